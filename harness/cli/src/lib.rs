@@ -1,0 +1,1 @@
+//! A coding agent made of plugins, with five faces.

@@ -1,0 +1,1 @@
+//! A tree of plugins, and the cordis.yml that describes it.

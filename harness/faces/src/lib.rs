@@ -1,0 +1,1 @@
+//! The faces of the harness, which translate between a peer and the kernel.

@@ -1,0 +1,1 @@
+//! The session log, the agent loop, and the traits that plugins fill.

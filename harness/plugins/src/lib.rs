@@ -1,0 +1,1 @@
+//! The plugins that every face of the harness shares.
