@@ -1,0 +1,136 @@
+"""Runs the real `harness` binary in scratch folders, against a scripted model."""
+
+import contextlib
+import io
+import json
+import os
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import zstandard
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("HARNESS_BIN", ROOT / "target/debug/harness")).resolve()
+DEADLINE = 120  # seconds; only a failing test waits this long
+
+
+def eventually(check):
+    """Waits until `check()` gives something true, and returns it."""
+    deadline = time.monotonic() + DEADLINE
+    while not (value := check()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
+
+
+def alive(pid):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def data_of(events, kind):
+    return [event["data"] for event in events if event["type"] == kind]
+
+
+@dataclass
+class ToolResult:
+    text: str
+    code: str | None  # None unless the call failed
+
+
+def tool_results(events):
+    return [
+        ToolResult(
+            "".join(block["text"] for block in data["message"]["content"][0]["content"]),
+            data.get("error", {}).get("code"),
+        )
+        for data in data_of(events, "tool/result")
+    ]
+
+
+class Harness:
+    """`cwd` is the workspace. `outside` is a folder that the sandbox does not let commands write."""
+
+    def __init__(self, root, model):
+        self.root, self.model = root, model
+        self.cwd, self.home, self.tmp, self.outside = folders = [
+            root / name for name in ("work", "home", "tmp", "outside")
+        ]
+        for folder in folders:
+            folder.mkdir()
+        self.sessions = self.home / "data/sessions"
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.home),
+            "TMPDIR": str(self.tmp),
+            "DSH_HOME": str(self.home / "data"),
+            "DSH_SESSION_ROOT": str(self.sessions),
+            "DEEPSEEK_BASE_URL": model.url,
+            "DEEPSEEK_API_KEY": "test-key",
+        }
+        self._started = []
+
+    def start(self, *args, env=None, **options):
+        """Starts `harness ARGS` with text pipes. A `None` in `env` unsets that variable."""
+        merged = {k: v for k, v in (self.env | (env or {})).items() if v is not None}
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        options = {"cwd": self.cwd, "encoding": "utf-8", **pipes, **options}
+        process = subprocess.Popen([BINARY, *map(str, args)], env=merged, **options)
+        self._started.append(process)
+        return process
+
+    def command(self, *args, input="", **options):
+        """Runs `harness ARGS` to its end."""
+        process = self.start(*args, **options)
+        stdout, stderr = process.communicate(input, timeout=DEADLINE)
+        return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
+
+    def run(self, *args, **options):
+        """Runs `harness run ARGS` to its end."""
+        return self.command("run", *args, **options)
+
+    def events(self, *args, **options):
+        """The events that `harness run --json ARGS` prints."""
+        done = self.run("--json", *args, **options)
+        assert done.stdout, done.stderr
+        return [json.loads(line) for line in done.stdout.split("\n") if line]
+
+    def use(self, *replies, args=(), **options):
+        """Runs one turn in which the model gives `replies`, and returns each tool's result."""
+        self.model.script(*replies)
+        events = self.events(*args, "Use the tools", **options)
+        assert data_of(events, "turn/end")[-1]["reason"] == {"kind": "completed"}
+        return tool_results(events)
+
+    def patch(self, *patches):
+        """Writes a patch file, and returns the arguments that apply it."""
+        path = self.root / f"patch-{len(list(self.root.glob('patch-*')))}.yml"
+        path.write_text(json.dumps(patches, indent=1))
+        return ["--patch", path]
+
+    def log_path(self, session):
+        (path,) = self.sessions.glob(f"*/{session}/session.jsonl*")
+        return path
+
+    def log(self, session):
+        """The rows of a stored log, after its header. Packed chunks stay packed."""
+        path = self.log_path(session)
+        data = path.read_bytes()
+        if path.suffix == ".zstd":
+            frames = zstandard.ZstdDecompressor()
+            data = frames.stream_reader(io.BytesIO(data), read_across_frames=True).read()
+        return [json.loads(line) for line in data.splitlines()][1:]
+
+    def pid_in(self, name):
+        """Waits for a command to write a process id to a file of the workspace."""
+        path = self.cwd / name
+        return int(eventually(lambda: path.exists() and path.read_text().strip()))
+
+    def close(self):
+        for process in self._started:
+            process.kill()
+            process.wait()
