@@ -1,0 +1,103 @@
+//! The plugins that a config can name.
+
+use std::collections::BTreeMap;
+
+use schemars::Schema;
+use schemars::generate::SchemaSettings;
+use serde_json::Value;
+
+use crate::mounts::Blueprint;
+use crate::{Context, Need, NoConfig, Plugin};
+
+/// DSH's package names start with this, and load without it.
+const DSH_PREFIX: &str = "@deepseek-ai/dsh-";
+
+type ConfigError = serde_path_to_error::Error<serde_json::Error>;
+
+/// The plugins that are compiled into a program, by name.
+#[derive(Clone, Debug, Default)]
+pub struct Catalog(BTreeMap<&'static str, PluginInfo>);
+
+impl Catalog {
+    /// An empty catalog.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a plugin, in place of any other of its name.
+    pub fn add<P: Plugin>(&mut self) -> &mut Self {
+        self.0.insert(P::NAME, PluginInfo::of::<P>());
+        self
+    }
+
+    /// Accepts rows of this name and mounts nothing, because their job is done anyway.
+    /// Any config key on such a row draws a warning.
+    pub fn accept(&mut self, name: &'static str, why: &'static str) -> &mut Self {
+        let nothing = PluginInfo::of::<Nothing>();
+        self.0.insert(name, PluginInfo { name, about: why, ignores_all_keys: true, ..nothing });
+        self
+    }
+
+    /// The plugin that a row of this name mounts.
+    pub fn get(&self, name: &str) -> Option<&PluginInfo> {
+        self.0.get(short_name(name))
+    }
+
+    /// All plugins, sorted by name.
+    pub fn iter(&self) -> impl Iterator<Item = &PluginInfo> {
+        self.0.values()
+    }
+}
+
+pub(crate) fn short_name(name: &str) -> &str {
+    name.strip_prefix(DSH_PREFIX).unwrap_or(name)
+}
+
+/// What a [`Catalog`] knows of one plugin.
+#[derive(Clone, Debug)]
+pub struct PluginInfo {
+    /// The name that rows use.
+    pub name: &'static str,
+    /// What it does, in a sentence.
+    pub about: &'static str,
+    /// The keys that draw a warning and change nothing.
+    pub ignored_keys: &'static [&'static str],
+    pub(crate) ignores_all_keys: bool,
+    inject: fn() -> Vec<Need>,
+    pub(crate) schema: fn() -> Schema,
+    pub(crate) configure: fn(&Value) -> Result<Blueprint, ConfigError>,
+}
+
+impl PluginInfo {
+    fn of<P: Plugin>() -> Self {
+        Self {
+            name: P::NAME,
+            about: P::ABOUT,
+            ignored_keys: P::IGNORED_KEYS,
+            ignores_all_keys: false,
+            inject: P::inject,
+            schema: || {
+                let settings = SchemaSettings::default().with(|it| it.inline_subschemas = true);
+                settings.into_generator().into_root_schema_for::<P::Config>()
+            },
+            configure: |config| serde_path_to_error::deserialize(config).map(Blueprint::of::<P>),
+        }
+    }
+
+    /// The services that it waits for.
+    pub fn needs(&self) -> Vec<Need> {
+        (self.inject)()
+    }
+}
+
+struct Nothing;
+
+impl Plugin for Nothing {
+    const NAME: &'static str = "nothing";
+    const ABOUT: &'static str = "";
+    type Config = NoConfig;
+
+    async fn mount(_: Context, _: NoConfig) -> anyhow::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,208 @@
+//! A plugin's handle on the tree.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::effects::{Effect, Effects, finish_soon, next_id};
+use crate::mounts::{Blueprint, Mounts};
+use crate::registry::{Provided, Registry, ServiceKey};
+use crate::{Plugin, Service};
+
+/// What a plugin registers through. Every registration is undone, last first, when the plugin
+/// unmounts or the [`Scope`] ends. Clones share one list of registrations.
+#[derive(Clone)]
+pub struct Context {
+    pub(crate) mounts: Arc<Mounts>,
+    pub(crate) registry: Arc<Registry>,
+    pub(crate) effects: Arc<Effects>,
+    /// The mount that this context belongs to, unless it is the host program's.
+    pub(crate) mount: Option<u64>,
+    /// The private realm of each isolated service.
+    pub(crate) realms: Arc<BTreeMap<String, String>>,
+}
+
+/// Why a service could not be provided or found.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ServiceError {
+    /// Nothing provides the service.
+    #[error("no plugin provides the service {0}")]
+    Missing(&'static str),
+    /// The service has a provider already.
+    #[error("the service {service} is already provided by {provider}; disable one of the two")]
+    Taken {
+        /// The name of the service.
+        service: &'static str,
+        /// The row that provides it.
+        provider: String,
+    },
+}
+
+impl Context {
+    /// Provides the service `S`. In a scope, it hides the tree's own from that scope.
+    pub fn provide<S: Service + ?Sized>(&self, service: Arc<S>) -> Result<Effect, ServiceError> {
+        let key = self.service_key(S::NAME);
+        let provided = Provided { id: next_id(), mount: self.mount, value: Arc::new(service) };
+        self.registry.provide(key.clone(), provided).map_err(|present| ServiceError::Taken {
+            service: S::NAME,
+            provider: self.mounts.describe(present.mount),
+        })?;
+        self.services_changed();
+        let ctx = self.clone();
+        Ok(self.effect(move || {
+            ctx.registry.withdraw(&key);
+            ctx.services_changed();
+        }))
+    }
+
+    /// The service `S`, if something provides it now.
+    pub fn get<S: Service + ?Sized>(&self) -> Option<Arc<S>> {
+        self.provider(S::NAME)?.value.downcast_ref::<Arc<S>>().cloned()
+    }
+
+    /// The service `S`. While a plugin mounts, this finds whatever it injects.
+    pub fn require<S: Service + ?Sized>(&self) -> Result<Arc<S>, ServiceError> {
+        self.get().ok_or(ServiceError::Missing(S::NAME))
+    }
+
+    /// Adds one of many values of a type, such as a tool.
+    pub fn contribute<T: ?Sized + Send + Sync + 'static>(&self, value: Arc<T>) -> Effect {
+        let (registry, id) = (Arc::clone(&self.registry), next_id());
+        registry.contribute(id, value);
+        self.effect(move || drop(registry.retract::<T>(id)))
+    }
+
+    /// The contributions seen from here: the tree's, then each enclosing scope's, oldest first.
+    pub fn contributions<T: ?Sized + Send + Sync + 'static>(&self) -> Vec<Arc<T>> {
+        self.registry.contributions()
+    }
+
+    /// Runs `undo` on unmount.
+    pub fn effect(&self, undo: impl FnOnce() + Send + 'static) -> Effect {
+        self.effects.add(async move { undo() })
+    }
+
+    /// Awaits `undo` on unmount.
+    pub fn effect_async(&self, undo: impl Future<Output = ()> + Send + 'static) -> Effect {
+        self.effects.add(undo)
+    }
+
+    /// Runs a task until it ends or the plugin unmounts.
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> Effect {
+        let effect = self.effects.reserve();
+        let (stop, stopped) = (CancellationToken::new(), CancellationToken::new());
+        let undo = {
+            let (stop, stopped) = (stop.clone(), stopped.clone());
+            async move {
+                stop.cancel();
+                stopped.cancelled().await;
+            }
+        };
+        self.effects.fill(&effect, undo.boxed());
+        let (finished, stopped) = (effect.clone(), stopped.drop_guard());
+        tokio::spawn(async move {
+            let _stopped = stopped;
+            stop.run_until_cancelled(task).await;
+            finished.take();
+        });
+        effect
+    }
+
+    /// A token that is cancelled when unmounting begins.
+    pub fn unmounted(&self) -> CancellationToken {
+        self.effects.disposing.child_token()
+    }
+
+    /// Awaits `task` when the whole tree shuts down, while every plugin is still mounted.
+    pub fn on_shutdown(&self, task: impl Future<Output = ()> + Send + 'static) -> Effect {
+        let ctx = Self { registry: Arc::clone(&self.mounts.registry), ..self.clone() };
+        ctx.contribute(Arc::new(ShutdownTask(Mutex::new(Some(task.boxed())))))
+    }
+
+    /// Waits until the whole tree has started. Await it in a task: in `mount` it never ends.
+    pub async fn ready(&self) {
+        self.mounts.ready.cancelled().await;
+    }
+
+    /// Mounts a child plugin, once this one has mounted and the child's services are there.
+    pub fn plugin<P: Plugin>(&self, config: P::Config) -> Effect {
+        let id = self.mounts.insert(self.clone(), Blueprint::of::<P>(config));
+        self.mounts.settle_soon();
+        let mounts = Arc::clone(&self.mounts);
+        self.effect(move || mounts.retire(id))
+    }
+
+    /// Opens a scope, such as one agent's. It sees all that this context sees; what is registered
+    /// in it is seen from it alone.
+    pub fn scope(&self) -> Scope {
+        let effects = Effects::under(&[&self.effects]);
+        Scope(Self { registry: self.registry.child(), effects, ..self.clone() })
+    }
+
+    /// A context that registers in `scope`, until either that scope or this plugin goes.
+    pub fn within(&self, scope: &Context) -> Context {
+        let effects = Effects::under(&[&self.effects, &scope.effects]);
+        Self { registry: Arc::clone(&scope.registry), effects, ..self.clone() }
+    }
+
+    /// Names this plugin's row and its place in the config, for a message.
+    pub fn describe(&self) -> String {
+        self.mounts.describe(self.mount)
+    }
+
+    pub(crate) fn provider(&self, name: &str) -> Option<Provided> {
+        self.registry.service(&self.service_key(name))
+    }
+
+    fn service_key(&self, name: &str) -> ServiceKey {
+        (name.to_owned(), self.realms.get(name).cloned())
+    }
+
+    fn services_changed(&self) {
+        if self.registry.is_root() || self.mounts.any_in_scope() {
+            self.mounts.settle_soon();
+        }
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_tuple("Context").field(&self.describe()).finish()
+    }
+}
+
+pub(crate) struct ShutdownTask(pub(crate) Mutex<Option<BoxFuture<'static, ()>>>);
+
+/// A private part of the tree, from [`Context::scope`]. Dropping it undoes its registrations.
+#[derive(Debug)]
+pub struct Scope(Context);
+
+impl Scope {
+    /// The context that registers in this scope, and looks out from it.
+    pub fn context(&self) -> &Context {
+        &self.0
+    }
+
+    /// Undoes the scope's registrations and waits until that is done.
+    pub async fn dispose(&self) {
+        // Not awaited in place: the caller may be one of the tasks that disposal stops.
+        self.begin_disposal();
+        Arc::clone(&self.0.effects).dispose().await;
+    }
+
+    fn begin_disposal(&self) {
+        finish_soon(Arc::clone(&self.0.effects).dispose().boxed());
+    }
+}
+
+impl Drop for Scope {
+    fn drop(&mut self) {
+        self.begin_disposal();
+    }
+}

@@ -1,0 +1,287 @@
+//! The life of each mounted plugin: pending until its services are there, then active or failed.
+
+use std::collections::BTreeMap;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::effects::{Effects, next_id};
+use crate::problem::{Place, Problem};
+use crate::registry::Registry;
+use crate::status::{RowState, RowStatus};
+use crate::{Context, Need, Plugin};
+
+type Body = Arc<dyn Fn(Context) -> BoxFuture<'static, anyhow::Result<()>> + Send + Sync>;
+
+/// All that it takes to mount a plugin, as often as it has to restart.
+#[derive(Clone)]
+pub(crate) struct Blueprint {
+    pub(crate) name: &'static str,
+    pub(crate) needs: Vec<Need>,
+    /// The id and place of its config row, if it has one.
+    pub(crate) row: Option<(String, Place)>,
+    pub(crate) body: Body,
+}
+
+impl Blueprint {
+    pub(crate) fn of<P: Plugin>(config: P::Config) -> Self {
+        let body: Body = Arc::new(move |ctx| P::mount(ctx, config.clone()).boxed());
+        Self { name: P::NAME, needs: P::inject(), row: None, body }
+    }
+}
+
+struct Mount {
+    blueprint: Blueprint,
+    parent: Context,
+    state: State,
+    /// It is on its way out of the tree.
+    retired: bool,
+}
+
+enum State {
+    Pending,
+    Active { effects: Arc<Effects>, uses: Vec<Use>, order: u64 },
+    Failed(String),
+}
+
+/// A service that a mount was started with.
+#[derive(PartialEq)]
+struct Use {
+    service: u64,
+    provider: Option<u64>,
+}
+
+impl Mount {
+    /// `None` while a service is missing.
+    fn available(&self) -> Option<Vec<Use>> {
+        let providers = self.blueprint.needs.iter().map(|need| self.parent.provider(need.name()));
+        providers.map(|found| found.map(|it| Use { service: it.id, provider: it.mount })).collect()
+    }
+
+    fn depends_on(&self, id: u64) -> bool {
+        let State::Active { uses, .. } = &self.state else { return false };
+        self.parent.mount == Some(id) || uses.iter().any(|used| used.provider == Some(id))
+    }
+
+    fn order(&self) -> Option<u64> {
+        match self.state {
+            State::Active { order, .. } => Some(order),
+            _ => None,
+        }
+    }
+
+    fn row_state(&self) -> RowState {
+        match &self.state {
+            State::Active { .. } => RowState::Active,
+            State::Failed(error) => RowState::Failed { error: error.clone() },
+            State::Pending => {
+                let names = self.blueprint.needs.iter().map(Need::name);
+                let missing = names.filter(|name| self.parent.provider(name).is_none());
+                RowState::Pending { missing: missing.map(str::to_owned).collect() }
+            }
+        }
+    }
+}
+
+enum Step {
+    Start(u64, Vec<Use>),
+    Stop(u64),
+    Remove(u64),
+}
+
+/// Every mount of one tree.
+#[derive(Default)]
+pub(crate) struct Mounts {
+    table: Mutex<BTreeMap<u64, Mount>>,
+    pub(crate) registry: Arc<Registry>,
+    /// Held while plugins start or stop, which they do one at a time.
+    pub(crate) turn: tokio::sync::Mutex<()>,
+    settle_queued: AtomicBool,
+    pub(crate) ready: CancellationToken,
+    pub(crate) changed: watch::Sender<()>,
+}
+
+impl Mounts {
+    pub(crate) fn insert(&self, parent: Context, blueprint: Blueprint) -> u64 {
+        let id = next_id();
+        let mount = Mount { blueprint, parent, state: State::Pending, retired: false };
+        self.table.lock().insert(id, mount);
+        id
+    }
+
+    /// Marks a mount for removal by the next [`Self::settle`].
+    pub(crate) fn retire(self: &Arc<Self>, id: u64) {
+        if let Some(mount) = self.table.lock().get_mut(&id) {
+            mount.retired = true;
+        }
+        self.settle_soon();
+    }
+
+    pub(crate) fn retire_all(&self) {
+        self.table.lock().values_mut().for_each(|mount| mount.retired = true);
+    }
+
+    /// Records that a mount's row now stands on another line.
+    pub(crate) fn move_row(&self, id: u64, row: Option<(String, Place)>) {
+        if let Some(mount) = self.table.lock().get_mut(&id) {
+            mount.blueprint.row = row;
+        }
+    }
+
+    pub(crate) fn any_in_scope(&self) -> bool {
+        self.table.lock().values().any(|mount| !mount.parent.registry.is_root())
+    }
+
+    /// Settles in the background. Until the tree is ready, starting it does that.
+    pub(crate) fn settle_soon(self: &Arc<Self>) {
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        if !self.ready.is_cancelled() || self.settle_queued.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        let mounts = Arc::clone(self);
+        runtime.spawn(async move {
+            let _turn = mounts.turn.lock().await;
+            mounts.settle_queued.store(false, Ordering::SeqCst);
+            mounts.settle().await;
+        });
+    }
+
+    /// Stops and starts plugins until none is left to. The caller holds `turn`.
+    pub(crate) async fn settle(&self) {
+        let mut changed = false;
+        while let Some(step) = self.next_step() {
+            changed = true;
+            match step {
+                Step::Start(id, uses) => self.start(id, uses).await,
+                Step::Stop(id) => self.stop(id).await,
+                Step::Remove(id) => {
+                    self.stop(id).await;
+                    let removed = self.table.lock().remove(&id);
+                    drop(removed);
+                }
+            }
+        }
+        if changed {
+            self.changed.send_replace(());
+        }
+    }
+
+    fn next_step(&self) -> Option<Step> {
+        let table = self.table.lock();
+        let retired = table.iter().filter(|(_, mount)| mount.retired);
+        if let Some((&id, _)) = retired.max_by_key(|(_, mount)| mount.order()) {
+            return Some(Step::Remove(id));
+        }
+        let stale = table.iter().find(|(_, mount)| match &mount.state {
+            State::Active { uses, .. } => mount.available().as_ref() != Some(uses),
+            _ => false,
+        });
+        if let Some((&id, _)) = stale {
+            return Some(Step::Stop(id));
+        }
+        let mut pending = table.iter().filter(|(_, mount)| matches!(mount.state, State::Pending));
+        pending.find_map(|(&id, mount)| Some(Step::Start(id, mount.available()?)))
+    }
+
+    async fn start(&self, id: u64, uses: Vec<Use>) {
+        let effects = Effects::new();
+        let (body, ctx) = {
+            let mount = &self.table.lock()[&id];
+            let (effects, parent) = (Arc::clone(&effects), mount.parent.clone());
+            (Arc::clone(&mount.blueprint.body), Context { effects, mount: Some(id), ..parent })
+        };
+        let outcome = AssertUnwindSafe(async { body(ctx).await }).catch_unwind().await;
+        let state = match outcome.unwrap_or_else(|_| Err(anyhow::anyhow!("it panicked"))) {
+            Ok(()) => State::Active { effects, uses, order: next_id() },
+            Err(error) => {
+                effects.dispose().await;
+                State::Failed(format!("{error:#}"))
+            }
+        };
+        self.set_state(id, state);
+    }
+
+    /// Stops a mount after its children and those that use its services.
+    async fn stop(&self, id: u64) {
+        while let Some(dependent) = self.last_dependent(id) {
+            Box::pin(self.stop(dependent)).await;
+        }
+        if let Some(State::Active { effects, .. }) = self.set_state(id, State::Pending) {
+            effects.dispose().await;
+        }
+    }
+
+    fn last_dependent(&self, id: u64) -> Option<u64> {
+        let table = self.table.lock();
+        let dependents = table.iter().filter(|(_, mount)| mount.depends_on(id));
+        dependents.max_by_key(|(_, mount)| mount.order()).map(|(&id, _)| id)
+    }
+
+    fn set_state(&self, id: u64, state: State) -> Option<State> {
+        self.table.lock().get_mut(&id).map(|mount| std::mem::replace(&mut mount.state, state))
+    }
+
+    /// The mounts that are not active. Failures come first, and alone: they leave others pending.
+    pub(crate) fn problems(&self) -> Vec<Problem> {
+        let table = self.table.lock();
+        let (mut failed, mut pending) = (Vec::new(), Vec::new());
+        for (&id, mount) in table.iter() {
+            let place = row_of(&table, id).map(|(_, place)| place.clone());
+            let name = mount.blueprint.name;
+            match mount.row_state() {
+                RowState::Failed { error } => {
+                    failed.push(Problem { place, message: format!("{name} failed: {error}") });
+                }
+                RowState::Pending { missing } => {
+                    let message = format!(
+                        "{name} is waiting for the service {}; add or enable a row that provides it",
+                        missing.join(" and the service "),
+                    );
+                    pending.push(Problem { place, message });
+                }
+                _ => {}
+            }
+        }
+        if failed.is_empty() { pending } else { failed }
+    }
+
+    /// A mount with the plugins that it mounted in turn.
+    pub(crate) fn status(&self, id: u64) -> Option<RowStatus> {
+        status(&self.table.lock(), id)
+    }
+
+    pub(crate) fn describe(&self, id: Option<u64>) -> String {
+        let table = self.table.lock();
+        let Some((id, mount)) = id.and_then(|id| table.get_key_value(&id)) else {
+            return "the program".to_owned();
+        };
+        match row_of(&table, *id) {
+            Some((row, place)) => format!("the row {row} ({place})"),
+            None => format!("the plugin {}", mount.blueprint.name),
+        }
+    }
+}
+
+/// The row of a mount, or of its nearest ancestor that has one.
+fn row_of(table: &BTreeMap<u64, Mount>, id: u64) -> Option<&(String, Place)> {
+    let mount = table.get(&id)?;
+    mount.blueprint.row.as_ref().or_else(|| row_of(table, mount.parent.mount?))
+}
+
+fn status(table: &BTreeMap<u64, Mount>, id: u64) -> Option<RowStatus> {
+    let mount = table.get(&id)?;
+    let children = table.iter().filter(|(_, child)| child.parent.mount == Some(id));
+    let name = mount.blueprint.name.to_owned();
+    Some(RowStatus {
+        id: mount.blueprint.row.as_ref().map_or_else(|| name.clone(), |(row, _)| row.clone()),
+        name,
+        state: mount.row_state(),
+        children: children.filter_map(|(&child, _)| status(table, child)).collect(),
+    })
+}

@@ -1,0 +1,88 @@
+//! Mistakes in a config, each with its place.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// A line of a config file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub(crate) file: Arc<str>,
+    /// Counted from 1; 0 stands for the whole file.
+    pub(crate) line: usize,
+}
+
+impl Place {
+    pub(crate) fn whole(file: &str) -> Self {
+        Self { file: file.into(), line: 0 }
+    }
+
+    pub(crate) fn problem(&self, message: impl fmt::Display) -> Problem {
+        Problem { place: Some(self.clone()), message: message.to_string() }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.line {
+            0 => f.write_str(&self.file),
+            line => write!(f, "{}:{line}", self.file),
+        }
+    }
+}
+
+/// One mistake. It displays as `file:line: cause`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub(crate) place: Option<Place>,
+    pub(crate) message: String,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.place {
+            Some(place) => write!(f, "{place}: {}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+/// Why a config could not be read or started. It displays one problem to a line.
+#[derive(Clone, Debug)]
+pub struct Error(pub(crate) Vec<Problem>);
+
+impl Error {
+    /// Every mistake that was found.
+    pub fn problems(&self) -> &[Problem] {
+        &self.0
+    }
+
+    pub(crate) fn unless_empty(problems: Vec<Problem>) -> Result<(), Self> {
+        if problems.is_empty() { Ok(()) } else { Err(Self(problems)) }
+    }
+}
+
+impl From<Problem> for Error {
+    fn from(problem: Problem) -> Self {
+        Self(vec![problem])
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The end of a message about a misspelt word: `; did you mean X?`, or nothing.
+pub(crate) fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let word = word.to_lowercase();
+    known
+        .into_iter()
+        .filter(|candidate| word.len() <= 3 * candidate.len())
+        .map(|candidate| (strsim::jaro_winkler(&word, &candidate.to_lowercase()), candidate))
+        .filter(|(likeness, _)| *likeness > 0.82)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or_else(String::new, |(_, nearest)| format!("; did you mean {nearest}?"))
+}
