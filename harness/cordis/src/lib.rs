@@ -1,11 +1,58 @@
 //! A tree of plugins, and the cordis.yml that describes it.
-#![allow(dead_code)]
+//!
+//! A [`Plugin`] registers services, listeners and tasks through its [`Context`], and each is undone
+//! when it unmounts. A [`Loader`] checks a config against a [`Catalog`] of plugins, and a [`Tree`]
+//! runs it. This crate knows nothing of agents.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use cordis::{Catalog, Context, Loader, Plugin, Service, Tree};
+//!
+//! #[derive(Clone, serde::Deserialize, schemars::JsonSchema)]
+//! struct Greeting {
+//!     text: String,
+//! }
+//!
+//! impl Service for Greeting {
+//!     const NAME: &str = "greeting";
+//! }
+//!
+//! struct Greeter;
+//!
+//! impl Plugin for Greeter {
+//!     const NAME: &str = "greeter";
+//!     const ABOUT: &str = "Provides a greeting.";
+//!     type Config = Greeting;
+//!
+//!     async fn mount(ctx: Context, config: Greeting) -> anyhow::Result<()> {
+//!         ctx.provide(Arc::new(config))?;
+//!         Ok(())
+//!     }
+//! }
+//!
+//! # #[tokio::main] async fn main() -> anyhow::Result<()> {
+//! let mut catalog = Catalog::new();
+//! catalog.add::<Greeter>();
+//! let config = Loader::new(catalog, "builtin:app.yml")
+//!     .builtin("app.yml", "[{name: greeter, config: {text: hello}}]")
+//!     .load()?;
+//!
+//! let tree = Tree::new();
+//! tree.apply(&config).await?;
+//! assert_eq!(tree.context().require::<Greeting>()?.text, "hello");
+//! tree.shutdown().await;
+//! assert!(tree.context().get::<Greeting>().is_none());
+//! # Ok(()) }
+//! ```
 
 mod catalog;
+mod config;
 mod context;
 mod effects;
 mod events;
 mod home;
+mod keys;
 mod mounts;
 mod plugin;
 mod problem;
@@ -15,10 +62,12 @@ mod toggle;
 mod tree;
 
 pub use catalog::{Catalog, PluginInfo};
+pub use config::{Config, Loader};
 pub use context::{Context, Scope, ServiceError};
 pub use effects::Effect;
 pub use events::{Next, Request};
 pub use home::home;
+pub use keys::KeyInfo;
 pub use plugin::{Need, NoConfig, Plugin, Service};
 pub use problem::{Error, Problem};
 pub use status::{RowState, RowStatus};

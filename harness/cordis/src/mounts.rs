@@ -227,18 +227,30 @@ impl Mounts {
         self.table.lock().get_mut(&id).map(|mount| std::mem::replace(&mut mount.state, state))
     }
 
-    /// The mounts that are not active. Failures come first, and alone: they leave others pending.
-    pub(crate) fn problems(&self) -> Vec<Problem> {
+    /// Lets each failed mount try again.
+    pub(crate) fn forget_failures(&self) {
+        let mut table = self.table.lock();
+        let failed = table.values_mut().filter(|mount| matches!(mount.state, State::Failed(_)));
+        failed.for_each(|mount| mount.state = State::Pending);
+    }
+
+    /// The failed mounts or, if there are none to explain them, the pending ones. A row that was
+    /// inserted before the id `since` may be pending.
+    pub(crate) fn problems(&self, since: u64) -> Vec<Problem> {
         let table = self.table.lock();
         let (mut failed, mut pending) = (Vec::new(), Vec::new());
         for (&id, mount) in table.iter() {
-            let place = row_of(&table, id).map(|(_, place)| place.clone());
-            let name = mount.blueprint.name;
+            let (top, row) = row_of(&table, id);
+            let place = row.map(|(_, place)| place.clone());
+            let name = match (mount.blueprint.name, row) {
+                (name, Some((row, _))) if row != name => format!("{name} (row {row})"),
+                (name, _) => name.to_owned(),
+            };
             match mount.row_state() {
                 RowState::Failed { error } => {
                     failed.push(Problem { place, message: format!("{name} failed: {error}") });
                 }
-                RowState::Pending { missing } => {
+                RowState::Pending { missing } if top >= since => {
                     let message = format!(
                         "{name} is waiting for the service {}; add or enable a row that provides it",
                         missing.join(" and the service "),
@@ -261,17 +273,19 @@ impl Mounts {
         let Some((id, mount)) = id.and_then(|id| table.get_key_value(&id)) else {
             return "the program".to_owned();
         };
-        match row_of(&table, *id) {
+        match row_of(&table, *id).1 {
             Some((row, place)) => format!("the row {row} ({place})"),
             None => format!("the plugin {}", mount.blueprint.name),
         }
     }
 }
 
-/// The row of a mount, or of its nearest ancestor that has one.
-fn row_of(table: &BTreeMap<u64, Mount>, id: u64) -> Option<&(String, Place)> {
-    let mount = table.get(&id)?;
-    mount.blueprint.row.as_ref().or_else(|| row_of(table, mount.parent.mount?))
+/// The outermost ancestor of a mount, and its row if it has one.
+fn row_of(table: &BTreeMap<u64, Mount>, id: u64) -> (u64, Option<&(String, Place)>) {
+    match table.get(&id) {
+        Some(Mount { parent: Context { mount: Some(parent), .. }, .. }) => row_of(table, *parent),
+        mount => (id, mount.and_then(|mount| mount.blueprint.row.as_ref())),
+    }
 }
 
 fn status(table: &BTreeMap<u64, Mount>, id: u64) -> Option<RowStatus> {

@@ -42,7 +42,7 @@ pub trait Service: Send + Sync + 'static {
 }
 
 /// A service that must be there before a plugin mounts.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Need(pub(crate) Cow<'static, str>);
 
 impl Need {

@@ -56,6 +56,10 @@ impl Error {
         &self.0
     }
 
+    pub(crate) fn unplaced(message: impl fmt::Display) -> Self {
+        Problem { place: None, message: message.to_string() }.into()
+    }
+
     pub(crate) fn unless_empty(problems: Vec<Problem>) -> Result<(), Self> {
         if problems.is_empty() { Ok(()) } else { Err(Self(problems)) }
     }

@@ -1,31 +1,39 @@
-//! The running tree.
+//! The running tree, and how a config is applied to it.
 
+use std::collections::{HashMap, HashSet};
+use std::fmt;
 use std::sync::Arc;
 
-use crate::context::ShutdownTask;
-use crate::effects::Effects;
-use crate::mounts::Mounts;
-use crate::{Context, Error};
+use parking_lot::Mutex;
+use tokio::sync::watch;
 
-/// A tree of plugins.
-#[derive(Clone, Debug)]
+use crate::config::{Action, Identity, Planned};
+use crate::context::ShutdownTask;
+use crate::effects::{Effects, next_id};
+use crate::mounts::Mounts;
+use crate::{Config, Context, Error, RowState, RowStatus};
+
+/// A tree of plugins. Clones are handles on the same tree.
+#[derive(Clone)]
 pub struct Tree {
     root: Context,
+    rows: Arc<Mutex<Rows>>,
 }
 
-impl Default for Tree {
-    fn default() -> Self {
-        Self::new()
-    }
+/// The config in force.
+#[derive(Default)]
+struct Rows {
+    planned: Vec<Planned>,
+    mounted: HashMap<Identity, u64>,
 }
 
 impl Tree {
     /// An empty tree.
     pub fn new() -> Self {
         let mounts = Arc::<Mounts>::default();
-        let registry = Arc::clone(&mounts.registry);
-        let realms = Arc::default();
-        Self { root: Context { mounts, registry, effects: Effects::new(), mount: None, realms } }
+        let (registry, realms) = (Arc::clone(&mounts.registry), Arc::default());
+        let root = Context { mounts, registry, effects: Effects::new(), mount: None, realms };
+        Self { root, rows: Arc::default() }
     }
 
     /// The host program's context.
@@ -33,14 +41,31 @@ impl Tree {
         self.root.clone()
     }
 
-    /// Mounts all that can be mounted, and fails if a plugin is left failed or pending.
+    /// Mounts what was added through [`Context::plugin`], for a tree without a config. Fails if a
+    /// plugin is left failed or pending.
     pub async fn start(&self) -> Result<(), Error> {
-        let mounts = &self.root.mounts;
-        let _turn = mounts.turn.lock().await;
-        mounts.settle().await;
-        Error::unless_empty(mounts.problems())?;
-        mounts.ready.cancel();
-        Ok(())
+        let planned = self.rows.lock().planned.clone();
+        self.change_to(planned).await
+    }
+
+    /// Makes the tree match `config`, at boot or after an edit. Only the rows that differ restart,
+    /// with those that use their services.
+    ///
+    /// If a plugin fails, or a new or changed row is left pending, the rows from before are put
+    /// back. A row whose provider the edit took away simply waits.
+    pub async fn apply(&self, config: &Config) -> Result<(), Error> {
+        self.change_to(config.planned.clone()).await
+    }
+
+    /// The rows of the config in force, with their states.
+    pub fn rows(&self) -> Vec<RowStatus> {
+        let rows = self.rows.lock();
+        rows.planned.iter().map(|row| self.status(row, &rows.mounted)).collect()
+    }
+
+    /// Is marked changed whenever [`rows`](Self::rows) may have.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.root.mounts.changed.subscribe()
     }
 
     /// Runs the shutdown tasks, then unmounts every plugin, last started first.
@@ -51,8 +76,87 @@ impl Tree {
             let Some(task) = task.0.lock().take() else { continue };
             task.await;
         }
+        *self.rows.lock() = Rows::default();
         mounts.retire_all();
         mounts.settle().await;
         Arc::clone(&self.root.effects).dispose().await;
+    }
+
+    /// Runs as a task of its own, because the caller may be a task of a row that restarts.
+    async fn change_to(&self, planned: Vec<Planned>) -> Result<(), Error> {
+        let tree = self.clone();
+        let change = tokio::spawn(async move {
+            let mounts = &tree.root.mounts;
+            let _turn = mounts.turn.lock().await;
+            if tree.root.effects.disposing.is_cancelled() {
+                return Err(Error::unplaced("the tree has shut down"));
+            }
+            let since = if mounts.ready.is_cancelled() { next_id() } else { 0 };
+            let before = tree.swap(planned);
+            mounts.settle().await;
+            let outcome = Error::unless_empty(mounts.problems(since));
+            if outcome.is_ok() {
+                mounts.ready.cancel();
+            } else {
+                tree.swap(before);
+                mounts.settle().await;
+            }
+            mounts.changed.send_replace(());
+            outcome
+        });
+        change.await.unwrap_or_else(|error| Err(Error::unplaced(error)))
+    }
+
+    /// Retires the rows that `planned` lacks, inserts its new ones, and returns the old plan.
+    fn swap(&self, planned: Vec<Planned>) -> Vec<Planned> {
+        let (mounts, mut rows) = (&self.root.mounts, self.rows.lock());
+        let wanted = Planned::mounts(&planned);
+        let kept: HashSet<_> = wanted.iter().map(|(identity, _)| identity).collect();
+        for (_, id) in rows.mounted.extract_if(|identity, _| !kept.contains(identity)) {
+            mounts.retire(id);
+        }
+        for (identity, blueprint) in wanted {
+            if let Some(&id) = rows.mounted.get(identity) {
+                mounts.move_row(id, blueprint.row.clone());
+                continue;
+            }
+            let realms = Arc::new(identity.surroundings.realms.clone());
+            let id = mounts.insert(Context { realms, ..self.context() }, blueprint.clone());
+            rows.mounted.insert(identity.clone(), id);
+        }
+        mounts.forget_failures();
+        std::mem::replace(&mut rows.planned, planned)
+    }
+
+    fn status(&self, row: &Planned, mounted: &HashMap<Identity, u64>) -> RowStatus {
+        let written = |state, children| RowStatus {
+            id: row.id.clone(),
+            name: row.name.clone(),
+            state,
+            children,
+        };
+        let running = match &row.action {
+            Action::Skip => None,
+            Action::Mount(mount) => {
+                mounted.get(&mount.0).and_then(|&id| self.root.mounts.status(id))
+            }
+            Action::Group(rows) => {
+                let children = rows.iter().map(|row| self.status(row, mounted));
+                Some(written(RowState::Active, children.collect()))
+            }
+        };
+        running.unwrap_or_else(|| written(RowState::Disabled, Vec::new()))
+    }
+}
+
+impl Default for Tree {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Tree {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_list().entries(self.rows()).finish()
     }
 }

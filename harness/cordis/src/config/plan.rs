@@ -1,0 +1,203 @@
+//! Checks rows against the catalog, and works out what each one mounts.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use serde_path_to_error::{Path, Segment};
+
+use super::js::Environment;
+use super::node::{Kind, Node};
+use super::rows::{GROUP, INCLUDE, Row};
+use crate::keys::{properties, shapes};
+use crate::mounts::Blueprint;
+use crate::problem::{Place, Problem, suggestion};
+use crate::{Catalog, Need, PluginInfo};
+
+/// A checked row.
+#[derive(Clone)]
+pub(crate) struct Planned {
+    pub(crate) id: String,
+    pub(crate) name: String,
+    pub(crate) action: Action,
+}
+
+impl Planned {
+    /// What `rows` mount, in the order of the file.
+    pub(crate) fn mounts(rows: &[Self]) -> Vec<&(Identity, Blueprint)> {
+        let each = rows.iter().flat_map(|row| match &row.action {
+            Action::Skip => Vec::new(),
+            Action::Group(children) => Self::mounts(children),
+            Action::Mount(mount) => vec![&**mount],
+        });
+        each.collect()
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum Action {
+    Skip,
+    Group(Vec<Planned>),
+    Mount(Box<(Identity, Blueprint)>),
+}
+
+/// A row keeps running through an edit that leaves all this the same.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Identity {
+    plugin: &'static str,
+    config: Value,
+    pub(crate) surroundings: Surroundings,
+}
+
+/// What a row takes from itself and from the groups around it.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Surroundings {
+    /// The ids from the top down to the row.
+    path: Vec<String>,
+    needs: Vec<Need>,
+    pub(crate) realms: BTreeMap<String, String>,
+}
+
+pub(super) struct Planner<'a> {
+    pub(super) catalog: &'a Catalog,
+    pub(super) environment: &'a Environment,
+    pub(super) problems: Vec<Problem>,
+    pub(super) warnings: Vec<Problem>,
+}
+
+impl Planner<'_> {
+    /// Plans every row, so that all mistakes are reported together.
+    pub(super) fn plan(&mut self, rows: &[Row], outer: &Surroundings) -> Vec<Planned> {
+        let planned = rows.iter().map(|row| {
+            let action = self.action(row, outer).unwrap_or_else(|problem| {
+                if !self.problems.contains(&problem) {
+                    self.problems.push(problem);
+                }
+                Action::Skip
+            });
+            Planned { id: row.id.clone(), name: row.name.clone(), action }
+        });
+        planned.collect()
+    }
+
+    fn action(&mut self, row: &Row, outer: &Surroundings) -> Result<Action, Problem> {
+        if let Some(disabled) = row.node.get("disabled")
+            && self.environment.test(disabled, "`disabled`")?
+        {
+            return Ok(Action::Skip);
+        }
+        if let Some(intercept) = row.node.get("intercept") {
+            self.warnings.push(intercept.place.problem("`intercept` has no effect here"));
+        }
+        let surroundings = outer.around(row)?;
+        if let Some(children) = &row.children {
+            let children = children.as_ref().map_err(Problem::clone)?;
+            return Ok(Action::Group(self.plan(children, &surroundings)));
+        }
+        let plugin = self.catalog.get(&row.name).ok_or_else(|| {
+            let names = self.catalog.iter().map(|plugin| plugin.name).chain([GROUP, INCLUDE]);
+            let hint = suggestion(&row.name, names);
+            row.place().problem(format!("unknown plugin {}{hint}", row.name))
+        })?;
+        let config = self.config(row, plugin)?;
+        let mut blueprint = (plugin.configure)(&config).map_err(|error| {
+            let (path, cause) = (error.path(), error.inner().to_string());
+            let place = row.node.get("config").and_then(|config| place_of(config, path));
+            let key = if path.iter().len() == 0 { "config".to_owned() } else { path.to_string() };
+            let cause = cause.replace("missing field", "missing key");
+            place.unwrap_or(row.place()).problem(format!("bad {key} for {}: {cause}", plugin.name))
+        })?;
+        blueprint.needs.extend_from_slice(&surroundings.needs);
+        blueprint.row = Some((row.id.clone(), row.place().clone()));
+        let identity = Identity { plugin: plugin.name, config, surroundings };
+        Ok(Action::Mount(Box::new((identity, blueprint))))
+    }
+
+    /// The row's evaluated config, holding only keys that the plugin reads.
+    fn config(&mut self, row: &Row, plugin: &PluginInfo) -> Result<Value, Problem> {
+        let mut config = row.node.get("config").cloned().unwrap_or(Node::empty_map(row.place()));
+        if let Kind::Js(_) = config.kind {
+            let value = self.environment.evaluate(&config)?;
+            config = Node::from_json(&config.place, value.unwrap_or(serde_json::json!({})));
+        }
+        if !config.map("a row's config")?.is_empty() {
+            self.prune(&mut config, &[(plugin.schema)().as_value()], "", plugin);
+        }
+        Ok(self.environment.evaluate(&config)?.unwrap_or_default())
+    }
+
+    /// Takes out the keys that `schemas` lack, each with a warning or a problem.
+    fn prune(&mut self, node: &mut Node, schemas: &[&Value], path: &str, plugin: &PluginInfo) {
+        let schemas: Vec<&Value> = schemas.iter().copied().flat_map(shapes).collect();
+        let below = |keyword| schemas.iter().filter_map(move |schema| schema.get(keyword));
+        match &mut node.kind {
+            Kind::List(items) => {
+                let schemas: Vec<_> = below("items").collect();
+                items.iter_mut().for_each(|item| self.prune(item, &schemas, path, plugin));
+            }
+            // Any other type is the deserializer's to refuse, and a schema without one takes all.
+            Kind::Map(fields) if schemas.iter().copied().any(is_object) => {
+                let known: Vec<_> = schemas.iter().copied().flat_map(properties).collect();
+                let open = below("additionalProperties").filter(|rest| **rest != false);
+                let open: Vec<_> = open.collect();
+                fields.retain_mut(|field| {
+                    let path = [path, &field.key].join(if path.is_empty() { "" } else { "." });
+                    let named = known.iter().filter(|(key, _)| **key == field.key);
+                    let inner: Vec<_> = named.map(|(_, it)| *it).chain(open.clone()).collect();
+                    if plugin.ignores_all_keys || plugin.ignored_keys.contains(&path.as_str()) {
+                        let message = format!("{} ignores the key {path}", plugin.name);
+                        self.warnings.push(field.place.problem(message));
+                    } else if inner.is_empty() {
+                        let known: Vec<_> = known.iter().map(|(key, _)| key.as_str()).collect();
+                        self.problems.push(field.unknown(&path, plugin.name, &known));
+                    } else {
+                        self.prune(&mut field.value, &inner, &path, plugin);
+                        return true;
+                    }
+                    false
+                });
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Surroundings {
+    fn around(&self, row: &Row) -> Result<Self, Problem> {
+        let mut inner = self.clone();
+        inner.path.push(row.id.clone());
+        for name in row.node.get("inject").map_or(Ok(&[][..]), |it| it.list("`inject`"))? {
+            inner.needs.push(Need(name.text("a service's name")?.to_owned().into()));
+        }
+        for field in row.node.get("isolate").map_or(Ok(&[][..]), |it| it.map("`isolate`"))? {
+            let realm = match &field.value.kind {
+                Kind::Plain(Value::Bool(false)) => continue,
+                Kind::Plain(Value::Bool(true)) => format!("private {:?}", inner.path),
+                _ => format!("shared {}", field.value.text("a realm that is not `true`")?),
+            };
+            inner.realms.insert(field.key.clone(), realm);
+        }
+        Ok(inner)
+    }
+}
+
+fn is_object(schema: &Value) -> bool {
+    let kind = &schema["type"];
+    kind == "object" || kind.as_array().is_some_and(|kinds| kinds.contains(&"object".into()))
+}
+
+/// The line of the deepest key or item on `path` that was written out.
+fn place_of<'a>(mut node: &'a Node, path: &Path) -> Option<&'a Place> {
+    let mut place = None;
+    for segment in path {
+        let next = match (segment, &node.kind) {
+            (Segment::Map { key }, _) => node.field(key).map(|field| (&field.value, &field.place)),
+            (Segment::Seq { index }, Kind::List(items)) => {
+                items.get(*index).map(|item| (item, &item.place))
+            }
+            _ => None,
+        };
+        let Some((inner, line)) = next else { break };
+        (node, place) = (inner, Some(line));
+    }
+    place
+}

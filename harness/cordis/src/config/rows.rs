@@ -1,0 +1,168 @@
+//! Rows as they are written, with their groups and includes opened.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::dump::to_yaml;
+use super::node::{Kind, Node};
+use super::source::{Origin, Sources};
+use crate::catalog::short_name;
+use crate::problem::{Place, Problem};
+
+pub(super) const ROW_KEYS: [&str; 8] =
+    ["id", "name", "config", "disabled", "inject", "isolate", "intercept", "group"];
+pub(super) const GROUP: &str = "cordis:group";
+pub(super) const INCLUDE: &str = "cordis:include";
+
+pub(super) struct Row {
+    /// As written, or else made from the name.
+    pub(super) id: String,
+    /// Without DSH's prefix.
+    pub(super) name: String,
+    /// The map as written, after patches.
+    pub(super) node: Node,
+    /// The rows of a group or an include. A problem here counts only if the row is enabled.
+    pub(super) children: Option<Result<Vec<Row>, Problem>>,
+}
+
+impl Row {
+    /// The line of the row's name.
+    pub(super) fn place(&self) -> &Place {
+        self.node.field("name").map_or(&self.node.place, |field| &field.place)
+    }
+
+    pub(super) fn children_mut(&mut self) -> Option<&mut Vec<Row>> {
+        self.children.as_mut()?.as_mut().ok()
+    }
+}
+
+/// Whether any row, at any depth, names this plugin.
+pub(super) fn names(rows: &[Row], plugin: &str) -> bool {
+    rows.iter().any(|row| match &row.children {
+        Some(Ok(children)) => names(children, plugin),
+        _ => row.name == plugin,
+    })
+}
+
+/// The rows as one document, with each include written out as a group.
+pub(super) fn to_node(rows: &[Row], place: &Place) -> Node {
+    let nodes = rows.iter().map(|row| {
+        let mut node = row.node.clone();
+        if let Some(Ok(children)) = &row.children {
+            node.set("name", Node::plain(place, GROUP));
+            node.set("group", Node::plain(place, true));
+            node.set("config", to_node(children, place));
+        }
+        node
+    });
+    Node { place: place.clone(), kind: Kind::List(nodes.collect()) }
+}
+
+/// Turns files into rows.
+pub(super) struct Composer<'a> {
+    pub(super) sources: Sources<'a>,
+    pub(super) warnings: Vec<Problem>,
+}
+
+impl Composer<'_> {
+    /// Appends the rows that `list` describes.
+    pub(super) fn append(
+        &mut self,
+        rows: &mut Vec<Row>,
+        list: &Node,
+        origin: &Origin,
+    ) -> Result<(), Problem> {
+        for node in list.list("a list of rows").map_err(|_| not_rows(list))? {
+            rows.push(self.row(node, origin)?);
+        }
+        name_the_rest(rows);
+        Ok(())
+    }
+
+    fn row(&mut self, node: &Node, origin: &Origin) -> Result<Row, Problem> {
+        node.map_of("a row", &ROW_KEYS)?;
+        let nameless = || node.place.problem("a row needs a `name`; to change a row, use a patch");
+        let name = match node.get("name").ok_or_else(nameless)?.text("a row's name")? {
+            "@deepseek-ai/cordis-plugin-group" => GROUP,
+            "@deepseek-ai/cordis-plugin-include" => INCLUDE,
+            name => short_name(name),
+        };
+        let id = node.get("id").map_or(Ok(""), |id| id.text("a row's id"))?;
+        let mut row =
+            Row { id: id.to_owned(), name: name.to_owned(), node: node.clone(), children: None };
+        self.open(&mut row, origin);
+        Ok(row)
+    }
+
+    /// Reads the rows that a group or an include holds.
+    pub(super) fn open(&mut self, row: &mut Row, origin: &Origin) {
+        let (config, mut rows) = (row.node.get("config"), Vec::new());
+        let opened = match (row.name.as_str(), config) {
+            (GROUP, None) => Ok(()),
+            (GROUP, Some(list)) => self.append(&mut rows, list, origin),
+            (INCLUDE, _) => {
+                self.include(&mut rows, config.unwrap_or(&Node::empty_map(row.place())), origin)
+            }
+            _ => return,
+        };
+        row.children = Some(opened.map(|()| rows));
+    }
+
+    fn include(
+        &mut self,
+        rows: &mut Vec<Row>,
+        config: &Node,
+        from: &Origin,
+    ) -> Result<(), Problem> {
+        config.map_of("an include's config", &["path", "patches", "initial"])?;
+        let named = config.get("path");
+        let named = named.ok_or_else(|| config.place.problem("an include needs a `path`"))?;
+        let path = Path::new(named.text("an include's path")?);
+        let file = from.locate(path);
+        if let Some(initial) = config.get("initial")
+            && !file.exists()
+        {
+            std::fs::write(&file, to_yaml(initial)).map_err(|error| {
+                initial.place.problem(format!("cannot create {}: {error}", file.display()))
+            })?;
+        }
+        let (list, origin) = self.sources.read(path, from, Some(&named.place))?;
+        self.append(rows, &list, &origin)?;
+        if let Some(patches) = config.get("patches") {
+            self.patch(rows, patches, from)?;
+        }
+        check_ids(rows)
+    }
+}
+
+fn not_rows(list: &Node) -> Problem {
+    list.place.problem("expected a list of rows; start each row with `- `")
+}
+
+/// Gives each row without an id its plugin's name, numbered if that is taken.
+fn name_the_rest(rows: &mut [Row]) {
+    let mut counts: HashMap<String, usize> = rows.iter().map(|row| (row.id.clone(), 1)).collect();
+    for row in rows.iter_mut().filter(|row| row.id.is_empty()) {
+        let count = counts.entry(row.name.clone()).or_default();
+        *count += 1;
+        row.id = if *count == 1 { row.name.clone() } else { format!("{}#{count}", row.name) };
+    }
+}
+
+/// Written ids are unique within a file and its groups.
+pub(super) fn check_ids(rows: &[Row]) -> Result<(), Problem> {
+    fn visit<'a>(rows: &'a [Row], seen: &mut HashMap<&'a str, &'a Place>) -> Result<(), Problem> {
+        for row in rows {
+            if let Some(id) = row.node.get("id")
+                && let Some(first) = seen.insert(&row.id, &id.place)
+            {
+                return Err(id.place.problem(format!("the id {} is taken, at {first}", row.id)));
+            }
+            if let (GROUP, Some(Ok(children))) = (row.name.as_str(), &row.children) {
+                visit(children, seen)?;
+            }
+        }
+        Ok(())
+    }
+    visit(rows, &mut HashMap::new())
+}

@@ -1,0 +1,202 @@
+use serde_json::json;
+
+use crate::fixture::{Rig, catalog};
+
+#[track_caller]
+fn refused(config: impl AsRef<[u8]>, expected: &str) {
+    let message = Rig::new().load(config).unwrap_err();
+    assert!(message.starts_with(expected), "{message}");
+}
+
+fn include(path: &str) -> String {
+    format!("- {{name: 'cordis:include', config: {{path: '{path}'}}}}\n")
+}
+
+#[test]
+fn a_mistake_gives_its_line_and_a_suggestion() {
+    let disk = |config: &str| format!("- name: store-disk\n  config:\n    {config}");
+    refused(
+        "- name: echo\n- id: x\n  name: '@deepseek-ai/dsh-store-dsk'",
+        "main.yml:3: unknown plugin store-dsk; did you mean store-disk?",
+    );
+    refused(disk("rot: a"), "main.yml:3: unknown key rot for store-disk; did you mean root?");
+    refused(
+        disk("cache:\n      max_bytes: 1"),
+        "main.yml:4: unknown key cache.max_bytes for store-disk; did you mean maxBytes?",
+    );
+    refused(
+        disk("mirrors: [{size: 1}]"),
+        "main.yml:3: unknown key mirrors.size for store-disk; its",
+    );
+    refused(disk("cache:\n      maxBytes: -1"), "main.yml:4: bad cache.maxBytes for store-disk");
+    refused(disk("root: a\n    root: b"), "main.yml:4: the key root is given twice");
+    refused(disk("root: !js a"), "main.yml:3: unknown tag !js; did you mean !!js?");
+    refused("- name: echo\n  disable: true", "main.yml:2: unknown key disable for a row; did you");
+    refused("- name: echo\n  disabled: yes", "main.yml:2: `disabled` must be true, false or !!js");
+    refused("- name: !!js \"'echo'\"", "main.yml:1: a row's name cannot be !!js");
+    refused("- id: a", "main.yml:1: a row needs a `name`");
+    refused("name: echo", "main.yml:1: expected a list of rows");
+    refused("- name: echo\n name: x", "main.yml:2: invalid YAML");
+    refused("- {id: a, name: echo}\n- {id: a, name: echo}", "main.yml:2: the id a is taken, at");
+    refused("- name: echo\n---\n- name: echo", "main.yml:3: a config is one document");
+    refused(b"- name: echo\n# caf\xe9", "main.yml:2: this is not UTF-8");
+    refused(b"-\0 \0n\0", "main.yml:1: this is not UTF-8");
+    refused(include("gone.yml"), "main.yml:1: cannot read gone.yml");
+}
+
+#[test]
+fn all_rows_are_checked_together_and_disabled_ones_not_at_all() {
+    let message = Rig::new().load("- name: x\n- {name: y, disabled: true}\n- name: z").unwrap_err();
+    assert_eq!(message, "main.yml:1: unknown plugin x\nmain.yml:3: unknown plugin z");
+    Rig::new().load("- {name: 'cordis:include', disabled: true, config: {path: gone}}").unwrap();
+}
+
+#[test]
+fn keys_that_are_known_to_do_nothing_only_warn() {
+    let config = "- name: store-disk\n  config: {legacy: !!js a.b(), cache: {legacy: 1}}\n\
+                  - {name: meter, config: {any: 1}}";
+    assert_eq!(
+        Rig::new().warnings(config),
+        [
+            "main.yml:2: store-disk ignores the key legacy",
+            "main.yml:2: store-disk ignores the key cache.legacy",
+            "main.yml:3: meter ignores the key any",
+        ],
+    );
+}
+
+#[test]
+fn oversized_input_is_refused() {
+    let mut bomb = "- &a0 [x, x, x, x, x, x, x, x]\n".to_owned();
+    for level in 1..30 {
+        bomb += &format!("- &a{level} [{}]\n", format!("*a{},", level - 1).repeat(8));
+    }
+    refused(bomb, "main.yml:6: with its aliases and includes expanded, the config is too large");
+    let long = format!("- &a {}\n- [{}]", "x".repeat(500_000), "*a,".repeat(100));
+    refused(long, "main.yml:2: with its aliases");
+    refused("- &a [*a]", "main.yml:1: an alias cannot stand inside its own anchor");
+    refused("- ".repeat(10_000), "main.yml:1: values nest more than 64 deep");
+    refused("#".repeat((1 << 20) + 1), "cannot read main.yml: it is larger than 1 MiB");
+    Rig::new().load("#".repeat(1 << 20)).unwrap();
+}
+
+#[test]
+fn include_cycles_and_bombs_are_refused() {
+    let rig = Rig::new();
+    rig.write("sub/a.yml", include("../main.yml"));
+    assert_eq!(
+        rig.load(include("sub/a.yml")).unwrap_err(),
+        "sub/a.yml:1: includes form a cycle: main.yml -> sub/a.yml -> sub/../main.yml",
+    );
+    for level in 0..12 {
+        rig.write(&format!("{level}.yml"), include(&format!("{}.yml", level + 1)).repeat(10));
+    }
+    rig.write("12.yml", "");
+    assert!(rig.load(include("0.yml")).unwrap_err().contains("too many includes"));
+}
+
+#[tokio::test]
+async fn the_way_a_file_was_saved_changes_nothing() {
+    let clean = "- name: echo\n  config:\n    value:\n      a: |\n        x\n        y\n      \
+                 b: !!js >-\n        1 +\n        2\n      c: off\n";
+    let expected = Rig::new().apply(clean).await.unwrap();
+    assert_eq!(expected, [r#"+{"a":"x\ny\n","b":3,"c":"off"}"#]);
+    let variants = [
+        format!("\u{feff}{clean}"),
+        clean.replace('\n', "\r\n"),
+        format!("\n\n---\n{clean}\n  \n"),
+        clean.trim_end().to_owned(),
+    ];
+    for variant in variants {
+        assert_eq!(Rig::new().apply(&variant).await.unwrap(), expected, "{variant:?}");
+    }
+}
+
+#[tokio::test]
+async fn aliases_and_merge_keys_expand() {
+    let config = "- {name: echo, config: {value: &v {a: 1}}}\n\
+                  - {name: echo, config: {value: [*v, {<<: *v, a: 2}, {<<: [*v]}]}}";
+    assert_eq!(Rig::new().apply(config).await.unwrap()[1], r#"+[{"a":1},{"a":2},{"a":1}]"#);
+}
+
+#[tokio::test]
+async fn patches_replace_insert_and_reach_into_includes() {
+    let mut rig = Rig::new();
+    rig.loader.builtin("base.yml", "- {id: disk, name: store-disk, config: {root: a, cache: 7}}");
+    rig.loader.patch(rig.dir.path().join("patch.yml"));
+    rig.write("sub/group.yml", "- {id: g, name: 'cordis:group', config: [{id: e, name: echo}]}");
+    rig.write(
+        "patch.yml",
+        "- {id: disk, config: {root: b}}\n\
+         - {id: g, insert: [{id: new, name: echo}]}\n\
+         - {id: new, config: {value: 2}}\n\
+         - {insert: [{name: reader}]}\n\
+         - {id: disc, disabled: true}\n\
+         - {id: e, name: reader, disabled: true}",
+    );
+    let main = include("builtin:base.yml")
+        + "- name: '@deepseek-ai/cordis-plugin-include'\n  \
+           config: {path: sub/group.yml, patches: [{id: e, config: {value: 1}}]}";
+    assert_eq!(rig.apply(&main).await.unwrap(), ["+disk b", "+1", "+2", "+reader b"]);
+    let warnings = rig.warnings(&main);
+    assert_eq!(
+        warnings[0],
+        "patch.yml:5: patch skipped: no row has the id disc; did you mean disk?"
+    );
+    assert!(warnings[1].starts_with("patch.yml:6: patch skipped: the row e is echo, not reader"));
+
+    let config = rig.load(&main).unwrap();
+    let files = ["main.yml", "sub/group.yml", "patch.yml"].map(|name| rig.dir.path().join(name));
+    assert_eq!(config.files(), files);
+    let dumped = Rig::new().apply(&config.to_yaml()).await.unwrap();
+    assert_eq!(dumped, ["+disk b", "+1", "+2", "+reader b"]);
+}
+
+#[tokio::test]
+async fn a_dump_keeps_awkward_text_and_leaves_expressions_alone() {
+    let config = r#"- {name: echo, config: {value: ["true", "1e3", "a: b", "", "x\ny", [], {}, [[1.5]], !!js "'a' + 1"]}}"#;
+    let dump = Rig::new().load(config).unwrap().to_yaml();
+    assert!(dump.contains("!!js"));
+    assert_eq!(Rig::new().apply(&dump).await, Rig::new().apply(config).await);
+}
+
+#[tokio::test]
+async fn initial_rows_create_a_missing_include_once() {
+    let rig = Rig::new();
+    let main = |value| {
+        let initial = format!("[{{name: echo, config: {{value: {value}}}}}]");
+        format!("- {{name: 'cordis:include', config: {{path: new.yml, initial: {initial}}}}}")
+    };
+    assert_eq!(rig.apply(&main(1)).await.unwrap(), ["+1"]);
+    assert!(rig.apply(&main(2)).await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_setting_changes_one_key_and_must_find_its_row() {
+    let mut rig = Rig::new();
+    rig.loader.set("--root", "store-disk", "root", json!("flag"));
+    assert_eq!(rig.apply("- {name: store-disk, config: {root: a}}").await.unwrap(), ["+disk flag"]);
+    assert_eq!(
+        rig.load("- {name: store-disk, disabled: true}").unwrap_err(),
+        "--root: the config has no enabled store-disk row to set",
+    );
+}
+
+#[tokio::test]
+async fn an_ensured_row_is_added_only_where_none_is_written() {
+    let mut rig = Rig::new();
+    rig.loader.ensure("the program", "echo");
+    assert_eq!(rig.apply("").await.unwrap(), ["+\"unset\""]);
+    assert_eq!(rig.apply("- {name: echo, disabled: true}").await.unwrap(), ["-\"unset\""]);
+}
+
+#[test]
+fn keys_are_listed_from_the_config_type() {
+    let mut keys = catalog().get("store-disk").unwrap().keys();
+    keys.sort_by(|a, b| a.path.cmp(&b.path));
+    let listed: Vec<_> = keys.iter().map(|key| format!("{}: {}", key.path, key.kind)).collect();
+    let expected = "cache: boolean | object, cache.maxBytes: integer, mirrors: array, \
+                    mirrors[].maxBytes: integer, root: string";
+    assert_eq!(listed.join(", "), expected);
+    assert_eq!((&keys[4].default, keys[4].about.as_str()), (&Some(json!("")), "Where it writes."));
+}

@@ -1,0 +1,6 @@
+//! The plugin tree and its config, through the public API.
+
+mod config;
+mod fixture;
+mod js;
+mod tree;
