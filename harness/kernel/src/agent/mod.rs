@@ -1,0 +1,367 @@
+//! One live session, and the loop that works on it.
+
+mod answer;
+mod calls;
+mod inbox;
+mod request;
+mod turn;
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use cordis::{Context, Scope};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+pub use self::answer::Answer;
+pub use self::calls::Call;
+use self::inbox::Control;
+pub use self::inbox::{Delivery, Outcome, Receipt};
+pub use self::request::Route;
+use crate::data::{Body, EndReason, Preamble, SandboxMode, Title, TitleSource};
+use crate::log::Log;
+use crate::log::state::Draft;
+use crate::{
+    Agents, Closing, Entry, Error, Header, Message, PermissionMode, Permissions, SessionId, Status,
+    SurfaceOp,
+};
+
+const MAX_TITLE_CHARS: usize = 200;
+
+/// A live session. Clones are handles to the same agent.
+#[derive(Clone)]
+pub struct Agent(Arc<Inner>);
+
+struct Inner {
+    agents: Agents,
+    header: Header,
+    cwd: PathBuf,
+    log: Arc<Log>,
+    log_path: Option<PathBuf>,
+    /// Where the events of this writer begin.
+    first_seq: u64,
+    scope: Scope,
+    options: Mutex<Options>,
+    /// Locked before the log, where both are.
+    control: Mutex<Control>,
+    status: watch::Sender<Status>,
+    /// The number of live [`Work`] guards.
+    work: watch::Sender<usize>,
+    /// Set when the mode comes from this process, and not from the stored log.
+    chosen_mode: Mutex<Option<PermissionMode>>,
+    locals: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+    closing: CancellationToken,
+    closed: CancellationToken,
+}
+
+/// How to run an agent. What is unset comes from its log, or else from the config.
+#[derive(Clone, Default)]
+pub struct Options {
+    /// The working folder of a new session; by default the process's.
+    pub cwd: Option<PathBuf>,
+    /// The route to the model.
+    pub provider: Option<String>,
+    /// The model's id.
+    pub model: Option<String>,
+    /// The most tokens in one answer.
+    pub max_tokens: Option<u64>,
+    /// The most steps in one turn.
+    pub max_steps: Option<u64>,
+    /// Makes it a subagent, with the tools, mode and unset options of this agent.
+    pub parent: Option<Agent>,
+}
+
+impl Options {
+    /// Fills what is unset from the parent.
+    pub(crate) fn inherit(&mut self) {
+        let Some(parent) = &self.parent else { return };
+        self.max_steps = self.max_steps.or(parent.0.options.lock().max_steps);
+        if let Ok(route) = parent.route()
+            && self.provider.get_or_insert_with(|| route.adapter.provider().to_owned())
+                == route.adapter.provider()
+            && *self.model.get_or_insert_with(|| route.model.clone()) == route.model
+        {
+            self.max_tokens.get_or_insert(route.info.max_tokens);
+        }
+    }
+}
+
+/// Keeps an agent from being released as idle.
+#[must_use]
+pub struct Work(watch::Sender<usize>);
+
+impl Drop for Work {
+    fn drop(&mut self) {
+        self.0.send_modify(|count| *count -= 1);
+    }
+}
+
+impl Agent {
+    pub(crate) fn new(
+        agents: Agents,
+        header: Header,
+        log: Arc<Log>,
+        log_path: Option<PathBuf>,
+        options: Options,
+    ) -> Self {
+        let scope = options.parent.as_ref().map_or(agents.context(), Agent::context).scope();
+        let cwd = header.cwd.clone().or(options.cwd.clone()).unwrap_or_else(|| ".".into());
+        Self(Arc::new(Inner {
+            agents,
+            header,
+            cwd,
+            first_seq: log.cursor().durable,
+            log,
+            log_path,
+            scope,
+            options: Mutex::new(options),
+            control: Mutex::default(),
+            status: watch::Sender::new(Status::Idle),
+            work: watch::Sender::new(0),
+            chosen_mode: Mutex::default(),
+            locals: Mutex::default(),
+            closing: CancellationToken::new(),
+            closed: CancellationToken::new(),
+        }))
+    }
+
+    /// Its session's id.
+    pub fn id(&self) -> &SessionId {
+        &self.0.header.id
+    }
+
+    /// Its session's header.
+    pub fn header(&self) -> &Header {
+        &self.0.header
+    }
+
+    /// Its working folder.
+    pub fn cwd(&self) -> &Path {
+        &self.0.cwd
+    }
+
+    /// The file that holds its log, if there is one.
+    pub fn log_path(&self) -> Option<&Path> {
+        self.0.log_path.as_deref()
+    }
+
+    /// Its scope. What is registered here is for it and its subagents, and is undone at its close.
+    pub fn context(&self) -> &Context {
+        self.0.scope.context()
+    }
+
+    /// The kernel that it runs in.
+    pub fn agents(&self) -> &Agents {
+        &self.0.agents
+    }
+
+    /// Whether it is working.
+    pub fn status(&self) -> Status {
+        *self.0.status.borrow()
+    }
+
+    /// Waits until it is not working, with its last turn on disk.
+    pub async fn idle(&self) {
+        drop(self.0.status.subscribe().wait_for(|status| *status == Status::Idle).await);
+    }
+
+    /// Keeps it live for as long as the guard is held.
+    pub fn work(&self) -> Work {
+        self.0.work.send_modify(|count| *count += 1);
+        Work(self.0.work.clone())
+    }
+
+    /// A plugin's state for this agent, kept in memory until it closes.
+    pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let mut locals = self.0.locals.lock();
+        let local = locals.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default()));
+        local.clone().downcast().expect("locals are keyed by their type")
+    }
+
+    /// Changes the model and limits that `options` sets, from the next step on.
+    pub fn configure(&self, options: Options) {
+        let mut now = self.0.options.lock();
+        now.provider = options.provider.or(now.provider.take());
+        now.model = options.model.or(now.model.take());
+        now.max_tokens = options.max_tokens.or(now.max_tokens);
+        now.max_steps = options.max_steps.or(now.max_steps);
+    }
+
+    /// Where it may write now.
+    pub fn mode(&self) -> PermissionMode {
+        let parent = self.0.options.lock().parent.clone();
+        if let Some(mode) = parent.map(|parent| parent.mode()).or(*self.0.chosen_mode.lock()) {
+            return mode;
+        }
+        let stored = self.0.log.state(|state| state.mode);
+        let Some(config) = self.context().get::<Permissions>() else {
+            return stored.unwrap_or(PermissionMode::DangerFullAccess);
+        };
+        stored
+            .filter(|mode| *mode <= config.mode || !self.can_write_own_log(&config))
+            .unwrap_or(config.mode)
+    }
+
+    fn can_write_own_log(&self, config: &Permissions) -> bool {
+        let Some(path) = self.log_path() else { return false };
+        let roots = config.writable_roots.iter().chain([&self.0.cwd]);
+        let roots: Vec<_> = roots.filter_map(|root| root.canonicalize().ok()).collect();
+        // Any folder on the way counts: a link in a writable one can be pointed elsewhere.
+        let mut way = path.ancestors().filter_map(|step| step.canonicalize().ok());
+        way.any(|step| roots.iter().any(|root| step.starts_with(root)))
+    }
+
+    /// Chooses where it may write, for the rest of the session.
+    pub async fn set_mode(&self, mode: PermissionMode) -> Result<(), Error> {
+        self.record(Body::SandboxMode(SandboxMode { mode })).await?;
+        *self.0.chosen_mode.lock() = Some(mode);
+        Ok(())
+    }
+
+    /// Its session's title.
+    pub fn title(&self) -> Option<String> {
+        self.0.log.state(|state| state.title.clone())
+    }
+
+    /// Gives its session a title.
+    pub async fn rename(&self, title: &str) -> Result<(), Error> {
+        let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
+        if !(1..=MAX_TITLE_CHARS).contains(&title.chars().count()) {
+            return Err(Error::Invalid(format!("a title has 1 to {MAX_TITLE_CHARS} characters")));
+        }
+        let source = TitleSource { kind: "user".into() };
+        self.record(Body::Title(Title { title, message_seqs: Vec::new(), source })).await
+    }
+
+    /// Logs a plugin's event and gives its `seq`. It is durable before the agent next acts.
+    pub fn append(&self, body: Body) -> u64 {
+        self.0.log.append(body)
+    }
+
+    /// Logs a plugin's event and waits until it is durable.
+    pub async fn record(&self, body: Body) -> Result<(), Error> {
+        self.check_writable().await?;
+        self.append(body);
+        Ok(self.0.log.flush().await?)
+    }
+
+    /// Refuses new events while the log is closed or cannot be written.
+    async fn check_writable(&self) -> Result<(), Error> {
+        if self.is_closing() {
+            return Err(Error::Closed(self.id().clone()));
+        }
+        if self.0.log.error().is_some() {
+            self.0.log.flush().await?;
+        }
+        Ok(())
+    }
+
+    /// The number of its newest turn.
+    pub fn turn(&self) -> u64 {
+        self.0.log.state(|state| state.turn)
+    }
+
+    /// Looks at the model's history. `read` must not call back into the agent.
+    pub fn with_history<T>(&self, read: impl FnOnce(&[Entry]) -> T) -> T {
+        self.0.log.state(|state| read(&state.history))
+    }
+
+    /// The model, system prompt and tools of its newest request.
+    pub fn preamble(&self) -> Option<Arc<Preamble>> {
+        self.0.log.state(|state| state.preamble.clone())
+    }
+
+    /// How many tokens its next request holds: the last reported use, and an estimate of what followed.
+    pub fn context_tokens(&self) -> u64 {
+        let (measured, estimated) = self.0.log.state(|state| state.size());
+        measured.saturating_add(estimated)
+    }
+
+    /// Puts `message` in the place of the history from `seq` `start` to `end`. The log only grows.
+    /// `causes` are earlier events that explain it.
+    pub fn replace_history(
+        &self,
+        start: u64,
+        end: u64,
+        message: Message,
+        causes: &[u64],
+    ) -> Result<(), Error> {
+        self.0.log.edit(|log| {
+            let missing =
+                || Error::Invalid(format!("events {start} to {end} are not a run of the history"));
+            let replaced =
+                &log.state().history[log.state().range(start, end).ok_or_else(missing)?];
+            let sources = causes.iter().copied().chain(replaced.iter().map(|entry| entry.seq));
+            let (sources, replaces) =
+                (Some(sources.collect()), Some(SurfaceOp::Replace { start, end }));
+            log.append(Draft { body: Body::UserMessage(Arc::new(message)), sources, replaces });
+            Ok(())
+        })
+    }
+
+    /// Aborts its turn, drops its queued input, and gives its session up.
+    pub async fn close(&self) {
+        self.0.closing.cancel();
+        self.closed().await;
+    }
+
+    pub(crate) async fn closed(&self) {
+        self.0.closed.cancelled().await;
+    }
+
+    pub(crate) fn is_closing(&self) -> bool {
+        self.0.closing.is_cancelled()
+    }
+
+    pub(crate) fn log(&self) -> &Arc<Log> {
+        &self.0.log
+    }
+
+    /// Waits for a reason to close, and closes. `stop` is the kernel's shutdown.
+    pub(crate) async fn live(self, stop: CancellationToken, idle_limit: Duration) {
+        let dropped = tokio::select! {
+            () = self.0.closing.cancelled() => true,
+            () = stop.cancelled() => true,
+            () = self.0.log.closed() => false,
+            () = self.unused_for(idle_limit) => false,
+        };
+        self.0.closing.cancel();
+        self.abort(EndReason::aborted("disposed"), dropped);
+        self.idle().await;
+        self.context().call(Closing { agent: self.clone() }, |_| async {}).await;
+        self.0.scope.dispose().await;
+        self.0.log.close().await;
+        // Locals may hold this agent, and receipts wait for it.
+        let leftovers = (
+            std::mem::take(&mut *self.0.locals.lock()),
+            std::mem::take(&mut *self.0.control.lock()),
+        );
+        drop(leftovers);
+        self.0.agents.forget(self.id());
+        self.0.closed.cancel();
+    }
+
+    async fn unused_for(&self, limit: Duration) {
+        let mut work = self.0.work.subscribe();
+        loop {
+            drop(work.wait_for(|count| *count == 0).await);
+            // Events that the store has refused so far would be lost.
+            if tokio::time::timeout(limit, work.changed()).await.is_err()
+                && self.0.log.flush().await.is_ok()
+                && *work.borrow() == 0
+            {
+                return;
+            }
+        }
+    }
+}
+
+impl std::fmt::Debug for Agent {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Agent").field(self.id()).finish()
+    }
+}

@@ -1,0 +1,195 @@
+//! The loop: turns, and the steps inside them.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use super::inbox::{Control, remove};
+use super::{Agent, Outcome, Work};
+use crate::data::{Body, EndReason, Queue, Step, Title, TitleSource, TurnStart};
+use crate::{Failure, Finish, Idle, Message, PreStep, Source, Status, StoreError, Usage};
+
+const TITLE_WORDS: usize = 5;
+const TITLE_CHARS: usize = 60;
+
+/// A turn in progress.
+pub(super) struct Turn {
+    pub(super) agent: Agent,
+    pub(super) at: Step,
+    pub(super) cancellation: CancellationToken,
+    /// Taken from the queues for the next step.
+    input: Vec<Arc<Message>>,
+    receipts: Vec<oneshot::Sender<Outcome>>,
+    pub(super) text: String,
+    pub(super) usage: Usage,
+}
+
+/// Ends a turn early.
+pub(super) enum Halt {
+    Cancelled,
+    Blocked,
+    Failed(Failure),
+}
+
+impl From<Failure> for Halt {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl From<StoreError> for Halt {
+    fn from(error: StoreError) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl Agent {
+    pub(super) async fn run_turns(self, _work: Work) {
+        while let Some(turn) = self.next_turn() {
+            turn.run().await;
+        }
+        if !self.is_closing() {
+            self.context().emit(&Idle { agent: self.clone() });
+        }
+    }
+
+    /// Opens a turn for the input that waits, or else goes idle.
+    fn next_turn(&self) -> Option<Turn> {
+        let mut control = self.0.control.lock();
+        let log = &self.0.log;
+        let [prompts, steering] = [Queue::NextTurn, Queue::NextStep]
+            .map(|queue| log.state(|state| !state.queue(queue).is_empty()));
+        let awake = std::mem::take(&mut control.awake);
+        if !(prompts || (steering && awake)) || self.is_closing() {
+            log.show_if_lost();
+            self.set_status(Status::Idle);
+            return None;
+        }
+        let mut turn = Turn {
+            agent: self.clone(),
+            at: Step { turn: self.turn().saturating_add(1), step: 0 },
+            cancellation: control.turn.insert(CancellationToken::new()).clone(),
+            input: Vec::new(),
+            receipts: Vec::new(),
+            text: String::new(),
+            usage: Usage::default(),
+        };
+        log.append(Body::TurnStart(TurnStart { turn: turn.at.turn }));
+        turn.take(&mut control, Queue::NextStep, usize::MAX);
+        turn.take(&mut control, Queue::NextTurn, 1);
+        Some(turn)
+    }
+
+    pub(super) fn set_status(&self, status: Status) {
+        self.0.log.edit(|log| log.announce(status));
+        self.0.status.send_replace(status);
+    }
+}
+
+impl Turn {
+    async fn run(mut self) {
+        let ending = AssertUnwindSafe(self.run_steps()).catch_unwind().await;
+        let ending = ending.unwrap_or_else(|_| {
+            Err(Failure::new("INTERNAL", "a plugin panicked; see stderr").into())
+        });
+        let stopped = {
+            let mut control = self.agent.0.control.lock();
+            control.turn = None;
+            control.stopped.take()
+        };
+        let log = &self.agent.0.log;
+        let mut reason = match ending {
+            Ok(reason) => reason,
+            Err(Halt::Blocked) => EndReason::Blocked,
+            Err(Halt::Failed(error)) => EndReason::Error { error },
+            Err(Halt::Cancelled) => stopped.unwrap_or(EndReason::Aborted { reason: None }),
+        };
+        log.edit(|log| log.end_turn(reason.clone()));
+        if let Err(error) = log.flush().await {
+            reason = EndReason::Error { error: error.into() };
+        }
+        let outcome = Outcome { text: self.text, reason, usage: self.usage };
+        for receipt in self.receipts {
+            drop(receipt.send(outcome.clone()));
+        }
+    }
+
+    async fn run_steps(&mut self) -> Result<EndReason, Halt> {
+        loop {
+            self.at.step += 1;
+            self.start_step().await?;
+            let (message, finish) = self.ask_model().await?;
+            if finish == Finish::MaxTokens {
+                return Ok(EndReason::MaxTokens);
+            }
+            let called = message.tool_calls().next().is_some();
+            self.run_calls(&message).await?;
+
+            let agent = self.agent.clone();
+            let mut control = agent.0.control.lock();
+            if !called && agent.queued(Queue::NextStep).is_empty() {
+                return Ok(EndReason::Completed);
+            }
+            if self.cancellation.is_cancelled() {
+                return Err(Halt::Cancelled);
+            }
+            if let Some(limit) =
+                agent.0.options.lock().max_steps.filter(|limit| self.at.step >= *limit)
+            {
+                return Err(Failure::new(
+                    Failure::MAX_STEPS,
+                    format!("the turn reached its step limit of {limit}"),
+                )
+                .into());
+            }
+            agent.append(Body::StepEnd(self.at));
+            control.awake = false;
+            self.take(&mut control, Queue::NextStep, usize::MAX);
+        }
+    }
+
+    fn take(&mut self, control: &mut Control, queue: Queue, count: usize) {
+        let taken = self.agent.0.log.edit(|log| remove(log, queue, 0, count, None));
+        self.receipts
+            .extend(taken.iter().filter_map(|message| control.receipts.remove(&message.id)));
+        self.input.extend(taken);
+    }
+
+    async fn start_step(&mut self) -> Result<(), Halt> {
+        let agent = &self.agent;
+        self.unless_cancelled(agent.0.log.room()).await??;
+        let request = PreStep { agent: agent.clone(), input: std::mem::take(&mut self.input) };
+        let admitted = agent.context().call(request, |request| async { Some(request.input) });
+        let input = self.unless_cancelled(admitted).await?.ok_or(Halt::Blocked)?;
+        agent.0.log.edit(|log| {
+            log.append(Body::StepStart(self.at));
+            for message in input {
+                let seq = log.append(Body::UserMessage(message.clone()));
+                if log.state().title.is_none() && message.source == Source::User {
+                    log.append(Body::Title(first_words(&message, seq)));
+                }
+            }
+        });
+        Ok(())
+    }
+
+    pub(super) async fn unless_cancelled<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Halt> {
+        tokio::select! {
+            biased;
+            () = self.cancellation.cancelled() => Err(Halt::Cancelled),
+            value = work => Ok(value),
+        }
+    }
+}
+
+fn first_words(prompt: &Message, seq: u64) -> Title {
+    let words = prompt.text().split_whitespace().take(TITLE_WORDS).collect::<Vec<_>>().join(" ");
+    let title = words.chars().filter(|letter| !letter.is_control()).take(TITLE_CHARS).collect();
+    Title { title, message_seqs: vec![seq], source: TitleSource { kind: "fallback".into() } }
+}

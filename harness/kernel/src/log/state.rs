@@ -1,0 +1,233 @@
+//! What a log amounts to. Live and resumed sessions reach it by the same fold over events.
+
+use std::sync::Arc;
+
+use crate::data::{
+    Body, EndReason, Preamble, Queue, RequestContext, Step, ToolFailure, ToolResult, TurnEnd,
+};
+use crate::message::estimate_tokens;
+use crate::{Block, Event, Message, PermissionMode, Source, SurfaceOp, ToolError, ToolOutput};
+
+/// A message in the model's history.
+#[derive(Debug, Clone)]
+pub struct Entry {
+    /// The `seq` of the event that added it.
+    pub seq: u64,
+    /// The message.
+    pub message: Arc<Message>,
+}
+
+#[derive(Default)]
+pub(crate) struct State {
+    pub(crate) history: Vec<Entry>,
+    next_turn: Vec<Arc<Message>>,
+    next_step: Vec<Arc<Message>>,
+    /// The number of the newest turn.
+    pub(crate) turn: u64,
+    open: Option<OpenTurn>,
+    pub(crate) title: Option<String>,
+    pub(crate) mode: Option<PermissionMode>,
+    pub(crate) preamble: Option<Arc<Preamble>>,
+    pub(crate) preamble_seq: u64,
+    pub(crate) context: Option<RequestContext>,
+    /// How many messages the provider last measured, and their size in tokens.
+    measured: Option<(usize, u64)>,
+}
+
+#[derive(Default)]
+struct OpenTurn {
+    step: Option<u64>,
+    /// Input that has left its queue and not yet entered the history.
+    taken: Vec<Arc<Message>>,
+    /// Calls with no result, each with the `seq` of its `tool/call` if that was logged.
+    unanswered: Vec<(String, Option<u64>)>,
+}
+
+/// An event that has no `seq` yet.
+pub(crate) struct Draft {
+    pub(crate) body: Body,
+    pub(crate) sources: Option<Vec<u64>>,
+    pub(crate) replaces: Option<SurfaceOp>,
+}
+
+impl From<Body> for Draft {
+    fn from(body: Body) -> Self {
+        Self { body, sources: None, replaces: None }
+    }
+}
+
+impl Draft {
+    pub(crate) fn tool_result(
+        Step { turn, step }: Step,
+        call_id: &str,
+        call_seq: Option<u64>,
+        result: Result<ToolOutput, ToolError>,
+    ) -> Self {
+        let (output, error) = match result {
+            Ok(output) => (output, None),
+            Err(ToolError { code, message }) => (
+                format!("Error: {message}").into(),
+                Some(ToolFailure { name: "ToolError".into(), code }),
+            ),
+        };
+        let block = Block::ToolResult {
+            tool_call_id: call_id.to_owned(),
+            content: vec![Block::text(output.text)],
+            is_error: error.is_some(),
+        };
+        let message =
+            Arc::new(Message::new(Source::Tool { call_id: call_id.to_owned() }, vec![block]));
+        let body = Body::ToolResult(ToolResult { turn, step, message, error, diffs: output.diffs });
+        Self { sources: call_seq.map(|seq| vec![seq]), ..body.into() }
+    }
+}
+
+impl State {
+    /// Takes in one event, or says why it cannot follow those before it.
+    pub(crate) fn apply(&mut self, event: &Event) -> Result<(), String> {
+        self.apply_to_history(event)?;
+        self.apply_to_turn(event);
+        match event.body() {
+            Body::InboxSpliced(splice) => {
+                let queue = match splice.target {
+                    Queue::NextTurn => &mut self.next_turn,
+                    Queue::NextStep => &mut self.next_step,
+                };
+                let end = splice.start.saturating_add(splice.removed_count.unwrap_or(0));
+                if end > queue.len() {
+                    return Err("it changes input that is not in the queue".into());
+                }
+                let removed = queue.splice(splice.start..end, splice.inserted.iter().cloned());
+                if let (Some(open), None) = (&mut self.open, &splice.outcome) {
+                    open.taken.extend(removed);
+                }
+            }
+            Body::Title(data) => self.title = Some(data.title.clone()),
+            Body::SandboxMode(data) => self.mode = Some(data.mode),
+            Body::RequestHeader(data) => {
+                (self.preamble, self.preamble_seq) = (Some(data.header.clone()), event.seq)
+            }
+            Body::RequestContext(data) => self.context = Some(data.clone()),
+            Body::Unknown { name, .. } if !event.ignorable && !event.body().is_known_to_dsh() => {
+                return Err(format!("its type `{name}` is unknown, and not marked as ignorable"));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn apply_to_history(&mut self, event: &Event) -> Result<(), String> {
+        let Some(message) = event.message() else { return Ok(()) };
+        let entry = Entry { seq: event.seq, message: message.clone() };
+        if let Some(SurfaceOp::Replace { start, end }) = event.surface_op {
+            let range =
+                self.range(start, end).ok_or("it replaces messages that are not in the history")?;
+            self.history.splice(range, [entry]);
+            self.measured = None;
+        } else if !message.content.is_empty() {
+            self.history.push(entry);
+        }
+        if let Body::AssistantMessage(answer) = event.body()
+            && let Some(usage) = answer.usage.filter(|usage| usage.total() > 0)
+        {
+            self.measured = Some((self.history.len(), usage.total()));
+        }
+        Ok(())
+    }
+
+    fn apply_to_turn(&mut self, event: &Event) {
+        if let Body::TurnStart(start) = event.body() {
+            self.turn = start.turn;
+            self.open = Some(OpenTurn::default());
+        }
+        let Some(open) = &mut self.open else { return };
+        match event.body() {
+            Body::TurnEnd(_) => self.open = None,
+            Body::StepStart(at) => open.step = Some(at.step),
+            Body::StepEnd(_) => *open = OpenTurn::default(),
+            Body::UserMessage(message) => open.taken.retain(|taken| taken.id != message.id),
+            Body::AssistantMessage(answer) => {
+                open.taken.clear();
+                open.unanswered
+                    .extend(answer.message.tool_calls().map(|(id, ..)| (id.to_owned(), None)));
+            }
+            Body::ToolCall(call) => {
+                if let Some((_, seq)) =
+                    open.unanswered.iter_mut().find(|(id, _)| *id == call.call_id)
+                {
+                    *seq = Some(event.seq);
+                }
+            }
+            Body::ToolResult(result) => open.unanswered.retain(|(id, _)| id != result.call_id()),
+            _ => {}
+        }
+    }
+
+    /// Where the run of history from `seq` `start` to `seq` `end` lies.
+    pub(crate) fn range(&self, start: u64, end: u64) -> Option<std::ops::RangeInclusive<usize>> {
+        let position = |seq| self.history.iter().position(|entry| entry.seq == seq);
+        Some(position(start)?..=position(end)?).filter(|range| !range.is_empty())
+    }
+
+    pub(crate) fn queue(&self, queue: Queue) -> &[Arc<Message>] {
+        match queue {
+            Queue::NextTurn => &self.next_turn,
+            Queue::NextStep => &self.next_step,
+        }
+    }
+
+    /// The size of the next request in tokens: the part that was measured, and an estimate of the rest.
+    pub(crate) fn size(&self) -> (u64, u64) {
+        let (count, measured) = self.measured.unwrap_or_default();
+        let messages: u64 =
+            self.history[count..].iter().map(|entry| entry.message.estimated_tokens()).sum();
+        let preamble = self.preamble.as_ref().filter(|_| self.measured.is_none());
+        (measured, messages + preamble.map_or(0, |preamble| preamble.estimated_tokens()))
+    }
+
+    /// The events that end the open turn, if there is one, leaving no call without a result.
+    pub(crate) fn closing_events(&self, reason: EndReason) -> Vec<Draft> {
+        let Some(open) = &self.open else { return Vec::new() };
+        let mut drafts = Vec::new();
+        if reason != EndReason::Blocked {
+            // This input was acknowledged, so the model gets to see it.
+            drafts
+                .extend(open.taken.iter().map(|message| Body::UserMessage(message.clone()).into()));
+        }
+        if let Some(step) = open.step {
+            let at = Step { turn: self.turn, step };
+            for (id, seq) in &open.unanswered {
+                drafts.push(Draft::tool_result(
+                    at,
+                    id,
+                    *seq,
+                    Err(unanswered(&reason, seq.is_some())),
+                ));
+            }
+            drafts.push(Body::StepEnd(at).into());
+        }
+        drafts.push(Body::TurnEnd(TurnEnd { turn: self.turn, reason }).into());
+        drafts
+    }
+}
+
+fn unanswered(reason: &EndReason, logged: bool) -> ToolError {
+    match (reason, logged) {
+        (_, true) => ToolError::new(
+            "TOOL_OUTCOME_UNKNOWN",
+            "the harness stopped while this call ran. It may or may not have taken effect; check before you repeat it.",
+        ),
+        (EndReason::Aborted { .. }, false) => ToolError::never_started(),
+        (_, false) => {
+            ToolError::new("TOOL_NOT_STARTED", "the turn ended early, so this call did not run")
+        }
+    }
+}
+
+impl Preamble {
+    /// A rough size of the system prompt and the tools, in tokens.
+    pub fn estimated_tokens(&self) -> u64 {
+        let tools = serde_json::to_string(&self.tools).unwrap_or_default();
+        estimate_tokens(&self.system) + estimate_tokens(&tools)
+    }
+}

@@ -1,0 +1,82 @@
+//! What a model adapter provides.
+
+use std::sync::Arc;
+
+use futures_util::stream::BoxStream;
+
+use crate::{Failure, Finish, Message, RetryPolicy, SessionId, ToolSpec, Usage};
+
+/// A route to a provider's models.
+///
+/// An adapter only translates. The kernel assembles blocks, retries, and keeps `max_tokens`
+/// inside the window.
+pub trait Model: Send + Sync + 'static {
+    /// The name of the route, such as `deepseek-official`.
+    fn provider(&self) -> &str;
+
+    /// The model for an agent that names none.
+    fn default_model(&self) -> &str;
+
+    /// The limits of one model.
+    fn info(&self, model: &str) -> ModelInfo;
+
+    /// Which failures to try again, and when.
+    fn retry_policy(&self) -> RetryPolicy {
+        RetryPolicy::default()
+    }
+
+    /// Makes one attempt. A whole answer ends with [`Delta::Finish`]; dropping the stream cancels.
+    fn stream(&self, request: ModelRequest) -> BoxStream<'static, Result<Delta, Failure>>;
+}
+
+/// The limits and settings of one model.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ModelInfo {
+    /// Tokens of input and output together.
+    pub context_window: u64,
+    /// Tokens of output, unless the agent sets its own limit.
+    pub max_tokens: u64,
+    /// Recorded in the log.
+    pub reasoning_effort: Option<String>,
+}
+
+/// One request to a model. Cloning it copies no text of the history.
+#[derive(Debug, Clone)]
+pub struct ModelRequest {
+    /// The session that asks.
+    pub session: SessionId,
+    /// The model's id.
+    pub model: String,
+    /// The system prompt, which may be empty.
+    pub system: String,
+    /// The tools, sorted by name.
+    pub tools: Vec<Arc<ToolSpec>>,
+    /// The history. Each call is followed by its result.
+    pub messages: Vec<Arc<Message>>,
+    /// The most tokens to answer with.
+    pub max_tokens: u64,
+}
+
+/// A piece of an answer, as the provider sent it. Empty text is ignored.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Delta {
+    /// More text.
+    Text(String),
+    /// More thoughts.
+    Reasoning(String),
+    /// A fragment of a tool call. The first id and name that are not empty count.
+    ToolCall {
+        /// Groups the fragments of one call.
+        index: u32,
+        /// The call's id, or empty.
+        id: String,
+        /// The tool's name, or empty.
+        name: String,
+        /// More of the arguments.
+        arguments: String,
+    },
+    /// What the answer cost. The last one counts.
+    Usage(Usage),
+    /// The answer is whole.
+    Finish(Finish),
+}
