@@ -1,1 +1,51 @@
 # The kernel that every face shares.
+
+- id: llm-deepseek
+  name: llm-deepseek
+
+- id: sandbox-policy
+  name: sandbox-policy
+  config:
+    mode: !!js process.env.DSH_PERMISSION_MODE || 'workspace-write'
+    workspaceRoot: !!js process.env.DSH_CWD || process.cwd()
+
+- id: sandbox
+  name: sandbox-local
+
+- id: approval
+  name: user-approval
+
+- id: bash
+  name: bash-sandbox
+
+- id: fs
+  name: fs-sandbox
+
+- id: fs-observation-policy
+  name: fs-observation-policy
+
+- id: tool-fs
+  name: tool-fs
+
+- id: tool-fs-search
+  name: tool-fs-search
+
+- id: agent
+  name: agent-spine-demo
+
+- id: sessions
+  name: session-persistence-jsonl
+  config:
+    root: !!js process.env.DSH_SESSION_ROOT || dshHomePath('sessions')
+
+- id: compaction
+  name: compaction-basic
+
+- id: tool-todo
+  name: tool-todo
+
+- id: subagent-spawn
+  name: subagent-spawn-in-process
+
+- id: tool-subagent
+  name: tool-subagent

@@ -1,1 +1,16 @@
 //! A coding agent made of plugins, with five faces.
+//!
+//! This library is the `harness` command. A crate that adds plugins to a [`Program`] gets the same
+//! command line, config files and faces.
+
+mod args;
+mod boot;
+mod entries;
+mod listing;
+mod program;
+mod report;
+mod sessions;
+
+pub use cordis;
+pub use harness_kernel as kernel;
+pub use program::Program;

@@ -7,10 +7,14 @@ use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
 use crate::mounts::Blueprint;
-use crate::{Context, Need, NoConfig, Plugin};
+use crate::problem::suggestion;
+use crate::{Context, Error, Need, NoConfig, Plugin};
 
 /// DSH's package names start with this, and load without it.
 const DSH_PREFIX: &str = "@deepseek-ai/dsh-";
+
+pub(crate) const GROUP: &str = "cordis:group";
+pub(crate) const INCLUDE: &str = "cordis:include";
 
 type ConfigError = serde_path_to_error::Error<serde_json::Error>;
 
@@ -38,9 +42,13 @@ impl Catalog {
         self
     }
 
-    /// The plugin that a row of this name mounts.
-    pub fn get(&self, name: &str) -> Option<&PluginInfo> {
-        self.0.get(short_name(name))
+    /// The plugin that a row of this name mounts. The error suggests a name that is close.
+    pub fn get(&self, name: &str) -> Result<&PluginInfo, Error> {
+        let name = short_name(name);
+        self.0.get(name).ok_or_else(|| {
+            let hint = suggestion(name, self.0.keys().copied().chain([GROUP, INCLUDE]));
+            Error::unplaced(format!("unknown plugin {name}{hint}"))
+        })
     }
 
     /// All plugins, sorted by name.

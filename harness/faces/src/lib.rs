@@ -1,1 +1,14 @@
 //! The faces of the harness, which translate between a peer and the kernel.
+
+mod exit;
+mod headless;
+mod jsonrpc;
+pub mod stdio;
+
+pub use exit::{Exit, Status};
+
+/// Adds the faces to a catalog.
+pub fn register(catalog: &mut cordis::Catalog) {
+    catalog.add::<headless::Headless>();
+    catalog.add::<jsonrpc::JsonRpc>();
+}

@@ -7,10 +7,10 @@ use serde_path_to_error::{Path, Segment};
 
 use super::js::Environment;
 use super::node::{Kind, Node};
-use super::rows::{GROUP, INCLUDE, Row};
+use super::rows::Row;
 use crate::keys::{properties, shapes};
 use crate::mounts::Blueprint;
-use crate::problem::{Place, Problem, suggestion};
+use crate::problem::{Place, Problem};
 use crate::{Catalog, Need, PluginInfo};
 
 /// A checked row.
@@ -93,11 +93,7 @@ impl Planner<'_> {
             let children = children.as_ref().map_err(Problem::clone)?;
             return Ok(Action::Group(self.plan(children, &surroundings)));
         }
-        let plugin = self.catalog.get(&row.name).ok_or_else(|| {
-            let names = self.catalog.iter().map(|plugin| plugin.name).chain([GROUP, INCLUDE]);
-            let hint = suggestion(&row.name, names);
-            row.place().problem(format!("unknown plugin {}{hint}", row.name))
-        })?;
+        let plugin = self.catalog.get(&row.name).map_err(|unknown| row.place().problem(unknown))?;
         let config = self.config(row, plugin)?;
         let mut blueprint = (plugin.configure)(&config).map_err(|error| {
             let (path, cause) = (error.path(), error.inner().to_string());

@@ -6,13 +6,11 @@ use std::path::Path;
 use super::dump::to_yaml;
 use super::node::{Kind, Node};
 use super::source::{Origin, Sources};
-use crate::catalog::short_name;
+use crate::catalog::{GROUP, INCLUDE, short_name};
 use crate::problem::{Place, Problem};
 
 pub(super) const ROW_KEYS: [&str; 8] =
     ["id", "name", "config", "disabled", "inject", "isolate", "intercept", "group"];
-pub(super) const GROUP: &str = "cordis:group";
-pub(super) const INCLUDE: &str = "cordis:include";
 
 pub(super) struct Row {
     /// As written, or else made from the name.

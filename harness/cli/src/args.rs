@@ -1,0 +1,202 @@
+//! The command line.
+
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Args, Parser, Subcommand, ValueHint};
+use cordis::Loader;
+use harness_kernel::{PermissionMode, SessionId};
+use serde_json::{Value, json};
+
+use crate::entries::HEADLESS;
+use crate::sessions::SessionsArgs;
+
+const EXAMPLES: &str = r#"Examples:
+  harness run "fix the failing test"
+  harness run --permission read-only < question.md
+  harness run --session parser --max-steps 20 "now add tests"
+  harness run --base-url http://127.0.0.1:8080/v1 --auth none --context-window 32768 "hello"
+  harness sessions list
+
+The model's key comes from DEEPSEEK_API_KEY. HARNESS_LOG=debug logs more on stderr."#;
+
+const EXIT_CODES: &str = "Exit status:
+  0  the turn completed         3  the model failed
+  1  any other failure          4  out of steps or output tokens
+  2  bad arguments or config    130, 143  stopped by SIGINT, SIGTERM";
+
+/// A coding agent made of plugins.
+#[derive(Parser)]
+#[command(name = "harness", version, after_help = EXAMPLES)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run one task and print the answer
+    #[command(after_help = EXIT_CODES)]
+    Run(RunArgs),
+    /// Serve JSON-RPC on stdin and stdout
+    Jsonrpc(FaceArgs),
+    /// List, show and fork stored sessions
+    Sessions(SessionsArgs),
+    /// List the plugins, with their config keys and defaults
+    Plugins {
+        /// Show only these plugins
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+    },
+    /// Print a script that completes this command in a shell
+    Completions {
+        /// The shell that will load it
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Serves JSON-RPC on stdin and stdout, in place of DSH's executable of this name.
+#[derive(Parser)]
+#[command(name = "dsh-jsonrpc-agent", version)]
+pub(crate) struct JsonrpcAgent {
+    /// The config, unless --config or DSH_CORDIS_CONFIG names one
+    #[arg(value_name = "CONFIG")]
+    fallback: Option<PathBuf>,
+    #[command(flatten)]
+    face: FaceArgs,
+}
+
+impl From<JsonrpcAgent> for Command {
+    fn from(JsonrpcAgent { fallback, mut face }: JsonrpcAgent) -> Self {
+        face.config.file = face.config.file().or(fallback);
+        Self::Jsonrpc(face)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct RunArgs {
+    /// What to do; read from stdin if absent
+    task: Vec<String>,
+    /// Print each event as a line of JSON, not the answer
+    #[arg(long)]
+    json: bool,
+    /// Resume this session, or create it
+    #[arg(long, value_name = "ID")]
+    session: Option<SessionId>,
+    /// The working folder of a new session [default: $DSH_CWD, else the current one]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    cwd: Option<String>,
+    /// Stop after this many model requests
+    #[arg(long, value_name = "N")]
+    max_steps: Option<NonZeroU64>,
+    #[command(flatten)]
+    pub(crate) face: FaceArgs,
+}
+
+impl RunArgs {
+    pub(crate) fn configure(&self, loader: &mut Loader) {
+        let task = (!self.task.is_empty()).then(|| self.task.join(" "));
+        let flags = [
+            ("TASK", "task", json!(task)),
+            ("--json", "json", json!(self.json.then_some(true))),
+            ("--session", "session", json!(self.session)),
+            ("--cwd", "cwd", json!(self.cwd)),
+            ("--max-steps", "maxSteps", json!(self.max_steps)),
+            ("--model", "model", json!(self.face.model)),
+            ("--permission", "permission", json!(self.face.permission)),
+        ];
+        set_given(loader, HEADLESS.plugin, flags);
+    }
+}
+
+/// Which config to boot.
+#[derive(Args)]
+#[command(next_help_heading = "Config")]
+pub(crate) struct ConfigArgs {
+    /// Boot this file, not the built-in config [default: $DSH_CORDIS_CONFIG]
+    #[arg(long = "config", value_name = "FILE")]
+    file: Option<PathBuf>,
+    /// Apply the patches in this file; can be repeated
+    #[arg(long = "patch", value_name = "FILE")]
+    pub(crate) patches: Vec<PathBuf>,
+}
+
+impl ConfigArgs {
+    /// An empty variable counts as unset, which clap's own `env` would refuse.
+    pub(crate) fn file(&self) -> Option<PathBuf> {
+        let variable = std::env::var_os("DSH_CORDIS_CONFIG").filter(|file| !file.is_empty());
+        self.file.clone().or(variable.map(PathBuf::from))
+    }
+}
+
+/// The flags that every face takes.
+#[derive(Args)]
+pub(crate) struct FaceArgs {
+    #[command(flatten)]
+    pub(crate) config: ConfigArgs,
+    /// Print the config, with includes, patches and flags worked in, and exit
+    #[arg(long, help_heading = "Config")]
+    pub(crate) dump_config: bool,
+
+    /// An OpenAI-compatible endpoint [default: $DEEPSEEK_BASE_URL, else DeepSeek's]
+    #[arg(long, value_name = "URL", help_heading = "Model")]
+    base_url: Option<String>,
+    /// The model's id
+    #[arg(long, value_name = "ID", help_heading = "Model")]
+    model: Option<String>,
+    /// `none` sends no key, for a local server
+    #[arg(long, value_parser = ["bearer", "none"], help_heading = "Model")]
+    auth: Option<String>,
+    /// The model's window, in tokens
+    #[arg(long, value_name = "N", help_heading = "Model")]
+    context_window: Option<NonZeroU64>,
+    /// The most tokens in one answer
+    #[arg(long, value_name = "N", help_heading = "Model")]
+    max_tokens: Option<NonZeroU64>,
+
+    /// Where the agent may write [default: $DSH_PERMISSION_MODE, else workspace-write]
+    #[arg(long, value_name = "MODE", value_parser = modes(), help_heading = "Sandbox")]
+    permission: Option<String>,
+    /// Let workspace-write cover this folder too; can be repeated
+    #[arg(long, value_name = "DIR", value_parser = absolute, help_heading = "Sandbox")]
+    writable_root: Vec<String>,
+    /// Cut commands off from the network
+    #[arg(long, help_heading = "Sandbox")]
+    no_network: bool,
+}
+
+impl FaceArgs {
+    pub(crate) fn configure(&self, loader: &mut Loader) {
+        let model = [
+            ("--base-url", "baseURL", json!(self.base_url)),
+            ("--model", "model", json!(self.model)),
+            ("--auth", "auth", json!(self.auth)),
+            ("--context-window", "contextWindow", json!(self.context_window)),
+            ("--max-tokens", "maxTokens", json!(self.max_tokens)),
+        ];
+        set_given(loader, "llm-deepseek", model);
+        let roots = Some(&self.writable_root).filter(|roots| !roots.is_empty());
+        let sandbox = [
+            ("--permission", "mode", json!(self.permission)),
+            ("--writable-root", "writableRoots", json!(roots)),
+            ("--no-network", "network", json!(self.no_network.then_some(false))),
+        ];
+        set_given(loader, "sandbox-policy", sandbox);
+    }
+}
+
+/// Sets the config key of each flag that is not null.
+fn set_given<const N: usize>(loader: &mut Loader, plugin: &str, flags: [(&str, &str, Value); N]) {
+    for (flag, key, value) in flags.into_iter().filter(|(.., value)| !value.is_null()) {
+        loader.set(flag, plugin, key, value);
+    }
+}
+
+fn modes() -> PossibleValuesParser {
+    PermissionMode::ALL.map(PermissionMode::as_str).into()
+}
+
+fn absolute(path: &str) -> std::io::Result<String> {
+    Ok(std::path::absolute(path)?.to_string_lossy().into_owned())
+}

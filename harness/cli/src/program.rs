@@ -1,0 +1,119 @@
+//! The program: its catalog, and what each command does with it.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use cordis::{Catalog, Loader, Plugin};
+use harness_faces::Status;
+
+use crate::args::{Cli, Command, FaceArgs, JsonrpcAgent};
+use crate::entries::{self, ENTRIES, Face};
+use crate::report::{self, Fatal};
+use crate::{boot, listing};
+
+/// The `harness` command, with the built-in plugins and any of your own.
+#[derive(Debug)]
+pub struct Program {
+    catalog: Catalog,
+    mounted: Vec<&'static str>,
+}
+
+impl Program {
+    /// The program with the built-in plugins.
+    pub fn new() -> Self {
+        let mut catalog = Catalog::new();
+        harness_kernel::register(&mut catalog);
+        harness_plugins::register(&mut catalog);
+        harness_faces::register(&mut catalog);
+        Self { catalog, mounted: Vec::new() }
+    }
+
+    /// Adds a plugin that a config row can name.
+    #[must_use]
+    pub fn plugin<P: Plugin>(mut self) -> Self {
+        self.catalog.add::<P>();
+        self
+    }
+
+    /// Adds a plugin, and a row for it to any config that has none. The row's id is its name.
+    #[must_use]
+    pub fn mount<P: Plugin>(mut self) -> Self {
+        self.mounted.push(P::NAME);
+        self.plugin::<P>()
+    }
+
+    /// Runs as `harness`. Call it first in `main`, outside any async runtime: the program also
+    /// starts itself to supervise commands.
+    pub fn run(self) -> ExitCode {
+        self.main(|| Cli::parse().command)
+    }
+
+    /// Like [`run`](Self::run), with the arguments of `dsh-jsonrpc-agent`.
+    pub fn run_jsonrpc_agent(self) -> ExitCode {
+        self.main(|| JsonrpcAgent::parse().into())
+    }
+
+    fn main(self, parse: impl FnOnce() -> Command) -> ExitCode {
+        harness_plugins::supervisor::run_if_asked();
+        let command = parse();
+        let outcome = report::init_logging().and_then(|()| self.dispatch(command));
+        outcome.unwrap_or_else(Fatal::report).into()
+    }
+
+    fn dispatch(&self, command: Command) -> Result<Status, Fatal> {
+        match command {
+            Command::Run(args) => self.face(entries::HEADLESS, &args.face, |it| args.configure(it)),
+            Command::Jsonrpc(args) => self.face(entries::JSONRPC, &args, |_| {}),
+            Command::Sessions(args) => {
+                let loader = self.loader("builtin:kernel.yml".into(), &args.patches);
+                args.run(loader)
+            }
+            Command::Plugins { names } => report::print(listing::render(&self.catalog, &names)?),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "harness", &mut script);
+                report::print(script)
+            }
+        }
+    }
+
+    /// Boots a face. `configure` applies the flags that only this face takes.
+    fn face(
+        &self,
+        face: Face,
+        args: &FaceArgs,
+        configure: impl FnOnce(&mut Loader),
+    ) -> Result<Status, Fatal> {
+        let entry = args.config.file().unwrap_or(face.entry.into());
+        let mut loader = self.loader(entry, &args.config.patches);
+        for plugin in self.mounted.iter().chain([&face.plugin]) {
+            loader.ensure("the command", plugin);
+        }
+        args.configure(&mut loader);
+        configure(&mut loader);
+        let config = loader.load()?;
+        config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+        if args.dump_config {
+            return report::print(config.to_yaml());
+        }
+        boot::serve(&config, face.on_sigterm)
+    }
+
+    fn loader(&self, entry: PathBuf, patches: &[PathBuf]) -> Loader {
+        let mut loader = Loader::new(self.catalog.clone(), entry);
+        for (name, text) in ENTRIES {
+            loader.builtin(name, text);
+        }
+        for patch in patches {
+            loader.patch(patch);
+        }
+        loader
+    }
+}
+
+impl Default for Program {
+    fn default() -> Self {
+        Self::new()
+    }
+}

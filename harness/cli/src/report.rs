@@ -1,0 +1,77 @@
+//! What the program itself says: logs and fatal errors on stderr, listings on stdout.
+
+use std::io::{self, Write};
+use std::{env, fmt};
+
+use harness_faces::Status;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::prelude::*;
+use tracing_subscriber::registry::LookupSpan;
+
+/// An error that ends the program.
+pub(crate) struct Fatal {
+    status: Status,
+    message: String,
+}
+
+impl Fatal {
+    pub(crate) fn usage(message: impl fmt::Display) -> Self {
+        Self { status: Status::Usage, message: message.to_string() }
+    }
+
+    pub(crate) fn report(self) -> Status {
+        for line in self.message.lines() {
+            writeln!(io::stderr(), "error: {line}").ok();
+        }
+        self.status
+    }
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Fatal {
+    fn from(error: E) -> Self {
+        let error = error.into();
+        let status = if error.is::<cordis::Error>() { Status::Usage } else { Status::Failure };
+        Self { status, message: format!("{error:#}") }
+    }
+}
+
+/// Writes a command's whole result. A reader that leaves early, such as `head`, is no error.
+pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<Status, Fatal> {
+    match io::stdout().write_all(text.as_ref()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(Status::Success),
+    }
+}
+
+/// Logs to stderr, as much as `HARNESS_LOG` says.
+pub(crate) fn init_logging() -> Result<(), Fatal> {
+    let filter = env::var("HARNESS_LOG").ok().filter(|filter| !filter.is_empty());
+    let filter: Targets = (filter.as_deref().unwrap_or("warn").parse())
+        .map_err(|error| Fatal::usage(format!("HARNESS_LOG: {error}")))?;
+    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false);
+    // A program that embeds the harness may have set a subscriber of its own.
+    tracing_subscriber::registry().with(layer.event_format(Plain)).with(filter).try_init().ok();
+    Ok(())
+}
+
+/// `warning: message`, as a compiler writes it.
+struct Plain;
+
+impl<S, N> FormatEvent<S, N> for Plain
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    N: for<'a> FormatFields<'a> + 'static,
+{
+    fn format_event(&self, ctx: &FmtContext<S, N>, mut out: Writer, event: &Event) -> fmt::Result {
+        match *event.metadata().level() {
+            Level::ERROR => out.write_str("error: "),
+            Level::WARN => out.write_str("warning: "),
+            _ => write!(out, "{}: ", event.metadata().target()),
+        }?;
+        ctx.format_fields(out.by_ref(), event)?;
+        writeln!(out)
+    }
+}

@@ -1,0 +1,50 @@
+//! How a face ends the program.
+
+use cordis::Service;
+use tokio::sync::SetOnce;
+
+/// Lets a face ask the program to shut the tree down and exit.
+#[derive(Debug, Default)]
+pub struct Exit(SetOnce<Status>);
+
+impl Service for Exit {
+    const NAME: &'static str = "exit";
+}
+
+impl Exit {
+    /// Asks to exit. The first request decides the status.
+    pub fn request(&self, status: Status) {
+        self.0.set(status).ok();
+    }
+
+    /// Waits for a request.
+    pub async fn requested(&self) -> Status {
+        *self.0.wait().await
+    }
+}
+
+/// The program's exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// The work is done, or a server was told to stop.
+    Success = 0,
+    /// Something outside the model failed, such as the session's log.
+    Failure = 1,
+    /// The arguments or the config are wrong.
+    Usage = 2,
+    /// The model could not be reached, or refused.
+    Model = 3,
+    /// The turn ran out of steps or output tokens.
+    Limit = 4,
+    /// SIGINT stopped it.
+    Interrupted = 130,
+    /// SIGTERM stopped it before the work was done.
+    Terminated = 143,
+}
+
+impl From<Status> for std::process::ExitCode {
+    fn from(status: Status) -> Self {
+        Self::from(status as u8)
+    }
+}

@@ -1,0 +1,138 @@
+//! What a person at a terminal sees on stderr while the turn runs.
+
+use std::io::{self, IsTerminal, Write};
+
+use harness_kernel::data::ToolResult;
+use harness_kernel::{Body, Chunk, Notice, SessionId, Usage};
+
+const SUMMARY_CHARS: usize = 160;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Style {
+    Plain,
+    Dim,
+    Bold,
+    Warning,
+}
+
+/// Writes nothing unless stderr is a terminal.
+pub(super) struct Progress {
+    session: SessionId,
+    shown: bool,
+    colored: bool,
+    /// The style of the text that has left a line open.
+    open_line: Option<Style>,
+}
+
+impl Progress {
+    pub(super) fn start(session: &SessionId) -> Self {
+        let mut progress = Self {
+            session: session.clone(),
+            shown: io::stderr().is_terminal(),
+            colored: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+            open_line: None,
+        };
+        progress.line(Style::Dim, &format!("session {session}"));
+        progress
+    }
+
+    pub(super) fn show(&mut self, notice: &Notice) {
+        let Notice::Event { session, event } = notice else { return };
+        let own = *session == self.session;
+        let indent = if own { "" } else { "    " };
+        match event.body() {
+            Body::AssistantChunk(streamed) if own => match &streamed.chunk {
+                Chunk::TextDelta { text, .. } => self.write(Style::Plain, text),
+                Chunk::ReasoningDelta { text, .. } => self.write(Style::Dim, text),
+                Chunk::Finish { .. } => self.end_line(),
+                _ => {}
+            },
+            Body::ToolCall(call) => {
+                let title = call.presentation.as_ref().map_or("", |shown| &shown.title);
+                self.line(Style::Bold, &format!("{indent}> {}: {}", call.name, summary(title)));
+            }
+            Body::ToolResult(result) => self.result(indent, result),
+            Body::Retry(retry) => {
+                let (cause, seconds) =
+                    (summary(&retry.failure.to_string()), retry.delay_ms / 1000.0);
+                self.line(Style::Warning, &format!("{indent}{cause}; retrying in {seconds:.1} s"));
+            }
+            Body::CompactionStart(_) => self.line(Style::Dim, "summarizing the history"),
+            _ => {}
+        }
+    }
+
+    pub(super) fn finish(&mut self, usage: &Usage) {
+        let cached = usage.cache_read_tokens.unwrap_or(0);
+        let (input, output) = (usage.input_tokens.saturating_add(cached), usage.output_tokens);
+        let tokens = format!("tokens: {input} in ({cached} cached), {output} out");
+        self.line(Style::Dim, &format!("{tokens}; continue with --session {}", self.session));
+    }
+
+    fn result(&mut self, indent: &str, result: &ToolResult) {
+        let style = if result.is_error() { Style::Warning } else { Style::Dim };
+        self.line(style, &format!("{indent}  {}", summary(&result.message.text())));
+    }
+
+    pub(super) fn line(&mut self, style: Style, text: &str) {
+        self.end_line();
+        self.write(style, text);
+        self.end_line();
+    }
+
+    /// Writes text that the person's Enter will end.
+    pub(super) fn prompt(&mut self, text: &str) {
+        self.end_line();
+        self.write(Style::Bold, text);
+        self.open_line = None;
+    }
+
+    fn end_line(&mut self) {
+        if self.open_line.take().is_some() {
+            io::stderr().write_all(b"\n").ok();
+        }
+    }
+
+    fn write(&mut self, style: Style, text: &str) {
+        if !self.shown {
+            return;
+        }
+        if self.open_line != Some(style) {
+            self.end_line();
+        }
+        let (on, off) = match style {
+            Style::Dim if self.colored => ("\x1b[2m", "\x1b[0m"),
+            Style::Bold if self.colored => ("\x1b[1m", "\x1b[0m"),
+            Style::Warning if self.colored => ("\x1b[33m", "\x1b[0m"),
+            _ => ("", ""),
+        };
+        io::stderr().write_all(format!("{on}{}{off}", printable(text)).as_bytes()).ok();
+        self.open_line = (!text.ends_with('\n')).then_some(style);
+    }
+}
+
+/// The start of the first line, and how many lines follow.
+fn summary(text: &str) -> String {
+    let mut lines = text.trim().lines();
+    let mut first = lines.next().unwrap_or_default().chars();
+    let mut summary: String = first.by_ref().take(SUMMARY_CHARS).collect();
+    summary.extend(first.next().map(|_| '…'));
+    match lines.count() {
+        0 => summary,
+        more => format!("{summary} (+{more} more)"),
+    }
+}
+
+/// Spells out the characters with which text could move the cursor or reorder a line.
+pub(super) fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || (c.is_control() && c != '\n' && c != '\t') {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}

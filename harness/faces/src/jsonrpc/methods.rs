@@ -1,0 +1,213 @@
+//! The methods: their params, and what each asks of the kernel.
+
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+
+use harness_kernel::{Agent, Agents, Block, Options, Receipt, SessionId, SessionSummary};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::frame::{Params, RpcError};
+
+/// The name that DSH's clients expect.
+const SERVER_NAME: &str = "deepseek-harness-sdk-runtime";
+
+/// The params of `initialize`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Initialize {
+    cwd: Folder,
+    provider: Option<String>,
+    model: Option<ModelId>,
+    max_tokens: Option<NonZeroU64>,
+    #[serde(default)]
+    pub(super) capabilities: Capabilities,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Capabilities {
+    /// The client answers `approval/request`.
+    pub(super) approvals: bool,
+}
+
+impl Initialize {
+    /// The options for this client's sessions, and the reply.
+    pub(super) fn accept(self, agents: &Agents) -> Result<(Options, Value), RpcError> {
+        agents.model(self.provider.as_deref())?;
+        let options = Options {
+            cwd: Some(self.cwd.0),
+            provider: self.provider,
+            model: self.model.map(|model| model.0),
+            max_tokens: self.max_tokens.map(NonZeroU64::get),
+            ..Options::default()
+        };
+        let server = json!({ "name": SERVER_NAME, "version": env!("CARGO_PKG_VERSION") });
+        Ok((options, json!({ "serverInfo": server })))
+    }
+}
+
+/// A checked call of a `session/` method.
+pub(super) enum SessionCall {
+    Prompt(Prompt),
+    Steer(Prompt),
+    Cancel(Target),
+    Close(Target),
+    Fork(Fork),
+    List,
+}
+
+impl SessionCall {
+    pub(super) fn parse(method: &str, params: &Params) -> Result<Self, RpcError> {
+        match method {
+            "session/prompt" => params.parse().map(Self::Prompt),
+            "session/steer" => params.parse().map(Self::Steer),
+            "session/cancel" => params.parse().map(Self::Cancel),
+            "session/close" => params.parse().map(Self::Close),
+            "session/fork" => params.parse().map(Self::Fork),
+            "session/list" => Ok(Self::List),
+            _ => Err(RpcError::unknown_method(method)),
+        }
+    }
+
+    /// The sessions whose other calls it must stay in order with.
+    pub(super) fn sessions(&self) -> Vec<&SessionId> {
+        match self {
+            Self::Prompt(prompt) | Self::Steer(prompt) => vec![&prompt.session_id],
+            Self::Cancel(target) | Self::Close(target) => vec![&target.session_id],
+            Self::Fork(fork) => {
+                [&fork.session_id].into_iter().chain(&fork.new_session_id).collect()
+            }
+            Self::List => Vec::new(),
+        }
+    }
+
+    pub(super) async fn run(self, agents: &Agents, options: Options) -> Result<Value, RpcError> {
+        let queued = |receipt: Receipt| json!({ "messageId": receipt.message_id });
+        Ok(match self {
+            Self::Prompt(prompt) => {
+                let (agent, content) = prompt.open(agents, options).await?;
+                queued(agent.prompt(content).await?)
+            }
+            Self::Steer(prompt) => {
+                let (agent, content) = prompt.open(agents, options).await?;
+                queued(agent.steer(content).await?)
+            }
+            Self::Cancel(Target { session_id }) => {
+                agents.get(&session_id).inspect(Agent::cancel);
+                json!({})
+            }
+            Self::Close(Target { session_id }) => {
+                agents.close(&session_id).await;
+                json!({})
+            }
+            Self::Fork(Fork { session_id, new_session_id }) => {
+                let fork = new_session_id.unwrap_or_else(SessionId::fresh);
+                json!({ "sessionId": agents.fork(&session_id, &fork).await?.id })
+            }
+            Self::List => {
+                let sessions: Value = agents.list().await?.into_iter().map(listed).collect();
+                json!({ "sessions": sessions })
+            }
+        })
+    }
+}
+
+fn listed(SessionSummary { header, title, updated_at }: SessionSummary) -> Value {
+    json!({
+        "sessionId": header.id,
+        "title": title,
+        "cwd": header.cwd,
+        "parentSessionId": header.parent_session,
+        "createdAt": header.created_at,
+        "updatedAt": updated_at,
+    })
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Target {
+    session_id: SessionId,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Fork {
+    session_id: SessionId,
+    new_session_id: Option<SessionId>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Prompt {
+    session_id: SessionId,
+    content_blocks: Content,
+    cwd: Option<Folder>,
+    model: Option<ModelId>,
+}
+
+impl Prompt {
+    async fn open(
+        self,
+        agents: &Agents,
+        options: Options,
+    ) -> Result<(Agent, Vec<Block>), RpcError> {
+        let cwd = self.cwd.map(|cwd| cwd.0).or(options.cwd);
+        let model = self.model.map(|model| model.0).or(options.model);
+        let agent = agents.open(&self.session_id, Options { cwd, model, ..options }).await?;
+        Ok((agent, self.content_blocks.0))
+    }
+}
+
+/// Text blocks that say something.
+#[derive(Deserialize)]
+#[serde(try_from = "Vec<TextBlock>")]
+struct Content(Vec<Block>);
+
+#[derive(Deserialize)]
+struct TextBlock {
+    #[serde(rename = "type")]
+    _type: TextOnly,
+    text: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum TextOnly {
+    Text,
+}
+
+impl TryFrom<Vec<TextBlock>> for Content {
+    type Error = &'static str;
+
+    fn try_from(blocks: Vec<TextBlock>) -> Result<Self, Self::Error> {
+        if blocks.iter().all(|block| block.text.trim().is_empty()) {
+            return Err("the prompt is empty");
+        }
+        Ok(Self(blocks.into_iter().map(|block| Block::text(block.text)).collect()))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "PathBuf")]
+struct Folder(PathBuf);
+
+impl TryFrom<PathBuf> for Folder {
+    type Error = String;
+
+    fn try_from(path: PathBuf) -> Result<Self, String> {
+        if path.is_dir() { Ok(Self(path)) } else { Err(format!("no folder `{}`", path.display())) }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct ModelId(String);
+
+impl TryFrom<String> for ModelId {
+    type Error = &'static str;
+
+    fn try_from(id: String) -> Result<Self, Self::Error> {
+        if id.trim().is_empty() { Err("a model's id cannot be empty") } else { Ok(Self(id)) }
+    }
+}

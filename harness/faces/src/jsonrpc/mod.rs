@@ -1,0 +1,67 @@
+//! The JSON-RPC face: DSH's SDK protocol on stdin and stdout, one message to a line.
+
+mod approvals;
+mod frame;
+mod methods;
+mod notify;
+mod server;
+
+use std::sync::Arc;
+
+use cordis::{Context, Need, Plugin};
+use harness_kernel::{Agents, Approver};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use self::approvals::Approvals;
+use self::server::{Server, answer};
+use crate::stdio::{Lines, Stdio, spawn_with_last_words};
+use crate::{Exit, Status};
+
+pub(crate) struct JsonRpc;
+
+#[derive(Clone, Copy, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Config {
+    /// Report a subagent that ran out of output tokens as `ok`.
+    max_tokens_as_success: bool,
+}
+
+impl Plugin for JsonRpc {
+    const NAME: &'static str = "sdk-jsonrpc-server";
+    const ABOUT: &'static str = "Serves JSON-RPC on stdin and stdout, for the Python SDKs.";
+    type Config = Config;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<Agents>(), Need::of::<Stdio>(), Need::of::<Exit>()]
+    }
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        let (stdin, output) = Stdio::claim(&ctx)?;
+        let (agents, exit) = (ctx.require::<Agents>()?, ctx.require::<Exit>()?);
+        let approvals = Arc::new(Approvals::new(output.clone()));
+        ctx.provide::<dyn Approver>(approvals.clone())?;
+        let (lines, notices) = (Lines::new(stdin)?, agents.subscribe());
+        let server = Server::new(agents, output.clone(), approvals);
+
+        let (tree, unmounted) = (ctx.clone(), ctx.unmounted());
+        spawn_with_last_words(&ctx, async move {
+            let serve = async {
+                tree.ready().await;
+                let shutdown = tokio::select! {
+                    shutdown = server.serve(lines) => shutdown,
+                    () = output.closed() => None,
+                };
+                exit.request(Status::Success);
+                shutdown
+            };
+            let forward = notify::forward(notices, &output, config, unmounted.clone());
+            let (shutdown, _) = tokio::join!(unmounted.run_until_cancelled(serve), forward);
+            // By now the kernel has closed its logs, so a client may kill us on this reply.
+            answer(&output, shutdown.flatten(), Ok(json!({}))).await;
+            output.flush().await.ok();
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,69 @@
+//! The kernel's notices, as DSH's notifications.
+
+use harness_kernel::{Block, EndReason, Event, Notice, SessionId, Subscription};
+use serde::Serialize;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::Config;
+use super::frame::Outgoing;
+use crate::stdio::{Closed, Output};
+
+/// Sends every notice, up to those that are waiting when `stop` comes.
+pub(super) async fn forward(
+    mut notices: Subscription,
+    output: &Output,
+    config: Config,
+    stop: CancellationToken,
+) -> Result<(), Closed> {
+    loop {
+        let batch = tokio::select! {
+            biased;
+            Some(batch) = notices.next() => batch,
+            () = stop.cancelled() => return Ok(()),
+        };
+        for notice in batch {
+            send(notice, output, config).await?;
+        }
+    }
+}
+
+/// Events are most of the traffic, so they are written without a JSON tree in between.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SessionEvent<'a> {
+    session_id: &'a SessionId,
+    event: &'a Event,
+}
+
+async fn send(notice: Notice, output: &Output, config: Config) -> Result<(), Closed> {
+    let (method, params) = match notice {
+        Notice::Event { session, event } => {
+            let params = SessionEvent { session_id: &session, event: &event };
+            return output.send_json(&Outgoing::notification("session.event", params)).await;
+        }
+        Notice::Status { session, status } => {
+            ("session.status", json!({ "sessionId": session, "status": status }))
+        }
+        Notice::SubagentStarted { parent, child } => {
+            ("subagent.started", json!({ "parentSessionId": parent, "childSessionId": child }))
+        }
+        Notice::SubagentFinished { parent, child, provider, outcome } => {
+            let succeeded = outcome.reason == EndReason::Completed
+                || (outcome.reason == EndReason::MaxTokens && config.max_tokens_as_success);
+            let mut params = json!({
+                "parentSessionId": parent,
+                "childSessionId": child,
+                "agentId": child,
+                "provider": provider,
+                "status": if succeeded { "ok" } else { "error" },
+                "stopReason": outcome.reason.kind(),
+            });
+            if !outcome.text.is_empty() {
+                params["lastAssistantMessage"] = json!([Block::text(outcome.text)]);
+            }
+            ("subagent.finished", params)
+        }
+    };
+    output.send_json(&Outgoing::notification(method, params)).await
+}

@@ -1,0 +1,124 @@
+//! Reads calls and answers them: in order within a session, and side by side across sessions.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use harness_kernel::{Agents, Options, SessionId};
+use serde_json::Value;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::approvals::Approvals;
+use super::frame::{Id, Incoming, Outgoing, Params, RpcError};
+use super::methods::{Initialize, SessionCall};
+use crate::stdio::{LAST_WORDS, Lines, MAX_LINE_BYTES, Output};
+
+/// Unanswered calls may hold as much as one longest line. Each counts as at least this much, which
+/// bounds their number.
+const MIN_CALL_BYTES: usize = MAX_LINE_BYTES / 256;
+
+pub(super) struct Server {
+    agents: Arc<Agents>,
+    output: Output,
+    approvals: Arc<Approvals>,
+    /// What `initialize` asked for.
+    options: Option<Options>,
+    /// For each session, a token that is cancelled when its newest call has been answered.
+    newest_calls: HashMap<SessionId, CancellationToken>,
+    room: Arc<Semaphore>,
+}
+
+impl Server {
+    pub(super) fn new(agents: Arc<Agents>, output: Output, approvals: Arc<Approvals>) -> Self {
+        let room = Arc::new(Semaphore::new(MAX_LINE_BYTES));
+        Self { agents, output, approvals, options: None, newest_calls: HashMap::new(), room }
+    }
+
+    /// Serves until the input ends or `shutdown` is called, and gives the id of that call.
+    pub(super) async fn serve(mut self, mut lines: Lines) -> Option<Id> {
+        let mut shutdown = None;
+        while let Some(line) = lines.next().await {
+            let line = match line {
+                Ok(line) => line,
+                Err(too_long) => {
+                    respond(&self.output, None, Err(RpcError::invalid_request(too_long))).await;
+                    continue;
+                }
+            };
+            if let ControlFlow::Break(id) = self.handle(&line).await {
+                shutdown = id;
+                break;
+            }
+        }
+        // Calls that were read are still answered.
+        tokio::time::timeout(LAST_WORDS, self.room.acquire_many(MAX_LINE_BYTES as u32)).await.ok();
+        shutdown
+    }
+
+    async fn handle(&mut self, line: &[u8]) -> ControlFlow<Option<Id>> {
+        match Incoming::parse(line) {
+            Err((id, error)) => respond(&self.output, id, Err(error)).await,
+            Ok(Incoming::Response { id, result }) => self.approvals.answer(id, result),
+            Ok(Incoming::Call { id, method, params }) => match method.as_str() {
+                "shutdown" => return ControlFlow::Break(id),
+                "initialize" => {
+                    let outcome = self.initialize(&params);
+                    answer(&self.output, id, outcome).await;
+                }
+                method => match self.check(method, &params) {
+                    Ok((call, options)) => self.start(id, call, options, line.len()).await,
+                    Err(error) => answer(&self.output, id, Err(error)).await,
+                },
+            },
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn initialize(&mut self, params: &Params) -> Result<Value, RpcError> {
+        let request: Initialize = params.parse()?;
+        let approvals = request.capabilities.approvals;
+        let (options, reply) = request.accept(&self.agents)?;
+        self.options = Some(options);
+        self.approvals.set_wanted(approvals);
+        Ok(reply)
+    }
+
+    fn check(&self, method: &str, params: &Params) -> Result<(SessionCall, Options), RpcError> {
+        let call = SessionCall::parse(method, params)?;
+        let early = || RpcError::invalid_request(format!("call `initialize` before `{method}`"));
+        Ok((call, self.options.clone().ok_or_else(early)?))
+    }
+
+    async fn start(&mut self, id: Option<Id>, call: SessionCall, options: Options, bytes: usize) {
+        let bytes = bytes.clamp(MIN_CALL_BYTES, MAX_LINE_BYTES) as u32;
+        let room = Arc::clone(&self.room).acquire_many_owned(bytes).await;
+
+        self.newest_calls.retain(|_, answered| !answered.is_cancelled());
+        let (sessions, answered) = (call.sessions(), CancellationToken::new());
+        let earlier: Vec<_> =
+            sessions.iter().filter_map(|session| self.newest_calls.remove(session)).collect();
+        self.newest_calls.extend(sessions.into_iter().map(|it| (it.clone(), answered.clone())));
+
+        let (agents, output) = (Arc::clone(&self.agents), self.output.clone());
+        tokio::spawn(async move {
+            let _until_answered = (room, answered.drop_guard());
+            for call in earlier {
+                call.cancelled().await;
+            }
+            answer(&output, id, call.run(&agents, options).await).await;
+        });
+    }
+}
+
+/// Responds, unless the call was a notification.
+pub(super) async fn answer(output: &Output, id: Option<Id>, outcome: Result<Value, RpcError>) {
+    if id.is_some() {
+        respond(output, id, outcome).await;
+    }
+}
+
+async fn respond(output: &Output, id: Option<Id>, outcome: Result<Value, RpcError>) {
+    // A closed stdout ends the face by itself.
+    output.send_json(&Outgoing::response(id, outcome)).await.ok();
+}

@@ -1,0 +1,86 @@
+//! Lines from a peer, of bounded length.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::thread;
+
+use tokio::sync::mpsc;
+
+/// The longest line that a peer may send, without its line ending.
+pub const MAX_LINE_BYTES: usize = 64 << 20;
+
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
+/// A line was skipped because it is longer than [`MAX_LINE_BYTES`].
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("the line is longer than {} MiB", MAX_LINE_BYTES >> 20)]
+pub struct LineTooLong;
+
+type Line = Result<Vec<u8>, LineTooLong>;
+
+/// The lines of an input that are not blank, without their endings or a BOM.
+#[derive(Debug)]
+pub struct Lines(mpsc::Receiver<Line>);
+
+impl Lines {
+    /// Starts to read `input`, one line ahead of the caller.
+    ///
+    /// It reads on a thread, since stdin may be a file or a terminal that others share.
+    pub fn new(input: impl Read + Send + 'static) -> io::Result<Self> {
+        let (sender, lines) = mpsc::channel(1);
+        let runtime = tokio::runtime::Handle::current();
+        thread::Builder::new().name("stdin".into()).spawn(move || {
+            let mut input = BufReader::with_capacity(64 << 10, input);
+            while let Ok(room) = runtime.block_on(sender.reserve()) {
+                match read_line(&mut input, MAX_LINE_BYTES) {
+                    Ok(Some(line)) => room.send(line),
+                    Ok(None) => return,
+                    Err(error) => return tracing::error!("cannot read stdin: {error}"),
+                }
+            }
+        })?;
+        Ok(Self(lines))
+    }
+
+    /// The next line, or `None` at the end of the input. It is safe to cancel.
+    pub async fn next(&mut self) -> Option<Result<Vec<u8>, LineTooLong>> {
+        self.0.recv().await
+    }
+}
+
+fn read_line(input: &mut impl BufRead, limit: usize) -> io::Result<Option<Line>> {
+    loop {
+        let mut line = Vec::new();
+        if input.take((limit + "\r\n".len()) as u64).read_until(b'\n', &mut line)? == 0 {
+            return Ok(None);
+        }
+        let ended = line.pop_if(|last| *last == b'\n').is_some();
+        line.pop_if(|last| *last == b'\r');
+        if line.len() > limit {
+            drop(line);
+            if !ended {
+                input.skip_until(b'\n')?;
+            }
+            return Ok(Some(Err(LineTooLong)));
+        }
+        if line.starts_with(BOM) {
+            line.drain(..BOM.len());
+        }
+        if !line.trim_ascii().is_empty() {
+            return Ok(Some(Ok(line)));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn endings_are_dropped_and_a_long_line_costs_only_itself() {
+        let mut input = "\u{feff}a\r\n\n \r\n1234\r\n12345\n1234\r5\n123456789\nlast".as_bytes();
+        let lines: Vec<_> = std::iter::from_fn(|| read_line(&mut input, 4).unwrap()).collect();
+        let line = |text: &str| Ok(text.as_bytes().to_vec());
+        let long = || Err(LineTooLong);
+        assert_eq!(lines, [line("a"), line("1234"), long(), long(), long(), line("last")]);
+    }
+}
