@@ -1,1 +1,48 @@
 //! The plugins that every face of the harness shares.
+
+#[macro_use]
+mod tool_support;
+
+mod bash;
+mod compaction;
+mod deepseek;
+mod fs;
+mod instructions;
+pub mod jsonl;
+mod prompt;
+pub mod mcp;
+mod sandbox;
+mod spine;
+mod subagent;
+pub mod supervisor;
+mod todo;
+
+/// Adds the shared plugins to a catalog.
+pub fn register(catalog: &mut cordis::Catalog) {
+    catalog
+        .add::<deepseek::DeepSeek>()
+        .add::<sandbox::SandboxPolicy>()
+        .add::<sandbox::SandboxLocal>()
+        .add::<sandbox::UserApproval>()
+        .add::<bash::shell::BashLocal>()
+        .add::<bash::shell::BashSandbox>()
+        .add::<bash::ToolBash>()
+        .add::<bash::jobs::ToolJobs>()
+        .add::<fs::FsLocal>()
+        .add::<fs::FsSandbox>()
+        .add::<fs::ReadBeforeWrite>()
+        .add::<fs::ToolFs>()
+        .add::<fs::search::ToolFsSearch>()
+        .add::<mcp::McpClient>()
+        .add::<spine::Spine>()
+        .add::<prompt::SystemPrompt>()
+        .add::<instructions::AgentInstructions>()
+        .add::<jsonl::SessionPersistenceJsonl>()
+        .add::<compaction::CompactionBasic>()
+        .add::<todo::ToolTodo>()
+        .add::<subagent::SpawnInProcess>()
+        .add::<subagent::ForkInProcess>()
+        .add::<subagent::ToolSubagent>()
+        .accept("subagent", "The kernel can always run subagents.")
+        .accept("subprocess-local", "Every command always runs under a supervisor.");
+}

@@ -1,0 +1,111 @@
+//! One running command, and the text that tells the model how it went.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use harness_kernel::Agent;
+use parking_lot::Mutex;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe::Receiver;
+use tokio::task::JoinHandle;
+
+use super::output::{Capture, Stream};
+use crate::sandbox::Rights;
+use crate::supervisor::{Exit, Launch, Supervised};
+
+pub(super) struct Command {
+    process: Supervised,
+    pub(super) output: Arc<Output>,
+    reading: JoinHandle<()>,
+    grace: Duration,
+}
+
+/// How a command ended.
+#[derive(Clone, Copy)]
+pub(super) enum Ending {
+    ByItself(Exit),
+    Stopped,
+}
+
+impl Command {
+    /// `captures` take stdout and stderr.
+    pub(super) async fn start(
+        launch: &Launch,
+        cwd: &Path,
+        env: Vec<(OsString, OsString)>,
+        captures: [Capture; 2],
+        rights: Option<Rights>,
+    ) -> io::Result<Self> {
+        let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
+        let process = Supervised::spawn(launch, cwd, env, their_stdout, their_stderr).await?;
+        let output = Arc::new(Output { streams: Mutex::new(captures), rights });
+        let stdout = read(Receiver::from_owned_fd(stdout.into())?, Arc::downgrade(&output), 0);
+        let stderr = read(Receiver::from_owned_fd(stderr.into())?, Arc::downgrade(&output), 1);
+        let reading = tokio::spawn(async {
+            tokio::join!(stdout, stderr);
+        });
+        Ok(Self { process, output, reading, grace: launch.grace })
+    }
+
+    /// Waits for the command, and stops it if `stop` comes first. What it leaves running lives on
+    /// until `owner` closes.
+    pub(super) async fn finish(mut self, owner: &Agent, stop: impl Future) -> Ending {
+        let ending = tokio::select! {
+            exit = self.process.exit() => Ending::ByItself(exit),
+            _ = stop => {
+                self.process.stop().await;
+                Ending::Stopped
+            }
+        };
+        // A process that it left behind can hold the pipes open for ever.
+        drop(tokio::time::timeout(self.grace, self.reading).await);
+        owner.context().spawn(async move {
+            self.process.all_ended().await;
+        });
+        ending
+    }
+}
+
+/// Reads to the end even when nobody wants the output any more, so that no writer gets SIGPIPE.
+async fn read(mut pipe: Receiver, output: Weak<Output>, stream: usize) {
+    let mut buffer = Vec::with_capacity(64 << 10);
+    while let Ok(1..) = pipe.read_buf(&mut buffer).await {
+        if let Some(output) = output.upgrade() {
+            output.streams.lock()[stream].push(&buffer);
+        }
+        buffer.clear();
+    }
+}
+
+pub(super) struct Output {
+    streams: Mutex<[Capture; 2]>,
+    rights: Option<Rights>,
+}
+
+impl Output {
+    /// What came since the last call, with a hint if the sandbox seems to have made it fail.
+    pub(super) fn take(&self, ending: Option<Ending>) -> String {
+        let stream = if ending.is_some() { Stream::Ended } else { Stream::Open };
+        let [mut text, stderr] = self.streams.lock().each_mut().map(|capture| capture.take(stream));
+        if !stderr.is_empty() {
+            push_line(&mut text, &format!("[stderr]\n{stderr}"));
+        }
+        if let (Some(rights), Some(Ending::ByItself(Exit::Code(1..)))) = (&self.rights, ending)
+            && rights.confinement.writable.is_some()
+            && text.to_lowercase().contains("permission denied")
+        {
+            push_line(&mut text, &rights.denial());
+        }
+        if text.is_empty() { "(no output)".into() } else { text }
+    }
+}
+
+pub(super) fn push_line(text: &mut String, line: &str) {
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    text.push_str(line);
+}

@@ -1,0 +1,299 @@
+//! Commands that run in the background, and the tools that manage them.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use cordis::{Context, Next, NoConfig, Plugin, Service};
+use futures_util::future::join_all;
+use harness_kernel::{
+    Agent, Call, Closing, Delivery, Message, PreStep, Register, Source, Status, Tool, ToolError,
+    ToolOutput,
+};
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use super::command::{Command, Ending, Output, push_line};
+
+const MAX_RUNNING: usize = 10;
+const MAX_REMEMBERED: usize = 100;
+const MAX_LABEL_CHARS: usize = 120;
+
+/// The `tool-jobs` plugin.
+pub(crate) struct ToolJobs;
+
+/// The config of [`ToolJobs`].
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Config {
+    /// How long `job_output` waits if it sets no limit.
+    wait_timeout_ms: u64,
+    /// The longest that it can wait.
+    max_wait_timeout_ms: u64,
+    /// Whether the end of a job wakes an idle agent (`wakeup`) or waits for its next turn (`quiet`).
+    completion_delivery: CompletionDelivery,
+    /// How often jobs can wake an agent with no word from the user in between.
+    max_consecutive_wakes: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum CompletionDelivery {
+    Quiet,
+    Wakeup,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            wait_timeout_ms: 30_000,
+            max_wait_timeout_ms: 600_000,
+            completion_delivery: CompletionDelivery::Wakeup,
+            max_consecutive_wakes: 3,
+        }
+    }
+}
+
+impl Service for Config {
+    const NAME: &'static str = "jobs";
+}
+
+impl Plugin for ToolJobs {
+    const NAME: &'static str = "tool-jobs";
+    const ABOUT: &'static str =
+        "Adds `job_output`, `job_list` and `job_kill`, for background commands.";
+    type Config = Config;
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        ctx.provide(Arc::new(config.clone()))?;
+        ctx.add_tool(JobOutput(config));
+        ctx.add_tool(JobList);
+        ctx.add_tool(JobKill);
+        ctx.wrap(|step: PreStep, next: Next<PreStep>| {
+            if step.input.iter().any(|message| message.source == Source::User) {
+                step.agent.local::<Jobs>().wakes.store(0, Relaxed);
+            }
+            next.run(step)
+        });
+        ctx.wrap(|closing: Closing, next: Next<Closing>| async move {
+            let jobs = closing.agent.local::<Jobs>().list.lock().clone();
+            join_all(jobs.iter().map(|job| job.kill())).await;
+            next.run(closing).await;
+        });
+        Ok(())
+    }
+}
+
+/// The jobs of one agent.
+#[derive(Default)]
+pub(super) struct Jobs {
+    list: Mutex<VecDeque<Arc<Job>>>,
+    started: AtomicU32,
+    wakes: AtomicU32,
+}
+
+impl Jobs {
+    pub(super) fn check_room(&self) -> Result<(), ToolError> {
+        if self.list.lock().iter().filter(|job| job.ending().is_none()).count() < MAX_RUNNING {
+            return Ok(());
+        }
+        Err(ToolError::new(
+            "JOB_LIMIT",
+            format!("{MAX_RUNNING} jobs are running; wait for one or kill one"),
+        ))
+    }
+
+    /// Makes a job of a command that has started, and gives its id.
+    pub(super) fn add(
+        self: Arc<Self>,
+        owner: &Agent,
+        config: Arc<Config>,
+        script: &str,
+        command: Command,
+    ) -> String {
+        let id = format!("bash-{}", self.started.fetch_add(1, Relaxed) + 1);
+        let job = Arc::new(Job {
+            id: id.clone(),
+            label: script.trim().replace('\n', " ").chars().take(MAX_LABEL_CHARS).collect(),
+            output: Arc::clone(&command.output),
+            stop: CancellationToken::new(),
+            ending: watch::Sender::new(None),
+        });
+        self.remember(Arc::clone(&job));
+        let (agent, work) = (owner.clone(), owner.work());
+        owner.context().spawn(async move {
+            let ending = command.finish(&agent, job.stop.cancelled()).await;
+            let awaited = job.ending.receiver_count() > 0;
+            job.ending.send_replace(Some(ending));
+            if !awaited {
+                self.announce(&job, &agent, &config).await;
+            }
+            drop(work);
+        });
+        id
+    }
+
+    fn remember(&self, job: Arc<Job>) {
+        let mut list = self.list.lock();
+        if list.len() >= MAX_REMEMBERED
+            && let Some(oldest) = list.iter().position(|job| job.ending().is_some())
+        {
+            list.remove(oldest);
+        }
+        list.push_back(job);
+    }
+
+    async fn announce(&self, job: &Job, agent: &Agent, config: &Config) {
+        let wakes = config.completion_delivery == CompletionDelivery::Wakeup
+            && agent.status() == Status::Idle
+            && self.wakes.fetch_add(1, Relaxed) < config.max_consecutive_wakes;
+        let text = format!("Job {} has ended ({}). Read it with job_output.", job.id, job.status());
+        let delivery = if wakes { Delivery::Steer } else { Delivery::Inject };
+        if let Err(error) = agent.send(Message::reminder(ToolJobs::NAME, &text), delivery).await {
+            tracing::debug!("the end of job {} went unannounced: {error}", job.id);
+        }
+    }
+}
+
+struct Job {
+    id: String,
+    label: String,
+    output: Arc<Output>,
+    stop: CancellationToken,
+    ending: watch::Sender<Option<Ending>>,
+}
+
+impl Job {
+    fn find(call: &Call, id: &str) -> Result<Arc<Self>, ToolError> {
+        let found =
+            call.agent().local::<Jobs>().list.lock().iter().find(|job| job.id == id).cloned();
+        found.ok_or_else(|| {
+            ToolError::new("JOB_NOT_FOUND", format!("there is no job `{id}`; see job_list"))
+        })
+    }
+
+    fn ending(&self) -> Option<Ending> {
+        *self.ending.borrow()
+    }
+
+    async fn ended(&self) {
+        drop(self.ending.subscribe().wait_for(Option::is_some).await);
+    }
+
+    async fn kill(&self) {
+        tokio::join!(biased; self.ended(), async { self.stop.cancel() });
+    }
+
+    fn status(&self) -> String {
+        match self.ending() {
+            None => "running".into(),
+            Some(Ending::Stopped) => "killed".into(),
+            Some(Ending::ByItself(exit)) => format!("completed, {exit}"),
+        }
+    }
+
+    fn report(&self) -> ToolOutput {
+        // The status comes first: a job that is said to have ended has no output left to show.
+        let (status, ending) = (self.status(), self.ending());
+        let mut text = self.output.take(ending);
+        push_line(&mut text, &format!("[status: {status}]"));
+        text.into()
+    }
+}
+
+struct JobOutput(Config);
+
+#[derive(Deserialize, JsonSchema)]
+struct OutputArgs {
+    job_id: String,
+    /// Waits for the job to end first.
+    wait: Option<bool>,
+    /// How long to wait, in milliseconds.
+    timeout_ms: Option<u64>,
+}
+
+#[async_trait]
+impl Tool for JobOutput {
+    type Args = OutputArgs;
+
+    fn name(&self) -> &str {
+        "job_output"
+    }
+
+    fn description(&self) -> String {
+        "Gives a background job's status, and what it has printed since you last asked. You are \
+         told when a job ends, so there is no need to poll."
+            .into()
+    }
+
+    async fn run(&self, args: OutputArgs, call: &Call) -> Result<ToolOutput, ToolError> {
+        let job = Job::find(call, &args.job_id)?;
+        if args.wait == Some(true) {
+            let limit =
+                args.timeout_ms.unwrap_or(self.0.wait_timeout_ms).min(self.0.max_wait_timeout_ms);
+            let waiting = tokio::time::timeout(Duration::from_millis(limit), job.ended());
+            call.cancellation()
+                .run_until_cancelled(waiting)
+                .await
+                .ok_or_else(ToolError::aborted)?
+                .ok();
+        }
+        Ok(job.report())
+    }
+}
+
+struct JobList;
+
+#[async_trait]
+impl Tool for JobList {
+    type Args = NoConfig;
+
+    fn name(&self) -> &str {
+        "job_list"
+    }
+
+    fn description(&self) -> String {
+        "Lists your background jobs.".into()
+    }
+
+    async fn run(&self, _: NoConfig, call: &Call) -> Result<ToolOutput, ToolError> {
+        let jobs = call.agent().local::<Jobs>().list.lock().clone();
+        let lines: Vec<_> =
+            jobs.iter().map(|job| format!("{} [{}] {}", job.id, job.status(), job.label)).collect();
+        Ok(if lines.is_empty() { "(no jobs)".into() } else { lines.join("\n").into() })
+    }
+}
+
+struct JobKill;
+
+#[derive(Deserialize, JsonSchema)]
+struct KillArgs {
+    job_id: String,
+    /// Why, in a few words.
+    #[expect(dead_code, reason = "it is for the person who reads the logged call")]
+    reason: Option<String>,
+}
+
+#[async_trait]
+impl Tool for JobKill {
+    type Args = KillArgs;
+
+    fn name(&self) -> &str {
+        "job_kill"
+    }
+
+    fn description(&self) -> String {
+        "Ends a background job and all that it started, and gives its last output.".into()
+    }
+
+    async fn run(&self, args: KillArgs, call: &Call) -> Result<ToolOutput, ToolError> {
+        let job = Job::find(call, &args.job_id)?;
+        job.kill().await;
+        Ok(job.report())
+    }
+}

@@ -1,0 +1,168 @@
+//! The shell service, which starts commands with or without the sandbox.
+
+use std::ffi::OsString;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use cordis::{Context, Need, Plugin, Service};
+use harness_kernel::{Agent, Call, ToolError};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::command::Command;
+use super::output::Capture;
+use super::spill::Spills;
+use crate::sandbox::{Escalation, Policy, Rights, Sandbox, require_approval};
+use crate::supervisor::{Input, Launch};
+use crate::tool_support::working_folder;
+
+/// The `bash-local` plugin.
+pub(crate) struct BashLocal;
+
+/// The `bash-sandbox` plugin.
+pub(crate) struct BashSandbox;
+
+/// The config of [`BashLocal`] and [`BashSandbox`].
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Config {
+    /// The working folder of a session whose log names none.
+    cwd: Option<PathBuf>,
+    /// The time limit of a command that sets none.
+    timeout_ms: NonZeroU64,
+    /// The longest time limit that a command can set.
+    max_timeout_ms: NonZeroU64,
+    /// How much of the end of each stream the model is shown.
+    max_output_bytes: usize,
+    /// How much of a longer stream is saved to a file.
+    max_spill_bytes: usize,
+    /// The time between SIGTERM and SIGKILL, and how long output is awaited after the exit.
+    grace_ms: u32,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            cwd: None,
+            timeout_ms: positive!(120_000),
+            max_timeout_ms: positive!(600_000),
+            max_output_bytes: 64_000,
+            max_spill_bytes: 64 << 20,
+            grace_ms: 3000,
+        }
+    }
+}
+
+impl Plugin for BashLocal {
+    const NAME: &'static str = "bash-local";
+    const ABOUT: &'static str = "Runs commands with no sandbox.";
+    type Config = Config;
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        Shell::provide(&ctx, config, None)
+    }
+}
+
+impl Plugin for BashSandbox {
+    const NAME: &'static str = "bash-sandbox";
+    const ABOUT: &'static str = "Runs commands in the sandbox, or with approval if there is none.";
+    type Config = Config;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<Policy>()]
+    }
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        Shell::provide(&ctx, config, Some(ctx.require()?))
+    }
+}
+
+pub(super) struct Shell {
+    config: Config,
+    pub(super) policy: Option<Arc<Policy>>,
+    spills: Arc<Spills>,
+}
+
+impl Service for Shell {
+    const NAME: &'static str = "shell";
+}
+
+impl Shell {
+    fn provide(ctx: &Context, config: Config, policy: Option<Arc<Policy>>) -> anyhow::Result<()> {
+        let spills = Arc::<Spills>::default();
+        ctx.provide(Arc::new(Self { config, policy, spills: Arc::clone(&spills) }))?;
+        ctx.effect(move || spills.remove());
+        Ok(())
+    }
+
+    pub(super) fn timeout(&self, asked_ms: Option<NonZeroU64>) -> Duration {
+        let wanted = asked_ms.unwrap_or(self.config.timeout_ms);
+        Duration::from_millis(wanted.min(self.config.max_timeout_ms).get())
+    }
+
+    pub(super) async fn start(
+        &self,
+        call: &Call,
+        script: &str,
+        workdir: Option<&Path>,
+        escalation: &Escalation,
+    ) -> Result<Command, ToolError> {
+        let base = working_folder(call, self.config.cwd.as_deref());
+        let cwd = workdir.map_or_else(|| base.to_owned(), |workdir| base.join(workdir));
+        if !cwd.is_dir() {
+            return Err(ToolError::invalid_args(format!("{} is not a folder", cwd.display())));
+        }
+        let rights = self.rights(call, escalation).await?;
+        let launch = Launch {
+            program: "bash".into(),
+            args: vec!["-c".into(), "--".into(), script.into()],
+            input: Input::Nothing,
+            confinement: rights.as_ref().map(|rights| rights.confinement.clone()),
+            grace: Duration::from_millis(self.config.grace_ms.into()),
+        };
+        let Config { max_output_bytes, max_spill_bytes, .. } = self.config;
+        let capture = || Capture::new(max_output_bytes, max_spill_bytes, Arc::clone(&self.spills));
+        Command::start(&launch, &cwd, environment(call.agent()), [capture(), capture()], rights)
+            .await
+            .map_err(|error| {
+                ToolError::new("SPAWN_FAILED", format!("the command did not start: {error}"))
+            })
+    }
+
+    /// `None` if the command runs unconfined.
+    async fn rights(
+        &self,
+        call: &Call,
+        escalation: &Escalation,
+    ) -> Result<Option<Rights>, ToolError> {
+        let Some(policy) = &self.policy else { return Ok(None) };
+        let rights = policy.rights(call, escalation).await?;
+        if rights.confinement.writable.is_none() && rights.confinement.network {
+            return Ok(None);
+        }
+        if call.agent().context().get::<Sandbox>().is_some() {
+            return Ok(Some(rights));
+        }
+        let reason = "Run this command unconfined: the sandbox needs the sandbox-local row, and \
+                      Linux 6.2 or later with Landlock";
+        require_approval(call, "SANDBOX_UNAVAILABLE", reason.into()).await.map(|()| None)
+    }
+}
+
+fn environment(agent: &Agent) -> Vec<(OsString, OsString)> {
+    let fixed = [
+        ("NO_COLOR", "1"),
+        ("TERM", "dumb"),
+        ("PAGER", "cat"),
+        ("GIT_PAGER", "cat"),
+        ("DSH_SHELL", "1"),
+    ];
+    let mut variables = Vec::from(fixed.map(|(name, value)| (name.into(), value.into())));
+    variables.extend(cordis::home().map(|home| ("DSH_HOME".into(), home.into())));
+    // No variable can hold a NUL, and a session id can.
+    variables.push(("DSH_SESSION_ID".into(), agent.id().as_str().replace('\0', "").into()));
+    variables.extend(agent.log_path().map(|path| ("DSH_SESSION_JSONL".into(), path.into())));
+    variables
+}

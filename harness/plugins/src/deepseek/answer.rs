@@ -1,0 +1,256 @@
+//! Turns the server's event stream into deltas.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use futures_util::stream::{self, BoxStream};
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use harness_kernel::{Delta, Failure, Finish, Usage, parse_stored};
+use serde::Deserialize;
+use serde_json::Value;
+use sse_stream::{Sse, SseByteStream};
+
+use super::failure;
+
+const MAX_EVENT_BYTES: usize = 16 << 20;
+const MAX_ANSWER_BYTES: usize = 64 << 20;
+
+/// What a delta costs in memory besides its text, so that endless empty ones reach the limit too.
+const DELTA_BYTES: usize = 32;
+
+pub(super) fn deltas(response: reqwest::Response) -> impl Stream<Item = Result<Delta, Failure>> {
+    decode(response.bytes_stream().map_err(failure::of_transport))
+}
+
+fn decode(
+    body: impl Stream<Item = Result<bytes::Bytes, Failure>> + Send + 'static,
+) -> impl Stream<Item = Result<Delta, Failure>> {
+    stream::try_unfold((events(body), Decoder::default()), |(mut events, mut decoder)| async move {
+        while decoder.ready.is_empty() && !decoder.done {
+            let closed = || Failure::new("STREAM_CLOSED", "the answer ended before `data: [DONE]`");
+            let event = events.try_next().await?.ok_or_else(closed)?;
+            decoder.take(event.data.as_deref().unwrap_or_default().trim())?;
+            if decoder.done {
+                // Only a body that is read to its end leaves its connection for the next request.
+                let rest = std::mem::replace(&mut events, stream::empty().boxed());
+                tokio::spawn(tokio::time::timeout(Duration::from_secs(1), rest.count()));
+            }
+        }
+        Ok(decoder.ready.pop_front().map(|delta| (delta, (events, decoder))))
+    })
+}
+
+fn events(
+    body: impl Stream<Item = Result<bytes::Bytes, Failure>> + Send + 'static,
+) -> BoxStream<'static, Result<Sse, Failure>> {
+    let since_event = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&since_event);
+    let limited = body.map(move |bytes| {
+        let bytes = bytes?;
+        if counter.fetch_add(bytes.len(), Relaxed) > MAX_EVENT_BYTES {
+            return Err(malformed(format_args!("one event is over {} MiB", MAX_EVENT_BYTES >> 20)));
+        }
+        Ok(bytes)
+    });
+    SseByteStream::new(limited)
+        .inspect_ok(move |_| since_event.store(0, Relaxed))
+        .map_err(|error| match error {
+            sse_stream::Error::Body(cause) => {
+                cause.downcast().map_or_else(malformed, |failure| *failure)
+            }
+            error => malformed(error),
+        })
+        .boxed()
+}
+
+fn malformed(cause: impl std::fmt::Display) -> Failure {
+    Failure::new("MALFORMED_RESPONSE", format!("cannot read the model's answer: {cause}"))
+}
+
+#[derive(Default)]
+struct Decoder {
+    ready: VecDeque<Delta>,
+    bytes: usize,
+    finish_reason: Option<String>,
+    /// For a server that omits `index`: the number of each call, by id.
+    unindexed: HashMap<String, u32>,
+    current_call: Option<u32>,
+    done: bool,
+}
+
+impl Decoder {
+    fn take(&mut self, data: &str) -> Result<(), Failure> {
+        if data == "[DONE]" {
+            return self.finish();
+        }
+        if data.is_empty() {
+            return Ok(());
+        }
+        let chunk: Chunk = parse_stored(data).map_err(malformed)?;
+        if let Some(error) = &chunk.error {
+            return Err(failure::of_streamed(error));
+        }
+        if chunk.object.as_deref() == Some("error") {
+            return Err(failure::of_streamed(&parse_stored(data).map_err(malformed)?));
+        }
+        if let Some(choice) = chunk.choices.into_iter().flatten().flatten().next() {
+            self.take_change(choice.delta.unwrap_or_default());
+            self.finish_reason = filled(choice.finish_reason).or(self.finish_reason.take());
+        }
+        self.ready.extend(chunk.usage.map(|counts| Delta::Usage(counts.into())));
+        if self.bytes > MAX_ANSWER_BYTES {
+            return Err(malformed(format_args!("it is over {} MiB", MAX_ANSWER_BYTES >> 20)));
+        }
+        Ok(())
+    }
+
+    fn take_change(&mut self, change: Change) {
+        if let Some(text) = filled(change.reasoning_content).or(filled(change.reasoning)) {
+            self.push(text.len(), Delta::Reasoning(text));
+        }
+        if let Some(text) = filled(change.content) {
+            self.push(text.len(), Delta::Text(text));
+        }
+        for fragment in change.tool_calls.into_iter().flatten().flatten() {
+            let function = fragment.function.unwrap_or_default();
+            let (id, name) = (fragment.id.unwrap_or_default(), function.name.unwrap_or_default());
+            let arguments = match function.arguments {
+                Value::Null => String::new(),
+                Value::String(text) => text,
+                parsed => parsed.to_string(),
+            };
+            let index = fragment.index.unwrap_or_else(|| self.infer_index(&id, &name));
+            self.current_call = Some(index);
+            let size = id.len() + name.len() + arguments.len();
+            self.push(size, Delta::ToolCall { index, id, name, arguments });
+        }
+    }
+
+    /// A new id, or a name with no id, starts a call. Anything else continues one.
+    fn infer_index(&mut self, id: &str, name: &str) -> u32 {
+        let next = self.current_call.map_or(0, |current| current.saturating_add(1));
+        let next = next.max(self.unindexed.len() as u32);
+        match (id, name) {
+            ("", "") => self.current_call.unwrap_or(0),
+            ("", _) => next,
+            _ => *self.unindexed.entry(id.to_owned()).or_insert(next),
+        }
+    }
+
+    fn push(&mut self, size: usize, delta: Delta) {
+        self.bytes += size + DELTA_BYTES;
+        self.ready.push_back(delta);
+    }
+
+    fn finish(&mut self) -> Result<(), Failure> {
+        let finish = match self.finish_reason.as_deref() {
+            None | Some("stop") => Finish::Stop,
+            Some("tool_calls") => Finish::ToolCalls,
+            Some("length") => Finish::MaxTokens,
+            Some(other) => {
+                return Err(Failure::new(
+                    other.to_uppercase(),
+                    format!("the model stopped: {other}"),
+                ));
+            }
+        };
+        self.ready.push_back(Delta::Finish(finish));
+        self.done = true;
+        Ok(())
+    }
+}
+
+fn filled(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.is_empty())
+}
+
+// Servers differ in what they leave out and what they send as `null`, so everything is optional.
+
+#[derive(Deserialize)]
+struct Chunk {
+    choices: Option<Vec<Option<Choice>>>,
+    usage: Option<Counts>,
+    object: Option<String>,
+    error: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    delta: Option<Change>,
+    finish_reason: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Change {
+    content: Option<String>,
+    reasoning_content: Option<String>,
+    reasoning: Option<String>,
+    tool_calls: Option<Vec<Option<Fragment>>>,
+}
+
+#[derive(Deserialize)]
+struct Fragment {
+    index: Option<u32>,
+    id: Option<String>,
+    function: Option<Function>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Function {
+    name: Option<String>,
+    arguments: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Counts {
+    prompt_tokens: Option<u64>,
+    completion_tokens: Option<u64>,
+    prompt_cache_hit_tokens: Option<u64>,
+    prompt_tokens_details: Value,
+    completion_tokens_details: Value,
+}
+
+impl From<Counts> for Usage {
+    fn from(counts: Counts) -> Self {
+        let cached = counts.prompt_tokens_details["cached_tokens"]
+            .as_u64()
+            .or(counts.prompt_cache_hit_tokens);
+        Self {
+            input_tokens: counts.prompt_tokens.unwrap_or(0).saturating_sub(cached.unwrap_or(0)),
+            output_tokens: counts.completion_tokens.unwrap_or(0),
+            cache_read_tokens: cached,
+            reasoning_tokens: counts.completion_tokens_details["reasoning_tokens"].as_u64(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn read(body: &str, piece: usize) -> Result<Vec<Delta>, Failure> {
+        let pieces: Vec<_> =
+            body.as_bytes().chunks(piece).map(|it| Ok(it.to_vec().into())).collect();
+        decode(stream::iter(pieces)).try_collect().await
+    }
+
+    #[tokio::test]
+    async fn any_framing_and_any_split_give_the_same_deltas() {
+        let body = "\u{feff}data: {\"choices\":\r\n: keep-alive\r\ndata:[{\"delta\":{\"content\":\"é🦀\"}}]}\r\n\r\n\
+                    :\n\ndata: {\"choices\":[{\"delta\":null}],\"usage\":null,\"error\":null}\r\rdata: [DONE]\n\n";
+        for piece in 1..=body.len() {
+            let expected = [Delta::Text("é🦀".into()), Delta::Finish(Finish::Stop)];
+            assert_eq!(read(body, piece).await.unwrap(), expected);
+        }
+    }
+
+    #[tokio::test]
+    async fn an_endless_event_is_refused() {
+        let body = format!("data: {}", "x".repeat(MAX_EVENT_BYTES + (2 << 20)));
+        assert_eq!(read(&body, 1 << 20).await.unwrap_err().code, "MALFORMED_RESPONSE");
+    }
+}

@@ -1,0 +1,157 @@
+//! Gives each way that a request can fail its code.
+
+use std::sync::LazyLock;
+use std::time::SystemTime;
+
+use harness_kernel::Failure;
+use regex::Regex;
+use reqwest::Response;
+use reqwest::header::RETRY_AFTER;
+use serde_json::Value;
+
+const MAX_BODY_BYTES: usize = 64 * 1024;
+const MAX_MESSAGE_BYTES: usize = 2000;
+
+static OUT_OF_CREDIT: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&[
+        "(insufficient|out of|no remaining|not enough) (balance|quota|credit)",
+        "(balance|quota|credits?) (is |has been |have been )?(exceeded|exhausted|depleted|too low)",
+        "exceeded (your |the )?(current )?quota",
+    ])
+});
+
+static OVERFLOW: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&[
+        "max(imum)? context (length|window)",
+        "context (length|window|size) exceeded",
+        "exceed context size",
+        "(prompt|input|request) (is )?too (long|large)",
+        "(request|input|prompt).{0,80} exceed.{0,80} context",
+    ])
+});
+
+fn any_of(patterns: &[&str]) -> Regex {
+    Regex::new(&patterns.join("|")).expect("the patterns are valid")
+}
+
+pub(super) fn of_transport(error: reqwest::Error) -> Failure {
+    let code = if error.is_timeout() { "TIMEOUT" } else { "TRANSPORT" };
+    // The rest of a URL can hold a secret.
+    let server = error.url().map(|url| url.origin().ascii_serialization());
+    let server = server.as_deref().unwrap_or("the model's server");
+    let causes = anyhow::Error::new(error.without_url());
+    Failure::new(code, format!("the connection to {server} failed: {}", causes.root_cause()))
+}
+
+pub(super) async fn of_response(mut response: Response) -> Failure {
+    let status = response.status();
+    let retry_after =
+        response.headers().get(RETRY_AFTER).and_then(|it| retry_after_ms(it.to_str().ok()?));
+    let mut body = Vec::new();
+    while body.len() < MAX_BODY_BYTES
+        && let Ok(Some(bytes)) = response.chunk().await
+    {
+        body.extend(bytes);
+    }
+    let detail = match serde_json::from_slice::<Value>(&body) {
+        Ok(json) => detail(json.get("error").unwrap_or(&json)),
+        Err(_) => String::from_utf8_lossy(&body).trim().to_owned(),
+    };
+    let message = if detail.is_empty() { format!("HTTP {status}") } else { detail };
+    Failure {
+        status: Some(status.as_u16()),
+        provider_retry_after_ms: retry_after,
+        ..Failure::new(code(status.as_u16(), &message), message)
+    }
+}
+
+/// An error object in a stream that began with 200. Some servers put a status in its `code`.
+pub(super) fn of_streamed(error: &Value) -> Failure {
+    let message = detail(error);
+    let status = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+    let assumed = if OVERFLOW.is_match(&words(&message)) { 400 } else { 500 };
+    let status = status.filter(|status| (400..600).contains(status)).unwrap_or(assumed);
+    Failure::new(code(status, &message), message)
+}
+
+/// Makes a message fit for a log: servers quote the key that they refuse, and send whole pages.
+pub(super) fn redact(mut failure: Failure, key: Option<&str>) -> Failure {
+    // A stand-in such as `x` is no secret, and occurs in ordinary words.
+    if let Some(key) = key.filter(|key| key.len() >= 8) {
+        failure.message = failure.message.replace(key, "[key]");
+    }
+    failure.message.truncate(failure.message.floor_char_boundary(MAX_MESSAGE_BYTES));
+    failure
+}
+
+fn detail(error: &Value) -> String {
+    let parts = [error, &error["code"], &error["type"], &error["message"]];
+    let mut parts: Vec<_> =
+        parts.into_iter().filter_map(Value::as_str).filter(|it| !it.is_empty()).collect();
+    parts.dedup();
+    if parts.is_empty() { error.to_string() } else { parts.join(": ") }
+}
+
+fn code(status: u16, detail: &str) -> String {
+    let detail = words(detail);
+    let code = match status {
+        401 | 403 => "AUTH",
+        413 => "INVALID_REQUEST",
+        _ if status == 402 || OUT_OF_CREDIT.is_match(&detail) => "QUOTA",
+        429 => "RATE_LIMIT",
+        400 if OVERFLOW.is_match(&detail) => Failure::CONTEXT_WINDOW_EXCEEDED,
+        400 => "INVALID_REQUEST",
+        500.. => "SERVER",
+        _ => return format!("HTTP_{status}"),
+    };
+    code.to_owned()
+}
+
+fn words(detail: &str) -> String {
+    detail.to_lowercase().replace(['_', '-', '\n'], " ")
+}
+
+fn retry_after_ms(header: &str) -> Option<f64> {
+    let until = |date: SystemTime| date.duration_since(SystemTime::now()).ok();
+    let seconds = header.parse::<f64>().ok();
+    let seconds =
+        seconds.or_else(|| Some(until(httpdate::parse_http_date(header).ok()?)?.as_secs_f64()));
+    seconds.map(|seconds| (seconds * 1000.0).round()).filter(|ms| ms.is_finite() && *ms > 0.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_matching_case_names_the_failure() {
+        let overflow = Failure::CONTEXT_WINDOW_EXCEEDED;
+        for (status, detail, expected) in [
+            (403, "insufficient balance", "AUTH"),
+            (413, "maximum context length", "INVALID_REQUEST"),
+            (402, "Insufficient Balance", "QUOTA"),
+            (429, "insufficient_quota", "QUOTA"),
+            (429, "You exceeded your current quota", "QUOTA"),
+            (429, "slow down", "RATE_LIMIT"),
+            (400, "This model's MAXIMUM context length is 9", overflow),
+            (400, "context_length_exceeded", overflow),
+            (400, "prompt too long for this model", overflow),
+            (400, "the request (9 tokens) exceeds the available context size", overflow),
+            (400, "exceed_context_size_error", overflow),
+            (400, "unknown field `context`", "INVALID_REQUEST"),
+            (503, "maximum context length", "SERVER"),
+            (422, "", "HTTP_422"),
+        ] {
+            assert_eq!(code(status, detail), expected, "{status} {detail}");
+        }
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        assert_eq!(retry_after_ms("2"), Some(2000.0));
+        assert!(retry_after_ms("Fri, 01 Jan 2100 00:00:00 GMT").is_some_and(|ms| ms > 1e9));
+        for useless in ["Thu, 01 Jan 1970 00:00:00 GMT", "-1", "NaN", "1e999", "soon"] {
+            assert_eq!(retry_after_ms(useless), None);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The `read` tool.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use harness_kernel::{Call, Presentation, Tool, ToolError, ToolKind, ToolOutput};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::disk::{Version, open_regular};
+use super::window::{Refusal, Window};
+use super::{Files, ReadLimits, Seen, file_report, io_failure, not_text, on_disk};
+
+pub(super) struct Read {
+    pub(super) files: Arc<Files>,
+    pub(super) limits: ReadLimits,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    /// Absolute, or from the working folder.
+    file_path: PathBuf,
+    /// The first line to show, from 1.
+    offset: Option<NonZeroUsize>,
+    /// The most lines to show.
+    limit: Option<NonZeroUsize>,
+}
+
+#[async_trait]
+impl Tool for Read {
+    type Args = Args;
+
+    fn name(&self) -> &str {
+        "read"
+    }
+
+    fn description(&self) -> String {
+        format!(
+            "Shows up to {} lines of a text file, each after its number. Read a file before you \
+             change it. Several reads in one answer run at once.",
+            self.limits.read_limit
+        )
+    }
+
+    fn overlaps(&self) -> bool {
+        true
+    }
+
+    fn present(&self, args: &Args, cwd: &Path) -> Presentation {
+        let line = args.offset.and_then(|offset| u32::try_from(offset.get()).ok());
+        Presentation::new(ToolKind::Read, format!("Read {}", args.file_path.display()))
+            .at(cwd.join(&args.file_path), line)
+    }
+
+    async fn run(&self, args: Args, call: &Call) -> Result<ToolOutput, ToolError> {
+        let most = self.limits.read_limit;
+        if args.limit > Some(most) {
+            return Err(ToolError::invalid_args(format!("limit is at most {most}")));
+        }
+        let window = Window {
+            offset: args.offset.map_or(1, NonZeroUsize::get),
+            max_lines: args.limit.unwrap_or(most).get(),
+            max_line_chars: self.limits.read_max_line_length.get(),
+            max_bytes: self.limits.read_max_bytes.get(),
+        };
+        let path = self.files.resolve(call, &args.file_path)?;
+        let (opened, cancel) = (path.clone(), call.cancellation().clone());
+        let shown = on_disk(move || {
+            let (file, metadata) = open_regular(&opened)?;
+            Ok((window.render(file, &cancel)?, Version::from(&metadata)))
+        });
+        let (content, version) = shown.await.map_err(|refusal| match refusal {
+            _ if call.cancellation().is_cancelled() => ToolError::aborted(),
+            Refusal::Binary => not_text(&path, "it holds NUL bytes"),
+            Refusal::NotUtf8 { line } => not_text(&path, &format!("line {line} has other bytes")),
+            Refusal::PastTheEnd { lines } => ToolError::invalid_args(format!(
+                "offset is past the end: the file has {lines} lines"
+            )),
+            Refusal::Io(error) => io_failure(&path, &error),
+        })?;
+        let report = file_report(&path, &content);
+        call.agent().local::<Seen>().0.lock().insert(path, version);
+        Ok(report.into())
+    }
+}

@@ -1,0 +1,93 @@
+//! Literal replacement that is blind to line endings and leaves every other byte alone.
+
+/// Why nothing was replaced.
+#[derive(Debug, PartialEq)]
+pub(super) enum Miss {
+    NotFound,
+    Ambiguous(usize),
+    TooLarge,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Occurrences {
+    OnlyOne,
+    All,
+}
+
+/// Replaces `old`, which is not empty, and gives the new text and the number of replacements.
+pub(super) fn replace(
+    text: &str,
+    (old, new): (&str, &str),
+    occurrences: Occurrences,
+    max_bytes: usize,
+) -> Result<(String, usize), Miss> {
+    let (plain, old, mut new) = (with_lf(text), with_lf(old), with_lf(new));
+    let count = plain.matches(&old).count();
+    let first = plain.find(&old).ok_or(Miss::NotFound)?;
+    // Two matches that overlap are ambiguous too, though `matches` counts one.
+    if occurrences == Occurrences::OnlyOne && plain.rfind(&old) != Some(first) {
+        return Err(Miss::Ambiguous(count.max(2)));
+    }
+    let crlf_lines = text.len() - plain.len();
+    if crlf_lines * 2 > plain.matches('\n').count() {
+        new = new.replace('\n', "\r\n");
+    }
+
+    // Turns rising offsets in `plain` into offsets in `text`.
+    let mut returns = text.match_indices("\r\n").map(|(at, _)| at).peekable();
+    let mut skipped = 0;
+    let mut in_text = |offset: usize| {
+        while returns.next_if(|&at| at < offset + skipped).is_some() {
+            skipped += 1;
+        }
+        offset + skipped
+    };
+    let (mut edited, mut copied) = (String::new(), 0);
+    for (start, _) in plain.match_indices(&old) {
+        edited.push_str(&text[copied..in_text(start)]);
+        edited.push_str(&new);
+        copied = in_text(start + old.len());
+        if edited.len() > max_bytes {
+            return Err(Miss::TooLarge);
+        }
+    }
+    edited.push_str(&text[copied..]);
+    Ok((edited, count))
+}
+
+fn with_lf(text: &str) -> String {
+    text.replace("\r\n", "\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn check(text: &str, old: &str, new: &str, expected: Result<&str, Miss>) {
+        let edited = replace(text, (old, new), Occurrences::OnlyOne, 100);
+        assert_eq!(edited.map(|(text, _)| text), expected.map(String::from));
+    }
+
+    #[test]
+    fn line_endings_are_kept() {
+        check("a\r\nb\r\nc\r\n", "a\nb", "x\ny\nz", Ok("x\r\ny\r\nz\r\nc\r\n"));
+        check("a\r\nb\r\nc", "\nb\n", "-", Ok("a-c"));
+        check("a\nb\n", "a\r\nb", "x\r\ny", Ok("x\ny\n"));
+        check("a\r\nb\nc\nd\r", "c", "x\ny", Ok("a\r\nb\nx\ny\nd\r"));
+    }
+
+    #[test]
+    fn doubtful_edits_are_refused() {
+        check("abc", "x", "y", Err(Miss::NotFound));
+        check("a a a", "a", "b", Err(Miss::Ambiguous(3)));
+        check("aaa", "aa", "b", Err(Miss::Ambiguous(2)));
+        check("a", "a", &"b".repeat(101), Err(Miss::TooLarge));
+    }
+
+    #[test]
+    fn all_occurrences_can_be_replaced() {
+        let edited = replace("é\r\né\r\né", ("é\n", "e\n"), Occurrences::All, 100);
+        assert_eq!(edited, Ok(("e\r\ne\r\né".into(), 2)));
+    }
+}

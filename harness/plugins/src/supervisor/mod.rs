@@ -1,0 +1,172 @@
+//! Runs programs so that they cannot outlive the harness.
+//!
+//! Each program is started by a supervisor: this executable, run again. The supervisor confines
+//! itself, starts the program in a new process group, and listens on a socket to the harness. When
+//! that socket closes, as it does even after SIGKILL, it kills all that the program started.
+
+mod child;
+mod exit;
+
+use std::ffi::OsString;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::net::UnixStream;
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+
+pub use self::child::run_if_asked;
+pub(crate) use self::exit::Exit;
+use crate::sandbox::Confinement;
+
+const FLAG: &str = "--supervise";
+
+/// How long past the grace period a supervisor may take before the harness kills in its place.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// What to run: the first line that the harness sends. Any later byte asks for a graceful stop.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Launch {
+    pub(crate) program: PathBuf,
+    pub(crate) args: Vec<String>,
+    pub(crate) input: Input,
+    pub(crate) confinement: Option<Confinement>,
+    /// The time between SIGTERM and SIGKILL.
+    pub(crate) grace: Duration,
+}
+
+/// Where the program's stdin comes from.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Input {
+    Nothing,
+    /// Its stdout is a socket, which it reads too.
+    SameAsOutput,
+}
+
+/// A line from the supervisor.
+#[derive(Serialize, Deserialize)]
+enum Report {
+    Started { group: i32 },
+    Refused(String),
+    Ended(Exit),
+}
+
+/// A running program. Dropping it kills the program and all its descendants.
+pub(crate) struct Supervised {
+    supervisor: tokio::process::Child,
+    reports: Lines<BufReader<OwnedReadHalf>>,
+    orders: OwnedWriteHalf,
+    group: Option<Pid>,
+    grace: Duration,
+    exit: Option<Exit>,
+}
+
+impl Supervised {
+    /// Starts the program in `cwd`, with the harness's environment less its secrets, plus `env`.
+    pub(crate) async fn spawn(
+        launch: &Launch,
+        cwd: &Path,
+        env: impl IntoIterator<Item = (OsString, OsString)>,
+        stdout: impl Into<Stdio>,
+        stderr: impl Into<Stdio>,
+    ) -> io::Result<Self> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        let supervisor = tokio::process::Command::new(own_executable()?)
+            .arg0("supervisor")
+            .arg(FLAG)
+            .current_dir(cwd)
+            .env_clear()
+            .envs(std::env::vars_os().filter(|(name, _)| !is_private(&name.to_string_lossy())))
+            .envs(env)
+            .stdin(OwnedFd::from(theirs))
+            .stdout(stdout)
+            .stderr(stderr)
+            .spawn()?;
+        ours.set_nonblocking(true)?;
+        let (reports, mut orders) = UnixStream::from_std(ours)?.into_split();
+        orders.write_all(format!("{}\n", serde_json::to_string(launch)?).as_bytes()).await?;
+
+        let reports = BufReader::new(reports).lines();
+        let mut this =
+            Self { supervisor, reports, orders, group: None, grace: launch.grace, exit: None };
+        match this.next_report().await {
+            Some(Report::Started { group }) => this.group = Pid::from_raw(group),
+            Some(Report::Refused(cause)) => return Err(io::Error::other(cause)),
+            _ => {
+                return Err(io::Error::other("the supervisor ended before it started the program"));
+            }
+        }
+        Ok(this)
+    }
+
+    /// Waits for the program itself to end. Safe to cancel.
+    pub(crate) async fn exit(&mut self) -> Exit {
+        if let Some(exit) = self.exit {
+            return exit;
+        }
+        let exit = match self.next_report().await {
+            Some(Report::Ended(exit)) => exit,
+            _ => self.kill(),
+        };
+        *self.exit.insert(exit)
+    }
+
+    /// Waits until the program and all its descendants have ended. Safe to cancel.
+    pub(crate) async fn all_ended(&mut self) -> Exit {
+        let exit = self.exit().await;
+        if !self.supervisor.wait().await.is_ok_and(|status| status.success()) {
+            self.kill();
+        }
+        exit
+    }
+
+    /// Ends the program and its descendants: SIGTERM, then SIGKILL after the grace period.
+    pub(crate) async fn stop(&mut self) -> Exit {
+        // This fails only if the supervisor has left, which the wait below finds out.
+        let _ = self.orders.write_all(b"\n").await;
+        match tokio::time::timeout(self.grace + PATIENCE, self.all_ended()).await {
+            Ok(exit) => exit,
+            Err(_) => self.kill(),
+        }
+    }
+
+    /// Does the work of a supervisor that the program has killed or suspended.
+    fn kill(&mut self) -> Exit {
+        if let Some(group) = self.group.take() {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
+        let _ = self.supervisor.start_kill();
+        Exit::Signal(Signal::KILL.as_raw())
+    }
+
+    async fn next_report(&mut self) -> Option<Report> {
+        serde_json::from_str(&self.reports.next_line().await.ok()??).ok()
+    }
+}
+
+fn own_executable() -> io::Result<PathBuf> {
+    // The link still names the running code after an upgrade, or a command, has replaced the file.
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
+fn is_private(variable: &str) -> bool {
+    let name = variable.to_ascii_uppercase();
+    name.starts_with("DSH_")
+        || ["KEY", "PASSWORD", "SECRET", "TOKEN"].iter().any(|word| name.contains(word))
+        || WITHHELD.lock().iter().any(|withheld| withheld == variable)
+}
+
+/// The environment belongs to the whole process, and so does the list of secrets in it.
+static WITHHELD: parking_lot::Mutex<Vec<String>> = parking_lot::Mutex::new(Vec::new());
+
+/// Keeps a variable from all programs, though its name does not look like a secret's.
+pub(crate) fn withhold(variable: &str) {
+    if !is_private(variable) {
+        WITHHELD.lock().push(variable.to_owned());
+    }
+}
