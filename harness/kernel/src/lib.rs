@@ -35,7 +35,7 @@ pub use follow::{Cursor, Followed};
 pub use hooks::{
     Approve, Closing, Idle, Opened, Overflow, PreRequest, PreStep, Register, Remind, ToolFinished,
 };
-pub use log::state::Entry;
+pub use log::state::{Entry, LogCheck};
 pub use memory_store::MemoryStore;
 pub use message::{Block, Message, Role, Source, fresh_id, text_of};
 pub use model::{Delta, Model, ModelInfo, ModelRequest};

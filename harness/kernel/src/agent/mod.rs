@@ -246,6 +246,11 @@ impl Agent {
     pub async fn record(&self, body: Body) -> Result<(), Error> {
         self.check_writable().await?;
         self.append(body);
+        self.flush().await
+    }
+
+    /// Waits until all that was logged is durable.
+    pub async fn flush(&self) -> Result<(), Error> {
         Ok(self.0.log.flush().await?)
     }
 

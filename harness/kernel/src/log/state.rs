@@ -43,6 +43,18 @@ struct OpenTurn {
     unanswered: Vec<(String, Option<u64>)>,
 }
 
+/// Checks that each event of a log can follow those before it, so that a store can name the place
+/// of one that cannot, and refuse the log before it repairs anything.
+#[derive(Default)]
+pub struct LogCheck(State);
+
+impl LogCheck {
+    /// Takes in the next event, or says what is wrong with it. Chunks may be skipped.
+    pub fn accept(&mut self, event: &Event) -> Result<(), String> {
+        self.0.apply(event)
+    }
+}
+
 /// An event that has no `seq` yet.
 pub(crate) struct Draft {
     pub(crate) body: Body,

@@ -1,0 +1,128 @@
+//! A log file as a series of segments: lines in a plain one, frames in a compressed one.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
+
+use zstd::stream::raw::{CParameter, Decoder, Operation};
+
+use super::Compression;
+
+/// Above the largest event that can be logged; it stops a small file from filling the memory.
+const MAX_SEGMENT_BYTES: usize = 512 << 20;
+const FRAME_MAGIC: [u8; 4] = 0xFD2F_B528_u32.to_le_bytes();
+
+/// Lines that were written together.
+#[derive(Default)]
+pub(super) struct Segment {
+    pub(super) text: Vec<u8>,
+    /// The file ends in the middle of it.
+    pub(super) torn: bool,
+}
+
+pub(super) struct Segments {
+    file: BufReader<File>,
+    decoder: Option<Decoder<'static>>,
+    /// Where the next segment starts.
+    pub(super) offset: u64,
+}
+
+impl Segments {
+    pub(super) fn new(file: File, compression: Compression) -> io::Result<Self> {
+        let decoder = (compression == Compression::Zstd).then(Decoder::new).transpose()?;
+        Ok(Self { file: BufReader::with_capacity(64 << 10, file), decoder, offset: 0 })
+    }
+
+    pub(super) fn seek(&mut self, offset: u64) -> io::Result<()> {
+        self.offset = self.file.seek(SeekFrom::Start(offset))?;
+        self.decoder.as_mut().map_or(Ok(()), Decoder::reinit)
+    }
+
+    /// The next segment. Damage is an error of the kind `InvalidData`.
+    pub(super) fn next(&mut self) -> io::Result<Option<Segment>> {
+        let (start, mut text) = (self.offset, Vec::new());
+        let whole = if self.decoder.is_some() {
+            self.read_frames(&mut text)?
+        } else {
+            self.offset += (&mut self.file)
+                .take(MAX_SEGMENT_BYTES as u64 + 1)
+                .read_until(b'\n', &mut text)? as u64;
+            text.ends_with(b"\n")
+        };
+        if text.len() > MAX_SEGMENT_BYTES {
+            return Err(damage(format!(
+                "a line or frame is larger than {} MiB",
+                MAX_SEGMENT_BYTES >> 20
+            )));
+        }
+        Ok((self.offset > start).then_some(Segment { text, torn: !whole }))
+    }
+
+    /// Decodes frames until one ends a line, and says whether one did.
+    fn read_frames(&mut self, text: &mut Vec<u8>) -> io::Result<bool> {
+        let (mut frame_start, mut output) = (self.offset, [0; 16 << 10]);
+        while let Some(decoder) = self.decoder.as_mut().filter(|_| text.len() <= MAX_SEGMENT_BYTES)
+        {
+            let step = match decoder.run_on_buffers(self.file.fill_buf()?, &mut output) {
+                Ok(step) => step,
+                // After a power cut, a write that never landed can read as zeros.
+                Err(_) if self.rest_from(frame_start)?.iter().all(|byte| *byte == 0) => {
+                    return Ok(false);
+                }
+                Err(error) => {
+                    return Err(damage(format!(
+                        "the zstd frame at byte {frame_start} is corrupt ({error})"
+                    )));
+                }
+            };
+            self.file.consume(step.bytes_read);
+            self.offset += step.bytes_read as u64;
+            text.extend_from_slice(&output[..step.bytes_written]);
+            if step.remaining == 0 {
+                frame_start = self.offset;
+                if text.ends_with(b"\n") {
+                    return Ok(true);
+                }
+            } else if step.bytes_read == 0 && step.bytes_written == 0 {
+                // A wrong length makes a frame in the middle look like a torn last one.
+                if self.offset > frame_start && holds_a_later_frame(&self.rest_from(frame_start)?) {
+                    return Err(damage(format!(
+                        "the zstd frame at byte {frame_start} has a wrong length"
+                    )));
+                }
+                break;
+            }
+        }
+        Ok(false)
+    }
+
+    fn rest_from(&mut self, start: u64) -> io::Result<Vec<u8>> {
+        let mut rest = Vec::new();
+        self.file.seek(SeekFrom::Start(start))?;
+        (&mut self.file).take(MAX_SEGMENT_BYTES as u64).read_to_end(&mut rest)?;
+        self.offset = start + rest.len() as u64;
+        Ok(rest)
+    }
+}
+
+/// Whether a whole frame starts inside `bytes`. The first one may have grown whole since it was read.
+fn holds_a_later_frame(bytes: &[u8]) -> bool {
+    let is_frame = |at: usize| {
+        bytes[at..].starts_with(&FRAME_MAGIC)
+            && zstd::zstd_safe::find_frame_compressed_size(&bytes[at..]).is_ok()
+    };
+    !is_frame(0) && (1..bytes.len()).any(is_frame)
+}
+
+fn damage(cause: String) -> io::Error {
+    io::Error::new(ErrorKind::InvalidData, cause)
+}
+
+/// The bytes that store `lines` as one segment.
+pub(super) fn encode(lines: Vec<u8>, compression: Compression) -> io::Result<Vec<u8>> {
+    if compression == Compression::None {
+        return Ok(lines);
+    }
+    let mut compressor = zstd::bulk::Compressor::new(1)?;
+    compressor.set_parameter(CParameter::ChecksumFlag(true))?;
+    compressor.compress(&lines)
+}

@@ -1,0 +1,103 @@
+//! DSH's `agent-spine-demo` row: the plugins that any agent needs, under one name.
+
+use std::num::NonZeroUsize;
+
+use cordis::{Context, Plugin, Toggle};
+use harness_kernel::{AgentLoop, Settings};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::bash::jobs::{self, ToolJobs};
+use crate::bash::{self, ToolBash};
+use crate::instructions::{self, AgentInstructions};
+use crate::prompt::{self, SystemPrompt};
+
+pub(crate) struct Spine;
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Config {
+    /// Your own text for the system prompt. `{{model}}`, `{{provider}}` and `{{cwd}}` are filled in.
+    persona: String,
+    /// Whether the built-in description of a coding agent comes before it.
+    include_harness_identity: bool,
+    /// How many reads and subagents of one answer may run at once.
+    max_parallel_tool_calls: NonZeroUsize,
+    /// How long an agent with no work stays in memory, and keeps its session locked.
+    idle_release_ms: u64,
+    /// The config of `agent-instructions`, or `false`.
+    workspace_context: Toggle<instructions::Config>,
+    /// The config of `tool-bash`, or `false`.
+    tool_bash: Toggle<bash::Config>,
+    /// The config of `tool-jobs`, or `false`.
+    tool_jobs: Toggle<jobs::Config>,
+    /// There are no skills, so turning them on draws a warning.
+    skills: Skills,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Skills {
+    /// Has no effect.
+    enabled: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let prompt::Config { persona, include_harness_identity } = prompt::Config::default();
+        let Settings { max_parallel_tool_calls, idle_release_ms } = Settings::default();
+        Self {
+            persona,
+            include_harness_identity,
+            max_parallel_tool_calls,
+            idle_release_ms,
+            workspace_context: Toggle::default(),
+            tool_bash: Toggle::default(),
+            tool_jobs: Toggle::default(),
+            skills: Skills::default(),
+        }
+    }
+}
+
+impl Plugin for Spine {
+    const NAME: &'static str = "agent-spine-demo";
+    const ABOUT: &'static str =
+        "Mounts agent-loop, system-prompt, agent-instructions, tool-bash and tool-jobs.";
+    const IGNORED_KEYS: &'static [&'static str] = &[
+        "agents",
+        "dshHome",
+        "goals",
+        "includeRuntimeContext",
+        "invariants",
+        "jobs",
+        "sessionTitle",
+        "toolOrder",
+        "tools",
+    ];
+    type Config = Config;
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        let Config {
+            persona,
+            include_harness_identity,
+            max_parallel_tool_calls,
+            idle_release_ms,
+            ..
+        } = config;
+        if config.skills.enabled {
+            tracing::warn!("{}: `skills` has no effect", ctx.describe());
+        }
+        ctx.plugin::<SystemPrompt>(prompt::Config { persona, include_harness_identity });
+        if let Toggle::On(config) = config.workspace_context {
+            ctx.plugin::<AgentInstructions>(config);
+        }
+        if let Toggle::On(config) = config.tool_bash {
+            ctx.plugin::<ToolBash>(config);
+        }
+        if let Toggle::On(config) = config.tool_jobs {
+            ctx.plugin::<ToolJobs>(config);
+        }
+        ctx.plugin::<AgentLoop>(Settings { max_parallel_tool_calls, idle_release_ms });
+        Ok(())
+    }
+}
