@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::dump::to_yaml;
 use super::node::{Kind, Node};
-use super::source::{Origin, Sources};
+use super::source::{Origin, Sources, builtin_name};
 use crate::catalog::{GROUP, INCLUDE, short_name};
 use crate::problem::{Place, Problem};
 
@@ -118,6 +118,7 @@ impl Composer<'_> {
         let path = Path::new(named.text("an include's path")?);
         let file = from.locate(path);
         if let Some(initial) = config.get("initial")
+            && builtin_name(&file).is_none()
             && !file.exists()
         {
             std::fs::write(&file, to_yaml(initial)).map_err(|error| {

@@ -93,7 +93,7 @@ impl<'a> Sources<'a> {
     }
 }
 
-fn builtin_name(path: &Path) -> Option<&str> {
+pub(super) fn builtin_name(path: &Path) -> Option<&str> {
     path.to_str()?.strip_prefix(BUILTIN)
 }
 

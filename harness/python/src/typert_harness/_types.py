@@ -1,0 +1,70 @@
+"""The values that the SDK gives back."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Json = dict[str, Any]
+PermissionMode = Literal["read-only", "workspace-write", "danger-full-access"]
+
+
+@dataclass(frozen=True)
+class Event:
+    """One entry of a session's log."""
+
+    type: str
+    seq: int
+    time: int
+    """Unix milliseconds."""
+    data: Json
+
+    @property
+    def text(self) -> str:
+        """The piece of the answer that this event streams, or an empty string."""
+        chunk = self.data["chunk"] if self.type == "assistant/chunk" else {}
+        return str(chunk["text"]) if chunk.get("type") == "text-delta" else ""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a turn ended in an error."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a turn went."""
+
+    session_id: str
+    text: str
+    """The last text that the model wrote."""
+    finish_reason: str
+    """`completed`, `max-tokens`, `aborted`, `blocked` or `error`."""
+    error: Failure | None
+    events: list[Event] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Approval:
+    """A tool call that needs more than the permission mode allows."""
+
+    session_id: str
+    tool_name: str
+    title: str
+    """The command or the file."""
+    reason: str
+    arguments: str
+    """The call's JSON, as the model wrote it."""
+
+
+@dataclass(frozen=True)
+class SessionInfo:
+    """A stored session. Times are Unix milliseconds."""
+
+    id: str
+    title: str | None
+    cwd: str | None
+    parent_id: str | None
+    created_at: int
+    updated_at: int

@@ -1,0 +1,233 @@
+"""`harness run`: what it prints, what it asks, and how it exits."""
+
+import contextlib
+import fcntl
+import json
+import os
+import pty
+import signal
+import termios
+import threading
+
+import pytest
+from driver import DEADLINE, alive, data_of, eventually
+from scripted_model import Reply, bash, fail, say
+
+
+class Terminal:
+    """A pseudo-terminal, with all that was shown on it."""
+
+    def __init__(self):
+        self.master, self.slave = pty.openpty()
+        self.bytes = b""
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self):
+        with contextlib.suppress(OSError):
+            while chunk := os.read(self.master, 4096):
+                self.bytes += chunk
+
+    def run(self, harness, *args, streams=("stdin", "stderr")):
+        process = harness.start(
+            "run",
+            *args,
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(2, termios.TIOCSCTTY, 0),
+            **dict.fromkeys(streams, self.slave),
+        )
+        os.close(self.slave)
+        return process
+
+    def wait_for(self, text):
+        eventually(lambda: text.encode() in self.bytes)
+
+    def type(self, text):
+        os.write(self.master, text.encode())
+
+    def screen(self):
+        """All that was shown, once the program has exited."""
+        self._reader.join(DEADLINE)
+        return self.bytes.decode()
+
+
+@pytest.fixture
+def terminal():
+    terminal = Terminal()
+    yield terminal
+    os.close(terminal.master)
+
+
+def write_outside(harness):
+    command = f"touch {harness.outside}/made"
+    return bash(command, sandbox_permissions="danger-full-access", justification="It lives there.")
+
+
+def test_stdout_holds_the_final_answer_alone(harness, model):
+    noisy = bash("echo noise; echo more >&2")
+    model.script(Reply(text="Let me look.", calls=noisy.calls), say("Done.", reasoning="Hmm."))
+    done = harness.run("fix", "the", "test")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "Done.\n", "")
+    assert model.requests[0].prompts == ["fix the test"]
+
+
+def test_json_prints_the_events_of_the_log(harness):
+    events = harness.events("--session", "s", "hello")
+    assert [event["seq"] for event in events] == list(range(len(events)))
+    assert events[-1]["type"] == "turn/end"
+    assert all(row in events for row in harness.log("s") if "seq" in row)
+
+
+@pytest.mark.parametrize("task", ["one\ntwo", "one\ntwo\n", "\ufeff\r\none\r\ntwo\r\n\r\n"])
+def test_the_task_can_come_from_stdin(harness, model, task):
+    assert harness.run(input=task).returncode == 0
+    assert model.requests[0].prompts == ["one\ntwo"]
+
+
+def test_session_creates_then_resumes(harness, model):
+    harness.run("--session", "s", "--model", "first", "one")
+    harness.run("--session", "s", "two")
+    harness.run("--session", "s", "--model", "second", "three")
+    assert model.requests[-1].prompts == ["one", "two", "three"]
+    assert [request.body["model"] for request in model.requests] == ["first", "first", "second"]
+
+
+def test_cwd_sets_the_folder_and_cannot_move_a_session(harness, model):
+    model.script(bash("touch made; pwd"))
+    done = harness.run("--session", "s", "--cwd", "../outside", "where")
+    assert done.stdout.strip() == str(harness.outside)
+    assert (harness.outside / "made").exists()
+    moved = harness.run("--session", "s", "--cwd", ".", "again")
+    assert moved.returncode == 2 and f"works in {harness.outside}" in moved.stderr
+
+
+def test_permission_applies_to_a_resumed_session_too(harness):
+    for mode, written in [("read-only", False), ("workspace-write", True), ("read-only", False)]:
+        harness.use(bash("touch made"), args=["--session", "s", "--permission", mode])
+        assert (harness.cwd / "made").exists() == written
+        (harness.cwd / "made").unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("args", "stdin", "message"),
+    [
+        ([], " \n", "no task"),
+        ([], "a\0b", "not UTF-8"),
+        (["--nope", "hi"], "", "--nope"),
+        (["--max-steps", "0", "hi"], "", "--max-steps"),
+        (["--session", "x" * 300, "hi"], "", "255 characters"),
+        (["--cwd", "gone", "hi"], "", "cannot work in gone"),
+        (["--permission", "all", "hi"], "", "workspace-write"),
+    ],
+)
+def test_a_usage_error_exits_2_and_stores_nothing(harness, args, stdin, message):
+    done = harness.run(*args, input=stdin)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+    assert not list(harness.sessions.glob("*/*"))
+
+
+def test_a_model_error_exits_3(harness, model):
+    model.script(fail(401, "wrong key"))
+    done = harness.run("hello")
+    assert (done.returncode, done.stdout) == (3, "")
+    assert done.stderr.startswith("error: AUTH: ") and "wrong key" in done.stderr
+
+
+def test_a_limit_exits_4_with_the_text_so_far(harness, model):
+    model.script(say("Half an ans", finish="length"))
+    done = harness.run("hello")
+    assert (done.returncode, done.stdout) == (4, "Half an ans\n")
+    assert "--max-tokens" in done.stderr
+
+    model.otherwise = lambda _: bash("true")
+    done = harness.run("--max-steps", "3", "loop")
+    assert (done.returncode, len(model.requests)) == (4, 1 + 3)
+    assert "step limit of 3" in done.stderr
+
+
+def test_a_session_in_use_exits_1(harness, model):
+    model.script(say("", ending="hang"))
+    harness.start("run", "--session", "s", "first")
+    eventually(lambda: model.requests)
+    done = harness.run("--session", "s", "second")
+    assert done.returncode == 1 and "another process" in done.stderr
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_closes_the_turn_and_stops_the_command(harness, model, number, status):
+    model.script(Reply(text="Waiting.", calls=bash("echo $$ > pid; exec sleep 600").calls))
+    process = harness.start("run", "--session", "s", "wait")
+    pid = harness.pid_in("pid")
+    process.send_signal(number)
+    assert process.communicate(timeout=DEADLINE) == ("Waiting.\n", "error: the turn was aborted\n")
+    assert process.returncode == status
+    assert data_of(harness.log("s"), "turn/end")[0]["reason"]["kind"] == "aborted"
+    eventually(lambda: not alive(pid))
+
+
+def test_a_reader_that_leaves_ends_the_run_quietly(harness, model):
+    model.script(say("", ending="hang"))
+    process = harness.start("run", "--json", "--session", "s", "hello")
+    assert json.loads(process.stdout.readline())["seq"] == 0
+    process.stdout.close()
+    assert (process.wait(DEADLINE), process.stderr.read()) == (1, "")
+    assert data_of(harness.log("s"), "turn/end")[0]["reason"]["kind"] == "aborted"
+
+
+def test_without_a_terminal_approval_is_refused(harness):
+    (result,) = harness.use(write_outside(harness), input="y\n")
+    assert result.code and not (harness.outside / "made").exists()
+
+
+def test_a_terminal_shows_progress_as_it_happens(harness, model, terminal):
+    held = bash("until [ -e go ]; do sleep 0.02; done; echo went")
+    model.script(Reply(text="Let me \x1b[2Jlook.", calls=held.calls), say("Done."))
+    process = terminal.run(harness, "--session", "live", "hello")
+    terminal.wait_for("> bash: until")
+    (harness.cwd / "go").touch()
+    assert process.communicate(timeout=DEADLINE)[0] == "Done.\n"
+    screen = terminal.screen()
+    assert "session live" in screen and "  went" in screen and "tokens: " in screen
+    assert "Let me \\u{1b}[2Jlook." in screen and "\x1b[2J" not in screen
+
+
+def test_a_terminal_shows_the_answer_once(harness, terminal):
+    process = terminal.run(harness, "hello", streams=("stdin", "stdout", "stderr"))
+    assert process.wait(DEADLINE) == 0
+    assert terminal.screen().count("You said: hello") == 1
+
+
+def test_a_terminal_is_not_waited_on_for_a_task(harness, terminal):
+    assert terminal.run(harness).wait(DEADLINE) == 2
+
+
+@pytest.mark.parametrize(("answer", "allowed"), [("y\n", True), ("n\n", False), ("\n", False)])
+def test_a_terminal_is_asked_for_approval(harness, model, terminal, answer, allowed):
+    model.script(write_outside(harness), say("Done."))
+    terminal.type("y\n")  # typed ahead, so no answer
+    process = terminal.run(harness, "hello")
+    terminal.wait_for("[y/N]")
+    terminal.type(answer)
+    assert process.wait(DEADLINE) == 0
+    assert f"touch {harness.outside}/made" in terminal.screen().split("It lives there.")[1]
+    assert (harness.outside / "made").exists() == allowed
+
+
+def test_approval_is_asked_when_the_task_was_piped(harness, model, terminal):
+    model.script(write_outside(harness), say("Done."))
+    process = terminal.run(harness, streams=("stderr",))
+    process.stdin.write("hello")
+    process.stdin.close()
+    terminal.wait_for("[y/N]")
+    terminal.type("yes\n")
+    assert process.wait(DEADLINE) == 0 and (harness.outside / "made").exists()
+
+
+def test_ctrl_c_ends_a_run_that_waits_for_approval(harness, model, terminal):
+    model.script(write_outside(harness))
+    process = terminal.run(harness, "--session", "s", "hello")
+    terminal.wait_for("[y/N]")
+    terminal.type("\x03")
+    assert process.wait(DEADLINE) == 130
+    assert data_of(harness.log("s"), "approval/decided")[0]["outcome"] == "cancelled"
