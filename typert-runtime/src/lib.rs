@@ -1,1 +1,111 @@
-//! Typert.
+//! Annotate a Rust method, and call it from TypeScript, typed and validated.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! #[typert::wire]
+//! struct Greeting {
+//!     #[schemars(length(min = 1))]
+//!     name: String,
+//! }
+//!
+//! struct Greeter;
+//!
+//! #[typert::service("greeter")]
+//! impl Greeter {
+//!     #[remote]
+//!     fn greet(&self, request: Greeting) -> String {
+//!         format!("Hello, {}", request.name)
+//!     }
+//! }
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let gateway = typert::Gateway::new();
+//! let _mount = gateway.mount(Arc::new(Greeter))?;
+//!
+//! let args = serde_json::json!({ "request": { "name": "Ada" } });
+//! assert_eq!(gateway.call("greeter/greet", args, Default::default()).await?, "Hello, Ada");
+//! # Ok(()) }
+//! ```
+//!
+//! [`codegen`] writes the client of a [`Contract`], a [`Gateway`] checks and dispatches calls, and
+//! `http::router` serves it. What cannot be projected exactly is an error, never `any`.
+
+pub mod codegen;
+pub mod contract;
+mod gateway;
+#[cfg(feature = "http")]
+pub mod http;
+mod service;
+mod wire;
+
+/// Makes an enum the declared error of remote methods.
+///
+/// A variant's name in kebab-case is the `code`, its named fields in camelCase are the `details`,
+/// and its `Display` text is the `message`. A `#[source]` is never among the details.
+///
+/// ```
+/// #[typert::error]
+/// #[derive(Debug, thiserror::Error)]
+/// enum GoalError {
+///     #[error("the goal is at revision {current}")]
+///     StaleRevision { current: u64 },
+///     #[error(transparent)]
+///     #[typert(internal)]
+///     Store(#[from] std::io::Error),
+/// }
+/// ```
+///
+/// | Option | On | Effect |
+/// |---|---|---|
+/// | `#[typert(internal)]` | variant | Travels as `internal`; its text stays in the server's log. |
+/// | `#[typert(flatten)]` | variant | Travels as the declared error in its one field. |
+/// | `#[typert(skip)]` | field | Stays out of the details. |
+pub use typert_macros::error;
+/// Makes the marked methods of an impl block remote, under a namespace.
+///
+/// | Mark | Endpoint and receiver |
+/// |---|---|
+/// | `#[remote]` | The method's name in camelCase, on the mounted instance. |
+/// | `#[remote("name")]` | That name. |
+/// | `#[remote_scope(Agent)]`, `#[remote_scope(Agent, "name")]` | On the instance that `agentId` selects; see [`Scoped`]. |
+///
+/// A method takes `&self` or `self: Arc<Self>`, and may be async; a sync one must not block. Each
+/// parameter is a [`Wire`] type, a [`Live`] object, a [`Signal`] or a [`Caller`]. It returns a
+/// [`Wire`] type, or a `Result` of one and a [`WireError`].
+pub use typert_macros::service;
+/// Lets a struct or an enum cross the wire. It adds serde's derives, so put it above your own.
+///
+/// serde's attributes apply as usual, and `#[schemars(…)]` sets limits that the gateway enforces.
+///
+/// | Option | Effect |
+/// |---|---|
+/// | `#[typert::wire(output)]` | For results only; it needs no `Deserialize`. |
+/// | `#[typert::wire(name = "Other")]` | Its name in TypeScript and in the schemas. |
+/// | `#[typert::wire(as = "String")]` | You implement serde's traits, and they use this type's JSON. |
+/// | `#[typert(as = "String")]` on a field | Likewise for a foreign type, or for `#[serde(with)]`. |
+/// | `#[typert(patch)]` on a field | The field is a [`Patch`]. |
+pub use typert_macros::wire;
+
+pub use self::contract::ContractError;
+pub use self::gateway::{Denied, Gateway, Limits, MountError, Mounting, Registration, Resolver};
+pub use self::service::{
+    CallError, Caller, Contract, Internal, Live, Lookup, LookupErrors, Scoped, Service, Signal,
+    WireError,
+};
+pub use self::wire::{AsString, Base64, Patch, Wire};
+
+/// What the macros expand to. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use typert_macros::{DeriveWire, DeriveWireError};
+    pub use {schemars, serde, ts_rs};
+
+    pub use crate::service::error::{Message, declared, error_case, hide};
+    pub use crate::service::method::{Method, ServiceHead};
+    pub use crate::service::parameter::{FromCall, receiver};
+    pub use crate::service::returns::{ResultOf, ReturnsResult, ReturnsValue, returns};
+    pub use crate::wire::named::{Declared, Named, Placeholder};
+    pub use crate::wire::twins::{AlwaysPresent, Merged, OptionField, always, unstated_default};
+    pub use crate::wire::{PatchField, Reading};
+}

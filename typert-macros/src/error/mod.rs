@@ -1,0 +1,35 @@
+//! `#[typert::error]`.
+
+mod expand;
+mod model;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::DeriveInput;
+
+use crate::mistakes::Mistakes;
+
+pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
+    let mut mistakes = Mistakes::default();
+    if !options.is_empty() {
+        mistakes.add(options, "`#[typert::error]` takes no options; remove them");
+    }
+    if syn::parse2::<DeriveInput>(item.clone()).is_err() {
+        return quote!(::core::compile_error!("`#[typert::error]` goes on an enum"); #item);
+    }
+    quote! {
+        #mistakes
+        #[derive(::typert::__private::DeriveWireError)]
+        #item
+    }
+}
+
+pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
+    let mut mistakes = Mistakes::default();
+    let cases = model::read(input, &mut mistakes);
+    if mistakes.count() == 0 {
+        return expand::error(input, &cases);
+    }
+    let stand_in = expand::stand_in(input);
+    quote!(#mistakes #stand_in)
+}

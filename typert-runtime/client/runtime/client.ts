@@ -1,0 +1,117 @@
+import { type CallOptions, encode, follow } from "./call.js";
+import { RemoteError } from "./errors.js";
+import { type HttpOptions, post } from "./http.js";
+
+export type ClientOptions = HttpOptions;
+
+interface MethodEntry {
+  /** The names of the positional arguments. */
+  args: string[];
+  /** The key of the lookup that `$scope` may supply, and the argument that holds its id. */
+  scope?: [key: string, argument: string];
+}
+
+declare const types: unique symbol;
+
+/** One service, as the generator writes it in `services/`. */
+export interface ServiceModule<Methods, Scopes> {
+  readonly namespace: string;
+  readonly methods: Readonly<Record<string, MethodEntry>>;
+  readonly [types]?: [Methods, Scopes];
+}
+
+type Part<Scope, Key> = Key extends keyof Scope ? Scope[Key] : never;
+
+interface Scoping<Scopes> {
+  /** The methods that belong to one host object, without the argument for its id. */
+  $scope<Key extends keyof Scopes>(key: Key, id: Part<Scopes[Key], "id">): Part<Scopes[Key], "remote">;
+}
+
+export interface Mounted<Methods, Scopes> extends Scoping<Scopes> {
+  readonly methods: Methods;
+  /** Withdraws the methods. Calls in flight reject with `cancelled`, later ones with `method-unavailable`. */
+  readonly unmount: () => void;
+}
+
+export interface Client<Scopes = object> extends Scoping<Scopes> {
+  /** Puts a service's methods on `client[namespace]`. If one of them is there already, none is. */
+  $mount<Methods, Own>(service: ServiceModule<Methods, Own>): Mounted<Methods, Own>;
+}
+
+type Method = (...values: unknown[]) => unknown;
+type Table<Value> = Record<string, Value | undefined>;
+
+/** Has no inherited member, so a namespace or a method may be called `constructor`. */
+function table<Value>(): Table<Value> {
+  return Object.create(null) as Table<Value>;
+}
+
+/** Makes a client with no service mounted. */
+export function createClient(options: ClientOptions): Client {
+  const client = table<Table<Method>>();
+  const mounts = new Map<ServiceModule<unknown, unknown>, AbortSignal>();
+
+  function $scope(key: unknown, id: unknown): Table<Table<Method>> {
+    const scoped = table<Table<Method>>();
+    for (const [{ namespace, methods }, unmounted] of mounts) {
+      for (const [name, { args, scope }] of Object.entries(methods)) {
+        if (!scope || scope[0] !== key) continue;
+        const rest = args.filter((argument) => argument !== scope[1]);
+        const method = bind(options, `${namespace}/${name}`, rest, unmounted, { [scope[1]]: id });
+        (scoped[namespace] ??= table())[name] = method;
+      }
+    }
+    return scoped;
+  }
+
+  function $mount(service: ServiceModule<unknown, unknown>): object {
+    const { namespace } = service;
+    const names = Object.keys(service.methods);
+    const taken = names.find((name) => client[namespace]?.[name]);
+    if (taken) throw new Error(`${namespace}/${taken} is already mounted`);
+
+    const life = new AbortController();
+    const methods = table<Method>();
+    for (const [name, { args }] of Object.entries(service.methods)) {
+      methods[name] = bind(options, `${namespace}/${name}`, args, life.signal, {});
+    }
+    const shared = Object.assign((client[namespace] ??= table()), methods);
+    mounts.set(service, life.signal);
+
+    const unmount = (): void => {
+      if (life.signal.aborted) return;
+      mounts.delete(service);
+      for (const name of names) delete shared[name];
+      if (Object.keys(shared).length === 0) delete client[namespace];
+      life.abort();
+    };
+    return { methods, unmount, $scope };
+  }
+
+  return Object.assign(client, { $mount, $scope }) as unknown as Client;
+}
+
+function bind(
+  options: ClientOptions,
+  endpoint: string,
+  names: string[],
+  unmounted: AbortSignal,
+  supplied: object,
+): Method {
+  return async (...values) => {
+    if (unmounted.aborted) throw new RemoteError("method-unavailable", `${endpoint} was unmounted`, {});
+    const args = encode({ ...supplied, ...Object.fromEntries(names.map((name, at) => [name, values[at]])) });
+    const { signal: own, headers } = (values[names.length] ?? {}) as CallOptions;
+    const [signal, release] = follow(unmounted, own);
+    try {
+      signal.throwIfAborted();
+      return await post(options, { endpoint, args, headers, signal });
+    } catch (cause) {
+      if (cause instanceof RemoteError && !signal.aborted) throw cause;
+      const [code, what] = signal.aborted ? ["cancelled", "was cancelled"] : ["transport-failed", `failed: ${String(cause)}`];
+      throw new RemoteError(code, `${endpoint} ${what}`, {}, { cause });
+    } finally {
+      release();
+    }
+  };
+}

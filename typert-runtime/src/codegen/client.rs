@@ -1,0 +1,91 @@
+//! The client's files: the runtime, the types, a module for each service, and `index.ts`.
+
+use std::collections::BTreeMap;
+
+use super::files::Files;
+use super::service::ServiceFiles;
+use super::typescript::{Printer, key, quote};
+use crate::contract::projection::Projection;
+
+macro_rules! sources {
+    ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("../../client/", $path)))),*] };
+}
+
+const RUNTIME: &[(&str, &str)] = sources![
+    "core.ts",
+    "runtime/call.ts",
+    "runtime/client.ts",
+    "runtime/errors.ts",
+    "runtime/http.ts",
+];
+
+const JSON_VALUE: &str = "\
+/** Any JSON. */
+export type JsonValue = null | boolean | number | string | JsonValue[] | { [key: string]: JsonValue };
+";
+
+pub(super) fn render(projection: &Projection, files: &mut Files) {
+    for (path, text) in RUNTIME {
+        files.add_script(path, text);
+    }
+
+    let printer = Printer { definitions: &projection.definitions, qualifier: "", parameters: &[] };
+    let declarations =
+        projection.declarations.iter().map(|(name, it)| printer.declaration(name, it));
+    files.add_script(
+        "types.ts",
+        &declarations.chain([JSON_VALUE.into()]).collect::<Vec<_>>().join("\n"),
+    );
+
+    let mut services: BTreeMap<(&str, &str), ServiceFiles> = BTreeMap::new();
+    for method in &projection.methods {
+        let (namespace, name) = (method.descriptor.namespace, method.descriptor.service);
+        let empty = ServiceFiles { namespace, name, methods: Vec::new() };
+        services.entry((namespace, name)).or_insert(empty).methods.push(method);
+    }
+    let services: Vec<ServiceFiles> = services.into_values().collect();
+    for service in &services {
+        let path = service.path();
+        files.add_script(&format!("{path}.ts"), &service.module());
+        files.add_script(&format!("{path}.api.d.ts"), &service.signatures(&projection.definitions));
+    }
+    files.add_script("index.ts", &index(&services));
+}
+
+fn index(services: &[ServiceFiles]) -> String {
+    let (mut imports, mut mounts) = (String::new(), String::new());
+    let mut namespaces: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    let mut scopes: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for (number, service) in services.iter().enumerate() {
+        let path = service.path();
+        imports += &format!("import type * as api{number} from \"./{path}.api.js\";\n");
+        imports += &format!("import service{number} from \"./{path}.js\";\n");
+        mounts += &format!("  client.$mount(service{number});\n");
+        namespaces.entry(service.namespace).or_default().push(format!("api{number}.Methods"));
+        for lookup in service.scopes().into_keys() {
+            scopes
+                .entry(lookup)
+                .or_default()
+                .push(format!("api{number}.Scopes[{}]", quote(lookup)));
+        }
+    }
+    let members = |members: BTreeMap<&str, Vec<String>>| -> String {
+        members
+            .iter()
+            .map(|(name, parts)| format!("  readonly {}: {};\n", key(name), parts.join(" & ")))
+            .collect()
+    };
+    let (namespaces, scopes) = (members(namespaces), members(scopes));
+    format!(
+        "import * as core from \"./core.js\";\n{imports}\n\
+         export * from \"./core.js\";\n\
+         export type * from \"./types.js\";\n\n\
+         /** What `$scope` offers, by the key of the lookup. */\n\
+         export interface RemoteScopes {{\n{scopes}}}\n\n\
+         /** A client with every service mounted. */\n\
+         export interface Remote extends core.Client<RemoteScopes> {{\n{namespaces}}}\n\n\
+         /** Makes a client with every service mounted. */\n\
+         export function createClient(options: core.ClientOptions): Remote {{\n  \
+         const client = core.createClient(options);\n{mounts}  return client as unknown as Remote;\n}}\n"
+    )
+}

@@ -1,0 +1,51 @@
+//! `contract.json`: every method with its JSON Schemas.
+
+use serde_json::{Map, Value, json};
+
+use crate::contract::projection::{Projection, Signature};
+use crate::contract::{Parameter, Source, schema};
+
+const FORMAT: u32 = 1;
+
+pub(super) fn render(projection: &Projection) -> Value {
+    let methods = projection.methods.iter().map(|it| (it.descriptor.endpoint.clone(), method(it)));
+    let definitions = projection.definitions.iter();
+    let definitions = definitions.map(|(name, it)| (name.clone(), schema::of_definition(it)));
+    json!({
+        "format": FORMAT,
+        "methods": methods.collect::<Map<_, _>>(),
+        "$defs": definitions.collect::<Map<_, _>>(),
+    })
+}
+
+// Source locations stay out, or moving a line of Rust would change the contract.
+fn method(signature: &Signature) -> Value {
+    let descriptor = &signature.descriptor;
+    let errors = signature.errors.iter().map(|failure| {
+        let details = json!({ "details": schema::of(&failure.details) });
+        (failure.code.to_owned(), schema::documented(details, failure.docs))
+    });
+    let mut method = json!({
+        "args": schema::of_object(&signature.arguments),
+        "result": schema::of(&signature.result),
+        "errors": errors.collect::<Map<_, _>>(),
+        "parameters": descriptor.parameters.iter().filter_map(parameter).collect::<Vec<_>>(),
+        "cancellable": descriptor.is_cancellable(),
+    });
+    if descriptor.returns.is_void {
+        method["void"] = true.into();
+    }
+    if let Some((key, parameter)) = descriptor.scope() {
+        method["scope"] = json!({ "lookup": key, "argument": parameter.name });
+    }
+    schema::documented(method, descriptor.docs)
+}
+
+fn parameter(Parameter { name, source, .. }: &Parameter) -> Option<Value> {
+    match source {
+        Source::Json => Some(json!({ "name": name, "source": "json" })),
+        Source::Lookup(key) => Some(json!({ "name": name, "source": "lookup", "lookup": key })),
+        Source::Receiver(key) => Some(json!({ "name": name, "source": "receiver", "lookup": key })),
+        _ => None,
+    }
+}

@@ -1,0 +1,100 @@
+//! The description of one remote method.
+
+use std::panic::Location;
+
+use crate::wire::Reading;
+
+/// One remote method. Descriptors never cross the wire.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Descriptor {
+    /// `namespace/name`.
+    pub endpoint: String,
+    /// The first half of the endpoint.
+    pub namespace: &'static str,
+    /// The second half of the endpoint.
+    pub name: &'static str,
+    /// The name of the Rust type that serves it.
+    pub service: &'static str,
+    /// The doc comment of the service's impl block.
+    pub service_docs: &'static str,
+    /// The method's doc comment. `#[deprecated]` adds a last line that starts with `@deprecated`.
+    pub docs: &'static str,
+    /// Where the method's name stands in the source.
+    pub location: Location<'static>,
+    /// The parameters in order, after the id of a scoped receiver if there is one.
+    pub parameters: Vec<Parameter>,
+    /// What it gives back.
+    pub returns: Returns,
+    /// The errors that it and its lookups declare.
+    pub errors: Vec<ErrorCase>,
+}
+
+/// One parameter of a method.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// Its key in `args`, if it travels; else its name in camelCase.
+    pub name: String,
+    /// Where its value comes from.
+    pub source: Source,
+    /// The type in `args`.
+    pub(crate) wire: Option<Reading>,
+}
+
+/// Where a parameter's value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Source {
+    /// It travels as JSON.
+    Json,
+    /// Its id travels, and the lookup with this key finds it.
+    Lookup(&'static str),
+    /// Its id travels, and the lookup with this key selects `self`.
+    Receiver(&'static str),
+    /// The gateway passes the call's `Signal`.
+    Signal,
+    /// The gateway passes the `Caller`.
+    Caller,
+}
+
+/// What a method gives back.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Returns {
+    /// Whether the result is `()`, so that the reply has no value.
+    pub is_void: bool,
+    pub(crate) wire: Reading,
+}
+
+/// One declared way to fail.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ErrorCase {
+    /// The `code` on the wire.
+    pub code: &'static str,
+    /// The variant's doc comment.
+    pub docs: &'static str,
+    pub(crate) details: Reading,
+}
+
+impl Descriptor {
+    /// Whether the method takes a `Signal`.
+    pub fn is_cancellable(&self) -> bool {
+        self.parameters.iter().any(|parameter| parameter.source == Source::Signal)
+    }
+
+    /// The lookup's key and the parameter that a client's `$scope` supplies: the scoped receiver,
+    /// or else the method's only lookup.
+    pub fn scope(&self) -> Option<(&'static str, &Parameter)> {
+        let mut lookups = Vec::new();
+        for parameter in &self.parameters {
+            match parameter.source {
+                Source::Receiver(key) => return Some((key, parameter)),
+                Source::Lookup(key) => lookups.push((key, parameter)),
+                _ => {}
+            }
+        }
+        lookups.pop().filter(|_| lookups.is_empty())
+    }
+}

@@ -1,0 +1,178 @@
+//! Reads the TypeScript that ts-rs writes for a mirror.
+//!
+//! ```text
+//! union = merge { "|" merge }          merge = atom { "&" atom }
+//! atom  = "(" union ")" | "[" list "]" | "{" fields "}" | string | word [ "<" list ">" ]
+//! ```
+//!
+//! A wire type is `$Name`, a parameter is `#0`, and a flattened field has the key `$flatten`.
+
+use super::shape::{Field, Length, Shape, Text};
+
+const MAX_DEPTH: usize = 128;
+
+/// The shape of a type expression, or what was expected and where.
+pub(crate) fn parse(text: &str) -> Result<Shape, String> {
+    // An enum whose variants are all skipped.
+    if text.is_empty() {
+        return Ok(Shape::Union(Vec::new()));
+    }
+    let mut parser = Parser { rest: text, depth: 0 };
+    let shape = parser.union()?;
+    match parser.rest.trim().is_empty() {
+        true => Ok(shape),
+        false => Err(parser.expected("the end")),
+    }
+}
+
+struct Parser<'a> {
+    rest: &'a str,
+    depth: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn union(&mut self) -> Result<Shape, String> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            return Err(format!("types nested deeper than {MAX_DEPTH}"));
+        }
+        let mut variants = vec![self.merge()?];
+        while self.eat("|") {
+            variants.push(self.merge()?);
+        }
+        self.depth -= 1;
+        Ok(Shape::any_of(variants))
+    }
+
+    fn merge(&mut self) -> Result<Shape, String> {
+        let mut parts = vec![self.atom()?];
+        while self.eat("&") {
+            parts.push(self.atom()?);
+        }
+        Ok(if parts.len() == 1 { parts.remove(0) } else { Shape::Merge(parts) })
+    }
+
+    fn atom(&mut self) -> Result<Shape, String> {
+        if self.eat("(") {
+            let inner = self.union()?;
+            return self.expect(")").map(|()| inner);
+        }
+        if self.eat("[") {
+            return self.list("]").map(Shape::Tuple);
+        }
+        if self.eat("{") {
+            return if self.eat("[key in") { self.map() } else { self.object() };
+        }
+        if self.eat("Record<symbol, never>") {
+            return Ok(Shape::object(Vec::new()));
+        }
+        if self.eat("Array<") {
+            let item = Box::new(self.union()?);
+            self.expect(">")?;
+            return Ok(Shape::List { item, length: Length::default(), unique: false });
+        }
+        if self.rest.starts_with('"') {
+            return self.string().map(Shape::Literal);
+        }
+        match self.word() {
+            "null" => Ok(Shape::Null),
+            "boolean" => Ok(Shape::Bool),
+            "number" => Ok(Shape::Number { min: None, max: None }),
+            "string" => Ok(Shape::Text(Text::default())),
+            "never" => Ok(Shape::Union(Vec::new())),
+            "JsonValue" => Ok(Shape::Any),
+            word => self.name(word),
+        }
+    }
+
+    fn name(&mut self, word: &str) -> Result<Shape, String> {
+        if let Some(position) = word.strip_prefix('#').and_then(|digits| digits.parse().ok()) {
+            return Ok(Shape::Parameter(position));
+        }
+        let name = word.strip_prefix('$').ok_or_else(|| self.expected("a type"))?;
+        let arguments = if self.eat("<") { self.list(">")? } else { Vec::new() };
+        Ok(Shape::Named(name.to_owned(), arguments))
+    }
+
+    fn list(&mut self, close: &str) -> Result<Vec<Shape>, String> {
+        let mut items = Vec::new();
+        while !self.eat(close) {
+            if !items.is_empty() {
+                self.expect(",")?;
+            }
+            items.push(self.union()?);
+        }
+        Ok(items)
+    }
+
+    fn map(&mut self) -> Result<Shape, String> {
+        let key = Box::new(self.union()?);
+        self.expect("]:")?;
+        let value = Box::new(self.union()?);
+        self.expect("}").map(|()| Shape::Map { key, value })
+    }
+
+    fn object(&mut self) -> Result<Shape, String> {
+        let (mut fields, mut merged) = (Vec::new(), Vec::new());
+        while !self.eat("}") {
+            let docs = self.docs()?;
+            let is_merged = self.eat("$flatten");
+            let name =
+                if self.rest.starts_with('"') { self.string()? } else { self.word().to_owned() };
+            let required = !self.eat("?");
+            self.expect(":")?;
+            let shape = self.union()?;
+            self.eat(",");
+            if is_merged {
+                merged.push(shape);
+            } else {
+                fields.push(Field { name, docs, required, shape });
+            }
+        }
+        if merged.is_empty() {
+            return Ok(Shape::object(fields));
+        }
+        merged.insert(0, Shape::object(fields));
+        Ok(Shape::Merge(merged))
+    }
+
+    /// The mirror gives each comment as the inside of a JSON string.
+    fn docs(&mut self) -> Result<String, String> {
+        if !self.eat("/**\n *") {
+            return Ok(String::new());
+        }
+        let (escaped, rest) =
+            self.rest.split_once("\n */\n").ok_or_else(|| self.expected("`*/`"))?;
+        self.rest = rest;
+        serde_json::from_str(&format!("\"{escaped}\"")).map_err(|_| self.expected("a comment"))
+    }
+
+    fn string(&mut self) -> Result<String, String> {
+        let mut strings = serde_json::Deserializer::from_str(self.rest).into_iter();
+        let string =
+            strings.next().and_then(Result::ok).ok_or_else(|| self.expected("a string"))?;
+        self.rest = &self.rest[strings.byte_offset()..];
+        Ok(string)
+    }
+
+    fn word(&mut self) -> &'a str {
+        let ends = |letter: char| !letter.is_ascii_alphanumeric() && !"_$#".contains(letter);
+        let (word, rest) = self.rest.split_at(self.rest.find(ends).unwrap_or(self.rest.len()));
+        self.rest = rest;
+        word
+    }
+
+    /// Skips blanks, and then `token` if it is there.
+    fn eat(&mut self, token: &str) -> bool {
+        self.rest = self.rest.trim_start();
+        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn expect(&mut self, token: &str) -> Result<(), String> {
+        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
+    }
+
+    fn expected(&self, what: &str) -> String {
+        format!("expected {what} before `{}`", self.rest.chars().take(40).collect::<String>())
+    }
+}

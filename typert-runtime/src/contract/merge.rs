@@ -1,0 +1,96 @@
+//! Turns flattened fields and internal tags into unions of plain objects, which can be closed.
+
+use super::shape::{Definitions, Object, Shape, Variant};
+
+/// Several flattened enums multiply.
+const MAX_COMBINATIONS: usize = 4096;
+
+/// `shape` with no `Merge` left, and with each map's key spelled out.
+pub(super) fn expand(shape: &Shape, definitions: &Definitions) -> Result<Shape, String> {
+    match shape {
+        Shape::Merge(parts) => {
+            let combinations = combine(parts, definitions)?.into_iter().map(|it| {
+                let shape = Shape::Object(it.object).try_map(|child| expand(child, definitions))?;
+                Ok(Variant { label: it.label, docs: it.docs, shape })
+            });
+            Ok(Shape::union(combinations.collect::<Result<Vec<_>, String>>()?))
+        }
+        Shape::Map { key, value } => Ok(Shape::Map {
+            key: Box::new(Shape::any_of(key.alternatives(definitions).into_iter().cloned())),
+            value: Box::new(expand(value, definitions)?),
+        }),
+        _ => shape.try_map(|child| expand(child, definitions)),
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Combination {
+    label: String,
+    docs: String,
+    object: Object,
+}
+
+/// Every object that holds one alternative of each part.
+pub(super) fn combine(
+    parts: &[Shape],
+    definitions: &Definitions,
+) -> Result<Vec<Combination>, String> {
+    let mut combinations = vec![Combination::default()];
+    for part in parts {
+        let choices = objects(part, definitions)?;
+        if combinations.len() * choices.len() > MAX_COMBINATIONS {
+            return Err(format!(
+                "its flattened enums combine in over {MAX_COMBINATIONS} ways; give one a field of its own"
+            ));
+        }
+        let pairs =
+            combinations.iter().flat_map(|left| choices.iter().map(move |right| (left, right)));
+        combinations = pairs.map(|(left, right)| join(left, right)).collect::<Result<_, _>>()?;
+    }
+    Ok(combinations)
+}
+
+fn join(left: &Combination, right: &Combination) -> Result<Combination, String> {
+    let mut joined = left.clone();
+    for field in &right.object.fields {
+        if joined.object.field(&field.name).is_some() {
+            return Err(format!(
+                "the key `{}` would be written twice, through a flattened field or a tag; rename one",
+                field.name
+            ));
+        }
+        joined.object.fields.push(field.clone());
+    }
+    if joined.label.is_empty() {
+        (joined.label, joined.docs) = (right.label.clone(), right.docs.clone());
+    }
+    Ok(joined)
+}
+
+fn objects(part: &Shape, definitions: &Definitions) -> Result<Vec<Combination>, String> {
+    let what = match part {
+        Shape::Ref(id) => return objects(&definitions[id].shape, definitions),
+        Shape::Merge(parts) => return combine(parts, definitions),
+        Shape::Null => return Ok(vec![Combination::default()]),
+        Shape::Object(object) => {
+            return Ok(vec![Combination { object: object.clone(), ..Combination::default() }]);
+        }
+        Shape::Union(_) if part.is_nullable(definitions) => {
+            "an `Option` or an untagged unit, for which serde would take bad input"
+        }
+        Shape::Union(variants) => {
+            let mut all = Vec::new();
+            for Variant { label, docs, shape } in variants {
+                let named = |it| Combination { label: label.clone(), docs: docs.clone(), ..it };
+                all.extend(objects(shape, definitions)?.into_iter().map(named));
+            }
+            return Ok(all);
+        }
+        Shape::Map { .. } | Shape::Any => "a map, whose keys could clash with the others",
+        Shape::Literal(_) => "a unit variant with no tag",
+        _ => "a value that is no object",
+    };
+    Err(format!(
+        "a flattened field or an internally tagged variant holds {what}; give it a key of its own, with a named field or `content = \"…\"`"
+    ))
+}

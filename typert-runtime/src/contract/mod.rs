@@ -1,0 +1,21 @@
+//! What a service promises: a [`Descriptor`] for each method, and the JSON that it takes and gives.
+//!
+//! schemars reads each type once for requests and once for responses, and ts-rs reads it for
+//! responses. Each reading is lowered into one small model, and a type is refused unless the
+//! readings agree and serde would do what they say.
+
+mod agreement;
+mod descriptor;
+mod from_schemars;
+mod from_ts_rs;
+mod merge;
+mod overlap;
+pub(crate) mod projection;
+mod refusal;
+mod rules;
+pub(crate) mod schema;
+pub(crate) mod shape;
+mod types;
+
+pub use self::descriptor::{Descriptor, ErrorCase, Parameter, Returns, Source};
+pub use self::refusal::ContractError;

@@ -1,0 +1,108 @@
+//! Whether serde would read a value of one untagged variant as an earlier variant.
+//!
+//! The earlier one is taken as plain serde reads it: limits ignored, unknown fields dropped, and
+//! an array accepted for a struct.
+
+use super::shape::{Definitions, Field, Object, Shape};
+
+pub(super) fn captures(earlier: &Shape, later: &Shape, definitions: &Definitions) -> bool {
+    let mut overlap = Overlap { definitions, open: Vec::new() };
+    match (earlier, later) {
+        // Unlike a struct, an untagged variant with named fields takes no array.
+        (Shape::Object(_), _) => later
+            .alternatives(definitions)
+            .into_iter()
+            .filter(|it| !matches!(it, Shape::List { .. } | Shape::Tuple(_)))
+            .any(|later| overlap.meet(earlier, later)),
+        _ => overlap.meet(earlier, later),
+    }
+}
+
+struct Overlap<'a> {
+    definitions: &'a Definitions,
+    /// The pairs being compared. A value is finite, so meeting one again proves nothing.
+    open: Vec<(&'a Shape, &'a Shape)>,
+}
+
+impl<'a> Overlap<'a> {
+    fn meet(&mut self, reader: &'a Shape, value: &'a Shape) -> bool {
+        if self.open.iter().any(|it| std::ptr::eq(it.0, reader) && std::ptr::eq(it.1, value)) {
+            return false;
+        }
+        self.open.push((reader, value));
+        let values = value.alternatives(self.definitions);
+        let readers = reader.alternatives(self.definitions);
+        let met =
+            readers.iter().any(|reader| values.iter().any(|value| self.meet_plain(reader, value)));
+        self.open.pop();
+        met
+    }
+
+    fn meet_plain(&mut self, reader: &'a Shape, value: &'a Shape) -> bool {
+        use Shape::{Any, Bool, Integer, List, Literal, Map, Null, Number, Object, Text, Tuple};
+        match (reader, value) {
+            (Any, _) | (_, Any) | (Null, Null) | (Bool, Bool) | (Map { .. }, Map { .. }) => true,
+            (Integer { .. } | Number { .. }, Integer { .. } | Number { .. }) => true,
+            (Literal(left), Literal(right)) => left == right,
+            (Text(_) | Literal(_), Text(_) | Literal(_)) => true,
+            // serde takes `{"Stop": null}` for a unit variant.
+            (Literal(name), Object(object)) => {
+                object.field(name).is_some_and(|field| field.shape.is_nullable(self.definitions))
+                    && required(object).all(|field| field.name == *name)
+            }
+            (List { item, .. }, List { item: other, length, .. }) => {
+                length.min == 0 || self.meet(item, other)
+            }
+            (List { item, .. }, Tuple(items)) => items.iter().all(|other| self.meet(item, other)),
+            (Tuple(items), List { item, .. }) => items.iter().all(|own| self.meet(own, item)),
+            (Tuple(left), Tuple(right)) => {
+                left.len() == right.len() && left.iter().zip(right).all(|(a, b)| self.meet(a, b))
+            }
+            (Object(object), List { item, .. }) => {
+                required(object).all(|field| self.meet(&field.shape, item))
+            }
+            (Object(object), Tuple(items)) => {
+                (required(object).count()..=object.fields.len()).contains(&items.len())
+                    && object.fields.iter().zip(items).all(|(it, item)| self.meet(&it.shape, item))
+            }
+            (Object(object), Map { key, value }) => self.needed(object).into_iter().all(|field| {
+                may_be_key(&field.name, key, self.definitions) && self.meet(&field.shape, value)
+            }),
+            (Map { key, value }, Object(object)) => required(object).all(|field| {
+                may_be_key(&field.name, key, self.definitions) && self.meet(value, &field.shape)
+            }),
+            (Object(reader), Object(value)) => self.meet_objects(reader, value),
+            _ => false,
+        }
+    }
+
+    fn meet_objects(&mut self, reader: &'a Object, value: &'a Object) -> bool {
+        let finds_its_own = self.needed(reader).into_iter().all(|field| {
+            value.field(&field.name).is_some_and(|sent| self.meet(&field.shape, &sent.shape))
+        });
+        finds_its_own
+            && required(value).all(|sent| match reader.field(&sent.name) {
+                Some(field) => self.meet(&field.shape, &sent.shape),
+                None => !reader.strict,
+            })
+    }
+
+    /// The fields that serde cannot do without. It reads a missing `Option` as `None`.
+    fn needed(&self, object: &'a Object) -> Vec<&'a Field> {
+        let is_needed = |it: &&Field| {
+            object.strict
+                || !matches!(it.shape, Shape::Ref(_))
+                || !it.shape.is_nullable(self.definitions)
+        };
+        required(object).filter(is_needed).collect()
+    }
+}
+
+fn required(object: &Object) -> impl Iterator<Item = &Field> {
+    object.fields.iter().filter(|field| field.required)
+}
+
+fn may_be_key(name: &str, key: &Shape, definitions: &Definitions) -> bool {
+    let is_other = |it: &&Shape| matches!(it, Shape::Literal(literal) if literal != name);
+    !key.alternatives(definitions).iter().all(is_other)
+}

@@ -1,0 +1,107 @@
+//! The checked shapes of a set of methods. The generator and the gateway both start from it, and
+//! so refuse the same things.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Descriptor;
+use super::refusal::{ContractError, Path};
+use super::shape::{Definitions, Field, Object, Shape};
+pub(crate) use super::types::Declaration;
+use super::types::{Collector, Root, Types};
+
+pub(crate) struct Projection {
+    /// In the order of their endpoints.
+    pub(crate) methods: Vec<Signature>,
+    pub(crate) definitions: Definitions,
+    pub(crate) declarations: BTreeMap<String, Declaration>,
+}
+
+pub(crate) struct Signature {
+    pub(crate) descriptor: Descriptor,
+    /// The named arguments, in the order of the parameters.
+    pub(crate) arguments: Object,
+    pub(crate) result: Shape,
+    pub(crate) errors: Vec<Failure>,
+}
+
+/// One declared error.
+pub(crate) struct Failure {
+    pub(crate) code: &'static str,
+    pub(crate) docs: &'static str,
+    pub(crate) details: Shape,
+}
+
+/// A method's types, before the definitions have their names.
+struct Roots {
+    arguments: Vec<(String, bool, Root)>,
+    result: Root,
+    errors: Vec<Root>,
+}
+
+impl Projection {
+    pub(crate) fn of(mut descriptors: Vec<Descriptor>) -> Result<Self, ContractError> {
+        descriptors.sort_by(|left, right| left.endpoint.cmp(&right.endpoint));
+        if let Some([first, second]) =
+            descriptors.windows(2).find(|it| it[0].endpoint == it[1].endpoint)
+        {
+            return Err(Path::new(&first.endpoint).refuse(format!(
+                "both {} and {} have this endpoint; rename one",
+                first.location, second.location
+            )));
+        }
+        let mut collector = Collector::new();
+        let roots = descriptors.iter().map(|descriptor| collect(descriptor, &mut collector));
+        let roots: Vec<Roots> = roots.collect::<Result<_, _>>()?;
+        let types = collector.finish()?;
+        let methods =
+            descriptors.into_iter().zip(roots).map(|(it, roots)| resolve(it, roots, &types));
+        let methods = methods.collect::<Result<_, _>>()?;
+        Ok(Self { methods, definitions: types.definitions, declarations: types.declarations })
+    }
+}
+
+fn collect(descriptor: &Descriptor, collector: &mut Collector) -> Result<Roots, ContractError> {
+    let path = Path::new(&descriptor.endpoint);
+    let (mut arguments, mut names) = (Vec::new(), BTreeSet::new());
+    for parameter in &descriptor.parameters {
+        let Some(wire) = &parameter.wire else { continue };
+        let path = path.step(&parameter.name);
+        if !names.insert(&parameter.name) {
+            return Err(
+                path.refuse("two arguments have this name, as a lookup adds `Id`; rename one")
+            );
+        }
+        arguments.push((parameter.name.clone(), !wire.is_option, collector.request(wire, path)?));
+    }
+    let result = collector.response(&descriptor.returns.wire, path.step("result"))?;
+    let errors = descriptor
+        .errors
+        .iter()
+        .map(|case| collector.response(&case.details, path.step(&format!("error {}", case.code))));
+    Ok(Roots { arguments, result, errors: errors.collect::<Result<_, _>>()? })
+}
+
+fn resolve(
+    descriptor: Descriptor,
+    roots: Roots,
+    types: &Types,
+) -> Result<Signature, ContractError> {
+    let fields = roots.arguments.into_iter().map(|(name, required, root)| {
+        Ok(Field { name, docs: String::new(), required, shape: types.resolve(&root)? })
+    });
+    let arguments = Object { fields: fields.collect::<Result<_, _>>()?, strict: true };
+
+    let mut errors: Vec<Failure> = Vec::new();
+    for (case, root) in descriptor.errors.iter().zip(&roots.errors) {
+        let details = types.resolve(root)?;
+        match errors.iter().find(|earlier| earlier.code == case.code) {
+            None => errors.push(Failure { code: case.code, docs: case.docs, details }),
+            Some(earlier) if earlier.details == details => {}
+            Some(_) => {
+                let path = Path::new(&descriptor.endpoint).step(&format!("error {}", case.code));
+                return Err(path.refuse("two errors have this code but other details; rename one"));
+            }
+        }
+    }
+    Ok(Signature { descriptor, arguments, result: types.resolve(&roots.result)?, errors })
+}

@@ -1,0 +1,192 @@
+//! Putting a service's methods on a gateway, and taking them off.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use tokio_util::sync::CancellationToken;
+
+use super::guard::Guard;
+use super::{Denied, Gateway, Mounted};
+use crate::Caller;
+use crate::contract::ContractError;
+use crate::contract::projection::Projection;
+use crate::contract::shape::Shape;
+use crate::service::method::{Instance, Method};
+use crate::service::parameter::Binding;
+
+/// Why a service or a resolver was refused. The gateway is as it was.
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+pub enum MountError {
+    /// A type or a method cannot be projected.
+    #[error(transparent)]
+    Contract(#[from] ContractError),
+    /// Another service has this endpoint.
+    #[error("`{0}` is already mounted; drop that mount first, or rename the method")]
+    EndpointTaken(String),
+    /// A guard names no method of the service.
+    #[error(
+        "a guard names `{0}`, which is no method of this service; use the name that clients call"
+    )]
+    UnknownMethod(String),
+    /// A service with no instance has this method, which needs one.
+    #[error("`{0}` is not scoped, so it needs an instance; mount it with `Gateway::mount`")]
+    NeedsInstance(String),
+    /// The lookup with this key has a resolver.
+    #[error("the lookup `{0}` has a resolver; drop it first, or use `override_resolver`")]
+    ResolverTaken(&'static str),
+    /// A resolver can fail in a way that clients were not told of.
+    #[error(
+        "the resolver of `{key}` can fail with `{code}`; declare its error in `Lookup::ERRORS`"
+    )]
+    UndeclaredCode {
+        /// The lookup's key.
+        key: &'static str,
+        /// The resolver's code.
+        code: &'static str,
+    },
+}
+
+// `main` and `unwrap` print `Debug`, and a person reads it.
+impl fmt::Debug for MountError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+/// A mounted service or a resolver. Dropping it withdraws them.
+#[must_use = "dropping it withdraws what was registered; bind it to a name, or call `keep`"]
+pub struct Registration(Option<Box<dyn FnOnce() + Send + Sync>>);
+
+impl Registration {
+    /// `undo` holds the gateway weakly, so a service may own its own registration.
+    pub(super) fn new(
+        gateway: &Gateway,
+        undo: impl FnOnce(&super::Shared) + Send + Sync + 'static,
+    ) -> Self {
+        let shared = Arc::downgrade(&gateway.0);
+        Self(Some(Box::new(move || {
+            if let Some(shared) = shared.upgrade() {
+                undo(&shared);
+            }
+        })))
+    }
+
+    /// Leaves it in place for as long as the gateway lives.
+    pub fn keep(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        if let Some(undo) = self.0.take() {
+            undo();
+        }
+    }
+}
+
+impl fmt::Debug for Registration {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Registration").finish_non_exhaustive()
+    }
+}
+
+/// A service on its way to a gateway. Its guards are in place before its first call.
+#[must_use = "nothing is served until `mount` is called"]
+pub struct Mounting {
+    gateway: Gateway,
+    methods: Vec<Method>,
+    instance: Option<Instance>,
+    /// Each with the method that it is for, or `None` for all.
+    guards: Vec<(Option<String>, Guard)>,
+}
+
+impl Mounting {
+    pub(super) fn new(gateway: &Gateway, methods: Vec<Method>, instance: Option<Instance>) -> Self {
+        Self { gateway: gateway.clone(), methods, instance, guards: Vec::new() }
+    }
+
+    /// Runs `guard` before each method of this service. Guards run in the order given.
+    pub fn guard<F>(mut self, guard: impl Fn(Caller) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(), Denied>> + Send + 'static,
+    {
+        self.guards.push((None, Guard::new(guard)));
+        self
+    }
+
+    /// Runs `guard` before the method that clients call `name`.
+    pub fn guard_method<F>(
+        mut self,
+        name: &str,
+        guard: impl Fn(Caller) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<(), Denied>> + Send + 'static,
+    {
+        self.guards.push((Some(name.to_owned()), Guard::new(guard)));
+        self
+    }
+
+    /// Serves the methods until the registration is dropped.
+    ///
+    /// # Errors
+    /// Nothing is mounted if a type cannot be projected, an endpoint is taken, or a guard names no
+    /// method.
+    pub fn mount(self) -> Result<Registration, MountError> {
+        let gateway = self.gateway.clone();
+        let unmounted = gateway.0.shutdown.child_token();
+        let mounted = self.prepare(&unmounted)?;
+        let endpoints: Vec<Arc<str>> = mounted.iter().map(|it| Arc::clone(&it.endpoint)).collect();
+
+        let mut methods = gateway.0.methods.write();
+        if let Some(taken) = endpoints.iter().find(|endpoint| methods.contains_key(*endpoint)) {
+            return Err(MountError::EndpointTaken(taken.to_string()));
+        }
+        methods.extend(endpoints.iter().cloned().zip(mounted.into_iter().map(Arc::new)));
+        Ok(Registration::new(&gateway, move |shared| {
+            let mut methods = shared.methods.write();
+            let removed: Vec<_> =
+                endpoints.iter().map(|endpoint| methods.remove(endpoint)).collect();
+            // The service's own `Drop` may use the gateway.
+            drop(methods);
+            unmounted.cancel();
+            drop(removed);
+        }))
+    }
+
+    fn prepare(self, unmounted: &CancellationToken) -> Result<Vec<Mounted>, MountError> {
+        let Self { mut methods, instance, guards, .. } = self;
+        let is_known = |name: &String| methods.iter().any(|it| it.descriptor.name == name);
+        if let Some(name) =
+            guards.iter().filter_map(|it| it.0.as_ref()).find(|name| !is_known(name))
+        {
+            return Err(MountError::UnknownMethod(name.clone()));
+        }
+        let is_scoped = |it: &&Method| matches!(it.bindings.first(), Some(Binding::Receiver(..)));
+        if let Some(direct) = methods.iter().find(|it| instance.is_none() && !is_scoped(it)) {
+            return Err(MountError::NeedsInstance(direct.descriptor.endpoint.clone()));
+        }
+
+        methods.sort_by(|left, right| left.descriptor.endpoint.cmp(&right.descriptor.endpoint));
+        let projection = Projection::of(methods.iter().map(|it| it.descriptor.clone()).collect())?;
+        let definitions = Arc::new(projection.definitions);
+        let mounted = methods.into_iter().zip(projection.methods).map(|(method, signature)| {
+            let applies =
+                |only: &Option<String>| only.as_ref().is_none_or(|it| it == method.descriptor.name);
+            Mounted {
+                endpoint: method.descriptor.endpoint.as_str().into(),
+                guards: guards.iter().filter(|it| applies(&it.0)).map(|it| it.1.clone()).collect(),
+                method,
+                instance: instance.clone(),
+                unmounted: unmounted.clone(),
+                arguments: Shape::Object(signature.arguments),
+                result: signature.result,
+                definitions: Arc::clone(&definitions),
+                checks: OnceLock::new(),
+            }
+        });
+        Ok(mounted.collect())
+    }
+}

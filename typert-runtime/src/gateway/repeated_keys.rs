@@ -1,0 +1,80 @@
+//! Finds a key that an object holds twice, which two readers could take to mean two things.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use super::explain::{self, Issues};
+
+pub(super) fn check(json: &str) -> Result<(), Issues> {
+    let mut steps = Vec::new();
+    Walk(&mut steps).deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|_| {
+        steps.reverse();
+        Issues::one(explain::pointer(&steps), "expected this key once, not repeated".into())
+    })
+}
+
+/// On failure, holds the way to the key from the inside out.
+struct Walk<'a>(&'a mut Vec<String>);
+
+#[derive(Deserialize)]
+pub(super) struct Key<'a>(#[serde(borrow)] pub(super) Cow<'a, str>);
+
+impl<'de> DeserializeSeed<'de> for Walk<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+macro_rules! scalars {
+    ($($visit:ident($($ty:ty)?)),*) => {$(
+        fn $visit<E>(self $(, _: $ty)?) -> Result<(), E> {
+            Ok(())
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for Walk<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("JSON")
+    }
+
+    scalars!(
+        visit_unit(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        for index in 0_usize.. {
+            let item = items.next_element_seed(Walk(self.0));
+            if item.inspect_err(|_| self.0.push(index.to_string()))?.is_none() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
+        let mut seen = HashSet::new();
+        while let Some(Key(key)) = members.next_key()? {
+            let value = match seen.contains(&key) {
+                true => Err(de::Error::custom("repeated key")),
+                false => members.next_value_seed(Walk(self.0)),
+            };
+            value.inspect_err(|_| self.0.push(key.to_string()))?;
+            seen.insert(key);
+        }
+        Ok(())
+    }
+}

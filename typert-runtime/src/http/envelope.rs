@@ -1,0 +1,132 @@
+//! DSH's envelope around one call and its reply. The arguments stay text, for the gateway to read.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::json;
+use serde_json::value::RawValue;
+
+use crate::CallError;
+use crate::service::returns::Reply;
+
+/// A request that is JSON. It may still be no call.
+pub(super) struct Envelope<'a> {
+    /// As JSON text.
+    rpc_id: &'a str,
+    call: Result<Call<'a>, String>,
+}
+
+/// Other keys at the top are ignored.
+#[derive(Deserialize)]
+struct Call<'a> {
+    #[serde(rename = "type")]
+    _kind: Kind,
+    #[serde(rename = "rpcId", borrow)]
+    rpc_id: &'a RawValue,
+    #[serde(borrow)]
+    method: Cow<'a, str>,
+    #[serde(borrow, deserialize_with = "object")]
+    payload: Payload<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(variant_identifier)]
+enum Kind {
+    #[serde(rename = "client-request")]
+    ClientRequest,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Payload<'a> {
+    #[serde(borrow)]
+    args: &'a RawValue,
+}
+
+const NO_RPC_ID: &str = r#""invalid-request""#;
+
+impl<'a> Envelope<'a> {
+    pub(super) fn parse(body: &'a [u8]) -> Result<Self, Box<dyn std::error::Error>> {
+        let text = std::str::from_utf8(body)?;
+        let mut json = serde_json::Deserializer::from_str(text);
+        let flaw = match object::<_, Call>(&mut json).and_then(|call| json.end().map(|()| call)) {
+            Ok(call) if is_string(call.rpc_id) => {
+                return Ok(Self { rpc_id: call.rpc_id.get(), call: Ok(call) });
+            }
+            Ok(_) => "`rpcId` must be a string".to_owned(),
+            Err(flaw) => flaw.to_string(),
+        };
+        serde_json::from_str::<IgnoredAny>(text)?;
+        let rpc_id = object::<_, Identified>(&mut serde_json::Deserializer::from_str(text));
+        let rpc_id = rpc_id.ok().map(|it| it.rpc_id).filter(|it| is_string(it));
+        Ok(Self { rpc_id: rpc_id.map_or(NO_RPC_ID, RawValue::get), call: Err(flaw) })
+    }
+
+    /// The text of the named arguments, if this is a call of `endpoint`.
+    pub(super) fn args(&self, endpoint: &str) -> Result<&'a str, CallError> {
+        let flaw = match &self.call {
+            Ok(call) if call.method == endpoint => return Ok(call.payload.args.get()),
+            Ok(_) => "`method` must be the endpoint in the URL",
+            Err(flaw) => flaw,
+        };
+        // serde quotes the value that it refuses, which may be large.
+        let flaw: String = flaw.chars().take(200).collect();
+        let expected =
+            r#"{"type":"client-request","rpcId":"…","method":"…","payload":{"args":{…}}}"#;
+        let error = CallError::new("bad-request", format!("{flaw}; a call is {expected}"));
+        Err(error.with(json!({ "issues": [{ "path": "", "message": flaw }] })))
+    }
+
+    pub(super) fn reply(&self, outcome: &Result<Reply, CallError>) -> String {
+        let error;
+        let [key, value] = match outcome {
+            Ok(Reply::Void) => ["true", ""],
+            Ok(Reply::Json(value)) => [r#"true,"value":"#, value],
+            Err(failure) => {
+                error = json!(failure).to_string();
+                [r#"false,"error":"#, &error]
+            }
+        };
+        [
+            r#"{"type":"server-response","rpcId":"#,
+            self.rpc_id,
+            r#","result":{"ok":"#,
+            key,
+            value,
+            "}}",
+        ]
+        .concat()
+    }
+}
+
+#[derive(Deserialize)]
+struct Identified<'a> {
+    #[serde(rename = "rpcId", borrow)]
+    rpc_id: &'a RawValue,
+}
+
+fn is_string(json: &RawValue) -> bool {
+    json.get().starts_with('"')
+}
+
+/// Reads a struct from an object alone. serde's derive would take an array too.
+fn object<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
+    struct Object<T>(std::marker::PhantomData<T>);
+
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for Object<T> {
+        type Value = T;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+            formatter.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<T, A::Error> {
+            T::deserialize(MapAccessDeserializer::new(members))
+        }
+    }
+
+    deserializer.deserialize_map(Object(std::marker::PhantomData))
+}

@@ -1,0 +1,88 @@
+//! A [`Gateway`] over HTTP, as an axum router.
+
+mod body;
+mod envelope;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Path, Request, State};
+use axum::http::{Method, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::any;
+
+use self::envelope::Envelope;
+use crate::{Caller, Gateway};
+
+/// Serves `POST /api/<namespace>/<method>`, with the default [`Options`].
+///
+/// The router has no fallback, so it can be merged into or nested in any app. Tower layers around
+/// it run first, and what they attach to the request reaches the [`Caller`].
+pub fn router<S: Clone + Send + Sync + 'static>(gateway: Gateway) -> Router<S> {
+    router_with(gateway, Options::default())
+}
+
+/// As [`router`], with other limits.
+pub fn router_with<S: Clone + Send + Sync + 'static>(
+    gateway: Gateway,
+    options: Options,
+) -> Router<S> {
+    Router::new()
+        .route("/api/{typert_namespace}/{typert_method}", any(serve_call))
+        .with_state(Arc::new(Server { gateway, options }))
+}
+
+/// The limits of a router.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The largest request body, in bytes. 16 MiB by default.
+    pub max_body_bytes: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { max_body_bytes: 16 << 20 }
+    }
+}
+
+struct Server {
+    gateway: Gateway,
+    options: Options,
+}
+
+/// By name, since an app may nest the router under parameters of its own.
+#[derive(serde::Deserialize)]
+struct Endpoint {
+    typert_namespace: String,
+    typert_method: String,
+}
+
+/// A request that never became a call: a status, and plain text that says why.
+type Refusal = (StatusCode, String);
+
+async fn serve_call(
+    State(server): State<Arc<Server>>,
+    Path(endpoint): Path<Endpoint>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    let (head, body) = request.into_parts();
+    if head.method != Method::POST {
+        return Err((StatusCode::NOT_FOUND, "a method is called with POST".into()));
+    }
+    let body = body::read_json(&head.headers, body, server.options.max_body_bytes).await?;
+    let envelope = Envelope::parse(&body).map_err(|error| body::not_json(&error))?;
+    let endpoint = format!("{}/{}", endpoint.typert_namespace, endpoint.typert_method);
+    let mounted =
+        server.gateway.find(&endpoint).map_err(|error| (StatusCode::NOT_FOUND, error.message))?;
+
+    let outcome = match envelope.args(&endpoint) {
+        Ok(args) => {
+            server.gateway.dispatch(mounted, args, Caller::new(head.headers, head.extensions)).await
+        }
+        Err(error) => Err(error),
+    };
+    let json = header::HeaderValue::from_static("application/json");
+    Ok(([(header::CONTENT_TYPE, json)], axum::body::Body::from(envelope.reply(&outcome)))
+        .into_response())
+}

@@ -1,0 +1,105 @@
+//! One remote method with its types erased: all that a gateway needs to call it.
+
+use std::any::Any;
+use std::panic::Location;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use super::CallError;
+use super::parameter::{Binding, Parameter};
+use super::returns::{Reply, Returning};
+use crate::contract::Descriptor;
+
+/// An argument of the type that its parameter has.
+pub(crate) type Erased = Box<dyn Any + Send>;
+pub(crate) type Instance = Arc<dyn Any + Send + Sync>;
+
+type Run = dyn Fn(Instance, Values) -> BoxFuture<'static, Result<Reply, CallError>> + Send + Sync;
+
+#[doc(hidden)]
+pub struct Method {
+    pub(crate) descriptor: Descriptor,
+    /// One for each of the descriptor's parameters.
+    pub(crate) bindings: Vec<Binding>,
+    pub(crate) run: Box<Run>,
+}
+
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct ServiceHead {
+    pub namespace: &'static str,
+    pub name: &'static str,
+    pub docs: &'static str,
+}
+
+#[doc(hidden)]
+pub struct MethodHead {
+    service: ServiceHead,
+    name: &'static str,
+    docs: &'static str,
+    location: Location<'static>,
+}
+
+impl ServiceHead {
+    pub fn method(
+        self,
+        name: &'static str,
+        docs: &'static str,
+        location: Location<'static>,
+    ) -> MethodHead {
+        MethodHead { service: self, name, docs, location }
+    }
+}
+
+impl Method {
+    pub fn new<S, R, F>(
+        head: MethodHead,
+        parameters: Vec<Parameter>,
+        returning: Returning<R>,
+        run: fn(Arc<S>, Values) -> F,
+    ) -> Self
+    where
+        S: Send + Sync + 'static,
+        R: 'static,
+        F: Future<Output = R> + Send + 'static,
+    {
+        let Returning { returns, mut errors, finish } = returning;
+        errors.extend(parameters.iter().flat_map(|parameter| parameter.errors.clone()));
+        let (parameters, bindings) =
+            parameters.into_iter().map(|it| (it.described, it.binding)).unzip();
+        let MethodHead { service, name, docs, location } = head;
+        let descriptor = Descriptor {
+            endpoint: format!("{}/{name}", service.namespace),
+            namespace: service.namespace,
+            name,
+            service: service.name,
+            service_docs: service.docs,
+            docs,
+            location,
+            parameters,
+            returns,
+            errors,
+        };
+        let run = move |instance: Instance, values| -> BoxFuture<'static, _> {
+            let running =
+                run(instance.downcast().expect("the service is of the method's type"), values);
+            Box::pin(async move { finish(running.await) })
+        };
+        Self { descriptor, bindings, run: Box::new(run) }
+    }
+}
+
+/// A call's arguments, in order.
+#[doc(hidden)]
+pub struct Values(pub(crate) std::vec::IntoIter<Erased>);
+
+impl Values {
+    pub fn take<T: 'static>(&mut self) -> T {
+        unerase(self.0.next().expect("there is a value for each parameter"))
+    }
+}
+
+pub(crate) fn unerase<T: 'static>(value: Erased) -> T {
+    *value.downcast().expect("the value is of its parameter's type")
+}

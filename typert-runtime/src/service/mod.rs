@@ -1,0 +1,56 @@
+//! What a service author writes against, and what `#[typert::service]` expands to.
+
+mod caller;
+mod encode;
+pub(crate) mod error;
+mod lookup;
+pub(crate) mod method;
+pub(crate) mod parameter;
+pub(crate) mod returns;
+mod signal;
+
+pub use self::caller::Caller;
+pub use self::error::{CallError, Internal, WireError};
+pub use self::lookup::{Live, Lookup, LookupErrors, Scoped};
+pub use self::signal::Signal;
+use crate::contract::projection::Projection;
+use crate::contract::{ContractError, Descriptor};
+
+/// A type with remote methods. [`#[typert::service]`](macro@crate::service) implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a service",
+    note = "put `#[typert::service(\"namespace\")]` on its impl block"
+)]
+pub trait Service: Send + Sync + 'static {
+    #[doc(hidden)]
+    fn methods() -> Vec<method::Method>;
+}
+
+/// The methods that a client is generated for. It needs no instance of any service.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Contract {
+    descriptors: Vec<Descriptor>,
+}
+
+impl Contract {
+    /// A contract with no methods.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the methods of `S`.
+    pub fn service<S: Service>(mut self) -> Self {
+        self.descriptors.extend(S::methods().into_iter().map(|method| method.descriptor));
+        self
+    }
+
+    /// The methods, in the order that they were added.
+    pub fn descriptors(&self) -> &[Descriptor] {
+        &self.descriptors
+    }
+
+    pub(crate) fn project(&self) -> Result<Projection, ContractError> {
+        Projection::of(self.descriptors.clone())
+    }
+}

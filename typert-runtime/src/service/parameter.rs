@@ -1,0 +1,118 @@
+//! Where each parameter's value comes from. The type decides, never the name.
+
+use std::any::TypeId;
+
+use heck::ToLowerCamelCase;
+use serde::de::{DeserializeOwned, Error as _};
+
+use super::method::{Erased, Instance, unerase};
+use super::{Caller, Live, Lookup, Scoped, Signal};
+use crate::Wire;
+use crate::contract::{self, ErrorCase, Source};
+use crate::wire::Reading;
+
+/// Parses the JSON value that a text starts with, and says how many bytes it took.
+pub(crate) type Read = fn(&str) -> serde_json::Result<(Erased, usize)>;
+
+pub(crate) enum Binding {
+    Json(Read),
+    Lookup(LookupBinding),
+    /// The looked-up object selects the service's instance.
+    Receiver(LookupBinding, fn(Erased) -> Option<Instance>),
+    Signal,
+    Caller,
+}
+
+pub(crate) struct LookupBinding {
+    pub(crate) key: &'static str,
+    pub(crate) object: TypeId,
+    pub(crate) read_id: Read,
+}
+
+impl Binding {
+    /// How to read the parameter from `args`, if it travels there.
+    pub(crate) fn read(&self) -> Option<Read> {
+        match self {
+            Self::Json(read) => Some(*read),
+            Self::Lookup(lookup) | Self::Receiver(lookup, _) => Some(lookup.read_id),
+            Self::Signal | Self::Caller => None,
+        }
+    }
+}
+
+#[doc(hidden)]
+pub struct Parameter {
+    pub(super) described: contract::Parameter,
+    pub(super) binding: Binding,
+    pub(super) errors: Vec<ErrorCase>,
+}
+
+impl Parameter {
+    fn new(name: &str, source: Source, wire: Option<Reading>, binding: Binding) -> Self {
+        let described = contract::Parameter { name: name.to_owned(), source, wire };
+        Self { described, binding, errors: Vec::new() }
+    }
+
+    fn lookup<T: Lookup>(
+        name: &str,
+        source: Source,
+        bind: impl FnOnce(LookupBinding) -> Binding,
+    ) -> Self {
+        let lookup =
+            LookupBinding { key: T::KEY, object: TypeId::of::<T>(), read_id: read::<T::Id> };
+        let id = Reading::of::<<T::Id as Wire>::Twin>();
+        let parameter = Self::new(&format!("{name}Id"), source, Some(id), bind(lookup));
+        Self { errors: (T::ERRORS.0)(), ..parameter }
+    }
+}
+
+/// The type of a remote method's parameter.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an argument of a remote method",
+    label = "a client cannot send this",
+    note = "put `#[typert::wire]` on the type, without `output`; take a host object as `Live<T>`"
+)]
+pub trait FromCall {
+    fn parameter(name: &str) -> Parameter;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Wire + DeserializeOwned + Send> FromCall for T {
+    fn parameter(name: &str) -> Parameter {
+        Parameter::new(name, Source::Json, Some(Reading::of::<T::Twin>()), Binding::Json(read::<T>))
+    }
+}
+
+impl<T: Lookup> FromCall for Live<T> {
+    fn parameter(name: &str) -> Parameter {
+        Parameter::lookup::<T>(name, Source::Lookup(T::KEY), Binding::Lookup)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl FromCall for Signal {
+    fn parameter(name: &str) -> Parameter {
+        Parameter::new(name, Source::Signal, None, Binding::Signal)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl FromCall for Caller {
+    fn parameter(name: &str) -> Parameter {
+        Parameter::new(name, Source::Caller, None, Binding::Caller)
+    }
+}
+
+#[doc(hidden)]
+pub fn receiver<L: Lookup, S: Scoped<L> + Send + Sync + 'static>() -> Parameter {
+    let select = |owner| S::select(unerase(owner)).map(|instance| instance as Instance);
+    let bind = |lookup| Binding::Receiver(lookup, select);
+    Parameter::lookup::<L>(&L::KEY.to_lower_camel_case(), Source::Receiver(L::KEY), bind)
+}
+
+fn read<T: DeserializeOwned + Send + 'static>(text: &str) -> serde_json::Result<(Erased, usize)> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<T>();
+    let value = values.next().unwrap_or_else(|| Err(serde_json::Error::custom("no value")))?;
+    Ok((Box::new(value), values.byte_offset()))
+}

@@ -1,0 +1,121 @@
+//! Tells a method's result from its failure.
+//!
+//! An outermost `Result` always means failure, though it is a wire type too. Two blanket impls
+//! would clash, so [`ResultOf`] selects by autoref. It does so with no bounds: with them,
+//! `Result<u32, String>` would pass in silence as data.
+
+use std::any::TypeId;
+use std::convert::Infallible;
+use std::marker::PhantomData;
+
+use super::encode::encode;
+use super::{CallError, WireError};
+use crate::Wire;
+use crate::contract::{ErrorCase, Returns};
+use crate::wire::Reading;
+
+/// What a method gave back.
+#[doc(hidden)]
+pub enum Reply {
+    Void,
+    Json(String),
+}
+
+/// What a method may give back when it succeeds.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be sent to a client",
+    label = "its JSON is not known",
+    note = "put `#[typert::wire]` on the type; for a host object, return its id"
+)]
+pub trait IntoReply: 'static {
+    fn returns() -> Returns;
+    fn into_reply(self) -> Result<Reply, CallError>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Wire> IntoReply for T {
+    fn returns() -> Returns {
+        Returns { is_void: TypeId::of::<T>() == TypeId::of::<()>(), wire: Reading::of::<T::Twin>() }
+    }
+
+    fn into_reply(self) -> Result<Reply, CallError> {
+        match TypeId::of::<T>() == TypeId::of::<()>() {
+            true => Ok(Reply::Void),
+            false => encode(&self).map(Reply::Json),
+        }
+    }
+}
+
+#[doc(hidden)]
+pub struct ResultOf<R>(PhantomData<R>);
+
+impl<R> ResultOf<R> {
+    pub const NEW: Self = Self(PhantomData);
+}
+
+/// How a method's return type `R` holds a value and an error. It has no bounds on either.
+#[doc(hidden)]
+pub trait Split<R> {
+    type Value;
+    type Error;
+    fn split(returned: R) -> Result<Self::Value, Self::Error>;
+}
+
+#[doc(hidden)]
+pub struct Fallible;
+
+impl<T, E> Split<Result<T, E>> for Fallible {
+    type Value = T;
+    type Error = E;
+
+    fn split(returned: Result<T, E>) -> Result<T, E> {
+        returned
+    }
+}
+
+#[doc(hidden)]
+pub struct Plain;
+
+impl<T> Split<T> for Plain {
+    type Value = T;
+    type Error = Infallible;
+
+    fn split(returned: T) -> Result<T, Infallible> {
+        Ok(returned)
+    }
+}
+
+#[doc(hidden)]
+pub trait ReturnsResult<R> {
+    fn classify(&self) -> PhantomData<(Fallible, R)> {
+        PhantomData
+    }
+}
+
+impl<T, E> ReturnsResult<Result<T, E>> for ResultOf<Result<T, E>> {}
+
+#[doc(hidden)]
+pub trait ReturnsValue<R> {
+    fn classify(&self) -> PhantomData<(Plain, R)> {
+        PhantomData
+    }
+}
+
+impl<R> ReturnsValue<R> for &ResultOf<R> {}
+
+#[doc(hidden)]
+pub struct Returning<R> {
+    pub(super) returns: Returns,
+    pub(super) errors: Vec<ErrorCase>,
+    pub(super) finish: fn(R) -> Result<Reply, CallError>,
+}
+
+#[doc(hidden)]
+pub fn returns<S, R>(_: PhantomData<(S, R)>) -> Returning<R>
+where
+    S: Split<R, Value: IntoReply, Error: WireError>,
+{
+    let finish = |returned| S::split(returned).map_err(S::Error::into_call_error)?.into_reply();
+    Returning { returns: S::Value::returns(), errors: S::Error::cases(), finish }
+}

@@ -1,0 +1,70 @@
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use schemars::json_schema;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use super::twins::twin;
+use super::{Wire, integer_pattern};
+
+/// An integer that travels as a decimal string, so that a browser keeps every digit.
+///
+/// ```
+/// let id = typert::AsString(u64::MAX);
+/// assert_eq!(serde_json::to_string(&id)?, r#""18446744073709551615""#);
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AsString<T>(pub T);
+
+impl<T> From<T> for AsString<T> {
+    fn from(value: T) -> Self {
+        Self(value)
+    }
+}
+
+impl<T: Display> Display for AsString<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl<T: Display> Serialize for AsString<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.0)
+    }
+}
+
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for AsString<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map(Self).map_err(de::Error::custom)
+    }
+}
+
+pub struct Numeral<const MIN: i128, const MAX: u128>;
+twin!(
+    impl[const MIN: i128, const MAX: u128] Numeral<MIN, MAX>,
+    format_name(MIN, MAX),
+    |_| json_schema!({
+        "type": "string",
+        "format": format_name(MIN, MAX),
+        "pattern": integer_pattern(MIN, MAX),
+    }),
+    |_| "string",
+);
+
+fn format_name(min: i128, max: u128) -> String {
+    let sign = if min < 0 { "" } else { "u" };
+    format!("{sign}int{}", max.count_ones().next_power_of_two())
+}
+
+macro_rules! numerals {
+    ($($ty:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Wire for AsString<$ty> {
+            type Twin = Numeral<{ <$ty>::MIN as i128 }, { <$ty>::MAX as u128 }>;
+        }
+    )*};
+}
+
+numerals!(u32, u64, u128, i32, i64, i128);

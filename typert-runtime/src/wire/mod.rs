@@ -1,0 +1,71 @@
+//! The types that can cross the wire, and how schemars and ts-rs are asked about them.
+
+mod as_string;
+mod base64;
+mod impls;
+mod key_pattern;
+pub(crate) mod named;
+mod patch;
+pub(crate) mod twins;
+
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use ts_rs::TS;
+
+pub use self::as_string::AsString;
+pub use self::base64::Base64;
+pub(crate) use self::key_pattern::integer_pattern;
+pub use self::patch::{Patch, PatchField};
+
+/// A type whose JSON is known exactly. [`#[typert::wire]`](macro@crate::wire) implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a wire type",
+    label = "its JSON is not known",
+    note = "put `#[typert::wire]` on it; on a field of another crate's type, state its JSON with `#[typert(as = \"Type\")]`",
+    note = "a `Patch` field needs `#[typert(patch)]`, and 128-bit integers travel as `AsString<T>`",
+    note = "uuid, chrono and url types need typert-runtime's features of those names"
+)]
+pub trait Wire: Serialize + 'static {
+    /// What schemars and ts-rs see in this type's place.
+    #[doc(hidden)]
+    type Twin: JsonSchema + TS;
+}
+
+/// How schemars and ts-rs read one type.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Reading {
+    pub(crate) schema: fn(&mut SchemaGenerator) -> Schema,
+    typescript: fn(&ts_rs::Config) -> String,
+    label: fn() -> Cow<'static, str>,
+    /// Whether the type is an `Option`, so that an argument may be left out.
+    pub(crate) is_option: bool,
+}
+
+impl Reading {
+    /// Reads a twin, as a field of that type refers to it.
+    pub fn of<T: JsonSchema + TS>() -> Self {
+        Self {
+            schema: SchemaGenerator::subschema_for::<T>,
+            typescript: T::name,
+            label: T::schema_name,
+            is_option: T::IS_OPTION,
+        }
+    }
+
+    /// Reads the inside of a wire type, from the mirror that its attribute declared.
+    pub fn of_mirror<T: JsonSchema + TS>() -> Self {
+        Self {
+            schema: T::json_schema,
+            typescript: T::inline,
+            label: T::schema_name,
+            is_option: T::IS_OPTION,
+        }
+    }
+
+    pub(crate) fn typescript(&self) -> String {
+        (self.typescript)(&ts_rs::Config::new().with_large_int("number"))
+    }
+}

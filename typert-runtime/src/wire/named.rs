@@ -1,0 +1,134 @@
+//! The twin of a type that `#[typert::wire]` declared.
+
+use std::any::TypeId;
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+
+use heck::ToUpperCamelCase;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+
+use super::twins::twin;
+use super::{Reading, Wire};
+
+/// What `#[typert::wire]` knows about a type.
+#[doc(hidden)]
+pub trait Declared: 'static {
+    const NAME: &'static str;
+    /// Tells apart two types of one name.
+    const ORIGIN: &'static str;
+    const DOCS: &'static str;
+    const INLINE: bool;
+    const PARAMETERS: &'static [&'static str];
+
+    /// The type's inside, in requests and in responses.
+    fn sides() -> [Reading; 2];
+    /// Likewise, with a [`Placeholder`] for each parameter.
+    fn generic_sides() -> [Reading; 2];
+    fn arguments() -> Vec<Reading>;
+}
+
+#[doc(hidden)]
+pub struct Named<T>(PhantomData<T>);
+twin!(
+    impl[T: Declared] Named<T>,
+    label::<T>(),
+    |generator| match T::INLINE {
+        true => body::<T>(generator),
+        false => generator.subschema_for::<Definition<T>>(),
+    },
+    |_| match T::INLINE {
+        true => T::sides()[1].typescript(),
+        false => reference::<T>(),
+    },
+);
+
+/// What a definition carries beside its schema, under `x-declaration`.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Declaration {
+    pub(crate) name: String,
+    pub(crate) origin: String,
+    pub(crate) docs: String,
+    pub(crate) parameters: Vec<String>,
+    /// The name of this instance, such as `PageOfNote`.
+    pub(crate) label: String,
+    /// How ts-rs refers to this instance, such as `$Page<$Note>`.
+    pub(crate) reference: String,
+    /// What ts-rs declares the response type to be, with `#0` for the first parameter.
+    pub(crate) typescript: String,
+}
+
+struct Definition<T>(PhantomData<T>);
+
+impl<T: Declared> JsonSchema for Definition<T> {
+    // Unique, and safe in a `$ref`. The contract gives definitions their real names.
+    fn schema_name() -> Cow<'static, str> {
+        format!("{:?}", TypeId::of::<T>())
+            .replace(|it: char| !it.is_ascii_alphanumeric(), "")
+            .into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let declaration = Declaration {
+            name: T::NAME.to_owned(),
+            origin: T::ORIGIN.to_owned(),
+            docs: T::DOCS.to_owned(),
+            parameters: T::PARAMETERS.iter().map(|&name| name.to_owned()).collect(),
+            label: label::<T>(),
+            reference: reference::<T>(),
+            typescript: T::generic_sides()[1].typescript(),
+        };
+        // TypeScript names each argument, even one that the fields of a response do not hold.
+        let arguments =
+            if generator.contract().is_serialize() { T::arguments() } else { Vec::new() };
+        let arguments: Vec<Schema> = arguments.iter().map(|it| (it.schema)(generator)).collect();
+        json_schema!({
+            "x-declaration": declaration,
+            "x-arguments": arguments,
+            "x-body": body::<T>(generator),
+        })
+    }
+}
+
+fn body<T: Declared>(generator: &mut SchemaGenerator) -> Schema {
+    let [request, response] = T::sides();
+    let side = if generator.contract().is_serialize() { response } else { request };
+    (side.schema)(generator)
+}
+
+fn label<T: Declared>() -> String {
+    let labels: Vec<String> =
+        T::arguments().iter().map(|argument| (argument.label)().to_upper_camel_case()).collect();
+    match labels.is_empty() {
+        true => T::NAME.to_owned(),
+        false => format!("{}Of{}", T::NAME, labels.join("And")),
+    }
+}
+
+// The `$` keeps a type called `Array` or `Record` apart from ts-rs's own words.
+fn reference<T: Declared>() -> String {
+    let arguments: Vec<String> = T::arguments().iter().map(Reading::typescript).collect();
+    match arguments.is_empty() {
+        true => format!("${}", T::NAME),
+        false => format!("${}<{}>", T::NAME, arguments.join(", ")),
+    }
+}
+
+/// Stands for a type parameter. It has the standard traits, so that it meets the usual bounds.
+#[doc(hidden)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Placeholder<const N: usize>;
+twin!(impl[const N: usize] Placeholder<N>, "Placeholder", |_| false.into(), |_| format!("#{N}"));
+
+impl<const N: usize> Wire for Placeholder<N> {
+    type Twin = Self;
+}
+
+impl<const N: usize> fmt::Display for Placeholder<N> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "#{N}")
+    }
+}

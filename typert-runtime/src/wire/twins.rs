@@ -1,0 +1,194 @@
+//! Stand-ins for the types that schemars or ts-rs would describe inexactly.
+//!
+//! Keywords that start with `x-` are read by `contract::from_schemars`, and never published.
+
+use std::marker::PhantomData;
+
+use schemars::{JsonSchema, Schema, json_schema};
+use ts_rs::TS;
+
+use super::Wire;
+
+/// Implements both traits for a twin, from its label, its schema and its TypeScript.
+macro_rules! twin {
+    (
+        impl[$($generics:tt)*] $twin:ty,
+        $label:expr,
+        |$generator:pat_param| $schema:expr,
+        |$config:pat_param| $typescript:expr $(,)?
+    ) => {
+        impl<$($generics)*> schemars::JsonSchema for $twin {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                $label.into()
+            }
+
+            fn schema_id() -> std::borrow::Cow<'static, str> {
+                std::any::type_name::<Self>().into()
+            }
+
+            fn json_schema($generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                $schema
+            }
+        }
+
+        impl<$($generics)*> ts_rs::TS for $twin {
+            type WithoutGenerics = Self;
+            type OptionInnerType = Self;
+
+            fn name($config: &ts_rs::Config) -> String {
+                $typescript.into()
+            }
+
+            fn inline(config: &ts_rs::Config) -> String {
+                <Self as ts_rs::TS>::name(config)
+            }
+        }
+    };
+}
+pub(super) use twin;
+
+/// `serde_json::Value`.
+pub struct AnyJson;
+twin!(impl[] AnyJson, "JsonValue", |_| true.into(), |_| "JsonValue");
+
+/// A map. schemars' own loses the range of integer keys, and takes any other key for a string.
+pub struct Map<K, V>(PhantomData<(K, V)>);
+twin!(
+    impl[K: JsonSchema + TS, V: JsonSchema + TS] Map<K, V>,
+    format!("Map_of_{}_to_{}", K::schema_name(), V::schema_name()),
+    |generator| json_schema!({
+        "type": "object",
+        "propertyNames": generator.subschema_for::<K>(),
+        "additionalProperties": generator.subschema_for::<V>(),
+    }),
+    |config| std::collections::BTreeMap::<K, V>::name(config),
+);
+
+/// An array of fixed length, which is a tuple in TypeScript.
+pub struct Array<T, const N: usize>(PhantomData<T>);
+twin!(
+    impl[T: JsonSchema + TS, const N: usize] Array<T, N>,
+    format!("Array{N}_of_{}", T::schema_name()),
+    |generator| json_schema!({
+        "type": "array",
+        "prefixItems": vec![generator.subschema_for::<T>(); N],
+    }),
+    |config| <[T; N]>::name(config),
+);
+
+/// A `Result` inside data. schemars' own leaves both objects open.
+pub struct Outcome<T, E>(PhantomData<(T, E)>);
+twin!(
+    impl[T: JsonSchema + TS, E: JsonSchema + TS] Outcome<T, E>,
+    Result::<T, E>::schema_name(),
+    |generator| {
+        let case = |key: &str, value: Schema| json_schema!({
+            "type": "object",
+            "properties": { key: value },
+            "required": [key],
+            "additionalProperties": false,
+        });
+        let (ok, err) = (generator.subschema_for::<T>(), generator.subschema_for::<E>());
+        json_schema!({ "oneOf": [case("Ok", ok), case("Err", err)] })
+    },
+    |config| Result::<T, E>::name(config),
+);
+
+/// The content of an `Option`. schemars would fold a second `null` into the first.
+pub struct Present<T>(PhantomData<T>);
+twin!(
+    impl[T: JsonSchema + TS] Present<T>,
+    T::schema_name(),
+    |generator| {
+        let schema = generator.subschema_for::<T>();
+        let is_nullable = match schema.get("type") {
+            Some(serde_json::Value::Array(_)) => true,
+            Some(kind) => kind == "null",
+            None => schema.get("anyOf").is_some(),
+        };
+        if is_nullable { json_schema!({ "anyOf": [schema] }) } else { schema }
+    },
+    |config| T::name(config),
+);
+
+/// A flattened field, or the content of an internally tagged variant. schemars would merge its
+/// keys into the object around it, and so hide a clash.
+#[doc(hidden)]
+pub struct Merged<T>(PhantomData<T>);
+twin!(
+    impl[T: JsonSchema + TS] Merged<T>,
+    T::schema_name(),
+    |generator| json_schema!({ "allOf": [generator.subschema_for::<T>()] }),
+    |config| format!("({})", T::name(config)),
+);
+
+/// A field that a request must hold, even if it is an `Option`.
+#[doc(hidden)]
+pub struct AlwaysPresent<T>(PhantomData<T>);
+twin!(
+    impl[T: JsonSchema + TS] AlwaysPresent<T>,
+    T::schema_name(),
+    |generator| generator.subschema_for::<T>(),
+    |config| T::name(config),
+);
+
+/// An `Option` that may be `null` in a request, but is omitted from a response.
+pub struct OmittedIfNone<T>(PhantomData<T>);
+twin!(
+    impl[T: JsonSchema + TS] OmittedIfNone<T>,
+    T::schema_name(),
+    |generator| match generator.contract().is_serialize() {
+        true => generator.subschema_for::<T>(),
+        false => generator.subschema_for::<Option<Present<T>>>(),
+    },
+    |config| T::name(config),
+);
+
+/// The type of a field with `skip_serializing_if = "Option::is_none"`.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(message = "`Option::is_none` needs an `Option`, not `{Self}`")]
+pub trait OptionField {
+    type Twin;
+}
+
+impl<T: Wire> OptionField for Option<T> {
+    type Twin = OmittedIfNone<T::Twin>;
+}
+
+/// A string that serde parses into `T`.
+pub struct Formatted<T>(PhantomData<T>);
+
+/// The `format` of a [`Formatted`] string.
+pub trait Format {
+    const FORMAT: &'static str;
+    const PATTERN: Option<&'static str> = None;
+}
+
+twin!(
+    impl[T: Format] Formatted<T>,
+    T::FORMAT,
+    |_| formatted::<T>(),
+    |_| "string",
+);
+
+fn formatted<T: Format>() -> Schema {
+    let mut schema = json_schema!({ "type": "string", "format": T::FORMAT });
+    if let Some(pattern) = T::PATTERN {
+        schema.insert("pattern".into(), pattern.into());
+    }
+    schema
+}
+
+/// The `default` of a mirror's field. The real one is never called, as it may differ on each call.
+#[doc(hidden)]
+pub fn unstated_default() {}
+
+/// The `skip_serializing_if` of a mirror's field.
+#[doc(hidden)]
+pub fn always<T>(_: &T) -> bool {
+    true
+}
