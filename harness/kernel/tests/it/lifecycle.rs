@@ -1,0 +1,101 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use harness_kernel::*;
+
+use crate::rig::*;
+
+#[tokio::test(start_paused = true)]
+async fn a_session_is_resumed_once_however_many_ask_and_keeps_its_model() {
+    let mut rig = Rig::new().await;
+    assert_eq!(
+        rig.agents.resume(&id(), Options::default()).await.unwrap_err(),
+        StoreError::NotFound(id()).into()
+    );
+    rig.agent().await.configure(Options { model: Some("chosen".into()), ..Options::default() });
+    rig.turn("one", "a").await;
+    assert_eq!(
+        rig.agents.create(&id(), Options::default()).await.unwrap_err(),
+        StoreError::Exists(id()).into()
+    );
+    rig.agents.close(&id()).await;
+
+    let agents = futures_util::future::join_all((0..5).map(|_| rig.agent())).await;
+    ask(&agents[4], "two").await;
+    let asked = rig.asked().await;
+    assert_eq!(asked.request.model, "chosen");
+    assert_eq!(asked.texts(), ["one", "a", "two"]);
+    assert_eq!(rig.stored("session/end-seed", "").await.len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_agent_is_released_when_it_has_had_no_work_for_a_while() {
+    let mut rig = Rig::new().await;
+    let an_hour = || tokio::time::sleep(Duration::from_secs(3600));
+    let agent = rig.agent().await;
+    let local = Arc::downgrade(&agent.local::<String>());
+    ask(&agent, "slow").await;
+    an_hour().await;
+    let job = agent.work();
+    rig.asked().await.say("done");
+    an_hour().await;
+    assert!(rig.agents.get(&id()).is_some());
+
+    drop(job);
+    an_hour().await;
+    assert!(rig.agents.get(&id()).is_none() && local.upgrade().is_none());
+    assert_eq!(agent.prompt(vec![Block::text("late")]).await.unwrap_err(), Error::Closed(id()));
+    assert_eq!(rig.turn("again", "back").await.text, "back");
+}
+
+#[tokio::test(start_paused = true)]
+async fn shutdown_closes_the_open_turn_and_ends_subscriptions() {
+    let mut rig = Rig::new().await;
+    let mut notices = rig.agents.subscribe();
+    ask(&rig.agent().await, "go").await;
+    let _open = rig.asked().await;
+    rig.tree.shutdown().await;
+    assert_eq!(rig.stored("turn/end", "/reason/reason/kind").await, ["disposed"]);
+    assert!(notices.next().await.is_some() && notices.next().await.is_none());
+    assert_eq!(rig.agents.open(&id(), Options::default()).await.unwrap_err(), Error::Closed(id()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fork_has_the_finished_turns_and_none_of_the_open_work() {
+    let mut rig = Rig::new().await;
+    rig.turn("one", "a").await;
+    ask(&rig.agent().await, "running").await;
+    let _open = rig.asked().await;
+    ask(&rig.agent().await, "queued").await;
+
+    let header = rig.agents.fork(&id(), &SessionId::fresh()).await.unwrap();
+    assert_eq!(header.parent_session, Some(id()));
+    ask(&rig.agents.resume(&header.id, Options::default()).await.unwrap(), "other").await;
+    assert_eq!(rig.asked().await.texts(), ["one", "a", "other"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_log_that_the_agent_can_write_narrows_the_mode_but_never_widens_it() {
+    use PermissionMode::{DangerFullAccess, ReadOnly, WorkspaceWrite};
+    let workspace = std::env::current_dir().unwrap();
+    let cases = [
+        ("/usr/log".into(), DangerFullAccess, DangerFullAccess),
+        (workspace.join("log"), DangerFullAccess, WorkspaceWrite),
+        (std::env::temp_dir().join("log"), DangerFullAccess, WorkspaceWrite),
+        (workspace.join("log"), ReadOnly, ReadOnly),
+    ];
+    for (path, chosen, resumed) in cases {
+        let rig = Rig::on(Arc::new(Disk { path: Some(path), ..Disk::default() })).await;
+        rig.ctx
+            .provide(Arc::new(Permissions {
+                mode: WorkspaceWrite,
+                writable_roots: vec![std::env::temp_dir()],
+            }))
+            .unwrap();
+        let agent = rig.agent().await;
+        agent.set_mode(chosen).await.unwrap();
+        assert_eq!(agent.mode(), chosen);
+        agent.close().await;
+        assert_eq!(rig.agent().await.mode(), resumed);
+    }
+}

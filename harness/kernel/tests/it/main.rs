@@ -1,0 +1,8 @@
+//! The kernel through its public API, with a model that the test plays by hand.
+
+mod calls;
+mod following;
+mod lifecycle;
+mod rig;
+mod storage;
+mod turns;

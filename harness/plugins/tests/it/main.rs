@@ -1,0 +1,4 @@
+//! The plugins through their public API.
+
+mod jsonl;
+mod store_suite;
