@@ -156,7 +156,8 @@ fn own_executable() -> io::Result<PathBuf> {
 
 fn is_private(variable: &str) -> bool {
     let name = variable.to_ascii_uppercase();
-    name.starts_with("DSH_")
+    // Git fails if it finds the count without each `GIT_CONFIG_KEY_n`, and the values hold logins.
+    ["DSH_", "GIT_CONFIG_COUNT", "GIT_CONFIG_VALUE_"].iter().any(|start| name.starts_with(start))
         || ["KEY", "PASSWORD", "SECRET", "TOKEN"].iter().any(|word| name.contains(word))
         || WITHHELD.lock().iter().any(|withheld| withheld == variable)
 }

@@ -1,0 +1,159 @@
+"""Commands and background jobs."""
+
+import re
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+from driver import DEADLINE, alive, eventually
+from scripted_model import bash, call, say
+
+LARGE = "seq 100000"
+
+
+def texts(results):
+    return [result.text for result in results]
+
+
+def test_results_show_both_streams_and_the_ending(harness):
+    (harness.cwd / "sub").mkdir()
+    results = harness.use(
+        bash("echo out; echo err >&2; exit 3"),
+        bash("cat"),
+        bash("kill -9 $$"),
+        bash("pwd", workdir="sub"),
+        bash(r"printf 'a\377\360\237'"),
+    )
+    assert texts(results) == [
+        "out\n[stderr]\nerr\n[exit code: 3]",
+        "(no output)",
+        "(no output)\n[killed by signal: SIGKILL]",
+        f"{harness.cwd}/sub\n",
+        "a\ufffd\ufffd",
+    ]
+    assert not any(result.code for result in results)
+
+
+def test_bad_calls_are_explained(harness):
+    results = harness.use(
+        bash(" "),
+        bash("a\0b"),
+        bash("#" * 200_000),
+        bash("ls", timeoutMs=0),
+        bash("ls", workdir="no"),
+    )
+    assert [result.code for result in results] == ["INVALID_ARGS"] * 5
+    assert f"{harness.cwd}/no" in results[-1].text
+
+
+def test_secrets_stay_out_of_the_environment(harness):
+    env = {"my_Token": "s3", "DB_PASSWORD": "s3", "dsh_x": "s3", "PLAIN": "s3", "KEPT": "yes"}
+    patch = harness.patch({"id": "llm-deepseek", "config": {"apiKeyEnv": "PLAIN"}})
+    (result,) = harness.use(bash("env"), args=[*patch, "--session", "s"], env=env)
+    seen = dict(line.split("=", 1) for line in result.text.splitlines())
+    assert not {"s3", "test-key"} & set(seen.values())
+    expected = {"KEPT": "yes", "TERM": "dumb", "DSH_SESSION_ID": "s", "DSH_SHELL": "1"}
+    assert expected.items() <= seen.items()
+    assert seen["DSH_SESSION_JSONL"] == str(harness.log_path("s"))
+
+
+def test_git_works_though_its_config_variables_look_like_keys(harness):
+    env = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "a.b", "GIT_CONFIG_VALUE_0": "c"}
+    assert texts(harness.use(bash("git init -q && echo ok > /dev/stdout"), env=env)) == ["ok\n"]
+
+
+def test_a_timeout_ends_even_what_ignores_sigterm_or_leaves_the_group(harness, model):
+    command = "trap '' TERM; setsid sleep 600 & echo $! > a; sleep 600 & echo $! > b; wait"
+    model.script(bash(command, timeoutMs=3000), say("…", ending="hang"))
+    harness.start("run", "go")
+    eventually(lambda: len(model.requests) == 2)
+    assert "[timed out after 3000ms]" in model.requests[1].tool_results[0]
+    assert not alive(harness.pid_in("a")) and not alive(harness.pid_in("b"))
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+def test_commands_die_with_the_harness(harness, model, how):
+    model.script(
+        bash("sleep 600 >/dev/null 2>&1 & echo $! > left-behind"),
+        bash("echo $$ > job; sleep 600", run_in_background=True),
+        bash("(setsid sleep 600 & echo $! > orphan); echo $$ > shell; sleep 600"),
+    )
+    process = harness.start("run", "go")
+    pids = [harness.pid_in(name) for name in ("left-behind", "job", "orphan", "shell")]
+    assert all(map(alive, pids))
+    pids += [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
+    process.send_signal(how)
+    eventually(lambda: not any(map(alive, pids)))
+
+
+def test_a_command_that_kills_its_supervisor_still_ends(harness):
+    (result,) = harness.use(bash("echo $$ > pid; sleep 1; kill -9 $PPID; sleep 600"))
+    assert "SIGKILL" in result.text
+    eventually(lambda: not alive(harness.pid_in("pid")))
+
+
+def test_a_child_that_keeps_the_pipe_does_not_hold_the_result(harness):
+    assert texts(harness.use(bash("sleep 600 & echo done"))) == ["done\n"]
+
+
+def test_a_gigabyte_of_output_costs_bounded_memory_and_disk(harness, model):
+    model.script(bash("yes 🦀 | head -c 1000000000; echo end"), say("…", ending="hang"))
+    process = harness.start("run", "go")
+    eventually(lambda: len(model.requests) == 2)
+    (text,) = model.requests[1].tool_results
+    assert text.endswith("🦀\nend\n") and "\ufffd" not in text and len(text.encode()) < 65_000
+    peak = re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{process.pid}/status").read_text())
+    assert int(peak[1]) < 150_000
+    (spill,) = harness.tmp.glob("*/*")
+    assert str(spill) in text
+    assert (spill.stat().st_size, spill.stat().st_mode & 0o777) == (64 << 20, 0o600)
+
+
+def test_spill_files_hold_everything_and_are_cleaned_up(harness, model):
+    model.script(bash(LARGE), say("…", ending="hang"))
+    killed = harness.start("run", "go")
+    eventually(lambda: len(model.requests) == 2)
+    (spill,) = harness.tmp.glob("*/*")
+    assert spill.read_text().split() == [str(n) for n in range(1, 100_001)]
+    harness.use(bash(LARGE))
+    assert list(harness.tmp.glob("*/*")) == [spill]  # its owner still runs
+    killed.kill()
+    killed.wait(DEADLINE)
+    harness.use(bash(LARGE))
+    assert list(harness.tmp.iterdir()) == []
+
+
+def test_a_job_gives_new_output_and_can_be_killed(harness):
+    wait_for = "until [ -e {} ]; do sleep 0.05; done".format
+    started, _, first, _, second, _, killed, listed, unknown = harness.use(
+        bash(f"echo one; touch a; {wait_for('b')}; echo two; exit 4", run_in_background=True),
+        bash(wait_for("a")),
+        call("job_output", job_id="bash-1"),
+        bash("touch b"),
+        call("job_output", job_id="bash-1", wait=True),
+        bash("sleep 600", run_in_background=True),
+        call("job_kill", job_id="bash-2"),
+        call("job_list"),
+        call("job_output", job_id="bash-9"),
+    )
+    assert "bash-1" in started.text
+    assert first.text == "one\n[status: running]"
+    assert second.text == "two\n[status: completed, exit code: 4]"
+    assert "[status: killed]" in killed.text
+    assert re.fullmatch(r"bash-1 \[completed.*\nbash-2 \[killed\] sleep 600", listed.text)
+    assert unknown.code == "JOB_NOT_FOUND"
+
+
+def test_the_model_hears_of_a_job_that_ended_unseen(harness, model):
+    def heard(request):
+        return any("bash-1" in text for text in request.texts("user"))
+
+    model.otherwise = lambda request: say("Heard") if heard(request) else bash("sleep 0.1")
+    model.script(bash("true", run_in_background=True))
+    assert harness.run("go").stdout == "Heard\n"
+
+
+def test_only_ten_jobs_run_at_once(harness):
+    results = harness.use(*[bash("sleep 600", run_in_background=True)] * 11)
+    assert [result.code for result in results] == [None] * 10 + ["JOB_LIMIT"]

@@ -1,0 +1,151 @@
+"""The model adapter: what it sends, and what it makes of each server's answers."""
+
+import json
+
+import pytest
+from driver import data_of, tool_results
+from scripted_model import Reply, bash, fail, say
+
+
+def stream(*chunks, end="data: [DONE]\n\n"):
+    return Reply(body="".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + end)
+
+
+def delta(**fields):
+    return {"choices": [{"delta": fields}]}
+
+
+def configure(harness, **config):
+    policy = {"maxRetries": 1, "backoff": {"initialDelayMs": 1}}
+    return harness.patch({"id": "llm-deepseek", "config": {"retryPolicy": policy, **config}})
+
+
+def failure(events):
+    return data_of(events, "turn/end")[-1]["reason"]["error"]
+
+
+def test_history_goes_back_as_the_service_demands(harness, model):
+    arguments = '{ "command":"true" , "description":"é" }'
+    model.script(Reply(reasoning=" hm\t", calls=[{"name": "bash", "arguments": arguments}]))
+    harness.run("--session", "s", "one")
+    harness.run("--session", "s", "two")
+    first, second, resumed = model.requests
+    assert first.headers["authorization"] == "Bearer test-key"
+    assert {k: v for k, v in first.body.items() if k not in ("messages", "tools")} == {
+        "model": "deepseek-v4-flash",
+        "max_tokens": 256000,
+        "stream": True,
+        "stream_options": {"include_usage": True},
+        "thinking": {"type": "enabled"},
+        "reasoning_effort": "high",
+    }
+    function = {"name": "bash", "arguments": arguments}
+    assert second.messages[-2:] == [
+        {
+            "role": "assistant",
+            "content": "",
+            "reasoning_content": " hm\t",
+            "tool_calls": [{"type": "function", "id": "call-1-0", "function": function}],
+        },
+        {"role": "tool", "tool_call_id": "call-1-0", "content": "(no output)"},
+    ]
+    assert resumed.messages[: len(second.messages)] == second.messages
+
+
+def test_effort_off_disables_thinking(harness, model):
+    harness.run(*configure(harness, reasoningEffort="off"), "hi")
+    assert model.requests[0].body["thinking"] == {"type": "disabled"}
+    assert "reasoning_effort" not in model.requests[0].body
+
+
+def test_a_local_server_is_set_up_by_flags_alone(harness, model):
+    flags = ["--base-url", f"{model.url}/v1/", "--auth", "none", "--context-window", 8000]
+    done = harness.run(*flags, "hi", env={"DEEPSEEK_BASE_URL": None})
+    assert done.stdout == "You said: hi\n"
+    (request,) = model.requests
+    assert request.path == "/v1/chat/completions"
+    assert "authorization" not in request.headers
+    assert request.tokens + request.body["max_tokens"] <= 8000
+
+
+@pytest.mark.parametrize("key", [None, "", " \r\n"])
+def test_a_missing_key_says_what_to_do(harness, model, key):
+    done = harness.run("hi", env={"DEEPSEEK_API_KEY": key})
+    for word in ("MISSING_CREDENTIAL", "DEEPSEEK_API_KEY", "--base-url", "--auth none"):
+        assert word in done.stderr
+    assert model.requests == []
+
+
+def test_a_key_is_trimmed_and_never_logged(harness, model):
+    model.script(fail(401, "the key sk-very-secret is wrong"))
+    done = harness.run("--session", "s", "hi", env={"DEEPSEEK_API_KEY": "sk-very-secret\r\n"})
+    assert model.requests[0].headers["authorization"] == "Bearer sk-very-secret"
+    assert "is wrong" in done.stderr
+    assert "very-secret" not in done.stderr + json.dumps(harness.log("s"))
+
+
+FAILURES = [
+    (fail(401), "AUTH", 1),
+    (fail(429, "Insufficient Balance"), "QUOTA", 1),
+    (fail(429), "RATE_LIMIT", 2),
+    (fail(429, headers={"Retry-After": "3600"}), "RATE_LIMIT", 1),
+    (Reply(status=502, body="<html>" + "é" * 1_000_000), "SERVER", 2),
+    (fail(422), "HTTP_422", 1),
+    (say("half", ending="drop"), "TRANSPORT", 2),
+    (say("half", ending="eof"), "STREAM_CLOSED", 1),
+    (stream(delta(content="a"), end="data: [DONE]\n"), "STREAM_CLOSED", 1),
+    (Reply(body="data: {nope\n\n"), "MALFORMED_RESPONSE", 1),
+    (say(""), "EMPTY_RESPONSE", 2),
+    (say("half", finish="content_filter"), "CONTENT_FILTER", 1),
+    (stream(delta(content="a"), {"error": {"message": "boom"}}), "SERVER", 2),
+    (stream({"object": "error", "code": 400, "message": "boom"}), "INVALID_REQUEST", 1),
+]
+
+
+@pytest.mark.parametrize("reply, code, attempts", FAILURES, ids=[case[1] for case in FAILURES])
+def test_failures_have_codes_and_only_some_are_retried(harness, model, reply, code, attempts):
+    model.otherwise = lambda _: reply
+    events = harness.events(*configure(harness), "hi")
+    assert (failure(events)["code"], len(model.requests)) == (code, attempts)
+    assert 0 < len(failure(events)["message"]) <= 2000
+    assert data_of(events, "assistant/message") == []
+
+
+def test_a_silent_server_times_out(harness, model):
+    model.otherwise = lambda _: say("half", ending="hang")
+    events = harness.events(*configure(harness, streamIdleTimeoutMs=200), "hi")
+    assert failure(events)["code"] == "TIMEOUT"
+
+
+def test_retry_after_replaces_the_delay(harness, model):
+    model.script(fail(503, headers={"Retry-After": "1"}))
+    events = harness.events(*configure(harness), "hi")
+    assert [retry["delayMs"] for retry in data_of(events, "llm/retry")] == [1000]
+
+
+def test_other_servers_dialects(harness, model):
+    def whole_call(word, **fields):
+        arguments = {"command": f"echo {word}", "description": "Echo"}
+        return {"function": {"name": "bash", "arguments": arguments}, **fields}
+
+    usage = {"prompt_tokens": 9, "completion_tokens": 2, "prompt_cache_hit_tokens": 4}
+    model.script(
+        stream(
+            delta(role="assistant", content=None, reasoning="hm", tool_calls=[]),
+            delta(tool_calls=[whole_call("one", id="a"), whole_call("two", id="b")]),
+            delta(tool_calls=[whole_call("three")]),
+            {"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": {"prompt_tokens": 1}},
+            {"choices": [], "usage": usage},
+        )
+    )
+    events = harness.events("hi")
+    assert [result.text for result in tool_results(events)] == ["one\n", "two\n", "three\n"]
+    answer = data_of(events, "assistant/message")[0]
+    assert answer["message"]["content"][0] == {"type": "reasoning", "text": "hm"}
+    assert answer["usage"] == {"inputTokens": 5, "outputTokens": 2, "cacheReadTokens": 4}
+
+
+def test_calls_in_a_cut_answer_do_not_run(harness, model):
+    model.script(Reply(calls=bash("touch ran").calls, finish="length"))
+    assert data_of(harness.events("hi"), "turn/end")[0]["reason"]["kind"] == "max-tokens"
+    assert not (harness.cwd / "ran").exists()

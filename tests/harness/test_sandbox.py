@@ -1,0 +1,209 @@
+"""Permission modes, for commands and for file tools."""
+
+import ctypes
+import errno
+import json
+import os
+import shlex
+import socket
+import struct
+import sys
+from pathlib import Path
+
+import pytest
+from driver import data_of, tool_results
+from scripted_model import bash, call
+
+WIDER = {"sandbox_permissions": "danger-full-access", "justification": "It is needed"}
+
+
+def write(path, **arguments):
+    return call("write", file_path=str(path), content="new", **arguments)
+
+
+def policy(harness, **config):
+    return harness.patch({"id": "sandbox-policy", "config": {"mode": "workspace-write", **config}})
+
+
+def python(code):
+    return bash(shlex.join([sys.executable, "-c", code]))
+
+
+def test_git_commit_and_cargo_build_work(harness):
+    homes = {
+        name: os.environ.get(name, str(Path.home() / folder))
+        for name, folder in [("RUSTUP_HOME", ".rustup"), ("CARGO_HOME", ".cargo")]
+    }
+    built, committed = harness.use(
+        bash("cargo init -q --name demo && cargo build -q --offline && target/debug/demo"),
+        bash("git add . && git -c user.name=A -c user.email=a@b.test commit -qm One && git log"),
+        env=homes,
+    )
+    assert built.text == "Hello, world!\n"
+    assert "One" in committed.text and "exit code" not in committed.text
+
+
+def test_commands_cannot_change_anything_outside(harness):
+    (kept := harness.outside / "kept").write_text("old")
+    (harness.cwd / "link").symlink_to(harness.outside)
+    results = harness.use(
+        bash("echo new > ../outside/made"),
+        bash("echo new > link/kept"),
+        bash("rm link/kept"),
+        bash("mv link/kept ."),
+        bash("mkdir $DSH_HOME/made"),
+        python("import os; os.truncate('link/kept', 0)"),
+        bash("ln link/kept hard && echo new > hard"),
+    )
+    assert all("[exit code: 1]" in result.text for result in results)
+    assert "[sandbox: file access denied under workspace-write mode]" in results[0].text
+    assert "writableRoots" in results[0].text
+    assert list(harness.outside.iterdir()) == [kept] and kept.read_text() == "old"
+
+
+def test_file_tools_cannot_change_anything_outside(harness):
+    (kept := harness.outside / "kept").write_text("old")
+    (harness.cwd / "link").symlink_to(harness.outside)
+    (harness.cwd / "dangling").symlink_to(harness.outside / "made")
+    shown, *results = harness.use(
+        call("read", file_path="link/kept"),
+        call("edit", file_path="link/kept", old_string="old", new_string="new"),
+        *map(
+            write, ["link/kept", "dangling", "link/a/b", "link/../x", "no/../link/x", "../work2/x"]
+        ),
+    )
+    assert "1: old" in shown.text
+    assert {result.code for result in results} == {"FS_SANDBOX_DENIED"}
+    assert "writableRoots" in results[0].text
+    assert list(harness.outside.iterdir()) == [kept] and kept.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    "mode, writable",
+    [
+        ("read-only", []),
+        ("workspace-write", ["tmp", "work"]),
+        ("danger-full-access", ["outside", "tmp", "work"]),
+    ],
+)
+def test_each_mode_means_the_same_to_commands_and_file_tools(harness, mode, writable):
+    folders = [harness.outside, harness.tmp, harness.cwd]
+    commands = [bash(f"echo >/dev/null && touch {folder}/by-bash") for folder in folders]
+    writes = [write(folder / "by-write") for folder in folders]
+    harness.use(*commands, *writes, args=["--permission", mode])
+    for name in ("by-bash", "by-write"):
+        assert [folder.name for folder in folders if (folder / name).exists()] == writable
+
+
+def test_writable_roots_add_to_the_workspace(harness):
+    args = policy(harness, writableRoots=[str(harness.outside), "~/missing"])
+    harness.use(bash("touch ../outside/a"), write("../outside/b"), args=args)
+    assert sorted(os.listdir(harness.outside)) == ["a", "b"]
+
+
+def test_a_link_in_place_of_a_root_does_not_move_it(harness):
+    args = policy(harness, writableRoots=[str(harness.cwd / "cache")])
+    plant = bash("ln -s ../outside cache")
+    harness.use(plant, bash("touch cache/a"), write("cache/b"), args=args)
+    harness.use(bash("touch cache/a"), write("cache/b"), args=args)
+    assert os.listdir(harness.outside) == []
+
+
+def test_workdir_does_not_move_the_sandbox(harness):
+    harness.use(bash("touch made", workdir=str(harness.outside)))
+    assert os.listdir(harness.outside) == []
+
+
+@pytest.mark.parametrize("forged", ["mode", "cwd"])
+def test_a_log_in_the_workspace_cannot_widen_the_rights(harness, forged):
+    harness.sessions = harness.cwd / "logs"
+    store = {"root": str(harness.sessions), "compression": "none"}
+    args = [*harness.patch({"id": "sessions", "config": store}), "--session", "s"]
+    harness.run(*args, "hello")
+    header, *rows = map(json.loads, harness.log_path("s").read_text().splitlines())
+    if forged == "cwd":
+        header["cwd"] = str(harness.outside)
+    else:
+        data = {"mode": "danger-full-access"}
+        rows.append({"type": "sandbox/mode", "seq": rows[-1]["seq"] + 1, "time": 1, "data": data})
+    harness.log_path("s").write_text("".join(json.dumps(row) + "\n" for row in [header, *rows]))
+    *_, inside = harness.use(
+        bash(f"touch {harness.outside}/a"),
+        write(harness.outside / "b"),
+        write(harness.cwd / "c"),
+        args=args,
+    )
+    assert os.listdir(harness.outside) == [] and inside.code is None
+
+
+def test_a_wider_mode_needs_approval_and_the_mode_in_force_does_not(harness, model):
+    model.script(
+        bash("touch ../outside/a", **WIDER),
+        write("../outside/b", **WIDER),
+        bash("touch c", sandbox_permissions="workspace-write"),
+    )
+    events = harness.events("go")
+    assert [result.code for result in tool_results(events)] == ["NOT_APPROVED"] * 2 + [None]
+    assert len(data_of(events, "approval/decided")) == 2
+    assert os.listdir(harness.outside) == [] and os.listdir(harness.cwd) == ["c"]
+
+
+@pytest.mark.parametrize("mode", ["workspace-write", "danger-full-access"])
+@pytest.mark.parametrize("network", [True, False])
+def test_the_network_switch(harness, mode, network):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as tcp,
+        socket.socket(type=socket.SOCK_DGRAM) as udp,
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as unix,
+    ):
+        udp.bind(("127.0.0.1", 0))
+        unix.bind(path := str(harness.outside / "socket"))
+        attempts = [
+            f"create_connection({tcp.getsockname()})",
+            f"socket(type=SOCK_DGRAM).sendto(b'x', {udp.getsockname()})",
+            f"socket(AF_UNIX, SOCK_DGRAM).sendto(b'x', {path!r})",
+            f"socketpair(type=SOCK_DGRAM)[0].sendto(b'x', {path!r})",
+            "socketpair()",
+        ]
+        results = harness.use(
+            *(python(f"from socket import *; {attempt}") for attempt in attempts),
+            args=policy(harness, mode=mode, network=network),
+        )
+    assert [result.text == "(no output)" for result in results] == [network] * 4 + [True]
+
+
+def test_the_harness_keeps_its_environment_to_itself(harness, model):
+    process = harness.start("run", "--json")
+    model.script(
+        bash(f"cat /proc/{process.pid}/environ /proc/$PPID/environ"),
+        call("read", file_path="/proc/self/environ"),
+        call("grep", pattern="KEY", path="/proc/self/environ"),
+    )
+    stdout, _ = process.communicate("go")
+    command, *tools = model.requests[-1].tool_results
+    assert "Permission denied" in command and "PATH=" in command
+    assert all("not a regular file" in text for text in tools)
+    assert "test-key" not in stdout
+
+
+def hide_landlock():
+    """Makes this process see a kernel without Landlock, by a seccomp filter."""
+    load_call, if_equal, answer, landlock_create_ruleset = 0x20, 0x15, 0x06, 444
+    steps = [
+        (load_call, 0, 0, 0),
+        (if_equal, 0, 1, landlock_create_ruleset),
+        (answer, 0, 0, 0x0005_0000 | errno.ENOSYS),
+        (answer, 0, 0, 0x7FFF_0000),
+    ]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    prctl, no_new_privileges, set_seccomp = ctypes.CDLL(None).prctl, 38, 22
+    assert prctl(no_new_privileges, 1, 0, 0, 0) == 0
+    assert prctl(set_seccomp, 2, struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
+
+
+def test_without_landlock_a_command_needs_approval(harness, model):
+    model.script(bash("touch ran"), write("written"))
+    events = harness.events("go", preexec_fn=hide_landlock)
+    assert [result.code for result in tool_results(events)] == ["SANDBOX_UNAVAILABLE", None]
+    assert "Landlock" in data_of(events, "approval/asked")[0]["reason"]
+    assert os.listdir(harness.cwd) == ["written"]
