@@ -41,6 +41,8 @@ pub(crate) enum Command {
     Run(RunArgs),
     /// Serve JSON-RPC on stdin and stdout
     Jsonrpc(FaceArgs),
+    /// Serve an editor on stdin and stdout, by the Agent Client Protocol
+    Acp(FaceArgs),
     /// List, show and fork stored sessions
     Sessions(SessionsArgs),
     /// List the plugins, with their config keys and defaults

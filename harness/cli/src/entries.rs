@@ -9,7 +9,8 @@ macro_rules! entries {
 }
 
 /// Each file's name and text. A config includes one as `builtin:NAME`.
-pub(crate) const ENTRIES: &[(&str, &str)] = entries!["kernel.yml", "headless.yml", "jsonrpc.yml"];
+pub(crate) const ENTRIES: &[(&str, &str)] =
+    entries!["kernel.yml", "headless.yml", "jsonrpc.yml", "acp.yml"];
 
 /// What a command boots.
 #[derive(Clone, Copy)]
@@ -30,3 +31,6 @@ pub(crate) const JSONRPC: Face = Face {
     plugin: "sdk-jsonrpc-server",
     on_sigterm: Status::Success,
 };
+
+pub(crate) const ACP: Face =
+    Face { entry: "builtin:acp.yml", plugin: "acp", on_sigterm: Status::Success };

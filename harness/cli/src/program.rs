@@ -65,6 +65,7 @@ impl Program {
         match command {
             Command::Run(args) => self.face(entries::HEADLESS, &args.face, |it| args.configure(it)),
             Command::Jsonrpc(args) => self.face(entries::JSONRPC, &args, |_| {}),
+            Command::Acp(args) => self.face(entries::ACP, &args, |_| {}),
             Command::Sessions(args) => {
                 let loader = self.loader("builtin:kernel.yml".into(), &args.patches);
                 args.run(loader)

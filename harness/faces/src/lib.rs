@@ -1,5 +1,6 @@
 //! The faces of the harness, which translate between a peer and the kernel.
 
+mod acp;
 mod exit;
 mod headless;
 mod jsonrpc;
@@ -9,6 +10,7 @@ pub use exit::{Exit, Status};
 
 /// Adds the faces to a catalog.
 pub fn register(catalog: &mut cordis::Catalog) {
+    catalog.add::<acp::Acp>();
     catalog.add::<headless::Headless>();
     catalog.add::<jsonrpc::JsonRpc>();
 }

@@ -1,0 +1,108 @@
+//! The Agent Client Protocol, version 1: the face for editors.
+
+mod permission;
+mod prompt;
+mod relay;
+mod server;
+mod transport;
+mod updates;
+
+use std::num::NonZeroU64;
+use std::sync::Arc;
+
+use agent_client_protocol::v1::schema::{CancelNotification, ClientRequest};
+use agent_client_protocol::{Agent, on_receive_notification, on_receive_request};
+use cordis::{Context, Need, Plugin};
+use harness_kernel::{Agents, Options};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use self::server::Server;
+use crate::stdio::{Lines, Stdio, spawn_with_last_words};
+use crate::{Exit, Status};
+
+/// The `acp` plugin.
+pub(crate) struct Acp;
+
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Config {
+    /// The route to the model, if there are several.
+    provider: Option<String>,
+    /// The model's id, if not the adapter's default.
+    model: Option<String>,
+    /// The most model requests in one turn.
+    max_steps: Option<NonZeroU64>,
+}
+
+impl Plugin for Acp {
+    const NAME: &'static str = "acp";
+    const ABOUT: &'static str =
+        "Serves an editor on stdin and stdout, by the Agent Client Protocol.";
+    type Config = Config;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<Agents>(), Need::of::<Stdio>(), Need::of::<Exit>()]
+    }
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        let (agents, exit) = (ctx.require::<Agents>()?, ctx.require::<Exit>()?);
+        let (stdin, output) = Stdio::claim(&ctx)?;
+        let lines = Lines::new(stdin)?;
+        let Config { provider, model, max_steps } = config;
+        let options =
+            Options { provider, model, max_steps: max_steps.map(u64::from), ..Options::default() };
+        let (relay, relaying) = relay::start(Arc::clone(&agents), output.clone());
+        let server = Arc::new(Server::new(ctx.clone(), agents, options, relay));
+
+        let (owner, unmounted) = (ctx.clone(), ctx.unmounted());
+        spawn_with_last_words(&ctx, async move {
+            if unmounted.run_until_cancelled(owner.ready()).await.is_none() {
+                return;
+            }
+            // The connection outlives stdin, so that prompts which the shutdown cancels get answers.
+            let finished = CancellationToken::new();
+            let transport =
+                transport::new(lines, output.clone(), Arc::clone(&exit), finished.clone());
+            let work = async {
+                relaying.await;
+                server.answered().await;
+                finished.cancel();
+            };
+            let connection = async {
+                if let Err(error) = connect(&server, transport).await {
+                    tracing::debug!("the connection to the editor ended: {error}");
+                }
+                exit.request(Status::Success);
+            };
+            tokio::join!(work, connection);
+            output.flush().await.ok();
+        });
+        Ok(())
+    }
+}
+
+async fn connect(
+    server: &Arc<Server>,
+    transport: impl agent_client_protocol::ConnectTo<Agent> + 'static,
+) -> agent_client_protocol::Result<()> {
+    Agent
+        .v1()
+        .on_receive_request(
+            async |request: ClientRequest, responder, editor| {
+                server.handle(request, responder, editor);
+                Ok(())
+            },
+            on_receive_request!(),
+        )
+        .on_receive_notification(
+            async |cancel: CancelNotification, _| {
+                server.cancel(&cancel.session_id);
+                Ok(())
+            },
+            on_receive_notification!(),
+        )
+        .connect_to(transport)
+        .await
+}

@@ -1,0 +1,71 @@
+//! Permission modes and approvals, as the editor sees them.
+
+use agent_client_protocol::Client;
+use agent_client_protocol::v1::ConnectionTo;
+use agent_client_protocol::v1::schema::{
+    PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest,
+    SessionMode, SessionModeState, ToolCallStatus, ToolCallUpdate,
+};
+use async_trait::async_trait;
+use harness_kernel::{
+    Agent, ApprovalOutcome, ApprovalRequest, Approver, PermissionMode, Permissions,
+};
+
+use super::relay::{Order, Relay};
+use super::updates::{describe, verbatim};
+
+const ALLOW: &str = "allow-once";
+
+/// `None` in a config with no sandbox, where a mode would change nothing.
+pub(super) fn modes(agent: &Agent) -> Option<SessionModeState> {
+    agent.context().get::<Permissions>()?;
+    let modes = PermissionMode::ALL.map(|mode| {
+        let (name, description) = match mode {
+            PermissionMode::ReadOnly => ("Read only", "Asks before it writes anything"),
+            PermissionMode::WorkspaceWrite => {
+                ("Workspace", "Asks before it writes outside the project")
+            }
+            PermissionMode::DangerFullAccess => ("Full access", "Writes anywhere without asking"),
+        };
+        SessionMode::new(mode.as_str(), name).description(description)
+    });
+    Some(SessionModeState::new(agent.mode().as_str(), modes.into()))
+}
+
+/// Puts one agent's requests for approval to the editor.
+pub(super) struct EditorApprover {
+    pub(super) agent: Agent,
+    pub(super) editor: ConnectionTo<Client>,
+    pub(super) relay: Relay,
+}
+
+#[async_trait]
+impl Approver for EditorApprover {
+    async fn decide(&self, request: ApprovalRequest) -> ApprovalOutcome {
+        // The editor should know the call before it is asked about it.
+        self.relay.order(Order::CatchUp).await.ok();
+        let (session, call_id) = (request.session_id.to_string(), request.call_id);
+        let fields = describe(&request.presentation)
+            .status(ToolCallStatus::Pending)
+            .content(vec![verbatim(&request.reason)])
+            .raw_input(serde_json::from_str::<serde_json::Value>(&request.arguments).ok());
+        let options = vec![
+            PermissionOption::new(ALLOW, "Allow once", PermissionOptionKind::AllowOnce),
+            PermissionOption::new("reject-once", "Reject", PermissionOptionKind::RejectOnce),
+        ];
+        let call = ToolCallUpdate::new(call_id, fields);
+        let answer =
+            self.editor.send_request(RequestPermissionRequest::new(session, call, options));
+        match answer.block_task().await.map(|response| response.outcome) {
+            Ok(RequestPermissionOutcome::Selected(choice)) if &*choice.option_id.0 == ALLOW => {
+                ApprovalOutcome::AllowedOnce
+            }
+            Ok(RequestPermissionOutcome::Cancelled) => {
+                self.agent.cancel();
+                ApprovalOutcome::Cancelled
+            }
+            Ok(_) => ApprovalOutcome::Rejected,
+            Err(_) => ApprovalOutcome::Unavailable,
+        }
+    }
+}

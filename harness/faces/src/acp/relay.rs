@@ -1,0 +1,111 @@
+//! Sends the editor what its sessions log, in order.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use agent_client_protocol::v1::schema::{CLIENT_METHOD_NAMES, SessionNotification, SessionUpdate};
+use futures_util::{FutureExt, TryStreamExt};
+use harness_kernel::{Agents, Notice, SessionId, StoreError, Subscription};
+use serde::Serialize;
+use tokio::sync::{mpsc, oneshot};
+
+use super::updates::{Timing, Translator};
+use crate::stdio::Output;
+
+/// A handle on the task that relays.
+#[derive(Clone)]
+pub(super) struct Relay(mpsc::Sender<(Order, oneshot::Sender<Result<(), StoreError>>)>);
+
+pub(super) enum Order {
+    /// Relays a session from now on.
+    Follow(SessionId),
+    /// Relays all that a session has stored, and then follows it.
+    Replay(SessionId),
+    Forget(SessionId),
+    /// Does nothing but wait for its turn.
+    CatchUp,
+}
+
+impl Relay {
+    /// Returns when the editor has been sent all that was logged before, and the order is done.
+    pub(super) async fn order(&self, order: Order) -> Result<(), StoreError> {
+        let (done, result) = oneshot::channel();
+        // After the shutdown nothing is left to send.
+        self.0.send((order, done)).await.ok();
+        result.await.unwrap_or(Ok(()))
+    }
+}
+
+/// The future does the work, and ends when the kernel has shut down.
+pub(super) fn start(agents: Arc<Agents>, output: Output) -> (Relay, impl Future<Output = ()>) {
+    let (relay, mut orders) = mpsc::channel(1);
+    let mut notices = agents.subscribe();
+    let mut worker = Worker { agents, output, sessions: HashMap::new() };
+    (Relay(relay), async move {
+        loop {
+            tokio::select! {
+                batch = notices.next() => match batch {
+                    Some(batch) => worker.forward(batch).await,
+                    None => return,
+                },
+                Some((order, done)) = orders.recv() => drop(done.send(worker.obey(order, &mut notices).await)),
+            }
+        }
+    })
+}
+
+struct Worker {
+    agents: Arc<Agents>,
+    output: Output,
+    sessions: HashMap<SessionId, Translator>,
+}
+
+#[derive(Serialize)]
+struct Frame {
+    jsonrpc: &'static str,
+    method: &'static str,
+    params: SessionNotification,
+}
+
+impl Worker {
+    async fn obey(&mut self, order: Order, notices: &mut Subscription) -> Result<(), StoreError> {
+        self.forward(notices.next().now_or_never().flatten().unwrap_or_default()).await;
+        match order {
+            Order::Follow(id) => drop(self.sessions.insert(id, Translator::default())),
+            Order::Replay(id) => {
+                let mut translator = Translator::default();
+                let mut pages = self.agents.store().read(&id, 0).await?;
+                while let Some(page) = pages.try_next().await? {
+                    for event in page {
+                        self.send(&id, translator.updates(&event, Timing::Replayed)).await;
+                    }
+                }
+                self.sessions.insert(id, translator);
+            }
+            Order::Forget(id) => drop(self.sessions.remove(&id)),
+            Order::CatchUp => {}
+        }
+        Ok(())
+    }
+
+    async fn forward(&mut self, batch: Vec<Notice>) {
+        for notice in batch {
+            if let Notice::Event { session, event } = notice
+                && let Some(translator) = self.sessions.get_mut(&session)
+            {
+                let updates = translator.updates(&event, Timing::Live);
+                self.send(&session, updates).await;
+            }
+        }
+    }
+
+    /// Writes past the crate's queue, which has no limit, so that a slow editor makes agents wait.
+    async fn send(&self, id: &SessionId, updates: Vec<SessionUpdate>) {
+        for update in updates {
+            let params = SessionNotification::new(id.to_string(), update);
+            let frame =
+                Frame { jsonrpc: "2.0", method: CLIENT_METHOD_NAMES.session_update, params };
+            self.output.send_json(&frame).await.ok();
+        }
+    }
+}

@@ -1,0 +1,283 @@
+//! Answers the editor's requests.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::schema::{self as acp, ClientRequest, ErrorCode, McpServer};
+use agent_client_protocol::v1::{ConnectionTo, Responder};
+use agent_client_protocol::{Client, Error, Result};
+use cordis::Context;
+use harness_kernel::{
+    Agent, Agents, Approver, Options, SessionId, SessionSummary, StoreError, Work,
+};
+use harness_plugins::mcp;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::permission::{EditorApprover, modes};
+use super::prompt;
+use super::relay::{Order, Relay};
+
+const PAGE: usize = 100;
+const MAX_MCP_SERVERS: usize = 64;
+const MAX_IN_FLIGHT: usize = 1024;
+
+pub(super) struct Server {
+    ctx: Context,
+    agents: Arc<Agents>,
+    options: Options,
+    relay: Relay,
+    sessions: Mutex<HashMap<acp::SessionId, Session>>,
+    /// Held while a stored session is opened or closed.
+    reopening: tokio::sync::Mutex<()>,
+    requests: TaskTracker,
+}
+
+struct Session {
+    agent: Agent,
+    /// Cancels the prompt in flight.
+    prompt: Option<CancellationToken>,
+    /// Its MCP servers and approver would not survive a release as idle.
+    _open: Work,
+}
+
+impl Server {
+    pub(super) fn new(ctx: Context, agents: Arc<Agents>, options: Options, relay: Relay) -> Self {
+        let (sessions, reopening, requests) = Default::default();
+        Self { ctx, agents, options, relay, sessions, reopening, requests }
+    }
+
+    /// Answers in a task, since no other message is read until this returns.
+    pub(super) fn handle(
+        self: &Arc<Self>,
+        request: ClientRequest,
+        responder: Responder,
+        editor: ConnectionTo<Client>,
+    ) {
+        if self.requests.len() >= MAX_IN_FLIGHT {
+            let refusal =
+                Error::invalid_request().data(format!("{MAX_IN_FLIGHT} requests are in flight"));
+            return drop(responder.respond_with_error(refusal));
+        }
+        let server = Arc::clone(self);
+        match request {
+            ClientRequest::PromptRequest(request) => {
+                // Admitted at once, so that a cancel right behind it finds it.
+                let admitted = self.admit(&request.session_id);
+                self.requests.spawn(async move {
+                    let answer = async { server.prompt(request, admitted?).await };
+                    responder.respond_with_result(answer.await)
+                })
+            }
+            request => self.requests.spawn(async move {
+                responder.respond_with_result(server.answer(request, editor).await)
+            }),
+        };
+    }
+
+    pub(super) fn cancel(&self, id: &acp::SessionId) {
+        if let Some(session) = self.sessions.lock().get(id) {
+            session.prompt.iter().for_each(CancellationToken::cancel);
+            session.agent.cancel();
+        }
+    }
+
+    /// Waits until every request has its answer.
+    pub(super) async fn answered(&self) {
+        self.requests.close();
+        self.requests.wait().await;
+    }
+
+    async fn answer(&self, request: ClientRequest, editor: ConnectionTo<Client>) -> Result<Value> {
+        Ok(match request {
+            ClientRequest::InitializeRequest(_) => json!(introduction()),
+            ClientRequest::AuthenticateRequest(_) => json!(acp::AuthenticateResponse::new()),
+            ClientRequest::NewSessionRequest(new) => {
+                let servers = check_setup(&new.cwd, &new.additional_directories, new.mcp_servers)?;
+                let (id, options) =
+                    (SessionId::fresh(), Options { cwd: Some(new.cwd), ..self.options.clone() });
+                let agent = self.agents.create(&id, options).await.map_err(refusal)?;
+                self.adopt(&agent, Order::Follow, servers, editor).await?;
+                json!(acp::NewSessionResponse::new(id.to_string()).modes(modes(&agent)))
+            }
+            ClientRequest::LoadSessionRequest(load) => {
+                let servers =
+                    check_setup(&load.cwd, &load.additional_directories, load.mcp_servers)?;
+                let _alone = self.reopening.lock().await;
+                let id = load.session_id.0.parse().map_err(invalid)?;
+                self.close(&load.session_id).await;
+                let agent = self.agents.resume(&id, self.options.clone()).await.map_err(refusal)?;
+                self.adopt(&agent, Order::Replay, servers, editor).await?;
+                json!(acp::LoadSessionResponse::new().modes(modes(&agent)))
+            }
+            ClientRequest::ListSessionsRequest(list) => json!(self.list(list).await?),
+            ClientRequest::CloseSessionRequest(close) => {
+                let _alone = self.reopening.lock().await;
+                self.close(&close.session_id).await.ok_or_else(|| unknown(&close.session_id))?;
+                json!(acp::CloseSessionResponse::new())
+            }
+            ClientRequest::SetSessionModeRequest(set) => {
+                let agent =
+                    self.sessions.lock().get(&set.session_id).map(|session| session.agent.clone());
+                let agent = agent.ok_or_else(|| unknown(&set.session_id))?;
+                modes(&agent)
+                    .ok_or_else(|| invalid("this config has no sandbox, and so no modes"))?;
+                agent.set_mode(set.mode_id.0.parse().map_err(invalid)?).await.map_err(refusal)?;
+                self.relay.order(Order::CatchUp).await.ok();
+                json!(acp::SetSessionModeResponse::new())
+            }
+            other => {
+                return Err(Error::method_not_found().data(json!({ "method": other.method() })));
+            }
+        })
+    }
+
+    async fn adopt(
+        &self,
+        agent: &Agent,
+        order: fn(SessionId) -> Order,
+        servers: Vec<mcp::Server>,
+        editor: ConnectionTo<Client>,
+    ) -> Result<()> {
+        let session = Session { agent: agent.clone(), prompt: None, _open: agent.work() };
+        self.relay.order(order(agent.id().clone())).await.map_err(|error| refusal(error.into()))?;
+        let scope = self.ctx.within(agent.context());
+        let approver = EditorApprover { agent: agent.clone(), editor, relay: self.relay.clone() };
+        scope.provide::<dyn Approver>(Arc::new(approver)).map_err(Error::into_internal_error)?;
+        for mut server in servers {
+            server.cwd = agent.cwd().to_owned();
+            server.attach(&scope);
+        }
+        self.sessions.lock().insert(agent.id().to_string().into(), session);
+        Ok(())
+    }
+
+    /// `None` if the session was not open.
+    async fn close(&self, id: &acp::SessionId) -> Option<()> {
+        let agent = self.sessions.lock().remove(id)?.agent;
+        agent.close().await;
+        self.relay.order(Order::Forget(agent.id().clone())).await.ok()
+    }
+
+    fn admit(&self, id: &acp::SessionId) -> Result<(Agent, CancellationToken)> {
+        let mut sessions = self.sessions.lock();
+        let session = sessions.get_mut(id).ok_or_else(|| unknown(id))?;
+        if session.prompt.is_some() {
+            return Err(invalid("the session is working on a prompt; wait for it or cancel it"));
+        }
+        Ok((session.agent.clone(), session.prompt.insert(CancellationToken::new()).clone()))
+    }
+
+    async fn prompt(
+        &self,
+        request: acp::PromptRequest,
+        (agent, cancelled): (Agent, CancellationToken),
+    ) -> Result<Value> {
+        let turn = async {
+            let receipt = agent.prompt(prompt::blocks(request.prompt)?).await.map_err(refusal)?;
+            // A cancel that came before the prompt was queued found nothing to stop.
+            if cancelled.is_cancelled() {
+                agent.cancel();
+            }
+            let reason = receipt.outcome().await.reason;
+            agent.idle().await;
+            if cancelled.is_cancelled() {
+                Ok(acp::StopReason::Cancelled)
+            } else {
+                prompt::stop_reason(reason)
+            }
+        };
+        let stop_reason = turn.await;
+        self.relay.order(Order::CatchUp).await.ok();
+        if let Some(session) = self.sessions.lock().get_mut(&request.session_id) {
+            session.prompt.take_if(|prompt| *prompt == cancelled);
+        }
+        Ok(json!(acp::PromptResponse::new(stop_reason?)))
+    }
+
+    async fn list(&self, request: acp::ListSessionsRequest) -> Result<acp::ListSessionsResponse> {
+        let start = request.cursor.map_or(Ok(0), |cursor| cursor.parse::<usize>());
+        let start = start.map_err(|_| invalid("the cursor is not one that session/list gave"))?;
+        let stored = self.agents.list().await.map_err(refusal)?.into_iter().filter_map(listed);
+        let mut rest =
+            stored.filter(|it| request.cwd.as_ref().is_none_or(|cwd| *cwd == it.cwd)).skip(start);
+        let page = rest.by_ref().take(PAGE).collect();
+        Ok(acp::ListSessionsResponse::new(page)
+            .next_cursor(rest.next().map(|_| (start + PAGE).to_string())))
+    }
+}
+
+fn introduction() -> acp::InitializeResponse {
+    let sessions = acp::SessionCapabilities::new()
+        .list(acp::SessionListCapabilities::new())
+        .close(acp::SessionCloseCapabilities::new());
+    let capabilities = acp::AgentCapabilities::new()
+        .load_session(true)
+        .session_capabilities(sessions)
+        .prompt_capabilities(acp::PromptCapabilities::new().embedded_context(true));
+    acp::InitializeResponse::new(ProtocolVersion::V1)
+        .agent_capabilities(capabilities)
+        .agent_info(acp::Implementation::new("typert-harness", env!("CARGO_PKG_VERSION")))
+}
+
+/// Checks what a session is opened with, before anything is logged or started.
+fn check_setup(
+    cwd: &Path,
+    more_folders: &[PathBuf],
+    servers: Vec<McpServer>,
+) -> Result<Vec<mcp::Server>> {
+    if !cwd.is_absolute() {
+        return Err(invalid("cwd must be an absolute path"));
+    }
+    if !more_folders.is_empty() {
+        return Err(invalid("additionalDirectories is not supported; use --writable-root"));
+    }
+    if servers.len() > MAX_MCP_SERVERS {
+        return Err(invalid(format!("a session has at most {MAX_MCP_SERVERS} MCP servers")));
+    }
+    let checked = servers.into_iter().map(|server| {
+        let McpServer::Stdio(given) = server else {
+            return Err(invalid("only MCP servers on stdio are supported"));
+        };
+        let mut server = mcp::Server::new(given.name, given.command);
+        server.args = given.args;
+        server.env =
+            given.env.into_iter().map(|variable| (variable.name, variable.value)).collect();
+        Ok(server)
+    });
+    checked.collect()
+}
+
+/// `None` for a subagent's session.
+fn listed(
+    SessionSummary { header, title, updated_at }: SessionSummary,
+) -> Option<acp::SessionInfo> {
+    let cwd = header.cwd.filter(|_| header.delegation_depth == 0)?;
+    let updated = humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(updated_at));
+    Some(
+        acp::SessionInfo::new(header.id.to_string(), cwd)
+            .title(title)
+            .updated_at(updated.to_string()),
+    )
+}
+
+pub(super) fn invalid(cause: impl ToString) -> Error {
+    Error::new(i32::from(ErrorCode::InvalidParams), cause.to_string())
+}
+
+fn unknown(id: &acp::SessionId) -> Error {
+    invalid(format!("session `{id}` is not open; use session/new or session/load"))
+}
+
+fn refusal(error: harness_kernel::Error) -> Error {
+    match error {
+        harness_kernel::Error::Invalid(_)
+        | harness_kernel::Error::Store(StoreError::NotFound(_)) => invalid(error),
+        _ => Error::new(i32::from(ErrorCode::InternalError), error.to_string()),
+    }
+}

@@ -1,0 +1,219 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { bash, call, eventually, test } from "./editor.js";
+
+const texts = (chunks: any[]) => chunks.map((chunk) => chunk.content.text);
+const WIDER = { sandbox_permissions: "danger-full-access", justification: "It is needed" };
+
+test("text and thoughts arrive while the model streams, and cancel ends the turn", async ({ rig }) => {
+  const editor = await rig.editor();
+  const sessionId = await editor.open();
+  await rig.script({ reasoning: "hm", text: ["a", "b"], ending: "hang" });
+  const first = editor.prompt(sessionId);
+  await eventually(() => expect(texts(editor.of("agent_message_chunk"))).toEqual(["a", "b"]));
+  expect(texts(editor.of("agent_thought_chunk"))).toEqual(["hm"]);
+  await expect(editor.prompt(sessionId)).rejects.toMatchObject({ code: -32602 });
+  await editor.agent.notify("session/cancel", { sessionId });
+  expect(await first).toBe("cancelled");
+  expect(await editor.prompt(sessionId, "again")).toBe("end_turn");
+  expect(texts(editor.of("agent_message_chunk")).at(-1)).toBe("You said: again");
+  expect(editor.of("usage_update").at(-1)).toMatchObject({ size: 1_000_000 });
+});
+
+test("a cancel right behind its prompt is not lost", async ({ rig }) => {
+  const editor = await rig.editor();
+  const sessionId = await editor.open();
+  await rig.script({ text: "a", ending: "hang" });
+  const [stopReason] = await Promise.all([
+    editor.prompt(sessionId),
+    editor.agent.notify("session/cancel", { sessionId }),
+  ]);
+  expect(stopReason).toBe("cancelled");
+});
+
+test("tool calls have titles, kinds, locations and diffs, and todos make a plan", async ({ rig }) => {
+  const editor = await rig.editor();
+  const path = join(rig.cwd, "a.txt");
+  await rig.script(
+    call("todo_write", { todos: [{ content: "Paint it", status: "in_progress" }] }),
+    call("write", { file_path: "a.txt", content: "red\n" }),
+    call("edit", { file_path: "a.txt", old_string: "red", new_string: "```" }),
+    bash("cat a.txt"),
+    call("read", { file_path: "a.txt", offset: 9 }),
+  );
+  expect(await editor.prompt(await editor.open())).toBe("end_turn");
+  expect(editor.of("plan")).toMatchObject([{ entries: [{ content: "Paint it", status: "in_progress" }] }]);
+  expect(editor.of("tool_call").slice(1)).toMatchObject([
+    { title: "Write a.txt", kind: "edit", locations: [{ path }] },
+    { title: "Edit a.txt", kind: "edit", locations: [{ path }] },
+    { title: "cat a.txt", kind: "execute", rawInput: { command: "cat a.txt" } },
+    { title: "Read a.txt", kind: "read", locations: [{ path, line: 9 }] },
+  ]);
+  expect(editor.of("tool_call_update").slice(1)).toMatchObject([
+    { status: "completed", content: [{ type: "diff", path, newText: "red\n" }] },
+    { status: "completed", content: [{ type: "diff", path, oldText: "red\n", newText: "```\n" }] },
+    { status: "completed", content: [{ content: { text: "````\n```\n````" } }] },
+    { status: "failed" },
+  ]);
+});
+
+test("a permission request names the command, and only a yes runs it, once", async ({ rig }) => {
+  const editor = await rig.editor();
+  const names = ["allowed", "rejected", "unknown", "cancelled"];
+  await rig.script(...names.map((name) => bash(`touch ../${name}`, WIDER)));
+  const choose = (optionId: string) => ({ outcome: "selected" as const, optionId });
+  editor.answers.push(choose("allow-once"), choose("reject-once"), choose("?"), { outcome: "cancelled" });
+  expect(await editor.prompt(await editor.open())).toBe("cancelled");
+  expect(names.filter((name) => existsSync(join(rig.root, name)))).toEqual(["allowed"]);
+  const { toolCallId } = editor.of("tool_call")[0];
+  expect(editor.asked[0]).toMatchObject({
+    toolCall: { toolCallId, title: "touch ../allowed", kind: "execute" },
+    options: [{ kind: "allow_once" }, { kind: "reject_once" }],
+  });
+  expect(JSON.stringify(editor.asked[0].toolCall.content)).toContain("It is needed");
+});
+
+test("cancel does not wait for an unanswered permission request", async ({ rig }) => {
+  const editor = await rig.editor();
+  const sessionId = await editor.open();
+  await rig.script(bash("true", WIDER));
+  const turn = editor.prompt(sessionId);
+  await eventually(() => expect(editor.asked).toHaveLength(1));
+  await editor.agent.notify("session/cancel", { sessionId });
+  expect(await turn).toBe("cancelled");
+});
+
+test("the policy `never` rejects unasked", async ({ rig }) => {
+  const patch = join(rig.root, "patch.yml");
+  writeFileSync(patch, "- {id: approval, config: {policy: never}}");
+  const editor = await rig.editor("--patch", patch);
+  await rig.script(bash("true", WIDER));
+  await editor.prompt(await editor.open());
+  expect(editor.results()).toEqual([["failed", expect.stringContaining("rejected")]]);
+  expect(editor.asked).toEqual([]);
+});
+
+test("session modes are the permission modes", async ({ rig }) => {
+  const editor = await rig.editor();
+  const { sessionId, modes } = await editor.agent.request("session/new", { cwd: rig.cwd, mcpServers: [] });
+  expect(modes).toMatchObject({
+    currentModeId: "workspace-write",
+    availableModes: [{ id: "read-only" }, { id: "workspace-write" }, { id: "danger-full-access" }],
+  });
+  await editor.agent.request("session/set_mode", { sessionId, modeId: "read-only" });
+  await rig.script(bash("touch made"));
+  await editor.prompt(sessionId);
+  expect(existsSync(join(rig.cwd, "made"))).toBe(false);
+  expect(editor.of("current_mode_update")).toMatchObject([{ currentModeId: "read-only" }]);
+});
+
+test("stop reasons are true, and a model error keeps its code", async ({ rig }) => {
+  const patch = join(rig.root, "patch.yml");
+  writeFileSync(patch, "- {id: acp, config: {maxSteps: 1}}");
+  const editor = await rig.editor("--patch", patch);
+  const sessionId = await editor.open();
+  await rig.script(
+    { text: "cut", finish: "length" },
+    { text: "no", finish: "content_filter" },
+    bash("true"),
+    { status: 401, body: "bad key" },
+    { text: "half", ending: "drop" },
+  );
+  expect(await editor.prompt(sessionId)).toBe("max_tokens");
+  expect(await editor.prompt(sessionId)).toBe("refusal");
+  expect(await editor.prompt(sessionId)).toBe("max_turn_requests");
+  await expect(editor.prompt(sessionId)).rejects.toMatchObject({ code: -32603, data: { code: "AUTH" } });
+  expect(await editor.prompt(sessionId)).toBe("end_turn");
+  expect(texts(editor.of("agent_message_chunk")).slice(-3)).toEqual([
+    "half",
+    expect.stringContaining("Trying again"),
+    "You said: go",
+  ]);
+});
+
+test("resources reach the model", async ({ rig }) => {
+  const editor = await rig.editor();
+  expect(editor.introduction?.agentCapabilities?.promptCapabilities?.embeddedContext).toBe(true);
+  await editor.agent.request("session/prompt", {
+    sessionId: await editor.open(),
+    prompt: [
+      { type: "text", text: "See" },
+      { type: "resource_link", name: "a", uri: "file:///a" },
+      { type: "resource", resource: { uri: "file:///b", text: "unsaved" } },
+    ],
+  });
+  expect((await rig.requests())[0].messages).toContainEqual({
+    role: "user",
+    content: 'See\n[resource_link name="a" uri="file:///a"]\n\n<resource uri="file:///b">\nunsaved\n</resource>\n',
+  });
+});
+
+test("a new process lists a session, replays it and goes on", async ({ rig }) => {
+  const first = await rig.editor();
+  const sessionId = await first.open();
+  await rig.script({ reasoning: "hm", ...bash("echo hi") }, { text: ["Do", "ne"] });
+  await first.prompt(sessionId, "Say hi");
+  await first.agent.request("session/set_mode", { sessionId, modeId: "read-only" });
+
+  const second = await rig.editor();
+  const load = () => second.agent.request("session/load", { sessionId, cwd: rig.cwd, mcpServers: [] });
+  await expect(load()).rejects.toThrow(/another process/);
+  await first.agent.request("session/close", { sessionId });
+  const { sessions } = await second.agent.request("session/list", { cwd: rig.cwd });
+  expect(sessions).toMatchObject([{ sessionId, cwd: rig.cwd, title: "Say hi" }]);
+  expect(Date.parse(sessions[0].updatedAt!)).toBeGreaterThan(0);
+  expect(await second.agent.request("session/list", { cwd: "/elsewhere" })).toEqual({ sessions: [] });
+
+  for (const _ of ["stored", "already open"]) {
+    second.updates.length = 0;
+    expect((await load()).modes?.currentModeId).toBe("read-only");
+    await eventually(() =>
+      expect(second.updates).toMatchObject([
+        { sessionUpdate: "user_message_chunk", content: { text: "Say hi" } },
+        { sessionUpdate: "session_info_update", title: "Say hi" },
+        { sessionUpdate: "agent_thought_chunk", content: { text: "hm" } },
+        { sessionUpdate: "tool_call", title: "echo hi" },
+        { sessionUpdate: "tool_call_update", rawOutput: "hi\n" },
+        { sessionUpdate: "agent_message_chunk", content: { text: "Done" } },
+      ]),
+    );
+  }
+  expect(await second.prompt(sessionId, "More")).toBe("end_turn");
+  expect((await rig.requests()).at(-1).messages).toContainEqual({ role: "assistant", content: "Done" });
+});
+
+test("bad params are refused and spoil nothing", async ({ rig }) => {
+  const editor = await rig.editor();
+  const [sessionId, cwd] = [await editor.open(), rig.cwd];
+  const image = { type: "image", data: "", mimeType: "image/png" };
+  const bad: [string, object][] = [
+    ["session/new", {}],
+    ["session/new", { cwd: "relative", mcpServers: [] }],
+    ["session/new", { cwd, mcpServers: [{ type: "http", name: "a", url: "", headers: [] }] }],
+    ["session/load", { sessionId: "missing", cwd, mcpServers: [] }],
+    ["session/list", { cursor: "?" }],
+    ["session/set_mode", { sessionId, modeId: "yolo" }],
+    ["session/prompt", { sessionId: "missing", prompt: [{ type: "text", text: "spoilt" }] }],
+    ["session/prompt", { sessionId, prompt: "spoilt" }],
+    ["session/prompt", { sessionId, prompt: [{ type: "text", text: " " }] }],
+    ["session/prompt", { sessionId, prompt: [{ type: "text", text: "spoilt" }, image] }],
+  ];
+  for (const [method, params] of bad) {
+    await expect(editor.agent.request(method, params), method).rejects.toMatchObject({ code: -32602 });
+  }
+  for (const method of ["no/such", "_private", "session/delete"]) {
+    await expect(editor.agent.request(method, { sessionId })).rejects.toMatchObject({ code: -32601 });
+  }
+  expect(await editor.prompt(sessionId)).toBe("end_turn");
+  expect(JSON.stringify(await rig.requests())).not.toContain("spoilt");
+});
+
+test("the settings for Zed in the docs start the agent", async ({ rig }) => {
+  const page = readFileSync(join(import.meta.dirname, "../../docs/acp.md"), "utf8");
+  const { command, args } = JSON.parse(page.match(/```json\n(.*?)```/s)![1]).agent_servers.Harness;
+  expect([command, args[0]]).toEqual(["harness", "acp"]);
+  const editor = await rig.editor(...args.slice(1));
+  expect(editor.introduction).toMatchObject({ protocolVersion: 1, agentCapabilities: { loadSession: true } });
+  expect(await editor.quit()).toBe(0);
+});

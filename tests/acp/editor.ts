@@ -1,0 +1,122 @@
+// The official ACP client, joined to the real binary and a scripted model.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { Readable, Writable } from "node:stream";
+import * as acp from "@agentclientprotocol/sdk";
+import { test as base, vi } from "vitest";
+
+const ROOT = resolve(import.meta.dirname, "../..");
+const BINARY = resolve(process.env.HARNESS_BIN ?? join(ROOT, "target/debug/harness"));
+const DEADLINE = 120_000;
+
+export const call = (name: string, args: object = {}) => ({ calls: [{ name, arguments: args }] });
+export const bash = (command: string, more: object = {}) => call("bash", { command, ...more });
+export const eventually = <T>(check: () => T | Promise<T>) =>
+  vi.waitFor(check, { timeout: DEADLINE, interval: 20 });
+
+/** Scratch folders and a model, which several editors can share. */
+class Rig {
+  // Outside /tmp, which the sandbox leaves writable.
+  root = realpathSync(mkdtempSync("/var/tmp/harness-test-"));
+  cwd = join(this.root, "work");
+  model = spawn("python3", [join(ROOT, "tests/harness/scripted_model.py")]);
+  url = once(createInterface(this.model.stdout), "line").then(([line]) => line as string);
+  editors: Editor[] = [];
+
+  async script(...replies: object[]) {
+    await fetch(`${await this.url}/script`, { method: "POST", body: JSON.stringify(replies) });
+  }
+
+  async requests(): Promise<any[]> {
+    return (await fetch(`${await this.url}/requests`)).json() as Promise<any[]>;
+  }
+
+  async editor(...args: string[]) {
+    mkdirSync(this.cwd, { recursive: true });
+    const editor = new Editor(this, args, {
+      PATH: process.env.PATH,
+      HOME: this.root,
+      DSH_HOME: join(this.root, "data"),
+      DEEPSEEK_BASE_URL: await this.url,
+      DEEPSEEK_API_KEY: "test-key",
+    });
+    this.editors.push(editor);
+    editor.introduction = await editor.agent.request("initialize", { protocolVersion: 1 });
+    return editor;
+  }
+
+  async close() {
+    await Promise.all(this.editors.map((editor) => editor.quit()));
+    this.model.stdin.end();
+    rmSync(this.root, { recursive: true });
+  }
+}
+
+class Editor {
+  process;
+  exited;
+  agent;
+  introduction?: acp.InitializeResponse;
+  stderr = "";
+  updates: acp.SessionUpdate[] = [];
+  asked: acp.RequestPermissionRequest[] = [];
+  answers: acp.RequestPermissionOutcome[] = [];
+
+  constructor(
+    private rig: Rig,
+    args: string[],
+    env: NodeJS.ProcessEnv,
+  ) {
+    this.process = spawn(BINARY, ["acp", ...args], { env, cwd: rig.cwd });
+    this.exited = once(this.process, "exit");
+    this.process.stderr.on("data", (data) => (this.stderr += data));
+    const { stdin, stdout } = this.process;
+    this.agent = acp
+      .client({ name: "test-editor" })
+      .onNotification("session/update", ({ params }) => void this.updates.push(params.update))
+      .onRequest("session/request_permission", ({ params }) => {
+        this.asked.push(params);
+        const outcome = this.answers.shift();
+        return outcome ? { outcome } : new Promise<never>(() => {});
+      })
+      .connect(acp.ndJsonStream(Writable.toWeb(stdin), Readable.toWeb(stdout) as any)).agent;
+  }
+
+  async open(mcpServers: acp.McpServer[] = []) {
+    return (await this.agent.request("session/new", { cwd: this.rig.cwd, mcpServers })).sessionId;
+  }
+
+  async prompt(sessionId: string, text = "go") {
+    const prompt = [{ type: "text" as const, text }];
+    return (await this.agent.request("session/prompt", { sessionId, prompt })).stopReason;
+  }
+
+  of(kind: acp.SessionUpdate["sessionUpdate"]): any[] {
+    return this.updates.filter((update) => update.sessionUpdate === kind);
+  }
+
+  /** The status and text of each call that has ended. */
+  results() {
+    const ended = this.of("tool_call_update").filter((update) => "rawOutput" in update);
+    return ended.map((update) => [update.status, update.rawOutput]);
+  }
+
+  async quit() {
+    this.process.stdin.end();
+    return (await this.exited)[0];
+  }
+}
+
+vi.setConfig({ testTimeout: DEADLINE, hookTimeout: DEADLINE });
+
+export const test = base.extend<{ rig: Rig }>({
+  // oxlint-disable-next-line no-empty-pattern -- vitest reads the pattern
+  rig: async ({}, use) => {
+    const rig = new Rig();
+    await use(rig);
+    await rig.close();
+  },
+});
