@@ -1,0 +1,72 @@
+"""Helpers for tests of stored sessions. As a program, it records the sample logs afresh."""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+from driver import Harness, data_of
+from scripted_model import ScriptedModel, bash, call, fail, say, together
+
+SAMPLES = Path(__file__).with_name("samples")
+
+
+def stored_events(harness, session):
+    shown = harness.command("sessions", "show", "--json", session)
+    assert shown.returncode == 0, shown.stderr
+    return [json.loads(line) for line in shown.stdout.split("\n") if line]
+
+
+def sound_events(harness, session):
+    """The stored events, checked: no gap, each turn and step closed, one result for each call."""
+    events = stored_events(harness, session)
+    assert [event["seq"] for event in events] == list(range(len(events)))
+    turns = [[data["turn"] for data in data_of(events, f"turn/{at}")] for at in ("start", "end")]
+    assert turns[0] == turns[1] == list(range(1, len(turns[0]) + 1))
+    assert data_of(events, "step/start") == data_of(events, "step/end")
+    answers = [data["message"] for data in data_of(events, "assistant/message")]
+    calls = [b["id"] for answer in answers for b in answer["content"] if b["type"] == "tool-call"]
+    assert [data["message"]["source"]["callId"] for data in data_of(events, "tool/result")] == calls
+    return events
+
+
+def store_patch(harness, compression):
+    config = {"root": str(harness.sessions), "compression": compression}
+    return harness.patch({"id": "sessions", "config": config})
+
+
+def copy_logs(source, harness):
+    shutil.copytree(source, harness.sessions, copy_function=shutil.copyfile)
+    for folder in [harness.sessions, *harness.sessions.glob("*"), *harness.sessions.glob("*/*")]:
+        folder.chmod(0o700)
+
+
+def record_sample(harness, compression):
+    """Runs a session named `sample` that uses most types of event."""
+    (harness.cwd / "AGENTS.md").write_text("Keep notes short.\n")
+    args = ["--session", "sample", "--permission", "workspace-write"]
+    args += store_patch(harness, compression)
+    wider = {"sandbox_permissions": "danger-full-access", "justification": "To show a refusal"}
+    harness.model.script(
+        fail(429),
+        call("todo_write", todos=[{"content": "Write a note", "status": "in_progress"}]),
+        together(call("write", file_path="note.txt", content="héllo\n"), bash("cat note.txt")),
+        bash("true", **wider),
+        say(["The note ", "is ", "written."], reasoning="That was all."),
+    )
+    assert harness.run(*args, "Write a note").returncode == 0
+    harness.model.script(
+        fail(400, "This model's maximum context length is 1000 tokens"),
+        say("A note was written."),
+        say("It says héllo."),
+    )
+    assert harness.run(*args, "What does it say?").stdout == "It says héllo.\n"
+
+
+if __name__ == "__main__":
+    for form in ("none", "zstd"):
+        with ScriptedModel() as model, tempfile.TemporaryDirectory(prefix="sample-") as root:
+            recorder = Harness(Path(root), model)
+            record_sample(recorder, form)
+            shutil.rmtree(SAMPLES / form, ignore_errors=True)
+            shutil.copytree(recorder.sessions, SAMPLES / form)

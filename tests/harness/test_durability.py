@@ -1,0 +1,117 @@
+"""Crashes, rivals, damage and full disks."""
+
+import json
+import random
+import resource
+
+import psutil
+import pytest
+from driver import data_of, eventually, tool_results
+from rpc_client import Client
+from scripted_model import bash, say, together
+from stored_logs import sound_events, store_patch, stored_events
+
+
+def serve(harness, *args):
+    client = Client(harness.start("jsonrpc", *args)).listen()
+    client.call("initialize", cwd=str(harness.cwd), provider="deepseek-official", model="m")
+    return client
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_sigkill_at_any_point_loses_nothing_shown_and_repeats_nothing(harness, model, seed):
+    def answer(request):
+        step = len(request.tool_results)
+        if step == 6:
+            return say(["still ", "going ", "on "], ending="hang")
+        return together(*(bash(f"echo {step + n} >> ran") for n in range(2)))
+
+    model.otherwise = answer
+    patch = store_patch(harness, ["zstd", "none"][seed % 2])
+    point = seed * 5 + random.Random(seed).randrange(5)
+    process = harness.start("run", "--json", "--session", "s", *patch, "work")
+    shown = [json.loads(process.stdout.readline()) for _ in range(point + 1)]
+    commands = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    process.wait()
+    shown += [json.loads(line) for line in process.stdout if line.endswith("\n")]
+    psutil.wait_procs(commands, timeout=5)
+
+    model.otherwise = lambda request: say("Resumed.")
+    assert harness.run("--session", "s", *patch, "resume").stdout == "Resumed.\n"
+    events = sound_events(harness, "s")
+    assert all(event in events for event in shown if event["type"] != "assistant/chunk")
+    assert model.requests[-1].prompts == ["work", "resume"]
+    assert data_of(events, "turn/end")[0]["reason"] == {"kind": "interrupted"}
+    ran = (harness.cwd / "ran").read_text().split() if (harness.cwd / "ran").exists() else []
+    assert ran == [str(n) for n in range(len(ran))]
+    results = tool_results(events)
+    assert [r.code for r in results].count(None) <= len(ran) <= len(data_of(events, "tool/call"))
+
+
+def test_acknowledged_prompts_survive_sigkill(harness, model):
+    model.script(say("stuck", ending="hang"))
+    client = serve(harness)
+    client.reply(client.prompt("s", "running"))
+    eventually(lambda: model.requests)
+    client.reply(client.prompt("s", "queued"))
+    client.process.kill()
+    client.process.wait()
+    assert harness.run("--session", "s", "new").stdout == "You said: new\n"
+    assert model.requests[-1].prompts == ["running", "queued", "new"]
+
+
+def test_a_second_writer_is_refused_but_a_reader_is_not(harness):
+    first = serve(harness)
+    first.turn("s", "one")
+    before = harness.log_path("s").read_bytes()
+    second = harness.run("--session", "s", "two")
+    assert second.returncode == 1 and "open in another process" in second.stderr
+    assert stored_events(harness, "s") == first.events()
+    assert harness.command("sessions", "fork", "s").returncode == 0
+    assert harness.log_path("s").read_bytes() == before
+
+
+def test_an_idle_session_is_released_and_resumed_when_asked_for(harness, model):
+    first = serve(harness, *harness.patch({"id": "agent", "config": {"idleReleaseMs": 1000}}))
+    first.turn("s", "one")
+    eventually(lambda: harness.run("--session", "s", "two").returncode == 0)
+    first.turn("s", "three")
+    assert model.requests[-1].prompts == ["one", "two", "three"]
+
+
+def test_a_damaged_log_is_refused_with_its_line_and_left_alone(harness, model):
+    harness.run("--session", "s", *store_patch(harness, "none"), "one")
+    path = harness.log_path("s")
+    damaged = path.read_bytes().replace(b'"turn/start"', b"turn/start")
+    path.write_bytes(damaged)
+    for args in (["run", "--session", "s", "two"], ["sessions", "show", "s"]):
+        done = harness.command(*args)
+        assert done.returncode == 1 and f"{path}:3: " in done.stderr
+    assert path.read_bytes() == damaged and len(model.requests) == 1
+
+
+@pytest.mark.parametrize("compression", ["zstd", "none"])
+def test_a_full_disk_ends_the_turn_before_anything_unlogged_runs(harness, model, compression):
+    client = serve(harness, *store_patch(harness, compression))
+    runtime = psutil.Process(client.process.pid)
+
+    def leave_room(size):
+        runtime.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    def fill_and_call(request):
+        leave_room(harness.log_path("s").stat().st_size + 40)
+        return bash("touch ran")
+
+    model.otherwise = fill_and_call
+    client.turn("s", "one")
+    error = data_of(client.events(), "turn/end")[0]["reason"]["error"]
+    assert error["code"] == "STORAGE" and str(harness.log_path("s")) in error["message"]
+    assert "error" in client.reply(client.prompt("s", "refused"))
+
+    leave_room(resource.RLIM_INFINITY)
+    model.script(say("Room again."))
+    client.turn("s", "two")
+    assert [request.prompts for request in model.requests] == [["one"], ["one", "two"]]
+    assert sound_events(harness, "s") == client.events()
+    assert not (harness.cwd / "ran").exists()

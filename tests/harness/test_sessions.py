@@ -1,0 +1,59 @@
+"""`harness sessions`, and the sample logs."""
+
+import json
+
+import pytest
+from driver import data_of
+from scripted_model import bash, say
+from stored_logs import SAMPLES, copy_logs, sound_events, stored_events
+
+
+def sessions(harness, *args):
+    done = harness.command("sessions", *args)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_list_shows_the_newest_first_and_skips_what_it_cannot_read(harness):
+    assert sessions(harness, "list") == ""
+    for name in ("a", "b", "c", "a"):
+        harness.run("--session", name, f"task {name}")
+    harness.log_path("c").write_text("not a log")
+    listed = [json.loads(line) for line in sessions(harness, "list", "--json").splitlines()]
+    assert [(each["id"], each["title"]) for each in listed] == [("a", "task a"), ("b", "task b")]
+    table = harness.command("sessions", "list")
+    assert table.stdout.splitlines()[1].endswith(f"{harness.cwd}  task a")
+    assert str(harness.log_path("c")) in table.stderr
+
+
+def test_show_prints_the_conversation_as_inert_text(harness, model):
+    model.script(bash(r"printf '\033[2Jhi'"), say("Done."))
+    harness.run("--session", "s", "greet")
+    prompt, called, result, answer, _ = sessions(harness, "show", "s").splitlines()
+    assert (prompt, result, answer) == ("> greet", "  | \ufffd[2Jhi", "Done.")
+    assert called.startswith("* bash ")
+
+
+def test_a_fork_goes_its_own_way(harness, model):
+    harness.run("--session", "s", "shared")
+    assert sessions(harness, "fork", "s", "copy") == "copy\n"
+    assert stored_events(harness, "copy") == stored_events(harness, "s")
+    harness.run("--session", "copy", "left")
+    harness.run("--session", "s", "right")
+    assert [r.prompts for r in model.requests[1:]] == [["shared", "left"], ["shared", "right"]]
+
+    for args, cause in [(["s", "copy"], "already exists"), (["nope"], "no session `nope`")]:
+        refused = harness.command("sessions", "fork", *args)
+        assert refused.returncode == 1 and cause in refused.stderr
+
+
+@pytest.mark.parametrize("form", ["none", "zstd"])
+def test_the_sample_logs_open_and_resume(harness, model, form):
+    assert "> Write a note" in sessions(harness, "show", "--root", SAMPLES / form, "sample")
+    copy_logs(SAMPLES / form, harness)
+    before = stored_events(harness, "sample")
+    assert data_of(before, "compaction/summary") and data_of(before, "approval/decided")
+    assert harness.run("--session", "sample", "Thanks").returncode == 0
+    assert "A note was written." in model.requests[0].texts("user")[0]
+    assert model.requests[0].prompts == ["What does it say?", "Thanks"]
+    assert sound_events(harness, "sample")[: len(before)] == before

@@ -1,0 +1,78 @@
+"""We open DSH's logs, and DSH opens ours."""
+
+import json
+import subprocess
+
+import pytest
+from deepseek_harness_runtime import bundled_runtime_path
+from driver import data_of, eventually, tool_results
+from scripted_model import call
+from stored_logs import copy_logs, record_sample, sound_events, stored_events
+
+
+@pytest.mark.parametrize(
+    ("root", "session", "count", "answers"),
+    [("plain", "chat", 49, 2), ("zstd", "tools", 52, 3), ("crashed", "killed", 33, 2)],
+)
+def test_a_log_of_dsh_is_listed_forked_and_resumed(
+    harness, model, shared, root, session, count, answers
+):
+    copy_logs(shared / "fixtures/sessions" / root, harness)
+    original = harness.log_path(session).read_bytes()
+    before = stored_events(harness, session)
+    assert len(before) == count
+    listed = json.loads(harness.command("sessions", "list", "--json").stdout)
+    assert listed["title"] == data_of(before, "session/title")[0]["title"]
+    harness.command("sessions", "fork", session, "copy")
+    assert sound_events(harness, "copy")[:18] == before[:18]
+
+    assert harness.run("--session", session, "go on").stdout == "You said: go on\n"
+    assert len(model.requests[0].texts("assistant")) == answers
+    assert harness.log_path(session).read_bytes().startswith(original)
+    results = tool_results(sound_events(harness, session))
+    assert ("TOOL_OUTCOME_UNKNOWN" in [result.code for result in results]) == (root == "crashed")
+
+
+def resume_in_dsh(harness, session, compression):
+    """DSH says nothing either way; it marks a log that it has opened with `session/end-seed`."""
+    agent = {
+        "id": "main",
+        "resumeSessionId": session,
+        "provider": "deepseek-official",
+        "model": "m",
+    }
+    rows = {
+        "sdk-jsonrpc-server": {},
+        "llm-deepseek": {},
+        "agent-spine-demo": {"workspaceContext": {"maxBytes": 65536}, "agents": [agent]},
+        "session-persistence-jsonl": {"root": str(harness.sessions), "compression": compression},
+        "subprocess-local": {},
+        "bash-local": {},
+        "fs-local": {},
+    }
+    config = harness.root / "dsh.yml"
+    named = [{"id": k, "name": f"@deepseek-ai/dsh-{k}", "config": v} for k, v in rows.items()]
+    config.write_text(json.dumps(named))
+    env = harness.env | {"DSH_CORDIS_CONFIG": str(config), "DSH_TELEMETRY_DISABLED": "1"}
+    assert stored_events(harness, session)[-1]["type"] == "turn/end"
+    with subprocess.Popen(
+        [bundled_runtime_path()], cwd=harness.cwd, env=env, stdin=subprocess.PIPE
+    ):
+        eventually(lambda: stored_events(harness, session)[-1]["type"] == "session/end-seed")
+
+
+@pytest.mark.parametrize("compression", ["none", "zstd"])
+def test_dsh_resumes_our_logs(harness, model, compression):
+    record_sample(harness, compression)
+    resume_in_dsh(harness, "sample", compression)
+    assert harness.run("--session", "sample", "and back").returncode == 0
+    sound_events(harness, "sample")
+
+
+def test_dsh_resumes_our_forks_and_subagents(harness, model):
+    model.script(call("subagent", description="A task", prompt="help"))
+    harness.run("--session", "parent", "delegate")
+    harness.command("sessions", "fork", "parent", "copy")
+    (child,) = harness.sessions.glob("*/session-*")
+    for session in ("copy", child.name):
+        resume_in_dsh(harness, session, "zstd")
