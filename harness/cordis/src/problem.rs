@@ -81,10 +81,11 @@ impl std::error::Error for Error {}
 
 /// The end of a message about a misspelt word: `; did you mean X?`, or nothing.
 pub(crate) fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let word = word.to_lowercase();
+    // Comparing is quadratic, and so long a word is no slip.
+    let word: String = word.to_lowercase().chars().take(64).collect();
     known
         .into_iter()
-        .filter(|candidate| word.len() <= 3 * candidate.len())
+        .filter(|candidate| candidate.len() <= 3 * word.len())
         .map(|candidate| (strsim::jaro_winkler(&word, &candidate.to_lowercase()), candidate))
         .filter(|(likeness, _)| *likeness > 0.82)
         .max_by(|a, b| a.0.total_cmp(&b.0))

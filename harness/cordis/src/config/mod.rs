@@ -95,12 +95,12 @@ impl Loader {
 
     /// Reads, composes and checks the config. It mounts nothing.
     pub fn load(&self) -> Result<Config, Error> {
-        let mut composer = Composer { sources: Sources::new(&self.builtins), warnings: Vec::new() };
+        let mut composer = Composer::new(Sources::new(&self.builtins));
         let mut rows = self.compose(&mut composer)?;
         for setting in &self.settings {
             setting.apply(&mut rows)?;
         }
-        let Composer { sources, warnings } = composer;
+        let Composer { sources, warnings, .. } = composer;
         let (catalog, environment) = (&self.catalog, &self.environment);
         let mut planner = Planner { catalog, environment, problems: Vec::new(), warnings };
         let planned = planner.plan(&rows, &Surroundings::default());

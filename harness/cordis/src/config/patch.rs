@@ -16,6 +16,7 @@ impl Composer<'_> {
     ) -> Result<(), Problem> {
         let keys = [&ROW_KEYS[..], &["insert"]].concat();
         for patch in patches.list("patches")? {
+            self.count(patch)?;
             patch.map_of("a patch", &keys)?;
             match (patch.get("id"), patch.get("insert")) {
                 (Some(id), _) => self.patch_by_id(rows, id, patch, origin)?,

@@ -9,6 +9,8 @@ use super::source::{Origin, Sources, builtin_name};
 use crate::catalog::{GROUP, INCLUDE, short_name};
 use crate::problem::{Place, Problem};
 
+const MAX_ROWS_AND_PATCHES: usize = 1000;
+
 pub(super) const ROW_KEYS: [&str; 8] =
     ["id", "name", "config", "disabled", "inject", "isolate", "intercept", "group"];
 
@@ -60,9 +62,23 @@ pub(super) fn to_node(rows: &[Row], place: &Place) -> Node {
 pub(super) struct Composer<'a> {
     pub(super) sources: Sources<'a>,
     pub(super) warnings: Vec<Problem>,
+    rows_and_patches: usize,
 }
 
-impl Composer<'_> {
+impl<'a> Composer<'a> {
+    pub(super) fn new(sources: Sources<'a>) -> Self {
+        Self { sources, warnings: Vec::new(), rows_and_patches: 0 }
+    }
+
+    /// Counts a row or a patch against their limit.
+    pub(super) fn count(&mut self, node: &Node) -> Result<(), Problem> {
+        self.rows_and_patches += 1;
+        if self.rows_and_patches <= MAX_ROWS_AND_PATCHES {
+            return Ok(());
+        }
+        Err(node.place.problem(format!("more than {MAX_ROWS_AND_PATCHES} rows and patches")))
+    }
+
     /// Appends the rows that `list` describes.
     pub(super) fn append(
         &mut self,
@@ -78,6 +94,7 @@ impl Composer<'_> {
     }
 
     fn row(&mut self, node: &Node, origin: &Origin) -> Result<Row, Problem> {
+        self.count(node)?;
         node.map_of("a row", &ROW_KEYS)?;
         let nameless = || node.place.problem("a row needs a `name`; to change a row, use a patch");
         let name = match node.get("name").ok_or_else(nameless)?.text("a row's name")? {

@@ -24,7 +24,7 @@ pub(super) struct Usage {
 pub(super) fn parse(file: &str, text: &str, usage: &mut Usage) -> Result<Node, Problem> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let parser = Parser::new_from_str(text);
-    let mut reader = Reader { parser, file: file.into(), anchors: HashMap::new(), usage };
+    let mut reader = Reader { parser, text, file: file.into(), anchors: HashMap::new(), usage };
     let mut document = None;
     loop {
         match reader.next()? {
@@ -44,6 +44,7 @@ pub(super) fn parse(file: &str, text: &str, usage: &mut Usage) -> Result<Node, P
 
 struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
+    text: &'a str,
     file: Arc<str>,
     anchors: HashMap<usize, Node>,
     usage: &'a mut Usage,
@@ -55,7 +56,11 @@ impl<'a> Reader<'a> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => Ok((event, at(span.start.line()))),
             Some(Err(error)) => {
-                Err(at(error.marker().line()).problem(format!("invalid YAML: {}", error.info())))
+                let line = error.marker().line();
+                let written = self.text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+                let hint =
+                    if written.contains("!!js") { "; try quoting the expression" } else { "" };
+                Err(at(line).problem(format!("invalid YAML: {}{hint}", error.info())))
             }
             None => Err(at(0).problem("invalid YAML: the file ends early")),
         }

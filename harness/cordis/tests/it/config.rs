@@ -34,6 +34,10 @@ fn a_mistake_gives_its_line_and_a_suggestion() {
     refused("- name: echo\n  disable: true", "main.yml:2: unknown key disable for a row; did you");
     refused("- name: echo\n  disabled: yes", "main.yml:2: `disabled` must be true, false or !!js");
     refused("- name: !!js \"'echo'\"", "main.yml:1: a row's name cannot be !!js");
+    refused(
+        disk("root: !!js true ? 1 : 2"),
+        "main.yml:3: invalid YAML: mapping values are not allowed in this context; try quoting",
+    );
     refused("- id: a", "main.yml:1: a row needs a `name`");
     refused("name: echo", "main.yml:1: expected a list of rows");
     refused("- name: echo\n name: x", "main.yml:2: invalid YAML");
@@ -74,6 +78,8 @@ fn oversized_input_is_refused() {
     refused(bomb, "main.yml:6: with its aliases and includes expanded, the config is too large");
     let long = format!("- &a {}\n- [{}]", "x".repeat(500_000), "*a,".repeat(100));
     refused(long, "main.yml:2: with its aliases");
+    refused("- name: echo\n".repeat(1001), "main.yml:1001: more than 1000 rows and patches");
+    Rig::new().load("- name: echo\n".repeat(1000)).unwrap();
     refused("- &a [*a]", "main.yml:1: an alias cannot stand inside its own anchor");
     refused("- ".repeat(10_000), "main.yml:1: values nest more than 64 deep");
     refused("#".repeat((1 << 20) + 1), "cannot read main.yml: it is larger than 1 MiB");
