@@ -1,12 +1,13 @@
 """Commands and background jobs."""
 
+import json
 import re
 import signal
 from pathlib import Path
 
 import psutil
 import pytest
-from driver import DEADLINE, alive, eventually
+from driver import DEADLINE, alive, data_of, eventually
 from scripted_model import bash, call, say
 
 LARGE = "seq 100000"
@@ -152,6 +153,30 @@ def test_the_model_hears_of_a_job_that_ended_unseen(harness, model):
     model.otherwise = lambda request: say("Heard") if heard(request) else bash("sleep 0.1")
     model.script(bash("true", run_in_background=True))
     assert harness.run("go").stdout == "Heard\n"
+
+
+def test_jobs_wake_an_idle_agent_three_times_at_most(harness, model):
+    def start_a_job(request):
+        if request.messages[-1]["role"] == "tool":
+            return say("Started")
+        return bash("until rm go 2>/dev/null; do sleep 0.05; done", run_in_background=True)
+
+    model.otherwise = start_a_job
+    frames = [
+        ("initialize", {"cwd": str(harness.cwd), "provider": "deepseek-official", "model": "m"}),
+        ("session/prompt", {"sessionId": "s", "contentBlocks": [{"type": "text", "text": "go"}]}),
+    ]
+    process = harness.start("jsonrpc")
+    for method, params in frames:
+        frame = {"jsonrpc": "2.0", "id": method, "method": method, "params": params}
+        print(json.dumps(frame), file=process.stdin, flush=True)
+    lines = map(json.loads, process.stdout)
+    for _ in range(4):
+        next(line for line in lines if line.get("params", {}).get("status") == "idle")
+        (harness.cwd / "go").touch()
+    next(line for line in lines if "Job bash-4 has ended" in json.dumps(line))
+    process.communicate(timeout=DEADLINE)
+    assert len(data_of(harness.log("s"), "turn/start")) == 4
 
 
 def test_only_ten_jobs_run_at_once(harness):

@@ -1,9 +1,10 @@
 """The model adapter: what it sends, and what it makes of each server's answers."""
 
 import json
+import shlex
 
 import pytest
-from driver import data_of, tool_results
+from driver import data_of, examples, tool_results
 from scripted_model import Reply, bash, fail, say
 
 
@@ -59,13 +60,26 @@ def test_effort_off_disables_thinking(harness, model):
 
 
 def test_a_local_server_is_set_up_by_flags_alone(harness, model):
-    flags = ["--base-url", f"{model.url}/v1/", "--auth", "none", "--context-window", 8000]
-    done = harness.run(*flags, "hi", env={"DEEPSEEK_BASE_URL": None})
-    assert done.stdout == "You said: hi\n"
+    (command,) = examples("models.md", "sh")
+    _, *args = shlex.split(command.replace("http://127.0.0.1:8080", model.url))
+    done = harness.command(*args, env={"DEEPSEEK_BASE_URL": None})
+    assert done.stdout == "You said: hello\n"
     (request,) = model.requests
     assert request.path == "/v1/chat/completions"
     assert "authorization" not in request.headers
-    assert request.tokens + request.body["max_tokens"] <= 8000
+    assert (request.body["model"], request.body["max_tokens"]) == ("local", 4096)
+
+
+def test_max_tokens_is_lowered_to_fit_the_window(harness, model):
+    harness.run("--context-window", 8000, "hi")
+    (request,) = model.requests
+    assert 1000 < request.body["max_tokens"] <= 8000 - request.tokens
+
+
+def test_the_retry_policy_in_the_docs_is_more_patient(harness, model):
+    (patch := harness.root / "patch.yml").write_text(*examples("models.md", "yaml"))
+    model.script(*[fail(503, headers={"Retry-After": "0.01"})] * 10)
+    assert harness.run("--patch", patch, "hi").stdout == "You said: hi\n"
 
 
 @pytest.mark.parametrize("key", [None, "", " \r\n"])

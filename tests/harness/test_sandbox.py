@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from driver import data_of, tool_results
+from driver import data_of, examples, tool_results
 from scripted_model import bash, call
 
 WIDER = {"sandbox_permissions": "danger-full-access", "justification": "It is needed"}
@@ -99,6 +99,18 @@ def test_writable_roots_add_to_the_workspace(harness):
     args = policy(harness, writableRoots=[str(harness.outside), "~/missing"])
     harness.use(bash("touch ../outside/a"), write("../outside/b"), args=args)
     assert sorted(os.listdir(harness.outside)) == ["a", "b"]
+
+
+def test_the_patch_in_the_docs_opens_a_cache_and_cuts_the_network(harness):
+    (patch := harness.root / "patch.yml").write_text(*examples("permissions.md", "yaml"))
+    (harness.home / ".cargo").mkdir()
+    _, connected = harness.use(
+        bash("touch ~/.cargo/a ~/b"),
+        python("import socket; socket.socket()"),
+        args=["--patch", patch],
+    )
+    assert (harness.home / ".cargo/a").exists() and not (harness.home / "b").exists()
+    assert "Network is unreachable" in connected.text
 
 
 def test_a_link_in_place_of_a_root_does_not_move_it(harness):
