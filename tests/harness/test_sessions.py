@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from driver import data_of
+from driver import data_of, examples
 from scripted_model import bash, say
 from stored_logs import SAMPLES, copy_logs, sound_events, stored_events
 
@@ -30,7 +30,7 @@ def test_show_prints_the_conversation_as_inert_text(harness, model):
     model.script(bash(r"printf '\033[2Jhi'"), say("Done."))
     harness.run("--session", "s", "greet")
     prompt, called, result, answer, _ = sessions(harness, "show", "s").splitlines()
-    assert (prompt, result, answer) == ("> greet", "  | \ufffd[2Jhi", "Done.")
+    assert (prompt, result, answer) == ("> greet", r"  | \u{1b}[2Jhi", "Done.")
     assert called.startswith("* bash ")
 
 
@@ -57,3 +57,12 @@ def test_the_sample_logs_open_and_resume(harness, model, form):
     assert "A note was written." in model.requests[0].texts("user")[0]
     assert model.requests[0].prompts == ["What does it say?", "Thanks"]
     assert sound_events(harness, "sample")[: len(before)] == before
+
+
+def test_the_log_in_the_docs_opens(harness):
+    (log,) = examples("session-log.md", "jsonl")
+    path = harness.sessions / "--tmp-demo--/s1/session.jsonl"
+    path.parent.mkdir(parents=True)
+    path.write_text(log)
+    chunks = data_of(stored_events(harness, "s1"), "assistant/chunk")
+    assert [data["chunk"]["text"] for data in chunks] == ["Hel", "lo", "!"]

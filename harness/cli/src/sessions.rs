@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand, ValueHint};
 use cordis::{Loader, Tree};
 use futures_util::TryStreamExt;
-use harness_faces::Status;
+use harness_faces::{Status, printable};
 use harness_kernel::{
     Agents, Block, Body, EndReason, Event, SessionId, SessionSummary, Source, SurfaceOp, now_ms,
 };
@@ -191,9 +191,4 @@ fn transcript(event: &Event) -> Option<String> {
 
 fn quoted<'a>(mark: &str, lines: impl Iterator<Item = &'a str>) -> String {
     lines.map(|line| format!("{mark}{line}")).collect::<Vec<_>>().join("\n")
-}
-
-/// Logged text must not drive the terminal.
-fn printable(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t'), "\u{fffd}")
 }

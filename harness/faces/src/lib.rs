@@ -7,6 +7,7 @@ mod jsonrpc;
 pub mod stdio;
 
 pub use exit::{Exit, Status};
+pub use headless::progress::printable;
 
 /// Adds the faces to a catalog.
 pub fn register(catalog: &mut cordis::Catalog) {

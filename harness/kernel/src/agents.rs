@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use cordis::{Context, Plugin};
-use futures_util::TryStreamExt;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,13 +14,13 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::data::{Body, EndReason, EndSeed, InboxSpliced, Queue};
+use crate::data::{Body, EndReason, EndSeed};
 use crate::log::Log;
 use crate::log::state::State;
 use crate::notice::Hub;
 use crate::{
-    Acquired, Agent, Error, Event, Header, MemoryStore, Model, Notice, Opened, Options, SessionId,
-    SessionSummary, Store, StoreError, Subscription,
+    Acquired, Agent, Error, Event, Header, MemoryStore, Model, Notice, Opened, Options,
+    PermissionMode, Permissions, SessionId, SessionSummary, Store, StoreError, Subscription,
 };
 
 /// The plugin that provides [`Agents`].
@@ -131,24 +131,6 @@ impl Agents {
         Ok(sessions)
     }
 
-    /// Stores a new session, `to`, that begins with the finished turns of `from`.
-    pub async fn fork(&self, from: &SessionId, to: &SessionId) -> Result<Header, Error> {
-        let cwd = self.store().header(from).await?.cwd;
-        let header = Header { parent_session: Some(from.clone()), ..Header::new(to.clone(), cwd) };
-        self.store_fork(from, header).await
-    }
-
-    /// Starts a subagent of `options.parent` that has seen the parent's finished turns.
-    pub async fn fork_subagent(&self, id: &SessionId, options: Options) -> Result<Agent, Error> {
-        let header = new_header(id, &options)?;
-        let parent = header
-            .parent_session
-            .clone()
-            .ok_or_else(|| Error::Invalid("a subagent needs a parent".into()))?;
-        self.store_fork(&parent, header).await?;
-        self.resume(id, options).await
-    }
-
     /// The store, for reading sessions without opening them.
     pub fn store(&self) -> Arc<dyn Store> {
         self.0.ctx.get::<dyn Store>().unwrap_or_else(|| self.0.memory.clone())
@@ -221,7 +203,11 @@ impl Agents {
         }
         let header = new_header(id, &options)?;
         let writer = store.create(&header).await?;
-        self.start(Acquired { header, events: Vec::new(), next_seq: 0, writer }, options).await
+        self.start(
+            Acquired { header, events: Vec::new(), next_seq: 0, last_time: 0, writer },
+            options,
+        )
+        .await
     }
 
     fn gate(&self, id: &SessionId) -> Arc<tokio::sync::Mutex<()>> {
@@ -233,19 +219,22 @@ impl Agents {
     }
 
     async fn start(&self, acquired: Acquired, mut options: Options) -> Result<Agent, Error> {
-        let Acquired { header, events, next_seq, writer } = acquired;
+        let Acquired { header, events, next_seq, last_time, writer } = acquired;
         let (id, path) = (header.id.clone(), writer.path());
-        let state = match replay(&id, &events) {
+        let state = match self
+            .check_folder(&header, path.as_deref(), &options)
+            .and_then(|()| Ok(replay(&id, &events)?))
+        {
             Ok(state) => state,
             Err(error) => {
                 writer.release().await;
-                return Err(error.into());
+                return Err(error);
             }
         };
         let log = Log::open(id.clone(), self.0.hub.clone(), writer, state, next_seq);
         if let Some(last) = events.last() {
             log.edit(|log| {
-                log.end_turn(EndReason::Interrupted);
+                log.end_turn(EndReason::Interrupted, Some(last_time));
                 if !matches!(last.body(), Body::EndSeed(_)) {
                     log.append(Body::EndSeed(EndSeed {}));
                 }
@@ -261,30 +250,33 @@ impl Agents {
         Ok(agent)
     }
 
-    async fn store_fork(&self, from: &SessionId, mut header: Header) -> Result<Header, Error> {
-        let store = self.store();
-        let mut events: Vec<_> = store.read(from, 0).await?.try_concat().await?;
-        let boundary = events
-            .iter()
-            .rposition(|event| matches!(event.body(), Body::TurnStart(_) | Body::TurnEnd(_)));
-        if let Some(open) = boundary.filter(|at| matches!(events[*at].body(), Body::TurnStart(_))) {
-            events.truncate(open);
+    /// An agent can write a log that lies in its workspace, and so name any folder as its next one.
+    fn check_folder(
+        &self,
+        header: &Header,
+        log: Option<&Path>,
+        options: &Options,
+    ) -> Result<(), Error> {
+        let confined = self
+            .0
+            .ctx
+            .get::<Permissions>()
+            .is_some_and(|config| config.mode < PermissionMode::DangerFullAccess);
+        let real = |path: Option<&Path>| path?.canonicalize().ok();
+        match (real(options.cwd.as_deref()), real(log), real(header.cwd.as_deref())) {
+            (Some(workspace), Some(log), Some(stored))
+                if confined && log.starts_with(&workspace) && !stored.starts_with(&workspace) =>
+            {
+                Err(Error::Invalid(format!(
+                    "session `{}` works in {}, but its log lies in {}, where an agent could have changed that; \
+                     if the folder is right, resume the session with it as the working folder",
+                    header.id,
+                    stored.display(),
+                    workspace.display(),
+                )))
+            }
+            _ => Ok(()),
         }
-        header.seed_length = Some(events.len() as u64);
-        // Input that waits is the original's to answer.
-        let state = replay(from, &events)?;
-        let waiting =
-            [Queue::NextTurn, Queue::NextStep].map(|queue| (queue, state.queue(queue).len()));
-        for (target, count) in waiting.into_iter().filter(|(_, count)| *count > 0) {
-            let (removed_count, outcome) = (Some(count), Some("canceled".into()));
-            let splice =
-                InboxSpliced { target, start: 0, removed_count, inserted: Vec::new(), outcome };
-            events.push(Arc::new(Event::new(events.len() as u64, Body::InboxSpliced(splice))));
-        }
-        let mut writer = store.create(&header).await?;
-        let written = writer.append(&events).await;
-        writer.release().await;
-        Ok(written.map(|()| header)?)
     }
 
     async fn shut_down(self) {
@@ -322,7 +314,7 @@ impl Agents {
     }
 }
 
-fn replay(id: &SessionId, events: &[Arc<Event>]) -> Result<State, StoreError> {
+pub(crate) fn replay(id: &SessionId, events: &[Arc<Event>]) -> Result<State, StoreError> {
     let mut state = State::default();
     for event in events {
         let damaged = |cause| StoreError::Damaged {
@@ -334,7 +326,7 @@ fn replay(id: &SessionId, events: &[Arc<Event>]) -> Result<State, StoreError> {
     Ok(state)
 }
 
-fn new_header(id: &SessionId, options: &Options) -> Result<Header, Error> {
+pub(crate) fn new_header(id: &SessionId, options: &Options) -> Result<Header, Error> {
     let parent = options.parent.as_ref();
     let cwd = options.cwd.as_deref().or(parent.map(Agent::cwd)).unwrap_or(".".as_ref());
     let unusable = |cause: &dyn std::fmt::Display| {

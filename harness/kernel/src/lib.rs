@@ -13,6 +13,7 @@ pub mod data;
 mod error;
 mod event;
 mod follow;
+mod fork;
 mod hooks;
 mod log;
 mod memory_store;
@@ -20,6 +21,7 @@ mod message;
 mod model;
 mod notice;
 mod permission;
+mod presentation;
 mod retry;
 mod session;
 mod store;
@@ -43,12 +45,11 @@ pub use notice::{Notice, Status, Subscription};
 pub use permission::{
     ApprovalOutcome, ApprovalRequest, Approver, PermissionMode, Permissions, UnknownMode,
 };
+pub use presentation::{Diff, Location, Presentation, ToolKind};
 pub use retry::{Backoff, RetryMode, RetryPolicy};
 pub use session::{Header, InvalidSessionId, SessionId, escape_name, now_ms};
 pub use store::{Acquired, Pages, SessionSummary, Store, StoreError, Writer};
-pub use tool::{
-    Diff, Location, Presentation, Tool, ToolError, ToolKind, ToolOutput, ToolSpec, schema_of,
-};
+pub use tool::{Tool, ToolError, ToolOutput, ToolSpec, schema_of};
 
 /// Adds the kernel's rows to a catalog.
 pub fn register(catalog: &mut cordis::Catalog) {

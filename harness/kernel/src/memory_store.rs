@@ -77,6 +77,7 @@ impl Store for MemoryStore {
             header: now.header.clone(),
             events: now.events.iter().filter(|event| !event.is_chunk()).cloned().collect(),
             next_seq: now.events.len() as u64,
+            last_time: now.events.last().map_or(0, |event| event.time),
             writer: Box::new(MemoryWriter(session.clone())),
         })
     }

@@ -64,6 +64,8 @@ pub struct Acquired {
     pub events: Vec<Arc<Event>>,
     /// The `seq` of the next event.
     pub next_seq: u64,
+    /// The `time` of the last event, chunk or not; 0 if there is none.
+    pub last_time: u64,
     /// Its writer.
     pub writer: Box<dyn Writer>,
 }

@@ -40,6 +40,13 @@ enum History {
     Inherited,
 }
 
+impl Backend {
+    fn find(ctx: &Context, name: &str) -> Result<Arc<Self>, ToolError> {
+        let found = ctx.contributions::<Self>().into_iter().find(|backend| backend.name == name);
+        found.ok_or_else(|| failed(format!("no row provides the subagent backend `{name}`")))
+    }
+}
+
 impl BackendConfig {
     fn mount(self, ctx: &Context, default_name: &str, history: History) -> anyhow::Result<()> {
         let name = self.provider_name.unwrap_or_else(|| default_name.to_owned());
@@ -125,6 +132,13 @@ impl Plugin for ToolSubagent {
                 ctx.describe()
             );
         }
+        let (tree, provider) = (ctx.clone(), config.provider.clone());
+        ctx.spawn(async move {
+            tree.ready().await;
+            if let Err(error) = Backend::find(&tree, &provider) {
+                tracing::warn!("{}: {error}", tree.describe());
+            }
+        });
         ctx.add_tool(Delegate(config));
         Ok(())
     }
@@ -198,10 +212,7 @@ impl Delegate {
                 format!("subagents may be only {max_depth} levels deep; do this task yourself");
             return Err(ToolError::new("SUBAGENT_TOO_DEEP", message));
         }
-        let backends = parent.context().contributions::<Backend>();
-        let backend = backends.iter().find(|backend| backend.name == *provider);
-        let backend = backend
-            .ok_or_else(|| failed(format!("no row provides the subagent backend `{provider}`")))?;
+        let backend = Backend::find(parent.context(), provider)?;
         let options = Options {
             provider: model.provider.clone(),
             model: model.model.clone(),

@@ -1,7 +1,7 @@
 //! The headless face: one task in, its answer out, and an exit status that says how it went.
 
 mod approval;
-mod progress;
+pub(crate) mod progress;
 mod task;
 
 use std::fs::File;
@@ -186,6 +186,7 @@ impl Run {
             )));
         }
         let max_steps = self.config.max_steps.map(NonZeroU64::get);
+        let cwd = cwd.or_else(|| std::env::current_dir().ok());
         let options =
             Options { cwd, max_steps, model: self.config.model.clone(), ..Options::default() };
         let agent = self.agents.open(&id, options).await?;

@@ -124,7 +124,7 @@ fn summary(text: &str) -> String {
 }
 
 /// Spells out the characters with which text could move the cursor or reorder a line.
-pub(super) fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
         let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

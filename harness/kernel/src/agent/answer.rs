@@ -6,7 +6,7 @@ use crate::{Block, BlockType, Chunk, Delta, Failure, Finish, Usage, fresh_id};
 
 /// Far above any model's output limit; it stops a server that never ends its answer.
 const MAX_ANSWER_BYTES: usize = 64 << 20;
-const MAX_CALLS: usize = 1000;
+const MAX_BLOCKS: usize = 1000;
 
 /// An answer that is being streamed.
 #[derive(Debug, Default)]
@@ -49,11 +49,11 @@ impl Answer {
             return Ok(());
         }
         self.bytes += size;
-        if self.bytes > MAX_ANSWER_BYTES || self.blocks.len() > MAX_CALLS {
-            let message = format!(
-                "the answer passed {} MiB or {MAX_CALLS} tool calls",
-                MAX_ANSWER_BYTES >> 20
-            );
+        if self.bytes > MAX_ANSWER_BYTES
+            || (self.blocks.len() >= MAX_BLOCKS && !self.positions.contains_key(&slot))
+        {
+            let message =
+                format!("the answer passed {} MiB or {MAX_BLOCKS} blocks", MAX_ANSWER_BYTES >> 20);
             return Err(Failure::new("ANSWER_TOO_LARGE", message));
         }
         let position = self.open(slot, &mut log);

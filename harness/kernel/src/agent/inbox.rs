@@ -81,12 +81,14 @@ impl Agent {
         self.send(from_user(content)?, Delivery::Steer).await
     }
 
-    /// Queues any message. It is on disk when this returns; after an error it is not acted on.
+    /// Queues any message. It is on disk when this returns; after an error, no turn runs on it.
     pub async fn send(&self, message: Message, delivery: Delivery) -> Result<Receipt, Error> {
         self.check_writable().await?;
+        let wakes = delivery != Delivery::Inject && self.status() == Status::Idle;
         let receipt = self.enqueue(Arc::new(message), delivery)?;
-        // An idle agent flushes before it calls the model, and one write then serves both.
-        if let Err(error) = self.0.log.settle().await {
+        // An agent that wakes flushes before it calls the model, and one write then serves both.
+        let stored = if wakes { self.0.log.settle().await } else { self.0.log.flush().await };
+        if let Err(error) = stored {
             if !self.withdraw(&receipt.message_id) {
                 self.abort(EndReason::Error { error: error.clone().into() }, false);
             }

@@ -303,7 +303,7 @@ impl Agent {
             let sources = causes.iter().copied().chain(replaced.iter().map(|entry| entry.seq));
             let (sources, replaces) =
                 (Some(sources.collect()), Some(SurfaceOp::Replace { start, end }));
-            log.append(Draft { body: Body::UserMessage(Arc::new(message)), sources, replaces });
+            log.append(Draft { sources, replaces, ..Body::UserMessage(Arc::new(message)).into() });
             Ok(())
         })
     }

@@ -107,7 +107,7 @@ impl Turn {
             Err(Halt::Failed(error)) => EndReason::Error { error },
             Err(Halt::Cancelled) => stopped.unwrap_or(EndReason::Aborted { reason: None }),
         };
-        log.edit(|log| log.end_turn(reason.clone()));
+        log.edit(|log| log.end_turn(reason.clone(), None));
         if let Err(error) = log.flush().await {
             reason = EndReason::Error { error: error.into() };
         }

@@ -60,11 +60,12 @@ pub(crate) struct Draft {
     pub(crate) body: Body,
     pub(crate) sources: Option<Vec<u64>>,
     pub(crate) replaces: Option<SurfaceOp>,
+    pub(crate) time: Option<u64>,
 }
 
 impl From<Body> for Draft {
     fn from(body: Body) -> Self {
-        Self { body, sources: None, replaces: None }
+        Self { body, sources: None, replaces: None, time: None }
     }
 }
 

@@ -123,6 +123,9 @@ async fn a_crash_after_any_event_is_repaired_and_runs_nothing_again() {
         let after = rig.events().await;
         assert!(after.iter().zip(0..).all(|(event, seq)| event.seq == seq));
         assert!(trace.lock().is_empty());
+        let mut repairs =
+            after[kept..].iter().take_while(|event| event.body().name() != "session/end-seed");
+        assert!(repairs.all(|event| event.time == events[kept - 1].time));
         let count =
             |name| events[..kept].iter().filter(|event| event.body().name() == name).count();
         let codes = [

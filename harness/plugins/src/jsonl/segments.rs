@@ -59,13 +59,13 @@ impl Segments {
 
     /// Decodes frames until one ends a line, and says whether one did.
     fn read_frames(&mut self, text: &mut Vec<u8>) -> io::Result<bool> {
-        let (mut frame_start, mut output) = (self.offset, [0; 16 << 10]);
+        let (mut frame_start, mut checked, mut output) = (self.offset, 0, [0; 16 << 10]);
         while let Some(decoder) = self.decoder.as_mut().filter(|_| text.len() <= MAX_SEGMENT_BYTES)
         {
             let step = match decoder.run_on_buffers(self.file.fill_buf()?, &mut output) {
                 Ok(step) => step,
-                // After a power cut, a write that never landed can read as zeros.
-                Err(_) if self.rest_from(frame_start)?.iter().all(|byte| *byte == 0) => {
+                Err(_) if never_landed(&self.rest_from(frame_start)?) => {
+                    text.truncate(checked);
                     return Ok(false);
                 }
                 Err(error) => {
@@ -78,13 +78,13 @@ impl Segments {
             self.offset += step.bytes_read as u64;
             text.extend_from_slice(&output[..step.bytes_written]);
             if step.remaining == 0 {
-                frame_start = self.offset;
+                (frame_start, checked) = (self.offset, text.len());
                 if text.ends_with(b"\n") {
                     return Ok(true);
                 }
             } else if step.bytes_read == 0 && step.bytes_written == 0 {
                 // A wrong length makes a frame in the middle look like a torn last one.
-                if self.offset > frame_start && holds_a_later_frame(&self.rest_from(frame_start)?) {
+                if self.offset > frame_start && is_overlong(&self.rest_from(frame_start)?) {
                     return Err(damage(format!(
                         "the zstd frame at byte {frame_start} has a wrong length"
                     )));
@@ -104,13 +104,23 @@ impl Segments {
     }
 }
 
-/// Whether a whole frame starts inside `bytes`. The first one may have grown whole since it was read.
+/// After a power cut, the part of the last write that never landed can read as zeros.
+fn never_landed(rest: &[u8]) -> bool {
+    // Four zeros are no likely checksum.
+    rest.iter().rev().take(4).all(|byte| *byte == 0) && !holds_a_later_frame(rest)
+}
+
+/// A frame that its writer has finished since we read it is not overlong.
+fn is_overlong(rest: &[u8]) -> bool {
+    !starts_with_a_frame(rest) && holds_a_later_frame(rest)
+}
+
 fn holds_a_later_frame(bytes: &[u8]) -> bool {
-    let is_frame = |at: usize| {
-        bytes[at..].starts_with(&FRAME_MAGIC)
-            && zstd::zstd_safe::find_frame_compressed_size(&bytes[at..]).is_ok()
-    };
-    !is_frame(0) && (1..bytes.len()).any(is_frame)
+    (1..bytes.len()).any(|at| starts_with_a_frame(&bytes[at..]))
+}
+
+fn starts_with_a_frame(bytes: &[u8]) -> bool {
+    bytes.starts_with(&FRAME_MAGIC) && zstd::zstd_safe::find_frame_compressed_size(bytes).is_ok()
 }
 
 fn damage(cause: String) -> io::Error {

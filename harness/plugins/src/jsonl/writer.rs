@@ -68,7 +68,9 @@ impl LogFile {
             );
         }
         let (mut events, mut check) = (Vec::new(), harness_kernel::LogCheck::default());
+        let mut last_time = 0;
         while let Some(line) = reader.next_line()? {
+            last_time = line.last().map_or(last_time, |event| event.time);
             for event in line.into_iter().filter(|event| !event.is_chunk()) {
                 check.accept(&event).map_err(|cause| reader.damaged(cause))?;
                 events.push(Arc::new(event));
@@ -79,7 +81,13 @@ impl LogFile {
         if let Some(end) = reader.into_end().filter(|end| end.length < log.length) {
             log.repair(end).map_err(failed("repair", &log.path))?;
         }
-        Ok(Acquired { header, events, next_seq: log.next_seq, writer: log.into_writer() })
+        Ok(Acquired {
+            header,
+            events,
+            next_seq: log.next_seq,
+            last_time,
+            writer: log.into_writer(),
+        })
     }
 
     /// `new_folders` of those that hold the file have just been made.

@@ -73,6 +73,9 @@ async fn a_log_cut_anywhere_in_its_last_write_is_repaired() {
         }
         assert_eq!(kept, 20, "a whole event was lost");
         assert_eq!(log.reopen([&log.bytes[..], &[0; 4096]].concat()).await, Ok(20));
+        let mut half_landed = log.bytes.clone();
+        half_landed[log.middle + 20..].fill(0);
+        assert_eq!(log.reopen(half_landed).await, Ok(10));
     }
 }
 

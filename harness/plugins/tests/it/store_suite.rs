@@ -79,7 +79,7 @@ async fn there_is_one_writer_at_a_time(store: &dyn Store) {
         futures_util::future::join_all([id(), id(), id()].iter().map(|id| store.acquire(id))).await;
     let [mut second] = attempts.into_iter().flatten().collect::<Vec<_>>().try_into().ok().unwrap();
     assert!(second.writer.epoch() != epoch && second.writer.epoch() < 1 << 53);
-    assert_eq!((second.next_seq, second.header), (10, header()));
+    assert_eq!((second.next_seq, second.last_time, second.header), (10, 5, header()));
     assert_eq!(second.events.iter().map(|event| event.seq).collect::<Vec<_>>(), [0, 8, 9]);
     second.writer.append(&turn(10, 0)).await.unwrap();
     assert_eq!(read(store, 0).await.unwrap().len(), 16);

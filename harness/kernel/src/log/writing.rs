@@ -1,0 +1,93 @@
+//! The task that takes a log's events to the store, and what follows when that fails.
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use super::{KEPT_FOR_FOLLOWERS, Log, Tail};
+use crate::data::{Body, EndReason, TurnEnd};
+use crate::{Event, StoreError, Writer};
+
+impl Log {
+    pub(super) async fn write_batches(self: Arc<Self>, mut writer: Box<dyn Writer>) {
+        loop {
+            self.until_due().await;
+            let (batch, last) = {
+                let mut tail = self.tail.lock();
+                tail.due = None;
+                (tail.range(tail.durable, tail.next_seq).cloned().collect::<Vec<_>>(), tail.closing)
+            };
+            let result = if batch.is_empty() { Ok(()) } else { writer.append(&batch).await };
+            let lost = matches!(result, Err(StoreError::Lost(_)));
+            self.finish_write(batch.len(), result);
+            if last || lost {
+                break;
+            }
+        }
+        writer.release().await;
+        self.written.send_modify(|now| now.closed = true);
+        self.shown.send_replace(());
+    }
+
+    async fn until_due(&self) {
+        loop {
+            let due = self.tail.lock().due;
+            match due {
+                // The timer would round up to its next tick.
+                Some(due) if due <= Instant::now() => return,
+                Some(due) => drop(tokio::time::timeout_at(due, self.due_changed.notified()).await),
+                None => self.due_changed.notified().await,
+            }
+        }
+    }
+
+    fn finish_write(&self, count: usize, result: Result<(), StoreError>) {
+        let mut tail = self.tail.lock();
+        match &result {
+            Ok(()) => {
+                tail.durable += count as u64;
+                let durable = tail.durable;
+                self.show(&mut tail, durable);
+            }
+            Err(error) => {
+                tracing::warn!("{error}");
+                self.show_failed(&mut tail, error);
+            }
+        }
+
+        let kept = if self.shown.receiver_count() > 0 { KEPT_FOR_FOLLOWERS } else { 0 };
+        let surplus = (tail.events.len() - tail.unwritten()).saturating_sub(kept);
+        tail.events.drain(..surplus);
+        tail.events.shrink_to(KEPT_FOR_FOLLOWERS * 2);
+        self.written.send_modify(|now| {
+            now.durable = tail.durable;
+            now.failures += u64::from(result.is_err());
+            now.error = result.err();
+        });
+    }
+
+    /// Shows what can never be stored, once the writer is lost.
+    pub(crate) fn show_if_lost(&self) {
+        let mut tail = self.tail.lock();
+        if let Some(error @ StoreError::Lost(_)) = self.error() {
+            self.show_failed(&mut tail, &error);
+        }
+    }
+
+    /// Shows events that the store refused, since faces must learn of that. No turn among them
+    /// may look like a success.
+    fn show_failed(&self, tail: &mut Tail, error: &StoreError) {
+        let shown = tail.shown;
+        for event in tail.events.iter_mut().rev().take_while(|event| event.seq >= shown) {
+            if let Body::TurnEnd(TurnEnd {
+                turn,
+                reason: EndReason::Completed | EndReason::MaxTokens,
+            }) = *event.body()
+            {
+                let reason = EndReason::Error { error: error.clone().into() };
+                *event = Arc::new(Event::new(event.seq, Body::TurnEnd(TurnEnd { turn, reason })));
+            }
+        }
+        self.show(tail, u64::MAX);
+    }
+}
