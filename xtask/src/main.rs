@@ -1,2 +1,57 @@
-//! Chores.
-fn main() {}
+//! The project's chores. It links no service, so it builds in seconds and works while they do not.
+
+mod bench;
+mod checks;
+mod contract;
+mod demo;
+mod setup;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use xshell::Shell;
+
+/// The project's chores. Each installs what it needs inside the checkout.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+struct Cli {
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Generate the client, build the app and serve it
+    Demo,
+    /// Run the Rust, TypeScript and Python tests
+    Test,
+    /// Run the formatters' checks, the linters and the type checkers
+    Lint,
+    /// Measure against peers, in release builds
+    Bench {
+        /// Scripts in xtask/bench, without `.py`; all of them if none is named
+        names: Vec<String>,
+    },
+    /// Write the generated clients; `--check` fails on drift, and `--help` lists the rest
+    #[command(disable_help_flag = true)]
+    GenClient {
+        #[arg(allow_hyphen_values = true)]
+        options: Vec<String>,
+    },
+}
+
+fn main() -> Result<ExitCode> {
+    let task = Cli::parse().task;
+    let shell = Shell::new()?;
+    shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").canonicalize()?);
+    match task {
+        Task::Demo => demo::serve(&shell)?,
+        Task::Test => checks::test(&shell)?,
+        Task::Lint => checks::lint(&shell)?,
+        Task::Bench { names } => bench::run(&shell, &names)?,
+        Task::GenClient { options } => return contract::gen_client(&shell, &options),
+    }
+    Ok(ExitCode::SUCCESS)
+}

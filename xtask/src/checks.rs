@@ -1,0 +1,37 @@
+//! `cargo xtask test` and `cargo xtask lint`.
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::setup;
+
+pub(crate) fn test(shell: &Shell) -> Result<()> {
+    setup::node_packages(shell)?;
+    let python = setup::python_packages(shell)?;
+    let skipped = [setup::CHROMIUM.provide(shell)?];
+
+    cmd!(shell, "cargo build --locked --workspace --all-targets").run()?;
+    cmd!(shell, "cargo test --locked --workspace").run()?;
+    cmd!(shell, "npm run --silent build --workspaces --if-present").run()?;
+    cmd!(shell, "npx vitest run").run()?;
+    cmd!(shell, "{python} -m pytest").run()?;
+
+    for note in skipped.into_iter().flatten() {
+        eprintln!("warning: {note}");
+    }
+    Ok(())
+}
+
+pub(crate) fn lint(shell: &Shell) -> Result<()> {
+    setup::node_packages(shell)?;
+    let python = setup::python_packages(shell)?;
+
+    cmd!(shell, "cargo fmt --all --check").run()?;
+    cmd!(shell, "cargo clippy --locked --workspace --all-targets -- --deny warnings").run()?;
+    cmd!(shell, "npx oxlint --deny-warnings").run()?;
+    cmd!(shell, "npx tsc --project typert-runtime/client").run()?;
+    cmd!(shell, "npm exec --workspaces -- tsc").run()?;
+    cmd!(shell, "{python} -m ruff check").run()?;
+    cmd!(shell, "{python} -m ruff format --check").run()?;
+    Ok(cmd!(shell, "{python} -m mypy").run()?)
+}
