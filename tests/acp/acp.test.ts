@@ -3,10 +3,13 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { bash, call, eventually, test } from "./editor.js";
 
-const texts = (chunks: any[]) => chunks.map((chunk) => chunk.content.text);
+const texts = (chunks: { content: object }[]) =>
+  chunks.map(({ content }) => ("text" in content ? content.text : undefined));
 const WIDER = { sandbox_permissions: "danger-full-access", justification: "It is needed" };
 
-test("text and thoughts arrive while the model streams, and cancel ends the turn", async ({ rig }) => {
+test("text and thoughts arrive while the model streams, and cancel ends the turn", async ({
+  rig,
+}) => {
   const editor = await rig.editor();
   const sessionId = await editor.open();
   await rig.script({ reasoning: "hm", text: ["a", "b"], ending: "hang" });
@@ -32,7 +35,9 @@ test("a cancel right behind its prompt is not lost", async ({ rig }) => {
   expect(stopReason).toBe("cancelled");
 });
 
-test("tool calls have titles, kinds, locations and diffs, and todos make a plan", async ({ rig }) => {
+test("tool calls have titles, kinds, locations and diffs, and todos make a plan", async ({
+  rig,
+}) => {
   const editor = await rig.editor();
   const path = join(rig.cwd, "a.txt");
   await rig.script(
@@ -43,7 +48,9 @@ test("tool calls have titles, kinds, locations and diffs, and todos make a plan"
     call("read", { file_path: "a.txt", offset: 9 }),
   );
   expect(await editor.prompt(await editor.open())).toBe("end_turn");
-  expect(editor.of("plan")).toMatchObject([{ entries: [{ content: "Paint it", status: "in_progress" }] }]);
+  expect(editor.of("plan")).toMatchObject([
+    { entries: [{ content: "Paint it", status: "in_progress" }] },
+  ]);
   expect(editor.of("tool_call").slice(1)).toMatchObject([
     { title: "Write a.txt", kind: "edit", locations: [{ path }] },
     { title: "Edit a.txt", kind: "edit", locations: [{ path }] },
@@ -63,7 +70,9 @@ test("a permission request names the command, and only a yes runs it, once", asy
   const names = ["allowed", "rejected", "unknown", "cancelled"];
   await rig.script(...names.map((name) => bash(`touch ../${name}`, WIDER)));
   const choose = (optionId: string) => ({ outcome: "selected" as const, optionId });
-  editor.answers.push(choose("allow-once"), choose("reject-once"), choose("?"), { outcome: "cancelled" });
+  editor.answers.push(choose("allow-once"), choose("reject-once"), choose("?"), {
+    outcome: "cancelled",
+  });
   expect(await editor.prompt(await editor.open())).toBe("cancelled");
   expect(names.filter((name) => existsSync(join(rig.root, name)))).toEqual(["allowed"]);
   const { toolCallId } = editor.of("tool_call")[0];
@@ -96,7 +105,10 @@ test("the policy `never` rejects unasked", async ({ rig }) => {
 
 test("session modes are the permission modes", async ({ rig }) => {
   const editor = await rig.editor();
-  const { sessionId, modes } = await editor.agent.request("session/new", { cwd: rig.cwd, mcpServers: [] });
+  const { sessionId, modes } = await editor.agent.request("session/new", {
+    cwd: rig.cwd,
+    mcpServers: [],
+  });
   expect(modes).toMatchObject({
     currentModeId: "workspace-write",
     availableModes: [{ id: "read-only" }, { id: "workspace-write" }, { id: "danger-full-access" }],
@@ -123,7 +135,10 @@ test("stop reasons are true, and a model error keeps its code", async ({ rig }) 
   expect(await editor.prompt(sessionId)).toBe("max_tokens");
   expect(await editor.prompt(sessionId)).toBe("refusal");
   expect(await editor.prompt(sessionId)).toBe("max_turn_requests");
-  await expect(editor.prompt(sessionId)).rejects.toMatchObject({ code: -32603, data: { code: "AUTH" } });
+  await expect(editor.prompt(sessionId)).rejects.toMatchObject({
+    code: -32603,
+    data: { code: "AUTH" },
+  });
   expect(await editor.prompt(sessionId)).toBe("end_turn");
   expect(texts(editor.of("agent_message_chunk")).slice(-3)).toEqual([
     "half",
@@ -145,7 +160,8 @@ test("resources reach the model", async ({ rig }) => {
   });
   expect((await rig.requests())[0].messages).toContainEqual({
     role: "user",
-    content: 'See\n[resource_link name="a" uri="file:///a"]\n\n<resource uri="file:///b">\nunsaved\n</resource>\n',
+    content:
+      'See\n[resource_link name="a" uri="file:///a"]\n\n<resource uri="file:///b">\nunsaved\n</resource>\n',
   });
 });
 
@@ -157,13 +173,16 @@ test("a new process lists a session, replays it and goes on", async ({ rig }) =>
   await first.agent.request("session/set_mode", { sessionId, modeId: "read-only" });
 
   const second = await rig.editor();
-  const load = () => second.agent.request("session/load", { sessionId, cwd: rig.cwd, mcpServers: [] });
+  const load = () =>
+    second.agent.request("session/load", { sessionId, cwd: rig.cwd, mcpServers: [] });
   await expect(load()).rejects.toThrow(/another process/);
   await first.agent.request("session/close", { sessionId });
   const { sessions } = await second.agent.request("session/list", { cwd: rig.cwd });
   expect(sessions).toMatchObject([{ sessionId, cwd: rig.cwd, title: "Say hi" }]);
   expect(Date.parse(sessions[0].updatedAt!)).toBeGreaterThan(0);
-  expect(await second.agent.request("session/list", { cwd: "/elsewhere" })).toEqual({ sessions: [] });
+  expect(await second.agent.request("session/list", { cwd: "/elsewhere" })).toEqual({
+    sessions: [],
+  });
 
   for (const _ of ["stored", "already open"]) {
     second.updates.length = 0;
@@ -180,7 +199,10 @@ test("a new process lists a session, replays it and goes on", async ({ rig }) =>
     );
   }
   expect(await second.prompt(sessionId, "More")).toBe("end_turn");
-  expect((await rig.requests()).at(-1).messages).toContainEqual({ role: "assistant", content: "Done" });
+  expect((await rig.requests()).at(-1)!.messages).toContainEqual({
+    role: "assistant",
+    content: "Done",
+  });
 });
 
 test("bad params are refused and spoil nothing", async ({ rig }) => {
@@ -200,10 +222,14 @@ test("bad params are refused and spoil nothing", async ({ rig }) => {
     ["session/prompt", { sessionId, prompt: [{ type: "text", text: "spoilt" }, image] }],
   ];
   for (const [method, params] of bad) {
-    await expect(editor.agent.request(method, params), method).rejects.toMatchObject({ code: -32602 });
+    await expect(editor.agent.request(method, params), method).rejects.toMatchObject({
+      code: -32602,
+    });
   }
   for (const method of ["no/such", "_private", "session/delete"]) {
-    await expect(editor.agent.request(method, { sessionId })).rejects.toMatchObject({ code: -32601 });
+    await expect(editor.agent.request(method, { sessionId })).rejects.toMatchObject({
+      code: -32601,
+    });
   }
   expect(await editor.prompt(sessionId)).toBe("end_turn");
   expect(JSON.stringify(await rig.requests())).not.toContain("spoilt");
@@ -214,6 +240,9 @@ test("the settings for Zed in the docs start the agent", async ({ rig }) => {
   const { command, args } = JSON.parse(page.match(/```json\n(.*?)```/s)![1]).agent_servers.Harness;
   expect([command, args[0]]).toEqual(["harness", "acp"]);
   const editor = await rig.editor(...args.slice(1));
-  expect(editor.introduction).toMatchObject({ protocolVersion: 1, agentCapabilities: { loadSession: true } });
+  expect(editor.introduction).toMatchObject({
+    protocolVersion: 1,
+    agentCapabilities: { loadSession: true },
+  });
   expect(await editor.quit()).toBe(0);
 });

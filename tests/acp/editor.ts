@@ -12,6 +12,8 @@ const ROOT = resolve(import.meta.dirname, "../..");
 const BINARY = resolve(process.env.HARNESS_BIN ?? join(ROOT, "target/debug/harness"));
 const DEADLINE = 120_000;
 
+export type ModelRequest = { messages: object[]; tools: { function: { name: string } }[] };
+
 export const call = (name: string, args: object = {}) => ({ calls: [{ name, arguments: args }] });
 export const bash = (command: string, more: object = {}) => call("bash", { command, ...more });
 export const eventually = <T>(check: () => T | Promise<T>) =>
@@ -30,8 +32,8 @@ class Rig {
     await fetch(`${await this.url}/script`, { method: "POST", body: JSON.stringify(replies) });
   }
 
-  async requests(): Promise<any[]> {
-    return (await fetch(`${await this.url}/requests`)).json() as Promise<any[]>;
+  async requests() {
+    return (await fetch(`${await this.url}/requests`)).json() as Promise<ModelRequest[]>;
   }
 
   async editor(...args: string[]) {
@@ -82,7 +84,9 @@ class Editor {
         const outcome = this.answers.shift();
         return outcome ? { outcome } : new Promise<never>(() => {});
       })
-      .connect(acp.ndJsonStream(Writable.toWeb(stdin), Readable.toWeb(stdout) as any)).agent;
+      .connect(
+        acp.ndJsonStream(Writable.toWeb(stdin), Readable.toWeb(stdout) as ReadableStream),
+      ).agent;
   }
 
   async open(mcpServers: acp.McpServer[] = []) {
@@ -94,14 +98,15 @@ class Editor {
     return (await this.agent.request("session/prompt", { sessionId, prompt })).stopReason;
   }
 
-  of(kind: acp.SessionUpdate["sessionUpdate"]): any[] {
-    return this.updates.filter((update) => update.sessionUpdate === kind);
+  of<Kind extends acp.SessionUpdate["sessionUpdate"]>(kind: Kind) {
+    type Wanted = Extract<acp.SessionUpdate, { sessionUpdate: Kind }>;
+    return this.updates.filter((update): update is Wanted => update.sessionUpdate === kind);
   }
 
   /** The status and text of each call that has ended. */
   results() {
     const ended = this.of("tool_call_update").filter((update) => "rawOutput" in update);
-    return ended.map((update) => [update.status, update.rawOutput]);
+    return ended.map((update) => [update.status, update.rawOutput as string] as const);
   }
 
   async quit() {

@@ -1,12 +1,19 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { call, eventually, test } from "./editor.js";
+import { call, eventually, type ModelRequest, test } from "./editor.js";
 
 const args = [join(import.meta.dirname, "mcp-server.mjs")];
-const server = (name: string) => ({ name, command: process.execPath, args, env: [{ name: "GIVEN_TOKEN", value: "yes" }] });
-const mcpTools = (request: any): string[] =>
-  request.tools.map((tool: any) => tool.function.name).filter((name: string) => name.startsWith("mcp__"));
+const server = (name: string) => ({
+  name,
+  command: process.execPath,
+  args,
+  env: [{ name: "GIVEN_TOKEN", value: "yes" }],
+});
+const mcpTools = (request: ModelRequest): string[] =>
+  request.tools
+    .map((tool) => tool.function.name)
+    .filter((name: string) => name.startsWith("mcp__"));
 
 function rows(root: string, ...configs: object[]) {
   const insert = configs.map((config) => ({
@@ -20,22 +27,30 @@ function rows(root: string, ...configs: object[]) {
 test("a session's server gives tools to that session alone, and ends with it", async ({ rig }) => {
   const editor = await rig.editor();
   const [sessionId, other] = [await editor.open([server("s")]), await editor.open()];
-  await rig.script(call("mcp__s__add", { a: 2, b: 3 }), call("mcp__s__fail"), call("mcp__s__flood"), call("mcp__s__about"));
+  await rig.script(
+    call("mcp__s__add", { a: 2, b: 3 }),
+    call("mcp__s__fail"),
+    call("mcp__s__flood"),
+    call("mcp__s__about"),
+  );
   await editor.prompt(sessionId);
   await editor.prompt(other);
 
   const [sum, failure, [, flood], [, about]] = editor.results();
-  expect([sum, failure]).toEqual([["completed", "5"], ["failed", "Error: no luck"]]);
+  expect([sum, failure]).toEqual([
+    ["completed", "5"],
+    ["failed", "Error: no luck"],
+  ]);
   expect(Buffer.byteLength(flood)).toBeLessThan(101_000);
   const { pid, cwd, env } = JSON.parse(about);
   expect([cwd, env.GIVEN_TOKEN, env.DEEPSEEK_API_KEY]).toEqual([rig.cwd, "yes", undefined]);
   const requests = await rig.requests();
-  expect(requests[0].tools.map((tool: any) => tool.function)).toContainEqual({
+  expect(requests[0].tools.map((tool) => tool.function)).toContainEqual({
     name: "mcp__s__add",
     description: "Adds two numbers",
     parameters: expect.objectContaining({ required: ["a", "b"] }),
   });
-  expect(mcpTools(requests.at(-1))).toEqual([]);
+  expect(mcpTools(requests.at(-1)!)).toEqual([]);
 
   await editor.agent.request("session/close", { sessionId });
   await eventually(() => expect(() => process.kill(pid, 0)).toThrow());
@@ -47,14 +62,16 @@ test("a row's server can change its tools, and dies with the harness", async ({ 
   await rig.script(call("mcp__s__about"), call("mcp__s__grow"));
   await eventually(async () => {
     await editor.prompt(sessionId);
-    expect(mcpTools((await rig.requests()).at(-1)).join()).toContain("mcp__s__new_tool_");
+    expect(mcpTools((await rig.requests()).at(-1)!).join()).toContain("mcp__s__new_tool_");
   });
   const { pid } = JSON.parse(editor.results()[0][1]);
   editor.process.kill("SIGKILL");
   await eventually(() => expect(() => process.kill(pid, 0)).toThrow());
 });
 
-test("a server that is missing, silent, stuck or dead costs only its own tools", async ({ rig }) => {
+test("a server that is missing, silent, stuck or dead costs only its own tools", async ({
+  rig,
+}) => {
   const editor = await rig.editor(
     ...rows(
       rig.root,
@@ -66,7 +83,11 @@ test("a server that is missing, silent, stuck or dead costs only its own tools",
     ),
   );
   const sessionId = await editor.open();
-  await rig.script(call("mcp__stuck__hang"), call("mcp__dying__die"), call("mcp__good__add", { a: 1, b: 1 }));
+  await rig.script(
+    call("mcp__stuck__hang"),
+    call("mcp__dying__die"),
+    call("mcp__good__add", { a: 1, b: 1 }),
+  );
   expect(await editor.prompt(sessionId)).toBe("end_turn");
   expect(editor.results()).toEqual([
     ["failed", expect.stringContaining("no answer in 3000ms")],
@@ -76,7 +97,7 @@ test("a server that is missing, silent, stuck or dead costs only its own tools",
   await eventually(() => expect(editor.stderr).toMatch(/dying.*exit code: 1/));
   expect(editor.stderr).toMatch(/missing.*\/no\/such\/program/);
   await editor.prompt(sessionId);
-  const servers = mcpTools((await rig.requests()).at(-1)).map((name) => name.split("__")[1]);
+  const servers = mcpTools((await rig.requests()).at(-1)!).map((name) => name.split("__")[1]);
   expect(new Set(servers)).toEqual(new Set(["good", "stuck"]));
 });
 
@@ -92,7 +113,11 @@ test("cancel reaches the server", async ({ rig }) => {
 });
 
 test("in read-only mode, a tool that may write needs approval", async ({ rig }) => {
-  const editor = await rig.editor("--permission", "read-only", ...rows(rig.root, { serverName: "s" }));
+  const editor = await rig.editor(
+    "--permission",
+    "read-only",
+    ...rows(rig.root, { serverName: "s" }),
+  );
   editor.answers.push({ outcome: "selected", optionId: "reject-once" });
   await rig.script(call("mcp__s__add", { a: 1, b: 1 }), call("mcp__s__grow"));
   await editor.prompt(await editor.open());
@@ -102,12 +127,14 @@ test("in read-only mode, a tool that may write needs approval", async ({ rig }) 
 
 test("the row in the docs starts its server", async ({ rig }) => {
   const page = readFileSync(join(import.meta.dirname, "../../docs/mcp.md"), "utf8");
-  const patch = page.match(/```yaml\n(.*?)```/s)![1].replace("notes-server.mjs", JSON.stringify(args[0]));
+  const patch = page
+    .match(/```yaml\n(.*?)```/s)![1]
+    .replace("notes-server.mjs", JSON.stringify(args[0]));
   writeFileSync(join(rig.root, "patch.yml"), patch);
   const editor = await rig.editor("--patch", join(rig.root, "patch.yml"));
   const sessionId = await editor.open();
   await eventually(async () => {
     await editor.prompt(sessionId);
-    expect(mcpTools((await rig.requests()).at(-1))).toContain("mcp__notes__add");
+    expect(mcpTools((await rig.requests()).at(-1)!)).toContain("mcp__notes__add");
   });
 });
