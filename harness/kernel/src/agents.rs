@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::data::{Body, EndReason, EndSeed};
+use crate::hosts::Hosting;
 use crate::log::Log;
 use crate::log::state::State;
 use crate::notice::Hub;
@@ -62,7 +63,9 @@ impl Plugin for AgentLoop {
             opened: Notify::new(),
             stop: CancellationToken::new(),
             lives: TaskTracker::new(),
+            hosting: Hosting::default(),
         }));
+        crate::commands::register(&ctx);
         ctx.effect_async(agents.clone().shut_down());
         ctx.on_shutdown(agents.clone().shut_down());
         ctx.provide(Arc::new(agents))?;
@@ -86,6 +89,7 @@ struct Inner {
     opened: Notify,
     stop: CancellationToken,
     lives: TaskTracker,
+    hosting: Hosting,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -245,6 +249,7 @@ impl Agents {
         agent.context().emit(&Opened { agent: agent.clone(), events });
         self.0.live.lock().insert(id, agent.clone());
         self.0.opened.notify_waiters();
+        self.read_mailbox();
         let idle_limit = Duration::from_millis(self.0.settings.idle_release_ms);
         self.0.lives.spawn(agent.clone().live(self.0.stop.clone(), idle_limit));
         Ok(agent)
@@ -288,6 +293,14 @@ impl Agents {
 
     pub(crate) fn find(&self, id: &SessionId) -> Option<Agent> {
         self.0.live.lock().get(id).cloned()
+    }
+
+    pub(crate) fn all(&self) -> Vec<Agent> {
+        self.0.live.lock().values().cloned().collect()
+    }
+
+    pub(crate) fn hosting(&self) -> &Hosting {
+        &self.0.hosting
     }
 
     /// Waits until a session is live in this process.

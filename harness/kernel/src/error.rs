@@ -1,9 +1,11 @@
 //! What a face can be refused.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Failure, SessionId, StoreError};
 
 /// Why the kernel refused a request.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The store refused or failed.

@@ -8,10 +8,11 @@ use std::sync::Arc;
 use cordis::{Context, Effect, Request, Service};
 use tokio_util::sync::CancellationToken;
 
+use crate::command::Handler;
 use crate::tool::AnyTool;
 use crate::{
-    Agent, Agents, ApprovalOutcome, ApprovalRequest, Approver, Event, Message, Permissions,
-    Presentation, Store, Tool,
+    Agent, Agents, ApprovalOutcome, ApprovalRequest, Approver, Command, Error, Event, Message,
+    Permissions, Presentation, Store, Tool,
 };
 
 impl Service for Agents {
@@ -30,7 +31,7 @@ impl Service for Permissions {
     const NAME: &'static str = "permissions";
 }
 
-/// Adds to what the model is given. Each addition is undone on unmount.
+/// Adds to what agents are given and can do. Each addition is undone on unmount.
 pub trait Register {
     /// Offers a tool. Of two with one name, the later or more narrowly scoped wins.
     fn add_tool(&self, tool: impl Tool) -> Effect;
@@ -49,6 +50,15 @@ pub trait Register {
         &self,
         name: &str,
         text: impl Fn(&Agent) -> String + Send + Sync + 'static,
+    ) -> Effect;
+
+    /// Handles a [`Command`], in the process that has the session.
+    ///
+    /// Handlers of one session run one at a time, and must not block. What one logs is stored in
+    /// one write with its reply. One that fails must have changed nothing.
+    fn add_command<C: Command>(
+        &self,
+        handle: impl Fn(&Agent, C) -> Result<C::Reply, Error> + Send + Sync + 'static,
     ) -> Effect;
 }
 
@@ -83,6 +93,13 @@ impl Register for Context {
         text: impl Fn(&Agent) -> String + Send + Sync + 'static,
     ) -> Effect {
         self.contribute(Arc::new(Fact { name: name.to_owned(), text: Box::new(text) }))
+    }
+
+    fn add_command<C: Command>(
+        &self,
+        handle: impl Fn(&Agent, C) -> Result<C::Reply, Error> + Send + Sync + 'static,
+    ) -> Effect {
+        self.contribute(Arc::new(Handler::new(handle)))
     }
 }
 

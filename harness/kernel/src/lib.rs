@@ -3,23 +3,29 @@
 //! A face asks [`Agents`] for an [`Agent`], sends it prompts, and reads what happens from the log,
 //! by [`Agents::subscribe`] or [`Agents::follow`]. Plugins supply a [`Model`], [`Tool`]s and a
 //! [`Store`]; a face may supply an [`Approver`]. The kernel knows no transport.
+//! A face that may be one of many hosts sends [`Command`]s instead, by [`Agents::ask`].
 //!
 //! Every request to the model is derived from the log, and nothing acts before it is logged.
 
 mod agent;
 mod agents;
 mod chunk;
+mod command;
+pub mod commands;
 pub mod data;
 mod error;
 mod event;
 mod follow;
 mod fork;
 mod hooks;
+mod hosts;
 mod log;
+mod mailbox;
 mod memory_store;
 mod message;
 mod model;
 mod notice;
+mod outcome;
 mod permission;
 mod presentation;
 mod retry;
@@ -30,6 +36,7 @@ mod tool;
 pub use agent::{Agent, Answer, Call, Delivery, Options, Outcome, Receipt, Route, Work};
 pub use agents::{AgentLoop, Agents, Settings};
 pub use chunk::{BlockType, Chunk, Failure, Finish, Usage};
+pub use command::Command;
 pub use data::{Body, EndReason};
 pub use error::Error;
 pub use event::{Event, SurfaceOp, parse_stored};
@@ -38,6 +45,7 @@ pub use hooks::{
     Approve, Closing, Idle, Opened, Overflow, PreRequest, PreStep, Register, Remind, ToolFinished,
 };
 pub use log::state::{Entry, LogCheck};
+pub use mailbox::{Lease, Letter, Mailbox, Reply};
 pub use memory_store::MemoryStore;
 pub use message::{Block, Message, Role, Source, fresh_id, text_of};
 pub use model::{Delta, Model, ModelInfo, ModelRequest};

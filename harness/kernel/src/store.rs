@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
-use crate::{Event, Header, SessionId};
+use crate::{Event, Header, Mailbox, Reply, SessionId};
 
 /// Consecutive events, in pages of bounded size that are never empty.
 pub type Pages = BoxStream<'static, Result<Vec<Arc<Event>>, StoreError>>;
@@ -33,6 +35,11 @@ pub trait Store: Send + Sync + 'static {
 
     /// Every session, in any order.
     async fn list(&self) -> Result<Vec<SessionSummary>, StoreError>;
+
+    /// How to reach a session's writer on another host, if this store can.
+    fn mailbox(&self) -> Option<Arc<dyn Mailbox>> {
+        None
+    }
 }
 
 /// The right to append to one session. Dropping it gives the right up, at once or in time.
@@ -51,6 +58,20 @@ pub trait Writer: Send + Sync + 'static {
     /// After an error other than [`StoreError::Lost`], the caller may try the same events again,
     /// with more after them, and none may then be stored twice.
     async fn append(&mut self, events: &[Arc<Event>]) -> Result<(), StoreError>;
+
+    /// Like [`append`](Self::append), with `replies` to letters of the [`Mailbox`] in the same commit.
+    async fn append_with(
+        &mut self,
+        events: &[Arc<Event>],
+        _replies: &[Reply],
+    ) -> Result<(), StoreError> {
+        self.append(events).await
+    }
+
+    /// Fires if the store learns, between appends, that the right is gone.
+    fn lost(&self) -> CancellationToken {
+        CancellationToken::new()
+    }
 
     /// Gives the right up, and returns when another writer can take it.
     async fn release(self: Box<Self>) {}
@@ -82,7 +103,7 @@ pub struct SessionSummary {
 }
 
 /// Why a store refused or failed.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum StoreError {
     /// No session has the id.

@@ -3,19 +3,21 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
 use crate::data::{Body, EndReason, InboxSpliced, Queue};
 use crate::log::Edit;
-use crate::{Block, Error, Message, Status, Usage};
+use crate::{Block, Error, Message, Status, StoreError, Usage};
 
 /// The most messages that may wait in one queue.
 const MAX_QUEUED: usize = 1000;
 
 /// When a message reaches the model.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Delivery {
     /// In a turn of its own, after those that wait.
     FollowUp,
@@ -25,11 +27,13 @@ pub enum Delivery {
     Inject,
 }
 
-/// Proof that a message is on disk.
+/// Proof that a message was queued.
 #[derive(Debug)]
 pub struct Receipt {
     /// The id that the message was queued under.
     pub message_id: String,
+    /// The `seq` of the event that queued it.
+    pub seq: u64,
     outcome: oneshot::Receiver<Outcome>,
 }
 
@@ -52,7 +56,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub(super) fn empty(reason: EndReason) -> Self {
+    pub(crate) fn empty(reason: EndReason) -> Self {
         Self { text: String::new(), reason, usage: Usage::default() }
     }
 }
@@ -85,31 +89,34 @@ impl Agent {
     pub async fn send(&self, message: Message, delivery: Delivery) -> Result<Receipt, Error> {
         self.check_writable().await?;
         let wakes = delivery != Delivery::Inject && self.status() == Status::Idle;
-        let receipt = self.enqueue(Arc::new(message), delivery)?;
+        let receipt = self.enqueue(message, delivery)?;
         // An agent that wakes flushes before it calls the model, and one write then serves both.
         let stored = if wakes { self.0.log.settle().await } else { self.0.log.flush().await };
-        if let Err(error) = stored {
-            if !self.withdraw(&receipt.message_id) {
-                self.abort(EndReason::Error { error: error.clone().into() }, false);
-            }
-            return Err(error.into());
-        }
+        stored.inspect_err(|error| self.abandon(&receipt.message_id, error))?;
         Ok(receipt)
     }
 
-    fn enqueue(&self, message: Arc<Message>, delivery: Delivery) -> Result<Receipt, Error> {
+    /// Sees to it that no turn runs on a message that the store refused.
+    pub(crate) fn abandon(&self, message_id: &str, error: &StoreError) {
+        if !self.withdraw(message_id) {
+            self.abort(EndReason::Error { error: error.clone().into() }, false);
+        }
+    }
+
+    /// Queues any message, and does not wait for the store: this is for a command's handler.
+    pub fn enqueue(&self, message: Message, delivery: Delivery) -> Result<Receipt, Error> {
         let mut control = self.0.control.lock();
         if self.is_closing() {
             return Err(Error::Closed(self.id().clone()));
         }
         let message_id = message.id.clone();
         let target = if delivery == Delivery::FollowUp { Queue::NextTurn } else { Queue::NextStep };
-        self.0.log.edit(|log| {
+        let seq = self.0.log.edit(|log| {
             let start = log.state().queue(target).len();
             if start >= MAX_QUEUED {
                 return Err(Error::Invalid(format!("{MAX_QUEUED} messages are waiting already")));
             }
-            let inserted = vec![message];
+            let inserted = vec![Arc::new(message)];
             Ok(log.append(Body::InboxSpliced(InboxSpliced {
                 target,
                 start,
@@ -123,7 +130,7 @@ impl Agent {
         if delivery != Delivery::Inject {
             self.start(&mut control);
         }
-        Ok(Receipt { message_id, outcome })
+        Ok(Receipt { message_id, seq, outcome })
     }
 
     /// Starts on input that was still queued when the session was resumed. New input does so too.
@@ -220,7 +227,7 @@ pub(super) fn remove(
     removed
 }
 
-fn from_user(content: Vec<Block>) -> Result<Message, Error> {
+pub(crate) fn from_user(content: Vec<Block>) -> Result<Message, Error> {
     if !content.iter().all(|block| matches!(block, Block::Text { .. })) {
         return Err(Error::Invalid("a prompt holds text blocks only".into()));
     }

@@ -20,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::answer::Answer;
 pub use self::calls::Call;
 use self::inbox::Control;
+pub(crate) use self::inbox::from_user;
 pub use self::inbox::{Delivery, Outcome, Receipt};
 pub use self::request::Route;
 use crate::data::{Body, EndReason, Preamble, SandboxMode, Title, TitleSource};
@@ -27,7 +28,7 @@ use crate::log::Log;
 use crate::log::state::Draft;
 use crate::{
     Agents, Closing, Entry, Error, Header, Message, PermissionMode, Permissions, SessionId, Status,
-    SurfaceOp,
+    StoreError, SurfaceOp,
 };
 
 const MAX_TITLE_CHARS: usize = 200;
@@ -222,6 +223,11 @@ impl Agent {
         Ok(())
     }
 
+    pub(crate) fn log_mode(&self, mode: PermissionMode) {
+        self.append(Body::SandboxMode(SandboxMode { mode }));
+        *self.0.chosen_mode.lock() = Some(mode);
+    }
+
     /// Its session's title.
     pub fn title(&self) -> Option<String> {
         self.0.log.state(|state| state.title.clone())
@@ -229,12 +235,19 @@ impl Agent {
 
     /// Gives its session a title.
     pub async fn rename(&self, title: &str) -> Result<(), Error> {
+        self.check_writable().await?;
+        self.log_title(title)?;
+        self.flush().await
+    }
+
+    pub(crate) fn log_title(&self, title: &str) -> Result<(), Error> {
         let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
         if !(1..=MAX_TITLE_CHARS).contains(&title.chars().count()) {
             return Err(Error::Invalid(format!("a title has 1 to {MAX_TITLE_CHARS} characters")));
         }
         let source = TitleSource { kind: "user".into() };
-        self.record(Body::Title(Title { title, message_seqs: Vec::new(), source })).await
+        self.append(Body::Title(Title { title, message_seqs: Vec::new(), source }));
+        Ok(())
     }
 
     /// Logs a plugin's event and gives its `seq`. It is durable before the agent next acts.
@@ -255,7 +268,7 @@ impl Agent {
     }
 
     /// Refuses new events while the log is closed or cannot be written.
-    async fn check_writable(&self) -> Result<(), Error> {
+    pub(crate) async fn check_writable(&self) -> Result<(), Error> {
         if self.is_closing() {
             return Err(Error::Closed(self.id().clone()));
         }
@@ -322,6 +335,10 @@ impl Agent {
         self.0.closing.is_cancelled()
     }
 
+    pub(crate) fn is_subagent(&self) -> bool {
+        self.0.options.lock().parent.is_some()
+    }
+
     pub(crate) fn log(&self) -> &Arc<Log> {
         &self.0.log
     }
@@ -333,13 +350,22 @@ impl Agent {
             () = stop.cancelled() => true,
             () = self.0.log.closed() => false,
             () = self.unused_for(idle_limit) => false,
+            () = self.drained() => false,
         };
         self.0.closing.cancel();
-        self.abort(EndReason::aborted("disposed"), dropped);
+        let reason = match self.0.log.error() {
+            Some(lost @ StoreError::Lost(_)) => EndReason::Error { error: lost.into() },
+            _ => EndReason::aborted("disposed"),
+        };
+        let draining = self.is_draining();
+        self.abort(reason, dropped && !draining);
         self.idle().await;
         self.context().call(Closing { agent: self.clone() }, |_| async {}).await;
         self.0.scope.dispose().await;
         self.0.log.close().await;
+        if draining {
+            self.hand_over().await;
+        }
         // Locals may hold this agent, and receipts wait for it.
         let leftovers = (
             std::mem::take(&mut *self.0.locals.lock()),

@@ -63,7 +63,7 @@ impl Agent {
         let [prompts, steering] = [Queue::NextTurn, Queue::NextStep]
             .map(|queue| log.state(|state| !state.queue(queue).is_empty()));
         let awake = std::mem::take(&mut control.awake);
-        if !(prompts || (steering && awake)) || self.is_closing() {
+        if !(prompts || (steering && awake)) || self.is_closing() || self.is_draining() {
             log.show_if_lost();
             self.set_status(Status::Idle);
             return None;

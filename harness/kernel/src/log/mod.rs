@@ -16,7 +16,7 @@ use tokio::time::Instant;
 use self::state::{Draft, State};
 use crate::data::EndReason;
 use crate::notice::Hub;
-use crate::{Cursor, Event, Notice, SessionId, Status, StoreError, Writer};
+use crate::{Cursor, Event, Notice, Reply, SessionId, Status, StoreError, Writer};
 
 /// How long an event waits for a flush that it can share.
 const EVENT_DELAY: Duration = Duration::from_millis(10);
@@ -30,6 +30,9 @@ pub(crate) struct Log {
     id: SessionId,
     hub: Arc<Hub>,
     pub(crate) epoch: u64,
+    /// Held while a batch is cut, and while events are logged that must not be parted.
+    /// Locked before anything else.
+    cutting: Mutex<()>,
     tail: Mutex<Tail>,
     /// Wakes the writing task when a write has become due sooner.
     due_changed: Notify,
@@ -49,6 +52,8 @@ struct Tail {
     shown: u64,
     /// Statuses to show, each before the event with that `seq`.
     statuses: VecDeque<(u64, Status)>,
+    /// To be stored with the events that were logged before them.
+    replies: Vec<Reply>,
     due: Option<Instant>,
     closing: bool,
 }
@@ -86,6 +91,7 @@ impl Log {
             durable: next_seq,
             shown: next_seq,
             statuses: VecDeque::new(),
+            replies: Vec::new(),
             due: None,
             closing: false,
         };
@@ -93,6 +99,7 @@ impl Log {
             id,
             hub,
             epoch: writer.epoch(),
+            cutting: Mutex::new(()),
             tail: Mutex::new(tail),
             due_changed: Notify::new(),
             written: watch::Sender::new(Written { durable: next_seq, ..Written::default() }),
@@ -118,6 +125,19 @@ impl Log {
         let durable = tail.durable;
         self.show(&mut tail, durable);
         result
+    }
+
+    /// Runs `work` so that all it logs goes to the store in the same write.
+    pub(crate) fn as_one_write<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _whole = self.cutting.lock();
+        work()
+    }
+
+    /// Stores a reply to another host with the next write, which is now.
+    pub(crate) fn enclose(&self, reply: Reply) {
+        let mut tail = self.tail.lock();
+        tail.replies.push(reply);
+        self.write_within(&mut tail, Duration::ZERO);
     }
 
     /// Writes all that was appended, now.

@@ -1,6 +1,7 @@
 //! The task that takes a log's events to the store, and what follows when that fails.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::time::Instant;
 
@@ -8,18 +9,28 @@ use super::{KEPT_FOR_FOLLOWERS, Log, Tail};
 use crate::data::{Body, EndReason, TurnEnd};
 use crate::{Event, StoreError, Writer};
 
+/// How soon a write that failed is tried again, if nothing asks for it sooner.
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+
 impl Log {
     pub(super) async fn write_batches(self: Arc<Self>, mut writer: Box<dyn Writer>) {
+        let taken_over = writer.lost();
         loop {
-            self.until_due().await;
-            let (batch, last) = {
+            taken_over.run_until_cancelled(self.until_due()).await;
+            let (batch, replies, last) = {
+                let _whole = self.cutting.lock();
                 let mut tail = self.tail.lock();
                 tail.due = None;
-                (tail.range(tail.durable, tail.next_seq).cloned().collect::<Vec<_>>(), tail.closing)
+                let batch: Vec<_> = tail.range(tail.durable, tail.next_seq).cloned().collect();
+                (batch, tail.replies.clone(), tail.closing)
             };
-            let result = if batch.is_empty() { Ok(()) } else { writer.append(&batch).await };
+            let result = if batch.is_empty() && replies.is_empty() && !taken_over.is_cancelled() {
+                Ok(())
+            } else {
+                writer.append_with(&batch, &replies).await
+            };
             let lost = matches!(result, Err(StoreError::Lost(_)));
-            self.finish_write(batch.len(), result);
+            self.finish_write(batch.len(), replies.len(), result);
             if last || lost {
                 break;
             }
@@ -41,16 +52,20 @@ impl Log {
         }
     }
 
-    fn finish_write(&self, count: usize, result: Result<(), StoreError>) {
+    fn finish_write(&self, count: usize, replies: usize, result: Result<(), StoreError>) {
         let mut tail = self.tail.lock();
         match &result {
             Ok(()) => {
                 tail.durable += count as u64;
+                tail.replies.drain(..replies);
                 let durable = tail.durable;
                 self.show(&mut tail, durable);
             }
             Err(error) => {
-                tracing::warn!("{error}");
+                if self.error().as_ref() != Some(error) {
+                    tracing::warn!("{error}");
+                }
+                self.write_within(&mut tail, RETRY_DELAY);
                 self.show_failed(&mut tail, error);
             }
         }

@@ -1,0 +1,239 @@
+//! One host among many: forwarding commands, answering them, taking sessions over and draining.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::command::{decode, encode};
+use crate::commands::Wake;
+use crate::data::Queue;
+use crate::{
+    Agent, Agents, Command, Error, Header, Letter, Mailbox, Options, Reply, SessionId, Status,
+    StoreError,
+};
+
+/// How often a host that waits for another checks that it still has the session.
+pub(crate) const OWNER_CHECK: Duration = Duration::from_millis(500);
+const REPLY_LIMIT: Duration = Duration::from_secs(30);
+
+/// The part of [`Agents`] that concerns other hosts.
+#[derive(Default)]
+pub(crate) struct Hosting {
+    /// Set by [`Agents::serve`].
+    options: Mutex<Option<Options>>,
+    /// The task that reads the store's mailbox. It ends with that store.
+    reader: Mutex<Option<JoinHandle<()>>>,
+    draining: CancellationToken,
+}
+
+/// The letters that an agent has answered. They are delivered until their replies are stored.
+#[derive(Default)]
+struct Answered(Mutex<HashSet<String>>);
+
+impl Agents {
+    /// Makes this process a host: it resumes sessions with `options` for [`ask`](Self::ask), and
+    /// takes over those that have commands waiting and no owner.
+    pub fn serve(&self, options: Options) {
+        *self.hosting().options.lock() = Some(options);
+        let agents = self.clone();
+        self.context().spawn(async move {
+            agents.context().ready().await;
+            agents.read_mailbox();
+        });
+    }
+
+    /// The header of a session that is live here or stored.
+    pub async fn header(&self, id: &SessionId) -> Result<Header, Error> {
+        match self.find(id) {
+            Some(agent) => Ok(agent.header().clone()),
+            None => Ok(self.store().header(id).await?),
+        }
+    }
+
+    /// Whether this process, or a host that it can reach, has the session open.
+    pub async fn is_owned(&self, id: &SessionId) -> Result<bool, Error> {
+        Ok(self.owner(id).await?.is_some())
+    }
+
+    /// The epoch of the writer that has the session, as far as this process knows.
+    pub(crate) async fn owner(&self, id: &SessionId) -> Result<Option<u64>, Error> {
+        Ok(match (self.find(id), self.store().mailbox()) {
+            (Some(agent), _) => Some(agent.log().epoch),
+            (None, Some(mailbox)) => {
+                Some(mailbox.lease(id).await?).filter(|lease| lease.held).map(|lease| lease.epoch)
+            }
+            (None, None) => None,
+        })
+    }
+
+    /// The sessions that are working, on any host.
+    pub async fn running(&self) -> Result<HashSet<SessionId>, Error> {
+        if let Some(mailbox) = self.store().mailbox() {
+            return Ok(mailbox.running().await?);
+        }
+        let working = self.all().into_iter().filter(|agent| agent.status() == Status::Running);
+        Ok(working.map(|agent| agent.id().clone()).collect())
+    }
+
+    /// Gives every session up as its turn ends, and aborts the turns that outlast `grace`.
+    /// Prompts that wait stay in the log, and another host is told to run them.
+    pub async fn drain(&self, grace: Duration) {
+        self.hosting().draining.cancel();
+        let agents = self.all();
+        drop(tokio::time::timeout(grace, join_all(agents.iter().map(Agent::closed))).await);
+        join_all(self.all().iter().map(Agent::close)).await;
+    }
+
+    /// Whether [`drain`](Self::drain) was called.
+    pub fn is_draining(&self) -> bool {
+        self.hosting().draining.is_cancelled()
+    }
+
+    /// Resumes a session that, as far as is known, nobody has.
+    pub(crate) async fn take_over(&self, id: &SessionId) -> Result<Agent, Error> {
+        if self.is_draining() {
+            return Err(Error::Closed(id.clone()));
+        }
+        if let (Some(agent), Some(mailbox)) = (self.get(id), self.store().mailbox())
+            && !mailbox.lease(id).await?.is_of(&agent)
+        {
+            agent.close().await;
+        }
+        if let Some(agent) = self.get(id) {
+            return Ok(agent);
+        }
+        let options = self.hosting().options.lock().clone();
+        self.resume(id, options.unwrap_or_default()).await
+    }
+
+    /// Sends a letter to a session's owner, and gives the reply; `None` if it needs an owner
+    /// and there is none.
+    pub(crate) async fn forward(
+        &self,
+        mailbox: &dyn Mailbox,
+        letter: &Letter,
+    ) -> Result<Option<String>, Error> {
+        mailbox.post(letter).await?;
+        let unanswered = tokio::select! {
+            reply = mailbox.reply(letter) => {
+                return decode::<Result<String, Error>>(&letter.command, &reply?)?.map(Some);
+            }
+            gone = self.stand_in(mailbox, letter) => gone,
+            () = tokio::time::sleep(REPLY_LIMIT) => Err(StoreError::Failed(format!(
+                "no host answered for session `{}` in {} s; check its log before you try again",
+                letter.session,
+                REPLY_LIMIT.as_secs(),
+            ))
+            .into()),
+        };
+        // If this fails too, the letter expires.
+        drop(mailbox.discard(letter).await);
+        unanswered.map(|()| None)
+    }
+
+    /// Takes the session over whenever it has no owner, so that `letter` is delivered here.
+    /// Returns if the letter is not to cause that.
+    async fn stand_in(&self, mailbox: &dyn Mailbox, letter: &Letter) -> Result<(), Error> {
+        loop {
+            tokio::time::sleep(OWNER_CHECK).await;
+            if mailbox.lease(&letter.session).await?.held {
+                continue;
+            }
+            if !letter.resumes {
+                return Ok(());
+            }
+            match self.take_over(&letter.session).await {
+                Ok(_) | Err(Error::Closed(_) | Error::Store(StoreError::Busy(_))) => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// Starts answering the letters for this host, unless that is under way.
+    pub(crate) fn read_mailbox(&self) {
+        let mut reader = self.hosting().reader.lock();
+        if reader.as_ref().is_none_or(JoinHandle::is_finished)
+            && let Some(mailbox) = self.store().mailbox()
+        {
+            let reading = self.clone().answer_letters(mailbox);
+            let unmounted = self.context().unmounted();
+            *reader = Some(tokio::spawn(async move {
+                unmounted.run_until_cancelled(reading).await;
+            }));
+        }
+    }
+
+    async fn answer_letters(self, mailbox: Arc<dyn Mailbox>) {
+        let mut deliveries = mailbox.deliveries();
+        while let Some(letters) = deliveries.next().await {
+            let adopts = self.hosting().options.lock().is_some();
+            let mut orphans = HashSet::new();
+            for (letter, lease) in letters {
+                // Under an older epoch, the letter may have been answered since it was read.
+                if let Some(agent) = self.get(&letter.session).filter(|agent| lease.is_of(agent)) {
+                    agent.answer(&letter);
+                } else if adopts && letter.resumes && !lease.held {
+                    orphans.insert(letter.session);
+                }
+            }
+            for id in orphans {
+                let agents = self.clone();
+                // The sender tries too, and reports what goes wrong.
+                tokio::spawn(async move { drop(agents.take_over(&id).await) });
+            }
+        }
+    }
+}
+
+impl Agent {
+    /// Runs a command from another host.
+    fn answer(&self, letter: &Letter) {
+        let _work = letter.resumes.then(|| self.work());
+        let answered = self.local::<Answered>();
+        let mut answered = answered.0.lock();
+        if answered.contains(&letter.id) {
+            return;
+        }
+        self.log().as_one_write(|| {
+            let result = self.handle(letter);
+            // It is left for the next owner.
+            if matches!(result, Err(Error::Closed(_))) {
+                return;
+            }
+            answered.insert(letter.id.clone());
+            let body = encode(&result).expect("an error and a text are JSON");
+            self.log().enclose(Reply { letter: letter.id.clone(), body });
+        });
+    }
+
+    /// Whether it must start no further turn. A subagent is part of its parent's turn.
+    pub(crate) fn is_draining(&self) -> bool {
+        self.agents().is_draining() && !self.is_subagent()
+    }
+
+    /// Resolves when a drain has no reason to wait for this agent.
+    pub(crate) async fn drained(&self) {
+        self.agents().hosting().draining.cancelled().await;
+        if self.is_subagent() {
+            std::future::pending::<()>().await;
+        }
+        self.idle().await;
+    }
+
+    /// Asks any other host to run the prompts that wait in a log that has closed.
+    pub(crate) async fn hand_over(&self) {
+        if !self.queued(Queue::NextTurn).is_empty()
+            && let (Some(mailbox), Ok(body)) = (self.agents().store().mailbox(), encode(&Wake))
+            && let Err(error) =
+                mailbox.post(&Letter::new(self.id().clone(), Wake::NAME, body, true)).await
+        {
+            tracing::warn!("cannot hand session `{}` over: {error}", self.id());
+        }
+    }
+}
