@@ -71,8 +71,8 @@ pub use typert_macros::error;
 /// | `#[remote_scope(Agent)]`, `#[remote_scope(Agent, "name")]` | On the instance that `agentId` selects; see [`Scoped`]. |
 ///
 /// A method takes `&self` or `self: Arc<Self>`, and may be async; a sync one must not block. Each
-/// parameter is a [`Wire`] type, a [`Live`] object, a [`Signal`] or a [`Caller`]. It returns a
-/// [`Wire`] type, or a `Result` of one and a [`WireError`].
+/// parameter is a [`Wire`] type, a [`Live`] object, a [`Signal`], a [`Caller`] or a [`Resume`]. It
+/// returns a [`Wire`] type or a [`Stream`] of one, alone or in a `Result` with a [`WireError`].
 pub use typert_macros::service;
 /// Lets a struct or an enum cross the wire. It adds serde's derives, so put it above your own.
 ///
@@ -88,10 +88,12 @@ pub use typert_macros::service;
 pub use typert_macros::wire;
 
 pub use self::contract::ContractError;
-pub use self::gateway::{Denied, Gateway, Limits, MountError, Mounting, Registration, Resolver};
+pub use self::gateway::{
+    Denied, Gateway, Item, Items, Limits, MountError, Mounting, Registration, Resolver,
+};
 pub use self::service::{
-    CallError, Caller, Contract, Internal, Live, Lookup, LookupErrors, Scoped, Service, Signal,
-    WireError,
+    CallError, Caller, Contract, Internal, Live, Lookup, LookupErrors, Resume, Scoped, Service,
+    Signal, Stream, WireError,
 };
 pub use self::wire::{AsString, Base64, Patch, Wire};
 

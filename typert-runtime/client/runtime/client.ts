@@ -1,14 +1,36 @@
-import { type CallOptions, encode, follow } from "./call.js";
+import { type CallOptions, type Carried, type Request, asRemoteError, encode, follow } from "./call.js";
 import { RemoteError } from "./errors.js";
 import { type HttpOptions, post } from "./http.js";
 
-export type ClientOptions = HttpOptions;
+export interface ClientOptions extends HttpOptions {
+  /** Carries every call and stream in place of HTTP, as `webSocket()` does. */
+  link?: Link | undefined;
+}
+
+/** A carrier other than HTTP. */
+export interface Link {
+  readonly call: (options: HttpOptions, request: Request) => Promise<unknown>;
+  readonly stream: (options: HttpOptions, request: Request) => Carried;
+}
+
+/** One method of one client. */
+export interface Binding {
+  client: ClientOptions;
+  endpoint: string;
+  /** The names of the positional arguments. The options come after them. */
+  names: string[];
+  unmounted: AbortSignal;
+  /** The named arguments as JSON. It throws if they cannot be sent. */
+  encode(values: unknown[]): string;
+}
 
 interface MethodEntry {
   /** The names of the positional arguments. */
   args: string[];
   /** The key of the lookup that `$scope` may supply, and the argument that holds its id. */
   scope?: [key: string, argument: string];
+  /** Starts the call, if the method streams. */
+  stream?: (binding: Binding, values: unknown[]) => unknown;
 }
 
 declare const types: unique symbol;
@@ -54,10 +76,10 @@ export function createClient(options: ClientOptions): Client {
   function $scope(key: unknown, id: unknown): Table<Table<Method>> {
     const scoped = table<Table<Method>>();
     for (const [{ namespace, methods }, unmounted] of mounts) {
-      for (const [name, { args, scope }] of Object.entries(methods)) {
+      for (const [name, entry] of Object.entries(methods)) {
+        const { scope } = entry;
         if (!scope || scope[0] !== key) continue;
-        const rest = args.filter((argument) => argument !== scope[1]);
-        const method = bind(options, `${namespace}/${name}`, rest, unmounted, { [scope[1]]: id });
+        const method = bind(options, `${namespace}/${name}`, entry, unmounted, { [scope[1]]: id });
         (scoped[namespace] ??= table())[name] = method;
       }
     }
@@ -72,8 +94,8 @@ export function createClient(options: ClientOptions): Client {
 
     const life = new AbortController();
     const methods = table<Method>();
-    for (const [name, { args }] of Object.entries(service.methods)) {
-      methods[name] = bind(options, `${namespace}/${name}`, args, life.signal, {});
+    for (const [name, entry] of Object.entries(service.methods)) {
+      methods[name] = bind(options, `${namespace}/${name}`, entry, life.signal, {});
     }
     const shared = Object.assign((client[namespace] ??= table()), methods);
     mounts.set(service, life.signal);
@@ -92,26 +114,32 @@ export function createClient(options: ClientOptions): Client {
 }
 
 function bind(
-  options: ClientOptions,
+  client: ClientOptions,
   endpoint: string,
-  names: string[],
+  entry: MethodEntry,
   unmounted: AbortSignal,
   supplied: object,
 ): Method {
-  return async (...values) => {
+  const names = entry.args.filter((name) => !Object.hasOwn(supplied, name));
+  const encodeValues = (values: unknown[]): string => {
     if (unmounted.aborted) throw new RemoteError("method-unavailable", `${endpoint} was unmounted`, {});
-    const args = encode({ ...supplied, ...Object.fromEntries(names.map((name, at) => [name, values[at]])) });
-    const { signal: own, headers } = (values[names.length] ?? {}) as CallOptions;
-    const [signal, release] = follow(unmounted, own);
-    try {
-      signal.throwIfAborted();
-      return await post(options, { endpoint, args, headers, signal });
-    } catch (cause) {
-      if (cause instanceof RemoteError && !signal.aborted) throw cause;
-      const [code, what] = signal.aborted ? ["cancelled", "was cancelled"] : ["transport-failed", `failed: ${String(cause)}`];
-      throw new RemoteError(code, `${endpoint} ${what}`, {}, { cause });
-    } finally {
-      release();
-    }
+    return encode({ ...supplied, ...Object.fromEntries(names.map((name, at) => [name, values[at]])) });
   };
+  const binding = { client, endpoint, names, unmounted, encode: encodeValues };
+  return (...values) => (entry.stream ?? call)(binding, values);
+}
+
+async function call(binding: Binding, values: unknown[]): Promise<unknown> {
+  const { client, endpoint } = binding;
+  const args = binding.encode(values);
+  const { signal: own, headers } = (values[binding.names.length] ?? {}) as CallOptions;
+  const [signal, release] = follow(binding.unmounted, own);
+  try {
+    signal.throwIfAborted();
+    return await (client.link?.call ?? post)(client, { endpoint, args, headers, signal });
+  } catch (cause) {
+    throw asRemoteError(cause, endpoint, signal);
+  } finally {
+    release();
+  }
 }

@@ -27,25 +27,49 @@ let lastId = 0;
 
 /** Makes one call with one POST. */
 export async function post(options: HttpOptions, request: Request): Promise<unknown> {
-  const { endpoint, args, signal } = request;
-  const shared = typeof options.headers === "function" ? await options.headers() : options.headers;
-  const headers = new Headers(shared);
-  for (const [name, value] of Object.entries(request.headers ?? {})) headers.set(name, value);
+  const [response, rpcId] = await send(options, request);
+  return unwrap(await response.json(), rpcId);
+}
+
+/** Posts a call, and gives the gateway's response with the id that it must echo. */
+export async function send(options: HttpOptions, request: Request): Promise<[Response, string]> {
+  const headers = await headersOf(options, request.headers);
   headers.set("content-type", "application/json");
-
   const rpcId = String(++lastId);
-  const body = `{"type":"client-request","rpcId":"${rpcId}","method":"${endpoint}","payload":{"args":${args}}}`;
-  const url = `${options.url.replace(/\/$/, "")}/api/${endpoint}`;
-  const response = await (options.fetch ?? fetch)(url, { method: "POST", headers, body, signal });
+  const init = { method: "POST", headers, body: envelope(request, rpcId), signal: request.signal };
+  const response = await (options.fetch ?? fetch)(urlOf(options, request.endpoint), init);
+  if (!response.ok) throw await refusal(response);
+  return [response, rpcId];
+}
 
-  const { status } = response;
-  if (!response.ok) {
-    const message = `HTTP ${status}: ${(await response.text()).slice(0, 200)}`;
-    const code = CODES[status];
-    throw new RemoteError(code ?? "transport-failed", message, code ? {} : { status });
-  }
-  const reply = (await response.json()) as Reply;
+export function urlOf(options: HttpOptions, path: string): string {
+  return `${options.url.replace(/\/$/, "")}/api/${path}`;
+}
+
+/** The client's headers as they are now, with a call's own over them. */
+export async function headersOf(options: HttpOptions, own: HeaderValues = {}): Promise<Headers> {
+  const headers = new Headers(typeof options.headers === "function" ? await options.headers() : options.headers);
+  for (const [name, value] of Object.entries(own)) headers.set(name, value);
+  return headers;
+}
+
+/** `more` is further members, each after a comma. */
+export function envelope({ endpoint, args }: Request, rpcId: string, more = ""): string {
+  return `{"type":"client-request","rpcId":"${rpcId}","method":"${endpoint}","payload":{"args":${args}}${more}}`;
+}
+
+/** A reply's value. It throws the reply's error. */
+export function unwrap(json: unknown, rpcId: string): unknown {
+  const reply = json as Reply;
   if (reply.rpcId !== rpcId || !reply.result) throw new Error("the reply is not for this call");
   if (reply.result.ok) return reply.result.value;
   throw fromWire(reply.result.error);
+}
+
+/** The error of a request that never became a call. */
+export async function refusal(response: Response): Promise<RemoteError> {
+  const { status } = response;
+  const message = `HTTP ${status}: ${(await response.text()).slice(0, 200)}`;
+  const code = CODES[status];
+  return new RemoteError(code ?? "transport-failed", message, code ? {} : { status });
 }

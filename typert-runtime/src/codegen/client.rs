@@ -17,6 +17,9 @@ const RUNTIME: &[(&str, &str)] = sources![
     "runtime/client.ts",
     "runtime/errors.ts",
     "runtime/http.ts",
+    "runtime/retry.ts",
+    "runtime/sse.ts",
+    "runtime/stream.ts",
 ];
 
 const JSON_VALUE: &str = "\
@@ -49,10 +52,24 @@ pub(super) fn render(projection: &Projection, files: &mut Files) {
         files.add_script(&format!("{path}.ts"), &service.module());
         files.add_script(&format!("{path}.api.d.ts"), &service.signatures(&projection.definitions));
     }
-    files.add_script("index.ts", &index(&services));
+    files.add_script("index.ts", &index(&services, &settled_clashes(projection)));
 }
 
-fn index(services: &[ServiceFiles]) -> String {
+/// Two `export *` cannot offer one name. The author's type wins, except over `RemoteError`, which
+/// callers need as a value. The loser is still exported by its own file.
+fn settled_clashes(projection: &Projection) -> String {
+    let core = include_str!("../../client/core.ts").lines().filter(|line| !line.starts_with("//"));
+    let words: Vec<&str> = core.flat_map(|line| line.split([' ', ','])).collect();
+    let clashes = projection.declarations.keys().filter(|name| words.contains(&name.as_str()));
+    clashes
+        .map(|name| match name.as_str() {
+            "RemoteError" => "export { RemoteError } from \"./core.js\";\n".to_owned(),
+            _ => format!("export type {{ {name} }} from \"./types.js\";\n"),
+        })
+        .collect()
+}
+
+fn index(services: &[ServiceFiles], clashes: &str) -> String {
     let (mut imports, mut mounts) = (String::new(), String::new());
     let mut namespaces: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     let mut scopes: BTreeMap<&str, Vec<String>> = BTreeMap::new();
@@ -79,7 +96,7 @@ fn index(services: &[ServiceFiles]) -> String {
     format!(
         "import * as core from \"./core.js\";\n{imports}\n\
          export * from \"./core.js\";\n\
-         export type * from \"./types.js\";\n\n\
+         export type * from \"./types.js\";\n{clashes}\n\
          /** What `$scope` offers, by the key of the lookup. */\n\
          export interface RemoteScopes {{\n{scopes}}}\n\n\
          /** A client with every service mounted. */\n\

@@ -35,6 +35,9 @@ fn method(signature: &Signature) -> Value {
     if descriptor.returns.is_void {
         method["void"] = true.into();
     }
+    if descriptor.returns.is_stream {
+        method["stream"] = json!({ "resumable": descriptor.is_resumable() });
+    }
     if let Some((key, parameter)) = descriptor.scope() {
         method["scope"] = json!({ "lookup": key, "argument": parameter.name });
     }

@@ -1,6 +1,6 @@
 //! One service's files: its signatures as a `.d.ts`, and the module that mounts it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::typescript::{Printer, jsdoc, key, quote};
 use crate::contract::projection::Signature;
@@ -68,10 +68,19 @@ impl ServiceFiles<'_> {
                 format!(", scope: [{}, {}]", quote(lookup), quote(&parameter.name))
             });
             let (name, names) = (key(method.descriptor.name), names.join(", "));
-            format!("    {name}: {{ args: [{names}]{} }},\n", scope.unwrap_or_default())
+            let stream = stream_maker(method).map(|maker| format!(", stream: {maker}"));
+            let (scope, stream) = (scope.unwrap_or_default(), stream.unwrap_or_default());
+            format!("    {name}: {{ args: [{names}]{scope}{stream} }},\n")
         });
+        // Imported here, so that a bundle with no stream has none of their code.
+        let makers: BTreeSet<_> = self.methods.iter().copied().filter_map(stream_maker).collect();
+        let import = match Vec::from_iter(makers).join(", ").as_str() {
+            "" => String::new(),
+            makers => format!("import {{ {makers} }} from \"../../runtime/stream.js\";\n"),
+        };
         format!(
             "import type {{ ServiceModule }} from \"../../core.js\";\n\
+             {import}\
              import type {{ Methods, Scopes }} from \"./{name}.api.js\";\n\n\
              const service: ServiceModule<Methods, Scopes> = {{\n  namespace: {namespace},\n  methods: {{\n{methods}  }},\n}};\n\n\
              export default service;\n",
@@ -80,6 +89,12 @@ impl ServiceFiles<'_> {
             methods = methods.collect::<String>(),
         )
     }
+}
+
+/// The function of `runtime/stream.ts` that makes the method, if it streams.
+fn stream_maker(Signature { descriptor, .. }: &Signature) -> Option<&'static str> {
+    let maker = if descriptor.is_resumable() { "resumable" } else { "stream" };
+    descriptor.returns.is_stream.then_some(maker)
 }
 
 /// One method's signature, without the argument that a scope supplies.
@@ -101,7 +116,9 @@ fn method(
             false => format!("{name}?: {ty}"),
         }
     });
-    let parameters: Vec<String> = parameters.chain(["options?: r.CallOptions".into()]).collect();
+    let kind = if signature.descriptor.returns.is_stream { "Stream" } else { "Call" };
+    let parameters: Vec<String> =
+        parameters.chain([format!("options?: r.{kind}Options")]).collect();
 
     let mut value = printer.print(&signature.result, &inner);
     if signature.descriptor.returns.is_void {
@@ -116,8 +133,8 @@ fn method(
         )
     });
     let result = match signature.errors.is_empty() {
-        true => format!("r.Call<{value}>"),
-        false => format!("r.Call<\n{inner}{value},{}\n{indent}>", errors.collect::<String>()),
+        true => format!("r.{kind}<{value}>"),
+        false => format!("r.{kind}<\n{inner}{value},{}\n{indent}>", errors.collect::<String>()),
     };
 
     let mut list = parameters.join(", ");

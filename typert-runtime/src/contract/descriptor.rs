@@ -56,6 +56,8 @@ pub enum Source {
     Signal,
     /// The gateway passes the `Caller`.
     Caller,
+    /// The gateway passes the last cursor that the client saw.
+    Resume,
 }
 
 /// What a method gives back.
@@ -64,6 +66,8 @@ pub enum Source {
 pub struct Returns {
     /// Whether the result is `()`, so that the reply has no value.
     pub is_void: bool,
+    /// Whether the result is a stream. The wire type is then that of one item.
+    pub is_stream: bool,
     pub(crate) wire: Reading,
 }
 
@@ -82,6 +86,11 @@ impl Descriptor {
     /// Whether the method takes a `Signal`.
     pub fn is_cancellable(&self) -> bool {
         self.parameters.iter().any(|parameter| parameter.source == Source::Signal)
+    }
+
+    /// Whether the method takes a `Resume`.
+    pub fn is_resumable(&self) -> bool {
+        self.parameters.iter().any(|parameter| parameter.source == Source::Resume)
     }
 
     /// The lookup's key and the parameter that a client's `$scope` supplies: the scoped receiver,

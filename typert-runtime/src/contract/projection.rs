@@ -73,6 +73,9 @@ fn collect(descriptor: &Descriptor, collector: &mut Collector) -> Result<Roots, 
         }
         arguments.push((parameter.name.clone(), !wire.is_option, collector.request(wire, path)?));
     }
+    if descriptor.is_resumable() && !descriptor.returns.is_stream {
+        return Err(path.refuse("only a stream can be resumed; return one, or drop the `Resume`"));
+    }
     let result = collector.response(&descriptor.returns.wire, path.step("result"))?;
     let errors = descriptor
         .errors

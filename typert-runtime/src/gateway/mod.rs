@@ -6,6 +6,7 @@
 mod arguments;
 mod call;
 mod explain;
+mod flow;
 mod guard;
 mod mount;
 mod mounted;
@@ -21,6 +22,9 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+#[cfg(feature = "http")]
+pub(crate) use self::flow::{Ending, Flow};
+pub use self::flow::{Item, Items};
 pub use self::guard::Denied;
 use self::guard::Guard;
 pub use self::mount::{MountError, Mounting, Registration};
@@ -42,6 +46,7 @@ struct Shared {
     /// Every signal descends from it.
     shutdown: CancellationToken,
     running: TaskTracker,
+    streams: TaskTracker,
 }
 
 /// What a gateway takes on at once.
@@ -50,11 +55,13 @@ struct Shared {
 pub struct Limits {
     /// Methods running, those whose clients left included. One more gets `too-many-calls`.
     pub calls: usize,
+    /// Streams open. One more gets `too-many-calls`.
+    pub streams: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { calls: 10_000 }
+        Self { calls: 10_000, streams: 100_000 }
     }
 }
 
@@ -144,8 +151,23 @@ impl Gateway {
         }
     }
 
-    /// Refuses new calls, fires every signal, and waits up to `grace` for the methods that are
-    /// running. Returns how many still run.
+    /// As [`call`](Self::call), for a method that streams. With the `cursor` of an [`Item`], it
+    /// goes on after that item.
+    ///
+    /// # Errors
+    /// What a client would get before the stream opens.
+    pub async fn stream(
+        &self,
+        endpoint: &str,
+        args: Value,
+        cursor: Option<&str>,
+        caller: Caller,
+    ) -> Result<Items, CallError> {
+        self.open(self.find(endpoint)?, &args.to_string(), cursor, caller).await.map(Items::new)
+    }
+
+    /// Refuses new calls, ends every stream, fires every signal, and waits up to `grace` for the
+    /// methods that are running. Returns how many still run.
     pub async fn shutdown(&self, grace: Duration) -> usize {
         self.0.shutdown.cancel();
         self.0.running.close();

@@ -32,6 +32,10 @@ pub(super) struct Checks {
 }
 
 impl Mounted {
+    pub(crate) fn is_stream(&self) -> bool {
+        self.method.descriptor.returns.is_stream
+    }
+
     pub(super) fn checks(&self) -> Result<&Checks, CallError> {
         self.checks.get_or_init(|| self.compile()).as_ref().map_err(CallError::internal)
     }

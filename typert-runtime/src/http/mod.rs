@@ -2,8 +2,10 @@
 
 mod body;
 mod envelope;
+mod sse;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{Path, Request, State};
@@ -38,11 +40,14 @@ pub fn router_with<S: Clone + Send + Sync + 'static>(
 pub struct Options {
     /// The largest request body, in bytes. 16 MiB by default.
     pub max_body_bytes: usize,
+    /// How often an idle stream or socket shows that it is alive. A client takes three heartbeats
+    /// of silence for a lost connection. 3 s by default.
+    pub heartbeat: Duration,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { max_body_bytes: 16 << 20 }
+        Self { max_body_bytes: 16 << 20, heartbeat: Duration::from_secs(3) }
     }
 }
 
@@ -77,6 +82,15 @@ async fn serve_call(
         server.gateway.find(&endpoint).map_err(|error| (StatusCode::NOT_FOUND, error.message))?;
 
     let outcome = match envelope.args(&endpoint) {
+        Ok(args) if mounted.is_stream() => {
+            let cursor = sse::cursor(&head.headers);
+            let caller = Caller::new(head.headers, head.extensions);
+            // Boxed, so that every other call's future stays small.
+            match Box::pin(server.gateway.open(mounted, args, cursor.as_deref(), caller)).await {
+                Ok(flow) => return Ok(sse::respond(flow, server.options.heartbeat)),
+                Err(error) => Err(error),
+            }
+        }
         Ok(args) => {
             server.gateway.dispatch(mounted, args, Caller::new(head.headers, head.extensions)).await
         }

@@ -18,6 +18,13 @@ pub(super) fn encode(value: &impl Serialize) -> Result<String, CallError> {
     serde_json::to_string(value).map_err(CallError::internal)
 }
 
+/// As [`encode`], at the end of `json`.
+pub(super) fn encode_into(value: &impl Serialize, json: &mut Vec<u8>) -> Result<(), CallError> {
+    value.serialize(Walk { depth: 0, index: 0 }).map_err(CallError::result_invalid)?;
+    json.reserve(128);
+    serde_json::to_writer(json, value).map_err(CallError::internal)
+}
+
 #[derive(Debug)]
 struct Flaw(Box<(Vec<String>, &'static str)>);
 

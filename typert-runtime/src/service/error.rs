@@ -33,6 +33,11 @@ impl CallError {
         Self { details, ..self }
     }
 
+    /// The request was no proper call.
+    pub(crate) fn bad_request(flaw: &str) -> Self {
+        Self::new("bad-request", flaw).with(json!({ "issues": [{ "path": "", "message": flaw }] }))
+    }
+
     /// The cause may hold anything, so it goes to the server's log alone.
     pub(crate) fn internal(cause: impl Display) -> Self {
         tracing::error!("call failed: {cause}");

@@ -6,16 +6,15 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::CallError;
 use super::parameter::{Binding, Parameter};
-use super::returns::{Reply, Returning};
+use super::returns::{Returned, Returning};
 use crate::contract::Descriptor;
 
 /// An argument of the type that its parameter has.
 pub(crate) type Erased = Box<dyn Any + Send>;
 pub(crate) type Instance = Arc<dyn Any + Send + Sync>;
 
-type Run = dyn Fn(Instance, Values) -> BoxFuture<'static, Result<Reply, CallError>> + Send + Sync;
+type Run = dyn Fn(Instance, Values) -> BoxFuture<'static, Returned> + Send + Sync;
 
 #[doc(hidden)]
 pub struct Method {

@@ -6,13 +6,17 @@ pub(crate) mod error;
 mod lookup;
 pub(crate) mod method;
 pub(crate) mod parameter;
+pub(crate) mod resume;
 pub(crate) mod returns;
 mod signal;
+pub(crate) mod stream;
 
 pub use self::caller::Caller;
 pub use self::error::{CallError, Internal, WireError};
 pub use self::lookup::{Live, Lookup, LookupErrors, Scoped};
+pub use self::resume::Resume;
 pub use self::signal::Signal;
+pub use self::stream::Stream;
 use crate::contract::projection::Projection;
 use crate::contract::{ContractError, Descriptor};
 

@@ -6,7 +6,7 @@ use heck::ToLowerCamelCase;
 use serde::de::{DeserializeOwned, Error as _};
 
 use super::method::{Erased, Instance, unerase};
-use super::{Caller, Live, Lookup, Scoped, Signal};
+use super::{Caller, Live, Lookup, Resume, Scoped, Signal};
 use crate::Wire;
 use crate::contract::{self, ErrorCase, Source};
 use crate::wire::Reading;
@@ -21,6 +21,8 @@ pub(crate) enum Binding {
     Receiver(LookupBinding, fn(Erased) -> Option<Instance>),
     Signal,
     Caller,
+    /// Makes the parameter from the cursor that the client sent, if any.
+    Resume(fn(Option<&str>) -> serde_json::Result<Erased>),
 }
 
 pub(crate) struct LookupBinding {
@@ -35,7 +37,7 @@ impl Binding {
         match self {
             Self::Json(read) => Some(*read),
             Self::Lookup(lookup) | Self::Receiver(lookup, _) => Some(lookup.read_id),
-            Self::Signal | Self::Caller => None,
+            Self::Signal | Self::Caller | Self::Resume(_) => None,
         }
     }
 }
@@ -101,6 +103,17 @@ impl FromCall for Signal {
 impl FromCall for Caller {
     fn parameter(name: &str) -> Parameter {
         Parameter::new(name, Source::Caller, None, Binding::Caller)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<C: DeserializeOwned + Send + 'static> FromCall for Resume<C> {
+    fn parameter(name: &str) -> Parameter {
+        let read = |cursor: Option<&str>| -> serde_json::Result<Erased> {
+            let cursor = cursor.map(serde_json::from_str).transpose()?;
+            Ok(Box::new(cursor.map_or_else(Self::default, Self::after)))
+        };
+        Parameter::new(name, Source::Resume, None, Binding::Resume(read))
     }
 }
 

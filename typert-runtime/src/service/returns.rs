@@ -9,12 +9,22 @@ use std::convert::Infallible;
 use std::marker::PhantomData;
 
 use super::encode::encode;
+use super::stream::Producer;
 use super::{CallError, WireError};
 use crate::Wire;
 use crate::contract::{ErrorCase, Returns};
 use crate::wire::Reading;
 
-/// What a method gave back.
+/// What a method gave back: one value, or a stream `S`.
+#[doc(hidden)]
+pub enum Answer<S> {
+    Whole(Reply),
+    Stream(S),
+}
+
+pub(crate) type Returned = Result<Answer<Box<dyn Producer>>, CallError>;
+
+/// The one value of a method that does not stream.
 #[doc(hidden)]
 pub enum Reply {
     Void,
@@ -30,19 +40,26 @@ pub enum Reply {
 )]
 pub trait IntoReply: 'static {
     fn returns() -> Returns;
-    fn into_reply(self) -> Result<Reply, CallError>;
+
+    /// The ways in which it can still fail after the method has returned.
+    fn errors() -> Vec<ErrorCase> {
+        Vec::new()
+    }
+
+    fn into_reply(self) -> Returned;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Wire> IntoReply for T {
     fn returns() -> Returns {
-        Returns { is_void: TypeId::of::<T>() == TypeId::of::<()>(), wire: Reading::of::<T::Twin>() }
+        let is_void = TypeId::of::<T>() == TypeId::of::<()>();
+        Returns { is_void, is_stream: false, wire: Reading::of::<T::Twin>() }
     }
 
-    fn into_reply(self) -> Result<Reply, CallError> {
+    fn into_reply(self) -> Returned {
         match TypeId::of::<T>() == TypeId::of::<()>() {
-            true => Ok(Reply::Void),
-            false => encode(&self).map(Reply::Json),
+            true => Ok(Answer::Whole(Reply::Void)),
+            false => encode(&self).map(|json| Answer::Whole(Reply::Json(json))),
         }
     }
 }
@@ -108,7 +125,7 @@ impl<R> ReturnsValue<R> for &ResultOf<R> {}
 pub struct Returning<R> {
     pub(super) returns: Returns,
     pub(super) errors: Vec<ErrorCase>,
-    pub(super) finish: fn(R) -> Result<Reply, CallError>,
+    pub(super) finish: fn(R) -> Returned,
 }
 
 #[doc(hidden)]
@@ -117,5 +134,6 @@ where
     S: Split<R, Value: IntoReply, Error: WireError>,
 {
     let finish = |returned| S::split(returned).map_err(S::Error::into_call_error)?.into_reply();
-    Returning { returns: S::Value::returns(), errors: S::Error::cases(), finish }
+    let errors = [S::Error::cases(), S::Value::errors()].concat();
+    Returning { returns: S::Value::returns(), errors, finish }
 }

@@ -110,7 +110,7 @@ twin!(
             Some(kind) => kind == "null",
             None => schema.get("anyOf").is_some(),
         };
-        if is_nullable { json_schema!({ "anyOf": [schema] }) } else { schema }
+        if is_nullable { json_schema!({ "oneOf": [schema] }) } else { schema }
     },
     |config| T::name(config),
 );

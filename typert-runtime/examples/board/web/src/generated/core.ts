@@ -2,7 +2,7 @@
 
 // A client with no service, and all that calls need. `index.ts` mounts every service on it.
 
-export { type Call, type CallOptions, type SafeResult, safe } from "./runtime/call.js";
+export { type Call, type CallOptions, type SafeResult, type Stream, safe } from "./runtime/call.js";
 export {
   type Client,
   type ClientOptions,
@@ -11,3 +11,5 @@ export {
   createClient,
 } from "./runtime/client.js";
 export { type GatewayError, type Issue, RemoteError } from "./runtime/errors.js";
+export type { Retry } from "./runtime/retry.js";
+export type { StreamOptions } from "./runtime/stream.js";

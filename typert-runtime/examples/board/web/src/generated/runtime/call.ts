@@ -17,20 +17,45 @@ export interface Call<Value, Declared = never> extends Promise<Value> {
   readonly [declared]?: Declared;
 }
 
+/**
+ * A method's items. The stream opens when the loop starts, can be read once, and stops its producer
+ * when the loop is left. It throws a `RemoteError`; `safe` gives that its type.
+ */
+export interface Stream<Value, Declared = never> extends AsyncIterable<Value> {
+  /** Where the loop is in a resumable stream. Pass it as `cursor` to go on from there. */
+  readonly cursor: string | undefined;
+  readonly [declared]?: Declared;
+}
+
 export type SafeResult<Value, Declared> =
   | { ok: true; value: Value }
   | { ok: false; error: Declared | GatewayError };
 
 /** Waits for a call, and returns its failure as a value that `error.code` narrows. */
-export async function safe<Value, Declared = never>(
-  call: Call<Value, Declared>,
-): Promise<SafeResult<Value, Declared>> {
+export function safe<Value, Declared = never>(call: Call<Value, Declared>): Promise<SafeResult<Value, Declared>>;
+/** Reads a stream, and gives its failure as a last value that `error.code` narrows. */
+export function safe<Value, Declared = never>(
+  stream: Stream<Value, Declared>,
+): AsyncIterable<SafeResult<Value, Declared>>;
+export function safe(source: Call<unknown, unknown> | Stream<unknown, unknown>): unknown {
+  return Symbol.asyncIterator in source ? safeItems(source) : source.then(succeeded, failed);
+}
+
+async function* safeItems(stream: AsyncIterable<unknown>): AsyncIterable<SafeResult<unknown, unknown>> {
   try {
-    return { ok: true, value: await call };
+    for await (const value of stream) yield succeeded(value);
   } catch (error) {
-    if (error instanceof RemoteError) return { ok: false, error: error as Declared };
-    throw error;
+    yield failed(error);
   }
+}
+
+function succeeded(value: unknown): SafeResult<unknown, unknown> {
+  return { ok: true, value };
+}
+
+function failed(error: unknown): SafeResult<unknown, unknown> {
+  if (error instanceof RemoteError) return { ok: false, error };
+  throw error;
 }
 
 /** One call, as a carrier gets it. */
@@ -40,6 +65,20 @@ export interface Request {
   args: string;
   headers: Record<string, string> | undefined;
   signal: AbortSignal;
+  /** Where a stream goes on. */
+  cursor?: string | undefined;
+}
+
+export type Item = [value: unknown, cursor: string | undefined];
+
+/** One connection's worth of a stream, as a carrier gives it: the opening, then batches of items. */
+export type Carried = AsyncIterable<{ resumable: boolean; cursor: string | undefined } | Item[]>;
+
+/** Whatever a carrier threw, as the error that the caller gets. */
+export function asRemoteError(cause: unknown, endpoint: string, signal: AbortSignal): RemoteError {
+  if (signal.aborted) return new RemoteError("cancelled", `${endpoint} was cancelled`, {}, { cause });
+  if (cause instanceof RemoteError) return cause;
+  return new RemoteError("transport-failed", `${endpoint} failed: ${String(cause)}`, {}, { cause });
 }
 
 /** The arguments as JSON. `JSON.stringify` alone would send NaN as `null`, which means `None`. */

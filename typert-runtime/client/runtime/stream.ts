@@ -1,0 +1,128 @@
+import { type CallOptions, type Carried, type Request, type Stream, asRemoteError, follow } from "./call.js";
+import type { Binding, ClientOptions } from "./client.js";
+import type { RemoteError } from "./errors.js";
+import { type Retry, backOff, sleep } from "./retry.js";
+import { events } from "./sse.js";
+
+/** The last argument of every method that streams. */
+export interface StreamOptions extends CallOptions {
+  /** Starts after the item with this cursor, which an earlier stream's `cursor` gave. */
+  cursor?: string | undefined;
+  /** Told when the stream opens, and when it has lost its connection and will try again. */
+  onState?: ((state: "open" | "reconnecting") => void) | undefined;
+  /** When a resumable stream tries again. By default it backs off up to 5 s, and never gives up. */
+  retry?: Retry | undefined;
+}
+
+/** A reopening may have been given a pooled connection that is as dead as the last one. */
+const REOPEN_PATIENCE = 10_000;
+
+/** Makes a method whose stream fails when it is cut. */
+export function stream(binding: Binding, values: unknown[]): Stream<unknown> {
+  return start(binding, values, false);
+}
+
+/** Makes a method whose stream goes on from its last cursor when it is cut. */
+export function resumable(binding: Binding, values: unknown[]): Stream<unknown> {
+  return start(binding, values, true);
+}
+
+function start(binding: Binding, values: unknown[], mayResume: boolean): Stream<unknown> {
+  const { client, endpoint } = binding;
+  const options = (values[binding.names.length] ?? {}) as StreamOptions;
+  const { headers, onState, retry = backOff } = options;
+  const left = new AbortController();
+  let { cursor } = options;
+  let encoded: () => string;
+  try {
+    const args = binding.encode(values);
+    encoded = () => args;
+  } catch (error) {
+    encoded = () => {
+      throw error;
+    };
+  }
+
+  async function* read(): AsyncGenerator<unknown, void> {
+    const args = encoded();
+    const [signal, release] = follow(binding.unmounted, options.signal, left.signal);
+    let wasOpen = false;
+    let failures = 0;
+    try {
+      for (;;) {
+        const attempt = new AbortController();
+        const [either, unhook] = follow(signal, attempt.signal);
+        const timer = failures ? setTimeout(() => attempt.abort(), REOPEN_PATIENCE * failures) : undefined;
+        let openedAt = Infinity;
+        let error: RemoteError;
+        try {
+          signal.throwIfAborted();
+          for await (const part of carry(client, { endpoint, args, headers, signal: either, cursor })) {
+            if ("resumable" in part) {
+              clearTimeout(timer);
+              [wasOpen, openedAt, mayResume] = [true, Date.now(), part.resumable];
+              cursor = part.cursor ?? cursor;
+              report(onState, "open");
+              continue;
+            }
+            failures = 0;
+            for (const item of part) {
+              signal.throwIfAborted();
+              cursor = item[1];
+              yield item[0];
+            }
+          }
+          return;
+        } catch (cause) {
+          error = asRemoteError(cause, endpoint, signal);
+        } finally {
+          clearTimeout(timer);
+          attempt.abort();
+          unhook();
+        }
+        // Opening alone is no progress, or a server that cuts at once would be asked without pause.
+        if (Date.now() - openedAt > 1000) failures = 0;
+        const mayRetry = mayResume && !signal.aborted && isPassing(error, wasOpen);
+        const delay = mayRetry ? retry(++failures, error) : undefined;
+        if (delay === undefined) throw error;
+        report(onState, "reconnecting");
+        await sleep(delay, signal);
+      }
+    } catch (error) {
+      if (!left.signal.aborted) throw error;
+    } finally {
+      release();
+    }
+  }
+
+  const items = read();
+  const iterator: AsyncIterableIterator<unknown> & Stream<unknown> = {
+    next: () => items.next(),
+    // A generator's own `return` would wait behind a `next` that may never settle.
+    return: () => (left.abort(), items.return()),
+    [Symbol.asyncIterator]: () => iterator,
+    get cursor() {
+      return cursor;
+    },
+  };
+  return iterator;
+}
+
+function carry(client: ClientOptions, request: Request): Carried {
+  return client.link ? client.link.stream(client, request) : events(client, request);
+}
+
+/** Whether trying again may help. */
+function isPassing({ code, details }: RemoteError, wasOpen: boolean): boolean {
+  if (code === "transport-failed") {
+    const { status = 500 } = details as { status?: number };
+    return status >= 500 || status === 408 || status === 429;
+  }
+  // What a server says while it shuts down, or while all its clients come back at once.
+  return wasOpen && ["service-unavailable", "cancelled", "too-many-calls"].includes(code);
+}
+
+/** A listener that throws must not pass for a lost connection. */
+function report(listener: StreamOptions["onState"], state: "open" | "reconnecting"): void {
+  if (listener) queueMicrotask(() => listener(state));
+}

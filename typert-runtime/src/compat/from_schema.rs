@@ -1,0 +1,164 @@
+//! Reads a JSON Schema of `contract.json` back into the shape that it was printed from.
+//!
+//! A schema that says more than a shape can becomes a [`Shape::Named`] with its own text for a name.
+//! Nothing is proved about one, except that it is the same as before.
+
+use serde_json::{Map, Value, json};
+
+use crate::contract::shape::{Field, Length, Object, Shape, Text};
+
+const ANNOTATIONS: [&str; 6] =
+    ["description", "deprecated", "title", "default", "examples", "$comment"];
+
+/// Fails on what is no schema, and on a reference to none of `definitions`.
+pub(super) fn lower(schema: &Value, definitions: &Map<String, Value>) -> Result<Shape, String> {
+    let keywords = match schema {
+        Value::Bool(true) => return Ok(Shape::Any),
+        Value::Bool(false) => return Ok(Shape::Union(Vec::new())),
+        Value::Object(keywords) => keywords,
+        _ => return Err("a schema is an object or a boolean".to_owned()),
+    };
+    let stated = || keywords.iter().filter(|(key, _)| !ANNOTATIONS.contains(&key.as_str()));
+    let mut reader = Reader { unread: stated().collect(), definitions };
+    match reader.shape() {
+        Ok(shape) if reader.unread.is_empty() => Ok(shape),
+        Ok(_) | Err(Unread::Foreign) => {
+            let mut json: Value = stated().map(|(key, it)| (key.clone(), it.clone())).collect();
+            json.sort_all_objects();
+            Ok(Shape::Named(json.to_string(), Vec::new()))
+        }
+        Err(Unread::Broken(reason)) => Err(reason),
+    }
+}
+
+enum Unread {
+    /// It may be a schema, but Typert does not write it.
+    Foreign,
+    Broken(String),
+}
+
+type Read<T = Shape> = Result<T, Unread>;
+
+/// Takes keywords one by one, so that any that it does not know is left over.
+struct Reader<'a> {
+    unread: Vec<(&'a String, &'a Value)>,
+    definitions: &'a Map<String, Value>,
+}
+
+impl<'a> Reader<'a> {
+    fn shape(&mut self) -> Read {
+        if let Some(reference) = self.take("$ref", Value::as_str)? {
+            let name = reference.strip_prefix("#/$defs/");
+            let name = name.filter(|name| self.definitions.contains_key(*name));
+            let dangling = || Unread::Broken(format!("`{reference}` is not defined"));
+            return Ok(Shape::Ref(name.ok_or_else(dangling)?.to_owned()));
+        }
+        if let Some(variants) = self.take("anyOf", Value::as_array)? {
+            return Ok(Shape::any_of(self.all(variants)?));
+        }
+        match self.take("type", Value::as_str)? {
+            None if self.flag("not", &json!({}))? => Ok(Shape::Union(Vec::new())),
+            None => Ok(Shape::Any),
+            Some("null") => Ok(Shape::Null),
+            Some("boolean") => Ok(Shape::Bool),
+            Some("integer") => Ok(Shape::Integer {
+                min: self.take("minimum", Value::as_i64)?.unwrap_or(i64::MIN),
+                max: self.take("maximum", Value::as_i64)?.unwrap_or(i64::MAX),
+                nonzero: self.flag("not", &json!({ "const": 0 }))?,
+            }),
+            Some("number") => Ok(Shape::Number {
+                min: self.take("minimum", Value::as_f64)?,
+                max: self.take("maximum", Value::as_f64)?,
+            }),
+            Some("string") => self.string(),
+            Some("array") => self.array(),
+            Some("object") => self.object(),
+            Some(_) => Err(Unread::Foreign),
+        }
+    }
+
+    fn string(&mut self) -> Read {
+        if let Some(literal) = self.take("const", string)? {
+            return Ok(Shape::Literal(literal));
+        }
+        if let Some(literals) = self.take("enum", strings)? {
+            return Ok(Shape::any_of(literals.into_iter().map(Shape::Literal)));
+        }
+        Ok(Shape::Text(Text {
+            length: self.length("minLength", "maxLength")?,
+            pattern: self.take("pattern", string)?,
+            format: self.take("format", string)?,
+        }))
+    }
+
+    fn array(&mut self) -> Read {
+        let length = self.length("minItems", "maxItems")?;
+        if let Some(items) = self.take("prefixItems", Value::as_array)? {
+            let count = items.len() as u64;
+            let is_tuple = length == Length { min: count, max: Some(count) };
+            return if is_tuple { self.all(items).map(Shape::Tuple) } else { Err(Unread::Foreign) };
+        }
+        Ok(Shape::List {
+            item: Box::new(self.inner("items")?.unwrap_or(Shape::Any)),
+            length,
+            unique: self.take("uniqueItems", Value::as_bool)?.unwrap_or(false),
+        })
+    }
+
+    fn object(&mut self) -> Read {
+        let others = self.inner("additionalProperties")?.unwrap_or(Shape::Any);
+        let Some(properties) = self.take("properties", Value::as_object)? else {
+            let key = self.inner("propertyNames")?.unwrap_or(Shape::Text(Text::default()));
+            return Ok(Shape::Map { key: Box::new(key), value: Box::new(others) });
+        };
+        let mut required = self.take("required", strings)?.unwrap_or_default();
+        required.sort();
+        let is_closed = others == Shape::Union(Vec::new());
+        if !is_closed || !required.iter().all(|name| properties.contains_key(name)) {
+            return Err(Unread::Foreign);
+        }
+        let fields = properties.iter().map(|(name, schema)| {
+            let (shape, required) = (self.lower(schema)?, required.binary_search(name).is_ok());
+            Ok(Field { name: name.clone(), docs: String::new(), required, shape })
+        });
+        let mut fields: Vec<Field> = fields.collect::<Read<_>>()?;
+        // The comparison looks fields up by bisection.
+        fields.sort_by(|left, right| left.name.cmp(&right.name));
+        Ok(Shape::Object(Object { fields, strict: true }))
+    }
+
+    fn length(&mut self, min: &str, max: &str) -> Read<Length> {
+        let min = self.take(min, Value::as_u64)?.unwrap_or(0);
+        Ok(Length { min, max: self.take(max, Value::as_u64)? })
+    }
+
+    fn inner(&mut self, keyword: &str) -> Read<Option<Shape>> {
+        self.take(keyword, Some)?.map(|schema| self.lower(schema)).transpose()
+    }
+
+    fn all(&self, schemas: &[Value]) -> Read<Vec<Shape>> {
+        schemas.iter().map(|schema| self.lower(schema)).collect()
+    }
+
+    fn lower(&self, schema: &Value) -> Read {
+        lower(schema, self.definitions).map_err(Unread::Broken)
+    }
+
+    /// Whether the keyword is there, with the one value that Typert gives it.
+    fn flag(&mut self, keyword: &str, only: &Value) -> Read<bool> {
+        Ok(self.take(keyword, |value| (value == only).then_some(()))?.is_some())
+    }
+
+    fn take<T>(&mut self, keyword: &str, read: impl Fn(&'a Value) -> Option<T>) -> Read<Option<T>> {
+        let position = self.unread.iter().position(|(key, _)| *key == keyword);
+        position.map(|at| read(self.unread.swap_remove(at).1).ok_or(Unread::Foreign)).transpose()
+    }
+}
+
+fn string(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned)
+}
+
+fn strings(value: &Value) -> Option<Vec<String>> {
+    value.as_array()?.iter().map(string).collect()
+}

@@ -1,0 +1,186 @@
+//! One version of a contract, read back from its `contract.json`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{from_schema, git};
+use crate::contract::document::{self, FORMAT};
+use crate::contract::shape::Shape;
+use crate::{Contract, ContractError};
+
+const MAX_MEBIBYTES: u64 = 64;
+
+/// One version of a contract.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub(super) methods: BTreeMap<String, Method>,
+    pub(super) definitions: BTreeMap<String, Shape>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Method {
+    pub(super) args: Shape,
+    /// Of a stream, one item.
+    pub(super) result: Shape,
+    pub(super) delivery: Delivery,
+    /// The details, by the code.
+    pub(super) errors: BTreeMap<String, Shape>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Delivery {
+    Value,
+    Void,
+    Stream,
+    Resumable,
+}
+
+impl Snapshot {
+    /// The contract as it is in this build.
+    ///
+    /// # Errors
+    /// If a type cannot be projected.
+    pub fn of(contract: &Contract) -> Result<Self, Error> {
+        Self::from_json(&document::render(&contract.project()?))
+            .map_err(|reason| Error::Unreadable { name: "the contract".to_owned(), reason })
+    }
+
+    /// Reads a `contract.json` of up to 64 MiB.
+    ///
+    /// # Errors
+    /// If the file cannot be read, is no contract, or is of a later format.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let snapshot = File::open(path).map_err(|error| error.to_string()).and_then(Self::parse);
+        snapshot.map_err(|reason| Error::Unreadable { name: path.display().to_string(), reason })
+    }
+
+    /// Reads the file at `path` as it was committed in `revision`, by running `git`.
+    ///
+    /// # Errors
+    /// [`Error::NotCommitted`] if the revision has no such file; otherwise as for [`Self::read`].
+    pub fn committed(revision: &str, path: impl AsRef<Path>) -> Result<Self, Error> {
+        let name = format!("{revision}:{}", path.as_ref().display());
+        match git::show(revision, path.as_ref()) {
+            Ok(None) => return Err(Error::NotCommitted { name }),
+            Ok(Some(bytes)) => Self::parse(bytes.as_slice()),
+            Err(reason) => Err(reason),
+        }
+        .map_err(|reason| Error::Unreadable { name, reason })
+    }
+
+    fn parse(source: impl Read) -> Result<Self, String> {
+        let limit = MAX_MEBIBYTES << 20;
+        let text = io::read_to_string(source.take(limit + 1)).map_err(|error| error.to_string())?;
+        if text.len() as u64 > limit {
+            return Err(format!("it is larger than {MAX_MEBIBYTES} MiB"));
+        }
+        let json = serde_json::from_str(text.trim_start_matches('\u{feff}'));
+        Self::from_json(&json.map_err(|error| format!("it is not JSON: {error}"))?)
+    }
+
+    fn from_json(json: &Value) -> Result<Self, String> {
+        // First, as a later format may differ in all else.
+        match json["format"].as_u64() {
+            Some(FORMAT) => {}
+            Some(later @ FORMAT..) => {
+                return Err(format!(
+                    "it is of format {later}, and this Typert reads format {FORMAT}; upgrade Typert"
+                ));
+            }
+            _ => return Err(format!("it is no Typert contract, as it lacks `\"format\": {FORMAT}`")),
+        }
+        let none = Map::new();
+        let schemas = json["$defs"].as_object().unwrap_or(&none);
+        let definitions = schemas.iter().map(|(name, schema)| {
+            let shape = from_schema::lower(schema, schemas);
+            Ok((name.clone(), shape.map_err(|reason| format!("`$defs/{name}`: {reason}"))?))
+        });
+        let methods = json["methods"].as_object().ok_or("it has no object `methods`")?;
+        let methods = methods.iter().map(|(endpoint, json)| {
+            let method = Method::from_json(json, schemas);
+            Ok((endpoint.clone(), method.map_err(|reason| format!("`{endpoint}`: {reason}"))?))
+        });
+        Ok(Self {
+            methods: methods.collect::<Result<_, String>>()?,
+            definitions: definitions.collect::<Result<_, String>>()?,
+        })
+    }
+}
+
+/// What of a method shows on the wire. The order of arguments and the keys of lookups do not.
+#[derive(Deserialize)]
+struct MethodEntry {
+    args: Value,
+    result: Value,
+    #[serde(default)]
+    errors: BTreeMap<String, ErrorEntry>,
+    #[serde(default)]
+    void: bool,
+    stream: Option<StreamEntry>,
+}
+
+#[derive(Deserialize)]
+struct ErrorEntry {
+    details: Value,
+}
+
+#[derive(Deserialize)]
+struct StreamEntry {
+    resumable: bool,
+}
+
+impl Method {
+    fn from_json(json: &Value, schemas: &Map<String, Value>) -> Result<Self, String> {
+        let entry = MethodEntry::deserialize(json).map_err(|error| error.to_string())?;
+        let lower = |schema| from_schema::lower(schema, schemas);
+        let errors = entry.errors.iter().map(|(code, it)| Ok((code.clone(), lower(&it.details)?)));
+        Ok(Self {
+            args: lower(&entry.args)?,
+            result: lower(&entry.result)?,
+            errors: errors.collect::<Result<_, String>>()?,
+            delivery: match entry.stream {
+                Some(StreamEntry { resumable: true }) => Delivery::Resumable,
+                Some(_) => Delivery::Stream,
+                None if entry.void => Delivery::Void,
+                None => Delivery::Value,
+            },
+        })
+    }
+}
+
+/// Why a contract could not be read.
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A type or a method cannot be projected.
+    #[error(transparent)]
+    Contract(#[from] ContractError),
+    /// The file cannot be read, or is no contract that this version knows.
+    #[error("cannot read {name}: {reason}")]
+    Unreadable {
+        /// The path, after its revision if it has one.
+        name: String,
+        /// The cause.
+        reason: String,
+    },
+    /// The revision exists, but holds no such file.
+    #[error("cannot read {name}: that revision has no such file")]
+    NotCommitted {
+        /// The revision and the path.
+        name: String,
+    },
+}
+
+// `main` and `unwrap` print `Debug`, and a person reads it.
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}

@@ -1,0 +1,170 @@
+//! An open stream: its items as checked JSON, until it ends or its service stops.
+
+use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use serde_json::Value;
+use tokio_util::sync::{DropGuard, WaitForCancellationFutureOwned};
+use tokio_util::task::task_tracker::TaskTrackerToken;
+use tracing::Span;
+
+use super::Mounted;
+use super::call::{check_result, panicked, stopped};
+use crate::CallError;
+use crate::service::stream::Producer;
+
+/// Items that are ready together travel together, up to about this size.
+const BATCH_BYTES: usize = 32 << 10;
+/// Keeps a producer that is always ready from holding its thread for long.
+const BATCH_ITEMS: usize = 512;
+
+/// How a stream ended.
+pub(crate) type Ending = Result<(), CallError>;
+
+/// Dropping it drops the producer and fires the method's signal.
+pub(crate) struct Flow {
+    /// Whether its items have cursors that the method takes back.
+    pub(crate) is_resumable: bool,
+    /// The cursor to resume from until an item brings another.
+    pub(crate) start: Option<String>,
+    producer: Box<dyn Producer>,
+    mounted: Arc<Mounted>,
+    stopped: Pin<Box<WaitForCancellationFutureOwned>>,
+    span: Span,
+    _signal: DropGuard,
+    _counted: TaskTrackerToken,
+}
+
+impl Flow {
+    pub(super) fn new(
+        mut producer: Box<dyn Producer>,
+        mounted: Arc<Mounted>,
+        signal: DropGuard,
+        counted: TaskTrackerToken,
+    ) -> Result<Self, CallError> {
+        let start = producer.take_start().filter(|_| mounted.method.descriptor.is_resumable());
+        Ok(Self {
+            is_resumable: start.is_some(),
+            start: start.transpose()?.flatten(),
+            producer,
+            stopped: Box::pin(signal.token().clone().cancelled_owned()),
+            mounted,
+            span: Span::current(),
+            _signal: signal,
+            _counted: counted,
+        })
+    }
+
+    /// Waits for an item, and passes it to `each` with all others that are ready, each as its JSON
+    /// and its cursor. Gives the ending if that came too. Dropping the future loses nothing.
+    #[cfg_attr(not(feature = "http"), expect(dead_code))]
+    pub(crate) async fn batch(
+        &mut self,
+        mut each: impl FnMut(&[u8], Option<&str>),
+    ) -> Option<Ending> {
+        poll_fn(|context| self.poll_batch(context, BATCH_ITEMS, &mut each)).await
+    }
+
+    /// Waits for a slow reader, unless the service stops first.
+    #[cfg_attr(not(feature = "http"), expect(dead_code))]
+    pub(crate) async fn unless_stopped<T>(
+        &mut self,
+        waiting: impl Future<Output = T>,
+    ) -> Result<T, CallError> {
+        tokio::select! {
+            biased;
+            value = waiting => Ok(value),
+            () = &mut self.stopped => Err(stopped()),
+        }
+    }
+
+    fn poll_batch(
+        &mut self,
+        context: &mut Context<'_>,
+        most: usize,
+        each: &mut impl FnMut(&[u8], Option<&str>),
+    ) -> Poll<Option<Ending>> {
+        if self.stopped.as_mut().poll(context).is_ready() {
+            return Poll::Ready(Some(Err(stopped())));
+        }
+        let _entered = self.span.enter();
+        let (mut json, mut items, mut bytes) = (Vec::new(), 0, 0);
+        let fill = AssertUnwindSafe(|| {
+            while items < most && bytes < BATCH_BYTES {
+                json.clear();
+                let Some(cursor) = ready!(self.producer.poll_item(context, &mut json)?) else {
+                    return Poll::Ready(Ok(Some(())));
+                };
+                check_result(&self.mounted, &json)?;
+                let cursor = cursor.as_deref().filter(|_| self.is_resumable);
+                each(&json, cursor);
+                items += 1;
+                bytes += json.len() + cursor.map_or(0, str::len);
+            }
+            Poll::Ready(Ok(None))
+        });
+        match catch_unwind(fill).unwrap_or_else(|panic| Poll::Ready(Err(panicked(&*panic)))) {
+            Poll::Pending if items == 0 => Poll::Pending,
+            Poll::Pending | Poll::Ready(Ok(None)) => Poll::Ready(None),
+            // A producer that gave up at its signal has not sent everything.
+            _ if self.mounted.unmounted.is_cancelled() => Poll::Ready(Some(Err(stopped()))),
+            Poll::Ready(ending) => Poll::Ready(Some(ending.map(drop))),
+        }
+    }
+}
+
+/// The items of a stream that [`Gateway::stream`](crate::Gateway::stream) opened. An error is its
+/// last item. Dropping it stops the producer.
+#[must_use = "a stream does nothing until it is read"]
+pub struct Items {
+    flow: Option<Box<Flow>>,
+    cursor: Option<String>,
+}
+
+/// One item of a stream, as a client gets it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Item {
+    /// The item.
+    pub value: Value,
+    /// What resumes the stream after it.
+    pub cursor: Option<String>,
+}
+
+impl Items {
+    pub(super) fn new(mut flow: Box<Flow>) -> Self {
+        Self { cursor: flow.start.take(), flow: Some(flow) }
+    }
+
+    /// The cursor that the stream gave as it opened.
+    pub fn start(&self) -> Option<&str> {
+        self.cursor.as_deref()
+    }
+}
+
+impl futures_util::Stream for Items {
+    type Item = Result<Item, CallError>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let Some(flow) = &mut self.flow else { return Poll::Ready(None) };
+        let mut next = None;
+        let ending = ready!(flow.poll_batch(context, 1, &mut |json, cursor| {
+            let value = serde_json::from_slice(json).map_err(CallError::internal);
+            next = Some(value.map(|value| Item { value, cursor: cursor.map(str::to_owned) }));
+        }));
+        let next = next.or(ending.and_then(Result::err).map(Err));
+        if !matches!(next, Some(Ok(_))) {
+            self.flow = None;
+        }
+        Poll::Ready(next)
+    }
+}
+
+impl std::fmt::Debug for Items {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Items").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,88 @@
+//! A stream as server-sent events.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use axum::http::{HeaderMap, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+use tokio::sync::mpsc;
+
+use crate::gateway::{Ending, Flow};
+
+/// The cursor that a request resumes from.
+pub(super) fn cursor(headers: &HeaderMap) -> Option<String> {
+    let cursor = headers.get("last-event-id").filter(|cursor| !cursor.is_empty())?;
+    Some(String::from_utf8_lossy(cursor.as_bytes()).into_owned())
+}
+
+/// Sends `open`, the items, and then `end` or `error`, with a comment whenever `heartbeat` passes
+/// in silence.
+pub(super) fn respond(mut flow: Box<Flow>, heartbeat: Duration) -> Response {
+    let (sender, mut receiver) = mpsc::channel(1);
+    let about = json!({ "heartbeat": heartbeat.as_millis(), "resumable": flow.is_resumable });
+    let open = named("open", &about, flow.start.take().as_deref());
+    sender.try_send(open).expect("a new channel has room");
+
+    // A body is not polled while its reader is stalled, and an unmount must still end the producer.
+    tokio::spawn(async move {
+        let ending = tokio::select! {
+            ending = pump(flow, &sender, heartbeat) => ending,
+            () = sender.closed() => return,
+        };
+        let last = match ending {
+            Ok(()) => named("end", &json!({}), None),
+            Err(error) => named("error", &json!(error), None),
+        };
+        let _ = sender.send(last).await;
+    });
+
+    let chunks = futures_util::stream::poll_fn(move |context| {
+        receiver.poll_recv(context).map(|chunk| chunk.map(Ok::<_, Infallible>))
+    });
+    let headers = [
+        (header::CONTENT_TYPE, "text/event-stream"),
+        (header::CACHE_CONTROL, "no-store, no-transform"),
+        // nginx would hold items back.
+        (header::HeaderName::from_static("x-accel-buffering"), "no"),
+    ];
+    (headers, Body::from_stream(chunks)).into_response()
+}
+
+async fn pump(mut flow: Box<Flow>, sender: &mpsc::Sender<Bytes>, heartbeat: Duration) -> Ending {
+    loop {
+        let Ok(room) = flow.unless_stopped(sender.reserve()).await? else { return Ok(()) };
+        let mut chunk = Vec::new();
+        let batch = flow.batch(|json, cursor| write_event(&mut chunk, json, cursor));
+        let Ok(ending) = tokio::time::timeout(heartbeat, batch).await else {
+            room.send(Bytes::from_static(b":\n\n"));
+            continue;
+        };
+        if !chunk.is_empty() {
+            room.send(chunk.into());
+        }
+        if let Some(ending) = ending {
+            return ending;
+        }
+    }
+}
+
+fn named(name: &str, data: &serde_json::Value, cursor: Option<&str>) -> Bytes {
+    let mut event = format!("event: {name}\n").into_bytes();
+    write_event(&mut event, data.to_string().as_bytes(), cursor);
+    event.into()
+}
+
+fn write_event(chunk: &mut Vec<u8>, json: &[u8], cursor: Option<&str>) {
+    chunk.reserve(json.len() + cursor.map_or(0, str::len) + 16);
+    if let Some(cursor) = cursor {
+        chunk.extend_from_slice(b"id: ");
+        chunk.extend_from_slice(cursor.as_bytes());
+        chunk.push(b'\n');
+    }
+    chunk.extend_from_slice(b"data: ");
+    // A `RawValue` keeps its spacing, and a line break there would end the field.
+    chunk.extend(json.iter().map(|&byte| byte.max(b' ')));
+    chunk.extend_from_slice(b"\n\n");
+}
