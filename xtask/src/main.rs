@@ -4,6 +4,7 @@ mod bench;
 mod checks;
 mod contract;
 mod demo;
+mod dist;
 mod setup;
 
 use std::path::Path;
@@ -29,6 +30,12 @@ enum Task {
     Test,
     /// Run the formatters' checks, the linters and the type checkers
     Lint,
+    /// Build the release archive, the wheel and the two Typert crates, in target/dist
+    Dist {
+        /// Then use each of them outside the checkout
+        #[arg(long)]
+        test: bool,
+    },
     /// Measure against peers, in release builds
     Bench {
         /// Scripts in xtask/bench, without `.py`; all of them if none is named
@@ -40,6 +47,12 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         options: Vec<String>,
     },
+    /// Say whether a client built on OLD breaks on a server built on NEW; `--help` has the forms
+    #[command(disable_help_flag = true)]
+    CheckCompat {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
 }
 
 fn main() -> Result<ExitCode> {
@@ -50,8 +63,10 @@ fn main() -> Result<ExitCode> {
         Task::Demo => demo::serve(&shell)?,
         Task::Test => checks::test(&shell)?,
         Task::Lint => checks::lint(&shell)?,
+        Task::Dist { test } => dist::build(&shell, test)?,
         Task::Bench { names } => bench::run(&shell, &names)?,
         Task::GenClient { options } => return contract::gen_client(&shell, &options),
+        Task::CheckCompat { arguments } => return Ok(contract::check_compat(&shell, &arguments)),
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -70,8 +70,10 @@ pub(super) fn error(input: &DeriveInput, cases: &[Case]) -> TokenStream {
 
 /// Lets the methods that return a refused error compile.
 pub(super) fn stand_in(input: &DeriveInput) -> TokenStream {
-    let ident = &input.ident;
-    let (impl_generics, type_generics, where_clause) = input.generics.split_for_impl();
+    let (ident, mut generics) = (&input.ident, input.generics.clone());
+    let bound = syn::parse_quote!(Self: ::core::marker::Send + 'static);
+    generics.make_where_clause().predicates.push(bound);
+    let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
     quote! {
         impl #impl_generics ::typert::WireError for #ident #type_generics #where_clause {
             fn into_call_error(self) -> ::typert::CallError {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::declaration_map::Sources;
 use super::files::Files;
 use super::service::ServiceFiles;
 use super::typescript::{Printer, key, quote};
@@ -15,11 +16,13 @@ const RUNTIME: &[(&str, &str)] = sources![
     "core.ts",
     "runtime/call.ts",
     "runtime/client.ts",
+    "runtime/connection.ts",
     "runtime/errors.ts",
     "runtime/http.ts",
     "runtime/retry.ts",
     "runtime/sse.ts",
     "runtime/stream.ts",
+    "runtime/websocket.ts",
 ];
 
 const JSON_VALUE: &str = "\
@@ -27,7 +30,7 @@ const JSON_VALUE: &str = "\
 export type JsonValue = null | boolean | number | string | JsonValue[] | { [key: string]: JsonValue };
 ";
 
-pub(super) fn render(projection: &Projection, files: &mut Files) {
+pub(super) fn render(projection: &Projection, sources: Option<&Sources>, files: &mut Files) {
     for (path, text) in RUNTIME {
         files.add_script(path, text);
     }
@@ -50,7 +53,12 @@ pub(super) fn render(projection: &Projection, files: &mut Files) {
     for service in &services {
         let path = service.path();
         files.add_script(&format!("{path}.ts"), &service.module());
-        files.add_script(&format!("{path}.api.d.ts"), &service.signatures(&projection.definitions));
+        let path = format!("{path}.api.d.ts");
+        let text = files.add_script(&path, &service.signatures(&projection.definitions));
+        if let Some(map) = sources.and_then(|it| it.map(&path, text, &service.methods)) {
+            *text += &format!("//# sourceMappingURL={}.api.d.ts.map\n", service.name);
+            files.add_json(&format!("{path}.map"), "x_comment", map);
+        }
     }
     files.add_script("index.ts", &index(&services, &settled_clashes(projection)));
 }

@@ -73,7 +73,8 @@ impl Parameter {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an argument of a remote method",
     label = "a client cannot send this",
-    note = "put `#[typert::wire]` on the type, without `output`; take a host object as `Live<T>`"
+    note = "put `#[typert::wire]` on the type, without `output`; 128-bit integers travel as `AsString<T>`",
+    note = "take a host object as `Live<T>`, and implement `typert::Lookup` for `T`"
 )]
 pub trait FromCall {
     fn parameter(name: &str) -> Parameter;

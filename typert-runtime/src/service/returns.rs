@@ -36,7 +36,8 @@ pub enum Reply {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be sent to a client",
     label = "its JSON is not known",
-    note = "put `#[typert::wire]` on the type; for a host object, return its id"
+    note = "put `#[typert::wire]` on the type; for a host object, return its id",
+    note = "128-bit integers travel as `AsString<T>`"
 )]
 pub trait IntoReply: 'static {
     fn returns() -> Returns;

@@ -1,0 +1,15 @@
+//! Each page with Rust in it, as a doctest.
+#![cfg(doctest)]
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[doc = include_str!(concat!("../../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme: "README.md",
+    guide: "docs/guide.md",
+    types: "docs/types.md",
+}

@@ -1,0 +1,69 @@
+//! What the pages quote and link to is there.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// Each page's path from the root, and its text.
+fn pages() -> Vec<(String, String)> {
+    let docs = fs::read_dir(root().join("docs")).unwrap();
+    let docs = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    let paths = docs.filter(|path| path.ends_with(".md")).chain(["README.md".into()]);
+    paths.map(|path| (path.clone(), fs::read_to_string(root().join(path)).unwrap())).collect()
+}
+
+fn trimmed(text: &str) -> String {
+    text.lines().map(str::trim).collect::<Vec<_>>().join("\n")
+}
+
+/// A block under `<!-- from: PATH -->` is a passage of that file, apart from its indentation.
+#[test]
+fn quoted_code_is_in_its_file() {
+    let mut quotes = 0;
+    for (page, text) in pages() {
+        for quote in text.split("<!-- from: ").skip(1) {
+            let (source, rest) = quote.split_once(" -->\n```").expect("a fence follows the mark");
+            let code = rest.split_once('\n').unwrap().1.split_once("\n```").unwrap().0;
+            let file = fs::read_to_string(root().join(source)).unwrap_or_default();
+            assert!(trimmed(&file).contains(&trimmed(code)), "{page}: {source} lacks\n{code}");
+            quotes += 1;
+        }
+    }
+    assert!(quotes > 0);
+}
+
+#[test]
+fn all_rust_is_a_doctest_or_a_quote() {
+    let doctested = include_str!("../src/lib.rs");
+    for (page, text) in pages() {
+        let unquoted = text.matches("```rust").count() - text.matches("-->\n```rust").count();
+        assert!(unquoted == 0 || doctested.contains(&page), "add {page} to tests/docs/src/lib.rs");
+    }
+}
+
+#[test]
+fn links_lead_to_files_and_headings() {
+    for (page, text) in pages() {
+        let prose: String = text.split('`').step_by(2).collect();
+        let targets = prose.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for target in targets.filter(|target| !target.contains("://")) {
+            let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
+            let own = root().join(&page);
+            let path = if file.is_empty() { own } else { own.parent().unwrap().join(file) };
+            assert!(path.exists(), "{page} links to {target}");
+            if !anchor.is_empty() {
+                let linked = fs::read_to_string(path).unwrap();
+                let mut headings = linked.lines().filter(|line| line.starts_with('#'));
+                assert!(headings.any(|it| slug(it) == anchor), "{page} links to {target}");
+            }
+        }
+    }
+}
+
+fn slug(heading: &str) -> String {
+    let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+    words.chars().filter(|&it| it.is_alphanumeric() || it == '-' || it == '_').collect()
+}

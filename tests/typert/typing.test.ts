@@ -1,0 +1,41 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT } from "../support/programs.js";
+
+const STRICT = [
+  "--ignoreConfig",
+  "--noEmit",
+  "--strict",
+  "--exactOptionalPropertyTypes",
+  "--noUncheckedIndexedAccess",
+  "--noPropertyAccessFromIndexSignature",
+  "--noUnusedLocals",
+  "--verbatimModuleSyntax",
+  "--erasableSyntaxOnly",
+  "--isolatedModules",
+];
+
+test.each([
+  ["esnext", "bundler"],
+  ["nodenext", "nodenext"],
+])("the client passes strict tsc as %s under %s, and refuses what is false", (module, resolution) => {
+  const options = ["--target", "es2022", "--types", "", "--module", module, "--moduleResolution", resolution];
+  const files = ["tests/typert/typing.ts", "tests/typert/guide.ts"];
+  const tsc = spawnSync(join(ROOT, "node_modules/.bin/tsc"), [...STRICT, ...options, ...files], {
+    cwd: ROOT,
+    encoding: "utf8",
+  });
+  expect({ status: tsc.status, errors: tsc.stdout }).toEqual({ status: 0, errors: "" });
+});
+
+test("generated code holds no any, and nothing that a doc comment let out", () => {
+  const folder = join(import.meta.dirname, "generated");
+  const files = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".ts"));
+  expect(files).toContain("types.ts");
+  for (const file of files) {
+    const code = readFileSync(join(folder, file), "utf8").replaceAll(/\/\*[^]*?\*\/|\/\/.*/g, "");
+    expect(code, file).not.toMatch(/\bany\b|injected|Proxy/);
+  }
+});

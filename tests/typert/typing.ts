@@ -1,0 +1,48 @@
+// Never run: typing.test.ts gives it to tsc. Each `@ts-expect-error` is a lie that must not compile.
+
+import * as core from "./generated/core.js";
+import { type Issue, type JsonValue, createClient, safe } from "./generated/index.js";
+import calls from "./generated/services/calls/Calls.js";
+
+type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
+declare function exactly<Expected>(): <Actual>(value: Actual, ...same: Same<Actual, Expected> extends true ? [] : [never]) => void;
+
+const remote = createClient({ url: "" });
+
+exactly<number>()(await remote.calls.divide(1, 2));
+exactly<void>()(await remote.calls.nothing());
+exactly<string | null>()(await remote.calls.header("accept", { signal: AbortSignal.abort() }));
+exactly<JsonValue | undefined>()((await remote.constructor.map({}))["key"]);
+exactly<Issue>()(await remote.constructor.report({ number: 1 }));
+// @ts-expect-error the check above can fail
+exactly<string>()(await remote.calls.divide(1, 2));
+// @ts-expect-error a missing argument
+await remote.calls.divide(1);
+// @ts-expect-error a wrong type
+await remote.calls.divide(1, "2");
+// @ts-expect-error `Caller` does not travel
+await remote.calls.header("accept", "caller");
+// @ts-expect-error an id is a string
+await remote.constructor.waysForward({ id: 1, bytes: "", slots: {} });
+await remote.constructor.waysForward({ id: "1", bytes: "", slots: { 1: [null] }, due: null });
+
+const divided = await safe(remote.calls.divide(1, 0));
+if (divided.ok) exactly<number>()(divided.value);
+else if (divided.error.code === "division-by-zero") exactly<number>()(divided.error.details.dividend);
+else if (divided.error.code === "input-invalid") exactly<string | undefined>()(divided.error.details.issues[0]?.path);
+
+const pinged = await safe(remote.calls.ping());
+// @ts-expect-error another method's code
+if (!pinged.ok && pinged.error.code === "division-by-zero") throw pinged.error;
+
+exactly<string>()(await remote.$scope("room", "red").calls.greet("Hi"));
+exactly<number>()(await remote.$scope("room", "red").counter.add(1));
+// @ts-expect-error no such lookup
+remote.$scope("house", "red");
+// @ts-expect-error a method without the lookup
+await remote.$scope("room", "red").calls.ping();
+
+const empty = core.createClient({ url: "" });
+// @ts-expect-error nothing is mounted
+await empty.calls.divide(1, 2);
+exactly<number>()(await empty.$mount(calls).methods.divide(1, 2));

@@ -1,0 +1,313 @@
+//! What projects: serde, the gateway, the schemas and TypeScript say the same of each type.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::marker::PhantomData;
+use std::net::Ipv4Addr;
+use std::num::NonZeroI8;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use typert::{AsString, Base64, Patch};
+
+use crate::support::project;
+
+const MAX_SAFE: i64 = (1 << 53) - 1;
+
+#[test]
+fn integers_have_the_bounds_of_their_type_and_of_javascript() {
+    project::<u8>()
+        .keeps(json!(255))
+        .turns(json!(1.0), json!(1))
+        .refuses(json!(256), "/value: expected an integer from 0 to 255")
+        .refuses(json!(1.5), "/value: expected an integer")
+        .refuses(json!("1"), "/value: expected an integer");
+    project::<i64>()
+        .keeps(json!(-MAX_SAFE))
+        .refuses(json!(MAX_SAFE + 1), "/value: expected an integer from -9007199254740991")
+        .declares("value: number");
+    project::<NonZeroI8>().keeps(json!(-128)).refuses(json!(0), "/value: expected an integer");
+}
+
+#[test]
+fn floats_and_characters() {
+    project::<f32>().keeps(json!(0.1)).refuses(json!(1e39), "/value: expected a number");
+    project::<char>().keeps(json!("🦀")).refuses(json!("ab"), "/value: expected a string of 1");
+}
+
+#[test]
+fn collections() {
+    project::<BTreeSet<u8>>().keeps(json!([1, 2])).refuses(json!([1, 1]), "/value: expected an");
+    project::<[bool; 2]>().keeps(json!([true, false])).refuses(json!([true]), "/value: expected");
+    project::<(u8, String)>()
+        .keeps(json!([1, "a"]))
+        .refuses(json!([1, 2]), "/value/1: expected a string")
+        .declares("[number, string]");
+    project::<Vec<Option<bool>>>().keeps(json!([null, true])).declares("(boolean | null)[]");
+    project::<Vec<Result<u8, String>>>().keeps(json!([{ "Ok": 1 }, { "Err": "no" }]));
+}
+
+#[test]
+fn map_keys_are_exact() {
+    let integers = project::<HashMap<i8, bool>>();
+    integers.keeps(json!({ "-128": true, "0": true, "127": false }));
+    for key in ["128", "01", "-0", "+1", "1.0", " 1", "1\n", ""] {
+        integers.refuses(json!({ key: true }), "/value/");
+    }
+    project::<BTreeMap<String, u8>>().keeps(json!({ "__proto__": 1, "": 2 }));
+
+    #[typert::wire]
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    enum Side {
+        Left,
+        Right,
+    }
+    project::<BTreeMap<Side, u8>>()
+        .keeps(json!({ "Left": 1 }))
+        .refuses(json!({ "Up": 1 }), "/value/Up: expected a key");
+}
+
+#[test]
+fn a_struct_is_closed_and_an_option_may_be_absent_or_null() {
+    #[typert::wire]
+    #[serde(rename_all = "camelCase")]
+    struct Note {
+        r#type: u8,
+        due_at: Option<u8>,
+    }
+    project::<Vec<Note>>()
+        .turns(json!([{ "type": 1 }]), json!([{ "type": 1, "dueAt": null }]))
+        .keeps(json!([{ "type": 1, "dueAt": null }]))
+        .refuses(json!([{ "type": 1, "due_at": 2 }]), "/value/0/due_at: unknown field")
+        .refuses(json!([{}]), "/value/0/type: missing")
+        .refuses(json!([[1, 2]]), "/value/0: expected an object")
+        .declares("Note = { type: number; dueAt: number | null }")
+        .declares("dueAt?: number | null")
+        .declares("value: t.NoteInput[]");
+}
+
+#[test]
+fn each_direction_has_its_own_shape() {
+    #[typert::wire]
+    #[derive(Default)]
+    #[serde(default)]
+    struct Account {
+        #[serde(rename(deserialize = "login", serialize = "name"))]
+        name: String,
+        #[serde(skip_serializing)]
+        password: String,
+        #[serde(skip_deserializing)]
+        visits: u8,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        tags: Vec<u8>,
+        #[serde(skip)]
+        _lock: std::sync::Mutex<()>,
+    }
+    assert!(Account::default().password.is_empty());
+    project::<Account>()
+        .turns(json!({}), json!({ "name": "", "visits": 0 }))
+        .turns(json!({ "login": "a", "password": "b" }), json!({ "name": "a", "visits": 0 }))
+        .refuses(json!({ "visits": 1 }), "/value/visits: unknown field")
+        .refuses(json!({ "name": "a" }), "/value/name: unknown field");
+}
+
+#[test]
+fn the_four_taggings() {
+    macro_rules! shape {
+        ($name:ident $(, $($tagging:tt)*)?) => {
+            #[typert::wire]
+            $(#[serde($($tagging)*)])?
+            enum $name {
+                Dot,
+                Circle { radius: u8 },
+            }
+        };
+    }
+    shape!(External);
+    shape!(Internal, tag = "kind");
+    shape!(Adjacent, tag = "t", content = "c");
+    shape!(Untagged, untagged);
+    project::<External>()
+        .keeps(json!("Dot"))
+        .keeps(json!({ "Circle": { "radius": 1 } }))
+        .refuses(json!({ "Dot": null }), "/value");
+    project::<Internal>()
+        .keeps(json!({ "kind": "Dot" }))
+        .refuses(json!({ "kind": "Dot", "radius": 1 }), "/value/radius: unknown field")
+        .refuses(json!({ "kind": "Circle", "radius": -1 }), "/value/radius: expected an integer");
+    project::<Adjacent>()
+        .keeps(json!({ "t": "Dot" }))
+        .keeps(json!({ "t": "Circle", "c": { "radius": 1 } }))
+        .refuses(json!({ "t": "Circle" }), "/value");
+    project::<Untagged>().keeps(json!(null)).keeps(json!({ "radius": 1 }));
+}
+
+#[test]
+fn an_untagged_variant_follows_the_tagged_ones() {
+    #[typert::wire]
+    #[serde(tag = "kind", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+    enum Step {
+        RunCommand {
+            work_dir: String,
+        },
+        #[serde(untagged)]
+        Text(String),
+    }
+    project::<Step>()
+        .keeps(json!({ "kind": "run-command", "workDir": "/" }))
+        .keeps(json!("hello"))
+        .refuses(json!({ "kind": "Text" }), "/value");
+}
+
+#[test]
+fn flattened_structs_and_enums_stay_closed() {
+    #[typert::wire]
+    struct Page {
+        limit: Option<u8>,
+    }
+    #[typert::wire]
+    #[serde(tag = "by")]
+    enum Filter {
+        Name { name: String },
+        Age { age: u64 },
+    }
+    #[typert::wire]
+    struct Query {
+        #[serde(flatten)]
+        page: Page,
+        #[serde(flatten)]
+        filter: Filter,
+    }
+    project::<Query>()
+        .keeps(json!({ "limit": 1, "by": "Name", "name": "a" }))
+        .turns(json!({ "by": "Age", "age": 2.0 }), json!({ "limit": null, "by": "Age", "age": 2 }))
+        .refuses(json!({ "by": "Age", "age": 2, "name": "a" }), "/value/name: unknown field");
+}
+
+#[test]
+fn limits_are_enforced_at_every_depth() {
+    #[typert::wire]
+    struct Form {
+        #[schemars(length(min = 1, max = 2), inner(regex(pattern = "^[a-z]+$")))]
+        tags: Vec<String>,
+        #[schemars(range(min = 1, max = 5))]
+        stars: Option<u64>,
+    }
+    project::<Form>()
+        .keeps(json!({ "tags": ["a"], "stars": 5 }))
+        .refuses(json!({ "tags": [] }), "/value/tags: expected an array of 1 to 2 items")
+        .refuses(json!({ "tags": ["A"] }), "/value/tags/0: expected a string that matches")
+        .refuses(json!({ "tags": ["a"], "stars": 6 }), "/value/stars: expected an integer from 1");
+}
+
+#[test]
+fn generics_keep_their_names_and_markers_stay_out() {
+    struct HostOnly;
+    #[typert::wire]
+    #[serde(bound = "")]
+    struct Id<Of> {
+        value: u8,
+        #[serde(skip)]
+        _of: PhantomData<Of>,
+    }
+    #[typert::wire]
+    struct Page<T: Clone>
+    where
+        T: Send,
+    {
+        items: Vec<T>,
+    }
+    project::<(Page<u8>, Page<String>, Id<HostOnly>)>()
+        .keeps(json!([{ "items": [1] }, { "items": ["a"] }, { "value": 1 }]))
+        .refuses(json!([{ "items": [1] }, { "items": [1] }, { "value": 1 }]), "/value/1/items/0")
+        .declares("[t.Page<number>, t.Page<string>, t.Id]");
+}
+
+#[test]
+fn recursion_is_checked_in_time_that_follows_the_size() {
+    #[typert::wire]
+    #[serde(tag = "op")]
+    enum Expression {
+        Not { of: Box<Expression> },
+        Quote { of: Box<Expression> },
+        Leaf,
+    }
+    // A validator that entered `of` for each variant would need 2^100 steps.
+    let nest = |leaf| (0..100).fold(leaf, |of, _| json!({ "of": of, "op": "Quote" }));
+    let expressions = project::<Expression>();
+    expressions.keeps(nest(json!({ "op": "Leaf" })));
+    expressions.refuses(nest(json!({ "op": "Other" })), "/value/of/of/of");
+}
+
+#[test]
+fn conversions_have_the_shape_of_what_they_convert_from() {
+    #[typert::wire]
+    #[derive(Clone)]
+    #[serde(try_from = "u8", into = "u8")]
+    struct Even {
+        half: u8,
+    }
+    impl TryFrom<u8> for Even {
+        type Error = &'static str;
+        fn try_from(number: u8) -> Result<Self, Self::Error> {
+            number.is_multiple_of(2).then_some(Self { half: number / 2 }).ok_or("it is odd")
+        }
+    }
+    impl From<Even> for u8 {
+        fn from(even: Even) -> Self {
+            even.half * 2
+        }
+    }
+    #[typert::wire]
+    #[serde(transparent)]
+    struct Name {
+        text: String,
+    }
+    project::<Even>().keeps(json!(4)).fails_on(json!(3), "/value: it is odd");
+    project::<Name>().keeps(json!("a")).declares("type Name = string;");
+}
+
+#[test]
+fn the_ways_forward() {
+    mod seconds {
+        use super::Duration;
+        use serde::{Deserialize, Deserializer, Serializer};
+
+        pub(super) fn serialize<S: Serializer>(it: &Duration, to: S) -> Result<S::Ok, S::Error> {
+            to.serialize_u64(it.as_secs())
+        }
+        pub(super) fn deserialize<'de, D: Deserializer<'de>>(it: D) -> Result<Duration, D::Error> {
+            u64::deserialize(it).map(Duration::from_secs)
+        }
+    }
+    #[typert::wire]
+    struct Edit {
+        #[typert(patch)]
+        due: Patch<u8>,
+        #[serde(with = "seconds")]
+        #[typert(as = "u32")]
+        timeout: Duration,
+    }
+    project::<Edit>()
+        .keeps(json!({ "timeout": 1 }))
+        .keeps(json!({ "timeout": 1, "due": null }))
+        .keeps(json!({ "timeout": 1, "due": 2 }))
+        .refuses(json!({ "timeout": "1s" }), "/value/timeout: expected an integer");
+    project::<AsString<u64>>()
+        .keeps(json!("18446744073709551615"))
+        .refuses(json!("18446744073709551616"), "/value: expected a string")
+        .refuses(json!(1), "/value: expected a string");
+    project::<Base64>().keeps(json!("AP8=")).fails_on(json!("not base64"), "/value");
+    project::<Value>().keeps(json!({ "a": [null, 1.5] })).declares("value: t.JsonValue");
+}
+
+#[test]
+fn types_of_other_crates() {
+    project::<uuid::Uuid>()
+        .keeps(json!("67e55044-10b1-426f-9247-bb680e5fe0c8"))
+        .refuses(json!("67e5504410b1426f9247bb680e5fe0c8"), "/value: expected a string");
+    project::<chrono::DateTime<chrono::Utc>>()
+        .turns(json!("2026-01-02T03:04:05+01:00"), json!("2026-01-02T02:04:05Z"))
+        .refuses(json!("2026-02-30T00:00:00Z"), "/value");
+    project::<url::Url>().keeps(json!("https://example.org/")).fails_on(json!("nowhere"), "/value");
+    project::<Ipv4Addr>().keeps(json!("10.0.0.1")).refuses(json!("10.0.0.256"), "/value");
+}

@@ -1,0 +1,14 @@
+#[typert::error]
+#[derive(Debug)]
+enum Silent {
+    Failed,
+}
+
+#[typert::error]
+#[derive(Debug, thiserror::Error)]
+enum Late {
+    #[error("no")]
+    TimedOut { after: std::time::Duration },
+}
+
+fn main() {}

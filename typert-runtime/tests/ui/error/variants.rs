@@ -1,0 +1,18 @@
+#[typert::error]
+#[derive(Debug, thiserror::Error)]
+enum GoalError {
+    #[error("no")]
+    Forbidden,
+    #[error("no")]
+    BadUrl,
+    #[error("no")]
+    BadURL,
+    #[error("no")]
+    #[typert(hidden)]
+    Optioned,
+    #[error("no")]
+    #[typert(flatten)]
+    NothingToFlatten,
+}
+
+fn main() {}

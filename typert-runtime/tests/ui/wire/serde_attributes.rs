@@ -1,0 +1,36 @@
+fn custom<S: serde::Serializer>(_: &u8, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str("")
+}
+
+#[typert::wire]
+struct Fields {
+    #[serde(alias = "old")]
+    aliased: u8,
+    #[serde(serialize_with = "custom")]
+    custom: u8,
+}
+
+#[typert::wire]
+#[serde(tag = "kind")]
+enum Variants {
+    #[serde(serialize_with = "custom")]
+    Custom(u8),
+    #[serde(other)]
+    Other,
+}
+
+#[typert::wire]
+#[serde(tag = "kind")]
+struct Tagged {}
+
+#[typert::wire]
+struct Tuple(u8, #[serde(default)] u8);
+
+#[typert::wire]
+#[serde(deny_unknown_fields)]
+struct Denying {
+    #[serde(flatten)]
+    fields: Fields,
+}
+
+fn main() {}

@@ -1,0 +1,59 @@
+"""What the benchmarks share.
+
+`BENCH_QUICK=1` shrinks each of them, and `BENCH_PROFILE=debug` runs it on the debug build. Both
+only show that a script works; the figures then mean nothing.
+"""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+QUICK = bool(os.environ.get("BENCH_QUICK"))
+PROFILE = os.environ.get("BENCH_PROFILE", "release")
+
+
+def binary(name: str) -> str:
+    return str(ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / PROFILE / name)
+
+
+@dataclass
+class Server:
+    url: str
+    pid: int
+
+
+@contextmanager
+def serving(*command: str) -> Iterator[Server]:
+    """Runs a program that prints its URL on stdout."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            url = re.search(r"\w+://\S+", process.stdout.readline())
+            if not url:
+                raise RuntimeError(f"{command[0]} printed no URL")
+            yield Server(url[0], process.pid)
+        finally:
+            process.kill()
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "**missed**"
+
+
+def print_table(title: str, head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title}\n")
+    for row in [head, ["---"] * len(head), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def build_peers(*binaries: str) -> None:
+    """Builds binaries of `xtask/bench/servers`, which is a workspace of its own."""
+    command = ["cargo", "build", "--quiet", "--manifest-path", "xtask/bench/servers/Cargo.toml"]
+    command += ["--target-dir", str(Path(binary("")).parent)]
+    command += ["--release"] if PROFILE == "release" else []
+    subprocess.run(command + [f"--bin={name}" for name in binaries], cwd=ROOT, check=True)

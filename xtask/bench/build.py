@@ -1,0 +1,68 @@
+"""The clean debug build of the guide's first app, beside a bare axum app that does the same."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from _common import ROOT, print_table
+
+MANIFEST = """\
+[package]
+name = "app"
+edition = "2024"
+
+[dependencies]
+axum = "0.8"
+tokio = { version = "1", features = ["full"] }
+"""
+
+BARE = """\
+#[derive(serde::Deserialize)]
+struct Greeting { name: String }
+
+#[tokio::main]
+async fn main() -> std::io::Result<()> {
+    let greet = async |it: axum::Json<Greeting>| axum::Json(format!("Hello, {}", it.name));
+    let app = axum::Router::new().route("/greet", axum::routing::post(greet));
+    axum::serve(tokio::net::TcpListener::bind("127.0.0.1:3000").await?, app).await
+}
+"""
+
+
+def build(dependency: str, source: str) -> tuple[float, float]:
+    """Seconds for a clean build, and for the build after an edit."""
+    with tempfile.TemporaryDirectory() as folder:
+        app = Path(folder)
+        (app / "src").mkdir()
+        (app / "Cargo.toml").write_text(MANIFEST + dependency)
+        shutil.copy(ROOT / "Cargo.lock", app)
+        env = os.environ | {"CARGO_TARGET_DIR": str(app / "target")}
+
+        def cargo(command: str, code: str) -> float:
+            (app / "src/main.rs").write_text(code)
+            began = time.perf_counter()
+            subprocess.run(["cargo", command, "--quiet"], cwd=app, env=env, check=True)
+            return time.perf_counter() - began
+
+        cargo("fetch", source)
+        return cargo("build", source), cargo("build", source.replace("Hello", "Welcome"))
+
+
+def main() -> None:
+    guide = re.findall(r"```rust,no_run\n(.*?)```", (ROOT / "docs/guide.md").read_text(), re.S)[0]
+    bare = build('serde = { version = "1", features = ["derive"] }', BARE)
+    ours = build(f"typert-runtime.path = {json.dumps(str(ROOT / 'typert-runtime'))}", guide)
+    rows = [
+        [name, f"{theirs:.1f} s", f"{mine:.1f} s", f"{mine / theirs:.1f}×"]
+        for name, theirs, mine in zip(["clean", "after an edit"], bare, ours, strict=True)
+    ]
+    print_table("Debug build time", ["Build", "Bare axum", "With Typert", "Ratio"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+"""Server CPU per echo call: Typert beside a hand-written axum handler, jsonrpsee and tRPC.
+
+Each server has one thread and one core; the load comes from the other core, over 16 connections.
+Rounds alternate between the servers, and each figure is a median.
+"""
+
+import json
+import os
+import socket
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median
+from urllib.parse import urlsplit
+
+from _common import QUICK, ROOT, Server, binary, build_peers, print_table, serving, verdict
+
+ROUNDS, SECONDS, CONNECTIONS, TARGET = (1, 0.1, 2, 1.15) if QUICK else (11, 0.7, 16, 1.15)
+TYPERT, AXUM = "Typert", "axum `Json<T>`"
+
+# Each server's command, its path, and the body that carries an order to it.
+SERVERS: dict[str, tuple[list[str], str, Callable[[object], object]]] = {
+    AXUM: ([binary("echo-server"), "axum"], "/api/orders/echo", lambda order: order),
+    TYPERT: (
+        [binary("echo-server"), "typert"],
+        "/api/orders/echo",
+        lambda order: {
+            "type": "client-request",
+            "rpcId": "1",
+            "method": "orders/echo",
+            "payload": {"args": {"order": order}},
+        },
+    ),
+    "jsonrpsee": (
+        [binary("echo-server"), "jsonrpsee"],
+        "/",
+        lambda order: {"jsonrpc": "2.0", "id": 1, "method": "echo", "params": [order]},
+    ),
+    "tRPC with zod": (
+        ["node", str(ROOT / "xtask/bench/servers/trpc.mjs")],
+        "/echo",
+        lambda order: order,
+    ),
+}
+
+
+def compact(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def order_of(items: int) -> object:
+    lines = [
+        {"sku": f"SKU-{at:05}", "quantity": at % 9 + 1, "price": at + 0.25, "gift": at % 2 == 0}
+        for at in range(items)
+    ]
+    head = {"orderId": 1234567, "customer": "customer-000042", "status": "open", "note": "by noon"}
+    return head | {"items": lines}
+
+
+def cpu_seconds(pid: int) -> float:
+    """From the scheduler's own count, which is finer than clock ticks."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
+def read_reply(connection: socket.socket) -> bytes:
+    reply = b""
+    # Each server's JSON ends with the order's last item and closing brackets.
+    while b"}]}" not in reply[-32:] or (b"chunked" in reply[:400] and reply[-5:] != b"0\r\n\r\n"):
+        reply += connection.recv(1 << 17) or fail(reply)
+    return reply
+
+
+def fail(reply: bytes) -> bytes:
+    raise RuntimeError(f"the server did not echo the order: {reply[:400]!r}")
+
+
+def microseconds_per_call(server: Server, path: str, body: bytes, order: bytes) -> float:
+    address = urlsplit(server.url)
+    head = f"POST {path} HTTP/1.1\r\nhost: {address.netloc}\r\ncontent-type: application/json\r\n"
+    request = f"{head}content-length: {len(body)}\r\n\r\n".encode() + body
+    with ExitStack() as stack:
+        connections = [
+            stack.enter_context(socket.create_connection((address.hostname, address.port), 10))
+            for _ in range(CONNECTIONS)
+        ]
+        calls, before, deadline = 0, cpu_seconds(server.pid), time.monotonic() + SECONDS
+        while time.monotonic() < deadline:
+            for connection in connections:
+                connection.sendall(request)
+            replies = [read_reply(connection) for connection in connections]
+            calls += len(replies)
+        spent = cpu_seconds(server.pid) - before
+    if order not in replies[0]:
+        fail(replies[0])
+    return spent / calls * 1e6
+
+
+def main() -> None:
+    build_peers("echo-server")
+    orders = {"150 B": order_of(1), "50 KB": order_of(820)}
+    samples: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
+    cores = sorted(os.sched_getaffinity(0))
+    with ExitStack() as stack:
+        os.sched_setaffinity(0, cores[:1])
+        servers = {name: stack.enter_context(serving(*it[0])) for name, it in SERVERS.items()}
+        os.sched_setaffinity(0, cores[-1:])
+        # The first round only warms up Node's compiler.
+        for _ in range(1 + ROUNDS):
+            for size, order in orders.items():
+                for name, (_, path, wrap) in SERVERS.items():
+                    body = compact(wrap(order))
+                    spent = microseconds_per_call(servers[name], path, body, compact(order))
+                    samples[name, size].append(spent)
+
+    def ratio(name: str, size: str) -> float:
+        rounds = zip(samples[name, size][1:], samples[AXUM, size][1:], strict=True)
+        return median(ours / theirs for ours, theirs in rounds)
+
+    def cell(name: str, size: str) -> str:
+        return f"{median(samples[name, size][1:]):,.1f} µs, {ratio(name, size):.2f}×"
+
+    rows = [[name, *(cell(name, size) for size in orders)] for name in SERVERS]
+    verdicts = [verdict(ratio(TYPERT, size) <= TARGET) for size in orders]
+    print_table(
+        "Server CPU per call", ["Server", *orders], [*rows, [f"Target, {TARGET}×", *verdicts]]
+    )
+
+
+if __name__ == "__main__":
+    main()
