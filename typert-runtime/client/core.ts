@@ -11,3 +11,4 @@ export {
 export { type GatewayError, type Issue, RemoteError } from "./runtime/errors.js";
 export type { Retry } from "./runtime/retry.js";
 export type { StreamOptions } from "./runtime/stream.js";
+export { type LinkState, type WebSocketLink, type WebSocketOptions, webSocket } from "./runtime/websocket.js";

@@ -65,6 +65,13 @@ export interface Request {
   signal: AbortSignal;
   /** Where a stream goes on. */
   cursor?: string | undefined;
+  /** Whether a stream is trying again by itself. */
+  isRetry?: boolean;
+}
+
+/** The generated client and the server disagree on whether a method streams. */
+export function mismatch({ endpoint }: Request, what: string): RemoteError {
+  return new RemoteError("bad-request", `${endpoint} ${what}; generate the client again`, { issues: [] });
 }
 
 export type Item = [value: unknown, cursor: string | undefined];

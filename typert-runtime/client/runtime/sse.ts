@@ -1,4 +1,4 @@
-import type { Carried, Item, Request } from "./call.js";
+import { type Carried, type Item, type Request, mismatch } from "./call.js";
 import { type WireError, fromWire } from "./errors.js";
 import { type HttpOptions, send, unwrap } from "./http.js";
 import { type Watchdog, watch } from "./retry.js";
@@ -10,7 +10,7 @@ export async function* events(options: HttpOptions, request: Request): Carried {
   const [response, rpcId] = await send(options, { ...request, headers });
   if (!response.body || !response.headers.get("content-type")?.startsWith("text/event-stream")) {
     unwrap(await response.json(), rpcId);
-    throw fromWire({ code: "bad-request", message: `${request.endpoint} is no stream`, details: { issues: [] } });
+    throw mismatch(request, "is no stream");
   }
 
   const reader = response.body.getReader();

@@ -105,6 +105,8 @@ impl Gateway {
             let _running = running;
             let stream = counted.map(|counted| (fired.0.clone().drop_guard(), counted));
             match gateway.run(&mounted, values, cursor.as_deref(), caller, &fired).await {
+                // Its client may resume it elsewhere.
+                Err(_) if stream.is_some() && mounted.unmounted.is_cancelled() => Err(stopped()),
                 Err(_) if fired.is_cancelled() => Err(cancelled()),
                 Err(error) => Err(error),
                 Ok(Answer::Whole(reply)) => Ok(Answer::Whole(reply)),

@@ -28,17 +28,17 @@ impl Denied {
 type Check = dyn Fn(Caller) -> BoxFuture<'static, Result<(), Denied>> + Send + Sync;
 
 #[derive(Clone)]
-pub(super) struct Guard(Arc<Check>);
+pub(crate) struct Guard(Arc<Check>);
 
 impl Guard {
-    pub(super) fn new<F>(check: impl Fn(Caller) -> F + Send + Sync + 'static) -> Self
+    pub(crate) fn new<F>(check: impl Fn(Caller) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<(), Denied>> + Send + 'static,
     {
         Self(Arc::new(move |caller| Box::pin(check(caller))))
     }
 
-    pub(super) async fn admit(&self, caller: &Caller) -> Result<(), CallError> {
+    pub(crate) async fn admit(&self, caller: &Caller) -> Result<(), CallError> {
         (self.0)(caller.clone()).await.map_err(|denied| denied.0)
     }
 }

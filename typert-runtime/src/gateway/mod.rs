@@ -19,19 +19,25 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 use serde_json::Value;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+#[cfg(feature = "websocket")]
+pub(crate) use self::call::within;
 #[cfg(feature = "http")]
 pub(crate) use self::flow::{Ending, Flow};
 pub use self::flow::{Item, Items};
 pub use self::guard::Denied;
-use self::guard::Guard;
+pub(crate) use self::guard::Guard;
 pub use self::mount::{MountError, Mounting, Registration};
 pub(crate) use self::mounted::Mounted;
 pub use self::resolver::Resolver;
 use crate::service::returns::Reply;
 use crate::{CallError, Caller, Lookup, Service};
+
+/// How long a shutdown waits for clients that are slow to take their last frames.
+const LAST_FRAMES: Duration = Duration::from_secs(1);
 
 /// Calls the services that are mounted on it. Clones share everything.
 #[derive(Clone, Default)]
@@ -47,6 +53,8 @@ struct Shared {
     shutdown: CancellationToken,
     running: TaskTracker,
     streams: TaskTracker,
+    /// Those that a carrier holds by itself, which a server's own shutdown does not wait for.
+    connections: TaskTracker,
 }
 
 /// What a gateway takes on at once.
@@ -171,8 +179,21 @@ impl Gateway {
     pub async fn shutdown(&self, grace: Duration) -> usize {
         self.0.shutdown.cancel();
         self.0.running.close();
-        let _ = tokio::time::timeout(grace, self.0.running.wait()).await;
+        self.0.connections.close();
+        let finished = async {
+            self.0.running.wait().await;
+            let _ = timeout(LAST_FRAMES, self.0.connections.wait()).await;
+        };
+        let _ = timeout(grace, finished).await;
         self.0.running.len()
+    }
+
+    /// What tells a connection to close, and what it holds until it has sent its last frames.
+    #[cfg(feature = "websocket")]
+    pub(crate) fn connection(
+        &self,
+    ) -> (CancellationToken, tokio_util::task::task_tracker::TaskTrackerToken) {
+        (self.0.shutdown.child_token(), self.0.connections.token())
     }
 
     pub(crate) fn find(&self, endpoint: &str) -> Result<Arc<Mounted>, CallError> {

@@ -41,9 +41,9 @@ enum Kind {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Payload<'a> {
+pub(super) struct Payload<'a> {
     #[serde(borrow)]
-    args: &'a RawValue,
+    pub(super) args: &'a RawValue,
 }
 
 const NO_RPC_ID: &str = r#""invalid-request""#;
@@ -60,9 +60,7 @@ impl<'a> Envelope<'a> {
             Err(flaw) => flaw.to_string(),
         };
         serde_json::from_str::<IgnoredAny>(text)?;
-        let rpc_id = object::<_, Identified>(&mut serde_json::Deserializer::from_str(text));
-        let rpc_id = rpc_id.ok().map(|it| it.rpc_id).filter(|it| is_string(it));
-        Ok(Self { rpc_id: rpc_id.map_or(NO_RPC_ID, RawValue::get), call: Err(flaw) })
+        Ok(Self { rpc_id: rpc_id(text).unwrap_or(NO_RPC_ID), call: Err(flaw) })
     }
 
     /// The text of the named arguments, if this is a call of `endpoint`.
@@ -81,25 +79,29 @@ impl<'a> Envelope<'a> {
     }
 
     pub(super) fn reply(&self, outcome: &Result<Reply, CallError>) -> String {
-        let error;
-        let [key, value] = match outcome {
-            Ok(Reply::Void) => ["true", ""],
-            Ok(Reply::Json(value)) => [r#"true,"value":"#, value],
-            Err(failure) => {
-                error = json!(failure).to_string();
-                [r#"false,"error":"#, &error]
-            }
-        };
-        [
-            r#"{"type":"server-response","rpcId":"#,
-            self.rpc_id,
-            r#","result":{"ok":"#,
-            key,
-            value,
-            "}}",
-        ]
-        .concat()
+        reply(self.rpc_id, outcome)
     }
+}
+
+/// `rpc_id` is JSON text.
+pub(super) fn reply(rpc_id: &str, outcome: &Result<Reply, CallError>) -> String {
+    let error;
+    let [key, value] = match outcome {
+        Ok(Reply::Void) => ["true", ""],
+        Ok(Reply::Json(value)) => [r#"true,"value":"#, value],
+        Err(failure) => {
+            error = json!(failure).to_string();
+            [r#"false,"error":"#, &error]
+        }
+    };
+    [r#"{"type":"server-response","rpcId":"#, rpc_id, r#","result":{"ok":"#, key, value, "}}"]
+        .concat()
+}
+
+/// The JSON text of a request's id, if the request is an object and its id a string.
+pub(super) fn rpc_id(text: &str) -> Option<&str> {
+    let request = object::<_, Identified>(&mut serde_json::Deserializer::from_str(text)).ok()?;
+    is_string(request.rpc_id).then(|| request.rpc_id.get())
 }
 
 #[derive(Deserialize)]
@@ -108,12 +110,14 @@ struct Identified<'a> {
     rpc_id: &'a RawValue,
 }
 
-fn is_string(json: &RawValue) -> bool {
+pub(super) fn is_string(json: &RawValue) -> bool {
     json.get().starts_with('"')
 }
 
 /// Reads a struct from an object alone. serde's derive would take an array too.
-fn object<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
+pub(super) fn object<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     struct Object<T>(std::marker::PhantomData<T>);
 
     impl<'de, T: Deserialize<'de>> Visitor<'de> for Object<T> {

@@ -2,6 +2,9 @@
 
 mod body;
 mod envelope;
+mod plain;
+#[cfg(feature = "websocket")]
+mod socket;
 mod sse;
 
 use std::sync::Arc;
@@ -14,9 +17,14 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 
 use self::envelope::Envelope;
+#[cfg(feature = "websocket")]
+pub use self::socket::SocketOptions;
 use crate::{Caller, Gateway};
 
 /// Serves `POST /api/<namespace>/<method>`, with the default [`Options`].
+///
+/// `POST /api/v1/<namespace>/<method>` is the same call with no envelope, as `openapi.json` has it.
+/// With the feature `websocket`, `GET /api/socket` carries many calls and streams at once.
 ///
 /// The router has no fallback, so it can be merged into or nested in any app. Tower layers around
 /// it run first, and what they attach to the request reaches the [`Caller`].
@@ -29,12 +37,16 @@ pub fn router_with<S: Clone + Send + Sync + 'static>(
     gateway: Gateway,
     options: Options,
 ) -> Router<S> {
-    Router::new()
+    let router = Router::new();
+    #[cfg(feature = "websocket")]
+    let router = router.route("/api/socket", axum::routing::get(socket::upgrade));
+    router
         .route("/api/{typert_namespace}/{typert_method}", any(serve_call))
+        .route("/api/v1/{typert_namespace}/{typert_method}", any(plain::serve))
         .with_state(Arc::new(Server { gateway, options }))
 }
 
-/// The limits of a router.
+/// The limits and settings of a router.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
@@ -43,11 +55,19 @@ pub struct Options {
     /// How often an idle stream or socket shows that it is alive. A client takes three heartbeats
     /// of silence for a lost connection. 3 s by default.
     pub heartbeat: Duration,
+    /// Who may open a WebSocket, and what one may carry.
+    #[cfg(feature = "websocket")]
+    pub socket: SocketOptions,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { max_body_bytes: 16 << 20, heartbeat: Duration::from_secs(3) }
+        Self {
+            max_body_bytes: 16 << 20,
+            heartbeat: Duration::from_secs(3),
+            #[cfg(feature = "websocket")]
+            socket: SocketOptions::default(),
+        }
     }
 }
 

@@ -48,6 +48,12 @@ impl Caller {
         self.shared.extensions.lock().insert(value);
     }
 
+    /// The same caller, with other headers.
+    #[cfg(feature = "websocket")]
+    pub(crate) fn with_headers(&self, headers: HeaderMap) -> Self {
+        Self::new(headers, self.shared.extensions.lock().clone())
+    }
+
     /// What one call's guards attach must not reach another call made with a clone.
     pub(crate) fn calling(mut self, endpoint: Arc<str>) -> Self {
         if Arc::get_mut(&mut self.shared).is_none() {

@@ -7,6 +7,8 @@ import { type HttpOptions, post } from "./http.js";
 export interface ClientOptions extends HttpOptions {
   /** Carries every call and stream in place of HTTP, as `webSocket()` does. */
   link?: Link | undefined;
+  /** Sees each call's named arguments as JSON, and may throw to keep it from being sent. `zod.ts` has one. */
+  check?: ((endpoint: string, args: string) => void) | undefined;
 }
 
 /** A carrier other than HTTP. */
@@ -125,7 +127,9 @@ function bind(
   const names = entry.args.filter((name) => !Object.hasOwn(supplied, name));
   const encodeValues = (values: unknown[]): string => {
     if (unmounted.aborted) throw new RemoteError("method-unavailable", `${endpoint} was unmounted`, {});
-    return encode({ ...supplied, ...Object.fromEntries(names.map((name, at) => [name, values[at]])) });
+    const args = encode({ ...supplied, ...Object.fromEntries(names.map((name, at) => [name, values[at]])) });
+    client.check?.(endpoint, args);
+    return args;
   };
   const binding = { client, endpoint, names, unmounted, encode: encodeValues };
   return (...values) => (entry.stream ?? call)(binding, values);

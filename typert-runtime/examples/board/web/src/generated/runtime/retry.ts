@@ -5,9 +5,19 @@ import type { RemoteError } from "./errors.js";
 /** The milliseconds to wait after so many failures in a row, or `undefined` to give up. */
 export type Retry = (failures: number, error: RemoteError) => number | undefined;
 
-/** From 0.1 s up to 5 s, spread out so that the clients of a restarted server do not come at once. */
+/** From 0.1 s up to 3 s, spread out so that the clients of a restarted server do not come at once. */
 export function backOff(failures: number): number {
-  return Math.min(50 * 2 ** failures, 5000) * (0.5 + Math.random() / 2);
+  return Math.min(50 * 2 ** failures, 3000) * (0.5 + Math.random() / 2);
+}
+
+/** Whether trying again may help. */
+export function isPassing({ code, details }: RemoteError, wasOpen = false): boolean {
+  if (code === "transport-failed") {
+    const { status = 500 } = details as { status?: number };
+    return status >= 500 || status === 408 || status === 429;
+  }
+  // What a server says while it shuts down, or while all its clients come back at once.
+  return wasOpen && (code === "service-unavailable" || code === "too-many-calls");
 }
 
 /** Resolves after `delay`, or as soon as `signal` fires. */

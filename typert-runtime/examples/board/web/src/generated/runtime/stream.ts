@@ -3,7 +3,7 @@
 import { type CallOptions, type Carried, type Request, type Stream, asRemoteError, follow } from "./call.js";
 import type { Binding, ClientOptions } from "./client.js";
 import type { RemoteError } from "./errors.js";
-import { type Retry, backOff, sleep } from "./retry.js";
+import { type Retry, backOff, isPassing, sleep } from "./retry.js";
 import { events } from "./sse.js";
 
 /** The last argument of every method that streams. */
@@ -12,7 +12,7 @@ export interface StreamOptions extends CallOptions {
   cursor?: string | undefined;
   /** Told when the stream opens, and when it has lost its connection and will try again. */
   onState?: ((state: "open" | "reconnecting") => void) | undefined;
-  /** When a resumable stream tries again. By default it backs off up to 5 s, and never gives up. */
+  /** When a resumable stream tries again. By default it backs off up to 3 s, and never gives up. */
   retry?: Retry | undefined;
 }
 
@@ -59,7 +59,8 @@ function start(binding: Binding, values: unknown[], mayResume: boolean): Stream<
         let error: RemoteError;
         try {
           signal.throwIfAborted();
-          for await (const part of carry(client, { endpoint, args, headers, signal: either, cursor })) {
+          const request = { endpoint, args, headers, signal: either, cursor, isRetry: failures > 0 };
+          for await (const part of carry(client, request)) {
             if ("resumable" in part) {
               clearTimeout(timer);
               [wasOpen, openedAt, mayResume] = [true, Date.now(), part.resumable];
@@ -112,16 +113,6 @@ function start(binding: Binding, values: unknown[], mayResume: boolean): Stream<
 
 function carry(client: ClientOptions, request: Request): Carried {
   return client.link ? client.link.stream(client, request) : events(client, request);
-}
-
-/** Whether trying again may help. */
-function isPassing({ code, details }: RemoteError, wasOpen: boolean): boolean {
-  if (code === "transport-failed") {
-    const { status = 500 } = details as { status?: number };
-    return status >= 500 || status === 408 || status === 429;
-  }
-  // What a server says while it shuts down, or while all its clients come back at once.
-  return wasOpen && ["service-unavailable", "cancelled", "too-many-calls"].includes(code);
 }
 
 /** A listener that throws must not pass for a lost connection. */

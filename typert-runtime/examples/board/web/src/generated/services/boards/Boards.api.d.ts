@@ -12,3 +12,4 @@ export interface Methods {
 /** What `$scope` offers, by the key of the lookup. */
 export interface Scopes {
 }
+//# sourceMappingURL=Boards.api.d.ts.map

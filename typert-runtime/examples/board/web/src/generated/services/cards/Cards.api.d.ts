@@ -71,3 +71,4 @@ export interface Scopes {
     };
   };
 }
+//# sourceMappingURL=Cards.api.d.ts.map

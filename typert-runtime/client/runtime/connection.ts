@@ -1,0 +1,175 @@
+import { type Carried, type Item, type Request, mismatch } from "./call.js";
+import { RemoteError } from "./errors.js";
+import { envelope, unwrap } from "./http.js";
+import { type Watchdog, watch } from "./retry.js";
+
+/** What the link needs of a WebSocket. The browser's and the `ws` package's both have it. */
+export interface Socket {
+  send(text: string): void;
+  close(): void;
+  addEventListener(type: "message", listener: (event: { data: unknown }) => void): void;
+  addEventListener(type: "close", listener: (event: { code: number; reason: string }) => void): void;
+  addEventListener(type: "error", listener: () => void): void;
+}
+
+export type SocketConstructor = new (url: string, protocols: string[]) => Socket;
+
+interface Hello {
+  type: "hello";
+  heartbeat: number;
+  maxFrameBytes: number;
+  window: number;
+}
+
+type CallFrame = { rpcId: string } & (
+  | { type: "server-response" }
+  | { type: "stream-open"; resumable: boolean; cursor?: string }
+  | { type: "stream-items"; items: Item[]; bytes: number }
+);
+
+interface Listener {
+  frame(frame: CallFrame): void;
+  fail(error: unknown): void;
+}
+
+/** The calls and streams of one socket. None of them outlives it, so nothing is sent twice. */
+export interface Connection {
+  /** Resolves once the server has said hello. */
+  opened: Promise<void>;
+  /** Whether a call has had an answer on it. */
+  hasServed(): boolean;
+  /** `headers` is JSON. */
+  call(request: Request, headers: string): Promise<unknown>;
+  stream(request: Request, headers: string): Carried;
+}
+
+/** Opens a socket with `offered`, the JSON of the client's headers. Aborting `life` closes it. */
+export function connect(Socket: SocketConstructor, url: string, offered: string, life: AbortController): Connection {
+  const socket = new Socket(url, ["typert.v1", ...(offered === "{}" ? [] : [`typert.headers.${base64url(offered)}`])]);
+  const listeners = new Map<string, Listener>();
+  let lastId = 0;
+  let hasServed = false;
+  let hello: Hello;
+  let watchdog: Watchdog | undefined;
+
+  const opened = new Promise<void>((resolve, reject) => {
+    socket.addEventListener("message", ({ data }) => {
+      if (life.signal.aborted) return;
+      watchdog?.heard();
+      try {
+        const frame = JSON.parse(String(data)) as Hello | CallFrame;
+        if (frame.type !== "hello") return listeners.get(frame.rpcId)?.frame(frame);
+        hello = frame;
+        watchdog ??= watch(hello.heartbeat, (error) => life.abort(error));
+        resolve();
+      } catch (cause) {
+        life.abort(new Error("the server sent a frame that is not Typert's", { cause }));
+      }
+    });
+    // A close event follows each error, and has the reason.
+    socket.addEventListener("error", () => {});
+    socket.addEventListener("close", ({ code, reason }) => {
+      life.abort(new Error(`the WebSocket closed with ${code}${reason && `: ${reason}`}`));
+    });
+    life.signal.addEventListener("abort", () => {
+      watchdog?.stop();
+      reject(life.signal.reason);
+      for (const listener of listeners.values()) listener.fail(life.signal.reason);
+      listeners.clear();
+      socket.close();
+    });
+  });
+
+  /** Sends a request. Gives its id, and what forgets it and cancels it if it still runs. */
+  function start(request: Request, headers: string, listener: Listener): [string, () => void] {
+    const { signal, cursor } = request;
+    signal.throwIfAborted();
+    life.signal.throwIfAborted();
+    const rpcId = String(++lastId);
+    const own = headers === offered ? "" : `,"headers":${headers}`;
+    const text = envelope(request, rpcId, own + (cursor === undefined ? "" : `,"cursor":${JSON.stringify(cursor)}`));
+    // The server would have to close the connection, and every other call with it.
+    const limit = hello.maxFrameBytes;
+    if (text.length * 3 > limit && new TextEncoder().encode(text).length > limit) {
+      throw new RemoteError("transport-failed", `the call is larger than ${limit} bytes`, { status: 413 });
+    }
+    socket.send(text);
+
+    const finish = (): void => {
+      signal.removeEventListener("abort", abort);
+      if (listeners.delete(rpcId)) socket.send(`{"type":"cancel","rpcId":"${rpcId}"}`);
+    };
+    const abort = (): void => {
+      finish();
+      listener.fail(signal.reason);
+    };
+    signal.addEventListener("abort", abort);
+    listeners.set(rpcId, {
+      fail: listener.fail,
+      frame(frame) {
+        hasServed = true;
+        if (frame.type === "server-response") listeners.delete(rpcId);
+        listener.frame(frame);
+      },
+    });
+    return [rpcId, finish];
+  }
+
+  async function call(request: Request, headers: string): Promise<unknown> {
+    let finish: (() => void) | undefined;
+    try {
+      const reply = await new Promise<CallFrame>((frame, fail) => {
+        [, finish] = start(request, headers, { frame, fail });
+      });
+      if (reply.type !== "server-response") throw mismatch(request, "is a stream");
+      return unwrap(reply, reply.rpcId);
+    } finally {
+      finish?.();
+    }
+  }
+
+  async function* stream(request: Request, headers: string): Carried {
+    // The window bounds it: the server sends more only for what the loop has taken.
+    const inbox: (CallFrame | { type: "lost"; error: unknown })[] = [];
+    let wake: ((value?: unknown) => void) | undefined;
+    const put = (frame: (typeof inbox)[number]): void => {
+      inbox.push(frame);
+      wake?.();
+    };
+    const [rpcId, finish] = start(request, headers, { frame: put, fail: (error) => put({ type: "lost", error }) });
+    let isOpen = false;
+    let taken = 0;
+    try {
+      for (;;) {
+        if (inbox.length === 0) await new Promise((resolve) => (wake = resolve));
+        for (const frame of inbox.splice(0)) {
+          if (frame.type === "lost") throw frame.error;
+          if (frame.type === "server-response") {
+            unwrap(frame, rpcId);
+            if (isOpen) return;
+            throw mismatch(request, "is no stream");
+          }
+          if (frame.type === "stream-open") {
+            isOpen = true;
+            yield { resumable: frame.resumable, cursor: frame.cursor };
+          } else if (frame.type === "stream-items") {
+            yield frame.items;
+            taken += frame.bytes;
+            if (taken < hello.window / 4 || !listeners.has(rpcId)) continue;
+            socket.send(`{"type":"credit","rpcId":"${rpcId}","bytes":${taken}}`);
+            taken = 0;
+          }
+        }
+      }
+    } finally {
+      finish();
+    }
+  }
+
+  return { opened, hasServed: () => hasServed, call, stream };
+}
+
+function base64url(text: string): string {
+  const bytes = Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte));
+  return btoa(bytes.join("")).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+}

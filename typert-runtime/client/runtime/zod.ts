@@ -1,0 +1,118 @@
+// What the schemas in `zod.ts` need to give the gateway's verdict where Zod's own would differ.
+
+import * as z from "zod";
+import { RemoteError } from "./errors.js";
+
+type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+type Check<Value> = z.core.$ZodCheck<Value>;
+
+const MAX_ISSUES = 20;
+
+/** The client's `check` option for these methods. It fails as the gateway would. */
+export function checker(methods: Record<string, { args: z.ZodType }>): (endpoint: string, args: string) => void {
+  return (endpoint, args) => {
+    const found = methods[endpoint]?.args.safeParse(JSON.parse(args)).error?.issues ?? [];
+    const issues = found.slice(0, MAX_ISSUES).map(({ path, message }) => ({ path: pointer(path), message }));
+    if (!issues[0]) return;
+    const details = { issues, truncated: found.length > MAX_ISSUES };
+    throw new RemoteError("input-invalid", `${issues[0].path}: ${issues[0].message}`, details);
+  };
+}
+
+function pointer(path: PropertyKey[]): string {
+  return path.map((step) => `/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+}
+
+/** A type that holds itself. */
+export function later<Value>(schema: () => z.ZodType): z.ZodType<Value, Value> {
+  return z.lazy(schema) as z.ZodType<Value, Value>;
+}
+
+export const json = verbatim<Json>(z.json(), z.json().optional());
+
+export function map<Key extends string, Value>(
+  key: z.ZodType<Key, Key>,
+  value: z.ZodType<Value>,
+): z.ZodType<Entries<Key, Value>, Entries<Key, Value>> {
+  const proto = key.safeParse("__proto__").success ? value : z.never();
+  return verbatim(z.partialRecord(key, value), proto.optional());
+}
+
+type Entries<Key extends string, Value> = string extends Key ? { [key: string]: Value } : { [key in Key]?: Value };
+
+/** An object with a field that is called `__proto__`, `constructor` or the like. */
+export function ownKeys<Schema extends z.ZodObject>(object: Schema): z.ZodType<z.output<Schema>, z.input<Schema>> {
+  return verbatim(object, own(object.shape, "__proto__") as z.ZodType | undefined) as never;
+}
+
+/** Judges a value and leaves it as it is. Zod drops the key `__proto__`, and reads inherited ones. */
+function verbatim<Value>(schema: z.ZodType, proto: z.ZodType | undefined): z.ZodType<Value, Value> {
+  return z.custom<Value>().superRefine((value, context) => {
+    const isPlain = typeof value === "object" && value && Object.getPrototypeOf(value) === Object.prototype;
+    const bare: unknown = isPlain ? Object.assign(Object.create(null), value) : value;
+    for (const issue of schema.safeParse(bare).error?.issues ?? []) context.addIssue({ ...issue });
+    for (const issue of proto?.safeParse(own(value, "__proto__")).error?.issues ?? []) {
+      context.addIssue({ ...issue, path: ["__proto__", ...issue.path] });
+    }
+  });
+}
+
+function own(object: unknown, key: string): unknown {
+  return Object.getOwnPropertyDescriptor(Object(object), key)?.value;
+}
+
+export const nonzero: Check<number> = z.refine<number>((number) => number !== 0, "Invalid number: expected not 0");
+
+export const unique: Check<unknown[]> = z.refine<unknown[]>(
+  (items) => new Set(items.map((item) => JSON.stringify(item, sortKeys))).size === items.length,
+  "Invalid array: expected no repeats",
+);
+
+function sortKeys(_: string, value: unknown): unknown {
+  if (typeof value !== "object" || !value || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([left], [right]) => (left < right ? -1 : 1)));
+}
+
+export function pattern(source: string): Check<string> {
+  // The gateway lets any punctuation be escaped. The flag `u` does not.
+  const strict = source.replaceAll(/\\([^])/g, (escape, mark: string) =>
+    /[ !"#%&',\-:;=@_`~]/.test(mark) ? `\\x${mark.charCodeAt(0).toString(16)}` : escape,
+  );
+  try {
+    return z.regex(new RegExp(strict, "u"));
+  } catch {
+    // It has syntax that only the gateway knows, such as `(?i)`, so the gateway alone judges it.
+    return z.refine(() => true);
+  }
+}
+
+/** A format that is not listed here has a pattern that says it all, or is left to the gateway. */
+export function format(name: string): Check<string> {
+  return z.refine<string>(FORMATS.get(name) ?? (() => true), `Invalid string: expected the format ${name}`);
+}
+
+const passes = (schema: z.ZodType) => (text: string) => schema.safeParse(text).success;
+const isDate = passes(z.iso.date());
+const isIpv4 = passes(z.ipv4());
+const isIpv6 = (text: string): boolean => /^[\da-f:.]+$/i.test(text) && isUrl(`http://[${text}]`);
+const isUrl = (text: string): boolean => URL.canParse(text);
+
+const TIME = /^([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?(z|[+-]([01]\d|2[0-3]):[0-5]\d)$/i;
+const EMAIL = /^([\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*|".*")@(\[.+\]|[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*)$/i;
+const URI = /^[a-z][a-z\d+.-]*:([\w.~:/?#[\]@!$&'()*+,;=-]|%[\da-f]{2})*$/i;
+
+const FORMATS = new Map<string, (text: string) => boolean>([
+  ["date", isDate],
+  ["date-time", (text) => isDate(text.slice(0, 10)) && /^t/i.test(text.slice(10)) && TIME.test(text.slice(11))],
+  ["email", (text) => EMAIL.test(text)],
+  ["ip", (text) => isIpv4(text) || isIpv6(text)],
+  ["ipv6", isIpv6],
+  ["socket-address", isSocketAddress],
+  ["uri", (text) => URI.test(text)],
+  ["url", isUrl],
+]);
+
+function isSocketAddress(text: string): boolean {
+  const [, ipv4 = "", ipv6 = "", port] = /^(?:([\d.]+)|\[([^%]+)(?:%\d+)?\]):(\d+)$/.exec(text) ?? [];
+  return (isIpv4(ipv4) || isIpv6(ipv6)) && Number(port) <= 65535;
+}

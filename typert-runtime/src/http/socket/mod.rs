@@ -1,0 +1,127 @@
+//! Any number of calls and streams on one WebSocket. This file decides who may open one.
+
+mod calls;
+mod connection;
+mod credentials;
+mod frames;
+
+use std::fmt;
+use std::sync::Arc;
+
+use axum::extract::ws::WebSocketUpgrade;
+use axum::extract::{FromRequestParts, Request, State};
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::response::Response;
+
+use self::credentials::Credentials;
+use super::{Refusal, Server};
+use crate::gateway::Guard;
+use crate::{Caller, Denied};
+
+const PROTOCOL: &str = "typert.v1";
+
+/// Who may open a WebSocket, and what one may carry.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct SocketOptions {
+    /// Other origins whose pages may connect, such as `https://app.example`. A page of the server's
+    /// own origin always may, and so may a program that sends no `Origin`.
+    pub allowed_origins: Vec<String>,
+    /// If set, the only headers that a client may add to those of its upgrade request.
+    pub allowed_headers: Option<Vec<HeaderName>>,
+    /// Calls in flight on one connection. One more gets `too-many-calls`. 4,096 by default.
+    pub max_calls: usize,
+    /// Streams open on one connection. One more gets `too-many-calls`. 8,192 by default.
+    pub max_streams: usize,
+    /// The largest message from a client, in bytes. 16 MiB by default.
+    pub max_frame_bytes: usize,
+    guards: Vec<Guard>,
+}
+
+impl Default for SocketOptions {
+    fn default() -> Self {
+        Self {
+            allowed_origins: Vec::new(),
+            allowed_headers: None,
+            max_calls: 4096,
+            max_streams: 8192,
+            max_frame_bytes: 16 << 20,
+            guards: Vec::new(),
+        }
+    }
+}
+
+impl SocketOptions {
+    /// Runs `guard` on each upgrade request, which it may refuse with 401 or 403. What it attaches
+    /// to the caller reaches every call on that connection, and their own guards still run.
+    pub fn guard<F>(&mut self, guard: impl Fn(Caller) -> F + Send + Sync + 'static) -> &mut Self
+    where
+        F: Future<Output = Result<(), Denied>> + Send + 'static,
+    {
+        self.guards.push(Guard::new(guard));
+        self
+    }
+
+    /// Browsers apply no CORS to a WebSocket, and they send cookies with it.
+    fn check_origin(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        let Some(origin) = headers.get(header::ORIGIN) else { return Ok(()) };
+        let origin = origin.to_str().unwrap_or("null");
+        let host = headers.get(header::HOST).and_then(|host| host.to_str().ok());
+        let is_own = (origin.split_once("://").zip(host))
+            .is_some_and(|((_, authority), host)| authority.eq_ignore_ascii_case(host));
+        let is_listed = |it: &String| it.trim_end_matches('/').eq_ignore_ascii_case(origin);
+        if is_own || self.allowed_origins.iter().any(is_listed) {
+            return Ok(());
+        }
+        let message = "a page of this origin may not connect; it is not in `allowed_origins`";
+        Err((StatusCode::FORBIDDEN, message.into()))
+    }
+}
+
+impl fmt::Debug for SocketOptions {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("SocketOptions")
+            .field("allowed_origins", &self.allowed_origins)
+            .field("allowed_headers", &self.allowed_headers)
+            .field("max_calls", &self.max_calls)
+            .field("max_streams", &self.max_streams)
+            .field("max_frame_bytes", &self.max_frame_bytes)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A browser hides why an upgrade failed, so a plain GET gets the same refusals, or else 426.
+pub(super) async fn upgrade(
+    State(server): State<Arc<Server>>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    let (mut head, _) = request.into_parts();
+    let options = &server.options.socket;
+    options.check_origin(&head.headers)?;
+    let upgrade = WebSocketUpgrade::from_request_parts(&mut head, &()).await;
+    let credentials = Credentials::of(head, options)?;
+    for guard in &options.guards {
+        guard.admit(credentials.connected()).await.map_err(|denied| match &*denied.code {
+            "unauthorized" => (StatusCode::UNAUTHORIZED, denied.message),
+            "forbidden" => (StatusCode::FORBIDDEN, denied.message),
+            _ => (StatusCode::INTERNAL_SERVER_ERROR, denied.message),
+        })?;
+    }
+    let (stopping, counted) = server.gateway.connection();
+    if stopping.is_cancelled() {
+        return Err((StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down".into()));
+    }
+    let upgrade = upgrade.map_err(|flaw| {
+        (StatusCode::UPGRADE_REQUIRED, format!("this path takes a WebSocket: {flaw}"))
+    })?;
+    Ok(upgrade
+        .protocols([PROTOCOL])
+        .max_message_size(options.max_frame_bytes)
+        .max_frame_size(options.max_frame_bytes)
+        // The buffer is zeroed before each read, and an idle connection keeps it.
+        .read_buffer_size(8 << 10)
+        .on_upgrade(move |socket| {
+            connection::serve(socket, server, credentials, stopping, counted)
+        }))
+}
