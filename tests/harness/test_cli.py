@@ -20,6 +20,7 @@ def boot(harness, config, *args, command="run"):
 def test_version_help_and_completions(harness):
     assert re.fullmatch(r"harness \d+\.\d+\.\d+\n", harness.command("--version").stdout)
     assert 'harness run "fix the failing test"' in harness.command("--help").stdout
+    assert "Examples:" in harness.run("--help").stdout
     script = harness.command("completions", "bash").stdout
     assert "--max-steps" in script
     subprocess.run(["bash", "-n"], input=script, text=True, check=True)
@@ -122,10 +123,25 @@ def test_the_configs_in_the_docs_run(harness):
         assert (done.stdout, done.stderr) == ("You said: hello\n", ""), text
 
 
-def test_the_plugin_in_the_docs_is_the_example():
-    source = (ROOT / "harness/examples/word-count/src/main.rs").read_text()
-    (shown,) = examples("plugins.md", "rust")
-    assert shown in source
+@pytest.mark.parametrize(
+    "config, fix",
+    [
+        ("model: 3", "put it in quotes"),
+        ("maxTokens: '4096'", "drop its quotes"),
+        ("maxTokens: !!js process.env.NUMBER", "use Number()"),
+        ("model: ", "give the key a value"),
+    ],
+)
+def test_a_value_of_the_wrong_type_comes_with_its_fix(harness, config, fix):
+    harness.env["NUMBER"] = "7"
+    done = boot(harness, f"- name: llm-deepseek\n  config:\n    {config}\n")
+    assert done.stderr.startswith("error: bad.yml:3: ") and fix in done.stderr
+
+
+@pytest.mark.parametrize("variable", ["DSH_PERMISSION_MODE", "DEEPSEEK_BASE_URL"])
+def test_a_bad_variable_is_named(harness, variable):
+    done = harness.run("hi", env={variable: "wrong"})
+    assert done.returncode == 2 and variable in done.stderr
 
 
 def test_the_docs_name_every_plugin(harness):

@@ -51,11 +51,6 @@ impl fmt::Display for Problem {
 pub struct Error(pub(crate) Vec<Problem>);
 
 impl Error {
-    /// Every mistake that was found.
-    pub fn problems(&self) -> &[Problem] {
-        &self.0
-    }
-
     pub(crate) fn unplaced(message: impl fmt::Display) -> Self {
         Problem { place: None, message: message.to_string() }.into()
     }

@@ -18,16 +18,6 @@ pub enum Toggle<T> {
     On(T),
 }
 
-impl<T> Toggle<T> {
-    /// The options, if the feature is on.
-    pub fn enabled(&self) -> Option<&T> {
-        match self {
-            Self::Off => None,
-            Self::On(options) => Some(options),
-        }
-    }
-}
-
 impl<T: Default> Default for Toggle<T> {
     fn default() -> Self {
         Self::On(T::default())

@@ -96,10 +96,12 @@ impl Planner<'_> {
         let plugin = self.catalog.get(&row.name).map_err(|unknown| row.place().problem(unknown))?;
         let config = self.config(row, plugin)?;
         let mut blueprint = (plugin.configure)(&config).map_err(|error| {
-            let (path, cause) = (error.path(), error.inner().to_string());
-            let place = row.node.get("config").and_then(|config| place_of(config, path));
+            let (path, mut cause) = (error.path(), explain(error.inner()));
+            let (written, place) = row.node.get("config").and_then(|it| find(it, path)).unzip();
+            if let Some(Node { kind: Kind::Js(source), .. }) = written {
+                cause.push_str(&format!(" (the value of {})", source.trim()));
+            }
             let key = if path.iter().len() == 0 { "config".to_owned() } else { path.to_string() };
-            let cause = cause.replace("missing field", "missing key");
             place.unwrap_or(row.place()).problem(format!("bad {key} for {}: {cause}", plugin.name))
         })?;
         blueprint.needs.extend_from_slice(&surroundings.needs);
@@ -176,13 +178,30 @@ impl Surroundings {
     }
 }
 
+/// Serde's message in a config's words, with the fix where quotes are to blame.
+fn explain(error: &serde_json::Error) -> String {
+    let cause = error.to_string().replace("missing field", "missing key");
+    let Some((found, wanted)) = cause.rsplit_once(", expected ") else { return cause };
+    let found = found.trim_start_matches("invalid type: ");
+    let is_number = |text: &str| text.trim_matches('"').parse::<f64>().is_ok();
+    let hint = match found.split_once(' ') {
+        None if found == "null" => "; give the key a value, or leave it out",
+        Some(("integer" | "floating" | "boolean", _)) if wanted.ends_with("string") => {
+            "; put it in quotes"
+        }
+        Some(("string", text)) if is_number(text) => "; drop its quotes, or use Number() in !!js",
+        _ => "",
+    };
+    format!("{cause}{hint}")
+}
+
 fn is_object(schema: &Value) -> bool {
     let kind = &schema["type"];
     kind == "object" || kind.as_array().is_some_and(|kinds| kinds.contains(&"object".into()))
 }
 
-/// The line of the deepest key or item on `path` that was written out.
-fn place_of<'a>(mut node: &'a Node, path: &Path) -> Option<&'a Place> {
+/// The deepest key or item on `path` that was written out: its value, and its line.
+fn find<'a>(mut node: &'a Node, path: &Path) -> Option<(&'a Node, &'a Place)> {
     let mut place = None;
     for segment in path {
         let next = match (segment, &node.kind) {
@@ -195,5 +214,5 @@ fn place_of<'a>(mut node: &'a Node, path: &Path) -> Option<&'a Place> {
         let Some((inner, line)) = next else { break };
         (node, place) = (inner, Some(line));
     }
-    place
+    Some((node, place?))
 }

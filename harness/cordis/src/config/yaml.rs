@@ -13,6 +13,9 @@ const MAX_DEPTH: usize = 64;
 const MAX_VALUES: usize = 100_000;
 const MAX_TEXT_BYTES: usize = 16 << 20;
 
+/// Text copied from a web page has these. The parser trips on one in that line or the next.
+const NO_BREAK: char = '\u{a0}';
+
 /// What one config has used so far, over all its files, with aliases expanded.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Usage {
@@ -58,8 +61,13 @@ impl<'a> Reader<'a> {
             Some(Err(error)) => {
                 let line = error.marker().line();
                 let written = self.text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-                let hint =
-                    if written.contains("!!js") { "; try quoting the expression" } else { "" };
+                let hint = match self.text.lines().take(line).position(|it| it.contains(NO_BREAK)) {
+                    Some(index) if index + 2 >= line => {
+                        format!("; line {} has a no-break space in place of a space", index + 1)
+                    }
+                    _ if written.contains("!!js") => "; try quoting the expression".to_owned(),
+                    _ => String::new(),
+                };
                 Err(at(line).problem(format!("invalid YAML: {}{hint}", error.info())))
             }
             None => Err(at(0).problem("invalid YAML: the file ends early")),

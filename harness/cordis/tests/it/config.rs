@@ -38,6 +38,10 @@ fn a_mistake_gives_its_line_and_a_suggestion() {
         disk("root: !!js true ? 1 : 2"),
         "main.yml:3: invalid YAML: mapping values are not allowed in this context; try quoting",
     );
+    refused(
+        "- id:\u{a0}a\n  name: echo",
+        "main.yml:2: invalid YAML: mapping values are not allowed in this context; line 1 has a no-",
+    );
     refused("- id: a", "main.yml:1: a row needs a `name`");
     refused("name: echo", "main.yml:1: expected a list of rows");
     refused("- name: echo\n name: x", "main.yml:2: invalid YAML");
