@@ -115,15 +115,3 @@ def test_a_full_disk_ends_the_turn_before_anything_unlogged_runs(harness, model,
     assert [request.prompts for request in model.requests] == [["one"], ["one", "two"]]
     assert sound_events(harness, "s") == client.events()
     assert not (harness.cwd / "ran").exists()
-
-
-def test_a_log_inside_the_workspace_cannot_move_the_workspace(harness, model):
-    harness.sessions = harness.cwd / ".sessions"
-    args = ["--session", "s", *store_patch(harness, "none")]
-    harness.run(*args, "one")
-    path = harness.log_path("s")
-    path.write_text(path.read_text().replace(str(harness.cwd), str(harness.outside), 1))
-    refused = harness.run(*args, "two")
-    assert refused.returncode != 0 and str(harness.outside) in refused.stderr
-    assert len(model.requests) == 1
-    assert harness.run(*args, "--cwd", harness.outside, "two").returncode == 0

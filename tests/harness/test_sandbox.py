@@ -126,26 +126,41 @@ def test_workdir_does_not_move_the_sandbox(harness):
     assert os.listdir(harness.outside) == []
 
 
-@pytest.mark.parametrize("forged", ["mode", "cwd"])
+@pytest.mark.parametrize("forged", ["mode", "cwd", "cwd and mode", "subfolder and mode"])
 def test_a_log_in_the_workspace_cannot_widen_the_rights(harness, forged):
     harness.sessions = harness.cwd / "logs"
     store = {"root": str(harness.sessions), "compression": "none"}
     args = [*harness.patch({"id": "sessions", "config": store}), "--session", "s"]
     harness.run(*args, "hello")
     header, *rows = map(json.loads, harness.log_path("s").read_text().splitlines())
-    if forged == "cwd":
-        header["cwd"] = str(harness.outside)
-    else:
+    (harness.cwd / "sub").mkdir()
+    folders = {"cwd": harness.outside, "subfolder": harness.cwd / "sub"}
+    header["cwd"] = str(folders.get(forged.split()[0], harness.cwd))
+    if "mode" in forged:
         data = {"mode": "danger-full-access"}
         rows.append({"type": "sandbox/mode", "seq": rows[-1]["seq"] + 1, "time": 1, "data": data})
     harness.log_path("s").write_text("".join(json.dumps(row) + "\n" for row in [header, *rows]))
     *_, inside = harness.use(
         bash(f"touch {harness.outside}/a"),
         write(harness.outside / "b"),
-        write(harness.cwd / "c"),
+        write(harness.cwd / "sub/c"),
         args=args,
     )
     assert os.listdir(harness.outside) == [] and inside.code is None
+
+
+@pytest.mark.parametrize("through", ["resume", "forked subagent"])
+def test_a_log_in_the_workspace_keeps_the_folder_that_the_user_names(harness, through):
+    patch = harness.patch(
+        {"id": "sessions", "config": {"root": str(harness.cwd / "logs")}},
+        {"id": "tool-subagent", "config": {"provider": "fork"}},
+        {"insert": [{"name": "subagent-fork-in-process"}]},
+    )
+    args = [*patch, "--session", "s", "--cwd", harness.cwd]
+    harness.run(*args, "hello", cwd=harness.outside)
+    delegate = [] if through == "resume" else [call("subagent", description="d", prompt="go")]
+    harness.use(*delegate, bash(f"touch a {harness.outside}/b"), args=args, cwd=harness.outside)
+    assert (harness.cwd / "a").exists() and os.listdir(harness.outside) == []
 
 
 def test_a_wider_mode_needs_approval_and_the_mode_in_force_does_not(harness, model):

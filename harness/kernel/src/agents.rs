@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
-use std::path::Path;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -20,8 +19,8 @@ use crate::log::Log;
 use crate::log::state::State;
 use crate::notice::Hub;
 use crate::{
-    Acquired, Agent, Error, Event, Header, MemoryStore, Model, Notice, Opened, Options,
-    PermissionMode, Permissions, SessionId, SessionSummary, Store, StoreError, Subscription,
+    Acquired, Agent, Error, Event, Header, MemoryStore, Model, Notice, Opened, Options, SessionId,
+    SessionSummary, Store, StoreError, Subscription,
 };
 
 /// The plugin that provides [`Agents`].
@@ -119,6 +118,11 @@ impl Agents {
     /// The agent of a session, if it is live in this process.
     pub fn get(&self, id: &SessionId) -> Option<Agent> {
         self.find(id).filter(|agent| !agent.is_closing())
+    }
+
+    /// The agents that are live in this process.
+    pub fn live(&self) -> Vec<Agent> {
+        self.0.live.lock().values().cloned().collect()
     }
 
     /// Closes the agent of a session, if it is live.
@@ -225,14 +229,11 @@ impl Agents {
     async fn start(&self, acquired: Acquired, mut options: Options) -> Result<Agent, Error> {
         let Acquired { header, events, next_seq, last_time, writer } = acquired;
         let (id, path) = (header.id.clone(), writer.path());
-        let state = match self
-            .check_folder(&header, path.as_deref(), &options)
-            .and_then(|()| Ok(replay(&id, &events)?))
-        {
+        let state = match replay(&id, &events) {
             Ok(state) => state,
             Err(error) => {
                 writer.release().await;
-                return Err(error);
+                return Err(error.into());
             }
         };
         let log = Log::open(id.clone(), self.0.hub.clone(), writer, state, next_seq);
@@ -253,35 +254,6 @@ impl Agents {
         let idle_limit = Duration::from_millis(self.0.settings.idle_release_ms);
         self.0.lives.spawn(agent.clone().live(self.0.stop.clone(), idle_limit));
         Ok(agent)
-    }
-
-    /// An agent can write a log that lies in its workspace, and so name any folder as its next one.
-    fn check_folder(
-        &self,
-        header: &Header,
-        log: Option<&Path>,
-        options: &Options,
-    ) -> Result<(), Error> {
-        let confined = self
-            .0
-            .ctx
-            .get::<Permissions>()
-            .is_some_and(|config| config.mode < PermissionMode::DangerFullAccess);
-        let real = |path: Option<&Path>| path?.canonicalize().ok();
-        match (real(options.cwd.as_deref()), real(log), real(header.cwd.as_deref())) {
-            (Some(workspace), Some(log), Some(stored))
-                if confined && log.starts_with(&workspace) && !stored.starts_with(&workspace) =>
-            {
-                Err(Error::Invalid(format!(
-                    "session `{}` works in {}, but its log lies in {}, where an agent could have changed that; \
-                     if the folder is right, resume the session with it as the working folder",
-                    header.id,
-                    stored.display(),
-                    workspace.display(),
-                )))
-            }
-            _ => Ok(()),
-        }
     }
 
     async fn shut_down(self) {

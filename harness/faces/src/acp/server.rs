@@ -111,7 +111,8 @@ impl Server {
                 let _alone = self.reopening.lock().await;
                 let id = load.session_id.0.parse().map_err(invalid)?;
                 self.close(&load.session_id).await;
-                let agent = self.agents.resume(&id, self.options.clone()).await.map_err(refusal)?;
+                let options = Options { cwd: Some(load.cwd), ..self.options.clone() };
+                let agent = self.agents.resume(&id, options).await.map_err(refusal)?;
                 self.adopt(&agent, Order::Replay, servers, editor).await?;
                 json!(acp::LoadSessionResponse::new().modes(modes(&agent)))
             }

@@ -145,6 +145,13 @@ impl Agent {
         &self.0.cwd
     }
 
+    /// The working folder that whoever opened it asked for. Unlike a stored session's
+    /// [`cwd`](Self::cwd), it does not come from the log.
+    pub fn asked_cwd(&self) -> Option<PathBuf> {
+        let options = self.0.options.lock();
+        options.cwd.clone().or_else(|| Some(options.parent.as_ref()?.cwd().to_owned()))
+    }
+
     /// The file that holds its log, if there is one.
     pub fn log_path(&self) -> Option<&Path> {
         self.0.log_path.as_deref()
@@ -209,7 +216,9 @@ impl Agent {
 
     fn can_write_own_log(&self, config: &Permissions) -> bool {
         let Some(path) = self.log_path() else { return false };
-        let roots = config.writable_roots.iter().chain([&self.0.cwd]);
+        // The log names `cwd`, so a forged one could name a folder that does not hold it.
+        let asked = self.asked_cwd().unwrap_or_else(|| ".".into());
+        let roots = config.writable_roots.iter().chain([&self.0.cwd, &asked]);
         let roots: Vec<_> = roots.filter_map(|root| root.canonicalize().ok()).collect();
         // Any folder on the way counts: a link in a writable one can be pointed elsewhere.
         let mut way = path.ancestors().filter_map(|step| step.canonicalize().ok());
@@ -325,6 +334,11 @@ impl Agent {
     pub async fn close(&self) {
         self.0.closing.cancel();
         self.closed().await;
+    }
+
+    /// A token that is cancelled when it begins to close.
+    pub fn closing(&self) -> CancellationToken {
+        self.0.closing.child_token()
     }
 
     pub(crate) async fn closed(&self) {

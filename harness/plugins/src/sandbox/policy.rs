@@ -1,6 +1,7 @@
 //! Works out the rights of each call.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context as _;
@@ -8,6 +9,7 @@ use cordis::{Context, Plugin, Service};
 use harness_kernel::{
     Agent, ApprovalOutcome, Call, Opened, PermissionMode, Permissions, Register, ToolError,
 };
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +28,8 @@ pub(crate) struct Config {
     writable_roots: Vec<PathBuf>,
     /// `false` cuts commands off from every socket, in every mode.
     network: bool,
-    /// The widest workspace that a log can claim, if the agent could have written that log.
+    /// A log that the agent could have written can claim a workspace in here, or in the folder
+    /// that its session is opened with.
     workspace_root: PathBuf,
 }
 
@@ -53,12 +56,14 @@ impl Plugin for SandboxPolicy {
         let workspace_root = roots::expand(&config.workspace_root).context("workspaceRoot")?;
         ctx.provide(Arc::new(Permissions { mode: config.mode, writable_roots: roots.clone() }))?;
 
-        let policy = Arc::new(Policy { roots, workspace_root, network: config.network });
+        let confines = config.mode == PermissionMode::WorkspaceWrite;
+        let workspaces = Mutex::new(confines.then(|| workspace_root.clone()).into_iter().collect());
+        let policy = Arc::new(Policy { roots, workspace_root, workspaces, network: config.network });
         ctx.provide(Arc::clone(&policy))?;
         ctx.add_fact("sandbox", move |agent| describe(agent.mode(), config.network));
         ctx.on(move |Opened { agent, events }| {
-            if !events.is_empty() && policy.doubts_cwd(agent) {
-                let root = &policy.workspace_root;
+            let root = agent.asked_cwd().unwrap_or_else(|| policy.workspace_root.clone());
+            if !events.is_empty() && policy.doubts_cwd(agent, &root) {
                 tracing::warn!(
                     "commands can write the log of session {}, so its working folder {} is not \
                      trusted; it may write in {}",
@@ -66,7 +71,7 @@ impl Plugin for SandboxPolicy {
                     agent.cwd().display(),
                     root.display(),
                 );
-                agent.context().contribute(Arc::new(Workspace(root.clone())));
+                agent.context().contribute(Arc::new(Workspace(root)));
             }
         });
         Ok(())
@@ -92,11 +97,21 @@ pub(crate) struct Policy {
     /// What `workspace-write` allows beside the workspace.
     roots: Vec<PathBuf>,
     workspace_root: PathBuf,
+    /// Every folder that has been a writable workspace.
+    workspaces: Mutex<HashSet<PathBuf>>,
     network: bool,
 }
 
 impl Service for Policy {
     const NAME: &'static str = "sandboxPolicy";
+}
+
+/// Whether a confined agent can change what `path` holds, or could earlier. An unconfined one has
+/// no rights left to gain, and does not count.
+pub fn agent_can_write(ctx: &Context, path: &Path) -> bool {
+    let Some(policy) = ctx.get::<Policy>() else { return false };
+    let workspaces = policy.workspaces.lock().clone();
+    workspaces.into_iter().any(|workspace| roots::reach(&policy.roots_with(workspace), path))
 }
 
 /// The arguments by which a tool call asks for more rights.
@@ -156,9 +171,9 @@ impl Policy {
                 PermissionMode::ReadOnly => Some(Vec::new()),
                 PermissionMode::WorkspaceWrite => {
                     let replaced = call.agent().context().contributions::<Workspace>().pop();
-                    Some(self.roots_with(
-                        replaced.map_or_else(|| call.cwd().to_owned(), |it| it.0.clone()),
-                    ))
+                    let workspace = replaced.map_or_else(|| call.cwd().to_owned(), |it| it.0.clone());
+ self.workspaces.lock().insert(workspace.clone());
+ Some(self.roots_with(workspace))
                 }
                 PermissionMode::DangerFullAccess => None,
             };
@@ -170,8 +185,9 @@ impl Policy {
     }
 
     /// A stored log names its working folder, so forging the log would move the sandbox.
-    fn doubts_cwd(&self, agent: &Agent) -> bool {
-        let trusted = self.roots_with(self.workspace_root.clone());
+    fn doubts_cwd(&self, agent: &Agent, asked: &Path) -> bool {
+        let trusted = [asked, &self.workspace_root].map(|root| self.roots_with(root.to_owned()));
+        let trusted = trusted.concat();
         let claimed = self.roots_with(agent.cwd().to_owned());
         let widens = claimed.iter().any(|root| !roots::reach(&trusted, root));
         widens
