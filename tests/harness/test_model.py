@@ -2,10 +2,12 @@
 
 import json
 import shlex
+import ssl
+import subprocess
 
 import pytest
 from driver import data_of, examples, tool_results
-from scripted_model import Reply, bash, fail, say
+from scripted_model import Reply, ScriptedModel, bash, fail, say
 
 
 def stream(*chunks, end="data: [DONE]\n\n"):
@@ -32,6 +34,7 @@ def test_history_goes_back_as_the_service_demands(harness, model):
     harness.run("--session", "s", "two")
     first, second, resumed = model.requests
     assert first.headers["authorization"] == "Bearer test-key"
+    assert first.headers["x-deepseek-harness-session-id"] == "s"
     assert {k: v for k, v in first.body.items() if k not in ("messages", "tools")} == {
         "model": "deepseek-v4-flash",
         "max_tokens": 256000,
@@ -54,7 +57,7 @@ def test_history_goes_back_as_the_service_demands(harness, model):
 
 
 def test_effort_off_disables_thinking(harness, model):
-    harness.run(*configure(harness, reasoningEffort="off"), "hi")
+    harness.run("--reasoning-effort", "off", "hi")
     assert model.requests[0].body["thinking"] == {"type": "disabled"}
     assert "reasoning_effort" not in model.requests[0].body
 
@@ -68,6 +71,69 @@ def test_a_local_server_is_set_up_by_flags_alone(harness, model):
     assert request.path == "/v1/chat/completions"
     assert "authorization" not in request.headers
     assert (request.body["model"], request.body["max_tokens"]) == ("local", 4096)
+
+
+def test_any_session_id_fits_its_header(harness, model):
+    assert harness.run("--session", "🦀\n", "hi").returncode == 0
+    assert model.requests[0].headers["x-deepseek-harness-session-id"] == "~D83E~DD80~000A"
+
+
+def test_a_404_points_at_the_base_url(harness, model):
+    model.script(Reply(status=404, body="404 page not found"))
+    assert "may need /v1: 404 page not found" in harness.run("hi").stderr
+
+
+@pytest.mark.parametrize(
+    "body, said",
+    [
+        ('{"error": {"message": "boom"}}', "SERVER: boom"),
+        ("<html>Log in</html>", "check the base URL: <html>Log in"),
+    ],
+)
+def test_a_200_that_is_no_stream_is_quoted(harness, model, body, said):
+    model.otherwise = lambda _: Reply(body=body)
+    assert said in harness.run(*configure(harness), "hi").stderr
+
+
+def certificate(folder, name, address):
+    """The paths of a self-signed certificate and its key."""
+    paths = folder / f"{name}.pem", folder / f"{name}.key"
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
+        f" -subj /CN={name} -addext subjectAltName=IP:{address}"
+        " -addext basicConstraints=critical,CA:FALSE"
+    ).split()
+    subprocess.run([*command, "-out", paths[0], "-keyout", paths[1]], check=True)
+    return paths
+
+
+@pytest.mark.parametrize("case", ["trusted", "unknown issuer", "other host"])
+def test_https_sends_the_key_only_to_a_server_that_proves_itself(harness, case):
+    served = certificate(
+        harness.root, "served", "127.0.0.2" if case == "other host" else "127.0.0.1"
+    )
+    trusted = certificate(harness.root, "other", "127.0.0.1") if "issuer" in case else served
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*served)
+    model = ScriptedModel()
+    model.socket = tls.wrap_socket(model.socket, server_side=True)
+    env = {
+        "DEEPSEEK_BASE_URL": model.url.replace("http", "https"),
+        "SSL_CERT_FILE": str(trusted[0]),
+    }
+    with model:
+        done = harness.run(*configure(harness), "hi", env=env)
+    if case == "trusted":
+        assert done.stdout == "You said: hi\n", done.stderr
+    else:
+        assert done.returncode == 3 and "invalid peer certificate" in done.stderr
+        assert model.requests == []
+
+
+def test_an_empty_answer_still_logs_what_it_cost(harness, model):
+    model.script(say("", usage={"prompt_tokens": 7, "completion_tokens": 0}))
+    chunks = data_of(harness.events(*configure(harness), "hi"), "assistant/chunk")
+    assert chunks[0]["chunk"] == {"type": "usage", "usage": {"inputTokens": 7, "outputTokens": 0}}
 
 
 def test_max_tokens_is_lowered_to_fit_the_window(harness, model):

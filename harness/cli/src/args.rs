@@ -18,13 +18,26 @@ const EXAMPLES: &str = r#"Examples:
   harness run --session parser --max-steps 20 "now add tests"
   harness run --base-url http://127.0.0.1:8080/v1 --auth none --context-window 32768 "hello"
   harness sessions list
+  source <(harness completions bash)
 
 The model's key comes from DEEPSEEK_API_KEY. HARNESS_LOG=debug logs more on stderr."#;
 
-const EXIT_CODES: &str = "Exit status:
+const EFFORTS: [&str; 4] = ["off", "low", "high", "max"];
+
+const AGENT_EXAMPLES: &str = r#"Examples:
+  dsh-jsonrpc-agent
+  dsh-jsonrpc-agent cordis.yml
+  DeepSeekHarness(runtime_bin="/path/to/dsh-jsonrpc-agent")    in Python, with DSH's own SDK"#;
+
+const RUN_HELP: &str = r#"Examples:
+  harness run "fix the failing test"
+  git diff | harness run --permission read-only
+  harness run --json --max-steps 20 --no-network "upgrade the parser" > events.jsonl
+
+Exit status:
   0  the turn completed         3  the model failed
   1  any other failure          4  out of steps or output tokens
-  2  bad arguments or config    130, 143  stopped by SIGINT, SIGTERM";
+  2  bad arguments or config    130, 143  stopped by SIGINT, SIGTERM"#;
 
 /// A coding agent made of plugins.
 #[derive(Parser)]
@@ -37,13 +50,13 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Run one task and print the answer
-    #[command(after_help = EXIT_CODES)]
+    #[command(after_help = RUN_HELP)]
     Run(RunArgs),
     /// Serve JSON-RPC on stdin and stdout
     Jsonrpc(FaceArgs),
     /// Serve an editor on stdin and stdout, by the Agent Client Protocol
     Acp(FaceArgs),
-    /// List, show and fork stored sessions
+    /// List, show, fork, export and import stored sessions
     Sessions(SessionsArgs),
     /// List the plugins, with their config keys and defaults
     Plugins {
@@ -60,7 +73,7 @@ pub(crate) enum Command {
 
 /// Serves JSON-RPC on stdin and stdout, in place of DSH's executable of this name.
 #[derive(Parser)]
-#[command(name = "dsh-jsonrpc-agent", version)]
+#[command(name = "dsh-jsonrpc-agent", version, after_help = AGENT_EXAMPLES)]
 pub(crate) struct JsonrpcAgent {
     /// The config, unless --config or DSH_CORDIS_CONFIG names one
     #[arg(value_name = "CONFIG")]
@@ -156,6 +169,9 @@ pub(crate) struct FaceArgs {
     /// The most tokens in one answer
     #[arg(long, value_name = "N", help_heading = "Model")]
     max_tokens: Option<NonZeroU64>,
+    /// How hard the model reasons; `off` for a model that cannot [default: high]
+    #[arg(long, value_name = "LEVEL", value_parser = EFFORTS, help_heading = "Model")]
+    reasoning_effort: Option<String>,
 
     /// Where the agent may write [default: $DSH_PERMISSION_MODE, else workspace-write]
     #[arg(long, value_name = "MODE", value_parser = modes(), help_heading = "Sandbox")]
@@ -176,6 +192,7 @@ impl FaceArgs {
             ("--auth", "auth", json!(self.auth)),
             ("--context-window", "contextWindow", json!(self.context_window)),
             ("--max-tokens", "maxTokens", json!(self.max_tokens)),
+            ("--reasoning-effort", "reasoningEffort", json!(self.reasoning_effort)),
         ];
         set_given(loader, "llm-deepseek", model);
         let roots = Some(&self.writable_root).filter(|roots| !roots.is_empty());

@@ -80,7 +80,7 @@ pub enum SurfaceOp {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase", expecting = "`surfaceOp` is neither `append` nor a range")]
 enum StoredOp {
     Append,
     #[serde(untagged)]

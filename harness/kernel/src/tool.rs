@@ -112,15 +112,6 @@ pub struct ToolOutput {
     pub diffs: Vec<Diff>,
 }
 
-impl ToolOutput {
-    /// Adds a change that the call made.
-    #[must_use]
-    pub fn with_diff(mut self, diff: Diff) -> Self {
-        self.diffs.push(diff);
-        self
-    }
-}
-
 impl From<String> for ToolOutput {
     fn from(text: String) -> Self {
         Self { text, diffs: Vec::new() }
@@ -209,8 +200,14 @@ fn parse_arguments<T: DeserializeOwned>(arguments: &str) -> Result<T, ToolError>
     };
     let arguments = if arguments.trim().is_empty() { "{}" } else { arguments };
     // Going through a map refuses an array, which serde would read as a struct.
-    let object: serde_json::Map<_, _> =
+    let mut object: serde_json::Map<_, _> =
         crate::parse_stored(arguments).map_err(|error| invalid(&error))?;
+    // To JSON Schema `5.0` is an integer, and some models write it so.
+    for value in object.values_mut().filter(|value| value.is_f64()) {
+        if let Some(whole) = value.as_f64().filter(|it| *it == f64::from(*it as i32)) {
+            *value = (whole as i32).into();
+        }
+    }
     serde_path_to_error::deserialize(Value::Object(object)).map_err(|error| invalid(&error))
 }
 
@@ -239,6 +236,8 @@ mod tests {
     #[test]
     fn bad_arguments_name_their_place() {
         assert_eq!(parse_arguments(" "), Ok(Args { count: None, mode: None }));
+        assert_eq!(parse_arguments(r#"{"count":7.0}"#), Ok(Args { count: Some(7), mode: None }));
+        assert!(parse_arguments::<Args>(r#"{"count":7.5}"#).is_err());
         let error = parse_arguments::<Args>(r#"{"count":"7"}"#).unwrap_err();
         assert!(error.message.contains("count: invalid type"), "{error}");
         assert_eq!(parse_arguments::<Args>("[1,null]").unwrap_err().code, "INVALID_ARGS");

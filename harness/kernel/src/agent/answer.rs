@@ -103,9 +103,6 @@ impl Answer {
     pub fn end(&mut self, mut log: impl FnMut(Chunk)) -> Result<Finish, Failure> {
         let cut = || Failure::new("STREAM_CLOSED", "the stream ended before the answer did");
         let finish = self.finish.take().ok_or_else(cut)?;
-        if self.blocks.is_empty() && finish != Finish::MaxTokens {
-            return Err(Failure::new("EMPTY_RESPONSE", "the model answered with nothing"));
-        }
         let mut ids = HashSet::new();
         for (block, index) in self.blocks.iter_mut().zip(0..) {
             // Each result must find its own call, and some servers omit or repeat ids.
@@ -118,6 +115,9 @@ impl Answer {
         }
         if let Some(usage) = self.usage {
             log(Chunk::Usage { usage });
+        }
+        if self.blocks.is_empty() && finish != Finish::MaxTokens {
+            return Err(Failure::new("EMPTY_RESPONSE", "the model answered with nothing"));
         }
         log(Chunk::Finish { reason: finish.clone() });
         if finish == Finish::MaxTokens {

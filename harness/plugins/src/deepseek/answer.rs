@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use sse_stream::{Sse, SseByteStream};
 
-use super::failure;
+use super::failure::{self, malformed};
 
 const MAX_EVENT_BYTES: usize = 16 << 20;
 const MAX_ANSWER_BYTES: usize = 64 << 20;
@@ -20,8 +20,16 @@ const MAX_ANSWER_BYTES: usize = 64 << 20;
 /// What a delta costs in memory besides its text, so that endless empty ones reach the limit too.
 const DELTA_BYTES: usize = 32;
 
-pub(super) fn deltas(response: reqwest::Response) -> impl Stream<Item = Result<Delta, Failure>> {
-    decode(response.bytes_stream().map_err(failure::of_transport))
+pub(super) async fn deltas(
+    mut response: reqwest::Response,
+) -> Result<impl Stream<Item = Result<Delta, Failure>>, Failure> {
+    let first = response.chunk().await.map_err(failure::of_transport)?.unwrap_or_default();
+    // Judged by the body, since some servers label a stream as JSON.
+    if matches!(first.trim_ascii_start().first(), Some(b'{' | b'<')) {
+        return Err(failure::of_document(&failure::body_of(response, first.into()).await));
+    }
+    let rest = response.bytes_stream().map_err(failure::of_transport);
+    Ok(decode(stream::iter([Ok(first)]).chain(rest)))
 }
 
 fn decode(
@@ -63,10 +71,6 @@ fn events(
             error => malformed(error),
         })
         .boxed()
-}
-
-fn malformed(cause: impl std::fmt::Display) -> Failure {
-    Failure::new("MALFORMED_RESPONSE", format!("cannot read the model's answer: {cause}"))
 }
 
 #[derive(Default)]

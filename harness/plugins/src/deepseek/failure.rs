@@ -5,8 +5,8 @@ use std::time::SystemTime;
 
 use harness_kernel::Failure;
 use regex::Regex;
-use reqwest::Response;
 use reqwest::header::RETRY_AFTER;
+use reqwest::{Response, StatusCode};
 use serde_json::Value;
 
 const MAX_BODY_BYTES: usize = 64 * 1024;
@@ -43,26 +43,49 @@ pub(super) fn of_transport(error: reqwest::Error) -> Failure {
     Failure::new(code, format!("the connection to {server} failed: {}", causes.root_cause()))
 }
 
-pub(super) async fn of_response(mut response: Response) -> Failure {
+pub(super) async fn of_response(response: Response) -> Failure {
     let status = response.status();
     let retry_after =
         response.headers().get(RETRY_AFTER).and_then(|it| retry_after_ms(it.to_str().ok()?));
-    let mut body = Vec::new();
-    while body.len() < MAX_BODY_BYTES
-        && let Ok(Some(bytes)) = response.chunk().await
-    {
-        body.extend(bytes);
-    }
+    let body = body_of(response, Vec::new()).await;
     let detail = match serde_json::from_slice::<Value>(&body) {
         Ok(json) => detail(json.get("error").unwrap_or(&json)),
         Err(_) => String::from_utf8_lossy(&body).trim().to_owned(),
     };
-    let message = if detail.is_empty() { format!("HTTP {status}") } else { detail };
+    let mut message = if detail.is_empty() { format!("HTTP {status}") } else { detail };
+    if status == StatusCode::NOT_FOUND {
+        message.insert_str(0, "check the model's id and the base URL, which may need /v1: ");
+    }
     Failure {
         status: Some(status.as_u16()),
         provider_retry_after_ms: retry_after,
         ..Failure::new(code(status.as_u16(), &message), message)
     }
+}
+
+/// Adds as much of a body to `start` as a message needs.
+pub(super) async fn body_of(mut response: Response, mut start: Vec<u8>) -> Vec<u8> {
+    while start.len() < MAX_BODY_BYTES
+        && let Ok(Some(bytes)) = response.chunk().await
+    {
+        start.extend(bytes);
+    }
+    start
+}
+
+/// JSON or a web page that came with 200, in place of a stream.
+pub(super) fn of_document(body: &[u8]) -> Failure {
+    match serde_json::from_slice::<Value>(body) {
+        Ok(json) if !json["error"].is_null() => of_streamed(&json["error"]),
+        _ => malformed(format_args!(
+            "it is no event stream, so check the base URL: {:.200}",
+            String::from_utf8_lossy(body).trim()
+        )),
+    }
+}
+
+pub(super) fn malformed(cause: impl std::fmt::Display) -> Failure {
+    Failure::new("MALFORMED_RESPONSE", format!("cannot read the model's answer: {cause}"))
 }
 
 /// An error object in a stream that began with 200. Some servers put a status in its `code`.

@@ -19,6 +19,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const DEFAULT_MODEL: &str = "deepseek-v4-flash";
+/// DSH's name for it, by which a gateway can keep a session on the server that has its cache.
+const SESSION_HEADER: &str = "x-deepseek-harness-session-id";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The `llm-deepseek` plugin.
@@ -130,7 +132,8 @@ impl Config {
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
             .ok_or_else(|| {
-                anyhow::anyhow!("the base URL must look like http://HOST:PORT/v1 or https://HOST")
+                let source = if self.base_url.is_some() { "baseURL" } else { "DEEPSEEK_BASE_URL" };
+                anyhow::anyhow!("{source} must look like http://HOST:PORT/v1 or https://HOST")
             })?;
         url.set_path(&format!("{}/chat/completions", url.path().trim_end_matches('/')));
         Ok(url)
@@ -164,6 +167,16 @@ impl Model for Adapter {
         &self.0.config.model
     }
 
+    fn models(&self) -> Vec<String> {
+        let Config { model, models, .. } = &self.0.config;
+        let others = models.iter().map(|listed| &listed.id).filter(|id| *id != model);
+        [model].into_iter().chain(others).cloned().collect()
+    }
+
+    fn problem(&self) -> Option<String> {
+        self.0.key().err().map(|failure| failure.message)
+    }
+
     fn info(&self, model: &str) -> ModelInfo {
         let config = &self.0.config;
         let listed = config.models.iter().find(|listed| listed.id == model);
@@ -184,7 +197,7 @@ impl Model for Adapter {
 
     fn stream(&self, request: ModelRequest) -> BoxStream<'static, Result<Delta, Failure>> {
         let server = Arc::clone(&self.0);
-        let deltas = async move { server.post(request).await.map(answer::deltas) };
+        let deltas = async move { answer::deltas(server.post(request).await?).await };
         let secret = self.0.key().ok().flatten();
         stream::once(deltas)
             .try_flatten()
@@ -209,6 +222,7 @@ impl Server {
             .post(self.url.clone())
             .header(CONTENT_TYPE, "application/json")
             .header(ACCEPT, "text/event-stream")
+            .header(SESSION_HEADER, request.session.escaped())
             .body(request::body(&request, self.config.effort()));
         if let Some(key) = key {
             post = post.bearer_auth(key);
