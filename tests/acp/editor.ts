@@ -9,7 +9,7 @@ import * as acp from "@agentclientprotocol/sdk";
 import { test as base, vi } from "vitest";
 
 const ROOT = resolve(import.meta.dirname, "../..");
-const BINARY = resolve(process.env.HARNESS_BIN ?? join(ROOT, "target/debug/harness"));
+export const BINARY = resolve(process.env.HARNESS_BIN ?? join(ROOT, "target/debug/harness"));
 const DEADLINE = 120_000;
 
 export type ModelRequest = { messages: object[]; tools: { function: { name: string } }[] };

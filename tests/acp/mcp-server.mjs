@@ -32,6 +32,8 @@ server.registerTool("grow", {}, () => {
   return reply("ok");
 });
 
-// Like many servers, it does not leave when its stdin closes.
+// Like many servers, it does not leave when its stdin closes. This one outlasts SIGTERM too.
 setInterval(() => {}, 1000);
+process.stdin.on("end", () => writeFileSync("input-closed", ""));
+process.on("SIGTERM", () => writeFileSync("terminated", ""));
 await server.connect(new StdioServerTransport());

@@ -1,7 +1,8 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { call, eventually, type ModelRequest, test } from "./editor.js";
+import { BINARY, call, eventually, type ModelRequest, test } from "./editor.js";
 
 const args = [join(import.meta.dirname, "mcp-server.mjs")];
 const server = (name: string) => ({
@@ -54,6 +55,7 @@ test("a session's server gives tools to that session alone, and ends with it", a
 
   await editor.agent.request("session/close", { sessionId });
   await eventually(() => expect(() => process.kill(pid, 0)).toThrow());
+  expect(readdirSync(rig.cwd).toSorted()).toEqual(["input-closed", "terminated"]);
 });
 
 test("a row's server can change its tools, and dies with the harness", async ({ rig }) => {
@@ -99,6 +101,28 @@ test("a server that is missing, silent, stuck or dead costs only its own tools",
   await editor.prompt(sessionId);
   const servers = mcpTools((await rig.requests()).at(-1)!).map((name) => name.split("__")[1]);
   expect(new Set(servers)).toEqual(new Set(["good", "stuck"]));
+});
+
+test("failOnStartupError makes the boot wait for its server, and fail without it", async ({
+  rig,
+}) => {
+  const required = { serverName: "s", failOnStartupError: true };
+  const editor = await rig.editor(...rows(rig.root, required));
+  await editor.prompt(await editor.open());
+  expect(mcpTools((await rig.requests())[0])).toContain("mcp__s__add");
+
+  for (const [config, cause] of [
+    [{ command: "/no/such/program" }, "cannot run /no/such/program"],
+    [{ cwd: "/no/such/folder" }, "its cwd, /no/such/folder, is not a folder"],
+    [{ command: "sleep", args: ["600"], startupTimeoutMs: 100 }, "it did not answer in time"],
+  ] as const) {
+    const boot = spawnSync(BINARY, ["acp", ...rows(rig.root, { ...required, ...config })], {
+      env: { PATH: process.env.PATH, DSH_HOME: rig.root },
+      encoding: "utf8",
+    });
+    expect(boot.status).toBe(2);
+    expect(boot.stderr).toContain(`patch.yml:1: mcp-client failed: the MCP server s: ${cause}`);
+  }
 });
 
 test("cancel reaches the server", async ({ rig }) => {

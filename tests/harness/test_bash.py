@@ -1,6 +1,7 @@
 """Commands and background jobs."""
 
 import json
+import os
 import re
 import signal
 from pathlib import Path
@@ -8,7 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 from driver import DEADLINE, alive, data_of, eventually
-from scripted_model import bash, call, say
+from rpc_client import Client
+from scripted_model import bash, call, fail, say
 
 LARGE = "seq 100000"
 
@@ -22,14 +24,14 @@ def test_results_show_both_streams_and_the_ending(harness):
     results = harness.use(
         bash("echo out; echo err >&2; exit 3"),
         bash("cat"),
-        bash("kill -9 $$"),
+        bash("kill -USR1 $$"),
         bash("pwd", workdir="sub"),
         bash(r"printf 'a\377\360\237'"),
     )
     assert texts(results) == [
         "out\n[stderr]\nerr\n[exit code: 3]",
         "(no output)",
-        "(no output)\n[killed by signal: SIGKILL]",
+        "(no output)\n[killed by signal: SIGUSR1]",
         f"{harness.cwd}/sub\n",
         "a\ufffd\ufffd",
     ]
@@ -111,18 +113,36 @@ def test_a_gigabyte_of_output_costs_bounded_memory_and_disk(harness, model):
     assert (spill.stat().st_size, spill.stat().st_mode & 0o777) == (64 << 20, 0o600)
 
 
-def test_spill_files_hold_everything_and_are_cleaned_up(harness, model):
+def test_spill_files_hold_everything_and_go_even_after_sigkill(harness, model):
     model.script(bash(LARGE), say("…", ending="hang"))
-    killed = harness.start("run", "go")
+    killed = harness.start("run", "go", process_group=0)
     eventually(lambda: len(model.requests) == 2)
     (spill,) = harness.tmp.glob("*/*")
     assert spill.read_text().split() == [str(n) for n in range(1, 100_001)]
     harness.use(bash(LARGE))
     assert list(harness.tmp.glob("*/*")) == [spill]  # its owner still runs
-    killed.kill()
-    killed.wait(DEADLINE)
-    harness.use(bash(LARGE))
+    os.killpg(killed.pid, signal.SIGKILL)
+    eventually(lambda: not list(harness.tmp.iterdir()))
+
+
+def test_the_newest_spill_files_stay_until_the_last_session_closes(harness, model):
+    model.script(*[bash("echo long enough")] * 33, say("Done"), bash("true"))
+    patch = harness.patch({"id": "bash", "config": {"maxOutputBytes": 4}})
+    client = Client(harness.start("jsonrpc", *patch)).listen()
+    client.call("initialize", cwd=".")
+    client.turn("a", "go")
+    client.turn("b", "go")
+    client.call("session/close", sessionId="a")
+    assert {int(path.stem) for path in harness.tmp.glob("*/*")} == set(range(2, 34))
+    client.call("session/close", sessionId="b")
+    eventually(lambda: not psutil.Process(client.process.pid).children())
     assert list(harness.tmp.iterdir()) == []
+
+
+def test_a_command_may_fill_the_longest_argument(harness):
+    longest = "echo ok #".ljust((128 << 10) - 1, "x")
+    fits, too_long = harness.use(bash(longest), bash(longest + "x"))
+    assert (fits.text, too_long.code) == ("ok\n", "INVALID_ARGS")
 
 
 def test_a_job_gives_new_output_and_can_be_killed(harness):
@@ -177,6 +197,28 @@ def test_jobs_wake_an_idle_agent_three_times_at_most(harness, model):
     next(line for line in lines if "Job bash-4 has ended" in json.dumps(line))
     process.communicate(timeout=DEADLINE)
     assert len(data_of(harness.log("s"), "turn/start")) == 4
+
+
+@pytest.mark.parametrize("ending", ["answer", "failure"])
+def test_a_job_that_ends_during_the_last_step_is_not_forgotten(harness, model, ending):
+    def last_step(request):
+        if len(model.requests) > 2:
+            return say("Heard")
+        (harness.cwd / "go").touch()
+        eventually(lambda: "has ended" in json.dumps(harness.log("s")))
+        return say("Cut", finish="length") if ending == "answer" else fail(401)
+
+    model.otherwise = last_step
+    model.script(bash("until [ -e go ]; do sleep 0.05; done", run_in_background=True))
+    client = Client(harness.start("jsonrpc")).listen()
+    client.call("initialize", cwd=".")
+    client.turn("s", "go")
+    if ending == "answer":
+        eventually(lambda: len(model.requests) == 3)
+    else:
+        client.turn("s", "again")
+        assert model.requests[2].prompts[-1] == "again"
+    assert any("bash-1 has ended" in text for text in model.requests[2].texts("user"))
 
 
 def test_only_ten_jobs_run_at_once(harness):

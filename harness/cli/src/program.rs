@@ -55,7 +55,7 @@ impl Program {
     }
 
     fn main(self, parse: impl FnOnce() -> Command) -> ExitCode {
-        harness_plugins::supervisor::run_if_asked();
+        harness_plugins::supervise_if_asked();
         let command = parse();
         let outcome = report::init_logging().and_then(|()| self.dispatch(command));
         outcome.unwrap_or_else(Fatal::report).into()

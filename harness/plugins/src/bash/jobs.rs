@@ -8,9 +8,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use cordis::{Context, Next, NoConfig, Plugin, Service};
 use futures_util::future::join_all;
+use harness_kernel::data::Queue;
 use harness_kernel::{
-    Agent, Call, Closing, Delivery, Message, PreStep, Register, Source, Status, Tool, ToolError,
-    ToolOutput,
+    Agent, Call, Closing, Delivery, Message, PreStep, Register, Role, Source, Status, Tool,
+    ToolError, ToolOutput,
 };
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -121,7 +122,8 @@ impl Jobs {
             id: id.clone(),
             label: script.trim().replace('\n', " ").chars().take(MAX_LABEL_CHARS).collect(),
             output: Arc::clone(&command.output),
-            stop: CancellationToken::new(),
+            // At once, so that its grace period runs beside that of the turn's own command.
+            stop: owner.closing(),
             ending: watch::Sender::new(None),
         });
         self.remember(Arc::clone(&job));
@@ -149,13 +151,25 @@ impl Jobs {
     }
 
     async fn announce(&self, job: &Job, agent: &Agent, config: &Config) {
-        let wakes = config.completion_delivery == CompletionDelivery::Wakeup
-            && agent.status() == Status::Idle
-            && self.wakes.fetch_add(1, Relaxed) < config.max_consecutive_wakes;
         let text = format!("Job {} has ended ({}). Read it with job_output.", job.id, job.status());
-        let delivery = if wakes { Delivery::Steer } else { Delivery::Inject };
-        if let Err(error) = agent.send(Message::reminder(ToolJobs::NAME, &text), delivery).await {
-            tracing::debug!("the end of job {} went unannounced: {error}", job.id);
+        let was_idle = agent.status() == Status::Idle;
+        let id = match agent.send(Message::reminder(ToolJobs::NAME, &text), Delivery::Inject).await
+        {
+            Ok(receipt) => receipt.message_id,
+            Err(error) => return tracing::debug!("job {} went unannounced: {error}", job.id),
+        };
+        // A busy agent takes the news at its next step, but may be writing its last answer. One
+        // that a limit or an error stops is left stopped.
+        agent.idle().await;
+        let answered = agent.with_history(|history| {
+            history.last().is_some_and(|entry| entry.message.role == Role::Assistant)
+        });
+        if config.completion_delivery == CompletionDelivery::Wakeup
+            && (was_idle || answered)
+            && agent.queued(Queue::NextStep).iter().any(|message| message.id == id)
+            && self.wakes.fetch_add(1, Relaxed) < config.max_consecutive_wakes
+        {
+            agent.wake();
         }
     }
 }

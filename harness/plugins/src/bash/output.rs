@@ -108,8 +108,8 @@ mod tests {
         assert_eq!(capture.take(Stream::Open), "🦀");
     }
 
-    #[test]
-    fn the_tail_starts_at_a_character_and_the_file_holds_everything() {
+    #[tokio::test]
+    async fn the_tail_starts_at_a_character_and_the_file_holds_everything() {
         let mut capture = Capture::new(6, 100, Arc::default());
         capture.push("🦀".as_bytes());
         capture.push("🦀🦀".as_bytes());

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command::Command;
 use super::output::Capture;
-use super::spill::Spills;
+use super::spill::SharedSpills;
 use crate::sandbox::{Escalation, Policy, Rights, Sandbox, require_approval};
 use crate::supervisor::{Input, Launch};
 use crate::tool_support::working_folder;
@@ -82,7 +82,7 @@ impl Plugin for BashSandbox {
 pub(super) struct Shell {
     config: Config,
     pub(super) policy: Option<Arc<Policy>>,
-    spills: Arc<Spills>,
+    spills: SharedSpills,
 }
 
 impl Service for Shell {
@@ -91,9 +91,7 @@ impl Service for Shell {
 
 impl Shell {
     fn provide(ctx: &Context, config: Config, policy: Option<Arc<Policy>>) -> anyhow::Result<()> {
-        let spills = Arc::<Spills>::default();
-        ctx.provide(Arc::new(Self { config, policy, spills: Arc::clone(&spills) }))?;
-        ctx.effect(move || spills.remove());
+        ctx.provide(Arc::new(Self { config, policy, spills: SharedSpills::default() }))?;
         Ok(())
     }
 
@@ -123,7 +121,8 @@ impl Shell {
             grace: Duration::from_millis(self.config.grace_ms.into()),
         };
         let Config { max_output_bytes, max_spill_bytes, .. } = self.config;
-        let capture = || Capture::new(max_output_bytes, max_spill_bytes, Arc::clone(&self.spills));
+        let spills = self.spills.share_with(call.agent());
+        let capture = || Capture::new(max_output_bytes, max_spill_bytes, Arc::clone(&spills));
         Command::start(&launch, &cwd, environment(call.agent()), [capture(), capture()], rights)
             .await
             .map_err(|error| {

@@ -1,19 +1,43 @@
 //! Private files for output that is too long to show.
 
 use std::collections::VecDeque;
-use std::fs::{self, File, Permissions};
+use std::fs::{File, Permissions};
 use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::sync::{Arc, OnceLock, Weak};
 
+use harness_kernel::Agent;
 use parking_lot::Mutex;
 use rustix::fs::{AtFlags, Mode, OFlags};
 use tempfile::TempDir;
+
+use crate::supervisor::Sweeper;
 
 const PREFIX: &str = "harness-output-";
 
 /// How many files are kept; the oldest makes way for a new one.
 const KEPT: usize = 32;
+
+/// The [`Spills`] that agents share, for as long as one that ran a command is open.
+#[derive(Default)]
+pub(super) struct SharedSpills(Mutex<Weak<Spills>>);
+
+#[derive(Default)]
+struct Share(OnceLock<Arc<Spills>>);
+
+impl SharedSpills {
+    pub(super) fn share_with(&self, agent: &Agent) -> Arc<Spills> {
+        let join = || {
+            let mut shared = self.0.lock();
+            let spills = shared.upgrade().unwrap_or_default();
+            *shared = Arc::downgrade(&spills);
+            spills
+        };
+        Arc::clone(agent.local::<Share>().0.get_or_init(join))
+    }
+}
 
 /// A folder in the temp directory, made on first use and removed on drop.
 #[derive(Default)]
@@ -21,11 +45,11 @@ pub(super) struct Spills(Mutex<Option<Folder>>);
 
 struct Folder {
     path: TempDir,
-    /// Locked for as long as this process lives. Files are made through it, because a command can
-    /// put a link at `path`.
-    handle: File,
+    /// Files are made through it, because a command can put a link at `path`.
+    handle: OwnedFd,
     names: VecDeque<String>,
     made: u64,
+    _sweeper: Sweeper,
 }
 
 impl Spills {
@@ -49,37 +73,15 @@ impl Spills {
         folder.names.push_back(name);
         Ok((file.into(), path))
     }
-
-    pub(super) fn remove(&self) {
-        self.0.lock().take();
-    }
 }
 
 impl Folder {
     fn create() -> io::Result<Self> {
-        remove_abandoned();
         let private = Permissions::from_mode(0o700);
         let path = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir()?;
-        let handle = open_folder(path.path())?;
-        handle.lock()?;
-        Ok(Self { path, handle, names: VecDeque::new(), made: 0 })
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let handle = rustix::fs::open(path.path(), flags, Mode::empty())?;
+        let _sweeper = Sweeper::start(path.path())?;
+        Ok(Self { path, handle, names: VecDeque::new(), made: 0, _sweeper })
     }
-}
-
-/// Removes what a killed harness left. A folder is locked before it gets a file, so one that holds
-/// files and no lock has no owner.
-fn remove_abandoned() {
-    let entries = fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten();
-    for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)) {
-        let path = entry.path();
-        let holds_files = fs::read_dir(&path).is_ok_and(|mut files| files.next().is_some());
-        if holds_files && open_folder(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
-            let _ = fs::remove_dir_all(path);
-        }
-    }
-}
-
-fn open_folder(path: &std::path::Path) -> io::Result<File> {
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
 }

@@ -28,6 +28,9 @@ use crate::supervisor::{Input, Launch, Supervised};
 const MAX_TOOLS: usize = 256;
 const MAX_PAGES: usize = 64;
 
+/// How long a server gets to leave after its input has closed, and again after SIGTERM.
+const GRACE: Duration = Duration::from_secs(1);
+
 /// The `mcp-client` plugin.
 pub(crate) struct McpClient;
 
@@ -92,7 +95,8 @@ impl Plugin for McpClient {
         }
         let limit = Duration::from_millis(server.startup_timeout_ms.into());
         let started = timeout(limit, Connection::open(ctx.clone(), &server)).await;
-        let connection = started.context("the MCP server did not answer in time")??;
+        let connection = started.context("it did not answer in time").flatten();
+        let connection = connection.context(format!("the MCP server {}", server.server_name))?;
         ctx.spawn(async move { server.report(connection.serve().await) });
         Ok(())
     }
@@ -166,11 +170,12 @@ impl Connection {
             args: server.args.clone(),
             input: Input::SameAsOutput,
             confinement: None,
-            grace: Duration::ZERO,
+            grace: GRACE,
         };
         let (ours, theirs) = UnixStream::pair()?;
         let env = server.env.clone().into_iter().map(|(name, value)| (name.into(), value.into()));
         let cwd = PathBuf::from(".").join(&server.cwd);
+        ensure!(cwd.is_dir(), "its cwd, {}, is not a folder", server.cwd.display());
         let process =
             Supervised::spawn(&launch, &cwd, env, OwnedFd::from(theirs), Stdio::inherit()).await?;
         ours.set_nonblocking(true)?;

@@ -13,17 +13,11 @@ use anyhow::Context;
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
-use super::{Exit, FLAG, Input, Launch, Report};
+use super::{Exit, Input, Launch, Report};
 
-/// Acts as a supervisor and exits, if this process was started as one.
-///
-/// A binary that runs commands calls this first in `main`, before it starts any thread.
-pub fn run_if_asked() {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == FLAG) {
-        if let Err(error) = supervise() {
-            report(&Report::Refused(format!("{error:#}")));
-        }
-        std::process::exit(0);
+pub(super) fn run() {
+    if let Err(error) = supervise() {
+        report(&Report::Refused(format!("{error:#}")));
     }
 }
 
@@ -43,7 +37,7 @@ fn supervise() -> anyhow::Result<()> {
     let group = start(&launch)?;
     report(&Report::Started { group: group.as_raw_pid() });
 
-    thread::spawn(move || obey(group, launch.grace));
+    thread::spawn(move || obey(group, &launch));
     reap(group);
     Ok(())
 }
@@ -87,7 +81,8 @@ fn reap(program: Pid) {
 }
 
 /// Waits for the harness to ask for a stop, or to vanish.
-fn obey(group: Pid, grace: Duration) {
+fn obey(group: Pid, launch: &Launch) {
+    let grace = launch.grace;
     let asked_to_stop = || io::stdin().read_exact(&mut [0]).is_ok();
     if asked_to_stop() {
         signal_all(group, Signal::TERM);
@@ -96,6 +91,11 @@ fn obey(group: Pid, grace: Duration) {
             kill_all(group);
         });
         while asked_to_stop() {}
+    } else if matches!(launch.input, Input::SameAsOutput) {
+        // The end of its input tells a server to leave, and it may have something to save.
+        thread::sleep(grace);
+        signal_all(group, Signal::TERM);
+        thread::sleep(grace);
     }
     kill_all(group);
 }

@@ -3,20 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-
-const SIGNALS: [(i32, &str); 11] = [
-    (libc::SIGABRT, "SIGABRT"),
-    (libc::SIGALRM, "SIGALRM"),
-    (libc::SIGBUS, "SIGBUS"),
-    (libc::SIGFPE, "SIGFPE"),
-    (libc::SIGHUP, "SIGHUP"),
-    (libc::SIGILL, "SIGILL"),
-    (libc::SIGINT, "SIGINT"),
-    (libc::SIGKILL, "SIGKILL"),
-    (libc::SIGPIPE, "SIGPIPE"),
-    (libc::SIGSEGV, "SIGSEGV"),
-    (libc::SIGTERM, "SIGTERM"),
-];
+use signal_hook::low_level::signal_name;
 
 /// How the program itself ended. Processes that it started may live on.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -29,8 +16,8 @@ impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Code(code) => write!(f, "exit code: {code}"),
-            Self::Signal(signal) => match SIGNALS.iter().find(|(number, _)| number == signal) {
-                Some((_, name)) => write!(f, "killed by signal: {name}"),
+            Self::Signal(signal) => match signal_name(*signal) {
+                Some(name) => write!(f, "killed by signal: {name}"),
                 None => write!(f, "killed by signal: {signal}"),
             },
         }

@@ -6,6 +6,7 @@
 
 mod child;
 mod exit;
+mod sweeper;
 
 use std::ffi::OsString;
 use std::io;
@@ -20,14 +21,26 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 
-pub use self::child::run_if_asked;
 pub(crate) use self::exit::Exit;
+pub(crate) use self::sweeper::Sweeper;
 use crate::sandbox::Confinement;
 
 const FLAG: &str = "--supervise";
 
 /// How long past the grace period a supervisor may take before the harness kills in its place.
 const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Acts as a supervisor and exits, if this process was started as one.
+///
+/// A binary that runs commands calls this first in `main`, before it starts any thread.
+pub fn supervise_if_asked() {
+    match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
+        [flag] if flag == FLAG => child::run(),
+        [flag, folder] if flag == sweeper::FLAG => sweeper::run(folder.as_ref()),
+        _ => return,
+    }
+    std::process::exit(0);
+}
 
 /// What to run: the first line that the harness sends. Any later byte asks for a graceful stop.
 #[derive(Serialize, Deserialize)]
@@ -44,7 +57,8 @@ pub(crate) struct Launch {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Input {
     Nothing,
-    /// Its stdout is a socket, which it reads too.
+    /// Its stdout is a socket, which it reads too. When the harness goes, it gets one grace period
+    /// to leave by itself and one after SIGTERM.
     SameAsOutput,
 }
 
@@ -76,11 +90,8 @@ impl Supervised {
         stderr: impl Into<Stdio>,
     ) -> io::Result<Self> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-        let supervisor = tokio::process::Command::new(own_executable()?)
-            .arg0("supervisor")
-            .arg(FLAG)
+        let supervisor = own_command(FLAG)?
             .current_dir(cwd)
-            .env_clear()
             .envs(std::env::vars_os().filter(|(name, _)| !is_private(&name.to_string_lossy())))
             .envs(env)
             .stdin(OwnedFd::from(theirs))
@@ -149,9 +160,14 @@ impl Supervised {
     }
 }
 
-fn own_executable() -> io::Result<PathBuf> {
+/// This executable, run again with no environment.
+fn own_command(flag: &str) -> io::Result<tokio::process::Command> {
     // The link still names the running code after an upgrade, or a command, has replaced the file.
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+    let executable =
+        if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let mut command = tokio::process::Command::new(executable);
+    command.arg0("supervisor").arg(flag).env_clear();
+    Ok(command)
 }
 
 fn is_private(variable: &str) -> bool {
