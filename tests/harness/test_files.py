@@ -162,3 +162,8 @@ def test_searches_say_when_they_show_only_a_part(harness):
     listed, found = harness.use(call("glob", pattern="*"), call("grep", pattern="x"))
     assert listed.text.count(".txt") == 100 and "100 of 130" in listed.text
     assert found.text.count("Line ") == 250 and "first 250" in found.text
+
+
+def test_a_path_that_names_a_folder_makes_no_file(harness):
+    (result,) = harness.use(write("new/"))
+    assert result.code == "FS_NOT_REGULAR_FILE" and os.listdir(harness.cwd) == []

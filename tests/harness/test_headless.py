@@ -78,7 +78,7 @@ def test_json_prints_the_events_of_the_log(harness):
     assert all(row in events for row in harness.log("s") if "seq" in row)
 
 
-@pytest.mark.parametrize("task", ["one\ntwo", "one\ntwo\n", "\ufeff\r\none\r\ntwo\r\n\r\n"])
+@pytest.mark.parametrize("task", ["one\ntwo", "one\rtwo\n", "\ufeff\r\none\r\ntwo\r\n\r\n"])
 def test_the_task_can_come_from_stdin(harness, model, task):
     assert harness.run(input=task).returncode == 0
     assert model.requests[0].prompts == ["one\ntwo"]

@@ -57,7 +57,7 @@ def test_broader_files_give_way_and_the_last_is_cut(harness, model):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_reads_the_same(harness, model, encoding):
-    for data in ("Oné.\nTwo.\n".encode(), "\r\nOné.\r\nTwo.".encode(encoding)):
+    for data in ("Oné.\nTwo.\n".encode(), "\r\nOné.\r\nTwo.\r".encode(encoding)):
         (harness.cwd / "AGENTS.md").write_bytes(data)
         harness.run("hi")
     clean, saved = model.requests
@@ -65,8 +65,17 @@ def test_a_file_saved_on_windows_reads_the_same(harness, model, encoding):
 
 
 def test_huge_and_special_files_are_skipped(harness, model):
-    write(harness.cwd, AGENTS="rule-huge" + " " * 2**20)
+    (harness.cwd / "AGENTS.md").write_text("rule-huge".ljust(2**20 + 1))
+    (harness.cwd / "CLAUDE.local.md").write_text("rule-large".ljust(2**20))
     os.mkfifo(harness.cwd / "CLAUDE.md")
     (harness.cwd / "AGENTS.local.md").symlink_to("/proc/self/environ")
-    assert harness.run("hi", env={"MARKER": "rule-environment"}).returncode == 0
-    assert told(model.requests[0]) == []
+    done = harness.run("hi", env={"MARKER": "rule-environment"})
+    assert told(model.requests[0]) == ["large"]
+    assert done.stderr.endswith("/AGENTS.md: not loaded: it is larger than 1 MiB\n")
+
+
+def test_another_encoding_draws_one_warning(harness, model):
+    (harness.cwd / "AGENTS.md").write_bytes("rule-own café".encode("latin-1"))
+    model.script(call("glob", pattern="*"))
+    (warning,) = harness.run("hi").stderr.splitlines()
+    assert "AGENTS.md: some bytes are not UTF-8" in warning and told(model.requests[0]) == ["own"]

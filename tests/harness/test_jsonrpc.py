@@ -1,6 +1,7 @@
 """The JSON-RPC face, on the raw wire and under the official SDK."""
 
 import json
+import os
 import signal
 import subprocess
 
@@ -234,6 +235,35 @@ def test_every_ending_closes_the_turn_and_stops_the_command(harness, model, endi
     assert (client.process.wait(DEADLINE), client.process.stderr.read()) == (status, "")
     assert endings(harness.log("s")) == ["aborted"]
     eventually(lambda: not alive(pid))
+
+
+def test_commands_that_ignore_sigterm_share_one_grace_period(harness, model):
+    # Each waits, once it is told to stop, until the other has been told too.
+    def stubborn(me, other):
+        leave = f"touch {me}.told; until [ -e {other}.told ]; do sleep 0.05; done; exit"
+        return f"trap '{leave}' TERM; echo $$ > {me}; while :; do sleep 0.05; done"
+
+    model.script(bash(stubborn("job", "own"), run_in_background=True), bash(stubborn("own", "job")))
+    patch = harness.patch({"id": "bash", "config": {"graceMs": 600_000}})
+    client = Client(harness.start("jsonrpc", *patch)).listen()
+    client.call("initialize", cwd=".")
+    client.prompt("s", "wait")
+    assert harness.pid_in("job") != harness.pid_in("own")
+    assert client.call("session/close", sessionId="s")["result"] == {}
+
+
+def test_pipes_that_do_not_block_lose_nothing(harness, model):
+    (their_in, requests), (replies, their_out) = os.pipe(), os.pipe()
+    for end in (their_in, their_out):
+        os.set_blocking(end, False)
+    process = harness.start("jsonrpc", stdin=their_in, stdout=their_out)
+    os.close(their_in)
+    os.close(their_out)
+    process.stdin, process.stdout = os.fdopen(requests, "w"), os.fdopen(replies)
+    client = Client(process).listen()
+    client.call("initialize", cwd=".")
+    client.turn("s", "x" * 2_000_000)
+    assert endings(client.events()) == ["completed"]
 
 
 def test_requests_before_eof_are_answered(harness):

@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+import weakref
 
 import psutil
 import pytest
@@ -129,6 +130,15 @@ def test_a_dead_runtime_raises_with_the_end_of_its_stderr(start, harness, model)
         for attempt in (turn.result, sdk.sessions):
             with pytest.raises(RuntimeExited, match="signal 9\nwarning: .*patch skipped"):
                 attempt()
+
+
+def test_a_forgotten_turn_collects_no_events(start):
+    with start() as sdk:
+        session = sdk.session()
+        inbox = weakref.ref(session.stream("never read")._inbox)
+        assert session.run("two").text == "You said: two"
+        gc.collect()
+        assert inbox() is None
 
 
 def test_a_forgotten_harness_stops_its_runtime(start):

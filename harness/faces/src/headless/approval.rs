@@ -10,6 +10,7 @@ use rustix::termios::{QueueSelector, tcflush};
 use tokio::sync::{mpsc, oneshot};
 
 use super::progress::{Progress, Style};
+use crate::stdio::Patient;
 
 /// Where answers are typed.
 #[derive(Clone)]
@@ -27,7 +28,10 @@ impl Keyboard {
     }
 
     async fn read_line(self) -> io::Result<String> {
-        let read = move || BufReader::new(&*self.0).lines().next().unwrap_or(Ok(String::new()));
+        let read = move || {
+            let typed = BufReader::new(Patient(self.0.try_clone()?)).lines().next();
+            typed.unwrap_or(Ok(String::new()))
+        };
         tokio::task::spawn_blocking(read).await?
     }
 }

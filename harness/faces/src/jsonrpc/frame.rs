@@ -81,8 +81,13 @@ impl Params<'_> {
         if !json.starts_with('{') {
             return Err(RpcError::invalid_params("`params` must be an object"));
         }
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
-            .map_err(RpcError::invalid_params)
+        let parsed =
+            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
+        parsed.map_err(|error| {
+            // The path names the place. Serde's column counts from `params`, and would mislead.
+            let message = error.to_string();
+            RpcError::invalid_params(message.rsplit_once(" at line ").map_or(&*message, |it| it.0))
+        })
     }
 }
 

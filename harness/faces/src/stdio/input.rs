@@ -1,35 +1,38 @@
 //! Lines from a peer, of bounded length.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::thread;
 
 use tokio::sync::mpsc;
 
+use super::Patient;
+
 /// The longest line that a peer may send, without its line ending.
-pub const MAX_LINE_BYTES: usize = 64 << 20;
+pub(crate) const MAX_LINE_BYTES: usize = 64 << 20;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// A line was skipped because it is longer than [`MAX_LINE_BYTES`].
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("the line is longer than {} MiB", MAX_LINE_BYTES >> 20)]
-pub struct LineTooLong;
+pub(crate) struct LineTooLong;
 
 type Line = Result<Vec<u8>, LineTooLong>;
 
 /// The lines of an input that are not blank, without their endings or a BOM.
 #[derive(Debug)]
-pub struct Lines(mpsc::Receiver<Line>);
+pub(crate) struct Lines(mpsc::Receiver<Line>);
 
 impl Lines {
     /// Starts to read `input`, one line ahead of the caller.
     ///
     /// It reads on a thread, since stdin may be a file or a terminal that others share.
-    pub fn new(input: impl Read + Send + 'static) -> io::Result<Self> {
+    pub(crate) fn new(input: File) -> io::Result<Self> {
         let (sender, lines) = mpsc::channel(1);
         let runtime = tokio::runtime::Handle::current();
         thread::Builder::new().name("stdin".into()).spawn(move || {
-            let mut input = BufReader::with_capacity(64 << 10, input);
+            let mut input = BufReader::with_capacity(64 << 10, Patient(input));
             while let Ok(room) = runtime.block_on(sender.reserve()) {
                 match read_line(&mut input, MAX_LINE_BYTES) {
                     Ok(Some(line)) => room.send(line),
@@ -42,7 +45,7 @@ impl Lines {
     }
 
     /// The next line, or `None` at the end of the input. It is safe to cancel.
-    pub async fn next(&mut self) -> Option<Result<Vec<u8>, LineTooLong>> {
+    pub(crate) async fn next(&mut self) -> Option<Result<Vec<u8>, LineTooLong>> {
         self.0.recv().await
     }
 }

@@ -6,6 +6,7 @@
 
 mod input;
 mod output;
+mod patient;
 
 use std::fs::File;
 use std::io;
@@ -17,8 +18,9 @@ use anyhow::anyhow;
 use cordis::{Context, Service, ServiceError};
 use tokio_util::task::AbortOnDropHandle;
 
-pub use self::input::{LineTooLong, Lines, MAX_LINE_BYTES};
-pub use self::output::{Closed, Output};
+pub(crate) use self::input::{Lines, MAX_LINE_BYTES};
+pub(crate) use self::output::{Closed, Output};
+pub(crate) use self::patient::Patient;
 
 /// How long a face that is ending waits for its peer.
 pub(crate) const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -53,7 +55,7 @@ impl Stdio {
 
     /// Gives stdin and stdout to the plugin of `ctx`, which injects [`Stdio`]. Fails, naming the
     /// other row, if one has them.
-    pub fn claim(ctx: &Context) -> anyhow::Result<(File, Output)> {
+    pub(crate) fn claim(ctx: &Context) -> anyhow::Result<(File, Output)> {
         ctx.provide(Arc::new(Owner)).map_err(|error| match error {
             ServiceError::Taken { provider, .. } => {
                 anyhow!("stdout can have one owner, and {provider} has it; disable one of the two")
@@ -67,7 +69,10 @@ impl Stdio {
 
 /// Spawns a face's task so that it can still write once the kernel has closed its turns. On
 /// unmount it gets a moment to end, which a peer that does not read cannot stretch.
-pub fn spawn_with_last_words(ctx: &Context, task: impl Future<Output = ()> + Send + 'static) {
+pub(crate) fn spawn_with_last_words(
+    ctx: &Context,
+    task: impl Future<Output = ()> + Send + 'static,
+) {
     let task = AbortOnDropHandle::new(tokio::spawn(task));
     ctx.effect_async(async move { drop(tokio::time::timeout(LAST_WORDS, task).await) });
 }

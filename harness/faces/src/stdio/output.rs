@@ -10,6 +10,8 @@ use serde::Serialize;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
+use super::Patient;
+
 /// How much may wait for a slow peer. A larger message waits until it is alone.
 const QUEUE_BYTES: u32 = 1 << 20;
 
@@ -18,11 +20,11 @@ type Queued = (Vec<u8>, OwnedSemaphorePermit);
 /// The peer no longer reads.
 #[derive(Debug, thiserror::Error)]
 #[error("stdout is closed")]
-pub struct Closed;
+pub(crate) struct Closed;
 
 /// Writes whole messages in order. When the peer stops reading, senders wait.
 #[derive(Clone, Debug)]
-pub struct Output {
+pub(crate) struct Output {
     queue: mpsc::UnboundedSender<Queued>,
     room: Arc<Semaphore>,
     closed: CancellationToken,
@@ -65,14 +67,14 @@ impl Output {
     }
 
     /// Queues `bytes`, which are written with nothing in between.
-    pub async fn send(&self, bytes: Vec<u8>) -> Result<(), Closed> {
+    pub(crate) async fn send(&self, bytes: Vec<u8>) -> Result<(), Closed> {
         let size = bytes.len().min(QUEUE_BYTES as usize) as u32;
         let room = Arc::clone(&self.room).acquire_many_owned(size).await.map_err(|_| Closed)?;
         self.queue.send((bytes, room)).map_err(|_| Closed)
     }
 
     /// Queues `message` as one line of JSON.
-    pub async fn send_json(&self, message: &impl Serialize) -> Result<(), Closed> {
+    pub(crate) async fn send_json(&self, message: &impl Serialize) -> Result<(), Closed> {
         match serde_json::to_vec(message) {
             Ok(mut line) => {
                 line.push(b'\n');
@@ -86,13 +88,13 @@ impl Output {
     }
 
     /// Waits until all that is queued has been written, or never can be.
-    pub async fn flush(&self) -> Result<(), Closed> {
+    pub(crate) async fn flush(&self) -> Result<(), Closed> {
         drop(self.room.acquire_many(QUEUE_BYTES).await);
         if self.queue.is_closed() { Err(Closed) } else { Ok(()) }
     }
 
     /// Waits until the peer has closed its end, even if nothing is being written.
-    pub async fn closed(&self) {
+    pub(crate) async fn closed(&self) {
         self.closed.cancelled().await;
     }
 }
@@ -101,7 +103,7 @@ impl Output {
 fn write_all(file: File, queue: mpsc::UnboundedReceiver<Queued>) -> io::Result<()> {
     // Declared before the queue, so that after a failure `flush` wakes to a closed queue.
     let mut batch = Vec::new();
-    let (mut file, mut queue) = (BufWriter::with_capacity(64 << 10, file), queue);
+    let (mut file, mut queue) = (BufWriter::with_capacity(64 << 10, Patient(file)), queue);
     while queue.blocking_recv_many(&mut batch, 1024) > 0 {
         batch.iter().try_for_each(|(bytes, _)| file.write_all(bytes))?;
         file.flush()?;

@@ -149,6 +149,9 @@ impl Files {
         + Send
         + 'static,
     ) -> Result<ToolOutput, ToolError> {
+        if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(io_failure(path, &ErrorKind::IsADirectory.into()));
+        }
         let path = self.resolve(call, path)?;
         if let Some(policy) = &self.policy {
             let rights = policy.rights(call, escalation).await?;

@@ -1,9 +1,9 @@
 //! Finds and reads the instruction files.
 
 use std::collections::BTreeSet;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 const NAMES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md"];
@@ -12,6 +12,8 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 pub(super) struct Instructions {
     pub(super) path: PathBuf,
     pub(super) text: String,
+    /// Why `text` is not what the user wrote.
+    pub(super) flaw: Option<String>,
 }
 
 impl Instructions {
@@ -54,23 +56,23 @@ pub(super) fn find(
 
 fn read(path: PathBuf) -> Option<Instructions> {
     path.to_str()?;
-    let size =
-        path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)?.len();
-    let mut bytes = Vec::new();
-    // No more than its stated size: a link to /proc/self/environ, which holds the API key, has none.
-    let read = File::open(&path).and_then(|file| file.take(size).read_to_end(&mut bytes));
-    read.inspect_err(|error| tracing::warn!("cannot read {}: {error}", path.display())).ok()?;
-    let text = decode(&bytes).replace("\r\n", "\n").trim().to_owned();
-    (!text.is_empty()).then_some(Instructions { path, text })
+    let size = path.metadata().ok().filter(Metadata::is_file)?.len();
+    let read = if size > MAX_FILE_BYTES {
+        Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)))
+    } else {
+        read_text(&path, size)
+    };
+    let (text, flaw) = read.unwrap_or_else(|error| {
+        (format!("[This file was not loaded: {error}.]"), Some(format!("not loaded: {error}")))
+    });
+    (!text.is_empty()).then_some(Instructions { path, text, flaw })
 }
 
-fn decode(bytes: &[u8]) -> String {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    }
+fn read_text(path: &Path, size: u64) -> io::Result<(String, Option<String>)> {
+    let mut bytes = Vec::new();
+    // No more than its stated size: a link to /proc/self/environ, which holds the API key, has none.
+    File::open(path)?.take(size).read_to_end(&mut bytes)?;
+    let (text, encoding, garbled) = encoding_rs::UTF_8.decode(&bytes);
+    let flaw = garbled.then(|| format!("some bytes are not {}, and were lost", encoding.name()));
+    Ok((text.replace("\r\n", "\n").replace('\r', "\n").trim().to_owned(), flaw))
 }

@@ -83,6 +83,9 @@ async fn news(agent: Agent, home: Option<PathBuf>, max_bytes: usize) -> Option<M
     if files.is_empty() && gone.is_empty() {
         return None;
     }
+    for Instructions { path, flaw, .. } in &files {
+        flaw.iter().for_each(|flaw| tracing::warn!("{}: {flaw}", path.display()));
+    }
     let mut message = Message::reminder(KIND, &render(&files, &gone, max_bytes));
     let present = files
         .iter()
@@ -121,7 +124,7 @@ fn render(files: &[Instructions], gone: &[PathBuf], max_bytes: usize) -> String 
             .map(|path| format!("The instructions from {} no longer apply.", path.display())),
     );
     let mut remaining: usize = files.iter().map(|file| file.text.len()).sum();
-    for (position, Instructions { path, text }) in files.iter().enumerate() {
+    for (position, Instructions { path, text, .. }) in files.iter().enumerate() {
         let path = path.display();
         parts.push(if remaining <= max_bytes {
             format!("# {path}\n\n{text}")

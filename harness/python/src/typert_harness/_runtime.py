@@ -11,6 +11,7 @@ from concurrent import futures
 from importlib import metadata
 from queue import SimpleQueue
 from typing import IO
+from weakref import WeakKeyDictionary
 
 from ._errors import HarnessError, HarnessTimeout, RpcError, RuntimeExited
 from ._types import Json
@@ -52,7 +53,8 @@ class Runtime:
         self._ids = itertools.count(1)
         self._lock, self._writing = threading.Lock(), threading.Lock()
         self._replies: dict[int, futures.Future[Json]] = {}
-        self._inboxes: dict[Inbox, str] = {}
+        # Weak, so that a turn which nobody holds does not collect its session's events for ever.
+        self._inboxes: WeakKeyDictionary[Inbox, str] = WeakKeyDictionary()
         self._exited: RuntimeExited | None = None
         self._stderr: deque[int] = deque(maxlen=STDERR_BYTES)
         self._stderr_reader = _start(lambda: self._read_stderr(stderr))

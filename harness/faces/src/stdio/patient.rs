@@ -1,0 +1,43 @@
+//! Blocking reads and writes on a descriptor that another process may have made non-blocking.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+
+use rustix::event::{PollFd, PollFlags, poll};
+
+/// Waits where the file would fail with `WouldBlock`. Clearing the flag would not do: it is shared
+/// with the process that set it, such as a Node parent.
+pub(crate) struct Patient(pub(crate) File);
+
+impl Patient {
+    fn when_ready(
+        &self,
+        ready: PollFlags,
+        mut attempt: impl FnMut(&File) -> io::Result<usize>,
+    ) -> io::Result<usize> {
+        loop {
+            match attempt(&self.0) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    poll(&mut [PollFd::new(&self.0, ready)], None)?;
+                }
+                done => return done,
+            }
+        }
+    }
+}
+
+impl Read for Patient {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.when_ready(PollFlags::IN, |mut file| file.read(buffer))
+    }
+}
+
+impl Write for Patient {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.when_ready(PollFlags::OUT, |mut file| file.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
