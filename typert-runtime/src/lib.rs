@@ -32,6 +32,8 @@
 //! `http::router` serves it. What cannot be projected exactly is an error, never `any`.
 
 pub mod codegen;
+#[cfg(feature = "compat")]
+pub mod compat;
 pub mod contract;
 mod gateway;
 #[cfg(feature = "http")]

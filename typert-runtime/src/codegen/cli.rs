@@ -1,11 +1,15 @@
 //! The generator's command line.
 
+use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 
+use super::{Generator, watch};
 use crate::Contract;
+use crate::compat::{self, Snapshot};
 
 /// Tools that work from a service's contract.
 #[derive(Parser)]
@@ -16,19 +20,47 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Write the TypeScript client and contract.json
-    GenClient {
-        /// Write nothing, and fail if the client is out of date
-        #[arg(long)]
-        check: bool,
-        /// The folder to write in, in place of the project's usual one
-        #[arg(long, value_name = "FOLDER")]
-        out: Option<PathBuf>,
-    },
+    /// Write the TypeScript client, contract.json and openapi.json
+    GenClient(GenClient),
+    /// Say whether a client built on OLD breaks on a server built on NEW
+    ///
+    /// Exits with 0 if not, 1 if so, and 2 if a contract cannot be read.
+    CheckCompat(CheckCompat),
+}
+
+#[derive(Args)]
+struct GenClient {
+    /// Write nothing, and fail if the client is out of date
+    #[arg(long)]
+    check: bool,
+    /// The folder to write in, in place of the project's usual one
+    #[arg(long, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+    /// Also write Zod 4 schemas, in zod.ts
+    #[arg(long)]
+    zod: bool,
+    /// Build this program and generate again whenever a Rust file is saved
+    #[arg(long, conflicts_with = "check")]
+    watch: bool,
+    /// With --watch: the arguments of `cargo build` that yield this program, if it needs others
+    /// than its name
+    #[arg(last = true, requires = "watch")]
+    cargo_args: Vec<OsString>,
+}
+
+#[derive(Args)]
+struct CheckCompat {
+    /// A contract.json; or a git revision, to read NEW as it was committed; or REVISION:PATH
+    old: PathBuf,
+    /// A contract.json [default: the contract that this program was built with]
+    new: Option<PathBuf>,
+    /// Pass if the revision has no such file, since no client was built on it
+    #[arg(long)]
+    allow_missing: bool,
 }
 
 /// Runs the command in the process's arguments, such as `gen-client --check`, on `contract`.
-/// The client goes in `folder`.
+/// The client goes in `folder`. [`Generator::main`] does the same with options.
 ///
 /// ```no_run
 /// # struct Notes;
@@ -40,19 +72,78 @@ enum Command {
 /// }
 /// ```
 pub fn main(contract: &Contract, folder: impl AsRef<Path>) -> ExitCode {
-    let Command::GenClient { check, out } = Cli::parse().command;
-    let folder = out.as_deref().unwrap_or(folder.as_ref());
-    let changed = match check {
-        true => super::check(contract, folder).map(|()| Vec::new()),
-        false => super::write(contract, folder),
-    };
-    match changed {
-        Ok(changed) if changed.is_empty() => eprintln!("{} is up to date", folder.display()),
-        Ok(changed) => changed.iter().for_each(|path| eprintln!("updated {}", path.display())),
-        Err(error) => {
+    Generator::new(contract, folder).main()
+}
+
+impl Generator {
+    /// Runs the command in the process's arguments: `gen-client` or `check-compat`.
+    pub fn main(self) -> ExitCode {
+        let (outcome, on_error) = match Cli::parse().command {
+            Command::GenClient(command) => (command.run(self), 1),
+            Command::CheckCompat(command) => (command.run(&self), 2),
+        };
+        outcome.unwrap_or_else(|error| {
             eprintln!("error: {error}");
-            return ExitCode::FAILURE;
+            ExitCode::from(on_error)
+        })
+    }
+}
+
+type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
+
+impl GenClient {
+    fn run(self, mut generator: Generator) -> Outcome {
+        if self.watch {
+            let mut command = vec!["gen-client".into()];
+            command.extend(self.zod.then(|| "--zod".into()));
+            command.extend(self.out.into_iter().flat_map(|out| ["--out".into(), out.into()]));
+            return Err(watch::run(self.cargo_args, &command).into());
+        }
+        generator.zod |= self.zod;
+        generator.folder = self.out.unwrap_or(generator.folder);
+        let changed = match self.check {
+            true => generator.check().map(|()| Vec::new())?,
+            false => generator.write()?,
+        };
+        if changed.is_empty() {
+            eprintln!("{} is up to date", generator.folder.display());
+        }
+        changed.iter().for_each(|path| eprintln!("updated {}", path.display()));
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl CheckCompat {
+    fn run(self, generator: &Generator) -> Outcome {
+        let (new, path) = match &self.new {
+            Some(path) => (Snapshot::read(path)?, path.clone()),
+            None => (Snapshot::of(&generator.contract)?, generator.folder.join("contract.json")),
+        };
+        let old = match self.read_old(&path) {
+            Err(compat::Error::NotCommitted { name }) if self.allow_missing => {
+                eprintln!("{name} does not exist, so no client was built on it");
+                return Ok(ExitCode::SUCCESS);
+            }
+            old => old?,
+        };
+        let findings = compat::compare(&old, &new);
+        let report: String = findings.iter().map(|finding| format!("{finding}\n")).collect();
+        // The verdict stands though the reader has left, as `head` does.
+        let _ = io::stdout().write_all(report.as_bytes());
+        let verdict = if findings.is_empty() { "works" } else { "can break" };
+        eprintln!("a client built on {} {verdict} with {}", self.old.display(), path.display());
+        Ok(ExitCode::from(u8::from(!findings.is_empty())))
+    }
+
+    fn read_old(&self, new: &Path) -> Result<Snapshot, compat::Error> {
+        let name = self.old.to_string_lossy();
+        match name.split_once(':') {
+            _ if self.old.exists() && !self.old.is_dir() => Snapshot::read(&self.old),
+            Some((revision, path)) if !self.old.is_absolute() => {
+                Snapshot::committed(revision, path)
+            }
+            _ if self.old.is_absolute() || name.ends_with(".json") => Snapshot::read(&self.old),
+            _ => Snapshot::committed(&name, new),
         }
     }
-    ExitCode::SUCCESS
 }

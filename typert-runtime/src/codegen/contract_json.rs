@@ -5,9 +5,9 @@ use serde_json::{Map, Value, json};
 use crate::contract::projection::{Projection, Signature};
 use crate::contract::{Parameter, Source, schema};
 
-const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u64 = 1;
 
-pub(super) fn render(projection: &Projection) -> Value {
+pub(crate) fn render(projection: &Projection) -> Value {
     let methods = projection.methods.iter().map(|it| (it.descriptor.endpoint.clone(), method(it)));
     let definitions = projection.definitions.iter();
     let definitions = definitions.map(|(name, it)| (name.clone(), schema::of_definition(it)));

@@ -19,10 +19,11 @@ const FOLDERS: [(&str, usize); 3] = [("", 0), ("runtime", 0), ("services", 1)];
 pub(super) struct Files(BTreeMap<String, String>);
 
 impl Files {
-    pub(super) fn add_script(&mut self, path: &str, text: &str) {
+    /// Returns the whole file, with its mark.
+    pub(super) fn add_script(&mut self, path: &str, text: &str) -> &mut String {
         // A checkout on Windows gives the runtime's sources CRLF.
         let text = format!("// {}\n\n{}\n", mark(path), text.trim().replace("\r\n", "\n"));
-        self.0.insert(path.to_owned(), text);
+        self.0.entry(path.to_owned()).insert_entry(text).into_mut()
     }
 
     pub(super) fn add_json(&mut self, path: &str, comment_key: &str, mut json: Value) {

@@ -9,21 +9,31 @@
 //! typert::codegen::check(&contract, "web/generated")?; // in a test
 //! # Ok::<(), typert::codegen::Error>(())
 //! ```
+//!
+//! A [`Generator`] does the same with options.
 
 #[cfg(feature = "cli")]
 mod cli;
 mod client;
-mod contract_json;
+pub(crate) mod contract_json;
+mod declaration_map;
 mod files;
+mod generator;
+#[cfg(feature = "openapi")]
+mod openapi;
 mod service;
 mod typescript;
+#[cfg(feature = "cli")]
+mod watch;
+#[cfg(feature = "zod")]
+mod zod;
 
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 #[cfg(feature = "cli")]
 pub use self::cli::main;
-use self::files::{Files, Plan};
+pub use self::generator::Generator;
 use crate::{Contract, ContractError};
 
 /// Brings the client in `folder` up to date, and returns the files that it wrote or removed.
@@ -33,10 +43,7 @@ use crate::{Contract, ContractError};
 /// # Errors
 /// If a type cannot be projected or a file of someone else's is in the way, nothing is written.
 pub fn write(contract: &Contract, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>, Error> {
-    let files = render(contract)?;
-    let plan = Plan::new(&files, folder.as_ref())?;
-    plan.apply()?;
-    Ok(plan.paths())
+    Generator::new(contract, folder).write()
 }
 
 /// Checks that every type can be projected, and that the client in `folder` is up to date.
@@ -44,16 +51,7 @@ pub fn write(contract: &Contract, folder: impl AsRef<Path>) -> Result<Vec<PathBu
 /// # Errors
 /// [`Error::Stale`] lists the files that [`write()`] would change.
 pub fn check(contract: &Contract, folder: impl AsRef<Path>) -> Result<(), Error> {
-    let stale = Plan::new(&render(contract)?, folder.as_ref())?.paths();
-    if stale.is_empty() { Ok(()) } else { Err(Error::Stale(stale)) }
-}
-
-fn render(contract: &Contract) -> Result<Files, Error> {
-    let projection = contract.project()?;
-    let mut files = Files::default();
-    files.add_json("contract.json", "$comment", contract_json::render(&projection));
-    client::render(&projection, &mut files);
-    Ok(files)
+    Generator::new(contract, folder).check()
 }
 
 /// Why a client could not be written, or is not up to date.

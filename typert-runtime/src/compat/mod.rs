@@ -32,13 +32,16 @@ mod from_schema;
 mod git;
 mod needs;
 mod proof;
+mod rules;
 mod snapshot;
 mod text;
+mod unions;
 
 use std::fmt;
 
-use self::needs::{Pair, Rules, Sender};
+use self::needs::Pair;
 use self::proof::Proof;
+use self::rules::{Rules, Sender};
 use self::snapshot::{Delivery, Method};
 pub use self::snapshot::{Error, Snapshot};
 

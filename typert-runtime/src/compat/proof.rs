@@ -6,7 +6,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::needs::{Need, Pair, Rules};
+use super::needs::{Need, Pair};
+use super::rules::Rules;
 
 /// Of one method's arguments, result or error.
 const MAX_FAULTS: usize = 20;

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{from_schema, git};
-use crate::contract::document::{self, FORMAT};
+use crate::codegen::contract_json::{self, FORMAT};
 use crate::contract::shape::Shape;
 use crate::{Contract, ContractError};
 
@@ -47,7 +47,7 @@ impl Snapshot {
     /// # Errors
     /// If a type cannot be projected.
     pub fn of(contract: &Contract) -> Result<Self, Error> {
-        Self::from_json(&document::render(&contract.project()?))
+        Self::from_json(&contract_json::render(&contract.project()?))
             .map_err(|reason| Error::Unreadable { name: "the contract".to_owned(), reason })
     }
 
@@ -94,7 +94,9 @@ impl Snapshot {
                     "it is of format {later}, and this Typert reads format {FORMAT}; upgrade Typert"
                 ));
             }
-            _ => return Err(format!("it is no Typert contract, as it lacks `\"format\": {FORMAT}`")),
+            _ => {
+                return Err(format!("it is no Typert contract, as it lacks `\"format\": {FORMAT}`"));
+            }
         }
         let none = Map::new();
         let schemas = json["$defs"].as_object().unwrap_or(&none);

@@ -5,6 +5,7 @@
 //! readings agree and serde would do what they say.
 
 mod agreement;
+pub(crate) mod describe;
 mod descriptor;
 mod from_schemars;
 mod from_ts_rs;
@@ -15,6 +16,8 @@ mod refusal;
 mod rules;
 pub(crate) mod schema;
 pub(crate) mod shape;
+#[cfg(any(feature = "http", feature = "openapi"))]
+pub(crate) mod status;
 mod types;
 
 pub use self::descriptor::{Descriptor, ErrorCase, Parameter, Returns, Source};

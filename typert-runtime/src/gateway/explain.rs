@@ -12,11 +12,12 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::CallError;
+pub(super) use crate::contract::describe::shorten;
+use crate::contract::describe::{describe, list};
 use crate::contract::schema::{self, Validator};
-use crate::contract::shape::{Definitions, Length, Object, Shape, Text};
+use crate::contract::shape::{Definitions, Object, Shape};
 
 const MAX_ISSUES: usize = 20;
-const MAX_QUOTED_CHARACTERS: usize = 200;
 
 /// Never empty.
 pub(super) struct Issues {
@@ -197,77 +198,9 @@ fn has_tags(variant: &Shape, value: JsonTextNode) -> bool {
     })
 }
 
-fn describe(shape: &Shape, definitions: &Definitions) -> String {
-    let alternatives = shape.alternatives(definitions).into_iter().map(|shape| match shape {
-        Shape::Null => "null".to_owned(),
-        Shape::Bool => "a boolean".to_owned(),
-        Shape::Integer { min, max, nonzero } => {
-            format!("an integer from {min} to {max}{}", if *nonzero { " other than 0" } else { "" })
-        }
-        Shape::Number { min, max } => {
-            let bound = |word: &str, it: &Option<f64>| {
-                it.map(|it| format!(" {word} {it:?}")).unwrap_or_default()
-            };
-            format!("a number{}{}", bound("from", min), bound("up to", max))
-        }
-        Shape::Text(Text { length, pattern, format }) => {
-            let form = format.as_ref().map(|it| format!(" in the format {it}"));
-            let form = form.or(pattern.as_ref().map(|it| format!(" that matches {it}")));
-            format!("a string{}{}", count(length, "character"), form.unwrap_or_default())
-        }
-        Shape::Literal(text) => json!(text).to_string(),
-        Shape::List { length, unique, .. } => {
-            format!(
-                "an array{}{}",
-                count(length, "item"),
-                if *unique { " with no repeats" } else { "" }
-            )
-        }
-        Shape::Tuple(items) => format!("an array of length {}", items.len()),
-        Shape::Object(object) => match object.fields.iter().find(|field| field.required) {
-            None => "an object".to_owned(),
-            Some(field) => match &field.shape {
-                Shape::Literal(tag) => format!("an object with `{}`: {}", field.name, json!(tag)),
-                _ => format!("an object with `{}`", field.name),
-            },
-        },
-        Shape::Map { .. } => "an object".to_owned(),
-        _ => "any JSON".to_owned(),
-    });
-    list(alternatives.collect(), "no value")
-}
-
-fn count(length: &Length, noun: &str) -> String {
-    let nouns = |count: u64| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-    match (length.min, length.max) {
-        (0, None) => String::new(),
-        (0, Some(max)) => format!(" of at most {}", nouns(max)),
-        (min, None) => format!(" of at least {}", nouns(min)),
-        (min, Some(max)) if min == max => format!(" of {}", nouns(max)),
-        (min, Some(max)) => format!(" of {min} to {}", nouns(max)),
-    }
-}
-
-fn list(mut choices: Vec<String>, none: &str) -> String {
-    choices.dedup();
-    match choices.pop() {
-        None => none.to_owned(),
-        Some(only) if choices.is_empty() => only,
-        Some(last) => format!("{} or {last}", shorten(&choices.join(", "))),
-    }
-}
-
 pub(super) fn pointer(steps: &[String]) -> String {
     steps
         .iter()
         .map(|step| format!("/{}", shorten(step).replace('~', "~0").replace('/', "~1")))
         .collect()
-}
-
-/// A refusal stays small, whatever was sent.
-pub(super) fn shorten(text: &str) -> String {
-    match text.char_indices().nth(MAX_QUOTED_CHARACTERS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
 }

@@ -1,10 +1,13 @@
 //! Typert through its public API.
 mod codegen;
+mod compat;
 mod gateway;
 mod http;
 mod methods;
+mod plain;
 mod properties;
 mod refusals;
+mod streams;
 mod support;
 mod types;
 mod mistakes;

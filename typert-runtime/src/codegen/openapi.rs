@@ -1,0 +1,206 @@
+//! `openapi.json`: the plain routes, in OpenAPI 3.1.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use crate::contract::projection::{Failure, Projection, Signature};
+use crate::contract::schema;
+use crate::contract::status::{self, GATEWAY_ERRORS};
+
+const INTRODUCTION: &str = "Each method is a POST of its named arguments. Unknown fields in a \
+    request are refused. A later server may add fields to its replies, so ignore unknown ones there.";
+
+/// The statuses under which `bad-request` travels besides its own, and when.
+const REFUSALS: [(u16, &str); 2] =
+    [(413, "The body is too large."), (415, "The content type is not `application/json`.")];
+
+pub(super) fn render(projection: &Projection, title: &str, version: &str) -> Value {
+    let (mut paths, mut tags) = (Map::new(), BTreeMap::<&str, Vec<&str>>::new());
+    for method in &projection.methods {
+        let descriptor = &method.descriptor;
+        paths.insert(
+            format!("/api/v1/{}", descriptor.endpoint),
+            json!({ "post": operation(method) }),
+        );
+        let docs = tags.entry(descriptor.namespace).or_default();
+        if !docs.contains(&descriptor.service_docs) {
+            docs.push(descriptor.service_docs);
+        }
+    }
+    let tags = tags
+        .into_iter()
+        .map(|(name, docs)| json!({ "name": name, "description": docs.join("\n\n").trim() }));
+
+    let types =
+        projection.definitions.iter().map(|(name, it)| (name.clone(), schema::of_definition(it)));
+    // No Rust name has a dot, so these cannot clash.
+    let errors = GATEWAY_ERRORS.iter().map(|&(code, _, meaning)| {
+        (format!("typert.{code}"), error(code, meaning, gateway_details(code)))
+    });
+    let responses =
+        gateway_statuses().map(|status| (format!("typert.{status}"), failure(status, &[])));
+    let mut document = json!({
+        "openapi": "3.1.0",
+        "info": { "title": title, "version": version, "description": INTRODUCTION },
+        "tags": tags.collect::<Vec<_>>(),
+        "paths": paths,
+        "components": {
+            "schemas": types.chain(errors).collect::<Map<_, _>>(),
+            "responses": responses.collect::<Map<_, _>>(),
+        },
+    });
+    adapt(&mut document);
+    document
+}
+
+fn operation(method: &Signature) -> Value {
+    let descriptor = &method.descriptor;
+    let mut declared: BTreeMap<u16, Vec<&Failure>> = BTreeMap::new();
+    for failure in &method.errors {
+        declared.entry(status::of(failure.code)).or_default().push(failure);
+    }
+    let shared = |status| json!({ "$ref": format!("#/components/responses/typert.{status}") });
+    let responses = (gateway_statuses().map(|status| (status, shared(status))))
+        .chain(declared.iter().map(|(&status, errors)| (status, failure(status, errors))))
+        .chain([(200, success(method))]);
+
+    let mut operation = json!({
+        "operationId": format!("{}.{}", descriptor.namespace, descriptor.name),
+        "tags": [descriptor.namespace],
+        "requestBody": {
+            "required": method.arguments.fields.iter().any(|field| field.required),
+            "content": { "application/json": { "schema": schema::of_object(&method.arguments) } },
+        },
+        "responses": responses.map(|(status, it)| (status.to_string(), it)).collect::<Map<_, _>>(),
+    });
+    let opening = descriptor.docs.lines().take_while(|it| !it.is_empty() && !it.starts_with('@'));
+    let summary = opening.collect::<Vec<_>>().join(" ");
+    if !summary.is_empty() {
+        operation["summary"] = summary.into();
+    }
+    if descriptor.is_resumable() {
+        operation["parameters"] = json!([{
+            "name": "Last-Event-ID",
+            "in": "header",
+            "description": "The `id` of the last event that was received. The stream goes on after it.",
+            "schema": { "type": "string" },
+        }]);
+    }
+    schema::documented(operation, descriptor.docs)
+}
+
+fn success(method: &Signature) -> Value {
+    let result = schema::of(&method.result);
+    if !method.descriptor.returns.is_stream {
+        let content = json!({ "application/json": { "schema": result } });
+        return json!({ "description": "The method's value.", "content": content });
+    }
+    let about = object([
+        ("heartbeat", json!({ "type": "integer" })),
+        ("resumable", json!({ "type": "boolean" })),
+    ]);
+    let errors = GATEWAY_ERRORS.iter().map(|error| gateway_error(error.0));
+    let errors: Vec<Value> = method.errors.iter().map(declared_error).chain(errors).collect();
+    let events = [
+        event("open", "The first event. An idle stream has a comment every `heartbeat` ms.", about),
+        event("message", "One item. It has no `event` line.", result),
+        event("end", "The last event of a stream that is complete.", object([])),
+        event("error", "The last event of a stream that failed.", json!({ "oneOf": errors })),
+    ];
+    json!({
+        "description": "Server-sent events; the schema is that of one event. A stream with no last event was cut.",
+        "content": { "text/event-stream": { "schema": { "oneOf": events } } },
+    })
+}
+
+fn event(name: &str, description: &str, data: Value) -> Value {
+    json!({
+        "type": "object",
+        "description": description,
+        "properties": {
+            "event": { "type": "string", "const": name },
+            "id": { "type": "string" },
+            "data": { "type": "string", "contentMediaType": "application/json", "contentSchema": data },
+        },
+        "required": if name == "message" { json!(["data"]) } else { json!(["event", "data"]) },
+    })
+}
+
+/// With repeats, which a map drops.
+fn gateway_statuses() -> impl Iterator<Item = u16> {
+    GATEWAY_ERRORS.iter().map(|error| error.1).chain(REFUSALS.map(|refusal| refusal.0))
+}
+
+/// The response with this status: the method's own errors, and the gateway's.
+fn failure(status: u16, declared: &[&Failure]) -> Value {
+    let own = declared.iter().map(|it| (it.code, it.docs, declared_error(it)));
+    let refusals = REFUSALS.iter().map(|&(status, meaning)| ("bad-request", status, meaning));
+    let shared = GATEWAY_ERRORS.into_iter().chain(refusals).filter(|error| error.1 == status);
+    let errors = own.chain(shared.map(|(code, _, meaning)| (code, meaning, gateway_error(code))));
+    let (lines, mut schemas): (Vec<String>, Vec<Value>) = errors
+        .map(|(code, docs, schema)| (format!("`{code}` {docs}").trim().to_owned(), schema))
+        .unzip();
+    let schema = if schemas.len() == 1 { schemas.remove(0) } else { json!({ "oneOf": schemas }) };
+    json!({ "description": lines.join("\n\n"), "content": { "application/json": { "schema": schema } } })
+}
+
+fn declared_error(failure: &Failure) -> Value {
+    error(failure.code, failure.docs, schema::of(&failure.details))
+}
+
+fn gateway_error(code: &str) -> Value {
+    json!({ "$ref": format!("#/components/schemas/typert.{code}") })
+}
+
+fn error(code: &str, docs: &str, details: Value) -> Value {
+    let mut error = object([
+        ("code", json!({ "type": "string", "const": code })),
+        ("message", json!({ "type": "string" })),
+        ("details", details),
+    ]);
+    error["title"] = code.into();
+    schema::documented(error, docs)
+}
+
+fn gateway_details(code: &str) -> Value {
+    let text = || json!({ "type": "string" });
+    let list = |item: Value| json!({ "type": "array", "items": item });
+    let issues = ("issues", list(object([("path", text()), ("message", text())])));
+    match code {
+        "bad-request" => object([issues]),
+        "input-invalid" => object([issues, ("truncated", json!({ "type": "boolean" }))]),
+        "arguments-invalid" => object([("missing", list(text())), ("unknown", list(text()))]),
+        "lookup-not-found" => object([("lookup", text()), ("argument", text())]),
+        _ => object([]),
+    }
+}
+
+fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    let required: Vec<&str> = fields.iter().map(|field| field.0).collect();
+    let properties: Value = fields.into_iter().collect();
+    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
+}
+
+/// Moves references to where OpenAPI keeps schemas, and turns JSDoc's `@deprecated` into prose.
+fn adapt(json: &mut Value) {
+    match json {
+        Value::Array(items) => items.iter_mut().for_each(adapt),
+        // A field of the user's with one of these names holds a schema, never a string.
+        Value::Object(members) => {
+            members.iter_mut().for_each(|(key, value)| match (&**key, value) {
+                ("$ref", Value::String(target)) => {
+                    *target = target.replace("#/$defs/", "#/components/schemas/");
+                }
+                ("description", Value::String(text)) => {
+                    *text = format!("\n{text}")
+                        .replace("\n@deprecated", "\n\n**Deprecated.**")
+                        .trim()
+                        .into();
+                }
+                (_, value) => adapt(value),
+            })
+        }
+        _ => {}
+    }
+}

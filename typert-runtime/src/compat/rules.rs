@@ -1,0 +1,226 @@
+//! What it takes for every value of one shape to be understood as another, one level at a time.
+
+use std::collections::BTreeMap;
+
+use super::needs::{Fault, Need, Pair, Step};
+use super::unions::alternatives;
+use super::{Snapshot, text};
+use crate::contract::describe::describe_any;
+use crate::contract::shape::{Field, Length, Object, Shape};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sender {
+    /// The gateway refuses the fields that it does not know.
+    OldClient,
+    /// A client ignores them.
+    NewServer,
+}
+
+pub(super) struct Rules<'a> {
+    sender: Sender,
+    pub(super) sent: &'a BTreeMap<String, Shape>,
+    pub(super) taken: &'a BTreeMap<String, Shape>,
+    has_same_definitions: bool,
+}
+
+impl<'a> Rules<'a> {
+    pub(super) fn new(sender: Sender, old: &'a Snapshot, new: &'a Snapshot) -> Self {
+        let (sent, taken) = if sender == Sender::OldClient { (old, new) } else { (new, old) };
+        let (sent, taken) = (&sent.definitions, &taken.definitions);
+        Self { sender, sent, taken, has_same_definitions: sent == taken }
+    }
+
+    /// The needs have no more than `budget` options among their unions.
+    pub(super) fn needs(&self, pair: Pair<'a>, budget: usize) -> Vec<Need<'a>> {
+        let Pair { sent, taken, tag } = pair;
+        // All mentions of two named types share one claim.
+        let named = Pair::new(definition(sent, self.sent), definition(taken, self.taken));
+        if tag.is_none() && named != pair {
+            return vec![Need::fit(Step::Here, named.sent, named.taken)];
+        }
+        let is_choice = |shape| matches!(shape, &Shape::Union(_) | &Shape::Ref(_));
+        if is_choice(sent) || is_choice(taken) {
+            return self.choices(sent, taken, budget);
+        }
+        self.plain(pair)
+            .unwrap_or_else(|| vec![Need::failed(Step::Here, Fault::Refused(sent, taken))])
+    }
+
+    /// None if the two cannot fit, whatever they hold.
+    fn plain(&self, Pair { sent, taken, tag }: Pair<'a>) -> Option<Vec<Need<'a>>> {
+        use Shape::{Any, Bool, Integer, List, Literal, Map, Named, Null, Number, Tuple};
+        let exactly = |count: usize| Length { min: count as u64, max: Some(count as u64) };
+        let at = |(position, (sent, taken))| Need::fit(Step::Position(position), sent, taken);
+        let fits = match (sent, taken) {
+            (_, Any) | (Null, Null) | (Bool, Bool) => true,
+            (
+                &Integer { min, max, nonzero },
+                &Integer { min: low, max: high, nonzero: no_zero },
+            ) => {
+                let (min, max) = match nonzero {
+                    true => (if min == 0 { 1 } else { min }, if max == 0 { -1 } else { max }),
+                    false => (min, max),
+                };
+                let has_zero = !nonzero && (min..=max).contains(&0);
+                low <= min && max <= high && !(no_zero && has_zero)
+            }
+            (&Integer { min, max, .. }, &Number { min: low, max: high }) => {
+                is_between((Some(min as f64), Some(max as f64)), (low, high))
+            }
+            (&Number { min, max }, &Number { min: low, max: high }) => {
+                is_between((min, max), (low, high))
+            }
+            (Literal(sent), Literal(taken)) => sent == taken,
+            (Literal(sent), Shape::Text(taken)) => text::surely_takes(taken, sent),
+            (Shape::Text(sent), Shape::Text(taken)) => text::is_within(sent, taken),
+            // What a reference inside it stands for may have changed.
+            (Named(sent, _), Named(taken, _)) => {
+                sent == taken && (self.has_same_definitions || !sent.contains("\"$ref\""))
+            }
+            (List { item, length, unique }, List { item: into, .. }) => {
+                let items =
+                    (length.max != Some(0)).then(|| Need::fit(Step::Inside("item"), item, into));
+                let refused = (!holds(taken, *length, *unique))
+                    .then(|| Need::failed(Step::Here, Fault::Refused(sent, taken)));
+                return Some(refused.into_iter().chain(items).collect());
+            }
+            (Tuple(items), List { item, .. }) if holds(taken, exactly(items.len()), false) => {
+                return Some(items.iter().map(|it| (it, &**item)).enumerate().map(at).collect());
+            }
+            (List { item, length, .. }, Tuple(items)) if *length == exactly(items.len()) => {
+                return Some(items.iter().map(|it| (&**item, it)).enumerate().map(at).collect());
+            }
+            (Tuple(sent), Tuple(taken)) if sent.len() == taken.len() => {
+                return Some(sent.iter().zip(taken).enumerate().map(at).collect());
+            }
+            (Shape::Object(sent), Shape::Object(taken)) => {
+                return Some(self.objects(sent, taken, tag));
+            }
+            (Shape::Object(sent), Map { key, value }) => {
+                return Some(self.object_as_map(sent, key, value));
+            }
+            (Map { key, value }, Shape::Object(taken)) => {
+                return self.map_as_object(key, value, taken);
+            }
+            (Map { key, value }, Map { key: keys, value: values }) => {
+                let key = Need::fit(Step::Inside("key"), key, keys);
+                return Some(vec![key, Need::fit(Step::Inside("value"), value, values)]);
+            }
+            _ => false,
+        };
+        fits.then(Vec::new)
+    }
+
+    fn objects(&self, sent: &'a Object, taken: &'a Object, tag: Option<&str>) -> Vec<Need<'a>> {
+        let mut needs = Vec::new();
+        for wanted in taken.fields.iter().filter(|it| Some(&*it.name) != tag) {
+            let (step, given) = (Step::Field(&wanted.name), field(sent, &wanted.name));
+            if wanted.required && !given.is_some_and(|it| it.required) {
+                needs.push(Need::failed(step, Fault::Missing));
+            }
+            needs.extend(given.map(|given| Need::fit(step, &given.shape, &wanted.shape)));
+        }
+        if self.sender == Sender::OldClient {
+            let unknown = sent.fields.iter().filter(|it| field(taken, &it.name).is_none());
+            needs.extend(unknown.map(|it| Need::failed(Step::Field(&it.name), Fault::Unknown)));
+        }
+        needs
+    }
+
+    /// Even a client reads every key of a map.
+    fn object_as_map(&self, sent: &'a Object, key: &'a Shape, value: &'a Shape) -> Vec<Need<'a>> {
+        let keys = alternatives(key, self.taken);
+        let need = |Field { name, shape, .. }: &'a Field| {
+            let takes = |key: &&Shape| match key {
+                Shape::Text(text) => text::surely_takes(text, name),
+                _ => literal(key) == Some(name),
+            };
+            match keys.iter().any(takes) {
+                true => Need::fit(Step::Field(name), shape, value),
+                false => Need::failed(Step::Field(name), Fault::RefusedKey(key)),
+            }
+        };
+        sent.fields.iter().map(need).collect()
+    }
+
+    fn map_as_object(
+        &self,
+        key: &'a Shape,
+        value: &'a Shape,
+        taken: &'a Object,
+    ) -> Option<Vec<Need<'a>>> {
+        let keys = alternatives(key, self.sent);
+        let is_known = |key: &&Shape| literal(key).is_some_and(|name| field(taken, name).is_some());
+        if self.sender == Sender::OldClient && !keys.iter().all(is_known) {
+            return None;
+        }
+        let need = |Field { name, required, shape, .. }: &'a Field| {
+            let may_be = |key: &&Shape| match key {
+                Shape::Text(text) => text::may_take(text, name) != Some(false),
+                _ => literal(key).is_none_or(|key| key == name),
+            };
+            match required {
+                true => Some(Need::failed(Step::Field(name), Fault::Missing)),
+                false => {
+                    keys.iter().any(may_be).then(|| Need::fit(Step::Field(name), value, shape))
+                }
+            }
+        };
+        Some(taken.fields.iter().filter_map(need).collect())
+    }
+
+    pub(super) fn explain(&self, fault: &Fault) -> String {
+        let (sender, taker) = match self.sender {
+            Sender::OldClient => ("the old client", "the new server"),
+            Sender::NewServer => ("the new server", "the old client"),
+        };
+        let taken = |shape| describe_any(&alternatives(shape, self.taken));
+        match fault {
+            Fault::Refused(Shape::Named(..), _) | Fault::Refused(_, Shape::Named(..)) => {
+                "Typert does not write such a schema, and cannot prove this one safe".to_owned()
+            }
+            Fault::Refused(sent, into) => {
+                let (sent, taken) = (describe_any(&[sent]), taken(into));
+                format!("{sender} may send {sent}, but {taker} takes {taken}")
+            }
+            Fault::RefusedKey(key) => {
+                format!("{sender} may send this key, but for a key {taker} takes {}", taken(key))
+            }
+            Fault::Missing => format!("{sender} may leave this out, but {taker} needs it"),
+            Fault::Unknown => format!("{sender} may send this, but {taker} does not know it"),
+            Fault::TooComplex => "the unions are too large to prove this safe".to_owned(),
+        }
+    }
+}
+
+/// One reference followed. A chain of them may be a ring, and is left to [`alternatives`].
+fn definition<'a>(shape: &'a Shape, definitions: &'a BTreeMap<String, Shape>) -> &'a Shape {
+    match shape {
+        Shape::Ref(name) if !matches!(definitions[name], Shape::Ref(_)) => &definitions[name],
+        _ => shape,
+    }
+}
+
+/// Whether the limits of `list` allow every array of this length.
+fn holds(list: &Shape, sent: Length, is_unique: bool) -> bool {
+    let cannot_repeat = is_unique || sent.max.is_some_and(|max| max <= 1);
+    matches!(*list, Shape::List { length, unique, .. }
+        if text::is_length_within(sent, length) && (cannot_repeat || !unique))
+}
+
+type Bounds = (Option<f64>, Option<f64>);
+
+fn is_between((min, max): Bounds, (low, high): Bounds) -> bool {
+    low.is_none_or(|low| min.is_some_and(|min| low <= min))
+        && high.is_none_or(|high| max.is_some_and(|max| max <= high))
+}
+
+pub(super) fn literal(shape: &Shape) -> Option<&String> {
+    if let Shape::Literal(text) = shape { Some(text) } else { None }
+}
+
+/// A snapshot's fields are sorted by name.
+pub(super) fn field<'a>(object: &'a Object, name: &str) -> Option<&'a Field> {
+    let position = object.fields.binary_search_by(|it| it.name.as_str().cmp(name));
+    position.ok().map(|at| &object.fields[at])
+}

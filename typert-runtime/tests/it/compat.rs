@@ -1,0 +1,418 @@
+//! Breaking changes, between real types and between hand-made contracts.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::marker::PhantomData;
+use std::net::{IpAddr, Ipv4Addr};
+use std::num::{NonZeroI8, NonZeroU8};
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use typert::compat::{Snapshot, compare};
+use typert::{AsString, Contract, Live, Lookup, Patch, Resume, Service, Stream, Wire};
+
+struct Both<T>(PhantomData<fn() -> T>);
+
+#[typert::service("t")]
+impl<T: Wire + DeserializeOwned + Send> Both<T> {
+    #[remote]
+    fn call(&self, value: T) -> (T,) {
+        (value,)
+    }
+}
+
+fn findings<Old: Service, New: Service>() -> Vec<String> {
+    let old = Snapshot::of(&Contract::new().service::<Old>()).unwrap();
+    let new = Snapshot::of(&Contract::new().service::<New>()).unwrap();
+    assert_eq!(compare(&old, &old), []);
+    compare(&old, &new).iter().map(ToString::to_string).collect()
+}
+
+/// What breaks when the type goes from `A` to `B`, and when it goes back.
+macro_rules! check {
+    ($($a:ty => $b:ty: $forth:literal, $back:literal;)*) => {$(
+        let places = |found: Vec<String>| {
+            let is_hit = |place: &&str| found.iter().any(|it| it.starts_with(&format!("t/call → {place}")));
+            ["args", "result"].into_iter().filter(is_hit).collect::<Vec<_>>().join(" ")
+        };
+        let found = (places(findings::<Both<$a>, Both<$b>>()), places(findings::<Both<$b>, Both<$a>>()));
+        assert_eq!(found, ($forth.into(), $back.into()), stringify!($a => $b));
+    )*};
+}
+
+macro_rules! wire {
+    ($($item:item)*) => { $(#[typert::wire] $item)* };
+}
+
+#[test]
+fn scalars_widen_in_arguments_and_narrow_in_results() {
+    wire! {
+        struct Percent(#[schemars(range(max = 100))] u32);
+        struct Short(#[schemars(length(max = 5))] String);
+        struct Filled(#[schemars(length(min = 1))] String);
+        struct Lower(#[schemars(regex(pattern = "^[a-z]+$"))] String);
+        struct Upper(#[schemars(regex(pattern = "^[A-Z]+$"))] String);
+        struct Email(#[schemars(email)] String);
+        enum Letter { A, B }
+    }
+    check! {
+        u8 => u32: "result", "args";
+        u8 => i8: "args result", "args result";
+        Percent => u8: "result", "args";
+        NonZeroU8 => u8: "result", "args";
+        NonZeroI8 => i8: "result", "args";
+        u32 => f64: "result", "args";
+        f32 => f64: "result", "args";
+        bool => Option<bool>: "result", "args";
+        u8 => Value: "result", "args";
+        u64 => AsString<u64>: "args result", "args result";
+        AsString<u32> => AsString<i64>: "result", "args";
+        AsString<i32> => AsString<u128>: "args result", "args result";
+        char => Filled: "result", "args";
+        Short => Filled: "args result", "args result";
+        Lower => String: "result", "args";
+        Lower => Upper: "args result", "args result";
+        Email => String: "result", "args";
+        Ipv4Addr => IpAddr: "result", "args";
+        Letter => Upper: "result", "args";
+        Letter => Lower: "args result", "args result";
+        Letter => IpAddr: "args result", "args result";
+    }
+}
+
+#[test]
+fn collections_are_compared_by_what_they_hold() {
+    wire! {
+        #[derive(PartialEq, Eq, PartialOrd, Ord)] enum Two { A, B }
+        #[derive(PartialEq, Eq, PartialOrd, Ord)] enum Three { A, B, C }
+        #[serde(rename_all = "UPPERCASE")] struct Slots { a: u8, b: u8 }
+        #[derive(Default)] #[serde(rename_all = "UPPERCASE")]
+        struct Sparse {
+            #[serde(default, skip_serializing_if = "String::is_empty")] a: String,
+            #[serde(default, skip_serializing_if = "String::is_empty")] b: String,
+        }
+    }
+    check! {
+        Vec<u8> => Vec<u16>: "result", "args";
+        BTreeSet<u8> => Vec<u8>: "result", "args";
+        [u8; 2] => Vec<u8>: "result", "args";
+        [u8; 2] => (u8, u8): "", "";
+        (u8, u8) => BTreeSet<u8>: "args result", "args result";
+        (u8, u8) => (u8, u8, u8): "args result", "args result";
+        (u8, bool) => (bool, u8): "args result", "args result";
+        BTreeMap<String, u8> => HashMap<String, u16>: "result", "args";
+        BTreeMap<u8, u8> => BTreeMap<i32, u8>: "result", "args";
+        BTreeMap<u8, u8> => BTreeMap<String, u8>: "result", "args";
+        BTreeMap<Two, u8> => BTreeMap<Three, u8>: "result", "args";
+        Slots => BTreeMap<String, u8>: "result", "args";
+        Slots => BTreeMap<u8, u8>: "args result", "args result";
+        Sparse => BTreeMap<Two, String>: "", "";
+        Sparse => BTreeMap<String, String>: "", "args";
+    }
+}
+
+#[test]
+fn servers_refuse_unknown_fields_and_clients_ignore_them() {
+    wire! {
+        struct One { a: u8 }
+        struct Renamed { #[serde(rename = "a")] other: Newtype }
+        struct Newtype(u8);
+        struct Two { a: u8, b: bool }
+        struct Nullable { a: u8, b: Option<bool> }
+        struct Defaulted { a: u8, #[serde(default)] b: bool }
+        struct Skipped { a: u8, #[serde(skip_serializing_if = "Option::is_none")] b: Option<bool> }
+        struct Patched { a: u8, #[typert(patch)] b: Patch<bool> }
+        struct Flat { #[serde(flatten)] one: One, b: bool }
+    }
+    check! {
+        One => Renamed: "", "";
+        Two => Flat: "", "";
+        One => Two: "args", "args result";
+        One => Nullable: "", "args result";
+        One => Defaulted: "", "args result";
+        One => Skipped: "", "args";
+        Two => Defaulted: "", "args";
+        Nullable => Patched: "result", "";
+        Vec<Option<One>> => Vec<Option<Nullable>>: "", "args result";
+    }
+}
+
+#[test]
+fn variants_are_matched_in_every_representation() {
+    wire! {
+        enum External { Stop, Say { text: String } }
+        enum MoreExternal { Go(u8), Say { text: String }, Stop }
+        enum RicherExternal { Stop, Say { text: String, loud: Option<bool> } }
+        #[serde(tag = "kind")] enum Internal { A { x: u8 }, B { x: u8 } }
+        #[serde(tag = "kind")] enum MoreInternal { C { x: u8 }, B { x: u8 }, A { x: u8 } }
+        #[serde(tag = "kind")] enum RicherInternal { A { x: u8 }, B { x: u8, y: Option<u8> } }
+        #[serde(tag = "type")] enum Retagged { A { x: u8 }, B { x: u8 } }
+        struct WithKind { kind: Kind, x: u8 }
+        enum Kind { A, B }
+        #[serde(tag = "kind", content = "x")] enum Adjacent { A(u8), B(u8) }
+        #[serde(untagged)] enum Loose { A { a: u8 }, B { b: u8 } }
+        #[serde(untagged)] enum MoreLoose { A { a: u8 }, B { b: u8 }, Text(String) }
+        struct Ambiguous { a: u8, b: u8 }
+    }
+    check! {
+        External => MoreExternal: "result", "args";
+        External => RicherExternal: "", "args result";
+        Internal => MoreInternal: "result", "args";
+        Internal => RicherInternal: "", "args result";
+        Internal => Retagged: "args result", "args result";
+        Internal => WithKind: "", "";
+        Internal => Adjacent: "", "";
+        WithKind => MoreInternal: "result", "args";
+        Loose => MoreLoose: "result", "args";
+        String => MoreLoose: "result", "args";
+        Loose => Ambiguous: "args result", "args result";
+    }
+    assert_eq!(
+        findings::<Both<Vec<RicherInternal>>, Both<Vec<Internal>>>(),
+        [
+            "t/call → args.value → item → B.y: the old client may send this, but the new server does not know it",
+            "t/call → result.0 → item → B.y: the new server may leave this out, but the old client needs it",
+        ]
+    );
+}
+
+#[test]
+fn recursive_types_end() {
+    wire! {
+        struct Tree { size: u8, children: Vec<Tree> }
+        struct Even { size: u8, children: Vec<Odd> }
+        struct Odd { size: u8, children: Vec<Even> }
+        struct Top { size: u8, children: Vec<Deep> }
+        struct Deep { children: Vec<Top>, size: u16 }
+    }
+    check! {
+        Tree => Even: "", "";
+        Tree => Top: "result", "args";
+    }
+    assert_eq!(
+        findings::<Both<Tree>, Both<Top>>(),
+        [
+            "t/call → result.0.children → item.size: the new server may send an integer from 0 to 65535, but the old client takes an integer from 0 to 255"
+        ]
+    );
+}
+
+#[test]
+fn methods_errors_and_streams_are_compared() {
+    #[typert::error]
+    #[derive(Debug, thiserror::Error)]
+    #[error("")]
+    enum Few {
+        Stale { at: u8 },
+        Gone,
+    }
+    #[typert::error]
+    #[derive(Debug, thiserror::Error)]
+    #[error("")]
+    enum Other {
+        Stale { at: u16, by: String },
+        Busy,
+    }
+    struct Room;
+    impl Lookup for Room {
+        const KEY: &str = "room";
+        type Id = String;
+    }
+
+    struct Old;
+    #[typert::service("t")]
+    impl Old {
+        #[remote]
+        fn arguments(&self, _first: u8, _room_id: String, _dropped: Option<u8>) {}
+        #[remote]
+        fn errors(&self, gone: bool) -> Result<(), Few> {
+            Err(if gone { Few::Gone } else { Few::Stale { at: 0 } })
+        }
+        #[remote]
+        fn cursors(&self, resume: Resume<u8>) -> Stream<u8> {
+            resume.stream(futures_util::stream::empty())
+        }
+        #[remote]
+        fn streams(&self) -> u8 {
+            0
+        }
+        #[remote]
+        fn value(&self) -> Option<u8> {
+            None
+        }
+        #[remote]
+        fn withdrawn(&self) {}
+    }
+
+    struct New;
+    #[typert::service("t")]
+    impl New {
+        #[remote]
+        fn added(&self) {}
+        #[remote]
+        fn arguments(&self, _room: Live<Room>, _extra: Option<u8>, _first: u8, _needed: u8) {}
+        #[remote]
+        fn errors(&self, gone: bool) -> Result<(), Other> {
+            Err(if gone { Other::Busy } else { Other::Stale { at: 0, by: String::new() } })
+        }
+        #[remote]
+        fn cursors(&self) -> Stream<u16> {
+            Stream::new(futures_util::stream::empty())
+        }
+        #[remote]
+        fn streams(&self) -> Stream<u8> {
+            Stream::new(futures_util::stream::empty())
+        }
+        #[remote]
+        fn value(&self) {}
+    }
+
+    let wider = "the new server may send an integer from 0 to 65535, but the old client takes an integer from 0 to 255";
+    assert_eq!(
+        findings::<Old, New>(),
+        [
+            "t/arguments → args.needed: the old client may leave this out, but the new server needs it",
+            "t/arguments → args.dropped: the old client may send this, but the new server does not know it",
+            "t/cursors → result: the stream no longer resumes from a cursor",
+            &format!("t/cursors → result: {wider}"),
+            "t/errors → error busy: the old client does not know this code",
+            &format!("t/errors → error stale → details.at: {wider}"),
+            "t/streams → result: the call became a stream",
+            "t/value → result: the reply no longer has a value",
+            "t/withdrawn: the method was removed",
+        ]
+    );
+    let back = findings::<New, Old>();
+    assert!(back.contains(&"t/streams → result: the stream became a call".to_owned()));
+    assert!(!back.iter().any(|finding| finding.starts_with("t/cursors")));
+}
+
+fn read(text: &str) -> Result<Snapshot, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("saved.json");
+    std::fs::write(&path, text).unwrap();
+    Snapshot::read(path).map_err(|error| error.to_string())
+}
+
+fn taking(args: &Value, definitions: Value) -> Snapshot {
+    let methods = json!({ "t/call": { "args": args, "result": {} } });
+    read(&json!({ "format": 1, "methods": methods, "$defs": definitions }).to_string()).unwrap()
+}
+
+#[test]
+fn a_bad_file_is_refused_by_name() {
+    let method = |entry: &str| format!(r#"{{"format":1,"methods":{{"t/call":{entry}}}}}"#);
+    for (text, cause) in [
+        ("<html>".to_owned(), "it is not JSON: expected value at line 1"),
+        ("[".repeat(100_000), "it is not JSON: recursion limit"),
+        ("[]".to_owned(), "it is no Typert contract"),
+        (r#"{"format":2}"#.to_owned(), "it is of format 2"),
+        (r#"{"format":1}"#.to_owned(), "it has no object `methods`"),
+        (method(r#"{"args":{}}"#), "`t/call`: missing field `result`"),
+        (method(r#"{"args":7,"result":{}}"#), "`t/call`: a schema is an object"),
+        (method(r##"{"args":{"$ref":"#/$defs/A"},"result":{}}"##), "`t/call`: `#/$defs/A` is not"),
+    ] {
+        let error = read(&text).unwrap_err();
+        assert!(error.contains(&format!("saved.json: {cause}")), "{error}");
+    }
+    assert!(read("\u{feff}{\r\n\"format\": 1, \"methods\": {}}\r\n\r\n").is_ok());
+}
+
+#[test]
+fn an_unknown_keyword_is_safe_only_while_it_stays_the_same() {
+    let multiple = |of: u8| taking(&json!({ "type": "integer", "multipleOf": of }), json!({}));
+    assert_eq!(compare(&multiple(2), &multiple(2)), []);
+    assert!(compare(&multiple(4), &multiple(2))[0].reason.contains("cannot prove"));
+
+    let args = json!({ "allOf": [{ "$ref": "#/$defs/A" }] });
+    let holding = |kind: &str| taking(&args, json!({ "A": { "type": kind } }));
+    assert_eq!(compare(&holding("null"), &holding("null")), []);
+    assert_eq!(compare(&holding("null"), &holding("string")).len(), 1);
+}
+
+#[test]
+fn long_chains_and_rings_of_references_end() {
+    let to = |number: usize| json!({ "$ref": format!("#/$defs/T{number}") });
+    let chain = |last: Value, link: &dyn Fn(Value) -> Value| {
+        let links = (0..10_000).map(|number| (format!("T{number}"), link(to(number + 1))));
+        taking(&to(0), links.chain([("T10000".to_owned(), last)]).collect())
+    };
+    let (text, null) = (json!({ "type": "string" }), json!({ "type": "null" }));
+    // Each level doubles the number of ways down.
+    let tuple = |next| json!({ "type": "array", "prefixItems": [next, next], "minItems": 2, "maxItems": 2 });
+    let union = |next| json!({ "anyOf": [next, next] });
+    for link in [&tuple as &dyn Fn(Value) -> Value, &union] {
+        assert_eq!(compare(&chain(text.clone(), link), &chain(null.clone(), link)).len(), 1);
+    }
+    assert_eq!(
+        compare(&taking(&text, json!({})), &taking(&to(0), json!({ "T0": to(0) }))).len(),
+        1
+    );
+}
+
+/// Schemas over so few values that two of them often overlap.
+fn schemas() -> impl Strategy<Value = Value> {
+    let leaf = prop_oneof![
+        Just(json!({})),
+        Just(json!({ "type": "null" })),
+        (-1..1, 0..2, any::<bool>()).prop_map(|(min, max, nonzero)| match nonzero {
+            true =>
+                json!({ "type": "integer", "minimum": min, "maximum": max, "not": { "const": 0 } }),
+            false => json!({ "type": "integer", "minimum": min, "maximum": max }),
+        }),
+        (-1..1).prop_map(|min| json!({ "type": "number", "minimum": min })),
+        (0..2).prop_map(|min| json!({ "type": "string", "minLength": min })),
+        "[ab]?".prop_map(|text| json!({ "type": "string", "const": text })),
+    ];
+    leaf.prop_recursive(2, 6, 2, |inner| {
+        let fields = prop::collection::btree_map("[ab]", (inner.clone(), any::<bool>()), 0..3);
+        prop_oneof![
+            1 => (inner.clone(), inner.clone()).prop_map(|(a, b)| json!({ "anyOf": [a, b] })),
+            1 => (inner.clone(), 0..2, any::<bool>()).prop_map(|(items, min, unique)| {
+                json!({ "type": "array", "items": items, "minItems": min, "uniqueItems": unique })
+            }),
+            1 => prop::collection::vec(inner.clone(), 1..3).prop_map(|items| {
+                json!({ "type": "array", "minItems": items.len(), "maxItems": items.len(), "prefixItems": items })
+            }),
+            1 => inner.prop_map(|value| json!({ "type": "object", "additionalProperties": value })),
+            2 => fields.prop_map(|fields| {
+                let required: Vec<_> = fields.iter().filter(|it| it.1.1).map(|it| it.0).collect();
+                let properties: Value = fields.iter().map(|(name, it)| (name, it.0.clone())).collect();
+                json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
+            }),
+        ]
+    })
+}
+
+fn values() -> Vec<Value> {
+    let leaves = json!([null, -1, 0, 1, 0.5, "", "a", "b", "c", [], {}]);
+    let leaves = leaves.as_array().unwrap();
+    let mut values = leaves.clone();
+    for a in leaves {
+        values.extend([json!([a]), json!({ "a": a }), json!({ "b": a }), json!({ "c": a })]);
+        values.extend(leaves.iter().flat_map(|b| [json!([a, b]), json!({ "a": a, "b": b })]));
+    }
+    values
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn the_validator_never_refuses_what_was_proved_safe(all in prop::collection::vec(schemas(), 24)) {
+        let values = values();
+        let judged = all.iter().map(|schema| {
+            let validator = jsonschema::validator_for(schema).unwrap();
+            (schema, taking(schema, json!({})), values.iter().map(|it| validator.is_valid(it)).collect())
+        });
+        let judged: Vec<(_, _, Vec<bool>)> = judged.collect();
+        for (old, old_snapshot, sent) in &judged {
+            prop_assert_eq!(compare(old_snapshot, old_snapshot), [], "{}", old);
+            for (new, _, taken) in judged.iter().filter(|it| compare(old_snapshot, &it.1).is_empty()) {
+                let refused = (0..values.len()).find(|&at| sent[at] && !taken[at]);
+                prop_assert_eq!(refused.map(|at| &values[at]), None, "{} to {}", old, new);
+            }
+        }
+    }
+}
