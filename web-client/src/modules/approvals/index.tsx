@@ -1,0 +1,53 @@
+// Asks the user about each tool call that waits for approval.
+
+import type { Methods } from "../../generated/services/approvals/ApprovalService.api.js";
+import Approvals from "../../generated/services/approvals/ApprovalService.js";
+import type { PendingApproval } from "../../generated/types.js";
+import type { Context } from "../../shell/context.js";
+import { Arguments, parseArguments } from "../../ui/Arguments.js";
+import { useAction } from "../../ui/calls.js";
+import { Button } from "../../ui/controls.js";
+import { oneLine, revealed } from "../../ui/format.js";
+import { Icon } from "../../ui/Icon.js";
+
+export default function mount({ remote, slots }: Context) {
+  const approvals = remote.$mount(Approvals).methods;
+  slots.fill("session.prompt", ({ session }) => (
+    <>
+      {session.approvals.map((pending) => (
+        <Question key={pending.id} approvals={approvals} sessionId={session.sessionId} pending={pending} />
+      ))}
+    </>
+  ));
+}
+
+// A file tool's title names where a link leads, which its arguments do not.
+// The card never takes the focus: a key that was meant for the prompt must not approve anything.
+function Question({ approvals, sessionId, pending }: { approvals: Methods; sessionId: string; pending: PendingApproval }) {
+  const answering = useAction();
+  const answer = async (outcome: "allowed-once" | "rejected") => {
+    await answering.run(() => approvals.answer(sessionId, { id: pending.id, outcome }));
+    if (!matchMedia("(pointer: coarse)").matches) document.querySelector<HTMLElement>(".dock textarea")?.focus();
+  };
+  return (
+    <section class="approval" aria-label="Approval">
+      <div class="question" role="alert">
+        <Icon name="shield" />
+        <div>
+          <h2>
+            Allow this <code>{pending.toolName}</code> call?
+          </h2>
+          <p>{revealed(oneLine(pending.reason, 1000))}</p>
+        </div>
+      </div>
+      {parseArguments(pending.arguments)?.command === undefined && <p class="subject">{revealed(pending.title)}</p>}
+      <Arguments json={pending.arguments} size={{ lines: 200, chars: 20_000 }} except={["description", "justification"]} />
+      <footer>
+        <Button onClick={() => answer("rejected")}>Reject</Button>
+        <Button look="primary" onClick={() => answer("allowed-once")}>
+          Allow once
+        </Button>
+      </footer>
+    </section>
+  );
+}

@@ -1,0 +1,33 @@
+// A session's goal: its panel, and its state beside the title.
+
+import { signal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
+
+import Goals from "../../generated/services/goals/GoalService.js";
+import type { GoalView } from "../../generated/types.js";
+import type { Context } from "../../shell/context.js";
+import { useWatch } from "../../ui/calls.js";
+import { Pill } from "../../ui/controls.js";
+import { GoalPanel } from "./GoalPanel.js";
+import { standing } from "./standing.js";
+
+export default function mount({ remote, slots }: Context) {
+  const goals = remote.$mount(Goals).methods;
+  const shown = signal<GoalView | null>();
+
+  slots.fill("session.panel", function Watching({ session: { sessionId } }) {
+    const { item, problem } = useWatch((options) => goals.watch(sessionId, options)).value;
+    useEffect(() => {
+      shown.value = item;
+      return () => (shown.value = undefined);
+    }, [item]);
+    return <GoalPanel goals={goals} sessionId={sessionId} goal={item} problem={problem} />;
+  });
+
+  slots.fill("session.status", () => {
+    const goal = shown.value;
+    if (!goal || goal.phase === "complete") return null;
+    const { tone, name } = standing(goal);
+    return <Pill tone={tone}>{`Goal ${name.toLowerCase()} · ${goal.roundsStarted}/${goal.maxGoalRounds}`}</Pill>;
+  });
+}

@@ -1,0 +1,23 @@
+import type { GoalView } from "../../generated/types.js";
+import type { Tone } from "../../ui/controls.js";
+
+export interface Standing {
+  name: string;
+  tone: Tone;
+  /** Why no round runs, if that is not the user's own doing. */
+  why?: string | undefined;
+}
+
+export function standing({ phase, activation, blockedReason }: GoalView): Standing {
+  switch (phase) {
+    case "active":
+      if (activation === "armed") return { name: "Active", tone: "accent" };
+      return { name: "Stalled", tone: "warn", why: "A turn failed or was stopped, or the harness restarted. No round starts until you resume." };
+    case "paused":
+      return { name: "Paused", tone: "neutral" };
+    case "blocked":
+      return { name: "Blocked", tone: "bad", why: blockedReason?.message };
+    case "complete":
+      return { name: "Complete", tone: "good" };
+  }
+}

@@ -1,0 +1,88 @@
+import type { SessionState } from "../../generated/types.js";
+import { CopyButton, Fold } from "../../ui/controls.js";
+import { Prose } from "../../ui/excerpt.js";
+import { count, oneLine } from "../../ui/format.js";
+import { Empty, Notice } from "../../ui/layout.js";
+import { Markdown } from "../../ui/Markdown.js";
+import { sent } from "./Composer.js";
+import type { FollowedSession } from "./follow.js";
+import { Scroller } from "./Scroller.js";
+import { ToolCard } from "./ToolCard.js";
+import type { Answer, Row } from "./transcript.js";
+
+export function Chat({ followed, session }: { followed: FollowedSession; session: SessionState }) {
+  const rows = followed.transcript.value.rows.value;
+  const { status, approvals } = session;
+  return (
+    <Scroller followed={followed} label="Conversation" showEnd={sent.value}>
+      <div class="transcript" data-status={status}>
+        {rows.map((row) => (
+          <RowView key={row.key} row={row} cwd={session.cwd ?? ""} />
+        ))}
+        {rows.length === 0 && status === "idle" && !followed.hasMore.value && (
+          <Empty icon="terminal" title="Nothing here yet">
+            <p>Send a message, or set a goal for the agent to work on.</p>
+          </Empty>
+        )}
+        {status === "interrupted" && <Notice tone="warn">The harness stopped during this turn. Send a message to go on.</Notice>}
+        <p class="activity" role="status">
+          {status === "running" && approvals.length === 0 && (
+            <>
+              <span class="spinner" /> Working
+            </>
+          )}
+          {status === "idle" && <span class="unseen">The agent is idle.</span>}
+        </p>
+      </div>
+    </Scroller>
+  );
+}
+
+// It reads a signal, so it is drawn again only when that or a prop changes.
+function RowView({ row, cwd }: { row: Row; cwd: string }) {
+  const content = row.content.value;
+  switch (content.kind) {
+    case "prompt":
+      return (
+        <article class="prompt" aria-label="You">
+          <Prose text={content.text} />
+        </article>
+      );
+    case "answer":
+      return <AnswerView {...content} />;
+    case "tool":
+      return <ToolCard {...content} cwd={cwd} />;
+    case "aside":
+      return (
+        <Fold class="aside" summary={<span>{content.title}</span>}>
+          <Prose text={content.text} />
+        </Fold>
+      );
+    case "note":
+      return <Notice tone={content.tone}>{oneLine(content.text, 2000)}</Notice>;
+  }
+}
+
+function AnswerView({ text, reasoning, streaming, drafted }: Answer) {
+  const drafting = streaming && drafted > 0;
+  if (!text && !reasoning && !drafting) return null;
+  const thinking = streaming && !text && !drafting;
+  const summary = (
+    <>
+      <span>{thinking ? "Thinking" : "Reasoning"}</span>
+      <span class="preview">{oneLine(thinking ? reasoning.slice(-80) : reasoning, 120)}</span>
+    </>
+  );
+  return (
+    <article class="answer" aria-label="Agent" aria-busy={streaming}>
+      {reasoning && (
+        <Fold class="reasoning" summary={summary}>
+          <Markdown text={reasoning} streaming={streaming} />
+        </Fold>
+      )}
+      {text && <Markdown text={text} streaming={streaming} />}
+      {text && !streaming && <CopyButton text={text} label="Copy the answer" />}
+      {drafting && <p class="hint">Writing a tool call: {count(drafted)} characters</p>}
+    </article>
+  );
+}

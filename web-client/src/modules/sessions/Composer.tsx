@@ -1,0 +1,104 @@
+import { type Signal, signal, useSignal, useSignalEffect } from "@preact/signals";
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+
+import { useAction } from "../../ui/calls.js";
+import { Button } from "../../ui/controls.js";
+import { Notice } from "../../ui/layout.js";
+
+export type Delivery = "queue" | "steer";
+
+/** Counts the messages sent from this page. */
+export const sent = signal(0);
+
+// With a touch keyboard, Enter is the only way to a new line, and focus would cover half the page.
+const touch = matchMedia("(pointer: coarse)");
+
+export function saveDraft(owner: string, text: string): void {
+  try {
+    if (text) sessionStorage.setItem(`draft:${owner}`, text);
+    else sessionStorage.removeItem(`draft:${owner}`);
+  } catch {
+    // Past the storage's quota, a draft lasts only as long as its page.
+  }
+}
+
+/** Unsent text, which outlives a reload or a visit to another session. */
+export function useDraft(owner: string): Signal<string> {
+  const draft = useSignal(sessionStorage.getItem(`draft:${owner}`) ?? "");
+  useSignalEffect(() => saveDraft(owner, draft.value));
+  return draft;
+}
+
+interface ComposerProps {
+  draft: Signal<string>;
+  send(text: string, delivery: Delivery): Promise<unknown>;
+  /** Given while a turn runs. */
+  stop?: (() => void) | undefined;
+  /** The settings at its foot. */
+  children: ComponentChildren;
+}
+
+export function Composer({ draft, send, stop, children }: ComposerProps) {
+  const box = useRef<HTMLTextAreaElement>(null);
+  const problem = useSignal("");
+  const sending = useAction((text) => (problem.value = text));
+  const blank = !draft.value.trim();
+  useLayoutEffect(() => void (touch.matches || box.current!.focus()), []);
+
+  const submit = async (delivery: Delivery) => {
+    const text = draft.value;
+    if (!text.trim()) return;
+    problem.value = "";
+    box.current!.focus();
+    // The text stays until the host has it, and what was typed meanwhile stays after that.
+    if (!(await sending.run(() => send(text, delivery)))) return;
+    if (draft.value.startsWith(text)) draft.value = draft.value.slice(text.length);
+    sent.value++;
+  };
+  const keyDown = (event: KeyboardEvent) => {
+    if (event.isComposing) return;
+    const modified = event.ctrlKey || event.metaKey;
+    if (event.key === "Escape") stop?.();
+    if (event.key !== "Enter" || event.shiftKey || (touch.matches && !modified)) return;
+    event.preventDefault();
+    void submit(stop && modified ? "steer" : "queue");
+  };
+
+  return (
+    <>
+      {problem.value && <Notice tone="bad">{problem.value}</Notice>}
+      <div class="composer" aria-busy={sending.busy}>
+        <textarea
+          ref={box}
+          aria-label="Message"
+          placeholder={stop ? "Queue a message, or steer this turn" : "Ask for anything"}
+          rows={2}
+          value={draft.value}
+          onInput={({ currentTarget }) => (draft.value = currentTarget.value)}
+          onKeyDown={keyDown}
+        />
+        <footer>
+          {children}
+          <div class="send">
+            {stop && !blank && (
+              <>
+                <Button title="Give it to the model before its next step (Ctrl+Enter)" onClick={() => submit("steer")}>
+                  Steer
+                </Button>
+                <Button look="primary" title="Send it when this turn ends (Enter)" onClick={() => submit("queue")}>
+                  Queue
+                </Button>
+              </>
+            )}
+            {stop ? (
+              <Button icon="stop" label="Stop" title="Stop (Esc)" onClick={stop} />
+            ) : (
+              <Button look="primary" icon="up" label="Send" title="Send (Enter)" disabled={blank || sending.busy} onClick={() => submit("queue")} />
+            )}
+          </div>
+        </footer>
+      </div>
+    </>
+  );
+}

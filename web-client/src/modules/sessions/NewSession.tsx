@@ -1,0 +1,70 @@
+import { useSignal } from "@preact/signals";
+
+import { explain, useAction } from "../../ui/calls.js";
+import { Button } from "../../ui/controls.js";
+import { Icon } from "../../ui/Icon.js";
+import { PageHeader } from "../../ui/layout.js";
+import { navigate } from "../../ui/router.js";
+import { toast } from "../../ui/toasts.js";
+import { Composer, saveDraft, useDraft } from "./Composer.js";
+import { type Choice, Settings } from "./Settings.js";
+import { type Store, sessionPath } from "./store.js";
+
+/** What the demo's scripted model has an answer to. */
+const EXAMPLES = ["Write a small script and run it", "Do something that needs my approval"];
+
+export function NewSession({ store: { sessions, defaults, recent } }: { store: Store }) {
+  const draft = useDraft("");
+  const folder = useSignal("");
+  const choice = useSignal<Choice>({});
+  const opening = useAction();
+  const known = defaults.value;
+
+  const start = async (text: string) => {
+    const { sessionId } = await sessions.create({ cwd: folder.value.trim() || undefined, ...choice.value });
+    try {
+      if (text) await sessions.prompt(sessionId, { text });
+    } catch (error) {
+      // The session exists by now, so the text waits there.
+      saveDraft(sessionId, text);
+      toast(explain(error));
+    }
+    if (text === draft.value) draft.value = "";
+    navigate(sessionPath(sessionId));
+  };
+
+  return (
+    <>
+      <PageHeader title="New session" />
+      <div class="new-session">
+        <div class="column">
+          <h2>What should the agent work on?</h2>
+          <label class="folder">
+            <Icon name="folder" />
+            <span>Working folder</span>
+            <input list="folders" placeholder={known?.cwd} spellcheck={false} autocapitalize="off" onInput={({ currentTarget }) => (folder.value = currentTarget.value)} />
+            <datalist id="folders">
+              {[...new Set(recent.value.map(({ cwd }) => cwd))].map((cwd) => cwd && <option value={cwd} />)}
+            </datalist>
+          </label>
+          <Composer draft={draft} send={start}>
+            {known && (
+              <Settings
+                mode={choice.value.mode ?? known.mode}
+                model={choice.value.model ?? known.model}
+                models={known.models}
+                choose={(more) => (choice.value = { ...choice.value, ...more })}
+              />
+            )}
+          </Composer>
+          <div class="starters">
+            {known?.scripted && EXAMPLES.map((text) => <Button onClick={() => opening.run(() => start(text))}>{text}</Button>)}
+            <Button look="quiet" title="For example, to set a goal" onClick={() => opening.run(() => start(""))}>
+              Start without a message
+            </Button>
+          </div>
+        </div>
+      </div>
+    </>
+  );
+}

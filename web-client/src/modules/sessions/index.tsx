@@ -1,0 +1,21 @@
+// Sessions: their list, the chat and the timeline.
+
+import Sessions from "../../generated/services/sessions/SessionService.js";
+import type { Context } from "../../shell/context.js";
+import { Banners } from "./Banners.js";
+import { NewSession } from "./NewSession.js";
+import { SessionList } from "./SessionList.js";
+import { SessionPage } from "./SessionPage.js";
+import { SESSION_PATH, Store } from "./store.js";
+import { TodoPanel, UsagePanel } from "./panels.js";
+
+export default function mount({ remote, slots }: Context) {
+  const store = new Store(remote.$mount(Sessions).methods);
+
+  slots.fill("sidebar", () => <SessionList store={store} />);
+  slots.fill("banner", () => <Banners store={store} />);
+  slots.fill("session.panel", TodoPanel, 10);
+  slots.fill("session.panel", UsagePanel, 20);
+  slots.page(/^\/(?:index\.html)?$/, () => <NewSession store={store} />);
+  slots.page(SESSION_PATH, ({ groups: [id, view] }) => <SessionPage store={store} slots={slots} encodedId={id!} view={view ?? "chat"} />);
+}

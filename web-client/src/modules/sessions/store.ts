@@ -1,0 +1,31 @@
+import { signal } from "@preact/signals";
+
+import type { Methods } from "../../generated/services/sessions/SessionService.api.js";
+import type { SessionDefaults, SessionItem, SessionList } from "../../generated/types.js";
+
+export const SESSION_PATH = /^\/s\/([^/]+)(?:\/(timeline|details))?$/;
+
+export function sessionPath(id: string): string {
+  return `/s/${encodeURIComponent(id)}`;
+}
+
+/** What the parts of this module share. */
+export class Store {
+  readonly sessions: Methods;
+  readonly defaults = signal<SessionDefaults>();
+  /** The newest sessions, as the sidebar last saw them. */
+  readonly recent = signal<SessionItem[]>([]);
+
+  constructor(sessions: Methods) {
+    this.sessions = sessions;
+  }
+
+  /** The list of sessions. Each opening reads the defaults too, since a restarted host may have a key or another model. */
+  async *watch(limit: number, options: { signal: AbortSignal }): AsyncIterable<SessionList> {
+    this.defaults.value = await this.sessions.defaults(options);
+    for await (const list of this.sessions.watch({ limit }, options)) {
+      this.recent.value = list.items;
+      yield list;
+    }
+  }
+}

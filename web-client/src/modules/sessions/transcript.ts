@@ -1,0 +1,154 @@
+// Turns a session's events into the rows of its chat.
+
+import { type Signal, signal } from "@preact/signals";
+
+import type { SessionEvent } from "../../generated/types.js";
+import type { Tone } from "../../ui/controls.js";
+import { duration } from "../../ui/format.js";
+
+type EventOf<Type> = Extract<SessionEvent, { type: Type }>;
+
+export interface Answer {
+  kind: "answer";
+  text: string;
+  reasoning: string;
+  streaming: boolean;
+  /** Characters of tool calls that have been streamed. */
+  drafted: number;
+}
+
+export interface ToolUse {
+  kind: "tool";
+  call: EventOf<"tool/call">;
+  result?: EventOf<"tool/result">;
+  approval?: "asked" | EventOf<"approval/decided">["outcome"];
+}
+
+export type Content =
+  | Answer
+  | ToolUse
+  | { kind: "prompt"; text: string }
+  | { kind: "aside"; title: string; text: string }
+  | { kind: "note"; tone: Tone; text: string };
+
+/** Its content is a signal, so that a change to one row draws only that row. */
+export interface Row<Own = Content> {
+  key: string;
+  content: Signal<Own>;
+}
+
+const ENDINGS: Record<EventOf<"turn/end">["reason"], [Tone, string] | undefined> = {
+  completed: undefined,
+  aborted: ["neutral", "Stopped."],
+  "max-tokens": ["warn", "The answer ran out of output tokens."],
+  interrupted: ["warn", "The harness stopped during this turn."],
+  blocked: ["warn", "A plugin refused this prompt."],
+  error: ["bad", "The turn failed."],
+};
+
+export class Transcript {
+  /** A new array whenever a row comes or goes, and only then. */
+  readonly rows = signal<Row[]>([]);
+  #rows: Row[] = [];
+  #answer: Row<Answer> | undefined;
+  readonly #calls = new Map<string, Row<ToolUse>>();
+  readonly #approvals = new Map<string, Row<ToolUse>>();
+
+  constructor(events: SessionEvent[]) {
+    this.append(events);
+  }
+
+  append(events: SessionEvent[]): void {
+    for (const event of events) this.#apply(event);
+    const shown = this.rows.peek();
+    if (shown.length !== this.#rows.length || shown.some((row, index) => row !== this.#rows[index])) this.rows.value = [...this.#rows];
+  }
+
+  /** Adds a page of history, which holds whole steps. */
+  prepend(events: SessionEvent[]): void {
+    this.#rows = [...new Transcript(events).#rows, ...this.#rows];
+    this.rows.value = [...this.#rows];
+  }
+
+  #apply(event: SessionEvent): void {
+    const add = (content: Content) => this.#add(String(event.seq), content);
+    switch (event.type) {
+      case "user/message":
+        // What other plugins tell the model is in the timeline.
+        if (event.source === "user") add({ kind: "prompt", text: event.text });
+        else if (event.source === "goal") add({ kind: "aside", title: event.round ? `Goal round ${event.round}` : "Goal", text: event.text });
+        else if (event.source === "tool-jobs") add({ kind: "aside", title: "A background job ended", text: event.text });
+        break;
+      case "compaction/summary":
+        add({ kind: "aside", title: "Earlier messages were summarized", text: event.text });
+        break;
+      case "assistant/chunk":
+        this.#stream(event);
+        break;
+      case "assistant/message":
+        update(this.#answerOf(event), { text: event.text, reasoning: event.reasoning });
+        this.#endAnswer();
+        break;
+      case "tool/call":
+        this.#calls.set(event.callId, this.#add(String(event.seq), { kind: "tool", call: event }));
+        break;
+      case "tool/result":
+        update(this.#calls.get(event.callId), { result: event });
+        this.#calls.delete(event.callId);
+        break;
+      case "approval/asked": {
+        const row = this.#calls.get(event.callId ?? "");
+        if (row) this.#approvals.set(event.id, row);
+        update(row, { approval: "asked" });
+        break;
+      }
+      case "approval/decided":
+        update(this.#approvals.get(event.id), { approval: event.outcome });
+        this.#approvals.delete(event.id);
+        break;
+      case "llm/retry":
+        add({ kind: "note", tone: "warn", text: `${event.error.message} (retry ${event.retry}, after ${duration(event.delayMs)})` });
+        break;
+      case "step/end":
+        this.#endAnswer();
+        break;
+      case "turn/end": {
+        this.#endAnswer();
+        const ending = ENDINGS[event.reason];
+        if (ending) add({ kind: "note", tone: ending[0], text: event.error ? `${event.error.message} (${event.error.code})` : ending[1] });
+        break;
+      }
+    }
+  }
+
+  #add<Own extends Content>(key: string, content: Own): Row<Own> {
+    const row = { key, content: signal(content) };
+    this.#rows.push(row);
+    return row;
+  }
+
+  #answerOf({ turn, step }: { turn: number; step: number }): Row<Answer> {
+    return (this.#answer ??= this.#add<Answer>(`${turn}.${step}`, { kind: "answer", text: "", reasoning: "", streaming: true, drafted: 0 }));
+  }
+
+  #stream(chunk: EventOf<"assistant/chunk">): void {
+    if (chunk.kind === "failed") {
+      this.#rows = this.#rows.filter((row) => row !== this.#answer);
+      this.#answer = undefined;
+      return;
+    }
+    const row = this.#answerOf(chunk);
+    const before = row.content.peek();
+    if (chunk.kind === "tool-call") update(row, { drafted: before.drafted + chunk.text.length });
+    else update(row, { [chunk.kind]: before[chunk.kind] + chunk.text });
+  }
+
+  #endAnswer(): void {
+    update(this.#answer, { streaming: false });
+    this.#answer = undefined;
+  }
+}
+
+function update<Own>(row: Row<Own> | undefined, change: Partial<Own>): void {
+  if (row) row.content.value = { ...row.content.peek(), ...change };
+}

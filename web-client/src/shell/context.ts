@@ -1,0 +1,46 @@
+// What a front module is given. It imports these types, and nothing else of the shell.
+
+import type { ComponentChildren, ComponentType } from "preact";
+
+import type { Client } from "../generated/core.js";
+import type { SessionState } from "../generated/types.js";
+
+export interface SessionProps {
+  session: SessionState;
+}
+
+/** Each slot, with what it passes to those who fill it. */
+export interface SlotProps {
+  /** The body of the sidebar. */
+  sidebar: object;
+  /** Links to pages, at the foot of the sidebar. */
+  links: object;
+  /** Above every page. */
+  banner: object;
+  /** Beside a session's title. */
+  "session.status": SessionProps;
+  /** In the column beside a session. */
+  "session.panel": SessionProps;
+  /** Above a session's prompt box. */
+  "session.prompt": SessionProps;
+}
+
+export type SlotName = keyof SlotProps;
+
+export interface Slots {
+  /** Shows `view` in a slot. A lower `order` comes first. */
+  fill<Name extends SlotName>(name: Name, view: ComponentType<SlotProps[Name]>, order?: number): void;
+  /** Shows `view` at the paths that match, with the pattern's groups. */
+  page(pattern: RegExp, view: ComponentType<{ groups: (string | undefined)[] }>): void;
+  /** Draws what fills a slot. */
+  Outlet: <Name extends SlotName>(props: { name: Name; props: SlotProps[Name] }) => ComponentChildren;
+}
+
+/** All that a module mounts or fills through this is undone when it is unmounted. */
+export interface Context {
+  remote: Client;
+  slots: Slots;
+}
+
+/** The default export of a front module. It may return what undoes its other effects. */
+export type FrontModule = (ctx: Context) => void | (() => void);

@@ -1,0 +1,85 @@
+import type { ComponentChildren } from "preact";
+
+import type { SessionEvent } from "../generated/types.js";
+import { Code } from "./Code.js";
+import { Fold } from "./controls.js";
+import { oneLine, plural } from "./format.js";
+
+/** The event's type in the log. */
+export function eventName(event: SessionEvent): string {
+  return event.type === "unknown" ? event.name : event.type;
+}
+
+/** What an event says, in a line that holds no id and no time. */
+export function eventSummary(event: SessionEvent): string {
+  switch (event.type) {
+    case "turn/start":
+      return `Turn ${event.turn}`;
+    case "turn/end":
+      return `Turn ${event.turn}: ${event.error?.message ?? event.reason}`;
+    case "step/start":
+    case "step/end":
+      return `Step ${event.step}`;
+    case "assistant/message":
+      return event.text || event.reasoning || "Calls tools";
+    case "user/message":
+    case "assistant/chunk":
+    case "tool/result":
+    case "compaction/summary":
+      return event.text;
+    case "tool/call":
+      return `${event.name}: ${event.title}`;
+    case "approval/asked":
+      return event.reason ?? event.toolName;
+    case "approval/decided":
+      return event.outcome;
+    case "todo/write":
+      return `${event.todos.filter(({ status }) => status === "completed").length} of ${plural(event.todos.length, "task")} done`;
+    case "session/title":
+      return event.title;
+    case "sandbox/mode":
+      return event.mode;
+    case "request/header":
+      return event.model;
+    case "llm/retry":
+      return event.error.message;
+    default: {
+      // A goal's change names its operation, and a queue's change its queue.
+      const { operation, target } = Object(event.data) as Record<string, unknown>;
+      return [operation, target].find((value) => typeof value === "string") ?? "";
+    }
+  }
+}
+
+interface EventRowProps {
+  event: SessionEvent;
+  number: number;
+  marked?: boolean;
+  children?: ComponentChildren;
+}
+
+/** One line of a log, which unfolds to the whole event. */
+export function EventRow({ event, number, marked, children }: EventRowProps) {
+  const name = eventName(event);
+  const summary = (
+    <>
+      <span class="event-number">{number}</span>
+      <span class="event-name" data-family={name.split("/")[0]}>
+        {name}
+      </span>
+      <span class="event-summary">{oneLine(eventSummary(event))}</span>
+      {children}
+    </>
+  );
+  return (
+    <li class={marked ? "marked" : undefined} data-event={name}>
+      <Fold class="event" summary={summary}>
+        <Json value={event} />
+      </Fold>
+    </li>
+  );
+}
+
+function Json({ value }: { value: unknown }) {
+  return <Code text={JSON.stringify(value, null, 2)} language="json" size={{ lines: 60, chars: 6000 }} wrap />;
+}

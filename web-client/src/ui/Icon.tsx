@@ -1,0 +1,45 @@
+const RING = "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2z";
+
+const PATHS = {
+  alert: "M8 2.5l6 10.5H2zM8 6.5v3M8 11.25v.01",
+  check: "M3.5 8.5l3 3 6-7",
+  chevron: "M6 4l4 4-4 4",
+  close: "M4 4l8 8M12 4l-8 8",
+  copy: "M6 6h7.5v7.5H6zM10 3.5v-1H2.5V10h1",
+  done: `${RING}M5.5 8.25l1.75 1.75 3.25-3.75`,
+  down: "M8 3v10M4 9l4 4 4-4",
+  edit: "M2.5 13.5l.75-3L11 2.75 13.25 5 5.5 12.75zM9.5 4.25l2.25 2.25",
+  faces: "M8 2l6 4.4-2.3 7.1H4.3L2 6.4zM8 8.25v.01",
+  file: "M4 2h5l3.5 3.5V14H4zM9 2v3.5h3.5",
+  folder: "M2 3.5h4l1.5 2H14v7H2z",
+  fork: "M4.5 2.5v11M4.5 10c0-3 7-1 7-5.5M9.5 4.5l2-2 2 2",
+  goal: `${RING}M8 5.5a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5z`,
+  half: `${RING}M8 5v3l2 1.25`,
+  info: `${RING}M8 7.5V11M8 5.25v.01`,
+  list: "M6 4h7.5M6 8h7.5M6 12h7.5M2.75 4h.01M2.75 8h.01M2.75 12h.01",
+  menu: "M2.5 4h11M2.5 8h11M2.5 12h11",
+  model: "M4.5 4.5h7v7h-7zM6.5 2v2.5M9.5 2v2.5M6.5 11.5V14M9.5 11.5V14M2 6.5h2.5M2 9.5h2.5M11.5 6.5H14M11.5 9.5H14",
+  moon: "M13.5 9.5A6 6 0 0 1 6.5 2.5a5.75 5.75 0 1 0 7 7z",
+  pause: "M5.5 3.5v9M10.5 3.5v9",
+  play: "M5 3l7.5 5L5 13z",
+  plus: "M8 3v10M3 8h10",
+  ring: RING,
+  screen: "M2 3h12v8H2zM6 13.5h4",
+  search: "M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM10.5 10.5l3 3",
+  shield: "M8 2l5 1.75V8c0 3-2.25 5-5 6-2.75-1-5-3-5-6V3.75z",
+  stop: "M4.5 4.5h7v7h-7z",
+  sun: "M8 5.5a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5zM8 1.5v1M8 13.5v1M1.5 8h1M13.5 8h1M3.4 3.4l.7.7M11.9 11.9l.7.7M3.4 12.6l.7-.7M11.9 4.1l.7-.7",
+  terminal: "M3 4.5L6.5 8 3 11.5M8.5 12H13",
+  tree: "M2.5 2.5h4v3h-4zM9.5 6h4v3h-4zM9.5 11h4v3h-4zM4.5 5.5v7h5M4.5 7.5h5",
+  up: "M8 13V3M4 7l4-4 4 4",
+};
+
+export type IconName = keyof typeof PATHS;
+
+export function Icon({ name }: { name: IconName }) {
+  return (
+    <svg class={`icon icon-${name}`} viewBox="0 0 16 16" aria-hidden="true">
+      <path d={PATHS[name]} />
+    </svg>
+  );
+}

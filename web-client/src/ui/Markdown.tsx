@@ -1,0 +1,118 @@
+// Draws Markdown from its tokens. No string is ever parsed as HTML, and nothing is fetched.
+
+import type { MarkedToken, Token, Tokens } from "marked";
+import type { ComponentChild } from "preact";
+import { useMemo } from "preact/hooks";
+
+import { Code } from "./Code.js";
+import { PAGE, useExcerpt } from "./excerpt.js";
+import { GrowingText, lex } from "./lexer.js";
+
+const SCHEMES = ["http:", "https:", "mailto:"];
+const ENTITIES = new Map(
+  Object.entries({ amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0", copy: "©", ndash: "–", mdash: "—", hellip: "…", times: "×", larr: "←", rarr: "→" }),
+);
+
+export function Markdown({ text, streaming = false }: { text: string; streaming?: boolean }) {
+  const { shown, more } = useExcerpt(text, PAGE);
+  const growing = useMemo(() => new GrowingText(), []);
+  // A finished text is read whole, since a link may be defined below its use.
+  const blocks = useMemo(() => (streaming ? growing.blocks(shown) : lex(shown)), [shown, streaming]);
+  return (
+    <div class="markdown">
+      {blocks.map((token) => (
+        <Block token={token} />
+      ))}
+      {more}
+    </div>
+  );
+}
+
+function Block({ token }: { token: MarkedToken }) {
+  return useMemo(() => <>{draw(token)}</>, [token]);
+}
+
+function drawAll(tokens: Token[]): ComponentChild[] {
+  return (tokens as MarkedToken[]).map(draw);
+}
+
+function draw(token: MarkedToken): ComponentChild {
+  switch (token.type) {
+    case "space":
+    case "def":
+      return null;
+    case "paragraph":
+      return <p>{drawAll(token.tokens)}</p>;
+    case "heading": {
+      // The page has the first two levels.
+      const Heading = `h${Math.min(token.depth + 2, 6)}` as "h3";
+      return <Heading>{drawAll(token.tokens)}</Heading>;
+    }
+    case "blockquote":
+      return <blockquote>{drawAll(token.tokens)}</blockquote>;
+    case "list":
+      return token.ordered ? <ol start={Number(token.start)}>{drawAll(token.items)}</ol> : <ul>{drawAll(token.items)}</ul>;
+    case "list_item":
+      return <li class={token.task ? "task" : undefined}>{drawAll(token.tokens)}</li>;
+    case "checkbox":
+      return <input type="checkbox" checked={token.checked} disabled aria-label={token.checked ? "Done" : "To do"} />;
+    case "code":
+      return <Code text={token.text} language={token.lang?.split(/[\s,]/)[0]} />;
+    case "table":
+      return table(token);
+    case "hr":
+      return <hr />;
+    case "br":
+      return <br />;
+    case "strong":
+    case "em":
+    case "del":
+      return <token.type>{drawAll(token.tokens)}</token.type>;
+    case "codespan":
+      return <code>{token.text}</code>;
+    case "link":
+      return link(token.autolink ? token.href : decoded(token.href), drawAll(token.tokens));
+    case "image":
+      // Fetching it would tell its host whatever the model put in the URL.
+      return link(decoded(token.href), `[image${token.text && `: ${token.text}`}]`);
+    case "text":
+      return token.tokens ? drawAll(token.tokens) : decoded(token.text);
+    case "escape":
+      return token.text;
+    case "html":
+      return token.block ? <p class="prose">{token.raw.trimEnd()}</p> : token.raw;
+  }
+}
+
+function link(href: string, content: ComponentChild): ComponentChild {
+  const url = URL.canParse(href) ? new URL(href) : undefined;
+  if (!url || !SCHEMES.includes(url.protocol)) return <span title={href}>{content}</span>;
+  return (
+    <a href={url.href} title={url.href} target="_blank" rel="noopener noreferrer">
+      {content}
+    </a>
+  );
+}
+
+function table({ header, rows }: Tokens.Table): ComponentChild {
+  const row = (cells: Tokens.TableCell[], Cell: "th" | "td") => (
+    <tr>
+      {cells.map(({ align, tokens }) => (
+        <Cell class={align ?? undefined}>{drawAll(tokens)}</Cell>
+      ))}
+    </tr>
+  );
+  return (
+    <div class="table">
+      <table>
+        <thead>{row(header, "th")}</thead>
+        <tbody>{rows.map((cells) => row(cells, "td"))}</tbody>
+      </table>
+    </div>
+  );
+}
+
+/** The lexer resolves numeric references, and leaves named ones. */
+function decoded(text: string): string {
+  return text.replace(/&([a-z]+);/g, (whole, name: string) => ENTITIES.get(name) ?? whole);
+}

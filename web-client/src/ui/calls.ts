@@ -1,0 +1,102 @@
+// How components make calls and hold streams open.
+
+import { type ReadonlySignal, useSignal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
+
+import { RemoteError } from "../generated/core.js";
+import { toast } from "./toasts.js";
+
+const RETRY_MS = { first: 250, most: 3000 };
+
+const ADVICE: Record<string, string> = {
+  "transport-failed": "The connection to the harness was lost, so this may not have been done.",
+  "session-busy": "Another process has this session open. You can read along here, or fork it to go on.",
+  "agent-busy": "This session belongs to a subagent, so it can only be read.",
+  "stale-revision": "The goal changed in the meantime. Check it, and try again.",
+};
+
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof RemoteError ? error.code : undefined;
+}
+
+/** A failure, as a sentence for the user. */
+export function explain(error: unknown): string {
+  const text = ADVICE[codeOf(error) ?? ""] ?? (error instanceof Error ? error.message : String(error));
+  return text.replace(/^[a-z]+ /, (word) => word[0]!.toUpperCase() + word.slice(1));
+}
+
+export interface Action {
+  readonly busy: boolean;
+  /** Runs `work` unless it is running already, and resolves to whether it succeeded. */
+  run(work: () => Promise<unknown>): Promise<boolean>;
+}
+
+/** Something that the user asks for. A failure goes to `report`. */
+export function useAction(report: (problem: string) => void = toast): Action {
+  const busy = useSignal(false);
+  return {
+    get busy() {
+      return busy.value;
+    },
+    async run(work) {
+      if (busy.value) return false;
+      busy.value = true;
+      try {
+        await work();
+        return true;
+      } catch (error) {
+        report(explain(error));
+        return false;
+      } finally {
+        busy.value = false;
+      }
+    },
+  };
+}
+
+export type Open<Item> = (options: { signal: AbortSignal }) => AsyncIterable<Item>;
+
+export interface Watcher<Item> {
+  signal: AbortSignal;
+  onItem(item: Item): void;
+  onError(error: unknown): void;
+}
+
+/** Holds a stream open until `signal` fires. It must begin with the whole state, since it is opened again after any end. */
+export async function watch<Item>(open: Open<Item>, { signal, onItem, onError }: Watcher<Item>): Promise<void> {
+  let delay = RETRY_MS.first;
+  while (!signal.aborted) {
+    try {
+      for await (const item of open({ signal })) {
+        delay = RETRY_MS.first;
+        onItem(item);
+      }
+    } catch (error) {
+      // The shell tells of a lost connection, once for all streams.
+      const quiet = ["transport-failed", "service-unavailable", "cancelled"].includes(codeOf(error) ?? "");
+      if (!signal.aborted && !quiet) onError(error);
+    }
+    await new Promise((resolve) => setTimeout(resolve, delay));
+    delay = Math.min(2 * delay, RETRY_MS.most);
+  }
+}
+
+export interface Watched<Item> {
+  item?: Item;
+  problem?: string;
+}
+
+/** The newest item of a stream, for as long as the component lives. */
+export function useWatch<Item>(open: Open<Item>, inputs: unknown[] = []): ReadonlySignal<Watched<Item>> {
+  const latest = useSignal<Watched<Item>>({});
+  useEffect(() => {
+    const life = new AbortController();
+    void watch(open, {
+      signal: life.signal,
+      onItem: (item) => (latest.value = { item }),
+      onError: (error) => (latest.value = { ...latest.value, problem: explain(error) }),
+    });
+    return () => life.abort();
+  }, inputs);
+  return latest;
+}

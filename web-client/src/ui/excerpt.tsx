@@ -1,0 +1,38 @@
+import { useSignal } from "@preact/signals";
+
+import { count, plural } from "./format.js";
+
+export interface Size {
+  lines: number;
+  chars: number;
+}
+
+/** What one press of "Show more" adds: little enough to lay out at once. */
+export const PAGE: Size = { lines: 2000, chars: 50_000 };
+
+/** The start of a text of any size, and a button that shows more of it. */
+export function useExcerpt(text: string, first: Size) {
+  const limit = useSignal(first);
+  const { lines, chars } = limit.value;
+  const shown = text.slice(0, chars).split("\n", lines).join("\n");
+  const rest = text.length - shown.length;
+  const grow = () => (limit.value = { lines: lines + PAGE.lines, chars: shown.length + PAGE.chars });
+  const left = () => (rest > PAGE.chars ? `${count(rest)} characters` : plural(text.slice(shown.length + 1).split("\n").length, "line"));
+  const more = rest > 0 && (
+    <button type="button" class="more" onClick={grow}>
+      Show more <span>{left()} left</span>
+    </button>
+  );
+  return { shown, more };
+}
+
+/** Plain text in the page's own font. */
+export function Prose({ text }: { text: string }) {
+  const { shown, more } = useExcerpt(text, { lines: 40, chars: 6000 });
+  return (
+    <>
+      <div class="prose">{shown}</div>
+      {more}
+    </>
+  );
+}

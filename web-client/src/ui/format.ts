@@ -1,0 +1,36 @@
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+/** 1234 as `1.2K`. */
+export function count(value: number): string {
+  return compact.format(value);
+}
+
+export function plural(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
+  return `${Math.floor(ms / 60_000)} min ${Math.floor(ms / 1000) % 60} s`;
+}
+
+export function baseName(path: string): string {
+  return path.split("/").findLast(Boolean) ?? path;
+}
+
+/** `path` as seen from `folder`, if it lies inside. */
+export function relativePath(path: string, folder: string | null | undefined): string {
+  return folder && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : path;
+}
+
+/** The start of a text of any size, on one line. */
+export function oneLine(text: string, length = 200): string {
+  const line = text.slice(0, length).replace(/\s+/g, " ").trim();
+  return text.length > length ? `${line}…` : line;
+}
+
+/** Spells out the characters that could make a command look like another, such as a change of direction. */
+export function revealed(text: string): string {
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (char) => `\\u{${char.codePointAt(0)!.toString(16)}}`);
+}

@@ -1,0 +1,69 @@
+import { signal } from "@preact/signals";
+import type { ComponentChildren } from "preact";
+import { useEffect } from "preact/hooks";
+
+import { Button, Spinner, type Tone } from "./controls.js";
+import { Icon, type IconName } from "./Icon.js";
+
+/** Whether the sidebar is slid in, on a screen too narrow to keep it. */
+export const drawerOpen = signal(false);
+
+interface PageHeaderProps {
+  /** For the browser's tab, and the heading unless `heading` is given. */
+  title: string;
+  heading?: ComponentChildren;
+  children?: ComponentChildren;
+}
+
+export function PageHeader({ title, heading, children }: PageHeaderProps) {
+  useEffect(() => void (document.title = `${title} · Harness`), [title]);
+  return (
+    <header class="page-header">
+      <span class="drawer-button">
+        <Button look="quiet" icon="menu" label="Menu" aria-expanded={drawerOpen.value} onClick={() => (drawerOpen.value = true)} />
+      </span>
+      {heading ?? <h1>{title}</h1>}
+      {children}
+    </header>
+  );
+}
+
+/** A section of the column beside a session. */
+export function Panel({ title, aside, children }: { title: string; aside?: ComponentChildren; children: ComponentChildren }) {
+  return (
+    <section class="panel" aria-label={title}>
+      <header>
+        <h2>{title}</h2>
+        {aside}
+      </header>
+      {children}
+    </section>
+  );
+}
+
+export function Notice({ tone = "neutral", children }: { tone?: Tone; children: ComponentChildren }) {
+  return (
+    <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
+      <Icon name={tone === "bad" || tone === "warn" ? "alert" : tone === "good" ? "done" : "info"} />
+      <div>{children}</div>
+    </div>
+  );
+}
+
+export function Empty({ icon, title, children }: { icon: IconName; title: string; children?: ComponentChildren }) {
+  return (
+    <div class="empty">
+      <Icon name={icon} />
+      <h2>{title}</h2>
+      {children}
+    </div>
+  );
+}
+
+export function Loading() {
+  return (
+    <div class="empty loading">
+      <Spinner label="Loading" />
+    </div>
+  );
+}

@@ -1,0 +1,50 @@
+import { useSignal } from "@preact/signals";
+import { useLayoutEffect, useRef } from "preact/hooks";
+
+const NEAR_END_PX = 40;
+
+/** Keeps a scrolling element at its end while its one child grows, unless the user has scrolled up. */
+export function useStickToEnd() {
+  const ref = useRef<HTMLDivElement>(null);
+  const stuck = useSignal(true);
+
+  const toEnd = () => {
+    stuck.value = true;
+    ref.current?.scrollTo({ top: ref.current.scrollHeight });
+  };
+
+  useLayoutEffect(() => {
+    const box = ref.current!;
+    let lastTop = 0;
+    const scrolled = () => {
+      // Growth also moves the end away, so only a move upwards lets go.
+      if (box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX) stuck.value = true;
+      else if (box.scrollTop < lastTop) stuck.value = false;
+      lastTop = box.scrollTop;
+    };
+    // What the user unfolds should open where it is.
+    const clicked = ({ target }: Event) => {
+      if (!(target as Element).closest("summary, .more")) return;
+      stuck.value = false;
+      setTimeout(scrolled);
+    };
+    const observer = new ResizeObserver(() => stuck.value && toEnd());
+    observer.observe(box);
+    observer.observe(box.firstElementChild!);
+    box.addEventListener("scroll", scrolled);
+    box.addEventListener("click", clicked);
+    return () => observer.disconnect();
+  }, []);
+
+  /** Runs a change that adds content above, and keeps what is in view where it is. */
+  const keepingPlace = async (change: () => void) => {
+    const box = ref.current;
+    if (!box) return;
+    const fromEnd = box.scrollHeight - box.scrollTop;
+    change();
+    await new Promise(requestAnimationFrame);
+    box.scrollTop = box.scrollHeight - fromEnd;
+  };
+
+  return { ref, stuck, toEnd, keepingPlace };
+}
