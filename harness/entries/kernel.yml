@@ -35,14 +35,22 @@
 
 - id: sessions
   name: session-persistence-jsonl
+  disabled: !!js '!!process.env.DSH_DATABASE_URL'
   config:
     root: !!js process.env.DSH_SESSION_ROOT || dshHomePath('sessions')
+
+- id: database
+  name: session-persistence-postgres
+  disabled: !!js '!process.env.DSH_DATABASE_URL'
 
 - id: compaction
   name: compaction-basic
 
 - id: tool-todo
   name: tool-todo
+
+- id: goals
+  name: goals
 
 - id: subagent-spawn
   name: subagent-spawn-in-process

@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::net::IpAddr;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
@@ -9,7 +10,6 @@ use cordis::Loader;
 use harness_kernel::{PermissionMode, SessionId};
 use serde_json::{Value, json};
 
-use crate::entries::HEADLESS;
 use crate::sessions::SessionsArgs;
 
 const EXAMPLES: &str = r#"Examples:
@@ -17,6 +17,7 @@ const EXAMPLES: &str = r#"Examples:
   harness run --permission read-only < question.md
   harness run --session parser --max-steps 20 "now add tests"
   harness run --base-url http://127.0.0.1:8080/v1 --auth none --context-window 32768 "hello"
+  harness web
   harness sessions list
   source <(harness completions bash)
 
@@ -39,6 +40,19 @@ Exit status:
   1  any other failure          4  out of steps or output tokens
   2  bad arguments or config    130, 143  stopped by SIGINT, SIGTERM"#;
 
+const WEB_HELP: &str = "Examples:
+  harness web
+  harness web --port 0 --permission read-only
+
+Open the URL that is printed on stderr: it logs the browser in.";
+
+const API_HELP: &str = "Examples:
+  harness api --port 8080
+  harness api --host 0.0.0.0 --trusted-host agents.example.com
+
+Every call needs `Authorization: Bearer TOKEN`. The token is $DSH_API_TOKEN, or else a fresh one
+in the URL that is printed on stderr.";
+
 /// A coding agent made of plugins.
 #[derive(Parser)]
 #[command(name = "harness", version, after_help = EXAMPLES)]
@@ -56,6 +70,12 @@ pub(crate) enum Command {
     Jsonrpc(FaceArgs),
     /// Serve an editor on stdin and stdout, by the Agent Client Protocol
     Acp(FaceArgs),
+    /// Serve the web app and its API
+    #[command(after_help = WEB_HELP)]
+    Web(ServeArgs),
+    /// Serve the HTTP API alone
+    #[command(after_help = API_HELP)]
+    Api(ServeArgs),
     /// List, show, fork, export and import stored sessions
     Sessions(SessionsArgs),
     /// List the plugins, with their config keys and defaults
@@ -121,7 +141,31 @@ impl RunArgs {
             ("--model", "model", json!(self.face.model)),
             ("--permission", "permission", json!(self.face.permission)),
         ];
-        set_given(loader, HEADLESS.plugin, flags);
+        set_given(loader, "headless", flags);
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct ServeArgs {
+    /// The port to listen on; 0 picks a free one [default: 3080]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// The address to listen on; any but loopback needs --trusted-host [default: 127.0.0.1]
+    #[arg(long, value_name = "ADDRESS")]
+    host: Option<IpAddr>,
+    /// A name that clients use for this server, as HOST or HOST:PORT; can be repeated
+    #[arg(long, value_name = "NAME")]
+    trusted_host: Vec<String>,
+    #[command(flatten)]
+    pub(crate) face: FaceArgs,
+}
+
+impl ServeArgs {
+    pub(crate) fn configure(&self, loader: &mut Loader) {
+        let listener = [("--port", "port", json!(self.port)), ("--host", "host", json!(self.host))];
+        set_given(loader, "host-webserver", listener);
+        let names = Some(&self.trusted_host).filter(|names| !names.is_empty());
+        set_given(loader, "access", [("--trusted-host", "trustedHosts", json!(names))]);
     }
 }
 

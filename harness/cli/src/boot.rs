@@ -4,9 +4,8 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cordis::{Config, Tree};
-use harness_faces::stdio::Stdio;
-use harness_faces::{Exit, Status};
+use cordis::{Config, Loader, Tree};
+use harness_faces::{Drain, Exit, Running, Status, Stdio};
 use tokio::runtime::Builder;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -18,13 +17,14 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 const WORKER_THREADS: usize = 2;
 
 /// Boots `config`, and runs until a face asks to exit or a signal comes.
-pub(crate) fn serve(config: &Config, on_sigterm: Status) -> Result<Status, Fatal> {
+pub(crate) fn serve(loader: Loader, config: &Config, on_sigterm: Status) -> Result<Status, Fatal> {
     let stdio = Stdio::capture()?;
     block_on(async {
         let mut signals = Signals::new(on_sigterm)?;
         let (tree, exit) = (Tree::new(), Arc::<Exit>::default());
         tree.context().provide(Arc::new(stdio))?;
         tree.context().provide(Arc::clone(&exit))?;
+        tree.context().provide(Arc::new(Running::new(tree.clone(), loader, config)))?;
         let run = async {
             tree.apply(config).await?;
             Ok(exit.requested().await)
@@ -33,6 +33,14 @@ pub(crate) fn serve(config: &Config, on_sigterm: Status) -> Result<Status, Fatal
             outcome = run => outcome,
             status = signals.next() => Ok(status),
         };
+        if signals.terminated {
+            let ctx = tree.context();
+            tokio::select! {
+                () = ctx.call(Drain, |_| async {}) => {}
+                // A second signal cuts the drain short, and still leaves time for a clean shutdown.
+                _ = signals.next() => signals.seen -= 1,
+            }
+        }
         tokio::select! {
             () = tree.shutdown() => outcome,
             () = signals.second() => outcome,
@@ -58,18 +66,28 @@ struct Signals {
     terminate: Signal,
     on_sigterm: Status,
     seen: usize,
+    terminated: bool,
 }
 
 impl Signals {
     fn new(on_sigterm: Status) -> io::Result<Self> {
         let interrupt = signal(SignalKind::interrupt())?;
-        Ok(Self { interrupt, terminate: signal(SignalKind::terminate())?, on_sigterm, seen: 0 })
+        Ok(Self {
+            interrupt,
+            terminate: signal(SignalKind::terminate())?,
+            on_sigterm,
+            seen: 0,
+            terminated: false,
+        })
     }
 
     async fn next(&mut self) -> Status {
         let status = tokio::select! {
             _ = self.interrupt.recv() => Status::Interrupted,
-            _ = self.terminate.recv() => self.on_sigterm,
+            _ = self.terminate.recv() => {
+                self.terminated = true;
+                self.on_sigterm
+            }
         };
         self.seen += 1;
         status

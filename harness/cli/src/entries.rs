@@ -9,28 +9,60 @@ macro_rules! entries {
 }
 
 /// Each file's name and text. A config includes one as `builtin:NAME`.
-pub(crate) const ENTRIES: &[(&str, &str)] =
-    entries!["kernel.yml", "headless.yml", "jsonrpc.yml", "acp.yml"];
+pub(crate) const ENTRIES: &[(&str, &str)] = entries![
+    "kernel.yml",
+    "headless.yml",
+    "jsonrpc.yml",
+    "acp.yml",
+    "api.yml",
+    "web.yml",
+    "demo.yml",
+];
 
 /// What a command boots.
 #[derive(Clone, Copy)]
 pub(crate) struct Face {
     /// The config, unless the user names another.
     pub(crate) entry: &'static str,
-    /// The plugin that is added to a user's config that lacks it.
-    pub(crate) plugin: &'static str,
+    /// The plugins that are added to a user's config that lacks them.
+    pub(crate) plugins: &'static [&'static [&'static str]],
     /// For a server SIGTERM is the usual end; for a task it is not.
     pub(crate) on_sigterm: Status,
 }
 
-pub(crate) const HEADLESS: Face =
-    Face { entry: "builtin:headless.yml", plugin: "headless", on_sigterm: Status::Terminated };
+pub(crate) const HEADLESS: Face = Face {
+    entry: "builtin:headless.yml",
+    plugins: &[&["headless"]],
+    on_sigterm: Status::Terminated,
+};
 
 pub(crate) const JSONRPC: Face = Face {
     entry: "builtin:jsonrpc.yml",
-    plugin: "sdk-jsonrpc-server",
+    plugins: &[&["sdk-jsonrpc-server"]],
     on_sigterm: Status::Success,
 };
 
 pub(crate) const ACP: Face =
-    Face { entry: "builtin:acp.yml", plugin: "acp", on_sigterm: Status::Success };
+    Face { entry: "builtin:acp.yml", plugins: &[&["acp"]], on_sigterm: Status::Success };
+
+const API_PLUGINS: &[&str] = &[
+    "host-webserver",
+    "access",
+    "connection",
+    "api-gateway",
+    "api-remotes",
+    "api-sessions",
+    "api-approvals",
+    "api-plugins",
+    "api-health",
+    "config-watch",
+];
+
+pub(crate) const API: Face =
+    Face { entry: "builtin:api.yml", plugins: &[API_PLUGINS], on_sigterm: Status::Success };
+
+pub(crate) const WEB: Face = Face {
+    entry: "builtin:web.yml",
+    plugins: &[API_PLUGINS, &["frontend-static", "client-modules"]],
+    on_sigterm: Status::Success,
+};

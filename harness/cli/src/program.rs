@@ -66,6 +66,8 @@ impl Program {
             Command::Run(args) => self.face(entries::HEADLESS, &args.face, |it| args.configure(it)),
             Command::Jsonrpc(args) => self.face(entries::JSONRPC, &args, |_| {}),
             Command::Acp(args) => self.face(entries::ACP, &args, |_| {}),
+            Command::Web(args) => self.face(entries::WEB, &args.face, |it| args.configure(it)),
+            Command::Api(args) => self.face(entries::API, &args.face, |it| args.configure(it)),
             Command::Sessions(args) => {
                 let loader = self.loader("builtin:kernel.yml".into(), &args.patches);
                 args.run(loader)
@@ -88,7 +90,7 @@ impl Program {
     ) -> Result<Status, Fatal> {
         let entry = args.config.file().unwrap_or(face.entry.into());
         let mut loader = self.loader(entry, &args.config.patches);
-        for plugin in self.mounted.iter().chain([&face.plugin]) {
+        for plugin in self.mounted.iter().chain(face.plugins.iter().copied().flatten()) {
             loader.ensure("the command", plugin);
         }
         args.configure(&mut loader);
@@ -98,7 +100,7 @@ impl Program {
         if args.dump_config {
             return report::print(config.to_yaml());
         }
-        boot::serve(&config, face.on_sigterm)
+        boot::serve(loader, &config, face.on_sigterm)
     }
 
     fn loader(&self, entry: PathBuf, patches: &[PathBuf]) -> Loader {

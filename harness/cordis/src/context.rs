@@ -132,7 +132,17 @@ impl Context {
 
     /// Mounts a child plugin, once this one has mounted and the child's services are there.
     pub fn plugin<P: Plugin>(&self, config: P::Config) -> Effect {
-        let id = self.mounts.insert(self.clone(), Blueprint::of::<P>(config));
+        self.child(Blueprint::of::<P>(config))
+    }
+
+    /// Like [`plugin`](Self::plugin), for a child that the tree can start without: it runs
+    /// whenever its services are there.
+    pub fn optional_plugin<P: Plugin>(&self, config: P::Config) -> Effect {
+        self.child(Blueprint { optional: true, ..Blueprint::of::<P>(config) })
+    }
+
+    fn child(&self, blueprint: Blueprint) -> Effect {
+        let id = self.mounts.insert(self.clone(), blueprint);
         self.mounts.settle_soon();
         let mounts = Arc::clone(&self.mounts);
         self.effect(move || mounts.retire(id))

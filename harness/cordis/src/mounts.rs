@@ -27,12 +27,14 @@ pub(crate) struct Blueprint {
     /// The id and place of its config row, if it has one.
     pub(crate) row: Option<(String, Place)>,
     pub(crate) body: Body,
+    /// It may wait for its services for ever, and is not shown while it does.
+    pub(crate) optional: bool,
 }
 
 impl Blueprint {
     pub(crate) fn of<P: Plugin>(config: P::Config) -> Self {
         let body: Body = Arc::new(move |ctx| P::mount(ctx, config.clone()).boxed());
-        Self { name: P::NAME, needs: P::inject(), row: None, body }
+        Self { name: P::NAME, needs: P::inject(), row: None, body, optional: false }
     }
 }
 
@@ -250,7 +252,7 @@ impl Mounts {
                 RowState::Failed { error } => {
                     failed.push(Problem { place, message: format!("{name} failed: {error}") });
                 }
-                RowState::Pending { missing } if top >= since => {
+                RowState::Pending { missing } if top >= since && !mount.blueprint.optional => {
                     let message = format!(
                         "{name} is waiting for the service {}; add or enable a row that provides it",
                         missing.join(" and the service "),
@@ -289,7 +291,8 @@ fn row_of(table: &BTreeMap<u64, Mount>, id: u64) -> (u64, Option<&(String, Place
 }
 
 fn status(table: &BTreeMap<u64, Mount>, id: u64) -> Option<RowStatus> {
-    let mount = table.get(&id)?;
+    let is_shown = |it: &&Mount| !(it.blueprint.optional && matches!(it.state, State::Pending));
+    let mount = table.get(&id).filter(is_shown)?;
     let children = table.iter().filter(|(_, child)| child.parent.mount == Some(id));
     let name = mount.blueprint.name.to_owned();
     Some(RowStatus {

@@ -1,17 +1,44 @@
 //! The faces of the harness, which translate between a peer and the kernel.
 
 mod acp;
+mod api;
+mod contract;
+mod demo;
 mod exit;
 mod headless;
 mod jsonrpc;
-pub mod stdio;
+mod reload;
+mod stdio;
+mod web;
+mod webserver;
 
-pub use exit::{Exit, Status};
+pub use api::access::{Access, Stranger};
+pub use contract::generator;
+pub use reload::Running;
+pub use web::frontend::Bundle;
+pub use webserver::{Route, WebServer};
+pub use exit::{Drain, Exit, Status};
 pub use headless::progress::printable;
+pub use stdio::Stdio;
 
 /// Adds the faces to a catalog.
 pub fn register(catalog: &mut cordis::Catalog) {
     catalog.add::<acp::Acp>();
     catalog.add::<headless::Headless>();
     catalog.add::<jsonrpc::JsonRpc>();
+    catalog
+        .add::<webserver::HostWebserver>()
+        .add::<reload::ConfigWatch>()
+        .add::<api::access::AccessPlugin>()
+        .add::<api::health::Health>()
+        .add::<api::connection::Connection>()
+        .add::<api::gateway::ApiGateway>()
+        .add::<api::remotes::ApiRemotes>()
+        .add::<api::sessions::SessionService>()
+        .add::<api::approvals::ApprovalService>()
+        .add::<api::plugins::PluginService>()
+        .add::<web::frontend::FrontendStatic>()
+        .add::<web::modules::ClientModules>()
+        .add::<demo::model::Scripted>()
+        .add::<demo::faces::FaceService>();
 }

@@ -181,6 +181,14 @@ pub struct Opened {
     pub events: Vec<Arc<Event>>,
 }
 
+/// A turn has ended. Input that a listener queues is taken up before the agent goes idle.
+pub struct TurnEnded {
+    /// The agent.
+    pub agent: Agent,
+    /// Why it ended.
+    pub reason: crate::EndReason,
+}
+
 /// An agent ran out of input.
 pub struct Idle {
     /// The agent.

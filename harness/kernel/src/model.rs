@@ -17,6 +17,16 @@ pub trait Model: Send + Sync + 'static {
     /// The model for an agent that names none.
     fn default_model(&self) -> &str;
 
+    /// The models to offer a person. Others may work too.
+    fn models(&self) -> Vec<String> {
+        vec![self.default_model().to_owned()]
+    }
+
+    /// Why every request would fail, such as a missing key, and what to do about it.
+    fn problem(&self) -> Option<String> {
+        None
+    }
+
     /// The limits of one model.
     fn info(&self, model: &str) -> ModelInfo;
 

@@ -7,15 +7,23 @@ mod bash;
 mod compaction;
 mod deepseek;
 mod fs;
+mod goals;
 mod instructions;
 pub mod jsonl;
+pub mod postgres;
 mod prompt;
 pub mod mcp;
+pub mod remote;
 mod sandbox;
 mod spine;
 mod subagent;
-pub mod supervisor;
+mod supervisor;
 mod todo;
+pub mod transfer;
+
+pub use goals::GoalService;
+pub use sandbox::agent_can_write;
+pub use supervisor::supervise_if_asked;
 
 /// Adds the shared plugins to a catalog.
 pub fn register(catalog: &mut cordis::Catalog) {
@@ -38,8 +46,10 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<prompt::SystemPrompt>()
         .add::<instructions::AgentInstructions>()
         .add::<jsonl::SessionPersistenceJsonl>()
+        .add::<postgres::SessionPersistencePostgres>()
         .add::<compaction::CompactionBasic>()
         .add::<todo::ToolTodo>()
+        .add::<goals::Goals>()
         .add::<subagent::SpawnInProcess>()
         .add::<subagent::ForkInProcess>()
         .add::<subagent::ToolSubagent>()

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::inbox::{Control, remove};
 use super::{Agent, Outcome, Work};
 use crate::data::{Body, EndReason, Queue, Step, Title, TitleSource, TurnStart};
-use crate::{Failure, Finish, Idle, Message, PreStep, Source, Status, StoreError, Usage};
+use crate::{Failure, Finish, Idle, Message, PreStep, Source, Status, StoreError, TurnEnded, Usage};
 
 const TITLE_WORDS: usize = 5;
 const TITLE_CHARS: usize = 60;
@@ -111,6 +111,7 @@ impl Turn {
         if let Err(error) = log.flush().await {
             reason = EndReason::Error { error: error.into() };
         }
+        self.agent.context().emit(&TurnEnded { agent: self.agent.clone(), reason: reason.clone() });
         let outcome = Outcome { text: self.text, reason, usage: self.usage };
         for receipt in self.receipts {
             drop(receipt.send(outcome.clone()));

@@ -14,6 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::policy::SandboxPolicy;
+pub use self::policy::agent_can_write;
 pub(crate) use self::policy::{Escalation, Policy, Rights, require_approval};
 
 /// The limits on one call.

@@ -58,7 +58,8 @@ impl Plugin for SandboxPolicy {
 
         let confines = config.mode == PermissionMode::WorkspaceWrite;
         let workspaces = Mutex::new(confines.then(|| workspace_root.clone()).into_iter().collect());
-        let policy = Arc::new(Policy { roots, workspace_root, workspaces, network: config.network });
+        let policy =
+            Arc::new(Policy { roots, workspace_root, workspaces, network: config.network });
         ctx.provide(Arc::clone(&policy))?;
         ctx.add_fact("sandbox", move |agent| describe(agent.mode(), config.network));
         ctx.on(move |Opened { agent, events }| {
@@ -166,17 +167,16 @@ impl Policy {
             .await?;
             mode = wider;
         }
-        let writable =
-            match mode {
-                PermissionMode::ReadOnly => Some(Vec::new()),
-                PermissionMode::WorkspaceWrite => {
-                    let replaced = call.agent().context().contributions::<Workspace>().pop();
-                    let workspace = replaced.map_or_else(|| call.cwd().to_owned(), |it| it.0.clone());
- self.workspaces.lock().insert(workspace.clone());
- Some(self.roots_with(workspace))
-                }
-                PermissionMode::DangerFullAccess => None,
-            };
+        let writable = match mode {
+            PermissionMode::ReadOnly => Some(Vec::new()),
+            PermissionMode::WorkspaceWrite => {
+                let replaced = call.agent().context().contributions::<Workspace>().pop();
+                let workspace = replaced.map_or_else(|| call.cwd().to_owned(), |it| it.0.clone());
+                self.workspaces.lock().insert(workspace.clone());
+                Some(self.roots_with(workspace))
+            }
+            PermissionMode::DangerFullAccess => None,
+        };
         Ok(Rights { mode, confinement: Confinement { writable, network: self.network } })
     }
 

@@ -1,0 +1,20 @@
+# `harness api`: the Typert services over HTTP.
+- id: kernel
+  name: cordis:include
+  config:
+    path: builtin:kernel.yml
+
+- name: host-webserver
+- name: access
+- name: connection
+- name: api-gateway
+- name: api-remotes
+  config:
+    cwd: !!js process.env.DSH_CWD || undefined
+
+- name: api-sessions
+- name: api-approvals
+- name: api-plugins
+- id: health
+  name: api-health
+- name: config-watch

@@ -1,0 +1,76 @@
+//! The names by which this server may be reached.
+
+use std::net::IpAddr;
+
+use anyhow::Context as _;
+use axum::http::uri::Authority;
+
+/// Loopback, and the hosts that the config names.
+pub(super) struct Hosts(Vec<Authority>);
+
+impl Hosts {
+    pub(super) fn new(trusted: &[String]) -> anyhow::Result<Self> {
+        let parsed = trusted.iter().map(|name| {
+            let host = authority(name).filter(|host| !host.as_str().contains('*'));
+            host.with_context(|| format!("the trusted host `{name}` is not HOST or HOST:PORT"))
+        });
+        parsed.collect::<Result<_, _>>().map(Self)
+    }
+
+    pub(super) fn trusts(&self, host: &str) -> bool {
+        let Some(host) = authority(host) else { return false };
+        let is_named = |name: &str| host.host().eq_ignore_ascii_case(name);
+        // Clients leave out the usual port of their scheme.
+        let is_port = |port| host.port_u16().map_or(matches!(port, 80 | 443), |it| it == port);
+        let address = host.host().trim_matches(['[', ']']).parse::<IpAddr>();
+        is_named("localhost")
+            || address.is_ok_and(|address| address.is_loopback())
+            || self.0.iter().any(|it| is_named(it.host()) && it.port_u16().is_none_or(is_port))
+    }
+}
+
+/// Whether `origin` is a page of `host` itself. A proxy may have ended TLS, so either scheme is.
+pub(super) fn is_origin_of(origin: &str, host: &str) -> bool {
+    let page = origin.strip_prefix("http://").or(origin.strip_prefix("https://"));
+    page.is_some_and(|page| page.eq_ignore_ascii_case(host))
+}
+
+/// A host and maybe a port, with no user.
+pub(super) fn authority(text: &str) -> Option<Authority> {
+    let parsed: Authority = text.parse().ok()?;
+    let is_whole = parsed.port_u16().is_some() || parsed.host() == text;
+    (is_whole && !text.contains('@') && !parsed.host().is_empty()).then_some(parsed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_and_named_hosts_are_trusted() {
+        let hosts = Hosts::new(&["any.example".into(), "one.example:443".into()]).unwrap();
+        for host in ["LOCALHOST:1", "127.9.9.9", "[::1]:80", "Any.Example:7", "one.example"] {
+            assert!(hosts.trusts(host), "{host}");
+        }
+        let strangers = [
+            "",
+            "0.0.0.0",
+            "127.0.0.1.example",
+            "localhost.example",
+            "other.example@localhost",
+            "localhost:x",
+            "sub.any.example",
+            "one.example:8",
+        ];
+        for host in strangers {
+            assert!(!hosts.trusts(host), "{host}");
+        }
+    }
+
+    #[test]
+    fn a_trusted_host_is_a_bare_name() {
+        for name in ["https://a.example", "a.example/path", "*", "*.example", "a.example:x", ""] {
+            assert!(Hosts::new(&[name.into()]).is_err(), "{name}");
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! The Typert service `approvals`: calls that wait for a person.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use cordis::{Context, Need, NoConfig, Plugin};
+use harness_kernel::{
+    Agent, Agents, ApprovalOutcome, ApprovalRequest, Approver, Command, Register,
+};
+use harness_plugins::remote::{Api, FrontModule, Session, SessionError};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+use typert::Live;
+
+use super::sessions::{Fold, PendingApproval};
+
+pub(crate) struct ApprovalService;
+
+impl Plugin for ApprovalService {
+    const NAME: &'static str = "api-approvals";
+    const ABOUT: &'static str = "Serves the `approvals` methods, and the app's approval cards.";
+    type Config = NoConfig;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<Api>(), Need::of::<Agents>()]
+    }
+
+    async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
+        let agents = ctx.require()?;
+        ctx.provide::<dyn Approver>(Arc::new(Clients { agents, unmounted: ctx.unmounted() }))?;
+        ctx.add_command(|agent: &Agent, Answer { id, outcome }| {
+            let waiter = agent.local::<Waiting>().lock().remove(&id);
+            Ok(waiter.is_some_and(|waiter| waiter.send(outcome.into()).is_ok()))
+        });
+        FrontModule::offer(&ctx, "approvals");
+        Api::mount(&ctx, Self)
+    }
+}
+
+/// An agent's requests for approval, by id.
+type Waiting = Mutex<HashMap<String, oneshot::Sender<ApprovalOutcome>>>;
+
+/// Waits for any client to answer, however long that takes. Clients see the question in the log.
+struct Clients {
+    agents: Arc<Agents>,
+    unmounted: CancellationToken,
+}
+
+#[async_trait::async_trait]
+impl Approver for Clients {
+    async fn decide(&self, request: ApprovalRequest) -> ApprovalOutcome {
+        let (waiter, outcome) = oneshot::channel();
+        if let Some(agent) = self.agents.get(&request.session_id) {
+            let waiting = agent.local::<Waiting>();
+            let mut waiting = waiting.lock();
+            // Requests whose turns were cancelled.
+            waiting.retain(|_, waiter| !waiter.is_closed());
+            waiting.insert(request.id, waiter);
+        } else {
+            drop(waiter);
+        }
+        let outcome = self.unmounted.run_until_cancelled(outcome).await;
+        outcome.and_then(Result::ok).unwrap_or(ApprovalOutcome::Unavailable)
+    }
+}
+
+#[typert::wire(name = "ApprovalAnswer")]
+struct Answer {
+    /// The `id` of a pending approval.
+    id: String,
+    outcome: Verdict,
+}
+
+#[typert::wire(name = "ApprovalVerdict")]
+#[serde(rename_all = "kebab-case")]
+enum Verdict {
+    AllowedOnce,
+    Rejected,
+}
+
+impl Command for Answer {
+    const NAME: &'static str = "approvals/answer";
+    /// Whether the request was still waiting.
+    type Reply = bool;
+}
+
+impl From<Verdict> for ApprovalOutcome {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::AllowedOnce => Self::AllowedOnce,
+            Verdict::Rejected => Self::Rejected,
+        }
+    }
+}
+
+#[typert::error]
+#[derive(Debug, thiserror::Error)]
+enum AnswerError {
+    /// It was answered already, or its turn has ended.
+    #[error("no call waits for that approval")]
+    ApprovalNotFound,
+    #[error(transparent)]
+    #[typert(flatten)]
+    Session(#[from] SessionError),
+}
+
+/// Tool calls that want more rights than their session has.
+#[typert::service("approvals")]
+impl ApprovalService {
+    /// The session's calls that wait for an answer.
+    #[remote]
+    async fn list(&self, agent: Live<Session>) -> Result<Vec<PendingApproval>, SessionError> {
+        let (fold, is_abandoned) = Fold::of(&agent).await?;
+        Ok(fold.approvals(is_abandoned))
+    }
+
+    /// Allows one call, or rejects it. The first answer counts.
+    #[remote]
+    async fn answer(&self, agent: Live<Session>, request: Answer) -> Result<(), AnswerError> {
+        let was_waiting = agent.peek(request).await? == Some(true);
+        was_waiting.then_some(()).ok_or(AnswerError::ApprovalNotFound)
+    }
+}

@@ -1,0 +1,367 @@
+//! The events of a session log, as clients get them: typed, flat, and without what only a model needs.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use harness_kernel as kernel;
+use harness_kernel::data::{self, Body};
+use harness_kernel::{Block, Chunk, Event, Finish, Message, Source, text_of};
+use serde_json::{Value, json};
+
+/// Declares a wire enum with the variants of one of the kernel's, which knows no wire.
+macro_rules! mirror {
+    ($(#[$attribute:meta])* $name:ident = $source:ty { $($variant:ident),* }) => {
+        #[typert::wire]
+        #[derive(Clone, Copy, PartialEq)]
+        $(#[$attribute])*
+        pub(crate) enum $name { $($variant),* }
+
+        impl From<$source> for $name {
+            fn from(value: $source) -> Self {
+                match value { $(<$source>::$variant => Self::$variant),* }
+            }
+        }
+
+        impl From<$name> for $source {
+            fn from(value: $name) -> Self {
+                match value { $($name::$variant => Self::$variant),* }
+            }
+        }
+    };
+}
+
+mirror! {
+    /// Where an agent may write.
+    #[serde(rename_all = "kebab-case")]
+    PermissionMode = kernel::PermissionMode { ReadOnly, WorkspaceWrite, DangerFullAccess }
+}
+
+mirror! {
+    #[serde(rename_all = "kebab-case")]
+    ApprovalOutcome = kernel::ApprovalOutcome { AllowedOnce, Rejected, Cancelled, Unavailable }
+}
+
+mirror! {
+    #[serde(rename_all = "lowercase")]
+    ToolKind = kernel::ToolKind { Read, Edit, Search, Execute, Think, Other }
+}
+
+mirror! {
+    #[serde(rename_all = "snake_case")]
+    TodoStatus = data::TodoStatus { Pending, InProgress, Completed }
+}
+
+/// One entry of a session's log.
+#[typert::wire(output)]
+pub(crate) struct SessionEvent {
+    /// Its place in the log. It rises, with gaps where chunks were merged or left out.
+    seq: u64,
+    /// Unix milliseconds.
+    time: u64,
+    #[serde(flatten)]
+    body: EventBody,
+}
+
+#[typert::wire(output)]
+#[serde(tag = "type", rename_all_fields = "camelCase")]
+enum EventBody {
+    #[serde(rename = "turn/start")]
+    TurnStart { turn: u64 },
+    #[serde(rename = "turn/end")]
+    TurnEnd {
+        turn: u64,
+        reason: FinishReason,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<Failure>,
+    },
+    #[serde(rename = "step/start")]
+    StepStart { turn: u64, step: u64 },
+    #[serde(rename = "step/end")]
+    StepEnd { turn: u64, step: u64 },
+    #[serde(rename = "user/message")]
+    UserMessage {
+        message_id: String,
+        /// `user` for a person, `goal` for a round, or the name of a plugin.
+        source: String,
+        text: String,
+        /// The number of a goal's round.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        round: Option<u64>,
+    },
+    /// More of the answer that is being streamed. The step's `assistant/message` replaces it.
+    #[serde(rename = "assistant/chunk")]
+    AssistantChunk { turn: u64, step: u64, kind: ChunkKind, text: String },
+    #[serde(rename = "assistant/message")]
+    AssistantMessage {
+        turn: u64,
+        step: u64,
+        text: String,
+        reasoning: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        usage: Option<Usage>,
+        /// The turn was cancelled, and this is what had been streamed.
+        interrupted: bool,
+    },
+    #[serde(rename = "tool/call")]
+    ToolCall {
+        call_id: String,
+        name: String,
+        /// As the model wrote them, which may not be JSON.
+        arguments: String,
+        kind: ToolKind,
+        title: String,
+    },
+    #[serde(rename = "tool/result")]
+    ToolResult { call_id: String, text: String, is_error: bool, diffs: Vec<Diff> },
+    #[serde(rename = "approval/asked")]
+    ApprovalAsked {
+        id: String,
+        tool_name: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        call_id: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
+    #[serde(rename = "approval/decided")]
+    ApprovalDecided { id: String, outcome: ApprovalOutcome },
+    #[serde(rename = "todo/write")]
+    TodoWrite { todos: Vec<Todo> },
+    #[serde(rename = "session/title")]
+    Title { title: String },
+    #[serde(rename = "sandbox/mode")]
+    SandboxMode { mode: PermissionMode },
+    #[serde(rename = "request/header")]
+    RequestHeader { provider: String, model: String },
+    #[serde(rename = "llm/retry")]
+    Retry { retry: u32, delay_ms: u64, error: Failure },
+    #[serde(rename = "compaction/summary")]
+    CompactionSummary { text: String },
+    /// Any other event, with its type as `name` and its data as logged.
+    #[serde(rename = "unknown")]
+    Unknown { name: String, data: Value },
+}
+
+#[typert::wire(output)]
+#[derive(PartialEq)]
+#[serde(rename_all = "kebab-case")]
+enum ChunkKind {
+    Text,
+    Reasoning,
+    ToolCall,
+    /// The attempt failed, so the step's chunks so far are void.
+    Failed,
+}
+
+/// Why a turn ended.
+#[typert::wire(output)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum FinishReason {
+    Completed,
+    MaxTokens,
+    Error,
+    Aborted,
+    Interrupted,
+    Blocked,
+}
+
+#[typert::wire(output)]
+pub(crate) struct Failure {
+    /// Such as `RATE_LIMIT`.
+    code: String,
+    message: String,
+}
+
+/// Tokens used.
+#[typert::wire(output)]
+#[derive(Clone, Copy, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Usage {
+    /// Input, without cache hits.
+    input_tokens: u64,
+    /// Output, with reasoning.
+    output_tokens: u64,
+    cache_read_tokens: u64,
+    reasoning_tokens: u64,
+}
+
+#[typert::wire(output)]
+#[derive(Clone, PartialEq)]
+pub(crate) struct Todo {
+    content: String,
+    status: TodoStatus,
+}
+
+/// A change to a file, or to a part of one.
+#[typert::wire(output)]
+#[serde(rename_all = "camelCase")]
+struct Diff {
+    path: PathBuf,
+    /// Absent for a new file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    old_text: Option<String>,
+    new_text: String,
+}
+
+impl SessionEvent {
+    /// Translates a run of events. Neighbouring chunks of one kind become one.
+    pub(crate) fn all<'a>(events: impl IntoIterator<Item = &'a Arc<Event>>) -> Vec<Self> {
+        let mut all: Vec<Self> = Vec::new();
+        for event in events {
+            let Some(body) = EventBody::of(event) else { continue };
+            match (all.last_mut().map(|last| &mut last.body), &body) {
+                (
+                    Some(EventBody::AssistantChunk { kind, text, .. }),
+                    EventBody::AssistantChunk { kind: next, text: more, .. },
+                ) if kind == next => text.push_str(more),
+                _ => all.push(Self { seq: event.seq, time: event.time, body }),
+            }
+        }
+        all
+    }
+}
+
+impl EventBody {
+    fn of(event: &Event) -> Option<Self> {
+        Some(match event.body() {
+            Body::TurnStart(start) => Self::TurnStart { turn: start.turn },
+            Body::TurnEnd(end) => {
+                let (reason, error) = finish(&end.reason);
+                Self::TurnEnd { turn: end.turn, reason, error }
+            }
+            Body::StepStart(at) => Self::StepStart { turn: at.turn, step: at.step },
+            Body::StepEnd(at) => Self::StepEnd { turn: at.turn, step: at.step },
+            Body::UserMessage(message) => Self::user_message(message),
+            Body::AssistantChunk(piece) => {
+                let (kind, text) = delta(&piece.chunk)?;
+                Self::AssistantChunk { turn: piece.turn, step: piece.step, kind, text: text.into() }
+            }
+            Body::AssistantMessage(answer) => Self::AssistantMessage {
+                turn: answer.turn,
+                step: answer.step,
+                text: answer.message.text(),
+                reasoning: reasoning_of(&answer.message),
+                usage: answer.usage.map(Usage::from),
+                interrupted: answer.interrupted,
+            },
+            Body::ToolCall(call) => Self::ToolCall {
+                call_id: call.call_id.clone(),
+                name: call.name.clone(),
+                arguments: call.arguments.clone(),
+                kind: call.presentation.as_ref().map_or(ToolKind::Other, |it| it.kind.into()),
+                title: title_of(call).to_owned(),
+            },
+            Body::ToolResult(result) => Self::ToolResult {
+                call_id: result.call_id().to_owned(),
+                text: result.message.text(),
+                is_error: result.is_error(),
+                diffs: result.diffs.iter().cloned().map(Diff::from).collect(),
+            },
+            Body::ApprovalAsked(asked) => {
+                let data::ApprovalAsked { id, tool_name, call_id, reason } = asked.clone();
+                Self::ApprovalAsked { id, tool_name, call_id, reason }
+            }
+            Body::ApprovalDecided(it) => {
+                Self::ApprovalDecided { id: it.id.clone(), outcome: it.outcome.into() }
+            }
+            Body::TodoWrite(list) => Self::TodoWrite { todos: Todo::all(list) },
+            Body::Title(it) => Self::Title { title: it.title.clone() },
+            Body::SandboxMode(it) => Self::SandboxMode { mode: it.mode.into() },
+            Body::RequestHeader(it) => {
+                let data::RequestConfig { provider, model, .. } = it.header.config.clone();
+                Self::RequestHeader { provider, model }
+            }
+            Body::Retry(it) => Self::Retry {
+                retry: it.retry,
+                delay_ms: it.delay_ms as u64,
+                error: (&it.failure).into(),
+            },
+            Body::CompactionSummary(it) => Self::CompactionSummary { text: text_of(&it.summary) },
+            other => Self::Unknown { name: other.name().to_owned(), data: json!(other) },
+        })
+    }
+
+    fn user_message(message: &Message) -> Self {
+        let source = json!(message.source);
+        let name = match &message.source {
+            Source::Plugin { plugin } => plugin,
+            _ => source["kind"].as_str().unwrap_or_default(),
+        };
+        Self::UserMessage {
+            message_id: message.id.clone(),
+            source: name.to_owned(),
+            text: message.text(),
+            round: source["round"].as_u64(),
+        }
+    }
+}
+
+/// What a chunk adds to the answer on screen, if anything.
+fn delta(chunk: &Chunk) -> Option<(ChunkKind, &str)> {
+    match chunk {
+        Chunk::TextDelta { text, .. } => Some((ChunkKind::Text, text)),
+        Chunk::ReasoningDelta { text, .. } => Some((ChunkKind::Reasoning, text)),
+        Chunk::ToolCallDelta { arguments_delta, .. } => {
+            Some((ChunkKind::ToolCall, arguments_delta))
+        }
+        Chunk::Finish { reason: Finish::Error { .. } } => Some((ChunkKind::Failed, "")),
+        _ => None,
+    }
+}
+
+fn reasoning_of(message: &Message) -> String {
+    let thoughts = message.content.iter().filter_map(|block| match block {
+        Block::Reasoning { text } => Some(text.as_str()),
+        _ => None,
+    });
+    thoughts.collect()
+}
+
+pub(crate) fn title_of(call: &data::ToolCalled) -> &str {
+    call.presentation.as_ref().map_or(&call.name, |it| &it.title)
+}
+
+pub(crate) fn finish(reason: &kernel::EndReason) -> (FinishReason, Option<Failure>) {
+    match reason {
+        kernel::EndReason::Completed => (FinishReason::Completed, None),
+        kernel::EndReason::MaxTokens => (FinishReason::MaxTokens, None),
+        kernel::EndReason::Error { error } => (FinishReason::Error, Some(error.into())),
+        kernel::EndReason::Aborted { .. } => (FinishReason::Aborted, None),
+        kernel::EndReason::Interrupted => (FinishReason::Interrupted, None),
+        kernel::EndReason::Blocked => (FinishReason::Blocked, None),
+    }
+}
+
+impl Todo {
+    pub(crate) fn all(list: &data::TodoWrite) -> Vec<Self> {
+        let todo = |it: &data::Todo| Self { content: it.content.clone(), status: it.status.into() };
+        list.todos.iter().map(todo).collect()
+    }
+}
+
+impl From<&kernel::Failure> for Failure {
+    fn from(failure: &kernel::Failure) -> Self {
+        Self { code: failure.code.clone(), message: failure.message.clone() }
+    }
+}
+
+impl From<kernel::Usage> for Usage {
+    fn from(usage: kernel::Usage) -> Self {
+        Self {
+            input_tokens: tokens(usage.input_tokens),
+            output_tokens: tokens(usage.output_tokens),
+            cache_read_tokens: tokens(usage.cache_read_tokens.unwrap_or(0)),
+            reasoning_tokens: tokens(usage.reasoning_tokens.unwrap_or(0)),
+        }
+    }
+}
+
+/// A count that a provider reported. One that JavaScript cannot hold would fail the whole result.
+pub(crate) fn tokens(count: u64) -> u64 {
+    count.min((1 << 53) - 1)
+}
+
+impl From<kernel::Diff> for Diff {
+    fn from(kernel::Diff { path, old_text, new_text }: kernel::Diff) -> Self {
+        Self { path, old_text, new_text }
+    }
+}

@@ -1,0 +1,36 @@
+//! The `api-gateway` plugin: the Typert gateway on which services mount.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cordis::{Context, Need, NoConfig, Plugin};
+use harness_plugins::remote::Api;
+use typert::Gateway;
+
+use super::remotes::Remotes;
+
+/// How long the calls that are running get to finish when the gateway closes.
+const GRACE: Duration = Duration::from_secs(1);
+
+pub(crate) struct ApiGateway;
+
+impl Plugin for ApiGateway {
+    const NAME: &'static str = "api-gateway";
+    const ABOUT: &'static str = "Checks each call, and hands it to a Typert service.";
+    type Config = NoConfig;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<Remotes>()]
+    }
+
+    async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
+        let gateway = Gateway::new();
+        let resolver = ctx.require::<Remotes>()?.attend(&gateway)?;
+        ctx.provide(Arc::new(Api(gateway.clone())))?;
+        ctx.effect_async(async move {
+            gateway.shutdown(GRACE).await;
+            drop(resolver);
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! The `api-remotes` plugin: who is calling, and which session an `agentId` means.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use cordis::{Context, Need, Plugin, Service};
+use harness_kernel::{Agents, Options};
+use harness_plugins::remote::{Session, SessionId};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use typert::{Caller, Gateway, MountError, Registration};
+
+use super::access::Access;
+
+pub(crate) struct ApiRemotes;
+
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Config {
+    /// The working folder of a session that names none; by default the current one.
+    cwd: Option<PathBuf>,
+    /// Whether to make that folder if it is missing.
+    create_cwd: bool,
+}
+
+impl Plugin for ApiRemotes {
+    const NAME: &'static str = "api-remotes";
+    const ABOUT: &'static str = "Tells the gateway who is calling, and which session an id means.";
+    type Config = Config;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<Access>(), Need::of::<Agents>()]
+    }
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        let cwd = std::path::absolute(config.cwd.unwrap_or_else(|| ".".into())).context("cwd")?;
+        if config.create_cwd {
+            std::fs::create_dir_all(&cwd)
+                .with_context(|| format!("cannot make {}", cwd.display()))?;
+        }
+        let agents = Agents::clone(&*ctx.require()?);
+        agents.serve(Options { cwd: Some(cwd.clone()), ..Options::default() });
+        ctx.provide(Arc::new(Remotes { access: ctx.require()?, agents, cwd }))?;
+        Ok(())
+    }
+}
+
+pub(crate) struct Remotes {
+    access: Arc<Access>,
+    pub(super) agents: Agents,
+    /// The working folder of a session that names none.
+    pub(super) cwd: PathBuf,
+}
+
+impl Service for Remotes {
+    const NAME: &'static str = "apiRemotes";
+}
+
+impl Remotes {
+    /// Guards every call of `gateway`, and resolves its sessions while the registration lives.
+    pub(super) fn attend(&self, gateway: &Gateway) -> Result<Registration, MountError> {
+        gateway.guard(self.access.guard());
+        let agents = self.agents.clone();
+        gateway.resolver::<Session>(move |id: SessionId, _: Caller| {
+            let agents = agents.clone();
+            async move { Session::find(&agents, id).await.map(|found| Some(Arc::new(found))) }
+        })
+    }
+}

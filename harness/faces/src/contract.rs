@@ -1,0 +1,23 @@
+//! All the Typert services of the harness, from which its client is generated.
+
+use harness_plugins::GoalService;
+use typert::Contract;
+use typert::codegen::Generator;
+
+use crate::api::approvals::ApprovalService;
+use crate::api::plugins::PluginService;
+use crate::api::sessions::SessionService;
+use crate::demo::faces::FaceService;
+
+const CLIENT_FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../web-client/src/generated");
+
+/// Writes or checks the committed client of every service that the built-in plugins can mount.
+pub fn generator() -> Generator {
+    let contract = Contract::new()
+        .service::<ApprovalService>()
+        .service::<FaceService>()
+        .service::<GoalService>()
+        .service::<PluginService>()
+        .service::<SessionService>();
+    Generator::new(&contract, CLIENT_FOLDER).api("Harness API", env!("CARGO_PKG_VERSION"))
+}

@@ -1,0 +1,246 @@
+//! The Typert service `faces`: it runs one prompt through any face, in a child process, and shows
+//! what crossed the wire and what was logged.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use cordis::{Context, Need, NoConfig, Plugin};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
+use harness_kernel::{Agents, Store};
+use harness_plugins::jsonl::{self, JsonlStore};
+use harness_plugins::remote::{Api, FrontModule};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::io::AsyncReadExt;
+use tokio::process::Command;
+use tokio::sync::{Mutex, mpsc};
+use typert::Stream;
+
+use super::{over_http, over_stdio};
+use crate::api::events::SessionEvent;
+
+const PROMPT: &str = "Write a script that greets a name, and run it.";
+const TIME_LIMIT: Duration = Duration::from_mins(5);
+
+pub(crate) struct FaceService {
+    agents: Arc<Agents>,
+    /// Plays take turns in one folder, since its path is part of what the model is told.
+    scratch: Mutex<Option<TempDir>>,
+}
+
+impl Plugin for FaceService {
+    const NAME: &'static str = "five-faces";
+    const ABOUT: &'static str = "The demo's page that runs one prompt through each face.";
+    type Config = NoConfig;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<Api>(), Need::of::<Agents>()]
+    }
+
+    async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
+        FrontModule::offer(&ctx, "faces");
+        Api::mount(&ctx, Self { agents: ctx.require()?, scratch: Mutex::default() })
+    }
+}
+
+#[typert::wire]
+#[derive(Clone, Copy)]
+#[serde(rename_all = "lowercase")]
+enum FaceId {
+    Headless,
+    Jsonrpc,
+    Acp,
+    Web,
+    Api,
+}
+
+impl FaceId {
+    /// Its arguments to `harness`, and its built-in entry.
+    fn launch(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Headless => ("run --json", include_str!("../../../entries/headless.yml")),
+            Self::Jsonrpc => ("jsonrpc", include_str!("../../../entries/jsonrpc.yml")),
+            Self::Acp => ("acp", include_str!("../../../entries/acp.yml")),
+            Self::Web => ("web --port 0", include_str!("../../../entries/web.yml")),
+            Self::Api => ("api --port 0", include_str!("../../../entries/api.yml")),
+        }
+    }
+}
+
+#[typert::wire(output)]
+struct FaceList {
+    /// A prompt to begin with.
+    prompt: &'static str,
+    faces: Vec<Face>,
+}
+
+#[typert::wire(output)]
+struct Face {
+    id: FaceId,
+    command: String,
+    /// Its `cordis.yml`.
+    config: &'static str,
+}
+
+#[typert::wire]
+struct PlayRequest {
+    face: FaceId,
+    #[schemars(length(min = 1, max = 20_000))]
+    prompt: String,
+}
+
+#[typert::wire(output)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum PlayUpdate {
+    /// A line or an HTTP message, as it crossed the wire, but for credentials.
+    Wire { direction: Direction, text: String },
+    /// The session's log without its chunks. It comes last.
+    Log {
+        events: Vec<SessionEvent>,
+        /// Each of `events` without its ids and times, to compare logs by.
+        outline: Vec<String>,
+    },
+}
+
+#[typert::wire(output)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Direction {
+    Sent,
+    Received,
+}
+
+#[typert::error]
+#[derive(Debug, thiserror::Error)]
+enum PlayError {
+    /// The face did not start, or did not finish the turn.
+    #[error("{reason}")]
+    FaceFailed { reason: String },
+}
+
+/// The five faces of the harness, side by side.
+#[typert::service("faces")]
+impl FaceService {
+    /// Each face's command and config.
+    #[remote]
+    fn list(&self) -> FaceList {
+        let ids = [FaceId::Headless, FaceId::Jsonrpc, FaceId::Acp, FaceId::Web, FaceId::Api];
+        let faces = ids.map(|id| {
+            let (arguments, config) = id.launch();
+            Face { id, command: format!("harness {arguments}"), config }
+        });
+        FaceList { prompt: PROMPT, faces: faces.into() }
+    }
+
+    /// Runs a prompt through a face, in an empty folder. Every request for approval is rejected.
+    #[remote]
+    fn play(self: Arc<Self>, request: PlayRequest) -> Stream<PlayUpdate, PlayError> {
+        let (sender, mut updates) = mpsc::channel(64);
+        let play = async move {
+            let log = self.run(request, &Tap(sender.clone())).await;
+            let last = log.map_err(|error| PlayError::FaceFailed { reason: format!("{error:#}") });
+            sender.send(last).await.ok();
+        };
+        // The play is part of the stream, so that a client who leaves ends it.
+        let play = play.into_stream().filter_map(|()| async { None });
+        Stream::fallible(stream::select(stream::poll_fn(move |cx| updates.poll_recv(cx)), play))
+    }
+
+    async fn run(&self, request: PlayRequest, tap: &Tap) -> anyhow::Result<PlayUpdate> {
+        let mut scratch = self.scratch.lock().await;
+        let root = match &*scratch {
+            Some(folder) => folder,
+            None => scratch.insert(TempDir::with_prefix("harness-faces-")?),
+        };
+        let root = root.path().canonicalize()?.join("play");
+        let (cwd, sessions) = (root.join("work"), root.join("sessions"));
+        if root.exists() {
+            tokio::fs::remove_dir_all(&root).await?;
+        }
+        tokio::fs::create_dir_all(&cwd).await?;
+        let model = self.agents.model(None)?;
+        let patch = root.join("patch.yml");
+        tokio::fs::write(&patch, patches(model.provider()).to_string()).await?;
+
+        let mut child = Command::new(std::env::current_exe()?)
+            .args(request.face.launch().0.split(' '))
+            .arg("--patch")
+            .arg(patch)
+            .current_dir(&cwd)
+            .env("DSH_CWD", &cwd)
+            .env("DSH_HOME", root.join("home"))
+            .env("DSH_SESSION_ROOT", &sessions)
+            .env_remove("DSH_API_TOKEN")
+            .env_remove("DSH_CORDIS_CONFIG")
+            .env_remove("DSH_DATABASE_URL")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()
+            .context("cannot start the face")?;
+        let (prompt, stderr) = (&request.prompt, child.stderr.take().context("no stderr")?);
+        let pipes = over_stdio::Pipes::new(&mut child, tap)?;
+        let turn = async {
+            let talk = match request.face {
+                FaceId::Web => return over_http::web(stderr, prompt, tap).await,
+                FaceId::Api => return over_http::api(stderr, prompt, tap).await,
+                FaceId::Headless => pipes.headless(prompt).boxed(),
+                FaceId::Jsonrpc => pipes.jsonrpc(&cwd, &*model, prompt).boxed(),
+                FaceId::Acp => pipes.acp(&cwd, prompt).boxed(),
+            };
+            let (mut stderr, mut said) = (stderr, String::new());
+            let (talked, _) = tokio::join!(talk, stderr.read_to_string(&mut said));
+            talked.with_context(|| said.trim().to_owned())
+        };
+        tokio::time::timeout(TIME_LIMIT, turn).await.context("the turn took too long")??;
+        child.kill().await?;
+        read_log(&sessions).await
+    }
+}
+
+/// Shows the page what crosses a face's wire.
+pub(super) struct Tap(mpsc::Sender<Result<PlayUpdate, PlayError>>);
+
+impl Tap {
+    pub(super) async fn show(&self, direction: Direction, text: impl Into<String>) {
+        self.0.send(Ok(PlayUpdate::Wire { direction, text: text.into() })).await.ok();
+    }
+}
+
+/// What every face gets beside its entry. Nobody attends a play, so nobody is asked.
+fn patches(provider: &str) -> Value {
+    let mut patches = vec![json!({ "id": "approval", "config": { "policy": "never" } })];
+    if provider == super::model::PROVIDER {
+        patches.push(json!({ "id": "llm-deepseek", "disabled": true }));
+        patches.push(
+            json!({ "insert": [{ "name": "llm-scripted", "config": { "wordDelayMs": 2 } }] }),
+        );
+    }
+    patches.into()
+}
+
+async fn read_log(root: &Path) -> anyhow::Result<PlayUpdate> {
+    let store = JsonlStore::new(serde_json::from_value::<jsonl::Config>(json!({ "root": root }))?);
+    let mut sessions = store.list().await?.into_iter().map(|summary| summary.header);
+    let session =
+        sessions.find(|header| header.delegation_depth == 0).context("nothing was logged")?;
+    let events: Vec<_> = store.read(&session.id, 0).await?.try_concat().await?;
+    let events = SessionEvent::all(events.iter().filter(|event| !event.is_chunk()));
+    let outline = events.iter().map(|event| without_ids(json!(event)).to_string()).collect();
+    Ok(PlayUpdate::Log { events, outline })
+}
+
+fn without_ids(value: Value) -> Value {
+    const VARYING: [&str; 5] = ["seq", "time", "id", "messageId", "callId"];
+    match value {
+        Value::Array(items) => items.into_iter().map(without_ids).collect(),
+        Value::Object(fields) => {
+            let kept = fields.into_iter().filter(|(key, _)| !VARYING.contains(&key.as_str()));
+            kept.map(|(key, value)| (key, without_ids(value))).collect()
+        }
+        other => other,
+    }
+}

@@ -1,0 +1,138 @@
+//! The client's side of one turn, for the two faces on HTTP.
+
+use anyhow::{Context as _, bail, ensure};
+use axum::body::{Body, to_bytes};
+use axum::http::{HeaderMap, HeaderName, Request, Response, header};
+use futures_util::TryStreamExt;
+use hyper_util::rt::TokioIo;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::TcpStream;
+use tokio::process::ChildStderr;
+use tokio_util::io::StreamReader;
+
+use super::faces::{Direction, Tap};
+
+const MAX_REPLY_BYTES: usize = 16 << 20;
+
+/// As a script would: the token in a header, and the plain routes.
+pub(super) async fn api(stderr: ChildStderr, prompt: &str, tap: &Tap) -> anyhow::Result<()> {
+    let (mut client, token) = Client::of(stderr, tap).await?;
+    client.credential = Some((header::AUTHORIZATION, format!("Bearer {token}")));
+    let session = client.post("/api/v1/sessions/create", json!({ "request": {} })).await?;
+    let arguments = json!({ "agentId": session["sessionId"], "request": { "text": prompt } });
+    client.post("/api/v1/sessions/run", arguments).await.map(drop)
+}
+
+/// As a page would: a login, calls in envelopes, and a stream of the session.
+pub(super) async fn web(stderr: ChildStderr, prompt: &str, tap: &Tap) -> anyhow::Result<()> {
+    let (mut client, token) = Client::of(stderr, tap).await?;
+    let login = client.send(&format!("/?token={token}"), None).await?;
+    let cookie = login.headers().get(header::SET_COOKIE).context("the login failed")?.to_str()?;
+    client.credential = Some((header::COOKIE, cookie.split(';').take(1).collect()));
+
+    let created = client.call("sessions/create", json!({ "request": {} })).await?;
+    let id = &created["sessionId"];
+    let follow = envelope("sessions/follow", json!({ "agentId": id }));
+    let updates = client.send("/api/sessions/follow", Some(follow)).await?.into_body();
+    client.call("sessions/prompt", json!({ "agentId": id, "request": { "text": prompt } })).await?;
+
+    let updates = updates.into_data_stream().map_err(std::io::Error::other);
+    let mut lines = StreamReader::new(updates).lines();
+    while let Some(line) = lines.next_line().await? {
+        let Some(data) = line.strip_prefix("data:") else { continue };
+        let update: Value = serde_json::from_str(data)?;
+        tap.show(Direction::Received, line).await;
+        let mut events = update["events"].as_array().into_iter().flatten();
+        if events.any(|event| event["type"] == "turn/end") {
+            return Ok(());
+        }
+    }
+    bail!("the stream ended before the turn did")
+}
+
+fn envelope(method: &str, args: Value) -> Value {
+    let id = harness_kernel::fresh_id();
+    json!({ "type": "client-request", "rpcId": id, "method": method, "payload": { "args": args } })
+}
+
+struct Client<'a> {
+    address: String,
+    credential: Option<(HeaderName, String)>,
+    tap: &'a Tap,
+}
+
+impl<'a> Client<'a> {
+    /// Waits for the face to print its URL, and gives the token in it too.
+    async fn of(stderr: ChildStderr, tap: &'a Tap) -> anyhow::Result<(Self, String)> {
+        let (mut lines, mut said) = (BufReader::new(stderr).lines(), String::new());
+        while let Some(line) = lines.next_line().await? {
+            let url = line.split_once("listening on http://").map(|(_, url)| url);
+            if let Some((address, token)) = url.and_then(|url| url.split_once("/?token=")) {
+                // The face would block on a full pipe. The task ends when the face does.
+                tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
+                return Ok((Self { address: address.into(), credential: None, tap }, token.into()));
+            }
+            said += &line;
+        }
+        bail!("the face did not start: {said}")
+    }
+
+    async fn call(&self, method: &str, args: Value) -> anyhow::Result<Value> {
+        let mut reply = self.post(&format!("/api/{method}"), envelope(method, args)).await?;
+        let result = &mut reply["result"];
+        ensure!(result["ok"] == true, "the face refused: {}", result["error"]["message"]);
+        Ok(result["value"].take())
+    }
+
+    async fn post(&self, path: &str, body: Value) -> anyhow::Result<Value> {
+        let (head, reply) = self.send(path, Some(body)).await?.into_parts();
+        let reply = to_bytes(reply, MAX_REPLY_BYTES).await?;
+        let reply = String::from_utf8_lossy(&reply);
+        self.tap.show(Direction::Received, &*reply).await;
+        ensure!(head.status.is_success(), "the face refused: {reply}");
+        Ok(serde_json::from_str(&reply)?)
+    }
+
+    /// Makes a request, and shows it with the head of its response.
+    async fn send(&self, target: &str, body: Option<Value>) -> anyhow::Result<Response<Body>> {
+        let mut request = match body {
+            Some(_) => Request::post(target).header(header::CONTENT_TYPE, "application/json"),
+            None => Request::get(target),
+        };
+        request = request.header(header::HOST, &self.address);
+        if let Some((name, value)) = &self.credential {
+            request = request.header(name, value);
+        }
+        let request = request.body(body.map(|body| body.to_string()).unwrap_or_default())?;
+        let target =
+            target.split_once('=').map_or(target.into(), |(start, _)| format!("{start}=…"));
+        let (method, headers) = (request.method(), shown(request.headers()));
+        let message = format!("{method} {target} HTTP/1.1\n{headers}\n{}", request.body());
+        self.tap.show(Direction::Sent, message.trim_end()).await;
+
+        let stream = TokioIo::new(TcpStream::connect(&self.address).await?);
+        let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await?;
+        tokio::spawn(connection);
+        let response = sender.send_request(request).await?.map(Body::new);
+        let head = format!("HTTP/1.1 {}\n{}", response.status(), shown(response.headers()));
+        self.tap.show(Direction::Received, head.trim_end()).await;
+        Ok(response)
+    }
+}
+
+/// Headers, one to a line, without the secrets in them.
+fn shown(headers: &HeaderMap) -> String {
+    let lines = headers.iter().map(|(name, value)| {
+        let value = value.to_str().unwrap_or_default();
+        let is_secret = [header::AUTHORIZATION, header::COOKIE, header::SET_COOKIE].contains(name);
+        match value.find([' ', '=']).filter(|_| is_secret) {
+            Some(at) => {
+                let rest = value.find(';').map_or("", |end| &value[end..]);
+                format!("{name}: {}…{rest}\n", &value[..=at])
+            }
+            None => format!("{name}: {value}\n"),
+        }
+    });
+    lines.collect()
+}

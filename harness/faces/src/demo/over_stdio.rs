@@ -1,0 +1,102 @@
+//! The client's side of one turn, for the three faces on stdio.
+
+use std::path::Path;
+
+use anyhow::{Context as _, bail};
+use harness_kernel::Model;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdin, ChildStdout};
+
+use super::faces::{Direction, Tap};
+
+/// A face's stdin and stdout. Dropping them ends the face.
+pub(super) struct Pipes<'a> {
+    stdin: Option<ChildStdin>,
+    stdout: Lines<BufReader<ChildStdout>>,
+    tap: &'a Tap,
+    last_id: u64,
+}
+
+impl<'a> Pipes<'a> {
+    pub(super) fn new(child: &mut Child, tap: &'a Tap) -> anyhow::Result<Self> {
+        let stdout = BufReader::new(child.stdout.take().context("no stdout")?).lines();
+        Ok(Self { stdin: child.stdin.take(), stdout, tap, last_id: 0 })
+    }
+
+    pub(super) async fn headless(mut self, prompt: &str) -> anyhow::Result<()> {
+        self.send(prompt).await?;
+        self.stdin = None;
+        self.until(|event| event["type"] == "turn/end").await?;
+        self.finish().await
+    }
+
+    pub(super) async fn jsonrpc(
+        mut self,
+        cwd: &Path,
+        model: &dyn Model,
+        prompt: &str,
+    ) -> anyhow::Result<()> {
+        let (provider, model) = (model.provider(), model.default_model());
+        self.call("initialize", json!({ "cwd": cwd, "provider": provider, "model": model }))
+            .await?;
+        let params = json!({ "sessionId": "five-faces", "contentBlocks": blocks(prompt) });
+        self.request("session/prompt", params).await?;
+        self.until(|frame| frame["params"]["status"] == "idle").await?;
+        self.finish().await
+    }
+
+    pub(super) async fn acp(mut self, cwd: &Path, prompt: &str) -> anyhow::Result<()> {
+        self.call("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} })).await?;
+        let session = self.call("session/new", json!({ "cwd": cwd, "mcpServers": [] })).await?;
+        let params = json!({ "sessionId": session["sessionId"], "prompt": blocks(prompt) });
+        self.call("session/prompt", params).await?;
+        self.finish().await
+    }
+
+    async fn call(&mut self, method: &str, params: Value) -> anyhow::Result<Value> {
+        let id = self.request(method, params).await?;
+        Ok(self.until(|frame| frame["id"] == id).await?["result"].take())
+    }
+
+    async fn request(&mut self, method: &str, params: Value) -> anyhow::Result<u64> {
+        self.last_id += 1;
+        let frame =
+            json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params });
+        self.send(&frame.to_string()).await?;
+        Ok(self.last_id)
+    }
+
+    async fn send(&mut self, line: &str) -> anyhow::Result<()> {
+        self.tap.show(Direction::Sent, line).await;
+        let stdin = self.stdin.as_mut().context("stdin is closed")?;
+        Ok(stdin.write_all(format!("{line}\n").as_bytes()).await?)
+    }
+
+    async fn until(&mut self, is_wanted: impl Fn(&Value) -> bool) -> anyhow::Result<Value> {
+        while let Some(line) = self.stdout.next_line().await? {
+            let frame: Value = serde_json::from_str(&line)?;
+            self.tap.show(Direction::Received, line).await;
+            if let Some(message) = frame["error"]["message"].as_str() {
+                bail!("the face refused: {message}");
+            }
+            if is_wanted(&frame) {
+                return Ok(frame);
+            }
+        }
+        bail!("the face ended before the turn did")
+    }
+
+    /// Closes stdin, and shows what the face writes until it exits.
+    async fn finish(mut self) -> anyhow::Result<()> {
+        self.stdin = None;
+        while let Some(line) = self.stdout.next_line().await? {
+            self.tap.show(Direction::Received, line).await;
+        }
+        Ok(())
+    }
+}
+
+fn blocks(prompt: &str) -> Value {
+    json!([{ "type": "text", "text": prompt }])
+}

@@ -1,0 +1,119 @@
+//! The `config-watch` plugin: it applies edits of the config to the running tree.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use cordis::{Config, Context, Loader, Need, NoConfig, Plugin, Service, Tree};
+use harness_plugins::agent_can_write;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+/// Polling sees a file that an editor replaces or a link that is moved, and there are few files.
+const POLL: Duration = Duration::from_millis(200);
+
+/// The running tree, and where its config came from. The program provides it.
+pub struct Running {
+    pub(crate) tree: Tree,
+    loader: Loader,
+    files: Mutex<Vec<Stamp>>,
+    /// Why the last edit was refused, until one is applied.
+    pub(crate) refusal: watch::Sender<Option<String>>,
+}
+
+impl Service for Running {
+    const NAME: &'static str = "running";
+}
+
+impl Running {
+    /// Describes `tree`, which runs the `config` that `loader` gave.
+    pub fn new(tree: Tree, loader: Loader, config: &Config) -> Self {
+        let files = Mutex::new(stamps(config.files()));
+        Self { tree, loader, files, refusal: watch::Sender::new(None) }
+    }
+
+    async fn reload(&self, ctx: &Context) -> Result<(), String> {
+        let config = self.loader.load().map_err(|error| error.to_string())?;
+        refuse_writable(ctx, config.files())?;
+        {
+            // Known files keep their stamps, so that an edit made since they were read is seen.
+            let mut files = self.files.lock();
+            let stamp = |path: &PathBuf| files.iter().find(|it| it.0 == *path).cloned();
+            let fresh = stamps(config.files()).into_iter().map(|new| stamp(&new.0).unwrap_or(new));
+            *files = fresh.collect();
+        }
+        config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+        self.tree.apply(&config).await.map_err(|error| error.to_string())
+    }
+
+    fn paths(&self) -> Vec<PathBuf> {
+        self.files.lock().iter().map(|(path, _)| path.clone()).collect()
+    }
+}
+
+pub(crate) struct ConfigWatch;
+
+impl Plugin for ConfigWatch {
+    const NAME: &'static str = "config-watch";
+    const ABOUT: &'static str = "Applies edits of the config files while the harness runs.";
+    type Config = NoConfig;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<Running>()]
+    }
+
+    async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
+        let running = ctx.require::<Running>()?;
+        if !running.paths().is_empty() {
+            ctx.spawn(watch_files(ctx.clone(), running));
+        }
+        Ok(())
+    }
+}
+
+async fn watch_files(ctx: Context, running: Arc<Running>) {
+    ctx.ready().await;
+    if let Err(reason) = refuse_writable(&ctx, &running.paths()) {
+        return tracing::warn!("the config is not watched: {reason}");
+    }
+    let mut seen = Vec::new();
+    loop {
+        tokio::time::sleep(POLL).await;
+        let before = std::mem::replace(&mut seen, stamps(&running.paths()));
+        // A file that is still changing may be half written.
+        if seen != before || seen == *running.files.lock() {
+            continue;
+        }
+        running.files.lock().clone_from(&seen);
+        let outcome = match refuse_writable(&ctx, &running.paths()) {
+            Ok(()) => running.reload(&ctx).await,
+            refused => refused,
+        };
+        if let Err(reason) = &outcome {
+            tracing::error!("the config edit was not applied: {reason}");
+        }
+        running.refusal.send_replace(outcome.err());
+    }
+}
+
+/// An agent that could edit the config could give itself any right.
+fn refuse_writable(ctx: &Context, files: &[PathBuf]) -> Result<(), String> {
+    match files.iter().find(|file| agent_can_write(ctx, file)) {
+        Some(file) => Err(format!(
+            "an agent can write {}; keep it outside the working and temp folders",
+            file.display()
+        )),
+        None => Ok(()),
+    }
+}
+
+type Stamp = (PathBuf, Result<(u64, SystemTime), ErrorKind>);
+
+fn stamps(files: &[PathBuf]) -> Vec<Stamp> {
+    let stamp = |path: &PathBuf| {
+        let found = path.metadata().and_then(|file| Ok((file.len(), file.modified()?)));
+        (path.clone(), found.map_err(|error| error.kind()))
+    };
+    files.iter().map(stamp).collect()
+}

@@ -1,0 +1,109 @@
+//! The `client-modules` plugin: it tells pages which front modules to load, and serves them.
+
+use std::sync::Arc;
+
+use axum::extract::Request;
+use axum::response::Response;
+use cordis::{Context, Need, NoConfig, Plugin, Service};
+use harness_plugins::remote::FrontModule;
+use serde_json::json;
+
+use super::file::{File, not_found, refusal, revision_of};
+use super::frontend::Site;
+use crate::webserver::{Route, WebServer};
+
+pub(crate) struct ClientModules;
+
+impl Plugin for ClientModules {
+    const NAME: &'static str = "client-modules";
+    const ABOUT: &'static str =
+        "Puts the list of front modules in the index page, and serves each of them.";
+    type Config = NoConfig;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<WebServer>(), Need::of::<Site>()]
+    }
+
+    async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
+        let server = ctx.require::<WebServer>()?;
+        let modules = Arc::new(Modules { ctx: ctx.clone(), site: ctx.require()? });
+        ctx.provide(modules.clone())?;
+        let listed = modules.clone();
+        server.tap_index(&ctx, move |html| listed.inject(html));
+        server.route(&ctx, Route::Prefix("/plugins".into()), move |request| {
+            std::future::ready(modules.answer(&request))
+        })
+    }
+}
+
+/// The value of `window.__DSH_BOOT__`: the front modules of the plugins that are mounted.
+#[typert::wire(output)]
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct BootList {
+    /// Changes whenever an entry does.
+    rev: String,
+    entries: Vec<BootEntry>,
+}
+
+#[typert::wire(output)]
+#[derive(Clone, PartialEq)]
+struct BootEntry {
+    id: String,
+    /// An ES module.
+    url: String,
+    /// A hash of the module.
+    rev: String,
+}
+
+pub(crate) struct Modules {
+    ctx: Context,
+    site: Arc<Site>,
+}
+
+impl Service for Modules {
+    const NAME: &'static str = "clientModules";
+}
+
+impl Modules {
+    pub(crate) fn boot_list(&self) -> BootList {
+        let mut entries = Vec::new();
+        for module in self.ctx.contributions::<FrontModule>() {
+            let Some(file) = self.file(&module) else { continue };
+            let (path, rev) = (path_of(&module), file.revision().to_owned());
+            entries.push(BootEntry {
+                id: module.id.into(),
+                url: format!("/{path}?rev={rev}"),
+                rev,
+            });
+        }
+        entries.sort_by(|a, b| a.id.cmp(&b.id));
+        BootList { rev: revision_of(json!(entries).to_string().as_bytes()), entries }
+    }
+
+    fn inject(&self, mut html: String) -> String {
+        let list = json!(self.boot_list()).to_string().replace('<', "\\u003c");
+        let at = html.find("</head>").unwrap_or(html.len());
+        html.insert_str(at, &format!("<script>window.__DSH_BOOT__ = {list}</script>"));
+        html
+    }
+
+    fn answer(&self, request: &Request) -> Response {
+        let path = request.uri().path().trim_start_matches('/');
+        refusal(&self.site.access, request).unwrap_or_else(|| {
+            let mounted = self.ctx.contributions::<FrontModule>();
+            let file = mounted.iter().find(|it| path_of(it) == path).and_then(|it| self.file(it));
+            file.map_or_else(not_found, |file| file.respond(path, request.headers()))
+        })
+    }
+
+    fn file(&self, module: &FrontModule) -> Option<Arc<File>> {
+        match module.source {
+            Some(source) => Some(Arc::new(File::new(source))),
+            None => self.site.files.get(&path_of(module)),
+        }
+    }
+}
+
+fn path_of(module: &FrontModule) -> String {
+    format!("plugins/{}/client.js", module.id)
+}

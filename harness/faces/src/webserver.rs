@@ -1,0 +1,191 @@
+//! The `host-webserver` plugin: an HTTP listener on which other plugins take routes.
+//!
+//! It knows nothing of the harness, and admits anyone: each route checks its own callers.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context as _, ensure};
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::serve::Listener;
+use cordis::{Context, Plugin, Service};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use parking_lot::RwLock;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::net::{TcpListener, TcpStream};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+/// How long a connection may wait for a request's head. Load balancers keep idle ones for 60 s.
+const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
+/// How long a response that is under way gets to finish when the server closes.
+const CLOSE_GRACE: Duration = Duration::from_secs(1);
+
+pub(crate) struct HostWebserver;
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Config {
+    /// The address to listen on. Any but a loopback one needs `trustedHosts` on the `access` row.
+    host: IpAddr,
+    /// 0 picks a free port.
+    port: u16,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { host: Ipv4Addr::LOCALHOST.into(), port: 3080 }
+    }
+}
+
+impl Plugin for HostWebserver {
+    const NAME: &'static str = "host-webserver";
+    const ABOUT: &'static str = "Listens for HTTP, and lets other plugins take routes.";
+    type Config = Config;
+
+    async fn mount(ctx: Context, Config { host, port }: Config) -> anyhow::Result<()> {
+        let wanted = SocketAddr::new(host, port);
+        let mut listener = TcpListener::bind(wanted).await.with_context(|| {
+            format!("cannot listen on {wanted} (--port picks another port, and 0 a free one)")
+        })?;
+        let server = Arc::new(WebServer {
+            address: listener.local_addr()?,
+            routes: RwLock::default(),
+            ctx: ctx.clone(),
+        });
+        ctx.provide(server.clone())?;
+
+        let (connections, tree) = (TaskTracker::new(), ctx.clone());
+        let open = connections.clone();
+        ctx.effect_async(async move {
+            open.close();
+            open.wait().await;
+        });
+        ctx.spawn(async move {
+            // Callers wait in the backlog until every route is there.
+            tree.ready().await;
+            loop {
+                let (stream, _) = Listener::accept(&mut listener).await;
+                connections.spawn(server.clone().serve(stream, tree.unmounted()));
+            }
+        });
+        Ok(())
+    }
+}
+
+/// The listener's routes. Each registration is undone when the plugin that made it unmounts.
+pub struct WebServer {
+    address: SocketAddr,
+    routes: RwLock<BTreeMap<Route, Arc<Handler>>>,
+    ctx: Context,
+}
+
+impl Service for WebServer {
+    const NAME: &'static str = "webServer";
+}
+
+/// The paths that a handler takes. An exact route wins, then the longest prefix, then the fallback.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Route {
+    /// This path alone.
+    Exact(String),
+    /// This path, and all below it. It does not end in `/`.
+    Prefix(String),
+    /// Whatever no other route takes. While it has no owner, that is a 404.
+    Fallback,
+}
+
+type Handler = dyn Fn(Request) -> BoxFuture<'static, Response> + Send + Sync;
+
+struct IndexTap(Box<dyn Fn(String) -> String + Send + Sync>);
+
+impl WebServer {
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Gives a route to `handler`, until the plugin of `ctx` unmounts. A route has one owner.
+    pub fn route<F>(
+        self: &Arc<Self>,
+        ctx: &Context,
+        route: Route,
+        handler: impl Fn(Request) -> F + Send + Sync + 'static,
+    ) -> anyhow::Result<()>
+    where
+        F: Future<Output = Response> + Send + 'static,
+    {
+        {
+            let mut routes = self.routes.write();
+            ensure!(!routes.contains_key(&route), "another plugin has the route {route:?}");
+            routes.insert(route.clone(), Arc::new(move |request| handler(request).boxed()));
+        }
+        let server = self.clone();
+        ctx.effect(move || drop(server.routes.write().remove(&route)));
+        Ok(())
+    }
+
+    /// Whether a plugin has taken the fallback.
+    pub fn has_fallback(&self) -> bool {
+        self.routes.read().contains_key(&Route::Fallback)
+    }
+
+    /// Passes each index page through `tap`, until the plugin of `ctx` unmounts.
+    pub fn tap_index(&self, ctx: &Context, tap: impl Fn(String) -> String + Send + Sync + 'static) {
+        ctx.contribute(Arc::new(IndexTap(Box::new(tap))));
+    }
+
+    /// An index page after all taps, in the order of their registration.
+    pub fn tapped(&self, html: String) -> String {
+        self.ctx.contributions::<IndexTap>().iter().fold(html, |html, tap| (tap.0)(html))
+    }
+
+    fn handler(&self, path: &str) -> Option<Arc<Handler>> {
+        let routes = self.routes.read();
+        let covers = |prefix: &str| {
+            path.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        // A prefix sorts before its extensions, so the last that fits is the longest.
+        let by_prefix = || {
+            let mut all = routes.iter().rev();
+            all.find(|(route, _)| matches!(route, Route::Prefix(prefix) if covers(prefix)))
+        };
+        let exact = routes.get(&Route::Exact(path.to_owned()));
+        exact.or_else(|| Some(by_prefix()?.1)).or_else(|| routes.get(&Route::Fallback)).cloned()
+    }
+
+    async fn serve(self: Arc<Self>, stream: TcpStream, closing: CancellationToken) {
+        // Streams send many small pieces.
+        stream.set_nodelay(true).ok();
+        let service = service_fn(|request: Request<Incoming>| {
+            let handler = self.handler(request.uri().path());
+            async move {
+                Ok::<_, Infallible>(match handler {
+                    Some(handler) => handler(request.map(Body::new)).await,
+                    None => (StatusCode::NOT_FOUND, "nothing is served here\n").into_response(),
+                })
+            }
+        });
+        let mut builder = http1::Builder::new();
+        builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT);
+        let mut connection =
+            pin!(builder.serve_connection(TokioIo::new(stream), service).with_upgrades());
+        if closing.run_until_cancelled(connection.as_mut()).await.is_none() {
+            connection.as_mut().graceful_shutdown();
+            drop(tokio::time::timeout(CLOSE_GRACE, connection).await);
+        }
+    }
+}

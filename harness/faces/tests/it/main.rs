@@ -1,0 +1,3 @@
+//! The faces, as far as they can be tested without the binary.
+
+mod client;

@@ -1,0 +1,229 @@
+//! The Typert service `goals`, and the commands that carry its calls to a session's agent.
+
+use std::time::Duration;
+
+use cordis::{Context, Need, Plugin};
+use futures_util::TryStreamExt;
+use futures_util::stream::{BoxStream, try_unfold};
+use harness_kernel::{Agent, Command, Cursor, Error, Followed, Register};
+use serde::{Deserialize, Serialize};
+use typert::{Live, Stream};
+
+use super::goal::{Change, GoalActivation, GoalPhase, GoalRef, GoalView, Refusal};
+use super::ledger::Ledger;
+use super::tracker::Tracker;
+use super::{Config, NAME};
+use crate::remote::{Api, FrontModule, Session, SessionError};
+
+/// A goal is disarmed with no event, so an armed one is looked at this often.
+const ARMED_POLL: Duration = Duration::from_millis(500);
+
+pub(super) fn register(ctx: &Context, config: Config) {
+    ctx.add_command(|agent: &Agent, Get| Ok(Tracker::of(agent).view()));
+    ctx.add_command(move |agent: &Agent, request: CreateGoalRequest| {
+        let cap = request.max_goal_rounds.unwrap_or(config.default_max_goal_rounds.get());
+        Ok(Tracker::of(agent).create(&request.objective, cap))
+    });
+    ctx.add_command(|agent: &Agent, Update(at, change)| Ok(Tracker::of(agent).change(&at, change)));
+    ctx.add_command(|agent: &Agent, Clear(at)| Ok(Tracker::of(agent).clear(&at)));
+    ctx.optional_plugin::<GoalService>(Default::default());
+}
+
+/// The Typert service `goals`.
+pub struct GoalService;
+
+impl Plugin for GoalService {
+    const NAME: &'static str = "api-goals";
+    const ABOUT: &'static str = "Serves the `goals` methods, and the goal panel.";
+    type Config = cordis::NoConfig;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<Api>()]
+    }
+
+    async fn mount(ctx: Context, _: Self::Config) -> anyhow::Result<()> {
+        FrontModule::offer(&ctx, NAME);
+        Api::mount(&ctx, Self)
+    }
+}
+
+#[typert::wire]
+#[serde(rename_all = "camelCase")]
+struct CreateGoalRequest {
+    /// What the agent should achieve.
+    objective: String,
+    /// The most rounds to spend on it; 256 unless the config says otherwise.
+    max_goal_rounds: Option<u64>,
+}
+
+#[typert::wire(output)]
+struct CreateGoalResult {
+    r#ref: GoalRef,
+}
+
+/// At least one of the two must be given.
+#[typert::wire]
+#[serde(rename_all = "camelCase")]
+struct EditGoalRequest {
+    objective: Option<String>,
+    max_goal_rounds: Option<u64>,
+}
+
+#[typert::error]
+#[derive(Debug, thiserror::Error)]
+enum GoalError {
+    #[error(transparent)]
+    #[typert(flatten)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    #[typert(flatten)]
+    Session(#[from] SessionError),
+}
+
+/// The goal of a session: an objective that its agent works at, round after round.
+#[typert::service("goals")]
+impl GoalService {
+    /// Sets a goal. An idle agent starts the first round at once.
+    #[remote("create")]
+    async fn create(
+        &self,
+        agent: Live<Session>,
+        request: CreateGoalRequest,
+    ) -> Result<CreateGoalResult, GoalError> {
+        let goal = agent.ask(request).await??.snapshot;
+        Ok(CreateGoalResult { r#ref: GoalRef { id: goal.id, revision: goal.revision } })
+    }
+
+    /// Changes the objective or the cap, in any phase.
+    #[remote("edit")]
+    async fn edit(
+        &self,
+        agent: Live<Session>,
+        r#ref: GoalRef,
+        request: EditGoalRequest,
+    ) -> Result<GoalView, GoalError> {
+        let EditGoalRequest { objective, max_goal_rounds } = request;
+        Ok(agent.ask(Update(r#ref, Change::Edit { objective, max_goal_rounds })).await??)
+    }
+
+    /// Starts no more rounds. The turn that is running goes on.
+    #[remote("pause")]
+    async fn pause(&self, agent: Live<Session>, r#ref: GoalRef) -> Result<GoalView, GoalError> {
+        Ok(agent.ask(Update(r#ref, Change::Pause)).await??)
+    }
+
+    /// Starts a goal again that is paused, blocked or stalled, and has rounds left.
+    #[remote("resume")]
+    async fn resume(&self, agent: Live<Session>, r#ref: GoalRef) -> Result<GoalView, GoalError> {
+        Ok(agent.ask(Update(r#ref, Change::Resume)).await??)
+    }
+
+    /// Marks the goal as met.
+    #[remote("complete")]
+    async fn complete(&self, agent: Live<Session>, r#ref: GoalRef) -> Result<GoalView, GoalError> {
+        Ok(agent.ask(Update(r#ref, Change::Complete)).await??)
+    }
+
+    /// Removes the goal, in any phase.
+    #[remote("clear")]
+    async fn clear(&self, agent: Live<Session>, r#ref: GoalRef) -> Result<GoalRef, GoalError> {
+        Ok(agent.ask(Clear(r#ref)).await??)
+    }
+
+    /// The goal, or `null`. It does not resume the session.
+    #[remote("get")]
+    async fn get(&self, agent: Live<Session>) -> Result<Option<GoalView>, GoalError> {
+        if let Some(view) = agent.peek(Get).await? {
+            return Ok(view?);
+        }
+        let stored = Ledger::read(agent.agents(), agent.id()).await.map_err(SessionError::from)?;
+        Ok(stored.0.goal()?.map(|goal| goal.view(GoalActivation::Disarmed)))
+    }
+
+    /// What `get` gives: at once, and whenever it changes.
+    #[remote("watch")]
+    async fn watch(
+        &self,
+        agent: Live<Session>,
+    ) -> Result<Stream<Option<GoalView>, GoalError>, GoalError> {
+        let stored = Ledger::read(agent.agents(), agent.id()).await;
+        let (ledger, count) = stored.map_err(SessionError::from)?;
+        let log = agent.agents().follow(agent.id(), Cursor::stored(count));
+        let watcher = Watcher { session: agent, ledger, log, shown: None };
+        Ok(Stream::fallible(try_unfold(watcher, |mut watcher| async {
+            Ok(Some((watcher.next().await?, watcher)))
+        })))
+    }
+}
+
+struct Watcher {
+    session: Live<Session>,
+    ledger: Ledger,
+    log: BoxStream<'static, Result<Followed, Error>>,
+    shown: Option<Option<GoalView>>,
+}
+
+impl Watcher {
+    async fn next(&mut self) -> Result<Option<GoalView>, GoalError> {
+        loop {
+            match &self.shown {
+                None => {}
+                Some(Some(view)) if view.activation == GoalActivation::Armed => {
+                    tokio::time::timeout(ARMED_POLL, self.follow()).await.unwrap_or(Ok(()))?;
+                }
+                Some(_) => self.follow().await?,
+            }
+            let mut view = self.ledger.goal()?.map(|goal| goal.view(GoalActivation::Disarmed));
+            if view.as_ref().is_some_and(|view| view.snapshot.phase == GoalPhase::Active)
+                && let Some(live) = self.session.peek(Get).await?
+            {
+                view = live?;
+            }
+            if self.shown.as_ref() != Some(&view) {
+                return Ok(self.shown.insert(view).clone());
+            }
+        }
+    }
+
+    /// Reads the log up to news of the goal. Only chunks are ever reset, so a reset is no news.
+    async fn follow(&mut self) -> Result<(), SessionError> {
+        while let Some(followed) = self.log.try_next().await? {
+            if let Followed::Events(events, _) = followed
+                && events.iter().any(|event| Ledger::is_about_goals(event))
+            {
+                events.iter().for_each(|event| self.ledger.apply(event));
+                return Ok(());
+            }
+        }
+        Err(Error::Closed(self.session.id().clone()).into())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Get;
+
+impl Command for Get {
+    const NAME: &'static str = "goals/get";
+    type Reply = Result<Option<GoalView>, Refusal>;
+}
+
+impl Command for CreateGoalRequest {
+    const NAME: &'static str = "goals/create";
+    type Reply = Result<GoalView, Refusal>;
+}
+
+#[derive(Serialize, Deserialize)]
+struct Update(GoalRef, Change);
+
+impl Command for Update {
+    const NAME: &'static str = "goals/update";
+    type Reply = Result<GoalView, Refusal>;
+}
+
+#[derive(Serialize, Deserialize)]
+struct Clear(GoalRef);
+
+impl Command for Clear {
+    const NAME: &'static str = "goals/clear";
+    type Reply = Result<GoalRef, Refusal>;
+}
