@@ -15,8 +15,9 @@ use crate::service::returns::Reply;
 /// A request that is JSON. It may still be no call.
 pub(super) struct Envelope<'a> {
     /// As JSON text.
-    rpc_id: &'a str,
-    call: Result<Call<'a>, String>,
+    pub(super) rpc_id: &'a str,
+    /// The text of the named arguments.
+    pub(super) args: Result<&'a str, CallError>,
 }
 
 /// Other keys at the top are ignored.
@@ -49,37 +50,39 @@ pub(super) struct Payload<'a> {
 const NO_RPC_ID: &str = r#""invalid-request""#;
 
 impl<'a> Envelope<'a> {
-    pub(super) fn parse(body: &'a [u8]) -> Result<Self, Box<dyn std::error::Error>> {
-        let text = std::str::from_utf8(body)?;
+    /// Takes apart a call that is written as the generated client writes it, without scanning the
+    /// arguments. The gateway reads them as one JSON value before any method runs, which proves the
+    /// guess right; after a failure, [`parse`](Self::parse) has the last word.
+    pub(super) fn guess(text: &'a str, endpoint: &str) -> Option<Self> {
+        let rest = text.strip_prefix(r#"{"type":"client-request","rpcId":"#)?;
+        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'-';
+        let length = rest.strip_prefix('"')?.bytes().take_while(is_plain).count();
+        let (rpc_id, rest) = rest.split_at_checked(length + 2).filter(|it| it.0.ends_with('"'))?;
+        let rest = rest.strip_prefix(r#","method":""#)?.strip_prefix(endpoint)?;
+        let args = rest.strip_prefix(r#"","payload":{"args":"#)?.strip_suffix("}}")?;
+        Some(Self { rpc_id, args: Ok(args) })
+    }
+
+    /// Fails only on text that is not JSON.
+    pub(super) fn parse(text: &'a str, endpoint: &str) -> serde_json::Result<Self> {
         let mut json = serde_json::Deserializer::from_str(text);
         let flaw = match object::<_, Call>(&mut json).and_then(|call| json.end().map(|()| call)) {
-            Ok(call) if is_string(call.rpc_id) => {
-                return Ok(Self { rpc_id: call.rpc_id.get(), call: Ok(call) });
+            Ok(call) if !is_string(call.rpc_id) => "`rpcId` must be a string".to_owned(),
+            Ok(call) if call.method != endpoint => {
+                "`method` must be the endpoint in the URL".into()
             }
-            Ok(_) => "`rpcId` must be a string".to_owned(),
-            Err(flaw) => flaw.to_string(),
+            Ok(call) => {
+                return Ok(Self { rpc_id: call.rpc_id.get(), args: Ok(call.payload.args.get()) });
+            }
+            // serde quotes the value that it refuses, which may be large.
+            Err(flaw) => flaw.to_string().chars().take(200).collect(),
         };
         serde_json::from_str::<IgnoredAny>(text)?;
-        Ok(Self { rpc_id: rpc_id(text).unwrap_or(NO_RPC_ID), call: Err(flaw) })
-    }
-
-    /// The text of the named arguments, if this is a call of `endpoint`.
-    pub(super) fn args(&self, endpoint: &str) -> Result<&'a str, CallError> {
-        let flaw = match &self.call {
-            Ok(call) if call.method == endpoint => return Ok(call.payload.args.get()),
-            Ok(_) => "`method` must be the endpoint in the URL",
-            Err(flaw) => flaw,
-        };
-        // serde quotes the value that it refuses, which may be large.
-        let flaw: String = flaw.chars().take(200).collect();
         let expected =
             r#"{"type":"client-request","rpcId":"…","method":"…","payload":{"args":{…}}}"#;
-        let error = CallError::new("bad-request", format!("{flaw}; a call is {expected}"));
-        Err(error.with(json!({ "issues": [{ "path": "", "message": flaw }] })))
-    }
-
-    pub(super) fn reply(&self, outcome: &Result<Reply, CallError>) -> String {
-        reply(self.rpc_id, outcome)
+        let error = CallError::new("bad-request", format!("{flaw}; a call is {expected}"))
+            .with(json!({ "issues": [{ "path": "", "message": flaw }] }));
+        Ok(Self { rpc_id: rpc_id(text).unwrap_or(NO_RPC_ID), args: Err(error) })
     }
 }
 

@@ -11,8 +11,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{Path, Request, State};
-use axum::http::{Method, StatusCode, header};
+use axum::extract::{Request, State};
+use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 
@@ -76,11 +76,10 @@ struct Server {
     options: Options,
 }
 
-/// By name, since an app may nest the router under parameters of its own.
-#[derive(serde::Deserialize)]
-struct Endpoint {
-    typert_namespace: String,
-    typert_method: String,
+/// The last two segments of a path. No name needs escapes, so none are decoded.
+fn endpoint(uri: &Uri) -> &str {
+    let path = uri.path();
+    path.rmatch_indices('/').nth(1).map_or(path, |(slash, _)| &path[slash + 1..])
 }
 
 /// A request that never became a call: a status, and plain text that says why.
@@ -88,7 +87,6 @@ type Refusal = (StatusCode, String);
 
 async fn serve_call(
     State(server): State<Arc<Server>>,
-    Path(endpoint): Path<Endpoint>,
     request: Request,
 ) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
@@ -96,12 +94,14 @@ async fn serve_call(
         return Err((StatusCode::NOT_FOUND, "a method is called with POST".into()));
     }
     let body = body::read_json(&head.headers, body, server.options.max_body_bytes).await?;
-    let envelope = Envelope::parse(&body).map_err(|error| body::not_json(&error))?;
-    let endpoint = format!("{}/{}", endpoint.typert_namespace, endpoint.typert_method);
+    let text = std::str::from_utf8(&body).map_err(|error| body::not_json(&error))?;
+    let endpoint = endpoint(&head.uri);
+    let parse = || Envelope::parse(text, endpoint).map_err(|error| body::not_json(&error));
+    let Envelope { rpc_id, args } = Envelope::guess(text, endpoint).map_or_else(parse, Ok)?;
     let mounted =
-        server.gateway.find(&endpoint).map_err(|error| (StatusCode::NOT_FOUND, error.message))?;
+        server.gateway.find(endpoint).map_err(|error| (StatusCode::NOT_FOUND, error.message))?;
 
-    let outcome = match envelope.args(&endpoint) {
+    let outcome = match args {
         Ok(args) if mounted.is_stream() => {
             let cursor = sse::cursor(&head.headers);
             let caller = Caller::new(head.headers, head.extensions);
@@ -116,7 +116,11 @@ async fn serve_call(
         }
         Err(error) => Err(error),
     };
+    let outcome = match outcome {
+        Err(error) => parse()?.args.and(Err(error)),
+        succeeded => succeeded,
+    };
     let json = header::HeaderValue::from_static("application/json");
-    Ok(([(header::CONTENT_TYPE, json)], axum::body::Body::from(envelope.reply(&outcome)))
+    Ok(([(header::CONTENT_TYPE, json)], axum::body::Body::from(envelope::reply(rpc_id, &outcome)))
         .into_response())
 }

@@ -38,7 +38,7 @@ async fn a_reply_carries_the_id_and_the_value() {
 #[tokio::test]
 async fn what_is_no_call_gets_a_status_and_a_reason() {
     let (server, body) = (echo_server::<u8>().await, envelope("t/echo", r#"{"value":1}"#));
-    for broken in ["", &body[..40], &format!("{body}x")] {
+    for broken in ["", &body[..40], &format!("{body}x"), &body.replace(":1}", ":}")] {
         let (status, reason) = post(server, "/api/t/echo", broken).await;
         assert!(status == 400 && reason.starts_with("the body is not JSON"), "{reason}");
     }
@@ -56,6 +56,7 @@ async fn a_wrong_envelope_is_a_bad_request() {
         ("client-request", "server-response"),
         ("t/echo", "t/other"),
         (r#""payload":{"#, r#""payload":{"more":1,"#),
+        ("1}", r#"1},"more":{}"#),
         (r#""args""#, r#""args":{},"args""#),
     ];
     for (from, to) in changes {
