@@ -8,7 +8,7 @@ use crate::setup;
 pub(crate) fn test(shell: &Shell) -> Result<()> {
     setup::node_packages(shell)?;
     let python = setup::python_packages(shell)?;
-    let skipped = [setup::CHROMIUM.provide(shell)?];
+    let skipped = [setup::CHROMIUM.provide(shell)?, setup::POSTGRES.provide(shell)?];
 
     cmd!(shell, "cargo build --locked --workspace --all-targets").run()?;
     cmd!(shell, "cargo test --locked --workspace").run()?;
@@ -30,6 +30,7 @@ pub(crate) fn lint(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo clippy --locked --workspace --all-targets -- --deny warnings").run()?;
     cmd!(shell, "npx oxlint --deny-warnings").run()?;
     cmd!(shell, "npx tsc --project typert-runtime/client").run()?;
+    cmd!(shell, "npx tsc --project web-client").run()?;
     cmd!(shell, "npm exec --workspaces -- tsc").run()?;
     cmd!(shell, "{python} -m ruff check").run()?;
     cmd!(shell, "{python} -m ruff format --check").run()?;

@@ -7,10 +7,15 @@ use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 pub(crate) fn node_packages(shell: &Shell) -> Result<()> {
-    once_per_version(shell, "package-lock.json", "node_modules", || {
-        let install = cmd!(shell, "npm ci --no-audit --no-fund --ignore-scripts");
-        install.run().context("installing the npm packages needs Node 20 or later")
-    })
+    // The app is a package of its own, since the harness's build installs it alone.
+    for package in [".", "web-client"] {
+        let _inside = shell.push_dir(package);
+        once_per_version(shell, "package-lock.json", "node_modules", || {
+            let install = cmd!(shell, "npm ci --no-audit --no-fund --ignore-scripts");
+            install.run().context("installing the npm packages needs Node 20 or later")
+        })?;
+    }
+    Ok(())
 }
 
 /// Returns the interpreter of the checkout's virtual environment.
@@ -56,6 +61,14 @@ pub(crate) const CHROMIUM: Program = Program {
     commands: &["chromium", "chromium-browser", "google-chrome"],
     elsewhere: &["/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"],
     debian_package: "chromium",
+};
+
+pub(crate) const POSTGRES: Program = Program {
+    name: "PostgreSQL",
+    variable: "POSTGRES",
+    commands: &["postgres"],
+    elsewhere: &["/usr/lib/postgresql/*/bin/postgres"],
+    debian_package: "postgresql",
 };
 
 impl Program {

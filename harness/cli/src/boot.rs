@@ -16,6 +16,10 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 /// The harness mostly waits, so more threads would only cost memory.
 const WORKER_THREADS: usize = 2;
 
+#[cfg(feature = "web")]
+const BUNDLE: harness_faces::Bundle =
+    harness_faces::Bundle(include!(concat!(env!("OUT_DIR"), "/bundle.rs")));
+
 /// Boots `config`, and runs until a face asks to exit or a signal comes.
 pub(crate) fn serve(loader: Loader, config: &Config, on_sigterm: Status) -> Result<Status, Fatal> {
     let stdio = Stdio::capture()?;
@@ -25,6 +29,8 @@ pub(crate) fn serve(loader: Loader, config: &Config, on_sigterm: Status) -> Resu
         tree.context().provide(Arc::new(stdio))?;
         tree.context().provide(Arc::clone(&exit))?;
         tree.context().provide(Arc::new(Running::new(tree.clone(), loader, config)))?;
+        #[cfg(feature = "web")]
+        tree.context().provide(Arc::new(BUNDLE))?;
         let run = async {
             tree.apply(config).await?;
             Ok(exit.requested().await)

@@ -10,7 +10,10 @@ mod listing;
 mod program;
 mod report;
 mod sessions;
+mod transfer;
 
 pub use cordis;
+pub use harness_faces::{Access, Route, Stranger, WebServer};
 pub use harness_kernel as kernel;
+pub use harness_plugins::remote;
 pub use program::Program;

@@ -12,16 +12,19 @@ use harness_kernel::{
 };
 use serde_json::json;
 
-use crate::boot;
 use crate::report::Fatal;
+use crate::{boot, transfer};
 
 const RESULT_LINES: usize = 10;
+/// Lets `--root` win over `DSH_DATABASE_URL`.
+const USE_FILES: &str = "[{id: sessions, disabled: false}, {id: database, disabled: true}]";
 
 #[derive(Args)]
 pub(crate) struct SessionsArgs {
     #[command(subcommand)]
     command: Command,
-    /// The folder of logs, such as ~/.dsh/sessions [default: $DSH_SESSION_ROOT, else our own]
+    /// A folder of logs, such as ~/.dsh/sessions [default: $DSH_DATABASE_URL, else
+    /// $DSH_SESSION_ROOT, else our own]
     #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
     root: Option<String>,
     /// Apply the patches in this file to the built-in config; can be repeated
@@ -55,12 +58,25 @@ enum Command {
         /// The id of the copy [default: a random one]
         new_id: Option<SessionId>,
     },
+    /// Print whole sessions, with those of their subagents, for `import`
+    Export {
+        /// The sessions [default: all]
+        #[arg(value_name = "ID")]
+        ids: Vec<SessionId>,
+    },
+    /// Store the sessions of an export or a log file, and print their ids
+    Import {
+        /// Exports, or files named session.jsonl[.zstd] [default: stdin]
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
 }
 
 impl SessionsArgs {
     /// `loader` holds the kernel's config, with no face.
     pub(crate) fn run(self, mut loader: Loader) -> Result<Status, Fatal> {
         if let Some(root) = self.root {
+            loader.builtin("root.yml", USE_FILES).patch("builtin:root.yml");
             loader.set("--root", "session-persistence-jsonl", "root", root.into());
         }
         let config = loader.load()?;
@@ -111,6 +127,8 @@ impl Command {
                 let header = agents.fork(&id, &new_id.unwrap_or_else(SessionId::fresh)).await?;
                 writeln!(out, "{}", header.id)?;
             }
+            Self::Export { ids } => transfer::export(agents, ids, &mut out).await?,
+            Self::Import { files } => transfer::import(agents, &files, &mut out).await?,
         }
         Ok(out.flush()?)
     }

@@ -1,6 +1,6 @@
 //! How a face ends the program.
 
-use cordis::Service;
+use cordis::{Request, Service};
 use tokio::sync::SetOnce;
 
 /// Lets a face ask the program to shut the tree down and exit.
@@ -21,6 +21,14 @@ impl Exit {
     pub async fn requested(&self) -> Status {
         *self.0.wait().await
     }
+}
+
+/// SIGTERM has come. The tree shuts down once all middleware has returned.
+#[derive(Debug)]
+pub struct Drain;
+
+impl Request for Drain {
+    type Output = ();
 }
 
 /// The program's exit status.

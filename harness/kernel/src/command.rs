@@ -61,6 +61,7 @@ impl Agents {
         command: C,
         resumes: bool,
     ) -> Result<Option<C::Reply>, Error> {
+        let _waiting = self.hosting().callers.token();
         let letter = Letter::new(id.clone(), C::NAME, encode(&command)?, resumes);
         let mailbox = self.store().mailbox();
         loop {

@@ -2,10 +2,13 @@
 
 use cordis::Context;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::agent::from_user;
+use crate::log::state::ModelChoice;
 use crate::{
-    Agent, Block, Command, Delivery, Error, Options, PermissionMode, Register, StoreError,
+    Agent, Block, Body, Command, Delivery, Error, Options, PermissionMode, Register, Route,
+    StoreError,
 };
 
 /// Queues a person's words. [`Agents::outcome`](crate::Agents::outcome) waits for the answer.
@@ -88,7 +91,7 @@ impl Command for SetMode {
     type Reply = ();
 }
 
-/// Chooses the model from the next step on. The log holds the choice once that step has begun.
+/// Chooses the model from the next step on.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SetModel {
     /// The route to the model, if it changes.
@@ -141,5 +144,8 @@ pub(crate) fn register(ctx: &Context) {
 fn set_model(agent: &Agent, SetModel { provider, model }: SetModel) -> Result<(), Error> {
     agent.agents().model(provider.as_deref())?;
     agent.configure(Options { provider, model, ..Options::default() });
+    let Route { adapter, model, .. } = agent.route()?;
+    let choice = ModelChoice { provider: adapter.provider().to_owned(), model };
+    agent.append(Body::Unknown { name: ModelChoice::EVENT.into(), data: json!(choice) });
     Ok(())
 }

@@ -1,21 +1,22 @@
 //! One host among many: forwarding commands, answering them, taking sessions over and draining.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::future::join_all;
+use futures_util::stream::BoxStream;
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::command::{decode, encode};
 use crate::commands::Wake;
 use crate::data::Queue;
 use crate::{
-    Agent, Agents, Command, Error, Header, Letter, Mailbox, Options, Reply, SessionId, Status,
-    StoreError,
+    Agent, Agents, Command, Error, Header, Lease, Letter, Mailbox, Options, Reply, SessionId,
+    Status, StoreError,
 };
 
 /// How often a host that waits for another checks that it still has the session.
@@ -30,6 +31,8 @@ pub(crate) struct Hosting {
     /// The task that reads the store's mailbox. It ends with that store.
     reader: Mutex<Option<JoinHandle<()>>>,
     draining: CancellationToken,
+    /// Callers that wait for a reply or a turn, perhaps on another host.
+    pub(crate) callers: TaskTracker,
 }
 
 /// The letters that an agent has answered. They are delivered until their replies are stored.
@@ -83,10 +86,15 @@ impl Agents {
 
     /// Gives every session up as its turn ends, and aborts the turns that outlast `grace`.
     /// Prompts that wait stay in the log, and another host is told to run them.
+    /// Callers that wait for another host get the same grace.
     pub async fn drain(&self, grace: Duration) {
         self.hosting().draining.cancel();
-        let agents = self.all();
-        drop(tokio::time::timeout(grace, join_all(agents.iter().map(Agent::closed))).await);
+        self.hosting().callers.close();
+        let finished = async {
+            join_all(self.all().iter().map(Agent::closed)).await;
+            self.hosting().callers.wait().await;
+        };
+        drop(tokio::time::timeout(grace, finished).await);
         join_all(self.all().iter().map(Agent::close)).await;
     }
 
@@ -155,22 +163,21 @@ impl Agents {
         }
     }
 
-    /// Starts answering the letters for this host, unless that is under way.
+    /// Answers the letters for this host, now and from now on.
     pub(crate) fn read_mailbox(&self) {
+        let Some(mailbox) = self.store().mailbox() else { return };
         let mut reader = self.hosting().reader.lock();
-        if reader.as_ref().is_none_or(JoinHandle::is_finished)
-            && let Some(mailbox) = self.store().mailbox()
-        {
-            let reading = self.clone().answer_letters(mailbox);
+        if reader.as_ref().is_none_or(JoinHandle::is_finished) {
+            let reading = self.clone().answer_letters(mailbox.deliveries());
             let unmounted = self.context().unmounted();
             *reader = Some(tokio::spawn(async move {
                 unmounted.run_until_cancelled(reading).await;
             }));
         }
+        mailbox.deliver_again();
     }
 
-    async fn answer_letters(self, mailbox: Arc<dyn Mailbox>) {
-        let mut deliveries = mailbox.deliveries();
+    async fn answer_letters(self, mut deliveries: BoxStream<'static, Vec<(Letter, Lease)>>) {
         while let Some(letters) = deliveries.next().await {
             let adopts = self.hosting().options.lock().is_some();
             let mut orphans = HashSet::new();

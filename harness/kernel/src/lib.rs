@@ -43,6 +43,7 @@ pub use event::{Event, SurfaceOp, parse_stored};
 pub use follow::{Cursor, Followed};
 pub use hooks::{
     Approve, Closing, Idle, Opened, Overflow, PreRequest, PreStep, Register, Remind, ToolFinished,
+    TurnEnded,
 };
 pub use log::state::{Entry, LogCheck};
 pub use mailbox::{Lease, Letter, Mailbox, Reply};

@@ -31,6 +31,9 @@ pub trait Mailbox: Send + Sync + 'static {
     /// The unanswered letters for sessions that this host or none has, oldest first, whenever that
     /// may have changed. Each comes with its session's lease as of the same moment.
     fn deliveries(&self) -> BoxStream<'static, Vec<(Letter, Lease)>>;
+
+    /// Asks for a delivery now, since this host has opened a session.
+    fn deliver_again(&self);
 }
 
 /// The state of the right to write a session.

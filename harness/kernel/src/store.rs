@@ -40,6 +40,11 @@ pub trait Store: Send + Sync + 'static {
     fn mailbox(&self) -> Option<Arc<dyn Mailbox>> {
         None
     }
+
+    /// Whether its server, if it has one, was there when last heard of. This asks nobody.
+    fn is_reachable(&self) -> bool {
+        true
+    }
 }
 
 /// The right to append to one session. Dropping it gives the right up, at once or in time.

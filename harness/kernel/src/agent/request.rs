@@ -50,7 +50,7 @@ impl Agent {
     /// The model that its next request goes to.
     pub fn route(&self) -> Result<Route, Error> {
         let options = self.0.options.lock().clone();
-        let last = self.preamble().map(|preamble| preamble.config.clone());
+        let last = self.0.log.state(|state| state.model.clone());
         let adapter = match (&options.provider, &last) {
             (None, Some(last)) => {
                 self.agents().model(Some(&last.provider)).or_else(|_| self.agents().model(None))

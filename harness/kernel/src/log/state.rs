@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::data::{
-    Body, EndReason, Preamble, Queue, RequestContext, Step, ToolFailure, ToolResult, TurnEnd,
+    Body, EndReason, Preamble, Queue, RequestConfig, RequestContext, Step, ToolFailure, ToolResult,
+    TurnEnd,
 };
 use crate::message::estimate_tokens;
 use crate::{Block, Event, Message, PermissionMode, Source, SurfaceOp, ToolError, ToolOutput};
@@ -29,9 +32,22 @@ pub(crate) struct State {
     pub(crate) mode: Option<PermissionMode>,
     pub(crate) preamble: Option<Arc<Preamble>>,
     pub(crate) preamble_seq: u64,
+    /// That of the newest request, or a choice made since.
+    pub(crate) model: Option<ModelChoice>,
     pub(crate) context: Option<RequestContext>,
     /// How many messages the provider last measured, and their size in tokens.
     measured: Option<(usize, u64)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct ModelChoice {
+    pub(crate) provider: String,
+    pub(crate) model: String,
+}
+
+impl ModelChoice {
+    /// DSH has no such event, so it is logged as a plugin's would be.
+    pub(crate) const EVENT: &str = "session/model";
 }
 
 #[derive(Default)]
@@ -46,12 +62,34 @@ struct OpenTurn {
 /// Checks that each event of a log can follow those before it, so that a store can name the place
 /// of one that cannot, and refuse the log before it repairs anything.
 #[derive(Default)]
-pub struct LogCheck(State);
+pub struct LogCheck {
+    state: State,
+    /// The calls of the last answer that have no result yet.
+    waiting: Vec<String>,
+}
 
 impl LogCheck {
     /// Takes in the next event, or says what is wrong with it. Chunks may be skipped.
     pub fn accept(&mut self, event: &Event) -> Result<(), String> {
-        self.0.apply(event)
+        self.state.apply(event)?;
+        self.pair_calls(event)
+    }
+
+    /// A provider refuses every request in which calls and results do not pair up.
+    fn pair_calls(&mut self, event: &Event) -> Result<(), String> {
+        let appended = !matches!(event.surface_op, Some(SurfaceOp::Replace { .. }));
+        let message = event.message().filter(|message| appended && !message.content.is_empty());
+        if let Some(Block::ToolResult { tool_call_id, .. }) = message.map(|it| &it.content[0]) {
+            let call = self.waiting.iter().position(|id| id == tool_call_id);
+            self.waiting.remove(call.ok_or(format!("no call `{tool_call_id}` awaits a result"))?);
+        } else if message.is_some() || matches!(event.body(), Body::StepEnd(_) | Body::TurnEnd(_)) {
+            if let Some(id) = self.waiting.first() {
+                return Err(format!("the result of the call `{id}` is missing before it"));
+            }
+            let calls = message.into_iter().flat_map(|message| message.tool_calls());
+            self.waiting.extend(calls.map(|(id, ..)| id.to_owned()));
+        }
+        Ok(())
     }
 }
 
@@ -118,7 +156,12 @@ impl State {
             Body::Title(data) => self.title = Some(data.title.clone()),
             Body::SandboxMode(data) => self.mode = Some(data.mode),
             Body::RequestHeader(data) => {
+                let RequestConfig { provider, model, .. } = data.header.config.clone();
+                self.model = Some(ModelChoice { provider, model });
                 (self.preamble, self.preamble_seq) = (Some(data.header.clone()), event.seq)
+            }
+            Body::Unknown { name, data } if name == ModelChoice::EVENT => {
+                self.model = ModelChoice::deserialize(data).ok().or(self.model.take());
             }
             Body::RequestContext(data) => self.context = Some(data.clone()),
             Body::Unknown { name, .. } if !event.ignorable && !event.body().is_known_to_dsh() => {

@@ -2,7 +2,7 @@
 
 mod layout;
 mod reader;
-mod rows;
+pub(crate) mod rows;
 mod segments;
 mod writer;
 

@@ -63,13 +63,13 @@ struct Shared<'a> {
     name: Option<&'a str>,
 }
 
-pub(super) fn header_line(header: &Header) -> serde_json::Result<Vec<u8>> {
+pub(crate) fn header_line(header: &Header) -> serde_json::Result<Vec<u8>> {
     let mut line = serde_json::to_vec(&FirstLine::Session(Cow::Borrowed(header)))?;
     line.push(b'\n');
     Ok(line)
 }
 
-pub(super) fn parse_header(line: &[u8]) -> Result<Header, String> {
+pub(crate) fn parse_header(line: &[u8]) -> Result<Header, String> {
     let value: Value = parse_stored(text(line)?.trim_start_matches('\u{feff}'))
         .map_err(|error| describe(&error))?;
     if let Some(version) = value.get("version").filter(|version| **version != Header::VERSION) {
@@ -84,7 +84,7 @@ pub(super) fn parse_header(line: &[u8]) -> Result<Header, String> {
 }
 
 /// Adds the line for the first of `events`, or for a run that starts there, and says how many it holds.
-pub(super) fn write_line(
+pub(crate) fn write_line(
     events: &[Arc<Event>],
     pack: bool,
     out: &mut Vec<u8>,
@@ -142,7 +142,7 @@ fn delta(event: &Event) -> Option<(Shared<'_>, &str)> {
 }
 
 /// The events on a line, or what is wrong with it.
-pub(super) fn parse_line(line: &[u8]) -> Result<Vec<Event>, String> {
+pub(crate) fn parse_line(line: &[u8]) -> Result<Vec<Event>, String> {
     let line = text(line)?;
     match serde_json::from_str(line) {
         Ok(event) => Ok(vec![event]),

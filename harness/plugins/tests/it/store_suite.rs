@@ -144,7 +144,7 @@ async fn the_list_has_each_sessions_newest_title(store: &dyn Store) {
     }
 }
 
-/// `$setup` gives an empty store, and whatever must outlive it.
+/// `$setup` gives an empty store and whatever must outlive it, or `None` to skip the tests.
 macro_rules! store_suite {
     ($name:ident, $setup:expr) => {
         store_suite!($name, $setup, what_is_appended_is_read_back_whole, there_is_one_writer_at_a_time, a_gap_or_a_repeat_is_refused,
@@ -152,11 +152,10 @@ macro_rules! store_suite {
     };
     ($name:ident, $setup:expr, $($case:ident),*) => {
         mod $name {
-            use super::*;
             $(
                 #[tokio::test]
                 async fn $case() {
-                    let (store, _kept) = $setup;
+                    let Some((store, _kept)) = $setup else { return };
                     super::$case(&store).await;
                 }
             )*
@@ -164,6 +163,7 @@ macro_rules! store_suite {
     };
 }
 
-store_suite!(memory, (MemoryStore::default(), ()));
-store_suite!(plain, crate::jsonl::store(Compression::None));
-store_suite!(zstd, crate::jsonl::store(Compression::Zstd));
+store_suite!(memory, Some((harness_kernel::MemoryStore::default(), ())));
+store_suite!(plain, Some(crate::jsonl::store(super::Compression::None)));
+store_suite!(zstd, Some(crate::jsonl::store(super::Compression::Zstd)));
+store_suite!(postgres, crate::postgres::store().await);
