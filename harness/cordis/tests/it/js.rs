@@ -77,4 +77,18 @@ proptest! {
             prop_assert!(message.starts_with("main.yml:3: in !!js: "), "{}", message);
         }
     }
+
+    #[test]
+    fn any_yaml_is_refused_with_a_line_or_survives_a_dump(
+        value in r#"(\[|\]|\{|\}|, |: |- |\n {6}|\n {8}|&a |\*a|<<|!!js |!!str |\||#|'|"|\\|\\N|\\x7f|~|é|a|1|0x|e|\.|-){0,10}"#,
+    ) {
+        let rig = Rig::new();
+        match rig.load(format!("- name: echo\n  config:\n    value: {value}\n")) {
+            Err(message) => prop_assert!(message.starts_with("main.yml:"), "{}", message),
+            Ok(config) => {
+                let again = rig.load(config.to_yaml()).map(|again| again.to_yaml());
+                prop_assert_eq!(again, Ok(config.to_yaml()));
+            }
+        }
+    }
 }
