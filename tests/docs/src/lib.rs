@@ -10,6 +10,8 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    contract_tools: "docs/contract-tools.md",
     guide: "docs/guide.md",
+    streams: "docs/streams.md",
     types: "docs/types.md",
 }

@@ -95,7 +95,9 @@ impl Snapshot {
                 ));
             }
             _ => {
-                return Err(format!("it is no Typert contract, as it lacks `\"format\": {FORMAT}`"));
+                return Err(format!(
+                    "it is no Typert contract, as it lacks `\"format\": {FORMAT}`"
+                ));
             }
         }
         let none = Map::new();

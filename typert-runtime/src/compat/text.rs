@@ -8,15 +8,18 @@ use crate::contract::schema;
 use crate::contract::shape::{Definitions, Length, Shape, Text};
 
 pub(super) fn is_within(sent: &Text, taken: &Text) -> bool {
-    let numerals = |text: &Text| Numerals::of(text.pattern.as_deref()?);
-    let (has_pattern, are_numerals) = match (numerals(sent), numerals(taken)) {
-        (Some(sent), Some(taken)) => (sent.are_among(&taken), true),
-        _ => (taken.pattern.is_none() || taken.pattern == sent.pattern, false),
+    let [sent_choices, taken_choices] = [sent, taken].map(|it| choices(it.pattern.as_deref()?));
+    let choices = sent_choices.zip(taken_choices);
+    let numerals = choices.as_ref().and_then(|it| Numerals::of(&it.0).zip(Numerals::of(&it.1)));
+    let has_pattern = match (&numerals, choices) {
+        (Some((sent, taken)), _) => sent.are_among(taken),
+        (None, Some((sent, taken))) => sent.iter().all(|choice| taken.contains(choice)),
+        (None, None) => taken.pattern.is_none() || taken.pattern == sent.pattern,
     };
     let has_format = match (sent.format.as_deref(), taken.format.as_deref()) {
         (_, None) | (Some("ipv4" | "ipv6"), Some("ip")) => true,
         // The format of an `AsString` says no more than its pattern.
-        (_, Some(format)) if are_numerals && is_integer_format(format) => true,
+        (_, Some(format)) if numerals.is_some() && is_integer_format(format) => true,
         (sent, taken) => sent == taken,
     };
     has_pattern && has_format && is_length_within(sent.length, taken.length)
@@ -44,6 +47,34 @@ fn is_integer_format(format: &str) -> bool {
     format.trim_start_matches('u').starts_with("int")
 }
 
+/// The parts of `^(?:a|b|…)$`, the form of Typert's own patterns. None if it cannot be sure of them.
+fn choices(pattern: &str) -> Option<Vec<&str>> {
+    let body = pattern.strip_prefix("^(?:")?.strip_suffix(")$")?;
+    // A flag reaches across choices, and a class may start with its own bracket.
+    if body.matches("(?").count() != body.matches("(?:").count()
+        || body.contains("[]")
+        || body.contains("[^]")
+    {
+        return None;
+    }
+    let (mut found, mut start, mut depth, mut in_class) = (Vec::new(), 0, 0_usize, false);
+    let mut letters = body.char_indices();
+    while let Some((at, letter)) = letters.next() {
+        match letter {
+            '\\' => drop(letters.next()?),
+            '[' if in_class => return None,
+            '[' | ']' => in_class = letter == '[',
+            _ if in_class => {}
+            '(' => depth += 1,
+            ')' => depth = depth.checked_sub(1)?,
+            '|' if depth == 0 => found.push(&body[std::mem::replace(&mut start, at + 1)..at]),
+            _ => {}
+        }
+    }
+    found.push(&body[start..]);
+    Some(found)
+}
+
 /// The integers that a pattern of `integer_pattern`'s matches, as runs of magnitudes.
 struct Numerals {
     naturals: Vec<RangeInclusive<u128>>,
@@ -51,15 +82,13 @@ struct Numerals {
 }
 
 impl Numerals {
-    fn of(pattern: &str) -> Option<Self> {
-        let choices = pattern.strip_prefix("^(?:")?.strip_suffix(")$")?;
-        match choices.split_once("|-(?:") {
-            None => Some(Self { naturals: runs(choices)?, negatives: Vec::new() }),
-            Some((naturals, negatives)) => Some(Self {
-                naturals: runs(naturals)?,
-                negatives: runs(negatives.strip_suffix(')')?)?,
-            }),
-        }
+    fn of(choices: &[&str]) -> Option<Self> {
+        let (last, others) = choices.split_last()?;
+        let Some(negatives) = last.strip_prefix("-(?:") else {
+            return Some(Self { naturals: runs(choices.iter().copied())?, negatives: Vec::new() });
+        };
+        let negatives = runs(negatives.strip_suffix(')')?.split('|'))?;
+        Some(Self { naturals: runs(others.iter().copied())?, negatives })
     }
 
     fn are_among(&self, other: &Self) -> bool {
@@ -71,9 +100,9 @@ impl Numerals {
     }
 }
 
-fn runs(blocks: &str) -> Option<Vec<RangeInclusive<u128>>> {
+fn runs<'a>(blocks: impl Iterator<Item = &'a str>) -> Option<Vec<RangeInclusive<u128>>> {
     let mut runs: Vec<RangeInclusive<u128>> = Vec::new();
-    for block in blocks.split('|') {
+    for block in blocks {
         let (low, high) = bounds(block)?;
         match runs.last_mut() {
             Some(last) if last.end().checked_add(1) == Some(low) => *last = *last.start()..=high,

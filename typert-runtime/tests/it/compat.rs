@@ -55,6 +55,9 @@ fn scalars_widen_in_arguments_and_narrow_in_results() {
         struct Upper(#[schemars(regex(pattern = "^[A-Z]+$"))] String);
         struct Email(#[schemars(email)] String);
         enum Letter { A, B }
+        struct Cat(#[schemars(regex(pattern = "^(?:cat)$"))] String);
+        struct Pet(#[schemars(regex(pattern = "^(?:dog|cat)$"))] String);
+        struct NoCat(#[schemars(regex(pattern = r"^(?:a(?:b|cat|c)|[|cat|]|d\|cat)$"))] String);
     }
     check! {
         u8 => u32: "result", "args";
@@ -73,6 +76,8 @@ fn scalars_widen_in_arguments_and_narrow_in_results() {
         Short => Filled: "args result", "args result";
         Lower => String: "result", "args";
         Lower => Upper: "args result", "args result";
+        Cat => Pet: "result", "args";
+        Cat => NoCat: "args result", "args result";
         Email => String: "result", "args";
         Ipv4Addr => IpAddr: "result", "args";
         Letter => Upper: "result", "args";

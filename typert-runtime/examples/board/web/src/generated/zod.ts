@@ -73,6 +73,13 @@ export const methods = {
     }),
     result: z.null().optional(),
   },
+  /** Gives a board's cards at once, and again after each change. */
+  "cards/watch": {
+    args: z.strictObject({
+      boardId: BoardIdSchema,
+    }),
+    result: z.array(CardReply),
+  },
 };
 
 /** For `createClient`: a call that the gateway would refuse fails without being sent. */

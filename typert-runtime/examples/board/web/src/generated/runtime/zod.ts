@@ -93,28 +93,17 @@ export function format(name: string): Check<string> {
   return z.refine<string>(FORMATS.get(name) ?? (() => true), `Invalid string: expected the format ${name}`);
 }
 
-const passes = (schema: z.ZodType) => (text: string) => schema.safeParse(text).success;
-const isDate = passes(z.iso.date());
-const isIpv4 = passes(z.ipv4());
-const isIpv6 = (text: string): boolean => /^[\da-f:.]+$/i.test(text) && isUrl(`http://[${text}]`);
-const isUrl = (text: string): boolean => URL.canParse(text);
-
+const DATE = z.iso.date();
 const TIME = /^([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?(z|[+-]([01]\d|2[0-3]):[0-5]\d)$/i;
 const EMAIL = /^([\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*|".*")@(\[.+\]|[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*)$/i;
 const URI = /^[a-z][a-z\d+.-]*:([\w.~:/?#[\]@!$&'()*+,;=-]|%[\da-f]{2})*$/i;
+
+const isDate = (text: string): boolean => DATE.safeParse(text).success;
 
 const FORMATS = new Map<string, (text: string) => boolean>([
   ["date", isDate],
   ["date-time", (text) => isDate(text.slice(0, 10)) && /^t/i.test(text.slice(10)) && TIME.test(text.slice(11))],
   ["email", (text) => EMAIL.test(text)],
-  ["ip", (text) => isIpv4(text) || isIpv6(text)],
-  ["ipv6", isIpv6],
-  ["socket-address", isSocketAddress],
   ["uri", (text) => URI.test(text)],
-  ["url", isUrl],
+  ["url", (text) => URL.canParse(text)],
 ]);
-
-function isSocketAddress(text: string): boolean {
-  const [, ipv4 = "", ipv6 = "", port] = /^(?:([\d.]+)|\[([^%]+)(?:%\d+)?\]):(\d+)$/.exec(text) ?? [];
-  return (isIpv4(ipv4) || isIpv6(ipv6)) && Number(port) <= 65535;
-}

@@ -36,6 +36,9 @@ export interface Methods {
     | r.RemoteError<"column-full", { limit: number }>
     | r.RemoteError<"card-not-found", { cardId: number }>
   >;
+
+  /** Gives a board's cards at once, and again after each change. */
+  watch(boardId: t.BoardId, options?: r.StreamOptions): r.Stream<t.Card[]>;
 }
 
 /** What `$scope` offers, by the key of the lookup. */
@@ -67,6 +70,8 @@ export interface Scopes {
           | r.RemoteError<"column-full", { limit: number }>
           | r.RemoteError<"card-not-found", { cardId: number }>
         >;
+        /** Gives a board's cards at once, and again after each change. */
+        watch(options?: r.StreamOptions): r.Stream<t.Card[]>;
       };
     };
   };

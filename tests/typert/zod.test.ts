@@ -1,0 +1,134 @@
+import { readFileSync, readdirSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import { describeInChromium } from "../support/browser.js";
+import { ROOT, type Server, binary, serve } from "../support/programs.js";
+import { createClient, safe } from "./generated/index.js";
+import { SampleInputSchema, check, methods } from "./generated/zod.js";
+
+let server: Server;
+beforeAll(async () => {
+  server = await serve(binary("typert-fixture"), ["serve"]);
+});
+afterAll(() => server.stop());
+
+const proto = (value: unknown): unknown => JSON.parse(`{"__proto__":${JSON.stringify(value)}}`);
+
+// By the variant of the fixture's `Sample`: what the gateway takes, and what it refuses.
+const CASES: Record<string, [good: unknown[], bad: unknown[]]> = {
+  short: [["ab", "😀😀😀"], ["😀", "abcd", 12]],
+  letter: [["😀"], ["", "ab"]],
+  escaped: [["😀-1"], ["ab-1", "a-1\n"]],
+  email: [["a@b", "a.b+c@d-e.org", '"a b"@c.org', "a@[127.0.0.1]"], ["a", "a..b@c.org", "a@-b.org", "é@b.org", "a b@c.org"]],
+  uri: [["https://a.org/b?c#d", "urn:a:b", "a:%20"], ["/a", "https://a.org/b c", "a:%2", "https://é.org"]],
+  url: [["https://é.org/b c", "a:b"], ["a.org", "https://"]],
+  date: [["2024-02-29"], ["2023-02-29", "2024-2-3", "2024-02-29T00:00:00Z"]],
+  instant: [
+    ["2024-02-29T10:00:00Z", "2024-02-29t10:00:00.123456z", "2016-12-31T23:59:60Z", "2024-02-29T10:00:00-08:00"],
+    ["2024-02-29T10:00:00", "2024-02-29 10:00:00Z", "2024-02-29T10:00Z", "2024-02-30T10:00:00Z", "2024-02-29T24:00:00Z"],
+  ],
+  ip: [["1.2.3.4", "::1"], ["1.2.3", "01.2.3.4", "[::1]"]],
+  ipv4: [["255.0.0.1"], ["256.0.0.1", "::1"]],
+  ipv6: [["::", "::ffff:1.2.3.4", "A:b::1"], ["1.2.3.4", ":::", "::1%eth0", "::1]/["]],
+  socket: [["1.2.3.4:80", "[::1]:65535", "[::1%2]:0"], ["1.2.3.4", "::1:80", "1.2.3.4:65536", "a.org:80"]],
+  numeral: [["-2147483648", "0"], ["2147483648", "-0", "01", 1]],
+  bytes: [["", "AAE="], ["AAF=", "AAE"]],
+  nonzero: [[-128, 1], [0, 128, 0.5]],
+  wide: [[2 ** 53 - 1], [2 ** 53, -1, "1"]],
+  single: [[0.5, -3e38], [1e39, null]],
+  pair: [[[1, null], [1, true]], [[1], [1, true, 1], { 0: 1, 1: true }]],
+  few: [[[1], [1, 1]], [[], [1, 2, 3]]],
+  set: [[[{ x: 1, y: 2 }, { x: 2, y: 1 }]], [[{ x: 1, y: 2 }, { y: 2, x: 1 }], [{ x: 1, y: 2, z: 3 }]]],
+  byName: [[{}, { constructor: 1 }, proto(1)], [proto("1"), { a: null }, [], null]],
+  byNumber: [[{ 0: 1, 255: 1 }], [{ 256: 1 }, { "01": 1 }, proto(1)]],
+  bySide: [[{}, { left: 1 }, proto(1)], [{ right: 1 }, proto(-1)]],
+  json: [[null, [1, { a: proto({}) }]], [undefined]],
+  inherited: [[{}, { constructor: 1 }, proto(null)], [{ constructor: "" }, proto(""), { valueOf: 1 }, []]],
+  tree: [[{ children: [{ children: [], next: { children: [] } }] }], [{ children: [{ children: [], z: 1 }] }]],
+  figure: [
+    [{ kind: "group", parts: [{ kind: "dot", x: 1, y: 2 }] }],
+    [{ kind: "line" }, { kind: "group", parts: [{ kind: "dot", x: 1 }] }, { kind: "group", parts: [], x: 1 }],
+  ],
+};
+
+test.each(Object.entries(CASES))("Zod gives the gateway's verdict on %s", async (variant, [good, bad]) => {
+  const { limits } = createClient({ url: server.url });
+  for (const value of [...good, ...bad]) {
+    const sample = { [variant]: value };
+    const [zod, gateway] = [SampleInputSchema.safeParse(sample), await safe(limits.echo(sample as never))];
+    const verdict = good.includes(value);
+    expect({ sample, gateway: gateway.ok, zod: zod.success }).toEqual({ sample, gateway: verdict, zod: verdict });
+    if (!gateway.ok) continue;
+    expect(JSON.parse(JSON.stringify(zod.data))).toEqual(sample);
+    expect(methods["limits/echo"].result.parse(gateway.value)).toEqual(gateway.value);
+  }
+});
+
+test("a result may have fields that the client does not know", () => {
+  const later = { figure: { kind: "dot", x: 1, y: 2, z: 3 } };
+  expect(methods["limits/echo"].result.parse(later)).toEqual(later);
+  expect(methods["limits/echo"].result.safeParse({ figure: { kind: "dot", x: 1 } }).success).toBe(false);
+});
+
+test("a client with `check` does not send a call that would be refused", async () => {
+  const sent = vi.fn(fetch);
+  const remote = createClient({ url: server.url, fetch: sent, check });
+  await expect(remote.$scope("room", "red").counter.add(-1)).rejects.toMatchObject({
+    code: "input-invalid",
+    details: { issues: [{ path: "/amount" }], truncated: false },
+  });
+  expect(sent).not.toHaveBeenCalled();
+  expect(await remote.calls.optional(undefined, true)).toBe("None true None");
+});
+
+test("the schemas pass strict tsc, and what they parse can be sent", () => {
+  const flags = "--ignoreConfig --noEmit --strict --target es2022 --module nodenext --noUnusedLocals".split(" ");
+  const tsc = (...more: string[]) =>
+    execFileSync(join(ROOT, "node_modules/.bin/tsc"), [...flags, "--types", "", ...more], { cwd: import.meta.dirname, stdio: "inherit" });
+  tsc("zod-typing.ts");
+  tsc("generated/zod.ts", "--exactOptionalPropertyTypes", "--noUncheckedIndexedAccess");
+});
+
+test("only the two Zod files import a package", async () => {
+  const folder = await mkdtemp(join(tmpdir(), "typert-zod-"));
+  onTestFinished(() => rm(folder, { recursive: true }));
+  execFileSync(binary("typert-fixture"), ["gen-client", "--out", folder], { stdio: "pipe" });
+  const scripts = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".ts"));
+  const importing = scripts.filter((name) => /from "([^.]|.*zod)/.test(readFileSync(join(folder, name), "utf8")));
+  expect(importing.sort()).toEqual(["runtime/zod.ts", "zod.ts"]);
+});
+
+describeInChromium("the example's form", (browser) => {
+  test("refuses a title by the limits in Rust, without asking the server", async () => {
+    const board = await serve(binary("board"), [], { PORT: "0" });
+    onTestFinished(() => board.stop());
+    const page = await browser().newPage();
+    const added: unknown[] = [];
+    page.on("websocket", (socket) => {
+      socket.on("framesent", ({ payload }) => payload.includes("cards/add") && added.push(payload));
+    });
+    await page.goto(board.url);
+    await page.getByRole("option", { name: "Ideas" }).waitFor({ state: "attached" });
+    await page.getByLabel("Your name").fill("Ada");
+    const field = page.getByLabel("New card");
+    const submit = async (title: string) => {
+      await field.fill(title);
+      await field.press("Enter");
+    };
+
+    await submit("  ");
+    await expect.poll(() => page.getByRole("alert").textContent()).toMatch(/too small.*1/i);
+    await submit("x".repeat(81));
+    await expect.poll(() => page.getByRole("alert").textContent()).toMatch(/too big.*80/i);
+    expect(await field.getAttribute("aria-invalid")).toBe("true");
+
+    // 160 UTF-16 units, but 80 characters to Zod and to the gateway.
+    await submit("😀".repeat(80));
+    await expect.poll(() => page.locator("li p").allTextContents()).toEqual(["😀".repeat(80)]);
+    expect(await field.getAttribute("aria-invalid")).toBe("false");
+    expect(added).toHaveLength(1);
+  });
+});
