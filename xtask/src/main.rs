@@ -5,6 +5,7 @@ mod checks;
 mod contract;
 mod demo;
 mod dist;
+mod screenshot;
 mod setup;
 
 use std::path::Path;
@@ -25,7 +26,11 @@ struct Cli {
 #[derive(Subcommand)]
 enum Task {
     /// Generate the client, build the app and serve it
-    Demo,
+    Demo {
+        /// Flags for `harness web`, such as `--port 0`
+        #[arg(allow_hyphen_values = true)]
+        options: Vec<String>,
+    },
     /// Run the Rust, TypeScript and Python tests
     Test,
     /// Run the formatters' checks, the linters and the type checkers
@@ -41,6 +46,8 @@ enum Task {
         /// Scripts in xtask/bench, without `.py`; all of them if none is named
         names: Vec<String>,
     },
+    /// Take docs/screenshot.png anew, from the demo
+    Screenshot,
     /// Write the generated clients; `--check` fails on drift, and `--help` lists the rest
     #[command(disable_help_flag = true)]
     GenClient {
@@ -60,11 +67,12 @@ fn main() -> Result<ExitCode> {
     let shell = Shell::new()?;
     shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").canonicalize()?);
     match task {
-        Task::Demo => demo::serve(&shell)?,
+        Task::Demo { options } => demo::serve(&shell, &options)?,
         Task::Test => checks::test(&shell)?,
         Task::Lint => checks::lint(&shell)?,
         Task::Dist { test } => dist::build(&shell, test)?,
         Task::Bench { names } => bench::run(&shell, &names)?,
+        Task::Screenshot => screenshot::take(&shell)?,
         Task::GenClient { options } => return contract::gen_client(&shell, &options),
         Task::CheckCompat { arguments } => return Ok(contract::check_compat(&shell, &arguments)),
     }

@@ -7,6 +7,7 @@ use std::convert::Infallible;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
@@ -64,9 +65,12 @@ impl Plugin for HostWebserver {
         let server = Arc::new(WebServer {
             address: listener.local_addr()?,
             routes: RwLock::default(),
-            ctx: ctx.clone(),
+            taps: RwLock::default(),
+            is_closing: AtomicBool::new(false),
         });
         ctx.provide(server.clone())?;
+        let closing = server.clone();
+        ctx.on_shutdown(async move { closing.is_closing.store(true, Ordering::Relaxed) });
 
         let (connections, tree) = (TaskTracker::new(), ctx.clone());
         let open = connections.clone();
@@ -90,7 +94,9 @@ impl Plugin for HostWebserver {
 pub struct WebServer {
     address: SocketAddr,
     routes: RwLock<BTreeMap<Route, Arc<Handler>>>,
-    ctx: Context,
+    taps: RwLock<Vec<Arc<Tap>>>,
+    /// Set at shutdown, before routes go: a balancer retries a 503, and passes a 404 on.
+    is_closing: AtomicBool,
 }
 
 impl Service for WebServer {
@@ -109,8 +115,7 @@ pub enum Route {
 }
 
 type Handler = dyn Fn(Request) -> BoxFuture<'static, Response> + Send + Sync;
-
-struct IndexTap(Box<dyn Fn(String) -> String + Send + Sync>);
+type Tap = dyn Fn(String) -> String + Send + Sync;
 
 impl WebServer {
     /// Where it listens.
@@ -144,13 +149,20 @@ impl WebServer {
     }
 
     /// Passes each index page through `tap`, until the plugin of `ctx` unmounts.
-    pub fn tap_index(&self, ctx: &Context, tap: impl Fn(String) -> String + Send + Sync + 'static) {
-        ctx.contribute(Arc::new(IndexTap(Box::new(tap))));
+    pub fn tap_index(
+        self: &Arc<Self>,
+        ctx: &Context,
+        tap: impl Fn(String) -> String + Send + Sync + 'static,
+    ) {
+        let (server, tap): (_, Arc<Tap>) = (self.clone(), Arc::new(tap));
+        self.taps.write().push(tap.clone());
+        ctx.effect(move || server.taps.write().retain(|other| !Arc::ptr_eq(other, &tap)));
     }
 
     /// An index page after all taps, in the order of their registration.
     pub fn tapped(&self, html: String) -> String {
-        self.ctx.contributions::<IndexTap>().iter().fold(html, |html, tap| (tap.0)(html))
+        let taps = self.taps.read().clone();
+        taps.iter().fold(html, |html, tap| tap(html))
     }
 
     fn handler(&self, path: &str) -> Option<Arc<Handler>> {
@@ -172,8 +184,10 @@ impl WebServer {
         stream.set_nodelay(true).ok();
         let service = service_fn(|request: Request<Incoming>| {
             let handler = self.handler(request.uri().path());
+            let is_closing = self.is_closing.load(Ordering::Relaxed);
             async move {
                 Ok::<_, Infallible>(match handler {
+                    _ if is_closing => StatusCode::SERVICE_UNAVAILABLE.into_response(),
                     Some(handler) => handler(request.map(Body::new)).await,
                     None => (StatusCode::NOT_FOUND, "nothing is served here\n").into_response(),
                 })

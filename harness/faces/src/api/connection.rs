@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use cordis::{Context, Need, Plugin};
 use harness_plugins::remote::Api;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tower::ServiceExt;
 
 use super::access::{Access, Stranger};
@@ -67,7 +68,7 @@ async fn answer(access: Arc<Access>, router: Router, request: Request) -> Respon
     };
     let mut response = match admitted {
         Ok(()) => router.oneshot(request).await.into_response(),
-        Err(stranger) => stranger.into_response(),
+        Err(stranger) => refuse(stranger, request.uri().path()),
     };
     let headers = response.headers_mut();
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
@@ -75,15 +76,14 @@ async fn answer(access: Arc<Access>, router: Router, request: Request) -> Respon
     response
 }
 
-impl IntoResponse for Stranger {
-    fn into_response(self) -> Response {
-        let text = format!("{self}\n");
-        match self {
-            Self::NoToken => {
-                (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], text)
-                    .into_response()
-            }
-            Self::Host | Self::Origin => (StatusCode::FORBIDDEN, text).into_response(),
-        }
+/// The error in the form that the route would have given it.
+fn refuse(stranger: Stranger, path: &str) -> Response {
+    let code = if matches!(stranger, Stranger::NoToken) { "unauthorized" } else { "forbidden" };
+    let mut body = json!({ "code": code, "message": stranger.to_string(), "details": {} });
+    if !path.starts_with("/api/v1/") {
+        let result = json!({ "ok": false, "error": body });
+        body = json!({ "type": "server-response", "rpcId": "invalid-request", "result": result });
     }
+    let (head, _) = stranger.into_response().into_parts();
+    (head, [(header::CONTENT_TYPE, "application/json")], body.to_string()).into_response()
 }

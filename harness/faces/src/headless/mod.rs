@@ -2,6 +2,7 @@
 
 mod approval;
 pub(crate) mod progress;
+mod rounds;
 mod task;
 
 use std::fs::File;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 
 use self::approval::Keyboard;
 use self::progress::{Progress, printable};
+use self::rounds::Rounds;
 use crate::stdio::{Closed, Output, Stdio, spawn_with_last_words};
 use crate::{Exit, Status};
 
@@ -138,6 +140,7 @@ impl Run {
             agent.context().provide::<dyn Approver>(Arc::new(approver)).ok();
         }
         let receipt = agent.prompt(vec![Block::text(task)]).await?;
+        let mut rounds = Rounds::default();
         'turn: loop {
             let batch = tokio::select! {
                 biased;
@@ -152,10 +155,11 @@ impl Run {
             for notice in batch {
                 progress.show(&notice);
                 match notice {
-                    Notice::Event { session, event }
-                        if self.config.json && session == *agent.id() =>
-                    {
-                        self.output.send_json(&event).await?;
+                    Notice::Event { session, event } if session == *agent.id() => {
+                        rounds.see(event.body());
+                        if self.config.json {
+                            self.output.send_json(&event).await?;
+                        }
                     }
                     Notice::Status { session, status: harness_kernel::Status::Idle }
                         if session == *agent.id() =>
@@ -166,7 +170,7 @@ impl Run {
                 }
             }
         }
-        let outcome = receipt.outcome().await;
+        let outcome = rounds.after(receipt.outcome().await);
         progress.finish(&outcome.usage);
         Ok(outcome)
     }

@@ -1,3 +1,4 @@
 //! The faces, as far as they can be tested without the binary.
 
 mod client;
+mod webserver;

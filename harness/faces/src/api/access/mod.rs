@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 
 use anyhow::ensure;
 use axum::extract::Request;
-use axum::http::{HeaderMap, HeaderName, header};
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use cordis::{Context, Need, Plugin, Service};
 use ring::digest::{SHA256, digest};
@@ -118,6 +118,16 @@ pub enum Stranger {
     /// It has neither the token nor a login cookie.
     #[error("send the token as `Authorization: Bearer`, or open the URL that the server printed")]
     NoToken,
+}
+
+impl IntoResponse for Stranger {
+    fn into_response(self) -> Response {
+        let (text, challenge) = (format!("{self}\n"), [(header::WWW_AUTHENTICATE, "Bearer")]);
+        match self {
+            Self::NoToken => (StatusCode::UNAUTHORIZED, challenge, text).into_response(),
+            Self::Host | Self::Origin => (StatusCode::FORBIDDEN, text).into_response(),
+        }
+    }
 }
 
 impl Access {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use cordis::Context;
 use futures_util::{Stream, TryStreamExt};
 use harness_kernel::{Cursor, Error, Followed};
 use harness_plugins::remote::{Session, SessionError};
@@ -9,7 +10,7 @@ use tokio::time::timeout;
 use typert::Live;
 
 use super::page::{HistoryPage, PAGE_EVENTS, Tail, read};
-use super::state::{Fallbacks, Fold, SessionState};
+use super::state::{Fold, SessionState};
 use crate::api::events::SessionEvent;
 
 /// A host that dies logs nothing, so a turn that is silent for this long is looked into.
@@ -34,7 +35,7 @@ pub(super) enum SessionUpdate {
 /// Each update, with the cursor that resumes after it.
 pub(super) fn updates(
     session: Live<Session>,
-    fallbacks: Fallbacks,
+    ctx: Context,
     mut resumed: Option<Cursor>,
 ) -> impl Stream<Item = Result<(Cursor, SessionUpdate), SessionError>> {
     async_stream::try_stream! {
@@ -53,7 +54,7 @@ pub(super) fn updates(
 
             let mut shown = None;
             if resumed.is_none() {
-                let state = fold.state(&session, &fallbacks, fold.is_abandoned(&session).await?);
+                let state = fold.state(&session, &ctx, fold.is_abandoned(&session).await?);
                 let HistoryPage { events, has_more } = tail.into_page();
                 shown = Some(state.clone());
                 yield (cursor, SessionUpdate::Snapshot { events, has_more, state });
@@ -71,7 +72,7 @@ pub(super) fn updates(
                 }
                 events.iter().for_each(|event| fold.apply(event));
                 let is_streaming = !events.is_empty() && events.iter().all(|it| it.is_chunk());
-                let state = fold.state(&session, &fallbacks, is_abandoned);
+                let state = fold.state(&session, &ctx, is_abandoned);
                 let state = (shown.as_ref() != Some(&state)).then(|| shown.insert(state).clone());
                 let events = SessionEvent::all(&events);
                 if !events.is_empty() || state.is_some() {

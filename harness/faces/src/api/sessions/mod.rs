@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use cordis::{Context, Need, NoConfig, Plugin};
 use harness_kernel::commands::{Cancel, Prompt, Queued, Rename, SetMode, SetModel, Withdraw};
-use harness_kernel::{Block, Cursor, Delivery, Model, Options, Permissions};
+use harness_kernel::{Block, Cursor, Delivery, Model, Options};
 use harness_plugins::remote::{Api, FrontModule, Session, SessionError, SessionId};
 use typert::{Live, Resume, Signal, Stream};
 
@@ -126,7 +126,7 @@ impl SessionService {
     /// What a new session gets, and the models to choose from.
     #[remote]
     fn defaults(&self) -> SessionDefaults {
-        let Fallbacks { mode, model } = self.fallbacks();
+        let Fallbacks { mode, model } = Fallbacks::of(&self.ctx);
         let adapters = self.ctx.contributions::<dyn Model>();
         let models = adapters.iter().flat_map(|adapter| {
             let choice = |model| ModelChoice { provider: adapter.provider().to_owned(), model };
@@ -261,7 +261,7 @@ impl SessionService {
     #[remote]
     async fn get(&self, agent: Live<Session>) -> Result<SessionState, SessionError> {
         let (fold, is_abandoned) = Fold::of(&agent).await?;
-        Ok(fold.state(&agent, &self.fallbacks(), is_abandoned))
+        Ok(fold.state(&agent, &self.ctx, is_abandoned))
     }
 
     /// A page of events without the chunks, by default the newest.
@@ -282,17 +282,8 @@ impl SessionService {
         agent: Live<Session>,
         resume: Resume<Cursor>,
     ) -> Stream<SessionUpdate, SessionError> {
-        let updates = follow::updates(agent, self.fallbacks(), resume.cursor().copied());
+        let updates = follow::updates(agent, self.ctx.clone(), resume.cursor().copied());
         resume.try_stream(updates)
-    }
-
-    fn fallbacks(&self) -> Fallbacks {
-        let mode = self.ctx.get::<Permissions>().map(|config| config.mode.into());
-        let model = self.remotes.agents.model(None).ok().map(|adapter| ModelChoice {
-            provider: adapter.provider().to_owned(),
-            model: adapter.default_model().to_owned(),
-        });
-        Fallbacks { mode: mode.unwrap_or(PermissionMode::DangerFullAccess), model }
     }
 }
 

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use cordis::Context;
 use harness_kernel::data::{Body, Queue, RequestConfig, ToolCalled};
-use harness_kernel::{Event, Message, Source};
+use harness_kernel::{Agents, Event, Message, Permissions, Source};
 use harness_plugins::remote::{Session, SessionError, SessionId};
 use serde::Deserialize;
 
@@ -42,7 +43,7 @@ pub(crate) struct SessionState {
 enum SessionStatus {
     Idle,
     Running,
-    /// Its host died in the middle of a turn. The next prompt closes that turn.
+    /// Its last turn is open, and no host runs it: one died, or a stdio face has the session.
     Interrupted,
 }
 
@@ -90,10 +91,21 @@ pub(crate) struct PendingApproval {
 }
 
 /// What holds for a session whose log says nothing else.
-#[derive(Clone)]
 pub(super) struct Fallbacks {
     pub(super) mode: PermissionMode,
     pub(super) model: Option<ModelChoice>,
+}
+
+impl Fallbacks {
+    pub(super) fn of(ctx: &Context) -> Self {
+        let mode = ctx.get::<Permissions>().map(|config| config.mode.into());
+        let adapter = ctx.get::<Agents>().and_then(|agents| agents.model(None).ok());
+        let model = adapter.map(|adapter| ModelChoice {
+            provider: adapter.provider().to_owned(),
+            model: adapter.default_model().to_owned(),
+        });
+        Self { mode: mode.unwrap_or(PermissionMode::DangerFullAccess), model }
+    }
 }
 
 /// Folds a log, event by event.
@@ -180,9 +192,10 @@ impl Fold {
     pub(super) fn state(
         &self,
         session: &Session,
-        fallbacks: &Fallbacks,
+        ctx: &Context,
         is_abandoned: bool,
     ) -> SessionState {
+        let fallbacks = Fallbacks::of(ctx);
         let status = match (self.in_turn, is_abandoned) {
             (false, _) => SessionStatus::Idle,
             (true, false) => SessionStatus::Running,
@@ -201,7 +214,7 @@ impl Fold {
             title: self.title.clone(),
             cwd: session.header().cwd.clone(),
             mode: self.mode.unwrap_or(fallbacks.mode),
-            model: self.model.clone().or_else(|| fallbacks.model.clone()),
+            model: self.model.clone().or(fallbacks.model),
             status,
             queue: queue.collect(),
             todos: self.todos.clone(),

@@ -1,0 +1,104 @@
+//! Routes, the fallback and index taps, on a real socket.
+
+use std::sync::Arc;
+
+use axum::response::IntoResponse;
+use cordis::{Catalog, Context, Loader, Tree};
+use harness_faces::{Route, WebServer};
+use harness_plugins::remote::FrontModule;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+const ALONE: &str = "[{name: host-webserver, config: {port: 0}}]";
+
+async fn listening(rows: &'static str) -> (Tree, Arc<WebServer>) {
+    let mut catalog = Catalog::new();
+    harness_faces::register(&mut catalog);
+    let mut loader = Loader::new(catalog, "builtin:test.yml");
+    loader.builtin("test.yml", rows);
+    let tree = Tree::new();
+    tree.apply(&loader.load().unwrap()).await.unwrap();
+    let server = tree.context().require().unwrap();
+    (tree, server)
+}
+
+fn take(server: &Arc<WebServer>, ctx: &Context, route: Route) -> anyhow::Result<()> {
+    let name = format!("{route:?}");
+    server.route(ctx, route, move |_| std::future::ready(name.clone().into_response()))
+}
+
+async fn get(server: &WebServer, path: &str) -> String {
+    let mut stream = TcpStream::connect(server.address()).await.unwrap();
+    stream
+        .write_all(format!("GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n").as_bytes())
+        .await
+        .unwrap();
+    let mut response = String::new();
+    stream.read_to_string(&mut response).await.unwrap();
+    response.split_once("\r\n\r\n").unwrap().1.to_owned()
+}
+
+#[tokio::test]
+async fn exact_wins_then_the_longest_prefix_then_the_fallback() {
+    let (tree, server) = listening(ALONE).await;
+    let (deep, shallow) = (Route::Prefix("/a/b".into()), Route::Prefix("/a".into()));
+    let exact = Route::Exact("/a/b/c".into());
+    for route in [&deep, &Route::Fallback, &exact, &shallow] {
+        take(&server, &tree.context(), route.clone()).unwrap();
+    }
+    for (path, route) in [
+        ("/a/b/c?query", &exact),
+        ("/a/b/c/d", &deep),
+        ("/a/b", &deep),
+        ("/a/bc", &shallow),
+        ("/ab", &Route::Fallback),
+    ] {
+        assert_eq!(get(&server, path).await, format!("{route:?}"), "{path}");
+    }
+    tree.shutdown().await;
+    assert!(TcpStream::connect(server.address()).await.is_err());
+}
+
+#[tokio::test]
+async fn a_route_has_one_owner_until_that_one_unmounts() {
+    let (tree, server) = listening(ALONE).await;
+    for route in [Route::Exact("/a".into()), Route::Prefix("/a".into()), Route::Fallback] {
+        let (first, second) = (tree.context().scope(), tree.context().scope());
+        take(&server, first.context(), route.clone()).unwrap();
+        assert!(take(&server, second.context(), route.clone()).is_err());
+        second.dispose().await;
+        assert_eq!(get(&server, "/a").await, format!("{route:?}"));
+        first.dispose().await;
+        assert_eq!(get(&server, "/a").await, "nothing is served here\n");
+    }
+}
+
+#[tokio::test]
+async fn taps_run_in_order_until_they_are_undone() {
+    let (tree, server) = listening(ALONE).await;
+    let first = tree.context().scope();
+    server.tap_index(first.context(), |html| html + " first");
+    server.tap_index(&tree.context(), |html| html + " second");
+    assert_eq!(server.tapped("index".into()), "index first second");
+    first.dispose().await;
+    assert_eq!(server.tapped("index".into()), "index second");
+}
+
+#[tokio::test]
+async fn a_plugin_can_bring_its_own_front_module() {
+    let app = tempfile::tempdir().unwrap();
+    std::fs::write(app.path().join("index.html"), "<head></head>").unwrap();
+    let rows = serde_json::json!([
+        { "name": "host-webserver", "config": { "port": 0 } },
+        { "name": "access" },
+        { "name": "frontend-static", "config": { "root": app.path() } },
+        { "name": "client-modules" },
+    ]);
+    let (tree, server) = listening(rows.to_string().leak()).await;
+    let module = FrontModule { id: "own", source: Some("export {};") };
+    let offered = tree.context().contribute(Arc::new(module));
+    assert!(get(&server, "/").await.contains("/plugins/own/client.js?rev="));
+    assert_eq!(get(&server, "/plugins/own/client.js").await, "export {};");
+    offered.undo();
+    assert!(!get(&server, "/").await.contains("own"));
+}
