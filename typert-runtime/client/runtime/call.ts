@@ -102,17 +102,29 @@ export function encode(args: object): string {
   }
 }
 
+/** A mount's signal has all its calls behind one listener, since Node warns of more than ten. */
+const followers = new WeakMap<AbortSignal, Set<AbortController>>();
+
+function abortFollowers(this: AbortSignal): void {
+  for (const follower of followers.get(this) ?? []) follower.abort(this.reason);
+}
+
 /** A signal that fires with any of `sources`, and what unhooks it from them. */
 export function follow(...sources: (AbortSignal | undefined)[]): [AbortSignal, () => void] {
   // `AbortSignal.any` would leave each call's signal hanging on the mount's.
   const controller = new AbortController();
-  const abort = (): void => controller.abort(sources.find((source) => source?.aborted)?.reason);
-  for (const source of sources) {
-    if (source?.aborted) abort();
-    source?.addEventListener("abort", abort);
+  const hooked = sources.filter((source): source is AbortSignal => !!source);
+  for (const source of hooked) {
+    if (source.aborted) controller.abort(source.reason);
+    followers.set(source, (followers.get(source) ?? new Set()).add(controller));
+    source.addEventListener("abort", abortFollowers);
   }
   const release = (): void => {
-    for (const source of sources) source?.removeEventListener("abort", abort);
+    for (const source of hooked) {
+      const others = followers.get(source);
+      others?.delete(controller);
+      if (!others?.size) source.removeEventListener("abort", abortFollowers);
+    }
   };
   return [controller.signal, release];
 }

@@ -5,7 +5,7 @@ import { type Watchdog, watch } from "./retry.js";
 
 /** Reads one stream from one POST. Nothing is read ahead, so a slow loop slows the server. */
 export async function* events(options: HttpOptions, request: Request): Carried {
-  const resume = request.cursor === undefined ? {} : { "last-event-id": request.cursor };
+  const resume: Record<string, string> = request.cursor === undefined ? {} : { "last-event-id": request.cursor };
   const headers = { accept: "text/event-stream", ...request.headers, ...resume };
   const [response, rpcId] = await send(options, { ...request, headers });
   if (!response.body || !response.headers.get("content-type")?.startsWith("text/event-stream")) {

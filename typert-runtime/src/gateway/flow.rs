@@ -18,6 +18,8 @@ use crate::service::stream::Producer;
 
 /// Items that are ready together travel together, up to about this size.
 const BATCH_BYTES: usize = 32 << 10;
+/// A batch that is cut is lost whole, so they start small: a poor connection must still get ahead.
+const FIRST_BATCH_BYTES: usize = 256;
 /// Keeps a producer that is always ready from holding its thread for long.
 const BATCH_ITEMS: usize = 512;
 
@@ -31,6 +33,7 @@ pub(crate) struct Flow {
     /// The cursor to resume from until an item brings another.
     pub(crate) start: Option<String>,
     producer: Box<dyn Producer>,
+    batch_bytes: usize,
     mounted: Arc<Mounted>,
     stopped: Pin<Box<WaitForCancellationFutureOwned>>,
     span: Span,
@@ -50,6 +53,7 @@ impl Flow {
             is_resumable: start.is_some(),
             start: start.transpose()?.flatten(),
             producer,
+            batch_bytes: FIRST_BATCH_BYTES,
             stopped: Box::pin(signal.token().clone().cancelled_owned()),
             mounted,
             span: Span::current(),
@@ -93,7 +97,7 @@ impl Flow {
         let _entered = self.span.enter();
         let (mut json, mut items, mut bytes) = (Vec::new(), 0, 0);
         let fill = AssertUnwindSafe(|| {
-            while items < most && bytes < BATCH_BYTES {
+            while items < most && bytes < self.batch_bytes {
                 json.clear();
                 let Some(cursor) = ready!(self.producer.poll_item(context, &mut json)?) else {
                     return Poll::Ready(Ok(Some(())));
@@ -104,6 +108,7 @@ impl Flow {
                 items += 1;
                 bytes += json.len() + cursor.map_or(0, str::len);
             }
+            self.batch_bytes = BATCH_BYTES.min(self.batch_bytes + self.batch_bytes / 4);
             Poll::Ready(Ok(None))
         });
         match catch_unwind(fill).unwrap_or_else(|panic| Poll::Ready(Err(panicked(&*panic)))) {

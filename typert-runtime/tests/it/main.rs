@@ -4,6 +4,7 @@ mod compat;
 mod gateway;
 mod http;
 mod methods;
+mod names;
 mod plain;
 mod properties;
 mod refusals;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
 use typert::{Caller, Internal, Lookup, Resolver};
 
-use crate::cards::Table;
+use crate::cards::{Card, Table};
 
 #[typert::wire]
 #[derive(Clone, PartialEq)]
@@ -15,6 +15,8 @@ pub struct Board {
     id: BoardId,
     title: String,
     pub table: Mutex<Table>,
+    /// The cards after the last change, for those who watch.
+    pub shown: watch::Sender<Vec<Card>>,
 }
 
 impl Lookup for Board {
@@ -38,6 +40,7 @@ impl Boards {
             id: BoardId(title.to_lowercase()),
             title: (*title).to_owned(),
             table: Mutex::default(),
+            shown: watch::Sender::default(),
         };
         Self(titles.iter().map(board).map(Arc::new).collect())
     }

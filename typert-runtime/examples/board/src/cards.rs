@@ -1,6 +1,8 @@
 //! The cards on a board.
 
-use typert::{Caller, Live};
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::WatchStream;
+use typert::{Caller, Live, Resume, Stream};
 
 use crate::User;
 use crate::boards::Board;
@@ -80,6 +82,13 @@ impl Cards {
         board.table.lock().await.cards.clone()
     }
 
+    /// Gives a board's cards at once, and again after each change.
+    #[remote]
+    fn watch(&self, board: Live<Board>, resume: Resume<()>) -> Stream<Vec<Card>> {
+        // Each item is the whole board, so a client that comes back needs no more cursor than `()`.
+        resume.stream(WatchStream::new(board.shown.subscribe()).map(|cards| ((), cards)))
+    }
+
     /// Adds a card in the caller's name.
     #[remote]
     async fn add(
@@ -95,6 +104,7 @@ impl Cards {
         let author = caller.get::<User>().map(|user| user.0).unwrap_or_default();
         let card = Card { id: table.last_id, title: card.title, column, author };
         table.cards.push(card.clone());
+        board.shown.send_replace(table.cards.clone());
         Ok(card)
     }
 
@@ -111,6 +121,7 @@ impl Cards {
         if table.cards[position].column != to {
             table.check_room(to)?;
             table.cards[position].column = to;
+            board.shown.send_replace(table.cards.clone());
         }
         Ok(())
     }
@@ -121,6 +132,7 @@ impl Cards {
         let mut table = board.table.lock().await;
         let position = table.position(card_id)?;
         table.cards.remove(position);
+        board.shown.send_replace(table.cards.clone());
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! A task board: a lookup, a typed error and a guard, served to a page with no hand-written route.
+//! A task board: a lookup, a typed error, a guard and a stream, with no hand-written route.
 
 mod boards;
 mod cards;
@@ -6,17 +6,17 @@ mod cards;
 use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
+use typert::codegen::Generator;
 use typert::{Caller, Contract, Denied, Gateway, MountError};
 
 use crate::boards::{Board, Boards};
 use crate::cards::Cards;
 
-/// Where the generated client lives.
-pub const CLIENT_FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/web/src/generated");
-
-/// What the client is generated from.
-pub fn contract() -> Contract {
-    Contract::new().service::<Boards>().service::<Cards>()
+/// What the client is generated from, where it lives, and what it holds.
+pub fn client() -> Generator {
+    let contract = Contract::new().service::<Boards>().service::<Cards>();
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/web/src/generated");
+    Generator::new(&contract, folder).api("Board", "1").zod()
 }
 
 /// A gateway that serves the contract.

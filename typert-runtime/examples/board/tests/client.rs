@@ -2,5 +2,5 @@
 
 #[test]
 fn the_client_is_up_to_date() -> Result<(), typert::codegen::Error> {
-    typert::codegen::check(&board::contract(), board::CLIENT_FOLDER)
+    board::client().check()
 }

@@ -1,12 +1,18 @@
-import { type Call, type Card, type Column, type RemoteError, createClient, safe } from "./generated/index.js";
+import { type Call, type Card, type Column, type RemoteError, createClient, safe, webSocket } from "./generated/index.js";
+import { NewCardInputSchema } from "./generated/zod.js";
 
 const board = document.querySelector<HTMLSelectElement>("#board")!;
 const user = document.querySelector<HTMLInputElement>("#user")!;
 const title = document.querySelector<HTMLInputElement>("#title")!;
 const problem = document.querySelector("#problem")!;
+const connection = document.querySelector("#connection")!;
+
+// Over HTTP each tab's stream would take one of the browser's six connections to this server.
+const link = webSocket();
+link.subscribe((state) => (connection.textContent = state === "open" ? "Live" : "Connecting…"));
 
 // A header holds ASCII alone, so the name travels percent-encoded.
-const remote = createClient({ url: "", headers: () => ({ "x-user": encodeURIComponent(user.value.trim()) }) });
+const remote = createClient({ url: "", link, headers: () => ({ "x-user": encodeURIComponent(user.value.trim()) }) });
 
 /** The methods of the chosen board, which need no `boardId`. */
 const cards = () => remote.$scope("board", board.value).cards;
@@ -29,12 +35,22 @@ async function change(call: Call<unknown, CardError>): Promise<boolean> {
   } else {
     problem.textContent = result.error.message;
   }
-  await show();
   return result.ok;
 }
 
-async function show(): Promise<void> {
-  const all = await cards().list();
+let watching = new AbortController();
+
+/** Shows the chosen board as it changes, here or in any other tab, until another is chosen. */
+async function watch(): Promise<void> {
+  watching.abort();
+  watching = new AbortController();
+  for await (const result of safe(cards().watch({ signal: watching.signal }))) {
+    if (result.ok) show(result.value);
+    else if (result.error.code !== "cancelled") problem.textContent = result.error.message;
+  }
+}
+
+function show(all: Card[]): void {
   for (const list of document.querySelectorAll("ul")) {
     list.replaceChildren(...all.filter((card) => card.column === list.id).map(view));
   }
@@ -58,9 +74,13 @@ function element(tag: string, properties: Partial<HTMLElement>): HTMLElement {
 
 document.querySelector("form")!.addEventListener("submit", async (event) => {
   event.preventDefault();
-  if (await change(cards().add({ title: title.value.trim() }))) title.value = "";
+  // The limits are those on `NewCard` in Rust. The server checks them too.
+  const card = NewCardInputSchema.safeParse({ title: title.value.trim() });
+  title.ariaInvalid = String(!card.success);
+  if (!card.success) problem.textContent = card.error.issues[0].message;
+  else if (await change(cards().add(card.data))) title.value = "";
 });
-board.addEventListener("change", show);
+board.addEventListener("change", watch);
 
 board.append(...(await remote.boards.list()).map((it) => new Option(it.title, it.id)));
-await show();
+await watch();

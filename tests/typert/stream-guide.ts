@@ -1,0 +1,38 @@
+// The code that docs/streams.md quotes, and what the types of streams must refuse.
+
+import { type Remote, type WebSocketOptions, createClient, safe, webSocket } from "./generated/index.js";
+
+export async function read(remote: Remote, show: (text: string) => void): Promise<void> {
+  for await (const number of remote.streams.numbers(3)) show(number.toFixed());
+
+  for await (const result of safe(remote.streams.tap(1))) {
+    if (result.ok) show(result.value.toFixed());
+    else if (result.error.code === "ran-dry") show(`dry after ${result.error.details.after}`);
+  }
+}
+
+export async function connect(url: string, options: WebSocketOptions, show: (text: string) => void): Promise<void> {
+  const currentToken = async () => "good";
+  const link = webSocket(options);
+  link.subscribe((state) => show(state));
+  const remote = createClient({
+    url,
+    link,
+    headers: async () => ({ authorization: `Bearer ${await currentToken()}` }),
+  });
+  show(await remote.calls.ping());
+  link.close();
+}
+
+export async function refused(remote: Remote): Promise<void> {
+  // @ts-expect-error: a stream is no promise
+  remote.streams.numbers(3).then(() => {});
+  // @ts-expect-error: the items are numbers
+  for await (const text of remote.streams.numbers(3)) text.toUpperCase();
+  // @ts-expect-error: only a stream has a cursor
+  await remote.calls.ping({ cursor: "1" });
+  for await (const result of safe(remote.streams.numbers(3))) {
+    // @ts-expect-error: another method declares this code
+    if (!result.ok && result.error.code === "ran-dry") return;
+  }
+}
