@@ -48,7 +48,8 @@ function Sidebar({ status }: { status: keyof typeof CONNECTION }) {
     addEventListener("resize", closeIfDocked);
     return () => {
       removeEventListener("resize", closeIfDocked);
-      if (sidebar.current?.contains(document.activeElement)) document.querySelector<HTMLElement>(".drawer-button button")?.focus();
+      if (sidebar.current?.contains(document.activeElement))
+        document.querySelector<HTMLElement>(".drawer-button button")?.focus();
     };
     function closeIfDocked() {
       if (getComputedStyle(sidebar.current!).position !== "fixed") close();
@@ -58,7 +59,13 @@ function Sidebar({ status }: { status: keyof typeof CONNECTION }) {
   return (
     <>
       {open && <div class="scrim" onClick={close} />}
-      <aside ref={sidebar} class={open ? "sidebar open" : "sidebar"} tabIndex={-1} aria-label="Sidebar" onKeyDown={({ key }) => key === "Escape" && close()}>
+      <aside
+        ref={sidebar}
+        class={open ? "sidebar open" : "sidebar"}
+        tabIndex={-1}
+        aria-label="Sidebar"
+        onKeyDown={({ key }) => key === "Escape" && close()}
+      >
         <header>
           <img src="/icon.svg" alt="" width={20} height={20} />
           <strong>Harness</strong>

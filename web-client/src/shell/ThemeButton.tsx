@@ -8,7 +8,12 @@ const THEMES = [
   { name: "dark", icon: "moon" },
 ] as const;
 
-const chosen = signal(Math.max(0, THEMES.findIndex(({ name }) => name === localStorage.getItem("theme"))));
+const chosen = signal(
+  Math.max(
+    0,
+    THEMES.findIndex(({ name }) => name === localStorage.getItem("theme")),
+  ),
+);
 effect(() => void (document.documentElement.dataset.theme = THEMES[chosen.value]!.name));
 
 export function ThemeButton() {

@@ -3,7 +3,7 @@
 import type { ComponentChildren, ComponentType } from "preact";
 
 import type { Client } from "../generated/core.js";
-import type { SessionState } from "../generated/types.js";
+import type { SessionItem, SessionState } from "../generated/types.js";
 
 export interface SessionProps {
   session: SessionState;
@@ -17,6 +17,8 @@ export interface SlotProps {
   links: object;
   /** Above every page. */
   banner: object;
+  /** In the list, in the place of a running session's spinner. */
+  "session.badge": { item: SessionItem };
   /** Beside a session's title. */
   "session.status": SessionProps;
   /** In the column beside a session. */

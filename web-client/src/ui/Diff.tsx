@@ -16,7 +16,12 @@ export function diffLines(before: string, after: string): string[] {
 }
 
 function signed(sign: string, text: string): string[] {
-  return text ? text.replace(/\n$/, "").split("\n").map((line) => sign + line) : [];
+  return text
+    ? text
+        .replace(/\n$/, "")
+        .split("\n")
+        .map((line) => sign + line)
+    : [];
 }
 
 export function Diff({ lines }: { lines: string[] }) {

@@ -44,9 +44,9 @@ export function eventSummary(event: SessionEvent): string {
     case "llm/retry":
       return event.error.message;
     default: {
-      // A goal's change names its operation, and a queue's change its queue.
-      const { operation, target } = Object(event.data) as Record<string, unknown>;
-      return [operation, target].find((value) => typeof value === "string") ?? "";
+      // The field that says most in `goal/change`, `agent/inbox/spliced` and `request/context`.
+      const { operation, target, model } = Object(event.data) as Record<string, unknown>;
+      return [operation, target, model].find((value) => typeof value === "string") ?? "";
     }
   }
 }

@@ -9,8 +9,23 @@ import { PAGE, useExcerpt } from "./excerpt.js";
 import { GrowingText, lex } from "./lexer.js";
 
 const SCHEMES = ["http:", "https:", "mailto:"];
+const MAX_URL = 2048;
 const ENTITIES = new Map(
-  Object.entries({ amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0", copy: "©", ndash: "–", mdash: "—", hellip: "…", times: "×", larr: "←", rarr: "→" }),
+  Object.entries({
+    amp: "&",
+    lt: "<",
+    gt: ">",
+    quot: '"',
+    apos: "'",
+    nbsp: "\u00a0",
+    copy: "©",
+    ndash: "–",
+    mdash: "—",
+    hellip: "…",
+    times: "×",
+    larr: "←",
+    rarr: "→",
+  }),
 );
 
 export function Markdown({ text, streaming = false }: { text: string; streaming?: boolean }) {
@@ -51,7 +66,11 @@ function draw(token: MarkedToken): ComponentChild {
     case "blockquote":
       return <blockquote>{drawAll(token.tokens)}</blockquote>;
     case "list":
-      return token.ordered ? <ol start={Number(token.start)}>{drawAll(token.items)}</ol> : <ul>{drawAll(token.items)}</ul>;
+      return token.ordered ? (
+        <ol start={Number(token.start)}>{drawAll(token.items)}</ol>
+      ) : (
+        <ul>{drawAll(token.items)}</ul>
+      );
     case "list_item":
       return <li class={token.task ? "task" : undefined}>{drawAll(token.tokens)}</li>;
     case "checkbox":
@@ -71,10 +90,10 @@ function draw(token: MarkedToken): ComponentChild {
     case "codespan":
       return <code>{token.text}</code>;
     case "link":
-      return link(token.autolink ? token.href : decoded(token.href), drawAll(token.tokens));
+      return link(token, drawAll(token.tokens));
     case "image":
       // Fetching it would tell its host whatever the model put in the URL.
-      return link(decoded(token.href), `[image${token.text && `: ${token.text}`}]`);
+      return link(token, `[image${token.text && `: ${token.text}`}]`);
     case "text":
       return token.tokens ? drawAll(token.tokens) : decoded(token.text);
     case "escape":
@@ -84,7 +103,10 @@ function draw(token: MarkedToken): ComponentChild {
   }
 }
 
-function link(href: string, content: ComponentChild): ComponentChild {
+function link(target: { href: string; autolink?: boolean }, content: ComponentChild): ComponentChild {
+  // One definition can serve thousands of links.
+  if (target.href.length > MAX_URL) return content;
+  const href = target.autolink ? target.href : decoded(target.href);
   const url = URL.canParse(href) ? new URL(href) : undefined;
   if (!url || !SCHEMES.includes(url.protocol)) return <span title={href}>{content}</span>;
   return (

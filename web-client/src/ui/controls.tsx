@@ -36,16 +36,40 @@ export function CopyButton({ text, label }: { text: string; label: string }) {
       toast("The browser did not let this page copy.");
     }
   };
-  return <Button look="quiet" icon={copied.value ? "check" : "copy"} label={copied.value ? "Copied" : label} onClick={copy} />;
+  return (
+    <Button
+      look="quiet"
+      icon={copied.value ? "check" : "copy"}
+      label={copied.value ? "Copied" : label}
+      onClick={copy}
+    />
+  );
 }
 
 export function Pill({ tone = "neutral", children }: { tone?: Tone; children: ComponentChildren }) {
   return <span class={`pill ${tone}`}>{children}</span>;
 }
 
-export function Meter({ label, value, max, tone = "accent" }: { label: string; value: number; max: number; tone?: Tone }) {
+export function Meter({
+  label,
+  value,
+  max,
+  tone = "accent",
+}: {
+  label: string;
+  value: number;
+  max: number;
+  tone?: Tone;
+}) {
   return (
-    <div class={`meter ${tone}`} role="meter" aria-label={label} aria-valuenow={value} aria-valuemin={0} aria-valuemax={max}>
+    <div
+      class={`meter ${tone}`}
+      role="meter"
+      aria-label={label}
+      aria-valuenow={value}
+      aria-valuemin={0}
+      aria-valuemax={max}
+    >
       <div style={{ width: `${Math.min(100, (100 * value) / max)}%` }} />
     </div>
   );

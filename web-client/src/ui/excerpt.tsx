@@ -17,7 +17,8 @@ export function useExcerpt(text: string, first: Size) {
   const shown = text.slice(0, chars).split("\n", lines).join("\n");
   const rest = text.length - shown.length;
   const grow = () => (limit.value = { lines: lines + PAGE.lines, chars: shown.length + PAGE.chars });
-  const left = () => (rest > PAGE.chars ? `${count(rest)} characters` : plural(text.slice(shown.length + 1).split("\n").length, "line"));
+  const left = () =>
+    rest > PAGE.chars ? `${count(rest)} characters` : plural(text.slice(shown.length + 1).split("\n").length, "line");
   const more = rest > 0 && (
     <button type="button" class="more" onClick={grow}>
       Show more <span>{left()} left</span>

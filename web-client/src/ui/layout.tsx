@@ -20,7 +20,13 @@ export function PageHeader({ title, heading, children }: PageHeaderProps) {
   return (
     <header class="page-header">
       <span class="drawer-button">
-        <Button look="quiet" icon="menu" label="Menu" aria-expanded={drawerOpen.value} onClick={() => (drawerOpen.value = true)} />
+        <Button
+          look="quiet"
+          icon="menu"
+          label="Menu"
+          aria-expanded={drawerOpen.value}
+          onClick={() => (drawerOpen.value = true)}
+        />
       </span>
       {heading ?? <h1>{title}</h1>}
       {children}
@@ -29,7 +35,15 @@ export function PageHeader({ title, heading, children }: PageHeaderProps) {
 }
 
 /** A section of the column beside a session. */
-export function Panel({ title, aside, children }: { title: string; aside?: ComponentChildren; children: ComponentChildren }) {
+export function Panel({
+  title,
+  aside,
+  children,
+}: {
+  title: string;
+  aside?: ComponentChildren;
+  children: ComponentChildren;
+}) {
   return (
     <section class="panel" aria-label={title}>
       <header>

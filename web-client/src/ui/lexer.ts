@@ -6,10 +6,15 @@ const MAX_DEPTH = 24;
 const MAX_CELLS = 10_000;
 
 class BoundedTokenizer extends Tokenizer {
+  #cells = 0;
+
   // Short rows are padded, so a small text could ask for millions of cells.
   override table(source: string): Tokens.Table | undefined {
     const rows = this.rules.block.table.exec(source)?.[0].split("\n");
-    return rows && rows.length * rows[0]!.split("|").length <= MAX_CELLS ? super.table(source) : undefined;
+    const cells = rows ? rows.length * rows[0]!.split("|").length : Infinity;
+    const table = this.#cells + cells <= MAX_CELLS ? super.table(source) : undefined;
+    if (table) this.#cells += cells;
+    return table;
   }
 }
 

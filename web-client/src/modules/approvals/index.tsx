@@ -1,17 +1,22 @@
 // Asks the user about each tool call that waits for approval.
 
+import { useSignal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
+
+import { safe } from "../../generated/core.js";
 import type { Methods } from "../../generated/services/approvals/ApprovalService.api.js";
 import Approvals from "../../generated/services/approvals/ApprovalService.js";
-import type { PendingApproval } from "../../generated/types.js";
+import type { SessionItem } from "../../generated/types.js";
 import type { Context } from "../../shell/context.js";
-import { Arguments, parseArguments } from "../../ui/Arguments.js";
-import { useAction } from "../../ui/calls.js";
-import { Button } from "../../ui/controls.js";
-import { oneLine, revealed } from "../../ui/format.js";
-import { Icon } from "../../ui/Icon.js";
+import { Pill } from "../../ui/controls.js";
+import { Question } from "./Question.js";
+
+/** Longer than the host takes to tell of a session's next write. */
+const QUIET_MS = 1500;
 
 export default function mount({ remote, slots }: Context) {
   const approvals = remote.$mount(Approvals).methods;
+  slots.fill("session.badge", ({ item }) => <Badge approvals={approvals} item={item} />);
   slots.fill("session.prompt", ({ session }) => (
     <>
       {session.approvals.map((pending) => (
@@ -21,33 +26,15 @@ export default function mount({ remote, slots }: Context) {
   ));
 }
 
-// A file tool's title names where a link leads, which its arguments do not.
-// The card never takes the focus: a key that was meant for the prompt must not approve anything.
-function Question({ approvals, sessionId, pending }: { approvals: Methods; sessionId: string; pending: PendingApproval }) {
-  const answering = useAction();
-  const answer = async (outcome: "allowed-once" | "rejected") => {
-    await answering.run(() => approvals.answer(sessionId, { id: pending.id, outcome }));
-    if (!matchMedia("(pointer: coarse)").matches) document.querySelector<HTMLElement>(".dock textarea")?.focus();
-  };
-  return (
-    <section class="approval" aria-label="Approval">
-      <div class="question" role="alert">
-        <Icon name="shield" />
-        <div>
-          <h2>
-            Allow this <code>{pending.toolName}</code> call?
-          </h2>
-          <p>{revealed(oneLine(pending.reason, 1000))}</p>
-        </div>
-      </div>
-      {parseArguments(pending.arguments)?.command === undefined && <p class="subject">{revealed(pending.title)}</p>}
-      <Arguments json={pending.arguments} size={{ lines: 200, chars: 20_000 }} except={["description", "justification"]} />
-      <footer>
-        <Button onClick={() => answer("rejected")}>Reject</Button>
-        <Button look="primary" onClick={() => answer("allowed-once")}>
-          Allow once
-        </Button>
-      </footer>
-    </section>
-  );
+// Asking costs the host a read of the log, so it is asked only when a running session falls quiet.
+function Badge({ approvals, item: { sessionId, updatedAt } }: { approvals: Methods; item: SessionItem }) {
+  const waitingAt = useSignal<number>();
+  useEffect(() => {
+    const timer = setTimeout(async () => {
+      const pending = await safe(approvals.list(sessionId));
+      if (pending.ok && pending.value.length > 0) waitingAt.value = updatedAt;
+    }, QUIET_MS);
+    return () => clearTimeout(timer);
+  }, [updatedAt]);
+  return waitingAt.value === updatedAt ? <Pill tone="warn">Approve</Pill> : null;
 }

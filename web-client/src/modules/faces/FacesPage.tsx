@@ -41,9 +41,17 @@ function Stage({ player, list: { faces } }: { player: Player; list: FaceList }) 
   };
   return (
     <div class="faces">
-      <p class="lead">One kernel, five ways in. Play runs the prompt through a face for real; the session log should not depend on which.</p>
+      <p class="lead">
+        One kernel, five ways in. Play runs the prompt through a face for real; the session log should not depend on
+        which.
+      </p>
       <form onSubmit={submit}>
-        <input class="boxed" aria-label="Prompt" value={player.prompt.value} onInput={({ currentTarget }) => (player.prompt.value = currentTarget.value)} />
+        <input
+          class="boxed"
+          aria-label="Prompt"
+          value={player.prompt.value}
+          onInput={({ currentTarget }) => (player.prompt.value = currentTarget.value)}
+        />
         <Button type="submit" look="primary" icon="play" disabled={blank || busy}>
           Play
         </Button>
@@ -59,7 +67,7 @@ function Stage({ player, list: { faces } }: { player: Player; list: FaceList }) 
               <h2>
                 cordis.yml <code>{face.command}</code>
               </h2>
-              <Code key={face.id} text={face.config.trimEnd()} language="yaml" />
+              <Code key={face.id} text={face.config.trimEnd()} language="yaml" wrap />
             </section>
             <Traffic key={face.id} wire={run?.wire} />
             {run?.problem && <Notice tone="bad">{run.problem}</Notice>}
@@ -87,9 +95,16 @@ function Tabs({ player, ids }: { player: Player; ids: FaceId[] }) {
       {ids.map((id) => {
         const run = player.runs.value.get(id);
         return (
-          <button type="button" role="tab" aria-selected={id === selected} tabIndex={id === selected ? 0 : -1} onClick={() => (player.selected.value = id)}>
+          <button
+            type="button"
+            role="tab"
+            aria-selected={id === selected}
+            tabIndex={id === selected ? 0 : -1}
+            onClick={() => (player.selected.value = id)}
+          >
             {NAMES[id]}
-            {run && (run.problem ? <Icon name="alert" /> : run.log ? <Icon name="check" /> : <Spinner label="Playing" />)}
+            {run &&
+              (run.problem ? <Icon name="alert" /> : run.log ? <Icon name="check" /> : <Spinner label="Playing" />)}
           </button>
         );
       })}

@@ -46,13 +46,22 @@ interface Played {
   log: Log;
 }
 
-function judge(shown: Played, all: Played[], selected: FaceId, playing: FaceId | undefined): { tone: Tone; text: string; at?: number } {
+function judge(
+  shown: Played,
+  all: Played[],
+  selected: FaceId,
+  playing: FaceId | undefined,
+): { tone: Tone; text: string; at?: number } {
   const name = NAMES[shown.face];
   if (shown.face !== selected) {
-    return { tone: "neutral", text: `This is the log of ${name}. ${playing === selected ? "Playing" : "Play"} ${NAMES[selected]} to compare.` };
+    return {
+      tone: "neutral",
+      text: `This is the log of ${name}. ${playing === selected ? "Playing" : "Play"} ${NAMES[selected]} to compare.`,
+    };
   }
   const others = all.filter((other) => other !== shown);
-  if (others.length === 0) return { tone: "neutral", text: `This is the log of ${name}. Play another face to compare.` };
+  if (others.length === 0)
+    return { tone: "neutral", text: `This is the log of ${name}. Play another face to compare.` };
 
   const names = (some: Played[]) => LIST.format(some.map(({ face }) => NAMES[face]));
   const differing = others.filter(({ log }) => firstDifference(shown.log, log) !== undefined);

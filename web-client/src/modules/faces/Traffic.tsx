@@ -1,49 +1,62 @@
-import { useMemo } from "preact/hooks";
-
 import { Code } from "../../ui/Code.js";
 import { Fold } from "../../ui/controls.js";
 import { oneLine, plural } from "../../ui/format.js";
-import { useStickToEnd } from "../../ui/scroll.js";
 import type { Wire } from "./player.js";
 
+const KIND = /"(?:type|method|sessionUpdate)":"[^"]*"/g;
+
 export function Traffic({ wire }: { wire: Wire[] | undefined }) {
-  const { ref } = useStickToEnd();
   return (
     <section class="traffic" aria-label="Wire traffic">
       <h2>
         Wire traffic <span>{wire && plural(wire.length, "message")}</span>
       </h2>
-      <div ref={ref}>
-        <div>
-          {!wire && <p class="hint">Press Play to see what passes between a client and this face.</p>}
-          <ol class="events">
-            {wire?.map((message) => (
-              <Message message={message} />
-            ))}
-          </ol>
-        </div>
+      <div>
+        {!wire && <p class="hint">Press Play to see what passes between a client and this face.</p>}
+        <ol class="events">
+          {runsOf(wire ?? []).map((run) => (
+            <Messages run={run} />
+          ))}
+        </ol>
       </div>
     </section>
   );
 }
 
-function Message({ message }: { message: Wire }) {
-  return useMemo(() => {
-    const { direction, text } = message;
-    const summary = (
-      <>
-        <span class="direction" role="img" aria-label={direction} title={direction}>
-          {direction === "sent" ? "→" : "←"}
-        </span>
-        <span class="event-summary">{oneLine(text)}</span>
-      </>
-    );
-    return (
-      <li class={direction}>
-        <Fold class="event" summary={summary}>
-          <Code text={text} language={text.startsWith("{") ? "json" : undefined} wrap />
-        </Fold>
-      </li>
-    );
-  }, [message]);
+/** Neighbours of one kind share a row, or the chunks of an answer would bury the protocol. */
+function runsOf(wire: Wire[]): Wire[][] {
+  const runs: Wire[][] = [];
+  let last: string | undefined;
+  for (const message of wire) {
+    const kind = message.text.slice(0, 500).match(KIND)?.join();
+    if (kind && kind === last) runs.at(-1)!.push(message);
+    else runs.push([message]);
+    last = kind;
+  }
+  return runs;
+}
+
+function Messages({ run }: { run: Wire[] }) {
+  const { direction, text } = run[0]!;
+  const summary = (
+    <>
+      <span class="direction" role="img" aria-label={direction} title={direction}>
+        {direction === "sent" ? "→" : "←"}
+      </span>
+      <span class="event-summary">{oneLine(text, 300)}</span>
+      {run.length > 1 && <span class="event-time">×{run.length}</span>}
+    </>
+  );
+  return (
+    <li class={direction}>
+      <Fold class="event" summary={summary}>
+        <Whole run={run} />
+      </Fold>
+    </li>
+  );
+}
+
+function Whole({ run }: { run: Wire[] }) {
+  const text = run.map(({ text }) => text).join("\n");
+  return <Code text={text} language={text.startsWith("{") ? "json" : undefined} wrap />;
 }

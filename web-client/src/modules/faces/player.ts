@@ -13,7 +13,13 @@ export interface Run {
   problem?: string;
 }
 
-export const NAMES: Record<FaceId, string> = { headless: "Headless", jsonrpc: "JSON-RPC", acp: "ACP", web: "Web", api: "HTTP API" };
+export const NAMES: Record<FaceId, string> = {
+  headless: "Headless",
+  jsonrpc: "JSON-RPC",
+  acp: "ACP",
+  web: "Web",
+  api: "HTTP API",
+};
 
 /** The runs of one prompt. It outlives the page, so that they are still there after a look elsewhere. */
 export class Player {
@@ -56,7 +62,8 @@ export class Player {
 
   async #run(face: FaceId, prompt: string): Promise<void> {
     let run: Run = { wire: [] };
-    const show = (change: Partial<Run>) => (this.runs.value = new Map(this.runs.value).set(face, (run = { ...run, ...change })));
+    const show = (change: Partial<Run>) =>
+      (this.runs.value = new Map(this.runs.value).set(face, (run = { ...run, ...change })));
     show({});
     try {
       for await (const update of this.#faces.play({ face, prompt })) {

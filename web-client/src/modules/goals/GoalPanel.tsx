@@ -2,8 +2,8 @@ import { useSignal } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
 import type { Methods } from "../../generated/services/goals/GoalService.api.js";
-import type { GoalView } from "../../generated/types.js";
-import { useAction } from "../../ui/calls.js";
+import type { GoalRef, GoalView } from "../../generated/types.js";
+import { codeOf, useAction } from "../../ui/calls.js";
 import { Button, Meter, Pill } from "../../ui/controls.js";
 import { Prose } from "../../ui/excerpt.js";
 import { oneLine } from "../../ui/format.js";
@@ -24,8 +24,8 @@ interface Fields {
 }
 
 export function GoalPanel({ goals, sessionId, goal, problem }: GoalPanelProps) {
-  /** The goal as it was when its form opened, so that a save cannot undo a change that the user has not seen. */
-  const form = useSignal<{ editing?: GoalView }>();
+  // A form edits the goal as it was on opening, until the user has been shown that it changed.
+  const form = useSignal<{ editing?: GoalView; outdated?: boolean }>();
   const failure = useSignal("");
   const changing = useAction((text) => (failure.value = text));
   const body = useRef<HTMLDivElement>(null);
@@ -43,11 +43,17 @@ export function GoalPanel({ goals, sessionId, goal, problem }: GoalPanelProps) {
     body.current?.focus();
   };
   const save = async (fields: Fields) => {
-    const { editing } = form.value!;
-    if (await change(() => (editing ? goals.edit(sessionId, refOf(editing), fields) : goals.create(sessionId, fields)))) close();
-    else if (editing && goal) form.value = { editing: goal };
+    const { editing, outdated } = form.value!;
+    const base = outdated && goal ? goal : editing;
+    const edit = (ref: GoalRef) =>
+      goals.edit(sessionId, ref, fields).catch((error: unknown) => {
+        if (codeOf(error) === "stale-revision") form.value = { editing, outdated: true };
+        throw error;
+      });
+    if (await change(() => (base ? edit(refOf(base)) : goals.create(sessionId, fields)))) close();
   };
-  const act = (method: "pause" | "resume" | "complete" | "clear") => () => change(() => goals[method](sessionId, refOf(goal!)));
+  const act = (method: "pause" | "resume" | "complete" | "clear") => () =>
+    change(() => goals[method](sessionId, refOf(goal!)));
 
   const state = goal && standing(goal);
   const running = goal?.phase === "active" && goal.activation === "armed";
@@ -56,7 +62,7 @@ export function GoalPanel({ goals, sessionId, goal, problem }: GoalPanelProps) {
       <div class="goal" ref={body} tabIndex={-1}>
         {form.value ? (
           <>
-            {failure.value && goal && <p class="hint">It now reads: {oneLine(goal.objective, 1000)}</p>}
+            {form.value.outdated && goal && <p class="hint">It now reads: {oneLine(goal.objective, 1000)}</p>}
             <GoalForm editing={form.value.editing} save={save} cancel={close} />
           </>
         ) : goal && state ? (
@@ -86,7 +92,12 @@ export function GoalPanel({ goals, sessionId, goal, problem }: GoalPanelProps) {
                     </Button>
                   )}
                   <Button onClick={act("complete")}>Complete</Button>
-                  <Button look="quiet" icon="edit" label="Edit the goal" onClick={() => (form.value = { editing: goal })} />
+                  <Button
+                    look="quiet"
+                    icon="edit"
+                    label="Edit the goal"
+                    onClick={() => (form.value = { editing: goal })}
+                  />
                 </>
               )}
               <Button look="quiet" icon="close" label="Clear the goal" onClick={act("clear")} />
@@ -110,7 +121,15 @@ export function GoalPanel({ goals, sessionId, goal, problem }: GoalPanelProps) {
   );
 }
 
-function GoalForm({ editing, save, cancel }: { editing: GoalView | undefined; save(fields: Fields): void; cancel(): void }) {
+function GoalForm({
+  editing,
+  save,
+  cancel,
+}: {
+  editing: GoalView | undefined;
+  save(fields: Fields): void;
+  cancel(): void;
+}) {
   const objective = useSignal(editing?.objective ?? "");
   const cap = useSignal(String(editing?.maxGoalRounds ?? ""));
   const box = useRef<HTMLTextAreaElement>(null);
@@ -123,11 +142,23 @@ function GoalForm({ editing, save, cancel }: { editing: GoalView | undefined; sa
     <form onSubmit={submit} onKeyDown={({ key }) => key === "Escape" && cancel()}>
       <label class="field">
         Objective
-        <textarea ref={box} rows={4} required value={objective.value} onInput={({ currentTarget }) => (objective.value = currentTarget.value)} />
+        <textarea
+          ref={box}
+          rows={4}
+          required
+          value={objective.value}
+          onInput={({ currentTarget }) => (objective.value = currentTarget.value)}
+        />
       </label>
       <label class="field">
         Most rounds
-        <input type="number" min={1} placeholder="Default" value={cap.value} onInput={({ currentTarget }) => (cap.value = currentTarget.value)} />
+        <input
+          type="number"
+          min={1}
+          placeholder="Default"
+          value={cap.value}
+          onInput={({ currentTarget }) => (cap.value = currentTarget.value)}
+        />
       </label>
       <div class="actions">
         <Button type="submit" look="primary">
@@ -141,6 +172,6 @@ function GoalForm({ editing, save, cancel }: { editing: GoalView | undefined; sa
   );
 }
 
-function refOf({ id, revision }: GoalView) {
+function refOf({ id, revision }: GoalView): GoalRef {
   return { id, revision };
 }

@@ -12,7 +12,11 @@ export function standing({ phase, activation, blockedReason }: GoalView): Standi
   switch (phase) {
     case "active":
       if (activation === "armed") return { name: "Active", tone: "accent" };
-      return { name: "Stalled", tone: "warn", why: "A turn failed or was stopped, or the harness restarted. No round starts until you resume." };
+      return {
+        name: "Stalled",
+        tone: "warn",
+        why: "A turn failed or was stopped, or the harness restarted. No round starts until you resume.",
+      };
     case "paused":
       return { name: "Paused", tone: "neutral" };
     case "blocked":

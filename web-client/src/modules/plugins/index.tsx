@@ -11,7 +11,12 @@ import { Icon } from "../../ui/Icon.js";
 import { Loading, Notice, PageHeader } from "../../ui/layout.js";
 import { Link } from "../../ui/router.js";
 
-const STATES: Record<PluginRow["state"], Tone> = { active: "good", disabled: "neutral", pending: "warn", failed: "bad" };
+const STATES: Record<PluginRow["state"], Tone> = {
+  active: "good",
+  disabled: "neutral",
+  pending: "warn",
+  failed: "bad",
+};
 
 export default function mount({ remote, slots }: Context) {
   const plugins = remote.$mount(Plugins).methods;
@@ -38,10 +43,11 @@ function TreePage({ plugins }: { plugins: Methods }) {
     <>
       <PageHeader title="Plugins" />
       {item || problem ? (
-        <div class="page" tabIndex={-1}>
+        <div class="page" tabIndex={0}>
           <div class="column plugin-page">
             <p class="lead">
-              The rows of the running config. Edit the file given with <code>--config</code> or <code>--patch</code>, and the tree follows.
+              The rows of the running config. Edit the file given with <code>--config</code> or <code>--patch</code>,
+              and the tree follows.
             </p>
             {problem && <Notice tone="bad">{problem}</Notice>}
             {item?.configError && (

@@ -18,7 +18,8 @@ export function Banners({ store }: { store: Store }) {
     <p class="banner" role="status">
       <Icon name="info" />
       <span>
-        <strong>Scripted demo model.</strong> Its answers are fixed; the tools are real. Set <code>DEEPSEEK_API_KEY</code> for a real model.
+        <strong>Scripted demo model.</strong> Its answers are fixed; the tools are real. Set{" "}
+        <code>DEEPSEEK_API_KEY</code> for a real model.
       </span>
     </p>
   );

@@ -24,7 +24,11 @@ export function Chat({ followed, session }: { followed: FollowedSession; session
             <p>Send a message, or set a goal for the agent to work on.</p>
           </Empty>
         )}
-        {status === "interrupted" && <Notice tone="warn">The harness stopped during this turn. Send a message to go on.</Notice>}
+        {status === "interrupted" && (
+          <Notice tone="warn">
+            This turn was cut off, unless another process is running it. Send a message to go on.
+          </Notice>
+        )}
         <p class="activity" role="status">
           {status === "running" && approvals.length === 0 && (
             <>

@@ -94,7 +94,14 @@ export function Composer({ draft, send, stop, children }: ComposerProps) {
             {stop ? (
               <Button icon="stop" label="Stop" title="Stop (Esc)" onClick={stop} />
             ) : (
-              <Button look="primary" icon="up" label="Send" title="Send (Enter)" disabled={blank || sending.busy} onClick={() => submit("queue")} />
+              <Button
+                look="primary"
+                icon="up"
+                label="Send"
+                title="Send (Enter)"
+                disabled={blank || sending.busy}
+                onClick={() => submit("queue")}
+              />
             )}
           </div>
         </footer>

@@ -42,7 +42,13 @@ export function NewSession({ store: { sessions, defaults, recent } }: { store: S
           <label class="folder">
             <Icon name="folder" />
             <span>Working folder</span>
-            <input list="folders" placeholder={known?.cwd} spellcheck={false} autocapitalize="off" onInput={({ currentTarget }) => (folder.value = currentTarget.value)} />
+            <input
+              list="folders"
+              placeholder={known?.cwd}
+              spellcheck={false}
+              autocapitalize="off"
+              onInput={({ currentTarget }) => (folder.value = currentTarget.value)}
+            />
             <datalist id="folders">
               {[...new Set(recent.value.map(({ cwd }) => cwd))].map((cwd) => cwd && <option value={cwd} />)}
             </datalist>
@@ -58,7 +64,8 @@ export function NewSession({ store: { sessions, defaults, recent } }: { store: S
             )}
           </Composer>
           <div class="starters">
-            {known?.scripted && EXAMPLES.map((text) => <Button onClick={() => opening.run(() => start(text))}>{text}</Button>)}
+            {known?.scripted &&
+              EXAMPLES.map((text) => <Button onClick={() => opening.run(() => start(text))}>{text}</Button>)}
             <Button look="quiet" title="For example, to set a goal" onClick={() => opening.run(() => start(""))}>
               Start without a message
             </Button>

@@ -25,7 +25,9 @@ export function Scroller({ followed, label, showEnd, children }: ScrollerProps) 
         <div class="column">
           {followed.hasMore.value && (
             <p class="earlier">
-              <Button onClick={() => loading.run(async () => keepingPlace(await followed.fetchEarlier()))}>{loading.busy ? "Loading…" : "Load earlier"}</Button>
+              <Button onClick={() => loading.run(async () => keepingPlace(await followed.fetchEarlier()))}>
+                {loading.busy ? "Loading…" : "Load earlier"}
+              </Button>
             </p>
           )}
           {children}

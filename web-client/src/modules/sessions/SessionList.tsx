@@ -2,6 +2,7 @@ import { useSignal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
 
 import type { SessionItem, SessionList as Listed } from "../../generated/types.js";
+import type { Slots } from "../../shell/context.js";
 import { type Watched, explain, useWatch } from "../../ui/calls.js";
 import { Spinner } from "../../ui/controls.js";
 import { baseName } from "../../ui/format.js";
@@ -14,7 +15,7 @@ const PAGE = 50;
 const TYPING_PAUSE_MS = 150;
 const DAY_MS = 86_400_000;
 
-export function SessionList({ store }: { store: Store }) {
+export function SessionList({ store, slots }: { store: Store; slots: Slots }) {
   const query = useSignal("");
   const limit = useSignal(PAGE);
   const search = useRef<HTMLInputElement>(null);
@@ -44,12 +45,20 @@ export function SessionList({ store }: { store: Store }) {
       </Link>
       <label class="search" title="Search sessions (Ctrl+K)">
         <Icon name="search" />
-        <input ref={search} type="search" placeholder="Search" aria-label="Search sessions" value={query.value} onInput={({ currentTarget }) => (query.value = currentTarget.value)} />
+        <input
+          ref={search}
+          type="search"
+          placeholder="Search"
+          aria-label="Search sessions"
+          value={query.value}
+          onInput={({ currentTarget }) => (query.value = currentTarget.value)}
+        />
       </label>
       <nav aria-label="Sessions">
-        {item && <Items items={item.items} grouped={!words} />}
+        {item && <Items items={item.items} grouped={!words} slots={slots} />}
         <p class="hint" role="status">
-          {problem ?? (!item ? "Loading…" : item.items.length > 0 ? "" : words ? "No session matches." : "No sessions yet.")}
+          {problem ??
+            (!item ? "Loading…" : item.items.length > 0 ? "" : words ? "No session matches." : "No sessions yet.")}
         </p>
         {item?.hasMore && (
           <button type="button" class="more" onClick={() => (limit.value += PAGE)}>
@@ -81,7 +90,7 @@ function useSearch({ sessions }: Store, query: string, limit: number): Watched<L
   return found.value;
 }
 
-function Items({ items, grouped }: { items: SessionItem[]; grouped: boolean }) {
+function Items({ items, grouped, slots: { Outlet } }: { items: SessionItem[]; grouped: boolean; slots: Slots }) {
   const open = SESSION_PATH.exec(path.value)?.[1];
   const groups = Map.groupBy(items, ({ updatedAt }) => (grouped ? period(updatedAt) : "Results"));
   return [...groups].map(([name, members]) => (
@@ -90,9 +99,20 @@ function Items({ items, grouped }: { items: SessionItem[]; grouped: boolean }) {
       <ul>
         {members.map((item) => (
           <li key={item.sessionId}>
-            <Link to={sessionPath(item.sessionId)} class="session-link" current={open === encodeURIComponent(item.sessionId)}>
+            <Link
+              to={sessionPath(item.sessionId)}
+              class="session-link"
+              current={open === encodeURIComponent(item.sessionId)}
+            >
               <span class="title">{item.title ?? "Untitled"}</span>
-              {item.waiting ? <span class="pill warn">Approve</span> : item.running ? <Spinner label="Working" /> : <time>{when(item.updatedAt)}</time>}
+              {item.running ? (
+                <span class="badge">
+                  <Outlet name="session.badge" props={{ item }} />
+                  <Spinner label="Working" />
+                </span>
+              ) : (
+                <time>{when(item.updatedAt)}</time>
+              )}
               <span class="detail">
                 {item.parentSessionId && <Icon name="fork" />}
                 {item.snippet ?? baseName(item.cwd ?? "")}

@@ -47,10 +47,14 @@ export function SessionPage({ store, slots: { Outlet }, encodedId, view }: Sessi
       <div class="session" data-view={view}>
         <div class="conversation">
           {view === "timeline" ? <Timeline followed={followed} /> : <Chat followed={followed} session={session} />}
-          <div class="dock column">
-            {error !== undefined && <Notice tone="bad">This page no longer follows the session. {explain(error)}</Notice>}
-            <Outlet name="session.prompt" props={{ session }} />
-            <SessionPrompt store={store} session={session} />
+          <div class="dock">
+            <div class="column">
+              {error !== undefined && (
+                <Notice tone="bad">This page no longer follows the session. {explain(error)}</Notice>
+              )}
+              <Outlet name="session.prompt" props={{ session }} />
+              <SessionPrompt store={store} session={session} />
+            </div>
           </div>
         </div>
         <aside class="rail" aria-label="Details of the session">
@@ -69,8 +73,19 @@ function Unopened({ error, id }: { error: unknown; id: string }) {
       {error === undefined ? (
         <Loading />
       ) : (
-        <Empty icon={unknown ? "search" : "alert"} title={unknown ? "There is no such session" : "This session cannot be opened"}>
-          <p>{unknown ? <>This harness has no session <code>{id}</code>.</> : explain(error)}</p>
+        <Empty
+          icon={unknown ? "search" : "alert"}
+          title={unknown ? "There is no such session" : "This session cannot be opened"}
+        >
+          <p>
+            {unknown ? (
+              <>
+                This harness has no session <code>{id}</code>.
+              </>
+            ) : (
+              explain(error)
+            )}
+          </p>
           <Link class="button" to="/">
             Start a new session
           </Link>
@@ -88,7 +103,9 @@ function Title({ store, session }: { store: Store; session: SessionState }) {
 
   const finish = () => {
     editing.value = false;
-    requestAnimationFrame(() => document.activeElement === document.body && holder.current?.querySelector("button")?.focus());
+    requestAnimationFrame(
+      () => document.activeElement === document.body && holder.current?.querySelector("button")?.focus(),
+    );
   };
   const save = async ({ value }: HTMLInputElement) => {
     const title = value.trim();
@@ -104,7 +121,9 @@ function Title({ store, session }: { store: Store; session: SessionState }) {
           defaultValue={session.title ?? ""}
           maxLength={200}
           onBlur={({ currentTarget }) => save(currentTarget)}
-          onKeyDown={({ key, isComposing, currentTarget }) => (key === "Escape" ? finish() : key === "Enter" && !isComposing && save(currentTarget))}
+          onKeyDown={({ key, isComposing, currentTarget }) =>
+            key === "Escape" ? finish() : key === "Enter" && !isComposing && save(currentTarget)
+          }
         />
       ) : (
         <>
@@ -119,7 +138,17 @@ function Title({ store, session }: { store: Store; session: SessionState }) {
 function Fork({ store, session }: { store: Store; session: SessionState }) {
   const forking = useAction();
   const fork = async () => navigate(sessionPath((await store.sessions.fork(session.sessionId)).sessionId));
-  return <Button look="quiet" icon="fork" label="Fork" title="Fork: copy the finished turns into a new session" onClick={() => forking.run(fork)} />;
+  return (
+    <Button
+      look="quiet"
+      icon="fork"
+      label="Fork"
+      title="Copy the finished turns into a new session"
+      onClick={() => forking.run(fork)}
+    >
+      <span class="fork-label">Fork</span>
+    </Button>
+  );
 }
 
 function decoded(id: string): string {

@@ -16,7 +16,8 @@ export function SessionPrompt({ store: { sessions, defaults }, session }: { stor
   const refusals = useSignal(0);
   const [stopping, changing] = [useAction(), useAction()];
 
-  const send = (text: string, delivery: Delivery) => (delivery === "steer" ? sessions.steer : sessions.prompt)(sessionId, { text });
+  const send = (text: string, delivery: Delivery) =>
+    (delivery === "steer" ? sessions.steer : sessions.prompt)(sessionId, { text });
   const takeBack = (texts: string[]) => (draft.value = [...texts, draft.value].filter(Boolean).join("\n\n"));
   const stop = async () => {
     await sessions.cancel(sessionId);
@@ -35,15 +36,28 @@ export function SessionPrompt({ store: { sessions, defaults }, session }: { stor
         <ul class="queue" aria-label="Waiting messages">
           {queue.map((message) => (
             <li key={message.messageId}>
-              <Pill tone={message.delivery === "steer" ? "accent" : "neutral"}>{message.delivery === "steer" ? "Next step" : "Queued"}</Pill>
+              <Pill tone={message.delivery === "steer" ? "accent" : "neutral"}>
+                {message.delivery === "steer" ? "Next step" : "Queued"}
+              </Pill>
               <span>{oneLine(message.text)}</span>
-              <Button look="quiet" icon="edit" label="Take back" onClick={() => changing.run(() => withdraw(message))} />
+              <Button
+                look="quiet"
+                icon="edit"
+                label="Take back"
+                onClick={() => changing.run(() => withdraw(message))}
+              />
             </li>
           ))}
         </ul>
       )}
       <Composer draft={draft} send={send} stop={session.status === "running" ? () => stopping.run(stop) : undefined}>
-        <Settings key={refusals.value} mode={session.mode} model={session.model ?? defaults.value?.model} models={defaults.value?.models ?? []} choose={choose} />
+        <Settings
+          key={refusals.value}
+          mode={session.mode}
+          model={session.model ?? defaults.value?.model}
+          models={defaults.value?.models ?? []}
+          choose={choose}
+        />
         <ContextUse session={session} />
       </Composer>
     </>

@@ -26,9 +26,16 @@ export function Settings({ mode, model, models, choose }: SettingsProps) {
   const severalProviders = new Set(offered.map(({ provider }) => provider)).size > 1;
   return (
     <>
-      <label class={mode === "danger-full-access" ? "setting danger" : "setting"} title="Where the agent may write without asking">
+      <label
+        class={mode === "danger-full-access" ? "setting danger" : "setting"}
+        title="Where the agent may write without asking"
+      >
         <Icon name="shield" />
-        <select aria-label="Permission mode" value={mode} onChange={({ currentTarget }) => choose({ mode: currentTarget.value as PermissionMode })}>
+        <select
+          aria-label="Permission mode"
+          value={mode}
+          onChange={({ currentTarget }) => choose({ mode: currentTarget.value as PermissionMode })}
+        >
           {Object.entries(MODES).map(([value, name]) => (
             <option value={value}>{name}</option>
           ))}
@@ -37,7 +44,11 @@ export function Settings({ mode, model, models, choose }: SettingsProps) {
       {offered.length > 0 && (
         <label class="setting" title="Model">
           <Icon name="model" />
-          <select aria-label="Model" value={offered.findIndex(inForce)} onChange={({ currentTarget }) => choose({ model: offered[currentTarget.selectedIndex]! })}>
+          <select
+            aria-label="Model"
+            value={offered.findIndex(inForce)}
+            onChange={({ currentTarget }) => choose({ model: offered[currentTarget.selectedIndex]! })}
+          >
             {offered.map(({ provider, model }, index) => (
               <option value={index}>{severalProviders ? `${model} (${provider})` : model}</option>
             ))}

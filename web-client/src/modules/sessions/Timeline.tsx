@@ -13,14 +13,21 @@ export function Timeline({ followed }: { followed: FollowedSession }) {
   const filter = useSignal("");
   const all = followed.events.value;
   const words = filter.value.trim().toLowerCase();
-  const shown = words ? all.filter((event) => `${eventName(event)} ${eventSummary(event)}`.toLowerCase().includes(words)) : all;
+  const shown = words
+    ? all.filter((event) => `${eventName(event)} ${eventSummary(event)}`.toLowerCase().includes(words))
+    : all;
   const took = durations(all);
   return (
     <>
       <div class="timeline-bar column">
         <label class="search">
           <Icon name="search" />
-          <input type="search" placeholder="Filter events" aria-label="Filter events" onInput={({ currentTarget }) => (filter.value = currentTarget.value)} />
+          <input
+            type="search"
+            placeholder="Filter events"
+            aria-label="Filter events"
+            onInput={({ currentTarget }) => (filter.value = currentTarget.value)}
+          />
         </label>
         <span class="hint" role="status">
           {words && `${shown.length} of `}
@@ -47,7 +54,8 @@ function durations(events: SessionEvent[]): Map<SessionEvent, number> {
   const starts = new Map<string, number>();
   const took = new Map<SessionEvent, number>();
   for (const event of events) {
-    const span = event.type === "tool/call" || event.type === "tool/result" ? `call ${event.callId}` : event.type.split("/")[0]!;
+    const span =
+      event.type === "tool/call" || event.type === "tool/result" ? `call ${event.callId}` : event.type.split("/")[0]!;
     if (event.type === "tool/call" || event.type.endsWith("/start")) starts.set(span, event.time);
     else if (starts.has(span)) took.set(event, event.time - starts.get(span)!);
   }

@@ -1,5 +1,6 @@
 import { useMemo } from "preact/hooks";
 
+import type { ToolKind } from "../../generated/types.js";
 import { Arguments, parseArguments } from "../../ui/Arguments.js";
 import { Code } from "../../ui/Code.js";
 import { Fold, Pill, Spinner } from "../../ui/controls.js";
@@ -8,7 +9,15 @@ import { duration, oneLine, relativePath } from "../../ui/format.js";
 import { Icon, type IconName } from "../../ui/Icon.js";
 import type { ToolUse } from "./transcript.js";
 
-const ICONS: Record<string, IconName> = { read: "file", edit: "edit", search: "search", execute: "terminal", think: "list" };
+const ICONS: Record<ToolKind, IconName> = {
+  read: "file",
+  edit: "edit",
+  search: "search",
+  execute: "terminal",
+  think: "list",
+  other: "model",
+};
+const SLIGHT: ToolKind[] = ["read", "search", "think"];
 const PREVIEW = { lines: 8, chars: 2000 };
 const SLOW_MS = 1000;
 // oxlint-disable-next-line no-control-regex
@@ -16,16 +25,23 @@ const COLOURS = /\u001b\[[0-9;]{0,40}[A-Za-z]/g;
 const BAD_END = /\[(exit code: [1-9]\d*|killed by signal: \w+|timed out after \d+ms)\]\s*$/;
 
 export function ToolCard({ call, result, approval, cwd }: ToolUse & { cwd: string }) {
-  const diffs = useMemo(() => result?.diffs.map(({ path, oldText, newText }) => ({ path, lines: diffLines(oldText ?? "", newText) })) ?? [], [result]);
-  const changed = (sign: string) => diffs.reduce((sum, { lines }) => sum + lines.filter((line) => line[0] === sign).length, 0);
+  const diffs = useMemo(
+    () => result?.diffs.map(({ path, oldText, newText }) => ({ path, lines: diffLines(oldText ?? "", newText) })) ?? [],
+    [result],
+  );
+  const changed = (sign: string) =>
+    diffs.reduce((sum, { lines }) => sum + lines.filter((line) => line[0] === sign).length, 0);
   const command = call.kind === "execute";
   const badEnd = command && BAD_END.exec(result?.text.slice(-60) ?? "")?.[1];
   const took = result ? result.time - call.time : 0;
+  const worthALook = !!result && (result.isError || diffs.length > 0 || (command && result.text !== "(no output)"));
 
   const summary = (
     <>
-      <Icon name={ICONS[call.kind] ?? "model"} />
-      <span class={command ? "title mono" : "title"}>{oneLine(cwd && !command ? call.title.replace(`${cwd}/`, "") : call.title)}</span>
+      <Icon name={ICONS[call.kind]} />
+      <span class={command ? "title mono" : "title"}>
+        {oneLine(cwd && !command ? call.title.replace(`${cwd}/`, "") : call.title)}
+      </span>
       {diffs.length > 0 && (
         <span class="changes">
           <ins>+{changed("+")}</ins> <del>−{changed("-")}</del>
@@ -35,11 +51,15 @@ export function ToolCard({ call, result, approval, cwd }: ToolUse & { cwd: strin
       {approval === "allowed-once" && <Pill tone="good">Allowed once</Pill>}
       {badEnd && <Pill tone="bad">{badEnd.replace(":", "")}</Pill>}
       {result?.isError && <Pill tone="bad">{approval === "rejected" ? "Rejected" : "Failed"}</Pill>}
-      {!result && <span class="unfinished">{approval === "asked" ? <Pill tone="warn">Waiting for approval</Pill> : <Spinner label="Running" />}</span>}
+      {!result && (
+        <span class="unfinished">
+          {approval === "asked" ? <Pill tone="warn">Waiting for approval</Pill> : <Spinner label="Running" />}
+        </span>
+      )}
     </>
   );
   return (
-    <Fold class="tool" summary={summary} open={!!result && (command || result.isError || diffs.length > 0)}>
+    <Fold class={SLIGHT.includes(call.kind) ? "tool slight" : "tool"} summary={summary} open={worthALook}>
       {diffs.map(({ path, lines }) => (
         <>
           {diffs.length > 1 && <p class="path">{relativePath(path, cwd)}</p>}
@@ -56,7 +76,11 @@ function Details({ call, result }: Pick<ToolUse, "call"> & { result: ToolUse["re
   const inTitle = useMemo(() => parseArguments(call.arguments)?.command === oneLine(call.title), [call]);
   return (
     <>
-      <Arguments json={call.arguments} size={PREVIEW} except={call.kind === "execute" ? ["description", ...(inTitle ? ["command"] : [])] : []} />
+      <Arguments
+        json={call.arguments}
+        size={PREVIEW}
+        except={call.kind === "execute" ? ["description", ...(inTitle ? ["command"] : [])] : []}
+      />
       {output && <Code text={output} size={PREVIEW} wrap={!!result?.isError} />}
     </>
   );

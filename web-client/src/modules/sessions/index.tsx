@@ -12,10 +12,12 @@ import { TodoPanel, UsagePanel } from "./panels.js";
 export default function mount({ remote, slots }: Context) {
   const store = new Store(remote.$mount(Sessions).methods);
 
-  slots.fill("sidebar", () => <SessionList store={store} />);
+  slots.fill("sidebar", () => <SessionList store={store} slots={slots} />);
   slots.fill("banner", () => <Banners store={store} />);
   slots.fill("session.panel", TodoPanel, 10);
   slots.fill("session.panel", UsagePanel, 20);
   slots.page(/^\/(?:index\.html)?$/, () => <NewSession store={store} />);
-  slots.page(SESSION_PATH, ({ groups: [id, view] }) => <SessionPage store={store} slots={slots} encodedId={id!} view={view ?? "chat"} />);
+  slots.page(SESSION_PATH, ({ groups: [id, view] }) => (
+    <SessionPage store={store} slots={slots} encodedId={id!} view={view ?? "chat"} />
+  ));
 }

@@ -42,7 +42,14 @@ export function UsagePanel({ session }: SessionProps) {
           <dt>Context</dt>
           <dd>{count(contextTokens) + (contextWindow ? ` of ${count(contextWindow)}` : "")}</dd>
         </dl>
-        {!!contextWindow && <Meter label="Context used" value={contextTokens} max={contextWindow} tone={contextTokens > NEARLY_FULL * contextWindow ? "warn" : "accent"} />}
+        {!!contextWindow && (
+          <Meter
+            label="Context used"
+            value={contextTokens}
+            max={contextWindow}
+            tone={contextTokens > NEARLY_FULL * contextWindow ? "warn" : "accent"}
+          />
+        )}
         <dl class="facts">
           <dt>Input</dt>
           <dd>{count(input) + (cached ? `, ${Math.round((100 * cached) / input)}% cached` : "")}</dd>

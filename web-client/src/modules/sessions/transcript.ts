@@ -61,7 +61,8 @@ export class Transcript {
   append(events: SessionEvent[]): void {
     for (const event of events) this.#apply(event);
     const shown = this.rows.peek();
-    if (shown.length !== this.#rows.length || shown.some((row, index) => row !== this.#rows[index])) this.rows.value = [...this.#rows];
+    if (shown.length !== this.#rows.length || shown.some((row, index) => row !== this.#rows[index]))
+      this.rows.value = [...this.#rows];
   }
 
   /** Adds a page of history, which holds whole steps. */
@@ -76,8 +77,10 @@ export class Transcript {
       case "user/message":
         // What other plugins tell the model is in the timeline.
         if (event.source === "user") add({ kind: "prompt", text: event.text });
-        else if (event.source === "goal") add({ kind: "aside", title: event.round ? `Goal round ${event.round}` : "Goal", text: event.text });
-        else if (event.source === "tool-jobs") add({ kind: "aside", title: "A background job ended", text: event.text });
+        else if (event.source === "goal")
+          add({ kind: "aside", title: event.round ? `Goal round ${event.round}` : "Goal", text: event.text });
+        else if (event.source === "tool-jobs")
+          add({ kind: "aside", title: "A background job ended", text: event.text });
         break;
       case "compaction/summary":
         add({ kind: "aside", title: "Earlier messages were summarized", text: event.text });
@@ -86,8 +89,8 @@ export class Transcript {
         this.#stream(event);
         break;
       case "assistant/message":
-        update(this.#answerOf(event), { text: event.text, reasoning: event.reasoning });
-        this.#endAnswer();
+        update(this.#answerOf(event), { text: event.text, reasoning: event.reasoning, streaming: false });
+        this.#answer = undefined;
         break;
       case "tool/call":
         this.#calls.set(event.callId, this.#add(String(event.seq), { kind: "tool", call: event }));
@@ -107,15 +110,24 @@ export class Transcript {
         this.#approvals.delete(event.id);
         break;
       case "llm/retry":
-        add({ kind: "note", tone: "warn", text: `${event.error.message} (retry ${event.retry}, after ${duration(event.delayMs)})` });
+        add({
+          kind: "note",
+          tone: "warn",
+          text: `${event.error.message} (retry ${event.retry}, after ${duration(event.delayMs)})`,
+        });
         break;
       case "step/end":
-        this.#endAnswer();
+        this.#dropChunks();
         break;
       case "turn/end": {
-        this.#endAnswer();
+        this.#dropChunks();
         const ending = ENDINGS[event.reason];
-        if (ending) add({ kind: "note", tone: ending[0], text: event.error ? `${event.error.message} (${event.error.code})` : ending[1] });
+        if (ending)
+          add({
+            kind: "note",
+            tone: ending[0],
+            text: event.error ? `${event.error.message} (${event.error.code})` : ending[1],
+          });
         break;
       }
     }
@@ -128,23 +140,26 @@ export class Transcript {
   }
 
   #answerOf({ turn, step }: { turn: number; step: number }): Row<Answer> {
-    return (this.#answer ??= this.#add<Answer>(`${turn}.${step}`, { kind: "answer", text: "", reasoning: "", streaming: true, drafted: 0 }));
+    return (this.#answer ??= this.#add<Answer>(`${turn}.${step}`, {
+      kind: "answer",
+      text: "",
+      reasoning: "",
+      streaming: true,
+      drafted: 0,
+    }));
   }
 
   #stream(chunk: EventOf<"assistant/chunk">): void {
-    if (chunk.kind === "failed") {
-      this.#rows = this.#rows.filter((row) => row !== this.#answer);
-      this.#answer = undefined;
-      return;
-    }
+    if (chunk.kind === "failed") return this.#dropChunks();
     const row = this.#answerOf(chunk);
     const before = row.content.peek();
     if (chunk.kind === "tool-call") update(row, { drafted: before.drafted + chunk.text.length });
     else update(row, { [chunk.kind]: before[chunk.kind] + chunk.text });
   }
 
-  #endAnswer(): void {
-    update(this.#answer, { streaming: false });
+  /** Chunks that no message replaced are not part of the history. */
+  #dropChunks(): void {
+    if (this.#answer) this.#rows = this.#rows.filter((row) => row !== this.#answer);
     this.#answer = undefined;
   }
 }

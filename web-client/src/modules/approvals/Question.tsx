@@ -1,0 +1,52 @@
+import type { Methods } from "../../generated/services/approvals/ApprovalService.api.js";
+import type { ApprovalVerdict, PendingApproval } from "../../generated/types.js";
+import { Arguments, parseArguments } from "../../ui/Arguments.js";
+import { useAction } from "../../ui/calls.js";
+import { Button } from "../../ui/controls.js";
+import { oneLine, revealed } from "../../ui/format.js";
+import { Icon } from "../../ui/Icon.js";
+
+// A file tool's title names where a link leads, which its arguments do not.
+// The card never takes the focus: a key that was meant for the prompt must not approve anything.
+export function Question({
+  approvals,
+  sessionId,
+  pending,
+}: {
+  approvals: Methods;
+  sessionId: string;
+  pending: PendingApproval;
+}) {
+  const answering = useAction();
+  const answer = (outcome: ApprovalVerdict) => async (click: MouseEvent) => {
+    // The second half of a double click could land on the next question.
+    if (click.detail > 1) return;
+    await answering.run(() => approvals.answer(sessionId, { id: pending.id, outcome }));
+    if (!matchMedia("(pointer: coarse)").matches) document.querySelector<HTMLElement>(".dock textarea")?.focus();
+  };
+  return (
+    <section class="approval" aria-label="Approval">
+      <div class="question" role="alert">
+        <Icon name="shield" />
+        <div>
+          <h2>
+            Allow this <code>{pending.toolName}</code> call?
+          </h2>
+          <p>{revealed(oneLine(pending.reason, 1000))}</p>
+        </div>
+      </div>
+      {parseArguments(pending.arguments)?.command === undefined && <p class="subject">{revealed(pending.title)}</p>}
+      <Arguments
+        json={pending.arguments}
+        size={{ lines: 200, chars: 20_000 }}
+        except={["description", "justification"]}
+      />
+      <footer>
+        <Button onClick={answer("rejected")}>Reject</Button>
+        <Button look="primary" onClick={answer("allowed-once")}>
+          Allow once
+        </Button>
+      </footer>
+    </section>
+  );
+}
