@@ -1,0 +1,82 @@
+import { expect, test } from "vitest";
+
+import { describeInChromium } from "../support/browser.js";
+import { TOKEN, countOf, hang, openApp, textOf, watchForReload } from "./rig.js";
+
+const LOST = "The connection to the harness is lost";
+
+describeInChromium("the connection", (browser) => {
+  test("survives a restart of the server in mid-stream, login and all", async () => {
+    const app = await openApp(browser(), { env: { DSH_API_TOKEN: undefined } });
+    const { page, log, box } = app;
+    await app.chat("Before");
+    await app.script(hang(["Cut ", "in ", "the middle"]));
+    await app.send("During");
+    await textOf(log).toContain("Cut in the middle");
+    await box.fill("A draft");
+    const reloaded = await watchForReload(page);
+
+    await app.crash();
+    await page.getByText(LOST).waitFor();
+    await app.restart();
+    await countOf(page.getByText(LOST)).toBe(0);
+    await textOf(log).toContain("This turn was cut off");
+    expect(await box.inputValue()).toBe("A draft");
+
+    await app.chat("After");
+    expect(await reloaded()).toBe(false);
+    await textOf(log.locator(".prompt")).toBe("Before\nDuring\nAfter");
+    await textOf(log).toMatch(/During\s+The harness stopped during this turn\.\s+After/);
+    const caughtUp = await log.innerText();
+    await page.reload();
+    await textOf(log).toBe(caughtUp);
+  });
+
+  test("keeps the page as it is through an orderly restart", async () => {
+    const { page, log, script, send, chat, signal, restart } = await openApp(browser());
+    await script(hang("Half an answer"));
+    await send("Begin");
+    await textOf(log).toContain("Half an answer");
+    const shown = (await log.elementHandle())!;
+    signal("SIGTERM");
+    await page.getByText(LOST).waitFor();
+    await restart();
+    await countOf(page.getByText(LOST)).toBe(0);
+    await chat("After");
+    await textOf(log).toMatch(/Half an answer\s+Stopped\.\s+After/);
+    expect(await shown.evaluate((element) => element.isConnected)).toBe(true);
+  });
+
+  test("is shown as lost when the server only falls silent", async () => {
+    const { page, chat, signal } = await openApp(browser());
+    await chat("Before");
+    signal("SIGSTOP");
+    await page.getByText(LOST).waitFor();
+    signal("SIGCONT");
+    await countOf(page.getByText(LOST)).toBe(0);
+    await chat("After");
+  });
+
+  test("keeps a message that could not be sent", async () => {
+    const { page, box, chat, crash } = await openApp(browser());
+    await chat("Before");
+    await crash();
+    await box.fill("Unsent");
+    await box.press("Enter");
+    await page.getByText("this may not have been done").waitFor();
+    expect(await box.inputValue()).toBe("Unsent");
+  });
+
+  test("needs a login, which leaves no token in the address bar or for scripts", async () => {
+    const { page, origin, button, chat } = await openApp(browser(), { loggedIn: false });
+    await page.getByLabel("Token").fill("wrong");
+    await button("Log in").click();
+    await page.getByText("That token was not accepted").waitFor();
+    await page.getByLabel("Token").fill(`${origin}/?token=${TOKEN}`);
+    await button("Log in").click();
+    await page.getByText("Connected", { exact: true }).waitFor();
+    expect(page.url()).toBe(`${origin}/`);
+    expect(await page.evaluate(() => document.cookie)).toBe("");
+    await chat("Hello");
+  });
+});

@@ -1,0 +1,80 @@
+import { expect, test } from "vitest";
+
+import { describeInChromium } from "../support/browser.js";
+import { call, countOf, openApp, say, textOf } from "./rig.js";
+
+const DEMO = ["--config", "builtin:demo.yml"];
+const KEYLESS = { args: DEMO, env: { DEEPSEEK_API_KEY: undefined } };
+
+/** Each tab, with what only its config and its wire hold. */
+const FACES = [
+  ["Headless", "harness run", '"type":"turn/end"'],
+  ["JSON-RPC", "harness jsonrpc", '"method":"initialize"'],
+  ["ACP", "harness acp", "session/new"],
+  ["Web", "client-modules", "set-cookie"],
+  ["HTTP API", "api-gateway", "sessions/run"],
+] as const;
+
+describeInChromium("the demo", (browser) => {
+  test("labels its scripted model, which drives the real tools", async () => {
+    const { page, log, button } = await openApp(browser(), KEYLESS);
+    await page.getByText("Scripted demo model").waitFor();
+    await button("Write a small script and run it").click();
+    await textOf(log.locator(".tool pre")).toContain("Hello, Ada");
+  });
+
+  test("sends at most 200 KB of script, with every module and the highlighter", async () => {
+    const { page, link } = await openApp(browser(), KEYLESS);
+    await link("Five faces").click();
+    await page.locator(".hljs-attr").first().waitFor();
+    const sizes = await page.evaluate(() => {
+      const scripts = performance.getEntriesByType("resource").filter(({ name }) => /\.js(\?|$)/.test(name));
+      return scripts.map(({ encodedBodySize }) => encodedBodySize);
+    });
+    expect(Math.min(...sizes)).toBeGreaterThan(0);
+    expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(200_000);
+  });
+
+  test("plays all five faces, which differ on the left and leave the same log on the right", async () => {
+    const { page, button, link } = await openApp(browser(), KEYLESS);
+    await link("Five faces").click();
+    const [left, right] = [page.getByRole("tabpanel"), page.getByRole("region", { name: "Session log" })];
+    const seen = { left: new Set<string>(), right: new Set<string>() };
+
+    for (const [name, config, wire] of FACES) {
+      await page.getByRole("tab", { name }).click();
+      await button("Play").click();
+      await page.getByRole("tab", { name }).locator(".icon-check").waitFor();
+      await textOf(left.getByRole("region", { name: "cordis.yml" })).toContain(config);
+      const traffic = left.getByRole("region", { name: "Wire traffic" });
+      await traffic.locator("summary").evaluateAll((all) => all.slice(0, 8).forEach((summary) => summary.click()));
+      await textOf(traffic).toContain(wire);
+      await textOf(right.getByRole("status")).toMatch(
+        name === "Headless" ? /Play another face/ : /The same log as Headless/,
+      );
+      seen.left.add(await left.innerText());
+      seen.right.add(await right.getByRole("list").innerText());
+    }
+    expect([seen.left.size, seen.right.size]).toEqual([5, 1]);
+    expect([...seen.right][0]).toContain("Hello, Ada");
+
+    await page.getByRole("tab", { name: "HTTP API" }).press("ArrowRight");
+    await textOf(right.getByRole("status")).toContain("The same log as JSON-RPC, ACP, Web and HTTP API");
+  });
+
+  test("says so when two faces leave different logs", async () => {
+    const { page, script, button, link } = await openApp(browser(), { args: DEMO });
+    await link("Five faces").click();
+    const right = page.getByRole("region", { name: "Session log" });
+    await script(say("One answer"), call("bash", { command: "true" }), say("Another"));
+    await button("Play").click();
+    await textOf(right).toContain("One answer");
+    await page.getByRole("tab", { name: "ACP" }).click();
+    await textOf(right.getByRole("status")).toContain("This is the log of Headless. Play ACP to compare.");
+    await button("Play").click();
+
+    await textOf(right.getByRole("status")).toContain("This log differs from that of Headless");
+    await textOf(right.locator(".marked")).toContain("assistant/message");
+    await countOf(page.getByText("Scripted demo model")).toBe(0);
+  });
+});
