@@ -11,10 +11,12 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
+from _common import binary
+
 sys.path.insert(0, "tests/harness")
 from scripted_model import ScriptedModel, say  # noqa: E402
 
-BINARY = Path(os.environ.get("HARNESS_BIN", "target/release/harness")).resolve()
+BINARY = Path(os.environ.get("HARNESS_BIN", binary("harness"))).resolve()
 ROUNDS = 7
 CHUNKS = 10_000
 REOPEN_TARGET = 12
