@@ -4,10 +4,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "../support/programs.js";
 
-const STRICT = [
-  "--ignoreConfig",
-  "--noEmit",
-  "--strict",
+// Each changes what is inferred, so passing with them does not imply passing without.
+const STRICTER = [
   "--exactOptionalPropertyTypes",
   "--noUncheckedIndexedAccess",
   "--noPropertyAccessFromIndexSignature",
@@ -17,17 +15,24 @@ const STRICT = [
   "--isolatedModules",
 ];
 
-test.each([
-  ["esnext", "bundler"],
-  ["nodenext", "nodenext"],
-])("the client passes strict tsc as %s under %s, and refuses what is false", (module, resolution) => {
+function expectToCompile(module: string, resolution: string, rest: string[]): void {
   const options = ["--target", "es2022", "--types", "", "--module", module, "--moduleResolution", resolution];
-  const files = ["tests/typert/typing.ts", "tests/typert/guide.ts"];
-  const tsc = spawnSync(join(ROOT, "node_modules/.bin/tsc"), [...STRICT, ...options, ...files], {
+  const tsc = spawnSync(join(ROOT, "node_modules/.bin/tsc"), ["--ignoreConfig", "--noEmit", "--strict", ...options, ...rest], {
     cwd: ROOT,
     encoding: "utf8",
   });
   expect({ status: tsc.status, errors: tsc.stdout }).toEqual({ status: 0, errors: "" });
+}
+
+test.each([
+  ["esnext", "bundler"],
+  ["nodenext", "nodenext"],
+])("the client passes the strictest tsc as %s under %s, and refuses what is false", (module, resolution) => {
+  expectToCompile(module, resolution, [...STRICTER, "tests/typert/typing.ts", "tests/typert/guide.ts"]);
+});
+
+test("the client passes tsc with --strict alone", () => {
+  expectToCompile("esnext", "bundler", ["tests/typert/generated/index.ts"]);
 });
 
 test("generated code holds no any, and nothing that a doc comment let out", () => {

@@ -14,7 +14,11 @@ exactly<void>()(await remote.calls.nothing());
 exactly<string | null>()(await remote.calls.header("accept", { signal: AbortSignal.abort() }));
 exactly<JsonValue | undefined>()((await remote.constructor.map({}))["key"]);
 exactly<Issue>()(await remote.constructor.report({ number: 1 }));
-// @ts-expect-error the check above can fail
+exactly<Issue>()((await remote.constructor.shadow({ own: true, other: { number: 1 } })).other);
+await remote.constructor.recur({ items: [1, { items: [] }] }, { kind: "Branch", items: [{ kind: "Leaf", value: true }] });
+// @ts-expect-error a wrong type inside a recursive one
+await remote.constructor.recur(1, { kind: "Branch", items: [{ kind: "Leaf", value: 1 }] });
+// @ts-expect-error `exactly` can fail
 exactly<string>()(await remote.calls.divide(1, 2));
 // @ts-expect-error a missing argument
 await remote.calls.divide(1);

@@ -2,20 +2,15 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
+use syn::ItemImpl;
 use syn::spanned::Spanned;
-use syn::{ItemImpl, Type};
 
-use super::model::{Method, Service};
+use super::model::{Method, Parameter, Service};
 
 pub(super) fn service(service: &Service, block: &ItemImpl) -> TokenStream {
     let (impl_generics, _, where_clause) = block.generics.split_for_impl();
     let self_type = &block.self_ty;
-    let Service { namespace, docs, .. } = service;
-    let name = match &**self_type {
-        Type::Path(ty) => ty.path.segments.last().map(|last| last.ident.to_string()),
-        _ => None,
-    };
-    let name = name.unwrap_or_else(|| "Service".to_owned());
+    let Service { namespace, name, docs, .. } = service;
     let methods = service.methods.iter().map(method);
     quote! {
         #[allow(deprecated, unused_imports, unused_mut, unused_variables, clippy::all)]
@@ -40,15 +35,16 @@ fn method(method: &Method) -> TokenStream {
     let scope = method.scope.iter().map(
         |scope| quote_spanned!(scope.span()=> ::typert::__private::receiver::<#scope, Self>()),
     );
-    let parameters = method.parameters.iter().map(|(name, ty)| {
-        quote_spanned!(ty.span()=> <#ty as ::typert::__private::FromCall>::parameter(#name))
+    let parameters = method.parameters.iter().map(|Parameter { name, cfgs, ty }| {
+        quote_spanned!(ty.span()=> #(#cfgs)* <#ty as ::typert::__private::FromCall>::parameter(#name))
     });
     // The method call picks by autoref whether this is a `Result`; only then are bounds required.
     let returns = quote_spanned! {result.span()=>
         ::typert::__private::returns((&::typert::__private::ResultOf::<#result>::NEW).classify())
     };
     let receiver = if method.owns_receiver { quote!(this) } else { quote!(&this) };
-    let values = method.parameters.iter().map(|_| quote!(values.take()));
+    let values =
+        method.parameters.iter().map(|Parameter { cfgs, .. }| quote!(#(#cfgs)* values.take()));
     let wait = method.is_async.then(|| quote!(.await));
     let call = quote!(Self::#ident(#receiver, #(#values),*) #wait);
     let run = quote!(|this: ::std::sync::Arc<Self>, mut values| async move { #call });

@@ -7,7 +7,7 @@ use syn::parse::ParseStream;
 use syn::visit::{self, Visit};
 use syn::{
     Attribute, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, LitStr, Meta, Pat, ReceiverKind,
-    ReturnType, Safety, Signature, Token, Type, parse_quote,
+    ReturnType, Safety, Signature, Token, Type, TypePath, parse_quote,
 };
 
 use crate::docs::docs;
@@ -15,6 +15,8 @@ use crate::mistakes::Mistakes;
 
 pub(super) struct Service {
     pub(super) namespace: String,
+    /// The name of the type, which its generated module takes.
+    pub(super) name: String,
     pub(super) docs: String,
     pub(super) methods: Vec<Method>,
 }
@@ -29,8 +31,14 @@ pub(super) struct Method {
     pub(super) is_async: bool,
     /// Whether the receiver is `self: Arc<Self>`.
     pub(super) owns_receiver: bool,
-    pub(super) parameters: Vec<(String, Type)>,
+    pub(super) parameters: Vec<Parameter>,
     pub(super) result: Type,
+}
+
+pub(super) struct Parameter {
+    pub(super) name: String,
+    pub(super) cfgs: Vec<Attribute>,
+    pub(super) ty: Type,
 }
 
 impl Service {
@@ -82,7 +90,8 @@ impl Service {
         if block.trait_.is_some() {
             methods.clear();
         }
-        Self { namespace: namespace.unwrap_or_default(), docs: docs(&block.attrs), methods }
+        let (namespace, name) = (namespace.unwrap_or_default(), type_name(&block.self_ty));
+        Self { namespace, name, docs: docs(&block.attrs), methods }
     }
 }
 
@@ -111,13 +120,24 @@ impl Method {
             ident,
             name,
             docs: docs(&function.attrs),
-            cfgs: function.attrs.iter().filter(|it| it.path().is_ident("cfg")).cloned().collect(),
+            cfgs: cfgs(&function.attrs),
             scope,
             is_async: signature.asyncness.is_some(),
             owns_receiver: owns_receiver(signature, mistakes),
             parameters: read_parameters(signature, mistakes),
             result,
         })
+    }
+}
+
+fn type_name(ty: &Type) -> String {
+    match ty {
+        Type::Path(TypePath { path, .. }) if !path.segments.is_empty() => {
+            path.segments[path.segments.len() - 1].ident.unraw().to_string()
+        }
+        // A `$ty:ty` of `macro_rules!`.
+        Type::Group(group) => type_name(&group.elem),
+        _ => "Service".to_owned(),
     }
 }
 
@@ -171,8 +191,8 @@ fn owns_receiver(signature: &Signature, mistakes: &mut Mistakes) -> bool {
     }
 }
 
-fn read_parameters(signature: &Signature, mistakes: &mut Mistakes) -> Vec<(String, Type)> {
-    let mut parameters: Vec<(String, Type)> = Vec::new();
+fn read_parameters(signature: &Signature, mistakes: &mut Mistakes) -> Vec<Parameter> {
+    let mut parameters: Vec<Parameter> = Vec::new();
     for input in &signature.inputs {
         let FnArg::Typed(parameter) = input else { continue };
         let Pat::Ident(pattern) = &*parameter.pat else {
@@ -182,14 +202,18 @@ fn read_parameters(signature: &Signature, mistakes: &mut Mistakes) -> Vec<(Strin
             );
             continue;
         };
-        let name = camel_case(&pattern.ident);
-        if parameters.iter().any(|(earlier, _)| *earlier == name) {
+        let (name, cfgs) = (camel_case(&pattern.ident), cfgs(&parameter.attrs));
+        if cfgs.is_empty() && parameters.iter().any(|earlier| earlier.name == name) {
             mistakes.add(&pattern.ident, format!("two arguments travel as `{name}`; rename one"));
         }
         OwnedTypes { mistakes, allows_static: false }.visit_type(&parameter.ty);
-        parameters.push((name, (*parameter.ty).clone()));
+        parameters.push(Parameter { name, cfgs, ty: (*parameter.ty).clone() });
     }
     parameters
+}
+
+fn cfgs(attributes: &[Attribute]) -> Vec<Attribute> {
+    attributes.iter().filter(|it| it.path().is_ident("cfg")).cloned().collect()
 }
 
 fn camel_case(ident: &Ident) -> String {

@@ -113,7 +113,9 @@ pub(super) fn check_serde(
                 "move it to the variant's field, and state that field's JSON with `#[typert(as = \"Type\")]`"
             }
             ("alias", _) => "the contract has one spelling for each key; keep one, with `rename`",
-            ("other", _) => "the contract lists every variant; add one that holds a `String`",
+            ("other", _) => {
+                "the contract lists every variant; remove it, or make the field a `String`"
+            }
             ("tag", Struct) => {
                 "serde writes this tag but never reads it; use an enum of one variant"
             }
@@ -168,10 +170,6 @@ pub(super) fn limits(
         }
     }
     limits
-}
-
-pub(super) fn has_serde_key(attributes: &[Attribute], wanted: &str) -> bool {
-    serde_key(attributes, wanted).is_some()
 }
 
 pub(super) fn serde_key(attributes: &[Attribute], wanted: &str) -> Option<Path> {

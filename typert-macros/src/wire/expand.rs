@@ -3,35 +3,39 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{DeriveInput, Generics, Ident, Type, parse_quote};
+use syn::{DeriveInput, Generics, Type, parse_quote};
 
+use super::generics::stay_generic;
 use super::mirror;
 use super::model::{Field, Role, WireType};
 
 pub(super) fn wire(wire: &WireType) -> TokenStream {
-    let WireType { name, docs, inline, .. } = wire;
+    let WireType { name, docs, inline, has_own_checks, .. } = wire;
     let ident = &wire.input.ident;
-    let parameters = wire.parameters();
-    let generics = bounded(wire.input, &parameters);
+    let arguments = wire.arguments();
+    let generics = bounded(wire.input, &arguments);
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
 
     let mirror = mirror::declare(wire);
-    let twins = wire.fields().into_iter().map(field_twin);
+    let twins = wire.body.fields().into_iter().map(field_twin);
     let sides = [&wire.request_as, &wire.response_as].map(|proxy| match proxy.as_ref().map(twin) {
         Some(proxy) => quote!(::typert::__private::Reading::of::<#proxy>()),
-        None => quote!(body),
+        None => quote!(__body),
     });
+    let parameters: Vec<String> = match stay_generic(&wire.input.generics) {
+        true => arguments.iter().map(|argument| quote!(#argument).to_string()).collect(),
+        false => Vec::new(),
+    };
     let placeholders = wire.input.generics.type_params().map(|parameter| {
         let ident = &parameter.ident;
-        match parameters.iter().position(|on_wire| *on_wire == ident) {
+        match parameters.iter().position(|on_wire| ident == on_wire) {
             Some(position) => quote!(::typert::__private::Placeholder<#position>),
             None => quote!(#ident),
         }
     });
-    let parameter_names = parameters.iter().map(ToString::to_string);
 
     quote! {
-        #[allow(dead_code, deprecated, non_camel_case_types, unused_variables, clippy::all)]
+        #[allow(dead_code, deprecated, non_camel_case_types, unused_imports, unused_variables, clippy::all)]
         const _: () = {
             #mirror
 
@@ -46,10 +50,11 @@ pub(super) fn wire(wire: &WireType) -> TokenStream {
                 );
                 const DOCS: &'static str = #docs;
                 const INLINE: bool = #inline;
-                const PARAMETERS: &'static [&'static str] = &[#(#parameter_names),*];
+                const HAS_OWN_CHECKS: bool = #has_own_checks;
+                const PARAMETERS: &'static [&'static str] = &[#(#parameters),*];
 
                 fn sides() -> [::typert::__private::Reading; 2] {
-                    let body = ::typert::__private::Reading::of_mirror::<__Mirror<#(#twins),*>>();
+                    let __body = __mirror::<#(#twins),*>();
                     [#(#sides),*]
                 }
 
@@ -58,7 +63,7 @@ pub(super) fn wire(wire: &WireType) -> TokenStream {
                 }
 
                 fn arguments() -> ::std::vec::Vec<::typert::__private::Reading> {
-                    ::std::vec![#(::typert::__private::Reading::of::<<#parameters as ::typert::Wire>::Twin>()),*]
+                    ::std::vec![#(::typert::__private::Reading::of::<<#arguments as ::typert::Wire>::Twin>()),*]
                 }
             }
         };
@@ -79,13 +84,12 @@ pub(super) fn stand_in(input: &DeriveInput) -> TokenStream {
     }
 }
 
-fn bounded(input: &DeriveInput, on_wire: &[&Ident]) -> Generics {
+fn bounded(input: &DeriveInput, arguments: &[Type]) -> Generics {
     let mut generics = input.generics.clone();
-    for parameter in generics.type_params_mut() {
-        parameter.bounds.push(match on_wire.contains(&&parameter.ident) {
-            true => parse_quote!(::typert::Wire),
-            false => parse_quote!('static),
-        });
+    generics.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!('static)));
+    let predicates = &mut generics.make_where_clause().predicates;
+    for argument in arguments {
+        predicates.push(parse_quote!(#argument: ::typert::Wire));
     }
     generics
 }

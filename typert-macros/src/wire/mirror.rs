@@ -11,9 +11,10 @@ use syn::Ident;
 
 use super::model::{Body, Field, Fields, Key, Role, Tagging, Variant, WireType};
 
-/// Declares `__Mirror`, which has a type parameter for each of `wire.fields()`.
+/// Declares `fn __mirror`, which reads the mirror. It has a type parameter for each field.
 pub(super) fn declare(wire: &WireType) -> TokenStream {
-    let parameters: Vec<Ident> = (0..wire.fields().len()).map(|n| format_ident!("F{n}")).collect();
+    let parameters: Vec<Ident> =
+        (0..wire.body.fields().len()).map(|n| format_ident!("__F{n}")).collect();
     let types = &mut parameters.iter();
     let item = match &wire.body {
         Body::Struct(list) => {
@@ -31,12 +32,24 @@ pub(super) fn declare(wire: &WireType) -> TokenStream {
     // Without `concrete`, ts-rs declares a dummy type for each parameter.
     let concrete = (!parameters.is_empty()).then(|| quote!(#[ts(concrete(#(#parameters = ()),*))]));
     quote! {
-        #[derive(::typert::__private::schemars::JsonSchema, ::typert::__private::ts_rs::TS)]
-        #[schemars(crate = "::typert::__private::schemars")]
-        #[ts(crate = "::typert::__private::ts_rs")]
-        #concrete
-        #strict
-        #item
+        fn __mirror<#(#parameters),*>() -> ::typert::__private::Reading
+        where
+            #(#parameters: ::typert::__private::schemars::JsonSchema + ::typert::__private::ts_rs::TS),*
+        {
+            // The derives use these names bare, and the author may have given them to other things.
+            use ::std::option::Option::{self, None, Some};
+            use ::std::result::Result::{self, Err, Ok};
+            use ::std::{string::String, vec::Vec};
+
+            #[derive(::typert::__private::schemars::JsonSchema, ::typert::__private::ts_rs::TS)]
+            #[schemars(crate = "::typert::__private::schemars")]
+            #[ts(crate = "::typert::__private::ts_rs")]
+            #concrete
+            #strict
+            #item
+
+            ::typert::__private::Reading::of_mirror::<__Mirror<#(#parameters),*>>()
+        }
     }
 }
 
@@ -60,12 +73,16 @@ fn tagging(tagging: &Tagging) -> TokenStream {
 
 fn variant<'a>(variant: &Variant, types: &mut impl Iterator<Item = &'a Ident>) -> TokenStream {
     let Variant { ident, docs, buffered, .. } = variant;
-    let (skips, names) = (skips(&variant.key), names(&variant.key));
-    let untagged = variant.untagged.then(|| quote!(#[schemars(untagged)] #[ts(untagged)]));
+    let skips = skips(&variant.key);
+    let names = match variant.untagged {
+        // ts-rs gives named fields the enum's tag even so. Our reader drops a tag of this name.
+        true => quote!(#[schemars(untagged)] #[ts(untagged, rename = "$untagged")]),
+        false => names(&variant.key),
+    };
     let list = fields(&variant.fields, types);
     let title = ident.to_string();
     quote! {
-        #skips #names #untagged
+        #skips #names
         #[schemars(title = #title, description = #docs, extend("x-buffered" = #buffered))]
         #ident #list
     }

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod expand;
+mod generics;
 mod mirror;
 mod model;
 
@@ -37,13 +38,16 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
             derives.push(quote!(::typert::__private::serde::Deserialize));
         }
     }
-    if !derives.is_empty() && !attributes::has_serde_key(&input.attrs, "crate") {
+    if !derives.is_empty() && attributes::serde_key(&input.attrs, "crate").is_none() {
         input.attrs.push(parse_quote!(#[serde(crate = "::typert::__private::serde")]));
     }
     for field in named_fields(&mut input.data) {
         if FieldOptions::read(&field.attrs, &mut Mistakes::default()).patch.is_some() {
+            if attributes::serde_key(&field.attrs, "default").is_none() {
+                field.attrs.push(parse_quote!(#[serde(default)]));
+            }
             field.attrs.push(parse_quote! {
-                #[serde(default, skip_serializing_if = "::typert::Patch::is_absent")]
+                #[serde(skip_serializing_if = "::typert::Patch::is_absent")]
             });
         }
     }

@@ -1,6 +1,6 @@
 //! A wire type as serde reads it, by serde's own attribute parser, checked for what cannot project.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::Span;
 use quote::ToTokens;
 use serde_derive_internals::ast::{self, Style};
 use serde_derive_internals::attr::TagType;
@@ -9,6 +9,7 @@ use syn::ext::IdentExt;
 use syn::{DeriveInput, GenericParam, Ident, Type};
 
 use super::attributes::{self, FieldOptions, Limit, Place, TypeOptions};
+use super::generics;
 use crate::docs::docs;
 use crate::mistakes::Mistakes;
 
@@ -24,6 +25,8 @@ pub(super) struct WireType<'a> {
     /// Likewise in responses.
     pub(super) response_as: Option<Type>,
     pub(super) denies_unknown_fields: bool,
+    /// Whether the author's code reads it, and so may refuse what its schema takes.
+    pub(super) has_own_checks: bool,
 }
 
 pub(super) enum Body {
@@ -103,6 +106,8 @@ impl<'a> WireType<'a> {
             (None, Some(_), Some(into)) => Body::newtype(into.clone(), false),
             _ => read_body(&container, mistakes),
         };
+        let has_own_checks =
+            serde.type_try_from().is_some() || body.fields().iter().any(|field| field.stated);
         Some(Self {
             input,
             name: read_name(input, options.name, mistakes),
@@ -112,27 +117,26 @@ impl<'a> WireType<'a> {
             request_as,
             response_as,
             denies_unknown_fields: serde.deny_unknown_fields(),
+            has_own_checks,
         })
     }
 
-    pub(super) fn fields(&self) -> Vec<&Field> {
-        match &self.body {
-            Body::Struct(fields) => fields.list.iter().collect(),
-            Body::Enum(_, variants) => variants.iter().flat_map(|it| &it.fields.list).collect(),
-        }
-    }
-
-    /// The type parameters that reach the wire. The others are markers, which may be any type.
-    pub(super) fn parameters(&self) -> Vec<&Ident> {
-        let fields = self.fields().into_iter().filter(|field| field.key.is_on_wire());
+    /// The types on the wire that depend on the instance.
+    pub(super) fn arguments(&self) -> Vec<Type> {
+        let fields = self.body.fields().into_iter().filter(|field| field.key.is_on_wire());
         let types = fields.map(|field| &field.ty).chain(&self.request_as).chain(&self.response_as);
-        let tokens: TokenStream = types.map(ToTokens::to_token_stream).collect();
-        let parameters = self.input.generics.type_params().map(|parameter| &parameter.ident);
-        parameters.filter(|parameter| mentions(tokens.clone(), parameter)).collect()
+        generics::arguments(&self.input.generics, types)
     }
 }
 
 impl Body {
+    pub(super) fn fields(&self) -> Vec<&Field> {
+        match self {
+            Self::Struct(fields) => fields.list.iter().collect(),
+            Self::Enum(_, variants) => variants.iter().flat_map(|it| &it.fields.list).collect(),
+        }
+    }
+
     fn newtype(ty: Type, stated: bool) -> Self {
         let field = Field {
             key: Key { request: Some(String::new()), response: Some(String::new()) },
@@ -304,6 +308,10 @@ fn read_field(field: &ast::Field, place: Place, mistakes: &mut Mistakes) -> Fiel
                 "`patch` goes on a named field of type `Patch<T>`, without `as` or `flatten`",
             );
         }
+        // The attribute gives a patch its serde options, before a field's `cfg_attr` is applied.
+        Some(patch) if serde.skip_serializing_if().is_none() => {
+            mistakes.add(patch, "`patch` cannot be under `cfg_attr`; put `cfg` on the whole field");
+        }
         _ => attributes::check_serde(attributes, place, stated || !key.is_on_wire(), mistakes),
     }
     let omit_if = serde.skip_serializing_if().map(|path| path.to_token_stream().to_string());
@@ -342,12 +350,4 @@ fn check_distinct<'a>(keys: impl Iterator<Item = (&'a Key, Ident)>, mistakes: &m
         }
         seen.push(key);
     }
-}
-
-fn mentions(tokens: TokenStream, parameter: &Ident) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => ident == *parameter || ident == "Self",
-        TokenTree::Group(group) => mentions(group.stream(), parameter),
-        _ => false,
-    })
 }

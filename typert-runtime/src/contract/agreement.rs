@@ -1,5 +1,6 @@
 //! Compares schemars' reading of a type with ts-rs's.
 
+use super::describe::{describe_any, list};
 use super::refusal::{ContractError, Path};
 use super::shape::{Definitions, Field, Length, Shape, Text};
 
@@ -12,19 +13,50 @@ pub(super) fn check(
     path: &Path,
 ) -> Result<(), ContractError> {
     let schema = outline(schema, definitions);
-    let typescript = outline(&substitute(typescript, arguments), definitions);
+    let typescript = outline(&typescript.substitute(arguments), definitions);
     if schema == typescript {
         return Ok(());
     }
+    let (path, schema, typescript) = first_difference(path.clone(), &schema, &typescript);
     Err(path.refuse(format!(
-        "schemars and ts-rs disagree on this type, so state it with `as = \"Type\"`, or simplify it (the schema has {schema:?}, TypeScript has {typescript:?})"
+        "schemars reads this as {}, and ts-rs as {}; state its JSON with `as = \"Type\"`",
+        summary(schema),
+        summary(typescript),
     )))
 }
 
-fn substitute(shape: &Shape, arguments: &[Shape]) -> Shape {
-    match shape {
-        Shape::Parameter(position) => arguments.get(*position).unwrap_or(shape).clone(),
-        _ => shape.map(|child| substitute(child, arguments)),
+/// The innermost parts that differ, with the path to them.
+fn first_difference<'a>(
+    path: Path,
+    left: &'a Shape,
+    right: &'a Shape,
+) -> (Path, &'a Shape, &'a Shape) {
+    let hollow = |shape: &Shape| shape.map(|_| Shape::Null);
+    let mut pairs = left.children().into_iter().zip(right.children()).enumerate();
+    match pairs.find(|(_, (left, right))| left != right) {
+        Some((at, (inner_left, inner_right))) if hollow(left) == hollow(right) => {
+            let path = match left {
+                Shape::Object(object) => path.field(&object.fields[at].name),
+                _ => path,
+            };
+            first_difference(path, inner_left, inner_right)
+        }
+        _ => (path, left, right),
+    }
+}
+
+fn summary(outline: &Shape) -> String {
+    let key = |it: &Field| format!("`{}{}`", it.name, if it.required { "" } else { "?" });
+    match outline {
+        Shape::Named(name, _) => format!("`{name}`"),
+        Shape::Merge(parts) => format!("{} merged objects", parts.len()),
+        Shape::Union(variants) => {
+            list(variants.iter().map(|it| summary(&it.shape)).collect(), "no value")
+        }
+        Shape::Object(object) if !object.fields.is_empty() => {
+            format!("an object with {}", Vec::from_iter(object.fields.iter().map(key)).join(", "))
+        }
+        _ => describe_any(&[outline]),
     }
 }
 
@@ -54,9 +86,23 @@ mod tests {
     use super::super::from_ts_rs::parse;
     use super::*;
 
-    fn agree(schema: &str, typescript: &str) -> bool {
+    fn compare(schema: &str, typescript: &str) -> Result<(), ContractError> {
         let (schema, typescript) = (parse(schema).unwrap(), parse(typescript).unwrap());
-        check(&schema, &typescript, &[Shape::Bool], &Definitions::new(), &Path::new("t")).is_ok()
+        check(&schema, &typescript, &[Shape::Bool], &Definitions::new(), &Path::new("t"))
+    }
+
+    fn agree(schema: &str, typescript: &str) -> bool {
+        compare(schema, typescript).is_ok()
+    }
+
+    #[test]
+    fn a_difference_is_named_where_it_is() {
+        let refusal = compare("{ a: null | { b: string } }", "{ a: null | { b?: string } }");
+        assert_eq!(
+            refusal.unwrap_err().to_string(),
+            "t.a: schemars reads this as an object with `b`, and ts-rs as an object with `b?`; \
+             state its JSON with `as = \"Type\"`"
+        );
     }
 
     #[test]

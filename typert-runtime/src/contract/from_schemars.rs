@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use jsonschema::PatternOptions;
 use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::refusal::{ContractError, Path};
-use super::rules::{Check, Rule};
-use super::schema;
 use super::shape::{
     Definition, Definitions, Field, Length, MAX_SAFE_INTEGER, Object, Shape, Text, Variant,
 };
@@ -41,8 +40,27 @@ pub(super) struct Origin {
     pub(super) path: Path,
 }
 
+pub(super) struct Check {
+    pub(super) path: Path,
+    pub(super) rule: Rule,
+}
+
+pub(super) enum Rule {
+    /// The parts combine into objects with distinct keys.
+    Merge { parts: Vec<Shape>, generic: bool },
+    /// The shape can be the key of a JSON object.
+    Key(Shape),
+    /// At most one variant is `null`.
+    OneNull(Vec<Variant>),
+    /// serde reads each variant of the definition with the id `owner` as itself, and only once.
+    FirstFit { variants: Vec<Variant>, owner: String },
+    /// serde can read the shape from its buffer.
+    Buffered(Shape),
+}
+
 #[derive(Default)]
 struct Traits {
+    id: String,
     needs_validation: bool,
     buffered: bool,
     generic: bool,
@@ -95,7 +113,9 @@ impl Lowering {
             _ if schema["anyOf"].is_array() => {
                 let variants = self.variants(&schema["anyOf"], path)?;
                 let rule = match self.direction {
-                    Direction::Request => Rule::FirstFit(variants.clone()),
+                    Direction::Request => {
+                        Rule::FirstFit { variants: variants.clone(), owner: self.traits.id.clone() }
+                    }
                     Direction::Response => Rule::OneNull(variants.clone()),
                 };
                 self.checks.push(Check { path: path.clone(), rule });
@@ -122,7 +142,10 @@ impl Lowering {
         self.origins.insert(id.clone(), Origin { declaration, path: path.clone() });
         self.order.push(id.clone());
 
-        let outer = std::mem::replace(&mut self.traits, Traits { generic, ..Traits::default() });
+        let outer = std::mem::replace(
+            &mut self.traits,
+            Traits { id: id.clone(), generic, ..Traits::default() },
+        );
         let shape = self.lower(&schema["x-body"], path)?;
         let Traits { needs_validation, buffered, .. } = std::mem::replace(&mut self.traits, outer);
         self.each(&schema["x-arguments"], |_| path.step("type argument"))?;
@@ -137,11 +160,11 @@ impl Lowering {
             "null" => Ok(Shape::Null),
             "boolean" => Ok(Shape::Bool),
             "integer" => integer(schema, path),
-            "number" => Ok(number(schema)),
+            "number" => number(schema, path),
             "string" => text(schema, path),
             "array" if schema.get("items").is_some() => Ok(Shape::List {
                 item: Box::new(self.lower(&schema["items"], &path.step("item"))?),
-                length: length(&schema["minItems"], &schema["maxItems"]),
+                length: length(&schema["minItems"], &schema["maxItems"], path)?,
                 unique: schema["uniqueItems"] == true,
             }),
             "array" => self
@@ -252,39 +275,59 @@ fn integer(schema: &Value, path: &Path) -> Lowered {
     Ok(Shape::Integer { min, max, nonzero: schema["not"].is_object() })
 }
 
-fn number(schema: &Value) -> Shape {
+fn number(schema: &Value, path: &Path) -> Lowered {
     // `f32::MAX` as it is printed. A larger number would be read as infinity.
     let widest = (schema["format"] == "float").then_some(3.4028235e38_f64);
     let min = [schema["minimum"].as_f64(), widest.map(|max| -max)];
     let max = [schema["maximum"].as_f64(), widest];
-    Shape::Number {
-        min: min.into_iter().flatten().reduce(f64::max),
-        max: max.into_iter().flatten().reduce(f64::min),
+    let min = min.into_iter().flatten().reduce(f64::max);
+    let max = max.into_iter().flatten().reduce(f64::min);
+    if let Some((min, max)) = min.zip(max).filter(|(min, max)| min > max) {
+        return Err(path.refuse(format!("no number is from {min} to {max}; correct the `range`")));
     }
+    Ok(Shape::Number { min, max })
 }
 
 fn text(schema: &Value, path: &Path) -> Lowered {
     if let Some(literal) = schema["const"].as_str() {
         return Ok(Shape::Literal(literal.to_owned()));
     }
-    let text = Shape::Text(Text {
-        length: length(&schema["minLength"], &schema["maxLength"]),
-        pattern: schema["pattern"].as_str().map(str::to_owned),
-        format: schema["format"].as_str().map(str::to_owned),
-    });
-    // Our own patterns come with a format. An author's is compiled now, not at the first call.
-    if schema.get("pattern").is_some()
+    let pattern = schema["pattern"].as_str().map(str::to_owned);
+    if let Some(pattern) = &pattern
+        // Our own patterns come with a format.
         && (schema.get("format").is_none() || schema.get("x-declared").is_some())
     {
-        schema::validator(&text, &Definitions::new()).map_err(|error| {
-            path.refuse(format!("{error}; write a JavaScript regular expression"))
-        })?;
+        check_pattern(pattern).map_err(|reason| path.refuse(reason))?;
     }
-    Ok(text)
+    let length = length(&schema["minLength"], &schema["maxLength"], path)?;
+    Ok(Shape::Text(Text { length, pattern, format: schema["format"].as_str().map(str::to_owned) }))
 }
 
-fn length(min: &Value, max: &Value) -> Length {
-    Length { min: min.as_u64().unwrap_or(0), max: max.as_u64() }
+/// A pattern must mean the same to a browser, and match in time that follows the text's length.
+fn check_pattern(pattern: &str) -> Result<(), String> {
+    if !jsonschema_regex::is_valid_ecma_regex(pattern) {
+        return Err(format!("`{pattern}` is no JavaScript regular expression; correct it"));
+    }
+    let is_linear = |part: &String| {
+        let options = jsonschema::options().with_pattern_options(PatternOptions::regex());
+        options.build(&json!({ "pattern": part })).is_ok()
+    };
+    let parts = jsonschema_regex::split_leading_lookaheads(pattern);
+    match parts.unwrap_or_else(|| vec![pattern.to_owned()]).iter().all(is_linear) {
+        true => Ok(()),
+        false => Err(format!(
+            "`{pattern}` cannot be matched in linear time; do without backreferences and lookarounds, except `(?=…)` right after `^`, or check the value with `try_from`"
+        )),
+    }
+}
+
+fn length(min: &Value, max: &Value, path: &Path) -> Lowered<Length> {
+    match (min.as_u64().unwrap_or(0), max.as_u64()) {
+        (min, Some(max)) if min > max => {
+            Err(path.refuse(format!("no length is from {min} to {max}; correct the `length`")))
+        }
+        (min, max) => Ok(Length { min, max }),
+    }
 }
 
 fn string(value: &Value) -> String {

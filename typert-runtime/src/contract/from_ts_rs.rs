@@ -5,7 +5,8 @@
 //! atom  = "(" union ")" | "[" list "]" | "{" fields "}" | string | word [ "<" list ">" ]
 //! ```
 //!
-//! A wire type is `$Name`, a parameter is `#0`, and a flattened field has the key `$flatten`.
+//! A wire type is `$Name`, a parameter is `#0`, and a flattened field has the key `$flatten`. A tag
+//! of `"$untagged"` is one that ts-rs should have left out.
 
 use super::shape::{Field, Length, Shape, Text};
 
@@ -121,6 +122,9 @@ impl<'a> Parser<'a> {
                 if self.rest.starts_with('"') { self.string()? } else { self.word().to_owned() };
             let required = !self.eat("?");
             self.expect(":")?;
+            if self.eat(r#""$untagged","#) {
+                continue;
+            }
             let shape = self.union()?;
             self.eat(",");
             if is_merged {

@@ -4,22 +4,31 @@ use super::shape::{Definitions, Object, Shape, Variant};
 
 /// Several flattened enums multiply.
 const MAX_COMBINATIONS: usize = 4096;
+/// Only an enum that flattens itself inside a variant gets this deep, and it has no end.
+const MAX_NESTED_MERGES: usize = 32;
 
 /// `shape` with no `Merge` left, and with each map's key spelled out.
 pub(super) fn expand(shape: &Shape, definitions: &Definitions) -> Result<Shape, String> {
+    expand_inside(0, shape, definitions)
+}
+
+fn expand_inside(merges: usize, shape: &Shape, definitions: &Definitions) -> Result<Shape, String> {
     match shape {
+        Shape::Merge(_) if merges == MAX_NESTED_MERGES => {
+            Err("this type flattens itself; give that field a key of its own, or make the variant a newtype".into())
+        }
         Shape::Merge(parts) => {
             let combinations = combine(parts, definitions)?.into_iter().map(|it| {
-                let shape = Shape::Object(it.object).try_map(|child| expand(child, definitions))?;
+                let shape = Shape::Object(it.object).try_map(|child| expand_inside(merges + 1, child, definitions))?;
                 Ok(Variant { label: it.label, docs: it.docs, shape })
             });
             Ok(Shape::union(combinations.collect::<Result<Vec<_>, String>>()?))
         }
         Shape::Map { key, value } => Ok(Shape::Map {
             key: Box::new(Shape::any_of(key.alternatives(definitions).into_iter().cloned())),
-            value: Box::new(expand(value, definitions)?),
+            value: Box::new(expand_inside(merges, value, definitions)?),
         }),
-        _ => shape.try_map(|child| expand(child, definitions)),
+        _ => shape.try_map(|child| expand_inside(merges, child, definitions)),
     }
 }
 

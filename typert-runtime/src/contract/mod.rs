@@ -5,6 +5,7 @@
 //! readings agree and serde would do what they say.
 
 mod agreement;
+mod declaration;
 pub(crate) mod describe;
 mod descriptor;
 mod from_schemars;
@@ -19,6 +20,7 @@ pub(crate) mod shape;
 #[cfg(any(feature = "http", feature = "openapi"))]
 pub(crate) mod status;
 mod types;
+pub(crate) mod unique;
 
 pub use self::descriptor::{Descriptor, ErrorCase, Parameter, Returns, Source};
 pub use self::refusal::ContractError;

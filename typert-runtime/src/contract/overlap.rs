@@ -18,6 +18,59 @@ pub(super) fn captures(earlier: &Shape, later: &Shape, definitions: &Definitions
     }
 }
 
+/// Whether serde, trying `earlier` on a value of `later`, may read a part that holds the definition
+/// `owner` before it gives up. It then reads that part again, at every level.
+pub(super) fn both_descend(
+    earlier: &Shape,
+    later: &Shape,
+    owner: &str,
+    definitions: &Definitions,
+) -> bool {
+    let recurs = |shape: &Shape| shape.reachable(definitions).contains(owner);
+    if !recurs(earlier) || !recurs(later) {
+        return false;
+    }
+    // Unlike a struct, an untagged variant with named fields takes no array.
+    let takes_arrays = !matches!(earlier, Shape::Object(_));
+    let share_a_place = |reader: &Shape, value: &Shape| {
+        use Shape::{List, Literal, Map, Object, Tuple};
+        match (reader, value) {
+            (Object(reader), Object(value)) => {
+                let shared = reader
+                    .fields
+                    .iter()
+                    .filter_map(|it| Some((&it.shape, &value.field(&it.name)?.shape)));
+                // serde reads a tag before all else.
+                !shared.clone().any(|pair| matches!(pair, (Literal(a), Literal(b)) if a != b))
+                    && shared.clone().any(|(a, b)| recurs(a) && recurs(b))
+            }
+            (Object(_) | Map { .. }, Object(_) | Map { .. }) => recurs(reader) && recurs(value),
+            (Object(_), List { .. } | Tuple(_)) if !takes_arrays => false,
+            (Object(_) | List { .. } | Tuple(_), List { .. } | Tuple(_)) => {
+                let count = reader.children().len().max(value.children().len());
+                let mut overlap = Overlap { definitions, open: Vec::new() };
+                let mut pairs = positions(reader, count).into_iter().zip(positions(value, count));
+                let stop = pairs.find(|&(a, b)| recurs(a) && recurs(b) || !overlap.meet(a, b));
+                stop.is_some_and(|(a, b)| recurs(a) && recurs(b))
+            }
+            _ => false,
+        }
+    };
+    let values = later.alternatives(definitions);
+    earlier
+        .alternatives(definitions)
+        .iter()
+        .any(|it| values.iter().any(|value| share_a_place(it, value)))
+}
+
+/// What stands at the first `count` positions of an array.
+fn positions(shape: &Shape, count: usize) -> Vec<&Shape> {
+    match shape {
+        Shape::List { item, .. } => vec![item; count],
+        _ => shape.children(),
+    }
+}
+
 struct Overlap<'a> {
     definitions: &'a Definitions,
     /// The pairs being compared. A value is finite, so meeting one again proves nothing.

@@ -3,11 +3,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Descriptor;
+pub(crate) use super::declaration::Declaration;
 use super::refusal::{ContractError, Path};
 use super::shape::{Definitions, Field, Object, Shape};
-pub(crate) use super::types::Declaration;
 use super::types::{Collector, Root, Types};
+use super::{Descriptor, Source};
 
 pub(crate) struct Projection {
     /// In the order of their endpoints.
@@ -55,7 +55,8 @@ impl Projection {
         let types = collector.finish()?;
         let methods =
             descriptors.into_iter().zip(roots).map(|(it, roots)| resolve(it, roots, &types));
-        let methods = methods.collect::<Result<_, _>>()?;
+        let methods: Vec<Signature> = methods.collect::<Result<_, _>>()?;
+        check_lookups(&methods)?;
         Ok(Self { methods, definitions: types.definitions, declarations: types.declarations })
     }
 }
@@ -82,6 +83,24 @@ fn collect(descriptor: &Descriptor, collector: &mut Collector) -> Result<Roots, 
         .iter()
         .map(|case| collector.response(&case.details, path.step(&format!("error {}", case.code))));
     Ok(Roots { arguments, result, errors: errors.collect::<Result<_, _>>()? })
+}
+
+/// A client's `$scope(key, id)` has one type of id for each key.
+fn check_lookups(methods: &[Signature]) -> Result<(), ContractError> {
+    let mut ids = BTreeMap::new();
+    for Signature { descriptor, arguments, .. } in methods {
+        for parameter in &descriptor.parameters {
+            let (Source::Lookup(key) | Source::Receiver(key)) = parameter.source else { continue };
+            let id = arguments.field(&parameter.name).map(|field| &field.shape);
+            let (first, first_id) = *ids.entry(key).or_insert((&descriptor.endpoint, id));
+            if first_id != id {
+                return Err(Path::new(&descriptor.endpoint).step(&parameter.name).refuse(format!(
+                    "in {first}, the lookup `{key}` has another type of id; give each lookup its own `KEY`"
+                )));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn resolve(

@@ -2,28 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::from_schemars::Lowering;
-use super::refusal::{ContractError, Path};
-use super::shape::{Definitions, Shape, Variant};
+use super::from_schemars::{Check, Lowering, Rule};
+use super::refusal::ContractError;
+use super::shape::{Definition, Definitions, Shape, Text, Variant};
 use super::{merge, overlap};
-
-pub(super) struct Check {
-    pub(super) path: Path,
-    pub(super) rule: Rule,
-}
-
-pub(super) enum Rule {
-    /// The parts combine into objects with distinct keys.
-    Merge { parts: Vec<Shape>, generic: bool },
-    /// The shape can be the key of a JSON object.
-    Key(Shape),
-    /// At most one variant is `null`.
-    OneNull(Vec<Variant>),
-    /// No variant is read as an earlier one.
-    FirstFit(Vec<Variant>),
-    /// serde can read the shape from its buffer.
-    Buffered(Shape),
-}
 
 /// Runs the checks, and leaves the definitions with no `Merge` in them.
 pub(super) fn enforce(lowering: &Lowering) -> Result<Definitions, ContractError> {
@@ -38,13 +20,14 @@ pub(super) fn enforce(lowering: &Lowering) -> Result<Definitions, ContractError>
     for Check { path, rule } in &lowering.checks {
         check_structure(rule, lowered).map_err(|reason| path.refuse(reason))?;
     }
-    let mut expanded = lowered.clone();
-    for (id, definition) in &mut expanded {
-        definition.shape = merge::expand(&definition.shape, lowered)
+    let mut expanded = Definitions::new();
+    for id in &lowering.order {
+        let shape = merge::expand(&lowered[id].shape, lowered)
             .map_err(|reason| lowering.origins[id].path.refuse(reason))?;
+        expanded.insert(id.clone(), Definition { shape, ..lowered[id].clone() });
     }
     for Check { path, rule } in &lowering.checks {
-        check_reading(rule, lowered, &expanded).map_err(|reason| path.refuse(reason))?;
+        check_reading(rule, lowering, &expanded).map_err(|reason| path.refuse(reason))?;
     }
     Ok(expanded)
 }
@@ -80,6 +63,14 @@ fn check_structure(rule: &Rule, definitions: &Definitions) -> Result<(), String>
             if *generic && parts.iter().any(|part| part.is_nullable(definitions)) {
                 return Err("a generic type merges a unit into an object; use an empty struct, `struct Empty {}`".into());
             }
+            // The first part is the object's own fields, which serde takes out beforehand.
+            let sees_other_keys =
+                |part: &Shape| matches!(part, Shape::Ref(id) if definitions[id].buffered);
+            if parts.len() > 2
+                && parts.iter().any(|it| sees_other_keys(it) && is_strict(it, definitions))
+            {
+                return Err("a flattened enum would refuse the keys of the other flattened field; remove `deny_unknown_fields`, or give it a key of its own".into());
+            }
         }
         Rule::Key(key) => match key.alternatives(definitions).as_slice() {
             [Shape::Text(_) | Shape::Integer { max: 0.., .. }] => {}
@@ -88,7 +79,7 @@ fn check_structure(rule: &Rule, definitions: &Definitions) -> Result<(), String>
                 return Err("a JSON key is text, so use a string, an integer or an enum of unit variants; or send a `Vec` of pairs".into());
             }
         },
-        Rule::OneNull(variants) | Rule::FirstFit(variants) => {
+        Rule::OneNull(variants) | Rule::FirstFit { variants, .. } => {
             if variants.iter().filter(|it| it.shape.is_nullable(definitions)).count() > 1 {
                 return Err("two different values are both `null`; for absent, null or a value, use a `Patch<T>` field".into());
             }
@@ -98,21 +89,28 @@ fn check_structure(rule: &Rule, definitions: &Definitions) -> Result<(), String>
     Ok(())
 }
 
-fn check_reading(rule: &Rule, lowered: &Definitions, expanded: &Definitions) -> Result<(), String> {
+fn is_strict(shape: &Shape, definitions: &Definitions) -> bool {
+    shape.alternatives(definitions).into_iter().any(|alternative| match alternative {
+        Shape::Object(object) => object.strict,
+        Shape::Merge(parts) => parts.iter().any(|part| is_strict(part, definitions)),
+        _ => false,
+    })
+}
+
+fn check_reading(rule: &Rule, lowering: &Lowering, expanded: &Definitions) -> Result<(), String> {
+    let lowered = &lowering.definitions;
     match rule {
-        Rule::FirstFit(variants) => {
-            let shapes = variants.iter().map(|variant| merge::expand(&variant.shape, lowered));
-            let shapes: Vec<Shape> = shapes.collect::<Result<_, _>>()?;
-            let pairs =
-                (0..shapes.len()).flat_map(|later| (0..later).map(move |first| (first, later)));
-            // The halves of an `Option` have no label, and `OneNull` is all that they need.
-            for (first, later) in pairs.filter(|&(_, later)| !variants[later].label.is_empty()) {
-                if overlap::captures(&shapes[first], &shapes[later], expanded) {
-                    let (first, later) = (&variants[first].label, &variants[later].label);
-                    return Err(format!(
-                        "serde takes the first untagged variant that fits, and a `{later}` can fit `{first}`; tag the enum, or put `{later}` first if it is the narrower"
-                    ));
-                }
+        // The halves of an `Option` have no label, and need no more than to differ on `null`.
+        Rule::FirstFit { variants, .. } if variants.iter().any(|it| it.label.is_empty()) => {}
+        Rule::FirstFit { variants, owner } => {
+            let expand = |it: &Variant| {
+                Ok(Variant { shape: merge::expand(&it.shape, lowered)?, ..it.clone() })
+            };
+            let variants: Vec<Variant> =
+                variants.iter().map(expand).collect::<Result<_, String>>()?;
+            let untagged = Untagged { owner, lowering, definitions: expanded };
+            for (position, later) in variants.iter().enumerate() {
+                variants[..position].iter().try_for_each(|first| untagged.check(first, later))?;
             }
         }
         Rule::Buffered(shape) => {
@@ -124,4 +122,48 @@ fn check_reading(rule: &Rule, lowered: &Definitions, expanded: &Definitions) -> 
         Rule::Merge { .. } | Rule::Key(_) | Rule::OneNull(_) => {}
     }
     Ok(())
+}
+
+/// An enum whose variants serde tries in turn.
+struct Untagged<'a> {
+    owner: &'a str,
+    lowering: &'a Lowering,
+    definitions: &'a Definitions,
+}
+
+impl Untagged<'_> {
+    fn check(&self, first: &Variant, later: &Variant) -> Result<(), String> {
+        let captures = |reader: &Variant, value: &Variant| {
+            overlap::captures(&reader.shape, &value.shape, self.definitions)
+        };
+        let (one, other) = (&first.label, &later.label);
+        if captures(first, later) {
+            let or = match captures(later, first) {
+                true => "make the two one variant".to_owned(),
+                false => format!("put `{other}` first"),
+            };
+            return Err(format!(
+                "serde takes the first untagged variant that fits, and a `{other}` can fit `{one}`; tag the enum, or {or}"
+            ));
+        }
+        if captures(later, first) && self.may_refuse_more_than_its_schema(&first.shape) {
+            return Err(format!(
+                "a `{one}` that fails to parse would pass as a `{other}`, without its other fields; tag the enum, or put `deny_unknown_fields` on what `{other}` reads"
+            ));
+        }
+        if overlap::both_descend(&first.shape, &later.shape, self.owner, self.definitions) {
+            return Err(format!(
+                "`{one}` and `{other}` hold this enum in the same place, so serde's time would double with each level of a request; tag the enum"
+            ));
+        }
+        Ok(())
+    }
+
+    fn may_refuse_more_than_its_schema(&self, shape: &Shape) -> bool {
+        let is_parsed =
+            |it: &Shape| matches!(it, Shape::Text(Text { format: Some(_), pattern: None, .. }));
+        let mut held = shape.reachable(self.definitions).into_iter().chain([self.owner]);
+        held.any(|id| self.lowering.origins[id].declaration.has_own_checks)
+            || shape.reaches(self.definitions, is_parsed)
+    }
 }

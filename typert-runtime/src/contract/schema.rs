@@ -4,6 +4,7 @@ use jsonschema::json::JsonText;
 use serde_json::{Map, Value, json};
 
 use super::shape::{Definition, Definitions, Length, Object, Shape, Text, Variant};
+use super::unique::UniqueItems;
 use crate::wire::integer_pattern;
 
 pub(crate) type Validator = jsonschema::Validator<JsonText>;
@@ -18,6 +19,7 @@ pub(crate) fn validator(shape: &Shape, definitions: &Definitions) -> Result<Vali
     jsonschema::options_for::<JsonText>()
         .with_draft(jsonschema::Draft::Draft202012)
         .should_validate_formats(true)
+        .with_keyword("uniqueItems", |_, _, _| Ok(Box::new(UniqueItems)))
         .build(&schema)
         .map_err(|error| error.to_string())
 }

@@ -180,6 +180,14 @@ impl Shape {
         shape
     }
 
+    /// This shape with `arguments` in place of its parameters.
+    pub(super) fn substitute(&self, arguments: &[Self]) -> Self {
+        match self {
+            Self::Parameter(position) => arguments.get(*position).unwrap_or(self).clone(),
+            _ => self.map(|child| child.substitute(arguments)),
+        }
+    }
+
     /// This shape and all inside it, without following references.
     pub(crate) fn parts(&self) -> Vec<&Self> {
         let mut parts = vec![self];

@@ -2,19 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::declaration::{self, Declaration, Declarations, claim};
 use super::from_schemars::{Direction, Lowering, Origin};
 use super::refusal::{ContractError, Path};
 use super::shape::{Definition, Definitions, Shape};
 use super::{agreement, from_ts_rs, merge, rules};
 use crate::wire::Reading;
-
-/// A TypeScript `type`.
-#[derive(Debug)]
-pub(crate) struct Declaration {
-    pub(crate) docs: String,
-    pub(crate) parameters: Vec<String>,
-    pub(crate) shape: Shape,
-}
 
 pub(super) struct Collector {
     requests: Lowering,
@@ -32,7 +25,7 @@ pub(super) struct Root {
 
 pub(super) struct Types {
     pub(super) definitions: Definitions,
-    pub(super) declarations: BTreeMap<String, Declaration>,
+    pub(super) declarations: Declarations,
     requests: Side,
     responses: Side,
 }
@@ -118,8 +111,8 @@ impl Collector {
             define(name, Definition { shape, typescript, ..definition.clone() });
         }
         Ok(Types {
+            declarations: declaration::settle(&declarations, &definitions),
             definitions,
-            declarations,
             requests: Side { lowered: self.requests.definitions, names: request_names },
             responses: Side { lowered: self.responses.definitions, names: response_names },
         })
@@ -146,7 +139,7 @@ impl Collector {
     }
 
     /// Holds each response type to ts-rs's reading, and returns its generic declarations.
-    fn compare_with_ts_rs(&mut self) -> Result<BTreeMap<String, Declaration>, ContractError> {
+    fn compare_with_ts_rs(&mut self) -> Result<Declarations, ContractError> {
         let Lowering { definitions, origins, order, .. } = &mut self.responses;
         for (id, definition) in definitions.iter_mut() {
             definition.typescript = parse(&origins[id].declaration.reference, &origins[id].path)?;
@@ -206,16 +199,6 @@ fn differing<'a>(requests: &'a Definitions, responses: &Definitions) -> BTreeSet
         }
     }
     found
-}
-
-/// A made-up name gives way to the author's own.
-fn claim(wanted: &str, taken: &mut BTreeSet<String>) -> String {
-    let (mut name, mut number) = (wanted.to_owned(), 1);
-    while !taken.insert(name.clone()) {
-        number += 1;
-        name = format!("{wanted}{number}");
-    }
-    name
 }
 
 fn rename(shape: &Shape, names: &BTreeMap<String, String>) -> Shape {

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 
 use jsonschema::json::{JsonText, JsonTextNode, Node, Object as _};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Mounted;
 use super::explain::{self, Issues};
 use super::repeated_keys::{self, Key};
+use super::whole_numbers::as_integers;
 use crate::CallError;
-use crate::contract::shape::{MAX_SAFE_INTEGER, Shape};
+use crate::contract::shape::Shape;
 use crate::service::method::Erased;
 use crate::service::parameter::Read;
 
@@ -31,12 +32,16 @@ pub(super) fn read(mounted: &Mounted, args: &str) -> Result<Vec<Erased>, CallErr
     if checks.may_miss_repeats {
         repeated_keys::check(args)?;
     }
-    parse(mounted, args).or_else(|_| {
+    // An untagged variant that refused `1.0` would hand the value to the next one, in silence.
+    if checks.is_buffered {
+        return Ok(parse(mounted, &as_integers(args))?);
+    }
+    parse(mounted, args).or_else(|issues| {
         repeated_keys::check(args)?;
-        // To JSON Schema and to JavaScript `1.0` is an integer, but not to serde.
-        let mut value = serde_json::from_str(args).map_err(|error| unreadable(&error))?;
-        round_whole_numbers(&mut value);
-        Ok(parse(mounted, &value.to_string())?)
+        match as_integers(args) {
+            Cow::Owned(args) => Ok(parse(mounted, &args)?),
+            Cow::Borrowed(_) => Err(issues.into()),
+        }
     })
 }
 
@@ -106,18 +111,4 @@ fn parse(mounted: &Mounted, args: &str) -> Result<Vec<Erased>, Issues> {
         None => read("null").map(|(value, _)| value).map_err(|error| refused(name, error)),
     };
     slots.into_iter().map(or_null).collect()
-}
-
-fn round_whole_numbers(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(round_whole_numbers),
-        Value::Object(members) => members.values_mut().for_each(round_whole_numbers),
-        Value::Number(number) if number.is_f64() => {
-            let is_whole = |it: &f64| it.fract() == 0.0 && it.abs() <= MAX_SAFE_INTEGER as f64;
-            if let Some(whole) = number.as_f64().filter(is_whole) {
-                *number = (whole as i64).into();
-            }
-        }
-        _ => {}
-    }
 }

@@ -16,6 +16,7 @@ pub(super) use crate::contract::describe::shorten;
 use crate::contract::describe::{describe, list};
 use crate::contract::schema::{self, Validator};
 use crate::contract::shape::{Definitions, Object, Shape};
+use crate::contract::unique::has_no_repeats;
 
 const MAX_ISSUES: usize = 20;
 
@@ -101,7 +102,7 @@ impl<'a> Walk<'a> {
                 let count = array.len() as u64;
                 count >= length.min
                     && length.max.is_none_or(|max| count <= max)
-                    && (!unique || array.is_unique())
+                    && (!unique || has_no_repeats(value))
             }
             ([], ..) => false,
             _ => self.validator(shape, |shape| shape.clone()).is_none_or(|it| it.is_valid(value)),

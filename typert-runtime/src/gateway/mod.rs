@@ -12,6 +12,7 @@ mod mount;
 mod mounted;
 mod repeated_keys;
 mod resolver;
+mod whole_numbers;
 
 use std::collections::HashMap;
 use std::sync::Arc;

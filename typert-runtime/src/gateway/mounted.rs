@@ -29,6 +29,8 @@ pub(super) struct Checks {
     pub(super) result: Option<Validator>,
     /// Whether serde could let a repeated key in the arguments pass.
     pub(super) may_miss_repeats: bool,
+    /// Whether serde may read a part of the arguments through its buffer.
+    pub(super) is_buffered: bool,
 }
 
 impl Mounted {
@@ -51,6 +53,7 @@ impl Mounted {
             arguments: schema::validator(arguments, definitions)?,
             result: is_limited.then(|| schema::validator(result, definitions)).transpose()?,
             may_miss_repeats: is_buffered || arguments.reaches(definitions, is_open),
+            is_buffered,
         })
     }
 }

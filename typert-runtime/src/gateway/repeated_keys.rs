@@ -9,11 +9,18 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 
 use super::explain::{self, Issues};
 
+/// Under such a key, `serde_json::Value` reads a string as more JSON, which nothing has checked.
+const RESERVED: &str = "$serde_json::private::";
+
 pub(super) fn check(json: &str) -> Result<(), Issues> {
     let mut steps = Vec::new();
     Walk(&mut steps).deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|_| {
+        let message = match steps.first().is_some_and(|key| key.starts_with(RESERVED)) {
+            true => "expected another key; this one is reserved",
+            false => "expected this key once, not repeated",
+        };
         steps.reverse();
-        Issues::one(explain::pointer(&steps), "expected this key once, not repeated".into())
+        Issues::one(explain::pointer(&steps), message.into())
     })
 }
 
@@ -68,7 +75,7 @@ impl<'de> Visitor<'de> for Walk<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
         let mut seen = HashSet::new();
         while let Some(Key(key)) = members.next_key()? {
-            let value = match seen.contains(&key) {
+            let value = match seen.contains(&key) || key.starts_with(RESERVED) {
                 true => Err(de::Error::custom("repeated key")),
                 false => members.next_value_seed(Walk(self.0)),
             };

@@ -44,7 +44,7 @@ impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for AsString<T> {
 pub struct Numeral<const MIN: i128, const MAX: u128>;
 twin!(
     impl[const MIN: i128, const MAX: u128] Numeral<MIN, MAX>,
-    format_name(MIN, MAX),
+    format!("{}_string", format_name(MIN, MAX)),
     |_| json_schema!({
         "type": "string",
         "format": format_name(MIN, MAX),

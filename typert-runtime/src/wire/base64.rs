@@ -40,8 +40,10 @@ impl Wire for Base64 {
 
 impl Format for Base64 {
     const FORMAT: &'static str = "byte";
-    // The letter before the padding has no spare bit set, as the decoder requires.
-    const PATTERN: Option<&'static str> = Some(
-        "^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/][AQgw]==|[A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=)?$",
-    );
+
+    fn pattern() -> Option<String> {
+        // The letter before the padding has no spare bit set, as the decoder requires.
+        let end = "[A-Za-z0-9+/][AQgw]==|[A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=";
+        Some(format!("^(?:[A-Za-z0-9+/]{{4}})*(?:{end})?$"))
+    }
 }

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::Wire;
+use super::patterns;
 use super::twins::{AnyJson, Array, Format, Formatted, Map, Outcome, Present};
 
 macro_rules! wire {
@@ -79,22 +80,24 @@ macro_rules! formatted {
 
         impl Format for $ty {
             const FORMAT: &'static str = $format;
-            $(const PATTERN: Option<&'static str> = Some($pattern);)?
+            $(fn pattern() -> Option<String> {
+                Some(format!("^(?:{})$", $pattern))
+            })?
         }
     )*};
 }
 
-// A format that JSON Schema does not define is left to serde, whose refusal is `input-invalid` too.
+// What neither a pattern nor a standard format says is left to serde, which gives `input-invalid` too.
 formatted! {
-    Ipv4Addr => "ipv4" matching r"^(?:(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])\.){3}(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])$";
-    Ipv6Addr => "ipv6";
-    IpAddr => "ip";
-    SocketAddr => "socket-address";
+    Ipv4Addr => "ipv4" matching patterns::IPV4;
+    Ipv6Addr => "ipv6" matching patterns::ipv6();
+    IpAddr => "ip" matching format!("{}|{}", patterns::IPV4, patterns::ipv6());
+    SocketAddr => "socket-address" matching patterns::socket_address();
 }
 
 #[cfg(feature = "uuid")]
 formatted! {
-    uuid::Uuid => "uuid" matching "^[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$";
+    uuid::Uuid => "uuid" matching "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}";
 }
 
 // Not `uri`: a parsed URL may keep characters that RFC 3986 forbids.

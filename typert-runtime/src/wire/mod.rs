@@ -3,9 +3,9 @@
 mod as_string;
 mod base64;
 mod impls;
-mod key_pattern;
 pub(crate) mod named;
 mod patch;
+mod patterns;
 pub(crate) mod twins;
 
 use std::borrow::Cow;
@@ -16,8 +16,8 @@ use ts_rs::TS;
 
 pub use self::as_string::AsString;
 pub use self::base64::Base64;
-pub(crate) use self::key_pattern::integer_pattern;
 pub use self::patch::{Patch, PatchField};
+pub(crate) use self::patterns::integer_pattern;
 
 /// A type whose JSON is known exactly. [`#[typert::wire]`](macro@crate::wire) implements it.
 #[diagnostic::on_unimplemented(

@@ -20,6 +20,9 @@ pub trait Declared: 'static {
     const ORIGIN: &'static str;
     const DOCS: &'static str;
     const INLINE: bool;
+    /// Whether the author's code reads it, and so may refuse what its schema takes.
+    const HAS_OWN_CHECKS: bool;
+    /// Empty also for a generic type whose instances are each declared by themselves.
     const PARAMETERS: &'static [&'static str];
 
     /// The type's inside, in requests and in responses.
@@ -50,6 +53,7 @@ pub(crate) struct Declaration {
     pub(crate) name: String,
     pub(crate) origin: String,
     pub(crate) docs: String,
+    pub(crate) has_own_checks: bool,
     pub(crate) parameters: Vec<String>,
     /// The name of this instance, such as `PageOfNote`.
     pub(crate) label: String,
@@ -71,9 +75,10 @@ impl<T: Declared> JsonSchema for Definition<T> {
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let declaration = Declaration {
-            name: T::NAME.to_owned(),
+            name: if T::PARAMETERS.is_empty() { label::<T>() } else { T::NAME.to_owned() },
             origin: T::ORIGIN.to_owned(),
             docs: T::DOCS.to_owned(),
+            has_own_checks: T::HAS_OWN_CHECKS,
             parameters: T::PARAMETERS.iter().map(|&name| name.to_owned()).collect(),
             label: label::<T>(),
             reference: reference::<T>(),
@@ -109,13 +114,13 @@ fn label<T: Declared>() -> String {
 // The `$` keeps a type called `Array` or `Record` apart from ts-rs's own words.
 fn reference<T: Declared>() -> String {
     let arguments: Vec<String> = T::arguments().iter().map(Reading::typescript).collect();
-    match arguments.is_empty() {
-        true => format!("${}", T::NAME),
+    match T::PARAMETERS.is_empty() {
+        true => format!("${}", label::<T>()),
         false => format!("${}<{}>", T::NAME, arguments.join(", ")),
     }
 }
 
-/// Stands for a type parameter. It has the standard traits, so that it meets the usual bounds.
+/// Stands for a type parameter. It meets the usual bounds, which the macros' `generics.rs` lists.
 #[doc(hidden)]
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,

@@ -165,7 +165,11 @@ pub struct Formatted<T>(PhantomData<T>);
 /// The `format` of a [`Formatted`] string.
 pub trait Format {
     const FORMAT: &'static str;
-    const PATTERN: Option<&'static str> = None;
+
+    /// Matches only what serde reads, and all that it writes.
+    fn pattern() -> Option<String> {
+        None
+    }
 }
 
 twin!(
@@ -177,7 +181,7 @@ twin!(
 
 fn formatted<T: Format>() -> Schema {
     let mut schema = json_schema!({ "type": "string", "format": T::FORMAT });
-    if let Some(pattern) = T::PATTERN {
+    if let Some(pattern) = T::pattern() {
         schema.insert("pattern".into(), pattern.into());
     }
     schema

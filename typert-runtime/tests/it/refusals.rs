@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
-use typert::{Contract, Gateway, Wire};
+use typert::{Contract, Gateway, Live, Lookup, Wire};
 
 use crate::support::Echo;
 
@@ -73,8 +73,58 @@ fn untagged_variants_that_overlap() {
         Listed(Vec<u8>),
     }
     refused::<Place>("value", "put `Plane` first");
-    refused::<Number>("value", "tag the enum");
+    refused::<Number>("value", "tag the enum, or make the two one variant");
     refused::<ArrayForStruct>("value", "tag the enum");
+}
+
+#[test]
+fn an_untagged_variant_that_could_fail_into_a_later_one() {
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Link<T> {
+        Full { name: String, to: T },
+        Short { name: String },
+    }
+    #[typert::wire(as = "String")]
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Stated(std::net::SocketAddrV4);
+    refused::<Link<url::Url>>("value", "`deny_unknown_fields`");
+    refused::<Link<Stated>>("value", "`deny_unknown_fields`");
+}
+
+#[test]
+fn untagged_variants_that_serde_would_read_in_exponential_time() {
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Keyed {
+        Folder { children: Vec<Keyed>, name: String },
+        Group { children: Vec<Keyed>, size: u8 },
+    }
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Listed {
+        Pair(u8, Vec<Listed>, bool),
+        Triple(u8, Vec<Listed>, u8, u8),
+    }
+    refused::<Keyed>("value", "double with each level of a request; tag the enum");
+    refused::<Listed>("value", "double with each level of a request; tag the enum");
+}
+
+#[test]
+fn a_flattened_enum_that_denies_its_neighbours_keys() {
+    #[typert::wire]
+    #[serde(tag = "kind", deny_unknown_fields)]
+    enum Mark {
+        Dot { size: u8 },
+    }
+    #[typert::wire]
+    struct Placed {
+        #[serde(flatten)]
+        mark: Mark,
+        #[serde(flatten)]
+        at: Point,
+    }
+    refused::<Placed>("value", "remove `deny_unknown_fields`");
 }
 
 #[test]
@@ -139,6 +189,18 @@ fn limits_that_cannot_hold() {
         #[schemars(regex(pattern = "("))]
         text: String,
     }
+    #[typert::wire]
+    struct RustOnly(#[schemars(regex(pattern = "(?i)a"))] String);
+    #[typert::wire]
+    struct Backtracking(#[schemars(regex(pattern = r"^(a+)+\1$"))] String);
+    #[typert::wire]
+    struct Crossed(#[schemars(length(min = 2, max = 1))] String);
+    #[typert::wire]
+    struct Narrow(#[schemars(range(min = 0.5, max = 0.25))] f64);
+    refused::<RustOnly>("value", "no JavaScript regular expression");
+    refused::<Backtracking>("value", "`try_from`");
+    refused::<Crossed>("value", "correct the `length`");
+    refused::<Narrow>("value", "correct the `range`");
     refused::<Empty>("value.small", "correct the `range`");
     refused::<Misplaced>("value.count", "the limit `length` needs");
     refused::<Unclosed>("value.text", "regular expression");
@@ -148,5 +210,35 @@ fn limits_that_cannot_hold() {
 fn a_type_that_is_only_itself() {
     #[typert::wire]
     struct Endless(Box<Endless>);
+    #[typert::wire]
+    enum Filter {
+        Not {
+            #[serde(flatten)]
+            of: Box<Filter>,
+        },
+        Is(u8),
+    }
     refused::<Endless>("value", "name its fields");
+    refused::<Filter>("value", "make the variant a newtype");
+}
+
+#[test]
+fn one_key_for_two_lookups() {
+    struct Owner<T>(T);
+    impl<T: Wire + DeserializeOwned + Send + Sync> Lookup for Owner<T> {
+        const KEY: &str = "owner";
+        type Id = T;
+    }
+    struct Owners;
+    #[typert::service("t")]
+    impl Owners {
+        #[remote]
+        fn by_name(&self, _owner: Live<Owner<String>>) {}
+        #[remote]
+        fn by_number(&self, _owner: Live<Owner<u8>>) {}
+    }
+    assert_eq!(
+        Gateway::new().mount(Arc::new(Owners)).unwrap_err().to_string(),
+        "t/byNumber → ownerId: in t/byName, the lookup `owner` has another type of id; give each lookup its own `KEY`"
+    );
 }

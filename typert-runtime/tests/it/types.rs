@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::marker::PhantomData;
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::num::NonZeroI8;
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use typert::{AsString, Base64, Patch};
+use typert::{AsString, Base64, Patch, Wire};
 
 use crate::support::project;
 
@@ -37,6 +38,15 @@ fn floats_and_characters() {
 #[test]
 fn collections() {
     project::<BTreeSet<u8>>().keeps(json!([1, 2])).refuses(json!([1, 1]), "/value: expected an");
+    #[typert::wire]
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    struct Cell {
+        x: u8,
+        y: Vec<u8>,
+    }
+    project::<BTreeSet<Cell>>()
+        .keeps(json!([{ "x": 1, "y": [1, 2] }, { "x": 1, "y": [2, 1] }]))
+        .refuses(json!([{ "x": 1, "y": [0] }, { "y": [-0.0], "x": 1.0 }]), "/value: expected an");
     project::<[bool; 2]>().keeps(json!([true, false])).refuses(json!([true]), "/value: expected");
     project::<(u8, String)>()
         .keeps(json!([1, "a"]))
@@ -151,11 +161,58 @@ fn an_untagged_variant_follows_the_tagged_ones() {
         },
         #[serde(untagged)]
         Text(String),
+        #[serde(untagged)]
+        Pause {
+            seconds: u8,
+        },
     }
     project::<Step>()
         .keeps(json!({ "kind": "run-command", "workDir": "/" }))
         .keeps(json!("hello"))
+        .keeps(json!({ "seconds": 1 }))
         .refuses(json!({ "kind": "Text" }), "/value");
+}
+
+#[test]
+fn the_narrower_untagged_variant_keeps_its_fields() {
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Place {
+        Plane { x: u8, y: u8 },
+        Line { x: u8 },
+    }
+    #[typert::wire]
+    #[serde(untagged, deny_unknown_fields)]
+    enum Link {
+        Full { name: String, to: url::Url },
+        Short { name: String },
+    }
+    project::<Place>()
+        .keeps(json!({ "x": 1 }))
+        .turns(json!({ "x": 1, "y": 2.0 }), json!({ "x": 1, "y": 2 }));
+    project::<Link>().fails_on(json!({ "name": "a", "to": "nowhere" }), "/value: data did not");
+}
+
+#[test]
+fn untagged_variants_may_recur_in_places_of_their_own() {
+    #[typert::wire]
+    #[serde(tag = "op")]
+    enum Filter {
+        Not {
+            of: Box<Filter>,
+        },
+        Quote {
+            of: Box<Filter>,
+        },
+        #[serde(untagged)]
+        Any {
+            any: Vec<Filter>,
+        },
+        #[serde(untagged)]
+        All(Vec<Filter>),
+    }
+    let nest = |of, _| json!([{ "any": [{ "op": "Quote", "of": of }] }]);
+    project::<Filter>().keeps((0..30).fold(json!([]), nest));
 }
 
 #[test]
@@ -197,6 +254,45 @@ fn limits_are_enforced_at_every_depth() {
         .refuses(json!({ "tags": [] }), "/value/tags: expected an array of 1 to 2 items")
         .refuses(json!({ "tags": ["A"] }), "/value/tags/0: expected a string that matches")
         .refuses(json!({ "tags": ["a"], "stars": 6 }), "/value/stars: expected an integer from 1");
+}
+
+#[test]
+fn patterns_are_javascripts() {
+    #[typert::wire]
+    struct Login {
+        #[schemars(regex(pattern = r"^(?=.*\d)[\w\-]+\.\p{L}$"))]
+        password: String,
+        #[schemars(contains(pattern = "a-#&~."))]
+        name: String,
+    }
+    project::<Login>()
+        .keeps(json!({ "password": "a-1.é", "name": "(a-#&~.)" }))
+        .refuses(json!({ "password": "a-٣.é", "name": "a-#&~." }), "/value/password: expected");
+}
+
+#[test]
+fn with_a_bound_of_the_authors_each_instance_is_declared() {
+    trait Entity {
+        type Id: Wire + DeserializeOwned;
+    }
+    #[typert::wire]
+    struct Note {
+        text: String,
+    }
+    impl Entity for Note {
+        type Id = u8;
+    }
+    #[typert::wire]
+    struct Page<T: Entity> {
+        items: Vec<T>,
+        next: T::Id,
+        more: Vec<Self>,
+    }
+    project::<Page<Note>>()
+        .keeps(json!({ "items": [{ "text": "a" }], "next": 1, "more": [] }))
+        .declares(
+            "type PageOfNoteAndUint8 = { items: Note[]; next: number; more: PageOfNoteAndUint8[] }",
+        );
 }
 
 #[test]
@@ -282,6 +378,7 @@ fn the_ways_forward() {
     #[typert::wire]
     struct Edit {
         #[typert(patch)]
+        #[serde(default)]
         due: Patch<u8>,
         #[serde(with = "seconds")]
         #[typert(as = "u32")]
@@ -297,7 +394,10 @@ fn the_ways_forward() {
         .refuses(json!("18446744073709551616"), "/value: expected a string")
         .refuses(json!(1), "/value: expected a string");
     project::<Base64>().keeps(json!("AP8=")).fails_on(json!("not base64"), "/value");
-    project::<Value>().keeps(json!({ "a": [null, 1.5] })).declares("value: t.JsonValue");
+    project::<Value>()
+        .keeps(json!({ "a": [null, 1.5] }))
+        .fails_on(json!({ "$serde_json::private::RawValue": "[1]" }), "/value/$serde_json")
+        .declares("value: t.JsonValue");
 }
 
 #[test]
@@ -310,4 +410,23 @@ fn types_of_other_crates() {
         .refuses(json!("2026-02-30T00:00:00Z"), "/value");
     project::<url::Url>().keeps(json!("https://example.org/")).fails_on(json!("nowhere"), "/value");
     project::<Ipv4Addr>().keeps(json!("10.0.0.1")).refuses(json!("10.0.0.256"), "/value");
+}
+
+#[test]
+fn the_schema_of_an_address_takes_what_its_parser_does() {
+    let (ip, socket) = (project::<IpAddr>(), project::<SocketAddr>());
+    let groups = |count: usize| vec!["aB0"; count].join(":");
+    let mut texts =
+        Vec::from(["10.0.0.1", "10.0.0.01", "::12345", "1::2::3", ""].map(String::from));
+    for (before, end) in (0..10).flat_map(|count| [(count, ""), (count, ":1.2.3.4")]) {
+        texts.push(format!("{}{end}", groups(before)));
+        texts.extend((0..9).map(|after| format!("{}::{}{end}", groups(before), groups(after))));
+    }
+    for text in texts {
+        assert_eq!(ip.schema_accepts(&json!(text)), text.parse::<IpAddr>().is_ok(), "{text}");
+        for text in [format!("{text}:0"), format!("[{text}%7]:65535"), format!("[{text}]:65536")] {
+            let parses = text.parse::<SocketAddr>().is_ok();
+            assert_eq!(socket.schema_accepts(&json!(text)), parses, "{text}");
+        }
+    }
 }

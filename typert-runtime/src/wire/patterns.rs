@@ -1,4 +1,25 @@
-//! Integers as text: a regular expression for exactly the numerals of a range.
+//! Regular expressions for exactly the numerals of a range, and for addresses.
+
+pub(super) const IPV4: &str = r"(?:(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])\.){3}(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])";
+
+/// The grammar of RFC 3986, section 3.2.2.
+pub(super) fn ipv6() -> String {
+    let group = "[0-9a-fA-F]{1,4}";
+    let up_to = |count: u8| format!("(?:(?:{group}:){{0,{}}}{group})?", count - 1);
+    let before_last_two =
+        (1..=5).map(|count| format!("{}::(?:{group}:){{{}}}", up_to(count), 5 - count));
+    format!(
+        "(?:(?:{group}:){{6}}|::(?:{group}:){{5}}|{})(?:{group}:{group}|{IPV4})|{}::{group}|{}::",
+        before_last_two.collect::<Vec<_>>().join("|"),
+        up_to(6),
+        up_to(7),
+    )
+}
+
+pub(super) fn socket_address() -> String {
+    let [port, scope] = [u16::MAX.into(), u32::MAX.into()].map(|max| naturals(0, max).join("|"));
+    format!(r"(?:{IPV4}|\[(?:{})(?:%(?:{scope}))?\]):(?:{port})", ipv6())
+}
 
 /// Matches the shortest decimal form of each integer in `min..=max`, and nothing else.
 pub(crate) fn integer_pattern(min: i128, max: u128) -> String {

@@ -1,0 +1,89 @@
+//! What a wire type's generic parameters become in TypeScript.
+
+use syn::visit::{self, Visit};
+use syn::{Generics, Ident, TraitBound, Type, TypePath, parse_quote};
+
+/// The traits of the runtime's `Placeholder`, which stands for a parameter in a generic declaration.
+const PLACEHOLDER_TRAITS: [&str; 18] = [
+    "Clone",
+    "Copy",
+    "Debug",
+    "Default",
+    "Deserialize",
+    "DeserializeOwned",
+    "Display",
+    "Eq",
+    "Hash",
+    "Ord",
+    "PartialEq",
+    "PartialOrd",
+    "Send",
+    "Serialize",
+    "Sized",
+    "Sync",
+    "Unpin",
+    "Wire",
+];
+
+/// Whether one generic declaration can serve all instances. With a bound of the author's own, each
+/// instance is declared by itself.
+pub(super) fn stay_generic(generics: &Generics) -> bool {
+    struct Bounds(bool);
+
+    impl Visit<'_> for Bounds {
+        fn visit_trait_bound(&mut self, bound: &TraitBound) {
+            let name = bound.path.segments.last().map(|last| last.ident.to_string());
+            self.0 &= name.is_some_and(|name| PLACEHOLDER_TRAITS.contains(&name.as_str()));
+        }
+    }
+
+    let mut bounds = Bounds(true);
+    bounds.visit_generics(generics);
+    bounds.0
+}
+
+/// The parameters that `types` hold, in their order, and then such associated types as `T::Id`.
+/// Any other parameter is a marker, which may be any type.
+pub(super) fn arguments<'a>(
+    generics: &Generics,
+    types: impl Iterator<Item = &'a Type>,
+) -> Vec<Type> {
+    let parameters = generics.type_params().map(|parameter| &parameter.ident).collect();
+    let mut held = Held { parameters, plain: Vec::new(), associated: Vec::new() };
+    types.for_each(|ty| held.visit_type(ty));
+    let plain = held.parameters.iter().filter(|parameter| held.plain.contains(parameter));
+    plain.map(|parameter| parse_quote!(#parameter)).chain(held.associated).collect()
+}
+
+struct Held<'a> {
+    parameters: Vec<&'a Ident>,
+    plain: Vec<&'a Ident>,
+    associated: Vec<Type>,
+}
+
+impl<'a> Held<'a> {
+    fn parameter_at_start(&self, ty: &TypePath) -> Option<&'a Ident> {
+        match ty.qself.as_ref().map(|qself| &*qself.ty) {
+            Some(Type::Path(owner)) => self.parameter_at_start(owner),
+            _ => {
+                let first = ty.path.segments.first()?;
+                self.parameters.iter().copied().find(|parameter| first.ident == **parameter)
+            }
+        }
+    }
+}
+
+impl Visit<'_> for Held<'_> {
+    fn visit_type_path(&mut self, ty: &TypePath) {
+        match self.parameter_at_start(ty) {
+            Some(parameter) if ty.path.is_ident(parameter) => self.plain.push(parameter),
+            Some(_) => self.associated.push(Type::Path(ty.clone())),
+            None => visit::visit_type_path(self, ty),
+        }
+    }
+
+    // What a macro does with a parameter cannot be seen.
+    fn visit_type_macro(&mut self, _: &syn::TypeMacro) {
+        self.plain.extend(&self.parameters);
+    }
+}
