@@ -144,6 +144,12 @@ def test_a_bad_variable_is_named(harness, variable):
     assert done.returncode == 2 and variable in done.stderr
 
 
+def test_an_expression_can_read_the_flags_of_a_server(harness):
+    config = "- name: host-webserver\n- name: nope\n  disabled: !!js ctx.webStartup.port === 7\n"
+    assert boot(harness, config, "--dump-config", "--port", 7, command="api").returncode == 0
+    assert "unknown plugin nope" in boot(harness, config, "--dump-config", command="api").stderr
+
+
 def test_the_docs_name_every_plugin(harness):
     names = re.findall(r"^\S+$", harness.command("plugins").stdout, re.M)
     pages = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))

@@ -164,6 +164,7 @@ impl ServeArgs {
     pub(crate) fn configure(&self, loader: &mut Loader) {
         let listener = [("--port", "port", json!(self.port)), ("--host", "host", json!(self.host))];
         set_given(loader, "host-webserver", listener);
+        loader.expose("webStartup", json!({ "host": self.host, "port": self.port }));
         let names = Some(&self.trusted_host).filter(|names| !names.is_empty());
         set_given(loader, "access", [("--trusted-host", "trustedHosts", json!(names))]);
     }
