@@ -226,6 +226,16 @@ def test_a_follower_learns_of_a_crash_without_resuming_the_session(harness, serv
     assert of_type(events, "turn/end")[0]["reason"] == "interrupted"
 
 
+def test_a_turn_of_another_process_is_running_until_that_one_dies(harness, server, model):
+    model.script(say("So far", ending="hang"))
+    other = harness.start("run", "--session", "s", "go")
+    eventually(lambda: model.requests)
+    stream = server.stream("sessions/follow", "s")
+    assert next(stream)["state"]["status"] == "running"
+    other.kill()
+    stream.until(lambda update: update.get("state", {}).get("status") == "interrupted")
+
+
 def test_a_session_that_another_process_has_is_busy_until_that_one_releases_it(harness, server):
     session = server.create()
     other = Server(harness, *harness.patch({"id": "agent", "config": {"idleReleaseMs": 50}}))

@@ -81,6 +81,7 @@ def test_rounds_run_up_to_the_cap_and_go_on_when_it_is_raised(harness, goal, mod
     view = goal.stopped()
     assert (view["phase"], view["roundsStarted"], view["revision"]) == ("blocked", 2, 2)
     assert view["blockedReason"]["code"] == "round-limit"
+    assert goal.server.call("sessions/get", goal.session)["title"] == view["objective"]
     source = {"kind": "goal", "goalId": ref["id"], "revision": 1}
     assert rounds(harness, goal.session) == [source | {"round": 1}, source | {"round": 2}]
     prompt = model.requests[1].texts("user")[-1]

@@ -36,6 +36,11 @@ pub trait Store: Send + Sync + 'static {
     /// Every session, in any order.
     async fn list(&self) -> Result<Vec<SessionSummary>, StoreError>;
 
+    /// Whether some process is known to hold a lock on the session. Asking takes no lock.
+    async fn is_locked(&self, _id: &SessionId) -> Result<bool, StoreError> {
+        Ok(false)
+    }
+
     /// How to reach a session's writer on another host, if this store can.
     fn mailbox(&self) -> Option<Arc<dyn Mailbox>> {
         None

@@ -596,7 +596,7 @@ export type SessionState = {
 export type SessionStatus =
   | "idle"
   | "running"
-  /** Its last turn is open, and no host runs it: one died, or a stdio face has the session. */
+  /** Its process died in the middle of a turn. The next prompt closes that turn. */
   | "interrupted";
 
 export type SessionUpdate =

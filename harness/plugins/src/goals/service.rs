@@ -5,7 +5,8 @@ use std::time::Duration;
 use cordis::{Context, Need, Plugin};
 use futures_util::TryStreamExt;
 use futures_util::stream::{BoxStream, try_unfold};
-use harness_kernel::{Agent, Command, Cursor, Error, Followed, Register};
+use harness_kernel::data::{Title, TitleSource};
+use harness_kernel::{Agent, Body, Command, Cursor, Error, Followed, Register};
 use serde::{Deserialize, Serialize};
 use typert::{Live, Stream};
 
@@ -17,16 +18,28 @@ use crate::remote::{Api, FrontModule, Session, SessionError};
 
 /// A goal is disarmed with no event, so an armed one is looked at this often.
 const ARMED_POLL: Duration = Duration::from_millis(500);
+const TITLE_CHARS: usize = 60;
 
 pub(super) fn register(ctx: &Context, config: Config) {
     ctx.add_command(|agent: &Agent, Get| Ok(Tracker::of(agent).view()));
     ctx.add_command(move |agent: &Agent, request: CreateGoalRequest| {
         let cap = request.max_goal_rounds.unwrap_or(config.default_max_goal_rounds.get());
-        Ok(Tracker::of(agent).create(&request.objective, cap))
+        let created = Tracker::of(agent).create(&request.objective, cap);
+        Ok(created.inspect(|goal| entitle(agent, &goal.snapshot.objective)))
     });
     ctx.add_command(|agent: &Agent, Update(at, change)| Ok(Tracker::of(agent).change(&at, change)));
     ctx.add_command(|agent: &Agent, Clear(at)| Ok(Tracker::of(agent).clear(&at)));
     ctx.optional_plugin::<GoalService>(Default::default());
+}
+
+/// A session that begins with a goal has no prompt to take its title from.
+fn entitle(agent: &Agent, objective: &str) {
+    if agent.title().is_none() {
+        let words = objective.split_whitespace().collect::<Vec<_>>().join(" ");
+        let title = words.chars().filter(|it| !it.is_control()).take(TITLE_CHARS).collect();
+        let source = TitleSource { kind: "user".into() };
+        agent.append(Body::Title(Title { title, message_seqs: Vec::new(), source }));
+    }
 }
 
 /// The Typert service `goals`.

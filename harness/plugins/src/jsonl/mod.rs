@@ -8,6 +8,7 @@ mod writer;
 
 use std::collections::HashMap;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -143,6 +144,18 @@ impl Store for JsonlStore {
             }
         });
         Ok(pages.boxed())
+    }
+
+    async fn is_locked(&self, id: &SessionId) -> Result<bool, StoreError> {
+        let (config, id) = (self.config.clone(), id.clone());
+        blocking(move || {
+            let path = layout::locate(&config.root, &id)?;
+            let inode = format!(":{} ", path.metadata().map_err(failed("read", &path))?.ino());
+            // Trying the lock could turn a writer away. Only Linux has this list.
+            let locks = std::fs::read_to_string("/proc/locks").unwrap_or_default();
+            Ok(locks.lines().any(|lock| lock.contains("FLOCK") && lock.contains(&inode)))
+        })
+        .await
     }
 
     async fn list(&self) -> Result<Vec<SessionSummary>, StoreError> {

@@ -43,7 +43,7 @@ pub(crate) struct SessionState {
 enum SessionStatus {
     Idle,
     Running,
-    /// Its last turn is open, and no host runs it: one died, or a stdio face has the session.
+    /// Its process died in the middle of a turn. The next prompt closes that turn.
     Interrupted,
 }
 
@@ -184,9 +184,12 @@ impl Fold {
         }
     }
 
-    /// Whether the log ends in a turn that no host is running.
+    /// Whether the log ends in a turn that no process is running.
     pub(super) async fn is_abandoned(&self, session: &Session) -> Result<bool, SessionError> {
-        Ok(self.in_turn && !session.agents().running().await?.contains(session.id()))
+        let (agents, id) = (session.agents(), session.id());
+        Ok(self.in_turn
+            && !agents.running().await?.contains(id)
+            && !agents.store().is_locked(id).await?)
     }
 
     pub(super) fn state(
