@@ -1,9 +1,9 @@
 """How the time of `check-compat` grows with the number of methods."""
 
 import json
+import resource
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
@@ -44,10 +44,15 @@ def contract(methods: int, max_count: int) -> Schema:
     return {"format": 1, "methods": entries, "$defs": types}
 
 
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def seconds(old: Path, new: Path, status: int) -> float:
-    began = time.perf_counter()
+    began = children_cpu()
     run = subprocess.run([binary("board-contract"), "check-compat", old, new], capture_output=True)
-    took = time.perf_counter() - began
+    took = children_cpu() - began
     assert run.returncode == status, run.stderr
     return took
 
@@ -68,7 +73,7 @@ def main() -> None:
             figures = f"{small * 1e3:.1f} ms", f"{large * 1e3:.1f} ms", f"{large / small:.1f}×"
             rows.append([label, *figures, verdict(large / small <= TARGET)])
     head = ["Change", "50 methods", "500 methods", "Ratio", f"At most {TARGET}×"]
-    print_table("check-compat, as a whole process", head, rows)
+    print_table("check-compat: CPU time of the whole process", head, rows)
 
 
 if __name__ == "__main__":

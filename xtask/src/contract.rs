@@ -8,21 +8,24 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-/// The first is the quickest to build, and runs the commands that need no contract of their own.
-const CONTRACTS: &[&str] = &["board-contract", "harness-contract"];
+/// The quicker to build, so it runs the commands that need no contract of their own.
+const EXAMPLE: &str = "board-contract";
+const HARNESS: &str = "harness-contract";
 
 pub(crate) fn gen_client(shell: &Shell, options: &[String]) -> Result<ExitCode> {
-    let has = |option: &str| options.iter().any(|it| it == option);
+    let has = |option: &str| options.iter().any(|it| it.split('=').next() == Some(option));
     if has("--help") || has("-h") {
-        return Err(built(shell, CONTRACTS[0])?.args(["gen-client", "--help"]).exec().into());
+        return Err(built(shell, EXAMPLE)?.args(["gen-client", "--help"]).exec().into());
     }
+    // One folder holds one client.
+    let binaries: &[&str] = if has("--out") { &[HARNESS] } else { &[EXAMPLE, HARNESS] };
     if has("--watch") {
         // One process watches for all. An earlier build can do it while the sources are broken.
-        let mut watcher = built(shell, CONTRACTS[0]).or_else(|_| program(CONTRACTS[0]))?;
-        watcher.arg("gen-client").args(options).arg("--").args(target(shell, CONTRACTS));
+        let mut watcher = built(shell, EXAMPLE).or_else(|_| program(EXAMPLE))?;
+        watcher.arg("gen-client").args(options).arg("--").args(target(shell, binaries));
         return Err(watcher.exec()).context("the first build must succeed");
     }
-    for binary in CONTRACTS {
+    for binary in binaries {
         if !built(shell, binary)?.arg("gen-client").args(options).status()?.success() {
             return Ok(ExitCode::FAILURE);
         }
@@ -32,19 +35,15 @@ pub(crate) fn gen_client(shell: &Shell, options: &[String]) -> Result<ExitCode> 
 
 /// 1 means "breaking" and nothing else, so whatever goes wrong here is 2.
 pub(crate) fn check_compat(shell: &Shell, arguments: &[String]) -> ExitCode {
-    // A revision alone is compared with each contract as it is now.
+    // With no NEW, OLD is compared with the harness's contract as it is now.
     let operands = arguments.iter().filter(|it| !it.starts_with('-')).count();
-    let binaries = if operands == 1 { CONTRACTS } else { &CONTRACTS[..1] };
-    let verdict = |binary: &&str| {
-        let run =
-            || anyhow::Ok(built(shell, binary)?.arg("check-compat").args(arguments).status()?);
-        match run().inspect_err(|error| eprintln!("error: {error}")).map(|status| status.code()) {
-            Ok(Some(0)) => 0,
-            Ok(Some(1)) => 1,
-            _ => 2,
-        }
-    };
-    ExitCode::from(binaries.iter().map(verdict).max().unwrap_or(2))
+    let binary = if operands == 1 { HARNESS } else { EXAMPLE };
+    let run = || anyhow::Ok(built(shell, binary)?.arg("check-compat").args(arguments).status()?);
+    match run().inspect_err(|error| eprintln!("error: {error}")).map(|status| status.code()) {
+        Ok(Some(0)) => ExitCode::SUCCESS,
+        Ok(Some(1)) => ExitCode::FAILURE,
+        _ => ExitCode::from(2),
+    }
 }
 
 fn built(shell: &Shell, binary: &str) -> Result<Command> {
