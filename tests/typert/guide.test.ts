@@ -11,7 +11,7 @@ afterAll(() => server.stop());
 test("the guide's client code runs", async () => {
   const log = vi.spyOn(console, "log").mockReturnValue();
   await errorsAndMounts(server.url);
-  expect(log.mock.calls.flat()).toEqual([7, "Hi, red", "Hi, red"]);
+  expect(log.mock.calls.flat()).toEqual([7, "Hi, red", "Hi, red", "Hello, Ada"]);
 });
 
 test("the exchange on the wire page is a real one", async () => {

@@ -1,4 +1,4 @@
-// The TypeScript that docs/guide.md quotes. typing.test.ts checks it, and guide.test.ts runs it.
+// The TypeScript that README.md and docs/guide.md quote. typing.test.ts checks it, and guide.test.ts runs it.
 
 import * as core from "./generated/core.js";
 import { createClient, safe } from "./generated/index.js";
@@ -15,4 +15,7 @@ export async function errorsAndMounts(url: string): Promise<void> {
   console.log(await methods.greet("Hi", "red"));
   console.log(await remote.$scope("room", "red").calls.greet("Hi"));
   unmount();
+
+  const greeting: string = await remote.greeter.greet("Ada");
+  console.log(greeting);
 }
