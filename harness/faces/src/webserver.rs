@@ -7,7 +7,6 @@ use std::convert::Infallible;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
@@ -66,11 +65,11 @@ impl Plugin for HostWebserver {
             address: listener.local_addr()?,
             routes: RwLock::default(),
             taps: RwLock::default(),
-            is_closing: AtomicBool::new(false),
+            requests: TaskTracker::new(),
         });
         ctx.provide(server.clone())?;
         let closing = server.clone();
-        ctx.on_shutdown(async move { closing.is_closing.store(true, Ordering::Relaxed) });
+        ctx.on_shutdown(async move { _ = closing.requests.close() });
 
         let (connections, tree) = (TaskTracker::new(), ctx.clone());
         let open = connections.clone();
@@ -95,8 +94,9 @@ pub struct WebServer {
     address: SocketAddr,
     routes: RwLock<BTreeMap<Route, Arc<Handler>>>,
     taps: RwLock<Vec<Arc<Tap>>>,
-    /// Set at shutdown, before routes go: a balancer retries a 503, and passes a 404 on.
-    is_closing: AtomicBool,
+    /// The requests that have no response yet. It is closed at shutdown, before routes go:
+    /// a balancer retries a 503, and passes a 404 on.
+    requests: TaskTracker,
 }
 
 impl Service for WebServer {
@@ -165,6 +165,12 @@ impl WebServer {
         taps.iter().fold(html, |html, tap| tap(html))
     }
 
+    /// Refuses further requests, and waits until the others have begun their responses.
+    pub(crate) async fn finish(&self) {
+        self.requests.close();
+        self.requests.wait().await;
+    }
+
     fn handler(&self, path: &str) -> Option<Arc<Handler>> {
         let routes = self.routes.read();
         let covers = |prefix: &str| {
@@ -184,8 +190,9 @@ impl WebServer {
         stream.set_nodelay(true).ok();
         let service = service_fn(|request: Request<Incoming>| {
             let handler = self.handler(request.uri().path());
-            let is_closing = self.is_closing.load(Ordering::Relaxed);
+            let (pending, is_closing) = (self.requests.token(), self.requests.is_closed());
             async move {
+                let _pending = pending;
                 Ok::<_, Infallible>(match handler {
                     _ if is_closing => StatusCode::SERVICE_UNAVAILABLE.into_response(),
                     Some(handler) => handler(request.map(Body::new)).await,

@@ -92,7 +92,7 @@ struct Inner {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Want {
+pub(crate) enum Want {
     New,
     Stored,
     Either,
@@ -102,7 +102,7 @@ impl Agents {
     /// The agent of a session: live, or else resumed, or else new. Call it for each request,
     /// since idle agents are released.
     pub async fn open(&self, id: &SessionId, options: Options) -> Result<Agent, Error> {
-        self.open_as(Want::Either, id, options).await
+        self.open_when_free(Want::Either, id, options).await
     }
 
     /// Starts a session that does not exist yet.
@@ -112,7 +112,7 @@ impl Agents {
 
     /// The agent of a session that exists: live, or else resumed.
     pub async fn resume(&self, id: &SessionId, options: Options) -> Result<Agent, Error> {
-        self.open_as(Want::Stored, id, options).await
+        self.open_when_free(Want::Stored, id, options).await
     }
 
     /// The agent of a session, if it is live in this process.
@@ -171,7 +171,12 @@ impl Agents {
         self.0.hub.publish(notice);
     }
 
-    async fn open_as(&self, want: Want, id: &SessionId, options: Options) -> Result<Agent, Error> {
+    pub(crate) async fn open_as(
+        &self,
+        want: Want,
+        id: &SessionId,
+        options: Options,
+    ) -> Result<Agent, Error> {
         // In a task of its own, so that a caller who leaves does not strand a writer.
         let (agents, session) = (self.clone(), id.clone());
         let opening =

@@ -61,7 +61,6 @@ impl Agents {
         command: C,
         resumes: bool,
     ) -> Result<Option<C::Reply>, Error> {
-        let _waiting = self.hosting().callers.token();
         let letter = Letter::new(id.clone(), C::NAME, encode(&command)?, resumes);
         let mailbox = self.store().mailbox();
         loop {
@@ -99,13 +98,23 @@ impl Agent {
     async fn obey<C: Command>(&self, letter: &Letter) -> Result<C::Reply, Error> {
         let _work = letter.resumes.then(|| self.work());
         self.check_writable().await?;
-        let before = self.status();
+        let (before, failures) = (self.status(), self.log().failures());
         let reply = decode(C::NAME, &self.log().as_one_write(|| self.handle(letter))?)?;
-        // An agent that wakes flushes before it calls the model, and one write then serves both.
-        let woke = (before, self.status()) == (Status::Idle, Status::Running);
+        let woke = self.woke_from(before);
         let stored = if woke { self.log().settle().await } else { self.log().flush().await };
-        stored.inspect_err(|error| C::abandon(&reply, self, error))?;
-        Ok(reply)
+        match stored.inspect_err(|error| C::abandon(&reply, self, error)) {
+            // An earlier write of these events may have committed, so nobody may send them again.
+            Err(lost @ StoreError::Lost(_)) if self.log().failures() > failures + 1 => {
+                Err(StoreError::Failed(format!("{lost}; check its log before you try again"))
+                    .into())
+            }
+            stored => Ok(stored.map(|()| reply)?),
+        }
+    }
+
+    /// An agent that wakes flushes before it calls the model, and one write then serves both.
+    pub(crate) fn woke_from(&self, before: Status) -> bool {
+        (before, self.status()) == (Status::Idle, Status::Running)
     }
 
     /// Calls the handler of `letter`, and gives its reply as JSON.

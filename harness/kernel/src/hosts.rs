@@ -8,19 +8,22 @@ use futures_util::future::join_all;
 use futures_util::stream::BoxStream;
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
+use crate::agents::Want;
 use crate::command::{decode, encode};
 use crate::commands::Wake;
 use crate::data::Queue;
 use crate::{
     Agent, Agents, Command, Error, Header, Lease, Letter, Mailbox, Options, Reply, SessionId,
-    Status, StoreError,
+    Source, Status, StoreError,
 };
 
 /// How often a host that waits for another checks that it still has the session.
 pub(crate) const OWNER_CHECK: Duration = Duration::from_millis(500);
+/// Longer than a lease, unless the config has made that longer.
+const LEASE_LIMIT: Duration = Duration::from_secs(8);
 const REPLY_LIMIT: Duration = Duration::from_secs(30);
 
 /// The part of [`Agents`] that concerns other hosts.
@@ -31,8 +34,6 @@ pub(crate) struct Hosting {
     /// The task that reads the store's mailbox. It ends with that store.
     reader: Mutex<Option<JoinHandle<()>>>,
     draining: CancellationToken,
-    /// Callers that wait for a reply or a turn, perhaps on another host.
-    pub(crate) callers: TaskTracker,
 }
 
 /// The letters that an agent has answered. They are delivered until their replies are stored.
@@ -86,21 +87,37 @@ impl Agents {
 
     /// Gives every session up as its turn ends, and aborts the turns that outlast `grace`.
     /// Prompts that wait stay in the log, and another host is told to run them.
-    /// Callers that wait for another host get the same grace.
     pub async fn drain(&self, grace: Duration) {
         self.hosting().draining.cancel();
-        self.hosting().callers.close();
-        let finished = async {
-            join_all(self.all().iter().map(Agent::closed)).await;
-            self.hosting().callers.wait().await;
-        };
-        drop(tokio::time::timeout(grace, finished).await);
+        let agents = self.all();
+        drop(tokio::time::timeout(grace, join_all(agents.iter().map(Agent::closed))).await);
         join_all(self.all().iter().map(Agent::close)).await;
     }
 
     /// Whether [`drain`](Self::drain) was called.
     pub fn is_draining(&self) -> bool {
         self.hosting().draining.is_cancelled()
+    }
+
+    /// Opens a session in this process. If a lease keeps it out, its holder may have died, so
+    /// that is given the time to run out.
+    pub(crate) async fn open_when_free(
+        &self,
+        want: Want,
+        id: &SessionId,
+        options: Options,
+    ) -> Result<Agent, Error> {
+        let deadline = Instant::now() + LEASE_LIMIT;
+        loop {
+            match self.open_as(want, id, options.clone()).await {
+                Err(Error::Store(StoreError::Busy(_)))
+                    if self.store().mailbox().is_some() && Instant::now() < deadline =>
+                {
+                    tokio::time::sleep(OWNER_CHECK).await;
+                }
+                opened => return opened,
+            }
+        }
     }
 
     /// Resumes a session that, as far as is known, nobody has.
@@ -117,7 +134,7 @@ impl Agents {
             return Ok(agent);
         }
         let options = self.hosting().options.lock().clone();
-        self.resume(id, options.unwrap_or_default()).await
+        self.open_as(Want::Stored, id, options.unwrap_or_default()).await
     }
 
     /// Sends a letter to a session's owner, and gives the reply; `None` if it needs an owner
@@ -208,6 +225,7 @@ impl Agent {
             return;
         }
         self.log().as_one_write(|| {
+            let before = self.status();
             let result = self.handle(letter);
             // It is left for the next owner.
             if matches!(result, Err(Error::Closed(_))) {
@@ -215,7 +233,7 @@ impl Agent {
             }
             answered.insert(letter.id.clone());
             let body = encode(&result).expect("an error and a text are JSON");
-            self.log().enclose(Reply { letter: letter.id.clone(), body });
+            self.log().enclose(Reply { letter: letter.id.clone(), body }, self.woke_from(before));
         });
     }
 
@@ -235,7 +253,8 @@ impl Agent {
 
     /// Asks any other host to run the prompts that wait in a log that has closed.
     pub(crate) async fn hand_over(&self) {
-        if !self.queued(Queue::NextTurn).is_empty()
+        let is_steered = self.queued(Queue::NextStep).iter().any(|it| it.source == Source::User);
+        if (is_steered || !self.queued(Queue::NextTurn).is_empty())
             && let (Some(mailbox), Ok(body)) = (self.agents().store().mailbox(), encode(&Wake))
             && let Err(error) =
                 mailbox.post(&Letter::new(self.id().clone(), Wake::NAME, body, true)).await

@@ -11,7 +11,6 @@ impl Agents {
     /// Waits for the end of the turn that takes a prompt, on whichever host it runs.
     /// If that host dies, the session is taken over, and an open turn ends as `interrupted`.
     pub async fn outcome(&self, id: &SessionId, queued: &Queued) -> Result<Outcome, Error> {
-        let _waiting = self.hosting().callers.token();
         tokio::select! {
             biased;
             outcome = self.read_outcome(id, queued) => outcome,

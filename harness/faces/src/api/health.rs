@@ -38,13 +38,13 @@ impl Plugin for Health {
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
         let agents = ctx.require::<Agents>()?;
-        let probed = agents.clone();
+        let (server, probed) = (ctx.require::<WebServer>()?, agents.clone());
         // Balancers probe by address and with no token, so this route checks neither.
-        ctx.require::<WebServer>()?.route(&ctx, Route::Exact("/healthz".into()), move |_| {
+        server.route(&ctx, Route::Exact("/healthz".into()), move |_| {
             std::future::ready(health(&probed))
         })?;
         ctx.wrap(move |request: Drain, next| {
-            let draining = drain(agents.clone(), config.clone());
+            let draining = drain(server.clone(), agents.clone(), config.clone());
             async move {
                 tokio::join!(draining, next.run(request));
             }
@@ -62,9 +62,20 @@ fn health(agents: &Agents) -> Response {
     ([(header::CACHE_CONTROL, "no-store")], answer).into_response()
 }
 
-async fn drain(agents: Arc<Agents>, Config { drain_ms, linger_ms }: Config) {
+async fn drain(
+    server: Arc<WebServer>,
+    agents: Arc<Agents>,
+    Config { drain_ms, linger_ms }: Config,
+) {
     let is_shared = agents.store().mailbox().is_some();
     let grace = drain_ms.unwrap_or(if is_shared { SHARED_DRAIN_MS } else { 0 });
-    let linger = tokio::time::sleep(Duration::from_millis(linger_ms));
-    tokio::join!(agents.drain(Duration::from_millis(grace)), linger);
+    let grace = Duration::from_millis(grace);
+    let (deadline, linger) =
+        (tokio::time::sleep(grace), tokio::time::sleep(Duration::from_millis(linger_ms)));
+    tokio::join!(agents.drain(grace), linger);
+    // Callers may be waiting for turns on other hosts.
+    tokio::select! {
+        () = server.finish() => {}
+        () = deadline => {}
+    }
 }

@@ -133,11 +133,11 @@ impl Log {
         work()
     }
 
-    /// Stores a reply to another host with the next write, which is now.
-    pub(crate) fn enclose(&self, reply: Reply) {
+    /// Stores a reply to another host with the next write. That is now, unless a flush is near.
+    pub(crate) fn enclose(&self, reply: Reply, flush_is_near: bool) {
         let mut tail = self.tail.lock();
         tail.replies.push(reply);
-        self.write_within(&mut tail, Duration::ZERO);
+        self.write_within(&mut tail, if flush_is_near { EVENT_DELAY } else { Duration::ZERO });
     }
 
     /// Writes all that was appended, now.
@@ -178,6 +178,11 @@ impl Log {
     /// Why the last write failed, unless one has succeeded since.
     pub(crate) fn error(&self) -> Option<StoreError> {
         self.written.borrow().error.clone()
+    }
+
+    /// How many writes have failed.
+    pub(crate) fn failures(&self) -> u64 {
+        self.written.borrow().failures
     }
 
     /// Resolves when the log has closed, on request or because its writer was lost.

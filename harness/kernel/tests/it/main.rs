@@ -1,6 +1,7 @@
 //! The kernel through its public API, with a model that the test plays by hand.
 
 mod calls;
+mod commands;
 mod following;
 mod lifecycle;
 mod rig;

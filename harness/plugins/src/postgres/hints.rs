@@ -21,8 +21,6 @@ use super::database::PATIENCE;
 
 /// How long a watcher waits for a hint before it looks without one.
 const POLL: Duration = Duration::from_secs(1);
-/// Lets the hints of a busy host gather into one statement.
-const GATHER: Duration = Duration::from_millis(2);
 /// How often a quiet connection is tried.
 const HEARTBEAT: Duration = Duration::from_secs(2);
 const RECONNECT_DELAY: Duration = Duration::from_millis(250);
@@ -162,7 +160,6 @@ impl Hints {
             drop(timeout(HEARTBEAT, self.has_unsent.notified()).await);
             let topics: Vec<_> = self.unsent.lock().drain().collect();
             patiently(client.execute(&notify, &[&topics])).await?;
-            sleep(GATHER).await;
         }
     }
 }

@@ -38,7 +38,7 @@ impl Reader {
         Self { shared: shared.clone(), id: id.clone(), next: from, end: u64::MAX }
     }
 
-    /// With `appends`, the pages never end.
+    /// With `appends`, the pages never end, and go on after an outage.
     pub(super) async fn into_pages(mut self, appends: Option<Watch>) -> Result<Pages, StoreError> {
         let first = self.page().await?;
         let rest = stream::try_unfold((self, appends), |(mut reader, mut appends)| async move {
@@ -47,9 +47,10 @@ impl Reader {
                     let Some(appends) = &mut appends else { return Ok(None) };
                     appends.next().await;
                 }
-                let page = reader.page().await?;
-                if !page.is_empty() {
-                    return Ok(Some((page, (reader, appends))));
+                match reader.page().await {
+                    Ok(page) if page.is_empty() => {}
+                    Err(StoreError::Failed(_)) if appends.is_some() => reader.end = reader.next,
+                    page => return Ok(Some((page?, (reader, appends)))),
                 }
             }
         });

@@ -25,7 +25,7 @@ static SERVER: LazyLock<(Child, Option<String>)> = LazyLock::new(|| {
     if url.is_none() {
         assert!(server.wait().unwrap().success(), "PostgreSQL did not start");
         // Not `eprintln`, whose output a passing test hides.
-        writeln!(std::io::stderr(), "SKIPPED: the tests that need PostgreSQL").unwrap();
+        std::io::stderr().write_all(b"SKIPPED: the tests that need PostgreSQL\n").unwrap();
     }
     (server, url)
 });
