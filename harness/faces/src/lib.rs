@@ -14,12 +14,12 @@ mod webserver;
 
 pub use api::access::{Access, Stranger};
 pub use contract::generator;
-pub use reload::Running;
-pub use web::frontend::Bundle;
-pub use webserver::{Route, WebServer};
 pub use exit::{Drain, Exit, Status};
 pub use headless::progress::printable;
+pub use reload::Running;
 pub use stdio::Stdio;
+pub use web::frontend::Bundle;
+pub use webserver::{Route, WebServer};
 
 /// Adds the faces to a catalog.
 pub fn register(catalog: &mut cordis::Catalog) {
