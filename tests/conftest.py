@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from driver import Harness
+from postgres_server import MISSING, PROGRAMS, Postgres
 from scripted_model import ScriptedModel
 
 # Outside /tmp, which the sandbox leaves writable, and outside any repository.
@@ -23,3 +24,19 @@ def harness(model):
         driver = Harness(Path(root).resolve(), model)
         yield driver
         driver.close()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One server for all tests. A test that stops it must start it again."""
+    if not PROGRAMS:
+        pytest.skip(MISSING)
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def database(harness, postgres):
+    """The URL of an empty database, which `harness` now stores its sessions in."""
+    harness.env["DSH_DATABASE_URL"] = url = postgres.fresh_url()
+    return url

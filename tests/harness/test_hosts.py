@@ -1,0 +1,376 @@
+"""Several hosts on one PostgreSQL, which are killed, paused, drained and restarted."""
+
+import itertools
+import os
+import random
+import signal
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPException
+from json import JSONDecodeError
+from threading import Event
+
+import psutil
+import pytest
+from api_client import TOKEN, Refused, Server
+from driver import DEADLINE, alive, data_of, eventually, tool_results
+from postgres_server import PASSWORD, sql
+from scripted_model import bash, repeat, say
+from stored_logs import sound_events, stored_events
+
+SHORT_LEASE = {"id": "database", "config": {"leaseMs": 1000}}
+# No stall of a loaded machine makes a host lose a session.
+LONG_LEASE = {"id": "database", "config": {"leaseMs": 600_000}}
+EXPECTED_CODES = (None, "store-failed", "session-busy")
+UNTIL_GO = "echo $$ >> started; until [ -e go ]; do sleep 0.02; done"
+
+
+@pytest.fixture
+def start(harness, database):
+    def start(*patches, face="api", env=None):
+        args = harness.patch(*patches) if patches else []
+        return Server(harness, *args, face=face, env=env)
+
+    return start
+
+
+@pytest.fixture
+def later():
+    """Runs a call in the background, and gives its future."""
+    pool = ThreadPoolExecutor(64)
+    yield pool.submit
+    pool.shutdown(wait=False)
+
+
+@contextmanager
+def paused(*pids):
+    processes = [psutil.Process(pid) for pid in pids]
+    try:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+        yield
+    finally:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
+
+
+@contextmanager
+def stopped(postgres, how=signal.SIGINT):
+    postgres.stop(how)
+    try:
+        yield
+    finally:
+        postgres.start()
+
+
+def endings(events):
+    return [data["reason"]["kind"] for data in data_of(events, "turn/end")]
+
+
+def prompts(events):
+    messages = data_of(events, "user/message")
+    return [it["content"][0]["text"] for it in messages if it["source"]["kind"] == "user"]
+
+
+def health(host):
+    return host.request("GET", "/healthz").status
+
+
+def state(host, session):
+    return host.call("sessions/get", session)
+
+
+def test_any_host_serves_any_call(harness, model, database, start, later):
+    owner, other = start(LONG_LEASE), start(LONG_LEASE)
+    session = owner.create()
+    with closing(other.stream("sessions/follow", session)) as updates:
+        assert next(updates)["type"] == "snapshot"
+        assert other.run(session, "a\0b")["text"] == "You said: a\0b"
+        events = itertools.chain.from_iterable(update["events"] for update in updates)
+        assert next(it for it in events if it["type"] == "assistant/message")["text"].endswith(
+            "\0b"
+        )
+
+    other.call("sessions/rename", session, request={"title": "new\0name"})
+    other.call("sessions/configure", session, request={"model": {"model": "chosen"}})
+    assert other.call("sessions/list")["items"][0]["title"] == "new\0name"
+    with pytest.raises(Refused, match="invalid-request: the prompt is empty"):
+        other.prompt(session, " ")
+
+    wider = {"sandbox_permissions": "danger-full-access", "justification": "It is outside"}
+    model.script(bash(f"touch {harness.outside}/made", **wider))
+    turn = later(other.run, session, "ask me")
+    (asked,) = eventually(lambda: other.call("approvals/list", session))
+    other.call("approvals/answer", session, request={"id": asked["id"], "outcome": "allowed-once"})
+    assert turn.result()["finishReason"] == "completed" and (harness.outside / "made").exists()
+    assert model.requests[-1].body["model"] == "chosen"
+
+    model.script(bash(UNTIL_GO))
+    turn = later(owner.run, session, "wait")
+    command = harness.pid_in("started")
+    assert other.call("sessions/list")["items"][0]["running"]
+    dropped = later(other.run, session, "never")
+    eventually(lambda: state(other, session)["queue"])
+    other.call("sessions/cancel", session)
+    assert [it.result()["finishReason"] for it in (turn, dropped)] == ["aborted", "aborted"]
+    assert not alive(command)
+
+    model.script(bash(UNTIL_GO))
+    goal = other.call("goals/create", session, request={"objective": "finish"})["ref"]
+    assert other.call("goals/get", session)["activation"] == "armed"
+    assert other.call("goals/pause", session, ref=goal)["phase"] == "paused"
+    with pytest.raises(Refused, match="stale-revision"):
+        other.call("goals/resume", session, ref=goal)
+
+    assert sql(database, "SELECT epoch FROM harness_sessions") == "1"
+    assert PASSWORD not in str(other.call("plugins/list"))
+
+
+def test_hints_may_be_lost(database, start):
+    owner, other = start(LONG_LEASE), start(LONG_LEASE)
+    session = owner.create()
+    listeners = """SELECT pid FROM pg_stat_activity
+        WHERE datname = current_database() AND query LIKE 'SELECT pg_notify%'"""
+    pids = eventually(lambda: len(found := sql(database, listeners).split()) == 2 and found)
+    with paused(*map(int, pids)):
+        assert other.run(session, "hello")["text"] == "You said: hello"
+
+
+def test_a_dead_hosts_turn_is_repaired_and_its_queue_is_run(harness, model, database, start, later):
+    owner, other = start(LONG_LEASE), start(LONG_LEASE)
+    session = owner.create()
+    model.script(bash(UNTIL_GO))
+    first = later(other.run, session, "first")
+    harness.pid_in("started")
+    owner.prompt(session, "second")
+    owner.kill()
+    sql(database, "UPDATE harness_sessions SET lease_ms = 0")
+
+    assert first.result()["finishReason"] == "interrupted"
+    assert other.run(session, "third")["text"] == "You said: third"
+    events = sound_events(harness, session)
+    assert prompts(events) == ["first", "second", "third"]
+    assert endings(events) == ["interrupted", "completed", "completed"]
+    assert [result.code for result in tool_results(events)] == ["TOOL_OUTCOME_UNKNOWN"]
+    assert len((harness.cwd / "started").read_text().split()) == 1
+
+
+def test_a_paused_host_wakes_to_write_nothing_and_start_no_tool(harness, model, start, later):
+    sleeper, other = start(SHORT_LEASE), start(LONG_LEASE)
+    session, asked, answer = sleeper.create(), Event(), Event()
+
+    def slowly(request):
+        if request.prompts[-1] != "first":
+            return repeat(request)
+        asked.set()
+        answer.wait(DEADLINE)
+        return bash("touch harm")
+
+    model.otherwise = slowly
+    first = later(sleeper.run, session, "first")
+    assert asked.wait(DEADLINE)
+    with paused(sleeper.process.pid):
+        answer.set()
+        # This waits in the inbox, for a host that will not read it in time.
+        assert other.run(session, "second")["text"] == "You said: second"
+        before = stored_events(harness, session)
+
+    assert first.result()["finishReason"] in ("error", "interrupted")
+    assert sleeper.run(session, "third")["text"] == "You said: third"
+    events = sound_events(harness, session)
+    assert events[: len(before)] == before and prompts(events) == ["first", "second", "third"]
+    assert not data_of(events, "tool/call") and not (harness.cwd / "harm").exists()
+
+
+def test_a_host_that_finds_its_lease_gone_stops_its_command(harness, model, start):
+    sleeper, other = start(SHORT_LEASE), start(LONG_LEASE)
+    session = sleeper.create()
+    model.script(bash(UNTIL_GO, timeoutMs=600_000))
+    sleeper.prompt(session, "wait")
+    command = harness.pid_in("started")
+    with paused(sleeper.process.pid):
+        other.call("sessions/cancel", session)
+    eventually(lambda: not alive(command))
+    assert endings(sound_events(harness, session)) == ["interrupted"]
+
+
+def test_a_database_restart_fails_the_turn_and_needs_no_more(
+    harness, model, postgres, start, later
+):
+    owner, other = start(), start()
+    session, quiet = owner.create(), owner.create()
+    updates = other.stream("sessions/follow", quiet)
+    next(updates)
+    model.script(bash(UNTIL_GO))
+    turn = later(owner.run, session, "first")
+    harness.pid_in("started")
+    with stopped(postgres, signal.SIGQUIT):
+        (harness.cwd / "go").touch()
+        assert turn.result()["error"]["code"] == "STORAGE"
+        assert "the database failed" in turn.result()["error"]["message"]
+        for host in (owner, other):
+            with pytest.raises(Refused, match="store-failed: the database failed"):
+                host.prompt(session, "refused")
+            eventually(lambda host=host: health(host) == 503)
+
+    eventually(lambda: health(owner) == health(other) == 200)
+    # The owner stores the turn's end unasked.
+    eventually(lambda: state(other, session)["status"] == "idle")
+    assert other.run(session, "second")["text"] == "You said: second"
+    events = sound_events(harness, session)
+    assert (prompts(events), endings(events)) == (["first", "second"], ["error", "completed"])
+    owner.call("sessions/rename", quiet, request={"title": "after"})
+    assert next(updates)["state"]["title"] == "after"
+    assert PASSWORD not in "".join(owner.said + other.said)
+
+
+def test_sigterm_lets_the_turn_end_and_hands_the_rest_over(harness, model, start, later):
+    leaving = start(LONG_LEASE, {"id": "health", "config": {"drainMs": 600_000}})
+    other = start(LONG_LEASE)
+    busy, idle = leaving.create(), leaving.create()
+    model.script(bash(UNTIL_GO))
+    turn = later(leaving.run, busy, "first")
+    harness.pid_in("started")
+    leaving.prompt(busy, "second")
+    answer = leaving.request("GET", "/healthz", host="balancer.example")
+    assert (answer.status, answer.body) == (200, b"ok\n")
+
+    leaving.process.terminate()
+    eventually(lambda: health(leaving) == 503)
+    assert leaving.run(idle, "moved")["text"] == "You said: moved"
+    (harness.cwd / "go").touch()
+    assert turn.result()["finishReason"] == "completed"
+    assert leaving.process.wait(DEADLINE) == 0
+    eventually(lambda: endings(stored_events(harness, busy)) == ["completed", "completed"])
+    assert other.run(busy, "third")["text"] == "You said: third"
+
+
+@pytest.mark.parametrize("drain_ms, signals", [(50, 1), (600_000, 2)])
+def test_a_drain_ends_at_its_limit_or_a_second_signal(harness, model, start, drain_ms, signals):
+    leaving = start(LONG_LEASE, {"id": "health", "config": {"drainMs": drain_ms}})
+    other = start(LONG_LEASE)
+    session = leaving.create()
+    model.script(bash(UNTIL_GO))
+    leaving.prompt(session, "first")
+    harness.pid_in("started")
+    leaving.prompt(session, "second")
+    leaving.process.terminate()
+    if signals == 2:
+        eventually(lambda: health(leaving) == 503)
+        leaving.process.terminate()
+    assert leaving.process.wait(DEADLINE) == 0
+    other.run(session, "third")
+    assert endings(sound_events(harness, session)) == ["aborted", "completed", "completed"]
+
+
+def test_a_login_on_one_host_holds_on_another(harness, start):
+    (harness.outside / "index.html").write_text("<html><head></head></html>")
+    first = start(face="web", env={"HARNESS_WEB_ROOT": str(harness.outside)})
+    second = start(env={"DSH_HOME": str(harness.home / "elsewhere")})
+    login = first.request("GET", f"/?token={TOKEN}", host="localhost:8443")
+    cookie = login.headers["set-cookie"].split(";")[0]
+    browser = {"host": "localhost:8443", "authorization": None}
+    assert second.call("sessions/list", headers=browser | {"cookie": cookie})["items"] == []
+    assert second.refusal("sessions/list", headers=browser).status == 401
+
+
+def test_many_sessions_share_few_connections(model, database, start, later):
+    host = start(LONG_LEASE)
+    model.otherwise = lambda _: say(["a", "b", "c"], ending="hang")
+    sessions = [it.result() for it in [later(host.create) for _ in range(200)]]
+    for sent in [later(host.prompt, session, "go") for session in sessions]:
+        sent.result()
+    eventually(lambda: len(model.requests) == 200)
+    count = "SELECT numbackends - 1 FROM pg_stat_database WHERE datname = current_database()"
+    assert 2 <= int(sql(database, count)) <= 12
+
+
+def test_no_fault_leaves_a_gap_or_a_repeat(harness, model, postgres, start, later):
+    """Clients prompt any host for any session, while each fault happens once, in a seeded order."""
+    seed = int(os.environ.get("FAULT_SEED", 1))
+    hosts = [start(SHORT_LEASE), start(SHORT_LEASE)]
+    sessions = [hosts[n % 2].create() for n in range(6)]
+    acknowledged, done = [], Event()
+
+    def note_the_prompt(request):
+        if request.messages[-1]["role"] == "tool":
+            return say(["It ", "is ", "noted."])
+        return bash(f"echo {request.prompts[-1]} >> ran")
+
+    def client(number):
+        dice = random.Random(seed * 100 + number)
+        for count in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+            host, session, text = dice.choice(hosts), dice.choice(sessions), f"p{number}-{count}"
+            try:
+                host.run(session, text)
+                acknowledged.append(text)
+            except (Refused, OSError, HTTPException, JSONDecodeError) as error:
+                # A host that is shutting down answers 503, with no body.
+                assert not getattr(error, "doc", None)
+                assert getattr(error, "code", None) in EXPECTED_CODES, host.said
+                done.wait(0.05)
+
+    def progress():
+        goal = len(acknowledged) + 6
+        eventually(lambda: len(acknowledged) >= goal)
+
+    def visit_all(host):
+        visits = [
+            later(host.call, "sessions/rename", it, request={"title": "t"}) for it in sessions
+        ]
+        for visit in visits:
+            visit.result()
+
+    def replace(end):
+        index = dice.randrange(2)
+        end(hosts[index].process)
+        hosts[index].process.wait(DEADLINE)
+        hosts[index] = start(SHORT_LEASE)
+
+    def pause_host():
+        index = dice.randrange(2)
+        with paused(hosts[index].process.pid):
+            visit_all(hosts[1 - index])
+
+    def pause_database():
+        server = psutil.Process(postgres.process.pid)
+        with paused(server.pid), paused(*(child.pid for child in server.children())):
+            done.wait(1.5)  # longer than a lease
+
+    def restart_database(how):
+        with stopped(postgres, how):
+            eventually(lambda: all(health(host) == 503 for host in hosts))
+        eventually(lambda: all(health(host) == 200 for host in hosts))
+
+    model.otherwise, dice = note_the_prompt, random.Random(seed)
+    faults = [
+        lambda: replace(lambda process: process.kill()),
+        lambda: replace(lambda process: process.terminate()),
+        pause_host,
+        pause_database,
+        lambda: restart_database(signal.SIGINT),
+        lambda: restart_database(signal.SIGQUIT),
+    ]
+    clients = [later(client, number) for number in range(6)]
+    try:
+        for fault in dice.sample(faults, len(faults)):
+            progress()
+            fault()
+        progress()
+    finally:
+        done.set()
+    for finished in clients:
+        finished.result()
+
+    logged, called = Counter(), Counter()
+    for session in sessions:
+        eventually(lambda it=session: hosts[0].run(it, "last")["finishReason"] == "completed")
+        events = sound_events(harness, session)
+        logged.update(prompts(events))
+        called.update(data["arguments"].split()[2] for data in data_of(events, "tool/call"))
+    del logged["last"]
+    assert set(logged.values()) == {1} and set(acknowledged) <= set(logged)
+    assert Counter((harness.cwd / "ran").read_text().split()) <= called

@@ -1,0 +1,204 @@
+"""One process on PostgreSQL: its URL, TLS, the schema, and moving sessions in and out."""
+
+import json
+import os
+import socket
+import subprocess
+
+import pytest
+from driver import BINARY, DEADLINE, data_of, examples
+from postgres_server import PASSWORD, Postgres, sql
+from scripted_model import bash, call, say
+from stored_logs import SAMPLES, sound_events, stored_events
+
+ON_FILES = {"DSH_DATABASE_URL": None}
+
+
+def sessions(harness, *args, **options):
+    done = harness.command("sessions", *args, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def refusal(harness, url):
+    done = harness.command("sessions", "list", env={"DSH_DATABASE_URL": url})
+    assert done.returncode != 0 and not done.stdout
+    return done.stderr
+
+
+def test_the_url_selects_the_store_and_text_with_nul_is_kept(harness, model, database):
+    text = "a\0b \\u0000 🦀"
+    model.script(bash(r"printf 'c\0d'"), say([text, text, text]))
+    assert harness.run("--session", "s/ü", "first").stdout == text * 3 + "\n"
+    assert harness.run("--session", "s/ü", "again").returncode == 0
+    assert model.requests[-1].prompts == ["first", "again"]
+    assert model.requests[-1].texts("assistant")[-1] == text * 3
+    assert model.requests[-1].tool_results == model.requests[1].tool_results
+    assert len(data_of(sound_events(harness, "s/ü"), "turn/end")) == 2
+    assert not harness.sessions.exists()
+
+
+def test_a_face_resumes_the_session_of_a_process_that_has_just_died(harness, model, database):
+    model.script(bash("echo $$ > started; sleep 600"))
+    short_lease = harness.patch({"id": "database", "config": {"leaseMs": 2000}})
+    first = harness.start("run", *short_lease, "--session", "s", "first")
+    harness.pid_in("started")
+    first.kill()
+    assert harness.run("--session", "s", "second").stdout == "You said: second\n"
+    assert data_of(sound_events(harness, "s"), "turn/end")[0]["reason"]["kind"] == "interrupted"
+
+
+def test_an_empty_url_means_files(harness):
+    assert harness.run("--session", "s", "hello", env={"DSH_DATABASE_URL": ""}).returncode == 0
+    assert harness.log_path("s").exists()
+
+
+def test_a_wrong_url_names_the_cause_and_not_the_password(harness, postgres):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        here, nowhere = f"127.0.0.1:{postgres.port}", f"127.0.0.1:{unused.getsockname()[1]}"
+        causes = {
+            f"postgres://harness:hunter22@{here}/postgres": "password authentication failed",
+            f"postgres://hunter22:hunter22@{here}/postgres": "password authentication failed",
+            f"postgres://harness:hunter22@{nowhere}/x": "refused",
+            f"postgres://harness:{PASSWORD}@{here}/absent": '"absent" does not exist',
+            f"postgres://harness:x@y/hunter22@{here}/x": "%40",
+            "postgres://harness:hunter22/x": "port",
+            "postgres://harness:hunter22@/x": "names no host",
+            f"postgres://{here}/x?password=x&hunter22=y": "URL is wrong",
+            f"postgres://harness:hunter22@{here}/x?colour=red": "colour",
+            f"postgres://harness:hunter22@{here}/x?sslmode=yes": "sslmode",
+            f"postgres://harness:hunter22@{here}/x?sslmode=require": "does not support TLS",
+            f"mysql://harness:hunter22@{here}/x": "postgres://USER",
+            postgres.fresh_url("ENCODING LATIN1 TEMPLATE template0"): "LATIN1",
+        }
+        for url, cause in causes.items():
+            message = refusal(harness, url)
+            assert cause in message and "DSH_DATABASE_URL" in message
+            assert "hunter22" not in message and PASSWORD not in message
+
+
+def test_the_url_reaches_no_command_dump_or_log(harness, model, database):
+    assert PASSWORD not in harness.run("--dump-config").stdout
+    # The shell's parent is the supervisor, and that one's is the harness.
+    peek = "env; for p in $PPID $(cut -d' ' -f4 /proc/$PPID/stat); do cat /proc/$p/environ; done"
+    model.script(bash(peek), call("read", file_path="/proc/self/environ"))
+    done = harness.run("--json", "look around", env={"HARNESS_LOG": "trace"})
+    assert done.returncode == 0 and "PATH=" in done.stdout
+    assert PASSWORD not in done.stdout + done.stderr
+
+
+def test_tls_is_used_and_checked_as_sslmode_says(harness, postgres):
+    def certify(name, subject, *options):
+        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes"]
+        files = ["-keyout", f"{name}.key", "-out", f"{name}.crt", "-subj", f"/CN={subject}"]
+        command = ["openssl", "req", "-x509", *key, *files, *options]
+        subprocess.run(command, cwd=server.folder, check=True, capture_output=True)
+        server.give(server.folder / f"{name}.key")
+        return server.folder / f"{name}.crt"
+
+    server = Postgres(ssl="on", ssl_cert_file="../server.crt", ssl_key_file="../server.key")
+    root, stranger = certify("root", "root"), certify("stranger", "stranger")
+    leaf = ["-addext", "subjectAltName=DNS:localhost", "-addext", "basicConstraints=CA:FALSE"]
+    own = certify("server", "localhost", "-CA", "root.crt", "-CAkey", "root.key", *leaf)
+    server.give(own)
+    with server:
+        by_address, by_name = server.url(), server.url().replace("127.0.0.1", "localhost")
+        rules = server.folder / "data/pg_hba.conf"
+        rules.write_text("hostssl all all 127.0.0.1/32 scram-sha-256\n")
+        server.stop()
+        server.start()
+        for url in [
+            by_address,
+            f"{by_address}?sslmode=require&channel_binding=require",
+            f"{by_address}?sslmode=verify-ca&sslrootcert={root}",
+            f"{by_name}?sslmode=verify-full&sslrootcert={root}",
+            f"{by_name}?sslmode=verify-full&sslrootcert={own}",
+        ]:
+            sessions(harness, "list", env={"DSH_DATABASE_URL": url})
+        for url, cause in {
+            f"{by_address}?sslmode=disable": "no encryption",
+            f"{by_address}?sslmode=verify-full&sslrootcert={root}": "not valid for name",
+            f"{by_name}?sslmode=require&sslrootcert={stranger}": "UnknownIssuer",
+            f"{by_name}?sslmode=verify-full": "certificate",
+            f"{by_name}?sslmode=verify-full&sslrootcert=absent.crt": "cannot read sslrootcert",
+        }.items():
+            assert cause in refusal(harness, url)
+
+
+def test_processes_that_start_together_migrate_once_and_refuse_a_newer_schema(harness, database):
+    started = [harness.start("sessions", "list") for _ in range(6)]
+    assert [process.wait(DEADLINE) for process in started] == [0] * 6
+    assert sql(database, "SELECT version FROM harness_migrations") == "1"
+    sql(database, "INSERT INTO harness_migrations VALUES (99)")
+    assert "version 99" in refusal(harness, database)
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("postgres/*.sql")), ids=lambda it: it.name)
+def test_a_database_of_each_released_schema_opens(harness, model, database, sample):
+    sql(database, sample.read_text())
+    (on_file,) = SAMPLES.glob("none/*/sample/session.jsonl")
+    expected = sessions(harness, "show", "--json", "sample", "--root", on_file.parents[2])
+    assert sessions(harness, "show", "--json", "sample") == expected
+    assert json.loads(sessions(harness, "list", "--json"))["title"] == "Write a note"
+    assert harness.run("--session", "sample", "And now?").returncode == 0
+    assert "It says héllo." in model.requests[-1].texts("assistant")
+    sound_events(harness, "sample")
+
+
+def test_sessions_move_whole_there_and_back(harness, model, database):
+    model.script(call("subagent", description="Help", prompt="help"), say(list("a\0🦀bc")))
+    harness.run("--session", "parent", "delegate", env=ON_FILES)
+    harness.run("--session", "other", "hello", env=ON_FILES)
+    everything = sessions(harness, "export", env=ON_FILES)
+
+    family = sessions(harness, "export", "parent", "--root", harness.sessions)
+    parent, _child = sessions(harness, "import", input=family).splitlines()
+    assert parent == "parent" and sessions(harness, "export", "parent") == family
+    assert sessions(harness, "import", input=everything) == "other\n"
+
+    # A session that has grown is brought up to date.
+    assert harness.run("--session", "parent", "more").returncode == 0
+    back = sessions(harness, "export")
+    assert sessions(harness, "import", input=back, env=ON_FILES) == "parent\n"
+    returned = sessions(harness, "export", env=ON_FILES)
+    assert sorted(returned.split("\n")) == sorted(back.split("\n"))
+
+
+def test_the_documented_move_works(harness, database):
+    harness.run("--session", "s", "hello", env=ON_FILES)
+    (script,) = [it for it in examples("postgres.md", "sh") if "sessions import" in it]
+    path = f"{BINARY.parent}{os.pathsep}{harness.env['PATH']}"
+    subprocess.run(
+        ["sh", "-ec", script], env=harness.env | {"PATH": path}, cwd=harness.cwd, check=True
+    )
+    assert data_of(sound_events(harness, "s"), "turn/end")
+
+
+def test_import_takes_log_files_however_they_were_saved(harness):
+    (plain,), (packed,) = SAMPLES.glob("none/*/*/*"), SAMPLES.glob("zstd/*/*/*")
+    saved = harness.cwd / "saved.jsonl"
+    saved.write_bytes(b"\xef\xbb\xbf" + plain.read_bytes().replace(b"\n", b"\r\n\r\n").rstrip())
+    assert sessions(harness, "import", saved) == "sample\n"
+    assert sessions(harness, "import", plain) == ""
+    assert sessions(harness, "import", packed, "--root", harness.cwd / "other") == "sample\n"
+
+    before, clash = stored_events(harness, "sample"), harness.command("sessions", "import", packed)
+    assert clash.returncode == 1 and "already exists, with another log" in clash.stderr
+    assert stored_events(harness, "sample") == before
+
+
+def test_a_damaged_export_is_refused_with_its_line_and_stores_nothing(harness):
+    harness.run("--session", "s", "hello")
+    lines = sessions(harness, "export", "s").splitlines(keepends=True)
+    for damaged, cause in [
+        ([], "holds no session"),
+        (lines[1:], "stdin:1: bad header"),
+        (lines[:-1], f"stdin:{len(lines) - 1}: session `s` ends after"),
+        ([*lines[:3], *lines[4:]], "stdin:4: event 3 stands where 2 is due"),
+        ([*lines[:3], "{oops\n", *lines[3:]], "stdin:4: "),
+    ]:
+        done = harness.command("sessions", "import", "--root", "new", input="".join(damaged))
+        assert done.returncode == 1 and cause in done.stderr
+        assert not (harness.cwd / "new").exists()
+    assert harness.command("sessions", "export", "s", "absent").stdout == ""
