@@ -10,7 +10,9 @@ use tokio_util::sync::CancellationToken;
 use super::inbox::{Control, remove};
 use super::{Agent, Outcome, Work};
 use crate::data::{Body, EndReason, Queue, Step, Title, TitleSource, TurnStart};
-use crate::{Failure, Finish, Idle, Message, PreStep, Source, Status, StoreError, TurnEnded, Usage};
+use crate::{
+    Failure, Finish, Idle, Message, PreStep, Source, Status, StoreError, TurnEnded, Usage,
+};
 
 const TITLE_WORDS: usize = 5;
 const TITLE_CHARS: usize = 60;
