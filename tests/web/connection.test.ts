@@ -20,7 +20,7 @@ describeInChromium("the connection", (browser) => {
     await page.getByText(LOST).waitFor();
     await app.restart();
     await countOf(page.getByText(LOST)).toBe(0);
-    await textOf(log).toContain("This turn was cut off");
+    await textOf(log).toContain("The harness stopped during this turn. Send a message");
     expect(await box.inputValue()).toBe("A draft");
 
     await app.chat("After");

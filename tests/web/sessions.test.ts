@@ -91,6 +91,7 @@ describeInChromium("sessions", (browser) => {
     await page.getByRole("link", { name: "Hello" }).waitFor();
     await page.goto(`${origin}/s/held.elsewhere`);
     await textOf(log).toContain("From the other process");
+    await textOf(log).toMatch(/From the other process\s+Working$/);
     await box.fill("Me too");
     await box.press("Enter");
     await textOf(page.getByRole("alert")).toContain("Another process has this session open");

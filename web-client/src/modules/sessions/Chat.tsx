@@ -25,9 +25,7 @@ export function Chat({ followed, session }: { followed: FollowedSession; session
           </Empty>
         )}
         {status === "interrupted" && (
-          <Notice tone="warn">
-            This turn was cut off, unless another process is running it. Send a message to go on.
-          </Notice>
+          <Notice tone="warn">The harness stopped during this turn. Send a message to go on.</Notice>
         )}
         <p class="activity" role="status">
           {status === "running" && approvals.length === 0 && (
