@@ -152,12 +152,14 @@ export const cases: Record<string, Case> = {
       for await (const _ of client.safe(remote.streams.idle("idle"))) break;
       await stopped(remote, "idle");
 
-      const iterator = remote.streams.idle("waiting")[Symbol.asyncIterator]();
-      await iterator.next();
-      const pending = iterator.next();
-      await iterator.return!();
-      same((await pending).done, true);
-      await stopped(remote, "waiting");
+      for (const stream of [remote.streams.idle("waiting"), client.safe(remote.streams.idle("waiting"))]) {
+        const iterator = stream[Symbol.asyncIterator]();
+        await iterator.next();
+        const pending = iterator.next();
+        await iterator.return!();
+        same((await pending).done, true);
+      }
+      await stopped(remote, "waiting", 2);
     },
   },
 
@@ -176,6 +178,30 @@ export const cases: Record<string, Case> = {
 
       same(await drain(remote.streams.idle("never", { signal })), ["cancelled"]);
       same((await remote.streams.activity("never")).started, 0);
+    },
+  },
+
+  "aborting does not wait for credentials": {
+    async run({ remote, options }) {
+      await remote.calls.ping();
+      let asked = 0;
+      const stuck = client.createClient({ ...options, headers: () => new Promise(() => asked++) });
+      const controller = new AbortController();
+      const { signal } = controller;
+      const outcomes = Promise.all([code(stuck.calls.ping({ signal })), drain(stuck.streams.follow({ signal }))]);
+      await until(() => asked === 2);
+      controller.abort();
+      same(await outcomes, ["cancelled", ["cancelled"]]);
+    },
+  },
+
+  "a header or a cursor that cannot be sent is not tried again, nor quoted": {
+    async run({ remote, token }) {
+      same(await drain(remote.streams.numbers(6, { cursor: "😀" })), ["bad-request"]);
+      token.value = "Bearer two\nsecrets";
+      same(await drain(remote.streams.follow()), ["bad-request"]);
+      const error = await remote.calls.ping().catch((it) => it);
+      same([error.code, `${error.message} ${error.cause}`.includes("secrets")], ["bad-request", false]);
     },
   },
 

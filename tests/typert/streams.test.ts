@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import type { Page } from "playwright-core";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
 import { describeInChromium } from "../support/browser.js";
 import { binary, serve } from "../support/programs.js";
@@ -94,6 +94,22 @@ describeInChromium("in Chromium", (browser) => {
       page.evaluate(`client.createClient({ url: "${url}", link: client.webSocket() }).calls.ping().catch((it) => it.code)`);
     expect([await ping(other.url), await ping(own.url)]).toEqual(["pong", "transport-failed"]);
   });
+});
+
+test("after a long outage, a try that gets no answer is still given up soon", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const tries: number[] = [];
+  const fetch = (_: string, { signal }: RequestInit) =>
+    new Promise<Response>((_, reject) => {
+      if (tries.push(Date.now()) <= 100) reject(new Error("refused"));
+      signal!.addEventListener("abort", reject);
+    });
+  const iterator = createClient({ url: "", fetch }).streams.follow({ retry: () => 1000 })[Symbol.asyncIterator]();
+  void iterator.next();
+  await vi.advanceTimersByTimeAsync(140_000);
+  await iterator.return!();
+  expect(tries.slice(101).map((time, at) => time - tries[100 + at])).toEqual([11_000, 21_000]);
 });
 
 test("a bundle holds only the carriers that it uses", () => {

@@ -1,4 +1,4 @@
-import { type GatewayError, RemoteError } from "./errors.js";
+import { type GatewayError, RemoteError, badRequest } from "./errors.js";
 
 /** The last argument of every method. */
 export interface CallOptions {
@@ -39,12 +39,19 @@ export function safe(source: Call<unknown, unknown> | Stream<unknown, unknown>):
   return Symbol.asyncIterator in source ? safeItems(source) : source.then(succeeded, failed);
 }
 
-async function* safeItems(stream: AsyncIterable<unknown>): AsyncIterable<SafeResult<unknown, unknown>> {
-  try {
-    for await (const value of stream) yield succeeded(value);
-  } catch (error) {
-    yield failed(error);
-  }
+/** Not a generator, whose `return` would wait behind a `next` that may never settle. */
+function safeItems(stream: AsyncIterable<unknown>): AsyncIterable<SafeResult<unknown, unknown>> {
+  const items = stream[Symbol.asyncIterator]();
+  const results: AsyncIterableIterator<SafeResult<unknown, unknown>> = {
+    next: () =>
+      items.next().then(
+        (next) => (next.done ? next : { done: false, value: succeeded(next.value) }),
+        (error) => ({ done: false, value: failed(error) }),
+      ),
+    return: async () => (await items.return?.(), { done: true, value: undefined }),
+    [Symbol.asyncIterator]: () => results,
+  };
+  return results;
 }
 
 function succeeded(value: unknown): SafeResult<unknown, unknown> {
@@ -71,7 +78,7 @@ export interface Request {
 
 /** The generated client and the server disagree on whether a method streams. */
 export function mismatch({ endpoint }: Request, what: string): RemoteError {
-  return new RemoteError("bad-request", `${endpoint} ${what}; generate the client again`, { issues: [] });
+  return badRequest(`${endpoint} ${what}; generate the client again`);
 }
 
 export type Item = [value: unknown, cursor: string | undefined];

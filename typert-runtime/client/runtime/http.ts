@@ -1,5 +1,5 @@
 import type { Request } from "./call.js";
-import { RemoteError, type WireError, fromWire } from "./errors.js";
+import { RemoteError, type WireError, badRequest, fromWire } from "./errors.js";
 
 type HeaderValues = Record<string, string>;
 
@@ -33,7 +33,7 @@ export async function post(options: HttpOptions, request: Request): Promise<unkn
 
 /** Posts a call, and gives the gateway's response with the id that it must echo. */
 export async function send(options: HttpOptions, request: Request): Promise<[Response, string]> {
-  const headers = await headersOf(options, request.headers);
+  const headers = await headersOf(options, request.signal, request.headers);
   headers.set("content-type", "application/json");
   const rpcId = String(++lastId);
   const init = { method: "POST", headers, body: envelope(request, rpcId), signal: request.signal };
@@ -47,10 +47,26 @@ export function urlOf(options: HttpOptions, path: string): string {
 }
 
 /** The client's headers as they are now, with a call's own over them. */
-export async function headersOf(options: HttpOptions, own: HeaderValues = {}): Promise<Headers> {
-  const headers = new Headers(typeof options.headers === "function" ? await options.headers() : options.headers);
-  for (const [name, value] of Object.entries(own)) headers.set(name, value);
-  return headers;
+export async function headersOf(options: HttpOptions, signal: AbortSignal, own: HeaderValues = {}): Promise<Headers> {
+  const shared =
+    typeof options.headers === "function" ? await unlessAborted(options.headers(), signal) : options.headers;
+  try {
+    const headers = new Headers(shared);
+    for (const [name, value] of Object.entries(own)) headers.set(name, value);
+    return headers;
+  } catch {
+    // The cause quotes the value, which may be a token.
+    throw badRequest("a header or a cursor holds a character that HTTP does not allow");
+  }
+}
+
+/** The listener stays, so `signal` must be that of one call or one connection. */
+function unlessAborted<Value>(value: Value | Promise<Value>, signal: AbortSignal): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    Promise.resolve(value).then(resolve, reject);
+    signal.throwIfAborted();
+    signal.addEventListener("abort", () => reject(signal.reason));
+  });
 }
 
 /** `more` is further members, each after a comma. */

@@ -42,6 +42,11 @@ export type GatewayError =
       | "internal"
     >;
 
+/** A mistake that the client sees by itself. */
+export function badRequest(message: string): RemoteError {
+  return new RemoteError("bad-request", message, { issues: [] });
+}
+
 /** An error as it travels. */
 export interface WireError {
   code: string;

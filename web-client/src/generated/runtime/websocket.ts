@@ -83,7 +83,8 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
       throw new RemoteError("transport-failed", "a link serves one URL; make another", { status: 421 });
     }
     const connection = current ?? (await nextConnection(own, request));
-    return [connection, own.headers || request.headers ? toJson(await headersOf(own, request.headers)) : "{}"];
+    const { headers, signal } = request;
+    return [connection, own.headers || headers ? toJson(await headersOf(own, signal, headers)) : "{}"];
   }
 
   function nextConnection(own: HttpOptions, { signal, isRetry }: Request): Promise<Connection> {
@@ -130,7 +131,7 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
 
 /** Connects with the client's headers as they are now. */
 async function attempt(Socket: SocketConstructor, client: HttpOptions, life: AbortController): Promise<Connection> {
-  const headers = await headersOf(client);
+  const headers = await headersOf(client, life.signal);
   life.signal.throwIfAborted();
   const path = urlOf(client, "socket");
   const url = new URL(path, (globalThis.location as Location | undefined)?.href).href.replace(/^http/, "ws");

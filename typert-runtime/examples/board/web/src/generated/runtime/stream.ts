@@ -16,7 +16,10 @@ export interface StreamOptions extends CallOptions {
   retry?: Retry | undefined;
 }
 
-/** A reopening may have been given a pooled connection that is as dead as the last one. */
+/**
+ * A reopening may have been given a pooled connection that is as dead as the last one. Each try that
+ * runs out of time adds as much again, since the method may just be slow to open.
+ */
 const REOPEN_PATIENCE = 10_000;
 
 /** Makes a method whose stream fails when it is cut. */
@@ -50,11 +53,16 @@ function start(binding: Binding, values: unknown[], mayResume: boolean): Stream<
     const [signal, release] = follow(binding.unmounted, options.signal, left.signal);
     let wasOpen = false;
     let failures = 0;
+    let timeouts = 0;
     try {
       for (;;) {
         const attempt = new AbortController();
         const [either, unhook] = follow(signal, attempt.signal);
-        const timer = failures ? setTimeout(() => attempt.abort(), REOPEN_PATIENCE * failures) : undefined;
+        const giveUp = (): void => {
+          timeouts++;
+          attempt.abort();
+        };
+        const timer = failures ? setTimeout(giveUp, REOPEN_PATIENCE * (timeouts + 1)) : undefined;
         let openedAt = Infinity;
         let error: RemoteError;
         try {
@@ -63,7 +71,7 @@ function start(binding: Binding, values: unknown[], mayResume: boolean): Stream<
           for await (const part of carry(client, request)) {
             if ("resumable" in part) {
               clearTimeout(timer);
-              [wasOpen, openedAt, mayResume] = [true, Date.now(), part.resumable];
+              [wasOpen, openedAt, timeouts, mayResume] = [true, Date.now(), 0, part.resumable];
               cursor = part.cursor ?? cursor;
               report(onState, "open");
               continue;
