@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
@@ -48,6 +49,13 @@ def fuzz(
 def test_the_documents_are_openapi_3_1(fixture_document):
     for document in [BOARD, fixture_document]:
         OpenAPIV31SpecValidator(json.loads(document.read_text())).validate()
+
+
+def test_a_method_with_no_arguments_needs_a_body_since_it_needs_a_content_type():
+    operation = json.loads(BOARD.read_text())["paths"]["/api/v1/boards/list"]["post"]
+    with serving("board") as url, pytest.raises(HTTPError, match="415"):
+        build_opener(ProxyHandler({})).open(Request(f"{url}/api/v1/boards/list", method="POST"))
+    assert operation["requestBody"]["required"]
 
 
 def test_schemathesis_finds_nothing_on_the_board(tmp_path):

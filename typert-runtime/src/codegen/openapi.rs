@@ -69,7 +69,8 @@ fn operation(method: &Signature) -> Value {
         "operationId": format!("{}.{}", descriptor.namespace, descriptor.name),
         "tags": [descriptor.namespace],
         "requestBody": {
-            "required": method.arguments.fields.iter().any(|field| field.required),
+            // A client that leaves the body out would leave its content type out too.
+            "required": true,
             "content": { "application/json": { "schema": schema::of_object(&method.arguments) } },
         },
         "responses": responses.map(|(status, it)| (status.to_string(), it)).collect::<Map<_, _>>(),
