@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{Generator, watch};
+use super::{Generator, git, watch};
 use crate::Contract;
 use crate::compat::{self, Snapshot};
 
@@ -119,13 +119,7 @@ impl CheckCompat {
             Some(path) => (Snapshot::read(path)?, path.clone()),
             None => (Snapshot::of(&generator.contract)?, generator.folder.join("contract.json")),
         };
-        let old = match self.read_old(&path) {
-            Err(compat::Error::NotCommitted { name }) if self.allow_missing => {
-                eprintln!("{name} does not exist, so no client was built on it");
-                return Ok(ExitCode::SUCCESS);
-            }
-            old => old?,
-        };
+        let Some(old) = self.read_old(&path)? else { return Ok(ExitCode::SUCCESS) };
         let findings = compat::compare(&old, &new);
         let report: String = findings.iter().map(|finding| format!("{finding}\n")).collect();
         // The verdict stands though the reader has left, as `head` does.
@@ -135,15 +129,24 @@ impl CheckCompat {
         Ok(ExitCode::from(u8::from(!findings.is_empty())))
     }
 
-    fn read_old(&self, new: &Path) -> Result<Snapshot, compat::Error> {
-        let name = self.old.to_string_lossy();
-        match name.split_once(':') {
-            _ if self.old.exists() && !self.old.is_dir() => Snapshot::read(&self.old),
-            Some((revision, path)) if !self.old.is_absolute() => {
-                Snapshot::committed(revision, path)
+    /// None if the file was never committed, and that is allowed.
+    fn read_old(&self, new: &Path) -> Result<Option<Snapshot>, compat::Error> {
+        let old = self.old.to_string_lossy();
+        let is_file = self.old.is_absolute() || (self.old.exists() && !self.old.is_dir());
+        let (revision, path) = match old.split_once(':') {
+            Some((revision, path)) if !is_file => (revision, Path::new(path)),
+            None if !is_file && !old.ends_with(".json") => (&*old, new),
+            _ => return Snapshot::read(&self.old).map(Some),
+        };
+        let name = format!("{revision}:{}", path.display());
+        let snapshot = git::show(revision, path).and_then(|bytes| match bytes {
+            Some(bytes) => Snapshot::parse(bytes.as_slice()).map(Some),
+            None if self.allow_missing => {
+                eprintln!("{name} does not exist, so no client was built on it");
+                Ok(None)
             }
-            _ if self.old.is_absolute() || name.ends_with(".json") => Snapshot::read(&self.old),
-            _ => Snapshot::committed(&name, new),
-        }
+            None => Err("that revision has no such file".to_owned()),
+        });
+        snapshot.map_err(|reason| compat::Error::Unreadable { name, reason })
     }
 }

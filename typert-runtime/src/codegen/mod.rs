@@ -19,6 +19,8 @@ pub(crate) mod contract_json;
 mod declaration_map;
 mod files;
 mod generator;
+#[cfg(feature = "cli")]
+mod git;
 #[cfg(feature = "openapi")]
 mod openapi;
 mod service;

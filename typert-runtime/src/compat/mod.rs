@@ -29,7 +29,6 @@
 //! proved safe counts as breaking.
 
 mod from_schema;
-mod git;
 mod needs;
 mod proof;
 mod rules;

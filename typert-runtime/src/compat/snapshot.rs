@@ -9,7 +9,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{from_schema, git};
+use super::from_schema;
 use crate::codegen::contract_json::{self, FORMAT};
 use crate::contract::shape::Shape;
 use crate::{Contract, ContractError};
@@ -61,21 +61,7 @@ impl Snapshot {
         snapshot.map_err(|reason| Error::Unreadable { name: path.display().to_string(), reason })
     }
 
-    /// Reads the file at `path` as it was committed in `revision`, by running `git`.
-    ///
-    /// # Errors
-    /// [`Error::NotCommitted`] if the revision has no such file; otherwise as for [`Self::read`].
-    pub fn committed(revision: &str, path: impl AsRef<Path>) -> Result<Self, Error> {
-        let name = format!("{revision}:{}", path.as_ref().display());
-        match git::show(revision, path.as_ref()) {
-            Ok(None) => return Err(Error::NotCommitted { name }),
-            Ok(Some(bytes)) => Self::parse(bytes.as_slice()),
-            Err(reason) => Err(reason),
-        }
-        .map_err(|reason| Error::Unreadable { name, reason })
-    }
-
-    fn parse(source: impl Read) -> Result<Self, String> {
+    pub(crate) fn parse(source: impl Read) -> Result<Self, String> {
         let limit = MAX_MEBIBYTES << 20;
         let text = io::read_to_string(source.take(limit + 1)).map_err(|error| error.to_string())?;
         if text.len() as u64 > limit {
@@ -169,16 +155,10 @@ pub enum Error {
     /// The file cannot be read, or is no contract that this version knows.
     #[error("cannot read {name}: {reason}")]
     Unreadable {
-        /// The path, after its revision if it has one.
+        /// The file.
         name: String,
         /// The cause.
         reason: String,
-    },
-    /// The revision exists, but holds no such file.
-    #[error("cannot read {name}: that revision has no such file")]
-    NotCommitted {
-        /// The revision and the path.
-        name: String,
     },
 }
 
