@@ -1,10 +1,16 @@
-"""Helpers for tests of stored sessions. As a program, it records the sample logs afresh."""
+"""Helpers for tests of stored sessions. As a program, it records a sample log in a new file.
+
+The samples stand for what users have on disk. Add to them, and never record one again.
+"""
 
 import json
 import shutil
+import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
+from api_client import Server
 from driver import Harness, data_of
 from scripted_model import ScriptedModel, bash, call, fail, say, together
 
@@ -63,10 +69,36 @@ def record_sample(harness, compression):
     assert harness.run(*args, "What does it say?").stdout == "It says héllo.\n"
 
 
+def record_every_event(harness):
+    """Goes on from `record_sample` over the API, to the types of event that it leaves out."""
+    record_sample(harness, "none")
+    server, model = Server(harness, env={"DSH_CWD": str(harness.cwd)}), harness.model
+    server.call("sessions/rename", "sample", request={"title": "Every event"})
+    choice = {"mode": "read-only", "model": {"model": "another-model"}}
+    server.call("sessions/configure", "sample", request=choice)
+
+    wider = {"sandbox_permissions": "workspace-write", "justification": "To keep the note"}
+    model.script(bash("cp note.txt copy.txt", **wider), say("So far", ending="hang"))
+    server.prompt("sample", "Copy it")
+    (pending,) = server.until("approvals/list", "sample", bool)
+    server.prompt("sample", "This one is dropped")
+    with closing(server.stream("sessions/follow", "sample")) as stream:
+        answer = {"id": pending["id"], "outcome": "allowed-once"}
+        server.call("approvals/answer", "sample", request=answer)
+        stream.until(lambda update: "So far" in json.dumps(update))
+    server.call("sessions/cancel", "sample")
+    server.idle("sample")
+
+    model.script(say(["Checked ", "the ", "copy."]))
+    server.call("goals/create", "sample", request={"objective": "Check it", "maxGoalRounds": 1})
+    server.until("goals/get", "sample", lambda goal: goal["phase"] == "blocked")
+    server.idle("sample")
+    server.kill()
+
+
 if __name__ == "__main__":
-    for form in ("none", "zstd"):
-        with ScriptedModel() as model, tempfile.TemporaryDirectory(prefix="sample-") as root:
-            recorder = Harness(Path(root), model)
-            record_sample(recorder, form)
-            shutil.rmtree(SAMPLES / form, ignore_errors=True)
-            shutil.copytree(recorder.sessions, SAMPLES / form)
+    with ScriptedModel() as model, tempfile.TemporaryDirectory(prefix="sample-") as root:
+        recorder = Harness(Path(root), model)
+        record_every_event(recorder)
+        with open(sys.argv[1], "xb") as sample:
+            sample.write(recorder.log_path("sample").read_bytes())

@@ -1,9 +1,11 @@
 """`harness sessions`, and the sample logs."""
 
 import json
+import re
 
 import pytest
-from driver import data_of, examples
+from api_client import Server
+from driver import ROOT, data_of, examples
 from scripted_model import bash, say
 from stored_logs import SAMPLES, copy_logs, sound_events, stored_events
 
@@ -57,6 +59,34 @@ def test_the_sample_logs_open_and_resume(harness, model, form):
     assert "A note was written." in model.requests[0].texts("user")[0]
     assert model.requests[0].prompts == ["What does it say?", "Thanks"]
     assert sound_events(harness, "sample")[: len(before)] == before
+
+
+def test_a_stored_log_with_every_type_of_event_opens_whole(harness, model):
+    sample = (SAMPLES / "every-event.jsonl").read_text()
+    path = harness.sessions / "project/sample/session.jsonl"
+    path.parent.mkdir(parents=True)
+    path.write_text(sample)
+    before = sound_events(harness, "sample")
+    rows = [row for row in map(json.loads, sample.splitlines()) if "seq" in row]
+    assert [before[row["seq"]] for row in rows] == rows
+
+    server = Server(harness)
+    state, goal = server.call("sessions/get", "sample"), server.call("goals/get", "sample")
+    assert (state["title"], state["mode"]) == ("Every event", "read-only")
+    assert state["todos"] == [{"content": "Write a note", "status": "in_progress"}]
+    assert (goal["objective"], goal["phase"], goal["roundsStarted"]) == ("Check it", "blocked", 1)
+    assert server.run("sample", "Thanks")["finishReason"] == "completed"
+    (request,) = model.requests
+    assert request.body["model"] == "another-model"
+    assert request.prompts == ["What does it say?", "Copy it", "Thanks"]
+    assert sound_events(harness, "sample")[: len(before)] == before
+
+
+def test_the_samples_hold_every_documented_type_of_event():
+    page = (ROOT / "docs/session-log.md").read_text()
+    documented = set(re.findall(r"`([a-z]+/[a-z/-]+)`", page.split("| `type` | `data` |")[1]))
+    lines = [line for path in SAMPLES.glob("*.jsonl") for line in path.read_text().splitlines()]
+    assert documented and documented <= {json.loads(line)["type"] for line in lines}
 
 
 def test_the_log_in_the_docs_opens(harness):

@@ -9,6 +9,8 @@ from driver import ROOT
 
 BINARIES = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug"
 BOARD = ROOT / "typert-runtime/examples/board/web/src/generated/contract.json"
+# What users have committed. Add to them, and never write one again.
+SAMPLES = ROOT / "tests/typert/samples"
 
 
 class Project:
@@ -101,3 +103,25 @@ def test_a_file_that_the_revision_lacks_passes_only_on_request(project):
     assert (status, "that revision has no such file" in text) == (2, True)
     assert project.check("HEAD", "moved.json", "--allow-missing")[0] == 0
     assert project.check("HEAD:web/contract.json", "moved.json")[0] == 1
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("contract-*.json")), ids=lambda it: it.name)
+def test_a_contract_of_each_released_format_is_read_whole(project, sample):
+    """Its client still works on the fixture, which wrote it, and no method is passed over."""
+    status, text = project.check(sample, program="typert-fixture")
+    assert status == 0, text
+    contract = json.loads(sample.read_text())
+    for method in contract["methods"].values():
+        method["args"], method["result"] = {"type": "null"}, {}
+    (project.root / "new.json").write_text(json.dumps(contract))
+    status, text = project.check(sample, "new.json")
+    assert status == 1
+    for endpoint in contract["methods"]:
+        assert f"{endpoint} → args" in text and f"{endpoint} → result" in text
+
+
+def test_a_file_may_have_64_mebibytes(project):
+    for size, expected in [(64 << 20, 0), ((64 << 20) + 1, 2)]:
+        (project.root / "old.json").write_bytes(BOARD.read_bytes().ljust(size))
+        status, text = project.check("old.json")
+        assert status == expected and ("64 MiB" in text) == bool(expected), text
