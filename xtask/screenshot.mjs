@@ -19,6 +19,7 @@ const exited = once(harness, "exit");
 let browser;
 
 try {
+  const url = await printedUrl();
   browser = await chromium.launch({
     executablePath: CHROMIUM,
     args: ["--disable-lcd-text", "--font-render-hinting=none"],
@@ -29,7 +30,7 @@ try {
     reducedMotion: "reduce",
   });
   const press = (name) => page.getByRole("button", { name, exact: true }).click();
-  await page.goto(await printedUrl());
+  await page.goto(url);
 
   await press("Do something that needs my approval");
   await page.getByRole("region", { name: "Approval" }).waitFor();
