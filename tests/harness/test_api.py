@@ -2,12 +2,14 @@
 
 import json
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from api_client import TOKEN, Server
 from driver import DEADLINE, data_of, eventually, examples
 from scripted_model import bash, call, fail, say
+from stored_logs import store_patch
 
 
 @pytest.fixture
@@ -276,6 +278,23 @@ def test_the_first_answer_to_an_approval_counts(harness, server, model, outcome)
     assert server.refusal("approvals/answer", session, request=answer).code == "approval-not-found"
     assert server.idle(session)["approvals"] == []
     assert (harness.outside / "made").exists() == (outcome == "allowed-once")
+
+
+def test_an_approval_can_be_answered_as_soon_as_it_is_in_the_log(harness, model):
+    server, asks = Server(harness, *store_patch(harness, "none")), 20
+    wider = bash("true", sandbox_permissions="danger-full-access", justification="To test")
+    model.script(*[wider] * asks)
+    server.prompt(session := server.create(), "go")
+    with harness.log_path(session).open() as log:
+        line, deadline = "", time.monotonic() + DEADLINE
+        while asks:  # with no pause, so as to be there before the question is synced
+            assert time.monotonic() < deadline
+            if (line := line + log.readline()).endswith("\n"):
+                if (row := json.loads(line))["type"] == "approval/asked":
+                    answer = {"id": row["data"]["id"], "outcome": "rejected"}
+                    server.call("approvals/answer", session, request=answer)
+                    asks -= 1
+                line = ""
 
 
 @pytest.mark.parametrize("end", ["cancel", "crash"])

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use cordis::{Context, Need, NoConfig, Plugin};
 use harness_kernel::{
@@ -10,10 +11,14 @@ use harness_kernel::{
 use harness_plugins::remote::{Api, FrontModule, Session, SessionError};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use typert::Live;
 
 use super::sessions::{Fold, PendingApproval};
+
+const EARLY_ANSWER_PATIENCE: Duration = Duration::from_secs(10);
+const EARLY_ANSWER_RETRY: Duration = Duration::from_millis(10);
 
 pub(crate) struct ApprovalService;
 
@@ -66,6 +71,7 @@ impl Approver for Clients {
 }
 
 #[typert::wire(name = "ApprovalAnswer")]
+#[derive(Clone)]
 struct Answer {
     /// The `id` of a pending approval.
     id: String,
@@ -73,6 +79,7 @@ struct Answer {
 }
 
 #[typert::wire(name = "ApprovalVerdict")]
+#[derive(Clone, Copy)]
 #[serde(rename_all = "kebab-case")]
 enum Verdict {
     AllowedOnce,
@@ -118,7 +125,19 @@ impl ApprovalService {
     /// Allows one call, or rejects it. The first answer counts.
     #[remote]
     async fn answer(&self, agent: Live<Session>, request: Answer) -> Result<(), AnswerError> {
-        let was_waiting = agent.peek(request).await? == Some(true);
-        was_waiting.then_some(()).ok_or(AnswerError::ApprovalNotFound)
+        // A client can read the question in the log before the call has begun to wait.
+        let deadline = Instant::now() + EARLY_ANSWER_PATIENCE;
+        while let Some(was_waiting) = agent.peek(request.clone()).await? {
+            if was_waiting {
+                return Ok(());
+            }
+            let (fold, is_abandoned) = Fold::of(&agent).await?;
+            let is_open = fold.approvals(is_abandoned).iter().any(|it| it.id == request.id);
+            if !is_open || Instant::now() > deadline {
+                break;
+            }
+            sleep(EARLY_ANSWER_RETRY).await;
+        }
+        Err(AnswerError::ApprovalNotFound)
     }
 }

@@ -78,7 +78,7 @@ enum MessageDelivery {
 #[derive(Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct PendingApproval {
-    id: String,
+    pub(in crate::api) id: String,
     tool_name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     call_id: Option<String>,
