@@ -22,8 +22,12 @@ const BUNDLE: harness_faces::Bundle =
 
 /// Boots `config`, and runs until a face asks to exit or a signal comes.
 pub(crate) fn serve(loader: Loader, config: &Config, on_sigterm: Status) -> Result<Status, Fatal> {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    crate::allocator::limit_arenas(WORKER_THREADS);
     let stdio = Stdio::capture()?;
     block_on(async {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        tokio::spawn(crate::allocator::trim_forever());
         let mut signals = Signals::new(on_sigterm)?;
         let (tree, exit) = (Tree::new(), Arc::<Exit>::default());
         tree.context().provide(Arc::new(stdio))?;

@@ -3,6 +3,8 @@
 //! This library is the `harness` command. A crate that adds plugins to a [`Program`] gets the same
 //! command line, config files and faces.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod allocator;
 mod args;
 mod boot;
 mod entries;
