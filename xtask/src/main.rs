@@ -5,6 +5,7 @@ mod checks;
 mod contract;
 mod demo;
 mod dist;
+mod fuzz;
 mod screenshot;
 mod setup;
 
@@ -46,6 +47,15 @@ enum Task {
         /// Scripts in xtask/bench, without `.py`; all of them if none is named
         names: Vec<String>,
     },
+    /// Fuzz the project's own parsers; it needs a C++ compiler
+    Fuzz {
+        /// A file in fuzz/src/bin, without `.rs`
+        #[arg(default_value = "all")]
+        target: String,
+        /// How long each target runs
+        #[arg(default_value_t = 180)]
+        seconds: u32,
+    },
     /// Take docs/screenshot.png anew, from the demo
     Screenshot,
     /// Write the generated clients; `--check` fails on drift, and `--help` lists the rest
@@ -72,6 +82,7 @@ fn main() -> Result<ExitCode> {
         Task::Lint => checks::lint(&shell)?,
         Task::Dist { test } => dist::build(&shell, test)?,
         Task::Bench { names } => bench::run(&shell, &names)?,
+        Task::Fuzz { target, seconds } => fuzz::run(&shell, &target, seconds)?,
         Task::Screenshot => screenshot::take(&shell)?,
         Task::GenClient { options } => return contract::gen_client(&shell, &options),
         Task::CheckCompat { arguments } => return Ok(contract::check_compat(&shell, &arguments)),

@@ -5,6 +5,9 @@ use serde_json::Value;
 use super::node::{Kind, Node};
 use super::yaml::resolve;
 
+/// YAML wants a key of more than 1,024 characters on a line of its own, after `?`.
+const MAX_IMPLICIT_KEY: usize = 1000;
+
 pub(super) fn to_yaml(node: &Node) -> String {
     lines(node).into_iter().map(|line| line + "\n").collect()
 }
@@ -27,7 +30,10 @@ fn lines(node: &Node) -> Vec<String> {
         }
         Kind::Map(fields) => {
             for field in fields {
-                let (key, value) = (quoted(&field.key), lines(&field.value));
+                let (mut key, value) = (quoted(&field.key), lines(&field.value));
+                if key.len() > MAX_IMPLICIT_KEY {
+                    out.push(format!("? {}", std::mem::take(&mut key)));
+                }
                 if is_block(&field.value) {
                     out.push(format!("{key}:"));
                     out.extend(value.iter().map(|line| format!("  {line}")));

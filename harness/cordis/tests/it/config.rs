@@ -210,3 +210,14 @@ fn keys_are_listed_from_the_config_type() {
     assert_eq!(listed.join(", "), expected);
     assert_eq!((&keys[4].default, keys[4].about.as_str()), (&Some(json!("")), "Where it writes."));
 }
+
+#[test]
+fn a_dump_with_a_long_key_reads_back() {
+    let (rig, key) = (Rig::new(), "k".repeat(2000));
+    for value in ["1", "[1]", "{a: 1}"] {
+        let text = format!("- name: echo\n  config:\n    value:\n      ? {key}\n      : {value}\n");
+        let dump = rig.load(text).unwrap().to_yaml();
+        assert!(dump.contains(&key));
+        assert_eq!(rig.load(&dump).unwrap().to_yaml(), dump);
+    }
+}
