@@ -14,6 +14,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from glob import glob
 from pathlib import Path
 from typing import Any, Self
@@ -32,7 +34,8 @@ class Postgres:
     def __init__(self, **settings: str) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="postgres-"))
         self.port = _free_port()
-        self.settings = {"fsync": "off", "shared_buffers": "32MB", **settings}
+        defaults = {"fsync": "off", "shared_buffers": "32MB", "unix_socket_directories": ""}
+        self.settings = defaults | settings
         self._names = itertools.count()
         self._owner: dict[str, Any] = {"cwd": self.folder}
         if os.geteuid() == 0:
@@ -59,7 +62,7 @@ class Postgres:
             shutil.chown(path, "postgres")
 
     def start(self) -> None:
-        fixed = {"port": self.port, "listen_addresses": "127.0.0.1", "unix_socket_directories": ""}
+        fixed = {"port": self.port, "listen_addresses": "127.0.0.1"}
         flags = [f"--{name}={value}" for name, value in (self.settings | fixed).items()]
         with (self.folder / "log").open("a") as log:
             command = [_program("postgres"), "-D", "data", *flags]
@@ -86,8 +89,23 @@ class Postgres:
 
 def sql(url: str, statements: str) -> str:
     """What the statements give: a line for each row, with `|` between its columns."""
-    psql = [_program("psql"), "-XAtq", "--set=ON_ERROR_STOP=1", url]
-    return subprocess.check_output(psql, input=statements, encoding="utf-8").strip()
+    return subprocess.check_output(_psql(url), input=statements, encoding="utf-8").strip()
+
+
+@contextmanager
+def locked(url: str, session: str) -> Iterator[None]:
+    """Holds a session's row as a slow append does."""
+    lock = f"BEGIN; SELECT 1 FROM harness_sessions WHERE id = '{session}' FOR NO KEY UPDATE;"
+    pipe = subprocess.PIPE
+    with subprocess.Popen(_psql(url), stdin=pipe, stdout=pipe, encoding="utf-8") as psql:
+        assert psql.stdin and psql.stdout
+        print(lock, r"\echo locked", file=psql.stdin, flush=True)
+        assert psql.stdout.readline() == "1\n"
+        yield
+
+
+def _psql(url: str) -> list[str]:
+    return [_program("psql"), "-XAtq", "--set=ON_ERROR_STOP=1", url]
 
 
 def _program(name: str) -> str:

@@ -15,7 +15,7 @@ import psutil
 import pytest
 from api_client import TOKEN, Refused, Server
 from driver import DEADLINE, alive, data_of, eventually, tool_results
-from postgres_server import PASSWORD, sql
+from postgres_server import PASSWORD, locked, sql
 from scripted_model import bash, repeat, say
 from stored_logs import sound_events, stored_events
 
@@ -225,6 +225,55 @@ def test_a_database_restart_fails_the_turn_and_needs_no_more(
     owner.call("sessions/rename", quiet, request={"title": "after"})
     assert next(updates)["state"]["title"] == "after"
     assert PASSWORD not in "".join(owner.said + other.said)
+
+
+def test_queued_prompts_outlast_a_database_restart(harness, model, postgres, start, later):
+    host = start(LONG_LEASE)
+    session = host.create()
+    model.script(bash(UNTIL_GO))
+    first = later(host.run, session, "first")
+    harness.pid_in("started")
+    host.prompt(session, "second")
+    third = later(host.run, session, "third")
+    eventually(lambda: len(state(host, session)["queue"]) == 2)
+    with stopped(postgres):
+        (harness.cwd / "go").touch()
+        assert first.result()["error"]["code"] == "STORAGE"
+        with pytest.raises(Refused, match="store-failed"):
+            third.result()
+    eventually(lambda: len(endings(stored_events(harness, session))) == 3)
+    assert endings(sound_events(harness, session)) == ["error", "completed", "completed"]
+
+
+def test_a_command_runs_once_while_its_reply_waits_to_be_stored(harness, database, start, later):
+    owner, other = start(LONG_LEASE), start(LONG_LEASE)
+    session, elsewhere = owner.create(), owner.create()
+    with locked(database, session):
+        sent = later(other.prompt, session, "once")
+        eventually(lambda: sql(database, "SELECT 1 FROM harness_inbox"))
+        # Each of these has the owner read the whole inbox again.
+        for title in "abc":
+            other.call("sessions/rename", elsewhere, request={"title": title})
+    sent.result()
+    other.run(session, "last")
+    assert prompts(sound_events(harness, session)) == ["once", "last"]
+
+
+def test_a_locked_row_delays_no_other_lease(database, start):
+    host = start(SHORT_LEASE)
+    slow, other = host.create(), host.create()
+    with locked(database, slow):
+        since = sql(database, "SELECT now()")
+        renewed = f"SELECT id FROM harness_sessions WHERE renewed_at > '{since}'"
+        assert eventually(lambda: sql(database, renewed)) == other
+
+
+def test_the_server_is_told_to_notice_a_vanished_host(database, start):
+    host = start()
+    setting = "current_setting('tcp_keepalives_idle')"
+    sql(database, f"ALTER TABLE harness_sessions ADD idle text DEFAULT {setting}")
+    host.create()
+    assert sql(database, "SELECT idle FROM harness_sessions") == "30"
 
 
 def test_sigterm_lets_the_turn_end_and_hands_the_rest_over(harness, model, start, later):

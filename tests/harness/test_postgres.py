@@ -63,6 +63,7 @@ def test_a_wrong_url_names_the_cause_and_not_the_password(harness, postgres):
             f"postgres://harness:hunter22@{nowhere}/x": "refused",
             f"postgres://harness:{PASSWORD}@{here}/absent": '"absent" does not exist',
             f"postgres://harness:x@y/hunter22@{here}/x": "%40",
+            f"postgres://{here}/x?user=me@localhost&password=hunter22": "%40",
             "postgres://harness:hunter22/x": "port",
             "postgres://harness:hunter22@/x": "names no host",
             f"postgres://{here}/x?password=x&hunter22=y": "URL is wrong",
@@ -98,6 +99,7 @@ def test_tls_is_used_and_checked_as_sslmode_says(harness, postgres):
         return server.folder / f"{name}.crt"
 
     server = Postgres(ssl="on", ssl_cert_file="../server.crt", ssl_key_file="../server.key")
+    server.settings["unix_socket_directories"] = str(server.folder)
     root, stranger = certify("root", "root"), certify("stranger", "stranger")
     leaf = ["-addext", "subjectAltName=DNS:localhost", "-addext", "basicConstraints=CA:FALSE"]
     own = certify("server", "localhost", "-CA", "root.crt", "-CAkey", "root.key", *leaf)
@@ -105,11 +107,12 @@ def test_tls_is_used_and_checked_as_sslmode_says(harness, postgres):
     with server:
         by_address, by_name = server.url(), server.url().replace("127.0.0.1", "localhost")
         rules = server.folder / "data/pg_hba.conf"
-        rules.write_text("hostssl all all 127.0.0.1/32 scram-sha-256\n")
+        rules.write_text("hostssl all all 127.0.0.1/32 scram-sha-256\nlocal all all password\n")
         server.stop()
         server.start()
         for url in [
             by_address,
+            f"postgres://harness:{PASSWORD}@/postgres?host={server.folder}&port={server.port}",
             f"{by_address}?sslmode=require&channel_binding=require",
             f"{by_address}?sslmode=verify-ca&sslrootcert={root}",
             f"{by_name}?sslmode=verify-full&sslrootcert={root}",

@@ -272,10 +272,6 @@ impl Agents {
         self.0.live.lock().get(id).cloned()
     }
 
-    pub(crate) fn all(&self) -> Vec<Agent> {
-        self.0.live.lock().values().cloned().collect()
-    }
-
     pub(crate) fn hosting(&self) -> &Hosting {
         &self.0.hosting
     }

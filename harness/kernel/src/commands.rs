@@ -41,13 +41,9 @@ impl Command for Prompt {
     }
 }
 
-/// Aborts the turn.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Cancel {
-    /// Whether to go on to the prompts that wait, or drop them.
-    pub keep_queued: bool,
-}
+/// Aborts the turn, and drops the prompts that wait.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Cancel;
 
 impl Command for Cancel {
     const NAME: &'static str = "agent/cancel";
@@ -107,7 +103,7 @@ impl Command for SetModel {
 
 /// Starts on the input that an earlier owner left queued.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Wake;
+pub(crate) struct Wake;
 
 impl Command for Wake {
     const NAME: &'static str = "agent/wake";
@@ -120,12 +116,8 @@ pub(crate) fn register(ctx: &Context) {
         let receipt = agent.enqueue(from_user(content)?, delivery)?;
         Ok(Queued { message_id: receipt.message_id, seq: receipt.seq, epoch: agent.log().epoch })
     });
-    ctx.add_command(|agent, Cancel { keep_queued }| {
-        if keep_queued {
-            agent.cancel_turn();
-        } else {
-            agent.cancel();
-        }
+    ctx.add_command(|agent, Cancel| {
+        agent.cancel();
         Ok(())
     });
     ctx.add_command(|agent, Withdraw { message_id }| Ok(agent.withdraw(&message_id)));

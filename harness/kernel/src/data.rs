@@ -46,7 +46,7 @@ macro_rules! bodies {
             }
 
             /// Whether DSH knows the type. Any other must be `ignorable` for a log to be resumed.
-            pub fn is_known_to_dsh(&self) -> bool {
+            pub(crate) fn is_known_to_dsh(&self) -> bool {
                 let Self::Unknown { name, .. } = self else { return true };
                 [$($lenient_name),*].iter().chain(OTHER_DSH_TYPES).any(|known| known == name)
             }

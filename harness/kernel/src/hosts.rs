@@ -1,10 +1,9 @@
-//! One host among many: forwarding commands, answering them, taking sessions over and draining.
+//! One host among many: forwarding commands, answering them and taking sessions over.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use futures_util::future::join_all;
 use futures_util::stream::BoxStream;
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
@@ -13,11 +12,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agents::Want;
 use crate::command::{decode, encode};
-use crate::commands::Wake;
-use crate::data::Queue;
 use crate::{
-    Agent, Agents, Command, Error, Header, Lease, Letter, Mailbox, Options, Reply, SessionId,
-    Source, Status, StoreError,
+    Agent, Agents, Error, Header, Lease, Letter, Mailbox, Options, Reply, SessionId, Status,
+    StoreError,
 };
 
 /// How often a host that waits for another checks that it still has the session.
@@ -33,12 +30,8 @@ pub(crate) struct Hosting {
     options: Mutex<Option<Options>>,
     /// The task that reads the store's mailbox. It ends with that store.
     reader: Mutex<Option<JoinHandle<()>>>,
-    draining: CancellationToken,
+    pub(crate) draining: CancellationToken,
 }
-
-/// The letters that an agent has answered. They are delivered until their replies are stored.
-#[derive(Default)]
-struct Answered(Mutex<HashSet<String>>);
 
 impl Agents {
     /// Makes this process a host: it resumes sessions with `options` for [`ask`](Self::ask), and
@@ -60,11 +53,6 @@ impl Agents {
         }
     }
 
-    /// Whether this process, or a host that it can reach, has the session open.
-    pub async fn is_owned(&self, id: &SessionId) -> Result<bool, Error> {
-        Ok(self.owner(id).await?.is_some())
-    }
-
     /// The epoch of the writer that has the session, as far as this process knows.
     pub(crate) async fn owner(&self, id: &SessionId) -> Result<Option<u64>, Error> {
         Ok(match (self.find(id), self.store().mailbox()) {
@@ -81,22 +69,8 @@ impl Agents {
         if let Some(mailbox) = self.store().mailbox() {
             return Ok(mailbox.running().await?);
         }
-        let working = self.all().into_iter().filter(|agent| agent.status() == Status::Running);
+        let working = self.live().into_iter().filter(|agent| agent.status() == Status::Running);
         Ok(working.map(|agent| agent.id().clone()).collect())
-    }
-
-    /// Gives every session up as its turn ends, and aborts the turns that outlast `grace`.
-    /// Prompts that wait stay in the log, and another host is told to run them.
-    pub async fn drain(&self, grace: Duration) {
-        self.hosting().draining.cancel();
-        let agents = self.all();
-        drop(tokio::time::timeout(grace, join_all(agents.iter().map(Agent::closed))).await);
-        join_all(self.all().iter().map(Agent::close)).await;
-    }
-
-    /// Whether [`drain`](Self::drain) was called.
-    pub fn is_draining(&self) -> bool {
-        self.hosting().draining.is_cancelled()
     }
 
     /// Opens a session in this process. If a lease keeps it out, its holder may have died, so
@@ -195,13 +169,19 @@ impl Agents {
     }
 
     async fn answer_letters(self, mut deliveries: BoxStream<'static, Vec<(Letter, Lease)>>) {
+        // A letter is delivered until its reply is stored, and need be remembered no longer.
+        let mut answered = HashSet::new();
         while let Some(letters) = deliveries.next().await {
+            let before = std::mem::take(&mut answered);
             let adopts = self.hosting().options.lock().is_some();
             let mut orphans = HashSet::new();
             for (letter, lease) in letters {
                 // Under an older epoch, the letter may have been answered since it was read.
                 if let Some(agent) = self.get(&letter.session).filter(|agent| lease.is_of(agent)) {
-                    agent.answer(&letter);
+                    let key = (letter.id.clone(), lease.epoch);
+                    if before.contains(&key) || agent.answer(&letter) {
+                        answered.insert(key);
+                    }
                 } else if adopts && letter.resumes && !lease.held {
                     orphans.insert(letter.session);
                 }
@@ -216,50 +196,27 @@ impl Agents {
 }
 
 impl Agent {
-    /// Runs a command from another host.
-    fn answer(&self, letter: &Letter) {
+    /// Runs a command from another host, and says whether it did.
+    fn answer(&self, letter: &Letter) -> bool {
         let _work = letter.resumes.then(|| self.work());
-        let answered = self.local::<Answered>();
-        let mut answered = answered.0.lock();
-        if answered.contains(&letter.id) {
-            return;
-        }
         self.log().as_one_write(|| {
             let before = self.status();
             let result = self.handle(letter);
             // It is left for the next owner.
             if matches!(result, Err(Error::Closed(_))) {
-                return;
+                return false;
             }
-            answered.insert(letter.id.clone());
             let body = encode(&result).expect("an error and a text are JSON");
             self.log().enclose(Reply { letter: letter.id.clone(), body }, self.woke_from(before));
-        });
+            true
+        })
     }
 
-    /// Whether it must start no further turn. A subagent is part of its parent's turn.
-    pub(crate) fn is_draining(&self) -> bool {
-        self.agents().is_draining() && !self.is_subagent()
-    }
-
-    /// Resolves when a drain has no reason to wait for this agent.
-    pub(crate) async fn drained(&self) {
-        self.agents().hosting().draining.cancelled().await;
-        if self.is_subagent() {
-            std::future::pending::<()>().await;
-        }
-        self.idle().await;
-    }
-
-    /// Asks any other host to run the prompts that wait in a log that has closed.
-    pub(crate) async fn hand_over(&self) {
-        let is_steered = self.queued(Queue::NextStep).iter().any(|it| it.source == Source::User);
-        if (is_steered || !self.queued(Queue::NextTurn).is_empty())
-            && let (Some(mailbox), Ok(body)) = (self.agents().store().mailbox(), encode(&Wake))
-            && let Err(error) =
-                mailbox.post(&Letter::new(self.id().clone(), Wake::NAME, body, true)).await
-        {
-            tracing::warn!("cannot hand session `{}` over: {error}", self.id());
-        }
+    /// Why a shared database takes none of its events just now. Unlike a full disk, it is
+    /// expected back.
+    pub(crate) fn outage(&self) -> Option<StoreError> {
+        self.log().error().filter(|error| {
+            matches!(error, StoreError::Failed(_)) && self.agents().store().mailbox().is_some()
+        })
     }
 }

@@ -13,6 +13,7 @@ mod chunk;
 mod command;
 pub mod commands;
 pub mod data;
+mod drain;
 mod error;
 mod event;
 mod follow;

@@ -30,6 +30,8 @@ pub trait Mailbox: Send + Sync + 'static {
 
     /// The unanswered letters for sessions that this host or none has, oldest first, whenever that
     /// may have changed. Each comes with its session's lease as of the same moment.
+    ///
+    /// A list must be whole: a letter that is left out, and comes again, is run again.
     fn deliveries(&self) -> BoxStream<'static, Vec<(Letter, Lease)>>;
 
     /// Asks for a delivery now, since this host has opened a session.

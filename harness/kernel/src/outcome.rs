@@ -10,11 +10,12 @@ use crate::{Agents, Cursor, Error, Followed, Outcome, SessionId, Usage};
 impl Agents {
     /// Waits for the end of the turn that takes a prompt, on whichever host it runs.
     /// If that host dies, the session is taken over, and an open turn ends as `interrupted`.
+    /// An error ends the wait only: a prompt that is still queued runs later.
     pub async fn outcome(&self, id: &SessionId, queued: &Queued) -> Result<Outcome, Error> {
         tokio::select! {
             biased;
             outcome = self.read_outcome(id, queued) => outcome,
-            error = self.keep_awake(id, queued.epoch) => Err(error),
+            error = self.keep_awake(id, queued) => Err(error),
         }
     }
 
@@ -39,9 +40,16 @@ impl Agents {
     }
 
     /// Wakes each later owner of a session, since resuming alone runs nothing.
-    async fn keep_awake(&self, id: &SessionId, mut epoch: u64) -> Error {
+    async fn keep_awake(&self, id: &SessionId, queued: &Queued) -> Error {
+        let mut epoch = queued.epoch;
         loop {
             tokio::time::sleep(OWNER_CHECK).await;
+            if let Some(agent) = self.get(id)
+                && let Some(outage) = agent.outage()
+                && agent.queued(Queue::NextTurn).iter().any(|it| it.id == queued.message_id)
+            {
+                return outage.into();
+            }
             match self.wake_successor(id, epoch).await {
                 Ok(awake) => epoch = awake,
                 Err(error) => return error,

@@ -61,7 +61,7 @@ impl Default for Backoff {
 
 impl RetryPolicy {
     /// The milliseconds to wait before retry number `retry` (from 1), or `None` to give up.
-    pub fn delay_ms(&self, failure: &Failure, retry: u32) -> Option<f64> {
+    pub(crate) fn delay_ms(&self, failure: &Failure, retry: u32) -> Option<f64> {
         let limited = self.mode == RetryMode::Normal;
         if limited && (retry > self.max_retries || !self.retryable_codes.contains(&failure.code)) {
             return None;

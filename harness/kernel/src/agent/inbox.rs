@@ -175,11 +175,6 @@ impl Agent {
         self.abort(EndReason::aborted("user"), true);
     }
 
-    /// Aborts the turn, and goes on to the prompts that wait.
-    pub fn cancel_turn(&self) {
-        self.abort(EndReason::aborted("user"), false);
-    }
-
     pub(super) fn abort(&self, reason: EndReason, drop_input: bool) {
         let mut control = self.0.control.lock();
         control.awake = false;

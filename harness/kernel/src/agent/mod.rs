@@ -227,7 +227,9 @@ impl Agent {
 
     /// Chooses where it may write, for the rest of the session.
     pub async fn set_mode(&self, mode: PermissionMode) -> Result<(), Error> {
-        self.record(Body::SandboxMode(SandboxMode { mode })).await?;
+        self.check_writable().await?;
+        self.append(Body::SandboxMode(SandboxMode { mode }));
+        self.flush().await?;
         *self.0.chosen_mode.lock() = Some(mode);
         Ok(())
     }
@@ -240,13 +242,6 @@ impl Agent {
     /// Its session's title.
     pub fn title(&self) -> Option<String> {
         self.0.log.state(|state| state.title.clone())
-    }
-
-    /// Gives its session a title.
-    pub async fn rename(&self, title: &str) -> Result<(), Error> {
-        self.check_writable().await?;
-        self.log_title(title)?;
-        self.flush().await
     }
 
     pub(crate) fn log_title(&self, title: &str) -> Result<(), Error> {
@@ -262,13 +257,6 @@ impl Agent {
     /// Logs a plugin's event and gives its `seq`. It is durable before the agent next acts.
     pub fn append(&self, body: Body) -> u64 {
         self.0.log.append(body)
-    }
-
-    /// Logs a plugin's event and waits until it is durable.
-    pub async fn record(&self, body: Body) -> Result<(), Error> {
-        self.check_writable().await?;
-        self.append(body);
-        self.flush().await
     }
 
     /// Waits until all that was logged is durable.

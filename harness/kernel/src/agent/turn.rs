@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::sync::oneshot;
@@ -16,6 +17,7 @@ use crate::{
 
 const TITLE_WORDS: usize = 5;
 const TITLE_CHARS: usize = 60;
+const OUTAGE_CHECK: Duration = Duration::from_millis(100);
 
 /// A turn in progress.
 pub(super) struct Turn {
@@ -52,9 +54,20 @@ impl Agent {
     pub(super) async fn run_turns(self, _work: Work) {
         while let Some(turn) = self.next_turn() {
             turn.run().await;
+            self.outlast_outage().await;
         }
         if !self.is_closing() {
             self.context().emit(&Idle { agent: self.clone() });
+        }
+    }
+
+    /// Prompts that wait were acknowledged, and an outage would fail them all in an instant.
+    async fn outlast_outage(&self) {
+        while self.outage().is_some()
+            && !self.queued(Queue::NextTurn).is_empty()
+            && !self.is_closing()
+        {
+            tokio::time::sleep(OUTAGE_CHECK).await;
         }
     }
 

@@ -85,16 +85,16 @@ async fn cancel_keeps_streamed_text_and_drops_calls_and_queues() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn cancelling_one_turn_goes_on_to_the_next() {
+async fn a_withdrawn_prompt_is_passed_over() {
     let mut rig = Rig::new().await;
     let agent = rig.agent().await;
-    ask(&agent, "stuck").await;
-    let _stuck = rig.asked().await;
+    ask(&agent, "first").await;
+    let first = rig.asked().await;
     let withdrawn = ask(&agent, "withdrawn").await;
     ask(&agent, "next").await;
     assert!(agent.withdraw(&withdrawn.message_id));
-    agent.cancel_turn();
-    assert_eq!(rig.asked().await.texts(), ["stuck", "next"]);
+    first.say("done");
+    assert_eq!(rig.asked().await.texts(), ["first", "done", "next"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -175,7 +175,8 @@ async fn bad_input_is_refused_before_it_is_logged() {
     {
         assert!(matches!(agent.prompt(content).await, Err(Error::Invalid(_))));
     }
-    assert!(matches!(agent.rename(&"x".repeat(201)).await, Err(Error::Invalid(_))));
+    let rename = harness_kernel::commands::Rename { title: "x".repeat(201) };
+    assert!(matches!(rig.agents.ask(&id(), rename).await, Err(Error::Invalid(_))));
     agent.close().await;
     assert!(rig.events().await.is_empty());
     assert!(

@@ -31,8 +31,14 @@ impl Address {
         // The driver would take the rest of the password for a host's or a database's name.
         ensure!(url.matches('@').count() < 2, "its URL has a second `@`; write that as %40");
 
-        // The driver knows neither `sslrootcert` nor the modes that verify.
         let login_end = url.find('@').unwrap_or(0);
+        // It would also look up all that follows as a host's name, a `password=` included.
+        let in_option = url[..login_end]
+            .split_once('?')
+            .is_some_and(|(base, query)| base.matches('/').count() > 2 && query.contains('='));
+        ensure!(!in_option, "its URL has an `@` in an option; write that as %40");
+
+        // The driver knows neither `sslrootcert` nor the modes that verify.
         let query_start = url[login_end..].find('?').map_or(url.len(), |at| login_end + at);
         let (base, query) = url.split_at(query_start);
         let (mut mode, mut roots, mut others) = (None, None, Vec::new());

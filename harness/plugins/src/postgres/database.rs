@@ -15,7 +15,14 @@ use super::address::Address;
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
 
 /// What the statements rely on, whatever the server's defaults are.
-const SETTINGS: &str = "
+///
+/// The server also probes a quiet connection. By default, it would keep those of a machine that
+/// lost its power for two hours, and could run out of them.
+pub(super) const SETTINGS: &str = "
+    SET tcp_keepalives_idle = 30;
+    SET tcp_keepalives_interval = 10;
+    SET tcp_keepalives_count = 3;
+    SET tcp_user_timeout = '60s';
     SET default_transaction_isolation = 'read committed';
     SET lock_timeout = '8s';
     SELECT set_config('synchronous_commit', 'on', false)

@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 use tokio_postgres::{AsyncMessage, Client};
 
 use super::address::Address;
-use super::database::PATIENCE;
+use super::database::{PATIENCE, SETTINGS};
 
 /// How long a watcher waits for a hint before it looks without one.
 const POLL: Duration = Duration::from_secs(1);
@@ -149,6 +149,7 @@ impl Hints {
     ) -> Result<Infallible, Broken> {
         let process = patiently(client.query_one("SELECT pg_backend_pid()", &[])).await?;
         own_process.store(process.get(0), Ordering::Relaxed);
+        patiently(client.batch_execute(SETTINGS)).await?;
         patiently(client.batch_execute("SET synchronous_commit = off; LISTEN harness")).await?;
         let notify = "SELECT pg_notify('harness', topic) FROM unnest($1::text[]) AS topic";
         let notify = patiently(client.prepare(notify)).await?;

@@ -15,14 +15,19 @@ pub(super) static HOST: LazyLock<String> = LazyLock::new(fresh_id);
 
 /// Gives the leases that are gone. Were it to give the others, a paused host that does not read
 /// a long answer would keep their rows locked.
+///
+/// It passes over a locked row, since waiting for one would let all the others run out. An append
+/// renews the row that it locks.
 const RENEW: &str = "
     WITH ours AS (SELECT * FROM unnest($2::bigint[], $3::bigint[]) AS ours (key, epoch)),
     renewed AS (
-        UPDATE harness_sessions AS session SET renewed_at = clock_timestamp() FROM ours
-        WHERE session.key = ours.key AND session.epoch = ours.epoch AND host = $1
-        RETURNING session.key, session.epoch
+        UPDATE harness_sessions SET renewed_at = clock_timestamp() WHERE key IN (
+            SELECT key FROM harness_sessions AS session JOIN ours USING (key, epoch)
+            WHERE host = $1 FOR NO KEY UPDATE OF session SKIP LOCKED
+        )
     )
-    SELECT * FROM ours EXCEPT SELECT * FROM renewed";
+    SELECT * FROM ours
+    EXCEPT SELECT key, epoch FROM harness_sessions JOIN ours USING (key, epoch) WHERE host = $1";
 
 pub(super) struct Leases {
     database: Database,

@@ -75,11 +75,14 @@ impl Mailbox for PostgresStore {
         let posts = self.0.hints.watch(hints::INBOX.into());
         let start = (Arc::downgrade(&self.0), posts);
         let deliveries = stream::unfold(start, |(store, mut posts)| async move {
-            posts.next().await;
-            let database = store.upgrade()?.database.clone();
-            // While the database is away, nothing can be posted either.
-            let rows = database.query(UNANSWERED, &[&*HOST]).await.unwrap_or_default();
-            Some((rows.iter().filter_map(delivery).collect(), (store, posts)))
+            loop {
+                posts.next().await;
+                let database = store.upgrade()?.database.clone();
+                // An empty list would say that every letter has its reply.
+                if let Ok(rows) = database.query(UNANSWERED, &[&*HOST]).await {
+                    return Some((rows.iter().filter_map(delivery).collect(), (store, posts)));
+                }
+            }
         });
         deliveries.boxed()
     }

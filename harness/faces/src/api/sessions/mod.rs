@@ -232,7 +232,7 @@ impl SessionService {
     /// Stops the turn, and drops all queued messages.
     #[remote]
     async fn cancel(&self, agent: Live<Session>) -> Result<(), SessionError> {
-        agent.ask(Cancel { keep_queued: false }).await
+        agent.ask(Cancel).await
     }
 
     /// The sessions, the most recently written first, without those of subagents.
