@@ -47,14 +47,15 @@ def test_the_archive_runs_a_turn_and_holds_the_web_app(harness, model, monkeypat
         assert "__DSH_BOOT__" in page.makefile().read()
 
 
-def test_the_wheel_runs_a_turn_with_no_rust_and_no_node(harness, model):
+def test_the_wheel_runs_the_docs_with_no_rust_and_no_node(harness, model):
     python = harness.root / "venv/bin/python"
     output(sys.executable, "-m", "venv", "--without-pip", python.parents[1])
     (wheel,) = DIST.glob("*.whl")
     output(sys.executable, "-m", "pip", "--python", python, "install", "--no-index", wheel)
-    model.script(bash("echo $((6 * 7))"))
-    first, env = examples("python.md", "python")[0], harness.env | {"PATH": os.defpath}
-    assert output(python, "-c", first, cwd=harness.cwd, env=env).strip() == "42"
+    model.script(bash("echo $((6 * 7)) | tee answer"))
+    options = {"cwd": harness.cwd, "env": harness.env | {"PATH": os.defpath}}
+    printed = [output(python, "-c", code, **options) for code in examples("python.md", "python")]
+    assert printed[0].strip() == "42" and (harness.cwd / "answer").read_text() == "42\n"
 
 
 @pytest.fixture(scope="module")

@@ -1,15 +1,13 @@
-"""The Python SDK, from its source and from its wheel."""
+"""The Python SDK, from its source. tests/dist has its wheel."""
 
 import gc
 import os
 import pickle
-import subprocess
-import sys
 import weakref
 
 import psutil
 import pytest
-from driver import BINARY, DEADLINE, ROOT, alive, eventually, examples
+from driver import BINARY, DEADLINE, alive, eventually
 from scripted_model import bash, fail, say
 from typert_harness import Harness, HarnessTimeout, RpcError, RuntimeExited
 
@@ -145,20 +143,3 @@ def test_a_forgotten_harness_stops_its_runtime(start):
     assert start().run("hello").text == "You said: hello"
     gc.collect()
     eventually(lambda: not runtimes())
-
-
-def test_the_wheel_runs_the_docs_in_an_empty_environment(harness, model):
-    wheels, python = harness.root / "wheels", harness.root / "venv/bin/python"
-    build = ["build", "--profile", "dev", "--compression-method", "stored", "--out", wheels]
-    subprocess.run(
-        [sys.executable, "-m", "maturin", *build], cwd=ROOT / "harness/python", check=True
-    )
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", python.parents[1]], check=True)
-    install = ["--python", python, "install", "--no-index", *wheels.iterdir()]
-    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
-
-    model.script(bash("echo $((6 * 7)) | tee answer"))
-    shown = examples("python.md", "python")
-    options = {"cwd": harness.cwd, "env": harness.env | {"PATH": os.defpath}, "text": True}
-    printed = [subprocess.check_output([python, "-c", code], **options) for code in shown]
-    assert printed[0].strip() == "42" and (harness.cwd / "answer").read_text() == "42\n"

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from _common import QUICK, binary, print_table, verdict
+from _common import QUICK, binary, build_peers, print_table, verdict
 
 ROUNDS = 3 if QUICK else 31
 TARGET = 12
@@ -51,13 +51,14 @@ def children_cpu() -> float:
 
 def seconds(old: Path, new: Path, status: int) -> float:
     began = children_cpu()
-    run = subprocess.run([binary("board-contract"), "check-compat", old, new], capture_output=True)
+    run = subprocess.run([binary("contract-tools"), "check-compat", old, new], capture_output=True)
     took = children_cpu() - began
     assert run.returncode == status, run.stderr
     return took
 
 
 def main() -> None:
+    build_peers("contract-tools")
     rows = []
     with tempfile.TemporaryDirectory() as folder:
 

@@ -18,12 +18,13 @@ from pathlib import Path
 from statistics import median
 
 import psutil  # type: ignore[import-untyped]
+from _common import QUICK, ROOT, binary, print_table, verdict
 from deepseek_harness_runtime import (  # type: ignore[import-untyped]
     bundled_default_config_path,
     bundled_runtime_path,
 )
 
-ROUNDS, TURNS, CHUNKS, SESSIONS = 5, 10, 10_000, 50
+ROUNDS, TURNS, CHUNKS, SESSIONS = 1 if QUICK else 5, 10, 10_000, 50
 
 # Each measure, and the factor by which we mean to beat DSH.
 TARGETS = {
@@ -121,7 +122,7 @@ def one_round(executable: Path, url: str, home: str, samples: Samples) -> None:
 def main() -> None:
     ours: Samples = defaultdict(list)
     theirs: Samples = defaultdict(list)
-    command, pipe = [sys.executable, "tests/harness/scripted_model.py"], subprocess.PIPE
+    command, pipe = [sys.executable, str(ROOT / "tests/harness/scripted_model.py")], subprocess.PIPE
     with (
         subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as model,
         tempfile.TemporaryDirectory() as home,
@@ -129,14 +130,15 @@ def main() -> None:
         assert model.stdout
         url = model.stdout.readline().strip()
         for _ in range(ROUNDS):
-            one_round(Path("target/release/dsh-jsonrpc-agent").resolve(), url, home, ours)
+            one_round(Path(binary("dsh-jsonrpc-agent")), url, home, ours)
             one_round(Path(bundled_runtime_path()), url, home, theirs)
 
-    print("| Measure | Ours | DSH | Factor | Target | Met |\n|---|---|---|---|---|---|")
+    rows = []
     for measure, target in TARGETS.items():
         our, their = median(ours[measure]), median(theirs[measure])
-        met = "yes" if their / our >= target else "no"
-        print(f"| {measure} | {our:.1f} | {their:.1f} | {their / our:.1f} | {target} | {met} |")
+        met = f"{target}×, {verdict(their / our >= target)}"
+        rows.append([measure, f"{our:,.1f}", f"{their:,.1f}", f"{their / our:.1f}×", met])
+    print_table("The JSON-RPC runtime", ["Measure", "Ours", "DSH", "Factor", "Target"], rows)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ pub(crate) fn run(shell: &Shell, names: &[String]) -> Result<()> {
     let python = setup::python_packages(shell)?;
     setup::CHROMIUM.provide(shell)?;
     setup::POSTGRES.provide(shell)?;
-    cmd!(shell, "cargo build --locked --release --workspace").run()?;
+    cmd!(shell, "cargo build --locked --release --package typert-harness").run()?;
     for name in
         known.into_iter().filter(|name| names.is_empty() || names.iter().any(|it| it == name))
     {
