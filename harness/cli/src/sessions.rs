@@ -135,7 +135,7 @@ impl Command {
 }
 
 fn list_as_json(sessions: &[SessionSummary], out: &mut impl Write) -> io::Result<()> {
-    sessions.iter().try_for_each(|SessionSummary { header, title, updated_at }| {
+    sessions.iter().try_for_each(|SessionSummary { header, title, updated_at, .. }| {
         let line = json!({
             "id": header.id,
             "title": title,
@@ -152,7 +152,7 @@ fn list_as_table(sessions: &[SessionSummary], out: &mut impl Write) -> io::Resul
     if sessions.is_empty() {
         return writeln!(io::stderr(), "There are no sessions yet.");
     }
-    let rows = sessions.iter().map(|SessionSummary { header, title, updated_at }| {
+    let rows = sessions.iter().map(|SessionSummary { header, title, updated_at, .. }| {
         let cwd = header.cwd.clone().unwrap_or_default().display().to_string();
         let cells =
             [header.id.to_string(), age(*updated_at), cwd, title.clone().unwrap_or_default()];

@@ -106,7 +106,7 @@ impl Session {
             _ => None,
         });
         let updated_at = self.events.last().map_or(self.header.created_at, |event| event.time);
-        SessionSummary { header: self.header.clone(), title, updated_at }
+        SessionSummary { header: self.header.clone(), title, updated_at, is_locked_in_turn: false }
     }
 }
 

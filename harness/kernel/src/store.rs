@@ -33,6 +33,11 @@ pub trait Store: Send + Sync + 'static {
     /// Like [`read`](Self::read), but at the end it waits for more, from any process.
     async fn follow(&self, id: &SessionId, from: u64) -> Result<Pages, StoreError>;
 
+    /// A `seq` below which no event has the type `name`: where a reader who wants those can start.
+    async fn start_for(&self, _id: &SessionId, _name: &str) -> Result<u64, StoreError> {
+        Ok(0)
+    }
+
     /// Every session, in any order.
     async fn list(&self) -> Result<Vec<SessionSummary>, StoreError>;
 
@@ -110,6 +115,8 @@ pub struct SessionSummary {
     pub title: Option<String>,
     /// When it was last written, in Unix milliseconds.
     pub updated_at: u64,
+    /// Whether it ends in a turn whose writer [holds a lock](Store::is_locked) on it.
+    pub is_locked_in_turn: bool,
 }
 
 /// Why a store refused or failed.

@@ -256,7 +256,7 @@ fn check_setup(
 
 /// `None` for a subagent's session.
 fn listed(
-    SessionSummary { header, title, updated_at }: SessionSummary,
+    SessionSummary { header, title, updated_at, .. }: SessionSummary,
 ) -> Option<acp::SessionInfo> {
     let cwd = header.cwd.filter(|_| header.delegation_depth == 0)?;
     let updated = humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(updated_at));

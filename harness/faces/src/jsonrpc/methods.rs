@@ -113,7 +113,7 @@ impl SessionCall {
     }
 }
 
-fn listed(SessionSummary { header, title, updated_at }: SessionSummary) -> Value {
+fn listed(SessionSummary { header, title, updated_at, .. }: SessionSummary) -> Value {
     json!({
         "sessionId": header.id,
         "title": title,

@@ -45,10 +45,12 @@ pub(super) struct Round {
 }
 
 impl Ledger {
-    /// Reads a stored log, and gives the number of its events too.
+    /// Reads the goal of a stored log, and gives the number of its events too.
     pub(super) async fn read(agents: &Agents, id: &SessionId) -> Result<(Self, u64), StoreError> {
-        let (mut ledger, mut count) = (Self::default(), 0);
-        let mut pages = agents.store().read(id, 0).await?;
+        let store = agents.store();
+        // No round counts before the first goal.
+        let (mut ledger, mut count) = (Self::default(), store.start_for(id, EVENT).await?);
+        let mut pages = store.read(id, count).await?;
         while let Some(page) = pages.try_next().await? {
             page.iter().for_each(|event| ledger.apply(event));
             count += page.len() as u64;

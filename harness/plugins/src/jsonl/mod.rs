@@ -1,17 +1,17 @@
 //! Session logs as files, in DSH's layout and format.
 
+mod bookmarks;
 mod layout;
+mod listing;
 mod reader;
 pub(crate) mod rows;
 mod segments;
 mod writer;
 
-use std::collections::HashMap;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime};
 
 use anyhow::Context as _;
 use async_trait::async_trait;
@@ -26,6 +26,8 @@ use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 
+use self::bookmarks::Bookmarks;
+use self::listing::{Listing, Locks};
 use self::reader::Reader;
 use self::writer::LogFile;
 
@@ -83,8 +85,8 @@ impl Plugin for SessionPersistenceJsonl {
 /// A folder of session logs.
 pub struct JsonlStore {
     config: Arc<Config>,
-    /// A title can be anywhere in a log, so each is looked for only when its file has changed.
-    listed: Arc<Mutex<HashMap<PathBuf, (Stamp, SessionSummary)>>>,
+    listing: Arc<Mutex<Listing>>,
+    bookmarks: Arc<Bookmarks>,
 }
 
 type Stamp = (u64, SystemTime);
@@ -92,12 +94,20 @@ type Stamp = (u64, SystemTime);
 impl JsonlStore {
     /// A store under `config.root`, which is made when first needed.
     pub fn new(config: Config) -> Self {
-        Self { config: Arc::new(config), listed: Arc::default() }
+        Self { config: Arc::new(config), listing: Arc::default(), bookmarks: Arc::default() }
     }
 
-    async fn reader(&self, id: &SessionId) -> Result<Reader, StoreError> {
-        let (config, id) = (self.config.clone(), id.clone());
-        blocking(move || Reader::open(&layout::locate(&config.root, &id)?)).await
+    /// A reader that stands at or before the event `from`.
+    async fn reader(&self, id: &SessionId, from: u64) -> Result<Reader, StoreError> {
+        let (config, bookmarks, id) = (self.config.clone(), self.bookmarks.clone(), id.clone());
+        blocking(move || {
+            let mut reader = Reader::open(&layout::locate(&config.root, &id)?)?;
+            if let Some(place) = bookmarks.nearest(&reader, from) {
+                reader.go_to(place)?;
+            }
+            Ok(reader)
+        })
+        .await
     }
 }
 
@@ -114,13 +124,18 @@ impl Store for JsonlStore {
     }
 
     async fn header(&self, id: &SessionId) -> Result<Header, StoreError> {
-        Ok(self.reader(id).await?.header)
+        Ok(self.reader(id, 0).await?.header)
     }
 
     async fn read(&self, id: &SessionId, from: u64) -> Result<Pages, StoreError> {
-        let pages = futures_util::stream::try_unfold(self.reader(id).await?, move |mut reader| {
+        let (reader, bookmarks) = (self.reader(id, from).await?, self.bookmarks.clone());
+        let pages = futures_util::stream::try_unfold(reader, move |mut reader| {
+            let bookmarks = bookmarks.clone();
             blocking(move || {
                 let page = reader.page(from)?;
+                if let Some(end) = reader.place().filter(|_| page.is_empty()) {
+                    bookmarks.add(&reader, end);
+                }
                 Ok((!page.is_empty()).then_some((page, reader)))
             })
         });
@@ -128,7 +143,7 @@ impl Store for JsonlStore {
     }
 
     async fn follow(&self, id: &SessionId, from: u64) -> Result<Pages, StoreError> {
-        let start = (self.reader(id).await?, from);
+        let start = (self.reader(id, from).await?, from);
         let pages = futures_util::stream::try_unfold(start, |(mut reader, from)| async move {
             loop {
                 let page;
@@ -146,46 +161,26 @@ impl Store for JsonlStore {
         Ok(pages.boxed())
     }
 
-    async fn is_locked(&self, id: &SessionId) -> Result<bool, StoreError> {
-        let (config, id) = (self.config.clone(), id.clone());
+    async fn start_for(&self, id: &SessionId, name: &str) -> Result<u64, StoreError> {
+        let mut reader = self.reader(id, 0).await?;
+        let (bookmarks, name) = (self.bookmarks.clone(), name.to_owned());
         blocking(move || {
-            let path = layout::locate(&config.root, &id)?;
-            let inode = format!(":{} ", path.metadata().map_err(failed("read", &path))?.ino());
-            // Trying the lock could turn a writer away. Only Linux has this list.
-            let locks = std::fs::read_to_string("/proc/locks").unwrap_or_default();
-            Ok(locks.lines().any(|lock| lock.contains("FLOCK") && lock.contains(&inode)))
+            let Some(place) = reader.place_before(&name)? else { return Ok(0) };
+            bookmarks.add(&reader, place);
+            Ok(place.seq)
         })
         .await
+    }
+
+    async fn is_locked(&self, id: &SessionId) -> Result<bool, StoreError> {
+        let (config, id) = (self.config.clone(), id.clone());
+        blocking(move || Ok(Locks::now().has(&layout::locate(&config.root, &id)?))).await
     }
 
     async fn list(&self) -> Result<Vec<SessionSummary>, StoreError> {
-        let (config, listed) = (self.config.clone(), self.listed.clone());
-        blocking(move || {
-            let mut listed = listed.lock();
-            let mut before = std::mem::take(&mut *listed);
-            for path in layout::all_logs(&config.root)? {
-                match summarize(&path, before.remove(&path)) {
-                    Ok(summary) => drop(listed.insert(path, summary)),
-                    Err(error) => tracing::warn!("{error}"),
-                }
-            }
-            Ok(listed.values().map(|(_, summary)| summary.clone()).collect())
-        })
-        .await
+        let (config, listing) = (self.config.clone(), self.listing.clone());
+        blocking(move || listing.lock().refresh(&config.root)).await
     }
-}
-
-fn summarize(
-    path: &Path,
-    known: Option<(Stamp, SessionSummary)>,
-) -> Result<(Stamp, SessionSummary), StoreError> {
-    let stamp = stamp(path)?;
-    if let Some(known) = known.filter(|(then, _)| *then == stamp) {
-        return Ok(known);
-    }
-    let mut reader = Reader::open(path)?;
-    let updated_at = stamp.1.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
-    Ok((stamp, SessionSummary { title: reader.last_title(), header: reader.header, updated_at }))
 }
 
 fn stamp(path: &Path) -> Result<Stamp, StoreError> {

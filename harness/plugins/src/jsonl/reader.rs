@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use harness_kernel::{Body, Event, Header, StoreError};
+use memchr::memmem::{self, Finder};
 
 use super::segments::{Segment, Segments};
 use super::{Compression, Stamp, failed, rows, stamp};
@@ -17,6 +18,8 @@ use super::{Compression, Stamp, failed, rows, stamp};
 /// A page ends with the line that passes either limit.
 const PAGE_EVENTS: usize = 1024;
 const PAGE_BYTES: usize = 1 << 20;
+/// Inside a JSON string the closing quote would be escaped.
+const TURN_END: &str = "\"turn/end\"";
 
 pub(super) struct Reader {
     pub(super) header: Header,
@@ -28,6 +31,15 @@ pub(super) struct Reader {
     end: Option<End>,
     /// The file, when the pass that is under way began.
     seen: Stamp,
+}
+
+/// The start of a segment, from which a file can be read on.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    /// How many bytes, lines and events come before it.
+    offset: u64,
+    lines: u64,
+    pub(super) seq: u64,
 }
 
 /// How a log ends.
@@ -110,8 +122,7 @@ impl Reader {
         if lines.current().ends_with(b"\n") {
             end.bad_line = Some(format!("{}:{number}: {cause}", lines.path.display()));
             loop {
-                // Inside a JSON string the closing quote would be escaped.
-                if lines.mentions("\"turn/end\"") {
+                if memmem::find(lines.current(), TURN_END.as_bytes()).is_some() {
                     return Err(lines.damaged(number, cause));
                 }
                 if !lines.advance()? {
@@ -138,7 +149,7 @@ impl Reader {
         let Some(end) = &self.end else { return Ok(()) };
         let now = stamp(&self.lines.path)?;
         if now != self.seen {
-            self.lines.restart(end)?;
+            self.lines.restart(end.length, end.lines)?;
             if end.length == 0 {
                 self.lines.advance()?;
             }
@@ -147,18 +158,57 @@ impl Reader {
         Ok(())
     }
 
-    /// The newest title in the part of the file that can be read.
-    pub(super) fn last_title(&mut self) -> Option<String> {
-        let mut title = None;
-        while self.lines.advance() == Ok(true) {
-            if self.lines.mentions("\"session/title\"")
-                && let Ok([event]) = rows::parse_line(self.lines.current()).as_deref()
-                && let Body::Title(data) = event.body()
-            {
-                title = Some(data.title.clone());
+    /// Its file, as that was when the pass began.
+    pub(super) fn file(&self) -> (&Path, Stamp) {
+        (&self.lines.path, self.seen)
+    }
+
+    /// The start of the segment that was read last, unless that holds the header.
+    pub(super) fn place(&self) -> Option<Place> {
+        let here = (self.lines.segment_offset, self.lines.segment_line);
+        let (offset, lines) = self.end.as_ref().map_or(here, |end| (end.length, end.lines));
+        (offset > 0).then_some(Place { offset, lines, seq: self.segment_seq })
+    }
+
+    pub(super) fn go_to(&mut self, place: Place) -> Result<(), StoreError> {
+        (self.next_seq, self.segment_seq, self.end) = (place.seq, place.seq, None);
+        self.lines.restart(place.offset, place.lines)
+    }
+
+    /// The end of the last turn before any event of the type `name`, found without parsing.
+    /// An unfinished turn is never passed over, since the log may end at any of its lines.
+    pub(super) fn place_before(&mut self, name: &str) -> Result<Option<Place>, StoreError> {
+        let quoted = format!("\"{name}\"");
+        let (wanted, turn_end, mut found) = (Finder::new(&quoted), Finder::new(TURN_END), None);
+        while self.lines.advance()? && wanted.find(self.lines.current()).is_none() {
+            if turn_end.find(self.lines.current()).is_some() {
+                found = self.place();
             }
         }
-        title
+        let Some(place) = found else { return Ok(None) };
+        self.go_to(place)?;
+        self.lines.advance()?;
+        let events = rows::parse_line(self.lines.current()).unwrap_or_default();
+        Ok(events.first().map(|first| Place { seq: first.seq, ..place }))
+    }
+
+    /// The newest title in the part of the file that can be read, and whether that ends in a turn.
+    pub(super) fn outline(&mut self) -> (Option<String>, bool) {
+        let (mut title, mut in_turn) = (None, false);
+        let wanted = ["\"session/title\"", "\"turn/start\"", TURN_END].map(Finder::new);
+        while self.lines.advance() == Ok(true) {
+            if wanted.iter().any(|name| name.find(self.lines.current()).is_some())
+                && let Ok([event]) = rows::parse_line(self.lines.current()).as_deref()
+            {
+                match event.body() {
+                    Body::Title(data) => title = Some(data.title.clone()),
+                    Body::TurnStart(_) => in_turn = true,
+                    Body::TurnEnd(_) => in_turn = false,
+                    _ => {}
+                }
+            }
+        }
+        (title, in_turn)
     }
 }
 
@@ -201,10 +251,6 @@ impl Lines {
         &self.segment.text[self.current.clone()]
     }
 
-    fn mentions(&self, text: &str) -> bool {
-        memchr::memmem::find(self.current(), text.as_bytes()).is_some()
-    }
-
     /// The end of a log whose current segment is sound for its first `length` bytes.
     fn end_before(&self, length: usize) -> End {
         let mut salvage = self.segment.text[..length].to_vec();
@@ -214,10 +260,10 @@ impl Lines {
         End { length: self.segment_offset, salvage, bad_line: None, lines: self.segment_line }
     }
 
-    fn restart(&mut self, end: &End) -> Result<(), StoreError> {
+    fn restart(&mut self, offset: u64, lines: u64) -> Result<(), StoreError> {
         (self.segment, self.current) = (Segment::default(), 0..0);
-        (self.segment_offset, self.number) = (end.length, end.lines);
-        self.segments.seek(end.length).map_err(failed("read", &self.path))
+        (self.segment_offset, self.segment_line, self.number) = (offset, lines, lines);
+        self.segments.seek(offset).map_err(failed("read", &self.path))
     }
 
     fn unreadable(&self, error: io::Error) -> StoreError {

@@ -111,7 +111,7 @@ pub(super) async fn list(database: &Database) -> Result<Vec<SessionSummary>, Sto
         let header = header.inspect_err(|error| tracing::warn!("{error}")).ok()?;
         let title = row.get::<_, Option<&str>>(2).and_then(|json| serde_json::from_str(json).ok());
         let updated_at = header.created_at.max(row.get::<_, i64>(3) as u64);
-        Some(SessionSummary { header, title, updated_at })
+        Some(SessionSummary { header, title, updated_at, is_locked_in_turn: false })
     });
     Ok(summaries.collect())
 }

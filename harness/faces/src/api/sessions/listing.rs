@@ -162,7 +162,7 @@ fn snippet(pattern: &Regex, text: &str) -> Option<String> {
 
 impl SessionItem {
     fn new(
-        SessionSummary { header, title, updated_at, .. }: SessionSummary,
+        SessionSummary { header, title, updated_at, is_locked_in_turn }: SessionSummary,
         running: &HashSet<harness_kernel::SessionId>,
         snippet: Option<String>,
     ) -> Self {
@@ -172,7 +172,7 @@ impl SessionItem {
             created_at: header.created_at,
             updated_at,
             parent_session_id: header.parent_session.as_ref().map(SessionId::from),
-            running: running.contains(&header.id),
+            running: is_locked_in_turn || running.contains(&header.id),
             cwd: header.cwd,
             snippet,
         }

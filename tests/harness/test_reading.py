@@ -1,0 +1,86 @@
+"""What the API reads of sessions that other processes wrote, and how much it reads for that."""
+
+import random
+
+import psutil
+import pytest
+from api_client import Server
+from driver import eventually
+from scripted_model import call, say
+from stored_logs import store_patch, stored_events
+
+EACH_FORM = pytest.mark.parametrize("compression", ["zstd", "none"])
+
+
+def write_turns(harness, compression, *answers):
+    args = ["--session", "s", *store_patch(harness, compression)]
+    for answer in answers:
+        harness.model.script(say(answer))
+        assert harness.run(*args, "go").returncode == 0
+
+
+def without_chunks(events):
+    return [event["seq"] for event in events if event["type"] != "assistant/chunk"]
+
+
+def bytes_read(server):
+    try:
+        return psutil.Process(server.process.pid).io_counters().read_chars
+    except psutil.AccessDenied:
+        pytest.skip("the harness shows its counters to root alone")
+
+
+@EACH_FORM
+def test_following_a_session_and_its_goal_reads_the_log_once_for_each(harness, compression):
+    noise = random.Random(0)
+    write_turns(harness, compression, *(noise.randbytes(150_000).hex() for _ in range(4)), "Done")
+    server, size = Server(harness), harness.log_path("s").stat().st_size
+    before = bytes_read(server)
+    for endpoint in ["sessions/follow", "goals/watch"]:
+        response = server.send(endpoint, "s").getresponse()
+        assert any(line.startswith(b"data:") for line in response)
+        # By its first heartbeat, a stream has gone on to wait at the end of the file.
+        assert any(line.startswith(b":") for line in response)
+    assert 2 * size <= bytes_read(server) - before < 3.5 * size
+
+
+@EACH_FORM
+def test_followers_that_skipped_ahead_miss_nothing(harness, model, compression):
+    write_turns(harness, compression, "One", "Two")
+    server = Server(harness)
+    session, goal = server.stream("sessions/follow", "s"), server.stream("goals/watch", "s")
+    last = next(session)["events"][-1]["seq"]
+    assert next(goal) is None
+
+    model.script(call("create_goal", objective="ship it", max_goal_rounds=1), say("A"), say("B"))
+    harness.run("--session", "s", "Keep at it")
+    blocked = goal.until(lambda view: view["phase"] == "blocked")
+    assert blocked["roundsStarted"] == 1
+    assert server.call("goals/get", "s") == blocked
+    wanted, seen = [seq for seq in without_chunks(stored_events(harness, "s")) if seq > last], []
+    while wanted[-1] not in seen:
+        seen += without_chunks(next(session)["events"])
+    assert seen == wanted
+
+
+def test_a_goal_behind_a_torn_line_is_not_read(harness):
+    write_turns(harness, "none", "One")
+    server = Server(harness)
+    with harness.log_path("s").open("a") as log:
+        log.write('{"type":"turn/st\n{"type":"goal/change","seq":999,"time":1,"data":{}}\n')
+    assert server.call("goals/get", "s") is None
+
+
+def test_the_list_shows_a_turn_of_another_process_until_that_one_dies(harness, model):
+    def running():
+        return {it["sessionId"]: it["running"] for it in server.call("sessions/list")["items"]}
+
+    server, idle = Server(harness), Server(harness)
+    held = idle.create()
+    idle.run(held, "turn/start")
+    model.script(say("So far", ending="hang"))
+    other = harness.start("run", "--session", "s", "go")
+    eventually(lambda: len(model.requests) == 2)
+    assert running() == {"s": True, held: False}
+    other.kill()
+    eventually(lambda: running() == {"s": False, held: False})
