@@ -278,3 +278,16 @@ def test_a_headless_task_sees_its_goal_through(harness, model):
         ("create", 0),
         ("complete", 2),
     ]
+
+
+def test_the_spines_key_mounts_goals_in_place_of_the_row(harness):
+    options = {"domain": {"defaultMaxGoalRounds": 2}, "tool": {"blockedAfterConsecutiveRounds": 7}}
+    key = {"id": "agent", "config": {"goals": options}}
+    goal = Goal(Server(harness, *harness.patch(key, {"id": "goals", "disabled": True})))
+    goal.create()
+    assert goal.stopped()["roundsStarted"] == 2
+    assert "7 rounds" in json.dumps(harness.model.requests[0].tools["update_goal"])
+    assert "no effect" not in "".join(goal.server.said)
+
+    both = harness.run(*harness.patch(key), "hi")
+    assert both.returncode != 0 and "goals" in both.stderr

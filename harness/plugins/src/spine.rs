@@ -1,6 +1,6 @@
 //! DSH's `agent-spine-demo` row: the plugins that any agent needs, under one name.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 
 use cordis::{Context, Plugin, Toggle};
 use harness_kernel::{AgentLoop, Settings};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bash::jobs::{self, ToolJobs};
 use crate::bash::{self, ToolBash};
+use crate::goals::{self, Goals};
 use crate::instructions::{self, AgentInstructions};
 use crate::prompt::{self, SystemPrompt};
 
@@ -31,8 +32,47 @@ pub(crate) struct Config {
     tool_bash: Toggle<bash::Config>,
     /// The config of `tool-jobs`, or `false`.
     tool_jobs: Toggle<jobs::Config>,
+    /// Mounts `goals`, in a config that has no row for it.
+    goals: Toggle<GoalOptions>,
     /// There are no skills, so turning them on draws a warning.
     skills: Skills,
+}
+
+/// The keys of the `goals` row, nested as DSH has them.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+struct GoalOptions {
+    /// The goals themselves.
+    domain: GoalDomain,
+    /// The model's goal tools.
+    tool: GoalTool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+struct GoalDomain {
+    /// The cap of a goal that names none.
+    default_max_goal_rounds: Option<NonZeroU64>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+struct GoalTool {
+    /// The first round in which the model may give a goal up as blocked.
+    blocked_after_consecutive_rounds: Option<NonZeroU64>,
+}
+
+impl From<GoalOptions> for goals::Config {
+    fn from(GoalOptions { domain, tool }: GoalOptions) -> Self {
+        let usual = Self::default();
+        let (cap, patience) =
+            (domain.default_max_goal_rounds, tool.blocked_after_consecutive_rounds);
+        Self {
+            default_max_goal_rounds: cap.unwrap_or(usual.default_max_goal_rounds),
+            blocked_after_consecutive_rounds: patience
+                .unwrap_or(usual.blocked_after_consecutive_rounds),
+        }
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -54,6 +94,7 @@ impl Default for Config {
             workspace_context: Toggle::default(),
             tool_bash: Toggle::default(),
             tool_jobs: Toggle::default(),
+            goals: Toggle::Off,
             skills: Skills::default(),
         }
     }
@@ -66,7 +107,6 @@ impl Plugin for Spine {
     const IGNORED_KEYS: &'static [&'static str] = &[
         "agents",
         "dshHome",
-        "goals",
         "includeRuntimeContext",
         "invariants",
         "jobs",
@@ -98,6 +138,9 @@ impl Plugin for Spine {
             ctx.plugin::<ToolJobs>(config);
         }
         ctx.plugin::<AgentLoop>(Settings { max_parallel_tool_calls, idle_release_ms });
+        if let Toggle::On(options) = config.goals {
+            ctx.plugin::<Goals>(options.into());
+        }
         Ok(())
     }
 }

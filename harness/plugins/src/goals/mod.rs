@@ -10,8 +10,9 @@ mod tools;
 mod tracker;
 
 use std::num::NonZeroU64;
+use std::sync::Arc;
 
-use cordis::{Context, Need, Plugin};
+use cordis::{Context, Need, Plugin, Service};
 use harness_kernel::{Agents, Idle, Opened, PreStep, TurnEnded};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -30,9 +31,9 @@ pub(crate) struct Goals;
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Config {
     /// The cap of a goal that names none.
-    default_max_goal_rounds: NonZeroU64,
+    pub(crate) default_max_goal_rounds: NonZeroU64,
     /// The first round in which the model may give a goal up as blocked.
-    blocked_after_consecutive_rounds: NonZeroU64,
+    pub(crate) blocked_after_consecutive_rounds: NonZeroU64,
 }
 
 impl Default for Config {
@@ -42,6 +43,10 @@ impl Default for Config {
             blocked_after_consecutive_rounds: positive!(3),
         }
     }
+}
+
+impl Service for Goals {
+    const NAME: &'static str = NAME;
 }
 
 impl Plugin for Goals {
@@ -55,6 +60,8 @@ impl Plugin for Goals {
     }
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        // Two would drive the same goals, and a service has one provider.
+        ctx.provide(Arc::new(Self))?;
         let plugin = ctx.clone();
         ctx.on(move |Opened { agent, events }| {
             let mut ledger = Ledger::default();
