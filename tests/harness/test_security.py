@@ -72,11 +72,14 @@ def test_the_tokens_holder_can_write_anywhere_and_guesses_cost_nothing(harness, 
     assert (harness.outside / "made").exists()
 
 
-def test_a_workspace_that_holds_the_data_folder_lets_a_command_add_a_login(harness, model):
+def test_a_login_that_a_command_adds_to_the_data_folder_counts_after_a_restart(harness, model):
     server, cookie = Server(harness, token=None), "9999999999999.00"
     name = hashlib.sha256(cookie.encode()).hexdigest()
     headers = {"cookie": f"harness_login={cookie}", "content_type": "application/json"}
     for cwd, status in [(harness.cwd, 401), (harness.home, 200)]:
         model.script(bash(f"mkdir -p $DSH_HOME/logins && touch $DSH_HOME/logins/{name}"))
         server.run(server.create(cwd=str(cwd)), "go")
+        assert server.request("POST", "/api/v1/sessions/list", "{}", **headers).status == 401
+        server.kill()
+        server = Server(harness, token=None)
         assert server.request("POST", "/api/v1/sessions/list", "{}", **headers).status == status

@@ -1,5 +1,7 @@
 //! Login cookies. They outlast a restart, and nothing on disk can be turned into one.
 
+use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs::{DirBuilder, File};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
@@ -22,16 +24,18 @@ pub(super) struct Logins {
     key: hmac::Key,
     /// Where the hashes of cookies are kept, when the token does not outlast the process.
     folder: Option<PathBuf>,
+    /// What it held at the start. A hash that came later could be a command's.
+    earlier: HashSet<OsString>,
 }
 
 impl Logins {
     pub(super) fn new(configured_token: Option<&str>) -> Self {
         let token = configured_token.unwrap_or(&PRINTED_TOKEN);
         let home = cordis::home().filter(|_| configured_token.is_none());
-        Self {
-            key: hmac::Key::new(hmac::HMAC_SHA256, token.as_bytes()),
-            folder: home.map(|home| home.join("logins")),
-        }
+        let folder = home.map(|home| home.join("logins"));
+        let files = folder.iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
+        let earlier = files.map(|file| file.file_name()).collect();
+        Self { key: hmac::Key::new(hmac::HMAC_SHA256, token.as_bytes()), folder, earlier }
     }
 
     /// The `Set-Cookie` header for a browser that sent these headers.
@@ -68,7 +72,9 @@ impl Logins {
         let Some((expiry, signature)) = value.split_once('.') else { return false };
         let is_signed = hex::decode(signature)
             .is_ok_and(|tag| hmac::verify(&self.key, expiry.as_bytes(), &tag).is_ok());
-        let is_stored = |folder: &PathBuf| folder.join(sha256_hex(value.as_bytes())).is_file();
+        let hash = OsString::from(sha256_hex(value.as_bytes()));
+        let is_stored =
+            |folder: &PathBuf| self.earlier.contains(&hash) && folder.join(&hash).is_file();
         expiry.parse().is_ok_and(|expiry: u64| now_ms() < expiry)
             && (is_signed || self.folder.as_ref().is_some_and(is_stored))
     }
