@@ -144,7 +144,7 @@ impl WebServer {
     }
 
     /// Whether a plugin has taken the fallback.
-    pub fn has_fallback(&self) -> bool {
+    pub(crate) fn has_fallback(&self) -> bool {
         self.routes.read().contains_key(&Route::Fallback)
     }
 

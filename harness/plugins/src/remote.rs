@@ -88,21 +88,16 @@ impl Session {
 
     /// Runs a command on its agent, which is resumed if need be.
     pub async fn ask<C: Command>(&self, command: C) -> Result<C::Reply, SessionError> {
-        self.refuse_subagent()?;
+        // A subagent takes orders from its parent alone.
+        if self.header.delegation_depth > 0 {
+            return Err(SessionError::AgentBusy { reason: "it belongs to a subagent".into() });
+        }
         Ok(self.agents.ask(self.id(), command).await?)
     }
 
     /// Runs a command on its agent, if that is live on any host.
     pub async fn peek<C: Command>(&self, command: C) -> Result<Option<C::Reply>, SessionError> {
         Ok(self.agents.peek(self.id(), command).await?)
-    }
-
-    /// A subagent takes orders from its parent alone.
-    pub fn refuse_subagent(&self) -> Result<(), SessionError> {
-        if self.header.delegation_depth == 0 {
-            return Ok(());
-        }
-        Err(SessionError::AgentBusy { reason: "it belongs to a subagent".into() })
     }
 }
 
