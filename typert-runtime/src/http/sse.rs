@@ -1,6 +1,7 @@
 //! A stream as server-sent events.
 
 use std::convert::Infallible;
+use std::pin::pin;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
@@ -8,6 +9,7 @@ use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 
 use crate::gateway::{Ending, Flow};
 
@@ -28,6 +30,7 @@ pub(super) fn respond(mut flow: Box<Flow>, heartbeat: Duration) -> Response {
     // A body is not polled while its reader is stalled, and an unmount must still end the producer.
     tokio::spawn(async move {
         let ending = tokio::select! {
+            biased;
             ending = pump(flow, &sender, heartbeat) => ending,
             () = sender.closed() => return,
         };
@@ -51,14 +54,20 @@ pub(super) fn respond(mut flow: Box<Flow>, heartbeat: Duration) -> Response {
 }
 
 async fn pump(mut flow: Box<Flow>, sender: &mpsc::Sender<Bytes>, heartbeat: Duration) -> Ending {
+    // A timer for each batch would cost more than the batch does.
+    let mut silence = pin!(tokio::time::sleep(heartbeat));
     loop {
         let Ok(room) = flow.unless_stopped(sender.reserve()).await? else { return Ok(()) };
         let mut chunk = Vec::new();
-        let batch = flow.batch(|json, cursor| write_event(&mut chunk, json, cursor));
-        let Ok(ending) = tokio::time::timeout(heartbeat, batch).await else {
-            room.send(Bytes::from_static(b":\n\n"));
-            continue;
+        let ending = tokio::select! {
+            biased;
+            ending = flow.batch(|json, cursor| write_event(&mut chunk, json, cursor)) => ending,
+            () = &mut silence => {
+                chunk.extend_from_slice(b":\n\n");
+                None
+            }
         };
+        silence.as_mut().reset(Instant::now() + heartbeat);
         if !chunk.is_empty() {
             room.send(chunk.into());
         }

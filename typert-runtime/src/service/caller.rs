@@ -1,5 +1,5 @@
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use http::{Extensions, HeaderMap};
 use parking_lot::Mutex;
@@ -13,14 +13,18 @@ pub struct Caller {
 
 #[derive(Default)]
 struct Shared {
-    headers: HeaderMap,
+    /// If none, those of `outer`.
+    headers: Option<HeaderMap>,
     extensions: Mutex<Extensions>,
+    /// The caller that this one adds to, such as that of a connection with many calls.
+    outer: Option<Arc<Shared>>,
 }
 
 impl Caller {
     /// A caller with a request's headers, and with what tower layers attached to the request.
     pub fn new(headers: HeaderMap, extensions: Extensions) -> Self {
-        Self { endpoint: None, shared: Arc::new(Shared { headers, extensions: extensions.into() }) }
+        let shared = Shared { headers: Some(headers), extensions: extensions.into(), outer: None };
+        Self { endpoint: None, shared: Arc::new(shared) }
     }
 
     /// The `namespace/name` being called. Empty until the gateway has the call.
@@ -30,17 +34,18 @@ impl Caller {
 
     /// All the headers of the request.
     pub fn headers(&self) -> &HeaderMap {
-        &self.shared.headers
+        static NONE: LazyLock<HeaderMap> = LazyLock::new(HeaderMap::new);
+        self.layers().find_map(|layer| layer.headers.as_ref()).unwrap_or(&NONE)
     }
 
     /// A header's first value, if it is text.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.shared.headers.get(name)?.to_str().ok()
+        self.headers().get(name)?.to_str().ok()
     }
 
     /// The value of type `T` that a tower layer or a guard attached.
     pub fn get<T: Clone + Send + Sync + 'static>(&self) -> Option<T> {
-        self.shared.extensions.lock().get().cloned()
+        self.layers().find_map(|layer| layer.extensions.lock().get().cloned())
     }
 
     /// Attaches a value, such as the user that a guard found, for what runs later in this call.
@@ -51,16 +56,24 @@ impl Caller {
     /// The same caller, with other headers.
     #[cfg(feature = "websocket")]
     pub(crate) fn with_headers(&self, headers: HeaderMap) -> Self {
-        Self::new(headers, self.shared.extensions.lock().clone())
+        self.clone().layered(Some(headers))
     }
 
     /// What one call's guards attach must not reach another call made with a clone.
     pub(crate) fn calling(mut self, endpoint: Arc<str>) -> Self {
         if Arc::get_mut(&mut self.shared).is_none() {
-            let extensions = self.shared.extensions.lock().clone();
-            self = Self::new(self.shared.headers.clone(), extensions);
+            self = self.layered(None);
         }
         Self { endpoint: Some(endpoint), ..self }
+    }
+
+    fn layered(self, headers: Option<HeaderMap>) -> Self {
+        let shared = Shared { headers, extensions: Mutex::default(), outer: Some(self.shared) };
+        Self { shared: Arc::new(shared), ..self }
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &Shared> {
+        std::iter::successors(Some(&*self.shared), |layer| layer.outer.as_deref())
     }
 }
 
