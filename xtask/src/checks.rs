@@ -11,7 +11,7 @@ pub(crate) fn test(shell: &Shell) -> Result<()> {
     let skipped = [setup::CHROMIUM.provide(shell)?, setup::POSTGRES.provide(shell)?];
 
     cmd!(shell, "cargo build --locked --workspace --all-targets").run()?;
-    cmd!(shell, "cargo test --locked --workspace").run()?;
+    cmd!(shell, "cargo test --locked --workspace --no-fail-fast").run()?;
     cmd!(shell, "npm run --silent build --workspaces --if-present").run()?;
     cmd!(shell, "npx vitest run").run()?;
     cmd!(shell, "{python} -m pytest").run()?;
