@@ -23,6 +23,7 @@ SHORT_LEASE = {"id": "database", "config": {"leaseMs": 1000}}
 # No stall of a loaded machine makes a host lose a session.
 LONG_LEASE = {"id": "database", "config": {"leaseMs": 600_000}}
 EXPECTED_CODES = (None, "store-failed", "session-busy")
+HALTED = (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE)
 UNTIL_GO = "echo $$ >> started; until [ -e go ]; do sleep 0.02; done"
 
 
@@ -50,6 +51,8 @@ def paused(*pids):
         for process in processes:
             with suppress(psutil.NoSuchProcess):
                 process.suspend()
+                # Until one thread has taken the signal, the others run on.
+                eventually(lambda it=process: it.status() in HALTED)
         yield
     finally:
         for process in processes:
