@@ -4,18 +4,18 @@ use std::io;
 use std::path::Path;
 use std::process::Stdio;
 
-use tokio::process::Child;
+use tokio::process::ChildStdin;
 
 pub(super) const FLAG: &str = "--sweep";
 
 /// Removes its folder once this is dropped or the harness dies.
 pub(crate) struct Sweeper {
-    _process: Child,
+    _lifeline: Option<ChildStdin>,
 }
 
 impl Sweeper {
     pub(crate) fn start(folder: &Path) -> io::Result<Self> {
-        let _process = super::own_command(FLAG)?
+        let mut process = super::own_command(FLAG)?
             .arg(folder)
             // Out of reach of a signal to the harness's group.
             .process_group(0)
@@ -23,7 +23,10 @@ impl Sweeper {
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()?;
-        Ok(Self { _process })
+        let _lifeline = process.stdin.take();
+        // A child that is only dropped stays a zombie for as long as the runtime is idle.
+        tokio::spawn(async move { process.wait().await });
+        Ok(Self { _lifeline })
     }
 }
 
