@@ -3,9 +3,11 @@
 import json
 import random
 import resource
+import shutil
 
 import psutil
 import pytest
+import zstandard
 from driver import data_of, eventually, tool_results
 from rpc_client import Client
 from scripted_model import bash, say, together
@@ -115,3 +117,20 @@ def test_a_full_disk_ends_the_turn_before_anything_unlogged_runs(harness, model,
     assert [request.prompts for request in model.requests] == [["one"], ["one", "two"]]
     assert sound_events(harness, "s") == client.events()
     assert not (harness.cwd / "ran").exists()
+
+
+def test_a_long_line_shares_its_frame_with_no_other(harness):
+    """Else a line just under the limit would make a frame over it, which cannot be read."""
+    harness.run("--session", "s", "x" * 1000)
+    exported = harness.command("sessions", "export", "s").stdout
+    shutil.rmtree(harness.sessions)
+    grown = exported.replace("x" * 1000, "x" * (2 << 20))
+    assert harness.command("sessions", "import", input=grown).returncode == 0
+    rest, long_frames = harness.log_path("s").read_bytes(), []
+    while rest:
+        decoder = zstandard.ZstdDecompressor().decompressobj()
+        if len(frame := decoder.decompress(rest)) > 2 << 20:
+            long_frames.append(frame)
+        rest = decoder.unused_data
+    assert {frame.count(b"\n") for frame in long_frames} == {1}
+    assert harness.command("sessions", "export", "s").stdout == grown

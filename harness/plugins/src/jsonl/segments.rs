@@ -129,6 +129,9 @@ fn damage(cause: String) -> io::Error {
 
 /// The bytes that store `lines` as one segment.
 pub(super) fn encode(lines: Vec<u8>, compression: Compression) -> io::Result<Vec<u8>> {
+    if lines.len() > MAX_SEGMENT_BYTES {
+        return Err(io::Error::other(format!("a line passes {} MiB", MAX_SEGMENT_BYTES >> 20)));
+    }
     if compression == Compression::None {
         return Ok(lines);
     }

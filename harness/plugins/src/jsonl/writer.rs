@@ -159,14 +159,16 @@ impl LogFile {
     }
 
     fn write_events(&mut self, mut events: &[Arc<Event>]) -> io::Result<()> {
+        let mut lines = Vec::new();
         while !events.is_empty() {
-            let mut lines = Vec::new();
-            while !events.is_empty() && lines.len() < FRAME_BYTES {
-                events = &events[rows::write_line(events, self.pack, &mut lines)?..];
+            let earlier = lines.len();
+            events = &events[rows::write_line(events, self.pack, &mut lines)?..];
+            // A long line gets a frame of its own, so a frame passes the limit only if its line does.
+            if lines.len() > FRAME_BYTES {
+                self.write(lines.drain(..earlier).collect())?;
             }
-            self.write(lines)?;
         }
-        Ok(())
+        self.write(lines)
     }
 
     fn write(&mut self, lines: Vec<u8>) -> io::Result<()> {
