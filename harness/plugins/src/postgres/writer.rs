@@ -13,6 +13,9 @@ use super::reader::{self, Reader};
 use super::{Shared, hints};
 use crate::jsonl::rows;
 
+/// One write is one message, and PostgreSQL hangs up on a message of 1 GiB.
+const MAX_WRITE_BYTES: usize = 1_000_000_000;
+
 const CREATE: &str = "
     INSERT INTO harness_sessions (id, host, lease_ms, header) VALUES ($1, $2, $3, $4)
     ON CONFLICT (id) DO NOTHING RETURNING key, epoch";
@@ -208,10 +211,15 @@ struct Lines {
 
 impl Lines {
     fn of(mut events: &[Arc<Event>]) -> Result<Self, StoreError> {
-        let mut lines = Self::default();
+        let (mut lines, mut bytes) = (Self::default(), 0);
         while let Some(first) = events.first() {
             let mut line = Vec::new();
             let count = rows::write_line(events, true, &mut line).map_err(unwritable)?;
+            bytes += line.len();
+            if bytes > MAX_WRITE_BYTES {
+                let cause = "the events pass 1 GB, the most that PostgreSQL takes in one write";
+                return Err(StoreError::Failed(cause.into()));
+            }
             lines.first_seqs.push(first.seq as i64);
             lines.last_seqs.push(events[count - 1].seq as i64);
             lines.are_chunks.push(first.is_chunk());
