@@ -21,6 +21,7 @@ server.registerTool("about", {}, () =>
 );
 server.registerTool("fail", {}, () => ({ ...reply("no luck"), isError: true }));
 server.registerTool("flood", {}, () => reply("🦀".repeat(1_000_000)));
+server.registerTool("burst", {}, () => reply("x".repeat(16 << 20)));
 server.registerTool("die", {}, () => process.exit(1));
 server.registerTool("hang", {}, ({ signal }) => {
   writeFileSync("hanging", "");

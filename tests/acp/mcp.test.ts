@@ -125,6 +125,17 @@ test("failOnStartupError makes the boot wait for its server, and fail without it
   }
 });
 
+test("an answer past the limit fails its call alone", async ({ rig }) => {
+  const editor = await rig.editor(...rows(rig.root, { serverName: "s" }));
+  const sessionId = await editor.open();
+  await rig.script(call("mcp__s__burst"), call("mcp__s__add", { a: 1, b: 1 }));
+  await editor.prompt(sessionId);
+  expect(editor.results()).toEqual([
+    ["failed", "Error: s: burst: its answer passes 16 MiB"],
+    ["completed", "2"],
+  ]);
+});
+
 test("cancel reaches the server", async ({ rig }) => {
   const editor = await rig.editor(...rows(rig.root, { serverName: "s" }));
   const sessionId = await editor.open();

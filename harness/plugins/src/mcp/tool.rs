@@ -62,8 +62,16 @@ impl RemoteTool {
         call: &Call,
     ) -> Result<CallToolResult, ToolError> {
         let params = CallToolRequestParams::new(self.tool.name.clone()).with_arguments(arguments);
-        let failed =
-            |error: ServiceError| ToolError::new("MCP_ERROR", format!("{}: {error}", self.title));
+        let failed = |error: ServiceError| {
+            let cause = match error {
+                // The library's own words advise a change to our code.
+                ServiceError::ResponseTooLarge { max_line_length } => {
+                    format!("its answer passes {} MiB", max_line_length >> 20)
+                }
+                error => error.to_string(),
+            };
+            ToolError::new("MCP_ERROR", format!("{}: {cause}", self.title))
+        };
         let mut sent = None;
         let answer = async {
             let request = CallToolRequest::new(params).into();
