@@ -41,6 +41,14 @@ test("a text that grows is lexed as it would be whole", () => {
   }
 });
 
+test.for([
+  [10_000, "table"],
+  [10_010, "paragraph"],
+] as const)("%i cells are drawn as a %s", ([cells, type]) => {
+  const row = "|a".repeat(10) + "|\n";
+  expect(lex(row + "|:-".repeat(10) + "|\n" + row.repeat(cells / 10 - 1))[0].type).toBe(type);
+});
+
 describeInChromium("hostile text", (browser) => {
   test("stays text, and loads nothing, even with no content security policy", async () => {
     const fetched: string[] = [];

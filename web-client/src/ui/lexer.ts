@@ -10,8 +10,10 @@ class BoundedTokenizer extends Tokenizer {
 
   // Short rows are padded, so a small text could ask for millions of cells.
   override table(source: string): Tokens.Table | undefined {
-    const rows = this.rules.block.table.exec(source)?.[0].split("\n");
-    const cells = rows ? rows.length * rows[0]!.split("|").length : Infinity;
+    const rows = this.rules.block.table.exec(source)?.[0].trimEnd().split("\n");
+    // The second row is the rule, with a run of dashes for each column.
+    const columns = rows?.[1]?.match(/-+/g)?.length;
+    const cells = rows && columns ? (rows.length - 1) * columns : Infinity;
     const table = this.#cells + cells <= MAX_CELLS ? super.table(source) : undefined;
     if (table) this.#cells += cells;
     return table;
