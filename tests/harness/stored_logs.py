@@ -100,5 +100,7 @@ if __name__ == "__main__":
     with ScriptedModel() as model, tempfile.TemporaryDirectory(prefix="sample-") as root:
         recorder = Harness(Path(root), model)
         record_every_event(recorder)
+        log = recorder.log_path("sample").read_bytes()
         with open(sys.argv[1], "xb") as sample:
-            sample.write(recorder.log_path("sample").read_bytes())
+            # A sample names no folder of the machine that recorded it.
+            sample.write(log.replace(bytes(recorder.cwd), b"/sample/project"))
