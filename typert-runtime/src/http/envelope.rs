@@ -50,7 +50,7 @@ pub(super) struct Payload<'a> {
 const NO_RPC_ID: &str = r#""invalid-request""#;
 
 impl<'a> Envelope<'a> {
-    /// Takes apart a call that is written as the generated client writes it, without scanning the
+    /// Takes apart a call that is written as the generated client writes it, without parsing the
     /// arguments. The gateway reads them as one JSON value before any method runs, which proves the
     /// guess right; after a failure, [`parse`](Self::parse) has the last word.
     pub(super) fn guess(text: &'a str, endpoint: &str) -> Option<Self> {
@@ -60,7 +60,12 @@ impl<'a> Envelope<'a> {
         let (rpc_id, rest) = rest.split_at_checked(length + 2).filter(|it| it.0.ends_with('"'))?;
         let rest = rest.strip_prefix(r#","method":""#)?.strip_prefix(endpoint)?;
         let args = rest.strip_prefix(r#"","payload":{"args":"#)?.strip_suffix("}}")?;
-        Some(Self { rpc_id, args: Ok(args) })
+        // `}},` could be the end of `args` and `payload`, with another key of the envelope to come.
+        let may_end_early = args.match_indices('}').any(|(at, _)| {
+            let after = args[at + 1..].trim_ascii_start().strip_prefix('}');
+            after.is_some_and(|after| after.trim_ascii_start().starts_with(','))
+        });
+        (args.starts_with('{') && !may_end_early).then_some(Self { rpc_id, args: Ok(args) })
     }
 
     /// Fails only on text that is not JSON.

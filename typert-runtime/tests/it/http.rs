@@ -36,6 +36,22 @@ async fn a_reply_carries_the_id_and_the_value() {
 }
 
 #[tokio::test]
+async fn the_order_of_the_envelopes_keys_changes_nothing() {
+    let server = echo_server::<Value>().await;
+    for args in [r#"{"value":1}"#, r#"{"value":[{"a":{}},"}},"]}"#, "{}", "7"] {
+        let body = envelope("t/echo", args);
+        let (expected, members) = (reply(server, &body).await, &body[1..body.len() - 1]);
+        let spaced = format!("{} \n}} ", &members[..members.len() - 1]);
+        for extra in [r#""meta":{}"#, r#""meta":{"a":{"b":1}}"#, r#""meta":1"#] {
+            for keys in [[extra, members], [members, extra], [&spaced, extra]] {
+                let body = format!("{{{}}}", keys.join(","));
+                assert_eq!(reply(server, &body).await, expected, "{body}");
+            }
+        }
+    }
+}
+
+#[tokio::test]
 async fn what_is_no_call_gets_a_status_and_a_reason() {
     let (server, body) = (echo_server::<u8>().await, envelope("t/echo", r#"{"value":1}"#));
     for broken in ["", &body[..40], &format!("{body}x"), &body.replace(":1}", ":}")] {
