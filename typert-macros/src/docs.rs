@@ -1,24 +1,59 @@
 //! Reads doc comments and `#[deprecated]` into the text that clients see.
 
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, ExprLit, Lit, Meta, MetaNameValue, Token};
 
-/// The item's documentation. A deprecation becomes a last line in JSDoc's form.
-pub(crate) fn docs(attributes: &[Attribute]) -> String {
-    let named = |name| attributes.iter().filter(move |attribute| attribute.path().is_ident(name));
-    let comments: Vec<String> =
-        named("doc").filter_map(|doc| text(&doc.meta.require_name_value().ok()?.value)).collect();
-    let comments = comments.join("\n");
-    let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
-    let margin = comments.lines().filter(|line| !line.trim().is_empty()).map(indent).min();
-    let mut lines: Vec<String> = comments
-        .lines()
-        .map(|line| line.get(margin.unwrap_or(0)..).unwrap_or("").trim_end().to_owned())
-        .collect();
-    for deprecated in named("deprecated") {
-        lines.push(format!("@deprecated {}", note(deprecated).unwrap_or_default()));
+use crate::conditional::{Condition, unfold};
+
+/// An item's documentation. It is written as a slice of strings, which the runtime joins, since a
+/// part may be a macro call such as `include_str!`.
+#[derive(Clone, Default)]
+pub(crate) struct Docs(Vec<(Condition, TokenStream)>);
+
+impl Docs {
+    /// A deprecation becomes a last line in JSDoc's form.
+    pub(crate) fn of(attributes: &[Attribute]) -> Self {
+        let attributes = unfold(attributes);
+        let named = |name| attributes.iter().filter(move |(_, it)| it.path().is_ident(name));
+        let values = named("doc").filter_map(|(condition, doc)| {
+            Some((condition, &doc.meta.require_name_value().ok()?.value))
+        });
+        let comments: Vec<String> = values.clone().filter_map(|(_, value)| text(value)).collect();
+        let lines =
+            comments.iter().flat_map(|it| it.lines()).filter(|line| !line.trim().is_empty());
+        let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
+        let margin = lines.map(indent).min().unwrap_or(0);
+
+        let parts = values.map(|(condition, value)| {
+            let part = text(value).map_or(value.to_token_stream(), |comment| {
+                let lines = comment.split('\n').map(|line| line.get(margin..).unwrap_or(""));
+                Vec::from_iter(lines).join("\n").to_token_stream()
+            });
+            (condition.clone(), part)
+        });
+        let deprecations = named("deprecated").map(|(condition, attribute)| {
+            let line = format!("@deprecated {}", note(attribute).unwrap_or_default());
+            (condition.clone(), line.to_token_stream())
+        });
+        Self(parts.chain(deprecations).collect())
     }
-    lines.join("\n").trim().to_owned()
+
+    pub(crate) fn line(text: &str) -> Self {
+        Self(vec![(Condition::default(), text.to_token_stream())])
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl ToTokens for Docs {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let parts = self.0.iter().map(|(condition, part)| quote!(#condition #part));
+        tokens.extend(quote!(&[#(#parts),*]));
+    }
 }
 
 fn note(deprecated: &Attribute) -> Option<String> {
@@ -33,6 +68,8 @@ fn note(deprecated: &Attribute) -> Option<String> {
 fn text(expression: &Expr) -> Option<String> {
     match expression {
         Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Some(text.value()),
+        // A `$text:expr` of `macro_rules!`.
+        Expr::Group(group) => text(&group.expr),
         _ => None,
     }
 }

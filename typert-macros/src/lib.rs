@@ -3,9 +3,11 @@
 //! Each is a pipeline: `model` parses and checks, `expand` emits. On a mistake the user's item and
 //! a stand-in impl are still emitted, so that one mistake gives one error.
 
+mod conditional;
 mod docs;
 mod error;
 mod mistakes;
+mod output;
 mod service;
 mod wire;
 
@@ -33,7 +35,7 @@ pub fn error(options: TokenStream, item: TokenStream) -> TokenStream {
 // `wire` and `error` leave their work to derives, which see an item after `#[cfg]` was applied.
 
 #[doc(hidden)]
-#[proc_macro_derive(DeriveWire, attributes(serde, schemars, typert))]
+#[proc_macro_derive(DeriveWire, attributes(serde, schemars, typert, typert_wire, typert_derives))]
 pub fn derive_wire(item: TokenStream) -> TokenStream {
     wire::derive(&parse_macro_input!(item as DeriveInput)).into()
 }
@@ -42,4 +44,11 @@ pub fn derive_wire(item: TokenStream) -> TokenStream {
 #[proc_macro_derive(DeriveWireError, attributes(typert))]
 pub fn derive_wire_error(item: TokenStream) -> TokenStream {
     error::derive(&parse_macro_input!(item as DeriveInput)).into()
+}
+
+/// Removes an item, after the derives above it have seen it.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn discard(_: TokenStream, _: TokenStream) -> TokenStream {
+    TokenStream::new()
 }

@@ -35,6 +35,7 @@ pub mod codegen;
 #[cfg(feature = "compat")]
 pub mod compat;
 pub mod contract;
+mod docs;
 mod gateway;
 #[cfg(feature = "http")]
 pub mod http;
@@ -97,19 +98,31 @@ pub use self::service::{
     CallError, Caller, Contract, Internal, Live, Lookup, LookupErrors, Resume, Scoped, Service,
     Signal, Stream, WireError,
 };
-pub use self::wire::{AsString, Base64, Patch, Wire};
+pub use self::wire::{AsString, Base64, Foreign, Patch, Wire};
 
 /// What the macros expand to. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use typert_macros::{DeriveWire, DeriveWireError};
-    pub use {schemars, serde, ts_rs};
+    pub use std::panic::Location;
 
+    pub use typert_macros::{DeriveWire, DeriveWireError, discard};
+    pub use {schemars, serde, serde_json, ts_rs};
+
+    pub use crate::contract::limit::Limit;
+    pub use crate::contract::shape::Identity;
+    pub use crate::service::cause;
     pub use crate::service::error::{Message, declared, error_case, hide};
     pub use crate::service::method::{Method, ServiceHead};
     pub use crate::service::parameter::{FromCall, receiver};
     pub use crate::service::returns::{ResultOf, ReturnsResult, ReturnsValue, returns};
+    pub use crate::wire::crates::{AdaptedBy, DecimalText, Rfc3339};
+    pub use crate::wire::foreign::{Description, ReadsDescribed};
+    pub use crate::wire::identity::{ByHash, ByOrder, ByText, Comparison};
     pub use crate::wire::named::{Declared, Named, Placeholder};
-    pub use crate::wire::twins::{AlwaysPresent, Merged, OptionField, always, unstated_default};
-    pub use crate::wire::{PatchField, Reading};
+    pub use crate::wire::notes::Notes;
+    pub use crate::wire::scalars::{Enumerable, Enumerated};
+    pub use crate::wire::twins::{
+        AlwaysPresent, Lenient, Merged, OptionField, Sides, Validated, always, unstated_default,
+    };
+    pub use crate::wire::{PatchField, Reading, require};
 }

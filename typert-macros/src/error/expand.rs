@@ -2,69 +2,102 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
-use syn::DeriveInput;
-use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+use syn::{DeriveInput, Type};
 
-use super::model::{Case, Kind};
-use crate::docs::docs;
+use super::model::{Case, Kind, Quoted};
+use crate::output::{blame, runtime, scoped};
 
 pub(super) fn error(input: &DeriveInput, cases: &[Case]) -> TokenStream {
     let (mut items, mut descriptions, mut arms) = (Vec::new(), Vec::new(), Vec::new());
+    let runtime = runtime();
     for (position, Case { ident, kind }) in cases.iter().enumerate() {
         match kind {
             Kind::Internal => {
-                arms.push(quote!(error @ Self::#ident { .. } => ::typert::__private::hide(&error)));
+                arms.push(quote!(__error @ Self::#ident { .. } => __private::hide(&__error)))
             }
             Kind::Flattened(member, field) => {
                 let ty = &field.ty;
-                let inner = quote_spanned!(ty.span()=> <#ty as ::typert::WireError>);
-                descriptions.push(quote!(cases.extend(#inner::cases());));
+                let inner = quote_spanned!(blame(ty)=> <#ty as __typert::WireError>);
+                descriptions.push(quote!(#inner::cases()));
                 arms.push(
-                    quote!(Self::#ident { #member: inner } => #inner::into_call_error(inner)),
+                    quote!(Self::#ident { #member: __error } => #inner::into_call_error(__error)),
                 );
             }
-            Kind::Declared { code, docs: case_docs, details } => {
+            Kind::Declared { code, docs, details, quoted } => {
                 let name = format_ident!("__Details{position}");
                 let names: Vec<_> = details.iter().map(|field| &field.ident).collect();
-                let types = details.iter().map(|field| &field.ty);
-                let field_docs = details.iter().map(|field| docs(&field.attrs));
+                let values: Vec<_> =
+                    (0..names.len()).map(|n| format_ident!("__detail{n}")).collect();
+                let fields = details.iter().map(|field| {
+                    let is_docs = |it: &&syn::Attribute| {
+                        it.path().is_ident("doc") || it.path().is_ident("deprecated")
+                    };
+                    let (docs, name, ty) =
+                        (field.attrs.iter().filter(is_docs), &field.ident, &field.ty);
+                    quote!(#(#docs)* #name: #ty)
+                });
                 items.push(quote! {
-                    #[::typert::wire(output, __inline, name = "Details")]
+                    #[#runtime::wire(output, __inline, name = "Details")]
                     #[serde(rename_all = "camelCase")]
-                    struct #name { #(#[doc = #field_docs] #names: #types),* }
+                    struct #name { #(#fields),* }
                 });
-                descriptions.push(quote! {
-                    cases.push(::typert::__private::error_case::<#name>(#code, #case_docs));
-                });
+                descriptions.push(quote!([__private::error_case::<#name>(#code, #docs)]));
+                let message = message(code, quoted);
                 arms.push(quote! {
-                    Self::#ident { #(#names,)* .. } => {
-                        ::typert::__private::declared(#code, __message, &#name { #(#names),* })
+                    Self::#ident { #(#names: #values,)* .. } => {
+                        __private::declared(#code, #message, &#name { #(#names: #values),* })
                     }
                 });
             }
         }
     }
     let ident = &input.ident;
-    let message =
-        quote_spanned!(ident.span()=> <#ident as ::typert::__private::Message>::message(&self));
-    quote! {
-        #[allow(deprecated, unreachable_code, unused_mut, unused_variables, clippy::all)]
-        const _: () = {
-            #(#items)*
+    let message = quote_spanned!(blame(ident)=> <#ident as __private::Message>::message(&self));
+    let code = quote! {
+        use __private::cause::{IsData as _, IsError as _, IsInternal as _, PointsToError as _};
 
-            impl ::typert::WireError for #ident {
-                fn cases() -> ::std::vec::Vec<::typert::contract::ErrorCase> {
-                    let mut cases = ::std::vec::Vec::new();
-                    #(#descriptions)*
-                    cases
-                }
+        #(#items)*
 
-                fn into_call_error(self) -> ::typert::CallError {
-                    let __message = #message;
-                    match self { #(#arms,)* }
-                }
+        impl __typert::WireError for #ident {
+            fn cases() -> ::std::vec::Vec<__typert::contract::ErrorCase> {
+                let mut __cases = ::std::vec::Vec::new();
+                #(::core::iter::Extend::extend(&mut __cases, #descriptions);)*
+                __cases
             }
-        };
+
+            fn into_call_error(self) -> __typert::CallError {
+                let __message = #message;
+                match self { #(#arms,)* }
+            }
+        }
+    };
+    scoped(input, code)
+}
+
+/// The variant's own text, unless that may quote a cause.
+fn message(code: &str, quoted: &[Quoted]) -> TokenStream {
+    let tests = quoted.iter().flat_map(|field| match field {
+        Quoted::Cause => vec![quote!(true)],
+        Quoted::Typed(ty) => {
+            let mut parts = Parts(Vec::new());
+            parts.visit_type(ty);
+            let test = |ty| quote!((&&&__private::cause::Held::<#ty>::NEW).is_cause());
+            parts.0.into_iter().map(test).collect()
+        }
+    });
+    quote!(if false #(|| #tests)* { __private::cause::withhold(#code, &__message) } else { __message })
+}
+
+/// A type and those inside it, since `Option<io::Error>` holds a cause too.
+struct Parts<'a>(Vec<&'a Type>);
+
+impl<'a> Visit<'a> for Parts<'a> {
+    fn visit_type(&mut self, ty: &'a Type) {
+        self.0.push(ty);
+        if !matches!(ty, Type::TraitObject(_) | Type::FnPtr(_)) {
+            visit::visit_type(self, ty);
+        }
     }
 }
 
@@ -74,11 +107,12 @@ pub(super) fn stand_in(input: &DeriveInput) -> TokenStream {
     let bound = syn::parse_quote!(Self: ::core::marker::Send + 'static);
     generics.make_where_clause().predicates.push(bound);
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
-    quote! {
-        impl #impl_generics ::typert::WireError for #ident #type_generics #where_clause {
-            fn into_call_error(self) -> ::typert::CallError {
+    let code = quote! {
+        impl #impl_generics __typert::WireError for #ident #type_generics #where_clause {
+            fn into_call_error(self) -> __typert::CallError {
                 ::core::unreachable!()
             }
         }
-    }
+    };
+    scoped(input, code)
 }

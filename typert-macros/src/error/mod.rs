@@ -1,6 +1,7 @@
 //! `#[typert::error]`.
 
 mod expand;
+mod message;
 mod model;
 
 use proc_macro2::TokenStream;
@@ -8,6 +9,7 @@ use quote::quote;
 use syn::DeriveInput;
 
 use crate::mistakes::Mistakes;
+use crate::output::runtime;
 
 pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut mistakes = Mistakes::default();
@@ -17,9 +19,10 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
     if syn::parse2::<DeriveInput>(item.clone()).is_err() {
         return quote!(::core::compile_error!("`#[typert::error]` goes on an enum"); #item);
     }
+    let runtime = runtime();
     quote! {
         #mistakes
-        #[derive(::typert::__private::DeriveWireError)]
+        #[derive(#runtime::__private::DeriveWireError)]
         #item
     }
 }

@@ -2,9 +2,11 @@
 
 use heck::ToKebabCase;
 use syn::ext::IdentExt;
-use syn::{Attribute, Data, DeriveInput, Field, Ident, Member, Variant};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Data, DeriveInput, Field, Ident, Member, Token, Type, Variant};
 
-use crate::docs::docs;
+use super::message::Message;
+use crate::docs::Docs;
 use crate::mistakes::Mistakes;
 
 /// The codes that the gateway and the client raise. The client's `errors.ts` lists them too.
@@ -32,12 +34,20 @@ pub(super) struct Case<'a> {
 pub(super) enum Kind<'a> {
     Declared {
         code: String,
-        docs: String,
+        docs: Docs,
         details: Vec<&'a Field>,
+        /// The fields that the message may quote, and that are neither details nor marked public.
+        quoted: Vec<Quoted<'a>>,
     },
     Internal,
     /// Travels as the error in its one field does.
     Flattened(Member, &'a Field),
+}
+
+pub(super) enum Quoted<'a> {
+    Cause,
+    /// A field that is a cause if its type is an error.
+    Typed(&'a Type),
 }
 
 pub(super) fn read<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Vec<Case<'a>> {
@@ -49,9 +59,12 @@ pub(super) fn read<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Vec<C
         mistakes
             .add(&input.generics, "an error has one set of codes; remove its generic parameters");
     }
+    for attribute in input.attrs.iter().filter(|it| it.path().is_ident("typert")) {
+        mistakes.add(attribute, "an error takes no options as a whole; put this on a variant");
+    }
     let mut codes = Vec::new();
     let read = |variant: &'a Variant| {
-        let kind = read_kind(variant, mistakes);
+        let kind = read_kind(variant, input, mistakes);
         if let Kind::Declared { code, .. } = &kind {
             if RESERVED_CODES.contains(&code.as_str()) {
                 let fix = format!(
@@ -71,46 +84,73 @@ pub(super) fn read<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Vec<C
     data.variants.iter().map(read).collect()
 }
 
-fn read_kind<'a>(variant: &'a Variant, mistakes: &mut Mistakes) -> Kind<'a> {
-    let option = read_option(&variant.attrs, &["internal", "flatten"], mistakes);
-    match (option, variant.fields.iter().zip(variant.fields.members()).next()) {
-        (Some(option), _) if option == "internal" => Kind::Internal,
-        (Some(_), Some((field, member))) if variant.fields.len() == 1 => {
-            Kind::Flattened(member, field)
-        }
-        (Some(flatten), _) => {
-            mistakes.add(
-                flatten,
-                "`flatten` goes on a variant whose one field is another `#[typert::error]`",
-            );
+fn read_kind<'a>(variant: &'a Variant, whole: &DeriveInput, mistakes: &mut Mistakes) -> Kind<'a> {
+    let options = read_options(&variant.attrs, &["internal", "flatten", "public"], mistakes);
+    if let Some(second) = options.get(1) {
+        mistakes.add(second, "a variant travels in one way; keep one option");
+    }
+    let mut fields = variant.fields.iter().zip(variant.fields.members());
+    let Some(option) = options.first().filter(|option| *option != "public") else {
+        return read_declared(variant, whole, !options.is_empty(), mistakes);
+    };
+    let attributes = variant.fields.iter().flat_map(|field| &field.attrs);
+    for attribute in attributes.filter(|it| it.path().is_ident("typert")) {
+        mistakes.add(attribute, format!("this has no effect under `{option}`; remove it"));
+    }
+    match (fields.next(), fields.next()) {
+        _ if option == "internal" => Kind::Internal,
+        (Some((field, member)), None) => Kind::Flattened(member, field),
+        _ => {
+            let fix = "`flatten` goes on a variant whose one field is another `#[typert::error]`";
+            mistakes.add(option, fix);
             Kind::Internal
         }
-        (None, _) => Kind::Declared {
-            code: variant.ident.unraw().to_string().to_kebab_case(),
-            docs: docs(&variant.attrs),
-            details: variant.fields.iter().filter(|field| is_detail(field, mistakes)).collect(),
-        },
     }
 }
 
 /// Named fields are details, except the cause, however thiserror lets it be marked.
-fn is_detail(field: &Field, mistakes: &mut Mistakes) -> bool {
-    let skipped = read_option(&field.attrs, &["skip"], mistakes).is_some();
-    let marks_cause = |it: &Attribute| {
-        ["source", "from", "backtrace"].iter().any(|name| it.path().is_ident(name))
-    };
-    !skipped
-        && field.ident.as_ref().is_some_and(|name| name != "source" && name != "backtrace")
-        && !field.attrs.iter().any(marks_cause)
+fn read_declared<'a>(
+    variant: &'a Variant,
+    whole: &DeriveInput,
+    is_public: bool,
+    mistakes: &mut Mistakes,
+) -> Kind<'a> {
+    let message = Message::of(&variant.attrs, &whole.attrs);
+    let (mut details, mut quoted) = (Vec::new(), Vec::new());
+    for (field, member) in variant.fields.iter().zip(variant.fields.members()) {
+        let options = read_options(&field.attrs, &["skip", "public"], mistakes);
+        let has = |name: &str| options.iter().any(|option| option == name);
+        let is_marked = |name: &&str| field.attrs.iter().any(|it| it.path().is_ident(name));
+        let is_cause = ["source", "from", "backtrace"].iter().any(is_marked)
+            || field.ident.as_ref().is_some_and(|name| name == "source" || name == "backtrace");
+        if field.ident.is_some() && !is_cause && !has("skip") {
+            details.push(field);
+        } else if message.may_quote(&member) && !is_public && !has("public") {
+            quoted.push(match is_cause || matches!(message, Message::Transparent) {
+                true => Quoted::Cause,
+                false => Quoted::Typed(&field.ty),
+            });
+        }
+    }
+    let code = variant.ident.unraw().to_string().to_kebab_case();
+    Kind::Declared { code, docs: Docs::of(&variant.attrs), details, quoted }
 }
 
-fn read_option(attributes: &[Attribute], known: &[&str], mistakes: &mut Mistakes) -> Option<Ident> {
-    let attribute = attributes.iter().find(|attribute| attribute.path().is_ident("typert"))?;
-    let option =
-        attribute.parse_args::<Ident>().ok().filter(|it| known.iter().any(|name| it == name));
-    if option.is_none() {
-        let known: Vec<String> = known.iter().map(|name| format!("`#[typert({name})]`")).collect();
-        mistakes.add(attribute, format!("unknown option; here it can be {}", known.join(" or ")));
+fn read_options(attributes: &[Attribute], known: &[&str], mistakes: &mut Mistakes) -> Vec<Ident> {
+    let mut options = Vec::new();
+    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("typert")) {
+        let is_known = |option: &Ident| known.iter().any(|name| option == name);
+        match attribute.parse_args_with(Punctuated::<Ident, Token![,]>::parse_separated_nonempty) {
+            Ok(list) if list.iter().all(is_known) => options.extend(list),
+            _ => {
+                let known: Vec<String> =
+                    known.iter().map(|name| format!("`#[typert({name})]`")).collect();
+                mistakes.add(
+                    attribute,
+                    format!("unknown option; here it can be {}", known.join(", or ")),
+                );
+            }
+        }
     }
-    option
+    options
 }

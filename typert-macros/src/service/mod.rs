@@ -1,5 +1,6 @@
 //! `#[typert::service]`, with `#[remote]` and `#[remote_scope]` inside it.
 
+mod borrowed;
 mod expand;
 mod model;
 

@@ -2,30 +2,32 @@
 
 use heck::ToLowerCamelCase;
 use proc_macro2::TokenStream;
+use serde_derive_internals::ungroup;
 use syn::ext::IdentExt;
 use syn::parse::ParseStream;
-use syn::visit::{self, Visit};
 use syn::{
-    Attribute, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, LitStr, Meta, Pat, ReceiverKind,
-    ReturnType, Safety, Signature, Token, Type, TypePath, parse_quote,
+    Attribute, FnArg, GenericParam, Ident, ImplItem, ImplItemFn, ItemImpl, LitStr, Meta, Pat,
+    ReceiverKind, ReturnType, Safety, Signature, Token, Type, TypePath, parse_quote,
 };
 
-use crate::docs::docs;
+use super::borrowed::{self, Passing};
+use crate::conditional::{Condition, unfold};
+use crate::docs::Docs;
 use crate::mistakes::Mistakes;
 
 pub(super) struct Service {
     pub(super) namespace: String,
     /// The name of the type, which its generated module takes.
     pub(super) name: String,
-    pub(super) docs: String,
+    pub(super) docs: Docs,
     pub(super) methods: Vec<Method>,
 }
 
 pub(super) struct Method {
     pub(super) ident: Ident,
     pub(super) name: String,
-    pub(super) docs: String,
-    pub(super) cfgs: Vec<Attribute>,
+    pub(super) docs: Docs,
+    pub(super) condition: Condition,
     /// The lookup that selects `self`.
     pub(super) scope: Option<Type>,
     pub(super) is_async: bool,
@@ -37,8 +39,10 @@ pub(super) struct Method {
 
 pub(super) struct Parameter {
     pub(super) name: String,
-    pub(super) cfgs: Vec<Attribute>,
+    pub(super) condition: Condition,
+    /// What the gateway reads. The method may borrow from it.
     pub(super) ty: Type,
+    pub(super) passing: Passing,
 }
 
 impl Service {
@@ -62,25 +66,28 @@ impl Service {
         let mut methods: Vec<Method> = Vec::new();
         for item in &mut block.items {
             let ImplItem::Fn(function) = item else { continue };
-            let is_remote = |attribute: &mut Attribute| {
-                attribute.path().is_ident("remote") || attribute.path().is_ident("remote_scope")
-            };
-            let marks: Vec<Attribute> = function.attrs.extract_if(.., is_remote).collect();
-            let [mark, extra @ ..] = marks.as_slice() else { continue };
-            let before = mistakes.count();
-            for extra in extra {
-                mistakes.add(extra, "a method has one endpoint; remove this attribute");
-            }
-            let Some(method) = Method::read(function, mark, mistakes) else { continue };
-            // Under `#[cfg]` both may not exist at once; if they do, the contract refuses them.
-            let clashes = |other: &Method| other.name == method.name && other.cfgs.is_empty();
-            if method.cfgs.is_empty() && methods.iter().any(clashes) {
-                let fix =
-                    format!("`{}` is already a method of this service; rename one", method.name);
-                mistakes.add(mark, fix);
-            }
-            if mistakes.count() == before {
-                methods.push(method);
+            let marks = take_marks(&mut function.attrs);
+            for (position, (condition, mark)) in marks.iter().enumerate() {
+                if position > 0 && marks.iter().any(|(condition, _)| condition.always_holds()) {
+                    mistakes.add(mark, "a method has one endpoint; remove this attribute");
+                    continue;
+                }
+                let before = mistakes.count();
+                let Some(mut method) = Method::read(function, mark, mistakes) else { continue };
+                method.condition = method.condition.and(condition);
+                // Under `#[cfg]` both may not exist at once; if they do, the contract refuses them.
+                let clashes =
+                    |other: &Method| other.name == method.name && other.condition.always_holds();
+                if method.condition.always_holds() && methods.iter().any(clashes) {
+                    let fix = format!(
+                        "`{}` is already a method of this service; rename one",
+                        method.name
+                    );
+                    mistakes.add(mark, fix);
+                }
+                if mistakes.count() == before {
+                    methods.push(method);
+                }
             }
         }
         if methods.is_empty() && mistakes.count() == 0 {
@@ -91,7 +98,7 @@ impl Service {
             methods.clear();
         }
         let (namespace, name) = (namespace.unwrap_or_default(), type_name(&block.self_ty));
-        Self { namespace, name, docs: docs(&block.attrs), methods }
+        Self { namespace, name, docs: Docs::of(&block.attrs), methods }
     }
 }
 
@@ -102,7 +109,7 @@ impl Method {
         let (scope, name) = mistakes.keep(read_mark(mark))?;
         let name = name.unwrap_or_else(|| LitStr::new(&camel_case(&ident), ident.span()));
         let name = mistakes.keep(checked_name(&name))?;
-        if !signature.generics.params.is_empty() {
+        if signature.generics.params.iter().any(|it| !matches!(it, GenericParam::Lifetime(_))) {
             let fix = "a remote method has one signature; replace its generic parameters with concrete types";
             mistakes.add(&signature.generics, fix);
             return None;
@@ -115,12 +122,12 @@ impl Method {
             ReturnType::Default => parse_quote!(()),
             ReturnType::Type(_, ty) => (**ty).clone(),
         };
-        OwnedTypes { mistakes, allows_static: true }.visit_type(&result);
+        borrowed::check_result(&result, mistakes);
         Some(Self {
             ident,
             name,
-            docs: docs(&function.attrs),
-            cfgs: cfgs(&function.attrs),
+            docs: Docs::of(&function.attrs),
+            condition: Condition::of(&function.attrs),
             scope,
             is_async: signature.asyncness.is_some(),
             owns_receiver: owns_receiver(signature, mistakes),
@@ -130,13 +137,23 @@ impl Method {
     }
 }
 
+/// Removes `#[remote]` and `#[remote_scope]`, from inside `cfg_attr` too.
+fn take_marks(attributes: &mut Vec<Attribute>) -> Vec<(Condition, Attribute)> {
+    let is_mark = |(_, it): &(_, Attribute)| {
+        it.path().is_ident("remote") || it.path().is_ident("remote_scope")
+    };
+    let (marks, others): (Vec<_>, Vec<_>) = unfold(attributes).into_iter().partition(is_mark);
+    if !marks.is_empty() {
+        *attributes = others.into_iter().map(|(condition, it)| condition.apply(it)).collect();
+    }
+    marks
+}
+
 fn type_name(ty: &Type) -> String {
-    match ty {
+    match ungroup(ty) {
         Type::Path(TypePath { path, .. }) if !path.segments.is_empty() => {
             path.segments[path.segments.len() - 1].ident.unraw().to_string()
         }
-        // A `$ty:ty` of `macro_rules!`.
-        Type::Group(group) => type_name(&group.elem),
         _ => "Service".to_owned(),
     }
 }
@@ -168,6 +185,8 @@ fn checked_name(literal: &LitStr) -> syn::Result<String> {
         "a name starts with an ASCII letter, and goes on with letters, digits, `_` and `-`"
     } else if name == "then" {
         "JavaScript would take an object with `then` for a promise; choose another name"
+    } else if name == "toJSON" {
+        "`JSON.stringify` would call a method of this name; choose another"
     } else {
         return Ok(name);
     };
@@ -181,7 +200,7 @@ fn owns_receiver(signature: &Signature, mistakes: &mut Mistakes) -> bool {
     };
     match &receiver.kind {
         ReceiverKind::Reference(_, _, None) => false,
-        ReceiverKind::Typed(_, ty) => !matches!(**ty, Type::Reference(_)),
+        ReceiverKind::Typed(_, ty) => !matches!(ungroup(ty), Type::Reference(_)),
         _ => {
             let fix =
                 "calls share the service, so take `&self`; keep what changes behind a `Mutex`";
@@ -202,43 +221,18 @@ fn read_parameters(signature: &Signature, mistakes: &mut Mistakes) -> Vec<Parame
             );
             continue;
         };
-        let (name, cfgs) = (camel_case(&pattern.ident), cfgs(&parameter.attrs));
-        if cfgs.is_empty() && parameters.iter().any(|earlier| earlier.name == name) {
+        let (name, condition) = (camel_case(&pattern.ident), Condition::of(&parameter.attrs));
+        let clashes =
+            |earlier: &Parameter| earlier.name == name && earlier.condition.always_holds();
+        if condition.always_holds() && parameters.iter().any(clashes) {
             mistakes.add(&pattern.ident, format!("two arguments travel as `{name}`; rename one"));
         }
-        OwnedTypes { mistakes, allows_static: false }.visit_type(&parameter.ty);
-        parameters.push(Parameter { name, cfgs, ty: (*parameter.ty).clone() });
+        let (ty, passing) = borrowed::parameter(&parameter.ty, mistakes);
+        parameters.push(Parameter { name, condition, ty, passing });
     }
     parameters
 }
 
-fn cfgs(attributes: &[Attribute]) -> Vec<Attribute> {
-    attributes.iter().filter(|it| it.path().is_ident("cfg")).cloned().collect()
-}
-
 fn camel_case(ident: &Ident) -> String {
     ident.unraw().to_string().to_lower_camel_case()
-}
-
-/// Refuses borrowed and unnamed types.
-struct OwnedTypes<'a> {
-    mistakes: &'a mut Mistakes,
-    allows_static: bool,
-}
-
-impl Visit<'_> for OwnedTypes<'_> {
-    fn visit_type(&mut self, ty: &Type) {
-        let is_static = |it: &syn::Lifetime| self.allows_static && it.ident == "static";
-        match ty {
-            Type::Reference(reference) if !reference.lifetime.as_ref().is_some_and(is_static) => {
-                let fix = "remote values are owned; use `String`, `Vec<T>`, or `Live<T>` for a host object";
-                self.mistakes.add(ty, fix);
-            }
-            Type::ImplTrait(_) => {
-                let fix = "the contract needs a named type; write `async fn` for a future, and `typert::Stream<T>` for a stream";
-                self.mistakes.add(ty, fix);
-            }
-            _ => visit::visit_type(self, ty),
-        }
-    }
 }

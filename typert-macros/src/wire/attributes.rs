@@ -1,71 +1,11 @@
-//! Reads `#[typert(…)]`, and holds serde's and schemars' attributes to the ones that project.
+//! Holds serde's attributes to the ones that project, and that have an effect where they stand.
 
-use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
-use syn::{Attribute, LitStr, Meta, Path, Token, Type};
+use syn::{Attribute, Data, DeriveInput, Meta, Path, Token};
 
+use super::limits;
 use crate::mistakes::Mistakes;
-
-/// The options of `#[typert::wire(…)]`.
-#[derive(Default)]
-pub(super) struct TypeOptions {
-    pub(super) output: bool,
-    /// Set for an error's details, which have no name of their own.
-    pub(super) inline: bool,
-    pub(super) name: Option<LitStr>,
-    pub(super) stated: Option<Type>,
-}
-
-impl TypeOptions {
-    pub(super) fn read(attributes: &[Attribute], mistakes: &mut Mistakes) -> Self {
-        let mut options = Self::default();
-        for attribute in named(attributes, "typert") {
-            mistakes.keep(attribute.parse_nested_meta(|meta| {
-                match key(&meta.path).as_str() {
-                    "output" => options.output = true,
-                    "__inline" => options.inline = true,
-                    "name" => options.name = Some(meta.value()?.parse()?),
-                    "as" => options.stated = Some(meta.value()?.parse::<LitStr>()?.parse()?),
-                    _ => {
-                        return Err(meta.error(
-                            "unknown option; a wire type takes `output`, `name = \"…\"` and `as = \"Type\"`",
-                        ));
-                    }
-                }
-                Ok(())
-            }));
-        }
-        options
-    }
-}
-
-/// The options of `#[typert(…)]` on a field.
-#[derive(Default)]
-pub(super) struct FieldOptions {
-    pub(super) patch: Option<Path>,
-    pub(super) stated: Option<Type>,
-}
-
-impl FieldOptions {
-    pub(super) fn read(attributes: &[Attribute], mistakes: &mut Mistakes) -> Self {
-        let mut options = Self::default();
-        for attribute in named(attributes, "typert") {
-            mistakes.keep(attribute.parse_nested_meta(|meta| {
-                match key(&meta.path).as_str() {
-                    "patch" => options.patch = Some(meta.path),
-                    "as" => options.stated = Some(meta.value()?.parse::<LitStr>()?.parse()?),
-                    _ => {
-                        let fix = "unknown option; a field takes `patch` and `as = \"Type\"`";
-                        return Err(meta.error(fix));
-                    }
-                }
-                Ok(())
-            }));
-        }
-        options
-    }
-}
 
 /// Where an attribute stands.
 #[derive(Clone, Copy, PartialEq)]
@@ -86,7 +26,7 @@ pub(super) enum Place {
 pub(super) fn check_serde(
     attributes: &[Attribute],
     place: Place,
-    has_stated_type: bool,
+    has_known_json: bool,
     mistakes: &mut Mistakes,
 ) {
     use Place::{Enum, Flattened, Named, Positional, Sole, Struct, Variant};
@@ -96,15 +36,20 @@ pub(super) fn check_serde(
             ("rename" | "bound", _)
             | ("rename_all", Struct | Enum | Variant)
             | ("crate" | "deny_unknown_fields" | "expecting", Struct | Enum)
-            | ("from" | "try_from" | "into", Struct | Enum)
+            | ("from" | "try_from" | "into" | "remote", Struct | Enum)
             | ("transparent" | "default", Struct)
             | ("tag" | "content" | "rename_all_fields", Enum)
             | ("untagged", Enum | Variant)
             | ("default" | "skip_serializing_if", Named)
+            | ("alias", Named | Variant)
+            | ("getter", Named | Flattened | Positional | Sole)
             | ("flatten", Flattened) => continue,
             ("skip" | "skip_serializing" | "skip_deserializing", _) if place != Sole => continue,
-            ("with" | "serialize_with" | "deserialize_with", Named | Positional | Sole) => {
-                if has_stated_type {
+            (
+                "with" | "serialize_with" | "deserialize_with",
+                Named | Flattened | Positional | Sole,
+            ) => {
+                if has_known_json {
                     continue;
                 }
                 "a function decides this field's JSON; state what it is with `#[typert(as = \"Type\")]`"
@@ -112,7 +57,7 @@ pub(super) fn check_serde(
             ("with" | "serialize_with" | "deserialize_with", Variant) => {
                 "move it to the variant's field, and state that field's JSON with `#[typert(as = \"Type\")]`"
             }
-            ("alias", _) => "the contract has one spelling for each key; keep one, with `rename`",
+            ("alias", Positional | Sole) => "this field has no key on the wire; remove it",
             ("other", _) => {
                 "the contract lists every variant; remove it, or make the field a `String`"
             }
@@ -133,64 +78,90 @@ pub(super) fn check_serde(
     }
 }
 
-/// A limit that the gateway enforces, such as `length(min = 1)`.
-pub(super) struct Limit {
-    pub(super) tokens: TokenStream,
-    /// Its keyword, or each `inner/keyword`, so that the generator can see that it took effect.
-    pub(super) kinds: Vec<String>,
+/// Refuses what is written inside a type whose JSON something else decides, as it would be ignored.
+/// `serde_runs` says whether serde's derive may still read its own attributes there.
+pub(super) fn refuse_inside(
+    input: &DeriveInput,
+    decider: &str,
+    serde_runs: bool,
+    mistakes: &mut Mistakes,
+) {
+    let fields =
+        |fields: &'_ syn::Fields| Vec::from_iter(fields.iter().flat_map(|it| it.attrs.clone()));
+    let inside = match &input.data {
+        Data::Struct(data) => fields(&data.fields),
+        Data::Enum(data) => data
+            .variants
+            .iter()
+            .flat_map(|it| [it.attrs.clone(), fields(&it.fields)].concat())
+            .collect(),
+        Data::Union(_) => Vec::new(),
+    };
+    refuse_ours(
+        &inside,
+        &format!("{decider} decides this type's JSON"),
+        "move it to the type or the field that is on the wire",
+        mistakes,
+    );
+    if serde_runs {
+        return;
+    }
+    let applies = |meta: &Meta| {
+        ["from", "try_from", "into", "remote", "rename", "bound", "crate", "expecting"]
+            .contains(&key(meta.path()).as_str())
+    };
+    let outside = metas(&input.attrs, "serde").filter(|meta| !applies(meta));
+    for meta in outside.chain(metas(&inside, "serde")) {
+        let fix = format!(
+            "`{}` has no effect, as {decider} decides this type's JSON; remove it",
+            key(meta.path())
+        );
+        mistakes.add(meta.path(), fix);
+    }
 }
 
-const LIMITS: [&str; 7] = ["length", "range", "regex", "pattern", "contains", "email", "url"];
-
-/// The limits among the schemars attributes. Any other would part the schema from serde.
-pub(super) fn limits(
+/// Refuses limits and Typert's options where they would have no effect, for the given `reason`.
+pub(super) fn refuse_ours(
     attributes: &[Attribute],
-    place: Place,
+    reason: &str,
+    fix: &str,
     mistakes: &mut Mistakes,
-) -> Vec<Limit> {
-    let mut limits = Vec::new();
-    for meta in metas(attributes, "schemars") {
-        let (prefix, parts) = match &meta {
-            Meta::List(list) if list.path.is_ident("inner") => ("inner/", nested(&meta)),
-            _ => ("", vec![meta.clone()]),
-        };
-        if let Some(other) = parts.iter().find(|part| !LIMITS.contains(&key(part.path()).as_str()))
-        {
-            let fix = format!(
-                "`schemars({})` could make the schema differ from what serde does; use serde's attributes, a doc comment, or a limit: {}, inner",
-                key(other.path()),
-                LIMITS.join(", "),
-            );
-            mistakes.add(other.path(), fix);
-        } else if matches!(place, Place::Named | Place::Positional | Place::Sole) {
-            let kinds = parts.iter().map(|part| format!("{prefix}{}", key(part.path()))).collect();
-            limits.push(Limit { tokens: meta.to_token_stream(), kinds });
-        } else {
-            mistakes.add(meta.path(), "put this limit on the field that holds the value");
-        }
+) {
+    limits::refuse(
+        attributes,
+        &format!("this limit would have no effect, as {reason}; {fix}"),
+        mistakes,
+    );
+    for option in named(attributes, "typert") {
+        mistakes.add(option, format!("this option would have no effect, as {reason}; {fix}"));
     }
-    limits
 }
 
 pub(super) fn serde_key(attributes: &[Attribute], wanted: &str) -> Option<Path> {
     metas(attributes, "serde").map(|meta| meta.path().clone()).find(|path| path.is_ident(wanted))
 }
 
-fn named<'a>(attributes: &'a [Attribute], name: &'a str) -> impl Iterator<Item = &'a Attribute> {
+pub(super) fn named<'a>(
+    attributes: &'a [Attribute],
+    name: &'a str,
+) -> impl Iterator<Item = &'a Attribute> {
     attributes.iter().filter(move |attribute| attribute.path().is_ident(name))
 }
 
-fn metas<'a>(attributes: &'a [Attribute], name: &'a str) -> impl Iterator<Item = Meta> + 'a {
-    named(attributes, name).flat_map(|attribute| nested(&attribute.meta))
+/// The items of each list with this name. One that does not parse is passed on whole, and so is refused.
+pub(super) fn metas<'a>(
+    attributes: &'a [Attribute],
+    name: &'a str,
+) -> impl Iterator<Item = Meta> + 'a {
+    named(attributes, name).flat_map(|it| nested(&it.meta).unwrap_or_else(|| vec![it.meta.clone()]))
 }
 
-/// The items of a list. One that does not parse is passed on whole, and so is refused.
-fn nested(meta: &Meta) -> Vec<Meta> {
-    let items = Punctuated::<Meta, Token![,]>::parse_terminated;
-    let items = meta.require_list().and_then(|list| list.parse_args_with(items));
-    items.map_or_else(|_| vec![meta.clone()], |items| items.into_iter().collect())
+pub(super) fn nested(meta: &Meta) -> Option<Vec<Meta>> {
+    let items =
+        meta.require_list().ok()?.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
+    Some(items.ok()?.into_iter().collect())
 }
 
-fn key(path: &Path) -> String {
+pub(super) fn key(path: &Path) -> String {
     path.to_token_stream().to_string()
 }

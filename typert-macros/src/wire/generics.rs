@@ -1,7 +1,10 @@
 //! What a wire type's generic parameters become in TypeScript.
 
+use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{Generics, Ident, TraitBound, Type, TypePath, parse_quote};
+
+use crate::output::mentions;
 
 /// The traits of the runtime's `Placeholder`, which stands for a parameter in a generic declaration.
 const PLACEHOLDER_TRAITS: [&str; 18] = [
@@ -44,15 +47,44 @@ pub(super) fn stay_generic(generics: &Generics) -> bool {
 
 /// The parameters that `types` hold, in their order, and then such associated types as `T::Id`.
 /// Any other parameter is a marker, which may be any type.
-pub(super) fn arguments<'a>(
-    generics: &Generics,
-    types: impl Iterator<Item = &'a Type>,
-) -> Vec<Type> {
+pub(super) fn arguments(generics: &Generics, types: &[&Type]) -> Vec<Type> {
     let parameters = generics.type_params().map(|parameter| &parameter.ident).collect();
     let mut held = Held { parameters, plain: Vec::new(), associated: Vec::new() };
-    types.for_each(|ty| held.visit_type(ty));
+    types.iter().for_each(|ty| held.visit_type(ty));
     let plain = held.parameters.iter().filter(|parameter| held.plain.contains(parameter));
     plain.map(|parameter| parse_quote!(#parameter)).chain(held.associated).collect()
+}
+
+/// The const parameters that `types` depend on. Each of their values makes a type of its own.
+pub(super) fn constants<'a>(generics: &'a Generics, types: &[&Type]) -> Vec<&'a Ident> {
+    let is_used = |name: &&Ident| {
+        types.iter().any(|ty| mentions(ty.to_token_stream(), &|word| word == *name))
+    };
+    generics.const_params().map(|parameter| &parameter.ident).filter(is_used).collect()
+}
+
+/// Whether `ty` names any of the parameters.
+pub(super) fn is_used_by(ty: &Type, generics: &Generics) -> bool {
+    let types = generics.type_params().map(|parameter| &parameter.ident);
+    let names: Vec<&Ident> = types.chain(generics.const_params().map(|it| &it.ident)).collect();
+    mentions(ty.to_token_stream(), &|word| names.contains(&word) || word == "Self")
+}
+
+/// Whether `ty` holds an array whose length is a parameter.
+pub(super) fn has_sized_array(ty: &Type, generics: &Generics) -> bool {
+    struct Arrays<'a>(&'a Generics, bool);
+
+    impl Visit<'_> for Arrays<'_> {
+        fn visit_type_array(&mut self, array: &syn::TypeArray) {
+            let is_parameter = |word: &Ident| self.0.const_params().any(|it| it.ident == *word);
+            self.1 |= mentions(array.len.to_token_stream(), &is_parameter);
+            visit::visit_type_array(self, array);
+        }
+    }
+
+    let mut arrays = Arrays(generics, false);
+    arrays.visit_type(ty);
+    arrays.1
 }
 
 struct Held<'a> {

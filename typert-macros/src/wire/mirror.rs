@@ -5,52 +5,134 @@
 //! one place. The `x-` keywords are read by the runtime's `contract::from_schemars`.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use serde_derive_internals::ast::Style;
 use syn::Ident;
 
-use super::model::{Body, Field, Fields, Key, Role, Tagging, Variant, WireType};
+use super::model::{Body, Field, Fields, Json, Key, Notes, Role, Tagging, Variant, WireType};
+use crate::docs::Docs;
 
-/// Declares `fn __mirror`, which reads the mirror. It has a type parameter for each field.
-pub(super) fn declare(wire: &WireType) -> TokenStream {
-    let parameters: Vec<Ident> =
-        (0..wire.body.fields().len()).map(|n| format_ident!("__F{n}")).collect();
-    let types = &mut parameters.iter();
-    let item = match &wire.body {
-        Body::Struct(list) => {
-            let end = (!matches!(list.style, Style::Struct)).then(|| quote!(;));
-            let list = fields(list, types);
-            quote!(struct __Mirror<#(#parameters),*> #list #end)
-        }
-        Body::Enum(tags, variants) => {
-            let tags = tagging(tags);
-            let variants = variants.iter().map(|it| variant(it, types));
-            quote!(#tags enum __Mirror<#(#parameters),*> { #(#variants),* })
-        }
-    };
-    let strict = wire.denies_unknown_fields.then(|| quote!(#[schemars(deny_unknown_fields)]));
-    // Without `concrete`, ts-rs declares a dummy type for each parameter.
-    let concrete = (!parameters.is_empty()).then(|| quote!(#[ts(concrete(#(#parameters = ()),*))]));
-    quote! {
-        fn __mirror<#(#parameters),*>() -> ::typert::__private::Reading
-        where
-            #(#parameters: ::typert::__private::schemars::JsonSchema + ::typert::__private::ts_rs::TS),*
-        {
-            // The derives use these names bare, and the author may have given them to other things.
-            use ::std::option::Option::{self, None, Some};
-            use ::std::result::Result::{self, Err, Ok};
-            use ::std::{string::String, vec::Vec};
+#[derive(Default)]
+pub(super) struct Mirror {
+    /// `fn __mirror`, which reads the mirror. It has a type parameter for each field on the wire.
+    pub(super) function: TokenStream,
+    /// The runtime's `Notes`: the type's own, then those that the mirror refers to by number.
+    pub(super) notes: Vec<TokenStream>,
+}
 
-            #[derive(::typert::__private::schemars::JsonSchema, ::typert::__private::ts_rs::TS)]
-            #[schemars(crate = "::typert::__private::schemars")]
-            #[ts(crate = "::typert::__private::ts_rs")]
-            #concrete
-            #strict
-            #item
+impl Mirror {
+    pub(super) fn of(wire: &WireType) -> Self {
+        let mut mirror = Self::default();
+        mirror.note(&wire.notes, &[]);
+        let parameters: Vec<Ident> = wire.fields().into_iter().map(parameter).collect();
+        let item = match &wire.body {
+            Some(Body::Struct(list)) => {
+                let end = (!matches!(list.style, Style::Struct)).then(|| quote!(;));
+                let list = mirror.fields(list);
+                quote!(struct __Mirror<#(#parameters),*> #list #end)
+            }
+            Some(Body::Enum(tags, variants)) => {
+                let (tags, variants) = (tagging(tags), variants.iter().flat_map(with_aliases));
+                let variants: Vec<_> =
+                    variants.enumerate().map(|(at, it)| mirror.variant(at, &it)).collect();
+                quote!(#tags enum __Mirror<#(#parameters),*> { #(#variants),* })
+            }
+            Some(Body::Numbered(_)) | None => return mirror,
+        };
+        let strict = wire.denies_unknown_fields.then(|| quote!(#[schemars(deny_unknown_fields)]));
+        // Without `concrete`, ts-rs declares a dummy type for each parameter.
+        let concrete =
+            (!parameters.is_empty()).then(|| quote!(#[ts(concrete(#(#parameters = ()),*))]));
+        mirror.function = quote! {
+            fn __mirror<#(#parameters),*>() -> __private::Reading
+            where
+                #(#parameters: __private::schemars::JsonSchema + __private::ts_rs::TS),*
+            {
+                // The derives use these names bare, and the author may have given them to other things.
+                use ::std::option::Option::{self, None, Some};
+                use ::std::result::Result::{self, Err, Ok};
+                use ::std::{string::String, vec::Vec};
 
-            ::typert::__private::Reading::of_mirror::<__Mirror<#(#parameters),*>>()
+                #[derive(__private::schemars::JsonSchema, __private::ts_rs::TS)]
+                #[schemars(crate = "__private::schemars")]
+                #[ts(crate = "__private::ts_rs")]
+                #concrete
+                #strict
+                #item
+
+                __private::Reading::of_mirror::<__Mirror<#(#parameters),*>>()
+            }
+        };
+        mirror
+    }
+
+    /// Adds the notes, and returns their number.
+    fn note(&mut self, Notes { docs, limits }: &Notes, aliases: &[String]) -> usize {
+        self.notes.push(quote! {
+            __private::Notes { docs: #docs, limits: ::std::vec![#(#limits),*], aliases: &[#(#aliases),*] }
+        });
+        self.notes.len() - 1
+    }
+
+    fn variant(&mut self, position: usize, variant: &Variant) -> TokenStream {
+        let (skips, buffered) = (skips(&variant.key), variant.buffered);
+        let names = match variant.untagged {
+            // ts-rs gives named fields the enum's tag even so. Our reader drops a tag of this name.
+            true => quote!(#[schemars(untagged)] #[ts(untagged, rename = "$untagged")]),
+            false => names(&variant.key),
+        };
+        let notes =
+            (!variant.notes.docs.is_empty()).then(|| self.note(&variant.notes, &[])).into_iter();
+        let (title, ident) = (variant.ident.to_string(), format_ident!("V{position}"));
+        let list = self.fields(&variant.fields);
+        quote! {
+            #skips #names
+            #[schemars(title = #title, extend("x-buffered" = #buffered #(, "x-variant" = #notes)*))]
+            #ident #list
         }
     }
+
+    fn fields(&mut self, fields: &Fields) -> TokenStream {
+        let list = fields.list.iter().enumerate().map(|(position, field)| {
+            let has_notes = !field.notes.docs.is_empty()
+                || !field.notes.limits.is_empty()
+                || !field.key.aliases.is_empty();
+            let notes = has_notes.then(|| self.note(&field.notes, &field.key.aliases));
+            let (skips, keywords) = (skips(&field.key), keywords(field, notes));
+            let ty = if field.key.is_on_wire() {
+                parameter(field).into_token_stream()
+            } else {
+                quote!(())
+            };
+            if !matches!(fields.style, Style::Struct) {
+                return quote!(#skips #keywords #ty);
+            }
+            let (key, ident) = (key(field, position, notes), format_ident!("f{position}"));
+            quote!(#skips #keywords #key #ident: #ty)
+        });
+        match fields.style {
+            Style::Struct => quote!({ #(#list),* }),
+            Style::Tuple | Style::Newtype => quote!((#(#list),*)),
+            Style::Unit => quote!(),
+        }
+    }
+}
+
+fn parameter(field: &Field) -> Ident {
+    format_ident!("__F{}", field.number)
+}
+
+/// The variant, and for each of its aliases a variant that only requests have.
+fn with_aliases(variant: &Variant) -> impl Iterator<Item = Variant> {
+    let aliases = variant.key.aliases.iter().map(|alias| {
+        let docs = Docs::line(&format!(
+            "@deprecated use `{}`",
+            variant.key.request.as_deref().unwrap_or_default()
+        ));
+        let key = Key { request: Some(alias.clone()), response: None, aliases: Vec::new() };
+        Variant { key, notes: Notes { docs, limits: Vec::new() }, ..variant.clone() }
+    });
+    [variant.clone()].into_iter().chain(aliases)
 }
 
 fn tagging(tagging: &Tagging) -> TokenStream {
@@ -71,68 +153,35 @@ fn tagging(tagging: &Tagging) -> TokenStream {
     }
 }
 
-fn variant<'a>(variant: &Variant, types: &mut impl Iterator<Item = &'a Ident>) -> TokenStream {
-    let Variant { ident, docs, buffered, .. } = variant;
-    let skips = skips(&variant.key);
-    let names = match variant.untagged {
-        // ts-rs gives named fields the enum's tag even so. Our reader drops a tag of this name.
-        true => quote!(#[schemars(untagged)] #[ts(untagged, rename = "$untagged")]),
-        false => names(&variant.key),
-    };
-    let list = fields(&variant.fields, types);
-    let title = ident.to_string();
-    quote! {
-        #skips #names
-        #[schemars(title = #title, description = #docs, extend("x-buffered" = #buffered))]
-        #ident #list
-    }
-}
-
-fn fields<'a>(fields: &Fields, types: &mut impl Iterator<Item = &'a Ident>) -> TokenStream {
-    let list = fields.list.iter().zip(types).enumerate().map(|(position, (field, ty))| {
-        let (skips, checks) = (skips(&field.key), checks(field));
-        if !matches!(fields.style, Style::Struct) {
-            return quote!(#skips #checks #ty);
-        }
-        let (key, ident) = (key(field, position), format_ident!("f{position}"));
-        quote!(#skips #checks #key #ident: #ty)
-    });
-    match fields.style {
-        Style::Struct => quote!({ #(#list),* }),
-        Style::Tuple | Style::Newtype => quote!((#(#list),*)),
-        Style::Unit => quote!(),
-    }
-}
-
-fn key(field: &Field, position: usize) -> TokenStream {
+fn key(field: &Field, position: usize, notes: Option<usize>) -> TokenStream {
     if field.role == Role::Merged {
         // ts-rs panics on much that serde can flatten, so it gets a key that our reader knows.
         return quote!(#[schemars(flatten)] #[ts(rename = "$flatten")]);
     }
-    let (names, docs) = (names(&field.key), &field.docs);
-    let default = field
-        .has_default
-        .then(|| quote!(#[schemars(default = "::typert::__private::unstated_default")]));
+    let names = names(&field.key);
+    let default =
+        field.has_default.then(|| quote!(#[schemars(default = "__private::unstated_default")]));
     let omitted = field.may_be_omitted.then(|| {
         quote! {
-            #[schemars(skip_serializing_if = "::typert::__private::always")]
+            #[schemars(skip_serializing_if = "__private::always")]
             #[ts(optional = nullable)]
         }
     });
-    let ts_docs = (!docs.is_empty()).then(|| escape(docs)).into_iter();
+    let notes = notes.map(|number| number.to_string()).into_iter();
     quote! {
-        #(#[doc = #ts_docs])*
+        #(#[doc = #notes])*
         #names #default #omitted
-        #[schemars(description = #docs, extend("x-position" = #position))]
+        #[schemars(description = "", extend("x-position" = #position))]
     }
 }
 
-fn checks(field: &Field) -> TokenStream {
-    let limits = field.limits.iter().map(|limit| &limit.tokens);
-    let kinds: Vec<&String> = field.limits.iter().flat_map(|limit| &limit.kinds).collect();
-    let declared = (field.stated || !kinds.is_empty())
-        .then(|| quote!(#[schemars(extend("x-declared" = [#(#kinds),*]))]));
-    quote!(#(#[schemars(#limits)])* #declared)
+fn keywords(field: &Field, notes: Option<usize>) -> TokenStream {
+    // Other code decides this JSON, so it is checked both ways.
+    let is_custom = matches!(field.json, Json::Stated(_) | Json::Known(_) | Json::Adapted(_));
+    let custom =
+        is_custom.then(|| quote!(#[schemars(extend("x-validated" = true, "x-parsed" = true))]));
+    let notes = notes.into_iter();
+    quote!(#(#[schemars(extend("x-field" = #notes))])* #custom)
 }
 
 fn skips(key: &Key) -> TokenStream {

@@ -1,20 +1,34 @@
 //! `#[typert::wire]`.
+//!
+//! The attribute only puts our derive last, below every other macro that may rewrite the item, and
+//! takes serde's derives along. The derive then sees the item as it finally is, and hands that same
+//! item to serde. So the declaration and the wire cannot part, whatever the order of attributes.
 
 mod attributes;
+mod checks;
+mod custom;
+mod derives;
 mod expand;
+mod fields;
 mod generics;
+mod limits;
 mod mirror;
 mod model;
+mod options;
+mod read;
+mod serde_impls;
+mod shadow;
+mod stand_in;
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::punctuated::Punctuated;
-use syn::{Data, DeriveInput, Field, Path, Token, parse_quote};
+use syn::{Attribute, Data, DeriveInput, parse_quote};
 
-use self::attributes::{FieldOptions, TypeOptions};
+use self::derives::Derives;
+use self::options::TypeOptions;
 use crate::mistakes::Mistakes;
+use crate::output::{runtime, scoped};
 
-/// Adds serde's derives and ours.
 pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut input = match syn::parse2::<DeriveInput>(item.clone()) {
         Ok(input) if !matches!(input.data, Data::Union(_)) => input,
@@ -25,62 +39,40 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
             };
         }
     };
-    input.attrs.push(parse_quote!(#[typert(#options)]));
+    let options = parse_quote!(#[typert_wire(#options)]);
     // The derive reads the options again, and reports their mistakes.
-    let options = TypeOptions::read(&input.attrs, &mut Mistakes::default());
+    let is_stated = TypeOptions::read(std::slice::from_ref(&options), &mut Mistakes::default())
+        .stated
+        .is_some();
+    let derives = if is_stated { Vec::new() } else { derives::take(&mut input.attrs) };
 
-    let mut derives = Vec::new();
-    if options.stated.is_none() {
-        if !already_derives(&input, "Serialize") {
-            derives.push(quote!(::typert::__private::serde::Serialize));
-        }
-        if !options.output && !already_derives(&input, "Deserialize") {
-            derives.push(quote!(::typert::__private::serde::Deserialize));
-        }
-    }
-    if !derives.is_empty() && attributes::serde_key(&input.attrs, "crate").is_none() {
-        input.attrs.push(parse_quote!(#[serde(crate = "::typert::__private::serde")]));
-    }
-    for field in named_fields(&mut input.data) {
-        if FieldOptions::read(&field.attrs, &mut Mistakes::default()).patch.is_some() {
-            if attributes::serde_key(&field.attrs, "default").is_none() {
-                field.attrs.push(parse_quote!(#[serde(default)]));
-            }
-            field.attrs.push(parse_quote! {
-                #[serde(skip_serializing_if = "::typert::Patch::is_absent")]
-            });
-        }
-    }
-    quote! {
-        #[derive(::typert::__private::DeriveWire, #(#derives),*)]
-        #input
-    }
+    // A helper attribute must stand below the derive that declares it.
+    let is_helper = |it: &mut Attribute| {
+        ["serde", "schemars", "typert"].iter().any(|name| it.path().is_ident(name))
+    };
+    let helpers: Vec<Attribute> = input.attrs.extract_if(.., is_helper).collect();
+    let runtime = runtime();
+    input.attrs.push(parse_quote!(#[derive(#runtime::__private::DeriveWire)]));
+    input.attrs.extend([options, parse_quote!(#[typert_derives(#(#derives),*)])]);
+    input.attrs.extend(helpers);
+    quote!(#input)
 }
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
-    let mut mistakes = Mistakes::default();
-    match model::WireType::read(input, &mut mistakes) {
-        Some(wire) if mistakes.count() == 0 => expand::wire(&wire),
+    let (mut input, mut mistakes) = (input.clone(), Mistakes::default());
+    serde_derive_internals::replace_receiver(&mut input);
+    let options = TypeOptions::read(&input.attrs, &mut mistakes);
+    let derives = Derives::read(&input, &options, &mut mistakes);
+    let code = match read::wire_type(&input, options, &derives, &mut mistakes) {
+        Some(wire) if mistakes.count() == 0 => {
+            let (serde, own) = (serde_impls::derive(&wire, &derives), expand::wire(&wire));
+            let checks = checks::declare(&wire);
+            quote!(#checks #serde #own)
+        }
         _ => {
-            let stand_in = expand::stand_in(input);
+            let stand_in = stand_in::impls(&input, &derives);
             quote!(#mistakes #stand_in)
         }
-    }
-}
-
-fn already_derives(input: &DeriveInput, name: &str) -> bool {
-    let derives = input.attrs.iter().filter(|attribute| attribute.path().is_ident("derive"));
-    derives
-        .flat_map(|derive| derive.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated))
-        .flatten()
-        .any(|path| path.segments.last().is_some_and(|last| last.ident == name))
-}
-
-fn named_fields(data: &mut Data) -> impl Iterator<Item = &mut Field> {
-    let fields: Vec<&mut Field> = match data {
-        Data::Struct(data) => data.fields.iter_mut().collect(),
-        Data::Enum(data) => data.variants.iter_mut().flat_map(|it| &mut it.fields).collect(),
-        Data::Union(_) => Vec::new(),
     };
-    fields.into_iter().filter(|field| field.ident.is_some())
+    scoped(&input, code)
 }

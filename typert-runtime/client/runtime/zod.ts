@@ -20,7 +20,7 @@ export function checker(methods: Record<string, { args: z.ZodType }>): (endpoint
 }
 
 function pointer(path: PropertyKey[]): string {
-  return path.map((step) => `/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+  return path.map((step) => `/${String(step).replace(/~/g, "~0").replace(/\//g, "~1")}`).join("");
 }
 
 /** A type that holds itself. */
@@ -28,20 +28,35 @@ export function later<Value>(schema: () => z.ZodType): z.ZodType<Value, Value> {
   return z.lazy(schema) as z.ZodType<Value, Value>;
 }
 
-export const json = verbatim<Json>(z.json(), z.json().optional());
+export const json: z.ZodType<Json, Json> = verbatim<Json>(z.json(), z.json().optional());
 
-export function map<Key extends string, Value>(
-  key: z.ZodType<Key, Key>,
-  value: z.ZodType<Value>,
-): z.ZodType<Entries<Key, Value>, Entries<Key, Value>> {
+export function map<Key extends z.ZodType<string, string>, Value extends z.ZodType>(
+  key: Key,
+  value: Value,
+): MapSchema<Key, Value> {
   const proto = key.safeParse("__proto__").success ? value : z.never();
   return verbatim(z.partialRecord(key, value), proto.optional());
 }
 
+export type MapSchema<Key extends z.ZodType<string, string>, Value extends z.ZodType> = z.ZodType<
+  Entries<z.output<Key>, z.output<Value>>,
+  Entries<z.output<Key>, z.output<Value>>
+>;
+
 type Entries<Key extends string, Value> = string extends Key ? { [key: string]: Value } : { [key in Key]?: Value };
 
+/** How many keys a map may have. */
+export function size(min: number, max: number): Check<object> {
+  return z.refine<object>((entries) => {
+    const count = Object.keys(Object(entries) as object).length;
+    return count >= min && count <= max;
+  }, `Invalid object: expected ${min} to ${max} keys`);
+}
+
+export type OwnKeys<Schema extends z.ZodObject> = z.ZodType<z.output<Schema>, z.input<Schema>>;
+
 /** An object with a field that is called `__proto__`, `constructor` or the like. */
-export function ownKeys<Schema extends z.ZodObject>(object: Schema): z.ZodType<z.output<Schema>, z.input<Schema>> {
+export function ownKeys<Schema extends z.ZodObject>(object: Schema): OwnKeys<Schema> {
   return verbatim(object, own(object.shape, "__proto__") as z.ZodType | undefined) as never;
 }
 
@@ -75,7 +90,7 @@ function sortKeys(_: string, value: unknown): unknown {
 
 export function pattern(source: string): Check<string> {
   // The gateway lets any punctuation be escaped. The flag `u` does not.
-  const strict = source.replaceAll(/\\([^])/g, (escape, mark: string) =>
+  const strict = source.replace(/\\([^])/g, (escape, mark: string) =>
     /[ !"#%&',\-:;=@_`~]/.test(mark) ? `\\x${mark.charCodeAt(0).toString(16)}` : escape,
   );
   try {

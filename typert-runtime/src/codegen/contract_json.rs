@@ -23,7 +23,7 @@ fn method(signature: &Signature) -> Value {
     let descriptor = &signature.descriptor;
     let errors = signature.errors.iter().map(|failure| {
         let details = json!({ "details": schema::of(&failure.details) });
-        (failure.code.to_owned(), schema::documented(details, failure.docs))
+        (failure.code.to_owned(), schema::documented(details, &failure.docs))
     });
     let mut method = json!({
         "args": schema::of_object(&signature.arguments),
@@ -41,7 +41,7 @@ fn method(signature: &Signature) -> Value {
     if let Some((key, parameter)) = descriptor.scope() {
         method["scope"] = json!({ "lookup": key, "argument": parameter.name });
     }
-    schema::documented(method, descriptor.docs)
+    schema::documented(method, &descriptor.docs)
 }
 
 fn parameter(Parameter { name, source, .. }: &Parameter) -> Option<Value> {

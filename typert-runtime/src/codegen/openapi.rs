@@ -24,8 +24,8 @@ pub(super) fn render(projection: &Projection, title: &str, version: &str) -> Val
             json!({ "post": operation(method) }),
         );
         let docs = tags.entry(descriptor.namespace).or_default();
-        if !docs.contains(&descriptor.service_docs) {
-            docs.push(descriptor.service_docs);
+        if !docs.contains(&&*descriptor.service_docs) {
+            docs.push(&descriptor.service_docs);
         }
     }
     let tags = tags
@@ -88,7 +88,7 @@ fn operation(method: &Signature) -> Value {
             "schema": { "type": "string" },
         }]);
     }
-    schema::documented(operation, descriptor.docs)
+    schema::documented(operation, &descriptor.docs)
 }
 
 fn success(method: &Signature) -> Value {
@@ -135,7 +135,7 @@ fn gateway_statuses() -> impl Iterator<Item = u16> {
 
 /// The response with this status: the method's own errors, and the gateway's.
 fn failure(status: u16, declared: &[&Failure]) -> Value {
-    let own = declared.iter().map(|it| (it.code, it.docs, declared_error(it)));
+    let own = declared.iter().map(|it| (it.code, &*it.docs, declared_error(it)));
     let refusals = REFUSALS.iter().map(|&(status, meaning)| ("bad-request", status, meaning));
     let shared = GATEWAY_ERRORS.into_iter().chain(refusals).filter(|error| error.1 == status);
     let errors = own.chain(shared.map(|(code, _, meaning)| (code, meaning, gateway_error(code))));
@@ -147,7 +147,7 @@ fn failure(status: u16, declared: &[&Failure]) -> Value {
 }
 
 fn declared_error(failure: &Failure) -> Value {
-    error(failure.code, failure.docs, schema::of(&failure.details))
+    error(failure.code, &failure.docs, schema::of(&failure.details))
 }
 
 fn gateway_error(code: &str) -> Value {

@@ -38,7 +38,7 @@ impl ServiceFiles<'_> {
     pub(super) fn signatures(&self, definitions: &Definitions) -> String {
         let printer = Printer { definitions, qualifier: "t.", parameters: &[] };
         let mut body =
-            jsdoc(self.methods[0].descriptor.service_docs, "") + "export interface Methods {\n";
+            jsdoc(&self.methods[0].descriptor.service_docs, "") + "export interface Methods {\n";
         body += &self
             .methods
             .iter()
@@ -128,7 +128,7 @@ fn method(
         let details = printer.print(&failure.details, &format!("{inner}  "));
         format!(
             "\n{}{inner}| r.RemoteError<{}, {details}>",
-            jsdoc(failure.docs, &inner),
+            jsdoc(&failure.docs, &inner),
             quote(failure.code)
         )
     });
@@ -146,7 +146,7 @@ fn method(
     let descriptor = &signature.descriptor;
     format!(
         "{}{indent}{}({list}): {result};\n",
-        jsdoc(descriptor.docs, indent),
+        jsdoc(&descriptor.docs, indent),
         key(descriptor.name)
     )
 }

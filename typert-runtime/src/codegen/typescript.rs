@@ -36,13 +36,14 @@ impl Printer<'_> {
             Shape::Any => format!("{}JsonValue", self.qualifier),
             Shape::Null => "null".into(),
             Shape::Bool => "boolean".into(),
+            Shape::Integer { min, max, .. } if min == max => min.to_string(),
             Shape::Integer { .. } | Shape::Number { .. } => "number".into(),
             Shape::Text(_) => "string".into(),
             Shape::Literal(text) => quote(text),
             Shape::List { item, .. } => format!("{}[]", self.operand(item, indent)),
             Shape::Tuple(items) => format!("[{}]", all(items).join(", ")),
             Shape::Object(object) => self.object(&object.fields, indent),
-            Shape::Map { key, value } => self.map(key, &self.print(value, indent)),
+            Shape::Map { key, value, .. } => self.map(key, &self.print(value, indent)),
             Shape::Union(variants) if variants.is_empty() => "never".into(),
             Shape::Union(variants) => variants
                 .iter()
@@ -53,6 +54,7 @@ impl Printer<'_> {
                 let parts = parts.iter().filter(|part| **part != Shape::object(Vec::new()));
                 parts.map(|part| self.operand(part, indent)).collect::<Vec<_>>().join(" & ")
             }
+            Shape::Limited(shape, _) => self.print(shape, indent),
             Shape::Ref(name) => self.print(&self.definitions[name].typescript, indent),
             Shape::Named(name, arguments) => {
                 format!("{}{name}{}", self.qualifier, angled(&all(arguments)))
@@ -93,7 +95,9 @@ impl Printer<'_> {
     fn map(&self, key: &Shape, value: &str) -> String {
         let name = self.print(key, "");
         match key {
-            Shape::Text(_) | Shape::Integer { .. } | Shape::Number { .. } => {
+            Shape::Text(_) | Shape::Integer { .. } | Shape::Number { .. }
+                if key.single_integer().is_none() =>
+            {
                 format!("{{ [key: {name}]: {value} }}")
             }
             Shape::Parameter(_) => format!("{{ [key in {name} & (string | number)]?: {value} }}"),

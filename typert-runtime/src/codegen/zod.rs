@@ -14,21 +14,23 @@ const INHERITED: &str = "__proto__ __defineGetter__ __defineSetter__ __lookupGet
     toString valueOf";
 
 pub(super) fn render(projection: &Projection, files: &mut Files) {
-    let mut requests = Printer::new(&projection.definitions, "Schema", "z.strictObject");
-    let mut replies = Printer::new(&projection.definitions, "Reply", "z.looseObject");
-    let methods = projection.methods.iter().map(|method| {
-        format!(
-            "{}  {}: {{\n    args: {},\n    result: {},\n  }},\n",
-            jsdoc(method.descriptor.docs, "  "),
-            quote(&method.descriptor.endpoint),
-            requests.object(&method.arguments.fields, "    "),
-            match method.descriptor.returns.is_void {
-                true => "z.null().optional()".to_owned(),
-                false => replies.print(&method.result, "    "),
-            },
-        )
-    });
-    let methods: String = methods.collect();
+    let mut requests = Printer::new(&projection.definitions, "Schema", "strict");
+    let mut replies = Printer::new(&projection.definitions, "Reply", "loose");
+    let (mut methods, mut method_types) = (String::new(), String::new());
+    for method in &projection.methods {
+        let args = requests.object(&method.arguments.fields, "    ");
+        let result = match method.descriptor.returns.is_void {
+            true => Schema::new("z.null()", "z.ZodNull").optional(),
+            false => replies.print(&method.result, "    "),
+        };
+        let (docs, endpoint) =
+            (jsdoc(&method.descriptor.docs, "  "), quote(&method.descriptor.endpoint));
+        let entry = |args, result| {
+            format!("  {endpoint}: {{\n    args: {args},\n    result: {result},\n  }},\n")
+        };
+        methods += &entry(args.code, result.code);
+        method_types += &(docs + &entry(args.ty, result.ty));
+    }
     let types = match requests.names_types || replies.names_types {
         true => "import type * as t from \"./types.js\";\n",
         false => "",
@@ -39,20 +41,41 @@ pub(super) fn render(projection: &Projection, files: &mut Files) {
          import * as z from \"zod\";\n\
          import * as r from \"./runtime/zod.js\";\n{types}\n{}{}\
          /** Each method's named arguments, and its result or one item of its stream. */\n\
-         export const methods = {{\n{methods}}};\n\n\
+         export const methods: {{\n{method_types}}} = {{\n{methods}}};\n\n\
          /** For `createClient`: a call that the gateway would refuse fails without being sent. */\n\
-         export const check = r.checker(methods);\n",
+         export const check: (endpoint: string, args: string) => void = r.checker(methods);\n",
         requests.declarations, replies.declarations,
     );
     files.add_script("zod.ts", &text);
     files.add_script("runtime/zod.ts", include_str!("../../client/runtime/zod.ts"));
 }
 
+/// A Zod expression and its type, which `isolatedDeclarations` needs spelled out.
+struct Schema {
+    code: String,
+    ty: String,
+}
+
+impl Schema {
+    fn new(code: impl Into<String>, ty: impl Into<String>) -> Self {
+        Self { code: code.into(), ty: ty.into() }
+    }
+
+    fn optional(self) -> Self {
+        Self::new(self.code + ".optional()", format!("z.ZodOptional<{}>", self.ty))
+    }
+
+    fn nullable(self) -> Self {
+        Self::new(self.code + ".nullable()", format!("z.ZodNullable<{}>", self.ty))
+    }
+}
+
 /// Prints for one direction, and declares each named type before its first use.
 struct Printer<'a> {
     definitions: &'a Definitions,
     suffix: &'static str,
-    object: &'static str,
+    /// `strict` or `loose`: whether objects refuse unknown fields.
+    mode: &'static str,
     declarations: String,
     begun: BTreeSet<&'a str>,
     declared: BTreeSet<&'a str>,
@@ -60,120 +83,158 @@ struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    fn new(definitions: &'a Definitions, suffix: &'static str, object: &'static str) -> Self {
+    fn new(definitions: &'a Definitions, suffix: &'static str, mode: &'static str) -> Self {
         let (begun, declared) = Default::default();
         let declarations = String::new();
-        Self { definitions, suffix, object, declarations, begun, declared, names_types: false }
+        Self { definitions, suffix, mode, declarations, begun, declared, names_types: false }
     }
 
-    fn print(&mut self, shape: &Shape, indent: &str) -> String {
+    fn print(&mut self, shape: &Shape, indent: &str) -> Schema {
         match shape {
-            Shape::Any => "r.json".into(),
-            Shape::Null => "z.null()".into(),
-            Shape::Bool => "z.boolean()".into(),
+            Shape::Any => Schema::new("r.json", "typeof r.json"),
+            Shape::Null => Schema::new("z.null()", "z.ZodNull"),
+            Shape::Bool => Schema::new("z.boolean()", "z.ZodBoolean"),
+            Shape::Integer { min, max, .. } if min == max => literal(&min.to_string()),
             Shape::Integer { min, max, nonzero } => {
                 let nonzero = if *nonzero { ".check(r.nonzero)" } else { "" };
-                format!("z.int().min({min}).max({max}){nonzero}")
+                Schema::new(format!("z.int().min({min}).max({max}){nonzero}"), "z.ZodInt")
             }
             Shape::Number { min, max } => {
                 let [min, max] = [min, max].map(|bound| bound.map(|it| format!("{it:?}")));
-                format!("z.number(){}{}", call("min", min), call("max", max))
+                Schema::new(
+                    format!("z.number(){}{}", call("min", min), call("max", max)),
+                    "z.ZodNumber",
+                )
             }
-            Shape::Text(text) => string(text),
-            Shape::Literal(text) => format!("z.literal({})", quote(text)),
-            Shape::List { item, length, unique } => {
+            Shape::Text(text) => Schema::new(string(text), "z.ZodString"),
+            Shape::Literal(text) => literal(&quote(text)),
+            Shape::List { item, length, unique, .. } => {
                 let unique = if *unique { ".check(r.unique)" } else { "" };
-                format!("z.array({}){}{unique}", self.print(item, indent), limits(length))
+                let Schema { code, ty } = self.print(item, indent);
+                Schema::new(
+                    format!("z.array({code}){}{unique}", limits(length)),
+                    format!("z.ZodArray<{ty}>"),
+                )
             }
             Shape::Tuple(items) => {
-                let items: Vec<String> = items.iter().map(|it| self.print(it, indent)).collect();
-                format!("z.tuple([{}])", items.join(", "))
+                let items =
+                    items.iter().map(|it| self.print(it, indent)).map(|it| (it.code, it.ty));
+                let (code, ty): (Vec<_>, Vec<_>) = items.unzip();
+                Schema::new(
+                    format!("z.tuple([{}])", code.join(", ")),
+                    format!("z.ZodTuple<[{}], null>", ty.join(", ")),
+                )
             }
             Shape::Object(object) => self.object(&object.fields, indent),
-            Shape::Map { key, value } => {
-                format!(
-                    "r.map({}, {})",
-                    self.print(&key_text(key), indent),
-                    self.print(value, indent)
-                )
+            Shape::Map { key, value, length, .. } => {
+                let (key, value) = (self.print(&key_text(key), indent), self.print(value, indent));
+                let max = length.max.map_or("Infinity".to_owned(), |max| max.to_string());
+                let size = (*length != Length::default())
+                    .then(|| format!("r.size({}, {max})", length.min));
+                let code = format!("r.map({}, {}){}", key.code, value.code, call("check", size));
+                Schema::new(code, format!("r.MapSchema<{}, {}>", key.ty, value.ty))
             }
             Shape::Union(variants) => self.union(variants, indent),
             Shape::Ref(name) => self.reference(name),
-            Shape::Merge(_) | Shape::Named(..) | Shape::Parameter(_) => {
-                unreachable!("only generic TypeScript declarations hold {shape:?}")
+            Shape::Merge(_) | Shape::Limited(..) | Shape::Named(..) | Shape::Parameter(_) => {
+                unreachable!("a projection's definitions do not hold {shape:?}")
             }
         }
     }
 
-    fn reference(&mut self, name: &str) -> String {
+    fn reference(&mut self, name: &str) -> Schema {
         let (name, definition) = self.definitions.get_key_value(name).expect("it is defined");
         let constant = format!("{name}{}", self.suffix);
         if self.begun.insert(name) {
-            let (docs, schema) = (jsdoc(&definition.docs, ""), self.print(&definition.shape, ""));
-            self.declarations += &format!("{docs}export const {constant} = {schema};\n\n");
+            let (docs, Schema { code, ty }) =
+                (jsdoc(&definition.docs, ""), self.print(&definition.shape, ""));
+            self.declarations += &format!("{docs}export const {constant}: {ty} = {code};\n\n");
             self.declared.insert(name);
         }
         if self.declared.contains(name.as_str()) {
-            return constant;
+            return Schema::new(&constant, format!("typeof {constant}"));
         }
-        // It holds itself, so TypeScript cannot infer it.
+        // It holds itself, so its type cannot be given in terms of its own.
         self.names_types = true;
         let printer =
             typescript::Printer { definitions: self.definitions, qualifier: "t.", parameters: &[] };
         let ty = printer.print(&definition.typescript, "");
-        format!("r.later<{ty}>((): z.ZodType => {constant})")
+        Schema::new(
+            format!("r.later<{ty}>((): z.ZodType => {constant})"),
+            format!("z.ZodType<{ty}, {ty}>"),
+        )
     }
 
-    fn object(&mut self, fields: &[Field], indent: &str) -> String {
+    /// It knows a field by its name alone, as the client's types do.
+    fn object(&mut self, fields: &[Field], indent: &str) -> Schema {
         let inner = format!("{indent}  ");
-        let member = |Field { name, docs, required, shape }: &Field| {
+        let (mut members, mut types) = (String::new(), String::new());
+        for Field { name, docs, required, shape, .. } in fields {
+            let key = typescript::key(name);
+            let schema = self.print(shape, &inner);
+            let Schema { code, ty } = if *required { schema } else { schema.optional() };
+            types += &format!("\n{}{inner}{key}: {ty};", jsdoc(docs, &inner));
             // In a literal, `__proto__: x` would set the prototype.
-            let key = if name == "__proto__" {
-                format!("[{}]", quote(name))
-            } else {
-                typescript::key(name)
-            };
-            let optional = if *required { "" } else { ".optional()" };
-            format!(
-                "\n{}{inner}{key}: {}{optional},",
-                jsdoc(docs, &inner),
-                self.print(shape, &inner)
-            )
-        };
-        let members: String = fields.iter().map(member).collect();
+            let key = if name == "__proto__" { format!("[{}]", quote(name)) } else { key };
+            members += &format!("\n{inner}{key}: {code},");
+        }
         let end = if fields.is_empty() { String::new() } else { format!("\n{indent}") };
-        let object = format!("{}({{{members}{end}}})", self.object);
-        if has_inherited(fields) { format!("r.ownKeys({object})") } else { object }
+        let code = format!("z.{}Object({{{members}{end}}})", self.mode);
+        let ty = format!("z.ZodObject<{{{types}{end}}}, z.core.${}>", self.mode);
+        match has_inherited(fields) {
+            true => Schema::new(format!("r.ownKeys({code})"), format!("r.OwnKeys<{ty}>")),
+            false => Schema::new(code, ty),
+        }
     }
 
-    fn union(&mut self, variants: &[Variant], indent: &str) -> String {
+    fn union(&mut self, variants: &[Variant], indent: &str) -> Schema {
         let shapes = variants.iter().map(|variant| &variant.shape);
         let others: Vec<&Shape> = shapes.filter(|shape| **shape != Shape::Null).collect();
-        let nullable = if others.len() < variants.len() { ".nullable()" } else { "" };
         let literals = others.iter().map(|shape| match shape {
             Shape::Literal(text) => Some(quote(text)),
-            _ => None,
+            _ => shape.single_integer().map(|number| number.to_string()),
         });
         let schema = match (others.as_slice(), literals.collect::<Option<Vec<_>>>()) {
-            ([], _) => "z.never()".to_owned(),
+            ([], _) => Schema::new("z.never()", "z.ZodNever"),
             ([only], _) => self.print(only, indent),
             // `z.enum` keeps its values as an object's keys.
-            (_, Some(all)) if all.contains(&quote("__proto__")) => {
-                format!("z.literal([{}])", all.join(", "))
+            (_, Some(all))
+                if all.iter().any(|it| !it.starts_with('"') || *it == quote("__proto__")) =>
+            {
+                Schema::new(
+                    format!("z.literal([{}])", all.join(", ")),
+                    format!("z.ZodLiteral<{}>", all.join(" | ")),
+                )
             }
-            (_, Some(all)) => format!("z.enum([{}])", all.join(", ")),
+            (_, Some(all)) => {
+                let ty = format!("z.ZodEnum<{{ [key in {}]: key }}>", all.join(" | "));
+                Schema::new(format!("z.enum([{}])", all.join(", ")), ty)
+            }
             (_, None) => {
                 let inner = format!("{indent}  ");
-                let lines = others.iter().map(|it| format!("{inner}{},\n", self.print(it, &inner)));
-                let list = format!("[\n{}{indent}]", lines.collect::<String>());
-                match tag(&others) {
-                    Some(tag) => format!("z.discriminatedUnion({}, {list})", quote(tag)),
-                    None => format!("z.union({list})"),
+                let lines = others.iter().map(|it| self.print(it, &inner));
+                let lines = lines
+                    .map(|it| (format!("{inner}{},\n", it.code), format!("{inner}{},\n", it.ty)));
+                let (code, ty): (String, String) = lines.unzip();
+                let (code, ty) = (format!("[\n{code}{indent}]"), format!("[\n{ty}{indent}]"));
+                match tag(&others).map(quote) {
+                    Some(tag) => Schema::new(
+                        format!("z.discriminatedUnion({tag}, {code})"),
+                        format!("z.ZodDiscriminatedUnion<{ty}, {tag}>"),
+                    ),
+                    None => Schema::new(
+                        format!("z.union({code})"),
+                        format!("z.ZodUnion<readonly {ty}>"),
+                    ),
                 }
             }
         };
-        schema + nullable
+        if others.len() < variants.len() { schema.nullable() } else { schema }
     }
+}
+
+fn literal(value: &str) -> Schema {
+    Schema::new(format!("z.literal({value})"), format!("z.ZodLiteral<{value}>"))
 }
 
 /// The field that tells all the variants apart. With one, Zod blames a field and not the whole.

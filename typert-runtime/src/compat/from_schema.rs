@@ -3,12 +3,15 @@
 //! A schema that says more than a shape can becomes a [`Shape::Named`] with its own text for a name.
 //! Nothing is proved about one, except that it is the same as before.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
-use crate::contract::shape::{Field, Length, Object, Shape, Text};
+use crate::contract::schema::{ALIAS_OF, one_key};
+use crate::contract::shape::{Field, Identity, Length, Object, Shape, Text};
 
-const ANNOTATIONS: [&str; 6] =
-    ["description", "deprecated", "title", "default", "examples", "$comment"];
+const ANNOTATIONS: [&str; 7] =
+    [ALIAS_OF, "description", "deprecated", "title", "default", "examples", "$comment"];
 
 /// Fails on what is no schema, and on a reference to none of `definitions`.
 pub(super) fn lower(schema: &Value, definitions: &Map<String, Value>) -> Result<Shape, String> {
@@ -61,11 +64,7 @@ impl<'a> Reader<'a> {
             None => Ok(Shape::Any),
             Some("null") => Ok(Shape::Null),
             Some("boolean") => Ok(Shape::Bool),
-            Some("integer") => Ok(Shape::Integer {
-                min: self.take("minimum", Value::as_i64)?.unwrap_or(i64::MIN),
-                max: self.take("maximum", Value::as_i64)?.unwrap_or(i64::MAX),
-                nonzero: self.flag("not", &json!({ "const": 0 }))?,
-            }),
+            Some("integer") => self.integer(),
             Some("number") => Ok(Shape::Number {
                 min: self.take("minimum", Value::as_f64)?,
                 max: self.take("maximum", Value::as_f64)?,
@@ -75,6 +74,20 @@ impl<'a> Reader<'a> {
             Some("object") => self.object(),
             Some(_) => Err(Unread::Foreign),
         }
+    }
+
+    fn integer(&mut self) -> Read {
+        let single =
+            |it: &Value| it.as_i64().map(|it| Shape::Integer { min: it, max: it, nonzero: false });
+        let singles = |all: &Value| all.as_array()?.iter().map(single).collect::<Option<Vec<_>>>();
+        if let Some(numbers) = self.take("enum", singles)? {
+            return Ok(Shape::any_of(numbers));
+        }
+        Ok(Shape::Integer {
+            min: self.take("minimum", Value::as_i64)?.unwrap_or(i64::MIN),
+            max: self.take("maximum", Value::as_i64)?.unwrap_or(i64::MAX),
+            nonzero: self.flag("not", &json!({ "const": 0 }))?,
+        })
     }
 
     fn string(&mut self) -> Read {
@@ -102,6 +115,7 @@ impl<'a> Reader<'a> {
             item: Box::new(self.inner("items")?.unwrap_or(Shape::Any)),
             length,
             unique: self.take("uniqueItems", Value::as_bool)?.unwrap_or(false),
+            identity: Identity::default(),
         })
     }
 
@@ -109,7 +123,9 @@ impl<'a> Reader<'a> {
         let others = self.inner("additionalProperties")?.unwrap_or(Shape::Any);
         let Some(properties) = self.take("properties", Value::as_object)? else {
             let key = self.inner("propertyNames")?.unwrap_or(Shape::Text(Text::default()));
-            return Ok(Shape::Map { key: Box::new(key), value: Box::new(others) });
+            let (key, value, identity) = (Box::new(key), Box::new(others), Identity::default());
+            let length = self.length("minProperties", "maxProperties")?;
+            return Ok(Shape::Map { key, value, length, identity });
         };
         let mut required = self.take("required", strings)?.unwrap_or_default();
         required.sort();
@@ -117,14 +133,41 @@ impl<'a> Reader<'a> {
         if !is_closed || !required.iter().all(|name| properties.contains_key(name)) {
             return Err(Unread::Foreign);
         }
-        let fields = properties.iter().map(|(name, schema)| {
+        let (aliases, own): (Vec<_>, Vec<_>) =
+            properties.iter().partition(|(_, it)| it.get(ALIAS_OF).is_some());
+        let fields = own.into_iter().map(|(name, schema)| {
             let (shape, required) = (self.lower(schema)?, required.binary_search(name).is_ok());
-            Ok(Field { name: name.clone(), docs: String::new(), required, shape })
+            Ok(Field::new(name.clone(), required, shape))
         });
         let mut fields: Vec<Field> = fields.collect::<Read<_>>()?;
         // The comparison looks fields up by bisection.
         fields.sort_by(|left, right| left.name.cmp(&right.name));
+        self.aliases(&aliases, &mut fields)?;
+        fields.sort_by_key(|field| field.aliases.is_empty());
         Ok(Shape::Object(Object { fields, strict: true }))
+    }
+
+    /// Gives each alias to its field. `allOf` says whether such a field is required.
+    fn aliases(&mut self, aliases: &[(&String, &Value)], fields: &mut [Field]) -> Read<()> {
+        for (alias, schema) in aliases {
+            let name = schema[ALIAS_OF].as_str().ok_or(Unread::Foreign)?;
+            let position = fields.binary_search_by(|it| it.name.as_str().cmp(name));
+            let field = &mut fields[position.map_err(|_| Unread::Foreign)?];
+            if field.required || self.lower(schema)? != field.shape {
+                return Err(Unread::Foreign);
+            }
+            field.aliases.push((*alias).clone());
+        }
+        let choices = self.take("allOf", Value::as_array)?.into_iter().flatten();
+        let mut choices: HashSet<&Value> = choices.collect();
+        for field in fields.iter_mut().filter(|field| !field.aliases.is_empty()) {
+            field.aliases.sort();
+            if !choices.remove(&one_key(field)) {
+                field.required = true;
+                choices.remove(&one_key(field)).then_some(()).ok_or(Unread::Foreign)?;
+            }
+        }
+        choices.is_empty().then_some(()).ok_or(Unread::Foreign)
     }
 
     fn length(&mut self, min: &str, max: &str) -> Read<Length> {

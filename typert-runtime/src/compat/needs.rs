@@ -38,6 +38,8 @@ pub(super) enum Fault<'a> {
     RefusedKey(&'a Shape),
     Missing,
     Unknown,
+    /// Two fields that are sent are two keys of one.
+    Twice,
     TooComplex,
 }
 

@@ -77,7 +77,7 @@ impl<'a> Rules<'a> {
             (Named(sent, _), Named(taken, _)) => {
                 sent == taken && (self.has_same_definitions || !sent.contains("\"$ref\""))
             }
-            (List { item, length, unique }, List { item: into, .. }) => {
+            (List { item, length, unique, .. }, List { item: into, .. }) => {
                 let items =
                     (length.max != Some(0)).then(|| Need::fit(Step::Inside("item"), item, into));
                 let refused = (!holds(taken, *length, *unique))
@@ -96,13 +96,19 @@ impl<'a> Rules<'a> {
             (Shape::Object(sent), Shape::Object(taken)) => {
                 return Some(self.objects(sent, taken, tag));
             }
-            (Shape::Object(sent), Map { key, value }) => {
-                return Some(self.object_as_map(sent, key, value));
+            (Shape::Object(sent), Map { key, value, length, .. }) => {
+                let min = sent.fields.iter().filter(|it| it.required).count() as u64;
+                let keys = Length { min, max: Some(sent.fields.len() as u64) };
+                return text::is_length_within(keys, *length)
+                    .then(|| self.object_as_map(sent, key, value));
             }
-            (Map { key, value }, Shape::Object(taken)) => {
+            (Map { key, value, .. }, Shape::Object(taken)) => {
                 return self.map_as_object(key, value, taken);
             }
-            (Map { key, value }, Map { key: keys, value: values }) => {
+            (
+                Map { key, value, length, .. },
+                Map { key: keys, value: values, length: limit, .. },
+            ) if text::is_length_within(*length, *limit) => {
                 let key = Need::fit(Step::Inside("key"), key, keys);
                 return Some(vec![key, Need::fit(Step::Inside("value"), value, values)]);
             }
@@ -114,15 +120,29 @@ impl<'a> Rules<'a> {
     fn objects(&self, sent: &'a Object, taken: &'a Object, tag: Option<&str>) -> Vec<Need<'a>> {
         let mut needs = Vec::new();
         for wanted in taken.fields.iter().filter(|it| Some(&*it.name) != tag) {
-            let (step, given) = (Step::Field(&wanted.name), field(sent, &wanted.name));
-            if wanted.required && !given.is_some_and(|it| it.required) {
+            let step = Step::Field(&wanted.name);
+            let mut given: Vec<&Field> = wanted.keys().filter_map(|key| field(sent, key)).collect();
+            given.sort_by_key(|it| &it.name);
+            given.dedup_by_key(|it| &it.name);
+            let is_always_sent = |it: &&Field| {
+                // A key that the server does not know at all is reported as that.
+                it.required
+                    && it
+                        .keys()
+                        .all(|key| field(taken, key).is_none_or(|it| it.name == wanted.name))
+            };
+            if wanted.required && !given.iter().any(is_always_sent) {
                 needs.push(Need::failed(step, Fault::Missing));
             }
-            needs.extend(given.map(|given| Need::fit(step, &given.shape, &wanted.shape)));
+            if given.len() > 1 {
+                needs.push(Need::failed(step, Fault::Twice));
+            }
+            needs.extend(given.iter().map(|given| Need::fit(step, &given.shape, &wanted.shape)));
         }
         if self.sender == Sender::OldClient {
-            let unknown = sent.fields.iter().filter(|it| field(taken, &it.name).is_none());
-            needs.extend(unknown.map(|it| Need::failed(Step::Field(&it.name), Fault::Unknown)));
+            let keys = sent.fields.iter().flat_map(Field::keys);
+            let unknown = keys.filter(|key| field(taken, key).is_none());
+            needs.extend(unknown.map(|key| Need::failed(Step::Field(key), Fault::Unknown)));
         }
         needs
     }
@@ -130,17 +150,17 @@ impl<'a> Rules<'a> {
     /// Even a client reads every key of a map.
     fn object_as_map(&self, sent: &'a Object, key: &'a Shape, value: &'a Shape) -> Vec<Need<'a>> {
         let keys = alternatives(key, self.taken);
-        let need = |Field { name, shape, .. }: &'a Field| {
+        let need = |(name, shape): (&'a str, &'a Shape)| {
             let takes = |key: &&Shape| match key {
                 Shape::Text(text) => text::surely_takes(text, name),
-                _ => literal(key) == Some(name),
+                _ => literal(key).is_some_and(|key| key == name),
             };
             match keys.iter().any(takes) {
                 true => Need::fit(Step::Field(name), shape, value),
                 false => Need::failed(Step::Field(name), Fault::RefusedKey(key)),
             }
         };
-        sent.fields.iter().map(need).collect()
+        sent.fields.iter().flat_map(|it| it.keys().map(|key| (key, &it.shape))).map(need).collect()
     }
 
     fn map_as_object(
@@ -151,7 +171,9 @@ impl<'a> Rules<'a> {
     ) -> Option<Vec<Need<'a>>> {
         let keys = alternatives(key, self.sent);
         let is_known = |key: &&Shape| literal(key).is_some_and(|name| field(taken, name).is_some());
-        if self.sender == Sender::OldClient && !keys.iter().all(is_known) {
+        // A map could hold a field's name and its alias at once.
+        let has_aliases = taken.fields.iter().any(|it| !it.aliases.is_empty());
+        if self.sender == Sender::OldClient && (has_aliases || !keys.iter().all(is_known)) {
             return None;
         }
         let need = |Field { name, required, shape, .. }: &'a Field| {
@@ -188,6 +210,9 @@ impl<'a> Rules<'a> {
             }
             Fault::Missing => format!("{sender} may leave this out, but {taker} needs it"),
             Fault::Unknown => format!("{sender} may send this, but {taker} does not know it"),
+            Fault::Twice => {
+                format!("{sender} may send both this and its alias, but {taker} takes one")
+            }
             Fault::TooComplex => "the unions are too large to prove this safe".to_owned(),
         }
     }
@@ -219,8 +244,14 @@ pub(super) fn literal(shape: &Shape) -> Option<&String> {
     if let Shape::Literal(text) = shape { Some(text) } else { None }
 }
 
-/// A snapshot's fields are sorted by name.
-pub(super) fn field<'a>(object: &'a Object, name: &str) -> Option<&'a Field> {
-    let position = object.fields.binary_search_by(|it| it.name.as_str().cmp(name));
-    position.ok().map(|at| &object.fields[at])
+/// The field with this name or alias. A snapshot has the fields with aliases first, and then the
+/// others by name.
+pub(super) fn field<'a>(object: &'a Object, key: &str) -> Option<&'a Field> {
+    let (aliased, plain) =
+        object.fields.split_at(object.fields.partition_point(|it| !it.aliases.is_empty()));
+    let position = plain.binary_search_by(|it| it.name.as_str().cmp(key));
+    position
+        .ok()
+        .map(|at| &plain[at])
+        .or_else(|| aliased.iter().find(|it| it.keys().any(|own| own == key)))
 }

@@ -2,7 +2,7 @@
 
 use super::describe::{describe_any, list};
 use super::refusal::{ContractError, Path};
-use super::shape::{Definitions, Field, Length, Shape, Text};
+use super::shape::{Definitions, Field, Shape, Text};
 
 /// Refuses unless `typescript`, with `arguments` for its parameters, declares just what `schema` holds.
 pub(super) fn check(
@@ -68,11 +68,18 @@ fn outline(shape: &Shape, definitions: &Definitions) -> Shape {
     match shape.map(|child| outline(child, definitions)) {
         Shape::Integer { .. } | Shape::Number { .. } => Shape::Number { min: None, max: None },
         Shape::Text(_) => Shape::Text(Text::default()),
-        Shape::List { item, .. } => Shape::List { item, length: Length::default(), unique: false },
+        Shape::List { item, .. } => Shape::list(*item),
+        Shape::Limited(shape, _) => *shape,
         Shape::Union(variants) if variants.iter().any(|it| it.shape == Shape::Any) => Shape::Any,
-        Shape::Union(variants) => Shape::any_of(variants.into_iter().map(|it| it.shape)),
+        Shape::Union(variants) => {
+            let mut shapes: Vec<Shape> = variants.into_iter().map(|it| it.shape).collect();
+            // To ts-rs, the variants of a numeric enum are one `number`.
+            shapes.dedup();
+            Shape::any_of(shapes)
+        }
         Shape::Object(object) => {
-            let fields = object.fields.into_iter().map(|it| Field { docs: String::new(), ..it });
+            let fields =
+                object.fields.into_iter().map(|it| Field::new(it.name, it.required, it.shape));
             let mut fields: Vec<Field> = fields.collect();
             fields.sort_by(|left, right| left.name.cmp(&right.name));
             Shape::object(fields)

@@ -15,6 +15,7 @@ pub(crate) fn describe_any(alternatives: &[&Shape]) -> String {
     let alternatives = alternatives.iter().map(|shape| match shape {
         Shape::Null => "null".to_owned(),
         Shape::Bool => "a boolean".to_owned(),
+        Shape::Integer { min, max, .. } if min == max => min.to_string(),
         Shape::Integer { min, max, nonzero } => {
             format!("an integer from {min} to {max}{}", if *nonzero { " other than 0" } else { "" })
         }
@@ -45,7 +46,7 @@ pub(crate) fn describe_any(alternatives: &[&Shape]) -> String {
                 _ => format!("an object with `{}`", field.name),
             },
         },
-        Shape::Map { .. } => "an object".to_owned(),
+        Shape::Map { length, .. } => format!("an object{}", count(length, "key")),
         _ => "any JSON".to_owned(),
     });
     list(alternatives.collect(), "no value")

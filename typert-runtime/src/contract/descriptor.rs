@@ -17,9 +17,9 @@ pub struct Descriptor {
     /// The name of the Rust type that serves it.
     pub service: &'static str,
     /// The doc comment of the service's impl block.
-    pub service_docs: &'static str,
+    pub service_docs: String,
     /// The method's doc comment. `#[deprecated]` adds a last line that starts with `@deprecated`.
-    pub docs: &'static str,
+    pub docs: String,
     /// Where the method's name stands in the source.
     pub location: Location<'static>,
     /// The parameters in order, after the id of a scoped receiver if there is one.
@@ -78,7 +78,7 @@ pub struct ErrorCase {
     /// The `code` on the wire.
     pub code: &'static str,
     /// The variant's doc comment.
-    pub docs: &'static str,
+    pub docs: String,
     pub(crate) details: Reading,
 }
 

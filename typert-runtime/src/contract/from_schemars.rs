@@ -1,18 +1,21 @@
 //! Lowers what schemars says into shapes, adding the bounds that it leaves out.
+//!
+//! The keywords that start with `x-` come from the macros and from `wire`, and are never published.
 
 use std::collections::BTreeMap;
 
-use jsonschema::PatternOptions;
 use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::limit::Limit;
 use super::refusal::{ContractError, Path};
 use super::shape::{
     Definition, Definitions, Field, Length, MAX_SAFE_INTEGER, Object, Shape, Text, Variant,
 };
 use crate::wire::Reading;
+use crate::wire::identity::Identities;
 use crate::wire::named::Declaration;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,6 +41,25 @@ pub(super) struct Lowering {
 pub(super) struct Origin {
     pub(super) declaration: Declaration,
     pub(super) path: Path,
+    pub(super) parser: Parser,
+}
+
+/// How serde's reading of a shape departs from its schema, apart from the definitions that it holds.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Parser {
+    /// It may refuse what the schema takes, as with `try_from` or a date.
+    pub(super) refuses_more: bool,
+    /// It takes other kinds of JSON too, as `Bytes` takes a string.
+    pub(super) takes_more: bool,
+}
+
+impl Parser {
+    pub(super) fn or(self, other: Self) -> Self {
+        Self {
+            refuses_more: self.refuses_more || other.refuses_more,
+            takes_more: self.takes_more || other.takes_more,
+        }
+    }
 }
 
 pub(super) struct Check {
@@ -48,12 +70,14 @@ pub(super) struct Check {
 pub(super) enum Rule {
     /// The parts combine into objects with distinct keys.
     Merge { parts: Vec<Shape>, generic: bool },
+    /// The limits of this `Shape::Limited` fit what it holds.
+    Limits(Shape),
     /// The shape can be the key of a JSON object.
     Key(Shape),
     /// At most one variant is `null`.
     OneNull(Vec<Variant>),
     /// serde reads each variant of the definition with the id `owner` as itself, and only once.
-    FirstFit { variants: Vec<Variant>, owner: String },
+    FirstFit { variants: Vec<Variant>, parsers: Vec<Parser>, owner: String },
     /// serde can read the shape from its buffer.
     Buffered(Shape),
 }
@@ -64,6 +88,7 @@ struct Traits {
     needs_validation: bool,
     buffered: bool,
     generic: bool,
+    parser: Parser,
 }
 
 type Lowered<T = Shape> = Result<T, ContractError>;
@@ -76,7 +101,7 @@ impl Lowering {
         };
         Self {
             direction,
-            generator: settings.into_generator(),
+            generator: settings.with_transform(Identities::default()).into_generator(),
             definitions: Definitions::new(),
             origins: BTreeMap::new(),
             order: Vec::new(),
@@ -85,19 +110,20 @@ impl Lowering {
         }
     }
 
-    pub(super) fn read(&mut self, reading: &Reading, path: &Path) -> Lowered {
+    /// The shape, and whether it needs validation apart from the definitions that it holds.
+    pub(super) fn read(&mut self, reading: &Reading, path: &Path) -> Lowered<(Shape, bool)> {
         let schema = (reading.schema)(&mut self.generator);
-        self.lower(schema.as_value(), path)
+        let shape = self.lower(schema.as_value(), path)?;
+        Ok((shape, std::mem::take(&mut self.traits).needs_validation))
     }
 
     fn lower(&mut self, schema: &Value, path: &Path) -> Lowered {
-        if let Some(limits) = schema["x-declared"].as_array() {
-            self.traits.needs_validation = true;
-            limits
-                .iter()
-                .filter_map(Value::as_str)
-                .try_for_each(|it| check_limit(it, schema, path))?;
+        if let Some(reason) = schema["x-refusal"].as_str() {
+            return Err(path.refuse(reason));
         }
+        self.traits.needs_validation |= schema["x-validated"] == true;
+        self.traits.parser.refuses_more |= schema["x-parsed"] == true;
+        self.traits.parser.takes_more |= schema["x-lenient"] == true;
         let shape = match (&schema["type"], schema["$ref"].as_str()) {
             (_, Some(reference)) => self.reference(reference, path)?,
             (Value::String(kind), _) => self.of_kind(kind, schema, path)?,
@@ -109,12 +135,15 @@ impl Lowering {
                         .collect::<Lowered<Vec<_>>>()?,
                 )
             }
-            _ if schema["oneOf"].is_array() => Shape::union(self.variants(&schema["oneOf"], path)?),
+            _ if schema["oneOf"].is_array() => {
+                Shape::union(self.variants(&schema["oneOf"], path)?.0)
+            }
             _ if schema["anyOf"].is_array() => {
-                let variants = self.variants(&schema["anyOf"], path)?;
+                let (variants, parsers) = self.variants(&schema["anyOf"], path)?;
                 let rule = match self.direction {
                     Direction::Request => {
-                        Rule::FirstFit { variants: variants.clone(), owner: self.traits.id.clone() }
+                        let owner = self.traits.id.clone();
+                        Rule::FirstFit { variants: variants.clone(), parsers, owner }
                     }
                     Direction::Response => Rule::OneNull(variants.clone()),
                 };
@@ -127,7 +156,11 @@ impl Lowering {
         if schema["x-buffered"] == true {
             self.buffer(&shape, path);
         }
-        Ok(shape)
+        let Ok(limits) = Vec::<Limit>::deserialize(&schema["x-limits"]) else { return Ok(shape) };
+        self.traits.needs_validation = true;
+        let limited = Shape::Limited(Box::new(shape), limits);
+        self.checks.push(Check { path: path.clone(), rule: Rule::Limits(limited.clone()) });
+        Ok(limited)
     }
 
     fn reference(&mut self, reference: &str, path: &Path) -> Lowered {
@@ -139,7 +172,8 @@ impl Lowering {
         let declaration = Declaration::deserialize(&schema["x-declaration"])
             .map_err(|error| path.refuse(format!("its `Wire` impl is not Typert's: {error}")))?;
         let (docs, generic) = (declaration.docs.clone(), !declaration.parameters.is_empty());
-        self.origins.insert(id.clone(), Origin { declaration, path: path.clone() });
+        let parser = Parser { refuses_more: declaration.has_own_checks, takes_more: false };
+        self.origins.insert(id.clone(), Origin { declaration, path: path.clone(), parser });
         self.order.push(id.clone());
 
         let outer = std::mem::replace(
@@ -147,8 +181,10 @@ impl Lowering {
             Traits { id: id.clone(), generic, ..Traits::default() },
         );
         let shape = self.lower(&schema["x-body"], path)?;
-        let Traits { needs_validation, buffered, .. } = std::mem::replace(&mut self.traits, outer);
+        let Traits { needs_validation, buffered, parser, .. } = std::mem::take(&mut self.traits);
         self.each(&schema["x-arguments"], |_| path.step("type argument"))?;
+        self.traits = outer;
+        self.origins.entry(id.clone()).and_modify(|it| it.parser = it.parser.or(parser));
         let typescript = Shape::Any;
         let definition = Definition { docs, shape, typescript, needs_validation, buffered };
         self.definitions.insert(id.clone(), definition);
@@ -159,13 +195,14 @@ impl Lowering {
         match kind {
             "null" => Ok(Shape::Null),
             "boolean" => Ok(Shape::Bool),
-            "integer" => integer(schema, path),
-            "number" => number(schema, path),
-            "string" => text(schema, path),
+            "integer" => Ok(integer(schema)),
+            "number" => Ok(number(schema)),
+            "string" => Ok(text(schema)),
             "array" if schema.get("items").is_some() => Ok(Shape::List {
                 item: Box::new(self.lower(&schema["items"], &path.step("item"))?),
-                length: length(&schema["minItems"], &schema["maxItems"], path)?,
+                length: Length::default(),
                 unique: schema["uniqueItems"] == true,
+                identity: Identities::of(schema, &mut self.generator),
             }),
             "array" => self
                 .each(&schema["prefixItems"], |at| path.field(&at.to_string()))
@@ -174,7 +211,9 @@ impl Lowering {
                 let key = self.lower(&schema["propertyNames"], &path.step("key"))?;
                 self.checks.push(Check { path: path.step("key"), rule: Rule::Key(key.clone()) });
                 let value = self.lower(&schema["additionalProperties"], &path.step("value"))?;
-                Ok(Shape::Map { key: Box::new(key), value: Box::new(value) })
+                let (key, value, length) = (Box::new(key), Box::new(value), Length::default());
+                let identity = Identities::of(schema, &mut self.generator);
+                Ok(Shape::Map { key, value, length, identity })
             }
             _ => self.object(schema, path),
         }
@@ -192,6 +231,7 @@ impl Lowering {
             let shape = self.lower(property, &path.field(name))?;
             Ok(Field {
                 name: name.clone(),
+                aliases: Vec::deserialize(&property["x-aliases"]).unwrap_or_default(),
                 docs: string(&property["description"]),
                 required: required(name),
                 shape,
@@ -211,15 +251,15 @@ impl Lowering {
         Ok(Shape::Merge(parts))
     }
 
-    fn variants(&mut self, schemas: &Value, path: &Path) -> Lowered<Vec<Variant>> {
+    fn variants(&mut self, schemas: &Value, path: &Path) -> Lowered<(Vec<Variant>, Vec<Parser>)> {
         let variant = |schema: &Value| {
             let label = string(&schema["title"]);
             let path = if label.is_empty() { path.clone() } else { path.step(&label) };
-            Ok(Variant {
-                label,
-                docs: string(&schema["description"]),
-                shape: self.lower(schema, &path)?,
-            })
+            let earlier = std::mem::take(&mut self.traits.parser);
+            let shape = self.lower(schema, &path)?;
+            let own = self.traits.parser;
+            self.traits.parser = earlier.or(own);
+            Ok((Variant { label, docs: string(&schema["description"]), shape }, own))
         };
         schemas.as_array().into_iter().flatten().map(variant).collect()
     }
@@ -237,26 +277,7 @@ impl Lowering {
     }
 }
 
-/// schemars drops in silence a limit that does not fit the field's type.
-fn check_limit(limit: &str, schema: &Value, path: &Path) -> Lowered<()> {
-    if let Some(inner) = limit.strip_prefix("inner/") {
-        return check_limit(inner, &schema["items"], &path.step("item"));
-    }
-    let is = |kind: &str| schema["type"] == kind || schema["type"][0] == kind;
-    let (applies, needed) = match limit {
-        "range" => (is("integer") || is("number"), "a number"),
-        "length" => (is("string") || schema.get("items").is_some(), "a string, a list or a set"),
-        _ => (is("string"), "a string"),
-    };
-    if applies {
-        return Ok(());
-    }
-    Err(path.refuse(format!(
-        "the limit `{limit}` needs {needed}; on a type of your own, put it on the field inside"
-    )))
-}
-
-fn integer(schema: &Value, path: &Path) -> Lowered {
+fn integer(schema: &Value) -> Shape {
     let (min, max): (i64, i64) = match schema["format"].as_str().unwrap_or_default() {
         "int8" => (i8::MIN.into(), i8::MAX.into()),
         "int16" => (i16::MIN.into(), i16::MAX.into()),
@@ -267,67 +288,25 @@ fn integer(schema: &Value, path: &Path) -> Lowered {
         "uint64" | "uint" => (0, MAX_SAFE_INTEGER),
         _ => (-MAX_SAFE_INTEGER, MAX_SAFE_INTEGER),
     };
-    let min = schema["minimum"].as_f64().map_or(min, |stated| min.max(stated.ceil() as i64));
-    let max = schema["maximum"].as_f64().map_or(max, |stated| max.min(stated.floor() as i64));
-    if min > max {
-        return Err(path.refuse(format!("no integer is from {min} to {max}; correct the `range`")));
+    Shape::Integer {
+        min: schema["minimum"].as_i64().map_or(min, |stated| min.max(stated)),
+        max: schema["maximum"].as_i64().map_or(max, |stated| max.min(stated)),
+        nonzero: schema["not"].is_object(),
     }
-    Ok(Shape::Integer { min, max, nonzero: schema["not"].is_object() })
 }
 
-fn number(schema: &Value, path: &Path) -> Lowered {
+fn number(schema: &Value) -> Shape {
     // `f32::MAX` as it is printed. A larger number would be read as infinity.
     let widest = (schema["format"] == "float").then_some(3.4028235e38_f64);
-    let min = [schema["minimum"].as_f64(), widest.map(|max| -max)];
-    let max = [schema["maximum"].as_f64(), widest];
-    let min = min.into_iter().flatten().reduce(f64::max);
-    let max = max.into_iter().flatten().reduce(f64::min);
-    if let Some((min, max)) = min.zip(max).filter(|(min, max)| min > max) {
-        return Err(path.refuse(format!("no number is from {min} to {max}; correct the `range`")));
-    }
-    Ok(Shape::Number { min, max })
+    let max = schema["maximum"].as_f64().or(widest);
+    Shape::Number { min: schema["minimum"].as_f64().or(widest.map(|max| -max)), max }
 }
 
-fn text(schema: &Value, path: &Path) -> Lowered {
-    if let Some(literal) = schema["const"].as_str() {
-        return Ok(Shape::Literal(literal.to_owned()));
-    }
-    let pattern = schema["pattern"].as_str().map(str::to_owned);
-    if let Some(pattern) = &pattern
-        // Our own patterns come with a format.
-        && (schema.get("format").is_none() || schema.get("x-declared").is_some())
-    {
-        check_pattern(pattern).map_err(|reason| path.refuse(reason))?;
-    }
-    let length = length(&schema["minLength"], &schema["maxLength"], path)?;
-    Ok(Shape::Text(Text { length, pattern, format: schema["format"].as_str().map(str::to_owned) }))
-}
-
-/// A pattern must mean the same to a browser, and match in time that follows the text's length.
-fn check_pattern(pattern: &str) -> Result<(), String> {
-    if !jsonschema_regex::is_valid_ecma_regex(pattern) {
-        return Err(format!("`{pattern}` is no JavaScript regular expression; correct it"));
-    }
-    let is_linear = |part: &String| {
-        let options = jsonschema::options().with_pattern_options(PatternOptions::regex());
-        options.build(&json!({ "pattern": part })).is_ok()
-    };
-    let parts = jsonschema_regex::split_leading_lookaheads(pattern);
-    match parts.unwrap_or_else(|| vec![pattern.to_owned()]).iter().all(is_linear) {
-        true => Ok(()),
-        false => Err(format!(
-            "`{pattern}` cannot be matched in linear time; do without backreferences and lookarounds, except `(?=…)` right after `^`, or check the value with `try_from`"
-        )),
-    }
-}
-
-fn length(min: &Value, max: &Value, path: &Path) -> Lowered<Length> {
-    match (min.as_u64().unwrap_or(0), max.as_u64()) {
-        (min, Some(max)) if min > max => {
-            Err(path.refuse(format!("no length is from {min} to {max}; correct the `length`")))
-        }
-        (min, max) => Ok(Length { min, max }),
-    }
+fn text(schema: &Value) -> Shape {
+    let keyword = |name: &str| schema[name].as_str().map(str::to_owned);
+    let (min, max) = (schema["minLength"].as_u64().unwrap_or(0), schema["maxLength"].as_u64());
+    let (length, pattern, format) = (Length { min, max }, keyword("pattern"), keyword("format"));
+    keyword("const").map_or(Shape::Text(Text { length, pattern, format }), Shape::Literal)
 }
 
 fn string(value: &Value) -> String {

@@ -8,7 +8,7 @@
 //! A wire type is `$Name`, a parameter is `#0`, and a flattened field has the key `$flatten`. A tag
 //! of `"$untagged"` is one that ts-rs should have left out.
 
-use super::shape::{Field, Length, Shape, Text};
+use super::shape::{Field, Shape, Text};
 
 const MAX_DEPTH: usize = 128;
 
@@ -68,9 +68,8 @@ impl<'a> Parser<'a> {
             return Ok(Shape::object(Vec::new()));
         }
         if self.eat("Array<") {
-            let item = Box::new(self.union()?);
-            self.expect(">")?;
-            return Ok(Shape::List { item, length: Length::default(), unique: false });
+            let item = self.union()?;
+            return self.expect(">").map(|()| Shape::list(item));
         }
         if self.rest.starts_with('"') {
             return self.string().map(Shape::Literal);
@@ -107,10 +106,10 @@ impl<'a> Parser<'a> {
     }
 
     fn map(&mut self) -> Result<Shape, String> {
-        let key = Box::new(self.union()?);
+        let key = self.union()?;
         self.expect("]:")?;
-        let value = Box::new(self.union()?);
-        self.expect("}").map(|()| Shape::Map { key, value })
+        let value = self.union()?;
+        self.expect("}").map(|()| Shape::map_of(key, value))
     }
 
     fn object(&mut self) -> Result<Shape, String> {
@@ -130,7 +129,7 @@ impl<'a> Parser<'a> {
             if is_merged {
                 merged.push(shape);
             } else {
-                fields.push(Field { name, docs, required, shape });
+                fields.push(Field { docs, ..Field::new(name, required, shape) });
             }
         }
         if merged.is_empty() {
@@ -140,15 +139,15 @@ impl<'a> Parser<'a> {
         Ok(Shape::Merge(merged))
     }
 
-    /// The mirror gives each comment as the inside of a JSON string.
+    /// In place of its text, the mirror's comment on a field is the number of the field's notes.
     fn docs(&mut self) -> Result<String, String> {
         if !self.eat("/**\n *") {
             return Ok(String::new());
         }
-        let (escaped, rest) =
-            self.rest.split_once("\n */\n").ok_or_else(|| self.expected("`*/`"))?;
-        self.rest = rest;
-        serde_json::from_str(&format!("\"{escaped}\"")).map_err(|_| self.expected("a comment"))
+        let number = self.word().to_owned();
+        self.expect("*/")?;
+        self.rest = self.rest.trim_start();
+        Ok(number)
     }
 
     fn string(&mut self) -> Result<String, String> {

@@ -1,5 +1,6 @@
 //! Turns flattened fields and internal tags into unions of plain objects, which can be closed.
 
+use super::narrow::narrow;
 use super::shape::{Definitions, Object, Shape, Variant};
 
 /// Several flattened enums multiply.
@@ -7,7 +8,7 @@ const MAX_COMBINATIONS: usize = 4096;
 /// Only an enum that flattens itself inside a variant gets this deep, and it has no end.
 const MAX_NESTED_MERGES: usize = 32;
 
-/// `shape` with no `Merge` left, and with each map's key spelled out.
+/// `shape` with no `Merge` or `Limited` left, and with each map's key spelled out.
 pub(super) fn expand(shape: &Shape, definitions: &Definitions) -> Result<Shape, String> {
     expand_inside(0, shape, definitions)
 }
@@ -24,11 +25,29 @@ fn expand_inside(merges: usize, shape: &Shape, definitions: &Definitions) -> Res
             });
             Ok(Shape::union(combinations.collect::<Result<Vec<_>, String>>()?))
         }
-        Shape::Map { key, value } => Ok(Shape::Map {
-            key: Box::new(Shape::any_of(key.alternatives(definitions).into_iter().cloned())),
+        Shape::Limited(inner, limits) => {
+            expand_inside(merges, &narrow(inner, limits, definitions)?, definitions)
+        }
+        &Shape::Map { ref key, ref value, length, identity } => Ok(Shape::Map {
+            key: Box::new(spell_out(key, definitions)?),
             value: Box::new(expand_inside(merges, value, definitions)?),
+            length,
+            identity,
         }),
         _ => shape.try_map(|child| expand_inside(merges, child, definitions)),
+    }
+}
+
+/// A map's key, with no reference or limit at its top.
+pub(super) fn spell_out(key: &Shape, definitions: &Definitions) -> Result<Shape, String> {
+    match key {
+        Shape::Ref(id) => spell_out(&definitions[id].shape, definitions),
+        Shape::Limited(inner, limits) => narrow(inner, limits, definitions),
+        Shape::Union(_) => {
+            let variants = key.children().into_iter().map(|it| spell_out(it, definitions));
+            Ok(Shape::any_of(variants.collect::<Result<Vec<_>, _>>()?))
+        }
+        _ => Ok(key.clone()),
     }
 }
 
@@ -62,10 +81,9 @@ pub(super) fn combine(
 fn join(left: &Combination, right: &Combination) -> Result<Combination, String> {
     let mut joined = left.clone();
     for field in &right.object.fields {
-        if joined.object.field(&field.name).is_some() {
+        if let Some(key) = field.keys().find(|key| joined.object.field(key).is_some()) {
             return Err(format!(
-                "the key `{}` would be written twice, through a flattened field or a tag; rename one",
-                field.name
+                "the key `{key}` would be on the wire twice, through a flattened field or a tag; rename one"
             ));
         }
         joined.object.fields.push(field.clone());
@@ -79,6 +97,7 @@ fn join(left: &Combination, right: &Combination) -> Result<Combination, String> 
 fn objects(part: &Shape, definitions: &Definitions) -> Result<Vec<Combination>, String> {
     let what = match part {
         Shape::Ref(id) => return objects(&definitions[id].shape, definitions),
+        Shape::Limited(inner, _) => return objects(inner, definitions),
         Shape::Merge(parts) => return combine(parts, definitions),
         Shape::Null => return Ok(vec![Combination::default()]),
         Shape::Object(object) => {

@@ -3,10 +3,16 @@
 //! The earlier one is taken as plain serde reads it: limits ignored, unknown fields dropped, and
 //! an array accepted for a struct.
 
+use super::from_schemars::Parser;
 use super::shape::{Definitions, Field, Object, Shape};
 
-pub(super) fn captures(earlier: &Shape, later: &Shape, definitions: &Definitions) -> bool {
-    let mut overlap = Overlap { definitions, open: Vec::new() };
+pub(super) fn captures(
+    earlier: &Shape,
+    parser: Parser,
+    later: &Shape,
+    definitions: &Definitions,
+) -> bool {
+    let mut overlap = Overlap { definitions, is_lenient: parser.takes_more, open: Vec::new() };
     match (earlier, later) {
         // Unlike a struct, an untagged variant with named fields takes no array.
         (Shape::Object(_), _) => later
@@ -39,7 +45,7 @@ pub(super) fn both_descend(
                 let shared = reader
                     .fields
                     .iter()
-                    .filter_map(|it| Some((&it.shape, &value.field(&it.name)?.shape)));
+                    .flat_map(|it| sharing_a_key(it, value).map(|sent| (&it.shape, &sent.shape)));
                 // serde reads a tag before all else.
                 !shared.clone().any(|pair| matches!(pair, (Literal(a), Literal(b)) if a != b))
                     && shared.clone().any(|(a, b)| recurs(a) && recurs(b))
@@ -48,7 +54,7 @@ pub(super) fn both_descend(
             (Object(_), List { .. } | Tuple(_)) if !takes_arrays => false,
             (Object(_) | List { .. } | Tuple(_), List { .. } | Tuple(_)) => {
                 let count = reader.children().len().max(value.children().len());
-                let mut overlap = Overlap { definitions, open: Vec::new() };
+                let mut overlap = Overlap { definitions, is_lenient: false, open: Vec::new() };
                 let mut pairs = positions(reader, count).into_iter().zip(positions(value, count));
                 let stop = pairs.find(|&(a, b)| recurs(a) && recurs(b) || !overlap.meet(a, b));
                 stop.is_some_and(|(a, b)| recurs(a) && recurs(b))
@@ -73,6 +79,9 @@ fn positions(shape: &Shape, count: usize) -> Vec<&Shape> {
 
 struct Overlap<'a> {
     definitions: &'a Definitions,
+    /// Whether the reader holds a type that takes more than its own kind of JSON. Which of its parts
+    /// that is, is not known, so any string, number or array is taken to fit any other.
+    is_lenient: bool,
     /// The pairs being compared. A value is finite, so meeting one again proves nothing.
     open: Vec<(&'a Shape, &'a Shape)>,
 }
@@ -97,11 +106,15 @@ impl<'a> Overlap<'a> {
             (Any, _) | (_, Any) | (Null, Null) | (Bool, Bool) | (Map { .. }, Map { .. }) => true,
             (Integer { .. } | Number { .. }, Integer { .. } | Number { .. }) => true,
             (Literal(left), Literal(right)) => left == right,
+            (
+                Number { .. } | Text(_) | Literal(_) | List { .. },
+                Integer { .. } | Number { .. } | Text(_) | Literal(_) | List { .. } | Tuple(_),
+            ) if self.is_lenient => true,
             (Text(_) | Literal(_), Text(_) | Literal(_)) => true,
             // serde takes `{"Stop": null}` for a unit variant.
             (Literal(name), Object(object)) => {
                 object.field(name).is_some_and(|field| field.shape.is_nullable(self.definitions))
-                    && required(object).all(|field| field.name == *name)
+                    && required(object).all(|field| field.keys().any(|key| key == name))
             }
             (List { item, .. }, List { item: other, length, .. }) => {
                 length.min == 0 || self.meet(item, other)
@@ -118,11 +131,13 @@ impl<'a> Overlap<'a> {
                 (required(object).count()..=object.fields.len()).contains(&items.len())
                     && object.fields.iter().zip(items).all(|(it, item)| self.meet(&it.shape, item))
             }
-            (Object(object), Map { key, value }) => self.needed(object).into_iter().all(|field| {
-                may_be_key(&field.name, key, self.definitions) && self.meet(&field.shape, value)
-            }),
-            (Map { key, value }, Object(object)) => required(object).all(|field| {
-                may_be_key(&field.name, key, self.definitions) && self.meet(value, &field.shape)
+            (Object(object), Map { key, value, .. }) => {
+                self.needed(object).into_iter().all(|field| {
+                    may_be_key(field, key, self.definitions) && self.meet(&field.shape, value)
+                })
+            }
+            (Map { key, value, .. }, Object(object)) => required(object).all(|field| {
+                may_be_key(field, key, self.definitions) && self.meet(value, &field.shape)
             }),
             (Object(reader), Object(value)) => self.meet_objects(reader, value),
             _ => false,
@@ -131,13 +146,15 @@ impl<'a> Overlap<'a> {
 
     fn meet_objects(&mut self, reader: &'a Object, value: &'a Object) -> bool {
         let finds_its_own = self.needed(reader).into_iter().all(|field| {
-            value.field(&field.name).is_some_and(|sent| self.meet(&field.shape, &sent.shape))
+            sharing_a_key(field, value).any(|sent| self.meet(&field.shape, &sent.shape))
         });
-        finds_its_own
-            && required(value).all(|sent| match reader.field(&sent.name) {
+        let mut is_taken = |sent: &'a Field| {
+            sent.keys().any(|key| match reader.field(key) {
                 Some(field) => self.meet(&field.shape, &sent.shape),
                 None => !reader.strict,
             })
+        };
+        finds_its_own && required(value).all(&mut is_taken)
     }
 
     /// The fields that serde cannot do without. It reads a missing `Option` as `None`.
@@ -155,7 +172,12 @@ fn required(object: &Object) -> impl Iterator<Item = &Field> {
     object.fields.iter().filter(|field| field.required)
 }
 
-fn may_be_key(name: &str, key: &Shape, definitions: &Definitions) -> bool {
-    let is_other = |it: &&Shape| matches!(it, Shape::Literal(literal) if literal != name);
+fn sharing_a_key<'a>(field: &Field, object: &'a Object) -> impl Iterator<Item = &'a Field> + Clone {
+    field.keys().filter_map(|key| object.field(key))
+}
+
+fn may_be_key(field: &Field, key: &Shape, definitions: &Definitions) -> bool {
+    let is_other =
+        |it: &&Shape| matches!(it, Shape::Literal(text) if field.keys().all(|key| key != text));
     !key.alternatives(definitions).iter().all(is_other)
 }

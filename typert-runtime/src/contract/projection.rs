@@ -21,14 +21,18 @@ pub(crate) struct Signature {
     /// The named arguments, in the order of the parameters.
     pub(crate) arguments: Object,
     pub(crate) result: Shape,
+    /// Whether serde can write a result that breaks its shape.
+    pub(crate) needs_validation: bool,
     pub(crate) errors: Vec<Failure>,
 }
 
 /// One declared error.
 pub(crate) struct Failure {
     pub(crate) code: &'static str,
-    pub(crate) docs: &'static str,
+    pub(crate) docs: String,
     pub(crate) details: Shape,
+    /// As for a result.
+    pub(crate) needs_validation: bool,
 }
 
 /// A method's types, before the definitions have their names.
@@ -108,16 +112,20 @@ fn resolve(
     roots: Roots,
     types: &Types,
 ) -> Result<Signature, ContractError> {
-    let fields = roots.arguments.into_iter().map(|(name, required, root)| {
-        Ok(Field { name, docs: String::new(), required, shape: types.resolve(&root)? })
-    });
+    let fields = roots
+        .arguments
+        .into_iter()
+        .map(|(name, required, root)| Ok(Field::new(name, required, types.resolve(&root)?)));
     let arguments = Object { fields: fields.collect::<Result<_, _>>()?, strict: true };
 
     let mut errors: Vec<Failure> = Vec::new();
     for (case, root) in descriptor.errors.iter().zip(&roots.errors) {
         let details = types.resolve(root)?;
         match errors.iter().find(|earlier| earlier.code == case.code) {
-            None => errors.push(Failure { code: case.code, docs: case.docs, details }),
+            None => {
+                let (docs, needs_validation) = (case.docs.clone(), types.needs_validation(root));
+                errors.push(Failure { code: case.code, docs, details, needs_validation });
+            }
             Some(earlier) if earlier.details == details => {}
             Some(_) => {
                 let path = Path::new(&descriptor.endpoint).step(&format!("error {}", case.code));
@@ -125,5 +133,7 @@ fn resolve(
             }
         }
     }
-    Ok(Signature { descriptor, arguments, result: types.resolve(&roots.result)?, errors })
+    let (result, needs_validation) =
+        (types.resolve(&roots.result)?, types.needs_validation(&roots.result));
+    Ok(Signature { descriptor, arguments, result, needs_validation, errors })
 }

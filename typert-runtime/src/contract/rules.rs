@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::from_schemars::{Check, Lowering, Rule};
+use super::from_schemars::{Check, Lowering, Parser, Rule};
 use super::refusal::ContractError;
-use super::shape::{Definition, Definitions, Shape, Text, Variant};
+use super::shape::{Definition, Definitions, Shape, Variant};
 use super::{merge, overlap};
 
 /// Runs the checks, and leaves the definitions with no `Merge` in them.
@@ -48,7 +48,7 @@ fn loops<'a>(
             finite.insert(id);
             looped
         }
-        Shape::Union(_) | Shape::Merge(_) => {
+        Shape::Union(_) | Shape::Merge(_) | Shape::Limited(..) => {
             shape.children().into_iter().any(|child| loops(child, definitions, open, finite))
         }
         _ => false,
@@ -72,13 +72,17 @@ fn check_structure(rule: &Rule, definitions: &Definitions) -> Result<(), String>
                 return Err("a flattened enum would refuse the keys of the other flattened field; remove `deny_unknown_fields`, or give it a key of its own".into());
             }
         }
-        Rule::Key(key) => match key.alternatives(definitions).as_slice() {
-            [Shape::Text(_) | Shape::Integer { max: 0.., .. }] => {}
-            all if all.iter().all(|it| matches!(it, Shape::Literal(_))) => {}
-            _ => {
-                return Err("a JSON key is text, so use a string, an integer or an enum of unit variants; or send a `Vec` of pairs".into());
+        Rule::Limits(shape) => drop(merge::spell_out(shape, definitions)?),
+        Rule::Key(key) => {
+            match merge::spell_out(key, definitions)?.alternatives(definitions).as_slice() {
+                [Shape::Text(_) | Shape::Integer { max: 0.., .. }] => {}
+                all if all.iter().all(|it| matches!(it, Shape::Literal(_))) => {}
+                all if all.iter().all(|it| it.single_integer().is_some()) => {}
+                _ => {
+                    return Err("a JSON key is text, so use a string, an integer or an enum of unit variants; or send a `Vec` of pairs".into());
+                }
             }
-        },
+        }
         Rule::OneNull(variants) | Rule::FirstFit { variants, .. } => {
             if variants.iter().filter(|it| it.shape.is_nullable(definitions)).count() > 1 {
                 return Err("two different values are both `null`; for absent, null or a value, use a `Patch<T>` field".into());
@@ -102,68 +106,70 @@ fn check_reading(rule: &Rule, lowering: &Lowering, expanded: &Definitions) -> Re
     match rule {
         // The halves of an `Option` have no label, and need no more than to differ on `null`.
         Rule::FirstFit { variants, .. } if variants.iter().any(|it| it.label.is_empty()) => {}
-        Rule::FirstFit { variants, owner } => {
-            let expand = |it: &Variant| {
-                Ok(Variant { shape: merge::expand(&it.shape, lowered)?, ..it.clone() })
+        Rule::FirstFit { variants, parsers, owner } => {
+            let read = |(variant, own): (&Variant, &Parser)| {
+                let held = variant.shape.reachable(lowered).into_iter();
+                Ok(Candidate {
+                    label: variant.label.clone(),
+                    shape: merge::expand(&variant.shape, lowered)?,
+                    parser: held.map(|id| lowering.origins[id].parser).fold(*own, Parser::or),
+                })
             };
-            let variants: Vec<Variant> =
-                variants.iter().map(expand).collect::<Result<_, String>>()?;
-            let untagged = Untagged { owner, lowering, definitions: expanded };
+            let variants: Vec<Candidate> =
+                variants.iter().zip(parsers).map(read).collect::<Result<_, String>>()?;
             for (position, later) in variants.iter().enumerate() {
-                variants[..position].iter().try_for_each(|first| untagged.check(first, later))?;
+                for first in &variants[..position] {
+                    check_order(first, later, owner, expanded)?;
+                }
             }
         }
         Rule::Buffered(shape) => {
-            let has_integer_keys = |it: &Shape| matches!(it, Shape::Map { key, .. } if matches!(**key, Shape::Integer { .. }));
+            let is_integer = |it: &&Shape| matches!(it, Shape::Integer { .. });
+            let has_integer_keys = |it: &Shape| matches!(it, Shape::Map { key, .. } if key.parts().iter().any(is_integer));
             if merge::expand(shape, lowered)?.reaches(expanded, has_integer_keys) {
                 return Err("serde cannot read integer keys inside a flattened field, or an enum with `tag` or `untagged`; use `AsString<T>` keys".into());
             }
         }
-        Rule::Merge { .. } | Rule::Key(_) | Rule::OneNull(_) => {}
+        Rule::Merge { .. } | Rule::Limits(_) | Rule::Key(_) | Rule::OneNull(_) => {}
     }
     Ok(())
 }
 
-/// An enum whose variants serde tries in turn.
-struct Untagged<'a> {
-    owner: &'a str,
-    lowering: &'a Lowering,
-    definitions: &'a Definitions,
+/// A variant of an enum whose variants serde tries in turn.
+struct Candidate {
+    label: String,
+    shape: Shape,
+    parser: Parser,
 }
 
-impl Untagged<'_> {
-    fn check(&self, first: &Variant, later: &Variant) -> Result<(), String> {
-        let captures = |reader: &Variant, value: &Variant| {
-            overlap::captures(&reader.shape, &value.shape, self.definitions)
+fn check_order(
+    first: &Candidate,
+    later: &Candidate,
+    owner: &str,
+    definitions: &Definitions,
+) -> Result<(), String> {
+    let captures = |reader: &Candidate, value: &Candidate| {
+        overlap::captures(&reader.shape, reader.parser, &value.shape, definitions)
+    };
+    let (one, other) = (&first.label, &later.label);
+    if captures(first, later) {
+        let or = match captures(later, first) {
+            true => "make the two one variant".to_owned(),
+            false => format!("put `{other}` first"),
         };
-        let (one, other) = (&first.label, &later.label);
-        if captures(first, later) {
-            let or = match captures(later, first) {
-                true => "make the two one variant".to_owned(),
-                false => format!("put `{other}` first"),
-            };
-            return Err(format!(
-                "serde takes the first untagged variant that fits, and a `{other}` can fit `{one}`; tag the enum, or {or}"
-            ));
-        }
-        if captures(later, first) && self.may_refuse_more_than_its_schema(&first.shape) {
-            return Err(format!(
-                "a `{one}` that fails to parse would pass as a `{other}`, without its other fields; tag the enum, or put `deny_unknown_fields` on what `{other}` reads"
-            ));
-        }
-        if overlap::both_descend(&first.shape, &later.shape, self.owner, self.definitions) {
-            return Err(format!(
-                "`{one}` and `{other}` hold this enum in the same place, so serde's time would double with each level of a request; tag the enum"
-            ));
-        }
-        Ok(())
+        return Err(format!(
+            "serde takes the first untagged variant that fits, and a `{other}` can fit `{one}`; tag the enum, or {or}"
+        ));
     }
-
-    fn may_refuse_more_than_its_schema(&self, shape: &Shape) -> bool {
-        let is_parsed =
-            |it: &Shape| matches!(it, Shape::Text(Text { format: Some(_), pattern: None, .. }));
-        let mut held = shape.reachable(self.definitions).into_iter().chain([self.owner]);
-        held.any(|id| self.lowering.origins[id].declaration.has_own_checks)
-            || shape.reaches(self.definitions, is_parsed)
+    if captures(later, first) && first.parser.refuses_more {
+        return Err(format!(
+            "a `{one}` that fails to parse would pass as a `{other}`, without its other fields; tag the enum, or put `deny_unknown_fields` on what `{other}` reads"
+        ));
     }
+    if overlap::both_descend(&first.shape, &later.shape, owner, definitions) {
+        return Err(format!(
+            "`{one}` and `{other}` hold this enum in the same place, so serde's time would double with each level of a request; tag the enum"
+        ));
+    }
+    Ok(())
 }

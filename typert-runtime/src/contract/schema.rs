@@ -3,7 +3,7 @@
 use jsonschema::json::JsonText;
 use serde_json::{Map, Value, json};
 
-use super::shape::{Definition, Definitions, Length, Object, Shape, Text, Variant};
+use super::shape::{Definition, Definitions, Field, Length, Object, Shape, Text, Variant};
 use super::unique::UniqueItems;
 use crate::wire::integer_pattern;
 
@@ -49,7 +49,7 @@ pub(crate) fn of(shape: &Shape) -> Value {
             "format": format,
         }),
         Shape::Literal(text) => json!({ "type": "string", "const": text }),
-        Shape::List { item, length, unique } => json!({
+        Shape::List { item, length, unique, .. } => json!({
             "type": "array",
             "items": of(item),
             "minItems": least(length),
@@ -63,13 +63,17 @@ pub(crate) fn of(shape: &Shape) -> Value {
             "maxItems": items.len(),
         }),
         Shape::Object(object) => of_object(object),
-        Shape::Map { key, value } => {
-            json!({ "type": "object", "propertyNames": of_key(key), "additionalProperties": of(value) })
-        }
+        Shape::Map { key, value, length, .. } => json!({
+            "type": "object",
+            "propertyNames": of_key(key),
+            "additionalProperties": of(value),
+            "minProperties": least(length),
+            "maxProperties": length.max,
+        }),
         Shape::Union(variants) => of_union(variants),
         Shape::Ref(name) => json!({ "$ref": format!("#/$defs/{name}") }),
-        Shape::Merge(_) | Shape::Named(..) | Shape::Parameter(_) => {
-            unreachable!("only generic TypeScript declarations hold {shape:?}")
+        Shape::Merge(_) | Shape::Limited(..) | Shape::Named(..) | Shape::Parameter(_) => {
+            unreachable!("a projection's definitions do not hold {shape:?}")
         }
     };
     if let Some(keywords) = schema.as_object_mut() {
@@ -79,21 +83,50 @@ pub(crate) fn of(shape: &Shape) -> Value {
 }
 
 pub(crate) fn of_object(object: &Object) -> Value {
-    let fields = object.fields.iter();
-    let properties =
-        fields.clone().map(|it| (it.name.clone(), documented(of(&it.shape), &it.docs)));
-    let required: Vec<&str> = fields.filter(|it| it.required).map(|it| it.name.as_str()).collect();
-    json!({
+    let (mut properties, mut required, mut choices) = (Map::new(), Vec::new(), Vec::new());
+    for field in &object.fields {
+        properties.insert(field.name.clone(), documented(of(&field.shape), &field.docs));
+        for alias in &field.aliases {
+            let mut schema = of(&field.shape);
+            schema[ALIAS_OF] = field.name.as_str().into();
+            schema["deprecated"] = true.into();
+            properties.insert(alias.clone(), schema);
+        }
+        match field.aliases.is_empty() {
+            true => required.extend(field.required.then_some(&field.name)),
+            false => choices.push(one_key(field)),
+        }
+    }
+    let mut schema = json!({
         "type": "object",
-        "properties": properties.collect::<Map<_, _>>(),
+        "properties": properties,
         "required": required,
         "additionalProperties": false,
-    })
+    });
+    if !choices.is_empty() {
+        schema["allOf"] = choices.into();
+    }
+    schema
+}
+
+/// The keyword by which an alias names its field.
+pub(crate) const ALIAS_OF: &str = "x-alias-of";
+
+/// A request has just one of a field's keys, or none if the field is optional.
+pub(crate) fn one_key(field: &Field) -> Value {
+    let mut choices: Vec<Value> = field.keys().map(|key| json!({ "required": [key] })).collect();
+    if !field.required {
+        choices.push(json!({ "not": { "anyOf": choices } }));
+    }
+    json!({ "oneOf": choices })
 }
 
 /// The shape of the text that a map's key is written as.
 pub(crate) fn key_text(key: &Shape) -> Shape {
-    let &Shape::Integer { min, max, nonzero } = key else { return key.clone() };
+    if let Some(number) = key.single_integer() {
+        return Shape::Literal(number.to_string());
+    }
+    let &Shape::Integer { min, max, nonzero } = key else { return key.map(key_text) };
     let pattern = integer_pattern(min.into(), max.unsigned_abs().into());
     // A signed range starts its choices with the single digits.
     let pattern = if nonzero { pattern.replacen("(?:[0-", "(?:[1-", 1) } else { pattern };
@@ -109,10 +142,12 @@ fn of_union(variants: &[Variant]) -> Value {
         Shape::Literal(text) => Some(text),
         _ => None,
     });
-    match literals.collect::<Option<Vec<_>>>() {
-        Some(none) if none.is_empty() => json!({ "not": {} }),
-        Some(literals) => json!({ "type": "string", "enum": literals }),
-        None => {
+    let numbers = variants.iter().map(|variant| variant.shape.single_integer());
+    match (literals.collect::<Option<Vec<_>>>(), numbers.collect::<Option<Vec<_>>>()) {
+        _ if variants.is_empty() => json!({ "not": {} }),
+        (Some(literals), _) => json!({ "type": "string", "enum": literals }),
+        (_, Some(numbers)) => json!({ "type": "integer", "enum": numbers }),
+        (None, None) => {
             let variants = variants.iter().map(|it| documented(of(&it.shape), &it.docs));
             json!({ "anyOf": variants.collect::<Vec<_>>() })
         }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::limit::Limit;
+
 /// The largest integer that a JavaScript number holds along with all below it.
 pub(crate) const MAX_SAFE_INTEGER: i64 = (1 << 53) - 1;
 
@@ -26,19 +28,24 @@ pub(crate) enum Shape {
         item: Box<Shape>,
         length: Length,
         unique: bool,
+        identity: Identity,
     },
     Tuple(Vec<Shape>),
     /// An object with these keys and no other.
     Object(Object),
-    /// In a projection, `key` is text, an integer or a union of literals.
+    /// In a projection, `key` is text, an integer, or a union of literals or of single integers.
     Map {
         key: Box<Shape>,
         value: Box<Shape>,
+        length: Length,
+        identity: Identity,
     },
     /// With no variant, this is no value at all.
     Union(Vec<Variant>),
     /// One object with the keys of all the parts. A projection has it only in generic declarations.
     Merge(Vec<Shape>),
+    /// A shape with the author's limits still to be applied. A projection does not have it.
+    Limited(Box<Shape>, Vec<Limit>),
     /// The definition with this name.
     Ref(String),
     /// A TypeScript declaration with its arguments. Only TypeScript's side has it.
@@ -60,6 +67,22 @@ pub(crate) struct Length {
     pub(crate) max: Option<u64>,
 }
 
+/// How Rust compares the keys of a map or the items of a set, where two texts can be one value, as
+/// `"::1"` and `"0::1"` are.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Identity(pub(crate) Option<FirstRepeat>);
+
+/// The position of the first JSON text that reads as the same value as an earlier one.
+pub(crate) type FirstRepeat = fn(&mut dyn Iterator<Item = String>) -> Option<usize>;
+
+// It is no part of what the contract says.
+impl PartialEq for Identity {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Object {
     pub(crate) fields: Vec<Field>,
@@ -70,6 +93,8 @@ pub(crate) struct Object {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Field {
     pub(crate) name: String,
+    /// Other keys that a request may use in place of `name`.
+    pub(crate) aliases: Vec<String>,
     pub(crate) docs: String,
     pub(crate) required: bool,
     pub(crate) shape: Shape,
@@ -90,7 +115,7 @@ pub(crate) struct Definition {
     pub(crate) shape: Shape,
     /// How TypeScript refers to it.
     pub(crate) typescript: Shape,
-    /// Whether a field has a limit or a stated type, which serde does not hold a value to.
+    /// Whether serde can write a value that breaks the shape, as it does not know of limits.
     pub(crate) needs_validation: bool,
     /// Whether serde may read it through a buffer, which can let a repeated key pass.
     pub(crate) buffered: bool,
@@ -128,11 +153,29 @@ impl Shape {
         Self::Object(Object { fields, strict: false })
     }
 
+    pub(crate) fn list(item: Self) -> Self {
+        let (length, identity) = Default::default();
+        Self::List { item: Box::new(item), length, unique: false, identity }
+    }
+
+    pub(crate) fn map_of(key: Self, value: Self) -> Self {
+        let (length, identity) = Default::default();
+        Self::Map { key: Box::new(key), value: Box::new(value), length, identity }
+    }
+
+    /// The number, if the shape is just one integer, as a variant of a numeric enum is.
+    pub(crate) fn single_integer(&self) -> Option<i64> {
+        match *self {
+            Self::Integer { min, max, .. } if min == max => Some(min),
+            _ => None,
+        }
+    }
+
     /// The shapes directly inside this one.
     pub(crate) fn children(&self) -> Vec<&Self> {
         match self {
-            Self::List { item, .. } => vec![item],
-            Self::Map { key, value } => vec![key, value],
+            Self::List { item, .. } | Self::Limited(item, _) => vec![item],
+            Self::Map { key, value, .. } => vec![key, value],
             Self::Tuple(parts) | Self::Merge(parts) | Self::Named(_, parts) => {
                 parts.iter().collect()
             }
@@ -152,16 +195,18 @@ impl Shape {
             Self::Tuple(parts) => Self::Tuple(all(parts)?),
             Self::Merge(parts) => Self::Merge(all(parts)?),
             Self::Named(name, parts) => Self::Named(name.clone(), all(parts)?),
-            &Self::List { ref item, length, unique } => {
-                Self::List { item: Box::new(map(item)?), length, unique }
+            Self::Limited(shape, limits) => Self::Limited(Box::new(map(shape)?), limits.clone()),
+            &Self::List { ref item, length, unique, identity } => {
+                Self::List { item: Box::new(map(item)?), length, unique, identity }
             }
-            Self::Map { key, value } => {
-                Self::Map { key: Box::new(map(key)?), value: Box::new(map(value)?) }
+            &Self::Map { ref key, ref value, length, identity } => {
+                let (key, value) = (Box::new(map(key)?), Box::new(map(value)?));
+                Self::Map { key, value, length, identity }
             }
             Self::Object(Object { fields, strict }) => {
-                let fields = fields.iter().map(|Field { name, docs, required, shape }| {
-                    let (name, docs) = (name.clone(), docs.clone());
-                    Ok(Field { name, docs, required: *required, shape: map(shape)? })
+                let fields = fields.iter().map(|Field { name, aliases, docs, required, shape }| {
+                    let (name, aliases, docs) = (name.clone(), aliases.clone(), docs.clone());
+                    Ok(Field { name, aliases, docs, required: *required, shape: map(shape)? })
                 });
                 Self::Object(Object { fields: fields.collect::<Result<_, E>>()?, strict: *strict })
             }
@@ -228,6 +273,7 @@ impl Shape {
     pub(crate) fn alternatives<'a>(&'a self, definitions: &'a Definitions) -> Vec<&'a Self> {
         match self {
             Self::Ref(name) => definitions[name].shape.alternatives(definitions),
+            Self::Limited(shape, _) => shape.alternatives(definitions),
             Self::Union(variants) => variants
                 .iter()
                 .flat_map(|variant| variant.shape.alternatives(definitions))
@@ -248,7 +294,25 @@ impl From<Shape> for Variant {
 }
 
 impl Object {
-    pub(crate) fn field(&self, name: &str) -> Option<&Field> {
-        self.fields.iter().find(|field| field.name == name)
+    /// The field with this name or alias.
+    pub(crate) fn field(&self, key: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| field.keys().any(|it| it == key))
+    }
+}
+
+impl Field {
+    pub(crate) fn new(name: String, required: bool, shape: Shape) -> Self {
+        Self { name, aliases: Vec::new(), docs: String::new(), required, shape }
+    }
+
+    /// Its name, then its aliases.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> + Clone {
+        [&self.name].into_iter().chain(&self.aliases).map(String::as_str)
+    }
+}
+
+impl Length {
+    pub(crate) fn allows(&self, count: usize) -> bool {
+        self.min <= count as u64 && self.max.is_none_or(|max| count as u64 <= max)
     }
 }

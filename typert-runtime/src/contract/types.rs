@@ -21,6 +21,7 @@ pub(super) struct Root {
     direction: Direction,
     shape: Shape,
     path: Path,
+    needs_validation: bool,
 }
 
 pub(super) struct Types {
@@ -46,10 +47,10 @@ impl Collector {
     }
 
     pub(super) fn request(&mut self, reading: &Reading, path: Path) -> Result<Root, ContractError> {
-        let shape = self.requests.read(reading, &path)?;
+        let (shape, needs_validation) = self.requests.read(reading, &path)?;
         // A request type is named after its response type, and is the same one where it can be.
         self.response(reading, path.clone())?;
-        Ok(Root { direction: Direction::Request, shape, path })
+        Ok(Root { direction: Direction::Request, shape, path, needs_validation })
     }
 
     pub(super) fn response(
@@ -57,9 +58,9 @@ impl Collector {
         reading: &Reading,
         path: Path,
     ) -> Result<Root, ContractError> {
-        let shape = self.responses.read(reading, &path)?;
+        let (shape, needs_validation) = self.responses.read(reading, &path)?;
         self.roots.push((shape.clone(), reading.typescript(), path.clone()));
-        Ok(Root { direction: Direction::Response, shape, path })
+        Ok(Root { direction: Direction::Response, shape, path, needs_validation })
     }
 
     pub(super) fn finish(mut self) -> Result<Types, ContractError> {
@@ -70,10 +71,13 @@ impl Collector {
 
         let mut taken: BTreeSet<String> =
             self.responses.origins.values().map(|it| it.declaration.name.clone()).collect();
-        let mut response_names = BTreeMap::new();
+        let (mut response_names, mut first_shapes) = (BTreeMap::new(), BTreeMap::new());
         for id in &self.responses.order {
-            let declaration = &self.responses.origins[id].declaration;
-            let name = match declaration.parameters.is_empty() {
+            let (declaration, shape) =
+                (&self.responses.origins[id].declaration, &responses[id].shape);
+            // Instances that TypeScript cannot tell apart may still differ in their limits.
+            let is_first = *first_shapes.entry(&declaration.name).or_insert(shape) == shape;
+            let name = match declaration.parameters.is_empty() && is_first {
                 true => declaration.name.clone(),
                 false => claim(&declaration.label, &mut taken),
             };
@@ -121,7 +125,7 @@ impl Collector {
     fn check_names(&self) -> Result<(), ContractError> {
         let mut origins = BTreeMap::new();
         for lowering in [&self.responses, &self.requests] {
-            for Origin { declaration, path } in
+            for Origin { declaration, path, .. } in
                 lowering.order.iter().map(|id| &lowering.origins[id])
             {
                 let first = *origins.entry(&declaration.name).or_insert(declaration);
@@ -146,13 +150,14 @@ impl Collector {
         }
         let mut generics = BTreeMap::new();
         for id in order.iter() {
-            let (Origin { declaration, path }, definition) = (&origins[id], &definitions[id]);
+            let (Origin { declaration, path, .. }, definition) = (&origins[id], &definitions[id]);
             let shape = parse(&declaration.typescript, path)?;
             let arguments: Vec<Shape> =
                 definition.typescript.children().into_iter().cloned().collect();
             agreement::check(&definition.shape, &shape, &arguments, definitions, path)?;
             if !arguments.is_empty() {
                 let (docs, parameters) = (declaration.docs.clone(), declaration.parameters.clone());
+                let shape = with_docs(&shape, &declaration.member_docs);
                 generics.insert(declaration.name.clone(), Declaration { docs, parameters, shape });
             }
         }
@@ -174,12 +179,31 @@ impl Types {
             merge::expand(&root.shape, &side.lowered).map_err(|reason| root.path.refuse(reason))?;
         Ok(rename(&shape, &side.names))
     }
+
+    /// Whether serde can write a value that breaks the root's shape.
+    pub(super) fn needs_validation(&self, root: &Root) -> bool {
+        let definitions = &self.responses.lowered;
+        let mut held = root.shape.reachable(definitions).into_iter();
+        root.needs_validation || held.any(|id| definitions[id].needs_validation)
+    }
 }
 
 fn parse(typescript: &str, path: &Path) -> Result<Shape, ContractError> {
     from_ts_rs::parse(typescript).map_err(|error| {
         path.refuse(format!("what ts-rs wrote cannot be read ({error}); simplify the type"))
     })
+}
+
+/// ts-rs's reading has a number in place of each field's docs.
+fn with_docs(shape: &Shape, docs: &[String]) -> Shape {
+    let mut shape = shape.map(|child| with_docs(child, docs));
+    if let Shape::Object(object) = &mut shape {
+        for field in &mut object.fields {
+            let text = field.docs.parse().ok().and_then(|number: usize| docs.get(number));
+            field.docs = text.cloned().unwrap_or_default();
+        }
+    }
+    shape
 }
 
 /// The ids of the request types that are not their response types, or hold one that is not.

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::Mounted;
 use super::explain::{self, Issues};
 use super::repeated_keys::{self, Key};
+use super::repeated_values;
 use super::whole_numbers::as_integers;
 use crate::CallError;
 use crate::contract::shape::Shape;
@@ -32,9 +33,14 @@ pub(super) fn read(mounted: &Mounted, args: &str) -> Result<Vec<Erased>, CallErr
     if checks.may_miss_repeats {
         repeated_keys::check(args)?;
     }
+    let as_integers = |args| as_integers(args, &mounted.arguments, &mounted.definitions);
     // An untagged variant that refused `1.0` would hand the value to the next one, in silence.
-    if checks.is_buffered {
-        return Ok(parse(mounted, &as_integers(args))?);
+    if checks.is_buffered || checks.may_merge_values {
+        let args = as_integers(args);
+        if checks.may_merge_values {
+            repeated_values::check(&args, &mounted.arguments, &mounted.definitions)?;
+        }
+        return Ok(parse(mounted, &args)?);
     }
     parse(mounted, args).or_else(|issues| {
         repeated_keys::check(args)?;

@@ -8,12 +8,11 @@ use std::task::{Context, Poll};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use jsonschema::json::JsonText;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::flow::Flow;
-use super::{Gateway, Mounted, arguments, explain, resolver};
+use super::{Gateway, Mounted, arguments, resolver};
 use crate::service::method::{Erased, Values};
 use crate::service::parameter::Binding;
 use crate::service::resume::MAX_CURSOR_BYTES;
@@ -108,7 +107,7 @@ impl Gateway {
                 // Its client may resume it elsewhere.
                 Err(_) if stream.is_some() && mounted.unmounted.is_cancelled() => Err(stopped()),
                 Err(_) if fired.is_cancelled() => Err(cancelled()),
-                Err(error) => Err(error),
+                Err(error) => Err(mounted.check_error(error)),
                 Ok(Answer::Whole(reply)) => Ok(Answer::Whole(reply)),
                 Ok(Answer::Stream(producer)) => {
                     let (signal, counted) = stream.expect("the descriptor says that it streams");
@@ -154,7 +153,7 @@ impl Gateway {
         let instance = instance.expect("a mount without an instance has only scoped methods");
         let reply = (method.run)(instance, Values(values.into_iter())).await?;
         if let Answer::Whole(Reply::Json(json)) = &reply {
-            check_result(mounted, json.as_bytes())?;
+            mounted.check_result(json.as_bytes())?;
         }
         Ok(reply)
     }
@@ -178,16 +177,6 @@ fn accept_cursor(mounted: &Mounted, cursor: &str) -> Result<String, CallError> {
 
 fn foreign_cursor() -> CallError {
     CallError::bad_request("the cursor is not one that this stream gave")
-}
-
-pub(super) fn check_result(mounted: &Mounted, json: &[u8]) -> Result<(), CallError> {
-    let Some(validator) = &mounted.checks()?.result else { return Ok(()) };
-    let document = JsonText::parse(json).map_err(CallError::internal)?;
-    if validator.is_valid(document.root()) {
-        return Ok(());
-    }
-    let issues = explain::issues(&mounted.result, document.root(), &mounted.definitions);
-    Err(CallError::result_invalid(issues.summary()))
 }
 
 pub(super) fn stopped() -> CallError {

@@ -81,11 +81,12 @@ impl<'a> Walk<'a> {
         }
         let fits = match (meant.as_slice(), value.as_object(), value.as_array()) {
             ([Shape::Object(object)], ..) => return self.object(object, value),
-            ([Shape::Map { key, value: item }], Some(members), _) => {
-                return self.members(members.members(), |walk, name, member| {
+            ([Shape::Map { key, value: item, length, .. }], Some(members), _) => {
+                self.members(members.members(), |walk, name, member| {
                     walk.key(key, name);
                     walk.value(item, member);
                 });
+                length.allows(members.members().count())
             }
             ([Shape::Tuple(items)], _, Some(array)) if array.len() == items.len() => {
                 let elements =
@@ -95,14 +96,11 @@ impl<'a> Walk<'a> {
                     items.next().into_iter().for_each(|item| walk.value(item, it))
                 });
             }
-            ([Shape::List { item, length, unique }], _, Some(array)) => {
+            ([Shape::List { item, length, unique, .. }], _, Some(array)) => {
                 let elements =
                     array.elements().enumerate().map(|(at, it)| (at.to_string().into(), it));
                 self.members(elements, |walk, _, element| walk.value(item, element));
-                let count = array.len() as u64;
-                count >= length.min
-                    && length.max.is_none_or(|max| count <= max)
-                    && (!unique || has_no_repeats(value))
+                length.allows(array.len()) && (!unique || has_no_repeats(value))
             }
             ([], ..) => false,
             _ => self.validator(shape, |shape| shape.clone()).is_none_or(|it| it.is_valid(value)),
@@ -124,15 +122,22 @@ impl<'a> Walk<'a> {
                 ));
             }
         });
-        for field in object.fields.iter().filter(|field| field.required) {
-            if members.get(&JsonText::prepare_key(&field.name)).is_none() {
-                self.steps.push(field.name.clone());
-                self.report(format!(
-                    "missing; expected {}",
-                    describe(&field.shape, self.definitions)
-                ));
-                self.steps.pop();
-            }
+        for field in &object.fields {
+            let mut given =
+                field.keys().filter(|key| members.get(&JsonText::prepare_key(key)).is_some());
+            let (key, message) = match (given.next(), given.next()) {
+                (None, _) if field.required => (
+                    &*field.name,
+                    format!("missing; expected {}", describe(&field.shape, self.definitions)),
+                ),
+                (Some(first), Some(alias)) => {
+                    (alias, format!("expected this or `{first}`, not both"))
+                }
+                _ => continue,
+            };
+            self.steps.push(key.to_owned());
+            self.report(message);
+            self.steps.pop();
         }
     }
 
@@ -171,7 +176,7 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn has_kind(shape: &Shape, kind: JsonType) -> bool {
+pub(super) fn has_kind(shape: &Shape, kind: JsonType) -> bool {
     match shape {
         Shape::Null => kind == JsonType::Null,
         Shape::Bool => kind == JsonType::Boolean,
@@ -186,10 +191,10 @@ fn has_kind(shape: &Shape, kind: JsonType) -> bool {
 }
 
 /// Whether an object has what marks this variant: its tags' values, or its only key.
-fn has_tags(variant: &Shape, value: JsonTextNode) -> bool {
+pub(super) fn has_tags(variant: &Shape, value: JsonTextNode) -> bool {
     let (Shape::Object(object), Some(members)) = (variant, value.as_object()) else { return true };
     object.fields.iter().filter(|field| field.required).all(|field| {
-        let member = members.get(&JsonText::prepare_key(&field.name));
+        let member = field.keys().find_map(|key| members.get(&JsonText::prepare_key(key)));
         match &field.shape {
             Shape::Literal(tag) => {
                 member.and_then(|it| it.as_string()).is_some_and(|it| it == *tag)

@@ -12,7 +12,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use tracing::Span;
 
 use super::Mounted;
-use super::call::{check_result, panicked, stopped};
+use super::call::{panicked, stopped};
 use crate::CallError;
 use crate::service::stream::Producer;
 
@@ -102,7 +102,7 @@ impl Flow {
                 let Some(cursor) = ready!(self.producer.poll_item(context, &mut json)?) else {
                     return Poll::Ready(Ok(Some(())));
                 };
-                check_result(&self.mounted, &json)?;
+                self.mounted.check_result(&json)?;
                 let cursor = cursor.as_deref().filter(|_| self.is_resumable);
                 each(&json, cursor);
                 items += 1;
@@ -116,7 +116,9 @@ impl Flow {
             Poll::Pending | Poll::Ready(Ok(None)) => Poll::Ready(None),
             // A producer that gave up at its signal has not sent everything.
             _ if self.mounted.unmounted.is_cancelled() => Poll::Ready(Some(Err(stopped()))),
-            Poll::Ready(ending) => Poll::Ready(Some(ending.map(drop))),
+            Poll::Ready(ending) => {
+                Poll::Ready(Some(ending.map(drop).map_err(|it| self.mounted.check_error(it))))
+            }
         }
     }
 }

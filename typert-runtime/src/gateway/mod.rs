@@ -10,7 +10,9 @@ mod flow;
 mod guard;
 mod mount;
 mod mounted;
+mod places;
 mod repeated_keys;
+mod repeated_values;
 mod resolver;
 mod whole_numbers;
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use tokio_util::sync::CancellationToken;
 
 use super::guard::Guard;
+use super::mounted::Output;
 use super::{Denied, Gateway, Mounted};
 use crate::Caller;
 use crate::contract::ContractError;
@@ -175,6 +176,7 @@ impl Mounting {
         let mounted = methods.into_iter().zip(projection.methods).map(|(method, signature)| {
             let applies =
                 |only: &Option<String>| only.as_ref().is_none_or(|it| it == method.descriptor.name);
+            let errors = signature.errors.into_iter().filter(|it| it.needs_validation);
             Mounted {
                 endpoint: method.descriptor.endpoint.as_str().into(),
                 guards: guards.iter().filter(|it| applies(&it.0)).map(|it| it.1.clone()).collect(),
@@ -182,7 +184,8 @@ impl Mounting {
                 instance: instance.clone(),
                 unmounted: unmounted.clone(),
                 arguments: Shape::Object(signature.arguments),
-                result: signature.result,
+                result: signature.needs_validation.then(|| Output::new(signature.result)),
+                errors: errors.map(|it| (it.code, Output::new(it.details))).collect(),
                 definitions: Arc::clone(&definitions),
                 checks: OnceLock::new(),
             }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::encode::encode;
 use crate::Wire;
 use crate::contract::ErrorCase;
+use crate::docs::{self, Docs};
 use crate::wire::Reading;
 
 /// A failed call, as its client sees it.
@@ -104,8 +105,8 @@ undeclared!(Infallible, std::io::Error, Box<dyn Error + Send + Sync>);
 undeclared!(anyhow::Error);
 
 #[doc(hidden)]
-pub fn error_case<D: Wire>(code: &'static str, docs: &'static str) -> ErrorCase {
-    ErrorCase { code, docs, details: Reading::of::<D::Twin>() }
+pub fn error_case<D: Wire>(code: &'static str, docs: Docs) -> ErrorCase {
+    ErrorCase { code, docs: docs::text(docs), details: Reading::of::<D::Twin>() }
 }
 
 #[doc(hidden)]

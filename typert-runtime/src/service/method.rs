@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 use super::parameter::{Binding, Parameter};
 use super::returns::{Returned, Returning};
 use crate::contract::Descriptor;
+use crate::docs::{self, Docs};
 
 /// An argument of the type that its parameter has.
 pub(crate) type Erased = Box<dyn Any + Send>;
@@ -29,24 +30,19 @@ pub struct Method {
 pub struct ServiceHead {
     pub namespace: &'static str,
     pub name: &'static str,
-    pub docs: &'static str,
+    pub docs: Docs,
 }
 
 #[doc(hidden)]
 pub struct MethodHead {
     service: ServiceHead,
     name: &'static str,
-    docs: &'static str,
+    docs: Docs,
     location: Location<'static>,
 }
 
 impl ServiceHead {
-    pub fn method(
-        self,
-        name: &'static str,
-        docs: &'static str,
-        location: Location<'static>,
-    ) -> MethodHead {
+    pub fn method(self, name: &'static str, docs: Docs, location: Location<'static>) -> MethodHead {
         MethodHead { service: self, name, docs, location }
     }
 }
@@ -73,8 +69,8 @@ impl Method {
             namespace: service.namespace,
             name,
             service: service.name,
-            service_docs: service.docs,
-            docs,
+            service_docs: docs::text(service.docs),
+            docs: docs::text(docs),
             location,
             parameters,
             returns,

@@ -1,6 +1,8 @@
 //! What a service author writes against, and what `#[typert::service]` expands to.
 
 mod caller;
+#[doc(hidden)]
+pub mod cause;
 mod encode;
 pub(crate) mod error;
 mod lookup;

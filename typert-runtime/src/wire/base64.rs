@@ -3,7 +3,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::Wire;
-use super::twins::{Format, Formatted};
+use super::scalars::{Format, Formatted};
 
 /// Bytes that travel as a padded base64 string. A plain `Vec<u8>` is an array of numbers.
 ///

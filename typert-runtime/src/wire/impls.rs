@@ -1,4 +1,4 @@
-//! The wire types of the standard library and of other crates.
+//! The wire types of the standard library.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
@@ -10,56 +10,57 @@ use std::num::{
 };
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
-use serde::Serialize;
+use schemars::{Schema, json_schema};
 
 use super::Wire;
 use super::patterns;
-use super::twins::{AnyJson, Array, Format, Formatted, Map, Outcome, Present};
-
-macro_rules! wire {
-    ($([$($generics:tt)*] $ty:ty => $twin:ty;)*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl<$($generics)*> Wire for $ty {
-            type Twin = $twin;
-        }
-    )*};
-}
+use super::scalars::{Formatted, formats};
+use super::twins::{AnyJson, Array, Map, Outcome, Present, Set, impl_wire, twin};
+use crate::contract::shape::Identity;
 
 macro_rules! own_twin {
-    ($($ty:ty),*) => { wire! { $([] $ty => Self;)* } };
+    ($($ty:ty),*) => { impl_wire! { $([] $ty => Self;)* } };
 }
 
 own_twin!((), bool, char, String, f32, f64, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
 own_twin!(NonZeroU8, NonZeroU16, NonZeroU32, NonZeroU64, NonZeroUsize);
 own_twin!(NonZeroI8, NonZeroI16, NonZeroI32, NonZeroI64, NonZeroIsize);
 
-wire! {
+impl_wire! {
     [] str => String;
-    [] Path => String;
-    [] PathBuf => String;
+    // `a/b` and `a//b/` are one path.
+    [] Path => String, Identity::by_hash::<PathBuf>();
+    [] PathBuf => String, Identity::by_hash::<Self>();
     [] Cow<'static, str> => String;
     [] serde_json::Value => AnyJson;
-    [] serde_json::Map<String, serde_json::Value> => Map<String, AnyJson>;
+    [] serde_json::Map<String, serde_json::Value> => Map<String, AnyJson, String>;
+    [] Duration => Seconds;
+    [] SystemTime => SecondsSinceEpoch;
+    [] Ipv4Addr => Formatted<Self>;
+    [] Ipv6Addr => Formatted<Self>, Identity::by_hash::<Self>();
+    [] IpAddr => Formatted<Self>, Identity::by_hash::<Self>();
+    [] SocketAddr => Formatted<Self>, Identity::by_hash::<Self>();
     [T: ?Sized + 'static] PhantomData<T> => ();
     [T: Wire + ?Sized] &'static T => T::Twin;
-    [T: Wire + ?Sized] Box<T> => T::Twin;
-    [T: Wire + ?Sized] Arc<T> => T::Twin;
-    [T: Wire] Option<T> => Option<Present<T::Twin>>;
+    [T: Wire + ?Sized] Box<T> => T::Twin, T::identity();
+    [T: Wire + ?Sized] Arc<T> => T::Twin, T::identity();
+    [T: Wire] Option<T> => Option<Present<T::Twin>>, T::identity();
     [T: Wire, E: Wire] Result<T, E> => Outcome<T::Twin, E::Twin>;
     [T: Wire] [T] => Vec<T::Twin>;
     [T: Wire] Vec<T> => Vec<T::Twin>;
     [T: Wire] VecDeque<T> => Vec<T::Twin>;
-    [T: Wire] BTreeSet<T> => BTreeSet<T::Twin>;
-    [T: Wire, H: 'static] HashSet<T, H> => BTreeSet<T::Twin>;
-    [K: Wire, V: Wire] BTreeMap<K, V> => Map<K::Twin, V::Twin>;
-    [K: Wire, V: Wire, H: 'static] HashMap<K, V, H> => Map<K::Twin, V::Twin>;
+    [T: Wire] BTreeSet<T> => Set<T::Twin, T>;
+    [T: Wire, H: 'static] HashSet<T, H> => Set<T::Twin, T>;
+    [K: Wire, V: Wire] BTreeMap<K, V> => Map<K::Twin, V::Twin, K>;
+    [K: Wire, V: Wire, H: 'static] HashMap<K, V, H> => Map<K::Twin, V::Twin, K>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Wire, const N: usize> Wire for [T; N]
 where
-    Self: Serialize,
+    Self: serde::Serialize,
 {
     type Twin = Array<T::Twin, N>;
 }
@@ -67,50 +68,44 @@ where
 macro_rules! tuples {
     () => {};
     ($first:ident $($rest:ident)*) => {
-        wire! { [$first: Wire, $($rest: Wire),*] ($first, $($rest,)*) => ($first::Twin, $($rest::Twin,)*); }
+        impl_wire! { [$first: Wire, $($rest: Wire),*] ($first, $($rest,)*) => ($first::Twin, $($rest::Twin,)*); }
         tuples!($($rest)*);
     };
 }
 
 tuples!(A B C D E F G H I J);
 
-macro_rules! formatted {
-    ($($ty:ty => $format:literal $(matching $pattern:expr)?;)*) => {$(
-        wire! { [] $ty => Formatted<Self>; }
-
-        impl Format for $ty {
-            const FORMAT: &'static str = $format;
-            $(fn pattern() -> Option<String> {
-                Some(format!("^(?:{})$", $pattern))
-            })?
-        }
-    )*};
-}
-
-// What neither a pattern nor a standard format says is left to serde, which gives `input-invalid` too.
-formatted! {
+formats! {
     Ipv4Addr => "ipv4" matching patterns::IPV4;
     Ipv6Addr => "ipv6" matching patterns::ipv6();
     IpAddr => "ip" matching format!("{}|{}", patterns::IPV4, patterns::ipv6());
     SocketAddr => "socket-address" matching patterns::socket_address();
 }
 
-#[cfg(feature = "uuid")]
-formatted! {
-    uuid::Uuid => "uuid" matching "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}";
-}
+pub struct Seconds;
+twin!(
+    impl[] Seconds,
+    "Duration",
+    |_| seconds_and_nanos("secs", "nanos"),
+    |_| "{ secs: number, nanos: number }",
+);
 
-// Not `uri`: a parsed URL may keep characters that RFC 3986 forbids.
-#[cfg(feature = "url")]
-formatted! {
-    url::Url => "url";
-}
+pub struct SecondsSinceEpoch;
+twin!(
+    impl[] SecondsSinceEpoch,
+    "SystemTime",
+    |_| seconds_and_nanos("secs_since_epoch", "nanos_since_epoch"),
+    |_| "{ secs_since_epoch: number, nanos_since_epoch: number }",
+);
 
-#[cfg(feature = "chrono")]
-formatted! {
-    chrono::DateTime<chrono::Utc> => "date-time";
-    chrono::DateTime<chrono::FixedOffset> => "date-time";
-    chrono::NaiveDate => "date";
-    chrono::NaiveTime => "time-local";
-    chrono::NaiveDateTime => "date-time-local";
+fn seconds_and_nanos(seconds: &str, nanos: &str) -> Schema {
+    json_schema!({
+        "type": "object",
+        "properties": {
+            seconds: { "type": "integer", "format": "uint64", "x-position": 0 },
+            nanos: { "type": "integer", "minimum": 0, "maximum": 999_999_999, "x-position": 1 },
+        },
+        "required": [seconds, nanos],
+        "additionalProperties": false,
+    })
 }

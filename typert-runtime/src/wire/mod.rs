@@ -2,10 +2,17 @@
 
 mod as_string;
 mod base64;
+pub(crate) mod crates;
+pub(crate) mod foreign;
+pub(crate) mod identity;
 mod impls;
 pub(crate) mod named;
+pub(crate) mod notes;
 mod patch;
 mod patterns;
+#[doc(hidden)]
+pub mod require;
+pub(crate) mod scalars;
 pub(crate) mod twins;
 
 use std::borrow::Cow;
@@ -16,8 +23,10 @@ use ts_rs::TS;
 
 pub use self::as_string::AsString;
 pub use self::base64::Base64;
+pub use self::foreign::Foreign;
 pub use self::patch::{Patch, PatchField};
 pub(crate) use self::patterns::integer_pattern;
+use crate::contract::shape::Identity;
 
 /// A type whose JSON is known exactly. [`#[typert::wire]`](macro@crate::wire) implements it.
 #[diagnostic::on_unimplemented(
@@ -25,12 +34,18 @@ pub(crate) use self::patterns::integer_pattern;
     label = "its JSON is not known",
     note = "put `#[typert::wire]` on it; on a field of another crate's type, state its JSON with `#[typert(as = \"Type\")]`",
     note = "a `Patch` field needs `#[typert(patch)]`, and 128-bit integers travel as `AsString<T>`",
-    note = "uuid, chrono and url types need typert-runtime's features of those names"
+    note = "the types of bytes, chrono, indexmap, jiff, rust_decimal, time, url and uuid need typert-runtime's feature of that name"
 )]
 pub trait Wire: Serialize + 'static {
     /// What schemars and ts-rs see in this type's place.
     #[doc(hidden)]
     type Twin: JsonSchema + TS;
+
+    /// How it is compared as a key or in a set, if two texts can be one value of it.
+    #[doc(hidden)]
+    fn identity() -> Identity {
+        Identity::default()
+    }
 }
 
 /// How schemars and ts-rs read one type.

@@ -9,8 +9,10 @@ use heck::ToUpperCamelCase;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
+use super::notes::{self, Notes};
 use super::twins::twin;
 use super::{Reading, Wire};
+use crate::docs;
 
 /// What `#[typert::wire]` knows about a type.
 #[doc(hidden)]
@@ -18,7 +20,6 @@ pub trait Declared: 'static {
     const NAME: &'static str;
     /// Tells apart two types of one name.
     const ORIGIN: &'static str;
-    const DOCS: &'static str;
     const INLINE: bool;
     /// Whether the author's code reads it, and so may refuse what its schema takes.
     const HAS_OWN_CHECKS: bool;
@@ -30,6 +31,10 @@ pub trait Declared: 'static {
     /// Likewise, with a [`Placeholder`] for each parameter.
     fn generic_sides() -> [Reading; 2];
     fn arguments() -> Vec<Reading>;
+    /// The values of the const parameters that its fields' types depend on.
+    fn constants() -> Vec<String>;
+    /// The type's own notes, then those that the mirror refers to by number.
+    fn notes() -> Vec<Notes>;
 }
 
 #[doc(hidden)]
@@ -53,6 +58,8 @@ pub(crate) struct Declaration {
     pub(crate) name: String,
     pub(crate) origin: String,
     pub(crate) docs: String,
+    /// The docs of each of its notes.
+    pub(crate) member_docs: Vec<String>,
     pub(crate) has_own_checks: bool,
     pub(crate) parameters: Vec<String>,
     /// The name of this instance, such as `PageOfNote`.
@@ -74,10 +81,12 @@ impl<T: Declared> JsonSchema for Definition<T> {
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let member_docs: Vec<String> = T::notes().iter().map(|it| docs::text(it.docs)).collect();
         let declaration = Declaration {
             name: if T::PARAMETERS.is_empty() { label::<T>() } else { T::NAME.to_owned() },
             origin: T::ORIGIN.to_owned(),
-            docs: T::DOCS.to_owned(),
+            docs: member_docs[0].clone(),
+            member_docs,
             has_own_checks: T::HAS_OWN_CHECKS,
             parameters: T::PARAMETERS.iter().map(|&name| name.to_owned()).collect(),
             label: label::<T>(),
@@ -98,13 +107,17 @@ impl<T: Declared> JsonSchema for Definition<T> {
 
 fn body<T: Declared>(generator: &mut SchemaGenerator) -> Schema {
     let [request, response] = T::sides();
-    let side = if generator.contract().is_serialize() { response } else { request };
-    (side.schema)(generator)
+    let (is_request, notes) = (generator.contract().is_deserialize(), T::notes());
+    let mut schema = (if is_request { request } else { response }.schema)(generator);
+    notes::annotate(schema.ensure_object(), &notes, is_request);
+    notes::add_limits(schema.ensure_object(), &notes[0].limits);
+    schema
 }
 
 fn label<T: Declared>() -> String {
-    let labels: Vec<String> =
-        T::arguments().iter().map(|argument| (argument.label)().to_upper_camel_case()).collect();
+    let types = T::arguments().into_iter().map(|argument| (argument.label)().into_owned());
+    let constants = T::constants().into_iter().map(|value| value.replace('-', "minus "));
+    let labels: Vec<String> = types.chain(constants).map(|it| it.to_upper_camel_case()).collect();
     match labels.is_empty() {
         true => T::NAME.to_owned(),
         false => format!("{}Of{}", T::NAME, labels.join("And")),

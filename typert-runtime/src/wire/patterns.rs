@@ -1,4 +1,4 @@
-//! Regular expressions for exactly the numerals of a range, and for addresses.
+//! Regular expressions for exactly the numerals of a range, for decimals and for addresses.
 
 pub(super) const IPV4: &str = r"(?:(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])\.){3}(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])";
 
@@ -19,6 +19,22 @@ pub(super) fn ipv6() -> String {
 pub(super) fn socket_address() -> String {
     let [port, scope] = [u16::MAX.into(), u32::MAX.into()].map(|max| naturals(0, max).join("|"));
     format!(r"(?:{IPV4}|\[(?:{})(?:%(?:{scope}))?\]):(?:{port})", ipv6())
+}
+
+/// Just the numbers that rust_decimal holds exactly, as it would round any other in silence: those
+/// whose digits, without the point, fit 96 bits.
+pub(super) fn decimal() -> String {
+    let max = (u128::MAX >> 32).to_string();
+    let mut as_long = String::new();
+    for (after, digit) in max.bytes().rev().map(|byte| byte - b'0').enumerate() {
+        as_long = match (after, digit) {
+            (0, _) => format!("[0-{digit}]"),
+            (_, 0) => format!(r"0\.?{as_long}"),
+            _ => format!(r"(?:[0-{}](?:\.?[0-9]){{{after}}}|{digit}\.?{as_long})", digit - 1),
+        };
+    }
+    let shorter = format!(r"[0-9](?:\.?[0-9]){{0,{}}}", max.len() - 2);
+    format!(r"^(?=-?[0-9]+(?:\.[0-9]+)?$)-?(?:{shorter}|{as_long})$")
 }
 
 /// Matches the shortest decimal form of each integer in `min..=max`, and nothing else.

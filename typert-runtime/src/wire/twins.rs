@@ -2,12 +2,13 @@
 //!
 //! Keywords that start with `x-` are read by `contract::from_schemars`, and never published.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
 
 use schemars::{JsonSchema, Schema, json_schema};
 use ts_rs::TS;
 
-use super::Wire;
+use super::identity::{HasIdentity, Identities};
 
 /// Implements both traits for a twin, from its label, its schema and its TypeScript.
 macro_rules! twin {
@@ -49,23 +50,56 @@ macro_rules! twin {
         }
     };
 }
-pub(super) use twin;
+pub(crate) use twin;
+
+/// Implements `Wire` for each type, given its twin and perhaps its identity.
+macro_rules! impl_wire {
+    ($([$($generics:tt)*] $ty:ty => $twin:ty $(, $identity:expr)?;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> $crate::Wire for $ty {
+            type Twin = $twin;
+
+            $(fn identity() -> $crate::contract::shape::Identity {
+                $identity
+            })?
+        }
+    )*};
+}
+pub(crate) use impl_wire;
 
 /// `serde_json::Value`.
 pub struct AnyJson;
 twin!(impl[] AnyJson, "JsonValue", |_| true.into(), |_| "JsonValue");
 
 /// A map. schemars' own loses the range of integer keys, and takes any other key for a string.
-pub struct Map<K, V>(PhantomData<(K, V)>);
+/// `I` says how its keys are compared.
+pub struct Map<K, V, I>(PhantomData<(K, V, I)>);
 twin!(
-    impl[K: JsonSchema + TS, V: JsonSchema + TS] Map<K, V>,
+    impl[K: JsonSchema + TS, V: JsonSchema + TS, I: HasIdentity] Map<K, V, I>,
     format!("Map_of_{}_to_{}", K::schema_name(), V::schema_name()),
-    |generator| json_schema!({
-        "type": "object",
-        "propertyNames": generator.subschema_for::<K>(),
-        "additionalProperties": generator.subschema_for::<V>(),
-    }),
-    |config| std::collections::BTreeMap::<K, V>::name(config),
+    |generator| {
+        let mut schema = json_schema!({
+            "type": "object",
+            "propertyNames": generator.subschema_for::<K>(),
+            "additionalProperties": generator.subschema_for::<V>(),
+        });
+        Identities::add(I::identity(), &mut schema, generator);
+        schema
+    },
+    |config| BTreeMap::<K, V>::name(config),
+);
+
+/// A set. `I` says how its items are compared.
+pub struct Set<T, I>(PhantomData<(T, I)>);
+twin!(
+    impl[T: JsonSchema + TS, I: HasIdentity] Set<T, I>,
+    BTreeSet::<T>::schema_name(),
+    |generator| {
+        let mut schema = BTreeSet::<T>::json_schema(generator);
+        Identities::add(I::identity(), &mut schema, generator);
+        schema
+    },
+    |config| BTreeSet::<T>::name(config),
 );
 
 /// An array of fixed length, which is a tuple in TypeScript.
@@ -148,43 +182,55 @@ twin!(
     |config| T::name(config),
 );
 
-/// The type of a field with `skip_serializing_if = "Option::is_none"`.
+/// The twin of a field with `skip_serializing_if = "Option::is_none"`.
 #[doc(hidden)]
-#[diagnostic::on_unimplemented(message = "`Option::is_none` needs an `Option`, not `{Self}`")]
+#[diagnostic::on_unimplemented(message = "`Option::is_none` needs an `Option`")]
 pub trait OptionField {
     type Twin;
 }
 
-impl<T: Wire> OptionField for Option<T> {
-    type Twin = OmittedIfNone<T::Twin>;
+impl<T> OptionField for Option<Present<T>> {
+    type Twin = OmittedIfNone<T>;
 }
 
-/// A string that serde parses into `T`.
-pub struct Formatted<T>(PhantomData<T>);
-
-/// The `format` of a [`Formatted`] string.
-pub trait Format {
-    const FORMAT: &'static str;
-
-    /// Matches only what serde reads, and all that it writes.
-    fn pattern() -> Option<String> {
-        None
-    }
-}
-
+/// One type in requests, and another in responses.
+#[doc(hidden)]
+pub struct Sides<Request, Response>(PhantomData<(Request, Response)>);
 twin!(
-    impl[T: Format] Formatted<T>,
-    T::FORMAT,
-    |_| formatted::<T>(),
-    |_| "string",
+    impl[Request: JsonSchema, Response: JsonSchema + TS] Sides<Request, Response>,
+    Response::schema_name(),
+    |generator| match generator.contract().is_serialize() {
+        true => generator.subschema_for::<Response>(),
+        false => generator.subschema_for::<Request>(),
+    },
+    |config| Response::name(config),
 );
 
-fn formatted<T: Format>() -> Schema {
-    let mut schema = json_schema!({ "type": "string", "format": T::FORMAT });
-    if let Some(pattern) = T::pattern() {
-        schema.insert("pattern".into(), pattern.into());
-    }
-    schema
+macro_rules! marked {
+    ($($(#[$docs:meta])* $name:ident => $keyword:literal;)*) => {$(
+        $(#[$docs])*
+        #[doc(hidden)]
+        pub struct $name<T>(PhantomData<T>);
+        twin!(
+            impl[T: JsonSchema + TS] $name<T>,
+            T::schema_name(),
+            |generator| {
+                let mut schema = generator.subschema_for::<T>();
+                schema.insert($keyword.into(), true.into());
+                schema
+            },
+            |config| T::name(config),
+        );
+    )*};
+}
+
+marked! {
+    /// serde may refuse what the schema takes.
+    Parsed => "x-parsed";
+    /// serde also takes other kinds of JSON, which matters in an untagged enum.
+    Lenient => "x-lenient";
+    /// serde may write what the schema refuses, so results are checked.
+    Validated => "x-validated";
 }
 
 /// The `default` of a mirror's field. The real one is never called, as it may differ on each call.

@@ -142,7 +142,7 @@ impl Goals {
 fn a_descriptor_says_all_of_its_method() {
     let contract = Contract::new().service::<Goals>();
     let method = &contract.descriptors()[0];
-    assert_eq!((&*method.endpoint, method.docs), ("goals/no-op", "Does nothing."));
+    assert_eq!((&*method.endpoint, &*method.docs), ("goals/no-op", "Does nothing."));
     let parameters: Vec<_> = method.parameters.iter().map(|it| (&*it.name, it.source)).collect();
     let lookup = Source::Lookup("agent");
     assert_eq!(parameters, [("ownerId", lookup), ("by", Source::Caller), ("stop", Source::Signal)]);

@@ -17,4 +17,9 @@ fn function() {}
 #[derive(Debug, thiserror::Error)]
 enum Optioned {}
 
+#[typert::error]
+#[derive(Debug, thiserror::Error)]
+#[typert(internal)]
+enum OptionOnTheWhole {}
+
 fn main() {}

@@ -8,7 +8,7 @@ enum Silent {
 #[derive(Debug, thiserror::Error)]
 enum Late {
     #[error("no")]
-    TimedOut { after: std::time::Duration },
+    TimedOut { after: std::time::Instant },
 }
 
 fn main() {}

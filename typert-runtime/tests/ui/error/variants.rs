@@ -13,6 +13,10 @@ enum GoalError {
     #[error("no")]
     #[typert(flatten)]
     NothingToFlatten,
+    #[error("no")]
+    #[typert(internal)]
+    #[typert(public)]
+    Both(#[source] std::io::Error),
 }
 
 fn main() {}

@@ -15,7 +15,12 @@ impl Goals {
     unsafe fn unchecked(&self) {}
 
     #[remote]
-    fn borrowed(&self, _name: &str) {}
+    fn borrowed(&self, _names: Vec<&str>) {}
+
+    #[remote]
+    fn lending(&self) -> &str {
+        ""
+    }
 
     #[remote]
     fn destructured(&self, (_x, _y): (u8, u8)) {}
@@ -33,7 +38,7 @@ impl Goals {
 
 // The methods are still there, so their callers add no error.
 fn _caller() {
-    Goals.borrowed("a");
+    Goals.borrowed(vec!["a"]);
 }
 
 fn main() {}

@@ -8,9 +8,17 @@ struct Unknown {
 struct Positional(u8, #[typert(patch)] typert::Patch<u8>);
 
 #[typert::wire]
-struct Conditional {
-    #[cfg_attr(all(), typert(patch))]
-    due: typert::Patch<u8>,
+struct Twice {
+    #[typert(as = "u8")]
+    #[typert(as = "u16")]
+    a: u8,
+}
+
+#[typert::wire]
+struct Skipped {
+    #[serde(skip)]
+    #[typert(as = "u8")]
+    a: u8,
 }
 
 fn main() {}

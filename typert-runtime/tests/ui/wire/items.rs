@@ -10,8 +10,9 @@ struct JsonValue;
 #[typert::wire]
 struct Borrowed<'a>(&'a str);
 
-#[typert::wire(output)]
-struct Counted<const N: usize>;
+#[typert::wire]
+#[typert(name = "Other")]
+struct Misplaced;
 
 #[typert::wire]
 enum Variants {

@@ -4,7 +4,7 @@ fn custom<S: serde::Serializer>(_: &u8, serializer: S) -> Result<S::Ok, S::Error
 
 #[typert::wire]
 struct Fields {
-    #[serde(alias = "old")]
+    #[serde(alias = "custom")]
     aliased: u8,
     #[serde(serialize_with = "custom")]
     custom: u8,
@@ -31,6 +31,13 @@ struct Tuple(u8, #[serde(default)] u8);
 struct Denying {
     #[serde(flatten)]
     fields: Fields,
+}
+
+#[typert::wire]
+#[serde(untagged)]
+enum Untagged {
+    #[serde(alias = "Old")]
+    New(u8),
 }
 
 fn main() {}

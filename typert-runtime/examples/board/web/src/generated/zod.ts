@@ -6,42 +6,96 @@
 import * as z from "zod";
 import * as r from "./runtime/zod.js";
 
-export const BoardIdSchema = z.string();
+export const BoardIdSchema: z.ZodString = z.string();
 
-export const ColumnSchema = z.enum(["todo", "doing", "done"]);
+export const ColumnSchema: z.ZodEnum<{ [key in "todo" | "doing" | "done"]: key }> = z.enum(["todo", "doing", "done"]);
 
-export const NewCardInputSchema = z.strictObject({
+export const NewCardInputSchema: z.ZodObject<{
   /** What is to be done. */
-  title: z.string().min(1).max(80),
+  title: z.ZodString;
   /** `todo` if left out. */
+  column: z.ZodOptional<z.ZodNullable<typeof ColumnSchema>>;
+}, z.core.$strict> = z.strictObject({
+  title: z.string().min(1).max(80),
   column: ColumnSchema.nullable().optional(),
 });
 
-export const BoardIdReply = z.string();
+export const BoardIdReply: z.ZodString = z.string();
 
-export const BoardSummaryReply = z.looseObject({
+export const BoardSummaryReply: z.ZodObject<{
+  id: typeof BoardIdReply;
+  title: z.ZodString;
+}, z.core.$loose> = z.looseObject({
   id: BoardIdReply,
   title: z.string(),
 });
 
-export const ColumnReply = z.enum(["todo", "doing", "done"]);
+export const ColumnReply: z.ZodEnum<{ [key in "todo" | "doing" | "done"]: key }> = z.enum(["todo", "doing", "done"]);
 
-export const CardReply = z.looseObject({
+export const CardReply: z.ZodObject<{
+  id: z.ZodInt;
+  title: z.ZodString;
+  column: typeof ColumnReply;
+  /** Who added it. */
+  author: z.ZodString;
+}, z.core.$loose> = z.looseObject({
   id: z.int().min(0).max(4294967295),
   title: z.string(),
   column: ColumnReply,
-  /** Who added it. */
   author: z.string(),
 });
 
 /** Each method's named arguments, and its result or one item of its stream. */
-export const methods = {
+export const methods: {
   /** Lists every board. */
+  "boards/list": {
+    args: z.ZodObject<{}, z.core.$strict>,
+    result: z.ZodArray<typeof BoardSummaryReply>,
+  },
+  /** Adds a card in the caller's name. */
+  "cards/add": {
+    args: z.ZodObject<{
+      boardId: typeof BoardIdSchema;
+      card: typeof NewCardInputSchema;
+    }, z.core.$strict>,
+    result: typeof CardReply,
+  },
+  /** Lists a board's cards, oldest first. */
+  "cards/list": {
+    args: z.ZodObject<{
+      boardId: typeof BoardIdSchema;
+    }, z.core.$strict>,
+    result: z.ZodArray<typeof CardReply>,
+  },
+  /** Moves a card to another column. */
+  "cards/move": {
+    args: z.ZodObject<{
+      boardId: typeof BoardIdSchema;
+      cardId: z.ZodInt;
+      to: typeof ColumnSchema;
+    }, z.core.$strict>,
+    result: z.ZodOptional<z.ZodNull>,
+  },
+  /** Takes a card off the board. */
+  "cards/remove": {
+    args: z.ZodObject<{
+      boardId: typeof BoardIdSchema;
+      cardId: z.ZodInt;
+    }, z.core.$strict>,
+    result: z.ZodOptional<z.ZodNull>,
+  },
+  /** Gives a board's cards at once, and again after each change. */
+  "cards/watch": {
+    args: z.ZodObject<{
+      boardId: typeof BoardIdSchema;
+    }, z.core.$strict>,
+    result: z.ZodArray<typeof CardReply>,
+  },
+} = {
   "boards/list": {
     args: z.strictObject({}),
     result: z.array(BoardSummaryReply),
   },
-  /** Adds a card in the caller's name. */
   "cards/add": {
     args: z.strictObject({
       boardId: BoardIdSchema,
@@ -49,14 +103,12 @@ export const methods = {
     }),
     result: CardReply,
   },
-  /** Lists a board's cards, oldest first. */
   "cards/list": {
     args: z.strictObject({
       boardId: BoardIdSchema,
     }),
     result: z.array(CardReply),
   },
-  /** Moves a card to another column. */
   "cards/move": {
     args: z.strictObject({
       boardId: BoardIdSchema,
@@ -65,7 +117,6 @@ export const methods = {
     }),
     result: z.null().optional(),
   },
-  /** Takes a card off the board. */
   "cards/remove": {
     args: z.strictObject({
       boardId: BoardIdSchema,
@@ -73,7 +124,6 @@ export const methods = {
     }),
     result: z.null().optional(),
   },
-  /** Gives a board's cards at once, and again after each change. */
   "cards/watch": {
     args: z.strictObject({
       boardId: BoardIdSchema,
@@ -83,4 +133,4 @@ export const methods = {
 };
 
 /** For `createClient`: a call that the gateway would refuse fails without being sent. */
-export const check = r.checker(methods);
+export const check: (endpoint: string, args: string) => void = r.checker(methods);

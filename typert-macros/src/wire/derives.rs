@@ -1,0 +1,133 @@
+//! Where a wire type's `Serialize` and `Deserialize` come from.
+
+use std::fs;
+
+use syn::punctuated::Punctuated;
+use syn::{Attribute, DeriveInput, Path, Token, parse_quote};
+
+use super::attributes::named;
+use super::options::TypeOptions;
+use crate::mistakes::Mistakes;
+
+pub(super) struct Derives {
+    pub(super) serialize: Source,
+    pub(super) deserialize: Source,
+}
+
+pub(super) enum Source {
+    /// serde's derive, which we run: by the author's path if they named it, so that their import
+    /// stays in use.
+    Serde(Option<Path>),
+    /// serde_repr's derive: the discriminant.
+    Discriminant,
+    /// serde_with's `SerializeDisplay` or `DeserializeFromStr`: a string.
+    Text,
+    /// The author's own code, or nothing.
+    Elsewhere,
+}
+
+/// Removes serde's derives from `attributes`. Returns them, and the other derives of serde's traits.
+pub(super) fn take(attributes: &mut [Attribute]) -> Vec<Path> {
+    let mut taken = Vec::new();
+    for attribute in attributes.iter_mut().filter(|it| it.path().is_ident("derive")) {
+        let Ok(paths) = attribute.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated)
+        else {
+            continue;
+        };
+        let is_serdes = |path: &&Path| ["Serialize", "Deserialize"].contains(&name(path).as_str());
+        let has_trait =
+            |path: &&Path| is_serdes(path) || OTHER_DERIVES.iter().any(|it| it.0 == name(path));
+        taken.extend(paths.iter().filter(has_trait).cloned());
+        let kept = paths.iter().filter(|path| !is_serdes(path));
+        *attribute = parse_quote!(#[derive(#(#kept),*)]);
+    }
+    taken
+}
+
+const OTHER_DERIVES: [(&str, Source); 7] = [
+    ("Serialize_repr", Source::Discriminant),
+    ("Deserialize_repr", Source::Discriminant),
+    ("SerializeDisplay", Source::Text),
+    ("SerializeDisplayAlt", Source::Text),
+    ("DeserializeFromStr", Source::Text),
+    ("Serialize_tuple", Source::Elsewhere),
+    ("Deserialize_tuple", Source::Elsewhere),
+];
+
+impl Derives {
+    pub(super) fn read(
+        input: &DeriveInput,
+        options: &TypeOptions,
+        mistakes: &mut Mistakes,
+    ) -> Self {
+        if options.stated.is_some() {
+            return Self { serialize: Source::Elsewhere, deserialize: Source::Elsewhere };
+        }
+        let list =
+            |it: &Attribute| it.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated);
+        let taken: Vec<Path> =
+            named(&input.attrs, "typert_derives").flat_map(list).flatten().collect();
+        let above = if options.inline { Vec::new() } else { derived_above() };
+        let before = mistakes.count();
+        let mut source = |trait_name: &str, is_needed: bool| {
+            let mut refuse = |guilty: &dyn quote::ToTokens, fix: &str| {
+                if mistakes.count() == before {
+                    mistakes.add(guilty, fix);
+                }
+                Source::Elsewhere
+            };
+            let is_above = above.iter().any(|it| it.starts_with(trait_name) && is_known(it));
+            match taken.iter().find(|path| name(path).starts_with(trait_name)) {
+                Some(path) if name(path) == trait_name => Source::Serde(Some(path.clone())),
+                Some(path) => match OTHER_DERIVES.into_iter().find(|it| it.0 == name(path)) {
+                    Some((_, source @ (Source::Discriminant | Source::Text))) => source,
+                    _ => refuse(
+                        path,
+                        "this derive decides the JSON; state what it is with `#[typert::wire(as = \"Type\")]`",
+                    ),
+                },
+                None if is_needed && is_above => refuse(
+                    &input.ident,
+                    "move `#[typert::wire]` above this type's `#[derive]`, so that it sees serde's derives",
+                ),
+                None if is_needed => Source::Serde(None),
+                None => Source::Elsewhere,
+            }
+        };
+        let (serialize, deserialize) =
+            (source("Serialize", true), source("Deserialize", !options.output));
+        if let (Source::Discriminant, Source::Serde(_) | Source::Text)
+        | (Source::Serde(_) | Source::Text, Source::Discriminant) = (&serialize, &deserialize)
+        {
+            let fix = "this enum would be a number in one direction alone; derive both of serde_repr's traits, or mark it `#[typert::wire(output)]`";
+            mistakes.add(&input.ident, fix);
+        }
+        Self { serialize, deserialize }
+    }
+}
+
+fn name(path: &Path) -> String {
+    path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default()
+}
+
+fn is_known(derive: &str) -> bool {
+    ["Serialize", "Deserialize"].contains(&derive) || OTHER_DERIVES.iter().any(|it| it.0 == derive)
+}
+
+/// The names in the `#[derive]`s above the attribute. A macro is not shown those, and the compiler
+/// would only say that two impls conflict, so this reads the source for a better message.
+fn derived_above() -> Vec<String> {
+    let attribute = proc_macro::Span::call_site();
+    let source =
+        attribute.local_file().and_then(|file| fs::read_to_string(file).ok()).unwrap_or_default();
+    let mut lines: Vec<String> = source.lines().take(attribute.line()).map(str::to_owned).collect();
+    if let Some(own) = lines.last_mut() {
+        *own = own.chars().take(attribute.column().saturating_sub(1)).collect();
+    }
+    let code: String = lines.iter().filter_map(|line| line.split("//").next()).collect();
+    // What follows the end of the previous item or block comment.
+    let attributes = code.rsplit([';', '{', '}', '/']).next().unwrap_or_default();
+    let lists = attributes.split("#[derive(").skip(1).filter_map(|rest| rest.split(')').next());
+    let paths = lists.flat_map(|list| list.split(','));
+    paths.filter_map(|path| Some(path.rsplit(':').next()?.trim().to_owned())).collect()
+}

@@ -1,0 +1,205 @@
+//! Reads the fields of a struct or of a variant into the model.
+
+use std::collections::BTreeSet;
+
+use quote::ToTokens;
+use serde_derive_internals::ast::{self, Style};
+use serde_derive_internals::name::{MultiName, Name};
+use syn::Ident;
+
+use super::attributes::{self, Place};
+use super::model::{Field, Fields, Json, Key, Notes, Role};
+use super::options::FieldOptions;
+use super::{custom, limits};
+use crate::docs::Docs;
+use crate::mistakes::Mistakes;
+
+/// Is given every field of an item, in order.
+pub(super) struct Reader<'a> {
+    pub(super) mistakes: &'a mut Mistakes,
+    has_request_proxy: bool,
+    count: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(has_request_proxy: bool, mistakes: &'a mut Mistakes) -> Self {
+        Self { mistakes, has_request_proxy, count: 0 }
+    }
+
+    pub(super) fn fields(&mut self, owner: &Ident, style: Style, fields: &[ast::Field]) -> Fields {
+        let read = |field: &ast::Field| {
+            let place = match style {
+                Style::Struct if field.attrs.flatten() => Place::Flattened,
+                Style::Struct => Place::Named,
+                Style::Newtype => Place::Sole,
+                Style::Tuple | Style::Unit => Place::Positional,
+            };
+            self.field(field, place)
+        };
+        let list: Vec<Field> = fields.iter().map(read).collect();
+        let is_empty =
+            |name: fn(&Key) -> &Option<String>| list.iter().all(|it| name(&it.key).is_none());
+        if matches!(style, Style::Tuple)
+            && (is_empty(|key| &key.request) || is_empty(|key| &key.response))
+        {
+            self.mistakes.add(owner, "serde does not read back an empty tuple in every position; remove the parentheses, or name the fields");
+        }
+        let keyed = list.iter().zip(fields).filter(|(field, _)| field.role != Role::Merged);
+        let keyed =
+            keyed.filter_map(|(field, read)| Some((&field.key, read.original.ident.clone()?)));
+        check_distinct(keyed, self.mistakes);
+        Fields { style, list }
+    }
+
+    /// The one field that a transparent struct stands for.
+    pub(super) fn transparent(&mut self, fields: &[ast::Field]) -> Fields {
+        let mut list = Vec::new();
+        for field in fields {
+            match field.attrs.transparent() {
+                true => list.push(self.field(field, Place::Sole)),
+                false => drop(self.skip(std::slice::from_ref(field))),
+            }
+        }
+        Fields { style: Style::Newtype, list }
+    }
+
+    /// Passes over fields that never travel.
+    pub(super) fn skip(&mut self, fields: &[ast::Field]) -> Fields {
+        self.count += fields.len();
+        fields.iter().for_each(|field| self.refuse_on_skipped(field));
+        Fields { style: Style::Unit, list: Vec::new() }
+    }
+
+    fn refuse_on_skipped(&mut self, field: &ast::Field) {
+        attributes::refuse_ours(
+            &field.original.attrs,
+            "the field never travels",
+            "remove it",
+            self.mistakes,
+        );
+    }
+
+    fn field(&mut self, field: &ast::Field, place: Place) -> Field {
+        let (serde, attributes) = (&field.attrs, &field.original.attrs);
+        let key = key(
+            serde.name(),
+            serde.aliases(),
+            serde.skip_deserializing(),
+            serde.skip_serializing(),
+        );
+        let (mut options, mut notes) = (FieldOptions::default(), Notes::default());
+        if key.is_on_wire() {
+            options = FieldOptions::read(attributes, self.mistakes);
+            notes = self.notes(field, place);
+        } else {
+            self.refuse_on_skipped(field);
+        }
+        let has_function = serde.serialize_with().is_some() || serde.deserialize_with().is_some();
+        if let Some(patch) = &options.patch
+            && (place != Place::Named || has_function || serde.skip_serializing_if().is_some())
+        {
+            let fix = "`patch` goes on a named field of type `Patch<T>`, without `flatten`, `with` or `skip_serializing_if`";
+            self.mistakes.add(patch, fix);
+        }
+        if let Some(description) = options.with.as_ref().filter(|_| has_function) {
+            self.mistakes
+                .add(description, "this writes and reads the field itself; remove serde's `with`");
+        }
+        let is_patch = options.patch.is_some();
+        // As with a plain `Option`, its key may be left out.
+        let is_optional =
+            place == Place::Named && options.with.as_ref().is_some_and(custom::is_option);
+        let has_description = options.with.is_some();
+        let json = match (options.stated, options.with) {
+            (Some(stated), _) => Some(Json::Stated(stated)),
+            (_, Some(description)) => Some(Json::Described(description)),
+            _ => custom::json(serde),
+        };
+        attributes::check_serde(
+            attributes,
+            place,
+            json.is_some() || is_patch || !key.is_on_wire(),
+            self.mistakes,
+        );
+        let json = json.unwrap_or(Json::Own);
+
+        let has_reader = serde.deserialize_with().is_some() || has_description;
+        let omit_if = serde.skip_serializing_if().map(|path| path.to_token_stream().to_string());
+        let role = if place == Place::Flattened {
+            Role::Merged
+        } else if is_patch {
+            Role::Patch
+        } else if omit_if.as_ref().is_some_and(|path| path.ends_with("Option :: is_none"))
+            && custom::keeps_option(&json)
+        {
+            Role::OmittedIfNone
+        } else if has_reader {
+            Role::AlwaysPresent
+        } else {
+            Role::Plain
+        };
+        self.count += 1;
+        Field {
+            number: self.count - 1,
+            notes,
+            ty: field.ty.clone(),
+            json,
+            role,
+            has_key: place == Place::Named,
+            has_default: !serde.default().is_none()
+                || is_patch
+                || is_optional
+                || role == Role::OmittedIfNone && !has_reader,
+            may_be_omitted: omit_if.is_some() || is_patch,
+            reads_itself: key.request.is_some() && !has_reader && !self.has_request_proxy,
+            writes_itself: key.response.is_some()
+                && serde.serialize_with().is_none()
+                && !has_description,
+            key,
+        }
+    }
+
+    fn notes(&mut self, field: &ast::Field, place: Place) -> Notes {
+        let attributes = &field.original.attrs;
+        let docs = if place == Place::Named { Docs::of(attributes) } else { Docs::default() };
+        let fix = match place {
+            _ if self.has_request_proxy => {
+                "requests are read as another type, and would not be held to this limit; move it to that type"
+            }
+            Place::Flattened => "put this limit on the field that holds the value",
+            _ => return Notes { docs, limits: limits::read(attributes, self.mistakes) },
+        };
+        limits::refuse(attributes, fix, self.mistakes);
+        Notes { docs, limits: Vec::new() }
+    }
+}
+
+/// serde counts an item's own name among its `aliases`.
+pub(super) fn key(
+    name: &MultiName,
+    aliases: &BTreeSet<Name>,
+    skips_requests: bool,
+    skips_responses: bool,
+) -> Key {
+    let request = (!skips_requests).then(|| name.deserialize_name().value.clone());
+    let aliases = aliases.iter().map(|alias| alias.value.clone());
+    Key {
+        aliases: aliases.filter(|alias| request.as_ref().is_some_and(|own| own != alias)).collect(),
+        request,
+        response: (!skips_responses).then(|| name.serialize_name().value.clone()),
+    }
+}
+
+pub(super) fn check_distinct<'a>(
+    keys: impl Iterator<Item = (&'a Key, Ident)>,
+    mistakes: &mut Mistakes,
+) {
+    let (mut requests, mut responses) = (BTreeSet::new(), BTreeSet::new());
+    for (key, ident) in keys {
+        let request = key.request.iter().chain(&key.aliases).find(|name| !requests.insert(*name));
+        let response = key.response.as_ref().filter(|name| !responses.insert(*name));
+        if let Some(name) = request.or(response) {
+            mistakes.add(ident, format!("`{name}` is on the wire twice; rename one"));
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The wire types of other crates, each behind the feature of that crate's name.
+
+#[cfg(feature = "jiff")]
+mod jiff;
+#[cfg(feature = "rust_decimal")]
+mod rust_decimal;
+#[cfg(feature = "serde_with")]
+mod serde_with;
+#[cfg(feature = "time")]
+mod time;
+
+use schemars::JsonSchema;
+use ts_rs::TS;
+
+use super::scalars::{Format, Formatted, formats};
+use super::twins::{Parsed, Validated, impl_wire};
+
+/// A serde_with adapter whose JSON is known, for a field of type `T`.
+pub trait Adapter<T: ?Sized> {
+    type Twin: JsonSchema + TS;
+}
+
+/// The same, from the side of the field's type, where a mistake is reported.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "the JSON that `{A}` makes of `{Self}` is not known",
+    note = "turn on typert-runtime's `serde_with` feature; for an adapter that it does not cover, state the field's JSON with `#[typert(as = \"Type\")]`"
+)]
+pub trait AdaptedBy<A> {
+    type Twin: JsonSchema + TS;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized, A: Adapter<T>> AdaptedBy<A> for T {
+    type Twin = A::Twin;
+}
+
+/// A `date` or a `date-time` of RFC 3339, which has the years 0 to 9999 and no other.
+type Standard<T> = Validated<Parsed<Formatted<T>>>;
+
+/// What `time::serde::rfc3339` writes.
+#[doc(hidden)]
+#[derive(serde::Serialize)]
+pub struct Rfc3339;
+
+formats! { Rfc3339 => "date-time"; }
+impl_wire! { [] Rfc3339 => Standard<Self>; }
+
+/// What `rust_decimal::serde::str` writes.
+#[doc(hidden)]
+#[derive(serde::Serialize)]
+pub struct DecimalText;
+
+impl Format for DecimalText {
+    const FORMAT: &'static str = "decimal";
+
+    fn pattern() -> Option<String> {
+        Some(super::patterns::decimal())
+    }
+}
+
+impl_wire! { [] DecimalText => Formatted<Self>; }
+
+#[cfg(feature = "bytes")]
+impl_wire! {
+    [] bytes::Bytes => super::twins::Lenient<Vec<u8>>;
+    [] bytes::BytesMut => super::twins::Lenient<Vec<u8>>;
+}
+
+#[cfg(feature = "chrono")]
+const _: () = {
+    use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, Utc};
+
+    use crate::contract::shape::Identity;
+
+    formats! {
+        DateTime<Utc> => "date-time";
+        DateTime<FixedOffset> => "date-time";
+        NaiveDate => "date";
+        NaiveTime => "time-local";
+        NaiveDateTime => "date-time-local";
+    }
+    impl_wire! {
+        [] DateTime<Utc> => Standard<Self>, Identity::by_hash::<Self>();
+        [] DateTime<FixedOffset> => Standard<Self>, Identity::by_hash::<Self>();
+        [] NaiveDate => Standard<Self>;
+        [] NaiveTime => Parsed<Formatted<Self>>, Identity::by_hash::<Self>();
+        [] NaiveDateTime => Parsed<Formatted<Self>>, Identity::by_hash::<Self>();
+    }
+};
+
+#[cfg(feature = "indexmap")]
+const _: () = {
+    use super::Wire;
+    use super::twins::{Map, Set};
+
+    impl_wire! {
+        [K: Wire, V: Wire, H: 'static] indexmap::IndexMap<K, V, H> => Map<K::Twin, V::Twin, K>;
+        [T: Wire, H: 'static] indexmap::IndexSet<T, H> => Set<T::Twin, T>;
+    }
+};
+
+#[cfg(feature = "url")]
+const _: () = {
+    use crate::contract::shape::Identity;
+
+    // Not `uri`: a parsed URL may keep characters that RFC 3986 forbids.
+    formats! { url::Url => "url"; }
+    impl_wire! { [] url::Url => Parsed<Formatted<Self>>, Identity::by_hash::<Self>(); }
+};
+
+#[cfg(feature = "uuid")]
+const _: () = {
+    use crate::contract::shape::Identity;
+
+    formats! { uuid::Uuid => "uuid" matching "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"; }
+    impl_wire! { [] uuid::Uuid => Formatted<Self>, Identity::by_hash::<Self>(); }
+};
+
+/// Parts of the patterns of dates and times.
+#[cfg(any(feature = "jiff", feature = "time"))]
+mod calendar {
+    pub(super) const DATE: &str = r"(?:[0-9]{4}|[+-][0-9]{4,6})-[0-9]{2}-[0-9]{2}";
+    pub(super) const TIME: &str = r"(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]";
+    pub(super) const FRACTION: &str = r"\.[0-9]{1,9}";
+}
+
+/// Whether serde writes `sample` as a string. Some crates' features change that, and any crate in
+/// the build may turn one on, so the type itself is asked.
+#[cfg(any(feature = "rust_decimal", feature = "time"))]
+fn is_written_as_text(sample: impl serde::Serialize) -> bool {
+    serde_json::to_value(sample).is_ok_and(|json| json.is_string())
+}

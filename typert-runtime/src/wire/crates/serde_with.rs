@@ -1,0 +1,134 @@
+//! serde_with's adapters. Those that hide bad input, such as `DefaultOnError`, are left out: the
+//! gateway would refuse that input before they saw it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::hash::Hash;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use schemars::{JsonSchema, json_schema};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
+use serde_with::base64::{Base64, Standard, UrlSafe};
+use serde_with::de::DeserializeAsWrap;
+use serde_with::formats::{Format, Padded, PreferMany, PreferOne, Separator, Strict, Unpadded};
+use serde_with::hex::Hex;
+use serde_with::{self as with, DeserializeAs};
+use ts_rs::TS;
+
+use super::Adapter;
+use crate::Wire;
+use crate::contract::shape::Identity;
+use crate::wire::identity::{HasIdentity, first_repeat};
+use crate::wire::scalars::{Between, Formatted, formats};
+use crate::wire::twins::{Array, Lenient, Map, Present, Set, Sides, twin};
+
+macro_rules! adapters {
+    ($([$($generics:tt)*] $adapter:ty, $ty:ty => $twin:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Adapter<$ty> for $adapter {
+            type Twin = $twin;
+        }
+    )*};
+}
+
+adapters! {
+    [T: Wire + ?Sized] with::Same, T => T::Twin;
+    [T] with::DisplayFromStr, T => String;
+    [T] with::NoneAsEmptyString, Option<T> => String;
+    [T, S: Separator, Item] with::StringWithSeparator<S, Item>, T => String;
+    [T, A] with::json::JsonString<A>, T => String;
+    [T] Base64<Standard, Padded>, T => Formatted<crate::Base64>;
+    [T] Base64<Standard, Unpadded>, T => String;
+    [T, P: Format] Base64<UrlSafe, P>, T => String;
+    [T, F: Format] Hex<F>, T => Formatted<Hex>;
+    [T] with::Bytes, T => Lenient<Vec<u8>>;
+    [] with::BoolFromInt<Strict>, bool => Between<0, 1>;
+    [T, U: Wire] with::FromInto<U>, T => U::Twin;
+    [T, U: Wire] with::FromIntoRef<U>, T => U::Twin;
+    [T, U: Wire] with::TryFromInto<U>, T => U::Twin;
+    [T, U: Wire] with::TryFromIntoRef<U>, T => U::Twin;
+    [T, A: Adapter<T>] with::DefaultOnNull<A>, T => Sides<Option<Present<A::Twin>>, A::Twin>;
+    [T, A: Adapter<T>] with::OneOrMany<A, PreferOne>, Vec<T> => OneOrMany<A::Twin>;
+    [T, A: Adapter<T>] with::OneOrMany<A, PreferMany>, Vec<T> => Sides<OneOrMany<A::Twin>, Vec<A::Twin>>;
+
+    [T, A: Adapter<T>] Option<A>, Option<T> => Option<Present<A::Twin>>;
+    [T, A: Adapter<T>] Box<A>, Box<T> => A::Twin;
+    [T, A: Adapter<T>] Arc<A>, Arc<T> => A::Twin;
+    [T, A: Adapter<T>] Vec<A>, Vec<T> => Vec<A::Twin>;
+    [T, A: Adapter<T>] VecDeque<A>, VecDeque<T> => Vec<A::Twin>;
+    [T, A: Adapter<T>, const N: usize] [A; N], [T; N] => Array<A::Twin, N>;
+    [T, U, A: Adapter<T>, B: Adapter<U>] (A, B), (T, U) => (A::Twin, B::Twin);
+    [T, U, V, A: Adapter<T>, B: Adapter<U>, C: Adapter<V>] (A, B, C), (T, U, V) => (A::Twin, B::Twin, C::Twin);
+
+    [T: Ord, A: Reads<T>] BTreeSet<A>, BTreeSet<T> => Set<A::Twin, Ordered<T, A>>;
+    [T: Hash + Eq, A: Reads<T>, H] HashSet<A, H>, HashSet<T, H> => Set<A::Twin, Hashed<T, A>>;
+    [K: Ord, V, A: Reads<K>, B: Adapter<V>] BTreeMap<A, B>, BTreeMap<K, V> => Map<A::Twin, B::Twin, Ordered<K, A>>;
+    [K: Hash + Eq, V, A: Reads<K>, B: Adapter<V>, H] HashMap<A, B, H>, HashMap<K, V, H> => Map<A::Twin, B::Twin, Hashed<K, A>>;
+    [K, V, A: Adapter<K>, B: Adapter<V>] with::Map<A, B>, Vec<(K, V)> => Map<A::Twin, B::Twin, String>;
+    [K: Ord, V, A: Reads<K>, B: Adapter<V>] with::Seq<(A, B)>, BTreeMap<K, V> => Set<(A::Twin, B::Twin), Ordered<K, KeyOfPair<A>>>;
+    [K: Hash + Eq, V, A: Reads<K>, B: Adapter<V>, H] with::Seq<(A, B)>, HashMap<K, V, H> => Set<(A::Twin, B::Twin), Hashed<K, KeyOfPair<A>>>;
+}
+
+/// Each of these is written as its first parameter: an integer, a float or a string.
+macro_rules! times {
+    ($($adapter:ident)*) => { adapters! { $([T, F: Format + Wire] with::$adapter<F, Strict>, T => F::Twin;)* } };
+}
+
+times! {
+    DurationSeconds DurationMilliSeconds DurationMicroSeconds DurationNanoSeconds
+    DurationSecondsWithFrac DurationMilliSecondsWithFrac
+    DurationMicroSecondsWithFrac DurationNanoSecondsWithFrac
+    TimestampSeconds TimestampMilliSeconds TimestampMicroSeconds TimestampNanoSeconds
+    TimestampSecondsWithFrac TimestampMilliSecondsWithFrac
+    TimestampMicroSecondsWithFrac TimestampNanoSecondsWithFrac
+}
+
+formats! { Hex => "hex" matching "(?:[0-9a-fA-F]{2})*"; }
+
+pub struct OneOrMany<T>(PhantomData<T>);
+twin!(
+    impl[T: JsonSchema + TS] OneOrMany<T>,
+    format!("One_or_many_{}", T::schema_name()),
+    |generator| json_schema!({ "anyOf": [generator.subschema_for::<T>(), generator.subschema_for::<Vec<T>>()] }),
+    |config| format!("{} | {}", T::name(config), Vec::<T>::name(config)),
+);
+
+/// An adapter of keys or set items, which must be read to be compared.
+pub trait Reads<T>: Adapter<T> + for<'de> DeserializeAs<'de, T> {}
+
+impl<T, A: Adapter<T> + for<'de> DeserializeAs<'de, T>> Reads<T> for A {}
+
+/// Compares what the adapter `A` reads by the order of `T`.
+pub struct Ordered<T, A>(PhantomData<(T, A)>);
+
+impl<T: Ord, A: for<'de> DeserializeAs<'de, T>> HasIdentity for Ordered<T, A> {
+    fn identity() -> Identity {
+        Identity(Some(|texts| {
+            let mut seen = BTreeSet::new();
+            first_repeat(texts, |it: DeserializeAsWrap<T, A>| seen.insert(it.into_inner()))
+        }))
+    }
+}
+
+/// Compares what the adapter `A` reads by the equality of `T`.
+pub struct Hashed<T, A>(PhantomData<(T, A)>);
+
+impl<T: Hash + Eq, A: for<'de> DeserializeAs<'de, T>> HasIdentity for Hashed<T, A> {
+    fn identity() -> Identity {
+        Identity(Some(|texts| {
+            let mut seen = HashSet::new();
+            first_repeat(texts, |it: DeserializeAsWrap<T, A>| seen.insert(it.into_inner()))
+        }))
+    }
+}
+
+/// Reads the key of a pair with `A`. A map that travels as a list of pairs is a set by its keys.
+pub struct KeyOfPair<A>(PhantomData<A>);
+
+impl<'de, K, A: DeserializeAs<'de, K>> DeserializeAs<'de, K> for KeyOfPair<A> {
+    fn deserialize_as<D: Deserializer<'de>>(deserializer: D) -> Result<K, D::Error> {
+        let (key, IgnoredAny) = <(DeserializeAsWrap<K, A>, _)>::deserialize(deserializer)?;
+        Ok(key.into_inner())
+    }
+}

@@ -1,0 +1,60 @@
+//! Makes a field of the wrong type one compile error, where serde's derives would add several.
+//!
+//! The macro declares a constant that calls `wire::<T>()` for each field's type, and names that type
+//! as `Required<T, CONSTANT>` wherever generated code uses it. If `T` is no wire type, the call is
+//! the one error. The alias then has no meaning, and the compiler says nothing of code that uses it.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{PatchField, Wire};
+
+/// `T`, once the constant `CHECK` has compiled.
+pub type Required<T, const CHECK: bool> = <T as Passed<CHECK>>::Type;
+
+pub trait Passed<const CHECK: bool> {
+    type Type: ?Sized;
+}
+
+impl<T: ?Sized> Passed<true> for T {
+    type Type = T;
+}
+
+pub const fn passed<const CHECK: bool>() -> bool {
+    CHECK
+}
+
+pub const fn wire<T: Wire + ?Sized>() -> bool {
+    true
+}
+
+pub const fn patch<T: PatchField>() -> bool {
+    true
+}
+
+pub const fn readable<T: Readable>() -> bool {
+    true
+}
+
+pub const fn writable<T: Writable + ?Sized>() -> bool {
+    true
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be read from a request",
+    label = "it has no `Deserialize`",
+    note = "if the type around it is for results alone, mark that `#[typert::wire(output)]`; else remove `output` from this one"
+)]
+pub trait Readable {}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned> Readable for T {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no `Serialize`, so stating its JSON is not enough",
+    note = "turn on its crate's `serde` feature, write it with `#[serde(with = \"…\")]`, or describe it with `#[serde(remote = \"…\")]`"
+)]
+pub trait Writable {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + ?Sized> Writable for T {}
