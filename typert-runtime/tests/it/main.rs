@@ -3,6 +3,7 @@ mod codegen;
 mod compat;
 mod gateway;
 mod http;
+mod imports;
 mod methods;
 mod mistakes;
 mod names;

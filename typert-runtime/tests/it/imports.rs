@@ -1,0 +1,1 @@
+//! How the ending of imports is chosen.
