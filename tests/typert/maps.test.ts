@@ -14,14 +14,14 @@ function textAt(file: string, line: number, column: number): string {
 }
 
 test("every method in a declaration file maps to its name in Rust, by a relative path", () => {
-  const file = join(BOARD, "web/src/generated/services/cards/Cards.api.d.ts");
+  const file = join(BOARD, "web/src/generated/services/cards/Cards.source.d.ts");
   const text = readFileSync(file, "utf8");
   const payload = JSON.parse(readFileSync(resolve(dirname(file), /sourceMappingURL=(.*)\n$/.exec(text)![1]), "utf8"));
   expect(payload.sources).toEqual(["../../../../../src/cards.rs"]);
 
   const map = new SourceMap(payload);
   const methods = text.split("\n").flatMap((line, number) => {
-    const [, indent, name] = /^( +)(\w+)\(/.exec(line) ?? [];
+    const [, indent, name] = /^( +)(\w+):/.exec(line) ?? [];
     return name ? [{ name, entry: map.findEntry(number, indent.length) }] : [];
   });
   // Once as it is, and once under `$scope`.
@@ -81,6 +81,6 @@ test("an editor's go to definition lands on the Rust method", async () => {
 });
 
 test("`#[deprecated]` reaches the declarations", () => {
-  const text = readFileSync(join(import.meta.dirname, "generated/services/limits/Limits.api.d.ts"), "utf8");
-  expect(text).toContain("/** @deprecated use `echo` */\n  repeat(");
+  const text = readFileSync(join(import.meta.dirname, "generated/services/limits/Limits.api.ts"), "utf8");
+  expect(text).toContain("/** @deprecated use `echo` */\n  repeat: (");
 });

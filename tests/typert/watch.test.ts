@@ -78,7 +78,7 @@ test("in an outside crate, --watch follows saves and outlives mistakes", { timeo
   await says(/updated client.index.ts[^]*watching for changes/);
   const first = stamps();
   expect([...first.keys()].filter((name) => name.includes("zod"))).toEqual([]);
-  expect(JSON.parse(read("client/services/notes/Notes.api.d.ts.map")).sources).toEqual(["../../../src/notes.rs"]);
+  expect(JSON.parse(read("client/services/notes/Notes.source.d.ts.map")).sources).toEqual(["../../../src/notes.rs"]);
 
   save("src/notes.rs", service("fn count(&self) -> u32 { nonsense }"));
   await says(/cannot find value `nonsense`[^]*watching for a fix/);
@@ -92,6 +92,6 @@ test("in an outside crate, --watch follows saves and outlives mistakes", { timeo
 
   save("src/fresh.rs", "pub type Count = bool;\n");
   await says(/updated[^]*watching for changes/);
-  expect(read("client/services/notes/Notes.api.d.ts")).toContain("r.Call<boolean>");
-  expect(changedSince(first)).toEqual(["contract.json", "openapi.json", "services/notes/Notes.api.d.ts"]);
+  expect(read("client/services/notes/Notes.api.ts")).toContain("r.Call<boolean>");
+  expect(changedSince(first)).toEqual(["contract.json", "openapi.json", "services/notes/Notes.api.ts"]);
 });

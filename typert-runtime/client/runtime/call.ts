@@ -1,9 +1,10 @@
 import { type GatewayError, RemoteError, badRequest } from "./errors.js";
+import type { HostSignal, Signal } from "./host.js";
 
 /** The last argument of every method. */
 export interface CallOptions {
   /** Aborting rejects the call with `cancelled`, and fires the method's `Signal`. */
-  signal?: AbortSignal | undefined;
+  signal?: HostSignal | undefined;
   /** Sent over the client's own headers. */
   headers?: Record<string, string> | undefined;
 }
@@ -69,7 +70,7 @@ export interface Request {
   /** The named arguments, as JSON. */
   args: string;
   headers: Record<string, string> | undefined;
-  signal: AbortSignal;
+  signal: Signal;
   /** Where a stream goes on. */
   cursor?: string | undefined;
   /** Whether a stream is trying again by itself. */
@@ -87,7 +88,7 @@ export type Item = [value: unknown, cursor: string | undefined];
 export type Carried = AsyncIterable<{ resumable: boolean; cursor: string | undefined } | Item[]>;
 
 /** Whatever a carrier threw, as the error that the caller gets. */
-export function asRemoteError(cause: unknown, endpoint: string, signal: AbortSignal): RemoteError {
+export function asRemoteError(cause: unknown, endpoint: string, signal: Signal): RemoteError {
   if (signal.aborted) return new RemoteError("cancelled", `${endpoint} was cancelled`, {}, { cause });
   if (cause instanceof RemoteError) return cause;
   return new RemoteError("transport-failed", `${endpoint} failed: ${String(cause)}`, {}, { cause });
@@ -107,31 +108,4 @@ export function encode(args: object): string {
     const details = { issues: [{ path: "", message }], truncated: false };
     throw new RemoteError("input-invalid", message, details, { cause });
   }
-}
-
-/** A mount's signal has all its calls behind one listener, since Node warns of more than ten. */
-const followers = new WeakMap<AbortSignal, Set<AbortController>>();
-
-function abortFollowers(this: AbortSignal): void {
-  for (const follower of followers.get(this) ?? []) follower.abort(this.reason);
-}
-
-/** A signal that fires with any of `sources`, and what unhooks it from them. */
-export function follow(...sources: (AbortSignal | undefined)[]): [AbortSignal, () => void] {
-  // `AbortSignal.any` would leave each call's signal hanging on the mount's.
-  const controller = new AbortController();
-  const hooked = sources.filter((source): source is AbortSignal => !!source);
-  for (const source of hooked) {
-    if (source.aborted) controller.abort(source.reason);
-    followers.set(source, (followers.get(source) ?? new Set()).add(controller));
-    source.addEventListener("abort", abortFollowers);
-  }
-  const release = (): void => {
-    for (const source of hooked) {
-      const others = followers.get(source);
-      others?.delete(controller);
-      if (!others?.size) source.removeEventListener("abort", abortFollowers);
-    }
-  };
-  return [controller.signal, release];
 }

@@ -1,5 +1,7 @@
-import { type CallOptions, type Carried, type Request, asRemoteError, encode, follow } from "./call.js";
+import { follow, throwIfAborted } from "./abort.js";
+import { type CallOptions, type Carried, type Request, asRemoteError, encode } from "./call.js";
 import { RemoteError } from "./errors.js";
+import { type Signal, host } from "./host.js";
 import { type HttpOptions, post } from "./http.js";
 
 export interface ClientOptions extends HttpOptions {
@@ -21,7 +23,7 @@ export interface Binding {
   endpoint: string;
   /** The names of the positional arguments. The options come after them. */
   names: string[];
-  unmounted: AbortSignal;
+  unmounted: Signal;
   /** The named arguments as JSON. It throws if they cannot be sent. */
   encode(values: unknown[]): string;
 }
@@ -65,15 +67,27 @@ export interface Client<Scopes = object> extends Scoping<Scopes> {
 type Method = (...values: unknown[]) => unknown;
 type Table<Value> = Record<string, Value | undefined>;
 
-/** Has no inherited member, so a namespace or a method may be called `constructor`. */
+/** Turning a table into text must not call a remote method that is named `toString` or `valueOf`. */
+const TABLE = { [Symbol.toPrimitive]: (): string => "[object Remote]" };
+
+/** An ordinary object, as loggers expect. */
 function table<Value>(): Table<Value> {
-  return Object.create(null) as Table<Value>;
+  return Object.create(TABLE) as Table<Value>;
+}
+
+/** Looks past what objects inherit, so that a namespace or a method may be called `constructor`. */
+function has(object: unknown, key: string): boolean {
+  return Object.prototype.hasOwnProperty.call(object, key);
+}
+
+function namespaceOf(client: Table<Table<Method>>, namespace: string): Table<Method> {
+  return (has(client, namespace) && client[namespace]) || (client[namespace] = table());
 }
 
 /** Makes a client with no service mounted. */
 export function createClient(options: ClientOptions): Client {
   const client = table<Table<Method>>();
-  const mounts = new Map<ServiceModule<unknown, unknown>, AbortSignal>();
+  const mounts = new Map<ServiceModule<unknown, unknown>, Signal>();
 
   function $scope(key: unknown, id: unknown): Table<Table<Method>> {
     const scoped = table<Table<Method>>();
@@ -82,7 +96,7 @@ export function createClient(options: ClientOptions): Client {
         const { scope } = entry;
         if (!scope || scope[0] !== key) continue;
         const method = bind(options, `${namespace}/${name}`, entry, unmounted, { [scope[1]]: id });
-        (scoped[namespace] ??= table())[name] = method;
+        namespaceOf(scoped, namespace)[name] = method;
       }
     }
     return scoped;
@@ -91,15 +105,15 @@ export function createClient(options: ClientOptions): Client {
   function $mount(service: ServiceModule<unknown, unknown>): object {
     const { namespace } = service;
     const names = Object.keys(service.methods);
-    const taken = names.find((name) => client[namespace]?.[name]);
+    const taken = has(client, namespace) && names.find((name) => has(client[namespace], name));
     if (taken) throw new Error(`${namespace}/${taken} is already mounted`);
 
-    const life = new AbortController();
+    const life = new host.AbortController();
     const methods = table<Method>();
     for (const [name, entry] of Object.entries(service.methods)) {
       methods[name] = bind(options, `${namespace}/${name}`, entry, life.signal, {});
     }
-    const shared = Object.assign((client[namespace] ??= table()), methods);
+    const shared = Object.assign(namespaceOf(client, namespace), methods);
     mounts.set(service, life.signal);
 
     const unmount = (): void => {
@@ -119,10 +133,10 @@ function bind(
   client: ClientOptions,
   endpoint: string,
   entry: MethodEntry,
-  unmounted: AbortSignal,
+  unmounted: Signal,
   supplied: object,
 ): Method {
-  const names = entry.args.filter((name) => !Object.hasOwn(supplied, name));
+  const names = entry.args.filter((name) => !has(supplied, name));
   const encodeValues = (values: unknown[]): string => {
     if (unmounted.aborted) throw new RemoteError("method-unavailable", `${endpoint} was unmounted`, {});
     const args = encode({ ...supplied, ...Object.fromEntries(names.map((name, at) => [name, values[at]])) });
@@ -139,7 +153,7 @@ async function call(binding: Binding, values: unknown[]): Promise<unknown> {
   const { signal: own, headers } = (values[binding.names.length] ?? {}) as CallOptions;
   const [signal, release] = follow(binding.unmounted, own);
   try {
-    signal.throwIfAborted();
+    throwIfAborted(signal);
     return await (client.link?.call ?? post)(client, { endpoint, args, headers, signal });
   } catch (cause) {
     throw asRemoteError(cause, endpoint, signal);

@@ -1,6 +1,9 @@
+import { abort, reasonOf, throwIfAborted } from "./abort.js";
 import { type Carried, type Item, type Request, mismatch } from "./call.js";
 import { RemoteError } from "./errors.js";
-import { envelope, unwrap } from "./http.js";
+import { type Controller, host } from "./host.js";
+import { envelope } from "./http.js";
+import { type Reply, unwrap } from "./reply.js";
 import { type Watchdog, watch } from "./retry.js";
 
 /** What the link needs of a WebSocket. The browser's and the `ws` package's both have it. */
@@ -22,7 +25,7 @@ interface Hello {
 }
 
 type CallFrame = { rpcId: string } & (
-  | { type: "server-response" }
+  | ({ type: "server-response" } & Reply)
   | { type: "stream-open"; resumable: boolean; cursor?: string }
   | { type: "stream-items"; items: Item[]; bytes: number }
 );
@@ -44,7 +47,7 @@ export interface Connection {
 }
 
 /** Opens a socket with `offered`, the JSON of the client's headers. Aborting `life` closes it. */
-export function connect(Socket: SocketConstructor, url: string, offered: string, life: AbortController): Connection {
+export function connect(Socket: SocketConstructor, url: string, offered: string, life: Controller): Connection {
   const socket = new Socket(url, ["typert.v1", ...(offered === "{}" ? [] : [`typert.headers.${base64url(offered)}`])]);
   const listeners = new Map<string, Listener>();
   let lastId = 0;
@@ -58,23 +61,25 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
       watchdog?.heard();
       try {
         const frame = JSON.parse(String(data)) as Hello | CallFrame;
+        if (frame.type !== "hello" && !watchdog) throw new Error("it did not start with `hello`");
         if (frame.type !== "hello") return listeners.get(frame.rpcId)?.frame(frame);
         hello = frame;
-        watchdog ??= watch(hello.heartbeat, (error) => life.abort(error));
+        watchdog ??= watch(hello.heartbeat, (error) => abort(life, error));
         resolve();
       } catch (cause) {
-        life.abort(new Error("the server sent a frame that is not Typert's", { cause }));
+        const message = "the server sent a frame that is not the gateway's";
+        abort(life, new RemoteError("transport-failed", message, { status: 101 }, { cause }));
       }
     });
     // A close event follows each error, and has the reason.
     socket.addEventListener("error", () => {});
     socket.addEventListener("close", ({ code, reason }) => {
-      life.abort(new Error(`the WebSocket closed with ${code}${reason && `: ${reason}`}`));
+      abort(life, new Error(`the WebSocket closed with ${code}${reason && `: ${reason}`}`));
     });
     life.signal.addEventListener("abort", () => {
       watchdog?.stop();
-      reject(life.signal.reason);
-      for (const listener of listeners.values()) listener.fail(life.signal.reason);
+      reject(reasonOf(life.signal));
+      for (const listener of listeners.values()) listener.fail(reasonOf(life.signal));
       listeners.clear();
       socket.close();
     });
@@ -83,27 +88,27 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
   /** Sends a request. Gives its id, and what forgets it and cancels it if it still runs. */
   function start(request: Request, headers: string, listener: Listener): [string, () => void] {
     const { signal, cursor } = request;
-    signal.throwIfAborted();
-    life.signal.throwIfAborted();
+    throwIfAborted(signal);
+    throwIfAborted(life.signal);
     const rpcId = String(++lastId);
     const own = headers === offered ? "" : `,"headers":${headers}`;
     const text = envelope(request, rpcId, own + (cursor === undefined ? "" : `,"cursor":${JSON.stringify(cursor)}`));
     // The server would have to close the connection, and every other call with it.
     const limit = hello.maxFrameBytes;
-    if (text.length * 3 > limit && new TextEncoder().encode(text).length > limit) {
+    if (text.length * 3 > limit && new host.TextEncoder().encode(text).length > limit) {
       throw new RemoteError("transport-failed", `the call is larger than ${limit} bytes`, { status: 413 });
     }
     socket.send(text);
 
     const finish = (): void => {
-      signal.removeEventListener("abort", abort);
+      signal.removeEventListener("abort", cancel);
       if (listeners.delete(rpcId)) socket.send(`{"type":"cancel","rpcId":"${rpcId}"}`);
     };
-    const abort = (): void => {
+    const cancel = (): void => {
       finish();
-      listener.fail(signal.reason);
+      listener.fail(reasonOf(signal));
     };
-    signal.addEventListener("abort", abort);
+    signal.addEventListener("abort", cancel);
     listeners.set(rpcId, {
       fail: listener.fail,
       frame(frame) {
@@ -122,7 +127,7 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
         [, finish] = start(request, headers, { frame, fail });
       });
       if (reply.type !== "server-response") throw mismatch(request, "is a stream");
-      return unwrap(reply, reply.rpcId);
+      return unwrap(reply);
     } finally {
       finish?.();
     }
@@ -145,7 +150,7 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
         for (const frame of inbox.splice(0)) {
           if (frame.type === "lost") throw frame.error;
           if (frame.type === "server-response") {
-            unwrap(frame, rpcId);
+            unwrap(frame);
             if (isOpen) return;
             throw mismatch(request, "is no stream");
           }
@@ -170,6 +175,6 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
 }
 
 function base64url(text: string): string {
-  const bytes = Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte));
-  return btoa(bytes.join("")).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+  const bytes = Array.from(new host.TextEncoder().encode(text), (byte) => String.fromCharCode(byte));
+  return host.btoa(bytes.join("")).replace(/\+/g, "-").replace(/\//g, "_").replace(/=/g, "");
 }

@@ -1,5 +1,8 @@
+import { reasonOf, throwIfAborted } from "./abort.js";
 import type { Request } from "./call.js";
-import { RemoteError, type WireError, badRequest, fromWire } from "./errors.js";
+import { badRequest } from "./errors.js";
+import { type FetchInit, type FetchResponse, type HeaderList, type HostFetchInit, type Signal, host } from "./host.js";
+import { discard, readReply, refusal } from "./reply.js";
 
 type HeaderValues = Record<string, string>;
 
@@ -9,37 +12,40 @@ export interface HttpOptions {
   /** Sent with every call. A function is asked each time, so it can renew a token. */
   headers?: HeaderValues | (() => HeaderValues | Promise<HeaderValues>) | undefined;
   /** Used in place of the global `fetch`. */
-  fetch?: ((url: string, init: RequestInit) => Promise<Response>) | undefined;
+  fetch?: ((url: string, init: HostFetchInit) => Promise<FetchResponse>) | undefined;
 }
-
-interface Reply {
-  rpcId?: unknown;
-  result?: { ok: true; value?: unknown } | { ok: false; error: WireError };
-}
-
-const CODES: Record<number, string> = {
-  401: "unauthorized",
-  403: "forbidden",
-  404: "method-unavailable",
-};
 
 let lastId = 0;
 
 /** Makes one call with one POST. */
 export async function post(options: HttpOptions, request: Request): Promise<unknown> {
-  const [response, rpcId] = await send(options, request);
-  return unwrap(await response.json(), rpcId);
+  return readReply(...(await send(options, request)));
 }
 
 /** Posts a call, and gives the gateway's response with the id that it must echo. */
-export async function send(options: HttpOptions, request: Request): Promise<[Response, string]> {
+export async function send(options: HttpOptions, request: Request): Promise<[FetchResponse, string]> {
   const headers = await headersOf(options, request.signal, request.headers);
   headers.set("content-type", "application/json");
   const rpcId = String(++lastId);
   const init = { method: "POST", headers, body: envelope(request, rpcId), signal: request.signal };
-  const response = await (options.fetch ?? fetch)(urlOf(options, request.endpoint), init);
+  const response = await exchange(options, urlOf(options, request.endpoint), init);
   if (!response.ok) throw await refusal(response);
   return [response, rpcId];
+}
+
+/**
+ * Looks at a redirect before it follows one. A login page on another origin cannot be read, and
+ * would pass for a lost connection. A redirected request has not run, so it may be sent again.
+ */
+export async function exchange(options: HttpOptions, url: string, init: FetchInit): Promise<FetchResponse> {
+  const ask = (redirect: "manual" | "follow"): Promise<FetchResponse> =>
+    (options.fetch ?? host.fetch)(url, { ...init, redirect } as HostFetchInit);
+  const response = await ask("manual");
+  // These keep the method and the body. A browser hides a redirect's status behind 0.
+  if (![307, 308, 0].includes(response.status)) return response;
+  const followed = await ask("follow").catch(() => response);
+  if (followed !== response) discard(response);
+  return followed;
 }
 
 export function urlOf(options: HttpOptions, path: string): string {
@@ -47,11 +53,11 @@ export function urlOf(options: HttpOptions, path: string): string {
 }
 
 /** The client's headers as they are now, with a call's own over them. */
-export async function headersOf(options: HttpOptions, signal: AbortSignal, own: HeaderValues = {}): Promise<Headers> {
+export async function headersOf(options: HttpOptions, signal: Signal, own: HeaderValues = {}): Promise<HeaderList> {
   const shared =
     typeof options.headers === "function" ? await unlessAborted(options.headers(), signal) : options.headers;
   try {
-    const headers = new Headers(shared);
+    const headers = new host.Headers(shared);
     for (const [name, value] of Object.entries(own)) headers.set(name, value);
     return headers;
   } catch {
@@ -61,31 +67,15 @@ export async function headersOf(options: HttpOptions, signal: AbortSignal, own: 
 }
 
 /** The listener stays, so `signal` must be that of one call or one connection. */
-function unlessAborted<Value>(value: Value | Promise<Value>, signal: AbortSignal): Promise<Value> {
+function unlessAborted<Value>(value: Value | Promise<Value>, signal: Signal): Promise<Value> {
   return new Promise((resolve, reject) => {
     Promise.resolve(value).then(resolve, reject);
-    signal.throwIfAborted();
-    signal.addEventListener("abort", () => reject(signal.reason));
+    throwIfAborted(signal);
+    signal.addEventListener("abort", () => reject(reasonOf(signal)));
   });
 }
 
 /** `more` is further members, each after a comma. */
 export function envelope({ endpoint, args }: Request, rpcId: string, more = ""): string {
   return `{"type":"client-request","rpcId":"${rpcId}","method":"${endpoint}","payload":{"args":${args}}${more}}`;
-}
-
-/** A reply's value. It throws the reply's error. */
-export function unwrap(json: unknown, rpcId: string): unknown {
-  const reply = json as Reply;
-  if (reply.rpcId !== rpcId || !reply.result) throw new Error("the reply is not for this call");
-  if (reply.result.ok) return reply.result.value;
-  throw fromWire(reply.result.error);
-}
-
-/** The error of a request that never became a call. */
-export async function refusal(response: Response): Promise<RemoteError> {
-  const { status } = response;
-  const message = `HTTP ${status}: ${(await response.text()).slice(0, 200)}`;
-  const code = CODES[status];
-  return new RemoteError(code ?? "transport-failed", message, code ? {} : { status });
 }

@@ -1,4 +1,5 @@
 import type { RemoteError } from "./errors.js";
+import { type Signal, host } from "./host.js";
 
 /** The milliseconds to wait after so many failures in a row, or `undefined` to give up. */
 export type Retry = (failures: number, error: RemoteError) => number | undefined;
@@ -8,25 +9,40 @@ export function backOff(failures: number): number {
   return Math.min(50 * 2 ** failures, 3000) * (0.5 + Math.random() / 2);
 }
 
+/**
+ * How many times in a row something else may answer for the gateway, as a proxy does with 502: for a
+ * few seconds at the start, where the URL may be wrong, and for minutes once it has worked.
+ */
+export function patience(wasOpen: boolean): number {
+  return wasOpen ? 200 : 6;
+}
+
+/** The status of the reply that was not the gateway's, if one came. */
+export function statusOf({ code, details }: RemoteError): number | undefined {
+  return code === "transport-failed" ? (details as { status?: number }).status : undefined;
+}
+
 /** Whether trying again may help. */
-export function isPassing({ code, details }: RemoteError, wasOpen = false): boolean {
+export function isPassing(error: RemoteError, wasOpen = false): boolean {
+  const { code } = error;
   if (code === "transport-failed") {
-    const { status = 500 } = details as { status?: number };
-    return status >= 500 || status === 408 || status === 429;
+    const status = statusOf(error) ?? 500;
+    // 426 is the gateway's answer if it came up just after a WebSocket had failed.
+    return status >= 500 || [408, 426, 429].includes(status);
   }
   // What a server says while it shuts down, or while all its clients come back at once.
   return wasOpen && (code === "service-unavailable" || code === "too-many-calls");
 }
 
 /** Resolves after `delay`, or as soon as `signal` fires. */
-export function sleep(delay: number, signal: AbortSignal): Promise<void> {
+export function sleep(delay: number, signal: Signal): Promise<void> {
   return new Promise((resolve) => {
     const wake = (): void => {
-      clearTimeout(timer);
+      host.clearTimeout(timer);
       signal.removeEventListener("abort", wake);
       resolve();
     };
-    const timer = setTimeout(wake, signal.aborted ? 0 : delay);
+    const timer = host.setTimeout(wake, signal.aborted ? 0 : delay);
     signal.addEventListener("abort", wake);
   });
 }
@@ -39,8 +55,8 @@ export interface Watchdog {
 /** Calls `dead` after three heartbeats of silence. It counts ticks, so a frozen page is not misled. */
 export function watch(heartbeat: number, dead: (error: Error) => void): Watchdog {
   let silent = 0;
-  const timer = setInterval(() => {
+  const timer = host.setInterval(() => {
     if (++silent === 3) dead(new Error("the server's heartbeats stopped"));
   }, heartbeat);
-  return { heard: () => void (silent = 0), stop: () => clearInterval(timer) };
+  return { heard: () => void (silent = 0), stop: () => host.clearInterval(timer) };
 }

@@ -1,20 +1,28 @@
 import { type Carried, type Item, type Request, mismatch } from "./call.js";
-import { type WireError, fromWire } from "./errors.js";
-import { type HttpOptions, send, unwrap } from "./http.js";
+import { type WireError, badRequest, fromWire } from "./errors.js";
+import { host } from "./host.js";
+import { type HttpOptions, send } from "./http.js";
+import { contentType, foreign, parse, readReply } from "./reply.js";
 import { type Watchdog, watch } from "./retry.js";
+
+interface Opening {
+  resumable: boolean;
+  heartbeat: number;
+}
 
 /** Reads one stream from one POST. Nothing is read ahead, so a slow loop slows the server. */
 export async function* events(options: HttpOptions, request: Request): Carried {
   const resume: Record<string, string> = request.cursor === undefined ? {} : { "last-event-id": request.cursor };
   const headers = { accept: "text/event-stream", ...request.headers, ...resume };
   const [response, rpcId] = await send(options, { ...request, headers });
-  if (!response.body || !response.headers.get("content-type")?.startsWith("text/event-stream")) {
-    unwrap(await response.json(), rpcId);
+  if (contentType(response) !== "text/event-stream") {
+    await readReply(response, rpcId);
     throw mismatch(request, "is no stream");
   }
+  if (!response.body) throw badRequest("this `fetch` cannot read a stream; pass one that can, or use `webSocket()`");
 
   const reader = response.body.getReader();
-  const decoder = new TextDecoder();
+  const eventsOf = eventParser();
   let watchdog: Watchdog | undefined;
   let isReading = false;
   let lost = new Error("the stream was cut");
@@ -25,31 +33,22 @@ export async function* events(options: HttpOptions, request: Request): Carried {
   };
   // A custom `fetch` may not tie the body to the signal.
   request.signal.addEventListener("abort", stop);
-  // The start of a line that has not ended, and the fields of the event so far.
-  let [partial, name, data] = ["", "", ""];
-  let id: string | undefined;
   try {
     for (;;) {
       isReading = true;
       const { done, value } = await reader.read();
       isReading = false;
-      if (done) throw lost;
+      if (done) throw watchdog ? lost : foreign(response);
       watchdog?.heard();
 
-      const lines = decoder.decode(value, { stream: true }).split("\n");
-      lines[0] = partial + lines[0];
-      partial = lines.pop() ?? "";
       let items: Item[] = [];
-      for (const line of lines) {
-        if (line.startsWith("data: ")) data = line.slice(6);
-        else if (line.startsWith("id: ")) id = line.slice(4);
-        else if (line.startsWith("event: ")) name = line.slice(7);
-        if (line || !data) continue;
-
-        const parsed: unknown = JSON.parse(data);
-        if (!name) items.push([parsed, id]);
-        else if (name === "open") {
-          const { resumable, heartbeat } = parsed as { resumable: boolean; heartbeat: number };
+      for (const { name, data, id } of eventsOf(value)) {
+        const parsed = parse(data);
+        const { resumable, heartbeat } = (name === "open" ? Object(parsed) : {}) as Opening;
+        // The gateway starts with `open`, and sends only JSON.
+        if (parsed === undefined || !(watchdog || heartbeat)) throw foreign(response, data);
+        if (name === "message") items.push([parsed, id]);
+        else if (!watchdog) {
           const alive: Watchdog = watch(heartbeat, (error) => {
             // Heartbeats wait unread while the loop is busy with an item.
             if (!isReading) return alive.heard();
@@ -64,7 +63,6 @@ export async function* events(options: HttpOptions, request: Request): Carried {
           if (name === "end") return;
           if (name === "error") throw fromWire(parsed as WireError);
         }
-        name = data = "";
       }
       if (items.length) yield items;
       watchdog?.heard();
@@ -72,4 +70,41 @@ export async function* events(options: HttpOptions, request: Request): Carried {
   } finally {
     stop();
   }
+}
+
+interface ServerEvent {
+  name: string;
+  data: string;
+  id: string | undefined;
+}
+
+/** Makes a function that takes a body chunk by chunk, and gives the events that each completes. */
+function eventParser(): (chunk: Uint8Array | undefined) => ServerEvent[] {
+  const decoder = new host.TextDecoder();
+  // The start of a line that has not ended, and the fields of the event so far.
+  let [partial, name, data] = ["", "", [] as string[]];
+  let id: string | undefined;
+  let endedInCr = false;
+  return (chunk) => {
+    let text = decoder.decode(chunk, { stream: true });
+    if (!text) return [];
+    // A line ends in LF, CR or both, and a chunk may end between the two.
+    if (endedInCr && text.startsWith("\n")) text = text.slice(1);
+    endedInCr = text.endsWith("\r");
+    const lines = text.replace(/\r\n?/g, "\n").split("\n");
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? "";
+
+    const completed: ServerEvent[] = [];
+    for (const line of lines) {
+      const value = (field: string): string => line.slice(field.length + (line[field.length] === " " ? 1 : 0));
+      if (line.startsWith("data:")) data.push(value("data:"));
+      else if (line.startsWith("id:")) id = value("id:");
+      else if (line.startsWith("event:")) name = value("event:");
+      if (line) continue;
+      if (data.length) completed.push({ name: name || "message", data: data.join("\n"), id });
+      [name, data] = ["", []];
+    }
+    return completed;
+  };
 }

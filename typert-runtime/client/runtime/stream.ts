@@ -1,7 +1,9 @@
-import { type CallOptions, type Carried, type Request, type Stream, asRemoteError, follow } from "./call.js";
+import { follow, throwIfAborted } from "./abort.js";
+import { type CallOptions, type Carried, type Request, type Stream, asRemoteError } from "./call.js";
 import type { Binding, ClientOptions } from "./client.js";
 import type { RemoteError } from "./errors.js";
-import { type Retry, backOff, isPassing, sleep } from "./retry.js";
+import { host } from "./host.js";
+import { type Retry, backOff, isPassing, patience, sleep, statusOf } from "./retry.js";
 import { events } from "./sse.js";
 
 /** The last argument of every method that streams. */
@@ -10,7 +12,10 @@ export interface StreamOptions extends CallOptions {
   cursor?: string | undefined;
   /** Told when the stream opens, and when it has lost its connection and will try again. */
   onState?: ((state: "open" | "reconnecting") => void) | undefined;
-  /** When a resumable stream tries again. By default it backs off up to 3 s, and never gives up. */
+  /**
+   * When a resumable stream tries again. By default it backs off up to 3 s, and gives up only if
+   * something else keeps answering in the gateway's place.
+   */
   retry?: Retry | undefined;
 }
 
@@ -33,8 +38,8 @@ export function resumable(binding: Binding, values: unknown[]): Stream<unknown> 
 function start(binding: Binding, values: unknown[], mayResume: boolean): Stream<unknown> {
   const { client, endpoint } = binding;
   const options = (values[binding.names.length] ?? {}) as StreamOptions;
-  const { headers, onState, retry = backOff } = options;
-  const left = new AbortController();
+  const { headers, onState } = options;
+  const left = new host.AbortController();
   let { cursor } = options;
   let encoded: () => string;
   try {
@@ -52,23 +57,25 @@ function start(binding: Binding, values: unknown[], mayResume: boolean): Stream<
     let wasOpen = false;
     let failures = 0;
     let timeouts = 0;
+    let foreignReplies = 0;
+    const retry: Retry = options.retry ?? ((count) => (foreignReplies < patience(wasOpen) ? backOff(count) : undefined));
     try {
       for (;;) {
-        const attempt = new AbortController();
+        const attempt = new host.AbortController();
         const [either, unhook] = follow(signal, attempt.signal);
         const giveUp = (): void => {
           timeouts++;
           attempt.abort();
         };
-        const timer = failures ? setTimeout(giveUp, REOPEN_PATIENCE * (timeouts + 1)) : undefined;
+        const timer = failures ? host.setTimeout(giveUp, REOPEN_PATIENCE * (timeouts + 1)) : undefined;
         let openedAt = Infinity;
         let error: RemoteError;
         try {
-          signal.throwIfAborted();
+          throwIfAborted(signal);
           const request = { endpoint, args, headers, signal: either, cursor, isRetry: failures > 0 };
           for await (const part of carry(client, request)) {
             if ("resumable" in part) {
-              clearTimeout(timer);
+              host.clearTimeout(timer);
               [wasOpen, openedAt, timeouts, mayResume] = [true, Date.now(), 0, part.resumable];
               cursor = part.cursor ?? cursor;
               report(onState, "open");
@@ -76,7 +83,7 @@ function start(binding: Binding, values: unknown[], mayResume: boolean): Stream<
             }
             failures = 0;
             for (const item of part) {
-              signal.throwIfAborted();
+              throwIfAborted(signal);
               cursor = item[1];
               yield item[0];
             }
@@ -85,12 +92,13 @@ function start(binding: Binding, values: unknown[], mayResume: boolean): Stream<
         } catch (cause) {
           error = asRemoteError(cause, endpoint, signal);
         } finally {
-          clearTimeout(timer);
+          host.clearTimeout(timer);
           attempt.abort();
           unhook();
         }
         // Opening alone is no progress, or a server that cuts at once would be asked without pause.
         if (Date.now() - openedAt > 1000) failures = 0;
+        foreignReplies = statusOf(error) === undefined ? 0 : foreignReplies + 1;
         const mayRetry = mayResume && !signal.aborted && isPassing(error, wasOpen);
         const delay = mayRetry ? retry(++failures, error) : undefined;
         if (delay === undefined) throw error;
@@ -123,5 +131,5 @@ function carry(client: ClientOptions, request: Request): Carried {
 
 /** A listener that throws must not pass for a lost connection. */
 function report(listener: StreamOptions["onState"], state: "open" | "reconnecting"): void {
-  if (listener) queueMicrotask(() => listener(state));
+  if (listener) host.queueMicrotask(() => listener(state));
 }

@@ -1,9 +1,12 @@
-import { type Request, follow } from "./call.js";
+import { abort, follow, reasonOf, throwIfAborted } from "./abort.js";
+import type { Request } from "./call.js";
 import type { Link } from "./client.js";
 import { type Connection, type SocketConstructor, connect } from "./connection.js";
 import { RemoteError } from "./errors.js";
-import { type HttpOptions, headersOf, refusal, urlOf } from "./http.js";
-import { backOff, isPassing, sleep } from "./retry.js";
+import { type Controller, type HeaderList, host } from "./host.js";
+import { type HttpOptions, exchange, headersOf, urlOf } from "./http.js";
+import { refusal } from "./reply.js";
+import { backOff, isPassing, patience, sleep, statusOf } from "./retry.js";
 
 /** It is `idle` before the first call, and after the server has refused the connection. */
 export type LinkState = "idle" | "connecting" | "open" | "reconnecting" | "closed";
@@ -25,35 +28,37 @@ const CONNECT_PATIENCE = 10_000;
 
 /** Carries a client's calls and streams on one WebSocket, which opens at the first of them. */
 export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
-  const Socket = options.WebSocket ?? (globalThis.WebSocket as SocketConstructor | undefined);
+  const Socket = options.WebSocket ?? (host.WebSocket as SocketConstructor | undefined);
   if (!Socket) throw new TypeError("there is no global WebSocket; pass one, as in webSocket({ WebSocket })");
-  const closed = new AbortController();
+  const closed = new host.AbortController();
   const listeners = new Set<(state: LinkState) => void>();
   /** The calls that wait for the next attempt to connect. */
   const waiting = new Set<(outcome: Connection | Promise<never>) => void>();
   let state: LinkState = "idle";
   let client: HttpOptions | undefined;
   let current: Connection | undefined;
-  let pause: AbortController | undefined;
+  let wasOpen = false;
+  let pause: Controller | undefined;
 
   function enter(next: LinkState): void {
     if (state === next || state === "closed") return;
     state = next;
     // A listener that throws must not take the link with it.
-    for (const listener of listeners) queueMicrotask(() => listeners.has(listener) && listener(next));
+    for (const listener of listeners) host.queueMicrotask(() => listeners.has(listener) && listener(next));
   }
 
   async function stayConnected(Constructor: SocketConstructor, server: HttpOptions): Promise<void> {
     enter("connecting");
+    let foreignReplies = 0;
     for (let failures = 1; !closed.signal.aborted; failures++) {
-      const life = new AbortController();
+      const life = new host.AbortController();
       const [ended, release] = follow(life.signal, closed.signal);
-      const end = new Promise((resolve) => ended.addEventListener("abort", resolve));
-      void end.then(() => life.abort(ended.reason));
+      const end = new Promise<void>((resolve) => ended.addEventListener("abort", () => resolve()));
+      void end.then(() => abort(life, reasonOf(ended)));
       try {
         const connection = await attempt(Constructor, server, life);
         const openedAt = Date.now();
-        current = connection;
+        [current, wasOpen, foreignReplies] = [connection, true, 0];
         life.signal.addEventListener("abort", () => (current = undefined));
         enter("open");
         for (const resolve of waiting) resolve(connection);
@@ -63,19 +68,21 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
         if (connection.hasServed() || Date.now() - openedAt > 1000) failures = 1;
       } catch (error) {
         for (const resolve of waiting) resolve(Promise.reject(error));
-        if (error instanceof RemoteError && !isPassing(error)) return enter("idle");
+        const refused = error instanceof RemoteError ? error : undefined;
+        foreignReplies = refused && statusOf(refused) !== undefined ? foreignReplies + 1 : 0;
+        if (refused && (!isPassing(refused) || foreignReplies >= patience(wasOpen))) return enter("idle");
       } finally {
         release();
       }
       enter("reconnecting");
-      pause = new AbortController();
+      pause = new host.AbortController();
       if (!closed.signal.aborted) await sleep(backOff(failures), pause.signal);
     }
   }
 
   /** An open connection, and the call's headers as they are then. */
   async function prepare(own: HttpOptions, request: Request): Promise<[Connection, string]> {
-    closed.signal.throwIfAborted();
+    throwIfAborted(closed.signal);
     client ??= own;
     if (client.url !== own.url) {
       throw new RemoteError("transport-failed", "a link serves one URL; make another", { status: 421 });
@@ -87,15 +94,15 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
 
   function nextConnection(own: HttpOptions, { signal, isRetry }: Request): Promise<Connection> {
     return new Promise((resolve) => {
-      signal.throwIfAborted();
-      const abort = (): void => settle(Promise.reject(signal.reason));
+      throwIfAborted(signal);
+      const cancel = (): void => settle(Promise.reject(reasonOf(signal)));
       const settle = (outcome: Connection | Promise<never>): void => {
         waiting.delete(settle);
-        signal.removeEventListener("abort", abort);
+        signal.removeEventListener("abort", cancel);
         resolve(outcome);
       };
       waiting.add(settle);
-      signal.addEventListener("abort", abort);
+      signal.addEventListener("abort", cancel);
       if (state === "idle" && Socket) void stayConnected(Socket, own);
       // Someone is waiting for a new call. Streams that resume leave the back-off alone.
       else if (!isRetry) pause?.abort();
@@ -112,8 +119,8 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
     },
     close() {
       enter("closed");
-      closed.abort(new RemoteError("cancelled", "the link was closed", {}));
-      for (const resolve of waiting) resolve(Promise.reject(closed.signal.reason));
+      abort(closed, new RemoteError("cancelled", "the link was closed", {}));
+      for (const resolve of waiting) resolve(Promise.reject(reasonOf(closed.signal)));
       pause?.abort();
     },
     async call(own, request) {
@@ -128,30 +135,39 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
 }
 
 /** Connects with the client's headers as they are now. */
-async function attempt(Socket: SocketConstructor, client: HttpOptions, life: AbortController): Promise<Connection> {
+async function attempt(Socket: SocketConstructor, client: HttpOptions, life: Controller): Promise<Connection> {
   const headers = await headersOf(client, life.signal);
-  life.signal.throwIfAborted();
+  throwIfAborted(life.signal);
   const path = urlOf(client, "socket");
-  const url = new URL(path, (globalThis.location as Location | undefined)?.href).href.replace(/^http/, "ws");
+  const url = new host.URL(path, host.location?.href).href.replace(/^http/, "ws");
   const connection = connect(Socket, url, toJson(headers), life);
-  const timer = setTimeout(() => life.abort(new Error("the WebSocket did not open")), CONNECT_PATIENCE);
+  const timer = host.setTimeout(() => abort(life, new Error("the WebSocket did not open")), CONNECT_PATIENCE);
   try {
     await connection.opened;
     return connection;
   } catch (error) {
     if (error instanceof RemoteError) throw error;
     // A browser never says why an upgrade failed, but a plain request is refused in the same way.
-    const signal = AbortSignal.timeout(CONNECT_PATIENCE);
-    const response = await (client.fetch ?? fetch)(path, { headers, signal }).catch(() => undefined);
-    if (response && [401, 403, 404].includes(response.status)) throw await refusal(response);
-    void response?.body?.cancel().catch(() => {});
-    throw error;
+    throw (await askWhy(client, path, headers)) ?? error;
   } finally {
-    clearTimeout(timer);
+    host.clearTimeout(timer);
   }
 }
 
-function toJson(headers: Headers): string {
+/** `undefined` if nothing answers. */
+async function askWhy(client: HttpOptions, path: string, headers: HeaderList): Promise<RemoteError | undefined> {
+  const asking = new host.AbortController();
+  const timer = host.setTimeout(() => asking.abort(), CONNECT_PATIENCE);
+  try {
+    return await refusal(await exchange(client, path, { headers, signal: asking.signal }));
+  } catch {
+    return undefined;
+  } finally {
+    host.clearTimeout(timer);
+  }
+}
+
+function toJson(headers: HeaderList): string {
   const entries: [string, string][] = [];
   headers.forEach((value, name) => entries.push([name, value]));
   return JSON.stringify(Object.fromEntries(entries));

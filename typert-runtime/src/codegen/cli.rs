@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{Generator, git, watch};
+use super::{Generator, Imports, git, watch};
 use crate::Contract;
 use crate::compat::{self, Snapshot};
 
@@ -36,6 +36,9 @@ struct GenClient {
     /// The folder to write in, in place of the project's usual one
     #[arg(long, value_name = "FOLDER")]
     out: Option<PathBuf>,
+    /// How relative imports end [default: what the nearest tsconfig.json or deno.json needs]
+    #[arg(long, value_name = "ENDING")]
+    imports: Option<Imports>,
     /// Also write Zod 4 schemas, in zod.ts
     #[arg(long)]
     zod: bool,
@@ -96,10 +99,13 @@ impl GenClient {
         if self.watch {
             let mut command = vec!["gen-client".into()];
             command.extend(self.zod.then(|| "--zod".into()));
+            let imports = self.imports.and_then(|it| it.to_possible_value());
+            command.extend(imports.map(|it| format!("--imports={}", it.get_name()).into()));
             command.extend(self.out.into_iter().flat_map(|out| ["--out".into(), out.into()]));
             return Err(watch::run(self.cargo_args, &command).into());
         }
         generator.zod |= self.zod;
+        generator.imports = self.imports.or(generator.imports);
         generator.folder = self.out.unwrap_or(generator.folder);
         let changed = match self.check {
             true => generator.check().map(|()| Vec::new())?,

@@ -14,11 +14,14 @@ macro_rules! sources {
 
 const RUNTIME: &[(&str, &str)] = sources![
     "core.ts",
+    "runtime/abort.ts",
     "runtime/call.ts",
     "runtime/client.ts",
     "runtime/connection.ts",
     "runtime/errors.ts",
+    "runtime/host.ts",
     "runtime/http.ts",
+    "runtime/reply.ts",
     "runtime/retry.ts",
     "runtime/sse.ts",
     "runtime/stream.ts",
@@ -52,12 +55,14 @@ pub(super) fn render(projection: &Projection, sources: Option<&Sources>, files: 
     let services: Vec<ServiceFiles> = services.into_values().collect();
     for service in &services {
         let path = service.path();
-        files.add_script(&format!("{path}.ts"), &service.module());
-        let path = format!("{path}.api.d.ts");
-        let text = files.add_script(&path, &service.signatures(&projection.definitions));
-        if let Some(map) = sources.and_then(|it| it.map(&path, text, &service.methods)) {
-            *text += &format!("//# sourceMappingURL={}.api.d.ts.map\n", service.name);
-            files.add_json(&format!("{path}.map"), "x_comment", map);
+        files.add_script(&format!("{path}.api.ts"), &service.signatures(&projection.definitions));
+        let (source, text) = (format!("{path}.source.d.ts"), service.source());
+        let map =
+            sources.and_then(|it| it.map(&source, &files.script(&source, &text), &service.methods));
+        files.add_script(&format!("{path}.ts"), &service.module(map.is_some()));
+        if let Some(map) = map {
+            files.add_script(&source, &text);
+            files.add_json(&format!("{source}.map"), "x_comment", map);
         }
     }
     files.add_script("index.ts", &index(&services, &settled_clashes(projection)));

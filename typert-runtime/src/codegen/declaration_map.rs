@@ -1,4 +1,4 @@
-//! Source maps from a service's `.d.ts` to its Rust methods, for an editor's "go to definition".
+//! Source maps from a service's `.source.d.ts` to its Rust methods, for an editor's "go to definition".
 
 use std::collections::HashMap;
 use std::env;
@@ -45,8 +45,8 @@ impl Sources {
 
         let mut last = [0; 3];
         let lines = text.lines().map(|line| {
-            // Only a method's first line has its name before a bracket.
-            let name = line.trim_start().split_once('(').map_or("", |(name, _)| name);
+            // Only a method's line has its name before a colon.
+            let name = line.trim_start().split_once(':').map_or("", |(name, _)| name);
             let Some(&target) = targets.get(name) else { return String::new() };
             let indent = (line.len() - line.trim_start().len()) as i64;
             let [source, line, column] = [0, 1, 2].map(|at| target[at] - last[at]);
@@ -71,7 +71,7 @@ impl Sources {
 }
 
 /// `path` as the file system will have it, though its last folders may not exist yet.
-fn resolve(path: &Path) -> PathBuf {
+pub(super) fn resolve(path: &Path) -> PathBuf {
     let mut resolved = PathBuf::new();
     for part in std::path::absolute(path).as_deref().unwrap_or(path).components() {
         match part {

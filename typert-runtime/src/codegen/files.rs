@@ -9,28 +9,37 @@ use std::{fs, io};
 
 use serde_json::Value;
 
-use super::Error;
+use super::{Error, Imports};
 
 /// The folders that we write in, and how deep. The user's others are never read.
 const FOLDERS: [(&str, usize); 3] = [("", 0), ("runtime", 0), ("services", 1)];
 
-/// Text by path, with `/` between folders.
-#[derive(Default)]
-pub(super) struct Files(BTreeMap<String, String>);
+pub(super) struct Files {
+    /// By path, with `/` between folders.
+    texts: BTreeMap<String, String>,
+    imports: Imports,
+}
 
 impl Files {
-    /// Returns the whole file, with its mark.
-    pub(super) fn add_script(&mut self, path: &str, text: &str) -> &mut String {
-        // A checkout on Windows gives the runtime's sources CRLF.
-        let text = format!("// {}\n\n{}\n", mark(path), text.trim().replace("\r\n", "\n"));
-        self.0.entry(path.to_owned()).insert_entry(text).into_mut()
+    pub(super) fn new(imports: Imports) -> Self {
+        Self { texts: BTreeMap::new(), imports }
+    }
+
+    /// The script's relative imports end in `.js`.
+    pub(super) fn add_script(&mut self, path: &str, text: &str) {
+        self.texts.insert(path.to_owned(), self.script(path, text));
+    }
+
+    /// The whole file as it would be added: with its mark, its imports' ending, and LF for CRLF.
+    pub(super) fn script(&self, path: &str, text: &str) -> String {
+        format!("// {}\n\n{}", mark(path), self.imports.apply(text.trim()))
     }
 
     pub(super) fn add_json(&mut self, path: &str, comment_key: &str, mut json: Value) {
         json[comment_key] = mark(path).into();
         // Another crate in the build may turn on serde_json's `preserve_order`.
         json.sort_all_objects();
-        self.0.insert(path.to_owned(), format!("{json:#}\n"));
+        self.texts.insert(path.to_owned(), format!("{json:#}\n"));
     }
 }
 
@@ -48,7 +57,7 @@ pub(super) struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub(super) fn new(files: &'a Files, folder: &'a Path) -> Result<Self, Error> {
         let mut plan = Self { folder, writes: Vec::new(), removals: Vec::new() };
-        for (name, text) in &files.0 {
+        for (name, text) in &files.texts {
             let path = folder.join(name);
             match read(&path)? {
                 Some(found) if found == *text => {}
@@ -63,7 +72,7 @@ impl<'a> Plan<'a> {
             list(folder, inner, depth, &mut present)?;
         }
         present.sort();
-        for name in present.iter().filter(|name| !files.0.contains_key(*name)) {
+        for name in present.iter().filter(|name| !files.texts.contains_key(*name)) {
             let path = folder.join(name);
             // A file that cannot be read is not known to be ours.
             if read(&path).is_ok_and(|found| found.is_some_and(|it| it.contains(&mark(name)))) {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::declaration_map::Sources;
 use super::files::{Files, Plan};
-use super::{Error, client, contract_json};
+use super::{Error, Imports, client, contract_json};
 use crate::Contract;
 
 /// [`write`](super::write) and [`check`](super::check), with options. Make it in one function, so
@@ -15,6 +15,7 @@ pub struct Generator {
     pub(super) contract: Contract,
     pub(super) folder: PathBuf,
     declaration_maps: bool,
+    pub(super) imports: Option<Imports>,
     /// The title and the version.
     #[cfg(feature = "openapi")]
     api: (String, String),
@@ -29,6 +30,7 @@ impl Generator {
             contract: contract.clone(),
             folder: folder.as_ref().to_owned(),
             declaration_maps: true,
+            imports: None,
             #[cfg(feature = "openapi")]
             api: ("API".to_owned(), "1".to_owned()),
             #[cfg(feature = "zod")]
@@ -48,7 +50,12 @@ impl Generator {
         Self { zod: true, ..self }
     }
 
-    /// Leaves out the declaration maps, which change whenever a method moves to another line.
+    /// Chooses how relative imports end. By default the nearest `tsconfig.json` or `deno.json` decides.
+    pub fn imports(self, imports: Imports) -> Self {
+        Self { imports: Some(imports), ..self }
+    }
+
+    /// Leaves out the files for "go to definition", which change whenever a method moves to another line.
     pub fn without_declaration_maps(self) -> Self {
         Self { declaration_maps: false, ..self }
     }
@@ -75,7 +82,8 @@ impl Generator {
 
     fn render(&self) -> Result<Files, Error> {
         let projection = self.contract.project()?;
-        let mut files = Files::default();
+        let mut files =
+            Files::new(self.imports.map_or_else(|| Imports::suiting(&self.folder), Ok)?);
         files.add_json("contract.json", "$comment", contract_json::render(&projection));
         let sources = self.declaration_maps.then(|| Sources::new(&self.folder));
         client::render(&projection, sources.as_ref(), &mut files);

@@ -21,6 +21,7 @@ mod files;
 mod generator;
 #[cfg(feature = "cli")]
 mod git;
+mod imports;
 #[cfg(feature = "openapi")]
 mod openapi;
 mod service;
@@ -36,6 +37,7 @@ use std::{fmt, io};
 #[cfg(feature = "cli")]
 pub use self::cli::main;
 pub use self::generator::Generator;
+pub use self::imports::Imports;
 use crate::{Contract, ContractError};
 
 /// Brings the client in `folder` up to date, and returns the files that it wrote or removed.
@@ -69,6 +71,14 @@ pub enum Error {
     /// A file that Typert did not write stands where one of its own belongs.
     #[error("{} was not written by Typert; move it, or generate into another folder", .0.display())]
     InTheWay(PathBuf),
+    /// The `tsconfig.json` that decides how imports end cannot be read.
+    #[error("{}: {reason}; correct it, or choose the ending of imports with `--imports`", path.display())]
+    Config {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        reason: String,
+    },
     /// A file could not be read or written.
     #[error("{}: {source}", path.display())]
     Io {

@@ -1,10 +1,14 @@
-//! One service's files: its signatures as a `.d.ts`, and the module that mounts it.
+//! One service's files: its signatures, the module that mounts it, and its way to the Rust source.
+//!
+//! An editor follows a source map only from a `.d.ts`, but `tsc` does not copy such a file into a
+//! compiled package. So the signatures are in a `.ts`, in interfaces that `Methods` and its like
+//! extend. The `.source.d.ts` declares each method again on those, and is needed by editors alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::typescript::{Printer, jsdoc, key, quote};
 use crate::contract::projection::Signature;
-use crate::contract::shape::{Definitions, Field};
+use crate::contract::shape::{Definitions, Field, Shape};
 
 /// JavaScript's reserved words, and the name of each method's last parameter.
 const RESERVED: &str = "arguments await break case catch class const continue debugger default \
@@ -35,32 +39,77 @@ impl ServiceFiles<'_> {
         scopes
     }
 
-    pub(super) fn signatures(&self, definitions: &Definitions) -> String {
-        let printer = Printer { definitions, qualifier: "t.", parameters: &[] };
-        let mut body =
-            jsdoc(&self.methods[0].descriptor.service_docs, "") + "export interface Methods {\n";
-        body += &self
-            .methods
-            .iter()
-            .map(|it| method(it, None, &printer, "  "))
-            .collect::<Vec<_>>()
-            .join("\n");
-        body += "}\n\n/** What `$scope` offers, by the key of the lookup. */\nexport interface Scopes {\n";
-        for (lookup, methods) in self.scopes() {
-            let id = printer.print(&methods[0].1.shape, "    ");
-            let methods = methods.iter().map(|(it, id)| method(it, Some(id), &printer, "        "));
-            body += &format!(
-                "  {}: {{\n    id: {id};\n    remote: {{\n      {}: {{\n{}      }};\n    }};\n  }};\n",
-                key(lookup),
-                key(self.namespace),
-                methods.collect::<String>(),
-            );
-        }
-        let imports = "import type * as r from \"../../core.js\";\nimport type * as t from \"../../types.js\";";
-        format!("{imports}\n\n{body}}}\n")
+    /// Each interface that callers see, with its methods and the argument that its scope supplies.
+    fn interfaces(&self) -> Vec<(String, Vec<(&Signature, Option<&Field>)>)> {
+        let scoped = self.scopes().into_values().enumerate().map(|(number, methods)| {
+            (
+                format!("Scoped{number}"),
+                methods.into_iter().map(|(it, id)| (it, Some(id))).collect(),
+            )
+        });
+        let all = self.methods.iter().map(|&method| (method, None)).collect();
+        [("Methods".to_owned(), all)].into_iter().chain(scoped).collect()
     }
 
-    pub(super) fn module(&self) -> String {
+    pub(super) fn signatures(&self, definitions: &Definitions) -> String {
+        let printer = Printer { definitions, qualifier: "t.", parameters: &[] };
+        let mut body = String::new();
+        for (name, methods) in self.interfaces() {
+            let docs =
+                if name == "Methods" { &self.methods[0].descriptor.service_docs } else { "" };
+            let methods: Vec<String> =
+                methods.iter().map(|(it, id)| method(it, *id, &printer)).collect();
+            body += &format!(
+                "{}export interface {name} extends {name}Signatures {{}}\n\nexport interface {name}Signatures {{\n{}}}\n\n",
+                jsdoc(docs, ""),
+                methods.join("\n"),
+            );
+        }
+        body +=
+            "/** What `$scope` offers, by the key of the lookup. */\nexport interface Scopes {\n";
+        for (number, (lookup, methods)) in self.scopes().into_iter().enumerate() {
+            let (id, namespace) = (printer.print(&methods[0].1.shape, "    "), key(self.namespace));
+            body += &format!(
+                "  {}: {{\n    id: {id};\n    remote: {{ {namespace}: Scoped{number} }};\n  }};\n",
+                key(lookup)
+            );
+        }
+        let shapes = self.methods.iter().flat_map(|method| {
+            let arguments = method.arguments.fields.iter().map(|field| &field.shape);
+            arguments.chain([&method.result]).chain(method.errors.iter().map(|it| &it.details))
+        });
+        let names_types =
+            shapes.flat_map(Shape::parts).any(|it| matches!(it, Shape::Ref(_) | Shape::Any));
+        let types = if names_types { "import type * as t from \"../../types.js\";\n" } else { "" };
+        format!("import type * as r from \"../../core.js\";\n{types}\n{body}}}\n")
+    }
+
+    /// The `.source.d.ts`, whose map leads to the Rust methods.
+    pub(super) fn source(&self) -> String {
+        let interfaces = self.interfaces().into_iter().map(|(name, methods)| {
+            let members = methods.iter().map(|(Signature { descriptor, .. }, _)| {
+                // Other docs are inherited, but an editor looks here for this tag.
+                let is_deprecated = descriptor.docs.lines().any(|it| it.starts_with("@deprecated"));
+                let docs =
+                    if is_deprecated { jsdoc(&descriptor.docs, "    ") } else { String::new() };
+                format!(
+                    "{docs}    {}: {name}Signatures[{}];\n",
+                    key(descriptor.name),
+                    quote(descriptor.name)
+                )
+            });
+            format!("  interface {name} {{\n{}  }}\n", members.collect::<String>())
+        });
+        format!(
+            "// Leads an editor's \"go to definition\" to the Rust source. The types do not depend on it.\n\n\
+             export {{}};\n\ndeclare module \"./{name}.api.js\" {{\n{}}}\n\
+             //# sourceMappingURL={name}.source.d.ts.map\n",
+            interfaces.collect::<String>(),
+            name = self.name,
+        )
+    }
+
+    pub(super) fn module(&self, has_source: bool) -> String {
         let methods = self.methods.iter().map(|method| {
             let names: Vec<String> =
                 method.arguments.fields.iter().map(|it| quote(&it.name)).collect();
@@ -78,13 +127,17 @@ impl ServiceFiles<'_> {
             "" => String::new(),
             makers => format!("import {{ {makers} }} from \"../../runtime/stream.js\";\n"),
         };
+        // `tsc` leaves an import of nothing out of what it writes.
+        let source =
+            has_source.then(|| format!("import type {{}} from \"./{}.source.js\";\n", self.name));
         format!(
             "import type {{ ServiceModule }} from \"../../core.js\";\n\
              {import}\
-             import type {{ Methods, Scopes }} from \"./{name}.api.js\";\n\n\
+             import type {{ Methods, Scopes }} from \"./{name}.api.js\";\n{source}\n\
              const service: ServiceModule<Methods, Scopes> = {{\n  namespace: {namespace},\n  methods: {{\n{methods}  }},\n}};\n\n\
              export default service;\n",
             name = self.name,
+            source = source.unwrap_or_default(),
             namespace = quote(self.namespace),
             methods = methods.collect::<String>(),
         )
@@ -98,18 +151,13 @@ fn stream_maker(Signature { descriptor, .. }: &Signature) -> Option<&'static str
 }
 
 /// One method's signature, without the argument that a scope supplies.
-fn method(
-    signature: &Signature,
-    supplied: Option<&Field>,
-    printer: &Printer,
-    indent: &str,
-) -> String {
-    let inner = format!("{indent}  ");
+fn method(signature: &Signature, supplied: Option<&Field>, printer: &Printer) -> String {
+    let (indent, inner) = ("  ", "    ");
     let fields: Vec<&Field> =
         signature.arguments.fields.iter().filter(|it| Some(*it) != supplied).collect();
     let last_required = fields.iter().rposition(|field| field.required);
     let parameters = fields.iter().enumerate().map(|(position, field)| {
-        let (name, ty) = (parameter_name(&field.name), printer.print(&field.shape, &inner));
+        let (name, ty) = (parameter_name(&field.name), printer.print(&field.shape, inner));
         match field.required {
             true => format!("{name}: {ty}"),
             false if Some(position) < last_required => format!("{name}: {ty} | undefined"),
@@ -120,7 +168,7 @@ fn method(
     let parameters: Vec<String> =
         parameters.chain([format!("options?: r.{kind}Options")]).collect();
 
-    let mut value = printer.print(&signature.result, &inner);
+    let mut value = printer.print(&signature.result, inner);
     if signature.descriptor.returns.is_void {
         value = "void".into();
     }
@@ -128,7 +176,7 @@ fn method(
         let details = printer.print(&failure.details, &format!("{inner}  "));
         format!(
             "\n{}{inner}| r.RemoteError<{}, {details}>",
-            jsdoc(&failure.docs, &inner),
+            jsdoc(&failure.docs, inner),
             quote(failure.code)
         )
     });
@@ -145,7 +193,7 @@ fn method(
     }
     let descriptor = &signature.descriptor;
     format!(
-        "{}{indent}{}({list}): {result};\n",
+        "{}{indent}{}: ({list}) => {result};\n",
         jsdoc(&descriptor.docs, indent),
         key(descriptor.name)
     )

@@ -46,6 +46,9 @@ async fn items_may_come_from_macros_and_parts_may_be_compiled_out() {
         call(&gateway_of(Doubler), "math/double", json!({ "größe": 2 })).await,
         Ok(json!(4))
     );
-    let signatures = generated::<Doubler>("services/math/Doubler.api.d.ts");
-    assert!(signatures.contains("/** Twice as much. */\n  double(größe: number,"), "{signatures}");
+    let signatures = generated::<Doubler>("services/math/Doubler.api.ts");
+    assert!(
+        signatures.contains("/** Twice as much. */\n  double: (größe: number,"),
+        "{signatures}"
+    );
 }

@@ -65,7 +65,7 @@ pub(crate) fn project<T: Wire + DeserializeOwned + Send>() -> Projected {
         schema["$defs"] = contract["$defs"].clone();
         jsonschema::draft202012::options().should_validate_formats(true).build(&schema).unwrap()
     };
-    let files = ["types.ts", "services/t/Echo.api.d.ts"].map(generated::<Echo<T>>);
+    let files = ["types.ts", "services/t/Echo.api.ts"].map(generated::<Echo<T>>);
     Projected {
         gateway: gateway_of(Echo::<T>::new()),
         args: validator("args"),

@@ -2,15 +2,15 @@
 
 // A client with no service, and all that calls need. `index.ts` mounts every service on it.
 
-export { type Call, type CallOptions, type SafeResult, type Stream, safe } from "./runtime/call.js";
+export { type Call, type CallOptions, type SafeResult, type Stream, safe } from "./runtime/call";
 export {
   type Client,
   type ClientOptions,
   type Mounted,
   type ServiceModule,
   createClient,
-} from "./runtime/client.js";
-export { type GatewayError, type Issue, RemoteError } from "./runtime/errors.js";
-export type { Retry } from "./runtime/retry.js";
-export type { StreamOptions } from "./runtime/stream.js";
-export { type LinkState, type WebSocketLink, type WebSocketOptions, webSocket } from "./runtime/websocket.js";
+} from "./runtime/client";
+export { type GatewayError, type Issue, RemoteError } from "./runtime/errors";
+export type { Retry } from "./runtime/retry";
+export type { StreamOptions } from "./runtime/stream";
+export { type LinkState, type WebSocketLink, type WebSocketOptions, webSocket } from "./runtime/websocket";

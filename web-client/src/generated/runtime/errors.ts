@@ -6,8 +6,10 @@ export class RemoteError<Code extends string = string, Details = unknown> extend
   readonly code: Code;
   readonly details: Details;
 
-  constructor(code: Code, message: string, details: Details, options?: ErrorOptions) {
-    super(message, options);
+  constructor(code: Code, message: string, details: Details, options?: { cause?: unknown }) {
+    super(message);
+    // As `Error` does it since ES2022.
+    if (options) Object.defineProperty(this, "cause", { value: options.cause, writable: true, configurable: true });
     this.code = code;
     this.details = details;
   }

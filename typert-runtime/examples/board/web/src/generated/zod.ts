@@ -4,7 +4,7 @@
 // lets unknown fields pass, as a later server may add some.
 
 import * as z from "zod";
-import * as r from "./runtime/zod.js";
+import * as r from "./runtime/zod";
 
 export const BoardIdSchema: z.ZodString = z.string();
 

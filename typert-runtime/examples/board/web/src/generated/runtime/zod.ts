@@ -3,7 +3,8 @@
 // What the schemas in `zod.ts` need to give the gateway's verdict where Zod's own would differ.
 
 import * as z from "zod";
-import { RemoteError } from "./errors.js";
+import { RemoteError } from "./errors";
+import { host } from "./host";
 
 type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 type Check<Value> = z.core.$ZodCheck<Value>;
@@ -115,10 +116,18 @@ const URI = /^[a-z][a-z\d+.-]*:([\w.~:/?#[\]@!$&'()*+,;=-]|%[\da-f]{2})*$/i;
 
 const isDate = (text: string): boolean => DATE.safeParse(text).success;
 
+function isUrl(text: string): boolean {
+  try {
+    return !!new host.URL(text);
+  } catch {
+    return false;
+  }
+}
+
 const FORMATS = new Map<string, (text: string) => boolean>([
   ["date", isDate],
   ["date-time", (text) => isDate(text.slice(0, 10)) && /^t/i.test(text.slice(10)) && TIME.test(text.slice(11))],
   ["email", (text) => EMAIL.test(text)],
   ["uri", (text) => URI.test(text)],
-  ["url", (text) => URL.canParse(text)],
+  ["url", isUrl],
 ]);

@@ -1,0 +1,70 @@
+// What the client needs of the JavaScript host. It is declared here, and not taken from the DOM's or
+// Node's types, so that the client compiles with either, or with neither.
+
+/** The part of `AbortSignal` that every host has. React Native's has no `reason`. */
+export interface Signal {
+  readonly aborted: boolean;
+  readonly reason?: unknown;
+  addEventListener(type: "abort", listener: () => void): void;
+  removeEventListener(type: "abort", listener: () => void): void;
+}
+
+export interface Controller {
+  readonly signal: Signal;
+  abort(reason?: unknown): void;
+}
+
+export interface HeaderList {
+  set(name: string, value: string): void;
+  forEach(visit: (value: string, name: string) => void): void;
+}
+
+export interface FetchInit {
+  method?: string;
+  headers: HeaderList;
+  body?: string;
+  signal: Signal;
+  redirect?: "manual" | "follow";
+}
+
+export interface FetchResponse {
+  readonly ok: boolean;
+  readonly status: number;
+  readonly redirected?: boolean;
+  readonly headers: { get(name: string): string | null };
+  /** React Native's `fetch` has none. */
+  readonly body?: { getReader(): BodyReader } | null | undefined;
+  text(): Promise<string>;
+}
+
+export interface BodyReader {
+  read(): Promise<{ done: boolean; value?: Uint8Array | undefined }>;
+  cancel(): Promise<void>;
+}
+
+/** The project's own `AbortSignal`, where its types have one. */
+export type HostSignal = typeof globalThis extends { AbortSignal: { prototype: infer Own } } ? Own : Signal;
+
+/** The project's own `RequestInit`, where its types have one. */
+export type HostFetchInit = typeof globalThis extends { fetch: (input: never, init?: infer Own) => unknown }
+  ? NonNullable<Own>
+  : FetchInit;
+
+interface Host {
+  AbortController: new () => Controller;
+  Headers: new (values?: Record<string, string>) => HeaderList;
+  TextDecoder: new () => { decode(bytes: Uint8Array | undefined, options: { stream: boolean }): string };
+  TextEncoder: new () => { encode(text: string): Uint8Array };
+  URL: { new (url: string, base?: string): { href: string } };
+  WebSocket?: unknown;
+  location?: { href: string };
+  fetch: (url: string, init: HostFetchInit) => Promise<FetchResponse>;
+  btoa(bytes: string): string;
+  queueMicrotask(task: () => void): void;
+  setTimeout(task: () => void, delay: number): unknown;
+  clearTimeout(timer: unknown): void;
+  setInterval(task: () => void, delay: number): unknown;
+  clearInterval(timer: unknown): void;
+}
+
+export const host: Host = globalThis as unknown as Host;
