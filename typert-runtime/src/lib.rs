@@ -106,7 +106,7 @@ pub mod __private {
     pub use std::panic::Location;
 
     pub use typert_macros::{DeriveWire, DeriveWireError, discard};
-    pub use {schemars, serde, serde_json, ts_rs};
+    pub use {serde, serde_json, ts_rs};
 
     pub use crate::contract::limit::Limit;
     pub use crate::contract::shape::Identity;
@@ -124,5 +124,5 @@ pub mod __private {
     pub use crate::wire::twins::{
         AlwaysPresent, Lenient, Merged, OptionField, Sides, Validated, always, unstated_default,
     };
-    pub use crate::wire::{PatchField, Reading, require};
+    pub use crate::wire::{PatchField, Reading, require, schemars_for_mirrors as schemars};
 }

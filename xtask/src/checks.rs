@@ -5,6 +5,15 @@ use xshell::{Shell, cmd};
 
 use crate::setup;
 
+/// The mixes of `tests/typert/features`, beside none, under which other crates' serde impls differ.
+const FEATURES: [&str; 5] = [
+    "time-formats decimal-text",
+    "time-large decimal-float",
+    "time-text decimal-float decimal-text",
+    "time-text time-large decimal-exact",
+    "decimal-exact decimal-float decimal-text",
+];
+
 pub(crate) fn test(shell: &Shell) -> Result<()> {
     setup::node_packages(shell)?;
     let python = setup::python_packages(shell)?;
@@ -12,6 +21,11 @@ pub(crate) fn test(shell: &Shell) -> Result<()> {
 
     cmd!(shell, "cargo build --locked --workspace --all-targets").run()?;
     cmd!(shell, "cargo test --locked --workspace --no-fail-fast").run()?;
+    for features in FEATURES {
+        // With `--workspace`, only what these features change is built again.
+        cmd!(shell, "cargo test --locked --workspace --test features --features {features}")
+            .run()?;
+    }
     cmd!(shell, "npm run --silent build --workspaces --if-present").run()?;
     cmd!(shell, "npx vitest run").run()?;
     cmd!(shell, "{python} -m pytest").run()?;

@@ -4,6 +4,8 @@
 
 #[path = "../../../typert-runtime/src/contract/from_ts_rs.rs"]
 mod from_ts_rs;
+#[path = "../../../typert-runtime/src/contract/limit.rs"]
+mod limit;
 #[allow(dead_code)]
 #[path = "../../../typert-runtime/src/contract/shape.rs"]
 mod shape;
@@ -26,7 +28,7 @@ fn seeds() -> Vec<String> {
     let mut seeds = fuzz::seeds::literals("typert-runtime/src/contract/agreement.rs");
     seeds.extend(fuzz::seeds::literals("typert-runtime/src/contract/from_ts_rs.rs"));
     seeds.push(
-        "{ /**\n *Docs\n */\n\"a b\"?: [$A<#0, never>, JsonValue], $flatten0: { [key in string]: \
+        "{ /**\n *1\n */\n\"a b\"?: [$A<#0, never>, JsonValue], $flatten0: { [key in string]: \
          Record<symbol, never> }, kind: \"$untagged\", } & (\"x\" | null)"
             .into(),
     );
@@ -51,11 +53,13 @@ fn written(shape: &Shape) -> String {
         Shape::Merge(_) => format!("({})", joined(" & ")),
         Shape::Named(name, _) => format!("${name}<{}>", joined(", ")),
         Shape::Parameter(position) => format!("#{position}"),
-        Shape::Integer { .. } | Shape::Ref(_) => panic!("TypeScript has no {shape:?}"),
+        Shape::Integer { .. } | Shape::Limited(..) | Shape::Ref(_) => {
+            panic!("TypeScript has no {shape:?}")
+        }
     }
 }
 
-fn field(Field { name, docs, required, shape }: &Field) -> String {
-    let (docs, mark) = (json!(docs).to_string(), if *required { "" } else { "?" });
-    format!("/**\n *{}\n */\n{}{mark}: {}, ", &docs[1..docs.len() - 1], json!(name), written(shape))
+fn field(Field { name, docs, required, shape, .. }: &Field) -> String {
+    let mark = if *required { "" } else { "?" };
+    format!("/**\n *{docs}\n */\n{}{mark}: {}, ", json!(name), written(shape))
 }

@@ -47,9 +47,11 @@ fn method(method: &Method) -> TokenStream {
         method.parameters.iter().map(|Parameter { condition, ty, passing, .. }| match passing {
             Passing::Moved => quote!(#condition __values.take()),
             Passing::Borrowed => quote!(#condition &__values.take::<#ty>()),
-            Passing::OptionBorrowed => {
-                quote!(#condition __values.take::<#ty>().as_ref().map(|value| -> &_ { value }))
-            }
+            // Unlike `map`, a constructor lets `&String` become the `&str` that the method takes.
+            Passing::OptionBorrowed => quote!(#condition match &__values.take::<#ty>() {
+                ::core::option::Option::Some(__value) => ::core::option::Option::Some(__value),
+                ::core::option::Option::None => ::core::option::Option::None,
+            }),
         });
     let wait = method.is_async.then(|| quote!(.await));
     let call = quote!(Self::#ident(#receiver, #(#values),*) #wait);

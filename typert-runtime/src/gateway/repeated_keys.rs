@@ -14,7 +14,8 @@ const RESERVED: &str = "$serde_json::private::";
 
 pub(super) fn check(json: &str) -> Result<(), Issues> {
     let mut steps = Vec::new();
-    Walk(&mut steps).deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|_| {
+    let walk = Walk { json, steps: &mut steps };
+    walk.deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|_| {
         let message = match steps.first().is_some_and(|key| key.starts_with(RESERVED)) {
             true => "expected another key; this one is reserved",
             false => "expected this key once, not repeated",
@@ -24,8 +25,25 @@ pub(super) fn check(json: &str) -> Result<(), Issues> {
     })
 }
 
-/// On failure, holds the way to the key from the inside out.
-struct Walk<'a>(&'a mut Vec<String>);
+struct Walk<'a> {
+    json: &'a str,
+    /// On failure, the way to the key from the inside out.
+    steps: &'a mut Vec<String>,
+}
+
+impl Walk<'_> {
+    fn inner(&mut self) -> Walk<'_> {
+        Walk { json: self.json, steps: self.steps }
+    }
+
+    /// With `arbitrary_precision`, serde_json itself hands over a float under such a key. That one
+    /// is neither a part of the text nor made from it.
+    fn is_reserved(&self, Key(key): &Key) -> bool {
+        key.starts_with(RESERVED)
+            && (matches!(key, Cow::Owned(_))
+                || self.json.as_bytes().as_ptr_range().contains(&key.as_ptr()))
+    }
+}
 
 #[derive(Deserialize)]
 pub(super) struct Key<'a>(#[serde(borrow)] pub(super) Cow<'a, str>);
@@ -62,25 +80,25 @@ impl<'de> Visitor<'de> for Walk<'_> {
         visit_str(&str)
     );
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
         for index in 0_usize.. {
-            let item = items.next_element_seed(Walk(self.0));
-            if item.inspect_err(|_| self.0.push(index.to_string()))?.is_none() {
+            let item = items.next_element_seed(self.inner());
+            if item.inspect_err(|_| self.steps.push(index.to_string()))?.is_none() {
                 break;
             }
         }
         Ok(())
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {
         let mut seen = HashSet::new();
-        while let Some(Key(key)) = members.next_key()? {
-            let value = match seen.contains(&key) || key.starts_with(RESERVED) {
+        while let Some(key) = members.next_key::<Key>()? {
+            let value = match seen.contains(&key.0) || self.is_reserved(&key) {
                 true => Err(de::Error::custom("repeated key")),
-                false => members.next_value_seed(Walk(self.0)),
+                false => members.next_value_seed(self.inner()),
             };
-            value.inspect_err(|_| self.0.push(key.to_string()))?;
-            seen.insert(key);
+            value.inspect_err(|_| self.steps.push(key.0.to_string()))?;
+            seen.insert(key.0);
         }
         Ok(())
     }

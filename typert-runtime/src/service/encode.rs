@@ -12,6 +12,9 @@ use crate::contract::shape::MAX_SAFE_INTEGER;
 /// With the envelope around it, a result still opens in parsers that stop at 128.
 const MAX_DEPTH: usize = 125;
 
+/// With `arbitrary_precision`, serde_json's `Number` is a struct with its digits under this key.
+const DIGITS: &str = "$serde_json::private::Number";
+
 pub(super) fn encode(value: &impl Serialize) -> Result<String, CallError> {
     value.serialize(Walk { depth: 0, index: 0 }).map_err(CallError::result_invalid)?;
     // A custom `Serialize` may put anything in its error.
@@ -88,7 +91,22 @@ impl Walk {
         value.serialize(*self).map_err(|flaw| flaw.inside(&(self.index - 1)))
     }
 
+    #[cold]
+    fn digits<T: Serialize + ?Sized>(self, digits: &T) -> Walked {
+        let digits = serde_json::to_value(digits).map_err(<Flaw as ser::Error>::custom)?;
+        match digits.as_str().unwrap_or_default().trim_start_matches('-') {
+            float if float.contains(['.', 'e', 'E']) => {
+                self.serialize_f64(float.parse().unwrap_or(f64::NAN))
+            }
+            integer => Self::integer(integer.parse().unwrap_or(u128::MAX)),
+        }
+    }
+
+    #[inline]
     fn field<T: Serialize + ?Sized>(&self, key: &'static str, value: &T) -> Walked {
+        if key == DIGITS {
+            return self.digits(value);
+        }
         value.serialize(*self).map_err(|flaw| flaw.inside(&key))
     }
 }

@@ -13,6 +13,7 @@ mod patterns;
 #[doc(hidden)]
 pub mod require;
 pub(crate) mod scalars;
+pub mod schemars_for_mirrors;
 pub(crate) mod twins;
 
 use std::borrow::Cow;

@@ -9,6 +9,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use serde_repr::{Deserialize_repr, Serialize_repr};
 use typert::compat::{Snapshot, compare};
 use typert::{AsString, Contract, Live, Lookup, Patch, Resume, Service, Stream, Wire};
 
@@ -180,6 +181,44 @@ fn variants_are_matched_in_every_representation() {
             "t/call → result.0 → item → B.y: the new server may leave this out, but the old client needs it",
         ]
     );
+}
+
+#[test]
+fn an_alias_keeps_the_requests_of_old_clients_working() {
+    wire! {
+        struct Old { weight: u8 }
+        struct Renamed { grams: u8 }
+        struct Aliased { #[serde(alias = "weight")] grams: u8 }
+        struct WrittenAsOld { #[serde(alias = "weight", rename(serialize = "weight"))] grams: u8 }
+        struct Narrower { #[serde(alias = "weight")] grams: NonZeroU8 }
+        enum Dot { Dot }
+        enum Point { #[serde(alias = "Dot")] Point }
+        #[serde(tag = "kind")] enum Ring { Ring { radius: u8 } }
+        #[serde(tag = "kind")] enum Circle { #[serde(alias = "Ring")] Circle { radius: u8 } }
+    }
+    check! {
+        Old => Renamed: "args result", "args result";
+        Old => Aliased: "result", "args result";
+        Old => WrittenAsOld: "", "args";
+        Old => Narrower: "args result", "args result";
+        Renamed => Aliased: "", "args";
+        Dot => Point: "result", "args result";
+        Ring => Circle: "result", "args result";
+    }
+}
+
+#[test]
+fn numbered_variants_and_the_length_of_a_map_are_compared() {
+    wire! {
+        #[derive(Serialize_repr, Deserialize_repr)] #[repr(u8)] enum Two { A = 1, B = 3 }
+        #[derive(Serialize_repr, Deserialize_repr)] #[repr(u8)] enum Three { A = 1, B, C }
+        struct Few(#[schemars(length(max = 2))] BTreeMap<String, u8>);
+    }
+    check! {
+        Two => Three: "result", "args";
+        Three => NonZeroU8: "result", "args";
+        Few => BTreeMap<String, u8>: "result", "args";
+    }
 }
 
 #[test]

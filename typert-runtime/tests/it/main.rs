@@ -1,15 +1,24 @@
 //! Typert through its public API.
+mod adapters;
+mod aliases;
+mod causes;
 mod codegen;
 mod compat;
+mod crates;
+mod derives;
+mod descriptions;
 mod gateway;
 mod http;
 mod imports;
+mod limits;
 mod methods;
 mod mistakes;
 mod names;
+mod ordinary;
 mod plain;
 mod properties;
 mod refusals;
 mod streams;
 mod support;
 mod types;
+mod values;

@@ -401,19 +401,8 @@ fn the_ways_forward() {
 }
 
 #[test]
-fn types_of_other_crates() {
-    project::<uuid::Uuid>()
-        .keeps(json!("67e55044-10b1-426f-9247-bb680e5fe0c8"))
-        .refuses(json!("67e5504410b1426f9247bb680e5fe0c8"), "/value: expected a string");
-    project::<chrono::DateTime<chrono::Utc>>()
-        .turns(json!("2026-01-02T03:04:05+01:00"), json!("2026-01-02T02:04:05Z"))
-        .refuses(json!("2026-02-30T00:00:00Z"), "/value");
-    project::<url::Url>().keeps(json!("https://example.org/")).fails_on(json!("nowhere"), "/value");
-    project::<Ipv4Addr>().keeps(json!("10.0.0.1")).refuses(json!("10.0.0.256"), "/value");
-}
-
-#[test]
 fn the_schema_of_an_address_takes_what_its_parser_does() {
+    project::<Ipv4Addr>().keeps(json!("10.0.0.1")).refuses(json!("10.0.0.256"), "/value");
     let (ip, socket) = (project::<IpAddr>(), project::<SocketAddr>());
     let groups = |count: usize| vec!["aB0"; count].join(":");
     let mut texts =

@@ -1,0 +1,99 @@
+//! Fields that serde_with's adapters write.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::Ipv6Addr;
+use std::time::{Duration, SystemTime};
+
+use serde_json::json;
+use serde_with::base64::Base64;
+use serde_with::formats::CommaSeparator;
+use serde_with::hex::Hex;
+use serde_with::json::JsonString;
+use serde_with::{
+    BoolFromInt, Bytes, DefaultOnNull, DisplayFromStr, DurationMilliSeconds,
+    DurationSecondsWithFrac, Map, NoneAsEmptyString, OneOrMany, Seq, StringWithSeparator,
+    TimestampSeconds, TryFromInto, serde_as,
+};
+
+use crate::support::project;
+
+/// Projects a newtype whose field has the adapter.
+macro_rules! adapted {
+    ($ty:ty as $adapter:literal) => {{
+        #[serde_as]
+        #[typert::wire]
+        struct Adapted(#[serde_as(as = $adapter)] $ty);
+        project::<Adapted>()
+    }};
+}
+
+#[test]
+fn adapters_to_text() {
+    adapted!(u128 as "DisplayFromStr")
+        .keeps(json!(u128::MAX.to_string()))
+        .fails_on(json!("x"), "/value: invalid digit")
+        .refuses(json!(1), "/value: expected a string");
+    adapted!(Option<String> as "NoneAsEmptyString").keeps(json!("")).refuses(json!(null), "/value");
+    adapted!(Vec<u8> as "StringWithSeparator<CommaSeparator, u8>").keeps(json!("1,2"));
+    adapted!(Vec<u8> as "JsonString").keeps(json!("[1,2]")).declares("Adapted = string");
+    adapted!(Vec<u8> as "Base64").keeps(json!("AP8=")).fails_on(json!("A"), "/value");
+    adapted!([u8; 2] as "Hex").turns(json!("00FF"), json!("00ff")).refuses(json!("0"), "/value");
+}
+
+#[test]
+fn adapters_to_numbers() {
+    adapted!(Duration as "DurationMilliSeconds<u64>")
+        .keeps(json!(1500))
+        .refuses(json!(-1), "/value");
+    adapted!(Duration as "DurationSecondsWithFrac<f64>")
+        .keeps(json!(1.5))
+        .fails_on(json!(-1), "/value");
+    adapted!(SystemTime as "TimestampSeconds<String>")
+        .keeps(json!("-5"))
+        .refuses(json!(5), "/value");
+    adapted!(bool as "BoolFromInt")
+        .keeps(json!(1))
+        .refuses(json!(2), "/value: expected an integer");
+    adapted!(u8 as "TryFromInto<i32>").keeps(json!(255)).fails_on(json!(256), "/value");
+    adapted!(Vec<u8> as "Bytes").keeps(json!([0, 255])).refuses(json!("ab"), "/value");
+}
+
+#[test]
+fn adapters_that_read_more_than_they_write() {
+    adapted!(u8 as "DefaultOnNull")
+        .turns(json!(null), json!(0))
+        .declares("Adapted = number;")
+        .declares("AdaptedInput = number | null;");
+    adapted!(Vec<u8> as "OneOrMany<_>").turns(json!([1]), json!(1)).keeps(json!([1, 2]));
+}
+
+#[test]
+fn adapters_of_collections_lose_no_entry() {
+    adapted!(Vec<Option<(u8, u8)>> as "Vec<Option<(_, DisplayFromStr)>>")
+        .keeps(json!([null, [1, "2"]]))
+        .declares("([number, string] | null)[]");
+    adapted!(BTreeSet<u8> as "BTreeSet<DisplayFromStr>").fails_on(json!(["1", "01"]), "/value/1");
+    adapted!(BTreeMap<u8, u8> as "BTreeMap<DisplayFromStr, _>")
+        .keeps(json!({ "1": 1 }))
+        .fails_on(json!({ "01": 1, "1": 2 }), "/value/1");
+    adapted!(BTreeMap<Ipv6Addr, u8> as "Seq<(_, _)>")
+        .keeps(json!([["::1", 1], ["::2", 1]]))
+        .fails_on(json!([["::1", 1], ["0::1", 2]]), "/value/1");
+    adapted!(Vec<(String, u8)> as "Map<_, _>").keeps(json!({ "a": 1 }));
+}
+
+#[test]
+fn an_adapted_option_may_be_left_out() {
+    #[serde_as]
+    #[typert::wire]
+    struct Parcel {
+        #[serde_as(as = "Option<DisplayFromStr>")]
+        grams: Option<u64>,
+        #[serde_as(serialize_as = "DisplayFromStr")]
+        lane: u8,
+    }
+    project::<Parcel>()
+        .turns(json!({ "lane": 1 }), json!({ "grams": null, "lane": "1" }))
+        .turns(json!({ "grams": "5", "lane": 1 }), json!({ "grams": "5", "lane": "1" }))
+        .refuses(json!({ "lane": "1" }), "/value/lane: expected an integer");
+}

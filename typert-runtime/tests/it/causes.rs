@@ -1,0 +1,116 @@
+//! The cause of a declared error stays on the server, unless its author makes it public.
+
+use std::error::Error;
+use std::{fmt, io};
+
+use serde_json::json;
+use typert::WireError;
+
+const SECRET: &str = "/srv/private/belt.db";
+
+fn cause() -> io::Error {
+    io::Error::other(SECRET)
+}
+
+/// What a client is sent.
+fn sent(error: impl WireError) -> String {
+    json!(error.into_call_error()).to_string()
+}
+
+#[test]
+fn however_a_message_quotes_a_cause_it_is_withheld() {
+    #[typert::error]
+    #[derive(Debug, thiserror::Error)]
+    enum Failure {
+        #[error(transparent)]
+        Transparent(#[from] io::Error),
+        #[error("disk: {0}")]
+        ByPosition(#[source] io::Error),
+        #[error("disk: {source:?}")]
+        ByName { lane: u8, source: io::Error },
+        #[error("disk: {}", .inner.to_string())]
+        ByArgument {
+            #[source]
+            inner: io::Error,
+        },
+        #[error("disk: {0}")]
+        Unmarked(io::Error),
+        #[error("disk: {0:?}")]
+        Optional(Option<io::Error>),
+        #[error("disk: {0}")]
+        Boxed(Box<dyn Error + Send + Sync>),
+        #[error("disk: {0}")]
+        Any(anyhow::Error),
+        #[error("disk: {why}")]
+        Skipped {
+            #[typert(skip)]
+            why: io::Error,
+        },
+    }
+    for failure in [
+        Failure::Transparent(cause()),
+        Failure::ByPosition(cause()),
+        Failure::ByName { lane: 1, source: cause() },
+        Failure::ByArgument { inner: cause() },
+        Failure::Unmarked(cause()),
+        Failure::Optional(Some(cause())),
+        Failure::Boxed(cause().into()),
+        Failure::Any(cause().into()),
+        Failure::Skipped { why: cause() },
+    ] {
+        assert!(failure.to_string().contains(SECRET));
+        let sent = sent(failure);
+        assert!(
+            !sent.contains(SECRET) && sent.contains("the server's log has the cause"),
+            "{sent}"
+        );
+    }
+    let error = Failure::ByName { lane: 1, source: cause() }.into_call_error();
+    assert_eq!(error.to_string(), "by-name: by name; the server's log has the cause");
+    assert_eq!(error.details, json!({ "lane": 1 }));
+}
+
+#[test]
+fn a_display_by_hand_may_quote_anything() {
+    #[typert::error]
+    #[derive(Debug)]
+    enum Failure {
+        Disk(io::Error),
+        Full { free: u8 },
+    }
+    impl fmt::Display for Failure {
+        fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+            match self {
+                Self::Disk(cause) => cause.fmt(formatter),
+                Self::Full { free } => write!(formatter, "{free} are free"),
+            }
+        }
+    }
+    assert!(!sent(Failure::Disk(cause())).contains(SECRET));
+    assert!(sent(Failure::Full { free: 2 }).contains("2 are free"));
+}
+
+#[test]
+fn a_message_travels_if_it_quotes_no_cause_or_a_public_one() {
+    #[typert::error]
+    #[derive(Debug, thiserror::Error)]
+    enum Failure {
+        #[error("the disk failed")]
+        Quiet(#[source] io::Error),
+        #[error("there is no lane {0}")]
+        Data(String),
+        #[error(transparent)]
+        #[typert(public)]
+        Variant(io::Error),
+        #[error("disk: {source}")]
+        Field {
+            #[typert(public)]
+            source: io::Error,
+        },
+    }
+    let message = |failure: Failure| failure.into_call_error().message;
+    assert_eq!(message(Failure::Quiet(cause())), "the disk failed");
+    assert_eq!(message(Failure::Data("9".into())), "there is no lane 9");
+    assert_eq!(message(Failure::Variant(cause())), SECRET);
+    assert_eq!(message(Failure::Field { source: cause() }), format!("disk: {SECRET}"));
+}

@@ -1,0 +1,129 @@
+//! A limit holds wherever it is accepted, and only ever narrows.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::json;
+
+use crate::support::{call, code, gateway_of, project};
+
+#[test]
+fn a_map_has_a_length_and_limits_on_its_values() {
+    #[typert::wire]
+    struct Stock {
+        #[schemars(length(min = 1, max = 2), inner(range(max = 9)))]
+        counts: BTreeMap<String, u32>,
+    }
+    project::<Stock>()
+        .keeps(json!({ "counts": { "a": 9, "b": 0 } }))
+        .refuses(json!({ "counts": {} }), "/value/counts: expected")
+        .refuses(json!({ "counts": { "a": 1, "b": 1, "c": 1 } }), "/value/counts: expected")
+        .refuses(
+            json!({ "counts": { "a": 10 } }),
+            "/value/counts/a: expected an integer from 0 to 9",
+        );
+}
+
+#[test]
+fn a_limit_on_a_newtype_adds_to_its_own_and_leaves_its_other_uses_alone() {
+    #[typert::wire]
+    #[schemars(length(min = 2))]
+    struct Name(#[schemars(regex(pattern = "^[a-z]*$"))] String);
+    #[typert::wire]
+    struct Person {
+        #[schemars(length(min = 1, max = 3), contains(pattern = "a"))]
+        short: Option<Name>,
+        full: Name,
+    }
+    let person = |short: &str| json!({ "short": short, "full": "long" });
+    let people = project::<Person>();
+    people.keeps(person("ab")).keeps(json!({ "short": null, "full": "bb" }));
+    for broken in ["a", "abcd", "bc", "aB"] {
+        people.refuses(person(broken), "/value/short: expected");
+    }
+}
+
+#[test]
+fn a_limit_never_widens_its_type() {
+    #[typert::wire]
+    struct Dial {
+        #[schemars(range(min = -5, max = 1000))]
+        level: u8,
+        #[schemars(length(max = 5))]
+        marks: BTreeSet<u8>,
+    }
+    project::<Dial>()
+        .keeps(json!({ "level": 255, "marks": [1] }))
+        .refuses(
+            json!({ "level": 256, "marks": [] }),
+            "/value/level: expected an integer from 0 to 255",
+        )
+        .refuses(json!({ "level": 0, "marks": [1, 1] }), "/value/marks: expected");
+}
+
+#[test]
+fn a_converted_type_has_the_limits_of_what_it_converts_from() {
+    #[typert::wire]
+    struct Raw {
+        #[schemars(range(max = 9))]
+        grams: u32,
+    }
+    #[typert::wire]
+    #[derive(Clone)]
+    #[serde(from = "Raw", into = "Raw")]
+    struct Parcel(u32);
+    impl From<Raw> for Parcel {
+        fn from(raw: Raw) -> Self {
+            Self(raw.grams)
+        }
+    }
+    impl From<Parcel> for Raw {
+        fn from(parcel: Parcel) -> Self {
+            Self { grams: parcel.0 }
+        }
+    }
+    project::<Parcel>()
+        .keeps(json!({ "grams": 9 }))
+        .refuses(json!({ "grams": 10 }), "/value/grams");
+
+    #[typert::wire]
+    #[derive(Clone)]
+    #[serde(from = "String", into = "String")]
+    #[schemars(length(max = 2))]
+    struct Code(Vec<char>);
+    impl From<String> for Code {
+        fn from(text: String) -> Self {
+            Self(text.chars().collect())
+        }
+    }
+    impl From<Code> for String {
+        fn from(code: Code) -> Self {
+            code.0.into_iter().collect()
+        }
+    }
+    project::<Code>().keeps(json!("ab")).refuses(json!("abc"), "/value: expected a string");
+}
+
+#[tokio::test]
+async fn the_details_of_an_error_are_held_to_their_limits() {
+    #[typert::wire]
+    #[derive(Debug)]
+    struct Stars(#[schemars(range(max = 5))] u8);
+    #[typert::error]
+    #[derive(Debug, thiserror::Error)]
+    enum RateError {
+        #[error("it is rated already")]
+        Rated { stars: Stars },
+    }
+    struct Films;
+    #[typert::service("films")]
+    impl Films {
+        #[remote]
+        fn rate(&self, stars: u8) -> Result<(), RateError> {
+            Err(RateError::Rated { stars: Stars(stars) })
+        }
+    }
+    let gateway = gateway_of(Films);
+    let error = call(&gateway, "films/rate", json!({ "stars": 5 })).await.unwrap_err();
+    assert_eq!(error.details, json!({ "stars": 5 }));
+    assert_eq!(code(&gateway, "films/rate", json!({ "stars": 6 })).await, "result-invalid");
+}
