@@ -45,7 +45,8 @@ mod wire;
 /// Makes an enum the declared error of remote methods.
 ///
 /// A variant's name in kebab-case is the `code`, its named fields in camelCase are the `details`,
-/// and its `Display` text is the `message`. A `#[source]` is never among the details.
+/// and its `Display` text is the `message`. A cause, which is a `#[source]` or any field that holds
+/// an error, stays on the server: a message that may quote it is logged, and replaced by the code.
 ///
 /// ```
 /// #[typert::error]
@@ -63,6 +64,7 @@ mod wire;
 /// |---|---|---|
 /// | `#[typert(internal)]` | variant | Travels as `internal`; its text stays in the server's log. |
 /// | `#[typert(flatten)]` | variant | Travels as the declared error in its one field. |
+/// | `#[typert(public)]` | variant or field | The message may quote this cause. |
 /// | `#[typert(skip)]` | field | Stays out of the details. |
 pub use typert_macros::error;
 /// Makes the marked methods of an impl block remote, under a namespace.
@@ -74,8 +76,9 @@ pub use typert_macros::error;
 /// | `#[remote_scope(Agent)]`, `#[remote_scope(Agent, "name")]` | On the instance that `agentId` selects; see [`Scoped`]. |
 ///
 /// A method takes `&self` or `self: Arc<Self>`, and may be async; a sync one must not block. Each
-/// parameter is a [`Wire`] type, a [`Live`] object, a [`Signal`], a [`Caller`] or a [`Resume`]. It
-/// returns a [`Wire`] type or a [`Stream`] of one, alone or in a `Result` with a [`WireError`].
+/// parameter is a [`Wire`] type, a reference to one such as `&str`, a [`Live`] object, a [`Signal`], a
+/// [`Caller`] or a [`Resume`]. It returns a [`Wire`] type or a [`Stream`] of one, alone or in a
+/// `Result` with a [`WireError`].
 pub use typert_macros::service;
 /// Lets a struct or an enum cross the wire. It adds serde's derives, so put it above your own.
 ///
@@ -87,6 +90,7 @@ pub use typert_macros::service;
 /// | `#[typert::wire(name = "Other")]` | Its name in TypeScript and in the schemas. |
 /// | `#[typert::wire(as = "String")]` | You implement serde's traits, and they use this type's JSON. |
 /// | `#[typert(as = "String")]` on a field | Likewise for a foreign type, or for `#[serde(with)]`. |
+/// | `#[typert(with = "Vec<MoneyDef>")]` on a field | It holds another crate's values; see [`Foreign`]. |
 /// | `#[typert(patch)]` on a field | The field is a [`Patch`]. |
 pub use typert_macros::wire;
 

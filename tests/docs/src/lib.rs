@@ -12,6 +12,7 @@ pages! {
     readme: "README.md",
     contract_tools: "docs/contract-tools.md",
     guide: "docs/guide.md",
+    other_crates: "docs/other-crates.md",
     streams: "docs/streams.md",
     types: "docs/types.md",
 }

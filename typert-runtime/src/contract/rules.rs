@@ -126,13 +126,23 @@ fn check_reading(rule: &Rule, lowering: &Lowering, expanded: &Definitions) -> Re
         Rule::Buffered(shape) => {
             let is_integer = |it: &&Shape| matches!(it, Shape::Integer { .. });
             let has_integer_keys = |it: &Shape| matches!(it, Shape::Map { key, .. } if key.parts().iter().any(is_integer));
-            if merge::expand(shape, lowered)?.reaches(expanded, has_integer_keys) {
+            let shape = merge::expand(shape, lowered)?;
+            if shape.reaches(expanded, has_integer_keys) {
                 return Err("serde cannot read integer keys inside a flattened field, or an enum with `tag` or `untagged`; use `AsString<T>` keys".into());
+            }
+            let is_float = |it: &Shape| matches!(it, Shape::Number { .. });
+            if has_arbitrary_precision() && shape.reaches(expanded, is_float) {
+                return Err("with serde_json's `arbitrary_precision` feature, serde cannot read a float inside a flattened field, or an enum with `tag` or `untagged`; turn the feature off, remove that attribute, or use `AsString<T>`".into());
             }
         }
         Rule::Merge { .. } | Rule::Limits(_) | Rule::Key(_) | Rule::OneNull(_) => {}
     }
     Ok(())
+}
+
+/// Any crate in the build may turn this feature of serde_json on, so its numbers are asked.
+fn has_arbitrary_precision() -> bool {
+    "1e999".parse::<serde_json::Number>().is_ok()
 }
 
 /// A variant of an enum whose variants serde tries in turn.
