@@ -7,7 +7,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { describeInChromium } from "../support/browser.js";
 import { ROOT, type Server, binary, serve } from "../support/programs.js";
 import { createClient, safe } from "./generated/index.js";
-import { SampleInputSchema, check, methods } from "./generated/zod.js";
+import { ExtraInputSchema, SampleInputSchema, check, methods } from "./generated/zod.js";
 
 let server: Server;
 beforeAll(async () => {
@@ -54,16 +54,28 @@ const CASES: Record<string, [good: unknown[], bad: unknown[]]> = {
   ],
 };
 
-test.each(Object.entries(CASES))("Zod gives the gateway's verdict on %s", async (variant, [good, bad]) => {
+// Likewise for its `Extra`.
+const EXTRA_CASES: typeof CASES = {
+  sparse: [[{ a: 1 }, { a: 1, b: 1 }], [{}, { a: 1, b: 1, c: 1 }]],
+  renamed: [[{ grams: 1 }, { weight: 1, tag: "a" }], [{}, { grams: 1, weight: 1 }, { weight: -1 }, { grams: 1, label: "a", tag: "a" }]],
+  formerly: [[{ grams: 1 }], [{}]],
+  gear: [[-1, 5], [0, "High", "5"]],
+  byGear: [[{ "-1": 1, 5: 1 }], [{ 0: 1 }]],
+};
+
+test.each([
+  ...Object.entries(CASES).map((entry) => [...entry, "echo", SampleInputSchema] as const),
+  ...Object.entries(EXTRA_CASES).map((entry) => [...entry, "echoExtra", ExtraInputSchema] as const),
+])("Zod gives the gateway's verdict on %s", async (variant, [good, bad], method, schema) => {
   const { limits } = createClient({ url: server.url });
   for (const value of [...good, ...bad]) {
     const sample = { [variant]: value };
-    const [zod, gateway] = [SampleInputSchema.safeParse(sample), await safe(limits.echo(sample as never))];
+    const [zod, gateway] = [schema.safeParse(sample), await safe(limits[method](sample as never))];
     const verdict = good.includes(value);
     expect({ sample, gateway: gateway.ok, zod: zod.success }).toEqual({ sample, gateway: verdict, zod: verdict });
     if (!gateway.ok) continue;
     expect(JSON.parse(JSON.stringify(zod.data))).toEqual(sample);
-    expect(methods["limits/echo"].result.parse(gateway.value)).toEqual(gateway.value);
+    expect(methods[`limits/${method}`].result.parse(gateway.value)).toEqual(gateway.value);
   }
 });
 

@@ -1,4 +1,4 @@
-//! `cargo xtask test` and `cargo xtask lint`.
+//! `cargo xtask test`, `toolchains` and `lint`.
 
 use anyhow::Result;
 use xshell::{Shell, cmd};
@@ -34,6 +34,16 @@ pub(crate) fn test(shell: &Shell) -> Result<()> {
         eprintln!("warning: {note}");
     }
     Ok(())
+}
+
+pub(crate) fn toolchains(shell: &Shell) -> Result<()> {
+    setup::node_packages(shell)?;
+    setup::npm_package(shell, "tests/toolchains")?;
+    // Its install script puts the program in place.
+    cmd!(shell, "npm rebuild --prefix tests/toolchains bun").run()?;
+    setup::CHROMIUM.require(shell)?;
+    cmd!(shell, "cargo build --locked --workspace --bin typert-fixture").run()?;
+    Ok(cmd!(shell, "npx vitest run --config tests/toolchains/vitest.config.ts").run()?)
 }
 
 pub(crate) fn lint(shell: &Shell) -> Result<()> {

@@ -1,15 +1,34 @@
-//! `cargo xtask fuzz`: runs the libFuzzer targets in `fuzz/src/bin`, one after another.
+//! `cargo xtask fuzz`: draws random types, and runs the libFuzzer targets in `fuzz/src/bin`.
 
 use anyhow::{Context, Result, bail};
 use xshell::{Shell, cmd};
 
+use crate::setup;
+
 pub(crate) fn run(shell: &Shell, target: &str, seconds: u32) -> Result<()> {
+    match target {
+        "types" => types(shell, seconds),
+        "all" => types(shell, seconds).and_then(|()| parsers(shell, target, seconds)),
+        _ => parsers(shell, target, seconds),
+    }
+}
+
+fn types(shell: &Shell, seconds: u32) -> Result<()> {
+    setup::node_packages(shell)?;
+    let (python, seconds) = (setup::python_packages(shell)?, seconds.to_string());
+    // Its crates are built offline.
+    cmd!(shell, "cargo fetch --locked").run()?;
+    let _folder = shell.push_dir("tests/typert");
+    Ok(cmd!(shell, "{python} -m random_types {seconds}").run()?)
+}
+
+fn parsers(shell: &Shell, target: &str, seconds: u32) -> Result<()> {
     // Cargo reads the coverage flags from this folder's config, unless RUSTFLAGS is set.
     let _folder = shell.push_dir("fuzz");
     let sources = shell.read_dir("src/bin")?;
     let known: Vec<&str> = sources.iter().filter_map(|path| path.file_stem()?.to_str()).collect();
     if target != "all" && !known.contains(&target) {
-        bail!("there is no fuzz target `{target}`; choose from all, {}", known.join(", "));
+        bail!("there is no fuzz target `{target}`; choose from all, types, {}", known.join(", "));
     }
 
     let findings = shell.create_dir("target/findings")?;

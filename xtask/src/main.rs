@@ -34,6 +34,8 @@ enum Task {
     },
     /// Run the Rust, TypeScript and Python tests
     Test,
+    /// Build and run a generated client in Next.js, Vite, Deno, Bun and Node
+    Toolchains,
     /// Run the formatters' checks, the linters and the type checkers
     Lint,
     /// Build the release archive, the wheel and the two Typert crates, in target/dist
@@ -47,9 +49,9 @@ enum Task {
         /// Scripts in xtask/bench, without `.py`; all of them if none is named
         names: Vec<String>,
     },
-    /// Fuzz the project's own parsers; it needs a C++ compiler
+    /// Fuzz the project's own parsers, which needs a C++ compiler, and check random types
     Fuzz {
-        /// A file in fuzz/src/bin, without `.rs`
+        /// `types`, or a file in fuzz/src/bin without `.rs`
         #[arg(default_value = "all")]
         target: String,
         /// How long each target runs
@@ -79,6 +81,7 @@ fn main() -> Result<ExitCode> {
     match task {
         Task::Demo { options } => demo::serve(&shell, &options)?,
         Task::Test => checks::test(&shell)?,
+        Task::Toolchains => checks::toolchains(&shell)?,
         Task::Lint => checks::lint(&shell)?,
         Task::Dist { test } => dist::build(&shell, test)?,
         Task::Bench { names } => bench::run(&shell, &names)?,

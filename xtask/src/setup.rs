@@ -8,14 +8,16 @@ use xshell::{Shell, cmd};
 
 pub(crate) fn node_packages(shell: &Shell) -> Result<()> {
     // The app is a package of its own, since the harness's build installs it alone.
-    for package in [".", "web-client"] {
-        let _inside = shell.push_dir(package);
-        once_per_version(shell, "package-lock.json", "node_modules", || {
-            let install = cmd!(shell, "npm ci --no-audit --no-fund --ignore-scripts");
-            install.run().context("installing the npm packages needs Node 20 or later")
-        })?;
-    }
-    Ok(())
+    npm_package(shell, ".")?;
+    npm_package(shell, "web-client")
+}
+
+pub(crate) fn npm_package(shell: &Shell, folder: &str) -> Result<()> {
+    let _inside = shell.push_dir(folder);
+    once_per_version(shell, "package-lock.json", "node_modules", || {
+        let install = cmd!(shell, "npm ci --no-audit --no-fund --ignore-scripts");
+        install.run().context("installing the npm packages needs Node 20 or later")
+    })
 }
 
 /// Returns the interpreter of the checkout's virtual environment.
@@ -72,6 +74,13 @@ pub(crate) const POSTGRES: Program = Program {
 };
 
 impl Program {
+    /// For a task that is of no use without the program.
+    pub(crate) fn require(&self, shell: &Shell) -> Result<()> {
+        let Self { name, variable, .. } = self;
+        ensure!(self.provide(shell)?.is_none(), "install {name}, or set {variable} to its path");
+        Ok(())
+    }
+
     /// Finds or installs the program. If neither works, returns the note that says so; CI fails.
     pub(crate) fn provide(&self, shell: &Shell) -> Result<Option<String>> {
         let Self { name, variable, debian_package, .. } = self;

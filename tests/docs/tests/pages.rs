@@ -11,7 +11,8 @@ fn root() -> PathBuf {
 fn pages() -> Vec<(String, String)> {
     let docs = fs::read_dir(root().join("docs")).unwrap();
     let docs = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
-    let paths = docs.filter(|path| path.ends_with(".md")).chain(["README.md".into()]);
+    let at_root = ["README.md", "CHANGELOG.md"].map(String::from);
+    let paths = docs.filter(|path| path.ends_with(".md")).chain(at_root);
     paths.map(|path| (path.clone(), fs::read_to_string(root().join(path)).unwrap())).collect()
 }
 

@@ -1,1 +1,110 @@
-//! How the ending of imports is chosen.
+//! How the client's imports end, by default and by choice.
+
+use std::fs;
+use std::path::Path;
+
+use typert::Contract;
+use typert::codegen::{Error, Generator, Imports};
+
+use crate::support::Echo;
+
+fn generator(project: &Path) -> Generator {
+    Generator::new(&Contract::new().service::<Echo<u8>>(), project.join("src/api"))
+}
+
+fn project(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let project = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let path = project.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    project
+}
+
+/// The ending that a written client has, which is the same in each kind of file.
+fn ending_in(project: &Path) -> String {
+    let imports =
+        [("index.ts", "core"), ("runtime/http.ts", "reply"), ("services/t/Echo.ts", "Echo.api")];
+    let [first, rest @ ..] = imports.map(|(file, module)| {
+        let text = fs::read_to_string(project.join("src/api").join(file)).unwrap();
+        let (_, after) = text.split_once(&format!(" from \"./{module}")).unwrap();
+        after.split_once('"').unwrap().0.to_owned()
+    });
+    assert!(rest.iter().all(|it| *it == first), "{first} beside {rest:?}");
+    first
+}
+
+fn ending(files: &[(&str, &str)]) -> String {
+    let project = project(files);
+    generator(project.path()).write().unwrap();
+    ending_in(project.path())
+}
+
+const BUNDLER: &str = r#"{ "compilerOptions": { "moduleResolution": "Bundler" } }"#;
+const NODE: &str = r#"{ "compilerOptions": { "module": "NodeNext" } }"#;
+
+#[test]
+fn the_options_of_a_config_decide() {
+    for (options, expected) in [
+        ("", ".js"),
+        (r#""module": "node16""#, ".js"),
+        (r#""module": "esnext", "moduleResolution": "bundler", "noEmit": true"#, ""),
+        (r#""module": "preserve""#, ""),
+        (r#""module": "esnext", "outDir": "dist""#, ".js"),
+        (r#""module": "esnext", "outDir": "dist", "emitDeclarationOnly": true"#, ""),
+        (r#""module": "preserve", "allowImportingTsExtensions": true"#, ".ts"),
+        (r#""module": "nodenext", "rewriteRelativeImportExtensions": true"#, ".ts"),
+    ] {
+        let config = format!(r#"{{ "compilerOptions": {{ {options} }} }}"#);
+        assert_eq!(ending(&[("tsconfig.json", &config)]), expected, "{options}");
+    }
+}
+
+#[test]
+fn the_nearest_config_decides() {
+    assert_eq!(ending(&[("tsconfig.json", NODE), ("src/tsconfig.json", BUNDLER)]), "");
+    assert_eq!(ending(&[("tsconfig.json", BUNDLER), ("deno.json", "{}")]), ".ts");
+    assert_eq!(ending(&[("jsconfig.json", BUNDLER)]), "");
+}
+
+#[test]
+fn extends_and_references_are_followed() {
+    let listed = ("tsconfig.json", r#"{ "extends": ["./node", "@acme/config/web.json"] }"#);
+    let package = ("node_modules/@acme/config/web.json", BUNDLER);
+    assert_eq!(ending(&[listed, ("node.json", NODE), package]), "");
+    let solution = ("tsconfig.json", r#"{ "files": [], "references": [{ "path": "./app" }] }"#);
+    assert_eq!(ending(&[solution, ("app/tsconfig.json", BUNDLER)]), "");
+}
+
+#[test]
+fn a_checkout_with_no_packages_installed_keeps_its_ending() {
+    let config = ("tsconfig.json", r#"{ "extends": "config" }"#);
+    let project = project(&[config, ("node_modules/config/tsconfig.json", BUNDLER)]);
+    generator(project.path()).write().unwrap();
+    fs::remove_dir_all(project.path().join("node_modules")).unwrap();
+    generator(project.path()).check().unwrap();
+}
+
+#[test]
+fn a_config_is_read_as_people_save_it() {
+    let typed = "\u{feff}// Ours.\r\n{\r\n\r\n  \"compilerOptions\": { /* \"module\": \"nodenext\" */\r\n    \
+        \"paths\": { \"@/*\": [\"./*\"] },\r\n    \"module\": \"preserve\", // For Vite.\r\n  },\r\n} // The end.";
+    assert_eq!(ending(&[("tsconfig.json", typed)]), "");
+    assert_eq!(ending(&[("tsconfig.json", "\r\n")]), ".js");
+}
+
+#[test]
+fn a_broken_config_is_named_unless_the_ending_is_chosen() {
+    for (text, reason) in [("{\n  oops", "line 2"), (r#"{ "extends": "./tsconfig" }"#, "itself")] {
+        let project = project(&[("tsconfig.json", text)]);
+        let error = generator(project.path()).write().unwrap_err();
+        let message = error.to_string();
+        assert!(matches!(error, Error::Config { .. }), "{message}");
+        assert!(message.contains("tsconfig.json") && message.contains(reason), "{message}");
+        assert!(!project.path().join("src").exists());
+
+        generator(project.path()).imports(Imports::Ts).write().unwrap();
+        assert_eq!(ending_in(project.path()), ".ts");
+    }
+}

@@ -1,0 +1,36 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { expect, onTestFinished } from "vitest";
+import { binary } from "./programs.js";
+
+export interface Project {
+  folder: string;
+  /** Writes the fixture's client, without the files that need Zod. */
+  generate(path: string, ...options: string[]): void;
+  /** Runs a command that must succeed, and gives its stdout. */
+  run(command: string, ...args: string[]): string;
+}
+
+/** A user's project, which lasts as long as the test. A file that is no string is written as JSON. */
+export function project(files: Record<string, string | object>, parent = tmpdir()): Project {
+  const folder = mkdtempSync(join(parent, "scratch-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), typeof content === "string" ? content : JSON.stringify(content));
+  }
+  return {
+    folder,
+    generate(path, ...options) {
+      execFileSync(binary("typert-fixture"), ["gen-client", "--out", join(folder, path), ...options], { stdio: "pipe" });
+      for (const name of ["zod.ts", "runtime/zod.ts"]) rmSync(join(folder, path, name));
+    },
+    run(command, ...args) {
+      const { status, stdout, stderr } = spawnSync(command, args, { cwd: folder, encoding: "utf8" });
+      expect(status, stdout + stderr).toBe(0);
+      return stdout;
+    },
+  };
+}

@@ -1,0 +1,114 @@
+"""What it means for serde, the gateway and the schemas to agree on one accepted type."""
+
+import json
+import re
+
+from .requests import mutate, sample, with_integers
+from .schemas import Schema
+
+RESULTS, SAMPLES, MUTATIONS = 24, 24, 120
+
+
+class Comparison:
+    def __init__(self, item, contract, checker, report):
+        self.item, self.ask, self.report = item, checker.ask, report
+        methods = contract["methods"]
+        self.request = Schema(contract, methods["t/take"]["args"]["properties"]["value"])
+        self.result = Schema(contract, methods["t/give"]["result"]["prefixItems"][0])
+        held = item.reachable()
+        self.is_one_way = any(it.is_one_way for it in held)
+        self.has_limits = any(field.limit for it in held for field in it.fields)
+        self.has_untagged = any("untagged" in part.serde for it in held for part in [it, *it.bodies])
+        # What tsc should say, for `typescript.check`.
+        self.claims = []
+
+    def run(self, random):
+        gifts = [self.ask("give", random.getrandbits(48)) for _ in range(RESULTS)]
+        written = [it["serde"]["ok"] for it in distinct(gifts) if self.check_result(it)]
+        root, definitions = self.request.root, self.request.definitions
+        requests = written + [sample(root, definitions, random) for _ in range(SAMPLES)]
+        mutations = [mutate(random.choice(requests), requests, random) for _ in range(MUTATIONS)]
+        accepted = [it for it in distinct(requests + mutations) if self.check_request(it)]
+        if not accepted:
+            self.fail("no request is accepted", value=requests[-1])
+        for value in distinct(mutations):
+            if not self.result.has_outline_of(value):
+                self.claims.append(("Result", value, False))
+
+    def fail(self, what, **evidence):
+        self.report.fail(self.item, what, **evidence)
+
+    def check_result(self, gift):
+        """Returns whether serde wrote the value."""
+        if "error" in gift["serde"]:
+            self.fail("serde cannot write a value", **gift)
+            return False
+        self.report.counts["results"] += 1
+        value = gift["serde"]["ok"]
+        self.claims.append(("Result", value, True))
+        if self.result.accepts(value):
+            if text(gift["gateway"]) != text({"ok": [value]}):
+                self.fail("the gateway does not give what serde writes", **gift)
+            elif not self.is_one_way:
+                self.check_round_trip(value, gift["debug"])
+        elif not (self.has_limits and self.result.accepts_but_for_limits(value)):
+            self.fail("the schema refuses what serde writes", **gift)
+        elif not gift["gateway"].get("error", "").startswith("result-invalid"):
+            self.fail("the gateway gives a result that breaks a limit", **gift)
+        return True
+
+    def check_round_trip(self, value, debug):
+        self.report.counts["round trips"] += 1
+        if (taken := self.ask("take", value)) != {"ok": debug}:
+            self.fail("a result that is sent back changes", value=value, was=debug, gateway=taken)
+
+    def check_request(self, value):
+        """Returns whether the gateway accepted the value."""
+        taken, is_valid = self.ask("take", value), self.request.accepts(value)
+        if "error" in taken:
+            self.report.counts["requests refused"] += 1
+            if not taken["error"].startswith("input-invalid"):
+                self.fail("a bad request is not `input-invalid`", value=value, gateway=taken)
+            elif is_valid and not self.only_serde_can_see(value, taken["error"]):
+                self.fail("the gateway refuses what the schema takes", value=value, gateway=taken)
+            if not self.request.has_outline_of(value):
+                self.claims.append(("Request", value, False))
+            return False
+
+        self.report.counts["requests accepted"] += 1
+        if not is_valid:
+            self.fail("the gateway takes what the schema refuses", value=value, gateway=taken)
+        read = self.ask("read", value)
+        if taken != read and not self.differs_by_spelling(value, taken, read):
+            self.fail("serde reads another value", value=value, gateway=taken, serde=read)
+        # TypeScript knows a field by its current name alone.
+        if self.request.accepts_without_aliases(value):
+            self.claims.append(("Request", value, True))
+        return True
+
+    def only_serde_can_see(self, value, error):
+        """Whether two items or keys are one Rust value."""
+        return False
+
+    def differs_by_spelling(self, value, taken, read):
+        """The gateway reads `1.0` as an integer, where serde fails or tries the next variant."""
+        if "ok" in read and not self.has_untagged:
+            return False
+        whole = with_integers(value)
+        if text(whole) == text(value):
+            return False
+        respelled = self.ask("read", whole).get("ok", "")
+        return plain_numbers(respelled) == plain_numbers(taken["ok"])
+
+
+def plain_numbers(debug):
+    return re.sub(r"(?<=\d)\.0\b", "", debug.replace("-0.0", "0.0"))
+
+
+def text(value):
+    """Unlike `==`, this tells `1` from `1.0` and from `true`."""
+    return json.dumps(value, sort_keys=True)
+
+
+def distinct(values):
+    return list({text(value): value for value in values}.values())
