@@ -15,13 +15,13 @@ afterAll(() => server.stop());
 
 test("a client survives what is done to any value, sends nothing, and shows no header", async () => {
   const sent = vi.fn(fetch);
-  const remote = createClient({ url: server.url, fetch: sent, headers: { authorization: "secret" } });
+  const remote = createClient({ url: server.url, fetch: sent, headers: { authorization: "Bearer hush" } });
   // The namespace `constructor` has a method `valueOf`.
   for (const value of [remote, remote.calls, remote.constructor, remote.$scope("room", "red")]) {
     expect(await value).toBe(value);
     expect([String(value), `${value}`, "" + value]).toEqual(Array(3).fill("[object Remote]"));
     const shown = [JSON.stringify(value), inspect(value, { depth: null, showHidden: true }), format("%s %o", value, value)];
-    expect(shown.join()).not.toContain("secret");
+    expect(shown.join()).not.toContain("Bearer hush");
   }
   expect(inspect(remote)).toContain("divide");
   expect(sent).not.toHaveBeenCalled();

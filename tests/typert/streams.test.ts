@@ -118,9 +118,9 @@ test("a bundle holds only the carriers that it uses", () => {
       import * as core from "./generated/core.js";
       import service from ${JSON.stringify(join(import.meta.dirname, "generated/services", service))};
       core.createClient({ url: "", ${options} }).$mount(service);
-    `).match(/event-stream|typert\.v1/g) ?? [];
+    `).match(/last-event-id|typert\.v1/g) ?? [];
   expect(using("calls/Calls.js", "")).toEqual([]);
-  expect(new Set(using("streams/Streams.js", ""))).toEqual(new Set(["event-stream"]));
+  expect(new Set(using("streams/Streams.js", ""))).toEqual(new Set(["last-event-id"]));
   expect(using("calls/Calls.js", "link: core.webSocket()")).toEqual(["typert.v1"]);
 });
 

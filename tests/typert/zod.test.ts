@@ -57,7 +57,7 @@ const CASES: Record<string, [good: unknown[], bad: unknown[]]> = {
 // Likewise for its `Extra`.
 const EXTRA_CASES: typeof CASES = {
   sparse: [[{ a: 1 }, { a: 1, b: 1 }], [{}, { a: 1, b: 1, c: 1 }]],
-  renamed: [[{ grams: 1 }, { weight: 1, tag: "a" }], [{}, { grams: 1, weight: 1 }, { weight: -1 }, { grams: 1, label: "a", tag: "a" }]],
+  renamed: [[{ grams: 1 }], [{}, { grams: 1, weight: 1 }, { weight: -1 }, { grams: 1, label: "a", tag: "a" }]],
   formerly: [[{ grams: 1 }], [{}]],
   gear: [[-1, 5], [0, "High", "5"]],
   byGear: [[{ "-1": 1, 5: 1 }], [{ 0: 1 }]],
@@ -77,6 +77,12 @@ test.each([
     expect(JSON.parse(JSON.stringify(zod.data))).toEqual(sample);
     expect(methods[`limits/${method}`].result.parse(gateway.value)).toEqual(gateway.value);
   }
+});
+
+test("Zod knows a field by its current name alone, as the types do", async () => {
+  const sample = { renamed: { weight: 1 } };
+  expect(ExtraInputSchema.safeParse(sample).success).toBe(false);
+  expect(await createClient({ url: server.url }).limits.echoExtra(sample as never)).toEqual({ renamed: { grams: 1, label: null } });
 });
 
 test("a result may have fields that the client does not know", () => {

@@ -87,8 +87,19 @@ class Comparison:
         return True
 
     def only_serde_can_see(self, value, error):
-        """Whether two items or keys are one Rust value."""
-        return False
+        """Whether the gateway names an item or a key that serde really takes for another."""
+        repeat = re.match(r"input-invalid: /value/(.*): expected no repeats", error)
+        if not repeat:
+            return False
+        value = container = with_integers(value)
+        *way, last = repeat[1].split("/")
+        for step in way:
+            container = container[int(step) if isinstance(container, list) else step]
+        if isinstance(container, dict):
+            container.update(dict.fromkeys(container, container[last]))
+        whole = self.ask("read", value)
+        del container[int(last) if isinstance(container, list) else last]
+        return "ok" in whole and whole == self.ask("read", value)
 
     def differs_by_spelling(self, value, taken, read):
         """The gateway reads `1.0` as an integer, where serde fails or tries the next variant."""

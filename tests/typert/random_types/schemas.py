@@ -65,7 +65,9 @@ def outline(schema):
         # TypeScript says nothing of the keys that a map's type does not name.
         value = schema["additionalProperties"]
         if "pattern" in keys:
-            return {"type": "object", "patternProperties": {keys["pattern"]: value}}
+            # To TypeScript, an array and a string are objects with numeric keys too.
+            kinds = ["object", "array", "string"]
+            return {"type": kinds, "patternProperties": {keys["pattern"]: value}}
         if names := [keys["const"]] if "const" in keys else keys.get("enum"):
             return {"type": "object", "properties": dict.fromkeys(names, value)}
         return without(schema, ["propertyNames"])

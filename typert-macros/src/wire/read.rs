@@ -29,7 +29,13 @@ pub(super) fn wire_type<'a>(
     let context = Ctxt::new();
     let private = Ident::new("__private", Span::call_site());
     let container = ast::Container::from_ast(&context, input, Derive::Serialize, &private);
-    mistakes.keep(context.check())?;
+    let checked = context.check();
+    // serde reports this one too, but on the whole enum, and with no way forward.
+    if let Some(field) = container.as_ref().and_then(field_named_as_tag) {
+        mistakes.add(&field.ident, "this field has the key of the enum's tag; rename one");
+        return None;
+    }
+    mistakes.keep(checked)?;
     let container = container?;
     let serde = &container.attrs;
 
@@ -82,6 +88,23 @@ pub(super) fn wire_type<'a>(
         response_as,
         denies_unknown_fields: serde.deny_unknown_fields(),
     })
+}
+
+fn field_named_as_tag<'a>(container: &ast::Container<'a>) -> Option<&'a syn::Field> {
+    let (TagType::Internal { tag }, ast::Data::Enum(variants)) =
+        (container.attrs.tag(), &container.data)
+    else {
+        return None;
+    };
+    let tagged = variants.iter().filter(|it| !it.attrs.untagged());
+    let mut fields = tagged.flat_map(|variant| variant.fields.iter().map(move |it| (variant, it)));
+    let (_, field) = fields.find(|(variant, ast::Field { attrs, .. })| {
+        let is_read = !attrs.skip_deserializing() && !variant.attrs.skip_deserializing();
+        let is_written = !attrs.skip_serializing() && !variant.attrs.skip_serializing();
+        is_read && attrs.aliases().iter().any(|it| it.value == *tag)
+            || is_written && attrs.name().serialize_name().value == *tag
+    })?;
+    Some(field.original).filter(|it| it.ident.is_some())
 }
 
 fn read_name(ident: &Ident, given: Option<LitStr>, mistakes: &mut Mistakes) -> String {
