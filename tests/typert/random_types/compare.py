@@ -18,7 +18,9 @@ class Comparison:
         held = item.reachable()
         self.is_one_way = any(it.is_one_way for it in held)
         self.has_limits = any(field.limit for it in held for field in it.fields)
-        self.has_untagged = any("untagged" in part.serde for it in held for part in [it, *it.bodies])
+        self.has_untagged = any(
+            "untagged" in part.serde for it in held for part in [it, *it.bodies]
+        )
         # What tsc should say, for `typescript.check`.
         self.claims = []
 

@@ -7,7 +7,18 @@ with no such care, and the pools of names are small, so that keys clash and vari
 import random
 
 from .model import (
-    BOX, MAP, MAY_BE_EMPTY, OPTION, PARAMETER, RESULT, SET, VEC, Body, Field, Item, Type,
+    BOX,
+    MAP,
+    MAY_BE_EMPTY,
+    OPTION,
+    PARAMETER,
+    RESULT,
+    SET,
+    VEC,
+    Body,
+    Field,
+    Item,
+    Type,
 )
 
 # A type holds only types of its own family, so that one refusal takes few others with it.

@@ -90,7 +90,7 @@ class Item:
         """This item and every one that it needs, this one first."""
         found = [self]
         for item in found:
-            for type in [item.of(item.argument), *(field.type for field in item.fields)]:
+            for type in [item.of(item.argument), *(it.type for it in item.fields)]:
                 held = dict.fromkeys(part.item for part in type.parts())
                 found += [it for it in held if it and it not in found]
         return found

@@ -30,7 +30,9 @@ def rewrite(schema, change):
         if keyword in schema:
             schema[keyword] = [rewrite(it, change) for it in schema[keyword]]
     if "properties" in schema:
-        schema["properties"] = {key: rewrite(it, change) for key, it in schema["properties"].items()}
+        schema["properties"] = {
+            key: rewrite(it, change) for key, it in schema["properties"].items()
+        }
     return change(schema)
 
 

@@ -40,4 +40,10 @@ enum Untagged {
     New(u8),
 }
 
+#[typert::wire]
+#[serde(tag = "kind")]
+enum Clashing {
+    Box { kind: u8 },
+}
+
 fn main() {}
