@@ -96,6 +96,10 @@ fn join(left: &Combination, right: &Combination) -> Result<Combination, String> 
 
 fn objects(part: &Shape, definitions: &Definitions) -> Result<Vec<Combination>, String> {
     let what = match part {
+        // Unlike a unit struct, it is not read from an object's remaining keys.
+        Shape::Ref(id) if definitions[id].buffered && definitions[id].shape == Shape::Null => {
+            "an untagged unit variant"
+        }
         Shape::Ref(id) => return objects(&definitions[id].shape, definitions),
         Shape::Limited(inner, _) => return objects(inner, definitions),
         Shape::Merge(parts) => return combine(parts, definitions),

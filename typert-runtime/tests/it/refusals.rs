@@ -144,6 +144,13 @@ fn what_cannot_be_merged_into_an_object() {
     enum Tagged<T> {
         One(T),
     }
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Nothing {
+        Only,
+    }
+    refused::<Flat<Nothing>>("value", "an untagged unit variant");
+    refused::<Tagged<Nothing>>("value → One", "an untagged unit variant");
     refused::<Flat<Point>>("value", "`x`");
     refused::<Flat<BTreeMap<String, u8>>>("value", "a key of its own");
     refused::<Flat<Option<Other>>>("value", "a key of its own");
