@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { buildSync } from "esbuild";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { WebSocket } from "ws";
+import { WebSocket, WebSocketServer } from "ws";
 import { describeInChromium } from "../support/browser.js";
 import { type Server, binary, serve } from "../support/programs.js";
 import { type Stream, createClient, safe, webSocket } from "./generated/index.js";
@@ -87,6 +87,38 @@ test("a layer in front of the router may refuse in plain text", async () => {
 test("a redirect that keeps the POST is followed", async () => {
   const { url } = await listen((request, response) => response.writeHead(308, { location: gateway.url + request.url }).end());
   expect(await createClient({ url }).calls.divide(6, 2)).toBe(3);
+});
+
+const EVENTS = { "content-type": "text/event-stream" };
+const opening = 'event: open\ndata: {"resumable":true,"heartbeat":60000}\n\n';
+
+test.each<[string, RequestListener]>([
+  ["drops a connection", (request) => request.socket.destroy()],
+  ["ends a reply before it opens", (_, response) => response.writeHead(200, EVENTS).end("event: op")],
+])("a stream resumes when the target of a redirect %s", async (_, fault) => {
+  const replies: RequestListener[] = [
+    (_request, response) => response.writeHead(200, EVENTS).end(`${opening}id: 1\ndata: 1\n\n`),
+    fault,
+    (_request, response) => response.writeHead(200, EVENTS).end(`${opening}id: 2\ndata: 2\n\nevent: end\ndata: {}\n\n`),
+  ];
+  const target = await listen((request, response) => replies.shift()!(request, response));
+  const { url } = await answering(307, "text/plain", "", { location: target.url });
+  expect(await drain(createClient({ url }).streams.numbers(2))).toEqual([1, 2]);
+});
+
+test("a proxy that holds events back fails the stream", { timeout: 60_000 }, async () => {
+  const { url } = await listen((_, response) => response.writeHead(200, EVENTS).write(": ping\n\n"));
+  await expect(drain(createClient({ url }).streams.numbers(1))).rejects.toMatchObject(failure(200));
+});
+
+test.each(['{"type":"hello"}', "null", "welcome"])("another WebSocket server that says %s leaves the link idle", async (frame) => {
+  const server = new WebSocketServer({ host: "127.0.0.1", port: 0 }).on("connection", (socket) => socket.send(frame));
+  onTestFinished(() => server.close());
+  await once(server, "listening");
+  const link = webSocket({ WebSocket: WebSocket as never });
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  await expect(createClient({ url, link }).calls.ping()).rejects.toMatchObject(failure(101));
+  expect(link.state).toBe("idle");
 });
 
 test.each(["\r\n", "\r"])("events whose lines end in %j are read, however they are cut up", async (ending) => {

@@ -27,6 +27,13 @@ test("a client survives what is done to any value, sends nothing, and shows no h
   expect(sent).not.toHaveBeenCalled();
 });
 
+test("the link does without `URL`, which in React Native changes a path", async () => {
+  const link = webSocket({ WebSocket: WebSocket as never });
+  onTestFinished(() => void (link.close(), vi.unstubAllGlobals()));
+  vi.stubGlobal("URL", undefined);
+  expect(await createClient({ url: server.url, link }).calls.divide(6, 2)).toBe(3);
+});
+
 describe.each(["http", "websocket"])("with an AbortSignal that has no reason, over %s", (carrier) => {
   const Current = AbortController;
   function connect() {

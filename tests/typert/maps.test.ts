@@ -61,15 +61,15 @@ async function languageServer() {
   return { ask, send };
 }
 
-test("an editor's go to definition lands on the Rust method", async () => {
+test("an editor shows a method's docs, and goes to its definition in Rust", async () => {
   const { ask, send } = await languageServer();
   const page = join(BOARD, "web/src/main.ts");
   const [uri, text] = [pathToFileURL(page).href, readFileSync(page, "utf8")];
   send({ method: "textDocument/didOpen", params: { textDocument: { uri, text, languageId: "typescript", version: 1 } } });
 
-  for (const [before, name, file, rust] of [
-    ["remote.boards.", "list", "boards.rs", "list(&self)"],
-    ["cards().", "move", "cards.rs", "move_card("],
+  for (const [before, name, file, rust, docs] of [
+    ["remote.boards.", "list", "boards.rs", "list(&self)", "Lists every board."],
+    ["cards().", "move", "cards.rs", "move_card(", "Moves a card to another column."],
   ]) {
     const lines = text.slice(0, text.indexOf(before + name) + before.length).split("\n");
     const position = { line: lines.length - 1, character: lines.at(-1)!.length };
@@ -77,10 +77,14 @@ test("an editor's go to definition lands on the Rust method", async () => {
     const [{ uri: target, range }] = result as { uri: string; range: { start: typeof position } }[];
     expect(fileURLToPath(target)).toBe(join(BOARD, "src", file));
     expect(textAt(fileURLToPath(target), range.start.line, range.start.character).slice(0, rust.length)).toBe(rust);
+
+    const inCall = { ...position, character: position.character + name.length + 1 };
+    expect(JSON.stringify(await ask("textDocument/hover", { textDocument: { uri }, position }))).toContain(docs);
+    expect(JSON.stringify(await ask("textDocument/signatureHelp", { textDocument: { uri }, position: inCall }))).toContain(docs);
   }
 });
 
 test("`#[deprecated]` reaches the declarations", () => {
   const text = readFileSync(join(import.meta.dirname, "generated/services/limits/Limits.api.ts"), "utf8");
-  expect(text).toContain("/** @deprecated use `echo` */\n  repeat: (");
+  expect(text).toContain("/** @deprecated use `echo` */\n  repeat(");
 });

@@ -1,4 +1,4 @@
-import type { RemoteError } from "./errors.js";
+import { RemoteError } from "./errors.js";
 import { type Signal, host } from "./host.js";
 
 /** The milliseconds to wait after so many failures in a row, or `undefined` to give up. */
@@ -22,9 +22,17 @@ export function statusOf({ code, details }: RemoteError): number | undefined {
   return code === "transport-failed" ? (details as { status?: number }).status : undefined;
 }
 
+/** Events began, but not the gateway's: a lost connection if the stream has worked, or else a wrong URL. */
+export class Unopened extends RemoteError {
+  constructor(status: number) {
+    super("transport-failed", `HTTP ${status}: the stream did not open; does a proxy hold its events back?`, { status });
+  }
+}
+
 /** Whether trying again may help. */
 export function isPassing(error: RemoteError, wasOpen = false): boolean {
   const { code } = error;
+  if (error instanceof Unopened) return wasOpen;
   if (code === "transport-failed") {
     const status = statusOf(error) ?? 500;
     // 426 is the gateway's answer if it came up just after a WebSocket had failed.

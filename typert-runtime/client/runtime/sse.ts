@@ -1,14 +1,18 @@
+import { throwIfAborted } from "./abort.js";
 import { type Carried, type Item, type Request, mismatch } from "./call.js";
 import { type WireError, badRequest, fromWire } from "./errors.js";
 import { host } from "./host.js";
 import { type HttpOptions, send } from "./http.js";
 import { contentType, foreign, parse, readReply } from "./reply.js";
-import { type Watchdog, watch } from "./retry.js";
+import { Unopened, type Watchdog, watch } from "./retry.js";
 
 interface Opening {
   resumable: boolean;
   heartbeat: number;
 }
+
+/** The gateway sends `open` with its headers, so a longer wait is a proxy's doing. */
+const OPEN_PATIENCE = 10_000;
 
 /** Reads one stream from one POST. Nothing is read ahead, so a slow loop slows the server. */
 export async function* events(options: HttpOptions, request: Request): Carried {
@@ -27,7 +31,9 @@ export async function* events(options: HttpOptions, request: Request): Carried {
   let isReading = false;
   let lost = new Error("the stream was cut");
   const cancel = (): void => void reader.cancel().catch(() => {});
+  const deadline = host.setTimeout(() => watchdog ?? cancel(), OPEN_PATIENCE);
   const stop = (): void => {
+    host.clearTimeout(deadline);
     watchdog?.stop();
     cancel();
   };
@@ -38,7 +44,8 @@ export async function* events(options: HttpOptions, request: Request): Carried {
       isReading = true;
       const { done, value } = await reader.read();
       isReading = false;
-      if (done) throw watchdog ? lost : foreign(response);
+      throwIfAborted(request.signal);
+      if (done) throw watchdog ? lost : new Unopened(response.status);
       watchdog?.heard();
 
       let items: Item[] = [];

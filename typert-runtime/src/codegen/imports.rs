@@ -1,14 +1,10 @@
 //! How the client's files name each other, which each toolchain wants its own way.
 
-use std::path::{Path, PathBuf};
-use std::{fs, io};
-
-use serde_json::{Map, Value};
+use std::fs;
+use std::path::Path;
 
 use super::Error;
-
-/// A chain of `extends` that is longer is a ring.
-const MAX_EXTENDS: usize = 32;
+use super::tsconfig::Config;
 
 /// The ending of the relative imports in a generated client.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,13 +31,34 @@ impl Imports {
                 return Ok(Self::Ts);
             }
             if let Some(path) = find(["tsconfig.json", "jsconfig.json"]) {
-                let config = Config::of_project(&path)?;
+                let mut configs = Config::with_references(&path)?;
+                configs.retain(|it| it.is_partial || Self::needed_by(it).is_some());
+                let including = configs.iter().find(|it| it.includes(&folder));
+                let Some(config) = including.or(configs.first()) else { break };
                 // A checkout with no `node_modules` must not change the client.
                 let in_use = config.is_partial.then(|| Self::in_use(&folder)).flatten();
-                return Ok(in_use.or(config.imports()).unwrap_or(Self::Js));
+                return Ok(in_use.or(Self::needed_by(config)).unwrap_or(Self::Js));
             }
         }
         Ok(Self::Js)
+    }
+
+    /// `None` if `config` says nothing of modules.
+    fn needed_by(config: &Config) -> Option<Self> {
+        if config.is_on("allowImportingTsExtensions")
+            || config.is_on("rewriteRelativeImportExtensions")
+        {
+            return Some(Self::Ts);
+        }
+        let module = config.text("module");
+        // What tsc writes may be run by Node, which needs the ending in an ES module.
+        let is_run = match config.text("moduleResolution").or(module.clone())?.as_str() {
+            "node16" | "node18" | "node20" | "nodenext" => return Some(Self::Js),
+            _ if module.as_deref() == Some("commonjs") => false,
+            "bundler" | "preserve" => config.emits() && config.text("outDir").is_some(),
+            _ => config.emits(),
+        };
+        Some(if is_run { Self::Js } else { Self::Bare })
     }
 
     /// What the client that is in `folder` now has.
@@ -77,89 +94,4 @@ impl Imports {
         };
         script.lines().map(line).collect()
     }
-}
-
-/// A `tsconfig.json`, with the options that it inherits.
-#[derive(Default)]
-struct Config {
-    options: Map<String, Value>,
-    /// Whether it extends a file that is not there.
-    is_partial: bool,
-}
-
-impl Config {
-    /// A file that only lists other projects, as Vite's does, gives way to the first that decides.
-    fn of_project(path: &Path) -> Result<Self, Error> {
-        let own = Self::read(path, 0)?;
-        let references =
-            if own.imports().is_none() { parse(path)?["references"].take() } else { Value::Null };
-        for reference in
-            references.as_array().into_iter().flatten().filter_map(|it| it["path"].as_str())
-        {
-            let Some(path) = locate(&path.with_file_name(reference)) else { continue };
-            let config = Self::read(&path, 0)?;
-            if config.is_partial || config.imports().is_some() {
-                return Ok(config);
-            }
-        }
-        Ok(own)
-    }
-
-    fn read(path: &Path, depth: usize) -> Result<Self, Error> {
-        if depth == MAX_EXTENDS {
-            return Err(Error::Config {
-                path: path.to_owned(),
-                reason: "it extends itself".into(),
-            });
-        }
-        let (json, mut config) = (parse(path)?, Self::default());
-        let bases = json["extends"]
-            .as_array()
-            .map_or(std::slice::from_ref(&json["extends"]), Vec::as_slice);
-        for base in bases.iter().filter_map(Value::as_str) {
-            let mut packages =
-                path.ancestors().skip(1).map(|it| it.join("node_modules").join(base));
-            let found =
-                locate(&path.with_file_name(base)).or_else(|| packages.find_map(|it| locate(&it)));
-            let base = found.map(|it| Self::read(&it, depth + 1)).transpose()?;
-            config.is_partial |= base.as_ref().is_none_or(|it| it.is_partial);
-            config.options.extend(base.into_iter().flat_map(|it| it.options));
-        }
-        config.options.extend(json["compilerOptions"].as_object().cloned().unwrap_or_default());
-        Ok(config)
-    }
-
-    /// `None` if it says nothing of modules.
-    fn imports(&self) -> Option<Imports> {
-        let is_on = |name: &str| self.options.get(name).is_some_and(|it| *it == true);
-        let text = |name: &str| self.options.get(name)?.as_str().map(str::to_lowercase);
-        if is_on("allowImportingTsExtensions") || is_on("rewriteRelativeImportExtensions") {
-            return Some(Imports::Ts);
-        }
-        // What tsc writes may be run by Node, which needs the ending.
-        let is_compiled =
-            text("outDir").is_some() && !is_on("noEmit") && !is_on("emitDeclarationOnly");
-        match text("moduleResolution").or(text("module"))?.as_str() {
-            "node16" | "node18" | "node20" | "nodenext" => Some(Imports::Js),
-            _ => Some(if is_compiled { Imports::Js } else { Imports::Bare }),
-        }
-    }
-}
-
-/// The file that a config means by `path`.
-fn locate(path: &Path) -> Option<PathBuf> {
-    [path.to_owned(), path.with_added_extension("json"), path.join("tsconfig.json")]
-        .into_iter()
-        .find(|it| it.is_file())
-}
-
-fn parse(path: &Path) -> Result<Value, Error> {
-    let read = || -> io::Result<Value> {
-        let mut text = fs::read_to_string(path)?.trim_start_matches('\u{feff}').to_owned();
-        json_strip_comments::strip(&mut text)?;
-        let options: Map<String, Value> =
-            if text.trim().is_empty() { Map::new() } else { serde_json::from_str(&text)? };
-        Ok(options.into())
-    };
-    read().map_err(|error| Error::Config { path: path.to_owned(), reason: error.to_string() })
 }

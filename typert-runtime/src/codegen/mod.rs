@@ -25,6 +25,7 @@ mod imports;
 #[cfg(feature = "openapi")]
 mod openapi;
 mod service;
+mod tsconfig;
 mod typescript;
 #[cfg(feature = "cli")]
 mod watch;

@@ -88,10 +88,8 @@ impl ServiceFiles<'_> {
     pub(super) fn source(&self) -> String {
         let interfaces = self.interfaces().into_iter().map(|(name, methods)| {
             let members = methods.iter().map(|(Signature { descriptor, .. }, _)| {
-                // Other docs are inherited, but an editor looks here for this tag.
-                let is_deprecated = descriptor.docs.lines().any(|it| it.starts_with("@deprecated"));
-                let docs =
-                    if is_deprecated { jsdoc(&descriptor.docs, "    ") } else { String::new() };
+                // An editor shows the docs of this declaration, not of the one that it hides.
+                let docs = jsdoc(&descriptor.docs, "    ");
                 format!(
                     "{docs}    {}: {name}Signatures[{}];\n",
                     key(descriptor.name),
@@ -193,7 +191,7 @@ fn method(signature: &Signature, supplied: Option<&Field>, printer: &Printer) ->
     }
     let descriptor = &signature.descriptor;
     format!(
-        "{}{indent}{}: ({list}) => {result};\n",
+        "{}{indent}{}({list}): {result};\n",
         jsdoc(&descriptor.docs, indent),
         key(descriptor.name)
     )

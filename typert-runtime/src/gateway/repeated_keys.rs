@@ -46,6 +46,7 @@ impl Walk<'_> {
 }
 
 #[derive(Deserialize)]
+#[serde(transparent)]
 pub(super) struct Key<'a>(#[serde(borrow)] pub(super) Cow<'a, str>);
 
 impl<'de> DeserializeSeed<'de> for Walk<'_> {

@@ -51,6 +51,9 @@ fn the_options_of_a_config_decide() {
         (r#""module": "node16""#, ".js"),
         (r#""module": "esnext", "moduleResolution": "bundler", "noEmit": true"#, ""),
         (r#""module": "preserve""#, ""),
+        (r#""module": "preserve", "outDir": "dist""#, ".js"),
+        (r#""module": "commonjs", "outDir": "dist""#, ""),
+        (r#""module": "es2022""#, ".js"),
         (r#""module": "esnext", "outDir": "dist""#, ".js"),
         (r#""module": "esnext", "outDir": "dist", "emitDeclarationOnly": true"#, ""),
         (r#""module": "preserve", "allowImportingTsExtensions": true"#, ".ts"),
@@ -65,7 +68,8 @@ fn the_options_of_a_config_decide() {
 fn the_nearest_config_decides() {
     assert_eq!(ending(&[("tsconfig.json", NODE), ("src/tsconfig.json", BUNDLER)]), "");
     assert_eq!(ending(&[("tsconfig.json", BUNDLER), ("deno.json", "{}")]), ".ts");
-    assert_eq!(ending(&[("jsconfig.json", BUNDLER)]), "");
+    let modules = r#"{ "compilerOptions": { "module": "esnext" } }"#;
+    assert_eq!(ending(&[("jsconfig.json", modules)]), "");
 }
 
 #[test]
@@ -75,6 +79,31 @@ fn extends_and_references_are_followed() {
     assert_eq!(ending(&[listed, ("node.json", NODE), package]), "");
     let solution = ("tsconfig.json", r#"{ "files": [], "references": [{ "path": "./app" }] }"#);
     assert_eq!(ending(&[solution, ("app/tsconfig.json", BUNDLER)]), "");
+}
+
+#[test]
+fn a_package_is_extended_by_its_name_and_its_exports() {
+    let config = ("tsconfig.json", r#"{ "extends": "tsconfig" }"#);
+    assert_eq!(ending(&[config, ("node_modules/tsconfig/tsconfig.json", BUNDLER)]), "");
+    let config = ("tsconfig.json", r#"{ "extends": "@acme/config/web" }"#);
+    let manifest =
+        ("node_modules/@acme/config/package.json", r#"{ "exports": { "./web": "./a.json" } }"#);
+    assert_eq!(ending(&[config, manifest, ("node_modules/@acme/config/a.json", BUNDLER)]), "");
+}
+
+#[test]
+fn the_reference_that_includes_the_client_decides() {
+    let root = r#"{ "compilerOptions": { "module": "preserve" }, "files": [],
+        "references": [{ "path": "./tools.json" }, { "path": "./lib.json" }] }"#;
+    let tools = r#"{ "compilerOptions": { "allowImportingTsExtensions": true },
+        "include": ["vite.config.ts", "src/**/*.spec.ts"] }"#;
+    for include in ["src", "./src/**/*", "**/*.ts"] {
+        let lib = format!(
+            r#"{{ "extends": "./tsconfig", "compilerOptions": {{ "outDir": "dist" }}, "include": ["{include}"] }}"#
+        );
+        let files = [("tsconfig.json", root), ("tools.json", tools), ("lib.json", &lib)];
+        assert_eq!(ending(&files), ".js", "{include}");
+    }
 }
 
 #[test]

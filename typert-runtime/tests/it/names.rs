@@ -47,8 +47,5 @@ async fn items_may_come_from_macros_and_parts_may_be_compiled_out() {
         Ok(json!(4))
     );
     let signatures = generated::<Doubler>("services/math/Doubler.api.ts");
-    assert!(
-        signatures.contains("/** Twice as much. */\n  double: (größe: number,"),
-        "{signatures}"
-    );
+    assert!(signatures.contains("/** Twice as much. */\n  double(größe: number,"), "{signatures}");
 }

@@ -9,7 +9,9 @@ const connection = document.querySelector("#connection")!;
 
 // Over HTTP each tab's stream would take one of the browser's six connections to this server.
 const link = webSocket();
-link.subscribe((state) => (connection.textContent = state === "open" ? "Live" : "Connecting…"));
+link.subscribe((state) => {
+  connection.textContent = state === "open" ? "Live" : state === "idle" ? "Offline: reload the page" : "Connecting…";
+});
 
 // A header holds ASCII alone, so the name travels percent-encoded.
 const remote = createClient({ url: "", link, headers: () => ({ "x-user": encodeURIComponent(user.value.trim()) }) });
