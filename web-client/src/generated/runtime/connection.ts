@@ -63,7 +63,7 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
       watchdog?.heard();
       try {
         const frame = JSON.parse(String(data)) as Hello | CallFrame;
-        if (frame.type !== "hello" && !watchdog) throw new Error("it did not start with `hello`");
+        if (!watchdog && !isHello(frame)) throw new Error("it did not start with `hello`");
         if (frame.type !== "hello") return listeners.get(frame.rpcId)?.frame(frame);
         hello = frame;
         watchdog ??= watch(hello.heartbeat, (error) => abort(life, error));
@@ -174,6 +174,10 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
   }
 
   return { opened, hasServed: () => hasServed, call, stream };
+}
+
+function isHello(frame: Hello | CallFrame): boolean {
+  return frame.type === "hello" && frame.heartbeat > 0 && frame.maxFrameBytes > 0 && frame.window > 0;
 }
 
 function base64url(text: string): string {

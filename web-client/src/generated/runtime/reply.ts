@@ -36,6 +36,7 @@ export async function refusal(response: FetchResponse): Promise<RemoteError> {
   if (status === 404 && (!type || type === "text/plain")) {
     return new RemoteError("method-unavailable", summary(status, text), {});
   }
+  if (status >= 400 && type === "text/plain") return new RemoteError("transport-failed", summary(status, text), { status });
   return foreign(response, text);
 }
 

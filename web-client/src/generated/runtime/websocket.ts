@@ -141,8 +141,9 @@ async function attempt(Socket: SocketConstructor, client: HttpOptions, life: Con
   const headers = await headersOf(client, life.signal);
   throwIfAborted(life.signal);
   const path = urlOf(client, "socket");
-  const url = new host.URL(path, host.location?.href).href.replace(/^http/, "ws");
-  const connection = connect(Socket, url, toJson(headers), life);
+  // React Native's `URL` adds a slash to the path.
+  const url = /^https?:/.test(path) ? path : new host.URL(path, host.location?.href).href;
+  const connection = connect(Socket, url.replace(/^http/, "ws"), toJson(headers), life);
   const timer = host.setTimeout(() => abort(life, new Error("the WebSocket did not open")), CONNECT_PATIENCE);
   try {
     await connection.opened;

@@ -8,11 +8,11 @@ export interface Methods extends MethodsSignatures {}
 
 export interface MethodsSignatures {
   /** Allows one call, or rejects it. The first answer counts. */
-  answer: (
+  answer(
     agentId: t.SessionId,
     request: t.ApprovalAnswer,
     options?: r.CallOptions,
-  ) => r.Call<
+  ): r.Call<
     void,
     /** It was answered already, or its turn has ended. */
     | r.RemoteError<"approval-not-found", { [key: symbol]: never }>
@@ -29,7 +29,7 @@ export interface MethodsSignatures {
   >;
 
   /** The session's calls that wait for an answer. */
-  list: (agentId: t.SessionId, options?: r.CallOptions) => r.Call<
+  list(agentId: t.SessionId, options?: r.CallOptions): r.Call<
     t.PendingApproval[],
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -48,7 +48,7 @@ export interface Scoped0 extends Scoped0Signatures {}
 
 export interface Scoped0Signatures {
   /** Allows one call, or rejects it. The first answer counts. */
-  answer: (request: t.ApprovalAnswer, options?: r.CallOptions) => r.Call<
+  answer(request: t.ApprovalAnswer, options?: r.CallOptions): r.Call<
     void,
     /** It was answered already, or its turn has ended. */
     | r.RemoteError<"approval-not-found", { [key: symbol]: never }>
@@ -65,7 +65,7 @@ export interface Scoped0Signatures {
   >;
 
   /** The session's calls that wait for an answer. */
-  list: (options?: r.CallOptions) => r.Call<
+  list(options?: r.CallOptions): r.Call<
     t.PendingApproval[],
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>

@@ -8,10 +8,10 @@ export interface Methods extends MethodsSignatures {}
 
 export interface MethodsSignatures {
   /** Each face's command and config. */
-  list: (options?: r.CallOptions) => r.Call<t.FaceList>;
+  list(options?: r.CallOptions): r.Call<t.FaceList>;
 
   /** Runs a prompt through a face, in an empty folder. Every request for approval is rejected. */
-  play: (request: t.PlayRequest, options?: r.StreamOptions) => r.Stream<
+  play(request: t.PlayRequest, options?: r.StreamOptions): r.Stream<
     t.PlayUpdate,
     /** The face did not start, or did not finish the turn. */
     | r.RemoteError<"face-failed", { reason: string }>

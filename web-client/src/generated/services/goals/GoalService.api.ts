@@ -8,7 +8,7 @@ export interface Methods extends MethodsSignatures {}
 
 export interface MethodsSignatures {
   /** Removes the goal, in any phase. */
-  clear: (agentId: t.SessionId, ref: t.GoalRef, options?: r.CallOptions) => r.Call<
+  clear(agentId: t.SessionId, ref: t.GoalRef, options?: r.CallOptions): r.Call<
     t.GoalRef,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -39,7 +39,7 @@ export interface MethodsSignatures {
   >;
 
   /** Marks the goal as met. */
-  complete: (agentId: t.SessionId, ref: t.GoalRef, options?: r.CallOptions) => r.Call<
+  complete(agentId: t.SessionId, ref: t.GoalRef, options?: r.CallOptions): r.Call<
     t.GoalView,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -70,11 +70,11 @@ export interface MethodsSignatures {
   >;
 
   /** Sets a goal. An idle agent starts the first round at once. */
-  create: (
+  create(
     agentId: t.SessionId,
     request: t.CreateGoalRequestInput,
     options?: r.CallOptions,
-  ) => r.Call<
+  ): r.Call<
     t.CreateGoalResult,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -105,12 +105,12 @@ export interface MethodsSignatures {
   >;
 
   /** Changes the objective or the cap, in any phase. */
-  edit: (
+  edit(
     agentId: t.SessionId,
     ref: t.GoalRef,
     request: t.EditGoalRequestInput,
     options?: r.CallOptions,
-  ) => r.Call<
+  ): r.Call<
     t.GoalView,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -141,7 +141,7 @@ export interface MethodsSignatures {
   >;
 
   /** The goal, or `null`. It does not resume the session. */
-  get: (agentId: t.SessionId, options?: r.CallOptions) => r.Call<
+  get(agentId: t.SessionId, options?: r.CallOptions): r.Call<
     t.GoalView | null,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -172,7 +172,7 @@ export interface MethodsSignatures {
   >;
 
   /** Starts no more rounds. The turn that is running goes on. */
-  pause: (agentId: t.SessionId, ref: t.GoalRef, options?: r.CallOptions) => r.Call<
+  pause(agentId: t.SessionId, ref: t.GoalRef, options?: r.CallOptions): r.Call<
     t.GoalView,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -203,7 +203,7 @@ export interface MethodsSignatures {
   >;
 
   /** Starts a goal again that is paused, blocked or stalled, and has rounds left. */
-  resume: (agentId: t.SessionId, ref: t.GoalRef, options?: r.CallOptions) => r.Call<
+  resume(agentId: t.SessionId, ref: t.GoalRef, options?: r.CallOptions): r.Call<
     t.GoalView,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -234,7 +234,7 @@ export interface MethodsSignatures {
   >;
 
   /** What `get` gives: at once, and whenever it changes. */
-  watch: (agentId: t.SessionId, options?: r.StreamOptions) => r.Stream<
+  watch(agentId: t.SessionId, options?: r.StreamOptions): r.Stream<
     t.GoalView | null,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -269,7 +269,7 @@ export interface Scoped0 extends Scoped0Signatures {}
 
 export interface Scoped0Signatures {
   /** Removes the goal, in any phase. */
-  clear: (ref: t.GoalRef, options?: r.CallOptions) => r.Call<
+  clear(ref: t.GoalRef, options?: r.CallOptions): r.Call<
     t.GoalRef,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -300,7 +300,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Marks the goal as met. */
-  complete: (ref: t.GoalRef, options?: r.CallOptions) => r.Call<
+  complete(ref: t.GoalRef, options?: r.CallOptions): r.Call<
     t.GoalView,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -331,7 +331,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Sets a goal. An idle agent starts the first round at once. */
-  create: (request: t.CreateGoalRequestInput, options?: r.CallOptions) => r.Call<
+  create(request: t.CreateGoalRequestInput, options?: r.CallOptions): r.Call<
     t.CreateGoalResult,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -362,11 +362,11 @@ export interface Scoped0Signatures {
   >;
 
   /** Changes the objective or the cap, in any phase. */
-  edit: (
+  edit(
     ref: t.GoalRef,
     request: t.EditGoalRequestInput,
     options?: r.CallOptions,
-  ) => r.Call<
+  ): r.Call<
     t.GoalView,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -397,7 +397,7 @@ export interface Scoped0Signatures {
   >;
 
   /** The goal, or `null`. It does not resume the session. */
-  get: (options?: r.CallOptions) => r.Call<
+  get(options?: r.CallOptions): r.Call<
     t.GoalView | null,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -428,7 +428,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Starts no more rounds. The turn that is running goes on. */
-  pause: (ref: t.GoalRef, options?: r.CallOptions) => r.Call<
+  pause(ref: t.GoalRef, options?: r.CallOptions): r.Call<
     t.GoalView,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -459,7 +459,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Starts a goal again that is paused, blocked or stalled, and has rounds left. */
-  resume: (ref: t.GoalRef, options?: r.CallOptions) => r.Call<
+  resume(ref: t.GoalRef, options?: r.CallOptions): r.Call<
     t.GoalView,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>
@@ -490,7 +490,7 @@ export interface Scoped0Signatures {
   >;
 
   /** What `get` gives: at once, and whenever it changes. */
-  watch: (options?: r.StreamOptions) => r.Stream<
+  watch(options?: r.StreamOptions): r.Stream<
     t.GoalView | null,
     /** The session has no goal. */
     | r.RemoteError<"not-found", { [key: symbol]: never }>

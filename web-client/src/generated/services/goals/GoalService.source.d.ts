@@ -6,23 +6,39 @@ export {};
 
 declare module "./GoalService.api" {
   interface Methods {
+    /** Removes the goal, in any phase. */
     clear: MethodsSignatures["clear"];
+    /** Marks the goal as met. */
     complete: MethodsSignatures["complete"];
+    /** Sets a goal. An idle agent starts the first round at once. */
     create: MethodsSignatures["create"];
+    /** Changes the objective or the cap, in any phase. */
     edit: MethodsSignatures["edit"];
+    /** The goal, or `null`. It does not resume the session. */
     get: MethodsSignatures["get"];
+    /** Starts no more rounds. The turn that is running goes on. */
     pause: MethodsSignatures["pause"];
+    /** Starts a goal again that is paused, blocked or stalled, and has rounds left. */
     resume: MethodsSignatures["resume"];
+    /** What `get` gives: at once, and whenever it changes. */
     watch: MethodsSignatures["watch"];
   }
   interface Scoped0 {
+    /** Removes the goal, in any phase. */
     clear: Scoped0Signatures["clear"];
+    /** Marks the goal as met. */
     complete: Scoped0Signatures["complete"];
+    /** Sets a goal. An idle agent starts the first round at once. */
     create: Scoped0Signatures["create"];
+    /** Changes the objective or the cap, in any phase. */
     edit: Scoped0Signatures["edit"];
+    /** The goal, or `null`. It does not resume the session. */
     get: Scoped0Signatures["get"];
+    /** Starts no more rounds. The turn that is running goes on. */
     pause: Scoped0Signatures["pause"];
+    /** Starts a goal again that is paused, blocked or stalled, and has rounds left. */
     resume: Scoped0Signatures["resume"];
+    /** What `get` gives: at once, and whenever it changes. */
     watch: Scoped0Signatures["watch"];
   }
 }

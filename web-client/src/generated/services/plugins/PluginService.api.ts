@@ -8,10 +8,10 @@ export interface Methods extends MethodsSignatures {}
 
 export interface MethodsSignatures {
   /** The tree as it is now. */
-  list: (options?: r.CallOptions) => r.Call<t.PluginTree>;
+  list(options?: r.CallOptions): r.Call<t.PluginTree>;
 
   /** What `list` gives: at once, and whenever it changes. */
-  watch: (options?: r.StreamOptions) => r.Stream<t.PluginTree>;
+  watch(options?: r.StreamOptions): r.Stream<t.PluginTree>;
 }
 
 /** What `$scope` offers, by the key of the lookup. */

@@ -6,7 +6,9 @@ export {};
 
 declare module "./PluginService.api" {
   interface Methods {
+    /** The tree as it is now. */
     list: MethodsSignatures["list"];
+    /** What `list` gives: at once, and whenever it changes. */
     watch: MethodsSignatures["watch"];
   }
 }

@@ -8,7 +8,7 @@ export interface Methods extends MethodsSignatures {}
 
 export interface MethodsSignatures {
   /** Stops the turn, and drops all queued messages. */
-  cancel: (agentId: t.SessionId, options?: r.CallOptions) => r.Call<
+  cancel(agentId: t.SessionId, options?: r.CallOptions): r.Call<
     void,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -23,11 +23,11 @@ export interface MethodsSignatures {
   >;
 
   /** Changes the session's permission mode or model, from its next step on. */
-  configure: (
+  configure(
     agentId: t.SessionId,
     request: t.ConfigureRequestInput,
     options?: r.CallOptions,
-  ) => r.Call<
+  ): r.Call<
     void,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -42,7 +42,7 @@ export interface MethodsSignatures {
   >;
 
   /** Starts a session. */
-  create: (request: t.CreateSessionRequestInput, options?: r.CallOptions) => r.Call<
+  create(request: t.CreateSessionRequestInput, options?: r.CallOptions): r.Call<
     t.NewSession,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -57,13 +57,13 @@ export interface MethodsSignatures {
   >;
 
   /** What a new session gets, and the models to choose from. */
-  defaults: (options?: r.CallOptions) => r.Call<t.SessionDefaults>;
+  defaults(options?: r.CallOptions): r.Call<t.SessionDefaults>;
 
   /**
    * The newest events and the session's state, and then all that happens. After a cut it goes
    * on with no gap and no repeat.
    */
-  follow: (agentId: t.SessionId, options?: r.StreamOptions) => r.Stream<
+  follow(agentId: t.SessionId, options?: r.StreamOptions): r.Stream<
     t.SessionUpdate,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -78,7 +78,7 @@ export interface MethodsSignatures {
   >;
 
   /** Starts a session that begins with the finished turns of this one. */
-  fork: (agentId: t.SessionId, options?: r.CallOptions) => r.Call<
+  fork(agentId: t.SessionId, options?: r.CallOptions): r.Call<
     t.NewSession,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -93,7 +93,7 @@ export interface MethodsSignatures {
   >;
 
   /** What the session's log amounts to now. */
-  get: (agentId: t.SessionId, options?: r.CallOptions) => r.Call<
+  get(agentId: t.SessionId, options?: r.CallOptions): r.Call<
     t.SessionState,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -108,11 +108,11 @@ export interface MethodsSignatures {
   >;
 
   /** A page of events without the chunks, by default the newest. */
-  history: (
+  history(
     agentId: t.SessionId,
     request?: t.HistoryRequestInput | null,
     options?: r.CallOptions,
-  ) => r.Call<
+  ): r.Call<
     t.HistoryPage,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -127,7 +127,7 @@ export interface MethodsSignatures {
   >;
 
   /** The sessions, the most recently written first, without those of subagents. */
-  list: (request?: t.ListSessionsRequestInput | null, options?: r.CallOptions) => r.Call<
+  list(request?: t.ListSessionsRequestInput | null, options?: r.CallOptions): r.Call<
     t.SessionList,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -142,11 +142,11 @@ export interface MethodsSignatures {
   >;
 
   /** Queues a prompt for a turn of its own, and returns once it is stored. */
-  prompt: (
+  prompt(
     agentId: t.SessionId,
     request: t.PromptRequest,
     options?: r.CallOptions,
-  ) => r.Call<
+  ): r.Call<
     t.MessageRef,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -161,11 +161,11 @@ export interface MethodsSignatures {
   >;
 
   /** Gives the session a title. */
-  rename: (
+  rename(
     agentId: t.SessionId,
     request: t.RenameRequest,
     options?: r.CallOptions,
-  ) => r.Call<
+  ): r.Call<
     void,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -180,11 +180,11 @@ export interface MethodsSignatures {
   >;
 
   /** Sends a prompt and waits for its turn to end. The turn goes on if the client leaves. */
-  run: (
+  run(
     agentId: t.SessionId,
     request: t.PromptRequest,
     options?: r.CallOptions,
-  ) => r.Call<
+  ): r.Call<
     t.RunResult,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -199,7 +199,7 @@ export interface MethodsSignatures {
   >;
 
   /** The sessions whose title or messages hold a text, in any case. */
-  search: (request: t.SearchSessionsRequestInput, options?: r.CallOptions) => r.Call<
+  search(request: t.SearchSessionsRequestInput, options?: r.CallOptions): r.Call<
     t.SessionList,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -214,11 +214,11 @@ export interface MethodsSignatures {
   >;
 
   /** Adds a message to the running turn, before its next step. An idle agent starts a turn. */
-  steer: (
+  steer(
     agentId: t.SessionId,
     request: t.PromptRequest,
     options?: r.CallOptions,
-  ) => r.Call<
+  ): r.Call<
     t.MessageRef,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -233,7 +233,7 @@ export interface MethodsSignatures {
   >;
 
   /** What `list` gives: at once, and whenever it changes. */
-  watch: (request?: t.ListSessionsRequestInput | null, options?: r.StreamOptions) => r.Stream<
+  watch(request?: t.ListSessionsRequestInput | null, options?: r.StreamOptions): r.Stream<
     t.SessionList,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -248,7 +248,7 @@ export interface MethodsSignatures {
   >;
 
   /** Drops a queued message, and says whether it was still waiting. */
-  withdraw: (agentId: t.SessionId, request: t.MessageRef, options?: r.CallOptions) => r.Call<
+  withdraw(agentId: t.SessionId, request: t.MessageRef, options?: r.CallOptions): r.Call<
     boolean,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -267,7 +267,7 @@ export interface Scoped0 extends Scoped0Signatures {}
 
 export interface Scoped0Signatures {
   /** Stops the turn, and drops all queued messages. */
-  cancel: (options?: r.CallOptions) => r.Call<
+  cancel(options?: r.CallOptions): r.Call<
     void,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -282,7 +282,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Changes the session's permission mode or model, from its next step on. */
-  configure: (request: t.ConfigureRequestInput, options?: r.CallOptions) => r.Call<
+  configure(request: t.ConfigureRequestInput, options?: r.CallOptions): r.Call<
     void,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -300,7 +300,7 @@ export interface Scoped0Signatures {
    * The newest events and the session's state, and then all that happens. After a cut it goes
    * on with no gap and no repeat.
    */
-  follow: (options?: r.StreamOptions) => r.Stream<
+  follow(options?: r.StreamOptions): r.Stream<
     t.SessionUpdate,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -315,7 +315,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Starts a session that begins with the finished turns of this one. */
-  fork: (options?: r.CallOptions) => r.Call<
+  fork(options?: r.CallOptions): r.Call<
     t.NewSession,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -330,7 +330,7 @@ export interface Scoped0Signatures {
   >;
 
   /** What the session's log amounts to now. */
-  get: (options?: r.CallOptions) => r.Call<
+  get(options?: r.CallOptions): r.Call<
     t.SessionState,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -345,7 +345,7 @@ export interface Scoped0Signatures {
   >;
 
   /** A page of events without the chunks, by default the newest. */
-  history: (request?: t.HistoryRequestInput | null, options?: r.CallOptions) => r.Call<
+  history(request?: t.HistoryRequestInput | null, options?: r.CallOptions): r.Call<
     t.HistoryPage,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -360,7 +360,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Queues a prompt for a turn of its own, and returns once it is stored. */
-  prompt: (request: t.PromptRequest, options?: r.CallOptions) => r.Call<
+  prompt(request: t.PromptRequest, options?: r.CallOptions): r.Call<
     t.MessageRef,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -375,7 +375,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Gives the session a title. */
-  rename: (request: t.RenameRequest, options?: r.CallOptions) => r.Call<
+  rename(request: t.RenameRequest, options?: r.CallOptions): r.Call<
     void,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -390,7 +390,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Sends a prompt and waits for its turn to end. The turn goes on if the client leaves. */
-  run: (request: t.PromptRequest, options?: r.CallOptions) => r.Call<
+  run(request: t.PromptRequest, options?: r.CallOptions): r.Call<
     t.RunResult,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -405,7 +405,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Adds a message to the running turn, before its next step. An idle agent starts a turn. */
-  steer: (request: t.PromptRequest, options?: r.CallOptions) => r.Call<
+  steer(request: t.PromptRequest, options?: r.CallOptions): r.Call<
     t.MessageRef,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -420,7 +420,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Drops a queued message, and says whether it was still waiting. */
-  withdraw: (request: t.MessageRef, options?: r.CallOptions) => r.Call<
+  withdraw(request: t.MessageRef, options?: r.CallOptions): r.Call<
     boolean,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>

@@ -6,34 +6,67 @@ export {};
 
 declare module "./SessionService.api" {
   interface Methods {
+    /** Stops the turn, and drops all queued messages. */
     cancel: MethodsSignatures["cancel"];
+    /** Changes the session's permission mode or model, from its next step on. */
     configure: MethodsSignatures["configure"];
+    /** Starts a session. */
     create: MethodsSignatures["create"];
+    /** What a new session gets, and the models to choose from. */
     defaults: MethodsSignatures["defaults"];
+    /**
+     * The newest events and the session's state, and then all that happens. After a cut it goes
+     * on with no gap and no repeat.
+     */
     follow: MethodsSignatures["follow"];
+    /** Starts a session that begins with the finished turns of this one. */
     fork: MethodsSignatures["fork"];
+    /** What the session's log amounts to now. */
     get: MethodsSignatures["get"];
+    /** A page of events without the chunks, by default the newest. */
     history: MethodsSignatures["history"];
+    /** The sessions, the most recently written first, without those of subagents. */
     list: MethodsSignatures["list"];
+    /** Queues a prompt for a turn of its own, and returns once it is stored. */
     prompt: MethodsSignatures["prompt"];
+    /** Gives the session a title. */
     rename: MethodsSignatures["rename"];
+    /** Sends a prompt and waits for its turn to end. The turn goes on if the client leaves. */
     run: MethodsSignatures["run"];
+    /** The sessions whose title or messages hold a text, in any case. */
     search: MethodsSignatures["search"];
+    /** Adds a message to the running turn, before its next step. An idle agent starts a turn. */
     steer: MethodsSignatures["steer"];
+    /** What `list` gives: at once, and whenever it changes. */
     watch: MethodsSignatures["watch"];
+    /** Drops a queued message, and says whether it was still waiting. */
     withdraw: MethodsSignatures["withdraw"];
   }
   interface Scoped0 {
+    /** Stops the turn, and drops all queued messages. */
     cancel: Scoped0Signatures["cancel"];
+    /** Changes the session's permission mode or model, from its next step on. */
     configure: Scoped0Signatures["configure"];
+    /**
+     * The newest events and the session's state, and then all that happens. After a cut it goes
+     * on with no gap and no repeat.
+     */
     follow: Scoped0Signatures["follow"];
+    /** Starts a session that begins with the finished turns of this one. */
     fork: Scoped0Signatures["fork"];
+    /** What the session's log amounts to now. */
     get: Scoped0Signatures["get"];
+    /** A page of events without the chunks, by default the newest. */
     history: Scoped0Signatures["history"];
+    /** Queues a prompt for a turn of its own, and returns once it is stored. */
     prompt: Scoped0Signatures["prompt"];
+    /** Gives the session a title. */
     rename: Scoped0Signatures["rename"];
+    /** Sends a prompt and waits for its turn to end. The turn goes on if the client leaves. */
     run: Scoped0Signatures["run"];
+    /** Adds a message to the running turn, before its next step. An idle agent starts a turn. */
     steer: Scoped0Signatures["steer"];
+    /** Drops a queued message, and says whether it was still waiting. */
     withdraw: Scoped0Signatures["withdraw"];
   }
 }

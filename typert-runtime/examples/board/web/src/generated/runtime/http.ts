@@ -37,7 +37,7 @@ export async function send(options: HttpOptions, request: Request): Promise<[Fet
 
 /**
  * Looks at a redirect before it follows one. A login page on another origin cannot be read, and
- * would pass for a lost connection. A redirected request has not run, so it may be sent again.
+ * would pass for a lost connection. The gateway never redirects, so the call may be sent again.
  */
 export async function exchange(options: HttpOptions, url: string, init: FetchInit): Promise<FetchResponse> {
   const ask = (redirect: "manual" | "follow"): Promise<FetchResponse> =>
@@ -45,9 +45,8 @@ export async function exchange(options: HttpOptions, url: string, init: FetchIni
   const response = await ask("manual");
   // These keep the method and the body. A browser hides a redirect's status behind 0.
   if (![307, 308, 0].includes(response.status)) return response;
-  const followed = await ask("follow").catch(() => response);
-  if (followed !== response) discard(response);
-  return followed;
+  discard(response);
+  return response.status ? ask("follow") : ask("follow").catch(() => response);
 }
 
 export function urlOf(options: HttpOptions, path: string): string {

@@ -8,7 +8,7 @@ export interface Methods extends MethodsSignatures {}
 
 export interface MethodsSignatures {
   /** Lists every board. */
-  list: (options?: r.CallOptions) => r.Call<t.BoardSummary[]>;
+  list(options?: r.CallOptions): r.Call<t.BoardSummary[]>;
 }
 
 /** What `$scope` offers, by the key of the lookup. */

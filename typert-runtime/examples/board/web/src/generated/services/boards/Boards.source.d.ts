@@ -6,6 +6,7 @@ export {};
 
 declare module "./Boards.api" {
   interface Methods {
+    /** Lists every board. */
     list: MethodsSignatures["list"];
   }
 }

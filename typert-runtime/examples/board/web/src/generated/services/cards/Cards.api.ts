@@ -8,7 +8,7 @@ export interface Methods extends MethodsSignatures {}
 
 export interface MethodsSignatures {
   /** Adds a card in the caller's name. */
-  add: (boardId: t.BoardId, card: t.NewCardInput, options?: r.CallOptions) => r.Call<
+  add(boardId: t.BoardId, card: t.NewCardInput, options?: r.CallOptions): r.Call<
     t.Card,
     /** Finish something before starting more. */
     | r.RemoteError<"column-full", { limit: number }>
@@ -16,15 +16,15 @@ export interface MethodsSignatures {
   >;
 
   /** Lists a board's cards, oldest first. */
-  list: (boardId: t.BoardId, options?: r.CallOptions) => r.Call<t.Card[]>;
+  list(boardId: t.BoardId, options?: r.CallOptions): r.Call<t.Card[]>;
 
   /** Moves a card to another column. */
-  move: (
+  move(
     boardId: t.BoardId,
     cardId: number,
     to: t.Column,
     options?: r.CallOptions,
-  ) => r.Call<
+  ): r.Call<
     void,
     /** Finish something before starting more. */
     | r.RemoteError<"column-full", { limit: number }>
@@ -32,7 +32,7 @@ export interface MethodsSignatures {
   >;
 
   /** Takes a card off the board. */
-  remove: (boardId: t.BoardId, cardId: number, options?: r.CallOptions) => r.Call<
+  remove(boardId: t.BoardId, cardId: number, options?: r.CallOptions): r.Call<
     void,
     /** Finish something before starting more. */
     | r.RemoteError<"column-full", { limit: number }>
@@ -40,14 +40,14 @@ export interface MethodsSignatures {
   >;
 
   /** Gives a board's cards at once, and again after each change. */
-  watch: (boardId: t.BoardId, options?: r.StreamOptions) => r.Stream<t.Card[]>;
+  watch(boardId: t.BoardId, options?: r.StreamOptions): r.Stream<t.Card[]>;
 }
 
 export interface Scoped0 extends Scoped0Signatures {}
 
 export interface Scoped0Signatures {
   /** Adds a card in the caller's name. */
-  add: (card: t.NewCardInput, options?: r.CallOptions) => r.Call<
+  add(card: t.NewCardInput, options?: r.CallOptions): r.Call<
     t.Card,
     /** Finish something before starting more. */
     | r.RemoteError<"column-full", { limit: number }>
@@ -55,10 +55,10 @@ export interface Scoped0Signatures {
   >;
 
   /** Lists a board's cards, oldest first. */
-  list: (options?: r.CallOptions) => r.Call<t.Card[]>;
+  list(options?: r.CallOptions): r.Call<t.Card[]>;
 
   /** Moves a card to another column. */
-  move: (cardId: number, to: t.Column, options?: r.CallOptions) => r.Call<
+  move(cardId: number, to: t.Column, options?: r.CallOptions): r.Call<
     void,
     /** Finish something before starting more. */
     | r.RemoteError<"column-full", { limit: number }>
@@ -66,7 +66,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Takes a card off the board. */
-  remove: (cardId: number, options?: r.CallOptions) => r.Call<
+  remove(cardId: number, options?: r.CallOptions): r.Call<
     void,
     /** Finish something before starting more. */
     | r.RemoteError<"column-full", { limit: number }>
@@ -74,7 +74,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Gives a board's cards at once, and again after each change. */
-  watch: (options?: r.StreamOptions) => r.Stream<t.Card[]>;
+  watch(options?: r.StreamOptions): r.Stream<t.Card[]>;
 }
 
 /** What `$scope` offers, by the key of the lookup. */

@@ -6,17 +6,27 @@ export {};
 
 declare module "./Cards.api" {
   interface Methods {
+    /** Adds a card in the caller's name. */
     add: MethodsSignatures["add"];
+    /** Lists a board's cards, oldest first. */
     list: MethodsSignatures["list"];
+    /** Moves a card to another column. */
     move: MethodsSignatures["move"];
+    /** Takes a card off the board. */
     remove: MethodsSignatures["remove"];
+    /** Gives a board's cards at once, and again after each change. */
     watch: MethodsSignatures["watch"];
   }
   interface Scoped0 {
+    /** Adds a card in the caller's name. */
     add: Scoped0Signatures["add"];
+    /** Lists a board's cards, oldest first. */
     list: Scoped0Signatures["list"];
+    /** Moves a card to another column. */
     move: Scoped0Signatures["move"];
+    /** Takes a card off the board. */
     remove: Scoped0Signatures["remove"];
+    /** Gives a board's cards at once, and again after each change. */
     watch: Scoped0Signatures["watch"];
   }
 }
