@@ -23,8 +23,7 @@ pub(crate) fn runtime() -> TokenStream {
 pub(crate) fn scoped(item: impl ToTokens, code: TokenStream) -> TokenStream {
     let runtime = runtime();
     // This lint alone looks inside macros, and the code must name what the item deprecates.
-    let allow = mentions(item.to_token_stream(), &|word| word == "deprecated")
-        .then(|| quote!(#[allow(deprecated)]));
+    let allow = deprecates(item.to_token_stream()).then(|| quote!(#[allow(deprecated)]));
     quote! {
         #allow
         const _: () = {
@@ -32,6 +31,19 @@ pub(crate) fn scoped(item: impl ToTokens, code: TokenStream) -> TokenStream {
             #code
         };
     }
+}
+
+/// Whether any attribute in `tokens` says `deprecated`.
+fn deprecates(tokens: TokenStream) -> bool {
+    let mut follows_hash = false;
+    tokens.into_iter().any(|token| {
+        let is_hash = matches!(&token, TokenTree::Punct(it) if it.as_char() == '#');
+        match (token, std::mem::replace(&mut follows_hash, is_hash)) {
+            (TokenTree::Group(it), true) => mentions(it.stream(), &|word| word == "deprecated"),
+            (TokenTree::Group(it), false) => deprecates(it.stream()),
+            _ => false,
+        }
+    })
 }
 
 /// A span for generated code whose errors belong to `tokens`.

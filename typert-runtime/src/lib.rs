@@ -112,7 +112,7 @@ pub mod __private {
     pub use typert_macros::{DeriveWire, DeriveWireError, discard};
     pub use {serde, serde_json, ts_rs};
 
-    pub use crate::contract::limit::Limit;
+    pub use crate::contract::limit::{Limit, bound};
     pub use crate::contract::shape::Identity;
     pub use crate::service::cause;
     pub use crate::service::error::{Message, declared, error_case, hide};

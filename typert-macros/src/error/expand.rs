@@ -2,8 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
-use syn::visit::{self, Visit};
-use syn::{DeriveInput, Type};
+use syn::DeriveInput;
 
 use super::model::{Case, Kind, Quoted};
 use crate::output::{blame, runtime, scoped};
@@ -55,7 +54,7 @@ pub(super) fn error(input: &DeriveInput, cases: &[Case]) -> TokenStream {
     let ident = &input.ident;
     let message = quote_spanned!(blame(ident)=> <#ident as __private::Message>::message(&self));
     let code = quote! {
-        use __private::cause::{IsData as _, IsError as _, IsInternal as _, PointsToError as _};
+        use __private::cause::{IsData as _, IsError as _, IsUnknown as _};
 
         #(#items)*
 
@@ -77,28 +76,11 @@ pub(super) fn error(input: &DeriveInput, cases: &[Case]) -> TokenStream {
 
 /// The variant's own text, unless that may quote a cause.
 fn message(code: &str, quoted: &[Quoted]) -> TokenStream {
-    let tests = quoted.iter().flat_map(|field| match field {
-        Quoted::Cause => vec![quote!(true)],
-        Quoted::Typed(ty) => {
-            let mut parts = Parts(Vec::new());
-            parts.visit_type(ty);
-            let test = |ty| quote!((&&&__private::cause::Held::<#ty>::NEW).is_cause());
-            parts.0.into_iter().map(test).collect()
-        }
+    let tests = quoted.iter().map(|field| match field {
+        Quoted::Cause => quote!(true),
+        Quoted::Typed(ty) => quote!((&&&__private::cause::Held::<#ty>::NEW).may_be_cause()),
     });
     quote!(if false #(|| #tests)* { __private::cause::withhold(#code, &__message) } else { __message })
-}
-
-/// A type and those inside it, since `Option<io::Error>` holds a cause too.
-struct Parts<'a>(Vec<&'a Type>);
-
-impl<'a> Visit<'a> for Parts<'a> {
-    fn visit_type(&mut self, ty: &'a Type) {
-        self.0.push(ty);
-        if !matches!(ty, Type::TraitObject(_) | Type::FnPtr(_)) {
-            visit::visit_type(self, ty);
-        }
-    }
 }
 
 /// Lets the methods that return a refused error compile.

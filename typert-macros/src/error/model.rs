@@ -8,6 +8,7 @@ use syn::{Attribute, Data, DeriveInput, Field, Ident, Member, Token, Type, Varia
 use super::message::Message;
 use crate::docs::Docs;
 use crate::mistakes::Mistakes;
+use crate::wire::serde_key;
 
 /// The codes that the gateway and the client raise. The client's `errors.ts` lists them too.
 const RESERVED_CODES: [&str; 13] = [
@@ -36,7 +37,7 @@ pub(super) enum Kind<'a> {
         code: String,
         docs: Docs,
         details: Vec<&'a Field>,
-        /// The fields that the message may quote, and that are neither details nor marked public.
+        /// The fields that the message may quote, and that are not marked public.
         quoted: Vec<Quoted<'a>>,
     },
     Internal,
@@ -46,7 +47,7 @@ pub(super) enum Kind<'a> {
 
 pub(super) enum Quoted<'a> {
     Cause,
-    /// A field that is a cause if its type is an error.
+    /// A field that may be a cause, unless its type shows that it is plain data.
     Typed(&'a Type),
 }
 
@@ -125,7 +126,11 @@ fn read_declared<'a>(
             || field.ident.as_ref().is_some_and(|name| name == "source" || name == "backtrace");
         if field.ident.is_some() && !is_cause && !has("skip") {
             details.push(field);
-        } else if message.may_quote(&member) && !is_public && !has("public") {
+            if !has("public") {
+                refuse_hiding(field, mistakes);
+            }
+        }
+        if message.may_quote(&member) && !is_public && !has("public") {
             quoted.push(match is_cause || matches!(message, Message::Transparent) {
                 true => Quoted::Cause,
                 false => Quoted::Typed(&field.ty),
@@ -134,6 +139,16 @@ fn read_declared<'a>(
     }
     let code = variant.ident.unraw().to_string().to_kebab_case();
     Kind::Declared { code, docs: Docs::of(&variant.attrs), details, quoted }
+}
+
+/// serde's attributes belong to the author's own derive, and do not shape the details. So a value that
+/// they hide there would be sent.
+fn refuse_hiding(field: &Field, mistakes: &mut Mistakes) {
+    let hiding = ["skip", "skip_serializing", "with", "serialize_with"];
+    if let Some(key) = hiding.iter().find_map(|key| serde_key(&field.attrs, key)) {
+        let fix = "an error's details do not follow serde's attributes; keep this field out with `#[typert(skip)]`, or send it as it is with `#[typert(public)]`";
+        mistakes.add(key, fix);
+    }
 }
 
 fn read_options(attributes: &[Attribute], known: &[&str], mistakes: &mut Mistakes) -> Vec<Ident> {

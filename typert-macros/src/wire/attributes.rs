@@ -22,17 +22,22 @@ pub(super) enum Place {
     Sole,
 }
 
-/// Refuses each serde attribute whose effect the schemas and TypeScript could not state.
+/// The attributes that name a function to write or read a field.
+pub(super) const FUNCTIONS: [&str; 3] = ["with", "serialize_with", "deserialize_with"];
+
+/// Refuses each serde attribute whose effect the schemas and TypeScript could not state, apart from
+/// those that the caller has `understood`.
 pub(super) fn check_serde(
     attributes: &[Attribute],
     place: Place,
-    has_known_json: bool,
+    understood: &[&str],
     mistakes: &mut Mistakes,
 ) {
     use Place::{Enum, Flattened, Named, Positional, Sole, Struct, Variant};
     for meta in metas(attributes, "serde") {
         let key = key(meta.path());
         let fix = match (key.as_str(), place) {
+            _ if understood.contains(&key.as_str()) => continue,
             ("rename" | "bound", _)
             | ("rename_all", Struct | Enum | Variant)
             | ("crate" | "deny_unknown_fields" | "expecting", Struct | Enum)
@@ -49,9 +54,6 @@ pub(super) fn check_serde(
                 "with" | "serialize_with" | "deserialize_with",
                 Named | Flattened | Positional | Sole,
             ) => {
-                if has_known_json {
-                    continue;
-                }
                 "a function decides this field's JSON; state what it is with `#[typert(as = \"Type\")]`"
             }
             ("with" | "serialize_with" | "deserialize_with", Variant) => {
@@ -65,6 +67,9 @@ pub(super) fn check_serde(
                 "serde writes this tag but never reads it; use an enum of one variant"
             }
             (_, Flattened) => "remove it, or give the field a key of its own by removing `flatten`",
+            ("default", Positional) => {
+                "only a named field can be left out; name the fields, or if `#[serde_as]` added this, give it `no_default`"
+            }
             (
                 "default" | "skip_serializing_if" | "skip" | "skip_serializing",
                 Positional | Sole,
@@ -120,6 +125,18 @@ pub(super) fn refuse_inside(
     }
 }
 
+/// Refuses those of serde's `keys` that stand here, as they would have no effect for the given `reason`.
+pub(super) fn refuse_unused(
+    attributes: &[Attribute],
+    keys: &[&str],
+    reason: &str,
+    mistakes: &mut Mistakes,
+) {
+    for path in keys.iter().filter_map(|key| serde_key(attributes, key)) {
+        mistakes.add(&path, format!("`{}` has no effect, as {reason}", key(&path)));
+    }
+}
+
 /// Refuses limits and Typert's options where they would have no effect, for the given `reason`.
 pub(super) fn refuse_ours(
     attributes: &[Attribute],
@@ -137,7 +154,7 @@ pub(super) fn refuse_ours(
     }
 }
 
-pub(super) fn serde_key(attributes: &[Attribute], wanted: &str) -> Option<Path> {
+pub(crate) fn serde_key(attributes: &[Attribute], wanted: &str) -> Option<Path> {
     metas(attributes, "serde").map(|meta| meta.path().clone()).find(|path| path.is_ident(wanted))
 }
 

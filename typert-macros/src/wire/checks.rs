@@ -27,6 +27,7 @@ pub(super) fn declare(wire: &WireType) -> Option<TokenStream> {
     for field in wire.fields().into_iter().filter(|field| is_checked(field, wire)) {
         let first = match (&field.json, field.role) {
             (Json::Own, Role::Patch) => "patch",
+            (Json::Own, _) if wire.inline => "detail",
             (Json::Own, _) => "wire",
             _ => "writable",
         };
@@ -85,7 +86,9 @@ fn can_check(ty: &Type, wire: &WireType) -> bool {
         "f64", "String", "Option", "Vec", "Box",
     ];
     let tokens = ty.to_token_stream();
-    !generics::is_used_by(ty, &wire.input.generics)
-        && !tokens.to_string().contains('&')
-        && mentions(tokens, &|word| !PLAIN.iter().any(|plain| word == plain))
+    let text = tokens.to_string();
+    // An array or a tuple may be too long.
+    let is_plain = !text.contains(['[', '('])
+        && !mentions(tokens, &|word| !PLAIN.iter().any(|plain| word == plain));
+    !generics::is_used_by(ty, &wire.input.generics) && !text.contains('&') && !is_plain
 }

@@ -42,7 +42,14 @@ pub(super) fn keeps_option(json: &Json) -> bool {
 }
 
 pub(super) fn is_option(ty: &Type) -> bool {
-    matches!(ungroup(ty), Type::Path(it) if it.path.segments.last().is_some_and(|last| last.ident == "Option"))
+    collection(ty) == Some("Option")
+}
+
+/// The name of the collection that `ty` is, if descriptions can nest in it.
+pub(super) fn collection(ty: &Type) -> Option<&'static str> {
+    let Type::Path(path) = ungroup(ty) else { return None };
+    let last = path.path.segments.last()?;
+    ["Option", "Box", "Vec", "BTreeMap", "HashMap"].into_iter().find(|name| last.ident == name)
 }
 
 /// The module or the type that a function is in.

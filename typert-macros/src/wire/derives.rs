@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, DeriveInput, Path, Token, parse_quote};
 
@@ -28,20 +29,34 @@ pub(super) enum Source {
 
 /// Removes serde's derives from `attributes`. Returns them, and the other derives of serde's traits.
 pub(super) fn take(attributes: &mut [Attribute]) -> Vec<Path> {
-    let mut taken = Vec::new();
+    let all: Vec<Path> = named(attributes, "derive").filter_map(paths).flatten().collect();
+    let mut taken =
+        Vec::from_iter(["Serialize", "Deserialize"].iter().filter_map(|it| serdes(&all, it)));
+    let text = |path: &Path| path.to_token_stream().to_string();
     for attribute in attributes.iter_mut().filter(|it| it.path().is_ident("derive")) {
-        let Ok(paths) = attribute.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated)
-        else {
-            continue;
-        };
-        let is_serdes = |path: &&Path| ["Serialize", "Deserialize"].contains(&name(path).as_str());
-        let has_trait =
-            |path: &&Path| is_serdes(path) || OTHER_DERIVES.iter().any(|it| it.0 == name(path));
-        taken.extend(paths.iter().filter(has_trait).cloned());
-        let kept = paths.iter().filter(|path| !is_serdes(path));
-        *attribute = parse_quote!(#[derive(#(#kept),*)]);
+        if let Some(mut kept) = paths(attribute) {
+            kept.retain(|path| taken.iter().all(|it| text(it) != text(path)));
+            *attribute = parse_quote!(#[derive(#(#kept),*)]);
+        }
     }
+    taken.extend(all.into_iter().filter(|path| OTHER_DERIVES.iter().any(|it| it.0 == name(path))));
     taken
+}
+
+/// serde's derive of the trait, which has its name in common with some other crates'.
+fn serdes(derives: &[Path], trait_name: &str) -> Option<Path> {
+    let is_from = |path: &Path, crates: [&str; 2]| {
+        path.segments.iter().any(|segment| crates.iter().any(|it| segment.ident == it))
+    };
+    let namesakes = derives.iter().filter(|path| name(path) == trait_name);
+    let candidates = namesakes.filter(|path| !is_from(path, ["rkyv", "miniserde"]));
+    let rank = |path: &&Path| (is_from(path, ["serde", "serde_derive"]), path.segments.len() == 1);
+    candidates.max_by_key(rank).cloned()
+}
+
+fn paths(attribute: &Attribute) -> Option<Vec<Path>> {
+    let paths = attribute.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated);
+    Some(paths.ok()?.into_iter().collect())
 }
 
 const OTHER_DERIVES: [(&str, Source); 7] = [
@@ -63,14 +78,12 @@ impl Derives {
         if options.stated.is_some() {
             return Self { serialize: Source::Elsewhere, deserialize: Source::Elsewhere };
         }
-        let list =
-            |it: &Attribute| it.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated);
         let taken: Vec<Path> =
-            named(&input.attrs, "typert_derives").flat_map(list).flatten().collect();
+            named(&input.attrs, "typert_derives").filter_map(paths).flatten().collect();
         let above = if options.inline { Vec::new() } else { derived_above() };
         let before = mistakes.count();
         let mut source = |trait_name: &str, is_needed: bool| {
-            let mut refuse = |guilty: &dyn quote::ToTokens, fix: &str| {
+            let mut refuse = |guilty: &dyn ToTokens, fix: &str| {
                 if mistakes.count() == before {
                     mistakes.add(guilty, fix);
                 }
@@ -127,7 +140,7 @@ fn derived_above() -> Vec<String> {
     let code: String = lines.iter().filter_map(|line| line.split("//").next()).collect();
     // What follows the end of the previous item or block comment.
     let attributes = code.rsplit([';', '{', '}', '/']).next().unwrap_or_default();
-    let lists = attributes.split("#[derive(").skip(1).filter_map(|rest| rest.split(')').next());
+    let lists = attributes.split("derive(").skip(1).filter_map(|rest| rest.split(')').next());
     let paths = lists.flat_map(|list| list.split(','));
     paths.filter_map(|path| Some(path.rsplit(':').next()?.trim().to_owned())).collect()
 }

@@ -3,8 +3,9 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use serde_derive_internals::ast::Style;
-use syn::{GenericParam, Generics, Path, PathArguments, Type, parse_quote};
+use syn::{Data, DataStruct, GenericParam, Generics, Path, PathArguments, Type, parse_quote};
 
+use super::attributes::serde_key;
 use super::checks::{field_type, proxy_type};
 use super::generics;
 use super::mirror::Mirror;
@@ -33,16 +34,17 @@ fn wire_impl(wire: &WireType, generics: &Generics) -> TokenStream {
             .push(parse_quote!(Self: __private::serde::Serialize));
     }
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
-    // A generic newtype may have no `Ord` here, though each instance compares as its field does.
-    let inner = match &wire.body {
-        Some(Body::Struct(Fields { style: Style::Newtype, list })) if wire.request_as.is_none() => {
-            list.first()
+    // A generic type may have no `Ord` here, though each instance compares as what it is read from.
+    let inner = match (&wire.request_as, &wire.body) {
+        _ if wire.input.generics.params.is_empty() => None,
+        (Some(proxy), _) => Some(proxy_type(proxy, wire)).filter(|_| !proxy.is_stated),
+        (_, Some(Body::Struct(Fields { style: Style::Newtype, list }))) => {
+            let field = list.first().filter(|field| matches!(field.json, Json::Own));
+            field.map(|field| field_type(field, wire))
         }
         _ => None,
     };
-    let inner = inner
-        .filter(|field| matches!(field.json, Json::Own) && !wire.input.generics.params.is_empty());
-    let inner = inner.map(|field| field_type(field, wire)).into_iter();
+    let inner = inner.into_iter();
     quote! {
         impl #impl_generics __typert::Wire for #ident #type_generics #where_clause {
             type Twin = __private::Named<Self>;
@@ -79,17 +81,30 @@ fn description(
             }
         }
     });
+    let completeness = completeness(wire, remote);
     quote! {
         impl #impl_generics __private::Description for #ident #type_generics #where_clause {
             type Value = #value;
             type Twin = __private::Named<Self>;
 
             fn write<__S: __private::serde::Serializer>(__value: &#value, __to: __S) -> ::core::result::Result<__S::Ok, __S::Error> {
+                #completeness
                 Self::serialize(__value, __to)
             }
         }
         #reads
     }
+}
+
+/// serde notices a missing field only where it builds the struct, so one that is only written is taken
+/// apart. A `getter` says that this cannot be done.
+fn completeness(wire: &WireType, remote: &Path) -> Option<TokenStream> {
+    let Data::Struct(DataStruct { fields, .. }) = &wire.input.data else { return None };
+    let has_getter = fields.iter().any(|field| serde_key(&field.attrs, "getter").is_some());
+    let (mut path, members) = (remote.clone(), fields.members());
+    path.segments.last_mut()?.arguments = PathArguments::None;
+    (!wire.is_read && wire.response_as.is_none() && !has_getter)
+        .then(|| quote_spanned!(blame(remote)=> let #path { #(#members: _),* } = __value;))
 }
 
 /// As in serde, a `remote` path with no arguments takes the item's own.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use quote::ToTokens;
 use serde_derive_internals::ast::{self, Style};
 use serde_derive_internals::name::{MultiName, Name};
-use syn::Ident;
+use syn::{Attribute, Ident};
 
 use super::attributes::{self, Place};
 use super::model::{Field, Fields, Json, Key, Notes, Role};
@@ -18,12 +18,49 @@ use crate::mistakes::Mistakes;
 pub(super) struct Reader<'a> {
     pub(super) mistakes: &'a mut Mistakes,
     has_request_proxy: bool,
+    has_response_proxy: bool,
     count: usize,
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(has_request_proxy: bool, mistakes: &'a mut Mistakes) -> Self {
-        Self { mistakes, has_request_proxy, count: 0 }
+    /// `proxies` says whether another type takes the item's place in requests, and in responses.
+    pub(super) fn new(proxies: [bool; 2], mistakes: &'a mut Mistakes) -> Self {
+        let [has_request_proxy, has_response_proxy] = proxies;
+        Self { mistakes, has_request_proxy, has_response_proxy, count: 0 }
+    }
+
+    /// Checks the serde attributes of the item, or of one of its variants or fields.
+    pub(super) fn check_serde(
+        &mut self,
+        attributes: &[Attribute],
+        place: Place,
+        understood: &[&str],
+    ) {
+        let before = self.mistakes.count();
+        attributes::check_serde(attributes, place, understood, self.mistakes);
+        let is_skipped = || attributes::serde_key(attributes, "skip_deserializing").is_some();
+        let (keys, reason): (&[&str], _) = match () {
+            _ if self.mistakes.count() > before => return,
+            _ if self.has_request_proxy => (
+                &[
+                    "alias",
+                    "default",
+                    "deny_unknown_fields",
+                    "deserialize_with",
+                    "skip_deserializing",
+                ],
+                "requests are read as another type; move it to that type",
+            ),
+            _ if self.has_response_proxy => (
+                &["serialize_with", "skip_serializing", "skip_serializing_if"],
+                "results are written as another type; move it to that type",
+            ),
+            _ if is_skipped() => (&["alias"], "requests never have this key; remove it"),
+            _ => return,
+        };
+        let is_added = |key: &&str| *key == "default" && understood.contains(key);
+        let keys: Vec<&str> = keys.iter().copied().filter(|key| !is_added(key)).collect();
+        attributes::refuse_unused(attributes, &keys, reason, self.mistakes);
     }
 
     pub(super) fn fields(&mut self, owner: &Ident, style: Style, fields: &[ast::Field]) -> Fields {
@@ -115,12 +152,24 @@ impl<'a> Reader<'a> {
             (_, Some(description)) => Some(Json::Described(description)),
             _ => custom::json(serde),
         };
-        attributes::check_serde(
-            attributes,
-            place,
-            json.is_some() || is_patch || !key.is_on_wire(),
-            self.mistakes,
-        );
+        let mut understood = Vec::new();
+        if json.is_some() || is_patch || !key.is_on_wire() {
+            understood.extend(attributes::FUNCTIONS);
+        }
+        // `#[serde_as]` gives each `Option` a `default`.
+        if matches!((&json, place), (Some(Json::Adapted(_)), Place::Named | Place::Sole)) {
+            understood.push("default");
+        }
+        self.check_serde(attributes, place, &understood);
+        if let Some(Json::Described(description)) = &json
+            && has_function
+            && let Some(collection) = custom::collection(&field.ty)
+        {
+            let fix = format!(
+                "serde's `with` takes the whole field; for a description inside `{collection}`, write `#[typert(with = \"{collection}<…>\")]`, or else state the JSON with `#[typert(as = \"Type\")]`"
+            );
+            self.mistakes.add(description, fix);
+        }
         let json = json.unwrap_or(Json::Own);
 
         let has_reader = serde.deserialize_with().is_some() || has_description;

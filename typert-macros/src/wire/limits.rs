@@ -82,10 +82,24 @@ fn bounds(meta: &Meta, min: TokenStream, max: TokenStream) -> Option<Vec<TokenSt
             Expr::Lit(ExprLit { lit: Lit::Str(quoted), .. }) => quoted.parse().ok()?,
             value => value,
         };
-        let value = quote_spanned!(blame(&value)=> __private::serde_json::Value::from(#value));
+        // Left to itself, an integer literal is an `i32`.
+        let ty = if is_bare_integer(&value) { quote!(::core::primitive::i128) } else { quote!(_) };
+        let value = quote_spanned!(blame(&value)=> __private::bound::<#ty>(#value));
         limits.extend(kinds.into_iter().map(|kind| quote!(__private::Limit::#kind(#value))));
     }
     Some(limits)
+}
+
+/// Whether the expression is made of integer literals with no type, as `5 * 1024` is.
+fn is_bare_integer(expression: &Expr) -> bool {
+    match expression {
+        Expr::Lit(ExprLit { lit: Lit::Int(integer), .. }) => integer.suffix().is_empty(),
+        Expr::Binary(it) => is_bare_integer(&it.left) && is_bare_integer(&it.right),
+        Expr::Unary(it) => is_bare_integer(&it.expr),
+        Expr::Paren(it) => is_bare_integer(&it.expr),
+        Expr::Group(it) => is_bare_integer(&it.expr),
+        _ => false,
+    }
 }
 
 /// The one argument, which may be named `pattern`.

@@ -32,9 +32,10 @@ impl Mirror {
                 quote!(struct __Mirror<#(#parameters),*> #list #end)
             }
             Some(Body::Enum(tags, variants)) => {
-                let (tags, variants) = (tagging(tags), variants.iter().flat_map(with_aliases));
+                let variants = variants.iter().flat_map(with_aliases).enumerate();
                 let variants: Vec<_> =
-                    variants.enumerate().map(|(at, it)| mirror.variant(at, &it)).collect();
+                    variants.map(|(at, it)| mirror.variant(at, &it, tags)).collect();
+                let tags = tagging(tags);
                 quote!(#tags enum __Mirror<#(#parameters),*> { #(#variants),* })
             }
             Some(Body::Numbered(_)) | None => return mirror,
@@ -74,7 +75,7 @@ impl Mirror {
         self.notes.len() - 1
     }
 
-    fn variant(&mut self, position: usize, variant: &Variant) -> TokenStream {
+    fn variant(&mut self, position: usize, variant: &Variant, tagging: &Tagging) -> TokenStream {
         let (skips, buffered) = (skips(&variant.key), variant.buffered);
         let names = match variant.untagged {
             // ts-rs gives named fields the enum's tag even so. Our reader drops a tag of this name.
@@ -85,9 +86,14 @@ impl Mirror {
             (!variant.notes.docs.is_empty()).then(|| self.note(&variant.notes, &[])).into_iter();
         let (title, ident) = (variant.ident.to_string(), format_ident!("V{position}"));
         let list = self.fields(&variant.fields);
+        // Elsewhere serde takes an array in place of an object, with any tag as its first item.
+        let no_array = match variant.untagged || matches!(tagging, Tagging::Untagged) {
+            true => matches!(variant.fields.style, Style::Struct),
+            false => matches!(tagging, Tagging::External),
+        };
         quote! {
             #skips #names
-            #[schemars(title = #title, extend("x-buffered" = #buffered #(, "x-variant" = #notes)*))]
+            #[schemars(title = #title, extend("x-buffered" = #buffered, "x-no-array" = #no_array #(, "x-variant" = #notes)*))]
             #ident #list
         }
     }

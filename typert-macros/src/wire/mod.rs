@@ -24,6 +24,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Attribute, Data, DeriveInput, parse_quote};
 
+pub(crate) use self::attributes::serde_key;
 use self::derives::Derives;
 use self::options::TypeOptions;
 use crate::mistakes::Mistakes;

@@ -39,6 +39,14 @@ pub(super) fn wire_type<'a>(
     let container = container?;
     let serde = &container.attrs;
 
+    for (source, keys) in
+        [(&derives.serialize, &["into"][..]), (&derives.deserialize, &["from", "try_from"])]
+    {
+        if matches!(source, Source::Discriminant | Source::Text) {
+            let reason = "another derive decides this type's JSON; remove it";
+            attributes::refuse_unused(&input.attrs, keys, reason, mistakes);
+        }
+    }
     let proxy = |source: &Source, converted: Option<&Type>| match (&options.stated, source) {
         (Some(stated), _) => Some(Proxy { ty: stated.clone(), is_stated: true }),
         (_, Source::Text) => {
@@ -62,7 +70,7 @@ pub(super) fn wire_type<'a>(
             attributes::refuse_inside(input, &decider, options.stated.is_some(), mistakes);
             None
         }
-        _ => Some(read_body(&container, request_as.is_some(), mistakes)),
+        _ => Some(read_body(&container, [request_as.is_some(), response_as.is_some()], mistakes)),
     };
     let remote = serde.remote().cloned();
     if let Some(remote) =
@@ -150,13 +158,13 @@ fn read_numbered(input: &DeriveInput, mistakes: &mut Mistakes) -> Body {
     Body::Numbered(variants.iter().map(|it| (it.ident.clone(), Docs::of(&it.attrs))).collect())
 }
 
-/// `has_request_proxy` says that requests are read as another type, and never as these fields.
-fn read_body(container: &ast::Container, has_request_proxy: bool, mistakes: &mut Mistakes) -> Body {
+/// `proxies` says whether another type takes the place of these fields in requests, and in responses.
+fn read_body(container: &ast::Container, proxies: [bool; 2], mistakes: &mut Mistakes) -> Body {
     let (serde, attributes) = (&container.attrs, &container.original.attrs);
     let is_enum = matches!(container.data, ast::Data::Enum(_));
     let place = if is_enum { Place::Enum } else { Place::Struct };
-    attributes::check_serde(attributes, place, false, mistakes);
-    let mut reader = fields::Reader::new(has_request_proxy, mistakes);
+    let mut reader = fields::Reader::new(proxies, mistakes);
+    reader.check_serde(attributes, place, &[]);
 
     let body = match &container.data {
         ast::Data::Struct(_, fields) if serde.transparent() => {
@@ -207,7 +215,7 @@ fn read_variant(
     reader: &mut fields::Reader,
 ) -> Variant {
     let (serde, attributes) = (&variant.attrs, &variant.original.attrs);
-    attributes::check_serde(attributes, Place::Variant, false, reader.mistakes);
+    reader.check_serde(attributes, Place::Variant, &[]);
     limits::refuse(attributes, "put this limit on the field that holds the value", reader.mistakes);
     if let Some(option) = attributes.iter().find(|it| it.path().is_ident("typert")) {
         reader.mistakes.add(option, "a variant takes no options; put this on its field");

@@ -51,6 +51,8 @@ pub(super) struct Parser {
     pub(super) refuses_more: bool,
     /// It takes other kinds of JSON too, as `Bytes` takes a string.
     pub(super) takes_more: bool,
+    /// It takes no array in place of its object, as a struct does. Only a variant can be so.
+    pub(super) takes_no_array: bool,
 }
 
 impl Parser {
@@ -58,6 +60,7 @@ impl Parser {
         Self {
             refuses_more: self.refuses_more || other.refuses_more,
             takes_more: self.takes_more || other.takes_more,
+            ..self
         }
     }
 }
@@ -78,6 +81,8 @@ pub(super) enum Rule {
     OneNull(Vec<Variant>),
     /// serde reads each variant of the definition with the id `owner` as itself, and only once.
     FirstFit { variants: Vec<Variant>, parsers: Vec<Parser>, owner: String },
+    /// Likewise it does not read a list of `item` as one item.
+    OneOrMany { item: Shape, owner: String },
     /// serde can read the shape from its buffer.
     Buffered(Shape),
 }
@@ -140,9 +145,12 @@ impl Lowering {
             }
             _ if schema["anyOf"].is_array() => {
                 let (variants, parsers) = self.variants(&schema["anyOf"], path)?;
+                let owner = self.traits.id.clone();
                 let rule = match self.direction {
+                    Direction::Request if schema["x-one-or-many"] == true => {
+                        Rule::OneOrMany { item: variants[0].shape.clone(), owner }
+                    }
                     Direction::Request => {
-                        let owner = self.traits.id.clone();
                         Rule::FirstFit { variants: variants.clone(), parsers, owner }
                     }
                     Direction::Response => Rule::OneNull(variants.clone()),
@@ -172,7 +180,7 @@ impl Lowering {
         let declaration = Declaration::deserialize(&schema["x-declaration"])
             .map_err(|error| path.refuse(format!("its `Wire` impl is not Typert's: {error}")))?;
         let (docs, generic) = (declaration.docs.clone(), !declaration.parameters.is_empty());
-        let parser = Parser { refuses_more: declaration.has_own_checks, takes_more: false };
+        let parser = Parser { refuses_more: declaration.has_own_checks, ..Parser::default() };
         self.origins.insert(id.clone(), Origin { declaration, path: path.clone(), parser });
         self.order.push(id.clone());
 
@@ -257,7 +265,7 @@ impl Lowering {
             let path = if label.is_empty() { path.clone() } else { path.step(&label) };
             let earlier = std::mem::take(&mut self.traits.parser);
             let shape = self.lower(schema, &path)?;
-            let own = self.traits.parser;
+            let own = Parser { takes_no_array: schema["x-no-array"] == true, ..self.traits.parser };
             self.traits.parser = earlier.or(own);
             Ok((Variant { label, docs: string(&schema["description"]), shape }, own))
         };

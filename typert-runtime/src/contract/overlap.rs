@@ -13,21 +13,16 @@ pub(super) fn captures(
     definitions: &Definitions,
 ) -> bool {
     let mut overlap = Overlap { definitions, is_lenient: parser.takes_more, open: Vec::new() };
-    match (earlier, later) {
-        // Unlike a struct, an untagged variant with named fields takes no array.
-        (Shape::Object(_), _) => later
-            .alternatives(definitions)
-            .into_iter()
-            .filter(|it| !matches!(it, Shape::List { .. } | Shape::Tuple(_)))
-            .any(|later| overlap.meet(earlier, later)),
-        _ => overlap.meet(earlier, later),
-    }
+    let is_array = |it: &Shape| matches!(it, Shape::List { .. } | Shape::Tuple(_));
+    let mut values = later.alternatives(definitions).into_iter();
+    values.any(|value| !(parser.takes_no_array && is_array(value)) && overlap.meet(earlier, value))
 }
 
 /// Whether serde, trying `earlier` on a value of `later`, may read a part that holds the definition
 /// `owner` before it gives up. It then reads that part again, at every level.
 pub(super) fn both_descend(
     earlier: &Shape,
+    parser: Parser,
     later: &Shape,
     owner: &str,
     definitions: &Definitions,
@@ -36,8 +31,6 @@ pub(super) fn both_descend(
     if !recurs(earlier) || !recurs(later) {
         return false;
     }
-    // Unlike a struct, an untagged variant with named fields takes no array.
-    let takes_arrays = !matches!(earlier, Shape::Object(_));
     let share_a_place = |reader: &Shape, value: &Shape| {
         use Shape::{List, Literal, Map, Object, Tuple};
         match (reader, value) {
@@ -51,7 +44,7 @@ pub(super) fn both_descend(
                     && shared.clone().any(|(a, b)| recurs(a) && recurs(b))
             }
             (Object(_) | Map { .. }, Object(_) | Map { .. }) => recurs(reader) && recurs(value),
-            (Object(_), List { .. } | Tuple(_)) if !takes_arrays => false,
+            (Object(_), List { .. } | Tuple(_)) if parser.takes_no_array => false,
             (Object(_) | List { .. } | Tuple(_), List { .. } | Tuple(_)) => {
                 let count = reader.children().len().max(value.children().len());
                 let mut overlap = Overlap { definitions, is_lenient: false, open: Vec::new() };

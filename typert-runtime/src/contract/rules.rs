@@ -88,7 +88,7 @@ fn check_structure(rule: &Rule, definitions: &Definitions) -> Result<(), String>
                 return Err("two different values are both `null`; for absent, null or a value, use a `Patch<T>` field".into());
             }
         }
-        Rule::Buffered(_) => {}
+        Rule::OneOrMany { .. } | Rule::Buffered(_) => {}
     }
     Ok(())
 }
@@ -123,16 +123,25 @@ fn check_reading(rule: &Rule, lowering: &Lowering, expanded: &Definitions) -> Re
                 }
             }
         }
+        Rule::OneOrMany { item, owner } => {
+            let item = merge::expand(item, lowered)?;
+            let (parser, list) = (Parser::default(), Shape::list(item.clone()));
+            if overlap::captures(&item, parser, &list, expanded)
+                || overlap::both_descend(&item, parser, &list, owner, expanded)
+            {
+                return Err("`OneOrMany` tries one item first, and serde may read an array as one such item; use a plain `Vec`".into());
+            }
+        }
         Rule::Buffered(shape) => {
             let is_integer = |it: &&Shape| matches!(it, Shape::Integer { .. });
             let has_integer_keys = |it: &Shape| matches!(it, Shape::Map { key, .. } if key.parts().iter().any(is_integer));
             let shape = merge::expand(shape, lowered)?;
             if shape.reaches(expanded, has_integer_keys) {
-                return Err("serde cannot read integer keys inside a flattened field, or an enum with `tag` or `untagged`; use `AsString<T>` keys".into());
+                return Err("serde cannot read integer keys inside a flattened field, `OneOrMany`, or an enum with `tag` or `untagged`; use `AsString<T>` keys".into());
             }
             let is_float = |it: &Shape| matches!(it, Shape::Number { .. });
             if has_arbitrary_precision() && shape.reaches(expanded, is_float) {
-                return Err("with serde_json's `arbitrary_precision` feature, serde cannot read a float inside a flattened field, or an enum with `tag` or `untagged`; turn the feature off, remove that attribute, or use `AsString<T>`".into());
+                return Err("with serde_json's `arbitrary_precision` feature, serde cannot read a float inside a flattened field, `OneOrMany`, or an enum with `tag` or `untagged`; turn the feature off, remove that attribute, or use `AsString<T>`".into());
             }
         }
         Rule::Merge { .. } | Rule::Limits(_) | Rule::Key(_) | Rule::OneNull(_) => {}
@@ -176,7 +185,7 @@ fn check_order(
             "a `{one}` that fails to parse would pass as a `{other}`, without its other fields; tag the enum, or put `deny_unknown_fields` on what `{other}` reads"
         ));
     }
-    if overlap::both_descend(&first.shape, &later.shape, owner, definitions) {
+    if overlap::both_descend(&first.shape, first.parser, &later.shape, owner, definitions) {
         return Err(format!(
             "`{one}` and `{other}` hold this enum in the same place, so serde's time would double with each level of a request; tag the enum"
         ));

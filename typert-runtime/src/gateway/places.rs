@@ -3,7 +3,7 @@
 use jsonschema::json::{Array as _, JsonTextNode, Node, Object as _};
 
 use super::explain::{has_kind, has_tags};
-use crate::contract::shape::{Definitions, Shape};
+use crate::contract::shape::{Definitions, Field, Shape};
 
 /// Stops the walk. It gathers the steps to its place, from the inside out.
 pub(super) type Found = Vec<String>;
@@ -21,6 +21,9 @@ pub(super) fn walk<'a>(
         alternatives.filter(|it| has_kind(it, value.json_type()) && has_tags(it, value)).collect();
     shapes.sort_by_key(|shape| std::ptr::from_ref(*shape));
     shapes.dedup_by_key(|shape| std::ptr::from_ref(*shape));
+    if shapes.len() > 1 {
+        shapes.retain(|shape| has_keys(shape, value));
+    }
     visit(&shapes, value)?;
 
     let mut descend =
@@ -46,4 +49,14 @@ pub(super) fn walk<'a>(
         })?;
     }
     Ok(())
+}
+
+/// Whether an object has the keys that the shape needs, and no other.
+fn has_keys(shape: &Shape, value: JsonTextNode) -> bool {
+    let (Shape::Object(object), Some(members)) = (shape, value.as_object()) else { return true };
+    let fields: Option<Vec<_>> = members.members().map(|(key, _)| object.field(&key)).collect();
+    let required =
+        |fields: &mut dyn Iterator<Item = &Field>| fields.filter(|it| it.required).count();
+    fields
+        .is_some_and(|sent| required(&mut sent.into_iter()) >= required(&mut object.fields.iter()))
 }

@@ -2,9 +2,8 @@
 
 use std::error::Error;
 use std::marker::PhantomData;
-use std::ops::Deref;
 
-use super::Internal;
+use crate::Wire;
 
 /// What a client is told in place of a message that may quote its cause, which goes to the log.
 #[doc(hidden)]
@@ -13,7 +12,8 @@ pub fn withhold(code: &str, message: &str) -> String {
     format!("{}; the server's log has the cause", code.replace('-', " "))
 }
 
-/// `(&&&Held::<T>::NEW).is_cause()` says, by autoref, whether a field of type `T` holds an error.
+/// `(&&&Held::<T>::NEW).may_be_cause()` selects, by autoref, the first trait whose bounds `T` meets.
+/// Only a wire type that is no error is known to be plain data.
 #[doc(hidden)]
 pub struct Held<T: ?Sized>(PhantomData<T>);
 
@@ -23,37 +23,27 @@ impl<T: ?Sized> Held<T> {
 
 #[doc(hidden)]
 pub trait IsError {
-    fn is_cause(&self) -> bool {
+    fn may_be_cause(&self) -> bool {
         true
     }
 }
 
 impl<T: Error + ?Sized> IsError for &&Held<T> {}
 
-/// `Box<dyn Error>`, `anyhow::Error` and their like, which are no `Error` themselves.
-#[doc(hidden)]
-pub trait PointsToError {
-    fn is_cause(&self) -> bool {
-        true
-    }
-}
-
-impl<T: Deref<Target: Error>> PointsToError for &Held<T> {}
-
-#[doc(hidden)]
-pub trait IsInternal {
-    fn is_cause(&self) -> bool {
-        true
-    }
-}
-
-impl IsInternal for &Held<Internal> {}
-
 #[doc(hidden)]
 pub trait IsData {
-    fn is_cause(&self) -> bool {
+    fn may_be_cause(&self) -> bool {
         false
     }
 }
 
-impl<T: ?Sized> IsData for Held<T> {}
+impl<T: Wire + ?Sized> IsData for &Held<T> {}
+
+#[doc(hidden)]
+pub trait IsUnknown {
+    fn may_be_cause(&self) -> bool {
+        true
+    }
+}
+
+impl<T: ?Sized> IsUnknown for Held<T> {}

@@ -28,6 +28,10 @@ pub const fn wire<T: Wire + ?Sized>() -> bool {
     true
 }
 
+pub const fn detail<T: Detail + ?Sized>() -> bool {
+    true
+}
+
 pub const fn patch<T: PatchField>() -> bool {
     true
 }
@@ -39,6 +43,16 @@ pub const fn readable<T: Readable>() -> bool {
 pub const fn writable<T: Writable + ?Sized>() -> bool {
     true
 }
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a wire type",
+    label = "a named field of an error is sent in its details",
+    note = "keep the field on the server with `#[source]` or `#[typert(skip)]`, or put `#[typert::wire]` on its type"
+)]
+pub trait Detail {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Wire + ?Sized> Detail for T {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be read from a request",

@@ -15,6 +15,7 @@ use serde_with::{
     TimestampSeconds, TryFromInto, serde_as,
 };
 
+use crate::refusals::refused;
 use crate::support::project;
 
 /// Projects a newtype whose field has the adapter.
@@ -68,6 +69,39 @@ fn adapters_that_read_more_than_they_write() {
 }
 
 #[test]
+fn one_or_many_is_refused_where_serde_could_take_many_for_one() {
+    #[serde_as]
+    #[typert::wire]
+    #[serde(bound(serialize = "T: serde::Serialize", deserialize = "T: serde::Deserialize<'de>"))]
+    struct Several<T>(#[serde_as(as = "OneOrMany<_>")] Vec<T>);
+    #[typert::wire]
+    struct Filter {
+        #[serde(default)]
+        tag: String,
+    }
+    #[serde_as]
+    #[typert::wire]
+    struct Tree {
+        #[serde_as(as = "OneOrMany<_>")]
+        children: Vec<Tree>,
+        name: String,
+    }
+    #[serde_as]
+    #[typert::wire]
+    struct Folder {
+        name: String,
+        #[serde_as(as = "OneOrMany<_>")]
+        children: Vec<Folder>,
+    }
+    refused::<Several<Vec<u8>>>("value", "plain `Vec`");
+    refused::<Several<serde_json::Value>>("value", "plain `Vec`");
+    refused::<Several<Filter>>("value", "plain `Vec`");
+    refused::<Tree>("value.children", "plain `Vec`");
+    refused::<Several<BTreeMap<u8, u8>>>("value", "`AsString<T>` keys");
+    project::<Folder>().keeps(json!({ "name": "a", "children": { "name": "b", "children": [] } }));
+}
+
+#[test]
 fn adapters_of_collections_lose_no_entry() {
     adapted!(Vec<Option<(u8, u8)>> as "Vec<Option<(_, DisplayFromStr)>>")
         .keeps(json!([null, [1, "2"]]))
@@ -96,4 +130,9 @@ fn an_adapted_option_may_be_left_out() {
         .turns(json!({ "lane": 1 }), json!({ "grams": null, "lane": "1" }))
         .turns(json!({ "grams": "5", "lane": 1 }), json!({ "grams": "5", "lane": "1" }))
         .refuses(json!({ "lane": "1" }), "/value/lane: expected an integer");
+
+    #[serde_as]
+    #[typert::wire]
+    struct Grams(#[serde_as(as = "Option<DisplayFromStr>")] Option<u64>);
+    project::<Grams>().keeps(json!(null)).keeps(json!("5"));
 }

@@ -19,9 +19,33 @@ fn sent(error: impl WireError) -> String {
 
 #[test]
 fn however_a_message_quotes_a_cause_it_is_withheld() {
+    type Causes = Vec<io::Error>;
+    #[derive(Debug)]
+    struct Attempt<const N: usize>([io::Error; N]);
+    const ONE: usize = 1;
+    #[typert::wire(output)]
+    #[derive(Debug, thiserror::Error)]
+    #[error("{0}")]
+    struct Detail(
+        #[typert(as = "u8")]
+        #[serde(serialize_with = "zero")]
+        String,
+    );
+    fn zero<S: serde::Serializer>(_: &str, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u8(0)
+    }
+
     #[typert::error]
     #[derive(Debug, thiserror::Error)]
     enum Failure {
+        #[error("disks: {0:?}")]
+        Aliased(Causes),
+        #[error("tried: {:?}", .0.0)]
+        Inside(Attempt<ONE>),
+        #[error("disk: {0}")]
+        Shared(std::sync::Arc<anyhow::Error>),
+        #[error("disk: {detail}")]
+        Detail { detail: Detail },
         #[error(transparent)]
         Transparent(#[from] io::Error),
         #[error("disk: {0}")]
@@ -48,6 +72,10 @@ fn however_a_message_quotes_a_cause_it_is_withheld() {
         },
     }
     for failure in [
+        Failure::Aliased(vec![cause()]),
+        Failure::Inside(Attempt([cause()])),
+        Failure::Shared(anyhow::Error::from(cause()).into()),
+        Failure::Detail { detail: Detail(SECRET.into()) },
         Failure::Transparent(cause()),
         Failure::ByPosition(cause()),
         Failure::ByName { lane: 1, source: cause() },

@@ -84,3 +84,18 @@ fn a_type_that_derives_its_serde_from_display_is_a_string() {
         .refuses(json!({ "points": 5 }), "/value: expected a string")
         .declares("Percent = string");
 }
+
+#[test]
+fn another_crates_derive_of_the_same_name_still_runs() {
+    mod rkyv {
+        pub(super) use std::fmt::Debug as Serialize;
+    }
+    #[typert::wire]
+    #[derive(rkyv::Serialize)]
+    struct Alone(u8);
+    #[typert::wire]
+    #[derive(serde::Serialize, rkyv::Serialize)]
+    struct Both(Alone);
+    assert_eq!(format!("{:?}", Both(Alone(1))), "Both(Alone(1))");
+    project::<Both>().keeps(json!(1));
+}

@@ -103,6 +103,20 @@ fn a_converted_type_has_the_limits_of_what_it_converts_from() {
     project::<Code>().keeps(json!("ab")).refuses(json!("abc"), "/value: expected a string");
 }
 
+#[test]
+fn a_bound_is_the_number_that_was_written() {
+    const LEAST: f32 = 0.1;
+    #[typert::wire]
+    struct Share(#[schemars(range(min = LEAST))] f32);
+    #[typert::wire]
+    struct Size(#[schemars(range(min = -3_000_000_000, max = 5 * 1024 * 1024 * 1024))] i64);
+    project::<Share>().keeps(json!(0.1)).refuses(json!(0.09), "/value: expected a number");
+    project::<Size>()
+        .keeps(json!(5_i64 << 30))
+        .keeps(json!(-3_000_000_000_i64))
+        .refuses(json!((5_i64 << 30) + 1), "/value: expected an integer");
+}
+
 #[tokio::test]
 async fn the_details_of_an_error_are_held_to_their_limits() {
     #[typert::wire]

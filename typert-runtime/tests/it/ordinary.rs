@@ -173,3 +173,13 @@ async fn a_parameter_may_be_a_reference() {
     let args = json!({ "text": 1, "ids": [], "at": "", "id": 3 });
     assert_eq!(code(&gateway, "notes/join", args).await, "input-invalid");
 }
+
+#[test]
+#[forbid(deprecated)]
+fn a_field_may_be_named_deprecated() {
+    #[typert::wire]
+    struct Version {
+        deprecated: bool,
+    }
+    project::<Version>().keeps(json!({ "deprecated": true }));
+}

@@ -9,7 +9,7 @@ use typert::{Contract, Gateway, Live, Lookup, Wire};
 use crate::support::Echo;
 
 #[track_caller]
-fn refused<T: Wire + DeserializeOwned + Send>(path: &str, way_forward: &str) {
+pub(crate) fn refused<T: Wire + DeserializeOwned + Send>(path: &str, way_forward: &str) {
     let folder = tempfile::tempdir().unwrap();
     let written = typert::codegen::write(&Contract::new().service::<Echo<T>>(), folder.path());
     let message = written.unwrap_err().to_string();
@@ -248,4 +248,25 @@ fn one_key_for_two_lookups() {
         Gateway::new().mount(Arc::new(Owners)).unwrap_err().to_string(),
         "t/byNumber → ownerId: in t/byName, the lookup `owner` has another type of id; give each lookup its own `KEY`"
     );
+}
+
+#[test]
+fn an_array_that_serde_would_read_as_an_earlier_variants_object() {
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Wait {
+        For(std::time::Duration),
+        Between(u32, u32),
+    }
+    #[typert::wire]
+    #[serde(tag = "kind")]
+    enum Command {
+        Stop,
+        #[serde(untagged)]
+        Run(Vec<String>),
+    }
+    assert!(matches!(serde_json::from_str("[1, 2]"), Ok(Wait::For(_))));
+    refused::<Wait>("value", "put `Between` first");
+    assert!(matches!(serde_json::from_str(r#"["Stop"]"#), Ok(Command::Stop)));
+    refused::<Command>("value", "put `Run` first");
 }

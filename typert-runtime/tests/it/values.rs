@@ -24,6 +24,38 @@ fn two_spellings_of_one_key_are_refused() {
 }
 
 #[test]
+fn a_generic_key_compares_as_what_it_is_read_from() {
+    #[typert::wire]
+    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+    #[serde(from = "IpAddr", into = "IpAddr")]
+    struct Host<T: Clone>(IpAddr, std::marker::PhantomData<T>);
+    impl<T: Clone> From<IpAddr> for Host<T> {
+        fn from(address: IpAddr) -> Self {
+            Self(address, std::marker::PhantomData)
+        }
+    }
+    impl<T: Clone> From<Host<T>> for IpAddr {
+        fn from(host: Host<T>) -> Self {
+            host.0
+        }
+    }
+    project::<BTreeMap<Host<u8>, u8>>().fails_on(json!({ "0::1": 1, "::1": 2 }), "/value/::1");
+}
+
+#[test]
+fn an_untagged_variant_is_held_to_its_own_rules_alone() {
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Peers {
+        Parsed { peers: BTreeSet<IpAddr>, port: u16 },
+        Raw { peers: Vec<String>, zone: String },
+    }
+    project::<Peers>()
+        .keeps(json!({ "peers": ["::1", "0::1"], "zone": "a" }))
+        .fails_on(json!({ "peers": ["::1", "0::1"], "port": 1 }), "/value/peers/1");
+}
+
+#[test]
 fn two_items_of_a_set_that_rust_takes_for_one_are_refused() {
     #[typert::wire]
     #[derive(PartialEq, Eq, PartialOrd, Ord)]

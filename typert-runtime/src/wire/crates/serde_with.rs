@@ -90,7 +90,11 @@ pub struct OneOrMany<T>(PhantomData<T>);
 twin!(
     impl[T: JsonSchema + TS] OneOrMany<T>,
     format!("One_or_many_{}", T::schema_name()),
-    |generator| json_schema!({ "anyOf": [generator.subschema_for::<T>(), generator.subschema_for::<Vec<T>>()] }),
+    |generator| json_schema!({
+        "anyOf": [generator.subschema_for::<T>(), generator.subschema_for::<Vec<T>>()],
+        "x-one-or-many": true,
+        "x-buffered": true,
+    }),
     |config| format!("{} | {}", T::name(config), Vec::<T>::name(config)),
 );
 

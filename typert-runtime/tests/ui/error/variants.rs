@@ -19,4 +19,14 @@ enum GoalError {
     Both(#[source] std::io::Error),
 }
 
+#[typert::error]
+#[derive(Debug, thiserror::Error, serde::Serialize)]
+enum Logged {
+    #[error("no")]
+    Denied {
+        #[serde(skip)]
+        token: String,
+    },
+}
+
 fn main() {}

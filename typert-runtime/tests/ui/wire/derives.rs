@@ -34,6 +34,18 @@ enum RefusedBySerde {
     One,
 }
 
+#[cfg_attr(all(), derive(Serialize))]
+#[typert::wire(output)]
+struct BelowACondition;
+
+#[typert::wire]
+#[derive(serde_repr::Serialize_repr, serde_repr::Deserialize_repr)]
+#[serde(into = "String")]
+#[repr(u8)]
+enum NotConverted {
+    One = 1,
+}
+
 fn main() {
     serde_json::to_string(&(Below { first_name: String::new() }, RefusedBySerde::One)).unwrap();
 }

@@ -43,4 +43,16 @@ struct Order {
     price: domain::Money,
 }
 
+#[typert::wire(output)]
+#[serde(remote = "domain::Money")]
+struct WritesTooFew {
+    cents: i64,
+}
+
+#[typert::wire]
+struct Offer {
+    #[serde(with = "LacksAField")]
+    price: Option<domain::Money>,
+}
+
 fn main() {}

@@ -70,4 +70,7 @@ impl Users {
     }
 }
 
+#[typert::wire]
+struct TooLong([u8; 64]);
+
 fn main() {}

@@ -46,4 +46,24 @@ enum Clashing {
     Box { kind: u8 },
 }
 
+#[typert::wire]
+#[serde(try_from = "String")]
+struct NeverRead {
+    #[serde(alias = "old")]
+    new: u8,
+}
+
+#[typert::wire]
+#[serde(into = "String")]
+struct NeverWritten {
+    #[serde(skip_serializing)]
+    secret: u8,
+}
+
+#[typert::wire]
+struct NeverSent {
+    #[serde(skip_deserializing, alias = "old")]
+    new: u8,
+}
+
 fn main() {}
