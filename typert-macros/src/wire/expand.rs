@@ -81,7 +81,7 @@ fn description(
             }
         }
     });
-    let completeness = completeness(wire, remote);
+    let completeness = completeness(wire, remote, &value);
     quote! {
         impl #impl_generics __private::Description for #ident #type_generics #where_clause {
             type Value = #value;
@@ -96,15 +96,15 @@ fn description(
     }
 }
 
-/// serde notices a missing field only where it builds the struct, so one that is only written is taken
-/// apart. A `getter` says that this cannot be done.
-fn completeness(wire: &WireType, remote: &Path) -> Option<TokenStream> {
+/// serde notices a missing field only where it builds the struct, so one that is only written is built
+/// in a closure that never runs. A `getter` says that this cannot be done.
+fn completeness(wire: &WireType, remote: &Path, value: &TokenStream) -> Option<TokenStream> {
     let Data::Struct(DataStruct { fields, .. }) = &wire.input.data else { return None };
     let has_getter = fields.iter().any(|field| serde_key(&field.attrs, "getter").is_some());
     let (mut path, members) = (remote.clone(), fields.members());
     path.segments.last_mut()?.arguments = PathArguments::None;
     (!wire.is_read && wire.response_as.is_none() && !has_getter)
-        .then(|| quote_spanned!(blame(remote)=> let #path { #(#members: _),* } = __value;))
+        .then(|| quote_spanned!(blame(remote)=> let _ = || -> #value { #path { #(#members: __private::require::any()),* } };))
 }
 
 /// As in serde, a `remote` path with no arguments takes the item's own.

@@ -34,7 +34,7 @@ use crate::contract::shape::Identity;
     message = "`{Self}` is not a wire type",
     label = "its JSON is not known",
     note = "put `#[typert::wire]` on it; on a field of another crate's type, state its JSON with `#[typert(as = \"Type\")]`",
-    note = "a `Patch` field needs `#[typert(patch)]`, and 128-bit integers travel as `AsString<T>`",
+    note = "a `Patch` field needs `#[typert(patch)]`, 128-bit integers travel as `AsString<T>`, and over 32 items as a `Vec<T>`",
     note = "the types of bytes, chrono, indexmap, jiff, rust_decimal, time, url and uuid need typert-runtime's feature of that name"
 )]
 pub trait Wire: Serialize + 'static {

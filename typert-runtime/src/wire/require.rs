@@ -44,6 +44,11 @@ pub const fn writable<T: Writable + ?Sized>() -> bool {
     true
 }
 
+/// A value of any type, for code that is only there to be type-checked.
+pub fn any<T>() -> T {
+    unreachable!()
+}
+
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a wire type",
     label = "a named field of an error is sent in its details",

@@ -98,3 +98,17 @@ fn private_fields_and_generics_are_described_as_in_serde() {
         .keeps(json!({ "left": 1, "right": 2 }))
         .refuses(json!({ "left": 1, "right": "2" }), "/value/right: expected an integer");
 }
+
+#[test]
+fn a_description_may_be_for_results_alone() {
+    #[typert::wire(output)]
+    #[serde(remote = "domain::Pair")]
+    struct LeftDef<T> {
+        left: T,
+        #[serde(skip)]
+        #[allow(dead_code, reason = "it only names the domain's field")]
+        right: T,
+    }
+    let pair = Foreign::<LeftDef<u8>>(domain::Pair { left: 1, right: 2 });
+    assert_eq!(json!(pair), json!({ "left": 1 }));
+}
