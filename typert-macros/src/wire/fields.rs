@@ -14,6 +14,10 @@ use super::{custom, limits};
 use crate::docs::Docs;
 use crate::mistakes::Mistakes;
 
+const FOR_READING: &[&str] =
+    &["alias", "default", "deny_unknown_fields", "deserialize_with", "skip_deserializing"];
+const FOR_WRITING: &[&str] = &["serialize_with", "skip_serializing", "skip_serializing_if"];
+
 /// Is given every field of an item, in order.
 pub(super) struct Reader<'a> {
     pub(super) mistakes: &'a mut Mistakes,
@@ -38,28 +42,19 @@ impl<'a> Reader<'a> {
     ) {
         let before = self.mistakes.count();
         attributes::check_serde(attributes, place, understood, self.mistakes);
-        let is_skipped = || attributes::serde_key(attributes, "skip_deserializing").is_some();
-        let (keys, reason): (&[&str], _) = match () {
-            _ if self.mistakes.count() > before => return,
-            _ if self.has_request_proxy => (
-                &[
-                    "alias",
-                    "default",
-                    "deny_unknown_fields",
-                    "deserialize_with",
-                    "skip_deserializing",
-                ],
-                "requests are read as another type; move it to that type",
-            ),
-            _ if self.has_response_proxy => (
-                &["serialize_with", "skip_serializing", "skip_serializing_if"],
-                "results are written as another type; move it to that type",
-            ),
-            _ if is_skipped() => (&["alias"], "requests never have this key; remove it"),
-            _ => return,
+        let (keys, reason) = if self.mistakes.count() > before {
+            return;
+        } else if self.has_request_proxy {
+            (FOR_READING, "requests are read as another type; move it to that type")
+        } else if self.has_response_proxy {
+            (FOR_WRITING, "results are written as another type; move it to that type")
+        } else if attributes::serde_key(attributes, "skip_deserializing").is_some() {
+            (&["alias"][..], "requests never have this key; remove it")
+        } else {
+            return;
         };
-        let is_added = |key: &&str| *key == "default" && understood.contains(key);
-        let keys: Vec<&str> = keys.iter().copied().filter(|key| !is_added(key)).collect();
+        let was_added = |key: &&str| *key == "default" && understood.contains(key);
+        let keys: Vec<&str> = keys.iter().copied().filter(|key| !was_added(key)).collect();
         attributes::refuse_unused(attributes, &keys, reason, self.mistakes);
     }
 
@@ -163,7 +158,7 @@ impl<'a> Reader<'a> {
         self.check_serde(attributes, place, &understood);
         if let Some(Json::Described(description)) = &json
             && has_function
-            && let Some(collection) = custom::collection(&field.ty)
+            && let Some(collection) = custom::collection(field.ty)
         {
             let fix = format!(
                 "serde's `with` takes the whole field; for a description inside `{collection}`, write `#[typert(with = \"{collection}<…>\")]`, or else state the JSON with `#[typert(as = \"Type\")]`"

@@ -16,6 +16,9 @@ const RESERVED: &str = "arguments await break case catch class const continue de
     instanceof interface let new null options package private protected public return static \
     super switch this throw true try typeof var void while with yield";
 
+/// A method of an interface, and the argument that the interface's scope supplies.
+type Member<'a> = (&'a Signature, Option<&'a Field>);
+
 pub(super) struct ServiceFiles<'a> {
     pub(super) namespace: &'a str,
     pub(super) name: &'a str,
@@ -39,8 +42,8 @@ impl ServiceFiles<'_> {
         scopes
     }
 
-    /// Each interface that callers see, with its methods and the argument that its scope supplies.
-    fn interfaces(&self) -> Vec<(String, Vec<(&Signature, Option<&Field>)>)> {
+    /// Each interface that callers see, with its methods.
+    fn interfaces(&self) -> Vec<(String, Vec<Member<'_>>)> {
         let scoped = self.scopes().into_values().enumerate().map(|(number, methods)| {
             (
                 format!("Scoped{number}"),
