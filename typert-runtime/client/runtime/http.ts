@@ -39,7 +39,7 @@ export async function send(options: HttpOptions, request: Request): Promise<[Fet
  */
 export async function exchange(options: HttpOptions, url: string, init: FetchInit): Promise<FetchResponse> {
   const ask = (redirect: "manual" | "follow"): Promise<FetchResponse> =>
-    (options.fetch ?? host.fetch)(url, { ...init, redirect } as HostFetchInit);
+    (options.fetch ?? host.fetch)(url, { ...init, redirect } as unknown as HostFetchInit);
   const response = await ask("manual");
   // These keep the method and the body. A browser hides a redirect's status behind 0.
   if (![307, 308, 0].includes(response.status)) return response;
