@@ -5,6 +5,7 @@ import { dirname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { ROOT } from "../support/programs.js";
+import { project } from "../support/project.js";
 
 const BOARD = join(ROOT, "typert-runtime/examples/board");
 
@@ -33,7 +34,7 @@ test("every method in a declaration file maps to its name in Rust, by a relative
 });
 
 /** TypeScript's language server, as an editor runs it. */
-async function languageServer() {
+async function languageServer(root: string) {
   const child = spawn(join(ROOT, "node_modules/.bin/tsc"), ["--lsp", "--stdio"], { stdio: ["pipe", "pipe", "ignore"] });
   const send = (message: object) => {
     const body = JSON.stringify({ jsonrpc: "2.0", ...message });
@@ -56,13 +57,13 @@ async function languageServer() {
   });
   const ask = (method: string, params: object) =>
     new Promise<{ result?: unknown }>((answer) => send({ id: waiting.push(answer) - 1, method, params }));
-  await ask("initialize", { processId: process.pid, rootUri: pathToFileURL(BOARD).href, capabilities: {} });
+  await ask("initialize", { processId: process.pid, rootUri: pathToFileURL(root).href, capabilities: {} });
   send({ method: "initialized", params: {} });
   return { ask, send };
 }
 
 test("an editor shows a method's docs, and goes to its definition in Rust", async () => {
-  const { ask, send } = await languageServer();
+  const { ask, send } = await languageServer(BOARD);
   const page = join(BOARD, "web/src/main.ts");
   const [uri, text] = [pathToFileURL(page).href, readFileSync(page, "utf8")];
   send({ method: "textDocument/didOpen", params: { textDocument: { uri, text, languageId: "typescript", version: 1 } } });
@@ -82,6 +83,27 @@ test("an editor shows a method's docs, and goes to its definition in Rust", asyn
     expect(JSON.stringify(await ask("textDocument/hover", { textDocument: { uri }, position }))).toContain(docs);
     expect(JSON.stringify(await ask("textDocument/signatureHelp", { textDocument: { uri }, position: inCall }))).toContain(docs);
   }
+});
+
+test("an editor goes to Rust through a project reference", async () => {
+  const compilerOptions = { module: "nodenext", composite: true, outDir: "dist", strict: true };
+  const lines = ['import { createClient } from "../client/src/index.js";', 'void createClient({ url: "" }).calls.', "divide(7, 2);"];
+  const app = project({
+    "package.json": { type: "module" },
+    "client/tsconfig.json": { compilerOptions },
+    "app/tsconfig.json": { compilerOptions, references: [{ path: "../client" }] },
+    "app/app.ts": lines.join("\n"),
+  });
+  app.generate("client/src");
+  app.run(join(ROOT, "node_modules/.bin/tsc"), "--build", "app");
+
+  const { ask, send } = await languageServer(app.folder);
+  const uri = pathToFileURL(join(app.folder, "app/app.ts")).href;
+  send({ method: "textDocument/didOpen", params: { textDocument: { uri, text: lines.join("\n"), languageId: "typescript", version: 1 } } });
+  const { result } = await ask("textDocument/definition", { textDocument: { uri }, position: { line: 2, character: 0 } });
+  const [{ uri: target, range }] = result as { uri: string; range: { start: { line: number; character: number } } }[];
+  expect(target).toMatch(/\.rs$/);
+  expect(textAt(fileURLToPath(target), range.start.line, range.start.character)).toMatch(/^divide\(/);
 });
 
 test("`#[deprecated]` reaches the declarations", () => {
