@@ -57,7 +57,7 @@ const CASES: Record<string, [good: unknown[], bad: unknown[]]> = {
 // Likewise for its `Extra`.
 const EXTRA_CASES: typeof CASES = {
   sparse: [[{ a: 1 }, { a: 1, b: 1 }], [{}, { a: 1, b: 1, c: 1 }]],
-  renamed: [[{ grams: 1 }], [{}, { grams: 1, weight: 1 }, { weight: -1 }, { grams: 1, label: "a", tag: "a" }]],
+  renamed: [[{ grams: 1 }], [null, [], {}, { grams: 1, weight: 1 }, { weight: -1 }, { grams: 1, label: "a", tag: "a" }]],
   formerly: [[{ grams: 1 }], [{}]],
   gear: [[-1, 5], [0, "High", "5"]],
   byGear: [[{ "-1": 1, 5: 1 }], [{ 0: 1 }]],
@@ -79,9 +79,9 @@ test.each([
   }
 });
 
-test("Zod knows a field by its current name alone, as the types do", async () => {
+test("Zod knows a field by an alias too, and gives it its current name", async () => {
   const sample = { renamed: { weight: 1 } };
-  expect(ExtraInputSchema.safeParse(sample).success).toBe(false);
+  expect(ExtraInputSchema.parse(sample)).toEqual({ renamed: { grams: 1 } });
   expect(await createClient({ url: server.url }).limits.echoExtra(sample as never)).toEqual({ renamed: { grams: 1, label: null } });
 });
 

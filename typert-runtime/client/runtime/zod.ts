@@ -61,6 +61,21 @@ export function ownKeys<Schema extends z.ZodObject>(object: Schema): OwnKeys<Sch
   return verbatim(object, own(object.shape, "__proto__") as z.ZodType | undefined) as never;
 }
 
+export type Aliased<Schema extends z.ZodType> = z.ZodType<z.output<Schema>, z.input<Schema>>;
+
+/** An object whose fields have other names too. An alias beside its field stays, and so is refused. */
+export function aliased<Schema extends z.ZodType>(object: Schema, aliases: [alias: string, name: string][]): Aliased<Schema> {
+  const rename = (value: unknown): unknown => {
+    if (typeof value !== "object" || !value || Array.isArray(value)) return value;
+    const entries = new Map(Object.entries(value));
+    for (const [alias, name] of aliases) {
+      if (entries.has(alias) && !entries.has(name)) entries.set(name, entries.get(alias)).delete(alias);
+    }
+    return Object.fromEntries(entries);
+  };
+  return z.preprocess(rename, object) as never;
+}
+
 /** Judges a value and leaves it as it is. Zod drops the key `__proto__`, and reads inherited ones. */
 function verbatim<Value>(schema: z.ZodType, proto: z.ZodType | undefined): z.ZodType<Value, Value> {
   return z.custom<Value>().superRefine((value, context) => {

@@ -165,7 +165,6 @@ impl<'a> Printer<'a> {
         )
     }
 
-    /// It knows a field by its name alone, as the client's types do.
     fn object(&mut self, fields: &[Field], indent: &str) -> Schema {
         let inner = format!("{indent}  ");
         let (mut members, mut types) = (String::new(), String::new());
@@ -181,10 +180,11 @@ impl<'a> Printer<'a> {
         let end = if fields.is_empty() { String::new() } else { format!("\n{indent}") };
         let code = format!("z.{}Object({{{members}{end}}})", self.mode);
         let ty = format!("z.ZodObject<{{{types}{end}}}, z.core.${}>", self.mode);
-        match has_inherited(fields) {
+        let schema = match has_inherited(fields) {
             true => Schema::new(format!("r.ownKeys({code})"), format!("r.OwnKeys<{ty}>")),
             false => Schema::new(code, ty),
-        }
+        };
+        with_aliases(schema, fields)
     }
 
     fn union(&mut self, variants: &[Variant], indent: &str) -> Schema {
@@ -233,14 +233,30 @@ impl<'a> Printer<'a> {
     }
 }
 
+fn with_aliases(object: Schema, fields: &[Field]) -> Schema {
+    let pairs = fields.iter().flat_map(|field| {
+        field.aliases.iter().map(|alias| format!("[{}, {}]", quote(alias), quote(&field.name)))
+    });
+    let pairs = Vec::from_iter(pairs).join(", ");
+    if pairs.is_empty() {
+        return object;
+    }
+    Schema::new(
+        format!("r.aliased({}, [{pairs}])", object.code),
+        format!("r.Aliased<{}>", object.ty),
+    )
+}
+
 fn literal(value: &str) -> Schema {
     Schema::new(format!("z.literal({value})"), format!("z.ZodLiteral<{value}>"))
 }
 
 /// The field that tells all the variants apart. With one, Zod blames a field and not the whole.
 fn tag<'a>(variants: &[&'a Shape]) -> Option<&'a str> {
+    let is_plain =
+        |fields: &[Field]| !has_inherited(fields) && fields.iter().all(|it| it.aliases.is_empty());
     let objects = variants.iter().map(|variant| match variant {
-        Shape::Object(object) if !has_inherited(&object.fields) => Some(object),
+        Shape::Object(object) if is_plain(&object.fields) => Some(object),
         _ => None,
     });
     let objects: Vec<_> = objects.collect::<Option<_>>()?;
