@@ -61,7 +61,10 @@ class Comparison:
 
     def check_round_trip(self, value, debug):
         self.report.counts["round trips"] += 1
-        if (taken := self.ask("take", value)) != {"ok": debug}:
+        taken = self.ask("take", value)
+        # An empty list may break its own variant's limit, and yet be valid as another's.
+        may_be_another = self.has_limits and self.has_untagged and "[]" in debug and "ok" in taken
+        if taken != {"ok": debug} and not may_be_another:
             self.fail("a result that is sent back changes", value=value, was=debug, gateway=taken)
 
     def check_request(self, value):
