@@ -5,12 +5,15 @@ use xshell::{Shell, cmd};
 
 use crate::setup;
 
-pub(crate) fn run(shell: &Shell, target: &str, seconds: u32) -> Result<()> {
-    match target {
-        "types" => types(shell, seconds),
-        "all" => types(shell, seconds).and_then(|()| parsers(shell, target, seconds)),
-        _ => parsers(shell, target, seconds),
+pub(crate) fn run(shell: &Shell, target: &str, seconds: Option<u32>) -> Result<()> {
+    if matches!(target, "types" | "all") {
+        // Each type is compiled, so thousands take this long.
+        types(shell, seconds.unwrap_or(1200))?;
     }
+    if target != "types" {
+        parsers(shell, target, seconds.unwrap_or(180))?;
+    }
+    Ok(())
 }
 
 fn types(shell: &Shell, seconds: u32) -> Result<()> {

@@ -54,9 +54,8 @@ enum Task {
         /// `types`, or a file in fuzz/src/bin without `.rs`
         #[arg(default_value = "all")]
         target: String,
-        /// How long each target runs
-        #[arg(default_value_t = 180)]
-        seconds: u32,
+        /// How long each target runs [default: 180, and 1200 for `types`]
+        seconds: Option<u32>,
     },
     /// Take docs/screenshot.png anew, from the demo
     Screenshot,

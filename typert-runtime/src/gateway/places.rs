@@ -3,12 +3,15 @@
 use jsonschema::json::{Array as _, JsonTextNode, Node, Object as _};
 
 use super::explain::{has_kind, has_tags};
-use crate::contract::shape::{Definitions, Field, Shape};
+use crate::contract::shape::{Definitions, Shape};
+
+/// How far down untagged variants are told apart. With a bound, time stays linear in the document.
+const LOOKAHEAD: u8 = 3;
 
 /// Stops the walk. It gathers the steps to its place, from the inside out.
 pub(super) type Found = Vec<String>;
 
-/// Calls `visit` in the document's order. Where untagged variants differ only further down, it is
+/// Calls `visit` in the document's order. Where untagged variants differ only below `LOOKAHEAD`, it is
 /// given the shapes of them all; inside any JSON, it is given none.
 pub(super) fn walk<'a>(
     shapes: &[&'a Shape],
@@ -17,12 +20,11 @@ pub(super) fn walk<'a>(
     visit: &mut impl FnMut(&[&'a Shape], JsonTextNode) -> Result<(), Found>,
 ) -> Result<(), Found> {
     let alternatives = shapes.iter().flat_map(|shape| shape.alternatives(definitions));
-    let mut shapes: Vec<&Shape> =
-        alternatives.filter(|it| has_kind(it, value.json_type()) && has_tags(it, value)).collect();
+    let mut shapes: Vec<&Shape> = alternatives.filter(|it| is_marked_as(it, value)).collect();
     shapes.sort_by_key(|shape| std::ptr::from_ref(*shape));
     shapes.dedup_by_key(|shape| std::ptr::from_ref(*shape));
     if shapes.len() > 1 {
-        shapes.retain(|shape| has_keys(shape, value));
+        shapes.retain(|shape| has_outline(shape, value, definitions, LOOKAHEAD));
     }
     visit(&shapes, value)?;
 
@@ -51,12 +53,35 @@ pub(super) fn walk<'a>(
     Ok(())
 }
 
-/// Whether an object has the keys that the shape needs, and no other.
-fn has_keys(shape: &Shape, value: JsonTextNode) -> bool {
-    let (Shape::Object(object), Some(members)) = (shape, value.as_object()) else { return true };
-    let fields: Option<Vec<_>> = members.members().map(|(key, _)| object.field(&key)).collect();
-    let required =
-        |fields: &mut dyn Iterator<Item = &Field>| fields.filter(|it| it.required).count();
-    fields
-        .is_some_and(|sent| required(&mut sent.into_iter()) >= required(&mut object.fields.iter()))
+/// Whether the value has the shape's kinds, tags, keys and positions, down to `depth` levels below it.
+fn has_outline(shape: &Shape, value: JsonTextNode, definitions: &Definitions, depth: u8) -> bool {
+    let holds = |inside: &Shape, child| {
+        let fits =
+            |it: &&Shape| is_marked_as(it, child) && has_outline(it, child, definitions, depth - 1);
+        depth == 0 || inside.alternatives(definitions).iter().any(fits)
+    };
+    match (shape, value.as_object(), value.as_array()) {
+        (Shape::Object(object), Some(members), _) => {
+            let mut missing = object.fields.iter().filter(|field| field.required).count();
+            let are_known = members.members().all(|(key, member)| {
+                let Some(field) = object.field(&key) else { return false };
+                missing = missing.saturating_sub(field.required.into());
+                holds(&field.shape, member)
+            });
+            are_known && missing == 0
+        }
+        (Shape::Map { value, .. }, Some(members), _) => {
+            members.members().all(|(_, it)| holds(value, it))
+        }
+        (Shape::List { item, .. }, _, Some(array)) => array.elements().all(|it| holds(item, it)),
+        (Shape::Tuple(items), _, Some(array)) => {
+            array.elements().count() == items.len()
+                && items.iter().zip(array.elements()).all(|(item, it)| holds(item, it))
+        }
+        _ => true,
+    }
+}
+
+fn is_marked_as(shape: &Shape, value: JsonTextNode) -> bool {
+    has_kind(shape, value.json_type()) && has_tags(shape, value)
 }

@@ -53,6 +53,16 @@ fn an_untagged_variant_is_held_to_its_own_rules_alone() {
     project::<Peers>()
         .keeps(json!({ "peers": ["::1", "0::1"], "zone": "a" }))
         .fails_on(json!({ "peers": ["::1", "0::1"], "port": 1 }), "/value/peers/1");
+
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Reading {
+        Counted(u8, (bool,)),
+        Raw(Value, (String,)),
+    }
+    let echoed = |value| project::<Reading>().echo(&value).unwrap().to_string();
+    assert_eq!(echoed(json!([1.0, [true]])), "[1,[true]]");
+    assert_eq!(echoed(json!([1.0, ["a"]])), r#"[1.0,["a"]]"#);
 }
 
 #[test]
