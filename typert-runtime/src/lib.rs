@@ -112,7 +112,7 @@ pub mod __private {
     pub use typert_macros::{DeriveWire, DeriveWireError, discard};
     pub use {serde, serde_json, ts_rs};
 
-    pub use crate::contract::limit::{Limit, bound};
+    pub use crate::contract::limit::Limit;
     pub use crate::contract::shape::Identity;
     pub use crate::service::cause;
     pub use crate::service::error::{Message, declared, error_case, hide};
@@ -123,7 +123,7 @@ pub mod __private {
     pub use crate::wire::foreign::{Description, ReadsDescribed};
     pub use crate::wire::identity::{ByHash, ByOrder, ByText, Comparison};
     pub use crate::wire::named::{Declared, Named, Placeholder};
-    pub use crate::wire::notes::Notes;
+    pub use crate::wire::notes::{Notes, bound};
     pub use crate::wire::scalars::{Enumerable, Enumerated};
     pub use crate::wire::twins::{
         AlwaysPresent, Lenient, Merged, OptionField, Sides, Validated, always, unstated_default,

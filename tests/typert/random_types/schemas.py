@@ -1,8 +1,17 @@
 """The schemas of contract.json, judged by another validator than the gateway's."""
 
-from jsonschema import Draft202012Validator
+from jsonschema import Draft202012Validator, ValidationError, validators
 
 LIMITS = ["minimum", "maximum", "minLength", "maxLength", "minProperties", "maxProperties"]
+
+
+def any_of(validator, choices, value, _):
+    """The library's own finds every error of every choice, which is exponential in a tree."""
+    if all(next(validator.descend(value, choice), None) for choice in choices):
+        yield ValidationError("no choice fits")
+
+
+Validator = validators.extend(Draft202012Validator, {"anyOf": any_of})
 
 
 class Schema:
@@ -17,7 +26,7 @@ class Schema:
         definitions = {name: rewrite(it, change) for name, it in self.definitions.items()}
         schema = rewrite(self.root, change) | {"$defs": definitions}
         formats = Draft202012Validator.FORMAT_CHECKER
-        return Draft202012Validator(schema, format_checker=formats).is_valid
+        return Validator(schema, format_checker=formats).is_valid
 
 
 def rewrite(schema, change):
@@ -30,9 +39,9 @@ def rewrite(schema, change):
         if keyword in schema:
             schema[keyword] = [rewrite(it, change) for it in schema[keyword]]
     if "properties" in schema:
-        schema["properties"] = {
-            key: rewrite(it, change) for key, it in schema["properties"].items()
-        }
+        # Tags first, so that a wrong variant is given up before what it holds is read.
+        ordered = sorted(schema["properties"].items(), key=lambda pair: "const" not in pair[1])
+        schema["properties"] = {key: rewrite(it, change) for key, it in ordered}
     return change(schema)
 
 

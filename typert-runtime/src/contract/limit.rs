@@ -18,9 +18,3 @@ pub enum Limit {
     /// A limit on each item of a list, or on each value of a map.
     Inner(Box<Limit>),
 }
-
-/// A bound as the wire has it. By way of text, the `f32` 0.1 stays 0.1.
-#[doc(hidden)]
-pub fn bound<T: Serialize>(value: T) -> Value {
-    serde_json::to_string(&value).and_then(|text| text.parse()).unwrap_or_default()
-}

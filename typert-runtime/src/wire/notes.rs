@@ -43,3 +43,9 @@ pub(super) fn add_limits(keywords: &mut Map<String, Value>, limits: &[Limit]) {
         all.extend(limits.iter().map(|limit| json!(limit)));
     }
 }
+
+/// A bound as the wire has it. By way of text, the `f32` 0.1 stays 0.1.
+#[doc(hidden)]
+pub fn bound<T: serde::Serialize>(value: T) -> Value {
+    serde_json::to_string(&value).and_then(|text| text.parse()).unwrap_or_default()
+}
