@@ -93,6 +93,14 @@ impl<'a> Overlap<'a> {
         met
     }
 
+    /// A field that is one literal is a tag, for which serde also takes a variant's number.
+    fn meet_field(&mut self, field: &'a Field, value: &'a Shape) -> bool {
+        let is_number = |it: &&Shape| matches!(it, Shape::Integer { .. } | Shape::Number { .. });
+        matches!(field.shape, Shape::Literal(_))
+            && value.alternatives(self.definitions).iter().any(is_number)
+            || self.meet(&field.shape, value)
+    }
+
     fn meet_plain(&mut self, reader: &'a Shape, value: &'a Shape) -> bool {
         use Shape::{Any, Bool, Integer, List, Literal, Map, Null, Number, Object, Text, Tuple};
         match (reader, value) {
@@ -118,15 +126,15 @@ impl<'a> Overlap<'a> {
                 left.len() == right.len() && left.iter().zip(right).all(|(a, b)| self.meet(a, b))
             }
             (Object(object), List { item, .. }) => {
-                required(object).all(|field| self.meet(&field.shape, item))
+                required(object).all(|field| self.meet_field(field, item))
             }
             (Object(object), Tuple(items)) => {
                 (required(object).count()..=object.fields.len()).contains(&items.len())
-                    && object.fields.iter().zip(items).all(|(it, item)| self.meet(&it.shape, item))
+                    && object.fields.iter().zip(items).all(|(it, item)| self.meet_field(it, item))
             }
             (Object(object), Map { key, value, .. }) => {
                 self.needed(object).into_iter().all(|field| {
-                    may_be_key(field, key, self.definitions) && self.meet(&field.shape, value)
+                    may_be_key(field, key, self.definitions) && self.meet_field(field, value)
                 })
             }
             (Map { key, value, .. }, Object(object)) => required(object).all(|field| {
@@ -139,11 +147,11 @@ impl<'a> Overlap<'a> {
 
     fn meet_objects(&mut self, reader: &'a Object, value: &'a Object) -> bool {
         let finds_its_own = self.needed(reader).into_iter().all(|field| {
-            sharing_a_key(field, value).any(|sent| self.meet(&field.shape, &sent.shape))
+            sharing_a_key(field, value).any(|sent| self.meet_field(field, &sent.shape))
         });
         let mut is_taken = |sent: &'a Field| {
             sent.keys().any(|key| match reader.field(key) {
-                Some(field) => self.meet(&field.shape, &sent.shape),
+                Some(field) => self.meet_field(field, &sent.shape),
                 None => !reader.strict,
             })
         };

@@ -270,3 +270,27 @@ fn an_array_that_serde_would_read_as_an_earlier_variants_object() {
     assert!(matches!(serde_json::from_str(r#"["Stop"]"#), Ok(Command::Stop)));
     refused::<Command>("value", "put `Run` first");
 }
+
+#[test]
+fn a_number_that_serde_would_read_as_an_earlier_variants_tag() {
+    #[typert::wire]
+    #[serde(tag = "kind")]
+    enum Step {
+        Stop,
+        #[serde(untagged)]
+        Lanes(Vec<u32>),
+    }
+    #[typert::wire]
+    #[serde(tag = "kind")]
+    enum Event {
+        Stop,
+        #[serde(untagged)]
+        Coded {
+            kind: u8,
+        },
+    }
+    assert!(matches!(serde_json::from_str("[0]"), Ok(Step::Stop)));
+    refused::<Step>("value", "put `Lanes` first");
+    assert!(matches!(serde_json::from_str(r#"{"kind":0}"#), Ok(Event::Stop)));
+    refused::<Event>("value", "put `Coded` first");
+}
