@@ -116,12 +116,9 @@ pub(super) fn refuse_inside(
             .contains(&key(meta.path()).as_str())
     };
     let outside = metas(&input.attrs, "serde").filter(|meta| !applies(meta));
+    let reason = format!("{decider} decides this type's JSON; remove it");
     for meta in outside.chain(metas(&inside, "serde")) {
-        let fix = format!(
-            "`{}` has no effect, as {decider} decides this type's JSON; remove it",
-            key(meta.path())
-        );
-        mistakes.add(meta.path(), fix);
+        refuse_key(meta.path(), &reason, mistakes);
     }
 }
 
@@ -133,8 +130,12 @@ pub(super) fn refuse_unused(
     mistakes: &mut Mistakes,
 ) {
     for path in keys.iter().filter_map(|key| serde_key(attributes, key)) {
-        mistakes.add(&path, format!("`{}` has no effect, as {reason}", key(&path)));
+        refuse_key(&path, reason, mistakes);
     }
+}
+
+fn refuse_key(path: &Path, reason: &str, mistakes: &mut Mistakes) {
+    mistakes.add(path, format!("`{}` has no effect, as {reason}", key(path)));
 }
 
 /// Refuses limits and Typert's options where they would have no effect, for the given `reason`.

@@ -6,7 +6,7 @@ use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, DeriveInput, Path, Token, parse_quote};
 
-use super::attributes::named;
+use super::attributes::{key, named};
 use super::options::TypeOptions;
 use crate::mistakes::Mistakes;
 
@@ -32,10 +32,9 @@ pub(super) fn take(attributes: &mut [Attribute]) -> Vec<Path> {
     let all: Vec<Path> = named(attributes, "derive").filter_map(paths).flatten().collect();
     let mut taken =
         Vec::from_iter(["Serialize", "Deserialize"].iter().filter_map(|it| serdes(&all, it)));
-    let text = |path: &Path| path.to_token_stream().to_string();
     for attribute in attributes.iter_mut().filter(|it| it.path().is_ident("derive")) {
         if let Some(mut kept) = paths(attribute) {
-            kept.retain(|path| taken.iter().all(|it| text(it) != text(path)));
+            kept.retain(|path| taken.iter().all(|it| key(it) != key(path)));
             *attribute = parse_quote!(#[derive(#(#kept),*)]);
         }
     }
