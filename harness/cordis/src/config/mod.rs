@@ -1,7 +1,8 @@
 //! From `cordis.yml` to a checked [`Config`].
 //!
-//! `source` finds files and `yaml` reads them; `rows` opens groups and includes, `patch` changes
-//! the rows, and `plan` checks them against the catalog, with `js` for their expressions.
+//! `source` finds files and `yaml` reads them; `rows` opens groups and includes, `patch` and
+//! `setting` change the rows, and `plan` checks them against the catalog, with `js` for their
+//! expressions.
 
 mod dump;
 mod js;
@@ -9,6 +10,7 @@ mod node;
 mod patch;
 mod plan;
 mod rows;
+mod setting;
 mod source;
 mod yaml;
 
@@ -19,10 +21,11 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use self::js::Environment;
-use self::node::{Kind, Node};
+use self::node::Node;
 pub(crate) use self::plan::{Action, Identity, Planned};
 use self::plan::{Planner, Surroundings};
 use self::rows::{Composer, Row};
+use self::setting::{Change, Setting};
 use self::source::{Origin, Sources};
 use crate::problem::Place;
 use crate::{Catalog, Error, Problem};
@@ -37,13 +40,6 @@ pub struct Loader {
     ensured: Vec<(Place, String)>,
     settings: Vec<Setting>,
     environment: Environment,
-}
-
-#[derive(Clone, Debug)]
-struct Setting {
-    plugin: String,
-    key: String,
-    value: Node,
 }
 
 impl Loader {
@@ -82,8 +78,23 @@ impl Loader {
     /// Sets one config key on every row of a plugin, after all patches. Messages blame `origin`,
     /// such as a flag. Loading fails if no enabled row takes the key.
     pub fn set(&mut self, origin: &str, plugin: &str, key: &str, value: Value) -> &mut Self {
-        let value = Node::from_json(&Place::whole(origin), value);
-        self.settings.push(Setting { plugin: plugin.to_owned(), key: key.to_owned(), value });
+        self.settings.push(Setting::new(origin, plugin, key, Change::Set(value)));
+        self
+    }
+
+    /// Like [`set`](Self::set), but adds `values` to the list that the config has for the key.
+    /// With no values it does nothing.
+    pub fn append(
+        &mut self,
+        origin: &str,
+        plugin: &str,
+        key: &str,
+        values: impl IntoIterator<Item = impl Into<Value>>,
+    ) -> &mut Self {
+        let values: Vec<Value> = values.into_iter().map(Into::into).collect();
+        if !values.is_empty() {
+            self.settings.push(Setting::new(origin, plugin, key, Change::Append(values)));
+        }
         self
     }
 
@@ -132,30 +143,6 @@ impl Loader {
         }
         rows::check_ids(&rows)?;
         Ok(rows)
-    }
-}
-
-impl Setting {
-    fn apply(&self, rows: &mut [Row]) -> Result<(), Problem> {
-        for row in rows {
-            if let Some(children) = row.children_mut() {
-                self.apply(children)?;
-            } else if row.name == self.plugin {
-                let config = row.node.get("config").cloned();
-                let mut config = config.unwrap_or_else(|| Node::empty_map(row.place()));
-                if let Kind::Js(_) = config.kind {
-                    let message = format!("{} cannot change a !!js config", self.value.place);
-                    return Err(config.place.problem(message));
-                }
-                config.set(&self.key, self.value.clone());
-                row.node.set("config", config);
-            }
-        }
-        Ok(())
-    }
-
-    fn unused(&self) -> Problem {
-        self.value.place.problem(format!("the config has no enabled {} row to set", self.plugin))
     }
 }
 

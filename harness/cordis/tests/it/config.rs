@@ -193,6 +193,31 @@ async fn a_setting_changes_one_key_and_must_find_its_row() {
 }
 
 #[tokio::test]
+async fn appended_values_follow_those_of_the_config() {
+    let rig = || {
+        let mut rig = Rig::new();
+        rig.loader.append("--add", "echo", "value", [r"it's a\b"]);
+        rig
+    };
+    let row = |value| format!("- name: echo\n  config:\n    value: {value}");
+    let cases = [
+        ("", ""),
+        ("[a]", r#""a","#),
+        ("!!js JSON.parse('[1]')", "1,"),
+        ("!!js process.env.NO_SUCH_VARIABLE", ""),
+    ];
+    for (value, before) in cases {
+        let expected = [format!(r#"+[{before}"it's a\\b"]"#)];
+        assert_eq!(rig().apply(&row(value)).await.unwrap(), expected);
+        let dump = rig().load(row(value)).unwrap().to_yaml();
+        assert_eq!(Rig::new().apply(&dump).await.unwrap(), expected);
+    }
+    let refusal = |value| rig().load(row(value)).unwrap_err();
+    assert!(refusal("a").starts_with("main.yml:3: value, which --add adds to, must be a list"));
+    assert!(refusal("!!js 1").starts_with("main.yml:3: in !!js: only a list can be added to"));
+}
+
+#[tokio::test]
 async fn an_ensured_row_is_added_only_where_none_is_written() {
     let mut rig = Rig::new();
     rig.loader.ensure("the program", "echo");

@@ -76,6 +76,12 @@ impl Environment {
                 object.get(field).cloned().map_or(Js::Undefined, Js::from)
             }
             Expr::Call(function, argument) => call(*function, self.value(argument)?)?,
+            Expr::Concat(list, more) => match (self.value(list)?, self.value(more)?) {
+                (Js::Object(Value::Array(list)), Js::Object(Value::Array(more))) => {
+                    Js::Object([list, more].concat().into())
+                }
+                _ => return Err("only a list can be added to, and only with a list".to_owned()),
+            },
             Expr::Not(operand) => Js::Bool(!self.value(operand)?.is_truthy()),
             Expr::Binary(operator, left, right) => {
                 self.binary(*operator, self.value(left)?, right)?

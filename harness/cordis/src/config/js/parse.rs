@@ -16,6 +16,7 @@ pub(super) enum Expr {
     ExecPath,
     Context { service: String, field: String },
     Call(Function, Box<Expr>),
+    Concat(Box<Expr>, Box<Expr>),
     Not(Box<Expr>),
     Binary(Operator, Box<Expr>, Box<Expr>),
     Choice { test: Box<Expr>, then: Box<Expr>, otherwise: Box<Expr> },
@@ -94,7 +95,7 @@ impl<'a> Parser<'a> {
 
     fn operand(&mut self) -> Result<Expr, String> {
         match self.rest.chars().next() {
-            Some('(') => self.parenthesized(),
+            Some('(') => self.parenthesized().and_then(|inner| self.concat(inner)),
             Some('!') => self.advance(1).and_then(|_| Ok(Expr::Not(Box::new(self.operand()?)))),
             Some(quote @ ('\'' | '"')) => self.text(quote),
             Some('0'..='9' | '-') => self.number(),
@@ -107,6 +108,16 @@ impl<'a> Parser<'a> {
         let inner = self.expression()?;
         self.expect(")")?;
         Ok(inner)
+    }
+
+    /// Takes the `.concat(..)` that may follow parentheses.
+    fn concat(&mut self, list: Expr) -> Result<Expr, String> {
+        const METHOD: &str = ".concat";
+        if !self.rest.starts_with(METHOD) {
+            return Ok(list);
+        }
+        self.advance(METHOD.len())?;
+        Ok(Expr::Concat(Box::new(list), Box::new(self.parenthesized()?)))
     }
 
     fn text(&mut self, quote: char) -> Result<Expr, String> {
