@@ -380,12 +380,36 @@ pub struct ApprovalAsked {
     pub call_id: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ApprovalDecided {
     pub id: String,
+    /// Every yes is logged as `allowed-once`, the only one that DSH knows.
     pub outcome: ApprovalOutcome,
+    /// How long a yes lasts, if longer than the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<ApprovalScope>,
+}
+
+impl ApprovalDecided {
+    pub(crate) fn new(id: String, answer: ApprovalOutcome) -> Self {
+        let scope = match answer {
+            ApprovalOutcome::AllowedForSession => Some(ApprovalScope::Session),
+            ApprovalOutcome::AllowedAlways => Some(ApprovalScope::Always),
+            _ => None,
+        };
+        Self { id, outcome: scope.map_or(answer, |_| ApprovalOutcome::AllowedOnce), scope }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ApprovalScope {
+    Session,
+    Always,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use futures_util::TryStreamExt;
 
 use crate::agents::{new_header, replay};
-use crate::data::{Body, InboxSpliced, Queue};
+use crate::data::{ApprovalScope, Body, InboxSpliced, Queue};
 use crate::{Agent, Agents, Error, Event, Header, Options, SessionId};
 
 impl Agents {
-    /// Stores a new session, `to`, that begins with the finished turns of `from`.
+    /// Stores a new session, `to`, that begins with the finished turns of `from`, and has the
+    /// rights that `from` has now.
     pub async fn fork(&self, from: &SessionId, to: &SessionId) -> Result<Header, Error> {
         let cwd = self.store().header(from).await?.cwd;
         let header = Header { parent_session: Some(from.clone()), ..Header::new(to.clone(), cwd) };
@@ -33,9 +34,8 @@ impl Agents {
         let boundary = events
             .iter()
             .rposition(|event| matches!(event.body(), Body::TurnStart(_) | Body::TurnEnd(_)));
-        if let Some(open) = boundary.filter(|at| matches!(events[*at].body(), Body::TurnStart(_))) {
-            events.truncate(open);
-        }
+        let open = boundary.filter(|at| matches!(events[*at].body(), Body::TurnStart(_)));
+        let open_turn = events.split_off(open.unwrap_or(events.len()));
         header.seed_length = Some(events.len() as u64);
         // Input that waits is the original's to answer.
         let state = replay(from, &events)?;
@@ -47,9 +47,29 @@ impl Agents {
                 InboxSpliced { target, start: 0, removed_count, inserted: Vec::new(), outcome };
             events.push(Arc::new(Event::new(events.len() as u64, Body::InboxSpliced(splice))));
         }
+        for body in rights_chosen_in(&open_turn) {
+            events.push(Arc::new(Event::new(events.len() as u64, body.clone())));
+        }
         let mut writer = store.create(&header).await?;
         let written = writer.append(&events).await;
         writer.release().await;
         Ok(written.map(|()| header)?)
     }
+}
+
+/// The events of a turn whose effect outlasts it: changes of mode, and hosts that were allowed
+/// for the session.
+fn rights_chosen_in(turn: &[Arc<Event>]) -> impl Iterator<Item = &Body> {
+    let bodies = turn.iter().map(|event| event.body());
+    let lasting = bodies.clone().filter_map(|body| match body {
+        Body::ApprovalDecided(it) if it.scope == Some(ApprovalScope::Session) => Some(&it.id),
+        _ => None,
+    });
+    let lasting: Vec<_> = lasting.collect();
+    bodies.filter(move |body| match body {
+        Body::SandboxMode(_) => true,
+        Body::ApprovalAsked(asked) => lasting.contains(&&asked.id),
+        Body::ApprovalDecided(decided) => lasting.contains(&&decided.id),
+        _ => false,
+    })
 }

@@ -70,7 +70,8 @@ pub struct Permissions {
 /// Answers requests for approval. A face registers one.
 #[async_trait]
 pub trait Approver: Send + Sync + 'static {
-    /// Asks a person. The future is dropped if the turn is cancelled.
+    /// Asks a person. The future is dropped if the turn is cancelled, or if the command that
+    /// wanted a host has ended; the question should then be withdrawn.
     async fn decide(&self, request: ApprovalRequest) -> ApprovalOutcome;
 }
 
@@ -92,17 +93,25 @@ pub struct ApprovalRequest {
     pub presentation: Presentation,
     /// What is asked for, and why.
     pub reason: String,
+    /// The `HOST:PORT` that the running command wants to reach. Only such a request can be
+    /// allowed for more than one call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
 }
 
-/// The answer to an [`ApprovalRequest`]. Only the first lets the call run.
+/// The answer to an [`ApprovalRequest`]. The first three allow what was asked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ApprovalOutcome {
     /// Yes, for this call.
     AllowedOnce,
+    /// Yes, and the host stays allowed in this session.
+    AllowedForSession,
+    /// Yes, and the host stays allowed in every session.
+    AllowedAlways,
     /// No.
     Rejected,
-    /// The turn was cancelled first.
+    /// The turn was cancelled first, or the question was withdrawn.
     Cancelled,
     /// Nobody could be asked.
     Unavailable,

@@ -59,7 +59,7 @@ impl Approver for Clients {
         if let Some(agent) = self.agents.get(&request.session_id) {
             let waiting = agent.local::<Waiting>();
             let mut waiting = waiting.lock();
-            // Requests whose turns were cancelled.
+            // Requests that were withdrawn.
             waiting.retain(|_, waiter| !waiter.is_closed());
             waiting.insert(request.id, waiter);
         } else {
@@ -75,6 +75,7 @@ impl Approver for Clients {
 struct Answer {
     /// The `id` of a pending approval.
     id: String,
+    /// For a request without a `host`, every yes counts as `allowed-once`.
     outcome: Verdict,
 }
 
@@ -83,6 +84,8 @@ struct Answer {
 #[serde(rename_all = "kebab-case")]
 enum Verdict {
     AllowedOnce,
+    AllowedForSession,
+    AllowedAlways,
     Rejected,
 }
 
@@ -96,6 +99,8 @@ impl From<Verdict> for ApprovalOutcome {
     fn from(verdict: Verdict) -> Self {
         match verdict {
             Verdict::AllowedOnce => Self::AllowedOnce,
+            Verdict::AllowedForSession => Self::AllowedForSession,
+            Verdict::AllowedAlways => Self::AllowedAlways,
             Verdict::Rejected => Self::Rejected,
         }
     }
@@ -104,7 +109,7 @@ impl From<Verdict> for ApprovalOutcome {
 #[typert::error]
 #[derive(Debug, thiserror::Error)]
 enum AnswerError {
-    /// It was answered already, or its turn has ended.
+    /// It was answered already, or its call has ended.
     #[error("no call waits for that approval")]
     ApprovalNotFound,
     #[error(transparent)]

@@ -36,9 +36,33 @@ mirror! {
     PermissionMode = kernel::PermissionMode { ReadOnly, WorkspaceWrite, DangerFullAccess }
 }
 
+#[typert::wire]
+#[serde(rename_all = "kebab-case")]
+enum ApprovalOutcome {
+    AllowedOnce,
+    Rejected,
+    Cancelled,
+    Unavailable,
+}
+
+impl From<kernel::ApprovalOutcome> for ApprovalOutcome {
+    fn from(outcome: kernel::ApprovalOutcome) -> Self {
+        use kernel::ApprovalOutcome as Logged;
+        match outcome {
+            Logged::AllowedOnce | Logged::AllowedForSession | Logged::AllowedAlways => {
+                Self::AllowedOnce
+            }
+            Logged::Rejected => Self::Rejected,
+            Logged::Cancelled => Self::Cancelled,
+            Logged::Unavailable => Self::Unavailable,
+        }
+    }
+}
+
 mirror! {
-    #[serde(rename_all = "kebab-case")]
-    ApprovalOutcome = kernel::ApprovalOutcome { AllowedOnce, Rejected, Cancelled, Unavailable }
+    /// How long a host stays allowed.
+    #[serde(rename_all = "lowercase")]
+    ApprovalScope = data::ApprovalScope { Session, Always }
 }
 
 mirror! {
@@ -121,9 +145,18 @@ enum EventBody {
         call_id: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
+        /// The `HOST:PORT` that the running command wants to reach.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        host: Option<String>,
     },
     #[serde(rename = "approval/decided")]
-    ApprovalDecided { id: String, outcome: ApprovalOutcome },
+    ApprovalDecided {
+        id: String,
+        outcome: ApprovalOutcome,
+        /// With `allowed-once`: the host stays allowed after this call.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        scope: Option<ApprovalScope>,
+    },
     #[serde(rename = "todo/write")]
     TodoWrite { todos: Vec<Todo> },
     #[serde(rename = "session/title")]
@@ -257,12 +290,14 @@ impl EventBody {
                 diffs: result.diffs.iter().cloned().map(Diff::from).collect(),
             },
             Body::ApprovalAsked(asked) => {
-                let data::ApprovalAsked { id, tool_name, call_id, reason } = asked.clone();
-                Self::ApprovalAsked { id, tool_name, call_id, reason }
+                let data::ApprovalAsked { id, tool_name, call_id, reason, host } = asked.clone();
+                Self::ApprovalAsked { id, tool_name, call_id, reason, host }
             }
-            Body::ApprovalDecided(it) => {
-                Self::ApprovalDecided { id: it.id.clone(), outcome: it.outcome.into() }
-            }
+            Body::ApprovalDecided(it) => Self::ApprovalDecided {
+                id: it.id.clone(),
+                outcome: it.outcome.into(),
+                scope: it.scope.map(Into::into),
+            },
             Body::TodoWrite(list) => Self::TodoWrite { todos: Todo::all(list) },
             Body::Title(it) => Self::Title { title: it.title.clone() },
             Body::SandboxMode(it) => Self::SandboxMode { mode: it.mode.into() },

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::Agent;
 use super::turn::{Halt, Turn};
 use crate::data::{ApprovalAsked, ApprovalDecided, Body, Step, ToolCalled};
+use crate::log::Log;
 use crate::log::state::Draft;
 use crate::tool::{AnyTool, Prepared};
 use crate::{
@@ -53,41 +54,75 @@ impl Call {
         &self.cancellation
     }
 
-    /// Asks a person to allow this call, and logs both question and answer.
-    /// A subagent is rejected unasked.
+    /// Asks a person to allow this call, and logs both question and answer. Every yes is
+    /// [`AllowedOnce`](ApprovalOutcome::AllowedOnce). A subagent is rejected unasked.
     pub async fn ask(&self, reason: impl Into<String>) -> ApprovalOutcome {
-        let (id, reason, log) = (fresh_id(), reason.into(), &self.agent.0.log);
+        self.put_question(reason.into(), None).await
+    }
+
+    /// Asks a person whether the running command may reach `host`, such as `localhost:5432`.
+    /// A yes for the session adds it to [`Agent::allowed_hosts`]; a yes for always is the
+    /// caller's to store. Dropping the future withdraws the question.
+    pub async fn ask_for_host(&self, host: &str, reason: impl Into<String>) -> ApprovalOutcome {
+        self.put_question(reason.into(), Some(host.to_owned())).await
+    }
+
+    async fn put_question(&self, reason: String, host: Option<String>) -> ApprovalOutcome {
+        let (id, log, is_for_host) = (fresh_id(), &self.agent.0.log, host.is_some());
         log.append(Body::ApprovalAsked(ApprovalAsked {
             id: id.clone(),
             tool_name: self.name.clone(),
             call_id: Some(self.id.clone()),
             reason: Some(reason.clone()),
+            host: host.clone(),
         }));
+        let mut question =
+            OpenQuestion { log, id: id.clone(), outcome: ApprovalOutcome::Cancelled };
         let request = ApprovalRequest {
-            id: id.clone(),
+            id,
             session_id: self.agent.id().clone(),
             call_id: self.id.clone(),
             tool_name: self.name.clone(),
             arguments: self.arguments.clone(),
             presentation: self.presentation.clone(),
             reason,
+            host,
         };
-        let outcome = if self.agent.header().delegation_depth > 0 {
-            ApprovalOutcome::Rejected
-        } else if log.flush().await.is_err() {
-            ApprovalOutcome::Unavailable
-        } else {
-            let decision = self
-                .agent
-                .context()
-                .call(Approve { agent: self.agent.clone(), request }, ask_approver);
-            self.cancellation
-                .run_until_cancelled(decision)
-                .await
-                .unwrap_or(ApprovalOutcome::Cancelled)
+        let outcome = match self.decide(request).await {
+            ApprovalOutcome::AllowedForSession | ApprovalOutcome::AllowedAlways if !is_for_host => {
+                ApprovalOutcome::AllowedOnce
+            }
+            outcome => outcome,
         };
-        log.append(Body::ApprovalDecided(ApprovalDecided { id, outcome }));
+        question.outcome = outcome;
+        drop(question);
         if log.flush().await.is_ok() { outcome } else { ApprovalOutcome::Unavailable }
+    }
+
+    async fn decide(&self, request: ApprovalRequest) -> ApprovalOutcome {
+        if self.agent.header().delegation_depth > 0 {
+            return ApprovalOutcome::Rejected;
+        }
+        if self.agent.flush().await.is_err() {
+            return ApprovalOutcome::Unavailable;
+        }
+        let approve = Approve { agent: self.agent.clone(), request };
+        let decision = self.agent.context().call(approve, ask_approver);
+        self.cancellation.run_until_cancelled(decision).await.unwrap_or(ApprovalOutcome::Cancelled)
+    }
+}
+
+/// Logs `approval/decided` when dropped, so that a question whose asker has left is closed too.
+struct OpenQuestion<'a> {
+    log: &'a Log,
+    id: String,
+    outcome: ApprovalOutcome,
+}
+
+impl Drop for OpenQuestion<'_> {
+    fn drop(&mut self) {
+        let decided = ApprovalDecided::new(std::mem::take(&mut self.id), self.outcome);
+        self.log.append(Body::ApprovalDecided(decided));
     }
 }
 

@@ -214,6 +214,22 @@ impl Agent {
             .unwrap_or(config.mode)
     }
 
+    /// The hosts that a person allowed for this session, as `HOST:PORT`. A subagent has its
+    /// parent's. Those in a stored log count only if the agent could not have written that log.
+    pub fn allowed_hosts(&self) -> Vec<String> {
+        let parent = self.0.options.lock().parent.clone();
+        if let Some(parent) = parent {
+            return parent.allowed_hosts();
+        }
+        let mut hosts = self.0.log.state(|state| state.grants.hosts.clone());
+        if hosts.values().any(|seq| *seq < self.0.first_seq)
+            && self.context().get::<Permissions>().is_some_and(|it| self.can_write_own_log(&it))
+        {
+            hosts.retain(|_, seq| *seq >= self.0.first_seq);
+        }
+        hosts.into_keys().collect()
+    }
+
     fn can_write_own_log(&self, config: &Permissions) -> bool {
         let Some(path) = self.log_path() else { return false };
         // The log names `cwd`, so a forged one could name a folder that does not hold it.

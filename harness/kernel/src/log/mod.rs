@@ -2,6 +2,7 @@
 //!
 //! An event is shown once it is durable. Only chunks are shown sooner, and nothing out of order.
 
+pub(crate) mod grants;
 pub(crate) mod state;
 mod writing;
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::grants::Grants;
 use crate::data::{
     Body, EndReason, Preamble, Queue, RequestConfig, RequestContext, Step, ToolFailure, ToolResult,
     TurnEnd,
@@ -30,6 +31,7 @@ pub(crate) struct State {
     open: Option<OpenTurn>,
     pub(crate) title: Option<String>,
     pub(crate) mode: Option<PermissionMode>,
+    pub(crate) grants: Grants,
     pub(crate) preamble: Option<Arc<Preamble>>,
     pub(crate) preamble_seq: u64,
     /// That of the newest request, or a choice made since.
@@ -138,6 +140,7 @@ impl State {
     pub(crate) fn apply(&mut self, event: &Event) -> Result<(), String> {
         self.apply_to_history(event)?;
         self.apply_to_turn(event);
+        self.grants.apply(event);
         match event.body() {
             Body::InboxSpliced(splice) => {
                 let queue = match splice.target {

@@ -5,5 +5,6 @@ mod commands;
 mod following;
 mod lifecycle;
 mod rig;
+mod rights;
 mod storage;
 mod turns;

@@ -216,6 +216,8 @@ pub(crate) struct Probe {
 pub(crate) struct ProbeArgs {
     ms: u64,
     ask: bool,
+    /// Asks for this host, and gives up after `ms` if that is set.
+    host: Option<String>,
     panic: bool,
     bytes: usize,
 }
@@ -265,8 +267,14 @@ impl Tool for Probe {
         if args.ask {
             return Ok(format!("{:?}", call.ask("may I?").await).into());
         }
-        self.trace.lock().push(format!("+{}", call.id()));
         let pause = tokio::time::sleep(std::time::Duration::from_millis(args.ms));
+        if let Some(host) = args.host {
+            return tokio::select! {
+                outcome = call.ask_for_host(&host, "may I?") => Ok(format!("{outcome:?}").into()),
+                () = pause, if args.ms > 0 => Ok("ended first".into()),
+            };
+        }
+        self.trace.lock().push(format!("+{}", call.id()));
         call.cancellation().run_until_cancelled(pause).await.ok_or_else(ToolError::aborted)?;
         self.trace.lock().push(format!("-{}", call.id()));
         Ok(format!("{}{}", call.id(), "é".repeat(args.bytes / 2)).into())

@@ -202,7 +202,9 @@ pub(crate) async fn require_approval(
     reason: String,
 ) -> Result<(), ToolError> {
     let answer = match call.ask(&reason).await {
-        ApprovalOutcome::AllowedOnce => return Ok(()),
+        ApprovalOutcome::AllowedOnce
+        | ApprovalOutcome::AllowedForSession
+        | ApprovalOutcome::AllowedAlways => return Ok(()),
         ApprovalOutcome::Cancelled => return Err(ToolError::aborted()),
         ApprovalOutcome::Rejected => "it was rejected",
         ApprovalOutcome::Unavailable => "nobody could be asked",

@@ -88,6 +88,10 @@ pub(crate) struct PendingApproval {
     arguments: String,
     /// What is asked for, and why.
     reason: String,
+    /// The `HOST:PORT` that the running command wants to reach. Only such a request can be
+    /// allowed for the session, or always.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host: Option<String>,
 }
 
 /// What holds for a session whose log says nothing else.
@@ -177,6 +181,7 @@ impl Fold {
                     title: call.map_or(&*asked.tool_name, title_of).to_owned(),
                     arguments: call.map(|call| call.arguments.clone()).unwrap_or_default(),
                     reason: asked.reason.clone().unwrap_or_default(),
+                    host: asked.host.clone(),
                 });
             }
             Body::ApprovalDecided(it) => self.approvals.retain(|pending| pending.id != it.id),

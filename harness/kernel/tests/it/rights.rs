@@ -1,0 +1,117 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use harness_kernel::ApprovalOutcome::{AllowedAlways, AllowedForSession, AllowedOnce, Rejected};
+use harness_kernel::*;
+use serde_json::{Value, json};
+
+use crate::rig::*;
+
+/// Gives the answer that the host's name asks for.
+struct Person;
+
+#[async_trait]
+impl Approver for Person {
+    async fn decide(&self, request: ApprovalRequest) -> ApprovalOutcome {
+        match request.host.as_deref() {
+            Some("once:1") => AllowedOnce,
+            Some("session:1") => AllowedForSession,
+            Some("always:1") | None => AllowedAlways,
+            Some("silent:1") => std::future::pending().await,
+            Some(_) => Rejected,
+        }
+    }
+}
+
+async fn rig_with(log: PathBuf, mode: PermissionMode) -> Rig {
+    rig_on(Arc::new(Disk { path: Some(log), ..Disk::default() }), mode).await
+}
+
+async fn rig_on(disk: Arc<Disk>, mode: PermissionMode) -> Rig {
+    let rig = Rig::on(disk).await;
+    Probe::add_to(&rig.ctx);
+    rig.ctx.provide::<dyn Approver>(Arc::new(Person)).unwrap();
+    rig.ctx.provide(Arc::new(Permissions { mode, writable_roots: Vec::new() })).unwrap();
+    rig
+}
+
+fn safe_log() -> PathBuf {
+    "/usr/log".into()
+}
+
+fn writable_log() -> PathBuf {
+    std::env::current_dir().unwrap().join("log")
+}
+
+/// Starts a turn that makes these calls, and gives the request that holds their results.
+async fn after_calls(rig: &mut Rig, calls: &[Value]) -> Asked {
+    let arguments: Vec<_> = calls.iter().map(Value::to_string).collect();
+    let calls: Vec<_> = arguments.iter().map(|arguments| ("act", arguments.as_str())).collect();
+    ask(&rig.agent().await, "go").await;
+    rig.asked().await.call(&calls);
+    rig.asked().await
+}
+
+async fn fork_of(rig: &Rig) -> Agent {
+    let header = rig.agents.fork(&id(), &SessionId::fresh()).await.unwrap();
+    rig.agents.resume(&header.id, Options::default()).await.unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_question_for_a_host_is_allowed_beyond_its_call() {
+    let mut rig = rig_with(safe_log(), PermissionMode::WorkspaceWrite).await;
+    let hosts = ["once:1", "session:1", "always:1", "no:1"].map(|host| json!({ "host": host }));
+    let asked = after_calls(&mut rig, &[&hosts[..], &[json!({ "ask": true })]].concat()).await;
+    assert_eq!(
+        asked.texts()[2..],
+        ["AllowedOnce", "AllowedForSession", "AllowedAlways", "Rejected", "AllowedOnce"]
+    );
+    assert_eq!(rig.agent().await.allowed_hosts(), ["session:1"]);
+    let logged = async |name, pointer| json!(rig.stored(name, pointer).await);
+    let yes = "allowed-once";
+    assert_eq!(
+        logged("approval/decided", "/outcome").await,
+        json!([yes, yes, yes, "rejected", yes])
+    );
+    assert_eq!(
+        logged("approval/decided", "/scope").await,
+        json!([null, "session", "always", null, null])
+    );
+    assert_eq!(
+        logged("approval/asked", "/host").await,
+        json!(["once:1", "session:1", "always:1", "no:1", null])
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_question_whose_asker_has_left_is_logged_as_cancelled() {
+    let mut rig = rig_with(safe_log(), PermissionMode::WorkspaceWrite).await;
+    let asked = after_calls(&mut rig, &[json!({ "host": "silent:1", "ms": 500 })]).await;
+    assert_eq!(asked.texts()[2], "ended first");
+    assert_eq!(rig.stored("approval/decided", "/outcome").await, ["cancelled"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn allowed_hosts_reach_subagents_forks_and_resumes_unless_the_log_could_be_forged() {
+    for (log, kept) in [(safe_log(), &["session:1"][..]), (writable_log(), &[])] {
+        let mut rig = rig_with(log, PermissionMode::WorkspaceWrite).await;
+        let _open = after_calls(&mut rig, &[json!({ "host": "session:1" })]).await;
+        let agent = rig.agent().await;
+        let options = Options { parent: Some(agent.clone()), ..Options::default() };
+        let child = rig.agents.create(&SessionId::fresh(), options).await.unwrap();
+        assert_eq!(child.allowed_hosts(), ["session:1"]);
+        assert_eq!(fork_of(&rig).await.allowed_hosts(), kept);
+        agent.close().await;
+        assert_eq!(rig.agent().await.allowed_hosts(), kept);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fork_has_the_mode_that_was_chosen_in_the_open_turn() {
+    let mut rig = rig_with(safe_log(), PermissionMode::WorkspaceWrite).await;
+    ask(&rig.agent().await, "running").await;
+    let _open = rig.asked().await;
+    rig.agent().await.set_mode(PermissionMode::ReadOnly).await.unwrap();
+    assert_eq!(fork_of(&rig).await.mode(), PermissionMode::ReadOnly);
+}
