@@ -6,6 +6,7 @@ import re
 import threading
 from dataclasses import dataclass
 from http.client import HTTPMessage
+from pathlib import Path
 
 from driver import DEADLINE, eventually
 
@@ -28,7 +29,7 @@ class Reply:
 
 
 class Server:
-    """Starts a face on a free port. With `token=None` it makes its own."""
+    """Starts a face on a free port. With `token=None` it uses the one in its data folder."""
 
     def __init__(self, harness, *args, face="api", token=TOKEN, env=None):
         env = {"DSH_API_TOKEN": token, **(env or {})}
@@ -36,12 +37,13 @@ class Server:
         self.said = []  # the lines of stderr
         for line in self.process.stderr:
             self.said.append(line)
-            if found := re.match(r"listening on http://([^/]+)(/(?:\?token=(\w+))?)", line):
-                self.address, self.login_path, self.printed_token = found.groups()
+            if found := re.match(r"listening on http://([^/]+)/(?:\?token=(\w+))?", line):
+                self.address, self.link_token = found.groups()
                 break
         else:
             raise AssertionError("".join(self.said))
-        self.token = token or self.printed_token
+        self.token_file = Path((harness.env | env)["DSH_HOME"]) / "api-token"
+        self.token = token or self.token_file.read_text().strip()
         threading.Thread(target=self._listen, daemon=True).start()
 
     def _listen(self):
@@ -65,6 +67,12 @@ class Server:
     def request(self, method, path, body=None, **headers):
         response = self.open(method, path, body, **headers).getresponse()
         return Reply(response.status, response.headers, response.read())
+
+    def log_in(self, token=None, **headers):
+        """Trades a token, by default the printed link's, for the header that a browser sends."""
+        bearer = f"Bearer {token or self.link_token}"
+        response = _accepted(self.open("POST", "/api/login", authorization=bearer, **headers))
+        return {"authorization": f"Bearer {json.load(response)['login']}"}
 
     def send(self, endpoint, session=None, headers=None, **args):
         """Starts a call on the plain routes, and returns its connection."""

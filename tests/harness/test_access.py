@@ -1,12 +1,22 @@
 """Who may call the web and API faces."""
 
+import base64
+import contextlib
 import hashlib
+import hmac
 import json
+import os
 import re
+import resource
+import select
+import socket
+import stat
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from api_client import TOKEN, Server
-from scripted_model import bash
+from driver import DEADLINE, eventually
+from scripted_model import bash, call
 
 UPGRADE = {
     "connection": "upgrade",
@@ -16,9 +26,16 @@ UPGRADE = {
 }
 
 
-def log_in(server, path=None):
-    """The cookie that a browser would send back."""
-    return server.request("GET", path or server.login_path).headers["set-cookie"].split(";")[0]
+def bearer(token):
+    return {"authorization": f"Bearer {token}"}
+
+
+def try_login(server, token, **headers):
+    return server.request("POST", "/api/login", **bearer(token), **headers).status
+
+
+def fresh_link_token(harness):
+    return harness.command("login").stdout.strip().split("?token=")[1]
 
 
 def statuses(server, **headers):
@@ -41,8 +58,8 @@ ADMITTED = [200, 200, 200, 101]
 
 def test_every_call_stream_and_upgrade_needs_the_token_from_the_own_origin(harness):
     server = Server(harness, face="web")
-    port = server.address.split(":")[1]
-    for credential in [{"authorization": f"bearer {TOKEN}"}, {"cookie": f"a=b; {log_in(server)}"}]:
+    port, login = server.address.split(":")[1], server.log_in()
+    for credential in [{"authorization": f"bearer {TOKEN}"}, login]:
         assert statuses(server, **credential) == ADMITTED
         assert statuses(server, **credential, origin=f"http://{server.address}") == ADMITTED
         assert statuses(server, **credential, host=f"localhost:{port}") == ADMITTED
@@ -55,14 +72,15 @@ def test_every_call_stream_and_upgrade_needs_the_token_from_the_own_origin(harne
             {"host": "other.example", "origin": "http://other.example"},
         ]:
             assert statuses(server, **credential, **foreign) == [403] * 4, foreign
-    expiry, signature = log_in(server).split(".")
+    prefix, expiry, signature = login["authorization"].split(".")
     for wrong in [
         {},
         {"authorization": "Bearer "},
         {"authorization": f"Bearer {TOKEN[:-1]}"},
         {"authorization": f"Basic {TOKEN}"},
-        {"cookie": f"{expiry}0.{signature}"},
-        {"cookie": f"{expiry}."},
+        {"authorization": f"{prefix}.{expiry}0.{signature}"},
+        {"authorization": f"{prefix}.{expiry}."},
+        {"cookie": f"harness_login={login['authorization'].split()[1]}"},
     ]:
         assert statuses(server, **wrong) == [401] * 4, wrong
 
@@ -76,52 +94,211 @@ def test_a_stranger_learns_nothing_and_gets_the_error_in_the_routes_form(harness
     assert server.request("GET", "/").status == 404
 
 
-def test_the_printed_url_trades_its_token_for_a_cookie(harness):
+def test_the_printed_link_gives_one_login_and_is_no_token(harness):
     server = Server(harness, face="web", token=None)
-    login = server.request("GET", f"/s/one?tab=2&token={server.token}")
-    assert (login.status, login.headers["location"]) == (303, "/s/one?tab=2")
-    cookie = login.headers["set-cookie"]
-    assert {"HttpOnly", "SameSite=Strict"} <= set(cookie.split("; "))
-    assert server.token not in cookie
-    wrong = server.request("GET", "//other.example/?token=wrong")
-    assert (wrong.headers["location"], wrong.headers["set-cookie"]) == ("/other.example/", None)
-    assert server.request("GET", server.login_path, host="other.example").status == 403
+    link = server.link_token
+    page = server.request("GET", f"/s/one?token={link}")
+    assert (page.status, page.headers["set-cookie"]) == (200, None)
+    assert statuses(server, **bearer(link)) == [401] * 4
+    assert server.request("GET", "/api/login", **bearer(link)).status == 405
+    assert try_login(server, link, origin="http://127.0.0.1:1") == 403
+    assert try_login(server, link, host="other.example") == 403
+
+    with ThreadPoolExecutor(8) as racing:
+        assert sorted(racing.map(try_login, [server] * 8, [link] * 8)) == [200] + [401] * 7
+    assert statuses(server, **bearer(link)) == [401] * 4
+    server.kill()
+    assert try_login(Server(harness, face="web", token=None), link) == 401
 
 
-def test_a_cookie_survives_a_restart_and_a_fresh_token_does_not(harness):
+def test_the_login_command_makes_a_link_for_a_running_server(harness):
+    server = Server(harness, face="web")
+    advice = server.wait_to_say("harness login").split("run: harness ")[1].split()
+    url, token = harness.command(*advice).stdout.strip().split("?token=")
+    assert url == f"http://{server.address}/"
+    assert statuses(server, **server.log_in(token)) == ADMITTED
+    assert try_login(server, token) == 401
+
+    elsewhere = harness.command("login", env={"DSH_HOME": str(harness.outside)}).stdout.strip()
+    assert elsewhere.startswith("http://127.0.0.1:3080/?token=")
+    assert try_login(server, elsewhere.split("=")[1]) == 401
+    again = harness.command("login", "https://a.example/s/1?token=spent").stdout
+    assert re.fullmatch(r"https://a\.example/\?token=[0-9a-f]{48}\n", again)
+    for wrong in ["3080", "ftp://a.example", "http://user@a.example", ""]:
+        refused = harness.command("login", wrong)
+        assert refused.returncode == 2 and "expected a URL" in refused.stderr, wrong
+
+
+@pytest.mark.parametrize("minutes, status", [(5, 200), (11, 401)])
+def test_a_link_expires(harness, minutes, status):
+    server = Server(harness, face="web")
+    (stored,) = (harness.home / "data/login-links").iterdir()
+    assert try_login(server, stored.name) == 401
+    os.utime(stored, (0, stored.stat().st_mtime - 60 * minutes))
+    assert try_login(server, server.link_token) == status
+    fresh_link_token(harness)
+    assert not stored.exists()
+
+
+def test_no_link_is_printed_to_a_file(harness):
+    log = harness.cwd / "server.log"
+    with log.open("w") as stderr:
+        harness.start("web", "--port", "0", stderr=stderr)
+    eventually(lambda: "run: harness login http://127.0.0.1:" in log.read_text())
+    assert "token=" not in log.read_text()
+
+
+def test_the_api_hands_its_own_token_over_in_a_private_file(harness):
+    server = Server(harness, token=None)
+    assert server.wait_to_say("the token is in") == f"the token is in {server.token_file}\n"
+    assert server.link_token is None and server.token not in "".join(server.said)
+    assert stat.S_IMODE(server.token_file.stat().st_mode) == 0o600
+    assert statuses(server, **bearer(server.token)) == ADMITTED
+
+    for mode, cause in [(0o640, "open to other users"), (0o600, "is empty")]:
+        server.token_file.write_text("")
+        server.token_file.chmod(mode)
+        refused = harness.command("api", "--port", "0")
+        assert refused.returncode == 2 and cause in refused.stderr
+
+
+def test_without_a_data_folder_only_a_configured_token_logs_in(harness):
+    (harness.outside / "file").touch()
+    nowhere = {"DSH_HOME": str(harness.outside / "file/data")}
+    refused = harness.command("web", "--port", "0", env=nowhere)
+    assert refused.returncode == 2 and "DSH_API_TOKEN is not set: cannot make" in refused.stderr
+    server = Server(harness, face="web", env=nowhere)
+    server.wait_to_say("log in with the API token")
+    assert statuses(server, **server.log_in(TOKEN)) == ADMITTED
+
+
+def test_a_login_survives_a_restart_and_ends_with_the_token_file(harness):
     first = Server(harness, face="web", token=None)
-    cookie = log_in(first)
+    login = first.log_in()
     first.kill()
-    second = Server(harness, face="web", token=None)
-    assert statuses(second, cookie=cookie) == ADMITTED
-    assert statuses(second, authorization=f"Bearer {first.token}") == [401] * 4
-
-    (stored,) = (harness.home / "data/logins").iterdir()
-    name, value = cookie.split("=")
-    assert stored.name == hashlib.sha256(value.encode()).hexdigest()
-    assert statuses(second, cookie=f"{name}={stored.name}") == [401] * 4
-    stored.unlink()
-    assert statuses(second, cookie=cookie) == [401] * 4
+    assert statuses(Server(harness, token=None), **login) == ADMITTED
+    first.token_file.unlink()
+    renewed = Server(harness, token=None)
+    assert statuses(renewed, **login) == statuses(renewed, **bearer(first.token)) == [401] * 4
 
 
-def test_a_configured_token_is_never_printed_and_its_cookies_go_with_it(harness):
+def test_a_login_expires_and_cannot_renew_itself(harness):
+    server = Server(harness)
+
+    def signed(claim):
+        return f"{claim}.{hmac.new(TOKEN.encode(), claim.encode(), 'sha256').hexdigest()}"
+
+    assert statuses(server, **bearer(signed("login.9999999999999"))) == ADMITTED
+    assert statuses(server, **bearer(signed("login.1"))) == [401] * 4
+    assert statuses(server, **bearer("login." + signed("9999999999999"))) == [401] * 4
+    assert try_login(server, signed("login.9999999999999")) == 401
+
+
+def test_a_configured_token_is_never_printed_and_its_logins_go_with_it(harness):
     first = Server(harness, face="web", token=f"{TOKEN}+/\r\n")
-    assert TOKEN not in "".join(first.said + Server(harness).said)
-    cookies = [log_in(first), log_in(first, f"/?token={TOKEN}+/")]
+    logins = [first.log_in(), first.log_in(f"{TOKEN}+/")]
     elsewhere = {"DSH_HOME": str(harness.outside)}
     same, other = Server(harness, token=f"{TOKEN}+/", env=elsewhere), Server(harness)
-    for cookie in cookies:
-        assert statuses(same, cookie=cookie) == ADMITTED
-        assert statuses(other, cookie=cookie) == [401] * 4
+    for login in logins:
+        assert statuses(same, **login) == ADMITTED
+        assert statuses(other, **login) == [401] * 4
+    assert TOKEN not in "".join(first.said + other.said) and not first.token_file.exists()
 
 
-@pytest.mark.parametrize("token", [TOKEN, None], ids=["configured", "fresh"])
-def test_a_sandboxed_command_finds_neither_token_nor_cookie(harness, model, token):
+def use_up_the_guesses(server):
+    """Guesses count wherever they are sent."""
+    for n in range(4):
+        assert statuses(server, **bearer(n)) == [401] * 4
+        assert try_login(server, n) == 401
+
+
+def test_guesses_are_limited_and_lock_nobody_out(harness):
+    server = Server(harness, face="web")
+    login, ended = server.log_in(), bearer("login.1." + "0" * 64)
+    for _ in range(6):
+        assert statuses(server) == statuses(server, **ended) == [401] * 4
+    use_up_the_guesses(server)
+
+    assert statuses(server, **bearer("wrong")) == [429] * 4
+    assert try_login(server, "wrong") == 429
+    offer = base64.urlsafe_b64encode(json.dumps(bearer("wrong")).encode()).decode().rstrip("=")
+    protocols = f"typert.v1, typert.headers.{offer}"
+    upgrade = server.request("GET", "/api/socket", **UPGRADE, sec_websocket_protocol=protocols)
+    plain = server.request("POST", "/api/v1/sessions/list", **bearer("wrong"))
+    for reply in [upgrade, plain]:
+        assert reply.status == 429 and 1 <= int(reply.headers["retry-after"]) <= 60
+    assert json.loads(plain.body)["code"] == "too-many-guesses"
+
+    assert statuses(server, **ended) == [401] * 4
+    fresh = [server.log_in(TOKEN), server.log_in(fresh_link_token(harness))]
+    for credential in [bearer(TOKEN), login, *fresh]:
+        assert statuses(server, **credential) == ADMITTED
+
+
+def test_past_the_limit_a_right_guess_of_a_short_token_looks_like_a_wrong_one(harness):
+    server = Server(harness, face="web", token="short")
+    server.wait_to_say("short enough to guess")
+    assert statuses(server, **bearer("short")) == ADMITTED
+    use_up_the_guesses(server)
+    assert statuses(server, **bearer("short")) == [429] * 4
+    assert try_login(server, "short") == 429
+    assert statuses(server, **server.log_in()) == ADMITTED
+
+
+def connect(server):
+    host, port = server.address.split(":")
+    return socket.create_connection((host, port), timeout=DEADLINE)
+
+
+def is_closed(connection):
+    """For a connection on which no response is due."""
+    polling = select.poll()
+    polling.register(connection, select.POLLIN)
+    return bool(polling.poll(0))
+
+
+@pytest.mark.parametrize("descriptors, most", [(128, 32), (1024, 256)])
+def test_idle_strangers_give_way_to_the_user(harness, descriptors, most):
+    server = Server(harness)
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (descriptors, descriptors))
+    session = server.create()
+    followed = server.stream("sessions/follow", session)
+    with contextlib.ExitStack() as stack:
+        idle = [stack.enter_context(connect(server)) for _ in range(most + 100)]
+        assert server.run(session, "hello")["text"] == "You said: hello"
+        assert all(map(is_closed, idle[:100]))
+    followed.until(lambda update: "turn/end" in json.dumps(update))
+
+
+def test_a_burst_of_real_callers_loses_nobody(harness):
+    server = Server(harness)
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (256, 256))
+    sent = [server.send("sessions/defaults") for _ in range(120)]
+    assert {connection.getresponse().status for connection in sent} == {200}
+
+
+def test_only_a_credential_keeps_a_connection_open(harness):
+    server = Server(harness, face="web")
+    for path in ["/", "/healthz", "/api/socket"]:
+        assert server.request("GET", path).headers["connection"] == "close"
+    kept = server.send("sessions/defaults")
+    kept.getresponse().read()
+
+    with connect(server) as slow:
+        slow.sendall(b"GET / HTTP/1.1\r\nx: ")
+        with pytest.raises(ConnectionError):
+            eventually(lambda: slow.sendall(b"x"))
+    # It is older than the slow one, which has just run out of time.
+    assert not is_closed(kept.sock)
+
+
+@pytest.mark.parametrize("token", [TOKEN, None], ids=["configured", "stored"])
+def test_a_sandboxed_command_finds_no_credential(harness, model, token):
     server = Server(harness, face="web", token=token, env={"HARNESS_LOG": "trace"})
-    cookie = log_in(server)
-    assert statuses(server, cookie=cookie) == ADMITTED
+    login = server.log_in()
+    assert statuses(server, **login) == ADMITTED
     session, pid = server.create(), server.process.pid
-    (harness.home / "data/canary").write_text("a canary that it can read")
+    (harness.home / "canary").write_text("a canary that it can read")
     script = f"""
         exec > found 2>&1
         env
@@ -132,26 +309,43 @@ def test_a_sandboxed_command_finds_neither_token_nor_cookie(harness, model, toke
         readlink /proc/{pid}/fd/2 && echo open: "stderr"
         find {harness.home} {harness.tmp} -print -type f -exec cat {{}} +
     """
-    model.script(bash(script))
+    model.script(bash(script), call("read", file_path=str(server.token_file)))
     server.run(session, "look around")
     found = (harness.cwd / "found").read_bytes().decode(errors="replace")
-    assert "a canary that it can read" in found and "--port" in found
+    assert "a canary that it can read" in found
     assert "open: memory" not in found and "open: stderr" not in found
     logged = json.dumps([harness.log(session), [request.body for request in model.requests]])
     said = "".join(line for line in server.said if not line.startswith("listening on"))
-    for secret in [server.token, server.printed_token, cookie.split(".")[1]]:
+    for secret in [server.token, server.link_token, login["authorization"].split(".")[2]]:
         assert secret not in found + logged + said
+
+
+def test_a_command_cannot_add_a_login_even_from_the_home_folder(harness, model):
+    server = Server(harness, face="web", token=None)
+    links, name = harness.home / "data/login-links", hashlib.sha256(b"planted").hexdigest()
+    model.script(bash(f"touch {links}/{name}; echo planted > {server.token_file}; touch ran"))
+    server.run(server.create(cwd=str(harness.home)), "go")
+    assert (harness.home / "ran").exists()
+    assert try_login(server, "planted") == 401
+    server.kill()
+    assert try_login(Server(harness, token=None), "planted") == 401
+
+
+def test_the_tokens_holder_can_write_anywhere(harness, model):
+    server = Server(harness, "--permission", "read-only")
+    model.script(bash(f"touch {harness.outside}/made"))
+    server.run(server.create(mode="danger-full-access"), "go")
+    assert (harness.outside / "made").exists()
 
 
 def test_listening_elsewhere_needs_named_hosts(harness):
     refused = harness.command("api", "--host", "0.0.0.0", "--port", "0")
     assert refused.returncode == 2 and "--trusted-host" in refused.stderr
     server = Server(harness, "--trusted-host", "agents.example")
-    bearer = {"authorization": f"Bearer {TOKEN}"}
     behind_tls = {"host": "agents.example", "origin": "https://agents.example"}
-    assert statuses(server, **bearer, **behind_tls) == ADMITTED
+    assert statuses(server, **bearer(TOKEN), **behind_tls) == ADMITTED
     assert statuses(server, host="agents.example") == [401] * 4
-    assert statuses(server, **bearer, host="other.example") == [403] * 4
+    assert statuses(server, **bearer(TOKEN), host="other.example") == [403] * 4
 
 
 def test_mistakes_at_the_start_name_their_cause(harness):

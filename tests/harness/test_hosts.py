@@ -322,10 +322,9 @@ def test_a_login_on_one_host_holds_on_another(harness, start):
     (harness.outside / "index.html").write_text("<html><head></head></html>")
     first = start(face="web", env={"HARNESS_WEB_ROOT": str(harness.outside)})
     second = start(env={"DSH_HOME": str(harness.home / "elsewhere")})
-    login = first.request("GET", f"/?token={TOKEN}", host="localhost:8443")
-    cookie = login.headers["set-cookie"].split(";")[0]
+    login = first.log_in(host="localhost:8443")
     browser = {"host": "localhost:8443", "authorization": None}
-    assert second.call("sessions/list", headers=browser | {"cookie": cookie})["items"] == []
+    assert second.call("sessions/list", headers=browser | login)["items"] == []
     assert second.refusal("sessions/list", headers=browser).status == 401
 
 

@@ -204,7 +204,7 @@ def test_five_faces_differ_on_the_wire_and_leave_the_same_log(harness):
         "headless": '"type":"assistant/chunk"',
         "jsonrpc": '"contentBlocks"',
         "acp": '"session/update"',
-        "web": "set-cookie: harness_login",
+        "web": "POST /api/login",
         "api": "POST /api/v1/sessions/run",
     }
     outlines = []

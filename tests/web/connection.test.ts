@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
-import { TOKEN, countOf, hang, openApp, textOf, watchForReload } from "./rig.js";
+import { countOf, hang, openApp, textOf, watchForReload } from "./rig.js";
 
 const LOST = "The connection to the harness is lost";
 
@@ -65,18 +65,5 @@ describeInChromium("the connection", (browser) => {
     await box.press("Enter");
     await page.getByText("this may not have been done").waitFor();
     expect(await box.inputValue()).toBe("Unsent");
-  });
-
-  test("needs a login, which leaves no token in the address bar or for scripts", async () => {
-    const { page, origin, button, chat } = await openApp(browser(), { loggedIn: false });
-    await page.getByLabel("Token").fill("wrong");
-    await button("Log in").click();
-    await page.getByText("That token was not accepted").waitFor();
-    await page.getByLabel("Token").fill(`${origin}/?token=${TOKEN}`);
-    await button("Log in").click();
-    await page.getByText("Connected", { exact: true }).waitFor();
-    expect(page.url()).toBe(`${origin}/`);
-    expect(await page.evaluate(() => document.cookie)).toBe("");
-    await chat("Hello");
   });
 });

@@ -11,7 +11,7 @@ const FACES = [
   ["Headless", "harness run", '"type":"turn/end"'],
   ["JSON-RPC", "harness jsonrpc", '"method":"initialize"'],
   ["ACP", "harness acp", "session/new"],
-  ["Web", "client-modules", "set-cookie"],
+  ["Web", "client-modules", "/api/login"],
   ["HTTP API", "api-gateway", "sessions/run"],
 ] as const;
 

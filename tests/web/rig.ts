@@ -84,11 +84,13 @@ export async function openApp(
   const { origin, port } = printed;
 
   const page = await context.newPage();
-  await page.goto(loggedIn ? (printed.search ? printed.href : `${origin}/?token=${TOKEN}`) : origin);
+  await page.goto(loggedIn ? printed.href : origin);
 
   const app = {
     page,
     origin,
+    /** The link that the server printed when it first started. */
+    printed: printed.href,
     cwd: cwd!,
     outside: outside!,
     log: page.getByRole("log", { name: "Conversation" }),

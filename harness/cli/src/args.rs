@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueHint};
 use cordis::Loader;
+use harness_faces::AppUrl;
 use harness_kernel::{PermissionMode, SessionId};
 use serde_json::{Value, json};
 
@@ -44,14 +45,20 @@ const WEB_HELP: &str = "Examples:
   harness web
   harness web --port 0 --permission read-only
 
-Open the URL that is printed on stderr: it logs the browser in.";
+Open the URL that is printed on stderr: it logs one browser in. `harness login` prints another.";
+
+const LOGIN_HELP: &str = "Examples:
+  harness login
+  harness login https://agents.example.com
+
+Run it as the server's user, with the server's DSH_HOME. The link works once, within 10 minutes.";
 
 const API_HELP: &str = "Examples:
   harness api --port 8080
   harness api --host 0.0.0.0 --trusted-host agents.example.com
 
-Every call needs `Authorization: Bearer TOKEN`. The token is $DSH_API_TOKEN, or else a fresh one
-in the URL that is printed on stderr.";
+Every call needs `Authorization: Bearer TOKEN`. The token is $DSH_API_TOKEN, or else the one in
+the file `api-token` in the data folder, whose path is printed on stderr.";
 
 /// A coding agent made of plugins.
 #[derive(Parser)]
@@ -76,6 +83,13 @@ pub(crate) enum Command {
     /// Serve the HTTP API alone
     #[command(after_help = API_HELP)]
     Api(ServeArgs),
+    /// Print a link that logs one browser in to a running `harness web`
+    #[command(after_help = LOGIN_HELP)]
+    Login {
+        /// Where the browser finds the app
+        #[arg(default_value = "http://127.0.0.1:3080", value_hint = ValueHint::Url)]
+        url: AppUrl,
+    },
     /// List, show, fork, export and import stored sessions
     Sessions(SessionsArgs),
     /// List the plugins, with their config keys and defaults

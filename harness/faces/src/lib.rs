@@ -12,7 +12,7 @@ mod stdio;
 mod web;
 mod webserver;
 
-pub use api::access::{Access, Stranger};
+pub use api::access::{Access, AppUrl, Stranger};
 pub use contract::generator;
 pub use exit::{Drain, Exit, Status};
 pub use headless::progress::printable;

@@ -1,33 +1,28 @@
 import { Button } from "../ui/controls.js";
-
-const TRIED = "login-tried";
-const refused = sessionStorage.getItem(TRIED) !== null;
-sessionStorage.removeItem(TRIED);
+import { logIn, loginProblem, tokenIn } from "./credential.js";
 
 export function Login() {
-  const submit = (event: SubmitEvent) => {
+  const submit = async (event: SubmitEvent) => {
     event.preventDefault();
     const typed = String(new FormData(event.target as HTMLFormElement).get("token")).trim();
-    const token = (URL.canParse(typed) && new URL(typed).searchParams.get("token")) || typed;
-    sessionStorage.setItem(TRIED, "");
-    // The host trades the token for a cookie, and sends the browser back here without it.
-    location.replace(`${location.pathname}?${new URLSearchParams({ token })}`);
+    const token = (URL.canParse(typed) && tokenIn(new URL(typed))) || typed;
+    // Modules start afresh, without the errors that they met while logged out.
+    if (await logIn(token)) location.reload();
   };
   return (
     <main class="login">
       <form onSubmit={submit}>
         <img src="/icon.svg" alt="" width={36} height={36} />
         <h1>Log in to the harness</h1>
-        <p>
-          Open the link that <code>harness web</code> printed when it started, or paste the link or its token here.
-        </p>
+        <p>For a fresh link, run this on the machine where the harness runs:</p>
+        <code class="login-command">harness login {location.origin}</code>
         <label class="field">
-          Token
+          Link or API token
           <input name="token" type="password" autocomplete="off" required autofocus />
         </label>
-        {refused && (
+        {loginProblem.value && (
           <p class="problem" role="alert">
-            That token was not accepted.
+            {loginProblem.value}
           </p>
         )}
         <Button type="submit" look="primary">

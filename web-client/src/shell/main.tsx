@@ -7,6 +7,7 @@ import { codeOf, watch } from "../ui/calls.js";
 import { App } from "./App.js";
 import { connection, link } from "./connection.js";
 import type { Context } from "./context.js";
+import { headers, logInFromAddress } from "./credential.js";
 import { Modules } from "./modules.js";
 import { slotsFor } from "./slots.js";
 
@@ -18,7 +19,9 @@ declare global {
   }
 }
 
-const remote = createClient({ url: "", link });
+await logInFromAddress();
+
+const remote = createClient({ url: "", link, headers });
 const modules = new Modules(remote);
 window.ctx = { remote, slots: slotsFor(() => {}) };
 
@@ -26,7 +29,7 @@ let entries = window.__DSH_BOOT__?.entries ?? [];
 modules.apply(entries);
 
 // The shell has a client of its own, so that `remote` holds only what modules mount.
-const plugins = createClient({ url: "", link }).$mount(Plugins).methods;
+const plugins = createClient({ url: "", link, headers }).$mount(Plugins).methods;
 void watch(plugins.watch, {
   signal: new AbortController().signal,
   onItem: ({ boot }) => modules.apply((entries = boot.entries)),

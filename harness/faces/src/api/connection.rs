@@ -1,12 +1,12 @@
 //! The `connection` plugin: it owns `/api`, and carries calls from HTTP to the gateway.
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::http::{HeaderValue, header};
+use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use cordis::{Context, Need, Plugin};
 use harness_plugins::remote::Api;
@@ -14,10 +14,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tower::ServiceExt;
+use typert::{Caller, Denied};
 
 use super::access::{Access, Stranger};
 use crate::webserver::{Route, WebServer};
 
+const LOGIN: &str = "/api/login";
+const JSON: [(header::HeaderName, &str); 1] = [(header::CONTENT_TYPE, "application/json")];
 const SOCKET: &str = "/api/socket";
 /// A client takes three missed heartbeats for a lost connection.
 const HEARTBEAT: Duration = Duration::from_millis(1500);
@@ -51,7 +54,8 @@ impl Plugin for Connection {
         let mut options = typert::http::Options::default();
         options.max_body_bytes = config.max_request_body_bytes.get();
         options.heartbeat = HEARTBEAT;
-        options.socket.guard(access.guard());
+        let guarding = access.clone();
+        options.socket.guard(move |caller| std::future::ready(guard_socket(&guarding, &caller)));
         let router = typert::http::router_with(ctx.require::<Api>()?.0.clone(), options);
         ctx.require::<WebServer>()?.route(&ctx, Route::Prefix("/api".into()), move |request| {
             answer(access.clone(), router.clone(), request)
@@ -60,30 +64,64 @@ impl Plugin for Connection {
 }
 
 async fn answer(access: Arc<Access>, router: Router, request: Request) -> Response {
-    // A stranger's body is never read. A socket's token may ride in its subprotocol, where only
-    // the upgrade's own guard finds it.
-    let admitted = match request.uri().path() {
-        SOCKET => access.check_origin(request.headers()),
-        _ => access.check_caller(request.headers()),
+    let uri = request.uri().clone();
+    // A stranger's body is never read.
+    let answered = match uri.path() {
+        LOGIN => log_in(&access, &request),
+        SOCKET => upgrade(&access, router, request).await,
+        _ => call(&access, router, request).await,
     };
-    let mut response = match admitted {
-        Ok(()) => router.oneshot(request).await.into_response(),
-        Err(stranger) => refuse(stranger, request.uri().path()),
-    };
+    let mut response = answered.unwrap_or_else(|stranger| refuse(stranger, uri.path()));
     let headers = response.headers_mut();
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response
 }
 
+async fn call(access: &Access, router: Router, request: Request) -> Result<Response, Stranger> {
+    access.check_caller(request.headers())?;
+    Ok(router.oneshot(request).await.into_response())
+}
+
+fn log_in(access: &Access, request: &Request) -> Result<Response, Stranger> {
+    if request.method() != Method::POST {
+        return Ok((StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")]).into_response());
+    }
+    let login = access.log_in(request.headers())?;
+    Ok((JSON, json!({ "login": login }).to_string()).into_response())
+}
+
+/// Carries a refusal out of the socket's guard, which cannot answer with a 429 itself.
+#[derive(Clone, Default)]
+struct Refused(Arc<OnceLock<Stranger>>);
+
+/// A socket's token may ride in its subprotocol, where only the upgrade's own guard finds it.
+async fn upgrade(
+    access: &Access,
+    router: Router,
+    mut request: Request,
+) -> Result<Response, Stranger> {
+    access.check_origin(request.headers())?;
+    let refused = Refused::default();
+    request.extensions_mut().insert(refused.clone());
+    let response = router.oneshot(request).await.into_response();
+    refused.0.get().cloned().map_or(Ok(response), Err)
+}
+
+fn guard_socket(access: &Access, caller: &Caller) -> Result<(), Denied> {
+    let Err(stranger) = access.check_caller(caller.headers()) else { return Ok(()) };
+    let refused = caller.get::<Refused>().unwrap_or_default();
+    Err(refused.0.get_or_init(|| stranger).denied())
+}
+
 /// The error in the form that the route would have given it.
 fn refuse(stranger: Stranger, path: &str) -> Response {
-    let code = if matches!(stranger, Stranger::NoToken) { "unauthorized" } else { "forbidden" };
-    let mut body = json!({ "code": code, "message": stranger.to_string(), "details": {} });
-    if !path.starts_with("/api/v1/") {
+    let message = stranger.to_string();
+    let mut body = json!({ "code": stranger.code(), "message": message, "details": {} });
+    if !path.starts_with("/api/v1/") && path != LOGIN {
         let result = json!({ "ok": false, "error": body });
         body = json!({ "type": "server-response", "rpcId": "invalid-request", "result": result });
     }
     let (head, _) = stranger.into_response().into_parts();
-    (head, [(header::CONTENT_TYPE, "application/json")], body.to_string()).into_response()
+    (head, JSON, body.to_string()).into_response()
 }

@@ -20,6 +20,7 @@ use tokio::sync::{Mutex, mpsc};
 use typert::Stream;
 
 use super::{over_http, over_stdio};
+use crate::api::access::fresh_secret;
 use crate::api::events::SessionEvent;
 
 const PROMPT: &str = "Write a script that greets a name, and run it.";
@@ -164,15 +165,16 @@ impl FaceService {
         let patch = root.join("patch.yml");
         tokio::fs::write(&patch, patches(model.provider()).to_string()).await?;
 
+        // The face shares our data folder, so that its sandbox hides the API token in there too.
+        let token = fresh_secret();
         let mut child = Command::new(std::env::current_exe()?)
             .args(request.face.launch().0.split(' '))
             .arg("--patch")
             .arg(patch)
             .current_dir(&cwd)
             .env("DSH_CWD", &cwd)
-            .env("DSH_HOME", root.join("home"))
             .env("DSH_SESSION_ROOT", &sessions)
-            .env_remove("DSH_API_TOKEN")
+            .env("DSH_API_TOKEN", &token)
             .env_remove("DSH_CORDIS_CONFIG")
             .env_remove("DSH_DATABASE_URL")
             .stdin(Stdio::piped())
@@ -186,7 +188,7 @@ impl FaceService {
         let turn = async {
             let talk = match request.face {
                 FaceId::Web => return over_http::web(stderr, prompt, tap).await,
-                FaceId::Api => return over_http::api(stderr, prompt, tap).await,
+                FaceId::Api => return over_http::api(stderr, token, prompt, tap).await,
                 FaceId::Headless => pipes.headless(prompt).boxed(),
                 FaceId::Jsonrpc => pipes.jsonrpc(&cwd, &*model, prompt).boxed(),
                 FaceId::Acp => pipes.acp(&cwd, prompt).boxed(),

@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, bail, ensure};
 use axum::body::{Body, to_bytes};
-use axum::http::{HeaderMap, HeaderName, Request, Response, header};
+use axum::http::{HeaderMap, Request, Response, header};
 use futures_util::TryStreamExt;
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
@@ -16,9 +16,13 @@ use super::faces::{Direction, Tap};
 const MAX_REPLY_BYTES: usize = 16 << 20;
 
 /// As a script would: the token in a header, and the plain routes.
-pub(super) async fn api(stderr: ChildStderr, prompt: &str, tap: &Tap) -> anyhow::Result<()> {
-    let (mut client, token) = Client::of(stderr, tap).await?;
-    client.credential = Some((header::AUTHORIZATION, format!("Bearer {token}")));
+pub(super) async fn api(
+    stderr: ChildStderr,
+    token: String,
+    prompt: &str,
+    tap: &Tap,
+) -> anyhow::Result<()> {
+    let client = Client { token, ..Client::of(stderr, tap).await? };
     let session = client.post("/api/v1/sessions/create", json!({ "request": {} })).await?;
     let arguments = json!({ "agentId": session["sessionId"], "request": { "text": prompt } });
     client.post("/api/v1/sessions/run", arguments).await.map(drop)
@@ -26,10 +30,11 @@ pub(super) async fn api(stderr: ChildStderr, prompt: &str, tap: &Tap) -> anyhow:
 
 /// As a page would: a login, calls in envelopes, and a stream of the session.
 pub(super) async fn web(stderr: ChildStderr, prompt: &str, tap: &Tap) -> anyhow::Result<()> {
-    let (mut client, token) = Client::of(stderr, tap).await?;
-    let login = client.send(&format!("/?token={token}"), None).await?;
-    let cookie = login.headers().get(header::SET_COOKIE).context("the login failed")?.to_str()?;
-    client.credential = Some((header::COOKIE, cookie.split(';').take(1).collect()));
+    let mut client = Client::of(stderr, tap).await?;
+    let reply = client.send("/api/login", None).await?.into_body();
+    let reply: Value = serde_json::from_slice(&to_bytes(reply, MAX_REPLY_BYTES).await?)?;
+    client.token = reply["login"].as_str().context("the login failed")?.into();
+    tap.show(Direction::Received, json!({ "login": "…" }).to_string()).await;
 
     let created = client.call("sessions/create", json!({ "request": {} })).await?;
     let id = &created["sessionId"];
@@ -58,20 +63,21 @@ fn envelope(method: &str, args: Value) -> Value {
 
 struct Client<'a> {
     address: String,
-    credential: Option<(HeaderName, String)>,
+    token: String,
     tap: &'a Tap,
 }
 
 impl<'a> Client<'a> {
-    /// Waits for the face to print its URL, and gives the token in it too.
-    async fn of(stderr: ChildStderr, tap: &'a Tap) -> anyhow::Result<(Self, String)> {
+    /// Waits for the face to print its URL, and takes the token in it, if there is one.
+    async fn of(stderr: ChildStderr, tap: &'a Tap) -> anyhow::Result<Self> {
         let (mut lines, mut said) = (BufReader::new(stderr).lines(), String::new());
         while let Some(line) = lines.next_line().await? {
             let url = line.split_once("listening on http://").map(|(_, url)| url);
-            if let Some((address, token)) = url.and_then(|url| url.split_once("/?token=")) {
+            if let Some((address, query)) = url.and_then(|url| url.split_once('/')) {
                 // The face would block on a full pipe. The task ends when the face does.
                 tokio::spawn(async move { while let Ok(Some(_)) = lines.next_line().await {} });
-                return Ok((Self { address: address.into(), credential: None, tap }, token.into()));
+                let token = query.trim_start_matches("?token=").into();
+                return Ok(Self { address: address.into(), token, tap });
             }
             said += &line;
         }
@@ -96,17 +102,13 @@ impl<'a> Client<'a> {
 
     /// Makes a request, and shows it with the head of its response.
     async fn send(&self, target: &str, body: Option<Value>) -> anyhow::Result<Response<Body>> {
-        let mut request = match body {
-            Some(_) => Request::post(target).header(header::CONTENT_TYPE, "application/json"),
-            None => Request::get(target),
-        };
-        request = request.header(header::HOST, &self.address);
-        if let Some((name, value)) = &self.credential {
-            request = request.header(name, value);
+        let mut request = Request::post(target)
+            .header(header::HOST, &self.address)
+            .header(header::AUTHORIZATION, format!("Bearer {}", self.token));
+        if body.is_some() {
+            request = request.header(header::CONTENT_TYPE, "application/json");
         }
         let request = request.body(body.map(|body| body.to_string()).unwrap_or_default())?;
-        let target =
-            target.split_once('=').map_or(target.into(), |(start, _)| format!("{start}=…"));
         let (method, headers) = (request.method(), shown(request.headers()));
         let message = format!("{method} {target} HTTP/1.1\n{headers}\n{}", request.body());
         self.tap.show(Direction::Sent, message.trim_end()).await;
@@ -124,15 +126,9 @@ impl<'a> Client<'a> {
 /// Headers, one to a line, without the secrets in them.
 fn shown(headers: &HeaderMap) -> String {
     let lines = headers.iter().map(|(name, value)| {
-        let value = value.to_str().unwrap_or_default();
-        let is_secret = [header::AUTHORIZATION, header::COOKIE, header::SET_COOKIE].contains(name);
-        match value.find([' ', '=']).filter(|_| is_secret) {
-            Some(at) => {
-                let rest = value.find(';').map_or("", |end| &value[end..]);
-                format!("{name}: {}…{rest}\n", &value[..=at])
-            }
-            None => format!("{name}: {value}\n"),
-        }
+        let is_secret = name == header::AUTHORIZATION;
+        let value = if is_secret { "Bearer …" } else { value.to_str().unwrap_or_default() };
+        format!("{name}: {value}\n")
     });
     lines.collect()
 }

@@ -101,9 +101,7 @@ impl Service for Site {
 
 impl Site {
     fn answer(&self, request: &Request) -> Response {
-        if let Some(response) =
-            refusal(&self.access, request).or_else(|| self.access.log_in(request))
-        {
+        if let Some(response) = refusal(&self.access, request) {
             return response;
         }
         let Ok(path) = percent_decode_str(request.uri().path()).decode_utf8() else {

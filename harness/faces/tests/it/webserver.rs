@@ -1,5 +1,6 @@
 //! Routes, the fallback and index taps, on a real socket.
 
+use std::process::Command;
 use std::sync::Arc;
 
 use axum::response::IntoResponse;
@@ -74,6 +75,24 @@ async fn a_route_has_one_owner_until_that_one_unmounts() {
 }
 
 #[tokio::test]
+async fn a_connection_outlasts_one_response_only_if_a_route_keeps_it() {
+    let (tree, server) = listening(ALONE).await;
+    let keeping = |_| async {
+        WebServer::keep_connection();
+        "kept".into_response()
+    };
+    server.route(&tree.context(), Route::Exact("/keep".into()), keeping).unwrap();
+    for (path, responses) in [("/other", 1), ("/keep", 2)] {
+        let mut stream = TcpStream::connect(server.address()).await.unwrap();
+        let two = format!("GET {path} HTTP/1.1\r\n\r\nGET / HTTP/1.1\r\nconnection: close\r\n\r\n");
+        stream.write_all(two.as_bytes()).await.unwrap();
+        let mut received = String::new();
+        stream.read_to_string(&mut received).await.unwrap();
+        assert_eq!(received.matches("HTTP/1.1 ").count(), responses, "{received}");
+    }
+}
+
+#[tokio::test]
 async fn taps_run_in_order_until_they_are_undone() {
     let (tree, server) = listening(ALONE).await;
     let first = tree.context().scope();
@@ -87,6 +106,14 @@ async fn taps_run_in_order_until_they_are_undone() {
 #[tokio::test]
 async fn a_plugin_can_bring_its_own_front_module() {
     let app = tempfile::tempdir().unwrap();
+    // `access` writes to the data folder, so the test runs again with a scratch one.
+    if std::env::var_os("HAS_SCRATCH_HOME").is_none() {
+        let mut again = Command::new(std::env::current_exe().unwrap());
+        again.args(["--exact", "webserver::a_plugin_can_bring_its_own_front_module"]);
+        let output = again.env("HAS_SCRATCH_HOME", "1").env("DSH_HOME", app.path()).output();
+        let said = String::from_utf8(output.unwrap().stdout).unwrap();
+        return assert!(said.contains("1 passed"), "{said}");
+    }
     std::fs::write(app.path().join("index.html"), "<head></head>").unwrap();
     let rows = serde_json::json!([
         { "name": "host-webserver", "config": { "port": 0 } },

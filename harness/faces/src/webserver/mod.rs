@@ -1,6 +1,9 @@
 //! The `host-webserver` plugin: an HTTP listener on which other plugins take routes.
 //!
-//! It knows nothing of the harness, and admits anyone: each route checks its own callers.
+//! It knows nothing of the harness, and admits anyone: each route checks its own callers. Until one
+//! has vouched for a connection, that connection is held to the limits in `strangers`.
+
+mod strangers;
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -12,7 +15,7 @@ use std::time::Duration;
 use anyhow::{Context as _, ensure};
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::StatusCode;
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::serve::Listener;
 use cordis::{Context, Plugin, Service};
@@ -29,10 +32,17 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-/// How long a connection may wait for a request's head. Load balancers keep idle ones for 60 s.
+use self::strangers::{Strangers, Ticket};
+
+/// How long a kept connection may wait for a request's head. Load balancers idle for 60 s.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
 /// How long a response that is under way gets to finish when the server closes.
 const CLOSE_GRACE: Duration = Duration::from_secs(1);
+
+tokio::task_local! {
+    /// The ticket of the connection whose request is being handled.
+    static TICKET: Arc<Ticket>;
+}
 
 pub(crate) struct HostWebserver;
 
@@ -80,9 +90,18 @@ impl Plugin for HostWebserver {
         ctx.spawn(async move {
             // Callers wait in the backlog until every route is there.
             tree.ready().await;
-            loop {
+            let strangers = Arc::<Strangers>::default();
+            for number in 0.. {
                 let (stream, _) = Listener::accept(&mut listener).await;
-                connections.spawn(server.clone().serve(stream, tree.unmounted()));
+                let ticket = Arc::new(strangers.enter(number).await);
+                let serving = server.clone().serve(stream, tree.unmounted());
+                connections.spawn(TICKET.scope(ticket.clone(), async move {
+                    tokio::select! {
+                        biased;
+                        () = serving => {}
+                        () = ticket.expired() => {}
+                    }
+                }));
             }
         });
         Ok(())
@@ -143,6 +162,13 @@ impl WebServer {
         Ok(())
     }
 
+    /// Frees the current request's connection from the limits on strangers, which close it after
+    /// one response or 10 seconds. Call it in a route's handler, not in a task that the handler
+    /// spawns. [`Access::check_caller`](crate::Access::check_caller) does so for those it admits.
+    pub fn keep_connection() {
+        TICKET.try_with(|ticket| ticket.release()).ok();
+    }
+
     /// Whether a plugin has taken the fallback.
     pub(crate) fn has_fallback(&self) -> bool {
         self.routes.read().contains_key(&Route::Fallback)
@@ -193,11 +219,18 @@ impl WebServer {
             let (pending, is_closing) = (self.requests.token(), self.requests.is_closed());
             async move {
                 let _pending = pending;
-                Ok::<_, Infallible>(match handler {
+                let mut response = match handler {
                     _ if is_closing => StatusCode::SERVICE_UNAVAILABLE.into_response(),
                     Some(handler) => handler(request.map(Body::new)).await,
                     None => (StatusCode::NOT_FOUND, "nothing is served here\n").into_response(),
-                })
+                };
+                // Announce the close, or a proxy might send a request just as the time runs out.
+                let is_stranger = TICKET.try_with(|ticket| ticket.is_stranger()).unwrap_or(false);
+                if is_stranger && response.status() != StatusCode::SWITCHING_PROTOCOLS {
+                    let close = HeaderValue::from_static("close");
+                    response.headers_mut().insert(header::CONNECTION, close);
+                }
+                Ok::<_, Infallible>(response)
             }
         });
         let mut builder = http1::Builder::new();

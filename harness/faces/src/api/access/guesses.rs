@@ -1,0 +1,46 @@
+//! The limit on wrong tokens.
+//!
+//! There is one count for all callers: on loopback or behind a proxy, they share an address.
+
+use std::time::{Duration, Instant};
+
+const MOST: u32 = 20;
+const WINDOW: Duration = Duration::from_mins(1);
+
+/// The wrong tokens of the current minute, which begins with the first of them.
+#[derive(Default)]
+pub(super) struct Guesses {
+    count: u32,
+    ends: Option<Instant>,
+}
+
+impl Guesses {
+    /// How long until another guess is allowed, if this minute's are used up.
+    pub(super) fn wait(&self, now: Instant) -> Option<Duration> {
+        self.ends.filter(|&ends| self.count >= MOST && now < ends).map(|ends| ends - now)
+    }
+
+    pub(super) fn record(&mut self, now: Instant) {
+        if self.ends.is_none_or(|ends| ends <= now) {
+            *self = Self { count: 0, ends: Some(now + WINDOW) };
+        }
+        self.count += 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_minute_allows_the_same_number() {
+        let (mut guesses, start) = (Guesses::default(), Instant::now());
+        for now in [start, start + WINDOW] {
+            for _ in 0..MOST {
+                assert_eq!(guesses.wait(now), None);
+                guesses.record(now);
+            }
+            assert_eq!(guesses.wait(now + WINDOW / 4), Some(WINDOW * 3 / 4));
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The limits on connections that have shown no credential.
+//!
+//! When there are too many, the oldest is closed. Refusing the newest instead would let idle sockets
+//! keep the server's own user out.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rustix::process::{Resource, getrlimit};
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
+
+const MOST: u64 = 256;
+const LIFETIME: Duration = Duration::from_secs(10);
+/// The least time that a connection gets to show a credential, so that a burst of real callers
+/// waits in the backlog and loses nobody.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// The connections that have shown no credential.
+#[derive(Default)]
+pub(super) struct Strangers {
+    /// What closes each, the oldest first.
+    open: Mutex<BTreeMap<Arrival, CancellationToken>>,
+    one_left: Notify,
+}
+
+/// When a connection came, and a number that tells it from others of that instant.
+type Arrival = (Instant, u64);
+
+impl Strangers {
+    /// Counts the listener's `number`th connection, once there is room for it.
+    pub(super) async fn enter(self: &Arc<Self>, number: u64) -> Ticket {
+        while let Some((since, close)) = self.oldest_if_full() {
+            if timeout_at(since + GRACE, self.one_left.notified()).await.is_err() {
+                close.cancel();
+                self.one_left.notified().await;
+            }
+        }
+        let (arrival, close) = ((Instant::now(), number), CancellationToken::new());
+        self.open.lock().insert(arrival, close.clone());
+        Ticket { strangers: self.clone(), arrival, close }
+    }
+
+    fn oldest_if_full(&self) -> Option<(Instant, CancellationToken)> {
+        // Most descriptors are left for admitted callers, sessions and commands.
+        let most = getrlimit(Resource::Nofile).current.map_or(MOST, |it| MOST.min(it / 4));
+        let open = self.open.lock();
+        let ((since, _), close) = open.first_key_value().filter(|_| open.len() as u64 >= most)?;
+        Some((*since, close.clone()))
+    }
+}
+
+/// One connection's place among the strangers, until it is released or dropped.
+pub(super) struct Ticket {
+    strangers: Arc<Strangers>,
+    arrival: Arrival,
+    close: CancellationToken,
+}
+
+impl Ticket {
+    pub(super) fn release(&self) {
+        if self.strangers.open.lock().remove(&self.arrival).is_some() {
+            self.strangers.one_left.notify_one();
+        }
+    }
+
+    pub(super) fn is_stranger(&self) -> bool {
+        self.strangers.open.lock().contains_key(&self.arrival)
+    }
+
+    /// Resolves when the connection must be closed, which is never once it is released.
+    pub(super) async fn expired(&self) {
+        timeout_at(self.arrival.0 + LIFETIME, self.close.cancelled()).await.ok();
+        if !self.is_stranger() {
+            std::future::pending().await
+        }
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.release();
+    }
+}

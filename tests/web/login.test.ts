@@ -1,0 +1,80 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { text } from "node:stream/consumers";
+
+import type { Page } from "playwright-core";
+import { expect, onTestFinished, test } from "vitest";
+
+import { describeInChromium } from "../support/browser.js";
+import { TOKEN, openApp } from "./rig.js";
+
+const connected = (page: Page) => page.getByText("Connected", { exact: true }).waitFor();
+
+async function submit(page: Page, typed: string) {
+  await page.getByLabel("Link or API token").fill(typed);
+  await page.getByRole("button", { name: "Log in" }).click();
+}
+
+describeInChromium("the login", (browser) => {
+  test("holds after a reload, in a new tab, and when the spent link is opened again", async () => {
+    const { page, origin, printed, chat } = await openApp(browser(), { env: { DSH_API_TOKEN: undefined } });
+    await connected(page);
+    expect(page.url()).toBe(`${origin}/`);
+    await page.reload();
+    await chat("Hello");
+    for (const url of [origin, printed]) {
+      const tab = await page.context().newPage();
+      await tab.goto(url);
+      await tab.getByRole("link", { name: "Hello" }).waitFor();
+      expect(tab.url()).toBe(`${origin}/`);
+    }
+  });
+
+  test("tells another browser that the link is spent, and how to get a fresh one", async () => {
+    const { page, printed, run } = await openApp(browser());
+    await connected(page);
+    const other = await browser().newPage();
+    onTestFinished(() => other.close());
+    await other.goto(printed);
+    await other.getByText("A link works once").waitFor();
+    const [, ...words] = (await other.getByText(/^harness login /).innerText()).split(" ");
+    await other.goto(await text(run(...words).stdout));
+    await connected(other);
+  });
+
+  test("takes a pasted link, keeps the page's address, and reaches tabs that wait", async () => {
+    const { page, origin, printed } = await openApp(browser(), { loggedIn: false });
+    const tab = await page.context().newPage();
+    await tab.goto(`${origin}/tree?a=1&token=wrong#b`);
+    await tab.getByText("was not accepted").waitFor();
+    await submit(page, "пароль");
+    await page.getByText("was not accepted").waitFor();
+    await submit(tab, printed);
+    await connected(tab);
+    expect(tab.url()).toBe(`${origin}/tree?a=1#b`);
+    await connected(page);
+  });
+
+  test("takes the API token, though a stranger has used up the guesses", async () => {
+    const { page, origin, chat } = await openApp(browser(), { loggedIn: false });
+    for (let guess = 0; guess < 20; guess++)
+      await fetch(`${origin}/api/login`, { method: "POST", headers: { authorization: `Bearer ${guess}` } });
+    await submit(page, "wrong");
+    await page.getByText("Too many wrong tokens").waitFor();
+    await submit(page, TOKEN);
+    await connected(page);
+    await chat("Hello");
+  });
+
+  test("is not shown to a server on another port", async () => {
+    const { page } = await openApp(browser());
+    await connected(page);
+    const other = createServer((request, response) => response.end(JSON.stringify(request.headers)));
+    onTestFinished(() => void other.close());
+    await once(other.listen(0, "127.0.0.1"), "listening");
+    const response = await page.goto(`http://127.0.0.1:${(other.address() as AddressInfo).port}/`);
+    expect(await response!.text()).not.toMatch(/cookie|authorization/);
+    expect(await page.evaluate(() => [localStorage.length, document.cookie])).toEqual([0, ""]);
+  });
+});
