@@ -13,7 +13,7 @@ from threading import Event
 
 import psutil
 import pytest
-from api_client import TOKEN, Refused, Server
+from api_client import Refused, Server
 from driver import DEADLINE, alive, data_of, eventually, tool_results
 from postgres_server import PASSWORD, locked, sql
 from scripted_model import bash, repeat, say
