@@ -4,13 +4,13 @@ use std::net::IpAddr;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueHint};
 use cordis::Loader;
 use harness_faces::AppUrl;
-use harness_kernel::{PermissionMode, SessionId};
+use harness_kernel::SessionId;
 use serde_json::{Value, json};
 
+use crate::sandbox::{DescribeArgs, SandboxArgs};
 use crate::sessions::SessionsArgs;
 
 const EXAMPLES: &str = r#"Examples:
@@ -34,7 +34,8 @@ const AGENT_EXAMPLES: &str = r#"Examples:
 const RUN_HELP: &str = r#"Examples:
   harness run "fix the failing test"
   git diff | harness run --permission read-only
-  harness run --json --max-steps 20 --no-network "upgrade the parser" > events.jsonl
+  harness run --json --max-steps 20 "upgrade the parser" > events.jsonl
+  harness run --allow-host docs.example.com "follow the new guide"
 
 Exit status:
   0  the turn completed         3  the model failed
@@ -90,6 +91,8 @@ pub(crate) enum Command {
         #[arg(default_value = "http://127.0.0.1:3080", value_hint = ValueHint::Url)]
         url: AppUrl,
     },
+    /// Show whether the sandbox works here, and what it hides and allows
+    Sandbox(DescribeArgs),
     /// List, show, fork, export and import stored sessions
     Sessions(SessionsArgs),
     /// List the plugins, with their config keys and defaults
@@ -153,7 +156,7 @@ impl RunArgs {
             ("--cwd", "cwd", json!(self.cwd)),
             ("--max-steps", "maxSteps", json!(self.max_steps)),
             ("--model", "model", json!(self.face.model)),
-            ("--permission", "permission", json!(self.face.permission)),
+            ("--permission", "permission", json!(self.face.sandbox.permission)),
         ];
         set_given(loader, "headless", flags);
     }
@@ -232,15 +235,8 @@ pub(crate) struct FaceArgs {
     #[arg(long, value_name = "LEVEL", value_parser = EFFORTS, help_heading = "Model")]
     reasoning_effort: Option<String>,
 
-    /// Where the agent may write [default: $DSH_PERMISSION_MODE, else workspace-write]
-    #[arg(long, value_name = "MODE", value_parser = modes(), help_heading = "Sandbox")]
-    permission: Option<String>,
-    /// Let workspace-write cover this folder too; can be repeated
-    #[arg(long, value_name = "DIR", value_parser = absolute, help_heading = "Sandbox")]
-    writable_root: Vec<String>,
-    /// Cut commands off from the network
-    #[arg(long, help_heading = "Sandbox")]
-    no_network: bool,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
 }
 
 impl FaceArgs {
@@ -254,27 +250,17 @@ impl FaceArgs {
             ("--reasoning-effort", "reasoningEffort", json!(self.reasoning_effort)),
         ];
         set_given(loader, "llm-deepseek", model);
-        let roots = Some(&self.writable_root).filter(|roots| !roots.is_empty());
-        let sandbox = [
-            ("--permission", "mode", json!(self.permission)),
-            ("--writable-root", "writableRoots", json!(roots)),
-            ("--no-network", "network", json!(self.no_network.then_some(false))),
-        ];
-        set_given(loader, "sandbox-policy", sandbox);
+        self.sandbox.configure(loader);
     }
 }
 
 /// Sets the config key of each flag that is not null.
-fn set_given<const N: usize>(loader: &mut Loader, plugin: &str, flags: [(&str, &str, Value); N]) {
+pub(crate) fn set_given<const N: usize>(
+    loader: &mut Loader,
+    plugin: &str,
+    flags: [(&str, &str, Value); N],
+) {
     for (flag, key, value) in flags.into_iter().filter(|(.., value)| !value.is_null()) {
         loader.set(flag, plugin, key, value);
     }
-}
-
-fn modes() -> PossibleValuesParser {
-    PermissionMode::ALL.map(PermissionMode::as_str).into()
-}
-
-fn absolute(path: &str) -> std::io::Result<String> {
-    Ok(std::path::absolute(path)?.to_string_lossy().into_owned())
 }

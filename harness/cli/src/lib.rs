@@ -11,6 +11,7 @@ mod entries;
 mod listing;
 mod program;
 mod report;
+mod sandbox;
 mod sessions;
 mod transfer;
 

@@ -11,10 +11,12 @@ mod goals;
 mod instructions;
 pub mod jsonl;
 pub mod mcp;
+mod path;
 pub mod postgres;
 mod prompt;
 pub mod remote;
 mod sandbox;
+mod secrets;
 mod spine;
 mod subagent;
 mod supervisor;
@@ -22,7 +24,7 @@ mod todo;
 pub mod transfer;
 
 pub use goals::GoalService;
-pub use sandbox::agent_can_write;
+pub use sandbox::{agent_can_write, describe_sandbox};
 pub use supervisor::supervise_if_asked;
 
 /// Adds the shared plugins to a catalog.

@@ -26,3 +26,11 @@ pub(crate) fn schema_without<T: JsonSchema>(keys: &[&str]) -> Value {
 pub(crate) fn working_folder<'a>(call: &'a Call, of_row: Option<&'a Path>) -> &'a Path {
     call.agent().header().cwd.as_deref().or(of_row).unwrap_or(call.cwd())
 }
+
+/// Keeps disk work off the threads that serve other sessions.
+pub(crate) async fn on_disk<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        Err(error) => std::panic::resume_unwind(error.into_panic()),
+    }
+}

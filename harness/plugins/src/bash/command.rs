@@ -1,8 +1,6 @@
 //! One running command, and the text that tells the model how it went.
 
-use std::ffi::OsString;
 use std::io;
-use std::path::Path;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -13,12 +11,13 @@ use tokio::net::unix::pipe::Receiver;
 use tokio::task::JoinHandle;
 
 use super::output::{Capture, Stream};
-use crate::sandbox::Rights;
+use crate::sandbox::{Confined, Questions};
 use crate::supervisor::{Exit, Launch, Supervised};
 
 pub(super) struct Command {
     process: Supervised,
     pub(super) output: Arc<Output>,
+    pub(super) questions: Option<Questions>,
     reading: JoinHandle<()>,
     grace: Duration,
 }
@@ -33,26 +32,31 @@ pub(super) enum Ending {
 impl Command {
     /// `captures` take stdout and stderr.
     pub(super) async fn start(
-        launch: &Launch,
-        cwd: &Path,
-        env: Vec<(OsString, OsString)>,
+        launch: Launch,
         captures: [Capture; 2],
-        rights: Option<Rights>,
+        confined: Option<(Confined, Questions)>,
     ) -> io::Result<Self> {
         let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
-        let process = Supervised::spawn(launch, cwd, env, their_stdout, their_stderr).await?;
-        let output = Arc::new(Output { streams: Mutex::new(captures), rights });
+        let ((confined, questions), grace) = (confined.unzip(), launch.grace);
+        let process = match &confined {
+            Some(confined) => confined.spawn(launch, [their_stdout, their_stderr]).await?,
+            None => Supervised::spawn(&launch, their_stdout, their_stderr).await?,
+        };
+        let output =
+            Arc::new(Output { streams: Mutex::new(captures), confined: confined.map(Arc::new) });
         let stdout = read(Receiver::from_owned_fd(stdout.into())?, Arc::downgrade(&output), 0);
         let stderr = read(Receiver::from_owned_fd(stderr.into())?, Arc::downgrade(&output), 1);
         let reading = tokio::spawn(async {
             tokio::join!(stdout, stderr);
         });
-        Ok(Self { process, output, reading, grace: launch.grace })
+        Ok(Self { process, output, questions, reading, grace })
     }
 
     /// Waits for the command, and stops it if `stop` comes first. What it leaves running lives on
     /// until `owner` closes.
     pub(super) async fn finish(mut self, owner: &Agent, stop: impl Future) -> Ending {
+        // A job has no call to ask through.
+        self.questions = None;
         let ending = tokio::select! {
             exit = self.process.exit() => Ending::ByItself(exit),
             _ = stop => {
@@ -62,8 +66,10 @@ impl Command {
         };
         // A process that it left behind can hold the pipes open for ever.
         drop(tokio::time::timeout(self.grace, self.reading).await);
+        let confined = self.output.confined.clone();
         owner.context().spawn(async move {
             self.process.all_ended().await;
+            drop(confined);
         });
         ending
     }
@@ -82,22 +88,21 @@ async fn read(mut pipe: Receiver, output: Weak<Output>, stream: usize) {
 
 pub(super) struct Output {
     streams: Mutex<[Capture; 2]>,
-    rights: Option<Rights>,
+    confined: Option<Arc<Confined>>,
 }
 
 impl Output {
-    /// What came since the last call, with a hint if the sandbox seems to have made it fail.
+    /// What came since the last call, and what the sandbox has refused meanwhile.
     pub(super) fn take(&self, ending: Option<Ending>) -> String {
         let stream = if ending.is_some() { Stream::Ended } else { Stream::Open };
         let [mut text, stderr] = self.streams.lock().each_mut().map(|capture| capture.take(stream));
         if !stderr.is_empty() {
             push_line(&mut text, &format!("[stderr]\n{stderr}"));
         }
-        if let (Some(rights), Some(Ending::ByItself(Exit::Code(1..)))) = (&self.rights, ending)
-            && rights.confinement.writable.is_some()
-            && text.to_lowercase().contains("permission denied")
-        {
-            push_line(&mut text, &rights.denial());
+        if let Some(confined) = &self.confined {
+            text = confined.redact(text);
+            let has_failed = !matches!(ending, None | Some(Ending::ByItself(Exit::Code(0))));
+            confined.news(&text, has_failed).iter().for_each(|line| push_line(&mut text, line));
         }
         if text.is_empty() { "(no output)".into() } else { text }
     }

@@ -8,6 +8,7 @@ mod spill;
 
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use cordis::{Context, Plugin};
@@ -15,11 +16,12 @@ use harness_kernel::{Call, Opened, Presentation, Register, Tool, ToolError, Tool
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::time::{sleep, timeout};
 
 use self::command::{Ending, push_line};
 use self::jobs::Jobs;
 use self::shell::Shell;
-use crate::sandbox::Escalation;
+use crate::sandbox::{Escalation, Questions};
 use crate::supervisor::Exit;
 use crate::tool_support::schema_without;
 
@@ -132,9 +134,9 @@ impl Tool for Bash {
             );
         }
 
-        let (command, limit) = (start.await?, shell.timeout(args.timeout_ms));
-        let output = command.output.clone();
-        let stop = call.cancellation().run_until_cancelled(tokio::time::sleep(limit));
+        let (mut command, limit) = (start.await?, shell.timeout(args.timeout_ms));
+        let (output, questions) = (command.output.clone(), command.questions.take());
+        let stop = call.cancellation().run_until_cancelled(ask_until(limit, questions, call));
         let ending = command.finish(call.agent(), stop).await;
         let mut text = output.take(Some(ending));
         match ending {
@@ -152,6 +154,20 @@ impl Tool for Bash {
         }
         Ok(text.into())
     }
+}
+
+/// Puts the command's questions to the user until `limit` has passed. Their time does not count.
+async fn ask_until(limit: Duration, mut questions: Option<Questions>, call: &Call) {
+    let (started, mut allowed) = (Instant::now(), limit);
+    while let Some(questions) = &mut questions
+        && let Ok(Some(question)) =
+            timeout(allowed.saturating_sub(started.elapsed()), questions.recv()).await
+    {
+        let asked = Instant::now();
+        question.put(call).await;
+        allowed += asked.elapsed();
+    }
+    sleep(allowed.saturating_sub(started.elapsed())).await;
 }
 
 fn check(command: &str) -> Result<(), ToolError> {

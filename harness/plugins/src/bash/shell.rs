@@ -1,6 +1,5 @@
 //! The shell service, which starts commands with or without the sandbox.
 
-use std::ffi::OsString;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::command::Command;
 use super::output::Capture;
 use super::spill::SharedSpills;
-use crate::sandbox::{Escalation, Policy, Rights, Sandbox, require_approval};
+use crate::sandbox::{self, Escalation, Policy};
+use crate::secrets::Environment;
 use crate::supervisor::{Input, Launch};
 use crate::tool_support::working_folder;
 
@@ -112,45 +112,30 @@ impl Shell {
         if !cwd.is_dir() {
             return Err(ToolError::invalid_args(format!("{} is not a folder", cwd.display())));
         }
-        let rights = self.rights(call, escalation).await?;
+        let mut environment = environment(call.agent());
+        let confined = match &self.policy {
+            Some(policy) => policy.for_command(call, escalation, script, &mut environment).await?,
+            None => None,
+        };
         let launch = Launch {
             program: "bash".into(),
             args: vec!["-c".into(), "--".into(), script.into()],
+            cwd,
+            env: environment.variables.into_iter().collect(),
             input: Input::Nothing,
-            confinement: rights.as_ref().map(|rights| rights.confinement.clone()),
+            offline: self.policy.as_ref().is_some_and(|policy| policy.is_offline()),
             grace: Duration::from_millis(self.config.grace_ms.into()),
         };
         let Config { max_output_bytes, max_spill_bytes, .. } = self.config;
         let spills = self.spills.share_with(call.agent());
         let capture = || Capture::new(max_output_bytes, max_spill_bytes, Arc::clone(&spills));
-        Command::start(&launch, &cwd, environment(call.agent()), [capture(), capture()], rights)
-            .await
-            .map_err(|error| {
-                ToolError::new("SPAWN_FAILED", format!("the command did not start: {error}"))
-            })
-    }
-
-    /// `None` if the command runs unconfined.
-    async fn rights(
-        &self,
-        call: &Call,
-        escalation: &Escalation,
-    ) -> Result<Option<Rights>, ToolError> {
-        let Some(policy) = &self.policy else { return Ok(None) };
-        let rights = policy.rights(call, escalation).await?;
-        if rights.confinement.writable.is_none() && rights.confinement.network {
-            return Ok(None);
-        }
-        if call.agent().context().get::<Sandbox>().is_some() {
-            return Ok(Some(rights));
-        }
-        let reason = "Run this command unconfined: the sandbox needs the sandbox-local row, and \
-                      Linux 6.2 or later with Landlock";
-        require_approval(call, "SANDBOX_UNAVAILABLE", reason.into()).await.map(|()| None)
+        Command::start(launch, [capture(), capture()], confined).await.map_err(|error| {
+            ToolError::new("SPAWN_FAILED", format!("the command did not start: {error}"))
+        })
     }
 }
 
-fn environment(agent: &Agent) -> Vec<(OsString, OsString)> {
+fn environment(agent: &Agent) -> Environment {
     let fixed = [
         ("NO_COLOR", "1"),
         ("TERM", "dumb"),
@@ -158,10 +143,11 @@ fn environment(agent: &Agent) -> Vec<(OsString, OsString)> {
         ("GIT_PAGER", "cat"),
         ("DSH_SHELL", "1"),
     ];
-    let mut variables = Vec::from(fixed.map(|(name, value)| (name.into(), value.into())));
-    variables.extend(cordis::home().map(|home| ("DSH_HOME".into(), home.into())));
+    let mut environment = sandbox::environment(agent.context());
+    fixed.into_iter().for_each(|(name, value)| environment.set(name, value));
+    cordis::home().into_iter().for_each(|home| environment.set("DSH_HOME", home));
     // No variable can hold a NUL, and a session id can.
-    variables.push(("DSH_SESSION_ID".into(), agent.id().as_str().replace('\0', "").into()));
-    variables.extend(agent.log_path().map(|path| ("DSH_SESSION_JSONL".into(), path.into())));
-    variables
+    environment.set("DSH_SESSION_ID", agent.id().as_str().replace('\0', ""));
+    agent.log_path().into_iter().for_each(|log| environment.set("DSH_SESSION_JSONL", log));
+    environment
 }

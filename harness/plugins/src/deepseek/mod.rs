@@ -149,7 +149,7 @@ impl Plugin for DeepSeek {
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
         ensure!(!config.api_key_env.is_empty(), "apiKeyEnv must name an environment variable");
-        crate::supervisor::withhold(&config.api_key_env);
+        ctx.contribute(Arc::new(crate::secrets::SecretVariable(config.api_key_env.clone())));
         let server = Server { url: config.endpoint()?, config, client: OnceLock::new() };
         ctx.contribute::<dyn Model>(Arc::new(Adapter(Arc::new(server))));
         Ok(())

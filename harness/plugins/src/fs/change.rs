@@ -12,11 +12,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::diff::diff;
-use super::disk::{Resolved, Version, open_regular, publish};
+use super::disk::{Version, publish, read_small_text};
 use super::replace::{Miss, Occurrences, replace};
 use super::window::SNIFFED_BYTES;
 use super::{Files, ReadBeforeWrite, Seen, file_report, io_failure, not_text, on_disk};
-use crate::sandbox::Escalation;
+use crate::path::Resolved;
+use crate::sandbox::{Escalation, FileGuard};
+use crate::secrets::REDACTED;
 use crate::tool_support::schema_without;
 
 const MAX_EDITED_BYTES: usize = 32 << 20;
@@ -152,20 +154,19 @@ impl Files {
         if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             return Err(io_failure(path, &ErrorKind::IsADirectory.into()));
         }
-        let path = self.resolve(call, path)?;
-        if let Some(policy) = &self.policy {
-            let rights = policy.rights(call, escalation).await?;
-            let roots = rights.confinement.writable.as_ref();
-            if roots.is_some_and(|roots| !roots.iter().any(|root| path.starts_with(root))) {
-                let message = format!("cannot write {}\n{}", path.display(), rights.denial());
-                return Err(ToolError::new("FS_SANDBOX_DENIED", message));
-            }
-        }
+        let file = self.resolve(call, path)?;
+        let mut guard = match &self.policy {
+            Some(policy) => policy.for_writing(call, escalation).await?,
+            None => FileGuard::default(),
+        };
+        guard.check_write(&file)?;
+        guard.ask_if_private(call, &file).await?;
+        let path = file.path;
         let must_have_seen = call.agent().context().get::<ReadBeforeWrite>().is_some();
         let (files, seen) = (Arc::clone(self), call.agent().local::<Seen>());
         on_disk(move || {
             let _alone = files.changing.lock();
-            let (file, previous) = match open_regular(&path) {
+            let (file, previous) = match guard.open(&path) {
                 Err(error) if error.kind() == ErrorKind::NotFound => (None, None),
                 opened => Some(opened.map_err(|error| io_failure(&path, &error))?).unzip(),
             };
@@ -173,6 +174,7 @@ impl Files {
                 check_seen(&path, seen.0.lock().get(&path), previous.into())?;
             }
             let (content, output) = compose(&path, file)?;
+            check_nothing_redacted(&path, &content, &guard)?;
             let version = publish(&path, content.as_bytes(), previous.as_ref())
                 .map_err(|it| io_failure(&path, &it))?;
             seen.0.lock().insert(path, version);
@@ -180,6 +182,19 @@ impl Files {
         })
         .await
     }
+}
+
+/// The model has seen a mark in each secret's place, and writing that back would lose the secret.
+fn check_nothing_redacted(path: &Path, content: &str, guard: &FileGuard) -> Result<(), ToolError> {
+    let secrets_in =
+        |text: &str| guard.redact(text.replace(REDACTED, "")).matches(REDACTED).count();
+    if content.contains(REDACTED)
+        && read_small_text(path).is_some_and(|old| secrets_in(&old) > secrets_in(content))
+    {
+        let problem = format!("{REDACTED} stands for a secret; use edit on the text around it");
+        return Err(ToolError::new("FS_SANDBOX_DENIED", format!("{}: {problem}", path.display())));
+    }
+    Ok(())
 }
 
 fn check_seen(path: &Path, seen: Option<&Version>, now: Version) -> Result<(), ToolError> {

@@ -1,15 +1,15 @@
 //! Opening and replacing files without surprises from links, devices or other writers.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use rustix::fs::{AtFlags, Mode, OFlags};
 use rustix::io::Errno;
 
-const MAX_LINKS: usize = 40;
+const MAX_SMALL_FILE_BYTES: u64 = 1 << 20;
 
 /// Changes whenever a file's content may have.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,49 +31,9 @@ impl From<&Metadata> for Version {
     }
 }
 
-/// Where a path leads once every link is followed.
-#[derive(Default)]
-pub(crate) struct Resolved {
-    /// Its end need not exist: a link to a missing file leads to that file.
-    pub(crate) path: PathBuf,
-    /// The links on the way.
-    pub(crate) links: Vec<PathBuf>,
-}
-
-impl Resolved {
-    pub(crate) fn new(path: &Path) -> io::Result<Self> {
-        if path.as_os_str().len() > libc::PATH_MAX as usize {
-            return Err(Errno::NAMETOOLONG.into());
-        }
-        let mut resolved = Self::default();
-        resolved.follow(&std::path::absolute(path)?)?;
-        Ok(resolved)
-    }
-
-    fn follow(&mut self, path: &Path) -> io::Result<()> {
-        for part in path.components() {
-            match part {
-                Component::CurDir => {}
-                Component::ParentDir => drop(self.path.pop()),
-                part => {
-                    self.path.push(part);
-                    let Ok(target) = fs::read_link(&self.path) else { continue };
-                    if self.links.len() == MAX_LINKS {
-                        return Err(Errno::LOOP.into());
-                    }
-                    self.links.push(self.path.clone());
-                    self.path.pop();
-                    self.follow(&target)?;
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
 /// Opens a regular file. A pipe or a device could block for ever, and `/proc` would show the
 /// harness's own environment and memory.
-pub(super) fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
+pub(crate) fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
     let file =
         File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
     let metadata = file.metadata()?;
@@ -87,7 +47,14 @@ pub(super) fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
     Ok((file, metadata))
 }
 
-/// Puts `content` at a [`Resolved`] path in one step, and gives the new version.
+/// The first MiB of a file of settings, or `None` if it cannot be read.
+pub(crate) fn read_small_text(path: &Path) -> Option<String> {
+    let mut bytes = Vec::new();
+    open_regular(path).ok()?.0.take(MAX_SMALL_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Puts `content` at a real path in one step, and gives the new version.
 ///
 /// With `previous` the file is replaced and keeps its mode and owner. Without, it is created, and
 /// `AlreadyExists` tells that someone else was first.
@@ -158,6 +125,7 @@ fn make_folder(path: &Path) -> io::Result<OwnedFd> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::path::Resolved;
 
     #[test]
     fn a_link_planted_after_the_check_is_not_followed() {

@@ -20,9 +20,10 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::disk::{Resolved, Version};
-use crate::sandbox::Policy;
-use crate::tool_support::working_folder;
+use self::disk::Version;
+use crate::path::Resolved;
+use crate::sandbox::{FileGuard, Policy};
+use crate::tool_support::{on_disk, working_folder};
 
 /// The `fs-local` plugin.
 pub(crate) struct FsLocal;
@@ -59,7 +60,7 @@ impl Plugin for FsLocal {
 
 impl Plugin for FsSandbox {
     const NAME: &'static str = "fs-sandbox";
-    const ABOUT: &'static str = "Lets the file tools write where the permission mode allows.";
+    const ABOUT: &'static str = "Holds the file tools to the sandbox's policy.";
     type Config = FsConfig;
 
     fn inject() -> Vec<Need> {
@@ -149,12 +150,16 @@ impl Service for Files {
 
 impl Files {
     /// The real path that a call's argument names.
-    fn resolve(&self, call: &Call, path: &Path) -> Result<PathBuf, ToolError> {
+    fn resolve(&self, call: &Call, path: &Path) -> Result<Resolved, ToolError> {
         let path = working_folder(call, self.config.cwd.as_deref()).join(path);
-        Resolved::new(&path)
-            .map(|resolved| resolved.path)
-            .map_err(|error| io_failure(&path, &error))
+        Resolved::new(&path).map_err(|error| io_failure(&path, &error))
     }
+}
+
+/// What a call may read. With no policy, that is everything.
+async fn read_guard(policy: Option<&Arc<Policy>>, call: &Call) -> FileGuard {
+    let (policy, agent) = (policy.cloned(), call.agent().clone());
+    on_disk(move || policy.map(|policy| policy.for_reading(&agent)).unwrap_or_default()).await
 }
 
 /// The version of each file that one agent last saw, by real path.
@@ -178,12 +183,4 @@ fn not_text(path: &Path, cause: &str) -> ToolError {
 /// The form in which `read` and `write` answer.
 fn file_report(path: &Path, content: &str) -> String {
     format!("<path>{}</path>\n<type>file</type>\n<content>\n{content}\n</content>", path.display())
-}
-
-/// Keeps disk work off the threads that serve other sessions.
-async fn on_disk<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await {
-        Ok(result) => result,
-        Err(error) => std::panic::resume_unwind(error.into_panic()),
-    }
 }

@@ -9,9 +9,9 @@ use harness_kernel::{Call, Presentation, Tool, ToolError, ToolKind, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::disk::{Version, open_regular};
+use super::disk::Version;
 use super::window::{Refusal, Window};
-use super::{Files, ReadLimits, Seen, file_report, io_failure, not_text, on_disk};
+use super::{Files, ReadLimits, Seen, file_report, io_failure, not_text, on_disk, read_guard};
 
 pub(super) struct Read {
     pub(super) files: Arc<Files>,
@@ -65,11 +65,15 @@ impl Tool for Read {
             max_line_chars: self.limits.read_max_line_length.get(),
             max_bytes: self.limits.read_max_bytes.get(),
         };
-        let path = self.files.resolve(call, &args.file_path)?;
+        let file = self.files.resolve(call, &args.file_path)?;
+        let mut guard = read_guard(self.files.policy.as_ref(), call).await;
+        guard.check_read(&file)?;
+        guard.ask_if_private(call, &file).await?;
+        let path = file.path;
         let (opened, cancel) = (path.clone(), call.cancellation().clone());
         let shown = on_disk(move || {
-            let (file, metadata) = open_regular(&opened)?;
-            Ok((window.render(file, &cancel)?, Version::from(&metadata)))
+            let (file, metadata) = guard.open(&opened)?;
+            Ok((guard.redact(window.render(file, &cancel)?), Version::from(&metadata)))
         });
         let (content, version) = shown.await.map_err(|refusal| match refusal {
             _ if call.cancellation().is_cancelled() => ToolError::aborted(),

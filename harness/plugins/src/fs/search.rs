@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -17,9 +18,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::disk::open_regular;
 use super::window::Cancellable;
-use super::{io_failure, on_disk};
+use super::{io_failure, on_disk, read_guard};
+use crate::path::Resolved;
+use crate::sandbox::{FileGuard, Policy};
 
 const VERSION_CONTROL: [&str; 6] = [".git", ".hg", ".svn", ".bzr", ".jj", ".sl"];
 const MAX_LINE_BYTES: usize = 64 << 20;
@@ -173,23 +175,27 @@ fn grep(search: &Search, args: &GrepArgs, config: Config) -> Result<String, Tool
     walk.hidden(false).require_git(false).sort_by_file_name(Ord::cmp);
 
     let (most, mut count) = (config.grep_max_matches.get(), 0);
-    let (mut groups, mut unread) = (Vec::new(), 0);
+    let (mut groups, mut unread, mut private) = (Vec::new(), 0, 0);
     for file in search.files(&mut walk) {
         if include.as_ref().is_some_and(|include| !include.matches(search, file.path())) {
+            continue;
+        }
+        if search.guard.is_private(&search.real(file.path())) {
+            private += 1;
             continue;
         }
         let mut lines = String::new();
         let sink = sinks::Lossy(|number, line: &str| {
             count += 1;
             if count <= most {
-                let line = line.trim_end_matches(['\r', '\n']);
+                let line = search.guard.redact(line.trim_end_matches(['\r', '\n']).into());
                 let shown = &line[..line.floor_char_boundary(config.grep_max_line_bytes.get())];
                 let note = if shown.len() < line.len() { "… (line cut)" } else { "" };
                 lines.push_str(&format!("\nLine {number}: {shown}{note}"));
             }
             Ok(count <= most)
         });
-        let searched = open_regular(file.path()).and_then(|(file, _)| {
+        let searched = search.guard.open(&search.real(file.path())).and_then(|(file, _)| {
             searcher.search_reader(&matcher, Cancellable { file, cancel: &search.stop }, sink)
         });
         match searched {
@@ -204,15 +210,22 @@ fn grep(search: &Search, args: &GrepArgs, config: Config) -> Result<String, Tool
             break;
         }
     }
+    if private > 0 {
+        groups.push(format!("({private} private .env files were skipped; read asks the user.)"));
+    }
     if unread > 0 {
         groups.push(format!("({unread} files could not be read to their end.)"));
     }
     Ok(groups.join("\n\n"))
 }
 
+#[derive(Clone)]
 struct Search {
     cwd: PathBuf,
     root: PathBuf,
+    /// Where `root` leads. The walk follows no link below it.
+    real_root: PathBuf,
+    guard: Arc<FileGuard>,
     stop: CancellationToken,
 }
 
@@ -225,8 +238,12 @@ impl Search {
     ) -> Result<ToolOutput, ToolError> {
         let (cwd, stop) = (call.cwd().to_owned(), call.cancellation().child_token());
         let _stop_on_timeout = stop.clone().drop_guard();
-        let search =
-            Self { root: cwd.join(path.unwrap_or_default()).components().collect(), cwd, stop };
+        let root: PathBuf = cwd.join(path.unwrap_or_default()).components().collect();
+        let resolved = Resolved::new(&root).map_err(|error| io_failure(&root, &error))?;
+        let guard =
+            Arc::new(read_guard(call.agent().context().get::<Policy>().as_ref(), call).await);
+        guard.check_read(&resolved)?;
+        let search = Self { cwd, root, real_root: resolved.path, guard, stop };
         let found = on_disk(move || {
             search.root.metadata().map_err(|error| io_failure(&search.root, &error))?;
             find(&search)
@@ -245,11 +262,21 @@ impl Search {
     }
 
     fn files(&self, walk: &mut WalkBuilder) -> impl Iterator<Item = DirEntry> + use<'_> {
-        walk.filter_entry(|entry| !VERSION_CONTROL.iter().any(|name| entry.file_name() == *name))
+        let search = self.clone();
+        let is_wanted = move |entry: &DirEntry| {
+            !VERSION_CONTROL.iter().any(|name| entry.file_name() == *name)
+                && !search.guard.is_hidden(&search.real(entry.path()))
+        };
+        walk.filter_entry(is_wanted)
             .build()
             .take_while(|_| !self.stop.is_cancelled())
             .flatten()
             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+    }
+
+    fn real(&self, found: &Path) -> PathBuf {
+        let below = found.strip_prefix(&self.root).unwrap_or(found);
+        self.real_root.components().chain(below.components()).collect()
     }
 
     fn name(&self, path: &Path) -> String {

@@ -1,10 +1,15 @@
 //! Finds and reads the instruction files.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::fs::{File, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+
+use crate::fs::disk::open_regular;
+use crate::path::Resolved;
+use crate::sandbox::FileGuard;
 
 const NAMES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md"];
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -30,6 +35,7 @@ pub(super) fn find(
     home: Option<PathBuf>,
     cwd: &Path,
     visited: &BTreeSet<PathBuf>,
+    guard: impl FnOnce() -> FileGuard,
 ) -> Vec<Instructions> {
     let cwd = cwd.canonicalize().unwrap_or_else(|_| cwd.to_owned());
     let root = cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&cwd);
@@ -41,10 +47,20 @@ pub(super) fn find(
     let folders =
         ends.iter().flat_map(|end| end.ancestors().take_while(|folder| folder.starts_with(root)));
 
-    let mut found: Vec<_> = home.and_then(|home| read(home.join(NAMES[0]))).into_iter().collect();
+    // Most steps find no file, and so need no guard.
+    let guard = LazyCell::new(guard);
+    let open_in_project = |path: &Path| {
+        let real = Resolved::new(path)?.path;
+        if !real.starts_with(root) || real.starts_with(root.join(".git")) {
+            return Err(io::Error::other("it links to a file outside the project"));
+        }
+        guard.open(&real)
+    };
+    let own = home.and_then(|home| read(home.join(NAMES[0]), open_regular));
+    let mut found = Vec::from_iter(own);
     for folder in folders.collect::<BTreeSet<_>>() {
         let first = found.len();
-        for file in NAMES.iter().filter_map(|name| read(folder.join(name))) {
+        for file in NAMES.iter().filter_map(|name| read(folder.join(name), open_in_project)) {
             let repeated = found[first..].iter().any(|other| other.text == file.text);
             if !repeated && found.first().is_none_or(|own| own.path != file.path) {
                 found.push(file);
@@ -54,13 +70,16 @@ pub(super) fn find(
     found
 }
 
-fn read(path: PathBuf) -> Option<Instructions> {
+fn read(
+    path: PathBuf,
+    open: impl Fn(&Path) -> io::Result<(File, Metadata)>,
+) -> Option<Instructions> {
     path.to_str()?;
     let size = path.metadata().ok().filter(Metadata::is_file)?.len();
     let read = if size > MAX_FILE_BYTES {
         Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)))
     } else {
-        read_text(&path, size)
+        open(&path).and_then(|(file, _)| read_text(file))
     };
     let (text, flaw) = read.unwrap_or_else(|error| {
         (format!("[This file was not loaded: {error}.]"), Some(format!("not loaded: {error}")))
@@ -68,10 +87,9 @@ fn read(path: PathBuf) -> Option<Instructions> {
     (!text.is_empty()).then_some(Instructions { path, text, flaw })
 }
 
-fn read_text(path: &Path, size: u64) -> io::Result<(String, Option<String>)> {
+fn read_text(file: File) -> io::Result<(String, Option<String>)> {
     let mut bytes = Vec::new();
-    // No more than its stated size: a link to /proc/self/environ, which holds the API key, has none.
-    File::open(path)?.take(size).read_to_end(&mut bytes)?;
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
     let (text, encoding, garbled) = encoding_rs::UTF_8.decode(&bytes);
     let flaw = garbled.then(|| format!("some bytes are not {}, and were lost", encoding.name()));
     Ok((text.replace("\r\n", "\n").replace('\r', "\n").trim().to_owned(), flaw))

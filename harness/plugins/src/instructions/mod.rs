@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::files::Instructions;
+use crate::sandbox::Policy;
 
 const KIND: &str = "agent-instructions";
 
@@ -76,7 +77,11 @@ async fn news(agent: Agent, home: Option<PathBuf>, max_bytes: usize) -> Option<M
     let mut told = agent.with_history(told_in);
     let mut visited = agent.local::<Visited>().0.lock().clone();
     visited.extend(told.keys().filter_map(|file| file.parent().map(Path::to_owned)));
-    let found = tokio::task::spawn_blocking(move || files::find(home, agent.cwd(), &visited));
+    let found = tokio::task::spawn_blocking(move || {
+        let policy = agent.context().get::<Policy>();
+        let guard = || policy.map(|policy| policy.for_reading(&agent)).unwrap_or_default();
+        files::find(home, agent.cwd(), &visited, guard)
+    });
     let mut files = found.await.ok()?;
     files.retain(|file| told.remove(&file.path) != Some(file.fingerprint()));
     let gone: Vec<_> = told.into_keys().collect();

@@ -77,6 +77,7 @@ impl Plugin for SessionPersistenceJsonl {
         config.root = std::path::absolute(&config.root).context("`root` must name a folder")?;
         // With a handler, a write past `ulimit -f` fails like a full disk instead of killing us.
         drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
+        ctx.contribute(Arc::new(crate::secrets::PrivateFolder(config.root.clone())));
         ctx.provide::<dyn Store>(Arc::new(JsonlStore::new(config)))?;
         Ok(())
     }

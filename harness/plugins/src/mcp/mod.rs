@@ -165,19 +165,21 @@ struct Connection {
 
 impl Connection {
     async fn open(ctx: Context, server: &Server) -> anyhow::Result<Self> {
+        let cwd = PathBuf::from(".").join(&server.cwd);
+        ensure!(cwd.is_dir(), "its cwd, {}, is not a folder", server.cwd.display());
+        let mut environment = crate::sandbox::environment(&ctx);
+        server.env.iter().for_each(|(name, value)| environment.set(name, value));
         let launch = Launch {
             program: server.command.clone(),
             args: server.args.clone(),
+            cwd,
+            env: environment.variables.into_iter().collect(),
             input: Input::SameAsOutput,
-            confinement: None,
+            offline: false,
             grace: GRACE,
         };
         let (ours, theirs) = UnixStream::pair()?;
-        let env = server.env.clone().into_iter().map(|(name, value)| (name.into(), value.into()));
-        let cwd = PathBuf::from(".").join(&server.cwd);
-        ensure!(cwd.is_dir(), "its cwd, {}, is not a folder", server.cwd.display());
-        let process =
-            Supervised::spawn(&launch, &cwd, env, OwnedFd::from(theirs), Stdio::inherit()).await?;
+        let process = Supervised::spawn(&launch, OwnedFd::from(theirs), Stdio::inherit()).await?;
         ours.set_nonblocking(true)?;
         let client = Listener::default().serve(tokio::net::UnixStream::from_std(ours)?).await?;
         let call_limit = Duration::from_millis(server.tool_call_timeout_ms.into());

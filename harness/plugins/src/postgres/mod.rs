@@ -67,7 +67,7 @@ impl Plugin for SessionPersistencePostgres {
             !variable.is_empty() && !variable.contains([':', '=']),
             "urlEnv must name an environment variable"
         );
-        crate::supervisor::withhold(variable);
+        ctx.contribute(Arc::new(crate::secrets::SecretVariable(variable.clone())));
         let url = std::env::var(variable).ok();
         let url = url.with_context(|| format!("set {variable} to the database's URL"))?;
         ctx.provide::<dyn Store>(Arc::new(PostgresStore::connect(&url, &config).await?))?;

@@ -1,11 +1,30 @@
-//! What an agent may write, how that is enforced on commands, and how it asks for more.
+//! What an agent may read, write and reach, how that is enforced, and how it asks for more.
+//!
+//! The [`policy`] gives each call its mode, and [`scope`] works out the [`rules`] for each path from
+//! that. [`files`] holds the file tools to them, and [`commands`] has the [`system`] hold a command
+//! to them. Whatever is refused becomes a [`denial`].
 
+mod approval;
+mod commands;
+mod config;
+mod denial;
+mod files;
+mod git;
+mod home;
+mod hosts;
 #[cfg(target_os = "linux")]
 mod linux;
+mod notes;
 mod policy;
 mod roots;
+mod rules;
+mod scope;
+mod session;
+mod summary;
+#[cfg(not(target_os = "linux"))]
+mod unsupported;
+mod workspace;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use cordis::{Context, NoConfig, Plugin, Service};
@@ -13,30 +32,27 @@ use harness_kernel::{ApprovalOutcome, Approve};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::policy::SandboxPolicy;
+pub(crate) use self::approval::{Escalation, require_approval};
+pub(crate) use self::commands::Confined;
+use self::config::Limits;
+use self::denial::Denial;
+pub(crate) use self::files::FileGuard;
+#[cfg(target_os = "linux")]
+use self::linux as system;
+use self::notes::Notes;
+pub(crate) use self::notes::Questions;
 pub use self::policy::agent_can_write;
-pub(crate) use self::policy::{Escalation, Policy, Rights, require_approval};
+pub(crate) use self::policy::{Policy, SandboxPolicy, environment};
+pub use self::summary::describe_sandbox;
+pub(crate) use self::system::{INIT_FLAG, go_offline, run_init};
+#[cfg(not(target_os = "linux"))]
+use self::unsupported as system;
 
-/// The limits on one call.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Confinement {
-    /// Real paths under which it may write; `None` for anywhere.
-    pub(crate) writable: Option<Vec<PathBuf>>,
-    pub(crate) network: bool,
-}
+/// The most denials in one result.
+const MAX_DENIALS: usize = 8;
 
-impl Confinement {
-    /// Confines this process, which has one thread, and all that it starts.
-    pub(crate) fn enter(&self) -> anyhow::Result<()> {
-        cfg_select! {
-            target_os = "linux" => linux::enter(self),
-            _ => Err(anyhow::anyhow!("this system has no sandbox")),
-        }
-    }
-}
-
-/// Present if this system can confine commands.
-pub(crate) struct Sandbox;
+/// Present if the config asks for commands to be confined.
+struct Sandbox;
 
 impl Service for Sandbox {
     const NAME: &'static str = "sandbox";
@@ -47,20 +63,13 @@ pub(crate) struct SandboxLocal;
 
 impl Plugin for SandboxLocal {
     const NAME: &'static str = "sandbox-local";
-    const ABOUT: &'static str =
-        "Confines commands with Landlock and seccomp, on Linux 6.2 or later.";
+    const ABOUT: &'static str = "Confines commands in namespaces, on Linux 5.19 or later.";
     const IGNORED_KEYS: &'static [&'static str] =
         &["probeTimeoutMs", "runnerCommand", "runnerFailureSignatures"];
     type Config = NoConfig;
 
     async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
-        let supported = cfg_select! {
-            target_os = "linux" => linux::is_supported(),
-            _ => false,
-        };
-        if supported {
-            ctx.provide(Arc::new(Sandbox))?;
-        }
+        ctx.provide(Arc::new(Sandbox))?;
         Ok(())
     }
 }

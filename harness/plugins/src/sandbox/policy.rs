@@ -2,66 +2,48 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Context as _;
 use cordis::{Context, Plugin, Service};
-use harness_kernel::{
-    Agent, ApprovalOutcome, Call, Opened, PermissionMode, Permissions, Register, ToolError,
-};
+use harness_kernel::{Agent, Call, Opened, PermissionMode, Permissions, Register, ToolError};
 use parking_lot::Mutex;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use super::{Confinement, roots};
+use super::config::Config;
+use super::hosts::{self, Pattern};
+use super::scope::Scope;
+use super::session::Session;
+use super::summary::how_to_enable;
+use super::{
+    Confined, Escalation, FileGuard, Limits, Questions, Sandbox, home, require_approval, roots,
+};
+use crate::secrets::Environment;
+use crate::tool_support::on_disk;
 
 /// The `sandbox-policy` plugin.
 pub(crate) struct SandboxPolicy;
 
-/// The config of [`SandboxPolicy`].
-#[derive(Clone, Deserialize, Serialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Config {
-    /// The mode of a session that has not chosen one.
-    mode: PermissionMode,
-    /// More folders that `workspace-write` allows, such as `~/.cargo`.
-    writable_roots: Vec<PathBuf>,
-    /// `false` cuts commands off from every socket, in every mode.
-    network: bool,
-    /// A log that the agent could have written can claim a workspace in here, or in the folder
-    /// that its session is opened with.
-    workspace_root: PathBuf,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            mode: PermissionMode::ReadOnly,
-            writable_roots: Vec::new(),
-            network: true,
-            workspace_root: ".".into(),
-        }
-    }
-}
-
 impl Plugin for SandboxPolicy {
     const NAME: &'static str = "sandbox-policy";
-    const ABOUT: &'static str = "Sets where agents may write, and whether commands have a network.";
+    const ABOUT: &'static str = "Sets what agents may read, write and reach.";
     type Config = Config;
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
-        let temporary = ["/tmp".into(), "/dev/shm".into(), std::env::temp_dir()];
+        let temporary = ["/tmp".into(), std::env::temp_dir()];
         let roots = temporary.iter().chain(&config.writable_roots).map(|root| roots::expand(root));
         let roots: Vec<_> = roots.collect::<Result<_, _>>().context("writableRoots")?;
         let workspace_root = roots::expand(&config.workspace_root).context("workspaceRoot")?;
+        let hosts = config.allow_hosts.iter().map(|host| host.parse());
+        let hosts = hosts.collect::<Result<_, _>>().context("allowHosts")?;
+        hosts::warn_of_bad_entries();
         ctx.provide(Arc::new(Permissions { mode: config.mode, writable_roots: roots.clone() }))?;
 
         let confines = config.mode == PermissionMode::WorkspaceWrite;
         let workspaces = Mutex::new(confines.then(|| workspace_root.clone()).into_iter().collect());
-        let policy =
-            Arc::new(Policy { roots, workspace_root, workspaces, network: config.network });
+        let (network, limits, homes) = (config.network, config.limits(), OnceLock::new());
+        let policy = Arc::new(Policy { config, roots, workspace_root, workspaces, hosts, homes });
         ctx.provide(Arc::clone(&policy))?;
-        ctx.add_fact("sandbox", move |agent| describe(agent.mode(), config.network));
+        ctx.add_fact("sandbox", move |agent| describe(agent.mode(), network, limits));
         ctx.on(move |Opened { agent, events }| {
             let root = agent.asked_cwd().unwrap_or_else(|| policy.workspace_root.clone());
             if !events.is_empty() && policy.doubts_cwd(agent, &root) {
@@ -79,28 +61,40 @@ impl Plugin for SandboxPolicy {
     }
 }
 
-fn describe(mode: PermissionMode, network: bool) -> String {
-    let writes = match mode {
-        PermissionMode::ReadOnly => "you can read any file and write none",
-        PermissionMode::WorkspaceWrite => {
-            "you can read any file, and write in the working folder and temp folders"
-        }
-        PermissionMode::DangerFullAccess => "you can read and write any file",
+fn describe(mode: PermissionMode, network: bool, limits: Limits) -> String {
+    let reach = match network {
+        false => " Commands have no network.",
+        true if mode == PermissionMode::DangerFullAccess => "",
+        true => " Commands reach a host only once the user allows it.",
     };
-    let network = if network { "" } else { " Commands have no network." };
-    format!("The permission mode is {mode}: {writes}.{network}")
+    let writes = match mode {
+        PermissionMode::ReadOnly => "you can write only in $TMPDIR",
+        PermissionMode::WorkspaceWrite => "you can write in the working folder and temp folders",
+        PermissionMode::DangerFullAccess => {
+            return format!(
+                "The permission mode is {mode}: you can read and write any file.{reach}"
+            );
+        }
+    };
+    format!(
+        "The permission mode is {mode}: {writes}. The user's credentials and processes are \
+         hidden.{reach} Their limits are {}.",
+        limits.describe()
+    )
 }
 
 /// Takes the place of an agent's working folder as a writable root, for its subagents too.
 struct Workspace(PathBuf);
 
 pub(crate) struct Policy {
+    pub(super) config: Config,
     /// What `workspace-write` allows beside the workspace.
     roots: Vec<PathBuf>,
-    workspace_root: PathBuf,
+    pub(super) workspace_root: PathBuf,
     /// Every folder that has been a writable workspace.
     workspaces: Mutex<HashSet<PathBuf>>,
-    network: bool,
+    pub(super) hosts: Vec<Pattern>,
+    homes: OnceLock<Vec<PathBuf>>,
 }
 
 impl Service for Policy {
@@ -115,72 +109,86 @@ pub fn agent_can_write(ctx: &Context, path: &Path) -> bool {
     workspaces.into_iter().any(|workspace| roots::reach(&policy.roots_with(workspace), path))
 }
 
-/// The arguments by which a tool call asks for more rights.
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct Escalation {
-    /// Asks the user to allow a wider mode for this one call. Use it only after a denial.
-    sandbox_permissions: Option<PermissionMode>,
-    /// One sentence that tells the user why the wider mode is needed.
-    justification: Option<String>,
-}
-
-impl Escalation {
-    pub(crate) const KEYS: &[&str] = &["sandbox_permissions", "justification"];
-}
-
-/// What one call may do.
-pub(crate) struct Rights {
-    pub(crate) mode: PermissionMode,
-    pub(crate) confinement: Confinement,
-}
-
-impl Rights {
-    /// Tells the model of a refused write, and what can be done about it.
-    pub(crate) fn denial(&self) -> String {
-        format!(
-            "[sandbox: file access denied under {} mode]\nIf the write is needed, repeat the call \
-             with sandbox_permissions and a justification, or have the user add the folder to \
-             writableRoots of the sandbox-policy row.",
-            self.mode
-        )
+/// What a program that the harness starts inherits.
+pub(crate) fn environment(ctx: &Context) -> Environment {
+    match ctx.get::<Policy>() {
+        Some(policy) => {
+            Environment::inherit(ctx, &policy.config.hide_env, &policy.config.reveal_env)
+        }
+        None => Environment::inherit(ctx, &[], &[]),
     }
 }
 
 impl Policy {
-    /// The rights of the session's mode, or of a wider one if a person allows it.
-    pub(crate) async fn rights(
-        &self,
-        call: &Call,
-        asked: &Escalation,
-    ) -> Result<Rights, ToolError> {
-        let mut mode = call.agent().mode();
-        if let Some(wider) = asked.sandbox_permissions.filter(|wider| *wider > mode) {
-            let why = asked.justification.as_deref().map(str::trim).filter(|why| !why.is_empty());
-            let why = why.ok_or_else(|| {
-                ToolError::invalid_args("sandbox_permissions needs a justification")
-            })?;
-            require_approval(
-                call,
-                "NOT_APPROVED",
-                format!("Use {wider} mode for this call: {why}"),
-            )
-            .await?;
-            mode = wider;
-        }
-        let writable = match mode {
-            PermissionMode::ReadOnly => Some(Vec::new()),
-            PermissionMode::WorkspaceWrite => {
-                let replaced = call.agent().context().contributions::<Workspace>().pop();
-                let workspace = replaced.map_or_else(|| call.cwd().to_owned(), |it| it.0.clone());
-                self.workspaces.lock().insert(workspace.clone());
-                Some(self.roots_with(workspace))
-            }
-            PermissionMode::DangerFullAccess => None,
-        };
-        Ok(Rights { mode, confinement: Confinement { writable, network: self.network } })
+    /// What the agent may read. It blocks on the disk.
+    pub(crate) fn for_reading(self: &Arc<Self>, agent: &Agent) -> FileGuard {
+        self.scope(agent, agent.mode()).as_ref().map(FileGuard::new).unwrap_or_default()
     }
 
-    fn roots_with(&self, workspace: PathBuf) -> Vec<PathBuf> {
+    /// What a call may write, after asking the user if it wants more than its mode allows.
+    pub(crate) async fn for_writing(
+        self: &Arc<Self>,
+        call: &Call,
+        asked: &Escalation,
+    ) -> Result<FileGuard, ToolError> {
+        let scope = self.scope(call.agent(), asked.mode(call).await?);
+        let Some(scope) = scope else { return Ok(FileGuard::default()) };
+        let guard = on_disk(move || {
+            scope.search_workspace();
+            FileGuard::new(&scope)
+        });
+        Ok(guard.await)
+    }
+
+    /// Where a command runs; `None` for outside the sandbox. It adds to `environment`.
+    pub(crate) async fn for_command(
+        self: &Arc<Self>,
+        call: &Call,
+        asked: &Escalation,
+        script: &str,
+        environment: &mut Environment,
+    ) -> Result<Option<(Confined, Questions)>, ToolError> {
+        let agent = call.agent();
+        let Some(scope) = self.scope(agent, asked.mode(call).await?) else { return Ok(None) };
+        let why = match agent.context().get::<Sandbox>() {
+            None => "needs the sandbox-local row".into(),
+            Some(_) => match Confined::prepare(agent, scope, script, environment).await {
+                Ok(confined) => return Ok(Some(confined)),
+                Err(cause) => how_to_enable(&cause),
+            },
+        };
+        let reason = format!("Run this command unconfined: the sandbox {why}");
+        require_approval(call, "SANDBOX_UNAVAILABLE", reason).await.map(|()| None)
+    }
+
+    pub(crate) fn is_offline(&self) -> bool {
+        !self.config.network
+    }
+
+    /// `None` for a mode that has no limits.
+    fn scope(self: &Arc<Self>, agent: &Agent, mode: PermissionMode) -> Option<Scope> {
+        let ctx = agent.context().clone();
+        let replaced = ctx.contributions::<Workspace>().pop();
+        let workspace = replaced.map_or_else(|| agent.cwd().to_owned(), |it| it.0.clone());
+        if mode == PermissionMode::DangerFullAccess {
+            return None;
+        }
+        if mode == PermissionMode::WorkspaceWrite {
+            self.workspaces.lock().insert(workspace.clone());
+        }
+        let (session, log) = (Session::of(agent), agent.log_path().map(Path::to_owned));
+        Some(Scope { policy: Arc::clone(self), mode, workspace, session, ctx, log })
+    }
+
+    pub(super) fn limits(&self) -> Limits {
+        self.config.limits()
+    }
+
+    pub(super) fn homes(&self) -> &[PathBuf] {
+        self.homes.get_or_init(home::find)
+    }
+
+    pub(super) fn roots_with(&self, workspace: PathBuf) -> Vec<PathBuf> {
         roots::real(&[&self.roots[..], &[workspace]].concat())
     }
 
@@ -193,24 +201,4 @@ impl Policy {
         widens
             && agent.log_path().is_some_and(|log| roots::reach(&[trusted, claimed].concat(), log))
     }
-}
-
-/// Asks a person, and fails with `code` unless the answer is yes.
-pub(crate) async fn require_approval(
-    call: &Call,
-    code: &str,
-    reason: String,
-) -> Result<(), ToolError> {
-    let answer = match call.ask(&reason).await {
-        ApprovalOutcome::AllowedOnce
-        | ApprovalOutcome::AllowedForSession
-        | ApprovalOutcome::AllowedAlways => return Ok(()),
-        ApprovalOutcome::Cancelled => return Err(ToolError::aborted()),
-        ApprovalOutcome::Rejected => "it was rejected",
-        ApprovalOutcome::Unavailable => "nobody could be asked",
-    };
-    Err(ToolError::new(
-        code,
-        format!("the call did not run: it needs approval, and {answer} ({reason})"),
-    ))
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::fs::disk::Resolved;
+use crate::path::Resolved;
 
 /// The real paths of `roots`. One that is reached through a link in a writable folder is left out,
 /// since a command could have pointed that link anywhere.
@@ -15,8 +15,8 @@ pub(super) fn real(roots: &[PathBuf]) -> Vec<PathBuf> {
 
 /// Whether something that can write under the real `roots` can change what `path` holds.
 pub(super) fn reach(roots: &[PathBuf], path: &Path) -> bool {
-    Resolved::new(path).is_ok_and(|Resolved { path, links }| {
-        links.iter().chain([&path]).any(|step| roots.iter().any(|root| step.starts_with(root)))
+    Resolved::new(path).is_ok_and(|resolved| {
+        resolved.steps().any(|step| roots.iter().any(|root| step.starts_with(root)))
     })
 }
 

@@ -1,27 +1,30 @@
 //! The supervisor process.
 
-use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Context;
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
-use super::{Exit, Input, Launch, Report};
+use super::{Exit, Input, Launch, Report, descendants};
+use crate::sandbox::go_offline;
 
-pub(super) fn run() {
-    if let Err(error) = supervise() {
+/// Has `start` start the program that the harness names on stdin, and returns when that and all
+/// its descendants have ended.
+pub(crate) fn supervise(start: impl FnOnce(&Launch, Command) -> anyhow::Result<Child>) {
+    if let Err(error) = run(start) {
         report(&Report::Refused(format!("{error:#}")));
     }
 }
 
-fn supervise() -> anyhow::Result<()> {
+fn run(start: impl FnOnce(&Launch, Command) -> anyhow::Result<Child>) -> anyhow::Result<()> {
     let mut line = String::new();
     io::stdin().lock().read_line(&mut line)?;
     let launch: Launch = serde_json::from_str(&line)?;
@@ -31,18 +34,26 @@ fn supervise() -> anyhow::Result<()> {
     // Orphans become our children, so those that left the group can still be found.
     #[cfg(target_os = "linux")]
     process::set_child_subreaper(Some(process::getpid()))?;
-    if let Some(confinement) = &launch.confinement {
-        confinement.enter().context("cannot enter the sandbox")?;
-    }
-    let group = start(&launch)?;
+    let group = Pid::from_child(&start(&launch, program(&launch)?)?);
     report(&Report::Started { group: group.as_raw_pid() });
 
-    thread::spawn(move || obey(group, &launch));
+    thread::spawn(move || wait_for_stop(group, &launch));
     reap(group);
     Ok(())
 }
 
-fn start(launch: &Launch) -> anyhow::Result<Pid> {
+impl Launch {
+    /// Starts the program from the calling thread, whose limits it inherits.
+    pub(crate) fn spawn(&self, mut program: Command) -> anyhow::Result<Child> {
+        if self.offline {
+            go_offline().context("cannot cut the network off")?;
+        }
+        let (name, cwd) = (self.program.display(), self.cwd.display());
+        program.spawn().with_context(|| format!("cannot run {name} in {cwd}"))
+    }
+}
+
+fn program(launch: &Launch) -> io::Result<Command> {
     // The program gets the only copies of the output pipes, so they close when it is done.
     let stdout = io::stdout().as_fd().try_clone_to_owned()?;
     let stderr = io::stderr().as_fd().try_clone_to_owned()?;
@@ -53,15 +64,10 @@ fn start(launch: &Launch) -> anyhow::Result<Pid> {
         Input::Nothing => Stdio::null(),
         Input::SameAsOutput => stdout.try_clone()?.into(),
     };
-    let child = Command::new(&launch.program)
-        .args(&launch.args)
-        .process_group(0)
-        .stdin(stdin)
-        .stdout(stdout)
-        .stderr(stderr)
-        .spawn()
-        .with_context(|| format!("cannot run {}", launch.program.display()))?;
-    Ok(Pid::from_child(&child))
+    let mut program = Command::new(&launch.program);
+    program.args(&launch.args).current_dir(&launch.cwd).env_clear().envs(launch.env.clone());
+    program.process_group(0).stdin(stdin).stdout(stdout).stderr(stderr);
+    Ok(program)
 }
 
 /// Returns when no descendant is left.
@@ -81,16 +87,14 @@ fn reap(program: Pid) {
 }
 
 /// Waits for the harness to ask for a stop, or to vanish.
-fn obey(group: Pid, launch: &Launch) {
+fn wait_for_stop(group: Pid, launch: &Launch) {
     let grace = launch.grace;
-    let asked_to_stop = || io::stdin().read_exact(&mut [0]).is_ok();
-    if asked_to_stop() {
+    if io::stdin().read_exact(&mut [0]).is_ok() {
         signal_all(group, Signal::TERM);
-        thread::spawn(move || {
-            thread::sleep(grace);
-            kill_all(group);
-        });
-        while asked_to_stop() {}
+        // With no event asked for, only the harness's going cuts the grace period short.
+        let harness = io::stdin();
+        let _ =
+            poll(&mut [PollFd::new(&harness, PollFlags::empty())], grace.try_into().ok().as_ref());
     } else if matches!(launch.input, Input::SameAsOutput) {
         // The end of its input tells a server to leave, and it may have something to save.
         thread::sleep(grace);
@@ -109,7 +113,7 @@ fn kill_all(group: Pid) -> ! {
 }
 
 fn signal_all(group: Pid, signal: Signal) {
-    let descendants = descendants();
+    let descendants = descendants(|_| true);
     let _ = process::kill_process_group(group, signal);
     for pid in descendants {
         if process::getpgid(Some(pid)) != Ok(group) {
@@ -118,34 +122,7 @@ fn signal_all(group: Pid, signal: Signal) {
     }
 }
 
-/// Empty on a system without `/proc`.
-fn descendants() -> Vec<Pid> {
-    let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
-    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        if let Some((pid, parent)) = pid_and_parent(&entry) {
-            children.entry(parent).or_default().push(pid);
-        }
-    }
-    let mut found = Vec::new();
-    let mut parents = vec![process::getpid()];
-    while let Some(parent) = parents.pop() {
-        let next = children.remove(&parent).unwrap_or_default();
-        found.extend(&next);
-        parents.extend(next);
-    }
-    found
-}
-
-fn pid_and_parent(entry: &fs::DirEntry) -> Option<(Pid, Pid)> {
-    let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-    // The line reads `PID (NAME) STATE PARENT …`, and the name may hold any bytes.
-    let stat = fs::read(entry.path().join("stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    let parent = stat.rsplit_once(')')?.1.split_whitespace().nth(1)?;
-    Some((pid, Pid::from_raw(parent.parse().ok()?)?))
-}
-
-/// A failure means that the harness has gone, which `obey` deals with.
+/// A failure means that the harness has gone, which `wait_for_stop` deals with.
 fn report(report: &Report) {
     let send = || -> io::Result<()> {
         let mut socket = File::from(io::stdin().as_fd().try_clone_to_owned()?);

@@ -1,17 +1,19 @@
 //! Runs programs so that they cannot outlive the harness.
 //!
-//! Each program is started by a supervisor: this executable, run again. The supervisor confines
-//! itself, starts the program in a new process group, and listens on a socket to the harness. When
-//! that socket closes, as it does even after SIGKILL, it kills all that the program started.
+//! Each program is started by a supervisor: this executable, run again or forked in the sandbox.
+//! It starts the program in a new process group, and listens on a socket to the harness. When that
+//! socket closes, as it does even after SIGKILL, it kills all that the program started.
 
 mod child;
+mod descendants;
 mod exit;
 mod sweeper;
 
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::{Path, PathBuf};
+use std::os::unix::net::UnixStream as Socket;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -21,9 +23,11 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 
+pub(crate) use self::child::supervise;
+pub(crate) use self::descendants::descendants;
 pub(crate) use self::exit::Exit;
 pub(crate) use self::sweeper::Sweeper;
-use crate::sandbox::Confinement;
+use crate::sandbox;
 
 const FLAG: &str = "--supervise";
 
@@ -35,7 +39,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// A binary that runs commands calls this first in `main`, before it starts any thread.
 pub fn supervise_if_asked() {
     match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
-        [flag] if flag == FLAG => child::run(),
+        [flag] if flag == FLAG => supervise(Launch::spawn),
+        [flag] if flag == sandbox::INIT_FLAG => sandbox::run_init(),
         [flag, folder] if flag == sweeper::FLAG => sweeper::run(folder.as_ref()),
         _ => return,
     }
@@ -47,8 +52,12 @@ pub fn supervise_if_asked() {
 pub(crate) struct Launch {
     pub(crate) program: PathBuf,
     pub(crate) args: Vec<String>,
+    pub(crate) cwd: PathBuf,
+    /// The whole environment.
+    pub(crate) env: Vec<(OsString, OsString)>,
     pub(crate) input: Input,
-    pub(crate) confinement: Option<Confinement>,
+    /// Whether it is kept from opening any socket.
+    pub(crate) offline: bool,
     /// The time between SIGTERM and SIGKILL.
     pub(crate) grace: Duration,
 }
@@ -72,7 +81,8 @@ enum Report {
 
 /// A running program. Dropping it kills the program and all its descendants.
 pub(crate) struct Supervised {
-    supervisor: tokio::process::Child,
+    /// `None` in the sandbox, whose own first process steps in for a supervisor that is killed.
+    supervisor: Option<tokio::process::Child>,
     reports: Lines<BufReader<OwnedReadHalf>>,
     orders: OwnedWriteHalf,
     group: Option<Pid>,
@@ -81,26 +91,40 @@ pub(crate) struct Supervised {
 }
 
 impl Supervised {
-    /// Starts the program in `cwd`, with the harness's environment less its secrets, plus `env`.
+    /// Starts the program outside the sandbox.
     pub(crate) async fn spawn(
         launch: &Launch,
-        cwd: &Path,
-        env: impl IntoIterator<Item = (OsString, OsString)>,
         stdout: impl Into<Stdio>,
         stderr: impl Into<Stdio>,
     ) -> io::Result<Self> {
-        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        let (ours, theirs) = Socket::pair()?;
         let supervisor = own_command(FLAG)?
-            .current_dir(cwd)
-            .envs(std::env::vars_os().filter(|(name, _)| !is_private(&name.to_string_lossy())))
-            .envs(env)
             .stdin(OwnedFd::from(theirs))
             .stdout(stdout)
             .stderr(stderr)
             .spawn()?;
-        ours.set_nonblocking(true)?;
-        let (reports, mut orders) = UnixStream::from_std(ours)?.into_split();
-        orders.write_all(format!("{}\n", serde_json::to_string(launch)?).as_bytes()).await?;
+        Self::start(ours, Some(supervisor), "", launch).await
+    }
+
+    /// Starts the program by a supervisor in the sandbox, which reads `confinement` first.
+    pub(crate) async fn adopt(
+        socket: Socket,
+        confinement: &str,
+        launch: &Launch,
+    ) -> io::Result<Self> {
+        Self::start(socket, None, &format!("{confinement}\n"), launch).await
+    }
+
+    async fn start(
+        socket: Socket,
+        supervisor: Option<tokio::process::Child>,
+        first_lines: &str,
+        launch: &Launch,
+    ) -> io::Result<Self> {
+        socket.set_nonblocking(true)?;
+        let (reports, mut orders) = UnixStream::from_std(socket)?.into_split();
+        let lines = format!("{first_lines}{}\n", serde_json::to_string(launch)?);
+        orders.write_all(lines.as_bytes()).await?;
 
         let reports = BufReader::new(reports).lines();
         let mut this =
@@ -130,7 +154,10 @@ impl Supervised {
     /// Waits until the program and all its descendants have ended. Safe to cancel.
     pub(crate) async fn all_ended(&mut self) -> Exit {
         let exit = self.exit().await;
-        if !self.supervisor.wait().await.is_ok_and(|status| status.success()) {
+        while self.next_report().await.is_some() {}
+        if let Some(supervisor) = &mut self.supervisor
+            && !supervisor.wait().await.is_ok_and(|status| status.success())
+        {
             self.kill();
         }
         exit
@@ -148,10 +175,13 @@ impl Supervised {
 
     /// Does the work of a supervisor that the program has killed or suspended.
     fn kill(&mut self) -> Exit {
-        if let Some(group) = self.group.take() {
-            let _ = kill_process_group(group, Signal::KILL);
+        // In the sandbox, the group's id is one of that namespace, and a stranger's out here.
+        if let Some(supervisor) = &mut self.supervisor {
+            if let Some(group) = self.group.take() {
+                let _ = kill_process_group(group, Signal::KILL);
+            }
+            let _ = supervisor.start_kill();
         }
-        let _ = self.supervisor.start_kill();
         Exit::Signal(Signal::KILL.as_raw())
     }
 
@@ -161,29 +191,11 @@ impl Supervised {
 }
 
 /// This executable, run again with no environment.
-fn own_command(flag: &str) -> io::Result<tokio::process::Command> {
+pub(crate) fn own_command(flag: &str) -> io::Result<tokio::process::Command> {
     // The link still names the running code after an upgrade, or a command, has replaced the file.
     let executable =
         if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
     let mut command = tokio::process::Command::new(executable);
     command.arg0("supervisor").arg(flag).env_clear();
     Ok(command)
-}
-
-fn is_private(variable: &str) -> bool {
-    let name = variable.to_ascii_uppercase();
-    // Git fails if it finds the count without each `GIT_CONFIG_KEY_n`, and the values hold logins.
-    ["DSH_", "GIT_CONFIG_COUNT", "GIT_CONFIG_VALUE_"].iter().any(|start| name.starts_with(start))
-        || ["KEY", "PASSWORD", "SECRET", "TOKEN"].iter().any(|word| name.contains(word))
-        || WITHHELD.lock().iter().any(|withheld| withheld == variable)
-}
-
-/// The environment belongs to the whole process, and so does the list of secrets in it.
-static WITHHELD: parking_lot::Mutex<Vec<String>> = parking_lot::Mutex::new(Vec::new());
-
-/// Keeps a variable from all programs, though its name does not look like a secret's.
-pub(crate) fn withhold(variable: &str) {
-    if !is_private(variable) {
-        WITHHELD.lock().push(variable.to_owned());
-    }
 }

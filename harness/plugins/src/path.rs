@@ -1,0 +1,53 @@
+//! Follows the links in a path.
+
+use std::path::{Component, Path, PathBuf};
+use std::{fs, io};
+
+use rustix::io::Errno;
+
+const MAX_LINKS: usize = 40;
+
+/// Where a path leads once every link is followed.
+#[derive(Default)]
+pub(crate) struct Resolved {
+    /// Its end need not exist: a link to a missing file leads to that file.
+    pub(crate) path: PathBuf,
+    /// The links on the way.
+    pub(crate) links: Vec<PathBuf>,
+}
+
+impl Resolved {
+    pub(crate) fn new(path: &Path) -> io::Result<Self> {
+        if path.as_os_str().len() > libc::PATH_MAX as usize {
+            return Err(Errno::NAMETOOLONG.into());
+        }
+        let mut resolved = Self::default();
+        resolved.follow(&std::path::absolute(path)?)?;
+        Ok(resolved)
+    }
+
+    /// Each link on the way, and then the end.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &Path> {
+        self.links.iter().chain([&self.path]).map(PathBuf::as_path)
+    }
+
+    fn follow(&mut self, path: &Path) -> io::Result<()> {
+        for part in path.components() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir => drop(self.path.pop()),
+                part => {
+                    self.path.push(part);
+                    let Ok(target) = fs::read_link(&self.path) else { continue };
+                    if self.links.len() == MAX_LINKS {
+                        return Err(Errno::LOOP.into());
+                    }
+                    self.links.push(self.path.clone());
+                    self.path.pop();
+                    self.follow(&target)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

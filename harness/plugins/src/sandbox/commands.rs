@@ -1,0 +1,137 @@
+//! Starts a command in its session's sandbox, and tells the model what that refused.
+
+use std::io::{self, PipeWriter};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use harness_kernel::{Agent, PermissionMode};
+
+use super::denial::named_in;
+use super::rules::Rules;
+use super::scope::Scope;
+use super::system::Namespaces;
+use super::{Denial, Notes, Questions};
+use crate::secrets::{Environment, Redactor};
+use crate::supervisor::{Launch, Supervised};
+use crate::tool_support::on_disk;
+
+/// Git's own clean-up removes objects, which the sandbox refuses.
+const NO_GIT_CLEAN_UP: &str = "'gc.auto=0' 'maintenance.auto=false'";
+
+/// One command's place in the sandbox.
+pub(crate) struct Confined {
+    agent: Agent,
+    scope: Scope,
+    namespaces: Arc<Namespaces>,
+    rules: Arc<Rules>,
+    notes: Arc<Notes>,
+    redactor: Arc<Redactor>,
+    withheld: Vec<String>,
+    /// See [`remove_planted_files`](Self::remove_planted_files).
+    absent: Vec<PathBuf>,
+}
+
+impl Confined {
+    /// Starts the session's sandbox if it must. It fails if this system can make none.
+    pub(super) async fn prepare(
+        agent: &Agent,
+        scope: Scope,
+        script: &str,
+        environment: &mut Environment,
+    ) -> anyhow::Result<(Self, Questions)> {
+        let namespaces = namespaces_of(&scope).await?;
+        let (caches, copy, mut variables) =
+            (Arc::clone(&namespaces), scope.clone(), environment.clone());
+        let (rules, variables) = on_disk(move || {
+            let rules = rules_for_command(&copy, &caches, &mut variables);
+            rules.map(|rules| (rules, variables))
+        })
+        .await?;
+        *environment = variables;
+        let withheld = environment.withheld.clone();
+        let (notes, questions) = Notes::new();
+        named_in(script, &rules, &withheld).into_iter().for_each(|denial| notes.add(denial));
+        let absent = rules.git_folders().map(|folder| folder.join("commondir"));
+        let absent = absent.filter(|path| path.symlink_metadata().is_err()).collect();
+        let redactor = Arc::clone(&scope.session.findings.lock().redactor);
+        let (agent, rules, notes) = (agent.clone(), Arc::new(rules), Arc::new(notes));
+        Ok((Self { agent, scope, namespaces, rules, notes, redactor, withheld, absent }, questions))
+    }
+
+    pub(crate) async fn spawn(
+        &self,
+        launch: Launch,
+        output: [PipeWriter; 2],
+    ) -> io::Result<Supervised> {
+        let command = (&self.agent, &self.scope.policy, &self.notes);
+        self.namespaces.spawn(launch, output, Arc::clone(&self.rules), command).await
+    }
+
+    /// Blanks the secrets of private `.env` files in what the command printed.
+    pub(crate) fn redact(&self, output: String) -> String {
+        self.redactor.output(output)
+    }
+
+    /// The lines to add to `output`: what was refused since the last call, and any new servers.
+    pub(crate) fn news(&self, output: &str, has_failed: bool) -> Vec<String> {
+        self.remove_planted_files();
+        if has_failed {
+            let named = named_in(output, &self.rules, &self.withheld);
+            named.into_iter().for_each(|denial| self.notes.add(denial));
+        } else {
+            // Many programs look up a name in passing, such as this machine's.
+            self.notes.remove(&Denial::Lookup);
+        }
+        let denials = self.notes.take().into_iter().map(|denial| denial.report(self.scope.mode));
+        let servers =
+            self.namespaces.new_servers().into_iter().inspect(|it| tracing::warn!("{it}"));
+        denials.chain(servers).collect()
+    }
+
+    /// A new `commondir` would have Git take its config and hooks from wherever that says. Nothing
+    /// can be mounted on a missing file, so a command that races the monitor could make one.
+    fn remove_planted_files(&self) {
+        for path in &self.absent {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}
+
+impl Drop for Confined {
+    fn drop(&mut self) {
+        self.remove_planted_files();
+    }
+}
+
+pub(super) async fn namespaces_of(scope: &Scope) -> anyhow::Result<Arc<Namespaces>> {
+    let mut slot = scope.session.namespaces.lock().await;
+    if let Some(running) = slot.as_ref().filter(|namespaces| !namespaces.has_ended()) {
+        return Ok(Arc::clone(running));
+    }
+    let widest = Scope { mode: PermissionMode::WorkspaceWrite, ..scope.clone() };
+    let rules = on_disk(move || widest.rules(|_| {})).await;
+    let started = Namespaces::start(&scope.real_workspace(), &rules, scope.policy.limits()).await?;
+    Ok(Arc::clone(slot.insert(Arc::new(started))))
+}
+
+fn rules_for_command(
+    scope: &Scope,
+    namespaces: &Namespaces,
+    environment: &mut Environment,
+) -> io::Result<Rules> {
+    let settings = environment.variables.remove(std::ffi::OsStr::new("GIT_CONFIG_PARAMETERS"));
+    let settings = settings.map(|settings| format!("{} {NO_GIT_CLEAN_UP}", settings.display()));
+    environment.set("GIT_CONFIG_PARAMETERS", settings.as_deref().unwrap_or(NO_GIT_CLEAN_UP));
+    scope.search_workspace();
+    if scope.mode != PermissionMode::ReadOnly {
+        return Ok(scope.rules(|rules| namespaces.open_caches(rules, environment)));
+    }
+    // Nothing that a reviewer's commands write outlasts the session, not even in a cache.
+    scope.session.make_temp_folder()?;
+    if let Some(temp) = scope.session.temp_folder() {
+        environment.set("npm_config_cache", temp.join(".npm"));
+        environment.set("XDG_CACHE_HOME", temp.join(".cache"));
+        environment.set("TMPDIR", temp);
+    }
+    Ok(scope.rules(|_| {}))
+}

@@ -1,0 +1,143 @@
+//! What the sandbox refused, and the narrowest way to allow it.
+
+use std::path::{Path, PathBuf};
+
+use harness_kernel::PermissionMode;
+use serde::{Deserialize, Serialize};
+
+use super::rules::{Access, Rules};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Denial {
+    /// A write outside the folders of the mode.
+    Write(PathBuf),
+    /// A write to something that could run code outside the sandbox.
+    Protected(PathBuf),
+    /// A removal of history from this Git folder.
+    History(PathBuf),
+    Hidden(PathBuf),
+    /// A file that commands see without its secrets.
+    Scrubbed(PathBuf),
+    /// A variable that commands do not get.
+    Variable(String),
+    /// A connection to this `HOST:PORT`.
+    Host(String),
+    /// A lookup of a name, by a program that does not use the proxy.
+    Lookup,
+    /// A connection to a Unix socket that was not made in the sandbox.
+    Socket(PathBuf),
+    /// One connection more than this many.
+    Connections(usize),
+}
+
+impl Denial {
+    /// Why `path` cannot be read, if it cannot.
+    pub(crate) fn of_reading(rules: &Rules, path: &Path) -> Option<Self> {
+        match rules.rule_for(path)? {
+            (_, Access::Hidden) => Some(Self::Hidden(printable(path))),
+            (_, Access::Scrubbed(_)) => Some(Self::Scrubbed(printable(path))),
+            _ => None,
+        }
+    }
+
+    /// Why `path`, which is not writable, cannot be written.
+    pub(super) fn of_writing(rules: &Rules, path: &Path) -> Self {
+        match rules.access(path) {
+            Access::Readable | Access::Cache => Self::Write(printable(path)),
+            Access::Hidden => Self::Hidden(printable(path)),
+            _ => Self::Protected(printable(path)),
+        }
+    }
+
+    /// Tells the user, and gives the same words for the model.
+    pub(super) fn report(&self, mode: PermissionMode) -> String {
+        let text = self.explain(mode);
+        tracing::warn!("{text}");
+        text
+    }
+
+    fn explain(&self, mode: PermissionMode) -> String {
+        let wider = |mode: PermissionMode| {
+            format!("repeat the call with sandbox_permissions: {mode} and a justification")
+        };
+        let unconfined = wider(PermissionMode::DangerFullAccess);
+        let file = format!("[sandbox: file access denied under {mode} mode]");
+        match self {
+            Self::Write(path) if mode == PermissionMode::ReadOnly => format!(
+                "{file} Only $TMPDIR is writable, so {} is not. If the write is needed, {}.",
+                path.display(),
+                wider(PermissionMode::WorkspaceWrite),
+            ),
+            Self::Write(path) => format!(
+                "{file} {} is outside the workspace. The user can allow it with --writable-root {} \
+                 (writableRoots). Otherwise, {unconfined}.",
+                path.display(),
+                path.ancestors().find(|above| above.exists()).unwrap_or(path).display(),
+            ),
+            Self::Protected(path) => format!(
+                "{file} {} is protected, since changing or moving it could run code outside the \
+                 sandbox. If that is needed, {unconfined}.",
+                path.display()
+            ),
+            Self::History(folder) => format!(
+                "{file} The history in {} cannot be removed. If that is wanted, {unconfined}.",
+                folder.display()
+            ),
+            Self::Hidden(path) => format!(
+                "{file} {0} is hidden, since it may hold secrets. The user can show it with \
+                 --reveal {0} (reveal).",
+                path.display()
+            ),
+            Self::Scrubbed(path) => format!(
+                "{file} {0} holds a secret, so only commands can read it, and they see it without. \
+                 The user can show it whole with --reveal {0} (reveal).",
+                path.display()
+            ),
+            Self::Variable(name) => format!(
+                "[sandbox: variable withheld] {name} may hold a secret, so commands do not get it. \
+                 The user can pass it with --reveal-env {name} (revealEnv)."
+            ),
+            Self::Host(host) => format!(
+                "[sandbox: network access denied] {host} is not allowed. The user can allow it \
+                 with --allow-host {host} (allowHosts)."
+            ),
+            Self::Connections(most) => format!(
+                "[sandbox: network access denied] A command has at most {most} connections to the \
+                 outside at once."
+            ),
+            Self::Lookup => "[sandbox: network access denied] A program looked up a name by \
+                itself. Hosts are reached only through $HTTPS_PROXY, once the user has allowed \
+                them with --allow-host."
+                .into(),
+            Self::Socket(path) => format!(
+                "[sandbox: socket access denied] {} was not made in the sandbox. Use the service's \
+                 TCP port, which the user can allow with --allow-host localhost:PORT, or \
+                 {unconfined}.",
+                path.display()
+            ),
+        }
+    }
+}
+
+/// A command chooses its files' names, and a denial is shown on the user's terminal.
+pub(super) fn printable(path: &Path) -> PathBuf {
+    path.to_string_lossy().replace(char::is_control, "\u{fffd}").into()
+}
+
+/// The hidden paths and withheld variables that a script or its output names. Reads are not
+/// watched, since that would slow every command, but a program that misses one mostly says which.
+pub(super) fn named_in(text: &str, rules: &Rules, withheld: &[String]) -> Vec<Denial> {
+    let words = text.split(|it: char| it.is_whitespace() || "\"'`‘’:;,=<>|&()".contains(it));
+    let paths = words.filter_map(|word| {
+        let in_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| word.strip_prefix(home));
+        match in_home {
+            Some(rest) => Some(std::env::home_dir()?.canonicalize().ok()?.join(rest)),
+            // Commands have a `/dev` of their own.
+            None => (word.starts_with('/') && !word.starts_with("/dev/")).then(|| word.into()),
+        }
+    });
+    let names = text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+    let variables = names.filter(|word| withheld.iter().any(|name| name == word));
+    let hidden = paths.filter_map(|path| Denial::of_reading(rules, &path));
+    hidden.chain(variables.map(|name| Denial::Variable(name.into()))).collect()
+}

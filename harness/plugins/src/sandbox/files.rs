@@ -1,0 +1,115 @@
+//! Holds the file tools, which run in the harness, to the rules that commands run under.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use harness_kernel::{Call, PermissionMode, ToolError};
+
+use super::denial::printable;
+use super::git::{Writer, holds_history};
+use super::rules::{Access, Rules};
+use super::scope::Scope;
+use super::{Denial, require_approval};
+use crate::fs::disk::open_regular;
+use crate::path::Resolved;
+use crate::secrets::{Redactor, dotenv};
+
+/// What one call may read and write. The default allows all.
+#[derive(Default)]
+pub(crate) struct FileGuard {
+    limits: Option<Limits>,
+    redactor: Arc<Redactor>,
+}
+
+struct Limits {
+    mode: PermissionMode,
+    rules: Rules,
+    dotenv_files: BTreeSet<PathBuf>,
+    revealed: Vec<PathBuf>,
+}
+
+impl FileGuard {
+    pub(super) fn new(scope: &Scope) -> Self {
+        let (mode, rules, revealed) = (scope.mode, scope.rules(|_| {}), scope.revealed());
+        let findings = scope.session.findings.lock();
+        let dotenv_files = findings.dotenv_files.clone();
+        let limits = Some(Limits { mode, rules, dotenv_files, revealed });
+        Self { limits, redactor: Arc::clone(&findings.redactor) }
+    }
+
+    /// Refuses a path that is hidden, or that leads through something hidden.
+    pub(crate) fn check_read(&self, file: &Resolved) -> Result<(), ToolError> {
+        let Some(Limits { mode, rules, .. }) = &self.limits else { return Ok(()) };
+        let denial = file.steps().find_map(|step| Denial::of_reading(rules, step));
+        denial.map_or(Ok(()), |denial| Err(refusal(&denial, *mode)))
+    }
+
+    pub(crate) fn check_write(&self, file: &Resolved) -> Result<(), ToolError> {
+        let (Some(Limits { mode, rules, .. }), path) = (&self.limits, &file.path) else {
+            return Ok(());
+        };
+        let denial = match rules.in_git_folder(path) {
+            _ if *rules.access(path) != Access::Writable => Denial::of_writing(rules, path),
+            Some((folder, _)) if path.exists() && holds_history(rules, path, || Writer::Other) => {
+                Denial::History(printable(folder))
+            }
+            _ => return self.check_read(file),
+        };
+        Err(refusal(&denial, *mode))
+    }
+
+    /// Asks the user before a private `.env` file is read or changed.
+    pub(crate) async fn ask_if_private(
+        &mut self,
+        call: &Call,
+        file: &Resolved,
+    ) -> Result<(), ToolError> {
+        let is_private = file.path.exists() && file.steps().any(|step| self.is_private(step));
+        let Some(limits) = self.limits.as_mut().filter(|_| is_private) else { return Ok(()) };
+        let path = printable(&file.path);
+        let reason = format!(
+            "Let the model use {0}, which may hold secrets; --reveal {0} always does",
+            path.display()
+        );
+        require_approval(call, "NOT_APPROVED", reason).await?;
+        limits.revealed.push(file.path.clone());
+        self.redactor = Arc::default();
+        Ok(())
+    }
+
+    pub(crate) fn is_hidden(&self, real: &Path) -> bool {
+        self.limits.as_ref().is_some_and(|limits| limits.rules.access(real).is_hidden())
+    }
+
+    /// Whether this is a `.env` file that needs the user's word.
+    pub(crate) fn is_private(&self, real: &Path) -> bool {
+        self.limits.as_ref().is_some_and(|Limits { dotenv_files, revealed, .. }| {
+            (dotenv_files.contains(real) || dotenv::is_private(real))
+                && !revealed.iter().any(|path| path == real)
+        })
+    }
+
+    /// Opens a file, and checks what was opened: a command may have planted a link meanwhile.
+    pub(crate) fn open(&self, path: &Path) -> io::Result<(File, Metadata)> {
+        let (file, metadata) = open_regular(path)?;
+        let opened = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()));
+        let opened = opened.as_deref().unwrap_or(path);
+        if self.is_hidden(opened) || self.is_private(opened) {
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the sandbox hides it"));
+        }
+        Ok((file, metadata))
+    }
+
+    /// Blanks the secrets of private `.env` files, which a command may have copied.
+    pub(crate) fn redact(&self, text: String) -> String {
+        self.redactor.file(text)
+    }
+}
+
+fn refusal(denial: &Denial, mode: PermissionMode) -> ToolError {
+    ToolError::new("FS_SANDBOX_DENIED", denial.report(mode))
+}

@@ -1,0 +1,105 @@
+//! Where programs keep a user's secrets.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::rules::Rules;
+use crate::fs::disk::read_small_text;
+use crate::secrets::scrub;
+
+const SYSTEM: &str = "
+    /dev/shm /etc/gshadow /etc/gshadow- /etc/shadow /etc/shadow- /etc/ssl/private /run/secrets
+    /etc/ssh/ssh_host_ecdsa_key /etc/ssh/ssh_host_ed25519_key /etc/ssh/ssh_host_rsa_key";
+
+const IN_HOME: &str = "
+    .ICEauthority .Xauthority .aws .azure .boto .claude.json .claude/.credentials.json
+    .claude/history.jsonl .claude/projects .codex .composer/auth.json .databrickscfg .docker .dsh
+    .env .envrc .fly .gem/credentials .gemini .git-credentials .gnupg .ipython/profile_default
+    .kaggle .kube .lesshst .librewolf .m2/settings-security.xml .mozilla .my.cnf .mylogin.cnf
+    .netrc .oci .password-store .pg_service.conf .pgpass .pki .postgresql .pulumi/credentials.json
+    .pypirc .s3cfg .secrets .ssh .terraform.d/credentials.tfrc.json .terraformrc .thunderbird
+    .var/app .vault-token .viminfo snap/chromium snap/firefox Library/Cookies Library/Keychains";
+
+/// Each folder's variable, its usual place in the home folder, and the secrets in it.
+const IN_FOLDERS: [(&str, &str, &str); 4] = [
+    (
+        "XDG_CONFIG_HOME",
+        ".config",
+        ".wrangler 1Password Bitwarden BraveSoftware Code/User/globalStorage Signal Slack age
+         chromium composer/auth.json configstore containers/auth.json discord doctl gcloud gh
+         git/credentials github-copilot glab-cli google-chrome google-chrome-beta hub
+         microsoft-edge mozilla netlify op opera pypoetry/auth.toml rclone sops vivaldi",
+    ),
+    (
+        "XDG_DATA_HOME",
+        ".local/share",
+        "atuin fish/fish_history keyrings kwalletd mcfly python_keyring typert-harness
+         uv/credentials",
+    ),
+    (
+        "XDG_CACHE_HOME",
+        ".cache",
+        "BraveSoftware chromium google-chrome huggingface/stored_tokens huggingface/token
+         microsoft-edge mozilla thunderbird",
+    ),
+    ("CARGO_HOME", ".cargo", "credentials credentials.toml"),
+];
+
+/// Variables that name a store of secrets, or a list of them.
+const NAMED_BY: &str = "
+    AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE CLOUDSDK_CONFIG DOCKER_CONFIG
+    GH_CONFIG_DIR GNUPGHOME GOOGLE_APPLICATION_CREDENTIALS HISTFILE KUBECONFIG NETRC
+    PASSWORD_STORE_DIR PGPASSFILE PGSSLKEY XAUTHORITY";
+
+/// Files that tools need, and that often hold a token too.
+const SETTINGS: &str = "
+    .bash_aliases .bash_profile .bashrc .bundle/config .bunfig.toml .cargo/config.toml .condarc
+    .config/fish/config.fish .config/git/config .config/pip/pip.conf .config/uv/uv.toml .curlrc
+    .gitconfig .gradle/gradle.properties .m2/settings.xml .npmrc .pip/pip.conf .profile .wgetrc
+    .yarnrc .yarnrc.yml .zprofile .zshenv .zshrc";
+
+/// The real paths of `$HOME` and, if that is another, of the account's home folder.
+pub(super) fn find() -> Vec<PathBuf> {
+    let account = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten();
+    let homes = env::home_dir().into_iter().chain(account.map(|account| account.dir));
+    let mut homes: Vec<_> = homes.filter_map(|home| home.canonicalize().ok()).collect();
+    homes.dedup();
+    homes
+}
+
+/// Hides credentials, histories and browser profiles.
+pub(super) fn hide_secrets(rules: &mut Rules, homes: &[PathBuf]) {
+    let lists = NAMED_BY.split_whitespace().filter_map(env::var_os);
+    let named: Vec<_> =
+        lists.flat_map(|list| env::split_paths(&list).collect::<Vec<_>>()).collect();
+    for path in SYSTEM.split_whitespace().map(PathBuf::from).chain(named) {
+        if path.is_absolute() && path != Path::new("/dev/null") {
+            rules.hide(&path);
+        }
+    }
+    for (variable, usual, names) in IN_FOLDERS {
+        let moved = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+        for folder in homes.iter().map(|home| home.join(usual)).chain(moved) {
+            if folder.exists() {
+                names.split_whitespace().for_each(|name| rules.hide(&folder.join(name)));
+            }
+        }
+    }
+    for home in homes {
+        IN_HOME.split_whitespace().for_each(|name| rules.hide(&home.join(name)));
+        for entry in home.read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name.starts_with('.') && (name.contains("history") || name == ".histfile") {
+                rules.hide(&entry.path());
+            }
+        }
+        SETTINGS.split_whitespace().for_each(|name| scrub_settings(rules, &home.join(name)));
+    }
+}
+
+/// Has commands see a file of settings without the secrets in it.
+pub(super) fn scrub_settings(rules: &mut Rules, path: &Path) {
+    if let Some(scrubbed) = read_small_text(path).and_then(|text| scrub(&text)) {
+        rules.replace(path, scrubbed);
+    }
+}

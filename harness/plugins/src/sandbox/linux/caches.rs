@@ -1,0 +1,148 @@
+//! The sandbox's own package caches, so that installs work and cannot poison the user's.
+//!
+//! Where it can, the sandbox lays its cache over the user's. Packages that the user has stay at
+//! their paths, so a build needs no network and compiles nothing anew. Otherwise a variable points
+//! the tool at a folder of the sandbox's.
+
+use std::ffi::CString;
+use std::fs::{DirBuilder, File, TryLockError};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+
+use ring::digest::{SHA256, digest};
+use rustix::mount::{MountFlags, mount};
+use serde::{Deserialize, Serialize};
+
+use super::dev::path_of;
+use super::mounts::open_exactly;
+use crate::sandbox::rules::{Access, Rules};
+use crate::secrets::Environment;
+
+/// Each cache's variable, and its usual place in the home folder. pip's is in `.cache`.
+const CACHES: [(&str, Option<&str>); 4] = [
+    ("CARGO_HOME", Some(".cargo")),
+    ("npm_config_cache", Some(".npm")),
+    ("XDG_CACHE_HOME", Some(".cache")),
+    ("PIP_CACHE_DIR", None),
+];
+
+/// A folder of the sandbox's, to mount over one of the user's.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Layer {
+    users: PathBuf,
+    own: PathBuf,
+}
+
+impl Layer {
+    pub(super) fn mount(&self) -> io::Result<()> {
+        let [lower, upper, work] = [&self.users, &self.own.join("changes"), &self.own.join("work")]
+            .map(|folder| open_exactly(folder));
+        let folders = [lower?, upper?, work?];
+        // By descriptor, since a comma in a path would end the option.
+        let [lower, upper, work] = folders.each_ref().map(|it| path_of(it).display().to_string());
+        let options = format!("lowerdir={lower},upperdir={upper},workdir={work},userxattr");
+        Ok(mount("overlay", &self.users, "overlay", MountFlags::NODEV, &*CString::new(options)?)?)
+    }
+}
+
+struct Cache {
+    variable: &'static str,
+    folders: Layer,
+    is_layered: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Caches {
+    all: Vec<Cache>,
+    _lock: Option<File>,
+}
+
+impl Caches {
+    /// Each workspace has its own, so a stranger's project cannot poison those of another.
+    /// `rules` are those of `workspace-write`.
+    pub(super) fn prepare(workspace: &Path, rules: &Rules) -> io::Result<Self> {
+        let Some(data) = cordis::home() else { return Ok(Self::default()) };
+        let hash = digest(&SHA256, workspace.as_os_str().as_encoded_bytes());
+        let name: String = hash.as_ref()[..12].iter().map(|byte| format!("{byte:02x}")).collect();
+        let (folder, lock) = lock_a_folder(&data.join("caches").join(name))?;
+        let mut all = Vec::new();
+        for (variable, usual) in CACHES {
+            let named = [variable, &variable.to_uppercase()].into_iter().find_map(std::env::var_os);
+            let named = named.map(PathBuf::from).filter(|path| path.is_absolute());
+            let Some(users) = named.or_else(|| Some(std::env::home_dir()?.join(usual?))) else {
+                continue;
+            };
+            let users = users.canonicalize().unwrap_or(users);
+            if *rules.access(&users) == Access::Writable {
+                continue;
+            }
+            let own = folder.join(variable.to_lowercase());
+            ["changes", "work", "files"]
+                .iter()
+                .try_for_each(|name| make_folder(&own.join(name)))?;
+            // A layer would also catch the writes to a writable folder below it.
+            let holds_a_root = rules
+                .iter()
+                .any(|(path, access)| *access == Access::Writable && path.starts_with(&users));
+            let is_own =
+                users.metadata().is_ok_and(|it| it.uid() == rustix::process::getuid().as_raw());
+            let is_layered = is_own && !holds_a_root && !folder.starts_with(&users);
+            all.push(Cache { variable, folders: Layer { users, own }, is_layered });
+        }
+        Ok(Self { all, _lock: Some(lock) })
+    }
+
+    pub(super) fn layers(&self) -> Vec<Layer> {
+        self.all.iter().filter(|it| it.is_layered).map(|it| it.folders.clone()).collect()
+    }
+
+    /// Takes which of [`layers`](Self::layers) could be mounted. Some file systems carry none.
+    pub(super) fn set_mounted(&mut self, mounted: Vec<bool>) {
+        for (cache, is_mounted) in self.all.iter_mut().filter(|it| it.is_layered).zip(mounted) {
+            cache.is_layered = is_mounted;
+        }
+        for Cache { folders: Layer { users, own }, .. } in
+            self.all.iter().filter(|it| !it.is_layered)
+        {
+            // Cargo keeps its settings beside its cache.
+            let settings = users.join("config.toml");
+            if settings.exists() {
+                let _ = symlink(settings, own.join("files/config.toml"));
+            }
+        }
+    }
+
+    /// Lets a command write them.
+    pub(super) fn open(&self, rules: &mut Rules, environment: &mut Environment) {
+        for Cache { variable, folders, is_layered } in &self.all {
+            if !is_layered {
+                rules.set(folders.own.join("files"), Access::Cache);
+                environment.variables.remove(std::ffi::OsStr::new(&variable.to_uppercase()));
+                environment.set(variable, folders.own.join("files"));
+            } else if !rules.access(&folders.users).is_hidden() {
+                rules.set(&folders.users, Access::Cache);
+            }
+        }
+    }
+}
+
+/// Two mounts must not share a layer, so sessions that run at the same time each get a folder.
+fn lock_a_folder(parent: &Path) -> io::Result<(PathBuf, File)> {
+    let mut number = 0;
+    loop {
+        number += 1;
+        let folder = parent.join(number.to_string());
+        make_folder(&folder)?;
+        let lock = File::create(folder.join("lock"))?;
+        match lock.try_lock() {
+            Ok(()) => return Ok((folder.canonicalize()?, lock)),
+            Err(TryLockError::WouldBlock) => {}
+            Err(TryLockError::Error(error)) => return Err(error),
+        }
+    }
+}
+
+fn make_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}

@@ -1,0 +1,67 @@
+//! The supervisor of one command in the sandbox.
+
+use std::io::{self, BufRead};
+use std::os::fd::OwnedFd;
+use std::process::{Child, Command};
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use anyhow::{Context, anyhow};
+use rustix::process::Resource;
+use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
+use serde::{Deserialize, Serialize};
+
+use super::dev::Store;
+use super::link::Link;
+use super::monitor::Monitor;
+use super::{mounts, restrict, sys};
+use crate::sandbox::Limits;
+use crate::sandbox::rules::Rules;
+use crate::supervisor::{Launch, supervise};
+
+/// The line that the harness sends before the [`Launch`].
+#[derive(Serialize, Deserialize)]
+pub(super) struct Confinement {
+    pub(super) rules: Arc<Rules>,
+    pub(super) limits: Limits,
+}
+
+/// `descriptors` are the supervisor's socket, the command's stdout and stderr, and its [`Link`].
+pub(super) fn run(descriptors: Vec<OwnedFd>, store: Store) {
+    let prepare = || -> anyhow::Result<_> {
+        let [socket, stdout, stderr, link] =
+            descriptors.try_into().map_err(|_| anyhow!("a descriptor was lost"))?;
+        dup2_stdin(socket)?;
+        dup2_stdout(stdout)?;
+        dup2_stderr(stderr)?;
+        let line = io::stdin().lock().lines().next().context("the harness has gone")??;
+        Ok((serde_json::from_str(&line)?, Link::new(link)))
+    };
+    if let Ok((confinement, link)) = prepare() {
+        supervise(|launch, program| start(launch, program, confinement, link, store));
+    }
+}
+
+fn start(
+    launch: &Launch,
+    mut program: Command,
+    Confinement { rules, limits }: Confinement,
+    link: Link,
+    store: Store,
+) -> anyhow::Result<Child> {
+    mounts::enter(&rules, &store)?;
+    sys::limit(&mut program, Resource::Nproc, limits.processes);
+    sys::limit(&mut program, Resource::Data, limits.memory_bytes);
+    let monitor = Monitor { rules: Arc::clone(&rules), link, store };
+    let (listeners, listener) = mpsc::channel();
+    thread::Builder::new().spawn(move || listener.recv().map(|it| monitor.run(it)))?;
+    // The limits hold for one thread and its children, so the supervisor's others stay free.
+    let confined = || {
+        listeners.send(restrict::enter(&rules)?)?;
+        launch.spawn(program)
+    };
+    let started = thread::scope(|scope| {
+        thread::Builder::new().spawn_scoped(scope, confined).map(|it| it.join())
+    });
+    started?.map_err(|_| anyhow!("the sandbox crashed"))?
+}

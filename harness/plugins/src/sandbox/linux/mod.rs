@@ -1,0 +1,25 @@
+//! The sandbox on Linux, made of the kernel's own calls.
+//!
+//! A session's first command starts [`init`], which holds the session's user, process, IPC and
+//! network namespaces. For each command it forks a supervisor, which [`mounts`] that command's
+//! view of the files and starts it under the limits of [`restrict`]. The supervisor's [`monitor`]
+//! then sees the command's writes and connections, and tells the harness of them over its [`link`].
+
+mod caches;
+mod channel;
+mod command;
+mod connect;
+mod dev;
+mod init;
+mod link;
+mod monitor;
+mod mounts;
+mod namespaces;
+mod network;
+mod restrict;
+mod sys;
+mod writes;
+
+pub(crate) use self::init::{FLAG as INIT_FLAG, run as run_init};
+pub(super) use self::namespaces::Namespaces;
+pub(crate) use self::restrict::go_offline;

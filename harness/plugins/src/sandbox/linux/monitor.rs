@@ -1,0 +1,115 @@
+//! Answers the system calls of a command that its seccomp filter holds back.
+
+use std::ffi::OsString;
+use std::io::{self, IoSliceMut};
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::{fs, thread};
+
+use nix::sys::uio::{RemoteIoVec, process_vm_readv};
+use rustix::io::Errno;
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
+
+use super::channel::has_hung_up;
+use super::dev::Store;
+use super::link::Link;
+use super::sys::{Answer, Listener};
+use crate::sandbox::rules::Rules;
+
+pub(super) struct Monitor {
+    pub(super) rules: Arc<Rules>,
+    pub(super) link: Link,
+    pub(super) store: Store,
+}
+
+impl Monitor {
+    /// Returns when the command's last process has ended.
+    pub(super) fn run(&self, listener: Listener) {
+        thread::scope(|scope| {
+            loop {
+                let (id, call) = match listener.receive() {
+                    Ok(it) => (
+                        it.id,
+                        Syscall {
+                            thread: it.pid as i32,
+                            number: it.data.nr.into(),
+                            args: it.data.args,
+                        },
+                    ),
+                    Err(_) if has_hung_up(&listener) => return,
+                    Err(_) => continue,
+                };
+                let listener = &listener;
+                match call.number {
+                    // It can wait for long, for a server or for the user.
+                    libc::SYS_connect => {
+                        let connect =
+                            move || listener.answer(id, Answer::Return(self.connect(&call)));
+                        if let Err(error) = thread::Builder::new().spawn_scoped(scope, connect) {
+                            listener.answer(id, Answer::Return(Err(error)));
+                        }
+                    }
+                    libc::SYS_listen => {
+                        drop(self.record_listener(&call));
+                        listener.answer(id, Answer::Continue);
+                    }
+                    _ => listener.answer(id, self.check_write(&call)),
+                }
+            }
+        });
+    }
+}
+
+/// A call that waits. Its thread's siblings run on, and can change what its arguments point at.
+pub(super) struct Syscall {
+    thread: i32,
+    pub(super) number: i64,
+    pub(super) args: [u64; 6],
+}
+
+impl Syscall {
+    /// Up to `length` bytes from where an argument points.
+    pub(super) fn bytes(&self, argument: usize, length: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        let remote = [RemoteIoVec { base: self.args[argument] as usize, len: length }];
+        let thread = nix::unistd::Pid::from_raw(self.thread);
+        let read = process_vm_readv(thread, &mut [IoSliceMut::new(&mut bytes)], &remote)?;
+        bytes.truncate(read);
+        Ok(bytes)
+    }
+
+    /// The absolute path that an argument names. `folder` is the argument that it starts from.
+    pub(super) fn path(&self, folder: Option<usize>, argument: usize) -> io::Result<PathBuf> {
+        let path = path_in(&self.bytes(argument, libc::PATH_MAX as usize)?);
+        if path.is_absolute() {
+            return Ok(path);
+        }
+        let start = match folder.map(|folder| self.args[folder] as i32) {
+            None | Some(libc::AT_FDCWD) => self.proc("cwd"),
+            Some(descriptor) => self.proc(&format!("fd/{descriptor}")),
+        };
+        Ok(fs::read_link(start)?.join(path))
+    }
+
+    /// A copy of the descriptor that an argument names.
+    pub(super) fn descriptor(&self, argument: usize) -> io::Result<OwnedFd> {
+        let status = fs::read(self.proc("status"))?;
+        let status = String::from_utf8_lossy(&status);
+        let process = status.lines().find_map(|line| line.strip_prefix("Tgid:"));
+        let process = process.and_then(|id| Pid::from_raw(id.trim().parse().ok()?));
+        let process = pidfd_open(process.ok_or(Errno::SRCH)?, PidfdFlags::empty())?;
+        Ok(pidfd_getfd(process, self.args[argument] as i32, PidfdGetfdFlags::empty())?)
+    }
+
+    /// An entry of the caller's folder in `/proc`.
+    pub(super) fn proc(&self, entry: &str) -> PathBuf {
+        format!("/proc/{}/{entry}", self.thread).into()
+    }
+}
+
+/// The path that ends at the first NUL.
+pub(super) fn path_in(bytes: &[u8]) -> PathBuf {
+    OsString::from_vec(bytes.split(|byte| *byte == 0).next().unwrap_or_default().into()).into()
+}

@@ -1,0 +1,122 @@
+//! The harness's handle on a session's sandbox.
+
+use std::fs;
+use std::io::{self, PipeWriter};
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow};
+use harness_kernel::Agent;
+use rustix::process::{getegid, geteuid};
+use serde::de::DeserializeOwned;
+
+use super::caches::Caches;
+use super::channel::Channel;
+use super::command::Confinement;
+use super::init::{FLAG, Order, Reply, Setup};
+use super::network::{self, Forwards, Gate};
+use crate::sandbox::rules::{Access, Rules};
+use crate::sandbox::{Limits, Notes, Policy};
+use crate::secrets::Environment;
+use crate::supervisor::{Launch, Supervised, own_command};
+
+/// Dropping it ends every process in the sandbox.
+pub(crate) struct Namespaces {
+    init: Arc<Channel>,
+    caches: Caches,
+    forwards: Arc<Forwards>,
+}
+
+impl Namespaces {
+    /// `rules` are those of `workspace-write`, which a later command may run under.
+    pub(crate) async fn start(
+        workspace: &Path,
+        rules: &Rules,
+        limits: Limits,
+    ) -> anyhow::Result<Self> {
+        let (init, theirs) = Channel::open()?;
+        let mut process =
+            own_command(FLAG)?.stdin(theirs).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let pid = process.id().context("the sandbox has ended")?;
+        // A child that is only dropped stays a zombie for as long as the runtime is idle.
+        tokio::spawn(async move { process.wait().await });
+        reply::<()>(&init).await?;
+        map_users(pid).context("cannot map users into a namespace")?;
+        // When memory runs out, the kernel then ends a command and none of the user's programs.
+        fs::write(format!("/proc/{pid}/oom_score_adj"), "1000")?;
+
+        let mut caches = Caches::prepare(workspace, rules).unwrap_or_else(|error| {
+            tracing::warn!("commands have no package caches: {error}");
+            Caches::default()
+        });
+        let writable = rules.iter().filter(|(_, access)| **access == Access::Writable);
+        let in_dev = writable.map(|(path, _)| path.to_owned()).filter(|it| it.starts_with("/dev"));
+        init.send(&Setup { layers: caches.layers(), in_dev: in_dev.collect(), limits }, &[])
+            .await?;
+        caches.set_mounted(reply(&init).await?);
+        let init = Arc::new(init);
+        Ok(Self { forwards: Arc::new(Forwards::new(pid, &init)), init, caches })
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.init.is_closed()
+    }
+
+    /// Lets a command write the sandbox's package caches.
+    pub(crate) fn open_caches(&self, rules: &mut Rules, environment: &mut Environment) {
+        self.caches.open(rules, environment);
+    }
+
+    /// Starts a command. What it is refused goes to `notes`.
+    pub(crate) async fn spawn(
+        &self,
+        mut launch: Launch,
+        [stdout, stderr]: [PipeWriter; 2],
+        rules: Arc<Rules>,
+        (agent, policy, notes): (&Agent, &Arc<Policy>, &Arc<Notes>),
+    ) -> io::Result<Supervised> {
+        if !launch.offline {
+            launch.env.extend(network::variables());
+        }
+        let (socket, their_socket) = std::os::unix::net::UnixStream::pair()?;
+        let (link, their_link) = Channel::open()?;
+        let theirs: [OwnedFd; 4] = [their_socket.into(), stdout.into(), stderr.into(), their_link];
+        self.init.send(&Order::Run, &theirs.each_ref().map(AsFd::as_fd)).await?;
+        drop(theirs);
+        let gate = Gate::new(agent.clone(), Arc::clone(policy), Arc::clone(notes));
+        agent.context().spawn(gate.serve(link, Arc::clone(&self.forwards)));
+        let confinement = serde_json::to_string(&Confinement { rules, limits: policy.limits() })?;
+        Supervised::adopt(socket, &confinement, &launch).await
+    }
+
+    /// Where the user can open the servers that have started since the last call.
+    pub(crate) fn new_servers(&self) -> Vec<String> {
+        self.forwards.news()
+    }
+}
+
+async fn reply<T: DeserializeOwned>(init: &Channel) -> anyhow::Result<T> {
+    let (reply, _) = init.receive::<Reply<T>>().await.context("the sandbox has ended")?;
+    reply.map_err(|cause| anyhow!(cause))
+}
+
+/// Everyone keeps their id. Only root may map others, and needs them to work on their files.
+fn map_users(pid: u32) -> io::Result<()> {
+    let file = |name: &str| format!("/proc/{pid}/{name}");
+    let map_all = |name: &str| {
+        let ranges = fs::read_to_string(format!("/proc/self/{name}"))?;
+        let same = ranges.lines().filter_map(|range| {
+            let mut fields = range.split_whitespace();
+            Some(format!("{0} {0} {1}\n", fields.next()?, fields.nth(1)?))
+        });
+        fs::write(file(name), same.collect::<String>())
+    };
+    let map_one = |name: &str, id: u32| fs::write(file(name), format!("{id} {id} 1"));
+    map_all("uid_map").or_else(|_| map_one("uid_map", geteuid().as_raw()))?;
+    map_all("gid_map").or_else(|_| {
+        fs::write(file("setgroups"), "deny")?;
+        map_one("gid_map", getegid().as_raw())
+    })
+}

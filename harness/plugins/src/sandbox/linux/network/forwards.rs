@@ -1,0 +1,107 @@
+//! Lets the user open a server that runs in the sandbox.
+//!
+//! It gets a free port of the machine's loopback. With the same number, a command could pose as a
+//! service that the user's programs expect there, so that takes the user's word.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::os::fd::AsFd;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::task::JoinSet;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::gate::MAX_CONNECTIONS;
+use super::listening_ports;
+use super::relay::relay;
+use crate::sandbox::Policy;
+use crate::sandbox::linux::channel::Channel;
+use crate::sandbox::linux::init::Order;
+
+const MAX_FORWARDS: usize = 16;
+
+pub(crate) struct Forwards {
+    /// A process in the sandbox's network.
+    pid: u32,
+    init: Weak<Channel>,
+    /// By the port inside. Most servers are a test's, and end before they are forwarded.
+    servers: Mutex<BTreeMap<u16, Option<Forward>>>,
+}
+
+struct Forward {
+    outside: u16,
+    is_told: bool,
+    _accepting: AbortOnDropHandle<()>,
+}
+
+impl Forwards {
+    pub(crate) fn new(pid: u32, init: &Arc<Channel>) -> Self {
+        Self { pid, init: Arc::downgrade(init), servers: Mutex::default() }
+    }
+
+    /// A command is about to listen on `port`.
+    pub(super) fn expect(&self, port: u16, policy: &Policy) {
+        let mut servers = self.servers.lock();
+        let forward = servers.entry(port).or_default();
+        if forward.is_none() && policy.config.forward_ports.contains(&port) {
+            *forward = self.open(port, port).ok();
+        }
+    }
+
+    /// Forwards the servers that still run, and says where the new ones are.
+    pub(crate) fn news(&self) -> Vec<String> {
+        let mut servers = self.servers.lock();
+        if servers.is_empty() {
+            return Vec::new();
+        }
+        let listening = listening_ports(self.pid);
+        servers.retain(|port, _| listening.contains(port));
+        let mut news = Vec::new();
+        for (port, forward) in servers.iter_mut().take(MAX_FORWARDS) {
+            *forward = forward.take().or_else(|| self.open(*port, 0).ok());
+            if let Some(Forward { outside, is_told: is_told @ false, .. }) = forward {
+                *is_told = true;
+                news.push(format!(
+                    "[sandbox: the user can open port {port} at http://localhost:{outside}/ ]"
+                ));
+            }
+        }
+        news
+    }
+
+    fn open(&self, inside: u16, outside: u16) -> io::Result<Forward> {
+        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, outside))?;
+        listener.set_nonblocking(true)?;
+        let (listener, init) = (TcpListener::from_std(listener)?, self.init.clone());
+        let outside = listener.local_addr()?.port();
+        let accepting = tokio::spawn(async move {
+            let mut connections = JoinSet::new();
+            while let Ok((client, _)) = listener.accept().await {
+                while connections.try_join_next().is_some() {}
+                if connections.len() < MAX_CONNECTIONS {
+                    connections.spawn(carry_in(client, init.clone(), inside));
+                }
+            }
+        });
+        Ok(Forward { outside, is_told: false, _accepting: AbortOnDropHandle::new(accepting) })
+    }
+}
+
+async fn carry_in(client: TcpStream, init: Weak<Channel>, port: u16) -> io::Result<()> {
+    let connect = async |ip: IpAddr| {
+        let (answers, theirs) = Channel::open()?;
+        let init = init.upgrade().ok_or(io::ErrorKind::NotConnected)?;
+        init.send(&Order::Socket { ipv6: ip.is_ipv6() }, &[theirs.as_fd()]).await?;
+        drop(theirs);
+        let socket = answers.receive::<()>().await?.1.pop().ok_or(io::ErrorKind::NotConnected)?;
+        TcpSocket::from_std_stream(socket.into()).connect(SocketAddr::new(ip, port)).await
+    };
+    let server = match connect(Ipv4Addr::LOCALHOST.into()).await {
+        Ok(server) => server,
+        Err(_) => connect(Ipv6Addr::LOCALHOST.into()).await?,
+    };
+    relay(client, server).await
+}

@@ -1,0 +1,95 @@
+//! Puts together the [`Rules`] for one call.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cordis::Context;
+use harness_kernel::PermissionMode;
+
+use super::git::Repository;
+use super::policy::Policy;
+use super::rules::{Access, Rules};
+use super::session::Session;
+use super::{home, roots};
+use crate::path::Resolved;
+use crate::secrets::PrivateFolder;
+
+/// Who would touch the files, and from where.
+#[derive(Clone)]
+pub(super) struct Scope {
+    pub(super) policy: Arc<Policy>,
+    pub(super) mode: PermissionMode,
+    pub(super) workspace: PathBuf,
+    pub(super) session: Arc<Session>,
+    pub(super) ctx: Context,
+    /// The session's own log, which stays readable.
+    pub(super) log: Option<PathBuf>,
+}
+
+impl Scope {
+    /// Looks for repositories and `.env` files. Reading files needs none of that.
+    pub(super) fn search_workspace(&self) {
+        let revealed = self.revealed();
+        let is_revealed = |file: &Path| revealed.iter().any(|path| path == file);
+        self.session.findings.lock().refresh(&self.real_workspace(), is_revealed);
+    }
+
+    /// `add_caches` comes before what is hidden, since a cache's folder can hold credentials too.
+    pub(super) fn rules(&self, add_caches: impl FnOnce(&mut Rules)) -> Rules {
+        let (mut rules, workspace) = (Rules::default(), self.real_workspace());
+        let mut roots = Vec::from_iter(self.session.temp_folder());
+        if self.mode != PermissionMode::ReadOnly {
+            roots.extend(self.policy.roots_with(self.workspace.clone()));
+        }
+        roots.iter().for_each(|root| rules.set(root, Access::Writable));
+        self.policy.homes().iter().for_each(|home| rules.protect_home(home));
+        add_caches(&mut rules);
+        self.hide(&mut rules, &workspace);
+
+        let inner: Vec<_> = self.session.findings.lock().inner_repositories().collect();
+        if let Some(repository) = Repository::around(&workspace) {
+            if roots.contains(&workspace) {
+                repository.allow_commits(&mut rules, &workspace);
+            }
+            repository.protect(&mut rules);
+        }
+        inner.iter().for_each(|repository| repository.protect(&mut rules));
+
+        for path in self.revealed() {
+            rules.reveal(&path);
+            if roots.contains(&path) {
+                rules.set(path, Access::Writable);
+            }
+        }
+        rules
+    }
+
+    fn hide(&self, rules: &mut Rules, workspace: &Path) {
+        home::hide_secrets(rules, self.policy.homes());
+        let stores = self.ctx.contributions::<PrivateFolder>();
+        // Hiding a store that is the workspace itself would leave nothing to work on.
+        let stores = stores.iter().map(|store| store.0.clone());
+        let stores = stores.filter(|store| store.canonicalize().ok().as_deref() != Some(workspace));
+        let chosen = self.policy.config.hide.iter().map(|path| self.locate(path));
+        stores.chain(cordis::home()).chain(chosen).for_each(|path| rules.hide(&path));
+    }
+
+    /// The real paths that are readable though they would be hidden.
+    pub(super) fn revealed(&self) -> Vec<PathBuf> {
+        let chosen = self.policy.config.reveal.iter().map(|path| self.locate(path));
+        let writable = self.policy.roots_with(self.workspace.clone());
+        // A link in a writable folder could have been pointed at any secret.
+        let is_trusted = |link: &PathBuf| !writable.iter().any(|root| link.starts_with(root));
+        let resolved = chosen.chain(self.log.clone()).filter_map(|path| Resolved::new(&path).ok());
+        resolved.filter(|it| it.links.iter().all(is_trusted)).map(|it| it.path).collect()
+    }
+
+    fn locate(&self, path: &Path) -> PathBuf {
+        let in_home = path.starts_with("~").then(|| roots::expand(path).ok()).flatten();
+        in_home.unwrap_or_else(|| self.real_workspace().join(path))
+    }
+
+    pub(super) fn real_workspace(&self) -> PathBuf {
+        self.workspace.canonicalize().unwrap_or_else(|_| self.workspace.clone())
+    }
+}

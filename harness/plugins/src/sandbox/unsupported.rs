@@ -1,0 +1,52 @@
+//! Stands in for the sandbox on systems that have none.
+
+use std::io::{self, PipeWriter};
+use std::path::Path;
+use std::sync::Arc;
+
+use harness_kernel::Agent;
+
+use super::rules::Rules;
+use super::{Limits, Notes, Policy};
+use crate::secrets::Environment;
+use crate::supervisor::{Launch, Supervised};
+
+const WHY: &str = "the sandbox needs Linux";
+
+pub(crate) const INIT_FLAG: &str = "--sandbox";
+
+pub(crate) fn run_init() {}
+
+pub(crate) fn go_offline() -> anyhow::Result<()> {
+    anyhow::bail!(WHY)
+}
+
+pub(crate) enum Namespaces {}
+
+impl Namespaces {
+    pub(crate) async fn start(_: &Path, _: &Rules, _: Limits) -> anyhow::Result<Self> {
+        anyhow::bail!(WHY)
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        match *self {}
+    }
+
+    pub(crate) fn open_caches(&self, _: &mut Rules, _: &mut Environment) {
+        match *self {}
+    }
+
+    pub(crate) async fn spawn(
+        &self,
+        _: Launch,
+        _: [PipeWriter; 2],
+        _: Arc<Rules>,
+        _: (&Agent, &Arc<Policy>, &Arc<Notes>),
+    ) -> io::Result<Supervised> {
+        match *self {}
+    }
+
+    pub(crate) fn new_servers(&self) -> Vec<String> {
+        match *self {}
+    }
+}

@@ -1,0 +1,134 @@
+//! Tells a secret by its name, or by its form.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+/// Secret if a word of the name ends so, as in `PGPASSWORD` and `_authToken`.
+const NAME_ENDINGS: [&str; 8] =
+    ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "WEBHOOK"];
+
+/// Secret only as a whole word: `AUTH` is, and `AUTHOR` is not.
+const NAME_WORDS: [&str; 6] = ["AUTH", "COOKIE", "JWT", "PASS", "PAT", "PWD"];
+
+/// In each form, the group is the secret itself.
+static FORMS: LazyLock<Regex> = LazyLock::new(|| {
+    let forms = [
+        r"://([^/\s:@]*:[^/\s]+@|[0-9A-Za-z_-]{20,}@)",
+        r"(?i:(?:password|passwd|[;&?]pwd|secret|token|api_?key|accountkey|[&?]sig)=)([^\s&;'\x22$`<\[]{4,})",
+        r"(?i:bearer|authorization: *[a-z]+) +([0-9A-Za-z+/=._~-]{8,})",
+        r"<(?:password|passphrase)>([^<$]+)",
+        r"(-----BEGIN [A-Z ]*PRIVATE KEY[^'\x22]*)",
+        r"(?:^|[^0-9A-Za-z/_-])((?:gh[opsur]_|github_pat_|glpat-|sk-|[rs]k_live_|xox[abps]-|npm_|hf_|pypi-|AKIA|AIza|eyJ)[0-9A-Za-z._-]*[0-9][0-9A-Za-z._-]{12,})",
+    ];
+    Regex::new(&forms.join("|")).expect("the forms are valid")
+});
+
+/// Whether a setting or a variable holds a secret.
+pub(super) fn is_secret(name: &str, value: &str) -> bool {
+    has_secret_name(name, value) || FORMS.is_match(value)
+}
+
+fn has_secret_name(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let is_switch = ["", "0", "1", "true", "false"].contains(&value);
+    let is_count = name.ends_with("TOKENS") && value.parse::<u32>().is_ok();
+    if is_switch || is_count || name == "PWD" {
+        return false;
+    }
+    name.contains("PASSWORD")
+        || name.contains("SECRET")
+        || name.split(|it: char| !it.is_ascii_alphabetic()).any(|word| {
+            let singular = word.strip_suffix('S').unwrap_or(word);
+            NAME_WORDS.contains(&word) || NAME_ENDINGS.iter().any(|end| singular.ends_with(end))
+        })
+}
+
+/// The parts of `text` that have the form of a secret.
+pub(super) fn secrets_in(text: &str) -> impl Iterator<Item = &str> {
+    FORMS.captures_iter(text).filter_map(|found| Some(secret_of(&found)?.as_str()))
+}
+
+fn secret_of<'a>(found: &Captures<'a>) -> Option<regex::Match<'a>> {
+    found.iter().skip(1).flatten().next()
+}
+
+/// A file of settings without its secrets, or `None` if it has none. The rest stays as it is, so
+/// a registry's address still works though its token is gone.
+pub(crate) fn scrub(settings: &str) -> Option<String> {
+    let unnamed: String = settings.split_inclusive('\n').map(empty_if_secret).collect();
+    let scrubbed = FORMS.replace_all(&unnamed, |found: &Captures| {
+        found[0].replacen(secret_of(found).map_or("", |secret| secret.as_str()), "", 1)
+    });
+    (scrubbed != settings).then(|| scrubbed.into_owned())
+}
+
+/// Empties the value of a line such as `export NAME="value"`, `name = value` or `name: value`.
+fn empty_if_secret(line: &str) -> Cow<'_, str> {
+    let separator = ["=", ": "].into_iter().filter_map(|mark| Some((line.find(mark)?, mark))).min();
+    let Some((at, mark)) = separator else { return line.into() };
+    let (left, right) = line.split_at(at + mark.len());
+    let name = line[..at].trim_start_matches(['#', ' ', '\t', '\u{feff}']);
+    let name = name.trim_start_matches("export ").trim();
+    let value = right.trim().trim_matches(['"', '\'']);
+    let is_computed = value.starts_with(['$', '`', '(']);
+    if name.contains([' ', '$']) || is_computed || !has_secret_name(name, value) {
+        return line.into();
+    }
+    let quotes = if right.trim_start().starts_with(['"', '\'']) { "\"\"" } else { "" };
+    format!("{left}{quotes}\n").into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_judged_by_its_words() {
+        let secret = "my_Token PGPASSWORD API_KEYS KEY2 OPENAI_APIKEY DB_PASS MYSQL_PWD GH_PAT";
+        for name in secret.split(' ') {
+            assert!(is_secret(name, "value"), "{name}");
+        }
+        let harmless = "TOKENIZERS_PARALLELISM KEYCLOAK_URL GIT_AUTHOR_NAME PATH PWD OLDPWD KEYMAP";
+        for name in harmless.split(' ') {
+            assert!(!is_secret(name, "value"), "{name}");
+        }
+        assert!(!is_secret("MAX_TOKENS", "4096") && is_secret("API_TOKENS", "a,b"));
+    }
+
+    #[test]
+    fn a_value_is_judged_by_its_form() {
+        for value in [
+            "postgres://shop:pw@db.example/shop",
+            "redis://:pw@db.example",
+            "https://0123456789abcdef0123456789@errors.example/1",
+            "Server=db;Password=hunter2",
+            "Authorization: Basic dXNlcjpwYXNz",
+            "ghp_0123456789abcdefghijklmnop",
+            "-----BEGIN EC PRIVATE KEY-----",
+        ] {
+            assert!(is_secret("NAME", value), "{value}");
+        }
+        for value in
+            ["postgres://shop@db.example:5432/shop", "ssh://git@a.example", "/opt/sk-learn"]
+        {
+            assert!(!is_secret("NAME", value), "{value}");
+        }
+    }
+
+    #[test]
+    fn settings_lose_their_secrets_and_nothing_else() {
+        let cases = [
+            ("//r.example/:_authToken=abc\r\nfund=false", "//r.example/:_authToken=\nfund=false"),
+            ("index-url = https://me:pw@r.example/x\n", "index-url = https://r.example/x\n"),
+            ("  export GH_TOKEN='abc'\nalias a=b\n", "  export GH_TOKEN=\"\"\nalias a=b\n"),
+            ("npmAuthToken: abc\n", "npmAuthToken: \n"),
+            ("<password>abc</password>", "<password></password>"),
+        ];
+        for (settings, scrubbed) in cases {
+            assert_eq!(scrub(settings).as_deref(), Some(scrubbed));
+        }
+        assert_eq!(scrub("export GH_TOKEN=$(pass gh)\n[ \"$key\" = q ] && exit\n"), None);
+    }
+}

@@ -1,0 +1,76 @@
+//! The variables that a program inherits from the harness.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+
+use cordis::Context;
+
+use super::SecretVariable;
+use super::detect::is_secret;
+
+const GIT_COUNT: &str = "GIT_CONFIG_COUNT";
+const GIT_KEY: &str = "GIT_CONFIG_KEY_";
+const GIT_VALUE: &str = "GIT_CONFIG_VALUE_";
+
+/// The harness's environment, less its secrets.
+#[derive(Clone, Default)]
+pub(crate) struct Environment {
+    pub(crate) variables: BTreeMap<OsString, OsString>,
+    /// The names of those that were left out.
+    pub(crate) withheld: Vec<String>,
+}
+
+impl Environment {
+    /// `hidden` and `revealed` are the user's own choices, by name.
+    pub(crate) fn inherit(ctx: &Context, hidden: &[String], revealed: &[String]) -> Self {
+        let declared = ctx.contributions::<SecretVariable>();
+        let mut this = Self::default();
+        for (name, value) in std::env::vars_os() {
+            let text = name.to_string_lossy().into_owned();
+            if text == GIT_COUNT || text.starts_with(GIT_KEY) || text.starts_with(GIT_VALUE) {
+                continue;
+            }
+            let is_private = text.to_ascii_uppercase().starts_with("DSH_")
+                || declared.iter().any(|variable| variable.0 == text)
+                || is_secret(&text, &value.to_string_lossy());
+            if hidden.contains(&text) || (is_private && !revealed.contains(&text)) {
+                this.withheld.push(text);
+            } else {
+                this.set(name, value);
+            }
+        }
+        this.inherit_git_settings(hidden, revealed);
+        this.withheld.sort();
+        this
+    }
+
+    pub(crate) fn set(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) {
+        self.withheld.retain(|withheld| name.as_ref() != &**withheld);
+        self.variables.insert(name.as_ref().into(), value.as_ref().into());
+    }
+
+    /// Git fails at a gap in its numbered settings, so those that pass are numbered anew.
+    fn inherit_git_settings(&mut self, hidden: &[String], revealed: &[String]) {
+        let variable = |name: &str| std::env::var(name).ok();
+        let count = variable(GIT_COUNT).and_then(|count| count.parse().ok()).unwrap_or(0);
+        let settings = (0..count).map_while(|number: u32| {
+            let name = format!("{GIT_VALUE}{number}");
+            Some((variable(&format!("{GIT_KEY}{number}"))?, variable(&name)?, name))
+        });
+        let mut kept = 0;
+        for (key, value, name) in settings {
+            // The key of a URL's rewrite holds that URL.
+            let is_private = is_secret(key.rsplit('.').next().unwrap_or(&key), &value)
+                || is_secret("", &key)
+                || key.to_ascii_lowercase().ends_with(".extraheader");
+            if hidden.contains(&name) || (is_private && !revealed.contains(&name)) {
+                self.withheld.push(name);
+                continue;
+            }
+            self.variables.insert(format!("{GIT_KEY}{kept}").into(), key.into());
+            self.variables.insert(format!("{GIT_VALUE}{kept}").into(), value.into());
+            kept += 1;
+            self.set(GIT_COUNT, kept.to_string());
+        }
+    }
+}

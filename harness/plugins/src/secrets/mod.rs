@@ -1,0 +1,18 @@
+//! Recognizes secrets, and keeps them from programs and from the model.
+
+mod detect;
+pub(crate) mod dotenv;
+mod environment;
+mod redactor;
+
+use std::path::PathBuf;
+
+pub(crate) use self::detect::scrub;
+pub(crate) use self::environment::Environment;
+pub(crate) use self::redactor::{REDACTED, Redactor};
+
+/// A plugin contributes this to keep a variable from all programs, whatever its name and value.
+pub(crate) struct SecretVariable(pub(crate) String);
+
+/// A plugin contributes this to hide the folder in which it stores sessions.
+pub(crate) struct PrivateFolder(pub(crate) PathBuf);
