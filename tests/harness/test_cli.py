@@ -77,10 +77,9 @@ def test_patches_reach_the_kernel_and_flags_win(harness, model):
     patch = harness.patch(
         {"id": "llm-deepseek", "config": {"maxTokens": 11, "model": "patched"}},
         {"id": "tool-todo", "disabled": True},
-        {"id": "tool-tdo", "disabled": True},
     )
     done = harness.run(*patch, "--max-tokens", "22", "hello")
-    assert re.fullmatch(r"warning: .*:\d+: patch skipped.*did you mean tool-todo\?\n", done.stderr)
+    assert (done.returncode, done.stderr) == (0, "")
     (request,) = model.requests
     assert (request.body["model"], request.body["max_tokens"]) == ("patched", 22)
     assert "todo_write" not in request.tools

@@ -121,12 +121,12 @@ def test_a_dead_runtime_raises_with_the_end_of_its_stderr(start, harness, model)
         start(config=config)
 
     model.script(say("", ending="hang"))
-    with start(args=harness.patch({"id": "nobody", "disabled": True})) as sdk:
+    with start(args=harness.patch({"id": "tool-todo", "intercept": {}})) as sdk:
         turn = sdk.session().stream("wait")
         (runtime,) = runtimes()
         runtime.kill()
         for attempt in (turn.result, sdk.sessions):
-            with pytest.raises(RuntimeExited, match="signal 9\nwarning: .*patch skipped"):
+            with pytest.raises(RuntimeExited, match="signal 9\nwarning: .*has no effect"):
                 attempt()
 
 

@@ -20,7 +20,11 @@ type ConfigError = serde_path_to_error::Error<serde_json::Error>;
 
 /// The plugins that are compiled into a program, by name.
 #[derive(Clone, Debug, Default)]
-pub struct Catalog(BTreeMap<&'static str, PluginInfo>);
+pub struct Catalog {
+    plugins: BTreeMap<&'static str, PluginInfo>,
+    /// The plugins whose patches merge, each with the keys of its lists that only grow.
+    pub(crate) merged: BTreeMap<&'static str, &'static [&'static str]>,
+}
 
 impl Catalog {
     /// An empty catalog.
@@ -30,7 +34,7 @@ impl Catalog {
 
     /// Adds a plugin, in place of any other of its name.
     pub fn add<P: Plugin>(&mut self) -> &mut Self {
-        self.0.insert(P::NAME, PluginInfo::of::<P>());
+        self.plugins.insert(P::NAME, PluginInfo::of::<P>());
         self
     }
 
@@ -38,22 +42,34 @@ impl Catalog {
     /// Any config key on such a row draws a warning.
     pub fn accept(&mut self, name: &'static str, why: &'static str) -> &mut Self {
         let nothing = PluginInfo::of::<Nothing>();
-        self.0.insert(name, PluginInfo { name, about: why, ignores_all_keys: true, ..nothing });
+        self.plugins
+            .insert(name, PluginInfo { name, about: why, ignores_all_keys: true, ..nothing });
+        self
+    }
+
+    /// Makes a patch to this plugin's `config` change only the keys that it gives, and add to the
+    /// lists under the keys `growing`. For plugins where a key that was dropped would do harm.
+    pub fn merge_patches(
+        &mut self,
+        plugin: &'static str,
+        growing: &'static [&'static str],
+    ) -> &mut Self {
+        self.merged.insert(plugin, growing);
         self
     }
 
     /// The plugin that a row of this name mounts. The error suggests a name that is close.
     pub fn get(&self, name: &str) -> Result<&PluginInfo, Error> {
         let name = short_name(name);
-        self.0.get(name).ok_or_else(|| {
-            let hint = suggestion(name, self.0.keys().copied().chain([GROUP, INCLUDE]));
+        self.plugins.get(name).ok_or_else(|| {
+            let hint = suggestion(name, self.plugins.keys().copied().chain([GROUP, INCLUDE]));
             Error::unplaced(format!("unknown plugin {name}{hint}"))
         })
     }
 
     /// All plugins, sorted by name.
     pub fn iter(&self) -> impl Iterator<Item = &PluginInfo> {
-        self.0.values()
+        self.plugins.values()
     }
 }
 

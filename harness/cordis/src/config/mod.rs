@@ -6,6 +6,7 @@
 
 mod dump;
 mod js;
+mod merge;
 mod node;
 mod patch;
 mod plan;
@@ -106,20 +107,20 @@ impl Loader {
 
     /// Reads, composes and checks the config. It mounts nothing.
     pub fn load(&self) -> Result<Config, Error> {
-        let mut composer = Composer::new(Sources::new(&self.builtins));
+        let mut composer = Composer::new(&self.catalog, Sources::new(&self.builtins));
         let mut rows = self.compose(&mut composer)?;
         for setting in &self.settings {
             setting.apply(&mut rows)?;
         }
-        let Composer { sources, warnings, .. } = composer;
         let (catalog, environment) = (&self.catalog, &self.environment);
-        let mut planner = Planner { catalog, environment, problems: Vec::new(), warnings };
+        let mut planner =
+            Planner { catalog, environment, problems: Vec::new(), warnings: Vec::new() };
         let planned = planner.plan(&rows, &Surroundings::default());
         Error::unless_empty(planner.problems)?;
         let config = Config {
             planned,
             composed: rows::to_node(&rows, &Place::whole("")),
-            files: sources.files,
+            files: composer.sources.files,
             warnings: planner.warnings,
         };
         let unused = self.settings.iter().filter(|setting| !config.mounts(&setting.plugin));
@@ -161,7 +162,7 @@ impl Config {
         &self.files
     }
 
-    /// What was skipped: patches that found no row, and keys that have no effect.
+    /// The keys that have no effect.
     pub fn warnings(&self) -> &[Problem] {
         &self.warnings
     }

@@ -1,5 +1,6 @@
 //! Patches: changes to rows that another file wrote.
 
+use super::merge;
 use super::node::Node;
 use super::rows::{Composer, ROW_KEYS, Row};
 use super::source::Origin;
@@ -7,7 +8,8 @@ use crate::catalog::short_name;
 use crate::problem::{Problem, suggestion};
 
 impl Composer<'_> {
-    /// Applies a list of patches in order. One that finds no row warns and is skipped.
+    /// Applies a list of patches in order. One that finds no row is an error: it may have been
+    /// meant to take a right away.
     pub(super) fn patch(
         &mut self,
         rows: &mut Vec<Row>,
@@ -40,37 +42,59 @@ impl Composer<'_> {
         patch: &Node,
         origin: &Origin,
     ) -> Result<(), Problem> {
-        let skipped = |why| id.place.problem(format!("patch skipped: {why}"));
-        let id = id.text("a patch's id")?;
-        let Some(row) = find(rows, id) else {
-            let hint = suggestion(id, ids(rows));
-            self.warnings.push(skipped(format!("no row has the id {id}{hint}")));
-            return Ok(());
-        };
+        let (place, id) = (&id.place, id.text("a patch's id")?);
+        let Some(row) = find(rows, id) else { return Err(place.problem(no_such_row(rows, id))) };
         if let Some(name) = patch.get("name").map(|name| name.text("a patch's name")).transpose()?
             && short_name(name) != row.name
             && row.node.get("name").and_then(|written| written.text("").ok()) != Some(name)
         {
-            self.warnings.push(skipped(format!(
+            return Err(place.problem(format!(
                 "the row {id} is {}, not {name}; to swap a plugin, disable one row and insert another",
                 row.name,
             )));
-            return Ok(());
         }
         for field in patch.map("a patch")? {
             match field.key.as_str() {
                 "id" | "name" | "insert" => {}
+                "config" => self.patch_config(row, &field.value, origin)?,
                 key => row.node.set(key, field.value.clone()),
             }
         }
-        if patch.field("config").is_some() {
-            self.open(row, origin);
-        }
         match (patch.get("insert"), &mut row.children) {
-            (Some(inserted), Some(Ok(children))) => self.append(children, inserted, origin)?,
-            (Some(_), None) => self.warnings.push(skipped(format!("the row {id} is not a group"))),
-            _ => {}
+            (Some(inserted), Some(Ok(children))) => self.append(children, inserted, origin),
+            (Some(_), None) => Err(place.problem(format!(
+                "the row {id} is not a group; leave out `id` to insert at the top level"
+            ))),
+            _ => Ok(()),
         }
+    }
+
+    fn patch_config(
+        &mut self,
+        row: &mut Row,
+        config: &Node,
+        origin: &Origin,
+    ) -> Result<(), Problem> {
+        if let Some(growing) = self.catalog.merged.get(row.name.as_str()) {
+            let merged = match row.node.get("config") {
+                _ if config.is_null() => return Ok(()),
+                Some(written) => merge::maps(written, config, growing)?,
+                None => config.clone(),
+            };
+            row.node.set("config", merged);
+            row.merged_patch = Some(config.place.clone());
+            return Ok(());
+        }
+        // A new config of a group or an include replaces its rows, with all that was merged in.
+        if let Some(lost) = row.descendants().iter().find_map(|it| it.merged_patch.as_ref()) {
+            return Err(config.place.problem(format!(
+                "replacing the rows of {} would undo the patch at {lost}; apply this patch first, \
+                 or patch those rows by their own ids",
+                row.id,
+            )));
+        }
+        row.node.set("config", config.clone());
+        self.open(row, origin);
         Ok(())
     }
 }
@@ -83,7 +107,18 @@ fn find<'a>(rows: &'a mut [Row], id: &str) -> Option<&'a mut Row> {
     }
 }
 
-fn ids(rows: &[Row]) -> Vec<&str> {
-    let inner = rows.iter().filter_map(|row| row.children.as_ref()?.as_deref().ok()).flat_map(ids);
-    rows.iter().map(|row| row.id.as_str()).chain(inner).collect()
+fn no_such_row(rows: &[Row], id: &str) -> String {
+    let all: Vec<&Row> = rows.iter().chain(rows.iter().flat_map(Row::descendants)).collect();
+    let unread = all.iter().find_map(|row| Some((&row.id, row.children.as_ref()?.as_ref().err()?)));
+    let named = all.iter().find(|row| row.name == short_name(id));
+    let hint = match (named, suggestion(id, all.iter().map(|row| row.id.as_str())), unread) {
+        (_, _, Some((group, cause))) => format!("; the rows of {group} could not be read: {cause}"),
+        (Some(row), ..) => format!("; did you mean {}, the id of that plugin's row?", row.id),
+        (_, hint, _) if !hint.is_empty() => hint,
+        _ => {
+            let ids: Vec<_> = all.iter().map(|row| row.id.as_str()).collect();
+            format!("; the ids are {}", ids.join(", "))
+        }
+    };
+    format!("no row has the id {id}{hint}")
 }

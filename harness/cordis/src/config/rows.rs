@@ -6,6 +6,7 @@ use std::path::Path;
 use super::dump::to_yaml;
 use super::node::{Kind, Node};
 use super::source::{Origin, Sources, builtin_name};
+use crate::Catalog;
 use crate::catalog::{GROUP, INCLUDE, short_name};
 use crate::problem::{Place, Problem};
 
@@ -21,6 +22,8 @@ pub(super) struct Row {
     pub(super) name: String,
     /// The map as written, after patches.
     pub(super) node: Node,
+    /// The last patch that was merged into its config.
+    pub(super) merged_patch: Option<Place>,
     /// The rows of a group or an include. A problem here counts only if the row is enabled.
     pub(super) children: Option<Result<Vec<Row>, Problem>>,
 }
@@ -29,6 +32,12 @@ impl Row {
     /// The line of the row's name.
     pub(super) fn place(&self) -> &Place {
         self.node.field("name").map_or(&self.node.place, |field| &field.place)
+    }
+
+    /// The rows inside it, at any depth.
+    pub(super) fn descendants(&self) -> Vec<&Row> {
+        let children = self.children.iter().flatten().flatten();
+        children.flat_map(|child| [vec![child], child.descendants()].concat()).collect()
     }
 
     pub(super) fn children_mut(&mut self) -> Option<&mut Vec<Row>> {
@@ -61,13 +70,13 @@ pub(super) fn to_node(rows: &[Row], place: &Place) -> Node {
 /// Turns files into rows.
 pub(super) struct Composer<'a> {
     pub(super) sources: Sources<'a>,
-    pub(super) warnings: Vec<Problem>,
+    pub(super) catalog: &'a Catalog,
     rows_and_patches: usize,
 }
 
 impl<'a> Composer<'a> {
-    pub(super) fn new(sources: Sources<'a>) -> Self {
-        Self { sources, warnings: Vec::new(), rows_and_patches: 0 }
+    pub(super) fn new(catalog: &'a Catalog, sources: Sources<'a>) -> Self {
+        Self { sources, catalog, rows_and_patches: 0 }
     }
 
     /// Counts a row or a patch against their limit.
@@ -103,8 +112,13 @@ impl<'a> Composer<'a> {
             name => short_name(name),
         };
         let id = node.get("id").map_or(Ok(""), |id| id.text("a row's id"))?;
-        let mut row =
-            Row { id: id.to_owned(), name: name.to_owned(), node: node.clone(), children: None };
+        let mut row = Row {
+            id: id.to_owned(),
+            name: name.to_owned(),
+            node: node.clone(),
+            merged_patch: None,
+            children: None,
+        };
         self.open(&mut row, origin);
         Ok(row)
     }

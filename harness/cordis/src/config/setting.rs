@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::js;
+use super::merge;
 use super::node::{Kind, Node};
 use super::rows::Row;
 use crate::problem::{Place, Problem};
@@ -50,18 +50,12 @@ impl Setting {
     }
 
     fn extended(&self, list: Option<&Node>, values: &[Value]) -> Result<Node, Problem> {
-        let Some(list) = list else { return Ok(Node::from_json(&self.origin, values.into())) };
-        let kind = match &list.kind {
-            // It stays an expression, so that a dump holds nothing from the environment.
-            Kind::Js(source) => Kind::Js(js::concat_source(source, values)),
-            _ => {
-                let written =
-                    list.list(&format!("{}, which {} adds to,", self.key, self.origin))?;
-                let added = values.iter().map(|it| Node::from_json(&self.origin, it.clone()));
-                Kind::List(written.iter().cloned().chain(added).collect())
-            }
-        };
-        Ok(Node { place: list.place.clone(), kind })
+        let added = Node::from_json(&self.origin, values.into());
+        let what = format!("{}, which {} adds to,", self.key, self.origin);
+        match list {
+            Some(list) => merge::lists(list, &added, &what),
+            None => Ok(added),
+        }
     }
 
     pub(super) fn unused(&self) -> Problem {

@@ -140,26 +140,65 @@ async fn patches_replace_insert_and_reach_into_includes() {
         "- {id: disk, config: {root: b}}\n\
          - {id: g, insert: [{id: new, name: echo}]}\n\
          - {id: new, config: {value: 2}}\n\
-         - {insert: [{name: reader}]}\n\
-         - {id: disc, disabled: true}\n\
-         - {id: e, name: reader, disabled: true}",
+         - {insert: [{name: reader}]}",
     );
     let main = include("builtin:base.yml")
         + "- name: '@deepseek-ai/cordis-plugin-include'\n  \
            config: {path: sub/group.yml, patches: [{id: e, config: {value: 1}}]}";
     assert_eq!(rig.apply(&main).await.unwrap(), ["+disk b", "+1", "+2", "+reader b"]);
-    let warnings = rig.warnings(&main);
-    assert_eq!(
-        warnings[0],
-        "patch.yml:5: patch skipped: no row has the id disc; did you mean disk?"
-    );
-    assert!(warnings[1].starts_with("patch.yml:6: patch skipped: the row e is echo, not reader"));
 
     let config = rig.load(&main).unwrap();
     let files = ["main.yml", "sub/group.yml", "patch.yml"].map(|name| rig.dir.path().join(name));
     assert_eq!(config.files(), files);
     let dumped = Rig::new().apply(&config.to_yaml()).await.unwrap();
     assert_eq!(dumped, ["+disk b", "+1", "+2", "+reader b"]);
+}
+
+/// A rig that applies `patches`, where those of `echo` and `store-disk` merge.
+fn patched(patches: &str) -> Rig {
+    let (mut rig, mut catalog) = (Rig::new(), catalog());
+    catalog.merge_patches("echo", &["value"]).merge_patches("store-disk", &[]);
+    rig.loader = cordis::Loader::new(catalog, rig.dir.path().join("main.yml"));
+    rig.loader.patch(rig.dir.path().join("patch.yml"));
+    rig.write("patch.yml", patches);
+    rig
+}
+
+#[test]
+fn a_patch_that_would_miss_or_undo_its_row_is_refused() {
+    let main =
+        "- {id: g, name: 'cordis:group', config: [{id: disk, name: store-disk, config: {}}]}";
+    let cases = [
+        ("- {id: disc, disabled: true}", "1: no row has the id disc; did you mean disk?"),
+        ("- {id: store-disk}", "1: no row has the id store-disk; did you mean disk, the id of"),
+        ("- {id: zzz}", "1: no row has the id zzz; the ids are g, disk"),
+        ("- {id: disk, name: reader}", "1: the row disk is store-disk, not reader; to swap"),
+        ("- {id: disk, insert: [{name: echo}]}", "1: the row disk is not a group; leave out"),
+        ("- {id: disk, config: !!js x}", "1: a config that is merged with a patch cannot be !!js"),
+        (
+            "- {id: disk, config: {root: a}}\n- {id: g, config: []}",
+            "2: replacing the rows of g would undo the patch at patch.yml:1",
+        ),
+    ];
+    for (patches, expected) in cases {
+        let message = patched(patches).load(main).unwrap_err();
+        assert!(message.starts_with(&format!("patch.yml:{expected}")), "{message}");
+    }
+    let message = patched("- {id: disk}").load(include("gone.yml")).unwrap_err();
+    assert!(message.contains("could not be read: main.yml:1: cannot read gone.yml"), "{message}");
+}
+
+#[tokio::test]
+async fn a_merging_patch_keeps_other_keys_and_adds_to_growing_lists() {
+    let rig = patched(
+        "- {id: store-disk, config: {cache: false}}\n\
+         - {id: store-disk, config: }\n\
+         - {id: echo, config: {value: [2]}}\n\
+         - {id: echo, config: {value: !!js \"JSON.parse('[3]')\"}}\n\
+         - {id: echo, config: {value: [4]}}",
+    );
+    let main = "- {name: store-disk, config: {root: a}}\n- {name: echo, config: {value: [1]}}";
+    assert_eq!(rig.apply(main).await.unwrap(), ["+disk a", "+[1,2,3,4]"]);
 }
 
 #[tokio::test]
