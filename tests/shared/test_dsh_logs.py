@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from deepseek_harness_runtime import bundled_runtime_path
 from driver import data_of, eventually, tool_results
-from scripted_model import call
+from scripted_model import call, say
 from stored_logs import copy_logs, record_sample, sound_events, stored_events
 
 
@@ -33,7 +33,7 @@ def test_a_log_of_dsh_is_listed_forked_and_resumed(
     assert ("TOOL_OUTCOME_UNKNOWN" in [result.code for result in results]) == (root == "crashed")
 
 
-def resume_in_dsh(harness, session, compression):
+def resume_in_dsh(harness, session, compression, last="turn/end"):
     """DSH says nothing either way; it marks a log that it has opened with `session/end-seed`."""
     agent = {
         "id": "main",
@@ -54,7 +54,7 @@ def resume_in_dsh(harness, session, compression):
     named = [{"id": k, "name": f"@deepseek-ai/dsh-{k}", "config": v} for k, v in rows.items()]
     config.write_text(json.dumps(named))
     env = harness.env | {"DSH_CORDIS_CONFIG": str(config), "DSH_TELEMETRY_DISABLED": "1"}
-    assert stored_events(harness, session)[-1]["type"] == "turn/end"
+    assert stored_events(harness, session)[-1]["type"] == last
     with subprocess.Popen(
         [bundled_runtime_path()], cwd=harness.cwd, env=env, stdin=subprocess.PIPE
     ):
@@ -76,3 +76,11 @@ def test_dsh_resumes_our_forks_and_subagents(harness, model):
     (child,) = harness.sessions.glob("*/session-*")
     for session in ("copy", child.name):
         resume_in_dsh(harness, session, "zstd")
+
+
+def test_dsh_resumes_a_fork_that_was_made_during_a_turn(harness, model):
+    model.script(say("", ending="hang"))
+    harness.start("run", "--session", "parent", "--permission", "read-only", "wait")
+    eventually(lambda: model.requests)
+    harness.command("sessions", "fork", "parent", "copy")
+    resume_in_dsh(harness, "copy", "zstd", last="request/context")

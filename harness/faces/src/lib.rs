@@ -41,4 +41,8 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<web::modules::ClientModules>()
         .add::<demo::model::Scripted>()
         .add::<demo::faces::FaceService>();
+    // These rows can hold the working folder or the mode, which a patch must not drop unasked.
+    for plugin in ["headless", "sdk-jsonrpc-server", "api-remotes"] {
+        catalog.merge_patches(plugin, &[]);
+    }
 }

@@ -252,6 +252,7 @@ impl Agents {
         }
         options.inherit();
         let agent = Agent::new(self.clone(), header, log, path, options);
+        agent.warn_if_unconfined();
         agent.context().emit(&Opened { agent: agent.clone(), events });
         self.0.live.lock().insert(id, agent.clone());
         self.0.opened.notify_waiters();

@@ -36,7 +36,6 @@ impl Agents {
             .rposition(|event| matches!(event.body(), Body::TurnStart(_) | Body::TurnEnd(_)));
         let open = boundary.filter(|at| matches!(events[*at].body(), Body::TurnStart(_)));
         let open_turn = events.split_off(open.unwrap_or(events.len()));
-        header.seed_length = Some(events.len() as u64);
         // Input that waits is the original's to answer.
         let state = replay(from, &events)?;
         let waiting =
@@ -47,9 +46,11 @@ impl Agents {
                 InboxSpliced { target, start: 0, removed_count, inserted: Vec::new(), outcome };
             events.push(Arc::new(Event::new(events.len() as u64, Body::InboxSpliced(splice))));
         }
-        for body in rights_chosen_in(&open_turn) {
+        for body in rights_from(&open_turn) {
             events.push(Arc::new(Event::new(events.len() as u64, body.clone())));
         }
+        // DSH starts its queues after the seed, and would refuse a removal from an empty one.
+        header.seed_length = Some(events.len() as u64);
         let mut writer = store.create(&header).await?;
         let written = writer.append(&events).await;
         writer.release().await;
@@ -57,9 +58,9 @@ impl Agents {
     }
 }
 
-/// The events of a turn whose effect outlasts it: changes of mode, and hosts that were allowed
-/// for the session.
-fn rights_chosen_in(turn: &[Arc<Event>]) -> impl Iterator<Item = &Body> {
+/// The events of a turn whose effect outlasts it: the mode that it ran in, changes of mode, and
+/// hosts that were allowed for the session.
+fn rights_from(turn: &[Arc<Event>]) -> impl Iterator<Item = &Body> {
     let bodies = turn.iter().map(|event| event.body());
     let lasting = bodies.clone().filter_map(|body| match body {
         Body::ApprovalDecided(it) if it.scope == Some(ApprovalScope::Session) => Some(&it.id),
@@ -68,6 +69,7 @@ fn rights_chosen_in(turn: &[Arc<Event>]) -> impl Iterator<Item = &Body> {
     let lasting: Vec<_> = lasting.collect();
     bodies.filter(move |body| match body {
         Body::SandboxMode(_) => true,
+        Body::RequestContext(context) => context.mode.is_some(),
         Body::ApprovalAsked(asked) => lasting.contains(&&asked.id),
         Body::ApprovalDecided(decided) => lasting.contains(&&decided.id),
         _ => false,

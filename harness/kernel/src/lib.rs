@@ -46,6 +46,7 @@ pub use hooks::{
     Approve, Closing, Idle, Opened, Overflow, PreRequest, PreStep, Register, Remind, ToolFinished,
     TurnEnded,
 };
+pub use log::mode::ModeHistory;
 pub use log::state::{Entry, LogCheck};
 pub use mailbox::{Lease, Letter, Mailbox, Reply};
 pub use memory_store::MemoryStore;
@@ -67,4 +68,6 @@ pub fn register(catalog: &mut cordis::Catalog) {
     catalog.accept("session-checkpoint-policy", "The kernel always writes the log before it acts.");
     catalog.accept("token-meter", "The kernel always counts tokens.");
     catalog.accept("session-projection", "The kernel always derives its state from the log.");
+    // A patch that left a key of these rows out would otherwise change what agents may do.
+    catalog.merge_patches("sandbox-policy", &["hide"]).merge_patches("user-approval", &[]);
 }

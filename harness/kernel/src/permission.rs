@@ -60,7 +60,7 @@ impl FromStr for PermissionMode {
 /// What the config allows. With none registered, nothing is confined.
 #[derive(Debug, Clone)]
 pub struct Permissions {
-    /// The mode of a session that has not chosen one.
+    /// The mode of a session that has not chosen one, unless it last ran in a narrower mode.
     pub mode: PermissionMode,
     /// What `workspace-write` allows beside the working folder. A log that is stored under one
     /// of these could have been forged, so it cannot widen `mode`.

@@ -95,7 +95,7 @@ pub struct Header {
     /// The session that it was forked from or that delegated to it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent_session: Option<SessionId>,
-    /// How many of its events were copied from the parent.
+    /// How many events it began with, as a fork.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seed_length: Option<u64>,
     /// `subagent`, for one that an agent started.

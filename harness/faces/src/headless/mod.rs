@@ -14,13 +14,13 @@ use std::sync::Arc;
 use cordis::{Context, Need, Plugin};
 use harness_kernel::{
     Agent, Agents, Approver, Block, EndReason, Error, Failure, Notice, Options, Outcome,
-    PermissionMode, SessionId,
+    PermissionMode, Permissions, SessionId,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::approval::Keyboard;
-use self::progress::{Progress, printable};
+use self::progress::{Progress, Style, printable};
 use self::rounds::Rounds;
 use crate::stdio::{Closed, Output, Stdio, spawn_with_last_words};
 use crate::{Exit, Status};
@@ -43,7 +43,7 @@ pub(crate) struct Config {
     max_steps: Option<NonZeroU64>,
     /// The model, whatever a stored session used before.
     model: Option<String>,
-    /// The permission mode, whatever a stored session chose before.
+    /// The permission mode, whatever a stored session had before.
     permission: Option<PermissionMode>,
 }
 
@@ -134,6 +134,13 @@ impl Run {
         let mut notices = self.agents.subscribe();
         let agent = self.open().await?;
         let mut progress = Progress::start(agent.id());
+        let mode = agent.mode();
+        if self.config.permission.is_none()
+            && self.ctx.get::<Permissions>().is_some_and(|config| config.mode != mode)
+        {
+            let note = format!("this session keeps its {mode} mode; --permission changes it");
+            progress.line(Style::Warning, &note);
+        }
         let (approver, mut questions) = approval::channel();
         if keyboard.is_some() {
             // Another plugin's approver, in this scope, would be the user's own choice.
@@ -191,13 +198,9 @@ impl Run {
         }
         let max_steps = self.config.max_steps.map(NonZeroU64::get);
         let cwd = cwd.or_else(|| std::env::current_dir().ok());
-        let options =
-            Options { cwd, max_steps, model: self.config.model.clone(), ..Options::default() };
-        let agent = self.agents.open(&id, options).await?;
-        if let Some(mode) = self.config.permission.filter(|mode| *mode != agent.mode()) {
-            agent.set_mode(mode).await?;
-        }
-        Ok(agent)
+        let (model, mode) = (self.config.model.clone(), self.config.permission);
+        let options = Options { cwd, max_steps, model, mode, ..Options::default() };
+        Ok(self.agents.open(&id, options).await?)
     }
 }
 

@@ -52,7 +52,7 @@ impl Approver for Approvals {
         let (waiter, outcome) = oneshot::channel();
         {
             let mut waiting = self.waiting.lock();
-            // Requests whose turns were cancelled.
+            // Requests that were withdrawn.
             waiting.retain(|_, waiter| !waiter.is_closed());
             waiting.insert(request.id.clone(), waiter);
         }

@@ -9,7 +9,7 @@ mod server;
 use std::sync::Arc;
 
 use cordis::{Context, Need, Plugin};
-use harness_kernel::{Agents, Approver};
+use harness_kernel::{Agents, Approver, PermissionMode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -26,6 +26,8 @@ pub(crate) struct JsonRpc;
 pub(crate) struct Config {
     /// Report a subagent that ran out of output tokens as `ok`.
     max_tokens_as_success: bool,
+    /// The permission mode, whatever a stored session had before.
+    permission: Option<PermissionMode>,
 }
 
 impl Plugin for JsonRpc {
@@ -43,7 +45,7 @@ impl Plugin for JsonRpc {
         let approvals = Arc::new(Approvals::new(output.clone()));
         ctx.provide::<dyn Approver>(approvals.clone())?;
         let (lines, notices) = (Lines::new(stdin)?, agents.subscribe());
-        let server = Server::new(agents, output.clone(), approvals);
+        let server = Server::new(agents, output.clone(), approvals, config.permission);
 
         let (tree, unmounted) = (ctx.clone(), ctx.unmounted());
         spawn_with_last_words(&ctx, async move {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use harness_kernel::{Agents, Options, SessionId};
+use harness_kernel::{Agents, Options, PermissionMode, SessionId};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -22,6 +22,7 @@ pub(super) struct Server {
     agents: Arc<Agents>,
     output: Output,
     approvals: Arc<Approvals>,
+    mode: Option<PermissionMode>,
     /// What `initialize` asked for.
     options: Option<Options>,
     /// For each session, a token that is cancelled when its newest call has been answered.
@@ -30,9 +31,14 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub(super) fn new(agents: Arc<Agents>, output: Output, approvals: Arc<Approvals>) -> Self {
+    pub(super) fn new(
+        agents: Arc<Agents>,
+        output: Output,
+        approvals: Arc<Approvals>,
+        mode: Option<PermissionMode>,
+    ) -> Self {
         let room = Arc::new(Semaphore::new(MAX_LINE_BYTES));
-        Self { agents, output, approvals, options: None, newest_calls: HashMap::new(), room }
+        Self { agents, output, approvals, mode, options: None, newest_calls: HashMap::new(), room }
     }
 
     /// Serves until the input ends or `shutdown` is called, and gives the id of that call.
@@ -79,7 +85,7 @@ impl Server {
         let request: Initialize = params.parse()?;
         let approvals = request.capabilities.approvals;
         let (options, reply) = request.accept(&self.agents)?;
-        self.options = Some(options);
+        self.options = Some(Options { mode: self.mode, ..options });
         self.approvals.set_wanted(approvals);
         Ok(reply)
     }

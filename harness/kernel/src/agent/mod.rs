@@ -4,6 +4,7 @@ mod answer;
 mod calls;
 mod inbox;
 mod request;
+mod rights;
 mod turn;
 
 use std::any::{Any, TypeId};
@@ -23,12 +24,12 @@ use self::inbox::Control;
 pub(crate) use self::inbox::from_user;
 pub use self::inbox::{Delivery, Outcome, Receipt};
 pub use self::request::Route;
-use crate::data::{Body, EndReason, Preamble, SandboxMode, Title, TitleSource};
+use crate::data::{Body, EndReason, Preamble, Title, TitleSource};
 use crate::log::Log;
 use crate::log::state::Draft;
 use crate::{
-    Agents, Closing, Entry, Error, Header, Message, PermissionMode, Permissions, SessionId, Status,
-    StoreError, SurfaceOp,
+    Agents, Closing, Entry, Error, Header, Message, PermissionMode, SessionId, Status, StoreError,
+    SurfaceOp,
 };
 
 const MAX_TITLE_CHARS: usize = 200;
@@ -52,8 +53,6 @@ struct Inner {
     status: watch::Sender<Status>,
     /// The number of live [`Work`] guards.
     work: watch::Sender<usize>,
-    /// Set when the mode comes from this process, and not from the stored log.
-    chosen_mode: Mutex<Option<PermissionMode>>,
     locals: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
     closing: CancellationToken,
     closed: CancellationToken,
@@ -68,6 +67,8 @@ pub struct Options {
     pub provider: Option<String>,
     /// The model's id.
     pub model: Option<String>,
+    /// The permission mode, whatever the session had before it was opened.
+    pub mode: Option<PermissionMode>,
     /// The most tokens in one answer.
     pub max_tokens: Option<u64>,
     /// The most steps in one turn.
@@ -123,7 +124,6 @@ impl Agent {
             control: Mutex::default(),
             status: watch::Sender::new(Status::Idle),
             work: watch::Sender::new(0),
-            chosen_mode: Mutex::default(),
             locals: Mutex::default(),
             closing: CancellationToken::new(),
             closed: CancellationToken::new(),
@@ -190,69 +190,14 @@ impl Agent {
         local.clone().downcast().expect("locals are keyed by their type")
     }
 
-    /// Changes the model and limits that `options` sets, from the next step on.
+    /// Changes the model, mode and limits that `options` sets, from the next step on.
     pub fn configure(&self, options: Options) {
         let mut now = self.0.options.lock();
         now.provider = options.provider.or(now.provider.take());
         now.model = options.model.or(now.model.take());
+        now.mode = options.mode.or(now.mode);
         now.max_tokens = options.max_tokens.or(now.max_tokens);
         now.max_steps = options.max_steps.or(now.max_steps);
-    }
-
-    /// Where it may write now.
-    pub fn mode(&self) -> PermissionMode {
-        let parent = self.0.options.lock().parent.clone();
-        if let Some(mode) = parent.map(|parent| parent.mode()).or(*self.0.chosen_mode.lock()) {
-            return mode;
-        }
-        let stored = self.0.log.state(|state| state.mode);
-        let Some(config) = self.context().get::<Permissions>() else {
-            return stored.unwrap_or(PermissionMode::DangerFullAccess);
-        };
-        stored
-            .filter(|mode| *mode <= config.mode || !self.can_write_own_log(&config))
-            .unwrap_or(config.mode)
-    }
-
-    /// The hosts that a person allowed for this session, as `HOST:PORT`. A subagent has its
-    /// parent's. Those in a stored log count only if the agent could not have written that log.
-    pub fn allowed_hosts(&self) -> Vec<String> {
-        let parent = self.0.options.lock().parent.clone();
-        if let Some(parent) = parent {
-            return parent.allowed_hosts();
-        }
-        let mut hosts = self.0.log.state(|state| state.grants.hosts.clone());
-        if hosts.values().any(|seq| *seq < self.0.first_seq)
-            && self.context().get::<Permissions>().is_some_and(|it| self.can_write_own_log(&it))
-        {
-            hosts.retain(|_, seq| *seq >= self.0.first_seq);
-        }
-        hosts.into_keys().collect()
-    }
-
-    fn can_write_own_log(&self, config: &Permissions) -> bool {
-        let Some(path) = self.log_path() else { return false };
-        // The log names `cwd`, so a forged one could name a folder that does not hold it.
-        let asked = self.asked_cwd().unwrap_or_else(|| ".".into());
-        let roots = config.writable_roots.iter().chain([&self.0.cwd, &asked]);
-        let roots: Vec<_> = roots.filter_map(|root| root.canonicalize().ok()).collect();
-        // Any folder on the way counts: a link in a writable one can be pointed elsewhere.
-        let mut way = path.ancestors().filter_map(|step| step.canonicalize().ok());
-        way.any(|step| roots.iter().any(|root| step.starts_with(root)))
-    }
-
-    /// Chooses where it may write, for the rest of the session.
-    pub async fn set_mode(&self, mode: PermissionMode) -> Result<(), Error> {
-        self.check_writable().await?;
-        self.append(Body::SandboxMode(SandboxMode { mode }));
-        self.flush().await?;
-        *self.0.chosen_mode.lock() = Some(mode);
-        Ok(())
-    }
-
-    pub(crate) fn log_mode(&self, mode: PermissionMode) {
-        self.append(Body::SandboxMode(SandboxMode { mode }));
-        *self.0.chosen_mode.lock() = Some(mode);
     }
 
     /// Its session's title.

@@ -13,7 +13,7 @@ use crate::data::{
     Retry, RetryStarted, Step,
 };
 use crate::hooks::{Fact, Section};
-use crate::log::state::Draft;
+use crate::log::state::{Draft, State};
 use crate::tool::AnyTool;
 use crate::{
     Chunk, Error, Failure, Finish, Message, Model, ModelInfo, ModelRequest, Overflow, PreRequest,
@@ -81,7 +81,7 @@ impl Agent {
         texts.collect::<Vec<_>>().join("\n\n")
     }
 
-    /// Logs the model, system prompt and tools, if they have changed.
+    /// Logs the model, system prompt, tools and mode, if they have changed.
     fn log_preamble(&self, route: &Route) -> Arc<Preamble> {
         let (provider, model) = (route.adapter.provider().to_owned(), route.model.clone());
         let config = RequestConfig {
@@ -92,8 +92,7 @@ impl Agent {
         };
         let tools = self.tools().into_values().map(|tool| tool.spec.clone()).collect();
         let header = Arc::new(Preamble { config, system: self.system_prompt(), tools });
-        let context =
-            RequestContext { provider, model, context_window: Some(route.info.context_window) };
+        let (context_window, sources) = (Some(route.info.context_window), self.mode_sources());
         self.0.log.edit(|log| {
             let state = log.state();
             if state.preamble.as_ref() != Some(&header) {
@@ -107,7 +106,13 @@ impl Agent {
                     reason: reason.into(),
                 }));
             }
-            if log.state().context.as_ref() != Some(&context) {
+            // Worked out under the lock, or it could overwrite a mode that is being chosen.
+            let State { modes, context: logged, .. } = log.state();
+            let mode = sources.config.map(|_| sources.mode(modes));
+            let context = RequestContext { provider, model, context_window, mode };
+            let logged =
+                logged.clone().map(|it| RequestContext { mode: mode.and(modes.last()), ..it });
+            if logged.as_ref() != Some(&context) {
                 log.append(Body::RequestContext(context));
             }
         });

@@ -3,6 +3,7 @@
 //! An event is shown once it is durable. Only chunks are shown sooner, and nothing out of order.
 
 pub(crate) mod grants;
+pub(crate) mod mode;
 pub(crate) mod state;
 mod writing;
 

@@ -10,7 +10,7 @@ use crate::data::{
     TurnEnd,
 };
 use crate::message::estimate_tokens;
-use crate::{Block, Event, Message, PermissionMode, Source, SurfaceOp, ToolError, ToolOutput};
+use crate::{Block, Event, Message, ModeHistory, Source, SurfaceOp, ToolError, ToolOutput};
 
 /// A message in the model's history.
 #[derive(Debug, Clone)]
@@ -30,7 +30,7 @@ pub(crate) struct State {
     pub(crate) turn: u64,
     open: Option<OpenTurn>,
     pub(crate) title: Option<String>,
-    pub(crate) mode: Option<PermissionMode>,
+    pub(crate) modes: ModeHistory,
     pub(crate) grants: Grants,
     pub(crate) preamble: Option<Arc<Preamble>>,
     pub(crate) preamble_seq: u64,
@@ -140,6 +140,7 @@ impl State {
     pub(crate) fn apply(&mut self, event: &Event) -> Result<(), String> {
         self.apply_to_history(event)?;
         self.apply_to_turn(event);
+        self.modes.apply(event);
         self.grants.apply(event);
         match event.body() {
             Body::InboxSpliced(splice) => {
@@ -157,7 +158,6 @@ impl State {
                 }
             }
             Body::Title(data) => self.title = Some(data.title.clone()),
-            Body::SandboxMode(data) => self.mode = Some(data.mode),
             Body::RequestHeader(data) => {
                 let RequestConfig { provider, model, .. } = data.header.config.clone();
                 self.model = Some(ModelChoice { provider, model });

@@ -115,3 +115,48 @@ async fn a_fork_has_the_mode_that_was_chosen_in_the_open_turn() {
     rig.agent().await.set_mode(PermissionMode::ReadOnly).await.unwrap();
     assert_eq!(fork_of(&rig).await.mode(), PermissionMode::ReadOnly);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stored_session_is_widened_only_by_a_choice() {
+    use PermissionMode::{DangerFullAccess as Full, ReadOnly as Read, WorkspaceWrite as Write};
+    // Each run is the config's mode, what its opener asks for, a person's choice, and the result.
+    let lives = [
+        vec![(Read, None, None, Read), (Write, None, None, Read), (Full, None, None, Read)],
+        vec![(Full, None, None, Full), (Write, None, None, Write), (Full, None, None, Write)],
+        vec![(Write, None, Some(Full), Full), (Read, None, None, Full)],
+        vec![
+            (Write, None, Some(Read), Read),
+            (Write, Some(Write), None, Write),
+            (Full, None, None, Write),
+        ],
+        vec![
+            (Write, None, Some(Full), Full),
+            (Read, Some(Read), None, Read),
+            (Write, None, None, Read),
+        ],
+        vec![(Full, Some(Full), Some(Read), Read), (Full, None, None, Read)],
+    ];
+    for life in lives {
+        let disk = Arc::new(Disk { path: Some(safe_log()), ..Disk::default() });
+        for (config, asked, chosen, expected) in life.clone() {
+            let mut rig = rig_on(disk.clone(), config).await;
+            let options = Options { mode: asked, ..Options::default() };
+            let agent = rig.agents.open(&id(), options).await.unwrap();
+            if let Some(mode) = chosen {
+                agent.set_mode(mode).await.unwrap();
+            }
+            rig.turn("go", "done").await;
+            assert_eq!(agent.mode(), expected, "{life:?}");
+            rig.tree.shutdown().await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fork_of_a_first_turn_that_still_runs_keeps_its_mode_under_a_wider_config() {
+    let mut narrow = rig_with(safe_log(), PermissionMode::ReadOnly).await;
+    ask(&narrow.agent().await, "running").await;
+    let _open = narrow.asked().await;
+    let wide = rig_on(narrow.disk.clone(), PermissionMode::DangerFullAccess).await;
+    assert_eq!(fork_of(&wide).await.mode(), PermissionMode::ReadOnly);
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cordis::Context;
 use harness_kernel::data::{Body, Queue, RequestConfig, ToolCalled};
-use harness_kernel::{Agents, Event, Message, Permissions, Source};
+use harness_kernel::{Agents, Event, Message, ModeHistory, Permissions, Source};
 use harness_plugins::remote::{Session, SessionError, SessionId};
 use serde::Deserialize;
 
@@ -116,7 +116,7 @@ impl Fallbacks {
 #[derive(Default)]
 pub(crate) struct Fold {
     title: Option<String>,
-    mode: Option<PermissionMode>,
+    modes: ModeHistory,
     model: Option<ModelChoice>,
     pub(super) in_turn: bool,
     next_turn: Vec<Arc<Message>>,
@@ -132,9 +132,9 @@ pub(crate) struct Fold {
 
 impl Fold {
     pub(super) fn apply(&mut self, event: &Event) {
+        self.modes.apply(event);
         match event.body() {
             Body::Title(it) => self.title = Some(it.title.clone()),
-            Body::SandboxMode(it) => self.mode = Some(it.mode.into()),
             Body::RequestHeader(it) => {
                 let RequestConfig { provider, model, .. } = it.header.config.clone();
                 self.model = Some(ModelChoice { provider, model });
@@ -221,7 +221,7 @@ impl Fold {
             session_id: session.id().into(),
             title: self.title.clone(),
             cwd: session.header().cwd.clone(),
-            mode: self.mode.unwrap_or(fallbacks.mode),
+            mode: self.modes.in_force(fallbacks.mode.into()).into(),
             model: self.model.clone().or(fallbacks.model),
             status,
             queue: queue.collect(),
