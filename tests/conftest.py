@@ -1,11 +1,13 @@
 """Fixtures for tests of the real binary."""
 
+import os
 import tempfile
 from pathlib import Path
 
 import pytest
 from driver import Harness
 from postgres_server import MISSING, PROGRAMS, Postgres
+from pseudo_terminal import Terminal
 from scripted_model import ScriptedModel
 
 # Outside /tmp, which the sandbox leaves writable, and outside any repository.
@@ -24,6 +26,13 @@ def harness(model):
         driver = Harness(Path(root).resolve(), model)
         yield driver
         driver.close()
+
+
+@pytest.fixture
+def terminal():
+    terminal = Terminal()
+    yield terminal
+    os.close(terminal.master)
 
 
 @pytest.fixture(scope="session")

@@ -3,12 +3,16 @@
 export type ApprovalAnswer = {
   /** The `id` of a pending approval. */
   id: string;
+  /** For a request without a `host`, every yes counts as `allowed-once`. */
   outcome: ApprovalVerdict;
 };
 
 export type ApprovalOutcome = "allowed-once" | "rejected" | "cancelled" | "unavailable";
 
-export type ApprovalVerdict = "allowed-once" | "rejected";
+/** How long a host stays allowed. */
+export type ApprovalScope = "session" | "always";
+
+export type ApprovalVerdict = "allowed-once" | "allowed-for-session" | "allowed-always" | "rejected";
 
 /** Why a goal is blocked. */
 export type BlockedReason = {
@@ -151,11 +155,15 @@ export type EventBody =
       toolName: string;
       callId?: string;
       reason?: string;
+      /** The `HOST:PORT` that the running command wants to reach. */
+      host?: string;
     }
   | {
       type: "approval/decided";
       id: string;
       outcome: ApprovalOutcome;
+      /** With `allowed-once`: the host stays allowed after this call. */
+      scope?: ApprovalScope;
     }
   | { type: "todo/write"; todos: Todo[] }
   | { type: "session/title"; title: string }
@@ -295,6 +303,11 @@ export type PendingApproval = {
   arguments: string;
   /** What is asked for, and why. */
   reason: string;
+  /**
+   * The `HOST:PORT` that the running command wants to reach. Only such a request can be
+   * allowed for the session, or always.
+   */
+  host?: string;
 };
 
 /** Where an agent may write. */
@@ -483,6 +496,8 @@ export type SessionEvent =
       toolName: string;
       callId?: string;
       reason?: string;
+      /** The `HOST:PORT` that the running command wants to reach. */
+      host?: string;
     }
   | {
       /** Its place in the log. It rises, with gaps where chunks were merged or left out. */
@@ -492,6 +507,8 @@ export type SessionEvent =
       type: "approval/decided";
       id: string;
       outcome: ApprovalOutcome;
+      /** With `allowed-once`: the host stays allowed after this call. */
+      scope?: ApprovalScope;
     }
   | {
       /** Its place in the log. It rises, with gaps where chunks were merged or left out. */

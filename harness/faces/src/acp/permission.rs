@@ -14,8 +14,6 @@ use harness_kernel::{
 use super::relay::{Order, Relay};
 use super::updates::{describe, verbatim};
 
-const ALLOW: &str = "allow-once";
-
 /// `None` in a config with no sandbox, where a mode would change nothing.
 pub(super) fn modes(agent: &Agent) -> Option<SessionModeState> {
     agent.context().get::<Permissions>()?;
@@ -49,16 +47,16 @@ impl Approver for EditorApprover {
             .status(ToolCallStatus::Pending)
             .content(vec![verbatim(&request.reason)])
             .raw_input(serde_json::from_str::<serde_json::Value>(&request.arguments).ok());
-        let options = vec![
-            PermissionOption::new(ALLOW, "Allow once", PermissionOptionKind::AllowOnce),
-            PermissionOption::new("reject-once", "Reject", PermissionOptionKind::RejectOnce),
-        ];
+        let choices = choices(request.host.as_deref());
+        let options = choices.iter().map(|(option, _)| option.clone()).collect();
         let call = ToolCallUpdate::new(call_id, fields);
+        // If this future is dropped, the crate sends the editor `$/cancel_request`.
         let answer =
             self.editor.send_request(RequestPermissionRequest::new(session, call, options));
         match answer.block_task().await.map(|response| response.outcome) {
-            Ok(RequestPermissionOutcome::Selected(choice)) if &*choice.option_id.0 == ALLOW => {
-                ApprovalOutcome::AllowedOnce
+            Ok(RequestPermissionOutcome::Selected(selected)) => {
+                let choice = choices.iter().find(|(it, _)| it.option_id == selected.option_id);
+                choice.map_or(ApprovalOutcome::Rejected, |(_, outcome)| *outcome)
             }
             Ok(RequestPermissionOutcome::Cancelled) => {
                 self.agent.cancel();
@@ -68,4 +66,23 @@ impl Approver for EditorApprover {
             Err(_) => ApprovalOutcome::Unavailable,
         }
     }
+}
+
+/// The options to offer, and what each means.
+fn choices(host: Option<&str>) -> Vec<(PermissionOption, ApprovalOutcome)> {
+    use ApprovalOutcome::{AllowedAlways, AllowedForSession, AllowedOnce, Rejected};
+    use PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
+    let option = |id, name: &str, kind| PermissionOption::new(id, name, kind);
+    let reject = (option("reject-once", "Reject", RejectOnce), Rejected);
+    let Some(host) = host else {
+        return vec![(option("allow-once", "Allow once", AllowOnce), AllowedOnce), reject];
+    };
+    let for_session = format!("Allow {host} in this session");
+    vec![
+        (option("allow-once", &format!("Allow {host} once"), AllowOnce), AllowedOnce),
+        // The protocol has one kind for every yes that is remembered.
+        (option("allow-for-session", &for_session, AllowAlways), AllowedForSession),
+        (option("allow-always", &format!("Always allow {host}"), AllowAlways), AllowedAlways),
+        reject,
+    ]
 }

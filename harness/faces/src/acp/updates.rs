@@ -6,7 +6,9 @@ use agent_client_protocol::v1::schema::{
     self as acp, ContentChunk, PlanEntry, PlanEntryPriority, PlanEntryStatus, SessionUpdate,
     ToolCallContent, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
 };
-use harness_kernel::data::{Todo, TodoStatus, ToolCalled, ToolResult};
+use harness_kernel::data::{
+    ApprovalAsked, ApprovalDecided, Todo, TodoStatus, ToolCalled, ToolResult,
+};
 use harness_kernel::{
     ApprovalOutcome, Block, Body, Chunk, Event, Presentation, Source, SurfaceOp, ToolKind,
 };
@@ -26,7 +28,8 @@ pub(super) struct Translator {
     next_seq: u64,
     context_window: Option<u64>,
     running_calls: HashSet<String>,
-    awaiting_approval: Option<String>,
+    /// The requests for approval that have no answer yet.
+    questions: Vec<ApprovalAsked>,
     /// Whether the attempt in progress has shown any text.
     has_spoken: bool,
 }
@@ -75,18 +78,11 @@ impl Translator {
             (Body::ToolResult(result), _) => {
                 self.running_calls.remove(result.call_id()).then(|| finished(result))
             }
-            (Body::ApprovalAsked(asked), _) => {
-                self.awaiting_approval = asked.call_id.clone();
+            (Body::ApprovalAsked(asked), Timing::Live) => {
+                self.questions.push(asked.clone());
                 None
             }
-            (Body::ApprovalDecided(decided), Timing::Live)
-                if decided.outcome == ApprovalOutcome::AllowedOnce =>
-            {
-                let running = ToolCallUpdateFields::new().status(ToolCallStatus::InProgress);
-                self.awaiting_approval
-                    .take()
-                    .map(|id| SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id, running)))
-            }
+            (Body::ApprovalDecided(decided), Timing::Live) => self.decided(decided),
             (Body::TodoWrite(list), _) => Some(SessionUpdate::Plan(acp::Plan::new(
                 list.todos.iter().map(plan_entry).collect(),
             ))),
@@ -99,6 +95,17 @@ impl Translator {
             _ => None,
         };
         update.into_iter().collect()
+    }
+
+    /// Shows a call as running again. One that asked for a host goes on whatever the answer.
+    fn decided(&mut self, decided: &ApprovalDecided) -> Option<SessionUpdate> {
+        let index = self.questions.iter().position(|asked| asked.id == decided.id)?;
+        let asked = self.questions.remove(index);
+        let goes_on = asked.host.is_some() || decided.outcome == ApprovalOutcome::AllowedOnce;
+        let still_asks = self.questions.iter().any(|other| other.call_id == asked.call_id);
+        let call = asked.call_id.filter(|_| goes_on && !still_asks)?;
+        let running = ToolCallUpdateFields::new().status(ToolCallStatus::InProgress);
+        Some(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(call, running)))
     }
 
     fn streamed(&mut self, chunk: &Chunk) -> Option<SessionUpdate> {

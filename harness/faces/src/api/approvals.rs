@@ -127,7 +127,7 @@ impl ApprovalService {
         Ok(fold.approvals(is_abandoned))
     }
 
-    /// Allows one call, or rejects it. The first answer counts.
+    /// Allows one call or a host, or rejects it. The first answer counts.
     #[remote]
     async fn answer(&self, agent: Live<Session>, request: Answer) -> Result<(), AnswerError> {
         // A client can read the question in the log before the call has begun to wait.

@@ -3,10 +3,11 @@
 from ._client import Harness, Session
 from ._errors import HarnessError, HarnessTimeout, RpcError, RuntimeExited
 from ._turn import Turn
-from ._types import Approval, Event, Failure, PermissionMode, Result, SessionInfo
+from ._types import Approval, ApprovalOutcome, Event, Failure, PermissionMode, Result, SessionInfo
 
 __all__ = [
     "Approval",
+    "ApprovalOutcome",
     "Event",
     "Failure",
     "Harness",

@@ -5,12 +5,14 @@ import os
 import uuid
 import weakref
 from collections.abc import Callable, Mapping, Sequence
+from typing import get_args
 
 from ._runtime import Runtime, bundled_executable
 from ._turn import Turn
-from ._types import Approval, Json, PermissionMode, Result, SessionInfo
+from ._types import Approval, ApprovalOutcome, Json, PermissionMode, Result, SessionInfo
 
 StrPath = str | os.PathLike[str]
+ApprovalHandler = Callable[[Approval], bool | ApprovalOutcome]
 
 
 class Harness:
@@ -20,9 +22,9 @@ class Harness:
         cwd: The working folder of new sessions.
         model: The model's id.
         max_tokens: The most tokens in one answer.
-        permission: Where the agent may write.
-        on_approval: Says whether a call may go beyond that, on a thread of its own. Without it,
-            none may.
+        permission: Where the agent may write, in resumed sessions too.
+        on_approval: Says whether a call may go beyond that or reach a host, on a thread of its
+            own. Without it, none may.
         config: A `cordis.yml` in place of the built-in one.
         args: More arguments for `harness jsonrpc`, such as `["--auth", "none"]`.
         env: Variables to add to this process's, such as `DEEPSEEK_API_KEY`.
@@ -37,7 +39,7 @@ class Harness:
         model: str | None = None,
         max_tokens: int | None = None,
         permission: PermissionMode | None = None,
-        on_approval: Callable[[Approval], bool] | None = None,
+        on_approval: ApprovalHandler | None = None,
         config: StrPath | None = None,
         args: Sequence[StrPath] = (),
         env: Mapping[str, str] | None = None,
@@ -139,14 +141,17 @@ class Session:
         }
 
 
-def _decide(on_approval: Callable[[Approval], bool] | None, request: Json) -> Json:
+def _decide(on_approval: ApprovalHandler | None, request: Json) -> Json:
     approval = Approval(
         session_id=request["sessionId"],
         tool_name=request["toolName"],
         title=request["presentation"]["title"],
         reason=request["reason"],
         arguments=request["arguments"],
+        host=request.get("host"),
     )
-    # Only `True` allows: the word "no" and an unawaited coroutine are truthy too.
-    allowed = on_approval is not None and on_approval(approval) is True
-    return {"outcome": "allowed-once" if allowed else "rejected"}
+    answer = on_approval is not None and on_approval(approval)
+    if isinstance(answer, str) and answer in get_args(ApprovalOutcome):
+        return {"outcome": answer}
+    # Being truthy is not enough: the word "no" and an unawaited coroutine are truthy too.
+    return {"outcome": "allowed-once" if answer is True else "rejected"}

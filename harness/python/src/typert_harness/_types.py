@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 Json = dict[str, Any]
 PermissionMode = Literal["read-only", "workspace-write", "danger-full-access"]
+ApprovalOutcome = Literal["allowed-once", "allowed-for-session", "allowed-always", "rejected"]
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Approval:
-    """A tool call that needs more than the permission mode allows."""
+    """A tool call that needs more than the permission mode allows, or wants to reach a host."""
 
     session_id: str
     tool_name: str
@@ -56,6 +57,8 @@ class Approval:
     reason: str
     arguments: str
     """The call's JSON, as the model wrote it."""
+    host: str | None = None
+    """The `HOST:PORT` that the running command wants to reach."""
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,15 @@ export function Question({
       <div class="question" role="alert">
         <Icon name="shield" />
         <div>
-          <h2>
-            Allow this <code>{pending.toolName}</code> call?
-          </h2>
+          {pending.host === undefined ? (
+            <h2>
+              Allow this <code>{pending.toolName}</code> call?
+            </h2>
+          ) : (
+            <h2>
+              Allow this command to reach <code>{revealed(pending.host)}</code>?
+            </h2>
+          )}
           <p>{revealed(oneLine(pending.reason, 1000))}</p>
         </div>
       </div>
@@ -43,6 +49,12 @@ export function Question({
       />
       <footer>
         <Button onClick={answer("rejected")}>Reject</Button>
+        {pending.host !== undefined && (
+          <>
+            <Button onClick={answer("allowed-always")}>Always allow</Button>
+            <Button onClick={answer("allowed-for-session")}>Allow for this session</Button>
+          </>
+        )}
         <Button look="primary" onClick={answer("allowed-once")}>
           Allow once
         </Button>

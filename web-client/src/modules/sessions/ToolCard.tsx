@@ -5,9 +5,9 @@ import { Arguments, parseArguments } from "../../ui/Arguments.js";
 import { Code } from "../../ui/Code.js";
 import { Fold, Pill, Spinner } from "../../ui/controls.js";
 import { Diff, diffLines } from "../../ui/Diff.js";
-import { duration, oneLine, relativePath } from "../../ui/format.js";
+import { duration, oneLine, relativePath, revealed } from "../../ui/format.js";
 import { Icon, type IconName } from "../../ui/Icon.js";
-import type { ToolUse } from "./transcript.js";
+import type { Approval, ToolUse } from "./transcript.js";
 
 const ICONS: Record<ToolKind, IconName> = {
   read: "file",
@@ -17,6 +17,7 @@ const ICONS: Record<ToolKind, IconName> = {
   think: "list",
   other: "model",
 };
+const ALLOWED = { once: "Allowed once", session: "Allowed for this session", always: "Always allowed" };
 const SLIGHT: ToolKind[] = ["read", "search", "think"];
 const PREVIEW = { lines: 8, chars: 2000 };
 const SLOW_MS = 1000;
@@ -24,7 +25,7 @@ const SLOW_MS = 1000;
 const COLOURS = /\u001b\[[0-9;]{0,40}[A-Za-z]/g;
 const BAD_END = /\[(exit code: [1-9]\d*|killed by signal: \w+|timed out after \d+ms)\]\s*$/;
 
-export function ToolCard({ call, result, approval, cwd }: ToolUse & { cwd: string }) {
+export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd: string }) {
   const diffs = useMemo(
     () => result?.diffs.map(({ path, oldText, newText }) => ({ path, lines: diffLines(oldText ?? "", newText) })) ?? [],
     [result],
@@ -34,6 +35,9 @@ export function ToolCard({ call, result, approval, cwd }: ToolUse & { cwd: strin
   const command = call.kind === "execute";
   const badEnd = command && BAD_END.exec(result?.text.slice(-60) ?? "")?.[1];
   const took = result ? result.time - call.time : 0;
+  const waiting = approvals.some(({ decided }) => !decided);
+  const rejected = approvals.some(({ asked, decided }) => !asked.host && decided?.outcome === "rejected");
+  const answered = approvals.findLast(({ decided }) => decided && decided.outcome !== "cancelled");
   const worthALook = !!result && (result.isError || diffs.length > 0 || (command && result.text !== "(no output)"));
 
   const summary = (
@@ -47,13 +51,13 @@ export function ToolCard({ call, result, approval, cwd }: ToolUse & { cwd: strin
           <ins>+{changed("+")}</ins> <del>−{changed("-")}</del>
         </span>
       )}
-      {took >= SLOW_MS && !approval && <span class="hint">{duration(took)}</span>}
-      {approval === "allowed-once" && <Pill tone="good">Allowed once</Pill>}
+      {took >= SLOW_MS && approvals.length === 0 && <span class="hint">{duration(took)}</span>}
+      {answered && <AnswerPill {...answered} />}
       {badEnd && <Pill tone="bad">{badEnd.replace(":", "")}</Pill>}
-      {result?.isError && <Pill tone="bad">{approval === "rejected" ? "Rejected" : "Failed"}</Pill>}
+      {result?.isError && <Pill tone="bad">{rejected ? "Rejected" : "Failed"}</Pill>}
       {!result && (
         <span class="unfinished">
-          {approval === "asked" ? <Pill tone="warn">Waiting for approval</Pill> : <Spinner label="Running" />}
+          {waiting ? <Pill tone="warn">Waiting for approval</Pill> : <Spinner label="Running" />}
         </span>
       )}
     </>
@@ -69,6 +73,15 @@ export function ToolCard({ call, result, approval, cwd }: ToolUse & { cwd: strin
       {diffs.length === 0 && <Details call={call} result={result} />}
     </Fold>
   );
+}
+
+/** A call that was itself rejected shows that with its result. */
+function AnswerPill({ asked: { host }, decided }: Approval) {
+  if (decided?.outcome === "allowed-once") {
+    const allowed = ALLOWED[decided.scope ?? "once"];
+    return <Pill tone="good">{host ? `${allowed}: ${revealed(host)}` : allowed}</Pill>;
+  }
+  return host ? <Pill tone="bad">Refused: {revealed(host)}</Pill> : null;
 }
 
 function Details({ call, result }: Pick<ToolUse, "call"> & { result: ToolUse["result"] }) {

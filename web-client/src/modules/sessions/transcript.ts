@@ -21,7 +21,13 @@ export interface ToolUse {
   kind: "tool";
   call: EventOf<"tool/call">;
   result?: EventOf<"tool/result">;
-  approval?: "asked" | EventOf<"approval/decided">["outcome"];
+  /** What it asked for, in order. A command can ask for several hosts at once. */
+  approvals?: Approval[];
+}
+
+export interface Approval {
+  asked: EventOf<"approval/asked">;
+  decided?: EventOf<"approval/decided">;
 }
 
 export type Content =
@@ -102,13 +108,16 @@ export class Transcript {
       case "approval/asked": {
         const row = this.#calls.get(event.callId ?? "");
         if (row) this.#approvals.set(event.id, row);
-        update(row, { approval: "asked" });
+        update(row, { approvals: [...(row?.content.peek().approvals ?? []), { asked: event }] });
         break;
       }
-      case "approval/decided":
-        update(this.#approvals.get(event.id), { approval: event.outcome });
+      case "approval/decided": {
+        const row = this.#approvals.get(event.id);
+        const before = row?.content.peek().approvals ?? [];
+        update(row, { approvals: before.map((it) => (it.asked.id === event.id ? { ...it, decided: event } : it)) });
         this.#approvals.delete(event.id);
         break;
+      }
       case "llm/retry":
         add({
           kind: "note",

@@ -7,14 +7,14 @@ import type * as t from "../../types";
 export interface Methods extends MethodsSignatures {}
 
 export interface MethodsSignatures {
-  /** Allows one call, or rejects it. The first answer counts. */
+  /** Allows one call or a host, or rejects it. The first answer counts. */
   answer(
     agentId: t.SessionId,
     request: t.ApprovalAnswer,
     options?: r.CallOptions,
   ): r.Call<
     void,
-    /** It was answered already, or its turn has ended. */
+    /** It was answered already, or its call has ended. */
     | r.RemoteError<"approval-not-found", { [key: symbol]: never }>
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -47,10 +47,10 @@ export interface MethodsSignatures {
 export interface Scoped0 extends Scoped0Signatures {}
 
 export interface Scoped0Signatures {
-  /** Allows one call, or rejects it. The first answer counts. */
+  /** Allows one call or a host, or rejects it. The first answer counts. */
   answer(request: t.ApprovalAnswer, options?: r.CallOptions): r.Call<
     void,
-    /** It was answered already, or its turn has ended. */
+    /** It was answered already, or its call has ended. */
     | r.RemoteError<"approval-not-found", { [key: symbol]: never }>
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>

@@ -1,0 +1,55 @@
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+
+import { expect, onTestFinished, test } from "vitest";
+
+import { describeInChromium } from "../support/browser.js";
+import { call, countOf, hang, openApp, say, textOf } from "./rig.js";
+
+/** A server outside the sandbox, which counts its visits. */
+async function openSite() {
+  let visits = 0;
+  const server = createServer((_, response) => response.end(`visit ${++visits}`)).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  return { host: `localhost:${port}`, command: `curl -s http://127.0.0.1:${port}/`, visits: () => visits };
+}
+
+describeInChromium("a command that wants a host", (browser) => {
+  test.each([
+    ["Allow once", "Allowed once", 1],
+    ["Allow for this session", "Allowed for this session", 1],
+    ["Always allow", "Always allowed", 1],
+    ["Reject", "Refused", 0],
+  ])("is answered with %s", async (answer, pill, visits) => {
+    const { page, log, script, send, button } = await openApp(browser());
+    const site = await openSite();
+    await script(call("bash", { command: site.command }), say("Finished."));
+    await send("Fetch it");
+    await textOf(page.getByRole("region", { name: "Approval" })).toContain(`reach ${site.host}?`);
+    await button(answer).click();
+
+    await textOf(log).toContain("Finished.");
+    await textOf(log.locator(".tool .pill")).toContain(`${pill}: ${site.host}`);
+    expect(site.visits()).toBe(visits);
+  });
+
+  test("takes its question back when it ends first", async () => {
+    const { page, log, cwd, script, send } = await openApp(browser());
+    const site = await openSite();
+    const question = page.getByRole("region", { name: "Approval" });
+    const command = `${site.command} & until [ -e go ]; do sleep 0.02; done; kill $!`;
+    await script(call("bash", { command }), hang("Still working"));
+    await send("Fetch it");
+    await countOf(question).toBe(1);
+    writeFileSync(join(cwd, "go"), "");
+
+    await textOf(log).toContain("Still working");
+    await countOf(question).toBe(0);
+    expect(site.visits()).toBe(0);
+  });
+});
