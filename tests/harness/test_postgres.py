@@ -20,8 +20,8 @@ def sessions(harness, *args, **options):
     return done.stdout
 
 
-def refusal(harness, url):
-    done = harness.command("sessions", "list", env={"DSH_DATABASE_URL": url})
+def refusal(harness, url, **variables):
+    done = harness.command("sessions", "list", env={"DSH_DATABASE_URL": url, **variables})
     assert done.returncode != 0 and not done.stdout
     return done.stderr
 
@@ -127,6 +127,63 @@ def test_tls_is_used_and_checked_as_sslmode_says(harness, postgres):
             f"{by_name}?sslmode=verify-full&sslrootcert=absent.crt": "cannot read sslrootcert",
         }.items():
             assert cause in refusal(harness, url)
+
+        verify = {"PGSSLMODE": "verify-full", "PGSSLROOTCERT": str(root)}
+        sessions(harness, "list", env={"DSH_DATABASE_URL": by_name, **verify})
+        assert "not valid for name" in refusal(harness, by_address, **verify)
+        assert "UnknownIssuer" in refusal(harness, by_name, PGSSLROOTCERT=str(stranger))
+        assert "no encryption" in refusal(harness, by_name, PGSSLMODE="disable")
+
+        server.settings |= {"ssl_ca_file": "../root.crt", "ssl_max_protocol_version": "TLSv1.2"}
+        rules.write_text("hostssl all all 127.0.0.1/32 cert\n")
+        server.stop()
+        server.start()
+        client = certify("client", "harness", "-CA", "root.crt", "-CAkey", "root.key", *leaf)
+        login = {"PGSSLCERT": str(client), "PGSSLKEY": str(client.with_suffix(".key"))}
+        sessions(harness, "list", env={"DSH_DATABASE_URL": by_name, **login})
+        assert "client certificate" in refusal(harness, by_name)
+        assert "ProtocolVersion" in refusal(
+            harness, by_name, PGSSLMINPROTOCOLVERSION="TLSv1.3", **login
+        )
+
+
+def test_the_variables_of_libpq_are_obeyed_or_refused(harness, postgres, database):
+    for name, value, cause in [
+        ("PGSSLMODE", "require", "does not support TLS"),
+        ("PGSSLMODE", "yes", "PGSSLMODE must be"),
+        ("PGREQUIRESSL", "1", "does not support TLS"),
+        ("PGCHANNELBINDING", "require", "channel binding"),
+        ("PGCHANNELBINDING", "hunter22", "the value of PGCHANNELBINDING"),
+        ("PGSSLNEGOTIATION", "direct", "sslnegotiation=direct"),
+        ("PGTARGETSESSIONATTRS", "read-only", "not read only"),
+        ("PGSSLROOTCERT", "absent.crt", "cannot read PGSSLROOTCERT"),
+        ("PGSSLCERT", "client.crt", "only PGSSLCERT is set"),
+        ("PGSSLMAXPROTOCOLVERSION", "TLSv1.1", "PGSSLMAXPROTOCOLVERSION leaves neither"),
+        ("PGGSSENCMODE", "require", "PGGSSENCMODE is not supported, except as disable or prefer"),
+        ("PGSSLCERTMODE", "require", "PGSSLCERTMODE is not supported"),
+        ("PGSSLCRL", "revoked.crl", "PGSSLCRL is not supported"),
+        ("PGREQUIREAUTH", "scram-sha-256", "PGREQUIREAUTH is not supported"),
+        ("PGSERVICE", "hunter22", "an empty `service=` in the URL"),
+        ("PGOPTIONS", "-csearch_path=other", "PGOPTIONS is set"),
+    ]:
+        message = refusal(harness, database, **{name: value})
+        assert cause in message and "hunter22" not in message and PASSWORD not in message
+
+    bare = database.replace(f":{PASSWORD}", "")
+    assert "PGPASSWORD is set" in refusal(harness, bare, PGPASSWORD=PASSWORD)
+    # If this were let through, it would reach no server: the folder holds no socket.
+    portless = f"postgres://harness:x@/postgres?host={harness.tmp}"
+    assert "PGPORT is set" in refusal(harness, portless, PGPORT=str(postgres.port))
+
+    others = dict.fromkeys(["PGUSER", "PGPASSWORD", "PGDATABASE", "PGPORT", "PGSERVICE"], "1")
+    for query, variables in [
+        ("sslmode=disable", {"PGSSLMODE": "require", "PGREQUIRESSL": "1"}),
+        ("service=&options=", others | {"PGOPTIONS": "-cwrong"}),
+        ("", {"PGSSLMODE": "", "PGGSSENCMODE": "disable", "PGREQUIRESSL": "0"}),
+        ("gssencmode=disable&keepalives_count=3&client_encoding=utf8", {}),
+        ("target_session_attrs=primary", {}),
+    ]:
+        sessions(harness, "list", env={"DSH_DATABASE_URL": f"{database}?{query}", **variables})
 
 
 def test_processes_that_start_together_migrate_once_and_refuse_a_newer_schema(harness, database):

@@ -1,13 +1,15 @@
 //! The database's URL. It is a secret, so no message quotes it.
 
+mod options;
+
 use std::error::Error;
 use std::iter::successors;
 use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
-use percent_encoding::percent_decode_str;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+pub(super) use self::options::{Given, Options};
 use super::tls;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
@@ -38,20 +40,11 @@ impl Address {
             .is_some_and(|(base, query)| base.matches('/').count() > 2 && query.contains('='));
         ensure!(!in_option, "its URL has an `@` in an option; write that as %40");
 
-        // The driver knows neither `sslrootcert` nor the modes that verify.
         let query_start = url[login_end..].find('?').map_or(url.len(), |at| login_end + at);
         let (base, query) = url.split_at(query_start);
-        let (mut mode, mut roots, mut others) = (None, None, Vec::new());
-        for pair in query.trim_start_matches('?').split('&').filter(|pair| !pair.is_empty()) {
-            match pair.split_once('=') {
-                Some(("sslmode", value)) => mode = Some(value),
-                Some(("sslrootcert", path)) => {
-                    roots = Some(percent_decode_str(path).decode_utf8_lossy());
-                }
-                _ => others.push(pair),
-            }
-        }
-        let parsed = format!("{base}?{}", others.join("&")).parse::<tokio_postgres::Config>();
+        let mut options = Options::read(query.trim_start_matches('?'))?;
+        let (mode, tls) = tls::connector(&mut options)?;
+        let parsed = format!("{base}?{}", options.into_query()?).parse::<tokio_postgres::Config>();
         let mut config = parsed.map_err(|error| match error.source() {
             // After an unescaped `&`, part of the password would be quoted as an option's name.
             Some(cause) if !query.contains("password=") => anyhow!("its URL is wrong: {cause}"),
@@ -61,8 +54,8 @@ impl Address {
             !config.get_hosts().is_empty() || !config.get_hostaddrs().is_empty(),
             "its URL names no host"
         );
+        options::check_url_is_complete(&config, names_port(base, query))?;
 
-        let (mode, tls) = tls::connector(mode, roots.as_deref())?;
         config.ssl_mode(mode);
         if config.get_connect_timeout().is_none() {
             config.connect_timeout(CONNECT_LIMIT);
@@ -88,4 +81,12 @@ impl Address {
             None => text,
         }
     }
+}
+
+/// The driver does not tell a port that was written from its default.
+fn names_port(base: &str, query: &str) -> bool {
+    let after_login = base.rsplit_once('@').or(base.split_once("://")).map_or(base, |it| it.1);
+    let hosts = after_login.split('/').next().unwrap_or_default();
+    hosts.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok())
+        || query.split(['?', '&']).any(|pair| pair.starts_with("port="))
 }
