@@ -22,9 +22,9 @@ async function openSite() {
 describeInChromium("a command that wants a host", (browser) => {
   test.each([
     ["Allow once", "Allowed once", 1],
-    ["Allow for this session", "Allowed for this session", 1],
+    ["Allow for this session", "Allowed for session", 1],
     ["Always allow", "Always allowed", 1],
-    ["Reject", "Refused", 0],
+    ["Reject", "Host refused", 0],
   ])("is answered with %s", async (answer, pill, visits) => {
     const { page, log, script, send, button } = await openApp(browser());
     const site = await openSite();
@@ -34,7 +34,8 @@ describeInChromium("a command that wants a host", (browser) => {
     await button(answer).click();
 
     await textOf(log).toContain("Finished.");
-    await textOf(log.locator(".tool .pill")).toContain(`${pill}: ${site.host}`);
+    await textOf(log.locator(".tool .pill")).toContain(pill);
+    await textOf(log.locator(".tool .path")).toContain(site.host);
     expect(site.visits()).toBe(visits);
   });
 

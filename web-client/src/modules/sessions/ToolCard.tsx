@@ -17,7 +17,7 @@ const ICONS: Record<ToolKind, IconName> = {
   think: "list",
   other: "model",
 };
-const ALLOWED = { once: "Allowed once", session: "Allowed for this session", always: "Always allowed" };
+const ALLOWED = { once: "Allowed once", session: "Allowed for session", always: "Always allowed" };
 const SLIGHT: ToolKind[] = ["read", "search", "think"];
 const PREVIEW = { lines: 8, chars: 2000 };
 const SLOW_MS = 1000;
@@ -37,7 +37,8 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
   const took = result ? result.time - call.time : 0;
   const waiting = approvals.some(({ decided }) => !decided);
   const rejected = approvals.some(({ asked, decided }) => !asked.host && decided?.outcome === "rejected");
-  const answered = approvals.findLast(({ decided }) => decided && decided.outcome !== "cancelled");
+  const answered = approvals.filter(({ decided }) => decided && decided.outcome !== "cancelled");
+  const lastAnswered = answered.at(-1);
   const worthALook = !!result && (result.isError || diffs.length > 0 || (command && result.text !== "(no output)"));
 
   const summary = (
@@ -52,7 +53,7 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
         </span>
       )}
       {took >= SLOW_MS && approvals.length === 0 && <span class="hint">{duration(took)}</span>}
-      {answered && <AnswerPill {...answered} />}
+      {lastAnswered && <AnswerPill {...lastAnswered} />}
       {badEnd && <Pill tone="bad">{badEnd.replace(":", "")}</Pill>}
       {result?.isError && <Pill tone="bad">{rejected ? "Rejected" : "Failed"}</Pill>}
       {!result && (
@@ -64,6 +65,14 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
   );
   return (
     <Fold class={SLIGHT.includes(call.kind) ? "tool slight" : "tool"} summary={summary} open={worthALook}>
+      {answered.map(
+        ({ asked: { host }, decided }) =>
+          host && (
+            <p class="path">
+              {decided?.outcome === "allowed-once" ? "Allowed" : "Refused"} {revealed(host)}
+            </p>
+          ),
+      )}
       {diffs.map(({ path, lines }) => (
         <>
           {diffs.length > 1 && <p class="path">{relativePath(path, cwd)}</p>}
@@ -76,12 +85,9 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
 }
 
 /** A call that was itself rejected shows that with its result. */
-function AnswerPill({ asked: { host }, decided }: Approval) {
-  if (decided?.outcome === "allowed-once") {
-    const allowed = ALLOWED[decided.scope ?? "once"];
-    return <Pill tone="good">{host ? `${allowed}: ${revealed(host)}` : allowed}</Pill>;
-  }
-  return host ? <Pill tone="bad">Refused: {revealed(host)}</Pill> : null;
+function AnswerPill({ asked, decided }: Approval) {
+  if (decided?.outcome === "allowed-once") return <Pill tone="good">{ALLOWED[decided.scope ?? "once"]}</Pill>;
+  return asked.host ? <Pill tone="bad">Host refused</Pill> : null;
 }
 
 function Details({ call, result }: Pick<ToolUse, "call"> & { result: ToolUse["result"] }) {
