@@ -69,5 +69,7 @@ pub fn register(catalog: &mut cordis::Catalog) {
     catalog.accept("token-meter", "The kernel always counts tokens.");
     catalog.accept("session-projection", "The kernel always derives its state from the log.");
     // A patch that left a key of these rows out would otherwise change what agents may do.
-    catalog.merge_patches("sandbox-policy", &["hide"]).merge_patches("user-approval", &[]);
+    catalog
+        .merge_patches("sandbox-policy", &["hide", "hideEnv"])
+        .merge_patches("user-approval", &[]);
 }
