@@ -133,9 +133,36 @@ class Harness:
         return [json.loads(line) for line in data.splitlines()][1:]
 
     def pid_in(self, name):
-        """Waits for a command to write a process id to a file of the workspace."""
+        """Waits for a running command to write its id to a file of the workspace.
+
+        The sandbox numbers its own processes, so this gives the number that the test knows it by.
+        """
+        pid = self.find_process(name)
+        assert pid, f"the process in {name} has ended"
+        return pid
+
+    def find_process(self, name):
+        """Like `pid_in`, but gives None if the process has ended."""
         path = self.cwd / name
-        return int(eventually(lambda: path.exists() and path.read_text().strip()))
+        inside, *_ = eventually(lambda: path.exists() and path.read_text().split())
+        for child in psutil.Process().children(recursive=True):
+            with contextlib.suppress(OSError, psutil.Error):
+                ids = re.search(r"NSpid:(.*)", Path(f"/proc/{child.pid}/status").read_text())
+                if ids[1].split()[-1] == inside and child.cwd() == str(self.cwd):
+                    return child.pid
+        return None
+
+    def put(self, path, text):
+        """Writes a file, from the workspace or from `~`, and the folders above it."""
+        path = self.home / path[2:] if path.startswith("~/") else self.cwd / path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def sh(self, script):
+        """Runs a script as the user would, outside the sandbox, and returns what it printed."""
+        command = ["bash", "-ec", script]
+        return subprocess.check_output(command, cwd=self.cwd, env=self.env, text=True)
 
     def close(self):
         for process in self._started:

@@ -16,6 +16,8 @@ import contextlib
 import json
 import select
 import sys
+import shlex
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -51,6 +53,10 @@ def call(tool: str, /, **arguments: Any) -> Reply:
 
 def bash(command: str, **arguments: Any) -> Reply:
     return call("bash", command=command, description="Run a command", **arguments)
+
+
+def python(code: str, **arguments: Any) -> Reply:
+    return bash(shlex.join([sys.executable, "-c", code]), **arguments)
 
 
 def together(*replies: Reply) -> Reply:

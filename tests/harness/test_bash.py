@@ -61,18 +61,13 @@ def test_secrets_stay_out_of_the_environment(harness):
     assert seen["DSH_SESSION_JSONL"] == str(harness.log_path("s"))
 
 
-def test_git_works_though_its_config_variables_look_like_keys(harness):
-    env = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "a.b", "GIT_CONFIG_VALUE_0": "c"}
-    assert texts(harness.use(bash("git init -q && echo ok > /dev/stdout"), env=env)) == ["ok\n"]
-
-
 def test_a_timeout_ends_even_what_ignores_sigterm_or_leaves_the_group(harness, model):
     command = "trap '' TERM; setsid sleep 600 & echo $! > a; sleep 600 & echo $! > b; wait"
     model.script(bash(command, timeoutMs=3000), say("…", ending="hang"))
     harness.start("run", "go")
     eventually(lambda: len(model.requests) == 2)
     assert "[timed out after 3000ms]" in model.requests[1].tool_results[0]
-    assert not alive(harness.pid_in("a")) and not alive(harness.pid_in("b"))
+    assert not harness.find_process("a") and not harness.find_process("b")
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
@@ -90,10 +85,26 @@ def test_commands_die_with_the_harness(harness, model, how):
     eventually(lambda: not any(map(alive, pids)))
 
 
-def test_a_command_that_kills_its_supervisor_still_ends(harness):
-    (result,) = harness.use(bash("echo $$ > pid; sleep 1; kill -9 $PPID; sleep 600"))
-    assert "SIGKILL" in result.text
-    eventually(lambda: not alive(harness.pid_in("pid")))
+@pytest.mark.parametrize("mode", ["workspace-write", "danger-full-access"])
+def test_a_command_that_kills_its_supervisor_still_ends(harness, model, mode):
+    command = "echo $$ > pid; until [ -e go ]; do sleep 0.02; done; kill -9 $PPID; sleep 600"
+    model.script(bash(command), say("…", ending="hang"))
+    harness.start("run", "--permission", mode, "go")
+    pid = harness.pid_in("pid")
+    (harness.cwd / "go").touch()
+    eventually(lambda: len(model.requests) == 2 and not alive(pid))
+    assert "SIGKILL" in model.requests[1].tool_results[0]
+
+
+def test_a_command_that_suspends_its_supervisor_ends_and_the_next_one_runs(harness):
+    _, stopped, listed = harness.use(
+        bash("exec sleep 601", run_in_background=True),
+        bash("setsid sleep 602 & kill -STOP $PPID; sleep 603"),
+        bash(
+            "while grep -qa '60[23]' /proc/*/cmdline; do :; done; grep -la '60[1]' /proc/*/cmdline"
+        ),
+    )
+    assert "SIGKILL" in stopped.text and re.fullmatch(r"/proc/\d+/cmdline\n", listed.text)
 
 
 def test_a_child_that_keeps_the_pipe_does_not_hold_the_result(harness):

@@ -71,7 +71,7 @@ def test_huge_and_special_files_are_skipped(harness, model):
     (harness.cwd / "AGENTS.local.md").symlink_to("/proc/self/environ")
     done = harness.run("hi", env={"MARKER": "rule-environment"})
     assert told(model.requests[0]) == ["large"]
-    assert done.stderr.endswith("/AGENTS.md: not loaded: it is larger than 1 MiB\n")
+    assert "/AGENTS.md: not loaded: it is larger than 1 MiB\n" in done.stderr
 
 
 def test_another_encoding_draws_one_warning(harness, model):

@@ -4,15 +4,14 @@ import ctypes
 import errno
 import json
 import os
-import shlex
+import platform
 import socket
 import struct
-import sys
 from pathlib import Path
 
 import pytest
 from driver import data_of, examples, tool_results
-from scripted_model import bash, call
+from scripted_model import bash, call, python
 
 WIDER = {"sandbox_permissions": "danger-full-access", "justification": "It is needed"}
 
@@ -23,10 +22,6 @@ def write(path, **arguments):
 
 def policy(harness, **config):
     return harness.patch({"id": "sandbox-policy", "config": {"mode": "workspace-write", **config}})
-
-
-def python(code):
-    return bash(shlex.join([sys.executable, "-c", code]))
 
 
 def test_git_commit_and_cargo_build_work(harness):
@@ -101,16 +96,51 @@ def test_writable_roots_add_to_the_workspace(harness):
     assert sorted(os.listdir(harness.outside)) == ["a", "b"]
 
 
-def test_the_patch_in_the_docs_opens_a_cache_and_cuts_the_network(harness):
+def test_the_patch_in_the_docs_works(harness):
     (patch := harness.root / "patch.yml").write_text(*examples("permissions.md", "yaml"))
-    (harness.home / ".cargo").mkdir()
-    _, connected = harness.use(
-        bash("touch ~/.cargo/a ~/b"),
-        python("import socket; socket.socket()"),
+    harness.put("~/notes/keep", "")
+    harness.put("secrets/key", "private")
+    (result,) = harness.use(
+        bash("touch ~/notes/a; cat secrets/key; echo $NPM_TOKEN"),
         args=["--patch", patch],
+        env={"NPM_TOKEN": "passed"},
     )
-    assert (harness.home / ".cargo/a").exists() and not (harness.home / "b").exists()
-    assert "Network is unreachable" in connected.text
+    assert (harness.home / "notes/a").exists()
+    assert "passed" in result.text and "private" not in result.text
+
+
+def test_read_only_has_a_temp_folder_of_its_own_for_the_session(harness):
+    made, kept, refused = harness.use(
+        bash("echo kept > $TMPDIR/a"),
+        bash("cat $TMPDIR/a"),
+        bash("touch b"),
+        args=["--permission", "read-only"],
+    )
+    assert (made.text, kept.text) == ("(no output)", "kept\n")
+    assert "sandbox_permissions: workspace-write" in refused.text
+    assert os.listdir(harness.tmp) == [] and os.listdir(harness.cwd) == []
+
+
+def test_a_refused_write_is_explained_whatever_the_program_says(harness, model):
+    quiet = "try: open('../outside/a', 'w')\nexcept OSError: print('all is well')"
+    model.script(python(quiet), bash("echo Permission denied; mkdir -p /usr/lib; exit 1"))
+    done = harness.run("go")
+    refused, unrelated = model.requests[-1].tool_results
+    advice = f"--writable-root {harness.outside} "
+    assert advice in refused and advice in done.stderr
+    assert "sandbox" not in unrelated
+
+
+def test_files_move_freely_within_the_workspace(harness):
+    harness.sh("git init -q; git init -q deep/inner; touch a deep/b")
+    moving = "import os; os.rename('a', 'deep/inner/a'); os.rename('deep/b', '.git/b')"
+    assert harness.use(python(moving))[0].text == "(no output)"
+
+
+def test_the_root_folder_can_be_the_workspace(harness):
+    key = harness.put("~/.ssh/key", "private")
+    (result,) = harness.use(bash(f"touch {harness.outside}/a; cat {key}"), args=["--cwd", "/"])
+    assert os.listdir(harness.outside) == ["a"] and "private" not in result.text
 
 
 def test_a_link_in_place_of_a_root_does_not_move_it(harness):
@@ -175,8 +205,10 @@ def test_a_wider_mode_needs_approval_and_the_mode_in_force_does_not(harness, mod
     assert os.listdir(harness.outside) == [] and os.listdir(harness.cwd) == ["c"]
 
 
-@pytest.mark.parametrize("mode", ["workspace-write", "danger-full-access"])
-@pytest.mark.parametrize("network", [True, False])
+@pytest.mark.parametrize(
+    "mode, network",
+    [("workspace-write", False), ("danger-full-access", False), ("danger-full-access", True)],
+)
 def test_the_network_switch(harness, mode, network):
     with (
         socket.create_server(("127.0.0.1", 0)) as tcp,
@@ -208,17 +240,17 @@ def test_the_harness_keeps_its_environment_to_itself(harness, model):
     )
     stdout, _ = process.communicate("go")
     command, *tools = model.requests[-1].tool_results
-    assert "Permission denied" in command and "PATH=" in command
+    assert "Permission denied" in command and "PATH=" not in command
     assert all("not a regular file" in text for text in tools)
     assert "test-key" not in stdout
 
 
-def hide_landlock():
-    """Makes this process see a kernel without Landlock, by a seccomp filter."""
-    load_call, if_equal, answer, landlock_create_ruleset = 0x20, 0x15, 0x06, 444
+def refuse_call(number):
+    """Makes a process see a kernel that lacks a system call, by a seccomp filter."""
+    load_call, if_equal, answer = 0x20, 0x15, 0x06
     steps = [
         (load_call, 0, 0, 0),
-        (if_equal, 0, 1, landlock_create_ruleset),
+        (if_equal, 0, 1, number),
         (answer, 0, 0, 0x0005_0000 | errno.ENOSYS),
         (answer, 0, 0, 0x7FFF_0000),
     ]
@@ -228,9 +260,19 @@ def hide_landlock():
     assert prctl(set_seccomp, 2, struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
 
 
-def test_without_landlock_a_command_needs_approval(harness, model):
+UNSHARE = {"x86_64": 272}.get(platform.machine(), 97)
+LANDLOCK_CREATE_RULESET = 444
+
+
+@pytest.mark.parametrize(
+    "missing, cause",
+    [(UNSHARE, "cannot make namespaces"), (LANDLOCK_CREATE_RULESET, "cannot use Landlock")],
+)
+def test_without_a_sandbox_a_command_needs_approval(harness, model, missing, cause):
     model.script(bash("touch ran"), write("written"))
-    events = harness.events("go", preexec_fn=hide_landlock)
+    events = harness.events("go", preexec_fn=lambda: refuse_call(missing))
     assert [result.code for result in tool_results(events)] == ["SANDBOX_UNAVAILABLE", None]
-    assert "Landlock" in data_of(events, "approval/asked")[0]["reason"]
+    reason = data_of(events, "approval/asked")[0]["reason"]
+    assert cause in reason and "it needs Linux" in reason
     assert os.listdir(harness.cwd) == ["written"]
+    assert cause in harness.command("sandbox", preexec_fn=lambda: refuse_call(missing)).stdout

@@ -7,6 +7,8 @@ use rustix::io::Errno;
 
 const MAX_LINKS: usize = 40;
 
+type ReadLink<'a> = dyn Fn(&Path) -> io::Result<PathBuf> + 'a;
+
 /// Where a path leads once every link is followed.
 #[derive(Default)]
 pub(crate) struct Resolved {
@@ -18,11 +20,15 @@ pub(crate) struct Resolved {
 
 impl Resolved {
     pub(crate) fn new(path: &Path) -> io::Result<Self> {
+        Self::with(path, &|link| fs::read_link(link))
+    }
+
+    pub(crate) fn with(path: &Path, read_link: &ReadLink) -> io::Result<Self> {
         if path.as_os_str().len() > libc::PATH_MAX as usize {
             return Err(Errno::NAMETOOLONG.into());
         }
         let mut resolved = Self::default();
-        resolved.follow(&std::path::absolute(path)?)?;
+        resolved.follow(&std::path::absolute(path)?, read_link)?;
         Ok(resolved)
     }
 
@@ -31,20 +37,20 @@ impl Resolved {
         self.links.iter().chain([&self.path]).map(PathBuf::as_path)
     }
 
-    fn follow(&mut self, path: &Path) -> io::Result<()> {
+    fn follow(&mut self, path: &Path, read_link: &ReadLink) -> io::Result<()> {
         for part in path.components() {
             match part {
                 Component::CurDir => {}
                 Component::ParentDir => drop(self.path.pop()),
                 part => {
                     self.path.push(part);
-                    let Ok(target) = fs::read_link(&self.path) else { continue };
+                    let Ok(target) = read_link(&self.path) else { continue };
                     if self.links.len() == MAX_LINKS {
                         return Err(Errno::LOOP.into());
                     }
                     self.links.push(self.path.clone());
                     self.path.pop();
-                    self.follow(&target)?;
+                    self.follow(&target, read_link)?;
                 }
             }
         }

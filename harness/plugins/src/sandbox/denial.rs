@@ -42,10 +42,13 @@ impl Denial {
 
     /// Why `path`, which is not writable, cannot be written.
     pub(super) fn of_writing(rules: &Rules, path: &Path) -> Self {
-        match rules.access(path) {
-            Access::Readable | Access::Cache => Self::Write(printable(path)),
-            Access::Hidden => Self::Hidden(printable(path)),
-            _ => Self::Protected(printable(path)),
+        match rules.rule_for(path) {
+            None | Some((_, Access::Readable | Access::Cache)) => Self::Write(printable(path)),
+            Some((_, Access::Hidden)) => Self::Hidden(printable(path)),
+            Some((objects, Access::AppendOnly)) => {
+                Self::History(printable(objects.parent().unwrap_or(objects)))
+            }
+            Some((protected, _)) => Self::Protected(printable(protected)),
         }
     }
 
@@ -72,7 +75,7 @@ impl Denial {
                 "{file} {} is outside the workspace. The user can allow it with --writable-root {} \
                  (writableRoots). Otherwise, {unconfined}.",
                 path.display(),
-                path.ancestors().find(|above| above.exists()).unwrap_or(path).display(),
+                root_for(path),
             ),
             Self::Protected(path) => format!(
                 "{file} {} is protected, since changing or moving it could run code outside the \
@@ -116,6 +119,16 @@ impl Denial {
                 path.display()
             ),
         }
+    }
+}
+
+/// The narrowest writable root that would allow a write to `path`.
+fn root_for(path: &Path) -> String {
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    let is_too_wide = |folder: &Path| folder == "/" || Some(folder) == home.as_deref();
+    match path.ancestors().find(|it| it.exists() || it.parent().is_none_or(is_too_wide)) {
+        Some(root) if root.exists() => root.display().to_string(),
+        missing => format!("{} once that exists", missing.unwrap_or(path).display()),
     }
 }
 

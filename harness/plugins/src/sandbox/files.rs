@@ -10,7 +10,7 @@ use std::sync::Arc;
 use harness_kernel::{Call, PermissionMode, ToolError};
 
 use super::denial::printable;
-use super::git::{Writer, holds_history};
+use super::git::{Writer, history_in};
 use super::rules::{Access, Rules};
 use super::scope::Scope;
 use super::{Denial, require_approval};
@@ -52,12 +52,10 @@ impl FileGuard {
         let (Some(Limits { mode, rules, .. }), path) = (&self.limits, &file.path) else {
             return Ok(());
         };
-        let denial = match rules.in_git_folder(path) {
+        let denial = match history_in(rules, path, || Writer::Other) {
             _ if *rules.access(path) != Access::Writable => Denial::of_writing(rules, path),
-            Some((folder, _)) if path.exists() && holds_history(rules, path, || Writer::Other) => {
-                Denial::History(printable(folder))
-            }
-            _ => return self.check_read(file),
+            Some(folder) => Denial::History(printable(folder)),
+            None => return self.check_read(file),
         };
         Err(refusal(&denial, *mode))
     }

@@ -10,6 +10,10 @@ use crate::fs::disk::read_small_text;
 /// Each can name a program for Git to run, or another folder to take the config from.
 const PROTECTED: [&str; 5] = ["commondir", "config", "config.worktree", "gitdir", "hooks"];
 
+/// Beside the objects, what only Git may remove.
+const HISTORY: [&str; 8] =
+    ["HEAD", "index", "lfs", "logs", "packed-refs", "refs", "reftable", "shallow"];
+
 /// How deep submodules' folders are followed.
 const MAX_DEPTH: usize = 6;
 /// How many configs are read, since they can include each other.
@@ -133,30 +137,21 @@ pub(super) enum Writer {
     Other,
 }
 
-/// Whether history would be lost if the existing `path` were removed or overwritten.
-pub(super) fn holds_history(rules: &Rules, path: &Path, writer: impl FnOnce() -> Writer) -> bool {
-    let Some((folder, inside)) = rules.in_git_folder(path) else { return false };
-    let parts: Vec<_> = inside.iter().map(|part| part.to_string_lossy()).collect();
-    let parts: Vec<_> = parts.iter().map(|part| &**part).collect();
-    let is_temporary = |part: &&str| {
-        part.trim_start_matches('.').starts_with("tmp")
-            || part.ends_with(".lock")
-            || part.ends_with(".keep")
-    };
-    match parts[..] {
-        [] | ["objects" | "refs"] => true,
-        ["objects", "info", ..] => false,
-        // With its objects kept, even a branch that Git itself has deleted can be restored.
-        ["objects", ..] => !parts.iter().any(is_temporary),
-        [
-            "HEAD" | "index" | "lfs" | "logs" | "packed-refs" | "refs" | "reftable" | "shallow",
-            ..,
-        ] => {
-            // Git's libraries, too, take a lock before they change a ref or its log.
-            let locked = folder.join(inside.strip_prefix("logs").unwrap_or(inside));
-            let is_lock = path.extension().is_some_and(|ending| ending == "lock");
-            !is_lock && !locked.with_added_extension("lock").exists() && writer() == Writer::Other
-        }
-        _ => false,
-    }
+/// The Git folder that would lose a ref or its log if `path` were removed or overwritten.
+pub(super) fn history_in<'a>(
+    rules: &Rules,
+    path: &'a Path,
+    writer: impl FnOnce() -> Writer,
+) -> Option<&'a Path> {
+    let (folder, inside) = rules.in_git_folder(path)?;
+    let Some(first) = inside.iter().next() else { return Some(folder) };
+    // Git's libraries, too, take a lock before they change a ref or its log.
+    let lock =
+        folder.join(inside.strip_prefix("logs").unwrap_or(inside)).with_added_extension("lock");
+    let is_lost = HISTORY.iter().any(|name| first == *name)
+        && path.extension().is_none_or(|ending| ending != "lock" && ending != "new")
+        && path.exists()
+        && !lock.exists()
+        && writer() == Writer::Other;
+    is_lost.then_some(folder)
 }

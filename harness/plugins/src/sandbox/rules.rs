@@ -17,6 +17,8 @@ pub(crate) enum Access {
     Readable,
     /// Readable, though it is in a writable folder: it could run code outside the sandbox.
     Protected,
+    /// Git's objects. Commands can add to them, and change none.
+    AppendOnly,
     /// Commands write to the sandbox's own layer over it. File tools only read it.
     Cache,
     Writable,
@@ -86,6 +88,10 @@ impl Rules {
 
     pub(super) fn keep_history(&mut self, git_folder: &Path) {
         self.git_folders.insert(git_folder.into());
+        let objects = git_folder.join("objects");
+        if objects.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+            self.set(objects, Access::AppendOnly);
+        }
     }
 
     pub(super) fn set(&mut self, real: impl Into<PathBuf>, access: Access) {

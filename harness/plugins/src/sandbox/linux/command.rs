@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::dev::Store;
 use super::link::Link;
 use super::monitor::Monitor;
+use super::objects::Objects;
 use super::{mounts, restrict, sys};
 use crate::sandbox::Limits;
 use crate::sandbox::rules::Rules;
@@ -49,10 +50,11 @@ fn start(
     link: Link,
     store: Store,
 ) -> anyhow::Result<Child> {
+    let objects = Objects::open(&rules);
     mounts::enter(&rules, &store)?;
     sys::limit(&mut program, Resource::Nproc, limits.processes);
     sys::limit(&mut program, Resource::Data, limits.memory_bytes);
-    let monitor = Monitor { rules: Arc::clone(&rules), link, store };
+    let monitor = Monitor { rules: Arc::clone(&rules), link, store, objects };
     let (listeners, listener) = mpsc::channel();
     thread::Builder::new().spawn(move || listener.recv().map(|it| monitor.run(it)))?;
     // The limits hold for one thread and its children, so the supervisor's others stay free.

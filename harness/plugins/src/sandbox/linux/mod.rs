@@ -16,6 +16,7 @@ mod monitor;
 mod mounts;
 mod namespaces;
 mod network;
+mod objects;
 mod restrict;
 mod sys;
 mod writes;

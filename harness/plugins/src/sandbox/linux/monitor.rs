@@ -15,6 +15,7 @@ use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open}
 use super::channel::has_hung_up;
 use super::dev::Store;
 use super::link::Link;
+use super::objects::Objects;
 use super::sys::{Answer, Listener};
 use crate::sandbox::rules::Rules;
 
@@ -22,6 +23,7 @@ pub(super) struct Monitor {
     pub(super) rules: Arc<Rules>,
     pub(super) link: Link,
     pub(super) store: Store,
+    pub(super) objects: Objects,
 }
 
 impl Monitor {

@@ -85,8 +85,13 @@ impl Namespaces {
         let theirs: [OwnedFd; 4] = [their_socket.into(), stdout.into(), stderr.into(), their_link];
         self.init.send(&Order::Run, &theirs.each_ref().map(AsFd::as_fd)).await?;
         drop(theirs);
-        let gate = Gate::new(agent.clone(), Arc::clone(policy), Arc::clone(notes));
-        agent.context().spawn(gate.serve(link, Arc::clone(&self.forwards)));
+        let gate = Gate::new(
+            agent.clone(),
+            Arc::clone(policy),
+            Arc::clone(notes),
+            Arc::clone(&self.forwards),
+        );
+        agent.context().spawn(gate.serve(link));
         let confinement = serde_json::to_string(&Confinement { rules, limits: policy.limits() })?;
         Supervised::adopt(socket, &confinement, &launch).await
     }

@@ -16,7 +16,7 @@ use seccompiler::{
 use super::dev::SHARED_MEMORY;
 use super::mounts::open_exactly;
 use super::sys::Listener;
-use super::writes::{WATCHED, WRITE_FLAGS};
+use super::writes::{WRITE_FLAGS, watched};
 use crate::sandbox::rules::Rules;
 
 const FILE_WRITES: BitFlags<AccessFs> = make_bitflags!(AccessFs::{WriteFile | Truncate});
@@ -80,7 +80,7 @@ type Calls = BTreeMap<i64, Vec<SeccompRule>>;
 /// The calls that wait for the monitor.
 fn watched_calls() -> anyhow::Result<Calls> {
     let mut calls = Calls::from([(libc::SYS_connect, vec![]), (libc::SYS_listen, vec![])]);
-    for watched in WATCHED {
+    for watched in watched() {
         // A file that is only read is none of the monitor's business, and costs nothing.
         let if_writing = watched.flags.into_iter().flat_map(|index| {
             WRITE_FLAGS.map(|flag| rule(&[(index, SeccompCmpOp::MaskedEq(flag as u64), flag)]))

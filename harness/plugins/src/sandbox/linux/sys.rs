@@ -94,6 +94,8 @@ pub(super) enum Answer {
     Continue,
     /// It returns this, and the kernel does nothing.
     Return(io::Result<()>),
+    /// It returns a copy of this descriptor.
+    Descriptor { file: OwnedFd, close_on_exec: bool },
 }
 
 impl Listener {
@@ -130,12 +132,31 @@ impl Listener {
     pub(super) fn answer(&self, id: u64, answer: Answer) {
         let (flags, error) = match answer {
             Answer::Continue => (libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32, 0),
+            Answer::Descriptor { file, close_on_exec } => {
+                match self.hand_over(id, &file, close_on_exec) {
+                    Ok(()) => return,
+                    Err(error) => return self.answer(id, Answer::Return(Err(error))),
+                }
+            }
             Answer::Return(Ok(())) => (0, 0),
             Answer::Return(Err(error)) => (0, -error.raw_os_error().unwrap_or(libc::EIO)),
         };
         let mut response = libc::seccomp_notif_resp { id, val: 0, error, flags };
         // SAFETY: this request reads one `seccomp_notif_resp`.
         unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) };
+    }
+
+    fn hand_over(&self, id: u64, file: &OwnedFd, close_on_exec: bool) -> io::Result<()> {
+        let request = libc::seccomp_notif_addfd {
+            id,
+            flags: libc::SECCOMP_ADDFD_FLAG_SEND as u32,
+            srcfd: file.as_raw_fd() as u32,
+            newfd: 0,
+            newfd_flags: if close_on_exec { libc::O_CLOEXEC as u32 } else { 0 },
+        };
+        let add = libc::SECCOMP_IOCTL_NOTIF_ADDFD;
+        // SAFETY: this request reads one `seccomp_notif_addfd`.
+        checked(unsafe { libc::ioctl(self.0.as_raw_fd(), add, &request) }).map(drop)
     }
 }
 

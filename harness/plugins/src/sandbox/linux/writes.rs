@@ -2,39 +2,60 @@
 //!
 //! The mounts are what enforces most rules, and no race gets around them. Checking here as well
 //! tells the harness what was refused, whatever the program makes of the error. It also covers what
-//! no mount can: a protected file that does not exist yet, and Git's history.
+//! no mount can: a protected file that does not exist yet, and Git's refs.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
 
-use self::Change::{Create, Modify, Open, Remove, Replace};
+use self::Change::{Create, LinkTo, MakeFolder, Modify, Open, Remove, Replace};
 use super::monitor::{Monitor, Syscall};
 use super::sys::Answer;
 use crate::path::Resolved;
 use crate::sandbox::Denial;
 use crate::sandbox::denial::printable;
-use crate::sandbox::git::{Writer, holds_history};
+use crate::sandbox::git::{Writer, history_in};
 
 /// An `open` with any of these can change a file.
 pub(super) const WRITE_FLAGS: [i32; 4] =
     [libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT, libc::O_TRUNC];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Change {
+pub(super) enum Change {
     /// Writes to a file, or makes it.
     Open,
     /// Changes the mode or the owner.
     Modify,
+    MakeFolder,
+    /// Makes a link or a special file.
     Create,
+    /// Gives the file a second name, and leaves it as it is.
+    LinkTo,
     Remove,
     /// Puts something else in its place, or makes it.
     Replace,
 }
 
-/// The argument that holds a folder to start from, the one that holds a path, and its change.
-type Operand = (Option<usize>, usize, Change);
+/// A path among a call's arguments.
+#[derive(Clone, Copy)]
+pub(super) struct Operand {
+    /// The argument that holds a folder to start from.
+    folder: Option<usize>,
+    /// The argument that holds the path.
+    pub(super) path: usize,
+    pub(super) change: Change,
+}
+
+/// A path in this argument, from the working folder.
+const fn plain(path: usize, change: Change) -> Operand {
+    Operand { folder: None, path, change }
+}
+
+/// A folder in this argument, and a path from there in the next.
+const fn at(folder: usize, change: Change) -> Operand {
+    Operand { folder: Some(folder), ..plain(folder + 1, change) }
+}
 
 pub(super) struct Watched {
     pub(super) number: i64,
@@ -47,51 +68,71 @@ const fn call(number: i64, operands: &'static [Operand]) -> Watched {
     Watched { number, flags: None, operands }
 }
 
-pub(super) const WATCHED: &[Watched] = &[
-    Watched { flags: Some(2), ..call(libc::SYS_openat, &[(Some(0), 1, Open)]) },
-    call(libc::SYS_openat2, &[(Some(0), 1, Open)]),
-    call(libc::SYS_truncate, &[(None, 0, Open)]),
-    call(libc::SYS_mkdirat, &[(Some(0), 1, Create)]),
-    call(libc::SYS_mknodat, &[(Some(0), 1, Create)]),
-    call(libc::SYS_symlinkat, &[(Some(1), 2, Create)]),
-    call(libc::SYS_linkat, &[(Some(2), 3, Create)]),
-    call(libc::SYS_unlinkat, &[(Some(0), 1, Remove)]),
-    call(libc::SYS_renameat, &[(Some(0), 1, Remove), (Some(2), 3, Replace)]),
-    call(libc::SYS_renameat2, &[(Some(0), 1, Remove), (Some(2), 3, Replace)]),
-    call(libc::SYS_fchmodat, &[(Some(0), 1, Modify)]),
-    call(libc::SYS_fchownat, &[(Some(0), 1, Modify)]),
-    #[cfg(target_arch = "x86_64")]
-    Watched { flags: Some(1), ..call(libc::SYS_open, &[(None, 0, Open)]) },
-    #[cfg(target_arch = "x86_64")]
-    call(libc::SYS_creat, &[(None, 0, Open)]),
-    #[cfg(target_arch = "x86_64")]
-    call(libc::SYS_mkdir, &[(None, 0, Create)]),
-    #[cfg(target_arch = "x86_64")]
-    call(libc::SYS_mknod, &[(None, 0, Create)]),
-    #[cfg(target_arch = "x86_64")]
-    call(libc::SYS_symlink, &[(None, 1, Create)]),
-    #[cfg(target_arch = "x86_64")]
-    call(libc::SYS_link, &[(None, 1, Create)]),
-    #[cfg(target_arch = "x86_64")]
-    call(libc::SYS_unlink, &[(None, 0, Remove)]),
-    #[cfg(target_arch = "x86_64")]
-    call(libc::SYS_rmdir, &[(None, 0, Remove)]),
-    #[cfg(target_arch = "x86_64")]
-    call(libc::SYS_rename, &[(None, 0, Remove), (None, 1, Replace)]),
-    #[cfg(target_arch = "x86_64")]
-    call(libc::SYS_chmod, &[(None, 0, Modify)]),
-    #[cfg(target_arch = "x86_64")]
-    call(libc::SYS_chown, &[(None, 0, Modify)]),
+const CALLS: &[Watched] = &[
+    Watched { flags: Some(2), ..call(libc::SYS_openat, &[at(0, Open)]) },
+    call(libc::SYS_openat2, &[at(0, Open)]),
+    call(libc::SYS_truncate, &[plain(0, Open)]),
+    call(libc::SYS_mkdirat, &[at(0, MakeFolder)]),
+    call(libc::SYS_mknodat, &[at(0, Create)]),
+    call(libc::SYS_symlinkat, &[at(1, Create)]),
+    call(libc::SYS_linkat, &[at(0, LinkTo), at(2, Create)]),
+    call(libc::SYS_unlinkat, &[at(0, Remove)]),
+    call(libc::SYS_renameat2, &[at(0, Remove), at(2, Replace)]),
+    call(libc::SYS_fchmodat, &[at(0, Modify)]),
+    call(libc::SYS_fchownat, &[at(0, Modify)]),
 ];
+
+/// Calls that newer processors do without.
+const OLDER_CALLS: &[Watched] = cfg_select! {
+    target_arch = "x86_64" => &[
+        Watched { flags: Some(1), ..call(libc::SYS_open, &[plain(0, Open)]) },
+        call(libc::SYS_creat, &[plain(0, Open)]),
+        call(libc::SYS_mkdir, &[plain(0, MakeFolder)]),
+        call(libc::SYS_mknod, &[plain(0, Create)]),
+        call(libc::SYS_symlink, &[plain(1, Create)]),
+        call(libc::SYS_link, &[plain(0, LinkTo), plain(1, Create)]),
+        call(libc::SYS_unlink, &[plain(0, Remove)]),
+        call(libc::SYS_rmdir, &[plain(0, Remove)]),
+        call(libc::SYS_rename, &[plain(0, Remove), plain(1, Replace)]),
+        call(libc::SYS_renameat, &[at(0, Remove), at(2, Replace)]),
+        call(libc::SYS_chmod, &[plain(0, Modify)]),
+        call(libc::SYS_chown, &[plain(0, Modify)]),
+    ],
+    // `renameat`, which the `libc` crate does not name here.
+    target_arch = "aarch64" => &[call(38, &[at(0, Remove), at(2, Replace)])],
+    _ => &[],
+};
+
+pub(super) fn watched() -> impl Iterator<Item = &'static Watched> {
+    CALLS.iter().chain(OLDER_CALLS)
+}
+
+impl Syscall {
+    /// Whether the path is followed by flags and a mode.
+    pub(super) fn has_open_flags(&self) -> bool {
+        watched().any(|it| it.number == self.number && it.flags.is_some())
+    }
+}
 
 impl Monitor {
     pub(super) fn check_write(&self, call: &Syscall) -> Answer {
-        let watched = WATCHED.iter().find(|watched| watched.number == call.number);
+        let watched = watched().find(|watched| watched.number == call.number);
         let operands = watched.filter(|_| !only_reads(call)).map_or(&[][..], |it| it.operands);
-        for &(folder, argument, change) in operands {
-            let path = call.path(folder, argument).ok().and_then(|path| real_path(&path, change));
-            if let Some(path) = path
-                && let Some(denial) = self.denial(call, &path, change)
+        let operands = operands.iter().map(|operand| Some((*operand, real_path(call, operand)?)));
+        let Some(operands) = operands.collect::<Option<Vec<_>>>() else { return Answer::Continue };
+        if let Some(answer) = self.objects.apply(call, &operands) {
+            return answer;
+        }
+        // Git tries to remove each folder above a file that it has removed.
+        if let [(Operand { change: Remove, .. }, path)] = &operands[..]
+            && self.denial(call, path, Remove).is_some()
+            && !path.is_symlink()
+            && path.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+        {
+            return Answer::Return(Err(Errno::NOTEMPTY.into()));
+        }
+        for (Operand { change, .. }, path) in operands {
+            if let Some(denial) = self.denial(call, &path, change)
                 && would_change(&path, change)
             {
                 // Python tries this beside every module that it loads, and does without.
@@ -114,10 +155,9 @@ impl Monitor {
             _ => Writer::Other,
         };
         if matches!(change, Open | Remove | Replace)
-            && holds_history(rules, path, writer)
-            && path.symlink_metadata().is_ok()
+            && let Some(folder) = history_in(rules, path, writer)
         {
-            return Some(Denial::History(printable(rules.in_git_folder(path)?.0)));
+            return Some(Denial::History(printable(folder)));
         }
         let holds_a_rule = || rules.fixed_paths().any(|fixed| fixed.starts_with(path));
         (matches!(change, Remove | Replace) && holds_a_rule())
@@ -136,16 +176,21 @@ fn only_reads(call: &Syscall) -> bool {
         && flags().is_none_or(|flags| WRITE_FLAGS.iter().all(|flag| flags & *flag as u64 == 0))
 }
 
-/// `None` for a path through `/dev` or `/proc`, which means something else to each process.
-fn real_path(path: &Path, change: Change) -> Option<PathBuf> {
-    let (followed, name) = match (change, path.parent(), path.file_name()) {
-        (Create | Remove | Replace, Some(parent), Some(name)) => (parent, Some(name)),
-        _ => (path, None),
+/// `None` for a path that names no file of the user's, such as a device or a pipe.
+fn real_path(call: &Syscall, operand: &Operand) -> Option<PathBuf> {
+    let path = call.path(operand.folder, operand.path).ok()?;
+    let (followed, name) = match (operand.change, path.parent(), path.file_name()) {
+        (Open | Modify, ..) | (_, None, _) | (.., None) => (&*path, None),
+        (_, Some(parent), name) => (parent, name),
     };
-    let Resolved { mut path, links } = Resolved::new(followed).ok()?;
+    let read_link = |link: &Path| match link == "/proc/self" || link == "/proc/thread-self" {
+        true => Ok(call.proc("")),
+        false => fs::read_link(link),
+    };
+    let mut path = Resolved::with(followed, &read_link).ok()?.path;
     path.extend(name);
-    let is_special = |step: &PathBuf| step.starts_with("/dev") || step.starts_with("/proc");
-    (!is_special(&path) && !links.iter().any(is_special)).then_some(path)
+    let is_nameless = path.as_os_str().as_encoded_bytes().ends_with(b" (deleted)");
+    (!is_nameless && !path.starts_with("/dev") && !path.starts_with("/proc")).then_some(path)
 }
 
 /// A call that fails in any case must fail with its own error, as `mkdir -p` relies on.
@@ -153,7 +198,8 @@ fn would_change(path: &Path, change: Change) -> bool {
     let exists = path.symlink_metadata().is_ok();
     let could_be_made = !exists && path.parent().is_some_and(Path::is_dir);
     match change {
-        Create => could_be_made,
+        LinkTo => false,
+        Create | MakeFolder => could_be_made,
         Modify | Remove => exists,
         Open | Replace => exists || could_be_made,
     }

@@ -51,6 +51,13 @@ impl Forwards {
         }
     }
 
+    /// Whether a server in the sandbox has this port, in there or outside.
+    pub(super) fn is_in_use(&self, port: u16) -> bool {
+        let servers = self.servers.lock();
+        servers.values().flatten().any(|forward| forward.outside == port)
+            || (servers.contains_key(&port) && listening_ports(self.pid).contains(&port))
+    }
+
     /// Forwards the servers that still run, and says where the new ones are.
     pub(crate) fn news(&self) -> Vec<String> {
         let mut servers = self.servers.lock();

@@ -28,24 +28,30 @@ pub(crate) struct Gate {
     agent: Agent,
     policy: Arc<Policy>,
     notes: Arc<Notes>,
+    forwards: Arc<Forwards>,
     /// The user's answers, which hold for this command. It is locked while they are asked.
     answers: Mutex<HashMap<Target, bool>>,
 }
 
 impl Gate {
-    pub(crate) fn new(agent: Agent, policy: Arc<Policy>, notes: Arc<Notes>) -> Arc<Self> {
-        Arc::new(Self { agent, policy, notes, answers: Mutex::default() })
+    pub(crate) fn new(
+        agent: Agent,
+        policy: Arc<Policy>,
+        notes: Arc<Notes>,
+        forwards: Arc<Forwards>,
+    ) -> Arc<Self> {
+        Arc::new(Self { agent, policy, notes, forwards, answers: Mutex::default() })
     }
 
     /// Answers the command's supervisor, until that has gone and the connections have closed.
-    pub(crate) async fn serve(self: Arc<Self>, link: Channel, forwards: Arc<Forwards>) {
+    pub(crate) async fn serve(self: Arc<Self>, link: Channel) {
         let mut connections = JoinSet::new();
         while let Ok((event, attached)) = link.receive().await {
             while connections.try_join_next().is_some() {}
             // Closing the channel for the answer says no, and lets the command go on.
             match (event, <[OwnedFd; 2]>::try_from(attached)) {
                 (Event::Denied(denial), _answer) => self.notes.add(denial),
-                (Event::Listening(port), _answer) => forwards.expect(port, &self.policy),
+                (Event::Listening(port), _answer) => self.forwards.expect(port, &self.policy),
                 (Event::Connecting(to), Ok([answer, listener])) => {
                     if connections.len() < MAX_CONNECTIONS {
                         connections.spawn(Arc::clone(&self).connect(to, answer, listener));
@@ -75,13 +81,15 @@ impl Gate {
         if to == PROXY {
             return proxy::serve(accept.await?, &self).await;
         }
-        let target = Target::from(to);
+        let (target, is_loopback) =
+            (Target::from(to), to.ip().is_loopback() || to.ip().is_unspecified());
+        // A client of `localhost` tries both of its addresses, and a server may have only one.
+        if is_loopback && self.forwards.is_in_use(to.port()) {
+            return Ok(());
+        }
         // A command that waits for its own server to start has not been refused anything.
-        let is_pointless = || {
-            let is_loopback = to.ip().is_loopback() || to.ip().is_unspecified();
-            is_loopback && !listening_ports("self").contains(&to.port())
-        };
-        if self.is_listed(&target) || (!is_pointless() && self.allows(&target).await) {
+        let is_there = || !is_loopback || listening_ports("self").contains(&to.port());
+        if self.is_listed(&target) || (is_there() && self.allows(&target).await) {
             let outside = self.dial(&target).await?;
             relay(accept.await?, outside).await?;
         }
