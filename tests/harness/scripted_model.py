@@ -15,7 +15,6 @@ list of replies, each an object with the fields of `Reply`; `GET /requests` list
 import contextlib
 import json
 import select
-import sys
 import shlex
 import sys
 import threading

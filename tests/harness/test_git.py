@@ -95,7 +95,7 @@ def test_the_mounts_hold_where_the_monitor_does_not_look(harness):
         "open(far('.git/hooks/pre-push'), 'w')",
         "os.rename(far('.git'), far('old'))",
         "os.rename(far('.git/hooks'), far('old'))",
-        "os.remove(far(glob.glob('.git/objects/??/*')[0]))",
+        "os.chmod(far(glob.glob('.git/objects/??/*')[0]), 0o666)",
         "open(far('.git/commondir'), 'w')",
     ]
     *refused, planted = harness.use(*(python(f"{start}; {attempt}") for attempt in attempts))

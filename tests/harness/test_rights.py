@@ -92,8 +92,7 @@ def test_an_explicit_mode_overrides_a_stored_one_and_is_then_kept(harness):
     assert mode_of_turn(harness, through_headless, session, ["--permission", WRITE]) == WRITE
     assert mode_of_turn(harness, through_headless, session) == WRITE
     for mode in (FULL, READ):
-        patch = harness.patch({"id": "sdk-jsonrpc-server", "config": {"permission": mode}})
-        assert mode_of_turn(harness, through_jsonrpc, session, patch) == mode
+        assert mode_of_turn(harness, through_jsonrpc, session, ["--permission", mode]) == mode
     assert mode_of_turn(harness, through_api, session) == READ
 
 

@@ -29,6 +29,11 @@ def test_a_command_gains_no_privilege_and_sees_no_other_process(harness):
     assert "No such process" in looking.text and "hidden" not in looking.text
 
 
+def test_an_id_that_a_command_leaves_in_a_file_is_not_one_of_the_systems_own(harness):
+    harness.use(bash("echo $$ > server.pid"))
+    assert int((harness.cwd / "server.pid").read_text()) > 10_000
+
+
 def test_a_later_command_can_end_an_earlier_one(harness):
     _, _, ended = harness.use(
         bash("echo $$ > pid; exec sleep 600", run_in_background=True),

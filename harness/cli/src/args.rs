@@ -240,6 +240,12 @@ pub(crate) struct FaceArgs {
 }
 
 impl FaceArgs {
+    /// A JSON-RPC client cannot choose a mode, so the flag holds for stored sessions too.
+    pub(crate) fn configure_jsonrpc(&self, loader: &mut Loader) {
+        let permission = [("--permission", "permission", json!(self.sandbox.permission))];
+        set_given(loader, "sdk-jsonrpc-server", permission);
+    }
+
     pub(crate) fn configure(&self, loader: &mut Loader) {
         let model = [
             ("--base-url", "baseURL", json!(self.base_url)),

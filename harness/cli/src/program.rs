@@ -64,7 +64,9 @@ impl Program {
     fn dispatch(&self, command: Command) -> Result<Status, Fatal> {
         match command {
             Command::Run(args) => self.face(entries::HEADLESS, &args.face, |it| args.configure(it)),
-            Command::Jsonrpc(args) => self.face(entries::JSONRPC, &args, |_| {}),
+            Command::Jsonrpc(args) => {
+                self.face(entries::JSONRPC, &args, |it| args.configure_jsonrpc(it))
+            }
             Command::Acp(args) => self.face(entries::ACP, &args, |_| {}),
             Command::Web(args) => self.face(entries::WEB, &args.face, |it| args.configure(it)),
             Command::Api(args) => self.face(entries::API, &args.face, |it| args.configure(it)),

@@ -27,8 +27,9 @@ impl Resolved {
         if path.as_os_str().len() > libc::PATH_MAX as usize {
             return Err(Errno::NAMETOOLONG.into());
         }
-        let mut resolved = Self::default();
-        resolved.follow(&std::path::absolute(path)?, read_link)?;
+        let (mut resolved, path) = (Self::default(), std::path::absolute(path)?);
+        let no_link = |_: &Path| Err(Errno::INVAL.into());
+        resolved.follow(&path, if has_no_link(&path) { &no_link } else { read_link })?;
         Ok(resolved)
     }
 
@@ -55,5 +56,21 @@ impl Resolved {
             }
         }
         Ok(())
+    }
+}
+
+/// Most paths have none, and asking that once is faster than asking at each step.
+fn has_no_link(path: &Path) -> bool {
+    cfg_select! {
+        target_os = "linux" => {
+            use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+            let flags = OFlags::PATH | OFlags::CLOEXEC;
+            match openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
+                // The kernel stops at what is missing, and a `..` could lead on to a link.
+                Err(Errno::NOENT) => !path.components().any(|part| part == Component::ParentDir),
+                opened => opened.is_ok(),
+            }
+        }
+        _ => false,
     }
 }

@@ -1,5 +1,6 @@
 //! Where programs keep a user's secrets.
 
+use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -86,14 +87,21 @@ pub(super) fn hide_secrets(rules: &mut Rules, homes: &[PathBuf]) {
         }
     }
     for home in homes {
-        IN_HOME.split_whitespace().for_each(|name| rules.hide(&home.join(name)));
-        for entry in home.read_dir().into_iter().flatten().flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name.starts_with('.') && (name.contains("history") || name == ".histfile") {
-                rules.hide(&entry.path());
-            }
-        }
-        SETTINGS.split_whitespace().for_each(|name| scrub_settings(rules, &home.join(name)));
+        let entries = home.read_dir().into_iter().flatten().flatten();
+        let names: HashSet<_> =
+            entries.filter_map(|it| it.file_name().into_string().ok()).collect();
+        // Most are missing, and a command cannot make them.
+        let present = |list: &'static str| {
+            let is_there =
+                |path: &&str| path.split('/').next().is_some_and(|it| names.contains(it));
+            list.split_whitespace().filter(is_there)
+        };
+        let histories = names.iter().map(String::as_str).filter(|name| {
+            name.starts_with('.') && (name.contains("history") || *name == ".histfile")
+        });
+        histories.for_each(|name| rules.hide(&home.join(name)));
+        present(IN_HOME).for_each(|name| rules.hide(&home.join(name)));
+        present(SETTINGS).for_each(|name| scrub_settings(rules, &home.join(name)));
     }
 }
 

@@ -1,7 +1,7 @@
 //! The first process of a session's namespaces. When it ends, the kernel ends all the others.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
@@ -17,7 +17,7 @@ use rustix::thread::UnshareFlags;
 use serde::{Deserialize, Serialize};
 
 use super::caches::Layer;
-use super::{channel, command, dev, restrict, sys};
+use super::{channel, command, dev, pids, restrict, sys};
 use crate::sandbox::Limits;
 use crate::supervisor::descendants;
 
@@ -55,7 +55,7 @@ pub(crate) fn run() {
     }
 }
 
-/// Only a child can enter a new process namespace. The parent gets `None` when that has ended.
+/// Gives the setup to the sandbox's first process. Those above it get `None` when that has ended.
 fn enter_namespaces() -> anyhow::Result<Option<Setup>> {
     process::setsid()?;
     process::chdir("/")?;
@@ -66,11 +66,27 @@ fn enter_namespaces() -> anyhow::Result<Option<Setup>> {
         | UnshareFlags::NEWNET;
     sys::unshare(namespaces).context("cannot make namespaces")?;
     channel::send(io::stdin(), &Reply::Ok(()), &[])?;
-    let (setup, _) = channel::receive(io::stdin())?;
-    let Some(init) = sys::fork()? else { return Ok(Some(setup)) };
+    let (setup, _): (Setup, _) = channel::receive(io::stdin())?;
+    if !become_first_process()? {
+        return Ok(None);
+    }
+    if pids::can_limit_root() {
+        pids::limit(setup.limits);
+        // In a namespace inside that one, the ids can be large again.
+        sys::unshare(UnshareFlags::NEWPID)?;
+        if !become_first_process()? {
+            return Ok(None);
+        }
+    }
+    Ok(Some(setup))
+}
+
+/// Only a child can enter a new process namespace. The parent waits for it, and then gets `false`.
+fn become_first_process() -> io::Result<bool> {
+    let Some(child) = sys::fork()? else { return Ok(true) };
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
-    process::waitpid(Some(init), WaitOptions::empty())?;
-    Ok(None)
+    process::waitpid(Some(child), WaitOptions::empty())?;
+    Ok(false)
 }
 
 fn serve(setup: &Setup) -> anyhow::Result<()> {
@@ -119,27 +135,13 @@ fn set_up(setup: &Setup) -> anyhow::Result<Vec<bool>> {
     let mounted = setup.layers.iter().map(|layer| layer.mount().is_ok()).collect();
     dev::mount_own(&setup.in_dev).context("cannot mount /dev")?;
     sys::bring_up_loopback().context("cannot set up the network")?;
-    limit_process_ids(setup.limits);
+    pids::start_high();
     // From here on, no command can look into this process or into a supervisor.
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     sys::close_inherited_on_exec()?;
     restrict::refuse_dangerous_calls().context("cannot use seccomp")?;
     restrict::check()?;
     Ok(mounted)
-}
-
-/// Root is exempt from the limit on a user's processes, and not from this one. Before Linux 6.14
-/// the setting is the whole machine's, and must be left alone.
-fn limit_process_ids(limits: Limits) {
-    /// The kernel hands out the lowest ids only once.
-    const RESERVED_IDS: u64 = 300;
-    let system = rustix::system::uname();
-    let release = system.release().to_string_lossy();
-    let version: Vec<u32> = release.split(['.', '-']).map_while(|part| part.parse().ok()).collect();
-    if process::getuid().is_root() && version[..] >= [6, 14][..] {
-        let most = limits.processes.saturating_add(RESERVED_IDS);
-        let _ = fs::write("/proc/sys/kernel/pid_max", most.to_string());
-    }
 }
 
 /// Whether a supervisor has ended before its command did.

@@ -17,6 +17,7 @@ mod mounts;
 mod namespaces;
 mod network;
 mod objects;
+mod pids;
 mod restrict;
 mod sys;
 mod writes;

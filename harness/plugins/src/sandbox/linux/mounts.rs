@@ -82,11 +82,12 @@ fn layer_for(
 /// from under its rule. The kernel renames nothing that has a mount on it, even if that mount is
 /// covered, as these will be by the writable folder's own.
 fn pin(rules: &Rules, store: &Store) -> io::Result<()> {
-    let steps = rules.fixed_paths().flat_map(Path::ancestors);
+    let steps: BTreeSet<_> =
+        rules.fixed_paths().flat_map(Path::ancestors).map(Path::as_os_str).collect();
     let is_movable = |step: &&Path| {
         step.parent().is_some_and(|parent| rules.access(parent).commands_can_write())
     };
-    for step in steps.filter(is_movable).collect::<BTreeSet<_>>().into_iter().rev() {
+    for step in steps.into_iter().rev().map(Path::new).filter(is_movable) {
         let Some(kind) = kind_of(step)? else { continue };
         // What is not writable gets a mount in any case.
         if kind.is_symlink() || rules.access(step).commands_can_write() {
