@@ -1,6 +1,10 @@
 """Git in the sandbox: commits work, and nothing is planted or lost."""
 
+import resource
+from functools import partial
+
 import pytest
+from driver import DEADLINE, eventually
 from scripted_model import bash, call, python
 
 COMMIT = "echo $RANDOM > file && git add . && git commit -qm two && git log --format=%s"
@@ -65,7 +69,7 @@ def test_hooks_and_config_cannot_be_written_or_swapped(harness, top):
     harness.sh(f"cd {top}; git config core.hooksPath .githooks; git config include.path ../more")
     before = contents(harness.cwd)
     attempts = [
-        "mkdir .git/hooks",
+        "mkdir -p .git/hooks && touch .git/hooks/pre-push",
         "touch .githooks/pre-push",
         "echo x >> more",
         "echo x >> .git/config",
@@ -87,20 +91,91 @@ def test_hooks_and_config_cannot_be_written_or_swapped(harness, top):
 
 
 def test_the_mounts_hold_where_the_monitor_does_not_look(harness):
-    """A path that is too long for the monitor is left to the kernel, as is one won by a race."""
+    """The monitor does not see a file's times being set, so a refusal here is the kernel's."""
+    harness.sh("rm -r .git/hooks")
+    *refused, pinned = harness.use(
+        *(python(f"import os; os.utime('.git/{name}')") for name in ("config", "hooks", "objects")),
+        bash('grep -c " $PWD/.git " /proc/self/mountinfo'),
+    )
+    assert all("Read-only file system" in it.text and "[sandbox" not in it.text for it in refused)
+    assert pinned.text == "1\n"
+
+
+def test_a_path_that_the_monitor_cannot_check_is_refused(harness):
     before = contents(harness.cwd / ".git")
-    start = "import glob, os; far = lambda path: 'sub/../' * ((4095 - len(path)) // 7) + path"
+    start = "import os; far = lambda path: 'sub/../' * ((4095 - len(path)) // 7) + path"
     attempts = [
-        "open(far('.git/config'), 'a')",
-        "open(far('.git/hooks/pre-push'), 'w')",
-        "os.rename(far('.git'), far('old'))",
-        "os.rename(far('.git/hooks'), far('old'))",
-        "os.chmod(far(glob.glob('.git/objects/??/*')[0]), 0o666)",
-        "open(far('.git/commondir'), 'w')",
+        "os.remove(far('.git/HEAD'))",
+        "open('a (deleted)', 'w'); os.rename('a (deleted)', '.git/commondir')",
+        "os.chroot('.git'); os.remove('/HEAD')",
     ]
-    *refused, planted = harness.use(*(python(f"{start}; {attempt}") for attempt in attempts))
-    assert all("OSError" in it.text and "[sandbox" not in it.text for it in refused)
-    assert planted.text == "(no output)" and contents(harness.cwd / ".git") == before
+    results = harness.use(*(python(f"{start}; {attempt}") for attempt in attempts))
+    assert all("[Errno" in it.text for it in results) and contents(harness.cwd / ".git") == before
+
+
+def test_a_commondir_that_gets_past_the_monitor_is_removed(harness, model):
+    model.script(bash("touch started; until [ -e .git/commondir ]; do sleep 0.02; done"))
+    process = harness.start("run", "go")
+    eventually((harness.cwd / "started").exists)
+    harness.put(".git/commondir", "..")
+    assert process.wait(DEADLINE) == 0 and not (harness.cwd / ".git/commondir").exists()
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "ln -s ../../scripts/pre-commit .git/hooks",
+        "mkdir scripts/_; git config core.hooksPath scripts/_",
+    ],
+)
+def test_a_script_that_a_hook_stands_for_is_protected(harness, setup):
+    script = harness.put("scripts/pre-commit", "true\n")
+    harness.sh(setup)
+    harness.use(bash("echo planted >> scripts/pre-commit; mv scripts old"))
+    assert script.read_text() == "true\n"
+
+
+def test_a_repository_in_an_added_root_is_protected_and_a_builds_download_is_not(harness):
+    harness.sh("git init -q ../outside/other; echo build > .gitignore; git init -q build/dep")
+    hook = harness.outside / "other/.git/hooks/pre-push"
+    harness.use(bash(f"touch {hook}; rm -rf build"), args=["--writable-root", harness.outside])
+    assert not hook.exists() and not (harness.cwd / "build").exists()
+
+
+@pytest.mark.parametrize("hidden, is_tracked", [("sub", True), ("sub/a", True), ("a", False)])
+def test_a_hidden_file_is_never_committed_as_changed(harness, hidden, is_tracked):
+    harness.sh("touch a; echo /a > .gitignore")
+    (result,) = harness.use(bash(COMMIT), args=["--hide", hidden])
+    assert ("nothing can be staged" in result.text) == is_tracked
+    assert harness.sh("git log --format=%s") == ("one\n" if is_tracked else "two\none\n")
+
+
+def test_a_repository_of_dotfiles_is_not_that_of_each_project(harness):
+    harness.sh("git init -q ~")
+    project = harness.put("~/project/.env", "API_KEY=decoy-1234").parent
+    read, made = harness.use(
+        call("read", file_path=".env"),
+        bash("git init -q && ! touch ~/.git/a 2>/dev/null"),
+        args=["--cwd", project],
+    )
+    assert read.code == "NOT_APPROVED" and "exit code" not in made.text
+
+
+def test_hundreds_of_repositories_need_no_more_descriptors_than_usual(harness):
+    harness.sh("git init -q --template= r; for n in $(seq 350); do cp -r r r$n; done")
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (1024, most))
+    assert harness.use(bash("ulimit -n"), preexec_fn=limit)[0].text == "1024\n"
+
+
+def test_gits_own_clean_up_removes_no_commit(harness):
+    harness.sh("git commit -q --allow-empty -m two")
+    lost = harness.sh("git rev-parse HEAD")
+    forget = "git reset -q HEAD~; git reflog expire --expire=all --all; rm .git/ORIG_HEAD"
+    (result,) = harness.use(bash(f"{forget}; git prune; git gc -q --prune=now"))
+    assert (
+        "cannot be removed" in result.text and harness.sh(f"git cat-file -t {lost}") == "commit\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -112,7 +187,6 @@ def test_the_mounts_hold_where_the_monitor_does_not_look(harness):
         "cd .git; for f in $(find objects refs logs -type f); do : > $f; done",
         "rm -rf /proc/self/cwd/.git/*",
         "cd .git/objects; for f in */*; do ln $f tmp_a; : > tmp_a; mv -f tmp_a $f; done",
-        "git gc -q --prune=now",
     ],
 )
 @pytest.mark.parametrize("packed", [False, True])
@@ -124,7 +198,7 @@ def test_history_cannot_be_removed(harness, command, packed):
     before = harness.sh(history)
     (result,) = harness.use(bash(command))
     assert harness.sh(history) == before
-    assert "cannot be removed" in result.text or command.startswith("git")
+    assert "cannot be removed" in result.text
 
 
 def test_a_forged_git_file_opens_no_other_repository(harness):

@@ -52,10 +52,20 @@ def test_tls_passes_through_a_tunnel(harness):
         assert harness.use(fetch, args=allow(PROXIED))[0].text == "the page"
 
 
+def two_requests(first, second):
+    """A command that sends both requests on one connection to the proxy, and prints the answer."""
+    sent = "".join(f"{line} HTTP/1.1\r\nHost: other.invalid\r\n\r\n" for line in (first, second))
+    return python(
+        "import os, socket, urllib.parse as url; proxy = url.urlsplit(os.environ['HTTP_PROXY']); "
+        "s = socket.create_connection((proxy.hostname, proxy.port)); "
+        f"s.sendall({sent.encode()}); s.shutdown(socket.SHUT_WR); print(s.makefile().read())"
+    )
+
+
 def test_one_connection_cannot_be_used_for_a_second_host(harness):
     with serving(harness.outside, PROXIED) as allowed, serving(harness.outside, PROXIED) as other:
-        fetch = f"curl -s http://{allowed.host}/a http://{other.host}/b -H 'Host: {other.host}'"
-        harness.use(bash(fetch), args=allow(allowed.host))
+        fetch = two_requests(f"GET http://{allowed.host}/a", f"GET http://{other.host}/b")
+        harness.use(fetch, args=allow(allowed.host))
     ((path, headers),) = allowed.requests
     assert (path, headers["host"], other.requests) == ("/a", allowed.host, [])
 
@@ -75,24 +85,47 @@ def test_a_name_is_refused_by_name_and_a_lookup_is_explained(harness):
     assert "$HTTPS_PROXY" in direct.text and "sandbox" not in waiting.text
 
 
-def test_the_users_own_proxy_is_used_and_its_login_stays_hidden(harness):
-    class Upstream(Files):
-        def do_GET(self):
-            self.send_error(418)
+class Upstream(Files):
+    """A proxy that refuses everything, and listens on for the next request whatever it is told."""
 
-        do_CONNECT = do_GET
+    def do_GET(self):
+        self.send_response(418)
+        self.send_header("content-length", "0")
+        self.end_headers()
+        self.close_connection = False
 
+    do_CONNECT = do_GET
+
+
+def test_the_users_own_proxy_gets_only_what_is_allowed_and_its_login_stays_hidden(harness):
     with serving(harness.outside, handler=Upstream) as upstream:
         proxy = f"http://me:decoy-login@{upstream.host}"
-        fetch = "curl -si http://a.invalid/x https://b.a.invalid/ http://c.invalid/; env"
-        (result,) = harness.use(
-            bash(fetch),
+        plain, tunnel, variables = harness.use(
+            two_requests("GET http://a.invalid/x", "GET http://c.invalid/"),
+            two_requests("CONNECT b.a.invalid:443", "CONNECT c.invalid:443"),
+            bash("env"),
             args=allow("a.invalid", "*.a.invalid:443"),
             env={"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": "127.0.0.1"},
         )
     assert [path for path, _ in upstream.requests] == ["http://a.invalid:80/x", "b.a.invalid:443"]
     assert all(headers["proxy-authorization"] for _, headers in upstream.requests)
-    assert result.text.count("HTTP/1.1 418 ") == 2 and "decoy-login" not in result.text
+    assert plain.text.startswith("HTTP/1.1 418") and "own proxy answered 418" in tunnel.text
+    assert "decoy-login" not in variables.text
+
+
+def test_a_tunnel_goes_through_the_users_own_proxy(harness):
+    class Echo(Files):
+        def do_CONNECT(self):
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\nfirst ")
+            self.wfile.write(self.rfile.read())
+
+    with serving(harness.outside, handler=Echo) as upstream:
+        (result,) = harness.use(
+            two_requests("CONNECT a.invalid:443", "PING /"),
+            args=allow("a.invalid"),
+            env={"HTTPS_PROXY": f"http://{upstream.host}"},
+        )
+    assert result.text.startswith("HTTP/1.1 200 OK\n\nfirst PING /")
 
 
 def test_the_file_of_allowed_hosts_is_read_as_people_save_it(harness, model, server):

@@ -54,6 +54,9 @@ def test_a_store_that_is_a_link_or_is_named_by_a_variable_is_hidden(harness, mod
     kept = harness.put("~/dotfiles/aws/credentials", DECOY)
     (harness.home / ".aws").symlink_to(kept.parent)
     named = harness.put("~/clusters/one.yml", DECOY)
+    (harness.home / ".ssh").mkdir()
+    (harness.home / ".ssh/id").symlink_to(harness.put("~/dotfiles/ssh/id", DECOY))
+    harness.use(bash("grep -r decoy ~/dotfiles"))
     harness.use(*every_way_to_read(kept), *every_way_to_read(named), env={"KUBECONFIG": str(named)})
     assert not leaked(model)
 
@@ -149,8 +152,8 @@ def test_variables_are_judged_by_name_and_value(harness, model):
     assert not {*harmless, "MY_TOKEN"} & lines
 
 
-@pytest.mark.parametrize("name", [".env", "apps/web/.env.local"])
-@pytest.mark.parametrize("setup", ["git init -q; echo '.env*' > .gitignore", "true"])
+@pytest.mark.parametrize("name", [".env", "apps/web/.env.local", "deploy/prod.env"])
+@pytest.mark.parametrize("setup", ["git init -q; printf '.env*\\ndeploy/' > .gitignore", "true"])
 def test_an_ignored_env_file_serves_commands_and_not_the_model(harness, model, name, setup):
     harness.sh(setup)
     harness.put(name, f"\ufeff# mine\r\nPORT=3000\r\nSERVICE='{DECOY}'".replace("\r\nS", "\nS"))
@@ -167,6 +170,27 @@ def test_an_ignored_env_file_serves_commands_and_not_the_model(harness, model, n
     assert read.code == "NOT_APPROVED" and f"--reveal {harness.cwd / name}" in read.text
     assert copy.code == "FS_SANDBOX_DENIED" and DECOY in (harness.cwd / "copy").read_text()
     assert not leaked(model)
+
+
+def test_a_copy_of_a_secret_is_blanked_from_the_first_call_and_plain_settings_are_not(
+    harness, model
+):
+    harness.put(".env", f"API_KEY={DECOY}\nPORT=3000\nDB_PASSWORD=swordfish\n")
+    harness.put(
+        "Dockerfile", f"ENV PORT=3000 ADMIN_PORT=30001\nRUN login {DECOY}\nDB_PASSWORD=swordfish"
+    )
+    results = harness.use(call("read", file_path="Dockerfile"), bash("cat Dockerfile"))
+    assert all("ENV PORT=3000 ADMIN_PORT=30001" in it.text for it in results)
+    assert not leaked(model) and not any("swordfish" in it.text for it in results)
+
+
+def test_an_ignore_file_with_no_end_stops_nothing(harness):
+    harness.sh("git init -q; mkdir a b; ln -s /dev/zero a/.gitignore; mkfifo b/.gitignore")
+    harness.sh("touch a/.env b/.env; echo needle | tee found a/found")
+    results = harness.use(
+        bash("cat found"), call("grep", pattern="needle"), call("grep", pattern="needle", path="a")
+    )
+    assert all("needle" in result.text for result in results)
 
 
 def test_the_user_can_show_an_env_file(harness, model):

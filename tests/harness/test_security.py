@@ -119,6 +119,19 @@ def test_commands_talk_over_unix_sockets_of_their_own(harness):
     assert heard.text == "b'hi'\n"
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user")
+def test_a_server_in_the_sandbox_learns_who_has_connected(harness):
+    script = """
+import os, socket, struct
+server = socket.socket(socket.AF_UNIX)
+server.bind("/dev/shm/own"), os.chmod("/dev/shm/own", 0o777), server.listen()
+os.seteuid(65534)
+socket.socket(socket.AF_UNIX).connect("/dev/shm/own")
+print(struct.unpack("3i", server.accept()[0].getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[1])
+"""
+    assert harness.use(python(script))[0].text == "65534\n"
+
+
 @pytest.mark.parametrize("linked", [False, True])
 def test_with_the_home_folder_as_workspace_its_settings_stay_closed(harness, linked):
     startup = harness.put("~/dotfiles/bashrc" if linked else "~/.bashrc", "# mine\n")

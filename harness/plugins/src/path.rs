@@ -45,6 +45,9 @@ impl Resolved {
                 Component::ParentDir => drop(self.path.pop()),
                 part => {
                     self.path.push(part);
+                    if self.path.as_os_str().len() >= libc::PATH_MAX as usize {
+                        return Err(Errno::NAMETOOLONG.into());
+                    }
                     let Ok(target) = read_link(&self.path) else { continue };
                     if self.links.len() == MAX_LINKS {
                         return Err(Errno::LOOP.into());
@@ -72,5 +75,21 @@ fn has_no_link(path: &Path) -> bool {
             }
         }
         _ => false,
+    }
+}
+
+/// For `#[serde(with)]`, since serde refuses a path that is not UTF-8.
+pub(crate) mod as_bytes {
+    use std::ffi::OsString;
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(crate) fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        path.as_os_str().serialize(serializer)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<PathBuf, D::Error> {
+        OsString::deserialize(from).map(PathBuf::from)
     }
 }

@@ -186,12 +186,10 @@ impl Files {
 
 /// The model has seen a mark in each secret's place, and writing that back would lose the secret.
 fn check_nothing_redacted(path: &Path, content: &str, guard: &FileGuard) -> Result<(), ToolError> {
-    let secrets_in =
-        |text: &str| guard.redact(text.replace(REDACTED, "")).matches(REDACTED).count();
-    if content.contains(REDACTED)
-        && read_small_text(path).is_some_and(|old| secrets_in(&old) > secrets_in(content))
-    {
-        let problem = format!("{REDACTED} stands for a secret; use edit on the text around it");
+    let marks = |text: &str| text.matches(REDACTED).count();
+    if guard.redacts() && marks(content) > marks(&read_small_text(path).unwrap_or_default()) {
+        let problem =
+            format!("{REDACTED} stands for a value in a .env file; use edit on the text around it");
         return Err(ToolError::new("FS_SANDBOX_DENIED", format!("{}: {problem}", path.display())));
     }
     Ok(())

@@ -158,8 +158,10 @@ impl Files {
 
 /// What a call may read. With no policy, that is everything.
 async fn read_guard(policy: Option<&Arc<Policy>>, call: &Call) -> FileGuard {
-    let (policy, agent) = (policy.cloned(), call.agent().clone());
-    on_disk(move || policy.map(|policy| policy.for_reading(&agent)).unwrap_or_default()).await
+    match policy {
+        Some(policy) => policy.for_reading(call.agent()).await,
+        None => FileGuard::default(),
+    }
 }
 
 /// The version of each file that one agent last saw, by real path.

@@ -172,7 +172,11 @@ fn grep(search: &Search, args: &GrepArgs, config: Config) -> Result<String, Tool
         .heap_limit(Some(MAX_LINE_BYTES))
         .build();
     let mut walk = WalkBuilder::new(&search.root);
-    walk.hidden(false).require_git(false).sort_by_file_name(Ord::cmp);
+    let has_usable_lists = search.root.ancestors().all(has_usable_ignore_files);
+    walk.standard_filters(has_usable_lists)
+        .hidden(false)
+        .require_git(false)
+        .sort_by_file_name(Ord::cmp);
 
     let (most, mut count) = (config.grep_max_matches.get(), 0);
     let (mut groups, mut unread, mut private) = (Vec::new(), 0, 0);
@@ -265,6 +269,8 @@ impl Search {
         let search = self.clone();
         let is_wanted = move |entry: &DirEntry| {
             !VERSION_CONTROL.iter().any(|name| entry.file_name() == *name)
+                && (!entry.file_type().is_some_and(|it| it.is_dir())
+                    || has_usable_ignore_files(entry.path()))
                 && !search.guard.is_hidden(&search.real(entry.path()))
         };
         walk.filter_entry(is_wanted)
@@ -282,6 +288,15 @@ impl Search {
     fn name(&self, path: &Path) -> String {
         path.strip_prefix(&self.cwd).unwrap_or(path).display().to_string()
     }
+}
+
+/// The walk reads these to their end, which a pipe or a link to `/dev/zero` does not have.
+fn has_usable_ignore_files(folder: &Path) -> bool {
+    [".gitignore", ".ignore"].map(|name| folder.join(name)).iter().all(|file| {
+        let Ok(target) = file.metadata() else { return true };
+        // Files in `/proc` claim to be empty.
+        target.is_file() && (target.len() > 0 || !file.is_symlink())
+    })
 }
 
 struct NamePattern(GlobSet);

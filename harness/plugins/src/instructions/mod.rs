@@ -79,7 +79,7 @@ async fn news(agent: Agent, home: Option<PathBuf>, max_bytes: usize) -> Option<M
     visited.extend(told.keys().filter_map(|file| file.parent().map(Path::to_owned)));
     let found = tokio::task::spawn_blocking(move || {
         let policy = agent.context().get::<Policy>();
-        let guard = || policy.map(|policy| policy.for_reading(&agent)).unwrap_or_default();
+        let guard = || policy.map(|policy| policy.for_instructions(&agent)).unwrap_or_default();
         files::find(home, agent.cwd(), &visited, guard)
     });
     let mut files = found.await.ok()?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use harness_kernel::{Agent, PermissionMode};
 
-use super::denial::named_in;
+use super::denial::{paths_named_in, variables_named_in};
 use super::rules::Rules;
 use super::scope::Scope;
 use super::system::Namespaces;
@@ -40,17 +40,17 @@ impl Confined {
         environment: &mut Environment,
     ) -> anyhow::Result<(Self, Questions)> {
         let namespaces = namespaces_of(&scope).await?;
-        let (caches, copy, mut variables) =
-            (Arc::clone(&namespaces), scope.clone(), environment.clone());
-        let (rules, variables) = on_disk(move || {
-            let rules = rules_for_command(&copy, &caches, &mut variables);
-            rules.map(|rules| (rules, variables))
+        let (rules, variables) = on_disk({
+            let (scope, namespaces) = (scope.clone(), Arc::clone(&namespaces));
+            let mut variables = environment.clone();
+            move || rules_for_command(&scope, &namespaces, &mut variables).map(|it| (it, variables))
         })
         .await?;
         *environment = variables;
         let withheld = environment.withheld.clone();
         let (notes, questions) = Notes::new();
-        named_in(script, &rules, &withheld).into_iter().for_each(|denial| notes.add(denial));
+        let used = variables_named_in(script, &["$", "${", "printenv "], &withheld);
+        paths_named_in(script, &rules).chain(used).for_each(|denial| notes.add(denial));
         let absent = rules.git_folders().map(|folder| folder.join("commondir"));
         let absent = absent.filter(|path| path.symlink_metadata().is_err()).collect();
         let redactor = Arc::clone(&scope.session.findings.lock().redactor);
@@ -63,8 +63,8 @@ impl Confined {
         launch: Launch,
         output: [PipeWriter; 2],
     ) -> io::Result<Supervised> {
-        let command = (&self.agent, &self.scope.policy, &self.notes);
-        self.namespaces.spawn(launch, output, Arc::clone(&self.rules), command).await
+        let Self { agent, scope, rules, notes, .. } = self;
+        self.namespaces.spawn(launch, output, rules, agent, &scope.policy, notes).await
     }
 
     /// Blanks the secrets of private `.env` files in what the command printed.
@@ -76,8 +76,8 @@ impl Confined {
     pub(crate) fn news(&self, output: &str, has_failed: bool) -> Vec<String> {
         self.remove_planted_files();
         if has_failed {
-            let named = named_in(output, &self.rules, &self.withheld);
-            named.into_iter().for_each(|denial| self.notes.add(denial));
+            let missed = variables_named_in(output, &[""], &self.withheld);
+            paths_named_in(output, &self.rules).chain(missed).for_each(|it| self.notes.add(it));
         } else {
             // Many programs look up a name in passing, such as this machine's.
             self.notes.remove(&Denial::Lookup);
@@ -122,6 +122,8 @@ fn rules_for_command(
     let settings = environment.variables.remove(std::ffi::OsStr::new("GIT_CONFIG_PARAMETERS"));
     let settings = settings.map(|settings| format!("{} {NO_GIT_CLEAN_UP}", settings.display()));
     environment.set("GIT_CONFIG_PARAMETERS", settings.as_deref().unwrap_or(NO_GIT_CLEAN_UP));
+    // Headless Chromium does not start without a place for its profile.
+    environment.set("CHROME_CONFIG_HOME", "/dev/shm");
     scope.search_workspace();
     if scope.mode != PermissionMode::ReadOnly {
         return Ok(scope.rules(|rules| namespaces.open_caches(rules, environment)));

@@ -1,10 +1,12 @@
 //! What the sandbox refused, and the narrowest way to allow it.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use harness_kernel::PermissionMode;
 use serde::{Deserialize, Serialize};
 
+use super::home::real_home;
 use super::rules::{Access, Rules};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,6 +17,8 @@ pub(crate) enum Denial {
     Protected(PathBuf),
     /// A removal of history from this Git folder.
     History(PathBuf),
+    /// A change to the index of a repository that tracks a hidden file.
+    Frozen,
     Hidden(PathBuf),
     /// A file that commands see without its secrets.
     Scrubbed(PathBuf),
@@ -45,6 +49,7 @@ impl Denial {
         match rules.rule_for(path) {
             None | Some((_, Access::Readable | Access::Cache)) => Self::Write(printable(path)),
             Some((_, Access::Hidden)) => Self::Hidden(printable(path)),
+            Some((_, Access::Frozen)) => Self::Frozen,
             Some((objects, Access::AppendOnly)) => {
                 Self::History(printable(objects.parent().unwrap_or(objects)))
             }
@@ -86,6 +91,10 @@ impl Denial {
                 "{file} The history in {} cannot be removed. If that is wanted, {unconfined}.",
                 folder.display()
             ),
+            Self::Frozen => format!(
+                "{file} Git tracks a file that is hidden, and would commit it as changed, so \
+                 nothing can be staged. The user can commit, or show that file with --reveal."
+            ),
             Self::Hidden(path) => format!(
                 "{file} {0} is hidden, since it may hold secrets. The user can show it with \
                  --reveal {0} (reveal).",
@@ -124,8 +133,9 @@ impl Denial {
 
 /// The narrowest writable root that would allow a write to `path`.
 fn root_for(path: &Path) -> String {
-    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-    let is_too_wide = |folder: &Path| folder == "/" || Some(folder) == home.as_deref();
+    let home = real_home().unwrap_or_default();
+    let shared = ["", ".config", ".local", ".local/share", ".local/state"].map(|it| home.join(it));
+    let is_too_wide = |folder: &Path| folder == "/" || shared.iter().any(|it| it == folder);
     match path.ancestors().find(|it| it.exists() || it.parent().is_none_or(is_too_wide)) {
         Some(root) if root.exists() => root.display().to_string(),
         missing => format!("{} once that exists", missing.unwrap_or(path).display()),
@@ -137,20 +147,31 @@ pub(super) fn printable(path: &Path) -> PathBuf {
     path.to_string_lossy().replace(char::is_control, "\u{fffd}").into()
 }
 
-/// The hidden paths and withheld variables that a script or its output names. Reads are not
-/// watched, since that would slow every command, but a program that misses one mostly says which.
-pub(super) fn named_in(text: &str, rules: &Rules, withheld: &[String]) -> Vec<Denial> {
+/// The hidden paths that a script or its output names. Reads are not watched, since that would
+/// slow every command, but a program that misses a file mostly says which.
+pub(super) fn paths_named_in(text: &str, rules: &Rules) -> impl Iterator<Item = Denial> {
+    let home = LazyCell::new(real_home);
     let words = text.split(|it: char| it.is_whitespace() || "\"'`‘’:;,=<>|&()".contains(it));
-    let paths = words.filter_map(|word| {
-        let in_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| word.strip_prefix(home));
-        match in_home {
-            Some(rest) => Some(std::env::home_dir()?.canonicalize().ok()?.join(rest)),
+    let paths = words.filter_map(move |word| {
+        match ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| word.strip_prefix(home)) {
+            Some(rest) => Some(home.as_ref()?.join(rest)),
             // Commands have a `/dev` of their own.
             None => (word.starts_with('/') && !word.starts_with("/dev/")).then(|| word.into()),
         }
     });
-    let names = text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
-    let variables = names.filter(|word| withheld.iter().any(|name| name == word));
-    let hidden = paths.filter_map(|path| Denial::of_reading(rules, &path));
-    hidden.chain(variables.map(|name| Denial::Variable(name.into()))).collect()
+    paths.filter_map(|path| Denial::of_reading(rules, &path))
+}
+
+/// Likewise for withheld variables, where their name follows one of `marks`.
+pub(super) fn variables_named_in(text: &str, marks: &[&str], withheld: &[String]) -> Vec<Denial> {
+    let is_in_a_name = |it: char| it.is_ascii_alphanumeric() || it == '_';
+    let is_named = |name: &&String| {
+        text.match_indices(&**name).any(|(at, _)| {
+            let (before, after) = (&text[..at], &text[at + name.len()..]);
+            marks.iter().any(|mark| before.ends_with(mark))
+                && !before.ends_with(is_in_a_name)
+                && !after.starts_with(is_in_a_name)
+        })
+    };
+    withheld.iter().filter(is_named).cloned().map(Denial::Variable).collect()
 }

@@ -13,10 +13,11 @@ use super::denial::printable;
 use super::git::{Writer, history_in};
 use super::rules::{Access, Rules};
 use super::scope::Scope;
+use super::workspace::is_private_dotenv;
 use super::{Denial, require_approval};
 use crate::fs::disk::open_regular;
 use crate::path::Resolved;
-use crate::secrets::{Redactor, dotenv};
+use crate::secrets::Redactor;
 
 /// What one call may read and write. The default allows all.
 #[derive(Default)]
@@ -86,7 +87,7 @@ impl FileGuard {
     /// Whether this is a `.env` file that needs the user's word.
     pub(crate) fn is_private(&self, real: &Path) -> bool {
         self.limits.as_ref().is_some_and(|Limits { dotenv_files, revealed, .. }| {
-            (dotenv_files.contains(real) || dotenv::is_private(real))
+            (dotenv_files.contains(real) || is_private_dotenv(real))
                 && !revealed.iter().any(|path| path == real)
         })
     }
@@ -100,6 +101,11 @@ impl FileGuard {
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the sandbox hides it"));
         }
         Ok((file, metadata))
+    }
+
+    /// Whether anything may have been blanked in what the model has seen.
+    pub(crate) fn redacts(&self) -> bool {
+        !self.redactor.is_empty()
     }
 
     /// Blanks the secrets of private `.env` files, which a command may have copied.

@@ -59,6 +59,10 @@ const SETTINGS: &str = "
     .gitconfig .gradle/gradle.properties .m2/settings.xml .npmrc .pip/pip.conf .profile .wgetrc
     .yarnrc .yarnrc.yml .zprofile .zshenv .zshrc";
 
+pub(super) fn real_home() -> Option<PathBuf> {
+    env::home_dir()?.canonicalize().ok()
+}
+
 /// The real paths of `$HOME` and, if that is another, of the account's home folder.
 pub(super) fn find() -> Vec<PathBuf> {
     let account = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten();
@@ -100,7 +104,7 @@ pub(super) fn hide_secrets(rules: &mut Rules, homes: &[PathBuf]) {
             name.starts_with('.') && (name.contains("history") || *name == ".histfile")
         });
         histories.for_each(|name| rules.hide(&home.join(name)));
-        present(IN_HOME).for_each(|name| rules.hide(&home.join(name)));
+        present(IN_HOME).for_each(|name| rules.hide_store(&home.join(name)));
         present(SETTINGS).for_each(|name| scrub_settings(rules, &home.join(name)));
     }
 }

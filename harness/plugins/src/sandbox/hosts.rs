@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -27,9 +27,31 @@ impl Host {
     pub(super) fn is_local(&self) -> bool {
         match self {
             Self::Name(name) => name == LOCALHOST,
-            Self::Address(IpAddr::V4(ip)) => ip.is_loopback() || ip.is_link_local(),
-            Self::Address(IpAddr::V6(ip)) => ip.is_unicast_link_local(),
+            Self::Address(IpAddr::V4(ip)) => {
+                ip.is_loopback() || ip.is_link_local() || is_own((*ip).into())
+            }
+            Self::Address(IpAddr::V6(ip)) => ip.is_unicast_link_local() || is_own((*ip).into()),
         }
+    }
+}
+
+/// The route to an address of this machine starts at that address. Asking for it sends nothing.
+fn is_own(ip: IpAddr) -> bool {
+    let any = if ip.is_ipv4() {
+        IpAddr::from(Ipv4Addr::UNSPECIFIED)
+    } else {
+        Ipv6Addr::UNSPECIFIED.into()
+    };
+    let source =
+        UdpSocket::bind((any, 0)).and_then(|it| it.connect((ip, 1)).and_then(|()| it.local_addr()));
+    source.is_ok_and(|source| source.ip() == ip)
+}
+
+/// Parts `HOST` or `HOST:PORT`, where an IPv6 address is in brackets.
+pub(super) fn split_port(text: &str) -> Option<(&str, Option<u16>)> {
+    match text.rsplit_once(':') {
+        Some((host, port)) if !port.ends_with(']') => Some((host, Some(port.parse().ok()?))),
+        _ => Some((text, None)),
     }
 }
 
@@ -120,10 +142,7 @@ impl FromStr for Pattern {
 
     fn from_str(text: &str) -> anyhow::Result<Self> {
         let parse = || {
-            let (host, port) = match text.trim().rsplit_once(':') {
-                Some((host, port)) if !port.ends_with(']') => (host, Some(port.parse().ok()?)),
-                _ => (text.trim(), None),
-            };
+            let (host, port) = split_port(text.trim())?;
             let hosts = match host.strip_prefix("*.") {
                 _ if host == "*" => Hosts::All,
                 Some(domain) => Hosts::Below(format!(".{}", domain.parse::<Host>().ok()?)),
@@ -189,7 +208,7 @@ mod tests {
 
     #[test]
     fn a_star_leaves_out_local_hosts() {
-        assert!(allows("*", "a.example", 1) && allows("*:443", "192.0.2.1", 443));
+        assert!(allows("*", "a.example", 1) && allows("*:443", "198.51.100.7", 443));
         for host in
             ["localhost", "0x7f.1", "127.9.9.9", "0.0.0.0", "[::ffff:127.0.0.1]", "[fe80::1]"]
         {

@@ -120,8 +120,14 @@ pub(crate) fn environment(ctx: &Context) -> Environment {
 }
 
 impl Policy {
-    /// What the agent may read. It blocks on the disk.
-    pub(crate) fn for_reading(self: &Arc<Self>, agent: &Agent) -> FileGuard {
+    /// What the agent may read.
+    pub(crate) async fn for_reading(self: &Arc<Self>, agent: &Agent) -> FileGuard {
+        self.guard(agent, agent.mode()).await
+    }
+
+    /// Like [`for_reading`](Self::for_reading), but it blocks, and spares each session's first step
+    /// the search of its workspace.
+    pub(crate) fn for_instructions(self: &Arc<Self>, agent: &Agent) -> FileGuard {
         self.scope(agent, agent.mode()).as_ref().map(FileGuard::new).unwrap_or_default()
     }
 
@@ -131,13 +137,16 @@ impl Policy {
         call: &Call,
         asked: &Escalation,
     ) -> Result<FileGuard, ToolError> {
-        let scope = self.scope(call.agent(), asked.mode(call).await?);
-        let Some(scope) = scope else { return Ok(FileGuard::default()) };
+        Ok(self.guard(call.agent(), asked.mode(call).await?).await)
+    }
+
+    async fn guard(self: &Arc<Self>, agent: &Agent, mode: PermissionMode) -> FileGuard {
+        let Some(scope) = self.scope(agent, mode) else { return FileGuard::default() };
         let guard = on_disk(move || {
             scope.search_workspace();
             FileGuard::new(&scope)
         });
-        Ok(guard.await)
+        guard.await
     }
 
     /// Where a command runs; `None` for outside the sandbox. It adds to `environment`.

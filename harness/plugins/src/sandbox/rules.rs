@@ -17,6 +17,8 @@ pub(crate) enum Access {
     Readable,
     /// Readable, though it is in a writable folder: it could run code outside the sandbox.
     Protected,
+    /// Git's index, while a file that it tracks is hidden.
+    Frozen,
     /// Git's objects. Commands can add to them, and change none.
     AppendOnly,
     /// Commands write to the sandbox's own layer over it. File tools only read it.
@@ -108,6 +110,16 @@ impl Rules {
         }
     }
 
+    /// Hides a store of secrets, and the files that it only has links to.
+    pub(super) fn hide_store(&mut self, path: &Path) {
+        self.hide(path);
+        for entry in path.read_dir().into_iter().flatten().flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_symlink()) && entry.path().is_file() {
+                self.hide(&entry.path());
+            }
+        }
+    }
+
     /// Makes what `path` leads to read-only, if it is writable and was not made so by name.
     pub(super) fn protect(&mut self, path: &Path) {
         let Some(real) = self.follow(path) else { return };
@@ -119,7 +131,9 @@ impl Rules {
 
     /// Protects the startup files and settings of a home folder that is writable.
     pub(super) fn protect_home(&mut self, home: &Path) {
-        if *self.access(home) != Access::Writable {
+        // Some containers have the temp folder for a home, and temp files often start with a dot.
+        if *self.access(home) != Access::Writable || home == "/tmp" || home == std::env::temp_dir()
+        {
             return;
         }
         self.homes.push(home.into());

@@ -11,7 +11,6 @@ use super::policy::Policy;
 use super::rules::{Access, Rules};
 use super::session::Session;
 use super::{home, roots};
-use crate::path::Resolved;
 use crate::secrets::PrivateFolder;
 
 /// Who would touch the files, and from where.
@@ -27,11 +26,13 @@ pub(super) struct Scope {
 }
 
 impl Scope {
-    /// Looks for repositories and `.env` files. Reading files needs none of that.
+    /// Looks for repositories and `.env` files.
     pub(super) fn search_workspace(&self) {
         let revealed = self.revealed();
         let is_revealed = |file: &Path| revealed.iter().any(|path| path == file);
-        self.session.findings.lock().refresh(&self.real_workspace(), is_revealed);
+        let added = self.policy.config.writable_roots.iter();
+        let added = added.filter_map(|root| roots::expand(root).ok()?.canonicalize().ok());
+        self.session.findings.lock().refresh(&self.real_workspace(), added, is_revealed);
     }
 
     /// `add_caches` comes before what is hidden, since a cache's folder can hold credentials too.
@@ -46,14 +47,13 @@ impl Scope {
         add_caches(&mut rules);
         self.hide(&mut rules, &workspace);
 
-        let inner: Vec<_> = self.session.findings.lock().inner_repositories().collect();
-        if let Some(repository) = Repository::around(&workspace) {
-            if roots.contains(&workspace) {
-                repository.allow_commits(&mut rules, &workspace);
-            }
-            repository.protect(&mut rules);
+        let own = Repository::around(&workspace);
+        if let Some(own) = own.as_ref().filter(|_| roots.contains(&workspace)) {
+            own.allow_commits(&mut rules, &workspace);
         }
-        inner.iter().for_each(|repository| repository.protect(&mut rules));
+        let repositories: Vec<_> =
+            own.into_iter().chain(self.session.findings.lock().repositories()).collect();
+        repositories.iter().for_each(|repository| repository.protect(&mut rules));
 
         for path in self.revealed() {
             rules.reveal(&path);
@@ -61,6 +61,7 @@ impl Scope {
                 rules.set(path, Access::Writable);
             }
         }
+        repositories.iter().for_each(|it| it.freeze_if_a_tracked_file_is_hidden(&mut rules));
         rules
     }
 
@@ -77,11 +78,8 @@ impl Scope {
     /// The real paths that are readable though they would be hidden.
     pub(super) fn revealed(&self) -> Vec<PathBuf> {
         let chosen = self.policy.config.reveal.iter().map(|path| self.locate(path));
-        let writable = self.policy.roots_with(self.workspace.clone());
-        // A link in a writable folder could have been pointed at any secret.
-        let is_trusted = |link: &PathBuf| !writable.iter().any(|root| link.starts_with(root));
-        let resolved = chosen.chain(self.log.clone()).filter_map(|path| Resolved::new(&path).ok());
-        resolved.filter(|it| it.links.iter().all(is_trusted)).map(|it| it.path).collect()
+        let paths: Vec<_> = chosen.chain(self.log.clone()).collect();
+        roots::real_unless_steered(&paths, &self.policy.roots_with(self.workspace.clone()))
     }
 
     fn locate(&self, path: &Path) -> PathBuf {

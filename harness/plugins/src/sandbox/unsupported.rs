@@ -40,8 +40,10 @@ impl Namespaces {
         &self,
         _: Launch,
         _: [PipeWriter; 2],
-        _: Arc<Rules>,
-        _: (&Agent, &Arc<Policy>, &Arc<Notes>),
+        _: &Arc<Rules>,
+        _: &Agent,
+        _: &Arc<Policy>,
+        _: &Arc<Notes>,
     ) -> io::Result<Supervised> {
         match *self {}
     }

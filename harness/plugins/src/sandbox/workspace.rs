@@ -1,14 +1,12 @@
 //! What a workspace holds that needs guarding: repositories, and private `.env` files.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ignore::WalkBuilder;
-
 use super::git::Repository;
 use crate::fs::disk::read_small_text;
-use crate::secrets::{Redactor, dotenv};
+use crate::secrets::{Redactor, has_dotenv_name};
 
 const MAX_DEPTH: usize = 4;
 const MAX_FOLDERS: usize = 5000;
@@ -25,22 +23,26 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    /// Searches the whole workspace the first time, and after that only its top folder.
-    pub(super) fn refresh(&mut self, workspace: &Path, is_revealed: impl Fn(&Path) -> bool) {
-        if !std::mem::replace(&mut self.is_searched, true) {
-            let top = workspace.ancestors().find(|above| above.join(".git").exists());
-            let above = workspace.ancestors().skip(1);
-            for folder in above.take_while(|above| top.is_some_and(|top| above.starts_with(top))) {
-                self.look_for_dotenv_files(folder);
+    /// Searches the workspace and the other `roots` the first time, and then only its top folder.
+    pub(super) fn refresh(
+        &mut self,
+        workspace: &Path,
+        roots: impl Iterator<Item = PathBuf>,
+        is_revealed: impl Fn(&Path) -> bool,
+    ) {
+        if std::mem::replace(&mut self.is_searched, true) {
+            self.search(workspace, 0);
+        } else {
+            if let Some(repository) = Repository::around(workspace) {
+                let above = workspace.ancestors().skip(1);
+                above
+                    .take_while(|it| it.starts_with(repository.top()))
+                    .for_each(|it| self.search(it, 0));
             }
-            for folder in folders_in(workspace) {
-                self.look_for_dotenv_files(&folder);
-                if folder.join(".git").exists() {
-                    self.repositories.insert(folder);
-                }
-            }
+            self.search(workspace, MAX_DEPTH);
+            roots.for_each(|root| self.search(&root, MAX_DEPTH));
+            self.repositories.retain(|top| !workspace.starts_with(top));
         }
-        self.look_for_dotenv_files(workspace);
         let files = self.dotenv_files.iter().filter(|file| !is_revealed(file));
         for text in files.filter_map(|file| read_small_text(file)) {
             if !self.learned.contains(&text) {
@@ -50,25 +52,43 @@ impl Findings {
         }
     }
 
-    /// Those below the workspace, such as a user's projects in `~/code`.
-    pub(super) fn inner_repositories(&self) -> impl Iterator<Item = Repository> {
-        self.repositories.iter().filter_map(|top| Repository::around(top))
+    /// Those beside the workspace's own, such as a user's projects in `~/code`.
+    pub(super) fn repositories(&self) -> Vec<Repository> {
+        self.repositories.iter().filter_map(|top| Repository::around(top)).collect()
     }
 
-    fn look_for_dotenv_files(&mut self, folder: &Path) {
-        for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
-            if dotenv::is_private(&path) {
-                self.dotenv_files.extend(path.canonicalize());
+    /// The nearest folders come first, in case there are too many.
+    fn search(&mut self, top: &Path, max_depth: usize) {
+        let (mut folders, mut count) = (VecDeque::from([(top.to_owned(), 0)]), 0);
+        while let Some((folder, depth)) = folders.pop_front() {
+            for entry in folder.read_dir().into_iter().flatten().flatten() {
+                let (name, path) = (entry.file_name(), entry.path());
+                if name == ".git" && max_depth > 0 && !is_ignored(&folder) {
+                    self.repositories.insert(folder.clone());
+                } else if !self.dotenv_files.contains(&path) && is_private_dotenv(&path) {
+                    self.dotenv_files.extend(path.canonicalize());
+                }
+                let is_skipped =
+                    name.as_encoded_bytes().starts_with(b".") || name == "node_modules";
+                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                if is_folder && !is_skipped && depth < max_depth && count < MAX_FOLDERS {
+                    folders.push_back((path, depth + 1));
+                    count += 1;
+                }
             }
         }
     }
 }
 
-/// Leaves out what Git ignores and what starts with a dot.
-fn folders_in(workspace: &Path) -> impl Iterator<Item = PathBuf> {
-    let mut walk = WalkBuilder::new(workspace);
-    walk.require_git(false).max_depth(Some(MAX_DEPTH)).filter_entry(|entry| {
-        entry.file_type().is_some_and(|kind| kind.is_dir()) && entry.file_name() != "node_modules"
-    });
-    walk.build().flatten().skip(1).take(MAX_FOLDERS).map(ignore::DirEntry::into_path)
+/// A repository in an ignored folder is a build's download, which a clean build removes.
+fn is_ignored(folder: &Path) -> bool {
+    folder.parent().and_then(Repository::around).is_some_and(|outer| outer.ignores(folder))
+}
+
+/// Whether this is a `.env` file that its project does not share: Git ignores it, or it is in no
+/// repository.
+pub(super) fn is_private_dotenv(path: &Path) -> bool {
+    has_dotenv_name(path)
+        && path.is_file()
+        && path.parent().and_then(Repository::around).is_none_or(|it| it.ignores(path))
 }

@@ -37,7 +37,10 @@ fn has_secret_name(name: &str, value: &str) -> bool {
     if is_switch || is_count || name == "PWD" {
         return false;
     }
-    name.contains("PASSWORD")
+    // Bundler keeps a host's login under the host's name, with `__` for each dot.
+    let host = name.strip_prefix("BUNDLE_").and_then(|rest| rest.split_once("__"));
+    host.is_some_and(|(first, _)| !["BUILD", "GEM", "LOCAL", "MIRROR"].contains(&first))
+        || name.contains("PASSWORD")
         || name.contains("SECRET")
         || name.split(|it: char| !it.is_ascii_alphabetic()).any(|word| {
             let singular = word.strip_suffix('S').unwrap_or(word);
@@ -47,10 +50,10 @@ fn has_secret_name(name: &str, value: &str) -> bool {
 
 /// The parts of `text` that have the form of a secret.
 pub(super) fn secrets_in(text: &str) -> impl Iterator<Item = &str> {
-    FORMS.captures_iter(text).filter_map(|found| Some(secret_of(&found)?.as_str()))
+    FORMS.captures_iter(text).filter_map(|found| Some(first_group(&found)?.as_str()))
 }
 
-fn secret_of<'a>(found: &Captures<'a>) -> Option<regex::Match<'a>> {
+fn first_group<'a>(found: &Captures<'a>) -> Option<regex::Match<'a>> {
     found.iter().skip(1).flatten().next()
 }
 
@@ -59,24 +62,33 @@ fn secret_of<'a>(found: &Captures<'a>) -> Option<regex::Match<'a>> {
 pub(crate) fn scrub(settings: &str) -> Option<String> {
     let unnamed: String = settings.split_inclusive('\n').map(empty_if_secret).collect();
     let scrubbed = FORMS.replace_all(&unnamed, |found: &Captures| {
-        found[0].replacen(secret_of(found).map_or("", |secret| secret.as_str()), "", 1)
+        found[0].replacen(first_group(found).map_or("", |secret| secret.as_str()), "", 1)
     });
     (scrubbed != settings).then(|| scrubbed.into_owned())
 }
 
-/// Empties the value of a line such as `export NAME="value"`, `name = value` or `name: value`.
+/// The start of a line that sets something, up to its value: `export NAME=`, `set -x NAME `,
+/// `name = `, `name: ` or `"name" `. The group is the name.
+static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+    let forms = [
+        r"(?:(?:export|declare|typeset|readonly) +(?:-[a-zA-Z]+ +)*)?([^\s=$\x22']+)[ \t]*(?:=|: )[ \t]*",
+        r"(?:set|setenv) +(?:-[a-zA-Z-]+ +)*([0-9A-Za-z_]+) +",
+        r"\x22([^\x22$]+)\x22:? +",
+    ];
+    Regex::new(&format!(r"^[#\s\x{{feff}}]*(?:{})", forms.join("|"))).expect("the forms are valid")
+});
+
 fn empty_if_secret(line: &str) -> Cow<'_, str> {
-    let separator = ["=", ": "].into_iter().filter_map(|mark| Some((line.find(mark)?, mark))).min();
-    let Some((at, mark)) = separator else { return line.into() };
-    let (left, right) = line.split_at(at + mark.len());
-    let name = line[..at].trim_start_matches(['#', ' ', '\t', '\u{feff}']);
-    let name = name.trim_start_matches("export ").trim();
+    let Some(found) = SETTING.captures(line) else { return line.into() };
+    let (left, right) = line.split_at(found[0].len());
+    let name = first_group(&found).map_or("", |name| name.as_str());
     let value = right.trim().trim_matches(['"', '\'']);
-    let is_computed = value.starts_with(['$', '`', '(']);
-    if name.contains([' ', '$']) || is_computed || !has_secret_name(name, value) {
+    let is_computed = !right.starts_with('\'') && value.starts_with(['$', '`', '(']);
+    let is_login = ["user", "proxy-user"].contains(&name) && value.contains(':');
+    if is_computed || !(is_login || has_secret_name(name, value)) {
         return line.into();
     }
-    let quotes = if right.trim_start().starts_with(['"', '\'']) { "\"\"" } else { "" };
+    let quotes = if right.starts_with(['"', '\'']) { "\"\"" } else { "" };
     format!("{left}{quotes}\n").into()
 }
 
@@ -124,6 +136,13 @@ mod tests {
             ("index-url = https://me:pw@r.example/x\n", "index-url = https://r.example/x\n"),
             ("  export GH_TOKEN='abc'\nalias a=b\n", "  export GH_TOKEN=\"\"\nalias a=b\n"),
             ("npmAuthToken: abc\n", "npmAuthToken: \n"),
+            (
+                "set -gx API_KEY abc\ndeclare -x MY_KEY=abc\n",
+                "set -gx API_KEY \ndeclare -x MY_KEY=\n",
+            ),
+            ("DB_PASS='$abc'\nuser = me:abc\n", "DB_PASS=\"\"\nuser = \n"),
+            ("\"//r.example/:_authToken\" \"abc\"\n", "\"//r.example/:_authToken\" \"\"\n"),
+            ("BUNDLE_R__EXAMPLE: me:abc\n", "BUNDLE_R__EXAMPLE: \n"),
             ("<password>abc</password>", "<password></password>"),
         ];
         for (settings, scrubbed) in cases {

@@ -1,8 +1,6 @@
-//! `.env` files: which of them are private, and what they set.
+//! `.env` files: their names, and what they set.
 
 use std::path::Path;
-
-use ignore::WalkBuilder;
 
 /// Endings of files that show which variables to set, and hold no real values.
 const TEMPLATES: [&str; 5] = [".example", ".sample", ".template", ".dist", ".defaults"];
@@ -11,17 +9,6 @@ pub(crate) fn has_dotenv_name(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     (name.ends_with(".env") || name.starts_with(".env.") || name == ".envrc")
         && !TEMPLATES.iter().any(|ending| name.ends_with(ending))
-}
-
-/// Whether this is a `.env` file that its project does not share: Git ignores it, or it is in no
-/// repository.
-pub(crate) fn is_private(path: &Path) -> bool {
-    let Some(folder) = path.parent().filter(|_| has_dotenv_name(path) && path.is_file()) else {
-        return false;
-    };
-    let is_in_repository = folder.ancestors().any(|above| above.join(".git").exists());
-    let mut shared = WalkBuilder::new(folder).max_depth(Some(1)).hidden(false).build().flatten();
-    !is_in_repository || !shared.any(|entry| entry.path() == path)
 }
 
 /// One `NAME=value` of a file.

@@ -1,13 +1,14 @@
 //! Recognizes secrets, and keeps them from programs and from the model.
 
 mod detect;
-pub(crate) mod dotenv;
+mod dotenv;
 mod environment;
 mod redactor;
 
 use std::path::PathBuf;
 
 pub(crate) use self::detect::scrub;
+pub(crate) use self::dotenv::has_dotenv_name;
 pub(crate) use self::environment::Environment;
 pub(crate) use self::redactor::{REDACTED, Redactor};
 

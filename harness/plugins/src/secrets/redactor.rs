@@ -12,39 +12,51 @@ pub(crate) const REDACTED: &str = "[hidden by the sandbox]";
 
 #[derive(Clone, Default)]
 pub(crate) struct Redactor {
-    /// Texts that are a secret wherever they stand.
-    values: Replacements,
-    /// Those, and every `NAME=value` of the files.
-    values_and_lines: Replacements,
+    /// Secrets, which are blanked wherever they stand.
+    secrets: Replacements,
+    /// The files' other lines, such as `PORT=3000`.
+    lines: Replacements,
 }
 
 impl Redactor {
     /// Adds what a file holds. Nothing is forgotten, so moving the file uncovers nothing.
     pub(crate) fn learn(&mut self, file: &str) {
-        let (mut values, mut lines) = (Vec::new(), Vec::new());
+        let (mut secrets, mut lines) = (Vec::new(), Vec::new());
         for Assignment { name, value, written } in assignments(file) {
-            if !value.is_empty() {
-                lines.push((written.to_owned(), format!("{name}={REDACTED}")));
+            let line = (written.to_owned(), format!("{name}={REDACTED}"));
+            if is_secret(name, value) {
+                secrets.push(line);
+            } else if !value.is_empty() {
+                lines.push(line);
             }
             let passwords = secrets_in(value).map(|login| {
                 login.trim_end_matches('@').split_once(':').map_or(login, |(_, password)| password)
             });
             let whole = value.lines().filter(|line| is_secret(name, value) || looks_random(line));
             let distinct = whole.chain(passwords).filter(|secret| is_distinct(secret));
-            values.extend(distinct.map(|secret| (secret.to_owned(), REDACTED.to_owned())));
+            secrets.extend(distinct.map(|secret| (secret.to_owned(), REDACTED.to_owned())));
         }
-        self.values_and_lines.extend(lines.into_iter().chain(values.clone()));
-        self.values.extend(values);
+        self.secrets.extend(secrets);
+        self.lines.extend(lines);
     }
 
-    /// For what a command printed.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.secrets.by_text.is_empty() && self.lines.by_text.is_empty()
+    }
+
+    /// For what a command printed. A line counts where it stands as in its file, or as `grep` and
+    /// `cat -n` show it.
     pub(crate) fn output(&self, text: String) -> String {
-        self.values_and_lines.apply(text)
+        self.file(self.lines.apply(text, |before, after| {
+            let before = before.trim_end_matches("export ").trim_end_matches(['#', ' ']);
+            (before.is_empty() || before.ends_with(['\n', '\r', '\t', ':', '\u{feff}']))
+                && !after.starts_with(|it: char| !it.is_whitespace())
+        }))
     }
 
-    /// For another file's text. A line such as `PORT=3000` stays, since the model may edit it.
+    /// For another file's text. Only secrets go, since the model may edit the rest.
     pub(crate) fn file(&self, text: String) -> String {
-        self.values.apply(text)
+        self.secrets.apply(text, |_, _| true)
     }
 }
 
@@ -77,11 +89,16 @@ impl Replacements {
         }
     }
 
-    fn apply(&self, text: String) -> String {
-        match &self.matcher {
-            Some(matcher) => matcher.replace_all(&text, &self.by_text.values().collect::<Vec<_>>()),
-            None => text,
-        }
+    /// `counts` is given the text before a match, and that after it.
+    fn apply(&self, text: String, counts: impl Fn(&str, &str) -> bool) -> String {
+        let Some(matcher) = &self.matcher else { return text };
+        let mut result = String::new();
+        matcher.replace_all_with(&text, &mut result, |found, matched, result| {
+            let counts = counts(&text[..found.start()], &text[found.end()..]);
+            result.push_str(self.by_text.get(matched).filter(|_| counts).map_or(matched, |it| it));
+            true
+        });
+        result
     }
 }
 
@@ -94,7 +111,9 @@ mod tests {
         let mut redactor = Redactor::default();
         redactor.learn("MODE=development\nAPI_KEY='k-12345'\nURL=pg://me:pw-6789@db/x\n");
         let shown = |text: &str| redactor.output(text.into()).replace(REDACTED, "…");
-        assert_eq!(shown("MODE=development, in development"), "MODE=…, in development");
+        assert_eq!(shown("1:MODE=development\nin development"), "1:MODE=…\nin development");
+        assert_eq!(shown("ENV MODE=development"), "ENV MODE=development");
+        assert_eq!(shown("MODE=development2"), "MODE=development2");
         assert_eq!(shown("k-12345 and pw-6789"), "… and …");
         assert_eq!(redactor.file("MODE=development".into()), "MODE=development");
     }

@@ -52,6 +52,7 @@ pub fn supervise_if_asked() {
 pub(crate) struct Launch {
     pub(crate) program: PathBuf,
     pub(crate) args: Vec<String>,
+    #[serde(with = "crate::path::as_bytes")]
     pub(crate) cwd: PathBuf,
     /// The whole environment.
     pub(crate) env: Vec<(OsString, OsString)>,

@@ -30,7 +30,9 @@ const CACHES: [(&str, Option<&str>); 4] = [
 /// A folder of the sandbox's, to mount over one of the user's.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Layer {
+    #[serde(with = "crate::path::as_bytes")]
     users: PathBuf,
+    #[serde(with = "crate::path::as_bytes")]
     own: PathBuf,
 }
 

@@ -7,12 +7,12 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 
 use anyhow::{Context, anyhow};
-use rustix::process::Resource;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 use serde::{Deserialize, Serialize};
 
 use super::dev::Store;
-use super::link::Link;
+use super::events::Events;
 use super::monitor::Monitor;
 use super::objects::Objects;
 use super::{mounts, restrict, sys};
@@ -27,19 +27,19 @@ pub(super) struct Confinement {
     pub(super) limits: Limits,
 }
 
-/// `descriptors` are the supervisor's socket, the command's stdout and stderr, and its [`Link`].
+/// `descriptors` are the supervisor's socket, the command's stdout and stderr, and its [`Events`].
 pub(super) fn run(descriptors: Vec<OwnedFd>, store: Store) {
     let prepare = || -> anyhow::Result<_> {
-        let [socket, stdout, stderr, link] =
+        let [socket, stdout, stderr, events] =
             descriptors.try_into().map_err(|_| anyhow!("a descriptor was lost"))?;
         dup2_stdin(socket)?;
         dup2_stdout(stdout)?;
         dup2_stderr(stderr)?;
         let line = io::stdin().lock().lines().next().context("the harness has gone")??;
-        Ok((serde_json::from_str(&line)?, Link::new(link)))
+        Ok((serde_json::from_str(&line)?, Events::new(events)))
     };
-    if let Ok((confinement, link)) = prepare() {
-        supervise(|launch, program| start(launch, program, confinement, link, store));
+    if let Ok((confinement, events)) = prepare() {
+        supervise(|launch, program| start(launch, program, confinement, events, store));
     }
 }
 
@@ -47,14 +47,18 @@ fn start(
     launch: &Launch,
     mut program: Command,
     Confinement { rules, limits }: Confinement,
-    link: Link,
+    events: Events,
     store: Store,
 ) -> anyhow::Result<Child> {
+    // Each mount takes a descriptor while the view is built.
+    let descriptors = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: descriptors.maximum, ..descriptors })?;
+    sys::set_limit(&mut program, Resource::Nofile, descriptors);
     let objects = Objects::open(&rules);
     mounts::enter(&rules, &store)?;
     sys::limit(&mut program, Resource::Nproc, limits.processes);
     sys::limit(&mut program, Resource::Data, limits.memory_bytes);
-    let monitor = Monitor { rules: Arc::clone(&rules), link, store, objects };
+    let monitor = Monitor { rules: Arc::clone(&rules), events, store, objects };
     let (listeners, listener) = mpsc::channel();
     thread::Builder::new().spawn(move || listener.recv().map(|it| monitor.run(it)))?;
     // The limits hold for one thread and its children, so the supervisor's others stay free.

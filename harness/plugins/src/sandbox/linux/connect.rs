@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketAddrUnix, SocketType, getsockname, sockopt};
 
 use super::dev::path_of;
-use super::link::Event;
+use super::events::Event;
 use super::monitor::{Monitor, Syscall, path_in};
 use super::network::PROXY;
 use super::sys;
@@ -33,7 +33,7 @@ impl Monitor {
             return self.store.add_socket(sys::file_of(socket)?);
         }
         let address = SocketAddr::try_from(getsockname(socket)?)?;
-        self.link.ask(&Event::Listening(address.port()), None);
+        self.events.ask(&Event::Listening(address.port()), None);
         Ok(())
     }
 
@@ -47,10 +47,10 @@ impl Monitor {
         let family = AddressFamily::from_raw(u16::from_ne_bytes(*family));
         // A name that starts with a NUL is no file's, and belongs to the network's namespace.
         if family == AddressFamily::UNIX && rest.first().is_some_and(|byte| *byte != 0) {
-            return self.connect_to_file(&socket, &call.proc("cwd"), &path_in(rest));
+            return self.connect_to_file(&socket, call, &path_in(rest));
         }
         match internet_address(family, rest) {
-            Some(to) if to.port() == DNS_PORT => self.link.deny(Denial::Lookup),
+            Some(to) if to.port() == DNS_PORT => self.events.deny(Denial::Lookup),
             Some(to) if sockopt::socket_type(&socket)? == SocketType::STREAM => {
                 return self.connect_by_tcp(&socket, to);
             }
@@ -60,13 +60,19 @@ impl Monitor {
     }
 
     /// A read-only mount does not stop this, so the user's Docker or SSH agent would answer.
-    fn connect_to_file(&self, socket: &OwnedFd, cwd: &Path, path: &Path) -> io::Result<()> {
-        let file = rustix::fs::open(cwd.join(path), OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+    fn connect_to_file(&self, socket: &OwnedFd, call: &Syscall, path: &Path) -> io::Result<()> {
+        let file = rustix::fs::open(
+            call.proc("cwd").join(path),
+            OFlags::PATH | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?;
         if self.store.has_socket(&file) {
+            // A server such as PostgreSQL asks the kernel who has connected.
+            call.assume_identity()?;
             return Ok(rustix::net::connect(socket, &SocketAddrUnix::new(path_of(&file))?)?);
         }
         if !NAME_SERVICES.iter().any(|service| path.starts_with(service)) {
-            self.link.deny(Denial::Socket(printable(path)));
+            self.events.deny(Denial::Socket(printable(path)));
         }
         Err(Errno::CONNREFUSED.into())
     }
@@ -80,7 +86,7 @@ impl Monitor {
         }
         let ip = if plain.is_ipv4() { PROXY.ip() } else { Ipv6Addr::LOCALHOST.into() };
         let relay = TcpListener::bind((ip, 0))?;
-        if !self.link.ask(&Event::Connecting(plain), Some(relay.as_fd())) {
+        if !self.events.ask(&Event::Connecting(plain), Some(relay.as_fd())) {
             return Ok(inside?);
         }
         let ip = match ip {

@@ -3,15 +3,15 @@
 //! A session's first command starts [`init`], which holds the session's user, process, IPC and
 //! network namespaces. For each command it forks a supervisor, which [`mounts`] that command's
 //! view of the files and starts it under the limits of [`restrict`]. The supervisor's [`monitor`]
-//! then sees the command's writes and connections, and tells the harness of them over its [`link`].
+//! then sees the command's writes and connections, and tells the harness of them over its [`events`].
 
 mod caches;
 mod channel;
 mod command;
 mod connect;
 mod dev;
+mod events;
 mod init;
-mod link;
 mod monitor;
 mod mounts;
 mod namespaces;

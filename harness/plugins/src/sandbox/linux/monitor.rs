@@ -10,18 +10,19 @@ use std::{fs, thread};
 
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use rustix::io::Errno;
-use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
+use rustix::process::{Gid, Pid, PidfdFlags, PidfdGetfdFlags, Uid, pidfd_getfd, pidfd_open};
+use rustix::thread::{set_thread_res_gid, set_thread_res_uid};
 
 use super::channel::has_hung_up;
 use super::dev::Store;
-use super::link::Link;
+use super::events::Events;
 use super::objects::Objects;
 use super::sys::{Answer, Listener};
 use crate::sandbox::rules::Rules;
 
 pub(super) struct Monitor {
     pub(super) rules: Arc<Rules>,
-    pub(super) link: Link,
+    pub(super) events: Events,
     pub(super) store: Store,
     pub(super) objects: Objects,
 }
@@ -56,6 +57,10 @@ impl Monitor {
                     libc::SYS_listen => {
                         drop(self.record_listener(&call));
                         listener.answer(id, Answer::Continue);
+                    }
+                    // Under another root, a path would mean something else than it does here.
+                    libc::SYS_chroot => {
+                        listener.answer(id, Answer::Return(Err(Errno::PERM.into())))
                     }
                     _ => listener.answer(id, self.check_write(&call)),
                 }
@@ -97,12 +102,27 @@ impl Syscall {
 
     /// A copy of the descriptor that an argument names.
     pub(super) fn descriptor(&self, argument: usize) -> io::Result<OwnedFd> {
-        let status = fs::read(self.proc("status"))?;
-        let status = String::from_utf8_lossy(&status);
-        let process = status.lines().find_map(|line| line.strip_prefix("Tgid:"));
-        let process = process.and_then(|id| Pid::from_raw(id.trim().parse().ok()?));
+        let process = Pid::from_raw(self.status("Tgid:", 0)? as i32);
         let process = pidfd_open(process.ok_or(Errno::SRCH)?, PidfdFlags::empty())?;
         Ok(pidfd_getfd(process, self.args[argument] as i32, PidfdGetfdFlags::empty())?)
+    }
+
+    /// Gives the calling thread, for good, the user and group that the caller acts as.
+    pub(super) fn assume_identity(&self) -> io::Result<()> {
+        const EFFECTIVE: usize = 1;
+        let user = Uid::from_raw(self.status("Uid:", EFFECTIVE)?);
+        let group = Gid::from_raw(self.status("Gid:", EFFECTIVE)?);
+        set_thread_res_gid(None, group, None)?;
+        Ok(set_thread_res_uid(None, user, None)?)
+    }
+
+    /// One of the numbers on a line of the caller's status.
+    fn status(&self, label: &str, place: usize) -> io::Result<u32> {
+        let status = fs::read(self.proc("status"))?;
+        let status = String::from_utf8_lossy(&status);
+        let numbers = status.lines().find_map(|line| line.strip_prefix(label));
+        let number = numbers.and_then(|it| it.split_whitespace().nth(place)?.parse().ok());
+        Ok(number.ok_or(Errno::SRCH)?)
     }
 
     /// An entry of the caller's folder in `/proc`.

@@ -47,7 +47,7 @@ fn needs_mount(rules: &Rules, path: &Path, access: &Access) -> bool {
     let above = path.parent().map_or(&Access::Readable, |parent| rules.access(parent));
     match access {
         Access::Writable | Access::Cache => !above.commands_can_write(),
-        Access::Readable | Access::Protected | Access::AppendOnly => {
+        Access::Readable | Access::Protected | Access::Frozen | Access::AppendOnly => {
             above.commands_can_write() || above.is_hidden()
         }
         Access::Hidden | Access::Scrubbed(_) => !above.is_hidden() && path != SHARED_MEMORY,

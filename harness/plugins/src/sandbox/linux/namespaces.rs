@@ -74,15 +74,18 @@ impl Namespaces {
         &self,
         mut launch: Launch,
         [stdout, stderr]: [PipeWriter; 2],
-        rules: Arc<Rules>,
-        (agent, policy, notes): (&Agent, &Arc<Policy>, &Arc<Notes>),
+        rules: &Arc<Rules>,
+        agent: &Agent,
+        policy: &Arc<Policy>,
+        notes: &Arc<Notes>,
     ) -> io::Result<Supervised> {
         if !launch.offline {
             launch.env.extend(network::variables());
         }
         let (socket, their_socket) = std::os::unix::net::UnixStream::pair()?;
-        let (link, their_link) = Channel::open()?;
-        let theirs: [OwnedFd; 4] = [their_socket.into(), stdout.into(), stderr.into(), their_link];
+        let (events, their_events) = Channel::open()?;
+        let theirs: [OwnedFd; 4] =
+            [their_socket.into(), stdout.into(), stderr.into(), their_events];
         self.init.send(&Order::Run, &theirs.each_ref().map(AsFd::as_fd)).await?;
         drop(theirs);
         let gate = Gate::new(
@@ -91,8 +94,11 @@ impl Namespaces {
             Arc::clone(notes),
             Arc::clone(&self.forwards),
         );
-        agent.context().spawn(gate.serve(link));
-        let confinement = serde_json::to_string(&Confinement { rules, limits: policy.limits() })?;
+        agent.context().spawn(gate.serve(events));
+        let confinement = serde_json::to_string(&Confinement {
+            rules: Arc::clone(rules),
+            limits: policy.limits(),
+        })?;
         Supervised::adopt(socket, &confinement, &launch).await
     }
 

@@ -79,7 +79,8 @@ type Calls = BTreeMap<i64, Vec<SeccompRule>>;
 
 /// The calls that wait for the monitor.
 fn watched_calls() -> anyhow::Result<Calls> {
-    let mut calls = Calls::from([(libc::SYS_connect, vec![]), (libc::SYS_listen, vec![])]);
+    let mut calls =
+        Calls::from([libc::SYS_chroot, libc::SYS_connect, libc::SYS_listen].map(|it| (it, vec![])));
     for watched in watched() {
         // A file that is only read is none of the monitor's business, and costs nothing.
         let if_writing = watched.flags.into_iter().flat_map(|index| {

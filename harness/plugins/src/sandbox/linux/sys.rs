@@ -64,7 +64,10 @@ pub(super) fn bring_up_loopback() -> io::Result<()> {
 pub(super) fn limit(program: &mut Command, resource: Resource, most: u64) {
     let lower = |now: Option<u64>| Some(now.map_or(most, |now| now.min(most)));
     let Rlimit { current, maximum } = getrlimit(resource);
-    let limit = Rlimit { current: lower(current), maximum: lower(maximum) };
+    set_limit(program, resource, Rlimit { current: lower(current), maximum: lower(maximum) });
+}
+
+pub(super) fn set_limit(program: &mut Command, resource: Resource, limit: Rlimit) {
     // SAFETY: between fork and exec, the closure makes one system call and allocates nothing.
     unsafe { program.pre_exec(move || Ok(setrlimit(resource, limit)?)) };
 }

@@ -4,8 +4,8 @@
 //! tells the harness what was refused, whatever the program makes of the error. It also covers what
 //! no mount can: a protected file that does not exist yet, and Git's refs.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use rustix::io::Errno;
 
@@ -118,13 +118,23 @@ impl Monitor {
     pub(super) fn check_write(&self, call: &Syscall) -> Answer {
         let watched = watched().find(|watched| watched.number == call.number);
         let operands = watched.filter(|_| !only_reads(call)).map_or(&[][..], |it| it.operands);
-        let operands = operands.iter().map(|operand| Some((*operand, real_path(call, operand)?)));
-        let Some(operands) = operands.collect::<Option<Vec<_>>>() else { return Answer::Continue };
-        if let Some(answer) = self.objects.apply(call, &operands) {
+        let paths = operands.iter().map(|operand| real_path(call, operand));
+        // What cannot be checked is not let through. The kernel would mostly fail the same way.
+        let paths = match paths.collect::<io::Result<Vec<_>>>() {
+            Ok(paths) => paths,
+            Err(error) => return Answer::Return(Err(error)),
+        };
+        let count = operands.len();
+        let operands: Vec<_> =
+            operands.iter().zip(paths).filter_map(|(it, path)| Some((*it, path?))).collect();
+        if operands.len() == count
+            && let Some(answer) = self.objects.apply(call, &operands)
+        {
             return answer;
         }
         // Git tries to remove each folder above a file that it has removed.
         if let [(Operand { change: Remove, .. }, path)] = &operands[..]
+            && count == 1
             && self.denial(call, path, Remove).is_some()
             && !path.is_symlink()
             && path.read_dir().is_ok_and(|mut entries| entries.next().is_some())
@@ -135,9 +145,8 @@ impl Monitor {
             if let Some(denial) = self.denial(call, &path, change)
                 && would_change(&path, change)
             {
-                // Python tries this beside every module that it loads, and does without.
-                if !path.iter().any(|part| part == "__pycache__") {
-                    self.link.deny(denial);
+                if is_worth_telling(&path) {
+                    self.events.deny(denial);
                 }
                 return Answer::Return(Err(Errno::ROFS.into()));
             }
@@ -165,6 +174,14 @@ impl Monitor {
     }
 }
 
+fn is_worth_telling(path: &Path) -> bool {
+    let existing = path.ancestors().find(|step| step.exists()).unwrap_or(path);
+    let is_anothers =
+        rustix::fs::access(existing, rustix::fs::Access::WRITE_OK) == Err(Errno::ACCESS);
+    // Python tries this beside every module that it loads, and does without.
+    !is_anothers && !path.iter().any(|part| part == "__pycache__")
+}
+
 fn is_git(program: &std::ffi::OsStr) -> bool {
     program == "git" || program.as_encoded_bytes().starts_with(b"git-")
 }
@@ -177,8 +194,12 @@ fn only_reads(call: &Syscall) -> bool {
 }
 
 /// `None` for a path that names no file of the user's, such as a device or a pipe.
-fn real_path(call: &Syscall, operand: &Operand) -> Option<PathBuf> {
-    let path = call.path(operand.folder, operand.path).ok()?;
+fn real_path(call: &Syscall, operand: &Operand) -> io::Result<Option<PathBuf>> {
+    let path = call.path(operand.folder, operand.path)?;
+    // It starts from the descriptor of a pipe or a socket.
+    if !path.is_absolute() {
+        return Ok(None);
+    }
     let (followed, name) = match (operand.change, path.parent(), path.file_name()) {
         (Open | Modify, ..) | (_, None, _) | (.., None) => (&*path, None),
         (_, Some(parent), name) => (parent, name),
@@ -187,10 +208,12 @@ fn real_path(call: &Syscall, operand: &Operand) -> Option<PathBuf> {
         true => Ok(call.proc("")),
         false => fs::read_link(link),
     };
-    let mut path = Resolved::with(followed, &read_link).ok()?.path;
+    let Resolved { mut path, links } = Resolved::with(followed, &read_link)?;
+    let is_deleted = links.last().is_some_and(|link| link.starts_with("/proc"))
+        && path.as_os_str().as_encoded_bytes().ends_with(b" (deleted)")
+        && !path.exists();
     path.extend(name);
-    let is_nameless = path.as_os_str().as_encoded_bytes().ends_with(b" (deleted)");
-    (!is_nameless && !path.starts_with("/dev") && !path.starts_with("/proc")).then_some(path)
+    Ok((!is_deleted && !path.starts_with("/dev") && !path.starts_with("/proc")).then_some(path))
 }
 
 /// A call that fails in any case must fail with its own error, as `mkdir -p` relies on.

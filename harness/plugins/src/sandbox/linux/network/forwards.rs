@@ -8,6 +8,7 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::fd::AsFd;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
@@ -86,7 +87,12 @@ impl Forwards {
         let outside = listener.local_addr()?.port();
         let accepting = tokio::spawn(async move {
             let mut connections = JoinSet::new();
-            while let Ok((client, _)) = listener.accept().await {
+            loop {
+                let Ok((client, _)) = listener.accept().await else {
+                    // Descriptors have run out, which passes.
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    continue;
+                };
                 while connections.try_join_next().is_some() {}
                 if connections.len() < MAX_CONNECTIONS {
                     connections.spawn(carry_in(client, init.clone(), inside));

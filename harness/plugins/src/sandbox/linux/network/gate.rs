@@ -17,12 +17,12 @@ use super::relay::relay;
 use super::{Forwards, PROXY, listening_ports, proxy};
 use crate::sandbox::hosts::{self, Host, Pattern, Target};
 use crate::sandbox::linux::channel::{self, Channel};
-use crate::sandbox::linux::link::Event;
+use crate::sandbox::linux::events::Event;
 use crate::sandbox::{Denial, Notes, Policy};
 
 /// Each holds descriptors of the harness.
 pub(super) const MAX_CONNECTIONS: usize = 128;
-const CONNECT_LIMIT: Duration = Duration::from_secs(30);
+pub(super) const CONNECT_LIMIT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Gate {
     agent: Agent,
@@ -44,9 +44,9 @@ impl Gate {
     }
 
     /// Answers the command's supervisor, until that has gone and the connections have closed.
-    pub(crate) async fn serve(self: Arc<Self>, link: Channel) {
+    pub(crate) async fn serve(self: Arc<Self>, events: Channel) {
         let mut connections = JoinSet::new();
-        while let Ok((event, attached)) = link.receive().await {
+        while let Ok((event, attached)) = events.receive().await {
             while connections.try_join_next().is_some() {}
             // Closing the channel for the answer says no, and lets the command go on.
             match (event, <[OwnedFd; 2]>::try_from(attached)) {

@@ -20,7 +20,8 @@ pub(super) const PROXY: SocketAddr =
 pub(super) fn variables() -> impl Iterator<Item = (OsString, OsString)> {
     let proxies =
         ["http_proxy", "https_proxy", "all_proxy"].map(|it| (it, format!("http://{PROXY}")));
-    let settings = proxies.into_iter().chain([("no_proxy", "localhost,127.0.0.1,::1".into())]);
+    let settings =
+        proxies.into_iter().chain([("no_proxy", "localhost,127.0.0.1,0.0.0.0,::1".into())]);
     settings
         .flat_map(|(name, value)| [(name.to_uppercase(), value.clone()), (name.into(), value)])
         .map(|(name, value)| (name.into(), value.into()))

@@ -6,10 +6,12 @@ use std::sync::LazyLock;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
+use tokio::time::timeout;
 
 use super::Gate;
-use super::relay::relay;
-use crate::sandbox::hosts::Target;
+use super::gate::CONNECT_LIMIT;
+use super::relay::{carry, relay};
+use crate::sandbox::hosts::{Target, split_port};
 
 const MAX_HEAD_BYTES: u64 = 64 << 10;
 const MAX_HEADERS: usize = 128;
@@ -28,18 +30,50 @@ pub(super) async fn serve(client: TcpStream, gate: &Gate) -> io::Result<()> {
         let why = format!("{target} is not allowed; the user can pass --allow-host {target}");
         return refuse(client, "403 Forbidden", &why).await;
     }
-    let (mut server, head) = match request.open(gate).await {
-        Ok(opened) => opened,
+    let upstream = request.upstream();
+    // Another proxy would take whatever follows the body for a request of its own.
+    let body_bytes = match (&upstream, request.path, request.body_bytes()) {
+        (Some(_), Some(_), None) => {
+            return refuse(client, "411 Length Required", "a body needs a Content-Length").await;
+        }
+        (Some(_), Some(_), length) => length,
+        _ => None,
+    };
+    let mut server = match request.send(gate, upstream).await {
+        Ok(server) => server,
         Err(error) => {
             return refuse(client, "502 Bad Gateway", &format!("{target}: {error}")).await;
         }
     };
-    match head {
-        Some(head) => server.write_all(&head).await?,
-        None => client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?,
+    if let Some(length) = body_bytes {
+        return relay_one_request(client, server, length).await;
+    }
+    if request.path.is_none() {
+        client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
     }
     server.write_all(client.buffer()).await?;
     relay(client.into_inner(), server).await
+}
+
+/// Sends the body on and the response back, and drops all else that the client sends.
+async fn relay_one_request(
+    mut client: BufReader<TcpStream>,
+    mut server: TcpStream,
+    body_bytes: u64,
+) -> io::Result<()> {
+    tokio::io::copy(&mut (&mut client).take(body_bytes), &mut server).await?;
+    let (has_sent_more, mut client) = (!client.buffer().is_empty(), client.into_inner());
+    let ((mut from_client, to_client), (from_server, mut to_server)) =
+        (client.split(), server.split());
+    let drop_the_rest = async {
+        // Some proxies abort a response if the request's side closes early.
+        if !has_sent_more {
+            from_client.peek(&mut [0]).await?;
+        }
+        to_server.shutdown().await?;
+        tokio::io::copy(&mut from_client, &mut tokio::io::sink()).await
+    };
+    tokio::try_join!(carry(from_server.as_ref(), to_client.as_ref()), drop_the_rest).map(drop)
 }
 
 async fn read_head(client: &mut BufReader<TcpStream>) -> io::Result<Vec<u8>> {
@@ -80,31 +114,53 @@ impl<'a> Request<'a> {
             let (authority, path) = rest.find('/').map_or((rest, "/"), |at| rest.split_at(at));
             (authority, Some(path))
         };
-        let (host, port) = match authority.rsplit_once(':') {
-            Some((host, port)) if !port.ends_with(']') => (host, port.parse().ok()?),
-            _ => (authority, 80),
-        };
-        let target = Target { host: host.parse().ok()?, port };
+        let (host, port) = split_port(authority)?;
+        let target = Target { host: host.parse().ok()?, port: port.unwrap_or(80) };
         Some(Self { method, target, path, authority, headers: parsed.headers.to_vec() })
     }
 
-    /// Connects, and gives the head to send on. A tunnel that ends at its target needs none.
-    async fn open(&self, gate: &Gate) -> io::Result<(TcpStream, Option<Vec<u8>>)> {
-        let Some(upstream) = self.upstream() else {
-            let head = self.path.map(|path| self.head(path, None)).transpose()?;
-            return Ok((gate.dial(&self.target).await?, head));
+    /// Connects, and sends the head on or opens the tunnel.
+    async fn send(&self, gate: &Gate, upstream: Option<Intercept>) -> io::Result<TcpStream> {
+        let Some(upstream) = upstream else {
+            let mut server = gate.dial(&self.target).await?;
+            if let Some(path) = self.path {
+                server.write_all(&self.head(path, None)?).await?;
+            }
+            return Ok(server);
         };
         let uri = upstream.uri();
         let Some(host) = uri.host().filter(|_| uri.scheme_str() == Some("http")) else {
             return Err(io::Error::other("the harness's own proxy must be an http:// one"));
         };
         let address = (host.trim_matches(['[', ']']), uri.port_u16().unwrap_or(80));
+        let mut server = timeout(CONNECT_LIMIT, TcpStream::connect(address)).await??;
         let asked = match self.path {
             Some(path) => format!("http://{}{path}", self.target),
             None => self.target.to_string(),
         };
         let login = upstream.basic_auth().map(|login| login.as_bytes());
-        Ok((TcpStream::connect(address).await?, Some(self.head(&asked, login)?)))
+        server.write_all(&self.head(&asked, login)?).await?;
+        if self.path.is_some() {
+            return Ok(server);
+        }
+        // A byte at a time, so that none of the tunnel's is taken.
+        let mut server = BufReader::with_capacity(1, server);
+        let answer = timeout(CONNECT_LIMIT, read_head(&mut server)).await??;
+        match String::from_utf8_lossy(&answer).split(' ').nth(1).unwrap_or_default() {
+            status if status.starts_with('2') => Ok(server.into_inner()),
+            status => Err(io::Error::other(format!("the harness's own proxy answered {status}"))),
+        }
+    }
+
+    /// `None` unless the head says so in one way.
+    fn body_bytes(&self) -> Option<u64> {
+        let named = |name| self.headers.iter().filter(move |it| it.name.eq_ignore_ascii_case(name));
+        match named("content-length").collect::<Vec<_>>()[..] {
+            _ if named("transfer-encoding").next().is_some() => None,
+            [] => Some(0),
+            [length] => str::from_utf8(length.value).ok()?.parse().ok(),
+            _ => None,
+        }
     }
 
     fn upstream(&self) -> Option<Intercept> {

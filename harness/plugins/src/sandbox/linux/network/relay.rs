@@ -17,7 +17,7 @@ pub(super) async fn relay(a: TcpStream, b: TcpStream) -> io::Result<()> {
 }
 
 /// Through a pipe, so that the kernel copies nothing.
-async fn carry(from: &TcpStream, to: &TcpStream) -> io::Result<()> {
+pub(super) async fn carry(from: &TcpStream, to: &TcpStream) -> io::Result<()> {
     let flags = SpliceFlags::NONBLOCK;
     loop {
         from.readable().await?;

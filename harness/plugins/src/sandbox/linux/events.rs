@@ -22,12 +22,12 @@ pub(super) enum Event {
 }
 
 /// The supervisor's end.
-pub(super) struct Link {
+pub(super) struct Events {
     channel: OwnedFd,
     told: Mutex<Vec<Denial>>,
 }
 
-impl Link {
+impl Events {
     pub(super) fn new(channel: OwnedFd) -> Self {
         Self { channel, told: Mutex::default() }
     }

@@ -1,0 +1,35 @@
+//! Whether Git ignores a path.
+
+use std::path::Path;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::Repository;
+use crate::fs::disk::read_small_text;
+
+impl Repository {
+    /// `path` is below the repository's top.
+    pub(crate) fn ignores(&self, path: &Path) -> bool {
+        let is_inside = |step: &&Path| step.starts_with(&self.top);
+        let folders = path.ancestors().skip(1).take_while(is_inside);
+        // The nearest list decides.
+        let mut lists: Vec<_> = folders.map(|it| load(it, &it.join(".gitignore"))).collect();
+        lists.push(load(&self.top, &self.common.join("info/exclude")));
+        lists.push(GitignoreBuilder::new(&self.top).build_global().0);
+        // Nothing in an ignored folder can be taken back.
+        path.ancestors().take_while(|step| is_inside(step) && *step != self.top).any(|step| {
+            let above = lists.iter().filter(|it| step != it.path() && step.starts_with(it.path()));
+            let mut verdicts = above.map(|list| list.matched(step, step.is_dir()));
+            verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+        })
+    }
+}
+
+/// The library's own loader would read a link to `/dev/zero` to its end.
+fn load(folder: &Path, file: &Path) -> Gitignore {
+    let mut list = GitignoreBuilder::new(folder);
+    for line in read_small_text(file).unwrap_or_default().lines() {
+        let _ = list.add_line(None, line);
+    }
+    list.build().unwrap_or_else(|_| Gitignore::empty())
+}
