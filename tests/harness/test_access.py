@@ -242,7 +242,13 @@ def test_past_the_limit_a_right_guess_of_a_short_token_looks_like_a_wrong_one(ha
     use_up_the_guesses(server)
     assert statuses(server, **bearer("short")) == [429] * 4
     assert try_login(server, "short") == 429
-    assert statuses(server, **server.log_in()) == ADMITTED
+    assert statuses(server, **server.log_in()) == [429] * 4
+
+
+def test_logins_that_try_out_a_short_token_count_as_guesses(harness):
+    server = Server(harness, face="web", token="short")
+    forged = bearer(f"login.{10**14}.{'0' * 64}")
+    assert [statuses(server, **forged) for _ in range(6)] == [[401] * 4] * 5 + [[429] * 4]
 
 
 def connect(server):

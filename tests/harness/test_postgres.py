@@ -69,6 +69,7 @@ def test_a_wrong_url_names_the_cause_and_not_the_password(harness, postgres):
             f"postgres://{here}/x?password=x&hunter22=y": "URL is wrong",
             f"postgres://harness:hunter22@{here}/x?colour=red": "colour",
             f"postgres://harness:hunter22@{here}/x?sslmode=yes": "sslmode",
+            f"postgres://harness:hunter22@{here}/x?sslmode=": "empty sslmode",
             f"postgres://harness:hunter22@{here}/x?sslmode=require": "does not support TLS",
             f"mysql://harness:hunter22@{here}/x": "postgres://USER",
             postgres.fresh_url("ENCODING LATIN1 TEMPLATE template0"): "LATIN1",

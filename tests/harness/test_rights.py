@@ -129,6 +129,9 @@ def test_resuming_a_confined_session_without_a_sandbox_warns(harness):
     (config := harness.root / "bare.yml").write_text(json.dumps(rows))
     done = harness.run("--config", config, "--session", "s", "again")
     assert "ran in read-only mode, but this config has no sandbox" in done.stderr
+    confining = ["sandbox-policy", "sandbox", "bash", "fs", "tool-fs"]
+    unconfined = [{"id": row, "disabled": True} for row in confining]
+    assert Server(harness, *harness.patch(*unconfined)).call("sessions/get", "s")["mode"] == FULL
 
 
 @pytest.mark.parametrize(
@@ -152,6 +155,18 @@ def test_a_patch_of_another_key_leaves_the_mode_alone(harness, mode):
     assert mode_of_turn(harness, through_headless, "by-variable", other, env) == mode
     first = policy(harness, mode=mode)
     assert mode_of_turn(harness, through_headless, "by-patch", first + other) == mode
+
+
+def test_a_patch_for_a_row_that_was_swapped_out_names_its_replacement(harness):
+    mine = {"id": "mine", "name": "sandbox-policy", "config": {"mode": WRITE}}
+    swap = harness.patch({"id": "sandbox-policy", "disabled": True}, {"insert": [mine]})
+    done = harness.run(*swap, *policy(harness, mode=READ), "hello")
+    assert done.returncode == 2 and "is disabled" in done.stderr and "mean mine?" in done.stderr
+
+
+def test_a_faces_own_key_does_not_undo_a_narrower_policy(harness):
+    face = harness.patch({"id": "headless", "config": {"permission": WRITE}})
+    assert mode_of_turn(harness, through_headless, None, face + policy(harness, mode=READ)) == READ
 
 
 def test_a_second_patch_keeps_the_limits_of_the_first(harness):

@@ -7,11 +7,13 @@ import os
 import platform
 import socket
 import struct
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from api_client import Server
 from driver import data_of, examples, tool_results
-from scripted_model import bash, call, python
+from scripted_model import bash, call, python, say
 
 WIDER = {"sandbox_permissions": "danger-full-access", "justification": "It is needed"}
 
@@ -276,3 +278,11 @@ def test_without_a_sandbox_a_command_needs_approval(harness, model, missing, cau
     assert cause in reason and "it needs Linux" in reason
     assert os.listdir(harness.cwd) == ["written"]
     assert cause in harness.command("sandbox", preexec_fn=lambda: refuse_call(missing)).stdout
+
+
+def test_many_sessions_start_their_sandboxes_at_once(harness, model):
+    server = Server(harness, *harness.patch({"id": "approval", "config": {"policy": "never"}}))
+    model.otherwise = lambda it: say(it.tool_results[0]) if it.tool_results else bash("echo ran")
+    with ThreadPoolExecutor(16) as pool:
+        answers = pool.map(lambda _: server.run(server.create(), "go")["text"], range(64))
+    assert {answer.strip() for answer in answers} == {"ran"}

@@ -43,6 +43,13 @@ impl Composer<'_> {
         origin: &Origin,
     ) -> Result<(), Problem> {
         let (place, id) = (&id.place, id.text("a patch's id")?);
+        if patch.get("disabled").is_none()
+            && let Some(other) = self.replacement_of(rows, id)
+        {
+            return Err(place.problem(format!(
+                "the row {id} is disabled, so this would change nothing; did you mean {other}?"
+            )));
+        }
         let Some(row) = find(rows, id) else { return Err(place.problem(no_such_row(rows, id))) };
         if let Some(name) = patch.get("name").map(|name| name.text("a patch's name")).transpose()?
             && short_name(name) != row.name
@@ -67,6 +74,14 @@ impl Composer<'_> {
             ))),
             _ => Ok(()),
         }
+    }
+
+    /// The id of the row that stands in for a disabled one, if their plugin's rows are merged.
+    fn replacement_of<'a>(&self, rows: &'a [Row], id: &str) -> Option<&'a str> {
+        let all = all_of(rows);
+        let row = all.iter().find(|row| row.id == id).filter(|row| row.is_disabled())?;
+        self.catalog.merged.get(row.name.as_str())?;
+        all.iter().find(|it| it.name == row.name && !it.is_disabled()).map(|it| it.id.as_str())
     }
 
     fn patch_config(
@@ -107,8 +122,12 @@ fn find<'a>(rows: &'a mut [Row], id: &str) -> Option<&'a mut Row> {
     }
 }
 
+fn all_of(rows: &[Row]) -> Vec<&Row> {
+    rows.iter().chain(rows.iter().flat_map(Row::descendants)).collect()
+}
+
 fn no_such_row(rows: &[Row], id: &str) -> String {
-    let all: Vec<&Row> = rows.iter().chain(rows.iter().flat_map(Row::descendants)).collect();
+    let all = all_of(rows);
     let unread = all.iter().find_map(|row| Some((&row.id, row.children.as_ref()?.as_ref().err()?)));
     let named = all.iter().find(|row| row.name == short_name(id));
     let hint = match (named, suggestion(id, all.iter().map(|row| row.id.as_str())), unread) {

@@ -34,6 +34,13 @@ impl Row {
         self.node.field("name").map_or(&self.node.place, |field| &field.place)
     }
 
+    /// Whether it is written as disabled. An expression does not count.
+    pub(super) fn is_disabled(&self) -> bool {
+        self.node
+            .get("disabled")
+            .is_some_and(|it| matches!(&it.kind, Kind::Plain(on) if *on == true))
+    }
+
     /// The rows inside it, at any depth.
     pub(super) fn descendants(&self) -> Vec<&Row> {
         let children = self.children.iter().flatten().flatten();

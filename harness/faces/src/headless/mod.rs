@@ -43,7 +43,7 @@ pub(crate) struct Config {
     max_steps: Option<NonZeroU64>,
     /// The model, whatever a stored session used before.
     model: Option<String>,
-    /// The permission mode, whatever a stored session had before.
+    /// The permission mode, whatever a stored session had before. `sandbox-policy` limits it.
     permission: Option<PermissionMode>,
 }
 

@@ -26,7 +26,7 @@ pub(crate) struct JsonRpc;
 pub(crate) struct Config {
     /// Report a subagent that ran out of output tokens as `ok`.
     max_tokens_as_success: bool,
-    /// The permission mode, whatever a stored session had before.
+    /// The permission mode, whatever a stored session had before. `sandbox-policy` limits it.
     permission: Option<PermissionMode>,
 }
 

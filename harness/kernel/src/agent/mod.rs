@@ -67,7 +67,7 @@ pub struct Options {
     pub provider: Option<String>,
     /// The model's id.
     pub model: Option<String>,
-    /// The permission mode, whatever the session had before it was opened.
+    /// The permission mode, whatever the session had before. The config's mode limits it.
     pub mode: Option<PermissionMode>,
     /// The most tokens in one answer.
     pub max_tokens: Option<u64>,

@@ -23,7 +23,8 @@ impl ModeSources {
         let default = self.config.unwrap_or(PermissionMode::DangerFullAccess);
         let stored =
             if self.log_may_widen { history.in_force(default) } else { history.at_most(default) };
-        self.parent.or(history.chosen_since(self.first_seq)).or(self.asked).unwrap_or(stored)
+        let asked = self.asked.map(|asked| asked.min(default));
+        self.parent.or(history.chosen_since(self.first_seq)).or(asked).unwrap_or(stored)
     }
 }
 

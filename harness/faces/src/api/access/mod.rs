@@ -94,10 +94,14 @@ impl Access {
         self.check_origin(headers)?;
         let offered = bearer(headers)?;
         match Login::parse(offered) {
+            // A signature can try out a weak token as well as the token itself can.
+            Some(login) if self.token.is_weak() => {
+                self.check_guess(login.is_valid(&self.token.secret))?;
+            }
             Some(login) if login.is_valid(&self.token.secret) => {}
             // A login that has ended is no guess, and its page must get a 401 to ask for another.
             Some(_) => return Err(Stranger::NoToken),
-            None => self.check_token(offered)?,
+            None => self.check_guess(self.token.matches(offered))?,
         }
         WebServer::keep_connection();
         Ok(())
@@ -108,13 +112,12 @@ impl Access {
         self.check_origin(headers)?;
         let offered = bearer(headers)?;
         if !links::spend(offered) {
-            self.check_token(offered)?;
+            self.check_guess(self.token.matches(offered))?;
         }
         Ok(Login::issue(&self.token.secret))
     }
 
-    fn check_token(&self, offered: &str) -> Result<(), Stranger> {
-        let is_right = self.token.matches(offered);
+    fn check_guess(&self, is_right: bool) -> Result<(), Stranger> {
         // A limit stops guessing only if it refuses the right guess too. A strong token needs no
         // such help, and passes, so that a stranger cannot lock its holder out.
         if is_right && !self.token.is_weak() {

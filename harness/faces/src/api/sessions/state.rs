@@ -221,7 +221,11 @@ impl Fold {
             session_id: session.id().into(),
             title: self.title.clone(),
             cwd: session.header().cwd.clone(),
-            mode: self.modes.in_force(fallbacks.mode.into()).into(),
+            mode: match ctx.get::<Permissions>() {
+                Some(config) => self.modes.in_force(config.mode).into(),
+                // With no sandbox, a stored mode confines nothing.
+                None => fallbacks.mode,
+            },
             model: self.model.clone().or(fallbacks.model),
             status,
             queue: queue.collect(),

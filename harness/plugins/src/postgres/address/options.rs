@@ -70,6 +70,8 @@ impl Options {
             let (Ok(name), Ok(value)) = (name, value) else {
                 bail!("its URL is wrong: an option is not UTF-8");
             };
+            // It may come from a template's unset variable, and would turn `PGSSLMODE` off.
+            ensure!(name != "sslmode" || !value.is_empty(), "its URL has an empty sslmode");
             let value = match options.remove(&*name) {
                 // The driver takes these more than once, as a list.
                 Some(Given { value: first, .. })

@@ -83,8 +83,10 @@ fn enter_namespaces() -> anyhow::Result<Option<Setup>> {
 
 /// Only a child can enter a new process namespace. The parent waits for it, and then gets `false`.
 fn become_first_process() -> io::Result<bool> {
+    // The child soon mounts over `/dev`, for its parent too.
+    let null = File::open("/dev/null")?;
     let Some(child) = sys::fork()? else { return Ok(true) };
-    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    rustix::stdio::dup2_stdin(null)?;
     process::waitpid(Some(child), WaitOptions::empty())?;
     Ok(false)
 }
