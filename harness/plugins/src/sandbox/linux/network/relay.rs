@@ -1,13 +1,17 @@
 //! Carries bytes between two connections.
 
 use std::io;
+use std::time::Duration;
 
 use rustix::net::{Shutdown, shutdown};
 use rustix::pipe::{PipeFlags, SpliceFlags, fcntl_setpipe_size, pipe_with, splice};
 use tokio::io::Interest;
 use tokio::net::TcpStream;
+use tokio::time::timeout;
 
 const PIPE_BYTES: usize = 1 << 20;
+/// A silence of this length ends a burst.
+const PAUSE: Duration = Duration::from_millis(20);
 
 /// Returns when both have closed.
 pub(super) async fn relay(a: TcpStream, b: TcpStream) -> io::Result<()> {
@@ -26,10 +30,10 @@ pub(super) async fn carry(from: &TcpStream, to: &TcpStream) -> io::Result<()> {
         let _ = fcntl_setpipe_size(&entry, PIPE_BYTES);
         loop {
             let fill = || Ok(splice(from, None, &entry, None, PIPE_BYTES, flags)?);
-            let mut held = match from.try_io(Interest::READABLE, fill) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
-                Ok(0) => return Ok(shutdown(to, Shutdown::Write)?),
-                filled => filled?,
+            let mut held = match timeout(PAUSE, from.async_io(Interest::READABLE, fill)).await {
+                Err(_) => break,
+                Ok(Ok(0)) => return Ok(shutdown(to, Shutdown::Write)?),
+                Ok(filled) => filled?,
             };
             while held > 0 {
                 let empty = || Ok(splice(&exit, None, to, None, held, flags)?);
