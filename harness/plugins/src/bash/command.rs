@@ -37,8 +37,8 @@ impl Command {
         confined: Option<(Confined, Questions)>,
     ) -> io::Result<Self> {
         let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
-        let ((confined, questions), grace) = (confined.unzip(), launch.grace);
-        let process = match &confined {
+        let ((mut confined, questions), grace) = (confined.unzip(), launch.grace);
+        let process = match &mut confined {
             Some(confined) => confined.spawn(launch, [their_stdout, their_stderr]).await?,
             None => Supervised::spawn(&launch, their_stdout, their_stderr).await?,
         };

@@ -9,7 +9,7 @@ use harness_kernel::{Agent, PermissionMode};
 use super::denial::{paths_named_in, variables_named_in};
 use super::rules::Rules;
 use super::scope::Scope;
-use super::system::Namespaces;
+use super::system::{Namespaces, Standby};
 use super::{Denial, Notes, Questions};
 use crate::secrets::{Environment, Redactor};
 use crate::supervisor::{Launch, Supervised};
@@ -23,6 +23,8 @@ pub(crate) struct Confined {
     agent: Agent,
     scope: Scope,
     namespaces: Arc<Namespaces>,
+    /// Until the command starts.
+    standby: Option<Standby>,
     rules: Arc<Rules>,
     notes: Arc<Notes>,
     redactor: Arc<Redactor>,
@@ -40,6 +42,7 @@ impl Confined {
         environment: &mut Environment,
     ) -> anyhow::Result<(Self, Questions)> {
         let namespaces = namespaces_of(&scope).await?;
+        let standby = Some(namespaces.standby().await?);
         let (rules, variables) = on_disk({
             let (scope, namespaces) = (scope.clone(), Arc::clone(&namespaces));
             let mut variables = environment.clone();
@@ -55,16 +58,19 @@ impl Confined {
         let absent = absent.filter(|path| path.symlink_metadata().is_err()).collect();
         let redactor = Arc::clone(&scope.session.findings.lock().redactor);
         let (agent, rules, notes) = (agent.clone(), Arc::new(rules), Arc::new(notes));
-        Ok((Self { agent, scope, namespaces, rules, notes, redactor, withheld, absent }, questions))
+        let this =
+            Self { agent, scope, namespaces, standby, rules, notes, redactor, withheld, absent };
+        Ok((this, questions))
     }
 
     pub(crate) async fn spawn(
-        &self,
+        &mut self,
         launch: Launch,
         output: [PipeWriter; 2],
     ) -> io::Result<Supervised> {
         let Self { agent, scope, rules, notes, .. } = self;
-        self.namespaces.spawn(launch, output, rules, agent, &scope.policy, notes).await
+        let standby = self.standby.take().ok_or(io::ErrorKind::AlreadyExists)?;
+        self.namespaces.spawn((standby, output), launch, rules, agent, &scope.policy, notes).await
     }
 
     /// Blanks the secrets of private `.env` files in what the command printed.

@@ -23,6 +23,8 @@ pub(crate) fn go_offline() -> anyhow::Result<()> {
 
 pub(crate) enum Namespaces {}
 
+pub(crate) enum Standby {}
+
 impl Namespaces {
     pub(crate) async fn start(_: &Path, _: &Rules, _: Limits) -> anyhow::Result<Self> {
         anyhow::bail!(WHY)
@@ -36,10 +38,14 @@ impl Namespaces {
         match *self {}
     }
 
+    pub(crate) async fn standby(&self) -> io::Result<Standby> {
+        match *self {}
+    }
+
     pub(crate) async fn spawn(
         &self,
+        _: (Standby, [PipeWriter; 2]),
         _: Launch,
-        _: [PipeWriter; 2],
         _: &Arc<Rules>,
         _: &Agent,
         _: &Arc<Policy>,

@@ -15,7 +15,7 @@ use super::dev::Store;
 use super::events::Events;
 use super::monitor::Monitor;
 use super::objects::Objects;
-use super::{mounts, restrict, sys};
+use super::{channel, mounts, restrict, sys};
 use crate::sandbox::Limits;
 use crate::sandbox::rules::Rules;
 use crate::supervisor::{Launch, supervise};
@@ -27,19 +27,24 @@ pub(super) struct Confinement {
     pub(super) limits: Limits,
 }
 
-/// `descriptors` are the supervisor's socket, the command's stdout and stderr, and its [`Events`].
+/// `descriptors` are the supervisor's socket and its [`Events`], which first bring the command's
+/// stdout and stderr.
 pub(super) fn run(descriptors: Vec<OwnedFd>, store: Store) {
+    let pair = |descriptors: Vec<_>| {
+        <[OwnedFd; 2]>::try_from(descriptors).map_err(|_| anyhow!("a descriptor was lost"))
+    };
+    let view = mounts::View::new();
     let prepare = || -> anyhow::Result<_> {
-        let [socket, stdout, stderr, events] =
-            descriptors.try_into().map_err(|_| anyhow!("a descriptor was lost"))?;
+        let [socket, events] = pair(descriptors)?;
         dup2_stdin(socket)?;
+        let [stdout, stderr] = pair(channel::receive::<()>(&events)?.1)?;
         dup2_stdout(stdout)?;
         dup2_stderr(stderr)?;
         let line = io::stdin().lock().lines().next().context("the harness has gone")??;
         Ok((serde_json::from_str(&line)?, Events::new(events)))
     };
     if let Ok((confinement, events)) = prepare() {
-        supervise(|launch, program| start(launch, program, confinement, events, store));
+        supervise(|launch, program| start(launch, program, confinement, view?, events, store));
     }
 }
 
@@ -47,6 +52,7 @@ fn start(
     launch: &Launch,
     mut program: Command,
     Confinement { rules, limits }: Confinement,
+    view: mounts::View,
     events: Events,
     store: Store,
 ) -> anyhow::Result<Child> {
@@ -55,7 +61,7 @@ fn start(
     setrlimit(Resource::Nofile, Rlimit { current: descriptors.maximum, ..descriptors })?;
     sys::set_limit(&mut program, Resource::Nofile, descriptors);
     let objects = Objects::open(&rules);
-    mounts::enter(&rules, &store)?;
+    view.build(&rules, &store)?;
     sys::limit(&mut program, Resource::Nproc, limits.processes);
     sys::limit(&mut program, Resource::Data, limits.memory_bytes);
     let monitor = Monitor { rules: Arc::clone(&rules), events, store, objects };

@@ -23,5 +23,5 @@ mod sys;
 mod writes;
 
 pub(crate) use self::init::{FLAG as INIT_FLAG, run as run_init};
-pub(super) use self::namespaces::Namespaces;
+pub(super) use self::namespaces::{Namespaces, Standby};
 pub(crate) use self::restrict::go_offline;

@@ -16,30 +16,39 @@ use super::dev::{SHARED_MEMORY, Store};
 use super::sys;
 use crate::sandbox::rules::{Access, Rules};
 
-/// Moves this process, which has one thread, into the view.
-pub(super) fn enter(rules: &Rules, store: &Store) -> anyhow::Result<()> {
-    sys::unshare(UnshareFlags::NEWNS)?;
-    mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
-    let failed = |path: &Path| format!("cannot mount {}", path.display());
-    let needed = rules.iter().filter(|(path, access)| needs_mount(rules, path, access));
-    let needed: Vec<_> = needed.chain([(SHARED_MEMORY.as_ref(), &Access::Writable)]).collect();
+/// Proof that this process has mounts of its own to change.
+pub(super) struct View(());
 
-    // A copy of a mount keeps the flags that it was made with.
-    let mut layers = Vec::new();
-    for writable in [true, false] {
-        if !writable {
-            sys::make_all_mounts_read_only()?;
-        }
-        for (path, access) in needed.iter().filter(|it| it.1.commands_can_write() == writable) {
-            let layer = layer_for(rules, path, access, store).with_context(|| failed(path))?;
-            layers.extend(layer.map(|layer| (*path, layer)));
-        }
+impl View {
+    /// The process has one thread.
+    pub(super) fn new() -> io::Result<Self> {
+        sys::unshare(UnshareFlags::NEWNS)?;
+        mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
+        Ok(Self(()))
     }
-    pin(rules, store).context("cannot fix protected folders in place")?;
-    layers.sort_by_key(|(path, _)| *path);
-    layers
-        .into_iter()
-        .try_for_each(|(path, layer)| attach(layer, path).with_context(|| failed(path)))
+
+    pub(super) fn build(self, rules: &Rules, store: &Store) -> anyhow::Result<()> {
+        let failed = |path: &Path| format!("cannot mount {}", path.display());
+        let needed = rules.iter().filter(|(path, access)| needs_mount(rules, path, access));
+        let needed: Vec<_> = needed.chain([(SHARED_MEMORY.as_ref(), &Access::Writable)]).collect();
+
+        // A copy of a mount keeps the flags that it was made with.
+        let mut layers = Vec::new();
+        for writable in [true, false] {
+            if !writable {
+                sys::make_all_mounts_read_only()?;
+            }
+            for (path, access) in needed.iter().filter(|it| it.1.commands_can_write() == writable) {
+                let layer = layer_for(rules, path, access, store).with_context(|| failed(path))?;
+                layers.extend(layer.map(|layer| (*path, layer)));
+            }
+        }
+        pin(rules, store).context("cannot fix protected folders in place")?;
+        layers.sort_by_key(|(path, _)| *path);
+        layers
+            .into_iter()
+            .try_for_each(|(path, layer)| attach(layer, path).with_context(|| failed(path)))
+    }
 }
 
 /// Each mount is a border that files cannot be renamed across, so there are no more than needed.

@@ -2,7 +2,8 @@
 
 use std::fs;
 use std::io::{self, PipeWriter};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -27,6 +28,12 @@ pub(crate) struct Namespaces {
     init: Arc<Channel>,
     caches: Caches,
     forwards: Arc<Forwards>,
+}
+
+/// A supervisor that has no command yet. Dropping it ends that process.
+pub(crate) struct Standby {
+    socket: UnixStream,
+    events: Channel,
 }
 
 impl Namespaces {
@@ -69,11 +76,19 @@ impl Namespaces {
         self.caches.open(rules, environment);
     }
 
+    /// Has a supervisor forked, which gets ready while the caller works out a command's rules.
+    pub(crate) async fn standby(&self) -> io::Result<Standby> {
+        let (socket, their_socket) = UnixStream::pair()?;
+        let (events, their_events) = Channel::open()?;
+        self.init.send(&Order::Run, &[their_socket.as_fd(), their_events.as_fd()]).await?;
+        Ok(Standby { socket, events })
+    }
+
     /// Starts a command. What it is refused goes to `notes`.
     pub(crate) async fn spawn(
         &self,
+        (Standby { socket, events }, output): (Standby, [PipeWriter; 2]),
         mut launch: Launch,
-        [stdout, stderr]: [PipeWriter; 2],
         rules: &Arc<Rules>,
         agent: &Agent,
         policy: &Arc<Policy>,
@@ -82,12 +97,8 @@ impl Namespaces {
         if !launch.offline {
             launch.env.extend(network::variables());
         }
-        let (socket, their_socket) = std::os::unix::net::UnixStream::pair()?;
-        let (events, their_events) = Channel::open()?;
-        let theirs: [OwnedFd; 4] =
-            [their_socket.into(), stdout.into(), stderr.into(), their_events];
-        self.init.send(&Order::Run, &theirs.each_ref().map(AsFd::as_fd)).await?;
-        drop(theirs);
+        events.send(&(), &output.each_ref().map(AsFd::as_fd)).await?;
+        drop(output);
         let gate = Gate::new(
             agent.clone(),
             Arc::clone(policy),

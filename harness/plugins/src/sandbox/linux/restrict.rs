@@ -1,6 +1,7 @@
 //! The second wall, behind the namespaces: Landlock, seccomp, and no capabilities.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use anyhow::{Context, anyhow};
 use landlock::{
@@ -28,7 +29,7 @@ const X32: i64 = 0x4000_0000;
 pub(super) fn enter(rules: &Rules) -> anyhow::Result<Listener> {
     limit_writes(rules).context("cannot use Landlock")?;
     drop_capabilities()?;
-    Listener::install(&watch_filter()?).context("cannot watch system calls with seccomp")
+    Listener::install(watch_filter()?).context("cannot watch system calls with seccomp")
 }
 
 /// Tries [`enter`] on a thread of its own, so that an old kernel is found out before any command.
@@ -91,13 +92,18 @@ fn watched_calls() -> anyhow::Result<Calls> {
     Ok(calls)
 }
 
-fn watch_filter() -> anyhow::Result<BpfProgram> {
+/// [`check`] compiles it, and each supervisor is forked with a copy.
+fn watch_filter() -> anyhow::Result<&'static BpfProgram> {
+    static FILTER: OnceLock<BpfProgram> = OnceLock::new();
+    if let Some(filter) = FILTER.get() {
+        return Ok(filter);
+    }
     // seccompiler has no name for the action that notifies, so another stands in for it.
     let mut filter = compile(watched_calls()?, SeccompAction::Trace(0))?;
     for step in filter.iter_mut().filter(|step| step.k == libc::SECCOMP_RET_TRACE) {
         step.k = libc::SECCOMP_RET_USER_NOTIF;
     }
-    Ok(filter)
+    Ok(FILTER.get_or_init(|| filter))
 }
 
 /// Refuses the calls that would reach past the namespaces, or past the monitor.
