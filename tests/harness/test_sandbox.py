@@ -141,8 +141,18 @@ def test_files_move_freely_within_the_workspace(harness):
 
 def test_the_root_folder_can_be_the_workspace(harness):
     key = harness.put("~/.ssh/key", "private")
-    (result,) = harness.use(bash(f"touch {harness.outside}/a; cat {key}"), args=["--cwd", "/"])
-    assert os.listdir(harness.outside) == ["a"] and "private" not in result.text
+    # The folders above these get mounts, before and after the two that mounts are made from.
+    hidden = [f"--hide=/{top}/absent" for top in ("bin", "dev", "proc", "var")]
+    script = bash(f"touch {harness.outside}/a; cat {key}")
+    (result,) = harness.use(script, args=["--cwd", "/", *hidden])
+    assert os.listdir(harness.outside) == ["a"] and "private" not in result.text, result.text
+
+
+def test_a_history_that_is_a_link_to_dev_null_hides_no_device(harness):
+    (harness.home / ".bash_history").symlink_to("/dev/null")
+    (harness.home / ".lesshst").symlink_to("/dev/null")
+    (result,) = harness.use(bash("echo gone > /dev/null && wc -c < /dev/null"))
+    assert result.text == "0\n"
 
 
 def test_a_link_in_place_of_a_root_does_not_move_it(harness):

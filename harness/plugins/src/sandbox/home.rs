@@ -78,7 +78,7 @@ pub(super) fn hide_secrets(rules: &mut Rules, homes: &[PathBuf]) {
     let named: Vec<_> =
         lists.flat_map(|list| env::split_paths(&list).collect::<Vec<_>>()).collect();
     for path in SYSTEM.split_whitespace().map(PathBuf::from).chain(named) {
-        if path.is_absolute() && path != Path::new("/dev/null") {
+        if path.is_absolute() {
             rules.hide(&path);
         }
     }

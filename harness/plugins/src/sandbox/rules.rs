@@ -164,7 +164,8 @@ impl Rules {
     fn follow(&mut self, path: &Path) -> Option<PathBuf> {
         let Resolved { path, links } = Resolved::new(path).ok()?;
         self.links.extend(links.into_iter().map(PathBuf::into_os_string));
-        Some(path)
+        // It is how people turn off a history or their hooks, and every program needs it.
+        Some(path).filter(|path| path != "/dev/null")
     }
 }
 

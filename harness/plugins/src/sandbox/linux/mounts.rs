@@ -96,16 +96,18 @@ fn pin(rules: &Rules, store: &Store) -> io::Result<()> {
     let is_movable = |step: &&Path| {
         step.parent().is_some_and(|parent| rules.access(parent).commands_can_write())
     };
+    // All are made before any is attached, since one may cover the store.
+    let mut pins = Vec::new();
     for step in steps.into_iter().rev().map(Path::new).filter(is_movable) {
         let Some(kind) = kind_of(step)? else { continue };
         // What is not writable gets a mount in any case.
         if kind.is_symlink() || rules.access(step).commands_can_write() {
             let pin =
                 if kind.is_dir() { store.stand_in("/".as_ref(), true) } else { store.file(None) };
-            attach(copy_of(&pin?)?, step)?;
+            pins.push((copy_of(&pin?)?, step));
         }
     }
-    Ok(())
+    pins.into_iter().try_for_each(|(pin, step)| attach(pin, step))
 }
 
 /// `None` if there is nothing that the user could reach.
