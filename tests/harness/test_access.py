@@ -35,7 +35,7 @@ def try_login(server, token, **headers):
 
 
 def fresh_link_token(harness):
-    return harness.command("login").stdout.strip().split("?token=")[1]
+    return harness.command("link").stdout.strip().split("?token=")[1]
 
 
 def statuses(server, **headers):
@@ -113,19 +113,19 @@ def test_the_printed_link_gives_one_login_and_is_no_token(harness):
 
 def test_the_login_command_makes_a_link_for_a_running_server(harness):
     server = Server(harness, face="web")
-    advice = server.wait_to_say("harness login").split("run: harness ")[1].split()
+    advice = server.wait_to_say("harness link").split("run: harness ")[1].split()
     url, token = harness.command(*advice).stdout.strip().split("?token=")
     assert url == f"http://{server.address}/"
     assert statuses(server, **server.log_in(token)) == ADMITTED
     assert try_login(server, token) == 401
 
-    elsewhere = harness.command("login", env={"DSH_HOME": str(harness.outside)}).stdout.strip()
+    elsewhere = harness.command("link", env={"DSH_HOME": str(harness.outside)}).stdout.strip()
     assert elsewhere.startswith("http://127.0.0.1:3080/?token=")
     assert try_login(server, elsewhere.split("=")[1]) == 401
-    again = harness.command("login", "https://a.example/s/1?token=spent").stdout
+    again = harness.command("link", "https://a.example/s/1?token=spent").stdout
     assert re.fullmatch(r"https://a\.example/\?token=[0-9a-f]{48}\n", again)
     for wrong in ["3080", "ftp://a.example", "http://user@a.example", ""]:
-        refused = harness.command("login", wrong)
+        refused = harness.command("link", wrong)
         assert refused.returncode == 2 and "expected a URL" in refused.stderr, wrong
 
 
@@ -144,7 +144,7 @@ def test_no_link_is_printed_to_a_file(harness):
     log = harness.cwd / "server.log"
     with log.open("w") as stderr:
         harness.start("web", "--port", "0", stderr=stderr)
-    eventually(lambda: "run: harness login http://127.0.0.1:" in log.read_text())
+    eventually(lambda: "run: harness link http://127.0.0.1:" in log.read_text())
     assert "token=" not in log.read_text()
 
 

@@ -38,7 +38,7 @@ describeInChromium("the login", (browser) => {
     onTestFinished(() => other.close());
     await other.goto(printed);
     await other.getByText("A link works once").waitFor();
-    const [, ...words] = (await other.getByText(/^harness login /).innerText()).split(" ");
+    const [, ...words] = (await other.getByText(/^harness link /).innerText()).split(" ");
     await other.goto(await text(run(...words).stdout));
     await connected(other);
   });

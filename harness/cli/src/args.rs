@@ -46,11 +46,11 @@ const WEB_HELP: &str = "Examples:
   harness web
   harness web --port 0 --permission read-only
 
-Open the URL that is printed on stderr: it logs one browser in. `harness login` prints another.";
+Open the URL that is printed on stderr: it logs one browser in. `harness link` prints another.";
 
-const LOGIN_HELP: &str = "Examples:
-  harness login
-  harness login https://agents.example.com
+const LINK_HELP: &str = "Examples:
+  harness link
+  harness link https://agents.example.com
 
 Run it as the server's user, with the server's DSH_HOME. The link works once, within 10 minutes.";
 
@@ -85,8 +85,8 @@ pub(crate) enum Command {
     #[command(after_help = API_HELP)]
     Api(ServeArgs),
     /// Print a link that logs one browser in to a running `harness web`
-    #[command(after_help = LOGIN_HELP)]
-    Login {
+    #[command(after_help = LINK_HELP)]
+    Link {
         /// Where the browser finds the app
         #[arg(default_value = "http://127.0.0.1:3080", value_hint = ValueHint::Url)]
         url: AppUrl,

@@ -70,7 +70,7 @@ impl Program {
             Command::Acp(args) => self.face(entries::ACP, &args, |_| {}),
             Command::Web(args) => self.face(entries::WEB, &args.face, |it| args.configure(it)),
             Command::Api(args) => self.face(entries::API, &args.face, |it| args.configure(it)),
-            Command::Login { url } => report::print(url.login_link()? + "\n"),
+            Command::Link { url } => report::print(url.login_link()? + "\n"),
             Command::Sandbox(args) => {
                 let loader = self.loader("builtin:kernel.yml".into(), &args.patches);
                 args.run(loader)

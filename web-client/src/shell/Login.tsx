@@ -15,7 +15,7 @@ export function Login() {
         <img src="/icon.svg" alt="" width={36} height={36} />
         <h1>Log in to the harness</h1>
         <p>For a fresh link, run this on the machine where the harness runs:</p>
-        <code class="login-command">harness login {location.origin}</code>
+        <code class="login-command">harness link {location.origin}</code>
         <label class="field">
           Link or API token
           <input name="token" type="password" autocomplete="off" required autofocus />

@@ -30,15 +30,17 @@ export function Question({
         <Icon name="shield" />
         <div>
           {pending.host === undefined ? (
-            <h2>
-              Allow this <code>{pending.toolName}</code> call?
-            </h2>
+            <>
+              <h2>
+                Allow this <code>{pending.toolName}</code> call?
+              </h2>
+              <p>{revealed(oneLine(pending.reason, 1000))}</p>
+            </>
           ) : (
             <h2>
               Allow this command to reach <code>{revealed(pending.host)}</code>?
             </h2>
           )}
-          <p>{revealed(oneLine(pending.reason, 1000))}</p>
         </div>
       </div>
       {parseArguments(pending.arguments)?.command === undefined && <p class="subject">{revealed(pending.title)}</p>}

@@ -25,12 +25,12 @@ fn for_browsers(url: &str) -> String {
     match link {
         Some(Ok(link)) => format!(
             "listening on {link}\nthis link works once, within {LIFETIME_MINUTES} minutes; \
-             for another, run: harness login {url}\n"
+             for another, run: harness link {url}\n"
         ),
         Some(Err(error)) => format!(
             "listening on {url}/\nlog in with the API token, since no link can be made: {error:#}\n"
         ),
-        None => format!("listening on {url}/\nfor a link that logs in, run: harness login {url}\n"),
+        None => format!("listening on {url}/\nfor a link that logs in, run: harness link {url}\n"),
     }
 }
 

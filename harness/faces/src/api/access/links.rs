@@ -1,7 +1,7 @@
 //! Login links. Each holds a token that logs one browser in.
 //!
 //! An unspent link is an empty file in the data folder, named for its token's hash. So
-//! `harness login` can make one without asking a server, and removing the file spends it.
+//! `harness link` can make one without asking a server, and removing the file spends it.
 
 use std::fs::{self, DirBuilder, File};
 use std::io;
