@@ -111,7 +111,7 @@ def test_the_printed_link_gives_one_login_and_is_no_token(harness):
     assert try_login(Server(harness, face="web", token=None), link) == 401
 
 
-def test_the_login_command_makes_a_link_for_a_running_server(harness):
+def test_the_link_command_makes_a_link_for_a_running_server(harness):
     server = Server(harness, face="web")
     advice = server.wait_to_say("harness link").split("run: harness ")[1].split()
     url, token = harness.command(*advice).stdout.strip().split("?token=")
