@@ -4,6 +4,8 @@ import json
 import os
 import re
 import signal
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import psutil
@@ -48,6 +50,134 @@ def test_bad_calls_are_explained(harness):
     )
     assert [result.code for result in results] == ["INVALID_ARGS"] * 5
     assert f"{harness.cwd}/no" in results[-1].text
+
+
+def test_other_agents_names_for_arguments_are_taken(harness):
+    (harness.cwd / "sub").mkdir()
+    moved, limited, job = harness.use(
+        call("bash", cmd="pwd", cwd="sub", explanation="Look"),
+        bash("sleep 600", timeout_ms=50),
+        bash("true", is_background=True),
+    )
+    assert moved.text == f"{harness.cwd}/sub\n"
+    assert "timed out after 50ms" in limited.text and "Started job" in job.text
+
+
+@pytest.fixture
+def window(harness):
+    """A program that stands for a windowed editor or prompt, and leaves a mark if it is opened."""
+    path = harness.put("window", f"#!/bin/sh\ntouch {harness.cwd}/opened\nexit 1\n")
+    path.chmod(0o755)
+    yield str(path)
+    assert not (harness.cwd / "opened").exists()
+
+
+def two_branches(harness):
+    harness.put("~/.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n")
+    harness.sh(
+        "git init -qb main; git commit -qm base --allow-empty; git branch side;"
+        "echo a > a; git add a; git commit -qm one; git checkout -q side;"
+        "echo b > b; git add b; git commit -qm two"
+    )
+
+
+@pytest.mark.parametrize("named_in", ["environment", "settings"])
+def test_the_users_editor_and_pager_are_not_opened(harness, window, named_in):
+    two_branches(harness)
+    names = ["EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "PAGER", "MANPAGER"]
+    env = dict.fromkeys(names, window) if named_in == "environment" else {}
+    for key in ["core.editor", "sequence.editor"] if named_in == "settings" else []:
+        harness.sh(f"git config {key} {window}")
+    *finished, empty = harness.use(
+        bash("git commit --amend"),
+        bash("git rebase -i main"),
+        bash("git checkout main; git merge --no-ff --edit side"),
+        bash("${VISUAL:-$EDITOR} a && ${MANPAGER:-$PAGER} a"),
+        bash("git commit --allow-empty"),
+        env=env,
+    )
+    assert not any("exit code" in result.text for result in finished), finished
+    assert "empty commit message" in empty.text
+    assert harness.sh("git log -1 --format=%s") == "Merge branch 'side'\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git -c sequence.editor={} rebase -i main",
+        "git -c core.editor={} rebase -i main",
+        "GIT_SEQUENCE_EDITOR={} git rebase -i main",
+        "GIT_EDITOR={} git rebase -i main",
+        "EDITOR={} git rebase -i main",
+    ],
+)
+def test_an_editor_that_the_command_names_does_run(harness, command):
+    two_branches(harness)
+    (result,) = harness.use(bash(command.format("\"perl -pi -e 's/^pick /drop /'\"")))
+    assert harness.sh("git log --format=%s").split() == ["one", "base"], result.text
+
+
+def test_git_opens_no_prompt_for_a_password(harness, window):
+    class AsksForLogin(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", "Basic")
+            self.end_headers()
+
+    harness.put("~/.gitconfig", f"[core]\naskPass = {window}\n")
+    with HTTPServer(("127.0.0.1", 0), AsksForLogin) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        (result,) = harness.use(
+            bash(f"git ls-remote http://127.0.0.1:{server.server_port}/repo"),
+            args=["--permission", "danger-full-access"],
+            env={"GIT_ASKPASS": window, "SSH_ASKPASS": window},
+        )
+        server.shutdown()
+    assert "could not read Username" in result.text
+
+
+def test_redrawn_lines_cost_their_last_state(harness):
+    bar = r"for n in $(seq 20000); do printf '\r\033[32mstep %d\033[0m' $n; done"
+    block = r"echo; echo; for n in $(seq 9000); do printf '\033[2Aa %d\nb %d\n' $n $n; done"
+    results = harness.use(
+        bash(f"echo start; {bar} >&2"),
+        bash(block),
+        bash(r"printf 'one\r\ntwo\r\n'"),
+        bash(f"{bar}; touch drawn; sleep 600", run_in_background=True),
+        bash("until [ -e drawn ]; do sleep 0.05; done"),
+        call("job_kill", job_id="bash-1"),
+    )
+    assert texts(results[:3]) == [
+        "start\n[stderr]\nstep 20000",
+        "a 9000\nb 9000\n",
+        "one\r\ntwo\r\n",
+    ]
+    assert results[-1].text == "step 20000\n[status: killed]"
+
+
+@pytest.mark.parametrize("last", [2000, 100_000])
+def test_long_output_keeps_whole_lines_from_both_ends(harness, last):
+    patch = harness.patch({"id": "bash", "config": {"maxOutputBytes": 1000}})
+    (result,) = harness.use(bash(f"seq {last}"), args=patch)
+    head, omitted, tail = re.split(r"\[(\d+) bytes omitted; full output: .* \]\n", result.text)
+    printed = harness.sh(f"seq {last}")
+    assert printed.startswith(head) and head.endswith("\n") and printed.endswith("\n" + tail)
+    assert min(len(head), len(tail)) > 490 and len(head + tail) <= 1000
+    assert len(head + tail) + int(omitted) == len(printed)
+
+
+@pytest.mark.parametrize("copies", [100, 10_000])
+def test_no_part_of_a_secret_shows_at_a_cut_or_between_colours(harness, copies):
+    harness.put(".env", f"API_KEY={'Q7' * 35}Z\n")
+    patch = harness.patch({"id": "bash", "config": {"maxOutputBytes": 1000}})
+    cut, coloured = harness.use(
+        bash(f". ./.env; yes $API_KEY | head -{copies} | tr -d '\\n'"),
+        bash("grep --color=always Z .env"),
+        args=patch,
+    )
+    shown, notes = re.subn(r"\[\d+ bytes omitted.*", "", cut.text)
+    assert notes == 1 and "[hidden by the sandbox]" in shown and not set("Q7Z") & set(shown)
+    assert coloured.text == "API_KEY=[hidden by the sandbox]\n"
 
 
 def test_secrets_stay_out_of_the_environment(harness):

@@ -10,6 +10,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
 use tokio::task::JoinHandle;
 
+pub(super) use super::output::push_line;
 use super::output::{Capture, Stream};
 use crate::sandbox::{Confined, Questions};
 use crate::supervisor::{Exit, Launch, Supervised};
@@ -95,22 +96,18 @@ impl Output {
     /// What came since the last call, and what the sandbox has refused meanwhile.
     pub(super) fn take(&self, ending: Option<Ending>) -> String {
         let stream = if ending.is_some() { Stream::Ended } else { Stream::Open };
-        let [mut text, stderr] = self.streams.lock().each_mut().map(|capture| capture.take(stream));
+        let redact = |text| match &self.confined {
+            Some(confined) => confined.redact(text),
+            None => text,
+        };
+        let [mut text, stderr] = self.streams.lock().each_mut().map(|it| it.take(stream, redact));
         if !stderr.is_empty() {
             push_line(&mut text, &format!("[stderr]\n{stderr}"));
         }
         if let Some(confined) = &self.confined {
-            text = confined.redact(text);
             let has_failed = !matches!(ending, None | Some(Ending::ByItself(Exit::Code(0))));
             confined.news(&text, has_failed).iter().for_each(|line| push_line(&mut text, line));
         }
         if text.is_empty() { "(no output)".into() } else { text }
     }
-}
-
-pub(super) fn push_line(text: &mut String, line: &str) {
-    if !text.is_empty() && !text.ends_with('\n') {
-        text.push('\n');
-    }
-    text.push_str(line);
 }

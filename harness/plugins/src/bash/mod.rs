@@ -1,10 +1,13 @@
 //! The `bash` tool, the shell behind it, and background jobs.
 
 mod command;
+mod escape;
 pub(crate) mod jobs;
 mod output;
+mod screen;
 pub(crate) mod shell;
 mod spill;
+mod unattended;
 
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
@@ -68,19 +71,25 @@ struct Bash {
     sandboxed: bool,
 }
 
+// The aliases are other agents' names for the same thing. `timeout` is not one: its unit varies.
 #[derive(Deserialize, JsonSchema)]
 struct Args {
     /// The script to run.
+    #[serde(alias = "cmd")]
     command: String,
     /// What it does, in a few words.
     #[expect(dead_code, reason = "it is for the person who reads the logged call")]
+    #[serde(alias = "explanation")]
     description: Option<String>,
     /// Its time limit, in milliseconds.
-    #[serde(rename = "timeoutMs")]
+    #[serde(rename = "timeoutMs", alias = "timeout_ms")]
     timeout_ms: Option<NonZeroU64>,
     /// The folder to run it in, if not the working folder.
+    #[serde(alias = "cwd", alias = "directory", alias = "dir_path")]
+    #[serde(alias = "working_dir", alias = "working_directory")]
     workdir: Option<PathBuf>,
     /// Gives a job id at once, and lets it run with no time limit. For servers and long builds.
+    #[serde(alias = "background", alias = "is_background", alias = "runInBackground")]
     run_in_background: Option<bool>,
     #[serde(flatten)]
     escalation: Escalation,
@@ -95,8 +104,9 @@ impl Tool for Bash {
     }
 
     fn description(&self) -> String {
-        "Runs a script in a new bash, with no terminal and no input. Variables and `cd` do not \
-         carry over to the next call. Long output is cut to its end, and names a file with the rest."
+        "Runs a script in a new bash, with no terminal, editor or input. Variables and `cd` do \
+         not carry over to the next call. Colours and overwritten text are dropped. Long output \
+         loses its middle, and names a file with the whole."
             .into()
     }
 

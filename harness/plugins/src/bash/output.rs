@@ -1,4 +1,4 @@
-//! Keeps the end of a stream in memory, and its beginning in a file.
+//! Keeps the head and the tail of a stream in memory, and the whole of a long one in a file.
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -6,14 +6,24 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::screen::Screen;
 use super::spill::Spills;
+
+/// How much is kept beyond each cut, so that a secret that lies across the cut is still found.
+const MARGIN: usize = 16 << 10;
+
+/// How much more is left out, at most, to cut between lines.
+const LINE_SEARCH: usize = 500;
 
 /// One output stream of a command.
 pub(super) struct Capture {
+    screen: Screen,
+    /// The most that one `take` shows, besides its note of what is left out.
+    limit: usize,
+    head: Vec<u8>,
+    /// Bytes that fell out between `head` and `tail`.
+    dropped: u64,
     tail: VecDeque<u8>,
-    tail_limit: usize,
-    /// Bytes that fell out of `tail` since the last `take`.
-    omitted: u64,
     spills: Arc<Spills>,
     spill: Spill,
     spill_room: usize,
@@ -28,30 +38,73 @@ enum Spill {
 }
 
 /// Whether more bytes can follow.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) enum Stream {
     Open,
     Ended,
 }
 
 impl Capture {
-    pub(super) fn new(tail_limit: usize, spill_limit: usize, spills: Arc<Spills>) -> Self {
-        let (tail, spill) = (VecDeque::new(), Spill::NotNeeded);
-        Self { tail, tail_limit, omitted: 0, spills, spill, spill_room: spill_limit }
+    pub(super) fn new(limit: usize, spill_limit: usize, spills: Arc<Spills>) -> Self {
+        Self {
+            screen: Screen::default(),
+            limit,
+            head: Vec::new(),
+            dropped: 0,
+            tail: VecDeque::new(),
+            spills,
+            spill: Spill::NotNeeded,
+            spill_room: spill_limit,
+        }
     }
 
     pub(super) fn push(&mut self, bytes: &[u8]) {
-        self.tail.extend(bytes);
-        let excess = self.tail.len().saturating_sub(self.tail_limit);
-        if excess > 0 && matches!(self.spill, Spill::NotNeeded) {
+        let finished = self.screen.push(bytes);
+        self.keep(&finished);
+    }
+
+    /// The text that came since the last call, with its middle left out if it is too long.
+    pub(super) fn take(&mut self, stream: Stream, redact: impl Fn(String) -> String) -> String {
+        let rest = match stream {
+            Stream::Open => self.screen.take(),
+            Stream::Ended => self.screen.finish(),
+        };
+        self.keep(&rest);
+        let text_of = |bytes: &[u8]| redact(String::from_utf8_lossy(bytes).into_owned());
+        let shown = if self.dropped > 0 {
+            self.ends(text_of)
+        } else {
+            self.whole_or_ends(text_of(&self.kept()))
+        };
+        (self.head, self.dropped, self.tail) = Default::default();
+        shown
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
+        let room = self.limit / 2 + MARGIN;
+        let (for_head, for_tail) = bytes.split_at(bytes.len().min(room - self.head.len()));
+        self.head.extend_from_slice(for_head);
+        self.tail.extend(for_tail);
+        self.save(bytes);
+        let excess = self.tail.len().saturating_sub(room);
+        if excess > 0 {
+            self.start_saving();
+            self.tail.drain(..excess);
+            self.dropped += excess as u64;
+        }
+    }
+
+    fn kept(&self) -> Vec<u8> {
+        let (first, second) = self.tail.as_slices();
+        [&self.head, first, second].concat()
+    }
+
+    fn start_saving(&mut self) {
+        if matches!(self.spill, Spill::NotNeeded) {
             let created = self.spills.create();
             self.spill = created.map_or(Spill::Failed, |(file, path)| Spill::Open(file, path));
-            self.save(&Vec::from(self.tail.clone()));
-        } else {
-            self.save(bytes);
+            self.save(&self.kept());
         }
-        self.tail.drain(..excess);
-        self.omitted += excess as u64;
     }
 
     fn save(&mut self, bytes: &[u8]) {
@@ -63,59 +116,83 @@ impl Capture {
         }
     }
 
-    /// The text that came since the last call, cut only between characters.
-    pub(super) fn take(&mut self, stream: Stream) -> String {
-        let mut omitted = std::mem::take(&mut self.omitted);
-        if omitted > 0 {
-            let partial = self.tail.iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count();
-            self.tail.drain(..partial);
-            omitted += partial as u64;
-        }
-        let bytes = &*self.tail.make_contiguous();
-        let held_back = if stream == Stream::Open { unfinished_character(bytes) } else { 0 };
-        let whole = bytes.len() - held_back;
-        let text = String::from_utf8_lossy(&bytes[..whole]).into_owned();
-        self.tail.drain(..whole);
-        if omitted == 0 {
+    fn whole_or_ends(&mut self, text: String) -> String {
+        if text.len() <= self.limit {
             return text;
         }
+        self.start_saving();
+        let (head, tail) = (start_of(&text, self.limit / 2), end_of(&text, self.limit / 2));
+        self.with_note(head, (text.len() - head.len() - tail.len()) as u64, tail)
+    }
+
+    /// Each end is redacted with its margin and without. Only what the two agree on is shown, since
+    /// they differ where the cut splits a secret.
+    fn ends(&mut self, text_of: impl Fn(&[u8]) -> String) -> String {
+        let half = self.limit / 2;
+        let (head, bare_head) = (text_of(&self.head), text_of(&self.head[..half]));
+        let tail = self.tail.make_contiguous();
+        let (tail, bare_tail) = (text_of(tail), text_of(&tail[MARGIN..]));
+        let start = start_of(&head, common(head.bytes(), bare_head.bytes()).min(half));
+        let end = end_of(&tail, common(tail.bytes().rev(), bare_tail.bytes().rev()).min(half));
+        let cut = head.len() - start.len() + tail.len() - end.len();
+        self.with_note(start, self.dropped + cut as u64, end)
+    }
+
+    fn with_note(&self, head: &str, omitted: u64, tail: &str) -> String {
         let saved = match &self.spill {
             Spill::Open(_, path) => format!("; full output: {}", path.display()),
             Spill::Partial(path) => format!("; start of the output: {}", path.display()),
             Spill::NotNeeded | Spill::Failed => String::new(),
         };
-        format!("[{omitted} earlier bytes omitted{saved} ]\n{text}")
+        let mut text = head.to_owned();
+        push_line(&mut text, &format!("[{omitted} bytes omitted{saved} ]\n{tail}"));
+        text
     }
 }
 
-/// How many bytes at the end begin a character that has not arrived whole.
-fn unfinished_character(bytes: &[u8]) -> usize {
-    let last = bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
-    let could_go_on = str::from_utf8(last).is_err_and(|error| error.error_len().is_none());
-    if could_go_on { last.len() } else { 0 }
+fn common(one: impl Iterator<Item = u8>, other: impl Iterator<Item = u8>) -> usize {
+    one.zip(other).take_while(|(one, other)| one == other).count()
+}
+
+/// At most `length` bytes: whole lines if they are short, and otherwise whole characters.
+fn start_of(text: &str, length: usize) -> &str {
+    let start = &text[..text.floor_char_boundary(length)];
+    let line_end = start.rfind('\n').filter(|end| start.len() - end <= LINE_SEARCH);
+    line_end.map_or(start, |end| &start[..=end])
+}
+
+/// Like [`start_of`], from the other end.
+fn end_of(text: &str, length: usize) -> &str {
+    let (before, end) = text.split_at(text.ceil_char_boundary(text.len() - length));
+    match end.split_once('\n') {
+        Some((part, lines))
+            if part.len() < LINE_SEARCH && !lines.is_empty() && !before.ends_with('\n') =>
+        {
+            lines
+        }
+        _ => end,
+    }
+}
+
+pub(super) fn push_line(text: &mut String, line: &str) {
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    text.push_str(line);
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_character_split_between_two_reads_arrives_whole() {
-        let mut capture = Capture::new(100, 0, Arc::default());
-        capture.push(&"a🦀".as_bytes()[..3]);
-        assert_eq!(capture.take(Stream::Open), "a");
-        capture.push(&"a🦀".as_bytes()[3..]);
-        assert_eq!(capture.take(Stream::Open), "🦀");
-    }
-
     #[tokio::test]
-    async fn the_tail_starts_at_a_character_and_the_file_holds_everything() {
-        let mut capture = Capture::new(6, 100, Arc::default());
-        capture.push("🦀".as_bytes());
+    async fn the_cuts_are_between_characters_and_the_file_holds_everything() {
+        let mut capture = Capture::new(10, 100, Arc::default());
+        capture.push("🦀é".as_bytes());
         capture.push("🦀🦀".as_bytes());
-        let text = capture.take(Stream::Ended);
-        assert!(text.starts_with("[8 earlier bytes") && text.ends_with("]\n🦀"), "{text}");
+        let text = capture.take(Stream::Ended, |text| text);
+        assert!(text.starts_with("🦀\n[6 bytes omitted") && text.ends_with("]\n🦀"), "{text}");
         let Spill::Open(_, path) = &capture.spill else { panic!("nothing was saved") };
-        assert_eq!(std::fs::read_to_string(path).unwrap(), "🦀🦀🦀");
+        assert_eq!(std::fs::read_to_string(path).unwrap(), "🦀é🦀🦀");
     }
 }

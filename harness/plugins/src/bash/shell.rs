@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::command::Command;
 use super::output::Capture;
 use super::spill::SharedSpills;
+use super::unattended;
 use crate::sandbox::{self, Escalation, Policy};
 use crate::secrets::Environment;
 use crate::supervisor::{Input, Launch};
@@ -34,7 +35,7 @@ pub(crate) struct Config {
     timeout_ms: NonZeroU64,
     /// The longest time limit that a command can set.
     max_timeout_ms: NonZeroU64,
-    /// How much of the end of each stream the model is shown.
+    /// How much of each stream the model is shown: half from its start, and half from its end.
     max_output_bytes: usize,
     /// How much of a longer stream is saved to a file.
     max_spill_bytes: usize,
@@ -136,15 +137,10 @@ impl Shell {
 }
 
 fn environment(agent: &Agent) -> Environment {
-    let fixed = [
-        ("NO_COLOR", "1"),
-        ("TERM", "dumb"),
-        ("PAGER", "cat"),
-        ("GIT_PAGER", "cat"),
-        ("DSH_SHELL", "1"),
-    ];
+    let fixed = [("NO_COLOR", "1"), ("TERM", "dumb"), ("DSH_SHELL", "1")];
     let mut environment = sandbox::environment(agent.context());
     fixed.into_iter().for_each(|(name, value)| environment.set(name, value));
+    unattended::apply(&mut environment);
     cordis::home().into_iter().for_each(|home| environment.set("DSH_HOME", home));
     // No variable can hold a NUL, and a session id can.
     environment.set("DSH_SESSION_ID", agent.id().as_str().replace('\0', ""));

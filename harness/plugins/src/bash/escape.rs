@@ -1,0 +1,97 @@
+//! Reads a terminal's escape sequences.
+
+use anstyle_parse::{Params, Parser, Perform};
+
+pub(super) const BACKSPACE: u8 = 0x08;
+pub(super) const ESCAPE: u8 = 0x1b;
+
+/// Long enough for a link's address.
+const MAX_BYTES: usize = 4096;
+
+/// What a control character or an escape sequence asks for. Counts and columns start at 1.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Control {
+    Return,
+    Left(usize),
+    Right(usize),
+    Column(usize),
+    Up(usize),
+    Down(usize),
+    EraseRight,
+    EraseLine,
+    EraseBelow,
+    Save,
+    Restore,
+    Style,
+    /// Clearing the screen is among these: what a watcher printed before may still matter.
+    Other,
+}
+
+/// An escape sequence that has begun.
+pub(super) struct Sequence {
+    parser: Parser,
+    bytes: Vec<u8>,
+}
+
+impl Sequence {
+    pub(super) fn new() -> Self {
+        let mut this = Self { parser: Parser::default(), bytes: Vec::new() };
+        this.push(ESCAPE);
+        this
+    }
+
+    /// A stray escape in binary output must not swallow all that follows.
+    pub(super) fn can_take(&self, byte: u8) -> bool {
+        byte != b'\n' && self.bytes.len() < MAX_BYTES
+    }
+
+    /// Gives the sequence's meaning if `byte` ends it.
+    pub(super) fn push(&mut self, byte: u8) -> Option<Control> {
+        let mut found = Found(None);
+        self.bytes.push(byte);
+        self.parser.advance(&mut found, byte);
+        found.0
+    }
+
+    pub(super) fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+}
+
+struct Found(Option<Control>);
+
+impl Perform for Found {
+    fn csi_dispatch(&mut self, params: &Params, intermediates: &[u8], _: bool, action: u8) {
+        let number = params.iter().flatten().next().map_or(0, |&number| usize::from(number));
+        let count = number.max(1);
+        self.0 = Some(match (action, number) {
+            _ if !intermediates.is_empty() => Control::Other,
+            (b'A' | b'F', _) => Control::Up(count),
+            (b'B' | b'E', _) => Control::Down(count),
+            (b'C', _) => Control::Right(count),
+            (b'D', _) => Control::Left(count),
+            (b'G', _) => Control::Column(count),
+            (b'J', 0) => Control::EraseBelow,
+            (b'K', 0) => Control::EraseRight,
+            (b'K', _) => Control::EraseLine,
+            (b'm', _) => Control::Style,
+            (b's', _) => Control::Save,
+            (b'u', _) => Control::Restore,
+            _ => Control::Other,
+        });
+    }
+
+    fn esc_dispatch(&mut self, intermediates: &[u8], _: bool, byte: u8) {
+        self.0 = Some(match (intermediates, byte) {
+            ([], b'7') => Control::Save,
+            ([], b'8') => Control::Restore,
+            ([], b'M') => Control::Up(1),
+            _ => Control::Other,
+        });
+    }
+
+    fn osc_dispatch(&mut self, _: &[&[u8]], ends_with_bell: bool) {
+        // The other ending, `ESC \`, has one byte to go.
+        self.0 = ends_with_bell.then_some(Control::Other);
+    }
+}

@@ -1,0 +1,69 @@
+//! Keeps commands from waiting for a person: at an editor, a pager or a prompt for a password.
+//!
+//! A command has no terminal, but a windowed editor needs none. An editor that the command names
+//! itself, as in `git -c sequence.editor='sed -i 2d' rebase -i`, must still be the one that runs.
+
+use std::ffi::OsStr;
+
+use crate::secrets::Environment;
+
+const SET: &[(&str, &str)] = &[
+    // `true` accepts the text as it stands, so a merge or a rebase goes on with its own message.
+    ("EDITOR", "true"),
+    ("PAGER", "cat"),
+    // These programs prefer their own settings files to `EDITOR` and `PAGER`.
+    ("GH_EDITOR", "true"),
+    ("HGEDITOR", "true"),
+    ("JJ_EDITOR", "true"),
+    ("SVN_EDITOR", "true"),
+    ("AWS_PAGER", "cat"),
+    ("GH_PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    // Empty, it also turns off `core.askPass`. Credential helpers still answer.
+    ("GIT_ASKPASS", ""),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GCM_INTERACTIVE", "never"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+];
+
+/// Without these, their programs fall back on `EDITOR` and `PAGER`.
+const REMOVED: &[&str] = &[
+    "VISUAL",
+    "GIT_EDITOR",
+    "GIT_SEQUENCE_EDITOR",
+    "CVSEDITOR",
+    "FCEDIT",
+    "KUBE_EDITOR",
+    "PSQL_EDITOR",
+    "SOPS_EDITOR",
+    "SUDO_EDITOR",
+    "SYSTEMD_EDITOR",
+    "BAT_PAGER",
+    "DELTA_PAGER",
+    "PSQL_PAGER",
+    "SYSTEMD_PAGER",
+    // GnuPG would ask for a passphrase on the user's own terminal.
+    "GPG_TTY",
+];
+
+/// Has Git choose its editors as if no settings file named one. `GIT_EDITOR=true` would do that
+/// too, but would also overrule the command's own `-c` in silence.
+const GIT_EDITORS: &str = concat!(
+    r#"'core.editor=sh -c "${VISUAL:-${EDITOR:-true}} \"\$@\"" editor' "#,
+    r#"'sequence.editor=sh -c "$(git var GIT_EDITOR) \"\$@\"" editor'"#,
+);
+
+const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
+
+pub(super) fn apply(environment: &mut Environment) {
+    environment.variables.retain(|name, _| !REMOVED.iter().any(|removed| name == removed));
+    SET.iter().for_each(|(name, value)| environment.set(name, value));
+    let mut settings = environment.variables.remove(OsStr::new(GIT_SETTINGS)).unwrap_or_default();
+    if !settings.is_empty() {
+        settings.push(" ");
+    }
+    settings.push(GIT_EDITORS);
+    environment.set(GIT_SETTINGS, settings);
+}
