@@ -1,10 +1,23 @@
-"""read, write, edit, glob and grep."""
+"""read, write and edit."""
 
+import fcntl
+import json
 import os
-import subprocess
+import pwd
+import shutil
+import signal
+import struct
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
+import driver
 import pytest
-from scripted_model import bash, call
+from driver import DEADLINE, tool_results
+from scripted_model import bash, call, say, together
+
+BOM = "\ufeff".encode()
+NOBODY = 65534
+UNCONFINED = ["--permission", "danger-full-access"]
 
 
 def read(path, **arguments):
@@ -21,6 +34,10 @@ def edit(path, old, new, **arguments):
 
 def codes(results):
     return [result.code for result in results]
+
+
+def numbered(count):
+    return "".join(f"line {number + 1}\n" for number in range(count))
 
 
 def test_a_task_that_reads_edits_and_runs_code(harness):
@@ -63,8 +80,7 @@ def test_read_refuses_what_is_not_a_text_file(harness):
         (write("pipe"), "FS_NOT_REGULAR_FILE"),
         (read("loop"), "FS_IO_ERROR"),
         (read("one", offset=2), "INVALID_ARGS"),
-        (read("one", offset=0), "INVALID_ARGS"),
-        (read("one", limit=2001), "INVALID_ARGS"),
+        (read("one", offset=-1), "INVALID_ARGS"),
     ]
     assert codes(harness.use(*(reply for reply, _ in cases))) == [code for _, code in cases]
 
@@ -112,58 +128,255 @@ def test_an_edit_keeps_line_endings_bom_mode_and_links(harness):
     assert (harness.cwd / "link").is_symlink()
 
 
-@pytest.fixture
-def tree(harness):
-    subprocess.run(["git", "init", "-q"], cwd=harness.cwd, check=True)
-    for age, name in enumerate(["src/deep/b.rs", "a.rs", ".hidden.rs", "built/c.rs", "src/d.txt"]):
-        (path := harness.cwd / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("hay\nneedle\n")
-        os.utime(path, (1000 - age, 1000 - age))
-    (harness.cwd / ".gitignore").write_text("built\n")
-    (harness.cwd / ".git/e.rs").write_text("needle\n")
-    (harness.cwd / "binary").write_bytes(b"\0needle\n")
-
-
-def test_glob_lists_files_newest_first(harness, tree):
-    anywhere, anchored, below, none, bad = harness.use(
-        call("glob", pattern="*.rs"),
-        call("glob", pattern="src/*"),
-        call("glob", pattern="**/*.{rs,txt}", path="src"),
-        call("glob", pattern="*.py"),
-        call("glob", pattern="[a"),
-    )
-    assert anywhere.text.split() == ["src/deep/b.rs", "a.rs", ".hidden.rs", "built/c.rs"]
-    assert anchored.text == "src/d.txt"
-    assert below.text.split() == ["src/deep/b.rs", "src/d.txt"]
-    assert codes([none, bad]) == [None, "INVALID_ARGS"]
-
-
-def test_grep_skips_ignored_and_binary_files(harness, tree):
-    def files(result):
-        return [group.split("\n")[0] for group in result.text.split("\n\n")]
-
-    everything, some, named, none, bad, missing = harness.use(
-        call("grep", pattern="ne+dle"),
-        call("grep", pattern="needle", include="*.txt"),
-        call("grep", pattern="needle", path="built/c.rs"),
-        call("grep", pattern="thread"),
-        call("grep", pattern="("),
-        call("grep", pattern="a", path="missing"),
-    )
-    assert files(everything) == [".hidden.rs", "a.rs", "src/d.txt", "src/deep/b.rs"]
-    assert some.text == "src/d.txt\nLine 2: needle"
-    assert files(named) == ["built/c.rs"]
-    assert codes([none, bad, missing]) == [None, "INVALID_ARGS", "FS_NOT_FOUND"]
-
-
-def test_searches_say_when_they_show_only_a_part(harness):
-    for number in range(130):
-        (harness.cwd / f"{number}.txt").write_text("x\nx\n")
-    listed, found = harness.use(call("glob", pattern="*"), call("grep", pattern="x"))
-    assert listed.text.count(".txt") == 100 and "100 of 130" in listed.text
-    assert found.text.count("Line ") == 250 and "first 250" in found.text
-
-
 def test_a_path_that_names_a_folder_makes_no_file(harness):
     (result,) = harness.use(write("new/"))
     assert result.code == "FS_NOT_REGULAR_FILE" and os.listdir(harness.cwd) == []
+
+
+def test_nearly_right_windows_are_read(harness):
+    harness.put("f", numbered(2001))
+    top, long = harness.use(read("f", offset=0, limit=1), read("f", limit=9999))
+    assert "<content>\n1: line 1\n" in top.text
+    assert "2000: line 2000\n\n(More follows: continue with offset=2001)" in long.text
+
+
+def test_other_agents_names_for_arguments_are_taken(harness):
+    results = harness.use(
+        call("write", path="f", file_text="a\nb b\nc c\n"),
+        call("edit", path="f", old_str="a", new_str="1"),
+        call("edit", filePath="f", oldString="b", newString="2", replaceAll=True),
+        call("edit", path="f", oldText="c", newText="3", allow_multiple=True),
+        call("read", absolute_path=f"{harness.cwd}/f", start_line=2),
+    )
+    assert codes(results) == [None] * 5
+    assert "<content>\n2: 2 2\n3: 3 3\n" in results[-1].text
+
+
+def test_an_argument_that_would_change_the_meaning_is_refused(harness):
+    path = harness.put("f", "old\n")
+    _, *results = harness.use(
+        read("f"),
+        call("write", file_path="f", content="new\n", append=True),
+        edit("f", "old", "new", dry_run=True),
+        read("f", end_line=1),
+    )
+    assert codes(results) == ["INVALID_ARGS"] * 3 and path.read_text() == "old\n"
+
+
+@pytest.mark.parametrize("home", ["~", "$HOME", "${HOME}"])
+def test_a_path_can_start_at_the_home_folder(harness, home):
+    harness.put("~/.ssh/id", "secret")
+    path = harness.put("~/notes/a", "old")
+    shown, *refused = harness.use(
+        read(f"{home}/notes/a"), read(f"{home}/.ssh/id"), write(f"{home}/notes/b")
+    )
+    assert "1: old" in shown.text and codes(refused) == ["FS_SANDBOX_DENIED"] * 2
+    harness.use(
+        read(path), edit(f"{home}/notes/a", "old", "new"), write(f"{home}/notes/b"), args=UNCONFINED
+    )
+    assert [it.read_text() for it in path.parent.iterdir()] == ["new", "new"]
+    assert os.listdir(harness.cwd) == []
+
+
+def test_a_tilde_that_names_no_home_is_part_of_a_name(harness):
+    account = pwd.getpwuid(os.getuid())
+    *_, missing = harness.use(write("~$draft"), write("a/~/b"), read(f"~{account.pw_name}/\n"))
+    assert (harness.cwd / "~$draft").exists() and (harness.cwd / "a/~/b").exists()
+    assert f" {os.path.realpath(account.pw_dir)}/\n" in missing.text
+
+
+# What the model never saw.
+
+REWRITES = [
+    (b"a\r\nb\r\n", "a\nx\ny", b"a\r\nx\r\ny"),
+    (BOM + b"a\n", "b\n", BOM + b"b\n"),
+    (BOM + b"a\r\n", "\ufeffb\r\nc\n", BOM + b"b\r\nc\r\n"),
+    (BOM + b"a\n", "", b""),
+    (b"a\rb\r", "a\nx\n", b"a\rx\r"),
+    (b"a\rb\r", "a\rx\r", b"a\rx\r"),
+    (b"50%\r100%", "a\nb\n", b"a\nb\n"),
+    (b"a\r\r\nb\r\n", "a\r\nx\n", b"a\r\r\nx\r\n"),
+    (b"a\nb\r\nc\nd\r\ne\n", "new\na\nb\nc\nx\ne\n", b"new\na\nb\r\nc\nx\r\ne\n"),
+    (b"a\r\nb\nc\r\n", "b\nc\nnew\n", b"b\nc\r\nnew\r\n"),
+    (b"a\nb\n", "\ufeffa\r\nb\r\n", BOM + b"a\r\nb\r\n"),
+]
+
+
+@pytest.mark.parametrize(("before", "content", "after"), REWRITES)
+def test_a_write_keeps_line_ends_and_a_bom_and_says_so(harness, before, content, after):
+    (path := harness.cwd / "f").write_bytes(before)
+    _, written = harness.use(read("f"), write("f", content))
+    assert path.read_bytes() == after
+    assert ("keeps its line ends" in written.text) == (after != content.encode())
+
+
+def test_a_write_needs_every_line_read_in_any_number_of_windows(harness):
+    path = harness.put("f", numbered(9))
+    results = harness.use(
+        read("f", offset=7),
+        write("f"),
+        read("f", limit=3),
+        write("f"),
+        bash("cp f g; echo more >> f"),
+        read("f", offset=4, limit=3),
+        write("f"),
+        read("f", limit=5),
+        read("f", offset=7, limit=4),
+        write("f"),
+    )
+    refused = [it.text for it in results if it.code == "FS_PARTLY_READ"]
+    assert [text.split()[-1] for text in refused] == ["offset=1", "offset=4", "offset=1"]
+    assert (harness.cwd / "g").read_text() == numbered(9) and path.read_text() == "new"
+
+
+@pytest.mark.parametrize(("new", "rest"), [("", 3), ("x\n", 4), ("x\ny\nz\n", 6)])
+def test_an_edit_moves_the_unread_lines_and_does_not_show_them(harness, new, rest):
+    harness.put("f", numbered(9))
+    _, edited, refused, _, written = harness.use(
+        read("f", limit=3),
+        edit("f", "line 2\n", new),
+        write("f"),
+        read("f", offset=rest),
+        write("f"),
+    )
+    assert codes([edited, refused, written]) == [None, "FS_PARTLY_READ", None]
+    assert refused.text.endswith(f"offset={rest}")
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [("a\n" + "x" * 2001, "line 2 is too long"), (("x" * 999 + "\n") * 60, "offset=52")],
+    ids=["long line", "many bytes"],
+)
+def test_what_read_had_to_cut_is_not_overwritten(harness, text, advice):
+    path = harness.put("f", text)
+    _, refused = harness.use(read("f"), write("f"))
+    assert refused.code == "FS_PARTLY_READ" and advice in refused.text
+    assert path.read_text() == text
+
+
+def test_the_model_knows_the_whole_of_what_it_wrote(harness):
+    results = harness.use(write("f", "x" * 3000 + "\nb\n"), read("f", limit=1), write("f"))
+    assert codes(results) == [None] * 3
+
+
+@pytest.mark.parametrize("mode", [0o444, 0o466])
+def test_a_read_only_file_is_left_alone(harness, mode):
+    (path := harness.put("f", "old")).chmod(mode)
+    _, *refused = harness.use(read("f"), edit("f", "old", "new"), write("f"), args=UNCONFINED)
+    assert codes(refused) == ["FS_PERMISSION_DENIED"] * 2 and path.read_text() == "old"
+    assert f"read-only (mode {mode:o})" in refused[0].text
+
+
+def acl(user_may):
+    """The kernel's form of an ACL that gives user 4321 some rights."""
+    entries = [(1, 6, -1), (2, user_may, 4321), (4, 4, -1), (0x10, 6, -1), (0x20, 0, -1)]
+    return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+
+
+def attributes(path):
+    stat = path.stat()
+    extended = {name: os.getxattr(path, name) for name in os.listxattr(path)}
+    return stat.st_uid, stat.st_gid, stat.st_mode, extended
+
+
+def test_a_change_keeps_owner_acl_and_extended_attributes_and_inherits_none(harness):
+    marked, plain = harness.put("sub/marked", "old"), harness.put("sub/plain", "old")
+    try:
+        os.setxattr(marked, "user.origin", b"\0here")
+        os.setxattr(marked, "system.posix_acl_access", acl(4))
+        os.setxattr(marked.parent, "system.posix_acl_default", acl(6))
+    except OSError:
+        pytest.skip("this file system has no ACLs")
+    if os.geteuid() == 0:
+        os.chown(marked, 1234, 5678)
+    before = [attributes(path) for path in (marked, plain)]
+    harness.use(read(marked), edit(marked, "old", "new"), read(plain), write(plain))
+    assert [attributes(path) for path in (marked, plain)] == before
+    assert marked.read_text() == plain.read_text() == "new"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's files")
+def test_an_ordinary_user_changes_what_a_shell_could_and_takes_nothing_over(harness, monkeypatch):
+    monkeypatch.setattr(driver, "BINARY", shutil.copy(driver.BINARY, harness.root))
+    harness.sh(f"chown -R {NOBODY} {harness.root}")
+    paths = [harness.put(name, "old") for name in ("shared", "roots/shared", "private")]
+    harness.sh("chmod 666 shared roots/shared; chmod 644 private; chmod 755 roots")
+    before = [attributes(path) for path in paths]
+    steps = [step for path in paths for step in (read(path), write(path, "newer"))]
+    results = harness.use(*steps, user=NOBODY, group=NOBODY, extra_groups=[])
+    assert codes(results[1::2]) == [None, None, "FS_PERMISSION_DENIED"]
+    assert [path.read_text() for path in paths] == ["newer", "newer", "old"]
+    assert [attributes(path) for path in paths] == before
+    assert sorted(os.listdir(harness.cwd)) == ["private", "roots", "shared"]
+
+
+def test_hard_links_in_the_workspace_stay_one_file(harness):
+    path = harness.put("a/f", "one two")
+    (other := harness.cwd / "g").hardlink_to(path)
+    *_, shown, _ = harness.use(read(path), edit(path, "two", "two three"), read("g"), write("g"))
+    assert "1: one two three" in shown.text
+    assert path.read_text() == "new" and path.samefile(other)
+
+
+@pytest.mark.parametrize("other", ["../outside/store", ".git/hooks/pre-commit", ".env"])
+def test_a_hard_link_carries_no_change_to_a_file_that_is_not_the_models(harness, other):
+    harness.sh(f"git init -q; echo .env > .gitignore; echo old > {other}; ln {other} f")
+    _, edited = harness.use(read("f"), edit("f", "old", "new"))
+    assert "other hard links keep the old content" in edited.text
+    assert harness.sh(f"cat f {other}") == "new\nold\n"
+
+
+# Several harnesses at once.
+
+
+@pytest.mark.parametrize("second_name", ["f", "sub/link"])
+def test_each_edit_that_is_reported_is_on_disk(harness, model, second_name):
+    path = harness.put("f", "END\n")
+    if second_name != "f":
+        harness.sh(f"mkdir sub; ln f {second_name}")
+    names, rounds = {"a": "f", "b": second_name, "c": "f"}, 25
+    in_step = threading.Barrier(len(names))
+
+    def add_a_line(request):
+        who, done = request.prompts[0], len(request.tool_results) // 2
+        if done == rounds:
+            return say("Done")
+        in_step.wait(DEADLINE)
+        return together(read(names[who]), edit(names[who], "END", f"{who}{done}\nEND"))
+
+    model.otherwise = add_a_line
+    with ThreadPoolExecutor(len(names)) as pool:
+        logs = dict(zip(names, pool.map(harness.events, names), strict=True))
+    edits = {
+        f"{who}{number}": result.code
+        for who, events in logs.items()
+        for number, result in enumerate(tool_results(events)[1::2])
+    }
+    reported = {line for line, code in edits.items() if code is None}
+    assert len(reported) >= rounds and set(edits.values()) <= {None, "FS_STALE_VERSION"}
+    assert set(path.read_text().split()) == reported | {"END"}
+    assert set(os.listdir(harness.cwd)) <= {"f", "sub"}
+
+
+@pytest.fixture
+def locked_file(harness):
+    folder = os.open(harness.cwd, os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    yield harness.put("f", "old")
+    os.close(folder)
+
+
+def test_the_wait_for_a_lock_has_an_end(harness, locked_file):
+    _, busy, elsewhere = harness.use(read("f"), write("f"), write("sub/g"))
+    assert codes([busy, elsewhere]) == ["FS_BUSY", None] and locked_file.read_text() == "old"
+
+
+def test_the_wait_for_a_lock_can_be_cancelled(harness, model, locked_file):
+    model.script(read("f"), write("f"))
+    process = harness.start("run", "--json", "go")
+    calls = (line for line in process.stdout if json.loads(line)["type"] == "tool/call")
+    assert "read" in next(calls) and "write" in next(calls)
+    process.send_signal(signal.SIGINT)
+    (result,) = tool_results(map(json.loads, process.stdout))
+    assert result.code.startswith("ABORTED") and locked_file.read_text() == "old"

@@ -1,4 +1,4 @@
-//! Follows the links in a path.
+//! Finds what a path names: its `~`, and the links in it.
 
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
@@ -8,6 +8,29 @@ use rustix::io::Errno;
 const MAX_LINKS: usize = 40;
 
 type ReadLink<'a> = dyn Fn(&Path) -> io::Result<PathBuf> + 'a;
+
+/// The path that a tool's argument names from `folder`. As in a shell, `~`, `$HOME` or `~USER` at
+/// its start is a home folder.
+pub(crate) fn named_from(folder: &Path, path: &Path) -> io::Result<PathBuf> {
+    let mut rest = path.components();
+    let home = match rest.next().and_then(|first| first.as_os_str().to_str()) {
+        Some("~" | "$HOME" | "${HOME}") => {
+            let home = std::env::home_dir().filter(|home| home.is_absolute());
+            Some(home.ok_or_else(|| io::Error::other("HOME is not an absolute path"))?)
+        }
+        first => first.and_then(|first| first.strip_prefix('~')).and_then(home_of),
+    };
+    Ok(home.map_or_else(|| folder.join(path), |home| home.components().chain(rest).collect()))
+}
+
+/// Like [`named_from`], for showing a call that will report any failure itself.
+pub(crate) fn shown_from(folder: &Path, path: &Path) -> PathBuf {
+    named_from(folder, path).unwrap_or_else(|_| path.into())
+}
+
+fn home_of(user: &str) -> Option<PathBuf> {
+    Some(nix::unistd::User::from_name(user).ok()??.dir)
+}
 
 /// Where a path leads once every link is followed.
 #[derive(Default)]

@@ -1,155 +1,51 @@
-//! The `write` and `edit` tools.
+//! The steps that `write` and `edit` share: check, lock, compose and publish.
 
-use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::fs::{File, Metadata};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use harness_kernel::{Call, Presentation, Tool, ToolError, ToolKind, ToolOutput};
+use harness_kernel::{Call, Presentation, ToolError, ToolKind, ToolOutput};
 use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
-use super::diff::diff;
-use super::disk::{Version, publish, read_small_text};
-use super::replace::{Miss, Occurrences, replace};
+use super::disk::read_small_text;
+use super::folder::Lock;
+use super::publish::{self, Names, Previous};
+use super::seen::{Extent, Seen, stale};
 use super::window::SNIFFED_BYTES;
-use super::{Files, ReadBeforeWrite, Seen, file_report, io_failure, not_text, on_disk};
-use crate::path::Resolved;
+use super::{Files, ReadBeforeWrite, hard_links, io_failure, not_text, on_disk};
+use crate::path::{Resolved, shown_from};
 use crate::sandbox::{Escalation, FileGuard};
 use crate::secrets::REDACTED;
-use crate::tool_support::schema_without;
+use crate::tool_support::{schema_without, working_folder};
 
-const MAX_EDITED_BYTES: usize = 32 << 20;
+/// The largest file whose text is loaded.
+pub(super) const MAX_TEXT_BYTES: usize = 32 << 20;
 
-pub(super) struct Write(pub(super) Arc<Files>);
-
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct WriteArgs {
-    /// Absolute, or from the working folder.
-    file_path: PathBuf,
-    /// The whole text of the file.
-    content: String,
-    #[serde(flatten)]
-    escalation: Escalation,
-}
-
-#[async_trait]
-impl Tool for Write {
-    type Args = WriteArgs;
-
-    fn name(&self) -> &str {
-        "write"
-    }
-
-    fn description(&self) -> String {
-        "Creates a file and its folders, or replaces the whole of one that you have read. To change \
-         a part, use edit."
-            .into()
-    }
-
-    fn parameters(&self) -> Value {
-        self.0.parameters::<WriteArgs>()
-    }
-
-    fn present(&self, args: &WriteArgs, cwd: &Path) -> Presentation {
-        presentation("Write", &args.file_path, cwd)
-    }
-
-    async fn run(&self, args: WriteArgs, call: &Call) -> Result<ToolOutput, ToolError> {
-        let (content, diff_limit) = (args.content, self.0.config.diff_basis_max_bytes);
-        let compose = move |path: &Path, file: Option<File>| {
-            let (verb, diff) = match file {
-                None => ("Created", diff(path, None, &content)),
-                Some(file) => {
-                    let old = read_text(path, file, diff_limit).ok();
-                    ("Updated", old.and_then(|old| diff(path, Some(&old), &content)))
-                }
-            };
-            let mut output = ToolOutput::from(file_report(path, &format!("{verb} file")));
-            output.diffs.extend(diff);
-            Ok((content, output))
-        };
-        self.0.change(call, &args.file_path, &args.escalation, compose).await
-    }
-}
-
-pub(super) struct Edit(pub(super) Arc<Files>);
-
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct EditArgs {
-    /// Absolute, or from the working folder.
-    file_path: PathBuf,
-    /// The exact text to replace, without line numbers, and long enough to occur only once.
-    old_string: String,
-    /// What takes its place.
-    new_string: String,
-    /// Replaces every occurrence.
-    replace_all: Option<bool>,
-    #[serde(flatten)]
-    escalation: Escalation,
-}
-
-#[async_trait]
-impl Tool for Edit {
-    type Args = EditArgs;
-
-    fn name(&self) -> &str {
-        "edit"
-    }
-
-    fn description(&self) -> String {
-        "Replaces a piece of text in a file that you have read. The file keeps its line endings."
-            .into()
-    }
-
-    fn parameters(&self) -> Value {
-        self.0.parameters::<EditArgs>()
-    }
-
-    fn present(&self, args: &EditArgs, cwd: &Path) -> Presentation {
-        presentation("Edit", &args.file_path, cwd)
-    }
-
-    async fn run(&self, args: EditArgs, call: &Call) -> Result<ToolOutput, ToolError> {
-        let EditArgs { file_path, old_string, new_string, replace_all, escalation } = args;
-        if old_string.is_empty() || old_string == new_string {
-            return Err(ToolError::invalid_args(
-                "old_string must not be empty, and must differ from new_string",
-            ));
-        }
-        let occurrences =
-            if replace_all == Some(true) { Occurrences::All } else { Occurrences::OnlyOne };
-        let compose = move |path: &Path, file: Option<File>| {
-            let file = file.ok_or_else(|| io_failure(path, &ErrorKind::NotFound.into()))?;
-            let old = read_text(path, file, MAX_EDITED_BYTES as u64)?;
-            let (new, count) =
-                replace(&old, (&old_string, &new_string), occurrences, MAX_EDITED_BYTES)
-                    .map_err(|miss| explain(path, &miss))?;
-            let mut output =
-                ToolOutput::from(format!("Edited {}: {count} replaced.", path.display()));
-            output.diffs.extend(diff(path, Some(&old), &new));
-            Ok((new, output))
-        };
-        self.0.change(call, &file_path, &escalation, compose).await
-    }
+/// What a tool makes of a file.
+pub(super) struct Composed {
+    pub(super) content: String,
+    /// The text that was edited, if only a part of it changes.
+    pub(super) edited: Option<String>,
+    pub(super) output: ToolOutput,
 }
 
 impl Files {
-    fn parameters<T: JsonSchema>(&self) -> Value {
+    pub(super) fn parameters<T: JsonSchema>(&self) -> Value {
         schema_without::<T>(if self.policy.is_some() { &[] } else { Escalation::KEYS })
     }
 
     /// Replaces a file with what `compose` makes of it, if the agent may and has seen it.
-    async fn change(
-        self: &Arc<Self>,
+    pub(super) async fn change(
+        &self,
         call: &Call,
         path: &Path,
         escalation: &Escalation,
-        compose: impl FnOnce(&Path, Option<File>) -> Result<(String, ToolOutput), ToolError>
-        + Send
-        + 'static,
+        extent: Extent,
+        compose: impl FnOnce(&Path, Option<&File>) -> Result<Composed, ToolError> + Send + 'static,
     ) -> Result<ToolOutput, ToolError> {
         if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             return Err(io_failure(path, &ErrorKind::IsADirectory.into()));
@@ -161,56 +57,125 @@ impl Files {
         };
         guard.check_write(&file)?;
         guard.ask_if_private(call, &file).await?;
-        let path = file.path;
-        let must_have_seen = call.agent().context().get::<ReadBeforeWrite>().is_some();
-        let (files, seen) = (Arc::clone(self), call.agent().local::<Seen>());
-        on_disk(move || {
-            let _alone = files.changing.lock();
-            let (file, previous) = match guard.open(&path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => (None, None),
-                opened => Some(opened.map_err(|error| io_failure(&path, &error))?).unzip(),
-            };
-            if must_have_seen && let Some(previous) = &previous {
-                check_seen(&path, seen.0.lock().get(&path), previous.into())?;
+        let change = Change {
+            path: file.path,
+            workspace: working_folder(call, self.config.cwd.as_deref()).into(),
+            guard,
+            seen: call.agent().local(),
+            must_have_seen: call.agent().context().get::<ReadBeforeWrite>().map(|_| extent),
+            cancel: call.cancellation().clone(),
+        };
+        on_disk(move || change.apply(compose)).await
+    }
+}
+
+/// A change that the policy allows.
+struct Change {
+    /// A real path.
+    path: PathBuf,
+    workspace: PathBuf,
+    guard: FileGuard,
+    seen: Arc<Seen>,
+    must_have_seen: Option<Extent>,
+    cancel: CancellationToken,
+}
+
+impl Change {
+    fn apply(
+        self,
+        compose: impl FnOnce(&Path, Option<&File>) -> Result<Composed, ToolError>,
+    ) -> Result<ToolOutput, ToolError> {
+        let path = &self.path;
+        let failed = |error: io::Error| match error.kind() {
+            ErrorKind::AlreadyExists => stale(path),
+            ErrorKind::ResourceBusy if self.cancel.is_cancelled() => ToolError::aborted(),
+            _ => io_failure(path, &error),
+        };
+        // Held from checking the version to publishing, so that no agent undoes another's edit.
+        let _folder = Lock::beside(path, &self.cancel).map_err(failed)?;
+        let (previous, _file) = self.open().map_err(failed)?.unzip();
+        if let Some(Previous { metadata, .. }) = &previous {
+            check_writable(path, metadata).map_err(failed)?;
+            if let Some(extent) = self.must_have_seen {
+                self.seen.check(path, metadata.into(), extent)?;
             }
-            let (content, output) = compose(&path, file)?;
-            check_nothing_redacted(&path, &content, &guard)?;
-            let version = publish(&path, content.as_bytes(), previous.as_ref())
-                .map_err(|it| io_failure(&path, &it))?;
-            seen.0.lock().insert(path, version);
-            Ok(output)
-        })
-        .await
+        }
+        let Composed { content, edited, mut output } =
+            compose(path, previous.as_ref().map(|it| &it.file))?;
+        self.check_nothing_redacted(&content)?;
+        let published = match &previous {
+            None => publish::create(path, content.as_bytes()),
+            Some(previous) => {
+                let names = self.names(&previous.metadata);
+                if names == Names::OneOfSeveral {
+                    output.text.push_str("\n(The file's other hard links keep the old content.)");
+                }
+                publish::replace(path, content.as_bytes(), previous, names)
+            }
+        };
+        let version = published.map_err(failed)?;
+        match edited {
+            Some(old) => self.seen.note_edit(path, version, &old, &content),
+            None => self.seen.note_write(self.path, version),
+        }
+        Ok(output)
+    }
+
+    /// A file with several names is locked itself too, since they may be in several folders.
+    fn open(&self) -> io::Result<Option<(Previous, Option<Lock>)>> {
+        let (file, metadata) = match self.guard.open(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            opened => opened?,
+        };
+        let lock =
+            if metadata.nlink() > 1 { Lock::on(file.try_clone()?, &self.cancel)? } else { None };
+        Ok(Some((Previous { metadata: file.metadata()?, file }, lock)))
+    }
+
+    fn names(&self, file: &Metadata) -> Names {
+        if file.nlink() <= 1 {
+            Names::Only
+        } else if hard_links::are_all_writable(file, &self.workspace, &self.guard) {
+            Names::AllOfSeveral
+        } else {
+            Names::OneOfSeveral
+        }
+    }
+
+    /// The model has seen a mark in each secret's place, and writing that back would lose the secret.
+    fn check_nothing_redacted(&self, content: &str) -> Result<(), ToolError> {
+        let marks = |text: &str| text.matches(REDACTED).count();
+        let old = || read_small_text(&self.path).unwrap_or_default();
+        if self.guard.redacts() && marks(content) > marks(&old()) {
+            let problem = format!(
+                "{}: {REDACTED} stands for a value in a .env file; use edit on the text around it",
+                self.path.display()
+            );
+            return Err(ToolError::new("FS_SANDBOX_DENIED", problem));
+        }
+        Ok(())
     }
 }
 
-/// The model has seen a mark in each secret's place, and writing that back would lose the secret.
-fn check_nothing_redacted(path: &Path, content: &str, guard: &FileGuard) -> Result<(), ToolError> {
-    let marks = |text: &str| text.matches(REDACTED).count();
-    if guard.redacts() && marks(content) > marks(&read_small_text(path).unwrap_or_default()) {
-        let problem =
-            format!("{REDACTED} stands for a value in a .env file; use edit on the text around it");
-        return Err(ToolError::new("FS_SANDBOX_DENIED", format!("{}: {problem}", path.display())));
+/// A rename asks only for the right to write the folder, and root may write anything.
+fn check_writable(path: &Path, file: &Metadata) -> io::Result<()> {
+    if file.mode() & 0o200 == 0 {
+        let problem = format!(
+            "the file is read-only (mode {:o}), so it was not changed; if the user wants it \
+             changed, run `chmod u+w` on it and read it again",
+            file.mode() & 0o777
+        );
+        return Err(io::Error::new(ErrorKind::PermissionDenied, problem));
     }
-    Ok(())
+    Ok(rustix::fs::access(path, rustix::fs::Access::WRITE_OK)?)
 }
 
-fn check_seen(path: &Path, seen: Option<&Version>, now: Version) -> Result<(), ToolError> {
-    let (code, problem) = match seen {
-        Some(seen) if *seen == now => return Ok(()),
-        Some(_) => ("FS_STALE_VERSION", "has changed since you read it; read it again"),
-        None => ("FS_NOT_OBSERVED", "exists, and you have not read it; read it first"),
-    };
-    Err(ToolError::new(code, format!("{} {problem}", path.display())))
-}
-
-fn read_text(path: &Path, file: File, max_bytes: u64) -> Result<String, ToolError> {
+pub(super) fn read_text(path: &Path, file: &File) -> Result<String, ToolError> {
     let mut bytes = Vec::new();
-    file.take(max_bytes.saturating_add(1))
-        .read_to_end(&mut bytes)
-        .map_err(|it| io_failure(path, &it))?;
-    if bytes.len() as u64 > max_bytes {
-        return Err(explain(path, &Miss::TooLarge));
+    let mut file = file.take(MAX_TEXT_BYTES as u64 + 1);
+    file.read_to_end(&mut bytes).map_err(|error| io_failure(path, &error))?;
+    if bytes.len() > MAX_TEXT_BYTES {
+        return Err(too_large(path));
     }
     if bytes[..bytes.len().min(SNIFFED_BYTES)].contains(&0) {
         return Err(not_text(path, "it holds NUL bytes"));
@@ -218,27 +183,14 @@ fn read_text(path: &Path, file: File, max_bytes: u64) -> Result<String, ToolErro
     String::from_utf8(bytes).map_err(|error| not_text(path, &error.to_string()))
 }
 
-fn explain(path: &Path, miss: &Miss) -> ToolError {
-    let (code, problem) = match miss {
-        Miss::NotFound => (
-            "FS_EDIT_NOT_FOUND",
-            "old_string does not occur; copy it exactly, with its spaces".into(),
-        ),
-        Miss::Ambiguous(count) => (
-            "FS_AMBIGUOUS_EDIT",
-            format!("old_string occurs {count} times; make it longer, or set replace_all"),
-        ),
-        Miss::TooLarge => (
-            "FS_TOO_LARGE",
-            format!("edit handles up to {} MiB; use a command", MAX_EDITED_BYTES >> 20),
-        ),
-    };
-    ToolError::new(code, format!("{}: {problem}", path.display()))
+pub(super) fn too_large(path: &Path) -> ToolError {
+    let problem = format!("edit handles up to {} MiB; use a command", MAX_TEXT_BYTES >> 20);
+    ToolError::new("FS_TOO_LARGE", format!("{}: {problem}", path.display()))
 }
 
 /// Names the file that a link leads to as well, since a person approves what the title says.
-fn presentation(verb: &str, path: &Path, cwd: &Path) -> Presentation {
-    let full = cwd.join(path);
+pub(super) fn presentation(verb: &str, path: &Path, cwd: &Path) -> Presentation {
+    let full = shown_from(cwd, path);
     let title = match Resolved::new(&full) {
         Ok(real) if !real.links.is_empty() => {
             format!("{verb} {} ({})", path.display(), real.path.display())

@@ -3,12 +3,18 @@
 mod change;
 mod diff;
 pub(crate) mod disk;
+mod edit;
+mod folder;
+mod hard_links;
+mod line_ends;
+mod publish;
 mod read;
 mod replace;
 pub(crate) mod search;
+mod seen;
 mod window;
+mod write;
 
-use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -16,12 +22,10 @@ use std::sync::Arc;
 
 use cordis::{Context, Need, NoConfig, Plugin, Service};
 use harness_kernel::{Call, Register, ToolError};
-use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::disk::Version;
-use crate::path::Resolved;
+use crate::path::{Resolved, named_from};
 use crate::sandbox::{FileGuard, Policy};
 use crate::tool_support::{on_disk, working_folder};
 
@@ -53,7 +57,7 @@ impl Plugin for FsLocal {
     type Config = FsConfig;
 
     async fn mount(ctx: Context, config: FsConfig) -> anyhow::Result<()> {
-        ctx.provide(Arc::new(Files { config, policy: None, changing: Mutex::default() }))?;
+        ctx.provide(Arc::new(Files { config, policy: None }))?;
         Ok(())
     }
 }
@@ -69,7 +73,7 @@ impl Plugin for FsSandbox {
 
     async fn mount(ctx: Context, config: FsConfig) -> anyhow::Result<()> {
         let policy = Some(ctx.require()?);
-        ctx.provide(Arc::new(Files { config, policy, changing: Mutex::default() }))?;
+        ctx.provide(Arc::new(Files { config, policy }))?;
         Ok(())
     }
 }
@@ -131,8 +135,8 @@ impl Plugin for ToolFs {
     async fn mount(ctx: Context, limits: ReadLimits) -> anyhow::Result<()> {
         let files = ctx.require::<Files>()?;
         ctx.add_tool(read::Read { files: Arc::clone(&files), limits });
-        ctx.add_tool(change::Write(Arc::clone(&files)));
-        ctx.add_tool(change::Edit(files));
+        ctx.add_tool(write::Write(Arc::clone(&files)));
+        ctx.add_tool(edit::Edit(files));
         Ok(())
     }
 }
@@ -140,8 +144,6 @@ impl Plugin for ToolFs {
 struct Files {
     config: FsConfig,
     policy: Option<Arc<Policy>>,
-    /// Held from checking a version to replacing the file, so that no agent undoes another's edit.
-    changing: Mutex<()>,
 }
 
 impl Service for Files {
@@ -151,7 +153,8 @@ impl Service for Files {
 impl Files {
     /// The real path that a call's argument names.
     fn resolve(&self, call: &Call, path: &Path) -> Result<Resolved, ToolError> {
-        let path = working_folder(call, self.config.cwd.as_deref()).join(path);
+        let folder = working_folder(call, self.config.cwd.as_deref());
+        let path = named_from(folder, path).map_err(|error| io_failure(path, &error))?;
         Resolved::new(&path).map_err(|error| io_failure(&path, &error))
     }
 }
@@ -164,15 +167,12 @@ async fn read_guard(policy: Option<&Arc<Policy>>, call: &Call) -> FileGuard {
     }
 }
 
-/// The version of each file that one agent last saw, by real path.
-#[derive(Default)]
-struct Seen(Mutex<HashMap<PathBuf, Version>>);
-
 fn io_failure(path: &Path, error: &io::Error) -> ToolError {
     let code = match error.kind() {
         ErrorKind::NotFound => "FS_NOT_FOUND",
         ErrorKind::IsADirectory | ErrorKind::InvalidInput => "FS_NOT_REGULAR_FILE",
         ErrorKind::PermissionDenied => "FS_PERMISSION_DENIED",
+        ErrorKind::ResourceBusy => "FS_BUSY",
         _ => "FS_IO_ERROR",
     };
     ToolError::new(code, format!("{}: {error}", path.display()))

@@ -10,8 +10,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::disk::Version;
+use super::seen::Seen;
 use super::window::{Refusal, Window};
-use super::{Files, ReadLimits, Seen, file_report, io_failure, not_text, on_disk, read_guard};
+use super::{Files, ReadLimits, file_report, io_failure, not_text, on_disk, read_guard};
+use crate::path::shown_from;
 
 pub(super) struct Read {
     pub(super) files: Arc<Files>,
@@ -21,9 +23,11 @@ pub(super) struct Read {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
     /// Absolute, or from the working folder.
+    #[serde(alias = "path", alias = "absolute_path")]
     file_path: PathBuf,
     /// The first line to show, from 1.
-    offset: Option<NonZeroUsize>,
+    #[serde(alias = "start_line")]
+    offset: Option<usize>,
     /// The most lines to show.
     limit: Option<NonZeroUsize>,
 }
@@ -49,19 +53,16 @@ impl Tool for Read {
     }
 
     fn present(&self, args: &Args, cwd: &Path) -> Presentation {
-        let line = args.offset.and_then(|offset| u32::try_from(offset.get()).ok());
+        let line = args.offset.and_then(|offset| u32::try_from(offset.max(1)).ok());
         Presentation::new(ToolKind::Read, format!("Read {}", args.file_path.display()))
-            .at(cwd.join(&args.file_path), line)
+            .at(shown_from(cwd, &args.file_path), line)
     }
 
     async fn run(&self, args: Args, call: &Call) -> Result<ToolOutput, ToolError> {
         let most = self.limits.read_limit;
-        if args.limit > Some(most) {
-            return Err(ToolError::invalid_args(format!("limit is at most {most}")));
-        }
         let window = Window {
-            offset: args.offset.map_or(1, NonZeroUsize::get),
-            max_lines: args.limit.unwrap_or(most).get(),
+            offset: args.offset.unwrap_or(1).max(1),
+            max_lines: args.limit.unwrap_or(most).min(most).get(),
             max_line_chars: self.limits.read_max_line_length.get(),
             max_bytes: self.limits.read_max_bytes.get(),
         };
@@ -73,9 +74,11 @@ impl Tool for Read {
         let (opened, cancel) = (path.clone(), call.cancellation().clone());
         let shown = on_disk(move || {
             let (file, metadata) = guard.open(&opened)?;
-            Ok((guard.redact(window.render(file, &cancel)?), Version::from(&metadata)))
+            let mut shown = window.render(file, &cancel)?;
+            shown.text = guard.redact(shown.text);
+            Ok((shown, Version::from(&metadata)))
         });
-        let (content, version) = shown.await.map_err(|refusal| match refusal {
+        let (shown, version) = shown.await.map_err(|refusal| match refusal {
             _ if call.cancellation().is_cancelled() => ToolError::aborted(),
             Refusal::Binary => not_text(&path, "it holds NUL bytes"),
             Refusal::NotUtf8 { line } => not_text(&path, &format!("line {line} has other bytes")),
@@ -84,8 +87,8 @@ impl Tool for Read {
             )),
             Refusal::Io(error) => io_failure(&path, &error),
         })?;
-        let report = file_report(&path, &content);
-        call.agent().local::<Seen>().0.lock().insert(path, version);
+        let report = file_report(&path, &shown.text);
+        call.agent().local::<Seen>().note_read(path, version, &shown);
         Ok(report.into())
     }
 }

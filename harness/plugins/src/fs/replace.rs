@@ -1,5 +1,7 @@
 //! Literal replacement that is blind to line endings and leaves every other byte alone.
 
+use super::line_ends::LineEnds;
+
 /// Why nothing was replaced.
 #[derive(Debug, PartialEq)]
 pub(super) enum Miss {
@@ -21,16 +23,16 @@ pub(super) fn replace(
     occurrences: Occurrences,
     max_bytes: usize,
 ) -> Result<(String, usize), Miss> {
-    let (plain, old, mut new) = (with_lf(text), with_lf(old), with_lf(new));
+    let ends = LineEnds::of(text);
+    let (plain, mut old, new) = (with_lf(text), with_lf(old), with_lf(new));
+    if ends.are_cr() {
+        old = old.replace('\n', "\r");
+    }
     let count = plain.matches(&old).count();
     let first = plain.find(&old).ok_or(Miss::NotFound)?;
     // Two matches that overlap are ambiguous too, though `matches` counts one.
     if occurrences == Occurrences::OnlyOne && plain.rfind(&old) != Some(first) {
         return Err(Miss::Ambiguous(count.max(2)));
-    }
-    let crlf_lines = text.len() - plain.len();
-    if crlf_lines * 2 > plain.matches('\n').count() {
-        new = new.replace('\n', "\r\n");
     }
 
     // Turns rising offsets in `plain` into offsets in `text`.
@@ -44,9 +46,10 @@ pub(super) fn replace(
     };
     let (mut edited, mut copied) = (String::new(), 0);
     for (start, _) in plain.match_indices(&old) {
-        edited.push_str(&text[copied..in_text(start)]);
-        edited.push_str(&new);
-        copied = in_text(start + old.len());
+        let found = in_text(start)..in_text(start + old.len());
+        edited.push_str(&text[copied..found.start]);
+        copied = found.end;
+        edited.push_str(&ends.restore(&text[found], &new));
         if edited.len() > max_bytes {
             return Err(Miss::TooLarge);
         }
@@ -75,6 +78,8 @@ mod tests {
         check("a\r\nb\r\nc", "\nb\n", "-", Ok("a-c"));
         check("a\nb\n", "a\r\nb", "x\r\ny", Ok("x\ny\n"));
         check("a\r\nb\nc\nd\r", "c", "x\ny", Ok("a\r\nb\nx\ny\nd\r"));
+        check("a\r\nb\nc\nd\n", "a\nb\nc", "x\na\nb\ny", Ok("x\na\r\nb\ny\nd\n"));
+        check("a\rb\rc\r", "a\nb", "x\ny\nz", Ok("x\ry\rz\rc\r"));
     }
 
     #[test]

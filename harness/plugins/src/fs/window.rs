@@ -2,12 +2,13 @@
 
 use std::fmt::Write;
 use std::io::{self, BufRead, BufReader, Read};
+use std::ops::Range;
 
 use tokio_util::sync::CancellationToken;
 
 /// A NUL among this many first bytes marks a binary file.
 pub(super) const SNIFFED_BYTES: usize = 8192;
-const BOM: &[u8] = "\u{feff}".as_bytes();
+pub(super) const BOM: &str = "\u{feff}";
 
 #[derive(Clone, Copy)]
 pub(super) struct Window {
@@ -16,6 +17,21 @@ pub(super) struct Window {
     pub(super) max_lines: usize,
     pub(super) max_line_chars: usize,
     pub(super) max_bytes: usize,
+}
+
+pub(super) struct Shown {
+    /// The lines as `N: text`, then a note of what follows them.
+    pub(super) text: String,
+    pub(super) lines: Range<usize>,
+    /// Those of `lines` that were too long to show whole.
+    pub(super) cut_lines: Vec<usize>,
+    /// Whether the file ends here.
+    pub(super) is_last: bool,
+}
+
+enum Line {
+    Whole(String),
+    Cut(String),
 }
 
 pub(super) enum Refusal {
@@ -32,18 +48,17 @@ impl From<io::Error> for Refusal {
 }
 
 impl Window {
-    /// The lines as `N: text`, then a note of what follows them.
     pub(super) fn render(
         self,
         file: impl Read,
         cancel: &CancellationToken,
-    ) -> Result<String, Refusal> {
+    ) -> Result<Shown, Refusal> {
         let mut reader = BufReader::with_capacity(64 << 10, Cancellable { file, cancel });
         let start = reader.fill_buf()?;
         if start[..start.len().min(SNIFFED_BYTES)].contains(&0) {
             return Err(Refusal::Binary);
         }
-        if start.starts_with(BOM) {
+        if start.starts_with(BOM.as_bytes()) {
             reader.consume(BOM.len());
         }
         let mut passed = 0;
@@ -51,30 +66,35 @@ impl Window {
             passed += 1;
         }
 
-        let mut shown = String::new();
-        while !reader.fill_buf()?.is_empty() {
+        let (mut text, mut cut_lines) = (String::new(), Vec::new());
+        let is_last = loop {
             let number = passed + 1;
-            let line = if number - self.offset < self.max_lines {
-                Some(self.line(&mut reader, number)?)
-            } else {
-                None
-            };
-            match line.filter(|line| shown.is_empty() || shown.len() + line.len() < self.max_bytes)
-            {
-                Some(line) => drop(writeln!(shown, "{number}: {line}")),
-                None => {
-                    return Ok(format!("{shown}\n(More follows: continue with offset={number})"));
-                }
+            if reader.fill_buf()?.is_empty() {
+                break true;
             }
+            if number - self.offset == self.max_lines {
+                break false;
+            }
+            let line = self.line(&mut reader, number)?;
+            let (Line::Whole(shown) | Line::Cut(shown)) = &line;
+            if !text.is_empty() && text.len() + shown.len() >= self.max_bytes {
+                break false;
+            }
+            let _ = writeln!(text, "{number}: {shown}");
+            cut_lines.extend(matches!(line, Line::Cut(_)).then_some(number));
             passed = number;
-        }
-        if shown.is_empty() && self.offset > 1 {
+        };
+        if text.is_empty() && self.offset > 1 {
             return Err(Refusal::PastTheEnd { lines: passed });
         }
-        Ok(format!("{shown}\n(End of file: {passed} lines)"))
+        let _ = match is_last {
+            true => write!(text, "\n(End of file: {passed} lines)"),
+            false => write!(text, "\n(More follows: continue with offset={})", passed + 1),
+        };
+        Ok(Shown { text, lines: self.offset..passed + 1, cut_lines, is_last })
     }
 
-    fn line(self, reader: &mut impl BufRead, number: usize) -> Result<String, Refusal> {
+    fn line(self, reader: &mut impl BufRead, number: usize) -> Result<Line, Refusal> {
         // Enough for one character more than is shown, however wide they are.
         let room = self.max_line_chars.saturating_add(2).saturating_mul(4);
         let mut bytes = Vec::new();
@@ -86,9 +106,9 @@ impl Window {
         }
         let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
         match text.char_indices().nth(self.max_line_chars) {
-            Some((cut, _)) => Ok(format!("{}… (line cut)", &text[..cut])),
+            Some((cut, _)) => Ok(Line::Cut(format!("{}… (line cut)", &text[..cut]))),
             None if text.len() < bytes.len() => Err(Refusal::NotUtf8 { line: number }),
-            None => Ok(text.to_owned()),
+            None => Ok(Line::Whole(text.to_owned())),
         }
     }
 }
