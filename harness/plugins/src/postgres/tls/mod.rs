@@ -1,23 +1,23 @@
 //! The options on TLS, with the meanings that libpq gives them.
 
+mod certificate;
+mod verifier;
+
 use std::cmp::Ordering::{Greater, Less};
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::version::{TLS12, TLS13};
-use rustls::{
-    ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
-    SupportedProtocolVersion,
-};
+use rustls::{ClientConfig, InconsistentKeys, SupportedProtocolVersion};
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use self::certificate::Certificate;
+use self::verifier::{Check, Trust, Verifier};
 use super::address::{Given, Options};
 
 /// Takes the options on TLS that the driver does not know.
@@ -26,7 +26,7 @@ pub(super) fn connector(options: &mut Options) -> anyhow::Result<(SslMode, MakeR
     #[expect(deprecated, reason = "it lacks post-quantum key exchange, but is small")]
     let provider = Arc::new(crypto::ring::default_provider());
     let verifier = Verifier { trust, algorithms: provider.signature_verification_algorithms };
-    let builder = ClientConfig::builder_with_provider(provider)
+    let builder = ClientConfig::builder_with_provider(Arc::clone(&provider))
         .with_protocol_versions(&versions(options)?)?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier));
@@ -37,7 +37,8 @@ pub(super) fn connector(options: &mut Options) -> anyhow::Result<(SslMode, MakeR
             // The cause could quote a line of the key.
             let secret = PrivateKeyDer::from_pem_file(&key.value).ok().with_context(unreadable)?;
             let misfit = || format!("cannot use {} with {}", chain.source, key.source);
-            builder.with_client_auth_cert(certificates(&chain)?, secret).with_context(misfit)?
+            let login = identity(certificates(&chain)?, secret, &provider).with_context(misfit)?;
+            builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(login)))
         }
         (Some(only), None) | (None, Some(only)) => {
             bail!("a client certificate needs both sslcert and sslkey; only {} is set", only.source)
@@ -68,12 +69,28 @@ fn mode_and_trust(
     let trust = match (mode, roots) {
         ("disable", _) | ("allow" | "prefer" | "require", None) => None,
         (_, Some(file)) if !is_system => {
-            Some(Trust::new(certificates(&file)?, mode == "verify-full")?)
+            let check = if mode == "verify-full" { Check::IssuerAndName } else { Check::Issuer };
+            Some(Trust::new(certificates(&file)?, check)?)
         }
-        // Anyone can get a public certificate for a name of their own, so the name always counts.
-        _ => Some(Trust::new(rustls_native_certs::load_native_certs().certs, true)?),
+        _ => Some(Trust::new(rustls_native_certs::load_native_certs().certs, Check::Public)?),
     };
     Ok((use_tls, trust))
+}
+
+/// A client's certificate together with its key.
+fn identity(
+    chain: Vec<CertificateDer<'static>>,
+    secret: PrivateKeyDer<'static>,
+    provider: &CryptoProvider,
+) -> Result<CertifiedKey, rustls::Error> {
+    let Some(old) = chain.first().and_then(Certificate::version_1) else {
+        return CertifiedKey::from_der(chain, secret, provider);
+    };
+    let (key, certified) = (provider.key_provider.load_private_key(secret)?, old.public_key()?);
+    if key.public_key().is_some_and(|public| public != certified) {
+        return Err(InconsistentKeys::KeyMismatch.into());
+    }
+    Ok(CertifiedKey::new(chain, key))
 }
 
 fn certificates(file: &Given) -> anyhow::Result<Vec<CertificateDer<'static>>> {
@@ -94,73 +111,4 @@ fn versions(options: &mut Options) -> anyhow::Result<Vec<&'static SupportedProto
         ensure!(!allowed.is_empty(), "{source} leaves neither TLSv1.2 nor TLSv1.3");
     }
     Ok(allowed.into_iter().map(|(_, version)| version).collect())
-}
-
-#[derive(Debug)]
-struct Verifier {
-    /// `None` encrypts, and takes any server at its word.
-    trust: Option<Trust>,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-#[derive(Debug)]
-struct Trust {
-    certificates: Vec<CertificateDer<'static>>,
-    roots: RootCertStore,
-    checks_name: bool,
-}
-
-impl Trust {
-    fn new(certificates: Vec<CertificateDer<'static>>, checks_name: bool) -> anyhow::Result<Self> {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates.iter().cloned());
-        ensure!(!roots.is_empty(), "there is no root certificate; name a PEM file as sslrootcert");
-        Ok(Self { certificates, roots, checks_name })
-    }
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        server: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        _ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, Error> {
-        if let Some(Trust { certificates, roots, checks_name }) = &self.trust {
-            let parsed = ParsedCertificate::try_from(server)?;
-            // A self-signed certificate is often its own root, which no chain may end in.
-            if !certificates.contains(server) {
-                let all = self.algorithms.all;
-                verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, all)?;
-            }
-            if *checks_name {
-                verify_server_name(&parsed, name)?;
-            }
-        }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        server: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls12_signature(message, server, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        server: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls13_signature(message, server, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
 }

@@ -1,0 +1,137 @@
+//! Reads a certificate as libpq does, where rustls is stricter.
+//!
+//! PostgreSQL's own recipe gives a certificate of X.509 version 1 that names its host only as the
+//! Common Name. rustls takes neither.
+
+use std::net::IpAddr;
+
+use rustls::pki_types::{
+    CertificateDer, ServerName, SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer, UnixTime,
+};
+use rustls::{CertificateError, Error};
+use webpki::RawPublicKeyEntity;
+use x509_cert::Version;
+use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
+use x509_cert::der::{Decode, Encode};
+use x509_cert::ext::pkix::name::GeneralName;
+use x509_cert::ext::pkix::{BasicConstraints, NameConstraints, SubjectAltName};
+
+type Algorithms<'a> = &'a [&'a dyn SignatureVerificationAlgorithm];
+
+pub(super) struct Certificate(x509_cert::Certificate);
+
+impl Certificate {
+    pub(super) fn parse(der: &CertificateDer<'_>) -> Option<Self> {
+        x509_cert::Certificate::from_der(der).ok().map(Self)
+    }
+
+    /// `None` for a later version, which rustls reads.
+    pub(super) fn version_1(der: &CertificateDer<'_>) -> Option<Self> {
+        Self::parse(der).filter(|Self(it)| {
+            it.tbs_certificate.version == Version::V1 && it.tbs_certificate.extensions.is_none()
+        })
+    }
+
+    pub(super) fn public_key(&self) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
+        let der = self.0.tbs_certificate.subject_public_key_info.to_der();
+        Ok(der.map_err(|_| CertificateError::BadEncoding)?.into())
+    }
+
+    /// Checks that this certificate's key has signed `message`.
+    pub(super) fn check_signature(
+        &self,
+        message: &[u8],
+        signature: &[u8],
+        algorithms: Algorithms<'_>,
+    ) -> Result<(), Error> {
+        let key = self.public_key()?;
+        let key = RawPublicKeyEntity::try_from(&key).map_err(|_| CertificateError::BadEncoding)?;
+        let fits =
+            algorithms.iter().any(|it| key.verify_signature(*it, message, signature).is_ok());
+        if fits { Ok(()) } else { Err(CertificateError::BadSignature.into()) }
+    }
+
+    /// Checks that it is in date, and that one of `roots` has signed it. No longer chain is
+    /// followed: building those is left to rustls.
+    pub(super) fn check_issuer(
+        &self,
+        roots: &[CertificateDer<'_>],
+        now: UnixTime,
+        algorithms: Algorithms<'_>,
+    ) -> Result<(), Error> {
+        let content = &self.0.tbs_certificate;
+        if now.as_secs() < content.validity.not_before.to_unix_duration().as_secs() {
+            return Err(CertificateError::NotValidYet.into());
+        }
+        if now.as_secs() > content.validity.not_after.to_unix_duration().as_secs() {
+            return Err(CertificateError::Expired.into());
+        }
+        let signed = content.to_der().map_err(|_| CertificateError::BadEncoding)?;
+        let has_signed = |root: Self| {
+            root.0.tbs_certificate.subject == content.issuer
+                && root.is_authority()
+                && root.may_sign_any_name()
+                && root.check_signature(&signed, self.0.signature.raw_bytes(), algorithms).is_ok()
+        };
+        let is_known = roots.iter().filter_map(Self::parse).any(has_signed);
+        if is_known { Ok(()) } else { Err(CertificateError::UnknownIssuer.into()) }
+    }
+
+    /// Whether its Common Name is `host`. An alternative name of the host's kind overrules it.
+    pub(super) fn has_common_name(&self, host: &ServerName<'_>) -> bool {
+        let content = &self.0.tbs_certificate;
+        let Ok(alternatives) = content.get::<SubjectAltName>() else { return false };
+        let is_overruled = alternatives.iter().flat_map(|(_, names)| &names.0).any(|name| {
+            matches!(
+                (name, host),
+                (GeneralName::DnsName(_), ServerName::DnsName(_))
+                    | (GeneralName::IpAddress(_), ServerName::IpAddress(_))
+            )
+        });
+        let mut subject = content.subject.0.iter().flat_map(|part| part.0.iter());
+        let name = subject.find(|attribute| attribute.oid == COMMON_NAME);
+        let name = name.and_then(|name| str::from_utf8(name.value.value()).ok());
+        !is_overruled && name.is_some_and(|name| names_host(name, host))
+    }
+
+    /// Whether it has no name constraints.
+    pub(super) fn may_sign_any_name(&self) -> bool {
+        matches!(self.0.tbs_certificate.get::<NameConstraints>(), Ok(None))
+    }
+
+    /// Version 1 cannot say so, and there only a self-signed certificate counts.
+    fn is_authority(&self) -> bool {
+        let content = &self.0.tbs_certificate;
+        match content.get::<BasicConstraints>() {
+            Ok(Some((_, constraints))) => constraints.ca,
+            Ok(None) => content.version == Version::V1 && content.subject == content.issuer,
+            Err(_) => false,
+        }
+    }
+}
+
+/// A leading `*` stands for one label.
+fn names_host(name: &str, host: &ServerName<'_>) -> bool {
+    match host {
+        ServerName::IpAddress(address) => name.parse() == Ok(IpAddr::from(*address)),
+        ServerName::DnsName(host) => match (name.strip_prefix("*."), host.as_ref().split_once('.'))
+        {
+            (Some(domain), Some((_, rest))) => domain.eq_ignore_ascii_case(rest),
+            _ => name.eq_ignore_ascii_case(host.as_ref()),
+        },
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wildcard_stands_for_one_label() {
+        let names = |name, host: &str| names_host(name, &host.try_into().unwrap());
+        assert!(names("*.db.test", "One.DB.test") && names("DB.test", "db.test"));
+        assert!(!names("*.db.test", "db.test") && !names("*.db.test", "a.b.db.test"));
+        assert!(names("127.0.0.1", "127.0.0.1") && !names("*.0.0.1", "127.0.0.1"));
+    }
+}

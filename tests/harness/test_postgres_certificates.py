@@ -1,0 +1,127 @@
+"""Certificates as PostgreSQL's manual makes them. psql is asked too, and must agree."""
+
+import subprocess
+
+import pytest
+from postgres_server import MISSING, PROGRAMS, Postgres
+
+pytestmark = pytest.mark.skipif(not PROGRAMS, reason=MISSING)
+
+AUTHORITY = "basicConstraints=critical,CA:TRUE"
+EC = ["ec", "-pkeyopt", "ec_paramgen_curve:prime256v1"]
+
+
+class Site:
+    """A server that takes only TLS, and the certificates around it."""
+
+    def __init__(self, harness, server):
+        self.harness, self.server = harness, server
+        self.root = self.certify("root", "root", None, AUTHORITY)
+
+    def certify(self, name, common_name, issuer, *extensions, key=EC, days=30):
+        """Without extensions, OpenSSL before 3.2 makes a certificate of version 1."""
+
+        def openssl(*args):
+            subprocess.run(["openssl", *args], cwd=folder, check=True, capture_output=True)
+
+        folder = self.server.folder
+        files = ["-keyout", f"{name}.key", "-out", f"{name}.csr"]
+        openssl("req", "-new", "-nodes", "-newkey", *key, *files, "-subj", f"/CN={common_name}")
+        options = ["-in", f"{name}.csr", "-out", f"{name}.crt", "-days", str(days)]
+        if issuer:
+            options += ["-CA", f"{issuer}.crt", "-CAkey", f"{issuer}.key", "-CAcreateserial"]
+        else:
+            options += ["-signkey", f"{name}.key"]
+        if extensions:
+            (folder / "extensions").write_text("\n".join(extensions))
+            options += ["-extfile", "extensions"]
+        openssl("x509", "-req", *options)
+        if name == "server":
+            self.server.give(folder / "server.key")
+        return folder / f"{name}.crt"
+
+    def serve(self, login="scram-sha-256", **settings):
+        self.server.stop()
+        files = {"ssl_cert_file": "../server.crt", "ssl_key_file": "../server.key"}
+        self.server.settings |= {"ssl": "on", **files, **settings}
+        rules = self.server.folder / "data/pg_hba.conf"
+        rules.write_text(f"hostssl all all 127.0.0.1/32 {login}\n")
+        self.server.start()
+
+    def refusal(self, mode, root=None, host="localhost", **options):
+        """Why the harness does not connect, or None if it does."""
+        options |= {"sslmode": mode} | ({"sslrootcert": root} if root else {})
+        query = "&".join(f"{name}={value}" for name, value in options.items())
+        url = f"{self.server.url().replace('127.0.0.1', host)}?{query}"
+        ours = self.harness.command("sessions", "list", env={"DSH_DATABASE_URL": url})
+        psql = [PROGRAMS / "psql", "-Xwc", "SELECT 1", url]
+        theirs = subprocess.run(psql, env=self.harness.env, capture_output=True, text=True)
+        assert bool(ours.returncode) == bool(theirs.returncode), (ours.stderr, theirs.stderr)
+        return ours.stderr if ours.returncode else None
+
+
+@pytest.fixture
+def site(harness):
+    with Postgres() as server:
+        yield Site(harness, server)
+
+
+@pytest.mark.parametrize("tls, key", [("TLSv1.2", EC), ("TLSv1.2", ["rsa"]), ("TLSv1.3", ["rsa"])])
+def test_version_1_works_in_each_mode(site, tls, key):
+    site.certify("server", "localhost", "root", key=key)
+    site.serve(ssl_max_protocol_version=tls)
+    assert site.refusal("prefer") is site.refusal("require", channel_binding="require") is None
+    assert site.refusal("verify-full", site.root) is None
+    assert site.refusal("verify-ca", site.root, "127.0.0.1") is None
+    assert "NotValidForName" in site.refusal("verify-full", site.root, "127.0.0.1")
+    namesake = site.certify("namesake", "root", None, AUTHORITY)
+    assert "UnknownIssuer" in site.refusal("verify-ca", namesake)
+    assert "certificate" in site.refusal("verify-full")
+
+
+def test_version_1_needs_a_date_and_an_issuer_that_may_sign(site):
+    site.certify("server", "localhost", "root", days=-1)
+    site.serve()
+    assert site.refusal("require") is None and "xpired" in site.refusal("verify-ca", site.root)
+
+    for extension, is_refused in [("basicConstraints=CA:FALSE", True), (AUTHORITY, False)]:
+        middle = site.certify("middle", "middle", "root", extension)
+        (both := middle.with_name("both.crt")).write_text(
+            site.root.read_text() + middle.read_text()
+        )
+        site.certify("server", "localhost", "middle")
+        site.serve()
+        assert bool(site.refusal("verify-full", both)) == is_refused
+
+
+def test_the_common_name_counts_unless_an_alternative_name_overrules_it(site):
+    own = site.certify("server", "localhost", None, AUTHORITY)
+    site.serve()
+    assert site.refusal("verify-full", own) is None
+    assert "not valid for name" in site.refusal("verify-full", own, "127.0.0.1")
+
+    site.certify("server", "127.0.0.1", "root", "subjectAltName=DNS:other.test")
+    site.serve()
+    assert site.refusal("verify-full", site.root, "127.0.0.1") is None
+
+    site.certify("server", "localhost", "root", "subjectAltName=DNS:other.test")
+    site.serve()
+    assert "not valid for name" in site.refusal("verify-full", site.root)
+
+
+@pytest.mark.parametrize("extensions", [[], ["basicConstraints=CA:FALSE"]])
+def test_a_common_name_does_not_get_around_name_constraints(site, extensions):
+    limit = "nameConstraints=critical,permitted;DNS:other.test"
+    narrow = site.certify("narrow", "narrow", None, AUTHORITY, limit)
+    site.certify("server", "db.test", "narrow", *extensions)
+    site.serve()
+    assert "certificate" in site.refusal("verify-full", narrow, "db.test", hostaddr="127.0.0.1")
+
+
+def test_a_client_logs_in_with_version_1(site):
+    site.certify("server", "localhost", "root")
+    site.serve("cert", ssl_ca_file="../root.crt")
+    client = site.certify("client", "harness", "root")
+    assert site.refusal("require", sslcert=client, sslkey=client.with_suffix(".key")) is None
+    wrong = site.refusal("require", sslcert=client, sslkey=site.root.with_suffix(".key"))
+    assert "cannot use sslcert with sslkey" in wrong
