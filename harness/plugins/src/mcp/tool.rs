@@ -3,93 +3,81 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use async_trait::async_trait;
 use harness_kernel::{Call, PermissionMode, Presentation, Tool, ToolError, ToolKind, ToolOutput};
-use rmcp::model::{
-    self, CallToolRequest, CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents,
-    ServerResult,
-};
-use rmcp::service::PeerRequestOptions;
-use rmcp::{Peer, RoleClient, ServiceError};
+use rmcp::model::{CallToolRequest, CallToolRequestParams, ServerResult};
+use rmcp::service::{PeerRequestOptions, RequestHandle};
+use rmcp::{RoleClient, ServiceError};
 use serde_json::{Map, Value, json};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
 
+use super::connection::{Link, explain};
+use super::{Server, result, schema};
 use crate::sandbox::require_approval;
 
 /// The longest name that providers accept.
 const MAX_NAME_BYTES: usize = 64;
 const MAX_DEFINITION_BYTES: usize = 64 << 10;
-const MAX_RESULT_BYTES: usize = 100_000;
+
+/// The wait before a call goes on that the server has left unfinished.
+const ROUND_PAUSE: Duration = Duration::from_millis(100);
 
 pub(super) struct RemoteTool {
     name: String,
+    remote_name: String,
     title: String,
-    tool: model::Tool,
-    peer: Peer<RoleClient>,
+    description: String,
+    parameters: Value,
+    only_reads: bool,
+    /// The way to the server's newest process.
+    link: watch::Receiver<Link>,
     limit: Duration,
 }
 
 impl RemoteTool {
-    /// Refuses a tool that would make the provider refuse the whole request.
+    /// Takes an entry of the server's list, unless it would make the provider refuse a request.
     pub(super) fn new(
-        server: &str,
-        tool: model::Tool,
-        peer: Peer<RoleClient>,
-        limit: Duration,
+        server: &Server,
+        listed: &Value,
+        link: watch::Receiver<Link>,
     ) -> anyhow::Result<Self> {
-        let name = public_name(server, &tool.name);
-        let size = json!([tool.description, tool.input_schema]).to_string().len();
+        let remote_name = listed["name"].as_str().context("it has no name")?.to_owned();
+        let name = public_name(&server.server_name, &remote_name);
+        let size = json!([remote_name, listed["description"], listed["inputSchema"]]).to_string();
         ensure!(
-            size <= MAX_DEFINITION_BYTES,
+            size.len() <= MAX_DEFINITION_BYTES,
             "{name} takes over {} KiB to describe",
             MAX_DEFINITION_BYTES >> 10
         );
-        ensure!(
-            tool.input_schema.get("type") == Some(&json!("object")),
-            "{name} does not take an object"
-        );
-        let title = format!("{server}: {}", tool.name);
-        Ok(Self { name, title, tool, peer, limit })
+        let parameters = schema::portable(&listed["inputSchema"], MAX_DEFINITION_BYTES)
+            .with_context(|| name.clone())?;
+        let title = format!("{}: {remote_name}", server.server_name);
+        let description = listed["description"].as_str().filter(|text| !text.trim().is_empty());
+        Ok(Self {
+            description: description.unwrap_or(&title).to_owned(),
+            only_reads: listed["annotations"]["readOnlyHint"] == true,
+            limit: server.call_limit(),
+            name,
+            remote_name,
+            title,
+            parameters,
+            link,
+        })
     }
 
-    fn only_reads(&self) -> bool {
-        self.tool.annotations.as_ref().is_some_and(|hints| hints.read_only_hint == Some(true))
-    }
-
+    /// Makes the call within its time limit, and tells the server if it is given up.
     async fn request(
         &self,
         arguments: Map<String, Value>,
         call: &Call,
-    ) -> Result<CallToolResult, ToolError> {
-        let params = CallToolRequestParams::new(self.tool.name.clone()).with_arguments(arguments);
-        let failed = |error: ServiceError| {
-            let cause = match error {
-                // The library's own words advise a change to our code.
-                ServiceError::ResponseTooLarge { max_line_length } => {
-                    format!("its answer passes {} MiB", max_line_length >> 20)
-                }
-                error => error.to_string(),
-            };
-            ToolError::new("MCP_ERROR", format!("{}: {cause}", self.title))
-        };
+    ) -> Result<Value, ToolError> {
         let mut sent = None;
-        let answer = async {
-            let request = CallToolRequest::new(params).into();
-            let handle = self
-                .peer
-                .send_cancellable_request(request, PeerRequestOptions::no_options())
-                .await?;
-            (&mut sent.insert(handle).rx).await.unwrap_or(Err(ServiceError::TransportClosed))
-        };
-        let given_up = match call
-            .cancellation()
-            .run_until_cancelled(tokio::time::timeout(self.limit, answer))
-            .await
-        {
-            Some(Ok(Ok(ServerResult::CallToolResult(result)))) => return Ok(result),
-            Some(Ok(other)) => {
-                return Err(failed(other.err().unwrap_or(ServiceError::UnexpectedResponse)));
-            }
+        let answer = timeout(self.limit, self.exchange(arguments, &mut sent));
+        let given_up = match call.cancellation().run_until_cancelled(answer).await {
+            Some(Ok(answer)) => return answer,
+            Some(Err(_)) if sent.is_none() && self.link.borrow().is_lost() => self.not_running(),
             Some(Err(_)) => ToolError::new(
                 "MCP_TIMEOUT",
                 format!("{}: no answer in {}ms", self.title, self.limit.as_millis()),
@@ -102,6 +90,55 @@ impl RemoteTool {
         }
         Err(given_up)
     }
+
+    async fn exchange(
+        &self,
+        arguments: Map<String, Value>,
+        sent: &mut Option<RequestHandle<RoleClient>>,
+    ) -> Result<Value, ToolError> {
+        // A call that has not been sent can safely wait for a restart.
+        let mut links = self.link.clone();
+        let link = links.wait_for(|link| !link.is_lost()).await.map(|link| link.clone());
+        let link = link.map_err(|_| self.not_running())?;
+        let mut params =
+            CallToolRequestParams::new(self.remote_name.clone()).with_arguments(arguments);
+        loop {
+            let answer = async {
+                let request = CallToolRequest::new(params.clone()).into();
+                let options = PeerRequestOptions::no_options();
+                let handle = link.peer.send_cancellable_request(request, options).await?;
+                (&mut sent.insert(handle).rx).await.unwrap_or(Err(ServiceError::TransportClosed))
+            };
+            match answer.await {
+                // Since 2026-07-28 a server can put a call off, and give the state to go on from.
+                Ok(ServerResult::InputRequiredResult(unfinished)) => {
+                    let asks = unfinished.input_requests.is_some_and(|asked| !asked.is_empty());
+                    if asks || unfinished.request_state.is_none() {
+                        return Err(self.failed("it asks for input, which the harness cannot give"));
+                    }
+                    params.request_state = unfinished.request_state;
+                    sleep(ROUND_PAUSE).await;
+                }
+                Ok(result) => return Ok(json!(result)),
+                Err(ServiceError::TransportClosed | ServiceError::TransportSend(_)) => {
+                    link.lost.cancel();
+                    return Err(self.failed(
+                        "the server ended before it answered. The call may or may not have taken \
+                         effect, and was not repeated",
+                    ));
+                }
+                Err(error) => return Err(self.failed(&explain(error))),
+            }
+        }
+    }
+
+    fn not_running(&self) -> ToolError {
+        self.failed("the server is not running, so the call was not made")
+    }
+
+    fn failed(&self, cause: &str) -> ToolError {
+        ToolError::new("MCP_ERROR", format!("{}: {cause}", self.title))
+    }
 }
 
 #[async_trait]
@@ -113,11 +150,11 @@ impl Tool for RemoteTool {
     }
 
     fn description(&self) -> String {
-        self.tool.description.as_deref().unwrap_or(&self.title).to_owned()
+        self.description.clone()
     }
 
     fn parameters(&self) -> Value {
-        json!(self.tool.input_schema)
+        self.parameters.clone()
     }
 
     fn present(&self, _: &Self::Args, _: &Path) -> Presentation {
@@ -125,39 +162,17 @@ impl Tool for RemoteTool {
     }
 
     async fn run(&self, arguments: Self::Args, call: &Call) -> Result<ToolOutput, ToolError> {
-        if call.agent().mode() == PermissionMode::ReadOnly && !self.only_reads() {
+        if call.agent().mode() == PermissionMode::ReadOnly && !self.only_reads {
             let reason = "Call a tool that runs outside the sandbox, and may write";
             require_approval(call, "NOT_APPROVED", reason.into()).await?;
         }
         let result = self.request(arguments, call).await?;
-        let mut text = match &result.structured_content {
-            Some(value) if result.content.is_empty() => value.to_string(),
-            _ => result.content.iter().map(text_of).collect::<Vec<_>>().join("\n"),
-        };
-        if text.len() > MAX_RESULT_BYTES {
-            text = format!(
-                "{}\n[cut from {} bytes]",
-                &text[..text.floor_char_boundary(MAX_RESULT_BYTES)],
-                text.len()
-            );
-        }
-        if result.is_error == Some(true) {
+        let text = result::text(&result);
+        if result["isError"] == true {
             Err(ToolError::new("MCP_TOOL_ERROR", text))
         } else {
             Ok(text.into())
         }
-    }
-}
-
-fn text_of(block: &ContentBlock) -> &str {
-    match block {
-        ContentBlock::Text(text) => &text.text,
-        ContentBlock::ResourceLink(link) => &link.uri,
-        ContentBlock::Resource(model::EmbeddedResource {
-            resource: ResourceContents::TextResourceContents { text, .. },
-            ..
-        }) => text,
-        _ => "[content that is not text]",
     }
 }
 
@@ -168,10 +183,12 @@ fn public_name(server: &str, tool: &str) -> String {
     if plain == wanted && plain.len() <= MAX_NAME_BYTES {
         return plain;
     }
-    // Spelled out, because the standard hasher may change and the name is in stored logs.
-    let hash =
-        wanted.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(16_777_619) ^ u32::from(byte));
-    format!("{plain:.kept$}_{hash:08x}", kept = MAX_NAME_BYTES - 9)
+    format!("{plain:.kept$}_{:08x}", hash(&wanted), kept = MAX_NAME_BYTES - 9)
+}
+
+/// Spelled out, because the standard hasher may change and the hash is in stored logs.
+pub(super) fn hash(text: &str) -> u32 {
+    text.bytes().fold(0, |hash, byte| hash.wrapping_mul(16_777_619) ^ u32::from(byte))
 }
 
 #[cfg(test)]

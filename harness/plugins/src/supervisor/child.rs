@@ -13,7 +13,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
-use super::{Exit, Input, Launch, Report, descendants};
+use super::{Exit, Input, Launch, Report, descendants, descriptors};
 use crate::sandbox::go_offline;
 
 /// Has `start` start the program that the harness names on stdin, and returns when that and all
@@ -21,6 +21,18 @@ use crate::sandbox::go_offline;
 pub(crate) fn supervise(start: impl FnOnce(&Launch, Command) -> anyhow::Result<Child>) {
     if let Err(error) = run(start) {
         report(&Report::Refused(format!("{error:#}")));
+    }
+}
+
+/// Supervises a program whose pipes the harness sends ahead of the [`Launch`].
+pub(super) fn supervise_server() {
+    // Its stdout keeps a reader here, or a last message after the harness has gone would crash it.
+    match descriptors::receive(io::stdin()) {
+        Ok([stdin, _reader]) => supervise(|launch, mut program| {
+            program.stdin(stdin);
+            launch.spawn(program)
+        }),
+        Err(error) => report(&Report::Refused(error.to_string())),
     }
 }
 
@@ -60,13 +72,9 @@ fn program(launch: &Launch) -> io::Result<Command> {
     let null = File::open("/dev/null")?;
     rustix::stdio::dup2_stdout(&null)?;
     rustix::stdio::dup2_stderr(&null)?;
-    let stdin = match launch.input {
-        Input::Nothing => Stdio::null(),
-        Input::SameAsOutput => stdout.try_clone()?.into(),
-    };
     let mut program = Command::new(&launch.program);
     program.args(&launch.args).current_dir(&launch.cwd).env_clear().envs(launch.env.clone());
-    program.process_group(0).stdin(stdin).stdout(stdout).stderr(stderr);
+    program.process_group(0).stdin(Stdio::null()).stdout(stdout).stderr(stderr);
     Ok(program)
 }
 
@@ -95,7 +103,7 @@ fn wait_for_stop(group: Pid, launch: &Launch) {
         let harness = io::stdin();
         let _ =
             poll(&mut [PollFd::new(&harness, PollFlags::empty())], grace.try_into().ok().as_ref());
-    } else if matches!(launch.input, Input::SameAsOutput) {
+    } else if matches!(launch.input, Input::Pipe) {
         // The end of its input tells a server to leave, and it may have something to save.
         thread::sleep(grace);
         signal_all(group, Signal::TERM);

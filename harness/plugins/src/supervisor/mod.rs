@@ -6,12 +6,13 @@
 
 mod child;
 mod descendants;
+mod descriptors;
 mod exit;
 mod sweeper;
 
 use std::ffi::OsString;
-use std::io;
-use std::os::fd::OwnedFd;
+use std::io::{self, PipeReader, PipeWriter};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream as Socket;
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -30,6 +31,7 @@ pub(crate) use self::sweeper::Sweeper;
 use crate::sandbox;
 
 const FLAG: &str = "--supervise";
+const SERVER_FLAG: &str = "--supervise-server";
 
 /// How long past the grace period a supervisor may take before the harness kills in its place.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -40,6 +42,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 pub fn supervise_if_asked() {
     match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
         [flag] if flag == FLAG => supervise(Launch::spawn),
+        [flag] if flag == SERVER_FLAG => child::supervise_server(),
         [flag] if flag == sandbox::INIT_FLAG => sandbox::run_init(),
         [flag, folder] if flag == sweeper::FLAG => sweeper::run(folder.as_ref()),
         _ => return,
@@ -67,9 +70,9 @@ pub(crate) struct Launch {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Input {
     Nothing,
-    /// Its stdout is a socket, which it reads too. When the harness goes, it gets one grace period
-    /// to leave by itself and one after SIGTERM.
-    SameAsOutput,
+    /// The pipe that [`Supervised::spawn_server`] makes. When the harness goes, the program
+    /// gets one grace period to leave by itself and one after SIGTERM.
+    Pipe,
 }
 
 /// A line from the supervisor.
@@ -99,12 +102,20 @@ impl Supervised {
         stderr: impl Into<Stdio>,
     ) -> io::Result<Self> {
         let (ours, theirs) = Socket::pair()?;
-        let supervisor = own_command(FLAG)?
-            .stdin(OwnedFd::from(theirs))
-            .stdout(stdout)
-            .stderr(stderr)
-            .spawn()?;
+        let supervisor = start_supervisor(FLAG, theirs, stdout.into(), stderr.into())?;
         Self::start(ours, Some(supervisor), "", launch).await
+    }
+
+    /// Likewise for a program that the harness talks to, and gives the other ends of its stdin and
+    /// stdout. Its stderr is the harness's.
+    pub(crate) async fn spawn_server(
+        launch: &Launch,
+    ) -> io::Result<(Self, PipeWriter, PipeReader)> {
+        let (ours, theirs) = Socket::pair()?;
+        let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
+        descriptors::send(&ours, [stdin.as_fd(), output.as_fd()])?;
+        let supervisor = start_supervisor(SERVER_FLAG, theirs, stdout.into(), Stdio::inherit())?;
+        Ok((Self::start(ours, Some(supervisor), "", launch).await?, input, output))
     }
 
     /// Starts the program by a supervisor in the sandbox, which reads `confinement` first.
@@ -189,6 +200,15 @@ impl Supervised {
     async fn next_report(&mut self) -> Option<Report> {
         serde_json::from_str(&self.reports.next_line().await.ok()??).ok()
     }
+}
+
+fn start_supervisor(
+    flag: &str,
+    socket: Socket,
+    stdout: Stdio,
+    stderr: Stdio,
+) -> io::Result<tokio::process::Child> {
+    own_command(flag)?.stdin(OwnedFd::from(socket)).stdout(stdout).stderr(stderr).spawn()
 }
 
 /// This executable, run again with no environment.

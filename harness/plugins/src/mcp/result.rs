@@ -1,0 +1,71 @@
+//! What the model reads of a call's result.
+//!
+//! The result is read as plain JSON, so a block of an unknown kind costs only itself.
+
+use serde_json::{Value, json};
+
+const MAX_RESULT_BYTES: usize = 100_000;
+
+pub(super) fn text(result: &Value) -> String {
+    let mut parts: Vec<_> = match &result["content"] {
+        Value::Array(blocks) => blocks.iter().map(block_text).collect(),
+        Value::Null => Vec::new(),
+        block => vec![block_text(block)],
+    };
+    let data = &result["structuredContent"];
+    if !data.is_null() && !is_repeated(data, &parts) {
+        parts.push(data.to_string());
+    }
+    if parts.is_empty() {
+        // A server that follows no revision may put its answer under keys of its own.
+        let known = ["content", "structuredContent", "isError", "resultType", "_meta"];
+        let is_empty = match result {
+            Value::Object(fields) => fields.keys().all(|key| known.contains(&&**key)),
+            other => other.is_null(),
+        };
+        parts.push(if is_empty { "(no output)".into() } else { result.to_string() });
+    }
+    cut(parts.join("\n"), MAX_RESULT_BYTES)
+}
+
+/// The start of `text`, and a note if that is not all.
+pub(super) fn cut(text: String, limit: usize) -> String {
+    if text.len() <= limit {
+        return text;
+    }
+    format!("{}\n[cut from {} bytes]", &text[..text.floor_char_boundary(limit)], text.len())
+}
+
+fn block_text(block: &Value) -> String {
+    let texts = [block, &block["text"], &block["resource"]["text"]];
+    if let Some(text) = texts.into_iter().find_map(Value::as_str) {
+        return text.to_owned();
+    }
+    let kind = block["type"].as_str().unwrap_or("content");
+    let about = block.get("resource").unwrap_or(block);
+    let fields = ["name", "title", "uri", "mimeType", "description"].into_iter();
+    let fields: String =
+        fields.filter_map(|key| Some(format!(" {key}={}", json!(about[key].as_str()?)))).collect();
+    match kind {
+        "resource_link" => format!("[{kind}{fields}]"),
+        _ => format!("[{kind}{fields} is not text, and is not shown]"),
+    }
+}
+
+/// Whether the texts hold all of `data`. SDKs wrap a bare value in an object with one key, and
+/// write a list as one text for each item.
+fn is_repeated(data: &Value, texts: &[String]) -> bool {
+    let says = |text: &String, value: &Value| {
+        value == text || serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == *value)
+    };
+    let wrapped = data.as_object().filter(|it| it.len() == 1).and_then(|it| it.values().next());
+    let mut forms = [Some(data), wrapped].into_iter().flatten();
+    !texts.is_empty()
+        && forms.any(|value| {
+            texts.iter().any(|text| says(text, value))
+                || value.as_array().is_some_and(|items| {
+                    items.len() == texts.len()
+                        && texts.iter().zip(items).all(|(text, item)| says(text, item))
+                })
+        })
+}
