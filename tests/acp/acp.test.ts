@@ -120,6 +120,31 @@ test("session modes are the permission modes", async ({ rig }) => {
   expect(editor.of("current_mode_update")).toMatchObject([{ currentModeId: "read-only" }]);
 });
 
+test("the mode is a config option too, and both forms stay alike", async ({ rig }) => {
+  const editor = await rig.editor();
+  const setup = { cwd: rig.cwd, mcpServers: [] };
+  const { sessionId, configOptions } = await editor.agent.request("session/new", setup);
+  const values = ["read-only", "workspace-write", "danger-full-access"];
+  const options = values.map((value) => ({ value }));
+  const at = (currentValue: string) => ({
+    configOptions: [{ id: "mode", category: "mode", type: "select", currentValue, options }],
+  });
+  expect({ configOptions }).toMatchObject(at("workspace-write"));
+
+  await editor.agent.request("session/set_mode", { sessionId, modeId: "danger-full-access" });
+  const choice = { sessionId, configId: "mode", value: "read-only" };
+  const chosen = await editor.agent.request("session/set_config_option", choice);
+  expect(chosen).toMatchObject(at("read-only"));
+  await rig.script(bash("touch made"));
+  await editor.prompt(sessionId);
+  expect(existsSync(join(rig.cwd, "made"))).toBe(false);
+  const changes = ["danger-full-access", "read-only"];
+  expect(editor.of("config_option_update")).toMatchObject(changes.map(at));
+  expect(editor.of("current_mode_update").map((update) => update.currentModeId)).toEqual(changes);
+  const loaded = await editor.agent.request("session/load", { sessionId, ...setup });
+  expect(loaded).toMatchObject(at("read-only"));
+});
+
 test("stop reasons are true, and a model error keeps its code", async ({ rig }) => {
   const patch = join(rig.root, "patch.yml");
   writeFileSync(patch, "- {id: acp, config: {maxSteps: 1}}");
@@ -199,10 +224,9 @@ test("a new process lists a session, replays it and goes on", async ({ rig }) =>
     );
   }
   expect(await second.prompt(sessionId, "More")).toBe("end_turn");
-  expect((await rig.requests()).at(-1)!.messages).toContainEqual({
-    role: "assistant",
-    content: "Done",
-  });
+  expect((await rig.requests()).at(-1)!.messages).toContainEqual(
+    expect.objectContaining({ role: "assistant", content: "Done" }),
+  );
 });
 
 test("bad params are refused and spoil nothing", async ({ rig }) => {
@@ -212,10 +236,13 @@ test("bad params are refused and spoil nothing", async ({ rig }) => {
   const bad: [string, object][] = [
     ["session/new", {}],
     ["session/new", { cwd: "relative", mcpServers: [] }],
-    ["session/new", { cwd, mcpServers: [{ type: "http", name: "a", url: "", headers: [] }] }],
+    ["session/new", { cwd, mcpServers: "none" }],
     ["session/load", { sessionId: "missing", cwd, mcpServers: [] }],
     ["session/list", { cursor: "?" }],
     ["session/set_mode", { sessionId, modeId: "yolo" }],
+    ["session/set_config_option", { sessionId, configId: "mode", value: "yolo" }],
+    ["session/set_config_option", { sessionId, configId: "mode", type: "boolean", value: true }],
+    ["session/set_config_option", { sessionId, configId: "colour", value: "read-only" }],
     ["session/prompt", { sessionId: "missing", prompt: [{ type: "text", text: "spoilt" }] }],
     ["session/prompt", { sessionId, prompt: "spoilt" }],
     ["session/prompt", { sessionId, prompt: [{ type: "text", text: " " }] }],

@@ -58,6 +58,35 @@ test("a session's server gives tools to that session alone, and ends with it", a
   expect(readdirSync(rig.cwd).toSorted()).toEqual(["input-closed", "terminated"]);
 });
 
+test("a server that cannot be used is skipped, in a new session and a loaded one", async ({
+  rig,
+}) => {
+  const editor = await rig.editor();
+  const remote = { url: await rig.url, headers: [{ name: "Authorization", value: "s3cret" }] };
+  const mcpServers = [
+    { type: "http", name: "web", ...remote },
+    { type: "sse", name: "events", ...remote },
+    { type: "pigeon", name: "future" },
+    { ...server("wrong"), env: "TOKEN=s3cret" },
+    server(""),
+    { name: "s", command: process.execPath, args },
+    server("s"),
+  ] as Parameters<typeof editor.open>[0] & {};
+  const sessionId = await editor.open(mcpServers);
+  await editor.prompt(sessionId);
+  await editor.agent.request("session/load", { sessionId, cwd: rig.cwd, mcpServers });
+  await editor.prompt(sessionId);
+
+  const requests = await rig.requests();
+  expect(requests.map((request) => mcpTools(request).includes("mcp__s__add"))).toEqual([true, true]);
+  const skipped = ["web", "events", "future", "wrong", "", "s"];
+  await eventually(() => {
+    const warnings = editor.stderr.matchAll(/warning: skipping the MCP server "(.*?)"/g);
+    expect([...warnings].map(([, name]) => name)).toEqual([...skipped, ...skipped]);
+  });
+  expect(editor.stderr).not.toContain("s3cret");
+});
+
 test("a row's server can change its tools, and dies with the harness", async ({ rig }) => {
   const editor = await rig.editor(...rows(rig.root, { serverName: "s" }));
   const sessionId = await editor.open();
@@ -80,7 +109,7 @@ test("a server that is missing, silent, stuck or dead costs only its own tools",
       { serverName: "missing", command: "/no/such/program" },
       { serverName: "silent", command: "sleep", args: ["600"], startupTimeoutMs: 100 },
       { serverName: "stuck", toolCallTimeoutMs: 3000 },
-      { serverName: "dying" },
+      { serverName: "dying", reconnect: { enabled: false } },
       { serverName: "good" },
     ),
   );

@@ -1,5 +1,7 @@
 //! The Agent Client Protocol, version 1: the face for editors.
 
+mod mcp_servers;
+mod modes;
 mod permission;
 mod prompt;
 mod relay;
@@ -10,8 +12,8 @@ mod updates;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use agent_client_protocol::v1::schema::{CancelNotification, ClientRequest};
-use agent_client_protocol::{Agent, on_receive_notification, on_receive_request};
+use agent_client_protocol::v1::schema::CancelNotification;
+use agent_client_protocol::{Agent, UntypedMessage, on_receive_notification, on_receive_request};
 use cordis::{Context, Need, Plugin};
 use harness_kernel::{Agents, Options};
 use schemars::JsonSchema;
@@ -90,7 +92,7 @@ async fn connect(
     Agent
         .v1()
         .on_receive_request(
-            async |request: ClientRequest, responder, editor| {
+            async |request: UntypedMessage, responder, editor| {
                 server.handle(request, responder, editor);
                 Ok(())
             },

@@ -1,34 +1,16 @@
-//! Permission modes and approvals, as the editor sees them.
+//! Approvals, as the editor sees them.
 
 use agent_client_protocol::Client;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
     PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest,
-    SessionMode, SessionModeState, ToolCallStatus, ToolCallUpdate,
+    ToolCallStatus, ToolCallUpdate,
 };
 use async_trait::async_trait;
-use harness_kernel::{
-    Agent, ApprovalOutcome, ApprovalRequest, Approver, PermissionMode, Permissions,
-};
+use harness_kernel::{Agent, ApprovalOutcome, ApprovalRequest, Approver};
 
 use super::relay::{Order, Relay};
 use super::updates::{describe, verbatim};
-
-/// `None` in a config with no sandbox, where a mode would change nothing.
-pub(super) fn modes(agent: &Agent) -> Option<SessionModeState> {
-    agent.context().get::<Permissions>()?;
-    let modes = PermissionMode::ALL.map(|mode| {
-        let (name, description) = match mode {
-            PermissionMode::ReadOnly => ("Read only", "Asks before it writes anything"),
-            PermissionMode::WorkspaceWrite => {
-                ("Workspace", "Asks before it writes outside the project")
-            }
-            PermissionMode::DangerFullAccess => ("Full access", "Writes anywhere without asking"),
-        };
-        SessionMode::new(mode.as_str(), name).description(description)
-    });
-    Some(SessionModeState::new(agent.mode().as_str(), modes.into()))
-}
 
 /// Puts one agent's requests for approval to the editor.
 pub(super) struct EditorApprover {

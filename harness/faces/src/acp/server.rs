@@ -6,25 +6,23 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use agent_client_protocol::schema::ProtocolVersion;
-use agent_client_protocol::v1::schema::{self as acp, ClientRequest, ErrorCode, McpServer};
+use agent_client_protocol::v1::schema::{self as acp, ClientRequest, ErrorCode};
 use agent_client_protocol::v1::{ConnectionTo, Responder};
-use agent_client_protocol::{Client, Error, Result};
+use agent_client_protocol::{Client, Error, JsonRpcMessage, Result, UntypedMessage};
 use cordis::Context;
 use harness_kernel::{
-    Agent, Agents, Approver, Options, SessionId, SessionSummary, StoreError, Work,
+    Agent, Agents, Approver, Options, PermissionMode, SessionId, SessionSummary, StoreError, Work,
 };
-use harness_plugins::mcp;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::permission::{EditorApprover, modes};
-use super::prompt;
+use super::permission::EditorApprover;
 use super::relay::{Order, Relay};
+use super::{mcp_servers, modes, prompt};
 
 const PAGE: usize = 100;
-const MAX_MCP_SERVERS: usize = 64;
 const MAX_IN_FLIGHT: usize = 1024;
 
 pub(super) struct Server {
@@ -55,7 +53,7 @@ impl Server {
     /// Answers in a task, since no other message is read until this returns.
     pub(super) fn handle(
         self: &Arc<Self>,
-        request: ClientRequest,
+        UntypedMessage { method, mut params }: UntypedMessage,
         responder: Responder,
         editor: ConnectionTo<Client>,
     ) {
@@ -64,6 +62,11 @@ impl Server {
                 Error::invalid_request().data(format!("{MAX_IN_FLIGHT} requests are in flight"));
             return drop(responder.respond_with_error(refusal));
         }
+        let servers = mcp_servers::take(&mut params);
+        let request = match ClientRequest::parse_message(&method, &params) {
+            Ok(request) => request,
+            Err(error) => return drop(responder.respond_with_error(error)),
+        };
         let server = Arc::clone(self);
         match request {
             ClientRequest::PromptRequest(request) => {
@@ -75,7 +78,7 @@ impl Server {
                 })
             }
             request => self.requests.spawn(async move {
-                responder.respond_with_result(server.answer(request, editor).await)
+                responder.respond_with_result(server.answer(request, servers, editor).await)
             }),
         };
     }
@@ -93,28 +96,36 @@ impl Server {
         self.requests.wait().await;
     }
 
-    async fn answer(&self, request: ClientRequest, editor: ConnectionTo<Client>) -> Result<Value> {
+    /// `servers` are the entries of the request's `mcpServers`.
+    async fn answer(
+        &self,
+        request: ClientRequest,
+        servers: Vec<Value>,
+        editor: ConnectionTo<Client>,
+    ) -> Result<Value> {
         Ok(match request {
             ClientRequest::InitializeRequest(_) => json!(introduction()),
             ClientRequest::AuthenticateRequest(_) => json!(acp::AuthenticateResponse::new()),
             ClientRequest::NewSessionRequest(new) => {
-                let servers = check_setup(&new.cwd, &new.additional_directories, new.mcp_servers)?;
+                check_folders(&new.cwd, &new.additional_directories)?;
                 let (id, options) =
                     (SessionId::fresh(), Options { cwd: Some(new.cwd), ..self.options.clone() });
                 let agent = self.agents.create(&id, options).await.map_err(refusal)?;
                 self.adopt(&agent, Order::Follow, servers, editor).await?;
-                json!(acp::NewSessionResponse::new(id.to_string()).modes(modes(&agent)))
+                let (opened, mode) =
+                    (acp::NewSessionResponse::new(id.to_string()), modes::of(&agent));
+                json!(opened.modes(mode.map(modes::state)).config_options(mode.map(modes::options)))
             }
             ClientRequest::LoadSessionRequest(load) => {
-                let servers =
-                    check_setup(&load.cwd, &load.additional_directories, load.mcp_servers)?;
+                check_folders(&load.cwd, &load.additional_directories)?;
                 let _alone = self.reopening.lock().await;
                 let id = load.session_id.0.parse().map_err(invalid)?;
                 self.close(&load.session_id).await;
                 let options = Options { cwd: Some(load.cwd), ..self.options.clone() };
                 let agent = self.agents.resume(&id, options).await.map_err(refusal)?;
                 self.adopt(&agent, Order::Replay, servers, editor).await?;
-                json!(acp::LoadSessionResponse::new().modes(modes(&agent)))
+                let (opened, mode) = (acp::LoadSessionResponse::new(), modes::of(&agent));
+                json!(opened.modes(mode.map(modes::state)).config_options(mode.map(modes::options)))
             }
             ClientRequest::ListSessionsRequest(list) => json!(self.list(list).await?),
             ClientRequest::CloseSessionRequest(close) => {
@@ -123,14 +134,16 @@ impl Server {
                 json!(acp::CloseSessionResponse::new())
             }
             ClientRequest::SetSessionModeRequest(set) => {
-                let agent =
-                    self.sessions.lock().get(&set.session_id).map(|session| session.agent.clone());
-                let agent = agent.ok_or_else(|| unknown(&set.session_id))?;
-                modes(&agent)
-                    .ok_or_else(|| invalid("this config has no sandbox, and so no modes"))?;
-                agent.set_mode(set.mode_id.0.parse().map_err(invalid)?).await.map_err(refusal)?;
-                self.relay.order(Order::CatchUp).await.ok();
+                self.set_mode(&set.session_id, &set.mode_id.0).await?;
                 json!(acp::SetSessionModeResponse::new())
+            }
+            ClientRequest::SetSessionConfigOptionRequest(set) => {
+                if &*set.config_id.0 != modes::OPTION {
+                    return Err(invalid(format!("the only config option is `{}`", modes::OPTION)));
+                }
+                let value = set.value.as_value_id().ok_or_else(|| invalid("a mode is a string"))?;
+                let mode = self.set_mode(&set.session_id, &value.0).await?;
+                json!(acp::SetSessionConfigOptionResponse::new(modes::options(mode)))
             }
             other => {
                 return Err(Error::method_not_found().data(json!({ "method": other.method() })));
@@ -138,11 +151,21 @@ impl Server {
         })
     }
 
+    /// Gives the mode that is then in force.
+    async fn set_mode(&self, id: &acp::SessionId, mode: &str) -> Result<PermissionMode> {
+        let agent = self.sessions.lock().get(id).map(|session| session.agent.clone());
+        let agent = agent.ok_or_else(|| unknown(id))?;
+        modes::of(&agent).ok_or_else(|| invalid("this config has no sandbox, and so no modes"))?;
+        agent.set_mode(mode.parse().map_err(invalid)?).await.map_err(refusal)?;
+        self.relay.order(Order::CatchUp).await.ok();
+        Ok(agent.mode())
+    }
+
     async fn adopt(
         &self,
         agent: &Agent,
         order: fn(SessionId) -> Order,
-        servers: Vec<mcp::Server>,
+        servers: Vec<Value>,
         editor: ConnectionTo<Client>,
     ) -> Result<()> {
         let session = Session { agent: agent.clone(), prompt: None, _open: agent.work() };
@@ -150,7 +173,7 @@ impl Server {
         let scope = self.ctx.within(agent.context());
         let approver = EditorApprover { agent: agent.clone(), editor, relay: self.relay.clone() };
         scope.provide::<dyn Approver>(Arc::new(approver)).map_err(Error::into_internal_error)?;
-        for mut server in servers {
+        for mut server in mcp_servers::usable(servers) {
             server.cwd = agent.cwd().to_owned();
             server.attach(&scope);
         }
@@ -227,31 +250,14 @@ fn introduction() -> acp::InitializeResponse {
 }
 
 /// Checks what a session is opened with, before anything is logged or started.
-fn check_setup(
-    cwd: &Path,
-    more_folders: &[PathBuf],
-    servers: Vec<McpServer>,
-) -> Result<Vec<mcp::Server>> {
+fn check_folders(cwd: &Path, more_folders: &[PathBuf]) -> Result<()> {
     if !cwd.is_absolute() {
         return Err(invalid("cwd must be an absolute path"));
     }
     if !more_folders.is_empty() {
         return Err(invalid("additionalDirectories is not supported; use --writable-root"));
     }
-    if servers.len() > MAX_MCP_SERVERS {
-        return Err(invalid(format!("a session has at most {MAX_MCP_SERVERS} MCP servers")));
-    }
-    let checked = servers.into_iter().map(|server| {
-        let McpServer::Stdio(given) = server else {
-            return Err(invalid("only MCP servers on stdio are supported"));
-        };
-        let mut server = mcp::Server::new(given.name, given.command);
-        server.args = given.args;
-        server.env =
-            given.env.into_iter().map(|variable| (variable.name, variable.value)).collect();
-        Ok(server)
-    });
-    checked.collect()
+    Ok(())
 }
 
 /// `None` for a subagent's session.

@@ -14,6 +14,8 @@ use harness_kernel::{
 };
 use serde_json::Value;
 
+use super::modes;
+
 /// Live text comes in chunks. Replayed text comes in whole messages, the user's too.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Timing {
@@ -89,9 +91,7 @@ impl Translator {
             (Body::Title(title), _) => Some(SessionUpdate::SessionInfoUpdate(
                 acp::SessionInfoUpdate::new().title(title.title.clone()),
             )),
-            (Body::SandboxMode(chosen), Timing::Live) => Some(SessionUpdate::CurrentModeUpdate(
-                acp::CurrentModeUpdate::new(chosen.mode.as_str()),
-            )),
+            (Body::SandboxMode(chosen), Timing::Live) => return modes::updates(chosen.mode),
             _ => None,
         };
         update.into_iter().collect()

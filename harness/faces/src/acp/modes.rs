@@ -1,0 +1,51 @@
+//! The permission mode, as the editor sees it: a config option, and a session mode for editors
+//! that know no config options.
+
+use agent_client_protocol::v1::schema::{
+    ConfigOptionUpdate, CurrentModeUpdate, SessionConfigOption, SessionConfigOptionCategory,
+    SessionConfigSelectOption, SessionMode, SessionModeState, SessionUpdate,
+};
+use harness_kernel::{Agent, PermissionMode, Permissions};
+
+/// The id of the config option.
+pub(super) const OPTION: &str = "mode";
+
+/// `None` in a config with no sandbox, where a mode would change nothing.
+pub(super) fn of(agent: &Agent) -> Option<PermissionMode> {
+    agent.context().get::<Permissions>().map(|_| agent.mode())
+}
+
+pub(super) fn state(current: PermissionMode) -> SessionModeState {
+    let modes = PermissionMode::ALL.map(|mode| {
+        let (name, description) = words(mode);
+        SessionMode::new(mode.as_str(), name).description(description)
+    });
+    SessionModeState::new(current.as_str(), modes.into())
+}
+
+pub(super) fn options(current: PermissionMode) -> Vec<SessionConfigOption> {
+    let choices = PermissionMode::ALL.map(|mode| {
+        let (name, description) = words(mode);
+        SessionConfigSelectOption::new(mode.as_str(), name).description(description)
+    });
+    let option = SessionConfigOption::select(OPTION, "Mode", current.as_str(), Vec::from(choices));
+    vec![option.category(SessionConfigOptionCategory::Mode)]
+}
+
+/// Tells editors of both kinds that the mode has changed.
+pub(super) fn updates(current: PermissionMode) -> Vec<SessionUpdate> {
+    vec![
+        SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(current.as_str())),
+        SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(options(current))),
+    ]
+}
+
+fn words(mode: PermissionMode) -> (&'static str, &'static str) {
+    match mode {
+        PermissionMode::ReadOnly => ("Read only", "Asks before it writes anything"),
+        PermissionMode::WorkspaceWrite => {
+            ("Workspace", "Asks before it writes outside the project")
+        }
+        PermissionMode::DangerFullAccess => ("Full access", "Writes anywhere without asking"),
+    }
+}
