@@ -46,6 +46,9 @@
 - id: compaction
   name: compaction-basic
 
+- id: repeat-tool-reminder
+  name: repeat-tool-reminder
+
 - id: tool-todo
   name: tool-todo
 

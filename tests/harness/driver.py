@@ -85,6 +85,8 @@ class Harness:
         """Starts `harness ARGS` with text pipes. A `None` in `env` unsets that variable."""
         merged = {k: v for k, v in (self.env | (env or {})).items() if v is not None}
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        if args[:1] == ("run",):
+            pipes["stdin"] = subprocess.DEVNULL  # an open pipe would be waited on
         options = {"cwd": self.cwd, "encoding": "utf-8", **pipes, **options}
         process = subprocess.Popen([BINARY, *map(str, args)], env=merged, **options)
         self._started.append(process)
@@ -92,7 +94,7 @@ class Harness:
 
     def command(self, *args, input="", **options):
         """Runs `harness ARGS` to its end."""
-        process = self.start(*args, **options)
+        process = self.start(*args, **{"stdin": subprocess.PIPE, **options})
         stdout, stderr = process.communicate(input, timeout=DEADLINE)
         return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
 

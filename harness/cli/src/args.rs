@@ -17,7 +17,7 @@ const EXAMPLES: &str = r#"Examples:
   harness run "fix the failing test"
   harness run --permission read-only < question.md
   harness run --session parser --max-steps 20 "now add tests"
-  harness run --base-url http://127.0.0.1:8080/v1 --auth none --context-window 32768 "hello"
+  harness run --base-url http://127.0.0.1:8080/v1 --auth none "hello"
   harness web
   harness sessions list
   source <(harness completions bash)
@@ -33,14 +33,14 @@ const AGENT_EXAMPLES: &str = r#"Examples:
 
 const RUN_HELP: &str = r#"Examples:
   harness run "fix the failing test"
-  git diff | harness run --permission read-only
+  git diff | harness run --permission read-only "review this"
   harness run --json --max-steps 20 "upgrade the parser" > events.jsonl
   harness run --allow-host docs.example.com "follow the new guide"
 
 Exit status:
   0  the turn completed         3  the model failed
-  1  any other failure          4  out of steps or output tokens
-  2  bad arguments or config    130, 143  stopped by SIGINT, SIGTERM"#;
+  1  any other failure          4  a limit left the work unfinished
+  2  bad arguments or config    129, 130, 143  stopped by SIGHUP, SIGINT, SIGTERM"#;
 
 const WEB_HELP: &str = "Examples:
   harness web
@@ -128,20 +128,29 @@ impl From<JsonrpcAgent> for Command {
 
 #[derive(Args)]
 pub(crate) struct RunArgs {
-    /// What to do; read from stdin if absent
+    /// What to do. Piped input is added to it, or is the task if this is absent
     task: Vec<String>,
+    /// Wait for the input on stdin, however late it comes
+    #[arg(long)]
+    stdin: bool,
     /// Print each event as a line of JSON, not the answer
     #[arg(long)]
     json: bool,
     /// Resume this session, or create it
     #[arg(long, value_name = "ID")]
     session: Option<SessionId>,
-    /// The working folder of a new session [default: $DSH_CWD, else the current one]
+    /// The working folder, or where a session's project has moved to [default: $DSH_CWD, else the current one]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     cwd: Option<String>,
     /// Stop after this many model requests
     #[arg(long, value_name = "N")]
     max_steps: Option<NonZeroU64>,
+    /// How long to wait for background jobs once the model has finished [default: 600]
+    #[arg(long, value_name = "SECONDS")]
+    job_wait: Option<u64>,
+    /// What to do with prompts that a stopped host left in the session [default: keep]
+    #[arg(long, value_name = "ACTION", value_parser = ["keep", "run", "drop"])]
+    queued: Option<String>,
     #[command(flatten)]
     pub(crate) face: FaceArgs,
 }
@@ -152,6 +161,9 @@ impl RunArgs {
         let flags = [
             ("TASK", "task", json!(task)),
             ("--json", "json", json!(self.json.then_some(true))),
+            ("--stdin", "stdin", json!(self.stdin.then_some(true))),
+            ("--job-wait", "jobWaitSeconds", json!(self.job_wait)),
+            ("--queued", "queued", json!(self.queued)),
             ("--session", "session", json!(self.session)),
             ("--cwd", "cwd", json!(self.cwd)),
             ("--max-steps", "maxSteps", json!(self.max_steps)),
@@ -225,7 +237,7 @@ pub(crate) struct FaceArgs {
     /// `none` sends no key, for a local server
     #[arg(long, value_parser = ["bearer", "none"], help_heading = "Model")]
     auth: Option<String>,
-    /// The model's window, in tokens
+    /// The model's window, in tokens [default: what the server says]
     #[arg(long, value_name = "N", help_heading = "Model")]
     context_window: Option<NonZeroU64>,
     /// The most tokens in one answer

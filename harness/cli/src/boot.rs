@@ -1,15 +1,14 @@
 //! Runs a tree from boot to shutdown.
 
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use cordis::{Config, Loader, Tree};
 use harness_faces::{Drain, Exit, Running, Status, Stdio};
 use tokio::runtime::Builder;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::report::Fatal;
+use crate::signals::Signals;
 
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
@@ -69,44 +68,4 @@ pub(crate) fn block_on(work: impl Future<Output = Result<Status, Fatal>>) -> Res
     // Dropping the runtime would wait for any read that is still blocked.
     runtime.shutdown_background();
     outcome
-}
-
-struct Signals {
-    interrupt: Signal,
-    terminate: Signal,
-    on_sigterm: Status,
-    seen: usize,
-    terminated: bool,
-}
-
-impl Signals {
-    fn new(on_sigterm: Status) -> io::Result<Self> {
-        let interrupt = signal(SignalKind::interrupt())?;
-        Ok(Self {
-            interrupt,
-            terminate: signal(SignalKind::terminate())?,
-            on_sigterm,
-            seen: 0,
-            terminated: false,
-        })
-    }
-
-    async fn next(&mut self) -> Status {
-        let status = tokio::select! {
-            _ = self.interrupt.recv() => Status::Interrupted,
-            _ = self.terminate.recv() => {
-                self.terminated = true;
-                self.on_sigterm
-            }
-        };
-        self.seen += 1;
-        status
-    }
-
-    /// One signal never cuts a shutdown short: clients send it right after closing stdin.
-    async fn second(&mut self) {
-        while self.seen < 2 {
-            self.next().await;
-        }
-    }
 }

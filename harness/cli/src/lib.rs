@@ -13,6 +13,7 @@ mod program;
 mod report;
 mod sandbox;
 mod sessions;
+mod signals;
 mod transfer;
 
 pub use cordis;

@@ -180,6 +180,9 @@ fn age(time: u64) -> String {
 fn transcript(event: &Event) -> Option<String> {
     let replaces = matches!(event.surface_op, Some(SurfaceOp::Replace { .. }));
     Some(match event.body() {
+        Body::UserMessage(message) if message.is_from("content-filter") => {
+            "[a turn that the content filter refused was left out from here on]".into()
+        }
         Body::UserMessage(_) if replaces => "[earlier messages were summarized]".into(),
         Body::UserMessage(message) if message.source == Source::User => {
             quoted("> ", message.text().lines())

@@ -23,7 +23,7 @@ impl Exit {
     }
 }
 
-/// SIGTERM has come. The tree shuts down once all middleware has returned.
+/// SIGTERM or SIGHUP has come. The tree shuts down once all middleware has returned.
 #[derive(Debug)]
 pub struct Drain;
 
@@ -43,8 +43,10 @@ pub enum Status {
     Usage = 2,
     /// The model could not be reached, or refused.
     Model = 3,
-    /// The turn ran out of steps or output tokens.
+    /// A limit left the work unfinished: steps, output tokens, repeats, goal rounds or a job's time.
     Limit = 4,
+    /// SIGHUP stopped it before the work was done.
+    HungUp = 129,
     /// SIGINT stopped it.
     Interrupted = 130,
     /// SIGTERM stopped it before the work was done.

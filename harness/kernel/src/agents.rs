@@ -19,8 +19,8 @@ use crate::log::Log;
 use crate::log::state::State;
 use crate::notice::Hub;
 use crate::{
-    Acquired, Agent, Error, Event, Header, MemoryStore, Model, Notice, Opened, Options, SessionId,
-    SessionSummary, Store, StoreError, Subscription,
+    Acquired, Agent, Error, Event, Header, MemoryStore, Model, Notice, Opened, Options, Register,
+    SessionId, SessionSummary, Store, StoreError, Subscription,
 };
 
 /// The plugin that provides [`Agents`].
@@ -65,6 +65,7 @@ impl Plugin for AgentLoop {
             hosting: Hosting::default(),
         }));
         crate::commands::register(&ctx);
+        ctx.add_fact("moved", Agent::news_of_move);
         ctx.effect_async(agents.clone().shut_down());
         ctx.on_shutdown(agents.clone().shut_down());
         ctx.provide(Arc::new(agents))?;

@@ -117,6 +117,10 @@ impl Failure {
     pub const CONTEXT_WINDOW_EXCEEDED: &str = "CONTEXT_WINDOW_EXCEEDED";
     /// The turn used all the steps it was allowed.
     pub const MAX_STEPS: &str = "MAX_STEPS";
+    /// The provider's content filter refused the turn, which then leaves the history.
+    pub const CONTENT_FILTER: &str = "CONTENT_FILTER";
+    /// The model kept repeating its calls, though it was told.
+    pub const STUCK: &str = "STUCK";
     /// The session log could not be written.
     pub const STORAGE: &str = "STORAGE";
 

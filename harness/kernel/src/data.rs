@@ -1,6 +1,8 @@
 //! The types of event, and the data of each. `docs/session-log.md` describes the fields.
 #![expect(missing_docs, reason = "the fields are those of the log format")]
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -466,4 +468,39 @@ pub struct CompactionSummary {
 pub struct SeqRange {
     pub start: u64,
     pub end: u64,
+}
+
+/// Messages of the history got shorter content. DSH has no such event, so it is logged as a
+/// plugin's would be.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pruned {
+    /// The new content, by the `seq` of the message. Each block keeps its place and its call's id.
+    pub messages: BTreeMap<u64, Vec<Block>>,
+}
+
+impl Pruned {
+    pub const EVENT: &str = "history/pruned";
+}
+
+impl From<Pruned> for Body {
+    fn from(pruned: Pruned) -> Self {
+        Self::Unknown { name: Pruned::EVENT.into(), data: serde_json::json!(pruned) }
+    }
+}
+
+/// The session followed its project to another folder. DSH has no such event either.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Moved {
+    pub cwd: PathBuf,
+}
+
+impl Moved {
+    pub const EVENT: &str = "session/moved";
+
+    pub fn of(body: &Body) -> Option<Self> {
+        match body {
+            Body::Unknown { name, data } if name == Self::EVENT => Self::deserialize(data).ok(),
+            _ => None,
+        }
+    }
 }

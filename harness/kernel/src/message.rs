@@ -61,7 +61,7 @@ impl Message {
         matches!(&self.source, Source::Plugin { plugin: name } if name == plugin)
     }
 
-    /// A rough size in tokens: four bytes each, and four for each block and message.
+    /// A rough size in tokens, with four for each block and message.
     pub fn estimated_tokens(&self) -> u64 {
         4 + self.content.iter().map(Block::estimated_tokens).sum::<u64>()
     }
@@ -149,6 +149,14 @@ impl Block {
         Self::Text { text: text.into() }
     }
 
+    /// The id of the call that it makes or answers.
+    pub(crate) fn call_id(&self) -> Option<&str> {
+        match self {
+            Self::ToolCall { id, .. } | Self::ToolResult { tool_call_id: id, .. } => Some(id),
+            _ => None,
+        }
+    }
+
     fn estimated_tokens(&self) -> u64 {
         4 + match self {
             Self::Text { text } | Self::Reasoning { text } => estimate_tokens(text),
@@ -174,8 +182,15 @@ pub fn text_of(blocks: &[Block]) -> String {
     joined
 }
 
+/// Prose has about four bytes to a token. Many tokenizers give each digit its own.
 pub(crate) fn estimate_tokens(text: &str) -> u64 {
-    (text.len() as u64).div_ceil(4)
+    let quarters = text.bytes().map(|byte| match byte {
+        b'0'..=b'9' => 4,
+        b'\n' => 2,
+        _ if byte.is_ascii_punctuation() => 2,
+        _ => 1,
+    });
+    quarters.sum::<u64>().div_ceil(4)
 }
 
 /// A random id for a message, an approval or the like.

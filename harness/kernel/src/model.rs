@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 
+use crate::message::estimate_tokens;
 use crate::{Failure, Finish, Message, RetryPolicy, SessionId, ToolSpec, Usage};
 
 /// A route to a provider's models.
@@ -27,8 +29,18 @@ pub trait Model: Send + Sync + 'static {
         None
     }
 
-    /// The limits of one model.
+    /// Runs before each step, and may ask the server for a model's limits.
+    fn discover(&self, _model: &str) -> BoxFuture<'static, ()> {
+        Box::pin(async {})
+    }
+
+    /// The limits of one model, as far as they are known now.
     fn info(&self, model: &str) -> ModelInfo;
+
+    /// Whether a failure, perhaps from a stored log, says that a content filter refused the request.
+    fn is_refusal(&self, failure: &Failure) -> bool {
+        failure.code == Failure::CONTENT_FILTER
+    }
 
     /// Which failures to try again, and when.
     fn retry_policy(&self) -> RetryPolicy {
@@ -65,6 +77,18 @@ pub struct ModelRequest {
     pub messages: Vec<Arc<Message>>,
     /// The most tokens to answer with.
     pub max_tokens: u64,
+}
+
+impl ModelRequest {
+    /// A rough size of its input, in tokens.
+    pub fn estimated_tokens(&self) -> u64 {
+        let messages: u64 = self.messages.iter().map(|message| message.estimated_tokens()).sum();
+        estimate_preamble(&self.system, &self.tools) + messages
+    }
+}
+
+pub(crate) fn estimate_preamble(system: &str, tools: &[Arc<ToolSpec>]) -> u64 {
+    estimate_tokens(system) + estimate_tokens(&serde_json::to_string(tools).unwrap_or_default())
 }
 
 /// A piece of an answer, as the provider sent it. Empty text is ignored.

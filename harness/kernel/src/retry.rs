@@ -43,7 +43,16 @@ pub struct Backoff {
 
 impl Default for RetryPolicy {
     fn default() -> Self {
-        let codes = ["EMPTY_RESPONSE", "RATE_LIMIT", "SERVER", "TIMEOUT", "TRANSPORT"];
+        let codes = [
+            "EMPTY_RESPONSE",
+            "HTTP_408",
+            "INSUFFICIENT_SYSTEM_RESOURCE",
+            "RATE_LIMIT",
+            "SERVER",
+            "STREAM_CLOSED",
+            "TIMEOUT",
+            "TRANSPORT",
+        ];
         Self {
             mode: RetryMode::Normal,
             max_retries: 5,
@@ -55,7 +64,7 @@ impl Default for RetryPolicy {
 
 impl Default for Backoff {
     fn default() -> Self {
-        Self { initial_delay_ms: 500, max_delay_ms: 10_000, jitter_ratio: 0.1 }
+        Self { initial_delay_ms: 500, max_delay_ms: 60_000, jitter_ratio: 0.1 }
     }
 }
 
@@ -94,17 +103,17 @@ mod tests {
 
     #[test]
     fn delays_double_up_to_the_limits() {
-        let mut policy = RetryPolicy { max_retries: 6, ..RetryPolicy::default() };
+        let mut policy = RetryPolicy { max_retries: 8, ..RetryPolicy::default() };
         policy.backoff.jitter_ratio = 0.0;
         let busy = Failure::new("SERVER", "busy");
         let delays: Vec<_> = (1..10).map_while(|retry| policy.delay_ms(&busy, retry)).collect();
-        assert_eq!(delays, [500.0, 1000.0, 2000.0, 4000.0, 8000.0, 10_000.0]);
+        assert_eq!(delays, [500.0, 1000.0, 2000.0, 4000.0, 8000.0, 16_000.0, 32_000.0, 60_000.0]);
 
         let asking = |ms| Failure { provider_retry_after_ms: Some(ms), ..busy.clone() };
-        assert_eq!(policy.delay_ms(&asking(3000.0), 1), Some(3000.0));
-        assert_eq!(policy.delay_ms(&asking(60_000.0), 1), None);
+        assert_eq!(policy.delay_ms(&asking(60_000.0), 1), Some(60_000.0));
+        assert_eq!(policy.delay_ms(&asking(61_000.0), 1), None);
         assert_eq!(policy.delay_ms(&Failure::new("AUTH", "no"), 1), None);
         policy.mode = RetryMode::Always;
-        assert_eq!(policy.delay_ms(&Failure::new("AUTH", "no"), 5000), Some(10_000.0));
+        assert_eq!(policy.delay_ms(&Failure::new("AUTH", "no"), 5000), Some(60_000.0));
     }
 }

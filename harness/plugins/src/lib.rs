@@ -15,6 +15,7 @@ mod path;
 pub mod postgres;
 mod prompt;
 pub mod remote;
+mod repeats;
 mod sandbox;
 mod secrets;
 mod spine;
@@ -23,6 +24,7 @@ mod supervisor;
 mod todo;
 pub mod transfer;
 
+pub use bash::jobs::{RunningJob, running_jobs};
 pub use goals::GoalService;
 pub use sandbox::{agent_can_write, describe_sandbox};
 pub use supervisor::supervise_if_asked;
@@ -50,6 +52,7 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<jsonl::SessionPersistenceJsonl>()
         .add::<postgres::SessionPersistencePostgres>()
         .add::<compaction::CompactionBasic>()
+        .add::<repeats::RepeatToolReminder>()
         .add::<todo::ToolTodo>()
         .add::<goals::Goals>()
         .add::<subagent::SpawnInProcess>()

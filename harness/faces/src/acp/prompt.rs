@@ -41,7 +41,7 @@ pub(super) fn stop_reason(reason: EndReason) -> Result<StopReason> {
         EndReason::Blocked => Ok(StopReason::Refusal),
         EndReason::Error { error } => match error.code.as_str() {
             Failure::MAX_STEPS => Ok(StopReason::MaxTurnRequests),
-            "CONTENT_FILTER" => Ok(StopReason::Refusal),
+            Failure::CONTENT_FILTER => Ok(StopReason::Refusal),
             _ => Err(Error::new(i32::from(ErrorCode::InternalError), error.to_string())
                 .data(json!(error))),
         },

@@ -121,7 +121,8 @@ impl Server {
                 let _alone = self.reopening.lock().await;
                 let id = load.session_id.0.parse().map_err(invalid)?;
                 self.close(&load.session_id).await;
-                let options = Options { cwd: Some(load.cwd), ..self.options.clone() };
+                let (cwd, moved_to) = (Some(load.cwd.clone()), Some(load.cwd));
+                let options = Options { cwd, moved_to, ..self.options.clone() };
                 let agent = self.agents.resume(&id, options).await.map_err(refusal)?;
                 self.adopt(&agent, Order::Replay, servers, editor).await?;
                 let (opened, mode) = (acp::LoadSessionResponse::new(), modes::of(&agent));

@@ -65,14 +65,17 @@ impl Translator {
                 self.context_window = context.context_window;
                 None
             }
-            // The protocol cannot take text back.
-            (Body::Retry(retry), Timing::Live) => std::mem::take(&mut self.has_spoken).then(|| {
-                let note = format!(
-                    "\n\n[The answer broke off ({}). Trying again.]\n\n",
-                    retry.failure.code
-                );
-                SessionUpdate::AgentMessageChunk(text(&note))
-            }),
+            // The protocol cannot take text back, and has no update for a wait.
+            (Body::Retry(retry), Timing::Live) => {
+                let (code, seconds) = (&retry.failure.code, retry.delay_ms / 1000.0);
+                Some(if std::mem::take(&mut self.has_spoken) {
+                    let note = format!("\n\n[The answer broke off ({code}). Trying again.]\n\n");
+                    SessionUpdate::AgentMessageChunk(text(&note))
+                } else {
+                    let note = format!("[{code}: trying again in {seconds:.1} s]\n");
+                    SessionUpdate::AgentThoughtChunk(text(&note))
+                })
+            }
             (Body::ToolCall(call), _) => {
                 self.running_calls.insert(call.call_id.clone());
                 Some(started(call))

@@ -1,27 +1,32 @@
 //! The headless face: one task in, its answer out, and an exit status that says how it went.
 
 mod approval;
+mod jobs;
 pub(crate) mod progress;
-mod rounds;
+mod session;
 mod task;
+mod turns;
+mod watch;
 
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::num::NonZeroU64;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use cordis::{Context, Need, Plugin};
 use harness_kernel::{
-    Agent, Agents, Approver, Block, EndReason, Error, Failure, Notice, Options, Outcome,
-    PermissionMode, Permissions, SessionId,
+    Agents, Approver, Block, EndReason, Error, Failure, Outcome, PermissionMode, Permissions,
+    SessionId,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::approval::Keyboard;
 use self::progress::{Progress, Style, printable};
-use self::rounds::Rounds;
+use self::session::Queued;
+use self::turns::Turns;
+use self::watch::Watch;
 use crate::stdio::{Closed, Output, Stdio, spawn_with_last_words};
 use crate::{Exit, Status};
 
@@ -32,12 +37,14 @@ pub(crate) struct Headless;
 pub(crate) struct Config {
     /// What to do. Without it, the task is read from stdin.
     task: Option<String>,
+    /// Read stdin to its end, however late it comes.
+    stdin: bool,
     /// Print each event as a line of JSON, not the answer.
     json: bool,
     /// The session to resume or create. Without it, a new one is made.
     #[schemars(with = "Option<String>")]
     session: Option<SessionId>,
-    /// The working folder. A stored session must have been made in it.
+    /// The working folder. A stored session moves to it only if its own is gone.
     cwd: Option<PathBuf>,
     /// The most model requests in the turn.
     max_steps: Option<NonZeroU64>,
@@ -45,6 +52,10 @@ pub(crate) struct Config {
     model: Option<String>,
     /// The permission mode, whatever a stored session had before. `sandbox-policy` limits it.
     permission: Option<PermissionMode>,
+    /// How many seconds to wait for background jobs once the model has finished; 600 if unset.
+    job_wait_seconds: Option<u64>,
+    /// What becomes of prompts that a stopped host left queued in the session.
+    queued: Queued,
 }
 
 impl Plugin for Headless {
@@ -114,11 +125,13 @@ impl Run {
         let keyboard = Keyboard::find(&stdin);
         let task = async {
             self.ctx.ready().await;
-            task::read(self.config.task.clone(), stdin).await.map_err(Stop::usage)
+            task::read(self.config.task.clone(), stdin, self.config.stdin)
+                .await
+                .map_err(Stop::usage)
         };
         let task = self.ctx.unmounted().run_until_cancelled(task).await.ok_or(Stop::QUIET)??;
 
-        let outcome = self.run_turn(task, keyboard).await?;
+        let (outcome, unfinished) = self.run_task(task, keyboard).await?;
         let on_screen = self.output.is_terminal();
         let shown_already = on_screen && io::stderr().is_terminal();
         if !self.config.json && !shown_already && !outcome.text.is_empty() {
@@ -127,12 +140,18 @@ impl Run {
             self.output.send(answer.into_bytes()).await?;
         }
         self.output.flush().await?;
-        verdict(outcome.reason)
+        verdict(outcome.reason)?;
+        unfinished.map_or(Ok(()), |message| Err(Stop(Status::Limit, Some(message))))
     }
 
-    async fn run_turn(&self, task: String, keyboard: Option<Keyboard>) -> Result<Outcome, Stop> {
-        let mut notices = self.agents.subscribe();
-        let agent = self.open().await?;
+    /// Gives the outcome, and what a limit left unfinished though the last turn completed.
+    async fn run_task(
+        &self,
+        task: String,
+        keyboard: Option<Keyboard>,
+    ) -> Result<(Outcome, Option<String>), Stop> {
+        let notices = self.agents.subscribe();
+        let agent = session::open(&self.agents, &self.config).await?;
         let mut progress = Progress::start(agent.id());
         let mode = agent.mode();
         if self.config.permission.is_none()
@@ -141,72 +160,31 @@ impl Run {
             let note = format!("this session keeps its {mode} mode; --permission changes it");
             progress.line(Style::Warning, &note);
         }
-        let (approver, mut questions) = approval::channel();
+        let (approver, questions) = approval::channel();
         if keyboard.is_some() {
             // Another plugin's approver, in this scope, would be the user's own choice.
             agent.context().provide::<dyn Approver>(Arc::new(approver)).ok();
         }
         let receipt = agent.prompt(vec![Block::text(task)]).await?;
-        let mut rounds = Rounds::default();
-        'turn: loop {
-            let batch = tokio::select! {
-                biased;
-                () = self.output.closed() => return Err(Stop::QUIET),
-                batch = notices.next() => batch,
-                Some(question) = questions.recv() => {
-                    question.ask(keyboard.as_ref(), &mut progress).await;
-                    continue;
-                }
-            };
-            let Some(batch) = batch else { break };
-            for notice in batch {
-                progress.show(&notice);
-                match notice {
-                    Notice::Event { session, event } if session == *agent.id() => {
-                        rounds.see(event.body());
-                        if self.config.json {
-                            self.output.send_json(&event).await?;
-                        }
-                    }
-                    Notice::Status { session, status: harness_kernel::Status::Idle }
-                        if session == *agent.id() =>
-                    {
-                        break 'turn;
-                    }
-                    _ => {}
-                }
+        let turns = Turns::of(&receipt.message_id);
+        let mut watch = Watch { run: self, agent, notices, questions, keyboard, progress, turns };
+        let jobs_were_cut = watch.until_done().await?;
+        let outcome = watch.turns.after(receipt.outcome().await);
+        watch.progress.finish(&outcome.usage);
+        let unfinished = match watch.turns.blocked_goal {
+            Some((code, message)) if code == "round-limit" => {
+                Some(format!("the goal is not met. {message}"))
             }
-        }
-        let outcome = rounds.after(receipt.outcome().await);
-        progress.finish(&outcome.usage);
-        Ok(outcome)
+            Some((_, message)) => {
+                tracing::warn!("the goal is blocked: {}", printable(&message));
+                None
+            }
+            None => None,
+        };
+        let cut =
+            || jobs_were_cut.then(|| "a background job did not finish; see --job-wait".into());
+        Ok((outcome, unfinished.or_else(cut)))
     }
-
-    async fn open(&self) -> Result<Agent, Stop> {
-        let id = self.config.session.clone().unwrap_or_else(SessionId::fresh);
-        self.agents.model(None)?;
-        let cwd = self.config.cwd.as_deref().map(folder).transpose()?;
-        if let Some(cwd) = &cwd
-            && let Ok(header) = self.agents.store().header(&id).await
-            && let Some(stored) = header.cwd
-            && stored.canonicalize().ok().as_ref() != Some(cwd)
-        {
-            let (stored, cwd) = (stored.display(), cwd.display());
-            return Err(Stop::usage(format!(
-                "session `{id}` works in {stored}, not {cwd}; leave out --cwd and DSH_CWD to resume it"
-            )));
-        }
-        let max_steps = self.config.max_steps.map(NonZeroU64::get);
-        let cwd = cwd.or_else(|| std::env::current_dir().ok());
-        let (model, mode) = (self.config.model.clone(), self.config.permission);
-        let options = Options { cwd, max_steps, model, mode, ..Options::default() };
-        Ok(self.agents.open(&id, options).await?)
-    }
-}
-
-fn folder(path: &Path) -> Result<PathBuf, Stop> {
-    let found = path.canonicalize().ok().filter(|path| path.is_dir());
-    found.ok_or_else(|| Stop::usage(format!("cannot work in {}: no such folder", path.display())))
 }
 
 fn verdict(reason: EndReason) -> Result<(), Stop> {
@@ -216,7 +194,7 @@ fn verdict(reason: EndReason) -> Result<(), Stop> {
             (Status::Limit, "the answer was cut off at the token limit; see --max-tokens".into())
         }
         EndReason::Error { error } => match error.code.as_str() {
-            Failure::MAX_STEPS => (Status::Limit, error.to_string()),
+            Failure::MAX_STEPS | Failure::STUCK => (Status::Limit, error.to_string()),
             Failure::STORAGE | "INTERNAL" => (Status::Failure, error.to_string()),
             _ => (Status::Model, error.to_string()),
         },

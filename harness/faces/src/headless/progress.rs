@@ -1,9 +1,10 @@
-//! What a person at a terminal sees on stderr while the turn runs.
+//! What stderr shows while the turn runs: all of it on a terminal, and elsewhere the warnings.
 
+use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
 
-use harness_kernel::data::ToolResult;
-use harness_kernel::{Body, Chunk, Notice, SessionId, Usage};
+use harness_kernel::data::{ApprovalAsked, ApprovalDecided, ToolResult};
+use harness_kernel::{ApprovalOutcome, Body, Chunk, Notice, SessionId, Usage};
 
 const SUMMARY_CHARS: usize = 160;
 
@@ -15,13 +16,15 @@ pub(super) enum Style {
     Warning,
 }
 
-/// Writes nothing unless stderr is a terminal.
 pub(super) struct Progress {
     session: SessionId,
     shown: bool,
     colored: bool,
     /// The style of the text that has left a line open.
     open_line: Option<Style>,
+    /// The titles of the calls that are running, and their open questions, by id.
+    titles: HashMap<String, String>,
+    questions: HashMap<String, ApprovalAsked>,
 }
 
 impl Progress {
@@ -31,6 +34,8 @@ impl Progress {
             shown: io::stderr().is_terminal(),
             colored: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
             open_line: None,
+            titles: HashMap::new(),
+            questions: HashMap::new(),
         };
         progress.line(Style::Dim, &format!("session {session}"));
         progress
@@ -50,12 +55,17 @@ impl Progress {
             Body::ToolCall(call) => {
                 let title = call.presentation.as_ref().map_or("", |shown| &shown.title);
                 self.line(Style::Bold, &format!("{indent}> {}: {}", call.name, summary(title)));
+                self.titles.insert(call.call_id.clone(), summary(title));
             }
             Body::ToolResult(result) => self.result(indent, result),
+            Body::ApprovalAsked(asked) => {
+                drop(self.questions.insert(asked.id.clone(), asked.clone()))
+            }
+            Body::ApprovalDecided(decided) => self.decision(decided),
             Body::Retry(retry) => {
                 let (cause, seconds) =
                     (summary(&retry.failure.to_string()), retry.delay_ms / 1000.0);
-                self.line(Style::Warning, &format!("{indent}{cause}; retrying in {seconds:.1} s"));
+                self.warn(&format!("{indent}{cause}; retrying in {seconds:.1} s"));
             }
             Body::CompactionStart(_) => self.line(Style::Dim, "summarizing the history"),
             _ => {}
@@ -70,8 +80,30 @@ impl Progress {
     }
 
     fn result(&mut self, indent: &str, result: &ToolResult) {
+        self.titles.remove(result.call_id());
         let style = if result.is_error() { Style::Warning } else { Style::Dim };
         self.line(style, &format!("{indent}  {}", summary(&result.message.text())));
+    }
+
+    fn decision(&mut self, decided: &ApprovalDecided) {
+        let Some(asked) = self.questions.remove(&decided.id) else { return };
+        let cause = match decided.outcome {
+            ApprovalOutcome::Rejected => "",
+            ApprovalOutcome::Unavailable => ", as nobody could be asked",
+            _ => return,
+        };
+        let title = asked.call_id.and_then(|id| self.titles.get(&id).cloned()).unwrap_or_default();
+        let (tool, reason) = (asked.tool_name, summary(&asked.reason.unwrap_or_default()));
+        self.warn(&format!("approval was refused{cause}: {tool}: {title} ({reason})"));
+    }
+
+    /// Shows a line even if stderr is no terminal.
+    fn warn(&mut self, text: &str) {
+        if self.shown {
+            self.line(Style::Warning, text);
+        } else {
+            tracing::warn!("{}", printable(text.trim_start()));
+        }
     }
 
     pub(super) fn line(&mut self, style: Style, text: &str) {
@@ -112,7 +144,7 @@ impl Progress {
 }
 
 /// The start of the first line, and how many lines follow.
-fn summary(text: &str) -> String {
+pub(super) fn summary(text: &str) -> String {
     let mut lines = text.trim().lines();
     let mut first = lines.next().unwrap_or_default().chars();
     let mut summary: String = first.by_ref().take(SUMMARY_CHARS).collect();

@@ -1,36 +1,90 @@
-//! Where the task comes from.
+//! Where the task comes from: the arguments, stdin, or both.
 
 use std::fs::File;
 use std::io::{IsTerminal, Read};
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
 
 use crate::stdio::Patient;
 
 const MAX_BYTES: u64 = 64 << 20;
 const NO_TASK: &str = "no task; give it as arguments or on stdin: harness run \"fix the test\"";
 
-/// The task that was given, or else the text of stdin.
-pub(super) async fn read(given: Option<String>, stdin: File) -> Result<String, String> {
-    let task = match given {
-        Some(task) => task,
-        None if stdin.is_terminal() => String::new(),
-        None => tokio::task::spawn_blocking(|| read_piped(stdin))
-            .await
-            .map_err(|it| it.to_string())??,
+/// Many programs that start others leave them a pipe that they never write to or close.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// The task that was given, with any piped input after it, or else the text of stdin. With
+/// `always`, stdin is read whatever it is, and however late it comes.
+pub(super) async fn read(
+    given: Option<String>,
+    stdin: File,
+    always: bool,
+) -> Result<String, String> {
+    let read = move || match given {
+        _ if stdin.is_terminal() && !always => Ok(given.unwrap_or_default()),
+        None => task_in(&read_all(stdin, |_| {})?),
+        Some(task) => with_input(task, stdin, always),
     };
+    let task = tokio::task::spawn_blocking(read).await.map_err(|it| it.to_string())??;
     if task.trim().is_empty() { Err(NO_TASK.to_owned()) } else { Ok(task) }
 }
 
-fn read_piped(stdin: File) -> Result<String, String> {
-    let mut bytes = Vec::new();
-    let read = Patient(stdin).take(MAX_BYTES + 1).read_to_end(&mut bytes);
-    if read.map_err(|error| format!("cannot read the task from stdin: {error}"))? as u64 > MAX_BYTES
-    {
-        return Err(format!("the task on stdin is larger than {} MiB", MAX_BYTES >> 20));
+fn task_in(bytes: &[u8]) -> Result<String, String> {
+    Ok(cleaned(str::from_utf8(bytes).map_err(|_| "the task on stdin is not UTF-8 text")?))
+}
+
+fn with_input(task: String, stdin: File, always: bool) -> Result<String, String> {
+    if !always && is_silent(&stdin) {
+        tracing::warn!(
+            "nothing came on stdin in {} s, so the task runs without it; pass --stdin to wait for \
+             it, or add </dev/null",
+            PATIENCE.as_secs()
+        );
+        return Ok(task);
     }
-    let text = str::from_utf8(&bytes).map_err(|_| "the task on stdin is not UTF-8 text")?;
-    if text.contains('\0') {
-        return Err("the task on stdin holds a NUL, so it is not UTF-8 text".to_owned());
+    let mut has_told = always;
+    let bytes = read_all(stdin, |stdin| {
+        if !has_told && is_silent(stdin) {
+            tracing::warn!("waiting for the end of the input on stdin");
+            has_told = true;
+        }
+    })?;
+    // A diff or a log can hold a line in any encoding.
+    let input = cleaned(&String::from_utf8_lossy(&bytes)).replace("</stdin", "<\\/stdin");
+    Ok(if input.is_empty() { task } else { format!("{task}\n\n<stdin>\n{input}\n</stdin>") })
+}
+
+fn is_silent(stdin: &File) -> bool {
+    let limit = Timespec::try_from(PATIENCE).ok();
+    retry_on_intr(|| poll(&mut [PollFd::new(stdin, PollFlags::IN)], limit.as_ref())) == Ok(0)
+}
+
+fn read_all(stdin: File, mut before_read: impl FnMut(&File)) -> Result<Vec<u8>, String> {
+    let (mut stdin, mut bytes, mut buffer) = (Patient(stdin), Vec::new(), vec![0; 64 << 10]);
+    loop {
+        before_read(&stdin.0);
+        match stdin.read(&mut buffer) {
+            Ok(0) => return Ok(bytes),
+            Ok(count) if buffer[..count].contains(&0) => {
+                return Err("stdin holds a NUL, so it is not UTF-8 text".to_owned());
+            }
+            Ok(count) => bytes.extend(&buffer[..count]),
+            Err(error) if error.kind() == std::io::ErrorKind::Interrupted => {}
+            // `nohup` leaves a stdin that cannot be read.
+            Err(error) if error.raw_os_error() == Some(rustix::io::Errno::BADF.raw_os_error()) => {
+                return Ok(bytes);
+            }
+            Err(error) => return Err(format!("cannot read stdin: {error}")),
+        }
+        if bytes.len() as u64 > MAX_BYTES {
+            return Err(format!("the text on stdin is larger than {} MiB", MAX_BYTES >> 20));
+        }
     }
+}
+
+fn cleaned(text: &str) -> String {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    Ok(text.trim_start_matches(['\u{feff}', '\n']).trim_end().to_owned())
+    text.trim_start_matches(['\u{feff}', '\n']).trim_end().to_owned()
 }

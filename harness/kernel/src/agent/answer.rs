@@ -105,11 +105,12 @@ impl Answer {
         let finish = self.finish.take().ok_or_else(cut)?;
         let mut ids = HashSet::new();
         for (block, index) in self.blocks.iter_mut().zip(0..) {
-            // Each result must find its own call, and some servers omit or repeat ids.
+            // Each result must find its own call, and some servers omit or repeat ids. OpenAI takes
+            // none of more than 40 characters.
             if let Block::ToolCall { id, .. } = block
                 && (id.is_empty() || !ids.insert(id.clone()))
             {
-                *id = format!("call_{}", fresh_id());
+                *id = format!("call_{}", fresh_id().replace('-', ""));
             }
             log(Chunk::BlockEnd { index, block: block.clone() });
         }
@@ -124,6 +125,17 @@ impl Answer {
             self.drop_calls();
         }
         Ok(finish)
+    }
+
+    /// Clears the ids that earlier answers used, so that [`end`](Self::end) gives new ones.
+    pub(super) fn clear_ids(&mut self, is_used: impl Fn(&str) -> bool) {
+        for block in &mut self.blocks {
+            if let Block::ToolCall { id, .. } = block
+                && is_used(id)
+            {
+                id.clear();
+            }
+        }
     }
 
     /// An answer that was cut short may hold half a call.

@@ -190,7 +190,11 @@ impl Turn {
                 catch_unwind(AssertUnwindSafe(|| tool.prepare(arguments, self.agent.cwd())))
                     .unwrap_or_else(|_| Err(panicked()))
             }
-            None => Err(ToolError::new("UNKNOWN_TOOL", format!("there is no tool named `{name}`"))),
+            None => {
+                let known = Vec::from_iter(self.agent.tools().into_keys()).join(", ");
+                let message = format!("there is no tool named `{name:.100}`; there are: {known}");
+                Err(ToolError::new("UNKNOWN_TOOL", message))
+            }
         };
         let Step { turn, step } = self.at;
         let seq = self.agent.append(Body::ToolCall(ToolCalled {
@@ -216,7 +220,9 @@ impl Turn {
                 Err(ToolError::new("TOOL_NOT_STARTED", format!("the call did not run: {error}")))
             }
             Ok(()) if self.cancellation.is_cancelled() => Err(ToolError::never_started()),
-            Ok(()) => prepared,
+            Ok(()) => {
+                prepared.and_then(|call| self.agent.check_folder(&call.presentation).map(|()| call))
+            }
         };
         let started = prepared.map(|Prepared { presentation, run }| {
             let call = Call {

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::Agent;
 use crate::data::{Body, EndReason, InboxSpliced, Queue};
 use crate::log::Edit;
-use crate::{Block, Error, Message, Status, StoreError, Usage};
+use crate::{Block, Error, Failure, Message, Source, Status, StoreError, Usage};
 
 /// The most messages that may wait in one queue.
 const MAX_QUEUED: usize = 1000;
@@ -99,7 +99,7 @@ impl Agent {
     /// Sees to it that no turn runs on a message that the store refused.
     pub(crate) fn abandon(&self, message_id: &str, error: &StoreError) {
         if !self.withdraw(message_id) {
-            self.abort(EndReason::Error { error: error.clone().into() }, false);
+            self.fail_turn(error.clone().into());
         }
     }
 
@@ -152,9 +152,44 @@ impl Agent {
         }
     }
 
-    /// The messages that wait in a queue.
+    /// The messages that wait in a queue, apart from those that are [held](Self::hold_queued).
     pub fn queued(&self, queue: Queue) -> Vec<Arc<Message>> {
-        self.0.log.state(|state| state.queue(queue).to_vec())
+        self.0.log.state(|state| {
+            state.queue(queue).iter().filter(|it| !self.is_held(it)).cloned().collect()
+        })
+    }
+
+    /// Gives what people have queued so far, and leaves it for whoever opens the session next:
+    /// this agent neither runs nor drops it. Only the first call counts.
+    pub fn hold_queued(&self) -> Vec<Arc<Message>> {
+        let mut held = [Queue::NextStep, Queue::NextTurn].map(|it| self.queued(it)).concat();
+        held.retain(|message| message.source == Source::User);
+        let ids = held.iter().map(|message| message.id.clone()).collect();
+        self.0.held.set(ids).map_or_else(|_| Vec::new(), |()| held)
+    }
+
+    fn is_held(&self, message: &Message) -> bool {
+        self.0.held.get().is_some_and(|held| held.contains(&message.id))
+    }
+
+    /// Takes up to `count` messages that are not held from the front of a queue.
+    pub(super) fn dequeue(
+        &self,
+        queue: Queue,
+        count: usize,
+        outcome: Option<&str>,
+    ) -> Vec<Arc<Message>> {
+        self.0.log.edit(|log| {
+            let mut taken = Vec::new();
+            while taken.len() < count
+                && let waiting = log.state().queue(queue)
+                && let Some(start) = waiting.iter().position(|it| !self.is_held(it))
+            {
+                let run = waiting[start..].iter().take_while(|it| !self.is_held(it)).count();
+                taken.extend(remove(log, queue, start, run.min(count - taken.len()), outcome));
+            }
+            taken
+        })
     }
 
     /// Drops one queued message, and says whether it was still waiting.
@@ -175,14 +210,17 @@ impl Agent {
         self.abort(EndReason::aborted("user"), true);
     }
 
+    /// Ends the running turn with an error. Queued input stays.
+    pub fn fail_turn(&self, error: Failure) {
+        self.abort(EndReason::Error { error }, false);
+    }
+
     pub(super) fn abort(&self, reason: EndReason, drop_input: bool) {
         let mut control = self.0.control.lock();
         control.awake = false;
         if drop_input {
             for queue in [Queue::NextStep, Queue::NextTurn] {
-                let removed =
-                    self.0.log.edit(|log| remove(log, queue, 0, usize::MAX, Some("canceled")));
-                control.refuse(&removed, &reason);
+                control.refuse(&self.dequeue(queue, usize::MAX, Some("canceled")), &reason);
             }
         }
         if let Some(turn) = control.turn.clone() {
@@ -201,7 +239,7 @@ impl Control {
 }
 
 /// Takes up to `count` messages out of a queue.
-pub(super) fn remove(
+fn remove(
     log: &mut Edit,
     target: Queue,
     start: usize,

@@ -2,15 +2,17 @@
 
 mod answer;
 mod calls;
+mod folder;
 mod inbox;
+mod refusal;
 mod request;
 mod rights;
 mod turn;
 
 use std::any::{Any, TypeId};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use cordis::{Context, Scope};
@@ -42,6 +44,7 @@ struct Inner {
     agents: Agents,
     header: Header,
     cwd: PathBuf,
+    former_folders: Vec<PathBuf>,
     log: Arc<Log>,
     log_path: Option<PathBuf>,
     /// Where the events of this writer begin.
@@ -50,6 +53,8 @@ struct Inner {
     options: Mutex<Options>,
     /// Locked before the log, where both are.
     control: Mutex<Control>,
+    /// The ids of the queued messages that this process leaves for another.
+    held: OnceLock<HashSet<String>>,
     status: watch::Sender<Status>,
     /// The number of live [`Work`] guards.
     work: watch::Sender<usize>,
@@ -63,6 +68,9 @@ struct Inner {
 pub struct Options {
     /// The working folder of a new session; by default the process's.
     pub cwd: Option<PathBuf>,
+    /// Where the user says that a stored session's project is now. It counts only if the
+    /// session's own folder is gone.
+    pub moved_to: Option<PathBuf>,
     /// The route to the model.
     pub provider: Option<String>,
     /// The model's id.
@@ -105,23 +113,27 @@ impl Drop for Work {
 impl Agent {
     pub(crate) fn new(
         agents: Agents,
-        header: Header,
+        mut header: Header,
         log: Arc<Log>,
         log_path: Option<PathBuf>,
         options: Options,
     ) -> Self {
         let scope = options.parent.as_ref().map_or(agents.context(), Agent::context).scope();
+        let first_seq = log.cursor().durable;
+        let former_folders = folder::follow(&mut header, &log, options.moved_to.as_deref());
         let cwd = header.cwd.clone().or(options.cwd.clone()).unwrap_or_else(|| ".".into());
         Self(Arc::new(Inner {
             agents,
             header,
             cwd,
-            first_seq: log.cursor().durable,
+            former_folders,
+            first_seq,
             log,
             log_path,
             scope,
             options: Mutex::new(options),
             control: Mutex::default(),
+            held: OnceLock::new(),
             status: watch::Sender::new(Status::Idle),
             work: watch::Sender::new(0),
             locals: Mutex::default(),
@@ -135,7 +147,7 @@ impl Agent {
         &self.0.header.id
     }
 
-    /// Its session's header.
+    /// Its session's header, with the working folder that it has now.
     pub fn header(&self) -> &Header {
         &self.0.header
     }

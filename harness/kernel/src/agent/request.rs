@@ -140,8 +140,11 @@ impl Turn {
     /// Gets this step's answer and logs it.
     pub(super) async fn ask_model(&mut self) -> Result<(Arc<Message>, Finish), Halt> {
         let (agent, cancellation) = (self.agent.clone(), self.cancellation.clone());
-        let route = agent.route().map_err(|error| Failure::new("NO_ADAPTER", error.to_string()))?;
-        let preamble = agent.log_preamble(&route);
+        let route = self.route()?;
+        self.unless_cancelled(route.adapter.discover(&route.model)).await?;
+        let mut route = self.route()?;
+        let mut preamble = agent.log_preamble(&route);
+        agent.remove_refused_turns(&route);
         let request = PreRequest { agent: agent.clone(), cancellation: cancellation.clone() };
         agent.context().call(request, |_| async {}).await;
         self.remind().await?;
@@ -155,6 +158,9 @@ impl Turn {
             };
             if failure.code == Failure::CONTEXT_WINDOW_EXCEEDED {
                 overflows += 1;
+                // The adapter may have learned the real window from the failure.
+                route = self.route()?;
+                preamble = agent.log_preamble(&route);
                 let request = Overflow {
                     agent: agent.clone(),
                     count: overflows,
@@ -169,6 +175,10 @@ impl Turn {
             retries += 1;
             self.wait_to_retry(&route, &retry_id, retries, failure).await?;
         }
+    }
+
+    fn route(&self) -> Result<Route, Failure> {
+        self.agent.route().map_err(|error| Failure::new("NO_ADAPTER", error.to_string()))
     }
 
     async fn remind(&self) -> Result<(), Halt> {
@@ -217,6 +227,7 @@ impl Turn {
                 log.room().await?;
                 tokio::task::coop::consume_budget().await;
             }
+            log.state(|state| answer.clear_ids(|id| state.call_ids.contains(id)));
             Ok::<_, Halt>(answer.end(&mut record))
         });
         match streamed.await.flatten() {

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use super::inbox::{Control, remove};
+use super::inbox::Control;
 use super::{Agent, Outcome, Work};
 use crate::data::{Body, EndReason, Queue, Step, Title, TitleSource, TurnStart};
 use crate::{
@@ -75,8 +75,8 @@ impl Agent {
     fn next_turn(&self) -> Option<Turn> {
         let mut control = self.0.control.lock();
         let log = &self.0.log;
-        let [prompts, steering] = [Queue::NextTurn, Queue::NextStep]
-            .map(|queue| log.state(|state| !state.queue(queue).is_empty()));
+        let [prompts, steering] =
+            [Queue::NextTurn, Queue::NextStep].map(|queue| !self.queued(queue).is_empty());
         let awake = std::mem::take(&mut control.awake);
         if !(prompts || (steering && awake)) || self.is_closing() || self.is_draining() {
             log.show_if_lost();
@@ -168,7 +168,7 @@ impl Turn {
     }
 
     fn take(&mut self, control: &mut Control, queue: Queue, count: usize) {
-        let taken = self.agent.0.log.edit(|log| remove(log, queue, 0, count, None));
+        let taken = self.agent.dequeue(queue, count, None);
         self.receipts
             .extend(taken.iter().filter_map(|message| control.receipts.remove(&message.id)));
         self.input.extend(taken);

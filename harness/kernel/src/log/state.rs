@@ -1,22 +1,28 @@
 //! What a log amounts to. Live and resumed sessions reach it by the same fold over events.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::grants::Grants;
 use crate::data::{
-    Body, EndReason, Preamble, Queue, RequestConfig, RequestContext, Step, ToolFailure, ToolResult,
-    TurnEnd,
+    Body, EndReason, Moved, Preamble, Pruned, Queue, RequestConfig, RequestContext, Step,
+    ToolFailure, ToolResult, TurnEnd,
 };
-use crate::message::estimate_tokens;
-use crate::{Block, Event, Message, ModeHistory, Source, SurfaceOp, ToolError, ToolOutput};
+use crate::model::estimate_preamble;
+use crate::{
+    Block, Event, Failure, Message, ModeHistory, Source, SurfaceOp, ToolError, ToolOutput,
+};
 
 /// A message in the model's history.
 #[derive(Debug, Clone)]
 pub struct Entry {
     /// The `seq` of the event that added it.
     pub seq: u64,
+    /// The turn that it belongs to. A replacement has that of the first message it replaced.
+    pub turn: u64,
     /// The message.
     pub message: Arc<Message>,
 }
@@ -37,6 +43,12 @@ pub(crate) struct State {
     /// That of the newest request, or a choice made since.
     pub(crate) model: Option<ModelChoice>,
     pub(crate) context: Option<RequestContext>,
+    /// Where the project has moved to, each time that it did.
+    pub(crate) moves: Vec<PathBuf>,
+    /// The ids of all calls, also those that have left the history.
+    pub(crate) call_ids: HashSet<String>,
+    /// The turns that failed since one last completed.
+    pub(crate) failed_turns: Vec<(u64, Failure)>,
     /// How many messages the provider last measured, and their size in tokens.
     measured: Option<(usize, u64)>,
 }
@@ -166,6 +178,21 @@ impl State {
             Body::Unknown { name, data } if name == ModelChoice::EVENT => {
                 self.model = ModelChoice::deserialize(data).ok().or(self.model.take());
             }
+            Body::Unknown { name, data } if name == Pruned::EVENT => {
+                Pruned::deserialize(data).into_iter().for_each(|pruned| self.prune(pruned));
+            }
+            Body::Unknown { .. } if let Some(Moved { cwd }) = Moved::of(event.body()) => {
+                self.moves.push(cwd);
+            }
+            Body::AssistantMessage(answer) => {
+                self.call_ids.extend(answer.message.tool_calls().map(|(id, ..)| id.to_owned()));
+            }
+            Body::TurnEnd(TurnEnd { reason: EndReason::Completed, .. }) => {
+                self.failed_turns.clear()
+            }
+            Body::TurnEnd(TurnEnd { turn, reason: EndReason::Error { error } }) => {
+                self.failed_turns.push((*turn, error.clone()));
+            }
             Body::RequestContext(data) => self.context = Some(data.clone()),
             Body::Unknown { name, .. } if !event.ignorable && !event.body().is_known_to_dsh() => {
                 return Err(format!("its type `{name}` is unknown, and not marked as ignorable"));
@@ -177,11 +204,12 @@ impl State {
 
     fn apply_to_history(&mut self, event: &Event) -> Result<(), String> {
         let Some(message) = event.message() else { return Ok(()) };
-        let entry = Entry { seq: event.seq, message: message.clone() };
+        let entry = Entry { seq: event.seq, turn: self.turn, message: message.clone() };
         if let Some(SurfaceOp::Replace { start, end }) = event.surface_op {
             let range =
                 self.range(start, end).ok_or("it replaces messages that are not in the history")?;
-            self.history.splice(range, [entry]);
+            let turn = self.history[*range.start()].turn;
+            self.history.splice(range, [Entry { turn, ..entry }]);
             self.measured = None;
         } else if !message.content.is_empty() {
             self.history.push(entry);
@@ -192,6 +220,24 @@ impl State {
             self.measured = Some((self.history.len(), usage.total()));
         }
         Ok(())
+    }
+
+    fn prune(&mut self, Pruned { mut messages }: Pruned) {
+        for entry in &mut self.history {
+            // A provider refuses every request in which calls and results do not pair up.
+            if let Some(content) = messages.remove(&entry.seq)
+                && content.iter().map(Block::call_id).eq(entry
+                    .message
+                    .content
+                    .iter()
+                    .map(Block::call_id))
+            {
+                let Message { id, role, source, .. } = &*entry.message;
+                let (id, source) = (id.clone(), source.clone());
+                entry.message = Arc::new(Message { id, role: *role, content, source });
+            }
+        }
+        self.measured = None;
     }
 
     fn apply_to_turn(&mut self, event: &Event) {
@@ -286,7 +332,6 @@ fn unanswered(reason: &EndReason, logged: bool) -> ToolError {
 impl Preamble {
     /// A rough size of the system prompt and the tools, in tokens.
     pub fn estimated_tokens(&self) -> u64 {
-        let tools = serde_json::to_string(&self.tools).unwrap_or_default();
-        estimate_tokens(&self.system) + estimate_tokens(&tools)
+        estimate_preamble(&self.system, &self.tools)
     }
 }

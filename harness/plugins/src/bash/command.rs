@@ -13,7 +13,7 @@ use tokio::task::JoinHandle;
 pub(super) use super::output::push_line;
 use super::output::{Capture, Stream};
 use crate::sandbox::{Confined, Questions};
-use crate::supervisor::{Exit, Launch, Supervised};
+use crate::supervisor::{Exit, Launch, Ports, Supervised};
 
 pub(super) struct Command {
     process: Supervised,
@@ -51,6 +51,10 @@ impl Command {
             tokio::join!(stdout, stderr);
         });
         Ok(Self { process, output, questions, reading, grace })
+    }
+
+    pub(super) fn ports(&self) -> Ports {
+        self.process.ports()
     }
 
     /// Waits for the command, and stops it if `stop` comes first. What it leaves running lives on

@@ -1,6 +1,6 @@
 //! Turns the server's event stream into deltas.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -10,9 +10,12 @@ use futures_util::{Stream, StreamExt, TryStreamExt};
 use harness_kernel::{Delta, Failure, Finish, Usage, parse_stored};
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use sse_stream::{Sse, SseByteStream};
 
+use super::calls::{Calls, Fragment};
 use super::failure::{self, malformed};
+use super::text::Pieces;
 
 const MAX_EVENT_BYTES: usize = 16 << 20;
 const MAX_ANSWER_BYTES: usize = 64 << 20;
@@ -78,9 +81,9 @@ struct Decoder {
     ready: VecDeque<Delta>,
     bytes: usize,
     finish_reason: Option<String>,
-    /// For a server that omits `index`: the number of each call, by id.
-    unindexed: HashMap<String, u32>,
-    current_call: Option<u32>,
+    text: Pieces,
+    reasoning: Pieces,
+    calls: Calls,
     done: bool,
 }
 
@@ -100,8 +103,9 @@ impl Decoder {
             return Err(failure::of_streamed(&parse_stored(data).map_err(malformed)?));
         }
         if let Some(choice) = chunk.choices.into_iter().flatten().flatten().next() {
-            self.take_change(choice.delta.unwrap_or_default());
-            self.finish_reason = filled(choice.finish_reason).or(self.finish_reason.take());
+            self.take_change(choice.delta.unwrap_or_default())?;
+            self.finish_reason =
+                choice.finish_reason.filter(|it| !it.is_empty()).or(self.finish_reason.take());
         }
         self.ready.extend(chunk.usage.map(|counts| Delta::Usage(counts.into())));
         if self.bytes > MAX_ANSWER_BYTES {
@@ -110,49 +114,46 @@ impl Decoder {
         Ok(())
     }
 
-    fn take_change(&mut self, change: Change) {
-        if let Some(text) = filled(change.reasoning_content).or(filled(change.reasoning)) {
-            self.push(text.len(), Delta::Reasoning(text));
+    fn take_change(&mut self, change: Change) -> Result<(), Failure> {
+        let said = |text: Option<Box<RawValue>>| text.filter(|text| text.get() != "\"\"");
+        if let Some(piece) = said(change.reasoning_content).or(said(change.reasoning)) {
+            let text = self.reasoning.decode(&piece)?;
+            self.push(Delta::Reasoning(text));
         }
-        if let Some(text) = filled(change.content) {
-            self.push(text.len(), Delta::Text(text));
+        if let Some(piece) = said(change.content) {
+            let text = self.text.decode(&piece)?;
+            self.push(Delta::Text(text));
         }
         for fragment in change.tool_calls.into_iter().flatten().flatten() {
-            let function = fragment.function.unwrap_or_default();
-            let (id, name) = (fragment.id.unwrap_or_default(), function.name.unwrap_or_default());
-            let arguments = match function.arguments {
-                Value::Null => String::new(),
-                Value::String(text) => text,
-                parsed => parsed.to_string(),
-            };
-            let index = fragment.index.unwrap_or_else(|| self.infer_index(&id, &name));
-            self.current_call = Some(index);
-            let size = id.len() + name.len() + arguments.len();
-            self.push(size, Delta::ToolCall { index, id, name, arguments });
+            let call = self.calls.take(fragment)?;
+            self.push(call);
         }
+        Ok(())
     }
 
-    /// A new id, or a name with no id, starts a call. Anything else continues one.
-    fn infer_index(&mut self, id: &str, name: &str) -> u32 {
-        let next = self.current_call.map_or(0, |current| current.saturating_add(1));
-        let next = next.max(self.unindexed.len() as u32);
-        match (id, name) {
-            ("", "") => self.current_call.unwrap_or(0),
-            ("", _) => next,
-            _ => *self.unindexed.entry(id.to_owned()).or_insert(next),
-        }
-    }
-
-    fn push(&mut self, size: usize, delta: Delta) {
-        self.bytes += size + DELTA_BYTES;
+    fn push(&mut self, delta: Delta) {
+        self.bytes += DELTA_BYTES;
+        self.bytes += match &delta {
+            Delta::Text(text) | Delta::Reasoning(text) => text.len(),
+            Delta::ToolCall { id, name, arguments, .. } => id.len() + name.len() + arguments.len(),
+            Delta::Usage(_) | Delta::Finish(_) => 0,
+        };
         self.ready.push_back(delta);
     }
 
     fn finish(&mut self) -> Result<(), Failure> {
         let finish = match self.finish_reason.as_deref() {
-            None | Some("stop") => Finish::Stop,
-            Some("tool_calls") => Finish::ToolCalls,
-            Some("length") => Finish::MaxTokens,
+            None | Some("stop" | "eos" | "eos_token" | "end_turn" | "stop_sequence") => {
+                Finish::Stop
+            }
+            Some("tool_calls" | "tool_use" | "function_call") => Finish::ToolCalls,
+            Some("length" | "max_tokens" | "model_length") => Finish::MaxTokens,
+            Some("error" | "network_error") => {
+                return Err(Failure::new(
+                    "SERVER",
+                    "the server broke off its answer with an error",
+                ));
+            }
             Some(other) => {
                 return Err(Failure::new(
                     other.to_uppercase(),
@@ -164,10 +165,6 @@ impl Decoder {
         self.done = true;
         Ok(())
     }
-}
-
-fn filled(text: Option<String>) -> Option<String> {
-    text.filter(|text| !text.is_empty())
 }
 
 // Servers differ in what they leave out and what they send as `null`, so everything is optional.
@@ -188,24 +185,10 @@ struct Choice {
 
 #[derive(Default, Deserialize)]
 struct Change {
-    content: Option<String>,
-    reasoning_content: Option<String>,
-    reasoning: Option<String>,
+    content: Option<Box<RawValue>>,
+    reasoning_content: Option<Box<RawValue>>,
+    reasoning: Option<Box<RawValue>>,
     tool_calls: Option<Vec<Option<Fragment>>>,
-}
-
-#[derive(Deserialize)]
-struct Fragment {
-    index: Option<u32>,
-    id: Option<String>,
-    function: Option<Function>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Function {
-    name: Option<String>,
-    arguments: Value,
 }
 
 #[derive(Default, Deserialize)]

@@ -23,10 +23,29 @@ static OUT_OF_CREDIT: LazyLock<Regex> = LazyLock::new(|| {
 static OVERFLOW: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         "max(imum)? context (length|window)",
-        "context (length|window|size) exceeded",
+        "context (length|window|size) (has been )?exceeded",
+        "context length of only|than the context length|\\bn ctx\\b",
         "exceed context size",
         "(prompt|input|request) (is )?too (long|large)",
         "(request|input|prompt).{0,80} exceed.{0,80} context",
+    ])
+});
+
+static FILTERED: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&["content (filter|policy|management policy|exists risk)", "data inspection failed"])
+});
+
+static UNKNOWN_MODEL: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&[
+        "model.{0,40} (not (exist|found|supported|available)|retired|deprecated)",
+        "(unknown|invalid|unsupported) model|supported (api )?model names",
+    ])
+});
+
+/// Where an overflow's text names the window.
+static WINDOW: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&[
+        r"(?:context (?:length|window|size)(?: is| of only| of)?|\bn ctx)[ :=(]+([0-9][0-9,]*)",
     ])
 });
 
@@ -92,8 +111,7 @@ pub(super) fn malformed(cause: impl std::fmt::Display) -> Failure {
 pub(super) fn of_streamed(error: &Value) -> Failure {
     let message = detail(error);
     let status = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
-    let assumed = if OVERFLOW.is_match(&words(&message)) { 400 } else { 500 };
-    let status = status.filter(|status| (400..600).contains(status)).unwrap_or(assumed);
+    let status = status.filter(|status| (400..600).contains(status)).unwrap_or(500);
     Failure::new(code(status, &message), message)
 }
 
@@ -119,15 +137,39 @@ fn code(status: u16, detail: &str) -> String {
     let detail = words(detail);
     let code = match status {
         401 | 403 => "AUTH",
-        413 => "INVALID_REQUEST",
+        413 => Failure::CONTEXT_WINDOW_EXCEEDED,
         _ if status == 402 || OUT_OF_CREDIT.is_match(&detail) => "QUOTA",
         429 => "RATE_LIMIT",
-        400 if OVERFLOW.is_match(&detail) => Failure::CONTEXT_WINDOW_EXCEEDED,
+        _ if OVERFLOW.is_match(&detail) => Failure::CONTEXT_WINDOW_EXCEEDED,
+        400 if FILTERED.is_match(&detail) => Failure::CONTENT_FILTER,
         400 => "INVALID_REQUEST",
         500.. => "SERVER",
         _ => return format!("HTTP_{status}"),
     };
     code.to_owned()
+}
+
+/// Stored logs have some of these as `INVALID_REQUEST`.
+pub(super) fn is_refusal(failure: &Failure) -> bool {
+    let judged_now = failure.status.map(|status| code(status, &failure.message));
+    failure.code == Failure::CONTENT_FILTER
+        || judged_now.as_deref() == Some(Failure::CONTENT_FILTER)
+}
+
+/// Whether the server knows no model by the id that it was sent.
+pub(super) fn is_about_the_model(failure: &Failure) -> bool {
+    matches!(failure.status, Some(400 | 404)) && UNKNOWN_MODEL.is_match(&words(&failure.message))
+}
+
+/// The window that an overflow's text names.
+pub(super) fn window_in(overflow: &Failure) -> Option<u64> {
+    WINDOW.captures(&words(&overflow.message))?[1].replace(',', "").parse().ok()
+}
+
+/// Whether an overflow's text counts the tokens that were reserved for the answer.
+pub(super) fn counts_the_answer(overflow: &Failure) -> bool {
+    let text = words(&overflow.message);
+    ["requested", "completion", "output", "max tokens"].iter().any(|word| text.contains(word))
 }
 
 fn words(detail: &str) -> String {
@@ -151,7 +193,7 @@ mod tests {
         let overflow = Failure::CONTEXT_WINDOW_EXCEEDED;
         for (status, detail, expected) in [
             (403, "insufficient balance", "AUTH"),
-            (413, "maximum context length", "INVALID_REQUEST"),
+            (413, "Request Entity Too Large", overflow),
             (402, "Insufficient Balance", "QUOTA"),
             (429, "insufficient_quota", "QUOTA"),
             (429, "You exceeded your current quota", "QUOTA"),
@@ -162,10 +204,28 @@ mod tests {
             (400, "the request (9 tokens) exceeds the available context size", overflow),
             (400, "exceed_context_size_error", overflow),
             (400, "unknown field `context`", "INVALID_REQUEST"),
-            (503, "maximum context length", "SERVER"),
+            (500, "Context size has been exceeded.", overflow),
+            (429, "Request too large: 9 tokens per min", "RATE_LIMIT"),
+            (400, "Content Exists Risk", "CONTENT_FILTER"),
+            (503, "overloaded", "SERVER"),
             (422, "", "HTTP_422"),
         ] {
             assert_eq!(code(status, detail), expected, "{status} {detail}");
+        }
+    }
+
+    #[test]
+    fn an_overflow_may_name_the_window() {
+        for (text, window) in [
+            ("maximum context length is 131,072 tokens. You requested 140000", Some(131_072)),
+            ("request (6015 tokens) exceeds the available context size (4096 tokens)", Some(4096)),
+            ("the model is loaded with context length of only 4096 tokens", Some(4096)),
+            ("Cannot truncate prompt with n_keep (9000) >= n_ctx (8192)", Some(8192)),
+            ("tokens to keep is greater than the context length (n_keep: 9, n_ctx: 8)", Some(8)),
+            ("The number of tokens to keep is greater than the context length. Try 2", None),
+        ] {
+            assert_eq!(code(400, text), Failure::CONTEXT_WINDOW_EXCEEDED, "{text}");
+            assert_eq!(window_in(&Failure::new("", text)), window, "{text}");
         }
     }
 

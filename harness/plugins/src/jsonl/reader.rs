@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use harness_kernel::data::Moved;
 use harness_kernel::{Body, Event, Header, StoreError};
 use memchr::memmem::{self, Finder};
 
@@ -193,9 +194,11 @@ impl Reader {
     }
 
     /// The newest title in the part of the file that can be read, and whether that ends in a turn.
+    /// The header gets the folder that the session has moved to.
     pub(super) fn outline(&mut self) -> (Option<String>, bool) {
         let (mut title, mut in_turn) = (None, false);
-        let wanted = ["\"session/title\"", "\"turn/start\"", TURN_END].map(Finder::new);
+        let wanted =
+            ["\"session/title\"", "\"turn/start\"", TURN_END, Moved::EVENT].map(Finder::new);
         while self.lines.advance() == Ok(true) {
             if wanted.iter().any(|name| name.find(self.lines.current()).is_some())
                 && let Ok([event]) = rows::parse_line(self.lines.current()).as_deref()
@@ -204,6 +207,7 @@ impl Reader {
                     Body::Title(data) => title = Some(data.title.clone()),
                     Body::TurnStart(_) => in_turn = true,
                     Body::TurnEnd(_) => in_turn = false,
+                    body if let Some(moved) = Moved::of(body) => self.header.cwd = Some(moved.cwd),
                     _ => {}
                 }
             }

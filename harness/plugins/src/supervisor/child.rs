@@ -13,7 +13,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
-use super::{Exit, Input, Launch, Report, descendants, descriptors};
+use super::{ASK_FOR_PORTS, Exit, Input, Launch, Report, descendants, descriptors, ports};
 use crate::sandbox::go_offline;
 
 /// Has `start` start the program that the harness names on stdin, and returns when that and all
@@ -97,7 +97,7 @@ fn reap(program: Pid) {
 /// Waits for the harness to ask for a stop, or to vanish.
 fn wait_for_stop(group: Pid, launch: &Launch) {
     let grace = launch.grace;
-    if io::stdin().read_exact(&mut [0]).is_ok() {
+    if answer_until_stopped().is_ok() {
         signal_all(group, Signal::TERM);
         // With no event asked for, only the harness's going cuts the grace period short.
         let harness = io::stdin();
@@ -110,6 +110,18 @@ fn wait_for_stop(group: Pid, launch: &Launch) {
         thread::sleep(grace);
     }
     kill_all(group);
+}
+
+/// Fails when the harness has gone.
+fn answer_until_stopped() -> io::Result<()> {
+    let mut order = [0];
+    loop {
+        io::stdin().read_exact(&mut order)?;
+        if order != [ASK_FOR_PORTS] {
+            return Ok(());
+        }
+        report(&Report::Listening(ports::of_descendants()));
+    }
 }
 
 /// Repeats until `reap` ends the process, since a descendant can fork between a search and a kill.

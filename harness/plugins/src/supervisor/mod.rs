@@ -8,16 +8,20 @@ mod child;
 mod descendants;
 mod descriptors;
 mod exit;
+mod ports;
 mod sweeper;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream as Socket;
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
@@ -27,11 +31,18 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 pub(crate) use self::child::supervise;
 pub(crate) use self::descendants::descendants;
 pub(crate) use self::exit::Exit;
+pub(crate) use self::ports::Ports;
+#[cfg(target_os = "linux")]
+pub(crate) use self::ports::listening_ports;
 pub(crate) use self::sweeper::Sweeper;
 use crate::sandbox;
 
 const FLAG: &str = "--supervise";
 const SERVER_FLAG: &str = "--supervise-server";
+
+/// The orders that can follow a [`Launch`]. Any other byte is a graceful stop too.
+const ASK_FOR_PORTS: u8 = b'?';
+const STOP: u8 = b'\n';
 
 /// How long past the grace period a supervisor may take before the harness kills in its place.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -50,7 +61,7 @@ pub fn supervise_if_asked() {
     std::process::exit(0);
 }
 
-/// What to run: the first line that the harness sends. Any later byte asks for a graceful stop.
+/// What to run: the first line that the harness sends.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Launch {
     pub(crate) program: PathBuf,
@@ -80,6 +91,7 @@ pub(crate) enum Input {
 enum Report {
     Started { group: i32 },
     Refused(String),
+    Listening(BTreeSet<u16>),
     Ended(Exit),
 }
 
@@ -88,7 +100,8 @@ pub(crate) struct Supervised {
     /// `None` in the sandbox, whose own first process steps in for a supervisor that is killed.
     supervisor: Option<tokio::process::Child>,
     reports: Lines<BufReader<OwnedReadHalf>>,
-    orders: OwnedWriteHalf,
+    orders: Arc<OwnedWriteHalf>,
+    ports: Arc<Mutex<BTreeSet<u16>>>,
     group: Option<Pid>,
     grace: Duration,
     exit: Option<Exit>,
@@ -139,8 +152,8 @@ impl Supervised {
         orders.write_all(lines.as_bytes()).await?;
 
         let reports = BufReader::new(reports).lines();
-        let mut this =
-            Self { supervisor, reports, orders, group: None, grace: launch.grace, exit: None };
+        let (orders, ports, grace) = (Arc::new(orders), Arc::default(), launch.grace);
+        let mut this = Self { supervisor, reports, orders, ports, group: None, grace, exit: None };
         match this.next_report().await {
             Some(Report::Started { group }) => this.group = Pid::from_raw(group),
             Some(Report::Refused(cause)) => return Err(io::Error::other(cause)),
@@ -149,6 +162,11 @@ impl Supervised {
             }
         }
         Ok(this)
+    }
+
+    /// Its answers arrive only while the program is waited for.
+    pub(crate) fn ports(&self) -> Ports {
+        Ports { orders: Arc::downgrade(&self.orders), reported: Arc::clone(&self.ports) }
     }
 
     /// Waits for the program itself to end. Safe to cancel.
@@ -177,8 +195,8 @@ impl Supervised {
 
     /// Ends the program and its descendants: SIGTERM, then SIGKILL after the grace period.
     pub(crate) async fn stop(&mut self) -> Exit {
-        // This fails only if the supervisor has left, which the wait below finds out.
-        let _ = self.orders.write_all(b"\n").await;
+        // This fails only if the supervisor has left or is suspended, which the wait finds out.
+        drop(self.orders.try_write(&[STOP]));
         match tokio::time::timeout(self.grace + PATIENCE, self.all_ended()).await {
             Ok(exit) => exit,
             Err(_) => self.kill(),
@@ -198,7 +216,12 @@ impl Supervised {
     }
 
     async fn next_report(&mut self) -> Option<Report> {
-        serde_json::from_str(&self.reports.next_line().await.ok()??).ok()
+        loop {
+            match serde_json::from_str(&self.reports.next_line().await.ok()??).ok()? {
+                Report::Listening(ports) => *self.ports.lock() = ports,
+                report => return Some(report),
+            }
+        }
     }
 }
 

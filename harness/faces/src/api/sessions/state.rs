@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cordis::Context;
-use harness_kernel::data::{Body, Queue, RequestConfig, ToolCalled};
+use harness_kernel::data::{Body, Moved, Queue, RequestConfig, ToolCalled};
 use harness_kernel::{Agents, Event, Message, ModeHistory, Permissions, Source};
 use harness_plugins::remote::{Session, SessionError, SessionId};
 use serde::Deserialize;
@@ -115,6 +115,7 @@ impl Fallbacks {
 /// Folds a log, event by event.
 #[derive(Default)]
 pub(crate) struct Fold {
+    moved_to: Option<PathBuf>,
     title: Option<String>,
     modes: ModeHistory,
     model: Option<ModelChoice>,
@@ -143,6 +144,7 @@ impl Fold {
                 let chosen = ModelChoice::deserialize(serde_json::json!(body));
                 self.model = chosen.ok().or(self.model.take());
             }
+            body if let Some(moved) = Moved::of(body) => self.moved_to = Some(moved.cwd),
             Body::RequestContext(it) => self.context_window = it.context_window.map(tokens),
             Body::TurnStart(_) => self.in_turn = true,
             Body::TurnEnd(_) => {
@@ -220,7 +222,7 @@ impl Fold {
         SessionState {
             session_id: session.id().into(),
             title: self.title.clone(),
-            cwd: session.header().cwd.clone(),
+            cwd: self.moved_to.clone().or(session.header().cwd.clone()),
             mode: match ctx.get::<Permissions>() {
                 Some(config) => self.modes.in_force(config.mode).into(),
                 // With no sandbox, a stored mode confines nothing.

@@ -16,11 +16,11 @@ use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::gate::MAX_CONNECTIONS;
-use super::listening_ports;
 use super::relay::relay;
 use crate::sandbox::Policy;
 use crate::sandbox::linux::channel::Channel;
 use crate::sandbox::linux::init::Order;
+use crate::supervisor::listening_ports;
 
 const MAX_FORWARDS: usize = 16;
 

@@ -14,11 +14,12 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::relay::relay;
-use super::{Forwards, PROXY, listening_ports, proxy};
+use super::{Forwards, PROXY, proxy};
 use crate::sandbox::hosts::{self, Host, Pattern, Target};
 use crate::sandbox::linux::channel::{self, Channel};
 use crate::sandbox::linux::events::Event;
 use crate::sandbox::{Denial, Notes, Policy};
+use crate::supervisor::listening_ports;
 
 /// Each holds descriptors of the harness.
 pub(super) const MAX_CONNECTIONS: usize = 128;

@@ -5,7 +5,6 @@ mod gate;
 mod proxy;
 mod relay;
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
@@ -25,18 +24,4 @@ pub(super) fn variables() -> impl Iterator<Item = (OsString, OsString)> {
     settings
         .flat_map(|(name, value)| [(name.to_uppercase(), value.clone()), (name.into(), value)])
         .map(|(name, value)| (name.into(), value.into()))
-}
-
-/// The TCP ports that are listened on in the network of a process, such as `self`.
-fn listening_ports(process: impl std::fmt::Display) -> HashSet<u16> {
-    const LISTENING: &str = "0A";
-    let tables = ["tcp", "tcp6"].map(|table| format!("/proc/{process}/net/{table}"));
-    let tables = tables.map(|table| std::fs::read_to_string(table).unwrap_or_default());
-    // A row reads `NUMBER: ADDRESS:PORT PEER:PORT STATE …`, in hexadecimal.
-    let ports = tables.iter().flat_map(|table| table.lines()).filter_map(|row| {
-        let mut fields = row.split_whitespace();
-        let (_, port) = fields.nth(1)?.split_once(':')?;
-        u16::from_str_radix(port, 16).ok().filter(|_| fields.nth(1) == Some(LISTENING))
-    });
-    ports.collect()
 }

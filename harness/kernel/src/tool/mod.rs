@@ -1,5 +1,7 @@
 //! What a tool provides, and what it gives back.
 
+mod arguments;
+
 use std::path::Path;
 use std::sync::Arc;
 
@@ -16,7 +18,8 @@ use crate::{Call, Diff, Presentation, ToolKind};
 /// Something that the model can call.
 #[async_trait]
 pub trait Tool: Send + Sync + 'static {
-    /// The arguments. Doc comments on the fields are what the model reads.
+    /// The arguments. Doc comments on the fields are what the model reads. A key that no field
+    /// takes is refused, unless a `#[serde(flatten)]` field hides it.
     type Args: DeserializeOwned + JsonSchema + Send + 'static;
 
     /// The name that the model calls it by.
@@ -173,42 +176,25 @@ pub(crate) struct Prepared {
 
 impl AnyTool {
     pub(crate) fn new<T: Tool>(tool: T) -> Self {
-        let spec = ToolSpec {
+        let spec = Arc::new(ToolSpec {
             name: tool.name().to_owned(),
             description: tool.description(),
             parameters: tool.parameters(),
-        };
-        let (overlaps, tool) = (tool.overlaps(), Arc::new(tool));
+        });
+        let (overlaps, tool, offered) = (tool.overlaps(), Arc::new(tool), spec.clone());
         let prepare = move |arguments: &str, cwd: &Path| {
-            let (tool, args) = (tool.clone(), parse_arguments(arguments)?);
+            let (tool, args) = (tool.clone(), arguments::parse(arguments, &offered.parameters)?);
             Ok(Prepared {
                 presentation: tool.present(&args, cwd),
                 run: Box::new(move |call| Box::pin(async move { tool.run(args, &call).await })),
             })
         };
-        Self { spec: Arc::new(spec), overlaps, prepare: Box::new(prepare) }
+        Self { spec, overlaps, prepare: Box::new(prepare) }
     }
 
     pub(crate) fn prepare(&self, arguments: &str, cwd: &Path) -> Result<Prepared, ToolError> {
         (self.prepare)(arguments, cwd)
     }
-}
-
-fn parse_arguments<T: DeserializeOwned>(arguments: &str) -> Result<T, ToolError> {
-    let invalid = |cause: &dyn std::fmt::Display| {
-        ToolError::invalid_args(format!("invalid arguments: {cause}"))
-    };
-    let arguments = if arguments.trim().is_empty() { "{}" } else { arguments };
-    // Going through a map refuses an array, which serde would read as a struct.
-    let mut object: serde_json::Map<_, _> =
-        crate::parse_stored(arguments).map_err(|error| invalid(&error))?;
-    // To JSON Schema `5.0` is an integer, and some models write it so.
-    for value in object.values_mut().filter(|value| value.is_f64()) {
-        if let Some(whole) = value.as_f64().filter(|it| *it == f64::from(*it as i32)) {
-            *value = (whole as i32).into();
-        }
-    }
-    serde_path_to_error::deserialize(Value::Object(object)).map_err(|error| invalid(&error))
 }
 
 #[cfg(test)]
@@ -231,15 +217,5 @@ mod tests {
             "mode": { "type": "string", "enum": PermissionMode::ALL, "description": "Which mode." },
         });
         assert_eq!(schema_of::<Args>(), json!({ "type": "object", "properties": properties }));
-    }
-
-    #[test]
-    fn bad_arguments_name_their_place() {
-        assert_eq!(parse_arguments(" "), Ok(Args { count: None, mode: None }));
-        assert_eq!(parse_arguments(r#"{"count":7.0}"#), Ok(Args { count: Some(7), mode: None }));
-        assert!(parse_arguments::<Args>(r#"{"count":7.5}"#).is_err());
-        let error = parse_arguments::<Args>(r#"{"count":"7"}"#).unwrap_err();
-        assert!(error.message.contains("count: invalid type"), "{error}");
-        assert_eq!(parse_arguments::<Args>("[1,null]").unwrap_err().code, "INVALID_ARGS");
     }
 }

@@ -1,17 +1,20 @@
-//! Commands that run in the background, and the tools that manage them.
+//! Commands that run in the background.
+
+mod tools;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::atomic::{
+    AtomicBool, AtomicU32,
+    Ordering::{Relaxed, SeqCst},
+};
 
-use async_trait::async_trait;
-use cordis::{Context, Next, NoConfig, Plugin, Service};
+use cordis::{Context, Next, Plugin, Service};
 use futures_util::future::join_all;
 use harness_kernel::data::Queue;
 use harness_kernel::{
-    Agent, Call, Closing, Delivery, Message, PreStep, Register, Role, Source, Status, Tool,
-    ToolError, ToolOutput,
+    Agent, Call, Closing, Delivery, Message, PreStep, Register, Role, Source, Status, ToolError,
+    ToolOutput,
 };
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -19,7 +22,10 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::tools::is_unfinished_wait;
+use self::tools::{JobKill, JobList, JobOutput};
 use super::command::{Command, Ending, Output, push_line};
+use crate::supervisor::Ports;
 
 const MAX_RUNNING: usize = 10;
 const MAX_REMEMBERED: usize = 100;
@@ -90,6 +96,30 @@ impl Plugin for ToolJobs {
     }
 }
 
+/// A background job that has not ended, or whose end the agent is yet to hear of.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct RunningJob {
+    /// The id that the model knows it by.
+    pub id: String,
+    /// The start of its command.
+    pub label: String,
+    /// The TCP ports that it listened on when this was last asked.
+    pub ports: Vec<u16>,
+}
+
+/// The jobs that can still wake `agent`. They end when it closes.
+pub fn running_jobs(agent: &Agent) -> Vec<RunningJob> {
+    let jobs = agent.local::<Jobs>().list.lock().clone();
+    let running = jobs.iter().filter(|job| !job.is_announced.load(SeqCst));
+    let describe = |job: &Arc<Job>| RunningJob {
+        id: job.id.clone(),
+        label: job.label.clone(),
+        ports: job.ports.poll(),
+    };
+    running.map(describe).collect()
+}
+
 /// The jobs of one agent.
 #[derive(Default)]
 pub(super) struct Jobs {
@@ -122,9 +152,11 @@ impl Jobs {
             id: id.clone(),
             label: script.trim().replace('\n', " ").chars().take(MAX_LABEL_CHARS).collect(),
             output: Arc::clone(&command.output),
+            ports: command.ports(),
             // At once, so that its grace period runs beside that of the turn's own command.
             stop: owner.closing(),
             ending: watch::Sender::new(None),
+            is_announced: AtomicBool::new(false),
         });
         self.remember(Arc::clone(&job));
         let (agent, work) = (owner.clone(), owner.work());
@@ -135,6 +167,7 @@ impl Jobs {
             if !awaited {
                 self.announce(&job, &agent, &config).await;
             }
+            job.is_announced.store(true, SeqCst);
             drop(work);
         });
         id
@@ -178,8 +211,11 @@ struct Job {
     id: String,
     label: String,
     output: Arc<Output>,
+    ports: Ports,
     stop: CancellationToken,
     ending: watch::Sender<Option<Ending>>,
+    /// It has ended, and has woken the agent if it is going to.
+    is_announced: AtomicBool,
 }
 
 impl Job {
@@ -217,97 +253,5 @@ impl Job {
         let mut text = self.output.take(ending);
         push_line(&mut text, &format!("[status: {status}]"));
         text.into()
-    }
-}
-
-struct JobOutput(Config);
-
-#[derive(Deserialize, JsonSchema)]
-struct OutputArgs {
-    job_id: String,
-    /// Waits for the job to end first.
-    wait: Option<bool>,
-    /// How long to wait, in milliseconds.
-    timeout_ms: Option<u64>,
-}
-
-#[async_trait]
-impl Tool for JobOutput {
-    type Args = OutputArgs;
-
-    fn name(&self) -> &str {
-        "job_output"
-    }
-
-    fn description(&self) -> String {
-        "Gives a background job's status, and what it has printed since you last asked. You are \
-         told when a job ends, so there is no need to poll."
-            .into()
-    }
-
-    async fn run(&self, args: OutputArgs, call: &Call) -> Result<ToolOutput, ToolError> {
-        let job = Job::find(call, &args.job_id)?;
-        if args.wait == Some(true) {
-            let limit =
-                args.timeout_ms.unwrap_or(self.0.wait_timeout_ms).min(self.0.max_wait_timeout_ms);
-            let waiting = tokio::time::timeout(Duration::from_millis(limit), job.ended());
-            call.cancellation()
-                .run_until_cancelled(waiting)
-                .await
-                .ok_or_else(ToolError::aborted)?
-                .ok();
-        }
-        Ok(job.report())
-    }
-}
-
-struct JobList;
-
-#[async_trait]
-impl Tool for JobList {
-    type Args = NoConfig;
-
-    fn name(&self) -> &str {
-        "job_list"
-    }
-
-    fn description(&self) -> String {
-        "Lists your background jobs.".into()
-    }
-
-    async fn run(&self, _: NoConfig, call: &Call) -> Result<ToolOutput, ToolError> {
-        let jobs = call.agent().local::<Jobs>().list.lock().clone();
-        let lines: Vec<_> =
-            jobs.iter().map(|job| format!("{} [{}] {}", job.id, job.status(), job.label)).collect();
-        Ok(if lines.is_empty() { "(no jobs)".into() } else { lines.join("\n").into() })
-    }
-}
-
-struct JobKill;
-
-#[derive(Deserialize, JsonSchema)]
-struct KillArgs {
-    job_id: String,
-    /// Why, in a few words.
-    #[expect(dead_code, reason = "it is for the person who reads the logged call")]
-    reason: Option<String>,
-}
-
-#[async_trait]
-impl Tool for JobKill {
-    type Args = KillArgs;
-
-    fn name(&self) -> &str {
-        "job_kill"
-    }
-
-    fn description(&self) -> String {
-        "Ends a background job and all that it started, and gives its last output.".into()
-    }
-
-    async fn run(&self, args: KillArgs, call: &Call) -> Result<ToolOutput, ToolError> {
-        let job = Job::find(call, &args.job_id)?;
-        job.kill().await;
-        Ok(job.report())
     }
 }

@@ -1,0 +1,64 @@
+//! The signals that stop the program.
+
+use std::io;
+
+use harness_faces::Status;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+pub(crate) struct Signals {
+    interrupt: Signal,
+    terminate: Signal,
+    /// `None` under `nohup`, which a handler would undo.
+    hangup: Option<Signal>,
+    on_sigterm: Status,
+    pub(crate) seen: usize,
+    pub(crate) terminated: bool,
+}
+
+impl Signals {
+    pub(crate) fn new(on_sigterm: Status) -> io::Result<Self> {
+        let interrupt = signal(SignalKind::interrupt())?;
+        Ok(Self {
+            interrupt,
+            terminate: signal(SignalKind::terminate())?,
+            hangup: (!is_hangup_ignored()).then(|| signal(SignalKind::hangup())).transpose()?,
+            on_sigterm,
+            seen: 0,
+            terminated: false,
+        })
+    }
+
+    pub(crate) async fn next(&mut self) -> Status {
+        let status = tokio::select! {
+            _ = self.interrupt.recv() => Status::Interrupted,
+            _ = self.terminate.recv() => {
+                self.terminated = true;
+                self.on_sigterm
+            }
+            Some(()) = async { self.hangup.as_mut()?.recv().await } => {
+                // A closed terminal can send it twice, which must not cut the shutdown short.
+                (self.hangup, self.terminated) = (None, true);
+                if self.on_sigterm == Status::Terminated { Status::HungUp } else { self.on_sigterm }
+            }
+        };
+        self.seen += 1;
+        status
+    }
+
+    /// One signal never cuts a shutdown short: clients send it right after closing stdin.
+    pub(crate) async fn second(&mut self) {
+        while self.seen < 2 {
+            self.next().await;
+        }
+    }
+}
+
+#[expect(unsafe_code, reason = "only C's interface reads a signal's disposition")]
+fn is_hangup_ignored() -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only writes to it.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}

@@ -1,0 +1,58 @@
+//! How long a run waits for background jobs once the model has finished.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use harness_plugins::RunningJob;
+
+/// A test can listen for a moment too, so a job counts as a server only after this long.
+const SERVER_AFTER: Duration = Duration::from_secs(5);
+
+/// One wait, from the end of a turn.
+pub(super) struct JobWait {
+    started: Instant,
+    limit: Duration,
+    /// Since when each job has listened on each of its ports.
+    listening: HashMap<(String, u16), Instant>,
+}
+
+impl JobWait {
+    pub(super) fn new(limit: Duration) -> Self {
+        Self { started: Instant::now(), limit, listening: HashMap::new() }
+    }
+
+    /// Whether one of `jobs` may still end by itself in time.
+    pub(super) fn goes_on(&mut self, jobs: &[RunningJob]) -> bool {
+        let ports =
+            jobs.iter().flat_map(|job| job.ports.iter().map(|port| (job.id.clone(), *port)));
+        let since = |port| {
+            self.listening.get(&port).map_or((port.clone(), Instant::now()), |it| (port, *it))
+        };
+        self.listening = ports.map(since).collect();
+        self.started.elapsed() < self.limit
+            && jobs.iter().any(|job| self.port_served_by(job).is_none())
+    }
+
+    fn port_served_by(&self, job: &RunningJob) -> Option<u16> {
+        let since = |port: &u16| self.listening.get(&(job.id.clone(), *port));
+        let is_served = |port: &&u16| {
+            since(port).is_some_and(|it| it.elapsed() >= SERVER_AFTER.min(self.limit / 2))
+        };
+        job.ports.iter().find(is_served).copied()
+    }
+
+    /// Names the jobs that are ended, and says whether one of them was cut short in its work.
+    pub(super) fn report(&self, jobs: &[RunningJob]) -> bool {
+        for job in jobs {
+            match self.port_served_by(job) {
+                Some(port) => name_ended(job, &format!("it serves port {port}")),
+                None => name_ended(job, &format!("it still ran after {} s", self.limit.as_secs())),
+            }
+        }
+        jobs.iter().any(|job| self.port_served_by(job).is_none())
+    }
+}
+
+pub(super) fn name_ended(job: &RunningJob, cause: &str) {
+    tracing::warn!("job {} is ended, as {cause}: {}", job.id, super::printable(&job.label));
+}

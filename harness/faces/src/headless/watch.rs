@@ -1,0 +1,105 @@
+//! Follows a task to its end: its turns, and the background jobs that may start another.
+
+use std::time::Duration;
+
+use harness_kernel::data::Queue;
+use harness_kernel::{Agent, Notice, Status, Subscription};
+use harness_plugins::running_jobs;
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::approval::{Keyboard, Question};
+use super::jobs::{JobWait, name_ended};
+use super::progress::{Progress, Style};
+use super::turns::Turns;
+use super::{Run, Stop};
+
+const DEFAULT_JOB_WAIT_SECONDS: u64 = 600;
+const JOB_CHECK: Duration = Duration::from_millis(200);
+
+pub(super) struct Watch<'a> {
+    pub(super) run: &'a Run,
+    pub(super) agent: Agent,
+    pub(super) notices: Subscription,
+    pub(super) questions: UnboundedReceiver<Question>,
+    pub(super) keyboard: Option<Keyboard>,
+    pub(super) progress: Progress,
+    pub(super) turns: Turns,
+}
+
+impl Watch<'_> {
+    /// Says whether a job was ended in the middle of its work.
+    pub(super) async fn until_done(&mut self) -> Result<bool, Stop> {
+        let limit = self.run.config.job_wait_seconds.unwrap_or(DEFAULT_JOB_WAIT_SECONDS);
+        'turns: loop {
+            self.until_idle().await?;
+            let Some(turn) = self.turns.completed() else {
+                running_jobs(&self.agent)
+                    .iter()
+                    .for_each(|it| name_ended(it, "the run has stopped"));
+                return Ok(false);
+            };
+            let (mut wait, mut has_told) = (JobWait::new(Duration::from_secs(limit)), false);
+            loop {
+                // In this order: a job wakes the agent before it leaves the list.
+                let jobs = running_jobs(&self.agent);
+                if self.agent.status() != Status::Idle || self.agent.turn() > turn {
+                    continue 'turns;
+                }
+                if !wait.goes_on(&jobs) {
+                    if !self.agent.queued(Queue::NextStep).is_empty() {
+                        tracing::warn!("a job has ended, but the model was not woken to read it");
+                    }
+                    return Ok(wait.report(&jobs));
+                }
+                if !std::mem::replace(&mut has_told, true) {
+                    self.progress
+                        .line(Style::Dim, &format!("waiting up to {limit} s for background jobs"));
+                }
+                let closing = self.agent.closing();
+                tokio::select! {
+                    biased;
+                    () = self.run.output.closed() => return Err(Stop::QUIET),
+                    () = closing.cancelled() => {
+                        jobs.iter().for_each(|it| name_ended(it, "the run has stopped"));
+                        return Ok(true);
+                    }
+                    () = tokio::time::sleep(JOB_CHECK) => {}
+                }
+            }
+        }
+    }
+
+    /// Shows all that happens until the agent is next idle.
+    async fn until_idle(&mut self) -> Result<(), Stop> {
+        loop {
+            let batch = tokio::select! {
+                biased;
+                () = self.run.output.closed() => return Err(Stop::QUIET),
+                batch = self.notices.next() => batch,
+                Some(question) = self.questions.recv() => {
+                    question.ask(self.keyboard.as_ref(), &mut self.progress).await;
+                    continue;
+                }
+            };
+            let (batch, mut is_idle) = (batch.ok_or(Stop::QUIET)?, false);
+            for notice in batch {
+                self.progress.show(&notice);
+                match notice {
+                    Notice::Event { session, event } if session == *self.agent.id() => {
+                        self.turns.see(event.body());
+                        if self.run.config.json {
+                            self.run.output.send_json(&event).await?;
+                        }
+                    }
+                    Notice::Status { session, status } if session == *self.agent.id() => {
+                        is_idle = status == Status::Idle;
+                    }
+                    _ => {}
+                }
+            }
+            if is_idle {
+                return Ok(());
+            }
+        }
+    }
+}

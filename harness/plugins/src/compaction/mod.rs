@@ -1,0 +1,225 @@
+//! Keeps a history inside the model's window.
+//!
+//! The best way is a `summary` in the place of the older part. Where that fails or is not enough,
+//! `prune` cuts long messages short. Either way, `prompts` keeps the user's own words.
+
+mod prompts;
+mod prune;
+mod summary;
+
+use std::num::NonZeroU64;
+use std::sync::Arc;
+
+use anyhow::ensure;
+use cordis::{Context, Next, Plugin};
+use harness_kernel::{Agent, Entry, ModelInfo, Overflow, PreRequest};
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use self::summary::{NoSummary, Summarizer};
+
+/// The source that DSH gives a summary.
+const SOURCE: &str = "compact";
+
+/// After a failed summary, this many requests go by without one. It doubles with each failure.
+const FIRST_PAUSE: u32 = 4;
+const LONGEST_PAUSE: u32 = 64;
+
+pub(crate) struct CompactionBasic;
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Config {
+    /// The share of the window at which a history is compacted.
+    threshold_ratio: f64,
+    /// The newest messages are kept, up to at least this share of the window.
+    retain_ratio: f64,
+    /// The same in tokens, in place of `retainRatio`.
+    retain_tokens: Option<u64>,
+    /// The longest summary, in tokens.
+    max_tokens: NonZeroU64,
+    /// How often to compact again if the history is still over the threshold.
+    compaction_retries: u32,
+    /// How often in one step to compact and retry after the provider refuses a request as too large.
+    max_overflow_retries: u32,
+    /// Whether to compact at all.
+    auto: bool,
+    /// The route for summaries, if not the agent's.
+    summarization_provider: Option<String>,
+    /// The model for summaries, if not the agent's.
+    summarization_model: Option<String>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            threshold_ratio: 0.8,
+            retain_ratio: 0.16,
+            retain_tokens: None,
+            max_tokens: positive!(8192),
+            compaction_retries: 1,
+            max_overflow_retries: 1,
+            auto: true,
+            summarization_provider: None,
+            summarization_model: None,
+        }
+    }
+}
+
+impl Plugin for CompactionBasic {
+    const NAME: &'static str = "compaction-basic";
+    const ABOUT: &'static str =
+        "Summarizes the older part of a history that nears the model's window.";
+    const IGNORED_KEYS: &'static [&'static str] = &["modelPolicies"];
+    type Config = Config;
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        ensure!(
+            config.threshold_ratio > 0.0 && config.threshold_ratio <= 1.0,
+            "`thresholdRatio` must be above 0 and at most 1"
+        );
+        ensure!(
+            config.retain_tokens.is_some()
+                || (0.0..config.threshold_ratio).contains(&config.retain_ratio),
+            "`retainRatio` must be at least 0 and below `thresholdRatio`"
+        );
+        if config.auto {
+            let config = Arc::new(config);
+            let shared = config.clone();
+            ctx.wrap(move |request, next| shared.clone().before_request(request, next));
+            ctx.wrap(move |overflow, next| config.clone().after_overflow(overflow, next));
+        }
+        Ok(())
+    }
+}
+
+/// Sizes of the next request, in tokens.
+struct Sizes {
+    /// From here on, the history is shortened.
+    threshold: u64,
+    /// Above this, the request does not fit.
+    limit: u64,
+    /// What pruning aims at: well below the threshold, since each change costs the provider's cache.
+    target: u64,
+    /// The newest part, which a summary leaves as it is.
+    retained: u64,
+    /// An older part below this is not worth a summary.
+    worthwhile: u64,
+}
+
+/// How one agent's summaries have gone.
+#[derive(Default)]
+struct Backoff {
+    pause: u32,
+    requests_to_skip: u32,
+}
+
+impl Config {
+    async fn before_request(self: Arc<Self>, request: PreRequest, next: Next<PreRequest>) {
+        let PreRequest { agent, cancellation } = &request;
+        if let Ok(route) = agent.route() {
+            let sizes = self.sizes(&route.info);
+            if agent.context_tokens() >= sizes.threshold {
+                self.shorten(agent, &sizes, cancellation).await;
+            }
+            let backoff = agent.local::<Mutex<Backoff>>();
+            let skipped = &mut backoff.lock().requests_to_skip;
+            *skipped = skipped.saturating_sub(1);
+        }
+        next.run(request).await;
+    }
+
+    async fn after_overflow(self: Arc<Self>, overflow: Overflow, next: Next<Overflow>) -> bool {
+        let Overflow { agent, count, cancellation } = &overflow;
+        if let Some(route) = agent.route().ok().filter(|_| *count <= self.max_overflow_retries) {
+            // Whatever we believed of the window, the provider has refused this size.
+            let (refused, usual) = (agent.context_tokens(), self.sizes(&route.info));
+            let history = agent.with_history(tokens).min(refused);
+            let limit = usual.limit.min(refused - history / 4);
+            let target = usual.target.min(refused - history / 2);
+            let sizes = Sizes { threshold: limit, limit, target, retained: 0, worthwhile: 0 };
+            if self.shorten(agent, &sizes, cancellation).await {
+                return true;
+            }
+        }
+        next.run(overflow).await
+    }
+
+    fn sizes(&self, info: &ModelInfo) -> Sizes {
+        let window = info.context_window;
+        let share = |ratio: f64| (window as f64 * ratio) as u64;
+        let threshold = share(self.threshold_ratio);
+        Sizes {
+            threshold,
+            limit: threshold.max(window - info.max_tokens.min(window / 8)),
+            target: threshold / 4 * 3,
+            retained: self.retain_tokens.unwrap_or(share(self.retain_ratio)),
+            worthwhile: threshold / 16,
+        }
+    }
+
+    /// Tries each way in turn, from the one that loses least. Says whether the history changed.
+    async fn shorten(
+        &self,
+        agent: &Agent,
+        sizes: &Sizes,
+        cancellation: &CancellationToken,
+    ) -> bool {
+        let before = agent.with_history(tokens);
+        let summarizer = Summarizer { config: self, agent, cancellation };
+        let is_paused = agent.local::<Mutex<Backoff>>().lock().requests_to_skip > 0;
+        let mut summarized = Ok(());
+        if !is_paused {
+            summarized = self.summarize(&summarizer, sizes, sizes.retained).await;
+        }
+        if cancellation.is_cancelled() {
+            return false;
+        }
+        if agent.context_tokens() >= sizes.threshold {
+            prune::old_results(agent, sizes.target);
+        }
+        if agent.context_tokens() > sizes.limit && summarized.is_ok() {
+            summarized = self.summarize(&summarizer, sizes, 0).await;
+        }
+        if agent.context_tokens() > sizes.limit && !cancellation.is_cancelled() {
+            prune::longest_messages(agent, sizes.target);
+        }
+        // A provider's failure may pass. A model that cannot summarize would wedge the session.
+        if agent.context_tokens() > sizes.limit && matches!(summarized, Err(NoSummary::Unusable(_)))
+        {
+            summarizer.drop_older_part(sizes.worthwhile);
+        }
+        agent.with_history(tokens) < before
+    }
+
+    async fn summarize(
+        &self,
+        summarizer: &Summarizer<'_>,
+        sizes: &Sizes,
+        retained: u64,
+    ) -> Result<(), NoSummary> {
+        let (agent, backoff) = (summarizer.agent, summarizer.agent.local::<Mutex<Backoff>>());
+        for _ in 0..=self.compaction_retries {
+            if agent.context_tokens() < sizes.threshold {
+                break;
+            }
+            match summarizer.replace_older_part(retained, sizes.worthwhile).await {
+                Ok(true) => *backoff.lock() = Backoff::default(),
+                Ok(false) => break,
+                Err(error) => {
+                    tracing::warn!("session `{}` was not compacted: {error}", agent.id());
+                    let pause = (backoff.lock().pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+                    *backoff.lock() = Backoff { pause, requests_to_skip: pause + 1 };
+                    return Err(error);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn tokens(entries: &[Entry]) -> u64 {
+    entries.iter().map(|entry| entry.message.estimated_tokens()).sum()
+}

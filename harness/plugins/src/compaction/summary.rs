@@ -1,0 +1,322 @@
+//! Puts the model's summary in the place of the older part of a history.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use futures_util::StreamExt;
+use harness_kernel::data::{Compaction, CompactionSummary, SeqRange};
+use harness_kernel::{
+    Agent, Answer, Block, Body, Entry, Failure, Finish, Message, ModelRequest, Route, Source,
+    Usage, fresh_id, text_of,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{Config, SOURCE, prompts, prune, tokens};
+
+const TAG: &str = "compacted-summary";
+
+const REQUEST: &str = "\
+The conversation above is about to be removed to make room, and only what you write now will remain of it. \
+Write notes from which you could carry on the work with nothing else. Call no tools. Cover, under these headings:
+Intent: what the user asked for, with their constraints and corrections, in their words where it matters.
+Concepts: the technical facts and decisions that the work rests on.
+Files: the paths that were read or changed, and what matters in each.
+Errors: what went wrong, and what fixed it.
+Pending: what is still to do.
+Current work: what was under way.
+Next step: the very next action.
+If an earlier summary is above, keep what is still true of it.";
+
+const DROPPED: &str = "Messages were removed here to make room, and no summary of them could be \
+    written. Look at the workspace to see how far the work has come.";
+
+/// How a call reads when a server passes it on as text, having been given no tools.
+const CALL_MARKUP: [&str; 3] = ["<tool_call>", "<function=", "<｜DSML｜"];
+
+/// How often to try half as much, when the request for a summary is itself too large.
+const MAX_HALVINGS: u32 = 3;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum NoSummary {
+    /// The model answered, or could not read the request.
+    #[error("{0}")]
+    Unusable(&'static str),
+    #[error("{0}")]
+    Failed(String),
+}
+
+const CALLED_A_TOOL: &str = "the model called a tool in place of writing a summary";
+const TOO_LARGE: &str = "the request for a summary was too large itself";
+
+impl From<Failure> for NoSummary {
+    fn from(failure: Failure) -> Self {
+        match failure.code.as_str() {
+            Failure::CONTEXT_WINDOW_EXCEEDED => Self::Unusable(TOO_LARGE),
+            Failure::CONTENT_FILTER => Self::Unusable("the provider's content filter refused it"),
+            "EMPTY_RESPONSE" => Self::Unusable("the model wrote no summary"),
+            _ => Self::Failed(failure.to_string()),
+        }
+    }
+}
+
+impl From<harness_kernel::Error> for NoSummary {
+    fn from(error: harness_kernel::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+/// Set for an agent whose model has gone on working when it was asked for a summary.
+#[derive(Default)]
+struct WithholdTools(AtomicBool);
+
+struct Summary {
+    text: String,
+    usage: Option<Usage>,
+}
+
+pub(super) struct Summarizer<'a> {
+    pub(super) config: &'a Config,
+    pub(super) agent: &'a Agent,
+    pub(super) cancellation: &'a CancellationToken,
+}
+
+impl Summarizer<'_> {
+    /// Summarizes all but the newest `retained` tokens. Gives `false` if that is no more than
+    /// `worthwhile`.
+    pub(super) async fn replace_older_part(
+        &self,
+        retained: u64,
+        worthwhile: u64,
+    ) -> Result<bool, NoSummary> {
+        let route = self.route()?;
+        let window = route.info.context_window;
+        let overhead = self.agent.preamble().map_or(0, |preamble| preamble.estimated_tokens());
+        let readable = window.saturating_sub(overhead + route.info.max_tokens.min(window / 8));
+        let Some(mut older) = self.older_part(retained, readable, worthwhile) else {
+            return Ok(false);
+        };
+        let (record, start) = self.start();
+        let summary = self.cancellation.run_until_cancelled(self.ask(&route, &mut older, readable));
+        let cancelled = || Err(NoSummary::Failed("the turn was cancelled".into()));
+        let summary = summary.await.unwrap_or_else(cancelled);
+        let replaced = summary.and_then(|it| self.replace(&route, &older, (&record, start), it));
+        self.end(record, &replaced);
+        replaced.map(|()| true)
+    }
+
+    /// The last resort: of the older part, only the user's prompts and an earlier summary remain.
+    pub(super) fn drop_older_part(&self, worthwhile: u64) {
+        let (Ok(route), Some(older)) = (self.route(), self.older_part(0, u64::MAX, worthwhile))
+        else {
+            return;
+        };
+        let earlier = older.iter().filter(|entry| entry.message.is_from(SOURCE));
+        let mut text: String = earlier.filter_map(|entry| summary_in(&entry.message)).collect();
+        if !text.contains(DROPPED) {
+            text = format!("{text}\n{DROPPED}");
+        }
+        let (record, start) = self.start();
+        let replaced =
+            self.replace(&route, &older, (&record, start), Summary { text, usage: None });
+        if replaced.is_ok() {
+            tracing::warn!("session `{}` lost its older messages with no summary", self.agent.id());
+        }
+        self.end(record, &replaced);
+    }
+
+    fn older_part(&self, retained: u64, readable: u64, worthwhile: u64) -> Option<Vec<Entry>> {
+        let older = self.agent.with_history(|it| older_part(it, retained, readable).to_vec());
+        let unsummarized = older.iter().filter(|entry| !entry.message.is_from(SOURCE));
+        let gain: u64 = unsummarized.map(|entry| entry.message.estimated_tokens()).sum();
+        (gain > worthwhile).then_some(older)
+    }
+
+    fn route(&self) -> Result<Route, harness_kernel::Error> {
+        let mut route = self.agent.route()?;
+        if let Some(provider) = &self.config.summarization_provider {
+            route.adapter = self.agent.agents().model(Some(provider))?;
+        }
+        route.model = self.config.summarization_model.clone().unwrap_or(route.model);
+        route.info = route.adapter.info(&route.model);
+        route.info.max_tokens = self.config.max_tokens.get();
+        Ok(route)
+    }
+
+    fn start(&self) -> (Compaction, u64) {
+        let turn = Some(self.agent.turn());
+        let record = Compaction { compaction_id: fresh_id(), turn, error: None };
+        (record.clone(), self.agent.append(Body::CompactionStart(record)))
+    }
+
+    fn end(&self, record: Compaction, result: &Result<(), NoSummary>) {
+        let error = result.as_ref().err().map(ToString::to_string);
+        self.agent.append(Body::CompactionEnd(Compaction { error, ..record }));
+    }
+
+    /// Leaves in `older` what the summary covers.
+    async fn ask(
+        &self,
+        route: &Route,
+        older: &mut Vec<Entry>,
+        mut readable: u64,
+    ) -> Result<Summary, NoSummary> {
+        self.agent.flush().await?;
+        let (withhold_tools, mut halvings) = (self.agent.local::<WithholdTools>(), 0);
+        loop {
+            let request = self.request(route, older, readable, withhold_tools.0.load(Relaxed));
+            match summarize(route, request).await {
+                Err(NoSummary::Unusable(CALLED_A_TOOL))
+                    if !withhold_tools.0.swap(true, Relaxed) => {}
+                Err(NoSummary::Unusable(TOO_LARGE)) if halvings < MAX_HALVINGS => {
+                    (readable, halvings) = (readable.min(tokens(older)) / 2, halvings + 1);
+                    let half = older_part(older, 0, readable).len();
+                    older.truncate(if half > 0 { half } else { older.len() });
+                }
+                summary => return summary,
+            }
+        }
+    }
+
+    /// It begins as the agent's own requests do, so the provider's cache serves it.
+    fn request(
+        &self,
+        route: &Route,
+        older: &[Entry],
+        readable: u64,
+        withhold_tools: bool,
+    ) -> ModelRequest {
+        let preamble = self.agent.preamble();
+        let mut messages = prune::to_fit(older, readable);
+        messages.push(Arc::new(Message::reminder(SOURCE, REQUEST)));
+        let mut request = ModelRequest {
+            session: self.agent.id().clone(),
+            model: route.model.clone(),
+            system: preamble.as_ref().map(|it| it.system.clone()).unwrap_or_default(),
+            tools: preamble
+                .filter(|_| !withhold_tools)
+                .map(|it| it.tools.clone())
+                .unwrap_or_default(),
+            messages,
+            max_tokens: 0,
+        };
+        request.max_tokens = route.info.answer_room(0, request.estimated_tokens());
+        request
+    }
+
+    fn replace(
+        &self,
+        route: &Route,
+        older: &[Entry],
+        (record, start_seq): (&Compaction, u64),
+        Summary { text, usage }: Summary,
+    ) -> Result<(), NoSummary> {
+        let mut message = Message::tagged(SOURCE, TAG, text.trim());
+        message.content.extend(prompts::to_keep(older, self.agent.route()?.info.context_window));
+        if message.estimated_tokens() >= tokens(older) {
+            return Err(NoSummary::Unusable(
+                "the summary is no shorter than what it would replace",
+            ));
+        }
+        let (start, end) = (older[0].seq, older[older.len() - 1].seq);
+        let summary_seq = self.agent.append(Body::CompactionSummary(Box::new(CompactionSummary {
+            compaction_id: record.compaction_id.clone(),
+            summary: vec![Block::text(text)],
+            shadowed_range: SeqRange { start, end },
+            shadowed_seqs: older.iter().map(|entry| entry.seq).collect(),
+            shadowed_token_count: tokens(older),
+            provider: route.adapter.provider().to_owned(),
+            model: route.model.clone(),
+            usage,
+        })));
+        Ok(self.agent.replace_history(start, end, message, &[start_seq, summary_seq])?)
+    }
+}
+
+async fn summarize(route: &Route, request: ModelRequest) -> Result<Summary, NoSummary> {
+    let (mut deltas, mut answer) = (route.adapter.stream(request), Answer::default());
+    while let Some(delta) = deltas.next().await {
+        answer.push(delta?, drop)?;
+    }
+    let (finish, usage) = (answer.end(drop)?, answer.usage());
+    let blocks = answer.into_blocks();
+    let text = text_of(&blocks);
+    let is_call = |block: &Block| matches!(block, Block::ToolCall { .. });
+    let is_markup = |line: &str| CALL_MARKUP.iter().any(|it| line.starts_with(it));
+    if finish == Finish::MaxTokens {
+        Err(NoSummary::Unusable("the summary was cut off at its token limit"))
+    } else if blocks.iter().any(is_call) || text.lines().any(is_markup) {
+        Err(NoSummary::Unusable(CALLED_A_TOOL))
+    } else if text.trim().is_empty() {
+        Err(NoSummary::Unusable("the model wrote no summary"))
+    } else {
+        Ok(Summary { text, usage })
+    }
+}
+
+fn summary_in(message: &Message) -> Option<String> {
+    let text = message.text();
+    let (_, rest) = text.split_once(&format!("<{TAG}>"))?;
+    Some(rest.split_once(&format!("</{TAG}>"))?.0.to_owned())
+}
+
+/// The start of `history` that leaves at least `retained` tokens and the newest exchange. If that
+/// is more than one request can hold, it is as much as fits in `readable`.
+fn older_part(history: &[Entry], retained: u64, readable: u64) -> &[Entry] {
+    let total = tokens(history);
+    let (mut before, mut cut) = (0, 0);
+    for (position, entry) in history.iter().enumerate() {
+        if total - before < retained || (before > readable && cut > 0) {
+            break;
+        }
+        // A result stays with its call, and a reminder with what it follows.
+        let is_injected = entry.message.content.first().is_some_and(
+            |block| matches!(block, Block::Text { text } if text.starts_with("<system-reminder>")),
+        );
+        match entry.message.source {
+            Source::Tool { .. } => {}
+            Source::Plugin { .. } | Source::Other(_) if is_injected => {}
+            _ => cut = position,
+        }
+        before += entry.message.estimated_tokens();
+    }
+    &history[..cut]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each letter is a message of 100 tokens: user, assistant, tool result or reminder.
+    #[track_caller]
+    fn check(letters: &str, retained: u64, readable: u64, older: &str) {
+        let entries = letters.chars().zip(0..).map(|(letter, seq)| {
+            let source = match letter {
+                'u' => Source::User,
+                'a' => Source::Model { provider: "p".into(), model: "m".into() },
+                't' => Source::Tool { call_id: "c".into() },
+                _ => Source::Plugin { plugin: "p".into() },
+            };
+            let text = format!("{:365}", "<system-reminder>");
+            Entry { seq, turn: 1, message: Arc::new(Message::new(source, vec![Block::text(text)])) }
+        });
+        let history: Vec<_> = entries.collect();
+        assert_eq!(&letters[..older_part(&history, retained, readable).len()], older);
+    }
+
+    #[test]
+    fn the_kept_tail_is_large_enough_and_splits_no_exchange() {
+        check("uauau", 200, 9999, "uau");
+        check("uauau", 201, 9999, "ua");
+        check("uattatt", 100, 9999, "uatt");
+        check("uattatt", 400, 9999, "u");
+        check("uaurr", 0, 9999, "ua");
+        check("ur", 0, 9999, "");
+        check("uau", 9999, 9999, "");
+    }
+
+    #[test]
+    fn no_more_is_summarized_than_the_model_can_read() {
+        check("uauauau", 0, 350, "uau");
+        check("uauauau", 0, 0, "u");
+    }
+}
