@@ -24,13 +24,14 @@ class Terminal:
             while chunk := os.read(self.master, 4096):
                 self.bytes += chunk
 
-    def run(self, harness, *args, streams=("stdin", "stderr")):
+    def run(self, harness, *args, streams=("stdin", "stderr"), **options):
         process = harness.start(
             "run",
             *args,
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(2, termios.TIOCSCTTY, 0),
             **dict.fromkeys(streams, self.slave),
+            **options,
         )
         os.close(self.slave)
         return process

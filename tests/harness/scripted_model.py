@@ -67,6 +67,15 @@ def fail(status: int, message: str = "scripted failure", **fields: Any) -> Reply
     return Reply(status=status, body=json.dumps({"error": {"message": message}}), **fields)
 
 
+def stream(*chunks: Json, end: str = "data: [DONE]\n\n") -> Reply:
+    """An answer whose chunks are sent as they are."""
+    return Reply(body="".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + end)
+
+
+def delta(**fields: Any) -> Json:
+    return {"choices": [{"index": 0, "delta": fields}]}
+
+
 @dataclass
 class Request:
     """What the harness sent."""
@@ -115,6 +124,7 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Request] = []
+        self.pages: dict[str, Json] = {}  # what a GET of each path gives
         self.otherwise: Callable[[Request], Reply] = repeat
         self._replies: deque[Reply] = deque()
         self._lock = threading.Lock()
@@ -157,9 +167,6 @@ def _calls_are_answered(messages: list[Json]) -> bool:
 
 
 def _chunks(reply: Reply, request: Request, number: int) -> Iterator[Json]:
-    def delta(**fields: Any) -> Json:
-        return {"choices": [{"index": 0, "delta": fields}]}
-
     if reply.reasoning:
         yield delta(reasoning_content=reply.reasoning)
     for piece in [reply.text] if isinstance(reply.text, str) else reply.text:
@@ -191,7 +198,12 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self) -> None:
-        self._send(Reply(body=json.dumps([request.body for request in self.server.requests])))
+        if self.path == "/requests":
+            self._send(Reply(body=json.dumps([request.body for request in self.server.requests])))
+        elif self.path in self.server.pages:
+            self._send(Reply(body=json.dumps(self.server.pages[self.path])))
+        else:
+            self._send(fail(404))
 
     def do_POST(self) -> None:
         size = int(self.headers["content-length"])

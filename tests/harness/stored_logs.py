@@ -1,4 +1,5 @@
-"""Helpers for tests of stored sessions. As a program, it records a sample log in a new file.
+"""Helpers for tests of stored sessions. As a program, it records a sample log in a new file,
+with the `record_` function that is named as the file is.
 
 The samples stand for what users have on disk. Add to them, and never record one again.
 """
@@ -96,10 +97,20 @@ def record_every_event(harness):
     server.kill()
 
 
+def record_moved_and_pruned(harness):
+    """Runs a session named `sample` that is refused once, moves, and prunes a long result."""
+    (old := harness.cwd / "old").mkdir()
+    args = ["--session", "sample", "--context-window", 6000, *store_patch(harness, "none")]
+    harness.model.script(say("I", finish="content_filter"), bash("seq 1500"), say("Counted."))
+    assert harness.run(*args, "Something refused", cwd=old).returncode == 3
+    moved = old.rename(harness.cwd / "moved")
+    assert harness.run(*args, "--cwd", moved, "Count").stdout == "Counted.\n"
+
+
 if __name__ == "__main__":
     with ScriptedModel() as model, tempfile.TemporaryDirectory(prefix="sample-") as root:
         recorder = Harness(Path(root), model)
-        record_every_event(recorder)
+        globals()["record_" + Path(sys.argv[1]).stem.replace("-", "_")](recorder)
         log = recorder.log_path("sample").read_bytes()
         with open(sys.argv[1], "xb") as sample:
             # A sample names no folder of the machine that recorded it.

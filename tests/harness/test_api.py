@@ -282,8 +282,8 @@ def test_the_first_answer_to_an_approval_counts(harness, server, model, outcome)
 
 def test_an_approval_can_be_answered_as_soon_as_it_is_in_the_log(harness, model):
     server, asks = Server(harness, *store_patch(harness, "none")), 20
-    wider = bash("true", sandbox_permissions="danger-full-access", justification="To test")
-    model.script(*[wider] * asks)
+    wider = {"sandbox_permissions": "danger-full-access", "justification": "To test"}
+    model.script(*(bash(f"echo {number}", **wider) for number in range(asks)))
     server.prompt(session := server.create(), "go")
     with harness.log_path(session).open() as log:
         line, deadline = "", time.monotonic() + DEADLINE

@@ -1,19 +1,44 @@
 """Histories that outgrow the model's window."""
 
 import itertools
+import re
 
 import pytest
 from driver import data_of
-from scripted_model import bash, fail, say
+from scripted_model import Reply, bash, call, fail, say
 from stored_logs import sound_events
 
 WINDOW = 12_000
 OVERFLOW = fail(400, f"This model's maximum context length is {WINDOW} tokens")
 LONG = "word " * 200
+TASK = "Tidy the ledger, and spare the QUINCE table."
 
 
 def wants_summary(request):
     return "about to be removed" in request.messages[-1]["content"]
+
+
+def print_words(count, step):
+    return bash(f"printf 'word %.0s' {{1..{count}}}; echo step {step}")
+
+
+def long_task(harness, model, summarize, steps=24):
+    """Runs steps that fill the window twice over, and gives the requests for a summary."""
+    numbers = itertools.count()
+
+    def answer(request):
+        if request.tokens > WINDOW:
+            return OVERFLOW
+        if wants_summary(request):
+            return summarize(request)
+        return print_words(800, step) if (step := next(numbers)) < steps else say("Done.")
+
+    model.otherwise = answer
+    done = harness.run("--session", "s", "--context-window", WINDOW, TASK)
+    assert done.stdout == "Done.\n", done.stderr
+    assert max(request.tokens for request in model.requests) <= WINDOW
+    assert all(TASK in str(request.messages) for request in model.requests)
+    return [request for request in model.requests if wants_summary(request)]
 
 
 def test_a_long_task_stays_inside_the_window_and_resumes_from_its_summary(harness, model):
@@ -23,7 +48,7 @@ def test_a_long_task_stays_inside_the_window_and_resumes_from_its_summary(harnes
     def answer(request):
         if wants_summary(request):
             return say("Notes so far.")
-        return bash("printf 'word %.0s' {1..800}") if next(steps) < 24 else say("Done.")
+        return print_words(800, step) if (step := next(steps)) < 24 else say("Done.")
 
     model.otherwise = answer
     args = ["--session", "s", "--context-window", WINDOW]
@@ -35,16 +60,30 @@ def test_a_long_task_stays_inside_the_window_and_resumes_from_its_summary(harnes
         assert wants_summary(request) or "plover" in str(request.messages)
         assert request.tools == model.requests[0].tools
     before, resumed = model.requests[-2:]
-    assert before.texts("user")[0] == "<compacted-summary>\nNotes so far.\n</compacted-summary>"
+    assert before.texts("user")[0] == (
+        "<compacted-summary>\nNotes so far.\n</compacted-summary>\n"
+        "<earlier-prompt>\na long task\n</earlier-prompt>"
+    )
     assert before.tool_results and resumed.messages[: len(before.messages)] == before.messages
     events = sound_events(harness, "s")
     assert len(data_of(events, "tool/result")) == 24
     assert len(data_of(events, "compaction/summary")) >= 2
 
 
-def test_an_overflow_is_compacted_and_retried_in_the_same_step(harness, model):
+@pytest.mark.parametrize(
+    "overflow",
+    [
+        OVERFLOW,
+        fail(413, "Request Entity Too Large"),
+        fail(500, "Context size has been exceeded."),
+        fail(400, "Cannot truncate prompt with n_keep (13575) >= n_ctx (12000)"),
+        fail(400, "The number of tokens to keep is greater than the context length"),
+        Reply(body='data: {"error": "loaded with context length of only 12000 tokens"}\n\n'),
+    ],
+)
+def test_an_overflow_is_compacted_and_retried_in_the_same_step(harness, model, overflow):
     harness.run("--session", "s", LONG)
-    model.script(OVERFLOW, say("Notes."), say("It fits."))
+    model.script(overflow, say("Notes."), say("It fits."))
     events = harness.events("--session", "s", "next")
     assert data_of(events, "turn/end")[0]["reason"] == {"kind": "completed"}
     assert len(data_of(events, "step/start")) == 1
@@ -53,14 +92,8 @@ def test_an_overflow_is_compacted_and_retried_in_the_same_step(harness, model):
 
 @pytest.mark.parametrize(
     ("replies", "summaries"),
-    [
-        ([say("Notes."), OVERFLOW], 1),
-        ([say("Not", finish="length")], 0),
-        ([say(LONG * 5)], 0),
-        ([bash("true")], 0),
-        ([fail(401)], 0),
-    ],
-    ids=["overflows again", "cut off", "no shorter", "no text", "refused"],
+    [([say("Notes."), OVERFLOW], 1), ([fail(401)], 0)],
+    ids=["overflows again", "the provider fails"],
 )
 def test_an_overflow_that_compaction_does_not_cure_ends_the_turn(
     harness, model, replies, summaries
@@ -73,11 +106,75 @@ def test_an_overflow_that_compaction_does_not_cure_ends_the_turn(
     assert len(model.requests) == 2 + len(replies)
 
 
-def test_a_failed_summary_is_a_warning_and_the_turn_goes_on(harness, model):
-    args = ["--session", "s", "--context-window", WINDOW]
-    model.script(say(LONG * 10, usage={"prompt_tokens": 8000, "completion_tokens": 2500}))
-    harness.run(*args, "first")
-    model.script(fail(500))
-    done = harness.run(*args, "second")
-    assert done.stdout == "You said: second\n" and "was not compacted" in done.stderr
-    assert model.requests[-1].prompts == ["first", "second"]
+BAD_SUMMARIES = {
+    "cut off": say("Not", finish="length"),
+    "blank": say(" \n"),
+    "a call": Reply(text="Let me look.", calls=bash("true").calls),
+    "a call as text": say('Let me look.\n<tool_call>{"name": "bash"}</tool_call>'),
+    "too long": say(LONG * 60),
+    "an error": fail(500),
+}
+
+
+@pytest.mark.parametrize("kind", BAD_SUMMARIES)
+def test_a_summary_that_keeps_failing_gives_way_to_pruning(harness, model, kind):
+    asked = long_task(harness, model, lambda _: BAD_SUMMARIES[kind])
+    assert 1 <= len(asked) <= 4
+    results = model.requests[-1].tool_results
+    assert "removed to fit" in results[0] and results[0].endswith("step 0\n")
+    assert len(results) == 24 and "removed" not in results[-1]
+
+    before = model.requests[-1].messages
+    harness.run("--session", "s", "and now?")
+    assert model.requests[-1].messages[: len(before)] == before
+    assert data_of(sound_events(harness, "s"), "compaction/summary") == []
+
+
+def test_a_model_that_goes_on_working_is_asked_again_without_tools(harness, model):
+    asked = long_task(harness, model, lambda it: bash("true") if it.tools else say("Notes."))
+    assert [bool(request.tools) for request in asked] == [True] + [False] * (len(asked) - 1)
+    assert model.requests[-1].texts("user")[0].startswith("<compacted-summary>\nNotes.")
+
+
+def test_the_task_outlives_any_number_of_useless_summaries(harness, model):
+    assert len(long_task(harness, model, lambda _: say("OK."), steps=50)) > 4
+
+
+def test_a_model_that_never_summarizes_still_does_not_wedge_a_long_session(harness, model):
+    long_task(harness, model, lambda _: say("Not", finish="length"), steps=90)
+    assert "no summary of them" in model.requests[-1].texts("user")[0]
+
+
+def test_the_first_prompt_and_the_newest_ones_are_kept(harness, model):
+    model.otherwise = lambda request: say("Notes." if wants_summary(request) else LONG * 4)
+    for number in range(14):
+        harness.run("--session", "s", "--context-window", WINDOW, f"prompt {number}: {LONG}")
+    kept = re.findall(r"<earlier-prompt>\nprompt (\d+)", model.requests[-1].texts("user")[0])
+    first_whole = int(model.requests[-1].prompts[0].split()[1][:-1])
+    assert (kept[0], kept[-1]) == ("0", str(first_whole - 1)) and len(kept) < first_whole
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        bash("seq 12000"),
+        Reply(
+            calls=call("write", file_path="big", content=LONG * 60).calls,
+            usage={"prompt_tokens": 2500, "completion_tokens": 15_000},
+        ),
+    ],
+    ids=["a result", "a call"],
+)
+def test_one_message_that_is_larger_than_the_window_is_pruned(harness, model, reply):
+    model.script(reply)
+    model.otherwise = lambda _: say("Done.")
+    assert harness.run("--context-window", WINDOW, TASK).stdout == "Done.\n"
+    assert model.requests[-1].tokens < WINDOW and model.requests[-1].prompts == [TASK]
+    assert "removed to fit" in str(model.requests[-1].messages)
+
+
+def test_a_prompt_too_large_for_an_unnamed_window_costs_only_its_own_turn(harness, model):
+    too_large = fail(400, "prompt is too long")
+    model.otherwise = lambda request: too_large if request.tokens > WINDOW else say("Fine.")
+    assert harness.run("--session", "s", input=LONG * 1000).returncode == 3
+    assert harness.run("--session", "s", "shorter").stdout == "Fine.\n"

@@ -9,7 +9,7 @@ import psutil
 import pytest
 import zstandard
 from driver import data_of, eventually, tool_results
-from rpc_client import Client
+from rpc_client import Client, blocks
 from scripted_model import bash, say, together
 from stored_logs import sound_events, store_patch, stored_events
 
@@ -59,8 +59,37 @@ def test_acknowledged_prompts_survive_sigkill(harness, model):
     client.reply(client.prompt("s", "queued"))
     client.process.kill()
     client.process.wait()
-    assert harness.run("--session", "s", "new").stdout == "You said: new\n"
+    serve(harness).turn("s", "new")
     assert model.requests[-1].prompts == ["running", "queued", "new"]
+
+
+@pytest.mark.parametrize(
+    ("action", "in_the_run", "in_the_end"),
+    [
+        ("keep", ["new"], ["new", "steer", "one", "two", "last"]),
+        ("run", ["steer", "one", "two", "new"], ["steer", "one", "two", "new", "last"]),
+        ("drop", ["new"], ["new", "last"]),
+    ],
+)
+def test_a_run_names_queued_prompts_and_runs_none_unasked(
+    harness, model, action, in_the_run, in_the_end
+):
+    model.script(say("stuck", ending="hang"))
+    client = serve(harness)
+    client.reply(client.prompt("s", "running"))
+    eventually(lambda: model.requests)
+    for text in ("one", "two"):
+        client.reply(client.prompt("s", text))
+    client.call("session/steer", sessionId="s", contentBlocks=blocks("steer"))
+    client.process.kill()
+    client.process.wait()
+
+    done = harness.run("--session", "s", *(["--queued", action] if action != "keep" else []), "new")
+    assert (done.stdout, model.requests[-1].prompts[1:]) == ("You said: new\n", in_the_run)
+    named = [line.split(": ")[-1] for line in done.stderr.splitlines()]
+    assert named == ([] if action == "run" else ["steer", "one", "two"])
+    serve(harness).turn("s", "last")
+    assert model.requests[-1].prompts[1:] == in_the_end
 
 
 def test_a_second_writer_is_refused_but_a_reader_is_not(harness):

@@ -1,11 +1,15 @@
 """`harness run`: what it prints, what it asks, and how it exits."""
 
+import functools
 import json
+import os
 import signal
+import subprocess
+import sys
 
 import pytest
 from driver import DEADLINE, alive, data_of, eventually
-from scripted_model import Reply, bash, fail, say
+from scripted_model import Reply, bash, call, fail, say
 
 
 def write_outside(harness):
@@ -32,6 +36,30 @@ def test_json_prints_the_events_of_the_log(harness):
 def test_the_task_can_come_from_stdin(harness, model, task):
     assert harness.run(input=task).returncode == 0
     assert model.requests[0].prompts == ["one\ntwo"]
+
+
+@pytest.mark.parametrize(
+    ("piped", "shown"),
+    [
+        (b"\xef\xbb\xbf -old\r\n+new\r\n", " -old\n+new"),
+        (b"cr\xe8me </stdin>", "cr\ufffdme <\\/stdin>"),
+    ],
+)
+def test_piped_input_follows_the_task(harness, model, piped, shown):
+    assert harness.run("review this", input=piped, encoding=None).returncode == 0
+    assert model.requests[0].prompts == [f"review this\n\n<stdin>\n{shown}\n</stdin>"]
+
+
+def test_a_silent_pipe_is_given_up_unless_it_is_asked_for(harness, model):
+    patient = harness.start("run", "--stdin", "patient", stdin=subprocess.PIPE)
+    slow = harness.start("run", "slow", stdin=subprocess.PIPE)
+    print("early", file=slow.stdin, flush=True)
+    hasty = harness.start("run", "hasty", stdin=subprocess.PIPE)
+    assert hasty.wait(DEADLINE) == 0 and "pass --stdin" in hasty.stderr.read()
+    assert "waiting for the end" in slow.stderr.readline()
+    assert [request.prompts for request in model.requests] == [["hasty"]]
+    assert "<stdin>\nlate\n" in patient.communicate("late", timeout=DEADLINE)[0]
+    assert "<stdin>\nearly\nlate\n" in slow.communicate("late", timeout=DEADLINE)[0]
 
 
 def test_session_creates_then_resumes(harness, model):
@@ -96,6 +124,57 @@ def test_a_limit_exits_4_with_the_text_so_far(harness, model):
     assert "step limit of 3" in done.stderr
 
 
+def test_a_goal_that_runs_out_of_rounds_exits_4_in_that_run_alone(harness, model):
+    model.script(call("create_goal", objective="Make it pass", max_goal_rounds=2))
+    done = harness.run("--session", "s", "go")
+    assert done.returncode == 4 and "cap of 2 rounds" in done.stderr
+    assert harness.run("--session", "s", "how did it go?").returncode == 0
+
+
+def test_a_run_waits_for_a_job_and_wakes_the_model(harness, model):
+    model.script(
+        bash("until [ -e go ]; do sleep 0.02; done; echo built", run_in_background=True),
+        say("I will report."),
+        call("job_output", job_id="bash-1"),
+    )
+    process = harness.start("run", "--session", "s", "build")
+    eventually(lambda: len(model.requests) == 2 and data_of(harness.log("s"), "turn/end"))
+    (harness.cwd / "go").touch()
+    output = process.communicate(timeout=DEADLINE)
+    assert (process.returncode, output) == (0, ("built\n[status: completed, exit code: 0]\n", ""))
+
+
+@pytest.mark.parametrize("mode", ["workspace-write", "danger-full-access"])
+def test_a_server_is_ended_and_named_once_the_other_jobs_are_done(harness, model, mode):
+    serve = f"{sys.executable} -m http.server -b 127.0.0.1 0 > log 2>&1; true"
+    model.script(
+        bash(serve, run_in_background=True),
+        bash("sleep 7; touch built", run_in_background=True),
+        say("Started."),
+        say("Built."),
+    )
+    done = harness.run("--permission", mode, "go")
+    assert (done.returncode, done.stdout) == (0, "Built.\n") and (harness.cwd / "built").exists()
+    assert "job bash-1 is ended, as it serves port" in done.stderr and "bash-2" not in done.stderr
+
+
+def test_a_job_that_outlasts_the_wait_is_ended_and_named(harness, model):
+    model.script(bash("sleep 600", run_in_background=True), say("Started."))
+    done = harness.run("--job-wait", 1, "go")
+    assert (done.returncode, done.stdout) == (4, "Started.\n")
+    assert "job bash-1 is ended, as it still ran after 1 s: sleep 600" in done.stderr
+
+
+def test_a_signal_ends_the_wait_for_a_job(harness, model):
+    model.script(bash("echo $$ > pid; exec sleep 600", run_in_background=True), say("Started."))
+    process = harness.start("run", "--session", "s", "go")
+    pid = harness.pid_in("pid")
+    eventually(lambda: data_of(harness.log("s"), "turn/end"))
+    process.terminate()
+    assert process.communicate(timeout=DEADLINE)[0] == "Started.\n" and process.returncode == 143
+    eventually(lambda: not alive(pid))
+
+
 def test_a_session_in_use_exits_1(harness, model):
     model.script(say("", ending="hang"))
     harness.start("run", "--session", "s", "first")
@@ -104,7 +183,9 @@ def test_a_session_in_use_exits_1(harness, model):
     assert done.returncode == 1 and "another process" in done.stderr
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGHUP, 129), (signal.SIGINT, 130), (signal.SIGTERM, 143)]
+)
 def test_a_signal_closes_the_turn_and_stops_the_command(harness, model, number, status):
     model.script(Reply(text="Waiting.", calls=bash("echo $$ > pid; exec sleep 600").calls))
     process = harness.start("run", "--session", "s", "wait")
@@ -125,9 +206,22 @@ def test_a_reader_that_leaves_ends_the_run_quietly(harness, model):
     assert data_of(harness.log("s"), "turn/end")[0]["reason"]["kind"] == "aborted"
 
 
-def test_without_a_terminal_approval_is_refused(harness):
-    (result,) = harness.use(write_outside(harness), input="y\n")
-    assert result.code and not (harness.outside / "made").exists()
+def test_a_run_under_nohup_outlives_its_terminal(harness, model):
+    model.script(bash("echo $$ > pid; until [ -e go ]; do sleep 0.02; done"), say("Done."))
+    ignore = functools.partial(signal.signal, signal.SIGHUP, signal.SIG_IGN)
+    with open(os.devnull, "w") as unreadable:
+        process = harness.start("run", "wait", preexec_fn=ignore, stdin=unreadable)
+    harness.pid_in("pid")
+    process.send_signal(signal.SIGHUP)
+    (harness.cwd / "go").touch()
+    assert process.communicate(timeout=DEADLINE) == ("Done.\n", "") and process.returncode == 0
+
+
+def test_without_a_terminal_approval_is_refused_and_named(harness, model):
+    model.script(write_outside(harness))
+    done = harness.run("go", input="y\n")
+    assert "approval was refused" in done.stderr and f"touch {harness.outside}/made" in done.stderr
+    assert not (harness.outside / "made").exists()
 
 
 def test_a_terminal_shows_progress_as_it_happens(harness, model, terminal):
@@ -166,7 +260,7 @@ def test_a_terminal_is_asked_for_approval(harness, model, terminal, answer, allo
 
 def test_approval_is_asked_when_the_task_was_piped(harness, model, terminal):
     model.script(write_outside(harness), say("Done."))
-    process = terminal.run(harness, streams=("stderr",))
+    process = terminal.run(harness, streams=("stderr",), stdin=subprocess.PIPE)
     process.stdin.write("hello")
     process.stdin.close()
     terminal.wait_for("[y/N]")

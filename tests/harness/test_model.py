@@ -2,20 +2,13 @@
 
 import json
 import shlex
+import socket
 import ssl
 import subprocess
 
 import pytest
-from driver import data_of, examples, tool_results
-from scripted_model import Reply, ScriptedModel, bash, fail, say
-
-
-def stream(*chunks, end="data: [DONE]\n\n"):
-    return Reply(body="".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + end)
-
-
-def delta(**fields):
-    return {"choices": [{"delta": fields}]}
+from driver import DEADLINE, data_of, examples, tool_results
+from scripted_model import Reply, ScriptedModel, bash, delta, fail, say, stream
 
 
 def configure(harness, **config):
@@ -232,3 +225,26 @@ def test_calls_in_a_cut_answer_do_not_run(harness, model):
     model.script(Reply(calls=bash("touch ran").calls, finish="length"))
     assert data_of(harness.events("hi"), "turn/end")[0]["reason"]["kind"] == "max-tokens"
     assert not (harness.cwd / "ran").exists()
+
+
+def test_a_wait_to_retry_is_shown_and_may_last_a_minute(harness, model):
+    model.script(fail(429, "slow down", headers={"Retry-After": "60"}))
+    process = harness.start("run", "hi")
+    assert process.stderr.readline() == "warning: RATE_LIMIT: slow down; retrying in 60.0 s\n"
+
+
+def test_a_retired_default_model_names_its_successor(harness, model):
+    model.script(fail(400, "Model Not Exist"))
+    assert "--model with another id, such as DeepSeek's deepseek-flash" in harness.run("hi").stderr
+
+
+def test_a_socks_proxy_is_used(harness):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        env = {
+            "ALL_PROXY": f"socks5h://127.0.0.1:{proxy.getsockname()[1]}",
+            "DEEPSEEK_BASE_URL": harness.model.url.replace("127.0.0.1", "127.0.0.2"),
+        }
+        harness.start("run", "hi", env=env)
+        proxy.settimeout(DEADLINE)
+        with proxy.accept()[0] as client:
+            assert client.recv(1) == b"\x05"

@@ -29,10 +29,10 @@ def test_list_shows_the_newest_first_and_skips_what_it_cannot_read(harness):
 
 
 def test_show_prints_the_conversation_as_inert_text(harness, model):
-    model.script(bash(r"printf '\033[2Jhi'"), say("Done."))
+    model.script(bash("echo hi"), say("\x1b[2JDone."))
     harness.run("--session", "s", "greet")
     prompt, called, result, answer, _ = sessions(harness, "show", "s").splitlines()
-    assert (prompt, result, answer) == ("> greet", r"  | \u{1b}[2Jhi", "Done.")
+    assert (prompt, result, answer) == ("> greet", "  | hi", r"\u{1b}[2JDone.")
     assert called.startswith("* bash ")
 
 
@@ -79,6 +79,17 @@ def test_a_stored_log_with_every_type_of_event_opens_whole(harness, model):
     (request,) = model.requests
     assert request.body["model"] == "another-model"
     assert request.prompts == ["What does it say?", "Copy it", "Thanks"]
+    assert sound_events(harness, "sample")[: len(before)] == before
+
+
+def test_a_stored_log_that_was_moved_and_pruned_opens_whole(harness, model):
+    path = harness.sessions / "project/sample/session.jsonl"
+    path.parent.mkdir(parents=True)
+    path.write_text((SAMPLES / "moved-and-pruned.jsonl").read_text())
+    before = sound_events(harness, "sample")
+    assert "/sample/project/moved, which is gone" in harness.run("--session", "sample", "Hi").stderr
+    (request,) = model.requests
+    assert request.prompts == ["Count", "Hi"] and "removed to fit" in request.tool_results[0]
     assert sound_events(harness, "sample")[: len(before)] == before
 
 

@@ -7,7 +7,13 @@ import pytest
 from deepseek_harness_runtime import bundled_runtime_path
 from driver import data_of, eventually, tool_results
 from scripted_model import call, say
-from stored_logs import copy_logs, record_sample, sound_events, stored_events
+from stored_logs import (
+    copy_logs,
+    record_moved_and_pruned,
+    record_sample,
+    sound_events,
+    stored_events,
+)
 
 
 @pytest.mark.parametrize(
@@ -67,6 +73,11 @@ def test_dsh_resumes_our_logs(harness, model, compression):
     resume_in_dsh(harness, "sample", compression)
     assert harness.run("--session", "sample", "and back").returncode == 0
     sound_events(harness, "sample")
+
+
+def test_dsh_resumes_a_log_that_was_moved_and_pruned(harness):
+    record_moved_and_pruned(harness)
+    resume_in_dsh(harness, "sample", "none")
 
 
 def test_dsh_resumes_our_forks_and_subagents(harness, model):

@@ -42,8 +42,14 @@ impl Watch<'_> {
             loop {
                 // In this order: a job wakes the agent before it leaves the list.
                 let jobs = running_jobs(&self.agent);
-                if self.agent.status() != Status::Idle || self.agent.turn() > turn {
+                let is_idle = self.agent.status() == Status::Idle;
+                if self.agent.turn() > turn {
                     continue 'turns;
+                }
+                // It is between two states: about to open a turn, or yet to finish going idle.
+                if !is_idle {
+                    tokio::task::yield_now().await;
+                    continue;
                 }
                 if !wait.goes_on(&jobs) {
                     if !self.agent.queued(Queue::NextStep).is_empty() {

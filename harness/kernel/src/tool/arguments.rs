@@ -26,7 +26,13 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str, schema: &Value) -> Result<T
         Some(key) => {
             Err(invalid(format_args!("`{key:.MAX_QUOTED_CHARS$}` is unknown; {}", keys_of(schema))))
         }
-        None => parsed.map_err(invalid),
+        None => parsed.map_err(|error| match error.inner().to_string() {
+            // Beside a flattened field, `deny_unknown_fields` does not say what it expected.
+            cause if cause.starts_with("unknown field") && !cause.contains("expected") => {
+                invalid(format_args!("{error}; {}", keys_of(schema)))
+            }
+            _ => invalid(error),
+        }),
     }
 }
 

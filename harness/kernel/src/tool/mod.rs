@@ -19,7 +19,7 @@ use crate::{Call, Diff, Presentation, ToolKind};
 #[async_trait]
 pub trait Tool: Send + Sync + 'static {
     /// The arguments. Doc comments on the fields are what the model reads. A key that no field
-    /// takes is refused, unless a `#[serde(flatten)]` field hides it.
+    /// takes is refused; with a `#[serde(flatten)]` field, that needs `deny_unknown_fields`.
     type Args: DeserializeOwned + JsonSchema + Send + 'static;
 
     /// The name that the model calls it by.

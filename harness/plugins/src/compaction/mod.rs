@@ -184,10 +184,13 @@ impl Config {
             summarized = self.summarize(&summarizer, sizes, 0).await;
         }
         if agent.context_tokens() > sizes.limit && !cancellation.is_cancelled() {
-            prune::longest_messages(agent, sizes.target);
+            // If even a fraction was refused, the window is far smaller than the sizes assume.
+            let is_far_smaller = matches!(summarized, Err(NoSummary::TooLarge));
+            prune::longest_messages(agent, if is_far_smaller { 0 } else { sizes.target });
         }
         // A provider's failure may pass. A model that cannot summarize would wedge the session.
-        if agent.context_tokens() > sizes.limit && matches!(summarized, Err(NoSummary::Unusable(_)))
+        if agent.context_tokens() > sizes.limit
+            && summarized.is_err_and(|error| !matches!(error, NoSummary::Failed(_)))
         {
             summarizer.drop_older_part(sizes.worthwhile);
         }

@@ -38,20 +38,21 @@ const MAX_HALVINGS: u32 = 3;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum NoSummary {
-    /// The model answered, or could not read the request.
     #[error("{0}")]
     Unusable(&'static str),
+    #[error("the model called a tool in place of writing a summary")]
+    CalledTool,
+    #[error("the request for a summary was too large itself")]
+    TooLarge,
+    /// The provider or the store failed, which may pass.
     #[error("{0}")]
     Failed(String),
 }
 
-const CALLED_A_TOOL: &str = "the model called a tool in place of writing a summary";
-const TOO_LARGE: &str = "the request for a summary was too large itself";
-
 impl From<Failure> for NoSummary {
     fn from(failure: Failure) -> Self {
         match failure.code.as_str() {
-            Failure::CONTEXT_WINDOW_EXCEEDED => Self::Unusable(TOO_LARGE),
+            Failure::CONTEXT_WINDOW_EXCEEDED => Self::TooLarge,
             Failure::CONTENT_FILTER => Self::Unusable("the provider's content filter refused it"),
             "EMPTY_RESPONSE" => Self::Unusable("the model wrote no summary"),
             _ => Self::Failed(failure.to_string()),
@@ -165,9 +166,8 @@ impl Summarizer<'_> {
         loop {
             let request = self.request(route, older, readable, withhold_tools.0.load(Relaxed));
             match summarize(route, request).await {
-                Err(NoSummary::Unusable(CALLED_A_TOOL))
-                    if !withhold_tools.0.swap(true, Relaxed) => {}
-                Err(NoSummary::Unusable(TOO_LARGE)) if halvings < MAX_HALVINGS => {
+                Err(NoSummary::CalledTool) if !withhold_tools.0.swap(true, Relaxed) => {}
+                Err(NoSummary::TooLarge) if halvings < MAX_HALVINGS => {
                     (readable, halvings) = (readable.min(tokens(older)) / 2, halvings + 1);
                     let half = older_part(older, 0, readable).len();
                     older.truncate(if half > 0 { half } else { older.len() });
@@ -245,7 +245,7 @@ async fn summarize(route: &Route, request: ModelRequest) -> Result<Summary, NoSu
     if finish == Finish::MaxTokens {
         Err(NoSummary::Unusable("the summary was cut off at its token limit"))
     } else if blocks.iter().any(is_call) || text.lines().any(is_markup) {
-        Err(NoSummary::Unusable(CALLED_A_TOOL))
+        Err(NoSummary::CalledTool)
     } else if text.trim().is_empty() {
         Err(NoSummary::Unusable("the model wrote no summary"))
     } else {

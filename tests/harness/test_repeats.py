@@ -1,0 +1,51 @@
+"""A model that is stuck."""
+
+import itertools
+
+import pytest
+from scripted_model import bash, call, say
+
+
+def reminders(request):
+    return sum("same calls" in text for text in request.texts("user"))
+
+
+@pytest.mark.parametrize("length", [1, 3])
+def test_a_cycle_draws_reminders_and_then_ends_the_turn(harness, model, length):
+    patterns = itertools.cycle("abc"[:length])
+    model.otherwise = lambda _: call("grep", pattern=next(patterns))
+    done = harness.run("--session", "s", "find it")
+    assert done.returncode == 4 and "STUCK" in done.stderr
+    counts = [reminders(request) for request in model.requests]
+    assert (len(counts), counts.index(1), counts[-1]) == (12 * length, 3 * length, 3)
+
+    model.script(call("grep", pattern="a"), say("Not there."))
+    assert harness.run("--session", "s", "once more").stdout == "Not there.\n"
+
+
+def test_a_new_description_is_the_same_command(harness, model):
+    model.script(*(call("bash", command="false", description=f"Try {n}") for n in range(3)))
+    harness.run("go")
+    assert reminders(model.requests[-1]) == 1
+
+
+def test_calls_whose_results_change_get_longer(harness, model):
+    model.otherwise = lambda _: bash("echo x >> rows; wc -l < rows")
+    assert harness.run("go").returncode == 4
+    counts = [reminders(request) for request in model.requests]
+    assert (counts.index(1), len(counts)) == (24, 96)
+
+
+def test_waiting_for_a_job_is_not_being_stuck(harness, model):
+    wait = call("job_output", job_id="bash-1", wait=True, timeout_ms=1)
+    job = bash("sleep 600", run_in_background=True)
+    harness.use(job, *[wait] * 15, call("job_kill", job_id="bash-1"))
+    assert reminders(model.requests[-1]) == 0
+
+
+def test_the_row_takes_dshs_keys(harness, model):
+    config = {"thresholds": [2], "exclude": ["job_*"], "argumentsPreviewChars": 9, "stopAfter": 0}
+    args = harness.patch({"id": "repeat-tool-reminder", "config": config})
+    harness.use(*[call("job_list")] * 3, *[call("glob", pattern="a")] * 15, args=args)
+    counts = [reminders(request) for request in model.requests]
+    assert (counts.index(1), counts[-1]) == (5, 1)
