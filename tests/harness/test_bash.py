@@ -63,6 +63,17 @@ def test_other_agents_names_for_arguments_are_taken(harness):
     assert "timed out after 50ms" in limited.text and "Started job" in job.text
 
 
+def test_a_folder_can_start_at_home(harness):
+    (harness.home / "notes").mkdir()
+    assert texts(harness.use(bash("pwd", workdir="~/notes"))) == [f"{harness.home}/notes\n"]
+
+
+def test_an_argument_of_unsure_meaning_runs_nothing_and_the_right_key_is_named(harness):
+    (result,) = harness.use(bash("touch ran", timeout=5))
+    assert result.code == "INVALID_ARGS" and "`timeoutMs`" in result.text
+    assert not (harness.cwd / "ran").exists()
+
+
 @pytest.fixture
 def window(harness):
     """A program that stands for a windowed editor or prompt, and leaves a mark if it is opened."""
@@ -233,6 +244,7 @@ def test_a_command_that_suspends_its_supervisor_ends_and_the_next_one_runs(harne
         bash(
             "while grep -qa '60[23]' /proc/*/cmdline; do :; done; grep -la '60[1]' /proc/*/cmdline"
         ),
+        args=["--job-wait", 0],
     )
     assert "SIGKILL" in stopped.text and re.fullmatch(r"/proc/\d+/cmdline\n", listed.text)
 
@@ -363,5 +375,5 @@ def test_a_job_that_ends_during_the_last_step_is_not_forgotten(harness, model, e
 
 
 def test_only_ten_jobs_run_at_once(harness):
-    results = harness.use(*[bash("sleep 600", run_in_background=True)] * 11)
+    results = harness.use(*[bash("sleep 600", run_in_background=True)] * 11, args=["--job-wait", 0])
     assert [result.code for result in results] == [None] * 10 + ["JOB_LIMIT"]

@@ -15,7 +15,9 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use cordis::{Context, Plugin};
-use harness_kernel::{Call, Opened, Presentation, Register, Tool, ToolError, ToolKind, ToolOutput};
+use harness_kernel::{
+    Call, Opened, PermissionMode, Presentation, Register, Tool, ToolError, ToolKind, ToolOutput,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -82,17 +84,20 @@ struct Args {
     #[serde(alias = "explanation")]
     description: Option<String>,
     /// Its time limit, in milliseconds.
-    #[serde(rename = "timeoutMs", alias = "timeout_ms")]
+    #[serde(rename = "timeoutMs")]
     timeout_ms: Option<NonZeroU64>,
     /// The folder to run it in, if not the working folder.
     #[serde(alias = "cwd", alias = "directory", alias = "dir_path")]
     #[serde(alias = "working_dir", alias = "working_directory")]
     workdir: Option<PathBuf>,
     /// Gives a job id at once, and lets it run with no time limit. For servers and long builds.
-    #[serde(alias = "background", alias = "is_background", alias = "runInBackground")]
+    #[serde(alias = "background", alias = "is_background")]
     run_in_background: Option<bool>,
-    #[serde(flatten)]
-    escalation: Escalation,
+    // Not a flattened `Escalation`, which would hide unknown keys from the kernel's check.
+    /// Asks the user to allow a wider mode for this one call. Use it only after a denial.
+    sandbox_permissions: Option<PermissionMode>,
+    /// One sentence that tells the user why the wider mode is needed.
+    justification: Option<String>,
 }
 
 #[async_trait]
@@ -131,7 +136,9 @@ impl Tool for Bash {
             .ctx
             .require::<Shell>()
             .map_err(|it| ToolError::new("SPAWN_FAILED", it.to_string()))?;
-        let start = shell.start(call, &args.command, args.workdir.as_deref(), &args.escalation);
+        let Args { sandbox_permissions, justification, .. } = args;
+        let escalation = Escalation { sandbox_permissions, justification };
+        let start = shell.start(call, &args.command, args.workdir.as_deref(), &escalation);
         if args.run_in_background == Some(true) {
             let config = self.ctx.get::<jobs::Config>().filter(|_| self.background);
             let config =

@@ -14,6 +14,7 @@ use super::command::Command;
 use super::output::Capture;
 use super::spill::SharedSpills;
 use super::unattended;
+use crate::path::named_from;
 use crate::sandbox::{self, Escalation, Policy};
 use crate::secrets::Environment;
 use crate::supervisor::{Input, Launch};
@@ -109,7 +110,8 @@ impl Shell {
         escalation: &Escalation,
     ) -> Result<Command, ToolError> {
         let base = working_folder(call, self.config.cwd.as_deref());
-        let cwd = workdir.map_or_else(|| base.to_owned(), |workdir| base.join(workdir));
+        let cwd = workdir.map_or_else(|| Ok(base.to_owned()), |workdir| named_from(base, workdir));
+        let cwd = cwd.map_err(|error| ToolError::invalid_args(format!("workdir: {error}")))?;
         if !cwd.is_dir() {
             return Err(ToolError::invalid_args(format!("{} is not a folder", cwd.display())));
         }

@@ -8,9 +8,9 @@ use serde::Deserialize;
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Escalation {
     /// Asks the user to allow a wider mode for this one call. Use it only after a denial.
-    sandbox_permissions: Option<PermissionMode>,
+    pub(crate) sandbox_permissions: Option<PermissionMode>,
     /// One sentence that tells the user why the wider mode is needed.
-    justification: Option<String>,
+    pub(crate) justification: Option<String>,
 }
 
 impl Escalation {
