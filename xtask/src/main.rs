@@ -6,6 +6,7 @@ mod contract;
 mod demo;
 mod dist;
 mod fuzz;
+mod real_model;
 mod screenshot;
 mod setup;
 
@@ -49,6 +50,12 @@ enum Task {
         /// Scripts in xtask/bench, without `.py`; all of them if none is named
         names: Vec<String>,
     },
+    /// Give twenty tasks to a small real model on llama.cpp; `--help` lists them and the options
+    #[command(disable_help_flag = true)]
+    RealModel {
+        #[arg(allow_hyphen_values = true)]
+        options: Vec<String>,
+    },
     /// Fuzz the project's own parsers, which needs a C++ compiler, and check random types
     Fuzz {
         /// `types`, or a file in fuzz/src/bin without `.rs`
@@ -84,6 +91,7 @@ fn main() -> Result<ExitCode> {
         Task::Lint => checks::lint(&shell)?,
         Task::Dist { test } => dist::build(&shell, test)?,
         Task::Bench { names } => bench::run(&shell, &names)?,
+        Task::RealModel { options } => return real_model::run(&shell, &options),
         Task::Fuzz { target, seconds } => fuzz::run(&shell, &target, seconds)?,
         Task::Screenshot => screenshot::take(&shell)?,
         Task::GenClient { options } => return contract::gen_client(&shell, &options),

@@ -1,0 +1,84 @@
+"""The model may fail a task. The trial fails if a request is refused or a session is wedged."""
+
+import argparse
+import os
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from . import llama, report, weights
+from .session import Trial
+from .tasks import TASKS
+
+TARGET = Path(__file__).resolve().parents[2] / os.environ.get("CARGO_TARGET_DIR", "target")
+FOLDER = TARGET / "real-model"
+
+
+def main() -> int:
+    options = parse_options()
+    # An exit by exception stops the server too.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    harness = Path(os.environ.get("HARNESS_BIN", TARGET / "debug/harness")).resolve()
+    logs = FOLDER / "logs"
+    logs.mkdir(parents=True, exist_ok=True)
+    results = []
+    with (
+        llama.serving(llama.provide(FOLDER), server_options(options), logs / "server.log") as port,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        trial = Trial(harness, port, Path(scratch), options.max_steps, options.max_tokens)
+        report.print_head()
+        for task in TASKS:
+            if task.name in options.tasks or not options.tasks:
+                results.append(result := trial.attempt(task))
+                report.save(result, logs)
+                report.print_counts(task.name, [result])
+    report.print_counts(f"All {len(results)}", results)
+    print(f"\nEach task's requests, answers and events are in {logs}", flush=True)
+    problems = report.problems(results)
+    for problem in problems:
+        print(f"error: {problem}", file=sys.stderr)
+    return 1 if problems else 0
+
+
+def parse_options() -> argparse.Namespace:
+    names = [task.name for task in TASKS]
+    parser = argparse.ArgumentParser("cargo xtask real-model", description=__doc__)
+    add = parser.add_argument
+    add("tasks", nargs="*", metavar="TASK", help=f"{', '.join(names)} [default: all]")
+    add("--gguf", type=Path, help=f"a model whose template has tools [default: {weights.MODEL}]")
+    for flag, default, meaning in [
+        ("--window", 4096, "the server's context size, which the harness is not told"),
+        ("--max-steps", 3, "steps for each task"),
+        ("--max-tokens", 80, "tokens for each answer; a summary has twice as many"),
+        ("--threads", 1, "the server's threads"),
+        ("--seed", 1, "the server's random seed"),
+    ]:
+        add(flag, type=int, default=default, metavar="N", help=f"{meaning} [default: {default}]")
+    options = parser.parse_args()
+    if unknown := [name for name in options.tasks if name not in names]:
+        parser.error(f"there is no task `{unknown[0]}`; choose from {', '.join(names)}")
+    return options
+
+
+def server_options(options: argparse.Namespace) -> list[str]:
+    values = {
+        "--model": options.gguf or weights.provide(FOLDER),
+        "--ctx-size": options.window,
+        "--threads": options.threads,
+        "--seed": options.seed,
+        "--temp": 0.3,
+        "--parallel": 1,
+        # conda-forge's build is slow with 16-bit floats; these make it write five times as fast.
+        "--flash-attn": "off",
+        "--cache-type-k": "f32",
+        "--cache-type-v": "f32",
+    }
+    if not options.gguf:
+        values["--chat-template-file"] = Path(__file__).with_name("tools.jinja")
+    return ["--jinja", *(str(part) for pair in values.items() for part in pair)]
+
+
+if __name__ == "__main__":
+    sys.exit(main())

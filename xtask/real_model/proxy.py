@@ -1,0 +1,91 @@
+"""Stands between the harness and the model's server, changes nothing, and records each answer."""
+
+import json
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from http.client import HTTPConnection, HTTPException
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Exchange:
+    """One request for a completion."""
+
+    request: str
+    refusal: str | None = None
+    text: str = ""
+    # The arguments of each tool call, by its index.
+    calls: defaultdict[int, str] = field(default_factory=lambda: defaultdict(str))
+
+    def note(self, line: bytes) -> None:
+        """Takes one line of the server's stream."""
+        kind, _, data = line.decode(errors="replace").strip().partition(": ")
+        if kind not in ("data", "error") or data == "[DONE]":
+            return
+        chunk = json.loads(data)
+        if kind == "error" or chunk.get("error"):
+            self.refusal = f"in the stream: {data}"
+        for choice in chunk.get("choices") or []:
+            self.text += choice["delta"].get("content") or ""
+            for call in choice["delta"].get("tool_calls") or []:
+                self.calls[call["index"]] += call["function"].get("arguments") or ""
+
+    def broken_calls(self) -> int:
+        return sum(not is_json_object(arguments) for arguments in self.calls.values())
+
+
+def is_json_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except ValueError:
+        return False
+
+
+@contextmanager
+def recording(port: int, exchanges: list[Exchange]) -> Iterator[str]:
+    """Gives a base URL that leads to the server at `port`, and adds to `exchanges`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            # A probe that the server does not know is no refusal.
+            self.forward(None, Exchange(""))
+
+        def do_POST(self) -> None:
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            exchanges.append(exchange := Exchange(body.decode(errors="replace")))
+            self.forward(body, exchange)
+
+        def forward(self, body: bytes | None, exchange: Exchange) -> None:
+            try:
+                with closing(HTTPConnection("127.0.0.1", port)) as server:
+                    server.request(self.command, self.path, body, dict(self.headers))
+                    answer = server.getresponse()
+                    self.send_response(answer.status)
+                    self.send_header("Content-Type", answer.getheader("Content-Type", ""))
+                    self.end_headers()
+                    for line in answer:
+                        if answer.status == 200:
+                            exchange.note(line)
+                        else:
+                            so_far = exchange.refusal or f"{answer.status}: "
+                            exchange.refusal = so_far + line.decode(errors="replace")
+                        # The harness may hang up first, which is not the server's doing.
+                        with suppress(ConnectionError):
+                            self.wfile.write(line)
+                    if answer.status != 200 and not exchange.refusal:
+                        exchange.refusal = str(answer.status)
+            except (OSError, HTTPException) as error:
+                exchange.refusal = f"the connection failed: {error!r}"
+
+        def log_message(self, format: str, *args: object) -> None:
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{proxy.server_port}/v1"
+        finally:
+            proxy.shutdown()

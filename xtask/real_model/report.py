@@ -1,0 +1,58 @@
+"""Prints the table of results, and saves what was said."""
+
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from .session import Result
+
+COLUMNS: dict[str, Callable[[Result], int]] = {
+    "Solved": lambda result: result.is_solved,
+    "Requests": lambda result: len(result.exchanges()),
+    "Tool calls": lambda result: sum(len(it.calls) for it in result.exchanges()),
+    "Broken calls": lambda result: sum(it.broken_calls() for it in result.exchanges()),
+    "Failed calls": lambda result: sum("error" in it for it in result.events("tool/result")),
+    "Compactions": lambda result: len(result.events("compaction/start")),
+    "Summaries": lambda result: len(result.events("compaction/summary")),
+    "Refused": lambda result: len(result.refusals()),
+    "Wedged": Result.is_wedged,
+    "Seconds": lambda result: round(result.seconds),
+}
+
+
+def print_head() -> None:
+    print_row("Task", COLUMNS)
+    print_row("---", ["---"] * len(COLUMNS))
+
+
+def print_counts(name: str, results: list[Result]) -> None:
+    print_row(name, [sum(map(count, results)) for count in COLUMNS.values()])
+
+
+def print_row(name: str, cells: Iterable[object]) -> None:
+    padded = [str(cell).rjust(len(title)) for cell, title in zip(cells, COLUMNS, strict=True)]
+    print(f"| {name:<12} | {' | '.join(padded)} |", flush=True)
+
+
+def problems(results: list[Result]) -> list[str]:
+    """What fails the trial. A task that the model did not solve is not among it."""
+    found = []
+    for result in results:
+        name = result.task.name
+        found += [f"{name}: a request was refused: {it.strip()}" for it in result.refusals()]
+        if result.is_wedged():
+            found.append(f"{name}: the session is wedged: {result.follow_up.stderr.strip()}")
+        # Status 3 blames the model, whose refusals are counted above.
+        if result.work.has_failed() and result.work.status != 3:
+            found.append(f"{name}: status {result.work.status}: {result.work.stderr.strip()}")
+    if not any(map(COLUMNS["Tool calls"], results)):
+        found.append("the model called no tool, so the trial shows nothing")
+    return found
+
+
+def save(result: Result, folder: Path) -> None:
+    runs = [
+        vars(run) | {"exchanges": [vars(exchange) for exchange in run.exchanges]}
+        for run in (result.work, result.follow_up)
+    ]
+    (folder / f"{result.task.name}.json").write_text(json.dumps(runs, indent=1))
