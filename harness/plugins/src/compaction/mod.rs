@@ -180,18 +180,20 @@ impl Config {
         if agent.context_tokens() >= sizes.threshold {
             prune::old_results(agent, sizes.target);
         }
-        if agent.context_tokens() > sizes.limit && summarized.is_ok() {
+        let is_too_large = || agent.context_tokens() > sizes.limit && !cancellation.is_cancelled();
+        if is_too_large() && is_paused {
+            prune::longest_messages(agent, sizes.target);
+        }
+        if is_too_large() && summarized.is_ok() {
             summarized = self.summarize(&summarizer, sizes, 0).await;
         }
-        if agent.context_tokens() > sizes.limit && !cancellation.is_cancelled() {
+        if is_too_large() {
             // If even a fraction was refused, the window is far smaller than the sizes assume.
             let is_far_smaller = matches!(summarized, Err(NoSummary::TooLarge));
             prune::longest_messages(agent, if is_far_smaller { 0 } else { sizes.target });
         }
         // A provider's failure may pass. A model that cannot summarize would wedge the session.
-        if agent.context_tokens() > sizes.limit
-            && summarized.is_err_and(|error| !matches!(error, NoSummary::Failed(_)))
-        {
+        if is_too_large() && summarized.is_err_and(|it| !matches!(it, NoSummary::Failed(_))) {
             summarizer.drop_older_part(sizes.worthwhile);
         }
         agent.with_history(tokens) < before
