@@ -22,9 +22,9 @@ def print_words(count, step):
     return bash(f"printf 'word %.0s' {{1..{count}}}; echo step {step}")
 
 
-def long_task(harness, model, summarize, steps=24):
+def long_task(harness, model, summarize, steps=24, task=TASK):
     """Runs steps that fill the window twice over, and gives the requests for a summary."""
-    numbers = itertools.count()
+    numbers, before = itertools.count(), len(model.requests)
 
     def answer(request):
         if request.tokens > WINDOW:
@@ -34,10 +34,10 @@ def long_task(harness, model, summarize, steps=24):
         return print_words(800, step) if (step := next(numbers)) < steps else say("Done.")
 
     model.otherwise = answer
-    done = harness.run("--session", "s", "--context-window", WINDOW, TASK)
+    done = harness.run("--session", "s", "--context-window", WINDOW, task)
     assert done.stdout == "Done.\n", done.stderr
     assert max(request.tokens for request in model.requests) <= WINDOW
-    assert all(TASK in str(request.messages) for request in model.requests)
+    assert all(task in str(request.messages) for request in model.requests[before:])
     return [request for request in model.requests if wants_summary(request)]
 
 
@@ -140,14 +140,20 @@ def test_the_task_outlives_any_number_of_useless_summaries(harness, model):
     assert len(long_task(harness, model, lambda _: say("OK."), steps=50)) > 4
 
 
-def test_a_model_that_never_summarizes_still_does_not_wedge_a_long_session(harness, model):
-    long_task(harness, model, lambda _: say("Not", finish="length"), steps=90)
+def test_a_long_task_stays_whole_beside_an_earlier_prompt(harness, model):
+    harness.run("--session", "s", LONG * 4)
+    long_task(harness, model, lambda _: say("OK."), task=f"{LONG * 3}{TASK} {LONG * 3}end")
+
+
+@pytest.mark.parametrize("reply", [say("Not", finish="length"), fail(404), fail(500)])
+def test_a_model_that_never_summarizes_does_not_wedge_a_long_session(harness, model, reply):
+    long_task(harness, model, lambda _: reply, steps=90)
     assert "no summary of them" in model.requests[-1].texts("user")[0]
 
 
 def test_the_first_prompt_and_the_newest_ones_are_kept(harness, model):
     model.otherwise = lambda request: say("Notes." if wants_summary(request) else LONG * 4)
-    for number in range(14):
+    for number in range(26):
         harness.run("--session", "s", "--context-window", WINDOW, f"prompt {number}: {LONG}")
     kept = re.findall(r"<earlier-prompt>\nprompt (\d+)", model.requests[-1].texts("user")[0])
     first_whole = int(model.requests[-1].prompts[0].split()[1][:-1])

@@ -42,6 +42,7 @@ def test_the_task_can_come_from_stdin(harness, model, task):
     ("piped", "shown"),
     [
         (b"\xef\xbb\xbf -old\r\n+new\r\n", " -old\n+new"),
+        (b"-same\r\n+same\n", "-same\r\n+same"),
         (b"cr\xe8me </stdin>", "cr\ufffdme <\\/stdin>"),
     ],
 )
@@ -163,6 +164,30 @@ def test_a_job_that_outlasts_the_wait_is_ended_and_named(harness, model):
     done = harness.run("--job-wait", 1, "go")
     assert (done.returncode, done.stdout) == (4, "Started.\n")
     assert "job bash-1 is ended, as it still ran after 1 s: sleep 600" in done.stderr
+
+
+def test_a_job_that_the_model_is_not_woken_for_exits_4(harness, model):
+    def answer(request):
+        is_started = request.messages[-1]["role"] == "tool"
+        return say("Started.") if is_started else bash(until_idle, run_in_background=True)
+
+    until_idle = "until rm go 2>/dev/null; do sleep 0.02; done"
+    model.otherwise = answer
+    process = harness.start("run", "--session", "s", "go")
+    for turns in range(1, 5):
+        eventually(
+            lambda n=turns: model.requests and len(data_of(harness.log("s"), "turn/end")) == n
+        )
+        (harness.cwd / "go").touch()
+    assert "maxConsecutiveWakes" in process.communicate(timeout=DEADLINE)[1]
+    assert process.returncode == 4
+
+
+def test_a_subagents_job_is_named_when_it_is_ended(harness, model):
+    delegate = call("subagent", description="Build", prompt="build")
+    model.script(delegate, bash("sleep 600", run_in_background=True), say("Started."))
+    done = harness.run("go")
+    assert all("job bash-1" in it and "sleep 600" in it for it in (done.stdout, done.stderr))
 
 
 def test_a_signal_ends_the_wait_for_a_job(harness, model):

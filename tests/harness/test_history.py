@@ -7,7 +7,7 @@ import re
 import pytest
 from driver import data_of, tool_results
 from rpc_client import Client
-from scripted_model import bash, call, delta, fail, say, stream
+from scripted_model import Reply, bash, call, delta, fail, say, stream
 from stored_logs import sound_events, store_patch
 
 
@@ -150,3 +150,19 @@ def test_an_unknown_tool_or_argument_names_the_right_ones(harness, model):
     assert "`place` is unknown" in argument.text and "`workdir`" in argument.text
     assert "`append`" in flattened.text and "`content`" in flattened.text
     assert not (harness.cwd / "ran").exists()
+
+
+def test_an_answer_that_the_filter_refuses_to_read_back_is_removed_in_the_end(harness, model):
+    model.script(say("Hello."), say("Something flagged."))
+    model.otherwise = lambda it: (
+        fail(400, "Content Exists Risk") if "flagged" in str(it.messages) else say("Fine.")
+    )
+    statuses = [harness.run("--session", "s", word).returncode for word in "abcde"]
+    assert statuses == [0, 0, 3, 3, 0] and model.requests[-1].prompts == ["a", "b", "e"]
+
+
+def test_arguments_that_are_encoded_twice_go_back_encoded_once(harness, model):
+    twice = json.dumps(json.dumps({"command": "echo hi"}))
+    (result,) = harness.use(Reply(calls=[{"name": "bash", "arguments": twice}]))
+    sent = model.requests[1].messages[-2]["tool_calls"][0]["function"]["arguments"]
+    assert (result.text, json.loads(sent)) == ("hi\n", {"command": "echo hi"})

@@ -36,8 +36,15 @@ def test_calls_whose_results_change_get_longer(harness, model):
     assert (counts.index(1), len(counts)) == (24, 96)
 
 
-def test_waiting_for_a_job_is_not_being_stuck(harness, model):
-    wait = call("job_output", job_id="bash-1", wait=True, timeout_ms=1)
+@pytest.mark.parametrize(
+    "wait",
+    [
+        call("job_output", job_id="bash-1", wait=True, timeout_ms=1),
+        call("job_output", job_id="bash-1", wait="true", timeout_ms=1),
+        bash("sleep 0.01; echo pending"),
+    ],
+)
+def test_waiting_is_not_being_stuck(harness, model, wait):
     job = bash("sleep 600", run_in_background=True)
     harness.use(job, *[wait] * 15, call("job_kill", job_id="bash-1"))
     assert reminders(model.requests[-1]) == 0

@@ -127,3 +127,36 @@ def test_a_refusal_of_the_answers_room_alone_compacts_nothing(harness, model):
     events = harness.events("--session", "s", "next")
     assert data_of(events, "compaction/start") == []
     assert 20_000 < model.requests[-1].body["max_tokens"] < 32_768
+
+
+def test_a_cut_is_seen_across_runs(harness, model):
+    model.otherwise = Cutting(WINDOW - 700, steps=0)
+    for number in range(9):
+        done = harness.run("--session", "s", f"{number}: " + "some prose to read " * 200)
+        assert done.stdout == "Done.\n"
+    assert max(request.tokens for request in model.requests) > WINDOW
+
+
+@pytest.mark.parametrize("text", ["let x = f(y);\n" * 2500, "字" * 60_000], ids=["code", "Chinese"])
+@pytest.mark.parametrize(
+    "pages", [{}, {"/v1/models": {"data": [{"id": "m", "context_length": 99999}]}}]
+)
+def test_a_first_request_that_is_cut_to_a_usual_window_stops_the_run(harness, model, text, pages):
+    model.pages, model.otherwise = pages, Cutting(WINDOW)
+    done = harness.run(*local(model), input=text)
+    assert (done.returncode, done.stdout) == (3, "")
+
+
+def test_one_dip_in_the_usage_costs_a_request_and_no_more(harness, model):
+    for reply, tokens in [(bash("true"), 3000), (say("Lost."), 2400), (say("Done."), 3050)]:
+        reply.usage = {"prompt_tokens": tokens, "completion_tokens": 1}
+        model.script(reply)
+    assert harness.run("go").stdout == "Done.\n"
+    assert model.requests[1].body == model.requests[2].body
+
+
+def test_digits_that_share_tokens_are_no_cut(harness, model):
+    table = "".join(f"{n * 7919:09},{n * 104729:012}\n" for n in range(1600))
+    model.script(say("Read.", usage={"prompt_tokens": 16_199, "completion_tokens": 1}))
+    assert harness.run("--context-window", 32768, "sum this", input=table).stdout == "Read.\n"
+    assert model.requests[0].body["max_tokens"] >= 2000

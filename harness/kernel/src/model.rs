@@ -77,6 +77,8 @@ pub struct ModelRequest {
     pub messages: Vec<Arc<Message>>,
     /// The most tokens to answer with.
     pub max_tokens: u64,
+    /// How many of `messages` an earlier request had, and the input tokens reported for that one.
+    pub measured_prefix: Option<(usize, u64)>,
 }
 
 impl ModelRequest {

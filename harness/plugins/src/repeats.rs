@@ -119,6 +119,10 @@ impl Guard {
             let json = serde_json::from_str(arguments).unwrap_or_else(|_| Value::from(arguments));
             let result = result.message.text();
             if self.counts(name) && !jobs::is_unfinished_wait(name, &json, &result) {
+                // Polling with a pause may be waiting for something that takes long.
+                if json["command"].as_str().is_some_and(|script| script.contains("sleep ")) {
+                    history[at].seq.hash(&mut results);
+                }
                 // A JSON object hashes alike in any order of its keys.
                 (name, without_description(json)).hash(&mut calls);
                 result.hash(&mut results);

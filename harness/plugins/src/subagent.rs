@@ -191,8 +191,15 @@ impl Tool for Delegate {
             reason: EndReason::Error { error: Failure::new(Failure::STORAGE, error.to_string()) },
             usage: Usage::default(),
         });
+        let jobs = crate::running_jobs(&child);
         child.close().await;
-        let result = report(&outcome);
+        let mut result = report(&outcome);
+        let (Ok(ToolOutput { text, .. }) | Err(ToolError { message: text, .. })) = &mut result;
+        for job in jobs {
+            let note = format!("the subagent's job {} was ended with it: {:?}", job.id, job.label);
+            tracing::warn!("{note}");
+            text.push_str(&format!("\n[{note}]"));
+        }
         let provider = self.0.provider.clone();
         agents.announce(&Notice::SubagentFinished {
             parent,

@@ -168,7 +168,7 @@ impl Run {
         let receipt = agent.prompt(vec![Block::text(task)]).await?;
         let turns = Turns::of(&receipt.message_id);
         let mut watch = Watch { run: self, agent, notices, questions, keyboard, progress, turns };
-        let jobs_were_cut = watch.until_done().await?;
+        let left_by_jobs = watch.until_done().await?;
         let outcome = watch.turns.after(receipt.outcome().await);
         watch.progress.finish(&outcome.usage);
         let unfinished = match watch.turns.blocked_goal {
@@ -181,9 +181,7 @@ impl Run {
             }
             None => None,
         };
-        let cut =
-            || jobs_were_cut.then(|| "a background job did not finish; see --job-wait".into());
-        Ok((outcome, unfinished.or_else(cut)))
+        Ok((outcome, unfinished.or(left_by_jobs.map(String::from))))
     }
 }
 

@@ -66,7 +66,7 @@ fn check_folder(agent: &Agent, named: Option<&Path>) -> Result<(), Stop> {
              session's folder as --cwd to resume it there",
             other.display()
         ))),
-        (None, None) if !here.starts_with(&own) => {
+        (None, _) if !here.starts_with(&own) => {
             tracing::warn!("{}", printable(&works_in));
             Ok(())
         }

@@ -32,7 +32,8 @@ pub(super) async fn read(
 }
 
 fn task_in(bytes: &[u8]) -> Result<String, String> {
-    Ok(cleaned(str::from_utf8(bytes).map_err(|_| "the task on stdin is not UTF-8 text")?))
+    let text = str::from_utf8(bytes).map_err(|_| "the task on stdin is not UTF-8 text")?;
+    Ok(trimmed(&text.replace("\r\n", "\n").replace('\r', "\n")))
 }
 
 fn with_input(task: String, stdin: File, always: bool) -> Result<String, String> {
@@ -52,7 +53,12 @@ fn with_input(task: String, stdin: File, always: bool) -> Result<String, String>
         }
     })?;
     // A diff or a log can hold a line in any encoding.
-    let input = cleaned(&String::from_utf8_lossy(&bytes)).replace("</stdin", "<\\/stdin");
+    let mut input = String::from_utf8_lossy(&bytes);
+    // Where only some lines have a CR, that may be just what a diff is about.
+    if input.matches("\r\n").count() == input.matches('\n').count() {
+        input = input.replace("\r\n", "\n").into();
+    }
+    let input = trimmed(&input).replace("</stdin", "<\\/stdin");
     Ok(if input.is_empty() { task } else { format!("{task}\n\n<stdin>\n{input}\n</stdin>") })
 }
 
@@ -84,7 +90,6 @@ fn read_all(stdin: File, mut before_read: impl FnMut(&File)) -> Result<Vec<u8>, 
     }
 }
 
-fn cleaned(text: &str) -> String {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+fn trimmed(text: &str) -> String {
     text.trim_start_matches(['\u{feff}', '\n']).trim_end().to_owned()
 }

@@ -16,6 +16,10 @@ use super::{Run, Stop};
 const DEFAULT_JOB_WAIT_SECONDS: u64 = 600;
 const JOB_CHECK: Duration = Duration::from_millis(200);
 
+const CUT: &str = "a background job did not finish; see --job-wait";
+const UNREAD: &str = "a background job has ended, but the model was not woken to read it; see \
+    `maxConsecutiveWakes` of tool-jobs";
+
 pub(super) struct Watch<'a> {
     pub(super) run: &'a Run,
     pub(super) agent: Agent,
@@ -27,8 +31,8 @@ pub(super) struct Watch<'a> {
 }
 
 impl Watch<'_> {
-    /// Says whether a job was ended in the middle of its work.
-    pub(super) async fn until_done(&mut self) -> Result<bool, Stop> {
+    /// Gives what the jobs leave unfinished, if anything.
+    pub(super) async fn until_done(&mut self) -> Result<Option<&'static str>, Stop> {
         let limit = self.run.config.job_wait_seconds.unwrap_or(DEFAULT_JOB_WAIT_SECONDS);
         'turns: loop {
             self.until_idle().await?;
@@ -36,7 +40,7 @@ impl Watch<'_> {
                 running_jobs(&self.agent)
                     .iter()
                     .for_each(|it| name_ended(it, "the run has stopped"));
-                return Ok(false);
+                return Ok(None);
             };
             let (mut wait, mut has_told) = (JobWait::new(Duration::from_secs(limit)), false);
             loop {
@@ -52,10 +56,8 @@ impl Watch<'_> {
                     continue;
                 }
                 if !wait.goes_on(&jobs) {
-                    if !self.agent.queued(Queue::NextStep).is_empty() {
-                        tracing::warn!("a job has ended, but the model was not woken to read it");
-                    }
-                    return Ok(wait.report(&jobs));
+                    let is_unread = !self.agent.queued(Queue::NextStep).is_empty();
+                    return Ok(wait.report(&jobs).then_some(CUT).or(is_unread.then_some(UNREAD)));
                 }
                 if !std::mem::replace(&mut has_told, true) {
                     self.progress
@@ -67,7 +69,7 @@ impl Watch<'_> {
                     () = self.run.output.closed() => return Err(Stop::QUIET),
                     () = closing.cancelled() => {
                         jobs.iter().for_each(|it| name_ended(it, "the run has stopped"));
-                        return Ok(true);
+                        return Ok(None);
                     }
                     () = tokio::time::sleep(JOB_CHECK) => {}
                 }

@@ -1,7 +1,7 @@
 //! Takes a turn that a content filter refused out of the history, or it would be refused again.
 
 use super::{Agent, Route};
-use crate::Message;
+use crate::{Entry, Message, Role};
 
 const SOURCE: &str = "content-filter";
 const NOTE: &str = "A turn was removed here, because the provider's content filter refused it. \
@@ -11,15 +11,27 @@ impl Agent {
     /// It is done before a request, not at the refusal, so that it cures stored sessions too.
     pub(super) fn remove_refused_turns(&self, route: &Route) {
         let failed = self.0.log.state(|state| state.failed_turns.clone());
-        for (turn, _) in failed.iter().filter(|(_, failure)| route.adapter.is_refusal(failure)) {
-            let range = self.with_history(|history| {
-                let mut messages = history.iter().filter(|entry| entry.turn == *turn);
-                let first = messages.next().filter(|entry| !entry.message.is_from(SOURCE))?;
-                Some((first.seq, messages.next_back().unwrap_or(first).seq))
-            });
+        let refused = failed.iter().filter(|(_, failure)| route.adapter.is_refusal(failure));
+        for (earlier_refusals, (turn, _)) in refused.enumerate() {
+            let range = self.with_history(|history| suspects(history, *turn, earlier_refusals > 0));
             if let Some((start, end)) = range {
                 self.replace_history(start, end, Message::reminder(SOURCE, NOTE), &[]).ok();
             }
         }
     }
+}
+
+/// The first and last `seq` to remove, unless that has been done.
+fn suspects(history: &[Entry], turn: u64, is_repeated: bool) -> Option<(u64, u64)> {
+    let first = history.iter().position(|entry| entry.turn == turn)?;
+    let last = history.iter().rposition(|entry| entry.turn == turn)?;
+    let is_answer = |entry: &Entry| entry.message.role == Role::Assistant;
+    // If a removal did not help, the cause may be the answer before, or its calls' results: the
+    // provider has accepted no request with those.
+    let reaches_back = is_repeated
+        && !history[first..=last].iter().any(is_answer)
+        && history[..first].last().is_some_and(|entry| entry.message.is_from(SOURCE));
+    let start = history[..first].iter().rposition(is_answer).filter(|_| reaches_back);
+    let is_done = first == last && history[first].message.is_from(SOURCE);
+    (!is_done).then(|| (history[start.unwrap_or(first)].seq, history[last].seq))
 }

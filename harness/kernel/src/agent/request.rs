@@ -20,7 +20,7 @@ use crate::{
     Remind, RetryMode, Source, fresh_id,
 };
 
-/// A request that leaves less room than this is sent all the same, for the provider to judge.
+/// A request that seems to leave less room is sent all the same, since the estimate may be high.
 const MIN_ANSWER_TOKENS: u64 = 256;
 
 /// The model that an agent talks to.
@@ -42,7 +42,8 @@ impl ModelInfo {
             .context_window
             .saturating_sub(measured_input)
             .saturating_sub(estimated_input + margin);
-        self.max_tokens.min(left.max(MIN_ANSWER_TOKENS))
+        let guess = MIN_ANSWER_TOKENS.max(self.context_window / 16);
+        self.max_tokens.min(if left < MIN_ANSWER_TOKENS { guess } else { left })
     }
 }
 
@@ -210,6 +211,7 @@ impl Turn {
                 tools: preamble.tools.clone(),
                 messages: state.history.iter().map(|entry| entry.message.clone()).collect(),
                 max_tokens: route.info.answer_room(measured, estimated),
+                measured_prefix: state.measured_prefix,
             }
         });
 

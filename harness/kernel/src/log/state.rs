@@ -51,6 +51,8 @@ pub(crate) struct State {
     pub(crate) failed_turns: Vec<(u64, Failure)>,
     /// How many messages the provider last measured, and their size in tokens.
     measured: Option<(usize, u64)>,
+    /// Likewise without the answer, for as long as later requests begin with that one.
+    pub(crate) measured_prefix: Option<(usize, u64)>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -173,6 +175,7 @@ impl State {
             Body::RequestHeader(data) => {
                 let RequestConfig { provider, model, .. } = data.header.config.clone();
                 self.model = Some(ModelChoice { provider, model });
+                self.measured_prefix = None;
                 (self.preamble, self.preamble_seq) = (Some(data.header.clone()), event.seq)
             }
             Body::Unknown { name, data } if name == ModelChoice::EVENT => {
@@ -210,7 +213,7 @@ impl State {
                 self.range(start, end).ok_or("it replaces messages that are not in the history")?;
             let turn = self.history[*range.start()].turn;
             self.history.splice(range, [Entry { turn, ..entry }]);
-            self.measured = None;
+            (self.measured, self.measured_prefix) = (None, None);
         } else if !message.content.is_empty() {
             self.history.push(entry);
         }
@@ -218,6 +221,8 @@ impl State {
             && let Some(usage) = answer.usage.filter(|usage| usage.total() > 0)
         {
             self.measured = Some((self.history.len(), usage.total()));
+            let asked = self.history.len() - usize::from(!message.content.is_empty());
+            self.measured_prefix = Some((asked, usage.total() - usage.output_tokens));
         }
         Ok(())
     }
@@ -237,7 +242,7 @@ impl State {
                 entry.message = Arc::new(Message { id, role: *role, content, source });
             }
         }
-        self.measured = None;
+        (self.measured, self.measured_prefix) = (None, None);
     }
 
     fn apply_to_turn(&mut self, event: &Event) {

@@ -168,11 +168,12 @@ impl Config {
         cancellation: &CancellationToken,
     ) -> bool {
         let before = agent.with_history(tokens);
-        let summarizer = Summarizer { config: self, agent, cancellation };
-        let is_paused = agent.local::<Mutex<Backoff>>().lock().requests_to_skip > 0;
-        let mut summarized = Ok(());
+        let summarizer = Summarizer { config: self, agent, cancellation, limit: sizes.limit };
+        let backoff = agent.local::<Mutex<Backoff>>();
+        let is_paused = backoff.lock().requests_to_skip > 0;
+        let mut failure = None;
         if !is_paused {
-            summarized = self.summarize(&summarizer, sizes, sizes.retained).await;
+            failure = self.summarize(&summarizer, sizes, sizes.retained).await.err();
         }
         if cancellation.is_cancelled() {
             return false;
@@ -184,16 +185,18 @@ impl Config {
         if is_too_large() && is_paused {
             prune::longest_messages(agent, sizes.target);
         }
-        if is_too_large() && summarized.is_ok() {
-            summarized = self.summarize(&summarizer, sizes, 0).await;
+        if is_too_large() && failure.is_none() {
+            failure = self.summarize(&summarizer, sizes, 0).await.err();
         }
         if is_too_large() {
             // If even a fraction was refused, the window is far smaller than the sizes assume.
-            let is_far_smaller = matches!(summarized, Err(NoSummary::TooLarge));
+            let is_far_smaller = matches!(failure, Some(NoSummary::TooLarge));
             prune::longest_messages(agent, if is_far_smaller { 0 } else { sizes.target });
         }
-        // A provider's failure may pass. A model that cannot summarize would wedge the session.
-        if is_too_large() && summarized.is_err_and(|it| !matches!(it, NoSummary::Failed(_))) {
+        // A provider's first failure may pass. Any other would wedge the session.
+        let is_first = backoff.lock().pause == FIRST_PAUSE;
+        let may_pass = is_first && matches!(failure, Some(NoSummary::Failed(_)));
+        if is_too_large() && failure.is_some() && !may_pass {
             summarizer.drop_older_part(sizes.worthwhile);
         }
         agent.with_history(tokens) < before

@@ -7,34 +7,43 @@ use super::{SOURCE, tokens};
 
 const TAG: &str = "earlier-prompt";
 const MAX_TOKENS: u64 = 20_000;
-const BYTES_PER_TOKEN: u64 = 3;
 /// Less than this of a prompt would say nothing.
-const MIN_BYTES: usize = 200;
+const MIN_TOKENS: u64 = 60;
 
-/// A block for each prompt in `older` that there is room for: the first, and then the newest.
-pub(super) fn to_keep(older: &[Entry], window: u64) -> Vec<Block> {
+/// A block for each prompt in `older` that fits in `room` tokens: the first, and the newest.
+pub(super) fn to_keep(older: &[Entry], turn: u64, room: u64) -> Vec<Block> {
     let prompts = prompts_in(older);
     let Some((first, later)) = prompts.split_first() else { return Vec::new() };
-    // An earlier summary's prompts have their room already, and the whole must still shrink.
-    let earlier = older.iter().filter(|entry| entry.message.is_from(SOURCE));
-    let earlier: u64 = earlier.map(|entry| entry.message.estimated_tokens()).sum();
-    let budget = (earlier + (tokens(older) - earlier) / 3).min(window / 10).min(MAX_TOKENS);
-    let mut room = (budget * BYTES_PER_TOKEN) as usize;
+    // The whole must shrink, but never at the cost of the running task.
+    let is_task = |it: &&Entry| it.message.source == Source::User && it.turn == turn;
+    let reserved = older.iter().filter(|it| is_task(it) || it.message.is_from(SOURCE));
+    let reserved: u64 = reserved.map(|entry| entry.message.estimated_tokens()).sum();
+    let mut room = room.min(reserved + (tokens(older) - reserved) / 3).min(MAX_TOKENS);
 
-    let later_bytes: usize = later.iter().map(String::len).sum();
-    let first = shorten_text(first, (room - later_bytes.min(room / 2)).max(MIN_BYTES));
-    room = room.saturating_sub(first.len());
+    let for_first = size(first).min(room / 4);
     let mut kept = Vec::new();
     for prompt in later.iter().rev() {
-        if room < prompt.len().min(MIN_BYTES) {
+        if room - for_first < size(prompt).min(MIN_TOKENS) {
             break;
         }
-        kept.push(quote(&shorten_text(prompt, room)));
-        room = room.saturating_sub(prompt.len() + 2 * TAG.len());
+        kept.push(within(prompt, room - for_first));
+        room = room.saturating_sub(size(prompt)).max(for_first);
     }
-    kept.push(quote(&first));
-    kept.reverse();
-    kept
+    kept.push(within(first, room.max(MIN_TOKENS)));
+    if older.iter().filter(is_task).any(|task| !kept.contains(&task.message.text())) {
+        tracing::warn!(
+            "the prompt is too long for the model's window to keep whole beside a summary"
+        );
+    }
+    kept.iter().rev().map(|prompt| quote(prompt)).collect()
+}
+
+fn size(prompt: &str) -> u64 {
+    Message::user(vec![Block::text(prompt)]).estimated_tokens()
+}
+
+fn within(prompt: &str, tokens: u64) -> String {
+    shorten_text(prompt, (prompt.len() as f64 * tokens as f64 / size(prompt) as f64) as usize)
 }
 
 fn prompts_in(older: &[Entry]) -> Vec<String> {

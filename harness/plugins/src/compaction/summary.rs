@@ -44,6 +44,8 @@ pub(super) enum NoSummary {
     CalledTool,
     #[error("the request for a summary was too large itself")]
     TooLarge,
+    #[error(transparent)]
+    Refused(Failure),
     /// The provider or the store failed, which may pass.
     #[error("{0}")]
     Failed(String),
@@ -55,6 +57,7 @@ impl From<Failure> for NoSummary {
             Failure::CONTEXT_WINDOW_EXCEEDED => Self::TooLarge,
             Failure::CONTENT_FILTER => Self::Unusable("the provider's content filter refused it"),
             "EMPTY_RESPONSE" => Self::Unusable("the model wrote no summary"),
+            _ if matches!(failure.status, Some(400 | 404 | 422)) => Self::Refused(failure),
             _ => Self::Failed(failure.to_string()),
         }
     }
@@ -79,6 +82,8 @@ pub(super) struct Summarizer<'a> {
     pub(super) config: &'a Config,
     pub(super) agent: &'a Agent,
     pub(super) cancellation: &'a CancellationToken,
+    /// The size of the largest request that fits.
+    pub(super) limit: u64,
 }
 
 impl Summarizer<'_> {
@@ -91,8 +96,8 @@ impl Summarizer<'_> {
     ) -> Result<bool, NoSummary> {
         let route = self.route()?;
         let window = route.info.context_window;
-        let overhead = self.agent.preamble().map_or(0, |preamble| preamble.estimated_tokens());
-        let readable = window.saturating_sub(overhead + route.info.max_tokens.min(window / 8));
+        let readable =
+            window.saturating_sub(self.overhead() + route.info.max_tokens.min(window / 8));
         let Some(mut older) = self.older_part(retained, readable, worthwhile) else {
             return Ok(false);
         };
@@ -123,6 +128,10 @@ impl Summarizer<'_> {
             tracing::warn!("session `{}` lost its older messages with no summary", self.agent.id());
         }
         self.end(record, &replaced);
+    }
+
+    fn overhead(&self) -> u64 {
+        self.agent.preamble().map_or(0, |preamble| preamble.estimated_tokens())
     }
 
     fn older_part(&self, retained: u64, readable: u64, worthwhile: u64) -> Option<Vec<Entry>> {
@@ -198,6 +207,7 @@ impl Summarizer<'_> {
                 .unwrap_or_default(),
             messages,
             max_tokens: 0,
+            measured_prefix: None,
         };
         request.max_tokens = route.info.answer_room(0, request.estimated_tokens());
         request
@@ -211,7 +221,8 @@ impl Summarizer<'_> {
         Summary { text, usage }: Summary,
     ) -> Result<(), NoSummary> {
         let mut message = Message::tagged(SOURCE, TAG, text.trim());
-        message.content.extend(prompts::to_keep(older, self.agent.route()?.info.context_window));
+        let room = self.limit.saturating_sub(self.overhead()) / 3;
+        message.content.extend(prompts::to_keep(older, self.agent.turn(), room));
         if message.estimated_tokens() >= tokens(older) {
             return Err(NoSummary::Unusable(
                 "the summary is no shorter than what it would replace",

@@ -146,10 +146,12 @@ fn tool_name(name: &str) -> String {
 }
 
 /// llama.cpp and Ollama parse the arguments in the history. The call's result quotes broken ones.
-fn json_object(arguments: &str) -> Cow<'_, str> {
+pub(super) fn json_object(arguments: &str) -> Cow<'_, str> {
     if serde_json::from_str::<Map<String, Value>>(arguments).is_ok() {
         return arguments.into();
     }
+    let encoded_twice = parse_stored::<String>(arguments);
+    let arguments = encoded_twice.as_deref().unwrap_or(arguments);
     Value::Object(parse_stored(arguments).unwrap_or_default()).to_string().into()
 }
 

@@ -72,7 +72,10 @@ impl Server {
         };
         let (mut reported, mut request) = (0, Some(request));
         Ok(answer::deltas(response?).await?.and_then(move |delta| {
-            if let Delta::Usage(usage) = &delta {
+            // With no uncached input, the server has left its cached tokens out of its total.
+            if let Delta::Usage(usage) = &delta
+                && usage.input_tokens > 0
+            {
                 reported = usage.total().saturating_sub(usage.output_tokens);
             }
             let finished = request.take_if(|_| matches!(delta, Delta::Finish(_)));
@@ -118,6 +121,9 @@ impl Server {
         if failure.code == Failure::CONTEXT_WINDOW_EXCEEDED {
             self.windows.learn_from(model, &failure);
             return if self.is_custom() { advise(failure) } else { failure };
+        }
+        if failure.code == Failure::CONTENT_FILTER {
+            failure.message.push_str("; later requests leave this turn out");
         }
         if model == DEFAULT_MODEL && failure::is_about_the_model(&failure) {
             let advice =

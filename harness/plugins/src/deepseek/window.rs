@@ -1,20 +1,19 @@
 //! What has been learned of each model's window: from the server's pages, refusals and usage.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use harness_kernel::{Failure, ModelRequest};
+use harness_kernel::{Failure, ModelRequest, SessionId};
 use parking_lot::Mutex;
 
 use super::failure;
 use super::probe::Probed;
-use super::truncation::{MIN_REPORTED_TOKENS, Measurements};
+use super::truncation::{MIN_REPORTED_TOKENS, Report};
 
 /// A server can be restarted with another window.
 const PROBE_AGAIN_AFTER: Duration = Duration::from_secs(300);
 const MAX_EARLY_PROBES: u32 = 3;
-/// A server that fills its window leaves a few tokens for the answer.
-const NEARLY_FULL: u64 = 8;
+const MAX_DOUBTED: usize = 1000;
 
 const ADVICE: &str = "Give the server a larger window (llama.cpp: -c; Ollama: \
     OLLAMA_CONTEXT_LENGTH), or pass the one that it has as --context-window";
@@ -22,7 +21,6 @@ const ADVICE: &str = "Give the server a larger window (llama.cpp: -c; Ollama: \
 #[derive(Default)]
 pub(super) struct Windows {
     models: Mutex<HashMap<String, Learned>>,
-    measurements: Mutex<Measurements>,
     /// Sessions that start together share one probe.
     probing: tokio::sync::Mutex<()>,
 }
@@ -31,9 +29,11 @@ pub(super) struct Windows {
 struct Learned {
     /// What the server said.
     told: Option<u64>,
-    /// The most that it was seen to read, once it has cut a request.
-    inferred: Option<u64>,
+    /// When it last cut a request that no known window explains. `largest_read` is its window then.
+    cut_at: Option<Instant>,
     largest_read: u64,
+    /// The sessions whose request is being sent again, to see if its usage stays low.
+    doubted: HashSet<SessionId>,
     probes: u32,
     next_probe: Option<Instant>,
     has_warned: bool,
@@ -41,7 +41,10 @@ struct Learned {
 
 impl Windows {
     pub(super) fn learned(&self, model: &str) -> Option<u64> {
-        self.models.lock().get(model).and_then(|it| it.told.or(it.inferred))
+        let models = self.models.lock();
+        let learned = models.get(model)?;
+        let has_cut = learned.cut_at.is_some_and(|at| at.elapsed() < PROBE_AGAIN_AFTER);
+        learned.told.into_iter().chain(has_cut.then_some(learned.largest_read)).min()
     }
 
     fn with<T>(&self, model: &str, change: impl FnOnce(&mut Learned) -> T) -> T {
@@ -79,39 +82,50 @@ impl Windows {
         reported: u64,
         stated: Option<u64>,
     ) -> Result<(), Failure> {
-        let size = self.measurements.lock().size_of(request, reported);
-        let cut = format!("the server read only {reported} tokens of a longer request");
-        self.with(&request.model, |learned| {
-            learned.largest_read = learned.largest_read.max(reported);
-            let is_short = reported < size.least;
-            let is_cut = match learned.told.or(stated) {
-                None => is_short,
-                // Usage that is wrong for a request that fits is only that.
-                Some(window) if size.likely < window - window / 10 => false,
-                Some(window) => {
-                    let is_full = (window.saturating_sub(NEARLY_FULL)..=window).contains(&reported);
-                    let is_far_short = size.likely > window && reported < size.likely / 4 * 3;
-                    is_short || (reported <= window && is_far_short) || is_full
-                }
-            };
-            if is_cut {
-                if learned.told.or(stated).is_none() {
-                    learned.inferred = Some(learned.largest_read);
-                    tracing::warn!(
-                        "{cut}, so its window is taken to be {}. {ADVICE}",
-                        learned.largest_read
-                    );
-                }
-                return Err(Failure::new(Failure::CONTEXT_WINDOW_EXCEEDED, cut));
+        let report = Report::new(request, reported);
+        self.with(&request.model, |learned| learned.check(&report, &request.session, stated))
+    }
+}
+
+impl Learned {
+    fn check(
+        &mut self,
+        report: &Report,
+        session: &SessionId,
+        stated: Option<u64>,
+    ) -> Result<(), Failure> {
+        let message = format!("the server read only {} tokens of a longer request", report.tokens);
+        let cut = || Err(Failure::new(Failure::CONTEXT_WINDOW_EXCEEDED, &message));
+        let was_doubted = self.doubted.remove(session);
+        if report.tokens > self.largest_read {
+            (self.largest_read, self.cut_at) = (report.tokens, None);
+        }
+        if self.told.into_iter().chain(stated).any(|window| report.overran(window)) {
+            return cut();
+        }
+        // The user's word is the way out for a server whose usage is wrong.
+        if stated.is_some() {
+            let is_short = report.is_impossible() || report.is_at_a_usual_window();
+            if is_short && !std::mem::replace(&mut self.has_warned, true) {
+                tracing::warn!("by its own count, {message}; check --context-window");
             }
-            if is_short
-                && learned.told.is_none()
-                && !std::mem::replace(&mut learned.has_warned, true)
-            {
-                tracing::warn!("by its own count, {cut}; check --context-window");
+            return Ok(());
+        }
+        let is_doubtful = self.told.is_none() && report.has_not_grown();
+        if report.is_impossible() || report.is_at_a_usual_window() || (is_doubtful && was_doubted) {
+            self.cut_at = Some(Instant::now());
+            let window = self.largest_read;
+            tracing::warn!("{message}, so its window is taken to be {window}. {ADVICE}");
+            return cut();
+        }
+        if is_doubtful {
+            if self.doubted.len() >= MAX_DOUBTED {
+                self.doubted.clear();
             }
-            Ok(())
-        })
+            self.doubted.insert(session.clone());
+            return Err(Failure::new("SERVER", format!("by its own count, {message}")));
+        }
+        Ok(())
     }
 }
 

@@ -53,7 +53,8 @@ impl Tool for JobOutput {
 
 /// Whether a call waited for a job that still runs. Doing so again and again is not being stuck.
 pub(crate) fn is_unfinished_wait(tool: &str, arguments: &serde_json::Value, result: &str) -> bool {
-    tool == "job_output" && arguments["wait"] == true && result.ends_with("[status: running]")
+    let waits = arguments["wait"].to_string().to_lowercase().contains("true");
+    tool == "job_output" && waits && result.ends_with("[status: running]")
 }
 
 pub(super) struct JobList;
