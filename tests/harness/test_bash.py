@@ -159,11 +159,54 @@ def test_redrawn_lines_cost_their_last_state(harness):
         call("job_kill", job_id="bash-1"),
     )
     assert texts(results[:3]) == [
-        "start\n[stderr]\nstep 20000",
-        "a 9000\nb 9000\n",
+        "start\n[stderr]\n[19999 redraws dropped] step 20000",
+        "[8999 redraws dropped] a 9000\n[8999 redraws dropped] b 9000\n",
         "one\r\ntwo\r\n",
     ]
-    assert results[-1].text == "step 20000\n[status: killed]"
+    assert results[-1].text == "[19999 redraws dropped] step 20000\n[status: killed]"
+
+
+def test_a_cr_or_a_stray_escape_drops_no_text_unmarked(harness):
+    harness.put("d.csv", "a,b\r\nc,d\r\n")
+    cases = {
+        "awk -F, '{print $2, $1}' d.csv": "b\r a\nd\r c\n",
+        "paste d.csv d.csv": "a,b\r\ta,b\r\nc,d\r\tc,d\r\n",
+        r"printf 'FAIL: got abc\r!\n'": "FAIL: got abc\r!\n",
+        r"printf 'disk full'; printf '\r50%%\r100%%\n'": "disk full\r50%\r100%\n",
+        r"printf 'disk full'; printf '\r%d%%' $(seq 100)": "disk full [99 redraws dropped] 100%",
+        r"printf 'error\033[2Kok'": "error\rok",
+        r"printf 'k\033éééz'": "k\x1béééz",
+    }
+    assert texts(harness.use(*map(bash, cases))) == list(cases.values())
+
+
+def read_a_job_twice(harness, first, second, *more):
+    """What `job_output` gives after each of a job's two scripts, and the results of `more`."""
+    wait_for = "until [ -e {} ]; do sleep 0.05; done".format
+    _, _, early, _, *rest = harness.use(
+        bash(f"{first}; touch a; {wait_for('b')}; {second}", run_in_background=True),
+        bash(wait_for("a")),
+        call("job_output", job_id="bash-1"),
+        bash("touch b"),
+        call("job_output", job_id="bash-1", wait=True),
+        *more,
+    )
+    return texts([early, *rest])
+
+
+@pytest.mark.parametrize("first", ["seq 3", r"printf 'b\r a\n%.0s' $(seq 9000)"])
+def test_a_jobs_saved_output_holds_what_was_shown_before(harness, first):
+    compare = bash(f"cmp $TMPDIR/harness-output-*/1.log <({first}; {LARGE}) && echo same")
+    _, late, compared = read_a_job_twice(harness, first, LARGE, compare)
+    assert "full output: " in late and compared == "same\n"
+
+
+def test_a_secret_that_a_job_prints_in_halves_stays_hidden(harness):
+    harness.put(".env", "API_KEY=decoy-7c41e09b\n")
+    first = '. ./.env; printf "is ${API_KEY:0:9}"'
+    early, late = read_a_job_twice(harness, first, 'printf "${API_KEY:9}, not decoy"')
+    assert early == "is \n[status: running]"
+    assert late.startswith("[hidden by the sandbox], not decoy\n")
 
 
 @pytest.mark.parametrize("last", [2000, 100_000])

@@ -194,6 +194,7 @@ REWRITES = [
     (BOM + b"a\n", "", b""),
     (b"a\rb\r", "a\nx\n", b"a\rx\r"),
     (b"a\rb\r", "a\rx\r", b"a\rx\r"),
+    (b'x="a\rb\rc"', "a=1\nb=2\n", b"a=1\nb=2\n"),
     (b"50%\r100%", "a\nb\n", b"a\nb\n"),
     (b"a\r\r\nb\r\n", "a\r\nx\n", b"a\r\r\nx\r\n"),
     (b"a\nb\r\nc\nd\r\ne\n", "new\na\nb\nc\nx\ne\n", b"new\na\nb\r\nc\nx\r\ne\n"),
@@ -208,6 +209,22 @@ def test_a_write_keeps_line_ends_and_a_bom_and_says_so(harness, before, content,
     _, written = harness.use(read("f"), write("f", content))
     assert path.read_bytes() == after
     assert ("keeps its line ends" in written.text) == (after != content.encode())
+
+
+@pytest.mark.parametrize(
+    ("data", "old", "new"),
+    [
+        (b"a\r\nb\r\n", "\r\n", "\n"),
+        (b"a\r\nb\r\n", "\r", ""),
+        (b"a\nb\n", "\n", "\r\n"),
+        (b"a\rb\r", "\r", "\n"),
+    ],
+)
+def test_an_edit_of_line_ends_alone_fails(harness, data, old, new):
+    (path := harness.cwd / "f").write_bytes(data)
+    _, edited = harness.use(read("f"), edit("f", old, new, replace_all=True))
+    assert edited.code == "FS_EDIT_NO_CHANGE" and "only a command" in edited.text
+    assert path.read_bytes() == data
 
 
 def test_a_write_needs_every_line_read_in_any_number_of_windows(harness):
@@ -314,7 +331,10 @@ def test_an_ordinary_user_changes_what_a_shell_could_and_takes_nothing_over(harn
 def test_hard_links_in_the_workspace_stay_one_file(harness):
     path = harness.put("a/f", "one two")
     (other := harness.cwd / "g").hardlink_to(path)
-    *_, shown, _ = harness.use(read(path), edit(path, "two", "two three"), read("g"), write("g"))
+    _, edited, shown, written = harness.use(
+        read(path), edit(path, "two", "two three"), read("g"), write("g")
+    )
+    assert "changed too: g." in edited.text and "changed too: a/f." in written.text
     assert "1: one two three" in shown.text
     assert path.read_text() == "new" and path.samefile(other)
 
@@ -325,6 +345,25 @@ def test_a_hard_link_carries_no_change_to_a_file_that_is_not_the_models(harness,
     _, edited = harness.use(read("f"), edit("f", "old", "new"))
     assert "other hard links keep the old content" in edited.text
     assert harness.sh(f"cat f {other}") == "new\nold\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "other"),
+    [
+        ("node_modules/p/i.js", ".pnpm-store/h"),
+        ("node_modules/p/i.js", "f"),
+        ("f", "node_modules/p/i.js"),
+        ("f", "out/f"),
+        ("out/f", "f"),
+    ],
+)
+def test_a_hard_link_carries_no_change_to_or_from_packages_and_ignored_files(harness, name, other):
+    harness.put(".gitignore", "out\n")
+    harness.put(name, "old\n")
+    harness.sh(f"mkdir -p $(dirname {other}); ln {name} {other}")
+    _, edited = harness.use(read(name), edit(name, "old", "new"))
+    assert "other hard links keep the old content" in edited.text
+    assert harness.sh(f"cat {name} {other}") == "new\nold\n"
 
 
 # Several harnesses at once.

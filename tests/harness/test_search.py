@@ -146,6 +146,40 @@ def test_a_folder_that_is_ignored_as_a_whole_is_searched_from_inside(harness):
     assert (files(everything), files(named)) == (["src/a"], ["out/b"])
 
 
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "echo '*' > out/.gitignore",
+        "echo 'out/*' > .gitignore",
+        "echo 'out/**' > .gitignore",
+        r"printf 'out/*\n!out/a\n' > .gitignore; git add .",
+        "echo out > .gitignore; echo '*' > out/deep/.gitignore",
+    ],
+)
+def test_an_ignored_folder_is_searched_in_full_when_named(harness, rules):
+    plant(harness, "out/a out/deep/b")
+    harness.sh(f"git init -q; {rules}")
+    results = harness.use(grep(path="out"), grep(include="out/**"))
+    assert [files(it) for it in results] == [["out/a", "out/deep/b"]] * 2
+
+
+def test_a_repository_for_dotfiles_hides_no_project_below_it(harness):
+    (harness.root / ".gitignore").write_text("*\n!*/\n!.bashrc\n")
+    harness.sh("echo out > .gitignore; cd ..; git init -q; touch .bashrc; git add .bashrc")
+    plant(harness, "a src/b out/c ../outside/d")
+    results = harness.use(grep(), grep(path="src"), grep(path="../outside"))
+    assert [files(it) for it in results] == [["a", "src/b"], ["src/b"], ["../outside/d"]]
+
+
+def test_a_pattern_can_cross_stray_bytes_and_name_a_cr(harness):
+    (harness.cwd / "dos").write_bytes(b"foo\r\n")
+    (harness.cwd / "latin").write_bytes(b"caf\xe9 bar\nfoo\n")
+    cases = dict.fromkeys(["caf.*bar", "caf[^x] bar", r"(?-u:\xe9)"], ["latin"])
+    cases |= dict.fromkeys([r"foo\r", "foo\r", r"\r$", r"[\r\t]", r"\x0d"], ["dos"])
+    cases |= dict.fromkeys(["foo$", r"foo\r?$"], ["dos", "latin"])
+    assert [files(it) for it in harness.use(*map(grep, cases))] == list(cases.values())
+
+
 def test_odd_files_are_searched_as_git_does(harness):
     contents = {
         "early-nul": b"a\0\nneedle\n",
@@ -242,6 +276,32 @@ def test_glob_lists_links_to_files(harness):
     listed, found = harness.use(glob("*.md"), grep())
     assert sorted(listed.text.split()) == ["a.md", "in.md", "out.md"]
     assert files(found) == ["a.md"]
+
+
+def test_a_link_that_a_pattern_names_is_followed_or_noted(harness):
+    plant(harness, "AGENTS.md real/a.py .env")
+    harness.sh("ln -s AGENTS.md CLAUDE.md; ln -s real lib; ln -s .env settings")
+    *found, noted, private = harness.use(
+        grep(include="CLAUDE.md"),
+        grep(include="*.md"),
+        glob("lib/*.py"),
+        grep(include="./lib/**/*.py"),
+        glob("lib/*.py", path="lib"),
+        glob("{lib,src}/*.py"),
+        grep(include="settings"),
+    )
+    assert [files(it) for it in found] == [["CLAUDE.md"], ["AGENTS.md"]] + [["lib/a.py"]] * 3
+    assert "links that lead elsewhere: lib/." in noted.text
+    assert files(private) == [] and "private: settings" in private.text
+
+
+def test_a_search_enters_only_folders_that_its_pattern_can_reach(harness):
+    plant(harness, "../outside/a.txt ../outside/deep/b src/a.txt src/deep/b")
+    # A walk that came to one of these links would name it.
+    harness.sh("ln -s ~ ../outside/deep/link; ln -s ~ src/deep/link")
+    patterns = ["../outside/a.txt", "src/*.txt", "*/a.txt", "missing/**"]
+    shown = ["../outside/a.txt", "src/a.txt", "src/a.txt", "(no matches)"]
+    assert [it.text for it in harness.use(*map(glob, patterns))] == shown
 
 
 def test_a_path_or_a_pattern_can_start_elsewhere(harness):

@@ -50,6 +50,13 @@ def test_a_secret_is_hidden_through_links_too_until_it_is_revealed(harness, mode
     assert all(DECOY in result.text for result in shown)
 
 
+def test_a_line_that_is_cut_shows_no_part_of_a_secret(harness):
+    harness.put(".env", f"API_KEY={DECOY}\n")
+    harness.put("bundle.js", "".join(f"{'x' * n}{DECOY};\n" for n in range(1984, 2001)))
+    results = harness.use(call("read", file_path="bundle.js"), call("grep", pattern="x"))
+    assert all("(line cut)" in it.text and "xd" not in it.text for it in results)
+
+
 def test_a_store_that_is_a_link_or_is_named_by_a_variable_is_hidden(harness, model):
     kept = harness.put("~/dotfiles/aws/credentials", DECOY)
     (harness.home / ".aws").symlink_to(kept.parent)

@@ -100,11 +100,9 @@ impl Output {
     /// What came since the last call, and what the sandbox has refused meanwhile.
     pub(super) fn take(&self, ending: Option<Ending>) -> String {
         let stream = if ending.is_some() { Stream::Ended } else { Stream::Open };
-        let redact = |text| match &self.confined {
-            Some(confined) => confined.redact(text),
-            None => text,
-        };
-        let [mut text, stderr] = self.streams.lock().each_mut().map(|it| it.take(stream, redact));
+        let redactor = self.confined.as_ref().map(|it| it.redactor()).unwrap_or_default();
+        let [mut text, stderr] =
+            self.streams.lock().each_mut().map(|it| it.take(stream, &redactor));
         if !stderr.is_empty() {
             push_line(&mut text, &format!("[stderr]\n{stderr}"));
         }

@@ -2,6 +2,7 @@
 
 use anstyle_parse::{Params, Parser, Perform};
 
+const BELL: u8 = 0x07;
 pub(super) const BACKSPACE: u8 = 0x08;
 pub(super) const ESCAPE: u8 = 0x1b;
 
@@ -40,9 +41,16 @@ impl Sequence {
         this
     }
 
-    /// A stray escape in binary output must not swallow all that follows.
+    /// Whether `byte` can go on with the sequence. A stray escape must not swallow what follows it.
     pub(super) fn can_take(&self, byte: u8) -> bool {
-        byte != b'\n' && self.bytes.len() < MAX_BYTES
+        match self.bytes[1..] {
+            _ if self.bytes.len() >= MAX_BYTES => false,
+            [] => b"[]P_()78=>Mc".contains(&byte),
+            // These three start a string, such as a window's title. Only that can hold any text.
+            [b']' | b'P' | b'_', .., ESCAPE] => byte == b'\\',
+            [b']' | b'P' | b'_', ..] => !byte.is_ascii_control() || [BELL, ESCAPE].contains(&byte),
+            _ => matches!(byte, b' '..=b'~'),
+        }
     }
 
     /// Gives the sequence's meaning if `byte` ends it.

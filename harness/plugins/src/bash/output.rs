@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::screen::Screen;
 use super::spill::Spills;
+use crate::secrets::Redactor;
 
 /// How much is kept beyond each cut, so that a secret that lies across the cut is still found.
 const MARGIN: usize = 16 << 10;
@@ -18,6 +19,10 @@ const LINE_SEARCH: usize = 500;
 /// One output stream of a command.
 pub(super) struct Capture {
     screen: Screen,
+    /// The end of the last `take`, which was held back since it may be the start of a secret.
+    held: Vec<u8>,
+    /// What earlier calls of `take` showed, until there is a file to save it in.
+    taken: Vec<u8>,
     /// The most that one `take` shows, besides its note of what is left out.
     limit: usize,
     head: Vec<u8>,
@@ -48,6 +53,8 @@ impl Capture {
     pub(super) fn new(limit: usize, spill_limit: usize, spills: Arc<Spills>) -> Self {
         Self {
             screen: Screen::default(),
+            held: Vec::new(),
+            taken: Vec::new(),
             limit,
             head: Vec::new(),
             dropped: 0,
@@ -60,23 +67,40 @@ impl Capture {
 
     pub(super) fn push(&mut self, bytes: &[u8]) {
         let finished = self.screen.push(bytes);
-        self.keep(&finished);
+        if !finished.is_empty() {
+            let held = std::mem::take(&mut self.held);
+            self.keep(&held);
+            self.keep(&finished);
+        }
     }
 
     /// The text that came since the last call, with its middle left out if it is too long.
-    pub(super) fn take(&mut self, stream: Stream, redact: impl Fn(String) -> String) -> String {
-        let rest = match stream {
-            Stream::Open => self.screen.take(),
-            Stream::Ended => self.screen.finish(),
-        };
+    pub(super) fn take(&mut self, stream: Stream, redactor: &Redactor) -> String {
+        let mut rest = std::mem::take(&mut self.held);
+        match stream {
+            Stream::Open => {
+                rest.extend(self.screen.take());
+                let last = rest.utf8_chunks().last().filter(|chunk| chunk.invalid().is_empty());
+                let end = last.map_or("", |chunk| chunk.valid());
+                let unsure = end.len() - redactor.safe_start(end).len();
+                self.held = rest.split_off(rest.len() - unsure);
+            }
+            Stream::Ended => rest.extend(self.screen.finish()),
+        }
         self.keep(&rest);
-        let text_of = |bytes: &[u8]| redact(String::from_utf8_lossy(bytes).into_owned());
+        let text_of = |bytes: &[u8]| redactor.output(String::from_utf8_lossy(bytes).into_owned());
         let shown = if self.dropped > 0 {
             self.ends(text_of)
         } else {
             self.whole_or_ends(text_of(&self.kept()))
         };
+        if matches!((stream, &self.spill), (Stream::Open, Spill::NotNeeded)) {
+            self.taken.extend(self.kept());
+        }
         (self.head, self.dropped, self.tail) = Default::default();
+        if self.taken.len() > self.limit {
+            self.start_saving();
+        }
         shown
     }
 
@@ -103,6 +127,8 @@ impl Capture {
         if matches!(self.spill, Spill::NotNeeded) {
             let created = self.spills.create();
             self.spill = created.map_or(Spill::Failed, |(file, path)| Spill::Open(file, path));
+            let taken = std::mem::take(&mut self.taken);
+            self.save(&taken);
             self.save(&self.kept());
         }
     }
@@ -140,6 +166,8 @@ impl Capture {
 
     fn with_note(&self, head: &str, omitted: u64, tail: &str) -> String {
         let saved = match &self.spill {
+            // A long job's file can have made way for newer ones.
+            Spill::Open(_, path) | Spill::Partial(path) if !path.exists() => String::new(),
             Spill::Open(_, path) => format!("; full output: {}", path.display()),
             Spill::Partial(path) => format!("; start of the output: {}", path.display()),
             Spill::NotNeeded | Spill::Failed => String::new(),
@@ -190,7 +218,7 @@ mod tests {
         let mut capture = Capture::new(10, 100, Arc::default());
         capture.push("🦀é".as_bytes());
         capture.push("🦀🦀".as_bytes());
-        let text = capture.take(Stream::Ended, |text| text);
+        let text = capture.take(Stream::Ended, &Redactor::default());
         assert!(text.starts_with("🦀\n[6 bytes omitted") && text.ends_with("]\n🦀"), "{text}");
         let Spill::Open(_, path) = &capture.spill else { panic!("nothing was saved") };
         assert_eq!(std::fs::read_to_string(path).unwrap(), "🦀é🦀🦀");

@@ -106,10 +106,8 @@ impl Change {
         let published = match &previous {
             None => publish::create(path, content.as_bytes()),
             Some(previous) => {
-                let names = self.names(&previous.metadata);
-                if names == Names::OneOfSeveral {
-                    output.text.push_str("\n(The file's other hard links keep the old content.)");
-                }
+                let (names, note) = self.names(&previous.metadata);
+                output.text.push_str(&note);
                 publish::replace(path, content.as_bytes(), previous, names)
             }
         };
@@ -132,13 +130,17 @@ impl Change {
         Ok(Some((Previous { metadata: file.metadata()?, file }, lock)))
     }
 
-    fn names(&self, file: &Metadata) -> Names {
+    /// Which names get the change, and what the model is told of that.
+    fn names(&self, file: &Metadata) -> (Names, String) {
         if file.nlink() <= 1 {
-            Names::Only
-        } else if hard_links::are_all_writable(file, &self.workspace, &self.guard) {
-            Names::AllOfSeveral
-        } else {
-            Names::OneOfSeveral
+            return (Names::Only, String::new());
+        }
+        match hard_links::others_to_change(&self.path, file, &self.workspace, &self.guard) {
+            Some(others) => (Names::AllOfSeveral, hard_links::note(&others)),
+            None => (
+                Names::OneOfSeveral,
+                "\n(The file's other hard links keep the old content.)".into(),
+            ),
         }
     }
 

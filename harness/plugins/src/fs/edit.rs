@@ -96,6 +96,11 @@ fn explain(path: &Path, miss: &Miss) -> ToolError {
             "FS_AMBIGUOUS_EDIT",
             format!("old_string occurs {count} times; make it longer, or set replace_all"),
         ),
+        Miss::OnlyLineEnds => (
+            "FS_EDIT_NO_CHANGE",
+            "nothing changed, since edit keeps a file's line ends; only a command can change them"
+                .into(),
+        ),
         Miss::TooLarge => return too_large(path),
     };
     ToolError::new(code, format!("{}: {problem}", path.display()))

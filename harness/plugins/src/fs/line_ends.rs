@@ -17,8 +17,8 @@ pub(super) struct LineEnds {
 impl LineEnds {
     pub(super) fn of(file: &str) -> Self {
         let (all, crlf) = (file.matches('\n').count(), file.matches("\r\n").count());
-        // One CR inside a line is more likely data than a line end.
-        let usual = if all == 0 && (file.ends_with('\r') || file.matches('\r').nth(1).is_some()) {
+        // CRs that stand only inside the text are more likely data than line ends.
+        let usual = if all == 0 && file.ends_with('\r') {
             "\r"
         } else if crlf * 2 > all {
             "\r\n"

@@ -74,8 +74,7 @@ impl Tool for Read {
         let (opened, cancel) = (path.clone(), call.cancellation().clone());
         let shown = on_disk(move || {
             let (file, metadata) = guard.open(&opened)?;
-            let mut shown = window.render(file, &cancel)?;
-            shown.text = guard.redact(shown.text);
+            let shown = window.render(file, guard.redactor(), &cancel)?;
             Ok((shown, Version::from(&metadata)))
         });
         let (shown, version) = shown.await.map_err(|refusal| match refusal {

@@ -8,6 +8,8 @@ pub(super) enum Miss {
     NotFound,
     Ambiguous(usize),
     TooLarge,
+    /// The two texts differ only in line ends, which the file keeps.
+    OnlyLineEnds,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,11 +27,16 @@ pub(super) fn replace(
 ) -> Result<(String, usize), Miss> {
     let ends = LineEnds::of(text);
     let (plain, mut old, new) = (with_lf(text), with_lf(old), with_lf(new));
+    let is_about_ends = old.replace('\r', "") == new.replace('\r', "");
+    if old == new {
+        return Err(Miss::OnlyLineEnds);
+    }
     if ends.are_cr() {
         old = old.replace('\n', "\r");
     }
     let count = plain.matches(&old).count();
-    let first = plain.find(&old).ok_or(Miss::NotFound)?;
+    let first =
+        plain.find(&old).ok_or(if is_about_ends { Miss::OnlyLineEnds } else { Miss::NotFound })?;
     // Two matches that overlap are ambiguous too, though `matches` counts one.
     if occurrences == Occurrences::OnlyOne && plain.rfind(&old) != Some(first) {
         return Err(Miss::Ambiguous(count.max(2)));
@@ -55,7 +62,7 @@ pub(super) fn replace(
         }
     }
     edited.push_str(&text[copied..]);
-    Ok((edited, count))
+    if edited == text { Err(Miss::OnlyLineEnds) } else { Ok((edited, count)) }
 }
 
 fn with_lf(text: &str) -> String {

@@ -6,6 +6,8 @@ use std::ops::Range;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::secrets::Redactor;
+
 /// A NUL among this many first bytes marks a binary file.
 pub(super) const SNIFFED_BYTES: usize = 8192;
 pub(super) const BOM: &str = "\u{feff}";
@@ -51,6 +53,7 @@ impl Window {
     pub(super) fn render(
         self,
         file: impl Read,
+        redactor: &Redactor,
         cancel: &CancellationToken,
     ) -> Result<Shown, Refusal> {
         let mut reader = BufReader::with_capacity(64 << 10, Cancellable { file, cancel });
@@ -75,7 +78,7 @@ impl Window {
             if number - self.offset == self.max_lines {
                 break false;
             }
-            let line = self.line(&mut reader, number)?;
+            let line = self.line(&mut reader, number, redactor)?;
             let (Line::Whole(shown) | Line::Cut(shown)) = &line;
             if !text.is_empty() && text.len() + shown.len() >= self.max_bytes {
                 break false;
@@ -91,10 +94,15 @@ impl Window {
             true => write!(text, "\n(End of file: {passed} lines)"),
             false => write!(text, "\n(More follows: continue with offset={})", passed + 1),
         };
-        Ok(Shown { text, lines: self.offset..passed + 1, cut_lines, is_last })
+        Ok(Shown { text: redactor.file(text), lines: self.offset..passed + 1, cut_lines, is_last })
     }
 
-    fn line(self, reader: &mut impl BufRead, number: usize) -> Result<Line, Refusal> {
+    fn line(
+        self,
+        reader: &mut impl BufRead,
+        number: usize,
+        redactor: &Redactor,
+    ) -> Result<Line, Refusal> {
         // Enough for one character more than is shown, however wide they are.
         let room = self.max_line_chars.saturating_add(2).saturating_mul(4);
         let mut bytes = Vec::new();
@@ -106,7 +114,9 @@ impl Window {
         }
         let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
         match text.char_indices().nth(self.max_line_chars) {
-            Some((cut, _)) => Ok(Line::Cut(format!("{}… (line cut)", &text[..cut]))),
+            Some((cut, _)) => {
+                Ok(Line::Cut(format!("{}… (line cut)", redactor.safe_start(&text[..cut]))))
+            }
             None if text.len() < bytes.len() => Err(Refusal::NotUtf8 { line: number }),
             None => Ok(Line::Whole(text.to_owned())),
         }

@@ -73,9 +73,9 @@ impl Confined {
         self.namespaces.spawn((standby, output), launch, rules, agent, &scope.policy, notes).await
     }
 
-    /// Blanks the secrets of private `.env` files in what the command printed.
-    pub(crate) fn redact(&self, output: String) -> String {
-        self.redactor.output(output)
+    /// Knows the secrets of private `.env` files, which the command may print.
+    pub(crate) fn redactor(&self) -> Arc<Redactor> {
+        Arc::clone(&self.redactor)
     }
 
     /// The lines to add to `output`: what was refused since the last call, and any new servers.

@@ -112,6 +112,11 @@ impl FileGuard {
     pub(crate) fn redact(&self, text: String) -> String {
         self.redactor.file(text)
     }
+
+    /// For a caller that cuts text, and must split no secret.
+    pub(crate) fn redactor(&self) -> &Redactor {
+        &self.redactor
+    }
 }
 
 fn refusal(denial: &Denial, mode: PermissionMode) -> ToolError {

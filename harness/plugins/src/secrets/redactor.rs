@@ -1,6 +1,7 @@
 //! Blanks what private `.env` files hold, wherever a tool would show it.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
@@ -58,6 +59,14 @@ impl Redactor {
     pub(crate) fn file(&self, text: String) -> String {
         self.secrets.apply(text, |_, _| true)
     }
+
+    /// For text that is cut, or not yet whole. Leaves off an end that may be the start of a secret.
+    pub(crate) fn safe_start<'a>(&self, text: &'a str) -> &'a str {
+        let end = self.secrets.unfinished_from(text).min(self.lines.unfinished_from(text));
+        // That end can overlap a whole secret, which must not be split either.
+        let end = self.secrets.before_match(text, self.lines.before_match(text, end));
+        &text[..end]
+    }
 }
 
 /// A password such as `postgres` is also an ordinary word, and blanking it would give it away.
@@ -89,6 +98,23 @@ impl Replacements {
         }
     }
 
+    /// Where the longest end of `text` starts that more text could make a match of.
+    fn unfinished_from(&self, text: &str) -> usize {
+        let longest = self.matcher.as_ref().map_or(0, AhoCorasick::max_pattern_len);
+        let is_unfinished = |end: &str| {
+            let mut later = self.by_text.range::<str, _>((Bound::Excluded(end), Bound::Unbounded));
+            later.next().is_some_and(|(known, _)| known.starts_with(end))
+        };
+        let mut starts = text.len().saturating_sub(longest)..text.len();
+        starts.find(|&start| text.get(start..).is_some_and(is_unfinished)).unwrap_or(text.len())
+    }
+
+    /// Moves `cut` back to the start of a match that it would split.
+    fn before_match(&self, text: &str, cut: usize) -> usize {
+        let mut matches = self.matcher.iter().flat_map(|matcher| matcher.find_iter(text));
+        matches.find(|found| found.range().contains(&cut)).map_or(cut, |found| found.start())
+    }
+
     /// `counts` is given the text before a match, and that after it.
     fn apply(&self, text: String, counts: impl Fn(&str, &str) -> bool) -> String {
         let Some(matcher) = &self.matcher else { return text };
@@ -116,5 +142,15 @@ mod tests {
         assert_eq!(shown("MODE=development2"), "MODE=development2");
         assert_eq!(shown("k-12345 and pw-6789"), "… and …");
         assert_eq!(redactor.file("MODE=development".into()), "MODE=development");
+    }
+
+    #[test]
+    fn a_cut_splits_no_secret() {
+        let mut redactor = Redactor::default();
+        redactor.learn("API_KEY=k-12345A\n");
+        for (text, safe) in [("é k-123", "é "), ("é k-12345A", "é "), ("k-12345A!", "k-12345A!")]
+        {
+            assert_eq!(redactor.safe_start(text), safe);
+        }
     }
 }

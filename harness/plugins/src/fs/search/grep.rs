@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use grep_matcher::LineTerminator;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use grep_searcher::{BinaryDetection, Encoding, Searcher, SearcherBuilder, sinks};
 use harness_kernel::{Call, Presentation, Tool, ToolError, ToolKind, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -77,10 +77,13 @@ struct Scan<'a> {
 
 impl<'a> Scan<'a> {
     fn new(search: &'a Search, pattern: &str, config: Config) -> Result<Self, ToolError> {
-        let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern);
-        let matcher = matcher.map_err(|it| ToolError::invalid_args(format!("pattern: {it}")))?;
+        let (matcher, line_end) = compile(pattern)?;
+        // Decoding turns each stray byte into a character, so that `.` matches it. A pattern with
+        // the flag `-u` asks for the bytes themselves.
+        let encoding = Encoding::new("utf-8").ok().filter(|_| !pattern.contains("(?-u"));
         let searcher = SearcherBuilder::new()
-            .line_terminator(LineTerminator::crlf())
+            .line_terminator(line_end)
+            .encoding(encoding)
             .heap_limit(Some(MAX_LINE_BYTES))
             .build();
         Ok(Self {
@@ -100,12 +103,15 @@ impl<'a> Scan<'a> {
         while self.count <= most
             && let Some(file) = walk.next(Origin::Package)
         {
+            let real = file.target.as_ref().unwrap_or(&file.path);
             let reason = match &file.target {
+                Some(target) if !target.starts_with(&search.real_root) => Some(Reason::Link),
                 // The walk comes to that file by its own name.
-                Some(target) if target.starts_with(&search.real_root) => None,
-                Some(_) => Some(Reason::Link),
-                None if search.guard.is_private(&file.path) => Some(Reason::Private),
-                None => match self.file(&file.path) {
+                Some(target) if search.wants(target) => None,
+                _ if search.guard.is_private(real) || search.guard.is_private(&file.path) => {
+                    Some(Reason::Private)
+                }
+                _ => match self.file(&file.path) {
                     Ok(reason) => reason,
                     Err(_) if search.stop.is_cancelled() => None,
                     Err(error) if file.path == search.real_root => {
@@ -172,6 +178,21 @@ impl<'a> Scan<'a> {
             self.groups.push(self.search.name(path) + &lines);
         }
         searched
+    }
+}
+
+/// CRLF ends a line, unless the pattern looks for a CR.
+fn compile(pattern: &str) -> Result<(RegexMatcher, LineTerminator), ToolError> {
+    let escapes = pattern.replace(r"\\", "").replace(r"\x0D", r"\x0d");
+    let names_cr = ["\r", r"\r", r"\x0d"].iter().any(|cr| escapes.contains(cr));
+    let mut builder = RegexMatcherBuilder::new();
+    builder.multi_line(true);
+    if !names_cr && let Ok(matcher) = builder.clone().crlf(true).build(pattern) {
+        return Ok((matcher, LineTerminator::crlf()));
+    }
+    match builder.line_terminator(Some(b'\n')).build(pattern) {
+        Ok(matcher) => Ok((matcher, LineTerminator::byte(b'\n'))),
+        Err(error) => Err(ToolError::invalid_args(format!("pattern: {error}"))),
     }
 }
 

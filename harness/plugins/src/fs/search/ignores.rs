@@ -9,6 +9,9 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::index::Index;
 use crate::fs::disk::read_small_text;
 
+/// A name that only a rule for all names matches.
+const ANY_NAME: &str = "\u{1}";
+
 /// The rules in force in one folder.
 #[derive(Clone, Default)]
 pub(super) struct Ignores {
@@ -17,6 +20,8 @@ pub(super) struct Ignores {
     lists: Vec<Rc<Gitignore>>,
     /// The folder is ignored, and is entered only for what it has tracked.
     is_ignored: bool,
+    /// This is in an ignored folder that the call names, so no list counts.
+    is_exempt: bool,
 }
 
 struct Repository {
@@ -37,17 +42,29 @@ impl Ignores {
     /// The rules in the real folder `root`, where a search starts.
     ///
     /// They come from its repository's top down, or else from the working folder down. Those that
-    /// ignore `root` itself are dropped, since it was asked for.
+    /// ignore `root` or all that it holds are dropped, since it was asked for.
     pub(super) fn at_root(root: &Path, cwd: &Path) -> Self {
         let top = root.ancestors().find(|folder| is_repository(folder));
         let top = top.unwrap_or(if root.starts_with(cwd) { cwd } else { root });
         let folders: Vec<_> = root.ancestors().take_while(|it| it.starts_with(top)).collect();
-        folders.into_iter().rev().fold(Self::default(), |mut above, folder| {
+        let mut rules = folders.into_iter().rev().fold(Self::default(), |mut above, folder| {
             if above.lists_path(folder, true) {
+                above.lists.clear();
+                above.is_exempt |= folder != cwd && folder.starts_with(cwd);
+            } else if (folder == cwd || folder == root) && above.disowns(folder) {
                 above.lists.clear();
             }
             above.enter(folder, Verdict::Kept)
-        })
+        });
+        let lists_all =
+            [false, true].map(|is_folder| rules.lists_path(&root.join(ANY_NAME), is_folder));
+        rules.is_exempt |= lists_all == [true; 2] && root != cwd && !is_repository(root);
+        rules
+    }
+
+    /// Whether this entry is no part of the repository, like a project below one for dotfiles.
+    fn disowns(&self, folder: &Path) -> bool {
+        self.lists_path(&folder.join(ANY_NAME), false) && !self.tracks(folder)
     }
 
     /// The rules in `folder`, which is an entry of this one.
@@ -65,7 +82,7 @@ impl Ignores {
 
     /// For an entry of this folder.
     pub(super) fn judge(&self, path: &Path, is_folder: bool) -> Verdict {
-        if !self.is_ignored && !self.lists_path(path, is_folder) {
+        if self.is_exempt || (!self.is_ignored && !self.lists_path(path, is_folder)) {
             Verdict::Kept
         } else if self.tracks(path) {
             Verdict::Tracked
@@ -102,7 +119,7 @@ impl Ignores {
             load(top, &git_folder.join(common.trim()).join("info/exclude")),
         ];
         let repository = Repository { top: top.into(), git_folder, index: OnceCell::new() };
-        Self { repository: Some(Rc::new(repository)), lists, is_ignored: false }
+        Self { repository: Some(Rc::new(repository)), lists, ..Self::default() }
     }
 }
 

@@ -25,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::notes::Notes;
 use self::pattern::NamePattern;
+pub(super) use self::walk::is_projects_own;
 use super::{io_failure, on_disk, read_guard};
 use crate::path::{Resolved, named_from};
 use crate::sandbox::{FileGuard, Policy};
@@ -82,7 +83,9 @@ impl Plugin for ToolFsSearch {
 /// One call of either tool. All paths that it hands around are real ones.
 struct Search {
     cwd: PathBuf,
-    /// As the call names it.
+    /// What the call names.
+    path: PathBuf,
+    /// Where the walk starts: `path`, or the folder below it that the pattern starts with.
     root: PathBuf,
     /// Where `root` leads. The walk follows no link below it.
     real_root: PathBuf,
@@ -111,13 +114,15 @@ impl Search {
         let named = path.map(|it| named_from(&cwd, it).map_err(|error| io_failure(it, &error)));
         let named = named.transpose()?;
         let pattern = pattern.map(|it| NamePattern::new(it, &cwd)).transpose()?;
-        let root = named.as_deref().or(pattern.as_ref().and_then(NamePattern::folder));
-        let root: PathBuf = root.unwrap_or(&cwd).components().collect();
-        let resolved = Resolved::new(&root).map_err(|error| io_failure(&root, &error))?;
+        let path = named.as_deref().or(pattern.as_ref().and_then(NamePattern::folder));
+        let path: PathBuf = path.unwrap_or(&cwd).components().collect();
         let guard = read_guard(call.agent().context().get::<Policy>().as_ref(), call).await;
+        let root = pattern.as_ref().and_then(|it| narrower_root(it, &path, &cwd, &guard));
+        let root = root.unwrap_or_else(|| path.clone());
+        let resolved = Resolved::new(&root).map_err(|error| io_failure(&root, &error))?;
         guard.check_read(&resolved)?;
         let search =
-            Self { cwd, root, real_root: resolved.path, pattern, guard, stop: stop.clone() };
+            Self { cwd, path, root, real_root: resolved.path, pattern, guard, stop: stop.clone() };
         let mut finding = std::pin::pin!(on_disk(move || {
             search.root.metadata().map_err(|error| io_failure(&search.root, &error))?;
             find(&search)
@@ -141,8 +146,15 @@ impl Search {
 
     /// Whether a file has a name that the call asks for.
     fn wants(&self, file: &Path) -> bool {
-        let matches = |it: &NamePattern| it.matches(&self.as_named(file), [&self.root, &self.cwd]);
+        let matches = |it: &NamePattern| it.matches(&self.as_named(file), [&self.path, &self.cwd]);
         self.pattern.as_ref().is_none_or(matches)
+    }
+
+    /// Whether a folder can hold a file that the call asks for.
+    fn reaches(&self, folder: &Path) -> bool {
+        let reaches =
+            |it: &NamePattern| it.reaches(&self.as_named(folder), [&self.path, &self.cwd]);
+        self.pattern.as_ref().is_none_or(reaches)
     }
 
     /// What the model is to call a file.
@@ -155,6 +167,22 @@ impl Search {
         let below = file.strip_prefix(&self.real_root).unwrap_or(file);
         self.root.components().chain(below.components()).collect()
     }
+}
+
+/// The folder below `path` that holds all that `pattern` can match, if there is just one.
+fn narrower_root(
+    pattern: &NamePattern,
+    path: &Path,
+    cwd: &Path,
+    guard: &FileGuard,
+) -> Option<PathBuf> {
+    // A hidden folder is refused later, whether or not it exists.
+    let is_folder = |it: Resolved| guard.check_read(&it).is_err() || it.path.is_dir();
+    let mut folders = Vec::from(pattern.literal_folders([path, cwd]));
+    folders.dedup();
+    folders.retain(|it| it.starts_with(path) || path.starts_with(it));
+    folders.retain(|it| Resolved::new(it).is_ok_and(is_folder));
+    folders.pop().filter(|it| folders.is_empty() && it.starts_with(path))
 }
 
 impl Found {

@@ -12,6 +12,12 @@ pub(super) struct NamePattern {
     /// Where the glob starts, if it says so itself: with `/`, `..` or the home folder.
     folder: Option<PathBuf>,
     glob: GlobSet,
+    /// The folders that `glob` starts with, before any wildcard.
+    prefix: PathBuf,
+    /// How many folders deep `glob` reaches, if it has no `**`.
+    depth: Option<usize>,
+    /// Whether folders' names matter after the prefix too, as in `{a,b}/*.c`.
+    names_folders: bool,
 }
 
 impl NamePattern {
@@ -26,7 +32,7 @@ impl NamePattern {
         let leaves = start.is_absolute()
             || start.starts_with(Component::ParentDir)
             || named != cwd.join(start);
-        let anchored = if leaves {
+        let anchored: String = if leaves {
             rest.into()
         } else if pattern.contains('/') {
             pattern.trim_start_matches("./").into()
@@ -36,11 +42,42 @@ impl NamePattern {
         let glob = GlobBuilder::new(&anchored).literal_separator(true).build();
         let glob = glob.and_then(|glob| GlobSet::new([glob]));
         let glob = glob.map_err(|error| ToolError::invalid_args(error.to_string()))?;
-        Ok(Self { folder: leaves.then_some(named), glob })
+        let prefix = start.components().filter(|it| !leaves && *it != Component::CurDir).collect();
+        Ok(Self {
+            folder: leaves.then_some(named),
+            glob,
+            prefix,
+            depth: (!anchored.contains("**")).then(|| anchored.matches('/').count()),
+            names_folders: rest.trim_start_matches("**/").contains('/'),
+        })
     }
 
     pub(super) fn folder(&self) -> Option<&Path> {
         self.folder.as_deref()
+    }
+
+    pub(super) fn names_folders(&self) -> bool {
+        self.names_folders
+    }
+
+    /// The folders that the literal start of the glob can mean.
+    pub(super) fn literal_folders(&self, starts: [&Path; 2]) -> [PathBuf; 2] {
+        starts.map(|start| self.folder().unwrap_or(start).join(&self.prefix).components().collect())
+    }
+
+    /// Whether a file somewhere below `folder` can match.
+    pub(super) fn reaches(&self, folder: &Path, starts: [&Path; 2]) -> bool {
+        let reaches_from = |start: &Path| match folder.strip_prefix(start) {
+            Ok(below) => {
+                (below.starts_with(&self.prefix) || self.prefix.starts_with(below))
+                    && self.depth.is_none_or(|depth| below.iter().count() <= depth)
+            }
+            Err(_) => start.starts_with(folder),
+        };
+        match self.folder() {
+            Some(start) => reaches_from(start),
+            None => starts.into_iter().chain([Path::new("/")]).any(reaches_from),
+        }
     }
 
     /// A glob with no folder of its own can start at either of `starts`, or at `/`.

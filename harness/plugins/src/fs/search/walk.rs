@@ -8,10 +8,12 @@ use std::path::{Path, PathBuf};
 use super::Search;
 use super::ignores::{Ignores, Verdict, is_repository};
 use super::notes::{Notes, Reason};
+use super::pattern::NamePattern;
 use crate::path::Resolved;
 
 const VERSION_CONTROL: [&str; 6] = [".git", ".hg", ".svn", ".bzr", ".jj", ".sl"];
-const PACKAGE_FOLDERS: [&str; 9] = [
+const PACKAGE_FOLDERS: [&str; 10] = [
+    ".pnpm-store",
     ".venv",
     ".yarn",
     "Pods",
@@ -125,7 +127,10 @@ impl<'a> Walk<'a> {
             return None;
         }
         let target = target.path;
-        if target.is_dir() && !target.starts_with(&self.search.real_root) {
+        // The walk comes to a folder below its root anyway, but under a name that may not match.
+        let is_covered = target.starts_with(&self.search.real_root)
+            && !self.search.pattern.as_ref().is_some_and(NamePattern::names_folders);
+        if target.is_dir() && !is_covered && self.search.reaches(&path) {
             self.note(Reason::Link, &path);
         }
         let is_wanted = target.is_file() && self.search.wants(&path);
@@ -148,6 +153,7 @@ impl<'a> Walk<'a> {
             }
             if (is_among(&name, &VERSION_CONTROL) && !is_tracked())
                 || (kind.is_file() && !self.search.wants(&path))
+                || (kind.is_dir() && !self.search.reaches(&path))
             {
                 continue;
             }
@@ -176,6 +182,22 @@ impl Entry {
         let origin = if is_package { Origin::Package } else { self.origin };
         Self { ignores: Some(rules.enter(&path, verdict)), path, kind, origin }
     }
+}
+
+/// Whether a search of `workspace` would count `file` among the project's own. Both are real paths.
+pub(in crate::fs) fn is_projects_own(file: &Path, workspace: &Path) -> bool {
+    let kind = |path: &Path| Some(path.symlink_metadata().ok()?.file_type());
+    let (Ok(below), Some(top)) = (file.strip_prefix(workspace), kind(workspace)) else {
+        return false;
+    };
+    let ignores = Some(Ignores::at_root(workspace, workspace));
+    let top = Entry { path: workspace.into(), kind: top, origin: Origin::Project, ignores };
+    let found = below.iter().try_fold(top, |folder, name| {
+        let path = folder.path.join(name);
+        let kind = kind(&path).filter(|_| !is_among(name, &VERSION_CONTROL))?;
+        Some(folder.child(path, kind)).filter(|entry| entry.origin == Origin::Project)
+    });
+    found.is_some()
 }
 
 fn is_among(name: &OsStr, names: &[&str]) -> bool {

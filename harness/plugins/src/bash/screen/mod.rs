@@ -1,11 +1,20 @@
-//! Follows the cursor as a terminal does, so that a line that is redrawn leaves only its last state.
+//! Follows the cursor as a terminal does, so that a progress bar costs one line.
+
+mod redraws;
 
 use memchr::{memchr, memchr3, memrchr};
 
+use self::redraws::{Redraws, is_blank};
 use super::escape::{BACKSPACE, Control, ESCAPE, Sequence};
 
 /// How far back the cursor can always go, in bytes.
 const REACH: usize = 16 << 10;
+
+/// The most that is held of lines' earlier states.
+const MAX_REDRAWN_BYTES: usize = 1 << 20;
+
+/// A longer run of CRs is cut to this.
+const MAX_RETURNS: usize = 8;
 
 /// The newest output, which the command can still redraw. Bytes that redraw nothing pass unchanged,
 /// even CRLF and what is not UTF-8.
@@ -14,8 +23,10 @@ pub(super) struct Screen {
     text: Vec<u8>,
     cursor: usize,
     saved_cursor: Option<usize>,
-    /// Whether nothing but styles came since a carriage return, which may be half of a CRLF.
-    after_return: bool,
+    /// For each line that was redrawn, by its start in `text` and in order.
+    redrawn: Vec<(usize, Redraws)>,
+    /// The CRs that nothing but styles has followed yet. They may be the start of a line end.
+    returns: usize,
     after_style: bool,
     sequence: Option<Sequence>,
 }
@@ -45,7 +56,13 @@ impl Screen {
             }
             bytes = &bytes[plain.max(1)..];
         }
-        self.remove_start(self.text.len().saturating_sub(REACH))
+        if self.redrawn.iter().map(|(_, it)| it.size()).sum::<usize>() > MAX_REDRAWN_BYTES {
+            return self.take();
+        }
+        match self.text.len().saturating_sub(REACH) {
+            0 => Vec::new(),
+            length => self.remove_start(length),
+        }
     }
 
     /// Gives all the text, but for a character that has not arrived whole.
@@ -56,6 +73,7 @@ impl Screen {
     /// Gives all the text, when no more can follow.
     pub(super) fn finish(&mut self) -> Vec<u8> {
         self.abandon_sequence();
+        self.keep_returns();
         self.remove_start(self.text.len())
     }
 
@@ -63,7 +81,11 @@ impl Screen {
         self.cursor = self.cursor.saturating_sub(length);
         self.saved_cursor = self.saved_cursor.map(|saved| saved.saturating_sub(length));
         let rest = self.text.split_off(length);
-        std::mem::replace(&mut self.text, rest)
+        let count = self.redrawn.partition_point(|(start, _)| *start < length || rest.is_empty());
+        let removed = std::mem::replace(&mut self.text, rest);
+        let removed = with_redraws(&removed, 0, self.redrawn.drain(..count));
+        self.redrawn.iter_mut().for_each(|(start, _)| *start -= length);
+        removed
     }
 
     /// What only began like an escape sequence is text.
@@ -77,12 +99,12 @@ impl Screen {
     /// frame, as in `doneloading 99%`.
     fn write(&mut self, mut bytes: &[u8]) {
         self.after_style = false;
-        if std::mem::take(&mut self.after_return)
-            && bytes.starts_with(b"\n")
-            && self.line_end() == self.text.len()
-        {
-            self.text.push(b'\r');
+        if bytes.starts_with(b"\n") {
+            self.keep_returns();
+        } else if self.returns > 0 {
+            self.replace_rest_of_line(b"");
         }
+        self.returns = 0;
         while self.cursor < self.text.len() && !bytes.is_empty() {
             let (line, rest) = bytes.split_at(memchr(b'\n', bytes).unwrap_or(bytes.len()));
             if line.is_empty() {
@@ -97,13 +119,21 @@ impl Screen {
         self.cursor += bytes.len();
     }
 
+    /// CRs that end the last line redraw nothing.
+    fn keep_returns(&mut self) {
+        if self.returns > 0 && self.line_end() == self.text.len() {
+            self.text.extend(b"\r".repeat(self.returns));
+        }
+    }
+
     fn apply(&mut self, control: Control) {
         let after_style = std::mem::replace(&mut self.after_style, control == Control::Style);
         // `grep` and GCC follow each colour with an erase, even after the CR of a CRLF.
         if control == Control::Style || (after_style && control == Control::EraseRight) {
             return;
         }
-        self.after_return = control == Control::Return;
+        self.returns =
+            if control == Control::Return { MAX_RETURNS.min(self.returns + 1) } else { 0 };
         match control {
             Control::Return => self.cursor = self.line_start(),
             Control::Left(count) => self.left(count),
@@ -119,7 +149,7 @@ impl Screen {
                 self.cursor = self.line_start();
                 self.replace_rest_of_line(b"");
             }
-            Control::EraseBelow => self.text.truncate(self.cursor),
+            Control::EraseBelow => self.erase_below(),
             Control::Save => self.saved_cursor = Some(self.cursor),
             Control::Restore => {
                 self.cursor = self.saved_cursor.unwrap_or(self.cursor).min(self.text.len());
@@ -130,11 +160,30 @@ impl Screen {
 
     fn replace_rest_of_line(&mut self, new: &[u8]) {
         let old = self.cursor..self.line_end();
+        let (start, replaced) = (self.line_start(), &self.text[old.clone()]);
+        if self.returns > 0 || !(is_blank(replaced) || is_overstrike(replaced, new)) {
+            redraws_at(&mut self.redrawn, start)
+                .add(&self.text[start..old.end], self.returns.max(1));
+        }
+        for (start, _) in self.redrawn.iter_mut().rev().take_while(|it| it.0 > old.end) {
+            *start = *start - old.len() + new.len();
+        }
         if let Some(saved) = self.saved_cursor.as_mut().filter(|saved| **saved > old.end) {
             *saved = *saved - old.len() + new.len();
         }
         self.text.splice(old, new.iter().copied());
         self.cursor += new.len();
+    }
+
+    /// All that is erased counts as one earlier state of the cursor's line.
+    fn erase_below(&mut self) {
+        let start = self.line_start();
+        let below = self.redrawn.split_off(self.redrawn.partition_point(|it| it.0 <= start));
+        if !below.is_empty() || !is_blank(&self.text[self.cursor..]) {
+            let state = with_redraws(&self.text, start, below);
+            redraws_at(&mut self.redrawn, start).add(&state, usize::from(!state.ends_with(b"\n")));
+        }
+        self.text.truncate(self.cursor);
     }
 
     fn next_line(&mut self) {
@@ -192,6 +241,35 @@ impl Screen {
     }
 }
 
+fn redraws_at(redrawn: &mut Vec<(usize, Redraws)>, start: usize) -> &mut Redraws {
+    let index = redrawn.binary_search_by_key(&start, |it| it.0).unwrap_or_else(|index| {
+        redrawn.insert(index, (start, Redraws::default()));
+        index
+    });
+    &mut redrawn[index].1
+}
+
+/// `text` from `from` on, with each line's earlier states before it.
+fn with_redraws(
+    text: &[u8],
+    mut from: usize,
+    redrawn: impl IntoIterator<Item = (usize, Redraws)>,
+) -> Vec<u8> {
+    let mut shown = Vec::new();
+    for (start, redraws) in redrawn {
+        shown.extend_from_slice(&text[from..start]);
+        shown.extend(redraws.into_text());
+        from = start;
+    }
+    shown.extend_from_slice(&text[from..]);
+    shown
+}
+
+/// `man` prints a letter over itself for bold, and over `_` to underline it.
+fn is_overstrike(old: &[u8], new: &[u8]) -> bool {
+    matches!((old, new), ([old], [new, ..]) if old == new || *old == b'_')
+}
+
 fn starts_character(byte: u8) -> bool {
     byte & 0xc0 != 0x80
 }
@@ -222,24 +300,41 @@ mod tests {
     }
 
     #[test]
-    fn a_redrawn_line_leaves_its_last_state() {
-        check("a\n\rloading 1%\rloading 99%\rdone\nb", "a\ndone\nb");
-        check("1%\r2%\r", "2%");
-        check("at 🦀\x08é\x08\x08\x08\x08\x08ok\x08", "ok");
+    fn a_few_redraws_lose_nothing() {
+        for printed in ["b\r a\nd\r c\r\n", "a\n\r1%\r99%\rdone\nb", "1%\r\r2%\r", "a\r\r\n"] {
+            check(printed, printed);
+        }
+        check("at 🦀\x08é\x08\x08\x08\x08\x08ok\x08", "at 🦀\rat é\rok");
         check("N\x08NA\x08A_\x08M", "NAM");
-        check("at 10%\x1b[3D20%\x1b[4G30%", "at 30%");
-        check("building\r\x1b[Kerror\nbuilding\x1b[2K", "error\n");
-        check("at \x1b71\x1b82\x1b[u3", "at 3");
+        check("at 10%\x1b[3D20%\x1b[4G30%", "at 10%\rat 20%\rat 30%");
+        check("building\r\x1b[Kerror\nbuilding\x1b[2K", "building\rerror\nbuilding\r");
+        check("at \x1b71\x1b82\x1b[u3", "at 1\rat 2\rat 3");
         check("one\x1b[5Ctwo", "one two");
     }
 
     #[test]
-    fn redrawn_blocks_leave_their_last_state() {
-        check("top\na 1\nb 1\n\x1b[2Aa 22\nb 22\nend", "top\na 22\nb 22\nend");
-        check("a 1\nb 1\n\x1b[2A\x1b[2K\ra 2\r\x1b[2Bend", "a 2\nb 1\nend");
-        check("top\na\nb\n\x1b[2F\x1b[Jc\n", "top\nc\n");
-        check("a 1\n\x1b7\x1b[Aa 1000\x1b8end", "a 1000\nend");
-        check("a\x1b[99Ab\x1b[99Bc", "b\nc");
+    fn many_redraws_leave_a_mark_and_the_last_state() {
+        check("a\nat 1\rat 2\rat 3\rat 4\rdone\nb", "a\n[4 redraws dropped] done\nb");
+        check("full!\r1%\r2%\r3%\r4%\n", "full! [3 redraws dropped] 4%\n");
+        check("|\x08/\x08-\x08|\x08ok", "[4 redraws dropped] ok");
+        check(&"a\nb\n\x1b[2F\x1b[J".repeat(5), "[5 redraws dropped] ");
+    }
+
+    #[test]
+    fn the_cursor_reaches_earlier_lines() {
+        check("top\na 1\nb 1\n\x1b[2Aa 22\nb 22\nend", "top\na 1\ra 22\nb 1\rb 22\nend");
+        check("a 1\nb\rc\n\x1b[2A\x1b[2Ka 22\r\x1b[2Bend", "a 1\ra 22\nb\rc\nend");
+        check("top\na\nb\rc\n\x1b[2F\x1b[Jd\n", "top\na\nb\rc\nd\n");
+        check("a 1\n\x1b7\x1b[Aa 1000\x1b8end", "a 1\ra 1000\nend");
+        check("a\x1b[99Ab\x1b[99Bc", "a\rb\nc");
+    }
+
+    #[test]
+    fn a_stray_escape_swallows_nothing() {
+        for printed in ["k\x1béééz", "k\x1b[1éz", "k\x1b\tz", "k\x1b and z", "k\x1bz"] {
+            check(printed, printed);
+        }
+        check("k\x1b]text\x1b[mz", "k\x1b]text\x1b[mz");
     }
 
     #[test]
@@ -262,7 +357,7 @@ mod tests {
     }
 
     #[test]
-    fn arbitrary_bytes_never_grow() {
+    fn arbitrary_bytes_grow_little() {
         let alphabet = b"\x1b\x1b\x1b[[[]\r\n\x08\x07\xf0\x9f0789;ABCDEFGJKmsu";
         let mut seed = 1_u32;
         let mut next = || {
@@ -271,7 +366,7 @@ mod tests {
         };
         let bytes: Vec<u8> = (0..500_000).map(|_| next()).collect();
         for read_size in [97, 64 << 10] {
-            assert!(drawn(&bytes, read_size).len() < bytes.len());
+            assert!(drawn(&bytes, read_size).len() < 2 * bytes.len());
         }
     }
 }
