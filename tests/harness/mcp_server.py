@@ -6,6 +6,8 @@
 | `revision` | `old`, which dies if the first request is not `initialize`; `new`; or `neither` |
 | `io` | `files`, `asyncio` or `dev` |
 | `noise` | Printed before each message |
+| `echo` | Printed for each message that it gets, with `%s` as that message |
+| `greeting` | Fields that replace those of its answer to the handshake; `null` removes one |
 | `instructions`, `page`, `starts` | Its instructions, the size of a page, and how often it starts |
 
 It adds each message that it gets to the file `received` beside the settings. A call does what its
@@ -24,7 +26,7 @@ settings = json.loads(SETTINGS.read_text())
 received = SETTINGS.with_name("received")
 revision = settings.get("revision", "old")
 META = "io.modelcontextprotocol/"
-state = {"initialized": False, "subscription": None}
+state = {"initialized": False, "subscription": None, "unfinished": None, "replies": 0}
 
 
 def line(**fields):
@@ -49,7 +51,23 @@ def call(request):
         settings["tools"] = order["tools"]
         if revision == "old" or state["subscription"] is not None:
             yield notification("tools/list_changed")
-    if "raw" in order:
+    if "ping" in order:
+        yield line(id=request["id"], method="ping")
+        yield line(id="other", method="no/such")
+        state["unfinished"] = request["id"]
+    elif "line" in order:
+        yield order["line"].replace("ID", str(request["id"])).encode() + b"\n"
+    elif "file" in order:
+        text = Path(order["file"]).read_text()
+        forms = {
+            "text": {"result": {"content": ["x" * order.get("padding", 0) + text]}},
+            "data": {"result": {"structuredContent": {"file": text}}},
+            "json": {"result": {"content": [json.dumps({"file": text})]}},
+            "failure": {"result": {"content": [text], "isError": True}},
+            "error": {"error": {"code": 1, "message": text}},
+        }
+        yield line(id=request["id"], **forms[order["form"]])
+    elif "raw" in order:
         start = b'{"jsonrpc":"2.0","id":%d,"result":' % request["id"]
         yield start + order["raw"].encode("latin-1") + b"}\n"
     elif "requestState" in params:
@@ -57,6 +75,11 @@ def call(request):
     else:
         pid = {"content": [{"type": "text", "text": f"pid {os.getpid()}"}]}
         yield line(id=request["id"], result=order.get("result", pid))
+
+
+def greeting(about):
+    changed = about | settings.get("greeting", {})
+    return {key: value for key, value in changed.items() if value is not None}
 
 
 def answer(request):
@@ -68,12 +91,12 @@ def answer(request):
         assert method == "initialize" and params["protocolVersion"] < "2026"
         state["initialized"] = True
         about |= {"protocolVersion": "2024-11-05", "serverInfo": {"name": "s", "version": "1"}}
-        yield line(id=request["id"], result=about)
+        yield line(id=request["id"], result=greeting(about))
     elif revision == "neither" or (revision == "new" and not is_new):
         yield line(id=request["id"], error={"code": -32602, "message": f"no {method} here"})
     elif method == "server/discover":
         about |= {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
-        yield line(id=request["id"], result=about | {"supportedVersions": ["2026-07-28"]})
+        yield line(id=request["id"], result=greeting(about) | {"supportedVersions": ["2026-07-28"]})
     elif method == "subscriptions/listen":
         state["subscription"] = request["id"]
         yield notification("subscriptions/acknowledged", notifications=params["notifications"])
@@ -93,8 +116,15 @@ def handle(text):
     with received.open("ab") as log:
         log.write(text)
     request = json.loads(text)
-    lines = answer(request) if "id" in request else []
-    return b"".join(settings.get("noise", "").encode() + each for each in lines)
+    if "method" in request:
+        lines = answer(request) if "id" in request else []
+    else:
+        # A call with `ping` ends once both of the server's own requests are answered.
+        state["replies"] += 1
+        done = line(id=state["unfinished"], result={"content": ["pong"]})
+        lines = [done] if state["replies"] == 2 else []
+    echo = settings.get("echo", "").replace("%s", text.decode().strip()).encode()
+    return echo + b"".join(settings.get("noise", "").encode() + each for each in lines)
 
 
 def on_files(stdin, stdout):

@@ -97,10 +97,89 @@ def test_broken_text_in_an_answer_is_mended(server):
     assert [result.text for result in server.turn(*halves)] == ["a\ufffd"] * 2
 
 
-def test_an_answer_that_is_no_json_is_named(server):
-    server.config["toolCallTimeoutMs"] = 3000
-    assert server.turn(do(raw='{"structuredContent":NaN}'))[0].code == "MCP_TIMEOUT"
+@pytest.mark.parametrize("revision", ["old", "new"])
+@pytest.mark.parametrize("echo", ["DEBUG received: %s\n", "%s\n", "got %s, so "])
+def test_a_debug_line_that_quotes_a_request_is_passed_over(server, revision, echo):
+    server.settings |= {"revision": revision, "echo": echo}
+    assert server.turn(do(result={"content": [text("hi")]}))[0].text == "hi"
+    assert all("method" in message for message in server.received()) and not server.stderr
+
+
+def test_a_debug_line_that_quotes_a_reply_is_no_answer_to_the_call_with_its_id(server):
+    server.settings["echo"] = "DEBUG received: %s\n"
+    assert server.turn(do(ping=True))[0].text == "pong"
+    assert len([it for it in server.received() if "method" not in it]) == 2
+
+
+def test_an_answer_that_has_one_meaning_is_taken(server):
+    head, body = '"jsonrpc": "2.0", "id": ID', '"result": {"content": ["hi"]}'
+    answer, note = f"{{{head}, {body}}}", '{"jsonrpc": "2.0", "method": "notifications/other"}'
+    lines = [
+        f'{{{head}, {body}, "error": null}}',
+        f'{{{head}, "method": "tools/call", {body}}}',
+        f'{{"id": ID, {body}}}',
+        f'{{"jsonrpc": 2.0, "id": "ID", {body}}}',
+        f"[{note}, {answer}]",
+        f"{note}{answer} done",
+        f'DEBUG sending: {{{head}, "result": {{"con...\n{answer}',
+        f'{{"level": 50, "id": ID, "error": "slow"}}\nlog: {{"id": ID, "result": 1}}\n{answer}',
+    ]
+    numbers = do(raw=r'{"structuredContent": [NaN, -Infinity, Infinity, -1, "a \" NaN }"]}')
+    *results, data, empty = server.turn(*(do(line=it) for it in lines), numbers, do(raw="null"))
+    assert [it.text for it in results] == ["hi"] * len(lines) and not server.stderr
+    assert json.loads(data.text) == ["NaN", "-Infinity", "Infinity", -1, 'a " NaN }']
+    assert empty.text == "(no output)"
+
+
+def test_any_other_answer_fails_its_call_at_once(server):
+    server.config["toolCallTimeoutMs"] = 5000
+    head = '{"jsonrpc": "2.0", "id": ID'
+    cases = [
+        (head + ', "error": "boom"}', "boom"),
+        (head + ', "error": {"message": "boom"}, "result": null}', "boom"),
+        (head + ', "error": {"code": "E_BAD", "message": "boom"}, "result": {}}', "boom"),
+        (head + ', "error": {"code": 7, "reason": "boom"}}', '7: {"code":7,"reason":"boom"}'),
+        (head + "}", "neither a result nor an error"),
+        (head + ', "error": null}', "neither a result nor an error"),
+        (head + ', "result": {"id": 99, "content": ["a "b" c"]}}', "not valid JSON"),
+        (head + ', "result": {"content": ["two\nlines"]}}', "not valid JSON"),
+        (head + ', "result": ' + "[" * 200 + "]" * 200 + "}", "not valid JSON"),
+        ('{"result": {"id": 99, "a": undefined}, "jsonrpc": "2.0", "id": ID}', "not valid JSON"),
+    ]
+    results = server.turn(*(do(line=line) for line, _ in cases))
+    for result, (line, said) in zip(results, cases, strict=True):
+        assert result.code == "MCP_ERROR" and said in result.text, line
     assert "the MCP server s sent broken JSON" in server.stderr
+
+
+@pytest.mark.parametrize(
+    "revision, greeting",
+    [
+        ("old", {"serverInfo": {"name": "s"}}),
+        ("old", {"serverInfo": None, "capabilities": None, "protocolVersion": None}),
+        ("old", {"capabilities": {"tools": True, "logging": []}, "instructions": ["a"]}),
+        ("new", {"ttlMs": None, "cacheScope": None, "resultType": None}),
+    ],
+)
+def test_a_faulty_greeting_costs_no_tools(server, revision, greeting):
+    server.settings |= {"revision": revision, "greeting": greeting}
+    assert server.turn(do())[0].text.startswith("pid") and not server.stderr
+
+
+def test_the_secrets_of_a_private_env_file_are_blanked(server, harness):
+    harness.put(".env", 'API_KEY=Q7Z-41x9-Q7Z\nDB_PASSWORD="Q7Z\\d41x9"\n')
+    path = str(harness.cwd / ".env")
+    forms = [do(file=path, form=it) for it in ["text", "data", "json", "failure", "error"]]
+    *whole, cut = server.turn(*forms, do(file=path, form="text", padding=100_000 - 12))
+    assert all(it.text.count("[hidden by the sandbox]") == 2 for it in whole)
+    assert "[cut from" in cut.text and not any("Q7Z" in it.text for it in [*whole, cut])
+
+
+def test_arguments_that_are_nearly_right_are_fitted_to_the_schema(server):
+    server.settings["tools"] = [tool("do", fields(max_count={"type": "integer"}, name=TEXT))]
+    server.turn(do(maxCount="7", name="8", other="9"))
+    (received,) = server.received("tools/call")
+    assert received["params"]["arguments"] == {"max_count": 7, "name": "8", "other": "9"}
 
 
 @pytest.mark.parametrize("revision", ["old", "new"])

@@ -23,11 +23,12 @@ use tokio_util::sync::CancellationToken;
 use super::Server;
 use super::pipes::Pipes;
 use super::result::cut;
+use super::sent::Sent;
 use crate::supervisor::{Input, Launch, Supervised};
 
 pub(super) const MAX_TOOLS: usize = 256;
 const MAX_PAGES: usize = 64;
-const MAX_ERROR_BYTES: usize = 8 << 10;
+pub(super) const MAX_ERROR_BYTES: usize = 8 << 10;
 
 /// How long a server gets to leave after its input has closed, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
@@ -135,7 +136,7 @@ async fn spawn(ctx: &Context, server: &Server) -> anyhow::Result<(Supervised, Pi
     };
     let (process, input, output) = Supervised::spawn_server(&launch).await?;
     let (server_name, lost) = (server.server_name.clone(), CancellationToken::new());
-    Ok((process, Pipes { server_name, input, output, lost }))
+    Ok((process, Pipes { server_name, input, output, sent: Sent::default(), lost }))
 }
 
 /// Tries `initialize` first, and revision 2026-07-28 if that is refused.
@@ -238,13 +239,17 @@ impl Client {
 }
 
 /// Why a request failed, at a bounded length.
-pub(super) fn explain(error: ServiceError) -> String {
+fn explain(error: ServiceError) -> String {
+    cut(explain_in_full(error), MAX_ERROR_BYTES)
+}
+
+pub(super) fn explain_in_full(error: ServiceError) -> String {
     match error {
         // The library's own words advise a change to our code.
         ServiceError::ResponseTooLarge { max_line_length } => {
             format!("its answer passes {} MiB", max_line_length >> 20)
         }
-        error => cut(error.to_string(), MAX_ERROR_BYTES),
+        error => error.to_string(),
     }
 }
 

@@ -2,11 +2,14 @@
 
 mod config;
 mod connection;
+mod line;
+mod message;
 mod offer;
 mod pipes;
 mod restart;
 mod result;
 mod schema;
+mod sent;
 mod tool;
 
 use std::sync::Arc;

@@ -5,46 +5,54 @@ use std::io::{self, PipeReader, PipeWriter};
 
 use bytes::Bytes;
 use futures_util::stream;
-use harness_kernel::parse_stored;
-use rmcp::transport::async_rw::DEFAULT_MAX_LINE_LENGTH as MAX_LINE_BYTES;
-use serde_json::{Map, Value};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use rmcp::RoleClient;
+use rmcp::transport::Transport;
+use rmcp::transport::async_rw::{AsyncRwTransport, DEFAULT_MAX_LINE_LENGTH as MAX_LINE_BYTES};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio_util::io::StreamReader;
 use tokio_util::sync::CancellationToken;
+
+use super::line::{Found, objects_in};
+use super::message::mend;
+use super::sent::{Recording, Sent};
 
 /// The harness's ends.
 pub(super) struct Pipes {
     pub(super) server_name: String,
     pub(super) input: PipeWriter,
     pub(super) output: PipeReader,
+    pub(super) sent: Sent,
     /// Fires when the output ends.
     pub(super) lost: CancellationToken,
 }
 
 impl Pipes {
     /// A copy of both ends, since a handshake that fails closes those that it was given.
-    pub(super) fn transport(&self) -> io::Result<(impl AsyncRead + Send + Unpin + use<>, Sender)> {
+    pub(super) fn transport(&self) -> io::Result<impl Transport<RoleClient> + use<>> {
         let messages = Messages {
             server_name: self.server_name.clone(),
             output: BufReader::new(Receiver::from_owned_fd(self.output.try_clone()?.into())?),
             is_in_long_line: false,
+            sent: self.sent.clone(),
             lost: self.lost.clone(),
         };
         let messages = stream::unfold(messages, |mut messages| async {
             Some((Ok::<Bytes, io::Error>(messages.next().await?.into()), messages))
         });
         let input = Sender::from_owned_fd(self.input.try_clone()?.into())?;
-        Ok((StreamReader::new(Box::pin(messages)), input))
+        let transport = AsyncRwTransport::new(StreamReader::new(Box::pin(messages)), input);
+        Ok(Recording { transport, sent: self.sent.clone() })
     }
 }
 
-/// Picks the messages out of a server's output, and mends their text. The library would answer a
+/// Picks the messages out of a server's output, and mends them. The library would answer a
 /// log line in JSON with an error, and drop an answer that holds half a character.
 struct Messages {
     server_name: String,
     output: BufReader<Receiver>,
     is_in_long_line: bool,
+    sent: Sent,
     lost: CancellationToken,
 }
 
@@ -63,26 +71,22 @@ impl Messages {
                 self.is_in_long_line = is_long;
                 return Some(line);
             }
-            if let Some(message) = self.message_in(&String::from_utf8_lossy(&line)) {
-                return Some(format!("{message}\n").into_bytes());
+            let messages = self.messages_in(&String::from_utf8_lossy(&line));
+            if !messages.is_empty() {
+                return Some(messages.into_bytes());
             }
         }
     }
 
-    fn message_in(&self, line: &str) -> Option<Value> {
-        // A log line without its line break may stand before the message.
-        let starts = [line.find('{'), line.find(r#"{"jsonrpc""#)].into_iter().flatten();
-        let mut fault = None;
-        for start in starts {
-            match parse_stored::<Map<String, Value>>(&line[start..]) {
-                Ok(fields) => return fields.contains_key("jsonrpc").then(|| fields.into()),
-                Err(error) => fault = Some(error),
+    /// One line for each message.
+    fn messages_in(&self, line: &str) -> String {
+        let mut messages = String::new();
+        for found in objects_in(line) {
+            if let Found::Broken { cause, .. } = &found {
+                tracing::warn!("the MCP server {} sent broken JSON: {cause}", self.server_name);
             }
+            messages.extend(mend(found, &self.sent).map(|message| format!("{message}\n")));
         }
-        if let Some(fault) = fault.filter(|_| line.starts_with('{') && line.contains("\"jsonrpc\""))
-        {
-            tracing::warn!("the MCP server {} sent broken JSON: {fault}", self.server_name);
-        }
-        None
+        messages
     }
 }

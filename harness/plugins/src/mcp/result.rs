@@ -4,9 +4,14 @@
 
 use serde_json::{Value, json};
 
+use crate::sandbox::FileGuard;
+
 const MAX_RESULT_BYTES: usize = 100_000;
 
-pub(super) fn text(result: &Value) -> String {
+pub(super) fn text(mut result: Value, guard: &FileGuard) -> String {
+    if guard.redacts() {
+        redact_strings(&mut result, guard);
+    }
     let mut parts: Vec<_> = match &result["content"] {
         Value::Array(blocks) => blocks.iter().map(block_text).collect(),
         Value::Null => Vec::new(),
@@ -19,13 +24,36 @@ pub(super) fn text(result: &Value) -> String {
     if parts.is_empty() {
         // A server that follows no revision may put its answer under keys of its own.
         let known = ["content", "structuredContent", "isError", "resultType", "_meta"];
-        let is_empty = match result {
+        let is_empty = match &result {
             Value::Object(fields) => fields.keys().all(|key| known.contains(&&**key)),
             other => other.is_null(),
         };
         parts.push(if is_empty { "(no output)".into() } else { result.to_string() });
     }
-    cut(parts.join("\n"), MAX_RESULT_BYTES)
+    // Again, for keys and numbers. The cut comes last, or it could leave half a secret.
+    cut(guard.redact(parts.join("\n")), MAX_RESULT_BYTES)
+}
+
+/// JSON's escapes would disguise a secret, so strings are redacted unescaped. That goes for JSON
+/// inside a string too, which is how SDKs send a tool's data.
+fn redact_strings(value: &mut Value, guard: &FileGuard) {
+    match value {
+        Value::String(text) => {
+            if text.contains('\\')
+                && let Ok(data) = serde_json::from_str::<Value>(text)
+            {
+                let mut redacted = data.clone();
+                redact_strings(&mut redacted, guard);
+                if redacted != data {
+                    *text = redacted.to_string();
+                }
+            }
+            *text = guard.redact(std::mem::take(text));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|it| redact_strings(it, guard)),
+        Value::Object(fields) => fields.values_mut().for_each(|it| redact_strings(it, guard)),
+        _ => {}
+    }
 }
 
 /// The start of `text`, and a note if that is not all.

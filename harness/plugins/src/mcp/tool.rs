@@ -13,9 +13,9 @@ use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::connection::{Link, explain};
+use super::connection::{Link, MAX_ERROR_BYTES, explain_in_full};
 use super::{Server, result, schema};
-use crate::sandbox::require_approval;
+use crate::sandbox::{FileGuard, Policy, require_approval};
 
 /// The longest name that providers accept.
 const MAX_NAME_BYTES: usize = 64;
@@ -127,7 +127,7 @@ impl RemoteTool {
                          effect, and was not repeated",
                     ));
                 }
-                Err(error) => return Err(self.failed(&explain(error))),
+                Err(error) => return Err(self.failed(&explain_in_full(error))),
             }
         }
     }
@@ -166,13 +166,25 @@ impl Tool for RemoteTool {
             let reason = "Call a tool that runs outside the sandbox, and may write";
             require_approval(call, "NOT_APPROVED", reason.into()).await?;
         }
-        let result = self.request(arguments, call).await?;
-        let text = result::text(&result);
-        if result["isError"] == true {
-            Err(ToolError::new("MCP_TOOL_ERROR", text))
-        } else {
-            Ok(text.into())
-        }
+        // Secrets are learned before the call, which may move a `.env` file, and after it, since it
+        // may write one.
+        read_guard(call).await;
+        let answer = self.request(arguments, call).await;
+        let guard = read_guard(call).await;
+        let result = answer.map_err(|mut error| {
+            error.message = result::cut(guard.redact(error.message), MAX_ERROR_BYTES);
+            error
+        })?;
+        let is_error = result["isError"] == true;
+        let text = result::text(result, &guard);
+        if is_error { Err(ToolError::new("MCP_TOOL_ERROR", text)) } else { Ok(text.into()) }
+    }
+}
+
+async fn read_guard(call: &Call) -> FileGuard {
+    match call.agent().context().get::<Policy>() {
+        Some(policy) => policy.for_reading(call.agent()).await,
+        None => FileGuard::default(),
     }
 }
 

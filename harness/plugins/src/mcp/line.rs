@@ -1,0 +1,88 @@
+//! Finds the JSON objects in a line of a server's output. Log text may stand around them, and a
+//! batch holds several.
+
+use std::sync::LazyLock;
+
+use harness_kernel::parse_stored;
+use regex::Regex;
+use serde_json::Value;
+
+/// Each failed attempt may read the whole line.
+const MAX_FAILURES: usize = 8;
+
+/// Python writes these, though JSON has no such numbers.
+const NON_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
+
+pub(super) enum Found {
+    /// An object with no log text before it.
+    Bare(Value),
+    /// An object after log text, which may only be quoting it.
+    AfterText(Value),
+    /// The line starts as a message, but is not JSON.
+    Broken { answer_id: Option<i64>, cause: serde_json::Error },
+}
+
+pub(super) fn objects_in(line: &str) -> Vec<Found> {
+    let (mut found, mut failures, mut has_text) = (Vec::new(), 0, false);
+    let (mut rest, mut next) = (line, line.find('{'));
+    while let Some(start) = next.filter(|_| failures < MAX_FAILURES) {
+        has_text |=
+            rest[..start].contains(|it: char| !it.is_whitespace() && !"\u{feff}[,".contains(it));
+        rest = &rest[start..];
+        let (json, length) = first_object(rest);
+        match parse_stored(&json) {
+            Ok(object) => {
+                found.push(if has_text { Found::AfterText(object) } else { Found::Bare(object) });
+                rest = &rest[length..];
+                next = rest.find('{');
+            }
+            Err(cause) => {
+                // After log text it may be a shortened copy of an answer that is still to come.
+                if !has_text && rest.starts_with("{\"") && rest.contains("\"jsonrpc\"") {
+                    found.push(Found::Broken { answer_id: answer_id(rest), cause });
+                }
+                (failures, has_text, rest) = (failures + 1, true, &rest[1..]);
+                next = rest.find(r#"{"jsonrpc""#);
+            }
+        }
+    }
+    found
+}
+
+/// The object at the start of `text`, with non-finite numbers as strings, and its length there.
+fn first_object(text: &str) -> (String, usize) {
+    let (mut json, mut copied) = (String::new(), 0);
+    let (mut depth, mut is_in_string) = (0, false);
+    let mut bytes = text.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' if is_in_string => _ = bytes.next(),
+            _ if is_in_string || at < copied => {}
+            b'{' => depth += 1,
+            b'}' if depth == 1 => return (json + &text[copied..=at], at + 1),
+            b'}' => depth -= 1,
+            b'N' | b'I' | b'-' => {
+                if let Some(word) = NON_FINITE.into_iter().find(|it| text[at..].starts_with(it)) {
+                    json.extend([&text[copied..at], "\"", word, "\""]);
+                    copied = at + word.len();
+                }
+            }
+            _ => {}
+        }
+    }
+    (json + &text[copied..], text.len())
+}
+
+/// The id of an answer that is not JSON. Only the first and last fields count: an `id` in between
+/// may belong to the result.
+fn answer_id(text: &str) -> Option<i64> {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+        let version = r#""jsonrpc"\s*:\s*"[^"]*""#;
+        let (id, body) = (r#""id"\s*:\s*"?([0-9]+)"?"#, r#""(?:result|error)""#);
+        let first = format!(r"{id}\s*,\s*(?:{version}\s*,\s*)?{body}");
+        let last = format!(r"{body}.*,\s*{id}\s*(?:,\s*{version}\s*)?\}}[\]\s]*$");
+        Regex::new(&format!(r"^\{{(?:{version}\s*,\s*)?(?:{first}|{last})")).expect("it is valid")
+    });
+    PATTERN.captures(text)?.iter().skip(1).flatten().next()?.as_str().parse().ok()
+}

@@ -1,0 +1,96 @@
+//! Puts a server's messages in the strict form that the library reads. It drops any other answer,
+//! and the call would then wait out its time limit.
+
+use rmcp::model::{ErrorCode, ProtocolVersion};
+use serde_json::{Value, json};
+
+use super::line::Found;
+use super::sent::Sent;
+
+/// `None` for a log entry, or an echo of what was sent.
+pub(super) fn mend(found: Found, sent: &Sent) -> Option<Value> {
+    let has_body =
+        |it: &Value| ["result", "error", "method"].iter().any(|key| it.get(key).is_some());
+    let mut message = match found {
+        Found::Bare(it) if it.get("jsonrpc").is_some() || is_only_an_answer(&it) => it,
+        Found::AfterText(it) if it.get("jsonrpc").is_some() && has_body(&it) => it,
+        Found::Bare(_) | Found::AfterText(_) => return None,
+        Found::Broken { answer_id, cause } => {
+            let error = json!(format!("its answer is not valid JSON: {cause}"));
+            return Some(failure(Some(answer_id?), &error));
+        }
+    };
+    if sent.contains(&message) {
+        return None;
+    }
+    let id = integer(&message["id"]);
+    let result = message.get_mut("result").map(Value::take);
+    let error = &message["error"];
+    // Servers that always write both fields leave one of them empty.
+    let has_error = ![Value::Null, json!(false), json!(""), json!({})].contains(error);
+    match result {
+        _ if has_error => Some(failure(id, error)),
+        Some(result) => {
+            let result = match sent.method(id?).as_deref() {
+                Some(method @ ("initialize" | "server/discover")) if result.is_object() => {
+                    greeting(method, &result)
+                }
+                _ => result,
+            };
+            Some(json!({ "jsonrpc": "2.0", "id": id, "result": result }))
+        }
+        None if message["method"].is_string() => {
+            message["jsonrpc"] = "2.0".into();
+            Some(message)
+        }
+        None => Some(failure(Some(id?), &json!("its answer has neither a result nor an error"))),
+    }
+}
+
+/// Without `jsonrpc`, any further field suggests a log entry.
+fn is_only_an_answer(object: &Value) -> bool {
+    object.as_object().is_some_and(|fields| {
+        fields.contains_key("id")
+            && fields.len() > 1
+            && fields.keys().all(|key| ["id", "result", "error"].contains(&&**key))
+    })
+}
+
+fn failure(id: Option<i64>, error: &Value) -> Value {
+    let code = integer(&error["code"]).and_then(|code| i32::try_from(code).ok());
+    let code = code.map_or(ErrorCode::INTERNAL_ERROR, ErrorCode);
+    let error = match error.as_str().or(error["message"].as_str()) {
+        Some(message) => json!({ "code": code, "message": message, "data": error["data"] }),
+        None => json!({ "code": code, "message": error.to_string() }),
+    };
+    json!({ "jsonrpc": "2.0", "id": id, "error": error })
+}
+
+/// Takes `"7"` and `7.0` too.
+fn integer(value: &Value) -> Option<i64> {
+    let number = value.as_f64().or_else(|| value.as_str()?.parse().ok())?;
+    (number.fract() == 0.0).then_some(number as i64)
+}
+
+/// The answer to either handshake. Only what the harness uses is kept, so that a fault in the rest
+/// does not cost the server its tools.
+fn greeting(method: &str, result: &Value) -> Value {
+    let mut greeting = if method == "initialize" {
+        let oldest = ProtocolVersion::V_2024_11_05;
+        json!({
+            "protocolVersion": result["protocolVersion"].as_str().unwrap_or(oldest.as_str()),
+            "serverInfo": { "name": "", "version": "" },
+        })
+    } else {
+        json!({
+            "supportedVersions": result["supportedVersions"],
+            "resultType": "complete",
+            "ttlMs": 0,
+            "cacheScope": "private",
+        })
+    };
+    let list_changed = result["capabilities"]["tools"]["listChanged"] == true;
+    greeting["capabilities"] = json!({ "tools": { "listChanged": list_changed } });
+    greeting["instructions"] = result["instructions"].as_str().into();
+    greeting
+}
