@@ -8,6 +8,8 @@ from postgres_server import MISSING, PROGRAMS, Postgres
 pytestmark = pytest.mark.skipif(not PROGRAMS, reason=MISSING)
 
 AUTHORITY = "basicConstraints=critical,CA:TRUE"
+NARROW = "nameConstraints=critical,permitted;DNS:other.test"
+VERSIONS = pytest.mark.parametrize("leaf", [[], ["basicConstraints=CA:FALSE"]], ids=["v1", "v3"])
 EC = ["ec", "-pkeyopt", "ec_paramgen_curve:prime256v1"]
 
 
@@ -39,6 +41,11 @@ class Site:
         if name == "server":
             self.server.give(folder / "server.key")
         return folder / f"{name}.crt"
+
+    def bundle(self, *certificates, name="bundle"):
+        path = self.server.folder / f"{name}.crt"
+        path.write_text("".join(it.read_text() for it in certificates))
+        return path
 
     def serve(self, login="scram-sha-256", **settings):
         self.server.stop()
@@ -86,9 +93,7 @@ def test_version_1_needs_a_date_and_an_issuer_that_may_sign(site):
 
     for extension, is_refused in [("basicConstraints=CA:FALSE", True), (AUTHORITY, False)]:
         middle = site.certify("middle", "middle", "root", extension)
-        (both := middle.with_name("both.crt")).write_text(
-            site.root.read_text() + middle.read_text()
-        )
+        both = site.bundle(site.root, middle)
         site.certify("server", "localhost", "middle")
         site.serve()
         assert bool(site.refusal("verify-full", both)) == is_refused
@@ -109,13 +114,60 @@ def test_the_common_name_counts_unless_an_alternative_name_overrules_it(site):
     assert "not valid for name" in site.refusal("verify-full", site.root)
 
 
-@pytest.mark.parametrize("extensions", [[], ["basicConstraints=CA:FALSE"]])
-def test_a_common_name_does_not_get_around_name_constraints(site, extensions):
-    limit = "nameConstraints=critical,permitted;DNS:other.test"
-    narrow = site.certify("narrow", "narrow", None, AUTHORITY, limit)
-    site.certify("server", "db.test", "narrow", *extensions)
+@VERSIONS
+def test_a_common_name_does_not_get_around_name_constraints(site, leaf):
+    narrow = site.certify("narrow", "narrow", None, AUTHORITY, NARROW)
+    middle = site.certify("middle", "middle", "narrow", AUTHORITY)
+    both = site.bundle(narrow, middle)
+    for issuer in ["narrow", "middle"]:
+        site.certify("server", "db.test", issuer, *leaf)
+        site.serve()
+        assert "certificate" in site.refusal("verify-full", both, "db.test", hostaddr="127.0.0.1")
+
+
+@VERSIONS
+def test_the_constraints_of_an_unrelated_authority_do_not_count(site, leaf):
+    narrow = site.certify("narrow", "narrow", None, AUTHORITY, NARROW)
+    site.bundle(site.certify("server", "localhost", "root", *leaf), narrow, name="server")
     site.serve()
-    assert "certificate" in site.refusal("verify-full", narrow, "db.test", hostaddr="127.0.0.1")
+    assert site.refusal("verify-full", site.bundle(narrow, site.root)) is None
+
+
+@VERSIONS
+@pytest.mark.parametrize(
+    "extensions, days, is_refused",
+    [
+        ([AUTHORITY], -1, True),
+        ([AUTHORITY, "keyUsage=digitalSignature"], 30, True),
+        (["basicConstraints=CA:FALSE"], 30, True),
+        (["subjectKeyIdentifier=hash"], 30, True),
+        (["keyUsage=keyCertSign"], 30, False),
+        ([], 30, False),
+    ],
+)
+def test_a_root_must_be_in_date_and_allowed_to_sign(site, leaf, extensions, days, is_refused):
+    top = site.certify("top", "top", None, *extensions, days=days)
+    both = site.bundle(top, site.certify("middle", "middle", "top", AUTHORITY))
+    for issuer in ["top", "middle"]:
+        site.certify("server", "localhost", issuer, *leaf)
+        site.serve()
+        refusal = site.refusal("verify-full", both)
+        assert "out of date, or may not sign" in refusal if is_refused else refusal is None
+
+
+def test_an_intermediate_from_the_server_must_be_allowed_to_sign(site):
+    for usage, is_refused in [("digitalSignature", True), ("keyCertSign", False)]:
+        middle = site.certify("middle", "middle", "root", AUTHORITY, f"keyUsage={usage}")
+        own = site.certify("server", "localhost", "middle", "subjectAltName=DNS:localhost")
+        site.bundle(own, middle, name="server")
+        site.serve()
+        assert bool(site.refusal("verify-full", site.root)) == is_refused
+
+
+def test_a_certificate_that_is_its_own_root_must_be_in_date(site):
+    own = site.certify("server", "localhost", None, AUTHORITY, days=-1)
+    site.serve()
+    assert "xpired" in site.refusal("verify-full", own)
 
 
 def test_a_client_logs_in_with_version_1(site):

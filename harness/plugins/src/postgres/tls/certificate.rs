@@ -14,10 +14,11 @@ use x509_cert::Version;
 use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
 use x509_cert::der::{Decode, Encode};
 use x509_cert::ext::pkix::name::GeneralName;
-use x509_cert::ext::pkix::{BasicConstraints, NameConstraints, SubjectAltName};
+use x509_cert::ext::pkix::{BasicConstraints, KeyUsage, NameConstraints, SubjectAltName};
 
-type Algorithms<'a> = &'a [&'a dyn SignatureVerificationAlgorithm];
+pub(super) type Algorithms<'a> = &'a [&'a dyn SignatureVerificationAlgorithm];
 
+#[derive(Debug)]
 pub(super) struct Certificate(x509_cert::Certificate);
 
 impl Certificate {
@@ -51,14 +52,7 @@ impl Certificate {
         if fits { Ok(()) } else { Err(CertificateError::BadSignature.into()) }
     }
 
-    /// Checks that it is in date, and that one of `roots` has signed it. No longer chain is
-    /// followed: building those is left to rustls.
-    pub(super) fn check_issuer(
-        &self,
-        roots: &[CertificateDer<'_>],
-        now: UnixTime,
-        algorithms: Algorithms<'_>,
-    ) -> Result<(), Error> {
+    pub(super) fn check_dates(&self, now: UnixTime) -> Result<(), Error> {
         let content = &self.0.tbs_certificate;
         if now.as_secs() < content.validity.not_before.to_unix_duration().as_secs() {
             return Err(CertificateError::NotValidYet.into());
@@ -66,15 +60,19 @@ impl Certificate {
         if now.as_secs() > content.validity.not_after.to_unix_duration().as_secs() {
             return Err(CertificateError::Expired.into());
         }
-        let signed = content.to_der().map_err(|_| CertificateError::BadEncoding)?;
-        let has_signed = |root: Self| {
-            root.0.tbs_certificate.subject == content.issuer
-                && root.is_authority()
-                && root.may_sign_any_name()
-                && root.check_signature(&signed, self.0.signature.raw_bytes(), algorithms).is_ok()
-        };
-        let is_known = roots.iter().filter_map(Self::parse).any(has_signed);
-        if is_known { Ok(()) } else { Err(CertificateError::UnknownIssuer.into()) }
+        Ok(())
+    }
+
+    pub(super) fn is_signed_by(&self, issuer: &Self, algorithms: Algorithms<'_>) -> bool {
+        let (content, signature) = (&self.0.tbs_certificate, self.0.signature.raw_bytes());
+        content.issuer == issuer.0.tbs_certificate.subject
+            && content
+                .to_der()
+                .is_ok_and(|it| issuer.check_signature(&it, signature, algorithms).is_ok())
+    }
+
+    pub(super) fn is_self_issued(&self) -> bool {
+        self.0.tbs_certificate.subject == self.0.tbs_certificate.issuer
     }
 
     /// Whether its Common Name is `host`. An alternative name of the host's kind overrules it.
@@ -99,13 +97,17 @@ impl Certificate {
         matches!(self.0.tbs_certificate.get::<NameConstraints>(), Ok(None))
     }
 
-    /// Version 1 cannot say so, and there only a self-signed certificate counts.
-    fn is_authority(&self) -> bool {
+    /// Whether it may sign certificates, by OpenSSL's rules.
+    pub(super) fn may_sign(&self) -> bool {
         let content = &self.0.tbs_certificate;
-        match content.get::<BasicConstraints>() {
-            Ok(Some((_, constraints))) => constraints.ca,
-            Ok(None) => content.version == Version::V1 && content.subject == content.issuer,
-            Err(_) => false,
+        match (content.get::<BasicConstraints>(), content.get::<KeyUsage>()) {
+            (Err(_), _) | (_, Err(_)) => false,
+            (_, Ok(Some((_, usage)))) if !usage.key_cert_sign() => false,
+            (Ok(Some((_, constraints))), _) => constraints.ca,
+            // Only a root can do without basic constraints.
+            (Ok(None), Ok(usage)) => {
+                self.is_self_issued() && (usage.is_some() || content.version == Version::V1)
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The options on TLS, with the meanings that libpq gives them.
 
 mod certificate;
+mod roots;
 mod verifier;
 
 use std::cmp::Ordering::{Greater, Less};

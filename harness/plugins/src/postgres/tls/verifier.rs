@@ -1,14 +1,14 @@
 //! Decides whether a server's certificate is good enough.
 
-use anyhow::ensure;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::client::verify_server_name;
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{CertificateError, DigitallySignedStruct, Error, SignatureScheme};
 
 use super::certificate::Certificate;
+use super::roots::{Chain, Roots};
 
 #[derive(Debug)]
 pub(super) struct Verifier {
@@ -19,8 +19,7 @@ pub(super) struct Verifier {
 
 #[derive(Debug)]
 pub(super) struct Trust {
-    certificates: Vec<CertificateDer<'static>>,
-    roots: RootCertStore,
+    roots: Roots,
     check: Check,
 }
 
@@ -40,28 +39,20 @@ impl Trust {
         certificates: Vec<CertificateDer<'static>>,
         check: Check,
     ) -> anyhow::Result<Self> {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates.iter().cloned());
-        ensure!(!roots.is_empty(), "there is no root certificate; name a PEM file as sslrootcert");
-        Ok(Self { certificates, roots, check })
+        Ok(Self { roots: Roots::new(certificates)?, check })
     }
 
-    fn check_name(
-        &self,
-        server: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-    ) -> Result<(), Error> {
+    fn check_name(&self, chain: &Chain<'_>, name: &ServerName<'_>) -> Result<(), Error> {
+        let server = chain.server;
         let by_alternative_name = match Certificate::version_1(server) {
             Some(_) => Err(CertificateError::NotValidForName.into()),
             None => verify_server_name(&ParsedCertificate::try_from(server)?, name),
         };
         let by_common_name = || {
-            let mut issuers = self.certificates.iter().chain(intermediates).map(Certificate::parse);
             self.check != Check::Public
                 && Certificate::parse(server).is_some_and(|it| it.has_common_name(name))
                 // rustls does not hold a Common Name to an issuer's name constraints.
-                && issuers.all(|issuer| issuer.is_some_and(|it| it.may_sign_any_name()))
+                && self.roots.allow_any_name(chain)
         };
         by_alternative_name.or_else(|error| if by_common_name() { Ok(()) } else { Err(error) })
     }
@@ -77,21 +68,16 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         let Some(trust) = &self.trust else { return Ok(ServerCertVerified::assertion()) };
-        let all = self.algorithms.all;
-        match Certificate::version_1(server) {
-            // A self-signed certificate is often its own root, which no chain may end in.
-            _ if trust.certificates.contains(server) => {}
-            Some(_) if trust.check == Check::Public => {
-                return Err(CertificateError::UnknownIssuer.into());
-            }
-            Some(old) => old.check_issuer(&trust.certificates, now, all)?,
-            None => {
-                let (parsed, roots) = (ParsedCertificate::try_from(server)?, &trust.roots);
-                verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, all)?;
-            }
+        if trust.check == Check::Public
+            && Certificate::version_1(server).is_some()
+            && !trust.roots.contains(server)
+        {
+            return Err(CertificateError::UnknownIssuer.into());
         }
+        let chain = Chain { server, intermediates, now, algorithms: self.algorithms.all };
+        trust.roots.verify(&chain)?;
         if trust.check != Check::Issuer {
-            trust.check_name(server, intermediates, name)?;
+            trust.check_name(&chain, name)?;
         }
         Ok(ServerCertVerified::assertion())
     }
