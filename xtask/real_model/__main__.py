@@ -14,6 +14,9 @@ from .tasks import TASKS
 TARGET = Path(__file__).resolve().parents[2] / os.environ.get("CARGO_TARGET_DIR", "target")
 FOLDER = TARGET / "real-model"
 
+# Outside /tmp, which the sandbox leaves writable.
+SCRATCH = "/var/tmp"
+
 
 def main() -> int:
     options = parse_options()
@@ -25,7 +28,7 @@ def main() -> int:
     results = []
     with (
         llama.serving(llama.provide(FOLDER), server_options(options), logs / "server.log") as port,
-        tempfile.TemporaryDirectory() as scratch,
+        tempfile.TemporaryDirectory(dir=SCRATCH) as scratch,
     ):
         trial = Trial(harness, port, Path(scratch), options.max_steps, options.max_tokens)
         report.print_head()

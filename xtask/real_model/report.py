@@ -14,6 +14,7 @@ COLUMNS: dict[str, Callable[[Result], int]] = {
     "Failed calls": lambda result: sum("error" in it for it in result.events("tool/result")),
     "Compactions": lambda result: len(result.events("compaction/start")),
     "Summaries": lambda result: len(result.events("compaction/summary")),
+    "Prunings": lambda result: len(result.events("history/pruned")),
     "Refused": lambda result: len(result.refusals()),
     "Wedged": Result.is_wedged,
     "Seconds": lambda result: round(result.seconds),
