@@ -7,6 +7,7 @@ import os
 import platform
 import socket
 import struct
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -244,7 +245,7 @@ def test_the_network_switch(harness, mode, network):
 
 
 def test_the_harness_keeps_its_environment_to_itself(harness, model):
-    process = harness.start("run", "--json")
+    process = harness.start("run", "--json", stdin=subprocess.PIPE)
     model.script(
         bash(f"cat /proc/{process.pid}/environ /proc/$PPID/environ"),
         call("read", file_path="/proc/self/environ"),

@@ -34,7 +34,7 @@ class Bench:
         }
 
     def run(self, *args: str) -> bytes:
-        return subprocess.check_output([BINARY, *args], cwd=self.root, env=self.env)
+        return subprocess.check_output([BINARY, *args], input=b"", cwd=self.root, env=self.env)
 
     def grow(self, session: str, events: int) -> None:
         """Writes a log of `events` events, by repeating one real turn of 50."""

@@ -69,14 +69,16 @@ class Bench:
         self.model.otherwise = reply
         env = {"PATH": os.environ["PATH"], "HOME": str(self.home)}
         env |= {"DEEPSEEK_BASE_URL": self.model.url, "DEEPSEEK_API_KEY": "none"}
-        subprocess.check_output([*contender, "go"], cwd=self.home / "shop", env=env)
+        subprocess.check_output(contender, input=b"go", cwd=self.home / "shop", env=env)
         results = self.model.requests[-1].tool_results
         self.model.requests.clear()
         return [end - start for start, end in itertools.pairwise(times)], results
 
     def true_ms(self, contender: Contender) -> float:
         """What a step with `true` takes over one with a tool that does nothing."""
-        seconds, results = self.run(contender, [bash("true"), call("job_list")] * CALLS)
+        # The commands differ, or the model would be stopped as stuck.
+        steps = [step for n in range(CALLS) for step in (bash(f"true {n}"), call("job_list"))]
+        seconds, results = self.run(contender, steps)
         assert set(results[::2]) == {"(no output)"}, results[0]
         return 1000 * (median(seconds[2::2]) - median(seconds[3::2]))
 
