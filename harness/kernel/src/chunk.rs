@@ -77,10 +77,14 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// The size of the request, with its cache hits.
+    pub fn all_input(&self) -> u64 {
+        self.input_tokens.saturating_add(self.cache_read_tokens.unwrap_or(0))
+    }
+
     /// How much of the context window the request and its answer fill.
     pub fn total(&self) -> u64 {
-        let input = self.input_tokens.saturating_add(self.cache_read_tokens.unwrap_or(0));
-        input.saturating_add(self.output_tokens)
+        self.all_input().saturating_add(self.output_tokens)
     }
 }
 

@@ -74,7 +74,7 @@ impl Progress {
 
     pub(super) fn finish(&mut self, usage: &Usage) {
         let cached = usage.cache_read_tokens.unwrap_or(0);
-        let (input, output) = (usage.input_tokens.saturating_add(cached), usage.output_tokens);
+        let (input, output) = (usage.all_input(), usage.output_tokens);
         let tokens = format!("tokens: {input} in ({cached} cached), {output} out");
         self.line(Style::Dim, &format!("{tokens}; continue with --session {}", self.session));
     }

@@ -7,8 +7,8 @@ use harness_kernel::{Body, EndReason, Outcome, Usage};
 pub(super) struct Turns {
     task_id: String,
     has_begun: bool,
-    /// The number and end of the newest turn that has ended.
-    last: Option<(u64, EndReason)>,
+    /// The number of the newest turn that has ended, if that completed.
+    pub(super) completed: Option<u64>,
     /// The turns after the task's own.
     later: Option<Outcome>,
     /// The code and message of a goal that was blocked during the run, and still is.
@@ -35,7 +35,7 @@ impl Turns {
             }
             (Body::TurnEnd(end), later) => {
                 later.iter_mut().for_each(|so_far| so_far.reason = end.reason.clone());
-                self.last = Some((end.turn, end.reason.clone()));
+                self.completed = (end.reason == EndReason::Completed).then_some(end.turn);
             }
             (Body::Unknown { name, data }, _) if name == "goal/change" => {
                 let field = |key| Some(data["goal"]["blockedReason"][key].as_str()?.to_owned());
@@ -43,11 +43,6 @@ impl Turns {
             }
             _ => {}
         }
-    }
-
-    /// The number of the newest turn, if that completed.
-    pub(super) fn completed(&self) -> Option<u64> {
-        self.last.as_ref().filter(|(_, reason)| *reason == EndReason::Completed).map(|it| it.0)
     }
 
     /// How the whole task went, given how its own turn did.

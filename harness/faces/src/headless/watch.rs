@@ -36,7 +36,7 @@ impl Watch<'_> {
         let limit = self.run.config.job_wait_seconds.unwrap_or(DEFAULT_JOB_WAIT_SECONDS);
         'turns: loop {
             self.until_idle().await?;
-            let Some(turn) = self.turns.completed() else {
+            let Some(turn) = self.turns.completed else {
                 running_jobs(&self.agent)
                     .iter()
                     .for_each(|it| name_ended(it, "the run has stopped"));

@@ -222,7 +222,7 @@ impl State {
         {
             self.measured = Some((self.history.len(), usage.total()));
             let asked = self.history.len() - usize::from(!message.content.is_empty());
-            self.measured_prefix = Some((asked, usage.total() - usage.output_tokens));
+            self.measured_prefix = Some((asked, usage.all_input()));
         }
         Ok(())
     }

@@ -3,8 +3,6 @@
 //! A command has no terminal, but a windowed editor needs none. An editor that the command names
 //! itself, as in `git -c sequence.editor='sed -i 2d' rebase -i`, must still be the one that runs.
 
-use std::ffi::OsStr;
-
 use crate::secrets::Environment;
 
 const SET: &[(&str, &str)] = &[
@@ -55,15 +53,8 @@ const GIT_EDITORS: &str = concat!(
     r#"'sequence.editor=sh -c "$(git var GIT_EDITOR) \"\$@\"" editor'"#,
 );
 
-const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
-
 pub(super) fn apply(environment: &mut Environment) {
     environment.variables.retain(|name, _| !REMOVED.iter().any(|removed| name == removed));
     SET.iter().for_each(|(name, value)| environment.set(name, value));
-    let mut settings = environment.variables.remove(OsStr::new(GIT_SETTINGS)).unwrap_or_default();
-    if !settings.is_empty() {
-        settings.push(" ");
-    }
-    settings.push(GIT_EDITORS);
-    environment.set(GIT_SETTINGS, settings);
+    environment.add_git_settings(GIT_EDITORS);
 }

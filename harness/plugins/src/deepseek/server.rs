@@ -76,7 +76,7 @@ impl Server {
             if let Delta::Usage(usage) = &delta
                 && usage.input_tokens > 0
             {
-                reported = usage.total().saturating_sub(usage.output_tokens);
+                reported = usage.all_input();
             }
             let finished = request.take_if(|_| matches!(delta, Delta::Finish(_)));
             let finished = finished.map(|request| (Arc::clone(&self), request));

@@ -87,16 +87,18 @@ impl Sizes {
 
     fn add(&mut self, block: &Block) {
         match block {
-            Block::Text { text } => {
-                self.bytes += text.len() as u64;
-                self.fewest_tokens += fewest_tokens(text);
-            }
+            Block::Text { text } => self.add_text(text),
             // Broken arguments are not sent.
-            Block::ToolCall { arguments, .. } => self.add(&Block::text(json_object(arguments))),
+            Block::ToolCall { arguments, .. } => self.add_text(&json_object(arguments)),
             Block::ToolResult { content, .. } => content.iter().for_each(|block| self.add(block)),
             Block::Reasoning { text } => self.reasoning_bytes += text.len() as u64,
             Block::Other(_) => {}
         }
+    }
+
+    fn add_text(&mut self, text: &str) {
+        self.bytes += text.len() as u64;
+        self.fewest_tokens += fewest_tokens(text);
     }
 }
 

@@ -160,7 +160,7 @@ impl Files {
 }
 
 /// What a call may read. With no policy, that is everything.
-async fn read_guard(policy: Option<&Arc<Policy>>, call: &Call) -> FileGuard {
+pub(crate) async fn read_guard(policy: Option<&Arc<Policy>>, call: &Call) -> FileGuard {
     match policy {
         Some(policy) => policy.for_reading(call.agent()).await,
         None => FileGuard::default(),

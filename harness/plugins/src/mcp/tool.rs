@@ -15,7 +15,8 @@ use tokio::time::{sleep, timeout};
 
 use super::connection::{Link, MAX_ERROR_BYTES, explain_in_full};
 use super::{Server, result, schema};
-use crate::sandbox::{FileGuard, Policy, require_approval};
+use crate::fs::read_guard;
+use crate::sandbox::{Policy, require_approval};
 
 /// The longest name that providers accept.
 const MAX_NAME_BYTES: usize = 64;
@@ -168,9 +169,10 @@ impl Tool for RemoteTool {
         }
         // Secrets are learned before the call, which may move a `.env` file, and after it, since it
         // may write one.
-        read_guard(call).await;
+        let policy = call.agent().context().get::<Policy>();
+        read_guard(policy.as_ref(), call).await;
         let answer = self.request(arguments, call).await;
-        let guard = read_guard(call).await;
+        let guard = read_guard(policy.as_ref(), call).await;
         let result = answer.map_err(|mut error| {
             error.message = result::cut(guard.redact(error.message), MAX_ERROR_BYTES);
             error
@@ -178,13 +180,6 @@ impl Tool for RemoteTool {
         let is_error = result["isError"] == true;
         let text = result::text(result, &guard);
         if is_error { Err(ToolError::new("MCP_TOOL_ERROR", text)) } else { Ok(text.into()) }
-    }
-}
-
-async fn read_guard(call: &Call) -> FileGuard {
-    match call.agent().context().get::<Policy>() {
-        Some(policy) => policy.for_reading(call.agent()).await,
-        None => FileGuard::default(),
     }
 }
 

@@ -125,9 +125,7 @@ fn rules_for_command(
     namespaces: &Namespaces,
     environment: &mut Environment,
 ) -> io::Result<Rules> {
-    let settings = environment.variables.remove(std::ffi::OsStr::new("GIT_CONFIG_PARAMETERS"));
-    let settings = settings.map(|settings| format!("{} {NO_GIT_CLEAN_UP}", settings.display()));
-    environment.set("GIT_CONFIG_PARAMETERS", settings.as_deref().unwrap_or(NO_GIT_CLEAN_UP));
+    environment.add_git_settings(NO_GIT_CLEAN_UP);
     // Headless Chromium does not start without a place for its profile.
     environment.set("CHROME_CONFIG_HOME", "/dev/shm");
     scope.search_workspace();

@@ -49,6 +49,17 @@ impl Environment {
         self.variables.insert(name.as_ref().into(), value.as_ref().into());
     }
 
+    /// Adds settings, each quoted as `'KEY=VALUE'`, which Git takes as if they were given with `-c`.
+    pub(crate) fn add_git_settings(&mut self, added: &str) {
+        const NAME: &str = "GIT_CONFIG_PARAMETERS";
+        let mut settings = self.variables.remove(OsStr::new(NAME)).unwrap_or_default();
+        if !settings.is_empty() {
+            settings.push(" ");
+        }
+        settings.push(added);
+        self.set(NAME, settings);
+    }
+
     /// Git fails at a gap in its numbered settings, so those that pass are numbered anew.
     fn inherit_git_settings(&mut self, hidden: &[String], revealed: &[String]) {
         let variable = |name: &str| std::env::var(name).ok();

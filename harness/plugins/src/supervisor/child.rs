@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, Read, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::thread;
@@ -27,7 +27,10 @@ pub(crate) fn supervise(start: impl FnOnce(&Launch, Command) -> anyhow::Result<C
 /// Supervises a program whose pipes the harness sends ahead of the [`Launch`].
 pub(super) fn supervise_server() {
     // Its stdout keeps a reader here, or a last message after the harness has gone would crash it.
-    match descriptors::receive(io::stdin()) {
+    let pipes = descriptors::receive(io::stdin(), &mut [0]).and_then(|(_, pipes)| {
+        <[OwnedFd; 2]>::try_from(pipes).map_err(|_| io::Error::other("a descriptor was lost"))
+    });
+    match pipes {
         Ok([stdin, _reader]) => supervise(|launch, mut program| {
             program.stdin(stdin);
             launch.spawn(program)

@@ -1,38 +1,45 @@
-//! Passes two descriptors to a supervisor, whose three standard ones are taken.
+//! Passes descriptors to another process, beside some bytes on a Unix socket.
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
+use rustix::io::retry_on_intr;
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
 
-const SPACE: usize = rustix::cmsg_space!(ScmRights(2));
+const SPACE: usize = rustix::cmsg_space!(ScmRights(4));
 
-/// Sends them with one byte, which must be the first on the socket.
-pub(super) fn send(socket: impl AsFd, descriptors: [BorrowedFd; 2]) -> io::Result<()> {
+#[cfg(target_os = "linux")]
+const FLAGS: (SendFlags, RecvFlags) = (SendFlags::NOSIGNAL, RecvFlags::CMSG_CLOEXEC);
+#[cfg(not(target_os = "linux"))]
+const FLAGS: (SendFlags, RecvFlags) = (SendFlags::empty(), RecvFlags::empty());
+
+pub(crate) fn send(socket: impl AsFd, bytes: &[u8], descriptors: &[BorrowedFd]) -> io::Result<()> {
     let mut space = [MaybeUninit::uninit(); SPACE];
     let mut attached = SendAncillaryBuffer::new(&mut space);
-    attached.push(SendAncillaryMessage::ScmRights(&descriptors));
-    sendmsg(socket, &[IoSlice::new(&[0])], &mut attached, SendFlags::empty())?;
+    attached.push(SendAncillaryMessage::ScmRights(descriptors));
+    sendmsg(socket, &[IoSlice::new(bytes)], &mut attached, FLAGS.0)?;
     Ok(())
 }
 
-pub(super) fn receive(socket: impl AsFd) -> io::Result<[OwnedFd; 2]> {
+/// Gives how many of `bytes` it filled, and the descriptors, which close on `exec`.
+pub(crate) fn receive(socket: impl AsFd, bytes: &mut [u8]) -> io::Result<(usize, Vec<OwnedFd>)> {
     let mut space = [MaybeUninit::uninit(); SPACE];
     let mut attached = RecvAncillaryBuffer::new(&mut space);
-    retry_on_intr(|| {
-        recvmsg(&socket, &mut [IoSliceMut::new(&mut [0])], &mut attached, RecvFlags::empty())
-    })?;
-    let mut received = Vec::new();
+    let received =
+        retry_on_intr(|| recvmsg(&socket, &mut [IoSliceMut::new(bytes)], &mut attached, FLAGS.1))?;
+    let mut descriptors = Vec::new();
     for message in attached.drain() {
         if let RecvAncillaryMessage::ScmRights(sent) = message {
-            received.extend(sent);
+            descriptors.extend(sent);
         }
     }
-    received.iter().try_for_each(|descriptor| fcntl_setfd(descriptor, FdFlags::CLOEXEC))?;
-    received.try_into().map_err(|_| io::Error::other("a descriptor was lost"))
+    #[cfg(not(target_os = "linux"))]
+    for descriptor in &descriptors {
+        rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC)?;
+    }
+    Ok((received.bytes, descriptors))
 }

@@ -6,7 +6,7 @@
 
 mod child;
 mod descendants;
-mod descriptors;
+pub(crate) mod descriptors;
 mod exit;
 mod ports;
 mod sweeper;
@@ -126,7 +126,8 @@ impl Supervised {
     ) -> io::Result<(Self, PipeWriter, PipeReader)> {
         let (ours, theirs) = Socket::pair()?;
         let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
-        descriptors::send(&ours, [stdin.as_fd(), output.as_fd()])?;
+        // The supervisor's three standard descriptors are taken, so these go ahead of the launch.
+        descriptors::send(&ours, &[0], &[stdin.as_fd(), output.as_fd()])?;
         let supervisor = start_supervisor(SERVER_FLAG, theirs, stdout.into(), Stdio::inherit())?;
         Ok((Self::start(ours, Some(supervisor), "", launch).await?, input, output))
     }

@@ -1,20 +1,17 @@
 //! Messages between the harness and the sandbox's processes. Each can carry descriptors.
 
-use std::io::{self, IoSlice, IoSliceMut};
-use std::mem::MaybeUninit;
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use rustix::net::{
-    AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, SocketFlags, SocketType, recvmsg, sendmsg, socketpair,
-};
+use rustix::net::{AddressFamily, SocketFlags, SocketType, socketpair};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::Interest;
 use tokio::net::UnixStream;
 
+use crate::supervisor::descriptors;
+
 const MAX_BYTES: usize = 32 << 10;
-const DESCRIPTOR_SPACE: usize = rustix::cmsg_space!(ScmRights(4));
 
 pub(super) fn pair() -> io::Result<(OwnedFd, OwnedFd)> {
     Ok(socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?)
@@ -25,33 +22,14 @@ pub(super) fn send(
     message: &impl Serialize,
     descriptors: &[BorrowedFd],
 ) -> io::Result<()> {
-    let mut space = [MaybeUninit::uninit(); DESCRIPTOR_SPACE];
-    let mut attached = SendAncillaryBuffer::new(&mut space);
-    attached.push(SendAncillaryMessage::ScmRights(descriptors));
-    let bytes = serde_json::to_vec(message)?;
-    sendmsg(channel, &[IoSlice::new(&bytes)], &mut attached, SendFlags::NOSIGNAL)?;
-    Ok(())
+    descriptors::send(channel, &serde_json::to_vec(message)?, descriptors)
 }
 
 /// Fails with `UnexpectedEof` when the other end has closed.
 pub(super) fn receive<T: DeserializeOwned>(channel: impl AsFd) -> io::Result<(T, Vec<OwnedFd>)> {
-    let (mut bytes, mut space) = (vec![0; MAX_BYTES], [MaybeUninit::uninit(); DESCRIPTOR_SPACE]);
-    let mut attached = RecvAncillaryBuffer::new(&mut space);
-    let received = rustix::io::retry_on_intr(|| {
-        recvmsg(
-            &channel,
-            &mut [IoSliceMut::new(&mut bytes)],
-            &mut attached,
-            RecvFlags::CMSG_CLOEXEC,
-        )
-    })?;
-    let mut descriptors = Vec::new();
-    for message in attached.drain() {
-        if let RecvAncillaryMessage::ScmRights(sent) = message {
-            descriptors.extend(sent);
-        }
-    }
-    Ok((serde_json::from_slice(&bytes[..received.bytes])?, descriptors))
+    let mut bytes = vec![0; MAX_BYTES];
+    let (length, descriptors) = descriptors::receive(channel, &mut bytes)?;
+    Ok((serde_json::from_slice(&bytes[..length])?, descriptors))
 }
 
 /// The harness's end of a channel, which never blocks a thread.
