@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from driver import DEADLINE, alive, data_of, eventually
-from scripted_model import bash, say
+from scripted_model import bash, fail, say
 
 
 class Wire:
@@ -84,3 +84,25 @@ def test_an_editor_that_stops_reading_makes_the_agent_wait(harness, model):
     assert wire.answer()["result"] == {"stopReason": "end_turn"}
     chunks = [u for u in wire.updates if u["sessionUpdate"] == "agent_message_chunk"]
     assert [chunk["content"]["text"] for chunk in chunks] == pieces
+
+
+def test_loading_a_session_whose_folder_is_gone_moves_it_to_the_editors(harness, model):
+    (old := harness.outside / "shop").mkdir()
+    harness.run("--session", "s", "hello", cwd=old)
+    new, wire = old.rename(harness.outside / "store"), Wire(harness)
+    wire.send("session/load", sessionId="s", cwd=str(new), mcpServers=[])
+    assert "result" in wire.answer()
+    model.script(bash("touch made"))
+    wire.session = "s"
+    wire.prompt()
+    assert wire.answer()["result"]["stopReason"] == "end_turn"
+    assert (new / "made").exists() and not old.exists()
+
+
+def test_a_wait_to_retry_is_shown_as_a_thought(harness, model):
+    model.script(fail(429, headers={"Retry-After": "0.1"}))
+    wire = Wire(harness)
+    wire.prompt()
+    assert wire.answer()["result"]["stopReason"] == "end_turn"
+    thoughts = [it for it in wire.updates if it["sessionUpdate"] == "agent_thought_chunk"]
+    assert [it["content"]["text"] for it in thoughts] == ["[RATE_LIMIT: trying again in 0.1 s]\n"]

@@ -29,10 +29,10 @@ def test_list_shows_the_newest_first_and_skips_what_it_cannot_read(harness):
 
 
 def test_show_prints_the_conversation_as_inert_text(harness, model):
-    model.script(bash("echo hi"), say("\x1b[2JDone."))
+    model.script(bash(r"printf '\033zhi'"), say("\x1b[2JDone."))
     harness.run("--session", "s", "greet")
     prompt, called, result, answer, _ = sessions(harness, "show", "s").splitlines()
-    assert (prompt, result, answer) == ("> greet", "  | hi", r"\u{1b}[2JDone.")
+    assert (prompt, result, answer) == ("> greet", r"  | \u{1b}zhi", r"\u{1b}[2JDone.")
     assert called.startswith("* bash ")
 
 

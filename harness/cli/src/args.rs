@@ -228,7 +228,7 @@ pub(crate) struct FaceArgs {
     #[arg(long, help_heading = "Config")]
     pub(crate) dump_config: bool,
 
-    /// An OpenAI-compatible endpoint [default: $DEEPSEEK_BASE_URL, else DeepSeek's]
+    /// A chat-completions endpoint [default: $DEEPSEEK_BASE_URL, else DeepSeek's]
     #[arg(long, value_name = "URL", help_heading = "Model")]
     base_url: Option<String>,
     /// The model's id

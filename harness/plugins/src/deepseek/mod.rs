@@ -1,4 +1,4 @@
-//! The model adapter for DeepSeek, and for any server with OpenAI's chat-completions API.
+//! The model adapter for DeepSeek, and for servers that take its chat-completions requests.
 
 mod answer;
 mod calls;
@@ -28,7 +28,7 @@ pub(crate) struct DeepSeek;
 
 impl Plugin for DeepSeek {
     const NAME: &'static str = "llm-deepseek";
-    const ABOUT: &'static str = "Reaches DeepSeek's models, or any OpenAI-compatible server.";
+    const ABOUT: &'static str = "Reaches DeepSeek's models, or a local server with the same API.";
     const IGNORED_KEYS: &'static [&'static str] =
         &["maxRequestImageBytes", "models.description", "models.inputModalities", "models.name"];
     type Config = Config;
