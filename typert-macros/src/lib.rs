@@ -41,7 +41,7 @@ pub fn derive_wire(item: TokenStream) -> TokenStream {
 }
 
 #[doc(hidden)]
-#[proc_macro_derive(DeriveWireError, attributes(typert))]
+#[proc_macro_derive(DeriveWireError, attributes(schemars, typert))]
 pub fn derive_wire_error(item: TokenStream) -> TokenStream {
     error::derive(&parse_macro_input!(item as DeriveInput)).into()
 }

@@ -8,7 +8,8 @@ export {
   type ServiceModule,
   createClient,
 } from "./runtime/client.js";
-export { type GatewayError, type Issue, RemoteError } from "./runtime/errors.js";
+export type { Issue } from "./runtime/codes.js";
+export { type GatewayError, RemoteError } from "./runtime/errors.js";
 export type { Retry } from "./runtime/retry.js";
 export type { StreamOptions } from "./runtime/stream.js";
 export { type LinkState, type WebSocketLink, type WebSocketOptions, webSocket } from "./runtime/websocket.js";

@@ -34,12 +34,14 @@
 pub mod codegen;
 #[cfg(feature = "compat")]
 pub mod compat;
-pub mod contract;
+mod contract;
 mod docs;
 mod gateway;
 #[cfg(feature = "http")]
 pub mod http;
+mod json;
 mod service;
+mod validate;
 mod wire;
 
 /// Makes an enum the declared error of remote methods.
@@ -66,6 +68,7 @@ mod wire;
 /// | `#[typert(flatten)]` | variant | Travels as the declared error in its one field. |
 /// | `#[typert(public)]` | variant or field | The message may quote this cause. |
 /// | `#[typert(skip)]` | field | Stays out of the details. |
+/// | `#[schemars(…)]` | field | Limits, which the details are held to as a result is. |
 pub use typert_macros::error;
 /// Makes the marked methods of an impl block remote, under a namespace.
 ///
@@ -78,7 +81,7 @@ pub use typert_macros::error;
 /// A method takes `&self` or `self: Arc<Self>`, and may be async; a sync one must not block. Each
 /// parameter is a [`Wire`] type, a reference to one such as `&str`, a [`Live`] object, a [`Signal`], a
 /// [`Caller`] or a [`Resume`]. It returns a [`Wire`] type or a [`Stream`] of one, alone or in a
-/// `Result` with a [`WireError`].
+/// `Result` with a [`WireError`]. `#[schemars(…)]` on a parameter sets limits, as it does on a field.
 pub use typert_macros::service;
 /// Lets a struct or an enum cross the wire. It adds serde's derives, so put it above your own.
 ///
@@ -102,6 +105,7 @@ pub use self::service::{
     CallError, Caller, Contract, Internal, Live, Lookup, LookupErrors, Resume, Scoped, Service,
     Signal, Stream, WireError,
 };
+pub use self::validate::{Issue, Issues};
 pub use self::wire::{AsString, Base64, Foreign, Patch, Wire};
 
 /// What the macros expand to. It may change in any release.
@@ -112,8 +116,9 @@ pub mod __private {
     pub use typert_macros::{DeriveWire, DeriveWireError, discard};
     pub use {serde, serde_json, ts_rs};
 
-    pub use crate::contract::limit::Limit;
-    pub use crate::contract::shape::Identity;
+    pub use crate::contract::codes::is_reserved;
+    pub use crate::contract::model::{ErrorCase, Returns};
+    pub use crate::json::{Deserializer, Error as JsonError};
     pub use crate::service::cause;
     pub use crate::service::error::{Message, declared, error_case, hide};
     pub use crate::service::method::{Method, ServiceHead};
@@ -124,9 +129,12 @@ pub mod __private {
     pub use crate::wire::identity::{ByHash, ByOrder, ByText, Comparison};
     pub use crate::wire::named::{Declared, Named, Placeholder};
     pub use crate::wire::notes::{Notes, bound};
+    pub use crate::wire::parser::{CanParse, CannotParse, ParserOf};
     pub use crate::wire::scalars::{Enumerable, Enumerated};
     pub use crate::wire::twins::{
         AlwaysPresent, Lenient, Merged, OptionField, Sides, Validated, always, unstated_default,
     };
-    pub use crate::wire::{PatchField, Reading, require, schemars_for_mirrors as schemars};
+    pub use crate::wire::{
+        Identity, Limit, Parser, PatchField, Reading, require, schemars_for_mirrors as schemars,
+    };
 }

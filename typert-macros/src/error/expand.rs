@@ -29,17 +29,25 @@ pub(super) fn error(input: &DeriveInput, cases: &[Case]) -> TokenStream {
                 let values: Vec<_> =
                     (0..names.len()).map(|n| format_ident!("__detail{n}")).collect();
                 let fields = details.iter().map(|field| {
-                    let is_docs = |it: &&syn::Attribute| {
-                        it.path().is_ident("doc") || it.path().is_ident("deprecated")
+                    let is_kept = |it: &&syn::Attribute| {
+                        ["doc", "deprecated", "schemars"]
+                            .iter()
+                            .any(|name| it.path().is_ident(name))
                     };
-                    let (docs, name, ty) =
-                        (field.attrs.iter().filter(is_docs), &field.ident, &field.ty);
-                    quote!(#(#docs)* #name: #ty)
+                    let (attributes, name, ty) =
+                        (field.attrs.iter().filter(is_kept), &field.ident, &field.ty);
+                    quote!(#(#attributes)* #name: #ty)
                 });
                 items.push(quote! {
                     #[#runtime::wire(output, __inline, name = "Details")]
                     #[serde(rename_all = "camelCase")]
                     struct #name { #(#fields),* }
+                });
+                let fix = format!(
+                    "`{code}` is one of the gateway's own codes; rename the variant, or mark it `#[typert(internal)]` to hide it"
+                );
+                items.push(quote_spanned! {blame(ident)=>
+                    const _: () = ::core::assert!(!__private::is_reserved(#code), #fix);
                 });
                 descriptions.push(quote!([__private::error_case::<#name>(#code, #docs)]));
                 let message = message(code, quoted);
@@ -59,7 +67,7 @@ pub(super) fn error(input: &DeriveInput, cases: &[Case]) -> TokenStream {
         #(#items)*
 
         impl __typert::WireError for #ident {
-            fn cases() -> ::std::vec::Vec<__typert::contract::ErrorCase> {
+            fn cases() -> ::std::vec::Vec<__private::ErrorCase> {
                 let mut __cases = ::std::vec::Vec::new();
                 #(::core::iter::Extend::extend(&mut __cases, #descriptions);)*
                 __cases

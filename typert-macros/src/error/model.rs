@@ -8,24 +8,10 @@ use syn::{Attribute, Data, DeriveInput, Field, Ident, Member, Token, Type, Varia
 use super::message::Message;
 use crate::docs::Docs;
 use crate::mistakes::Mistakes;
-use crate::wire::serde_key;
+use crate::wire::{limits, serde_key};
 
-/// The codes that the gateway and the client raise. The client's `errors.ts` lists them too.
-const RESERVED_CODES: [&str; 13] = [
-    "arguments-invalid",
-    "bad-request",
-    "cancelled",
-    "forbidden",
-    "input-invalid",
-    "internal",
-    "lookup-not-found",
-    "method-unavailable",
-    "result-invalid",
-    "service-unavailable",
-    "too-many-calls",
-    "transport-failed",
-    "unauthorized",
-];
+const UNUSED_LIMIT: &str =
+    "this is not sent in an error's details, so no limit holds for it; remove it";
 
 pub(super) struct Case<'a> {
     pub(super) ident: &'a Ident,
@@ -63,16 +49,13 @@ pub(super) fn read<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Vec<C
     for attribute in input.attrs.iter().filter(|it| it.path().is_ident("typert")) {
         mistakes.add(attribute, "an error takes no options as a whole; put this on a variant");
     }
+    limits::refuse(&input.attrs, UNUSED_LIMIT, mistakes);
     let mut codes = Vec::new();
     let read = |variant: &'a Variant| {
+        limits::refuse(&variant.attrs, UNUSED_LIMIT, mistakes);
         let kind = read_kind(variant, input, mistakes);
         if let Kind::Declared { code, .. } = &kind {
-            if RESERVED_CODES.contains(&code.as_str()) {
-                let fix = format!(
-                    "`{code}` is one of the gateway's own codes; rename the variant, or mark it `#[typert(internal)]` to hide it"
-                );
-                mistakes.add(&variant.ident, fix);
-            } else if codes.contains(code) {
+            if codes.contains(code) {
                 mistakes.add(
                     &variant.ident,
                     format!("two variants have the code `{code}`; rename one"),
@@ -94,6 +77,7 @@ fn read_kind<'a>(variant: &'a Variant, whole: &DeriveInput, mistakes: &mut Mista
     let Some(option) = options.first().filter(|option| *option != "public") else {
         return read_declared(variant, whole, !options.is_empty(), mistakes);
     };
+    variant.fields.iter().for_each(|field| limits::refuse(&field.attrs, UNUSED_LIMIT, mistakes));
     let attributes = variant.fields.iter().flat_map(|field| &field.attrs);
     for attribute in attributes.filter(|it| it.path().is_ident("typert")) {
         mistakes.add(attribute, format!("this has no effect under `{option}`; remove it"));
@@ -129,6 +113,8 @@ fn read_declared<'a>(
             if !has("public") {
                 refuse_hiding(field, mistakes);
             }
+        } else {
+            limits::refuse(&field.attrs, UNUSED_LIMIT, mistakes);
         }
         if message.may_quote(&member) && !is_public && !has("public") {
             quoted.push(match is_cause || matches!(message, Message::Transparent) {

@@ -35,8 +35,10 @@ fn method(method: &Method) -> TokenStream {
         .scope
         .iter()
         .map(|scope| quote_spanned!(blame(scope)=> __private::receiver::<#scope, Self>()));
-    let parameters = method.parameters.iter().map(|Parameter { name, condition, ty, .. }| {
-        quote_spanned!(blame(ty)=> #condition <#ty as __private::FromCall>::parameter(#name))
+    let parameters = method.parameters.iter().map(|Parameter { name, condition, ty, limits, .. }| {
+        let each = limits.iter().map(|(condition, limit)| quote!(#condition #limit));
+        let limited = (!limits.is_empty()).then(|| quote!(.limited(::std::vec![#(#each),*])));
+        quote_spanned!(blame(ty)=> #condition <#ty as __private::FromCall>::parameter(#name) #limited)
     });
     // The method call picks by autoref whether this is a `Result`; only then are bounds required.
     let returns = quote_spanned! {blame(result)=>

@@ -14,6 +14,7 @@ use super::borrowed::{self, Passing};
 use crate::conditional::{Condition, unfold};
 use crate::docs::Docs;
 use crate::mistakes::Mistakes;
+use crate::wire;
 
 pub(super) struct Service {
     pub(super) namespace: String,
@@ -43,10 +44,12 @@ pub(super) struct Parameter {
     /// What the gateway reads. The method may borrow from it.
     pub(super) ty: Type,
     pub(super) passing: Passing,
+    /// Each as an expression of the runtime's `Limit`, with the condition under which it is there.
+    pub(super) limits: Vec<(Condition, TokenStream)>,
 }
 
 impl Service {
-    /// Removes the `#[remote]` attributes from `block`. A method with a mistake is left out.
+    /// Removes the marks, and the limits on their parameters, from `block`. A method with a mistake is left out.
     pub(super) fn take(
         namespace: TokenStream,
         block: &mut ItemImpl,
@@ -66,7 +69,7 @@ impl Service {
         let mut methods: Vec<Method> = Vec::new();
         for item in &mut block.items {
             let ImplItem::Fn(function) = item else { continue };
-            let marks = take_marks(&mut function.attrs);
+            let marks = take(&mut function.attrs, &["remote", "remote_scope"]);
             for (position, (condition, mark)) in marks.iter().enumerate() {
                 if position > 0 && marks.iter().any(|(condition, _)| condition.always_holds()) {
                     mistakes.add(mark, "a method has one endpoint; remove this attribute");
@@ -87,6 +90,11 @@ impl Service {
                 }
                 if mistakes.count() == before {
                     methods.push(method);
+                }
+            }
+            for input in function.sig.inputs.iter_mut().filter(|_| !marks.is_empty()) {
+                if let FnArg::Typed(parameter) = input {
+                    take(&mut parameter.attrs, &["schemars"]);
                 }
             }
         }
@@ -137,11 +145,9 @@ impl Method {
     }
 }
 
-/// Removes `#[remote]` and `#[remote_scope]`, from inside `cfg_attr` too.
-fn take_marks(attributes: &mut Vec<Attribute>) -> Vec<(Condition, Attribute)> {
-    let is_mark = |(_, it): &(_, Attribute)| {
-        it.path().is_ident("remote") || it.path().is_ident("remote_scope")
-    };
+/// Removes the attributes with these names, from inside `cfg_attr` too.
+fn take(attributes: &mut Vec<Attribute>, names: &[&str]) -> Vec<(Condition, Attribute)> {
+    let is_mark = |(_, it): &(_, Attribute)| names.iter().any(|name| it.path().is_ident(name));
     let (marks, others): (Vec<_>, Vec<_>) = unfold(attributes).into_iter().partition(is_mark);
     if !marks.is_empty() {
         *attributes = others.into_iter().map(|(condition, it)| condition.apply(it)).collect();
@@ -228,7 +234,12 @@ fn read_parameters(signature: &Signature, mistakes: &mut Mistakes) -> Vec<Parame
             mistakes.add(&pattern.ident, format!("two arguments travel as `{name}`; rename one"));
         }
         let (ty, passing) = borrowed::parameter(&parameter.ty, mistakes);
-        parameters.push(Parameter { name, condition, ty, passing });
+        let mut limits = Vec::new();
+        for (condition, attribute) in unfold(&parameter.attrs) {
+            let own = wire::limits::read(&[attribute], mistakes);
+            limits.extend(own.into_iter().map(|limit| (condition.clone(), limit)));
+        }
+        parameters.push(Parameter { name, condition, ty, passing, limits });
     }
     parameters
 }

@@ -183,6 +183,7 @@ fn declared(wire: &WireType, generics: &Generics, arguments: &[Type]) -> TokenSt
             }
 
             fn notes() -> ::std::vec::Vec<__private::Notes> {
+                use __private::{CanParse as _, CannotParse as _};
                 ::std::vec![#(#notes),*]
             }
         }

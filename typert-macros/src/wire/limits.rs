@@ -11,7 +11,7 @@ use crate::mistakes::Mistakes;
 use crate::output::blame;
 
 /// Each limit, as an expression of the runtime's `Limit`.
-pub(super) fn read(attributes: &[Attribute], mistakes: &mut Mistakes) -> Vec<TokenStream> {
+pub(crate) fn read(attributes: &[Attribute], mistakes: &mut Mistakes) -> Vec<TokenStream> {
     metas(attributes, "schemars")
         .filter_map(|meta| mistakes.keep(limits(&meta)))
         .flatten()
@@ -19,7 +19,7 @@ pub(super) fn read(attributes: &[Attribute], mistakes: &mut Mistakes) -> Vec<Tok
 }
 
 /// Refuses the limits of something that is not one value on the wire.
-pub(super) fn refuse(attributes: &[Attribute], fix: &str, mistakes: &mut Mistakes) {
+pub(crate) fn refuse(attributes: &[Attribute], fix: &str, mistakes: &mut Mistakes) {
     for meta in metas(attributes, "schemars") {
         if mistakes.keep(limits(&meta)).is_some() {
             mistakes.add(meta.path(), fix);

@@ -2,7 +2,7 @@
 //!
 //! Left to read serde's attributes themselves, both get some wrong, and ts-rs panics on others. So
 //! the mirror spells out every key, and is generic over its fields' types, which are filled in at
-//! one place. The `x-` keywords are read by the runtime's `contract::from_schemars`.
+//! one place. The `x-` keywords are read by the runtime's `contract::lower`.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
@@ -10,6 +10,7 @@ use serde_derive_internals::ast::Style;
 use syn::Ident;
 
 use super::model::{Body, Field, Fields, Json, Key, Notes, Role, Tagging, Variant, WireType};
+use super::parsers;
 use crate::docs::Docs;
 
 #[derive(Default)]
@@ -23,18 +24,18 @@ pub(super) struct Mirror {
 impl Mirror {
     pub(super) fn of(wire: &WireType) -> Self {
         let mut mirror = Self::default();
-        mirror.note(&wire.notes, &[]);
+        mirror.note(&wire.notes, &[], parsers::of_type(wire));
         let parameters: Vec<Ident> = wire.fields().into_iter().map(parameter).collect();
         let item = match &wire.body {
             Some(Body::Struct(list)) => {
                 let end = (!matches!(list.style, Style::Struct)).then(|| quote!(;));
-                let list = mirror.fields(list);
+                let list = mirror.fields(list, wire);
                 quote!(struct __Mirror<#(#parameters),*> #list #end)
             }
             Some(Body::Enum(tags, variants)) => {
                 let variants = variants.iter().flat_map(with_aliases).enumerate();
                 let variants: Vec<_> =
-                    variants.map(|(at, it)| mirror.variant(at, &it, tags)).collect();
+                    variants.map(|(at, it)| mirror.variant(at, &it, tags, wire)).collect();
                 let tags = tagging(tags);
                 quote!(#tags enum __Mirror<#(#parameters),*> { #(#variants),* })
             }
@@ -68,24 +69,37 @@ impl Mirror {
     }
 
     /// Adds the notes, and returns their number.
-    fn note(&mut self, Notes { docs, limits }: &Notes, aliases: &[String]) -> usize {
+    fn note(
+        &mut self,
+        Notes { docs, limits }: &Notes,
+        aliases: &[String],
+        parser: Option<TokenStream>,
+    ) -> usize {
+        let parser = parser.unwrap_or_else(|| quote!(__private::Parser::NONE));
         self.notes.push(quote! {
-            __private::Notes { docs: #docs, limits: ::std::vec![#(#limits),*], aliases: &[#(#aliases),*] }
+            __private::Notes { docs: #docs, limits: ::std::vec![#(#limits),*], aliases: &[#(#aliases),*], parser: #parser }
         });
         self.notes.len() - 1
     }
 
-    fn variant(&mut self, position: usize, variant: &Variant, tagging: &Tagging) -> TokenStream {
+    fn variant(
+        &mut self,
+        position: usize,
+        variant: &Variant,
+        tagging: &Tagging,
+        wire: &WireType,
+    ) -> TokenStream {
         let (skips, buffered) = (skips(&variant.key), variant.buffered);
         let names = match variant.untagged {
             // ts-rs gives named fields the enum's tag even so. Our reader drops a tag of this name.
             true => quote!(#[schemars(untagged)] #[ts(untagged, rename = "$untagged")]),
             false => names(&variant.key),
         };
-        let notes =
-            (!variant.notes.docs.is_empty()).then(|| self.note(&variant.notes, &[])).into_iter();
+        let notes = (!variant.notes.docs.is_empty())
+            .then(|| self.note(&variant.notes, &[], None))
+            .into_iter();
         let (title, ident) = (variant.ident.to_string(), format_ident!("V{position}"));
-        let list = self.fields(&variant.fields);
+        let list = self.fields(&variant.fields, wire);
         // Elsewhere serde takes an array in place of an object, with any tag as its first item.
         let no_array = match variant.untagged || matches!(tagging, Tagging::Untagged) {
             true => matches!(variant.fields.style, Style::Struct),
@@ -98,12 +112,14 @@ impl Mirror {
         }
     }
 
-    fn fields(&mut self, fields: &Fields) -> TokenStream {
+    fn fields(&mut self, fields: &Fields, wire: &WireType) -> TokenStream {
         let list = fields.list.iter().enumerate().map(|(position, field)| {
-            let has_notes = !field.notes.docs.is_empty()
+            let parser = parsers::of_field(field, wire);
+            let has_notes = parser.is_some()
+                || !field.notes.docs.is_empty()
                 || !field.notes.limits.is_empty()
                 || !field.key.aliases.is_empty();
-            let notes = has_notes.then(|| self.note(&field.notes, &field.key.aliases));
+            let notes = has_notes.then(|| self.note(&field.notes, &field.key.aliases, parser));
             let (skips, keywords) = (skips(&field.key), keywords(field, notes));
             let ty = if field.key.is_on_wire() {
                 parameter(field).into_token_stream()

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use serde_derive_internals::ast::Style;
-use syn::{DeriveInput, Ident, Path, Type};
+use syn::{DeriveInput, ExprPath, Ident, Path, Type};
 
 use crate::docs::Docs;
 
@@ -95,6 +95,8 @@ pub(super) struct Field {
     pub(super) may_be_omitted: bool,
     /// Whether serde uses the type's own `Deserialize`, and not a function.
     pub(super) reads_itself: bool,
+    /// That function, if serde's attributes name one.
+    pub(super) reader: Option<ExprPath>,
     /// Likewise its own `Serialize`.
     pub(super) writes_itself: bool,
 }

@@ -17,6 +17,7 @@ const RUNTIME: &[(&str, &str)] = sources![
     "runtime/abort.ts",
     "runtime/call.ts",
     "runtime/client.ts",
+    "runtime/codes.ts",
     "runtime/connection.ts",
     "runtime/errors.ts",
     "runtime/host.ts",
@@ -38,7 +39,7 @@ pub(super) fn render(projection: &Projection, sources: Option<&Sources>, files: 
         files.add_script(path, text);
     }
 
-    let printer = Printer { definitions: &projection.definitions, qualifier: "", parameters: &[] };
+    let printer = Printer { names: &projection.names, qualifier: "", parameters: &[] };
     let declarations =
         projection.declarations.iter().map(|(name, it)| printer.declaration(name, it));
     files.add_script(
@@ -55,7 +56,7 @@ pub(super) fn render(projection: &Projection, sources: Option<&Sources>, files: 
     let services: Vec<ServiceFiles> = services.into_values().collect();
     for service in &services {
         let path = service.path();
-        files.add_script(&format!("{path}.api.ts"), &service.signatures(&projection.definitions));
+        files.add_script(&format!("{path}.api.ts"), &service.signatures(&projection.names));
         let (source, text) = (format!("{path}.source.d.ts"), service.source());
         let map =
             sources.and_then(|it| it.map(&source, &files.script(&source, &text), &service.methods));

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::declaration_map::Sources;
 use super::files::{Files, Plan};
-use super::{Error, Imports, client, contract_json};
-use crate::Contract;
+use super::{Error, Imports, client};
+use crate::contract::contract_json;
+use crate::service::Contract;
 
 /// [`write`](super::write) and [`check`](super::check), with options. Make it in one function, so
 /// that the command line and the test agree.

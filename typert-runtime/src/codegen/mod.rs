@@ -15,7 +15,8 @@
 #[cfg(feature = "cli")]
 mod cli;
 mod client;
-pub(crate) mod contract_json;
+#[cfg(test)]
+mod codes;
 mod declaration_map;
 mod files;
 mod generator;
@@ -39,7 +40,8 @@ use std::{fmt, io};
 pub use self::cli::main;
 pub use self::generator::Generator;
 pub use self::imports::Imports;
-use crate::{Contract, ContractError};
+use crate::contract::ContractError;
+use crate::service::Contract;
 
 /// Brings the client in `folder` up to date, and returns the files that it wrote or removed.
 ///

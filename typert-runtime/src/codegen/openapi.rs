@@ -4,24 +4,29 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
+use crate::contract::codes::{self, Code};
+use crate::contract::model::Definitions;
 use crate::contract::projection::{Failure, Projection, Signature};
 use crate::contract::schema;
-use crate::contract::status::{self, GATEWAY_ERRORS};
 
 const INTRODUCTION: &str = "Each method is a POST of its named arguments. Unknown fields in a \
     request are refused. A later server may add fields to its replies, so ignore unknown ones there.";
 
 /// The statuses under which `bad-request` travels besides its own, and when.
-const REFUSALS: [(u16, &str); 2] =
-    [(413, "The body is too large."), (415, "The content type is not `application/json`.")];
+const REFUSALS: [(u16, &str); 3] = [
+    (408, "The body arrived too slowly."),
+    (413, "The body is too large."),
+    (415, "The content type is not `application/json`."),
+];
 
 pub(super) fn render(projection: &Projection, title: &str, version: &str) -> Value {
+    let definitions = &projection.definitions;
     let (mut paths, mut tags) = (Map::new(), BTreeMap::<&str, Vec<&str>>::new());
     for method in &projection.methods {
         let descriptor = &method.descriptor;
         paths.insert(
             format!("/api/v1/{}", descriptor.endpoint),
-            json!({ "post": operation(method) }),
+            json!({ "post": operation(method, definitions) }),
         );
         let docs = tags.entry(descriptor.namespace).or_default();
         if !docs.contains(&&*descriptor.service_docs) {
@@ -32,21 +37,22 @@ pub(super) fn render(projection: &Projection, title: &str, version: &str) -> Val
         .into_iter()
         .map(|(name, docs)| json!({ "name": name, "description": docs.join("\n\n").trim() }));
 
-    let types =
-        projection.definitions.iter().map(|(name, it)| (name.clone(), schema::of_definition(it)));
-    // No Rust name has a dot, so these cannot clash.
-    let errors = GATEWAY_ERRORS.iter().map(|&(code, _, meaning)| {
-        (format!("typert.{code}"), error(code, meaning, gateway_details(code)))
-    });
-    let responses =
-        gateway_statuses().map(|status| (format!("typert.{status}"), failure(status, &[])));
+    let mut schemas = schema::of_definitions(definitions);
+    for code in Code::sent() {
+        let details = schema::of(&code.details(), definitions);
+        // No Rust name has a dot, so these cannot clash.
+        schemas
+            .insert(format!("typert.{}", code.name()), error(code.name(), code.meaning(), details));
+    }
+    let responses = gateway_statuses()
+        .map(|status| (format!("typert.{status}"), failure(status, &[], definitions)));
     let mut document = json!({
         "openapi": "3.1.0",
         "info": { "title": title, "version": version, "description": INTRODUCTION },
         "tags": tags.collect::<Vec<_>>(),
         "paths": paths,
         "components": {
-            "schemas": types.chain(errors).collect::<Map<_, _>>(),
+            "schemas": schemas,
             "responses": responses.collect::<Map<_, _>>(),
         },
     });
@@ -54,16 +60,18 @@ pub(super) fn render(projection: &Projection, title: &str, version: &str) -> Val
     document
 }
 
-fn operation(method: &Signature) -> Value {
+fn operation(method: &Signature, definitions: &Definitions) -> Value {
     let descriptor = &method.descriptor;
     let mut declared: BTreeMap<u16, Vec<&Failure>> = BTreeMap::new();
     for failure in &method.errors {
-        declared.entry(status::of(failure.code)).or_default().push(failure);
+        declared.entry(codes::status(failure.code)).or_default().push(failure);
     }
     let shared = |status| json!({ "$ref": format!("#/components/responses/typert.{status}") });
     let responses = (gateway_statuses().map(|status| (status, shared(status))))
-        .chain(declared.iter().map(|(&status, errors)| (status, failure(status, errors))))
-        .chain([(200, success(method))]);
+        .chain(
+            declared.iter().map(|(&status, errors)| (status, failure(status, errors, definitions))),
+        )
+        .chain([(200, success(method, definitions))]);
 
     let mut operation = json!({
         "operationId": format!("{}.{}", descriptor.namespace, descriptor.name),
@@ -71,7 +79,7 @@ fn operation(method: &Signature) -> Value {
         "requestBody": {
             // A client that leaves the body out would leave its content type out too.
             "required": true,
-            "content": { "application/json": { "schema": schema::of_object(&method.arguments) } },
+            "content": { "application/json": { "schema": schema::of_object(&method.arguments, definitions) } },
         },
         "responses": responses.map(|(status, it)| (status.to_string(), it)).collect::<Map<_, _>>(),
     });
@@ -91,8 +99,8 @@ fn operation(method: &Signature) -> Value {
     schema::documented(operation, &descriptor.docs)
 }
 
-fn success(method: &Signature) -> Value {
-    let result = schema::of(&method.result);
+fn success(method: &Signature, definitions: &Definitions) -> Value {
+    let result = schema::of(&method.result, definitions);
     if !method.descriptor.returns.is_stream {
         let content = json!({ "application/json": { "schema": result } });
         return json!({ "description": "The method's value.", "content": content });
@@ -101,8 +109,8 @@ fn success(method: &Signature) -> Value {
         ("heartbeat", json!({ "type": "integer" })),
         ("resumable", json!({ "type": "boolean" })),
     ]);
-    let errors = GATEWAY_ERRORS.iter().map(|error| gateway_error(error.0));
-    let errors: Vec<Value> = method.errors.iter().map(declared_error).chain(errors).collect();
+    let errors = method.errors.iter().map(|it| declared_error(it, definitions));
+    let errors: Vec<Value> = errors.chain(Code::sent().map(gateway_error)).collect();
     let events = [
         event("open", "The first event. An idle stream has a comment every `heartbeat` ms.", about),
         event("message", "One item. It has no `event` line.", result),
@@ -130,15 +138,17 @@ fn event(name: &str, description: &str, data: Value) -> Value {
 
 /// With repeats, which a map drops.
 fn gateway_statuses() -> impl Iterator<Item = u16> {
-    GATEWAY_ERRORS.iter().map(|error| error.1).chain(REFUSALS.map(|refusal| refusal.0))
+    Code::sent().map(Code::status).chain(REFUSALS.map(|refusal| refusal.0))
 }
 
 /// The response with this status: the method's own errors, and the gateway's.
-fn failure(status: u16, declared: &[&Failure]) -> Value {
-    let own = declared.iter().map(|it| (it.code, &*it.docs, declared_error(it)));
-    let refusals = REFUSALS.iter().map(|&(status, meaning)| ("bad-request", status, meaning));
-    let shared = GATEWAY_ERRORS.into_iter().chain(refusals).filter(|error| error.1 == status);
-    let errors = own.chain(shared.map(|(code, _, meaning)| (code, meaning, gateway_error(code))));
+fn failure(status: u16, declared: &[&Failure], definitions: &Definitions) -> Value {
+    let own = declared.iter().map(|it| (it.code, &*it.docs, declared_error(it, definitions)));
+    let refusals = REFUSALS.iter().map(|&(status, meaning)| (Code::BadRequest, status, meaning));
+    let shared = Code::sent().map(|code| (code, code.status(), code.meaning())).chain(refusals);
+    let shared = shared.filter(|error| error.1 == status);
+    let errors =
+        own.chain(shared.map(|(code, _, meaning)| (code.name(), meaning, gateway_error(code))));
     let (lines, mut schemas): (Vec<String>, Vec<Value>) = errors
         .map(|(code, docs, schema)| (format!("`{code}` {docs}").trim().to_owned(), schema))
         .unzip();
@@ -146,12 +156,12 @@ fn failure(status: u16, declared: &[&Failure]) -> Value {
     json!({ "description": lines.join("\n\n"), "content": { "application/json": { "schema": schema } } })
 }
 
-fn declared_error(failure: &Failure) -> Value {
-    error(failure.code, &failure.docs, schema::of(&failure.details))
+fn declared_error(failure: &Failure, definitions: &Definitions) -> Value {
+    error(failure.code, &failure.docs, schema::of(&failure.details, definitions))
 }
 
-fn gateway_error(code: &str) -> Value {
-    json!({ "$ref": format!("#/components/schemas/typert.{code}") })
+fn gateway_error(code: Code) -> Value {
+    json!({ "$ref": format!("#/components/schemas/typert.{}", code.name()) })
 }
 
 fn error(code: &str, docs: &str, details: Value) -> Value {
@@ -162,19 +172,6 @@ fn error(code: &str, docs: &str, details: Value) -> Value {
     ]);
     error["title"] = code.into();
     schema::documented(error, docs)
-}
-
-fn gateway_details(code: &str) -> Value {
-    let text = || json!({ "type": "string" });
-    let list = |item: Value| json!({ "type": "array", "items": item });
-    let issues = ("issues", list(object([("path", text()), ("message", text())])));
-    match code {
-        "bad-request" => object([issues]),
-        "input-invalid" => object([issues, ("truncated", json!({ "type": "boolean" }))]),
-        "arguments-invalid" => object([("missing", list(text())), ("unknown", list(text()))]),
-        "lookup-not-found" => object([("lookup", text()), ("argument", text())]),
-        _ => object([]),
-    }
 }
 
 fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {

@@ -7,8 +7,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::typescript::{Printer, jsdoc, key, quote};
+use crate::contract::model::{Field, Shape};
 use crate::contract::projection::Signature;
-use crate::contract::shape::{Definitions, Field, Shape};
+use crate::contract::typescript::Names;
 
 /// JavaScript's reserved words, and the name of each method's last parameter.
 const RESERVED: &str = "arguments await break case catch class const continue debugger default \
@@ -54,8 +55,8 @@ impl ServiceFiles<'_> {
         [("Methods".to_owned(), all)].into_iter().chain(scoped).collect()
     }
 
-    pub(super) fn signatures(&self, definitions: &Definitions) -> String {
-        let printer = Printer { definitions, qualifier: "t.", parameters: &[] };
+    pub(super) fn signatures(&self, names: &Names) -> String {
+        let printer = Printer { names, qualifier: "t.", parameters: &[] };
         let mut body = String::new();
         for (name, methods) in self.interfaces() {
             let docs =
@@ -71,7 +72,7 @@ impl ServiceFiles<'_> {
         body +=
             "/** What `$scope` offers, by the key of the lookup. */\nexport interface Scopes {\n";
         for (number, (lookup, methods)) in self.scopes().into_iter().enumerate() {
-            let (id, namespace) = (printer.print(&methods[0].1.shape, "    "), key(self.namespace));
+            let (id, namespace) = (printer.shape(&methods[0].1.shape, "    "), key(self.namespace));
             body += &format!(
                 "  {}: {{\n    id: {id};\n    remote: {{ {namespace}: Scoped{number} }};\n  }};\n",
                 key(lookup)
@@ -158,7 +159,7 @@ fn method(signature: &Signature, supplied: Option<&Field>, printer: &Printer) ->
         signature.arguments.fields.iter().filter(|it| Some(*it) != supplied).collect();
     let last_required = fields.iter().rposition(|field| field.required);
     let parameters = fields.iter().enumerate().map(|(position, field)| {
-        let (name, ty) = (parameter_name(&field.name), printer.print(&field.shape, inner));
+        let (name, ty) = (parameter_name(&field.name), printer.shape(&field.shape, inner));
         match field.required {
             true => format!("{name}: {ty}"),
             false if Some(position) < last_required => format!("{name}: {ty} | undefined"),
@@ -169,12 +170,12 @@ fn method(signature: &Signature, supplied: Option<&Field>, printer: &Printer) ->
     let parameters: Vec<String> =
         parameters.chain([format!("options?: r.{kind}Options")]).collect();
 
-    let mut value = printer.print(&signature.result, inner);
+    let mut value = printer.shape(&signature.result, inner);
     if signature.descriptor.returns.is_void {
         value = "void".into();
     }
     let errors = signature.errors.iter().map(|failure| {
-        let details = printer.print(&failure.details, &format!("{inner}  "));
+        let details = printer.shape(&failure.details, &format!("{inner}  "));
         format!(
             "\n{}{inner}| r.RemoteError<{}, {details}>",
             jsdoc(&failure.docs, inner),

@@ -2,81 +2,85 @@
 
 use serde_json::json;
 
-use crate::contract::projection::Declaration;
-use crate::contract::shape::{Definitions, Field, Shape, Variant};
+use crate::contract::model::{Field, Shape, Variant};
+use crate::contract::typescript::{Declaration, Names, Term, Type};
 
 pub(super) struct Printer<'a> {
-    pub(super) definitions: &'a Definitions,
+    pub(super) names: &'a Names,
     /// What stands before the name of a wire type.
     pub(super) qualifier: &'a str,
     pub(super) parameters: &'a [String],
 }
 
 impl Printer<'_> {
+    /// `indent` is that of the line on which the type starts.
+    pub(super) fn shape(&self, shape: &Shape, indent: &str) -> String {
+        self.print(&self.names.type_of(shape), indent)
+    }
+
     pub(super) fn declaration(&self, name: &str, declaration: &Declaration) -> String {
-        let Declaration { docs, parameters, shape } = declaration;
+        let Declaration { docs, parameters, body } = declaration;
         let printer = Printer { parameters, ..*self };
-        let body = match shape {
-            Shape::Union(variants) if variants.iter().any(is_long) => {
+        let body = match body {
+            Type::Union(variants) if variants.iter().any(is_long) => {
                 let lines = variants.iter().map(|Variant { docs, shape, .. }| {
                     format!("\n{}  | {}", jsdoc(docs, "  "), printer.print(shape, "    "))
                 });
                 lines.collect()
             }
-            _ => format!(" {}", printer.print(shape, "")),
+            _ => format!(" {}", printer.print(body, "")),
         };
         format!("{}export type {name}{} ={body};\n", jsdoc(docs, ""), angled(parameters))
     }
 
-    /// `indent` is that of the line on which the type starts.
-    pub(super) fn print(&self, shape: &Shape, indent: &str) -> String {
+    fn print(&self, shape: &Type, indent: &str) -> String {
         let all =
-            |shapes: &[Shape]| shapes.iter().map(|it| self.print(it, indent)).collect::<Vec<_>>();
+            |shapes: &[Type]| shapes.iter().map(|it| self.print(it, indent)).collect::<Vec<_>>();
         match shape {
-            Shape::Any => format!("{}JsonValue", self.qualifier),
-            Shape::Null => "null".into(),
-            Shape::Bool => "boolean".into(),
-            Shape::Integer { min, max, .. } if min == max => min.to_string(),
-            Shape::Integer { .. } | Shape::Number { .. } => "number".into(),
-            Shape::Text(_) => "string".into(),
-            Shape::Literal(text) => quote(text),
-            Shape::List { item, .. } => format!("{}[]", self.operand(item, indent)),
-            Shape::Tuple(items) => format!("[{}]", all(items).join(", ")),
-            Shape::Object(object) => self.object(&object.fields, indent),
-            Shape::Map { key, value, .. } => self.map(key, &self.print(value, indent)),
-            Shape::Union(variants) if variants.is_empty() => "never".into(),
-            Shape::Union(variants) => variants
+            Type::Any => format!("{}JsonValue", self.qualifier),
+            Type::Null => "null".into(),
+            Type::Bool => "boolean".into(),
+            Type::Integer { min, max, .. } if min == max => min.to_string(),
+            Type::Integer { .. } | Type::Number { .. } => "number".into(),
+            Type::Text(_) => "string".into(),
+            Type::Literal(text) => quote(text),
+            Type::List { item, .. } => format!("{}[]", self.operand(item, indent)),
+            Type::Tuple(items) => format!("[{}]", all(items).join(", ")),
+            Type::Object(object) => self.object(&object.fields, indent),
+            Type::Map { key, value, .. } => self.map(key, &self.print(value, indent)),
+            Type::Union(variants) if variants.is_empty() => "never".into(),
+            Type::Union(variants) => variants
                 .iter()
                 .map(|it| self.print(&it.shape, indent))
                 .collect::<Vec<_>>()
                 .join(" | "),
-            Shape::Merge(parts) => {
-                let parts = parts.iter().filter(|part| **part != Shape::object(Vec::new()));
+            Type::Ref(Term::Intersection(parts)) => {
+                let parts = parts.iter().filter(|part| **part != Type::object(Vec::new()));
                 parts.map(|part| self.operand(part, indent)).collect::<Vec<_>>().join(" & ")
             }
-            Shape::Limited(shape, _) => self.print(shape, indent),
-            Shape::Ref(name) => self.print(&self.definitions[name].typescript, indent),
-            Shape::Named(name, arguments) => {
+            Type::Ref(Term::Named(name, arguments)) => {
                 format!("{}{name}{}", self.qualifier, angled(&all(arguments)))
             }
-            Shape::Parameter(position) => self.parameters[*position].clone(),
+            Type::Ref(Term::Parameter(position)) => self.parameters[*position].clone(),
         }
     }
 
-    fn operand(&self, shape: &Shape, indent: &str) -> String {
+    fn operand(&self, shape: &Type, indent: &str) -> String {
         match shape {
-            Shape::Union(_) | Shape::Merge(_) => format!("({})", self.print(shape, indent)),
+            Type::Union(_) | Type::Ref(Term::Intersection(_)) => {
+                format!("({})", self.print(shape, indent))
+            }
             _ => self.print(shape, indent),
         }
     }
 
-    fn object(&self, fields: &[Field], indent: &str) -> String {
+    fn object(&self, fields: &[Field<Term>], indent: &str) -> String {
         // `{}` would take any value but `null`. This one also survives an intersection.
         if fields.is_empty() {
             return "{ [key: symbol]: never }".into();
         }
         let inner = format!("{indent}  ");
-        let member = |field: &Field| {
+        let member = |field: &Field<Term>| {
             let optional = if field.required { "" } else { "?" };
             format!("{}{optional}: {}", key(&field.name), self.print(&field.shape, &inner))
         };
@@ -92,22 +96,25 @@ impl Printer<'_> {
         format!("{{\n{}{indent}}}", lines.collect::<String>())
     }
 
-    fn map(&self, key: &Shape, value: &str) -> String {
+    fn map(&self, key: &Type, value: &str) -> String {
         let name = self.print(key, "");
         match key {
-            Shape::Text(_) | Shape::Integer { .. } | Shape::Number { .. }
+            Type::Text(_) | Type::Integer { .. } | Type::Number { .. }
                 if key.single_integer().is_none() =>
             {
                 format!("{{ [key: {name}]: {value} }}")
             }
-            Shape::Parameter(_) => format!("{{ [key in {name} & (string | number)]?: {value} }}"),
+            Type::Ref(Term::Parameter(_)) => {
+                format!("{{ [key in {name} & (string | number)]?: {value} }}")
+            }
             _ => format!("{{ [key in {name}]?: {value} }}"),
         }
     }
 }
 
-fn is_long(variant: &Variant) -> bool {
-    !variant.docs.is_empty() || matches!(variant.shape, Shape::Object(_) | Shape::Merge(_))
+fn is_long(variant: &Variant<Term>) -> bool {
+    !variant.docs.is_empty()
+        || matches!(variant.shape, Type::Object(_) | Type::Ref(Term::Intersection(_)))
 }
 
 fn angled(items: &[String]) -> String {

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use super::files::Files;
 use super::typescript::{self, jsdoc, quote};
+use crate::contract::model::{Field, Id, Length, Shape, Text, Variant};
 use crate::contract::projection::Projection;
-use crate::contract::schema::key_text;
-use crate::contract::shape::{Definitions, Field, Length, Shape, Text, Variant};
 
 /// Every object inherits these, so Zod would find them where they are absent.
 const INHERITED: &str = "__proto__ __defineGetter__ __defineSetter__ __lookupGetter__ \
@@ -14,8 +13,8 @@ const INHERITED: &str = "__proto__ __defineGetter__ __defineSetter__ __lookupGet
     toString valueOf";
 
 pub(super) fn render(projection: &Projection, files: &mut Files) {
-    let mut requests = Printer::new(&projection.definitions, "Schema", "strict");
-    let mut replies = Printer::new(&projection.definitions, "Reply", "loose");
+    let mut requests = Printer::new(projection, "Schema", "strict");
+    let mut replies = Printer::new(projection, "Reply", "loose");
     let (mut methods, mut method_types) = (String::new(), String::new());
     for method in &projection.methods {
         let args = requests.object(&method.arguments.fields, "    ");
@@ -72,7 +71,7 @@ impl Schema {
 
 /// Prints for one direction, and declares each named type before its first use.
 struct Printer<'a> {
-    definitions: &'a Definitions,
+    projection: &'a Projection,
     suffix: &'static str,
     /// `strict` or `loose`: whether objects refuse unknown fields.
     mode: &'static str,
@@ -83,10 +82,10 @@ struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    fn new(definitions: &'a Definitions, suffix: &'static str, mode: &'static str) -> Self {
+    fn new(projection: &'a Projection, suffix: &'static str, mode: &'static str) -> Self {
         let (begun, declared) = Default::default();
         let declarations = String::new();
-        Self { definitions, suffix, mode, declarations, begun, declared, names_types: false }
+        Self { projection, suffix, mode, declarations, begun, declared, names_types: false }
     }
 
     fn print(&mut self, shape: &Shape, indent: &str) -> Schema {
@@ -127,7 +126,7 @@ impl<'a> Printer<'a> {
             }
             Shape::Object(object) => self.object(&object.fields, indent),
             Shape::Map { key, value, length, .. } => {
-                let (key, value) = (self.print(&key_text(key), indent), self.print(value, indent));
+                let (key, value) = (self.print(&key.as_key(), indent), self.print(value, indent));
                 let max = length.max.map_or("Infinity".to_owned(), |max| max.to_string());
                 let size = (*length != Length::default())
                     .then(|| format!("r.size({}, {max})", length.min));
@@ -135,15 +134,13 @@ impl<'a> Printer<'a> {
                 Schema::new(code, format!("r.MapSchema<{}, {}>", key.ty, value.ty))
             }
             Shape::Union(variants) => self.union(variants, indent),
-            Shape::Ref(name) => self.reference(name),
-            Shape::Merge(_) | Shape::Limited(..) | Shape::Named(..) | Shape::Parameter(_) => {
-                unreachable!("a projection's definitions do not hold {shape:?}")
-            }
+            Shape::Ref(id) => self.reference(*id),
         }
     }
 
-    fn reference(&mut self, name: &str) -> Schema {
-        let (name, definition) = self.definitions.get_key_value(name).expect("it is defined");
+    fn reference(&mut self, id: Id) -> Schema {
+        let definition = &self.projection.definitions[&id];
+        let name = &definition.name;
         let constant = format!("{name}{}", self.suffix);
         if self.begun.insert(name) {
             let (docs, Schema { code, ty }) =
@@ -157,8 +154,8 @@ impl<'a> Printer<'a> {
         // It holds itself, so its type cannot be given in terms of its own.
         self.names_types = true;
         let printer =
-            typescript::Printer { definitions: self.definitions, qualifier: "t.", parameters: &[] };
-        let ty = printer.print(&definition.typescript, "");
+            typescript::Printer { names: &self.projection.names, qualifier: "t.", parameters: &[] };
+        let ty = printer.shape(&Shape::Ref(id), "");
         Schema::new(
             format!("r.later<{ty}>((): z.ZodType => {constant})"),
             format!("z.ZodType<{ty}, {ty}>"),
@@ -273,7 +270,8 @@ fn has_inherited(fields: &[Field]) -> bool {
     fields.iter().any(|field| INHERITED.split(' ').any(|name| name == field.name))
 }
 
-fn string(Text { length, pattern, format }: &Text) -> String {
+fn string(text: &Text) -> String {
+    let (Text { length, format, .. }, pattern) = (text, &text.full_pattern());
     let check = |maker: &str, text: &Option<String>| {
         call("check", text.as_ref().map(|text| format!("r.{maker}({})", quote(text))))
     };

@@ -1,14 +1,13 @@
 //! Reads a JSON Schema of `contract.json` back into the shape that it was printed from.
-//!
-//! A schema that says more than a shape can becomes a [`Shape::Named`] with its own text for a name.
-//! Nothing is proved about one, except that it is the same as before.
 
 use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
+use super::shape::{Field, Link, Object, Shape};
+use crate::contract::model::{Length, Text};
 use crate::contract::schema::{ALIAS_OF, one_key};
-use crate::contract::shape::{Field, Identity, Length, Object, Shape, Text};
+use crate::wire::{Identity, Numerals};
 
 const ANNOTATIONS: [&str; 7] =
     [ALIAS_OF, "description", "deprecated", "title", "default", "examples", "$comment"];
@@ -28,7 +27,7 @@ pub(super) fn lower(schema: &Value, definitions: &Map<String, Value>) -> Result<
         Ok(_) | Err(Unread::Foreign) => {
             let mut json: Value = stated().map(|(key, it)| (key.clone(), it.clone())).collect();
             json.sort_all_objects();
-            Ok(Shape::Named(json.to_string(), Vec::new()))
+            Ok(Shape::Ref(Link::Foreign(json.to_string())))
         }
         Err(Unread::Broken(reason)) => Err(reason),
     }
@@ -54,7 +53,7 @@ impl<'a> Reader<'a> {
             let name = reference.strip_prefix("#/$defs/");
             let name = name.filter(|name| self.definitions.contains_key(*name));
             let dangling = || Unread::Broken(format!("`{reference}` is not defined"));
-            return Ok(Shape::Ref(name.ok_or_else(dangling)?.to_owned()));
+            return Ok(Shape::Ref(Link::Definition(name.ok_or_else(dangling)?.to_owned())));
         }
         if let Some(variants) = self.take("anyOf", Value::as_array)? {
             return Ok(Shape::any_of(self.all(variants)?));
@@ -95,13 +94,16 @@ impl<'a> Reader<'a> {
             return Ok(Shape::Literal(literal));
         }
         if let Some(literals) = self.take("enum", strings)? {
-            return Ok(Shape::any_of(literals.into_iter().map(Shape::Literal)));
+            return Ok(Shape::any_of(literals.into_iter().map(Shape::Literal).collect()));
         }
-        Ok(Shape::Text(Text {
+        let pattern = self.take("pattern", string)?;
+        let numerals = pattern.as_deref().and_then(Numerals::from_pattern);
+        Ok(Shape::Text(Box::new(Text {
             length: self.length("minLength", "maxLength")?,
-            pattern: self.take("pattern", string)?,
+            numerals,
+            pattern: pattern.filter(|_| numerals.is_none()),
             format: self.take("format", string)?,
-        }))
+        })))
     }
 
     fn array(&mut self) -> Read {
@@ -122,7 +124,7 @@ impl<'a> Reader<'a> {
     fn object(&mut self) -> Read {
         let others = self.inner("additionalProperties")?.unwrap_or(Shape::Any);
         let Some(properties) = self.take("properties", Value::as_object)? else {
-            let key = self.inner("propertyNames")?.unwrap_or(Shape::Text(Text::default()));
+            let key = self.inner("propertyNames")?.unwrap_or(Shape::text());
             let (key, value, identity) = (Box::new(key), Box::new(others), Identity::default());
             let length = self.length("minProperties", "maxProperties")?;
             return Ok(Shape::Map { key, value, length, identity });

@@ -32,6 +32,7 @@ mod from_schema;
 mod needs;
 mod proof;
 mod rules;
+mod shape;
 mod snapshot;
 mod text;
 mod unions;

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::{fmt, ptr};
 
-use crate::contract::shape::Shape;
+use super::shape::Shape;
 
 /// The claim that whoever takes `taken` understands every value of `sent`.
 #[derive(Clone, Copy)]

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::needs::{Fault, Need, Pair, Step};
+use super::shape::{Field, Link, Object, Shape};
 use super::unions::alternatives;
 use super::{Snapshot, text};
-use crate::contract::describe::describe_any;
-use crate::contract::shape::{Field, Length, Object, Shape};
+use crate::contract::model::Length;
+use crate::contract::model::describe::describe_any;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sender {
@@ -38,7 +39,8 @@ impl<'a> Rules<'a> {
         if tag.is_none() && named != pair {
             return vec![Need::fit(Step::Here, named.sent, named.taken)];
         }
-        let is_choice = |shape| matches!(shape, &Shape::Union(_) | &Shape::Ref(_));
+        let is_choice =
+            |shape| matches!(shape, &Shape::Union(_) | &Shape::Ref(Link::Definition(_)));
         if is_choice(sent) || is_choice(taken) {
             return self.choices(sent, taken, budget);
         }
@@ -48,7 +50,9 @@ impl<'a> Rules<'a> {
 
     /// None if the two cannot fit, whatever they hold.
     fn plain(&self, Pair { sent, taken, tag }: Pair<'a>) -> Option<Vec<Need<'a>>> {
-        use Shape::{Any, Bool, Integer, List, Literal, Map, Named, Null, Number, Tuple};
+        use crate::contract::model::Shape::{
+            Any, Bool, Integer, List, Literal, Map, Null, Number, Ref, Tuple,
+        };
         let exactly = |count: usize| Length { min: count as u64, max: Some(count as u64) };
         let at = |(position, (sent, taken))| Need::fit(Step::Position(position), sent, taken);
         let fits = match (sent, taken) {
@@ -74,7 +78,7 @@ impl<'a> Rules<'a> {
             (Literal(sent), Shape::Text(taken)) => text::surely_takes(taken, sent),
             (Shape::Text(sent), Shape::Text(taken)) => text::is_within(sent, taken),
             // What a reference inside it stands for may have changed.
-            (Named(sent, _), Named(taken, _)) => {
+            (Ref(Link::Foreign(sent)), Ref(Link::Foreign(taken))) => {
                 sent == taken && (self.has_same_definitions || !sent.contains("\"$ref\""))
             }
             (List { item, length, unique, .. }, List { item: into, .. }) => {
@@ -198,7 +202,8 @@ impl<'a> Rules<'a> {
         };
         let taken = |shape| describe_any(&alternatives(shape, self.taken));
         match fault {
-            Fault::Refused(Shape::Named(..), _) | Fault::Refused(_, Shape::Named(..)) => {
+            Fault::Refused(Shape::Ref(Link::Foreign(_)), _)
+            | Fault::Refused(_, Shape::Ref(Link::Foreign(_))) => {
                 "Typert does not write such a schema, and cannot prove this one safe".to_owned()
             }
             Fault::Refused(sent, into) => {
@@ -221,7 +226,11 @@ impl<'a> Rules<'a> {
 /// One reference followed. A chain of them may be a ring, and is left to [`alternatives`].
 fn definition<'a>(shape: &'a Shape, definitions: &'a BTreeMap<String, Shape>) -> &'a Shape {
     match shape {
-        Shape::Ref(name) if !matches!(definitions[name], Shape::Ref(_)) => &definitions[name],
+        Shape::Ref(Link::Definition(name))
+            if !matches!(definitions[name], Shape::Ref(Link::Definition(_))) =>
+        {
+            &definitions[name]
+        }
         _ => shape,
     }
 }

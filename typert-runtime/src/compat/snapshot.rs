@@ -10,9 +10,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::from_schema;
-use crate::codegen::contract_json::{self, FORMAT};
-use crate::contract::shape::Shape;
-use crate::{Contract, ContractError};
+use super::shape::Shape;
+use crate::contract::ContractError;
+use crate::contract::contract_json::{self, FORMAT};
+use crate::service::Contract;
 
 const MAX_MEBIBYTES: u64 = 64;
 

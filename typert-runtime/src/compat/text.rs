@@ -1,20 +1,17 @@
 //! Whether one kind of string is within another.
 
-use std::ops::RangeInclusive;
-
-use jsonschema::json::{Json, JsonText};
-
-use crate::contract::schema;
-use crate::contract::shape::{Definitions, Length, Shape, Text};
+use crate::contract::model::{Length, Text};
+use crate::validate::TextRule;
 
 pub(super) fn is_within(sent: &Text, taken: &Text) -> bool {
-    let [sent_choices, taken_choices] = [sent, taken].map(|it| choices(it.pattern.as_deref()?));
-    let choices = sent_choices.zip(taken_choices);
-    let numerals = choices.as_ref().and_then(|it| Numerals::of(&it.0).zip(Numerals::of(&it.1)));
-    let has_pattern = match (&numerals, choices) {
-        (Some((sent, taken)), _) => sent.are_among(taken),
+    let numerals = sent.numerals.zip(taken.numerals);
+    let [sent_pattern, taken_pattern] = [sent, taken].map(Text::full_pattern);
+    let [sent_choices, taken_choices] =
+        [&sent_pattern, &taken_pattern].map(|it| choices(it.as_deref()?));
+    let has_pattern = match (numerals, sent_choices.zip(taken_choices)) {
+        (Some((sent, taken)), _) => sent.is_within(taken),
         (None, Some((sent, taken))) => sent.iter().all(|choice| taken.contains(choice)),
-        (None, None) => taken.pattern.is_none() || taken.pattern == sent.pattern,
+        (None, None) => taken_pattern.is_none() || taken_pattern == sent_pattern,
     };
     let has_format = match (sent.format.as_deref(), taken.format.as_deref()) {
         (_, None) | (Some("ipv4" | "ipv6"), Some("ip")) => true,
@@ -36,11 +33,8 @@ pub(super) fn surely_takes(text: &Text, literal: &str) -> bool {
 
 /// The validator's verdict, if the pattern compiles.
 pub(super) fn may_take(text: &Text, literal: &str) -> Option<bool> {
-    if *text == Text::default() {
-        return Some(true);
-    }
-    let validator = schema::validator(&Shape::Text(text.clone()), &Definitions::new()).ok()?;
-    Some(JsonText::with_string_node(&mut Default::default(), literal, |it| validator.is_valid(it)))
+    let rule = TextRule::new(text.clone());
+    rule.compiles().then(|| rule.violation(literal).is_none())
 }
 
 fn is_integer_format(format: &str) -> bool {
@@ -73,57 +67,4 @@ fn choices(pattern: &str) -> Option<Vec<&str>> {
     }
     found.push(&body[start..]);
     Some(found)
-}
-
-/// The integers that a pattern of `integer_pattern`'s matches, as runs of magnitudes.
-struct Numerals {
-    naturals: Vec<RangeInclusive<u128>>,
-    negatives: Vec<RangeInclusive<u128>>,
-}
-
-impl Numerals {
-    fn of(choices: &[&str]) -> Option<Self> {
-        let (last, others) = choices.split_last()?;
-        let Some(negatives) = last.strip_prefix("-(?:") else {
-            return Some(Self { naturals: runs(choices.iter().copied())?, negatives: Vec::new() });
-        };
-        let negatives = runs(negatives.strip_suffix(')')?.split('|'))?;
-        Some(Self { naturals: runs(others.iter().copied())?, negatives })
-    }
-
-    fn are_among(&self, other: &Self) -> bool {
-        let covers = |all: &[RangeInclusive<u128>], run: &RangeInclusive<u128>| {
-            all.iter().any(|it| it.contains(run.start()) && it.contains(run.end()))
-        };
-        self.naturals.iter().all(|run| covers(&other.naturals, run))
-            && self.negatives.iter().all(|run| covers(&other.negatives, run))
-    }
-}
-
-fn runs<'a>(blocks: impl Iterator<Item = &'a str>) -> Option<Vec<RangeInclusive<u128>>> {
-    let mut runs: Vec<RangeInclusive<u128>> = Vec::new();
-    for block in blocks {
-        let (low, high) = bounds(block)?;
-        match runs.last_mut() {
-            Some(last) if last.end().checked_add(1) == Some(low) => *last = *last.start()..=high,
-            _ => runs.push(low..=high),
-        }
-    }
-    Some(runs)
-}
-
-/// The least and the greatest numeral of `prefix[a-b]` or `prefix[a-b][0-9]{n}`.
-fn bounds(block: &str) -> Option<(u128, u128)> {
-    let (prefix, rest) = block.split_once('[')?;
-    let (digits, free) = rest.split_once(']')?;
-    let free: u8 = match free {
-        "" => 0,
-        _ => free.strip_prefix("[0-9]{")?.strip_suffix('}')?.parse().ok()?,
-    };
-    let &[first, b'-', last] = digits.as_bytes() else { return None };
-    let numeral = |digit: u8, fill: &str| {
-        let text = format!("{prefix}{}{}", char::from(digit), fill.repeat(free.into()));
-        text.parse::<u128>().ok().filter(|number| number.to_string() == text)
-    };
-    Some((numeral(first, "0")?, numeral(last, "9")?)).filter(|(low, high)| low <= high)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::needs::{Fault, Need, Pair, Step};
 use super::rules::{Rules, field, literal};
-use crate::contract::shape::{Field, Object, Shape};
+use super::shape::{Field, Link, Object, Shape};
 
 /// A tag's name and value, if there is one, and the shapes that may take such an object.
 type Group<'a> = (Option<(&'a str, &'a str)>, Vec<&'a Shape>);
@@ -111,7 +111,9 @@ pub(super) fn alternatives<'a>(
     let (mut found, mut waiting, mut seen) = (Vec::new(), vec![shape], HashSet::new());
     while let Some(shape) = waiting.pop() {
         match shape {
-            Shape::Ref(name) => waiting.extend(seen.insert(name).then(|| &definitions[name])),
+            Shape::Ref(Link::Definition(name)) => {
+                waiting.extend(seen.insert(name).then(|| &definitions[name]))
+            }
             Shape::Union(variants) => waiting.extend(variants.iter().rev().map(|it| &it.shape)),
             _ => found.push(shape),
         }

@@ -3,17 +3,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(crate) use super::declaration::Declaration;
+use super::model::{Definitions, Descriptor, ErrorCase, Field, Object, Shape, Source};
 use super::refusal::{ContractError, Path};
-use super::shape::{Definitions, Field, Object, Shape};
 use super::types::{Collector, Root, Types};
-use super::{Descriptor, Source};
+use super::typescript::{Declarations, Names};
 
 pub(crate) struct Projection {
     /// In the order of their endpoints.
     pub(crate) methods: Vec<Signature>,
     pub(crate) definitions: Definitions,
-    pub(crate) declarations: BTreeMap<String, Declaration>,
+    pub(crate) names: Names,
+    pub(crate) declarations: Declarations,
 }
 
 pub(crate) struct Signature {
@@ -60,23 +60,42 @@ impl Projection {
         let methods =
             descriptors.into_iter().zip(roots).map(|(it, roots)| resolve(it, roots, &types));
         let methods: Vec<Signature> = methods.collect::<Result<_, _>>()?;
-        check_lookups(&methods)?;
-        Ok(Self { methods, definitions: types.definitions, declarations: types.declarations })
+        let Types { definitions, names, declarations, .. } = types;
+        check_lookups(&methods, &definitions)?;
+        Ok(Self { methods, definitions, names, declarations })
     }
+}
+
+/// Whether a client that knows the details of one error knows those of the other.
+pub(crate) fn have_same_details(
+    left: &ErrorCase,
+    right: &ErrorCase,
+) -> Result<bool, ContractError> {
+    let (mut collector, path) = (Collector::new(), Path::new(&format!("error {}", left.code)));
+    let left = collector.response(&left.details, path.clone())?;
+    let right = collector.response(&right.details, path)?;
+    let types = collector.finish()?;
+    Ok(types.resolve(&left)?.is_same_as(&types.resolve(&right)?, &types.definitions))
 }
 
 fn collect(descriptor: &Descriptor, collector: &mut Collector) -> Result<Roots, ContractError> {
     let path = Path::new(&descriptor.endpoint);
     let (mut arguments, mut names) = (Vec::new(), BTreeSet::new());
     for parameter in &descriptor.parameters {
-        let Some(wire) = &parameter.wire else { continue };
         let path = path.step(&parameter.name);
+        let Some(wire) = &parameter.wire else {
+            if !parameter.limits.is_empty() {
+                return Err(path.refuse("a client does not send this parameter; remove its limit"));
+            }
+            continue;
+        };
         if !names.insert(&parameter.name) {
             return Err(
                 path.refuse("two arguments have this name, as a lookup adds `Id`; rename one")
             );
         }
-        arguments.push((parameter.name.clone(), !wire.is_option, collector.request(wire, path)?));
+        let root = collector.request(wire, &parameter.limits, path)?;
+        arguments.push((parameter.name.clone(), !wire.is_option, root));
     }
     if descriptor.is_resumable() && !descriptor.returns.is_stream {
         return Err(path.refuse("only a stream can be resumed; return one, or drop the `Resume`"));
@@ -90,14 +109,14 @@ fn collect(descriptor: &Descriptor, collector: &mut Collector) -> Result<Roots, 
 }
 
 /// A client's `$scope(key, id)` has one type of id for each key.
-fn check_lookups(methods: &[Signature]) -> Result<(), ContractError> {
+fn check_lookups(methods: &[Signature], definitions: &Definitions) -> Result<(), ContractError> {
     let mut ids = BTreeMap::new();
     for Signature { descriptor, arguments, .. } in methods {
         for parameter in &descriptor.parameters {
             let (Source::Lookup(key) | Source::Receiver(key)) = parameter.source else { continue };
-            let id = arguments.field(&parameter.name).map(|field| &field.shape);
+            let Some(id) = arguments.field(&parameter.name).map(|it| &it.shape) else { continue };
             let (first, first_id) = *ids.entry(key).or_insert((&descriptor.endpoint, id));
-            if first_id != id {
+            if !first_id.is_same_as(id, definitions) {
                 return Err(Path::new(&descriptor.endpoint).step(&parameter.name).refuse(format!(
                     "in {first}, the lookup `{key}` has another type of id; give each lookup its own `KEY`"
                 )));
@@ -126,7 +145,7 @@ fn resolve(
                 let (docs, needs_validation) = (case.docs.clone(), types.needs_validation(root));
                 errors.push(Failure { code: case.code, docs, details, needs_validation });
             }
-            Some(earlier) if earlier.details == details => {}
+            Some(earlier) if earlier.details.is_same_as(&details, &types.definitions) => {}
             Some(_) => {
                 let path = Path::new(&descriptor.endpoint).step(&format!("error {}", case.code));
                 return Err(path.refuse("two errors have this code but other details; rename one"));

@@ -1,35 +1,21 @@
-//! Shapes as JSON Schema, draft 2020-12, and the validators that decide on them.
+//! Shapes as JSON Schema, draft 2020-12.
 
-use jsonschema::json::JsonText;
 use serde_json::{Map, Value, json};
 
-use super::shape::{Definition, Definitions, Field, Length, Object, Shape, Text, Variant};
-use super::unique::UniqueItems;
-use crate::wire::integer_pattern;
+use super::model::{Definitions, Field, Length, Object, Shape, Variant};
 
-pub(crate) type Validator = jsonschema::Validator<JsonText>;
-
-/// Compiles the schema of `shape`, with just the definitions that it reaches.
-pub(crate) fn validator(shape: &Shape, definitions: &Definitions) -> Result<Validator, String> {
-    let reached = shape.reachable(definitions).into_iter();
-    let reached: Map<_, _> =
-        reached.map(|name| (name.into(), of(&definitions[name].shape))).collect();
-    let mut schema = of(shape);
-    schema["$defs"] = reached.into();
-    jsonschema::options_for::<JsonText>()
-        .with_draft(jsonschema::Draft::Draft202012)
-        .should_validate_formats(true)
-        .with_keyword("uniqueItems", |_, _, _| Ok(Box::new(UniqueItems)))
-        .build(&schema)
-        .map_err(|error| error.to_string())
-}
-
-pub(crate) fn of_definition(definition: &Definition) -> Value {
-    documented(of(&definition.shape), &definition.docs)
+/// The schema of each definition, by its name.
+pub(crate) fn of_definitions(definitions: &Definitions) -> Map<String, Value> {
+    let mut schemas = Map::new();
+    for it in definitions.values() {
+        schemas.insert(it.name.clone(), documented(of(&it.shape, definitions), &it.docs));
+    }
+    schemas
 }
 
 /// Always an object, so that a description can be added.
-pub(crate) fn of(shape: &Shape) -> Value {
+pub(crate) fn of(shape: &Shape, definitions: &Definitions) -> Value {
+    let of = |inner: &Shape| of(inner, definitions);
     let mut schema = match shape {
         Shape::Any => json!({}),
         Shape::Null => json!({ "type": "null" }),
@@ -41,12 +27,12 @@ pub(crate) fn of(shape: &Shape) -> Value {
             "not": nonzero.then(|| json!({ "const": 0 })),
         }),
         Shape::Number { min, max } => json!({ "type": "number", "minimum": min, "maximum": max }),
-        Shape::Text(Text { length, pattern, format }) => json!({
+        Shape::Text(text) => json!({
             "type": "string",
-            "minLength": least(length),
-            "maxLength": length.max,
-            "pattern": pattern,
-            "format": format,
+            "minLength": least(&text.length),
+            "maxLength": text.length.max,
+            "pattern": text.full_pattern(),
+            "format": text.format,
         }),
         Shape::Literal(text) => json!({ "type": "string", "const": text }),
         Shape::List { item, length, unique, .. } => json!({
@@ -62,19 +48,16 @@ pub(crate) fn of(shape: &Shape) -> Value {
             "minItems": items.len(),
             "maxItems": items.len(),
         }),
-        Shape::Object(object) => of_object(object),
+        Shape::Object(object) => of_object(object, definitions),
         Shape::Map { key, value, length, .. } => json!({
             "type": "object",
-            "propertyNames": of_key(key),
+            "propertyNames": (**key != Shape::text()).then(|| of(&key.as_key())),
             "additionalProperties": of(value),
             "minProperties": least(length),
             "maxProperties": length.max,
         }),
-        Shape::Union(variants) => of_union(variants),
-        Shape::Ref(name) => json!({ "$ref": format!("#/$defs/{name}") }),
-        Shape::Merge(_) | Shape::Limited(..) | Shape::Named(..) | Shape::Parameter(_) => {
-            unreachable!("a projection's definitions do not hold {shape:?}")
-        }
+        Shape::Union(variants) => of_union(variants, definitions),
+        Shape::Ref(id) => json!({ "$ref": format!("#/$defs/{}", definitions[id].name) }),
     };
     if let Some(keywords) = schema.as_object_mut() {
         keywords.retain(|_, value| !value.is_null());
@@ -82,12 +65,13 @@ pub(crate) fn of(shape: &Shape) -> Value {
     schema
 }
 
-pub(crate) fn of_object(object: &Object) -> Value {
+pub(crate) fn of_object(object: &Object, definitions: &Definitions) -> Value {
     let (mut properties, mut required, mut choices) = (Map::new(), Vec::new(), Vec::new());
     for field in &object.fields {
-        properties.insert(field.name.clone(), documented(of(&field.shape), &field.docs));
+        properties
+            .insert(field.name.clone(), documented(of(&field.shape, definitions), &field.docs));
         for alias in &field.aliases {
-            let mut schema = of(&field.shape);
+            let mut schema = of(&field.shape, definitions);
             schema[ALIAS_OF] = field.name.as_str().into();
             schema["deprecated"] = true.into();
             properties.insert(alias.clone(), schema);
@@ -113,7 +97,7 @@ pub(crate) fn of_object(object: &Object) -> Value {
 pub(crate) const ALIAS_OF: &str = "x-alias-of";
 
 /// A request has just one of a field's keys, or none if the field is optional.
-pub(crate) fn one_key(field: &Field) -> Value {
+pub(crate) fn one_key<R>(field: &Field<R>) -> Value {
     let mut choices: Vec<Value> = field.keys().map(|key| json!({ "required": [key] })).collect();
     if !field.required {
         choices.push(json!({ "not": { "anyOf": choices } }));
@@ -121,23 +105,7 @@ pub(crate) fn one_key(field: &Field) -> Value {
     json!({ "oneOf": choices })
 }
 
-/// The shape of the text that a map's key is written as.
-pub(crate) fn key_text(key: &Shape) -> Shape {
-    if let Some(number) = key.single_integer() {
-        return Shape::Literal(number.to_string());
-    }
-    let &Shape::Integer { min, max, nonzero } = key else { return key.map(key_text) };
-    let pattern = integer_pattern(min.into(), max.unsigned_abs().into());
-    // A signed range starts its choices with the single digits.
-    let pattern = if nonzero { pattern.replacen("(?:[0-", "(?:[1-", 1) } else { pattern };
-    Shape::Text(Text { pattern: Some(pattern), ..Text::default() })
-}
-
-fn of_key(key: &Shape) -> Option<Value> {
-    (*key != Shape::Text(Text::default())).then(|| of(&key_text(key)))
-}
-
-fn of_union(variants: &[Variant]) -> Value {
+fn of_union(variants: &[Variant], definitions: &Definitions) -> Value {
     let literals = variants.iter().map(|variant| match &variant.shape {
         Shape::Literal(text) => Some(text),
         _ => None,
@@ -148,7 +116,8 @@ fn of_union(variants: &[Variant]) -> Value {
         (Some(literals), _) => json!({ "type": "string", "enum": literals }),
         (_, Some(numbers)) => json!({ "type": "integer", "enum": numbers }),
         (None, None) => {
-            let variants = variants.iter().map(|it| documented(of(&it.shape), &it.docs));
+            let variants =
+                variants.iter().map(|it| documented(of(&it.shape, definitions), &it.docs));
             json!({ "anyOf": variants.collect::<Vec<_>>() })
         }
     }

@@ -2,55 +2,61 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::declaration::{self, Declaration, Declarations, claim};
-use super::from_schemars::{Direction, Lowering, Origin};
+use super::lower::{Direction, Draft, DraftType, Ids, Lowered, merge};
+use super::model::{Definition, Definitions, Id, Shape};
 use super::refusal::{ContractError, Path};
-use super::shape::{Definition, Definitions, Shape};
-use super::{agreement, from_ts_rs, merge, rules};
-use crate::wire::Reading;
+use super::rules;
+use super::typescript::declaration::{self, claim};
+use super::typescript::{Declaration, Declarations, Names, Term, Type, agreement, from_ts_rs};
+use crate::wire::{Limit, Reading};
 
 pub(super) struct Collector {
-    requests: Lowering,
-    responses: Lowering,
+    ids: Ids,
+    requests: Lowered,
+    responses: Lowered,
     /// Each type that a method names, with what ts-rs calls it.
-    roots: Vec<(Shape, String, Path)>,
+    roots: Vec<(Draft, String, Path)>,
 }
 
-/// A shape that a [`Collector`] met, still in terms of ids.
+/// A type that a method names, until all types are known.
 pub(super) struct Root {
     direction: Direction,
-    shape: Shape,
+    draft: Draft,
     path: Path,
     needs_validation: bool,
 }
 
 pub(super) struct Types {
     pub(super) definitions: Definitions,
+    pub(super) names: Names,
     pub(super) declarations: Declarations,
-    requests: Side,
-    responses: Side,
-}
-
-struct Side {
-    lowered: Definitions,
-    names: BTreeMap<String, String>,
+    requests: Lowered,
+    responses: Lowered,
+    /// The new id of each type that differs in requests.
+    inputs: BTreeMap<Id, Id>,
 }
 
 impl Collector {
     pub(super) fn new() -> Self {
-        let (requests, responses) = (Direction::Request, Direction::Response);
         Self {
-            requests: Lowering::new(requests),
-            responses: Lowering::new(responses),
+            ids: Ids::default(),
+            requests: Lowered::new(Direction::Request),
+            responses: Lowered::new(Direction::Response),
             roots: Vec::new(),
         }
     }
 
-    pub(super) fn request(&mut self, reading: &Reading, path: Path) -> Result<Root, ContractError> {
-        let (shape, needs_validation) = self.requests.read(reading, &path)?;
+    pub(super) fn request(
+        &mut self,
+        reading: &Reading,
+        limits: &[Limit],
+        path: Path,
+    ) -> Result<Root, ContractError> {
+        let (draft, needs_validation) =
+            self.requests.read(reading, limits, &path, &mut self.ids)?;
         // A request type is named after its response type, and is the same one where it can be.
         self.response(reading, path.clone())?;
-        Ok(Root { direction: Direction::Request, shape, path, needs_validation })
+        Ok(Root { direction: Direction::Request, draft, path, needs_validation })
     }
 
     pub(super) fn response(
@@ -58,176 +64,183 @@ impl Collector {
         reading: &Reading,
         path: Path,
     ) -> Result<Root, ContractError> {
-        let (shape, needs_validation) = self.responses.read(reading, &path)?;
-        self.roots.push((shape.clone(), reading.typescript(), path.clone()));
-        Ok(Root { direction: Direction::Response, shape, path, needs_validation })
+        let (draft, needs_validation) = self.responses.read(reading, &[], &path, &mut self.ids)?;
+        self.roots.push((draft.clone(), reading.typescript(), path.clone()));
+        Ok(Root { direction: Direction::Response, draft, path, needs_validation })
     }
 
     pub(super) fn finish(mut self) -> Result<Types, ContractError> {
-        let requests = rules::enforce(&self.requests)?;
-        let responses = rules::enforce(&self.responses)?;
+        let mut requests = rules::enforce(&self.requests)?;
+        let mut definitions = rules::enforce(&self.responses)?;
         self.check_names()?;
-        let generics = self.compare_with_ts_rs()?;
+        let (mut names, mut declarations) = self.compare_with_ts_rs()?;
+        let mut taken = self.name_responses(&mut definitions);
 
-        let mut taken: BTreeSet<String> =
-            self.responses.origins.values().map(|it| it.declaration.name.clone()).collect();
-        let (mut response_names, mut first_shapes) = (BTreeMap::new(), BTreeMap::new());
-        for id in &self.responses.order {
-            let (declaration, shape) =
-                (&self.responses.origins[id].declaration, &responses[id].shape);
+        let (differing, mut inputs) = (differing(&requests, &definitions), BTreeMap::new());
+        for &id in self.requests.order.iter().filter(|id| differing.contains(id)) {
+            inputs.insert(id, self.ids.unused());
+        }
+        for id in &self.requests.order {
+            let Some(request) = requests.remove(id) else { continue };
+            let shape = as_input(&request.shape, &inputs);
+            let (id, name) = match inputs.get(id) {
+                Some(&input) => {
+                    let label = &self.requests.types[id].declaration.label;
+                    let name = claim(&format!("{label}Input"), &mut taken);
+                    names.0.insert(input, named(&name));
+                    (input, name)
+                }
+                // It equals the response's, but only it knows how its parts are parsed.
+                None => (*id, definitions[id].name.clone()),
+            };
+            definitions.insert(id, Definition { name, shape, ..request });
+        }
+
+        for (id, Definition { name, docs, shape, .. }) in &definitions {
+            if names.0[id] == named(name) {
+                let (docs, body) = (docs.clone(), names.type_of(shape));
+                declarations
+                    .insert(name.clone(), Declaration { docs, parameters: Vec::new(), body });
+            }
+        }
+        let declarations = declaration::make_valid(&declarations);
+        let Self { requests, responses, .. } = self;
+        Ok(Types { definitions, names, declarations, requests, responses, inputs })
+    }
+
+    /// Gives each definition its name, and returns all the names that are in use.
+    fn name_responses(&self, definitions: &mut Definitions) -> BTreeSet<String> {
+        let (mut taken, mut firsts) = (BTreeSet::new(), BTreeMap::new());
+        for (id, DraftType { declaration, .. }) in self.responses.in_order() {
+            taken.insert(declaration.name.clone());
+            firsts.entry(&declaration.name).or_insert(id);
+        }
+        for (id, DraftType { declaration, .. }) in self.responses.in_order() {
             // Instances that TypeScript cannot tell apart may still differ in their limits.
-            let is_first = *first_shapes.entry(&declaration.name).or_insert(shape) == shape;
+            let is_first = definitions[&firsts[&declaration.name]].shape == definitions[&id].shape;
             let name = match declaration.parameters.is_empty() && is_first {
                 true => declaration.name.clone(),
                 false => claim(&declaration.label, &mut taken),
             };
-            response_names.insert(id.clone(), name);
+            definitions.entry(id).and_modify(|definition| definition.name = name);
         }
-        let own_requests = differing(&requests, &responses);
-        let mut request_names = response_names.clone();
-        for id in self.requests.order.iter().filter(|id| own_requests.contains(id.as_str())) {
-            let label = &self.requests.origins[id].declaration.label;
-            request_names.insert(id.clone(), claim(&format!("{label}Input"), &mut taken));
-        }
-
-        let (mut definitions, mut declarations) = (Definitions::new(), generics);
-        let mut define = |name: &String, definition: Definition| {
-            if definition.typescript == Shape::Named(name.clone(), Vec::new()) {
-                let (docs, shape) = (definition.docs.clone(), definition.shape.clone());
-                declarations
-                    .insert(name.clone(), Declaration { docs, parameters: Vec::new(), shape });
-            }
-            definitions.insert(name.clone(), definition);
-        };
-        for (id, definition) in &responses {
-            let shape = rename(&definition.shape, &response_names);
-            let typescript = self.responses.definitions[id].typescript.clone();
-            let buffered = definition.buffered || requests.get(id).is_some_and(|it| it.buffered);
-            define(
-                &response_names[id],
-                Definition { shape, typescript, buffered, ..definition.clone() },
-            );
-        }
-        for id in own_requests {
-            let (name, definition) = (&request_names[id], &requests[id]);
-            let shape = rename(&definition.shape, &request_names);
-            let typescript = Shape::Named(name.clone(), Vec::new());
-            define(name, Definition { shape, typescript, ..definition.clone() });
-        }
-        Ok(Types {
-            declarations: declaration::settle(&declarations, &definitions),
-            definitions,
-            requests: Side { lowered: self.requests.definitions, names: request_names },
-            responses: Side { lowered: self.responses.definitions, names: response_names },
-        })
+        taken
     }
 
     fn check_names(&self) -> Result<(), ContractError> {
-        let mut origins = BTreeMap::new();
-        for lowering in [&self.responses, &self.requests] {
-            for Origin { declaration, path, .. } in
-                lowering.order.iter().map(|id| &lowering.origins[id])
+        let mut firsts = BTreeMap::new();
+        for (id, own) in self.responses.in_order().chain(self.requests.in_order()) {
+            let first_id = *firsts.entry(&own.declaration.name).or_insert(id);
+            let first = self.responses.types.get(&first_id);
+            let first = first.unwrap_or_else(|| &self.requests.types[&first_id]);
+            // A macro can declare several types at one place, so their declarations are compared too.
+            if first_id != id
+                && (first.declaration.origin != own.declaration.origin
+                    || declared(first)? != declared(own)?)
             {
-                let first = *origins.entry(&declaration.name).or_insert(declaration);
-                if (&first.origin, &first.typescript)
-                    != (&declaration.origin, &declaration.typescript)
-                {
-                    return Err(path.refuse(format!(
-                        "two types are called `{}`, {} and {}; rename one with `#[typert::wire(name = \"…\")]`",
-                        declaration.name, first.origin, declaration.origin,
-                    )));
-                }
+                return Err(own.path.refuse(format!(
+                    "two types are called `{}`, {} and {}; rename one with `#[typert::wire(name = \"…\")]`",
+                    own.declaration.name, first.declaration.origin, own.declaration.origin,
+                )));
             }
         }
         Ok(())
     }
 
-    /// Holds each response type to ts-rs's reading, and returns its generic declarations.
-    fn compare_with_ts_rs(&mut self) -> Result<Declarations, ContractError> {
-        let Lowering { definitions, origins, order, .. } = &mut self.responses;
-        for (id, definition) in definitions.iter_mut() {
-            definition.typescript = parse(&origins[id].declaration.reference, &origins[id].path)?;
+    /// Holds each response type to ts-rs's reading, and returns its names and generic declarations.
+    fn compare_with_ts_rs(&self) -> Result<(Names, Declarations), ContractError> {
+        let (mut names, mut generics) = (Names::default(), Declarations::new());
+        for (id, DraftType { declaration, path, .. }) in self.responses.in_order() {
+            names.0.insert(id, parse(&declaration.reference, path)?);
         }
-        let mut generics = BTreeMap::new();
-        for id in order.iter() {
-            let (Origin { declaration, path, .. }, definition) = (&origins[id], &definitions[id]);
-            let shape = parse(&declaration.typescript, path)?;
-            let arguments: Vec<Shape> =
-                definition.typescript.children().into_iter().cloned().collect();
-            agreement::check(&definition.shape, &shape, &arguments, definitions, path)?;
+        for (id, own @ DraftType { declaration, path, shape, .. }) in self.responses.in_order() {
+            let body = declared(own)?;
+            let Type::Ref(Term::Named(_, arguments)) = &names.0[&id] else { continue };
+            agreement::check(
+                &agreement::type_of(shape, &names),
+                &body.substitute(arguments),
+                path,
+            )?;
             if !arguments.is_empty() {
                 let (docs, parameters) = (declaration.docs.clone(), declaration.parameters.clone());
-                let shape = with_docs(&shape, &declaration.member_docs);
-                generics.insert(declaration.name.clone(), Declaration { docs, parameters, shape });
+                let body = with_docs(&body, &declaration.member_docs);
+                generics.insert(declaration.name.clone(), Declaration { docs, parameters, body });
             }
         }
-        for (shape, typescript, path) in &self.roots {
-            agreement::check(shape, &parse(typescript, path)?, &[], definitions, path)?;
+        for (draft, typescript, path) in &self.roots {
+            agreement::check(&agreement::type_of(draft, &names), &parse(typescript, path)?, path)?;
         }
-        Ok(generics)
+        Ok((names, generics))
     }
 }
 
 impl Types {
-    /// The root's shape, in terms of the named definitions.
+    /// The root's shape, in terms of the definitions.
     pub(super) fn resolve(&self, root: &Root) -> Result<Shape, ContractError> {
-        let side = match root.direction {
-            Direction::Request => &self.requests,
-            Direction::Response => &self.responses,
+        let expand = |lowered: &Lowered| {
+            merge::expand(&root.draft, &lowered.types).map_err(|reason| root.path.refuse(reason))
         };
-        let shape =
-            merge::expand(&root.shape, &side.lowered).map_err(|reason| root.path.refuse(reason))?;
-        Ok(rename(&shape, &side.names))
+        match root.direction {
+            Direction::Request => Ok(as_input(&expand(&self.requests)?, &self.inputs)),
+            Direction::Response => expand(&self.responses),
+        }
     }
 
     /// Whether serde can write a value that breaks the root's shape.
     pub(super) fn needs_validation(&self, root: &Root) -> bool {
-        let definitions = &self.responses.lowered;
-        let mut held = root.shape.reachable(definitions).into_iter();
-        root.needs_validation || held.any(|id| definitions[id].needs_validation)
+        let types = &self.responses.types;
+        let held = root.draft.reachable(&|id| &types[&id].shape);
+        root.needs_validation || held.iter().any(|id| types[id].needs_validation)
     }
 }
 
-fn parse(typescript: &str, path: &Path) -> Result<Shape, ContractError> {
+fn named(name: &str) -> Type {
+    Type::Ref(Term::Named(name.to_owned(), Vec::new()))
+}
+
+/// What ts-rs declares the type to be.
+fn declared(draft: &DraftType) -> Result<Type, ContractError> {
+    parse(&draft.declaration.typescript, &draft.path)
+}
+
+fn parse(typescript: &str, path: &Path) -> Result<Type, ContractError> {
     from_ts_rs::parse(typescript).map_err(|error| {
         path.refuse(format!("what ts-rs wrote cannot be read ({error}); simplify the type"))
     })
 }
 
 /// ts-rs's reading has a number in place of each field's docs.
-fn with_docs(shape: &Shape, docs: &[String]) -> Shape {
-    let mut shape = shape.map(|child| with_docs(child, docs));
-    if let Shape::Object(object) = &mut shape {
+fn with_docs(body: &Type, docs: &[String]) -> Type {
+    let mut body = body.map_all(&|child| with_docs(child, docs));
+    if let Type::Object(object) = &mut body {
         for field in &mut object.fields {
             let text = field.docs.parse().ok().and_then(|number: usize| docs.get(number));
             field.docs = text.cloned().unwrap_or_default();
         }
     }
-    shape
+    body
 }
 
-/// The ids of the request types that are not their response types, or hold one that is not.
-fn differing<'a>(requests: &'a Definitions, responses: &Definitions) -> BTreeSet<&'a str> {
-    let mut holders: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    let mut waiting = Vec::new();
-    for (id, request) in requests {
-        request.shape.references().for_each(|held| holders.entry(held).or_default().push(id));
-        if responses.get(id).is_none_or(|response| response.shape != request.shape) {
-            waiting.push(id.as_str());
+/// The request types that are not their response types, or hold one that is not.
+fn differing(requests: &Definitions, responses: &Definitions) -> BTreeSet<Id> {
+    let (mut holders, mut waiting) = (BTreeMap::<Id, Vec<Id>>::new(), Vec::new());
+    for (&id, request) in requests {
+        for held in request.shape.references() {
+            holders.entry(held).or_default().push(id);
+        }
+        if responses.get(&id).is_none_or(|response| response.shape != request.shape) {
+            waiting.push(id);
         }
     }
     let mut found = BTreeSet::new();
     while let Some(id) = waiting.pop() {
         if found.insert(id) {
-            waiting.extend(holders.remove(id).unwrap_or_default());
+            waiting.extend_from_slice(holders.get(&id).map_or(&[], Vec::as_slice));
         }
     }
     found
 }
 
-fn rename(shape: &Shape, names: &BTreeMap<String, String>) -> Shape {
-    match shape {
-        Shape::Ref(id) => Shape::Ref(names[id].clone()),
-        _ => shape.map(|child| rename(child, names)),
-    }
+fn as_input(shape: &Shape, inputs: &BTreeMap<Id, Id>) -> Shape {
+    shape.resolve(&|id| Shape::Ref(*inputs.get(id).unwrap_or(id)))
 }

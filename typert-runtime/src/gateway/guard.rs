@@ -2,7 +2,8 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use crate::{CallError, Caller, Internal, WireError};
+use crate::contract::codes::Code;
+use crate::service::{CallError, Caller, Internal, WireError};
 
 /// A guard's refusal.
 #[derive(Debug)]
@@ -11,12 +12,12 @@ pub struct Denied(CallError);
 impl Denied {
     /// `unauthorized`: it is not known who is calling.
     pub fn unauthorized(message: impl Into<String>) -> Self {
-        Self(CallError::new("unauthorized", message))
+        Self(CallError::new(Code::Unauthorized, message))
     }
 
     /// `forbidden`: the caller may not do this.
     pub fn forbidden(message: impl Into<String>) -> Self {
-        Self(CallError::new("forbidden", message))
+        Self(CallError::new(Code::Forbidden, message))
     }
 
     /// `internal`: the guard could not decide. The cause stays in the server's log.

@@ -1,20 +1,17 @@
 //! Mounts, lookups, guards, validation and dispatch. It knows no transport.
 //!
-//! A call passes in order: the guards, the argument names, the schema, serde, the lookups, the
-//! method, and the checks on its result.
+//! A carrier makes a `Call`, hands it to `Gateway::dispatch`, and writes the `Outcome`. Whatever is
+//! decided about a call is decided in between.
 
 mod arguments;
 mod call;
-mod explain;
-mod flow;
+mod dispatch;
 mod guard;
+mod items;
 mod mount;
 mod mounted;
-mod places;
-mod repeated_keys;
-mod repeated_values;
 mod resolver;
-mod whole_numbers;
+mod stream;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -26,18 +23,22 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-#[cfg(feature = "websocket")]
-pub(crate) use self::call::within;
+pub(crate) use self::call::{Accepts, Arguments, Call, Outcome};
 #[cfg(feature = "http")]
-pub(crate) use self::flow::{Ending, Flow};
-pub use self::flow::{Item, Items};
+pub(crate) use self::dispatch::spawn;
+#[cfg(feature = "websocket")]
+pub(crate) use self::dispatch::within;
 pub use self::guard::Denied;
 pub(crate) use self::guard::Guard;
+pub use self::items::{Item, Items};
 pub use self::mount::{MountError, Mounting, Registration};
-pub(crate) use self::mounted::Mounted;
+use self::mounted::Mounted;
 pub use self::resolver::Resolver;
+#[cfg(feature = "http")]
+pub(crate) use self::stream::Ending;
+pub(crate) use self::stream::OpenStream;
 use crate::service::returns::Reply;
-use crate::{CallError, Caller, Lookup, Service};
+use crate::service::{CallError, Caller, Lookup, Service};
 
 /// How long a shutdown waits for clients that are slow to take their last frames.
 const LAST_FRAMES: Duration = Duration::from_secs(1);
@@ -156,9 +157,11 @@ impl Gateway {
         args: Value,
         caller: Caller,
     ) -> Result<Value, CallError> {
-        match self.dispatch(self.find(endpoint)?, &args.to_string(), caller).await? {
-            Reply::Void => Ok(Value::Null),
-            Reply::Json(json) => serde_json::from_str(&json).map_err(CallError::internal),
+        let (endpoint, arguments) = (endpoint.to_owned(), Arguments::Text(args.to_string()));
+        let call = Call { endpoint, arguments, caller, cursor: None, accepts: Accepts::Value };
+        match self.dispatch(call).await? {
+            Reply::Value(json) => serde_json::from_slice(&json).map_err(CallError::internal),
+            Reply::Void | Reply::Stream(_) => Ok(Value::Null),
         }
     }
 
@@ -174,7 +177,13 @@ impl Gateway {
         cursor: Option<&str>,
         caller: Caller,
     ) -> Result<Items, CallError> {
-        self.open(self.find(endpoint)?, &args.to_string(), cursor, caller).await.map(Items::new)
+        let (endpoint, arguments) = (endpoint.to_owned(), Arguments::Text(args.to_string()));
+        let cursor = cursor.map(str::to_owned);
+        let call = Call { endpoint, arguments, caller, cursor, accepts: Accepts::Stream };
+        match self.dispatch(call).await? {
+            Reply::Stream(stream) => Ok(Items::new(stream)),
+            Reply::Void | Reply::Value(_) => unreachable!("the call accepts only a stream"),
+        }
     }
 
     /// Refuses new calls, ends every stream, fires every signal, and waits up to `grace` for the
@@ -199,12 +208,10 @@ impl Gateway {
         (self.0.shutdown.child_token(), self.0.connections.token())
     }
 
-    pub(crate) fn find(&self, endpoint: &str) -> Result<Arc<Mounted>, CallError> {
-        let mounted = self.0.methods.read().get(endpoint).cloned();
-        mounted.ok_or_else(|| {
-            let message = format!("no method is mounted at `{}`", explain::shorten(endpoint));
-            CallError::new("method-unavailable", message)
-        })
+    /// Whether the method streams, for a connection that has a limit on each kind.
+    #[cfg(feature = "websocket")]
+    pub(crate) fn is_stream(&self, endpoint: &str) -> bool {
+        self.0.methods.read().get(endpoint).is_some_and(|mounted| mounted.is_stream())
     }
 }
 

@@ -1,19 +1,19 @@
 //! Putting a service's methods on a gateway, and taking them off.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
 use super::guard::Guard;
-use super::mounted::Output;
 use super::{Denied, Gateway, Mounted};
-use crate::Caller;
 use crate::contract::ContractError;
+use crate::contract::model::Shape;
 use crate::contract::projection::Projection;
-use crate::contract::shape::Shape;
+use crate::service::Caller;
 use crate::service::method::{Instance, Method};
 use crate::service::parameter::Binding;
+use crate::validate::Compiler;
 
 /// Why a service or a resolver was refused. The gateway is as it was.
 #[derive(thiserror::Error)]
@@ -172,24 +172,33 @@ impl Mounting {
 
         methods.sort_by(|left, right| left.descriptor.endpoint.cmp(&right.descriptor.endpoint));
         let projection = Projection::of(methods.iter().map(|it| it.descriptor.clone()).collect())?;
-        let definitions = Arc::new(projection.definitions);
-        let mounted = methods.into_iter().zip(projection.methods).map(|(method, signature)| {
+        let (mut compiler, mut rules) = (Compiler::new(&projection.definitions), Vec::new());
+        for signature in projection.methods {
+            let arguments = compiler.add(&Shape::Object(signature.arguments));
+            let result = signature.needs_validation.then(|| compiler.add(&signature.result));
+            let errors = signature.errors.iter().filter(|it| it.needs_validation);
+            let errors = errors.map(|it| (it.code, compiler.add(&it.details))).collect();
+            rules.push((arguments, result, errors));
+        }
+        let (validator, mut mounted) = (Arc::new(compiler.finish()), Vec::new());
+        for (method, (arguments, result, errors)) in methods.into_iter().zip(rules) {
             let applies =
                 |only: &Option<String>| only.as_ref().is_none_or(|it| it == method.descriptor.name);
-            let errors = signature.errors.into_iter().filter(|it| it.needs_validation);
-            Mounted {
+            let waits = |it: &Binding| !matches!(it, Binding::Json(_) | Binding::Caller);
+            mounted.push(Mounted {
                 endpoint: method.descriptor.endpoint.as_str().into(),
                 guards: guards.iter().filter(|it| applies(&it.0)).map(|it| it.1.clone()).collect(),
+                can_be_cancelled: method.descriptor.returns.is_stream
+                    || method.bindings.iter().any(waits),
                 method,
                 instance: instance.clone(),
                 unmounted: unmounted.clone(),
-                arguments: Shape::Object(signature.arguments),
-                result: signature.needs_validation.then(|| Output::new(signature.result)),
-                errors: errors.map(|it| (it.code, Output::new(it.details))).collect(),
-                definitions: Arc::clone(&definitions),
-                checks: OnceLock::new(),
-            }
-        });
-        Ok(mounted.collect())
+                validator: Arc::clone(&validator),
+                arguments,
+                result,
+                errors,
+            });
+        }
+        Ok(mounted)
     }
 }

@@ -1,101 +1,63 @@
-//! One method on a gateway, with the validators of its arguments, its result and its errors.
+//! One method on a gateway, and the checks on what it sends.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use jsonschema::json::JsonText;
 use tokio_util::sync::CancellationToken;
 
 use super::guard::Guard;
-use super::{explain, repeated_values};
-use crate::CallError;
-use crate::contract::schema::{self, Validator};
-use crate::contract::shape::{Definitions, Shape};
+use crate::contract::codes::Code;
+use crate::json::{self, Document};
+use crate::service::CallError;
 use crate::service::method::{Instance, Method};
+use crate::validate::{RuleId, Validator};
 
-pub(crate) struct Mounted {
+pub(super) struct Mounted {
     pub(super) endpoint: Arc<str>,
     pub(super) method: Method,
     pub(super) instance: Option<Instance>,
     pub(super) guards: Vec<Guard>,
     pub(super) unmounted: CancellationToken,
-    pub(super) arguments: Shape,
-    /// Only where it has limits or stated types; serde holds any other to its schema.
-    pub(super) result: Option<Output>,
-    /// The details of each such error, by its code.
-    pub(super) errors: Vec<(&'static str, Output)>,
-    pub(super) definitions: Arc<Definitions>,
-    /// Compiled at the first call, so that a large service mounts at once.
-    pub(super) checks: OnceLock<Result<Checks, String>>,
+    /// Whether it streams, takes a `Signal`, or waits for a lookup before it runs.
+    pub(super) can_be_cancelled: bool,
+    pub(super) validator: Arc<Validator>,
+    pub(super) arguments: RuleId,
+    /// Only where it has limits or stated types; serde holds any other result to its shape.
+    pub(super) result: Option<RuleId>,
+    /// Likewise for the details of errors, by their code.
+    pub(super) errors: Vec<(&'static str, RuleId)>,
 }
-
-pub(super) struct Checks {
-    pub(super) arguments: Validator,
-    /// Whether serde could let a repeated key in the arguments pass.
-    pub(super) may_miss_repeats: bool,
-    /// Whether two keys or two items of a set could read as one value.
-    pub(super) may_merge_values: bool,
-    /// Whether serde may read a part of the arguments through its buffer.
-    pub(super) is_buffered: bool,
-}
-
-/// What a method sends, with the validator that is compiled when it first does.
-pub(super) struct Output(Shape, OnceLock<Result<Validator, String>>);
 
 impl Mounted {
-    pub(crate) fn is_stream(&self) -> bool {
+    pub(super) fn is_stream(&self) -> bool {
         self.method.descriptor.returns.is_stream
     }
 
-    pub(super) fn checks(&self) -> Result<&Checks, CallError> {
-        self.checks.get_or_init(|| self.compile()).as_ref().map_err(CallError::internal)
-    }
-
+    #[inline]
     pub(super) fn check_result(&self, json: &[u8]) -> Result<(), CallError> {
-        self.result.as_ref().map_or(Ok(()), |result| result.check(json, &self.definitions))
+        self.result.map_or(Ok(()), |rule| self.check(rule, json))
     }
 
-    /// `error`, or `result-invalid` if its details break their contract.
-    pub(super) fn check_error(&self, error: CallError) -> CallError {
-        let Some((_, details)) = self.errors.iter().find(|(code, _)| *code == error.code) else {
-            return error;
-        };
-        details
-            .check(error.details.to_string().as_bytes(), &self.definitions)
-            .err()
-            .unwrap_or(error)
-    }
-
-    fn compile(&self) -> Result<Checks, String> {
-        let Self { arguments, definitions, .. } = self;
-        let is_buffered =
-            arguments.reachable(definitions).iter().any(|it| definitions[*it].buffered);
-        let is_open = |shape: &Shape| matches!(shape, Shape::Map { .. } | Shape::Any);
-        let may_merge_values = arguments.reaches(definitions, repeated_values::is_possible);
-        Ok(Checks {
-            arguments: schema::validator(arguments, definitions)?,
-            may_miss_repeats: is_buffered
-                || may_merge_values
-                || arguments.reaches(definitions, is_open),
-            may_merge_values,
-            is_buffered,
-        })
-    }
-}
-
-impl Output {
-    pub(super) fn new(shape: Shape) -> Self {
-        Self(shape, OnceLock::new())
-    }
-
-    fn check(&self, json: &[u8], definitions: &Definitions) -> Result<(), CallError> {
-        let Self(shape, validator) = self;
-        let validator = validator.get_or_init(|| schema::validator(shape, definitions));
-        let document = JsonText::parse(json).map_err(CallError::internal)?;
-        if validator.as_ref().map_err(CallError::internal)?.is_valid(document.root()) {
-            return Ok(());
+    /// What the client is told of the method's `error`.
+    ///
+    /// A failure that nobody declared is put down to the signal, if that has fired. A declared one
+    /// keeps its code, as it may say that the call took effect or must not be repeated.
+    pub(super) fn failure(&self, error: CallError, signal: &CancellationToken) -> CallError {
+        if (error.is(Code::Internal) || error.is(Code::Cancelled)) && signal.is_cancelled() {
+            // The client of a stream may resume it elsewhere.
+            let is_resumed = self.is_stream() && self.unmounted.is_cancelled();
+            return if is_resumed { CallError::stopped() } else { CallError::cancelled() };
         }
-        Err(CallError::result_invalid(
-            explain::issues(shape, document.root(), definitions).summary(),
-        ))
+        match self.errors.iter().find(|(code, _)| *code == error.code) {
+            Some(&(_, rule)) => {
+                self.check(rule, error.details.to_string().as_bytes()).err().unwrap_or(error)
+            }
+            None => error,
+        }
+    }
+
+    fn check(&self, rule: RuleId, json: &[u8]) -> Result<(), CallError> {
+        let text = str::from_utf8(json).map_err(CallError::internal)?;
+        let document = Document::parse(text, json::MAX_DEPTH).map_err(CallError::internal)?;
+        self.validator.check_output(rule, document.root()).map_err(CallError::result_invalid)
     }
 }

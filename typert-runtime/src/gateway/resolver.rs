@@ -9,9 +9,12 @@ use parking_lot::RwLock;
 use serde_json::json;
 
 use super::{Gateway, MountError, Registration};
+use crate::contract::codes::Code;
+use crate::contract::model::ErrorCase;
+use crate::contract::projection::have_same_details;
 use crate::service::method::{Erased, unerase};
 use crate::service::parameter::LookupBinding;
-use crate::{CallError, Caller, Live, Lookup, WireError};
+use crate::service::{CallError, Caller, Live, Lookup, WireError};
 
 /// Finds a `T` by its id. An async closure of the id and the [`Caller`] is one.
 pub trait Resolver<T: Lookup>: Send + Sync + 'static {
@@ -70,7 +73,7 @@ impl Registry {
             |entries: &Vec<Entry>| entries.iter().max_by_key(|it| it.0).map(|it| it.1.clone());
         let resolve = self.0.read().get(&lookup.object).and_then(chosen).ok_or_else(|| {
             CallError::new(
-                "service-unavailable",
+                Code::ServiceUnavailable,
                 format!("the lookup `{}` has no resolver", lookup.key),
             )
         })?;
@@ -79,7 +82,7 @@ impl Registry {
 }
 
 pub(super) fn not_found(lookup: &LookupBinding, argument: &str) -> CallError {
-    CallError::new("lookup-not-found", format!("`{argument}` names no {}", lookup.key))
+    CallError::new(Code::LookupNotFound, format!("`{argument}` names no {}", lookup.key))
         .with(json!({ "lookup": lookup.key, "argument": argument }))
 }
 
@@ -88,15 +91,7 @@ pub(super) fn register<T: Lookup, R: Resolver<T>>(
     resolver: R,
     rank: Rank,
 ) -> Result<Registration, MountError> {
-    let declared = (T::ERRORS.0)();
-    let is_declared = |case: &crate::contract::ErrorCase| {
-        let details = case.details.typescript();
-        declared.iter().any(|it| it.code == case.code && it.details.typescript() == details)
-    };
-    if let Some(case) = R::Error::cases().iter().find(|case| !is_declared(case)) {
-        return Err(MountError::UndeclaredCode { key: T::KEY, code: case.code });
-    }
-
+    check_declared(T::KEY, &R::Error::cases(), &(T::ERRORS.0)())?;
     let resolver = Arc::new(resolver);
     let resolve: Arc<Resolve> = Arc::new(move |id, caller| {
         let resolver = Arc::clone(&resolver);
@@ -118,4 +113,19 @@ pub(super) fn register<T: Lookup, R: Resolver<T>>(
             entries.retain(|entry| !Arc::ptr_eq(&entry.1, &resolve));
         }
     }))
+}
+
+/// Refuses an error of a resolver's that the lookup's methods do not declare.
+fn check_declared(
+    key: &'static str,
+    errors: &[ErrorCase],
+    declared: &[ErrorCase],
+) -> Result<(), MountError> {
+    for error in errors {
+        let known = declared.iter().find(|it| it.code == error.code);
+        if !known.map_or(Ok(false), |known| have_same_details(known, error))? {
+            return Err(MountError::UndeclaredCode { key, code: error.code });
+        }
+    }
+    Ok(())
 }

@@ -1,144 +1,131 @@
-//! DSH's envelope around one call and its reply. The arguments stay text, for the gateway to read.
+//! DSH's envelope around one call and its reply, and the route that takes it.
 
-use std::borrow::Cow;
-use std::fmt;
+use axum::extract::Request;
+use axum::http::{Method, StatusCode};
+use axum::response::Response;
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_json::json;
-use serde_json::value::RawValue;
-
-use crate::CallError;
+use super::{Refusal, Server, body, json_response, sse};
+use crate::contract::codes::Code;
+use crate::gateway::Arguments;
+use crate::json::{self, Document, Kind, Node};
+use crate::service::CallError;
 use crate::service::returns::Reply;
 
-/// A request that is JSON. It may still be no call.
-pub(super) struct Envelope<'a> {
-    /// As JSON text.
-    pub(super) rpc_id: &'a str,
-    /// The text of the named arguments.
-    pub(super) args: Result<&'a str, CallError>,
-}
-
-/// Other keys at the top are ignored.
-#[derive(Deserialize)]
-struct Call<'a> {
-    #[serde(rename = "type")]
-    _kind: Kind,
-    #[serde(rename = "rpcId", borrow)]
-    rpc_id: &'a RawValue,
-    #[serde(borrow)]
-    method: Cow<'a, str>,
-    #[serde(borrow, deserialize_with = "object")]
-    payload: Payload<'a>,
-}
-
-#[derive(Deserialize)]
-#[serde(variant_identifier)]
-enum Kind {
-    #[serde(rename = "client-request")]
-    ClientRequest,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Payload<'a> {
-    #[serde(borrow)]
-    pub(super) args: &'a RawValue,
-}
+/// The envelope and its `payload` lie around the arguments.
+pub(super) const MAX_DEPTH: usize = json::MAX_DEPTH + 2;
 
 const NO_RPC_ID: &str = r#""invalid-request""#;
+const FORM: &str = r#"{"type":"client-request","rpcId":"…","method":"…","payload":{"args":{…}}}"#;
 
-impl<'a> Envelope<'a> {
-    /// Takes apart a call that is written as the generated client writes it, without parsing the
-    /// arguments. The gateway reads them as one JSON value before any method runs, which proves the
-    /// guess right; after a failure, [`parse`](Self::parse) has the last word.
-    pub(super) fn guess(text: &'a str, endpoint: &str) -> Option<Self> {
-        let rest = text.strip_prefix(r#"{"type":"client-request","rpcId":"#)?;
-        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'-';
-        let length = rest.strip_prefix('"')?.bytes().take_while(is_plain).count();
-        let (rpc_id, rest) = rest.split_at_checked(length + 2).filter(|it| it.0.ends_with('"'))?;
-        let rest = rest.strip_prefix(r#","method":""#)?.strip_prefix(endpoint)?;
-        let args = rest.strip_prefix(r#"","payload":{"args":"#)?.strip_suffix("}}")?;
-        // `}},` could be the end of `args` and `payload`, with another key of the envelope to come.
-        let may_end_early = args.match_indices('}').any(|(at, _)| {
-            let after = args[at + 1..].trim_ascii_start().strip_prefix('}');
-            after.is_some_and(|after| after.trim_ascii_start().starts_with(','))
-        });
-        (args.starts_with('{') && !may_end_early).then_some(Self { rpc_id, args: Ok(args) })
+pub(super) async fn serve(server: &Server, request: Request) -> Result<Response, Refusal> {
+    let (head, body) = request.into_parts();
+    if head.method != Method::POST {
+        return Err((StatusCode::NOT_FOUND, "a method is called with POST".into()));
     }
-
-    /// Fails only on text that is not JSON.
-    pub(super) fn parse(text: &'a str, endpoint: &str) -> serde_json::Result<Self> {
-        let mut json = serde_json::Deserializer::from_str(text);
-        let flaw = match object::<_, Call>(&mut json).and_then(|call| json.end().map(|()| call)) {
-            Ok(call) if !is_string(call.rpc_id) => "`rpcId` must be a string".to_owned(),
-            Ok(call) if call.method != endpoint => {
-                "`method` must be the endpoint in the URL".into()
-            }
-            Ok(call) => {
-                return Ok(Self { rpc_id: call.rpc_id.get(), args: Ok(call.payload.args.get()) });
-            }
-            // serde quotes the value that it refuses, which may be large.
-            Err(flaw) => flaw.to_string().chars().take(200).collect(),
-        };
-        serde_json::from_str::<IgnoredAny>(text)?;
-        let expected =
-            r#"{"type":"client-request","rpcId":"…","method":"…","payload":{"args":{…}}}"#;
-        let error = CallError::new("bad-request", format!("{flaw}; a call is {expected}"))
-            .with(json!({ "issues": [{ "path": "", "message": flaw }] }));
-        Ok(Self { rpc_id: rpc_id(text).unwrap_or(NO_RPC_ID), args: Err(error) })
-    }
-}
-
-/// `rpc_id` is JSON text.
-pub(super) fn reply(rpc_id: &str, outcome: &Result<Reply, CallError>) -> String {
-    let error;
-    let [key, value] = match outcome {
-        Ok(Reply::Void) => ["true", ""],
-        Ok(Reply::Json(value)) => [r#"true,"value":"#, value],
-        Err(failure) => {
-            error = json!(failure).to_string();
-            [r#"false,"error":"#, &error]
+    let text = body::read_json(server, &head.headers, body).await?;
+    let document = Document::parse(text, MAX_DEPTH).map_err(|error| body::not_json(&error))?;
+    let reply = Envelope::answering(rpc_id(document.root()).unwrap_or(NO_RPC_ID));
+    let arguments = match read(document.root(), super::endpoint(&head.uri)) {
+        Ok(index) => Arguments::Parsed(document, index),
+        Err(flaw) => {
+            let message = format!("{flaw}; a call is {FORM}");
+            Arguments::Malformed(Box::new(CallError { message, ..CallError::bad_request(&flaw) }))
         }
     };
-    [r#"{"type":"server-response","rpcId":"#, rpc_id, r#","result":{"ok":"#, key, value, "}}"]
-        .concat()
-}
-
-/// The JSON text of a request's id, if the request is an object and its id a string.
-pub(super) fn rpc_id(text: &str) -> Option<&str> {
-    let request = object::<_, Identified>(&mut serde_json::Deserializer::from_str(text)).ok()?;
-    is_string(request.rpc_id).then(|| request.rpc_id.get())
-}
-
-#[derive(Deserialize)]
-struct Identified<'a> {
-    #[serde(rename = "rpcId", borrow)]
-    rpc_id: &'a RawValue,
-}
-
-pub(super) fn is_string(json: &RawValue) -> bool {
-    json.get().starts_with('"')
-}
-
-/// Reads a struct from an object alone. serde's derive would take an array too.
-pub(super) fn object<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    deserializer: D,
-) -> Result<T, D::Error> {
-    struct Object<T>(std::marker::PhantomData<T>);
-
-    impl<'de, T: Deserialize<'de>> Visitor<'de> for Object<T> {
-        type Value = T;
-
-        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-            formatter.write_str("an object")
+    let json = match server.gateway.dispatch(super::call(head, arguments)).await {
+        Ok(Reply::Stream(stream)) => return Ok(sse::respond(stream, server.options.heartbeat)),
+        Ok(Reply::Void) => reply.success(None),
+        Ok(Reply::Value(value)) => reply.success(Some(&value)),
+        Err(error) if error.is(Code::MethodUnavailable) => {
+            return Err((StatusCode::NOT_FOUND, error.message));
         }
+        Err(error) => reply.failure(&error),
+    };
+    Ok(json_response(json))
+}
 
-        fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<T, A::Error> {
-            T::deserialize(MapAccessDeserializer::new(members))
+/// The index of a request's arguments, or what is wrong with it.
+fn read(request: Node<'_>, endpoint: &str) -> Result<u32, String> {
+    let [kind, id, method, payload] = members(request, ["type", "rpcId", "method", "payload"])?;
+    let flaw = if kind.and_then(Node::as_str) != Some("client-request") {
+        "`type` must be \"client-request\""
+    } else if !id.is_some_and(is_string) {
+        "`rpcId` must be a string"
+    } else if method.and_then(Node::as_str) != Some(endpoint) {
+        "`method` must be the endpoint in the URL"
+    } else {
+        return arguments(payload);
+    };
+    Err(flaw.into())
+}
+
+/// The index of the arguments in a `payload`.
+pub(super) fn arguments(payload: Option<Node<'_>>) -> Result<u32, String> {
+    let only = payload.filter(|payload| payload.children().nth(2).is_none());
+    let args = only.and_then(|payload| payload.get("args"));
+    args.map(Node::index).ok_or_else(|| "`payload` must be an object with `args` alone".into())
+}
+
+/// The values of these keys in a message. Other keys are ignored.
+pub(super) fn members<'a, const N: usize>(
+    message: Node<'a>,
+    keys: [&str; N],
+) -> Result<[Option<Node<'a>>; N], String> {
+    if message.kind() != Kind::Object {
+        return Err("expected an object".into());
+    }
+    let mut values = [None; N];
+    for (key, value) in message.members() {
+        let key = key.as_str();
+        if let Some(position) = keys.iter().position(|own| key == Some(own))
+            && values[position].replace(value).is_some()
+        {
+            return Err(format!("`{}` is there twice", keys[position]));
+        }
+    }
+    Ok(values)
+}
+
+/// The JSON text of a message's id, if it has one that is a string.
+pub(super) fn rpc_id(message: Node<'_>) -> Option<&str> {
+    message.get("rpcId").filter(|id| is_string(*id)).map(Node::text)
+}
+
+/// An id goes back as it came, so it may hold half a surrogate pair.
+fn is_string(value: Node<'_>) -> bool {
+    value.text().starts_with('"')
+}
+
+/// A reply whose result is still to be written.
+pub(super) struct Envelope(Vec<u8>);
+
+impl Envelope {
+    /// `rpc_id` is JSON text.
+    pub(super) fn answering(rpc_id: &str) -> Self {
+        let mut json = Vec::with_capacity(320);
+        for part in [r#"{"type":"server-response","rpcId":"#, rpc_id, r#","result":{"ok":"#] {
+            json.extend_from_slice(part.as_bytes());
+        }
+        Self(json)
+    }
+
+    pub(super) fn success(self, value: Option<&[u8]>) -> Vec<u8> {
+        match value {
+            Some(value) => self.finish(r#"true,"value":"#, value),
+            None => self.finish("true", &[]),
         }
     }
 
-    deserializer.deserialize_map(Object(std::marker::PhantomData))
+    pub(super) fn failure(self, error: &CallError) -> Vec<u8> {
+        self.finish(r#"false,"error":"#, &error.to_json())
+    }
+
+    fn finish(self, key: &str, value: &[u8]) -> Vec<u8> {
+        let Self(mut json) = self;
+        json.reserve(key.len() + value.len() + 2);
+        for part in [key.as_bytes(), value, b"}}"] {
+            json.extend_from_slice(part);
+        }
+        json
+    }
 }

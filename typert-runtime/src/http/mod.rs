@@ -1,4 +1,6 @@
 //! A [`Gateway`] over HTTP, as an axum router.
+//!
+//! Each route reads a request into a call, and writes the gateway's outcome in its own form.
 
 mod body;
 mod envelope;
@@ -7,19 +9,22 @@ mod plain;
 mod socket;
 mod sse;
 
+use std::convert::Infallible;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{Request, State};
-use axum::http::{Method, StatusCode, Uri, header};
+use axum::extract::Request;
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::any;
+use futures_util::future::BoxFuture;
 
-use self::envelope::Envelope;
 #[cfg(feature = "websocket")]
 pub use self::socket::SocketOptions;
-use crate::{Caller, Gateway};
+use crate::gateway::{Accepts, Arguments, Call, Gateway};
+use crate::service::Caller;
 
 /// Serves `POST /api/<namespace>/<method>`, with the default [`Options`].
 ///
@@ -37,13 +42,15 @@ pub fn router_with<S: Clone + Send + Sync + 'static>(
     gateway: Gateway,
     options: Options,
 ) -> Router<S> {
+    let server = Arc::new(Server { gateway, options, budget: body::Budget::default() });
+    let route = |serve| Route { server: Arc::clone(&server), serve };
     let router = Router::new();
     #[cfg(feature = "websocket")]
-    let router = router.route("/api/socket", axum::routing::get(socket::upgrade));
+    let router =
+        router.route_service("/api/socket", axum::routing::get_service(route(serve_socket)));
     router
-        .route("/api/{typert_namespace}/{typert_method}", any(serve_call))
-        .route("/api/v1/{typert_namespace}/{typert_method}", any(plain::serve))
-        .with_state(Arc::new(Server { gateway, options }))
+        .route_service("/api/{typert_namespace}/{typert_method}", route(serve_envelope))
+        .route_service("/api/v1/{typert_namespace}/{typert_method}", route(serve_plain))
 }
 
 /// The limits and settings of a router.
@@ -52,6 +59,12 @@ pub fn router_with<S: Clone + Send + Sync + 'static>(
 pub struct Options {
     /// The largest request body, in bytes. 16 MiB by default.
     pub max_body_bytes: usize,
+    /// The memory that all bodies may hold together while they arrive, beyond the first 16 KiB of
+    /// each. A body that needs more gets 429. 256 MiB by default, and never less than `max_body_bytes`.
+    pub max_buffered_bytes: usize,
+    /// How long a body may stall before it gets 408. In that time it must end, or grow by 1 KiB and
+    /// by a hundredth. 30 s by default.
+    pub body_timeout: Duration,
     /// How often an idle stream or socket shows that it is alive. A client takes three heartbeats
     /// of silence for a lost connection. 3 s by default.
     pub heartbeat: Duration,
@@ -64,6 +77,8 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             max_body_bytes: 16 << 20,
+            max_buffered_bytes: 256 << 20,
+            body_timeout: Duration::from_secs(30),
             heartbeat: Duration::from_secs(3),
             #[cfg(feature = "websocket")]
             socket: SocketOptions::default(),
@@ -74,6 +89,7 @@ impl Default for Options {
 struct Server {
     gateway: Gateway,
     options: Options,
+    budget: body::Budget,
 }
 
 /// The last two segments of a path. No name needs escapes, so none are decoded.
@@ -85,42 +101,52 @@ fn endpoint(uri: &Uri) -> &str {
 /// A request that never became a call: a status, and plain text that says why.
 type Refusal = (StatusCode, String);
 
-async fn serve_call(
-    State(server): State<Arc<Server>>,
-    request: Request,
-) -> Result<Response, Refusal> {
-    let (head, body) = request.into_parts();
-    if head.method != Method::POST {
-        return Err((StatusCode::NOT_FOUND, "a method is called with POST".into()));
-    }
-    let body = body::read_json(&head.headers, body, server.options.max_body_bytes).await?;
-    let text = std::str::from_utf8(&body).map_err(|error| body::not_json(&error))?;
-    let endpoint = endpoint(&head.uri);
-    let parse = || Envelope::parse(text, endpoint).map_err(|error| body::not_json(&error));
-    let Envelope { rpc_id, args } = Envelope::guess(text, endpoint).map_or_else(parse, Ok)?;
-    let mounted =
-        server.gateway.find(endpoint).map_err(|error| (StatusCode::NOT_FOUND, error.message))?;
+fn call(head: Parts, arguments: Arguments) -> Call {
+    let (endpoint, cursor) = (endpoint(&head.uri).to_owned(), sse::cursor(&head.headers));
+    let caller = Caller::new(head.headers, head.extensions);
+    Call { endpoint, arguments, caller, cursor, accepts: Accepts::Either }
+}
 
-    let outcome = match args {
-        Ok(args) if mounted.is_stream() => {
-            let cursor = sse::cursor(&head.headers);
-            let caller = Caller::new(head.headers, head.extensions);
-            // Boxed, so that every other call's future stays small.
-            match Box::pin(server.gateway.open(mounted, args, cursor.as_deref(), caller)).await {
-                Ok(flow) => return Ok(sse::respond(flow, server.options.heartbeat)),
-                Err(error) => Err(error),
-            }
-        }
-        Ok(args) => {
-            server.gateway.dispatch(mounted, args, Caller::new(head.headers, head.extensions)).await
-        }
-        Err(error) => Err(error),
-    };
-    let outcome = match outcome {
-        Err(error) => parse()?.args.and(Err(error)),
-        succeeded => succeeded,
-    };
-    let json = header::HeaderValue::from_static("application/json");
-    Ok(([(header::CONTENT_TYPE, json)], axum::body::Body::from(envelope::reply(rpc_id, &outcome)))
-        .into_response())
+fn json_response(json: Vec<u8>) -> Response {
+    let mut response = Response::new(json.into());
+    response
+        .headers_mut()
+        .insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+type Serving = BoxFuture<'static, Result<Response, Infallible>>;
+
+fn serve_envelope(server: Arc<Server>, request: Request) -> Serving {
+    Box::pin(async move { Ok(envelope::serve(&server, request).await.into_response()) })
+}
+
+fn serve_plain(server: Arc<Server>, request: Request) -> Serving {
+    Box::pin(async move { Ok(plain::serve(&server, request).await) })
+}
+
+#[cfg(feature = "websocket")]
+fn serve_socket(server: Arc<Server>, request: Request) -> Serving {
+    Box::pin(async move { Ok(socket::upgrade(server, request).await.into_response()) })
+}
+
+/// A service of our own spares each call axum's method router and extractors.
+#[derive(Clone)]
+struct Route {
+    server: Arc<Server>,
+    serve: fn(Arc<Server>, Request) -> Serving,
+}
+
+impl tower_service::Service<Request> for Route {
+    type Response = Response;
+    type Error = Infallible;
+    type Future = Serving;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request) -> Serving {
+        (self.serve)(Arc::clone(&self.server), request)
+    }
 }

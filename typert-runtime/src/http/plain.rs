@@ -1,63 +1,45 @@
 //! The plain routes: named arguments in, and the bare value or the error out.
 
-use std::sync::Arc;
+use axum::extract::Request;
+use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::response::Response;
 
-use axum::extract::{Request, State};
-use axum::http::{Method, StatusCode, header};
-use axum::response::{IntoResponse, Response};
-use serde_json::json;
-
-use super::{Refusal, Server, body, endpoint, sse};
-use crate::contract::status;
+use super::{Server, body, json_response, sse};
+use crate::contract::codes::{self, Code};
+use crate::gateway::Arguments;
+use crate::service::CallError;
 use crate::service::returns::Reply;
-use crate::{CallError, Caller};
 
-pub(super) async fn serve(
-    State(server): State<Arc<Server>>,
-    request: Request,
-) -> Result<Response, Failure> {
+pub(super) async fn serve(server: &Server, request: Request) -> Response {
     let (head, body) = request.into_parts();
     if head.method != Method::POST {
-        let refusal = (StatusCode::METHOD_NOT_ALLOWED, "a method is called with POST".to_owned());
-        return Ok(([(header::ALLOW, "POST")], Failure::from(refusal)).into_response());
+        let error = CallError::bad_request("a method is called with POST");
+        let mut response = failure(StatusCode::METHOD_NOT_ALLOWED, &error);
+        response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("POST"));
+        return response;
     }
-    let body = body::read_json(&head.headers, body, server.options.max_body_bytes).await?;
-    let args = std::str::from_utf8(&body).map_err(|error| body::not_json(&error))?;
-    let args = if args.trim_ascii().is_empty() { "{}" } else { args };
-    let mounted = server.gateway.find(endpoint(&head.uri))?;
-
-    let cursor = sse::cursor(&head.headers);
-    let caller = Caller::new(head.headers, head.extensions);
-    if mounted.is_stream() {
-        let flow = Box::pin(server.gateway.open(mounted, args, cursor.as_deref(), caller)).await?;
-        return Ok(sse::respond(flow, server.options.heartbeat));
-    }
-    Ok(match server.gateway.dispatch(mounted, args, caller).await? {
-        Reply::Void => as_json("null".to_owned()),
-        Reply::Json(value) => as_json(value),
-    })
-}
-
-fn as_json(text: String) -> Response {
-    ([(header::CONTENT_TYPE, "application/json")], text).into_response()
-}
-
-pub(super) struct Failure(StatusCode, CallError);
-
-impl From<CallError> for Failure {
-    fn from(error: CallError) -> Self {
-        Self(StatusCode::from_u16(status::of(&error.code)).expect("it has three digits"), error)
+    let args = match body::read_json(server, &head.headers, body).await {
+        Ok(text) if text.trim_ascii().is_empty() => "{}".to_owned(),
+        Ok(text) => text,
+        Err((status @ StatusCode::TOO_MANY_REQUESTS, message)) => {
+            return failure(status, &CallError::new(Code::TooManyCalls, message));
+        }
+        Err((status, message)) => return failure(status, &CallError::bad_request(&message)),
+    };
+    match server.gateway.dispatch(super::call(head, Arguments::Text(args))).await {
+        Ok(Reply::Void) => json_response(b"null".into()),
+        Ok(Reply::Value(json)) => json_response(json),
+        Ok(Reply::Stream(stream)) => sse::respond(stream, server.options.heartbeat),
+        Err(error) => failure(status(&error), &error),
     }
 }
 
-impl From<Refusal> for Failure {
-    fn from((status, message): Refusal) -> Self {
-        Self(status, CallError::bad_request(&message))
-    }
+pub(super) fn status(error: &CallError) -> StatusCode {
+    StatusCode::from_u16(codes::status(&error.code)).expect("it has three digits")
 }
 
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        (self.0, as_json(json!(self.1).to_string())).into_response()
-    }
+fn failure(status: StatusCode, error: &CallError) -> Response {
+    let mut response = json_response(error.to_json());
+    *response.status_mut() = status;
+    response
 }

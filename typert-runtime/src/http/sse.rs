@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
-use crate::gateway::{Ending, Flow};
+use crate::gateway::{Ending, OpenStream, spawn};
 
 /// The cursor that a request resumes from.
 pub(super) fn cursor(headers: &HeaderMap) -> Option<String> {
@@ -21,17 +21,17 @@ pub(super) fn cursor(headers: &HeaderMap) -> Option<String> {
 
 /// Sends `open`, the items, and then `end` or `error`, with a comment whenever `heartbeat` passes
 /// in silence.
-pub(super) fn respond(mut flow: Box<Flow>, heartbeat: Duration) -> Response {
+pub(super) fn respond(mut stream: Box<OpenStream>, heartbeat: Duration) -> Response {
     let (sender, mut receiver) = mpsc::channel(1);
-    let about = json!({ "heartbeat": heartbeat.as_millis(), "resumable": flow.is_resumable });
-    let open = named("open", &about, flow.start.take().as_deref());
+    let about = json!({ "heartbeat": heartbeat.as_millis(), "resumable": stream.is_resumable });
+    let open = named("open", &about, stream.start.take().as_deref());
     sender.try_send(open).expect("a new channel has room");
 
     // A body is not polled while its reader is stalled, and an unmount must still end the producer.
-    tokio::spawn(async move {
+    spawn(Box::pin(async move {
         let ending = tokio::select! {
             biased;
-            ending = pump(flow, &sender, heartbeat) => ending,
+            ending = pump(stream, &sender, heartbeat) => ending,
             () = sender.closed() => return,
         };
         let last = match ending {
@@ -39,7 +39,7 @@ pub(super) fn respond(mut flow: Box<Flow>, heartbeat: Duration) -> Response {
             Err(error) => named("error", &json!(error), None),
         };
         let _ = sender.send(last).await;
-    });
+    }));
 
     let chunks = futures_util::stream::poll_fn(move |context| {
         receiver.poll_recv(context).map(|chunk| chunk.map(Ok::<_, Infallible>))
@@ -53,15 +53,19 @@ pub(super) fn respond(mut flow: Box<Flow>, heartbeat: Duration) -> Response {
     (headers, Body::from_stream(chunks)).into_response()
 }
 
-async fn pump(mut flow: Box<Flow>, sender: &mpsc::Sender<Bytes>, heartbeat: Duration) -> Ending {
+async fn pump(
+    mut stream: Box<OpenStream>,
+    sender: &mpsc::Sender<Bytes>,
+    heartbeat: Duration,
+) -> Ending {
     // A timer for each batch would cost more than the batch does.
     let mut silence = pin!(tokio::time::sleep(heartbeat));
     loop {
-        let Ok(room) = flow.unless_stopped(sender.reserve()).await? else { return Ok(()) };
+        let Ok(room) = stream.unless_stopped(sender.reserve()).await? else { return Ok(()) };
         let mut chunk = Vec::new();
         let ending = tokio::select! {
             biased;
-            ending = flow.batch(|json, cursor| write_event(&mut chunk, json, cursor)) => ending,
+            ending = stream.batch(|json, cursor| write_event(&mut chunk, json, cursor)) => ending,
             () = &mut silence => {
                 chunk.extend_from_slice(b":\n\n");
                 None

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::marker::PhantomData;
 
-use crate::Wire;
+use crate::wire::Wire;
 
 /// What a client is told in place of a message that may quote its cause, which goes to the log.
 #[doc(hidden)]

@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::borrow::Cow;
 use std::convert::Infallible;
 use std::error::Error;
@@ -6,11 +7,12 @@ use std::fmt::{Debug, Display};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::encode::encode;
-use crate::Wire;
-use crate::contract::ErrorCase;
+use crate::contract::codes::Code;
+use crate::contract::model::ErrorCase;
 use crate::docs::{self, Docs};
-use crate::wire::Reading;
+use crate::json::{self, WriteError};
+use crate::validate::{Issue, Issues, kind};
+use crate::wire::{Reading, Wire};
 
 /// A failed call, as its client sees it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
@@ -26,8 +28,17 @@ pub struct CallError {
 }
 
 impl CallError {
-    pub(crate) fn new(code: &'static str, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into(), details: json!({}) }
+    pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code: code.name().into(), message: message.into(), details: json!({}) }
+    }
+
+    pub(crate) fn is(&self, code: Code) -> bool {
+        self.code == code.name()
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn to_json(&self) -> Vec<u8> {
+        json!(self).to_string().into_bytes()
     }
 
     pub(crate) fn with(self, details: Value) -> Self {
@@ -36,20 +47,43 @@ impl CallError {
 
     /// The request was no proper call.
     pub(crate) fn bad_request(flaw: &str) -> Self {
-        Self::new("bad-request", flaw).with(json!({ "issues": [{ "path": "", "message": flaw }] }))
+        let details = json!({ "issues": [Issue::new(kind::MALFORMED, flaw)] });
+        Self::new(Code::BadRequest, flaw).with(details)
+    }
+
+    pub(crate) fn invalid(issues: &Issues) -> Self {
+        declared(Code::InputInvalid.name(), issues.to_string(), issues)
+    }
+
+    pub(crate) fn stopped() -> Self {
+        Self::new(Code::ServiceUnavailable, "the service has stopped")
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        Self::new(Code::Cancelled, "the call was cancelled")
+    }
+
+    pub(crate) fn panicked(panic: &(dyn Any + Send)) -> Self {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or_default();
+        Self::internal(format_args!("panic: {text}"))
     }
 
     /// The cause may hold anything, so it goes to the server's log alone.
     pub(crate) fn internal(cause: impl Display) -> Self {
-        tracing::error!("call failed: {cause}");
-        Self::new("internal", "the server failed; its log has the cause")
+        log("call failed", &cause);
+        Self::new(Code::Internal, "the server failed; its log has the cause")
     }
 
     /// The reason names a place in the result, never a value.
     pub(crate) fn result_invalid(reason: impl Display) -> Self {
-        tracing::error!("result refused: {reason}");
-        Self::new("result-invalid", format!("the method's result breaks its contract: {reason}"))
+        log("result refused", &reason);
+        Self::new(Code::ResultInvalid, format!("the method's result breaks its contract: {reason}"))
     }
+}
+
+fn log(what: &str, cause: &dyn Display) {
+    tracing::error!("{what}: {cause}");
 }
 
 /// What a remote method may fail with. [`#[typert::error]`](macro@crate::error) implements it.
@@ -89,6 +123,20 @@ impl WireError for Internal {
     }
 }
 
+#[diagnostic::do_not_recommend]
+impl WireError for Issues {
+    fn into_call_error(self) -> CallError {
+        CallError::invalid(&self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl WireError for Issue {
+    fn into_call_error(self) -> CallError {
+        CallError::invalid(&self.into())
+    }
+}
+
 macro_rules! undeclared {
     ($($ty:ty),*) => {$(
         #[diagnostic::do_not_recommend]
@@ -111,9 +159,20 @@ pub fn error_case<D: Wire>(code: &'static str, docs: Docs) -> ErrorCase {
 
 #[doc(hidden)]
 pub fn declared(code: &'static str, message: String, details: &impl Serialize) -> CallError {
-    let details =
-        encode(details).and_then(|json| serde_json::from_str(&json).map_err(CallError::internal));
-    details.map_or_else(|refusal| refusal, |details| CallError::new(code, message).with(details))
+    let mut json = Vec::new();
+    with_details(code, message, json::write(details, &mut json).map(|()| json))
+}
+
+fn with_details(
+    code: &'static str,
+    message: String,
+    json: Result<Vec<u8>, WriteError>,
+) -> CallError {
+    match json.map(|json| serde_json::from_slice(&json)) {
+        Ok(Ok(details)) => CallError { code: code.into(), message, details },
+        Ok(Err(error)) => CallError::internal(error),
+        Err(refusal) => CallError::result_invalid(refusal),
+    }
 }
 
 #[doc(hidden)]

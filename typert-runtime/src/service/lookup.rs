@@ -4,8 +4,8 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::WireError;
-use crate::Wire;
-use crate::contract::ErrorCase;
+use crate::contract::model::ErrorCase;
+use crate::wire::Wire;
 
 /// A host object that clients name by an id. A method takes it as [`Live<T>`], and a
 /// [resolver](crate::Gateway::resolver) finds it.

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::parameter::{Binding, Parameter};
+use super::parameter::{Binding, Parameter, Read};
 use super::returns::{Returned, Returning};
-use crate::contract::Descriptor;
+use crate::contract::model::Descriptor;
 use crate::docs::{self, Docs};
 
 /// An argument of the type that its parameter has.
@@ -82,6 +82,12 @@ impl Method {
             Box::pin(async move { finish(running.await) })
         };
         Self { descriptor, bindings, run: Box::new(run) }
+    }
+
+    /// The name of each parameter that travels in `args`, and how it is read.
+    pub(crate) fn arguments(&self) -> impl Iterator<Item = (&str, Read)> {
+        let parameters = self.descriptor.parameters.iter().zip(&self.bindings);
+        parameters.filter_map(|(parameter, binding)| Some((&*parameter.name, binding.read()?)))
     }
 }
 

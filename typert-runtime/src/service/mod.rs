@@ -3,7 +3,6 @@
 mod caller;
 #[doc(hidden)]
 pub mod cause;
-mod encode;
 pub(crate) mod error;
 mod lookup;
 pub(crate) mod method;
@@ -19,8 +18,9 @@ pub use self::lookup::{Live, Lookup, LookupErrors, Scoped};
 pub use self::resume::Resume;
 pub use self::signal::Signal;
 pub use self::stream::Stream;
+use crate::contract::ContractError;
+use crate::contract::model::Descriptor;
 use crate::contract::projection::Projection;
-use crate::contract::{ContractError, Descriptor};
 
 /// A type with remote methods. [`#[typert::service]`](macro@crate::service) implements it.
 #[diagnostic::on_unimplemented(
@@ -49,11 +49,6 @@ impl Contract {
     pub fn service<S: Service>(mut self) -> Self {
         self.descriptors.extend(S::methods().into_iter().map(|method| method.descriptor));
         self
-    }
-
-    /// The methods, in the order that they were added.
-    pub fn descriptors(&self) -> &[Descriptor] {
-        &self.descriptors
     }
 
     pub(crate) fn project(&self) -> Result<Projection, ContractError> {

@@ -3,16 +3,16 @@
 use std::any::TypeId;
 
 use heck::ToLowerCamelCase;
-use serde::de::{DeserializeOwned, Error as _};
+use serde::de::DeserializeOwned;
 
 use super::method::{Erased, Instance, unerase};
 use super::{Caller, Live, Lookup, Resume, Scoped, Signal};
-use crate::Wire;
-use crate::contract::{self, ErrorCase, Source};
-use crate::wire::Reading;
+use crate::contract::model::{self, ErrorCase, Source};
+use crate::json;
+use crate::wire::{Limit, Reading, Wire};
 
-/// Parses the JSON value that a text starts with, and says how many bytes it took.
-pub(crate) type Read = fn(&str) -> serde_json::Result<(Erased, usize)>;
+/// Deserializes one argument.
+pub(crate) type Read = fn(json::Deserializer<'_>) -> Result<Erased, json::Error>;
 
 pub(crate) enum Binding {
     Json(Read),
@@ -44,15 +44,23 @@ impl Binding {
 
 #[doc(hidden)]
 pub struct Parameter {
-    pub(super) described: contract::Parameter,
+    pub(super) described: model::Parameter,
     pub(super) binding: Binding,
     pub(super) errors: Vec<ErrorCase>,
 }
 
 impl Parameter {
     fn new(name: &str, source: Source, wire: Option<Reading>, binding: Binding) -> Self {
-        let described = contract::Parameter { name: name.to_owned(), source, wire };
+        let described =
+            model::Parameter { name: name.to_owned(), source, wire, limits: Vec::new() };
         Self { described, binding, errors: Vec::new() }
+    }
+
+    /// Adds the limits that `#[schemars(…)]` puts on the parameter.
+    #[must_use]
+    pub fn limited(mut self, limits: Vec<Limit>) -> Self {
+        self.described.limits = limits;
+        self
     }
 
     fn lookup<T: Lookup>(
@@ -125,8 +133,8 @@ pub fn receiver<L: Lookup, S: Scoped<L> + Send + Sync + 'static>() -> Parameter 
     Parameter::lookup::<L>(&L::KEY.to_lower_camel_case(), Source::Receiver(L::KEY), bind)
 }
 
-fn read<T: DeserializeOwned + Send + 'static>(text: &str) -> serde_json::Result<(Erased, usize)> {
-    let mut values = serde_json::Deserializer::from_str(text).into_iter::<T>();
-    let value = values.next().unwrap_or_else(|| Err(serde_json::Error::custom("no value")))?;
-    Ok((Box::new(value), values.byte_offset()))
+fn read<T: DeserializeOwned + Send + 'static>(
+    argument: json::Deserializer<'_>,
+) -> Result<Erased, json::Error> {
+    Ok(Box::new(T::deserialize(argument)?))
 }

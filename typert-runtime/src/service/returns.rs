@@ -8,28 +8,21 @@ use std::any::TypeId;
 use std::convert::Infallible;
 use std::marker::PhantomData;
 
-use super::encode::encode;
 use super::stream::Producer;
 use super::{CallError, WireError};
-use crate::Wire;
-use crate::contract::{ErrorCase, Returns};
-use crate::wire::Reading;
+use crate::contract::model::{ErrorCase, Returns};
+use crate::json;
+use crate::wire::{Reading, Wire};
 
-/// What a method gave back: one value, or a stream `S`.
+/// What a method gave back: nothing, the JSON of one value, or a stream `S`.
 #[doc(hidden)]
-pub enum Answer<S> {
-    Whole(Reply),
+pub enum Reply<S> {
+    Void,
+    Value(Vec<u8>),
     Stream(S),
 }
 
-pub(crate) type Returned = Result<Answer<Box<dyn Producer>>, CallError>;
-
-/// The one value of a method that does not stream.
-#[doc(hidden)]
-pub enum Reply {
-    Void,
-    Json(String),
-}
+pub(crate) type Returned = Result<Reply<Box<dyn Producer>>, CallError>;
 
 /// What a method may give back when it succeeds.
 #[doc(hidden)]
@@ -58,10 +51,12 @@ impl<T: Wire> IntoReply for T {
     }
 
     fn into_reply(self) -> Returned {
-        match TypeId::of::<T>() == TypeId::of::<()>() {
-            true => Ok(Answer::Whole(Reply::Void)),
-            false => encode(&self).map(|json| Answer::Whole(Reply::Json(json))),
+        if TypeId::of::<T>() == TypeId::of::<()>() {
+            return Ok(Reply::Void);
         }
+        let mut json = Vec::new();
+        json::write(&self, &mut json).map_err(CallError::result_invalid)?;
+        Ok(Reply::Value(json))
     }
 }
 

@@ -8,13 +8,12 @@ use std::task::{Context, Poll, ready};
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 
-use super::encode::encode_into;
 use super::resume::Cursor;
-use super::returns::{Answer, IntoReply, Returned};
+use super::returns::{IntoReply, Reply, Returned};
 use super::{CallError, WireError};
-use crate::Wire;
-use crate::contract::{ErrorCase, Returns};
-use crate::wire::Reading;
+use crate::contract::model::{ErrorCase, Returns};
+use crate::json;
+use crate::wire::{Reading, Wire};
 
 /// A method's result that arrives item by item, and may end in the declared error `E`.
 ///
@@ -78,7 +77,7 @@ impl<T: Wire, E: WireError> IntoReply for Stream<T, E> {
     }
 
     fn into_reply(self) -> Returned {
-        Ok(Answer::Stream(Box::new(self)))
+        Ok(Reply::Stream(Box::new(self)))
     }
 }
 
@@ -107,7 +106,7 @@ impl<T: Wire, E: WireError> Producer for Stream<T, E> {
     ) -> Poll<Option<Result<Option<String>, CallError>>> {
         Poll::Ready(ready!(self.items.poll_next_unpin(context)).map(|next| {
             let (item, cursor) = next.map_err(E::into_call_error)?;
-            encode_into(&item, json)?;
+            json::write(&item, json).map_err(CallError::result_invalid)?;
             cursor
         }))
     }

@@ -5,7 +5,7 @@ use schemars::json_schema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::twins::twin;
-use super::{Wire, integer_pattern};
+use super::{Attachment, Attachments, Numerals, Wire};
 
 /// An integer that travels as a decimal string, so that a browser keeps every digit.
 ///
@@ -45,11 +45,11 @@ pub struct Numeral<const MIN: i128, const MAX: u128>;
 twin!(
     impl[const MIN: i128, const MAX: u128] Numeral<MIN, MAX>,
     format!("{}_string", format_name(MIN, MAX)),
-    |_| json_schema!({
-        "type": "string",
-        "format": format_name(MIN, MAX),
-        "pattern": integer_pattern(MIN, MAX),
-    }),
+    |generator| {
+        let numerals = Attachment::Numerals(Numerals { min: MIN, max: MAX, nonzero: false });
+        let (format, numerals) = (format_name(MIN, MAX), Attachments::add(generator, numerals));
+        json_schema!({ "type": "string", "format": format, "x-numerals": numerals })
+    },
     |_| "string",
 );
 

@@ -5,13 +5,26 @@ use std::collections::{BTreeSet, HashSet};
 use std::hash::Hash;
 use std::marker::PhantomData;
 
-use schemars::transform::Transform;
-use schemars::{Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use super::Wire;
-use crate::contract::shape::Identity;
+use crate::json::Deserializer;
+
+/// How Rust compares the keys of a map or the items of a set, where two texts can be one value, as
+/// `"::1"` and `"0::1"` are.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Identity(pub(crate) Option<FirstRepeat>);
+
+/// The position of the first key or item that reads as the same value as an earlier one.
+type FirstRepeat = for<'de> fn(&mut dyn Iterator<Item = Deserializer<'de>>) -> Option<usize>;
+
+// It is no part of what the contract says.
+impl PartialEq for Identity {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
 
 impl Identity {
     /// This one, unless the type could not give any.
@@ -21,26 +34,26 @@ impl Identity {
     }
 
     pub(super) fn by_order<T: DeserializeOwned + Ord>() -> Self {
-        Self(Some(|texts| {
+        Self(Some(|parts| {
             let mut seen = BTreeSet::<T>::new();
-            first_repeat(texts, |value| seen.insert(value))
+            first_repeat(parts, |value| seen.insert(value))
         }))
     }
 
     pub(super) fn by_hash<T: DeserializeOwned + Hash + Eq>() -> Self {
-        Self(Some(|texts| {
+        Self(Some(|parts| {
             let mut seen = HashSet::<T>::new();
-            first_repeat(texts, |value| seen.insert(value))
+            first_repeat(parts, |value| seen.insert(value))
         }))
     }
 }
 
-/// A text that does not parse is serde's to refuse.
-pub(super) fn first_repeat<T: DeserializeOwned>(
-    mut texts: impl Iterator<Item = String>,
+/// One that does not parse is serde's to refuse.
+pub(super) fn first_repeat<'de, T: DeserializeOwned>(
+    mut parts: impl Iterator<Item = Deserializer<'de>>,
     mut is_new: impl FnMut(T) -> bool,
 ) -> Option<usize> {
-    texts.position(|text| serde_json::from_str(&text).is_ok_and(|value| !is_new(value)))
+    parts.position(|part| T::deserialize(part).is_ok_and(|value| !is_new(value)))
 }
 
 /// What tells the twin of a map or a set how its keys or items are compared.
@@ -51,33 +64,6 @@ pub trait HasIdentity {
 impl<T: Wire> HasIdentity for T {
     fn identity() -> Identity {
         <T as Wire>::identity()
-    }
-}
-
-/// A schema is JSON and cannot hold a function, so it holds a position in this list. A transform is
-/// the one value of ours that a generator carries; this one changes nothing.
-#[derive(Clone, Default)]
-pub(crate) struct Identities(Vec<Identity>);
-
-impl Transform for Identities {
-    fn transform(&mut self, _: &mut Schema) {}
-}
-
-impl Identities {
-    pub(super) fn add(identity: Identity, schema: &mut Schema, generator: &mut SchemaGenerator) {
-        if let Some(Self(all)) = Self::inside(generator) {
-            schema.insert("x-identity".into(), all.len().into());
-            all.push(identity);
-        }
-    }
-
-    pub(crate) fn of(schema: &Value, generator: &mut SchemaGenerator) -> Identity {
-        let found = schema["x-identity"].as_u64().zip(Self::inside(generator));
-        found.map(|(position, all)| all.0[position as usize]).unwrap_or_default()
-    }
-
-    fn inside(generator: &mut SchemaGenerator) -> Option<&mut Self> {
-        generator.transforms_mut().find_map(|transform| transform.downcast_mut())
     }
 }
 

@@ -17,8 +17,8 @@ use schemars::{Schema, json_schema};
 use super::Wire;
 use super::patterns;
 use super::scalars::{Formatted, formats};
-use super::twins::{AnyJson, Array, Map, Outcome, Present, Set, impl_wire, twin};
-use crate::contract::shape::Identity;
+use super::twins::{AnyJson, Array, Map, NestedResult, Present, Set, impl_wire, twin};
+use crate::wire::Identity;
 
 macro_rules! own_twin {
     ($($ty:ty),*) => { impl_wire! { $([] $ty => Self;)* } };
@@ -47,7 +47,7 @@ impl_wire! {
     [T: Wire + ?Sized] Box<T> => T::Twin, T::identity();
     [T: Wire + ?Sized] Arc<T> => T::Twin, T::identity();
     [T: Wire] Option<T> => Option<Present<T::Twin>>, T::identity();
-    [T: Wire, E: Wire] Result<T, E> => Outcome<T::Twin, E::Twin>;
+    [T: Wire, E: Wire] Result<T, E> => NestedResult<T::Twin, E::Twin>;
     [T: Wire] [T] => Vec<T::Twin>;
     [T: Wire] Vec<T> => Vec<T::Twin>;
     [T: Wire] VecDeque<T> => Vec<T::Twin>;

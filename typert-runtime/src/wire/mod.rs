@@ -1,13 +1,17 @@
 //! The types that can cross the wire, and how schemars and ts-rs are asked about them.
 
 mod as_string;
+mod attachments;
 mod base64;
 pub(crate) mod crates;
 pub(crate) mod foreign;
 pub(crate) mod identity;
 mod impls;
+mod limit;
 pub(crate) mod named;
 pub(crate) mod notes;
+mod numerals;
+pub(crate) mod parser;
 mod patch;
 mod patterns;
 #[doc(hidden)]
@@ -23,11 +27,16 @@ use serde::Serialize;
 use ts_rs::TS;
 
 pub use self::as_string::AsString;
+pub(crate) use self::attachments::{Attachment, Attachments};
 pub use self::base64::Base64;
 pub use self::foreign::Foreign;
+pub use self::identity::Identity;
+pub use self::limit::Limit;
+pub(crate) use self::named::Declaration;
+pub(crate) use self::numerals::Numerals;
+pub use self::parser::Parser;
 pub use self::patch::{Patch, PatchField};
-pub(crate) use self::patterns::integer_pattern;
-use crate::contract::shape::Identity;
+pub(crate) use self::patterns::ipv6;
 
 /// A type whose JSON is known exactly. [`#[typert::wire]`](macro@crate::wire) implements it.
 #[diagnostic::on_unimplemented(

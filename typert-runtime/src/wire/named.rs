@@ -109,7 +109,8 @@ fn body<T: Declared>(generator: &mut SchemaGenerator) -> Schema {
     let [request, response] = T::sides();
     let (is_request, notes) = (generator.contract().is_deserialize(), T::notes());
     let mut schema = (if is_request { request } else { response }.schema)(generator);
-    notes::annotate(schema.ensure_object(), &notes, is_request);
+    notes::annotate(schema.ensure_object(), &notes, generator);
+    notes::add_parser(schema.ensure_object(), notes[0].parser, generator);
     notes::add_limits(schema.ensure_object(), &notes[0].limits);
     schema
 }

@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::twins::twin;
-use crate::contract::shape::MAX_SAFE_INTEGER;
 use crate::docs::{self, Docs};
+use crate::json::MAX_SAFE_INTEGER;
 
 /// A string that serde parses into `T`.
 pub struct Formatted<T>(PhantomData<T>);

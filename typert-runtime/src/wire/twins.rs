@@ -1,6 +1,6 @@
 //! Stand-ins for the types that schemars or ts-rs would describe inexactly.
 //!
-//! Keywords that start with `x-` are read by `contract::from_schemars`, and never published.
+//! Keywords that start with `x-` are read by `contract::lower`, and never published.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
@@ -8,7 +8,8 @@ use std::marker::PhantomData;
 use schemars::{JsonSchema, Schema, json_schema};
 use ts_rs::TS;
 
-use super::identity::{HasIdentity, Identities};
+use super::identity::HasIdentity;
+use super::{Attachment, Attachments};
 
 /// Implements both traits for a twin, from its label, its schema and its TypeScript.
 macro_rules! twin {
@@ -56,10 +57,10 @@ pub(crate) use twin;
 macro_rules! impl_wire {
     ($([$($generics:tt)*] $ty:ty => $twin:ty $(, $identity:expr)?;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<$($generics)*> $crate::Wire for $ty {
+        impl<$($generics)*> $crate::wire::Wire for $ty {
             type Twin = $twin;
 
-            $(fn identity() -> $crate::contract::shape::Identity {
+            $(fn identity() -> $crate::wire::Identity {
                 $identity
             })?
         }
@@ -83,7 +84,8 @@ twin!(
             "propertyNames": generator.subschema_for::<K>(),
             "additionalProperties": generator.subschema_for::<V>(),
         });
-        Identities::add(I::identity(), &mut schema, generator);
+        let identity = Attachments::add(generator, Attachment::Identity(I::identity()));
+        schema.insert("x-identity".into(), identity);
         schema
     },
     |config| BTreeMap::<K, V>::name(config),
@@ -96,7 +98,8 @@ twin!(
     BTreeSet::<T>::schema_name(),
     |generator| {
         let mut schema = BTreeSet::<T>::json_schema(generator);
-        Identities::add(I::identity(), &mut schema, generator);
+        let identity = Attachments::add(generator, Attachment::Identity(I::identity()));
+        schema.insert("x-identity".into(), identity);
         schema
     },
     |config| BTreeSet::<T>::name(config),
@@ -115,9 +118,9 @@ twin!(
 );
 
 /// A `Result` inside data. schemars' own leaves both objects open.
-pub struct Outcome<T, E>(PhantomData<(T, E)>);
+pub struct NestedResult<T, E>(PhantomData<(T, E)>);
 twin!(
-    impl[T: JsonSchema + TS, E: JsonSchema + TS] Outcome<T, E>,
+    impl[T: JsonSchema + TS, E: JsonSchema + TS] NestedResult<T, E>,
     Result::<T, E>::schema_name(),
     |generator| {
         let case = |key: &str, value: Schema| json_schema!({

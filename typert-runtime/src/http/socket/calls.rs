@@ -1,24 +1,25 @@
 //! The calls and streams of one connection. Dropping them cancels them all.
 
 use std::collections::HashMap;
-use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
-use std::task::Poll;
+use std::task::{Context, Poll, Waker};
 
 use axum::extract::ws::{CloseFrame, Message, close_code};
-use futures_util::FutureExt;
-use tokio::sync::{Notify, mpsc};
+use futures_util::future::BoxFuture;
+use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
 
 use super::credentials::Credentials;
-use super::frames::{self, Batch, Order, Start};
-use crate::CallError;
-use crate::gateway::{Ending, Flow, within};
-use crate::http::{Server, envelope};
+use super::frames::{self, Order, Start};
+use super::items::{Credit, ItemSender};
+use crate::gateway::{Accepts, Arguments, Call, OpenStream, within};
+use crate::http::Server;
+use crate::http::envelope::Envelope;
+use crate::service::CallError;
 use crate::service::returns::Reply;
 
-type Outcome = Result<Reply, CallError>;
+/// What the last frame of a call says: its value if it has one, or its error.
+type Last = Result<Option<Vec<u8>>, CallError>;
 
 pub(super) struct Calls {
     server: Arc<Server>,
@@ -28,7 +29,7 @@ pub(super) struct Calls {
     running: HashMap<Arc<str>, Running>,
     /// How many of them stream.
     streams: usize,
-    tasks: JoinSet<Outcome>,
+    tasks: JoinSet<Last>,
     ids: HashMap<tokio::task::Id, Arc<str>>,
 }
 
@@ -55,28 +56,30 @@ impl Calls {
     /// Acts on a client's frame, and gives the reply if there is one at once.
     pub(super) fn receive(&mut self, text: &str) -> Result<Option<Message>, CloseFrame> {
         let (id, order) = frames::parse(text)?;
-        let outcome = match order {
-            Ok(Order::Start(_)) if self.running.contains_key(id) => {
+        let last = match order {
+            Ok(Order::Start(..)) if self.running.contains_key(&*id) => {
                 return Err(frames::closing(close_code::POLICY, "this `rpcId` is still in use"));
             }
-            Ok(Order::Start(start)) => self.start(id, start).transpose(),
+            Ok(Order::Start(start, arguments)) => {
+                self.start(&id, start, arguments).unwrap_or_else(|error| Some(Err(error)))
+            }
             // The call may have ended while the frame was on its way.
             Ok(Order::Cancel) => {
-                self.remove(id);
+                self.remove(&id);
                 None
             }
             Ok(Order::Credit(bytes)) => {
-                if let Some(Running { credit: Some(credit), .. }) = self.running.get(id) {
+                if let Some(Running { credit: Some(credit), .. }) = self.running.get(&*id) {
                     credit.grant(bytes);
                 }
                 None
             }
             Err(flaw) => {
-                self.remove(id);
+                self.remove(&id);
                 Some(Err(flaw))
             }
         };
-        Ok(outcome.map(|outcome| reply(id, &outcome)))
+        Ok(last.map(|last| reply(&id, &last)))
     }
 
     /// Waits for a call or a stream to end, and gives its last frame.
@@ -94,39 +97,52 @@ impl Calls {
         std::future::pending().await
     }
 
-    fn start(&mut self, id: &str, start: Start<'_>) -> Result<Option<Reply>, CallError> {
+    /// Gives the end of a call that has not had to wait.
+    fn start(
+        &mut self,
+        id: &str,
+        start: Start,
+        arguments: Arguments,
+    ) -> Result<Option<Last>, CallError> {
         let (gateway, options) = (self.server.gateway.clone(), &self.server.options.socket);
-        let mounted = gateway.find(&start.method)?;
-        let caller = match &start.headers {
+        let Start { endpoint, headers, cursor } = start;
+        let caller = match &headers {
             Some(own) => self.credentials.with(own, options).map_err(CallError::bad_request)?,
             None => self.credentials.connected().clone(),
         };
-        let (args, cursor) = (start.args.to_owned(), start.cursor);
-
-        if !mounted.is_stream() {
+        let sender = if gateway.is_stream(&endpoint) {
+            within(self.streams + 1, options.max_streams, "streams are open on this connection")?;
+            let (credit, outbox) = (Arc::new(Credit::new()), self.outbox.clone());
+            Some(ItemSender { id: id.into(), credit, outbox })
+        } else {
             let calls = self.running.len() - self.streams;
             within(calls + 1, options.max_calls, "calls are running on this connection")?;
-            let mut call = Box::pin(async move { gateway.dispatch(mounted, &args, caller).await });
-            // Most calls never wait, and those need no task.
-            if let Some(outcome) = (&mut call).now_or_never() {
-                return outcome.map(Some);
-            }
-            let task = self.tasks.spawn(call);
-            self.insert(id.into(), Running { task, credit: None });
-            return Ok(None);
-        }
+            None
+        };
+        let credit = sender.as_ref().map(|sender| Arc::clone(&sender.credit));
+        let accepts = if sender.is_some() { Accepts::Stream } else { Accepts::Value };
+        let call = Call { endpoint, arguments, caller, cursor, accepts };
 
-        within(self.streams + 1, options.max_streams, "streams are open on this connection")?;
-        let (id, credit) = (Arc::<str>::from(id), Arc::new(Credit::new()));
-        let lane = Lane { id: id.clone(), credit: credit.clone(), outbox: self.outbox.clone() };
-        // Boxed, so that an idle stream does not keep the room that opening it took.
-        let open =
-            Box::pin(async move { gateway.open(mounted, &args, cursor.as_deref(), caller).await });
-        let task = self.tasks.spawn(async move {
-            let flow = open.await?;
-            lane.pump(flow).await.map(|()| Reply::Void)
+        // Boxed by itself, so that an idle stream does not keep the room that opening it took.
+        let mut dispatch = Box::pin(async move { gateway.dispatch(call).await });
+        // Most calls never wait, and those need no task.
+        if sender.is_none()
+            && let Poll::Ready(outcome) =
+                dispatch.as_mut().poll(&mut Context::from_waker(Waker::noop()))
+        {
+            return Ok(Some(outcome.map(value)));
+        }
+        let task: BoxFuture<'static, Last> = Box::pin(async move {
+            let reply = dispatch.await?;
+            match (reply, sender) {
+                (Reply::Stream(stream), Some(sender)) => {
+                    sender.send_all(stream).await.map(|()| None)
+                }
+                (reply, _) => Ok(value(reply)),
+            }
         });
-        self.insert(id, Running { task, credit: Some(credit) });
+        let task = self.tasks.spawn(task);
+        self.insert(id.into(), Running { task, credit });
         Ok(None)
     }
 
@@ -145,66 +161,13 @@ impl Calls {
     }
 }
 
-fn reply(id: &str, outcome: &Outcome) -> Message {
-    Message::text(envelope::reply(id, outcome))
+fn value(reply: Reply<Box<OpenStream>>) -> Option<Vec<u8>> {
+    if let Reply::Value(json) = reply { Some(json) } else { None }
 }
 
-/// One stream's way to the client.
-struct Lane {
-    id: Arc<str>,
-    credit: Arc<Credit>,
-    outbox: mpsc::Sender<Message>,
-}
-
-impl Lane {
-    async fn pump(self, mut flow: Box<Flow>) -> Ending {
-        let open = frames::open(&self.id, &flow);
-        let _ = flow.unless_stopped(self.outbox.send(open)).await?;
-        loop {
-            flow.unless_stopped(self.credit.available()).await?;
-            let Ok(room) = flow.unless_stopped(self.outbox.reserve()).await? else { return Ok(()) };
-            let mut batch = Batch::default();
-            let polled = {
-                let filling = pin!(flow.batch(|json, cursor| batch.push(&self.id, json, cursor)));
-                futures_util::poll!(filling)
-            };
-            // Items are made only when the outbox has room, and an idle stream holds none of it.
-            let Poll::Ready(ending) = polled else {
-                drop(room);
-                futures_util::pending!();
-                continue;
-            };
-            if let Some((frame, bytes)) = batch.finish() {
-                self.credit.bytes.fetch_sub(bytes, Relaxed);
-                room.send(frame);
-            }
-            if let Some(ending) = ending {
-                return ending;
-            }
-        }
-    }
-}
-
-/// The bytes that a stream may still send. A batch may overdraw it, so no item is too large.
-struct Credit {
-    bytes: AtomicI64,
-    granted: Notify,
-}
-
-impl Credit {
-    fn new() -> Self {
-        Self { bytes: frames::WINDOW_BYTES.into(), granted: Notify::new() }
-    }
-
-    fn grant(&self, bytes: u32) {
-        let add = |left: i64| Some(left.saturating_add(bytes.into()));
-        let _ = self.bytes.fetch_update(Relaxed, Relaxed, add);
-        self.granted.notify_one();
-    }
-
-    async fn available(&self) {
-        while self.bytes.load(Relaxed) <= 0 {
-            self.granted.notified().await;
-        }
-    }
+fn reply(id: &str, last: &Last) -> Message {
+    frames::text_message(match last {
+        Ok(value) => Envelope::answering(id).success(value.as_deref()),
+        Err(error) => Envelope::answering(id).failure(error),
+    })
 }

@@ -11,8 +11,8 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::SocketOptions;
-use crate::Caller;
 use crate::http::Refusal;
+use crate::service::Caller;
 
 pub(super) type ClientHeaders = BTreeMap<String, String>;
 

@@ -1,18 +1,15 @@
 //! The messages of a WebSocket. Each is one JSON object, and `docs/streams.md` lists them.
 
-use std::borrow::Cow;
 use std::io::Write as _;
 
 use axum::extract::ws::{CloseFrame, Message, close_code};
-use serde::Deserialize;
 use serde_json::json;
-use serde_json::value::RawValue;
 
 use super::credentials::ClientHeaders;
-use crate::CallError;
-use crate::gateway::Flow;
-use crate::http::Options;
-use crate::http::envelope::{self, Payload, is_string, object};
+use crate::gateway::{Arguments, OpenStream};
+use crate::http::{Options, envelope};
+use crate::json::{Document, Kind, Node};
+use crate::service::CallError;
 
 /// How far a stream may run ahead of its reader.
 pub(super) const WINDOW_BYTES: i64 = 256 << 10;
@@ -20,84 +17,76 @@ const MAX_ID_BYTES: usize = 128;
 pub(super) const HEARTBEAT: &str = r#"{"type":"heartbeat"}"#;
 
 /// What a client asks about one call.
-pub(super) enum Order<'a> {
-    Start(Start<'a>),
+pub(super) enum Order {
+    Start(Start, Arguments),
     Cancel,
     Credit(u32),
 }
 
-pub(super) struct Start<'a> {
-    pub(super) method: Cow<'a, str>,
-    pub(super) args: &'a str,
+pub(super) struct Start {
+    pub(super) endpoint: String,
     pub(super) headers: Option<ClientHeaders>,
     pub(super) cursor: Option<String>,
 }
 
-/// Flat, since serde cannot borrow a `RawValue` through a tagged enum.
-#[derive(Deserialize)]
-struct Frame<'a> {
-    #[serde(rename = "type")]
-    kind: Kind,
-    #[serde(rename = "rpcId", borrow)]
-    rpc_id: &'a RawValue,
-    #[serde(borrow, default)]
-    method: Cow<'a, str>,
-    #[serde(borrow, default, deserialize_with = "payload")]
-    payload: Option<Payload<'a>>,
-    headers: Option<ClientHeaders>,
-    cursor: Option<String>,
-    bytes: Option<u32>,
-}
-
-#[derive(Deserialize)]
-#[serde(variant_identifier, rename_all = "kebab-case")]
-enum Kind {
-    ClientRequest,
-    Cancel,
-    Credit,
-}
-
-fn payload<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Option<Payload<'de>>, D::Error> {
-    object(json).map(Some)
-}
-
 /// A frame's `rpcId` as JSON text, and its order or its flaw. A frame that names no call cannot
 /// fail one, so it closes the connection.
-pub(super) fn parse(text: &str) -> Result<(&str, Result<Order<'_>, CallError>), CloseFrame> {
-    let mut json = serde_json::Deserializer::from_str(text);
-    let (id, order) = match object::<_, Frame>(&mut json).and_then(|it| json.end().map(|()| it)) {
-        Ok(frame) => {
-            (Some(frame.rpc_id).filter(|id| is_string(id)).map(RawValue::get), order(frame))
-        }
-        Err(flaw) => {
-            serde_json::from_str::<serde::de::IgnoredAny>(text)
-                .map_err(|error| closing(close_code::INVALID, &format!("not JSON: {error}")))?;
-            // serde quotes the value that it refuses, which may be large.
-            (envelope::rpc_id(text), Err(flaw.to_string().chars().take(200).collect()))
-        }
-    };
-    let id = id.filter(|id| id.len() <= MAX_ID_BYTES + 2).ok_or_else(|| {
+pub(super) fn parse(text: &str) -> Result<(String, Result<Order, CallError>), CloseFrame> {
+    let document = Document::parse(text.to_owned(), envelope::MAX_DEPTH)
+        .map_err(|error| closing(close_code::INVALID, &format!("not JSON: {error}")))?;
+    let id = envelope::rpc_id(document.root()).filter(|id| id.len() <= MAX_ID_BYTES + 2);
+    let id = id.map(str::to_owned).ok_or_else(|| {
         let reason = format!("a frame needs an `rpcId`, a string of up to {MAX_ID_BYTES} bytes");
         closing(close_code::POLICY, &reason)
     })?;
-    Ok((id, order.map_err(|flaw| CallError::bad_request(&flaw))))
+    Ok((id, order(document).map_err(|flaw| CallError::bad_request(&flaw))))
 }
 
-fn order(frame: Frame<'_>) -> Result<Order<'_>, String> {
-    let Frame { kind, method, payload, headers, cursor, bytes, .. } = frame;
-    match (kind, payload) {
-        (Kind::ClientRequest, Some(Payload { args })) if !method.is_empty() => {
-            Ok(Order::Start(Start { method, args: args.get(), headers, cursor }))
+fn order(frame: Document<'static>) -> Result<Order, String> {
+    let keys = ["type", "rpcId", "method", "payload", "headers", "cursor", "bytes"];
+    let members = envelope::members(frame.root(), keys)?;
+    let [kind, _, method, payload, headers, cursor, bytes] =
+        members.map(|member| member.filter(|it| it.kind() != Kind::Null));
+    match kind.and_then(Node::as_str) {
+        Some("client-request") => {
+            let start = Start {
+                endpoint: text(
+                    method.ok_or("a request needs `method` and `payload`")?,
+                    "`method`",
+                )?,
+                headers: headers.map(read_headers).transpose()?,
+                cursor: cursor.map(|cursor| text(cursor, "`cursor`")).transpose()?,
+            };
+            let index = envelope::arguments(payload)?;
+            Ok(Order::Start(start, Arguments::Parsed(frame, index)))
         }
-        (Kind::ClientRequest, _) => Err("a request needs `method` and `payload`".into()),
-        (Kind::Cancel, _) => Ok(Order::Cancel),
-        (Kind::Credit, _) => bytes.map(Order::Credit).ok_or_else(|| "credit needs `bytes`".into()),
+        Some("cancel") => Ok(Order::Cancel),
+        Some("credit") => {
+            let bytes = bytes.and_then(|bytes| bytes.digits()?.parse().ok());
+            bytes
+                .map(Order::Credit)
+                .ok_or_else(|| "credit needs `bytes`, a number of 32 bits".into())
+        }
+        _ => Err("`type` must be \"client-request\", \"cancel\" or \"credit\"".into()),
     }
+}
+
+fn text(value: Node<'_>, what: &str) -> Result<String, String> {
+    value.as_str().map(str::to_owned).ok_or_else(|| format!("{what} must be a string"))
+}
+
+fn read_headers(headers: Node<'_>) -> Result<ClientHeaders, String> {
+    serde_json::from_str(headers.text())
+        .map_err(|_| "`headers` must be an object of strings".into())
 }
 
 pub(super) fn closing(code: u16, reason: &str) -> CloseFrame {
     // A control frame holds 125 bytes, and the code takes two.
     CloseFrame { code, reason: reason[..reason.floor_char_boundary(123)].into() }
+}
+
+pub(super) fn text_message(json: Vec<u8>) -> Message {
+    Message::Text(json.try_into().expect("JSON is written in UTF-8"))
 }
 
 pub(super) fn hello(options: &Options) -> Message {
@@ -110,9 +99,9 @@ pub(super) fn hello(options: &Options) -> Message {
     Message::text(hello.to_string())
 }
 
-pub(super) fn open(id: &str, flow: &Flow) -> Message {
-    let cursor = flow.start.as_ref().map(|cursor| format!(r#","cursor":{}"#, json!(cursor)));
-    let (cursor, resumable) = (cursor.unwrap_or_default(), flow.is_resumable);
+pub(super) fn open(id: &str, stream: &OpenStream) -> Message {
+    let cursor = stream.start.as_ref().map(|cursor| format!(r#","cursor":{}"#, json!(cursor)));
+    let (cursor, resumable) = (cursor.unwrap_or_default(), stream.is_resumable);
     Message::text(format!(
         r#"{{"type":"stream-open","rpcId":{id},"resumable":{resumable}{cursor}}}"#
     ))
@@ -144,6 +133,6 @@ impl Batch {
         let mut frame = Some(self.0).filter(|frame| !frame.is_empty())?;
         let bytes = frame.len() as i64;
         write!(frame, r#"],"bytes":{bytes}}}"#).expect("a vector takes any write");
-        Some((Message::Text(frame.try_into().expect("serde_json writes UTF-8")), bytes))
+        Some((text_message(frame), bytes))
     }
 }

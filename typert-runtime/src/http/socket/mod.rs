@@ -4,19 +4,20 @@ mod calls;
 mod connection;
 mod credentials;
 mod frames;
+mod items;
 
 use std::fmt;
 use std::sync::Arc;
 
 use axum::extract::ws::WebSocketUpgrade;
-use axum::extract::{FromRequestParts, Request, State};
+use axum::extract::{FromRequestParts, Request};
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::Response;
 
 use self::credentials::Credentials;
-use super::{Refusal, Server};
-use crate::gateway::Guard;
-use crate::{Caller, Denied};
+use super::{Refusal, Server, plain};
+use crate::gateway::{Denied, Guard};
+use crate::service::Caller;
 
 const PROTOCOL: &str = "typert.v1";
 
@@ -92,21 +93,17 @@ impl fmt::Debug for SocketOptions {
 }
 
 /// A browser hides why an upgrade failed, so a plain GET gets the same refusals, or else 426.
-pub(super) async fn upgrade(
-    State(server): State<Arc<Server>>,
-    request: Request,
-) -> Result<Response, Refusal> {
+pub(super) async fn upgrade(server: Arc<Server>, request: Request) -> Result<Response, Refusal> {
     let (mut head, _) = request.into_parts();
     let options = &server.options.socket;
     options.check_origin(&head.headers)?;
     let upgrade = WebSocketUpgrade::from_request_parts(&mut head, &()).await;
     let credentials = Credentials::of(head, options)?;
     for guard in &options.guards {
-        guard.admit(credentials.connected()).await.map_err(|denied| match &*denied.code {
-            "unauthorized" => (StatusCode::UNAUTHORIZED, denied.message),
-            "forbidden" => (StatusCode::FORBIDDEN, denied.message),
-            _ => (StatusCode::INTERNAL_SERVER_ERROR, denied.message),
-        })?;
+        guard
+            .admit(credentials.connected())
+            .await
+            .map_err(|it| (plain::status(&it), it.message))?;
     }
     let (stopping, counted) = server.gateway.connection();
     if stopping.is_cancelled() {

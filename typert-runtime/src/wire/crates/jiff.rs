@@ -5,7 +5,7 @@
 
 use super::Standard;
 use super::calendar::{DATE, FRACTION, TIME};
-use crate::contract::shape::Identity;
+use crate::wire::Identity;
 use crate::wire::scalars::{Formatted, formats};
 use crate::wire::twins::{Parsed, impl_wire};
 

@@ -71,7 +71,7 @@ impl_wire! {
 const _: () = {
     use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, Utc};
 
-    use crate::contract::shape::Identity;
+    use crate::wire::Identity;
 
     formats! {
         DateTime<Utc> => "date-time";
@@ -102,7 +102,7 @@ const _: () = {
 
 #[cfg(feature = "url")]
 const _: () = {
-    use crate::contract::shape::Identity;
+    use crate::wire::Identity;
 
     // Not `uri`: a parsed URL may keep characters that RFC 3986 forbids.
     formats! { url::Url => "url"; }
@@ -111,7 +111,7 @@ const _: () = {
 
 #[cfg(feature = "uuid")]
 const _: () = {
-    use crate::contract::shape::Identity;
+    use crate::wire::Identity;
 
     formats! { uuid::Uuid => "uuid" matching "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"; }
     impl_wire! { [] uuid::Uuid => Formatted<Self>, Identity::by_hash::<Self>(); }

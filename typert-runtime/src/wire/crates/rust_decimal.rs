@@ -4,7 +4,7 @@ use rust_decimal::Decimal;
 use schemars::json_schema;
 
 use super::{DecimalText, is_written_as_text};
-use crate::contract::shape::Identity;
+use crate::wire::Identity;
 use crate::wire::scalars::Formatted;
 use crate::wire::twins::{Lenient, impl_wire, twin};
 

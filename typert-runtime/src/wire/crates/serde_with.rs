@@ -17,8 +17,8 @@ use serde_with::{self as with, DeserializeAs};
 use ts_rs::TS;
 
 use super::Adapter;
-use crate::Wire;
-use crate::contract::shape::Identity;
+use crate::wire::Identity;
+use crate::wire::Wire;
 use crate::wire::identity::{HasIdentity, first_repeat};
 use crate::wire::scalars::{Between, Formatted, formats};
 use crate::wire::twins::{Array, Lenient, Map, Present, Set, Sides, twin};
@@ -108,9 +108,9 @@ pub struct Ordered<T, A>(PhantomData<(T, A)>);
 
 impl<T: Ord, A: for<'de> DeserializeAs<'de, T>> HasIdentity for Ordered<T, A> {
     fn identity() -> Identity {
-        Identity(Some(|texts| {
+        Identity(Some(|parts| {
             let mut seen = BTreeSet::new();
-            first_repeat(texts, |it: DeserializeAsWrap<T, A>| seen.insert(it.into_inner()))
+            first_repeat(parts, |it: DeserializeAsWrap<T, A>| seen.insert(it.into_inner()))
         }))
     }
 }
@@ -120,9 +120,9 @@ pub struct Hashed<T, A>(PhantomData<(T, A)>);
 
 impl<T: Hash + Eq, A: for<'de> DeserializeAs<'de, T>> HasIdentity for Hashed<T, A> {
     fn identity() -> Identity {
-        Identity(Some(|texts| {
+        Identity(Some(|parts| {
             let mut seen = HashSet::new();
-            first_repeat(texts, |it: DeserializeAsWrap<T, A>| seen.insert(it.into_inner()))
+            first_repeat(parts, |it: DeserializeAsWrap<T, A>| seen.insert(it.into_inner()))
         }))
     }
 }

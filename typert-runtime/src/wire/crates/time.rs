@@ -10,8 +10,8 @@ use ts_rs::TS;
 
 use super::calendar::{DATE, FRACTION, TIME};
 use super::{Standard, is_written_as_text};
-use crate::contract::shape::Identity;
 use crate::docs::Docs;
+use crate::wire::Identity;
 use crate::wire::scalars::{Between, Enumerable, Enumerated, Formatted, formats};
 use crate::wire::twins::{Lenient, Parsed, impl_wire, twin};
 

@@ -1,0 +1,18 @@
+//! The shapes of a stored contract.
+
+use crate::contract::model::{self, Reference};
+
+pub(super) type Shape = model::Shape<Link>;
+pub(super) type Object = model::Object<Link>;
+pub(super) type Field = model::Field<Link>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Link {
+    /// The entry of `$defs` with this name.
+    Definition(String),
+    /// The text of a schema that says more than a shape can. Nothing is proved about one, except
+    /// that it is the same as before.
+    Foreign(String),
+}
+
+impl Reference for Link {}

@@ -1,0 +1,143 @@
+//! Turns flattened fields and internal tags into unions of plain objects, which can be closed.
+
+use super::narrow::narrow;
+use super::{Draft, DraftTypes, Pending};
+use crate::contract::model::{Object, Shape, Variant};
+use crate::wire::Parser;
+
+/// Several flattened enums multiply.
+const MAX_COMBINATIONS: usize = 4096;
+/// Only an enum that flattens itself inside a variant gets this deep, and it has no end.
+const MAX_NESTED_MERGES: usize = 32;
+
+/// The finished shape: merged, narrowed, and with each map's key spelled out.
+pub(in crate::contract) fn expand(draft: &Draft, types: &DraftTypes) -> Result<Shape, String> {
+    expand_inside(0, draft, types)
+}
+
+fn expand_inside(merges: usize, draft: &Draft, types: &DraftTypes) -> Result<Shape, String> {
+    if let &Draft::Map { ref key, ref value, length, identity } = draft {
+        let key = Box::new(expand_inside(merges, &spell_out(key, types)?, types)?);
+        let value = Box::new(expand_inside(merges, value, types)?);
+        return Ok(Shape::Map { key, value, length, identity });
+    }
+    draft.convert(&mut |child| expand_inside(merges, child, types), &|pending| match pending {
+        Pending::Type(id) => Ok(Shape::Ref(*id)),
+        Pending::Limited(inner, limits) => expand_inside(merges, &narrow(inner, limits, types)?, types),
+        Pending::Merge(_) if merges == MAX_NESTED_MERGES => {
+            Err("this type flattens itself; give that field a key of its own, or make the variant a newtype".into())
+        }
+        Pending::Merge(parts) => {
+            let mut variants = Vec::new();
+            for Combination { label, docs, object } in combine(parts, types)? {
+                let shape = expand_inside(merges + 1, &Draft::Object(object), types)?;
+                variants.push(Variant { label, docs, shape, parser: Parser::NONE });
+            }
+            Ok(Shape::union(variants))
+        }
+    })
+}
+
+/// A map's key, with no reference or limit at its top.
+pub(in crate::contract) fn spell_out(key: &Draft, types: &DraftTypes) -> Result<Draft, String> {
+    match key {
+        Draft::Ref(Pending::Type(id)) => spell_out(&types[id].shape, types),
+        Draft::Ref(Pending::Limited(inner, limits)) => narrow(inner, limits, types),
+        Draft::Union(variants) => {
+            let mut keys = Vec::new();
+            for variant in variants {
+                keys.push(spell_out(&variant.shape, types)?);
+            }
+            Ok(Draft::any_of(keys))
+        }
+        _ => Ok(key.clone()),
+    }
+}
+
+#[derive(Clone)]
+pub(in crate::contract) struct Combination {
+    label: String,
+    docs: String,
+    object: Object<Pending>,
+}
+
+impl Combination {
+    fn of(object: Object<Pending>) -> Self {
+        Self { label: String::new(), docs: String::new(), object }
+    }
+
+    fn empty() -> Self {
+        Self::of(Object { fields: Vec::new(), strict: false })
+    }
+}
+
+/// Every object that holds one alternative of each part.
+pub(in crate::contract) fn combine(
+    parts: &[Draft],
+    types: &DraftTypes,
+) -> Result<Vec<Combination>, String> {
+    let mut combinations = vec![Combination::empty()];
+    for part in parts {
+        let choices = objects(part, types)?;
+        if combinations.len() * choices.len() > MAX_COMBINATIONS {
+            return Err(format!(
+                "its flattened enums combine in over {MAX_COMBINATIONS} ways; give one a field of its own"
+            ));
+        }
+        for left in std::mem::take(&mut combinations) {
+            for right in &choices {
+                combinations.push(join(&left, right)?);
+            }
+        }
+    }
+    Ok(combinations)
+}
+
+fn join(left: &Combination, right: &Combination) -> Result<Combination, String> {
+    let mut joined = left.clone();
+    for field in &right.object.fields {
+        if let Some(key) = field.keys().find(|key| joined.object.field(key).is_some()) {
+            return Err(format!(
+                "the key `{key}` would be on the wire twice, through a flattened field or a tag; rename one"
+            ));
+        }
+        joined.object.fields.push(field.clone());
+    }
+    if joined.label.is_empty() {
+        (joined.label, joined.docs) = (right.label.clone(), right.docs.clone());
+    }
+    Ok(joined)
+}
+
+fn objects(part: &Draft, types: &DraftTypes) -> Result<Vec<Combination>, String> {
+    let what = match part {
+        // Unlike a unit struct, it is not read from an object's remaining keys.
+        Draft::Ref(Pending::Type(id)) if types[id].buffered && types[id].shape == Draft::Null => {
+            "an untagged unit variant"
+        }
+        Draft::Ref(Pending::Type(id)) => return objects(&types[id].shape, types),
+        Draft::Ref(Pending::Limited(inner, _)) => return objects(inner, types),
+        Draft::Ref(Pending::Merge(parts)) => return combine(parts, types),
+        Draft::Null => return Ok(vec![Combination::empty()]),
+        Draft::Object(object) => {
+            return Ok(vec![Combination::of(object.clone())]);
+        }
+        Draft::Union(_) if part.may_be_null(types) => {
+            "an `Option` or an untagged unit, for which serde would take bad input"
+        }
+        Draft::Union(variants) => {
+            let mut all = Vec::new();
+            for Variant { label, docs, shape, .. } in variants {
+                let named = |it| Combination { label: label.clone(), docs: docs.clone(), ..it };
+                all.extend(objects(shape, types)?.into_iter().map(named));
+            }
+            return Ok(all);
+        }
+        Draft::Map { .. } | Draft::Any => "a map, whose keys could clash with the others",
+        Draft::Literal(_) => "a unit variant with no tag",
+        _ => "a value that is no object",
+    };
+    Err(format!(
+        "a flattened field or an internally tagged variant holds {what}; give it a key of its own, with a named field or `content = \"…\"`"
+    ))
+}

@@ -1,0 +1,68 @@
+//! The named types of a contract, and what can be asked of a shape once they are known.
+
+use std::collections::BTreeMap;
+
+use super::{Id, Shape, Text};
+use crate::wire::{Numerals, Parser};
+
+/// A named type in one direction, or in both if it is the same in both.
+#[derive(Clone, Debug)]
+pub(crate) struct Definition {
+    /// Instances of a generic type share it if their JSON is the same.
+    pub(crate) name: String,
+    pub(crate) docs: String,
+    pub(crate) shape: Shape,
+    pub(crate) parser: Parser,
+}
+
+pub(crate) type Definitions = BTreeMap<Id, Definition>;
+
+impl Shape {
+    /// Whether `test` holds for this shape or any that it reaches.
+    pub(crate) fn reaches(&self, definitions: &Definitions, test: &dyn Fn(&Self) -> bool) -> bool {
+        let holds = |shape: &Self| shape.parts().into_iter().any(test);
+        let reached = self.reachable(&|id| &definitions[&id].shape);
+        holds(self) || reached.iter().any(|id| holds(&definitions[id].shape))
+    }
+
+    /// What a value can be at its top: references followed, and unions taken apart.
+    pub(crate) fn alternatives<'a>(&'a self, definitions: &'a Definitions) -> Vec<&'a Self> {
+        match self {
+            Self::Ref(id) => definitions[id].shape.alternatives(definitions),
+            Self::Union(variants) => {
+                let mut all = Vec::new();
+                for variant in variants {
+                    all.append(&mut variant.shape.alternatives(definitions));
+                }
+                all
+            }
+            _ => vec![self],
+        }
+    }
+
+    pub(crate) fn is_nullable(&self, definitions: &Definitions) -> bool {
+        self.alternatives(definitions).contains(&&Self::Null)
+    }
+
+    /// Whether the two are printed the same.
+    pub(crate) fn is_same_as(&self, other: &Self, definitions: &Definitions) -> bool {
+        let first_of_its_name = |id: &Id| {
+            let first = definitions.iter().find(|(_, it)| it.name == definitions[id].name);
+            Self::Ref(*first.map_or(id, |(first, _)| first))
+        };
+        self == other || self.resolve(&first_of_its_name) == other.resolve(&first_of_its_name)
+    }
+
+    /// The text that a map's key of this shape is written as.
+    pub(crate) fn as_key(&self) -> Self {
+        match *self {
+            Self::Integer { min, max, .. } if min == max => Self::Literal(min.to_string()),
+            Self::Integer { min, max, nonzero } => {
+                let numerals =
+                    Numerals { min: min.into(), max: max.unsigned_abs().into(), nonzero };
+                Self::Text(Box::new(Text { numerals: Some(numerals), ..Text::default() }))
+            }
+            _ => self.map(&Self::as_key),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The description of one remote method.
+
+use std::panic::Location;
+
+use crate::wire::{Limit, Reading};
+
+/// One remote method. Descriptors never cross the wire.
+#[derive(Clone, Debug)]
+pub(crate) struct Descriptor {
+    /// `namespace/name`.
+    pub(crate) endpoint: String,
+    /// The first half of the endpoint.
+    pub(crate) namespace: &'static str,
+    /// The second half of the endpoint.
+    pub(crate) name: &'static str,
+    /// The name of the Rust type that serves it.
+    pub(crate) service: &'static str,
+    /// The doc comment of the service's impl block.
+    pub(crate) service_docs: String,
+    /// The method's doc comment. `#[deprecated]` adds a last line that starts with `@deprecated`.
+    pub(crate) docs: String,
+    /// Where the method's name stands in the source.
+    pub(crate) location: Location<'static>,
+    /// The parameters in order, after the id of a scoped receiver if there is one.
+    pub(crate) parameters: Vec<Parameter>,
+    /// What it gives back.
+    pub(crate) returns: Returns,
+    /// The errors that it and its lookups declare.
+    pub(crate) errors: Vec<ErrorCase>,
+}
+
+/// One parameter of a method.
+#[derive(Clone, Debug)]
+pub(crate) struct Parameter {
+    /// Its key in `args`, if it travels; else its name in camelCase.
+    pub(crate) name: String,
+    /// Where its value comes from.
+    pub(crate) source: Source,
+    /// The type in `args`.
+    pub(crate) wire: Option<Reading>,
+    /// What `#[schemars(…)]` on the parameter adds to the limits of its type.
+    pub(crate) limits: Vec<Limit>,
+}
+
+/// Where a parameter's value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Source {
+    /// It travels as JSON.
+    Json,
+    /// Its id travels, and the lookup with this key finds it.
+    Lookup(&'static str),
+    /// Its id travels, and the lookup with this key selects `self`.
+    Receiver(&'static str),
+    /// The gateway passes the call's `Signal`.
+    Signal,
+    /// The gateway passes the `Caller`.
+    Caller,
+    /// The gateway passes the last cursor that the client saw.
+    Resume,
+}
+
+/// What a method gives back.
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+pub struct Returns {
+    /// Whether the result is `()`, so that the reply has no value.
+    pub(crate) is_void: bool,
+    /// Whether the result is a stream. The wire type is then that of one item.
+    pub(crate) is_stream: bool,
+    pub(crate) wire: Reading,
+}
+
+/// One declared way to fail.
+#[derive(Clone, Debug)]
+#[doc(hidden)]
+pub struct ErrorCase {
+    /// The `code` on the wire.
+    pub(crate) code: &'static str,
+    /// The variant's doc comment.
+    pub(crate) docs: String,
+    pub(crate) details: Reading,
+}
+
+impl Descriptor {
+    /// Whether the method takes a `Signal`.
+    pub(crate) fn is_cancellable(&self) -> bool {
+        self.parameters.iter().any(|parameter| parameter.source == Source::Signal)
+    }
+
+    /// Whether the method takes a `Resume`.
+    pub(crate) fn is_resumable(&self) -> bool {
+        self.parameters.iter().any(|parameter| parameter.source == Source::Resume)
+    }
+
+    /// The lookup's key and the parameter that a client's `$scope` supplies: the scoped receiver,
+    /// or else the method's only lookup.
+    pub(crate) fn scope(&self) -> Option<(&'static str, &Parameter)> {
+        let mut lookups = Vec::new();
+        for parameter in &self.parameters {
+            match parameter.source {
+                Source::Receiver(key) => return Some((key, parameter)),
+                Source::Lookup(key) => lookups.push((key, parameter)),
+                _ => {}
+            }
+        }
+        lookups.pop().filter(|_| lookups.is_empty())
+    }
+}

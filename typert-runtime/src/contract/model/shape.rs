@@ -1,0 +1,324 @@
+//! Sets of JSON values.
+
+use std::collections::BTreeSet;
+use std::convert::Infallible;
+
+use crate::wire::{Identity, Numerals, Parser};
+
+/// A set of JSON values.
+///
+/// A finished shape refers to other types by [`Id`]. The stages that read types in have another
+/// `R`, which holds what they have yet to resolve.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Shape<R = Id> {
+    Any,
+    Null,
+    Bool,
+    Integer {
+        min: i64,
+        max: i64,
+        nonzero: bool,
+    },
+    Number {
+        min: Option<f64>,
+        max: Option<f64>,
+    },
+    Text(Box<Text>),
+    Literal(String),
+    List {
+        item: Box<Self>,
+        length: Length,
+        unique: bool,
+        identity: Identity,
+    },
+    Tuple(Vec<Self>),
+    /// An object with these keys and no other.
+    Object(Object<R>),
+    /// Once finished, `key` is text, an integer, or a union of literals or of single integers.
+    Map {
+        key: Box<Self>,
+        value: Box<Self>,
+        length: Length,
+        identity: Identity,
+    },
+    /// With no variant, this is no value at all.
+    Union(Vec<Variant<R>>),
+    Ref(R),
+}
+
+/// The number of a named type in its contract.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Id(pub(crate) usize);
+
+/// What a [`Shape::Ref`] holds.
+pub(crate) trait Reference: Clone {
+    /// The named type, if it is just that.
+    fn id(&self) -> Option<Id> {
+        None
+    }
+
+    fn children(&self) -> &[Shape<Self>] {
+        &[]
+    }
+}
+
+impl Reference for Id {
+    fn id(&self) -> Option<Id> {
+        Some(*self)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Text {
+    pub(crate) length: Length,
+    /// Set if it holds an integer. It then has no `pattern`.
+    pub(crate) numerals: Option<Numerals>,
+    pub(crate) pattern: Option<String>,
+    pub(crate) format: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Length {
+    pub(crate) min: u64,
+    pub(crate) max: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Object<R = Id> {
+    pub(crate) fields: Vec<Field<R>>,
+    /// Whether serde too refuses other keys. The gateway always does.
+    pub(crate) strict: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Field<R = Id> {
+    pub(crate) name: String,
+    /// Other keys that a request may use in place of `name`.
+    pub(crate) aliases: Vec<String>,
+    pub(crate) docs: String,
+    pub(crate) required: bool,
+    pub(crate) shape: Shape<R>,
+    pub(crate) parser: Parser,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Variant<R = Id> {
+    /// The Rust variant's name, or empty.
+    pub(crate) label: String,
+    pub(crate) docs: String,
+    pub(crate) shape: Shape<R>,
+    pub(crate) parser: Parser,
+}
+
+impl<R: Reference> Shape<R> {
+    /// Nested unions become one.
+    pub(crate) fn union(variants: Vec<Variant<R>>) -> Self {
+        let mut flat = Vec::new();
+        for variant in variants {
+            let Self::Union(inner) = variant.shape else {
+                flat.push(variant);
+                continue;
+            };
+            for mut it in inner {
+                if it.label.is_empty() {
+                    it.label.clone_from(&variant.label);
+                }
+                if it.docs.is_empty() {
+                    it.docs.clone_from(&variant.docs);
+                }
+                flat.push(it);
+            }
+        }
+        if flat.len() == 1 { flat.remove(0).shape } else { Self::Union(flat) }
+    }
+
+    pub(crate) fn any_of(shapes: Vec<Self>) -> Self {
+        let mut variants = Vec::new();
+        for shape in shapes {
+            let (label, docs, parser) = Default::default();
+            variants.push(Variant { label, docs, shape, parser });
+        }
+        Self::union(variants)
+    }
+
+    pub(crate) fn text() -> Self {
+        Self::Text(Box::default())
+    }
+
+    pub(crate) fn object(fields: Vec<Field<R>>) -> Self {
+        Self::Object(Object { fields, strict: false })
+    }
+
+    pub(crate) fn list(item: Self) -> Self {
+        let (length, identity) = Default::default();
+        Self::List { item: Box::new(item), length, unique: false, identity }
+    }
+
+    pub(crate) fn map_of(key: Self, value: Self) -> Self {
+        let (length, identity) = Default::default();
+        Self::Map { key: Box::new(key), value: Box::new(value), length, identity }
+    }
+
+    /// The number, if the shape is just one integer, as a variant of a numeric enum is.
+    pub(crate) fn single_integer(&self) -> Option<i64> {
+        match *self {
+            Self::Integer { min, max, .. } if min == max => Some(min),
+            _ => None,
+        }
+    }
+
+    /// The shapes directly inside this one.
+    pub(crate) fn children(&self) -> Vec<&Self> {
+        let mut children = Vec::new();
+        match self {
+            Self::List { item, .. } => children.push(&**item),
+            Self::Map { key, value, .. } => children = vec![key, value],
+            Self::Tuple(items) => children.extend(items),
+            Self::Ref(reference) => children.extend(reference.children()),
+            Self::Object(object) => object.fields.iter().for_each(|it| children.push(&it.shape)),
+            Self::Union(variants) => variants.iter().for_each(|it| children.push(&it.shape)),
+            _ => {}
+        }
+        children
+    }
+
+    /// This shape with each of its children replaced by `child`, or, if it is a reference, by what
+    /// `reference` makes of it.
+    pub(crate) fn convert<S: Reference, E>(
+        &self,
+        child: &mut dyn FnMut(&Self) -> Result<Shape<S>, E>,
+        reference: &dyn Fn(&R) -> Result<Shape<S>, E>,
+    ) -> Result<Shape<S>, E> {
+        Ok(match *self {
+            Self::Any => Shape::Any,
+            Self::Null => Shape::Null,
+            Self::Bool => Shape::Bool,
+            Self::Integer { min, max, nonzero } => Shape::Integer { min, max, nonzero },
+            Self::Number { min, max } => Shape::Number { min, max },
+            Self::Text(ref text) => Shape::Text(text.clone()),
+            Self::Literal(ref text) => Shape::Literal(text.clone()),
+            Self::List { ref item, length, unique, identity } => {
+                Shape::List { item: Box::new(child(item)?), length, unique, identity }
+            }
+            Self::Map { ref key, ref value, length, identity } => {
+                let (key, value) = (Box::new(child(key)?), Box::new(child(value)?));
+                Shape::Map { key, value, length, identity }
+            }
+            Self::Tuple(ref items) => {
+                let mut converted = Vec::new();
+                for item in items {
+                    converted.push(child(item)?);
+                }
+                Shape::Tuple(converted)
+            }
+            Self::Object(Object { ref fields, strict }) => {
+                let mut converted = Vec::new();
+                for &Field { ref name, ref aliases, ref docs, required, ref shape, parser } in
+                    fields
+                {
+                    let (name, aliases, docs) = (name.clone(), aliases.clone(), docs.clone());
+                    converted.push(Field {
+                        name,
+                        aliases,
+                        docs,
+                        required,
+                        shape: child(shape)?,
+                        parser,
+                    });
+                }
+                Shape::Object(Object { fields: converted, strict })
+            }
+            Self::Union(ref variants) => {
+                let mut converted = Vec::new();
+                for &Variant { ref label, ref docs, ref shape, parser } in variants {
+                    let (label, docs) = (label.clone(), docs.clone());
+                    converted.push(Variant { label, docs, shape: child(shape)?, parser });
+                }
+                Shape::union(converted)
+            }
+            Self::Ref(ref own) => return reference(own),
+        })
+    }
+
+    /// This shape with each of its children replaced. A reference stays as it is.
+    pub(crate) fn map(&self, child: &dyn Fn(&Self) -> Self) -> Self {
+        let keep = |reference: &R| Ok::<_, Infallible>(Self::Ref(reference.clone()));
+        let Ok(shape) = self.convert(&mut |it| Ok(child(it)), &keep);
+        shape
+    }
+
+    /// This shape with each reference in it, at any depth, replaced.
+    pub(crate) fn resolve<S: Reference>(&self, reference: &dyn Fn(&R) -> Shape<S>) -> Shape<S> {
+        let mut child = |it: &Self| Ok::<_, Infallible>(it.resolve(reference));
+        let Ok(shape) = self.convert(&mut child, &|it| Ok(reference(it)));
+        shape
+    }
+
+    /// This shape and all inside it, without following references.
+    pub(crate) fn parts(&self) -> Vec<&Self> {
+        let mut parts = vec![self];
+        let mut next = 0;
+        while let Some(&part) = parts.get(next) {
+            parts.append(&mut part.children());
+            next += 1;
+        }
+        parts
+    }
+
+    /// The named types that it mentions itself.
+    pub(crate) fn references(&self) -> Vec<Id> {
+        let mut ids = Vec::new();
+        for part in self.parts() {
+            if let Self::Ref(reference) = part {
+                ids.extend(reference.id());
+            }
+        }
+        ids
+    }
+
+    /// All the named types that a value of it can hold, given the shape of each.
+    pub(crate) fn reachable<'a>(&self, shape_of: &dyn Fn(Id) -> &'a Self) -> BTreeSet<Id>
+    where
+        R: 'a,
+    {
+        let (mut found, mut waiting) = (BTreeSet::new(), self.references());
+        while let Some(id) = waiting.pop() {
+            if found.insert(id) {
+                waiting.append(&mut shape_of(id).references());
+            }
+        }
+        found
+    }
+}
+
+impl<R> Object<R> {
+    /// The field with this name or alias.
+    pub(crate) fn field(&self, key: &str) -> Option<&Field<R>> {
+        self.fields.iter().find(|field| field.keys().any(|it| it == key))
+    }
+}
+
+impl<R> Field<R> {
+    pub(crate) fn new(name: String, required: bool, shape: Shape<R>) -> Self {
+        let (aliases, docs, parser) = Default::default();
+        Self { name, aliases, docs, required, shape, parser }
+    }
+
+    /// Its name, then its aliases.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> + Clone {
+        [&self.name].into_iter().chain(&self.aliases).map(String::as_str)
+    }
+}
+
+impl Text {
+    /// The regular expression that says all that its numerals or its pattern do.
+    pub(crate) fn full_pattern(&self) -> Option<String> {
+        self.numerals.map(Numerals::pattern).or_else(|| self.pattern.clone())
+    }
+}
+
+impl Length {
+    pub(crate) fn allows(&self, count: usize) -> bool {
+        self.min <= count as u64 && self.max.is_none_or(|max| count as u64 <= max)
+    }
+}

@@ -1,0 +1,185 @@
+//! The checks that need every definition: what serde would refuse, lose or misread at run time.
+
+mod overlap;
+
+use std::collections::BTreeSet;
+
+use super::lower::{Check, Draft, DraftType, DraftTypes, Lowered, Pending, Quirks, Rule, merge};
+use super::model::{Definition, Definitions, Id, Shape};
+use super::refusal::ContractError;
+
+/// Runs the checks, and gives the finished definitions, which have no names yet.
+pub(super) fn enforce(lowered: &Lowered) -> Result<Definitions, ContractError> {
+    let (types, mut finite) = (&lowered.types, BTreeSet::new());
+    for (id, DraftType { shape, path, .. }) in lowered.in_order() {
+        if loops(shape, types, &mut vec![id], &mut finite) {
+            return Err(path.refuse(
+                "this type holds itself with no object or array between; name its fields, or tag its variants",
+            ));
+        }
+    }
+    for Check { path, rule } in &lowered.checks {
+        check_structure(rule, types).map_err(|reason| path.refuse(reason))?;
+    }
+    let mut expanded = Definitions::new();
+    for (id, &DraftType { ref declaration, ref path, ref shape, parser, .. }) in lowered.in_order()
+    {
+        let shape = merge::expand(shape, types).map_err(|reason| path.refuse(reason))?;
+        let docs = declaration.docs.clone();
+        expanded.insert(id, Definition { name: String::new(), docs, shape, parser });
+    }
+    for Check { path, rule } in &lowered.checks {
+        check_reading(rule, types, &expanded).map_err(|reason| path.refuse(reason))?;
+    }
+    Ok(expanded)
+}
+
+/// Whether a reference comes back to itself before any JSON is consumed.
+fn loops(draft: &Draft, types: &DraftTypes, open: &mut Vec<Id>, finite: &mut BTreeSet<Id>) -> bool {
+    match draft {
+        Draft::Ref(Pending::Type(id)) if open.contains(id) => true,
+        Draft::Ref(Pending::Type(id)) if !finite.contains(id) => {
+            open.push(*id);
+            let looped = loops(&types[id].shape, types, open, finite);
+            open.pop();
+            finite.insert(*id);
+            looped
+        }
+        Draft::Union(_) | Draft::Ref(_) => {
+            draft.children().into_iter().any(|child| loops(child, types, open, finite))
+        }
+        _ => false,
+    }
+}
+
+fn check_structure(rule: &Rule, types: &DraftTypes) -> Result<(), String> {
+    match rule {
+        Rule::Merge { parts, generic } => {
+            merge::combine(parts, types)?;
+            // A generic declaration keeps its `&`, and `{…} & null` is `never`.
+            if *generic && parts.iter().any(|part| part.may_be_null(types)) {
+                return Err("a generic type merges a unit into an object; use an empty struct, `struct Empty {}`".into());
+            }
+            // The first part is the object's own fields, which serde takes out beforehand.
+            let sees_other_keys =
+                |part: &Draft| matches!(part, Draft::Ref(Pending::Type(id)) if types[id].buffered);
+            if parts.len() > 2 && parts.iter().any(|it| sees_other_keys(it) && is_strict(it, types))
+            {
+                return Err("a flattened enum would refuse the keys of the other flattened field; remove `deny_unknown_fields`, or give it a key of its own".into());
+            }
+        }
+        Rule::Limits(shape) => drop(merge::spell_out(shape, types)?),
+        Rule::Key(key) => match merge::spell_out(key, types)?.choices(types).as_slice() {
+            [Draft::Text(_) | Draft::Integer { max: 0.., .. }] => {}
+            all if all.iter().all(|it| matches!(it, Draft::Literal(_))) => {}
+            all if all.iter().all(|it| it.single_integer().is_some()) => {}
+            _ => {
+                return Err("a JSON key is text, so use a string, an integer or an enum of unit variants; or send a `Vec` of pairs".into());
+            }
+        },
+        Rule::OneNull(variants) | Rule::FirstFit { variants, .. } => {
+            if variants.iter().filter(|it| it.shape.may_be_null(types)).count() > 1 {
+                return Err("two different values are both `null`; for absent, null or a value, use a `Patch<T>` field".into());
+            }
+        }
+        Rule::OneOrMany { .. } | Rule::Buffered(_) => {}
+    }
+    Ok(())
+}
+
+fn is_strict(shape: &Draft, types: &DraftTypes) -> bool {
+    shape.choices(types).into_iter().any(|alternative| match alternative {
+        Draft::Object(object) => object.strict,
+        Draft::Ref(Pending::Merge(parts)) => parts.iter().any(|part| is_strict(part, types)),
+        _ => false,
+    })
+}
+
+fn check_reading(rule: &Rule, types: &DraftTypes, expanded: &Definitions) -> Result<(), String> {
+    match rule {
+        // The halves of an `Option` have no label, and need no more than to differ on `null`.
+        Rule::FirstFit { variants, .. } if variants.iter().any(|it| it.label.is_empty()) => {}
+        Rule::FirstFit { variants, quirks, owner } => {
+            let mut earlier: Vec<Candidate> = Vec::new();
+            for (variant, own) in variants.iter().zip(quirks) {
+                let held = variant.shape.reachable(&|id| &types[&id].shape);
+                let later = Candidate {
+                    label: variant.label.clone(),
+                    shape: merge::expand(&variant.shape, types)?,
+                    quirks: held.iter().fold(*own, |all, id| all.or(types[id].quirks)),
+                };
+                for first in &earlier {
+                    check_order(first, &later, *owner, expanded)?;
+                }
+                earlier.push(later);
+            }
+        }
+        Rule::OneOrMany { item, owner } => {
+            let item = merge::expand(item, types)?;
+            let (quirks, list) = (Quirks::default(), Shape::list(item.clone()));
+            if overlap::captures(&item, quirks, &list, expanded)
+                || overlap::both_descend(&item, quirks, &list, *owner, expanded)
+            {
+                return Err("`OneOrMany` tries one item first, and serde may read an array as one such item; use a plain `Vec`".into());
+            }
+        }
+        Rule::Buffered(shape) => {
+            let is_integer = |it: &&Shape| matches!(it, Shape::Integer { .. });
+            let has_integer_keys = |it: &Shape| matches!(it, Shape::Map { key, .. } if key.parts().iter().any(is_integer));
+            let shape = merge::expand(shape, types)?;
+            if shape.reaches(expanded, &has_integer_keys) {
+                return Err("serde cannot read integer keys inside a flattened field, `OneOrMany`, or an enum with `tag` or `untagged`; use `AsString<T>` keys".into());
+            }
+            let is_float = |it: &Shape| matches!(it, Shape::Number { .. });
+            if has_arbitrary_precision() && shape.reaches(expanded, &is_float) {
+                return Err("with serde_json's `arbitrary_precision` feature, serde cannot read a float inside a flattened field, `OneOrMany`, or an enum with `tag` or `untagged`; turn the feature off, remove that attribute, or use `AsString<T>`".into());
+            }
+        }
+        Rule::Merge { .. } | Rule::Limits(_) | Rule::Key(_) | Rule::OneNull(_) => {}
+    }
+    Ok(())
+}
+
+/// Any crate in the build may turn this feature of serde_json on, so its numbers are asked.
+fn has_arbitrary_precision() -> bool {
+    "1e999".parse::<serde_json::Number>().is_ok()
+}
+
+/// A variant of an enum whose variants serde tries in turn.
+struct Candidate {
+    label: String,
+    shape: Shape,
+    quirks: Quirks,
+}
+
+fn check_order(
+    first: &Candidate,
+    later: &Candidate,
+    owner: Option<Id>,
+    definitions: &Definitions,
+) -> Result<(), String> {
+    let captures = |reader: &Candidate, value: &Candidate| {
+        overlap::captures(&reader.shape, reader.quirks, &value.shape, definitions)
+    };
+    let (one, other) = (&first.label, &later.label);
+    if captures(first, later) {
+        let or = match captures(later, first) {
+            true => "make the two one variant".to_owned(),
+            false => format!("put `{other}` first"),
+        };
+        return Err(format!(
+            "serde takes the first untagged variant that fits, and a `{other}` can fit `{one}`; tag the enum, or {or}"
+        ));
+    }
+    if captures(later, first) && first.quirks.refuses_more {
+        return Err(format!(
+            "a `{one}` that fails to parse would pass as a `{other}`, without its other fields; tag the enum, or put `deny_unknown_fields` on what `{other}` reads"
+        ));
+    }
+    if overlap::both_descend(&first.shape, first.quirks, &later.shape, owner, definitions) {
+        return Err(format!(
+            "`{one}` and `{other}` hold this enum in the same place, so serde's time would double with each level of a request; tag the enum"
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,62 @@
+//! A stream, read in process.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use serde_json::Value;
+
+use super::OpenStream;
+use crate::service::CallError;
+
+/// The items of a stream that [`Gateway::stream`](crate::Gateway::stream) opened. An error is its
+/// last item. Dropping it stops the producer.
+#[must_use = "a stream does nothing until it is read"]
+pub struct Items {
+    stream: Option<Box<OpenStream>>,
+    cursor: Option<String>,
+}
+
+/// One item of a stream, as a client gets it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Item {
+    /// The item.
+    pub value: Value,
+    /// What resumes the stream after it.
+    pub cursor: Option<String>,
+}
+
+impl Items {
+    pub(super) fn new(mut stream: Box<OpenStream>) -> Self {
+        Self { cursor: stream.start.take(), stream: Some(stream) }
+    }
+
+    /// The cursor that the stream gave as it opened.
+    pub fn start(&self) -> Option<&str> {
+        self.cursor.as_deref()
+    }
+}
+
+impl futures_util::Stream for Items {
+    type Item = Result<Item, CallError>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let Some(stream) = &mut self.stream else { return Poll::Ready(None) };
+        let mut next = None;
+        let ending = ready!(stream.poll_batch(context, 1, &mut |json, cursor| {
+            let value = serde_json::from_slice(json).map_err(CallError::internal);
+            next = Some(value.map(|value| Item { value, cursor: cursor.map(str::to_owned) }));
+        }));
+        let next = next.or(ending.and_then(Result::err).map(Err));
+        if !matches!(next, Some(Ok(_))) {
+            self.stream = None;
+        }
+        Poll::Ready(next)
+    }
+}
+
+impl std::fmt::Debug for Items {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Items").finish_non_exhaustive()
+    }
+}

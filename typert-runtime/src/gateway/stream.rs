@@ -1,0 +1,127 @@
+//! An open stream: its items as checked JSON, until it ends or its service stops.
+
+use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use tokio_util::sync::{DropGuard, WaitForCancellationFutureOwned};
+use tokio_util::task::task_tracker::TaskTrackerToken;
+use tracing::Span;
+
+use super::Mounted;
+use crate::service::CallError;
+use crate::service::stream::Producer;
+
+/// Items that are ready together travel together, up to about this size.
+const BATCH_BYTES: usize = 32 << 10;
+/// A batch that is cut is lost whole, so they start small: a poor connection must still get ahead.
+const FIRST_BATCH_BYTES: usize = 256;
+/// Keeps a producer that is always ready from holding its thread for long.
+const BATCH_ITEMS: usize = 512;
+
+/// How a stream ended.
+pub(crate) type Ending = Result<(), CallError>;
+
+/// Dropping it drops the producer and fires the method's signal.
+pub(crate) struct OpenStream {
+    /// Whether its items have cursors that the method takes back.
+    pub(crate) is_resumable: bool,
+    /// The cursor to resume from until an item brings another.
+    pub(crate) start: Option<String>,
+    producer: Box<dyn Producer>,
+    batch_bytes: usize,
+    mounted: Arc<Mounted>,
+    stopped: Pin<Box<WaitForCancellationFutureOwned>>,
+    span: Span,
+    _signal: DropGuard,
+    _counted: TaskTrackerToken,
+}
+
+impl OpenStream {
+    pub(super) fn new(
+        mut producer: Box<dyn Producer>,
+        mounted: Arc<Mounted>,
+        signal: DropGuard,
+        counted: TaskTrackerToken,
+    ) -> Result<Self, CallError> {
+        let start = producer.take_start().filter(|_| mounted.method.descriptor.is_resumable());
+        Ok(Self {
+            is_resumable: start.is_some(),
+            start: start.transpose()?.flatten(),
+            producer,
+            batch_bytes: FIRST_BATCH_BYTES,
+            stopped: Box::pin(signal.token().clone().cancelled_owned()),
+            mounted,
+            span: Span::current(),
+            _signal: signal,
+            _counted: counted,
+        })
+    }
+
+    /// Waits for an item, and passes it to `each` with all others that are ready, each as its JSON
+    /// and its cursor. Gives the ending if that came too. Dropping the future loses nothing.
+    #[cfg_attr(not(feature = "http"), expect(dead_code))]
+    pub(crate) async fn batch(
+        &mut self,
+        mut each: impl FnMut(&[u8], Option<&str>),
+    ) -> Option<Ending> {
+        poll_fn(|context| self.poll_batch(context, BATCH_ITEMS, &mut each)).await
+    }
+
+    /// Waits for a slow reader, unless the service stops first.
+    #[cfg_attr(not(feature = "http"), expect(dead_code))]
+    pub(crate) async fn unless_stopped<T>(
+        &mut self,
+        waiting: impl Future<Output = T>,
+    ) -> Result<T, CallError> {
+        tokio::select! {
+            biased;
+            value = waiting => Ok(value),
+            () = &mut self.stopped => Err(CallError::stopped()),
+        }
+    }
+
+    pub(super) fn poll_batch(
+        &mut self,
+        context: &mut Context<'_>,
+        most: usize,
+        each: &mut dyn FnMut(&[u8], Option<&str>),
+    ) -> Poll<Option<Ending>> {
+        if self.stopped.as_mut().poll(context).is_ready() {
+            return Poll::Ready(Some(Err(CallError::stopped())));
+        }
+        let _entered = self.span.enter();
+        let (mut json, mut items, mut bytes) = (Vec::new(), 0, 0);
+        let fill = AssertUnwindSafe(|| {
+            while items < most && bytes < self.batch_bytes {
+                json.clear();
+                let Some(cursor) = ready!(self.producer.poll_item(context, &mut json)?) else {
+                    return Poll::Ready(Ok(Some(())));
+                };
+                self.mounted.check_result(&json)?;
+                let cursor = cursor.as_deref().filter(|_| self.is_resumable);
+                each(&json, cursor);
+                items += 1;
+                bytes += json.len() + cursor.map_or(0, str::len);
+            }
+            self.batch_bytes = BATCH_BYTES.min(self.batch_bytes + self.batch_bytes / 4);
+            Poll::Ready(Ok(None))
+        });
+        match catch_unwind(fill)
+            .unwrap_or_else(|panic| Poll::Ready(Err(CallError::panicked(&*panic))))
+        {
+            Poll::Pending if items == 0 => Poll::Pending,
+            Poll::Pending | Poll::Ready(Ok(None)) => Poll::Ready(None),
+            Poll::Ready(Err(error)) => {
+                Poll::Ready(Some(Err(self.mounted.failure(error, &self.mounted.unmounted))))
+            }
+            // A producer that gave up at its signal has not sent everything.
+            _ if self.mounted.unmounted.is_cancelled() => {
+                Poll::Ready(Some(Err(CallError::stopped())))
+            }
+            Poll::Ready(Ok(Some(()))) => Poll::Ready(Some(Ok(()))),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Sends the items of one stream, as fast as its client gives credit for them.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::task::Poll;
+
+use axum::extract::ws::Message;
+use tokio::sync::{Notify, mpsc};
+
+use super::frames::{self, Batch};
+use crate::gateway::{Ending, OpenStream};
+
+/// One stream's way to the client.
+pub(super) struct ItemSender {
+    pub(super) id: Arc<str>,
+    pub(super) credit: Arc<Credit>,
+    pub(super) outbox: mpsc::Sender<Message>,
+}
+
+impl ItemSender {
+    pub(super) async fn send_all(self, mut stream: Box<OpenStream>) -> Ending {
+        let open = frames::open(&self.id, &stream);
+        let _ = stream.unless_stopped(self.outbox.send(open)).await?;
+        loop {
+            stream.unless_stopped(self.credit.available()).await?;
+            let Ok(room) = stream.unless_stopped(self.outbox.reserve()).await? else {
+                return Ok(());
+            };
+            let mut batch = Batch::default();
+            let polled = {
+                let mut filling =
+                    pin!(stream.batch(|json, cursor| batch.push(&self.id, json, cursor)));
+                poll_fn(|context| Poll::Ready(filling.as_mut().poll(context))).await
+            };
+            // Items are made only when the outbox has room, and an idle stream holds none of it.
+            let Poll::Ready(ending) = polled else {
+                drop(room);
+                woken().await;
+                continue;
+            };
+            if let Some((frame, bytes)) = batch.finish() {
+                self.credit.bytes.fetch_sub(bytes, Relaxed);
+                room.send(frame);
+            }
+            if let Some(ending) = ending {
+                return ending;
+            }
+        }
+    }
+}
+
+/// Waits until the task is woken, by whatever it last polled.
+async fn woken() {
+    let mut has_waited = false;
+    poll_fn(
+        |_| if std::mem::replace(&mut has_waited, true) { Poll::Ready(()) } else { Poll::Pending },
+    )
+    .await;
+}
+
+/// The bytes that a stream may still send. A batch may overdraw it, so no item is too large.
+pub(super) struct Credit {
+    bytes: AtomicI64,
+    granted: Notify,
+}
+
+impl Credit {
+    pub(super) fn new() -> Self {
+        Self { bytes: frames::WINDOW_BYTES.into(), granted: Notify::new() }
+    }
+
+    pub(super) fn grant(&self, bytes: u32) {
+        let add = |left: i64| Some(left.saturating_add(bytes.into()));
+        let _ = self.bytes.fetch_update(Relaxed, Relaxed, add);
+        self.granted.notify_one();
+    }
+
+    async fn available(&self) {
+        while self.bytes.load(Relaxed) <= 0 {
+            self.granted.notified().await;
+        }
+    }
+}

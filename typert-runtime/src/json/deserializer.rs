@@ -1,0 +1,309 @@
+//! Lets serde read a document's tokens. It gives each type what serde_json would give it.
+
+use serde::de::{self, DeserializeSeed, Error as _, Expected, Unexpected, Visitor};
+use serde_json::Number;
+
+use super::document::{Children, Kind, Node};
+use super::{Error, SERDE_JSON_PRIVATE};
+
+type Result<T> = std::result::Result<T, Error>;
+
+/// Reads one value, or one key, of a document.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Deserializer<'de> {
+    node: Node<'de>,
+    /// The sorted indices of the numbers, such as `1.0`, that stand where an integer is expected.
+    /// serde would refuse them, and under `untagged` or `flatten` it does not say what it expects.
+    whole_numbers: &'de [u32],
+}
+
+impl<'de> Deserializer<'de> {
+    pub(crate) fn new(node: Node<'de>, whole_numbers: &'de [u32]) -> Self {
+        Self { node, whole_numbers }
+    }
+
+    /// Deserializes another value of the document, which is then the place of any error.
+    #[inline]
+    fn inner<T: DeserializeSeed<'de>>(self, node: Node<'de>, seed: T) -> Result<T::Value> {
+        seed.deserialize(Self { node, ..self }).map_err(|error| error.inside(node.index()))
+    }
+
+    /// The text of a number, or of a key, in which JSON has numbers as strings.
+    #[inline]
+    fn digits(self) -> Option<&'de str> {
+        self.node.digits().or_else(|| self.node.as_str().filter(|_| self.node.token().is_key))
+    }
+
+    #[inline]
+    fn integer(self) -> Option<i64> {
+        match self.node.kind() {
+            Kind::Integer => self.node.digits()?.parse().ok(),
+            Kind::Float if self.whole_numbers.binary_search(&self.node.index()).is_ok() => {
+                self.node.as_integer()
+            }
+            _ => None,
+        }
+    }
+
+    /// A number that is no `i64` is left to serde_json, whose features decide how it is handed over.
+    fn number<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match self.integer() {
+            Some(integer @ 0..) => visitor.visit_u64(integer.unsigned_abs()),
+            Some(integer) => visitor.visit_i64(integer),
+            None => match self.digits().and_then(|digits| digits.parse::<Number>().ok()) {
+                Some(number) => {
+                    de::Deserializer::deserialize_any(number, visitor).map_err(Error::custom)
+                }
+                None => Err(self.unexpected(&visitor)),
+            },
+        }
+    }
+
+    #[inline]
+    fn float<V: Visitor<'de>>(
+        self,
+        parse: fn(&str) -> Option<f64>,
+        visitor: V,
+    ) -> Result<V::Value> {
+        if self.node.kind() == Kind::Integer && self.integer().is_some() {
+            return self.number(visitor);
+        }
+        match self.digits().and_then(parse) {
+            Some(float) if float.is_finite() => visitor.visit_f64(float),
+            Some(_) => Err(Error::custom("number out of range")),
+            None => Err(self.unexpected(&visitor)),
+        }
+    }
+
+    #[cold]
+    fn unexpected(self, expected: &dyn Expected) -> Error {
+        let found = match self.node.kind() {
+            Kind::Null => Unexpected::Other("null"),
+            Kind::False | Kind::True => Unexpected::Other("boolean"),
+            Kind::Integer | Kind::Float => Unexpected::Other("number"),
+            Kind::String | Kind::EscapedString => Unexpected::Other("string"),
+            Kind::Array => Unexpected::Seq,
+            Kind::Object => Unexpected::Map,
+            Kind::Flawed(_) => Unexpected::Other("unreadable value"),
+        };
+        Error::invalid_type(found, expected)
+    }
+
+    /// Gives the items or the members to `visit`, which must take them all.
+    #[inline]
+    fn visit_all<T>(self, visit: impl FnOnce(&mut Access<'de>) -> Result<T>) -> Result<T> {
+        let mut access = Access { outer: self, children: self.node.children() };
+        let value = visit(&mut access)?;
+        match access.children.next() {
+            None => Ok(value),
+            Some(extra) => Err(Error::custom("expected no more items").inside(extra.index())),
+        }
+    }
+}
+
+/// Defines each method as a call of another that takes only the visitor.
+macro_rules! forward {
+    ($($target:ident: $($method:ident($($ty:ty),*))+;)*) => {$($(
+        #[inline]
+        fn $method<V: Visitor<'de>>(self, $(_: $ty,)* visitor: V) -> Result<V::Value> {
+            self.$target(visitor)
+        }
+    )+)*};
+}
+
+type Name = &'static str;
+
+impl<'de> de::Deserializer<'de> for Deserializer<'de> {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match self.node.kind() {
+            Kind::Null => visitor.visit_unit(),
+            Kind::False | Kind::True => self.deserialize_bool(visitor),
+            Kind::Integer | Kind::Float => self.number(visitor),
+            Kind::Array => self.deserialize_seq(visitor),
+            Kind::Object => self.deserialize_map(visitor),
+            Kind::String | Kind::EscapedString | Kind::Flawed(_) => self.deserialize_str(visitor),
+        }
+    }
+
+    forward! {
+        number: deserialize_i8() deserialize_i16() deserialize_i32() deserialize_i64()
+            deserialize_u8() deserialize_u16() deserialize_u32() deserialize_u64();
+        deserialize_str: deserialize_char() deserialize_string() deserialize_identifier();
+        deserialize_bytes: deserialize_byte_buf();
+        deserialize_unit: deserialize_unit_struct(Name);
+        deserialize_seq: deserialize_tuple(usize) deserialize_tuple_struct(Name, usize);
+    }
+
+    /// Parsed as an `f32`, so that it is rounded once.
+    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        self.float(|digits| digits.parse::<f32>().ok().map(f64::from), visitor)
+    }
+
+    #[inline]
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        self.float(|digits| digits.parse().ok(), visitor)
+    }
+
+    fn deserialize_i128<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match self.digits().and_then(|digits| digits.parse().ok()) {
+            Some(integer) => visitor.visit_i128(integer),
+            None => self.number(visitor),
+        }
+    }
+
+    fn deserialize_u128<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match self.digits().and_then(|digits| digits.parse().ok()) {
+            Some(integer) => visitor.visit_u128(integer),
+            None => self.number(visitor),
+        }
+    }
+
+    #[inline]
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match self.node.kind() {
+            Kind::False => visitor.visit_bool(false),
+            Kind::True => visitor.visit_bool(true),
+            _ => match self.digits().and_then(|key| key.parse().ok()) {
+                Some(key) => visitor.visit_bool(key),
+                None => Err(self.unexpected(&visitor)),
+            },
+        }
+    }
+
+    #[inline]
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match self.node.as_str() {
+            Some(text) => visitor.visit_borrowed_str(text),
+            None => Err(self.unexpected(&visitor)),
+        }
+    }
+
+    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match self.node.as_str() {
+            Some(text) => visitor.visit_borrowed_bytes(text.as_bytes()),
+            None => self.deserialize_seq(visitor),
+        }
+    }
+
+    #[inline]
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match self.node.kind() {
+            Kind::Null => visitor.visit_none(),
+            _ => visitor.visit_some(self),
+        }
+    }
+
+    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match self.node.kind() {
+            Kind::Null => visitor.visit_unit(),
+            _ => Err(self.unexpected(&visitor)),
+        }
+    }
+
+    #[inline]
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        name: Name,
+        visitor: V,
+    ) -> Result<V::Value> {
+        if !name.starts_with(SERDE_JSON_PRIVATE) {
+            return visitor.visit_newtype_struct(self);
+        }
+        // A `RawValue` takes its text as the one member of a map.
+        visitor.visit_map(de::value::MapDeserializer::new([(name, self.node.text())].into_iter()))
+    }
+
+    #[inline]
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match self.node.kind() {
+            Kind::Array => self.visit_all(|items| visitor.visit_seq(items)),
+            _ => Err(self.unexpected(&visitor)),
+        }
+    }
+
+    #[inline]
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match self.node.kind() {
+            Kind::Object => self.visit_all(|members| visitor.visit_map(members)),
+            _ => Err(self.unexpected(&visitor)),
+        }
+    }
+
+    #[inline]
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: Name,
+        _: &[Name],
+        visitor: V,
+    ) -> Result<V::Value> {
+        match self.node.kind() {
+            Kind::Array => self.deserialize_seq(visitor),
+            _ => self.deserialize_map(visitor),
+        }
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: Name,
+        _: &[Name],
+        visitor: V,
+    ) -> Result<V::Value> {
+        match self.node.as_str() {
+            Some(name) => visitor.visit_enum(de::value::BorrowedStrDeserializer::new(name)),
+            None if self.node.kind() == Kind::Object => self.visit_all(|member| {
+                visitor.visit_enum(de::value::MapAccessDeserializer::new(member))
+            }),
+            None => Err(self.unexpected(&visitor)),
+        }
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_unit()
+    }
+}
+
+/// What is left of an array or an object.
+struct Access<'de> {
+    outer: Deserializer<'de>,
+    children: Children<'de>,
+}
+
+impl<'de> de::SeqAccess<'de> for Access<'de> {
+    type Error = Error;
+
+    #[inline]
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>> {
+        match self.children.next() {
+            Some(item) => self.outer.inner(item, seed).map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// Collections ask before their first item.
+    #[inline]
+    fn size_hint(&self) -> Option<usize> {
+        let (count, first) = (self.outer.node.token().count, self.outer.node.index() + 1);
+        let is_at_start = self.children.clone().next().is_none_or(|next| next.index() == first);
+        (is_at_start && count < u16::MAX).then_some(count.into())
+    }
+}
+
+impl<'de> de::MapAccess<'de> for Access<'de> {
+    type Error = Error;
+
+    #[inline]
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>> {
+        de::SeqAccess::next_element_seed(self, seed)
+    }
+
+    #[inline]
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value> {
+        match self.children.next() {
+            Some(value) => self.outer.inner(value, seed),
+            None => Err(Error::custom("a value was asked for before its key")),
+        }
+    }
+}

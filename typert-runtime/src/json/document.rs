@@ -1,0 +1,233 @@
+//! Parsed JSON: its text, and one token for each value and key, in the order of the text.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{MAX_SAFE_INTEGER, shorten};
+
+pub(crate) struct Document<'a> {
+    pub(super) text: Cow<'a, str>,
+    pub(super) tokens: Vec<Token>,
+    /// The strings that have escapes, decoded and joined.
+    pub(super) decoded: String,
+    /// Where each of them is in `decoded`.
+    pub(super) decoded_ranges: Vec<Range<u32>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Token {
+    /// The offset of its first byte in the text.
+    pub(super) start: u32,
+    /// For an array or an object, the number of tokens inside it. For a string with escapes, its
+    /// index in `decoded_ranges`. Otherwise its length in the text.
+    pub(super) size: u32,
+    /// The number of its items or members, as far as 16 bits count. It lets serde allocate once.
+    pub(super) count: u16,
+    pub(super) kind: Kind,
+    pub(super) is_key: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Null,
+    False,
+    True,
+    /// A number with no fraction or exponent, other than `-0`.
+    Integer,
+    Float,
+    String,
+    EscapedString,
+    Array,
+    Object,
+    /// It is JSON, but no Rust value can stand for it. The validator refuses it where it is.
+    Flawed(Flaw),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flaw {
+    TooDeep,
+    LoneSurrogate,
+    /// A number past the range of `f64`.
+    Overflow,
+}
+
+impl Document<'_> {
+    pub(crate) fn root(&self) -> Node<'_> {
+        self.node(0)
+    }
+
+    pub(crate) fn node(&self, index: u32) -> Node<'_> {
+        Node { document: self, index }
+    }
+}
+
+/// A value or a key in a document.
+#[derive(Clone, Copy)]
+pub(crate) struct Node<'a> {
+    document: &'a Document<'a>,
+    index: u32,
+}
+
+impl<'a> Node<'a> {
+    /// Its position among the document's tokens.
+    #[inline]
+    pub(crate) fn index(self) -> u32 {
+        self.index
+    }
+
+    /// The node of the same document at `index`.
+    #[inline]
+    pub(crate) fn at(self, index: u32) -> Self {
+        Self { index, ..self }
+    }
+
+    #[inline]
+    pub(super) fn token(self) -> &'a Token {
+        &self.document.tokens[self.index as usize]
+    }
+
+    #[inline]
+    pub(crate) fn kind(self) -> Kind {
+        self.token().kind
+    }
+
+    /// The index of the first token after this value.
+    #[inline]
+    fn end(self) -> u32 {
+        let token = self.token();
+        self.index
+            + 1
+            + if matches!(token.kind, Kind::Array | Kind::Object) { token.size } else { 0 }
+    }
+
+    #[inline]
+    pub(crate) fn as_str(self) -> Option<&'a str> {
+        let &Token { start, size, kind, .. } = self.token();
+        match kind {
+            Kind::String => self.document.text.get(start as usize + 1..(start + size - 1) as usize),
+            Kind::EscapedString => {
+                let range = &self.document.decoded_ranges[size as usize];
+                self.document.decoded.get(range.start as usize..range.end as usize)
+            }
+            _ => None,
+        }
+    }
+
+    /// A number as it was written.
+    #[inline]
+    pub(crate) fn digits(self) -> Option<&'a str> {
+        let &Token { start, size, kind: Kind::Integer | Kind::Float, .. } = self.token() else {
+            return None;
+        };
+        self.document.text.get(start as usize..(start + size) as usize)
+    }
+
+    #[inline]
+    pub(crate) fn as_f64(self) -> Option<f64> {
+        self.digits()?.parse().ok()
+    }
+
+    /// The number, if it is whole. `1.0` and `1e3` are, as they are to JSON Schema and JavaScript.
+    /// Past the safe integers it is only known to be larger than they are.
+    #[inline]
+    pub(crate) fn as_integer(self) -> Option<i64> {
+        let digits = self.digits()?;
+        match (self.kind(), digits.parse()) {
+            (Kind::Integer, Ok(integer)) => Some(integer),
+            _ => whole_number(digits),
+        }
+    }
+
+    /// The JSON text of the value, as it was written.
+    pub(crate) fn text(self) -> &'a str {
+        let &Token { start, size, kind, .. } = self.token();
+        let rest = &self.document.text[start as usize..];
+        match kind {
+            Kind::Array | Kind::Object | Kind::EscapedString => {
+                let value = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(rest));
+                value.map_or(rest, RawValue::get)
+            }
+            _ => &rest[..size as usize],
+        }
+    }
+
+    /// The items of an array, or the keys and values of an object in turn.
+    #[inline]
+    pub(crate) fn children(self) -> Children<'a> {
+        Children { next: self.at(self.index + 1), end: self.end() }
+    }
+
+    /// The keys and values of an object.
+    #[inline]
+    pub(crate) fn members(self) -> impl Iterator<Item = (Self, Self)> + Clone {
+        let mut children = self.children();
+        std::iter::from_fn(move || Some((children.next()?, children.next()?)))
+    }
+
+    /// The first value that an object has under `key`.
+    pub(crate) fn get(self, key: &str) -> Option<Self> {
+        let mut members = (self.kind() == Kind::Object).then(|| self.members())?;
+        members.find(|(own, _)| own.as_str() == Some(key)).map(|(_, value)| value)
+    }
+
+    /// The JSON Pointer from this value to one inside it. A key has the pointer of its value.
+    pub(crate) fn pointer_to(self, inner: Self) -> String {
+        let (mut pointer, mut outer) = (String::new(), self);
+        while outer.index < inner.index {
+            let holds = |value: &Self| inner.index < value.end();
+            let step = match outer.kind() {
+                Kind::Object => outer
+                    .members()
+                    .find(|(_, value)| holds(value))
+                    .map(|(key, value)| (pointer_step(key.as_str().unwrap_or("\u{fffd}")), value)),
+                _ => (outer.children().enumerate())
+                    .find(|(_, item)| holds(item))
+                    .map(|(position, item)| (format!("/{position}"), item)),
+            };
+            let Some((step, value)) = step else { break };
+            pointer += &step;
+            outer = value;
+        }
+        pointer
+    }
+}
+
+/// What a key adds to a JSON Pointer.
+pub(crate) fn pointer_step(key: &str) -> String {
+    format!("/{}", shorten(key).replace('~', "~0").replace('/', "~1"))
+}
+
+/// Judges the digits, since rounding to a float would make `1e-999` and `1.00000000000000001` whole.
+#[cold]
+fn whole_number(digits: &str) -> Option<i64> {
+    let (mantissa, exponent) = digits.split_once(['e', 'E']).unwrap_or((digits, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let places = match (fraction.trim_end_matches('0'), whole.trim_end_matches('0')) {
+        ("", "" | "-") => return Some(0),
+        ("", significant) => significant.len() as i64 - whole.len() as i64,
+        (fraction, _) => fraction.len() as i64,
+    };
+    let limit = (MAX_SAFE_INTEGER + 1) as f64;
+    let is_whole = exponent.parse::<i64>().ok()? >= places;
+    digits.parse::<f64>().ok().filter(|_| is_whole).map(|it| it.clamp(-limit, limit) as i64)
+}
+
+#[derive(Clone)]
+pub(crate) struct Children<'a> {
+    next: Node<'a>,
+    end: u32,
+}
+
+impl<'a> Iterator for Children<'a> {
+    type Item = Node<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Node<'a>> {
+        let node = (self.next.index < self.end).then_some(self.next)?;
+        self.next.index = node.end();
+        Some(node)
+    }
+}

@@ -1,0 +1,216 @@
+//! Turns shapes into rules, with all that a check needs worked out beforehand.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Validator;
+use super::text::TextRule;
+use super::unions::Union;
+use crate::contract::model::describe::describe;
+use crate::contract::model::{Definitions, Id, Length, Object, Shape};
+use crate::json::Kind;
+use crate::wire::{Identity, Parser};
+
+/// The position of a rule in its validator.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct RuleId(pub(super) u32);
+
+pub(super) struct Entry {
+    pub(super) rule: Rule,
+    pub(super) types: Types,
+    /// The shape in words.
+    pub(super) expected: String,
+}
+
+pub(super) enum Rule {
+    Any,
+    /// `null` or a boolean, of which the type is all there is to check.
+    Type,
+    Integer {
+        min: i64,
+        max: i64,
+        nonzero: bool,
+    },
+    Number {
+        min: Option<f64>,
+        max: Option<f64>,
+    },
+    Text(Arc<TextRule>),
+    Literal(String),
+    List {
+        item: RuleId,
+        length: Length,
+        unique: bool,
+        identity: Identity,
+    },
+    Tuple(Vec<RuleId>),
+    Object(Fields),
+    Map {
+        key: RuleId,
+        value: RuleId,
+        length: Length,
+        identity: Identity,
+    },
+    Union(Box<Union>),
+    Named(Part),
+}
+
+/// A named type, a field or a variant.
+#[derive(Clone, Copy)]
+pub(super) struct Part {
+    pub(super) rule: RuleId,
+    pub(super) parser: Parser,
+}
+
+pub(super) struct Fields {
+    pub(super) list: Vec<Field>,
+    /// Each name and alias with its field's position, sorted.
+    keys: Vec<(String, usize)>,
+    pub(super) required: usize,
+}
+
+pub(super) struct Field {
+    pub(super) name: String,
+    pub(super) required: bool,
+    pub(super) part: Part,
+}
+
+impl Fields {
+    /// The position of the field with this name or alias. Most requests have their fields in order,
+    /// so `likely` is tried first.
+    #[inline]
+    pub(super) fn find(&self, key: &str, likely: usize) -> Option<usize> {
+        if self.list.get(likely).is_some_and(|field| field.name == key) {
+            return Some(likely);
+        }
+        let found = self.keys.binary_search_by(|(own, _)| own.as_str().cmp(key));
+        found.ok().map(|position| self.keys[position].1)
+    }
+}
+
+/// A set of JSON Schema's types.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Types(u8);
+
+impl Types {
+    const NAMES: [&str; 7] = ["null", "boolean", "integer", "number", "string", "array", "object"];
+
+    fn of(alternatives: &[&Shape]) -> Self {
+        let bits = alternatives.iter().map(|shape| match shape {
+            Shape::Null => 1,
+            Shape::Bool => 2,
+            Shape::Integer { .. } => 4,
+            Shape::Number { .. } => 8,
+            Shape::Text(_) | Shape::Literal(_) => 16,
+            Shape::List { .. } | Shape::Tuple(_) => 32,
+            Shape::Object(_) | Shape::Map { .. } => 64,
+            Shape::Any | Shape::Union(_) | Shape::Ref(_) => 127,
+        });
+        Self(bits.fold(0, |all, bit| all | bit))
+    }
+
+    /// Any number may be an integer, as `1.0` is.
+    #[inline]
+    pub(super) fn allow(self, kind: Kind) -> bool {
+        let bits = match kind {
+            Kind::Null => 1,
+            Kind::False | Kind::True => 2,
+            Kind::Integer | Kind::Float => 4 | 8,
+            Kind::String | Kind::EscapedString => 16,
+            Kind::Array => 32,
+            Kind::Object => 64,
+            Kind::Flawed(_) => 0,
+        };
+        self.0 & bits != 0
+    }
+
+    pub(super) fn names(self) -> Vec<&'static str> {
+        (0..Self::NAMES.len())
+            .filter(|bit| self.0 >> bit & 1 == 1)
+            .map(|bit| Self::NAMES[bit])
+            .collect()
+    }
+}
+
+pub(crate) struct Compiler<'a> {
+    definitions: &'a Definitions,
+    entries: Vec<Entry>,
+    named: BTreeMap<Id, usize>,
+    /// The named types that have a place in `entries`, but no rule yet.
+    waiting: Vec<Id>,
+    /// Strings that are held to the same share a rule, so that its pattern is compiled once.
+    texts: Vec<Arc<TextRule>>,
+}
+
+impl<'a> Compiler<'a> {
+    pub(crate) fn new(definitions: &'a Definitions) -> Self {
+        let (entries, named, waiting, texts) = Default::default();
+        Self { definitions, entries, named, waiting, texts }
+    }
+
+    pub(crate) fn add(&mut self, shape: &Shape) -> RuleId {
+        let rule = match *shape {
+            Shape::Ref(id) if self.named.contains_key(&id) => {
+                return RuleId(self.named[&id] as u32);
+            }
+            Shape::Ref(id) => {
+                self.named.insert(id, self.entries.len());
+                self.waiting.push(id);
+                Rule::Any
+            }
+            Shape::Any => Rule::Any,
+            Shape::Null | Shape::Bool => Rule::Type,
+            Shape::Integer { min, max, nonzero } => Rule::Integer { min, max, nonzero },
+            Shape::Number { min, max } => Rule::Number { min, max },
+            Shape::Text(ref text) => {
+                let known = self.texts.iter().position(|it| it.text == **text);
+                if known.is_none() {
+                    self.texts.push(Arc::new(TextRule::new((**text).clone())));
+                }
+                Rule::Text(Arc::clone(&self.texts[known.unwrap_or(self.texts.len() - 1)]))
+            }
+            Shape::Literal(ref text) => Rule::Literal(text.clone()),
+            Shape::List { ref item, length, unique, identity } => {
+                Rule::List { item: self.add(item), length, unique, identity }
+            }
+            Shape::Tuple(ref items) => Rule::Tuple(items.iter().map(|it| self.add(it)).collect()),
+            Shape::Object(ref object) => Rule::Object(self.fields(object)),
+            Shape::Map { ref key, ref value, length, identity } => {
+                Rule::Map { key: self.add(&key.as_key()), value: self.add(value), length, identity }
+            }
+            Shape::Union(ref variants) => Rule::Union(Box::new(Union::compile(variants, self))),
+        };
+        let types = Types::of(&shape.alternatives(self.definitions));
+        self.entries.push(Entry { rule, types, expected: describe(shape, self.definitions) });
+        RuleId(self.entries.len() as u32 - 1)
+    }
+
+    pub(crate) fn finish(mut self) -> Validator {
+        while let Some(id) = self.waiting.pop() {
+            let definition = &self.definitions[&id];
+            let part = Part { rule: self.add(&definition.shape), parser: definition.parser };
+            self.entries[self.named[&id]].rule = Rule::Named(part);
+        }
+        Validator(self.entries)
+    }
+
+    pub(super) fn types(&self, rule: RuleId) -> Types {
+        self.entries[rule.0 as usize].types
+    }
+
+    fn fields(&mut self, object: &Object) -> Fields {
+        let (mut list, mut keys) = (Vec::new(), Vec::new());
+        for field in &object.fields {
+            field.keys().for_each(|key| insert_sorted(&mut keys, key, list.len()));
+            let part = Part { rule: self.add(&field.shape), parser: field.parser };
+            list.push(Field { name: field.name.clone(), required: field.required, part });
+        }
+        Fields { required: list.iter().filter(|field| field.required).count(), list, keys }
+    }
+}
+
+/// Equal keys stay in the order in which they came.
+pub(super) fn insert_sorted(sorted: &mut Vec<(String, usize)>, key: &str, position: usize) {
+    let after = sorted.partition_point(|(own, _)| own.as_str() <= key);
+    sorted.insert(after, (key.to_owned(), position));
+}

@@ -1,0 +1,53 @@
+//! Checks parsed JSON against shapes, and says where it is wrong.
+//!
+//! A service's shapes are compiled into one table of rules. A valid request is walked once, and then
+//! deserialized from the same tokens. Only a refused one is walked again, to list its issues.
+
+mod check;
+mod compile;
+mod formats;
+mod issue;
+mod repeats;
+mod report;
+mod text;
+mod unions;
+
+use self::check::{Checker, Mode};
+pub(crate) use self::compile::{Compiler, RuleId};
+pub(crate) use self::issue::kind;
+pub use self::issue::{Issue, Issues};
+#[cfg(feature = "compat")]
+pub(crate) use self::text::TextRule;
+use crate::json::{self, Node};
+
+/// The rules of one service.
+pub(crate) struct Validator(Vec<compile::Entry>);
+
+impl Validator {
+    /// Checks a request's `value`, and passes it to `deserialize` if it is valid. That gets the list
+    /// of whole numbers which a [`json::Deserializer`] needs.
+    #[inline]
+    pub(crate) fn read<T>(
+        &self,
+        rule: RuleId,
+        value: Node<'_>,
+        deserialize: impl FnOnce(&[u32]) -> Result<T, json::Error>,
+    ) -> Result<T, Issues> {
+        let mut checker = Checker::request(self, value, Mode::Accept);
+        let refusal = match checker.check(rule, value).then(|| deserialize(&checker.whole_numbers))
+        {
+            Some(Ok(values)) => return Ok(values),
+            Some(Err(refusal)) => Some(refusal),
+            None => None,
+        };
+        Err(Checker::request(self, value, Mode::Explain).explain(rule, refusal))
+    }
+
+    /// Checks what a method sends.
+    pub(crate) fn check_output(&self, rule: RuleId, value: Node<'_>) -> Result<(), Issues> {
+        match Checker::output(self, value, Mode::Accept).check(rule, value) {
+            true => Ok(()),
+            false => Err(Checker::output(self, value, Mode::Explain).explain(rule, None)),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Turns the faults that a check meets into issues. Each method returns `false`, as the verdict.
+
+use super::check::{Checker, Mode};
+use super::compile::{Entry, Fields};
+use super::issue::MAX_ISSUES;
+use super::text::Violation;
+use super::{Issue, kind};
+use crate::contract::model::describe::list;
+use crate::json::{self, Flaw, Kind, Node};
+
+impl<'a> Checker<'a> {
+    /// The issue's path starts at `value`.
+    #[cold]
+    pub(super) fn report(&mut self, value: Node<'a>, issue: &dyn Fn() -> Issue) -> bool {
+        if self.wants_issues() {
+            let mut issue = issue();
+            issue.path.insert_str(0, &self.root.pointer_to(value));
+            self.issues.push(issue);
+        }
+        false
+    }
+
+    /// One more than is listed shows that the list was cut.
+    pub(super) fn wants_issues(&self) -> bool {
+        self.mode == Mode::Explain && self.issues.len() <= MAX_ISSUES
+    }
+
+    pub(super) fn violate(&mut self, entry: &Entry, value: Node<'a>, kind: &'static str) -> bool {
+        self.report(value, &|| entry.issue(kind))
+    }
+
+    #[cold]
+    pub(super) fn violate_limit(
+        &mut self,
+        entry: &Entry,
+        value: Node<'a>,
+        (kind, limit): Violation,
+    ) -> bool {
+        self.report(value, &|| entry.issue(kind).limit(limit.clone()))
+    }
+
+    #[cold]
+    pub(super) fn wrong_type(&mut self, entry: &Entry, value: Node<'a>) -> bool {
+        match value.kind() {
+            Kind::Flawed(flaw) => self.flawed(flaw, value),
+            _ => self.report(value, &|| entry.issue(kind::TYPE).limit(entry.types.names())),
+        }
+    }
+
+    pub(super) fn flawed(&mut self, flaw: Flaw, value: Node<'a>) -> bool {
+        self.report(value, &|| match flaw {
+            Flaw::TooDeep => {
+                let message =
+                    format!("expected fewer than {} levels of nesting", json::MAX_DEPTH + 1);
+                Issue::new(kind::MAX_DEPTH, message).limit(json::MAX_DEPTH)
+            }
+            Flaw::LoneSurrogate => {
+                Issue::new(kind::MALFORMED, "expected Unicode, not half of a surrogate pair")
+            }
+            Flaw::Overflow => {
+                Issue::new(kind::MALFORMED, "expected a number that a 64-bit float can hold")
+            }
+        })
+    }
+
+    #[cold]
+    pub(super) fn unknown_field(&mut self, fields: &Fields, key: Node<'a>) -> bool {
+        self.report(key, &|| {
+            let known =
+                list(fields.list.iter().map(|it| format!("`{}`", it.name)).collect(), "no field");
+            Issue::new(kind::UNKNOWN_FIELD, format!("unknown field; expected {known}"))
+        })
+    }
+
+    /// The field came before, under this key or under an alias.
+    #[cold]
+    pub(super) fn repeated_field(
+        &mut self,
+        fields: &Fields,
+        position: usize,
+        object: Node<'a>,
+        key: Node<'a>,
+    ) -> bool {
+        let mut keys = object.members().filter_map(|(key, _)| key.as_str());
+        let first = keys.find(|key| fields.find(key, 0) == Some(position));
+        match first.filter(|first| key.as_str() != Some(first)) {
+            Some(first) => self.report(key, &|| {
+                Issue::new(kind::DUPLICATE, format!("expected this or `{first}`, not both"))
+            }),
+            None => self.repeated_key(key),
+        }
+    }
+
+    pub(super) fn repeated_key(&mut self, key: Node<'a>) -> bool {
+        self.report(key, &|| Issue::new(kind::DUPLICATE, "expected this key once, not repeated"))
+    }
+
+    pub(super) fn refused(&mut self, value: Node<'a>, refusal: &json::Error) -> bool {
+        let place = refusal.0.index.map_or(value, |index| value.at(index));
+        self.report(place, &|| Issue::from_refusal(refusal))
+    }
+}
+
+impl Entry {
+    pub(super) fn issue(&self, kind: &'static str) -> Issue {
+        Issue::new(kind, format!("expected {}", self.expected))
+    }
+}
