@@ -135,5 +135,5 @@ def test_axum_and_the_extras_can_be_left_out(cargo, tmp_path):
     manifest = tmp_path / "app/Cargo.toml"
     manifest.write_text(manifest.read_text().replace("{ ", "{ default-features = false, "))
     libraries = cargo("tree", "--prefix", "none", "--format", "{lib}").split()
-    assert "typert" in libraries and not {"axum", "clap", "hyper"} & set(libraries)
+    assert "typert" in libraries and not {"axum", "hyper", "lexopt"} & set(libraries)
     cargo("build")

@@ -1,66 +1,15 @@
 //! The generator's command line.
 
-use std::ffi::OsString;
+mod args;
+
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
-
-use super::{Generator, Imports, git, watch};
+use self::args::{CheckCompat, Command, GenClient};
+use super::{Generator, git, watch};
 use crate::Contract;
 use crate::compat::{self, Snapshot};
-
-/// Tools that work from a service's contract.
-#[derive(Parser)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Write the TypeScript client, contract.json and openapi.json
-    GenClient(GenClient),
-    /// Say whether a client built on OLD breaks on a server built on NEW
-    ///
-    /// Exits with 0 if not, 1 if so, and 2 if a contract cannot be read.
-    CheckCompat(CheckCompat),
-}
-
-#[derive(Args)]
-struct GenClient {
-    /// Write nothing, and fail if the client is out of date
-    #[arg(long)]
-    check: bool,
-    /// The folder to write in, in place of the project's usual one
-    #[arg(long, value_name = "FOLDER")]
-    out: Option<PathBuf>,
-    /// How relative imports end [default: what the nearest tsconfig.json or deno.json needs]
-    #[arg(long, value_name = "ENDING")]
-    imports: Option<Imports>,
-    /// Also write Zod 4 schemas, in zod.ts
-    #[arg(long)]
-    zod: bool,
-    /// Build this program and generate again whenever a Rust file is saved
-    #[arg(long, conflicts_with = "check")]
-    watch: bool,
-    /// With --watch: the arguments of `cargo build` that yield this program, if it needs others
-    /// than its name
-    #[arg(last = true, requires = "watch")]
-    cargo_args: Vec<OsString>,
-}
-
-#[derive(Args)]
-struct CheckCompat {
-    /// A contract.json; or a git revision, to read NEW as it was committed; or REVISION:PATH
-    old: PathBuf,
-    /// A contract.json [default: the contract that this program was built with]
-    new: Option<PathBuf>,
-    /// Pass if the revision has no such file, since no client was built on it
-    #[arg(long)]
-    allow_missing: bool,
-}
 
 /// Runs the command in the process's arguments, such as `gen-client --check`, on `contract`.
 /// The client goes in `folder`. [`Generator::main`] does the same with options.
@@ -81,9 +30,10 @@ pub fn main(contract: &Contract, folder: impl AsRef<Path>) -> ExitCode {
 impl Generator {
     /// Runs the command in the process's arguments: `gen-client` or `check-compat`.
     pub fn main(self) -> ExitCode {
-        let (outcome, on_error) = match Cli::parse().command {
-            Command::GenClient(command) => (command.run(self), 1),
-            Command::CheckCompat(command) => (command.run(&self), 2),
+        let (outcome, on_error) = match args::parse() {
+            Ok(Command::GenClient(command)) => (command.run(self), 1),
+            Ok(Command::CheckCompat(command)) => (command.run(&self), 2),
+            Err(code) => return code,
         };
         outcome.unwrap_or_else(|error| {
             eprintln!("error: {error}");
@@ -97,11 +47,7 @@ type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
 impl GenClient {
     fn run(self, mut generator: Generator) -> Outcome {
         if self.watch {
-            let mut command = vec!["gen-client".into()];
-            command.extend(self.zod.then(|| "--zod".into()));
-            let imports = self.imports.and_then(|it| it.to_possible_value());
-            command.extend(imports.map(|it| format!("--imports={}", it.get_name()).into()));
-            command.extend(self.out.into_iter().flat_map(|out| ["--out".into(), out.into()]));
+            let command = self.single_run();
             return Err(watch::run(self.cargo_args, &command).into());
         }
         generator.zod |= self.zod;

@@ -8,7 +8,6 @@ use super::tsconfig::Config;
 
 /// The ending of the relative imports in a generated client.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Imports {
     /// `./core.js`, for code that tsc compiles and Node runs
