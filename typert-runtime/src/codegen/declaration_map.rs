@@ -1,8 +1,10 @@
 //! Source maps from a service's `.source.d.ts` to its Rust methods, for an editor's "go to definition".
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::env;
 use std::path::{Component, Path, PathBuf};
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -12,8 +14,9 @@ use crate::contract::projection::Signature;
 /// Finds the Rust sources, as seen from the client's folder.
 pub(super) struct Sources {
     folder: PathBuf,
-    /// The workspaces that the compiler's relative paths may start from, the likeliest first.
-    workspaces: Vec<PathBuf>,
+    /// Folders whose workspace the compiler's relative paths may start from, the likeliest first.
+    /// Cargo is asked for each workspace when it is first needed.
+    starts: Vec<(PathBuf, OnceCell<Option<PathBuf>>)>,
 }
 
 impl Sources {
@@ -22,9 +25,10 @@ impl Sources {
         let package = env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
         let starts =
             [Some(folder.clone()), package, env::current_exe().ok(), env::current_dir().ok()];
-        let ancestors = starts.iter().flatten().flat_map(|start| start.ancestors());
-        let workspaces = ancestors.filter(|it| it.join("Cargo.lock").is_file()).map(Path::to_owned);
-        Self { workspaces: workspaces.collect(), folder }
+        Self {
+            starts: starts.into_iter().flatten().map(|it| (it, OnceCell::new())).collect(),
+            folder,
+        }
     }
 
     /// The map of `text`, which declares `methods` and is written at `path` in the client. There is
@@ -66,7 +70,25 @@ impl Sources {
         if spelled.contains("/registry/src/") || spelled.contains("/git/checkouts/") {
             return None;
         }
-        self.workspaces.iter().find_map(|workspace| workspace.join(file).canonicalize().ok())
+        self.starts.iter().find_map(|(start, root)| {
+            root.get_or_init(|| workspace_root(start)).as_ref()?.join(file).canonicalize().ok()
+        })
+    }
+}
+
+/// The root of the workspace that `path` is in. `path` need not exist.
+fn workspace_root(path: &Path) -> Option<PathBuf> {
+    let answer = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
+        .args(["locate-project", "--workspace", "--message-format=plain"])
+        .current_dir(path.ancestors().find(|it| it.is_dir())?)
+        .output();
+    match answer {
+        Ok(output) if output.status.success() => {
+            let manifest = String::from_utf8(output.stdout).ok()?;
+            Path::new(manifest.lines().next()?).parent().map(Path::to_owned)
+        }
+        // A built generator must write the same client on a machine that has no Rust toolchain.
+        _ => path.ancestors().find(|it| it.join("Cargo.lock").is_file()).map(Path::to_owned),
     }
 }
 
@@ -85,23 +107,17 @@ pub(super) fn resolve(path: &Path) -> PathBuf {
 
 /// None if the two are on different drives.
 fn relative(folder: &Path, file: &Path) -> Option<String> {
-    let shared = folder.components().zip(file.components()).take_while(|(a, b)| a == b).count();
-    let up = folder.components().skip(shared).map(|_| Some(".."));
-    let down = file.components().skip(shared).map(|part| part.as_os_str().to_str());
-    Some(up.chain(down).collect::<Option<Vec<_>>>()?.join("/")).filter(|_| shared > 0)
+    if folder.components().next() != file.components().next() {
+        return None;
+    }
+    let path = pathdiff::diff_paths(file, folder)?;
+    Some(path.iter().map(|part| part.to_str()).collect::<Option<Vec<_>>>()?.join("/"))
 }
 
-/// Base64 VLQ: the sign in the lowest bit, then five bits to a letter, the sixth saying "more".
 fn segment(numbers: [i64; 4]) -> String {
-    const LETTERS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    let mut text = String::new();
+    let mut letters = Vec::new();
     for number in numbers {
-        let mut rest = (number.unsigned_abs() << 1 | u64::from(number < 0)) as usize;
-        while rest >= 32 {
-            text.push(LETTERS[rest % 32 + 32].into());
-            rest /= 32;
-        }
-        text.push(LETTERS[rest].into());
+        vlq::encode(number, &mut letters).expect("writing to a Vec cannot fail");
     }
-    text
+    letters.into_iter().map(char::from).collect()
 }
