@@ -1,6 +1,7 @@
-"""The size of a client with one method, and how generation and `tsc` grow with the contract."""
+"""The size of a client beside its peers, and how generation and `tsc` grow with the contract."""
 
 import gzip
+import json
 import subprocess
 import tempfile
 import time
@@ -12,18 +13,54 @@ from _common import QUICK, ROOT, binary, build_peers, print_table, verdict
 ROUNDS = 1 if QUICK else 7
 TOOLS = ROOT / "node_modules/.bin"
 APP = 'import { createClient } from "./index.js"; createClient({ url: "" }).greeter.greet("you");'
+# The same app on each peer's usual HTTP link: its name, its npm package, and the code.
+PEERS = [
+    (
+        "tRPC",
+        "@trpc/client",
+        """import { createTRPCClient, httpLink } from "@trpc/client";
+        createTRPCClient({ links: [httpLink({ url: "" })] }).greeter.greet.mutate("you");""",
+    ),
+    (
+        "oRPC",
+        "@orpc/client",
+        """import { createORPCClient } from "@orpc/client";
+        import { RPCLink } from "@orpc/client/fetch";
+        createORPCClient(new RPCLink({ url: "" })).greeter.greet("you");""",
+    ),
+    (
+        "Hono",
+        "hono",
+        """import { hc } from "hono/client";
+        hc("").greeter.greet.$post({ json: "you" });""",
+    ),
+]
 
 
 def generate(methods: int, folder: str) -> float:
     return float(subprocess.check_output([binary("large-contract"), str(methods), folder]))
 
 
-def gzipped_client() -> int:
+def bundled_size(app: str, folder: Path) -> tuple[int, int]:
+    """The bytes of `app`, whose imports start from `folder`: minified, and then gzipped."""
+    command = [str(TOOLS / "esbuild"), "--loader=ts", "--bundle", "--minify", "--format=esm"]
+    bundle = subprocess.check_output(command, input=app.encode(), cwd=folder)
+    return len(bundle), len(gzip.compress(bundle))
+
+
+def print_sizes() -> None:
     with tempfile.TemporaryDirectory() as folder:
         generate(1, folder)
-        Path(folder, "app.ts").write_text(APP)
-        bundle = [str(TOOLS / "esbuild"), "app.ts", "--bundle", "--minify", "--format=esm"]
-        return len(gzip.compress(subprocess.check_output(bundle, cwd=folder)))
+        sizes = {"Typert": bundled_size(APP, Path(folder))}
+    for name, package, app in PEERS:
+        manifest = json.loads((ROOT / "node_modules" / package / "package.json").read_text())
+        sizes[f"{name} {manifest['version']}"] = bundled_size(app, ROOT)
+    rows = [[name, f"{minified:,}", f"{gzipped:,}"] for name, (minified, gzipped) in sizes.items()]
+    print_table("Client size, in bytes", ["Client", "Minified", "And gzipped"], rows)
+
+    ours, *peers = (gzipped for _, gzipped in sizes.values())
+    print(f"\nAt most 4,096 gzipped: {verdict(ours <= 4096)}.", end=" ")
+    print(f"The smallest of these: {verdict(ours < min(peers))}.")
 
 
 def seconds(methods: int) -> tuple[float, float]:
@@ -37,9 +74,7 @@ def seconds(methods: int) -> tuple[float, float]:
 
 def main() -> None:
     build_peers("large-contract")
-    size = gzipped_client()
-    head = ["Measure", "Bytes", "Target, 4,096"]
-    print_table("Client size", head, [["minified and gzipped", f"{size:,}", verdict(size <= 4096)]])
+    print_sizes()
 
     rounds = [(seconds(50), seconds(500)) for _ in range(ROUNDS)]
     rows = []
