@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use self::args::{CheckCompat, Command, GenClient};
 use super::{Generator, git, watch};
-use crate::Contract;
+use crate::service::Contract;
 use crate::compat::{self, Snapshot};
 
 /// Runs the command in the process's arguments, such as `gen-client --check`, on `contract`.

@@ -118,8 +118,9 @@ async fn nesting_is_bounded() {
     let nested = |levels| format!(r#"{{"value":{}{}}}"#, "[".repeat(levels), "]".repeat(levels));
     assert_eq!(error(server, &nested(120)).await, Value::Null);
     for levels in [128, 1_000_000] {
-        let message = error(server, &nested(levels)).await["message"].take();
-        assert_eq!(message, "expected fewer than 128 levels of nesting");
+        let issue = error(server, &nested(levels)).await["details"]["issues"][0].take();
+        assert_eq!(issue["message"], "expected fewer than 128 levels of nesting");
+        assert_eq!((&issue["kind"], &issue["limit"]), (&json!("max-depth"), &json!(127)));
     }
 }
 

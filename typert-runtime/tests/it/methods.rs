@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use typert::contract::Source;
-use typert::{Caller, Contract, Internal, Live, Lookup};
+use typert::{Caller, Internal, Live, Lookup};
 
-use crate::support::{call, code, gateway_of};
+use crate::support::{call, code, gateway_of, generated};
 
 #[typert::error]
 #[derive(Debug, thiserror::Error)]
@@ -139,21 +138,16 @@ impl Goals {
 }
 
 #[test]
-fn a_descriptor_says_all_of_its_method() {
-    let contract = Contract::new().service::<Goals>();
-    let method = &contract.descriptors()[0];
-    assert_eq!((&*method.endpoint, &*method.docs), ("goals/no-op", "Does nothing."));
-    let parameters: Vec<_> = method.parameters.iter().map(|it| (&*it.name, it.source)).collect();
-    let lookup = Source::Lookup("agent");
-    assert_eq!(parameters, [("ownerId", lookup), ("by", Source::Caller), ("stop", Source::Signal)]);
-    assert_eq!(method.scope().map(|(key, it)| (key, &*it.name)), Some(("agent", "ownerId")));
-    assert!(method.is_cancellable() && method.returns.is_void);
-    let codes: Vec<_> = method.errors.iter().map(|error| error.code).collect();
-    assert_eq!(codes, ["stale-revision", "read-only"]);
-
-    assert!(method.location.file().ends_with("methods.rs"));
-    let line = include_str!("methods.rs").lines().nth(method.location.line() as usize - 1);
-    assert!(line.unwrap().contains("async fn nothing("));
+fn the_contract_says_all_of_a_method() {
+    let contract: Value = serde_json::from_str(&generated::<Goals>("contract.json")).unwrap();
+    let method = &contract["methods"]["goals/no-op"];
+    assert_eq!(method["description"], "Does nothing.");
+    let lookup = json!({ "name": "ownerId", "source": "lookup", "lookup": "agent" });
+    assert_eq!(method["parameters"], json!([lookup]));
+    assert_eq!(method["scope"], json!({ "lookup": "agent", "argument": "ownerId" }));
+    assert!(method["cancellable"] == true && method["void"] == true);
+    let codes: Vec<_> = method["errors"].as_object().unwrap().keys().collect();
+    assert_eq!(codes, ["read-only", "stale-revision"]);
 }
 
 #[tokio::test]

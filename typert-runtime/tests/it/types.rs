@@ -190,7 +190,7 @@ fn the_narrower_untagged_variant_keeps_its_fields() {
     project::<Place>()
         .keeps(json!({ "x": 1 }))
         .turns(json!({ "x": 1, "y": 2.0 }), json!({ "x": 1, "y": 2 }));
-    project::<Link>().fails_on(json!({ "name": "a", "to": "nowhere" }), "/value: data did not");
+    project::<Link>().fails_on(json!({ "name": "a", "to": "nowhere" }), "/value/to: relative URL");
 }
 
 #[test]

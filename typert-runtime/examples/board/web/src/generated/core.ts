@@ -10,7 +10,8 @@ export {
   type ServiceModule,
   createClient,
 } from "./runtime/client";
-export { type GatewayError, type Issue, RemoteError } from "./runtime/errors";
+export type { Issue } from "./runtime/codes";
+export { type GatewayError, RemoteError } from "./runtime/errors";
 export type { Retry } from "./runtime/retry";
 export type { StreamOptions } from "./runtime/stream";
 export { type LinkState, type WebSocketLink, type WebSocketOptions, webSocket } from "./runtime/websocket";
