@@ -17,7 +17,8 @@ from urllib.parse import urlsplit
 
 from _common import QUICK, ROOT, Server, binary, build_peers, print_table, serving, verdict
 
-ROUNDS, SECONDS, CONNECTIONS, TARGET = (1, 0.1, 2, 1.15) if QUICK else (11, 0.7, 16, 1.15)
+ROUNDS, SECONDS, CONNECTIONS = (1, 0.1, 2) if QUICK else (15, 0.7, 16)
+TARGETS = {"150 B": 1.0, "50 KB": 0.75}
 TYPERT, AXUM = "Typert", "axum `Json<T>`"
 
 # Each server's command, its path, and the body that carries an order to it.
@@ -32,6 +33,11 @@ SERVERS: dict[str, tuple[list[str], str, Callable[[object], object]]] = {
             "method": "orders/echo",
             "payload": {"args": {"order": order}},
         },
+    ),
+    "Typert, plain route": (
+        [binary("echo-server"), "typert"],
+        "/api/v1/orders/echo",
+        lambda order: {"order": order},
     ),
     "jsonrpsee": (
         [binary("echo-server"), "jsonrpsee"],
@@ -123,10 +129,8 @@ def main() -> None:
         return f"{median(samples[name, size][1:]):,.1f} µs, {ratio(name, size):.2f}×"
 
     rows = [[name, *(cell(name, size) for size in orders)] for name in SERVERS]
-    verdicts = [verdict(ratio(TYPERT, size) <= TARGET) for size in orders]
-    print_table(
-        "Server CPU per call", ["Server", *orders], [*rows, [f"Target, {TARGET}×", *verdicts]]
-    )
+    verdicts = [f"{most}×, {verdict(ratio(TYPERT, size) <= most)}" for size, most in TARGETS.items()]
+    print_table("Server CPU per call", ["Server", *orders], [*rows, ["Target", *verdicts]])
 
 
 if __name__ == "__main__":

@@ -8,8 +8,8 @@ use std::process::ExitCode;
 
 use self::args::{CheckCompat, Command, GenClient};
 use super::{Generator, git, watch};
-use crate::service::Contract;
 use crate::compat::{self, Snapshot};
+use crate::service::Contract;
 
 /// Runs the command in the process's arguments, such as `gen-client --check`, on `contract`.
 /// The client goes in `folder`. [`Generator::main`] does the same with options.

@@ -13,7 +13,7 @@ mod mounted;
 mod resolver;
 mod stream;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -50,7 +50,7 @@ pub struct Gateway(Arc<Shared>);
 #[derive(Default)]
 struct Shared {
     limits: Limits,
-    methods: RwLock<HashMap<Arc<str>, Arc<Mounted>>>,
+    methods: RwLock<BTreeMap<Arc<str>, Arc<Mounted>>>,
     resolvers: resolver::Registry,
     guards: RwLock<Arc<[Guard]>>,
     /// Every signal descends from it.
@@ -140,10 +140,7 @@ impl Gateway {
 
     /// The endpoints that are mounted now, sorted. A namespace exists while it has one.
     pub fn endpoints(&self) -> Vec<String> {
-        let mut endpoints: Vec<String> =
-            self.0.methods.read().keys().map(|it| it.to_string()).collect();
-        endpoints.sort();
-        endpoints
+        self.0.methods.read().keys().map(|endpoint| endpoint.to_string()).collect()
     }
 
     /// Calls a method in process, with every check that a remote call gets. `args` is the object of

@@ -47,11 +47,11 @@ pub(super) async fn serve(server: &Server, request: Request) -> Result<Response,
 /// The index of a request's arguments, or what is wrong with it.
 fn read(request: Node<'_>, endpoint: &str) -> Result<u32, String> {
     let [kind, id, method, payload] = members(request, ["type", "rpcId", "method", "payload"])?;
-    let flaw = if kind.and_then(Node::as_str) != Some("client-request") {
+    let flaw = if !kind.is_some_and(|kind| kind.is("client-request")) {
         "`type` must be \"client-request\""
     } else if !id.is_some_and(is_string) {
         "`rpcId` must be a string"
-    } else if method.and_then(Node::as_str) != Some(endpoint) {
+    } else if !method.is_some_and(|method| method.is(endpoint)) {
         "`method` must be the endpoint in the URL"
     } else {
         return arguments(payload);
@@ -76,8 +76,7 @@ pub(super) fn members<'a, const N: usize>(
     }
     let mut values = [None; N];
     for (key, value) in message.members() {
-        let key = key.as_str();
-        if let Some(position) = keys.iter().position(|own| key == Some(own))
+        if let Some(position) = keys.iter().position(|own| key.is(own))
             && values[position].replace(value).is_some()
         {
             return Err(format!("`{}` is there twice", keys[position]));

@@ -95,7 +95,8 @@ struct Server {
 /// The last two segments of a path. No name needs escapes, so none are decoded.
 fn endpoint(uri: &Uri) -> &str {
     let path = uri.path();
-    path.rmatch_indices('/').nth(1).map_or(path, |(slash, _)| &path[slash + 1..])
+    let mut slashes = path.bytes().enumerate().rev().filter(|(_, byte)| *byte == b'/');
+    slashes.nth(1).map_or(path, |(slash, _)| &path[slash + 1..])
 }
 
 /// A request that never became a call: a status, and plain text that says why.

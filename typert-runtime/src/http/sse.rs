@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, HeaderName, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -13,9 +13,11 @@ use tokio::time::Instant;
 
 use crate::gateway::{Ending, OpenStream, spawn};
 
+static LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
+
 /// The cursor that a request resumes from.
 pub(super) fn cursor(headers: &HeaderMap) -> Option<String> {
-    let cursor = headers.get("last-event-id").filter(|cursor| !cursor.is_empty())?;
+    let cursor = headers.get(&LAST_EVENT_ID).filter(|cursor| !cursor.is_empty())?;
     Some(String::from_utf8_lossy(cursor.as_bytes()).into_owned())
 }
 
@@ -48,7 +50,7 @@ pub(super) fn respond(mut stream: Box<OpenStream>, heartbeat: Duration) -> Respo
         (header::CONTENT_TYPE, "text/event-stream"),
         (header::CACHE_CONTROL, "no-store, no-transform"),
         // nginx would hold items back.
-        (header::HeaderName::from_static("x-accel-buffering"), "no"),
+        (HeaderName::from_static("x-accel-buffering"), "no"),
     ];
     (headers, Body::from_stream(chunks)).into_response()
 }

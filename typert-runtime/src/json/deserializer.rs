@@ -37,16 +37,13 @@ impl<'de> Deserializer<'de> {
 
     #[inline]
     fn integer(self) -> Option<i64> {
-        match self.node.kind() {
-            Kind::Integer => self.node.digits()?.parse().ok(),
-            Kind::Float if self.whole_numbers.binary_search(&self.node.index()).is_ok() => {
-                self.node.as_integer()
-            }
-            _ => None,
-        }
+        self.node.short_integer().or_else(|| {
+            self.whole_numbers.binary_search(&self.node.index()).ok()?;
+            self.node.as_integer()
+        })
     }
 
-    /// A number that is no `i64` is left to serde_json, whose features decide how it is handed over.
+    /// A float or a very long integer is left to serde_json, whose features decide how it is handed over.
     fn number<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         match self.integer() {
             Some(integer @ 0..) => visitor.visit_u64(integer.unsigned_abs()),
@@ -66,7 +63,7 @@ impl<'de> Deserializer<'de> {
         parse: fn(&str) -> Option<f64>,
         visitor: V,
     ) -> Result<V::Value> {
-        if self.node.kind() == Kind::Integer && self.integer().is_some() {
+        if self.node.short_integer().is_some() {
             return self.number(visitor);
         }
         match self.digits().and_then(parse) {

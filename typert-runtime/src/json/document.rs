@@ -1,6 +1,7 @@
 //! Parsed JSON: its text, and one token for each value and key, in the order of the text.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::ops::Range;
 
 use serde::Deserialize;
@@ -54,7 +55,34 @@ pub(crate) enum Flaw {
     Overflow,
 }
 
+/// A larger list of tokens is not kept for the next document.
+const MAX_SPARE_TOKENS: usize = 1 << 15;
+
+thread_local! {
+    /// The list of the last document. Giving it back to the system costs page faults on the next call.
+    static SPARE_TOKENS: Cell<Vec<Token>> = const { Cell::new(Vec::new()) };
+}
+
+impl Drop for Document<'_> {
+    fn drop(&mut self) {
+        if self.tokens.capacity() <= MAX_SPARE_TOKENS {
+            self.tokens.clear();
+            let _ = SPARE_TOKENS.try_with(|spare| spare.set(std::mem::take(&mut self.tokens)));
+        }
+    }
+}
+
 impl Document<'_> {
+    pub(super) fn empty() -> Self {
+        let (text, decoded, decoded_ranges) = Default::default();
+        Self {
+            text,
+            tokens: SPARE_TOKENS.try_with(Cell::take).unwrap_or_default(),
+            decoded,
+            decoded_ranges,
+        }
+    }
+
     pub(crate) fn root(&self) -> Node<'_> {
         self.node(0)
     }
@@ -105,15 +133,27 @@ impl<'a> Node<'a> {
 
     #[inline]
     pub(crate) fn as_str(self) -> Option<&'a str> {
-        let &Token { start, size, kind, .. } = self.token();
-        match kind {
-            Kind::String => self.document.text.get(start as usize + 1..(start + size - 1) as usize),
-            Kind::EscapedString => {
-                let range = &self.document.decoded_ranges[size as usize];
-                self.document.decoded.get(range.start as usize..range.end as usize)
-            }
-            _ => None,
-        }
+        let &Token { start, size, kind: Kind::String, .. } = self.token() else {
+            return self.decoded();
+        };
+        self.document.text.get(start as usize + 1..(start + size - 1) as usize)
+    }
+
+    /// Whether it is this string.
+    #[inline]
+    pub(crate) fn is(self, text: &str) -> bool {
+        let &Token { start, size, kind: Kind::String, .. } = self.token() else {
+            return self.decoded() == Some(text);
+        };
+        size as usize == text.len() + 2
+            && self.document.text.as_bytes()[start as usize + 1..].starts_with(text.as_bytes())
+    }
+
+    #[inline(never)]
+    fn decoded(self) -> Option<&'a str> {
+        let &Token { size, kind: Kind::EscapedString, .. } = self.token() else { return None };
+        let range = &self.document.decoded_ranges[size as usize];
+        self.document.decoded.get(range.start as usize..range.end as usize)
     }
 
     /// A number as it was written.
@@ -130,15 +170,25 @@ impl<'a> Node<'a> {
         self.digits()?.parse().ok()
     }
 
+    /// An integer that is written as one, and is too short to overflow.
+    #[inline]
+    pub(super) fn short_integer(self) -> Option<i64> {
+        let &Token { start, size: size @ ..19, kind: Kind::Integer, .. } = self.token() else {
+            return None;
+        };
+        let value =
+            |digits: &[u8]| digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
+        match &self.document.text.as_bytes()[start as usize..][..size as usize] {
+            [b'-', digits @ ..] => Some(-value(digits)),
+            digits => Some(value(digits)),
+        }
+    }
+
     /// The number, if it is whole. `1.0` and `1e3` are, as they are to JSON Schema and JavaScript.
     /// Past the safe integers it is only known to be larger than they are.
     #[inline]
     pub(crate) fn as_integer(self) -> Option<i64> {
-        let digits = self.digits()?;
-        match (self.kind(), digits.parse()) {
-            (Kind::Integer, Ok(integer)) => Some(integer),
-            _ => whole_number(digits),
-        }
+        self.short_integer().or_else(|| whole_number(self.digits()?))
     }
 
     /// The JSON text of the value, as it was written.
@@ -164,13 +214,18 @@ impl<'a> Node<'a> {
     #[inline]
     pub(crate) fn members(self) -> impl Iterator<Item = (Self, Self)> + Clone {
         let mut children = self.children();
-        std::iter::from_fn(move || Some((children.next()?, children.next()?)))
+        std::iter::from_fn(move || {
+            // A key is one token.
+            let key = children.next;
+            children.next.index += 1;
+            Some((key, children.next()?))
+        })
     }
 
     /// The first value that an object has under `key`.
     pub(crate) fn get(self, key: &str) -> Option<Self> {
         let mut members = (self.kind() == Kind::Object).then(|| self.members())?;
-        members.find(|(own, _)| own.as_str() == Some(key)).map(|(_, value)| value)
+        members.find(|(own, _)| own.is(key)).map(|(_, value)| value)
     }
 
     /// The JSON Pointer from this value to one inside it. A key has the pointer of its value.

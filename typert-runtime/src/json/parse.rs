@@ -21,204 +21,205 @@ impl<'a> Document<'a> {
         if u32::try_from(text.len()).is_err() {
             return Err(serde_json::Error::custom("the text is larger than 4 GiB"));
         }
-        let tokens = Vec::with_capacity((text.len() / 5).clamp(16, 1 << 16));
-        let (decoded, decoded_ranges) = Default::default();
-        let document = Document { text: "".into(), tokens, decoded, decoded_ranges };
-        let mut parser = Parser { text: &text, at: 0, document };
-        if parser.value(max_depth).is_none() || parser.peek().is_some() {
+        let mut parser = Parser { text: &text, document: Document::empty() };
+        let end = parser.value(0, max_depth);
+        if end.is_none_or(|end| parser.peek(end).is_some()) {
             serde_json::from_str::<IgnoredAny>(&text)?;
-            return Err(serde_json::Error::custom(format_args!("error at byte {}", parser.at)));
+            return Err(serde_json::Error::custom("it cannot be parsed"));
         }
-        let Document { tokens, decoded, decoded_ranges, .. } = parser.document;
-        Ok(Self { text, tokens, decoded, decoded_ranges })
+        let mut document = parser.document;
+        document.text = text;
+        Ok(document)
     }
 }
 
-/// Each method gives `None` on a syntax error.
-struct Parser<'a> {
-    text: &'a str,
-    at: usize,
-    document: Document<'static>,
+/// Each method takes the offset at which its part starts. It gives the offset after that part, or
+/// `None` on a syntax error. Passing it by value keeps it in a register.
+struct Parser<'p, 'a> {
+    text: &'p str,
+    document: Document<'a>,
 }
 
-impl Parser<'_> {
-    fn value(&mut self, depth_left: usize) -> Option<()> {
-        match self.peek()? {
-            b'"' => self.string(false),
-            b'-' | b'0'..=b'9' => self.number(),
-            b'[' | b'{' if depth_left == 0 => self.skip_too_deep(),
-            b'[' => self.container(Kind::Array, b']', depth_left - 1),
-            b'{' => self.container(Kind::Object, b'}', depth_left - 1),
-            b't' => self.word("true", Kind::True),
-            b'f' => self.word("false", Kind::False),
-            _ => self.word("null", Kind::Null),
+impl Parser<'_, '_> {
+    #[inline(always)]
+    fn value(&mut self, at: usize, depth_left: usize) -> Option<usize> {
+        match self.peek(at)? {
+            (b'"', at) => self.string(at, false),
+            (b'-' | b'0'..=b'9', at) => self.number(at),
+            (b'[' | b'{', at) if depth_left == 0 => self.skip_too_deep(at),
+            (b'[', at) => self.container(at, Kind::Array, depth_left - 1),
+            (b'{', at) => self.container(at, Kind::Object, depth_left - 1),
+            (b't', at) => self.word(at, b"true", Kind::True),
+            (b'f', at) => self.word(at, b"false", Kind::False),
+            (_, at) => self.word(at, b"null", Kind::Null),
         }
     }
 
-    fn container(&mut self, kind: Kind, close: u8, depth_left: usize) -> Option<()> {
+    fn container(&mut self, start: usize, kind: Kind, depth_left: usize) -> Option<usize> {
+        let close = if kind == Kind::Object { b'}' } else { b']' };
         let (index, mut count) = (self.document.tokens.len(), 0_u16);
-        self.push(kind, self.at, 0, false);
-        self.at += 1;
-        while !self.eat(close) {
-            if count > 0 && !self.eat(b',') {
-                return None;
+        self.push(kind, start, 0, false);
+        let mut at = start + 1;
+        loop {
+            match self.peek(at)? {
+                (byte, end) if byte == close => {
+                    let size = (self.document.tokens.len() - index - 1) as u32;
+                    let token = &mut self.document.tokens[index];
+                    (token.size, token.count) = (size, count);
+                    return Some(end + 1);
+                }
+                (b',', comma) if count > 0 => at = comma + 1,
+                _ if count > 0 => return None,
+                _ => {}
             }
             if kind == Kind::Object {
-                (self.peek()? == b'"').then(|| self.string(true))??;
-                self.eat(b':').then_some(())?;
+                at = self.string(self.expect(at, b'"')?, true)?;
+                at = self.expect(at, b':')? + 1;
             }
-            self.value(depth_left)?;
+            at = self.value(at, depth_left)?;
             count = count.saturating_add(1);
         }
-        let size = (self.document.tokens.len() - index - 1) as u32;
-        let token = &mut self.document.tokens[index];
-        (token.size, token.count) = (size, count);
-        Some(())
     }
 
-    #[inline]
-    fn string(&mut self, is_key: bool) -> Option<()> {
-        let start = self.at;
-        self.at += 1 + plain_length(&self.text.as_bytes()[start + 1..]);
-        if self.byte()? != b'"' {
-            return self.escaped_string(start, is_key);
+    #[inline(always)]
+    fn string(&mut self, start: usize, is_key: bool) -> Option<usize> {
+        let end = self.plain_text(start + 1)?;
+        if self.byte(end)? != b'"' {
+            return self.escaped_string(start, end, is_key);
         }
-        self.at += 1;
-        self.push(Kind::String, start, self.at - start, is_key);
-        Some(())
+        self.push(Kind::String, start, end + 1 - start, is_key);
+        Some(end + 1)
     }
 
-    fn escaped_string(&mut self, start: usize, is_key: bool) -> Option<()> {
-        while self.byte()? == b'\\' {
-            self.at += 2;
-            self.at += plain_length(self.text.as_bytes().get(self.at..)?);
+    fn escaped_string(&mut self, start: usize, mut at: usize, is_key: bool) -> Option<usize> {
+        while self.byte(at)? == b'\\' {
+            at = self.plain_text(at + 2)?;
         }
-        self.at += 1;
-        let text = self.text.get(start..self.at)?;
-        let Document { decoded, decoded_ranges, .. } = &mut self.document;
-        let (from, index) = (decoded.len() as u32, decoded_ranges.len());
+        let text = self.text.get(start..=at)?;
+        let (decoded, ranges) = (&mut self.document.decoded, &mut self.document.decoded_ranges);
+        let (from, index) = (decoded.len() as u32, ranges.len());
         if serde_json::Deserializer::from_str(text).deserialize_str(Append(decoded)).is_ok() {
-            decoded_ranges.push(from..decoded.len() as u32);
+            ranges.push(from..decoded.len() as u32);
             self.push(Kind::EscapedString, start, index, is_key);
         } else {
             // Skipping a string checks all but its surrogates.
             serde_json::from_str::<IgnoredAny>(text).ok()?;
             self.push(Kind::Flawed(Flaw::LoneSurrogate), start, text.len(), is_key);
         }
-        Some(())
+        Some(at + 1)
     }
 
-    fn number(&mut self) -> Option<()> {
-        let (start, mut kind) = (self.at, Kind::Integer);
-        let is_negative = self.eat_any(b"-");
-        if !self.eat_any(b"0") {
-            self.digits()?;
-        } else if is_negative {
-            kind = Kind::Float;
+    #[inline(always)]
+    fn plain_text(&self, at: usize) -> Option<usize> {
+        let rest = self.text.as_bytes().get(at..)?;
+        let short = rest.first_chunk().and_then(plain_length_within);
+        Some(at + short.unwrap_or_else(|| plain_length(rest)))
+    }
+
+    #[inline(always)]
+    fn number(&mut self, start: usize) -> Option<usize> {
+        let first = start + usize::from(self.byte(start) == Some(b'-'));
+        let is_zero = self.byte(first) == Some(b'0');
+        let mut at = if is_zero { first + 1 } else { self.digits(first)? };
+        let mut kind = if is_zero && first > start { Kind::Float } else { Kind::Integer };
+        if self.byte(at) == Some(b'.') {
+            (kind, at) = (Kind::Float, self.digits(at + 1)?);
         }
-        if self.eat_any(b".") {
-            kind = Kind::Float;
-            self.digits()?;
-        }
-        let has_exponent = self.eat_any(b"eE");
+        let has_exponent = matches!(self.byte(at), Some(b'e' | b'E'));
         if has_exponent {
-            kind = Kind::Float;
-            self.eat_any(b"+-");
-            self.digits()?;
+            let sign = usize::from(matches!(self.byte(at + 1), Some(b'+' | b'-')));
+            (kind, at) = (Kind::Float, self.digits(at + 1 + sign)?);
         }
-        if (has_exponent || self.at - start > SURELY_FINITE_DIGITS)
-            && !self.text[start..self.at].parse().is_ok_and(f64::is_finite)
+        if (has_exponent || at - start > SURELY_FINITE_DIGITS)
+            && !self.text[start..at].parse().is_ok_and(f64::is_finite)
         {
             kind = Kind::Flawed(Flaw::Overflow);
         }
-        self.push(kind, start, self.at - start, false);
-        Some(())
+        self.push(kind, start, at - start, false);
+        Some(at)
     }
 
-    #[inline]
-    fn digits(&mut self) -> Option<()> {
-        let start = self.at;
-        while self.byte().is_some_and(|byte| byte.is_ascii_digit()) {
-            self.at += 1;
+    #[inline(always)]
+    fn digits(&self, start: usize) -> Option<usize> {
+        let mut at = start;
+        while let Some(b'0'..=b'9') = self.byte(at) {
+            at += 1;
         }
-        (self.at > start).then_some(())
+        (at > start).then_some(at)
     }
 
-    #[inline]
-    fn word(&mut self, word: &str, kind: Kind) -> Option<()> {
-        self.text.as_bytes()[self.at..].starts_with(word.as_bytes()).then_some(())?;
-        self.push(kind, self.at, word.len(), false);
-        self.at += word.len();
-        Some(())
+    #[inline(always)]
+    fn word<const N: usize>(&mut self, at: usize, word: &[u8; N], kind: Kind) -> Option<usize> {
+        (self.text.as_bytes().get(at..)?.first_chunk()? == word).then_some(())?;
+        self.push(kind, at, N, false);
+        Some(at + N)
     }
 
     /// serde_json skips any depth without recursion.
     #[cold]
-    fn skip_too_deep(&mut self) -> Option<()> {
-        let mut values = serde_json::Deserializer::from_str(&self.text[self.at..]).into_iter();
+    fn skip_too_deep(&mut self, at: usize) -> Option<usize> {
+        let mut values = serde_json::Deserializer::from_str(&self.text[at..]).into_iter();
         let IgnoredAny = values.next()?.ok()?;
-        self.push(Kind::Flawed(Flaw::TooDeep), self.at, values.byte_offset(), false);
-        self.at += values.byte_offset();
-        Some(())
+        self.push(Kind::Flawed(Flaw::TooDeep), at, values.byte_offset(), false);
+        Some(at + values.byte_offset())
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, kind: Kind, start: usize, size: usize, is_key: bool) {
         let (start, size) = (start as u32, size as u32);
         self.document.tokens.push(Token { start, size, count: 0, kind, is_key });
     }
 
     #[inline]
-    fn byte(&self) -> Option<u8> {
-        self.text.as_bytes().get(self.at).copied()
+    fn byte(&self, at: usize) -> Option<u8> {
+        self.text.as_bytes().get(at).copied()
     }
 
-    /// Skips whitespace, and gives the byte after it.
+    /// The offset of `byte`, if only whitespace comes before it.
     #[inline]
-    fn peek(&mut self) -> Option<u8> {
+    fn expect(&self, at: usize, byte: u8) -> Option<usize> {
+        if self.byte(at) == Some(byte) {
+            return Some(at);
+        }
+        self.peek(at).filter(|next| next.0 == byte).map(|next| next.1)
+    }
+
+    /// The first byte from `at` on that is not whitespace, and its offset.
+    #[inline]
+    fn peek(&self, mut at: usize) -> Option<(u8, usize)> {
         loop {
-            match self.byte()? {
-                b' ' | b'\t' | b'\n' | b'\r' => self.at += 1,
-                byte => return Some(byte),
+            match self.byte(at)? {
+                byte if byte > b' ' || !matches!(byte, b' ' | b'\t' | b'\n' | b'\r') => {
+                    return Some((byte, at));
+                }
+                _ => at += 1,
             }
         }
     }
-
-    /// Skips whitespace, and then `byte` if it is there.
-    #[inline]
-    fn eat(&mut self, byte: u8) -> bool {
-        let is_there = self.peek() == Some(byte);
-        self.at += usize::from(is_there);
-        is_there
-    }
-
-    /// Skips the very next byte if it is one of `bytes`.
-    #[inline]
-    fn eat_any<const N: usize>(&mut self, bytes: &[u8; N]) -> bool {
-        let is_there =
-            self.byte().is_some_and(|next| bytes.iter().fold(false, |any, it| any | (*it == next)));
-        self.at += usize::from(is_there);
-        is_there
-    }
 }
 
-/// The number of bytes before the first quote, backslash or control character. It tests eight at a
-/// time: subtracting from each byte sets its top bit where the byte was smaller.
-#[inline]
+/// The number of bytes before the first quote, backslash or control character.
 fn plain_length(bytes: &[u8]) -> usize {
-    const EACH: u64 = u64::MAX / 255;
-    let (words, rest) = bytes.as_chunks::<8>();
+    let (words, rest) = bytes.as_chunks();
     for (position, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        let below = |word: u64, byte: u8| word.wrapping_sub(EACH * u64::from(byte)) & !word;
-        let equal = |byte: u8| below(word ^ (EACH * u64::from(byte)), 1);
-        let found = (equal(b'"') | equal(b'\\') | below(word, b' ')) & (EACH << 7);
-        if found != 0 {
-            return position * 8 + found.trailing_zeros() as usize / 8;
+        if let Some(length) = plain_length_within(word) {
+            return position * 8 + length;
         }
     }
     let plain = rest.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..b' '));
     words.len() * 8 + plain.count()
+}
+
+/// It tests all eight at once: subtracting from each byte sets its top bit where it was smaller.
+#[inline]
+fn plain_length_within(word: &[u8; 8]) -> Option<usize> {
+    const EACH: u64 = u64::MAX / 255;
+    let word = u64::from_le_bytes(*word);
+    // Flipping this bit puts the quote just above the control characters.
+    let quote_or_control = (word ^ (EACH * 2)).wrapping_sub(EACH * 0x21);
+    let backslash = (word ^ (EACH * 0x5c)).wrapping_sub(EACH);
+    let found = (quote_or_control | backslash) & !word & (EACH << 7);
+    (found != 0).then(|| found.trailing_zeros() as usize / 8)
 }
 
 struct Append<'a>(&'a mut String);

@@ -80,7 +80,7 @@ impl<'a> Serializer<'a> {
         CompactFormatter.write_i64(self.json, safe).map_err(ser::Error::custom)
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self, text: &str) -> Result {
         // Without an early exit this test is vectorized, and most strings pass it.
         if text.bytes().fold(false, |any, byte| any | matches!(byte, b'"' | b'\\' | ..b' ')) {
@@ -249,7 +249,8 @@ impl Compound<'_, '_> {
         self.count += 1;
     }
 
-    #[inline]
+    /// Inlined, since the compiler then tests and copies a field's name as a constant.
+    #[inline(always)]
     fn key(&mut self, key: Name) -> Result {
         self.comma();
         self.serializer.string(key)?;
@@ -263,7 +264,7 @@ impl Compound<'_, '_> {
         value.serialize(&mut *self.serializer).map_err(|error| error.inside(&(self.count - 1)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn field<T: Serialize + ?Sized>(&mut self, key: Name, value: &T) -> Result {
         if self.close.is_empty() {
             return value.serialize(&mut *self.serializer);
@@ -301,7 +302,7 @@ macro_rules! compound {
             type Ok = ();
             type Error = WriteError;
 
-            #[inline]
+            #[inline(always)]
             fn $method<T: Serialize + ?Sized>(&mut self, $($key: Name,)? value: &T) -> Result {
                 self.$step($($key,)? value)
             }

@@ -73,7 +73,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Whether the value is valid.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check(&mut self, id: RuleId, value: Node<'a>) -> bool {
         let entry = self.entry(id);
         if !entry.types.allow(value.kind()) {
@@ -83,6 +83,7 @@ impl<'a> Checker<'a> {
         match &entry.rule {
             Rule::Type | Rule::Number { min: None, max: None } => true,
             Rule::Text(text) if !text.has_limits => true,
+            Rule::Object(fields) => self.object(fields, value),
             _ => self.check_limits(entry, value),
         }
     }
@@ -153,10 +154,13 @@ impl<'a> Checker<'a> {
         are_valid
     }
 
+    #[inline(never)]
     fn object(&mut self, fields: &'a Fields, object: Node<'a>) -> bool {
         let (mut seen, mut likely, mut required) = (Seen::new(fields.list.len()), 0, 0);
         let are_valid = self.all(object.members(), |checker, (key, member)| {
-            let Some(position) = key.as_str().and_then(|key| fields.find(key, likely)) else {
+            // Most requests have their fields in order.
+            let is_next = fields.list.get(likely).is_some_and(|field| key.is(&field.name));
+            let Some(position) = is_next.then_some(likely).or_else(|| fields.find(key)) else {
                 return checker.unknown_field(fields, key);
             };
             if !seen.insert(position) {
@@ -207,7 +211,7 @@ impl<'a> Checker<'a> {
         verdict
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn part(&mut self, part: Part, value: Node<'a>) -> bool {
         match self.mode {
             Mode::Explain if self.is_request => self.check_and_parse(part, value),

@@ -8,7 +8,7 @@ use super::text::TextRule;
 use super::unions::Union;
 use crate::contract::model::describe::describe;
 use crate::contract::model::{Definitions, Id, Length, Object, Shape};
-use crate::json::Kind;
+use crate::json::{Kind, Node};
 use crate::wire::{Identity, Parser};
 
 /// The position of a rule in its validator.
@@ -76,13 +76,9 @@ pub(super) struct Field {
 }
 
 impl Fields {
-    /// The position of the field with this name or alias. Most requests have their fields in order,
-    /// so `likely` is tried first.
-    #[inline]
-    pub(super) fn find(&self, key: &str, likely: usize) -> Option<usize> {
-        if self.list.get(likely).is_some_and(|field| field.name == key) {
-            return Some(likely);
-        }
+    /// The position of the field with this name or alias.
+    pub(super) fn find(&self, key: Node<'_>) -> Option<usize> {
+        let key = key.as_str()?;
         let found = self.keys.binary_search_by(|(own, _)| own.as_str().cmp(key));
         found.ok().map(|position| self.keys[position].1)
     }

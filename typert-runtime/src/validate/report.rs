@@ -81,9 +81,8 @@ impl<'a> Checker<'a> {
         object: Node<'a>,
         key: Node<'a>,
     ) -> bool {
-        let mut keys = object.members().filter_map(|(key, _)| key.as_str());
-        let first = keys.find(|key| fields.find(key, 0) == Some(position));
-        match first.filter(|first| key.as_str() != Some(first)) {
+        let first = object.members().find(|(key, _)| fields.find(*key) == Some(position));
+        match first.and_then(|(first, _)| first.as_str()).filter(|first| !key.is(first)) {
             Some(first) => self.report(key, &|| {
                 Issue::new(kind::DUPLICATE, format!("expected this or `{first}`, not both"))
             }),

@@ -161,7 +161,7 @@ impl<'a> Checker<'a> {
             Rule::Object(fields) => {
                 let mut score = -(fields.required as i64);
                 for (key, member) in value.members() {
-                    let position = key.as_str().and_then(|key| fields.find(key, 0));
+                    let position = fields.find(key);
                     score += position.map(|it| &fields.list[it]).map_or(-1, |field| {
                         1 + i64::from(field.required)
                             + i64::from(self.fits(field.part.rule, member))
