@@ -42,7 +42,10 @@ describe("calls", () => {
   });
 
   test("NaN is not sent as None", async () => {
-    await expect(connect().calls.optional(NaN, true)).rejects.toMatchObject({ code: "input-invalid" });
+    await expect(connect().calls.optional(NaN, true)).rejects.toMatchObject({
+      code: "input-invalid",
+      details: { issues: [{ kind: "malformed" }] },
+    });
   });
 
   test("a call's headers win over the client's, which are asked for each time", async () => {
@@ -69,6 +72,11 @@ describe("calls", () => {
     await history().toContain("aborted cancelled");
   });
 
+  test("aborting does not wait for the client's headers", async () => {
+    const waiting = connect({ headers: () => new Promise(() => {}) }).calls.ping({ signal: AbortSignal.timeout(1) });
+    await expect(waiting).rejects.toMatchObject({ code: "cancelled", cause: { name: "TimeoutError" } });
+  });
+
   test("a server that is gone is transport-failed", async () => {
     const gone = await serve(binary("typert-fixture"), ["serve"]);
     await gone.stop();
@@ -82,6 +90,12 @@ describe("$scope", () => {
     expect(await remote.calls.greet("Hi", "blue")).toBe("Hi, blue");
     expect(await remote.$scope("room", "red").calls.greet("Hi")).toBe("Hi, red");
     await expect(remote.$scope("room", "green").calls.greet("Hi")).rejects.toMatchObject({ code: "lookup-not-found" });
+  });
+
+  test("takes options after the arguments, and is empty where nothing is scoped", async () => {
+    const greeting = connect().$scope("room", "red").calls.greet("Hi", { signal: AbortSignal.abort() });
+    await expect(greeting).rejects.toMatchObject({ code: "cancelled" });
+    expect(Object.keys(core.createClient({ url: server.url }).$mount(moreCalls).$scope("room", "red"))).toEqual([]);
   });
 
   test("selects the receiver", async () => {

@@ -1,3 +1,4 @@
+import type { Issue } from "./codes.js";
 import { type GatewayError, RemoteError, badRequest } from "./errors.js";
 import type { HostSignal, Signal } from "./host.js";
 
@@ -99,13 +100,13 @@ export function encode(args: object): string {
   try {
     return JSON.stringify(args, (key, value: unknown) => {
       if (typeof value === "number" && !Number.isFinite(value)) {
-        throw new TypeError(`expected a finite number at \`${key}\``);
+        throw new Error(`expected a finite number at \`${key}\``);
       }
       return value;
     });
   } catch (cause) {
     const { message } = cause as Error;
-    const details = { issues: [{ path: "", message }], truncated: false };
-    throw new RemoteError("input-invalid", message, details, { cause });
+    const issue: Issue = { path: "", kind: "malformed", message };
+    throw new RemoteError("input-invalid", message, { issues: [issue], truncated: false }, { cause });
   }
 }

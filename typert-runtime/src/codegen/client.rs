@@ -24,6 +24,7 @@ const RUNTIME: &[(&str, &str)] = sources![
     "runtime/http.ts",
     "runtime/reply.ts",
     "runtime/retry.ts",
+    "runtime/scope.ts",
     "runtime/sse.ts",
     "runtime/stream.ts",
     "runtime/websocket.ts",

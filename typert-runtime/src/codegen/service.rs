@@ -123,20 +123,24 @@ impl ServiceFiles<'_> {
             let (scope, stream) = (scope.unwrap_or_default(), stream.unwrap_or_default());
             format!("    {name}: {{ args: [{names}]{scope}{stream} }},\n")
         });
-        // Imported here, so that a bundle with no stream has none of their code.
+        // Imported here, so that a bundle with no stream or no scope has none of their code.
         let makers: BTreeSet<_> = self.methods.iter().copied().filter_map(stream_maker).collect();
-        let import = match Vec::from_iter(makers).join(", ").as_str() {
+        let stream_import = match Vec::from_iter(makers).join(", ").as_str() {
             "" => String::new(),
             makers => format!("import {{ {makers} }} from \"../../runtime/stream.js\";\n"),
+        };
+        let (scope_import, add_scoped) = match self.scopes().is_empty() {
+            true => ("", ""),
+            false => ("import { addScoped } from \"../../runtime/scope.js\";\n", "  addScoped,\n"),
         };
         // `tsc` leaves an import of nothing out of what it writes.
         let source =
             has_source.then(|| format!("import type {{}} from \"./{}.source.js\";\n", self.name));
         format!(
             "import type {{ ServiceModule }} from \"../../core.js\";\n\
-             {import}\
+             {scope_import}{stream_import}\
              import type {{ Methods, Scopes }} from \"./{name}.api.js\";\n{source}\n\
-             const service: ServiceModule<Methods, Scopes> = {{\n  namespace: {namespace},\n  methods: {{\n{methods}  }},\n}};\n\n\
+             const service: ServiceModule<Methods, Scopes> = {{\n  namespace: {namespace},\n  methods: {{\n{methods}  }},\n{add_scoped}}};\n\n\
              export default service;\n",
             name = self.name,
             source = source.unwrap_or_default(),
