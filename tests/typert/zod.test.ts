@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { describeInChromium } from "../support/browser.js";
 import { ROOT, type Server, binary, serve } from "../support/programs.js";
-import { createClient, safe } from "./generated/index.js";
+import { type SafeResult, createClient, safe } from "./generated/index.js";
 import { ExtraInputSchema, SampleInputSchema, check, methods } from "./generated/zod.js";
 
 let server: Server;
@@ -77,6 +77,69 @@ test.each([
     expect(JSON.parse(JSON.stringify(zod.data))).toEqual(sample);
     expect(methods[`limits/${method}`].result.parse(gateway.value)).toEqual(gateway.value);
   }
+});
+
+/** How a call fails with Zod's check and without it, apart from the words. */
+async function refusals(call: (remote: ReturnType<typeof createClient>) => Promise<unknown>) {
+  const fetch = () => Promise.reject(new Error("the check let it pass"));
+  const clients = [createClient({ url: server.url, check, fetch }), createClient({ url: server.url })];
+  const results: SafeResult<unknown, never>[] = await Promise.all(clients.map((remote) => safe(call(remote))));
+  const [zod, gateway] = results.map((result) => {
+    if (result.ok || result.error.code !== "input-invalid") return result.ok || result.error.code;
+    const { issues, truncated } = result.error.details;
+    return { issues: issues.map(({ path, kind, limit }) => ({ path, kind, limit })), truncated };
+  });
+  return { zod, gateway };
+}
+
+const MORE_SAMPLES = [
+  null, 1, "other", {}, { other: 1 }, { short: "ab", other: 1 },
+  ...[1e300, -1e300, 2 ** 63, 1.5].map((wide) => ({ wide })),
+  ...[[], [1, 1], ["1", "2"]].map((pair) => ({ pair })),
+  ...[["1", 256], ["1", 1, 1], "1"].map((few) => ({ few })),
+  ...[{}, [], { kind: 1 }, { kind: "dot", z: 1, "a/~b": 1, y: -1 }].map((figure) => ({ figure })),
+  ...[1, {}].map((next) => ({ tree: { children: [], next } })),
+  { set: [{ x: 1 }, { x: 1 }] },
+  { byNumber: { 1: "1", 300: "1" } },
+  { byName: Object.fromEntries(Array.from({ length: 21 }, (_, at) => [`key${at}`, -1])) },
+];
+const MORE_EXTRAS = [{}, "gear", { gear: 0.5 }, { sparse: { a: -1 } }, { renamed: { weight: 1, grams: 1 } }];
+
+const badOnes = (cases: typeof CASES) =>
+  Object.entries(cases).flatMap(([variant, [, bad]]) => bad.map((value) => ({ [variant]: value })));
+
+test.each([
+  ["echo", [...badOnes(CASES), ...MORE_SAMPLES]],
+  ["echoExtra", [...badOnes(EXTRA_CASES), ...MORE_EXTRAS]],
+] as const)("`check` gives the gateway's path, kind and limit for %s", async (method, samples) => {
+  for (const sample of samples) {
+    const { zod, gateway } = await refusals((remote) => remote.limits[method](sample as never));
+    expect.soft(zod, JSON.stringify(sample)).toEqual(gateway);
+  }
+});
+
+test("`check` gives the gateway's issues for several arguments, and for untagged and generic enums", async () => {
+  const calls: Parameters<typeof refusals>[0][] = [
+    (remote) => remote.calls.optional("1" as never, null as never, 1 as never),
+    (remote) => remote.constructor.recur("1" as never, { kind: "Leaf", value: 1 } as never),
+    (remote) => remote.constructor.recur({ items: [256, { items: 1 }] } as never, { kind: "Branch", items: [{}] } as never),
+    (remote) => remote.constructor.recur(1, { kind: "Leaf" } as never),
+  ];
+  for (const call of calls) {
+    const { zod, gateway } = await refusals(call);
+    expect.soft(zod, String(call)).toEqual(gateway);
+  }
+});
+
+test("`check` differs on a missing argument, and on an untagged struct with one field", async () => {
+  expect(await refusals((remote) => remote.calls.divide(1, undefined as never))).toMatchObject({
+    zod: { issues: [{ path: "/divisor", kind: "required" }] },
+    gateway: "arguments-invalid",
+  });
+  expect(await refusals((remote) => remote.constructor.recur({} as never, { kind: "Leaf", value: true }))).toMatchObject({
+    zod: { issues: [{ path: "/node", kind: "one-of", limit: ["items"] }] },
+    gateway: { issues: [{ path: "/node/items", kind: "required" }] },
+  });
 });
 
 test("Zod knows a field by an alias too, and gives it its current name", async () => {
