@@ -41,6 +41,12 @@ def serving(*command: str) -> Iterator[Server]:
             process.kill()
 
 
+def cpu_seconds(pid: int) -> float:
+    """From the scheduler's own count, which is finer than clock ticks."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
 def verdict(met: bool) -> str:
     return "met" if met else "**missed**"
 

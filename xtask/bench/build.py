@@ -8,8 +8,11 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
-from _common import ROOT, print_table
+from _common import QUICK, ROOT, print_table, verdict
+
+ROUNDS, TARGET = 1 if QUICK else 5, 2.0
 
 MANIFEST = """\
 [package]
@@ -55,13 +58,16 @@ def build(dependency: str, source: str) -> tuple[float, float]:
 
 def main() -> None:
     guide = re.findall(r"```rust,no_run\n(.*?)```", (ROOT / "docs/guide.md").read_text(), re.S)[0]
-    bare = build('serde = { version = "1", features = ["derive"] }', BARE)
-    ours = build(f"typert-runtime.path = {json.dumps(str(ROOT / 'typert-runtime'))}", guide)
-    rows = [
-        [name, f"{theirs:.1f} s", f"{mine:.1f} s", f"{mine / theirs:.1f}×"]
-        for name, theirs, mine in zip(["clean", "after an edit"], bare, ours, strict=True)
-    ]
-    print_table("Debug build time", ["Build", "Bare axum", "With Typert", "Ratio"], rows)
+    serde = 'serde = { version = "1", features = ["derive"] }'
+    typert = f"typert-runtime.path = {json.dumps(str(ROOT / 'typert-runtime'))}"
+    rounds = [(build(serde, BARE), build(typert, guide)) for _ in range(ROUNDS)]
+    rows = []
+    for at, name in enumerate(["clean", "after an edit"]):
+        bare, ours = (median(pair[side][at] for pair in rounds) for side in (0, 1))
+        ratio = median(mine[at] / theirs[at] for theirs, mine in rounds)
+        target = f"{TARGET}×, {verdict(ratio <= TARGET)}" if name == "clean" else ""
+        rows.append([name, f"{bare:.1f} s", f"{ours:.1f} s", f"{ratio:.2f}×", target])
+    print_table("Debug build time", ["Build", "Bare axum", "With Typert", "Ratio", "Target"], rows)
 
 
 if __name__ == "__main__":

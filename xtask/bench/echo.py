@@ -11,11 +11,20 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
-from pathlib import Path
 from statistics import median
 from urllib.parse import urlsplit
 
-from _common import QUICK, ROOT, Server, binary, build_peers, print_table, serving, verdict
+from _common import (
+    QUICK,
+    ROOT,
+    Server,
+    binary,
+    build_peers,
+    cpu_seconds,
+    print_table,
+    serving,
+    verdict,
+)
 
 ROUNDS, SECONDS, CONNECTIONS = (1, 0.1, 2) if QUICK else (15, 0.7, 16)
 TARGETS = {"150 B": 1.0, "50 KB": 0.75}
@@ -63,12 +72,6 @@ def order_of(items: int) -> object:
     ]
     head = {"orderId": 1234567, "customer": "customer-000042", "status": "open", "note": "by noon"}
     return head | {"items": lines}
-
-
-def cpu_seconds(pid: int) -> float:
-    """From the scheduler's own count, which is finer than clock ticks."""
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
 def read_reply(connection: socket.socket) -> bytes:
@@ -129,7 +132,9 @@ def main() -> None:
         return f"{median(samples[name, size][1:]):,.1f} µs, {ratio(name, size):.2f}×"
 
     rows = [[name, *(cell(name, size) for size in orders)] for name in SERVERS]
-    verdicts = [f"{most}×, {verdict(ratio(TYPERT, size) <= most)}" for size, most in TARGETS.items()]
+    verdicts = [
+        f"{most}×, {verdict(ratio(TYPERT, size) <= most)}" for size, most in TARGETS.items()
+    ]
     print_table("Server CPU per call", ["Server", *orders], [*rows, ["Target", *verdicts]])
 
 

@@ -153,10 +153,10 @@ def main() -> None:
     print_table("Memory of idle streams", head, [[*row, verdict(ratio <= 1.5)]])
 
     rows = [
-        rate_row(str(count), "jsonrpsee", partial(calls_per_second, in_flight=count), 1)
+        rate_row(str(count), "jsonrpsee", partial(calls_per_second, in_flight=count), 1.1)
         for count in (1, 64)
     ]
-    head = ["In flight", "Typert", "jsonrpsee", "Ratio", "Target, 1×"]
+    head = ["In flight", "Typert", "jsonrpsee", "Ratio", "Target, 1.1×"]
     print_table("Calls per second on one WebSocket", head, rows)
 
 

@@ -1,5 +1,5 @@
 //! The body of a call. Only what is not JSON gets status 400, no body makes the server blame
-//! itself, the shortcut for a usual envelope changes no reply, and what is taken comes back.
+//! itself, and what is taken comes back.
 #![no_main]
 
 use std::sync::{Arc, LazyLock};
@@ -28,10 +28,6 @@ async fn check(body: &[u8]) {
     assert_eq!(result.is_some(), json.is_some());
     let (Some(result), Some(json)) = (result, json) else { return };
 
-    // A leading blank rules the shortcut out.
-    let scanned = post(method, format!(" {json}").as_bytes()).await.unwrap();
-    assert_eq!(result["error"]["code"], scanned["error"]["code"]);
-    assert_eq!(result["value"], scanned["value"]);
     match result["error"]["code"].as_str() {
         Some("bad-request" | "arguments-invalid" | "input-invalid") => {}
         // A result may nest less deeply than an argument.

@@ -2,16 +2,35 @@
 //! reads back as itself.
 #![no_main]
 
-#[path = "../../../typert-runtime/src/contract/from_ts_rs.rs"]
-mod from_ts_rs;
-#[path = "../../../typert-runtime/src/contract/limit.rs"]
-mod limit;
+// The parser is private, so it is compiled here too, with the modules that it imports.
 #[allow(dead_code)]
-#[path = "../../../typert-runtime/src/contract/shape.rs"]
-mod shape;
+#[path = "../../../typert-runtime/src/contract"]
+mod contract {
+    pub(crate) mod model {
+        mod ids;
+        mod shape;
+        pub(crate) use ids::*;
+        pub(crate) use shape::*;
+    }
+    pub(crate) mod typescript {
+        mod expression;
+        pub(crate) mod from_ts_rs;
+        pub(crate) use expression::*;
+    }
+}
+#[allow(dead_code)]
+#[path = "../../../typert-runtime/src/wire"]
+mod wire {
+    mod numerals;
+    pub(crate) use numerals::Numerals;
+    // TypeScript's types have none of these.
+    pub(crate) type Identity = ();
+    pub(crate) type Parser = ();
+}
 
+use contract::model::Field;
+use contract::typescript::{Term, Type, from_ts_rs};
 use serde_json::json;
-use shape::{Field, Shape};
 
 libfuzzer_sys::fuzz_target!(init: fuzz::seeds::plant(seeds()), |text: &str| {
     match from_ts_rs::parse(text) {
@@ -25,8 +44,8 @@ libfuzzer_sys::fuzz_target!(init: fuzz::seeds::plant(seeds()), |text: &str| {
 });
 
 fn seeds() -> Vec<String> {
-    let mut seeds = fuzz::seeds::literals("typert-runtime/src/contract/agreement.rs");
-    seeds.extend(fuzz::seeds::literals("typert-runtime/src/contract/from_ts_rs.rs"));
+    let mut seeds = fuzz::seeds::literals("typert-runtime/src/contract/typescript/agreement.rs");
+    seeds.extend(fuzz::seeds::literals("typert-runtime/src/contract/typescript/from_ts_rs.rs"));
     seeds.push(
         "{ /**\n *1\n */\n\"a b\"?: [$A<#0, never>, JsonValue], $flatten0: { [key in string]: \
          Record<symbol, never> }, kind: \"$untagged\", } & (\"x\" | null)"
@@ -35,31 +54,31 @@ fn seeds() -> Vec<String> {
     seeds
 }
 
-fn written(shape: &Shape) -> String {
+fn written(shape: &Type) -> String {
     let joined = |by: &str| shape.children().into_iter().map(written).collect::<Vec<_>>().join(by);
     match shape {
-        Shape::Any => "JsonValue".into(),
-        Shape::Null => "null".into(),
-        Shape::Bool => "boolean".into(),
-        Shape::Number { .. } => "number".into(),
-        Shape::Text(_) => "string".into(),
-        Shape::Literal(text) => format!("({})", json!(text)),
-        Shape::List { .. } => format!("Array<{}>", joined("")),
-        Shape::Tuple(_) => format!("[{}]", joined(", ")),
-        Shape::Map { .. } => format!("{{ [key in {} }}", joined("]: ")),
-        Shape::Object(it) => format!("{{ {}}}", it.fields.iter().map(field).collect::<String>()),
-        Shape::Union(variants) if variants.is_empty() => "never".into(),
-        Shape::Union(_) => format!("({})", joined(" | ")),
-        Shape::Merge(_) => format!("({})", joined(" & ")),
-        Shape::Named(name, _) => format!("${name}<{}>", joined(", ")),
-        Shape::Parameter(position) => format!("#{position}"),
-        Shape::Integer { .. } | Shape::Limited(..) | Shape::Ref(_) => {
+        Type::Any => "JsonValue".into(),
+        Type::Null => "null".into(),
+        Type::Bool => "boolean".into(),
+        Type::Number { .. } => "number".into(),
+        Type::Text(_) => "string".into(),
+        Type::Literal(text) => format!("({})", json!(text)),
+        Type::List { .. } => format!("Array<{}>", joined("")),
+        Type::Tuple(_) => format!("[{}]", joined(", ")),
+        Type::Map { .. } => format!("{{ [key in {} }}", joined("]: ")),
+        Type::Object(it) => format!("{{ {}}}", it.fields.iter().map(field).collect::<String>()),
+        Type::Union(variants) if variants.is_empty() => "never".into(),
+        Type::Union(_) => format!("({})", joined(" | ")),
+        Type::Ref(Term::Intersection(_)) => format!("({})", joined(" & ")),
+        Type::Ref(Term::Named(name, _)) => format!("${name}<{}>", joined(", ")),
+        Type::Ref(Term::Parameter(position)) => format!("#{position}"),
+        Type::Integer { .. } => {
             panic!("TypeScript has no {shape:?}")
         }
     }
 }
 
-fn field(Field { name, docs, required, shape, .. }: &Field) -> String {
+fn field(Field { name, docs, required, shape, .. }: &Field<Term>) -> String {
     let mark = if *required { "" } else { "?" };
     format!("/**\n *{docs}\n */\n{}{mark}: {}, ", json!(name), written(shape))
 }

@@ -43,12 +43,6 @@ pub(super) fn error(input: &DeriveInput, cases: &[Case]) -> TokenStream {
                     #[serde(rename_all = "camelCase")]
                     struct #name { #(#fields),* }
                 });
-                let fix = format!(
-                    "`{code}` is one of the gateway's own codes; rename the variant, or mark it `#[typert(internal)]` to hide it"
-                );
-                items.push(quote_spanned! {blame(ident)=>
-                    const _: () = ::core::assert!(!__private::is_reserved(#code), #fix);
-                });
                 descriptions.push(quote!([__private::error_case::<#name>(#code, #docs)]));
                 let message = message(code, quoted);
                 arms.push(quote! {
@@ -80,6 +74,21 @@ pub(super) fn error(input: &DeriveInput, cases: &[Case]) -> TokenStream {
         }
     };
     scoped(input, code)
+}
+
+/// Refuses each code that is the gateway's. The runtime has the list, so the compiler asks it.
+pub(super) fn code_checks(cases: &[Case]) -> TokenStream {
+    let runtime = runtime();
+    let checks = cases.iter().filter_map(|Case { ident, kind }| {
+        let Kind::Declared { code, .. } = kind else { return None };
+        let fix = format!(
+            "`{code}` is one of the gateway's own codes; rename the variant, or mark it `#[typert(internal)]` to hide it"
+        );
+        Some(quote_spanned! {blame(ident)=>
+            const _: () = ::core::assert!(!#runtime::__private::is_reserved(#code), #fix);
+        })
+    });
+    checks.collect()
 }
 
 /// The variant's own text, unless that may quote a cause.

@@ -30,9 +30,8 @@ pub(crate) fn attribute(options: TokenStream, item: TokenStream) -> TokenStream 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let mut mistakes = Mistakes::default();
     let cases = model::read(input, &mut mistakes);
-    if mistakes.count() == 0 {
-        return expand::error(input, &cases);
-    }
-    let stand_in = expand::stand_in(input);
-    quote!(#mistakes #stand_in)
+    let code_checks = expand::code_checks(&cases);
+    let code =
+        if mistakes.count() == 0 { expand::error(input, &cases) } else { expand::stand_in(input) };
+    quote!(#mistakes #code_checks #code)
 }

@@ -1,24 +1,14 @@
-// What the schemas in `zod.ts` need to give the gateway's verdict and issues where Zod's own would differ.
+// What the schemas in `zod.ts` need to give the gateway's verdict where Zod's own would differ.
 
 import * as z from "zod";
-import type { Issue } from "./codes.js";
 import { RemoteError } from "./errors.js";
-import { host } from "./host.js";
+import { FORMATS } from "./zod-formats.js";
+import { explain, failingAs, fieldsOf, holding, own } from "./zod-issues.js";
 
 type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 type Check<Value> = z.core.$ZodCheck<Value>;
 
-type AnySchema = z.core.$ZodType;
-type Violation = Pick<Issue, "kind" | "limit">;
-
-/** An object's fields, or a map's keys and values. */
-type Members = { fields: z.core.$ZodShape; aliases: [alias: string, name: string][] } | { key: AnySchema; value: AnySchema };
-
 const MAX_ISSUES = 20;
-
-/** What this file's schemas hold and its checks stand for, which Zod's definitions do not show. */
-const hiddenMembers = new WeakMap<AnySchema, Members>();
-const violations = new WeakMap<Check<never>, (value: unknown) => Violation>();
 
 /** The client's `check` option for these methods. It fails as the gateway would. */
 export function checker(methods: Record<string, { args: z.ZodType }>): (endpoint: string, args: string) => void {
@@ -97,20 +87,6 @@ function verbatim<Value>(schema: z.ZodType, proto: z.ZodType | undefined): z.Zod
   });
 }
 
-function own(object: unknown, key: string): unknown {
-  return Object.getOwnPropertyDescriptor(Object(object), key)?.value;
-}
-
-function holding<Holder extends AnySchema>(members: Members, schema: Holder): Holder {
-  hiddenMembers.set(schema, members);
-  return schema;
-}
-
-function failingAs<Value>(check: Check<Value>, violation: (value: unknown) => Violation): Check<Value> {
-  violations.set(check, violation);
-  return check;
-}
-
 export const nonzero: Check<number> = failingAs(
   z.refine<number>((number) => number !== 0, "Invalid number: expected not 0"),
   () => ({ kind: "nonzero" }),
@@ -147,212 +123,4 @@ export function format(name: string): Check<string> {
   const check = z.refine<string>(FORMATS.get(name) ?? (() => true), `Invalid string: expected the format ${name}`);
   // The gateway leaves a `url` to the type's own parser.
   return failingAs(check, () => (name === "url" ? { kind: "custom" } : { kind: "format", limit: name }));
-}
-
-const DATE = z.iso.date();
-const TIME = /^([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?(z|[+-]([01]\d|2[0-3]):[0-5]\d)$/i;
-const EMAIL = /^([\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*|".*")@(\[.+\]|[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*)$/i;
-const URI = /^[a-z][a-z\d+.-]*:([\w.~:/?#[\]@!$&'()*+,;=-]|%[\da-f]{2})*$/i;
-
-const isDate = (text: string): boolean => DATE.safeParse(text).success;
-
-function isUrl(text: string): boolean {
-  try {
-    return !!new host.URL(text);
-  } catch {
-    return false;
-  }
-}
-
-const FORMATS = new Map<string, (text: string) => boolean>([
-  ["date", isDate],
-  ["date-time", (text) => isDate(text.slice(0, 10)) && /^t/i.test(text.slice(10)) && TIME.test(text.slice(11))],
-  ["email", (text) => EMAIL.test(text)],
-  ["uri", (text) => URI.test(text)],
-  ["url", isUrl],
-]);
-
-/**
- * The gateway's issues for a value. Zod gives the verdict and most messages, but its own issues lack
- * the types that a place allows, and blame a whole union where the gateway blames one variant.
- */
-function explain(schema: AnySchema, value: unknown, path: string): Issue[] {
-  const refusal = z.safeParse(schema, value).error?.issues[0];
-  if (!refusal) return [];
-  const { message } = refusal;
-  const options = alternatives(schema);
-  const fitting = options.filter((option) => allows(option, value));
-  const [only] = fitting;
-  if (!only) {
-    const limit = TYPES.filter((type) => options.some((option) => typesOf(option).includes(type)));
-    return [{ path, kind: "type", message: `Invalid input: expected ${limit.join(" or ")}`, limit }];
-  }
-  // `null` aside, so that an `Option` of a struct is not taken for an enum.
-  const isUnion = options.filter((option) => !(option instanceof z.ZodNull)).length > 1;
-  const issues = isUnion || literalsOf(only).length ? explainUnion(options, value, path) : explainOne(only, value, path);
-  return issues.length ? issues : [{ path, kind: "custom", message }];
-}
-
-/** For a schema that is no union, and a value of its type. */
-function explainOne(schema: AnySchema, value: unknown, path: string): Issue[] {
-  if (typesOf(schema)[0] === "integer" && !Number.isInteger(value)) {
-    return [{ path, kind: "type", message: "Invalid input: expected integer", limit: ["integer"] }];
-  }
-  const broken = brokenLimit(schema, value, path);
-  // The gateway looks at a length before the parts, and for repeats after them.
-  if (broken && broken.kind !== "duplicate") return [broken];
-  const issues = explainParts(schema, value, path);
-  return broken && !issues.length ? [broken] : issues;
-}
-
-function explainParts(schema: AnySchema, value: unknown, path: string): Issue[] {
-  const members = membersOf(schema);
-  const entries = Object.entries(Object(value) as object);
-  if (members && "fields" in members) return explainFields(members.fields, new Map(members.aliases), entries, path);
-  return entries.flatMap(([key, part], index) => {
-    const at = step(path, key);
-    if (members && !z.safeParse(members.key, key).success) return [{ path: at, kind: "key", message: "Invalid key" }];
-    const item = schema instanceof z.ZodTuple ? schema.def.items[index] : schema instanceof z.ZodArray && schema.element;
-    const inner = members?.value ?? item;
-    return inner ? explain(inner, part, at) : [];
-  });
-}
-
-function explainFields(fields: z.core.$ZodShape, aliases: Map<string, string>, entries: [string, unknown][], path: string): Issue[] {
-  const seen = new Set<string>();
-  const issues = entries.flatMap(([key, part]) => {
-    const [at, name] = [step(path, key), aliases.get(key) ?? key];
-    const field = own(fields, name) as AnySchema | undefined;
-    if (!field) return [{ path: at, kind: "unknown-field", message: "Unrecognized key" }];
-    if (seen.has(name)) return [{ path: at, kind: "duplicate", message: `Invalid key: expected one name for ${name}` }];
-    seen.add(name);
-    return explain(field, part, at);
-  });
-  const missing = requiredOf(fields).filter((name) => !seen.has(name));
-  return [...issues, ...missing.map((name) => ({ path: step(path, name), kind: "required", message: "Required" }))];
-}
-
-/** Finds the variant by its tag, its only key or its type. Of several, the one with the fewest issues. */
-function explainUnion(options: AnySchema[], value: unknown, path: string): Issue[] {
-  const tag = options.map((option) => tagsOf(option)[0]?.[0]).find((name) => name !== undefined);
-  const [literals, tags, keys, candidates]: [unknown[], unknown[], unknown[], AnySchema[]] = [[], [], [], []];
-  for (const option of options) {
-    const [ownLiterals, ownTag, ownKeys] = [literalsOf(option), tagsOf(option).find(([name]) => name === tag), onlyKeys(option)];
-    let isCandidate = !ownLiterals.length && allows(option, value);
-    literals.push(...ownLiterals);
-    if (ownTag) {
-      tags.push(ownTag[1]);
-      isCandidate &&= own(value, ownTag[0]) === ownTag[1];
-    } else if (ownKeys.length) {
-      keys.push(...ownKeys);
-      isCandidate &&= ownKeys.some((key) => own(value, key) !== undefined);
-    }
-    if (isCandidate) candidates.push(option);
-  }
-  const [closest] = candidates.map((option) => explainOne(option, value, path)).sort((left, right) => left.length - right.length);
-  if (closest) return closest;
-
-  const oneOf = (at: string, kind: string, limit: unknown[]): Issue[] => [
-    { path: at, kind, message: `Invalid option: expected one of ${limit.map((it) => JSON.stringify(it)).join("|")}`, limit },
-  ];
-  if (tag === undefined || typeOf(value) !== "object") return oneOf(path, "one-of", [...sorted(literals), ...sorted(keys)]);
-  return oneOf(step(path, tag), own(value, tag) === undefined ? "required" : "one-of", sorted(tags));
-}
-
-/** The first of the schema's own limits that the value breaks. */
-function brokenLimit(schema: AnySchema, value: unknown, path: string): Issue | undefined {
-  const tuple = schema instanceof z.ZodTuple && schema.def.items.length;
-  const checks = tuple === false ? (schema._zod.def.checks ?? []) : [z.minLength(tuple), z.maxLength(tuple)];
-  const format = checks.map((check) => violations.get(check)?.(value)).find((it) => it?.kind === "format");
-  const suffix = typeof value === "number" ? "" : "-length";
-  for (const check of checks) {
-    const [issue] = z.unknown().check(check as Check<unknown>).safeParse(value).error?.issues ?? [];
-    if (!issue) continue;
-    const { message } = issue;
-    const violation = violations.get(check)?.(value);
-    // A format comes before a pattern, and one with no test of its own is stated by the pattern.
-    if (violation?.kind === "pattern" && format && !FORMATS.get(String(format.limit))?.(String(value))) {
-      return { path, message, ...format };
-    }
-    if (violation) return { path, message, ...violation };
-    // The check of `verbatim` passes on its parts' issues.
-    if (issue.path.length) continue;
-    if (issue.code === "too_small") return { path, kind: `min${suffix}`, message, limit: issue.minimum };
-    if (issue.code === "too_big") return { path, kind: `max${suffix}`, message, limit: issue.maximum };
-  }
-  return undefined;
-}
-
-/** The schemas that a value may be, with no union or wrapper among them. */
-function alternatives(schema: AnySchema): AnySchema[] {
-  if (schema instanceof z.ZodUnion) return schema.options.flatMap(alternatives);
-  if (schema instanceof z.ZodNullable) return [...alternatives(schema.unwrap()), z.null()];
-  if (schema instanceof z.ZodOptional || schema instanceof z.ZodLazy) return alternatives(schema.unwrap());
-  return [schema];
-}
-
-/** JSON Schema's types, in the gateway's order. */
-const TYPES = ["null", "boolean", "integer", "number", "string", "array", "object"];
-
-function typesOf(schema: AnySchema): string[] {
-  const literals = literalsOf(schema);
-  if (literals.length) return literals.map((literal) => (typeof literal === "number" ? "integer" : "string"));
-  if (schema === json) return TYPES;
-  if (schema instanceof z.ZodNumberFormat) return ["integer"];
-  if (schema instanceof z.ZodTuple) return ["array"];
-  return [membersOf(schema) ? "object" : schema._zod.def.type];
-}
-
-function typeOf(value: unknown): string {
-  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
-}
-
-/** Any number may be an integer, as far as its type goes. */
-function allows(schema: AnySchema, value: unknown): boolean {
-  return typesOf(schema).some((type) => (type === "integer" ? "number" : type) === typeOf(value));
-}
-
-function literalsOf(schema: AnySchema): unknown[] {
-  return schema instanceof z.ZodLiteral || schema instanceof z.ZodEnum ? [...schema._zod.values] : [];
-}
-
-function membersOf(schema: AnySchema): Members | undefined {
-  if (schema instanceof z.ZodObject) return { fields: schema.shape, aliases: [] };
-  // `check` makes a copy, whose parent is the original.
-  return hiddenMembers.get(schema) ?? (schema._zod.parent && hiddenMembers.get(schema._zod.parent));
-}
-
-function fieldsOf(schema: AnySchema): z.core.$ZodShape {
-  const members = membersOf(schema);
-  return members && "fields" in members ? members.fields : {};
-}
-
-function requiredOf(fields: z.core.$ZodShape): string[] {
-  return Object.keys(fields).filter((name) => !(fields[name] instanceof z.ZodOptional));
-}
-
-/** The fields that must hold one certain string. */
-function tagsOf(schema: AnySchema): [name: string, tag: unknown][] {
-  return Object.entries(fieldsOf(schema)).flatMap(([name, field]) => {
-    const [tag, ...others] = literalsOf(field);
-    return typeof tag === "string" && !others.length ? [[name, tag]] : [];
-  });
-}
-
-/** The name and aliases of an object's only field, as a variant has in serde's default form. */
-function onlyKeys(schema: AnySchema): string[] {
-  const members = membersOf(schema);
-  if (!members || !("fields" in members) || Object.keys(members.fields).length !== 1) return [];
-  return requiredOf(members.fields).flatMap((name) => [name, ...members.aliases.map(([alias]) => alias)]);
-}
-
-/** Strings and then integers, each in order and once. */
-function sorted(values: unknown[]): unknown[] {
-  const all = [...new Set(values)];
-  const integers = all.filter((value): value is number => typeof value === "number");
-  return [...all.filter((value) => typeof value === "string").sort(), ...integers.sort((left, right) => left - right)];
-}
-
-function step(path: string, key: string): string {
-  return `${path}/${key.replace(/~/g, "~0").replace(/\//g, "~1")}`;
 }

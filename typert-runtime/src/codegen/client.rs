@@ -11,6 +11,8 @@ use crate::contract::projection::Projection;
 macro_rules! sources {
     ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("../../client/", $path)))),*] };
 }
+#[cfg(feature = "zod")]
+pub(super) use sources;
 
 const RUNTIME: &[(&str, &str)] = sources![
     "core.ts",

@@ -62,16 +62,15 @@ pub(super) fn render(projection: &Projection, title: &str, version: &str) -> Val
 
 fn operation(method: &Signature, definitions: &Definitions) -> Value {
     let descriptor = &method.descriptor;
-    let mut declared: BTreeMap<u16, Vec<&Failure>> = BTreeMap::new();
-    for failure in &method.errors {
-        declared.entry(codes::status(failure.code)).or_default().push(failure);
+    let mut responses = Map::new();
+    for status in gateway_statuses() {
+        let shared = json!({ "$ref": format!("#/components/responses/typert.{status}") });
+        responses.insert(status.to_string(), shared);
     }
-    let shared = |status| json!({ "$ref": format!("#/components/responses/typert.{status}") });
-    let responses = (gateway_statuses().map(|status| (status, shared(status))))
-        .chain(
-            declared.iter().map(|(&status, errors)| (status, failure(status, errors, definitions))),
-        )
-        .chain([(200, success(method, definitions))]);
+    for status in method.errors.iter().map(|it| codes::status(it.code)) {
+        responses.insert(status.to_string(), failure(status, &method.errors, definitions));
+    }
+    responses.insert("200".into(), success(method, definitions));
 
     let mut operation = json!({
         "operationId": format!("{}.{}", descriptor.namespace, descriptor.name),
@@ -81,7 +80,7 @@ fn operation(method: &Signature, definitions: &Definitions) -> Value {
             "required": true,
             "content": { "application/json": { "schema": schema::of_object(&method.arguments, definitions) } },
         },
-        "responses": responses.map(|(status, it)| (status.to_string(), it)).collect::<Map<_, _>>(),
+        "responses": responses,
     });
     let opening = descriptor.docs.lines().take_while(|it| !it.is_empty() && !it.starts_with('@'));
     let summary = opening.collect::<Vec<_>>().join(" ");
@@ -142,8 +141,9 @@ fn gateway_statuses() -> impl Iterator<Item = u16> {
 }
 
 /// The response with this status: the method's own errors, and the gateway's.
-fn failure(status: u16, declared: &[&Failure], definitions: &Definitions) -> Value {
-    let own = declared.iter().map(|it| (it.code, &*it.docs, declared_error(it, definitions)));
+fn failure(status: u16, declared: &[Failure], definitions: &Definitions) -> Value {
+    let own = declared.iter().filter(|it| codes::status(it.code) == status);
+    let own = own.map(|it| (it.code, &*it.docs, declared_error(it, definitions)));
     let refusals = REFUSALS.iter().map(|&(status, meaning)| (Code::BadRequest, status, meaning));
     let shared = Code::sent().map(|code| (code, code.status(), code.meaning())).chain(refusals);
     let shared = shared.filter(|error| error.1 == status);

@@ -4,7 +4,7 @@
 //! compiled package. So the signatures are in a `.ts`, in interfaces that `Methods` and its like
 //! extend. The `.source.d.ts` declares each method again on those, and is needed by editors alone.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::typescript::{Printer, jsdoc, key, quote};
 use crate::contract::model::{Field, Shape};
@@ -124,7 +124,8 @@ impl ServiceFiles<'_> {
             format!("    {name}: {{ args: [{names}]{scope}{stream} }},\n")
         });
         // Imported here, so that a bundle with no stream or no scope has none of their code.
-        let makers: BTreeSet<_> = self.methods.iter().copied().filter_map(stream_maker).collect();
+        let is_used = |maker: &&str| self.methods.iter().any(|it| stream_maker(it) == Some(maker));
+        let makers = ["resumable", "stream"].into_iter().filter(is_used);
         let stream_import = match Vec::from_iter(makers).join(", ").as_str() {
             "" => String::new(),
             makers => format!("import {{ {makers} }} from \"../../runtime/stream.js\";\n"),

@@ -1,7 +1,7 @@
 //! `gen-client --watch`. A contract is compiled code, so each save builds its binary again with
 //! cargo, and the new binary writes the client.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ const POLL: Duration = Duration::from_millis(150);
 
 /// Runs `cargo build` with `target`, and each binary that it yields with `command`, for ever.
 pub(super) fn run(mut target: Vec<OsString>, command: &[OsString]) -> io::Error {
-    let mut packages: BTreeSet<PathBuf> = own_package().into_iter().collect();
+    let mut packages: HashSet<PathBuf> = own_package().into_iter().collect();
     if target.is_empty() {
         target = match own_target() {
             Ok(target) => target,
@@ -46,7 +46,7 @@ pub(super) fn run(mut target: Vec<OsString>, command: &[OsString]) -> io::Error 
 fn round(
     target: &[OsString],
     command: &[OsString],
-    packages: &mut BTreeSet<PathBuf>,
+    packages: &mut HashSet<PathBuf>,
 ) -> io::Result<bool> {
     let format = if io::stderr().is_terminal() { "json-diagnostic-rendered-ansi" } else { "json" };
     let build = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
@@ -91,12 +91,11 @@ fn own_target() -> io::Result<Vec<OsString>> {
 }
 
 /// The time and size of each Rust file and manifest in the packages, and of their workspace's.
-fn sources(packages: &BTreeSet<PathBuf>) -> BTreeMap<PathBuf, (SystemTime, u64)> {
+fn sources(packages: &HashSet<PathBuf>) -> HashMap<PathBuf, (SystemTime, u64)> {
     let above = packages.iter().flat_map(|package| package.ancestors());
-    let mut files: BTreeSet<PathBuf> = above.map(|folder| folder.join("Cargo.toml")).collect();
-    let mut folders = packages.clone();
-    // In order, so that a package inside another is read once.
-    while let Some(folder) = folders.pop_first() {
+    let mut files: HashSet<PathBuf> = above.map(|folder| folder.join("Cargo.toml")).collect();
+    let mut folders = Vec::from_iter(packages.iter().cloned());
+    while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             let (path, name) = (entry.path(), entry.file_name());
             if name.as_encoded_bytes().starts_with(b".") {
@@ -104,7 +103,8 @@ fn sources(packages: &BTreeSet<PathBuf>) -> BTreeMap<PathBuf, (SystemTime, u64)>
             }
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 let is_output = name == "node_modules" || path.join("CACHEDIR.TAG").exists();
-                folders.extend((!is_output).then_some(path));
+                // A package inside another is already in the list.
+                folders.extend((!is_output && !packages.contains(&path)).then_some(path));
             } else if name == "Cargo.toml" || path.extension().is_some_and(|it| it == "rs") {
                 files.insert(path);
             }

@@ -1,7 +1,8 @@
 //! `zod.ts`: shapes as Zod 4 schemas, for arguments and for results.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
+use super::client::sources;
 use super::files::Files;
 use super::typescript::{self, jsdoc, quote};
 use crate::contract::model::{Field, Id, Length, Shape, Text, Variant};
@@ -11,6 +12,9 @@ use crate::contract::projection::Projection;
 const INHERITED: &str = "__proto__ __defineGetter__ __defineSetter__ __lookupGetter__ \
     __lookupSetter__ constructor hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString \
     toString valueOf";
+
+const RUNTIME: &[(&str, &str)] =
+    sources!["runtime/zod.ts", "runtime/zod-formats.ts", "runtime/zod-issues.ts"];
 
 pub(super) fn render(projection: &Projection, files: &mut Files) {
     let mut requests = Printer::new(projection, "Schema", "strict");
@@ -46,7 +50,9 @@ pub(super) fn render(projection: &Projection, files: &mut Files) {
         requests.declarations, replies.declarations,
     );
     files.add_script("zod.ts", &text);
-    files.add_script("runtime/zod.ts", include_str!("../../client/runtime/zod.ts"));
+    for (path, text) in RUNTIME {
+        files.add_script(path, text);
+    }
 }
 
 /// A Zod expression and its type, which `isolatedDeclarations` needs spelled out.
@@ -76,8 +82,8 @@ struct Printer<'a> {
     /// `strict` or `loose`: whether objects refuse unknown fields.
     mode: &'static str,
     declarations: String,
-    begun: BTreeSet<&'a str>,
-    declared: BTreeSet<&'a str>,
+    begun: HashSet<&'a str>,
+    declared: HashSet<&'a str>,
     names_types: bool,
 }
 
@@ -258,7 +264,7 @@ fn tag<'a>(variants: &[&'a Shape]) -> Option<&'a str> {
     });
     let objects: Vec<_> = objects.collect::<Option<_>>()?;
     let tells_apart = |name: &&str| {
-        let mut seen = BTreeSet::new();
+        let mut seen = HashSet::new();
         objects.iter().all(|object| {
             matches!(object.field(name), Some(Field { required: true, shape: Shape::Literal(it), .. }) if seen.insert(it))
         })

@@ -145,7 +145,9 @@ impl<'a> Reader<'a> {
         // The comparison looks fields up by bisection.
         fields.sort_by(|left, right| left.name.cmp(&right.name));
         self.aliases(&aliases, &mut fields)?;
-        fields.sort_by_key(|field| field.aliases.is_empty());
+        let (mut fields, plain): (Vec<_>, Vec<_>) =
+            fields.into_iter().partition(|it| !it.aliases.is_empty());
+        fields.extend(plain);
         Ok(Shape::Object(Object { fields, strict: true }))
     }
 

@@ -1,6 +1,6 @@
 //! What it takes for every value of one shape to be understood as another, one level at a time.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::needs::{Fault, Need, Pair, Step};
 use super::shape::{Field, Link, Object, Shape};
@@ -19,8 +19,8 @@ pub(super) enum Sender {
 
 pub(super) struct Rules<'a> {
     sender: Sender,
-    pub(super) sent: &'a BTreeMap<String, Shape>,
-    pub(super) taken: &'a BTreeMap<String, Shape>,
+    pub(super) sent: &'a HashMap<String, Shape>,
+    pub(super) taken: &'a HashMap<String, Shape>,
     has_same_definitions: bool,
 }
 
@@ -125,9 +125,12 @@ impl<'a> Rules<'a> {
         let mut needs = Vec::new();
         for wanted in taken.fields.iter().filter(|it| Some(&*it.name) != tag) {
             let step = Step::Field(&wanted.name);
-            let mut given: Vec<&Field> = wanted.keys().filter_map(|key| field(sent, key)).collect();
-            given.sort_by_key(|it| &it.name);
-            given.dedup_by_key(|it| &it.name);
+            let mut given: Vec<&Field> = Vec::new();
+            for found in wanted.keys().filter_map(|key| field(sent, key)) {
+                if given.iter().all(|it| it.name != found.name) {
+                    given.push(found);
+                }
+            }
             let is_always_sent = |it: &&Field| {
                 // A key that the server does not know at all is reported as that.
                 it.required
@@ -224,7 +227,7 @@ impl<'a> Rules<'a> {
 }
 
 /// One reference followed. A chain of them may be a ring, and is left to [`alternatives`].
-fn definition<'a>(shape: &'a Shape, definitions: &'a BTreeMap<String, Shape>) -> &'a Shape {
+fn definition<'a>(shape: &'a Shape, definitions: &'a HashMap<String, Shape>) -> &'a Shape {
     match shape {
         Shape::Ref(Link::Definition(name))
             if !matches!(definitions[name], Shape::Ref(Link::Definition(_))) =>

@@ -1,6 +1,6 @@
 //! One version of a contract, read back from its `contract.json`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
@@ -21,7 +21,7 @@ const MAX_MEBIBYTES: u64 = 64;
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     pub(super) methods: BTreeMap<String, Method>,
-    pub(super) definitions: BTreeMap<String, Shape>,
+    pub(super) definitions: HashMap<String, Shape>,
 }
 
 #[derive(Clone, Debug)]
@@ -111,15 +111,10 @@ struct MethodEntry {
     args: Value,
     result: Value,
     #[serde(default)]
-    errors: BTreeMap<String, ErrorEntry>,
+    errors: Map<String, Value>,
     #[serde(default)]
     void: bool,
     stream: Option<StreamEntry>,
-}
-
-#[derive(Deserialize)]
-struct ErrorEntry {
-    details: Value,
 }
 
 #[derive(Deserialize)]
@@ -131,11 +126,17 @@ impl Method {
     fn from_json(json: &Value, schemas: &Map<String, Value>) -> Result<Self, String> {
         let entry = MethodEntry::deserialize(json).map_err(|error| error.to_string())?;
         let lower = |schema| from_schema::lower(schema, schemas);
-        let errors = entry.errors.iter().map(|(code, it)| Ok((code.clone(), lower(&it.details)?)));
+        let mut errors = BTreeMap::new();
+        for (code, error) in &entry.errors {
+            errors.insert(
+                code.clone(),
+                lower(error.get("details").ok_or("missing field `details`")?)?,
+            );
+        }
         Ok(Self {
             args: lower(&entry.args)?,
             result: lower(&entry.result)?,
-            errors: errors.collect::<Result<_, String>>()?,
+            errors,
             delivery: match entry.stream {
                 Some(StreamEntry { resumable: true }) => Delivery::Resumable,
                 Some(_) => Delivery::Stream,

@@ -1,6 +1,6 @@
 //! Which alternatives of a union a value could be read as.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::needs::{Fault, Need, Pair, Step};
 use super::rules::{Rules, field, literal};
@@ -106,7 +106,7 @@ impl<'a> Rules<'a> {
 /// As [`Shape::alternatives`], for definitions that nothing has checked for rings.
 pub(super) fn alternatives<'a>(
     shape: &'a Shape,
-    definitions: &'a BTreeMap<String, Shape>,
+    definitions: &'a HashMap<String, Shape>,
 ) -> Vec<&'a Shape> {
     let (mut found, mut waiting, mut seen) = (Vec::new(), vec![shape], HashSet::new());
     while let Some(shape) = waiting.pop() {

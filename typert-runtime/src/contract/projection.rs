@@ -1,7 +1,7 @@
 //! The checked shapes of a set of methods. The generator and the gateway both start from it, and
 //! so refuse the same things.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::HashMap;
 
 use super::model::{Definitions, Descriptor, ErrorCase, Field, Object, Shape, Source};
 use super::refusal::{ContractError, Path};
@@ -64,6 +64,11 @@ impl Projection {
         check_lookups(&methods, &definitions)?;
         Ok(Self { methods, definitions, names, declarations })
     }
+
+    /// The signature of one of the methods that it was made of.
+    pub(crate) fn method(&self, endpoint: &str) -> &Signature {
+        &self.methods[self.methods.partition_point(|it| it.descriptor.endpoint.as_str() < endpoint)]
+    }
 }
 
 /// Whether a client that knows the details of one error knows those of the other.
@@ -80,7 +85,7 @@ pub(crate) fn have_same_details(
 
 fn collect(descriptor: &Descriptor, collector: &mut Collector) -> Result<Roots, ContractError> {
     let path = Path::new(&descriptor.endpoint);
-    let (mut arguments, mut names) = (Vec::new(), BTreeSet::new());
+    let mut arguments: Vec<(String, bool, Root)> = Vec::new();
     for parameter in &descriptor.parameters {
         let path = path.step(&parameter.name);
         let Some(wire) = &parameter.wire else {
@@ -89,7 +94,7 @@ fn collect(descriptor: &Descriptor, collector: &mut Collector) -> Result<Roots, 
             }
             continue;
         };
-        if !names.insert(&parameter.name) {
+        if arguments.iter().any(|(name, ..)| *name == parameter.name) {
             return Err(
                 path.refuse("two arguments have this name, as a lookup adds `Id`; rename one")
             );
@@ -110,7 +115,7 @@ fn collect(descriptor: &Descriptor, collector: &mut Collector) -> Result<Roots, 
 
 /// A client's `$scope(key, id)` has one type of id for each key.
 fn check_lookups(methods: &[Signature], definitions: &Definitions) -> Result<(), ContractError> {
-    let mut ids = BTreeMap::new();
+    let mut ids = HashMap::new();
     for Signature { descriptor, arguments, .. } in methods {
         for parameter in &descriptor.parameters {
             let (Source::Lookup(key) | Source::Receiver(key)) = parameter.source else { continue };

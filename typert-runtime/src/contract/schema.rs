@@ -7,7 +7,7 @@ use super::model::{Definitions, Field, Length, Object, Shape, Variant};
 /// The schema of each definition, by its name.
 pub(crate) fn of_definitions(definitions: &Definitions) -> Map<String, Value> {
     let mut schemas = Map::new();
-    for it in definitions.values() {
+    for (_, it) in definitions.iter() {
         schemas.insert(it.name.clone(), documented(of(&it.shape, definitions), &it.docs));
     }
     schemas

@@ -1,9 +1,9 @@
 //! Gathers the types of a contract in both directions, checks them, and gives them their names.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 use super::lower::{Direction, Draft, DraftType, Ids, Lowered, merge};
-use super::model::{Definition, Definitions, Id, Shape};
+use super::model::{ById, Definition, Definitions, Id, Shape};
 use super::refusal::{ContractError, Path};
 use super::rules;
 use super::typescript::declaration::{self, claim};
@@ -33,7 +33,7 @@ pub(super) struct Types {
     requests: Lowered,
     responses: Lowered,
     /// The new id of each type that differs in requests.
-    inputs: BTreeMap<Id, Id>,
+    inputs: ById<Id>,
 }
 
 impl Collector {
@@ -76,14 +76,14 @@ impl Collector {
         let (mut names, mut declarations) = self.compare_with_ts_rs()?;
         let mut taken = self.name_responses(&mut definitions);
 
-        let (differing, mut inputs) = (differing(&requests, &definitions), BTreeMap::new());
-        for &id in self.requests.order.iter().filter(|id| differing.contains(id)) {
+        let (differing, mut inputs) = (differing(&requests, &definitions), ById::default());
+        for &id in self.requests.order.iter().filter(|id| differing.has(**id)) {
             inputs.insert(id, self.ids.unused());
         }
         for id in &self.requests.order {
-            let Some(request) = requests.remove(id) else { continue };
+            let Some(request) = requests.slot(*id).take() else { continue };
             let shape = as_input(&request.shape, &inputs);
-            let (id, name) = match inputs.get(id) {
+            let (id, name) = match inputs.get(*id) {
                 Some(&input) => {
                     let label = &self.requests.types[id].declaration.label;
                     let name = claim(&format!("{label}Input"), &mut taken);
@@ -96,8 +96,8 @@ impl Collector {
             definitions.insert(id, Definition { name, shape, ..request });
         }
 
-        for (id, Definition { name, docs, shape, .. }) in &definitions {
-            if names.0[id] == named(name) {
+        for (id, Definition { name, docs, shape, .. }) in definitions.iter() {
+            if names.0[&id] == named(name) {
                 let (docs, body) = (docs.clone(), names.type_of(shape));
                 declarations
                     .insert(name.clone(), Declaration { docs, parameters: Vec::new(), body });
@@ -110,10 +110,10 @@ impl Collector {
 
     /// Gives each definition its name, and returns all the names that are in use.
     fn name_responses(&self, definitions: &mut Definitions) -> BTreeSet<String> {
-        let (mut taken, mut firsts) = (BTreeSet::new(), BTreeMap::new());
+        let (mut taken, mut firsts) = (BTreeSet::new(), HashMap::new());
         for (id, DraftType { declaration, .. }) in self.responses.in_order() {
             taken.insert(declaration.name.clone());
-            firsts.entry(&declaration.name).or_insert(id);
+            firsts.entry(declaration.name.clone()).or_insert(id);
         }
         for (id, DraftType { declaration, .. }) in self.responses.in_order() {
             // Instances that TypeScript cannot tell apart may still differ in their limits.
@@ -122,16 +122,16 @@ impl Collector {
                 true => declaration.name.clone(),
                 false => claim(&declaration.label, &mut taken),
             };
-            definitions.entry(id).and_modify(|definition| definition.name = name);
+            definitions[&id].name = name;
         }
         taken
     }
 
     fn check_names(&self) -> Result<(), ContractError> {
-        let mut firsts = BTreeMap::new();
+        let mut firsts = HashMap::new();
         for (id, own) in self.responses.in_order().chain(self.requests.in_order()) {
-            let first_id = *firsts.entry(&own.declaration.name).or_insert(id);
-            let first = self.responses.types.get(&first_id);
+            let first_id = *firsts.entry(own.declaration.name.clone()).or_insert(id);
+            let first = self.responses.types.get(first_id);
             let first = first.unwrap_or_else(|| &self.requests.types[&first_id]);
             // A macro can declare several types at one place, so their declarations are compared too.
             if first_id != id
@@ -222,25 +222,25 @@ fn with_docs(body: &Type, docs: &[String]) -> Type {
 }
 
 /// The request types that are not their response types, or hold one that is not.
-fn differing(requests: &Definitions, responses: &Definitions) -> BTreeSet<Id> {
-    let (mut holders, mut waiting) = (BTreeMap::<Id, Vec<Id>>::new(), Vec::new());
-    for (&id, request) in requests {
+fn differing(requests: &Definitions, responses: &Definitions) -> ById<()> {
+    let (mut holders, mut waiting) = (ById::<Vec<Id>>::default(), Vec::new());
+    for (id, request) in requests.iter() {
         for held in request.shape.references() {
-            holders.entry(held).or_default().push(id);
+            holders.slot(held).get_or_insert_default().push(id);
         }
-        if responses.get(&id).is_none_or(|response| response.shape != request.shape) {
+        if responses.get(id).is_none_or(|response| response.shape != request.shape) {
             waiting.push(id);
         }
     }
-    let mut found = BTreeSet::new();
+    let mut found = ById::default();
     while let Some(id) = waiting.pop() {
-        if found.insert(id) {
-            waiting.extend_from_slice(holders.get(&id).map_or(&[], Vec::as_slice));
+        if found.insert(id, ()) {
+            waiting.extend_from_slice(holders.get(id).map_or(&[], Vec::as_slice));
         }
     }
     found
 }
 
-fn as_input(shape: &Shape, inputs: &BTreeMap<Id, Id>) -> Shape {
-    shape.resolve(&|id| Shape::Ref(*inputs.get(id).unwrap_or(id)))
+fn as_input(shape: &Shape, inputs: &ById<Id>) -> Shape {
+    shape.resolve(&|id| Shape::Ref(*inputs.get(*id).unwrap_or(id)))
 }

@@ -15,13 +15,15 @@ const MAX_NAMES_LISTED: usize = 20;
 
 /// What an argument that was left out is read from.
 static NULL: LazyLock<Document<'static>> =
-    LazyLock::new(|| Document::parse("null", 0).expect("it is JSON"));
+    LazyLock::new(|| Document::parse("null".into(), 0).expect("it is JSON"));
 
 /// The value of each parameter that travels, in order.
 pub(super) fn read(mounted: &Mounted, arguments: Arguments) -> Result<Vec<Erased>, CallError> {
     let (document, index) = match arguments {
         Arguments::Parsed(document, index) => (document, index),
-        Arguments::Text(text) => (Document::parse(text, json::MAX_DEPTH).map_err(not_json)?, 0),
+        Arguments::Text(text) => {
+            (Document::parse(text.into(), json::MAX_DEPTH).map_err(not_json)?, 0)
+        }
         Arguments::Malformed(error) => return Err(*error),
     };
     let args = document.node(index);

@@ -22,7 +22,7 @@ use crate::service::{CallError, Caller, Signal};
 impl Gateway {
     /// The one way to a method. Dropping the future fires the method's signal.
     pub(crate) async fn dispatch(&self, call: Call) -> Outcome {
-        let Some(mounted) = self.0.methods.read().get(&*call.endpoint).cloned() else {
+        let Some(mounted) = self.0.methods.read().get(&call.endpoint).cloned() else {
             let message = format!("no method is mounted at `{}`", shorten(&call.endpoint));
             return Err(CallError::new(Code::MethodUnavailable, message));
         };
@@ -67,12 +67,12 @@ impl Gateway {
         caller: Caller,
     ) -> Result<RunToEnd, CallError> {
         // Counted first, so that a shutdown either waits for this call or refuses it.
-        let running = self.0.running.token();
+        let running = self.0.running.track();
         if mounted.unmounted.is_cancelled() {
             return Err(CallError::stopped());
         }
         within(self.0.running.len(), self.0.limits.calls, "calls are running")?;
-        let counted = mounted.is_stream().then(|| self.0.streams.token());
+        let counted = mounted.is_stream().then(|| self.0.streams.track());
         if counted.is_some() {
             within(self.0.streams.len(), self.0.limits.streams, "streams are open")?;
         }

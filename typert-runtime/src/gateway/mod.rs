@@ -12,8 +12,8 @@ mod mount;
 mod mounted;
 mod resolver;
 mod stream;
+mod tracker;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,7 +21,6 @@ use parking_lot::RwLock;
 use serde_json::Value;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
 pub(crate) use self::call::{Accepts, Arguments, Call, Outcome};
 #[cfg(feature = "http")]
@@ -32,11 +31,13 @@ pub use self::guard::Denied;
 pub(crate) use self::guard::Guard;
 pub use self::items::{Item, Items};
 pub use self::mount::{MountError, Mounting, Registration};
-use self::mounted::Mounted;
+use self::mounted::{Methods, Mounted};
 pub use self::resolver::Resolver;
 #[cfg(feature = "http")]
 pub(crate) use self::stream::Ending;
 pub(crate) use self::stream::OpenStream;
+pub(crate) use self::tracker::Tracked;
+use self::tracker::Tracker;
 use crate::service::returns::Reply;
 use crate::service::{CallError, Caller, Lookup, Service};
 
@@ -50,15 +51,15 @@ pub struct Gateway(Arc<Shared>);
 #[derive(Default)]
 struct Shared {
     limits: Limits,
-    methods: RwLock<BTreeMap<Arc<str>, Arc<Mounted>>>,
+    methods: RwLock<Methods>,
     resolvers: resolver::Registry,
     guards: RwLock<Arc<[Guard]>>,
     /// Every signal descends from it.
     shutdown: CancellationToken,
-    running: TaskTracker,
-    streams: TaskTracker,
+    running: Tracker,
+    streams: Tracker,
     /// Those that a carrier holds by itself, which a server's own shutdown does not wait for.
-    connections: TaskTracker,
+    connections: Tracker,
 }
 
 /// What a gateway takes on at once.
@@ -140,7 +141,7 @@ impl Gateway {
 
     /// The endpoints that are mounted now, sorted. A namespace exists while it has one.
     pub fn endpoints(&self) -> Vec<String> {
-        self.0.methods.read().keys().map(|endpoint| endpoint.to_string()).collect()
+        self.0.methods.read().all().iter().map(|mounted| mounted.endpoint.to_string()).collect()
     }
 
     /// Calls a method in process, with every check that a remote call gets. `args` is the object of
@@ -187,8 +188,6 @@ impl Gateway {
     /// methods that are running. Returns how many still run.
     pub async fn shutdown(&self, grace: Duration) -> usize {
         self.0.shutdown.cancel();
-        self.0.running.close();
-        self.0.connections.close();
         let finished = async {
             self.0.running.wait().await;
             let _ = timeout(LAST_FRAMES, self.0.connections.wait()).await;
@@ -199,10 +198,8 @@ impl Gateway {
 
     /// What tells a connection to close, and what it holds until it has sent its last frames.
     #[cfg(feature = "websocket")]
-    pub(crate) fn connection(
-        &self,
-    ) -> (CancellationToken, tokio_util::task::task_tracker::TaskTrackerToken) {
-        (self.0.shutdown.child_token(), self.0.connections.token())
+    pub(crate) fn connection(&self) -> (CancellationToken, Tracked) {
+        (self.0.shutdown.child_token(), self.0.connections.track())
     }
 
     /// Whether the method streams, for a connection that has a limit on each kind.

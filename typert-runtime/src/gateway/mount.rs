@@ -142,10 +142,10 @@ impl Mounting {
         let endpoints: Vec<Arc<str>> = mounted.iter().map(|it| Arc::clone(&it.endpoint)).collect();
 
         let mut methods = gateway.0.methods.write();
-        if let Some(taken) = endpoints.iter().find(|endpoint| methods.contains_key(*endpoint)) {
+        if let Some(taken) = endpoints.iter().find(|endpoint| methods.get(endpoint).is_some()) {
             return Err(MountError::EndpointTaken(taken.to_string()));
         }
-        methods.extend(endpoints.iter().cloned().zip(mounted.into_iter().map(Arc::new)));
+        mounted.into_iter().for_each(|it| methods.insert(it));
         Ok(Registration::new(&gateway, move |shared| {
             let mut methods = shared.methods.write();
             let removed: Vec<_> =
@@ -158,7 +158,7 @@ impl Mounting {
     }
 
     fn prepare(self, unmounted: &CancellationToken) -> Result<Vec<Mounted>, MountError> {
-        let Self { mut methods, instance, guards, .. } = self;
+        let Self { methods, instance, guards, .. } = self;
         let is_known = |name: &String| methods.iter().any(|it| it.descriptor.name == name);
         if let Some(name) =
             guards.iter().filter_map(|it| it.0.as_ref()).find(|name| !is_known(name))
@@ -170,11 +170,11 @@ impl Mounting {
             return Err(MountError::NeedsInstance(direct.descriptor.endpoint.clone()));
         }
 
-        methods.sort_by(|left, right| left.descriptor.endpoint.cmp(&right.descriptor.endpoint));
         let projection = Projection::of(methods.iter().map(|it| it.descriptor.clone()).collect())?;
         let (mut compiler, mut rules) = (Compiler::new(&projection.definitions), Vec::new());
-        for signature in projection.methods {
-            let arguments = compiler.add(&Shape::Object(signature.arguments));
+        for method in &methods {
+            let signature = projection.method(&method.descriptor.endpoint);
+            let arguments = compiler.add(&Shape::Object(signature.arguments.clone()));
             let result = signature.needs_validation.then(|| compiler.add(&signature.result));
             let errors = signature.errors.iter().filter(|it| it.needs_validation);
             let errors = errors.map(|it| (it.code, compiler.add(&it.details))).collect();

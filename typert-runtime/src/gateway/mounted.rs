@@ -1,4 +1,4 @@
-//! One method on a gateway, and the checks on what it sends.
+//! The methods on a gateway, and the checks on what each sends.
 
 use std::sync::Arc;
 
@@ -10,6 +10,32 @@ use crate::json::{self, Document};
 use crate::service::CallError;
 use crate::service::method::{Instance, Method};
 use crate::validate::{RuleId, Validator};
+
+/// Sorted by endpoint.
+#[derive(Default)]
+pub(super) struct Methods(Vec<Arc<Mounted>>);
+
+impl Methods {
+    pub(super) fn all(&self) -> &[Arc<Mounted>] {
+        &self.0
+    }
+
+    pub(super) fn get(&self, endpoint: &str) -> Option<&Arc<Mounted>> {
+        self.0.get(self.position(endpoint)).filter(|mounted| *mounted.endpoint == *endpoint)
+    }
+
+    pub(super) fn insert(&mut self, mounted: Mounted) {
+        self.0.insert(self.position(&mounted.endpoint), Arc::new(mounted));
+    }
+
+    pub(super) fn remove(&mut self, endpoint: &str) -> Option<Arc<Mounted>> {
+        self.get(endpoint).is_some().then(|| self.0.remove(self.position(endpoint)))
+    }
+
+    fn position(&self, endpoint: &str) -> usize {
+        self.0.partition_point(|mounted| *mounted.endpoint < *endpoint)
+    }
+}
 
 pub(super) struct Mounted {
     pub(super) endpoint: Arc<str>,
@@ -57,7 +83,8 @@ impl Mounted {
 
     fn check(&self, rule: RuleId, json: &[u8]) -> Result<(), CallError> {
         let text = str::from_utf8(json).map_err(CallError::internal)?;
-        let document = Document::parse(text, json::MAX_DEPTH).map_err(CallError::internal)?;
+        let document =
+            Document::parse(text.into(), json::MAX_DEPTH).map_err(CallError::internal)?;
         self.validator.check_output(rule, document.root()).map_err(CallError::result_invalid)
     }
 }

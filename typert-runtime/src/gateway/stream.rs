@@ -7,10 +7,9 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use tokio_util::sync::{DropGuard, WaitForCancellationFutureOwned};
-use tokio_util::task::task_tracker::TaskTrackerToken;
 use tracing::Span;
 
-use super::Mounted;
+use super::{Mounted, Tracked};
 use crate::service::CallError;
 use crate::service::stream::Producer;
 
@@ -36,7 +35,7 @@ pub(crate) struct OpenStream {
     stopped: Pin<Box<WaitForCancellationFutureOwned>>,
     span: Span,
     _signal: DropGuard,
-    _counted: TaskTrackerToken,
+    _counted: Tracked,
 }
 
 impl OpenStream {
@@ -44,7 +43,7 @@ impl OpenStream {
         mut producer: Box<dyn Producer>,
         mounted: Arc<Mounted>,
         signal: DropGuard,
-        counted: TaskTrackerToken,
+        counted: Tracked,
     ) -> Result<Self, CallError> {
         let start = producer.take_start().filter(|_| mounted.method.descriptor.is_resumable());
         Ok(Self {

@@ -23,7 +23,8 @@ pub(super) async fn serve(server: &Server, request: Request) -> Result<Response,
         return Err((StatusCode::NOT_FOUND, "a method is called with POST".into()));
     }
     let text = body::read_json(server, &head.headers, body).await?;
-    let document = Document::parse(text, MAX_DEPTH).map_err(|error| body::not_json(&error))?;
+    let document =
+        Document::parse(text.into(), MAX_DEPTH).map_err(|error| body::not_json(&error))?;
     let reply = Envelope::answering(rpc_id(document.root()).unwrap_or(NO_RPC_ID));
     let arguments = match read(document.root(), super::endpoint(&head.uri)) {
         Ok(index) => Arguments::Parsed(document, index),

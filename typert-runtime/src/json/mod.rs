@@ -8,6 +8,8 @@ mod document;
 mod error;
 mod parse;
 mod serializer;
+#[cfg(test)]
+mod tests;
 
 pub use self::deserializer::Deserializer;
 pub(crate) use self::document::{Document, Flaw, Kind, Node, pointer_step};

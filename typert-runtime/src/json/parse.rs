@@ -13,11 +13,7 @@ const SURELY_FINITE_DIGITS: usize = 308;
 
 impl<'a> Document<'a> {
     /// Fails only on text that is not JSON. What nests deeper than `max_depth` is one flawed token.
-    pub(crate) fn parse(
-        text: impl Into<Cow<'a, str>>,
-        max_depth: usize,
-    ) -> serde_json::Result<Self> {
-        let text = text.into();
+    pub(crate) fn parse(text: Cow<'a, str>, max_depth: usize) -> serde_json::Result<Self> {
         if u32::try_from(text.len()).is_err() {
             return Err(serde_json::Error::custom("the text is larger than 4 GiB"));
         }

@@ -1,13 +1,12 @@
 //! Turns shapes into rules, with all that a check needs worked out beforehand.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Validator;
 use super::text::TextRule;
 use super::unions::Union;
 use crate::contract::model::describe::describe;
-use crate::contract::model::{Definitions, Id, Length, Object, Shape};
+use crate::contract::model::{ById, Definitions, Id, Length, Object, Shape};
 use crate::json::{Kind, Node};
 use crate::wire::{Identity, Parser};
 
@@ -131,7 +130,7 @@ impl Types {
 pub(crate) struct Compiler<'a> {
     definitions: &'a Definitions,
     entries: Vec<Entry>,
-    named: BTreeMap<Id, usize>,
+    named: ById<usize>,
     /// The named types that have a place in `entries`, but no rule yet.
     waiting: Vec<Id>,
     /// Strings that are held to the same share a rule, so that its pattern is compiled once.
@@ -146,7 +145,7 @@ impl<'a> Compiler<'a> {
 
     pub(crate) fn add(&mut self, shape: &Shape) -> RuleId {
         let rule = match *shape {
-            Shape::Ref(id) if self.named.contains_key(&id) => {
+            Shape::Ref(id) if self.named.has(id) => {
                 return RuleId(self.named[&id] as u32);
             }
             Shape::Ref(id) => {

@@ -63,7 +63,7 @@ fn is_date_time(text: &str) -> bool {
 fn is_email(text: &str) -> bool {
     static LOCAL: LazyLock<Pattern> = LazyLock::new(|| {
         let atom = r"[\w!#$%&'*+/=?^`{|}~-]+";
-        whole_text(&format!(r#"{atom}(?:\.{atom})*|"(?:[ !#-\[\]-~]|\\[ -~])*""#))
+        whole_text(&format!(r#"{atom}(?:\.{atom})*|"(?:[ !#-\[\]-~]|\\[!-~])*""#))
     });
     let Some((local, domain)) = text.rsplit_once('@') else { return false };
     let is_domain = match domain.strip_prefix('[').and_then(|it| it.strip_suffix(']')) {
@@ -97,4 +97,75 @@ fn is_uri(text: &str) -> bool {
         ))
     });
     URI.is_match(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::sample::{Index, select};
+    use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+    /// Compares our verdict with `jsonschema`'s on `examples`, with parts of them replaced by `pieces`.
+    #[track_caller]
+    fn compare(format: &str, examples: &'static str, pieces: &'static str) {
+        let options = jsonschema::options().should_validate_formats(true);
+        let oracle = options.build(&serde_json::json!({ "format": format })).unwrap();
+        let (ours, verdicts) = (super::check(format).unwrap(), std::cell::RefCell::new([0, 0]));
+        let property = |(example, edits): (&str, Vec<(Index, usize, &str)>)| {
+            let mut letters: Vec<char> = example.chars().collect();
+            for (place, removed, piece) in edits {
+                let start = place.index(letters.len() + 1);
+                letters.splice(start..letters.len().min(start + removed), piece.chars());
+            }
+            let text = String::from_iter(letters);
+            verdicts.borrow_mut()[usize::from(ours(&text))] += 1;
+            proptest::prop_assert_eq!(
+                ours(&text),
+                oracle.is_valid(&text.as_str().into()),
+                "{}",
+                text
+            );
+            Ok(())
+        };
+        let pieces = select(Vec::from_iter(pieces.split(' ').chain(["", " ", "é", "\n"])));
+        let edits = vec((proptest::arbitrary::any::<Index>(), 0..3_usize, pieces), 0..3);
+        let config = Config {
+            cases: 10_000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        };
+        TestRunner::new(config)
+            .run(&(select(Vec::from_iter(examples.split(' '))), edits), property)
+            .unwrap();
+        assert!(verdicts.borrow().iter().all(|&count| count > 1000), "{verdicts:?}");
+    }
+
+    #[test]
+    fn dates_and_times_agree_with_the_oracle() {
+        let pieces = "0 1 2 3 4 9 00 24 29 31 60 - + : . t Z ٣";
+        compare("date", "2024-02-29 1900-02-28 2000-02-29 0000-12-31 2023-04-30", pieces);
+        let times = "2024-02-29T23:59:60Z 1998-12-31t15:59:60.5-08:00 \
+            2024-01-01T00:29:60+00:30 2024-01-01T10:00:00.123z";
+        compare("date-time", times, pieces);
+    }
+
+    #[test]
+    fn emails_agree_with_the_oracle() {
+        let emails = r#"ada.l+x@mail.example a@b "a@\"b"@c.d a@[127.0.0.1] a@[IPv6:::1] ""@a-b.c"#;
+        let pieces = r#"a 1 . - _ @ " \ [ ] : ( , aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"#;
+        compare("email", emails, pieces);
+    }
+
+    /// The oracle takes it, with any text for the name.
+    #[test]
+    fn an_email_has_no_display_name() {
+        assert!(!super::is_email("Ada <ada@mail.example>"));
+    }
+
+    #[test]
+    fn uris_agree_with_the_oracle() {
+        let uris = "https://u:p@a.example:80/b%20c?d=/#e mailto:a@b urn:a:b x://[::1]/ x://[v1.a] file:///a a:";
+        compare("uri", uris, r"a 1 f . - + / // ? # : @ % %4 [ ] \ { ~");
+    }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::{FutureExt, StreamExt, stream};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::{Semaphore, mpsc};
@@ -248,4 +249,86 @@ async fn shutdown_signals_refuses_and_waits() {
     assert_eq!(code(&it.gateway, "agents/ping", json!({})).await, "service-unavailable");
     it.slow.let_go.add_permits(1);
     assert_eq!(it.gateway.shutdown(Duration::from_secs(60)).await, 0);
+}
+
+#[tokio::test]
+async fn a_declared_error_keeps_its_code_though_the_server_is_stopping() {
+    #[typert::error]
+    #[derive(Debug, thiserror::Error)]
+    enum PayError {
+        #[error("the card was declined")]
+        Declined,
+        #[error("the bank hung up")]
+        #[typert(internal)]
+        Cut,
+    }
+    struct Till(Gateway);
+    #[typert::service("till")]
+    impl Till {
+        /// Begins to stop its own gateway, and then fails.
+        #[remote]
+        fn pay(&self, declared: bool) -> Result<(), PayError> {
+            self.0.shutdown(Duration::ZERO).now_or_never();
+            Err(if declared { PayError::Declined } else { PayError::Cut })
+        }
+
+        #[remote]
+        fn open(&self, declared: bool) -> Result<typert::Stream<u8>, PayError> {
+            self.pay(declared).map(|()| typert::Stream::new(stream::empty()))
+        }
+
+        #[remote]
+        fn follow(self: Arc<Self>, declared: bool) -> typert::Stream<(), PayError> {
+            typert::Stream::fallible(stream::once(async move { self.pay(declared) }))
+        }
+    }
+    let failure = async |method: &str, declared: bool| {
+        let (gateway, args) = (Gateway::new(), json!({ "declared": declared }));
+        let _till = gateway.mount(Arc::new(Till(gateway.clone()))).unwrap();
+        if method == "till/pay" {
+            return code(&gateway, method, args).await;
+        }
+        match gateway.stream(method, args, None, Caller::default()).await {
+            Ok(mut items) => items.next().await.unwrap().unwrap_err().code.into(),
+            Err(error) => error.code.into(),
+        }
+    };
+    for (method, undeclared) in [
+        ("till/pay", "cancelled"),
+        ("till/open", "service-unavailable"),
+        ("till/follow", "service-unavailable"),
+    ] {
+        assert_eq!(failure(method, true).await, "declined");
+        assert_eq!(failure(method, false).await, undeclared);
+    }
+}
+
+#[test]
+fn a_resolvers_error_has_the_limits_that_clients_were_told_of() {
+    macro_rules! error {
+        ($name:ident, $most:literal) => {
+            #[typert::error]
+            #[derive(Debug, thiserror::Error)]
+            enum $name {
+                #[error("it is busy")]
+                #[expect(dead_code)]
+                Busy {
+                    #[schemars(range(max = $most))]
+                    seconds: u8,
+                },
+            }
+        };
+    }
+    error!(Told, 9);
+    error!(Same, 9);
+    error!(Wider, 99);
+    struct Desk;
+    impl typert::Lookup for Desk {
+        const KEY: &str = "desk";
+        const ERRORS: typert::LookupErrors = typert::LookupErrors::of::<Told>();
+        type Id = u8;
+    }
+    let gateway = Gateway::new();
+    assert!(gateway.resolver::<Desk>(|_, _| async { Ok::<_, Wider>(None) }).is_err());
+    assert!(gateway.resolver::<Desk>(|_, _| async { Ok::<_, Same>(None) }).is_ok());
 }

@@ -168,3 +168,17 @@ async fn the_router_nests_and_the_caller_has_what_layers_attached() {
     let (_, reply) = exchange(server, &head, body.as_bytes()).await;
     assert!(reply.contains(r#""value":["ada",7]"#), "{reply}");
 }
+
+#[tokio::test]
+async fn what_no_rust_value_can_hold_is_refused_where_it_stands() {
+    let server = echo_server::<Value>().await;
+    for (value, path) in [
+        ("[0,1e999]", "/value/1"),
+        (r#"{"a":"\ud800"}"#, "/value/a"),
+        (r#"{"\udc00":1}"#, "/value/\u{fffd}"),
+    ] {
+        let issue =
+            error(server, &format!(r#"{{"value":{value}}}"#)).await["details"]["issues"][0].take();
+        assert_eq!((&issue["path"], &issue["kind"]), (&json!(path), &json!("malformed")));
+    }
+}

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::json;
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+use typert::{Contract, Gateway};
 
-use crate::support::{call, code, gateway_of, project};
+use crate::support::{call, code, gateway_of, generated, project};
 
 #[test]
 fn a_map_has_a_length_and_limits_on_its_values() {
@@ -127,6 +129,11 @@ async fn the_details_of_an_error_are_held_to_their_limits() {
     enum RateError {
         #[error("it is rated already")]
         Rated { stars: Stars },
+        #[error("there are too many")]
+        Full {
+            #[schemars(range(max = 3))]
+            seats: u8,
+        },
     }
     struct Films;
     #[typert::service("films")]
@@ -135,9 +142,82 @@ async fn the_details_of_an_error_are_held_to_their_limits() {
         fn rate(&self, stars: u8) -> Result<(), RateError> {
             Err(RateError::Rated { stars: Stars(stars) })
         }
+
+        #[remote]
+        fn book(&self, seats: u8) -> typert::Stream<(), RateError> {
+            typert::Stream::fallible(stream::iter([Err(RateError::Full { seats })]))
+        }
     }
     let gateway = gateway_of(Films);
     let error = call(&gateway, "films/rate", json!({ "stars": 5 })).await.unwrap_err();
     assert_eq!(error.details, json!({ "stars": 5 }));
     assert_eq!(code(&gateway, "films/rate", json!({ "stars": 6 })).await, "result-invalid");
+
+    for (seats, code) in [(3, "full"), (4, "result-invalid")] {
+        let items =
+            gateway.stream("films/book", json!({ "seats": seats }), None, Default::default());
+        assert_eq!(items.await.unwrap().next().await.unwrap().unwrap_err().code, code);
+    }
+}
+
+#[tokio::test]
+async fn a_parameter_has_limits_as_a_field_does() {
+    #[typert::wire]
+    #[schemars(length(min = 2))]
+    struct Word(String);
+    struct Search;
+    #[typert::service("search")]
+    impl Search {
+        const MOST: u32 = 100;
+
+        #[remote]
+        fn find(
+            &self,
+            #[schemars(length(max = 3))] text: &str,
+            #[schemars(range(max = Self::MOST))] limit: Option<u32>,
+            #[cfg_attr(all(), schemars(inner(length(max = 4))))]
+            #[cfg_attr(any(), schemars(length(max = 0)))]
+            words: Option<Vec<Word>>,
+        ) -> usize {
+            text.len() + limit.unwrap_or(0) as usize + words.unwrap_or_default().len()
+        }
+    }
+    let gateway = gateway_of(Search);
+    let find =
+        async |args| call(&gateway, "search/find", args).await.map_err(|error| error.message);
+    assert_eq!(find(json!({ "text": "abc", "limit": 100, "words": ["ab"] })).await, Ok(json!(104)));
+    assert_eq!(find(json!({ "text": "" })).await, Ok(json!(0)));
+    for (args, message) in [
+        (json!({ "text": "abcd" }), "/text: expected a string of at most 3 characters"),
+        (json!({ "text": "", "limit": 101 }), "/limit: expected an integer from 0 to 100"),
+        (json!({ "text": "", "words": ["a"] }), "/words/0: expected a string of 2 to 4 characters"),
+    ] {
+        assert_eq!(find(args).await, Err(message.to_owned()));
+    }
+    let contract: Value = generated::<Search>("contract.json").parse().unwrap();
+    assert_eq!(contract["methods"]["search/find"]["args"]["properties"]["text"]["maxLength"], 3);
+}
+
+#[test]
+fn a_limit_that_does_not_fit_its_parameter_is_refused() {
+    struct Wrong;
+    #[typert::service("wrong")]
+    impl Wrong {
+        #[remote]
+        fn count(&self, #[schemars(length(max = 3))] _count: u8) {}
+    }
+    struct Unsent;
+    #[typert::service("unsent")]
+    impl Unsent {
+        #[remote]
+        fn who(&self, #[schemars(length(max = 3))] _caller: typert::Caller) {}
+    }
+    let refusal = Gateway::new().mount(Wrong.into()).unwrap_err().to_string();
+    assert!(refusal.starts_with("wrong/count → count: the limit `length` needs"), "{refusal}");
+    let refusal =
+        typert::codegen::check(&Contract::new().service::<Unsent>(), "unused").unwrap_err();
+    assert!(
+        refusal.to_string().ends_with("does not send this parameter; remove its limit"),
+        "{refusal}"
+    );
 }

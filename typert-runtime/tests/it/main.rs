@@ -1,6 +1,7 @@
 //! Typert through its public API.
 mod adapters;
 mod aliases;
+mod bodies;
 mod causes;
 mod codegen;
 mod compat;
@@ -10,10 +11,13 @@ mod descriptions;
 mod gateway;
 mod http;
 mod imports;
+mod issues;
+mod layers;
 mod limits;
 mod methods;
 mod mistakes;
 mod names;
+mod oracle;
 mod ordinary;
 mod plain;
 mod properties;

@@ -10,6 +10,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 use typert::{AsString, Patch};
 
+use crate::oracle::{Oracle, examples};
 use crate::support::project;
 
 #[typert::wire]
@@ -56,14 +57,9 @@ fn orders() -> impl Strategy<Value = Order> {
     )
 }
 
-fn runner() -> TestRunner {
+fn runner(cases: u32) -> TestRunner {
     let rng_seed = RngSeed::Fixed(1);
-    TestRunner::new(Config {
-        cases: 1000,
-        rng_seed,
-        failure_persistence: None,
-        ..Config::default()
-    })
+    TestRunner::new(Config { cases, rng_seed, failure_persistence: None, ..Config::default() })
 }
 
 #[test]
@@ -75,36 +71,51 @@ fn what_serde_writes_passes_the_schemas_and_comes_back_the_same() {
         prop_assert_eq!(serde_json::from_value::<Order>(projected.echo(&json)?)?, order);
         Ok(())
     };
-    runner().run(&orders(), property).unwrap();
+    runner(1000).run(&orders(), property).unwrap();
 }
 
+/// As text, since a `Value` could not hold some of them as they are written.
+const INTRUDERS: &str = r#"null true 0 1 2 3 -1 -0 -0.0 2.0 1e2 200e-2 1.5 256 70000 1e30 1e39 1e999
+    1e-999 1.00000000000000000001 9007199254740992 18446744073709551616 "" "a" "7" "07" "abcde" "Large"
+    "Dot" "\u0044ot" "unit" "0::1" "a:b" "AA==" "\ud800" "\ud83d\ude00" [] ["a"] [1,true] [2.0,true]
+    ["::1","0::1"] {} {"a":1,"a":1} {"kind":"Dot"} {"kind":"Dot","kind":"Dot"} {"is":"Blank"}
+    {"value":1,"unit":"Small"} {"$serde_json::private::RawValue":"1"} 1,1 1,"a":1 "a","name":"b" tru"#;
+
 #[test]
-fn the_gateway_takes_a_damaged_value_just_when_the_schema_does() {
-    let projected = project::<Order>();
-    let intruders = json!([null, true, -1, 1.5, 70000, 1e30, "", "7", "Free", [], [0, 0], {}]);
-    let intruders = select(intruders.as_array().unwrap().clone());
-    let keys = option::of(select(&["kind", "amount", "due", "other", "7", "07", "40000"][..]));
+fn the_validator_jsonschema_and_serde_agree_on_damaged_arguments() {
+    let (oracle, runtime) =
+        (Oracle::new(), tokio::runtime::Builder::new_current_thread().build().unwrap());
+    assert!(examples().iter().all(|args| runtime.block_on(oracle.compare(&args.to_string()))));
+
+    let keys = "kind of value unit child name title photo link Small other 7 07 -0 40000";
+    let keys = option::weighted(0.3, select(Vec::from_iter(keys.split(' '))));
+    let intruders = select(Vec::from_iter(INTRUDERS.split_whitespace()));
     let verdicts = std::cell::RefCell::new([0, 0]);
-    let property = |(order, place, key, intruder): (Order, Index, Option<&str>, Value)| {
-        let mut json = json!(order);
-        let pointer = place.get(&pointers(&json, String::new())).clone();
-        match (json.pointer_mut(&pointer).unwrap(), key) {
-            (Value::Object(members), Some(key)) if members.contains_key(key) => {
-                members.remove(key);
+    let property = |(mut args, edits): (Value, Vec<(Index, Option<&str>, &str)>)| {
+        for (number, (place, key, _)) in edits.iter().enumerate() {
+            let pointer = place.get(&pointers(&args["case"], "/case".to_owned())).clone();
+            let placeholder = json!(format!("<{number}>"));
+            match (args.pointer_mut(&pointer).unwrap(), *key) {
+                (Value::Object(members), Some(key)) if members.contains_key(key) => {
+                    drop(members.remove(key))
+                }
+                (Value::Object(members), Some(key)) => {
+                    drop(members.insert(key.into(), placeholder))
+                }
+                (Value::Array(items), Some(_)) => items.push(placeholder),
+                (value, _) => *value = placeholder,
             }
-            (Value::Object(members), Some(key)) => drop(members.insert(key.into(), intruder)),
-            (value, _) => *value = intruder,
         }
-        let accepted = projected.schema_accepts(&json);
-        verdicts.borrow_mut()[usize::from(accepted)] += 1;
-        match projected.echo(&json) {
-            Ok(_) => prop_assert!(accepted && serde_json::from_value::<Order>(json).is_ok()),
-            Err(error) => prop_assert!(!accepted && error.code == "input-invalid", "{error}"),
+        let mut text = args.to_string();
+        for (number, (.., intruder)) in edits.iter().enumerate() {
+            text = text.replace(&format!("\"<{number}>\""), intruder);
         }
+        verdicts.borrow_mut()[usize::from(runtime.block_on(oracle.compare(&text)))] += 1;
         Ok(())
     };
-    runner().run(&(orders(), any::<Index>(), keys, intruders), property).unwrap();
-    assert!(verdicts.borrow().iter().all(|&count| count > 20), "{verdicts:?}");
+    let edits = vec((any::<Index>(), keys, intruders), 1..3);
+    runner(20_000).run(&(select(examples()), edits), property).unwrap();
+    assert!(verdicts.borrow().iter().all(|&count| count > 1000), "{verdicts:?}");
 }
 
 fn pointers(value: &Value, own: String) -> Vec<String> {

@@ -2,6 +2,8 @@
 //!
 //! The keywords that start with `x-` come from the macros and from `wire`, and are never published.
 
+use std::collections::HashMap;
+
 use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
@@ -23,14 +25,14 @@ pub(in crate::contract) enum Direction {
 #[derive(Default)]
 pub(in crate::contract) struct Ids {
     /// By schemars' reference to the type.
-    known: std::collections::HashMap<String, Id>,
+    known: HashMap<String, Id>,
     count: usize,
 }
 
 impl Ids {
     pub(in crate::contract) fn unused(&mut self) -> Id {
         self.count += 1;
-        Id(self.count)
+        Id(self.count - 1)
     }
 
     fn of(&mut self, reference: &str) -> Id {
@@ -155,7 +157,7 @@ impl<'a> Reader<'a> {
 
     fn reference(&mut self, reference: &str, path: &Path) -> Read {
         let id = self.ids.of(reference);
-        if self.lowered.types.contains_key(&id) {
+        if self.lowered.types.has(id) {
             return Ok(Draft::Ref(Pending::Type(id)));
         }
         let schema =
@@ -184,10 +186,9 @@ impl<'a> Reader<'a> {
         let shape = body.lower(&schema["x-body"], path)?;
         let parser = body.take_parser(&schema["x-body"]);
         let Reader { needs_validation, buffered, quirks, .. } = body;
-        if let Some(entry) = self.lowered.types.get_mut(&id) {
-            (entry.shape, entry.parser, entry.quirks) = (shape, parser, quirks);
-            (entry.needs_validation, entry.buffered) = (needs_validation, buffered);
-        }
+        let entry = &mut self.lowered.types[&id];
+        (entry.shape, entry.parser, entry.quirks) = (shape, parser, quirks);
+        (entry.needs_validation, entry.buffered) = (needs_validation, buffered);
         let mut arguments = Reader::new(self.lowered, self.ids, None);
         arguments.each(&schema["x-arguments"], &|_| path.step("type argument"))?;
         Ok(Draft::Ref(Pending::Type(id)))

@@ -5,10 +5,8 @@ mod from_schemars;
 pub(super) mod merge;
 mod narrow;
 
-use std::collections::BTreeMap;
-
 pub(super) use self::from_schemars::{Direction, Ids, Lowered};
-use super::model::{Id, Reference, Shape, Variant};
+use super::model::{ById, Id, Reference, Shape, Variant};
 use super::refusal::Path;
 use crate::wire::{Declaration, Limit, Parser};
 
@@ -53,7 +51,7 @@ pub(super) struct DraftType {
     pub(super) buffered: bool,
 }
 
-pub(super) type DraftTypes = BTreeMap<Id, DraftType>;
+pub(super) type DraftTypes = ById<DraftType>;
 
 impl Draft {
     /// What a value can be at its top. A `Merge` is left as it is.

@@ -1,8 +1,6 @@
 //! The named types of a contract, and what can be asked of a shape once they are known.
 
-use std::collections::BTreeMap;
-
-use super::{Id, Shape, Text};
+use super::{ById, Id, Shape, Text};
 use crate::wire::{Numerals, Parser};
 
 /// A named type in one direction, or in both if it is the same in both.
@@ -15,7 +13,7 @@ pub(crate) struct Definition {
     pub(crate) parser: Parser,
 }
 
-pub(crate) type Definitions = BTreeMap<Id, Definition>;
+pub(crate) type Definitions = ById<Definition>;
 
 impl Shape {
     /// Whether `test` holds for this shape or any that it reaches.
@@ -48,7 +46,7 @@ impl Shape {
     pub(crate) fn is_same_as(&self, other: &Self, definitions: &Definitions) -> bool {
         let first_of_its_name = |id: &Id| {
             let first = definitions.iter().find(|(_, it)| it.name == definitions[id].name);
-            Self::Ref(*first.map_or(id, |(first, _)| first))
+            Self::Ref(first.map_or(*id, |(first, _)| first))
         };
         self == other || self.resolve(&first_of_its_name) == other.resolve(&first_of_its_name)
     }

@@ -3,9 +3,11 @@
 mod definitions;
 pub(crate) mod describe;
 mod descriptor;
+mod ids;
 mod shape;
 
 pub(crate) use self::definitions::{Definition, Definitions};
 pub(crate) use self::descriptor::{Descriptor, Parameter, Source};
 pub use self::descriptor::{ErrorCase, Returns};
-pub(crate) use self::shape::{Field, Id, Length, Object, Reference, Shape, Text, Variant};
+pub(crate) use self::ids::{ById, Id};
+pub(crate) use self::shape::{Field, Length, Object, Reference, Shape, Text, Variant};

@@ -1,8 +1,8 @@
 //! Sets of JSON values.
 
-use std::collections::BTreeSet;
 use std::convert::Infallible;
 
+use super::{ById, Id};
 use crate::wire::{Identity, Numerals, Parser};
 
 /// A set of JSON values.
@@ -45,10 +45,6 @@ pub(crate) enum Shape<R = Id> {
     Union(Vec<Variant<R>>),
     Ref(R),
 }
-
-/// The number of a named type in its contract.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Id(pub(crate) usize);
 
 /// What a [`Shape::Ref`] holds.
 pub(crate) trait Reference: Clone {
@@ -277,13 +273,14 @@ impl<R: Reference> Shape<R> {
     }
 
     /// All the named types that a value of it can hold, given the shape of each.
-    pub(crate) fn reachable<'a>(&self, shape_of: &dyn Fn(Id) -> &'a Self) -> BTreeSet<Id>
+    pub(crate) fn reachable<'a>(&self, shape_of: &dyn Fn(Id) -> &'a Self) -> Vec<Id>
     where
         R: 'a,
     {
-        let (mut found, mut waiting) = (BTreeSet::new(), self.references());
+        let (mut found, mut seen, mut waiting) = (Vec::new(), ById::default(), self.references());
         while let Some(id) = waiting.pop() {
-            if found.insert(id) {
+            if seen.insert(id, ()) {
+                found.push(id);
                 waiting.append(&mut shape_of(id).references());
             }
         }

@@ -2,15 +2,13 @@
 
 mod overlap;
 
-use std::collections::BTreeSet;
-
 use super::lower::{Check, Draft, DraftType, DraftTypes, Lowered, Pending, Quirks, Rule, merge};
-use super::model::{Definition, Definitions, Id, Shape};
+use super::model::{ById, Definition, Definitions, Id, Shape};
 use super::refusal::ContractError;
 
 /// Runs the checks, and gives the finished definitions, which have no names yet.
 pub(super) fn enforce(lowered: &Lowered) -> Result<Definitions, ContractError> {
-    let (types, mut finite) = (&lowered.types, BTreeSet::new());
+    let (types, mut finite) = (&lowered.types, ById::default());
     for (id, DraftType { shape, path, .. }) in lowered.in_order() {
         if loops(shape, types, &mut vec![id], &mut finite) {
             return Err(path.refuse(
@@ -21,7 +19,7 @@ pub(super) fn enforce(lowered: &Lowered) -> Result<Definitions, ContractError> {
     for Check { path, rule } in &lowered.checks {
         check_structure(rule, types).map_err(|reason| path.refuse(reason))?;
     }
-    let mut expanded = Definitions::new();
+    let mut expanded = Definitions::default();
     for (id, &DraftType { ref declaration, ref path, ref shape, parser, .. }) in lowered.in_order()
     {
         let shape = merge::expand(shape, types).map_err(|reason| path.refuse(reason))?;
@@ -35,14 +33,14 @@ pub(super) fn enforce(lowered: &Lowered) -> Result<Definitions, ContractError> {
 }
 
 /// Whether a reference comes back to itself before any JSON is consumed.
-fn loops(draft: &Draft, types: &DraftTypes, open: &mut Vec<Id>, finite: &mut BTreeSet<Id>) -> bool {
+fn loops(draft: &Draft, types: &DraftTypes, open: &mut Vec<Id>, finite: &mut ById<()>) -> bool {
     match draft {
         Draft::Ref(Pending::Type(id)) if open.contains(id) => true,
-        Draft::Ref(Pending::Type(id)) if !finite.contains(id) => {
+        Draft::Ref(Pending::Type(id)) if !finite.has(*id) => {
             open.push(*id);
             let looped = loops(&types[id].shape, types, open, finite);
             open.pop();
-            finite.insert(*id);
+            finite.insert(*id, ());
             looped
         }
         Draft::Union(_) | Draft::Ref(_) => {

@@ -12,11 +12,11 @@ use futures_util::{SinkExt, StreamExt};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::calls::Calls;
 use super::credentials::Credentials;
 use super::frames::{self, closing};
+use crate::gateway::Tracked;
 use crate::http::Server;
 
 /// Frames that wait for the socket. With these a client that does not read holds up its own calls.
@@ -32,7 +32,7 @@ pub(super) async fn serve(
     server: Arc<Server>,
     credentials: Credentials,
     stopping: CancellationToken,
-    counted: TaskTrackerToken,
+    counted: Tracked,
 ) {
     let (mut sink, mut source) = socket.split();
     let (outbox, queued) = mpsc::channel(OUTBOX_FRAMES);

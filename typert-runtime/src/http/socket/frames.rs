@@ -32,7 +32,7 @@ pub(super) struct Start {
 /// A frame's `rpcId` as JSON text, and its order or its flaw. A frame that names no call cannot
 /// fail one, so it closes the connection.
 pub(super) fn parse(text: &str) -> Result<(String, Result<Order, CallError>), CloseFrame> {
-    let document = Document::parse(text.to_owned(), envelope::MAX_DEPTH)
+    let document = Document::parse(text.to_owned().into(), envelope::MAX_DEPTH)
         .map_err(|error| closing(close_code::INVALID, &format!("not JSON: {error}")))?;
     let id = envelope::rpc_id(document.root()).filter(|id| id.len() <= MAX_ID_BYTES + 2);
     let id = id.map(str::to_owned).ok_or_else(|| {

@@ -38,7 +38,7 @@ adapters! {
     [T] with::NoneAsEmptyString, Option<T> => String;
     [T, S: Separator, Item] with::StringWithSeparator<S, Item>, T => String;
     [T, A] with::json::JsonString<A>, T => String;
-    [T] Base64<Standard, Padded>, T => Formatted<crate::Base64>;
+    [T] Base64<Standard, Padded>, T => Formatted<crate::wire::Base64>;
     [T] Base64<Standard, Unpadded>, T => String;
     [T, P: Format] Base64<UrlSafe, P>, T => String;
     [T, F: Format] Hex<F>, T => Formatted<Hex>;

@@ -2,7 +2,7 @@
 
 import { follow, throwIfAborted } from "./abort";
 import { type CallOptions, type Carried, type Request, type Stream, asRemoteError } from "./call";
-import type { Binding, ClientOptions } from "./client";
+import { type Binding, type ClientOptions, prepare } from "./client";
 import type { RemoteError } from "./errors";
 import { host } from "./host";
 import { type Retry, backOff, isPassing, patience, sleep, statusOf } from "./retry";
@@ -39,13 +39,13 @@ export function resumable(binding: Binding, values: unknown[]): Stream<unknown> 
 
 function start(binding: Binding, values: unknown[], mayResume: boolean): Stream<unknown> {
   const { client, endpoint } = binding;
-  const options = (values[binding.names.length] ?? {}) as StreamOptions;
+  const options = (values[binding.args.length] ?? {}) as StreamOptions;
   const { headers, onState } = options;
   const left = new host.AbortController();
   let { cursor } = options;
   let encoded: () => string;
   try {
-    const args = binding.encode(values);
+    const args = prepare(binding, values);
     encoded = () => args;
   } catch (error) {
     encoded = () => {

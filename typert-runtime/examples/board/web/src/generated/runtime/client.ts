@@ -5,6 +5,7 @@ import { type CallOptions, type Carried, type Request, asRemoteError, encode } f
 import { RemoteError } from "./errors";
 import { type Signal, host } from "./host";
 import { type HttpOptions, post } from "./http";
+import type { addScoped } from "./scope";
 
 export interface ClientOptions extends HttpOptions {
   /** Carries every call and stream in place of HTTP, as `webSocket()` does. */
@@ -24,10 +25,8 @@ export interface Binding {
   client: ClientOptions;
   endpoint: string;
   /** The names of the positional arguments. The options come after them. */
-  names: string[];
+  args: string[];
   unmounted: Signal;
-  /** The named arguments as JSON. It throws if they cannot be sent. */
-  encode(values: unknown[]): string;
 }
 
 interface MethodEntry {
@@ -45,6 +44,8 @@ declare const types: unique symbol;
 export interface ServiceModule<Methods, Scopes> {
   readonly namespace: string;
   readonly methods: Readonly<Record<string, MethodEntry>>;
+  /** Set if one of the methods has a `scope`. */
+  readonly addScoped?: typeof addScoped;
   readonly [types]?: [Methods, Scopes];
 }
 
@@ -66,93 +67,73 @@ export interface Client<Scopes = object> extends Scoping<Scopes> {
   $mount<Methods, Own>(service: ServiceModule<Methods, Own>): Mounted<Methods, Own>;
 }
 
-type Method = (...values: unknown[]) => unknown;
-type Table<Value> = Record<string, Value | undefined>;
+export type Method = (...values: unknown[]) => unknown;
+export type Table<Value> = Record<string, Value | undefined>;
 
-/** Turning a table into text must not call a remote method that is named `toString` or `valueOf`. */
-const TABLE = { [Symbol.toPrimitive]: (): string => "[object Remote]" };
-
-/** An ordinary object, as loggers expect. */
+/** An ordinary object, as loggers expect. Turning it into text calls no remote `toString` or `valueOf`. */
 function table<Value>(): Table<Value> {
-  return Object.create(TABLE) as Table<Value>;
+  return Object.create({ [Symbol.toPrimitive]: () => "[object Remote]" }) as Table<Value>;
 }
 
 /** Looks past what objects inherit, so that a namespace or a method may be called `constructor`. */
-function has(object: unknown, key: string): boolean {
+function has(object: object, key: string): boolean {
   return Object.prototype.hasOwnProperty.call(object, key);
 }
 
-function namespaceOf(client: Table<Table<Method>>, namespace: string): Table<Method> {
-  return (has(client, namespace) && client[namespace]) || (client[namespace] = table());
+/** The methods that `client` has in a namespace, or a new table for them. */
+export function namespaceOf(client: Table<Table<Method>>, namespace: string): Table<Method> {
+  return (has(client, namespace) && client[namespace]) || table();
 }
 
 /** Makes a client with no service mounted. */
 export function createClient(options: ClientOptions): Client {
   const client = table<Table<Method>>();
-  const mounts = new Map<ServiceModule<unknown, unknown>, Signal>();
+  const mounts = new Map<Table<Method>, ServiceModule<unknown, unknown>>();
 
   function $scope(key: unknown, id: unknown): Table<Table<Method>> {
     const scoped = table<Table<Method>>();
-    for (const [{ namespace, methods }, unmounted] of mounts) {
-      for (const [name, entry] of Object.entries(methods)) {
-        const { scope } = entry;
-        if (!scope || scope[0] !== key) continue;
-        const method = bind(options, `${namespace}/${name}`, entry, unmounted, { [scope[1]]: id });
-        namespaceOf(scoped, namespace)[name] = method;
-      }
-    }
+    for (const [methods, service] of mounts) service.addScoped?.(scoped, service, methods, key, id);
     return scoped;
   }
 
   function $mount(service: ServiceModule<unknown, unknown>): object {
     const { namespace } = service;
-    const names = Object.keys(service.methods);
-    const taken = has(client, namespace) && names.find((name) => has(client[namespace], name));
-    if (taken) throw new Error(`${namespace}/${taken} is already mounted`);
-
+    const shared = namespaceOf(client, namespace);
     const life = new host.AbortController();
     const methods = table<Method>();
     for (const [name, entry] of Object.entries(service.methods)) {
-      methods[name] = bind(options, `${namespace}/${name}`, entry, life.signal, {});
+      const endpoint = `${namespace}/${name}`;
+      if (has(shared, name)) throw new Error(`${endpoint} is already mounted`);
+      const binding = { client: options, endpoint, args: entry.args, unmounted: life.signal };
+      methods[name] = (...values) => (entry.stream ?? call)(binding, values);
     }
-    const shared = Object.assign(namespaceOf(client, namespace), methods);
-    mounts.set(service, life.signal);
+    client[namespace] = Object.assign(shared, methods);
+    mounts.set(methods, service);
 
-    const unmount = (): void => {
-      if (life.signal.aborted) return;
-      mounts.delete(service);
-      for (const name of names) delete shared[name];
-      if (Object.keys(shared).length === 0) delete client[namespace];
+    function unmount(): void {
+      if (!mounts.delete(methods)) return;
+      for (const name of Object.keys(methods)) delete shared[name];
+      if (!Object.keys(shared).length) delete client[namespace];
       life.abort();
-    };
+    }
     return { methods, unmount, $scope };
   }
 
   return Object.assign(client, { $mount, $scope }) as unknown as Client;
 }
 
-function bind(
-  client: ClientOptions,
-  endpoint: string,
-  entry: MethodEntry,
-  unmounted: Signal,
-  supplied: object,
-): Method {
-  const names = entry.args.filter((name) => !has(supplied, name));
-  const encodeValues = (values: unknown[]): string => {
-    if (unmounted.aborted) throw new RemoteError("method-unavailable", `${endpoint} was unmounted`, {});
-    const args = encode({ ...supplied, ...Object.fromEntries(names.map((name, at) => [name, values[at]])) });
-    client.check?.(endpoint, args);
-    return args;
-  };
-  const binding = { client, endpoint, names, unmounted, encode: encodeValues };
-  return (...values) => (entry.stream ?? call)(binding, values);
+/** The named arguments as JSON. It throws if they cannot be sent. */
+export function prepare({ client, endpoint, args, unmounted }: Binding, values: unknown[]): string {
+  if (unmounted.aborted) throw new RemoteError("method-unavailable", `${endpoint} was unmounted`, {});
+  const json = encode(Object.fromEntries(args.map((name, at) => [name, values[at]])));
+  client.check?.(endpoint, json);
+  return json;
 }
 
 async function call(binding: Binding, values: unknown[]): Promise<unknown> {
   const { client, endpoint } = binding;
-  const args = binding.encode(values);
-  const { signal: own, headers } = (values[binding.names.length] ?? {}) as CallOptions;
+  const args = prepare(binding, values);
+  const { signal: own, headers } = (values[binding.args.length] ?? {}) as CallOptions;
   const [signal, release] = follow(binding.unmounted, own);
   try {
     throwIfAborted(signal);

@@ -91,7 +91,7 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
   function start(request: Request, headers: string, listener: Listener): [string, () => void] {
     const { signal, cursor } = request;
     throwIfAborted(signal);
-    throwIfAborted(life.signal);
+    if (life.signal.aborted) throw reasonOf(life.signal);
     const rpcId = String(++lastId);
     const own = headers === offered ? "" : `,"headers":${headers}`;
     const text = envelope(request, rpcId, own + (cursor === undefined ? "" : `,"cursor":${JSON.stringify(cursor)}`));

@@ -18,35 +18,30 @@ export function unwrap({ result }: Reply): unknown {
 
 /** The value of a response that must be the reply to the call `rpcId`. */
 export async function readReply(response: FetchResponse, rpcId: string): Promise<unknown> {
+  if (!response.ok) throw await refusal(response);
   const text = await textOf(response);
   const reply = parse(text) as Partial<Reply> | undefined;
   if (reply?.rpcId === rpcId && (reply.result?.ok || reply.result?.error)) return unwrap(reply as Reply);
-  throw foreign(response, text);
+  throw unexpected(response, text);
 }
 
 /** The error of a request that never became a call. */
 export async function refusal(response: FetchResponse): Promise<RemoteError> {
-  const { status } = response;
-  const text = await textOf(response).catch(() => "");
-  const type = contentType(response);
-  // The router and the layers around it answer in plain text, or JSON. A page comes from elsewhere.
-  if (type !== "text/html" && (status === 401 || status === 403)) {
-    return new RemoteError(status === 401 ? "unauthorized" : "forbidden", summary(status, text), {});
-  }
-  if (status === 404 && (!type || type === "text/plain")) {
-    return new RemoteError("method-unavailable", summary(status, text), {});
-  }
-  if (status >= 400 && type === "text/plain") return new RemoteError("transport-failed", summary(status, text), { status });
-  return foreign(response, text);
+  return unexpected(response, await textOf(response).catch(() => ""));
 }
 
-/** The error for a response that is not the gateway's. */
-export function foreign(response: FetchResponse, text = ""): RemoteError {
+/** The error for a response that is no reply to a call. */
+export function unexpected(response: FetchResponse, text: string): RemoteError {
   const { status } = response;
+  const type = contentType(response);
   // A browser shows a redirect that was not followed as status 0.
-  const isRedirect = response.redirected || status === 0 || (status >= 300 && status < 400);
-  const what = `the reply is not the gateway's, but ${isRedirect ? "a redirect" : contentType(response) || "empty"}`;
-  return new RemoteError("transport-failed", summary(status, text ? `${what}: ${text}` : what), { status });
+  const what = response.redirected || !status ? "a redirect" : text.slice(0, 250) || type;
+  const message = `HTTP ${status}: ${what || "empty"}`;
+  // The router and the layers around it answer in plain text, or JSON. A page comes from elsewhere.
+  if (status === 401 && type !== "text/html") return new RemoteError("unauthorized", message, {});
+  if (status === 403 && type !== "text/html") return new RemoteError("forbidden", message, {});
+  if (status === 404 && (!type || type === "text/plain")) return new RemoteError("method-unavailable", message, {});
+  return new RemoteError("transport-failed", `expected the gateway's reply, got ${message}`, { status });
 }
 
 export function contentType(response: FetchResponse): string {
@@ -69,11 +64,8 @@ export function discard(response: FetchResponse): void {
 
 /** A page says nothing of use, and events may never end. */
 async function textOf(response: FetchResponse): Promise<string> {
-  if (!["text/html", "text/event-stream"].includes(contentType(response))) return response.text();
+  const type = contentType(response);
+  if (type !== "text/html" && type !== "text/event-stream") return response.text();
   discard(response);
   return "";
-}
-
-function summary(status: number, text: string): string {
-  return `HTTP ${status}: ${text.slice(0, 250)}`;
 }

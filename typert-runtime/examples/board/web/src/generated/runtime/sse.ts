@@ -5,7 +5,7 @@ import { type Carried, type Item, type Request, mismatch } from "./call";
 import { type WireError, badRequest, fromWire } from "./errors";
 import { host } from "./host";
 import { type HttpOptions, send } from "./http";
-import { contentType, foreign, parse, readReply } from "./reply";
+import { contentType, parse, readReply, unexpected } from "./reply";
 import { Unopened, type Watchdog, watch } from "./retry";
 
 interface Opening {
@@ -21,7 +21,7 @@ export async function* events(options: HttpOptions, request: Request): Carried {
   const resume: Record<string, string> = request.cursor === undefined ? {} : { "last-event-id": request.cursor };
   const headers = { accept: "text/event-stream", ...request.headers, ...resume };
   const [response, rpcId] = await send(options, { ...request, headers });
-  if (contentType(response) !== "text/event-stream") {
+  if (!response.ok || contentType(response) !== "text/event-stream") {
     await readReply(response, rpcId);
     throw mismatch(request, "is no stream");
   }
@@ -55,7 +55,7 @@ export async function* events(options: HttpOptions, request: Request): Carried {
         const parsed = parse(data);
         const { resumable, heartbeat } = (name === "open" ? Object(parsed) : {}) as Opening;
         // The gateway starts with `open`, and sends only JSON.
-        if (parsed === undefined || !(watchdog || heartbeat)) throw foreign(response, data);
+        if (parsed === undefined || !(watchdog || heartbeat)) throw unexpected(response, data);
         if (name === "message") items.push([parsed, id]);
         else if (!watchdog) {
           const alive: Watchdog = watch(heartbeat, (error) => {

@@ -56,7 +56,7 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
       const life = new host.AbortController();
       const [ended, release] = follow(life.signal, closed.signal);
       const end = new Promise<void>((resolve) => ended.addEventListener("abort", () => resolve()));
-      void end.then(() => abort(life, reasonOf(ended)));
+      void end.then(() => abort(life, reasonOf(closed.signal)));
       try {
         const connection = await attempt(Constructor, server, life);
         const openedAt = Date.now();
@@ -84,7 +84,7 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
 
   /** An open connection, and the call's headers as they are then. */
   async function prepare(own: HttpOptions, request: Request): Promise<[Connection, string]> {
-    throwIfAborted(closed.signal);
+    if (closed.signal.aborted) throw reasonOf(closed.signal);
     client ??= own;
     if (client.url !== own.url) {
       throw new RemoteError("transport-failed", "a link serves one URL; make another", { status: 421 });
@@ -138,8 +138,10 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
 
 /** Connects with the client's headers as they are now. */
 async function attempt(Socket: SocketConstructor, client: HttpOptions, life: Controller): Promise<Connection> {
-  const headers = await headersOf(client, life.signal);
-  throwIfAborted(life.signal);
+  const headers = await headersOf(client, life.signal).catch((error: unknown) => {
+    throw life.signal.aborted ? reasonOf(life.signal) : error;
+  });
+  if (life.signal.aborted) throw reasonOf(life.signal);
   const path = urlOf(client, "socket");
   // React Native's `URL` adds a slash to the path.
   const url = /^https?:/.test(path) ? path : new host.URL(path, host.location?.href).href;
@@ -151,18 +153,18 @@ async function attempt(Socket: SocketConstructor, client: HttpOptions, life: Con
   } catch (error) {
     if (error instanceof RemoteError) throw error;
     // A browser never says why an upgrade failed, but a plain request is refused in the same way.
-    throw (await askWhy(client, path, headers)) ?? error;
+    throw (await askWhy(client, headers)) ?? error;
   } finally {
     host.clearTimeout(timer);
   }
 }
 
 /** `undefined` if nothing answers. */
-async function askWhy(client: HttpOptions, path: string, headers: HeaderList): Promise<RemoteError | undefined> {
+async function askWhy(client: HttpOptions, headers: HeaderList): Promise<RemoteError | undefined> {
   const asking = new host.AbortController();
   const timer = host.setTimeout(() => asking.abort(), CONNECT_PATIENCE);
   try {
-    return await refusal(await exchange(client, path, { headers, signal: asking.signal }));
+    return await refusal(await exchange(client, "socket", { headers, signal: asking.signal }));
   } catch {
     return undefined;
   } finally {

@@ -4,7 +4,8 @@
 
 import * as z from "zod";
 import { RemoteError } from "./errors";
-import { host } from "./host";
+import { FORMATS } from "./zod-formats";
+import { explain, failingAs, fieldsOf, holding, own } from "./zod-issues";
 
 type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 type Check<Value> = z.core.$ZodCheck<Value>;
@@ -14,16 +15,12 @@ const MAX_ISSUES = 20;
 /** The client's `check` option for these methods. It fails as the gateway would. */
 export function checker(methods: Record<string, { args: z.ZodType }>): (endpoint: string, args: string) => void {
   return (endpoint, args) => {
-    const found = methods[endpoint]?.args.safeParse(JSON.parse(args)).error?.issues ?? [];
-    const issues = found.slice(0, MAX_ISSUES).map(({ path, message }) => ({ path: pointer(path), message }));
-    if (!issues[0]) return;
-    const details = { issues, truncated: found.length > MAX_ISSUES };
-    throw new RemoteError("input-invalid", `${issues[0].path}: ${issues[0].message}`, details);
+    const [schema, value] = [methods[endpoint]?.args, JSON.parse(args) as unknown];
+    const found = schema ? explain(schema, value, "") : [];
+    if (!found[0]) return;
+    const details = { issues: found.slice(0, MAX_ISSUES), truncated: found.length > MAX_ISSUES };
+    throw new RemoteError("input-invalid", `${found[0].path}: ${found[0].message}`, details);
   };
-}
-
-function pointer(path: PropertyKey[]): string {
-  return path.map((step) => `/${String(step).replace(/~/g, "~0").replace(/\//g, "~1")}`).join("");
 }
 
 /** A type that holds itself. */
@@ -38,7 +35,7 @@ export function map<Key extends z.ZodType<string, string>, Value extends z.ZodTy
   value: Value,
 ): MapSchema<Key, Value> {
   const proto = key.safeParse("__proto__").success ? value : z.never();
-  return verbatim(z.partialRecord(key, value), proto.optional());
+  return holding({ key, value }, verbatim(z.partialRecord(key, value), proto.optional()));
 }
 
 export type MapSchema<Key extends z.ZodType<string, string>, Value extends z.ZodType> = z.ZodType<
@@ -50,17 +47,19 @@ type Entries<Key extends string, Value> = string extends Key ? { [key: string]: 
 
 /** How many keys a map may have. */
 export function size(min: number, max: number): Check<object> {
-  return z.refine<object>((entries) => {
-    const count = Object.keys(Object(entries) as object).length;
-    return count >= min && count <= max;
-  }, `Invalid object: expected ${min} to ${max} keys`);
+  const count = (entries: unknown): number => Object.keys(Object(entries) as object).length;
+  const fits = (entries: object): boolean => count(entries) >= min && count(entries) <= max;
+  return failingAs(z.refine(fits, `Invalid object: expected ${min} to ${max} keys`), (entries) =>
+    count(entries) < min ? { kind: "min-length", limit: min } : { kind: "max-length", limit: max },
+  );
 }
 
 export type OwnKeys<Schema extends z.ZodObject> = z.ZodType<z.output<Schema>, z.input<Schema>>;
 
 /** An object with a field that is called `__proto__`, `constructor` or the like. */
 export function ownKeys<Schema extends z.ZodObject>(object: Schema): OwnKeys<Schema> {
-  return verbatim(object, own(object.shape, "__proto__") as z.ZodType | undefined) as never;
+  const proto = own(object.shape, "__proto__") as z.ZodType | undefined;
+  return holding({ fields: object.shape, aliases: [] }, verbatim(object, proto)) as never;
 }
 
 export type Aliased<Schema extends z.ZodType> = z.ZodType<z.output<Schema>, z.input<Schema>>;
@@ -75,7 +74,7 @@ export function aliased<Schema extends z.ZodType>(object: Schema, aliases: [alia
     }
     return Object.fromEntries(entries);
   };
-  return z.preprocess(rename, object) as never;
+  return holding({ fields: fieldsOf(object), aliases }, z.preprocess(rename, object)) as never;
 }
 
 /** Judges a value and leaves it as it is. Zod drops the key `__proto__`, and reads inherited ones. */
@@ -90,15 +89,17 @@ function verbatim<Value>(schema: z.ZodType, proto: z.ZodType | undefined): z.Zod
   });
 }
 
-function own(object: unknown, key: string): unknown {
-  return Object.getOwnPropertyDescriptor(Object(object), key)?.value;
-}
+export const nonzero: Check<number> = failingAs(
+  z.refine<number>((number) => number !== 0, "Invalid number: expected not 0"),
+  () => ({ kind: "nonzero" }),
+);
 
-export const nonzero: Check<number> = z.refine<number>((number) => number !== 0, "Invalid number: expected not 0");
-
-export const unique: Check<unknown[]> = z.refine<unknown[]>(
-  (items) => new Set(items.map((item) => JSON.stringify(item, sortKeys))).size === items.length,
-  "Invalid array: expected no repeats",
+export const unique: Check<unknown[]> = failingAs(
+  z.refine<unknown[]>(
+    (items) => new Set(items.map((item) => JSON.stringify(item, sortKeys))).size === items.length,
+    "Invalid array: expected no repeats",
+  ),
+  () => ({ kind: "duplicate" }),
 );
 
 function sortKeys(_: string, value: unknown): unknown {
@@ -112,7 +113,7 @@ export function pattern(source: string): Check<string> {
     /[ !"#%&',\-:;=@_`~]/.test(mark) ? `\\x${mark.charCodeAt(0).toString(16)}` : escape,
   );
   try {
-    return z.regex(new RegExp(strict, "u"));
+    return failingAs(z.regex(new RegExp(strict, "u")), () => ({ kind: "pattern", limit: source }));
   } catch {
     // It has syntax that only the gateway knows, such as `(?i)`, so the gateway alone judges it.
     return z.refine(() => true);
@@ -121,28 +122,7 @@ export function pattern(source: string): Check<string> {
 
 /** A format that is not listed here has a pattern that says it all, or is left to the gateway. */
 export function format(name: string): Check<string> {
-  return z.refine<string>(FORMATS.get(name) ?? (() => true), `Invalid string: expected the format ${name}`);
+  const check = z.refine<string>(FORMATS.get(name) ?? (() => true), `Invalid string: expected the format ${name}`);
+  // The gateway leaves a `url` to the type's own parser.
+  return failingAs(check, () => (name === "url" ? { kind: "custom" } : { kind: "format", limit: name }));
 }
-
-const DATE = z.iso.date();
-const TIME = /^([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?(z|[+-]([01]\d|2[0-3]):[0-5]\d)$/i;
-const EMAIL = /^([\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*|".*")@(\[.+\]|[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*)$/i;
-const URI = /^[a-z][a-z\d+.-]*:([\w.~:/?#[\]@!$&'()*+,;=-]|%[\da-f]{2})*$/i;
-
-const isDate = (text: string): boolean => DATE.safeParse(text).success;
-
-function isUrl(text: string): boolean {
-  try {
-    return !!new host.URL(text);
-  } catch {
-    return false;
-  }
-}
-
-const FORMATS = new Map<string, (text: string) => boolean>([
-  ["date", isDate],
-  ["date-time", (text) => isDate(text.slice(0, 10)) && /^t/i.test(text.slice(10)) && TIME.test(text.slice(11))],
-  ["email", (text) => EMAIL.test(text)],
-  ["uri", (text) => URI.test(text)],
-  ["url", isUrl],
-]);

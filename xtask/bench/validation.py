@@ -1,0 +1,133 @@
+"""How a request's cost grows with its size, and the memory that many slow bodies hold.
+
+Each request goes to a new server, so that its peak memory is that request's alone.
+"""
+
+import ipaddress
+import re
+import socket
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from statistics import median
+from urllib.parse import urlsplit
+
+from _common import QUICK, Server, binary, build_peers, cpu_seconds, print_table, serving, verdict
+
+ROUNDS, BYTES, SLOW_BODIES = (1, 20_000, 20) if QUICK else (5, 1_500_000, 200)
+MOST_GROWTH, BUDGET_MIB, SLOW_BYTES = 12, 256, 15 << 20
+
+
+def chain(leaf: str) -> str:
+    return '{"children":[' * 59 + leaf + '],"value":"@a"}' * 59
+
+
+GOOD = chain('{"children":[],"value":1}')
+
+# Each case's method, its brackets, the item at a position, a last item, and the status to expect.
+CASES: dict[str, tuple[str, str, Callable[[int], str], str, int]] = {
+    "Small integers": ("numbers", "[]", lambda _: "1", "1", 200),
+    "The same, written as `1.0`": ("numbers", "[]", lambda _: "1.0", "1", 200),
+    "The same, all refused": ("numbers", "[]", lambda _: "-1", "1", 400),
+    "A map": ("keys", "{}", lambda at: f'"{at:08}":1', '"":1', 200),
+    "A set of addresses": (
+        "hosts",
+        "[]",
+        lambda at: f'"{ipaddress.ip_address(at + (100 << 24))}"',
+        '"::1"',
+        200,
+    ),
+    "Unions nested 60 deep": ("nodes", "[]", lambda _: GOOD, GOOD, 200),
+    "The same, with a last leaf out of range": (
+        "nodes",
+        "[]",
+        lambda _: GOOD,
+        chain('{"children":[],"value":256}'),
+        400,
+    ),
+    "The same, with a last leaf that `try_from` refuses": (
+        "nodes",
+        "[]",
+        lambda _: GOOD,
+        chain('{"children":[],"value":"a"}'),
+        400,
+    ),
+}
+
+
+def peak_mebibytes(server: Server) -> float:
+    found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.pid}/status").read_text())
+    assert found
+    return int(found[1]) / 1024
+
+
+def begin(server: Server, method: str, length: int) -> socket.socket:
+    address = urlsplit(server.url)
+    connection = socket.create_connection((address.hostname, address.port), 120)
+    head = f"POST /api/v1/sink/{method} HTTP/1.1\r\nhost: {address.netloc}\r\n"
+    head += f"content-type: application/json\r\ncontent-length: {length}\r\n\r\n"
+    connection.sendall(head.encode())
+    return connection
+
+
+def post(server: Server, method: str, body: bytes, status: int) -> None:
+    with begin(server, method, len(body)) as connection:
+        connection.sendall(body)
+        reply = connection.recv(1 << 16)
+    if int(reply[9:12]) != status:
+        raise RuntimeError(f"expected status {status}, got {reply[:400]!r}")
+
+
+def cost(case: str, size: int) -> tuple[float, float]:
+    """Milliseconds of CPU, and MiB of memory."""
+    method, (start, end), item, last, status = CASES[case]
+    items = [*map(item, range(size // (len(item(0)) + 1))), last]
+    body = f'{{"value":{start}{",".join(items)}{end}}}'.encode()
+    # An address grows a little with its number.
+    scale, samples = size / len(body), []
+    for _ in range(ROUNDS):
+        with serving(binary("requests-server")) as server:
+            post(server, method, f'{{"value":{start}{end}}}'.encode(), 200)
+            seconds, memory = cpu_seconds(server.pid), peak_mebibytes(server)
+            post(server, method, body, status)
+            samples.append((cpu_seconds(server.pid) - seconds, peak_mebibytes(server) - memory))
+    seconds, memory = map(median, zip(*samples, strict=True))
+    return seconds * 1000 * scale, memory * scale
+
+
+def slow_bodies() -> float:
+    """The MiB that the server holds for bodies that all stop one byte short."""
+    with serving(binary("requests-server")) as server, ExitStack() as stack:
+        before = peak_mebibytes(server)
+        for _ in range(SLOW_BODIES):
+            connection = stack.enter_context(begin(server, "numbers", SLOW_BYTES + 1))
+            # A body past the budget is refused while it is being sent.
+            with suppress(ConnectionError):
+                connection.sendall(b" " * SLOW_BYTES)
+        post(server, "numbers", b'{"value":[1]}', 200)
+        return peak_mebibytes(server) - before
+
+
+def main() -> None:
+    build_peers("requests-server")
+    rows = []
+    for case in CASES:
+        (time, memory), (more_time, more_memory) = cost(case, BYTES), cost(case, BYTES * 10)
+        growth = more_time / time, more_memory / max(memory, 0.1)
+        figures = [
+            f"{more_time:,.0f} ms",
+            f"{growth[0]:.1f}×",
+            f"{more_memory:,.0f} MiB",
+            f"{growth[1]:.1f}×",
+        ]
+        rows.append([case, *figures, verdict(max(growth) <= MOST_GROWTH)])
+    head = ["Argument", "CPU", "Growth", "Memory", "Growth", f"Target, {MOST_GROWTH}×"]
+    print_table(f"A request of {BYTES * 10 / 1e6:g} MB, beside one of a tenth of that", head, rows)
+
+    sent, held = SLOW_BODIES * SLOW_BYTES >> 20, slow_bodies()
+    row = [SLOW_BODIES, f"{sent:,} MiB", f"{held:.0f} MiB", f"{BUDGET_MIB} MiB"]
+    print_table("Bodies that stall", ["Bodies", "Offered", "Held", "Budget"], [row])
+
+
+if __name__ == "__main__":
+    main()
