@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { type Server, binary, serve } from "../support/programs.js";
-import { errorsAndMounts } from "./guide.js";
+import { createClient } from "./generated/index.js";
+import { errorsAndMounts, submit } from "./guide.js";
 
 let server: Server;
 beforeAll(async () => {
@@ -22,4 +23,16 @@ test("the exchange on the wire page is a real one", async () => {
   const headers = { "content-type": "application/json" };
   const response = await fetch(`${server.url}/api/calls/divide`, { method: "POST", headers, body });
   expect(await response.text()).toBe(reply);
+});
+
+test("a form gets each issue beside its input", async () => {
+  const remote = createClient({ url: server.url });
+  const form = { email: "ada@mail.example", password: "a long enough one", handle: "ada" };
+  expect(await submit(remote, { email: "ada", password: "short", handle: "Admin" })).toEqual({
+    "/form/email": "expected a string in the format email",
+    "/form/password": "Mindestens 12 Zeichen",
+    "/form/handle": "Reserviert",
+  });
+  expect(await submit(remote, form)).toEqual({ "/form/email": "Schon vergeben" });
+  expect(await submit(remote, { ...form, email: "lovelace@mail.example" })).toEqual({});
 });

@@ -6,6 +6,7 @@ use syn::DeriveInput;
 
 use super::model::{Case, Kind, Quoted};
 use crate::output::{blame, runtime, scoped};
+use crate::wire::limits;
 
 pub(super) fn error(input: &DeriveInput, cases: &[Case]) -> TokenStream {
     let (mut items, mut descriptions, mut arms) = (Vec::new(), Vec::new(), Vec::new());
@@ -29,14 +30,13 @@ pub(super) fn error(input: &DeriveInput, cases: &[Case]) -> TokenStream {
                 let values: Vec<_> =
                     (0..names.len()).map(|n| format_ident!("__detail{n}")).collect();
                 let fields = details.iter().map(|field| {
-                    let is_kept = |it: &&syn::Attribute| {
-                        ["doc", "deprecated", "schemars"]
-                            .iter()
-                            .any(|name| it.path().is_ident(name))
+                    let is_docs = |it: &&syn::Attribute| {
+                        it.path().is_ident("doc") || it.path().is_ident("deprecated")
                     };
-                    let (attributes, name, ty) =
-                        (field.attrs.iter().filter(is_kept), &field.ident, &field.ty);
-                    quote!(#(#attributes)* #name: #ty)
+                    let (docs, limits) =
+                        (field.attrs.iter().filter(is_docs), limits::alone(&field.attrs));
+                    let (name, ty) = (&field.ident, &field.ty);
+                    quote!(#(#docs)* #(#limits)* #name: #ty)
                 });
                 items.push(quote! {
                     #[#runtime::wire(output, __inline, name = "Details")]

@@ -1,6 +1,7 @@
 //! The cases of an error enum, checked.
 
 use heck::ToKebabCase;
+use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Data, DeriveInput, Field, Ident, Member, Token, Type, Variant};
@@ -8,10 +9,8 @@ use syn::{Attribute, Data, DeriveInput, Field, Ident, Member, Token, Type, Varia
 use super::message::Message;
 use crate::docs::Docs;
 use crate::mistakes::Mistakes;
+use crate::output::mentions;
 use crate::wire::{limits, serde_key};
-
-const UNUSED_LIMIT: &str =
-    "this is not sent in an error's details, so no limit holds for it; remove it";
 
 pub(super) struct Case<'a> {
     pub(super) ident: &'a Ident,
@@ -49,10 +48,10 @@ pub(super) fn read<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Vec<C
     for attribute in input.attrs.iter().filter(|it| it.path().is_ident("typert")) {
         mistakes.add(attribute, "an error takes no options as a whole; put this on a variant");
     }
-    limits::refuse(&input.attrs, UNUSED_LIMIT, mistakes);
+    refuse_limits(&input.attrs, input, mistakes);
     let mut codes = Vec::new();
     let read = |variant: &'a Variant| {
-        limits::refuse(&variant.attrs, UNUSED_LIMIT, mistakes);
+        refuse_limits(&variant.attrs, input, mistakes);
         let kind = read_kind(variant, input, mistakes);
         if let Kind::Declared { code, .. } = &kind {
             if codes.contains(code) {
@@ -77,7 +76,7 @@ fn read_kind<'a>(variant: &'a Variant, whole: &DeriveInput, mistakes: &mut Mista
     let Some(option) = options.first().filter(|option| *option != "public") else {
         return read_declared(variant, whole, !options.is_empty(), mistakes);
     };
-    variant.fields.iter().for_each(|field| limits::refuse(&field.attrs, UNUSED_LIMIT, mistakes));
+    variant.fields.iter().for_each(|field| refuse_limits(&field.attrs, whole, mistakes));
     let attributes = variant.fields.iter().flat_map(|field| &field.attrs);
     for attribute in attributes.filter(|it| it.path().is_ident("typert")) {
         mistakes.add(attribute, format!("this has no effect under `{option}`; remove it"));
@@ -110,11 +109,14 @@ fn read_declared<'a>(
             || field.ident.as_ref().is_some_and(|name| name == "source" || name == "backtrace");
         if field.ident.is_some() && !is_cause && !has("skip") {
             details.push(field);
+            if !derives_schema(whole) {
+                limits::read(&field.attrs, mistakes);
+            }
             if !has("public") {
                 refuse_hiding(field, mistakes);
             }
         } else {
-            limits::refuse(&field.attrs, UNUSED_LIMIT, mistakes);
+            refuse_limits(&field.attrs, whole, mistakes);
         }
         if message.may_quote(&member) && !is_public && !has("public") {
             quoted.push(match is_cause || matches!(message, Message::Transparent) {
@@ -135,6 +137,19 @@ fn refuse_hiding(field: &Field, mistakes: &mut Mistakes) {
         let fix = "an error's details do not follow serde's attributes; keep this field out with `#[typert(skip)]`, or send it as it is with `#[typert(public)]`";
         mistakes.add(key, fix);
     }
+}
+
+fn refuse_limits(attributes: &[Attribute], whole: &DeriveInput, mistakes: &mut Mistakes) {
+    let fix = "this is not sent in an error's details, so no limit holds for it; remove it";
+    if !derives_schema(whole) {
+        limits::refuse(attributes, fix, mistakes);
+    }
+}
+
+/// If so, any `#[schemars(…)]` that we have no use for is meant for that derive.
+fn derives_schema(input: &DeriveInput) -> bool {
+    let mut derives = input.attrs.iter().filter(|attribute| attribute.path().is_ident("derive"));
+    derives.any(|derive| mentions(derive.to_token_stream(), &|name| name == "JsonSchema"))
 }
 
 fn read_options(attributes: &[Attribute], known: &[&str], mistakes: &mut Mistakes) -> Vec<Ident> {

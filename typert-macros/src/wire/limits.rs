@@ -4,7 +4,7 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Expr, ExprLit, Lit, Meta, MetaNameValue, Token};
+use syn::{Attribute, Expr, ExprLit, Lit, Meta, MetaNameValue, Token, parse_quote};
 
 use super::attributes::{key, metas, nested};
 use crate::mistakes::Mistakes;
@@ -15,6 +15,15 @@ pub(crate) fn read(attributes: &[Attribute], mistakes: &mut Mistakes) -> Vec<Tok
     metas(attributes, "schemars")
         .filter_map(|meta| mistakes.keep(limits(&meta)))
         .flatten()
+        .collect()
+}
+
+/// Only the limits among the options of `#[schemars(…)]`.
+pub(crate) fn alone(attributes: &[Attribute]) -> Vec<Attribute> {
+    let is_limit = |meta: &Meta| limits(meta).is_ok();
+    metas(attributes, "schemars")
+        .filter(is_limit)
+        .map(|it| parse_quote!(#[schemars(#it)]))
         .collect()
 }
 

@@ -69,7 +69,7 @@ pub struct Issue {
 
 impl Issue {
     /// An issue with the value as a whole. Clients see both texts.
-    pub fn new(kind: &'static str, message: impl Into<String>) -> Self {
+    pub fn new(kind: impl Into<Cow<'static, str>>, message: impl Into<String>) -> Self {
         let (path, limit, variant) = Default::default();
         Self { path, kind: kind.into(), message: message.into(), limit, variant }
     }

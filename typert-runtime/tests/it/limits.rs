@@ -125,10 +125,14 @@ async fn the_details_of_an_error_are_held_to_their_limits() {
     #[derive(Debug)]
     struct Stars(#[schemars(range(max = 5))] u8);
     #[typert::error]
-    #[derive(Debug, thiserror::Error)]
+    #[derive(Debug, thiserror::Error, schemars::JsonSchema)]
+    #[schemars(title = "for the author's own derive")]
     enum RateError {
         #[error("it is rated already")]
-        Rated { stars: Stars },
+        Rated {
+            #[schemars(with = "u8")]
+            stars: Stars,
+        },
         #[error("there are too many")]
         Full {
             #[schemars(range(max = 3))]
