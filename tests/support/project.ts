@@ -25,7 +25,7 @@ export function project(files: Record<string, string | object>, parent = tmpdir(
     folder,
     generate(path, ...options) {
       execFileSync(binary("typert-fixture"), ["gen-client", "--out", join(folder, path), ...options], { stdio: "pipe" });
-      for (const name of ["zod.ts", "runtime/zod.ts"]) rmSync(join(folder, path, name));
+      for (const name of ["zod.ts", "runtime/zod.ts", "runtime/zod-formats.ts", "runtime/zod-issues.ts"]) rmSync(join(folder, path, name));
     },
     run(command, ...args) {
       const { status, stdout, stderr } = spawnSync(command, args, { cwd: folder, encoding: "utf8" });

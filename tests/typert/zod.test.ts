@@ -173,13 +173,13 @@ test("the schemas pass strict tsc, and what they parse can be sent", () => {
   tsc("generated/zod.ts", "--exactOptionalPropertyTypes", "--noUncheckedIndexedAccess");
 });
 
-test("only the two Zod files import a package", async () => {
+test("only the Zod files import a package", async () => {
   const folder = await mkdtemp(join(tmpdir(), "typert-zod-"));
   onTestFinished(() => rm(folder, { recursive: true }));
   execFileSync(binary("typert-fixture"), ["gen-client", "--out", folder], { stdio: "pipe" });
   const scripts = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".ts"));
   const importing = scripts.filter((name) => /from "([^.]|.*zod)/.test(readFileSync(join(folder, name), "utf8")));
-  expect(importing.sort()).toEqual(["runtime/zod.ts", "zod.ts"]);
+  expect(importing.sort()).toEqual(["runtime/zod-formats.ts", "runtime/zod-issues.ts", "runtime/zod.ts", "zod.ts"]);
 });
 
 describeInChromium("the example's form", (browser) => {

@@ -80,7 +80,8 @@ def post(server: Server, method: str, body: bytes, status: int) -> None:
 
 def cost(case: str, size: int) -> tuple[float, float]:
     """Milliseconds of CPU, and MiB of memory."""
-    method, (start, end), item, last, status = CASES[case]
+    method, brackets, item, last, status = CASES[case]
+    start, end = brackets[0], brackets[1]
     items = [*map(item, range(size // (len(item(0)) + 1))), last]
     body = f'{{"value":{start}{",".join(items)}{end}}}'.encode()
     # An address grows a little with its number.

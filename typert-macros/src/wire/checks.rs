@@ -81,14 +81,21 @@ pub(super) fn is_proxy_checked(proxy: &Proxy, wire: &WireType) -> bool {
 /// A check is a constant, so it cannot use the item's parameters, and serde must see a reference as
 /// one. The plainest types are spared the compile time.
 fn can_check(ty: &Type, wire: &WireType) -> bool {
+    !generics::is_used_by(ty, &wire.input.generics) && !is_borrowed(ty) && !is_plain(ty)
+}
+
+pub(super) fn is_borrowed(ty: &Type) -> bool {
+    ty.to_token_stream().to_string().contains('&')
+}
+
+/// Whether it is surely a wire type, and one that serde reads just as its schema says.
+pub(super) fn is_plain(ty: &Type) -> bool {
     const PLAIN: [&str; 17] = [
         "bool", "char", "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "f32",
         "f64", "String", "Option", "Vec", "Box",
     ];
     let tokens = ty.to_token_stream();
-    let text = tokens.to_string();
     // An array or a tuple may be too long.
-    let is_plain = !text.contains(['[', '('])
-        && !mentions(tokens, &|word| !PLAIN.iter().any(|plain| word == plain));
-    !generics::is_used_by(ty, &wire.input.generics) && !text.contains('&') && !is_plain
+    !tokens.to_string().contains(['[', '('])
+        && !mentions(tokens, &|word| !PLAIN.iter().any(|plain| word == plain))
 }

@@ -196,7 +196,7 @@ impl<'a> Reader<'a> {
                 || role == Role::OmittedIfNone && !has_reader,
             may_be_omitted: omit_if.is_some() || is_patch,
             reads_itself: key.request.is_some() && !has_reader && !self.has_request_proxy,
-            reader: serde.deserialize_with().filter(|_| key.request.is_some()).cloned(),
+            reader: serde.deserialize_with().cloned(),
             writes_itself: key.response.is_some()
                 && serde.serialize_with().is_none()
                 && !has_description,

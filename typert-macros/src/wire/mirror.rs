@@ -29,7 +29,7 @@ impl Mirror {
         let item = match &wire.body {
             Some(Body::Struct(list)) => {
                 let end = (!matches!(list.style, Style::Struct)).then(|| quote!(;));
-                let list = mirror.fields(list, wire);
+                let list = mirror.fields(list, Some(wire));
                 quote!(struct __Mirror<#(#parameters),*> #list #end)
             }
             Some(Body::Enum(tags, variants)) => {
@@ -99,7 +99,7 @@ impl Mirror {
             .then(|| self.note(&variant.notes, &[], None))
             .into_iter();
         let (title, ident) = (variant.ident.to_string(), format_ident!("V{position}"));
-        let list = self.fields(&variant.fields, wire);
+        let list = self.fields(&variant.fields, variant.key.request.is_some().then_some(wire));
         // Elsewhere serde takes an array in place of an object, with any tag as its first item.
         let no_array = match variant.untagged || matches!(tagging, Tagging::Untagged) {
             true => matches!(variant.fields.style, Style::Struct),
@@ -112,9 +112,10 @@ impl Mirror {
         }
     }
 
-    fn fields(&mut self, fields: &Fields, wire: &WireType) -> TokenStream {
+    /// `read_as` is the type that they are in, unless requests never hold them.
+    fn fields(&mut self, fields: &Fields, read_as: Option<&WireType>) -> TokenStream {
         let list = fields.list.iter().enumerate().map(|(position, field)| {
-            let parser = parsers::of_field(field, wire);
+            let parser = read_as.and_then(|wire| parsers::of_field(field, wire));
             let has_notes = parser.is_some()
                 || !field.notes.docs.is_empty()
                 || !field.notes.limits.is_empty()

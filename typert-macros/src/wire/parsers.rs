@@ -3,37 +3,51 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use serde_derive_internals::ungroup;
-use syn::Type;
 
-use super::checks::field_type;
-use super::model::{Field, Role, WireType};
-
-/// Types with no rules of their own. A parser for them would only slow the author's build.
-const PLAIN: [&str; 14] = [
-    "String", "bool", "f32", "f64", "i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64",
-    "usize",
-];
+use super::checks::{field_type, is_borrowed, is_plain};
+use super::model::{Field, Json, Role, WireType};
 
 pub(super) fn of_type(wire: &WireType) -> Option<TokenStream> {
-    wire.remote.is_none().then(|| if_readable(quote!(Self)))
+    let mut input = wire.input.clone();
+    let borrows = super::serde_impls::fields_of(&mut input).iter().any(|it| is_borrowed(&it.ty));
+    let is_read = (wire.is_read || wire.has_own_checks) && wire.remote.is_none() && !borrows;
+    let is_stated = wire.request_as.as_ref().is_some_and(|proxy| proxy.is_stated);
+    stated_if(is_stated, is_read.then(|| if_readable(quote!(Self))))
 }
 
+/// The field must not be in a variant that requests skip.
 pub(super) fn of_field(field: &Field, wire: &WireType) -> Option<TokenStream> {
-    let is_plain = matches!(ungroup(&field.ty), Type::Path(it) if PLAIN.iter().any(|name| it.path.is_ident(name)));
-    if !wire.is_read || field.role == Role::Merged {
+    let is_read = wire.is_read && wire.request_as.is_none() && field.key.request.is_some();
+    if !is_read || field.role == Role::Merged {
         return None;
     }
     let ty = field_type(field, wire);
-    match &field.reader {
+    let function = match (&field.reader, &field.json) {
+        (Some(read), _) => Some(read.to_token_stream()),
+        (_, Json::Described(it)) => Some(quote!(<#it as __private::ReadsDescribed>::read)),
+        _ => None,
+    };
+    let parser = match function {
+        _ if is_borrowed(&field.ty) => None,
         // In a generic type, the function may need bounds that only serde's impl has.
-        Some(read) if wire.input.generics.params.is_empty() => Some(quote! {
+        Some(read) => wire.input.generics.params.is_empty().then(|| quote! {
             __private::Parser::new(|__part| ::core::result::Result::map(#read(__part), |_: #ty| ()))
         }),
-        _ => (field.reads_itself && !is_plain).then(|| if_readable(ty)),
-    }
+        // These have no rules of their own, and a parser would only slow the author's build.
+        None if is_plain(&field.ty) => None,
+        None => Some(if_readable(ty)),
+    };
+    stated_if(matches!(field.json, Json::Stated(_)), parser)
 }
 
 fn if_readable(ty: impl ToTokens) -> TokenStream {
     quote!((&&__private::ParserOf::<#ty>::NEW).parser())
+}
+
+fn stated_if(is_stated: bool, parser: Option<TokenStream>) -> Option<TokenStream> {
+    match parser {
+        Some(parser) if is_stated => Some(quote!(#parser.stated())),
+        None if is_stated => Some(quote!(__private::Parser::NONE.stated())),
+        parser => parser,
+    }
 }

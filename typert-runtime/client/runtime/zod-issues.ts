@@ -112,7 +112,8 @@ function explainUnion(options: AnySchema[], value: unknown, path: string): Issue
   const oneOf = (at: string, kind: string, limit: unknown[]): Issue[] => [
     { path: at, kind, message: `Invalid option: expected one of ${limit.map((it) => JSON.stringify(it)).join("|")}`, limit },
   ];
-  if (tag === undefined || typeOf(value) !== "object") return oneOf(path, "one-of", [...sorted(literals), ...sorted(keys)]);
+  if (typeOf(value) !== "object") return oneOf(path, "one-of", sorted(literals));
+  if (tag === undefined) return oneOf(path, "one-of", sorted(keys));
   return oneOf(step(path, tag), own(value, tag) === undefined ? "required" : "one-of", sorted(tags));
 }
 

@@ -148,7 +148,7 @@ impl<'a> Reader<'a> {
         let (mut fields, plain): (Vec<_>, Vec<_>) =
             fields.into_iter().partition(|it| !it.aliases.is_empty());
         fields.extend(plain);
-        Ok(Shape::Object(Object { fields, strict: true }))
+        Ok(Shape::Object(Object::new(fields, true)))
     }
 
     /// Gives each alias to its field. `allOf` says whether such a field is required.

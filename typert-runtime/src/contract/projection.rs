@@ -140,7 +140,7 @@ fn resolve(
         .arguments
         .into_iter()
         .map(|(name, required, root)| Ok(Field::new(name, required, types.resolve(&root)?)));
-    let arguments = Object { fields: fields.collect::<Result<_, _>>()?, strict: true };
+    let arguments = Object::new(fields.collect::<Result<_, _>>()?, true);
 
     let mut errors: Vec<Failure> = Vec::new();
     for (case, root) in descriptor.errors.iter().zip(&roots.errors) {

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Arguments, Mounted};
 use crate::contract::codes::Code;
-use crate::json::{self, Deserializer, Document, Kind, Node, shorten};
+use crate::json::{self, Deserializer, Document, Hints, Kind, Node, shorten};
 use crate::service::CallError;
 use crate::service::method::Erased;
 use crate::validate::{Issue, Issues, kind};
@@ -24,15 +24,13 @@ pub(super) fn read(mounted: &Mounted, arguments: Arguments) -> Result<Vec<Erased
         Arguments::Text(text) => {
             (Document::parse(text.into(), json::MAX_DEPTH).map_err(not_json)?, 0)
         }
-        Arguments::Malformed(error) => return Err(*error),
     };
     let args = document.node(index);
-    let deserialize = |whole_numbers: &[u32]| {
+    let deserialize = |hints: &Hints| {
         let mut values = Vec::with_capacity(mounted.method.bindings.len());
         for (name, read) in mounted.method.arguments() {
             let given = args.get(name);
-            let value =
-                read(Deserializer::new(given.unwrap_or_else(|| NULL.root()), whole_numbers));
+            let value = read(Deserializer::new(given.unwrap_or_else(|| NULL.root()), hints));
             values.push(value.map_err(|error| error.inside(given.unwrap_or(args).index()))?);
         }
         Ok(values)

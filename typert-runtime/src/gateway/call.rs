@@ -5,11 +5,14 @@ use crate::json::Document;
 use crate::service::returns::Reply;
 use crate::service::{CallError, Caller};
 
+const MAX_OVERHEAD_WHILE_WAITING: usize = 1 << 20;
+
 /// One request for a method.
 pub(crate) struct Call {
     /// `namespace/name`.
     pub(crate) endpoint: String,
-    pub(crate) arguments: Arguments,
+    /// Or why the message around them was no proper call.
+    pub(crate) arguments: Result<Arguments, Box<CallError>>,
     pub(crate) caller: Caller,
     /// Where a stream goes on. A method that does not stream ignores it.
     pub(crate) cursor: Option<String>,
@@ -23,8 +26,18 @@ pub(crate) enum Arguments {
     Text(String),
     /// The value at this index of a message that the carrier has parsed.
     Parsed(Document<'static>, u32),
-    /// The message around them was no proper call.
-    Malformed(Box<CallError>),
+}
+
+impl Arguments {
+    /// Gives up the tokens of a large message, which can take six times the memory of its text. A
+    /// stranger must not hold that much while a guard waits.
+    pub(super) fn shrink(&mut self) {
+        if let Self::Parsed(message, index) = self
+            && message.overhead() > MAX_OVERHEAD_WHILE_WAITING
+        {
+            *self = Self::Text(message.node(*index).text().to_owned());
+        }
+    }
 }
 
 /// What the caller can take for a reply.

@@ -1,7 +1,8 @@
 //! The course of one call: guards, limits, arguments, lookups, the method, and its result.
 
+use std::future::poll_fn;
 use std::panic::AssertUnwindSafe;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
@@ -26,10 +27,9 @@ impl Gateway {
             let message = format!("no method is mounted at `{}`", shorten(&call.endpoint));
             return Err(CallError::new(Code::MethodUnavailable, message));
         };
-        if let Arguments::Malformed(error) = call.arguments {
-            return Err(*error);
-        }
-        match (call.accepts, mounted.is_stream()) {
+        let Call { arguments, caller, cursor, accepts, .. } = call;
+        let arguments = arguments.map_err(|error| *error)?;
+        match (accepts, mounted.is_stream()) {
             (Accepts::Value, true) => {
                 return Err(CallError::bad_request(
                     "the method streams, so it must be read as a stream",
@@ -45,18 +45,33 @@ impl Gateway {
             endpoint = &*mounted.endpoint,
             code = tracing::field::Empty
         );
-        let outcome = contain(self.admit(mounted, call)).instrument(span.clone()).await;
+        let outcome =
+            contain(self.admit(mounted, arguments, cursor, caller)).instrument(span.clone()).await;
         span.record("code", outcome.as_ref().map_or_else(|error| &*error.code, |_| "ok"));
         outcome
     }
 
-    async fn admit(&self, mounted: Arc<Mounted>, call: Call) -> Outcome {
-        let caller = call.caller.calling(Arc::clone(&mounted.endpoint));
+    async fn admit(
+        &self,
+        mounted: Arc<Mounted>,
+        mut arguments: Arguments,
+        cursor: Option<String>,
+        caller: Caller,
+    ) -> Outcome {
+        let caller = caller.calling(Arc::clone(&mounted.endpoint));
         let shared_guards = Arc::clone(&self.0.guards.read());
         for guard in shared_guards.iter().chain(&mounted.guards) {
-            guard.admit(&caller).await?;
+            let mut admitting = pin!(guard.admit(&caller));
+            poll_fn(|context| {
+                let polled = admitting.as_mut().poll(context);
+                if polled.is_pending() {
+                    arguments.shrink();
+                }
+                polled
+            })
+            .await?;
         }
-        self.start(mounted, call.arguments, call.cursor, caller)?.await
+        self.start(mounted, arguments, cursor, caller)?.await
     }
 
     fn start(
@@ -102,40 +117,35 @@ impl Gateway {
         Ok(RunToEnd { work: Some(Box::pin(work)), signal })
     }
 
-    /// `values` has one for each parameter that travels, and gets the others here.
+    /// `read` has a value for each parameter that travels.
     async fn run(
         &self,
         mounted: &Mounted,
-        mut values: Vec<Erased>,
+        read: Vec<Erased>,
         cursor: Option<&str>,
         caller: Caller,
         signal: &CancellationToken,
     ) -> Returned {
         let (method, resolvers) = (&mounted.method, &self.0.resolvers);
-        let (mut instance, mut position) = (mounted.instance.clone(), 0);
+        let mut instance = mounted.instance.clone();
+        let (mut read, mut values) = (read.into_iter(), Vec::with_capacity(method.bindings.len()));
+        let mut next = || read.next().expect("each parameter that travels was read");
         for (binding, parameter) in method.bindings.iter().zip(&method.descriptor.parameters) {
-            let value: Erased = match binding {
-                Binding::Json(_) => values.remove(position),
-                Binding::Signal => Box::new(Signal(signal.clone())),
-                Binding::Caller => Box::new(caller.clone()),
-                Binding::Resume(read) => read(cursor).map_err(|_| foreign_cursor())?,
+            let name = &parameter.name;
+            match binding {
+                Binding::Json(_) => values.push(next()),
+                Binding::Signal => values.push(Box::new(Signal(signal.clone()))),
+                Binding::Caller => values.push(Box::new(caller.clone())),
+                Binding::Resume(read) => values.push(read(cursor).map_err(|_| foreign_cursor())?),
                 Binding::Lookup(lookup) => {
-                    resolvers
-                        .resolve(lookup, &parameter.name, values.remove(position), &caller)
-                        .await?
+                    values.push(resolvers.resolve(lookup, name, next(), &caller).await?)
                 }
                 Binding::Receiver(lookup, select) => {
-                    let id = values.remove(position);
-                    let owner = resolvers.resolve(lookup, &parameter.name, id, &caller).await?;
-                    instance = Some(
-                        select(owner)
-                            .ok_or_else(|| resolver::not_found(lookup, &parameter.name))?,
-                    );
-                    continue;
+                    let owner = resolvers.resolve(lookup, name, next(), &caller).await?;
+                    instance =
+                        Some(select(owner).ok_or_else(|| resolver::not_found(lookup, name))?);
                 }
-            };
-            values.insert(position, value);
-            position += 1;
+            }
         }
         if mounted.can_be_cancelled && signal.is_cancelled() {
             return Err(CallError::cancelled());

@@ -1,7 +1,7 @@
 //! Mounts, lookups, guards, validation and dispatch. It knows no transport.
 //!
-//! A carrier makes a `Call`, hands it to `Gateway::dispatch`, and writes the `Outcome`. Whatever is
-//! decided about a call is decided in between.
+//! A carrier makes a `Call`, hands it to `Gateway::dispatch`, and writes the `Outcome`. Apart from a
+//! carrier's limits on its own bytes and connections, all that is decided about a call is decided here.
 
 mod arguments;
 mod call;
@@ -155,7 +155,7 @@ impl Gateway {
         args: Value,
         caller: Caller,
     ) -> Result<Value, CallError> {
-        let (endpoint, arguments) = (endpoint.to_owned(), Arguments::Text(args.to_string()));
+        let (endpoint, arguments) = (endpoint.to_owned(), Ok(Arguments::Text(args.to_string())));
         let call = Call { endpoint, arguments, caller, cursor: None, accepts: Accepts::Value };
         match self.dispatch(call).await? {
             Reply::Value(json) => serde_json::from_slice(&json).map_err(CallError::internal),
@@ -175,7 +175,7 @@ impl Gateway {
         cursor: Option<&str>,
         caller: Caller,
     ) -> Result<Items, CallError> {
-        let (endpoint, arguments) = (endpoint.to_owned(), Arguments::Text(args.to_string()));
+        let (endpoint, arguments) = (endpoint.to_owned(), Ok(Arguments::Text(args.to_string())));
         let cursor = cursor.map(str::to_owned);
         let call = Call { endpoint, arguments, caller, cursor, accepts: Accepts::Stream };
         match self.dispatch(call).await? {
@@ -202,10 +202,10 @@ impl Gateway {
         (self.0.shutdown.child_token(), self.0.connections.track())
     }
 
-    /// Whether the method streams, for a connection that has a limit on each kind.
+    /// Whether the method streams, if it is mounted. A connection has a limit on each kind.
     #[cfg(feature = "websocket")]
-    pub(crate) fn is_stream(&self, endpoint: &str) -> bool {
-        self.0.methods.read().get(endpoint).is_some_and(|mounted| mounted.is_stream())
+    pub(crate) fn is_stream(&self, endpoint: &str) -> Option<bool> {
+        self.0.methods.read().get(endpoint).map(|mounted| mounted.is_stream())
     }
 }
 

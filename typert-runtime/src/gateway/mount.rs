@@ -184,12 +184,12 @@ impl Mounting {
         for (method, (arguments, result, errors)) in methods.into_iter().zip(rules) {
             let applies =
                 |only: &Option<String>| only.as_ref().is_none_or(|it| it == method.descriptor.name);
-            let waits = |it: &Binding| !matches!(it, Binding::Json(_) | Binding::Caller);
+            let needs_signal = |it: &Binding| !matches!(it, Binding::Json(_) | Binding::Caller);
             mounted.push(Mounted {
                 endpoint: method.descriptor.endpoint.as_str().into(),
                 guards: guards.iter().filter(|it| applies(&it.0)).map(|it| it.1.clone()).collect(),
                 can_be_cancelled: method.descriptor.returns.is_stream
-                    || method.bindings.iter().any(waits),
+                    || method.bindings.iter().any(needs_signal),
                 method,
                 instance: instance.clone(),
                 unmounted: unmounted.clone(),

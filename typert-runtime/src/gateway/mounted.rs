@@ -70,8 +70,8 @@ impl Mounted {
     pub(super) fn failure(&self, error: CallError, signal: &CancellationToken) -> CallError {
         if (error.is(Code::Internal) || error.is(Code::Cancelled)) && signal.is_cancelled() {
             // The client of a stream may resume it elsewhere.
-            let is_resumed = self.is_stream() && self.unmounted.is_cancelled();
-            return if is_resumed { CallError::stopped() } else { CallError::cancelled() };
+            let may_be_resumed = self.is_stream() && self.unmounted.is_cancelled();
+            return if may_be_resumed { CallError::stopped() } else { CallError::cancelled() };
         }
         match self.errors.iter().find(|(code, _)| *code == error.code) {
             Some(&(_, rule)) => {

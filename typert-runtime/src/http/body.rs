@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
 
 use axum::body::{Body, HttpBody};
@@ -15,7 +15,7 @@ use super::{Options, Refusal, Server};
 /// What a body may hold outside the budget, so that ordinary calls pass while it is used up.
 const FREE_BYTES: usize = 16 << 10;
 /// The least that must arrive within each `body_timeout`, unless the body ends. It is also at least
-/// a hundredth of what is held, so a trickle cannot keep a large share of the budget for long.
+/// a twentieth of what has come, so whoever holds a large share of the budget must keep sending.
 const MIN_PROGRESS_BYTES: usize = 1 << 10;
 
 /// Requiring the content type also keeps out forms and `no-cors` requests from other sites.
@@ -54,10 +54,6 @@ fn too_large(Options { max_body_bytes, .. }: &Options) -> Refusal {
     (StatusCode::PAYLOAD_TOO_LARGE, format!("the body is larger than {max_body_bytes} bytes"))
 }
 
-/// The memory that all the bodies of a router hold while they arrive.
-#[derive(Default)]
-pub(super) struct Budget(AtomicUsize);
-
 struct Reader<'a> {
     server: &'a Server,
     bytes: Vec<u8>,
@@ -95,7 +91,8 @@ impl Reader<'_> {
             return Err(too_large(options));
         }
         if length > self.bytes.capacity() {
-            let capacity = length.saturating_mul(2).min(self.most).max(length);
+            let most = if length <= FREE_BYTES { self.most.min(FREE_BYTES) } else { self.most };
+            let capacity = length.saturating_add(length / 4).min(most).max(length);
             self.charge(capacity.saturating_sub(FREE_BYTES))?;
             self.bytes.reserve_exact(capacity - self.bytes.len());
         }
@@ -108,7 +105,7 @@ impl Reader<'_> {
         let (options, more) = (&self.server.options, share.saturating_sub(self.charged));
         let budget = options.max_buffered_bytes.max(options.max_body_bytes);
         let add = |used: usize| used.checked_add(more).filter(|used| *used <= budget);
-        if more > 0 && self.server.budget.0.fetch_update(Relaxed, Relaxed, add).is_err() {
+        if more > 0 && self.server.buffered.fetch_update(Relaxed, Relaxed, add).is_err() {
             let message = format!("bodies of {budget} bytes in all are arriving; try again");
             return Err((StatusCode::TOO_MANY_REQUESTS, message));
         }
@@ -122,7 +119,7 @@ impl Reader<'_> {
         let (timer, goal) =
             self.deadline.get_or_insert_with(|| (Box::pin(tokio::time::sleep_until(due)), 0));
         if length >= *goal {
-            *goal = length + MIN_PROGRESS_BYTES.max(length / 100);
+            *goal = length + MIN_PROGRESS_BYTES.max(length / 20);
             timer.as_mut().reset(due);
         }
         ready!(timer.as_mut().poll(context));
@@ -134,7 +131,7 @@ impl Reader<'_> {
 impl Drop for Reader<'_> {
     fn drop(&mut self) {
         if self.charged > 0 {
-            self.server.budget.0.fetch_sub(self.charged, Relaxed);
+            self.server.buffered.fetch_sub(self.charged, Relaxed);
         }
     }
 }

@@ -27,10 +27,10 @@ pub(super) async fn serve(server: &Server, request: Request) -> Result<Response,
         Document::parse(text.into(), MAX_DEPTH).map_err(|error| body::not_json(&error))?;
     let reply = Envelope::answering(rpc_id(document.root()).unwrap_or(NO_RPC_ID));
     let arguments = match read(document.root(), super::endpoint(&head.uri)) {
-        Ok(index) => Arguments::Parsed(document, index),
+        Ok(index) => Ok(Arguments::Parsed(document, index)),
         Err(flaw) => {
             let message = format!("{flaw}; a call is {FORM}");
-            Arguments::Malformed(Box::new(CallError { message, ..CallError::bad_request(&flaw) }))
+            Err(Box::new(CallError { message, ..CallError::bad_request(&flaw) }))
         }
     };
     let json = match server.gateway.dispatch(super::call(head, arguments)).await {
@@ -86,9 +86,10 @@ pub(super) fn members<'a, const N: usize>(
     Ok(values)
 }
 
-/// The JSON text of a message's id, if it has one that is a string.
+/// The JSON text of a message's id, if it has just one, and that is a string.
 pub(super) fn rpc_id(message: Node<'_>) -> Option<&str> {
-    message.get("rpcId").filter(|id| is_string(*id)).map(Node::text)
+    let [id] = members(message, ["rpcId"]).ok()?;
+    id.filter(|id| is_string(*id)).map(Node::text)
 }
 
 /// An id goes back as it came, so it may hold half a surrogate pair.

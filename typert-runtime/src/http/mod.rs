@@ -11,20 +11,23 @@ mod sse;
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Body;
 use axum::extract::Request;
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, StatusCode, Uri, header};
+use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
+use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 
 #[cfg(feature = "websocket")]
 pub use self::socket::SocketOptions;
 use crate::gateway::{Accepts, Arguments, Call, Gateway};
-use crate::service::Caller;
+use crate::service::{CallError, Caller};
 
 /// Serves `POST /api/<namespace>/<method>`, with the default [`Options`].
 ///
@@ -42,12 +45,11 @@ pub fn router_with<S: Clone + Send + Sync + 'static>(
     gateway: Gateway,
     options: Options,
 ) -> Router<S> {
-    let server = Arc::new(Server { gateway, options, budget: body::Budget::default() });
+    let server = Arc::new(Server { gateway, options, buffered: AtomicUsize::new(0) });
     let route = |serve| Route { server: Arc::clone(&server), serve };
     let router = Router::new();
     #[cfg(feature = "websocket")]
-    let router =
-        router.route_service("/api/socket", axum::routing::get_service(route(serve_socket)));
+    let router = router.route("/api/socket", axum::routing::get_service(route(serve_socket)));
     router
         .route_service("/api/{typert_namespace}/{typert_method}", route(serve_envelope))
         .route_service("/api/v1/{typert_namespace}/{typert_method}", route(serve_plain))
@@ -63,7 +65,7 @@ pub struct Options {
     /// each. A body that needs more gets 429. 256 MiB by default, and never less than `max_body_bytes`.
     pub max_buffered_bytes: usize,
     /// How long a body may stall before it gets 408. In that time it must end, or grow by 1 KiB and
-    /// by a hundredth. 30 s by default.
+    /// by a twentieth. 30 s by default.
     pub body_timeout: Duration,
     /// How often an idle stream or socket shows that it is alive. A client takes three heartbeats
     /// of silence for a lost connection. 3 s by default.
@@ -89,7 +91,8 @@ impl Default for Options {
 struct Server {
     gateway: Gateway,
     options: Options,
-    budget: body::Budget,
+    /// What the bodies that are arriving hold of `max_buffered_bytes`.
+    buffered: AtomicUsize,
 }
 
 /// The last two segments of a path. No name needs escapes, so none are decoded.
@@ -102,7 +105,7 @@ fn endpoint(uri: &Uri) -> &str {
 /// A request that never became a call: a status, and plain text that says why.
 type Refusal = (StatusCode, String);
 
-fn call(head: Parts, arguments: Arguments) -> Call {
+fn call(head: Parts, arguments: Result<Arguments, Box<CallError>>) -> Call {
     let (endpoint, cursor) = (endpoint(&head.uri).to_owned(), sse::cursor(&head.headers));
     let caller = Caller::new(head.headers, head.extensions);
     Call { endpoint, arguments, caller, cursor, accepts: Accepts::Either }
@@ -148,6 +151,9 @@ impl tower_service::Service<Request> for Route {
     }
 
     fn call(&mut self, request: Request) -> Serving {
-        (self.serve)(Arc::clone(&self.server), request)
+        let is_head = request.method() == Method::HEAD;
+        let serving = (self.serve)(Arc::clone(&self.server), request);
+        // HTTP/2 takes a body in the reply to HEAD for an error.
+        if is_head { Box::pin(serving.map_ok(|it| it.map(|_| Body::empty()))) } else { serving }
     }
 }

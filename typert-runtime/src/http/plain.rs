@@ -26,7 +26,7 @@ pub(super) async fn serve(server: &Server, request: Request) -> Response {
         }
         Err((status, message)) => return failure(status, &CallError::bad_request(&message)),
     };
-    match server.gateway.dispatch(super::call(head, Arguments::Text(args))).await {
+    match server.gateway.dispatch(super::call(head, Ok(Arguments::Text(args)))).await {
         Ok(Reply::Void) => json_response(b"null".into()),
         Ok(Reply::Value(json)) => json_response(json),
         Ok(Reply::Stream(stream)) => sse::respond(stream, server.options.heartbeat),

@@ -4,7 +4,7 @@ use serde::de::{self, DeserializeSeed, Error as _, Expected, Unexpected, Visitor
 use serde_json::Number;
 
 use super::document::{Children, Kind, Node};
-use super::{Error, SERDE_JSON_PRIVATE};
+use super::{Error, NUMBER, SERDE_JSON_PRIVATE, has_arbitrary_precision};
 
 type Result<T> = std::result::Result<T, Error>;
 
@@ -13,14 +13,22 @@ type Result<T> = std::result::Result<T, Error>;
 #[derive(Clone, Copy)]
 pub struct Deserializer<'de> {
     node: Node<'de>,
-    /// The sorted indices of the numbers, such as `1.0`, that stand where an integer is expected.
-    /// serde would refuse them, and under `untagged` or `flatten` it does not say what it expects.
-    whole_numbers: &'de [u32],
+    hints: &'de Hints,
+}
+
+/// What the validator tells serde about a document. Each list holds indices of tokens, in order.
+#[derive(Default)]
+pub(crate) struct Hints {
+    /// The numbers, such as `1.0`, that stand where an integer is expected. serde would refuse them,
+    /// and under `untagged` or `flatten` it does not say what it expects.
+    pub(crate) whole_numbers: Vec<u32>,
+    /// The keys to leave out, so that a flattened part can be read by itself.
+    pub(crate) hidden_keys: Vec<u32>,
 }
 
 impl<'de> Deserializer<'de> {
-    pub(crate) fn new(node: Node<'de>, whole_numbers: &'de [u32]) -> Self {
-        Self { node, whole_numbers }
+    pub(crate) fn new(node: Node<'de>, hints: &'de Hints) -> Self {
+        Self { node, hints }
     }
 
     /// Deserializes another value of the document, which is then the place of any error.
@@ -32,39 +40,44 @@ impl<'de> Deserializer<'de> {
     /// The text of a number, or of a key, in which JSON has numbers as strings.
     #[inline]
     fn digits(self) -> Option<&'de str> {
-        self.node.digits().or_else(|| self.node.as_str().filter(|_| self.node.token().is_key))
+        self.node.digits().or_else(|| self.key().filter(|key| key.parse::<Number>().is_ok()))
+    }
+
+    fn key(self) -> Option<&'de str> {
+        self.node.as_str().filter(|_| self.node.token().is_key)
+    }
+
+    /// The integer, if 64 bits hold it.
+    #[inline]
+    fn integer(self) -> Option<i128> {
+        self.node.short_integer().map(i128::from).or_else(|| self.unusual_integer())
+    }
+
+    fn unusual_integer(self) -> Option<i128> {
+        if self.hints.whole_numbers.binary_search(&self.node.index()).is_ok() {
+            return self.node.as_integer().map(i128::from);
+        }
+        let integer = self.digits().filter(|digits| *digits != "-0")?.parse().ok()?;
+        (i128::from(i64::MIN)..=u64::MAX.into()).contains(&integer).then_some(integer)
     }
 
     #[inline]
-    fn integer(self) -> Option<i64> {
-        self.node.short_integer().or_else(|| {
-            self.whole_numbers.binary_search(&self.node.index()).ok()?;
-            self.node.as_integer()
-        })
-    }
-
-    /// A float or a very long integer is left to serde_json, whose features decide how it is handed over.
     fn number<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        match self.integer() {
-            Some(integer @ 0..) => visitor.visit_u64(integer.unsigned_abs()),
-            Some(integer) => visitor.visit_i64(integer),
-            None => match self.digits().and_then(|digits| digits.parse::<Number>().ok()) {
-                Some(number) => {
-                    de::Deserializer::deserialize_any(number, visitor).map_err(Error::custom)
-                }
-                None => Err(self.unexpected(&visitor)),
-            },
-        }
+        self.float(|digits| digits.parse().ok(), visitor)
     }
 
+    /// An integer is handed over as one, whatever the type asks for.
     #[inline]
     fn float<V: Visitor<'de>>(
         self,
         parse: fn(&str) -> Option<f64>,
         visitor: V,
     ) -> Result<V::Value> {
-        if self.node.short_integer().is_some() {
-            return self.number(visitor);
+        if let Some(integer) = self.integer() {
+            return match u64::try_from(integer) {
+                Ok(natural) => visitor.visit_u64(natural),
+                Err(_) => visitor.visit_i64(integer as i64),
+            };
         }
         match self.digits().and_then(parse) {
             Some(float) if float.is_finite() => visitor.visit_f64(float),
@@ -92,11 +105,17 @@ impl<'de> Deserializer<'de> {
     fn visit_all<T>(self, visit: impl FnOnce(&mut Access<'de>) -> Result<T>) -> Result<T> {
         let mut access = Access { outer: self, children: self.node.children() };
         let value = visit(&mut access)?;
+        access.skip_hidden();
         match access.children.next() {
             None => Ok(value),
             Some(extra) => Err(Error::custom("expected no more items").inside(extra.index())),
         }
     }
+}
+
+/// How serde_json hands over the text of a `RawValue`, or all the digits of a `Number`.
+fn private_map<'de>(name: Name, text: String) -> impl de::MapAccess<'de, Error = Error> {
+    de::value::MapDeserializer::new(std::iter::once((name, text)))
 }
 
 /// Defines each method as a call of another that takes only the visitor.
@@ -118,6 +137,12 @@ impl<'de> de::Deserializer<'de> for Deserializer<'de> {
         match self.node.kind() {
             Kind::Null => visitor.visit_unit(),
             Kind::False | Kind::True => self.deserialize_bool(visitor),
+            Kind::Integer | Kind::Float
+                if has_arbitrary_precision() && self.integer().is_none() =>
+            {
+                let number = self.node.text().parse::<Number>().map_err(Error::custom)?;
+                visitor.visit_map(private_map(NUMBER, number.to_string()))
+            }
             Kind::Integer | Kind::Float => self.number(visitor),
             Kind::Array => self.deserialize_seq(visitor),
             Kind::Object => self.deserialize_map(visitor),
@@ -163,7 +188,7 @@ impl<'de> de::Deserializer<'de> for Deserializer<'de> {
         match self.node.kind() {
             Kind::False => visitor.visit_bool(false),
             Kind::True => visitor.visit_bool(true),
-            _ => match self.digits().and_then(|key| key.parse().ok()) {
+            _ => match self.key().and_then(|key| key.parse().ok()) {
                 Some(key) => visitor.visit_bool(key),
                 None => Err(self.unexpected(&visitor)),
             },
@@ -209,8 +234,7 @@ impl<'de> de::Deserializer<'de> for Deserializer<'de> {
         if !name.starts_with(SERDE_JSON_PRIVATE) {
             return visitor.visit_newtype_struct(self);
         }
-        // A `RawValue` takes its text as the one member of a map.
-        visitor.visit_map(de::value::MapDeserializer::new([(name, self.node.text())].into_iter()))
+        visitor.visit_map(private_map(name, self.node.text().to_owned()))
     }
 
     #[inline]
@@ -268,6 +292,17 @@ struct Access<'de> {
     children: Children<'de>,
 }
 
+impl Access<'_> {
+    #[inline]
+    fn skip_hidden(&mut self) {
+        let hidden = &self.outer.hints.hidden_keys;
+        let is_hidden = |key: Node| hidden.binary_search(&key.index()).is_ok();
+        while !hidden.is_empty() && self.children.clone().next().is_some_and(is_hidden) {
+            self.children.nth(1);
+        }
+    }
+}
+
 impl<'de> de::SeqAccess<'de> for Access<'de> {
     type Error = Error;
 
@@ -293,6 +328,7 @@ impl<'de> de::MapAccess<'de> for Access<'de> {
 
     #[inline]
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>> {
+        self.skip_hidden();
         de::SeqAccess::next_element_seed(self, seed)
     }
 

@@ -83,6 +83,11 @@ impl Document<'_> {
         }
     }
 
+    /// The bytes that its tokens hold.
+    pub(crate) fn overhead(&self) -> usize {
+        size_of::<Token>() * self.tokens.capacity() + self.decoded.capacity()
+    }
+
     pub(crate) fn root(&self) -> Node<'_> {
         self.node(0)
     }
@@ -129,6 +134,13 @@ impl<'a> Node<'a> {
         self.index
             + 1
             + if matches!(token.kind, Kind::Array | Kind::Object) { token.size } else { 0 }
+    }
+
+    /// About how many bytes of the text it takes.
+    pub(crate) fn size(self) -> usize {
+        let next = self.document.tokens.get(self.end() as usize);
+        next.map_or(self.document.text.len(), |next| next.start as usize)
+            - self.token().start as usize
     }
 
     #[inline]

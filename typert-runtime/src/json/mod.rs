@@ -11,7 +11,10 @@ mod serializer;
 #[cfg(test)]
 mod tests;
 
+use std::sync::LazyLock;
+
 pub use self::deserializer::Deserializer;
+pub(crate) use self::deserializer::Hints;
 pub(crate) use self::document::{Document, Flaw, Kind, Node, pointer_step};
 pub use self::error::Error;
 pub(crate) use self::serializer::{WriteError, write};
@@ -24,6 +27,13 @@ pub(crate) const MAX_DEPTH: usize = 127;
 
 /// serde_json passes a `RawValue`, and a `Number` with all its digits, under names that start so.
 pub(crate) const SERDE_JSON_PRIVATE: &str = "$serde_json::private::";
+const NUMBER: &str = "$serde_json::private::Number";
+
+/// Any crate in the build may turn this feature of serde_json on, so its numbers are asked.
+pub(crate) fn has_arbitrary_precision() -> bool {
+    static IS_ON: LazyLock<bool> = LazyLock::new(|| "1e999".parse::<serde_json::Number>().is_ok());
+    *IS_ON
+}
 
 const MAX_QUOTED_CHARACTERS: usize = 200;
 

@@ -7,7 +7,7 @@ use std::fmt::{self, Display};
 use serde::ser::{self, Serialize};
 use serde_json::ser::{CompactFormatter, Formatter};
 
-use super::{MAX_SAFE_INTEGER, SERDE_JSON_PRIVATE};
+use super::{MAX_SAFE_INTEGER, NUMBER, SERDE_JSON_PRIVATE};
 
 /// With the envelope around it, a result still opens in parsers that stop at 128.
 const MAX_DEPTH: usize = 125;
@@ -99,7 +99,7 @@ impl<'a> Serializer<'a> {
     /// The text of a `RawValue`, or the digits of a `Number` under `arbitrary_precision`.
     #[cold]
     fn verbatim(&mut self, holder: Name, json: &str) -> Result {
-        if holder.ends_with("Number") {
+        if holder == NUMBER {
             match json.contains(['.', 'e', 'E']) {
                 true => check_finite(json.parse().unwrap_or(f64::NAN))?,
                 false => return self.integer(json.parse().ok()),
@@ -225,7 +225,7 @@ impl<'a, 'b> ser::Serializer for &'b mut Serializer<'a> {
         object.close()
     }
 
-    // serde's own would panic on a `Display` that fails.
+    // serde's own would build a `String` first.
     fn collect_str<T: Display + ?Sized>(self, value: &T) -> Result {
         let mut serializer = serde_json::Serializer::new(&mut *self.json);
         serializer.collect_str(value).map_err(ser::Error::custom)

@@ -14,7 +14,7 @@ use super::{Deserializer, Document, MAX_DEPTH, write};
 
 fn read<T: for<'de> Deserialize<'de>>(text: &str) -> Option<T> {
     let document = Document::parse(text.into(), MAX_DEPTH).ok()?;
-    T::deserialize(Deserializer::new(document.root(), &[])).ok()
+    T::deserialize(Deserializer::new(document.root(), &Default::default())).ok()
 }
 
 fn written(value: &impl Serialize) -> Result<String, String> {

@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::compile::{Entry, Fields, Part, Rule, RuleId};
+use super::compile::{Entry, Part, Rule, RuleId};
 use super::text::length_violation;
-use super::{Issue, Issues, Validator, kind, repeats};
+use super::{Issue, Issues, Validator, kind, parsers, repeats};
 use crate::contract::model::Length;
-use crate::json::{self, Deserializer, Flaw, Kind, Node, SERDE_JSON_PRIVATE, pointer_step};
+use crate::json::{self, Deserializer, Flaw, Hints, Kind, Node, SERDE_JSON_PRIVATE};
 use crate::wire::Identity;
 
-/// How many parsers may read one byte of a refused request. It keeps the time to explain linear.
-const MAX_NESTED_PARSERS: u8 = 4;
+/// A verdict that took fewer steps is cheaper to work out again than to keep.
+const STEPS_WORTH_KEEPING: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {
@@ -29,32 +29,34 @@ pub(super) struct Checker<'a> {
     /// Whether serde will read the value, so that nothing in it may mean two things.
     is_request: bool,
     pub(super) issues: Vec<Issue>,
-    /// The indices of the numbers, such as `1.0`, that were taken for integers.
-    pub(super) whole_numbers: Vec<u32>,
+    pub(super) hints: Hints,
     /// What `Try` found of named types. Without it, nested unions would take exponential time.
     verdicts: Option<HashMap<(RuleId, u32), bool>>,
-    /// The most parsers that have read any one byte of the part being checked.
-    nested_parsers: u8,
+    /// How many values were checked. All those behind a kept verdict count as one.
+    steps: usize,
+    pub(super) runs_parsers: bool,
+    pub(super) parser_budget: usize,
 }
 
 impl<'a> Checker<'a> {
     pub(super) fn request(validator: &'a Validator, root: Node<'a>, mode: Mode) -> Self {
-        let (issues, whole_numbers, verdicts, nested_parsers) = Default::default();
-        let entries = &validator.0;
+        let runs_parsers = mode == Mode::Explain;
         Self {
-            entries,
+            entries: &validator.0,
             root,
             mode,
             is_request: true,
-            issues,
-            whole_numbers,
-            verdicts,
-            nested_parsers,
+            issues: Vec::new(),
+            hints: Hints::default(),
+            verdicts: None,
+            steps: 0,
+            runs_parsers,
+            parser_budget: if runs_parsers { parsers::budget(root) } else { 0 },
         }
     }
 
     pub(super) fn output(validator: &'a Validator, root: Node<'a>, mode: Mode) -> Self {
-        Self { is_request: false, ..Self::request(validator, root, mode) }
+        Self { is_request: false, runs_parsers: false, ..Self::request(validator, root, mode) }
     }
 
     /// The issues of a value that was refused, by the rule or else by serde.
@@ -76,6 +78,7 @@ impl<'a> Checker<'a> {
     #[inline(always)]
     pub(super) fn check(&mut self, id: RuleId, value: Node<'a>) -> bool {
         let entry = self.entry(id);
+        self.steps += 1;
         if !entry.types.allow(value.kind()) {
             return self.wrong_type(entry, value);
         }
@@ -121,7 +124,7 @@ impl<'a> Checker<'a> {
                 return self.length(entry, length, value, value.children())
                     && self.all(value.children(), |checker, it| checker.check(item, it))
                     && (!unique || self.no_repeated_item(entry, value))
-                    && self.distinct(identity, &mut value.children());
+                    && self.distinct(identity, value.children());
             }
             Rule::Map { key, value: rule, length, identity } => {
                 return self.length(entry, length, value, value.members())
@@ -129,7 +132,7 @@ impl<'a> Checker<'a> {
                         checker.key(Some(key), name) && checker.check(rule, member)
                     })
                     && self.no_repeated_key(value)
-                    && self.distinct(identity, &mut value.members().map(|(name, _)| name));
+                    && self.distinct(identity, value.members().map(|(name, _)| name));
             }
         };
         violation.is_none_or(|violation| self.violate_limit(entry, value, violation))
@@ -137,7 +140,7 @@ impl<'a> Checker<'a> {
 
     /// Checks each of `parts`, as far as the mode wants to go after a fault.
     #[inline]
-    fn all<T>(
+    pub(super) fn all<T>(
         &mut self,
         parts: impl Iterator<Item = T>,
         mut check: impl FnMut(&mut Self, T) -> bool,
@@ -154,39 +157,9 @@ impl<'a> Checker<'a> {
         are_valid
     }
 
-    #[inline(never)]
-    fn object(&mut self, fields: &'a Fields, object: Node<'a>) -> bool {
-        let (mut seen, mut likely, mut required) = (Seen::new(fields.list.len()), 0, 0);
-        let are_valid = self.all(object.members(), |checker, (key, member)| {
-            // Most requests have their fields in order.
-            let is_next = fields.list.get(likely).is_some_and(|field| key.is(&field.name));
-            let Some(position) = is_next.then_some(likely).or_else(|| fields.find(key)) else {
-                return checker.unknown_field(fields, key);
-            };
-            if !seen.insert(position) {
-                return checker.repeated_field(fields, position, object, key);
-            }
-            let field = &fields.list[position];
-            (likely, required) = (position + 1, required + usize::from(field.required));
-            checker.part(field.part, member)
-        });
-        if required == fields.required {
-            return are_valid;
-        }
-        for (position, field) in fields.list.iter().enumerate() {
-            if field.required && seen.insert(position) {
-                let expected = &self.entry(field.part.rule).expected;
-                self.report(object, &|| {
-                    let issue = Issue::new(kind::REQUIRED, format!("missing; expected {expected}"));
-                    issue.at(pointer_step(&field.name))
-                });
-            }
-        }
-        false
-    }
-
     /// Any JSON will do, if Rust can hold it as it was meant.
     fn any(&mut self, value: Node<'a>) -> bool {
+        self.steps += 1;
         match value.kind() {
             Kind::Flawed(flaw) => self.flawed(flaw, value),
             Kind::Array => self.all(value.children(), Self::any),
@@ -206,41 +179,30 @@ impl<'a> Checker<'a> {
         if let Some(&verdict) = self.verdicts.as_ref().and_then(|known| known.get(&question)) {
             return verdict;
         }
+        let before = self.steps;
         let verdict = self.check(part.rule, value);
-        self.verdicts.get_or_insert_default().insert(question, verdict);
+        if self.steps - before >= STEPS_WORTH_KEEPING {
+            self.verdicts.get_or_insert_default().insert(question, verdict);
+            self.steps = before;
+        }
         verdict
     }
 
     #[inline(always)]
     pub(super) fn part(&mut self, part: Part, value: Node<'a>) -> bool {
-        match self.mode {
-            Mode::Explain if self.is_request => self.check_and_parse(part, value),
-            _ => self.check(part.rule, value),
+        if self.runs_parsers {
+            self.check_and_parse(part, value)
+        } else {
+            self.check(part.rule, value)
         }
-    }
-
-    #[cold]
-    fn check_and_parse(&mut self, part: Part, value: Node<'a>) -> bool {
-        let around = std::mem::take(&mut self.nested_parsers);
-        let mut is_valid = self.check(part.rule, value);
-        if let Some(parse) = part.parser.0
-            && is_valid
-            && self.nested_parsers < MAX_NESTED_PARSERS
-        {
-            self.nested_parsers += 1;
-            if let Err(refusal) = parse(Deserializer::new(value, &self.whole_numbers)) {
-                is_valid = self.refused(value, &refusal);
-            }
-        }
-        self.nested_parsers = self.nested_parsers.max(around);
-        is_valid
     }
 
     /// Whether the value is valid, found out with no effect on the issues.
     pub(super) fn fits(&mut self, rule: RuleId, value: Node<'a>) -> bool {
-        let mode = std::mem::replace(&mut self.mode, Mode::Try);
+        let outer = (self.mode, self.runs_parsers);
+        (self.mode, self.runs_parsers) = (Mode::Try, false);
         let fits = self.check(rule, value);
-        self.mode = mode;
+        (self.mode, self.runs_parsers) = outer;
         fits
     }
 
@@ -248,7 +210,7 @@ impl<'a> Checker<'a> {
     #[inline]
     pub(super) fn take_as_integer(&mut self, number: Node<'a>) -> bool {
         if number.kind() == Kind::Float && self.mode != Mode::Try {
-            self.whole_numbers.push(number.index());
+            self.hints.whole_numbers.push(number.index());
         }
         true
     }
@@ -289,46 +251,24 @@ impl<'a> Checker<'a> {
     }
 
     fn no_repeated_item(&mut self, entry: &Entry, array: Node<'a>) -> bool {
-        repeats::repeated_item(array).is_none() || self.violate(entry, array, kind::DUPLICATE)
+        !repeats::has_repeated_item(array) || self.violate(entry, array, kind::DUPLICATE)
     }
 
     /// Whether no two keys or items are one value to Rust, as `::1` and `0::1` are.
-    fn distinct(&mut self, identity: Identity, parts: &mut dyn Iterator<Item = Node<'a>>) -> bool {
+    fn distinct(
+        &mut self,
+        identity: Identity,
+        mut parts: impl Iterator<Item = Node<'a>> + Clone,
+    ) -> bool {
         let Some(first_repeat) = identity.0.filter(|_| self.is_request && self.mode != Mode::Try)
         else {
             return true;
         };
-        let mut last = self.root;
-        let mut parts = parts.map(|part| {
-            last = part;
-            Deserializer::new(part, &self.whole_numbers)
-        });
-        first_repeat(&mut parts).is_none()
-            || self.report(last, &|| {
-                let message = "expected no repeats, but this is another spelling of an earlier one";
-                Issue::new(kind::DUPLICATE, message)
-            })
-    }
-}
-
-/// The fields that an object has had so far. It allocates only for more than 64.
-struct Seen {
-    first: u64,
-    others: Vec<u64>,
-}
-
-impl Seen {
-    #[inline]
-    fn new(fields: usize) -> Self {
-        Self { first: 0, others: if fields > 64 { vec![0; fields / 64] } else { Vec::new() } }
-    }
-
-    /// Whether it is new.
-    #[inline]
-    fn insert(&mut self, position: usize) -> bool {
-        let word =
-            if position < 64 { &mut self.first } else { &mut self.others[position / 64 - 1] };
-        let bit = 1 << (position % 64);
-        std::mem::replace(word, *word | bit) & bit == 0
+        let position =
+            first_repeat(&mut parts.clone().map(|part| Deserializer::new(part, &self.hints)));
+        position.and_then(|position| parts.nth(position)).is_none_or(|repeat| {
+            let message = "expected no repeats, but this is another spelling of an earlier one";
+            self.report(repeat, &|| Issue::new(kind::DUPLICATE, message))
+        })
     }
 }

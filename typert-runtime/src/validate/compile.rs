@@ -1,13 +1,15 @@
 //! Turns shapes into rules, with all that a check needs worked out beforehand.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Validator;
 use super::text::TextRule;
+use super::types::Types;
 use super::unions::Union;
 use crate::contract::model::describe::describe;
 use crate::contract::model::{ById, Definitions, Id, Length, Object, Shape};
-use crate::json::{Kind, Node};
+use crate::json::Node;
 use crate::wire::{Identity, Parser};
 
 /// The position of a rule in its validator.
@@ -66,6 +68,8 @@ pub(super) struct Fields {
     /// Each name and alias with its field's position, sorted.
     keys: Vec<(String, usize)>,
     pub(super) required: usize,
+    /// The positions of the fields of each flattened type that has a parser.
+    pub(super) flattened: Vec<(Range<usize>, Parser)>,
 }
 
 pub(super) struct Field {
@@ -80,50 +84,6 @@ impl Fields {
         let key = key.as_str()?;
         let found = self.keys.binary_search_by(|(own, _)| own.as_str().cmp(key));
         found.ok().map(|position| self.keys[position].1)
-    }
-}
-
-/// A set of JSON Schema's types.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Types(u8);
-
-impl Types {
-    const NAMES: [&str; 7] = ["null", "boolean", "integer", "number", "string", "array", "object"];
-
-    fn of(alternatives: &[&Shape]) -> Self {
-        let bits = alternatives.iter().map(|shape| match shape {
-            Shape::Null => 1,
-            Shape::Bool => 2,
-            Shape::Integer { .. } => 4,
-            Shape::Number { .. } => 8,
-            Shape::Text(_) | Shape::Literal(_) => 16,
-            Shape::List { .. } | Shape::Tuple(_) => 32,
-            Shape::Object(_) | Shape::Map { .. } => 64,
-            Shape::Any | Shape::Union(_) | Shape::Ref(_) => 127,
-        });
-        Self(bits.fold(0, |all, bit| all | bit))
-    }
-
-    /// Any number may be an integer, as `1.0` is.
-    #[inline]
-    pub(super) fn allow(self, kind: Kind) -> bool {
-        let bits = match kind {
-            Kind::Null => 1,
-            Kind::False | Kind::True => 2,
-            Kind::Integer | Kind::Float => 4 | 8,
-            Kind::String | Kind::EscapedString => 16,
-            Kind::Array => 32,
-            Kind::Object => 64,
-            Kind::Flawed(_) => 0,
-        };
-        self.0 & bits != 0
-    }
-
-    pub(super) fn names(self) -> Vec<&'static str> {
-        (0..Self::NAMES.len())
-            .filter(|bit| self.0 >> bit & 1 == 1)
-            .map(|bit| Self::NAMES[bit])
-            .collect()
     }
 }
 
@@ -194,13 +154,21 @@ impl<'a> Compiler<'a> {
     }
 
     fn fields(&mut self, object: &Object) -> Fields {
-        let (mut list, mut keys) = (Vec::new(), Vec::new());
+        let (mut list, mut keys, flattened) = (Vec::new(), Vec::new(), object.flattened.0.clone());
         for field in &object.fields {
             field.keys().for_each(|key| insert_sorted(&mut keys, key, list.len()));
-            let part = Part { rule: self.add(&field.shape), parser: field.parser };
+            let mut part = Part { rule: self.add(&field.shape), parser: field.parser };
+            if flattened.iter().any(|(fields, it)| it.is_stated && fields.contains(&list.len())) {
+                part.parser = Parser::NONE.stated();
+            }
             list.push(Field { name: field.name.clone(), required: field.required, part });
         }
-        Fields { required: list.iter().filter(|field| field.required).count(), list, keys }
+        Fields {
+            required: list.iter().filter(|field| field.required).count(),
+            list,
+            keys,
+            flattened,
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::json::{self, shorten};
 /// How many issues one refusal lists.
 pub(super) const MAX_ISSUES: usize = 20;
 
-/// The kinds that Typert itself gives. `docs/wire.md` says what each means, and what its limit is.
+/// The kinds that Typert itself gives. `docs/forms.md` says what each means, and what its limit is.
 pub(crate) mod kind {
     pub(crate) const CUSTOM: &str = "custom";
     pub(crate) const DUPLICATE: &str = "duplicate";
@@ -91,20 +91,30 @@ impl Issue {
         Self { limit: Some(Box::new(limit.into())), ..self }
     }
 
-    /// What serde or the author's code said of a value. The path starts at that value.
-    pub(super) fn from_refusal(refusal: &json::Error) -> Self {
+    /// What serde or the author's code said of a value. It is never empty, and the paths start at
+    /// that value.
+    pub(super) fn from_refusal(refusal: &json::Error) -> Vec<Self> {
         let (message, alternate) = (&refusal.0.message, &refusal.0.alternate);
         // A message may quote the request, so it is not trusted to be an issue by its looks alone.
-        let own = (alternate != message).then(|| serde_json::from_str::<Self>(alternate).ok());
-        let issue = own.flatten().unwrap_or_else(|| Self::new(kind::CUSTOM, ""));
-        Self { message: shorten(message), ..issue }
+        let json = if alternate == message { "" } else { alternate };
+        let mut issues = match (serde_json::from_str(json), serde_json::from_str(json)) {
+            (Ok(issue), _) => vec![issue],
+            (_, Ok(Issues { issues, .. })) if !issues.is_empty() => issues,
+            _ => vec![Self::new(kind::CUSTOM, message)],
+        };
+        issues.iter_mut().for_each(|issue| issue.message = shorten(&issue.message));
+        issues
     }
+}
+
+fn write_json(value: &impl Serialize, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+    formatter.write_str(&serde_json::to_string(value).map_err(|_| fmt::Error)?)
 }
 
 impl fmt::Display for Issue {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match formatter.alternate() {
-            true => formatter.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?),
+            true => write_json(self, formatter),
             false => formatter.write_str(&self.message),
         }
     }
@@ -112,7 +122,7 @@ impl fmt::Display for Issue {
 
 impl std::error::Error for Issue {}
 
-/// Several [`Issue`]s at once, as a method's error. It keeps the first 20.
+/// Several [`Issue`]s at once, as the error of a method or a `try_from`. It keeps the first 20.
 ///
 /// ```
 /// use typert::{Issue, Issues};
@@ -120,7 +130,7 @@ impl std::error::Error for Issue {}
 /// let taken = ["/form/email", "/form/name"].map(|path| Issue::new("taken", "this is taken").at(path));
 /// assert_eq!(Issues::from_iter(taken).to_string(), "/form/email: this is taken (and more)");
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Issues {
     issues: Vec<Issue>,
     truncated: bool,
@@ -142,6 +152,9 @@ impl From<Issue> for Issues {
 
 impl fmt::Display for Issues {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if formatter.alternate() {
+            return write_json(self, formatter);
+        }
         let Some(Issue { path, message, .. }) = self.issues.first() else {
             return formatter.write_str("the arguments are not valid");
         };

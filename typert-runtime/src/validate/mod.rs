@@ -7,9 +7,12 @@ mod check;
 mod compile;
 mod formats;
 mod issue;
+mod objects;
+mod parsers;
 mod repeats;
 mod report;
 mod text;
+mod types;
 mod unions;
 
 use self::check::{Checker, Mode};
@@ -18,24 +21,22 @@ pub(crate) use self::issue::kind;
 pub use self::issue::{Issue, Issues};
 #[cfg(feature = "compat")]
 pub(crate) use self::text::TextRule;
-use crate::json::{self, Node};
+use crate::json::{self, Hints, Node};
 
 /// The rules of one service.
 pub(crate) struct Validator(Vec<compile::Entry>);
 
 impl Validator {
-    /// Checks a request's `value`, and passes it to `deserialize` if it is valid. That gets the list
-    /// of whole numbers which a [`json::Deserializer`] needs.
+    /// Checks a request's `value`, and passes it to `deserialize` if it is valid.
     #[inline]
     pub(crate) fn read<T>(
         &self,
         rule: RuleId,
         value: Node<'_>,
-        deserialize: impl FnOnce(&[u32]) -> Result<T, json::Error>,
+        deserialize: impl FnOnce(&Hints) -> Result<T, json::Error>,
     ) -> Result<T, Issues> {
         let mut checker = Checker::request(self, value, Mode::Accept);
-        let refusal = match checker.check(rule, value).then(|| deserialize(&checker.whole_numbers))
-        {
+        let refusal = match checker.check(rule, value).then(|| deserialize(&checker.hints)) {
             Some(Ok(values)) => return Ok(values),
             Some(Err(refusal)) => Some(refusal),
             None => None,

@@ -21,13 +21,15 @@ pub(super) fn repeated_key(object: Node<'_>) -> Option<Node<'_>> {
     })
 }
 
-/// The first item of an array that an earlier one equals as JSON.
-pub(super) fn repeated_item(array: Node<'_>) -> Option<Node<'_>> {
-    array.children().nth(1)?;
+/// Whether two items of an array are equal as JSON.
+pub(super) fn has_repeated_item(array: Node<'_>) -> bool {
+    if array.children().nth(1).is_none() {
+        return false;
+    }
     let (state, mut seen) = (RandomState::new(), HashMap::new());
-    array.children().find(|item| {
-        let earlier = *seen.entry(digest(*item, &state)).or_insert(item.index());
-        earlier != item.index() && are_equal(array.at(earlier), *item)
+    array.children().any(|item| {
+        let earlier = *seen.entry(digest(item, &state)).or_insert(item.index());
+        earlier != item.index() && are_equal(array.at(earlier), item)
     })
 }
 

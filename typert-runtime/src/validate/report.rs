@@ -96,7 +96,10 @@ impl<'a> Checker<'a> {
 
     pub(super) fn refused(&mut self, value: Node<'a>, refusal: &json::Error) -> bool {
         let place = refusal.0.index.map_or(value, |index| value.at(index));
-        self.report(place, &|| Issue::from_refusal(refusal))
+        for issue in Issue::from_refusal(refusal) {
+            self.report(place, &|| issue.clone());
+        }
+        false
     }
 }
 

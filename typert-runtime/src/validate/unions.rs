@@ -5,7 +5,8 @@
 use serde_json::Value;
 
 use super::check::{Checker, Mode};
-use super::compile::{Compiler, Entry, Part, Rule, RuleId, Types, insert_sorted};
+use super::compile::{Compiler, Entry, Part, Rule, RuleId, insert_sorted};
+use super::types::Types;
 use super::{Issue, kind};
 use crate::contract::model::describe::list;
 use crate::contract::model::{Shape, Variant};
@@ -31,7 +32,7 @@ pub(super) struct Union {
 
 struct Branch {
     part: Part,
-    /// Its tag, or else its name in Rust. The halves of an `Option` have none.
+    /// Its tag or its only key, or else its name in Rust. The halves of an `Option` have none.
     name: String,
 }
 
@@ -49,6 +50,12 @@ impl Union {
                 let part = Part { rule: compiler.add(shape), parser: *parser };
                 let name = union.index_next(shape, compiler.types(part.rule)).unwrap_or(label);
                 union.branches.push(Branch { part, name: name.clone() });
+            }
+        }
+        // Variants that share their key, as untagged ones may, keep their names in Rust.
+        for same_key in union.by_key.chunk_by(|left, right| left.0 == right.0) {
+            if let [(key, position)] = same_key {
+                union.branches[*position].name.clone_from(key);
             }
         }
         union
@@ -189,8 +196,11 @@ impl<'a> Checker<'a> {
         let (Kind::Object, Some((name, by_tag))) = (value.kind(), &union.tag) else {
             return self.report(value, &|| {
                 let integers = union.integers.iter().map(|integer| Value::from(*integer));
-                let choices = texts(&union.literals).chain(integers).chain(texts(&union.by_key));
-                entry.issue(kind::ONE_OF).limit(Vec::from_iter(choices))
+                let choices: Vec<Value> = match value.kind() {
+                    Kind::Object => texts(&union.by_key).collect(),
+                    _ => texts(&union.literals).chain(integers).collect(),
+                };
+                entry.issue(kind::ONE_OF).limit(choices)
             });
         };
         self.report(value, &|| {

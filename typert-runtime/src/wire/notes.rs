@@ -48,7 +48,7 @@ pub(super) fn add_parser(
     parser: Parser,
     generator: &mut SchemaGenerator,
 ) {
-    if parser.0.is_some() {
+    if !parser.is_none() {
         keywords.insert("x-parser".into(), Attachments::add(generator, Attachment::Parser(parser)));
     }
 }

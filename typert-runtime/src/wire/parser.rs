@@ -12,16 +12,29 @@ use crate::json::{Deserializer, Error};
 
 type Parse = fn(Deserializer<'_>) -> Result<(), Error>;
 
-/// It is empty if the part cannot be parsed by itself, as with a type parameter, or need not be.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Parser(pub(crate) Option<Parse>);
+pub struct Parser {
+    /// `None` if the part cannot be parsed by itself, as with a type parameter, or need not be.
+    pub(crate) parse: Option<Parse>,
+    /// Whether the part's shape is only stated, so that serde may not use the parsers in that shape.
+    pub(crate) is_stated: bool,
+}
 
 impl Parser {
-    pub const NONE: Self = Self(None);
+    pub const NONE: Self = Self { parse: None, is_stated: false };
 
     pub const fn new(parse: Parse) -> Self {
-        Self(Some(parse))
+        Self { parse: Some(parse), is_stated: false }
+    }
+
+    #[must_use]
+    pub const fn stated(self) -> Self {
+        Self { is_stated: true, ..self }
+    }
+
+    pub(crate) fn is_none(self) -> bool {
+        self.parse.is_none() && !self.is_stated
     }
 }
 

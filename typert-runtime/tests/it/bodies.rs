@@ -8,7 +8,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use typert::http::{Options, router_with};
 
-use crate::support::{Echo, gateway_of, post, post_head, serve};
+use crate::support::{Echo, exchange, gateway_of, post, post_head, serve};
 
 const PATH: &str = "/api/v1/t/echo";
 
@@ -84,7 +84,12 @@ async fn slow_bodies_share_a_budget_that_small_calls_do_not_need() {
         refused = status(&mut second) => (refused, first),
     };
     assert_eq!(refused, 429);
-    assert_eq!(post(server, PATH, &body(16_000)).await.0, 200);
+    assert_eq!(post(server, PATH, &body(16_384)).await.0, 200);
+    let head = format!(
+        "POST {PATH} HTTP/1.1\r\ncontent-type: application/json\r\ntransfer-encoding: chunked"
+    );
+    let chunked = format!("4000\r\n{}\r\n0\r\n\r\n", body(0x4000));
+    assert_eq!(exchange(server, &head, chunked.as_bytes()).await.0, 200);
 
     holding.write_all(b"}").await.unwrap();
     assert_eq!(status(&mut holding).await, 200);

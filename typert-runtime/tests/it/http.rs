@@ -182,3 +182,29 @@ async fn what_no_rust_value_can_hold_is_refused_where_it_stands() {
         assert_eq!((&issue["path"], &issue["kind"]), (&json!(path), &json!("malformed")));
     }
 }
+
+#[tokio::test]
+async fn the_reply_to_head_has_no_body_and_the_socket_path_takes_other_methods() {
+    let options = axum::Router::new().route("/api/socket", axum::routing::options("mine"));
+    let mut app: axum::Router = options.merge(router(gateway_of(Echo::<u8>::new())));
+    for (path, status) in [("/api/t/echo", 404), ("/api/v1/t/echo", 405)] {
+        let request = axum::http::Request::head(path).body(axum::body::Body::empty()).unwrap();
+        let response = tower_service::Service::call(&mut app, request).await.unwrap();
+        assert_eq!(response.status(), status);
+        assert_eq!(axum::body::to_bytes(response.into_body(), 0).await.unwrap(), "");
+    }
+}
+
+#[tokio::test]
+async fn large_arguments_that_waited_for_a_guard_are_read_the_same() {
+    let gateway = gateway_of(Echo::<Vec<u8>>::new());
+    gateway.guard(async |_| {
+        tokio::task::yield_now().await;
+        Ok(())
+    });
+    let server = serve(router(gateway)).await;
+    let args = |last: &str| format!(r#"{{"value":[{}{last}]}}"#, "1,".repeat(200_000));
+    let echoed = reply(server, &envelope("t/echo", &args("2.0"))).await;
+    assert_eq!(echoed["result"]["value"][0][200_000], 2);
+    assert_eq!(error(server, &args("-1")).await["details"]["issues"][0]["path"], "/value/200000");
+}

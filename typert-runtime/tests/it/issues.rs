@@ -240,12 +240,14 @@ fn a_union_names_the_variant_that_came_closest() {
     check::<Option<Delivery>>(json!({}), &[r#"/value/by required ["pickup","post"]"#]);
 
     #[typert::wire]
+    #[serde(rename_all = "lowercase")]
     enum Order {
         Stop,
         Go(u8),
     }
-    check::<Order>(json!("Wait"), &[r#"/value one-of ["Stop","Go"]"#]);
-    check::<Order>(json!({ "Go": 1, "Stop": null }), &["/value/Stop unknown-field in Go"]);
+    check::<Order>(json!("go"), &[r#"/value one-of ["stop"]"#]);
+    check::<Order>(json!({ "wait": 1 }), &[r#"/value one-of ["go"]"#]);
+    check::<Order>(json!({ "go": 1, "stop": null }), &["/value/stop unknown-field in go"]);
 }
 
 /// Without shared verdicts, each level would double the time, and this would never end.
@@ -312,4 +314,135 @@ async fn a_method_refuses_a_field_as_the_gateway_would() {
         call(&gateway, "accounts/signUp", json!({ "emails": vec![""; 30] })).await.unwrap_err();
     assert_eq!(summary(&error.details)[19..], ["/emails/19 taken"]);
     assert_eq!(error.details["truncated"], true);
+}
+
+#[test]
+fn a_flattened_conversion_is_placed_and_may_give_several_issues() {
+    #[typert::wire]
+    #[derive(Clone)]
+    #[serde(deny_unknown_fields)]
+    struct Raw {
+        from: u8,
+        to: u8,
+    }
+    #[typert::wire]
+    #[derive(Clone)]
+    #[serde(try_from = "Raw")]
+    struct Span {
+        from: u8,
+        to: u8,
+    }
+    impl TryFrom<Raw> for Span {
+        type Error = Issues;
+
+        fn try_from(Raw { from, to }: Raw) -> Result<Self, Issues> {
+            let issues = ["from", "to"].map(|field| Issue::new("order", "").at(field));
+            (from <= to).then_some(Self { from, to }).ok_or(Issues::from_iter(issues))
+        }
+    }
+    #[typert::wire]
+    struct Booking {
+        id: u8,
+        #[serde(flatten)]
+        span: Span,
+    }
+    #[typert::wire]
+    #[serde(tag = "op")]
+    enum Command {
+        Book { to: String, list: Vec<Booking> },
+        Hold(Span),
+    }
+    let list = json!([{ "id": 1, "from": 1, "to": 2.0 }, { "id": -1, "from": 2, "to": 1 }, { "id": 1, "from": 2 }]);
+    let commands =
+        json!([{ "op": "Book", "to": "a", "list": list }, { "op": "Hold", "from": 2, "to": 1 }]);
+    let issues = [
+        "/value/0/list/1/id min 0 in Book",
+        "/value/0/list/1/from order in Book",
+        "/value/0/list/1/to order in Book",
+        "/value/0/list/2/to required in Book",
+        "/value/1/from order in Hold",
+        "/value/1/to order in Hold",
+    ];
+    check::<Vec<Command>>(commands, &issues);
+}
+
+#[test]
+fn a_stated_type_lends_its_json_and_not_its_rules() {
+    #[typert::wire]
+    struct Form {
+        #[typert(as = "Handle")]
+        any_text: String,
+        age: u8,
+    }
+    check::<Form>(json!({ "any_text": "a", "age": -1 }), &["/value/age min 0"]);
+}
+
+#[test]
+fn a_conversion_is_placed_around_many_others() {
+    #[typert::wire]
+    #[derive(Clone)]
+    struct Raw {
+        inner: Option<Box<Checked>>,
+        fine: bool,
+    }
+    #[typert::wire]
+    #[derive(Clone)]
+    #[serde(try_from = "Raw", into = "Raw")]
+    struct Checked(Raw);
+    impl TryFrom<Raw> for Checked {
+        type Error = &'static str;
+
+        fn try_from(raw: Raw) -> Result<Self, Self::Error> {
+            raw.fine.then_some(Self(raw)).ok_or("no")
+        }
+    }
+    impl From<Checked> for Raw {
+        fn from(checked: Checked) -> Self {
+            checked.0
+        }
+    }
+    #[typert::wire]
+    #[serde(tag = "kind")]
+    enum Holder {
+        Empty,
+        One { checked: Checked },
+    }
+    let inner = (0..50).fold(Value::Null, |inner, _| json!({ "inner": inner, "fine": true }));
+    let holder = json!({ "kind": "One", "checked": { "inner": inner, "fine": false } });
+    check::<Holder>(holder, &["/value/checked custom in One"]);
+}
+
+/// The gateway's own parsers must ask no more of a type than serde does.
+#[test]
+fn what_serde_never_reads_need_not_be_readable() {
+    #[serde_with::serde_as]
+    #[typert::wire]
+    enum Job {
+        Done(u8),
+        #[serde(skip_deserializing)]
+        #[expect(dead_code)]
+        Failed {
+            #[serde_as(as = "serde_with::DisplayFromStr")]
+            error: std::io::Error,
+        },
+    }
+    #[serde_with::serde_as]
+    #[typert::wire]
+    #[serde(from = "u8")]
+    struct Status {
+        #[serde_as(as = "serde_with::DisplayFromStr")]
+        kind: std::io::ErrorKind,
+    }
+    impl From<u8> for Status {
+        fn from(_: u8) -> Self {
+            Self { kind: std::io::ErrorKind::NotFound }
+        }
+    }
+    #[typert::wire]
+    struct Borrowed {
+        name: &'static str,
+    }
+    project::<Job>().keeps(json!({ "Done": 1 }));
+    project::<Status>().turns(json!(1), json!({ "kind": "entity not found" }));
+    assert_eq!(json!(Borrowed { name: "a" }), json!({ "name": "a" }));
 }

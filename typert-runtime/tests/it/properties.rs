@@ -74,6 +74,9 @@ fn what_serde_writes_passes_the_schemas_and_comes_back_the_same() {
     runner(1000).run(&orders(), property).unwrap();
 }
 
+/// A place, a key to add or remove there, and the JSON to put in.
+type Edit = (Index, Option<&'static str>, &'static str);
+
 /// As text, since a `Value` could not hold some of them as they are written.
 const INTRUDERS: &str = r#"null true 0 1 2 3 -1 -0 -0.0 2.0 1e2 200e-2 1.5 256 70000 1e30 1e39 1e999
     1e-999 1.00000000000000000001 9007199254740992 18446744073709551616 "" "a" "7" "07" "abcde" "Large"
@@ -91,7 +94,7 @@ fn the_validator_jsonschema_and_serde_agree_on_damaged_arguments() {
     let keys = option::weighted(0.3, select(Vec::from_iter(keys.split(' '))));
     let intruders = select(Vec::from_iter(INTRUDERS.split_whitespace()));
     let verdicts = std::cell::RefCell::new([0, 0]);
-    let property = |(mut args, edits): (Value, Vec<(Index, Option<&str>, &str)>)| {
+    let property = |(mut args, edits): (Value, Vec<Edit>)| {
         for (number, (place, key, _)) in edits.iter().enumerate() {
             let pointer = place.get(&pointers(&args["case"], "/case".to_owned())).clone();
             let placeholder = json!(format!("<{number}>"));

@@ -159,3 +159,30 @@ async fn numbers_are_checked_however_serde_json_holds_them() {
         reply => assert_eq!(reply, Ok(tilt)),
     }
 }
+
+/// `decimal-exact` turns on serde_json's `arbitrary_precision`, which changes what a `Value` holds.
+#[tokio::test]
+async fn any_json_arrives_as_serde_json_would_read_it() {
+    #[rpc::wire]
+    #[serde(tag = "kind")]
+    enum Event {
+        Raw { json: Value },
+    }
+    struct Printer;
+    #[rpc::service("t")]
+    impl Printer {
+        #[remote]
+        fn print(&self, json: Value, event: Event) -> [String; 2] {
+            let Event::Raw { json: buffered } = event;
+            [json.to_string(), buffered.to_string()]
+        }
+    }
+    let gateway = Gateway::new();
+    gateway.mount(Arc::new(Printer)).unwrap().keep();
+    let json: Value =
+        "[-0, 1.10, 1e5, 100000000000000000000, 18446744073709551615, -7]".parse().unwrap();
+    let args = json!({ "json": null, "event": { "kind": "Raw", "json": null } });
+    let args = args.to_string().replace("null", &json.to_string()).parse().unwrap();
+    let printed = gateway.call("t/print", args, Caller::default()).await.unwrap();
+    assert_eq!(printed, json!([json.to_string(), json.to_string()]));
+}

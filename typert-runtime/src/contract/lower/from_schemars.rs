@@ -244,7 +244,7 @@ impl<'a> Reader<'a> {
                 parser,
             });
         }
-        let own = Draft::Object(Object { fields, strict: schema["additionalProperties"] == false });
+        let own = Draft::Object(Object::new(fields, schema["additionalProperties"] == false));
 
         let merged = self.each(&schema["allOf"], &|_| path.clone())?;
         if merged.is_empty() {

@@ -67,7 +67,7 @@ impl Combination {
     }
 
     fn empty() -> Self {
-        Self::of(Object { fields: Vec::new(), strict: false })
+        Self::of(Object::new(Vec::new(), false))
     }
 }
 
@@ -94,7 +94,10 @@ pub(in crate::contract) fn combine(
 }
 
 fn join(left: &Combination, right: &Combination) -> Result<Combination, String> {
-    let mut joined = left.clone();
+    let (mut joined, offset) = (left.clone(), left.object.fields.len());
+    for (fields, parser) in &right.object.flattened.0 {
+        joined.object.flattened.0.push((fields.start + offset..fields.end + offset, *parser));
+    }
     for field in &right.object.fields {
         if let Some(key) = field.keys().find(|key| joined.object.field(key).is_some()) {
             return Err(format!(
@@ -115,7 +118,15 @@ fn objects(part: &Draft, types: &DraftTypes) -> Result<Vec<Combination>, String>
         Draft::Ref(Pending::Type(id)) if types[id].buffered && types[id].shape == Draft::Null => {
             "an untagged unit variant"
         }
-        Draft::Ref(Pending::Type(id)) => return objects(&types[id].shape, types),
+        Draft::Ref(Pending::Type(id)) => {
+            let (mut all, parser) = (objects(&types[id].shape, types)?, types[id].parser);
+            for Combination { object, .. } in &mut all {
+                if !parser.is_none() && !object.fields.is_empty() {
+                    object.flattened.0.push((0..object.fields.len(), parser));
+                }
+            }
+            return Ok(all);
+        }
         Draft::Ref(Pending::Limited(inner, _)) => return objects(inner, types),
         Draft::Ref(Pending::Merge(parts)) => return combine(parts, types),
         Draft::Null => return Ok(vec![Combination::empty()]),

@@ -1,6 +1,7 @@
 //! Sets of JSON values.
 
 use std::convert::Infallible;
+use std::ops::Range;
 
 use super::{ById, Id};
 use crate::wire::{Identity, Numerals, Parser};
@@ -84,6 +85,19 @@ pub(crate) struct Object<R = Id> {
     pub(crate) fields: Vec<Field<R>>,
     /// Whether serde too refuses other keys. The gateway always does.
     pub(crate) strict: bool,
+    pub(crate) flattened: Flattened,
+}
+
+/// The types with rules of their own that were flattened into an object, inner ones first. Each
+/// has the positions of its fields there.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Flattened(pub(crate) Vec<(Range<usize>, Parser)>);
+
+// It is no part of what the contract says.
+impl PartialEq for Flattened {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -142,7 +156,7 @@ impl<R: Reference> Shape<R> {
     }
 
     pub(crate) fn object(fields: Vec<Field<R>>) -> Self {
-        Self::Object(Object { fields, strict: false })
+        Self::Object(Object::new(fields, false))
     }
 
     pub(crate) fn list(item: Self) -> Self {
@@ -207,7 +221,7 @@ impl<R: Reference> Shape<R> {
                 }
                 Shape::Tuple(converted)
             }
-            Self::Object(Object { ref fields, strict }) => {
+            Self::Object(Object { ref fields, strict, ref flattened }) => {
                 let mut converted = Vec::new();
                 for &Field { ref name, ref aliases, ref docs, required, ref shape, parser } in
                     fields
@@ -222,7 +236,7 @@ impl<R: Reference> Shape<R> {
                         parser,
                     });
                 }
-                Shape::Object(Object { fields: converted, strict })
+                Shape::Object(Object { fields: converted, strict, flattened: flattened.clone() })
             }
             Self::Union(ref variants) => {
                 let mut converted = Vec::new();
@@ -289,6 +303,10 @@ impl<R: Reference> Shape<R> {
 }
 
 impl<R> Object<R> {
+    pub(crate) fn new(fields: Vec<Field<R>>, strict: bool) -> Self {
+        Self { fields, strict, flattened: Flattened::default() }
+    }
+
     /// The field with this name or alias.
     pub(crate) fn field(&self, key: &str) -> Option<&Field<R>> {
         self.fields.iter().find(|field| field.keys().any(|it| it == key))

@@ -5,6 +5,7 @@ mod overlap;
 use super::lower::{Check, Draft, DraftType, DraftTypes, Lowered, Pending, Quirks, Rule, merge};
 use super::model::{ById, Definition, Definitions, Id, Shape};
 use super::refusal::ContractError;
+use crate::json::has_arbitrary_precision;
 
 /// Runs the checks, and gives the finished definitions, which have no names yet.
 pub(super) fn enforce(lowered: &Lowered) -> Result<Definitions, ContractError> {
@@ -136,11 +137,6 @@ fn check_reading(rule: &Rule, types: &DraftTypes, expanded: &Definitions) -> Res
         Rule::Merge { .. } | Rule::Limits(_) | Rule::Key(_) | Rule::OneNull(_) => {}
     }
     Ok(())
-}
-
-/// Any crate in the build may turn this feature of serde_json on, so its numbers are asked.
-fn has_arbitrary_precision() -> bool {
-    "1e999".parse::<serde_json::Number>().is_ok()
 }
 
 /// A variant of an enum whose variants serde tries in turn.

@@ -110,18 +110,23 @@ impl Calls {
             Some(own) => self.credentials.with(own, options).map_err(CallError::bad_request)?,
             None => self.credentials.connected().clone(),
         };
-        let sender = if gateway.is_stream(&endpoint) {
-            within(self.streams + 1, options.max_streams, "streams are open on this connection")?;
-            let (credit, outbox) = (Arc::new(Credit::new()), self.outbox.clone());
-            Some(ItemSender { id: id.into(), credit, outbox })
-        } else {
-            let calls = self.running.len() - self.streams;
-            within(calls + 1, options.max_calls, "calls are running on this connection")?;
-            None
-        };
+        let (streams, calls) = (self.streams, self.running.len() - self.streams);
+        let mut sender = None;
+        match gateway.is_stream(&endpoint) {
+            Some(true) => {
+                within(streams + 1, options.max_streams, "streams are open on this connection")?;
+                let (credit, outbox) = (Arc::new(Credit::new()), self.outbox.clone());
+                sender = Some(ItemSender { id: id.into(), credit, outbox });
+            }
+            Some(false) => {
+                within(calls + 1, options.max_calls, "calls are running on this connection")?
+            }
+            // The gateway says that there is no such method.
+            None => {}
+        }
         let credit = sender.as_ref().map(|sender| Arc::clone(&sender.credit));
         let accepts = if sender.is_some() { Accepts::Stream } else { Accepts::Value };
-        let call = Call { endpoint, arguments, caller, cursor, accepts };
+        let call = Call { endpoint, arguments: Ok(arguments), caller, cursor, accepts };
 
         // Boxed by itself, so that an idle stream does not keep the room that opening it took.
         let mut dispatch = Box::pin(async move { gateway.dispatch(call).await });

@@ -49,6 +49,7 @@ fn order(frame: Document<'static>) -> Result<Order, String> {
         members.map(|member| member.filter(|it| it.kind() != Kind::Null));
     match kind.and_then(Node::as_str) {
         Some("client-request") => {
+            let method = method.filter(|method| !method.is(""));
             let start = Start {
                 endpoint: text(
                     method.ok_or("a request needs `method` and `payload`")?,

@@ -34,14 +34,14 @@ export async function refusal(response: FetchResponse): Promise<RemoteError> {
 export function unexpected(response: FetchResponse, text: string): RemoteError {
   const { status } = response;
   const type = contentType(response);
-  // A browser shows a redirect that was not followed as status 0.
-  const what = response.redirected || !status ? "a redirect" : text.slice(0, 250) || type;
+  // A redirect that was not followed has a status from 300, or in a browser 0.
+  const what = response.redirected || /^[03]/.test(`${status}`) ? "a redirect" : text.slice(0, 250) || type;
   const message = `HTTP ${status}: ${what || "empty"}`;
   // The router and the layers around it answer in plain text, or JSON. A page comes from elsewhere.
   if (status === 401 && type !== "text/html") return new RemoteError("unauthorized", message, {});
   if (status === 403 && type !== "text/html") return new RemoteError("forbidden", message, {});
   if (status === 404 && (!type || type === "text/plain")) return new RemoteError("method-unavailable", message, {});
-  return new RemoteError("transport-failed", `expected the gateway's reply, got ${message}`, { status });
+  return new RemoteError("transport-failed", `expected a result, got ${message}`, { status });
 }
 
 export function contentType(response: FetchResponse): string {

@@ -9,8 +9,9 @@ export class RemoteError<Code extends string = string, Details = unknown> extend
   readonly details: Details;
 
   constructor(code: Code, message: string, details: Details, options?: { cause?: unknown }) {
-    // ES2020's types lack the second argument, which sets `cause`.
-    super(...([message, options] as unknown as [string]));
+    super(message);
+    // As `Error` does it since ES2022.
+    if (options) Object.defineProperty(this, "cause", { value: options.cause, writable: true });
     this.code = code;
     this.details = details;
   }

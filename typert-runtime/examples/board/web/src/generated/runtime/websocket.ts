@@ -83,7 +83,7 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
   }
 
   /** An open connection, and the call's headers as they are then. */
-  async function prepare(own: HttpOptions, request: Request): Promise<[Connection, string]> {
+  async function connectionFor(own: HttpOptions, request: Request): Promise<[Connection, string]> {
     if (closed.signal.aborted) throw reasonOf(closed.signal);
     client ??= own;
     if (client.url !== own.url) {
@@ -126,11 +126,11 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
       pause?.abort();
     },
     async call(own, request) {
-      const [connection, headers] = await prepare(own, request);
+      const [connection, headers] = await connectionFor(own, request);
       return connection.call(request, headers);
     },
     async *stream(own, request) {
-      const [connection, headers] = await prepare(own, request);
+      const [connection, headers] = await connectionFor(own, request);
       yield* connection.stream(request, headers);
     },
   };
