@@ -26,7 +26,7 @@ from _common import (
     verdict,
 )
 
-ROUNDS, SECONDS, CONNECTIONS = (1, 0.1, 2) if QUICK else (15, 0.7, 16)
+ROUNDS, SECONDS, CONNECTIONS = (1, 0.1, 2) if QUICK else (41, 0.25, 16)
 TARGETS = {"150 B": 1.0, "50 KB": 0.75}
 TYPERT, AXUM = "Typert", "axum `Json<T>`"
 

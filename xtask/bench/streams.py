@@ -19,7 +19,7 @@ from urllib.parse import urlsplit
 
 from _common import QUICK, Server, binary, build_peers, print_table, serving, verdict
 
-ROUNDS, ITEMS, IDLE, SECONDS = (1, 2000, 200, 0.1) if QUICK else (7, 500_000, 5000, 0.5)
+ROUNDS, ITEMS, IDLE, SECONDS = (1, 2000, 200, 0.1) if QUICK else (15, 500_000, 5000, 0.3)
 CORES = sorted(os.sched_getaffinity(0))
 TICK = {"number": 1, "text": "a few words of a model's answer"}
 UPGRADE = (

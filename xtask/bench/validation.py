@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from _common import QUICK, Server, binary, build_peers, cpu_seconds, print_table, serving, verdict
 
-ROUNDS, BYTES, SLOW_BODIES = (1, 20_000, 20) if QUICK else (5, 1_500_000, 200)
+ROUNDS, BYTES, SLOW_BODIES = (1, 20_000, 20) if QUICK else (5, 1_400_000, 200)
 MOST_GROWTH, BUDGET_MIB, SLOW_BYTES = 12, 256, 15 << 20
 
 

@@ -8,6 +8,10 @@
 #[allow(dead_code)]
 #[path = "../../../harness/plugins/src/jsonl/mod.rs"]
 mod jsonl;
+/// What the store tells the sandbox when it is mounted, which it never is here.
+mod secrets {
+    pub struct PrivateFolder(#[allow(dead_code)] pub std::path::PathBuf);
+}
 
 use std::sync::Arc;
 

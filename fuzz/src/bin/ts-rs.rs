@@ -3,7 +3,7 @@
 #![no_main]
 
 // The parser is private, so it is compiled here too, with the modules that it imports.
-#[allow(dead_code)]
+#[allow(dead_code, unexpected_cfgs)]
 #[path = "../../../typert-runtime/src/contract"]
 mod contract {
     pub(crate) mod model {
@@ -18,7 +18,7 @@ mod contract {
         pub(crate) use expression::*;
     }
 }
-#[allow(dead_code)]
+#[allow(dead_code, unexpected_cfgs)]
 #[path = "../../../typert-runtime/src/wire"]
 mod wire {
     mod numerals;

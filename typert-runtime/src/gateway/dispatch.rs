@@ -22,65 +22,58 @@ use crate::service::{CallError, Caller, Signal};
 
 impl Gateway {
     /// The one way to a method. Dropping the future fires the method's signal.
-    pub(crate) async fn dispatch(&self, call: Call) -> Outcome {
+    pub(crate) fn dispatch(&self, mut call: Call) -> impl Future<Output = Outcome> {
+        let found = self.find(&call).map_err(Box::new);
+        // An `async fn` would hold the call twice, and a small future is quicker to allocate and move.
+        async move {
+            let mounted = found.map_err(|error| *error)?;
+            let span = tracing::info_span!(
+                "call",
+                endpoint = &*mounted.endpoint,
+                code = tracing::field::Empty
+            );
+            let outcome = contain(self.admit(mounted, &mut call)).instrument(span.clone()).await;
+            span.record("code", outcome.as_ref().map_or_else(|error| &*error.code, |_| "ok"));
+            outcome
+        }
+    }
+
+    /// The method, if the call is a proper one for it.
+    fn find(&self, call: &Call) -> Result<Arc<Mounted>, CallError> {
         let Some(mounted) = self.0.methods.read().get(&call.endpoint).cloned() else {
             let message = format!("no method is mounted at `{}`", shorten(&call.endpoint));
             return Err(CallError::new(Code::MethodUnavailable, message));
         };
-        let Call { arguments, caller, cursor, accepts, .. } = call;
-        let arguments = arguments.map_err(|error| *error)?;
-        match (accepts, mounted.is_stream()) {
-            (Accepts::Value, true) => {
-                return Err(CallError::bad_request(
-                    "the method streams, so it must be read as a stream",
-                ));
+        match (&call.arguments, call.accepts, mounted.is_stream()) {
+            (Err(error), ..) => Err((**error).clone()),
+            (_, Accepts::Value, true) => {
+                Err(CallError::bad_request("the method streams, so it must be read as a stream"))
             }
-            (Accepts::Stream, false) => {
-                return Err(CallError::bad_request("the method does not stream"));
+            (_, Accepts::Stream, false) => {
+                Err(CallError::bad_request("the method does not stream"))
             }
-            _ => {}
+            _ => Ok(mounted),
         }
-        let span = tracing::info_span!(
-            "call",
-            endpoint = &*mounted.endpoint,
-            code = tracing::field::Empty
-        );
-        let outcome =
-            contain(self.admit(mounted, arguments, cursor, caller)).instrument(span.clone()).await;
-        span.record("code", outcome.as_ref().map_or_else(|error| &*error.code, |_| "ok"));
-        outcome
     }
 
-    async fn admit(
-        &self,
-        mounted: Arc<Mounted>,
-        mut arguments: Arguments,
-        cursor: Option<String>,
-        caller: Caller,
-    ) -> Outcome {
-        let caller = caller.calling(Arc::clone(&mounted.endpoint));
-        let shared_guards = Arc::clone(&self.0.guards.read());
-        for guard in shared_guards.iter().chain(&mounted.guards) {
-            let mut admitting = pin!(guard.admit(&caller));
+    async fn admit(&self, mounted: Arc<Mounted>, call: &mut Call) -> Outcome {
+        call.caller.enter(Arc::clone(&mounted.endpoint));
+        let shared_guards = self.0.guards.read().clone();
+        for guard in shared_guards.as_deref().unwrap_or_default().iter().chain(&mounted.guards) {
+            let mut admitting = pin!(guard.admit(&call.caller));
             poll_fn(|context| {
                 let polled = admitting.as_mut().poll(context);
-                if polled.is_pending() {
+                if let (Poll::Pending, Ok(arguments)) = (&polled, &mut call.arguments) {
                     arguments.shrink();
                 }
                 polled
             })
             .await?;
         }
-        self.start(mounted, arguments, cursor, caller)?.await
+        self.start(mounted, call)?.await
     }
 
-    fn start(
-        &self,
-        mounted: Arc<Mounted>,
-        arguments: Arguments,
-        cursor: Option<String>,
-        caller: Caller,
-    ) -> Result<RunToEnd, CallError> {
+    fn start(&self, mounted: Arc<Mounted>, call: &mut Call) -> Result<RunToEnd, CallError> {
         // Counted first, so that a shutdown either waits for this call or refuses it.
         let running = self.0.running.track();
         if mounted.unmounted.is_cancelled() {
@@ -91,18 +84,21 @@ impl Gateway {
         if counted.is_some() {
             within(self.0.streams.len(), self.0.limits.streams, "streams are open")?;
         }
-        let values = arguments::read(&mounted, arguments)?;
-        let cursor = cursor.filter(|_| mounted.is_stream());
+        // Taken out, so that the request's text is not kept while the method runs.
+        let arguments = std::mem::replace(&mut call.arguments, Ok(Arguments::Text(String::new())));
+        let values = arguments::read(&mounted, arguments.map_err(|error| *error)?)?;
+        let caller = call.caller.clone();
+        let cursor = call.cursor.take().filter(|_| mounted.is_stream());
         cursor.as_deref().map_or(Ok(()), |cursor| check_cursor(&mounted, cursor))?;
 
         // A signal costs a lock and an allocation, so a call that nothing could stop has none.
         let signal = mounted.can_be_cancelled.then(|| mounted.unmounted.child_token());
-        let (gateway, own_signal) = (self.clone(), signal.clone());
+        let own_signal = signal.clone();
         let work = async move {
             let _running = running;
             let signal = own_signal.as_ref().unwrap_or(&mounted.unmounted);
             let stream = counted.map(|counted| (signal.clone().drop_guard(), counted));
-            match gateway.run(&mounted, values, cursor.as_deref(), caller, signal).await {
+            match run(&mounted, values, cursor.as_deref(), caller, signal).await {
                 Err(error) => Err(mounted.failure(error, signal)),
                 Ok(Reply::Void) => Ok(Reply::Void),
                 Ok(Reply::Value(json)) => mounted.check_result(&json).map(|()| Reply::Value(json)),
@@ -116,43 +112,41 @@ impl Gateway {
         };
         Ok(RunToEnd { work: Some(Box::pin(work)), signal })
     }
+}
 
-    /// `read` has a value for each parameter that travels.
-    async fn run(
-        &self,
-        mounted: &Mounted,
-        read: Vec<Erased>,
-        cursor: Option<&str>,
-        caller: Caller,
-        signal: &CancellationToken,
-    ) -> Returned {
-        let (method, resolvers) = (&mounted.method, &self.0.resolvers);
-        let mut instance = mounted.instance.clone();
-        let (mut read, mut values) = (read.into_iter(), Vec::with_capacity(method.bindings.len()));
-        let mut next = || read.next().expect("each parameter that travels was read");
-        for (binding, parameter) in method.bindings.iter().zip(&method.descriptor.parameters) {
-            let name = &parameter.name;
-            match binding {
-                Binding::Json(_) => values.push(next()),
-                Binding::Signal => values.push(Box::new(Signal(signal.clone()))),
-                Binding::Caller => values.push(Box::new(caller.clone())),
-                Binding::Resume(read) => values.push(read(cursor).map_err(|_| foreign_cursor())?),
-                Binding::Lookup(lookup) => {
-                    values.push(resolvers.resolve(lookup, name, next(), &caller).await?)
-                }
-                Binding::Receiver(lookup, select) => {
-                    let owner = resolvers.resolve(lookup, name, next(), &caller).await?;
-                    instance =
-                        Some(select(owner).ok_or_else(|| resolver::not_found(lookup, name))?);
-                }
+/// `read` has a value for each parameter that travels.
+async fn run(
+    mounted: &Mounted,
+    read: Vec<Erased>,
+    cursor: Option<&str>,
+    caller: Caller,
+    signal: &CancellationToken,
+) -> Returned {
+    let (method, resolvers) = (&mounted.method, &mounted.resolvers);
+    let mut instance = mounted.instance.clone();
+    let (mut read, mut values) = (read.into_iter(), Vec::with_capacity(method.bindings.len()));
+    let mut next = || read.next().expect("each parameter that travels was read");
+    for (binding, parameter) in method.bindings.iter().zip(&method.descriptor.parameters) {
+        let name = &parameter.name;
+        match binding {
+            Binding::Json(_) => values.push(next()),
+            Binding::Signal => values.push(Box::new(Signal(signal.clone()))),
+            Binding::Caller => values.push(Box::new(caller.clone())),
+            Binding::Resume(read) => values.push(read(cursor).map_err(|_| foreign_cursor())?),
+            Binding::Lookup(lookup) => {
+                values.push(resolvers.resolve(lookup, name, next(), &caller).await?)
+            }
+            Binding::Receiver(lookup, select) => {
+                let owner = resolvers.resolve(lookup, name, next(), &caller).await?;
+                instance = Some(select(owner).ok_or_else(|| resolver::not_found(lookup, name))?);
             }
         }
-        if mounted.can_be_cancelled && signal.is_cancelled() {
-            return Err(CallError::cancelled());
-        }
-        let instance = instance.expect("a mount without an instance has only scoped methods");
-        (method.run)(instance, Values(values.into_iter())).await
     }
+    if mounted.can_be_cancelled && signal.is_cancelled() {
+        return Err(CallError::cancelled());
+    }
+    let instance = instance.expect("a mount without an instance has only scoped methods");
+    (method.run)(instance, Values(values.into_iter())).await
 }
 
 /// `count` includes the one that asks.

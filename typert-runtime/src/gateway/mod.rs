@@ -52,8 +52,8 @@ pub struct Gateway(Arc<Shared>);
 struct Shared {
     limits: Limits,
     methods: RwLock<Methods>,
-    resolvers: resolver::Registry,
-    guards: RwLock<Arc<[Guard]>>,
+    resolvers: Arc<resolver::Registry>,
+    guards: RwLock<Option<Arc<[Guard]>>>,
     /// Every signal descends from it.
     shutdown: CancellationToken,
     running: Tracker,
@@ -113,7 +113,8 @@ impl Gateway {
         F: Future<Output = Result<(), Denied>> + Send + 'static,
     {
         let mut guards = self.0.guards.write();
-        *guards = guards.iter().cloned().chain([Guard::new(guard)]).collect();
+        *guards =
+            Some([guards.as_deref().unwrap_or_default(), &[Guard::new(guard)]].concat().into());
     }
 
     /// Finds each `T` by its id, until the registration is dropped.

@@ -158,7 +158,7 @@ impl Mounting {
     }
 
     fn prepare(self, unmounted: &CancellationToken) -> Result<Vec<Mounted>, MountError> {
-        let Self { methods, instance, guards, .. } = self;
+        let Self { methods, instance, guards, gateway } = self;
         let is_known = |name: &String| methods.iter().any(|it| it.descriptor.name == name);
         if let Some(name) =
             guards.iter().filter_map(|it| it.0.as_ref()).find(|name| !is_known(name))
@@ -192,6 +192,7 @@ impl Mounting {
                     || method.bindings.iter().any(needs_signal),
                 method,
                 instance: instance.clone(),
+                resolvers: Arc::clone(&gateway.0.resolvers),
                 unmounted: unmounted.clone(),
                 validator: Arc::clone(&validator),
                 arguments,

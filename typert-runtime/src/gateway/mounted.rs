@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::guard::Guard;
+use super::resolver::Registry;
 use crate::contract::codes::Code;
 use crate::json::{self, Document};
 use crate::service::CallError;
@@ -42,6 +43,7 @@ pub(super) struct Mounted {
     pub(super) method: Method,
     pub(super) instance: Option<Instance>,
     pub(super) guards: Vec<Guard>,
+    pub(super) resolvers: Arc<Registry>,
     pub(super) unmounted: CancellationToken,
     /// Whether it streams, takes a `Signal`, or waits for a lookup before it runs.
     pub(super) can_be_cancelled: bool,

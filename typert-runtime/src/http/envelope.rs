@@ -1,12 +1,16 @@
 //! DSH's envelope around one call and its reply, and the route that takes it.
 
-use axum::extract::Request;
-use axum::http::{Method, StatusCode};
-use axum::response::Response;
+use std::sync::Arc;
 
-use super::{Refusal, Server, body, json_response, sse};
+use axum::extract::Request;
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use futures_util::FutureExt;
+
+use super::{Refusal, Server, Serving, body, json_response, sse};
 use crate::contract::codes::Code;
-use crate::gateway::Arguments;
+use crate::gateway::{Arguments, Call, Outcome};
 use crate::json::{self, Document, Kind, Node};
 use crate::service::CallError;
 use crate::service::returns::Reply;
@@ -17,47 +21,55 @@ pub(super) const MAX_DEPTH: usize = json::MAX_DEPTH + 2;
 const NO_RPC_ID: &str = r#""invalid-request""#;
 const FORM: &str = r#"{"type":"client-request","rpcId":"…","method":"…","payload":{"args":{…}}}"#;
 
-pub(super) async fn serve(server: &Server, request: Request) -> Result<Response, Refusal> {
+pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
     let (head, body) = request.into_parts();
-    if head.method != Method::POST {
-        return Err((StatusCode::NOT_FOUND, "a method is called with POST".into()));
-    }
-    let text = body::read_json(server, &head.headers, body).await?;
-    let document =
-        Document::parse(text.into(), MAX_DEPTH).map_err(|error| body::not_json(&error))?;
-    let reply = Envelope::answering(rpc_id(document.root()).unwrap_or(NO_RPC_ID));
-    let arguments = match read(document.root(), super::endpoint(&head.uri)) {
-        Ok(index) => Ok(Arguments::Parsed(document, index)),
-        Err(flaw) => {
-            let message = format!("{flaw}; a call is {FORM}");
-            Err(Box::new(CallError { message, ..CallError::bad_request(&flaw) }))
+    let served = async move {
+        if head.method != Method::POST {
+            return Err((StatusCode::NOT_FOUND, "a method is called with POST".into()));
         }
+        let text = body::read_json(&server, &head.headers, body).await?;
+        let (call, reply) = open(head, text)?;
+        respond(server.gateway.dispatch(call).await, reply, &server)
     };
-    let json = match server.gateway.dispatch(super::call(head, arguments)).await {
-        Ok(Reply::Stream(stream)) => return Ok(sse::respond(stream, server.options.heartbeat)),
-        Ok(Reply::Void) => reply.success(None),
-        Ok(Reply::Value(value)) => reply.success(Some(&value)),
+    Box::pin(served.map(|response| Ok(response.into_response())))
+}
+
+/// The call in a body, and the start of its reply.
+fn open(head: Parts, text: String) -> Result<(Call, Envelope), Refusal> {
+    let document = Document::parse(text.into(), MAX_DEPTH).map_err(|it| body::not_json(&it))?;
+    match read(document.root(), super::endpoint(&head.uri)) {
+        Ok((id, index)) => {
+            let reply = Envelope::answering(id);
+            Ok((super::call(head, Ok(Arguments::Parsed(document, index))), reply))
+        }
+        Err(flaw) => {
+            let reply = Envelope::answering(rpc_id(document.root()).unwrap_or(NO_RPC_ID));
+            let message = format!("{flaw}; a call is {FORM}");
+            let error = CallError { message, ..CallError::bad_request(&flaw) };
+            Ok((super::call(head, Err(Box::new(error))), reply))
+        }
+    }
+}
+
+fn respond(outcome: Outcome, reply: Envelope, server: &Server) -> Result<Response, Refusal> {
+    Ok(match outcome {
+        Ok(Reply::Void) => json_response(reply.success(None)),
+        Ok(Reply::Value(value)) => json_response(reply.success(Some(&value))),
+        Ok(Reply::Stream(stream)) => sse::respond(stream, server.options.heartbeat),
         Err(error) if error.is(Code::MethodUnavailable) => {
             return Err((StatusCode::NOT_FOUND, error.message));
         }
-        Err(error) => reply.failure(&error),
-    };
-    Ok(json_response(json))
+        Err(error) => json_response(reply.failure(&error)),
+    })
 }
 
-/// The index of a request's arguments, or what is wrong with it.
-fn read(request: Node<'_>, endpoint: &str) -> Result<u32, String> {
+/// The JSON text of a request's id and the index of its arguments, or what is wrong with it.
+fn read<'a>(request: Node<'a>, endpoint: &str) -> Result<(&'a str, u32), String> {
     let [kind, id, method, payload] = members(request, ["type", "rpcId", "method", "payload"])?;
-    let flaw = if !kind.is_some_and(|kind| kind.is("client-request")) {
-        "`type` must be \"client-request\""
-    } else if !id.is_some_and(is_string) {
-        "`rpcId` must be a string"
-    } else if !method.is_some_and(|method| method.is(endpoint)) {
-        "`method` must be the endpoint in the URL"
-    } else {
-        return arguments(payload);
-    };
-    Err(flaw.into())
+    kind.filter(|kind| kind.is("client-request")).ok_or("`type` must be \"client-request\"")?;
+    let id = id.and_then(string).ok_or("`rpcId` must be a string")?;
+    method.filter(|it| it.is(endpoint)).ok_or("`method` must be the endpoint in the URL")?;
+    Ok((id, arguments(payload)?))
 }
 
 /// The index of the arguments in a `payload`.
@@ -89,12 +101,12 @@ pub(super) fn members<'a, const N: usize>(
 /// The JSON text of a message's id, if it has just one, and that is a string.
 pub(super) fn rpc_id(message: Node<'_>) -> Option<&str> {
     let [id] = members(message, ["rpcId"]).ok()?;
-    id.filter(|id| is_string(*id)).map(Node::text)
+    string(id?)
 }
 
 /// An id goes back as it came, so it may hold half a surrogate pair.
-fn is_string(value: Node<'_>) -> bool {
-    value.text().starts_with('"')
+fn string(id: Node<'_>) -> Option<&str> {
+    Some(id.text()).filter(|json| json.starts_with('"'))
 }
 
 /// A reply whose result is still to be written.

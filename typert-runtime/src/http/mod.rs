@@ -20,7 +20,7 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 
@@ -49,10 +49,10 @@ pub fn router_with<S: Clone + Send + Sync + 'static>(
     let route = |serve| Route { server: Arc::clone(&server), serve };
     let router = Router::new();
     #[cfg(feature = "websocket")]
-    let router = router.route("/api/socket", axum::routing::get_service(route(serve_socket)));
+    let router = router.route("/api/socket", axum::routing::get_service(route(socket::serve)));
     router
-        .route_service("/api/{typert_namespace}/{typert_method}", route(serve_envelope))
-        .route_service("/api/v1/{typert_namespace}/{typert_method}", route(serve_plain))
+        .route_service("/api/{typert_namespace}/{typert_method}", route(envelope::serve))
+        .route_service("/api/v1/{typert_namespace}/{typert_method}", route(plain::serve))
 }
 
 /// The limits and settings of a router.
@@ -120,19 +120,6 @@ fn json_response(json: Vec<u8>) -> Response {
 }
 
 type Serving = BoxFuture<'static, Result<Response, Infallible>>;
-
-fn serve_envelope(server: Arc<Server>, request: Request) -> Serving {
-    Box::pin(async move { Ok(envelope::serve(&server, request).await.into_response()) })
-}
-
-fn serve_plain(server: Arc<Server>, request: Request) -> Serving {
-    Box::pin(async move { Ok(plain::serve(&server, request).await) })
-}
-
-#[cfg(feature = "websocket")]
-fn serve_socket(server: Arc<Server>, request: Request) -> Serving {
-    Box::pin(async move { Ok(socket::upgrade(server, request).await.into_response()) })
-}
 
 /// A service of our own spares each call axum's method router and extractors.
 #[derive(Clone)]

@@ -1,36 +1,50 @@
 //! The plain routes: named arguments in, and the bare value or the error out.
 
+use std::sync::Arc;
+
 use axum::extract::Request;
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::Response;
 
-use super::{Server, body, json_response, sse};
+use super::{Refusal, Server, Serving, body, json_response, sse};
 use crate::contract::codes::{self, Code};
 use crate::gateway::Arguments;
 use crate::service::CallError;
 use crate::service::returns::Reply;
 
-pub(super) async fn serve(server: &Server, request: Request) -> Response {
+pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
     let (head, body) = request.into_parts();
-    if head.method != Method::POST {
-        let error = CallError::bad_request("a method is called with POST");
-        let mut response = failure(StatusCode::METHOD_NOT_ALLOWED, &error);
-        response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("POST"));
-        return response;
-    }
-    let args = match body::read_json(server, &head.headers, body).await {
-        Ok(text) if text.trim_ascii().is_empty() => "{}".to_owned(),
-        Ok(text) => text,
-        Err((status @ StatusCode::TOO_MANY_REQUESTS, message)) => {
-            return failure(status, &CallError::new(Code::TooManyCalls, message));
+    Box::pin(async move {
+        if head.method != Method::POST {
+            return Ok(not_post());
         }
-        Err((status, message)) => return failure(status, &CallError::bad_request(&message)),
-    };
-    match server.gateway.dispatch(super::call(head, Ok(Arguments::Text(args)))).await {
-        Ok(Reply::Void) => json_response(b"null".into()),
-        Ok(Reply::Value(json)) => json_response(json),
-        Ok(Reply::Stream(stream)) => sse::respond(stream, server.options.heartbeat),
-        Err(error) => failure(status(&error), &error),
+        let args = match body::read_json(&server, &head.headers, body).await {
+            Ok(text) if text.trim_ascii().is_empty() => "{}".to_owned(),
+            Ok(text) => text,
+            Err(refusal) => return Ok(refused(refusal)),
+        };
+        Ok(match server.gateway.dispatch(super::call(head, Ok(Arguments::Text(args)))).await {
+            Ok(Reply::Void) => json_response(b"null".into()),
+            Ok(Reply::Value(json)) => json_response(json),
+            Ok(Reply::Stream(stream)) => sse::respond(stream, server.options.heartbeat),
+            Err(error) => failure(status(&error), &error),
+        })
+    })
+}
+
+fn not_post() -> Response {
+    let mut response =
+        refused((StatusCode::METHOD_NOT_ALLOWED, "a method is called with POST".into()));
+    response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("POST"));
+    response
+}
+
+fn refused((status, message): Refusal) -> Response {
+    match status {
+        StatusCode::TOO_MANY_REQUESTS => {
+            failure(status, &CallError::new(Code::TooManyCalls, message))
+        }
+        _ => failure(status, &CallError::bad_request(&message)),
     }
 }
 

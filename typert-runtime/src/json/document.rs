@@ -157,8 +157,9 @@ impl<'a> Node<'a> {
         let &Token { start, size, kind: Kind::String, .. } = self.token() else {
             return self.decoded() == Some(text);
         };
-        size as usize == text.len() + 2
-            && self.document.text.as_bytes()[start as usize + 1..].starts_with(text.as_bytes())
+        // Keys are short, and a call of `memcmp` would cost more than this loop.
+        let own = &self.document.text.as_bytes()[start as usize + 1..];
+        size as usize == text.len() + 2 && text.bytes().zip(own).all(|(left, right)| left == *right)
     }
 
     #[inline(never)]

@@ -60,11 +60,11 @@ impl Caller {
     }
 
     /// What one call's guards attach must not reach another call made with a clone.
-    pub(crate) fn calling(mut self, endpoint: Arc<str>) -> Self {
+    pub(crate) fn enter(&mut self, endpoint: Arc<str>) {
         if Arc::get_mut(&mut self.shared).is_none() {
-            self = self.layered(None);
+            *self = self.clone().layered(None);
         }
-        Self { endpoint: Some(endpoint), ..self }
+        self.endpoint = Some(endpoint);
     }
 
     fn layered(self, headers: Option<HeaderMap>) -> Self {

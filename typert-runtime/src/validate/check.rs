@@ -77,7 +77,11 @@ impl<'a> Checker<'a> {
     /// Whether the value is valid.
     #[inline(always)]
     pub(super) fn check(&mut self, id: RuleId, value: Node<'a>) -> bool {
-        let entry = self.entry(id);
+        let mut entry = self.entry(id);
+        // Only the other modes have any use for a name.
+        if let (Rule::Named(part), Mode::Accept) = (&entry.rule, self.mode) {
+            entry = self.entry(part.rule);
+        }
         self.steps += 1;
         if !entry.types.allow(value.kind()) {
             return self.wrong_type(entry, value);

@@ -12,10 +12,10 @@ use std::sync::Arc;
 use axum::extract::ws::WebSocketUpgrade;
 use axum::extract::{FromRequestParts, Request};
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 
 use self::credentials::Credentials;
-use super::{Refusal, Server, plain};
+use super::{Refusal, Server, Serving, plain};
 use crate::gateway::{Denied, Guard};
 use crate::service::Caller;
 
@@ -92,8 +92,12 @@ impl fmt::Debug for SocketOptions {
     }
 }
 
+pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
+    Box::pin(async move { Ok(upgrade(server, request).await.into_response()) })
+}
+
 /// A browser hides why an upgrade failed, so a plain GET gets the same refusals, or else 426.
-pub(super) async fn upgrade(server: Arc<Server>, request: Request) -> Result<Response, Refusal> {
+async fn upgrade(server: Arc<Server>, request: Request) -> Result<Response, Refusal> {
     let (mut head, _) = request.into_parts();
     let options = &server.options.socket;
     options.check_origin(&head.headers)?;
