@@ -3,9 +3,9 @@
 Each request goes to a new server, so that its peak memory is that request's alone.
 """
 
-import ipaddress
 import re
 import socket
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -14,12 +14,17 @@ from urllib.parse import urlsplit
 
 from _common import QUICK, Server, binary, build_peers, cpu_seconds, print_table, serving, verdict
 
-ROUNDS, BYTES, SLOW_BODIES = (1, 20_000, 20) if QUICK else (5, 1_400_000, 200)
+ROUNDS, BYTES, SLOW_BODIES = (1, 20_000, 20) if QUICK else (7, 1_500_000, 200)
 MOST_GROWTH, BUDGET_MIB, SLOW_BYTES = 12, 256, 15 << 20
 
 
 def chain(leaf: str) -> str:
     return '{"children":[' * 59 + leaf + '],"value":"@a"}' * 59
+
+
+def address(number: int) -> str:
+    """As JSON, and always of one length."""
+    return '"' + ".".join(str(100 + (number >> shift) % 128) for shift in (21, 14, 7, 0)) + '"'
 
 
 GOOD = chain('{"children":[],"value":1}')
@@ -33,7 +38,7 @@ CASES: dict[str, tuple[str, str, Callable[[int], str], str, int]] = {
     "A set of addresses": (
         "hosts",
         "[]",
-        lambda at: f'"{ipaddress.ip_address(at + (100 << 24))}"',
+        address,
         '"::1"',
         200,
     ),
@@ -78,22 +83,22 @@ def post(server: Server, method: str, body: bytes, status: int) -> None:
         raise RuntimeError(f"expected status {status}, got {reply[:400]!r}")
 
 
-def cost(case: str, size: int) -> tuple[float, float]:
-    """Milliseconds of CPU, and MiB of memory."""
-    method, brackets, item, last, status = CASES[case]
-    start, end = brackets[0], brackets[1]
+def body_of(case: str, size: int) -> bytes:
+    _, brackets, item, last, _ = CASES[case]
     items = [*map(item, range(size // (len(item(0)) + 1))), last]
-    body = f'{{"value":{start}{",".join(items)}{end}}}'.encode()
-    # An address grows a little with its number.
-    scale, samples = size / len(body), []
-    for _ in range(ROUNDS):
-        with serving(binary("requests-server")) as server:
-            post(server, method, f'{{"value":{start}{end}}}'.encode(), 200)
-            seconds, memory = cpu_seconds(server.pid), peak_mebibytes(server)
-            post(server, method, body, status)
-            samples.append((cpu_seconds(server.pid) - seconds, peak_mebibytes(server) - memory))
-    seconds, memory = map(median, zip(*samples, strict=True))
-    return seconds * 1000 * scale, memory * scale
+    return f'{{"value":{brackets[0]}{",".join(items)}{brackets[1]}}}'.encode()
+
+
+def cost(case: str, body: bytes) -> tuple[float, float]:
+    """Milliseconds of CPU, and MiB of memory."""
+    method, brackets, _, _, status = CASES[case]
+    with serving(binary("requests-server")) as server:
+        post(server, method, f'{{"value":{brackets}}}'.encode(), 200)
+        seconds, memory = cpu_seconds(server.pid), peak_mebibytes(server)
+        post(server, method, body, status)
+        # The scheduler's count lags while the server is still running.
+        time.sleep(0.05)
+        return (cpu_seconds(server.pid) - seconds) * 1000, peak_mebibytes(server) - memory
 
 
 def slow_bodies() -> float:
@@ -113,14 +118,15 @@ def main() -> None:
     build_peers("requests-server")
     rows = []
     for case in CASES:
-        (time, memory), (more_time, more_memory) = cost(case, BYTES), cost(case, BYTES * 10)
-        growth = more_time / time, more_memory / max(memory, 0.1)
-        figures = [
-            f"{more_time:,.0f} ms",
-            f"{growth[0]:.1f}×",
-            f"{more_memory:,.0f} MiB",
-            f"{growth[1]:.1f}×",
-        ]
+        small, large = body_of(case, BYTES), body_of(case, BYTES * 10)
+        rounds = [(cost(case, small), cost(case, large)) for _ in range(ROUNDS)]
+        figures, growth = [], []
+        for at, unit in enumerate(["ms", "MiB"]):
+            growth.append(median(more[at] / max(less[at], 0.1) for less, more in rounds))
+            figures += [
+                f"{median(more[at] for _, more in rounds):,.0f} {unit}",
+                f"{growth[at]:.1f}×",
+            ]
         rows.append([case, *figures, verdict(max(growth) <= MOST_GROWTH)])
     head = ["Argument", "CPU", "Growth", "Memory", "Growth", f"Target, {MOST_GROWTH}×"]
     print_table(f"A request of {BYTES * 10 / 1e6:g} MB, beside one of a tenth of that", head, rows)

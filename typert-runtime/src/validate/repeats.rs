@@ -12,7 +12,7 @@ const FEW_KEYS: usize = 8;
 pub(super) fn repeated_key(object: Node<'_>) -> Option<Node<'_>> {
     let keys = || object.members().map(|(key, _)| key);
     if keys().nth(FEW_KEYS).is_some() {
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::with_capacity(keys().count());
         return keys().find(|key| !seen.insert(key.as_str()));
     }
     keys().find(|key| {
@@ -23,10 +23,11 @@ pub(super) fn repeated_key(object: Node<'_>) -> Option<Node<'_>> {
 
 /// Whether two items of an array are equal as JSON.
 pub(super) fn has_repeated_item(array: Node<'_>) -> bool {
-    if array.children().nth(1).is_none() {
+    let count = array.children().count();
+    if count < 2 {
         return false;
     }
-    let (state, mut seen) = (RandomState::new(), HashMap::new());
+    let (state, mut seen) = (RandomState::new(), HashMap::with_capacity(count));
     array.children().any(|item| {
         let earlier = *seen.entry(digest(item, &state)).or_insert(item.index());
         earlier != item.index() && are_equal(array.at(earlier), item)

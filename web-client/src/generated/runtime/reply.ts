@@ -35,8 +35,8 @@ export function unexpected(response: FetchResponse, text: string): RemoteError {
   const { status } = response;
   const type = contentType(response);
   // A redirect that was not followed has a status from 300, or in a browser 0.
-  const what = response.redirected || /^[03]/.test(`${status}`) ? "a redirect" : text.slice(0, 250) || type;
-  const message = `HTTP ${status}: ${what || "empty"}`;
+  const what = response.redirected || (!response.ok && status < 400) ? "a redirect" : text.slice(0, 250) || type;
+  const message = `HTTP ${status}: ${what}`;
   // The router and the layers around it answer in plain text, or JSON. A page comes from elsewhere.
   if (status === 401 && type !== "text/html") return new RemoteError("unauthorized", message, {});
   if (status === 403 && type !== "text/html") return new RemoteError("forbidden", message, {});
