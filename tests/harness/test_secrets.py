@@ -54,7 +54,9 @@ def test_a_line_that_is_cut_shows_no_part_of_a_secret(harness):
     harness.put(".env", f"API_KEY={DECOY}\n")
     harness.put("bundle.js", "".join(f"{'x' * n}{DECOY};\n" for n in range(1984, 2001)))
     results = harness.use(call("read", file_path="bundle.js"), call("grep", pattern="x"))
-    assert all("(line cut)" in it.text and "xd" not in it.text for it in results)
+    for result in results:
+        # The run of x's is longer than the random name of the folder, which the result also shows.
+        assert "(line cut)" in result.text and "x" * 20 + DECOY[0] not in result.text
 
 
 def test_a_store_that_is_a_link_or_is_named_by_a_variable_is_hidden(harness, model):
