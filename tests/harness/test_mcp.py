@@ -35,6 +35,7 @@ class Server:
         self.harness = harness
         self.settings = {"tools": [tool("do")]}
         self.config = {"startupTimeoutMs": 100_000, "reconnect": {"initialDelayMs": 1}}
+        self.env = {}
 
     def turn(self, *replies):
         (path := self.harness.outside / "settings.json").write_text(json.dumps(self.settings))
@@ -42,7 +43,7 @@ class Server:
         config = {"serverName": "s", "command": sys.executable, "args": args, **self.config}
         patch = self.harness.patch({"insert": [{"name": "mcp-client", "config": config}]})
         self.harness.model.script(*replies)
-        done = self.harness.run("--json", "--session", "s", *patch, "go")
+        done = self.harness.run("--json", "--session", "s", *patch, "go", env=self.env)
         events = [json.loads(line) for line in done.stdout.split("\n") if line]
         assert data_of(events, "turn/end")[-1]["reason"] == {"kind": "completed"}, done.stderr
         self.stderr = done.stderr
@@ -109,6 +110,13 @@ def test_a_debug_line_that_quotes_a_reply_is_no_answer_to_the_call_with_its_id(s
     server.settings["echo"] = "DEBUG received: %s\n"
     assert server.turn(do(ping=True))[0].text == "pong"
     assert len([it for it in server.received() if "method" not in it]) == 2
+
+
+def test_the_mcp_library_logs_only_when_it_is_asked_by_name(server):
+    """It warns of each request that it declines, which is nothing that a user can act on."""
+    assert server.turn(do(ping=True))[0].text == "pong" and server.stderr == ""
+    server.env["HARNESS_LOG"] = "rmcp=warn"
+    assert server.turn(do(ping=True))[0].text == "pong" and "no/such" in server.stderr
 
 
 def test_an_answer_that_has_one_meaning_is_taken(server):

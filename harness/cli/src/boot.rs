@@ -7,7 +7,7 @@ use cordis::{Config, Loader, Tree};
 use harness_faces::{Drain, Exit, Running, Status, Stdio};
 use tokio::runtime::Builder;
 
-use crate::report::Fatal;
+use crate::report::{self, Fatal};
 use crate::signals::Signals;
 
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
@@ -65,6 +65,8 @@ pub(crate) fn block_on(work: impl Future<Output = Result<Status, Fatal>>) -> Res
     let runtime =
         Builder::new_multi_thread().worker_threads(WORKER_THREADS).enable_all().build()?;
     let outcome = runtime.block_on(work);
+    // Tasks are now cancelled in no order, and one that outlasts another would log that as a failure.
+    report::stop_logging();
     // Dropping the runtime would wait for any read that is still blocked.
     runtime.shutdown_background();
     outcome

@@ -1,6 +1,7 @@
 //! What the program itself says: logs and fatal errors on stderr, listings on stdout.
 
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fmt};
 
 use harness_faces::Status;
@@ -46,15 +47,24 @@ pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<Status, Fatal> {
     }
 }
 
+static IS_LOGGING: AtomicBool = AtomicBool::new(true);
+
 /// Logs to stderr, as much as `HARNESS_LOG` says.
 pub(crate) fn init_logging() -> Result<(), Fatal> {
     let filter = env::var("HARNESS_LOG").ok().filter(|filter| !filter.is_empty());
-    let filter: Targets = (filter.as_deref().unwrap_or("warn").parse())
+    // The MCP library warns of normal events, and the plugin reports real failures by itself.
+    let filter: Targets = (format!("rmcp=off,{}", filter.as_deref().unwrap_or("warn")).parse())
         .map_err(|error| Fatal::usage(format!("HARNESS_LOG: {error}")))?;
-    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false);
+    let stderr = io::stderr.with_filter(|_| IS_LOGGING.load(Ordering::SeqCst));
+    let layer = tracing_subscriber::fmt::layer().with_writer(stderr).log_internal_errors(false);
     // A program that embeds the harness may have set a subscriber of its own.
     tracing_subscriber::registry().with(layer.event_format(Plain)).with(filter).try_init().ok();
     Ok(())
+}
+
+/// Ends the log. A fatal error is still reported.
+pub(crate) fn stop_logging() {
+    IS_LOGGING.store(false, Ordering::SeqCst);
 }
 
 /// `warning: message`, as a compiler writes it.
