@@ -130,8 +130,8 @@ test.each([
   ["a long id", JSON.stringify(request("calls/ping", {}, { rpcId: "x".repeat(129) })), {}, 1008, /128 bytes/],
   ["an id in use", JSON.stringify(request("calls/ping")), {}, 1008, /still in use/],
   ["binary", "{}", { binary: true }, 1003, /text/],
-  ["no UTF-8", Buffer.from([0xff]), { binary: false }, 1007, /UTF-8/],
-  ["too much", "x".repeat(200_000), {}, 1009, /larger than 1000 bytes/],
+  ["no UTF-8", Buffer.from([0xff]), { binary: false }, 1007, /utf8/],
+  ["too much", "x".repeat(200_000), {}, 1009, /length: 1000$/],
   ["no mask", "{}", { mask: false }, 1002, /unmasked/],
 ])("a frame of %s closes its connection with a reason", async (_, frame, options, code, reason) => {
   const { connect, streams } = await start({ STRICT: "1" });

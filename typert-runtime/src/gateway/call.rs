@@ -1,5 +1,7 @@
 //! What goes into the gateway, and what comes out. Every carrier speaks in these terms alone.
 
+use serde_json::Value;
+
 use super::OpenStream;
 use crate::json::Document;
 use crate::service::returns::Reply;
@@ -11,12 +13,23 @@ const MAX_OVERHEAD_WHILE_WAITING: usize = 1 << 20;
 pub(crate) struct Call {
     /// `namespace/name`.
     pub(crate) endpoint: String,
-    /// Or why the message around them was no proper call.
-    pub(crate) arguments: Result<Arguments, Box<CallError>>,
+    pub(crate) arguments: Arguments,
     pub(crate) caller: Caller,
     /// Where a stream goes on. A method that does not stream ignores it.
     pub(crate) cursor: Option<String>,
     pub(crate) accepts: Accepts,
+}
+
+impl Call {
+    pub(super) fn in_process(
+        endpoint: &str,
+        args: &Value,
+        caller: Caller,
+        accepts: Accepts,
+    ) -> Self {
+        let (endpoint, arguments) = (endpoint.to_owned(), Arguments::Text(args.to_string()));
+        Self { endpoint, arguments, caller, cursor: None, accepts }
+    }
 }
 
 /// The object of named arguments, as far as its carrier has read it.
@@ -29,6 +42,11 @@ pub(crate) enum Arguments {
 }
 
 impl Arguments {
+    /// Leaves nothing behind, so that a request's text is not kept while its method runs.
+    pub(super) fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::Text(String::new()))
+    }
+
     /// Gives up the tokens of a large message, which can take six times the memory of its text. A
     /// stranger must not hold that much while a guard waits.
     pub(super) fn shrink(&mut self) {

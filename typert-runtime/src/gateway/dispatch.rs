@@ -11,7 +11,7 @@ use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::{Accepts, Arguments, Call, Gateway, Mounted, OpenStream, Outcome, arguments, resolver};
+use super::{Accepts, Call, Gateway, Mounted, OpenStream, Outcome, arguments, resolver};
 use crate::contract::codes::Code;
 use crate::json::shorten;
 use crate::service::method::{Erased, Values};
@@ -23,7 +23,7 @@ use crate::service::{CallError, Caller, Signal};
 impl Gateway {
     /// The one way to a method. Dropping the future fires the method's signal.
     pub(crate) fn dispatch(&self, mut call: Call) -> impl Future<Output = Outcome> {
-        let found = self.find(&call).map_err(Box::new);
+        let found = self.find(&call.endpoint, call.accepts).map_err(Box::new);
         // An `async fn` would hold the call twice, and a small future is quicker to allocate and move.
         async move {
             let mounted = found.map_err(|error| *error)?;
@@ -38,20 +38,22 @@ impl Gateway {
         }
     }
 
-    /// The method, if the call is a proper one for it.
-    fn find(&self, call: &Call) -> Result<Arc<Mounted>, CallError> {
-        let Some(mounted) = self.0.methods.read().get(&call.endpoint).cloned() else {
-            let message = format!("no method is mounted at `{}`", shorten(&call.endpoint));
+    /// The error for a message that was no proper call. That its method is missing comes first.
+    #[cfg(feature = "http")]
+    pub(crate) fn refuse(&self, endpoint: &str, flaw: CallError) -> CallError {
+        self.find(endpoint, Accepts::Either).err().unwrap_or(flaw)
+    }
+
+    fn find(&self, endpoint: &str, accepts: Accepts) -> Result<Arc<Mounted>, CallError> {
+        let Some(mounted) = self.0.methods.read().get(endpoint).cloned() else {
+            let message = format!("no method is mounted at `{}`", shorten(endpoint));
             return Err(CallError::new(Code::MethodUnavailable, message));
         };
-        match (&call.arguments, call.accepts, mounted.is_stream()) {
-            (Err(error), ..) => Err((**error).clone()),
-            (_, Accepts::Value, true) => {
+        match (accepts, mounted.is_stream()) {
+            (Accepts::Value, true) => {
                 Err(CallError::bad_request("the method streams, so it must be read as a stream"))
             }
-            (_, Accepts::Stream, false) => {
-                Err(CallError::bad_request("the method does not stream"))
-            }
+            (Accepts::Stream, false) => Err(CallError::bad_request("the method does not stream")),
             _ => Ok(mounted),
         }
     }
@@ -63,8 +65,8 @@ impl Gateway {
             let mut admitting = pin!(guard.admit(&call.caller));
             poll_fn(|context| {
                 let polled = admitting.as_mut().poll(context);
-                if let (Poll::Pending, Ok(arguments)) = (&polled, &mut call.arguments) {
-                    arguments.shrink();
+                if polled.is_pending() {
+                    call.arguments.shrink();
                 }
                 polled
             })
@@ -84,9 +86,7 @@ impl Gateway {
         if counted.is_some() {
             within(self.0.streams.len(), self.0.limits.streams, "streams are open")?;
         }
-        // Taken out, so that the request's text is not kept while the method runs.
-        let arguments = std::mem::replace(&mut call.arguments, Ok(Arguments::Text(String::new())));
-        let values = arguments::read(&mounted, arguments.map_err(|error| *error)?)?;
+        let values = arguments::read(&mounted, call.arguments.take())?;
         let caller = call.caller.clone();
         let cursor = call.cursor.take().filter(|_| mounted.is_stream());
         cursor.as_deref().map_or(Ok(()), |cursor| check_cursor(&mounted, cursor))?;

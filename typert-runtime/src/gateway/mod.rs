@@ -156,8 +156,7 @@ impl Gateway {
         args: Value,
         caller: Caller,
     ) -> Result<Value, CallError> {
-        let (endpoint, arguments) = (endpoint.to_owned(), Ok(Arguments::Text(args.to_string())));
-        let call = Call { endpoint, arguments, caller, cursor: None, accepts: Accepts::Value };
+        let call = Call::in_process(endpoint, &args, caller, Accepts::Value);
         match self.dispatch(call).await? {
             Reply::Value(json) => serde_json::from_slice(&json).map_err(CallError::internal),
             Reply::Void | Reply::Stream(_) => Ok(Value::Null),
@@ -176,9 +175,8 @@ impl Gateway {
         cursor: Option<&str>,
         caller: Caller,
     ) -> Result<Items, CallError> {
-        let (endpoint, arguments) = (endpoint.to_owned(), Ok(Arguments::Text(args.to_string())));
         let cursor = cursor.map(str::to_owned);
-        let call = Call { endpoint, arguments, caller, cursor, accepts: Accepts::Stream };
+        let call = Call { cursor, ..Call::in_process(endpoint, &args, caller, Accepts::Stream) };
         match self.dispatch(call).await? {
             Reply::Stream(stream) => Ok(Items::new(stream)),
             Reply::Void | Reply::Value(_) => unreachable!("the call accepts only a stream"),

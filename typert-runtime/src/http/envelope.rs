@@ -28,25 +28,34 @@ pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
             return Err((StatusCode::NOT_FOUND, "a method is called with POST".into()));
         }
         let text = body::read_json(&server, &head.headers, body).await?;
-        let (call, reply) = open(head, text)?;
-        respond(server.gateway.dispatch(call).await, reply, &server)
+        let (call, reply) = open(&server, head, text)?;
+        let outcome = match call {
+            Ok(call) => server.gateway.dispatch(call).await,
+            Err(error) => Err(error),
+        };
+        respond(outcome, reply, &server)
     };
     Box::pin(served.map(|response| Ok(response.into_response())))
 }
 
-/// The call in a body, and the start of its reply.
-fn open(head: Parts, text: String) -> Result<(Call, Envelope), Refusal> {
+/// The call in a body or why there is none, and the start of the reply.
+fn open(
+    server: &Server,
+    head: Parts,
+    text: String,
+) -> Result<(Result<Call, CallError>, Envelope), Refusal> {
     let document = Document::parse(text.into(), MAX_DEPTH).map_err(|it| body::not_json(&it))?;
-    match read(document.root(), super::endpoint(&head.uri)) {
+    let endpoint = super::endpoint(&head.uri);
+    match read(document.root(), endpoint) {
         Ok((id, index)) => {
             let reply = Envelope::answering(id);
-            Ok((super::call(head, Ok(Arguments::Parsed(document, index))), reply))
+            Ok((Ok(super::call(head, Arguments::Parsed(document, index))), reply))
         }
         Err(flaw) => {
             let reply = Envelope::answering(rpc_id(document.root()).unwrap_or(NO_RPC_ID));
             let message = format!("{flaw}; a call is {FORM}");
             let error = CallError { message, ..CallError::bad_request(&flaw) };
-            Ok((super::call(head, Err(Box::new(error))), reply))
+            Ok((Err(server.gateway.refuse(endpoint, error)), reply))
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Each route reads a request into a call, and writes the gateway's outcome in its own form.
 
+mod arrival;
 mod body;
 mod envelope;
 mod plain;
@@ -27,7 +28,7 @@ use futures_util::future::BoxFuture;
 #[cfg(feature = "websocket")]
 pub use self::socket::SocketOptions;
 use crate::gateway::{Accepts, Arguments, Call, Gateway};
-use crate::service::{CallError, Caller};
+use crate::service::Caller;
 
 /// Serves `POST /api/<namespace>/<method>`, with the default [`Options`].
 ///
@@ -61,11 +62,11 @@ pub fn router_with<S: Clone + Send + Sync + 'static>(
 pub struct Options {
     /// The largest request body, in bytes. 16 MiB by default.
     pub max_body_bytes: usize,
-    /// The memory that all bodies may hold together while they arrive, beyond the first 16 KiB of
-    /// each. A body that needs more gets 429. 256 MiB by default, and never less than `max_body_bytes`.
+    /// The memory that all bodies and socket messages may hold together while they arrive, beyond the
+    /// first 16 KiB of each. A body that needs more gets 429. 256 MiB by default; one always fits.
     pub max_buffered_bytes: usize,
     /// How long a body may stall before it gets 408. In that time it must end, or grow by 1 KiB and
-    /// by a twentieth. 30 s by default.
+    /// by a twentieth. So must a socket message of over 16 KiB. 30 s by default.
     pub body_timeout: Duration,
     /// How often an idle stream or socket shows that it is alive. A client takes three heartbeats
     /// of silence for a lost connection. 3 s by default.
@@ -91,7 +92,7 @@ impl Default for Options {
 struct Server {
     gateway: Gateway,
     options: Options,
-    /// What the bodies that are arriving hold of `max_buffered_bytes`.
+    /// What the requests that are arriving hold of `max_buffered_bytes`.
     buffered: AtomicUsize,
 }
 
@@ -105,7 +106,7 @@ fn endpoint(uri: &Uri) -> &str {
 /// A request that never became a call: a status, and plain text that says why.
 type Refusal = (StatusCode, String);
 
-fn call(head: Parts, arguments: Result<Arguments, Box<CallError>>) -> Call {
+fn call(head: Parts, arguments: Arguments) -> Call {
     let (endpoint, cursor) = (endpoint(&head.uri).to_owned(), sse::cursor(&head.headers));
     let caller = Caller::new(head.headers, head.extensions);
     Call { endpoint, arguments, caller, cursor, accepts: Accepts::Either }

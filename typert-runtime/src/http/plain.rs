@@ -23,7 +23,7 @@ pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
             Ok(text) => text,
             Err(refusal) => return Ok(refused(refusal)),
         };
-        Ok(match server.gateway.dispatch(super::call(head, Ok(Arguments::Text(args)))).await {
+        Ok(match server.gateway.dispatch(super::call(head, Arguments::Text(args))).await {
             Ok(Reply::Void) => json_response(b"null".into()),
             Ok(Reply::Value(json)) => json_response(json),
             Ok(Reply::Stream(stream)) => sse::respond(stream, server.options.heartbeat),

@@ -26,7 +26,7 @@ pub(super) fn cursor(headers: &HeaderMap) -> Option<String> {
 pub(super) fn respond(mut stream: Box<OpenStream>, heartbeat: Duration) -> Response {
     let (sender, mut receiver) = mpsc::channel(1);
     let about = json!({ "heartbeat": heartbeat.as_millis(), "resumable": stream.is_resumable });
-    let open = named("open", &about, stream.start.take().as_deref());
+    let open = named("open", about.to_string().as_bytes(), stream.start.take().as_deref());
     sender.try_send(open).expect("a new channel has room");
 
     // A body is not polled while its reader is stalled, and an unmount must still end the producer.
@@ -37,8 +37,8 @@ pub(super) fn respond(mut stream: Box<OpenStream>, heartbeat: Duration) -> Respo
             () = sender.closed() => return,
         };
         let last = match ending {
-            Ok(()) => named("end", &json!({}), None),
-            Err(error) => named("error", &json!(error), None),
+            Ok(()) => named("end", b"{}", None),
+            Err(error) => named("error", &error.to_json(), None),
         };
         let _ = sender.send(last).await;
     }));
@@ -83,9 +83,9 @@ async fn pump(
     }
 }
 
-fn named(name: &str, data: &serde_json::Value, cursor: Option<&str>) -> Bytes {
+fn named(name: &str, json: &[u8], cursor: Option<&str>) -> Bytes {
     let mut event = format!("event: {name}\n").into_bytes();
-    write_event(&mut event, data.to_string().as_bytes(), cursor);
+    write_event(&mut event, json, cursor);
     event.into()
 }
 

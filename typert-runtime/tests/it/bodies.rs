@@ -6,24 +6,18 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-use typert::http::{Options, router_with};
+use typert::http::Options;
 
-use crate::support::{Echo, exchange, gateway_of, post, post_head, serve};
+use crate::support::{echo_server, exchange, post, post_head};
 
 const PATH: &str = "/api/v1/t/echo";
 
-async fn server(change: impl FnOnce(&mut Options)) -> SocketAddr {
-    let mut options = Options::default();
-    change(&mut options);
-    serve(router_with(gateway_of(Echo::<String>::new()), options)).await
-}
-
-fn body(length: usize) -> String {
+pub(crate) fn body(length: usize) -> String {
     json!({ "value": "a".repeat(length - 12) }).to_string()
 }
 
 /// Sends the first `sent` bytes of `body`.
-async fn begin(server: SocketAddr, body: &str, sent: usize) -> TcpStream {
+pub(crate) async fn begin(server: SocketAddr, body: &str, sent: usize) -> TcpStream {
     let mut socket = TcpStream::connect(server).await.unwrap();
     let head = post_head(PATH, body.len());
     let start = format!("{head}\r\nhost: {server}\r\n\r\n{}", &body[..sent]);
@@ -31,7 +25,7 @@ async fn begin(server: SocketAddr, body: &str, sent: usize) -> TcpStream {
     socket
 }
 
-async fn status(socket: &mut (impl AsyncReadExt + Unpin)) -> u16 {
+pub(crate) async fn status(socket: &mut (impl AsyncReadExt + Unpin)) -> u16 {
     let mut line = [0; 12];
     socket.read_exact(&mut line).await.unwrap();
     str::from_utf8(&line[9..]).unwrap().parse().unwrap()
@@ -39,7 +33,7 @@ async fn status(socket: &mut (impl AsyncReadExt + Unpin)) -> u16 {
 
 #[tokio::test]
 async fn a_body_that_stalls_or_only_trickles_is_cut_off() {
-    let server = server(|options| options.body_timeout = Duration::from_millis(200)).await;
+    let server = echo_server(|options| options.body_timeout = Duration::from_millis(200)).await;
     let body = body(1 << 20);
     for sent in [0, 100_000] {
         assert_eq!(status(&mut begin(server, &body, sent).await).await, 408);
@@ -57,7 +51,7 @@ async fn a_body_that_stalls_or_only_trickles_is_cut_off() {
 
 #[tokio::test]
 async fn a_body_that_keeps_coming_may_take_longer_than_the_timeout() {
-    let server = server(|options| options.body_timeout = Duration::from_secs(2)).await;
+    let server = echo_server(|options| options.body_timeout = Duration::from_secs(2)).await;
     let body = body(60_000);
     let mut socket = begin(server, &body, 0).await;
     for chunk in body.as_bytes().chunks(2000) {
@@ -70,7 +64,7 @@ async fn a_body_that_keeps_coming_may_take_longer_than_the_timeout() {
 #[tokio::test]
 async fn slow_bodies_share_a_budget_that_small_calls_do_not_need() {
     let limits = |it: &mut Options| (it.max_body_bytes, it.max_buffered_bytes) = (100_000, 100_000);
-    let (server, large) = (server(limits).await, body(100_000));
+    let (server, large) = (echo_server(limits).await, body(100_000));
 
     // What is only promised costs nothing.
     let _promised = begin(server, &large, 0).await;

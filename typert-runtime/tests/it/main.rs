@@ -22,6 +22,7 @@ mod ordinary;
 mod plain;
 mod properties;
 mod refusals;
+mod sockets;
 mod streams;
 mod support;
 mod types;

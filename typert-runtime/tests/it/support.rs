@@ -152,3 +152,10 @@ pub(crate) fn envelope(endpoint: &str, args: &str) -> String {
         r#"{{"type":"client-request","rpcId":"1","method":"{endpoint}","payload":{{"args":{args}}}}}"#
     )
 }
+
+/// Serves `t/echo` for strings, with the options as `change` leaves them.
+pub(crate) async fn echo_server(change: impl FnOnce(&mut typert::http::Options)) -> SocketAddr {
+    let mut options = typert::http::Options::default();
+    change(&mut options);
+    serve(typert::http::router_with(gateway_of(Echo::<String>::new()), options)).await
+}

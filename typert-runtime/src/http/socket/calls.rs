@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use axum::extract::ws::{CloseFrame, Message, close_code};
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
+use tokio_websockets::{CloseCode, Message};
 
 use super::credentials::Credentials;
-use super::frames::{self, Order, Start};
+use super::frames::{self, Closing, Order, Start};
 use super::items::{Credit, ItemSender};
 use crate::gateway::{Accepts, Arguments, Call, OpenStream, within};
 use crate::http::Server;
@@ -54,11 +54,14 @@ impl Calls {
     }
 
     /// Acts on a client's frame, and gives the reply if there is one at once.
-    pub(super) fn receive(&mut self, text: &str) -> Result<Option<Message>, CloseFrame> {
+    pub(super) fn receive(&mut self, text: &str) -> Result<Option<Message>, Closing> {
         let (id, order) = frames::parse(text)?;
         let last = match order {
             Ok(Order::Start(..)) if self.running.contains_key(&*id) => {
-                return Err(frames::closing(close_code::POLICY, "this `rpcId` is still in use"));
+                return Err(frames::closing(
+                    CloseCode::POLICY_VIOLATION,
+                    "this `rpcId` is still in use",
+                ));
             }
             Ok(Order::Start(start, arguments)) => {
                 self.start(&id, start, arguments).unwrap_or_else(|error| Some(Err(error)))
@@ -126,7 +129,7 @@ impl Calls {
         }
         let credit = sender.as_ref().map(|sender| Arc::clone(&sender.credit));
         let accepts = if sender.is_some() { Accepts::Stream } else { Accepts::Value };
-        let call = Call { endpoint, arguments: Ok(arguments), caller, cursor, accepts };
+        let call = Call { endpoint, arguments, caller, cursor, accepts };
 
         // Boxed by itself, so that an idle stream does not keep the room that opening it took.
         let mut dispatch = Box::pin(async move { gateway.dispatch(call).await });
@@ -171,7 +174,7 @@ fn value(reply: Reply<Box<OpenStream>>) -> Option<Vec<u8>> {
 }
 
 fn reply(id: &str, last: &Last) -> Message {
-    frames::text_message(match last {
+    Message::text(match last {
         Ok(value) => Envelope::answering(id).success(value.as_deref()),
         Err(error) => Envelope::answering(id).failure(error),
     })

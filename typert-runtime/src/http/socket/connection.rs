@@ -1,81 +1,90 @@
 //! The life of one WebSocket: reading, writing, heartbeats and closing.
 
+use std::convert::Infallible;
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use axum::body::Bytes;
-use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
-use futures_util::stream::{SplitSink, SplitStream};
-use futures_util::{SinkExt, StreamExt};
+use futures_util::{Sink, SinkExt, StreamExt};
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
+use tokio::io::{self, AsyncWriteExt};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
+use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
+use tokio_websockets::{CloseCode, Config, Error, Limits, Message, ServerBuilder};
 
 use super::calls::Calls;
 use super::credentials::Credentials;
-use super::frames::{self, closing};
+use super::frames::{self, Closing, closing};
+use super::incoming::Incoming;
 use crate::gateway::Tracked;
 use crate::http::Server;
 
 /// Frames that wait for the socket. With these a client that does not read holds up its own calls.
 const OUTBOX_FRAMES: usize = 32;
-/// A pong waits behind whatever the client is uploading, so the server is the more patient side.
+const WRITE_BYTES: usize = 128 << 10;
+/// A browser that is busy is slow to answer a ping, so the server is the more patient side.
 const SILENT_HEARTBEATS: u32 = 10;
 const CLOSING_PATIENCE: Duration = Duration::from_secs(5);
 /// Closing with input unread resets the connection, and the client might never see the reason.
 const LINGER: Duration = Duration::from_secs(1);
 
 pub(super) async fn serve(
-    socket: WebSocket,
+    io: Upgraded,
     server: Arc<Server>,
     credentials: Credentials,
     stopping: CancellationToken,
     counted: Tracked,
 ) {
-    let (mut sink, mut source) = socket.split();
+    let (mut io, options) = (TokioIo::new(io), &server.options);
+    let (arrived, silent) = (AtomicUsize::new(0), AtomicU32::new(0));
+    let on_read = |bytes: &[u8]| {
+        arrived.fetch_add(bytes.len(), Relaxed);
+        silent.store(0, Relaxed);
+    };
+    let (mut sink, mut source) = ServerBuilder::new()
+        .config(Config::default().frame_size(usize::MAX).flush_threshold(WRITE_BYTES))
+        .limits(Limits::default().max_payload_len(Some(options.socket.max_frame_bytes)))
+        .serve(InspectReader::new(&mut io, on_read))
+        .split();
     let (outbox, queued) = mpsc::channel(OUTBOX_FRAMES);
-    outbox.try_send(frames::hello(&server.options)).expect("a new channel has room");
-    let (heartbeat, silent) = (server.options.heartbeat, AtomicU32::new(0));
-    let calls = Calls::new(server, credentials, outbox.clone());
+    outbox.try_send(frames::hello(options)).expect("a new channel has room");
+    let calls = Calls::new(Arc::clone(&server), credentials, outbox.clone());
+    let incoming = Incoming::new(&mut source, &arrived, &server);
 
-    let mut writing = pin!(write(&mut sink, queued));
-    let reason = tokio::select! {
-        biased;
-        reason = read(&mut source, calls, &outbox, &stopping, &silent) => reason,
-        reason = beat(&outbox, heartbeat, &silent) => Some(reason),
-        _ = &mut writing => return,
-    };
-    let Some(reason) = reason else {
-        // Reading on sends the answer to the client's own close frame.
-        let _ = timeout(LINGER, source.next()).await;
-        return;
-    };
-    tracing::debug!(code = reason.code, "closing a socket: {}", reason.reason);
-    let last = futures_util::future::join(outbox.send(Message::Close(Some(reason))), writing);
-    let _ = timeout(CLOSING_PATIENCE, last).await;
-    drop(counted);
-    let answered = async {
-        while !matches!(source.next().await?, Ok(Message::Close(_))) {}
-        Some(())
-    };
-    let _ = timeout(LINGER, async {
-        if answered.await.is_none() {
-            std::future::pending().await
+    {
+        let mut writing = pin!(write(&mut sink, queued));
+        let last = tokio::select! {
+            biased;
+            Err(last) = read(incoming, calls, &outbox, &stopping) => last,
+            last = beat(&outbox, options.heartbeat, &silent) => last,
+            _ = &mut writing => None,
+        };
+        if let Some(last) = last {
+            let sent = futures_util::future::join(outbox.send(last), writing);
+            let _ = timeout(CLOSING_PATIENCE, sent).await;
         }
-    })
-    .await;
+    }
+    // The library may have a close frame of its own to send.
+    let _ = timeout(LINGER, sink.flush()).await;
+    drop((sink, source, counted));
+    let drained = async {
+        io.shutdown().await?;
+        io::copy(&mut io, &mut io::sink()).await
+    };
+    let _ = timeout(LINGER, drained).await;
 }
 
-/// Ends with the reason to close, or with none if the client has left.
 async fn read(
-    source: &mut SplitStream<WebSocket>,
+    mut incoming: Incoming<'_>,
     mut calls: Calls,
     outbox: &mpsc::Sender<Message>,
     stopping: &CancellationToken,
-    silent: &AtomicU32,
-) -> Option<CloseFrame> {
+) -> Result<Infallible, Closing> {
     let mut stopped = pin!(stopping.cancelled());
     loop {
         let is_idle = calls.is_empty();
@@ -84,52 +93,37 @@ async fn read(
             last = calls.next_end(), if !is_idle => Some(last),
             // A shutdown ends the streams, and the calls that still run get to reply.
             () = &mut stopped, if is_idle => {
-                return Some(closing(close_code::AWAY, "the server is shutting down"));
+                return Err(closing(CloseCode::GOING_AWAY, "the server is shutting down"));
             }
-            message = source.next() => {
-                silent.store(0, Relaxed);
-                match message? {
-                    Ok(Message::Text(text)) => match calls.receive(&text) {
-                        Ok(reply) => reply,
-                        Err(reason) => return Some(reason),
-                    },
-                    Ok(Message::Binary(_)) => {
-                        return Some(closing(close_code::UNSUPPORTED, "a frame must be text"));
-                    }
-                    Ok(Message::Ping(_) | Message::Pong(_)) => None,
-                    Ok(Message::Close(_)) => return None,
-                    Err(error) => return unreadable(error),
-                }
-            }
+            message = poll_fn(|context| incoming.poll(context)) => answer(&message?, &mut calls)?,
         };
         if let Some(reply) = reply {
-            outbox.send(reply).await.ok()?;
+            outbox.send(reply).await.map_err(|_| None)?;
         }
     }
 }
 
-fn unreadable(error: axum::Error) -> Option<CloseFrame> {
-    use tungstenite::error::{CapacityError, Error, ProtocolError};
-    match *error.into_inner().downcast::<Error>().ok()? {
-        Error::Capacity(CapacityError::MessageTooLong { max_size, .. }) => {
-            Some(closing(close_code::SIZE, &format!("a frame is larger than {max_size} bytes")))
-        }
-        Error::Utf8(_) => Some(closing(close_code::INVALID, "a frame is not UTF-8")),
-        Error::Protocol(ProtocolError::ResetWithoutClosingHandshake) => None,
-        Error::Protocol(flaw) => Some(closing(close_code::PROTOCOL, &flaw.to_string())),
-        _ => None,
+fn answer(message: &Message, calls: &mut Calls) -> Result<Option<Message>, Closing> {
+    match message.as_text() {
+        Some(text) => calls.receive(text),
+        None if message.is_pong() => Ok(None),
+        // The library queues pongs without limit. A frame in the outbox for each makes a client
+        // that pings and does not read wait, as one that calls does.
+        None if message.is_ping() => Ok(Some(Message::text(frames::HEARTBEAT))),
+        None if message.is_close() => Err(None),
+        None => Err(closing(CloseCode::UNSUPPORTED_DATA, "a frame must be text")),
     }
 }
 
 /// Frames that are queued together share a write. Ends with the close frame.
 async fn write(
-    sink: &mut SplitSink<WebSocket, Message>,
+    sink: &mut (impl Sink<Message, Error = Error> + Unpin),
     mut queued: mpsc::Receiver<Message>,
-) -> Result<(), axum::Error> {
+) -> Result<(), Error> {
     let mut frames = Vec::new();
     while queued.recv_many(&mut frames, OUTBOX_FRAMES).await > 0 {
         for frame in frames.drain(..) {
-            if matches!(frame, Message::Close(_)) {
+            if frame.is_close() {
                 return sink.send(frame).await;
             }
             sink.feed(frame).await?;
@@ -140,14 +134,14 @@ async fn write(
 }
 
 /// A page cannot see pings, so it gets a frame too. Its browser answers them though it is frozen.
-async fn beat(outbox: &mpsc::Sender<Message>, period: Duration, silent: &AtomicU32) -> CloseFrame {
+async fn beat(outbox: &mpsc::Sender<Message>, period: Duration, silent: &AtomicU32) -> Closing {
     while silent.fetch_add(1, Relaxed) < SILENT_HEARTBEATS {
         sleep(period).await;
         // Waiting in line gets the ping through a busy connection, but a dead one must be counted.
         if let Ok(Ok(room)) = timeout(period, outbox.reserve_many(2)).await {
-            let frames = [Message::Ping(Bytes::new()), Message::text(frames::HEARTBEAT)];
+            let frames = [Message::ping(""), Message::text(frames::HEARTBEAT)];
             room.zip(frames).for_each(|(room, frame)| room.send(frame));
         }
     }
-    closing(close_code::POLICY, "no answer to pings")
+    closing(CloseCode::POLICY_VIOLATION, "no answer to pings")
 }

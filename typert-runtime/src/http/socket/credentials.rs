@@ -10,7 +10,7 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
-use super::SocketOptions;
+use super::{SocketOptions, handshake};
 use crate::http::Refusal;
 use crate::service::Caller;
 
@@ -51,9 +51,7 @@ impl Credentials {
 }
 
 fn offered(upgrade: &HeaderMap) -> Option<ClientHeaders> {
-    let lists = upgrade.get_all(header::SEC_WEBSOCKET_PROTOCOL).iter();
-    let mut protocols = lists.filter_map(|list| list.to_str().ok()).flat_map(|it| it.split(','));
-    match protocols.find_map(|protocol| protocol.trim().strip_prefix(OFFER)) {
+    match handshake::protocols(upgrade).find_map(|protocol| protocol.strip_prefix(OFFER)) {
         Some(offer) => serde_json::from_slice(&URL_SAFE_NO_PAD.decode(offer).ok()?).ok(),
         None => Some(ClientHeaders::new()),
     }

@@ -2,8 +2,8 @@
 
 use std::io::Write as _;
 
-use axum::extract::ws::{CloseFrame, Message, close_code};
 use serde_json::json;
+use tokio_websockets::{CloseCode, Message};
 
 use super::credentials::ClientHeaders;
 use crate::gateway::{Arguments, OpenStream};
@@ -31,13 +31,15 @@ pub(super) struct Start {
 
 /// A frame's `rpcId` as JSON text, and its order or its flaw. A frame that names no call cannot
 /// fail one, so it closes the connection.
-pub(super) fn parse(text: &str) -> Result<(String, Result<Order, CallError>), CloseFrame> {
-    let document = Document::parse(text.to_owned().into(), envelope::MAX_DEPTH)
-        .map_err(|error| closing(close_code::INVALID, &format!("not JSON: {error}")))?;
+pub(super) fn parse(text: &str) -> Result<(String, Result<Order, CallError>), Closing> {
+    let document =
+        Document::parse(text.to_owned().into(), envelope::MAX_DEPTH).map_err(|error| {
+            closing(CloseCode::INVALID_FRAME_PAYLOAD_DATA, &format!("not JSON: {error}"))
+        })?;
     let id = envelope::rpc_id(document.root()).filter(|id| id.len() <= MAX_ID_BYTES + 2);
     let id = id.map(str::to_owned).ok_or_else(|| {
         let reason = format!("a frame needs an `rpcId`, a string of up to {MAX_ID_BYTES} bytes");
-        closing(close_code::POLICY, &reason)
+        closing(CloseCode::POLICY_VIOLATION, &reason)
     })?;
     Ok((id, order(document).map_err(|flaw| CallError::bad_request(&flaw))))
 }
@@ -81,13 +83,13 @@ fn read_headers(headers: Node<'_>) -> Result<ClientHeaders, String> {
         .map_err(|_| "`headers` must be an object of strings".into())
 }
 
-pub(super) fn closing(code: u16, reason: &str) -> CloseFrame {
-    // A control frame holds 125 bytes, and the code takes two.
-    CloseFrame { code, reason: reason[..reason.floor_char_boundary(123)].into() }
-}
+/// The end of a connection, with the close frame to send if the library has none of its own.
+pub(super) type Closing = Option<Message>;
 
-pub(super) fn text_message(json: Vec<u8>) -> Message {
-    Message::Text(json.try_into().expect("JSON is written in UTF-8"))
+pub(super) fn closing(code: CloseCode, reason: &str) -> Closing {
+    tracing::debug!(code = u16::from(code), "closing a socket: {reason}");
+    // A control frame holds 125 bytes, and the code takes two.
+    Some(Message::close(Some(code), &reason[..reason.floor_char_boundary(123)]))
 }
 
 pub(super) fn hello(options: &Options) -> Message {
@@ -134,6 +136,6 @@ impl Batch {
         let mut frame = Some(self.0).filter(|frame| !frame.is_empty())?;
         let bytes = frame.len() as i64;
         write!(frame, r#"],"bytes":{bytes}}}"#).expect("a vector takes any write");
-        Some((text_message(frame), bytes))
+        Some((Message::text(frame), bytes))
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::task::Poll;
 
-use axum::extract::ws::Message;
 use tokio::sync::{Notify, mpsc};
+use tokio_websockets::Message;
 
 use super::frames::{self, Batch};
 use crate::gateway::{Ending, OpenStream};

@@ -4,22 +4,21 @@ mod calls;
 mod connection;
 mod credentials;
 mod frames;
+mod handshake;
+mod incoming;
 mod items;
 
 use std::fmt;
 use std::sync::Arc;
 
-use axum::extract::ws::WebSocketUpgrade;
-use axum::extract::{FromRequestParts, Request};
+use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
 use self::credentials::Credentials;
 use super::{Refusal, Server, Serving, plain};
-use crate::gateway::{Denied, Guard};
+use crate::gateway::{Denied, Guard, spawn};
 use crate::service::Caller;
-
-const PROTOCOL: &str = "typert.v1";
 
 /// Who may open a WebSocket, and what one may carry.
 #[derive(Clone)]
@@ -101,7 +100,7 @@ async fn upgrade(server: Arc<Server>, request: Request) -> Result<Response, Refu
     let (mut head, _) = request.into_parts();
     let options = &server.options.socket;
     options.check_origin(&head.headers)?;
-    let upgrade = WebSocketUpgrade::from_request_parts(&mut head, &()).await;
+    let accepted = handshake::accept(&mut head);
     let credentials = Credentials::of(head, options)?;
     for guard in &options.guards {
         guard
@@ -113,16 +112,14 @@ async fn upgrade(server: Arc<Server>, request: Request) -> Result<Response, Refu
     if stopping.is_cancelled() {
         return Err((StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down".into()));
     }
-    let upgrade = upgrade.map_err(|flaw| {
+    let (response, upgraded) = accepted.map_err(|flaw| {
         (StatusCode::UPGRADE_REQUIRED, format!("this path takes a WebSocket: {flaw}"))
     })?;
-    Ok(upgrade
-        .protocols([PROTOCOL])
-        .max_message_size(options.max_frame_bytes)
-        .max_frame_size(options.max_frame_bytes)
-        // The buffer is zeroed before each read, and an idle connection keeps it.
-        .read_buffer_size(8 << 10)
-        .on_upgrade(move |socket| {
-            connection::serve(socket, server, credentials, stopping, counted)
-        }))
+    spawn(Box::pin(async move {
+        // It fails if the client leaves before the response is sent.
+        if let Ok(io) = upgraded.await {
+            connection::serve(io, server, credentials, stopping, counted).await;
+        }
+    }));
+    Ok(response)
 }

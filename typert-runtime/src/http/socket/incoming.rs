@@ -1,0 +1,69 @@
+//! A client's messages, which count against the router's budget of memory while they arrive.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::task::{Context, Poll};
+
+use futures_util::{Stream, StreamExt};
+use tokio_websockets::{CloseCode, Error, Message};
+
+use super::frames::{Closing, closing};
+use crate::http::Server;
+use crate::http::arrival::{Arrival, FREE_BYTES};
+
+/// A client's ping or pong has two bytes of header and four of mask.
+const CONTROL_HEADER_BYTES: usize = 6;
+
+pub(super) struct Incoming<'a> {
+    source: &'a mut (dyn Stream<Item = Result<Message, Error>> + Send + Unpin),
+    /// The bytes that were read since the last whole message. Whoever reads adds to it.
+    arrived: &'a AtomicUsize,
+    server: &'a Server,
+    /// Only while a large message is arriving.
+    arrival: Option<Arrival<'a>>,
+}
+
+impl<'a> Incoming<'a> {
+    pub(super) fn new(
+        source: &'a mut (dyn Stream<Item = Result<Message, Error>> + Send + Unpin),
+        arrived: &'a AtomicUsize,
+        server: &'a Server,
+    ) -> Self {
+        Self { source, arrived, server, arrival: None }
+    }
+
+    /// The next message, or the end of the connection.
+    pub(super) fn poll(&mut self, context: &mut Context<'_>) -> Poll<Result<Message, Closing>> {
+        let message = match self.source.poll_next_unpin(context) {
+            Poll::Ready(Some(Ok(message))) => message,
+            // Of a message in fragments. For any other fault the library has queued a close frame.
+            Poll::Ready(Some(Err(error @ Error::PayloadTooLong { .. }))) => {
+                return Poll::Ready(Err(closing(CloseCode::MESSAGE_TOO_BIG, &error.to_string())));
+            }
+            Poll::Ready(_) => return Poll::Ready(Err(None)),
+            Poll::Pending => return self.poll_refusal(context).map(Err),
+        };
+        if message.is_ping() || message.is_pong() {
+            // These may come between the fragments of a message, which is then still arriving.
+            let bytes = CONTROL_HEADER_BYTES + message.as_payload().len();
+            self.arrived.store(self.arrived.load(Relaxed).saturating_sub(bytes), Relaxed);
+        } else {
+            self.arrived.store(0, Relaxed);
+            self.arrival = None;
+        }
+        Poll::Ready(Ok(message))
+    }
+
+    fn poll_refusal(&mut self, context: &mut Context<'_>) -> Poll<Closing> {
+        let length = self.arrived.load(Relaxed);
+        if length <= FREE_BYTES {
+            return Poll::Pending;
+        }
+        let max_bytes = self.server.options.socket.max_frame_bytes;
+        let arrival = self.arrival.get_or_insert_with(|| Arrival::new(self.server, max_bytes));
+        if let Err((_, reason)) = arrival.reserve(length) {
+            return Poll::Ready(closing(CloseCode::SERVICE_OVERLOAD, &reason));
+        }
+        let stall = arrival.poll_stall(length, context);
+        stall.map(|(_, reason)| closing(CloseCode::POLICY_VIOLATION, &reason))
+    }
+}
