@@ -14,6 +14,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 QUICK = bool(os.environ.get("BENCH_QUICK"))
+UPGRADE = (
+    "GET /api/socket HTTP/1.1\r\nconnection: upgrade\r\nupgrade: websocket\r\n"
+    "sec-websocket-version: 13\r\nsec-websocket-key: AAAAAAAAAAAAAAAAAAAAAA=="
+)
 PROFILE = os.environ.get("BENCH_PROFILE", "release")
 
 

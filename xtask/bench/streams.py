@@ -17,15 +17,11 @@ from pathlib import Path
 from statistics import median
 from urllib.parse import urlsplit
 
-from _common import QUICK, Server, binary, build_peers, print_table, serving, verdict
+from _common import QUICK, UPGRADE, Server, binary, build_peers, print_table, serving, verdict
 
 ROUNDS, ITEMS, IDLE, SECONDS = (1, 2000, 200, 0.1) if QUICK else (15, 500_000, 5000, 0.3)
 CORES = sorted(os.sched_getaffinity(0))
 TICK = {"number": 1, "text": "a few words of a model's answer"}
-UPGRADE = (
-    "GET /api/socket HTTP/1.1\r\nconnection: upgrade\r\nupgrade: websocket\r\n"
-    "sec-websocket-version: 13\r\nsec-websocket-key: AAAAAAAAAAAAAAAAAAAAAA=="
-)
 
 
 @contextmanager

@@ -12,7 +12,17 @@ from pathlib import Path
 from statistics import median
 from urllib.parse import urlsplit
 
-from _common import QUICK, Server, binary, build_peers, cpu_seconds, print_table, serving, verdict
+from _common import (
+    QUICK,
+    UPGRADE,
+    Server,
+    binary,
+    build_peers,
+    cpu_seconds,
+    print_table,
+    serving,
+    verdict,
+)
 
 ROUNDS, BYTES, SLOW_BODIES = (1, 20_000, 20) if QUICK else (7, 1_500_000, 200)
 MOST_GROWTH, BUDGET_MIB, SLOW_BYTES = 12, 256, 15 << 20
@@ -57,6 +67,8 @@ CASES: dict[str, tuple[str, str, Callable[[int], str], str, int]] = {
         chain('{"children":[],"value":"a"}'),
         400,
     ),
+    "A recursive untagged enum, with all in one list": ("tree", "[]", lambda _: "1", "1", 200),
+    "The same 120 deep, which is refused": ("tree", "[" * 120 + "]" * 120, lambda _: "1", "1", 400),
 }
 
 
@@ -66,12 +78,23 @@ def peak_mebibytes(server: Server) -> float:
     return int(found[1]) / 1024
 
 
-def begin(server: Server, method: str, length: int) -> socket.socket:
+def send_head(server: Server, head: str) -> socket.socket:
     address = urlsplit(server.url)
     connection = socket.create_connection((address.hostname, address.port), 120)
-    head = f"POST /api/v1/sink/{method} HTTP/1.1\r\nhost: {address.netloc}\r\n"
-    head += f"content-type: application/json\r\ncontent-length: {length}\r\n\r\n"
-    connection.sendall(head.encode())
+    connection.sendall(f"{head}\r\nhost: {address.netloc}\r\n\r\n".encode())
+    return connection
+
+
+def begin(server: Server, method: str, length: int) -> socket.socket:
+    head = f"POST /api/v1/sink/{method} HTTP/1.1\r\ncontent-type: application/json"
+    return send_head(server, f"{head}\r\ncontent-length: {length}")
+
+
+def begin_message(server: Server, length: int) -> socket.socket:
+    """A WebSocket, on which the header of a text frame is sent."""
+    connection = send_head(server, UPGRADE)
+    connection.recv(1 << 16)
+    connection.sendall(b"\x81\xff" + length.to_bytes(8) + bytes(4))
     return connection
 
 
@@ -86,7 +109,8 @@ def post(server: Server, method: str, body: bytes, status: int) -> None:
 def body_of(case: str, size: int) -> bytes:
     _, brackets, item, last, _ = CASES[case]
     items = [*map(item, range(size // (len(item(0)) + 1))), last]
-    return f'{{"value":{brackets[0]}{",".join(items)}{brackets[1]}}}'.encode()
+    middle = len(brackets) // 2
+    return f'{{"value":{brackets[:middle]}{",".join(items)}{brackets[middle:]}}}'.encode()
 
 
 def cost(case: str, body: bytes) -> tuple[float, float]:
@@ -101,13 +125,13 @@ def cost(case: str, body: bytes) -> tuple[float, float]:
         return (cpu_seconds(server.pid) - seconds) * 1000, peak_mebibytes(server) - memory
 
 
-def slow_bodies() -> float:
-    """The MiB that the server holds for bodies that all stop one byte short."""
+def stalled(start: Callable[[Server, int], socket.socket]) -> float:
+    """The MiB that the server holds for requests that all stop one byte short."""
     with serving(binary("requests-server")) as server, ExitStack() as stack:
         before = peak_mebibytes(server)
         for _ in range(SLOW_BODIES):
-            connection = stack.enter_context(begin(server, "numbers", SLOW_BYTES + 1))
-            # A body past the budget is refused while it is being sent.
+            connection = stack.enter_context(start(server, SLOW_BYTES + 1))
+            # One past the budget is refused while it is being sent.
             with suppress(ConnectionError):
                 connection.sendall(b" " * SLOW_BYTES)
         post(server, "numbers", b'{"value":[1]}', 200)
@@ -131,9 +155,16 @@ def main() -> None:
     head = ["Argument", "CPU", "Growth", "Memory", "Growth", f"Target, {MOST_GROWTH}×"]
     print_table(f"A request of {BYTES * 10 / 1e6:g} MB, beside one of a tenth of that", head, rows)
 
-    sent, held = SLOW_BODIES * SLOW_BYTES >> 20, slow_bodies()
-    row = [SLOW_BODIES, f"{sent:,} MiB", f"{held:.0f} MiB", f"{BUDGET_MIB} MiB"]
-    print_table("Bodies that stall", ["Bodies", "Offered", "Held", "Budget"], [row])
+    starts: dict[str, Callable[[Server, int], socket.socket]] = {
+        "bodies": lambda server, length: begin(server, "numbers", length),
+        "messages on WebSockets": begin_message,
+    }
+    sent, budget = f"{SLOW_BODIES * SLOW_BYTES >> 20:,} MiB", f"{BUDGET_MIB} MiB"
+    rows = [
+        [f"{SLOW_BODIES} {name}", sent, f"{stalled(start):.0f} MiB", budget]
+        for name, start in starts.items()
+    ]
+    print_table("Requests that stall", ["Requests", "Offered", "Held", "Budget"], rows)
 
 
 if __name__ == "__main__":

@@ -103,6 +103,7 @@ impl<'a> Reader<'a> {
             numerals,
             pattern: pattern.filter(|_| numerals.is_none()),
             format: self.take("format", string)?,
+            ..Text::default()
         })))
     }
 

@@ -37,7 +37,8 @@ pub(crate) struct Failure {
 
 /// A method's types, before the definitions have their names.
 struct Roots {
-    arguments: Vec<(String, bool, Root)>,
+    /// Each field still lacks its shape.
+    arguments: Vec<(Field, Root)>,
     result: Root,
     errors: Vec<Root>,
 }
@@ -85,7 +86,7 @@ pub(crate) fn have_same_details(
 
 fn collect(descriptor: &Descriptor, collector: &mut Collector) -> Result<Roots, ContractError> {
     let path = Path::new(&descriptor.endpoint);
-    let mut arguments: Vec<(String, bool, Root)> = Vec::new();
+    let mut arguments: Vec<(Field, Root)> = Vec::new();
     for parameter in &descriptor.parameters {
         let path = path.step(&parameter.name);
         let Some(wire) = &parameter.wire else {
@@ -94,13 +95,17 @@ fn collect(descriptor: &Descriptor, collector: &mut Collector) -> Result<Roots, 
             }
             continue;
         };
-        if arguments.iter().any(|(name, ..)| *name == parameter.name) {
+        if arguments.iter().any(|(field, _)| field.name == parameter.name) {
             return Err(
                 path.refuse("two arguments have this name, as a lookup adds `Id`; rename one")
             );
         }
         let root = collector.request(wire, &parameter.limits, path)?;
-        arguments.push((parameter.name.clone(), !wire.is_option, root));
+        let mut field = Field::new(parameter.name.clone(), !wire.is_option, Shape::Any);
+        if root.needs.parser {
+            field.parser = parameter.parser;
+        }
+        arguments.push((field, root));
     }
     if descriptor.is_resumable() && !descriptor.returns.is_stream {
         return Err(path.refuse("only a stream can be resumed; return one, or drop the `Resume`"));
@@ -139,7 +144,7 @@ fn resolve(
     let fields = roots
         .arguments
         .into_iter()
-        .map(|(name, required, root)| Ok(Field::new(name, required, types.resolve(&root)?)));
+        .map(|(field, root)| Ok(Field { shape: types.resolve(&root)?, ..field }));
     let arguments = Object::new(fields.collect::<Result<_, _>>()?, true);
 
     let mut errors: Vec<Failure> = Vec::new();

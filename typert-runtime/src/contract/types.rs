@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::lower::{Direction, Draft, DraftType, Ids, Lowered, merge};
+use super::lower::{Direction, Draft, DraftType, Ids, Lowered, Needs, merge};
 use super::model::{ById, Definition, Definitions, Id, Shape};
 use super::refusal::{ContractError, Path};
 use super::rules;
@@ -23,7 +23,7 @@ pub(super) struct Root {
     direction: Direction,
     draft: Draft,
     path: Path,
-    needs_validation: bool,
+    pub(super) needs: Needs,
 }
 
 pub(super) struct Types {
@@ -52,11 +52,10 @@ impl Collector {
         limits: &[Limit],
         path: Path,
     ) -> Result<Root, ContractError> {
-        let (draft, needs_validation) =
-            self.requests.read(reading, limits, &path, &mut self.ids)?;
+        let (draft, needs) = self.requests.read(reading, limits, &path, &mut self.ids)?;
         // A request type is named after its response type, and is the same one where it can be.
         self.response(reading, path.clone())?;
-        Ok(Root { direction: Direction::Request, draft, path, needs_validation })
+        Ok(Root { direction: Direction::Request, draft, path, needs })
     }
 
     pub(super) fn response(
@@ -64,9 +63,9 @@ impl Collector {
         reading: &Reading,
         path: Path,
     ) -> Result<Root, ContractError> {
-        let (draft, needs_validation) = self.responses.read(reading, &[], &path, &mut self.ids)?;
+        let (draft, needs) = self.responses.read(reading, &[], &path, &mut self.ids)?;
         self.roots.push((draft.clone(), reading.typescript(), path.clone()));
-        Ok(Root { direction: Direction::Response, draft, path, needs_validation })
+        Ok(Root { direction: Direction::Response, draft, path, needs })
     }
 
     pub(super) fn finish(mut self) -> Result<Types, ContractError> {
@@ -190,7 +189,7 @@ impl Types {
     pub(super) fn needs_validation(&self, root: &Root) -> bool {
         let types = &self.responses.types;
         let held = root.draft.reachable(&|id| &types[&id].shape);
-        root.needs_validation || held.iter().any(|id| types[id].needs_validation)
+        root.needs.validation || held.iter().any(|id| types[id].needs_validation)
     }
 }
 

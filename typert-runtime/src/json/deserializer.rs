@@ -318,8 +318,8 @@ impl<'de> de::SeqAccess<'de> for Access<'de> {
     #[inline]
     fn size_hint(&self) -> Option<usize> {
         let (count, first) = (self.outer.node.token().count, self.outer.node.index() + 1);
-        let is_at_start = self.children.clone().next().is_none_or(|next| next.index() == first);
-        (is_at_start && count < u16::MAX).then_some(count.into())
+        let Some(next) = self.children.clone().next() else { return Some(0) };
+        (next.index() == first && count < u16::MAX).then_some(count.into())
     }
 }
 

@@ -136,6 +136,11 @@ impl<'a> Node<'a> {
             + if matches!(token.kind, Kind::Array | Kind::Object) { token.size } else { 0 }
     }
 
+    /// How many values and keys it has, itself included.
+    pub(crate) fn tokens(self) -> usize {
+        (self.end() - self.index) as usize
+    }
+
     /// About how many bytes of the text it takes.
     pub(crate) fn size(self) -> usize {
         let next = self.document.tokens.get(self.end() as usize);

@@ -9,7 +9,7 @@ use super::method::{Erased, Instance, unerase};
 use super::{Caller, Live, Lookup, Resume, Scoped, Signal};
 use crate::contract::model::{self, ErrorCase, Source};
 use crate::json;
-use crate::wire::{Limit, Reading, Wire};
+use crate::wire::{Limit, Parser, Reading, Wire};
 
 /// Deserializes one argument.
 pub(crate) type Read = fn(json::Deserializer<'_>) -> Result<Erased, json::Error>;
@@ -51,8 +51,13 @@ pub struct Parameter {
 
 impl Parameter {
     fn new(name: &str, source: Source, wire: Option<Reading>, binding: Binding) -> Self {
-        let described =
-            model::Parameter { name: name.to_owned(), source, wire, limits: Vec::new() };
+        let described = model::Parameter {
+            name: name.to_owned(),
+            source,
+            wire,
+            limits: Vec::new(),
+            parser: Parser::NONE,
+        };
         Self { described, binding, errors: Vec::new() }
     }
 
@@ -91,7 +96,10 @@ pub trait FromCall {
 #[diagnostic::do_not_recommend]
 impl<T: Wire + DeserializeOwned + Send> FromCall for T {
     fn parameter(name: &str) -> Parameter {
-        Parameter::new(name, Source::Json, Some(Reading::of::<T::Twin>()), Binding::Json(read::<T>))
+        let wire = Some(Reading::of::<T::Twin>());
+        let mut parameter = Parameter::new(name, Source::Json, wire, Binding::Json(read::<T>));
+        parameter.described.parser = Parser::new(|argument| read::<T>(argument).map(drop));
+        parameter
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::compile::{Entry, Part, Rule, RuleId};
+use super::copies::Copies;
 use super::text::length_violation;
 use super::{Issue, Issues, Validator, kind, parsers, repeats};
 use crate::contract::model::Length;
@@ -27,13 +28,14 @@ pub(super) struct Checker<'a> {
     pub(super) root: Node<'a>,
     pub(super) mode: Mode,
     /// Whether serde will read the value, so that nothing in it may mean two things.
-    is_request: bool,
+    pub(super) is_request: bool,
     pub(super) issues: Vec<Issue>,
     pub(super) hints: Hints,
     /// What `Try` found of named types. Without it, nested unions would take exponential time.
     verdicts: Option<HashMap<(RuleId, u32), bool>>,
     /// How many values were checked. All those behind a kept verdict count as one.
     steps: usize,
+    pub(super) copies: Copies,
     pub(super) runs_parsers: bool,
     pub(super) parser_budget: usize,
 }
@@ -50,6 +52,7 @@ impl<'a> Checker<'a> {
             hints: Hints::default(),
             verdicts: None,
             steps: 0,
+            copies: Copies::default(),
             runs_parsers,
             parser_budget: if runs_parsers { parsers::budget(root) } else { 0 },
         }
@@ -102,6 +105,7 @@ impl<'a> Checker<'a> {
             Rule::Object(ref fields) => return self.object(fields, value),
             Rule::Union(ref union) => return self.union(entry, union, value),
             Rule::Named(part) => return self.named(part, value),
+            Rule::Copied(part) => return self.copied(part, value),
             Rule::Integer { min, max, nonzero } => match value.as_integer() {
                 None => return self.wrong_type(entry, value),
                 Some(integer) if integer < min => Some((kind::MIN, min.into())),
@@ -175,7 +179,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn named(&mut self, part: Part, value: Node<'a>) -> bool {
+    pub(super) fn named(&mut self, part: Part, value: Node<'a>) -> bool {
         if self.mode != Mode::Try || value.children().next().is_none() {
             return self.part(part, value);
         }

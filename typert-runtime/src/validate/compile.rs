@@ -54,6 +54,8 @@ pub(super) enum Rule {
     },
     Union(Box<Union>),
     Named(Part),
+    /// A named type of which serde keeps a copy while it reads it.
+    Copied(Part),
 }
 
 /// A named type, a field or a variant.
@@ -144,7 +146,8 @@ impl<'a> Compiler<'a> {
         while let Some(id) = self.waiting.pop() {
             let definition = &self.definitions[&id];
             let part = Part { rule: self.add(&definition.shape), parser: definition.parser };
-            self.entries[self.named[&id]].rule = Rule::Named(part);
+            self.entries[self.named[&id]].rule =
+                if definition.is_copied { Rule::Copied(part) } else { Rule::Named(part) };
         }
         Validator(self.entries)
     }

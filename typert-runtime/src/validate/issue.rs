@@ -27,6 +27,7 @@ pub(crate) mod kind {
     pub(crate) const ONE_OF: &str = "one-of";
     pub(crate) const PATTERN: &str = "pattern";
     pub(crate) const REQUIRED: &str = "required";
+    pub(crate) const TOO_COMPLEX: &str = "too-complex";
     pub(crate) const TYPE: &str = "type";
     pub(crate) const UNKNOWN_FIELD: &str = "unknown-field";
 }
@@ -99,7 +100,11 @@ impl Issue {
         let json = if alternate == message { "" } else { alternate };
         let mut issues = match (serde_json::from_str(json), serde_json::from_str(json)) {
             (Ok(issue), _) => vec![issue],
-            (_, Ok(Issues { issues, .. })) if !issues.is_empty() => issues,
+            (_, Ok(Issues { mut issues, truncated })) if !issues.is_empty() => {
+                // One more than can be listed shows that the list was cut.
+                issues.extend(truncated.then(|| issues[0].clone()));
+                issues
+            }
             _ => vec![Self::new(kind::CUSTOM, message)],
         };
         issues.iter_mut().for_each(|issue| issue.message = shorten(&issue.message));

@@ -5,6 +5,7 @@
 
 mod check;
 mod compile;
+mod copies;
 mod formats;
 mod issue;
 mod objects;

@@ -17,12 +17,14 @@ pub(crate) struct TextRule {
     format: Option<fn(&str) -> bool>,
     /// Compiled when it is first needed, so that a large service mounts at once.
     pattern: OnceLock<Option<Pattern>>,
+    format_pattern: OnceLock<Option<Pattern>>,
 }
 
 impl TextRule {
     pub(crate) fn new(text: Text) -> Self {
         let format = text.format.as_deref().and_then(formats::check);
-        Self { has_limits: text != Text::default(), format, text, pattern: OnceLock::new() }
+        let (pattern, format_pattern) = Default::default();
+        Self { has_limits: text != Text::default(), format, text, pattern, format_pattern }
     }
 
     /// Only a pattern from a stored contract may not.
@@ -32,7 +34,7 @@ impl TextRule {
     }
 
     pub(crate) fn violation(&self, value: &str) -> Option<Violation> {
-        let Text { length, numerals, pattern, format } = &self.text;
+        let Text { length, numerals, pattern, format, .. } = &self.text;
         if *length != Length::default()
             && let Some(violation) = length_violation(*length, value.chars().count())
         {
@@ -47,9 +49,16 @@ impl TextRule {
         }
         Some(match format {
             // Such a format is stated by its pattern, and its name says more.
-            Some(format) if self.format.is_none() => (kind::FORMAT, format.as_str().into()),
+            Some(format) if self.format.is_none() && self.breaks_format_pattern(value) => {
+                (kind::FORMAT, format.as_str().into())
+            }
             _ => (kind::PATTERN, self.text.full_pattern().into()),
         })
+    }
+
+    fn breaks_format_pattern(&self, value: &str) -> bool {
+        let compile = || Pattern::new(self.text.format_pattern.0.as_ref()?).ok();
+        self.format_pattern.get_or_init(compile).as_ref().is_some_and(|it| !it.is_match(value))
     }
 
     fn pattern(&self, source: &str) -> Option<&Pattern> {

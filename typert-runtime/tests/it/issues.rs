@@ -1,8 +1,10 @@
 //! Errors by field: the place, the kind and the limit of each thing that is wrong in a request.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::Ipv4Addr;
 use std::num::NonZeroI8;
 
+use chrono::NaiveTime;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
@@ -445,4 +447,93 @@ fn what_serde_never_reads_need_not_be_readable() {
     project::<Job>().keeps(json!({ "Done": 1 }));
     project::<Status>().turns(json!(1), json!({ "kind": "entity not found" }));
     assert_eq!(json!(Borrowed { name: "a" }), json!({ "name": "a" }));
+}
+
+#[test]
+fn a_second_tag_chooses_the_variant_or_is_blamed_with_all_its_values() {
+    #[typert::wire]
+    #[serde(tag = "shape")]
+    enum Figure {
+        Circle { radius: u8 },
+        Square { side: u8 },
+    }
+    #[typert::wire]
+    #[serde(tag = "op")]
+    enum Command {
+        Draw(Figure),
+        Clear,
+    }
+    check::<Command>(
+        json!({ "op": "Draw", "shape": "Square", "radius": 1 }),
+        &["/value/radius unknown-field in Draw", "/value/side required in Draw"],
+    );
+    check::<Command>(
+        json!({ "op": "Draw", "shape": "Star" }),
+        &[r#"/value/shape one-of ["Circle","Square"] in Draw"#],
+    );
+
+    #[typert::wire]
+    #[serde(tag = "fill")]
+    enum Fill {
+        Solid { color: u8 },
+        Empty,
+    }
+    #[typert::wire]
+    struct Filled {
+        #[serde(flatten)]
+        figure: Figure,
+        #[serde(flatten)]
+        fill: Fill,
+    }
+    check::<Filled>(
+        json!({ "shape": "Circle", "radius": 1 }),
+        &[r#"/value/fill required ["Empty","Solid"] in Circle"#],
+    );
+    check::<Filled>(
+        json!({ "shape": "Circle", "radius": 1, "fill": "Empty", "color": 1 }),
+        &["/value/color unknown-field in Circle"],
+    );
+}
+
+#[tokio::test]
+async fn each_parameter_is_blamed_for_its_own_parser_format_or_pattern() {
+    struct Router;
+    #[typert::service("t")]
+    impl Router {
+        #[remote]
+        fn open(&self, _from: NaiveTime, _to: NaiveTime, _upto: u8) {}
+
+        #[remote]
+        fn route(&self, #[schemars(regex(pattern = r"^10\."))] _host: Ipv4Addr) {}
+    }
+    let gateway = gateway_of(Router);
+    let issues = async |method, args| {
+        let error = call(&gateway, method, args).await.unwrap_err();
+        let kind_and_place = |it: String| it.split(' ').take(2).collect::<Vec<_>>().join(" ");
+        summary(&error.details).into_iter().map(kind_and_place).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        issues("t/open", json!({ "from": "x", "to": "y", "upto": 300 })).await,
+        ["/from custom", "/to custom", "/upto max"]
+    );
+    assert_eq!(issues("t/route", json!({ "host": "192.168.0.1" })).await, ["/host pattern"]);
+    assert_eq!(issues("t/route", json!({ "host": "10.0.0" })).await, ["/host format"]);
+}
+
+#[test]
+fn a_conversion_with_too_many_issues_says_that_there_were_more() {
+    #[typert::wire]
+    #[serde(try_from = "Vec<u8>")]
+    struct Refused(Vec<u8>);
+    impl TryFrom<Vec<u8>> for Refused {
+        type Error = Issues;
+
+        fn try_from(items: Vec<u8>) -> Result<Self, Issues> {
+            Err((0..items.len()).map(|at| Issue::new("no", "").at(at.to_string())).collect())
+        }
+    }
+    for (count, is_truncated) in [(20, false), (21, true)] {
+        let details = project::<Refused>().echo(&json!(vec![0; count])).unwrap_err().details;
+        assert_eq!((summary(&details).len(), &details["truncated"]), (20, &json!(is_truncated)));
+    }
 }

@@ -5,6 +5,7 @@ mod bodies;
 mod causes;
 mod codegen;
 mod compat;
+mod copies;
 mod crates;
 mod derives;
 mod descriptions;

@@ -54,6 +54,12 @@ pub(in crate::contract) struct Lowered {
     pub(in crate::contract) checks: Vec<Check>,
 }
 
+/// What a type that a method names needs, apart from the named types that it holds.
+pub(in crate::contract) struct Needs {
+    pub(in crate::contract) validation: bool,
+    pub(in crate::contract) parser: bool,
+}
+
 type Read<T = Draft> = Result<T, ContractError>;
 
 impl Lowered {
@@ -67,18 +73,18 @@ impl Lowered {
         Self { direction, generator, types, order, checks }
     }
 
-    /// The draft, and whether it needs validation apart from the named types that it holds.
     pub(in crate::contract) fn read(
         &mut self,
         reading: &Reading,
         limits: &[Limit],
         path: &Path,
         ids: &mut Ids,
-    ) -> Read<(Draft, bool)> {
+    ) -> Read<(Draft, Needs)> {
         let mut schema = (reading.schema)(&mut self.generator);
         notes::add_limits(schema.ensure_object(), limits);
         let mut reader = Reader::new(self, ids, None);
-        Ok((reader.lower(schema.as_value(), path)?, reader.needs_validation))
+        let draft = reader.lower(schema.as_value(), path)?;
+        Ok((draft, Needs { validation: reader.needs_validation, parser: reader.needs_parser }))
     }
 
     pub(in crate::contract) fn in_order(&self) -> impl Iterator<Item = (Id, &DraftType)> {
@@ -316,8 +322,9 @@ impl<'a> Reader<'a> {
             Some(Attachment::Numerals(numerals)) => Some(numerals),
             _ => None,
         };
-        let text = Draft::Text(Box::new(Text { length, numerals, pattern, format }));
-        keyword("const").map_or(text, Draft::Literal)
+        let mut text = Text { length, numerals, pattern, format, ..Text::default() };
+        text.format_pattern.0 = text.format.as_ref().and_then(|_| text.full_pattern());
+        keyword("const").map_or(Draft::Text(Box::new(text)), Draft::Literal)
     }
 
     fn attachment(&mut self, position: &Value) -> Option<Attachment> {

@@ -5,7 +5,7 @@ mod from_schemars;
 pub(super) mod merge;
 mod narrow;
 
-pub(super) use self::from_schemars::{Direction, Ids, Lowered};
+pub(super) use self::from_schemars::{Direction, Ids, Lowered, Needs};
 use super::model::{ById, Id, Reference, Shape, Variant};
 use super::refusal::Path;
 use crate::wire::{Declaration, Limit, Parser};
@@ -114,4 +114,20 @@ pub(super) enum Rule {
     OneOrMany { item: Draft, owner: Option<Id> },
     /// serde can read the shape from its buffer.
     Buffered(Draft),
+}
+
+impl Rule {
+    /// The named type that holds variants which serde tries one after another, if this is about such.
+    pub(super) fn tried_in_turn(&self) -> Option<Id> {
+        match self {
+            Self::FirstFit { variants, owner, .. } if !is_option(variants) => *owner,
+            Self::OneOrMany { owner, .. } => *owner,
+            _ => None,
+        }
+    }
+}
+
+/// The halves of an `Option` have no label.
+pub(super) fn is_option(variants: &[Variant<Pending>]) -> bool {
+    variants.iter().any(|variant| variant.label.is_empty())
 }

@@ -11,6 +11,8 @@ pub(crate) struct Definition {
     pub(crate) docs: String,
     pub(crate) shape: Shape,
     pub(crate) parser: Parser,
+    /// Whether serde keeps a copy of the whole value while it reads the parts, to try it another way.
+    pub(crate) is_copied: bool,
 }
 
 pub(crate) type Definitions = ById<Definition>;

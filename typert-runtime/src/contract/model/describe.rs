@@ -47,7 +47,7 @@ pub(crate) fn describe_any<R>(alternatives: &[&Shape<R>]) -> String {
     list(alternatives.collect(), "no value")
 }
 
-fn describe_text(Text { length, numerals, pattern, format }: &Text) -> String {
+fn describe_text(Text { length, numerals, pattern, format, .. }: &Text) -> String {
     let form = match (format, numerals, pattern) {
         (Some(format), ..) => format!(" in the format {format}"),
         (_, Some(it), _) => format!(" that holds an integer from {} to {}", it.min, it.max),

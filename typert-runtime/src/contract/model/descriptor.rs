@@ -2,7 +2,7 @@
 
 use std::panic::Location;
 
-use crate::wire::{Limit, Reading};
+use crate::wire::{Limit, Parser, Reading};
 
 /// One remote method. Descriptors never cross the wire.
 #[derive(Clone, Debug)]
@@ -40,6 +40,8 @@ pub(crate) struct Parameter {
     pub(crate) wire: Option<Reading>,
     /// What `#[schemars(…)]` on the parameter adds to the limits of its type.
     pub(crate) limits: Vec<Limit>,
+    /// Reads the argument by itself.
+    pub(crate) parser: Parser,
 }
 
 /// Where a parameter's value comes from.

@@ -72,6 +72,18 @@ pub(crate) struct Text {
     pub(crate) numerals: Option<Numerals>,
     pub(crate) pattern: Option<String>,
     pub(crate) format: Option<String>,
+    pub(crate) format_pattern: FormatPattern,
+}
+
+/// The pattern that states a type's format, as it was before an author's was joined to it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FormatPattern(pub(crate) Option<String>);
+
+// It is no part of what the contract says.
+impl PartialEq for FormatPattern {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

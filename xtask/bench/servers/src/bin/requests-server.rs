@@ -39,6 +39,14 @@ impl From<Handle> for String {
     }
 }
 
+/// serde copies all that is below each level.
+#[typert::wire]
+#[serde(untagged)]
+enum Tree {
+    Leaf(u8),
+    List(Vec<Tree>),
+}
+
 struct Sink;
 
 #[typert::service("sink")]
@@ -54,6 +62,9 @@ impl Sink {
 
     #[remote]
     fn nodes(&self, _value: Vec<Node>) {}
+
+    #[remote]
+    fn tree(&self, _value: Tree) {}
 }
 
 #[tokio::main(flavor = "current_thread")]

@@ -1,16 +1,14 @@
-//! Finds the variant of a union that a value is, or else the one that it comes closest to.
+//! Finds the variant of a union that a value is.
 //!
 //! The value's type, tag or keys usually leave one candidate, so the size of an enum costs little.
 
-use serde_json::Value;
+mod explain;
 
 use super::check::{Checker, Mode};
-use super::compile::{Compiler, Entry, Part, Rule, RuleId, insert_sorted};
+use super::compile::{Compiler, Entry, Part, insert_sorted};
 use super::types::Types;
-use super::{Issue, kind};
-use crate::contract::model::describe::list;
 use crate::contract::model::{Shape, Variant};
-use crate::json::{Kind, Node, pointer_step};
+use crate::json::{Kind, Node};
 
 /// Sorted texts, each with the position of a branch.
 type Index = Vec<(String, usize)>;
@@ -118,10 +116,6 @@ fn find<'a>(index: &'a Index, text: Option<&str>) -> &'a [(String, usize)] {
     &rest[..rest.iter().take_while(|(own, _)| own == text).count()]
 }
 
-fn texts(index: &Index) -> impl Iterator<Item = Value> {
-    index.chunk_by(|left, right| left.0 == right.0).map(|same| same[0].0.as_str().into())
-}
-
 impl<'a> Checker<'a> {
     pub(super) fn union(&mut self, entry: &Entry, union: &'a Union, value: Node<'a>) -> bool {
         if !union.literals.is_empty() && !find(&union.literals, value.as_str()).is_empty() {
@@ -139,77 +133,25 @@ impl<'a> Checker<'a> {
                 Some(_) if self.mode == Mode::Try => return true,
                 Some(fitting) => fitting,
                 None if self.mode != Mode::Explain => return false,
-                None => match self.closest(union, value) {
-                    Some((closest, _)) => closest,
-                    None => return false,
-                },
+                None => return self.explain_variants(union.candidates(value).collect(), value),
             },
         };
+        self.branch(branch, value)
+    }
+
+    #[inline]
+    fn branch(&mut self, branch: &Branch, value: Node<'a>) -> bool {
         let earlier = self.issues.len();
         let is_valid = self.part(branch.part, value);
-        for issue in self.issues[earlier..].iter_mut().filter(|_| !branch.name.is_empty()) {
-            issue.variant.get_or_insert_with(|| branch.name.as_str().into());
-        }
+        self.name_variant(earlier, &branch.name);
         is_valid
     }
 
-    /// The first of the candidates with the best score, and that score.
-    #[cold]
-    fn closest(&mut self, union: &'a Union, value: Node<'a>) -> Option<(&'a Branch, i64)> {
-        let scored = union.candidates(value).map(|it| (it, self.score(it.part.rule, value)));
-        scored.reduce(|best, next| if next.1 > best.1 { next } else { best })
-    }
-
-    /// How well the value's own keys or items fit the rule.
-    fn score(&mut self, rule: RuleId, value: Node<'a>) -> i64 {
-        match &self.entry(rule).rule {
-            Rule::Named(part) => self.score(part.rule, value),
-            Rule::Union(union) => self.closest(union, value).map_or(i64::MIN, |(_, score)| score),
-            Rule::Object(fields) => {
-                let mut score = -(fields.required as i64);
-                for (key, member) in value.members() {
-                    let position = fields.find(key);
-                    score += position.map(|it| &fields.list[it]).map_or(-1, |field| {
-                        1 + i64::from(field.required)
-                            + i64::from(self.fits(field.part.rule, member))
-                    });
-                }
-                score
-            }
-            Rule::Tuple(items) => {
-                let fitting =
-                    items.iter().zip(value.children()).filter(|(rule, it)| self.fits(**rule, *it));
-                fitting.count() as i64 - items.len().abs_diff(value.children().count()) as i64
-            }
-            Rule::List { item, .. } => {
-                value.children().filter(|it| self.fits(*item, *it)).count() as i64
-            }
-            Rule::Map { value: rule, .. } => {
-                value.members().filter(|(_, it)| self.fits(*rule, *it)).count() as i64
-            }
-            _ => 0,
+    /// Names the variant in the issues from `first` on, unless one further in has done so.
+    #[inline]
+    fn name_variant(&mut self, first: usize, name: &str) {
+        for issue in self.issues[first..].iter_mut().filter(|_| !name.is_empty()) {
+            issue.variant.get_or_insert_with(|| name.into());
         }
-    }
-
-    #[cold]
-    fn no_candidate(&mut self, entry: &Entry, union: &Union, value: Node<'a>) -> bool {
-        let (Kind::Object, Some((name, by_tag))) = (value.kind(), &union.tag) else {
-            return self.report(value, &|| {
-                let integers = union.integers.iter().map(|integer| Value::from(*integer));
-                let choices: Vec<Value> = match value.kind() {
-                    Kind::Object => texts(&union.by_key).collect(),
-                    _ => texts(&union.literals).chain(integers).collect(),
-                };
-                entry.issue(kind::ONE_OF).limit(choices)
-            });
-        };
-        self.report(value, &|| {
-            let tags = list(texts(by_tag).map(|tag| tag.to_string()).collect(), "no value");
-            let issue = match value.get(name) {
-                Some(_) => Issue::new(kind::ONE_OF, format!("expected {tags}")),
-                None => Issue::new(kind::REQUIRED, format!("missing; expected {tags}")),
-            };
-            issue.at(pointer_step(name)).limit(Vec::from_iter(texts(by_tag)))
-        })
     }
 }
