@@ -138,6 +138,20 @@ def stalled(start: Callable[[Server, int], socket.socket]) -> float:
         return peak_mebibytes(server) - before
 
 
+def idle() -> float:
+    """The MiB that the server holds for WebSockets that each made one large call, in turn."""
+    call = b'{"type":"client-request","rpcId":"1","method":"sink/numbers","payload":{"args":{"value":[]}}}'
+    with serving(binary("requests-server")) as server, ExitStack() as stack:
+        before = peak_mebibytes(server)
+        for _ in range(SLOW_BODIES):
+            connection = stack.enter_context(begin_message(server, SLOW_BYTES))
+            connection.sendall(call.ljust(SLOW_BYTES))
+            while b'"ok":true' not in (reply := connection.recv(1 << 16)):
+                if not reply:
+                    raise RuntimeError("the socket closed with no answer")
+        return peak_mebibytes(server) - before
+
+
 def main() -> None:
     build_peers("requests-server")
     rows = []
@@ -164,6 +178,7 @@ def main() -> None:
         [f"{SLOW_BODIES} {name}", sent, f"{stalled(start):.0f} MiB", budget]
         for name, start in starts.items()
     ]
+    rows.append([f"{SLOW_BODIES} WebSockets, idle after one", sent, f"{idle():.0f} MiB", ""])
     print_table("Requests that stall", ["Requests", "Offered", "Held", "Budget"], rows)
 
 

@@ -105,7 +105,7 @@ impl<'a> Checker<'a> {
             Rule::Object(ref fields) => return self.object(fields, value),
             Rule::Union(ref union) => return self.union(entry, union, value),
             Rule::Named(part) => return self.named(part, value),
-            Rule::Copied(part) => return self.copied(part, value),
+            Rule::Copied(part, copying) => return self.copied(part, copying, value),
             Rule::Integer { min, max, nonzero } => match value.as_integer() {
                 None => return self.wrong_type(entry, value),
                 Some(integer) if integer < min => Some((kind::MIN, min.into())),

@@ -8,7 +8,7 @@ use super::text::TextRule;
 use super::types::Types;
 use super::unions::Union;
 use crate::contract::model::describe::describe;
-use crate::contract::model::{ById, Definitions, Id, Length, Object, Shape};
+use crate::contract::model::{ById, Copying, Definitions, Id, Length, Object, Shape};
 use crate::json::Node;
 use crate::wire::{Identity, Parser};
 
@@ -55,7 +55,7 @@ pub(super) enum Rule {
     Union(Box<Union>),
     Named(Part),
     /// A named type of which serde keeps a copy while it reads it.
-    Copied(Part),
+    Copied(Part, Copying),
 }
 
 /// A named type, a field or a variant.
@@ -146,8 +146,10 @@ impl<'a> Compiler<'a> {
         while let Some(id) = self.waiting.pop() {
             let definition = &self.definitions[&id];
             let part = Part { rule: self.add(&definition.shape), parser: definition.parser };
-            self.entries[self.named[&id]].rule =
-                if definition.is_copied { Rule::Copied(part) } else { Rule::Named(part) };
+            self.entries[self.named[&id]].rule = match definition.copying {
+                Copying::Never => Rule::Named(part),
+                copying => Rule::Copied(part, copying),
+            };
         }
         Validator(self.entries)
     }

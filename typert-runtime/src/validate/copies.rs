@@ -6,6 +6,7 @@
 use super::check::{Checker, Mode};
 use super::compile::Part;
 use super::{Issue, kind};
+use crate::contract::model::Copying;
 use crate::json::Node;
 
 /// How many values and keys the copies may hold at once, beyond one for each byte of the request.
@@ -24,7 +25,7 @@ pub(super) struct Copies {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn copied(&mut self, part: Part, value: Node<'a>) -> bool {
+    pub(super) fn copied(&mut self, part: Part, copying: Copying, value: Node<'a>) -> bool {
         // The variant that fits is walked again once it is chosen, and counts then.
         if !self.is_request || self.mode == Mode::Try {
             return self.named(part, value);
@@ -33,17 +34,28 @@ impl<'a> Checker<'a> {
             return false;
         }
         let (tokens, limit) = (value.tokens(), FREE_TOKENS.saturating_add(self.root.size()));
-        let (held, in_all) = (self.copies.held + tokens, self.copies.in_all + tokens);
-        if held > limit || in_all / ROUNDS > limit {
+        let (at_once, in_all) = match copying {
+            Copying::AtEachLevel => at_each_level(value),
+            _ => (tokens, tokens),
+        };
+        self.copies.in_all += in_all;
+        if self.copies.held + at_once > limit || self.copies.in_all / ROUNDS > limit {
             self.copies.are_too_many = true;
             return self.report(value, &|| {
                 let message = "expected less data this deep in untagged or flattened enums";
                 Issue::new(kind::TOO_COMPLEX, message)
             });
         }
-        (self.copies.held, self.copies.in_all) = (held, in_all);
+        self.copies.held += tokens;
         let is_valid = self.named(part, value);
         self.copies.held -= tokens;
         is_valid
     }
+}
+
+/// The values and keys that are held at once, and copied in all, if each level is copied.
+fn at_each_level(value: Node<'_>) -> (usize, usize) {
+    let below = value.children().map(at_each_level);
+    let (most, sum) = below.fold((0, 0), |(most, sum), it| (it.0.max(most), sum + it.1));
+    (value.tokens() + most, value.tokens() + sum)
 }

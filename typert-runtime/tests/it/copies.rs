@@ -60,6 +60,27 @@ async fn copies_that_are_made_one_after_another_count_too() {
 }
 
 #[tokio::test]
+async fn a_variant_that_serde_tries_and_gives_up_counts_if_it_reads_the_same_place() {
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Same {
+        Parsed { data: Tree, version: u8 },
+        Raw { data: Value, raw: bool },
+    }
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Apart {
+        Parsed { tree: Tree, version: u8 },
+        Raw { data: Value, raw: bool },
+    }
+    let raw =
+        |levels| object("data", (0..levels).fold(bulk(), |it, _| list(it)), json!({ "raw": true }));
+    assert_eq!(outcome::<Same>(raw(10)).await, "ok");
+    assert_eq!(outcome::<Same>(raw(60)).await, "too-complex");
+    assert_eq!(outcome::<Apart>(raw(60)).await, "ok");
+}
+
+#[tokio::test]
 async fn an_enum_counts_though_its_name_is_lost_to_flatten_or_to_a_limit() {
     #[typert::wire]
     struct Node {

@@ -67,6 +67,12 @@ impl Socket {
         self.0.write_all(bytes).await.unwrap();
     }
 
+    /// Returns once the server has read this start of a message.
+    async fn begin(&mut self, start: &[u8]) {
+        self.send(&[frame(FIRST_FRAGMENT, start), frame(PING, b"read?")].concat()).await;
+        while self.receive().await != (PONG, b"read?".into()) {}
+    }
+
     async fn receive(&mut self) -> (u8, Vec<u8>) {
         let kind = self.0.read_u8().await.unwrap();
         let length = match self.0.read_u8().await.unwrap() {
@@ -143,12 +149,31 @@ async fn a_message_that_stalls_is_cut_off_though_its_client_answers_pings() {
     let server = echo_server(|options| options.body_timeout = Duration::from_millis(200)).await;
     let mut socket = Socket::open(server).await;
     socket.send(&frame(FIRST_FRAGMENT, &request(100_000))).await;
-    loop {
+    for _ in 0..1000 {
         socket.send(&frame(PONG, &[0; 125]).repeat(100)).await;
         if let Ok(outcome) = timeout(Duration::from_millis(20), socket.outcome()).await {
-            break assert!(outcome.starts_with("1008 the request stalled"), "{outcome}");
+            let counted = outcome.strip_prefix("1008 the request stalled for 200ms, after ");
+            let bytes: usize = counted.expect(&outcome).trim_end_matches(" bytes").parse().unwrap();
+            // Pongs that were read and not yet parsed count for a moment.
+            return assert!((100_000..250_000).contains(&bytes), "{outcome}");
         }
     }
+    panic!("the socket is still open");
+}
+
+#[tokio::test]
+async fn a_message_that_ends_inside_a_character_is_refused() {
+    let mut socket = Socket::open(echo_server(|_| {}).await).await;
+    socket.send(&[frame(FIRST_FRAGMENT, b"\"\xf0"), frame(LAST_FRAGMENT, b"")].concat()).await;
+    assert_eq!(socket.outcome().await, "1007 incomplete utf-8 byte sequence from index 1");
+}
+
+#[tokio::test]
+async fn a_frame_that_claims_more_than_memory_is_refused_though_no_limit_is_set() {
+    let server = echo_server(|options| options.socket.max_frame_bytes = usize::MAX).await;
+    let mut socket = Socket::open(server).await;
+    socket.send(&[&[TEXT, 0xff][..], &i64::MAX.to_be_bytes(), &[0; 4]].concat()).await;
+    assert!(socket.outcome().await.starts_with("1009"));
 }
 
 #[tokio::test]
@@ -181,26 +206,25 @@ async fn slow_messages_share_the_budget_of_bodies() {
         it.max_buffered_bytes = 100_000;
     })
     .await;
-    let large = frame(TEXT, &request(100_000));
-    let (start, end) = large.split_at(large.len() - 1);
     let post = async || status(&mut begin(server, &body(100_000), 100_000).await).await;
 
-    // Whichever of the two comes second finds no room.
-    let (mut first, mut second) = (Socket::open(server).await, Socket::open(server).await);
-    first.send(start).await;
-    second.send(start).await;
-    let (refused, mut holding) = tokio::select! {
-        refused = first.outcome() => (refused, second),
-        refused = second.outcome() => (refused, first),
-    };
+    // The first two use up the budget, beyond the 16 KiB that each has free. The third needs no more.
+    let mut waiting = Vec::new();
+    for length in [100_000, 32_000, 16_000] {
+        let mut socket = Socket::open(server).await;
+        socket.begin(&request(length)).await;
+        waiting.push(socket);
+    }
+    let mut late = Socket::open(server).await;
+    late.send(&frame(FIRST_FRAGMENT, &request(20_000))).await;
+    let refused = late.outcome().await;
     assert!(refused.starts_with("1013 requests of 100000 bytes"), "{refused}");
     assert_eq!(post().await, 429);
-    let mut small = Socket::open(server).await;
-    small.send(&frame(TEXT, &request(16_000))).await;
-    assert_eq!(small.outcome().await, "ok");
 
-    holding.send(end).await;
-    assert_eq!(holding.outcome().await, "ok");
+    for socket in &mut waiting {
+        socket.send(&frame(LAST_FRAGMENT, b"")).await;
+        assert_eq!(socket.outcome().await, "ok");
+    }
     assert_eq!(post().await, 200);
 }
 

@@ -11,8 +11,16 @@ pub(crate) struct Definition {
     pub(crate) docs: String,
     pub(crate) shape: Shape,
     pub(crate) parser: Parser,
-    /// Whether serde keeps a copy of the whole value while it reads the parts, to try it another way.
-    pub(crate) is_copied: bool,
+    pub(crate) copying: Copying,
+}
+
+/// Whether serde keeps a copy of the whole value while it reads the parts, to try it another way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Copying {
+    Never,
+    Once,
+    /// A variant that it tries and gives up may copy each level of the value, whatever that holds.
+    AtEachLevel,
 }
 
 pub(crate) type Definitions = ById<Definition>;

@@ -6,7 +6,7 @@ mod descriptor;
 mod ids;
 mod shape;
 
-pub(crate) use self::definitions::{Definition, Definitions};
+pub(crate) use self::definitions::{Copying, Definition, Definitions};
 pub(crate) use self::descriptor::{Descriptor, Parameter, Source};
 pub use self::descriptor::{ErrorCase, Returns};
 pub(crate) use self::ids::{ById, Id};

@@ -1,11 +1,12 @@
 //! The checks that need every definition: what serde would refuse, lose or misread at run time.
 
+mod copying;
 mod overlap;
 
 use super::lower::{
     Check, Draft, DraftType, DraftTypes, Lowered, Pending, Quirks, Rule, is_option, merge,
 };
-use super::model::{ById, Definition, Definitions, Id, Shape};
+use super::model::{ById, Copying, Definition, Definitions, Id, Shape};
 use super::refusal::ContractError;
 use crate::json::has_arbitrary_precision;
 
@@ -25,32 +26,15 @@ pub(super) fn enforce(lowered: &Lowered) -> Result<Definitions, ContractError> {
     let mut expanded = Definitions::default();
     for (id, &DraftType { ref declaration, ref path, ref shape, parser, .. }) in lowered.in_order()
     {
-        let is_copied = shape.parts().iter().any(|part| inlines_a_buffer(part, types));
         let shape = merge::expand(shape, types).map_err(|reason| path.refuse(reason))?;
-        let docs = declaration.docs.clone();
-        expanded.insert(id, Definition { name: String::new(), docs, shape, parser, is_copied });
+        let (docs, copying) = (declaration.docs.clone(), Copying::Never);
+        expanded.insert(id, Definition { name: String::new(), docs, shape, parser, copying });
     }
     for Check { path, rule } in &lowered.checks {
         check_reading(rule, types, &expanded).map_err(|reason| path.refuse(reason))?;
-        if let Some(id) = rule.tried_in_turn() {
-            expanded[&id].is_copied = true;
-        }
     }
+    copying::mark(lowered, &mut expanded);
     Ok(expanded)
-}
-
-/// Whether the draft is a flattened field or a limit that writes out a type which serde buffers.
-/// That type's name is then gone from the shape, so its holder stands for it.
-fn inlines_a_buffer(draft: &Draft, types: &DraftTypes) -> bool {
-    fn is_buffered(draft: &Draft, types: &DraftTypes) -> bool {
-        match draft {
-            Draft::Ref(Pending::Type(id)) => {
-                types[id].buffered || is_buffered(&types[id].shape, types)
-            }
-            _ => inlines_a_buffer(draft, types),
-        }
-    }
-    matches!(draft, Draft::Ref(_)) && draft.children().iter().any(|it| is_buffered(it, types))
 }
 
 /// Whether a reference comes back to itself before any JSON is consumed.

@@ -30,9 +30,19 @@ pub(super) fn both_descend(
     let recurs = |shape: &Shape| {
         owner.is_some_and(|it| shape.reachable(&|id| &definitions[&id].shape).contains(&it))
     };
-    if !recurs(earlier) || !recurs(later) {
-        return false;
-    }
+    let both = |reader: &Shape, value: &Shape| recurs(reader) && recurs(value);
+    both(earlier, later) && descends(earlier, quirks, later, &both, definitions)
+}
+
+/// Whether serde, trying `earlier` on a value of `later`, may read a place where `test` holds for
+/// the two shapes.
+pub(super) fn descends(
+    earlier: &Shape,
+    quirks: Quirks,
+    later: &Shape,
+    test: &dyn Fn(&Shape, &Shape) -> bool,
+    definitions: &Definitions,
+) -> bool {
     let share_a_place = |reader: &Shape, value: &Shape| {
         use Shape::{List, Literal, Map, Object, Tuple};
         match (reader, value) {
@@ -43,16 +53,16 @@ pub(super) fn both_descend(
                     .flat_map(|it| sharing_a_key(it, value).map(|sent| (&it.shape, &sent.shape)));
                 // serde reads a tag before all else.
                 !shared.clone().any(|pair| matches!(pair, (Literal(a), Literal(b)) if a != b))
-                    && shared.clone().any(|(a, b)| recurs(a) && recurs(b))
+                    && shared.clone().any(|(a, b)| test(a, b))
             }
-            (Object(_) | Map { .. }, Object(_) | Map { .. }) => recurs(reader) && recurs(value),
+            (Object(_) | Map { .. }, Object(_) | Map { .. }) => test(reader, value),
             (Object(_), List { .. } | Tuple(_)) if quirks.takes_no_array => false,
             (Object(_) | List { .. } | Tuple(_), List { .. } | Tuple(_)) => {
                 let count = reader.children().len().max(value.children().len());
                 let mut overlap = Overlap { definitions, is_lenient: false, open: Vec::new() };
                 let mut pairs = positions(reader, count).into_iter().zip(positions(value, count));
-                let stop = pairs.find(|&(a, b)| recurs(a) && recurs(b) || !overlap.meet(a, b));
-                stop.is_some_and(|(a, b)| recurs(a) && recurs(b))
+                let stop = pairs.find(|&(a, b)| test(a, b) || !overlap.meet(a, b));
+                stop.is_some_and(|(a, b)| test(a, b))
             }
             _ => false,
         }

@@ -46,21 +46,23 @@ pub(super) async fn serve(
         arrived.fetch_add(bytes.len(), Relaxed);
         silent.store(0, Relaxed);
     };
+    // The library reserves what a frame's header claims, so there must be some limit.
+    let max_bytes = options.socket.max_frame_bytes.min(u32::MAX as usize);
     let (mut sink, mut source) = ServerBuilder::new()
         .config(Config::default().frame_size(usize::MAX).flush_threshold(WRITE_BYTES))
-        .limits(Limits::default().max_payload_len(Some(options.socket.max_frame_bytes)))
+        .limits(Limits::default().max_payload_len(Some(max_bytes)))
         .serve(InspectReader::new(&mut io, on_read))
         .split();
     let (outbox, queued) = mpsc::channel(OUTBOX_FRAMES);
     outbox.try_send(frames::hello(options)).expect("a new channel has room");
     let calls = Calls::new(Arc::clone(&server), credentials, outbox.clone());
-    let incoming = Incoming::new(&mut source, &arrived, &server);
+    let mut incoming = Incoming::new(&mut source, &arrived, &server);
 
     {
         let mut writing = pin!(write(&mut sink, queued));
         let last = tokio::select! {
             biased;
-            Err(last) = read(incoming, calls, &outbox, &stopping) => last,
+            Err(last) = read(&mut incoming, calls, &outbox, &stopping) => last,
             last = beat(&outbox, options.heartbeat, &silent) => last,
             _ = &mut writing => None,
         };
@@ -69,9 +71,12 @@ pub(super) async fn serve(
             let _ = timeout(CLOSING_PATIENCE, sent).await;
         }
     }
-    // The library may have a close frame of its own to send.
-    let _ = timeout(LINGER, sink.flush()).await;
-    drop((sink, source, counted));
+    drop(incoming);
+    // The library may have a close frame of its own to send. The sink alone would first offer it
+    // one more message, and give up when that is refused.
+    let mut socket = sink.reunite(source).expect("these are halves of one socket");
+    let _ = timeout(LINGER, socket.flush()).await;
+    drop((socket, counted));
     let drained = async {
         io.shutdown().await?;
         io::copy(&mut io, &mut io::sink()).await
@@ -80,7 +85,7 @@ pub(super) async fn serve(
 }
 
 async fn read(
-    mut incoming: Incoming<'_>,
+    incoming: &mut Incoming<'_>,
     mut calls: Calls,
     outbox: &mpsc::Sender<Message>,
     stopping: &CancellationToken,
@@ -95,7 +100,10 @@ async fn read(
             () = &mut stopped, if is_idle => {
                 return Err(closing(CloseCode::GOING_AWAY, "the server is shutting down"));
             }
-            message = poll_fn(|context| incoming.poll(context)) => answer(&message?, &mut calls)?,
+            message = poll_fn(|context| incoming.poll(context)) => match message? {
+                ping if ping.is_ping() => Some(await_writer(outbox).await?),
+                message => answer(&message, &mut calls)?,
+            },
         };
         if let Some(reply) = reply {
             outbox.send(reply).await.map_err(|_| None)?;
@@ -103,16 +111,25 @@ async fn read(
     }
 }
 
+/// The library queues pongs without limit, and each can hold on to a read buffer. So a ping waits
+/// for an empty outbox and leaves a frame there, which holds up a client that does not read.
+async fn await_writer(outbox: &mpsc::Sender<Message>) -> Result<Message, Closing> {
+    drop(outbox.reserve_many(OUTBOX_FRAMES).await.map_err(|_| None)?);
+    Ok(Message::text(frames::HEARTBEAT))
+}
+
 fn answer(message: &Message, calls: &mut Calls) -> Result<Option<Message>, Closing> {
-    match message.as_text() {
-        Some(text) => calls.receive(text),
-        None if message.is_pong() => Ok(None),
-        // The library queues pongs without limit. A frame in the outbox for each makes a client
-        // that pings and does not read wait, as one that calls does.
-        None if message.is_ping() => Ok(Some(Message::text(frames::HEARTBEAT))),
-        None if message.is_close() => Err(None),
-        None => Err(closing(CloseCode::UNSUPPORTED_DATA, "a frame must be text")),
+    if message.is_pong() {
+        return Ok(None);
+    } else if message.is_close() {
+        return Err(None);
+    } else if !message.is_text() {
+        return Err(closing(CloseCode::UNSUPPORTED_DATA, "a frame must be text"));
     }
+    // Not `as_text`, which trusts a check that an empty last fragment skips.
+    let text = str::from_utf8(message.as_payload())
+        .map_err(|error| closing(CloseCode::INVALID_FRAME_PAYLOAD_DATA, &error.to_string()))?;
+    calls.receive(text)
 }
 
 /// Frames that are queued together share a write. Ends with the close frame.

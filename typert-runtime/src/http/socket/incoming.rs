@@ -20,6 +20,9 @@ pub(super) struct Incoming<'a> {
     server: &'a Server,
     /// Only while a large message is arriving.
     arrival: Option<Arrival<'a>>,
+    /// A large message shares the library's read buffer. While it lives the next read takes a new,
+    /// small one; otherwise an idle socket would keep the large one for good.
+    last_large: Option<Message>,
 }
 
 impl<'a> Incoming<'a> {
@@ -28,14 +31,16 @@ impl<'a> Incoming<'a> {
         arrived: &'a AtomicUsize,
         server: &'a Server,
     ) -> Self {
-        Self { source, arrived, server, arrival: None }
+        Self { source, arrived, server, arrival: None, last_large: None }
     }
 
     /// The next message, or the end of the connection.
     pub(super) fn poll(&mut self, context: &mut Context<'_>) -> Poll<Result<Message, Closing>> {
-        let message = match self.source.poll_next_unpin(context) {
+        let polled = self.source.poll_next_unpin(context);
+        self.last_large = None;
+        let message = match polled {
             Poll::Ready(Some(Ok(message))) => message,
-            // Of a message in fragments. For any other fault the library has queued a close frame.
+            // The library queues a close frame for each fault but one: fragments that add up to too much.
             Poll::Ready(Some(Err(error @ Error::PayloadTooLong { .. }))) => {
                 return Poll::Ready(Err(closing(CloseCode::MESSAGE_TOO_BIG, &error.to_string())));
             }
@@ -46,9 +51,13 @@ impl<'a> Incoming<'a> {
             // These may come between the fragments of a message, which is then still arriving.
             let bytes = CONTROL_HEADER_BYTES + message.as_payload().len();
             self.arrived.store(self.arrived.load(Relaxed).saturating_sub(bytes), Relaxed);
+            if let Poll::Ready(refusal) = self.poll_refusal(context) {
+                return Poll::Ready(Err(refusal));
+            }
         } else {
             self.arrived.store(0, Relaxed);
             self.arrival = None;
+            self.last_large = (message.as_payload().len() > FREE_BYTES).then(|| message.clone());
         }
         Poll::Ready(Ok(message))
     }
@@ -56,6 +65,7 @@ impl<'a> Incoming<'a> {
     fn poll_refusal(&mut self, context: &mut Context<'_>) -> Poll<Closing> {
         let length = self.arrived.load(Relaxed);
         if length <= FREE_BYTES {
+            self.arrival = None;
             return Poll::Pending;
         }
         let max_bytes = self.server.options.socket.max_frame_bytes;

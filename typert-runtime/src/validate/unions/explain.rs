@@ -69,7 +69,7 @@ impl<'a> Checker<'a> {
     /// How well the value's own keys or items fit the rule.
     fn score(&mut self, rule: RuleId, value: Node<'a>) -> i64 {
         match &self.entry(rule).rule {
-            Rule::Named(part) | Rule::Copied(part) => self.score(part.rule, value),
+            Rule::Named(part) | Rule::Copied(part, _) => self.score(part.rule, value),
             Rule::Union(union) => self
                 .closest(&mut union.candidates(value), value)
                 .map_or(i64::MIN, |(_, score)| score),
