@@ -39,36 +39,36 @@ def address(number: int) -> str:
 
 GOOD = chain('{"children":[],"value":1}')
 
-# Each case's method, its brackets, the item at a position, a last item, and the status to expect.
-CASES: dict[str, tuple[str, str, Callable[[int], str], str, int]] = {
-    "Small integers": ("numbers", "[]", lambda _: "1", "1", 200),
-    "The same, written as `1.0`": ("numbers", "[]", lambda _: "1.0", "1", 200),
-    "The same, all refused": ("numbers", "[]", lambda _: "-1", "1", 400),
-    "A map": ("keys", "{}", lambda at: f'"{at:08}":1', '"":1', 200),
-    "A set of addresses": (
-        "hosts",
-        "[]",
-        address,
-        '"::1"',
-        200,
-    ),
-    "Unions nested 60 deep": ("nodes", "[]", lambda _: GOOD, GOOD, 200),
+# Each case's method, its brackets, the item at a position, a last item, and the kind of its issue.
+CASES: dict[str, tuple[str, str, Callable[[int], str], str, str | None]] = {
+    "Small integers": ("numbers", "[]", lambda _: "1", "1", None),
+    "The same, written as `1.0`": ("numbers", "[]", lambda _: "1.0", "1", None),
+    "The same, all refused": ("numbers", "[]", lambda _: "-1", "1", "min"),
+    "A map": ("keys", "{}", lambda at: f'"{at:08}":1', '"":1', None),
+    "A set of addresses": ("hosts", "[]", address, '"::1"', None),
+    "Unions nested 60 deep": ("nodes", "[]", lambda _: GOOD, GOOD, None),
     "The same, with a last leaf out of range": (
         "nodes",
         "[]",
         lambda _: GOOD,
         chain('{"children":[],"value":256}'),
-        400,
+        "max",
     ),
     "The same, with a last leaf that `try_from` refuses": (
         "nodes",
         "[]",
         lambda _: GOOD,
         chain('{"children":[],"value":"a"}'),
-        400,
+        "custom",
     ),
-    "A recursive untagged enum, with all in one list": ("tree", "[]", lambda _: "1", "1", 200),
-    "The same 120 deep, which is refused": ("tree", "[" * 120 + "]" * 120, lambda _: "1", "1", 400),
+    "A recursive untagged enum, with all in one list": ("tree", "[]", lambda _: "1", "1", None),
+    "The same 120 deep, which is refused": (
+        "tree",
+        "[" * 120 + "]" * 120,
+        lambda _: "1",
+        "1",
+        "too-complex",
+    ),
 }
 
 
@@ -98,12 +98,13 @@ def begin_message(server: Server, length: int) -> socket.socket:
     return connection
 
 
-def post(server: Server, method: str, body: bytes, status: int) -> None:
+def post(server: Server, method: str, body: bytes, issue: str | None = None) -> None:
     with begin(server, method, len(body)) as connection:
         connection.sendall(body)
         reply = connection.recv(1 << 16)
-    if int(reply[9:12]) != status:
-        raise RuntimeError(f"expected status {status}, got {reply[:400]!r}")
+    expected = f'"kind":"{issue}"' if issue else "HTTP/1.1 200"
+    if expected.encode() not in reply:
+        raise RuntimeError(f"expected {expected}, got {reply[:400]!r}")
 
 
 def body_of(case: str, size: int) -> bytes:
@@ -115,11 +116,11 @@ def body_of(case: str, size: int) -> bytes:
 
 def cost(case: str, body: bytes) -> tuple[float, float]:
     """Milliseconds of CPU, and MiB of memory."""
-    method, brackets, _, _, status = CASES[case]
+    method, brackets, _, _, issue = CASES[case]
     with serving(binary("requests-server")) as server:
-        post(server, method, f'{{"value":{brackets}}}'.encode(), 200)
+        post(server, method, f'{{"value":{brackets}}}'.encode())
         seconds, memory = cpu_seconds(server.pid), peak_mebibytes(server)
-        post(server, method, body, status)
+        post(server, method, body, issue)
         # The scheduler's count lags while the server is still running.
         time.sleep(0.05)
         return (cpu_seconds(server.pid) - seconds) * 1000, peak_mebibytes(server) - memory
@@ -134,7 +135,7 @@ def stalled(start: Callable[[Server, int], socket.socket]) -> float:
             # One past the budget is refused while it is being sent.
             with suppress(ConnectionError):
                 connection.sendall(b" " * SLOW_BYTES)
-        post(server, "numbers", b'{"value":[1]}', 200)
+        post(server, "numbers", b'{"value":[1]}')
         return peak_mebibytes(server) - before
 
 

@@ -81,6 +81,25 @@ async fn a_variant_that_serde_tries_and_gives_up_counts_if_it_reads_the_same_pla
 }
 
 #[tokio::test]
+async fn a_field_that_is_the_same_in_every_variant_counts_once() {
+    #[typert::wire]
+    struct Node {
+        children: Vec<Node>,
+        #[serde(flatten)]
+        load: Load,
+    }
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Load {
+        Count { value: u8 },
+        Name { value: String },
+    }
+    let node = |children| object("children", children, json!({ "value": "a" }));
+    let chain = (0..59).fold(node(json!([])), |inner, _| node(list(inner)));
+    assert_eq!(outcome::<Vec<Node>>(json!(vec![chain; 200])).await, "ok");
+}
+
+#[tokio::test]
 async fn an_enum_counts_though_its_name_is_lost_to_flatten_or_to_a_limit() {
     #[typert::wire]
     struct Node {

@@ -38,8 +38,8 @@ fn inlines_a_buffer(draft: &Draft, types: &DraftTypes) -> bool {
     matches!(draft, Draft::Ref(_)) && draft.children().iter().any(|it| is_buffered(it, types))
 }
 
-/// Whether a variant reads a recursive, copied type where a later one takes data of any depth. serde
-/// then makes copies that the walk of the later variant does not show.
+/// Whether a variant reads a recursive, copied type where a later one takes other data of any depth.
+/// serde then makes copies that the walk of the later variant does not show.
 fn copies_for_nothing(variants: &[Variant], definitions: &Definitions) -> bool {
     let held = |shape: &Shape| shape.reachable(&|id| &definitions[&id].shape);
     let recurs = |id: &Id| held(&definitions[id].shape).contains(id);
@@ -48,7 +48,7 @@ fn copies_for_nothing(variants: &[Variant], definitions: &Definitions) -> bool {
     let is_deep = |shape: &Shape| {
         shape.reaches(definitions, &|it| matches!(it, Shape::Any)) || held(shape).iter().any(recurs)
     };
-    let both = |reader: &Shape, value: &Shape| copies(reader) && is_deep(value);
+    let both = |reader: &Shape, value: &Shape| reader != value && copies(reader) && is_deep(value);
     variants.iter().enumerate().filter(|(_, it)| copies(&it.shape)).any(|(position, earlier)| {
         variants[position + 1..].iter().any(|later| {
             overlap::descends(&earlier.shape, Quirks::default(), &later.shape, &both, definitions)
