@@ -59,13 +59,21 @@ def build(dependency: str, source: str) -> tuple[float, float]:
 def main() -> None:
     guide = re.findall(r"```rust,no_run\n(.*?)```", (ROOT / "docs/guide.md").read_text(), re.S)[0]
     serde = 'serde = { version = "1", features = ["derive"] }'
-    typert = f"typert-runtime.path = {json.dumps(str(ROOT / 'typert-runtime'))}"
-    rounds = [(build(serde, BARE), build(typert, guide)) for _ in range(ROUNDS)]
+    by_path = f"typert-runtime.path = {json.dumps(str(ROOT / 'typert-runtime'))}"
+    # Cargo builds a path dependency incrementally, which slows its first build. Git gives `HEAD`.
+    from_git = f"typert-runtime.git = {json.dumps(ROOT.as_uri())}"
+    rounds = [
+        (build(serde, BARE), build(by_path, guide), build(from_git, guide)) for _ in range(ROUNDS)
+    ]
     rows = []
-    for at, name in enumerate(["clean", "after an edit"]):
-        bare, ours = (median(pair[side][at] for pair in rounds) for side in (0, 1))
-        ratio = median(mine[at] / theirs[at] for theirs, mine in rounds)
-        target = f"{TARGET}×, {verdict(ratio <= TARGET)}" if name == "clean" else ""
+    for name, side, at in [
+        ("clean, by path", 1, 0),
+        ("clean, from git", 2, 0),
+        ("after an edit", 1, 1),
+    ]:
+        bare, ours = (median(builds[it][at] for builds in rounds) for it in (0, side))
+        ratio = median(builds[side][at] / builds[0][at] for builds in rounds)
+        target = f"{TARGET}×, {verdict(ratio <= TARGET)}" if at == 0 else ""
         rows.append([name, f"{bare:.1f} s", f"{ours:.1f} s", f"{ratio:.2f}×", target])
     print_table("Debug build time", ["Build", "Bare axum", "With Typert", "Ratio", "Target"], rows)
 
