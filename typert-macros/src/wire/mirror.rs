@@ -105,9 +105,10 @@ impl Mirror {
             true => matches!(variant.fields.style, Style::Struct),
             false => matches!(tagging, Tagging::External),
         };
+        let newtype = matches!(variant.fields.style, Style::Newtype);
         quote! {
             #skips #names
-            #[schemars(title = #title, extend("x-buffered" = #buffered, "x-no-array" = #no_array #(, "x-variant" = #notes)*))]
+            #[schemars(title = #title, extend("x-buffered" = #buffered, "x-no-array" = #no_array, "x-newtype" = #newtype #(, "x-variant" = #notes)*))]
             #ident #list
         }
     }

@@ -81,10 +81,55 @@ async fn a_variant_that_serde_tries_and_gives_up_counts_if_it_reads_the_same_pla
 }
 
 #[tokio::test]
-async fn a_field_that_is_the_same_in_every_variant_counts_once() {
+async fn a_variant_that_makes_no_copies_of_its_own_does_not_count() {
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Rich {
+        Leaf(u8),
+        Element { children: Vec<Rich> },
+        Fragment(Vec<Rich>),
+    }
+    let element = |children| object("children", children, json!({}));
+    let deep = (0..30).fold(element(bulk()), |it, _| element(list(it)));
+    assert_eq!(outcome::<Rich>(deep).await, "ok");
+
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Node {
+        Text { marks: Tree, text: String },
+        Element { marks: Option<Tree>, children: Vec<Node>, data: Vec<u8> },
+    }
+    let node = |children, data| json!({ "marks": [1], "children": children, "data": data });
+    let deep = (0..30).fold(node(json!([]), bulk()), |it, _| node(list(it), json!([])));
+    assert_eq!(outcome::<Node>(deep).await, "ok");
+}
+
+#[tokio::test]
+async fn a_flattened_enum_passes_the_copies_of_its_variants_to_its_holder() {
+    #[typert::wire]
+    struct Record {
+        #[serde(flatten)]
+        body: Body,
+    }
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Body {
+        Parsed { data: Tree, version: u8 },
+        Raw { data: Value, raw: bool },
+    }
+    let deep = (0..60).fold(bulk(), |it, _| list(it));
+    let raw = object("data", deep, json!({ "raw": true }));
+    assert_eq!(outcome::<Record>(raw).await, "too-complex");
+}
+
+#[tokio::test]
+async fn a_struct_that_recurs_beside_its_copied_parts_has_no_such_limit() {
+    #[serde_with::serde_as]
     #[typert::wire]
     struct Node {
-        children: Vec<Node>,
+        child: Option<Box<Node>>,
+        #[serde_as(as = "serde_with::OneOrMany<_>")]
+        data: Vec<u8>,
         #[serde(flatten)]
         load: Load,
     }
@@ -94,9 +139,9 @@ async fn a_field_that_is_the_same_in_every_variant_counts_once() {
         Count { value: u8 },
         Name { value: String },
     }
-    let node = |children| object("children", children, json!({ "value": "a" }));
-    let chain = (0..59).fold(node(json!([])), |inner, _| node(list(inner)));
-    assert_eq!(outcome::<Vec<Node>>(json!(vec![chain; 200])).await, "ok");
+    let leaf = json!({ "child": null, "data": bulk(), "value": 1 });
+    let node = |child| object("child", child, json!({ "data": 1, "value": "a" }));
+    assert_eq!(nested::<Node>(leaf, node).await, ["ok", "ok"]);
 }
 
 #[tokio::test]
@@ -130,7 +175,47 @@ async fn an_enum_counts_though_its_name_is_lost_to_flatten_or_to_a_limit() {
     }
     let leaf = json!({ "data": bulk(), "inside": null });
     let folder = |child| object("inside", list(child), json!({ "data": [] }));
-    assert_eq!(nested::<Folder>(leaf, folder).await, ["ok", "too-complex"]);
+    assert_eq!(nested::<Folder>(leaf.clone(), folder).await, ["ok", "too-complex"]);
+
+    // Here the name is lost twice.
+    #[typert::wire]
+    #[serde(tag = "is")]
+    enum Entry {
+        Shelf(Shelf),
+    }
+    #[typert::wire]
+    struct Shelf {
+        data: Vec<u8>,
+        #[schemars(length(max = 9))]
+        inside: Entries,
+    }
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Entries {
+        Nothing,
+        Some(Vec<Entry>),
+    }
+    let shelf = |child| object("inside", list(child), json!({ "is": "Shelf", "data": [] }));
+    let leaf = object("is", json!("Shelf"), leaf);
+    assert_eq!(nested::<Entry>(leaf, shelf).await, ["ok", "too-complex"]);
+
+    #[typert::wire]
+    #[serde(tag = "is")]
+    enum Step {
+        Then {
+            #[serde(flatten)]
+            next: Next,
+        },
+    }
+    #[typert::wire]
+    #[serde(tag = "to")]
+    enum Next {
+        End { data: Vec<u8> },
+        Step { step: Box<Step> },
+    }
+    let leaf = json!({ "is": "Then", "to": "End", "data": bulk() });
+    let step = |step| object("step", step, json!({ "is": "Then", "to": "Step" }));
+    assert_eq!(nested::<Step>(leaf, step).await, ["ok", "too-complex"]);
 }
 
 #[tokio::test]
@@ -144,9 +229,15 @@ async fn a_tagged_enum_and_a_flattened_struct_are_moved_and_have_no_such_limit()
     #[typert::wire]
     struct Negation {
         term: Option<Box<Term>>,
+        #[serde(flatten)]
+        span: Span,
+    }
+    #[typert::wire]
+    struct Span {
+        line: u8,
     }
     let leaf = json!({ "is": "Leaf", "data": bulk() });
-    let not = |term| object("term", term, json!({ "is": "Not" }));
+    let not = |term| object("term", term, json!({ "is": "Not", "line": 1 }));
     assert_eq!(nested::<Term>(leaf, not).await, ["ok", "ok"]);
 
     #[typert::wire]

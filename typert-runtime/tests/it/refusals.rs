@@ -108,6 +108,33 @@ fn untagged_variants_that_serde_would_read_in_exponential_time() {
     }
     refused::<Keyed>("value", "double with each level of a request; tag the enum");
     refused::<Listed>("value", "double with each level of a request; tag the enum");
+
+    // A flattened tag is read only after the struct's own fields.
+    #[typert::wire]
+    #[serde(untagged)]
+    enum Block {
+        Layout(Group<Layout>),
+        Text(Group<Text>),
+    }
+    #[typert::wire]
+    struct Group<K> {
+        children: Vec<Block>,
+        #[serde(flatten)]
+        kind: K,
+    }
+    #[typert::wire]
+    #[serde(tag = "is")]
+    enum Layout {
+        Row,
+        Column,
+    }
+    #[typert::wire]
+    #[serde(tag = "is")]
+    enum Text {
+        List,
+        Quote,
+    }
+    refused::<Block>("value", "double with each level of a request; tag the enum");
 }
 
 #[test]

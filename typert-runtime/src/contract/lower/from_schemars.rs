@@ -133,14 +133,11 @@ impl<'a> Reader<'a> {
             }
             _ if schema["anyOf"].is_array() => {
                 let (variants, quirks) = self.variants(&schema["anyOf"], path)?;
-                let owner = self.owner;
                 let rule = match self.lowered.direction {
                     Direction::Request if schema["x-one-or-many"] == true => {
-                        Rule::OneOrMany { item: variants[0].shape.clone(), owner }
+                        Rule::OneOrMany(variants[0].shape.clone())
                     }
-                    Direction::Request => {
-                        Rule::FirstFit { variants: variants.clone(), quirks, owner }
-                    }
+                    Direction::Request => Rule::FirstFit { variants: variants.clone(), quirks },
                     Direction::Response => Rule::OneNull(variants.clone()),
                 };
                 self.check(path, rule);
@@ -260,7 +257,8 @@ impl<'a> Reader<'a> {
         let parts: Vec<Draft> = [own].into_iter().chain(merged).collect();
         let owner = self.owner.map(|id| &self.lowered.types[&id].declaration);
         let generic = owner.is_some_and(|it| !it.parameters.is_empty());
-        self.check(path, Rule::Merge { parts: parts.clone(), generic });
+        let is_newtype = schema["x-newtype"] == true;
+        self.check(path, Rule::Merge { parts: parts.clone(), generic, is_newtype });
         Ok(Draft::Ref(Pending::Merge(parts)))
     }
 
@@ -339,7 +337,7 @@ impl<'a> Reader<'a> {
     }
 
     fn check(&mut self, path: &Path, rule: Rule) {
-        self.lowered.checks.push(Check { path: path.clone(), rule });
+        self.lowered.checks.push(Check { path: path.clone(), owner: self.owner, rule });
     }
 }
 

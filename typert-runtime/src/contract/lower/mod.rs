@@ -96,35 +96,27 @@ impl Quirks {
 /// What can only be checked once every type is read.
 pub(super) struct Check {
     pub(super) path: Path,
+    /// The named type in whose body it was met.
+    pub(super) owner: Option<Id>,
     pub(super) rule: Rule,
 }
 
 pub(super) enum Rule {
-    /// The parts combine into objects with distinct keys.
-    Merge { parts: Vec<Draft>, generic: bool },
+    /// The parts combine into objects with distinct keys. They are an object and its flattened
+    /// fields, or the tag and the value of a newtype variant.
+    Merge { parts: Vec<Draft>, generic: bool, is_newtype: bool },
     /// The limits of this `Pending::Limited` fit what it holds.
     Limits(Draft),
     /// The shape can be the key of a JSON object.
     Key(Draft),
     /// At most one variant is `null`.
     OneNull(Vec<Variant<Pending>>),
-    /// serde reads each variant of the type `owner` as itself, and only once.
-    FirstFit { variants: Vec<Variant<Pending>>, quirks: Vec<Quirks>, owner: Option<Id> },
-    /// Likewise it does not read a list of `item` as one item.
-    OneOrMany { item: Draft, owner: Option<Id> },
+    /// serde reads each variant as itself, and only once.
+    FirstFit { variants: Vec<Variant<Pending>>, quirks: Vec<Quirks> },
+    /// Likewise it does not read a list of these as one item.
+    OneOrMany(Draft),
     /// serde can read the shape from its buffer.
     Buffered(Draft),
-}
-
-impl Rule {
-    /// The named type that holds variants which serde tries one after another, if this is about such.
-    pub(super) fn tried_in_turn(&self) -> Option<Id> {
-        match self {
-            Self::FirstFit { variants, owner, .. } if !is_option(variants) => *owner,
-            Self::OneOrMany { owner, .. } => *owner,
-            _ => None,
-        }
-    }
 }
 
 /// The halves of an `Option` have no label.

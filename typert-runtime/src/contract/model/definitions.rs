@@ -15,7 +15,7 @@ pub(crate) struct Definition {
 }
 
 /// Whether serde keeps a copy of the whole value while it reads the parts, to try it another way.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(crate) enum Copying {
     Never,
     Once,

@@ -20,7 +20,7 @@ pub(super) fn enforce(lowered: &Lowered) -> Result<Definitions, ContractError> {
             ));
         }
     }
-    for Check { path, rule } in &lowered.checks {
+    for Check { path, rule, .. } in &lowered.checks {
         check_structure(rule, types).map_err(|reason| path.refuse(reason))?;
     }
     let mut expanded = Definitions::default();
@@ -30,8 +30,8 @@ pub(super) fn enforce(lowered: &Lowered) -> Result<Definitions, ContractError> {
         let (docs, copying) = (declaration.docs.clone(), Copying::Never);
         expanded.insert(id, Definition { name: String::new(), docs, shape, parser, copying });
     }
-    for Check { path, rule } in &lowered.checks {
-        check_reading(rule, types, &expanded).map_err(|reason| path.refuse(reason))?;
+    for check in &lowered.checks {
+        check_reading(check, types, &expanded).map_err(|reason| check.path.refuse(reason))?;
     }
     copying::mark(lowered, &mut expanded);
     Ok(expanded)
@@ -57,7 +57,7 @@ fn loops(draft: &Draft, types: &DraftTypes, open: &mut Vec<Id>, finite: &mut ByI
 
 fn check_structure(rule: &Rule, types: &DraftTypes) -> Result<(), String> {
     match rule {
-        Rule::Merge { parts, generic } => {
+        Rule::Merge { parts, generic, .. } => {
             merge::combine(parts, types)?;
             // A generic declaration keeps its `&`, and `{…} & null` is `never`.
             if *generic && parts.iter().any(|part| part.may_be_null(types)) {
@@ -85,7 +85,7 @@ fn check_structure(rule: &Rule, types: &DraftTypes) -> Result<(), String> {
                 return Err("two different values are both `null`; for absent, null or a value, use a `Patch<T>` field".into());
             }
         }
-        Rule::OneOrMany { .. } | Rule::Buffered(_) => {}
+        Rule::OneOrMany(_) | Rule::Buffered(_) => {}
     }
     Ok(())
 }
@@ -98,11 +98,12 @@ fn is_strict(shape: &Draft, types: &DraftTypes) -> bool {
     })
 }
 
-fn check_reading(rule: &Rule, types: &DraftTypes, expanded: &Definitions) -> Result<(), String> {
+fn check_reading(check: &Check, types: &DraftTypes, expanded: &Definitions) -> Result<(), String> {
+    let Check { owner, rule, .. } = check;
     match rule {
         // Its halves need no more than to differ on `null`.
         Rule::FirstFit { variants, .. } if is_option(variants) => {}
-        Rule::FirstFit { variants, quirks, owner } => {
+        Rule::FirstFit { variants, quirks } => {
             let mut earlier: Vec<Candidate> = Vec::new();
             for (variant, own) in variants.iter().zip(quirks) {
                 let held = variant.shape.reachable(&|id| &types[&id].shape);
@@ -117,7 +118,7 @@ fn check_reading(rule: &Rule, types: &DraftTypes, expanded: &Definitions) -> Res
                 earlier.push(later);
             }
         }
-        Rule::OneOrMany { item, owner } => {
+        Rule::OneOrMany(item) => {
             let item = merge::expand(item, types)?;
             let (quirks, list) = (Quirks::default(), Shape::list(item.clone()));
             if overlap::captures(&item, quirks, &list, expanded)

@@ -51,9 +51,10 @@ pub(super) fn descends(
                     .fields
                     .iter()
                     .flat_map(|it| sharing_a_key(it, value).map(|sent| (&it.shape, &sent.shape)));
-                // serde reads a tag before all else.
-                !shared.clone().any(|pair| matches!(pair, (Literal(a), Literal(b)) if a != b))
-                    && shared.clone().any(|(a, b)| test(a, b))
+                // serde stops at another's tag, but comes to a flattened one after the fields before it.
+                shared
+                    .take_while(|pair| !matches!(pair, (Literal(a), Literal(b)) if a != b))
+                    .any(|(a, b)| test(a, b))
             }
             (Object(_) | Map { .. }, Object(_) | Map { .. }) => test(reader, value),
             (Object(_), List { .. } | Tuple(_)) if quirks.takes_no_array => false,
@@ -185,7 +186,7 @@ fn required(object: &Object) -> impl Iterator<Item = &Field> {
     object.fields.iter().filter(|field| field.required)
 }
 
-fn sharing_a_key<'a>(field: &Field, object: &'a Object) -> impl Iterator<Item = &'a Field> + Clone {
+fn sharing_a_key<'a>(field: &Field, object: &'a Object) -> impl Iterator<Item = &'a Field> {
     field.keys().filter_map(|key| object.field(key))
 }
 
