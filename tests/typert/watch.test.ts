@@ -94,4 +94,7 @@ test("in an outside crate, --watch follows saves and outlives mistakes", { timeo
   await says(/updated[^]*watching for changes/);
   expect(read("client/services/notes/Notes.api.ts")).toContain("r.Call<boolean>");
   expect(changedSince(first)).toEqual(["contract.json", "openapi.json", "services/notes/Notes.api.ts"]);
+
+  save("src/notes.rs", service("fn count(&self) {}").replace('"notes"', '"memos"'));
+  await says(/removed client.services.notes.Notes.ts[^]*watching for changes/);
 });

@@ -60,7 +60,9 @@ impl GenClient {
         if changed.is_empty() {
             eprintln!("{} is up to date", generator.folder.display());
         }
-        changed.iter().for_each(|path| eprintln!("updated {}", path.display()));
+        for path in changed {
+            eprintln!("{} {}", if path.exists() { "updated" } else { "removed" }, path.display());
+        }
         Ok(ExitCode::SUCCESS)
     }
 }
