@@ -188,7 +188,7 @@ impl Types {
     /// Whether serde can write a value that breaks the root's shape.
     pub(super) fn needs_validation(&self, root: &Root) -> bool {
         let types = &self.responses.types;
-        let held = root.draft.reachable(&|id| &types[&id].shape);
+        let held = root.draft.held(types);
         root.needs.validation || held.iter().any(|id| types[id].needs_validation)
     }
 }

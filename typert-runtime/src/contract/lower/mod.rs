@@ -67,6 +67,11 @@ impl Draft {
         }
     }
 
+    /// All the named types that a value of it can hold.
+    pub(super) fn held(&self, types: &DraftTypes) -> Vec<Id> {
+        self.reachable(&|id| &types[&id].shape)
+    }
+
     pub(super) fn may_be_null(&self, types: &DraftTypes) -> bool {
         self.choices(types).iter().any(|choice| matches!(choice, Self::Null))
     }

@@ -15,6 +15,7 @@ pub(crate) struct Definition {
 }
 
 /// Whether serde keeps a copy of the whole value while it reads the parts, to try it another way.
+/// These are in order, from the fewest copies to the most.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(crate) enum Copying {
     Never,
@@ -26,10 +27,15 @@ pub(crate) enum Copying {
 pub(crate) type Definitions = ById<Definition>;
 
 impl Shape {
+    /// All the named types that a value of it can hold.
+    pub(crate) fn held(&self, definitions: &Definitions) -> Vec<Id> {
+        self.reachable(&|id| &definitions[&id].shape)
+    }
+
     /// Whether `test` holds for this shape or any that it reaches.
     pub(crate) fn reaches(&self, definitions: &Definitions, test: &dyn Fn(&Self) -> bool) -> bool {
         let holds = |shape: &Self| shape.parts().into_iter().any(test);
-        let reached = self.reachable(&|id| &definitions[&id].shape);
+        let reached = self.held(definitions);
         holds(self) || reached.iter().any(|id| holds(&definitions[id].shape))
     }
 

@@ -4,23 +4,25 @@
 //! a limit writes out, the type that holds it stands for it. That counts the holder's other fields
 //! too, so it is done only where the copy can hold the holder again, and copies thus add up.
 
-use super::overlap;
-use crate::contract::lower::{
-    Check, Draft, DraftTypes, Lowered, Pending, Quirks, Rule, is_option, merge,
-};
+use super::{Candidate, overlap};
+use crate::contract::lower::{Check, Draft, DraftTypes, Lowered, Pending, Rule, is_option};
 use crate::contract::model::{Copying, Definitions, Id, Shape};
 
-pub(super) fn mark(lowered: &Lowered, definitions: &mut Definitions) {
+pub(super) fn mark(
+    lowered: &Lowered,
+    tried_in_turn: &[(Id, Vec<Candidate>)],
+    definitions: &mut Definitions,
+) {
     let types = &lowered.types;
     for Check { owner, rule, .. } in &lowered.checks {
         let Some(owner) = owner else { continue };
         let is_copied = match rule {
             Rule::FirstFit { variants, .. } => !is_option(variants),
-            Rule::OneOrMany(item) => holds(item, owner, types),
+            Rule::OneOrMany(item) => item.held(types).contains(owner),
             // serde lends its buffer to a flattened field, but hands it over to a newtype variant.
             Rule::Merge { parts, is_newtype: false, .. } => parts.iter().any(|part| {
                 inlined(part, types).iter().any(|id| types[id].buffered)
-                    && holds(part, owner, types)
+                    && part.held(types).contains(owner)
             }),
             _ => false,
         };
@@ -29,10 +31,8 @@ pub(super) fn mark(lowered: &Lowered, definitions: &mut Definitions) {
         }
     }
     pass_to_holders(lowered, definitions);
-    for Check { owner, rule, .. } in &lowered.checks {
-        if let Some(owner) = owner
-            && copies_for_nothing(&tried_in_turn(rule, types), definitions)
-        {
+    for (owner, variants) in tried_in_turn {
+        if copies_for_nothing(variants, definitions) {
             definitions[owner].copying = Copying::AtEachLevel;
         }
     }
@@ -53,7 +53,8 @@ fn pass_to_holders(lowered: &Lowered, definitions: &mut Definitions) {
                 for id in inlined(part, &lowered.types) {
                     let copying = definitions[&id].copying;
                     if copying > definitions[owner].copying
-                        && (copying == Copying::AtEachLevel || holds(part, owner, &lowered.types))
+                        && (copying == Copying::AtEachLevel
+                            || part.held(&lowered.types).contains(owner))
                     {
                         (definitions[owner].copying, has_changed) = (copying, true);
                     }
@@ -61,10 +62,6 @@ fn pass_to_holders(lowered: &Lowered, definitions: &mut Definitions) {
             }
         }
     }
-}
-
-fn holds(draft: &Draft, owner: &Id, types: &DraftTypes) -> bool {
-    draft.reachable(&|id| &types[&id].shape).contains(owner)
 }
 
 /// The named types that stand at the top of a draft, with no object or array around them.
@@ -78,26 +75,10 @@ fn inlined(draft: &Draft, types: &DraftTypes) -> Vec<Id> {
     }
 }
 
-/// The variants that serde tries one after another, if the rule is about such.
-fn tried_in_turn(rule: &Rule, types: &DraftTypes) -> Vec<(Shape, Quirks)> {
-    let drafts = match rule {
-        Rule::FirstFit { variants, quirks } if !is_option(variants) => {
-            variants.iter().map(|it| it.shape.clone()).zip(quirks.iter().copied()).collect()
-        }
-        Rule::OneOrMany(item) => {
-            vec![(item.clone(), Quirks::default()), (Draft::list(item.clone()), Quirks::default())]
-        }
-        _ => Vec::new(),
-    };
-    // One that does not expand has been refused by now.
-    let expand = |(draft, quirks)| Some((merge::expand(&draft, types).ok()?, quirks));
-    drafts.into_iter().filter_map(expand).collect()
-}
-
 /// Whether a variant reads a recursive, copied type where a later one takes other data of any depth.
 /// serde then makes copies that the walk of the later variant does not show.
-fn copies_for_nothing(variants: &[(Shape, Quirks)], definitions: &Definitions) -> bool {
-    let held = |shape: &Shape| shape.reachable(&|id| &definitions[&id].shape);
+fn copies_for_nothing(variants: &[Candidate], definitions: &Definitions) -> bool {
+    let held = |shape: &Shape| shape.held(definitions);
     let recurs = |id: &Id| held(&definitions[id].shape).contains(id);
     let is_copied = |id: &Id| definitions[id].copying != Copying::Never;
     let copies = |shape: &Shape| held(shape).iter().any(|id| is_copied(id) && recurs(id));
@@ -109,10 +90,10 @@ fn copies_for_nothing(variants: &[(Shape, Quirks)], definitions: &Definitions) -
         value.alternatives(definitions).iter().any(|it| is_deep(it) && !readers.contains(it))
     };
     let both = |reader: &Shape, value: &Shape| copies(reader) && differ(reader, value);
-    variants.iter().enumerate().any(|(position, (earlier, quirks))| {
-        copies(earlier)
-            && variants[position + 1..]
-                .iter()
-                .any(|(later, _)| overlap::descends(earlier, *quirks, later, &both, definitions))
+    variants.iter().enumerate().any(|(position, earlier)| {
+        copies(&earlier.shape)
+            && variants[position + 1..].iter().any(|later| {
+                overlap::descends(&earlier.shape, earlier.quirks, &later.shape, &both, definitions)
+            })
     })
 }

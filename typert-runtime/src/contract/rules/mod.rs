@@ -30,10 +30,13 @@ pub(super) fn enforce(lowered: &Lowered) -> Result<Definitions, ContractError> {
         let (docs, copying) = (declaration.docs.clone(), Copying::Never);
         expanded.insert(id, Definition { name: String::new(), docs, shape, parser, copying });
     }
+    let mut tried_in_turn = Vec::new();
     for check in &lowered.checks {
-        check_reading(check, types, &expanded).map_err(|reason| check.path.refuse(reason))?;
+        let variants =
+            check_reading(check, types, &expanded).map_err(|reason| check.path.refuse(reason))?;
+        tried_in_turn.extend(check.owner.map(|owner| (owner, variants)));
     }
-    copying::mark(lowered, &mut expanded);
+    copying::mark(lowered, &tried_in_turn, &mut expanded);
     Ok(expanded)
 }
 
@@ -98,24 +101,29 @@ fn is_strict(shape: &Draft, types: &DraftTypes) -> bool {
     })
 }
 
-fn check_reading(check: &Check, types: &DraftTypes, expanded: &Definitions) -> Result<(), String> {
+/// Gives the variants that serde tries one after another, if the check is about such.
+fn check_reading(
+    check: &Check,
+    types: &DraftTypes,
+    expanded: &Definitions,
+) -> Result<Vec<Candidate>, String> {
     let Check { owner, rule, .. } = check;
+    let mut tried = Vec::new();
     match rule {
         // Its halves need no more than to differ on `null`.
         Rule::FirstFit { variants, .. } if is_option(variants) => {}
         Rule::FirstFit { variants, quirks } => {
-            let mut earlier: Vec<Candidate> = Vec::new();
             for (variant, own) in variants.iter().zip(quirks) {
-                let held = variant.shape.reachable(&|id| &types[&id].shape);
+                let held = variant.shape.held(types);
                 let later = Candidate {
                     label: variant.label.clone(),
                     shape: merge::expand(&variant.shape, types)?,
                     quirks: held.iter().fold(*own, |all, id| all.or(types[id].quirks)),
                 };
-                for first in &earlier {
+                for first in &tried {
                     check_order(first, &later, *owner, expanded)?;
                 }
-                earlier.push(later);
+                tried.push(later);
             }
         }
         Rule::OneOrMany(item) => {
@@ -126,6 +134,11 @@ fn check_reading(check: &Check, types: &DraftTypes, expanded: &Definitions) -> R
             {
                 return Err("`OneOrMany` tries one item first, and serde may read an array as one such item; use a plain `Vec`".into());
             }
+            tried.extend([item, list].map(|shape| Candidate {
+                label: String::new(),
+                shape,
+                quirks,
+            }));
         }
         Rule::Buffered(shape) => {
             let is_integer = |it: &&Shape| matches!(it, Shape::Integer { .. });
@@ -141,7 +154,7 @@ fn check_reading(check: &Check, types: &DraftTypes, expanded: &Definitions) -> R
         }
         Rule::Merge { .. } | Rule::Limits(_) | Rule::Key(_) | Rule::OneNull(_) => {}
     }
-    Ok(())
+    Ok(tried)
 }
 
 /// A variant of an enum whose variants serde tries in turn.

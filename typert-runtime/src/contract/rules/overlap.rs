@@ -27,9 +27,7 @@ pub(super) fn both_descend(
     owner: Option<Id>,
     definitions: &Definitions,
 ) -> bool {
-    let recurs = |shape: &Shape| {
-        owner.is_some_and(|it| shape.reachable(&|id| &definitions[&id].shape).contains(&it))
-    };
+    let recurs = |shape: &Shape| owner.is_some_and(|it| shape.held(definitions).contains(&it));
     let both = |reader: &Shape, value: &Shape| recurs(reader) && recurs(value);
     both(earlier, later) && descends(earlier, quirks, later, &both, definitions)
 }
