@@ -10,6 +10,9 @@ export {
 } from "./runtime/client.js";
 export type { Issue } from "./runtime/codes.js";
 export { type GatewayError, RemoteError } from "./runtime/errors.js";
+export { type FileOptions, type LinkableCall, type Progress, downloadUrl } from "./runtime/files.js";
+export type { HostBlob, HostResponse } from "./runtime/host.js";
+export type { QueryOptions } from "./runtime/query.js";
 export type { Retry } from "./runtime/retry.js";
 export type { StreamOptions } from "./runtime/stream.js";
 export { type LinkState, type WebSocketLink, type WebSocketOptions, webSocket } from "./runtime/websocket.js";

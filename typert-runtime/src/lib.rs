@@ -40,6 +40,8 @@ mod gateway;
 #[cfg(feature = "http")]
 pub mod http;
 mod json;
+#[cfg(feature = "metrics")]
+pub mod metrics;
 mod service;
 mod validate;
 mod wire;
@@ -65,7 +67,8 @@ mod wire;
 /// | Option | On | Effect |
 /// |---|---|---|
 /// | `#[typert(internal)]` | variant | Travels as `internal`; its text stays in the server's log. |
-/// | `#[typert(flatten)]` | variant | Travels as the declared error in its one field. |
+/// | `#[typert(flatten)]` | variant | Travels as the declared error or the [`Denied`] in its one field. |
+/// | `#[typert(status = 402)]` | variant | Its status on the plain HTTP routes, from 400 to 599. |
 /// | `#[typert(public)]` | variant or field | The message may quote this cause. |
 /// | `#[typert(skip)]` | field | Stays out of the details. |
 /// | `#[schemars(…)]` | field | Limits, which the details are held to as a result is. |
@@ -76,12 +79,14 @@ pub use typert_macros::error;
 /// |---|---|
 /// | `#[remote]` | The method's name in camelCase, on the mounted instance. |
 /// | `#[remote("name")]` | That name. |
-/// | `#[remote_scope(Agent)]`, `#[remote_scope(Agent, "name")]` | On the instance that `agentId` selects; see [`Scoped`]. |
+/// | `#[remote(query)]`, `#[remote("name", query)]` | It changes nothing, so it may be a GET and may be retried. |
+/// | `#[remote_scope(Agent)]`, `#[remote_scope(Agent, "name")]` | On the instance that `agentId` selects; see [`Scoped`]. It takes `query` too. |
 ///
 /// A method takes `&self` or `self: Arc<Self>`, and may be async; a sync one must not block. Each
-/// parameter is a [`Wire`] type, a reference to one such as `&str`, a [`Live`] object, a [`Signal`], a
-/// [`Caller`] or a [`Resume`]. It returns a [`Wire`] type or a [`Stream`] of one, alone or in a
-/// `Result` with a [`WireError`]. `#[schemars(…)]` on a parameter sets limits, as it does on a field.
+/// parameter is a [`Wire`] type, a reference to one such as `&str`, a [`Live`] object, an [`Upload`], a
+/// [`FromCaller`] type, a [`Caller`], a [`Signal`], [`ReplyHeaders`] or a [`Resume`]. It returns a
+/// [`Wire`] type, a [`Stream`] of one or a [`Download`], alone or in a `Result` with a [`WireError`].
+/// `#[schemars(…)]` on a parameter sets limits, as it does on a field.
 pub use typert_macros::service;
 /// Lets a struct or an enum cross the wire. It adds serde's derives, so put it above your own.
 ///
@@ -99,11 +104,12 @@ pub use typert_macros::wire;
 
 pub use self::contract::ContractError;
 pub use self::gateway::{
-    Denied, Gateway, Item, Items, Limits, MountError, Mounting, Registration, Resolver,
+    Call, Gateway, Item, Items, Limits, MountError, Mounting, Next, Outcome, Registration, Reply,
+    Resolver,
 };
 pub use self::service::{
-    CallError, Caller, Contract, Internal, Live, Lookup, LookupErrors, Resume, Scoped, Service,
-    Signal, Stream, WireError,
+    CallError, Caller, Contract, Denied, Download, FromCaller, Internal, Live, Lookup,
+    LookupErrors, ReplyHeaders, Resume, Scoped, Service, Signal, Stream, Upload, WireError,
 };
 pub use self::validate::{Issue, Issues};
 pub use self::wire::{AsString, Base64, Foreign, Patch, Wire};
@@ -121,6 +127,7 @@ pub mod __private {
     pub use crate::json::{Deserializer, Error as JsonError};
     pub use crate::service::cause;
     pub use crate::service::error::{Message, declared, error_case, hide};
+    pub use crate::service::from_caller::EitherWireOrFromCallerNeverBoth;
     pub use crate::service::method::{Method, ServiceHead};
     pub use crate::service::parameter::{FromCall, receiver};
     pub use crate::service::returns::{ResultOf, ReturnsResult, ReturnsValue, returns};

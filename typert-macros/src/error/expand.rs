@@ -24,7 +24,7 @@ pub(super) fn error(input: &DeriveInput, cases: &[Case]) -> TokenStream {
                     quote!(Self::#ident { #member: __error } => #inner::into_call_error(__error)),
                 );
             }
-            Kind::Declared { code, docs, details, quoted } => {
+            Kind::Declared { code, status, docs, details, quoted } => {
                 let name = format_ident!("__Details{position}");
                 let names: Vec<_> = details.iter().map(|field| &field.ident).collect();
                 let values: Vec<_> =
@@ -43,7 +43,11 @@ pub(super) fn error(input: &DeriveInput, cases: &[Case]) -> TokenStream {
                     #[serde(rename_all = "camelCase")]
                     struct #name { #(#fields),* }
                 });
-                descriptions.push(quote!([__private::error_case::<#name>(#code, #docs)]));
+                let status = match status {
+                    Some(status) => quote!(::core::option::Option::Some(#status)),
+                    None => quote!(::core::option::Option::None),
+                };
+                descriptions.push(quote!([__private::error_case::<#name>(#code, #status, #docs)]));
                 let message = message(code, quoted);
                 arms.push(quote! {
                     Self::#ident { #(#names: #values,)* .. } => {
@@ -82,7 +86,12 @@ pub(super) fn code_checks(cases: &[Case]) -> TokenStream {
     let checks = cases.iter().filter_map(|Case { ident, kind }| {
         let Kind::Declared { code, .. } = kind else { return None };
         let fix = format!(
-            "`{code}` is one of the gateway's own codes; rename the variant, or mark it `#[typert(internal)]` to hide it"
+            "`{code}` is one of the gateway's own codes; rename the variant, {}",
+            match code.as_str() {
+                "unauthorized" | "forbidden" =>
+                    "or hold a `typert::Denied` in it under `#[typert(flatten)]`",
+                _ => "or mark it `#[typert(internal)]` to hide it",
+            }
         );
         Some(quote_spanned! {blame(ident)=>
             const _: () = ::core::assert!(!#runtime::__private::is_reserved(#code), #fix);

@@ -3,6 +3,7 @@
 mod expand;
 mod message;
 mod model;
+mod options;
 
 use proc_macro2::TokenStream;
 use quote::quote;

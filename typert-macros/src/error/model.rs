@@ -3,10 +3,10 @@
 use heck::ToKebabCase;
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::punctuated::Punctuated;
-use syn::{Attribute, Data, DeriveInput, Field, Ident, Member, Token, Type, Variant};
+use syn::{Attribute, Data, DeriveInput, Field, Ident, Member, Type, Variant};
 
 use super::message::Message;
+use super::options::Options;
 use crate::docs::Docs;
 use crate::mistakes::Mistakes;
 use crate::output::mentions;
@@ -20,6 +20,7 @@ pub(super) struct Case<'a> {
 pub(super) enum Kind<'a> {
     Declared {
         code: String,
+        status: Option<u16>,
         docs: Docs,
         details: Vec<&'a Field>,
         /// The fields that the message may quote, and that are not marked public.
@@ -68,14 +69,19 @@ pub(super) fn read<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Vec<C
 }
 
 fn read_kind<'a>(variant: &'a Variant, whole: &DeriveInput, mistakes: &mut Mistakes) -> Kind<'a> {
-    let options = read_options(&variant.attrs, &["internal", "flatten", "public"], mistakes);
+    let known = ["internal", "flatten", "public", "status"];
+    let Options { flags: options, status } = Options::read(&variant.attrs, &known, mistakes);
     if let Some(second) = options.get(1) {
         mistakes.add(second, "a variant travels in one way; keep one option");
     }
     let mut fields = variant.fields.iter().zip(variant.fields.members());
     let Some(option) = options.first().filter(|option| *option != "public") else {
-        return read_declared(variant, whole, !options.is_empty(), mistakes);
+        let status = status.map(|(_, status)| status);
+        return read_declared(variant, whole, status, !options.is_empty(), mistakes);
     };
+    if let Some((key, _)) = status {
+        mistakes.add(key, format!("this has no effect beside `{option}`; remove it"));
+    }
     variant.fields.iter().for_each(|field| refuse_limits(&field.attrs, whole, mistakes));
     let attributes = variant.fields.iter().flat_map(|field| &field.attrs);
     for attribute in attributes.filter(|it| it.path().is_ident("typert")) {
@@ -85,7 +91,7 @@ fn read_kind<'a>(variant: &'a Variant, whole: &DeriveInput, mistakes: &mut Mista
         _ if option == "internal" => Kind::Internal,
         (Some((field, member)), None) => Kind::Flattened(member, field),
         _ => {
-            let fix = "`flatten` goes on a variant whose one field is another `#[typert::error]`";
+            let fix = "`flatten` goes on a variant whose one field is another `#[typert::error]`, or `typert::Denied`";
             mistakes.add(option, fix);
             Kind::Internal
         }
@@ -96,13 +102,14 @@ fn read_kind<'a>(variant: &'a Variant, whole: &DeriveInput, mistakes: &mut Mista
 fn read_declared<'a>(
     variant: &'a Variant,
     whole: &DeriveInput,
+    status: Option<u16>,
     is_public: bool,
     mistakes: &mut Mistakes,
 ) -> Kind<'a> {
     let message = Message::of(&variant.attrs, &whole.attrs);
     let (mut details, mut quoted) = (Vec::new(), Vec::new());
     for (field, member) in variant.fields.iter().zip(variant.fields.members()) {
-        let options = read_options(&field.attrs, &["skip", "public"], mistakes);
+        let options = Options::read(&field.attrs, &["skip", "public"], mistakes).flags;
         let has = |name: &str| options.iter().any(|option| option == name);
         let is_marked = |name: &&str| field.attrs.iter().any(|it| it.path().is_ident(name));
         let is_cause = ["source", "from", "backtrace"].iter().any(is_marked)
@@ -126,7 +133,7 @@ fn read_declared<'a>(
         }
     }
     let code = variant.ident.unraw().to_string().to_kebab_case();
-    Kind::Declared { code, docs: Docs::of(&variant.attrs), details, quoted }
+    Kind::Declared { code, status, docs: Docs::of(&variant.attrs), details, quoted }
 }
 
 /// serde's attributes belong to the author's own derive, and do not shape the details. So a value that
@@ -150,23 +157,4 @@ fn refuse_limits(attributes: &[Attribute], whole: &DeriveInput, mistakes: &mut M
 fn derives_schema(input: &DeriveInput) -> bool {
     let mut derives = input.attrs.iter().filter(|attribute| attribute.path().is_ident("derive"));
     derives.any(|derive| mentions(derive.to_token_stream(), &|name| name == "JsonSchema"))
-}
-
-fn read_options(attributes: &[Attribute], known: &[&str], mistakes: &mut Mistakes) -> Vec<Ident> {
-    let mut options = Vec::new();
-    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("typert")) {
-        let is_known = |option: &Ident| known.iter().any(|name| option == name);
-        match attribute.parse_args_with(Punctuated::<Ident, Token![,]>::parse_separated_nonempty) {
-            Ok(list) if list.iter().all(is_known) => options.extend(list),
-            _ => {
-                let known: Vec<String> =
-                    known.iter().map(|name| format!("`#[typert({name})]`")).collect();
-                mistakes.add(
-                    attribute,
-                    format!("unknown option; here it can be {}", known.join(", or ")),
-                );
-            }
-        }
-    }
-    options
 }

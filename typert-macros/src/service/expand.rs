@@ -38,7 +38,7 @@ fn method(method: &Method) -> TokenStream {
     let parameters = method.parameters.iter().map(|Parameter { name, condition, ty, limits, .. }| {
         let each = limits.iter().map(|(condition, limit)| quote!(#condition #limit));
         let limited = (!limits.is_empty()).then(|| quote!(.limited(::std::vec![#(#each),*])));
-        quote_spanned!(blame(ty)=> #condition <#ty as __private::FromCall>::parameter(#name) #limited)
+        quote_spanned!(blame(ty)=> #condition <#ty as __private::FromCall<_>>::parameter(#name) #limited)
     });
     // The method call picks by autoref whether this is a `Result`; only then are bounds required.
     let returns = quote_spanned! {blame(result)=>
@@ -60,7 +60,8 @@ fn method(method: &Method) -> TokenStream {
     let run = quote!(|__this: ::std::sync::Arc<Self>, mut __values| async move { #call });
     // With the name's own span, this is the name's place and not the attribute's.
     let location = quote_spanned!(ident.span()=> *__private::Location::caller());
-    let head = quote!(__service.method(#name, #docs, #location));
+    let query = method.is_query.then(|| quote!(.query()));
+    let head = quote!(__service.method(#name, #docs, #location) #query);
     let new = quote_spanned!(ident.span()=> __private::Method::new);
     quote! {
         #condition

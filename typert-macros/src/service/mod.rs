@@ -2,6 +2,7 @@
 
 mod borrowed;
 mod expand;
+mod mark;
 mod model;
 
 use proc_macro2::TokenStream;

@@ -4,13 +4,13 @@ use heck::ToLowerCamelCase;
 use proc_macro2::TokenStream;
 use serde_derive_internals::ungroup;
 use syn::ext::IdentExt;
-use syn::parse::ParseStream;
 use syn::{
-    Attribute, FnArg, GenericParam, Ident, ImplItem, ImplItemFn, ItemImpl, LitStr, Meta, Pat,
-    ReceiverKind, ReturnType, Safety, Signature, Token, Type, TypePath, parse_quote,
+    Attribute, FnArg, GenericParam, Ident, ImplItem, ImplItemFn, ItemImpl, LitStr, Pat,
+    ReceiverKind, ReturnType, Safety, Signature, Type, TypePath, parse_quote,
 };
 
 use super::borrowed::{self, Passing};
+use super::mark::Mark;
 use crate::conditional::{Condition, unfold};
 use crate::docs::Docs;
 use crate::mistakes::Mistakes;
@@ -31,6 +31,7 @@ pub(super) struct Method {
     pub(super) condition: Condition,
     /// The lookup that selects `self`.
     pub(super) scope: Option<Type>,
+    pub(super) is_query: bool,
     pub(super) is_async: bool,
     /// Whether the receiver is `self: Arc<Self>`.
     pub(super) owns_receiver: bool,
@@ -114,7 +115,7 @@ impl Method {
     fn read(function: &ImplItemFn, mark: &Attribute, mistakes: &mut Mistakes) -> Option<Self> {
         let signature = &function.sig;
         let ident = signature.ident.clone();
-        let (scope, name) = mistakes.keep(read_mark(mark))?;
+        let Mark { scope, name, is_query } = mistakes.keep(Mark::read(mark))?;
         let name = name.unwrap_or_else(|| LitStr::new(&camel_case(&ident), ident.span()));
         let name = mistakes.keep(checked_name(&name))?;
         if signature.generics.params.iter().any(|it| !matches!(it, GenericParam::Lifetime(_))) {
@@ -137,6 +138,7 @@ impl Method {
             docs: Docs::of(&function.attrs),
             condition: Condition::of(&function.attrs),
             scope,
+            is_query,
             is_async: signature.asyncness.is_some(),
             owns_receiver: owns_receiver(signature, mistakes),
             parameters: read_parameters(signature, mistakes),
@@ -162,26 +164,6 @@ fn type_name(ty: &Type) -> String {
         }
         _ => "Service".to_owned(),
     }
-}
-
-/// The scope and the name in `#[remote("name")]` or `#[remote_scope(Agent, "name")]`.
-fn read_mark(mark: &Attribute) -> syn::Result<(Option<Type>, Option<LitStr>)> {
-    if mark.path().is_ident("remote") {
-        let fix = "write `#[remote]`, or `#[remote(\"name\")]` to choose the name";
-        return match &mark.meta {
-            Meta::Path(_) => Ok((None, None)),
-            _ => {
-                Ok((None, Some(mark.parse_args().map_err(|_| syn::Error::new_spanned(mark, fix))?)))
-            }
-        };
-    }
-    let scoped = |input: ParseStream| {
-        let scope = input.parse()?;
-        input.parse::<Option<Token![,]>>()?;
-        Ok((Some(scope), input.parse()?))
-    };
-    let fix = "write `#[remote_scope(Agent)]` or `#[remote_scope(Agent, \"name\")]`, with the lookup type that selects `self`";
-    mark.parse_args_with(scoped).map_err(|_| syn::Error::new_spanned(mark, fix))
 }
 
 fn checked_name(literal: &LitStr) -> syn::Result<String> {

@@ -45,6 +45,9 @@ fn wire_impl(wire: &WireType, generics: &Generics) -> TokenStream {
         _ => None,
     };
     let inner = inner.into_iter();
+    let never_a_caller = quote_spanned! {blame(ident)=>
+        impl #impl_generics __private::EitherWireOrFromCallerNeverBoth for #ident #type_generics #where_clause {}
+    };
     quote! {
         impl #impl_generics __typert::Wire for #ident #type_generics #where_clause {
             type Twin = __private::Named<Self>;
@@ -55,6 +58,7 @@ fn wire_impl(wire: &WireType, generics: &Generics) -> TokenStream {
                 (&&&__private::Comparison::<Self>::NEW).identity() #(.or(<#inner as __typert::Wire>::identity()))*
             }
         }
+        #never_a_caller
     }
 }
 

@@ -22,7 +22,7 @@ export interface HeaderList {
 export interface FetchInit {
   method?: string;
   headers: HeaderList;
-  body?: string;
+  body?: string | BlobPart;
   signal: Signal;
   redirect?: "manual" | "follow";
 }
@@ -31,6 +31,7 @@ export interface FetchResponse {
   readonly ok: boolean;
   readonly status: number;
   readonly redirected?: boolean;
+  readonly type?: string;
   readonly headers: { get(name: string): string | null };
   /** React Native's `fetch` has none. */
   readonly body?: { getReader(): BodyReader } | null | undefined;
@@ -42,6 +43,38 @@ export interface BodyReader {
   cancel(): Promise<void>;
 }
 
+/** The part of a `Blob` or a `File` that the client reads. */
+export interface BlobPart {
+  readonly size: number;
+  readonly type: string;
+  readonly name?: string;
+}
+
+export interface Xhr {
+  readonly status: number;
+  readonly response: unknown;
+  readonly responseURL: string;
+  readonly upload: { addEventListener(type: "progress", listener: (event: { loaded: number }) => void): void };
+  responseType: string;
+  open(method: string, url: string): void;
+  setRequestHeader(name: string, value: string): void;
+  getAllResponseHeaders(): string;
+  addEventListener(type: "loadend", listener: () => void): void;
+  send(body: BlobPart): void;
+  abort(): void;
+}
+
+interface ByteSource {
+  pull(controller: { enqueue(bytes: Uint8Array): void; close(): void }): Promise<void>;
+  cancel(): void;
+}
+
+/** The project's own `Blob`, where its types have one. A `File` is one too. */
+export type HostBlob = typeof globalThis extends { Blob: { prototype: infer Own } } ? Own : BlobPart;
+
+/** The project's own `Response`, where its types have one. */
+export type HostResponse = typeof globalThis extends { Response: { prototype: infer Own } } ? Own : FetchResponse;
+
 /** The project's own `AbortSignal`, where its types have one. */
 export type HostSignal = typeof globalThis extends { AbortSignal: { prototype: infer Own } } ? Own : Signal;
 
@@ -52,12 +85,16 @@ export type HostFetchInit = typeof globalThis extends { fetch: (input: never, in
 
 interface Host {
   AbortController: new () => Controller;
+  Blob: new (parts: (string | BlobPart)[]) => BlobPart;
   Headers: new (values?: Record<string, string>) => HeaderList;
+  ReadableStream: new (source: ByteSource) => unknown;
+  Response: new (body: unknown, init: { status: number; headers: unknown }) => FetchResponse;
   TextDecoder: new () => { decode(bytes: Uint8Array | undefined, options: { stream: boolean }): string };
   TextEncoder: new () => { encode(text: string): Uint8Array };
-  URL: { new (url: string, base?: string): { href: string } };
+  URL: { new (url: string, base?: string): { href: string; origin: string } };
   WebSocket?: unknown;
-  location?: { href: string };
+  XMLHttpRequest?: new () => Xhr;
+  location?: { href: string; origin: string };
   fetch: (url: string, init: HostFetchInit) => Promise<FetchResponse>;
   btoa(bytes: string): string;
   queueMicrotask(task: () => void): void;

@@ -2,10 +2,10 @@ import { abort, follow, reasonOf, throwIfAborted } from "./abort.js";
 import type { Request } from "./call.js";
 import type { Link } from "./client.js";
 import { type Connection, type SocketConstructor, connect } from "./connection.js";
-import { RemoteError } from "./errors.js";
-import { type Controller, type HeaderList, host } from "./host.js";
+import { RemoteError, badRequest } from "./errors.js";
+import { type Controller, type HeaderList, type Signal, host } from "./host.js";
 import { type HttpOptions, exchange, headersOf, urlOf } from "./http.js";
-import { refusal } from "./reply.js";
+import { contentType, refusal } from "./reply.js";
 import { backOff, isPassing, patience, sleep, statusOf } from "./retry.js";
 
 /** It is `idle` before the first call, and after the server has refused the connection. */
@@ -20,6 +20,11 @@ export interface WebSocketLink extends Link {
   readonly state: LinkState;
   /** Calls `listener` after each change of `state`, until the function that it returns is called. */
   readonly subscribe: (listener: (state: LinkState) => void) => () => void;
+  /**
+   * Makes later calls use a new connection, which has the cookies as they are now. Calls and streams in
+   * flight end on the old one. The client does this after each method that may set a cookie.
+   */
+  readonly renew: () => void;
   /** Closes the link for good. Its calls and streams fail with `cancelled`. */
   readonly close: () => void;
 }
@@ -39,6 +44,8 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
   let current: Connection | undefined;
   let wasOpen = false;
   let pause: Controller | undefined;
+  /** Aborted when the connection that is open or opening has old cookies. */
+  let fresh: Controller | undefined;
 
   function enter(next: LinkState): void {
     if (state === next || state === "closed") return;
@@ -53,27 +60,32 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
     for (let failures = 1; !closed.signal.aborted; failures++) {
       const life = new host.AbortController();
       const [ended, release] = follow(life.signal, closed.signal);
-      const end = new Promise<void>((resolve) => ended.addEventListener("abort", () => resolve()));
-      void end.then(() => abort(life, reasonOf(closed.signal)));
+      const end = fired(ended);
+      void end.then(() => (release(), abort(life, reasonOf(closed.signal))));
+      const stale = (fresh = new host.AbortController()).signal;
       try {
         const connection = await attempt(Constructor, server, life);
         const openedAt = Date.now();
-        [current, wasOpen, foreignReplies] = [connection, true, 0];
-        life.signal.addEventListener("abort", () => (current = undefined));
-        enter("open");
-        for (const resolve of waiting) resolve(connection);
-        await end;
+        if (!stale.aborted) {
+          [current, wasOpen, foreignReplies] = [connection, true, 0];
+          life.signal.addEventListener("abort", () => current === connection && (current = undefined));
+          enter("open");
+          for (const resolve of waiting) resolve(connection);
+          await Promise.race([end, fired(stale)]);
+        }
         current = undefined;
+        connection.retire();
         // Opening alone is no progress, or a server that closes at once would be asked without pause.
         if (connection.hasServed() || Date.now() - openedAt > 1000) failures = 1;
       } catch (error) {
+        life.abort();
+        if (stale.aborted) continue;
         for (const resolve of waiting) resolve(Promise.reject(error));
         const refused = error instanceof RemoteError ? error : undefined;
         foreignReplies = refused && statusOf(refused) !== undefined ? foreignReplies + 1 : 0;
         if (refused && (!isPassing(refused) || foreignReplies >= patience(wasOpen))) return enter("idle");
-      } finally {
-        release();
       }
+      if (stale.aborted) continue;
       enter("reconnecting");
       pause = new host.AbortController();
       if (!closed.signal.aborted) await sleep(backOff(failures), pause.signal);
@@ -89,7 +101,9 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
     }
     const connection = current ?? (await nextConnection(own, request));
     const { headers, signal } = request;
-    return [connection, own.headers || headers ? toJson(await headersOf(own, signal, headers)) : "{}"];
+    const openedWith = fresh?.signal;
+    const json = own.headers || headers ? toJson(await headersOf(own, signal, headers)) : "{}";
+    return openedWith?.aborted && connection !== current ? connectionFor(own, request) : [connection, json];
   }
 
   function nextConnection(own: HttpOptions, { signal, isRetry }: Request): Promise<Connection> {
@@ -117,6 +131,10 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
       listeners.add(listener);
       return () => void listeners.delete(listener);
     },
+    renew() {
+      current = undefined;
+      fresh?.abort();
+    },
     close() {
       enter("closed");
       abort(closed, new RemoteError("cancelled", "the link was closed", {}));
@@ -132,6 +150,10 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
       yield* connection.stream(request, headers);
     },
   };
+}
+
+function fired(signal: Signal): Promise<void> {
+  return new Promise((resolve) => signal.addEventListener("abort", () => resolve()));
 }
 
 /** Connects with the client's headers as they are now. */
@@ -162,7 +184,13 @@ async function askWhy(client: HttpOptions, headers: HeaderList): Promise<RemoteE
   const asking = new host.AbortController();
   const timer = host.setTimeout(() => asking.abort(), CONNECT_PATIENCE);
   try {
-    return await refusal(await exchange(client, "socket", { headers, signal: asking.signal }));
+    // The server may not take these inside a socket, though a plain request can have them.
+    const names: string[] = [];
+    headers.forEach((_, name) => names.push(encodeURIComponent(name)));
+    const path = names.length ? `socket?headers=${names.join()}` : "socket";
+    const response = await exchange(client, path, { headers, signal: asking.signal });
+    if (response.status === 400 && contentType(response) === "text/plain") return badRequest(await response.text());
+    return await refusal(response);
   } catch {
     return undefined;
   } finally {

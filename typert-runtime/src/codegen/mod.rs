@@ -26,6 +26,7 @@ mod imports;
 #[cfg(feature = "openapi")]
 mod openapi;
 mod service;
+mod start;
 mod tsconfig;
 mod typescript;
 #[cfg(feature = "cli")]

@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use crate::contract::codes::{self, Code};
+use crate::contract::codes::Code;
 use crate::contract::model::Definitions;
 use crate::contract::projection::{Failure, Projection, Signature};
 use crate::contract::schema;
 
-const INTRODUCTION: &str = "Each method is a POST of its named arguments. Unknown fields in a \
-    request are refused. A later server may add fields to its replies, so ignore unknown ones there.";
+const INTRODUCTION: &str = "Each method is a POST of its named arguments, and a query is a GET too. \
+    Unknown fields in a request are refused. A later server may add fields to its replies, so ignore unknown ones there.";
 
 /// The statuses under which `bad-request` travels besides its own, and when.
 const REFUSALS: [(u16, &str); 3] = [
     (408, "The body arrived too slowly."),
     (413, "The body is too large."),
-    (415, "The content type is not `application/json`."),
+    (415, "The body has the wrong content type."),
 ];
 
 pub(super) fn render(projection: &Projection, title: &str, version: &str) -> Value {
@@ -24,10 +24,7 @@ pub(super) fn render(projection: &Projection, title: &str, version: &str) -> Val
     let (mut paths, mut tags) = (Map::new(), BTreeMap::<&str, Vec<&str>>::new());
     for method in &projection.methods {
         let descriptor = &method.descriptor;
-        paths.insert(
-            format!("/api/v1/{}", descriptor.endpoint),
-            json!({ "post": operation(method, definitions) }),
-        );
+        paths.insert(format!("/api/v1/{}", descriptor.endpoint), path_item(method, definitions));
         let docs = tags.entry(descriptor.namespace).or_default();
         if !docs.contains(&&*descriptor.service_docs) {
             docs.push(&descriptor.service_docs);
@@ -45,7 +42,7 @@ pub(super) fn render(projection: &Projection, title: &str, version: &str) -> Val
             .insert(format!("typert.{}", code.name()), error(code.name(), code.meaning(), details));
     }
     let responses = gateway_statuses()
-        .map(|status| (format!("typert.{status}"), failure(status, &[], definitions)));
+        .map(|status| (format!("typert.{status}"), failure(status, None, definitions)));
     let mut document = json!({
         "openapi": "3.1.0",
         "info": { "title": title, "version": version, "description": INTRODUCTION },
@@ -60,47 +57,95 @@ pub(super) fn render(projection: &Projection, title: &str, version: &str) -> Val
     document
 }
 
-fn operation(method: &Signature, definitions: &Definitions) -> Value {
+fn path_item(method: &Signature, definitions: &Definitions) -> Value {
+    let id = format!("{}.{}", method.descriptor.namespace, method.descriptor.name);
+    let args = json!({ "application/json": { "schema": schema::of_object(&method.arguments, definitions) } });
+    let args_in_url = json!({
+        "name": "args",
+        "in": "query",
+        "description": "The named arguments, as JSON.",
+        "required": method.arguments.fields.iter().any(|field| field.required),
+        "content": args,
+    });
+    let (mut content, mut parameters) = (args, Vec::new());
+    if let Some(upload) = &method.upload {
+        let description =
+            format!("`{}`, a file of at most {} bytes.", upload.name, upload.max_bytes);
+        let file = json!({ "description": description, "type": "string", "format": "binary" });
+        content = json!({ "application/octet-stream": { "schema": file } });
+        let about = |name, description| json!({ "name": name, "in": "query", "description": description, "schema": { "type": "string" } });
+        parameters = vec![
+            args_in_url.clone(),
+            about("name", "The file's name."),
+            about("type", "The file's media type."),
+        ];
+        if !upload.is_required {
+            content["application/json"] = args_in_url["content"]["application/json"].clone();
+        }
+    }
+    let mut item = json!({ "post": operation(method, &id, parameters, definitions) });
+    // A client that leaves the body out would leave its content type out too.
+    item["post"]["requestBody"] = json!({ "required": true, "content": content });
+    if method.descriptor.is_query {
+        item["get"] = operation(method, &format!("{id}.get"), vec![args_in_url], definitions);
+    }
+    item
+}
+
+fn operation(
+    method: &Signature,
+    id: &str,
+    mut parameters: Vec<Value>,
+    definitions: &Definitions,
+) -> Value {
     let descriptor = &method.descriptor;
     let mut responses = Map::new();
     for status in gateway_statuses() {
         let shared = json!({ "$ref": format!("#/components/responses/typert.{status}") });
         responses.insert(status.to_string(), shared);
     }
-    for status in method.errors.iter().map(|it| codes::status(it.code)) {
-        responses.insert(status.to_string(), failure(status, &method.errors, definitions));
+    let statuses = method.own_errors().map(|failure| failure.status);
+    for status in statuses.chain(method.upload.as_ref().map(|_| 413)) {
+        responses.insert(status.to_string(), failure(status, Some(method), definitions));
     }
     responses.insert("200".into(), success(method, definitions));
 
-    let mut operation = json!({
-        "operationId": format!("{}.{}", descriptor.namespace, descriptor.name),
-        "tags": [descriptor.namespace],
-        "requestBody": {
-            // A client that leaves the body out would leave its content type out too.
-            "required": true,
-            "content": { "application/json": { "schema": schema::of_object(&method.arguments, definitions) } },
-        },
-        "responses": responses,
-    });
+    let mut operation =
+        json!({ "operationId": id, "tags": [descriptor.namespace], "responses": responses });
     let opening = descriptor.docs.lines().take_while(|it| !it.is_empty() && !it.starts_with('@'));
     let summary = opening.collect::<Vec<_>>().join(" ");
     if !summary.is_empty() {
         operation["summary"] = summary.into();
     }
     if descriptor.is_resumable() {
-        operation["parameters"] = json!([{
+        parameters.push(json!({
             "name": "Last-Event-ID",
             "in": "header",
             "description": "The `id` of the last event that was received. The stream goes on after it.",
             "schema": { "type": "string" },
-        }]);
+        }));
     }
-    schema::documented(operation, &descriptor.docs)
+    if !parameters.is_empty() {
+        operation["parameters"] = parameters.into();
+    }
+    let mut operation = schema::documented(operation, &descriptor.docs);
+    let callers = Vec::from_iter(method.callers());
+    if !callers.is_empty() {
+        // Reference pages show no extension.
+        let described = format!("{}\n\nCallers: `{}`.", descriptor.docs, callers.join("`, `"));
+        operation["description"] = described.trim().into();
+        operation["x-callers"] = callers.into();
+    }
+    operation
 }
 
 fn success(method: &Signature, definitions: &Definitions) -> Value {
+    if method.descriptor.is_download() {
+        let content = json!({ "*/*": { "schema": { "type": "string", "format": "binary" } } });
+        return json!({ "description": "The file, as an attachment.", "content": content });
+    }
     let result = schema::of(&method.result, definitions);
-    if !method.descriptor.returns.is_stream {
+    if !method.descriptor.is_stream() {
         let content = json!({ "application/json": { "schema": result } });
         return json!({ "description": "The method's value.", "content": content });
     }
@@ -108,7 +153,7 @@ fn success(method: &Signature, definitions: &Definitions) -> Value {
         ("heartbeat", json!({ "type": "integer" })),
         ("resumable", json!({ "type": "boolean" })),
     ]);
-    let errors = method.errors.iter().map(|it| declared_error(it, definitions));
+    let errors = method.own_errors().map(|it| declared_error(it, definitions));
     let errors: Vec<Value> = errors.chain(Code::sent().map(gateway_error)).collect();
     let events = [
         event("open", "The first event. An idle stream has a comment every `heartbeat` ms.", about),
@@ -141,12 +186,14 @@ fn gateway_statuses() -> impl Iterator<Item = u16> {
 }
 
 /// The response with this status: the method's own errors, and the gateway's.
-fn failure(status: u16, declared: &[Failure], definitions: &Definitions) -> Value {
-    let own = declared.iter().filter(|it| codes::status(it.code) == status);
+fn failure(status: u16, method: Option<&Signature>, definitions: &Definitions) -> Value {
+    let own = method.into_iter().flat_map(Signature::own_errors).filter(|it| it.status == status);
     let own = own.map(|it| (it.code, &*it.docs, declared_error(it, definitions)));
     let refusals = REFUSALS.iter().map(|&(status, meaning)| (Code::BadRequest, status, meaning));
     let shared = Code::sent().map(|code| (code, code.status(), code.meaning())).chain(refusals);
-    let shared = shared.filter(|error| error.1 == status);
+    let upload = method.and_then(|method| method.upload.as_ref());
+    let upload = upload.map(|_| (Code::InputInvalid, 413, "The file is too large."));
+    let shared = shared.chain(upload).filter(|error| error.1 == status);
     let errors =
         own.chain(shared.map(|(code, _, meaning)| (code.name(), meaning, gateway_error(code))));
     let (lines, mut schemas): (Vec<String>, Vec<Value>) = errors

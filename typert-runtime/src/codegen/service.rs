@@ -6,10 +6,12 @@
 
 use std::collections::BTreeMap;
 
+use super::start::{self, RuntimeImports};
 use super::typescript::{Printer, jsdoc, key, quote};
-use crate::contract::model::{Field, Shape};
+use crate::contract::model::{Field, ResultKind, Shape};
 use crate::contract::projection::Signature;
 use crate::contract::typescript::Names;
+use crate::contract::upload::UploadParameter;
 
 /// JavaScript's reserved words, and the name of each method's last parameter.
 const RESERVED: &str = "arguments await break case catch class const continue debugger default \
@@ -112,74 +114,103 @@ impl ServiceFiles<'_> {
     }
 
     pub(super) fn module(&self, has_source: bool) -> String {
-        let methods = self.methods.iter().map(|method| {
-            let names: Vec<String> =
-                method.arguments.fields.iter().map(|it| quote(&it.name)).collect();
+        let (mut imports, mut methods) = (RuntimeImports::default(), String::new());
+        for method in &self.methods {
+            let names: Vec<String> = positional(method).iter().map(|it| quote(it.name())).collect();
             let scope = method.descriptor.scope().map(|(lookup, parameter)| {
                 format!(", scope: [{}, {}]", quote(lookup), quote(&parameter.name))
             });
+            let start = start::expression(method, &mut imports).map(|it| format!(", start: {it}"));
             let (name, names) = (key(method.descriptor.name), names.join(", "));
-            let stream = stream_maker(method).map(|maker| format!(", stream: {maker}"));
-            let (scope, stream) = (scope.unwrap_or_default(), stream.unwrap_or_default());
-            format!("    {name}: {{ args: [{names}]{scope}{stream} }},\n")
-        });
-        // Imported here, so that a bundle with no stream or no scope has none of their code.
-        let is_used = |maker: &&str| self.methods.iter().any(|it| stream_maker(it) == Some(maker));
-        let makers = ["resumable", "stream"].into_iter().filter(is_used);
-        let stream_import = match Vec::from_iter(makers).join(", ").as_str() {
-            "" => String::new(),
-            makers => format!("import {{ {makers} }} from \"../../runtime/stream.js\";\n"),
-        };
-        let (scope_import, add_scoped) = match self.scopes().is_empty() {
-            true => ("", ""),
-            false => ("import { addScoped } from \"../../runtime/scope.js\";\n", "  addScoped,\n"),
+            let (scope, start) = (scope.unwrap_or_default(), start.unwrap_or_default());
+            methods += &format!("    {name}: {{ args: [{names}]{scope}{start} }},\n");
+        }
+        let add_scoped = match self.scopes().is_empty() {
+            true => String::new(),
+            false => format!("  {},\n", imports.add("scope", "addScoped")),
         };
         // `tsc` leaves an import of nothing out of what it writes.
         let source =
             has_source.then(|| format!("import type {{}} from \"./{}.source.js\";\n", self.name));
         format!(
             "import type {{ ServiceModule }} from \"../../core.js\";\n\
-             {scope_import}{stream_import}\
+             {imports}\
              import type {{ Methods, Scopes }} from \"./{name}.api.js\";\n{source}\n\
              const service: ServiceModule<Methods, Scopes> = {{\n  namespace: {namespace},\n  methods: {{\n{methods}  }},\n{add_scoped}}};\n\n\
              export default service;\n",
             name = self.name,
             source = source.unwrap_or_default(),
             namespace = quote(self.namespace),
-            methods = methods.collect::<String>(),
+            imports = imports.lines(),
         )
     }
 }
 
-/// The function of `runtime/stream.ts` that makes the method, if it streams.
-fn stream_maker(Signature { descriptor, .. }: &Signature) -> Option<&'static str> {
-    let maker = if descriptor.is_resumable() { "resumable" } else { "stream" };
-    descriptor.returns.is_stream.then_some(maker)
+/// One of the arguments that a client passes by position.
+enum Argument<'a> {
+    Json(&'a Field),
+    File(&'a UploadParameter),
+}
+
+impl Argument<'_> {
+    fn name(&self) -> &str {
+        match self {
+            Self::Json(field) => &field.name,
+            Self::File(upload) => &upload.name,
+        }
+    }
+
+    fn is_required(&self) -> bool {
+        match self {
+            Self::Json(field) => field.required,
+            Self::File(upload) => upload.is_required,
+        }
+    }
+}
+
+fn positional(signature: &Signature) -> Vec<Argument<'_>> {
+    let mut arguments: Vec<_> = signature.arguments.fields.iter().map(Argument::Json).collect();
+    if let Some(upload) = &signature.upload {
+        arguments.insert(upload.position, Argument::File(upload));
+    }
+    arguments
 }
 
 /// One method's signature, without the argument that a scope supplies.
 fn method(signature: &Signature, supplied: Option<&Field>, printer: &Printer) -> String {
-    let (indent, inner) = ("  ", "    ");
-    let fields: Vec<&Field> =
-        signature.arguments.fields.iter().filter(|it| Some(*it) != supplied).collect();
-    let last_required = fields.iter().rposition(|field| field.required);
-    let parameters = fields.iter().enumerate().map(|(position, field)| {
-        let (name, ty) = (parameter_name(&field.name), printer.shape(&field.shape, inner));
-        match field.required {
+    let (descriptor, indent, inner) = (&signature.descriptor, "  ", "    ");
+    let mut arguments = positional(signature);
+    arguments.retain(|argument| supplied.is_none_or(|id| id.name != argument.name()));
+    let last_required = arguments.iter().rposition(Argument::is_required);
+    let parameters = arguments.iter().enumerate().map(|(position, argument)| {
+        let name = parameter_name(argument.name());
+        let ty = match argument {
+            Argument::Json(field) => printer.shape(&field.shape, inner),
+            Argument::File(_) => "r.HostBlob".to_owned(),
+        };
+        match argument.is_required() {
             true => format!("{name}: {ty}"),
             false if Some(position) < last_required => format!("{name}: {ty} | undefined"),
             false => format!("{name}?: {ty}"),
         }
     });
-    let kind = if signature.descriptor.returns.is_stream { "Stream" } else { "Call" };
-    let parameters: Vec<String> =
-        parameters.chain([format!("options?: r.{kind}Options")]).collect();
+    let options = match (descriptor.is_stream(), signature.has_file(), descriptor.is_query) {
+        (true, ..) => "r.StreamOptions",
+        (_, true, true) => "r.FileOptions & r.QueryOptions",
+        (_, true, false) => "r.FileOptions",
+        (_, false, true) => "r.QueryOptions",
+        (_, false, false) => "r.CallOptions",
+    };
+    let parameters: Vec<String> = parameters.chain([format!("options?: {options}")]).collect();
 
-    let mut value = printer.shape(&signature.result, inner);
-    if signature.descriptor.returns.is_void {
-        value = "void".into();
-    }
-    let errors = signature.errors.iter().map(|failure| {
+    let (kind, value) = match descriptor.returns.kind {
+        ResultKind::Value => ("Call", printer.shape(&signature.result, inner)),
+        ResultKind::Void => ("Call", "void".into()),
+        ResultKind::Stream => ("Stream", printer.shape(&signature.result, inner)),
+        ResultKind::Download if descriptor.is_query => ("LinkableCall", "r.HostResponse".into()),
+        ResultKind::Download => ("Call", "r.HostResponse".into()),
+    };
+    let errors = signature.own_errors().map(|failure| {
         let details = printer.shape(&failure.details, &format!("{inner}  "));
         format!(
             "\n{}{inner}| r.RemoteError<{}, {details}>",
@@ -187,9 +218,9 @@ fn method(signature: &Signature, supplied: Option<&Field>, printer: &Printer) ->
             quote(failure.code)
         )
     });
-    let result = match signature.errors.is_empty() {
-        true => format!("r.{kind}<{value}>"),
-        false => format!("r.{kind}<\n{inner}{value},{}\n{indent}>", errors.collect::<String>()),
+    let result = match errors.collect::<String>().as_str() {
+        "" => format!("r.{kind}<{value}>"),
+        errors => format!("r.{kind}<\n{inner}{value},{errors}\n{indent}>"),
     };
 
     let mut list = parameters.join(", ");
@@ -198,7 +229,6 @@ fn method(signature: &Signature, supplied: Option<&Field>, printer: &Printer) ->
             + "\n"
             + indent;
     }
-    let descriptor = &signature.descriptor;
     format!(
         "{}{indent}{}({list}): {result};\n",
         jsdoc(&descriptor.docs, indent),

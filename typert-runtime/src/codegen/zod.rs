@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::client::sources;
 use super::files::Files;
 use super::typescript::{self, jsdoc, quote};
-use crate::contract::model::{Field, Id, Length, Shape, Text, Variant};
+use crate::contract::model::{Field, Id, Length, ResultKind, Shape, Text, Variant};
 use crate::contract::projection::Projection;
 
 /// Every object inherits these, so Zod would find them where they are absent.
@@ -22,9 +22,10 @@ pub(super) fn render(projection: &Projection, files: &mut Files) {
     let (mut methods, mut method_types) = (String::new(), String::new());
     for method in &projection.methods {
         let args = requests.object(&method.arguments.fields, "    ");
-        let result = match method.descriptor.returns.is_void {
-            true => Schema::new("z.null()", "z.ZodNull").optional(),
-            false => replies.print(&method.result, "    "),
+        let result = match method.descriptor.returns.kind {
+            ResultKind::Void => Schema::new("z.null()", "z.ZodNull").optional(),
+            ResultKind::Download => Schema::new("z.unknown()", "z.ZodUnknown"),
+            ResultKind::Value | ResultKind::Stream => replies.print(&method.result, "    "),
         };
         let (docs, endpoint) =
             (jsdoc(&method.descriptor.docs, "  "), quote(&method.descriptor.endpoint));

@@ -1,6 +1,6 @@
 //! One version of a contract, read back from its `contract.json`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
@@ -11,8 +11,8 @@ use serde_json::{Map, Value};
 
 use super::from_schema;
 use super::shape::Shape;
-use crate::contract::ContractError;
 use crate::contract::contract_json::{self, FORMAT};
+use crate::contract::{ContractError, codes};
 use crate::service::Contract;
 
 const MAX_MEBIBYTES: u64 = 64;
@@ -30,8 +30,25 @@ pub(super) struct Method {
     /// Of a stream, one item.
     pub(super) result: Shape,
     pub(super) delivery: Delivery,
-    /// The details, by the code.
-    pub(super) errors: BTreeMap<String, Shape>,
+    /// By their codes.
+    pub(super) errors: BTreeMap<String, DeclaredError>,
+    pub(super) is_query: bool,
+    pub(super) sets_headers: bool,
+    pub(super) upload: Option<Upload>,
+    pub(super) callers: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct DeclaredError {
+    pub(super) status: u16,
+    pub(super) details: Shape,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Upload {
+    pub(super) required: bool,
+    pub(super) max_bytes: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +57,7 @@ pub(super) enum Delivery {
     Void,
     Stream,
     Resumable,
+    Download,
 }
 
 impl Snapshot {
@@ -107,14 +125,31 @@ impl Snapshot {
 
 /// What of a method shows on the wire. The order of arguments and the keys of lookups do not.
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct MethodEntry {
     args: Value,
     result: Value,
     #[serde(default)]
-    errors: Map<String, Value>,
+    errors: BTreeMap<String, ErrorEntry>,
     #[serde(default)]
     void: bool,
     stream: Option<StreamEntry>,
+    #[serde(default)]
+    download: bool,
+    #[serde(default)]
+    query: bool,
+    #[serde(default)]
+    reply_headers: bool,
+    upload: Option<Upload>,
+    #[serde(default)]
+    callers: BTreeSet<String>,
+}
+
+#[derive(Deserialize)]
+struct ErrorEntry {
+    /// A file without it means the code's default.
+    status: Option<u16>,
+    details: Value,
 }
 
 #[derive(Deserialize)]
@@ -128,10 +163,8 @@ impl Method {
         let lower = |schema| from_schema::lower(schema, schemas);
         let mut errors = BTreeMap::new();
         for (code, error) in &entry.errors {
-            errors.insert(
-                code.clone(),
-                lower(error.get("details").ok_or("missing field `details`")?)?,
-            );
+            let status = error.status.unwrap_or_else(|| codes::default_status(code));
+            errors.insert(code.clone(), DeclaredError { status, details: lower(&error.details)? });
         }
         Ok(Self {
             args: lower(&entry.args)?,
@@ -141,8 +174,13 @@ impl Method {
                 Some(StreamEntry { resumable: true }) => Delivery::Resumable,
                 Some(_) => Delivery::Stream,
                 None if entry.void => Delivery::Void,
+                None if entry.download => Delivery::Download,
                 None => Delivery::Value,
             },
+            is_query: entry.query,
+            sets_headers: entry.reply_headers,
+            upload: entry.upload,
+            callers: entry.callers,
         })
     }
 }

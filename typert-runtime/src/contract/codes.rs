@@ -27,11 +27,11 @@ codes! {
     BadRequest = "bad-request", 400, "The request is no call.";
     ArgumentsInvalid = "arguments-invalid", 400, "An argument is missing or unknown.";
     InputInvalid = "input-invalid", 400, "An argument does not fit its schema.";
-    Unauthorized = "unauthorized", 401, "A guard does not know who is calling.";
-    Forbidden = "forbidden", 403, "A guard does not allow this caller.";
+    Unauthorized = "unauthorized", 401, "It is not known who is calling.";
+    Forbidden = "forbidden", 403, "This caller may not do this.";
     LookupNotFound = "lookup-not-found", 404, "An id names no object.";
     MethodUnavailable = "method-unavailable", 404, "The method is not mounted.";
-    TooManyCalls = "too-many-calls", 429, "The server is full; try again.";
+    TooManyCalls = "too-many-calls", 429, "The server is full, or the caller has passed a limit; try again.";
     Internal = "internal", 500, "The server failed; its log has the cause.";
     ResultInvalid = "result-invalid", 500, "The method's result breaks its contract.";
     Cancelled = "cancelled", 503, "The service stopped during the call.";
@@ -42,6 +42,10 @@ codes! {
 impl Code {
     pub(crate) const fn name(self) -> &'static str {
         self.entry().0
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|code| code.name() == name)
     }
 }
 
@@ -100,10 +104,9 @@ pub(crate) fn issue() -> Shape {
     ])
 }
 
-/// The HTTP status of any code. A method's own code has no annotation, so its words decide.
-#[cfg_attr(not(any(feature = "http", feature = "openapi")), expect(dead_code))]
-pub(crate) fn status(code: &str) -> u16 {
-    match Code::ALL.iter().find(|it| it.name() == code) {
+/// The HTTP status of a code with no `#[typert(status = …)]`. Of a method's own, the words decide.
+pub(crate) fn default_status(code: &str) -> u16 {
+    match Code::named(code) {
         Some(own) => own.status(),
         None if code.ends_with("not-found") => 404,
         None if code.split('-').any(|word| word == "invalid") => 422,

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::model::{Definitions, Parameter, Source};
+use super::model::{Definitions, Parameter, ResultKind, Source};
 use super::projection::{Projection, Signature};
 use super::schema;
 
@@ -23,8 +23,9 @@ pub(crate) fn render(projection: &Projection) -> Value {
 fn method(signature: &Signature, definitions: &Definitions) -> Value {
     let descriptor = &signature.descriptor;
     let errors = signature.errors.iter().map(|failure| {
-        let details = json!({ "details": schema::of(&failure.details, definitions) });
-        (failure.code.to_owned(), schema::documented(details, &failure.docs))
+        let details = schema::of(&failure.details, definitions);
+        let error = json!({ "status": failure.status, "details": details });
+        (failure.code.to_owned(), schema::documented(error, &failure.docs))
     });
     let mut method = json!({
         "args": schema::of_object(&signature.arguments, definitions),
@@ -33,11 +34,27 @@ fn method(signature: &Signature, definitions: &Definitions) -> Value {
         "parameters": descriptor.parameters.iter().filter_map(parameter).collect::<Vec<_>>(),
         "cancellable": descriptor.is_cancellable(),
     });
-    if descriptor.returns.is_void {
-        method["void"] = true.into();
+    match descriptor.returns.kind {
+        ResultKind::Value => {}
+        ResultKind::Void => method["void"] = true.into(),
+        ResultKind::Stream => method["stream"] = json!({ "resumable": descriptor.is_resumable() }),
+        ResultKind::Download => method["download"] = true.into(),
     }
-    if descriptor.returns.is_stream {
-        method["stream"] = json!({ "resumable": descriptor.is_resumable() });
+    if descriptor.is_query {
+        method["query"] = true.into();
+    }
+    if descriptor.sets_headers() {
+        method["replyHeaders"] = true.into();
+    }
+    if let Some(upload) = &signature.upload {
+        method["upload"] = json!({
+            "argument": upload.name,
+            "required": upload.is_required,
+            "maxBytes": upload.max_bytes,
+        });
+    }
+    if descriptor.callers().next().is_some() {
+        method["callers"] = json!(signature.callers());
     }
     if let Some((key, parameter)) = descriptor.scope() {
         method["scope"] = json!({ "lookup": key, "argument": parameter.name });

@@ -15,5 +15,6 @@ mod rules;
 pub(crate) mod schema;
 mod types;
 pub(crate) mod typescript;
+pub(crate) mod upload;
 
 pub use self::refusal::ContractError;

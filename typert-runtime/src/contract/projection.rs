@@ -1,12 +1,14 @@
 //! The checked shapes of a set of methods. The generator and the gateway both start from it, and
 //! so refuse the same things.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
+use super::codes::Code;
 use super::model::{Definitions, Descriptor, ErrorCase, Field, Object, Shape, Source};
 use super::refusal::{ContractError, Path};
 use super::types::{Collector, Root, Types};
 use super::typescript::{Declarations, Names};
+use super::upload::UploadParameter;
 
 pub(crate) struct Projection {
     /// In the order of their endpoints.
@@ -20,15 +22,34 @@ pub(crate) struct Signature {
     pub(crate) descriptor: Descriptor,
     /// The named arguments, in the order of the parameters.
     pub(crate) arguments: Object,
+    pub(crate) upload: Option<UploadParameter>,
     pub(crate) result: Shape,
     /// Whether serde can write a result that breaks its shape.
     pub(crate) needs_validation: bool,
     pub(crate) errors: Vec<Failure>,
 }
 
+impl Signature {
+    /// The names of its typed callers. Their order and their repeats mean nothing to a client.
+    pub(crate) fn callers(&self) -> BTreeSet<&str> {
+        self.descriptor.callers().map(|caller| &*caller.name).collect()
+    }
+
+    /// Whether it takes or returns a file.
+    pub(crate) fn has_file(&self) -> bool {
+        self.upload.is_some() || self.descriptor.is_download()
+    }
+
+    /// Its errors without those of `Denied`, which any call may fail with.
+    pub(crate) fn own_errors(&self) -> impl Iterator<Item = &Failure> {
+        self.errors.iter().filter(|failure| Code::named(failure.code).is_none())
+    }
+}
+
 /// One declared error.
 pub(crate) struct Failure {
     pub(crate) code: &'static str,
+    pub(crate) status: u16,
     pub(crate) docs: String,
     pub(crate) details: Shape,
     /// As for a result.
@@ -40,7 +61,7 @@ struct Roots {
     /// Each field still lacks its shape.
     arguments: Vec<(Field, Root)>,
     result: Root,
-    errors: Vec<Root>,
+    errors: Vec<Option<Root>>,
 }
 
 impl Projection {
@@ -63,6 +84,7 @@ impl Projection {
         let methods: Vec<Signature> = methods.collect::<Result<_, _>>()?;
         let Types { definitions, names, declarations, .. } = types;
         check_lookups(&methods, &definitions)?;
+        check_callers(&methods)?;
         Ok(Self { methods, definitions, names, declarations })
     }
 
@@ -78,8 +100,11 @@ pub(crate) fn have_same_details(
     right: &ErrorCase,
 ) -> Result<bool, ContractError> {
     let (mut collector, path) = (Collector::new(), Path::new(&format!("error {}", left.code)));
-    let left = collector.response(&left.details, path.clone())?;
-    let right = collector.response(&right.details, path)?;
+    let (Some(left), Some(right)) = (&left.details, &right.details) else {
+        return Ok(left.details.is_none() && right.details.is_none());
+    };
+    let left = collector.response(left, path.clone())?;
+    let right = collector.response(right, path)?;
     let types = collector.finish()?;
     Ok(types.resolve(&left)?.is_same_as(&types.resolve(&right)?, &types.definitions))
 }
@@ -90,7 +115,7 @@ fn collect(descriptor: &Descriptor, collector: &mut Collector) -> Result<Roots, 
     for parameter in &descriptor.parameters {
         let path = path.step(&parameter.name);
         let Some(wire) = &parameter.wire else {
-            if !parameter.limits.is_empty() {
+            if !parameter.limits.is_empty() && !matches!(parameter.source, Source::Upload { .. }) {
                 return Err(path.refuse("a client does not send this parameter; remove its limit"));
             }
             continue;
@@ -107,14 +132,14 @@ fn collect(descriptor: &Descriptor, collector: &mut Collector) -> Result<Roots, 
         }
         arguments.push((field, root));
     }
-    if descriptor.is_resumable() && !descriptor.returns.is_stream {
+    if descriptor.is_resumable() && !descriptor.is_stream() {
         return Err(path.refuse("only a stream can be resumed; return one, or drop the `Resume`"));
     }
     let result = collector.response(&descriptor.returns.wire, path.step("result"))?;
-    let errors = descriptor
-        .errors
-        .iter()
-        .map(|case| collector.response(&case.details, path.step(&format!("error {}", case.code))));
+    let errors = descriptor.errors.iter().map(|case| {
+        let path = path.step(&format!("error {}", case.code));
+        case.details.map(|details| collector.response(&details, path)).transpose()
+    });
     Ok(Roots { arguments, result, errors: errors.collect::<Result<_, _>>()? })
 }
 
@@ -136,6 +161,24 @@ fn check_lookups(methods: &[Signature], definitions: &Definitions) -> Result<(),
     Ok(())
 }
 
+/// `check-compat` knows a typed caller by its name, and must see when one takes another's place.
+fn check_callers(methods: &[Signature]) -> Result<(), ContractError> {
+    let mut types = HashMap::new();
+    for Signature { descriptor, .. } in methods {
+        for caller in descriptor.callers() {
+            let (first, id) =
+                *types.entry(&caller.name).or_insert((&descriptor.endpoint, caller.id));
+            if id != caller.id {
+                return Err(Path::new(&descriptor.endpoint).refuse(format!(
+                    "in {first}, the caller `{}` is another type; rename one, or implement `FromCaller::name`",
+                    caller.name
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
 fn resolve(
     descriptor: Descriptor,
     roots: Roots,
@@ -149,20 +192,30 @@ fn resolve(
 
     let mut errors: Vec<Failure> = Vec::new();
     for (case, root) in descriptor.errors.iter().zip(&roots.errors) {
-        let details = types.resolve(root)?;
-        match errors.iter().find(|earlier| earlier.code == case.code) {
-            None => {
-                let (docs, needs_validation) = (case.docs.clone(), types.needs_validation(root));
-                errors.push(Failure { code: case.code, docs, details, needs_validation });
-            }
-            Some(earlier) if earlier.details.is_same_as(&details, &types.definitions) => {}
-            Some(_) => {
-                let path = Path::new(&descriptor.endpoint).step(&format!("error {}", case.code));
-                return Err(path.refuse("two errors have this code but other details; rename one"));
-            }
+        let ErrorCase { code, status, .. } = *case;
+        let details =
+            root.as_ref().map_or(Ok(Shape::object(Vec::new())), |it| types.resolve(it))?;
+        let Some(earlier) = errors.iter().find(|earlier| earlier.code == code) else {
+            let needs_validation = root.as_ref().is_some_and(|root| types.needs_validation(root));
+            errors.push(Failure {
+                code,
+                status,
+                docs: case.docs.clone(),
+                details,
+                needs_validation,
+            });
+            continue;
+        };
+        let path = Path::new(&descriptor.endpoint).step(&format!("error {code}"));
+        if !earlier.details.is_same_as(&details, &types.definitions) {
+            return Err(path.refuse("two errors have this code but other details; rename one"));
+        }
+        if earlier.status != status {
+            return Err(path.refuse("two errors have this code but another status; rename one"));
         }
     }
+    let upload = UploadParameter::of(&descriptor, &arguments)?;
     let (result, needs_validation) =
         (types.resolve(&roots.result)?, types.needs_validation(&roots.result));
-    Ok(Signature { descriptor, arguments, result, needs_validation, errors })
+    Ok(Signature { descriptor, arguments, upload, result, needs_validation, errors })
 }

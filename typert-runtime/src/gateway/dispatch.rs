@@ -1,39 +1,54 @@
-//! The course of one call: guards, limits, arguments, lookups, the method, and its result.
+//! The way to a method: interceptors, guards, typed callers, limits and arguments.
 
 use std::future::poll_fn;
-use std::panic::AssertUnwindSafe;
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::{Accepts, Call, Gateway, Mounted, OpenStream, Outcome, arguments, resolver};
+use super::invoke::{Inputs, invoke};
+use super::run_to_end::{RunToEnd, contained};
+use super::{
+    Accepts, Arguments, CallRequest, Carrier, Gateway, Mounted, Outcome, Reply, Setup, arguments,
+    trace,
+};
 use crate::contract::codes::Code;
 use crate::json::shorten;
-use crate::service::method::{Erased, Values};
+use crate::service::method::Erased;
 use crate::service::parameter::Binding;
 use crate::service::resume::MAX_CURSOR_BYTES;
-use crate::service::returns::{Reply, Returned};
-use crate::service::{CallError, Caller, Signal};
+use crate::service::returns::Output;
+use crate::service::{CallError, Upload, upload};
 
 impl Gateway {
     /// The one way to a method. Dropping the future fires the method's signal.
-    pub(crate) fn dispatch(&self, mut call: Call) -> impl Future<Output = Outcome> {
-        let found = self.find(&call.endpoint, call.accepts).map_err(Box::new);
-        // An `async fn` would hold the call twice, and a small future is quicker to allocate and move.
+    pub(crate) fn dispatch(&self, mut request: CallRequest) -> impl Future<Output = Outcome> {
+        let found = self.find(&request.endpoint);
+        let found = found.and_then(|mounted| check_form(&mounted, &request).map(|()| mounted));
+        let found = found.map_err(Box::new);
+        // An `async fn` would hold the request twice, and a small future is quicker to allocate and move.
         async move {
             let mounted = found.map_err(|error| *error)?;
-            let span = tracing::info_span!(
-                "call",
-                endpoint = &*mounted.endpoint,
-                code = tracing::field::Empty
-            );
-            let outcome = contain(self.admit(mounted, &mut call)).instrument(span.clone()).await;
-            span.record("code", outcome.as_ref().map_or_else(|error| &*error.code, |_| "ok"));
+            let setup = Arc::clone(&self.0.setup.read());
+            request.caller.enter(Arc::clone(&mounted.endpoint), setup.state.clone());
+            let span = trace::span(&request.caller);
+            // A signal costs a lock and an allocation, so a call that nothing could stop has none.
+            let signal = mounted.can_be_cancelled.then(|| mounted.unmounted.child_token());
+            let outcome = if setup.interceptors.is_empty() && mounted.interceptors.is_empty() {
+                let admitted = self.admit(&setup, mounted, &mut request, signal);
+                contained(admitted).instrument(span.clone()).await
+            } else {
+                let started = span.in_scope(|| self.intercepted(setup, mounted, request, signal));
+                match started.map_err(Box::new) {
+                    Ok(chain) => chain.instrument(span.clone()).await,
+                    Err(error) => Err(*error),
+                }
+            };
+            // A stream records its own end.
+            if !matches!(outcome, Ok(Reply { output: Output::Stream(_), .. })) {
+                trace::record(&span, outcome.as_ref().err());
+            }
             outcome
         }
     }
@@ -41,112 +56,119 @@ impl Gateway {
     /// The error for a message that was no proper call. That its method is missing comes first.
     #[cfg(feature = "http")]
     pub(crate) fn refuse(&self, endpoint: &str, flaw: CallError) -> CallError {
-        self.find(endpoint, Accepts::Either).err().unwrap_or(flaw)
+        self.find(endpoint).err().unwrap_or(flaw)
     }
 
-    fn find(&self, endpoint: &str, accepts: Accepts) -> Result<Arc<Mounted>, CallError> {
-        let Some(mounted) = self.0.methods.read().get(endpoint).cloned() else {
+    fn find(&self, endpoint: &str) -> Result<Arc<Mounted>, CallError> {
+        self.0.methods.read().get(endpoint).cloned().ok_or_else(|| {
             let message = format!("no method is mounted at `{}`", shorten(endpoint));
-            return Err(CallError::new(Code::MethodUnavailable, message));
-        };
-        match (accepts, mounted.is_stream()) {
-            (Accepts::Value, true) => {
-                Err(CallError::bad_request("the method streams, so it must be read as a stream"))
+            CallError::new(Code::MethodUnavailable, message)
+        })
+    }
+
+    /// All that lies inside the interceptors.
+    pub(super) async fn admit(
+        &self,
+        setup: &Setup,
+        mounted: Arc<Mounted>,
+        request: &mut CallRequest,
+        signal: Option<CancellationToken>,
+    ) -> Outcome {
+        let CallRequest { arguments, caller, .. } = request;
+        for guard in setup.guards.iter().chain(&mounted.guards) {
+            holding(arguments, guard.admit(caller)).await?;
+        }
+        let mut callers = Vec::new();
+        for binding in &mounted.method.bindings {
+            if let Binding::FromCaller(resolve) = binding {
+                callers.push(holding(arguments, resolve(caller)).await?);
             }
-            (Accepts::Stream, false) => Err(CallError::bad_request("the method does not stream")),
-            _ => Ok(mounted),
         }
+        let mut file = None;
+        if let (Arguments::WithFile { size, open }, Some(parameter)) =
+            (&mut *arguments, &mounted.upload)
+        {
+            if size.is_some_and(|size| size > parameter.max_bytes) {
+                return Err(upload::too_large(parameter.max_bytes, &parameter.name));
+            }
+            let (json, opened) = open.await?;
+            (*arguments, file) = (Arguments::Text(json), Some(Box::new(opened)));
+        }
+        self.start(mounted, request, callers, file, signal)?.await
     }
 
-    async fn admit(&self, mounted: Arc<Mounted>, call: &mut Call) -> Outcome {
-        call.caller.enter(Arc::clone(&mounted.endpoint));
-        let shared_guards = self.0.guards.read().clone();
-        for guard in shared_guards.as_deref().unwrap_or_default().iter().chain(&mounted.guards) {
-            let mut admitting = pin!(guard.admit(&call.caller));
-            poll_fn(|context| {
-                let polled = admitting.as_mut().poll(context);
-                if polled.is_pending() {
-                    call.arguments.shrink();
-                }
-                polled
-            })
-            .await?;
-        }
-        self.start(mounted, call)?.await
-    }
-
-    fn start(&self, mounted: Arc<Mounted>, call: &mut Call) -> Result<RunToEnd, CallError> {
+    fn start(
+        &self,
+        mounted: Arc<Mounted>,
+        request: &mut CallRequest,
+        callers: Vec<Erased>,
+        file: Option<Box<Upload>>,
+        signal: Option<CancellationToken>,
+    ) -> Result<RunToEnd, CallError> {
         // Counted first, so that a shutdown either waits for this call or refuses it.
         let running = self.0.running.track();
         if mounted.unmounted.is_cancelled() {
             return Err(CallError::stopped());
         }
         within(self.0.running.len(), self.0.limits.calls, "calls are running")?;
-        let counted = mounted.is_stream().then(|| self.0.streams.track());
-        if counted.is_some() {
-            within(self.0.streams.len(), self.0.limits.streams, "streams are open")?;
+        let stays_open = mounted.is_stream() || mounted.method.descriptor.is_download();
+        let open = stays_open.then(|| self.0.streams.track());
+        if stays_open {
+            within(self.0.streams.len(), self.0.limits.streams, "streams and downloads are open")?;
         }
-        let values = arguments::read(&mounted, call.arguments.take())?;
-        let caller = call.caller.clone();
-        let cursor = call.cursor.take().filter(|_| mounted.is_stream());
+        let arguments = arguments::read(&mounted, request.arguments.take())?;
+        let cursor = request.cursor.take().filter(|_| mounted.is_stream());
         cursor.as_deref().map_or(Ok(()), |cursor| check_cursor(&mounted, cursor))?;
 
-        // A signal costs a lock and an allocation, so a call that nothing could stop has none.
-        let signal = mounted.can_be_cancelled.then(|| mounted.unmounted.child_token());
-        let own_signal = signal.clone();
-        let work = async move {
-            let _running = running;
-            let signal = own_signal.as_ref().unwrap_or(&mounted.unmounted);
-            let stream = counted.map(|counted| (signal.clone().drop_guard(), counted));
-            match run(&mounted, values, cursor.as_deref(), caller, signal).await {
-                Err(error) => Err(mounted.failure(error, signal)),
-                Ok(Reply::Void) => Ok(Reply::Void),
-                Ok(Reply::Value(json)) => mounted.check_result(&json).map(|()| Reply::Value(json)),
-                Ok(Reply::Stream(producer)) => {
-                    let (signal, counted) = stream.expect("the descriptor says that it streams");
-                    Ok(Reply::Stream(Box::new(OpenStream::new(
-                        producer, mounted, signal, counted,
-                    )?)))
-                }
-            }
-        };
-        Ok(RunToEnd { work: Some(Box::pin(work)), signal })
+        let inputs = Inputs { arguments, callers, file, cursor, caller: request.caller.clone() };
+        let work = invoke(mounted, inputs, signal.clone(), running, open);
+        Ok(RunToEnd::new(Box::pin(work), signal, None))
     }
 }
 
-/// `read` has a value for each parameter that travels.
-async fn run(
-    mounted: &Mounted,
-    read: Vec<Erased>,
-    cursor: Option<&str>,
-    caller: Caller,
-    signal: &CancellationToken,
-) -> Returned {
-    let (method, resolvers) = (&mounted.method, &mounted.resolvers);
-    let mut instance = mounted.instance.clone();
-    let (mut read, mut values) = (read.into_iter(), Vec::with_capacity(method.bindings.len()));
-    let mut next = || read.next().expect("each parameter that travels was read");
-    for (binding, parameter) in method.bindings.iter().zip(&method.descriptor.parameters) {
-        let name = &parameter.name;
-        match binding {
-            Binding::Json(_) => values.push(next()),
-            Binding::Signal => values.push(Box::new(Signal(signal.clone()))),
-            Binding::Caller => values.push(Box::new(caller.clone())),
-            Binding::Resume(read) => values.push(read(cursor).map_err(|_| foreign_cursor())?),
-            Binding::Lookup(lookup) => {
-                values.push(resolvers.resolve(lookup, name, next(), &caller).await?)
-            }
-            Binding::Receiver(lookup, select) => {
-                let owner = resolvers.resolve(lookup, name, next(), &caller).await?;
-                instance = Some(select(owner).ok_or_else(|| resolver::not_found(lookup, name))?);
-            }
+/// Refuses a request that came in a way that does not suit its method.
+fn check_form(mounted: &Mounted, request: &CallRequest) -> Result<(), CallError> {
+    let descriptor = &mounted.method.descriptor;
+    let has_file = matches!(request.arguments, Arguments::WithFile { .. });
+    let needs_http =
+        || descriptor.sets_headers() || descriptor.is_download() || mounted.upload.is_some();
+    let (status, flaw) = match (request.carrier, request.accepts, &mounted.upload) {
+        (Carrier::Get, ..) if !descriptor.is_query => {
+            (405, "the method is no query, so it is called with POST")
         }
-    }
-    if mounted.can_be_cancelled && signal.is_cancelled() {
-        return Err(CallError::cancelled());
-    }
-    let instance = instance.expect("a mount without an instance has only scoped methods");
-    (method.run)(instance, Values(values.into_iter())).await
+        (Carrier::Socket, ..) if needs_http() => {
+            (400, "the method has reply headers or a file, so it is called over HTTP")
+        }
+        (_, Accepts::Value | Accepts::ValueOrFile, _) if mounted.is_stream() => {
+            (400, "the method streams, so it must be read as a stream")
+        }
+        (_, Accepts::Stream, _) if !mounted.is_stream() => (400, "the method does not stream"),
+        (_, Accepts::Value, _) if descriptor.is_download() => {
+            (400, "the method returns a file, so it is called with `Gateway::send`")
+        }
+        (.., None) if has_file => {
+            (415, "the method takes no file; the content type must be application/json")
+        }
+        (carrier, _, Some(upload)) if upload.is_required && !has_file => match carrier {
+            Carrier::InProcess => (415, "the method takes a file; pass one to `Gateway::send`"),
+            _ => (415, "the method takes a file; send it to /api/v1 as application/octet-stream"),
+        },
+        _ => return Ok(()),
+    };
+    Err(CallError::bad_request(flaw).with_status(status))
+}
+
+/// Waits for a check on the caller, with no more of the request in memory than is needed.
+async fn holding<T>(arguments: &mut Arguments, check: impl Future<Output = T>) -> T {
+    let mut check = pin!(check);
+    poll_fn(|context| {
+        let polled = check.as_mut().poll(context);
+        if polled.is_pending() {
+            arguments.shrink();
+        }
+        polled
+    })
+    .await
 }
 
 /// `count` includes the one that asks.
@@ -160,53 +182,7 @@ pub(crate) fn within(count: usize, limit: usize, what: &str) -> Result<(), CallE
 fn check_cursor(mounted: &Mounted, cursor: &str) -> Result<(), CallError> {
     match mounted.method.descriptor.is_resumable() {
         true if cursor.len() <= MAX_CURSOR_BYTES => Ok(()),
-        true => Err(foreign_cursor()),
+        true => Err(CallError::foreign_cursor()),
         false => Err(CallError::bad_request("this stream has no cursors, so it cannot be resumed")),
     }
-}
-
-fn foreign_cursor() -> CallError {
-    CallError::bad_request("the cursor is not one that this stream gave")
-}
-
-/// A panic costs its call, and its text stays in the server's log.
-fn contain(call: impl Future<Output = Outcome>) -> impl Future<Output = Outcome> {
-    let caught = AssertUnwindSafe(call).catch_unwind();
-    caught.map(|outcome| outcome.unwrap_or_else(|panic| Err(CallError::panicked(&*panic))))
-}
-
-/// Runs the work on its caller's task. If the caller leaves, the signal fires and the rest moves to
-/// a task of its own, so the common case pays for no spawn.
-struct RunToEnd {
-    work: Option<BoxFuture<'static, Outcome>>,
-    signal: Option<CancellationToken>,
-}
-
-impl Future for RunToEnd {
-    type Output = Outcome;
-
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Outcome> {
-        // Held outside `self`, so that work that panicked is not spawned afterwards.
-        let mut work = self.work.take().expect("not polled after its end");
-        let polled = work.as_mut().poll(context);
-        if polled.is_pending() {
-            self.work = Some(work);
-        }
-        polled
-    }
-}
-
-impl Drop for RunToEnd {
-    fn drop(&mut self) {
-        let Some(work) = self.work.take() else { return };
-        self.signal.iter().for_each(CancellationToken::cancel);
-        if tokio::runtime::Handle::try_current().is_ok() {
-            spawn(Box::pin(contain(work).map(drop).in_current_span()));
-        }
-    }
-}
-
-/// Each type of future that is spawned compiles tokio's task machinery again, so all share this one.
-pub(crate) fn spawn(task: BoxFuture<'static, ()>) -> tokio::task::JoinHandle<()> {
-    tokio::spawn(task)
 }

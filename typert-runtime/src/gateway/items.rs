@@ -3,9 +3,12 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::OpenStream;
+use super::stream::Ending;
 use crate::service::CallError;
 
 /// The items of a stream that [`Gateway::stream`](crate::Gateway::stream) opened. An error is its
@@ -13,6 +16,8 @@ use crate::service::CallError;
 #[must_use = "a stream does nothing until it is read"]
 pub struct Items {
     stream: Option<Box<OpenStream>>,
+    /// Takes the stream's place once that has ended.
+    closing: Option<BoxFuture<'static, Ending>>,
     cursor: Option<String>,
 }
 
@@ -28,7 +33,7 @@ pub struct Item {
 
 impl Items {
     pub(super) fn new(mut stream: Box<OpenStream>) -> Self {
-        Self { cursor: stream.start.take(), stream: Some(stream) }
+        Self { cursor: stream.start.take(), stream: Some(stream), closing: None }
     }
 
     /// The cursor that the stream gave as it opened.
@@ -41,17 +46,24 @@ impl futures_util::Stream for Items {
     type Item = Result<Item, CallError>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let Some(stream) = &mut self.stream else { return Poll::Ready(None) };
-        let mut next = None;
-        let ending = ready!(stream.poll_batch(context, 1, &mut |json, cursor| {
-            let value = serde_json::from_slice(json).map_err(CallError::internal);
-            next = Some(value.map(|value| Item { value, cursor: cursor.map(str::to_owned) }));
-        }));
-        let next = next.or(ending.and_then(Result::err).map(Err));
-        if !matches!(next, Some(Ok(_))) {
-            self.stream = None;
+        while let Some(stream) = &mut self.stream {
+            let mut next = None;
+            let ending = ready!(stream.poll_batch(context, 1, &mut |json, cursor| {
+                let value = serde_json::from_slice(json).map_err(CallError::internal);
+                next = Some(value.map(|value| Item { value, cursor: cursor.map(str::to_owned) }));
+            }));
+            let ending = match (next, ending) {
+                (Some(Ok(item)), _) => return Poll::Ready(Some(Ok(item))),
+                (Some(Err(error)), _) => Err(error),
+                (None, Some(ending)) => ending,
+                (None, None) => continue,
+            };
+            self.closing = self.stream.take().map(|stream| stream.close(ending).boxed());
         }
-        Poll::Ready(next)
+        let Some(closing) = &mut self.closing else { return Poll::Ready(None) };
+        let ending = ready!(closing.as_mut().poll(context));
+        self.closing = None;
+        Poll::Ready(ending.err().map(Err))
     }
 }
 

@@ -1,45 +1,52 @@
-//! Mounts, lookups, guards, validation and dispatch. It knows no transport.
+//! Mounts, interceptors, guards, validation, lookups and dispatch. It knows no transport.
 //!
-//! A carrier makes a `Call`, hands it to `Gateway::dispatch`, and writes the `Outcome`. Apart from a
-//! carrier's limits on its own bytes and connections, all that is decided about a call is decided here.
+//! A carrier makes a `CallRequest`, hands it to `Gateway::dispatch`, and writes the `Outcome`. Apart
+//! from a carrier's limits on its own bytes and connections, all that is decided about a call is
+//! decided here.
 
 mod arguments;
-mod call;
 mod dispatch;
 mod guard;
+mod in_process;
+mod intercept;
+mod invoke;
 mod items;
 mod mount;
 mod mounted;
+mod reply;
+mod request;
 mod resolver;
+mod run_to_end;
 mod stream;
+mod trace;
 mod tracker;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use http::Extensions;
 use parking_lot::RwLock;
-use serde_json::Value;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::call::{Accepts, Arguments, Call, Outcome};
-#[cfg(feature = "http")]
-pub(crate) use self::dispatch::spawn;
-#[cfg(feature = "websocket")]
 pub(crate) use self::dispatch::within;
-pub use self::guard::Denied;
 pub(crate) use self::guard::Guard;
+use self::intercept::Interceptor;
+pub use self::intercept::{Call, Next};
 pub use self::items::{Item, Items};
 pub use self::mount::{MountError, Mounting, Registration};
 use self::mounted::{Methods, Mounted};
+pub use self::reply::{Outcome, Reply};
+pub(crate) use self::request::{Accepts, Arguments, CallRequest, Carrier};
 pub use self::resolver::Resolver;
+#[cfg(feature = "http")]
+pub(crate) use self::run_to_end::spawn;
 #[cfg(feature = "http")]
 pub(crate) use self::stream::Ending;
 pub(crate) use self::stream::OpenStream;
 pub(crate) use self::tracker::Tracked;
 use self::tracker::Tracker;
-use crate::service::returns::Reply;
-use crate::service::{CallError, Caller, Lookup, Service};
+use crate::service::{Caller, Denied, Lookup, Service};
 
 /// How long a shutdown waits for clients that are slow to take their last frames.
 const LAST_FRAMES: Duration = Duration::from_secs(1);
@@ -53,13 +60,24 @@ struct Shared {
     limits: Limits,
     methods: RwLock<Methods>,
     resolvers: Arc<resolver::Registry>,
-    guards: RwLock<Option<Arc<[Guard]>>>,
+    setup: RwLock<Arc<Setup>>,
     /// Every signal descends from it.
     shutdown: CancellationToken,
+    /// Calls that are inside interceptors.
+    intercepted: Tracker,
     running: Tracker,
+    /// Downloads too.
     streams: Tracker,
     /// Those that a carrier holds by itself, which a server's own shutdown does not wait for.
     connections: Tracker,
+}
+
+/// What applies to every call. A call keeps the one that it started with.
+#[derive(Clone, Default)]
+struct Setup {
+    interceptors: Vec<Interceptor>,
+    guards: Vec<Guard>,
+    state: Option<Arc<Extensions>>,
 }
 
 /// What a gateway takes on at once.
@@ -67,8 +85,9 @@ struct Shared {
 #[non_exhaustive]
 pub struct Limits {
     /// Methods running, those whose clients left included. One more gets `too-many-calls`.
+    /// As many again may wait in interceptors.
     pub calls: usize,
-    /// Streams open. One more gets `too-many-calls`.
+    /// Streams and downloads open. One more gets `too-many-calls`.
     pub streams: usize,
 }
 
@@ -97,7 +116,7 @@ impl Gateway {
         self.service(service).mount()
     }
 
-    /// Starts a mount that has guards of its own.
+    /// Starts a mount that has interceptors or guards of its own.
     pub fn service<S: Service>(&self, service: Arc<S>) -> Mounting {
         Mounting::new(self, S::methods(), Some(service))
     }
@@ -112,9 +131,35 @@ impl Gateway {
     where
         F: Future<Output = Result<(), Denied>> + Send + 'static,
     {
-        let mut guards = self.0.guards.write();
-        *guards =
-            Some([guards.as_deref().unwrap_or_default(), &[Guard::new(guard)]].concat().into());
+        Arc::make_mut(&mut self.0.setup.write()).guards.push(Guard::new(guard));
+    }
+
+    /// Runs `around` around every call from now on, outside the guards. The first one given is the
+    /// outermost.
+    ///
+    /// ```
+    /// # let gateway = typert::Gateway::new();
+    /// gateway.intercept(|call: typert::Call, next: typert::Next| async move {
+    ///     let endpoint = call.endpoint().to_owned();
+    ///     let outcome = next.run(call).await;
+    ///     println!("{endpoint}: {}", if outcome.is_ok() { "ok" } else { "failed" });
+    ///     outcome
+    /// });
+    /// ```
+    ///
+    /// It runs to its end though the client leaves. To refuse, return `Err(denied.into())`.
+    pub fn intercept<F>(&self, around: impl Fn(Call, Next) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = Outcome> + Send + 'static,
+    {
+        Arc::make_mut(&mut self.0.setup.write()).interceptors.push(Interceptor::new(around));
+    }
+
+    /// Gives every call from now on a part of the app's state, such as its database, which
+    /// [`Caller::require`] finds by its type.
+    pub fn provide<T: Clone + Send + Sync + 'static>(&self, value: T) {
+        let mut setup = self.0.setup.write();
+        Arc::make_mut(Arc::make_mut(&mut setup).state.get_or_insert_default()).insert(value);
     }
 
     /// Finds each `T` by its id, until the registration is dropped.
@@ -145,54 +190,17 @@ impl Gateway {
         self.0.methods.read().all().iter().map(|mounted| mounted.endpoint.to_string()).collect()
     }
 
-    /// Calls a method in process, with every check that a remote call gets. `args` is the object of
-    /// named arguments. Dropping the future fires the method's [`Signal`](crate::Signal).
-    ///
-    /// # Errors
-    /// What a client would get.
-    pub async fn call(
-        &self,
-        endpoint: &str,
-        args: Value,
-        caller: Caller,
-    ) -> Result<Value, CallError> {
-        let call = Call::in_process(endpoint, &args, caller, Accepts::Value);
-        match self.dispatch(call).await? {
-            Reply::Value(json) => serde_json::from_slice(&json).map_err(CallError::internal),
-            Reply::Void | Reply::Stream(_) => Ok(Value::Null),
-        }
-    }
-
-    /// As [`call`](Self::call), for a method that streams. With the `cursor` of an [`Item`], it
-    /// goes on after that item.
-    ///
-    /// # Errors
-    /// What a client would get before the stream opens.
-    pub async fn stream(
-        &self,
-        endpoint: &str,
-        args: Value,
-        cursor: Option<&str>,
-        caller: Caller,
-    ) -> Result<Items, CallError> {
-        let cursor = cursor.map(str::to_owned);
-        let call = Call { cursor, ..Call::in_process(endpoint, &args, caller, Accepts::Stream) };
-        match self.dispatch(call).await? {
-            Reply::Stream(stream) => Ok(Items::new(stream)),
-            Reply::Void | Reply::Value(_) => unreachable!("the call accepts only a stream"),
-        }
-    }
-
     /// Refuses new calls, ends every stream, fires every signal, and waits up to `grace` for the
-    /// methods that are running. Returns how many still run.
+    /// methods and interceptors that are running. Returns how many still run.
     pub async fn shutdown(&self, grace: Duration) -> usize {
         self.0.shutdown.cancel();
         let finished = async {
             self.0.running.wait().await;
+            self.0.intercepted.wait().await;
             let _ = timeout(LAST_FRAMES, self.0.connections.wait()).await;
         };
         let _ = timeout(grace, finished).await;
-        self.0.running.len()
+        self.0.running.len().max(self.0.intercepted.len())
     }
 
     /// What tells a connection to close, and what it holds until it has sent its last frames.
@@ -201,10 +209,22 @@ impl Gateway {
         (self.0.shutdown.child_token(), self.0.connections.track())
     }
 
+    /// Gives the app's state to a caller that has no call yet, for a connection's guards.
+    #[cfg(feature = "websocket")]
+    pub(crate) fn with_state(&self, caller: Caller) -> Caller {
+        caller.with_state(self.0.setup.read().state.clone())
+    }
+
     /// Whether the method streams, if it is mounted. A connection has a limit on each kind.
     #[cfg(feature = "websocket")]
     pub(crate) fn is_stream(&self, endpoint: &str) -> Option<bool> {
         self.0.methods.read().get(endpoint).map(|mounted| mounted.is_stream())
+    }
+
+    /// Whether a query is mounted there.
+    #[cfg(feature = "http")]
+    pub(crate) fn is_query(&self, endpoint: &str) -> bool {
+        self.0.methods.read().get(endpoint).is_some_and(|it| it.method.descriptor.is_query)
     }
 }
 

@@ -6,13 +6,15 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::guard::Guard;
-use super::{Denied, Gateway, Mounted};
+use super::intercept::Interceptor;
+use super::mounted::DeclaredError;
+use super::{Call, Gateway, Mounted, Next, Outcome};
 use crate::contract::ContractError;
 use crate::contract::model::Shape;
 use crate::contract::projection::Projection;
-use crate::service::Caller;
 use crate::service::method::{Instance, Method};
 use crate::service::parameter::Binding;
+use crate::service::{Caller, Denied};
 use crate::validate::Compiler;
 
 /// Why a service or a resolver was refused. The gateway is as it was.
@@ -93,19 +95,30 @@ impl fmt::Debug for Registration {
     }
 }
 
-/// A service on its way to a gateway. Its guards are in place before its first call.
+/// A service on its way to a gateway. Its interceptors and guards are in place before its first call.
 #[must_use = "nothing is served until `mount` is called"]
 pub struct Mounting {
     gateway: Gateway,
     methods: Vec<Method>,
     instance: Option<Instance>,
+    interceptors: Vec<Interceptor>,
     /// Each with the method that it is for, or `None` for all.
     guards: Vec<(Option<String>, Guard)>,
 }
 
 impl Mounting {
     pub(super) fn new(gateway: &Gateway, methods: Vec<Method>, instance: Option<Instance>) -> Self {
-        Self { gateway: gateway.clone(), methods, instance, guards: Vec::new() }
+        let (interceptors, guards) = Default::default();
+        Self { gateway: gateway.clone(), methods, instance, interceptors, guards }
+    }
+
+    /// As [`Gateway::intercept`], for this service alone. It runs inside the gateway's interceptors.
+    pub fn intercept<F>(mut self, around: impl Fn(Call, Next) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Outcome> + Send + 'static,
+    {
+        self.interceptors.push(Interceptor::new(around));
+        self
     }
 
     /// Runs `guard` before each method of this service. Guards run in the order given.
@@ -158,7 +171,7 @@ impl Mounting {
     }
 
     fn prepare(self, unmounted: &CancellationToken) -> Result<Vec<Mounted>, MountError> {
-        let Self { methods, instance, guards, gateway } = self;
+        let Self { methods, instance, interceptors, guards, gateway } = self;
         let is_known = |name: &String| methods.iter().any(|it| it.descriptor.name == name);
         if let Some(name) =
             guards.iter().filter_map(|it| it.0.as_ref()).find(|name| !is_known(name))
@@ -176,19 +189,26 @@ impl Mounting {
             let signature = projection.method(&method.descriptor.endpoint);
             let arguments = compiler.add(&Shape::Object(signature.arguments.clone()));
             let result = signature.needs_validation.then(|| compiler.add(&signature.result));
-            let errors = signature.errors.iter().filter(|it| it.needs_validation);
-            let errors = errors.map(|it| (it.code, compiler.add(&it.details))).collect();
-            rules.push((arguments, result, errors));
+            let errors = signature.own_errors().map(|it| DeclaredError {
+                code: it.code,
+                status: it.status,
+                details: it.needs_validation.then(|| compiler.add(&it.details)),
+            });
+            rules.push((arguments, signature.upload.clone(), result, errors.collect()));
         }
         let (validator, mut mounted) = (Arc::new(compiler.finish()), Vec::new());
-        for (method, (arguments, result, errors)) in methods.into_iter().zip(rules) {
+        for (method, (arguments, upload, result, errors)) in methods.into_iter().zip(rules) {
             let applies =
                 |only: &Option<String>| only.as_ref().is_none_or(|it| it == method.descriptor.name);
-            let needs_signal = |it: &Binding| !matches!(it, Binding::Json(_) | Binding::Caller);
+            let needs_signal = |it: &Binding| {
+                matches!(it, Binding::Signal | Binding::Lookup(_) | Binding::Receiver(..))
+            };
             mounted.push(Mounted {
                 endpoint: method.descriptor.endpoint.as_str().into(),
+                interceptors: interceptors.clone(),
                 guards: guards.iter().filter(|it| applies(&it.0)).map(|it| it.1.clone()).collect(),
-                can_be_cancelled: method.descriptor.returns.is_stream
+                can_be_cancelled: method.descriptor.is_stream()
+                    || method.descriptor.is_download()
                     || method.bindings.iter().any(needs_signal),
                 method,
                 instance: instance.clone(),
@@ -196,6 +216,7 @@ impl Mounting {
                 unmounted: unmounted.clone(),
                 validator: Arc::clone(&validator),
                 arguments,
+                upload,
                 result,
                 errors,
             });

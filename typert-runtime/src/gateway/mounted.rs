@@ -5,8 +5,10 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::guard::Guard;
+use super::intercept::Interceptor;
 use super::resolver::Registry;
 use crate::contract::codes::Code;
+use crate::contract::upload::UploadParameter;
 use crate::json::{self, Document};
 use crate::service::CallError;
 use crate::service::method::{Instance, Method};
@@ -42,22 +44,30 @@ pub(super) struct Mounted {
     pub(super) endpoint: Arc<str>,
     pub(super) method: Method,
     pub(super) instance: Option<Instance>,
+    pub(super) interceptors: Vec<Interceptor>,
     pub(super) guards: Vec<Guard>,
     pub(super) resolvers: Arc<Registry>,
     pub(super) unmounted: CancellationToken,
-    /// Whether it streams, takes a `Signal`, or waits for a lookup before it runs.
+    /// Whether it streams, sends a file, takes a `Signal`, or waits for a lookup before it runs.
     pub(super) can_be_cancelled: bool,
     pub(super) validator: Arc<Validator>,
     pub(super) arguments: RuleId,
+    pub(super) upload: Option<UploadParameter>,
     /// Only where it has limits or stated types; serde holds any other result to its shape.
     pub(super) result: Option<RuleId>,
-    /// Likewise for the details of errors, by their code.
-    pub(super) errors: Vec<(&'static str, RuleId)>,
+    pub(super) errors: Vec<DeclaredError>,
+}
+
+pub(super) struct DeclaredError {
+    pub(super) code: &'static str,
+    pub(super) status: u16,
+    /// As for a result.
+    pub(super) details: Option<RuleId>,
 }
 
 impl Mounted {
     pub(super) fn is_stream(&self) -> bool {
-        self.method.descriptor.returns.is_stream
+        self.method.descriptor.is_stream()
     }
 
     #[inline]
@@ -75,12 +85,23 @@ impl Mounted {
             let may_be_resumed = self.is_stream() && self.unmounted.is_cancelled();
             return if may_be_resumed { CallError::stopped() } else { CallError::cancelled() };
         }
-        match self.errors.iter().find(|(code, _)| *code == error.code) {
-            Some(&(_, rule)) => {
-                self.check(rule, error.details.to_string().as_bytes()).err().unwrap_or(error)
+        let Some(declared) = self.declared(&error) else { return error };
+        let check = |rule| self.check(rule, error.details.to_string().as_bytes()).err();
+        declared.details.and_then(check).unwrap_or_else(|| error.with_status(declared.status))
+    }
+
+    /// An interceptor can pass on another method's error, which this one's clients would not know.
+    pub(super) fn declared_only(&self, error: CallError) -> CallError {
+        match Code::named(&error.code).is_some() || self.declared(&error).is_some() {
+            true => error,
+            false => {
+                CallError::internal(format_args!("an interceptor's undeclared error: {error}"))
             }
-            None => error,
         }
+    }
+
+    fn declared(&self, error: &CallError) -> Option<&DeclaredError> {
+        self.errors.iter().find(|declared| declared.code == error.code)
     }
 
     fn check(&self, rule: RuleId, json: &[u8]) -> Result<(), CallError> {

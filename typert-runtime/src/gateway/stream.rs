@@ -1,15 +1,16 @@
 //! An open stream: its items as checked JSON, until it ends or its service stops.
 
 use std::future::poll_fn;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
+use tokio::sync::oneshot;
 use tokio_util::sync::{DropGuard, WaitForCancellationFutureOwned};
 use tracing::Span;
 
-use super::{Mounted, Tracked};
+use super::run_to_end::contain;
+use super::{Mounted, Tracked, trace};
 use crate::service::CallError;
 use crate::service::stream::Producer;
 
@@ -33,9 +34,22 @@ pub(crate) struct OpenStream {
     batch_bytes: usize,
     mounted: Arc<Mounted>,
     stopped: Pin<Box<WaitForCancellationFutureOwned>>,
-    span: Span,
+    span: CallSpan,
     _signal: DropGuard,
     _counted: Tracked,
+    /// Tells the interceptors how it ended. It comes after the producer, so that is dropped first.
+    pub(super) end: Option<oneshot::Sender<Ending>>,
+    /// What they make of that.
+    pub(super) verdict: Option<oneshot::Receiver<Ending>>,
+}
+
+/// Records how a stream ended, which is `cancelled` unless it was closed.
+struct CallSpan(Span);
+
+impl Drop for CallSpan {
+    fn drop(&mut self) {
+        trace::record(&self.0, Some(&CallError::cancelled()));
+    }
 }
 
 impl OpenStream {
@@ -53,10 +67,32 @@ impl OpenStream {
             batch_bytes: FIRST_BATCH_BYTES,
             stopped: Box::pin(signal.token().clone().cancelled_owned()),
             mounted,
-            span: Span::current(),
+            span: CallSpan(Span::current()),
             _signal: signal,
             _counted: counted,
+            end: None,
+            verdict: None,
         })
+    }
+
+    /// Drops the producer, and gives the ending that the client gets. The interceptors may change
+    /// it, as when a commit fails.
+    pub(crate) fn close(mut self: Box<Self>, ending: Ending) -> impl Future<Output = Ending> {
+        let (end, verdict, mounted) = (self.end.take(), self.verdict.take(), self.mounted.clone());
+        let span = std::mem::replace(&mut self.span.0, Span::none());
+        drop(self);
+        async move {
+            let ending = match end.zip(verdict) {
+                Some((end, verdict)) => {
+                    drop(end.send(ending));
+                    let verdict = verdict.await.unwrap_or_else(|_| Err(CallError::stopped()));
+                    verdict.map_err(|error| mounted.declared_only(error))
+                }
+                None => ending,
+            };
+            trace::record(&span, ending.as_ref().err());
+            ending
+        }
     }
 
     /// Waits for an item, and passes it to `each` with all others that are ready, each as its JSON
@@ -91,9 +127,9 @@ impl OpenStream {
         if self.stopped.as_mut().poll(context).is_ready() {
             return Poll::Ready(Some(Err(CallError::stopped())));
         }
-        let _entered = self.span.enter();
+        let _entered = self.span.0.enter();
         let (mut json, mut items, mut bytes) = (Vec::new(), 0, 0);
-        let fill = AssertUnwindSafe(|| {
+        let fill = || {
             while items < most && bytes < self.batch_bytes {
                 json.clear();
                 let Some(cursor) = ready!(self.producer.poll_item(context, &mut json)?) else {
@@ -107,10 +143,8 @@ impl OpenStream {
             }
             self.batch_bytes = BATCH_BYTES.min(self.batch_bytes + self.batch_bytes / 4);
             Poll::Ready(Ok(None))
-        });
-        match catch_unwind(fill)
-            .unwrap_or_else(|panic| Poll::Ready(Err(CallError::panicked(&*panic))))
-        {
+        };
+        match contain(fill).unwrap_or_else(|panic| Poll::Ready(Err(panic))) {
             Poll::Pending if items == 0 => Poll::Pending,
             Poll::Pending | Poll::Ready(Ok(None)) => Poll::Ready(None),
             Poll::Ready(Err(error)) => {

@@ -13,7 +13,7 @@ use super::{Refusal, Server};
 pub(super) const FREE_BYTES: usize = 16 << 10;
 /// The least that must arrive within each `body_timeout`, unless the request ends. It is also at
 /// least a twentieth of what has come, so whoever holds a large share must keep sending.
-const MIN_PROGRESS_BYTES: usize = 1 << 10;
+pub(super) const MIN_PROGRESS_BYTES: usize = 1 << 10;
 
 /// One request that is arriving. Dropping it gives back its share of the budget.
 pub(super) struct Arrival<'a> {

@@ -21,9 +21,7 @@ pub(super) async fn read_json(
     if size.lower() > options.max_body_bytes as u64 {
         return Err(too_large(options));
     }
-    let content_type = headers.get(header::CONTENT_TYPE).map_or(&[][..], |value| value.as_bytes());
-    let essence = content_type.split(|&byte| byte == b';').next().unwrap_or_default();
-    if !essence.trim_ascii().eq_ignore_ascii_case(b"application/json") {
+    if !has_type(headers, "application/json") {
         let message = "the content type must be application/json";
         return Err((StatusCode::UNSUPPORTED_MEDIA_TYPE, message.into()));
     }
@@ -39,11 +37,17 @@ pub(super) async fn read_json(
     Ok(text)
 }
 
+pub(super) fn has_type(headers: &HeaderMap, media_type: &str) -> bool {
+    let content_type = headers.get(header::CONTENT_TYPE).map_or(&[][..], |value| value.as_bytes());
+    let essence = content_type.split(|&byte| byte == b';').next().unwrap_or_default();
+    essence.trim_ascii().eq_ignore_ascii_case(media_type.as_bytes())
+}
+
 pub(super) fn not_json(error: &dyn Display) -> Refusal {
     (StatusCode::BAD_REQUEST, format!("the body is not JSON: {error}"))
 }
 
-fn too_large(Options { max_body_bytes, .. }: &Options) -> Refusal {
+pub(super) fn too_large(Options { max_body_bytes, .. }: &Options) -> Refusal {
     (StatusCode::PAYLOAD_TOO_LARGE, format!("the body is larger than {max_body_bytes} bytes"))
 }
 

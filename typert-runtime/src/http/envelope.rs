@@ -5,15 +5,14 @@ use std::sync::Arc;
 use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use futures_util::FutureExt;
 
-use super::{Refusal, Server, Serving, body, json_response, sse};
+use super::{Refusal, Server, Serving, body, response};
 use crate::contract::codes::Code;
-use crate::gateway::{Arguments, Call, Outcome};
+use crate::gateway::{Arguments, CallRequest};
 use crate::json::{self, Document, Kind, Node};
 use crate::service::CallError;
-use crate::service::returns::Reply;
 
 /// The envelope and its `payload` lie around the arguments.
 pub(super) const MAX_DEPTH: usize = json::MAX_DEPTH + 2;
@@ -33,7 +32,17 @@ pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
             Ok(call) => server.gateway.dispatch(call).await,
             Err(error) => Err(error),
         };
-        respond(outcome, reply, &server)
+        match outcome {
+            Err(error) if error.is(Code::MethodUnavailable) => {
+                Err((StatusCode::NOT_FOUND, error.message))
+            }
+            outcome => Ok(response::write(&server, outcome, |result| {
+                response::json(match result {
+                    Ok(value) => reply.success(value.as_deref()),
+                    Err(error) => reply.failure(&error),
+                })
+            })),
+        }
     };
     Box::pin(served.map(|response| Ok(response.into_response())))
 }
@@ -43,7 +52,7 @@ fn open(
     server: &Server,
     head: Parts,
     text: String,
-) -> Result<(Result<Call, CallError>, Envelope), Refusal> {
+) -> Result<(Result<CallRequest, CallError>, Envelope), Refusal> {
     let document = Document::parse(text.into(), MAX_DEPTH).map_err(|it| body::not_json(&it))?;
     let endpoint = super::endpoint(&head.uri);
     match read(document.root(), endpoint) {
@@ -58,18 +67,6 @@ fn open(
             Ok((Err(server.gateway.refuse(endpoint, error)), reply))
         }
     }
-}
-
-fn respond(outcome: Outcome, reply: Envelope, server: &Server) -> Result<Response, Refusal> {
-    Ok(match outcome {
-        Ok(Reply::Void) => json_response(reply.success(None)),
-        Ok(Reply::Value(value)) => json_response(reply.success(Some(&value))),
-        Ok(Reply::Stream(stream)) => sse::respond(stream, server.options.heartbeat),
-        Err(error) if error.is(Code::MethodUnavailable) => {
-            return Err((StatusCode::NOT_FOUND, error.message));
-        }
-        Err(error) => json_response(reply.failure(&error)),
-    })
 }
 
 /// The JSON text of a request's id and the index of its arguments, or what is wrong with it.

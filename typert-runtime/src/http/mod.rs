@@ -4,11 +4,16 @@
 
 mod arrival;
 mod body;
+mod download;
 mod envelope;
 mod plain;
+mod query;
+mod query_string;
+mod response;
 #[cfg(feature = "websocket")]
 mod socket;
 mod sse;
+mod upload;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -20,19 +25,20 @@ use axum::Router;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
+use axum::http::{Method, StatusCode, Uri};
 use axum::response::Response;
 use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 
 #[cfg(feature = "websocket")]
 pub use self::socket::SocketOptions;
-use crate::gateway::{Accepts, Arguments, Call, Gateway};
+use crate::gateway::{Accepts, Arguments, CallRequest, Carrier, Gateway};
 use crate::service::Caller;
 
 /// Serves `POST /api/<namespace>/<method>`, with the default [`Options`].
 ///
 /// `POST /api/v1/<namespace>/<method>` is the same call with no envelope, as `openapi.json` has it.
+/// That route also takes uploads, and a `GET` of a query.
 /// With the feature `websocket`, `GET /api/socket` carries many calls and streams at once.
 ///
 /// The router has no fallback, so it can be merged into or nested in any app. Tower layers around
@@ -60,13 +66,14 @@ pub fn router_with<S: Clone + Send + Sync + 'static>(
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// The largest request body, in bytes. 16 MiB by default.
+    /// The largest JSON in a request, in bytes. 16 MiB by default. An upload has a limit of its own.
     pub max_body_bytes: usize,
     /// The memory that all bodies and socket messages may hold together while they arrive, beyond the
     /// first 16 KiB of each. A body that needs more gets 429. 256 MiB by default; one always fits.
     pub max_buffered_bytes: usize,
     /// How long a body may stall before it gets 408. In that time it must end, or grow by 1 KiB and
-    /// by a twentieth. So must a socket message of over 16 KiB. 30 s by default.
+    /// by a twentieth. So must a socket message of over 16 KiB. An upload needs only the 1 KiB. 30 s
+    /// by default.
     pub body_timeout: Duration,
     /// How often an idle stream or socket shows that it is alive. A client takes three heartbeats
     /// of silence for a lost connection. 3 s by default.
@@ -106,18 +113,11 @@ fn endpoint(uri: &Uri) -> &str {
 /// A request that never became a call: a status, and plain text that says why.
 type Refusal = (StatusCode, String);
 
-fn call(head: Parts, arguments: Arguments) -> Call {
+fn call(head: Parts, arguments: Arguments) -> CallRequest {
+    let carrier = if head.method == Method::POST { Carrier::Post } else { Carrier::Get };
     let (endpoint, cursor) = (endpoint(&head.uri).to_owned(), sse::cursor(&head.headers));
     let caller = Caller::new(head.headers, head.extensions);
-    Call { endpoint, arguments, caller, cursor, accepts: Accepts::Either }
-}
-
-fn json_response(json: Vec<u8>) -> Response {
-    let mut response = Response::new(json.into());
-    response
-        .headers_mut()
-        .insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response
+    CallRequest { endpoint, arguments, caller, cursor, accepts: Accepts::Any, carrier }
 }
 
 type Serving = BoxFuture<'static, Result<Response, Infallible>>;

@@ -12,6 +12,7 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use crate::gateway::{Ending, OpenStream, spawn};
+use crate::service::CallError;
 
 static LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
 
@@ -33,10 +34,10 @@ pub(super) fn respond(mut stream: Box<OpenStream>, heartbeat: Duration) -> Respo
     spawn(Box::pin(async move {
         let ending = tokio::select! {
             biased;
-            ending = pump(stream, &sender, heartbeat) => ending,
+            ending = pump(&mut stream, &sender, heartbeat) => ending,
             () = sender.closed() => return,
         };
-        let last = match ending {
+        let last = match stream.close(ending).await {
             Ok(()) => named("end", b"{}", None),
             Err(error) => named("error", &error.to_json(), None),
         };
@@ -56,14 +57,15 @@ pub(super) fn respond(mut stream: Box<OpenStream>, heartbeat: Duration) -> Respo
 }
 
 async fn pump(
-    mut stream: Box<OpenStream>,
+    stream: &mut OpenStream,
     sender: &mpsc::Sender<Bytes>,
     heartbeat: Duration,
 ) -> Ending {
     // A timer for each batch would cost more than the batch does.
     let mut silence = pin!(tokio::time::sleep(heartbeat));
     loop {
-        let Ok(room) = stream.unless_stopped(sender.reserve()).await? else { return Ok(()) };
+        let room = stream.unless_stopped(sender.reserve()).await?;
+        let room = room.map_err(|_| CallError::cancelled())?;
         let mut chunk = Vec::new();
         let ending = tokio::select! {
             biased;

@@ -1,13 +1,19 @@
+use std::any::type_name;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use http::{Extensions, HeaderMap};
+use http::{Extensions, HeaderMap, HeaderName, HeaderValue, header};
 use parking_lot::Mutex;
 
-/// Who is making one call. Guards and resolvers see it, and a method gets it by taking a `Caller`.
+use super::{Denied, FromCaller};
+
+/// Who is making one call. Interceptors, guards, typed callers and resolvers see it, and a method gets
+/// it by taking a `Caller`.
 #[derive(Clone, Default)]
 pub struct Caller {
     endpoint: Option<Arc<str>>,
+    /// What was given to `Gateway::provide`.
+    state: Option<Arc<Extensions>>,
     shared: Arc<Shared>,
 }
 
@@ -20,11 +26,35 @@ struct Shared {
     outer: Option<Arc<Shared>>,
 }
 
+/// Makes the typed caller that `Caller::acting_as` was given. A value that was merely attached
+/// must not stand in for its own check.
+type Acting<T> = Arc<Given<T>>;
+
+struct Given<T>(Box<dyn Fn() -> T + Send + Sync>);
+
 impl Caller {
     /// A caller with a request's headers, and with what tower layers attached to the request.
     pub fn new(headers: HeaderMap, extensions: Extensions) -> Self {
         let shared = Shared { headers: Some(headers), extensions: extensions.into(), outer: None };
-        Self { endpoint: None, shared: Arc::new(shared) }
+        Self { endpoint: None, state: None, shared: Arc::new(shared) }
+    }
+
+    /// A caller in process who is `value`, as in a test. `T::from_caller` is not asked; guards and
+    /// interceptors still run.
+    pub fn acting_as<T: FromCaller + Clone + Sync>(value: T) -> Self {
+        let caller = Self::default();
+        caller.insert::<Acting<T>>(Arc::new(Given(Box::new(move || value.clone()))));
+        caller
+    }
+
+    /// The same caller with one header set, for a call in process.
+    ///
+    /// # Errors
+    /// If HTTP does not allow the name or the value.
+    pub fn with_header(self, name: &str, value: &str) -> Result<Self, http::Error> {
+        let mut headers = self.headers().clone();
+        headers.try_insert(HeaderName::try_from(name)?, HeaderValue::try_from(value)?)?;
+        Ok(self.layered(Some(headers)))
     }
 
     /// The `namespace/name` being called. Empty until the gateway has the call.
@@ -43,9 +73,43 @@ impl Caller {
         self.headers().get(name)?.to_str().ok()
     }
 
-    /// The value of type `T` that a tower layer or a guard attached.
+    /// A cookie's value, as it was sent.
+    pub fn cookie(&self, name: &str) -> Option<&str> {
+        // HTTP/2 may split the header, and another app's cookie on this host may be no text.
+        let lines = self.headers().get_all(header::COOKIE).into_iter();
+        let mut pairs = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
+        let value = pairs
+            .find_map(|pair| pair.trim_ascii().strip_prefix(name.as_bytes())?.strip_prefix(b"="));
+        str::from_utf8(value?).ok()
+    }
+
+    /// The value of type `T` that a tower layer, an interceptor or a guard attached, or else the one
+    /// that the gateway [provides](crate::Gateway::provide).
     pub fn get<T: Clone + Send + Sync + 'static>(&self) -> Option<T> {
-        self.layers().find_map(|layer| layer.extensions.lock().get().cloned())
+        let attached = self.layers().find_map(|layer| layer.extensions.lock().get().cloned());
+        attached.or_else(|| self.state.as_ref()?.get().cloned())
+    }
+
+    /// As [`get`](Self::get), for a value that the app must have set up.
+    ///
+    /// # Errors
+    /// `internal`, with the missing type in the server's log.
+    pub fn require<T: Clone + Send + Sync + 'static>(&self) -> Result<T, Denied> {
+        let fix = "give it to `Gateway::provide`, or attach it with `Caller::insert`";
+        self.get().ok_or_else(|| {
+            Denied::internal(format!("the call has no `{}`; {fix}", type_name::<T>()))
+        })
+    }
+
+    /// Works out a typed caller, as a parameter of that type would.
+    ///
+    /// # Errors
+    /// If `T` refuses this caller.
+    pub async fn resolve<T: FromCaller>(&self) -> Result<T, Denied> {
+        match self.get::<Acting<T>>() {
+            Some(given) => Ok((given.0)()),
+            None => T::from_caller(self).await,
+        }
     }
 
     /// Attaches a value, such as the user that a guard found, for what runs later in this call.
@@ -60,11 +124,16 @@ impl Caller {
     }
 
     /// What one call's guards attach must not reach another call made with a clone.
-    pub(crate) fn enter(&mut self, endpoint: Arc<str>) {
+    pub(crate) fn enter(&mut self, endpoint: Arc<str>, state: Option<Arc<Extensions>>) {
         if Arc::get_mut(&mut self.shared).is_none() {
             *self = self.clone().layered(None);
         }
-        self.endpoint = Some(endpoint);
+        (self.endpoint, self.state) = (Some(endpoint), state);
+    }
+
+    #[cfg(feature = "websocket")]
+    pub(crate) fn with_state(self, state: Option<Arc<Extensions>>) -> Self {
+        Self { state, ..self }
     }
 
     fn layered(self, headers: Option<HeaderMap>) -> Self {

@@ -2,12 +2,14 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::convert::Infallible;
 use std::error::Error;
-use std::fmt::{Debug, Display};
+use std::fmt::{self, Debug, Display};
 
+use http::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::contract::codes::Code;
+use super::Denied;
+use crate::contract::codes::{self, Code};
 use crate::contract::model::ErrorCase;
 use crate::docs::{self, Docs};
 use crate::json::{self, WriteError};
@@ -15,7 +17,7 @@ use crate::validate::{Issue, Issues, kind};
 use crate::wire::{Reading, Wire};
 
 /// A failed call, as its client sees it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Serialize, Deserialize, thiserror::Error)]
 #[error("{code}: {message}")]
 #[non_exhaustive]
 pub struct CallError {
@@ -25,11 +27,37 @@ pub struct CallError {
     pub message: String,
     /// An object, whose keys depend on the code.
     pub details: Value,
+    /// Boxed, since an error is returned by value and few have any.
+    #[serde(skip)]
+    pub(crate) http: Option<Box<HttpParts>>,
+}
+
+/// What HTTP says of an error beside its JSON.
+#[derive(Clone, Default)]
+pub(crate) struct HttpParts {
+    pub(crate) status: Option<u16>,
+    pub(crate) headers: HeaderMap,
 }
 
 impl CallError {
+    /// Its status on the plain HTTP routes.
+    pub fn status(&self) -> u16 {
+        let stated = self.http.as_ref().and_then(|http| http.status);
+        stated.unwrap_or_else(|| codes::default_status(&self.code))
+    }
+
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code: code.name().into(), message: message.into(), details: json!({}) }
+        Self { code: code.name().into(), message: message.into(), details: json!({}), http: None }
+    }
+
+    pub(crate) fn with_status(mut self, status: u16) -> Self {
+        self.http.get_or_insert_default().status = Some(status);
+        self
+    }
+
+    pub(crate) fn with_headers(mut self, headers: HeaderMap) -> Self {
+        self.http.get_or_insert_default().headers = headers;
+        self
     }
 
     pub(crate) fn is(&self, code: Code) -> bool {
@@ -63,6 +91,15 @@ impl CallError {
         Self::new(Code::Cancelled, "the call was cancelled")
     }
 
+    pub(crate) fn foreign_cursor() -> Self {
+        Self::bad_request("the cursor is not one that this stream gave")
+    }
+
+    /// Whether it is one of the gateway's codes that blame the server.
+    pub(crate) fn is_breakdown(&self) -> bool {
+        Code::named(&self.code).is_some_and(|code| code.status() >= 500)
+    }
+
     pub(crate) fn panicked(panic: &(dyn Any + Send)) -> Self {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or_default();
@@ -81,6 +118,39 @@ impl CallError {
         Self::new(Code::ResultInvalid, format!("the method's result breaks its contract: {reason}"))
     }
 }
+
+impl PartialEq for CallError {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.code, &self.message, &self.details) == (&other.code, &other.message, &other.details)
+    }
+}
+
+// The headers hold cookies.
+impl Debug for CallError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("CallError")
+            .field("code", &self.code)
+            .field("message", &self.message)
+            .field("details", &self.details)
+            .finish()
+    }
+}
+
+/// An interceptor fails with these, as every client knows their codes.
+macro_rules! with_gateway_codes {
+    ($($ty:ty),*) => {$(
+        impl From<$ty> for CallError {
+            fn from(error: $ty) -> Self {
+                error.into_call_error()
+            }
+        }
+    )*};
+}
+
+with_gateway_codes!(Denied, Internal, Issue, Issues, std::io::Error);
+#[cfg(feature = "anyhow")]
+with_gateway_codes!(anyhow::Error);
 
 fn log(what: &str, cause: &dyn Display) {
     tracing::error!("{what}: {cause}");
@@ -153,8 +223,9 @@ undeclared!(Infallible, std::io::Error, Box<dyn Error + Send + Sync>);
 undeclared!(anyhow::Error);
 
 #[doc(hidden)]
-pub fn error_case<D: Wire>(code: &'static str, docs: Docs) -> ErrorCase {
-    ErrorCase { code, docs: docs::text(docs), details: Reading::of::<D::Twin>() }
+pub fn error_case<D: Wire>(code: &'static str, status: Option<u16>, docs: Docs) -> ErrorCase {
+    let status = status.unwrap_or_else(|| codes::default_status(code));
+    ErrorCase { code, status, docs: docs::text(docs), details: Some(Reading::of::<D::Twin>()) }
 }
 
 #[doc(hidden)]
@@ -169,7 +240,7 @@ fn with_details(
     json: Result<Vec<u8>, WriteError>,
 ) -> CallError {
     match json.map(|json| serde_json::from_slice(&json)) {
-        Ok(Ok(details)) => CallError { code: code.into(), message, details },
+        Ok(Ok(details)) => CallError { code: code.into(), message, details, http: None },
         Ok(Err(error)) => CallError::internal(error),
         Err(refusal) => CallError::result_invalid(refusal),
     }

@@ -39,11 +39,19 @@ pub struct MethodHead {
     name: &'static str,
     docs: Docs,
     location: Location<'static>,
+    is_query: bool,
 }
 
 impl ServiceHead {
     pub fn method(self, name: &'static str, docs: Docs, location: Location<'static>) -> MethodHead {
-        MethodHead { service: self, name, docs, location }
+        MethodHead { service: self, name, docs, location, is_query: false }
+    }
+}
+
+impl MethodHead {
+    #[must_use]
+    pub fn query(self) -> Self {
+        Self { is_query: true, ..self }
     }
 }
 
@@ -63,7 +71,7 @@ impl Method {
         errors.extend(parameters.iter().flat_map(|parameter| parameter.errors.clone()));
         let (parameters, bindings) =
             parameters.into_iter().map(|it| (it.described, it.binding)).unzip();
-        let MethodHead { service, name, docs, location } = head;
+        let MethodHead { service, name, docs, location, is_query } = head;
         let descriptor = Descriptor {
             endpoint: format!("{}/{name}", service.namespace),
             namespace: service.namespace,
@@ -72,6 +80,7 @@ impl Method {
             service_docs: docs::text(service.docs),
             docs: docs::text(docs),
             location,
+            is_query,
             parameters,
             returns,
             errors,

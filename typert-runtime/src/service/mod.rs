@@ -3,21 +3,31 @@
 mod caller;
 #[doc(hidden)]
 pub mod cause;
+mod denied;
+mod download;
 pub(crate) mod error;
+pub(crate) mod from_caller;
 mod lookup;
 pub(crate) mod method;
 pub(crate) mod parameter;
+mod reply_headers;
 pub(crate) mod resume;
 pub(crate) mod returns;
 mod signal;
 pub(crate) mod stream;
+pub(crate) mod upload;
 
 pub use self::caller::Caller;
+pub use self::denied::Denied;
+pub use self::download::Download;
 pub use self::error::{CallError, Internal, WireError};
+pub use self::from_caller::FromCaller;
 pub use self::lookup::{Live, Lookup, LookupErrors, Scoped};
+pub use self::reply_headers::ReplyHeaders;
 pub use self::resume::Resume;
 pub use self::signal::Signal;
 pub use self::stream::Stream;
+pub use self::upload::Upload;
 use crate::contract::ContractError;
 use crate::contract::model::Descriptor;
 use crate::contract::projection::Projection;

@@ -2,12 +2,15 @@
 
 use std::any::TypeId;
 
+use futures_util::future::BoxFuture;
 use heck::ToLowerCamelCase;
 use serde::de::DeserializeOwned;
 
 use super::method::{Erased, Instance, unerase};
-use super::{Caller, Live, Lookup, Resume, Scoped, Signal};
-use crate::contract::model::{self, ErrorCase, Source};
+use super::{
+    CallError, Caller, FromCaller, Live, Lookup, ReplyHeaders, Resume, Scoped, Signal, Upload,
+};
+use crate::contract::model::{self, CallerType, ErrorCase, Source};
 use crate::json;
 use crate::wire::{Limit, Parser, Reading, Wire};
 
@@ -21,6 +24,10 @@ pub(crate) enum Binding {
     Receiver(LookupBinding, fn(Erased) -> Option<Instance>),
     Signal,
     Caller,
+    FromCaller(fn(&Caller) -> BoxFuture<'_, Result<Erased, CallError>>),
+    ReplyHeaders,
+    /// Makes the parameter from the file that the client sent, if any.
+    Upload(fn(Option<Upload>) -> Erased),
     /// Makes the parameter from the cursor that the client sent, if any.
     Resume(fn(Option<&str>) -> serde_json::Result<Erased>),
 }
@@ -37,7 +44,7 @@ impl Binding {
         match self {
             Self::Json(read) => Some(*read),
             Self::Lookup(lookup) | Self::Receiver(lookup, _) => Some(lookup.read_id),
-            Self::Signal | Self::Caller | Self::Resume(_) => None,
+            _ => None,
         }
     }
 }
@@ -81,16 +88,32 @@ impl Parameter {
     }
 }
 
-/// The type of a remote method's parameter.
+/// The type of a remote method's parameter. The compiler infers `Kind`, which only keeps the two
+/// blanket impls apart.
 #[doc(hidden)]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an argument of a remote method",
     label = "a client cannot send this",
     note = "put `#[typert::wire]` on the type, without `output`; 128-bit integers travel as `AsString<T>`",
-    note = "take a host object as `Live<T>`, and implement `typert::Lookup` for `T`"
+    note = "take a host object as `Live<T>`, and implement `typert::Lookup` for `T`",
+    note = "for what the server works out from the caller, implement `typert::FromCaller`"
 )]
-pub trait FromCall {
+pub trait FromCall<Kind = ()> {
     fn parameter(name: &str) -> Parameter;
+}
+
+#[doc(hidden)]
+pub enum TypedCaller {}
+
+#[diagnostic::do_not_recommend]
+impl<T: FromCaller> FromCall<TypedCaller> for T {
+    fn parameter(name: &str) -> Parameter {
+        let source = Source::FromCaller(CallerType { name: T::name(), id: TypeId::of::<T>() });
+        let binding = Binding::FromCaller(|caller| {
+            Box::pin(async { Ok(Box::new(caller.resolve::<T>().await?) as Erased) })
+        });
+        Parameter::new(name, source, None, binding)
+    }
 }
 
 #[diagnostic::do_not_recommend]
@@ -120,6 +143,29 @@ impl FromCall for Signal {
 impl FromCall for Caller {
     fn parameter(name: &str) -> Parameter {
         Parameter::new(name, Source::Caller, None, Binding::Caller)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl FromCall for ReplyHeaders {
+    fn parameter(name: &str) -> Parameter {
+        Parameter::new(name, Source::ReplyHeaders, None, Binding::ReplyHeaders)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl FromCall for Upload {
+    fn parameter(name: &str) -> Parameter {
+        let binding = Binding::Upload(|file| Box::new(file.expect("a call without it is refused")));
+        Parameter::new(name, Source::Upload { is_required: true }, None, binding)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl FromCall for Option<Upload> {
+    fn parameter(name: &str) -> Parameter {
+        let binding = Binding::Upload(|file| Box::new(file));
+        Parameter::new(name, Source::Upload { is_required: false }, None, binding)
     }
 }
 

@@ -9,20 +9,21 @@ use std::convert::Infallible;
 use std::marker::PhantomData;
 
 use super::stream::Producer;
-use super::{CallError, WireError};
-use crate::contract::model::{ErrorCase, Returns};
+use super::{CallError, Download, WireError};
+use crate::contract::model::{ErrorCase, ResultKind, Returns};
 use crate::json;
 use crate::wire::{Reading, Wire};
 
-/// What a method gave back: nothing, the JSON of one value, or a stream `S`.
+/// What a method gave back: nothing, the JSON of one value, a stream `S` or a file.
 #[doc(hidden)]
-pub enum Reply<S> {
+pub enum Output<S> {
     Void,
     Value(Vec<u8>),
     Stream(S),
+    Download(Box<Download>),
 }
 
-pub(crate) type Returned = Result<Reply<Box<dyn Producer>>, CallError>;
+pub(crate) type Returned = Result<Output<Box<dyn Producer>>, CallError>;
 
 /// What a method may give back when it succeeds.
 #[doc(hidden)]
@@ -47,16 +48,17 @@ pub trait IntoReply: 'static {
 impl<T: Wire> IntoReply for T {
     fn returns() -> Returns {
         let is_void = TypeId::of::<T>() == TypeId::of::<()>();
-        Returns { is_void, is_stream: false, wire: Reading::of::<T::Twin>() }
+        let kind = if is_void { ResultKind::Void } else { ResultKind::Value };
+        Returns { kind, wire: Reading::of::<T::Twin>() }
     }
 
     fn into_reply(self) -> Returned {
         if TypeId::of::<T>() == TypeId::of::<()>() {
-            return Ok(Reply::Void);
+            return Ok(Output::Void);
         }
         let mut json = Vec::new();
         json::write(&self, &mut json).map_err(CallError::result_invalid)?;
-        Ok(Reply::Value(json))
+        Ok(Output::Value(json))
     }
 }
 

@@ -9,9 +9,9 @@ use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 
 use super::resume::Cursor;
-use super::returns::{IntoReply, Reply, Returned};
+use super::returns::{IntoReply, Output, Returned};
 use super::{CallError, WireError};
-use crate::contract::model::{ErrorCase, Returns};
+use crate::contract::model::{ErrorCase, ResultKind, Returns};
 use crate::json;
 use crate::wire::{Reading, Wire};
 
@@ -69,7 +69,7 @@ impl<T, E> fmt::Debug for Stream<T, E> {
 #[diagnostic::do_not_recommend]
 impl<T: Wire, E: WireError> IntoReply for Stream<T, E> {
     fn returns() -> Returns {
-        Returns { is_void: false, is_stream: true, wire: Reading::of::<T::Twin>() }
+        Returns { kind: ResultKind::Stream, wire: Reading::of::<T::Twin>() }
     }
 
     fn errors() -> Vec<ErrorCase> {
@@ -77,7 +77,7 @@ impl<T: Wire, E: WireError> IntoReply for Stream<T, E> {
     }
 
     fn into_reply(self) -> Returned {
-        Ok(Reply::Stream(Box::new(self)))
+        Ok(Output::Stream(Box::new(self)))
     }
 }
 

@@ -60,7 +60,7 @@ impl Service for Remotes {
 impl Remotes {
     /// Guards every call of `gateway`, and resolves its sessions while the registration lives.
     pub(super) fn attend(&self, gateway: &Gateway) -> Result<Registration, MountError> {
-        gateway.guard(self.access.guard());
+        self.access.protect(gateway);
         let agents = self.agents.clone();
         gateway.resolver::<Session>(move |id: SessionId, _: Caller| {
             let agents = agents.clone();

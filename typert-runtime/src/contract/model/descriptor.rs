@@ -1,7 +1,9 @@
 //! The description of one remote method.
 
+use std::any::TypeId;
 use std::panic::Location;
 
+use crate::contract::codes::Code;
 use crate::wire::{Limit, Parser, Reading};
 
 /// One remote method. Descriptors never cross the wire.
@@ -21,6 +23,8 @@ pub(crate) struct Descriptor {
     pub(crate) docs: String,
     /// Where the method's name stands in the source.
     pub(crate) location: Location<'static>,
+    /// Whether it changes nothing, and so may be a GET.
+    pub(crate) is_query: bool,
     /// The parameters in order, after the id of a scoped receiver if there is one.
     pub(crate) parameters: Vec<Parameter>,
     /// What it gives back.
@@ -45,7 +49,7 @@ pub(crate) struct Parameter {
 }
 
 /// Where a parameter's value comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Source {
     /// It travels as JSON.
     Json,
@@ -59,17 +63,38 @@ pub(crate) enum Source {
     Caller,
     /// The gateway passes the last cursor that the client saw.
     Resume,
+    /// The gateway works it out from the caller.
+    FromCaller(CallerType),
+    /// The gateway passes the call's `ReplyHeaders`.
+    ReplyHeaders,
+    /// It is a file, which travels beside the JSON.
+    Upload { is_required: bool },
+}
+
+/// A type that implements `FromCaller`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct CallerType {
+    pub(crate) name: String,
+    pub(crate) id: TypeId,
 }
 
 /// What a method gives back.
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
 pub struct Returns {
-    /// Whether the result is `()`, so that the reply has no value.
-    pub(crate) is_void: bool,
-    /// Whether the result is a stream. The wire type is then that of one item.
-    pub(crate) is_stream: bool,
+    pub(crate) kind: ResultKind,
     pub(crate) wire: Reading,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ResultKind {
+    Value,
+    /// `()`, so the reply has no value.
+    Void,
+    /// The wire type is that of one item.
+    Stream,
+    /// A file. The wire type is `()`.
+    Download,
 }
 
 /// One declared way to fail.
@@ -78,12 +103,48 @@ pub struct Returns {
 pub struct ErrorCase {
     /// The `code` on the wire.
     pub(crate) code: &'static str,
+    /// Its status on the plain HTTP routes.
+    pub(crate) status: u16,
     /// The variant's doc comment.
     pub(crate) docs: String,
-    pub(crate) details: Reading,
+    /// `None` for an empty object.
+    pub(crate) details: Option<Reading>,
+}
+
+impl ErrorCase {
+    /// One of the gateway's codes that has no details.
+    pub(crate) fn of_gateway(code: Code) -> Self {
+        Self {
+            code: code.name(),
+            status: code.status(),
+            docs: code.meaning().into(),
+            details: None,
+        }
+    }
 }
 
 impl Descriptor {
+    pub(crate) fn is_stream(&self) -> bool {
+        self.returns.kind == ResultKind::Stream
+    }
+
+    pub(crate) fn is_download(&self) -> bool {
+        self.returns.kind == ResultKind::Download
+    }
+
+    /// Whether the method takes `ReplyHeaders`.
+    pub(crate) fn sets_headers(&self) -> bool {
+        self.parameters.iter().any(|parameter| parameter.source == Source::ReplyHeaders)
+    }
+
+    /// The types of its typed callers, in the order of the parameters.
+    pub(crate) fn callers(&self) -> impl Iterator<Item = &CallerType> {
+        self.parameters.iter().filter_map(|parameter| match &parameter.source {
+            Source::FromCaller(caller) => Some(caller),
+            _ => None,
+        })
+    }
+
     /// Whether the method takes a `Signal`.
     pub(crate) fn is_cancellable(&self) -> bool {
         self.parameters.iter().any(|parameter| parameter.source == Source::Signal)

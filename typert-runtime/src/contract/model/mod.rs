@@ -7,7 +7,7 @@ mod ids;
 mod shape;
 
 pub(crate) use self::definitions::{Copying, Definition, Definitions};
-pub(crate) use self::descriptor::{Descriptor, Parameter, Source};
+pub(crate) use self::descriptor::{CallerType, Descriptor, Parameter, ResultKind, Source};
 pub use self::descriptor::{ErrorCase, Returns};
 pub(crate) use self::ids::{ById, Id};
 pub(crate) use self::shape::{Field, Length, Object, Reference, Shape, Text, Variant};

@@ -12,11 +12,11 @@ use tokio_websockets::{CloseCode, Message};
 use super::credentials::Credentials;
 use super::frames::{self, Closing, Order, Start};
 use super::items::{Credit, ItemSender};
-use crate::gateway::{Accepts, Arguments, Call, OpenStream, within};
+use crate::gateway::{Accepts, Arguments, CallRequest, Carrier, OpenStream, within};
 use crate::http::Server;
 use crate::http::envelope::Envelope;
 use crate::service::CallError;
-use crate::service::returns::Reply;
+use crate::service::returns::Output;
 
 /// What the last frame of a call says: its value if it has one, or its error.
 type Last = Result<Option<Vec<u8>>, CallError>;
@@ -110,7 +110,9 @@ impl Calls {
         let (gateway, options) = (self.server.gateway.clone(), &self.server.options.socket);
         let Start { endpoint, headers, cursor } = start;
         let caller = match &headers {
-            Some(own) => self.credentials.with(own, options).map_err(CallError::bad_request)?,
+            Some(own) => {
+                self.credentials.with(own, options).map_err(|it| CallError::bad_request(&it))?
+            }
             None => self.credentials.connected().clone(),
         };
         let (streams, calls) = (self.streams, self.running.len() - self.streams);
@@ -129,7 +131,8 @@ impl Calls {
         }
         let credit = sender.as_ref().map(|sender| Arc::clone(&sender.credit));
         let accepts = if sender.is_some() { Accepts::Stream } else { Accepts::Value };
-        let call = Call { endpoint, arguments, caller, cursor, accepts };
+        let call =
+            CallRequest { endpoint, arguments, caller, cursor, accepts, carrier: Carrier::Socket };
 
         // Boxed by itself, so that an idle stream does not keep the room that opening it took.
         let mut dispatch = Box::pin(async move { gateway.dispatch(call).await });
@@ -138,15 +141,15 @@ impl Calls {
             && let Poll::Ready(outcome) =
                 dispatch.as_mut().poll(&mut Context::from_waker(Waker::noop()))
         {
-            return Ok(Some(outcome.map(value)));
+            return Ok(Some(outcome.map(|reply| value(reply.output))));
         }
         let task: BoxFuture<'static, Last> = Box::pin(async move {
-            let reply = dispatch.await?;
-            match (reply, sender) {
-                (Reply::Stream(stream), Some(sender)) => {
+            let output = dispatch.await?.output;
+            match (output, sender) {
+                (Output::Stream(stream), Some(sender)) => {
                     sender.send_all(stream).await.map(|()| None)
                 }
-                (reply, _) => Ok(value(reply)),
+                (output, _) => Ok(value(output)),
             }
         });
         let task = self.tasks.spawn(task);
@@ -169,8 +172,8 @@ impl Calls {
     }
 }
 
-fn value(reply: Reply<Box<OpenStream>>) -> Option<Vec<u8>> {
-    if let Reply::Value(json) = reply { Some(json) } else { None }
+fn value(output: Output<Box<OpenStream>>) -> Option<Vec<u8>> {
+    if let Output::Value(json) = output { Some(json) } else { None }
 }
 
 fn reply(id: &str, last: &Last) -> Message {

@@ -11,7 +11,8 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::{SocketOptions, handshake};
-use crate::http::Refusal;
+use crate::http::{Refusal, query_string};
+use crate::json::shorten;
 use crate::service::Caller;
 
 pub(super) type ClientHeaders = BTreeMap<String, String>;
@@ -28,11 +29,13 @@ pub(super) struct Credentials {
 
 impl Credentials {
     pub(super) fn of(mut head: Parts, options: &SocketOptions) -> Result<Self, Refusal> {
-        let refuse = |flaw: &str| (StatusCode::BAD_REQUEST, format!("`{OFFER}…`: {flaw}"));
-        let offered = offered(&head.headers)
-            .ok_or_else(|| refuse("expected a JSON object of strings, in base64url"))?;
+        let bad_request = |flaw| (StatusCode::BAD_REQUEST, flaw);
+        let offered = offered(&head.headers).ok_or_else(|| {
+            bad_request(format!("`{OFFER}…`: expected a JSON object of strings, in base64url"))
+        })?;
+        check_asked(&head, options).map_err(bad_request)?;
         head.headers.remove(header::SEC_WEBSOCKET_PROTOCOL);
-        let headers = merge(&head.headers, &offered, options).map_err(refuse)?;
+        let headers = merge(&head.headers, &offered, options).map_err(bad_request)?;
         Ok(Self { upgrade: head.headers, connected: Caller::new(headers, head.extensions) })
     }
 
@@ -45,7 +48,7 @@ impl Credentials {
         &self,
         headers: &ClientHeaders,
         options: &SocketOptions,
-    ) -> Result<Caller, &'static str> {
+    ) -> Result<Caller, String> {
         Ok(self.connected.with_headers(merge(&self.upgrade, headers, options)?))
     }
 }
@@ -57,30 +60,46 @@ fn offered(upgrade: &HeaderMap) -> Option<ClientHeaders> {
     }
 }
 
+/// A browser hides why an upgrade failed. The client then asks by a plain GET, which can carry no
+/// subprotocol, so the names of its headers are in `?headers=`.
+fn check_asked(head: &Parts, options: &SocketOptions) -> Result<(), String> {
+    let [names] = query_string::read(&head.uri, ["headers"])?;
+    let mut names = names.iter().flat_map(|names| names.split_terminator(','));
+    names.try_for_each(|name| allowed(name, options).map(drop))
+}
+
 /// No proxy has seen the client's headers, so they cannot replace or pose as what a proxy sets.
 fn merge(
     upgrade: &HeaderMap,
     client: &ClientHeaders,
     options: &SocketOptions,
-) -> Result<HeaderMap, &'static str> {
+) -> Result<HeaderMap, String> {
     let bytes: usize = client.iter().map(|(name, value)| name.len() + value.len()).sum();
     if client.len() > MAX_HEADERS || bytes > MAX_HEADER_BYTES {
-        return Err("expected at most 100 headers, of 64 KiB in all");
+        return Err("expected at most 100 headers, of 64 KiB in all".into());
     }
     let mut headers = upgrade.clone();
     for (name, value) in client {
-        let name = HeaderName::try_from(name).map_err(|_| "a header's name is not valid")?;
-        let value = HeaderValue::try_from(value).map_err(|_| "a header's value is not valid")?;
-        let is_free = name == header::AUTHORIZATION || !upgrade.contains_key(&name);
-        let is_allowed = options.allowed_headers.as_ref().is_none_or(|it| it.contains(&name));
-        if is_free && is_allowed && !is_reserved(name.as_str()) {
-            headers.insert(name, value);
+        let name = allowed(name, options)?;
+        let value = HeaderValue::try_from(value)
+            .map_err(|_| format!("the header `{name}` has an invalid character"))?;
+        let differs = upgrade.get_all(&name).iter().any(|own| *own != value);
+        if differs && name != header::AUTHORIZATION {
+            return Err(format!("the header `{name}` cannot replace that of the upgrade request"));
         }
+        headers.insert(name, value);
     }
     Ok(headers)
 }
 
-fn is_reserved(name: &str) -> bool {
-    matches!(name, "host" | "origin" | "forwarded" | "via" | "x-real-ip")
-        || ["sec-", "proxy-", "x-forwarded-"].iter().any(|prefix| name.starts_with(prefix))
+fn allowed(name: &str, options: &SocketOptions) -> Result<HeaderName, String> {
+    let name = HeaderName::try_from(name).map_err(|_| "a header's name is not valid")?;
+    let listed = options.allowed_headers.as_ref();
+    match listed.map_or(name == header::AUTHORIZATION, |listed| listed.contains(&name)) {
+        true => Ok(name),
+        false => Err(format!(
+            "the header `{}` may not travel inside a socket; list it in `allowed_headers`",
+            shorten(name.as_str())
+        )),
+    }
 }

@@ -11,6 +11,7 @@ use tokio_websockets::Message;
 
 use super::frames::{self, Batch};
 use crate::gateway::{Ending, OpenStream};
+use crate::service::CallError;
 
 /// One stream's way to the client.
 pub(super) struct ItemSender {
@@ -21,13 +22,17 @@ pub(super) struct ItemSender {
 
 impl ItemSender {
     pub(super) async fn send_all(self, mut stream: Box<OpenStream>) -> Ending {
-        let open = frames::open(&self.id, &stream);
+        let ending = self.pump(&mut stream).await;
+        stream.close(ending).await
+    }
+
+    async fn pump(&self, stream: &mut OpenStream) -> Ending {
+        let open = frames::open(&self.id, stream);
         let _ = stream.unless_stopped(self.outbox.send(open)).await?;
         loop {
             stream.unless_stopped(self.credit.available()).await?;
-            let Ok(room) = stream.unless_stopped(self.outbox.reserve()).await? else {
-                return Ok(());
-            };
+            let room = stream.unless_stopped(self.outbox.reserve()).await?;
+            let room = room.map_err(|_| CallError::cancelled())?;
             let mut batch = Batch::default();
             let polled = {
                 let mut filling =

@@ -17,8 +17,8 @@ use axum::response::{IntoResponse, Response};
 
 use self::credentials::Credentials;
 use super::{Refusal, Server, Serving, plain};
-use crate::gateway::{Denied, Guard, spawn};
-use crate::service::Caller;
+use crate::gateway::{Guard, spawn};
+use crate::service::{Caller, Denied};
 
 /// Who may open a WebSocket, and what one may carry.
 #[derive(Clone)]
@@ -27,7 +27,8 @@ pub struct SocketOptions {
     /// Other origins whose pages may connect, such as `https://app.example`. A page of the server's
     /// own origin always may, and so may a program that sends no `Origin`.
     pub allowed_origins: Vec<String>,
-    /// If set, the only headers that a client may add to those of its upgrade request.
+    /// The only headers that a client may send inside the socket, where no proxy sees them. `None`,
+    /// the default, is `Authorization` alone. Any other is refused by name.
     pub allowed_headers: Option<Vec<HeaderName>>,
     /// Calls in flight on one connection. One more gets `too-many-calls`. 4,096 by default.
     pub max_calls: usize,
@@ -52,7 +53,7 @@ impl Default for SocketOptions {
 }
 
 impl SocketOptions {
-    /// Runs `guard` on each upgrade request, which it may refuse with 401 or 403. What it attaches
+    /// Runs `guard` on each upgrade request, which it may refuse with 401, 403 or 429. What it attaches
     /// to the caller reaches every call on that connection, and their own guards still run.
     pub fn guard<F>(&mut self, guard: impl Fn(Caller) -> F + Send + Sync + 'static) -> &mut Self
     where
@@ -102,11 +103,9 @@ async fn upgrade(server: Arc<Server>, request: Request) -> Result<Response, Refu
     options.check_origin(&head.headers)?;
     let accepted = handshake::accept(&mut head);
     let credentials = Credentials::of(head, options)?;
+    let caller = server.gateway.with_state(credentials.connected().clone());
     for guard in &options.guards {
-        guard
-            .admit(credentials.connected())
-            .await
-            .map_err(|it| (plain::status(&it), it.message))?;
+        guard.admit(&caller).await.map_err(|it| (plain::status(&it), it.message))?;
     }
     let (stopping, counted) = server.gateway.connection();
     if stopping.is_cancelled() {

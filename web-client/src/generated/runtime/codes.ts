@@ -29,15 +29,15 @@ export interface GatewayDetails {
     issues: Issue[];
     truncated: boolean;
   };
-  /** A guard does not know who is calling. */
+  /** It is not known who is calling. */
   "unauthorized": { [key: symbol]: never };
-  /** A guard does not allow this caller. */
+  /** This caller may not do this. */
   "forbidden": { [key: symbol]: never };
   /** An id names no object. */
   "lookup-not-found": { lookup: string; argument: string };
   /** The method is not mounted. */
   "method-unavailable": { [key: symbol]: never };
-  /** The server is full; try again. */
+  /** The server is full, or the caller has passed a limit; try again. */
   "too-many-calls": { [key: symbol]: never };
   /** The server failed; its log has the cause. */
   "internal": { [key: symbol]: never };

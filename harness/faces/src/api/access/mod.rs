@@ -5,6 +5,7 @@ mod guesses;
 mod hosts;
 mod links;
 mod logins;
+mod owner;
 mod stranger;
 mod token;
 
@@ -18,7 +19,6 @@ use parking_lot::Mutex;
 use ring::digest::{SHA256, digest};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use typert::{Caller, Denied};
 
 use self::guesses::Guesses;
 use self::hosts::Hosts;
@@ -144,16 +144,6 @@ impl Access {
         let site = text(headers, HeaderName::from_static("sec-fetch-site"));
         let is_foreign = matches!(site, Some("cross-site" | "same-site"));
         (is_own && !is_foreign).then_some(()).ok_or(Stranger::Origin)
-    }
-
-    /// [`check_caller`](Self::check_caller), as a Typert guard.
-    pub(super) fn guard(
-        self: &Arc<Self>,
-    ) -> impl Fn(Caller) -> std::future::Ready<Result<(), Denied>> + Send + Sync + use<> {
-        let access = self.clone();
-        move |caller| {
-            std::future::ready(access.check_caller(caller.headers()).map_err(|it| it.denied()))
-        }
     }
 }
 

@@ -35,7 +35,7 @@ impl Stranger {
         }
     }
 
-    /// As the refusal of a Typert guard.
+    /// As Typert's refusal.
     pub(crate) fn denied(&self) -> Denied {
         match self {
             Self::Host | Self::Origin => Denied::forbidden(self.to_string()),

@@ -9,7 +9,7 @@ const service: ServiceModule<Methods, Scopes> = {
   namespace: "faces",
   methods: {
     list: { args: [] },
-    play: { args: ["request"], stream: stream },
+    play: { args: ["request"], start: stream },
   },
 };
 

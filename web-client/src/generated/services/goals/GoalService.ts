@@ -16,7 +16,7 @@ const service: ServiceModule<Methods, Scopes> = {
     get: { args: ["agentId"], scope: ["agent", "agentId"] },
     pause: { args: ["agentId", "ref"], scope: ["agent", "agentId"] },
     resume: { args: ["agentId", "ref"], scope: ["agent", "agentId"] },
-    watch: { args: ["agentId"], scope: ["agent", "agentId"], stream: stream },
+    watch: { args: ["agentId"], scope: ["agent", "agentId"], start: stream },
   },
   addScoped,
 };

@@ -9,7 +9,7 @@ const service: ServiceModule<Methods, Scopes> = {
   namespace: "plugins",
   methods: {
     list: { args: [] },
-    watch: { args: [], stream: stream },
+    watch: { args: [], start: stream },
   },
 };
 

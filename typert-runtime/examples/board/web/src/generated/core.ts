@@ -12,6 +12,9 @@ export {
 } from "./runtime/client";
 export type { Issue } from "./runtime/codes";
 export { type GatewayError, RemoteError } from "./runtime/errors";
+export { type FileOptions, type LinkableCall, type Progress, downloadUrl } from "./runtime/files";
+export type { HostBlob, HostResponse } from "./runtime/host";
+export type { QueryOptions } from "./runtime/query";
 export type { Retry } from "./runtime/retry";
 export type { StreamOptions } from "./runtime/stream";
 export { type LinkState, type WebSocketLink, type WebSocketOptions, webSocket } from "./runtime/websocket";

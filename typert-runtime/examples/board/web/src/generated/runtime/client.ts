@@ -16,9 +16,17 @@ export interface ClientOptions extends HttpOptions {
 
 /** A carrier other than HTTP. */
 export interface Link {
-  readonly call: (options: HttpOptions, request: Request) => Promise<unknown>;
+  readonly call: Carry;
   readonly stream: (options: HttpOptions, request: Request) => Carried;
+  /** Makes later calls use a new connection, which has the cookies as they are now. */
+  readonly renew?: () => void;
 }
+
+/** Sends one call, and gives its value. */
+export type Carry = (options: HttpOptions, request: Request) => Promise<unknown>;
+
+/** What calling a method does. `values` are its positional arguments, and then its options. */
+export type Start = (binding: Binding, values: unknown[]) => unknown;
 
 /** One method of one client. */
 export interface Binding {
@@ -34,8 +42,8 @@ interface MethodEntry {
   args: string[];
   /** The key of the lookup that `$scope` may supply, and the argument that holds its id. */
   scope?: [key: string, argument: string];
-  /** Starts the call, if the method streams. */
-  stream?: (binding: Binding, values: unknown[]) => unknown;
+  /** Set if it is more than a plain call, such as a stream or a query. */
+  start?: Start;
 }
 
 declare const types: unique symbol;
@@ -105,7 +113,7 @@ export function createClient(options: ClientOptions): Client {
       const endpoint = `${namespace}/${name}`;
       if (has(shared, name)) throw new Error(`${endpoint} is already mounted`);
       const binding = { client: options, endpoint, args: entry.args, unmounted: life.signal };
-      methods[name] = (...values) => (entry.stream ?? call)(binding, values);
+      methods[name] = (...values) => (entry.start ?? call)(binding, values);
     }
     client[namespace] = Object.assign(shared, methods);
     mounts.set(methods, service);
@@ -130,14 +138,14 @@ export function prepare({ client, endpoint, args, unmounted }: Binding, values: 
   return json;
 }
 
-async function call(binding: Binding, values: unknown[]): Promise<unknown> {
+export async function call(binding: Binding, values: unknown[], carry?: Carry): Promise<unknown> {
   const { client, endpoint } = binding;
   const args = prepare(binding, values);
   const { signal: own, headers } = (values[binding.args.length] ?? {}) as CallOptions;
   const [signal, release] = follow(binding.unmounted, own);
   try {
     throwIfAborted(signal);
-    return await (client.link?.call ?? post)(client, { endpoint, args, headers, signal });
+    return await (carry ?? client.link?.call ?? post)(client, { endpoint, args, headers, signal });
   } catch (cause) {
     throw asRemoteError(cause, endpoint, signal);
   } finally {

@@ -43,6 +43,8 @@ export interface Connection {
   opened: Promise<void>;
   /** Whether a call has had an answer on it. */
   hasServed(): boolean;
+  /** Closes it once its calls and streams have ended. */
+  retire(): void;
   /** `headers` is JSON. */
   call(request: Request, headers: string): Promise<unknown>;
   stream(request: Request, headers: string): Carried;
@@ -54,6 +56,7 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
   const listeners = new Map<string, Listener>();
   let lastId = 0;
   let hasServed = false;
+  let isRetired = false;
   let hello: Hello;
   let watchdog: Watchdog | undefined;
 
@@ -87,6 +90,11 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
     });
   });
 
+  /** It waits for a moment, as a call that was just given this connection has not started yet. */
+  function closeIfDone(): void {
+    if (isRetired) host.setTimeout(() => listeners.size || abort(life, new Error("the link was renewed")), 0);
+  }
+
   /** Sends a request. Gives its id, and what forgets it and cancels it if it still runs. */
   function start(request: Request, headers: string, listener: Listener): [string, () => void] {
     const { signal, cursor } = request;
@@ -105,6 +113,7 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
     const finish = (): void => {
       signal.removeEventListener("abort", cancel);
       if (listeners.delete(rpcId)) socket.send(`{"type":"cancel","rpcId":"${rpcId}"}`);
+      closeIfDone();
     };
     const cancel = (): void => {
       finish();
@@ -173,7 +182,12 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
     }
   }
 
-  return { opened, hasServed: () => hasServed, call, stream };
+  function retire(): void {
+    isRetired = true;
+    closeIfDone();
+  }
+
+  return { opened, hasServed: () => hasServed, retire, call, stream };
 }
 
 function isHello(frame: Hello | CallFrame): boolean {

@@ -13,7 +13,7 @@ const service: ServiceModule<Methods, Scopes> = {
     list: { args: ["boardId"], scope: ["board", "boardId"] },
     move: { args: ["boardId", "cardId", "to"], scope: ["board", "boardId"] },
     remove: { args: ["boardId", "cardId"], scope: ["board", "boardId"] },
-    watch: { args: ["boardId"], scope: ["board", "boardId"], stream: resumable },
+    watch: { args: ["boardId"], scope: ["board", "boardId"], start: resumable },
   },
   addScoped,
 };

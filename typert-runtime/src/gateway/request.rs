@@ -1,16 +1,14 @@
-//! What goes into the gateway, and what comes out. Every carrier speaks in these terms alone.
+//! What goes into the gateway. Every carrier speaks in these terms alone.
 
-use serde_json::Value;
+use futures_util::future::BoxFuture;
 
-use super::OpenStream;
 use crate::json::Document;
-use crate::service::returns::Reply;
-use crate::service::{CallError, Caller};
+use crate::service::{CallError, Caller, Upload};
 
 const MAX_OVERHEAD_WHILE_WAITING: usize = 1 << 20;
 
 /// One request for a method.
-pub(crate) struct Call {
+pub(crate) struct CallRequest {
     /// `namespace/name`.
     pub(crate) endpoint: String,
     pub(crate) arguments: Arguments,
@@ -18,18 +16,7 @@ pub(crate) struct Call {
     /// Where a stream goes on. A method that does not stream ignores it.
     pub(crate) cursor: Option<String>,
     pub(crate) accepts: Accepts,
-}
-
-impl Call {
-    pub(super) fn in_process(
-        endpoint: &str,
-        args: &Value,
-        caller: Caller,
-        accepts: Accepts,
-    ) -> Self {
-        let (endpoint, arguments) = (endpoint.to_owned(), Arguments::Text(args.to_string()));
-        Self { endpoint, arguments, caller, cursor: None, accepts }
-    }
+    pub(crate) carrier: Carrier,
 }
 
 /// The object of named arguments, as far as its carrier has read it.
@@ -39,6 +26,13 @@ pub(crate) enum Arguments {
     Text(String),
     /// The value at this index of a message that the carrier has parsed.
     Parsed(Document<'static>, u32),
+    /// They come with a file, and nothing is read until the guards have passed.
+    WithFile {
+        /// The file's size, if the client said so.
+        size: Option<u64>,
+        /// Gives the JSON, and the file that is still to be read.
+        open: BoxFuture<'static, Result<(String, Upload), CallError>>,
+    },
 }
 
 impl Arguments {
@@ -63,9 +57,17 @@ impl Arguments {
 #[cfg_attr(not(feature = "http"), expect(dead_code))]
 pub(crate) enum Accepts {
     Value,
+    ValueOrFile,
     Stream,
-    Either,
+    Any,
 }
 
-/// How a call ended, or its stream if that is still to be read.
-pub(crate) type Outcome = Result<Reply<Box<OpenStream>>, CallError>;
+/// How a request came.
+#[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(not(feature = "websocket"), expect(dead_code))]
+pub(crate) enum Carrier {
+    InProcess,
+    Post,
+    Get,
+    Socket,
+}

@@ -1,0 +1,73 @@
+// Methods that take or return a file. They go over HTTP, whatever the client's link.
+
+import type { Call, CallOptions } from "./call.js";
+import { type Carry, type Start, call, prepare } from "./client.js";
+import { watched } from "./download.js";
+import type { FetchResponse } from "./host.js";
+import { post, urlOf } from "./http.js";
+import { accepted, fitsUrl, queryPath, readValue, sendGet, sendPost } from "./plain.js";
+import { type QueryOptions, retrying } from "./query.js";
+import { type UploadParameter, sendFile } from "./upload.js";
+
+/** How much of a file has travelled, in bytes. */
+export interface Progress {
+  direction: "upload" | "download";
+  loaded: number;
+  /** Unknown for a download that states no size. */
+  total: number | undefined;
+}
+
+/** The last argument of a method that takes or returns a file. */
+export interface FileOptions extends CallOptions {
+  /** An upload reports as it goes in a browser with no `fetch` option, and elsewhere once it is sent. */
+  onProgress?: ((progress: Progress) => void) | undefined;
+}
+
+declare const linkable: unique symbol;
+
+/** The call of a query that returns a file. `downloadUrl` takes such a method. */
+export interface LinkableCall<Value, Declared = never> extends Call<Value, Declared> {
+  readonly [linkable]: true;
+}
+
+interface Transfer {
+  upload?: UploadParameter;
+  isDownload?: boolean;
+  isQuery?: boolean;
+  isVoid?: boolean;
+}
+
+/** Among a method's values, it asks for the URL in place of the call. It passes through `$scope`. */
+const URL_ONLY = {};
+
+/** The URL of a query's download, for an `<a href>`. A link sends cookies, and none of the client's `headers`. */
+export function downloadUrl<Args extends unknown[]>(
+  method: (...args: Args) => LinkableCall<unknown, unknown>,
+  ...args: Args
+): string {
+  return (method as (...values: unknown[]) => unknown)(...args, URL_ONLY) as string;
+}
+
+/** Makes a method that takes or returns a file. */
+export function transfer({ upload, isDownload, isQuery, isVoid }: Transfer): Start {
+  return (binding, values) => {
+    const { client, endpoint, args } = binding;
+    const at = upload ? args.indexOf(upload.name) : -1;
+    const json = values.map((value, position) => (position === at || value === URL_ONLY ? undefined : value));
+    if (values.includes(URL_ONLY)) return urlOf(client, queryPath(endpoint, prepare(binding, json)));
+
+    const options = (values[args.length] ?? {}) as FileOptions & QueryOptions;
+    const carry: Carry = async (http, request) => {
+      let response: FetchResponse;
+      if (upload && (upload.isRequired || values[at])) {
+        response = await sendFile(http, request, upload, values[at], options.onProgress);
+      } else if (isDownload) {
+        response = await (isQuery && fitsUrl(request) ? sendGet : sendPost)(http, request);
+      } else {
+        return post(http, request);
+      }
+      return isDownload ? watched(await accepted(response), endpoint, options) : readValue(response, isVoid);
+    };
+    return call(binding, json, isQuery ? retrying(carry, options.retry) : carry);
+  };
+}

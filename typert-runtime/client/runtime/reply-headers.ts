@@ -1,0 +1,28 @@
+// Methods that set headers on their reply, which only HTTP can carry.
+
+import type { Start } from "./client.js";
+import type { StreamOptions } from "./stream.js";
+
+/** Makes a method go over HTTP, whatever the client's link. */
+export function overHttp(start: Start): Start {
+  return (binding, values) => start({ ...binding, client: { ...binding.client, link: undefined } }, values);
+}
+
+/**
+ * As `overHttp`, for a method that may set a cookie. A WebSocket has the cookies that it opened with,
+ * and a page cannot see whether they changed, so the link is renewed after each reply.
+ */
+export function settingCookies(start: Start): Start {
+  return (binding, values) => {
+    const renew = (): void => binding.client.link?.renew?.();
+    const options = values[binding.args.length] as StreamOptions | undefined;
+    // A stream's headers come as it opens. A call ignores this option.
+    const onState: StreamOptions["onState"] = (state) => {
+      if (state === "open") renew();
+      options?.onState?.(state);
+    };
+    const own = binding.args.map((_, at) => values[at]);
+    const started = overHttp(start)(binding, [...own, { ...options, onState }]);
+    return started instanceof Promise ? started.finally(renew) : started;
+  };
+}

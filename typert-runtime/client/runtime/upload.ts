@@ -1,0 +1,91 @@
+// Sends a file, with the call's other arguments ahead of it in the same body.
+
+import { throwIfAborted } from "./abort.js";
+import type { Request } from "./call.js";
+import type { Issue } from "./codes.js";
+import { RemoteError } from "./errors.js";
+import type { FileOptions } from "./files.js";
+import { type BlobPart, type FetchResponse, type HeaderList, type Signal, type Xhr, host } from "./host.js";
+import { type HttpOptions, exchange, headersOf, urlOf } from "./http.js";
+
+export interface UploadParameter {
+  name: string;
+  isRequired: boolean;
+  maxBytes: number;
+}
+
+export async function sendFile(
+  options: HttpOptions,
+  request: Request,
+  parameter: UploadParameter,
+  value: unknown,
+  onProgress: FileOptions["onProgress"],
+): Promise<FetchResponse> {
+  const { endpoint, signal } = request;
+  const file = checked(value, parameter);
+  const headers = await headersOf(options, signal, request.headers);
+  headers.set("content-type", "application/octet-stream");
+  const args = new host.Blob([request.args]);
+  const body = new host.Blob([args, file]);
+  const about = `name=${encodeURIComponent(file.name ?? "")}&type=${encodeURIComponent(file.type)}`;
+  const path = `v1/${endpoint}?argsBytes=${args.size}&${about}`;
+  const report = (sent: number): void => {
+    const progress = { direction: "upload", loaded: Math.max(0, sent - args.size), total: file.size } as const;
+    if (onProgress) host.queueMicrotask(() => onProgress(progress));
+  };
+
+  // `fetch` cannot say how far it is.
+  if (onProgress && host.XMLHttpRequest && !options.fetch) {
+    return postWithProgress(new host.XMLHttpRequest(), urlOf(options, path), headers, body, signal, report);
+  }
+  const response = await exchange(options, path, { method: "POST", headers, body, signal });
+  if (response.ok) report(body.size);
+  return response;
+}
+
+/** Refuses as the gateway would, with nothing sent. */
+function checked(value: unknown, { name, maxBytes }: UploadParameter): BlobPart {
+  const file = value as BlobPart | null | undefined;
+  if (typeof file?.size !== "number") {
+    throw new RemoteError("arguments-invalid", `\`${name}\` must be a Blob or a File`, { missing: [name], unknown: [] });
+  }
+  if (file.size <= maxBytes) return file;
+  const message = `expected a file of at most ${maxBytes} bytes`;
+  const issue: Issue = { path: `/${name}`, kind: "max-length", message, limit: maxBytes };
+  throw new RemoteError("input-invalid", `${issue.path}: ${message}`, { issues: [issue], truncated: false });
+}
+
+function postWithProgress(
+  xhr: Xhr,
+  url: string,
+  headers: HeaderList,
+  body: BlobPart,
+  signal: Signal,
+  report: (sent: number) => void,
+): Promise<FetchResponse> {
+  return new Promise<void>((resolve, reject) => {
+    throwIfAborted(signal);
+    xhr.open("POST", url);
+    xhr.responseType = "blob";
+    headers.forEach((value, name) => xhr.setRequestHeader(name, value));
+    xhr.upload.addEventListener("progress", ({ loaded }) => report(loaded));
+    xhr.addEventListener("loadend", () => (xhr.status ? resolve() : reject(new Error("the connection was lost"))));
+    signal.addEventListener("abort", () => xhr.abort());
+    xhr.send(body);
+  }).then(() => responseOf(xhr, url));
+}
+
+function responseOf(xhr: Xhr, url: string): FetchResponse {
+  const headers = new host.Headers();
+  for (const line of xhr.getAllResponseHeaders().split("\r\n")) {
+    const colon = line.indexOf(":");
+    if (colon > 0) headers.set(line.slice(0, colon), line.slice(colon + 1));
+  }
+  const response = new host.Response(xhr.response, { status: xhr.status, headers });
+  const asked = new host.URL(url, host.location?.href);
+  // As `fetch` would say them, for telling whether the reply is the gateway's.
+  return Object.defineProperties(response, {
+    redirected: { value: xhr.responseURL !== asked.href },
+    type: { value: asked.origin === host.location?.origin ? "basic" : "cors" },
+  });
+}

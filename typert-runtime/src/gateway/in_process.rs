@@ -1,0 +1,73 @@
+//! The carrier for calls from Rust, as in a test.
+
+use std::future::ready;
+
+use serde_json::Value;
+
+use super::{Accepts, Arguments, CallRequest, Carrier, Gateway, Items, Outcome};
+use crate::service::returns::Output;
+use crate::service::{CallError, Caller, Upload};
+
+impl Gateway {
+    /// Calls a method in process, with every check that a remote call gets. `args` is the object of
+    /// named arguments. Dropping the future fires the method's [`Signal`](crate::Signal).
+    ///
+    /// # Errors
+    /// What a client would get.
+    pub async fn call(
+        &self,
+        endpoint: &str,
+        args: Value,
+        caller: Caller,
+    ) -> Result<Value, CallError> {
+        match self.dispatch(request(endpoint, &args, caller, Accepts::Value)).await?.output {
+            Output::Value(json) => serde_json::from_slice(&json).map_err(CallError::internal),
+            Output::Void | Output::Stream(_) | Output::Download(_) => Ok(Value::Null),
+        }
+    }
+
+    /// As [`call`](Self::call), with a file for a method that takes one. The whole reply comes
+    /// back, with its headers and its download.
+    ///
+    /// # Errors
+    /// What a client would get.
+    pub async fn send(
+        &self,
+        endpoint: &str,
+        args: Value,
+        file: Option<Upload>,
+        caller: Caller,
+    ) -> Outcome {
+        let mut request = request(endpoint, &args, caller, Accepts::ValueOrFile);
+        if let Some(file) = file {
+            let (size, open) = (file.size(), Box::pin(ready(Ok((args.to_string(), file)))));
+            request.arguments = Arguments::WithFile { size, open };
+        }
+        self.dispatch(request).await
+    }
+
+    /// As [`call`](Self::call), for a method that streams. With the `cursor` of an
+    /// [`Item`](super::Item), it goes on after that item.
+    ///
+    /// # Errors
+    /// What a client would get before the stream opens.
+    pub async fn stream(
+        &self,
+        endpoint: &str,
+        args: Value,
+        cursor: Option<&str>,
+        caller: Caller,
+    ) -> Result<Items, CallError> {
+        let cursor = cursor.map(str::to_owned);
+        let request = CallRequest { cursor, ..request(endpoint, &args, caller, Accepts::Stream) };
+        match self.dispatch(request).await?.output {
+            Output::Stream(stream) => Ok(Items::new(stream)),
+            _ => Err(CallError::internal("an interceptor gave the reply of another method")),
+        }
+    }
+}
+
+fn request(endpoint: &str, args: &Value, caller: Caller, accepts: Accepts) -> CallRequest {
+    let (endpoint, arguments) = (endpoint.to_owned(), Arguments::Text(args.to_string()));
+    CallRequest { endpoint, arguments, caller, cursor: None, accepts, carrier: Carrier::InProcess }
+}

@@ -1,0 +1,163 @@
+//! Code that runs around a call.
+
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::future::{BoxFuture, Either, select};
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use super::run_to_end::{RunToEnd, contain, spawn};
+use super::{CallRequest, Gateway, Mounted, Outcome, Reply, Setup, Tracked, within};
+use crate::service::returns::Output;
+use crate::service::{CallError, Caller};
+
+type Around = dyn Fn(Call, Next) -> BoxFuture<'static, Outcome> + Send + Sync;
+
+#[derive(Clone)]
+pub(super) struct Interceptor(Arc<Around>);
+
+impl Interceptor {
+    pub(super) fn new<F>(around: impl Fn(Call, Next) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Outcome> + Send + 'static,
+    {
+        Self(Arc::new(move |call, next| Box::pin(around(call, next))))
+    }
+}
+
+/// A call on its way to its method, as an [interceptor](Gateway::intercept) sees it.
+pub struct Call(Box<Parts>);
+
+struct Parts {
+    gateway: Gateway,
+    setup: Arc<Setup>,
+    mounted: Arc<Mounted>,
+    request: CallRequest,
+    signal: Option<CancellationToken>,
+    counted: Arc<Tracked>,
+    /// A stream goes to its client this way as it opens, while the interceptors wait for its end.
+    opened: Option<oneshot::Sender<Reply>>,
+}
+
+impl Call {
+    /// The method's `namespace/name`.
+    pub fn endpoint(&self) -> &str {
+        &self.0.mounted.endpoint
+    }
+
+    /// Who is calling. What is [inserted](Caller::insert) there reaches the method.
+    pub fn caller(&self) -> &Caller {
+        &self.0.request.caller
+    }
+
+    /// Whether the method is a `#[remote(query)]`.
+    pub fn is_query(&self) -> bool {
+        self.0.mounted.method.descriptor.is_query
+    }
+
+    /// Whether the method streams, so that [`Next::run`] lasts as long as the stream.
+    pub fn is_stream(&self) -> bool {
+        self.0.mounted.is_stream()
+    }
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Call").field("endpoint", &self.endpoint()).finish_non_exhaustive()
+    }
+}
+
+/// The interceptors further in, and then the guards and the method.
+#[derive(Debug)]
+pub struct Next {
+    position: usize,
+}
+
+impl Next {
+    /// Runs the rest of the call, and for a stream waits for its end. A panic there is `internal`.
+    ///
+    /// Dropping the future, as a timeout does, fires the method's [`Signal`](crate::Signal). The rest
+    /// still runs to its end.
+    ///
+    /// # Errors
+    /// What the client would get. A stream whose client left ends with `cancelled`.
+    pub async fn run(self, call: Call) -> Outcome {
+        self.start(call)?.await
+    }
+
+    fn start(self, call: Call) -> Result<RunToEnd, CallError> {
+        let Parts { setup, mounted, signal, counted, .. } = &*call.0;
+        let (signal, counted) = (signal.clone(), Arc::clone(counted));
+        let mut all = setup.interceptors.iter().chain(&mounted.interceptors);
+        let work = match all.nth(self.position).cloned() {
+            Some(Interceptor(around)) => {
+                contain(|| around(call, Self { position: self.position + 1 }))?
+            }
+            None => Box::pin(innermost(call.0)),
+        };
+        Ok(RunToEnd::new(work, signal, Some(counted)))
+    }
+}
+
+async fn innermost(mut parts: Box<Parts>) -> Outcome {
+    let Parts { gateway, setup, mounted, request, signal, opened, .. } = &mut *parts;
+    let mut reply = gateway.admit(setup, Arc::clone(mounted), request, signal.take()).await?;
+    let (Output::Stream(stream), Some(opened)) = (&mut reply.output, opened.take()) else {
+        return Ok(reply);
+    };
+    let (end, ended) = oneshot::channel();
+    stream.end = Some(end);
+    // If the client has left, this drops the stream, which is then its end.
+    drop(opened.send(reply));
+    drop(parts);
+    ended.await.unwrap_or_else(|_| Err(CallError::cancelled()))?;
+    Ok(Reply::new(Output::Void))
+}
+
+impl Gateway {
+    /// Runs a call through its interceptors.
+    pub(super) fn intercepted(
+        &self,
+        setup: Arc<Setup>,
+        mounted: Arc<Mounted>,
+        mut request: CallRequest,
+        signal: Option<CancellationToken>,
+    ) -> Result<impl Future<Output = Outcome> + use<>, CallError> {
+        // Interceptors outlast their clients, so they need a bound. It lies above the one on
+        // methods, so that they see that refusal too.
+        let counted = Arc::new(self.0.intercepted.track());
+        let calls = self.0.intercepted.len().saturating_sub(self.0.streams.len());
+        within(calls, self.0.limits.calls.saturating_mul(2), "calls are waiting or running")?;
+
+        request.arguments.shrink();
+        let (opened, opening) = mounted.is_stream().then(oneshot::channel).unzip();
+        let (gateway, method) = (self.clone(), Arc::clone(&mounted));
+        let parts = Parts { gateway, setup, mounted, request, signal, counted, opened };
+        let chain = Next { position: 0 }.start(Call(Box::new(parts)))?;
+        Ok(async move {
+            let outcome = match opening {
+                Some(opening) => until_open(chain, opening).await,
+                None => chain.await,
+            };
+            outcome.map_err(|error| method.declared_only(error))
+        })
+    }
+}
+
+/// Gives the stream as it opens. The interceptors go on in a task, and have the last word on its end.
+async fn until_open(chain: RunToEnd, opening: oneshot::Receiver<Reply>) -> Outcome {
+    let (mut reply, chain) = match select(chain, opening).await {
+        Either::Left((outcome, _)) => return outcome,
+        Either::Right((Err(_), chain)) => return chain.await,
+        Either::Right((Ok(reply), chain)) => (reply, chain),
+    };
+    let (decided, verdict) = oneshot::channel();
+    if let Output::Stream(stream) = &mut reply.output {
+        stream.verdict = Some(verdict);
+    }
+    let rest = async move { drop(decided.send(chain.await.map(drop))) };
+    spawn(Box::pin(rest.in_current_span()));
+    Ok(reply)
+}

@@ -1,0 +1,36 @@
+//! A file as a response.
+
+use axum::body::Body;
+use axum::http::{HeaderValue, header};
+use axum::response::Response;
+use futures_util::TryStreamExt;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::response;
+use crate::service::Download;
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
+
+/// It is always an attachment, so that a file from one user cannot run as a page for another.
+pub(super) fn respond(download: Download) -> Response {
+    let text = |text: &str| HeaderValue::try_from(text).expect("it was checked or escaped");
+    let mut response = Response::new(Body::empty());
+    let headers = response.headers_mut();
+    headers.insert(header::CONTENT_TYPE, text(&download.content_type));
+    headers.insert(header::CONTENT_DISPOSITION, text(&disposition(download.name.as_deref())));
+    if let Some(size) = download.size {
+        headers.insert(header::CONTENT_LENGTH, size.into());
+    }
+    // After an error the server cuts the response off, which is how the client learns of it.
+    let logged = download.inspect_err(|error| tracing::error!("a download failed: {error}"));
+    *response.body_mut() = Body::from_stream(logged);
+    response::mark(response)
+}
+
+/// RFC 6266: the name in ASCII for old clients, and then exactly.
+fn disposition(name: Option<&str>) -> String {
+    let Some(name) = name.filter(|name| !name.is_empty()) else { return "attachment".into() };
+    let plain = name.replace(|it: char| !matches!(it, ' '..='~') || "\"%;".contains(it), "_");
+    let exact = utf8_percent_encode(name, ESCAPED);
+    format!("attachment; filename=\"{plain}\"; filename*=UTF-8''{exact}")
+}

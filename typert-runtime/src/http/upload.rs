@@ -1,0 +1,146 @@
+//! A call whose body is a file.
+//!
+//! The arguments are in the URL's `args`, or are the first `argsBytes` of the body. The generated
+//! client sends them in the body, as proxies log a URL and bound its length.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, BodyDataStream, Bytes, HttpBody};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::Response;
+use futures_util::{StreamExt, stream};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::arrival::{Arrival, MIN_PROGRESS_BYTES};
+use super::{Refusal, Server, body, plain, query_string, response};
+use crate::gateway::{Arguments, spawn};
+use crate::service::{CallError, Upload};
+
+/// A page of another site cannot send this type without CORS, and a form cannot at all.
+pub(super) const CONTENT_TYPE: &str = "application/octet-stream";
+const MAX_NAME_BYTES: usize = 1024;
+/// Closing a connection with bytes unread resets it, and a client that is still sending could lose
+/// the refusal. So it stays open for this long, unread.
+const LINGER: Duration = Duration::from_millis(500);
+
+pub(super) async fn serve(server: Arc<Server>, head: Parts, body: Body) -> Response {
+    let outcome = match arguments(Arc::clone(&server), &head, body) {
+        Ok(arguments) => server.gateway.dispatch(super::call(head, arguments)).await,
+        Err(refusal) => Err(plain::refused(refusal)),
+    };
+    let has_failed = outcome.is_err();
+    let mut response = response::mark(plain::respond(&server, outcome));
+    if has_failed {
+        // The rest of the body is in the way of a next request. HTTP/2 drops this header.
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
+}
+
+fn arguments(server: Arc<Server>, head: &Parts, body: Body) -> Result<Arguments, Refusal> {
+    let length = body.size_hint().exact();
+    let mut reader = Reader::new(body, server.options.body_timeout);
+    let bad_request = |flaw: String| (StatusCode::BAD_REQUEST, flaw);
+    let [args, args_bytes, name, content_type] =
+        query_string::read(&head.uri, ["args", "argsBytes", "name", "type"])
+            .map_err(bad_request)?;
+    let (name, content_type) = (name.unwrap_or_default(), content_type.unwrap_or_default());
+    if name.len().max(content_type.len()) > MAX_NAME_BYTES {
+        return Err(bad_request(format!("`name` and `type` may have {MAX_NAME_BYTES} bytes each")));
+    }
+    let fits = |bytes: &usize| args.is_none() && length.is_none_or(|all| *bytes as u64 <= all);
+    let leading = args_bytes.map_or(Some(0), |bytes| bytes.parse().ok().filter(fits));
+    let leading = leading.ok_or_else(|| {
+        bad_request("`argsBytes` takes the place of `args`, and counts bytes of the body".into())
+    })?;
+    if leading > server.options.max_body_bytes {
+        return Err(body::too_large(&server.options));
+    }
+
+    let size = length.map(|all| all - leading as u64);
+    let open = async move {
+        let json = match leading {
+            0 => args,
+            _ => Some(reader.text(leading, &server).await.map_err(plain::refused)?),
+        };
+        let chunks = stream::try_unfold(reader, async |mut reader| {
+            let chunk = reader.chunk().await.map_err(plain::refused)?;
+            Ok::<_, CallError>(chunk.map(|chunk| (chunk, reader)))
+        });
+        Ok((
+            plain::json_or_empty(json),
+            Upload::new(size, chunks.boxed()).named(&name, &content_type),
+        ))
+    };
+    Ok(Arguments::WithFile { size, open: Box::pin(open) })
+}
+
+/// Reads a body chunk by chunk. Only the time spent waiting for the client counts as a stall.
+struct Reader {
+    /// `None` once it has ended or broken.
+    body: Option<BodyDataStream>,
+    /// What followed the arguments in their last chunk.
+    ahead: Bytes,
+    patience: Duration,
+    /// The wait and the bytes since the last `MIN_PROGRESS_BYTES`.
+    waited: Duration,
+    received: usize,
+}
+
+impl Reader {
+    fn new(body: Body, patience: Duration) -> Self {
+        let (ahead, waited, received) = Default::default();
+        Self { body: Some(body.into_data_stream()), ahead, patience, waited, received }
+    }
+
+    async fn chunk(&mut self) -> Result<Option<Bytes>, Refusal> {
+        if !self.ahead.is_empty() {
+            return Ok(Some(std::mem::take(&mut self.ahead)));
+        }
+        let Some(body) = &mut self.body else { return Ok(None) };
+        let began = Instant::now();
+        let Ok(next) = timeout(self.patience.saturating_sub(self.waited), body.next()).await else {
+            let message = format!("the upload stalled for {:?}", self.patience);
+            return Err((StatusCode::REQUEST_TIMEOUT, message));
+        };
+        let Some(Ok(chunk)) = next else {
+            self.body = None;
+            let cut = |error| (StatusCode::BAD_REQUEST, format!("the upload was cut: {error}"));
+            return next.transpose().map_err(cut);
+        };
+        self.received += chunk.len();
+        self.waited += began.elapsed();
+        if self.received >= MIN_PROGRESS_BYTES {
+            (self.waited, self.received) = Default::default();
+        }
+        Ok(Some(chunk))
+    }
+
+    /// The next `length` bytes. They count against the budget for bodies while they arrive.
+    async fn text(&mut self, length: usize, server: &Server) -> Result<String, Refusal> {
+        let mut arrival = Arrival::new(server, server.options.max_body_bytes);
+        let mut bytes = Vec::new();
+        while bytes.len() < length {
+            let short = || (StatusCode::BAD_REQUEST, "the body is shorter than `argsBytes`".into());
+            let mut chunk = self.chunk().await?.ok_or_else(short)?;
+            self.ahead = chunk.split_off(chunk.len().min(length - bytes.len()));
+            bytes.extend_from_slice(&chunk);
+            arrival.reserve(bytes.capacity().min(length))?;
+        }
+        String::from_utf8(bytes).map_err(|error| body::not_json(&error))
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        let unread = self.body.take().filter(|body| !body.is_end_stream());
+        if unread.is_some() && tokio::runtime::Handle::try_current().is_ok() {
+            spawn(Box::pin(async move {
+                sleep(LINGER).await;
+                drop(unread);
+            }));
+        }
+    }
+}
