@@ -6,11 +6,13 @@ only show that a script works; the figures then mean nothing.
 
 import os
 import re
+import socket
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 ROOT = Path(__file__).resolve().parents[2]
 QUICK = bool(os.environ.get("BENCH_QUICK"))
@@ -19,6 +21,7 @@ UPGRADE = (
     "sec-websocket-version: 13\r\nsec-websocket-key: AAAAAAAAAAAAAAAAAAAAAA=="
 )
 PROFILE = os.environ.get("BENCH_PROFILE", "release")
+CORES = sorted(os.sched_getaffinity(0))
 
 
 def binary(name: str) -> str:
@@ -43,6 +46,23 @@ def serving(*command: str) -> Iterator[Server]:
             yield Server(url[0], process.pid)
         finally:
             process.kill()
+
+
+@contextmanager
+def started(*command: str) -> Iterator[Server]:
+    """As `serving`, with the server on the first core and this script on the last."""
+    os.sched_setaffinity(0, CORES[:1])
+    with serving(*command) as server:
+        os.sched_setaffinity(0, CORES[-1:])
+        yield server
+
+
+def request(server: Server, head: str, body: str = "") -> socket.socket:
+    address = urlsplit(server.url)
+    connection = socket.create_connection((address.hostname, address.port), 30)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    connection.sendall(f"{head}\r\nhost: {address.netloc}\r\n\r\n{body}".encode())
+    return connection
 
 
 def cpu_seconds(pid: int) -> float:

@@ -28,21 +28,20 @@ from _common import (
 
 ROUNDS, SECONDS, CONNECTIONS = (1, 0.1, 2) if QUICK else (41, 0.25, 16)
 TARGETS = {"150 B": 1.0, "50 KB": 0.75}
-TYPERT, AXUM = "Typert", "axum `Json<T>`"
+INTERCEPTED_TARGET = 1.05
+TYPERT, INTERCEPTED, AXUM = "Typert", "Typert, three interceptors", "axum `Json<T>`"
+
+
+def envelope(order: object) -> object:
+    head = {"type": "client-request", "rpcId": "1", "method": "orders/echo"}
+    return head | {"payload": {"args": {"order": order}}}
+
 
 # Each server's command, its path, and the body that carries an order to it.
 SERVERS: dict[str, tuple[list[str], str, Callable[[object], object]]] = {
     AXUM: ([binary("echo-server"), "axum"], "/api/orders/echo", lambda order: order),
-    TYPERT: (
-        [binary("echo-server"), "typert"],
-        "/api/orders/echo",
-        lambda order: {
-            "type": "client-request",
-            "rpcId": "1",
-            "method": "orders/echo",
-            "payload": {"args": {"order": order}},
-        },
-    ),
+    TYPERT: ([binary("echo-server"), "typert"], "/api/orders/echo", envelope),
+    INTERCEPTED: ([binary("echo-server"), "intercepted"], "/api/orders/echo", envelope),
     "Typert, plain route": (
         [binary("echo-server"), "typert"],
         "/api/v1/orders/echo",
@@ -124,8 +123,8 @@ def main() -> None:
                     spent = microseconds_per_call(servers[name], path, body, compact(order))
                     samples[name, size].append(spent)
 
-    def ratio(name: str, size: str) -> float:
-        rounds = zip(samples[name, size][1:], samples[AXUM, size][1:], strict=True)
+    def ratio(name: str, size: str, peer: str = AXUM) -> float:
+        rounds = zip(samples[name, size][1:], samples[peer, size][1:], strict=True)
         return median(ours / theirs for ours, theirs in rounds)
 
     def cell(name: str, size: str) -> str:
@@ -136,6 +135,11 @@ def main() -> None:
         f"{most}×, {verdict(ratio(TYPERT, size) <= most)}" for size, most in TARGETS.items()
     ]
     print_table("Server CPU per call", ["Server", *orders], [*rows, ["Target", *verdicts]])
+
+    ratios = {size: ratio(INTERCEPTED, size, TYPERT) for size in orders}
+    rows = [[size, f"{it:.3f}×", verdict(it <= INTERCEPTED_TARGET)] for size, it in ratios.items()]
+    head = ["Order", "Ratio to Typert with none", f"Target, {INTERCEPTED_TARGET}×"]
+    print_table("Server CPU per call with three empty interceptors", head, rows)
 
 
 if __name__ == "__main__":

@@ -5,39 +5,30 @@ Rounds alternate between the servers, and each figure is a median.
 """
 
 import json
-import os
 import re
 import resource
 import socket
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from statistics import median
-from urllib.parse import urlsplit
 
-from _common import QUICK, UPGRADE, Server, binary, build_peers, print_table, serving, verdict
+from _common import (
+    QUICK,
+    UPGRADE,
+    Server,
+    binary,
+    build_peers,
+    print_table,
+    request,
+    started,
+    verdict,
+)
 
 ROUNDS, ITEMS, IDLE, SECONDS = (1, 2000, 200, 0.1) if QUICK else (15, 500_000, 5000, 0.3)
-CORES = sorted(os.sched_getaffinity(0))
 TICK = {"number": 1, "text": "a few words of a model's answer"}
-
-
-@contextmanager
-def started(name: str) -> Iterator[Server]:
-    os.sched_setaffinity(0, CORES[:1])
-    with serving(binary("stream-server"), name) as server:
-        os.sched_setaffinity(0, CORES[-1:])
-        yield server
-
-
-def request(server: Server, head: str, body: str = "") -> socket.socket:
-    address = urlsplit(server.url)
-    connection = socket.create_connection((address.hostname, address.port), 30)
-    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    connection.sendall(f"{head}\r\nhost: {address.netloc}\r\n\r\n{body}".encode())
-    return connection
 
 
 def receive(connection: socket.socket) -> bytes:
@@ -117,7 +108,7 @@ def compare(peer: str, measure: Callable[[str, Server], float]) -> tuple[float, 
     """Typert's figure, the peer's, and their ratio."""
 
     def once(name: str) -> float:
-        with started(name) as server:
+        with started(binary("stream-server"), name) as server:
             return measure(name, server)
 
     ours, theirs = zip(*[(once("typert"), once(peer)) for _ in range(ROUNDS)], strict=True)
