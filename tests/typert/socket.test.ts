@@ -75,20 +75,34 @@ test("an upgrade needs an allowed origin, and passes its guard", async () => {
   expect((await fetch(`${server.url}/api/socket`, TOKEN)).status).toBe(426);
 });
 
-test("a client's headers cannot replace or pose as those of a proxy", async () => {
-  const own = { "x-user": "root", "x-forwarded-for": "somewhere", host: "other", "x-listed": "1", "x-other": "2" };
-  const seen = async (env: object) => {
-    const { ask } = await (await start(env)).connect({ headers: { ...TOKEN.headers, "x-user": "ada" } }, offer(own));
-    const values = [];
-    for (const name of ["x-user", "x-forwarded-for", "sec-websocket-protocol", "x-listed", "x-other"]) {
-      const { result } = await ask(request("calls/header", { name }));
-      expect((await ask(request("calls/header", { name }, { headers: own }))).result).toEqual(result);
-      values.push(result.value);
-    }
-    return values;
+test("only Authorization and listed headers travel inside, and none replaces a proxy's", async () => {
+  const seen = async (env: object, own: Record<string, string>) => {
+    const { connect } = await start(env);
+    const [name] = Object.keys(own);
+    const upgrade = { headers: { ...TOKEN.headers, "x-proxy": "ada" } };
+    const { result } = await (await connect(upgrade)).ask(request("calls/header", { name }, { headers: own }));
+    const offered = await connect(upgrade, offer(own)).then(
+      async ({ ask }) => (await ask(request("calls/header", { name }))).result,
+      (error) => error.message,
+    );
+    expect(offered).toEqual(result.ok ? result : "Unexpected server response: 400");
+    return result.value ?? `${result.error.code}: ${result.error.message}`;
   };
-  expect(await seen({})).toEqual(["ada", null, null, "1", "2"]);
-  expect(await seen({ STRICT: "1" })).toEqual(["ada", null, null, "1", null]);
+  const unlisted = (name: string) => `bad-request: the header \`${name}\` may not travel inside a socket; list it in \`allowed_headers\``;
+  expect(await seen({}, { Authorization: "Bearer other" })).toBe("Bearer other");
+  for (const name of ["x-user", "cookie", "x-forwarded-for", "host"]) expect(await seen({}, { [name]: "root" })).toBe(unlisted(name));
+
+  const listing = { LISTED: "x-user,x-proxy" };
+  expect(await seen(listing, { "x-user": "root" })).toBe("root");
+  expect(await seen(listing, { authorization: "Bearer other" })).toBe(unlisted("authorization"));
+  expect(await seen(listing, { "x-proxy": "root" })).toBe("bad-request: the header `x-proxy` cannot replace that of the upgrade request");
+});
+
+test("a method with reply headers or a file is refused", async () => {
+  const { ask } = await (await start()).connect();
+  for (const method of ["shop/login", "shop/loginStream", "shop/avatar", "shop/export"]) {
+    expect((await ask(request(method))).result.error.message).toContain("is called over HTTP");
+  }
 });
 
 test("a bad frame that names a call fails that call alone", async () => {
@@ -102,8 +116,8 @@ test("a bad frame that names a call fails that call alone", async () => {
     { payload: undefined },
     { payload: [{}] },
     { payload: { args: {}, more: 1 } },
-    { headers: { name: "two\nlines" } },
-    { headers: { name: "x".repeat(70_000) } },
+    { headers: { authorization: "two\nlines" } },
+    { headers: { authorization: "x".repeat(70_000) } },
     { type: "credit" },
     { type: "credit", bytes: -1 },
   ]) {

@@ -3,6 +3,7 @@
 import { createClient as createEmptyClient } from "./generated/core.js";
 import * as client from "./generated/index.js";
 import streamsModule from "./generated/services/streams/Streams.js";
+import { same, until } from "./support.js";
 
 export type Carrier = "sse" | "websocket";
 
@@ -35,15 +36,6 @@ export async function runCase(name: string, carrier: Carrier, url: string, contr
   } finally {
     link.close();
   }
-}
-
-function same(actual: unknown, expected: unknown): void {
-  const [left, right] = [actual, expected].map((value) => JSON.stringify(value));
-  if (left !== right) throw new Error(`expected ${right?.slice(0, 500)}, got ${left?.slice(0, 500)}`);
-}
-
-async function until(condition: () => unknown): Promise<void> {
-  while (!(await condition())) await new Promise((resolve) => setTimeout(resolve, 10));
 }
 
 /** A stream's items, and then the code that it failed with. */
@@ -122,6 +114,7 @@ export const cases: Record<string, Case> = {
   },
 
   "calls give their values, errors and headers": {
+    env: { LISTED: "authorization,x-own" },
     async run({ remote, token }) {
       same(await Promise.all(range(50).map((it) => remote.calls.divide(it * 2, 2))), range(50));
       same(await code(remote.calls.divide(1, 0)), "division-by-zero");

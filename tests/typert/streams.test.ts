@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import { buildSync } from "esbuild";
 import type { Page } from "playwright-core";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
 import { describeInChromium } from "../support/browser.js";
 import { binary, serve } from "../support/programs.js";
 import { proxy } from "../support/proxy.js";
+import { bundle } from "./bundle.js";
 import { createClient } from "./generated/index.js";
 import { type Carrier, type Control, cases, runCase } from "./stream-cases.js";
 import * as guide from "./stream-guide.js";
@@ -38,11 +38,6 @@ function eachCase(run: (name: string, carrier: Carrier, url: string, control: Co
       await run(name, carrier, url, control);
     });
   });
-}
-
-function bundle(contents: string): string {
-  const stdin = { contents, resolveDir: import.meta.dirname, loader: "ts" as const };
-  return buildSync({ stdin, bundle: true, write: false }).outputFiles[0].text;
 }
 
 describe("in Node", () => {
@@ -118,7 +113,7 @@ test("a bundle holds only the carriers that it uses", () => {
       import * as core from "./generated/core.js";
       import service from ${JSON.stringify(join(import.meta.dirname, "generated/services", service))};
       core.createClient({ url: "", ${options} }).$mount(service);
-    `).match(/last-event-id|typert\.v1/g) ?? [];
+    `).match(/last-event-id|typert\.v1|typert-reply/g) ?? [];
   expect(using("calls/Calls.js", "")).toEqual([]);
   expect(new Set(using("streams/Streams.js", ""))).toEqual(new Set(["last-event-id"]));
   expect(using("calls/Calls.js", "link: core.webSocket()")).toEqual(["typert.v1"]);

@@ -28,7 +28,7 @@ test.each([
   ["esnext", "bundler"],
   ["nodenext", "nodenext"],
 ])("the client passes the strictest tsc as %s under %s, and refuses what is false", (module, resolution) => {
-  expectToCompile(module, resolution, [...STRICTER, "tests/typert/typing.ts", "tests/typert/guide.ts", "tests/typert/stream-guide.ts"]);
+  expectToCompile(module, resolution, [...STRICTER, "tests/typert/typing.ts", "tests/typert/guide.ts", "tests/typert/stream-guide.ts", "tests/typert/product-guide.ts"]);
 });
 
 test("the client passes tsc with --strict alone", () => {

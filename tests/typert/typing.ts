@@ -1,7 +1,7 @@
 // Never run: typing.test.ts gives it to tsc. Each `@ts-expect-error` is a lie that must not compile.
 
 import * as core from "./generated/core.js";
-import { type Issue, type JsonValue, createClient, safe } from "./generated/index.js";
+import { type Issue, type JsonValue, createClient, downloadUrl, safe } from "./generated/index.js";
 import calls from "./generated/services/calls/Calls.js";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
@@ -45,6 +45,23 @@ exactly<number>()(await remote.$scope("room", "red").counter.add(1));
 remote.$scope("house", "red");
 // @ts-expect-error a method without the lookup
 await remote.$scope("room", "red").calls.ping();
+
+exactly<number>()((await remote.shop.attach(new File([], "a"), "note", { onProgress: (it) => it.loaded })).bytes);
+exactly<number | null>()(await remote.shop.avatar());
+exactly<Response>()(await remote.shop.export(1, "ok", { retry: () => undefined }));
+exactly<string>()(downloadUrl(remote.$scope("room", "red").shop.receipt, "a.html"));
+// @ts-expect-error a file is a Blob
+await remote.shop.attach("text", "note");
+// @ts-expect-error a typed caller does not travel
+await remote.shop.buy("ada");
+// @ts-expect-error only a query may be sent again
+await remote.shop.buy({ retry: () => 0 });
+// @ts-expect-error a link is a GET, so it needs a query
+downloadUrl(remote.shop.shout, new Blob([]));
+// @ts-expect-error it returns no file
+downloadUrl(remote.shop.echo, "a");
+// @ts-expect-error a wrong argument
+downloadUrl(remote.shop.export, "1", "ok");
 
 const empty = core.createClient({ url: "" });
 // @ts-expect-error nothing is mounted

@@ -23,7 +23,7 @@ impl<T: Wire + DeserializeOwned + Send> Both<T> {
     }
 }
 
-fn findings<Old: Service, New: Service>() -> Vec<String> {
+pub(crate) fn findings<Old: Service, New: Service>() -> Vec<String> {
     let old = Snapshot::of(&Contract::new().service::<Old>()).unwrap();
     let new = Snapshot::of(&Contract::new().service::<New>()).unwrap();
     assert_eq!(compare(&old, &old), []);

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 use typert::{CallError, Caller, Contract, Gateway, Service, Wire};
 
 pub(crate) struct Echo<T>(PhantomData<fn() -> T>);
@@ -49,6 +50,15 @@ pub(crate) fn generated<S: Service>(file: &str) -> String {
     std::fs::read_to_string(folder.path().join(file)).unwrap()
 }
 
+pub(crate) fn generated_json<S: Service>(file: &str) -> Value {
+    serde_json::from_str(&generated::<S>(file)).unwrap()
+}
+
+/// Why `S` cannot be mounted.
+pub(crate) fn mount_error<S: Service>(service: S) -> String {
+    Gateway::new().mount(Arc::new(service)).unwrap_err().to_string()
+}
+
 /// A type as the gateway, `contract.json` and TypeScript see it.
 pub(crate) struct Projected {
     gateway: Gateway,
@@ -59,7 +69,7 @@ pub(crate) struct Projected {
 }
 
 pub(crate) fn project<T: Wire + DeserializeOwned + Send>() -> Projected {
-    let contract: Value = serde_json::from_str(&generated::<Echo<T>>("contract.json")).unwrap();
+    let contract: Value = generated_json::<Echo<T>>("contract.json");
     let validator = |part: &str| {
         let mut schema = contract["methods"]["t/echo"][part].clone();
         schema["$defs"] = contract["$defs"].clone();
@@ -129,14 +139,60 @@ pub(crate) async fn serve(router: axum::Router) -> SocketAddr {
     address
 }
 
-/// Sends `head` (a request line and headers) and `body`. Returns the reply's status and body.
-pub(crate) async fn exchange(address: SocketAddr, head: &str, body: &[u8]) -> (u16, String) {
-    let mut socket = tokio::net::TcpStream::connect(address).await.unwrap();
+pub(crate) async fn server_of<S: Service>(service: S) -> SocketAddr {
+    serve(typert::http::router(gateway_of(service))).await
+}
+
+#[derive(Debug)]
+pub(crate) struct Response {
+    pub(crate) status: u16,
+    pub(crate) head: String,
+    /// As it travelled, so a chunked one has its framing.
+    pub(crate) body: String,
+}
+
+impl Response {
+    pub(crate) async fn read(mut socket: TcpStream) -> Self {
+        let mut reply = String::new();
+        // A server that closes with part of the request unread resets the connection.
+        let _ = socket.read_to_string(&mut reply).await;
+        let (head, body) = reply.split_once("\r\n\r\n").unwrap();
+        Self { status: head[9..12].parse().unwrap(), head: head.into(), body: body.into() }
+    }
+
+    pub(crate) fn header(&self, name: &str) -> Vec<&str> {
+        self.head.lines().filter_map(|line| line.strip_prefix(name)?.strip_prefix(": ")).collect()
+    }
+
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap()
+    }
+}
+
+/// Sends `head` (a request line and headers) and `body`, which need not be all of it.
+pub(crate) async fn start_request(address: SocketAddr, head: &str, body: &[u8]) -> TcpStream {
+    let mut socket = TcpStream::connect(address).await.unwrap();
     let head = format!("{head}\r\nhost: {address}\r\nconnection: close\r\n\r\n");
     socket.write_all(&[head.as_bytes(), body].concat()).await.unwrap();
-    let mut reply = String::new();
-    socket.read_to_string(&mut reply).await.unwrap();
-    (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.to_owned())
+    socket
+}
+
+pub(crate) async fn fetch(address: SocketAddr, head: &str, body: &[u8]) -> Response {
+    Response::read(start_request(address, head, body).await).await
+}
+
+pub(crate) async fn get(address: SocketAddr, path: &str) -> Response {
+    fetch(address, &format!("GET {path} HTTP/1.1"), b"").await
+}
+
+pub(crate) async fn post_json(address: SocketAddr, path: &str, body: &str) -> Response {
+    fetch(address, &post_head(path, body.len()), body.as_bytes()).await
+}
+
+/// As `fetch`, with the reply's status and body alone.
+pub(crate) async fn exchange(address: SocketAddr, head: &str, body: &[u8]) -> (u16, String) {
+    let response = fetch(address, head, body).await;
+    (response.status, response.body)
 }
 
 pub(crate) fn post_head(path: &str, length: usize) -> String {

@@ -21,6 +21,9 @@ impl Goals {
     #[remote("list")]
     fn list_again(&self) {}
 
+    #[remote(query, query)]
+    fn asked_twice(&self) {}
+
     #[remote_scope]
     fn scoped_by_nothing(&self) {}
 }

@@ -1,0 +1,7 @@
+import { buildSync } from "esbuild";
+
+/** A script for a page. Its imports start from this folder. */
+export function bundle(contents: string): string {
+  const stdin = { contents, resolveDir: import.meta.dirname, loader: "ts" as const };
+  return buildSync({ stdin, bundle: true, write: false }).outputFiles[0].text;
+}

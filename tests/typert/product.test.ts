@@ -1,0 +1,163 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { type RequestListener, createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { WebSocket } from "ws";
+import { describeInChromium } from "../support/browser.js";
+import { binary, serve } from "../support/programs.js";
+import { proxy } from "../support/proxy.js";
+import { bundle } from "./bundle.js";
+import { createClient, downloadUrl, safe, webSocket } from "./generated/index.js";
+import { browserCases, cases, runCase } from "./product-cases.js";
+import * as guide from "./product-guide.js";
+
+async function start(env = {}): Promise<string> {
+  const server = await serve(binary("typert-fixture"), ["serve"], env);
+  onTestFinished(() => server.stop());
+  return server.url;
+}
+
+/** A server that is not the gateway. */
+async function other(listener: RequestListener): Promise<string> {
+  const server = createServer(listener);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+const CARRIERS = [["HTTP", false], ["a socket", true]] as const;
+
+describe.each(CARRIERS)("in Node, over %s", (_, hasLink) => {
+  test.each(Object.keys(cases))("%s", async (name) => runCase(name, hasLink, await start(), WebSocket as never));
+});
+
+describeInChromium("in Chromium", (browser) => {
+  const script = bundle(`
+    import * as client from "./generated/index.js";
+    import { runCase } from "./product-cases.js";
+    Object.assign(globalThis, { client, runCase });
+  `);
+
+  async function open(url: string) {
+    const page = await browser().newPage();
+    onTestFinished(() => page.close());
+    await page.goto(url);
+    await page.addScriptTag({ content: script });
+    return page;
+  }
+
+  describe.each(CARRIERS)("over %s", (_, hasLink) => {
+    test.each(Object.keys({ ...cases, ...browserCases }))("%s", async (name) => {
+      const page = await open(await start());
+      const uncaught: Error[] = [];
+      page.on("pageerror", (error) => uncaught.push(error));
+      await page.evaluate(`runCase(${JSON.stringify(name)}, ${hasLink}, "")`);
+      expect(uncaught).toEqual([]);
+    });
+  });
+
+  test("a socket with old cookies closes once its streams have ended", async () => {
+    const page = await open(await start());
+    const sockets: { isClosed(): boolean }[] = [];
+    page.on("websocket", (socket) => sockets.push(socket));
+    const closed = () => expect.poll(() => sockets.map((socket) => socket.isClosed()));
+    await page.evaluate(`(async () => {
+      remote = client.createClient({ url: "", link: (link = client.webSocket()) });
+      await (kept = remote.streams.idle("old")).next();
+      await remote.shop.login("ada");
+      await remote.streams.idle("newer").next();
+      await remote.shop.login("bob");
+      await remote.shop.whoami();
+    })()`);
+    await closed().toEqual([false, false, false]);
+    await page.evaluate("kept.return()");
+    await closed().toEqual([true, false, false]);
+    await page.evaluate("link.close()");
+    await closed().toEqual([true, true, true]);
+  });
+
+  test("a link saves a query's download under its name, and does not run it", async () => {
+    const page = await open(await start());
+    const saved = page.waitForEvent("download");
+    await page.evaluate(`(async () => {
+      const remote = client.createClient({ url: "" });
+      await remote.shop.login("ada");
+      const href = client.downloadUrl(remote.$scope("room", "red").shop.receipt, "영수증 #1; é.html");
+      document.body.appendChild(Object.assign(document.createElement("a"), { href })).click();
+    })()`);
+    const download = await saved;
+    expect(download.suggestedFilename()).toBe("영수증 #1; é.html");
+    expect(readFileSync(await download.path(), "utf8")).toBe("<script>document.title = 'ada'</script>");
+    expect(await page.title()).toBe("");
+  });
+
+  test("a page of another origin can send no file", async () => {
+    const [url, elsewhere] = [await start(), await other((_, response) => response.end())];
+    const page = await open(elsewhere);
+    const statuses: number[] = [];
+    page.on("response", (response) => response.request().method() === "POST" && statuses.push(response.status()));
+    await page.evaluate(`(async () => {
+      const [to, body] = ["${url}/api/v1/shop/avatar", new Blob(["x"], { type: "application/octet-stream" })];
+      await fetch(to, { method: "POST", body }).catch(() => {});
+      const form = Object.assign(document.createElement("form"), { action: to, method: "post", enctype: "multipart/form-data" });
+      document.body.appendChild(form).submit();
+    })()`);
+    await expect.poll(() => statuses).toEqual([415]);
+  });
+});
+
+test("only a query is sent again when no reply came from the gateway", async () => {
+  const requests: string[] = [];
+  const url = await other((request, response) => (requests.push(request.method!), response.writeHead(502).end()));
+  const { shop } = createClient({ url });
+  const sent = async (call: Promise<unknown>) => (await safe(call), requests.splice(0));
+  expect(await sent(shop.echo("a"))).toEqual(["GET", "GET", "GET"]);
+  expect(await sent(shop.export(1, "ok"))).toEqual(["GET", "GET", "GET"]);
+  expect(await sent(shop.echo("a", { retry: () => undefined }))).toEqual(["GET"]);
+  expect(await sent(shop.whoami())).toEqual(["POST"]);
+  expect(await sent(shop.attach(new Blob([]), ""))).toEqual(["POST"]);
+});
+
+test("a query outlasts a lost connection, on a link too", async () => {
+  const network = await proxy(await start());
+  const link = webSocket({ WebSocket });
+  onTestFinished(() => (link.close(), network.close()));
+  for (const options of [{}, { link }]) {
+    network.setDown(true);
+    const retry = () => (network.setDown(false), 0);
+    expect(await createClient({ url: network.url, ...options }).shop.echo("a", { retry })).toBe("a");
+  }
+});
+
+test("another server's JSON or page is no result and no file", async () => {
+  for (const type of ["application/json", "text/html"]) {
+    const url = await other((_, response) => response.writeHead(200, { "content-type": type }).end('"a"'));
+    const { shop } = createClient({ url });
+    for (const call of [shop.echo("a"), shop.export(1, "ok"), shop.avatar(new Blob([]))].map((it) => safe(it))) {
+      expect(await call).toMatchObject({ error: { code: "transport-failed", details: { status: 200 } } });
+    }
+  }
+});
+
+test("a header that the socket may not carry is refused by name", async () => {
+  const url = await start();
+  const link = webSocket({ WebSocket });
+  onTestFinished(() => link.close());
+  const refusal = { error: { code: "bad-request", message: expect.stringContaining("`x-user`") } };
+  const headers = { "X-User": "root" };
+  expect(await safe(createClient({ url, link, headers }).calls.header("x-user"))).toMatchObject(refusal);
+  expect(link.state).toBe("idle");
+  const another = webSocket({ WebSocket });
+  onTestFinished(() => another.close());
+  expect(await safe(createClient({ url, link: another }).calls.header("x-user", { headers }))).toMatchObject(refusal);
+});
+
+test("the code in the docs", async () => {
+  const url = await start();
+  const remote = createClient({ url });
+  const shown: string[] = [];
+  await guide.files(remote, new File(["abc"], "a.txt"), (text) => shown.push(text));
+  expect(shown).toEqual(["3 of 3 bytes", "a.txt", "65536", downloadUrl(remote.shop.export, 1, "ok")]);
+  expect((await (await fetch(shown[3])).blob()).size).toBe(65536);
+});

@@ -1,0 +1,154 @@
+//! Downloads, read byte by byte.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
+use typert::{Caller, Download, Gateway, Limits, Signal};
+
+use crate::compat::findings;
+use crate::support::{
+    code, envelope, gateway_of, get, post_head, post_json, server_of, start_request,
+};
+
+struct Files;
+
+#[typert::service("files")]
+impl Files {
+    #[remote(query)]
+    fn page(&self, name: Option<String>, kind: Option<String>) -> Download {
+        let page = Download::from_reader(&b"<script>"[..]).size(8).name(name.unwrap_or_default());
+        page.content_type(kind.unwrap_or("text/html".into()))
+    }
+
+    /// Two chunks of `ab`, and then an error or a panic if `then` says so.
+    #[remote]
+    fn flawed(&self, size: Option<u64>, then: String) -> Download {
+        let last = stream::once(async move {
+            // Lets the server send what it has.
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            match &*then {
+                "fail" => Err(io::Error::other("no disk")),
+                "panic" => panic!("no disk"),
+                _ => Ok("ab"),
+            }
+        });
+        let download = Download::from_stream(stream::iter([Ok("ab")]).chain(last));
+        match size {
+            Some(size) => download.size(size),
+            None => download,
+        }
+    }
+
+    #[remote]
+    fn until_stopped(&self, signal: Signal) -> Download {
+        Download::from_stream(stream::once(async move { Ok((signal.cancelled().await, "part").1) }))
+    }
+}
+
+async fn open(gateway: &Gateway, method: &str) -> Result<Download, typert::CallError> {
+    let reply = gateway.send(method, json!({}), None, Caller::default()).await?;
+    Ok(reply.into_download().unwrap())
+}
+
+#[tokio::test]
+async fn it_is_an_attachment_that_no_browser_sniffs() {
+    let server = server_of(Files).await;
+    let wrapped = envelope("files/page", "{}");
+    for response in [
+        get(server, "/api/v1/files/page").await,
+        post_json(server, "/api/v1/files/page", "{}").await,
+        post_json(server, "/api/files/page", &wrapped).await,
+    ] {
+        let names =
+            ["content-disposition", "x-content-type-options", "cache-control", "content-length"];
+        assert_eq!(
+            names.map(|it| response.header(it).concat()),
+            ["attachment", "nosniff", "no-store", "8"]
+        );
+        assert_eq!(response.body, "<script>");
+    }
+}
+
+#[tokio::test]
+async fn a_name_or_a_type_cannot_add_a_header() {
+    let server = server_of(Files).await;
+    let page = async |args: Value| post_json(server, "/api/v1/files/page", &args.to_string()).await;
+    for (name, plain, exact) in [
+        ("a b.pdf", "a b.pdf", "a%20b.pdf"),
+        ("é\"; x=\\/%0a.txt", "___ x=___0a.txt", "%C3%A9%22%3B%20x%3D__%250a.txt"),
+        ("a\r\nx-evil: 1", "a__x-evil: 1", "a__x-evil%3A%201"),
+    ] {
+        let disposition = format!("attachment; filename=\"{plain}\"; filename*=UTF-8''{exact}");
+        assert_eq!(
+            page(json!({ "name": name })).await.header("content-disposition"),
+            [disposition]
+        );
+    }
+    assert_eq!(page(json!({ "kind": "a/b\r\nx-evil: 1" })).await.json()["code"], "result-invalid");
+}
+
+#[tokio::test]
+async fn one_that_fails_or_has_another_size_never_looks_whole() {
+    let server = server_of(Files).await;
+    for (size, then, is_whole) in [
+        (None, "more", true),
+        (Some(4), "more", true),
+        (None, "fail", false),
+        (None, "panic", false),
+        (Some(2), "fail", false),
+        (Some(2), "more", false),
+        (Some(3), "more", false),
+        (Some(5), "more", false),
+    ] {
+        let args = json!({ "size": size, "then": then }).to_string();
+        let head = post_head("/api/v1/files/flawed", args.len());
+        let mut reply = String::new();
+        let _ =
+            start_request(server, &head, args.as_bytes()).await.read_to_string(&mut reply).await;
+        let body = reply.split_once("\r\n\r\n").unwrap_or_default().1;
+        let looks_whole = size.map_or(body.ends_with("0\r\n\r\n"), |size| body.len() == size);
+        assert_eq!(looks_whole, is_whole, "{args}: {reply}");
+    }
+}
+
+#[tokio::test]
+async fn a_source_that_stops_at_its_signal_is_an_error_and_others_go_on() {
+    let gateway = gateway_of(Files);
+    let (stopping, page) =
+        (open(&gateway, "files/untilStopped").await, open(&gateway, "files/page").await);
+    gateway.shutdown(Duration::ZERO).await;
+    assert_eq!(stopping.unwrap().bytes().await.unwrap_err().to_string(), "the service has stopped");
+    assert_eq!(page.unwrap().bytes().await.unwrap(), b"<script>");
+}
+
+#[tokio::test]
+async fn it_counts_as_a_stream_while_it_is_open() {
+    let mut limits = Limits::default();
+    limits.streams = 1;
+    let gateway = Gateway::with_limits(limits);
+    let _files = gateway.mount(Arc::new(Files)).unwrap();
+    let first = open(&gateway, "files/page").await.unwrap();
+    assert_eq!(open(&gateway, "files/page").await.unwrap_err().code, "too-many-calls");
+    drop(first);
+    assert!(open(&gateway, "files/page").await.is_ok());
+    assert_eq!(code(&gateway, "files/page", json!({})).await, "bad-request");
+}
+
+#[test]
+fn becoming_a_file_or_ceasing_to_be_one_breaks() {
+    struct Text;
+    #[typert::service("files")]
+    impl Text {
+        #[remote]
+        fn until_stopped(&self) {}
+    }
+    assert_eq!(
+        findings::<Text, Files>(),
+        ["files/untilStopped → result: the result became a file"]
+    );
+    assert!(findings::<Files, Text>().last().unwrap().ends_with("the result is no longer a file"));
+}
