@@ -64,14 +64,15 @@ async function languageServer(root: string) {
 
 test("an editor shows a method's docs, and goes to its definition in Rust", async () => {
   const { ask, send } = await languageServer(BOARD);
-  const page = join(BOARD, "web/src/main.ts");
-  const [uri, text] = [pathToFileURL(page).href, readFileSync(page, "utf8")];
-  send({ method: "textDocument/didOpen", params: { textDocument: { uri, text, languageId: "typescript", version: 1 } } });
-
-  for (const [before, name, file, rust, docs] of [
-    ["remote.boards.", "list", "boards.rs", "list(&self)", "Lists every board."],
-    ["cards().", "move", "cards.rs", "move_card(", "Moves a card to another column."],
+  for (const [script, before, name, file, rust, docs] of [
+    ["board.ts", "remote.boards.", "list", "boards.rs", "list(", "Lists every board."],
+    // This one is under `$scope`.
+    ["card.ts", "cards.", "move", "cards.rs", "move_card(", "Moves a card to another column."],
   ]) {
+    const page = join(BOARD, "web/src", script);
+    const [uri, text] = [pathToFileURL(page).href, readFileSync(page, "utf8")];
+    send({ method: "textDocument/didOpen", params: { textDocument: { uri, text, languageId: "typescript", version: 1 } } });
+
     const lines = text.slice(0, text.indexOf(before + name) + before.length).split("\n");
     const position = { line: lines.length - 1, character: lines.at(-1)!.length };
     const { result } = await ask("textDocument/definition", { textDocument: { uri }, position });

@@ -8,6 +8,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.error import HTTPError
+from urllib.parse import quote, urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
@@ -19,13 +20,19 @@ BOARD = ROOT / "typert-runtime/examples/board/web/src/generated/openapi.json"
 
 
 @contextmanager
-def serving(name, *args):
-    command, env = [BINARIES / name, *args], {"PORT": "0"}
+def serving(name, *args, **env):
+    command, env = [BINARIES / name, *args], {"PORT": "0"} | env
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http://\S+", server.stdout.readline())[0]
         finally:
             server.kill()
+
+
+@pytest.fixture
+def board(tmp_path):
+    with serving("board", DATABASE=str(tmp_path / "board.db")) as url:
+        yield url
 
 
 @pytest.fixture
@@ -51,40 +58,73 @@ def test_the_documents_are_openapi_3_1(fixture_document):
         OpenAPIV31SpecValidator(json.loads(document.read_text())).validate()
 
 
-def test_a_method_with_no_arguments_needs_a_body_since_it_needs_a_content_type():
+def test_a_method_with_no_arguments_needs_a_body_since_it_needs_a_content_type(board):
     operation = json.loads(BOARD.read_text())["paths"]["/api/v1/boards/list"]["post"]
-    with serving("board") as url, pytest.raises(HTTPError, match="415"):
-        build_opener(ProxyHandler({})).open(Request(f"{url}/api/v1/boards/list", method="POST"))
+    with pytest.raises(HTTPError, match="415"):
+        build_opener(ProxyHandler({})).open(Request(f"{board}/api/v1/boards/list", method="POST"))
     assert operation["requestBody"]["required"]
 
 
-def test_schemathesis_finds_nothing_on_the_board(tmp_path):
-    paths = json.loads(BOARD.read_text())["paths"]
-    endless = [path for path, item in paths.items() if "text/event-stream" in json.dumps(item)]
-    options = [word for path in endless for word in ("--exclude-path", path)]
+BOARD_CONFIG = """
     # Without a real board's id, every call would stop at its lookup.
-    config = """
-        [dictionaries.boards]
-        values = ["launch"]
-        [parameters]
-        "body.boardId" = { dictionary = "boards", probability = 0.8 }
-    """
-    with serving("board") as url:
-        fuzz(
-            tmp_path,
-            BOARD,
-            url,
-            "coverage,fuzzing",
-            "--header",
-            "x-user: ada",
-            *options,
-            config=config,
-        )
-        body, headers = b'{"boardId": "launch"}', {"content-type": "application/json"}
-        cards = build_opener(ProxyHandler({})).open(
-            Request(f"{url}/api/v1/cards/list", body, headers)
-        )
-        assert json.load(cards), "no call came as far as adding a card"
+    [dictionaries.boards]
+    values = ["launch"]
+    [parameters]
+    "body.boardId" = { dictionary = "boards", probability = 0.8 }
+
+    # These refuse a name that fits the schema, such as a taken one, with an issue.
+    [[operations]]
+    include-path-regex = "/(accounts/signUp|boards/create)$"
+    checks.positive_data_acceptance.expected-statuses = [200, 400]
+"""
+
+# Schemathesis takes no dictionary for the JSON in a URL's `args`, so one run has real ids there.
+REAL_ARGS_CONFIG = """
+    [[operations]]
+    include-path = "/api/v1/cards/list"
+    parameters.args = '{"boardId": "ideas"}'
+
+    [[operations]]
+    include-path-regex = "/attachments/"
+    parameters.args = '{"boardId": "ideas", "cardId": 1}'
+"""
+
+
+def test_schemathesis_finds_nothing_on_the_board(tmp_path, board):
+    def post(path, body, headers):
+        request = Request(f"{board}/api/v1/{path}", json.dumps(body).encode(), headers)
+        with build_opener(ProxyHandler({})).open(request) as reply:
+            return reply.headers
+
+    headers = {"content-type": "application/json"}
+    reply = post("accounts/signUp", {"name": "Ada", "password": "correct horse battery"}, headers)
+    headers["cookie"] = reply["set-cookie"].split(";")[0]
+    post("cards/add", {"boardId": "ideas", "card": {"title": "Has a file"}}, headers)
+    upload = "attachments/upload?args=" + quote('{"boardId": "ideas", "cardId": 1}')
+    post(upload, "The file", headers | {"content-type": "application/octet-stream"})
+
+    def successes(config, *options):
+        """Fuzzes as the admin, and gives the operations that answered with 200."""
+        options += ("--header", f"cookie: {headers['cookie']}", "--report-har-path", "calls.har")
+        fuzz(tmp_path, BOARD, board, "coverage,fuzzing", *options, config=config)
+        calls = json.loads((tmp_path / "calls.har").read_text())["log"]["entries"]
+        served = [it["request"] for it in calls if it["response"]["status"] == 200]
+        return {(it["method"], urlsplit(it["url"]).path.removeprefix("/api/v1/")) for it in served}
+
+    # The stream never ends. The others end the session that they are called with, so they are last.
+    stream, sessions = "/cards/watch$", "/accounts/(signUp|logIn|logOut)$"
+    served = successes(BOARD_CONFIG, "--exclude-path-regex", f"{stream}|{sessions}")
+    assert served >= {("GET", "boards/list"), ("POST", "boards/create"), ("POST", "cards/add")}
+
+    in_url = ["cards.list.get", "attachments.download.get", "attachments.upload"]
+    options = [word for name in in_url for word in ("--include-operation-id", name)]
+    assert successes(REAL_ARGS_CONFIG, *options) >= {
+        ("GET", "cards/list"),
+        ("GET", "attachments/download"),
+        ("POST", "attachments/upload"),
+    }
+
+    assert ("POST", "accounts/signUp") in successes(BOARD_CONFIG, "--include-path-regex", sessions)
 
 
 def test_schemathesis_finds_nothing_on_every_kind_of_type_or_on_streams(tmp_path, fixture_document):

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { describeInChromium } from "../support/browser.js";
 import { ROOT, type Server, binary, serve } from "../support/programs.js";
+import { errorOf, serveBoard, visit } from "./board.js";
 import { type SafeResult, createClient, safe } from "./generated/index.js";
 import { ExtraInputSchema, SampleInputSchema, check, methods } from "./generated/zod.js";
 
@@ -184,16 +185,12 @@ test("only the Zod files import a package", async () => {
 
 describeInChromium("the example's form", (browser) => {
   test("refuses a title by the limits in Rust, without asking the server", async () => {
-    const board = await serve(binary("board"), [], { PORT: "0" });
-    onTestFinished(() => board.stop());
-    const page = await browser().newPage();
+    const { page, enter, cards } = await visit(browser(), (await serveBoard()).url);
     const added: unknown[] = [];
     page.on("websocket", (socket) => {
       socket.on("framesent", ({ payload }) => payload.includes("cards/add") && added.push(payload));
     });
-    await page.goto(board.url);
-    await page.getByRole("option", { name: "Ideas" }).waitFor({ state: "attached" });
-    await page.getByLabel("Your name").fill("Ada");
+    await enter("Sign up", "Ada");
     const field = page.getByLabel("New card");
     const submit = async (title: string) => {
       await field.fill(title);
@@ -201,14 +198,13 @@ describeInChromium("the example's form", (browser) => {
     };
 
     await submit("  ");
-    await expect.poll(() => page.getByRole("alert").textContent()).toMatch(/too small.*1/i);
+    await errorOf(field).toBe("Fill this in.");
     await submit("x".repeat(81));
-    await expect.poll(() => page.getByRole("alert").textContent()).toMatch(/too big.*80/i);
-    expect(await field.getAttribute("aria-invalid")).toBe("true");
+    await errorOf(field).toBe("Use at most 80 characters.");
 
     // 160 UTF-16 units, but 80 characters to Zod and to the gateway.
     await submit("😀".repeat(80));
-    await expect.poll(() => page.locator("li p").allTextContents()).toEqual(["😀".repeat(80)]);
+    await cards("To do").toEqual(["😀".repeat(80)]);
     expect(await field.getAttribute("aria-invalid")).toBe("false");
     expect(added).toHaveLength(1);
   });

@@ -1,27 +1,33 @@
-//! The boards, which live on the host. Clients know them by id.
+//! The boards. Clients know them by id, and methods get them as `Live<Board>`.
 
 use std::sync::Arc;
 
-use tokio::sync::{Mutex, watch};
-use typert::{Caller, Internal, Lookup, Resolver};
+use rusqlite::{OptionalExtension, Row};
+use typert::{Caller, Internal, Issue, Lookup};
 
-use crate::cards::{Card, Table};
+use crate::errors::FormError;
+use crate::roles::Admin;
+use crate::{Database, Member, Transaction};
 
 #[typert::wire]
-#[derive(Clone, PartialEq)]
 pub struct BoardId(String);
 
+/// A board that exists.
 pub struct Board {
-    id: BoardId,
-    title: String,
-    pub table: Mutex<Table>,
-    /// The cards after the last change, for those who watch.
-    pub shown: watch::Sender<Vec<Card>>,
+    pub id: String,
 }
 
 impl Lookup for Board {
     const KEY: &str = "board";
     type Id = BoardId;
+}
+
+/// The resolver, which turns a `boardId` into a `Board`.
+pub async fn find(BoardId(id): BoardId, caller: Caller) -> Result<Option<Arc<Board>>, Internal> {
+    let database: Database = caller.require()?;
+    let sql = "SELECT id FROM boards WHERE id = ?";
+    let id = database.read(|db| db.query_one(sql, [id], |row| row.get("id")).optional()).await?;
+    Ok(id.map(|id| Arc::new(Board { id })))
 }
 
 #[typert::wire(output)]
@@ -30,35 +36,45 @@ pub struct BoardSummary {
     title: String,
 }
 
-pub struct Boards(Vec<Arc<Board>>);
+impl BoardSummary {
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self { id: BoardId(row.get("id")?), title: row.get("title")? })
+    }
+}
+
+pub struct Boards;
 
 /// The boards that there are.
 #[typert::service("boards")]
 impl Boards {
-    pub fn new(titles: &[&str]) -> Self {
-        let board = |title: &&str| Board {
-            id: BoardId(title.to_lowercase()),
-            title: (*title).to_owned(),
-            table: Mutex::default(),
-            shown: watch::Sender::default(),
-        };
-        Self(titles.iter().map(board).map(Arc::new).collect())
-    }
-
-    /// Turns a `boardId` into the `Live<Board>` that methods take.
-    pub fn resolver(self: &Arc<Self>) -> impl Resolver<Board> {
-        let boards = Arc::clone(self);
-        move |id: BoardId, _: Caller| {
-            let board = boards.0.iter().find(|board| board.id == id).cloned();
-            async { Ok::<_, Internal>(board) }
-        }
-    }
-
     /// Lists every board.
+    #[remote(query)]
+    async fn list(
+        &self,
+        _member: Member,
+        database: Database,
+    ) -> Result<Vec<BoardSummary>, Internal> {
+        let sql = "SELECT id, title FROM boards ORDER BY rowid";
+        Ok(database
+            .read(|db| db.prepare(sql)?.query_map([], BoardSummary::from_row)?.collect())
+            .await?)
+    }
+
+    /// Makes an empty board.
     #[remote]
-    fn list(&self) -> Vec<BoardSummary> {
-        let summary =
-            |board: &Arc<Board>| BoardSummary { id: board.id.clone(), title: board.title.clone() };
-        self.0.iter().map(summary).collect()
+    async fn create(
+        &self,
+        #[schemars(length(min = 1, max = 40))] title: String,
+        _admin: Admin,
+        transaction: Transaction,
+    ) -> Result<BoardSummary, FormError> {
+        let sql =
+            "INSERT INTO boards (title) VALUES (?) ON CONFLICT DO NOTHING RETURNING id, title";
+        transaction
+            .run(|db| db.query_one(sql, [title], BoardSummary::from_row).optional())
+            .await?
+            .ok_or_else(|| {
+                Issue::new("taken", "There is a board of this name.").at("/title").into()
+            })
     }
 }

@@ -1,14 +1,17 @@
 //! The cards on a board.
 
-use tokio_stream::StreamExt;
-use tokio_stream::wrappers::WatchStream;
-use typert::{Caller, Live, Resume, Stream};
+use futures_util::stream;
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
+use rusqlite::{Connection, OptionalExtension, Row};
+use tokio::sync::watch;
+use typert::{Caller, Denied, Internal, Live, Resume, Stream};
 
-use crate::User;
 use crate::boards::Board;
+use crate::errors::CardError;
+use crate::{Database, Member, Role, Transaction};
 
 /// More work than this cannot be in progress.
-const DOING_LIMIT: usize = 3;
+const DOING_LIMIT: u32 = 3;
 
 #[typert::wire]
 #[derive(Clone, Copy, PartialEq)]
@@ -20,13 +23,15 @@ pub enum Column {
 }
 
 #[typert::wire(output)]
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Card {
     id: u32,
     title: String,
     column: Column,
     /// Who added it.
     author: String,
+    /// The name of its file, if it has one.
+    attachment: Option<String>,
 }
 
 #[typert::wire]
@@ -38,55 +43,39 @@ pub struct NewCard {
     column: Option<Column>,
 }
 
-#[typert::error]
-#[derive(Debug, thiserror::Error)]
-pub enum CardError {
-    /// Finish something before starting more.
-    #[error("only {limit} cards can be in progress")]
-    ColumnFull { limit: usize },
-    #[error("there is no card {card_id}")]
-    CardNotFound { card_id: u32 },
-}
-
-#[derive(Default)]
-pub struct Table {
-    cards: Vec<Card>,
-    last_id: u32,
-}
-
-impl Table {
-    fn position(&self, card_id: u32) -> Result<usize, CardError> {
-        self.cards
-            .iter()
-            .position(|card| card.id == card_id)
-            .ok_or(CardError::CardNotFound { card_id })
-    }
-
-    fn check_room(&self, column: Column) -> Result<(), CardError> {
-        let count = self.cards.iter().filter(|card| card.column == column).count();
-        if column == Column::Doing && count >= DOING_LIMIT {
-            return Err(CardError::ColumnFull { limit: DOING_LIMIT });
-        }
-        Ok(())
-    }
-}
-
 pub struct Cards;
 
 /// The cards on a board.
 #[typert::service("cards")]
 impl Cards {
     /// Lists a board's cards, oldest first.
-    #[remote]
-    async fn list(&self, board: Live<Board>) -> Vec<Card> {
-        board.table.lock().await.cards.clone()
+    #[remote(query)]
+    async fn list(
+        &self,
+        board: Live<Board>,
+        _member: Member,
+        database: Database,
+    ) -> Result<Vec<Card>, Internal> {
+        Ok(database.read(move |db| cards_on(db, &board)).await?)
     }
 
-    /// Gives a board's cards at once, and again after each change.
+    /// Gives a board's cards at once, and again after each change, until the session ends.
     #[remote]
-    fn watch(&self, board: Live<Board>, resume: Resume<()>) -> Stream<Vec<Card>> {
-        // Each item is the whole board, so a client that comes back needs no more cursor than `()`.
-        resume.stream(WatchStream::new(board.shown.subscribe()).map(|cards| ((), cards)))
+    fn watch(
+        &self,
+        board: Live<Board>,
+        _member: Member,
+        caller: Caller,
+        database: Database,
+        resume: Resume<()>,
+    ) -> Stream<Vec<Card>, Denied> {
+        let commits = database.commits.subscribe();
+        let watcher = Watcher { board, caller, database, commits, shown: None };
+        resume.try_stream(stream::try_unfold(watcher, async |mut watcher| {
+            // Each item is the whole board, so a client that comes back needs only the cursor `()`.
+            let item = ((), watcher.next().await?);
+            Ok(Some((item, watcher)))
+        }))
     }
 
     /// Adds a card in the caller's name.
@@ -95,17 +84,20 @@ impl Cards {
         &self,
         board: Live<Board>,
         card: NewCard,
-        caller: Caller,
+        member: Member,
+        transaction: Transaction,
     ) -> Result<Card, CardError> {
-        let mut table = board.table.lock().await;
-        let column = card.column.unwrap_or(Column::Todo);
-        table.check_room(column)?;
-        table.last_id += 1;
-        let author = caller.get::<User>().map(|user| user.0).unwrap_or_default();
-        let card = Card { id: table.last_id, title: card.title, column, author };
-        table.cards.push(card.clone());
-        board.shown.send_replace(table.cards.clone());
-        Ok(card)
+        let (title, column) = (card.title, card.column.unwrap_or(Column::Todo));
+        let sql = "INSERT INTO cards (board_id, author_id, title, column) VALUES (?, ?, ?, ?)
+                   RETURNING id";
+        transaction
+            .run(move |db| {
+                let row = (&board.id, member.id, &title, column.name());
+                let id = db.query_one(sql, row, |row| row.get("id"))?;
+                check_limit(db, &board)?;
+                Ok(Card { id, title, column, author: member.name, attachment: None })
+            })
+            .await
     }
 
     /// Moves a card to another column.
@@ -115,24 +107,124 @@ impl Cards {
         board: Live<Board>,
         card_id: u32,
         to: Column,
+        _member: Member,
+        transaction: Transaction,
     ) -> Result<(), CardError> {
-        let mut table = board.table.lock().await;
-        let position = table.position(card_id)?;
-        if table.cards[position].column != to {
-            table.check_room(to)?;
-            table.cards[position].column = to;
-            board.shown.send_replace(table.cards.clone());
-        }
-        Ok(())
+        let sql = "UPDATE cards SET column = ? WHERE id = ? AND board_id = ?";
+        transaction
+            .run(move |db| match db.execute(sql, (to.name(), card_id, &board.id))? {
+                0 => Err(CardError::CardNotFound { card_id }),
+                _ => check_limit(db, &board),
+            })
+            .await
     }
 
-    /// Takes a card off the board.
+    /// Takes a card and its attachment off the board. Only its author or an admin may.
     #[remote]
-    async fn remove(&self, board: Live<Board>, card_id: u32) -> Result<(), CardError> {
-        let mut table = board.table.lock().await;
-        let position = table.position(card_id)?;
-        table.cards.remove(position);
-        board.shown.send_replace(table.cards.clone());
-        Ok(())
+    async fn remove(
+        &self,
+        board: Live<Board>,
+        card_id: u32,
+        member: Member,
+        transaction: Transaction,
+    ) -> Result<(), CardError> {
+        transaction
+            .run(move |db| {
+                check_owner(db, &board, card_id, &member)?;
+                db.execute("DELETE FROM cards WHERE id = ?", [card_id])?;
+                Ok(())
+            })
+            .await
+    }
+}
+
+/// One client's view of a board.
+struct Watcher {
+    board: Live<Board>,
+    caller: Caller,
+    database: Database,
+    commits: watch::Receiver<()>,
+    shown: Option<Vec<Card>>,
+}
+
+impl Watcher {
+    /// Waits until the cards differ from those that the client has.
+    async fn next(&mut self) -> Result<Vec<Card>, Denied> {
+        loop {
+            let board = self.board.clone();
+            let cards = self.database.read(move |db| cards_on(db, &board)).await;
+            let cards = cards.map_err(Denied::internal)?;
+            // A typed caller is checked only as its stream opens, and this one may have logged out.
+            self.caller.resolve::<Member>().await?;
+            if self.shown.as_ref() != Some(&cards) {
+                self.shown = Some(cards.clone());
+                return Ok(cards);
+            }
+            self.commits.changed().await.map_err(Denied::internal)?;
+        }
+    }
+}
+
+/// This rule depends on the card, so no typed caller can state it.
+pub fn check_owner(
+    db: &Connection,
+    board: &Board,
+    card_id: u32,
+    member: &Member,
+) -> Result<(), CardError> {
+    let sql = "SELECT author_id FROM cards WHERE id = ? AND board_id = ?";
+    let author_id = db.query_one(sql, (card_id, &board.id), |row| row.get(0)).optional()?;
+    let author_id: u32 = author_id.ok_or(CardError::CardNotFound { card_id })?;
+    if author_id != member.id && member.role != Role::Admin {
+        return Err(Denied::forbidden("Only the card's author or an admin can do this.").into());
+    }
+    Ok(())
+}
+
+/// Runs after a write, which its error rolls back.
+fn check_limit(db: &Connection, board: &Board) -> Result<(), CardError> {
+    let sql = "SELECT count(*) FROM cards WHERE board_id = ? AND column = 'doing'";
+    let doing: u32 = db.query_one(sql, [&board.id], |row| row.get(0))?;
+    if doing > DOING_LIMIT {
+        return Err(CardError::ColumnFull { limit: DOING_LIMIT });
+    }
+    Ok(())
+}
+
+fn cards_on(db: &Connection, board: &Board) -> rusqlite::Result<Vec<Card>> {
+    let sql = "SELECT cards.id, title, column, users.name AS author, attachments.name AS attachment
+               FROM cards JOIN users ON users.id = author_id
+               LEFT JOIN attachments ON card_id = cards.id
+               WHERE board_id = ? ORDER BY cards.id";
+    db.prepare(sql)?.query_map([&board.id], Card::from_row)?.collect()
+}
+
+impl Card {
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            title: row.get("title")?,
+            column: row.get("column")?,
+            author: row.get("author")?,
+            attachment: row.get("attachment")?,
+        })
+    }
+}
+
+impl Column {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Todo => "todo",
+            Self::Doing => "doing",
+            Self::Done => "done",
+        }
+    }
+}
+
+impl FromSql for Column {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        let name = value.as_str()?;
+        let all = [Self::Todo, Self::Doing, Self::Done];
+        all.into_iter().find(|column| column.name() == name).ok_or(FromSqlError::InvalidType)
     }
 }

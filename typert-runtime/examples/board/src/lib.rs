@@ -1,48 +1,49 @@
-//! A task board: a lookup, a typed error, a guard and a stream, with no hand-written route.
+//! A task board with accounts, roles, SQLite and attachments, and no hand-written route.
 
+mod accounts;
+mod attachments;
 mod boards;
 mod cards;
+mod database;
+mod errors;
+mod passwords;
+mod roles;
+mod sessions;
+mod transaction;
 
 use std::sync::Arc;
 
-use percent_encoding::percent_decode_str;
 use typert::codegen::Generator;
-use typert::{Caller, Contract, Denied, Gateway, MountError};
+use typert::{Contract, Gateway, MountError};
 
+use crate::accounts::Accounts;
+use crate::attachments::Attachments;
 use crate::boards::{Board, Boards};
 use crate::cards::Cards;
+pub use crate::database::Database;
+pub use crate::roles::{Member, Role};
+pub use crate::transaction::Transaction;
 
 /// What the client is generated from, where it lives, and what it holds.
 pub fn client() -> Generator {
-    let contract = Contract::new().service::<Boards>().service::<Cards>();
+    let contract = Contract::new()
+        .service::<Accounts>()
+        .service::<Boards>()
+        .service::<Cards>()
+        .service::<Attachments>();
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/web/src/generated");
     Generator::new(&contract, folder).api("Board", "1").zod()
 }
 
 /// A gateway that serves the contract.
-pub fn gateway() -> Result<Gateway, MountError> {
+pub fn gateway(database: Database) -> Result<Gateway, MountError> {
     let gateway = Gateway::new();
-    let boards = Arc::new(Boards::new(&["Launch", "Ideas"]));
-    gateway.resolver::<Board>(boards.resolver())?.keep();
-    gateway.mount(boards)?.keep();
-    gateway
-        .service(Arc::new(Cards))
-        .guard_method("add", signed_in)
-        .guard_method("move", signed_in)
-        .guard_method("remove", signed_in)
-        .mount()?
-        .keep();
+    gateway.provide(database);
+    gateway.intercept(transaction::per_call);
+    gateway.resolver::<Board>(boards::find)?.keep();
+    gateway.mount(Arc::new(Accounts))?.keep();
+    gateway.mount(Arc::new(Boards))?.keep();
+    gateway.mount(Arc::new(Cards))?.keep();
+    gateway.mount(Arc::new(Attachments))?.keep();
     Ok(gateway)
-}
-
-/// Who is calling.
-#[derive(Clone)]
-struct User(String);
-
-/// Anyone may read, but a change needs a name. A real app would check a session cookie here.
-async fn signed_in(caller: Caller) -> Result<(), Denied> {
-    let name = caller.header("x-user").filter(|name| !name.is_empty());
-    let name = name.ok_or_else(|| Denied::unauthorized("Enter your name to change the board."))?;
-    caller.insert(User(percent_decode_str(name).decode_utf8_lossy().into_owned()));
-    Ok(())
 }

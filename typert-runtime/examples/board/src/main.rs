@@ -1,5 +1,9 @@
-//! Serves the page and its API on loopback, at the port in `PORT`, or 3000.
+//! Serves the page and its API on loopback, at the port in `PORT`, or 3000. The data is in the
+//! file that `DATABASE` names, or `board.db` beside `Cargo.toml`.
 
+use std::path::PathBuf;
+
+use board::Database;
 use tower_http::services::ServeDir;
 
 #[tokio::main]
@@ -7,8 +11,13 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     // The causes of `internal` errors go to this log, and never to a client.
     tracing_subscriber::fmt().with_writer(std::io::stderr).init();
 
+    let default = concat!(env!("CARGO_MANIFEST_DIR"), "/board.db");
+    let path = PathBuf::from(std::env::var_os("DATABASE").unwrap_or(default.into()));
+    let database = Database::open(&path)
+        .map_err(|error| format!("cannot open {} ({error}); check DATABASE", path.display()))?;
+
     let page = ServeDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/web/public"));
-    let app = typert::http::router(board::gateway()?).fallback_service(page);
+    let app = typert::http::router(board::gateway(database)?).fallback_service(page);
 
     let port = std::env::var("PORT").map_or(Ok(3000), |port| port.parse())?;
     let listener = tokio::net::TcpListener::bind(("127.0.0.1", port))

@@ -10,6 +10,8 @@ export type Card = {
   column: Column;
   /** Who added it. */
   author: string;
+  /** The name of its file, if it has one. */
+  attachment: string | null;
 };
 
 export type Column = "todo" | "doing" | "done";
@@ -27,6 +29,10 @@ export type NewCardInput = {
   /** `todo` if left out. */
   column?: Column | null;
 };
+
+export type Profile = { id: number; name: string; role: Role };
+
+export type Role = "member" | "admin";
 
 /** Any JSON. */
 export type JsonValue = null | boolean | number | string | JsonValue[] | { [key: string]: JsonValue };

@@ -20,6 +20,18 @@ export const NewCardInputSchema: z.ZodObject<{
   column: ColumnSchema.nullable().optional(),
 });
 
+export const RoleReply: z.ZodEnum<{ [key in "member" | "admin"]: key }> = z.enum(["member", "admin"]);
+
+export const ProfileReply: z.ZodObject<{
+  id: z.ZodInt;
+  name: z.ZodString;
+  role: typeof RoleReply;
+}, z.core.$loose> = z.looseObject({
+  id: z.int().min(0).max(4294967295),
+  name: z.string(),
+  role: RoleReply,
+});
+
 export const BoardIdReply: z.ZodString = z.string();
 
 export const BoardSummaryReply: z.ZodObject<{
@@ -38,15 +50,67 @@ export const CardReply: z.ZodObject<{
   column: typeof ColumnReply;
   /** Who added it. */
   author: z.ZodString;
+  /** The name of its file, if it has one. */
+  attachment: z.ZodNullable<z.ZodString>;
 }, z.core.$loose> = z.looseObject({
   id: z.int().min(0).max(4294967295),
   title: z.string(),
   column: ColumnReply,
   author: z.string(),
+  attachment: z.string().nullable(),
 });
 
 /** Each method's named arguments, and its result or one item of its stream. */
 export const methods: {
+  /** Checks a password, and sets the session cookie. */
+  "accounts/logIn": {
+    args: z.ZodObject<{
+      name: z.ZodString;
+      password: z.ZodString;
+    }, z.core.$strict>,
+    result: typeof ProfileReply,
+  },
+  /** Ends the caller's session, and the streams that it has open. */
+  "accounts/logOut": {
+    args: z.ZodObject<{}, z.core.$strict>,
+    result: z.ZodOptional<z.ZodNull>,
+  },
+  /** Says who is logged in, if anyone is. */
+  "accounts/me": {
+    args: z.ZodObject<{}, z.core.$strict>,
+    result: z.ZodNullable<typeof ProfileReply>,
+  },
+  /** Makes an account and logs it in. The first account is the admin. */
+  "accounts/signUp": {
+    args: z.ZodObject<{
+      name: z.ZodString;
+      password: z.ZodString;
+    }, z.core.$strict>,
+    result: typeof ProfileReply,
+  },
+  /** Gives a card's file. It is a query, so a plain link can fetch it. */
+  "attachments/download": {
+    args: z.ZodObject<{
+      boardId: typeof BoardIdSchema;
+      cardId: z.ZodInt;
+    }, z.core.$strict>,
+    result: z.ZodUnknown,
+  },
+  /** Attaches a file to a card, in place of any other. Only its author or an admin may. */
+  "attachments/upload": {
+    args: z.ZodObject<{
+      boardId: typeof BoardIdSchema;
+      cardId: z.ZodInt;
+    }, z.core.$strict>,
+    result: z.ZodOptional<z.ZodNull>,
+  },
+  /** Makes an empty board. */
+  "boards/create": {
+    args: z.ZodObject<{
+      title: z.ZodString;
+    }, z.core.$strict>,
+    result: typeof BoardSummaryReply,
+  },
   /** Lists every board. */
   "boards/list": {
     args: z.ZodObject<{}, z.core.$strict>,
@@ -76,7 +140,7 @@ export const methods: {
     }, z.core.$strict>,
     result: z.ZodOptional<z.ZodNull>,
   },
-  /** Takes a card off the board. */
+  /** Takes a card and its attachment off the board. Only its author or an admin may. */
   "cards/remove": {
     args: z.ZodObject<{
       boardId: typeof BoardIdSchema;
@@ -84,7 +148,7 @@ export const methods: {
     }, z.core.$strict>,
     result: z.ZodOptional<z.ZodNull>,
   },
-  /** Gives a board's cards at once, and again after each change. */
+  /** Gives a board's cards at once, and again after each change, until the session ends. */
   "cards/watch": {
     args: z.ZodObject<{
       boardId: typeof BoardIdSchema;
@@ -92,6 +156,48 @@ export const methods: {
     result: z.ZodArray<typeof CardReply>,
   },
 } = {
+  "accounts/logIn": {
+    args: z.strictObject({
+      name: z.string().min(1).max(40),
+      password: z.string().min(1).max(200),
+    }),
+    result: ProfileReply,
+  },
+  "accounts/logOut": {
+    args: z.strictObject({}),
+    result: z.null().optional(),
+  },
+  "accounts/me": {
+    args: z.strictObject({}),
+    result: ProfileReply.nullable(),
+  },
+  "accounts/signUp": {
+    args: z.strictObject({
+      name: z.string().min(1).max(40),
+      password: z.string().min(12).max(200),
+    }),
+    result: ProfileReply,
+  },
+  "attachments/download": {
+    args: z.strictObject({
+      boardId: BoardIdSchema,
+      cardId: z.int().min(0).max(4294967295),
+    }),
+    result: z.unknown(),
+  },
+  "attachments/upload": {
+    args: z.strictObject({
+      boardId: BoardIdSchema,
+      cardId: z.int().min(0).max(4294967295),
+    }),
+    result: z.null().optional(),
+  },
+  "boards/create": {
+    args: z.strictObject({
+      title: z.string().min(1).max(40),
+    }),
+    result: BoardSummaryReply,
+  },
   "boards/list": {
     args: z.strictObject({}),
     result: z.array(BoardSummaryReply),

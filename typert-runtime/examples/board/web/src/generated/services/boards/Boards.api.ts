@@ -7,8 +7,11 @@ import type * as t from "../../types";
 export interface Methods extends MethodsSignatures {}
 
 export interface MethodsSignatures {
+  /** Makes an empty board. */
+  create(title: string, options?: r.CallOptions): r.Call<t.BoardSummary>;
+
   /** Lists every board. */
-  list(options?: r.CallOptions): r.Call<t.BoardSummary[]>;
+  list(options?: r.QueryOptions): r.Call<t.BoardSummary[]>;
 }
 
 /** What `$scope` offers, by the key of the lookup. */

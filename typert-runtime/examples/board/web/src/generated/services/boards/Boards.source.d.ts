@@ -6,6 +6,8 @@ export {};
 
 declare module "./Boards.api" {
   interface Methods {
+    /** Makes an empty board. */
+    create: MethodsSignatures["create"];
     /** Lists every board. */
     list: MethodsSignatures["list"];
   }

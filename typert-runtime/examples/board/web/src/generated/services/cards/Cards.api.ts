@@ -12,11 +12,12 @@ export interface MethodsSignatures {
     t.Card,
     /** Finish something before starting more. */
     | r.RemoteError<"column-full", { limit: number }>
+    /** The card, or the attachment that was asked for, is not on this board. */
     | r.RemoteError<"card-not-found", { cardId: number }>
   >;
 
   /** Lists a board's cards, oldest first. */
-  list(boardId: t.BoardId, options?: r.CallOptions): r.Call<t.Card[]>;
+  list(boardId: t.BoardId, options?: r.QueryOptions): r.Call<t.Card[]>;
 
   /** Moves a card to another column. */
   move(
@@ -28,18 +29,20 @@ export interface MethodsSignatures {
     void,
     /** Finish something before starting more. */
     | r.RemoteError<"column-full", { limit: number }>
+    /** The card, or the attachment that was asked for, is not on this board. */
     | r.RemoteError<"card-not-found", { cardId: number }>
   >;
 
-  /** Takes a card off the board. */
+  /** Takes a card and its attachment off the board. Only its author or an admin may. */
   remove(boardId: t.BoardId, cardId: number, options?: r.CallOptions): r.Call<
     void,
     /** Finish something before starting more. */
     | r.RemoteError<"column-full", { limit: number }>
+    /** The card, or the attachment that was asked for, is not on this board. */
     | r.RemoteError<"card-not-found", { cardId: number }>
   >;
 
-  /** Gives a board's cards at once, and again after each change. */
+  /** Gives a board's cards at once, and again after each change, until the session ends. */
   watch(boardId: t.BoardId, options?: r.StreamOptions): r.Stream<t.Card[]>;
 }
 
@@ -51,29 +54,32 @@ export interface Scoped0Signatures {
     t.Card,
     /** Finish something before starting more. */
     | r.RemoteError<"column-full", { limit: number }>
+    /** The card, or the attachment that was asked for, is not on this board. */
     | r.RemoteError<"card-not-found", { cardId: number }>
   >;
 
   /** Lists a board's cards, oldest first. */
-  list(options?: r.CallOptions): r.Call<t.Card[]>;
+  list(options?: r.QueryOptions): r.Call<t.Card[]>;
 
   /** Moves a card to another column. */
   move(cardId: number, to: t.Column, options?: r.CallOptions): r.Call<
     void,
     /** Finish something before starting more. */
     | r.RemoteError<"column-full", { limit: number }>
+    /** The card, or the attachment that was asked for, is not on this board. */
     | r.RemoteError<"card-not-found", { cardId: number }>
   >;
 
-  /** Takes a card off the board. */
+  /** Takes a card and its attachment off the board. Only its author or an admin may. */
   remove(cardId: number, options?: r.CallOptions): r.Call<
     void,
     /** Finish something before starting more. */
     | r.RemoteError<"column-full", { limit: number }>
+    /** The card, or the attachment that was asked for, is not on this board. */
     | r.RemoteError<"card-not-found", { cardId: number }>
   >;
 
-  /** Gives a board's cards at once, and again after each change. */
+  /** Gives a board's cards at once, and again after each change, until the session ends. */
   watch(options?: r.StreamOptions): r.Stream<t.Card[]>;
 }
 

@@ -12,9 +12,9 @@ declare module "./Cards.api" {
     list: MethodsSignatures["list"];
     /** Moves a card to another column. */
     move: MethodsSignatures["move"];
-    /** Takes a card off the board. */
+    /** Takes a card and its attachment off the board. Only its author or an admin may. */
     remove: MethodsSignatures["remove"];
-    /** Gives a board's cards at once, and again after each change. */
+    /** Gives a board's cards at once, and again after each change, until the session ends. */
     watch: MethodsSignatures["watch"];
   }
   interface Scoped0 {
@@ -24,9 +24,9 @@ declare module "./Cards.api" {
     list: Scoped0Signatures["list"];
     /** Moves a card to another column. */
     move: Scoped0Signatures["move"];
-    /** Takes a card off the board. */
+    /** Takes a card and its attachment off the board. Only its author or an admin may. */
     remove: Scoped0Signatures["remove"];
-    /** Gives a board's cards at once, and again after each change. */
+    /** Gives a board's cards at once, and again after each change, until the session ends. */
     watch: Scoped0Signatures["watch"];
   }
 }

@@ -1,0 +1,107 @@
+//! Signing up, and logging in and out.
+
+use rusqlite::{Connection, OptionalExtension};
+use typert::{Denied, Internal, Issue, ReplyHeaders};
+
+use crate::errors::FormError;
+use crate::sessions::Session;
+use crate::{Database, Member, Role, Transaction, passwords};
+
+#[typert::wire(output)]
+pub struct Profile {
+    id: u32,
+    name: String,
+    role: Role,
+}
+
+impl From<Member> for Profile {
+    fn from(Member { id, name, role }: Member) -> Self {
+        Self { id, name, role }
+    }
+}
+
+pub struct Accounts;
+
+/// Accounts, and the session cookie.
+#[typert::service("accounts")]
+impl Accounts {
+    /// Makes an account and logs it in. The first account is the admin.
+    #[remote]
+    async fn sign_up(
+        &self,
+        #[schemars(length(min = 1, max = 40))] name: String,
+        #[schemars(length(min = 12, max = 200))] password: String,
+        session: Session,
+        transaction: Transaction,
+        reply: ReplyHeaders,
+    ) -> Result<Profile, FormError> {
+        // Otherwise "Ada " could pass for "Ada".
+        if name.trim() != name {
+            return Err(Issue::new("padded", "Remove the spaces around the name.")
+                .at("/name")
+                .into());
+        }
+        // Hashing comes first, so that no other writer waits for it.
+        let hash = passwords::hash(password).await?;
+        let member = transaction.run(move |db| insert_user(db, &name, &hash)).await?;
+        session.start(member.id, &transaction, &reply).await?;
+        Ok(member.into())
+    }
+
+    /// Checks a password, and sets the session cookie.
+    #[remote]
+    async fn log_in(
+        &self,
+        #[schemars(length(min = 1, max = 40))] name: String,
+        #[schemars(length(min = 1, max = 200))] password: String,
+        session: Session,
+        database: Database,
+        transaction: Transaction,
+        reply: ReplyHeaders,
+    ) -> Result<Profile, FormError> {
+        match database.read(move |db| find_user(db, &name)).await? {
+            Some((member, hash)) if passwords::matches(password, &hash).await? => {
+                session.start(member.id, &transaction, &reply).await?;
+                Ok(member.into())
+            }
+            _ => Err(Denied::unauthorized("The name or the password is wrong.").into()),
+        }
+    }
+
+    /// Ends the caller's session, and the streams that it has open.
+    #[remote]
+    async fn log_out(
+        &self,
+        member: Option<Member>,
+        session: Session,
+        transaction: Transaction,
+        reply: ReplyHeaders,
+    ) -> Result<(), Internal> {
+        // Logging out twice is no error, but a stranger gets no turn at the write lock.
+        if member.is_some() {
+            session.end(&transaction, &reply).await?;
+        }
+        Ok(())
+    }
+
+    /// Says who is logged in, if anyone is.
+    #[remote(query)]
+    fn me(&self, member: Option<Member>) -> Option<Profile> {
+        member.map(Profile::from)
+    }
+}
+
+fn insert_user(db: &Connection, name: &str, hash: &str) -> Result<Member, FormError> {
+    let sql = "INSERT INTO users (name, password_hash, role)
+               VALUES (?, ?, iif(EXISTS (SELECT * FROM users), 'member', 'admin'))
+               ON CONFLICT DO NOTHING RETURNING id, name, role";
+    let member = db.query_one(sql, (name, hash), Member::from_row).optional()?;
+    member.ok_or_else(|| Issue::new("taken", "This name is taken.").at("/name").into())
+}
+
+/// The user of that name, with the hash of their password.
+fn find_user(db: &Connection, name: &str) -> rusqlite::Result<Option<(Member, String)>> {
+    let sql = "SELECT id, name, role, password_hash FROM users WHERE name = ?";
+    db.query_one(sql, [name], |row| Ok((Member::from_row(row)?, row.get("password_hash")?)))
+        .optional()
+}
