@@ -11,7 +11,10 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     contract_tools: "docs/contract-tools.md",
+    cookies: "docs/cookies.md",
+    files: "docs/files.md",
     guide: "docs/guide.md",
+    interceptors: "docs/interceptors.md",
     other_crates: "docs/other-crates.md",
     streams: "docs/streams.md",
     types: "docs/types.md",
