@@ -72,7 +72,9 @@ export const cases: Record<string, (rig: Rig) => Promise<void>> = {
     const { code, details } = await failure(spied.shop.avatar(new Blob(["01234567890"])));
     const issue = { path: "/file", kind: "max-length", message: "expected a file of at most 10 bytes", limit: 10 };
     same([code, details], ["input-invalid", { issues: [issue], truncated: false }]);
-    same((await failure(spied.shop.attach("text" as never, ""))).code, "arguments-invalid");
+    for (const other of ["text", { uri: "file:///a.pdf", name: "a.pdf", type: "application/pdf", size: 1234 }]) {
+      same((await failure(spied.shop.attach(other as never, ""))).code, "arguments-invalid");
+    }
     same(requests, []);
   },
 

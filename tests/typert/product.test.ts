@@ -153,11 +153,27 @@ test("a header that the socket may not carry is refused by name", async () => {
   expect(await safe(createClient({ url, link: another }).calls.header("x-user", { headers }))).toMatchObject(refusal);
 });
 
+test("a listed header may replace a browser's, and one that would replace a proxy's is refused by name", async () => {
+  const url = await start({ LISTED: "accept-language,x-proxy" });
+  class Proxied extends WebSocket {
+    constructor(to: string, protocols: string[]) {
+      super(to, protocols, { headers: { "accept-language": "en", "x-proxy": "ada" } });
+    }
+  }
+  const ask = (name: string) => {
+    const link = webSocket({ WebSocket: Proxied });
+    return safe(createClient({ url, link, headers: { [name]: "own" } }).calls.header(name)).finally(link.close);
+  };
+  expect(await ask("accept-language")).toEqual({ ok: true, value: "own" });
+  expect(await ask("x-proxy")).toMatchObject({ error: { code: "bad-request", message: expect.stringContaining("`x-proxy`") } });
+});
+
 test("the code in the docs", async () => {
   const url = await start();
   const remote = createClient({ url });
   const shown: string[] = [];
   await guide.files(remote, new File(["abc"], "a.txt"), (text) => shown.push(text));
   expect(shown).toEqual(["3 of 3 bytes", "a.txt", "65536", downloadUrl(remote.shop.export, 1, "ok")]);
+  expect(() => downloadUrl(() => remote.shop.export(0, "ok"))).toThrow("the client's own method");
   expect((await (await fetch(shown[3])).blob()).size).toBe(65536);
 });

@@ -85,7 +85,7 @@ test("only Authorization and listed headers travel inside, and none replaces a p
       async ({ ask }) => (await ask(request("calls/header", { name }))).result,
       (error) => error.message,
     );
-    expect(offered).toEqual(result.ok ? result : "Unexpected server response: 400");
+    expect(offered).toEqual(result.error?.message.includes("list it") ? "Unexpected server response: 400" : result);
     return result.value ?? `${result.error.code}: ${result.error.message}`;
   };
   const unlisted = (name: string) => `bad-request: the header \`${name}\` may not travel inside a socket; list it in \`allowed_headers\``;

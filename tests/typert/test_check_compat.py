@@ -113,6 +113,7 @@ def test_a_contract_of_each_released_format_is_read_whole(project, sample):
     contract = json.loads(sample.read_text())
     for method in contract["methods"].values():
         method["args"], method["result"] = {"type": "null"}, {}
+        method.pop("download", None)
     (project.root / "new.json").write_text(json.dumps(contract))
     status, text = project.check(sample, "new.json")
     assert status == 1

@@ -1,7 +1,7 @@
 // Never run: typing.test.ts gives it to tsc. Each `@ts-expect-error` is a lie that must not compile.
 
 import * as core from "./generated/core.js";
-import { type Issue, type JsonValue, createClient, downloadUrl, safe } from "./generated/index.js";
+import { type ErrorOf, type GatewayError, type Issue, type JsonValue, createClient, downloadUrl, safe } from "./generated/index.js";
 import calls from "./generated/services/calls/Calls.js";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
@@ -62,6 +62,9 @@ downloadUrl(remote.shop.shout, new Blob([]));
 downloadUrl(remote.shop.echo, "a");
 // @ts-expect-error a wrong argument
 downloadUrl(remote.shop.export, "1", "ok");
+
+declare const refusal: Exclude<ErrorOf<typeof remote.shop.buy> | ErrorOf<typeof remote.calls.ping>, GatewayError>;
+exactly<["unpaid", number]>()([refusal.code, refusal.details.owed] as [typeof refusal.code, number]);
 
 const empty = core.createClient({ url: "" });
 // @ts-expect-error nothing is mounted

@@ -84,7 +84,7 @@ pub use typert_macros::error;
 ///
 /// A method takes `&self` or `self: Arc<Self>`, and may be async; a sync one must not block. Each
 /// parameter is a [`Wire`] type, a reference to one such as `&str`, a [`Live`] object, an [`Upload`], a
-/// [`FromCaller`] type, a [`Caller`], a [`Signal`], [`ReplyHeaders`] or a [`Resume`]. It returns a
+/// [`FromCaller`] type, [`State`], a [`Caller`], a [`Signal`], [`ReplyHeaders`] or a [`Resume`]. It returns a
 /// [`Wire`] type, a [`Stream`] of one or a [`Download`], alone or in a `Result` with a [`WireError`].
 /// `#[schemars(…)]` on a parameter sets limits, as it does on a field.
 pub use typert_macros::service;
@@ -109,7 +109,7 @@ pub use self::gateway::{
 };
 pub use self::service::{
     CallError, Caller, Contract, Denied, Download, FromCaller, Internal, Live, Lookup,
-    LookupErrors, ReplyHeaders, Resume, Scoped, Service, Signal, Stream, Upload, WireError,
+    LookupErrors, ReplyHeaders, Resume, Scoped, Service, Signal, State, Stream, Upload, WireError,
 };
 pub use self::validate::{Issue, Issues};
 pub use self::wire::{AsString, Base64, Foreign, Patch, Wire};

@@ -27,6 +27,11 @@ export interface Stream<Value, Declared = never> extends AsyncIterable<Value> {
   readonly [declared]?: Declared;
 }
 
+/** All that a method may fail with, as in `ErrorOf<typeof remote.cards.add>`. */
+export type ErrorOf<Method> = Method extends (...args: never) => { readonly [declared]?: infer Declared }
+  ? Exclude<Declared, undefined> | GatewayError
+  : never;
+
 export type SafeResult<Value, Declared> =
   | { ok: true; value: Value }
   | { ok: false; error: Declared | GatewayError };

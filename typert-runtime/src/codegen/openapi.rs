@@ -80,6 +80,8 @@ fn path_item(method: &Signature, definitions: &Definitions) -> Value {
             about("type", "The file's media type."),
         ];
         if !upload.is_required {
+            // With no file, the arguments are the body.
+            parameters[0]["required"] = false.into();
             content["application/json"] = args_in_url["content"]["application/json"].clone();
         }
     }
@@ -88,6 +90,10 @@ fn path_item(method: &Signature, definitions: &Definitions) -> Value {
     item["post"]["requestBody"] = json!({ "required": true, "content": content });
     if method.descriptor.is_query {
         item["get"] = operation(method, &format!("{id}.get"), vec![args_in_url], definitions);
+        if method.descriptor.sets_headers() {
+            let unchanged = "The result has the `ETag` that `If-None-Match` names.";
+            item["get"]["responses"]["304"] = json!({ "description": unchanged });
+        }
     }
     item
 }

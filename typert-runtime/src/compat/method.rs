@@ -57,11 +57,15 @@ fn transport_faults(was: &Method, now: &Method) -> impl Iterator<Item = &'static
 
 /// Losing one breaks no client, but may let in those who were kept out.
 fn caller_faults<'a>(was: &'a Method, now: &'a Method) -> impl Iterator<Item = String> + 'a {
+    let fault = |name: &String, change, effect| match name.starts_with("Option<") {
+        // It refuses nobody.
+        true => format!("it {change} `{name}`, so its answers may differ by caller"),
+        false => format!("it {change} `{name}`, so it may {effect}"),
+    };
     let lost = was.callers.difference(&now.callers);
     let gained = now.callers.difference(&was.callers);
-    lost.map(|name| format!("it lost `{name}`, so it may admit callers that it refused")).chain(
-        gained.map(|name| format!("it gained `{name}`, so it may refuse callers that it admitted")),
-    )
+    lost.map(move |name| fault(name, "lost", "admit callers that it refused"))
+        .chain(gained.map(move |name| fault(name, "gained", "refuse callers that it admitted")))
 }
 
 fn upload_fault(was: Option<Upload>, now: Option<Upload>) -> Option<String> {

@@ -4,14 +4,14 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::invoke::{Inputs, invoke};
 use super::run_to_end::{RunToEnd, contained};
 use super::{
-    Accepts, Arguments, CallRequest, Carrier, Gateway, Mounted, Outcome, Reply, Setup, arguments,
-    trace,
+    Arguments, CallRequest, Gateway, Mounted, Outcome, Reply, Setup, arguments, form, trace,
 };
 use crate::contract::codes::Code;
 use crate::json::shorten;
@@ -25,7 +25,7 @@ impl Gateway {
     /// The one way to a method. Dropping the future fires the method's signal.
     pub(crate) fn dispatch(&self, mut request: CallRequest) -> impl Future<Output = Outcome> {
         let found = self.find(&request.endpoint);
-        let found = found.and_then(|mounted| check_form(&mounted, &request).map(|()| mounted));
+        let found = found.and_then(|mounted| form::check(&mounted, &request).map(|()| mounted));
         let found = found.map_err(Box::new);
         // An `async fn` would hold the request twice, and a small future is quicker to allocate and move.
         async move {
@@ -35,7 +35,7 @@ impl Gateway {
             let span = trace::span(&request.caller);
             // A signal costs a lock and an allocation, so a call that nothing could stop has none.
             let signal = mounted.can_be_cancelled.then(|| mounted.unmounted.child_token());
-            let outcome = if setup.interceptors.is_empty() && mounted.interceptors.is_empty() {
+            let outcome = if !mounted.is_intercepted(&setup) {
                 let admitted = self.admit(&setup, mounted, &mut request, signal);
                 contained(admitted).instrument(span.clone()).await
             } else {
@@ -76,12 +76,12 @@ impl Gateway {
     ) -> Outcome {
         let CallRequest { arguments, caller, .. } = request;
         for guard in setup.guards.iter().chain(&mounted.guards) {
-            holding(arguments, guard.admit(caller)).await?;
+            shrink_while_waiting(arguments, guard.admit(caller)).await?;
         }
         let mut callers = Vec::new();
         for binding in &mounted.method.bindings {
             if let Binding::FromCaller(resolve) = binding {
-                callers.push(holding(arguments, resolve(caller)).await?);
+                callers.push(shrink_while_waiting(arguments, resolve(caller)).await?);
             }
         }
         let mut file = None;
@@ -94,7 +94,9 @@ impl Gateway {
             let (json, opened) = open.await?;
             (*arguments, file) = (Arguments::Text(json), Some(Box::new(opened)));
         }
-        self.start(mounted, request, callers, file, signal)?.await
+        let is_outermost = !mounted.is_intercepted(setup);
+        let work = self.start(mounted, request, callers, file, signal.clone())?;
+        RunToEnd::new(work, signal, None, is_outermost).await
     }
 
     fn start(
@@ -104,7 +106,7 @@ impl Gateway {
         callers: Vec<Erased>,
         file: Option<Box<Upload>>,
         signal: Option<CancellationToken>,
-    ) -> Result<RunToEnd, CallError> {
+    ) -> Result<BoxFuture<'static, Outcome>, CallError> {
         // Counted first, so that a shutdown either waits for this call or refuses it.
         let running = self.0.running.track();
         if mounted.unmounted.is_cancelled() {
@@ -121,45 +123,12 @@ impl Gateway {
         cursor.as_deref().map_or(Ok(()), |cursor| check_cursor(&mounted, cursor))?;
 
         let inputs = Inputs { arguments, callers, file, cursor, caller: request.caller.clone() };
-        let work = invoke(mounted, inputs, signal.clone(), running, open);
-        Ok(RunToEnd::new(Box::pin(work), signal, None))
+        Ok(Box::pin(invoke(mounted, inputs, signal, running, open)))
     }
 }
 
-/// Refuses a request that came in a way that does not suit its method.
-fn check_form(mounted: &Mounted, request: &CallRequest) -> Result<(), CallError> {
-    let descriptor = &mounted.method.descriptor;
-    let has_file = matches!(request.arguments, Arguments::WithFile { .. });
-    let needs_http =
-        || descriptor.sets_headers() || descriptor.is_download() || mounted.upload.is_some();
-    let (status, flaw) = match (request.carrier, request.accepts, &mounted.upload) {
-        (Carrier::Get, ..) if !descriptor.is_query => {
-            (405, "the method is no query, so it is called with POST")
-        }
-        (Carrier::Socket, ..) if needs_http() => {
-            (400, "the method has reply headers or a file, so it is called over HTTP")
-        }
-        (_, Accepts::Value | Accepts::ValueOrFile, _) if mounted.is_stream() => {
-            (400, "the method streams, so it must be read as a stream")
-        }
-        (_, Accepts::Stream, _) if !mounted.is_stream() => (400, "the method does not stream"),
-        (_, Accepts::Value, _) if descriptor.is_download() => {
-            (400, "the method returns a file, so it is called with `Gateway::send`")
-        }
-        (.., None) if has_file => {
-            (415, "the method takes no file; the content type must be application/json")
-        }
-        (carrier, _, Some(upload)) if upload.is_required && !has_file => match carrier {
-            Carrier::InProcess => (415, "the method takes a file; pass one to `Gateway::send`"),
-            _ => (415, "the method takes a file; send it to /api/v1 as application/octet-stream"),
-        },
-        _ => return Ok(()),
-    };
-    Err(CallError::bad_request(flaw).with_status(status))
-}
-
 /// Waits for a check on the caller, with no more of the request in memory than is needed.
-async fn holding<T>(arguments: &mut Arguments, check: impl Future<Output = T>) -> T {
+async fn shrink_while_waiting<T>(arguments: &mut Arguments, check: impl Future<Output = T>) -> T {
     let mut check = pin!(check);
     poll_fn(|context| {
         let polled = check.as_mut().poll(context);

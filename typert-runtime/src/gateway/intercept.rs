@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::run_to_end::{RunToEnd, contain, spawn};
-use super::{CallRequest, Gateway, Mounted, Outcome, Reply, Setup, Tracked, within};
+use super::{Arguments, CallRequest, Gateway, Mounted, Outcome, Reply, Setup, Tracked, within};
 use crate::service::returns::Output;
 use crate::service::{CallError, Caller};
 
@@ -61,6 +61,11 @@ impl Call {
     pub fn is_stream(&self) -> bool {
         self.0.mounted.is_stream()
     }
+
+    /// Whether the call brings a file, so that [`Next::run`] lasts as long as its client takes to send it.
+    pub fn has_upload(&self) -> bool {
+        matches!(self.0.request.arguments, Arguments::WithFile { .. })
+    }
 }
 
 impl fmt::Debug for Call {
@@ -97,7 +102,7 @@ impl Next {
             }
             None => Box::pin(innermost(call.0)),
         };
-        Ok(RunToEnd::new(work, signal, Some(counted)))
+        Ok(RunToEnd::new(work, signal, Some(counted), self.position == 0))
     }
 }
 
@@ -128,7 +133,8 @@ impl Gateway {
         // Interceptors outlast their clients, so they need a bound. It lies above the one on
         // methods, so that they see that refusal too.
         let counted = Arc::new(self.0.intercepted.track());
-        let calls = self.0.intercepted.len().saturating_sub(self.0.streams.len());
+        let streams = self.0.streams.len().saturating_sub(self.0.downloads.open.len());
+        let calls = self.0.intercepted.len().saturating_sub(streams);
         within(calls, self.0.limits.calls.saturating_mul(2), "calls are waiting or running")?;
 
         request.arguments.shrink();

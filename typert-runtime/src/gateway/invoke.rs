@@ -1,6 +1,5 @@
 //! The part of a call that is never dropped: its lookups, its method, and the checks on its result.
 
-use std::io;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -11,7 +10,7 @@ use crate::service::method::{Erased, Values};
 use crate::service::parameter::Binding;
 use crate::service::returns::{Output, Returned};
 use crate::service::stream::Producer;
-use crate::service::{CallError, Caller, Download, ReplyHeaders, Signal, Upload};
+use crate::service::{CallError, Caller, ReplyHeaders, Signal, Upload};
 
 /// What a method's parameters are made from.
 pub(super) struct Inputs {
@@ -44,9 +43,9 @@ pub(super) fn invoke(
 
         let method = bind(&mounted, &mut inputs, headers.as_ref(), signal).await;
         let method = method.map_err(|error| mounted.failure(error, signal))?;
-        let mut returned = method.await;
+        let returned = method.await;
         if let Some(upload) = upload {
-            returned = Box::pin(upload.finish(returned)).await;
+            Box::pin(upload.finish(returned.is_ok())).await?;
         }
         let output = returned.map_err(|error| mounted.failure(error, signal));
         let outcome = output.and_then(|output| reply(&mounted, output, open));
@@ -111,24 +110,11 @@ fn reply(
             let (signal, counted) = open();
             Output::Stream(Box::new(OpenStream::new(producer, mounted.clone(), signal, counted)?))
         }
-        Output::Download(download) => Output::Download(Box::new(hold(mounted, *download, open()))),
-    }))
-}
-
-fn hold(
-    mounted: &Mounted,
-    download: Download,
-    (signal, counted): (DropGuard, Tracked),
-) -> Download {
-    let takes_signal = mounted.method.descriptor.is_cancellable();
-    download.ending_with(move || {
-        drop(counted);
-        // A source that gave up at its signal has not sent everything.
-        match takes_signal && signal.token().is_cancelled() {
-            true => Err(io::Error::other("the service has stopped")),
-            false => Ok(()),
+        Output::Download(download) => {
+            let takes_signal = mounted.method.descriptor.is_cancellable();
+            Output::Download(Box::new(mounted.downloads.track(*download, takes_signal, open())))
         }
-    })
+    }))
 }
 
 /// A method that broke down may have set a cookie for work that it never finished.

@@ -6,6 +6,8 @@
 
 mod arguments;
 mod dispatch;
+mod downloads;
+mod form;
 mod guard;
 mod in_process;
 mod intercept;
@@ -68,6 +70,7 @@ struct Shared {
     running: Tracker,
     /// Downloads too.
     streams: Tracker,
+    downloads: Arc<downloads::Downloads>,
     /// Those that a carrier holds by itself, which a server's own shutdown does not wait for.
     connections: Tracker,
 }
@@ -191,15 +194,18 @@ impl Gateway {
     }
 
     /// Refuses new calls, ends every stream, fires every signal, and waits up to `grace` for the
-    /// methods and interceptors that are running. Returns how many still run.
+    /// methods, interceptors and downloads that are running. Then it cuts the downloads off, and
+    /// returns how many calls still run.
     pub async fn shutdown(&self, grace: Duration) -> usize {
         self.0.shutdown.cancel();
         let finished = async {
             self.0.running.wait().await;
             self.0.intercepted.wait().await;
+            self.0.downloads.open.wait().await;
             let _ = timeout(LAST_FRAMES, self.0.connections.wait()).await;
         };
         let _ = timeout(grace, finished).await;
+        self.0.downloads.cut.cancel();
         self.0.running.len().max(self.0.intercepted.len())
     }
 

@@ -192,7 +192,8 @@ impl Mounting {
             let errors = signature.own_errors().map(|it| DeclaredError {
                 code: it.code,
                 status: it.status,
-                details: it.needs_validation.then(|| compiler.add(&it.details)),
+                details: compiler.add(&it.details),
+                needs_validation: it.needs_validation,
             });
             rules.push((arguments, signature.upload.clone(), result, errors.collect()));
         }
@@ -213,6 +214,7 @@ impl Mounting {
                 method,
                 instance: instance.clone(),
                 resolvers: Arc::clone(&gateway.0.resolvers),
+                downloads: Arc::clone(&gateway.0.downloads),
                 unmounted: unmounted.clone(),
                 validator: Arc::clone(&validator),
                 arguments,

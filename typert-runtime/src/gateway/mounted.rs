@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::Setup;
+use super::downloads::Downloads;
 use super::guard::Guard;
 use super::intercept::Interceptor;
 use super::resolver::Registry;
@@ -47,6 +49,7 @@ pub(super) struct Mounted {
     pub(super) interceptors: Vec<Interceptor>,
     pub(super) guards: Vec<Guard>,
     pub(super) resolvers: Arc<Registry>,
+    pub(super) downloads: Arc<Downloads>,
     pub(super) unmounted: CancellationToken,
     /// Whether it streams, sends a file, takes a `Signal`, or waits for a lookup before it runs.
     pub(super) can_be_cancelled: bool,
@@ -61,13 +64,18 @@ pub(super) struct Mounted {
 pub(super) struct DeclaredError {
     pub(super) code: &'static str,
     pub(super) status: u16,
-    /// As for a result.
-    pub(super) details: Option<RuleId>,
+    pub(super) details: RuleId,
+    /// Whether serde can write details that break their shape.
+    pub(super) needs_validation: bool,
 }
 
 impl Mounted {
     pub(super) fn is_stream(&self) -> bool {
         self.method.descriptor.is_stream()
+    }
+
+    pub(super) fn is_intercepted(&self, setup: &Setup) -> bool {
+        !(setup.interceptors.is_empty() && self.interceptors.is_empty())
     }
 
     #[inline]
@@ -85,19 +93,25 @@ impl Mounted {
             let may_be_resumed = self.is_stream() && self.unmounted.is_cancelled();
             return if may_be_resumed { CallError::stopped() } else { CallError::cancelled() };
         }
-        let Some(declared) = self.declared(&error) else { return error };
-        let check = |rule| self.check(rule, error.details.to_string().as_bytes()).err();
-        declared.details.and_then(check).unwrap_or_else(|| error.with_status(declared.status))
+        match self.declared(&error) {
+            Some(declared) if declared.needs_validation => self.check_error(declared, error),
+            Some(declared) => error.with_status(declared.status),
+            None => error,
+        }
     }
 
-    /// An interceptor can pass on another method's error, which this one's clients would not know.
+    /// An interceptor can fail with any error, and this method's clients know only its own.
     pub(super) fn declared_only(&self, error: CallError) -> CallError {
-        match Code::named(&error.code).is_some() || self.declared(&error).is_some() {
-            true => error,
-            false => {
-                CallError::internal(format_args!("an interceptor's undeclared error: {error}"))
-            }
+        match self.declared(&error) {
+            Some(declared) => self.check_error(declared, error),
+            None if Code::named(&error.code).is_some() => error,
+            None => CallError::internal(format_args!("an interceptor's undeclared error: {error}")),
         }
+    }
+
+    fn check_error(&self, declared: &DeclaredError, error: CallError) -> CallError {
+        let checked = self.check(declared.details, error.details.to_string().as_bytes());
+        checked.err().unwrap_or_else(|| error.with_status(declared.status))
     }
 
     fn declared(&self, error: &CallError) -> Option<&DeclaredError> {

@@ -20,6 +20,8 @@ pub(super) struct RunToEnd {
     signal: Option<CancellationToken>,
     /// Makes a shutdown wait for work that cannot hold a count of its own.
     counted: Option<Arc<Tracked>>,
+    /// Whether its outcome is that of the whole call, and so goes in the span.
+    is_outermost: bool,
 }
 
 impl RunToEnd {
@@ -27,8 +29,9 @@ impl RunToEnd {
         work: BoxFuture<'static, Outcome>,
         signal: Option<CancellationToken>,
         counted: Option<Arc<Tracked>>,
+        is_outermost: bool,
     ) -> Self {
-        Self { work: Some(work), signal, counted }
+        Self { work: Some(work), signal, counted, is_outermost }
     }
 }
 
@@ -54,8 +57,9 @@ impl Drop for RunToEnd {
             return;
         }
         let counted = self.counted.take();
+        let span = if self.is_outermost { Span::current() } else { Span::none() };
         let rest = contained(work).map(move |outcome| {
-            trace::record(&Span::current(), outcome.as_ref().err());
+            trace::record(&span, outcome.as_ref().err());
             drop(counted);
         });
         spawn(Box::pin(rest.in_current_span()));

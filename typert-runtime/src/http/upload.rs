@@ -3,6 +3,7 @@
 //! The arguments are in the URL's `args`, or are the first `argsBytes` of the body. The generated
 //! client sends them in the body, as proxies log a URL and bound its length.
 
+use std::future::poll_fn;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,12 +27,13 @@ const MAX_NAME_BYTES: usize = 1024;
 const LINGER: Duration = Duration::from_millis(500);
 
 pub(super) async fn serve(server: Arc<Server>, head: Parts, body: Body) -> Response {
+    let version = head.version;
     let outcome = match arguments(Arc::clone(&server), &head, body) {
         Ok(arguments) => server.gateway.dispatch(super::call(head, arguments)).await,
         Err(refusal) => Err(plain::refused(refusal)),
     };
     let has_failed = outcome.is_err();
-    let mut response = response::mark(plain::respond(&server, outcome));
+    let mut response = response::mark(plain::respond(&server, version, outcome));
     if has_failed {
         // The rest of the body is in the way of a next request. HTTP/2 drops this header.
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
@@ -118,13 +120,17 @@ impl Reader {
         Ok(Some(chunk))
     }
 
-    /// The next `length` bytes. They count against the budget for bodies while they arrive.
+    /// The next `length` bytes. They arrive under the rules of any JSON body, for memory and for pace.
     async fn text(&mut self, length: usize, server: &Server) -> Result<String, Refusal> {
         let mut arrival = Arrival::new(server, server.options.max_body_bytes);
         let mut bytes = Vec::new();
         while bytes.len() < length {
             let short = || (StatusCode::BAD_REQUEST, "the body is shorter than `argsBytes`".into());
-            let mut chunk = self.chunk().await?.ok_or_else(short)?;
+            let mut chunk = tokio::select! {
+                biased;
+                chunk = self.chunk() => chunk?.ok_or_else(short)?,
+                stall = poll_fn(|context| arrival.poll_stall(bytes.len(), context)) => return Err(stall),
+            };
             self.ahead = chunk.split_off(chunk.len().min(length - bytes.len()));
             bytes.extend_from_slice(&chunk);
             arrival.reserve(bytes.capacity().min(length))?;

@@ -26,11 +26,9 @@ struct Shared {
     outer: Option<Arc<Shared>>,
 }
 
-/// Makes the typed caller that `Caller::acting_as` was given. A value that was merely attached
-/// must not stand in for its own check.
-type Acting<T> = Arc<Given<T>>;
-
-struct Given<T>(Box<dyn Fn() -> T + Send + Sync>);
+/// Makes the typed caller that `Caller::acting_as` was given. It has a type of its own, since a `T`
+/// that was merely attached must not stand in for `T`'s check.
+struct ActingAs<T>(Box<dyn Fn() -> T + Send + Sync>);
 
 impl Caller {
     /// A caller with a request's headers, and with what tower layers attached to the request.
@@ -43,7 +41,7 @@ impl Caller {
     /// interceptors still run.
     pub fn acting_as<T: FromCaller + Clone + Sync>(value: T) -> Self {
         let caller = Self::default();
-        caller.insert::<Acting<T>>(Arc::new(Given(Box::new(move || value.clone()))));
+        caller.insert(Arc::new(ActingAs(Box::new(move || value.clone()))));
         caller
     }
 
@@ -106,7 +104,7 @@ impl Caller {
     /// # Errors
     /// If `T` refuses this caller.
     pub async fn resolve<T: FromCaller>(&self) -> Result<T, Denied> {
-        match self.get::<Acting<T>>() {
+        match self.get::<Arc<ActingAs<T>>>() {
             Some(given) => Ok((given.0)()),
             None => T::from_caller(self).await,
         }

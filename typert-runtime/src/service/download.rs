@@ -109,14 +109,13 @@ impl Download {
         Ok(all)
     }
 
-    /// Runs `check` once the source has ended, and keeps it until then.
-    pub(crate) fn ending_with(
+    /// The same file, with its chunks passed through `wrap`. That sees a wrong size as an error too.
+    pub(crate) fn wrap(
         mut self,
-        check: impl FnOnce() -> io::Result<()> + Send + 'static,
+        wrap: impl FnOnce(Self) -> BoxStream<'static, io::Result<Bytes>>,
     ) -> Self {
-        let end = stream::once(async { check().map(|()| Bytes::new()) });
-        self.chunks = self.chunks.map(|chunks| chunks.chain(end).boxed());
-        self
+        let (name, content_type, size) = (self.name.take(), self.content_type.clone(), self.size);
+        Self { name, content_type, size, chunks: Some(wrap(self)), sent: 0, last: None }
     }
 
     fn wrong_size(&self, than: &str) -> io::Error {

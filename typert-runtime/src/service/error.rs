@@ -8,7 +8,6 @@ use http::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Denied;
 use crate::contract::codes::{self, Code};
 use crate::contract::model::ErrorCase;
 use crate::docs::{self, Docs};
@@ -137,20 +136,11 @@ impl Debug for CallError {
     }
 }
 
-/// An interceptor fails with these, as every client knows their codes.
-macro_rules! with_gateway_codes {
-    ($($ty:ty),*) => {$(
-        impl From<$ty> for CallError {
-            fn from(error: $ty) -> Self {
-                error.into_call_error()
-            }
-        }
-    )*};
+impl<E: WireError> From<E> for CallError {
+    fn from(error: E) -> Self {
+        error.into_call_error()
+    }
 }
-
-with_gateway_codes!(Denied, Internal, Issue, Issues, std::io::Error);
-#[cfg(feature = "anyhow")]
-with_gateway_codes!(anyhow::Error);
 
 fn log(what: &str, cause: &dyn Display) {
     tracing::error!("{what}: {cause}");

@@ -14,6 +14,7 @@ mod reply_headers;
 pub(crate) mod resume;
 pub(crate) mod returns;
 mod signal;
+mod state;
 pub(crate) mod stream;
 pub(crate) mod upload;
 
@@ -26,6 +27,7 @@ pub use self::lookup::{Live, Lookup, LookupErrors, Scoped};
 pub use self::reply_headers::ReplyHeaders;
 pub use self::resume::Resume;
 pub use self::signal::Signal;
+pub use self::state::State;
 pub use self::stream::Stream;
 pub use self::upload::Upload;
 use crate::contract::ContractError;

@@ -8,7 +8,8 @@ use serde::de::DeserializeOwned;
 
 use super::method::{Erased, Instance, unerase};
 use super::{
-    CallError, Caller, FromCaller, Live, Lookup, ReplyHeaders, Resume, Scoped, Signal, Upload,
+    CallError, Caller, FromCaller, Live, Lookup, ReplyHeaders, Resume, Scoped, Signal, State,
+    Upload,
 };
 use crate::contract::model::{self, CallerType, ErrorCase, Source};
 use crate::json;
@@ -143,6 +144,16 @@ impl FromCall for Signal {
 impl FromCall for Caller {
     fn parameter(name: &str) -> Parameter {
         Parameter::new(name, Source::Caller, None, Binding::Caller)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone + Send + Sync + 'static> FromCall for State<T> {
+    fn parameter(name: &str) -> Parameter {
+        let binding = Binding::FromCaller(|caller| {
+            Box::pin(async { Ok(Box::new(Self(caller.require()?)) as Erased) })
+        });
+        Parameter::new(name, Source::Caller, None, binding)
     }
 }
 

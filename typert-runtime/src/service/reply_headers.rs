@@ -9,9 +9,10 @@ use parking_lot::Mutex;
 use super::CallError;
 
 /// These say how the reply is framed or read, so a wrong one would garble it or undo `nosniff`.
-const RESERVED: [&str; 9] = [
+const RESERVED: [&str; 10] = [
     "connection",
     "content-disposition",
+    "content-encoding",
     "content-length",
     "content-type",
     "keep-alive",

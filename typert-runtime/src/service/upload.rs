@@ -14,7 +14,6 @@ use tokio::io::AsyncBufRead;
 use tokio_util::io::StreamReader;
 
 use super::CallError;
-use super::returns::Returned;
 use crate::validate::{Issue, kind};
 
 /// A parameter that is a file, which the method reads as it arrives.
@@ -51,6 +50,8 @@ struct Source {
     /// `None` once it has ended or failed.
     chunks: Option<BoxStream<'static, Result<Bytes, CallError>>>,
     received: u64,
+    /// What the client said it would send.
+    promised: u64,
     /// The most bytes, and the argument's name.
     limit: Option<(u64, String)>,
     failure: Option<CallError>,
@@ -120,7 +121,8 @@ impl Upload {
         size: Option<u64>,
         chunks: BoxStream<'static, Result<Bytes, CallError>>,
     ) -> Self {
-        let source = Source { chunks: Some(chunks), received: 0, limit: None, failure: None };
+        let (chunks, promised) = (Some(chunks), size.unwrap_or_default());
+        let source = Source { chunks, received: 0, promised, limit: None, failure: None };
         Self { name: None, content_type: None, size, source: Arc::new(source.into()) }
     }
 
@@ -151,6 +153,9 @@ impl Source {
                 Some((most, name)) if self.received > *most => next = Err(too_large(*most, name)),
                 _ => return Poll::Ready(next),
             }
+        } else if next.is_ok() && self.received < self.promised {
+            // Some servers take a cancelled HTTP/2 request for one that has ended.
+            next = Err(CallError::bad_request("the upload was cut"));
         }
         (self.chunks, self.failure) = (None, next.clone().err());
         Poll::Ready(next)
@@ -180,13 +185,13 @@ impl fmt::Debug for Upload {
 pub(crate) struct UploadWatch(Arc<Mutex<Source>>);
 
 impl UploadWatch {
-    /// What the call comes to, given what its method `returned`.
-    pub(crate) async fn finish(self, returned: Returned) -> Returned {
+    /// Fails if the reading did, whatever the method returned.
+    pub(crate) async fn finish(self, has_succeeded: bool) -> Result<(), CallError> {
         // A browser takes no success for a request that it could not send whole. So the rest is
         // read, unless the method passed the file on.
-        if returned.is_ok() && Arc::strong_count(&self.0) == 1 {
+        if has_succeeded && Arc::strong_count(&self.0) == 1 {
             while let Ok(Some(_)) = poll_fn(|context| self.0.lock().poll_chunk(context)).await {}
         }
-        self.0.lock().failure.clone().map_or(returned, Err)
+        self.0.lock().failure.clone().map_or(Ok(()), Err)
     }
 }

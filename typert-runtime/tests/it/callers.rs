@@ -44,7 +44,7 @@ impl Vault {
     }
 
     #[remote]
-    fn peek(&self, by: Option<Admin>) -> bool {
+    fn peek(&self, by: Option<Admin>, _plumbing: typert::State<Admins>) -> bool {
         by.is_some()
     }
 }
@@ -83,9 +83,10 @@ async fn an_option_is_none_for_a_refusal_but_not_for_a_breakdown() {
     {
         assert_eq!(vault().call("vault/peek", json!({}), caller).await.unwrap(), is_admin);
     }
-    let without_state = gateway_of(Vault).call("vault/peek", json!({}), user("ada")).await;
-    assert_eq!(without_state.unwrap_err().code, "internal");
-    assert_eq!(code(&vault(), "vault/open", json!({})).await, "unauthorized");
+    let without_state = gateway_of(Vault);
+    let failed = user("ada").resolve::<Option<Admin>>().await;
+    assert_eq!(typert::CallError::from(failed.err().unwrap()).code, "internal");
+    assert_eq!(code(&without_state, "vault/peek", json!({})).await, "internal");
 }
 
 #[tokio::test]
@@ -150,6 +151,8 @@ impl<A: FromCaller, B: FromCaller> Door<A, B> {
 #[test]
 fn a_lost_or_a_gained_one_is_a_finding() {
     assert_eq!(findings::<Door<Admin, User>, Door<User, Admin>>(), [""; 0]);
+    let optional = findings::<Door<User, User>, Door<User, Option<Admin>>>();
+    assert!(optional[0].ends_with("gained `Option<Admin>`, so its answers may differ by caller"));
     assert_eq!(
         findings::<Door<Admin, User>, Door<Role<(Admin, User)>, User>>(),
         [

@@ -11,7 +11,7 @@ use typert::{Caller, Download, Gateway, Limits, Signal};
 
 use crate::compat::findings;
 use crate::support::{
-    code, envelope, gateway_of, get, post_head, post_json, server_of, start_request,
+    code, envelope, fetch, gateway_of, get, post_head, post_json, server_of, start_request,
 };
 
 struct Files;
@@ -99,6 +99,7 @@ async fn one_that_fails_or_has_another_size_never_looks_whole() {
         (Some(4), "more", true),
         (None, "fail", false),
         (None, "panic", false),
+        (Some(0), "more", false),
         (Some(2), "fail", false),
         (Some(2), "more", false),
         (Some(3), "more", false),
@@ -110,19 +111,41 @@ async fn one_that_fails_or_has_another_size_never_looks_whole() {
         let _ =
             start_request(server, &head, args.as_bytes()).await.read_to_string(&mut reply).await;
         let body = reply.split_once("\r\n\r\n").unwrap_or_default().1;
-        let looks_whole = size.map_or(body.ends_with("0\r\n\r\n"), |size| body.len() == size);
+        let looks_whole = body.ends_with("0\r\n\r\n")
+            || size.is_some_and(|size| {
+                reply.contains(&format!("length: {size}")) && body.len() == size
+            });
         assert_eq!(looks_whole, is_whole, "{args}: {reply}");
     }
 }
 
 #[tokio::test]
-async fn a_source_that_stops_at_its_signal_is_an_error_and_others_go_on() {
+async fn http_1_0_gets_only_one_whose_size_would_show_a_cut() {
+    let server = server_of(Files).await;
+    for (args, status) in [(r#"{"then":""}"#, 500), (r#"{"then":"","size":4}"#, 200)] {
+        let head = post_head("/api/v1/files/flawed", args.len()).replace("1.1", "1.0");
+        let response = fetch(server, &head, args.as_bytes()).await;
+        assert_eq!((response.status, response.body.contains("HTTP/1.0")), (status, status == 500));
+    }
+}
+
+#[tokio::test]
+async fn a_shutdown_waits_for_one_until_its_grace_is_over() {
+    let stopped = "the service has stopped";
     let gateway = gateway_of(Files);
-    let (stopping, page) =
-        (open(&gateway, "files/untilStopped").await, open(&gateway, "files/page").await);
-    gateway.shutdown(Duration::ZERO).await;
-    assert_eq!(stopping.unwrap().bytes().await.unwrap_err().to_string(), "the service has stopped");
-    assert_eq!(page.unwrap().bytes().await.unwrap(), b"<script>");
+    let stopping = open(&gateway, "files/untilStopped").await.unwrap();
+    let page = open(&gateway, "files/page").await.unwrap();
+    let shutdown = gateway.shutdown(Duration::from_secs(600));
+    let (_, stopping, page) = tokio::join!(biased; shutdown, stopping.bytes(), page.bytes());
+    assert_eq!(
+        (stopping.unwrap_err().to_string(), page.unwrap()),
+        (stopped.into(), "<script>".into())
+    );
+
+    let gateway = gateway_of(Files);
+    let late = open(&gateway, "files/page").await.unwrap();
+    gateway.shutdown(Duration::from_millis(1)).await;
+    assert_eq!(late.bytes().await.unwrap_err().to_string(), stopped);
 }
 
 #[tokio::test]

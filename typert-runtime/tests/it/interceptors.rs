@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::json;
 use tokio::io::AsyncReadExt;
 use tokio::sync::{Mutex, Semaphore, mpsc};
-use typert::{Call, Caller, Denied, FromCaller, Gateway, Limits, Next, Signal, Stream};
+use typert::{Call, Caller, Denied, FromCaller, Gateway, Limits, Next, Signal, State, Stream};
 
 use crate::support::{Echo, call, code, envelope, post, post_head, serve, start_request};
 
@@ -63,6 +63,7 @@ impl Drop for NoteOnDrop {
 #[derive(Debug, thiserror::Error)]
 enum WorkError {
     #[error("jammed")]
+    #[typert(status = 423)]
     Jammed,
 }
 
@@ -74,8 +75,8 @@ struct Work {
 #[typert::service("work")]
 impl Work {
     #[remote]
-    fn run(&self, _noted: Noted, caller: Caller) -> Option<u32> {
-        self.log.add("method");
+    fn run(&self, _noted: Noted, log: State<Log>, caller: Caller) -> Option<u32> {
+        log.add("method");
         caller.get()
     }
 
@@ -274,12 +275,21 @@ async fn a_commit_that_fails_is_the_end_that_the_client_gets() {
 }
 
 #[tokio::test]
-async fn a_code_that_the_method_does_not_declare_never_reaches_its_client() {
+async fn an_error_reaches_a_client_only_as_its_method_declares_it() {
     let (gateway, _log, _) = rig(Limits::default());
-    let jammed = call(&gateway, "work/jam", json!({})).await.unwrap_err();
-    gateway.intercept(move |_, _| std::future::ready(Err(jammed.clone())));
-    assert_eq!(code(&gateway, "work/jam", json!({})).await, "jammed");
+    gateway.intercept(async |_, _| Err(WorkError::Jammed.into()));
+    assert_eq!(call(&gateway, "work/jam", json!({})).await.unwrap_err().status(), 423);
     assert_eq!(code(&gateway, "work/run", json!({})).await, "internal");
+
+    #[typert::error]
+    #[derive(Debug, thiserror::Error)]
+    enum Other {
+        #[error("jammed")]
+        Jammed { lane: u8 },
+    }
+    let (gateway, _log, _) = rig(Limits::default());
+    gateway.intercept(async |_, _| Err(Other::Jammed { lane: 1 }.into()));
+    assert_eq!(code(&gateway, "work/jam", json!({})).await, "result-invalid");
 }
 
 #[tokio::test]

@@ -74,7 +74,7 @@ async fn no_other_method_can_be_reached_by_get() {
         ("GET /api/notes/clear?args=%7B%7D", 404, &[]),
         ("PUT /api/v1/notes/find", 405, &["GET, HEAD, POST"]),
         ("HEAD /api/v1/notes/find", 200, &[]),
-        ("GET /api/v1/notes/absent", 404, &[]),
+        ("GET /api/v1/notes/absent", 405, &["POST"]),
     ] {
         let response = fetch(server, &format!("{line} HTTP/1.1"), b"").await;
         assert_eq!((response.status, &response.header("allow")[..]), (status, allowed), "{line}");
@@ -94,6 +94,7 @@ async fn a_method_may_let_its_result_be_cached_but_never_its_error() {
         let response =
             fetch(server, &format!("GET {path} HTTP/1.1\r\nif-none-match: {known}"), b"").await;
         assert_eq!((response.status, response.header("cache-control")), (status, vec![caching]));
+        assert_eq!(response.header("vary") == ["authorization, cookie"], is_allowed);
         assert_eq!(response.body.is_empty(), status == 304);
     }
 }

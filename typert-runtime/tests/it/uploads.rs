@@ -2,12 +2,15 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
+use hyper::body::{Frame, SizeHint};
 use serde_json::json;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::mpsc;
-use typert::{Caller, Denied, FromCaller, Gateway, Next, Upload};
+use typert::{Caller, Denied, FromCaller, Gateway, Next, ReplyHeaders, Upload};
 
 use crate::compat::findings;
 use crate::support::{
@@ -37,7 +40,12 @@ impl Files {
 
     /// Takes any error for the file's end.
     #[remote]
-    async fn careless(&self, #[schemars(length(max = 10))] mut file: Upload) -> bool {
+    async fn careless(
+        &self,
+        #[schemars(length(max = 10))] mut file: Upload,
+        reply: ReplyHeaders,
+    ) -> bool {
+        reply.append("set-cookie", "a=1");
         while let Ok(Some(_)) = file.chunk().await {}
         file.chunk().await.is_ok()
     }
@@ -146,7 +154,8 @@ async fn a_file_that_is_too_large_cut_or_stalled_fails_the_call_whatever_the_met
     options.body_timeout = Duration::from_millis(200);
     let server = serve(typert::http::router_with(gateway, options)).await;
 
-    assert_eq!(fetch(server, &head("careless", None), b"b\r\n0123456789a\r\n").await.status, 413);
+    let response = fetch(server, &head("careless", None), b"b\r\n0123456789a\r\n").await;
+    assert_eq!((response.status, response.header("set-cookie")), (413, vec![]));
     assert!(outcomes.recv().await.unwrap().contains("at most 10 bytes"));
     for method in ["careless", "ignore"] {
         for (length, part) in [(Some(9), "abc"), (None, "3\r\nabc\r\n")] {
@@ -157,6 +166,47 @@ async fn a_file_that_is_too_large_cut_or_stalled_fails_the_call_whatever_the_met
         assert_eq!(fetch(server, &head(method, Some(9)), b"abc").await.status, 408);
         assert!(outcomes.recv().await.unwrap().contains("stalled"));
     }
+}
+
+#[tokio::test]
+async fn arguments_ahead_of_a_file_must_keep_the_pace_of_any_json() {
+    let mut options = typert::http::Options::default();
+    options.body_timeout = Duration::from_millis(300);
+    let server = serve(typert::http::router_with(gateway_of(Files), options)).await;
+    let head = head("put?argsBytes=16000000", Some(16_000_000));
+    let mut socket = start_request(server, &head, &[b' '; 8_000_000]).await;
+    let (mut reading, mut writing) = socket.split();
+    let dripping = async {
+        while writing.write_all(&[b' '; 2000]).await.is_ok() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    let mut status = [0; 12];
+    tokio::join!(dripping, reading.read_exact(&mut status)).1.unwrap();
+    assert_eq!(status, *b"HTTP/1.1 408");
+}
+
+#[tokio::test]
+async fn a_body_that_ends_short_of_its_length_is_cut() {
+    /// As some versions of hyper give a cancelled HTTP/2 request.
+    struct Short;
+    impl axum::body::HttpBody for Short {
+        type Data = axum::body::Bytes;
+        type Error = io::Error;
+        fn poll_frame(
+            self: Pin<&mut Self>,
+            _: &mut Context<'_>,
+        ) -> Poll<Option<io::Result<Frame<Self::Data>>>> {
+            Poll::Ready(None)
+        }
+        fn size_hint(&self) -> SizeHint {
+            SizeHint::with_exact(5)
+        }
+    }
+    let request = axum::extract::Request::post("/api/v1/files/put");
+    let request = request.header("content-type", "application/octet-stream").body(Short).unwrap();
+    let mut router: axum::Router = typert::http::router(gateway_of(Files));
+    assert_eq!(tower_service::Service::call(&mut router, request).await.unwrap().status(), 400);
 }
 
 #[tokio::test]

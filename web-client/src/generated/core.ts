@@ -2,7 +2,7 @@
 
 // A client with no service, and all that calls need. `index.ts` mounts every service on it.
 
-export { type Call, type CallOptions, type SafeResult, type Stream, safe } from "./runtime/call";
+export { type Call, type CallOptions, type ErrorOf, type SafeResult, type Stream, safe } from "./runtime/call";
 export {
   type Client,
   type ClientOptions,

@@ -1,7 +1,7 @@
 //! Signing up, and logging in and out.
 
 use rusqlite::{Connection, OptionalExtension};
-use typert::{Denied, Internal, Issue, ReplyHeaders};
+use typert::{Denied, Internal, Issue, ReplyHeaders, State};
 
 use crate::errors::FormError;
 use crate::sessions::Session;
@@ -32,7 +32,7 @@ impl Accounts {
         #[schemars(length(min = 1, max = 40))] name: String,
         #[schemars(length(min = 12, max = 200))] password: String,
         session: Session,
-        transaction: Transaction,
+        transaction: State<Transaction>,
         reply: ReplyHeaders,
     ) -> Result<Profile, FormError> {
         // Otherwise "Ada " could pass for "Ada".
@@ -55,8 +55,8 @@ impl Accounts {
         #[schemars(length(min = 1, max = 40))] name: String,
         #[schemars(length(min = 1, max = 200))] password: String,
         session: Session,
-        database: Database,
-        transaction: Transaction,
+        database: State<Database>,
+        transaction: State<Transaction>,
         reply: ReplyHeaders,
     ) -> Result<Profile, FormError> {
         match database.read(move |db| find_user(db, &name)).await? {
@@ -74,7 +74,7 @@ impl Accounts {
         &self,
         member: Option<Member>,
         session: Session,
-        transaction: Transaction,
+        transaction: State<Transaction>,
         reply: ReplyHeaders,
     ) -> Result<(), Internal> {
         // Logging out twice is no error, but a stranger gets no turn at the write lock.

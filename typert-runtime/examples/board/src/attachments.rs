@@ -1,7 +1,7 @@
 //! The file on a card.
 
 use rusqlite::{OptionalExtension, Row};
-use typert::{Download, Live, Upload};
+use typert::{Download, Live, State, Upload};
 
 use crate::boards::Board;
 use crate::cards::check_owner;
@@ -21,7 +21,7 @@ impl Attachments {
         card_id: u32,
         #[schemars(length(max = 5_000_000))] file: Upload,
         member: Member,
-        transaction: Transaction,
+        transaction: State<Transaction>,
     ) -> Result<(), CardError> {
         let name = file.name().unwrap_or("attachment").to_owned();
         let content_type = file.content_type().unwrap_or("application/octet-stream").to_owned();
@@ -44,7 +44,7 @@ impl Attachments {
         board: Live<Board>,
         card_id: u32,
         _member: Member,
-        database: Database,
+        database: State<Database>,
     ) -> Result<Download, CardError> {
         let sql = "SELECT name, content_type, content FROM attachments JOIN cards ON id = card_id
                    WHERE id = ? AND board_id = ?";

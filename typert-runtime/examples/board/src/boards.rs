@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rusqlite::{OptionalExtension, Row};
-use typert::{Caller, Internal, Issue, Lookup};
+use typert::{Caller, Internal, Issue, Lookup, State};
 
 use crate::errors::FormError;
 use crate::roles::Admin;
@@ -52,7 +52,7 @@ impl Boards {
     async fn list(
         &self,
         _member: Member,
-        database: Database,
+        database: State<Database>,
     ) -> Result<Vec<BoardSummary>, Internal> {
         let sql = "SELECT id, title FROM boards ORDER BY rowid";
         Ok(database
@@ -66,7 +66,7 @@ impl Boards {
         &self,
         #[schemars(length(min = 1, max = 40))] title: String,
         _admin: Admin,
-        transaction: Transaction,
+        transaction: State<Transaction>,
     ) -> Result<BoardSummary, FormError> {
         let sql =
             "INSERT INTO boards (title) VALUES (?) ON CONFLICT DO NOTHING RETURNING id, title";

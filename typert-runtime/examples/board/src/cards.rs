@@ -4,7 +4,7 @@ use futures_util::stream;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Row};
 use tokio::sync::watch;
-use typert::{Caller, Denied, Internal, Live, Resume, Stream};
+use typert::{Caller, Denied, Internal, Live, Resume, State, Stream};
 
 use crate::boards::Board;
 use crate::errors::CardError;
@@ -54,7 +54,7 @@ impl Cards {
         &self,
         board: Live<Board>,
         _member: Member,
-        database: Database,
+        database: State<Database>,
     ) -> Result<Vec<Card>, Internal> {
         Ok(database.read(move |db| cards_on(db, &board)).await?)
     }
@@ -66,11 +66,11 @@ impl Cards {
         board: Live<Board>,
         _member: Member,
         caller: Caller,
-        database: Database,
+        database: State<Database>,
         resume: Resume<()>,
     ) -> Stream<Vec<Card>, Denied> {
         let commits = database.commits.subscribe();
-        let watcher = Watcher { board, caller, database, commits, shown: None };
+        let watcher = Watcher { board, caller, database: database.0, commits, shown: None };
         resume.try_stream(stream::try_unfold(watcher, async |mut watcher| {
             // Each item is the whole board, so a client that comes back needs only the cursor `()`.
             let item = ((), watcher.next().await?);
@@ -85,7 +85,7 @@ impl Cards {
         board: Live<Board>,
         card: NewCard,
         member: Member,
-        transaction: Transaction,
+        transaction: State<Transaction>,
     ) -> Result<Card, CardError> {
         let (title, column) = (card.title, card.column.unwrap_or(Column::Todo));
         let sql = "INSERT INTO cards (board_id, author_id, title, column) VALUES (?, ?, ?, ?)
@@ -108,7 +108,7 @@ impl Cards {
         card_id: u32,
         to: Column,
         _member: Member,
-        transaction: Transaction,
+        transaction: State<Transaction>,
     ) -> Result<(), CardError> {
         let sql = "UPDATE cards SET column = ? WHERE id = ? AND board_id = ?";
         transaction
@@ -126,7 +126,7 @@ impl Cards {
         board: Live<Board>,
         card_id: u32,
         member: Member,
-        transaction: Transaction,
+        transaction: State<Transaction>,
     ) -> Result<(), CardError> {
         transaction
             .run(move |db| {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use rusqlite::Connection;
 use tokio::sync::{Mutex, watch};
-use typert::{Caller, Denied, FromCaller};
 
 /// A method takes this to read, and a [`Transaction`](crate::Transaction) to write.
 #[derive(Clone)]
@@ -39,12 +38,6 @@ impl Database {
     ) -> rusqlite::Result<T> {
         let reader = Arc::clone(&self.reader).lock_owned().await;
         blocking(move || work(&reader)).await
-    }
-}
-
-impl FromCaller for Database {
-    async fn from_caller(caller: &Caller) -> Result<Self, Denied> {
-        caller.require()
     }
 }
 

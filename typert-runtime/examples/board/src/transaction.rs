@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rusqlite::Connection;
 use tokio::sync::{Mutex, OwnedMutexGuard};
-use typert::{Call, Caller, Denied, FromCaller, Internal, Next, Outcome};
+use typert::{Call, Internal, Next, Outcome};
 
 use crate::database::{Database, blocking};
 
@@ -48,12 +48,6 @@ impl Transaction {
             *open = Some(Open::begin(&self.database).await?);
         }
         blocking(move || work(&open.as_ref().expect("it has begun").0)).await
-    }
-}
-
-impl FromCaller for Transaction {
-    async fn from_caller(caller: &Caller) -> Result<Self, Denied> {
-        caller.require()
     }
 }
 

@@ -6,7 +6,7 @@ use board::{Database, Member, Role, Transaction};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use typert::{CallError, Caller, Gateway, Internal, Upload};
+use typert::{CallError, Caller, Gateway, Internal, State, Upload};
 
 const PASSWORD: &str = "correct horse battery";
 
@@ -55,7 +55,7 @@ async fn a_call_that_panics_is_rolled_back() {
     #[typert::service("faulty")]
     impl Faulty {
         #[remote]
-        async fn clear(&self, transaction: Transaction) -> Result<(), Internal> {
+        async fn clear(&self, transaction: State<Transaction>) -> Result<(), Internal> {
             transaction.run(|db| db.execute("DELETE FROM cards", [])).await?;
             panic!("half-way");
         }

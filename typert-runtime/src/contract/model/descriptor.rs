@@ -59,7 +59,7 @@ pub(crate) enum Source {
     Receiver(&'static str),
     /// The gateway passes the call's `Signal`.
     Signal,
-    /// The gateway passes the `Caller`.
+    /// The gateway passes the `Caller`, or a `State` that it holds.
     Caller,
     /// The gateway passes the last cursor that the client saw.
     Resume,

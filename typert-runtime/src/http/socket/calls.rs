@@ -109,12 +109,8 @@ impl Calls {
     ) -> Result<Option<Last>, CallError> {
         let (gateway, options) = (self.server.gateway.clone(), &self.server.options.socket);
         let Start { endpoint, headers, cursor } = start;
-        let caller = match &headers {
-            Some(own) => {
-                self.credentials.with(own, options).map_err(|it| CallError::bad_request(&it))?
-            }
-            None => self.credentials.connected().clone(),
-        };
+        let caller = self.credentials.caller(headers.as_ref(), options);
+        let caller = caller.map_err(|flaw| CallError::bad_request(&flaw))?;
         let (streams, calls) = (self.streams, self.running.len() - self.streams);
         let mut sender = None;
         match gateway.is_stream(&endpoint) {

@@ -21,35 +21,52 @@ const OFFER: &str = "typert.headers.";
 const MAX_HEADERS: usize = 100;
 const MAX_HEADER_BYTES: usize = 64 << 10;
 
+/// A browser or a proxy puts these on the upgrade, but they are the client's to choose.
+const REPLACEABLE: [&str; 4] = ["accept-language", "authorization", "traceparent", "tracestate"];
+
 pub(super) struct Credentials {
     /// As the upgrade request had them, past every proxy and layer.
     upgrade: HeaderMap,
     connected: Caller,
+    /// Why the offered headers could not be added to those. Each call that relies on them is told,
+    /// since a browser could not learn it from a refused upgrade.
+    conflict: Option<String>,
 }
 
 impl Credentials {
     pub(super) fn of(mut head: Parts, options: &SocketOptions) -> Result<Self, Refusal> {
-        let bad_request = |flaw| (StatusCode::BAD_REQUEST, flaw);
+        let refuse = |flaw| {
+            tracing::warn!("refused a socket: {flaw}");
+            (StatusCode::BAD_REQUEST, flaw)
+        };
         let offered = offered(&head.headers).ok_or_else(|| {
-            bad_request(format!("`{OFFER}…`: expected a JSON object of strings, in base64url"))
+            refuse(format!("`{OFFER}…`: expected a JSON object of strings, in base64url"))
         })?;
-        check_asked(&head, options).map_err(bad_request)?;
+        let offered = checked(&offered, options).map_err(refuse)?;
+        check_names_in_url(&head, options).map_err(refuse)?;
         head.headers.remove(header::SEC_WEBSOCKET_PROTOCOL);
-        let headers = merge(&head.headers, &offered, options).map_err(bad_request)?;
-        Ok(Self { upgrade: head.headers, connected: Caller::new(headers, head.extensions) })
+        let merged = merge(&head.headers, offered);
+        let conflict = merged.as_ref().err().cloned();
+        let headers = merged.unwrap_or_else(|_| head.headers.clone());
+        let connected = Caller::new(headers, head.extensions);
+        Ok(Self { upgrade: head.headers, connected, conflict })
     }
 
-    /// The caller of the upgrade, and of each call that brings no headers.
+    /// The caller of the upgrade.
     pub(super) fn connected(&self) -> &Caller {
         &self.connected
     }
 
-    pub(super) fn with(
+    /// The caller of one call, which may bring headers in place of those that were offered.
+    pub(super) fn caller(
         &self,
-        headers: &ClientHeaders,
+        own: Option<&ClientHeaders>,
         options: &SocketOptions,
     ) -> Result<Caller, String> {
-        Ok(self.connected.with_headers(merge(&self.upgrade, headers, options)?))
+        let Some(own) = own else {
+            return self.conflict.clone().map_or_else(|| Ok(self.connected.clone()), Err);
+        };
+        Ok(self.connected.with_headers(merge(&self.upgrade, checked(own, options)?)?))
     }
 }
 
@@ -62,33 +79,36 @@ fn offered(upgrade: &HeaderMap) -> Option<ClientHeaders> {
 
 /// A browser hides why an upgrade failed. The client then asks by a plain GET, which can carry no
 /// subprotocol, so the names of its headers are in `?headers=`.
-fn check_asked(head: &Parts, options: &SocketOptions) -> Result<(), String> {
+fn check_names_in_url(head: &Parts, options: &SocketOptions) -> Result<(), String> {
     let [names] = query_string::read(&head.uri, ["headers"])?;
     let mut names = names.iter().flat_map(|names| names.split_terminator(','));
     names.try_for_each(|name| allowed(name, options).map(drop))
 }
 
-/// No proxy has seen the client's headers, so they cannot replace or pose as what a proxy sets.
-fn merge(
-    upgrade: &HeaderMap,
-    client: &ClientHeaders,
-    options: &SocketOptions,
-) -> Result<HeaderMap, String> {
+fn checked(client: &ClientHeaders, options: &SocketOptions) -> Result<HeaderMap, String> {
     let bytes: usize = client.iter().map(|(name, value)| name.len() + value.len()).sum();
     if client.len() > MAX_HEADERS || bytes > MAX_HEADER_BYTES {
         return Err("expected at most 100 headers, of 64 KiB in all".into());
     }
-    let mut headers = upgrade.clone();
-    for (name, value) in client {
+    let check = |(name, value): (&String, &String)| {
         let name = allowed(name, options)?;
         let value = HeaderValue::try_from(value)
             .map_err(|_| format!("the header `{name}` has an invalid character"))?;
-        let differs = upgrade.get_all(&name).iter().any(|own| *own != value);
-        if differs && name != header::AUTHORIZATION {
+        Ok((name, value))
+    };
+    client.iter().map(check).collect()
+}
+
+/// No proxy has seen the client's headers, so they cannot replace what a proxy sets.
+fn merge(upgrade: &HeaderMap, client: HeaderMap) -> Result<HeaderMap, String> {
+    for (name, value) in &client {
+        let differs = upgrade.get_all(name).iter().any(|own| own != value);
+        if differs && !REPLACEABLE.contains(&name.as_str()) {
             return Err(format!("the header `{name}` cannot replace that of the upgrade request"));
         }
-        headers.insert(name, value);
     }
+    let mut headers = upgrade.clone();
+    headers.extend(client);
     Ok(headers)
 }
 

@@ -29,6 +29,8 @@ export async function sendFile(
   headers.set("content-type", "application/octet-stream");
   const args = new host.Blob([request.args]);
   const body = new host.Blob([args, file]);
+  // A mere likeness of a file, as a picker may give, has been turned into "[object Object]".
+  if (body.size !== args.size + file.size) throw noFile(parameter.name);
   const about = `name=${encodeURIComponent(file.name ?? "")}&type=${encodeURIComponent(file.type)}`;
   const path = `v1/${endpoint}?argsBytes=${args.size}&${about}`;
   const report = (sent: number): void => {
@@ -48,13 +50,15 @@ export async function sendFile(
 /** Refuses as the gateway would, with nothing sent. */
 function checked(value: unknown, { name, maxBytes }: UploadParameter): BlobPart {
   const file = value as BlobPart | null | undefined;
-  if (typeof file?.size !== "number") {
-    throw new RemoteError("arguments-invalid", `\`${name}\` must be a Blob or a File`, { missing: [name], unknown: [] });
-  }
+  if (typeof file?.size !== "number") throw noFile(name);
   if (file.size <= maxBytes) return file;
   const message = `expected a file of at most ${maxBytes} bytes`;
   const issue: Issue = { path: `/${name}`, kind: "max-length", message, limit: maxBytes };
   throw new RemoteError("input-invalid", `${issue.path}: ${message}`, { issues: [issue], truncated: false });
+}
+
+function noFile(name: string): RemoteError {
+  return new RemoteError("arguments-invalid", `\`${name}\` must be a Blob or a File`, { missing: [name], unknown: [] });
 }
 
 function postWithProgress(
@@ -84,10 +88,12 @@ function responseOf(xhr: Xhr, url: string): FetchResponse {
     if (colon > 0) headers.set(line.slice(0, colon), line.slice(colon + 1));
   }
   const response = new host.Response(xhr.response, { status: xhr.status, headers });
-  const asked = new host.URL(url, host.location?.href);
+  // React Native has no origins, and only part of `URL`.
+  if (!host.location) return response;
+  const asked = new host.URL(url, host.location.href);
   // As `fetch` would say them, for telling whether the reply is the gateway's.
   return Object.defineProperties(response, {
     redirected: { value: xhr.responseURL !== asked.href },
-    type: { value: asked.origin === host.location?.origin ? "basic" : "cors" },
+    type: { value: asked.origin === host.location.origin ? "basic" : "cors" },
   });
 }

@@ -47,7 +47,7 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
   let wasOpen = false;
   let pause: Controller | undefined;
   /** Aborted when the connection that is open or opening has old cookies. */
-  let fresh: Controller | undefined;
+  let renewal: Controller | undefined;
 
   function enter(next: LinkState): void {
     if (state === next || state === "closed") return;
@@ -64,16 +64,16 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
       const [ended, release] = follow(life.signal, closed.signal);
       const end = fired(ended);
       void end.then(() => (release(), abort(life, reasonOf(closed.signal))));
-      const stale = (fresh = new host.AbortController()).signal;
+      const renewed = (renewal = new host.AbortController()).signal;
       try {
         const connection = await attempt(Constructor, server, life);
         const openedAt = Date.now();
-        if (!stale.aborted) {
+        if (!renewed.aborted) {
           [current, wasOpen, foreignReplies] = [connection, true, 0];
           life.signal.addEventListener("abort", () => current === connection && (current = undefined));
           enter("open");
           for (const resolve of waiting) resolve(connection);
-          await Promise.race([end, fired(stale)]);
+          await Promise.race([end, fired(renewed)]);
         }
         current = undefined;
         connection.retire();
@@ -81,13 +81,13 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
         if (connection.hasServed() || Date.now() - openedAt > 1000) failures = 1;
       } catch (error) {
         life.abort();
-        if (stale.aborted) continue;
+        if (renewed.aborted) continue;
         for (const resolve of waiting) resolve(Promise.reject(error));
         const refused = error instanceof RemoteError ? error : undefined;
         foreignReplies = refused && statusOf(refused) !== undefined ? foreignReplies + 1 : 0;
         if (refused && (!isPassing(refused) || foreignReplies >= patience(wasOpen))) return enter("idle");
       }
-      if (stale.aborted) continue;
+      if (renewed.aborted) continue;
       enter("reconnecting");
       pause = new host.AbortController();
       if (!closed.signal.aborted) await sleep(backOff(failures), pause.signal);
@@ -103,9 +103,9 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
     }
     const connection = current ?? (await nextConnection(own, request));
     const { headers, signal } = request;
-    const openedWith = fresh?.signal;
+    const renewed = renewal?.signal;
     const json = own.headers || headers ? toJson(await headersOf(own, signal, headers)) : "{}";
-    return openedWith?.aborted && connection !== current ? connectionFor(own, request) : [connection, json];
+    return renewed?.aborted && connection !== current ? connectionFor(own, request) : [connection, json];
   }
 
   function nextConnection(own: HttpOptions, { signal, isRetry }: Request): Promise<Connection> {
@@ -135,7 +135,7 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
     },
     renew() {
       current = undefined;
-      fresh?.abort();
+      renewal?.abort();
     },
     close() {
       enter("closed");

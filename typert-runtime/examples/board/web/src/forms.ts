@@ -1,10 +1,10 @@
 // Shows why a call failed, beside the input that is to blame.
 
 import { find } from "./dom.js";
-import { type Call, type Issue, type RemoteError, type SafeResult, safe } from "./generated/index.js";
+import { type Call, type ErrorOf, type Issue, type Remote, type SafeResult, safe } from "./generated/index.js";
 
-/** The errors that the methods declare, beside the gateway's own. */
-type Declared = RemoteError<"column-full", { limit: number }> | RemoteError<"card-not-found">;
+/** The methods that declare errors all declare those of this one. */
+type Declared = ErrorOf<Remote["cards"]["add"]>;
 type Result<T> = SafeResult<T, Declared>;
 
 /** Handles a form, one submission at a time. */

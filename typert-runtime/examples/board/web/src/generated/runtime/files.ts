@@ -47,7 +47,9 @@ export function downloadUrl<Args extends unknown[]>(
   method: (...args: Args) => LinkableCall<unknown, unknown>,
   ...args: Args
 ): string {
-  return (method as (...values: unknown[]) => unknown)(...args, URL_ONLY) as string;
+  const url = (method as (...values: unknown[]) => unknown)(...args, URL_ONLY);
+  if (typeof url === "string") return url;
+  throw new TypeError("downloadUrl takes the client's own method, not a function that calls it");
 }
 
 /** Makes a method that takes or returns a file. */

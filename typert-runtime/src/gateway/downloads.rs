@@ -1,0 +1,45 @@
+//! The downloads that are being sent, after their methods and interceptors have returned.
+
+use std::io;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tracing::Span;
+
+use super::tracker::{Tracked, Tracker};
+use crate::service::Download;
+
+#[derive(Default)]
+pub(super) struct Downloads {
+    pub(super) open: Tracker,
+    /// Fires when a shutdown's grace is over.
+    pub(super) cut: CancellationToken,
+}
+
+impl Downloads {
+    /// Counts `download` until it is over, and then fires the method's signal.
+    pub(super) fn track(
+        &self,
+        download: Download,
+        takes_signal: bool,
+        (signal, as_stream): (DropGuard, Tracked),
+    ) -> Download {
+        let (counted, cut, span) =
+            ((as_stream, self.open.track()), self.cut.clone(), Span::current());
+        download.wrap(|chunks| {
+            let chunks = chunks.take_until(cut.clone().cancelled_owned());
+            let end = stream::once(async move {
+                drop(counted);
+                // A source that gave up at its signal has not sent everything either.
+                match cut.is_cancelled() || (takes_signal && signal.token().is_cancelled()) {
+                    true => Err(io::Error::other("the service has stopped")),
+                    false => Ok(Bytes::new()),
+                }
+            });
+            let log =
+                move |error: &io::Error| tracing::error!(parent: &span, "download failed: {error}");
+            chunks.chain(end).inspect_err(log).boxed()
+        })
+    }
+}
