@@ -84,12 +84,12 @@ describeInChromium("the example board", (browser) => {
     expect(await page.context().cookies()).toEqual([]);
     expect((await fetch(`${server.url}/api/v1/boards/list`, { headers })).status).toBe(401);
 
-    await tab.enter("Sign up", "<i>Zoë</i>");
+    await tab.enter("Sign up", "Zoë O'Neil");
     await tab.add("Second");
     await tab.click("Log out");
     await tab.enter("Log in", "Ada");
     await tab.add("Third");
-    expect(await page.locator("li small").allTextContents()).toEqual(["Ada", "<i>Zoë</i>", "Ada"]);
+    expect(await page.locator("li small").allTextContents()).toEqual(["Ada", "Zoë O'Neil", "Ada"]);
     expect(added).toHaveLength(3);
   });
 

@@ -119,6 +119,21 @@ test("only a query is sent again when no reply came from the gateway", async () 
   expect(await sent(shop.attach(new Blob([]), ""))).toEqual(["POST"]);
 });
 
+test("a call goes through though the link is renewed faster than it opens", async () => {
+  const link = webSocket({
+    WebSocket: class extends WebSocket {
+      constructor(to: string, protocols: string[]) {
+        super(to, protocols);
+        queueMicrotask(link.renew);
+      }
+    },
+  });
+  onTestFinished(link.close);
+  const headers = () => new Promise<Record<string, string>>((resolve) => setTimeout(resolve, 20, {}));
+  const remote = createClient({ url: await start(), link, headers });
+  expect([await remote.calls.ping(), await remote.calls.ping()]).toEqual(["pong", "pong"]);
+});
+
 test("a query outlasts a lost connection, on a link too", async () => {
   const network = await proxy(await start());
   const link = webSocket({ WebSocket });

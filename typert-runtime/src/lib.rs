@@ -49,7 +49,8 @@ mod wire;
 /// Makes an enum the declared error of remote methods.
 ///
 /// A variant's name in kebab-case is the `code`, its named fields in camelCase are the `details`,
-/// and its `Display` text is the `message`. A cause, which is a `#[source]` or any field that holds
+/// and its `Display` text, or else the code in words, is the `message`.
+/// A cause, which is a `#[source]` or any field that holds
 /// an error, stays on the server: a message that may quote it is logged, and replaced by the code.
 ///
 /// ```
@@ -126,7 +127,9 @@ pub mod __private {
     pub use crate::contract::model::{ErrorCase, Returns};
     pub use crate::json::{Deserializer, Error as JsonError};
     pub use crate::service::cause;
-    pub use crate::service::error::{Message, declared, error_case, hide};
+    pub use crate::service::error::{
+        HasDisplay, LacksDisplay, Message, declared, error_case, hide,
+    };
     pub use crate::service::from_caller::EitherWireOrFromCallerNeverBoth;
     pub use crate::service::method::{Method, ServiceHead};
     pub use crate::service::parameter::{FromCall, receiver};

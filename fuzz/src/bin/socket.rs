@@ -27,7 +27,7 @@ fn seeds() -> [String; 2] {
         &request("2", "count", &json!({ "value": 3 })),
         r#"{"type":"credit","rpcId":"2","bytes":100}"#,
         r#"{"type":"cancel","rpcId":"1"}"#,
-        r#"{"type":"client-request","rpcId":"3","method":"t/count","payload":{"args":{"value":9}},"headers":{"a":"b"},"cursor":"Nw"}"#,
+        r#"{"type":"client-request","rpcId":"3","method":"t/count","payload":{"args":{"value":9}},"headers":{"authorization":"b"},"cursor":"Nw"}"#,
     ];
     [calls.join("\n"), lasting.join("\n")]
 }

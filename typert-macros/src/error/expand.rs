@@ -58,9 +58,9 @@ pub(super) fn error(input: &DeriveInput, cases: &[Case]) -> TokenStream {
         }
     }
     let ident = &input.ident;
-    let message = quote_spanned!(blame(ident)=> <#ident as __private::Message>::message(&self));
     let code = quote! {
         use __private::cause::{IsData as _, IsError as _, IsUnknown as _};
+        use __private::{HasDisplay as _, LacksDisplay as _};
 
         #(#items)*
 
@@ -72,7 +72,7 @@ pub(super) fn error(input: &DeriveInput, cases: &[Case]) -> TokenStream {
             }
 
             fn into_call_error(self) -> __typert::CallError {
-                let __message = #message;
+                let __message = (&__private::Message(&self)).text();
                 match self { #(#arms,)* }
             }
         }
@@ -106,7 +106,7 @@ fn message(code: &str, quoted: &[Quoted]) -> TokenStream {
         Quoted::Cause => quote!(true),
         Quoted::Typed(ty) => quote!((&&&__private::cause::Held::<#ty>::NEW).may_be_cause()),
     });
-    quote!(if false #(|| #tests)* { __private::cause::withhold(#code, &__message) } else { __message })
+    quote!(__private::cause::message(#code, __message, false #(|| #tests)*))
 }
 
 /// Lets the methods that return a refused error compile.

@@ -43,6 +43,8 @@ export interface Connection {
   hasServed(): boolean;
   /** Closes it once its calls and streams have ended. */
   retire(): void;
+  /** Keeps it open, though retired, for a call that starts right after `preparing`. */
+  holdFor<Value>(preparing: Promise<Value>): Promise<Value>;
   /** `headers` is JSON. */
   call(request: Request, headers: string): Promise<unknown>;
   stream(request: Request, headers: string): Carried;
@@ -55,6 +57,7 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
   let lastId = 0;
   let hasServed = false;
   let isRetired = false;
+  let holds = 0;
   let hello: Hello;
   let watchdog: Watchdog | undefined;
 
@@ -90,7 +93,7 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
 
   /** It waits for a moment, as a call that was just given this connection has not started yet. */
   function closeIfDone(): void {
-    if (isRetired) host.setTimeout(() => listeners.size || abort(life, new Error("the link was renewed")), 0);
+    if (isRetired) host.setTimeout(() => listeners.size + holds || abort(life, new Error("the link was renewed")), 0);
   }
 
   /** Sends a request. Gives its id, and what forgets it and cancels it if it still runs. */
@@ -185,7 +188,12 @@ export function connect(Socket: SocketConstructor, url: string, offered: string,
     closeIfDone();
   }
 
-  return { opened, hasServed: () => hasServed, retire, call, stream };
+  function holdFor<Value>(preparing: Promise<Value>): Promise<Value> {
+    holds++;
+    return preparing.finally(() => (holds--, closeIfDone()));
+  }
+
+  return { opened, hasServed: () => hasServed, retire, holdFor, call, stream };
 }
 
 function isHello(frame: Hello | CallFrame): boolean {

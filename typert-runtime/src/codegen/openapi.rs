@@ -90,6 +90,10 @@ fn path_item(method: &Signature, definitions: &Definitions) -> Value {
     item["post"]["requestBody"] = json!({ "required": true, "content": content });
     if method.descriptor.is_query {
         item["get"] = operation(method, &format!("{id}.get"), vec![args_in_url], definitions);
+        let unmounted =
+            json!({ "application/json": { "schema": gateway_error(Code::MethodUnavailable) } });
+        item["get"]["responses"]["405"] =
+            json!({ "description": Code::MethodUnavailable.meaning(), "content": unmounted });
         if method.descriptor.sets_headers() {
             let unchanged = "The result has the `ETag` that `If-None-Match` names.";
             item["get"]["responses"]["304"] = json!({ "description": unchanged });

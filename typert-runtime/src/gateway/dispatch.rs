@@ -122,7 +122,8 @@ impl Gateway {
         let cursor = request.cursor.take().filter(|_| mounted.is_stream());
         cursor.as_deref().map_or(Ok(()), |cursor| check_cursor(&mounted, cursor))?;
 
-        let inputs = Inputs { arguments, callers, file, cursor, caller: request.caller.clone() };
+        let (caller, accepts) = (request.caller.clone(), request.accepts);
+        let inputs = Inputs { arguments, callers, file, cursor, caller, accepts };
         Ok(Box::pin(invoke(mounted, inputs, signal, running, open)))
     }
 }

@@ -7,8 +7,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::Span;
 
+use super::Accepts;
 use super::tracker::{Tracked, Tracker};
-use crate::service::Download;
+use crate::service::{CallError, Download};
 
 #[derive(Default)]
 pub(super) struct Downloads {
@@ -41,5 +42,18 @@ impl Downloads {
                 move |error: &io::Error| tracing::error!(parent: &span, "download failed: {error}");
             chunks.chain(end).inspect_err(log).boxed()
         })
+    }
+}
+
+/// Refuses a download whose client could not be shown that it failed.
+pub(super) async fn check(download: &mut Download, accepts: Accepts) -> Result<(), CallError> {
+    match download.size {
+        // An empty reply is whole as soon as it starts, so its source must prove empty first.
+        Some(0) => download.try_next().await.map(drop).map_err(CallError::internal),
+        None if accepts == Accepts::NoUnsizedFile => Err(CallError::result_invalid(
+            "a download of unknown size cannot be sent safely over HTTP/1.0; state its `size`, or \
+             let the proxy use HTTP/1.1 (in nginx, `proxy_http_version 1.1`)",
+        )),
+        _ => Ok(()),
     }
 }

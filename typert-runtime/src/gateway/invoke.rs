@@ -5,14 +5,14 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Mounted, OpenStream, Outcome, Reply, Tracked, resolver};
+use super::{Accepts, Mounted, OpenStream, Outcome, Reply, Tracked, downloads, resolver};
 use crate::service::method::{Erased, Values};
 use crate::service::parameter::Binding;
 use crate::service::returns::{Output, Returned};
 use crate::service::stream::Producer;
 use crate::service::{CallError, Caller, ReplyHeaders, Signal, Upload};
 
-/// What a method's parameters are made from.
+/// What is left of a request once it has been checked.
 pub(super) struct Inputs {
     /// A value for each parameter that travels as JSON.
     pub(super) arguments: Vec<Erased>,
@@ -21,6 +21,7 @@ pub(super) struct Inputs {
     pub(super) file: Option<Box<Upload>>,
     pub(super) cursor: Option<String>,
     pub(super) caller: Caller,
+    pub(super) accepts: Accepts,
 }
 
 /// `running` counts the method, and `open` the stream or the download that it returns.
@@ -43,9 +44,12 @@ pub(super) fn invoke(
 
         let method = bind(&mounted, &mut inputs, headers.as_ref(), signal).await;
         let method = method.map_err(|error| mounted.failure(error, signal))?;
-        let returned = method.await;
+        let mut returned = method.await;
         if let Some(upload) = upload {
             Box::pin(upload.finish(returned.is_ok())).await?;
+        }
+        if let Ok(Output::Download(download)) = &mut returned {
+            downloads::check(download, inputs.accepts).await?;
         }
         let output = returned.map_err(|error| mounted.failure(error, signal));
         let outcome = output.and_then(|output| reply(&mounted, output, open));
@@ -64,7 +68,7 @@ async fn bind(
     signal: &CancellationToken,
 ) -> Result<BoxFuture<'static, Returned>, CallError> {
     let (method, resolvers) = (&mounted.method, &mounted.resolvers);
-    let Inputs { arguments, callers, file, cursor, caller } = inputs;
+    let Inputs { arguments, callers, file, cursor, caller, .. } = inputs;
     let (mut arguments, mut callers) = (arguments.drain(..), callers.drain(..));
     let mut next = || arguments.next().expect("each parameter that travels was read");
     let mut instance = mounted.instance.clone();

@@ -60,6 +60,8 @@ pub(crate) enum Accepts {
     ValueOrFile,
     Stream,
     Any,
+    /// Anything but a download that does not state its size.
+    NoUnsizedFile,
 }
 
 /// How a request came.

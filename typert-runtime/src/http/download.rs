@@ -1,12 +1,12 @@
 //! A file as a response.
 
 use axum::body::Body;
-use axum::http::{HeaderValue, Version, header};
+use axum::http::{HeaderValue, header};
 use axum::response::Response;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::response;
-use crate::service::{CallError, Download};
+use crate::service::Download;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
@@ -17,23 +17,12 @@ pub(super) fn respond(download: Download) -> Response {
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_TYPE, text(&download.content_type));
     headers.insert(header::CONTENT_DISPOSITION, text(&disposition(download.name.as_deref())));
-    // With a length of 0 the source would never be read, and so could not prove to be longer.
-    if let Some(size) = download.size.filter(|size| *size > 0) {
+    if let Some(size) = download.size {
         headers.insert(header::CONTENT_LENGTH, size.into());
     }
     // After an error the server cuts the response off, which is how the client learns of it.
     *response.body_mut() = Body::from_stream(download);
     response::mark(response)
-}
-
-/// HTTP/1.0 ends a body of unknown length by closing, which is also all that a cut looks like.
-pub(super) fn check_version(download: &Download, version: Version) -> Result<(), CallError> {
-    let fix = "a download of unknown size cannot be sent safely over HTTP/1.0; state its `size`, or \
-        let the proxy use HTTP/1.1 (in nginx, `proxy_http_version 1.1`)";
-    match version < Version::HTTP_11 && download.size.is_none() {
-        true => Err(CallError::result_invalid(fix)),
-        false => Ok(()),
-    }
 }
 
 /// RFC 6266: the name in ASCII for old clients, and then exactly.

@@ -27,7 +27,6 @@ pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
             return Err((StatusCode::NOT_FOUND, "a method is called with POST".into()));
         }
         let text = body::read_json(&server, &head.headers, body).await?;
-        let version = head.version;
         let (call, reply) = open(&server, head, text)?;
         let outcome = match call {
             Ok(call) => server.gateway.dispatch(call).await,
@@ -37,7 +36,7 @@ pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
             Err(error) if error.is(Code::MethodUnavailable) => {
                 Err((StatusCode::NOT_FOUND, error.message))
             }
-            outcome => Ok(response::write(&server, version, outcome, |result| {
+            outcome => Ok(response::write(&server, outcome, |result| {
                 response::json(match result {
                     Ok(value) => reply.success(value.as_deref()),
                     Err(error) => reply.failure(&error),

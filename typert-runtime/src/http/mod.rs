@@ -25,7 +25,7 @@ use axum::Router;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::request::Parts;
-use axum::http::{Method, StatusCode, Uri};
+use axum::http::{Method, StatusCode, Uri, Version};
 use axum::response::Response;
 use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
@@ -115,9 +115,12 @@ type Refusal = (StatusCode, String);
 
 fn call(head: Parts, arguments: Arguments) -> CallRequest {
     let carrier = if head.method == Method::POST { Carrier::Post } else { Carrier::Get };
+    // HTTP/1.0 ends a body of unknown length by closing, which is also all that a cut looks like.
+    let accepts =
+        if head.version < Version::HTTP_11 { Accepts::NoUnsizedFile } else { Accepts::Any };
     let (endpoint, cursor) = (endpoint(&head.uri).to_owned(), sse::cursor(&head.headers));
     let caller = Caller::new(head.headers, head.extensions);
-    CallRequest { endpoint, arguments, caller, cursor, accepts: Accepts::Any, carrier }
+    CallRequest { endpoint, arguments, caller, cursor, accepts, carrier }
 }
 
 type Serving = BoxFuture<'static, Result<Response, Infallible>>;

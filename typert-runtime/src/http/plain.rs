@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::extract::Request;
-use axum::http::{HeaderValue, Method, StatusCode, Version, header};
+use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::Response;
 
 use super::{Refusal, Server, Serving, body, query, response, upload};
@@ -13,7 +13,6 @@ use crate::service::CallError;
 
 pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
     let (head, body) = request.into_parts();
-    let version = head.version;
     match head.method {
         Method::POST if body::has_type(&head.headers, upload::CONTENT_TYPE) => {
             Box::pin(async move { Ok(upload::serve(server, head, body).await) })
@@ -26,15 +25,15 @@ pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
                 }
                 Err(refusal) => Err(refused(refusal)),
             };
-            Ok(respond(&server, version, outcome))
+            Ok(respond(&server, outcome))
         }),
         _ => Box::pin(async move {
             let is_query = server.gateway.is_query(super::endpoint(&head.uri));
             let mut response = if matches!(head.method, Method::GET | Method::HEAD) {
-                query::serve(&server, head).await
+                query::serve(&server, head, is_query).await
             } else {
                 let flaw = "a method is called with POST, and a query with GET too".into();
-                respond(&server, version, Err(refused((StatusCode::METHOD_NOT_ALLOWED, flaw))))
+                respond(&server, Err(refused((StatusCode::METHOD_NOT_ALLOWED, flaw))))
             };
             if response.status() == StatusCode::METHOD_NOT_ALLOWED {
                 let allowed = if is_query { "GET, HEAD, POST" } else { "POST" };
@@ -50,8 +49,8 @@ pub(super) fn json_or_empty(json: Option<String>) -> String {
     json.filter(|json| !json.trim_ascii().is_empty()).unwrap_or_else(|| "{}".into())
 }
 
-pub(super) fn respond(server: &Server, version: Version, outcome: Outcome) -> Response {
-    response::write(server, version, outcome, |result| match result {
+pub(super) fn respond(server: &Server, outcome: Outcome) -> Response {
+    response::write(server, outcome, |result| match result {
         Ok(value) => response::json(value.unwrap_or_else(|| b"null".into())),
         Err(error) => {
             let mut response = response::json(error.to_json());

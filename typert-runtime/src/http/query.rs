@@ -10,21 +10,23 @@ use crate::contract::codes::Code;
 use crate::gateway::Arguments;
 use crate::service::CallError;
 
-pub(super) async fn serve(server: &Server, head: Parts) -> Response {
-    let (version, known) = (head.version, head.headers.get(header::IF_NONE_MATCH).cloned());
+pub(super) async fn serve(server: &Server, head: Parts, is_query: bool) -> Response {
+    let known = head.headers.get(header::IF_NONE_MATCH).cloned();
     let outcome = match query_string::read(&head.uri, ["args"]) {
-        Ok([args]) => {
+        Err(flaw) if is_query => Err(CallError::bad_request(&flaw)),
+        // The gateway refuses any other method before it looks at the arguments.
+        read => {
+            let [args] = read.unwrap_or_default();
             let arguments = Arguments::Text(plain::json_or_empty(args));
             server.gateway.dispatch(super::call(head, arguments)).await
         }
-        Err(flaw) => Err(CallError::bad_request(&flaw)),
     };
-    // Only a query can be got, whether or not another method is mounted there.
+    // A GET of anything but a query is 405, whether or not a method is mounted there.
     let outcome = outcome.map_err(|error| match error.is(Code::MethodUnavailable) {
         true => error.with_status(405),
         false => error,
     });
-    let mut response = plain::respond(server, version, outcome);
+    let mut response = plain::respond(server, outcome);
     vary_by_caller(response.headers_mut());
     let mut response = response::mark(response);
     let known = known.as_ref().and_then(|known| known.to_str().ok());

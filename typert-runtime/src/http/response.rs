@@ -1,10 +1,10 @@
 //! Writes an outcome as an HTTP response.
 
-use axum::http::{HeaderValue, Version, header};
+use axum::http::{HeaderValue, header};
 use axum::response::Response;
 
 use super::{Server, download, sse};
-use crate::gateway::{OpenStream, Outcome, Reply};
+use crate::gateway::{OpenStream, Outcome};
 use crate::service::CallError;
 use crate::service::returns::Output;
 
@@ -14,13 +14,9 @@ const NO_STORE: HeaderValue = HeaderValue::from_static("no-store");
 /// write a value, which may be absent, or an error.
 pub(super) fn write(
     server: &Server,
-    version: Version,
-    mut outcome: Outcome,
+    outcome: Outcome,
     write: impl FnOnce(Result<Option<Vec<u8>>, CallError>) -> Response,
 ) -> Response {
-    if let Ok(Reply { output: Output::Download(download), .. }) = &outcome {
-        outcome = download::check_version(download, version).and(outcome);
-    }
     let (mut response, headers) = match outcome {
         Ok(reply) => (write_output(server, reply.output, write), reply.headers.map(|it| *it)),
         Err(mut error) => {

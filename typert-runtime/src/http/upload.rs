@@ -27,13 +27,12 @@ const MAX_NAME_BYTES: usize = 1024;
 const LINGER: Duration = Duration::from_millis(500);
 
 pub(super) async fn serve(server: Arc<Server>, head: Parts, body: Body) -> Response {
-    let version = head.version;
     let outcome = match arguments(Arc::clone(&server), &head, body) {
         Ok(arguments) => server.gateway.dispatch(super::call(head, arguments)).await,
         Err(refusal) => Err(plain::refused(refusal)),
     };
     let has_failed = outcome.is_err();
-    let mut response = response::mark(plain::respond(&server, version, outcome));
+    let mut response = response::mark(plain::respond(&server, outcome));
     if has_failed {
         // The rest of the body is in the way of a next request. HTTP/2 drops this header.
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));

@@ -5,11 +5,17 @@ use std::marker::PhantomData;
 
 use crate::wire::Wire;
 
-/// What a client is told in place of a message that may quote its cause, which goes to the log.
+/// What a client is told of an error with this `Display` text. Text that may quote a cause goes to the log.
 #[doc(hidden)]
-pub fn withhold(code: &str, message: &str) -> String {
-    tracing::warn!("call failed with `{code}`: {message}");
-    format!("{}; the server's log has the cause", code.replace('-', " "))
+pub fn message(code: &str, text: Option<String>, may_quote_cause: bool) -> String {
+    match text {
+        Some(text) if may_quote_cause => {
+            tracing::warn!("call failed with `{code}`: {text}");
+            format!("{}; the server's log has the cause", code.replace('-', " "))
+        }
+        Some(text) => text,
+        None => code.replace('-', " "),
+    }
 }
 
 /// `(&&&Held::<T>::NEW).may_be_cause()` selects, by autoref, the first trait whose bounds `T` meets.

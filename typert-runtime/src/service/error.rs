@@ -241,19 +241,26 @@ pub fn hide(error: &impl Debug) -> CallError {
     CallError::internal(format_args!("{error:?}"))
 }
 
-/// An error's `message`.
+/// `(&Message(&error)).text()` selects, by autoref, the error's `Display` text if it has one.
 #[doc(hidden)]
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` has no message for clients",
-    note = "derive `thiserror::Error` for it, or implement `Display`"
-)]
-pub trait Message {
-    fn message(&self) -> String;
+pub struct Message<'a, T>(pub &'a T);
+
+#[doc(hidden)]
+pub trait HasDisplay {
+    fn text(&self) -> Option<String>;
 }
 
-#[diagnostic::do_not_recommend]
-impl<T: Display> Message for T {
-    fn message(&self) -> String {
-        self.to_string()
+impl<T: Display> HasDisplay for Message<'_, T> {
+    fn text(&self) -> Option<String> {
+        Some(self.0.to_string())
     }
 }
+
+#[doc(hidden)]
+pub trait LacksDisplay {
+    fn text(&self) -> Option<String> {
+        None
+    }
+}
+
+impl<T> LacksDisplay for &Message<'_, T> {}

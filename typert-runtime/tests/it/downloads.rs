@@ -99,7 +99,6 @@ async fn one_that_fails_or_has_another_size_never_looks_whole() {
         (Some(4), "more", true),
         (None, "fail", false),
         (None, "panic", false),
-        (Some(0), "more", false),
         (Some(2), "fail", false),
         (Some(2), "more", false),
         (Some(3), "more", false),
@@ -111,12 +110,11 @@ async fn one_that_fails_or_has_another_size_never_looks_whole() {
         let _ =
             start_request(server, &head, args.as_bytes()).await.read_to_string(&mut reply).await;
         let body = reply.split_once("\r\n\r\n").unwrap_or_default().1;
-        let looks_whole = body.ends_with("0\r\n\r\n")
-            || size.is_some_and(|size| {
-                reply.contains(&format!("length: {size}")) && body.len() == size
-            });
+        let looks_whole = size.map_or(body.ends_with("0\r\n\r\n"), |size| body.len() == size);
         assert_eq!(looks_whole, is_whole, "{args}: {reply}");
     }
+    let not_empty = post_json(server, "/api/v1/files/flawed", r#"{"size":0,"then":""}"#).await;
+    assert_eq!(not_empty.json()["code"], "internal");
 }
 
 #[tokio::test]

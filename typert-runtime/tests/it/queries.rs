@@ -70,6 +70,7 @@ async fn no_other_method_can_be_reached_by_get() {
     let server = server_of(Notes(cleared.clone())).await;
     for (line, status, allowed) in [
         ("GET /api/v1/notes/clear?args=%7B%7D", 405, &["POST"][..]),
+        ("GET /api/v1/notes/clear?args=%FF", 405, &["POST"]),
         ("HEAD /api/v1/notes/clear", 405, &["POST"]),
         ("GET /api/notes/clear?args=%7B%7D", 404, &[]),
         ("PUT /api/v1/notes/find", 405, &["GET, HEAD, POST"]),

@@ -109,3 +109,20 @@ fn a_code_has_one_status() {
         "shop/buy → error unpaid: two errors have this code but another status; rename one"
     );
 }
+
+#[tokio::test]
+async fn an_error_with_no_display_has_its_code_as_its_message() {
+    #[typert::error]
+    enum Terse {
+        #[typert(status = 402)]
+        NotPaid,
+        #[typert(flatten)]
+        Denied(Denied),
+    }
+    let fail =
+        |item| if item == 0 { Terse::NotPaid } else { Terse::Denied(Denied::forbidden("no")) };
+    let server = server_of(Shop(fail)).await;
+    for (args, message) in [(r#"{"item":0}"#, "not paid"), (r#"{"item":1}"#, "no")] {
+        assert_eq!(post_json(server, "/api/v1/shop/buy", args).await.json()["message"], message);
+    }
+}

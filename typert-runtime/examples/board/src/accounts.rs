@@ -4,7 +4,7 @@ use rusqlite::{Connection, OptionalExtension};
 use typert::{Denied, Internal, Issue, ReplyHeaders, State};
 
 use crate::errors::FormError;
-use crate::sessions::Session;
+use crate::sessions::{self, Session};
 use crate::{Database, Member, Role, Transaction, passwords};
 
 #[typert::wire(output)]
@@ -35,12 +35,7 @@ impl Accounts {
         transaction: State<Transaction>,
         reply: ReplyHeaders,
     ) -> Result<Profile, FormError> {
-        // Otherwise "Ada " could pass for "Ada".
-        if name.trim() != name {
-            return Err(Issue::new("padded", "Remove the spaces around the name.")
-                .at("/name")
-                .into());
-        }
+        check_name(&name)?;
         // Hashing comes first, so that no other writer waits for it.
         let hash = passwords::hash(password).await?;
         let member = transaction.run(move |db| insert_user(db, &name, &hash)).await?;
@@ -79,8 +74,9 @@ impl Accounts {
     ) -> Result<(), Internal> {
         // Logging out twice is no error, but a stranger gets no turn at the write lock.
         if member.is_some() {
-            session.end(&transaction, &reply).await?;
+            session.end(&transaction).await?;
         }
+        sessions::clear_cookie(&reply);
         Ok(())
     }
 
@@ -89,6 +85,15 @@ impl Accounts {
     fn me(&self, member: Option<Member>) -> Option<Profile> {
         member.map(Profile::from)
     }
+}
+
+/// With a stray space or an invisible character, a name could pass for another.
+fn check_name(name: &str) -> Result<(), Issue> {
+    let is_allowed = |letter: char| letter.is_alphanumeric() || "'-.".contains(letter);
+    if name.split(' ').all(|word| !word.is_empty() && word.chars().all(is_allowed)) {
+        return Ok(());
+    }
+    Err(Issue::new("characters", "Use letters, digits and single spaces.").at("/name"))
 }
 
 fn insert_user(db: &Connection, name: &str, hash: &str) -> Result<Member, FormError> {

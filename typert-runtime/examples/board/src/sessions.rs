@@ -52,16 +52,14 @@ impl Session {
     }
 
     /// Deletes it, so that a copy of the cookie is worthless too.
-    pub async fn end(
-        self,
-        transaction: &Transaction,
-        reply: &ReplyHeaders,
-    ) -> rusqlite::Result<()> {
+    pub async fn end(self, transaction: &Transaction) -> rusqlite::Result<()> {
         let sql = "DELETE FROM sessions WHERE token_hash = ?";
-        transaction.run(move |db| db.execute(sql, [self.token_hash])).await?;
-        set_cookie(reply, "", 0);
-        Ok(())
+        transaction.run(move |db| db.execute(sql, [self.token_hash])).await.map(drop)
     }
+}
+
+pub fn clear_cookie(reply: &ReplyHeaders) {
+    set_cookie(reply, "", 0);
 }
 
 /// Add `; Secure` once the app is served over HTTPS.

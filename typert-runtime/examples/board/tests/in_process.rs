@@ -22,6 +22,17 @@ async fn only_an_admin_creates_a_board() {
 }
 
 #[tokio::test]
+async fn a_name_cannot_hide_characters() {
+    let app = App::new().await;
+    for name in ["Ada ", "Ada\u{200b}", "A\nda"] {
+        let form = json!({ "name": name, "password": PASSWORD });
+        let refusal =
+            app.gateway.call("accounts/signUp", form, Caller::default()).await.unwrap_err();
+        assert_eq!(refusal.details["issues"][0]["kind"], "characters");
+    }
+}
+
+#[tokio::test]
 async fn a_card_is_removed_by_its_author_or_an_admin() {
     let app = App::new().await;
     let remove = |card, caller| app.gateway.call("cards/remove", card, caller);

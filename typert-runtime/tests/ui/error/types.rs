@@ -1,10 +1,4 @@
 #[typert::error]
-#[derive(Debug)]
-enum Silent {
-    Failed,
-}
-
-#[typert::error]
 #[derive(Debug, thiserror::Error)]
 enum Late {
     #[error("no")]

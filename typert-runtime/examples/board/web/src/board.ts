@@ -20,7 +20,7 @@ export async function watchBoard(me: Profile, signal: AbortSignal): Promise<void
   createBoard.hidden = me.role !== "admin";
 
   for await (const cards of remote.cards.watch(id, { signal })) {
-    showCards(cards, (card) => drawCard(id, card, me));
+    showCards(cards, (card) => drawCard(id, card, me, signal));
     find("#workspace").hidden = false;
   }
 }

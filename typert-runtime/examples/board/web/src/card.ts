@@ -11,8 +11,11 @@ const NEXT: Record<Column, [label: string, to: Column]> = {
   done: ["Reopen", "todo"],
 };
 
-/** Fills in the card's element, or a new one. Text from users only ever goes into `textContent`. */
-export function drawCard(boardId: BoardId, card: Card, me: Profile): HTMLElement {
+/**
+ * Fills in the card's element, or a new one. Text from users only ever goes into `textContent`.
+ * `left` fires when the board is no longer shown, and cancels an upload.
+ */
+export function drawCard(boardId: BoardId, card: Card, me: Profile, left: AbortSignal): HTMLElement {
   // These methods need no `boardId`.
   const { cards, attachments } = remote.$scope("board", boardId);
   // An element is kept between changes, since it may be showing an upload or an error.
@@ -24,7 +27,7 @@ export function drawCard(boardId: BoardId, card: Card, me: Profile): HTMLElement
   find(".move", item).textContent = label;
   find(".move", item).onclick = () => attempt(item, cards.move(card.id, to));
   find(".remove", item).onclick = () => attempt(item, cards.remove(card.id));
-  find("input", item).onchange = () => upload(item, boardId, card.id);
+  find("input", item).onchange = () => upload(item, boardId, card.id, left);
 
   const link = find<HTMLAnchorElement>("a", item);
   link.hidden = card.attachment === null;
@@ -45,7 +48,7 @@ function newItem(cardId: number): HTMLElement {
   return item;
 }
 
-async function upload(item: HTMLElement, boardId: BoardId, cardId: number): Promise<void> {
+async function upload(item: HTMLElement, boardId: BoardId, cardId: number, left: AbortSignal): Promise<void> {
   const input = find<HTMLInputElement>("input", item);
   const file = input.files?.[0];
   if (!file) return;
@@ -54,11 +57,12 @@ async function upload(item: HTMLElement, boardId: BoardId, cardId: number): Prom
   const onProgress = ({ loaded }: Progress) => (bar.value = loaded);
   const cancel = new AbortController();
   find(".cancel", item).onclick = () => cancel.abort();
+  const signal = AbortSignal.any([cancel.signal, left]);
   [bar.value, bar.max] = [0, file.size];
 
   find(".upload", item).hidden = false;
   input.disabled = true;
-  await attempt(item, remote.attachments.upload(boardId, cardId, file, { onProgress, signal: cancel.signal }));
+  await attempt(item, remote.attachments.upload(boardId, cardId, file, { onProgress, signal }));
   input.disabled = false;
   find(".upload", item).hidden = true;
   // Otherwise choosing the same file again would be no change.

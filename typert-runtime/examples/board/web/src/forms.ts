@@ -3,7 +3,7 @@
 import { find } from "./dom.js";
 import { type Call, type ErrorOf, type Issue, type Remote, type SafeResult, safe } from "./generated/index.js";
 
-/** The methods that declare errors all declare those of this one. */
+/** This method declares every error that the others do. */
 type Declared = ErrorOf<Remote["cards"]["add"]>;
 type Result<T> = SafeResult<T, Declared>;
 

@@ -65,14 +65,18 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
       const end = fired(ended);
       void end.then(() => (release(), abort(life, reasonOf(closed.signal))));
       const renewed = (renewal = new host.AbortController()).signal;
+      // Calls from before a renewal do not need its cookies. If they waited for the next connection,
+      // frequent renewals would starve them.
+      let earlier: typeof waiting | undefined;
+      renewed.addEventListener("abort", () => (earlier = new Set(waiting)));
       try {
         const connection = await attempt(Constructor, server, life);
         const openedAt = Date.now();
+        for (const resolve of earlier ?? waiting) resolve(connection);
         if (!renewed.aborted) {
           [current, wasOpen, foreignReplies] = [connection, true, 0];
           life.signal.addEventListener("abort", () => current === connection && (current = undefined));
           enter("open");
-          for (const resolve of waiting) resolve(connection);
           await Promise.race([end, fired(renewed)]);
         }
         current = undefined;
@@ -81,8 +85,8 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
         if (connection.hasServed() || Date.now() - openedAt > 1000) failures = 1;
       } catch (error) {
         life.abort();
+        for (const resolve of earlier ?? waiting) if (waiting.has(resolve)) resolve(Promise.reject(error));
         if (renewed.aborted) continue;
-        for (const resolve of waiting) resolve(Promise.reject(error));
         const refused = error instanceof RemoteError ? error : undefined;
         foreignReplies = refused && statusOf(refused) !== undefined ? foreignReplies + 1 : 0;
         if (refused && (!isPassing(refused) || foreignReplies >= patience(wasOpen))) return enter("idle");
@@ -103,9 +107,8 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
     }
     const connection = current ?? (await nextConnection(own, request));
     const { headers, signal } = request;
-    const renewed = renewal?.signal;
-    const json = own.headers || headers ? toJson(await headersOf(own, signal, headers)) : "{}";
-    return renewed?.aborted && connection !== current ? connectionFor(own, request) : [connection, json];
+    if (!own.headers && !headers) return [connection, "{}"];
+    return [connection, toJson(await connection.holdFor(headersOf(own, signal, headers)))];
   }
 
   function nextConnection(own: HttpOptions, { signal, isRetry }: Request): Promise<Connection> {
