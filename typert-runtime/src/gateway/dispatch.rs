@@ -36,11 +36,11 @@ impl Gateway {
             // A signal costs a lock and an allocation, so a call that nothing could stop has none.
             let signal = mounted.can_be_cancelled.then(|| mounted.unmounted.child_token());
             let outcome = if !mounted.is_intercepted(&setup) {
-                let admitted = self.admit(&setup, mounted, &mut request, signal);
-                contained(admitted).instrument(span.clone()).await
+                contained(self.admit(&setup, mounted, &mut request, signal))
+                    .instrument(span.clone())
+                    .await
             } else {
-                let started = span.in_scope(|| self.intercepted(setup, mounted, request, signal));
-                match started.map_err(Box::new) {
+                match span.in_scope(|| self.intercepted(setup, mounted, request, signal)) {
                     Ok(chain) => chain.instrument(span.clone()).await,
                     Err(error) => Err(*error),
                 }

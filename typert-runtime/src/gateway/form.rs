@@ -8,7 +8,7 @@ pub(super) fn check(mounted: &Mounted, request: &CallRequest) -> Result<(), Call
     let CallRequest { carrier, accepts, .. } = *request;
     let has_file = matches!(request.arguments, Arguments::WithFile { .. });
     let lacks_file = !has_file && upload.is_some_and(|upload| upload.is_required);
-    let needs_http = || descriptor.sets_headers() || descriptor.is_download() || upload.is_some();
+    let needs_http = || mounted.sets_headers || descriptor.is_download() || upload.is_some();
 
     let (status, flaw) = if carrier == Carrier::Get && !descriptor.is_query {
         (405, "the method is no query, so it is called with POST")

@@ -1,9 +1,12 @@
 //! Code that runs around a call.
 
 use std::fmt;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 
-use futures_util::future::{BoxFuture, Either, select};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
@@ -36,7 +39,6 @@ struct Parts {
     mounted: Arc<Mounted>,
     request: CallRequest,
     signal: Option<CancellationToken>,
-    counted: Arc<Tracked>,
     /// A stream goes to its client this way as it opens, while the interceptors wait for its end.
     opened: Option<oneshot::Sender<Reply>>,
 }
@@ -89,20 +91,21 @@ impl Next {
     /// # Errors
     /// What the client would get. A stream whose client left ends with `cancelled`.
     pub async fn run(self, call: Call) -> Outcome {
-        self.start(call)?.await
+        self.start(call).await
     }
 
-    fn start(self, call: Call) -> Result<RunToEnd, CallError> {
-        let Parts { setup, mounted, signal, counted, .. } = &*call.0;
-        let (signal, counted) = (signal.clone(), Arc::clone(counted));
+    fn start(self, call: Call) -> RunToEnd {
+        let Parts { gateway, setup, mounted, signal, .. } = &*call.0;
+        let (signal, gateway) = (signal.clone(), gateway.clone());
         let mut all = setup.interceptors.iter().chain(&mounted.interceptors);
         let work = match all.nth(self.position).cloned() {
             Some(Interceptor(around)) => {
-                contain(|| around(call, Self { position: self.position + 1 }))?
+                let started = contain(|| around(call, Self { position: self.position + 1 }));
+                started.unwrap_or_else(|panic| Box::pin(std::future::ready(Err(panic))))
             }
             None => Box::pin(innermost(call.0)),
         };
-        Ok(RunToEnd::new(work, signal, Some(counted), self.position == 0))
+        RunToEnd::new(work, signal, Some(gateway), self.position == 0)
     }
 }
 
@@ -122,17 +125,17 @@ async fn innermost(mut parts: Box<Parts>) -> Outcome {
 }
 
 impl Gateway {
-    /// Runs a call through its interceptors.
+    /// Starts a call on its way through its interceptors.
     pub(super) fn intercepted(
         &self,
         setup: Arc<Setup>,
         mounted: Arc<Mounted>,
         mut request: CallRequest,
         signal: Option<CancellationToken>,
-    ) -> Result<impl Future<Output = Outcome> + use<>, CallError> {
+    ) -> Result<Chain, Box<CallError>> {
         // Interceptors outlast their clients, so they need a bound. It lies above the one on
         // methods, so that they see that refusal too.
-        let counted = Arc::new(self.0.intercepted.track());
+        let counted = self.0.intercepted.track();
         let streams = self.0.streams.len().saturating_sub(self.0.downloads.open.len());
         let calls = self.0.intercepted.len().saturating_sub(streams);
         within(calls, self.0.limits.calls.saturating_mul(2), "calls are waiting or running")?;
@@ -140,30 +143,45 @@ impl Gateway {
         request.arguments.shrink();
         let (opened, opening) = mounted.is_stream().then(oneshot::channel).unzip();
         let (gateway, method) = (self.clone(), Arc::clone(&mounted));
-        let parts = Parts { gateway, setup, mounted, request, signal, counted, opened };
-        let chain = Next { position: 0 }.start(Call(Box::new(parts)))?;
-        Ok(async move {
-            let outcome = match opening {
-                Some(opening) => until_open(chain, opening).await,
-                None => chain.await,
-            };
-            outcome.map_err(|error| method.declared_only(error))
-        })
+        let parts = Parts { gateway, setup, mounted, request, signal, opened };
+        let outermost = Next { position: 0 }.start(Call(Box::new(parts)));
+        Ok(Chain { outermost: Some((outermost, counted)), opening, mounted: method })
     }
 }
 
-/// Gives the stream as it opens. The interceptors go on in a task, and have the last word on its end.
-async fn until_open(chain: RunToEnd, opening: oneshot::Receiver<Reply>) -> Outcome {
-    let (mut reply, chain) = match select(chain, opening).await {
-        Either::Left((outcome, _)) => return outcome,
-        Either::Right((Err(_), chain)) => return chain.await,
-        Either::Right((Ok(reply), chain)) => (reply, chain),
-    };
-    let (decided, verdict) = oneshot::channel();
-    if let Output::Stream(stream) = &mut reply.output {
-        stream.verdict = Some(verdict);
+/// A call's interceptors, until they have its outcome or its stream has opened.
+pub(super) struct Chain {
+    /// In this order, so that work that is left behind is counted again before this count goes.
+    outermost: Option<(RunToEnd, Tracked)>,
+    opening: Option<oneshot::Receiver<Reply>>,
+    mounted: Arc<Mounted>,
+}
+
+impl Future for Chain {
+    type Output = Outcome;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Outcome> {
+        let (outermost, _) = self.outermost.as_mut().expect("not polled after its end");
+        if let Poll::Ready(outcome) = outermost.poll_unpin(context) {
+            return Poll::Ready(outcome.map_err(|error| self.mounted.declared_only(error)));
+        }
+        let Some(opening) = &mut self.opening else { return Poll::Pending };
+        let opened = ready!(opening.poll_unpin(context));
+        self.opening = None;
+        opened.map_or(Poll::Pending, |reply| Poll::Ready(Ok(self.follow(reply))))
     }
-    let rest = async move { drop(decided.send(chain.await.map(drop))) };
-    spawn(Box::pin(rest.in_current_span()));
-    Ok(reply)
+}
+
+impl Chain {
+    /// Lets the interceptors go on in a task, and have the last word on the stream's end.
+    fn follow(&mut self, mut reply: Reply) -> Reply {
+        let (outermost, counted) = self.outermost.take().expect("it has not ended");
+        let (decided, verdict) = oneshot::channel();
+        if let Output::Stream(stream) = &mut reply.output {
+            stream.verdict = Some(verdict);
+        }
+        let rest = outermost.map(move |outcome| drop((decided.send(outcome.map(drop)), counted)));
+        spawn(Box::pin(rest.in_current_span()));
+        reply
+    }
 }

@@ -1,5 +1,6 @@
 //! The part of a call that is never dropped: its lookups, its method, and the checks on its result.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -37,7 +38,7 @@ pub(super) fn invoke(
         let _running = running;
         let signal = signal.as_ref().unwrap_or(&mounted.unmounted);
         let open = open.map(|counted| (signal.clone().drop_guard(), counted));
-        let headers = mounted.method.descriptor.sets_headers().then(ReplyHeaders::default);
+        let headers = mounted.sets_headers.then(ReplyHeaders::default);
         let upload = inputs.file.as_ref().zip(mounted.upload.as_ref());
         let upload =
             upload.map(|(file, parameter)| file.watch(parameter.max_bytes, &parameter.name));
@@ -69,7 +70,7 @@ async fn bind(
 ) -> Result<BoxFuture<'static, Returned>, CallError> {
     let (method, resolvers) = (&mounted.method, &mounted.resolvers);
     let Inputs { arguments, callers, file, cursor, caller, .. } = inputs;
-    let (mut arguments, mut callers) = (arguments.drain(..), callers.drain(..));
+    let (mut arguments, mut callers) = (take(arguments).into_iter(), take(callers).into_iter());
     let mut next = || arguments.next().expect("each parameter that travels was read");
     let mut instance = mounted.instance.clone();
     let mut values = Vec::with_capacity(method.bindings.len());

@@ -211,6 +211,7 @@ impl Mounting {
                 can_be_cancelled: method.descriptor.is_stream()
                     || method.descriptor.is_download()
                     || method.bindings.iter().any(needs_signal),
+                sets_headers: method.descriptor.sets_headers(),
                 method,
                 instance: instance.clone(),
                 resolvers: Arc::clone(&gateway.0.resolvers),

@@ -53,6 +53,7 @@ pub(super) struct Mounted {
     pub(super) unmounted: CancellationToken,
     /// Whether it streams, sends a file, takes a `Signal`, or waits for a lookup before it runs.
     pub(super) can_be_cancelled: bool,
+    pub(super) sets_headers: bool,
     pub(super) validator: Arc<Validator>,
     pub(super) arguments: RuleId,
     pub(super) upload: Option<UploadParameter>,

@@ -2,7 +2,6 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures_util::FutureExt;
@@ -10,7 +9,7 @@ use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
-use super::{Outcome, Tracked, trace};
+use super::{Gateway, Outcome, trace};
 use crate::service::CallError;
 
 /// Runs the work on its caller's task. If the caller leaves, the signal fires and the rest moves to
@@ -18,8 +17,8 @@ use crate::service::CallError;
 pub(super) struct RunToEnd {
     work: Option<BoxFuture<'static, Outcome>>,
     signal: Option<CancellationToken>,
-    /// Makes a shutdown wait for work that cannot hold a count of its own.
-    counted: Option<Arc<Tracked>>,
+    /// For an interceptor. Once it has a task of its own, this gateway's shutdown must wait for that.
+    gateway: Option<Gateway>,
     /// Whether its outcome is that of the whole call, and so goes in the span.
     is_outermost: bool,
 }
@@ -28,10 +27,10 @@ impl RunToEnd {
     pub(super) fn new(
         work: BoxFuture<'static, Outcome>,
         signal: Option<CancellationToken>,
-        counted: Option<Arc<Tracked>>,
+        gateway: Option<Gateway>,
         is_outermost: bool,
     ) -> Self {
-        Self { work: Some(work), signal, counted, is_outermost }
+        Self { work: Some(work), signal, gateway, is_outermost }
     }
 }
 
@@ -56,7 +55,7 @@ impl Drop for RunToEnd {
         if tokio::runtime::Handle::try_current().is_err() {
             return;
         }
-        let counted = self.counted.take();
+        let counted = self.gateway.as_ref().map(|gateway| gateway.0.intercepted.track());
         let span = if self.is_outermost { Span::current() } else { Span::none() };
         let rest = contained(work).map(move |outcome| {
             trace::record(&span, outcome.as_ref().err());
@@ -73,6 +72,7 @@ pub(super) fn contained(work: impl Future<Output = Outcome>) -> impl Future<Outp
 }
 
 /// As [`contained`], for code that does not wait.
+#[inline]
 pub(super) fn contain<T>(work: impl FnOnce() -> T) -> Result<T, CallError> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| CallError::panicked(&*panic))
 }

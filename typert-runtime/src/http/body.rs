@@ -39,8 +39,9 @@ pub(super) async fn read_json(
 
 pub(super) fn has_type(headers: &HeaderMap, media_type: &str) -> bool {
     let content_type = headers.get(header::CONTENT_TYPE).map_or(&[][..], |value| value.as_bytes());
-    let essence = content_type.split(|&byte| byte == b';').next().unwrap_or_default();
-    essence.trim_ascii().eq_ignore_ascii_case(media_type.as_bytes())
+    let essence = || content_type.split(|&byte| byte == b';').next().unwrap_or_default();
+    content_type == media_type.as_bytes()
+        || essence().trim_ascii().eq_ignore_ascii_case(media_type.as_bytes())
 }
 
 pub(super) fn not_json(error: &dyn Display) -> Refusal {

@@ -1,12 +1,13 @@
 //! DSH's envelope around one call and its reply, and the route that takes it.
 
+use std::future::ready;
 use std::sync::Arc;
 
 use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::IntoResponse;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, TryFutureExt};
 
 use super::{Refusal, Server, Serving, body, response};
 use crate::contract::codes::Code;
@@ -28,10 +29,8 @@ pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
         }
         let text = body::read_json(&server, &head.headers, body).await?;
         let (call, reply) = open(&server, head, text)?;
-        let outcome = match call {
-            Ok(call) => server.gateway.dispatch(call).await,
-            Err(error) => Err(error),
-        };
+        // A `match` would keep the call in this future twice, and malloc is slower past 1 KiB.
+        let outcome = ready(call).and_then(|call| server.gateway.dispatch(call)).await;
         match outcome {
             Err(error) if error.is(Code::MethodUnavailable) => {
                 Err((StatusCode::NOT_FOUND, error.message))
