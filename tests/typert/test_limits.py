@@ -18,7 +18,8 @@ MEMORY = 1 << 30
 @pytest.fixture
 def address():
     command = [ROOT / "target/debug/typert-fixture", "serve"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    env = {"LISTED": ",".join(["h", *(f"h{n}" for n in range(101))])}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as server:
         resource.prlimit(server.pid, resource.RLIMIT_DATA, (MEMORY, MEMORY))
         yield server.stdout.readline().strip().removeprefix("http://")
         server.kill()
