@@ -3,7 +3,7 @@
 import { follow, throwIfAborted } from "./abort.js";
 import { asRemoteError } from "./call.js";
 import type { FileOptions } from "./files.js";
-import { type FetchResponse, host } from "./host.js";
+import { type FetchResponse, host, report } from "./host.js";
 
 /** The response, with a body that reports its progress and fails when the caller's signal fires. */
 export function watched(response: FetchResponse, endpoint: string, { signal: own, onProgress }: FileOptions): FetchResponse {
@@ -28,9 +28,7 @@ export function watched(response: FetchResponse, endpoint: string, { signal: own
         throwIfAborted(signal);
         if (done || !value) return release(), controller.close();
         controller.enqueue(value);
-        const progress = { direction: "download", loaded: (loaded += value.length), total } as const;
-        // A listener that throws must not pass for a lost connection.
-        if (onProgress) host.queueMicrotask(() => onProgress(progress));
+        report(onProgress, { direction: "download", loaded: (loaded += value.length), total });
       } catch (cause) {
         stop();
         throw asRemoteError(cause, endpoint, signal);

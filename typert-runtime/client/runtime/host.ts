@@ -105,3 +105,8 @@ interface Host {
 }
 
 export const host: Host = globalThis as unknown as Host;
+
+/** Tells a caller's listener. One that throws must not pass for a lost connection. */
+export function report<Value>(listener: ((value: Value) => void) | undefined, value: Value): void {
+  if (listener) host.queueMicrotask(() => listener(value));
+}

@@ -2,7 +2,7 @@ import { follow, throwIfAborted } from "./abort.js";
 import { type CallOptions, type Carried, type Request, type Stream, asRemoteError } from "./call.js";
 import { type Binding, type ClientOptions, prepare } from "./client.js";
 import type { RemoteError } from "./errors.js";
-import { host } from "./host.js";
+import { host, report } from "./host.js";
 import { type Retry, backOff, isPassing, patience, sleep, statusOf } from "./retry.js";
 import { events } from "./sse.js";
 
@@ -127,9 +127,4 @@ function start(binding: Binding, values: unknown[], mayResume: boolean): Stream<
 
 function carry(client: ClientOptions, request: Request): Carried {
   return client.link ? client.link.stream(client, request) : events(client, request);
-}
-
-/** A listener that throws must not pass for a lost connection. */
-function report(listener: StreamOptions["onState"], state: "open" | "reconnecting"): void {
-  if (listener) host.queueMicrotask(() => listener(state));
 }

@@ -5,7 +5,7 @@ import type { Request } from "./call.js";
 import type { Issue } from "./codes.js";
 import { RemoteError } from "./errors.js";
 import type { FileOptions } from "./files.js";
-import { type BlobPart, type FetchResponse, type HeaderList, type Signal, type Xhr, host } from "./host.js";
+import { type BlobPart, type FetchResponse, type HeaderList, type Signal, type Xhr, host, report } from "./host.js";
 import { type HttpOptions, exchange, headersOf, urlOf } from "./http.js";
 
 export interface UploadParameter {
@@ -31,17 +31,15 @@ export async function sendFile(
   if (body.size !== args.size + file.size) throw noFile(parameter.name);
   const about = `name=${encodeURIComponent(file.name ?? "")}&type=${encodeURIComponent(file.type)}`;
   const path = `v1/${endpoint}?argsBytes=${args.size}&${about}`;
-  const report = (sent: number): void => {
-    const progress = { direction: "upload", loaded: Math.max(0, sent - args.size), total: file.size } as const;
-    if (onProgress) host.queueMicrotask(() => onProgress(progress));
-  };
+  const onSent = (sent: number): void =>
+    report(onProgress, { direction: "upload", loaded: Math.max(0, sent - args.size), total: file.size });
 
   // `fetch` cannot say how far it is.
   if (onProgress && host.XMLHttpRequest && !options.fetch) {
-    return postWithProgress(new host.XMLHttpRequest(), urlOf(options, path), headers, body, signal, report);
+    return postWithProgress(new host.XMLHttpRequest(), urlOf(options, path), headers, body, signal, onSent);
   }
   const response = await exchange(options, path, { method: "POST", headers, body, signal });
-  if (response.ok) report(body.size);
+  if (response.ok) onSent(body.size);
   return response;
 }
 
@@ -65,14 +63,14 @@ function postWithProgress(
   headers: HeaderList,
   body: BlobPart,
   signal: Signal,
-  report: (sent: number) => void,
+  onSent: (sent: number) => void,
 ): Promise<FetchResponse> {
   return new Promise<void>((resolve, reject) => {
     throwIfAborted(signal);
     xhr.open("POST", url);
     xhr.responseType = "blob";
     headers.forEach((value, name) => xhr.setRequestHeader(name, value));
-    xhr.upload.addEventListener("progress", ({ loaded }) => report(loaded));
+    xhr.upload.addEventListener("progress", ({ loaded }) => onSent(loaded));
     xhr.addEventListener("loadend", () => (xhr.status ? resolve() : reject(new Error("the connection was lost"))));
     signal.addEventListener("abort", () => xhr.abort());
     xhr.send(body);

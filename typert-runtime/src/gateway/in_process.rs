@@ -20,7 +20,7 @@ impl Gateway {
         args: Value,
         caller: Caller,
     ) -> Result<Value, CallError> {
-        match self.dispatch(request(endpoint, &args, caller, Accepts::Value)).await?.output {
+        match self.dispatch(request(endpoint, &args, None, caller, Accepts::Value)).await?.output {
             Output::Value(json) => serde_json::from_slice(&json).map_err(CallError::internal),
             Output::Void | Output::Stream(_) | Output::Download(_) => Ok(Value::Null),
         }
@@ -38,12 +38,7 @@ impl Gateway {
         file: Option<Upload>,
         caller: Caller,
     ) -> Outcome {
-        let mut request = request(endpoint, &args, caller, Accepts::ValueOrFile);
-        if let Some(file) = file {
-            let (size, open) = (file.size(), Box::pin(ready(Ok((args.to_string(), file)))));
-            request.arguments = Arguments::WithFile { size, open };
-        }
-        self.dispatch(request).await
+        self.dispatch(request(endpoint, &args, file, caller, Accepts::ValueOrFile)).await
     }
 
     /// As [`call`](Self::call), for a method that streams. With the `cursor` of an
@@ -59,7 +54,8 @@ impl Gateway {
         caller: Caller,
     ) -> Result<Items, CallError> {
         let cursor = cursor.map(str::to_owned);
-        let request = CallRequest { cursor, ..request(endpoint, &args, caller, Accepts::Stream) };
+        let request =
+            CallRequest { cursor, ..request(endpoint, &args, None, caller, Accepts::Stream) };
         match self.dispatch(request).await?.output {
             Output::Stream(stream) => Ok(Items::new(stream)),
             _ => Err(CallError::internal("an interceptor gave the reply of another method")),
@@ -67,7 +63,19 @@ impl Gateway {
     }
 }
 
-fn request(endpoint: &str, args: &Value, caller: Caller, accepts: Accepts) -> CallRequest {
-    let (endpoint, arguments) = (endpoint.to_owned(), Arguments::Text(args.to_string()));
+fn request(
+    endpoint: &str,
+    args: &Value,
+    file: Option<Upload>,
+    caller: Caller,
+    accepts: Accepts,
+) -> CallRequest {
+    let (endpoint, json) = (endpoint.to_owned(), args.to_string());
+    let arguments = match file {
+        Some(file) => {
+            Arguments::WithFile { size: file.size(), open: Box::pin(ready(Ok((json, file)))) }
+        }
+        None => Arguments::Text(json),
+    };
     CallRequest { endpoint, arguments, caller, cursor: None, accepts, carrier: Carrier::InProcess }
 }

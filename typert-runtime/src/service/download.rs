@@ -101,12 +101,8 @@ impl Download {
     ///
     /// # Errors
     /// If its source fails, or has another size than it stated.
-    pub async fn bytes(mut self) -> io::Result<Vec<u8>> {
-        let mut all = Vec::new();
-        while let Some(chunk) = self.next().await {
-            all.extend_from_slice(&chunk?);
-        }
-        Ok(all)
+    pub async fn bytes(self) -> io::Result<Vec<u8>> {
+        concat(self).await
     }
 
     /// The same file, with its chunks passed through `wrap`. That sees a wrong size as an error too.
@@ -122,6 +118,17 @@ impl Download {
         let size = self.size.unwrap_or_default();
         io::Error::other(format!("the download is {than} than its stated {size} bytes"))
     }
+}
+
+/// All of a file's chunks, up to the first error.
+pub(super) async fn concat(
+    mut chunks: impl futures_util::Stream<Item = io::Result<Bytes>> + Unpin,
+) -> io::Result<Vec<u8>> {
+    let mut all = Vec::new();
+    while let Some(chunk) = chunks.next().await {
+        all.extend_from_slice(&chunk?);
+    }
+    Ok(all)
 }
 
 impl futures_util::Stream for Download {

@@ -14,6 +14,7 @@ use tokio::io::AsyncBufRead;
 use tokio_util::io::StreamReader;
 
 use super::CallError;
+use super::download::concat;
 use crate::validate::{Issue, kind};
 
 /// A parameter that is a file, which the method reads as it arrives.
@@ -104,12 +105,8 @@ impl Upload {
     ///
     /// # Errors
     /// As [`chunk`](Self::chunk).
-    pub async fn bytes(mut self) -> io::Result<Vec<u8>> {
-        let mut all = Vec::new();
-        while let Some(chunk) = self.chunk().await? {
-            all.extend_from_slice(&chunk);
-        }
-        Ok(all)
+    pub async fn bytes(self) -> io::Result<Vec<u8>> {
+        concat(self).await
     }
 
     /// The file as a reader, for `tokio::io::copy_buf` and its like.

@@ -72,7 +72,7 @@ struct Work {
     gate: Arc<Semaphore>,
 }
 
-#[typert::service("work")]
+#[typert::service("jobs")]
 impl Work {
     #[remote]
     fn run(&self, _noted: Noted, log: State<Log>, caller: Caller) -> Option<u32> {
@@ -122,7 +122,7 @@ fn rig(limits: Limits) -> (Gateway, Log, Arc<Semaphore>) {
 }
 
 async fn items(gateway: &Gateway, then: &str) -> typert::Items {
-    gateway.stream("work/items", json!({ "then": then }), None, Caller::default()).await.unwrap()
+    gateway.stream("jobs/items", json!({ "then": then }), None, Caller::default()).await.unwrap()
 }
 
 /// Each item, and then the code of the error if one came.
@@ -155,11 +155,11 @@ async fn the_order_is_gateway_service_guards_typed_callers_arguments() {
     gateway.intercept(around("b"));
 
     let inward =
-        ["a sees work/run", "b sees work/run", "own sees work/run", "guard", "typed caller"];
+        ["a sees jobs/run", "b sees jobs/run", "own sees jobs/run", "guard", "typed caller"];
     let outward = ["own ends", "b ends", "a ends"];
-    assert_eq!(call(&gateway, "work/run", json!({})).await.unwrap(), 7);
+    assert_eq!(call(&gateway, "jobs/run", json!({})).await.unwrap(), 7);
     log.expect(&[&inward[..], &["method"], &outward].concat()).await;
-    assert_eq!(code(&gateway, "work/run", json!({ "noted": 1 })).await, "arguments-invalid");
+    assert_eq!(code(&gateway, "jobs/run", json!({ "noted": 1 })).await, "arguments-invalid");
     log.expect(&[&inward[..], &outward].concat()).await;
     call(&gateway, "t/echo", json!({ "value": 1 })).await.unwrap();
     log.expect(&["a sees t/echo", "b sees t/echo", "b ends", "a ends"]).await;
@@ -170,8 +170,8 @@ async fn a_refusal_stops_the_call_and_is_seen_further_out() {
     let (gateway, log, _) = rig(Limits::default());
     gateway.intercept(async |_, _| Err(Denied::too_many_calls("slow down").into()));
     let server = serve(typert::http::router(gateway)).await;
-    assert_eq!(post(server, "/api/v1/work/run", "{}").await.0, 429);
-    let (_, reply) = post(server, "/api/work/run", &envelope("work/run", "{}")).await;
+    assert_eq!(post(server, "/api/v1/jobs/run", "{}").await.0, 429);
+    let (_, reply) = post(server, "/api/jobs/run", &envelope("jobs/run", "{}")).await;
     assert!(reply.contains("slow down"), "{reply}");
     log.expect(&["too-many-calls"; 2]).await;
 }
@@ -179,16 +179,16 @@ async fn a_refusal_stops_the_call_and_is_seen_further_out() {
 #[tokio::test]
 async fn a_panic_anywhere_further_in_is_one_failure() {
     let (gateway, log, _) = rig(Limits::default());
-    assert_eq!(code(&gateway, "work/panic", json!({})).await, "internal");
+    assert_eq!(code(&gateway, "jobs/panic", json!({})).await, "internal");
     gateway.guard(async |_| panic!("in a guard"));
-    assert_eq!(code(&gateway, "work/run", json!({})).await, "internal");
+    assert_eq!(code(&gateway, "jobs/run", json!({})).await, "internal");
     gateway.intercept(async |_, _| panic!("in an interceptor"));
-    assert_eq!(code(&gateway, "work/run", json!({})).await, "internal");
+    assert_eq!(code(&gateway, "jobs/run", json!({})).await, "internal");
     log.expect(&["internal"; 3]).await;
 
     let (gateway, log, _) = rig(Limits::default());
     gateway.intercept(|_, _| -> std::future::Ready<_> { panic!("before its future") });
-    assert_eq!(code(&gateway, "work/run", json!({})).await, "internal");
+    assert_eq!(code(&gateway, "jobs/run", json!({})).await, "internal");
     log.expect(&["internal"]).await;
 }
 
@@ -205,7 +205,7 @@ async fn they_run_to_their_end_though_the_client_leaves_and_a_shutdown_waits() {
         }
     });
     tokio::select! {
-        _ = call(&gateway, "work/wait", json!({})) => unreachable!(),
+        _ = call(&gateway, "jobs/wait", json!({})) => unreachable!(),
         () = log.expect(&["started"]) => {}
     }
     gate.add_permits(1);
@@ -226,7 +226,7 @@ async fn one_that_gives_up_fires_the_signal_and_those_inside_still_end() {
     let noting = log.clone();
     gateway.intercept(move |call, next| noting.clone().outcome(call, next));
 
-    assert_eq!(code(&gateway, "work/wait", json!({})).await, "too-many-calls");
+    assert_eq!(code(&gateway, "jobs/wait", json!({})).await, "too-many-calls");
     log.expect(&["started", "too-many-calls"]).await;
     gate.add_permits(1);
     log.expect(&["finished, cancelled: true", "ok"]).await;
@@ -249,7 +249,7 @@ async fn they_see_the_end_of_a_stream_after_its_producer_is_dropped() {
     let server = serve(typert::http::router(gateway.clone())).await;
     let args = br#"{"then":"wait"}"#;
     let mut socket =
-        start_request(server, &post_head("/api/v1/work/items", args.len()), args).await;
+        start_request(server, &post_head("/api/v1/jobs/items", args.len()), args).await;
     socket.read_u8().await.unwrap();
     drop(socket);
     log.expect(&["producer dropped", "cancelled"]).await;
@@ -267,10 +267,10 @@ async fn a_commit_that_fails_is_the_end_that_the_client_gets() {
         next.run(call).await?;
         Err(std::io::Error::other("the disk is full").into())
     });
-    assert_eq!(code(&gateway, "work/run", json!({})).await, "internal");
+    assert_eq!(code(&gateway, "jobs/run", json!({})).await, "internal");
     assert_eq!(drain(items(&gateway, "end").await).await, ["1", "internal"]);
     let server = serve(typert::http::router(gateway)).await;
-    let (_, events) = post(server, "/api/v1/work/items", r#"{"then":"end"}"#).await;
+    let (_, events) = post(server, "/api/v1/jobs/items", r#"{"then":"end"}"#).await;
     assert!(events.contains("event: error") && !events.contains("event: end"), "{events}");
 }
 
@@ -278,8 +278,8 @@ async fn a_commit_that_fails_is_the_end_that_the_client_gets() {
 async fn an_error_reaches_a_client_only_as_its_method_declares_it() {
     let (gateway, _log, _) = rig(Limits::default());
     gateway.intercept(async |_, _| Err(WorkError::Jammed.into()));
-    assert_eq!(call(&gateway, "work/jam", json!({})).await.unwrap_err().status(), 423);
-    assert_eq!(code(&gateway, "work/run", json!({})).await, "internal");
+    assert_eq!(call(&gateway, "jobs/jam", json!({})).await.unwrap_err().status(), 423);
+    assert_eq!(code(&gateway, "jobs/run", json!({})).await, "internal");
 
     #[typert::error]
     #[derive(Debug, thiserror::Error)]
@@ -289,7 +289,7 @@ async fn an_error_reaches_a_client_only_as_its_method_declares_it() {
     }
     let (gateway, _log, _) = rig(Limits::default());
     gateway.intercept(async |_, _| Err(Other::Jammed { lane: 1 }.into()));
-    assert_eq!(code(&gateway, "work/jam", json!({})).await, "result-invalid");
+    assert_eq!(code(&gateway, "jobs/jam", json!({})).await, "result-invalid");
 }
 
 #[tokio::test]
@@ -306,7 +306,7 @@ async fn calls_that_wait_in_them_are_bounded_and_open_streams_are_not_among_thos
             next.run(call).await
         }
     });
-    let run = || async { call(&gateway, "work/run", json!({})).await.err().map(|it| it.code) };
+    let run = || async { call(&gateway, "jobs/run", json!({})).await.err().map(|it| it.code) };
     let ended = tokio::join!(biased; run(), run(), run(), async { gate.add_permits(1) });
     assert_eq!(ended, (None, None, Some("too-many-calls".into()), ()));
 }

@@ -7,7 +7,7 @@ import type { Request } from "./call";
 import type { Issue } from "./codes";
 import { RemoteError } from "./errors";
 import type { FileOptions } from "./files";
-import { type BlobPart, type FetchResponse, type HeaderList, type Signal, type Xhr, host } from "./host";
+import { type BlobPart, type FetchResponse, type HeaderList, type Signal, type Xhr, host, report } from "./host";
 import { type HttpOptions, exchange, headersOf, urlOf } from "./http";
 
 export interface UploadParameter {
@@ -33,17 +33,15 @@ export async function sendFile(
   if (body.size !== args.size + file.size) throw noFile(parameter.name);
   const about = `name=${encodeURIComponent(file.name ?? "")}&type=${encodeURIComponent(file.type)}`;
   const path = `v1/${endpoint}?argsBytes=${args.size}&${about}`;
-  const report = (sent: number): void => {
-    const progress = { direction: "upload", loaded: Math.max(0, sent - args.size), total: file.size } as const;
-    if (onProgress) host.queueMicrotask(() => onProgress(progress));
-  };
+  const onSent = (sent: number): void =>
+    report(onProgress, { direction: "upload", loaded: Math.max(0, sent - args.size), total: file.size });
 
   // `fetch` cannot say how far it is.
   if (onProgress && host.XMLHttpRequest && !options.fetch) {
-    return postWithProgress(new host.XMLHttpRequest(), urlOf(options, path), headers, body, signal, report);
+    return postWithProgress(new host.XMLHttpRequest(), urlOf(options, path), headers, body, signal, onSent);
   }
   const response = await exchange(options, path, { method: "POST", headers, body, signal });
-  if (response.ok) report(body.size);
+  if (response.ok) onSent(body.size);
   return response;
 }
 
@@ -67,14 +65,14 @@ function postWithProgress(
   headers: HeaderList,
   body: BlobPart,
   signal: Signal,
-  report: (sent: number) => void,
+  onSent: (sent: number) => void,
 ): Promise<FetchResponse> {
   return new Promise<void>((resolve, reject) => {
     throwIfAborted(signal);
     xhr.open("POST", url);
     xhr.responseType = "blob";
     headers.forEach((value, name) => xhr.setRequestHeader(name, value));
-    xhr.upload.addEventListener("progress", ({ loaded }) => report(loaded));
+    xhr.upload.addEventListener("progress", ({ loaded }) => onSent(loaded));
     xhr.addEventListener("loadend", () => (xhr.status ? resolve() : reject(new Error("the connection was lost"))));
     signal.addEventListener("abort", () => xhr.abort());
     xhr.send(body);

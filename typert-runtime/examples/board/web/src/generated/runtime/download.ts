@@ -5,7 +5,7 @@
 import { follow, throwIfAborted } from "./abort";
 import { asRemoteError } from "./call";
 import type { FileOptions } from "./files";
-import { type FetchResponse, host } from "./host";
+import { type FetchResponse, host, report } from "./host";
 
 /** The response, with a body that reports its progress and fails when the caller's signal fires. */
 export function watched(response: FetchResponse, endpoint: string, { signal: own, onProgress }: FileOptions): FetchResponse {
@@ -30,9 +30,7 @@ export function watched(response: FetchResponse, endpoint: string, { signal: own
         throwIfAborted(signal);
         if (done || !value) return release(), controller.close();
         controller.enqueue(value);
-        const progress = { direction: "download", loaded: (loaded += value.length), total } as const;
-        // A listener that throws must not pass for a lost connection.
-        if (onProgress) host.queueMicrotask(() => onProgress(progress));
+        report(onProgress, { direction: "download", loaded: (loaded += value.length), total });
       } catch (cause) {
         stop();
         throw asRemoteError(cause, endpoint, signal);

@@ -4,7 +4,7 @@ import { follow, throwIfAborted } from "./abort";
 import { type CallOptions, type Carried, type Request, type Stream, asRemoteError } from "./call";
 import { type Binding, type ClientOptions, prepare } from "./client";
 import type { RemoteError } from "./errors";
-import { host } from "./host";
+import { host, report } from "./host";
 import { type Retry, backOff, isPassing, patience, sleep, statusOf } from "./retry";
 import { events } from "./sse";
 
@@ -129,9 +129,4 @@ function start(binding: Binding, values: unknown[], mayResume: boolean): Stream<
 
 function carry(client: ClientOptions, request: Request): Carried {
   return client.link ? client.link.stream(client, request) : events(client, request);
-}
-
-/** A listener that throws must not pass for a lost connection. */
-function report(listener: StreamOptions["onState"], state: "open" | "reconnecting"): void {
-  if (listener) host.queueMicrotask(() => listener(state));
 }
