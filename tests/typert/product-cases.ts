@@ -6,20 +6,25 @@ import { same, until } from "./support.js";
 interface Rig {
   remote: client.Remote;
   options: client.ClientOptions;
+  socket: client.WebSocketLink | undefined;
   /** Each HTTP request of `spied`, as its method and its path. */
   requests: string[];
   spied: client.Remote;
 }
 
-export async function runCase(name: string, hasLink: boolean, url: string, WebSocket?: never) {
-  const link = hasLink ? client.webSocket({ WebSocket }) : undefined;
+export const CARRIERS = ["HTTP", "a socket", "batches", "wrapped links"] as const;
+
+export async function runCase(name: string, carrier: (typeof CARRIERS)[number], url: string, WebSocket?: never) {
+  const socket = carrier === "a socket" || carrier === "wrapped links" ? client.webSocket({ WebSocket }) : undefined;
+  let link: client.Link | undefined = carrier === "batches" ? client.batch() : socket;
+  if (carrier === "wrapped links") link = client.withLogging(client.withRetries(client.withRefresh(socket!, () => {})), () => {});
   const [options, requests] = [{ url, link }, [] as string[]];
   const spy = (to: string, init: RequestInit) => (requests.push(`${init.method ?? "GET"} ${to.slice(url.length)}`), fetch(to, init));
   const spied = client.createClient({ ...options, fetch: spy });
   try {
-    await { ...cases, ...browserCases }[name]!({ remote: client.createClient(options), options, requests, spied });
+    await { ...cases, ...browserCases }[name]!({ remote: client.createClient(options), options, socket, requests, spied });
   } finally {
-    link?.close();
+    socket?.close();
   }
 }
 
@@ -27,14 +32,14 @@ const failure = (call: Promise<unknown>) => call.then((value) => ({ code: `got $
 const megabytes = (count: number) => new Blob(Array.from({ length: count }).fill(new Uint8Array(1 << 20)) as never);
 
 export const cases: Record<string, (rig: Rig) => Promise<void>> = {
-  async "a query is a GET unless it is long or the client has a link"({ spied, options, requests }) {
+  async "a query is a GET unless it is long or the client has a socket"({ spied, socket, requests }) {
     const texts = ["a+b&c=d#e/é%20\u{1f600}", "x".repeat(3000)];
     for (const text of texts) same(await spied.shop.echo(text), text);
     same((await spied.shop.check(0)) === undefined, true);
     const { code, details } = await failure(spied.shop.check(2));
     same([code, details], ["unpaid", { owed: 2 }]);
     const check = "GET /api/v1/shop/check";
-    const expected = options.link ? [] : ["GET /api/v1/shop/echo", "POST /api/shop/echo", check, check];
+    const expected = socket ? [] : ["GET /api/v1/shop/echo", "POST /api/shop/echo", check, check];
     same(requests.map((it) => it.split("?")[0]), expected);
   },
 
@@ -104,7 +109,7 @@ export const cases: Record<string, (rig: Rig) => Promise<void>> = {
 
 /** These need a cookie jar, a cache or XMLHttpRequest. */
 export const browserCases: typeof cases = {
-  async "each call after a login has its cookie, and open streams go on"({ remote, options }) {
+  async "each call after a login has its cookie, and open streams go on"({ remote, socket }) {
     const lines = remote.streams.follow({ retry: () => undefined, cursor: "0" })[Symbol.asyncIterator]();
     const line = lines.next();
     same([await remote.shop.whoami(), (await failure(remote.shop.buy())).code], [null, "unauthorized"]);
@@ -119,7 +124,7 @@ export const browserCases: typeof cases = {
     await remote.streams.append("still here");
     same((await line).value, "still here");
     await lines.return!();
-    same((options.link as client.WebSocketLink | undefined)?.state ?? "open", "open");
+    same(socket?.state ?? "open", "open");
   },
 
   async "the browser keeps a query only if its method says so"({ remote }) {

@@ -1,35 +1,17 @@
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { type RequestListener, createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
 import { describeInChromium } from "../support/browser.js";
-import { binary, serve } from "../support/programs.js";
+import { otherServer } from "../support/other-server.js";
 import { proxy } from "../support/proxy.js";
 import { bundle } from "./bundle.js";
 import { createClient, downloadUrl, safe, webSocket } from "./generated/index.js";
-import { browserCases, cases, runCase } from "./product-cases.js";
+import { CARRIERS, browserCases, cases, runCase } from "./product-cases.js";
 import * as guide from "./product-guide.js";
+import { serveFixture } from "./serve-fixture.js";
 
-async function start(env = {}): Promise<string> {
-  const server = await serve(binary("typert-fixture"), ["serve"], env);
-  onTestFinished(() => server.stop());
-  return server.url;
-}
-
-/** A server that is not the gateway. */
-async function other(listener: RequestListener): Promise<string> {
-  const server = createServer(listener);
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
-  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-}
-
-const CARRIERS = [["HTTP", false], ["a socket", true]] as const;
-
-describe.each(CARRIERS)("in Node, over %s", (_, hasLink) => {
-  test.each(Object.keys(cases))("%s", async (name) => runCase(name, hasLink, await start(), WebSocket as never));
+describe.each(CARRIERS)("in Node, over %s", (carrier) => {
+  test.each(Object.keys(cases))("%s", async (name) => runCase(name, carrier, await serveFixture(), WebSocket as never));
 });
 
 describeInChromium("in Chromium", (browser) => {
@@ -47,18 +29,18 @@ describeInChromium("in Chromium", (browser) => {
     return page;
   }
 
-  describe.each(CARRIERS)("over %s", (_, hasLink) => {
+  describe.each(CARRIERS)("over %s", (carrier) => {
     test.each(Object.keys({ ...cases, ...browserCases }))("%s", async (name) => {
-      const page = await open(await start());
+      const page = await open(await serveFixture());
       const uncaught: Error[] = [];
       page.on("pageerror", (error) => uncaught.push(error));
-      await page.evaluate(`runCase(${JSON.stringify(name)}, ${hasLink}, "")`);
+      await page.evaluate(`runCase(${JSON.stringify(name)}, "${carrier}", "")`);
       expect(uncaught).toEqual([]);
     });
   });
 
   test("a socket with old cookies closes once its streams have ended", async () => {
-    const page = await open(await start());
+    const page = await open(await serveFixture());
     const sockets: { isClosed(): boolean }[] = [];
     page.on("websocket", (socket) => sockets.push(socket));
     const closed = () => expect.poll(() => sockets.map((socket) => socket.isClosed()));
@@ -78,7 +60,7 @@ describeInChromium("in Chromium", (browser) => {
   });
 
   test("a link saves a query's download under its name, and does not run it", async () => {
-    const page = await open(await start());
+    const page = await open(await serveFixture());
     const saved = page.waitForEvent("download");
     await page.evaluate(`(async () => {
       const remote = client.createClient({ url: "" });
@@ -93,7 +75,7 @@ describeInChromium("in Chromium", (browser) => {
   });
 
   test("a page of another origin can send no file", async () => {
-    const [url, elsewhere] = [await start(), await other((_, response) => response.end())];
+    const [url, elsewhere] = [await serveFixture(), await otherServer((_, response) => response.end())];
     const page = await open(elsewhere);
     const statuses: number[] = [];
     page.on("response", (response) => response.request().method() === "POST" && statuses.push(response.status()));
@@ -109,7 +91,7 @@ describeInChromium("in Chromium", (browser) => {
 
 test("only a query is sent again when no reply came from the gateway", async () => {
   const requests: string[] = [];
-  const url = await other((request, response) => (requests.push(request.method!), response.writeHead(502).end()));
+  const url = await otherServer((request, response) => (requests.push(request.method!), response.writeHead(502).end()));
   const { shop } = createClient({ url });
   const sent = async (call: Promise<unknown>) => (await safe(call), requests.splice(0));
   expect(await sent(shop.echo("a"))).toEqual(["GET", "GET", "GET"]);
@@ -130,12 +112,12 @@ test("a call goes through though the link is renewed faster than it opens", asyn
   });
   onTestFinished(link.close);
   const headers = () => new Promise<Record<string, string>>((resolve) => setTimeout(resolve, 20, {}));
-  const remote = createClient({ url: await start(), link, headers });
+  const remote = createClient({ url: await serveFixture(), link, headers });
   expect([await remote.calls.ping(), await remote.calls.ping()]).toEqual(["pong", "pong"]);
 });
 
 test("a query outlasts a lost connection, on a link too", async () => {
-  const network = await proxy(await start());
+  const network = await proxy(await serveFixture());
   const link = webSocket({ WebSocket });
   onTestFinished(() => (link.close(), network.close()));
   for (const options of [{}, { link }]) {
@@ -147,7 +129,7 @@ test("a query outlasts a lost connection, on a link too", async () => {
 
 test("another server's JSON or page is no result and no file", async () => {
   for (const type of ["application/json", "text/html"]) {
-    const url = await other((_, response) => response.writeHead(200, { "content-type": type }).end('"a"'));
+    const url = await otherServer((_, response) => response.writeHead(200, { "content-type": type }).end('"a"'));
     const { shop } = createClient({ url });
     for (const call of [shop.echo("a"), shop.export(1, "ok"), shop.avatar(new Blob([]))].map((it) => safe(it))) {
       expect(await call).toMatchObject({ error: { code: "transport-failed", details: { status: 200 } } });
@@ -156,7 +138,7 @@ test("another server's JSON or page is no result and no file", async () => {
 });
 
 test("a header that the socket may not carry is refused by name", async () => {
-  const url = await start();
+  const url = await serveFixture();
   const link = webSocket({ WebSocket });
   onTestFinished(() => link.close());
   const refusal = { error: { code: "bad-request", message: expect.stringContaining("`x-user`") } };
@@ -169,7 +151,7 @@ test("a header that the socket may not carry is refused by name", async () => {
 });
 
 test("a listed header may replace a browser's, and one that would replace a proxy's is refused by name", async () => {
-  const url = await start({ LISTED: "accept-language,x-proxy" });
+  const url = await serveFixture({ LISTED: "accept-language,x-proxy" });
   class Proxied extends WebSocket {
     constructor(to: string, protocols: string[]) {
       super(to, protocols, { headers: { "accept-language": "en", "x-proxy": "ada" } });
@@ -184,7 +166,7 @@ test("a listed header may replace a browser's, and one that would replace a prox
 });
 
 test("the code in the docs", async () => {
-  const url = await start();
+  const url = await serveFixture();
   const remote = createClient({ url });
   const shown: string[] = [];
   await guide.files(remote, new File(["abc"], "a.txt"), (text) => shown.push(text));

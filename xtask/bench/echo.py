@@ -29,7 +29,9 @@ from _common import (
 ROUNDS, SECONDS, CONNECTIONS = (1, 0.1, 2) if QUICK else (41, 0.25, 16)
 TARGETS = {"150 B": 1.0, "50 KB": 0.75}
 INTERCEPTED_TARGET = 1.05
+BATCH_CALLS, BATCH_TARGET = 50, 0.3
 TYPERT, INTERCEPTED, AXUM = "Typert", "Typert, three interceptors", "axum `Json<T>`"
+BATCHED = "Typert, in a batch"
 
 
 def envelope(order: object) -> object:
@@ -73,10 +75,25 @@ def order_of(items: int) -> object:
     return head | {"items": lines}
 
 
-def read_reply(connection: socket.socket) -> bytes:
+def batches(order: object) -> dict[str, tuple[str, str, bytes]]:
+    """Each batch's server, its path and its body."""
+    lines = (compact(envelope(order)) + b"\n") * BATCH_CALLS
+    array = compact([SERVERS["jsonrpsee"][2](order)] * BATCH_CALLS)
+    return {
+        BATCHED: (TYPERT, "/api/$batch", lines),
+        "The same, three interceptors": (INTERCEPTED, "/api/$batch", lines),
+        "jsonrpsee, in a batch": ("jsonrpsee", "/", array),
+    }
+
+
+def read_reply(connection: socket.socket, calls: int) -> bytes:
     reply = b""
     # Each server's JSON ends with the order's last item and closing brackets.
-    while b"}]}" not in reply[-32:] or (b"chunked" in reply[:400] and reply[-5:] != b"0\r\n\r\n"):
+    while (
+        b"}]}" not in reply[-32:]
+        or (b"chunked" in reply[:400] and reply[-5:] != b"0\r\n\r\n")
+        or (calls > 1 and reply.count(b"}]}") < calls)
+    ):
         reply += connection.recv(1 << 17) or fail(reply)
     return reply
 
@@ -86,8 +103,9 @@ def fail(reply: bytes) -> bytes:
 
 
 def microseconds_per_call(server: Server, path: str, body: bytes, order: bytes) -> float:
-    address = urlsplit(server.url)
-    head = f"POST {path} HTTP/1.1\r\nhost: {address.netloc}\r\ncontent-type: application/json\r\n"
+    address, each = urlsplit(server.url), body.count(order)
+    kind = "application/x-ndjson" if path.endswith("$batch") else "application/json"
+    head = f"POST {path} HTTP/1.1\r\nhost: {address.netloc}\r\ncontent-type: {kind}\r\n"
     request = f"{head}content-length: {len(body)}\r\n\r\n".encode() + body
     with ExitStack() as stack:
         connections = [
@@ -98,10 +116,10 @@ def microseconds_per_call(server: Server, path: str, body: bytes, order: bytes) 
         while time.monotonic() < deadline:
             for connection in connections:
                 connection.sendall(request)
-            replies = [read_reply(connection) for connection in connections]
-            calls += len(replies)
+            replies = [read_reply(connection, each) for connection in connections]
+            calls += len(replies) * each
         spent = cpu_seconds(server.pid) - before
-    if order not in replies[0]:
+    if replies[0].count(order) != each:
         fail(replies[0])
     return spent / calls * 1e6
 
@@ -122,6 +140,10 @@ def main() -> None:
                     body = compact(wrap(order))
                     spent = microseconds_per_call(servers[name], path, body, compact(order))
                     samples[name, size].append(spent)
+            order = orders["150 B"]
+            for name, (server, path, body) in batches(order).items():
+                spent = microseconds_per_call(servers[server], path, body, compact(order))
+                samples[name, "150 B"].append(spent)
 
     def ratio(name: str, size: str, peer: str = AXUM) -> float:
         rounds = zip(samples[name, size][1:], samples[peer, size][1:], strict=True)
@@ -140,6 +162,11 @@ def main() -> None:
     rows = [[size, f"{it:.3f}×", verdict(it <= INTERCEPTED_TARGET)] for size, it in ratios.items()]
     head = ["Order", "Ratio to Typert with none", f"Target, {INTERCEPTED_TARGET}×"]
     print_table("Server CPU per call with three empty interceptors", head, rows)
+
+    rows = [[name, cell(name, "150 B")] for name in [AXUM, *batches(None)]]
+    target = f"{BATCH_TARGET}×, {verdict(ratio(BATCHED, '150 B') <= BATCH_TARGET)}"
+    title = f"Server CPU per call in a batch of {BATCH_CALLS}"
+    print_table(title, ["Server", "150 B"], [*rows, ["Target", target]])
 
 
 if __name__ == "__main__":

@@ -61,7 +61,8 @@ fn method(method: &Method) -> TokenStream {
     // With the name's own span, this is the name's place and not the attribute's.
     let location = quote_spanned!(ident.span()=> *__private::Location::caller());
     let query = method.is_query.then(|| quote!(.query()));
-    let head = quote!(__service.method(#name, #docs, #location) #query);
+    let tool = method.is_tool.then(|| quote!(.tool()));
+    let head = quote!(__service.method(#name, #docs, #location) #query #tool);
     let new = quote_spanned!(ident.span()=> __private::Method::new);
     quote! {
         #condition

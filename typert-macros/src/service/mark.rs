@@ -9,6 +9,7 @@ pub(super) struct Mark {
     pub(super) scope: Option<Type>,
     pub(super) name: Option<LitStr>,
     pub(super) is_query: bool,
+    pub(super) is_tool: bool,
 }
 
 impl Mark {
@@ -19,10 +20,10 @@ impl Mark {
         }
         let fix = match is_scoped {
             true => {
-                "write `#[remote_scope(Agent)]`, with the lookup type that selects `self`; `\"name\"` and `query` may follow it"
+                "write `#[remote_scope(Agent)]`, with the lookup type that selects `self`; `\"name\"`, `query` and `tool` may follow it"
             }
             false => {
-                "write `#[remote]`, `#[remote(\"name\")]` to choose the name, or `#[remote(query)]` or `#[remote(\"name\", query)]` if it changes nothing"
+                "write `#[remote]`, or any part of `#[remote(\"name\", query, tool)]`: a name for clients, `query` if it changes nothing, and `tool` to offer it over MCP"
             }
         };
         let parsed = attribute.parse_args_with(|input: ParseStream| Self::parse(input, is_scoped));
@@ -38,10 +39,12 @@ impl Mark {
         while !input.is_empty() {
             if mark.name.is_none() && input.peek(LitStr) {
                 mark.name = input.parse()?;
-            } else if !mark.is_query && input.parse::<Ident>()? == "query" {
-                mark.is_query = true;
             } else {
-                return Err(input.error("unknown option"));
+                match input.parse::<Ident>()?.to_string().as_str() {
+                    "query" if !mark.is_query => mark.is_query = true,
+                    "tool" if !mark.is_tool => mark.is_tool = true,
+                    _ => return Err(input.error("unknown option")),
+                }
             }
             if !input.is_empty() {
                 input.parse::<Token![,]>()?;

@@ -32,6 +32,7 @@ pub(super) struct Method {
     /// The lookup that selects `self`.
     pub(super) scope: Option<Type>,
     pub(super) is_query: bool,
+    pub(super) is_tool: bool,
     pub(super) is_async: bool,
     /// Whether the receiver is `self: Arc<Self>`.
     pub(super) owns_receiver: bool,
@@ -115,7 +116,7 @@ impl Method {
     fn read(function: &ImplItemFn, mark: &Attribute, mistakes: &mut Mistakes) -> Option<Self> {
         let signature = &function.sig;
         let ident = signature.ident.clone();
-        let Mark { scope, name, is_query } = mistakes.keep(Mark::read(mark))?;
+        let Mark { scope, name, is_query, is_tool } = mistakes.keep(Mark::read(mark))?;
         let name = name.unwrap_or_else(|| LitStr::new(&camel_case(&ident), ident.span()));
         let name = mistakes.keep(checked_name(&name))?;
         if signature.generics.params.iter().any(|it| !matches!(it, GenericParam::Lifetime(_))) {
@@ -139,6 +140,7 @@ impl Method {
             condition: Condition::of(&function.attrs),
             scope,
             is_query,
+            is_tool,
             is_async: signature.asyncness.is_some(),
             owns_receiver: owns_receiver(signature, mistakes),
             parameters: read_parameters(signature, mistakes),

@@ -1,6 +1,8 @@
+import type { Carry } from "./client.js";
 import type { Issue } from "./codes.js";
 import { type GatewayError, RemoteError, badRequest } from "./errors.js";
 import type { HostSignal, Signal } from "./host.js";
+import type { Retry } from "./retry.js";
 
 /** The last argument of every method. */
 export interface CallOptions {
@@ -81,6 +83,14 @@ export interface Request {
   cursor?: string | undefined;
   /** Whether a stream is trying again by itself. */
   isRetry?: boolean;
+  isStream?: boolean;
+  isQuery?: boolean;
+  /** A query's own rule for trying again. */
+  retry?: Retry | undefined;
+  /** Sends it in a request of its own, where that is not the usual POST. */
+  overHttp?: Carry;
+  /** Whether it has a file or reply headers, which a batch or a socket cannot carry. */
+  needsHttp?: boolean;
 }
 
 /** The generated client and the server disagree on whether a method streams. */

@@ -1,4 +1,4 @@
-// Methods that take or return a file. They go over HTTP, whatever the client's link.
+// Methods that take or return a file. Each has a request of its own, whatever the client's link.
 
 import type { Call, CallOptions } from "./call.js";
 import { type Carry, type Start, call, prepare } from "./client.js";
@@ -6,7 +6,8 @@ import { watched } from "./download.js";
 import type { FetchResponse } from "./host.js";
 import { post, urlOf } from "./http.js";
 import { accepted, fitsUrl, queryPath, readValue, sendGet, sendPost } from "./plain.js";
-import { type QueryOptions, retrying } from "./query.js";
+import type { QueryOptions } from "./query.js";
+import { route } from "./route.js";
 import { type UploadParameter, sendFile } from "./upload.js";
 
 /** How much of a file has travelled, in bytes. */
@@ -51,7 +52,7 @@ export function downloadUrl<Args extends unknown[]>(
 }
 
 /** Makes a method that takes or returns a file. */
-export function transfer({ upload, isDownload, isQuery, isVoid }: Transfer): Start {
+export function transfer({ upload, isDownload, isQuery = false, isVoid }: Transfer): Start {
   return (binding, values) => {
     const { client, endpoint, args } = binding;
     const at = upload ? args.indexOf(upload.name) : -1;
@@ -59,7 +60,7 @@ export function transfer({ upload, isDownload, isQuery, isVoid }: Transfer): Sta
     if (values.includes(URL_ONLY)) return urlOf(client, queryPath(endpoint, prepare(binding, json)));
 
     const options = (values[args.length] ?? {}) as FileOptions & QueryOptions;
-    const carry: Carry = async (http, request) => {
+    const overHttp: Carry = async (http, request) => {
       let response: FetchResponse;
       if (upload && (upload.isRequired || values[at])) {
         response = await sendFile(http, request, upload, values[at], options.onProgress);
@@ -70,6 +71,6 @@ export function transfer({ upload, isDownload, isQuery, isVoid }: Transfer): Sta
       }
       return isDownload ? watched(await accepted(response), endpoint, options) : readValue(response, isVoid);
     };
-    return call(binding, json, isQuery ? retrying(carry, options.retry) : carry);
+    return call(binding, json, route(binding, { overHttp, needsHttp: true, isQuery, retry: options.retry }));
   };
 }

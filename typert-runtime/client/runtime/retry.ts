@@ -1,3 +1,5 @@
+import { throwIfAborted } from "./abort.js";
+import { type Request, asRemoteError } from "./call.js";
 import { RemoteError } from "./errors.js";
 import { type Signal, host } from "./host.js";
 
@@ -7,6 +9,28 @@ export type Retry = (failures: number, error: RemoteError) => number | undefined
 /** From 0.1 s up to 3 s, spread out so that the clients of a restarted server do not come at once. */
 export function backOff(failures: number): number {
   return Math.min(50 * 2 ** failures, 3000) * (0.5 + Math.random() / 2);
+}
+
+export const twice: Retry = (failures) => (failures <= 2 ? backOff(failures) : undefined);
+
+/** Sends a request until it succeeds, fails in a way that will not pass, or `retry` gives up. */
+export async function retrying(
+  { endpoint, signal }: Request,
+  send: () => Promise<unknown>,
+  retry: Retry,
+  mayPass: (error: RemoteError) => boolean,
+): Promise<unknown> {
+  for (let failures = 1; ; failures++) {
+    try {
+      return await send();
+    } catch (cause) {
+      const error = asRemoteError(cause, endpoint, signal);
+      const delay = mayPass(error) ? retry(failures, error) : undefined;
+      if (delay === undefined) throw error;
+      await sleep(delay, signal);
+      throwIfAborted(signal);
+    }
+  }
 }
 
 /**

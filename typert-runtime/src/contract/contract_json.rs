@@ -43,6 +43,9 @@ fn method(signature: &Signature, definitions: &Definitions) -> Value {
     if descriptor.is_query {
         method["query"] = true.into();
     }
+    if let Some(name) = descriptor.tool_name() {
+        method["tool"] = name.into();
+    }
     if descriptor.sets_headers() {
         method["replyHeaders"] = true.into();
     }

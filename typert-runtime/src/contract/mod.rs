@@ -13,6 +13,7 @@ pub(crate) mod projection;
 mod refusal;
 mod rules;
 pub(crate) mod schema;
+pub(crate) mod tool;
 mod types;
 pub(crate) mod typescript;
 pub(crate) mod upload;

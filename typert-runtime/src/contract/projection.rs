@@ -135,6 +135,7 @@ fn collect(descriptor: &Descriptor, collector: &mut Collector) -> Result<Roots, 
     if descriptor.is_resumable() && !descriptor.is_stream() {
         return Err(path.refuse("only a stream can be resumed; return one, or drop the `Resume`"));
     }
+    super::tool::check(descriptor)?;
     let result = collector.response(&descriptor.returns.wire, path.step("result"))?;
     let errors = descriptor.errors.iter().map(|case| {
         let path = path.step(&format!("error {}", case.code));

@@ -24,7 +24,7 @@ pub(super) fn read(mounted: &Mounted, arguments: Arguments) -> Result<Vec<Erased
         Arguments::Text(text) => {
             (Document::parse(text.into(), json::MAX_DEPTH).map_err(not_json)?, 0)
         }
-        Arguments::WithFile { .. } => unreachable!("the file has been opened"),
+        _ => unreachable!("a file has been opened, and a listing runs no method"),
     };
     let args = document.node(index);
     let deserialize = |hints: &Hints| {

@@ -19,19 +19,30 @@ use crate::service::method::Erased;
 use crate::service::parameter::Binding;
 use crate::service::resume::MAX_CURSOR_BYTES;
 use crate::service::returns::Output;
-use crate::service::{CallError, Upload, upload};
+use crate::service::{CallError, Caller, Upload, upload};
 
 impl Gateway {
     /// The one way to a method. Dropping the future fires the method's signal.
-    pub(crate) fn dispatch(&self, mut request: CallRequest) -> impl Future<Output = Outcome> {
+    pub(crate) fn dispatch(&self, request: CallRequest) -> impl Future<Output = Outcome> {
         let found = self.find(&request.endpoint);
         let found = found.and_then(|mounted| form::check(&mounted, &request).map(|()| mounted));
-        let found = found.map_err(Box::new);
+        self.dispatch_to(found.map_err(Box::new), request)
+    }
+
+    pub(super) fn dispatch_to(
+        &self,
+        found: Result<Arc<Mounted>, Box<CallError>>,
+        mut request: CallRequest,
+    ) -> impl Future<Output = Outcome> {
         // An `async fn` would hold the request twice, and a small future is quicker to allocate and move.
         async move {
             let mounted = found.map_err(|error| *error)?;
             let setup = Arc::clone(&self.0.setup.read());
-            request.caller.enter(Arc::clone(&mounted.endpoint), setup.state.clone());
+            let endpoint = match request.is_listing() {
+                true => request.endpoint.as_str().into(),
+                false => Arc::clone(&mounted.endpoint),
+            };
+            request.caller.enter(endpoint, setup.state.clone());
             let span = trace::span(&request.caller);
             // A signal costs a lock and an allocation, so a call that nothing could stop has none.
             let signal = mounted.can_be_cancelled.then(|| mounted.unmounted.child_token());
@@ -75,15 +86,22 @@ impl Gateway {
         signal: Option<CancellationToken>,
     ) -> Outcome {
         let CallRequest { arguments, caller, .. } = request;
-        for guard in setup.guards.iter().chain(&mounted.guards) {
-            shrink_while_waiting(arguments, guard.admit(caller)).await?;
+        #[cfg(feature = "mcp")]
+        if let Arguments::Listing(tools) = arguments {
+            return Box::pin(super::tools::check_each(setup, tools, caller)).await;
         }
-        let mut callers = Vec::new();
-        for binding in &mounted.method.bindings {
-            if let Binding::FromCaller(resolve) = binding {
-                callers.push(shrink_while_waiting(arguments, resolve(caller)).await?);
-            }
-        }
+        let callers = {
+            let mut check = pin!(check_caller(setup, &mounted, caller));
+            // While a check waits, no more of the request is kept in memory than is needed.
+            poll_fn(|context| {
+                let polled = check.as_mut().poll(context);
+                if polled.is_pending() {
+                    arguments.shrink();
+                }
+                polled
+            })
+            .await?
+        };
         let mut file = None;
         if let (Arguments::WithFile { size, open }, Some(parameter)) =
             (&mut *arguments, &mounted.upload)
@@ -128,17 +146,22 @@ impl Gateway {
     }
 }
 
-/// Waits for a check on the caller, with no more of the request in memory than is needed.
-async fn shrink_while_waiting<T>(arguments: &mut Arguments, check: impl Future<Output = T>) -> T {
-    let mut check = pin!(check);
-    poll_fn(|context| {
-        let polled = check.as_mut().poll(context);
-        if polled.is_pending() {
-            arguments.shrink();
+/// Runs a method's guards, and gives the values of its typed callers.
+pub(super) async fn check_caller(
+    setup: &Setup,
+    mounted: &Mounted,
+    caller: &Caller,
+) -> Result<Vec<Erased>, CallError> {
+    for guard in setup.guards.iter().chain(&mounted.guards) {
+        guard.admit(caller).await?;
+    }
+    let mut callers = Vec::new();
+    for binding in &mounted.method.bindings {
+        if let Binding::FromCaller(resolve) = binding {
+            callers.push(resolve(caller).await?);
         }
-        polled
-    })
-    .await
+    }
+    Ok(callers)
 }
 
 /// `count` includes the one that asks.

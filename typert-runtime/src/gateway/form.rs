@@ -14,6 +14,11 @@ pub(super) fn check(mounted: &Mounted, request: &CallRequest) -> Result<(), Call
         (405, "the method is no query, so it is called with POST")
     } else if carrier == Carrier::Socket && needs_http() {
         (400, "the method has reply headers or a file, so it is called over HTTP")
+    } else if carrier == Carrier::Batch && needs_http() {
+        (400, "the method has reply headers or a file, so it is called by itself")
+    } else if carrier == Carrier::Mcp && !descriptor.is_tool {
+        // Another method may have been mounted in the tool's place just now.
+        (400, "the method is no tool")
     } else if mounted.is_stream() && matches!(accepts, Accepts::Value | Accepts::ValueOrFile) {
         (400, "the method streams, so it must be read as a stream")
     } else if !mounted.is_stream() && accepts == Accepts::Stream {

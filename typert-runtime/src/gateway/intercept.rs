@@ -44,9 +44,9 @@ struct Parts {
 }
 
 impl Call {
-    /// The method's `namespace/name`.
+    /// The method's `namespace/name`, or `namespace/$tools` when an MCP client lists a service's tools.
     pub fn endpoint(&self) -> &str {
-        &self.0.mounted.endpoint
+        &self.0.request.endpoint
     }
 
     /// Who is calling. What is [inserted](Caller::insert) there reaches the method.
@@ -56,7 +56,7 @@ impl Call {
 
     /// Whether the method is a `#[remote(query)]`.
     pub fn is_query(&self) -> bool {
-        self.0.mounted.method.descriptor.is_query
+        self.0.mounted.method.descriptor.is_query || self.0.request.is_listing()
     }
 
     /// Whether the method streams, so that [`Next::run`] lasts as long as the stream.

@@ -20,6 +20,8 @@ mod request;
 mod resolver;
 mod run_to_end;
 mod stream;
+#[cfg(feature = "mcp")]
+mod tools;
 mod trace;
 mod tracker;
 
@@ -46,6 +48,8 @@ pub(crate) use self::run_to_end::spawn;
 #[cfg(feature = "http")]
 pub(crate) use self::stream::Ending;
 pub(crate) use self::stream::OpenStream;
+#[cfg(feature = "mcp")]
+pub(crate) use self::tools::Tool;
 pub(crate) use self::tracker::Tracked;
 use self::tracker::Tracker;
 use crate::service::{Caller, Denied, Lookup, Service};

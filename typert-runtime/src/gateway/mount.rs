@@ -1,5 +1,6 @@
 //! Putting a service's methods on a gateway, and taking them off.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -27,6 +28,16 @@ pub enum MountError {
     /// Another service has this endpoint.
     #[error("`{0}` is already mounted; drop that mount first, or rename the method")]
     EndpointTaken(String),
+    /// Two methods that are marked `tool` would have this name.
+    #[error("`{first}` and `{second}` would both be the tool `{name}`; rename one")]
+    ToolNameTaken {
+        /// The tool's name.
+        name: String,
+        /// One method's endpoint.
+        first: String,
+        /// The other's.
+        second: String,
+    },
     /// A guard names no method of the service.
     #[error(
         "a guard names `{0}`, which is no method of this service; use the name that clients call"
@@ -146,8 +157,8 @@ impl Mounting {
     /// Serves the methods until the registration is dropped.
     ///
     /// # Errors
-    /// Nothing is mounted if a type cannot be projected, an endpoint is taken, or a guard names no
-    /// method.
+    /// Nothing is mounted if a type cannot be projected, an endpoint or a tool's name is taken, or a
+    /// guard names no method.
     pub fn mount(self) -> Result<Registration, MountError> {
         let gateway = self.gateway.clone();
         let unmounted = gateway.0.shutdown.child_token();
@@ -158,6 +169,7 @@ impl Mounting {
         if let Some(taken) = endpoints.iter().find(|endpoint| methods.get(endpoint).is_some()) {
             return Err(MountError::EndpointTaken(taken.to_string()));
         }
+        check_tool_names(methods.tools().map(Arc::as_ref).chain(&mounted))?;
         mounted.into_iter().for_each(|it| methods.insert(it));
         Ok(Registration::new(&gateway, move |shared| {
             let mut methods = shared.methods.write();
@@ -212,6 +224,12 @@ impl Mounting {
                     || method.descriptor.is_download()
                     || method.bindings.iter().any(needs_signal),
                 sets_headers: method.descriptor.sets_headers(),
+                tool_name: method.descriptor.tool_name(),
+                #[cfg(feature = "mcp")]
+                tool_schemas: method.descriptor.is_tool.then(|| {
+                    let signature = projection.method(&method.descriptor.endpoint);
+                    Box::new(crate::contract::tool::Schemas::of(signature, &projection.definitions))
+                }),
                 method,
                 instance: instance.clone(),
                 resolvers: Arc::clone(&gateway.0.resolvers),
@@ -226,4 +244,17 @@ impl Mounting {
         }
         Ok(mounted)
     }
+}
+
+fn check_tool_names<'a>(methods: impl Iterator<Item = &'a Mounted>) -> Result<(), MountError> {
+    let mut endpoints = BTreeMap::new();
+    for Mounted { tool_name, endpoint, .. } in methods {
+        if let Some(name) = tool_name
+            && let Some(first) = endpoints.insert(name, endpoint)
+        {
+            let (name, first, second) = (name.clone(), first.to_string(), endpoint.to_string());
+            return Err(MountError::ToolNameTaken { name, first, second });
+        }
+    }
+    Ok(())
 }

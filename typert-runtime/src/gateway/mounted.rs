@@ -29,6 +29,15 @@ impl Methods {
         self.0.get(self.position(endpoint)).filter(|mounted| *mounted.endpoint == *endpoint)
     }
 
+    pub(super) fn tools(&self) -> impl Iterator<Item = &Arc<Mounted>> {
+        self.0.iter().filter(|mounted| mounted.tool_name.is_some())
+    }
+
+    #[cfg(feature = "mcp")]
+    pub(super) fn tool(&self, name: &str) -> Option<&Arc<Mounted>> {
+        self.tools().find(|mounted| mounted.tool_name.as_deref() == Some(name))
+    }
+
     pub(super) fn insert(&mut self, mounted: Mounted) {
         self.0.insert(self.position(&mounted.endpoint), Arc::new(mounted));
     }
@@ -60,6 +69,9 @@ pub(super) struct Mounted {
     /// Only where it has limits or stated types; serde holds any other result to its shape.
     pub(super) result: Option<RuleId>,
     pub(super) errors: Vec<DeclaredError>,
+    pub(super) tool_name: Option<String>,
+    #[cfg(feature = "mcp")]
+    pub(super) tool_schemas: Option<Box<crate::contract::tool::Schemas>>,
 }
 
 pub(super) struct DeclaredError {
@@ -73,6 +85,12 @@ pub(super) struct DeclaredError {
 impl Mounted {
     pub(super) fn is_stream(&self) -> bool {
         self.method.descriptor.is_stream()
+    }
+
+    /// Whether the two were mounted together, and so have the same interceptors.
+    #[cfg(feature = "mcp")]
+    pub(super) fn is_beside(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.validator, &other.validator)
     }
 
     pub(super) fn is_intercepted(&self, setup: &Setup) -> bool {

@@ -19,6 +19,16 @@ pub(crate) struct CallRequest {
     pub(crate) carrier: Carrier,
 }
 
+impl CallRequest {
+    /// Whether it only asks which tools its caller may use.
+    pub(super) fn is_listing(&self) -> bool {
+        #[cfg(feature = "mcp")]
+        return matches!(self.arguments, Arguments::Listing(_));
+        #[cfg(not(feature = "mcp"))]
+        false
+    }
+}
+
 /// The object of named arguments, as far as its carrier has read it.
 #[cfg_attr(not(feature = "http"), expect(dead_code))]
 pub(crate) enum Arguments {
@@ -33,6 +43,9 @@ pub(crate) enum Arguments {
         /// Gives the JSON, and the file that is still to be read.
         open: BoxFuture<'static, Result<(String, Upload), CallError>>,
     },
+    /// There are none and no method runs: the call asks which of these tools its caller may use.
+    #[cfg(feature = "mcp")]
+    Listing(Vec<super::Tool>),
 }
 
 impl Arguments {
@@ -66,10 +79,12 @@ pub(crate) enum Accepts {
 
 /// How a request came.
 #[derive(Clone, Copy, PartialEq)]
-#[cfg_attr(not(feature = "websocket"), expect(dead_code))]
+#[allow(dead_code, reason = "most belong to a feature")]
 pub(crate) enum Carrier {
     InProcess,
     Post,
     Get,
+    Batch,
     Socket,
+    Mcp,
 }

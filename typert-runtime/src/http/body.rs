@@ -9,25 +9,35 @@ use axum::body::{Body, HttpBody};
 use axum::http::{HeaderMap, StatusCode, header};
 
 use super::arrival::{Arrival, FREE_BYTES};
-use super::{Options, Refusal, Server};
+use super::{Refusal, Server};
+
+pub(crate) fn read_json(
+    server: &Server,
+    headers: &HeaderMap,
+    body: Body,
+) -> impl Future<Output = Result<String, Refusal>> {
+    read(server, headers, body, "application/json", server.options.max_body_bytes)
+}
 
 /// Requiring the content type also keeps out forms and `no-cors` requests from other sites.
-pub(super) async fn read_json(
+pub(super) async fn read(
     server: &Server,
     headers: &HeaderMap,
     mut body: Body,
+    media_type: &str,
+    max_bytes: usize,
 ) -> Result<String, Refusal> {
-    let (options, size) = (&server.options, body.size_hint());
-    if size.lower() > options.max_body_bytes as u64 {
-        return Err(too_large(options));
+    let size = body.size_hint();
+    if size.lower() > max_bytes as u64 {
+        return Err(too_large(max_bytes));
     }
-    if !has_type(headers, "application/json") {
-        let message = "the content type must be application/json";
-        return Err((StatusCode::UNSUPPORTED_MEDIA_TYPE, message.into()));
+    if !has_type(headers, media_type) {
+        let message = format!("the content type must be {media_type}");
+        return Err((StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
     }
-    let most = size.exact().map_or(options.max_body_bytes, |exact| exact as usize);
-    let arrival = Arrival::new(server, options.max_body_bytes);
-    let mut reader = Reader { options, bytes: Vec::new(), most, arrival };
+    let most = size.exact().map_or(max_bytes, |exact| exact as usize);
+    let arrival = Arrival::new(server, max_bytes);
+    let mut reader = Reader { max_bytes, bytes: Vec::new(), most, arrival };
     poll_fn(|context| reader.poll(&mut body, context)).await?;
     let mut text = String::from_utf8(reader.bytes).map_err(|it| not_json(&it))?;
     // A file saved on Windows and sent with `curl --data-binary` starts with a BOM.
@@ -48,12 +58,12 @@ pub(super) fn not_json(error: &dyn Display) -> Refusal {
     (StatusCode::BAD_REQUEST, format!("the body is not JSON: {error}"))
 }
 
-pub(super) fn too_large(Options { max_body_bytes, .. }: &Options) -> Refusal {
-    (StatusCode::PAYLOAD_TOO_LARGE, format!("the body is larger than {max_body_bytes} bytes"))
+pub(super) fn too_large(max_bytes: usize) -> Refusal {
+    (StatusCode::PAYLOAD_TOO_LARGE, format!("the body is larger than {max_bytes} bytes"))
 }
 
 struct Reader<'a> {
-    options: &'a Options,
+    max_bytes: usize,
     bytes: Vec<u8>,
     /// The size that the buffer need not grow past.
     most: usize,
@@ -82,9 +92,9 @@ impl Reader<'_> {
 
     /// The buffer grows with what has come, never with what a header promises.
     fn append(&mut self, chunk: &[u8]) -> Result<(), Refusal> {
-        let (options, length) = (self.options, self.bytes.len() + chunk.len());
-        if length > options.max_body_bytes {
-            return Err(too_large(options));
+        let length = self.bytes.len() + chunk.len();
+        if length > self.max_bytes {
+            return Err(too_large(self.max_bytes));
         }
         if length > self.bytes.capacity() {
             let most = if length <= FREE_BYTES { self.most.min(FREE_BYTES) } else { self.most };

@@ -18,7 +18,7 @@ use crate::service::CallError;
 /// The envelope and its `payload` lie around the arguments.
 pub(super) const MAX_DEPTH: usize = json::MAX_DEPTH + 2;
 
-const NO_RPC_ID: &str = r#""invalid-request""#;
+pub(super) const NO_RPC_ID: &str = r#""invalid-request""#;
 const FORM: &str = r#"{"type":"client-request","rpcId":"…","method":"…","payload":{"args":{…}}}"#;
 
 pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
@@ -54,27 +54,34 @@ fn open(
 ) -> Result<(Result<CallRequest, CallError>, Envelope), Refusal> {
     let document = Document::parse(text.into(), MAX_DEPTH).map_err(|it| body::not_json(&it))?;
     let endpoint = super::endpoint(&head.uri);
-    match read(document.root(), endpoint) {
-        Ok((id, index)) => {
+    let read = read(document.root()).and_then(|read| match read.1 == endpoint {
+        true => Ok(read),
+        false => Err("`method` must be the endpoint in the URL".into()),
+    });
+    match read {
+        Ok((id, _, index)) => {
             let reply = Envelope::answering(id);
             Ok((Ok(super::call(head, Arguments::Parsed(document, index))), reply))
         }
         Err(flaw) => {
             let reply = Envelope::answering(rpc_id(document.root()).unwrap_or(NO_RPC_ID));
-            let message = format!("{flaw}; a call is {FORM}");
-            let error = CallError { message, ..CallError::bad_request(&flaw) };
-            Ok((Err(server.gateway.refuse(endpoint, error)), reply))
+            Ok((Err(server.gateway.refuse(endpoint, bad_request(&flaw))), reply))
         }
     }
 }
 
-/// The JSON text of a request's id and the index of its arguments, or what is wrong with it.
-fn read<'a>(request: Node<'a>, endpoint: &str) -> Result<(&'a str, u32), String> {
+/// The error for a message that is no envelope of a call.
+pub(super) fn bad_request(flaw: &str) -> CallError {
+    CallError { message: format!("{flaw}; a call is {FORM}"), ..CallError::bad_request(flaw) }
+}
+
+/// The JSON text of a request's id, its endpoint and the index of its arguments, or what is wrong.
+pub(super) fn read(request: Node<'_>) -> Result<(&str, &str, u32), String> {
     let [kind, id, method, payload] = members(request, ["type", "rpcId", "method", "payload"])?;
     kind.filter(|kind| kind.is("client-request")).ok_or("`type` must be \"client-request\"")?;
     let id = id.and_then(string).ok_or("`rpcId` must be a string")?;
-    method.filter(|it| it.is(endpoint)).ok_or("`method` must be the endpoint in the URL")?;
-    Ok((id, arguments(payload)?))
+    let endpoint = method.and_then(Node::as_str).ok_or("`method` must be the endpoint")?;
+    Ok((id, endpoint, arguments(payload)?))
 }
 
 /// The index of the arguments in a `payload`.
@@ -85,7 +92,7 @@ pub(super) fn arguments(payload: Option<Node<'_>>) -> Result<u32, String> {
 }
 
 /// The values of these keys in a message. Other keys are ignored.
-pub(super) fn members<'a, const N: usize>(
+pub(crate) fn members<'a, const N: usize>(
     message: Node<'a>,
     keys: [&str; N],
 ) -> Result<[Option<Node<'a>>; N], String> {

@@ -3,13 +3,17 @@
 //! Each route reads a request into a call, and writes the gateway's outcome in its own form.
 
 mod arrival;
-mod body;
+#[cfg(feature = "batch")]
+mod batch;
+pub(crate) mod body;
 mod download;
-mod envelope;
+pub(crate) mod envelope;
+#[cfg(any(feature = "mcp", feature = "websocket"))]
+pub(crate) mod origin;
 mod plain;
 mod query;
 mod query_string;
-mod response;
+pub(crate) mod response;
 #[cfg(feature = "websocket")]
 mod socket;
 mod sse;
@@ -30,6 +34,8 @@ use axum::response::Response;
 use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 
+#[cfg(feature = "batch")]
+pub use self::batch::BatchOptions;
 #[cfg(feature = "websocket")]
 pub use self::socket::SocketOptions;
 use crate::gateway::{Accepts, Arguments, CallRequest, Carrier, Gateway};
@@ -39,7 +45,8 @@ use crate::service::Caller;
 ///
 /// `POST /api/v1/<namespace>/<method>` is the same call with no envelope, as `openapi.json` has it.
 /// That route also takes uploads, and a `GET` of a query.
-/// With the feature `websocket`, `GET /api/socket` carries many calls and streams at once.
+/// With the feature `batch`, `POST /api/$batch` carries many calls in one request. With `websocket`,
+/// `GET /api/socket` carries many calls and streams at once.
 ///
 /// The router has no fallback, so it can be merged into or nested in any app. Tower layers around
 /// it run first, and what they attach to the request reaches the [`Caller`].
@@ -52,9 +59,14 @@ pub fn router_with<S: Clone + Send + Sync + 'static>(
     gateway: Gateway,
     options: Options,
 ) -> Router<S> {
-    let server = Arc::new(Server { gateway, options, buffered: AtomicUsize::new(0) });
+    let server = Arc::new(Server::new(gateway, options));
     let route = |serve| Route { server: Arc::clone(&server), serve };
     let router = Router::new();
+    // No namespace can start with `$`.
+    #[cfg(feature = "batch")]
+    let router = router
+        .route("/api/$batch", axum::routing::post_service(route(batch::serve)))
+        .route("/api/$batch/cancel", axum::routing::post_service(route(batch::cancel)));
     #[cfg(feature = "websocket")]
     let router = router.route("/api/socket", axum::routing::get_service(route(socket::serve)));
     router
@@ -78,6 +90,9 @@ pub struct Options {
     /// How often an idle stream or socket shows that it is alive. A client takes three heartbeats
     /// of silence for a lost connection. 3 s by default.
     pub heartbeat: Duration,
+    /// What a batch may hold.
+    #[cfg(feature = "batch")]
+    pub batch: BatchOptions,
     /// Who may open a WebSocket, and what one may carry.
     #[cfg(feature = "websocket")]
     pub socket: SocketOptions,
@@ -90,17 +105,42 @@ impl Default for Options {
             max_buffered_bytes: 256 << 20,
             body_timeout: Duration::from_secs(30),
             heartbeat: Duration::from_secs(3),
+            #[cfg(feature = "batch")]
+            batch: BatchOptions::default(),
             #[cfg(feature = "websocket")]
             socket: SocketOptions::default(),
         }
     }
 }
 
-struct Server {
-    gateway: Gateway,
+pub(crate) struct Server {
+    pub(crate) gateway: Gateway,
     options: Options,
     /// What the requests that are arriving hold of `max_buffered_bytes`.
     buffered: AtomicUsize,
+    #[cfg(feature = "batch")]
+    batches: batch::Batches,
+}
+
+impl Server {
+    pub(crate) fn new(gateway: Gateway, options: Options) -> Self {
+        Self {
+            #[cfg(feature = "batch")]
+            batches: batch::Batches::new(&options.batch),
+            gateway,
+            options,
+            buffered: AtomicUsize::new(0),
+        }
+    }
+}
+
+/// An id that another client cannot guess: std hashes with keys from the system's random source.
+#[cfg(any(feature = "batch", feature = "mcp"))]
+pub(crate) fn random_id() -> String {
+    use std::hash::{BuildHasher, RandomState};
+
+    let keyed = RandomState::new();
+    format!("{:016x}{:016x}", keyed.hash_one(0), keyed.hash_one(1))
 }
 
 /// The last two segments of a path. No name needs escapes, so none are decoded.
@@ -111,7 +151,7 @@ fn endpoint(uri: &Uri) -> &str {
 }
 
 /// A request that never became a call: a status, and plain text that says why.
-type Refusal = (StatusCode, String);
+pub(crate) type Refusal = (StatusCode, String);
 
 fn call(head: Parts, arguments: Arguments) -> CallRequest {
     let carrier = if head.method == Method::POST { Carrier::Post } else { Carrier::Get };

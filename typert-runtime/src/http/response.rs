@@ -59,7 +59,7 @@ pub(super) fn mark(mut response: Response) -> Response {
     response
 }
 
-pub(super) fn json(json: Vec<u8>) -> Response {
+pub(crate) fn json(json: Vec<u8>) -> Response {
     let mut response = Response::new(json.into());
     response
         .headers_mut()

@@ -57,7 +57,7 @@ fn arguments(server: Arc<Server>, head: &Parts, body: Body) -> Result<Arguments,
         bad_request("`argsBytes` takes the place of `args`, and counts bytes of the body".into())
     })?;
     if leading > server.options.max_body_bytes {
-        return Err(body::too_large(&server.options));
+        return Err(body::too_large(server.options.max_body_bytes));
     }
 
     let size = length.map(|all| all - leading as u64);

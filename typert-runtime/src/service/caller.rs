@@ -30,6 +30,10 @@ struct Shared {
 /// that was merely attached must not stand in for `T`'s check.
 struct ActingAs<T>(Box<dyn Fn() -> T + Send + Sync>);
 
+/// Attached to a caller who is listing tools.
+#[derive(Clone)]
+pub(crate) struct Listing;
+
 impl Caller {
     /// A caller with a request's headers, and with what tower layers attached to the request.
     pub fn new(headers: HeaderMap, extensions: Extensions) -> Self {
@@ -58,6 +62,12 @@ impl Caller {
     /// The `namespace/name` being called. Empty until the gateway has the call.
     pub fn endpoint(&self) -> &str {
         self.endpoint.as_deref().unwrap_or_default()
+    }
+
+    /// Whether an MCP client only asks if it may call the method. A guard that counts calls, as a
+    /// limit of rate does, should then let it pass.
+    pub fn is_listing(&self) -> bool {
+        self.get::<Listing>().is_some()
     }
 
     /// All the headers of the request.

@@ -40,11 +40,12 @@ pub struct MethodHead {
     docs: Docs,
     location: Location<'static>,
     is_query: bool,
+    is_tool: bool,
 }
 
 impl ServiceHead {
     pub fn method(self, name: &'static str, docs: Docs, location: Location<'static>) -> MethodHead {
-        MethodHead { service: self, name, docs, location, is_query: false }
+        MethodHead { service: self, name, docs, location, is_query: false, is_tool: false }
     }
 }
 
@@ -52,6 +53,11 @@ impl MethodHead {
     #[must_use]
     pub fn query(self) -> Self {
         Self { is_query: true, ..self }
+    }
+
+    #[must_use]
+    pub fn tool(self) -> Self {
+        Self { is_tool: true, ..self }
     }
 }
 
@@ -71,7 +77,7 @@ impl Method {
         errors.extend(parameters.iter().flat_map(|parameter| parameter.errors.clone()));
         let (parameters, bindings) =
             parameters.into_iter().map(|it| (it.described, it.binding)).unzip();
-        let MethodHead { service, name, docs, location, is_query } = head;
+        let MethodHead { service, name, docs, location, is_query, is_tool } = head;
         let descriptor = Descriptor {
             endpoint: format!("{}/{name}", service.namespace),
             namespace: service.namespace,
@@ -81,6 +87,7 @@ impl Method {
             docs: docs::text(docs),
             location,
             is_query,
+            is_tool,
             parameters,
             returns,
             errors,

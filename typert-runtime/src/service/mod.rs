@@ -1,6 +1,6 @@
 //! What a service author writes against, and what `#[typert::service]` expands to.
 
-mod caller;
+pub(crate) mod caller;
 #[doc(hidden)]
 pub mod cause;
 mod denied;

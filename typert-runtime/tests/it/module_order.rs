@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each module, and those that it may import.
-const LAYERS: [(&str, &str); 9] = [
+const LAYERS: [(&str, &str); 10] = [
     ("json", ""),
     ("wire", "docs json"),
     ("contract", "json wire"),
@@ -12,6 +12,7 @@ const LAYERS: [(&str, &str); 9] = [
     ("service", "contract docs json validate wire"),
     ("gateway", "contract json service validate"),
     ("http", "contract gateway json service"),
+    ("mcp", "contract gateway http json service"),
     ("compat", "contract service validate wire"),
     ("codegen", "compat contract service"),
 ];

@@ -25,6 +25,8 @@ pub(crate) struct Descriptor {
     pub(crate) location: Location<'static>,
     /// Whether it changes nothing, and so may be a GET.
     pub(crate) is_query: bool,
+    /// Whether it is offered to agents over MCP.
+    pub(crate) is_tool: bool,
     /// The parameters in order, after the id of a scoped receiver if there is one.
     pub(crate) parameters: Vec<Parameter>,
     /// What it gives back.

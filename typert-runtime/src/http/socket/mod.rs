@@ -16,7 +16,7 @@ use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
 use self::credentials::Credentials;
-use super::{Refusal, Server, Serving, plain};
+use super::{Refusal, Server, Serving, origin, plain};
 use crate::gateway::{Guard, spawn};
 use crate::service::{Caller, Denied};
 
@@ -67,15 +67,10 @@ impl SocketOptions {
     fn check_origin(&self, headers: &HeaderMap) -> Result<(), Refusal> {
         let Some(origin) = headers.get(header::ORIGIN) else { return Ok(()) };
         let origin = origin.to_str().unwrap_or("null");
-        let host = headers.get(header::HOST).and_then(|host| host.to_str().ok());
-        let is_own = (origin.split_once("://").zip(host))
-            .is_some_and(|((_, authority), host)| authority.eq_ignore_ascii_case(host));
-        let is_listed = |it: &String| it.trim_end_matches('/').eq_ignore_ascii_case(origin);
-        if is_own || self.allowed_origins.iter().any(is_listed) {
-            return Ok(());
+        match origin::is_own(origin, headers) {
+            true => Ok(()),
+            false => origin::check_listed(origin, &self.allowed_origins),
         }
-        let message = "a page of this origin may not connect; it is not in `allowed_origins`";
-        Err((StatusCode::FORBIDDEN, message.into()))
     }
 }
 

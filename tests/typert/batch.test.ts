@@ -1,0 +1,92 @@
+import { describe, expect, onTestFinished, test } from "vitest";
+import { describeInChromium } from "../support/browser.js";
+import { otherServer } from "../support/other-server.js";
+import { proxy } from "../support/proxy.js";
+import { cases, strictCases } from "./batch-cases.js";
+import { bundle } from "./bundle.js";
+import { batch, createClient, safe } from "./generated/index.js";
+import { serveFixture } from "./serve-fixture.js";
+
+const all = { ...cases, ...strictCases };
+const serverFor = (name: string) => serveFixture(name in strictCases ? { STRICT: "1" } : {});
+
+describe("in Node", () => {
+  test.each(Object.keys(all))("%s", async (name) => all[name]!(await serverFor(name)));
+});
+
+describeInChromium("in Chromium", (browser) => {
+  const script = bundle(`
+    import { cases, strictCases } from "./batch-cases.js";
+    globalThis.cases = { ...cases, ...strictCases };
+  `);
+
+  test.each(Object.keys(all))("%s", async (name) => {
+    const url = await serverFor(name);
+    const page = await browser().newPage();
+    onTestFinished(() => page.close());
+    const uncaught: Error[] = [];
+    page.on("pageerror", (error) => uncaught.push(error));
+    await page.goto(url);
+    await page.addScriptTag({ content: script });
+    await page.evaluate(`cases[${JSON.stringify(name)}]("")`);
+    expect(uncaught).toEqual([]);
+  });
+});
+
+test("a cut fails only the calls that had no reply, and cancels their methods", async () => {
+  const url = await serveFixture();
+  const network = await proxy(url);
+  onTestFinished(network.close);
+  const remote = createClient({ url: network.url, link: batch() });
+  const waiting = safe(remote.calls.wait("cut"));
+  expect(await remote.calls.ping()).toBe("pong");
+  network.cut();
+  expect(await waiting).toMatchObject({ error: { code: "transport-failed" } });
+  await expect.poll(() => createClient({ url }).calls.history()).toContain("cut cancelled");
+});
+
+test("after a batch is lost, its queries are sent again and its other calls are not", async () => {
+  const url = await serveFixture();
+  let failures = 1;
+  const flaky = (to: string, init: RequestInit) => (failures-- > 0 ? Promise.reject(new TypeError("offline")) : fetch(to, init));
+  const remote = createClient({ url, link: batch(), fetch: flaky });
+  const [query, change] = await Promise.all([remote.shop.echo("a"), safe(remote.counter.add("red", 1))]);
+  expect([query, change]).toMatchObject(["a", { error: { code: "transport-failed" } }]);
+  expect(await remote.counter.add("red", 0)).toBe(0);
+});
+
+test("clients that share a link share no batch", async () => {
+  const [urls, link] = [[await serveFixture(), await serveFixture()], batch()];
+  const clients = urls.map((url) => createClient({ url, link }));
+  const sums = clients.flatMap((remote, at) => [remote.counter.add("red", at + 1), remote.counter.add("blue", 5)]);
+  expect(await Promise.all(sums)).toEqual([1, 5, 2, 5]);
+});
+
+async function withoutBody(to: string, init: RequestInit) {
+  const response = await fetch(to, init);
+  return { ok: response.ok, status: response.status, headers: response.headers, text: () => response.text() };
+}
+
+test("it works with a `fetch` that cannot stream, as React Native's", async () => {
+  const remote = createClient({ url: await serveFixture(), link: batch(), fetch: withoutBody });
+  expect(await Promise.all([remote.calls.ping(), remote.calls.divide(4, 2)])).toEqual(["pong", 2]);
+});
+
+test.each([
+  [200, "text/html", "<p>Log in", "transport-failed"],
+  [200, "application/json", "{}", "transport-failed"],
+  [200, "application/x-ndjson", '{"rpcId":"other","result":{"ok":true}}\n', "transport-failed"],
+  [200, "application/x-ndjson", '{"rpcId":"1","result":{"ok":true,"value":"po', "transport-failed"],
+  [200, "application/x-ndjson", '{"rpcId":"1","result":{}}\n', "transport-failed"],
+  [404, "text/plain", "", "transport-failed"],
+  [401, "text/plain", "who?", "unauthorized"],
+])("a foreign reply is no result: %i %s %s", async (status, type, body, code) => {
+  const url = await otherServer((_, response) => response.writeHead(status, { "content-type": type }).end(body));
+  const remote = createClient({ url, link: batch() });
+  const outcomes = await Promise.all([safe(remote.calls.ping()), safe(remote.calls.ping())]);
+  expect(outcomes).toMatchObject([{ error: { code } }, { error: { code } }]);
+});
+
+test("a limit that would let no call through is refused", () => {
+  for (const limit of [0, NaN]) expect(() => batch({ maxConcurrentCalls: limit })).toThrow("at least 1");
+});

@@ -1,0 +1,163 @@
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { WebSocket } from "ws";
+import { otherServer } from "../support/other-server.js";
+import {
+  type Link,
+  type LogEntry,
+  batch,
+  createClient,
+  http,
+  safe,
+  webSocket,
+  withLogging,
+  withRefresh,
+  withRetries,
+  wrapLink,
+} from "./generated/index.js";
+import * as guide from "./links-guide.js";
+import { serveFixture } from "./serve-fixture.js";
+
+function socket(): Link {
+  const link = webSocket({ WebSocket: WebSocket as never });
+  onTestFinished(link.close);
+  return link;
+}
+
+async function first<Item>(stream: AsyncIterable<Item>): Promise<Item | undefined> {
+  for await (const item of stream) return item;
+  return undefined;
+}
+
+/** A client whose token is stale until `refresh` gives another. */
+function refreshing(url: string, inner: Link, refresh: () => Promise<string>) {
+  const state = { token: "stale", refreshes: 0 };
+  const link = withRefresh(inner, async () => {
+    state.refreshes++;
+    state.token = await refresh();
+  });
+  return { state, remote: createClient({ url, link, headers: () => ({ authorization: `Bearer ${state.token}` }) }) };
+}
+
+describe.each([["http", http], ["batch", batch], ["webSocket", socket]] as const)("around %s()", (_, inner) => {
+  test("every kind of method is logged once, without its arguments", async () => {
+    const entries: LogEntry[] = [];
+    const remote = createClient({ url: await serveFixture(), link: withLogging(inner(), (it) => entries.push(it)) });
+    await safe(remote.calls.divide(1, 0));
+    await remote.shop.echo("secret");
+    await remote.shop.login("secret");
+    await remote.shop.attach(new Blob(["secret"]), "secret");
+    await remote.shop.reads();
+    await first(remote.streams.repeat(["secret"]));
+    await first(remote.shop.loginStream("secret"));
+    await expect.poll(() => entries.map((it) => `${it.endpoint} ${it.error?.code ?? "ok"}`)).toEqual([
+      "calls/divide division-by-zero",
+      ...["shop/echo", "shop/login", "shop/attach", "shop/reads", "streams/repeat", "shop/loginStream"].map((it) => `${it} ok`),
+    ]);
+    expect(JSON.stringify(entries)).not.toContain("secret");
+  });
+
+  test("calls and streams that are refused together share one refresh", async () => {
+    const { remote, state } = refreshing(await serveFixture(), inner(), async () => "good");
+    const results = await Promise.all([remote.calls.token(), remote.calls.token(), first(remote.streams.secrets())]);
+    expect([results, state.refreshes]).toEqual([["Bearer good", "Bearer good", "Bearer good"], 1]);
+
+    state.token = "stale again";
+    expect([await remote.calls.token(), state.refreshes]).toEqual(["Bearer good", 2]);
+  });
+
+  test("leaving a wrapped stream stops its producer", async () => {
+    const remote = createClient({ url: await serveFixture(), link: wrapLink(inner(), (call, next) => next(call)) });
+    await first(remote.streams.idle("wrapped"));
+    await expect.poll(() => remote.streams.activity("wrapped")).toMatchObject({ started: 1, stopped: 1 });
+  });
+});
+
+describe("a refresh", () => {
+  test.each([
+    ["that gives another bad token", async () => "bad"],
+    ["that fails", () => Promise.reject(new Error("no session"))],
+  ])("%s leaves the call's own error", async (_, refresh) => {
+    const { remote, state } = refreshing(await serveFixture(), http(), refresh);
+    await expect(remote.calls.token()).rejects.toMatchObject({ code: "unauthorized" });
+    expect(state.refreshes).toBe(1);
+  });
+
+  test("is not run for another error", async () => {
+    const { remote, state } = refreshing(await serveFixture(), http(), async () => "good");
+    await expect(remote.calls.divide(1, 0)).rejects.toMatchObject({ code: "division-by-zero" });
+    expect(state.refreshes).toBe(0);
+  });
+
+  test.each([["at once", false], ["later", true]])("whose own call, made %s, is refused does not hang", async (_, waits) => {
+    const { remote, state } = refreshing(await serveFixture(), batch(), async () => {
+      if (waits) await Promise.resolve();
+      return (await remote.calls.token())!;
+    });
+    await expect(remote.calls.token()).rejects.toMatchObject({ code: "unauthorized" });
+    expect(state.refreshes).toBe(1);
+  });
+
+  test("is waited for by a call that began meanwhile, unless that is cancelled", async () => {
+    let finish!: (token: string) => void;
+    const seen: string[] = [];
+    const inner = withLogging(http(), ({ error }) => seen.push(error?.code ?? "ok"));
+    const { remote, state } = refreshing(await serveFixture(), inner, () => new Promise((resolve) => (finish = resolve)));
+    const early = remote.calls.token();
+    await expect.poll(() => state.refreshes).toBe(1);
+    const stop = new AbortController();
+    const [late, cancelled] = [remote.calls.token(), safe(remote.calls.token({ signal: stop.signal }))];
+    await expect.poll(() => seen.length).toBe(3);
+    stop.abort();
+    expect(await cancelled).toMatchObject({ error: { code: "cancelled" } });
+    finish("good");
+    expect([await early, await late, state.refreshes]).toEqual(["Bearer good", "Bearer good", 1]);
+  });
+});
+
+/** A server that always fails, and counts its requests. */
+async function failing(status: number, code?: string) {
+  const server = { url: "", requests: 0 };
+  server.url = await otherServer((_, response) => {
+    server.requests++;
+    response.writeHead(status, code ? { "typert-reply": "1" } : {}).end(JSON.stringify({ code, message: "", details: {} }));
+  });
+  return server;
+}
+
+const fourTimes = (failures: number) => (failures <= 4 ? 0 : undefined);
+
+describe("retries", () => {
+  test.each([
+    [502, undefined, 5],
+    [429, "too-many-calls", 5],
+    [503, "service-unavailable", 5],
+    [500, "internal", 1],
+    [403, "forbidden", 1],
+  ])("a query that gets %i %s is sent %i times, the client's own retries included", async (status, code, requests) => {
+    const server = await failing(status, code);
+    const remote = createClient({ url: server.url, link: withLogging(withRetries(http(), fourTimes), () => {}) });
+    await expect(remote.shop.echo("")).rejects.toMatchObject({ code: code ?? "transport-failed" });
+    expect(server.requests).toBe(requests);
+  });
+
+  test("other methods are sent once, and a query's own rule comes first", async () => {
+    const server = await failing(502);
+    const remote = createClient({ url: server.url, link: withRetries(http(), fourTimes) });
+    await safe(remote.calls.ping());
+    await safe(remote.shop.login("ada"));
+    await safe(remote.shop.attach(new Blob([]), ""));
+    await safe(remote.shop.echo("", { retry: () => undefined }));
+    expect(server.requests).toBe(4);
+  });
+});
+
+test("the guide's code", async () => {
+  const url = await serveFixture();
+  expect(await guide.batched(url)).toEqual([4, "Hello, Ada"]);
+  expect(await guide.own(url).calls.header("x-request-id")).toHaveLength(36);
+
+  const printed = vi.spyOn(console, "log").mockImplementation(() => {});
+  onTestFinished(() => printed.mockRestore());
+  expect(await guide.wrapped(url, async () => "good").calls.token()).toBe("Bearer good");
+  await expect.poll(() => printed.mock.calls).toEqual([[expect.stringMatching(/^calls\/token: ok in \d+ ms$/)]]);
+});

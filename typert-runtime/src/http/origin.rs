@@ -1,0 +1,20 @@
+//! Which pages may call, where CORS does not decide that.
+
+use axum::http::{HeaderMap, StatusCode, header};
+
+use super::Refusal;
+
+/// Whether `origin` is that of the host that the request was sent to.
+pub(crate) fn is_own(origin: &str, headers: &HeaderMap) -> bool {
+    let host = headers.get(header::HOST).and_then(|host| host.to_str().ok());
+    (origin.split_once("://").zip(host))
+        .is_some_and(|((_, authority), host)| authority.eq_ignore_ascii_case(host))
+}
+
+pub(crate) fn check_listed(origin: &str, allowed: &[String]) -> Result<(), Refusal> {
+    if allowed.iter().any(|it| it.trim_end_matches('/').eq_ignore_ascii_case(origin)) {
+        return Ok(());
+    }
+    let message = "a page of this origin may not connect; it is not in `allowed_origins`";
+    Err((StatusCode::FORBIDDEN, message.into()))
+}
