@@ -5,9 +5,11 @@ import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { binary } from "./programs.js";
 
+const NEED_PACKAGES = ["zod.ts", "runtime/zod.ts", "runtime/zod-formats.ts", "runtime/zod-issues.ts", "tanstack.ts", "runtime/tanstack.ts"];
+
 export interface Project {
   folder: string;
-  /** Writes the fixture's client, without the files that need Zod. */
+  /** Writes the fixture's client, without the files that need Zod or TanStack Query. */
   generate(path: string, ...options: string[]): void;
   /** Runs a command that must succeed, and gives its stdout. */
   run(command: string, ...args: string[]): string;
@@ -25,7 +27,7 @@ export function project(files: Record<string, string | object>, parent = tmpdir(
     folder,
     generate(path, ...options) {
       execFileSync(binary("typert-fixture"), ["gen-client", "--out", join(folder, path), ...options], { stdio: "pipe" });
-      for (const name of ["zod.ts", "runtime/zod.ts", "runtime/zod-formats.ts", "runtime/zod-issues.ts"]) rmSync(join(folder, path, name));
+      for (const name of NEED_PACKAGES) rmSync(join(folder, path, name));
     },
     run(command, ...args) {
       const { status, stdout, stderr } = spawnSync(command, args, { cwd: folder, encoding: "utf8" });

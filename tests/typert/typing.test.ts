@@ -1,28 +1,7 @@
-import { spawnSync } from "node:child_process";
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ROOT } from "../support/programs.js";
-
-// Each changes what is inferred, so passing with them does not imply passing without.
-const STRICTER = [
-  "--exactOptionalPropertyTypes",
-  "--noUncheckedIndexedAccess",
-  "--noPropertyAccessFromIndexSignature",
-  "--noUnusedLocals",
-  "--verbatimModuleSyntax",
-  "--erasableSyntaxOnly",
-  "--isolatedModules",
-];
-
-function expectToCompile(module: string, resolution: string, rest: string[]): void {
-  const options = ["--target", "es2022", "--types", "", "--module", module, "--moduleResolution", resolution];
-  const tsc = spawnSync(join(ROOT, "node_modules/.bin/tsc"), ["--ignoreConfig", "--noEmit", "--strict", ...options, ...rest], {
-    cwd: ROOT,
-    encoding: "utf8",
-  });
-  expect({ status: tsc.status, errors: tsc.stdout }).toEqual({ status: 0, errors: "" });
-}
+import { STRICTER, expectToCompile } from "./tsc.js";
 
 test.each([
   ["esnext", "bundler"],

@@ -1,9 +1,10 @@
-//! The client's files: the runtime, the types, a module for each service, and `index.ts`.
+//! The client's files: the runtime, the types, a module for each service, `index.ts` and the mock.
 
 use std::collections::BTreeMap;
 
 use super::declaration_map::Sources;
 use super::files::Files;
+use super::mock;
 use super::service::ServiceFiles;
 use super::typescript::{Printer, key, quote};
 use crate::contract::projection::Projection;
@@ -11,12 +12,12 @@ use crate::contract::projection::Projection;
 macro_rules! sources {
     ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("../../client/", $path)))),*] };
 }
-#[cfg(feature = "zod")]
 pub(super) use sources;
 
 const RUNTIME: &[(&str, &str)] = sources![
     "core.ts",
     "runtime/abort.ts",
+    "runtime/batch.ts",
     "runtime/call.ts",
     "runtime/client.ts",
     "runtime/codes.ts",
@@ -26,11 +27,14 @@ const RUNTIME: &[(&str, &str)] = sources![
     "runtime/files.ts",
     "runtime/host.ts",
     "runtime/http.ts",
+    "runtime/links.ts",
     "runtime/plain.ts",
     "runtime/query.ts",
+    "runtime/refresh.ts",
     "runtime/reply-headers.ts",
     "runtime/reply.ts",
     "runtime/retry.ts",
+    "runtime/route.ts",
     "runtime/scope.ts",
     "runtime/sse.ts",
     "runtime/stream.ts",
@@ -76,6 +80,7 @@ pub(super) fn render(projection: &Projection, sources: Option<&Sources>, files: 
         }
     }
     files.add_script("index.ts", &index(&services, &settled_clashes(projection)));
+    mock::render(&services, files);
 }
 
 /// Two `export *` cannot offer one name. The author's type wins, except over `RemoteError`, which

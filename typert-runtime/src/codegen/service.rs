@@ -80,13 +80,15 @@ impl ServiceFiles<'_> {
                 key(lookup)
             );
         }
-        let shapes = self.methods.iter().flat_map(|method| {
+        let mut shapes = self.methods.iter().flat_map(|method| {
             let arguments = method.arguments.fields.iter().map(|field| &field.shape);
             arguments.chain([&method.result]).chain(method.errors.iter().map(|it| &it.details))
         });
-        let names_types =
-            shapes.flat_map(Shape::parts).any(|it| matches!(it, Shape::Ref(_) | Shape::Any));
-        let types = if names_types { "import type * as t from \"../../types.js\";\n" } else { "" };
+        let types = if shapes.any(names_types) {
+            "import type * as t from \"../../types.js\";\n"
+        } else {
+            ""
+        };
         format!("import type * as r from \"../../core.js\";\n{types}\n{body}}}\n")
     }
 
@@ -146,21 +148,33 @@ impl ServiceFiles<'_> {
     }
 }
 
+/// Whether the shape's TypeScript names anything from `types.ts`.
+pub(super) fn names_types(shape: &Shape) -> bool {
+    shape.parts().into_iter().any(|it| matches!(it, Shape::Ref(_) | Shape::Any))
+}
+
 /// One of the arguments that a client passes by position.
-enum Argument<'a> {
+pub(super) enum Argument<'a> {
     Json(&'a Field),
     File(&'a UploadParameter),
 }
 
 impl Argument<'_> {
-    fn name(&self) -> &str {
+    pub(super) fn name(&self) -> &str {
         match self {
             Self::Json(field) => &field.name,
             Self::File(upload) => &upload.name,
         }
     }
 
-    fn is_required(&self) -> bool {
+    pub(super) fn ty(&self, printer: &Printer, indent: &str) -> String {
+        match self {
+            Self::Json(field) => printer.shape(&field.shape, indent),
+            Self::File(_) => "r.HostBlob".to_owned(),
+        }
+    }
+
+    pub(super) fn is_required(&self) -> bool {
         match self {
             Self::Json(field) => field.required,
             Self::File(upload) => upload.is_required,
@@ -168,7 +182,7 @@ impl Argument<'_> {
     }
 }
 
-fn positional(signature: &Signature) -> Vec<Argument<'_>> {
+pub(super) fn positional(signature: &Signature) -> Vec<Argument<'_>> {
     let mut arguments: Vec<_> = signature.arguments.fields.iter().map(Argument::Json).collect();
     if let Some(upload) = &signature.upload {
         arguments.insert(upload.position, Argument::File(upload));
@@ -176,24 +190,26 @@ fn positional(signature: &Signature) -> Vec<Argument<'_>> {
     arguments
 }
 
-/// One method's signature, without the argument that a scope supplies.
-fn method(signature: &Signature, supplied: Option<&Field>, printer: &Printer) -> String {
-    let (descriptor, indent, inner) = (&signature.descriptor, "  ", "    ");
-    let mut arguments = positional(signature);
-    arguments.retain(|argument| supplied.is_none_or(|id| id.name != argument.name()));
+/// The arguments as a function's parameters, or as the members of a tuple.
+pub(super) fn parameters(arguments: &[Argument], printer: &Printer, indent: &str) -> Vec<String> {
     let last_required = arguments.iter().rposition(Argument::is_required);
     let parameters = arguments.iter().enumerate().map(|(position, argument)| {
-        let name = parameter_name(argument.name());
-        let ty = match argument {
-            Argument::Json(field) => printer.shape(&field.shape, inner),
-            Argument::File(_) => "r.HostBlob".to_owned(),
-        };
+        let (name, ty) = (parameter_name(argument.name()), argument.ty(printer, indent));
         match argument.is_required() {
             true => format!("{name}: {ty}"),
             false if Some(position) < last_required => format!("{name}: {ty} | undefined"),
             false => format!("{name}?: {ty}"),
         }
     });
+    parameters.collect()
+}
+
+/// One method's signature, without the argument that a scope supplies.
+fn method(signature: &Signature, supplied: Option<&Field>, printer: &Printer) -> String {
+    let (descriptor, indent, inner) = (&signature.descriptor, "  ", "    ");
+    let mut arguments = positional(signature);
+    arguments.retain(|argument| supplied.is_none_or(|id| id.name != argument.name()));
+    let parameters = parameters(&arguments, printer, inner).into_iter();
     let options = match (descriptor.is_stream(), signature.has_file(), descriptor.is_query) {
         (true, ..) => "r.StreamOptions",
         (_, true, true) => "r.FileOptions & r.QueryOptions",
