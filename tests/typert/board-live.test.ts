@@ -25,4 +25,24 @@ describeInChromium("the example board", (browser) => {
     await second.status().toBe("Live");
     await second.cards("Done").toEqual(["Ship it"]);
   });
+
+  test("a hidden tab gives up its stream, and catches up when it is shown", async () => {
+    const server = await serveBoard();
+    const { page, enter, add, status, cards } = await visit(browser(), server.url);
+    const show = (value: DocumentVisibilityState) =>
+      page.evaluate((value) => {
+        Object.defineProperty(document, "visibilityState", { value, configurable: true });
+        document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
+      }, value);
+    await enter("Sign up", "one");
+    await add("Before");
+    await Promise.all([page.waitForEvent("requestfailed", (it) => it.url().includes("cards/watch")), show("hidden")]);
+
+    const other = await visit(browser(), server.url);
+    await other.enter("Sign up", "two");
+    await other.add("Meanwhile");
+    await show("visible");
+    await status().toBe("Live");
+    await cards("To do").toEqual(["Before", "Meanwhile"]);
+  });
 });

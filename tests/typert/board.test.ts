@@ -58,7 +58,20 @@ describeInChromium("the example board", (browser) => {
     expect(await page.context().cookies()).toEqual([]);
   });
 
-  test("a cookie logs in, and the socket acts as the new user at once", async () => {
+  test("a page load asks for the user and the boards in one batch, in which each call fails by itself", async () => {
+    const { server, ada } = await start();
+    const stranger = await visit(browser(), server.url);
+    for (const [{ page }, label] of [[ada, "New card"], [stranger, "Password"]] as const) {
+      await page.getByLabel(label).waitFor();
+      const [batch] = await Promise.all([page.waitForRequest((it) => /accounts|batch/.test(it.url())), page.reload()]);
+      expect([batch.method(), batch.url()]).toEqual(["POST", `${server.url}/api/$batch`]);
+      expect(batch.postData()?.match(/\w+\/\w+/g)).toEqual(["accounts/me", "boards/list"]);
+      await page.getByLabel(label).waitFor();
+    }
+    await stranger.alerts().toEqual([]);
+  });
+
+  test("a cookie logs in, and the page acts as the new user at once", async () => {
     const { server, ada: tab } = await start();
     const { page } = tab;
     const [cookie] = await page.context().cookies();
@@ -66,9 +79,6 @@ describeInChromium("the example board", (browser) => {
     const stored = Buffer.concat(readdirSync(server.folder).map((name) => readFileSync(join(server.folder, name))));
     expect(["$argon2id$", PASSWORD, cookie.value].map((text) => stored.includes(text))).toEqual([true, false, false]);
 
-    const added: unknown[] = [];
-    page.on("websocket", (socket) => socket.on("framesent", ({ payload }) => payload.includes("cards/add") && added.push(payload)));
-    await page.reload();
     await tab.add("First");
     const other = await page.context().newPage();
     await other.goto(server.url);
@@ -90,7 +100,6 @@ describeInChromium("the example board", (browser) => {
     await tab.enter("Log in", "Ada");
     await tab.add("Third");
     expect(await page.locator("li small").allTextContents()).toEqual(["Ada", "Zoë O'Neil", "Ada"]);
-    expect(added).toHaveLength(3);
   });
 
   test("an admin creates boards and removes any card, and a member does neither", async () => {
@@ -123,6 +132,24 @@ describeInChromium("the example board", (browser) => {
     await bob.page.reload();
     await bob.page.getByLabel("Board", { exact: true }).selectOption("Hiring");
     await bob.cards("To do").toEqual(["Write the ad"]);
+  });
+
+  test("a title of only spaces is refused by the page, and by the server", async () => {
+    const { ada } = await start();
+    await ada.page.getByLabel("New card").fill("  ");
+    await ada.click("Add card");
+    await errorOf(ada.page.getByLabel("New card")).toBe("Fill this in.");
+    const add = (title: string) => statusOf(ada.page, "cards/add", { boardId: "launch", card: { title } });
+    expect([await add(" \t\u00a0"), await add(" a ")]).toEqual([400, 200]);
+  });
+
+  test("a card's button keeps the focus as the card moves", async () => {
+    const { ada } = await start();
+    await ada.add("Ship it");
+    await ada.page.getByRole("button", { name: "Start" }).press("Enter");
+    await ada.cards("Doing").toEqual(["Ship it"]);
+    await ada.page.keyboard.press("Enter");
+    await ada.cards("Done").toEqual(["Ship it"]);
   });
 
   test("a typed error and a lookup, from a page", async () => {

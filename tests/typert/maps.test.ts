@@ -64,15 +64,17 @@ async function languageServer(root: string) {
 
 test("an editor shows a method's docs, and goes to its definition in Rust", async () => {
   const { ask, send } = await languageServer(BOARD);
-  for (const [script, before, name, file, rust, docs] of [
-    ["board.ts", "remote.boards.", "list", "boards.rs", "list(", "Lists every board."],
-    // This one is under `$scope`.
-    ["card.ts", "cards.", "move", "cards.rs", "move_card(", "Moves a card to another column."],
-  ]) {
-    const page = join(BOARD, "web/src", script);
-    const [uri, text] = [pathToFileURL(page).href, readFileSync(page, "utf8")];
-    send({ method: "textDocument/didOpen", params: { textDocument: { uri, text, languageId: "typescript", version: 1 } } });
+  // An unsaved edit of one of the page's files.
+  const page = join(BOARD, "web/src/remote.ts");
+  const uses = 'remote.boards.list();\nremote.$scope("board", "").cards.move();\nqueries.cards.add.mutationOptions();\n';
+  const [uri, text] = [pathToFileURL(page).href, readFileSync(page, "utf8") + uses];
+  send({ method: "textDocument/didOpen", params: { textDocument: { uri, text, languageId: "typescript", version: 1 } } });
 
+  for (const [before, name, file, rust, docs] of [
+    ["remote.boards.", "list", "boards.rs", "list(", "Lists every board."],
+    [").cards.", "move", "cards.rs", "move_card(", "Moves a card to another column."],
+    ["queries.cards.", "add", "cards.rs", "add(", "Adds a card in the caller's name."],
+  ]) {
     const lines = text.slice(0, text.indexOf(before + name) + before.length).split("\n");
     const position = { line: lines.length - 1, character: lines.at(-1)!.length };
     const { result } = await ask("textDocument/definition", { textDocument: { uri }, position });
@@ -80,8 +82,9 @@ test("an editor shows a method's docs, and goes to its definition in Rust", asyn
     expect(fileURLToPath(target)).toBe(join(BOARD, "src", file));
     expect(textAt(fileURLToPath(target), range.start.line, range.start.character).slice(0, rust.length)).toBe(rust);
 
-    const inCall = { ...position, character: position.character + name.length + 1 };
     expect(JSON.stringify(await ask("textDocument/hover", { textDocument: { uri }, position }))).toContain(docs);
+    if (!text.includes(`${before}${name}(`)) continue;
+    const inCall = { ...position, character: position.character + name.length + 1 };
     expect(JSON.stringify(await ask("textDocument/signatureHelp", { textDocument: { uri }, position: inCall }))).toContain(docs);
   }
 });

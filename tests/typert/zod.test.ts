@@ -174,22 +174,20 @@ test("the schemas pass strict tsc, and what they parse can be sent", () => {
   tsc("generated/zod.ts", "--exactOptionalPropertyTypes", "--noUncheckedIndexedAccess");
 });
 
-test("only the Zod files import a package", async () => {
+test("only the files for Zod and TanStack Query import a package", async () => {
   const folder = await mkdtemp(join(tmpdir(), "typert-zod-"));
   onTestFinished(() => rm(folder, { recursive: true }));
   execFileSync(binary("typert-fixture"), ["gen-client", "--out", folder], { stdio: "pipe" });
   const scripts = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".ts"));
   const importing = scripts.filter((name) => /from "([^.]|.*zod)/.test(readFileSync(join(folder, name), "utf8")));
-  expect(importing.sort()).toEqual(["runtime/zod-formats.ts", "runtime/zod-issues.ts", "runtime/zod.ts", "zod.ts"]);
+  expect(importing.sort()).toEqual(["runtime/tanstack.ts", "runtime/zod-formats.ts", "runtime/zod-issues.ts", "runtime/zod.ts", "zod.ts"]);
 });
 
 describeInChromium("the example's form", (browser) => {
   test("refuses a title by the limits in Rust, without asking the server", async () => {
     const { page, enter, cards } = await visit(browser(), (await serveBoard()).url);
     const added: unknown[] = [];
-    page.on("websocket", (socket) => {
-      socket.on("framesent", ({ payload }) => payload.includes("cards/add") && added.push(payload));
-    });
+    page.on("request", (request) => request.postData()?.includes("cards/add") && added.push(request));
     await enter("Sign up", "Ada");
     const field = page.getByLabel("New card");
     const submit = async (title: string) => {

@@ -36,8 +36,8 @@ pub struct Card {
 
 #[typert::wire]
 pub struct NewCard {
-    /// What is to be done.
-    #[schemars(length(min = 1, max = 80))]
+    /// What is to be done. It must be more than spaces.
+    #[schemars(length(min = 1, max = 80), regex(pattern = r"\S"))]
     title: String,
     /// `todo` if left out.
     column: Option<Column>,

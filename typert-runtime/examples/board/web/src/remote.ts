@@ -1,10 +1,26 @@
-// The one client of the page. The browser sends the session cookie by itself.
+// The page's one client, and its cache. The browser sends the session cookie by itself.
 
-import { createClient, webSocket } from "./generated/index.js";
+import { QueryClient } from "@tanstack/react-query";
+import { RemoteError, batch, createClient } from "./generated/index.js";
+import { createQueries } from "./generated/tanstack.js";
 import { check } from "./generated/zod.js";
 
-// Over HTTP each tab's stream would take one of the browser's six connections to this server.
-export const link = webSocket();
-
 // With `check`, a call that breaks a limit declared in Rust fails here, as it would on the server.
-export const remote = createClient({ url: "", link, check });
+export const remote = createClient({ url: "", link: batch(), check });
+export const queries = createQueries(remote);
+
+export const cache = new QueryClient({
+  defaultOptions: {
+    queries: {
+      // By default TanStack retries every error, but the server would only refuse again.
+      retry: (failures, error) => failures < 3 && error instanceof RemoteError && error.code === "transport-failed",
+    },
+    // A mutation holds its arguments, such as a password, for as long as it is cached.
+    mutations: { gcTime: 0 },
+  },
+});
+
+/** Drops all that the last user saw, and asks again who is logged in. */
+export function resetSession(): void {
+  void cache.resetQueries({ queryKey: queries.$key() });
+}
