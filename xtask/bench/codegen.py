@@ -13,7 +13,12 @@ from _common import QUICK, ROOT, binary, build_peers, print_table, verdict
 ROUNDS = 1 if QUICK else 7
 TOOLS = ROOT / "node_modules/.bin"
 APP = 'import { createClient } from "./index.js"; createClient({ url: "" }).greeter.greet("you");'
-# The same app on each peer's usual HTTP link: its name, its npm package, and the code.
+# A query and a mutation. TanStack's own library is not in it, as the client imports only its types.
+FULL_APP = """import { batch, createClient } from "./index.js";
+import { createQueries } from "./tanstack.js";
+const queries = createQueries(createClient({ url: "", link: batch() }));
+console.log(queries.directory.find.queryOptions("you"), queries.greeter.greet.mutationOptions());"""
+# The first app on each peer's usual HTTP link: its name, its npm package, and the code.
 PEERS = [
     (
         "tRPC",
@@ -52,15 +57,18 @@ def print_sizes() -> None:
     with tempfile.TemporaryDirectory() as folder:
         generate(1, folder)
         sizes = {"Typert": bundled_size(APP, Path(folder))}
+        generate(2, folder)
+        sizes["Typert with `batch()` and TanStack Query"] = bundled_size(FULL_APP, Path(folder))
     for name, package, app in PEERS:
         manifest = json.loads((ROOT / "node_modules" / package / "package.json").read_text())
         sizes[f"{name} {manifest['version']}"] = bundled_size(app, ROOT)
     rows = [[name, f"{minified:,}", f"{gzipped:,}"] for name, (minified, gzipped) in sizes.items()]
     print_table("Client size, in bytes", ["Client", "Minified", "And gzipped"], rows)
 
-    ours, *peers = (gzipped for _, gzipped in sizes.values())
+    ours, full, trpc, *others = (gzipped for _, gzipped in sizes.values())
     print(f"\nAt most 4,096 gzipped: {verdict(ours <= 4096)}.", end=" ")
-    print(f"The smallest of these: {verdict(ours < min(peers))}.")
+    print(f"The smallest of these: {verdict(ours < min(trpc, *others))}.", end=" ")
+    print(f"With `batch()` and TanStack Query, under tRPC's bare client: {verdict(full < trpc)}.")
 
 
 def seconds(methods: int) -> tuple[float, float]:
