@@ -1,13 +1,15 @@
 //! `openapi.json`: the plain routes, in OpenAPI 3.1.
 
+mod security;
+
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
+pub use self::security::Security;
 use crate::contract::codes::Code;
-use crate::contract::model::Definitions;
 use crate::contract::projection::{Failure, Projection, Signature};
-use crate::contract::schema;
+use crate::contract::schema::{self, components::Components};
 
 const INTRODUCTION: &str = "Each method is a POST of its named arguments, and a query is a GET too. \
     Unknown fields in a request are refused. A later server may add fields to its replies, so ignore unknown ones there.";
@@ -19,12 +21,20 @@ const REFUSALS: [(u16, &str); 3] = [
     (415, "The body has the wrong content type."),
 ];
 
-pub(super) fn render(projection: &Projection, title: &str, version: &str) -> Value {
-    let definitions = &projection.definitions;
+pub(super) fn render(
+    projection: &Projection,
+    title: &str,
+    version: &str,
+    security: &[Security],
+) -> Value {
+    let replies = projection.methods.iter().flat_map(|method| {
+        method.own_errors().map(|failure| &failure.details).chain([&method.result])
+    });
+    let components = Components::new(&projection.definitions, replies);
     let (mut paths, mut tags) = (Map::new(), BTreeMap::<&str, Vec<&str>>::new());
     for method in &projection.methods {
         let descriptor = &method.descriptor;
-        paths.insert(format!("/api/v1/{}", descriptor.endpoint), path_item(method, definitions));
+        paths.insert(format!("/api/v1/{}", descriptor.endpoint), path_item(method, &components));
         let docs = tags.entry(descriptor.namespace).or_default();
         if !docs.contains(&&*descriptor.service_docs) {
             docs.push(&descriptor.service_docs);
@@ -34,15 +44,16 @@ pub(super) fn render(projection: &Projection, title: &str, version: &str) -> Val
         .into_iter()
         .map(|(name, docs)| json!({ "name": name, "description": docs.join("\n\n").trim() }));
 
-    let mut schemas = schema::of_definitions(definitions);
-    for code in Code::sent() {
-        let details = schema::of(&code.details(), definitions);
+    let responses: Map<_, _> = gateway_statuses()
+        .map(|status| (format!("typert.{status}"), failure(status, None, &components)))
+        .collect();
+    let details: Vec<_> = Code::sent().map(|it| (it, components.reply(&it.details()))).collect();
+    let mut schemas = components.into_named();
+    for (code, details) in details {
         // No Rust name has a dot, so these cannot clash.
         schemas
             .insert(format!("typert.{}", code.name()), error(code.name(), code.meaning(), details));
     }
-    let responses = gateway_statuses()
-        .map(|status| (format!("typert.{status}"), failure(status, None, definitions)));
     let mut document = json!({
         "openapi": "3.1.0",
         "info": { "title": title, "version": version, "description": INTRODUCTION },
@@ -50,16 +61,17 @@ pub(super) fn render(projection: &Projection, title: &str, version: &str) -> Val
         "paths": paths,
         "components": {
             "schemas": schemas,
-            "responses": responses.collect::<Map<_, _>>(),
+            "responses": responses,
         },
     });
+    security::offer(security, &mut document);
     adapt(&mut document);
     document
 }
 
-fn path_item(method: &Signature, definitions: &Definitions) -> Value {
+fn path_item(method: &Signature, components: &Components) -> Value {
     let id = format!("{}.{}", method.descriptor.namespace, method.descriptor.name);
-    let args = json!({ "application/json": { "schema": schema::of_object(&method.arguments, definitions) } });
+    let args = json!({ "application/json": { "schema": components.request(&method.arguments) } });
     let args_in_url = json!({
         "name": "args",
         "in": "query",
@@ -85,15 +97,13 @@ fn path_item(method: &Signature, definitions: &Definitions) -> Value {
             content["application/json"] = args_in_url["content"]["application/json"].clone();
         }
     }
-    let mut item = json!({ "post": operation(method, &id, parameters, definitions) });
+    let mut item = json!({ "post": operation(method, &id, parameters, components) });
     // A client that leaves the body out would leave its content type out too.
     item["post"]["requestBody"] = json!({ "required": true, "content": content });
     if method.descriptor.is_query {
-        item["get"] = operation(method, &format!("{id}.get"), vec![args_in_url], definitions);
-        let unmounted =
-            json!({ "application/json": { "schema": gateway_error(Code::MethodUnavailable) } });
-        item["get"]["responses"]["405"] =
-            json!({ "description": Code::MethodUnavailable.meaning(), "content": unmounted });
+        item["get"] = operation(method, &format!("{id}.get"), vec![args_in_url], components);
+        let unmounted = (Code::MethodUnavailable, Code::MethodUnavailable.meaning());
+        item["get"]["responses"]["405"] = response(405, Some(method), [unmounted], components);
         if method.descriptor.sets_headers() {
             let unchanged = "The result has the `ETag` that `If-None-Match` names.";
             item["get"]["responses"]["304"] = json!({ "description": unchanged });
@@ -106,7 +116,7 @@ fn operation(
     method: &Signature,
     id: &str,
     mut parameters: Vec<Value>,
-    definitions: &Definitions,
+    components: &Components,
 ) -> Value {
     let descriptor = &method.descriptor;
     let mut responses = Map::new();
@@ -116,9 +126,9 @@ fn operation(
     }
     let statuses = method.own_errors().map(|failure| failure.status);
     for status in statuses.chain(method.upload.as_ref().map(|_| 413)) {
-        responses.insert(status.to_string(), failure(status, Some(method), definitions));
+        responses.insert(status.to_string(), failure(status, Some(method), components));
     }
-    responses.insert("200".into(), success(method, definitions));
+    responses.insert("200".into(), success(method, components));
 
     let mut operation =
         json!({ "operationId": id, "tags": [descriptor.namespace], "responses": responses });
@@ -149,12 +159,12 @@ fn operation(
     operation
 }
 
-fn success(method: &Signature, definitions: &Definitions) -> Value {
+fn success(method: &Signature, components: &Components) -> Value {
     if method.descriptor.is_download() {
         let content = json!({ "*/*": { "schema": { "type": "string", "format": "binary" } } });
         return json!({ "description": "The file, as an attachment.", "content": content });
     }
-    let result = schema::of(&method.result, definitions);
+    let result = components.reply(&method.result);
     if !method.descriptor.is_stream() {
         let content = json!({ "application/json": { "schema": result } });
         return json!({ "description": "The method's value.", "content": content });
@@ -163,7 +173,7 @@ fn success(method: &Signature, definitions: &Definitions) -> Value {
         ("heartbeat", json!({ "type": "integer" })),
         ("resumable", json!({ "type": "boolean" })),
     ]);
-    let errors = method.own_errors().map(|it| declared_error(it, definitions));
+    let errors = method.own_errors().map(|it| declared_error(it, components));
     let errors: Vec<Value> = errors.chain(Code::sent().map(gateway_error)).collect();
     let events = [
         event("open", "The first event. An idle stream has a comment every `heartbeat` ms.", about),
@@ -196,25 +206,36 @@ fn gateway_statuses() -> impl Iterator<Item = u16> {
 }
 
 /// The response with this status: the method's own errors, and the gateway's.
-fn failure(status: u16, method: Option<&Signature>, definitions: &Definitions) -> Value {
-    let own = method.into_iter().flat_map(Signature::own_errors).filter(|it| it.status == status);
-    let own = own.map(|it| (it.code, &*it.docs, declared_error(it, definitions)));
+fn failure(status: u16, method: Option<&Signature>, components: &Components) -> Value {
     let refusals = REFUSALS.iter().map(|&(status, meaning)| (Code::BadRequest, status, meaning));
     let shared = Code::sent().map(|code| (code, code.status(), code.meaning())).chain(refusals);
     let upload = method.and_then(|method| method.upload.as_ref());
     let upload = upload.map(|_| (Code::InputInvalid, 413, "The file is too large."));
     let shared = shared.chain(upload).filter(|error| error.1 == status);
-    let errors =
-        own.chain(shared.map(|(code, _, meaning)| (code.name(), meaning, gateway_error(code))));
-    let (lines, mut schemas): (Vec<String>, Vec<Value>) = errors
+    response(status, method, shared.map(|(code, _, meaning)| (code, meaning)), components)
+}
+
+/// The method's own errors with this status, and these of the gateway, each with its meaning.
+fn response(
+    status: u16,
+    method: Option<&Signature>,
+    shared: impl IntoIterator<Item = (Code, &'static str)>,
+    components: &Components,
+) -> Value {
+    let own = method.into_iter().flat_map(Signature::own_errors).filter(|it| it.status == status);
+    let own = own.map(|it| (it.code, &*it.docs, declared_error(it, components)));
+    let shared =
+        shared.into_iter().map(|(code, meaning)| (code.name(), meaning, gateway_error(code)));
+    let (lines, mut schemas): (Vec<String>, Vec<Value>) = own
+        .chain(shared)
         .map(|(code, docs, schema)| (format!("`{code}` {docs}").trim().to_owned(), schema))
         .unzip();
     let schema = if schemas.len() == 1 { schemas.remove(0) } else { json!({ "oneOf": schemas }) };
     json!({ "description": lines.join("\n\n"), "content": { "application/json": { "schema": schema } } })
 }
 
-fn declared_error(failure: &Failure, definitions: &Definitions) -> Value {
-    error(failure.code, &failure.docs, schema::of(&failure.details, definitions))
+fn declared_error(failure: &Failure, components: &Components) -> Value {
+    error(failure.code, &failure.docs, components.reply(&failure.details))
 }
 
 fn gateway_error(code: Code) -> Value {
@@ -234,7 +255,7 @@ fn error(code: &str, docs: &str, details: Value) -> Value {
 fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
     let required: Vec<&str> = fields.iter().map(|field| field.0).collect();
     let properties: Value = fields.into_iter().collect();
-    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
+    json!({ "type": "object", "properties": properties, "required": required })
 }
 
 /// Moves references to where OpenAPI keeps schemas, and turns JSDoc's `@deprecated` into prose.

@@ -12,6 +12,8 @@ pub(super) struct Pair<'a> {
     pub(super) taken: &'a Shape,
     /// A field of both objects that has been matched already.
     pub(super) tag: Option<&'a str>,
+    /// Whether it is within a variant that a client reads with no unknown fields.
+    pub(super) is_closed: bool,
 }
 
 /// One of the `options` must fit. With none, the need has failed.
@@ -38,6 +40,8 @@ pub(super) enum Fault<'a> {
     RefusedKey(&'a Shape),
     Missing,
     Unknown,
+    /// A field that a client does not know, where only the fields tell variants apart.
+    Ambiguous,
     /// Two fields that are sent are two keys of one.
     Twice,
     TooComplex,
@@ -55,11 +59,11 @@ impl<'a> Need<'a> {
 
 impl<'a> Pair<'a> {
     pub(super) fn new(sent: &'a Shape, taken: &'a Shape) -> Self {
-        Self { sent, taken, tag: None }
+        Self { sent, taken, tag: None, is_closed: false }
     }
 
-    fn identity(&self) -> (*const Shape, *const Shape, Option<&str>) {
-        (ptr::from_ref(self.sent), ptr::from_ref(self.taken), self.tag)
+    fn identity(&self) -> (*const Shape, *const Shape, Option<&str>, bool) {
+        (ptr::from_ref(self.sent), ptr::from_ref(self.taken), self.tag, self.is_closed)
     }
 }
 

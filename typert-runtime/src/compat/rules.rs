@@ -18,7 +18,7 @@ pub(super) enum Sender {
 }
 
 pub(super) struct Rules<'a> {
-    sender: Sender,
+    pub(super) sender: Sender,
     pub(super) sent: &'a HashMap<String, Shape>,
     pub(super) taken: &'a HashMap<String, Shape>,
     has_same_definitions: bool,
@@ -33,9 +33,21 @@ impl<'a> Rules<'a> {
 
     /// The needs have no more than `budget` options among their unions.
     pub(super) fn needs(&self, pair: Pair<'a>, budget: usize) -> Vec<Need<'a>> {
-        let Pair { sent, taken, tag } = pair;
+        let mut needs = self.own_needs(pair, budget);
+        for option in needs.iter_mut().flat_map(|need| &mut need.options) {
+            option.is_closed |= pair.is_closed;
+        }
+        needs
+    }
+
+    fn own_needs(&self, pair: Pair<'a>, budget: usize) -> Vec<Need<'a>> {
+        let Pair { sent, taken, tag, .. } = pair;
         // All mentions of two named types share one claim.
-        let named = Pair::new(definition(sent, self.sent), definition(taken, self.taken));
+        let named = Pair {
+            sent: definition(sent, self.sent),
+            taken: definition(taken, self.taken),
+            ..pair
+        };
         if tag.is_none() && named != pair {
             return vec![Need::fit(Step::Here, named.sent, named.taken)];
         }
@@ -49,10 +61,11 @@ impl<'a> Rules<'a> {
     }
 
     /// None if the two cannot fit, whatever they hold.
-    fn plain(&self, Pair { sent, taken, tag }: Pair<'a>) -> Option<Vec<Need<'a>>> {
+    fn plain(&self, pair: Pair<'a>) -> Option<Vec<Need<'a>>> {
         use crate::contract::model::Shape::{
             Any, Bool, Integer, List, Literal, Map, Null, Number, Ref, Tuple,
         };
+        let Pair { sent, taken, .. } = pair;
         let exactly = |count: usize| Length { min: count as u64, max: Some(count as u64) };
         let at = |(position, (sent, taken))| Need::fit(Step::Position(position), sent, taken);
         let fits = match (sent, taken) {
@@ -98,7 +111,7 @@ impl<'a> Rules<'a> {
                 return Some(sent.iter().zip(taken).enumerate().map(at).collect());
             }
             (Shape::Object(sent), Shape::Object(taken)) => {
-                return Some(self.objects(sent, taken, tag));
+                return Some(self.objects(sent, taken, pair));
             }
             (Shape::Object(sent), Map { key, value, length, .. }) => {
                 let min = sent.fields.iter().filter(|it| it.required).count() as u64;
@@ -107,7 +120,7 @@ impl<'a> Rules<'a> {
                     .then(|| self.object_as_map(sent, key, value));
             }
             (Map { key, value, .. }, Shape::Object(taken)) => {
-                return self.map_as_object(key, value, taken);
+                return self.map_as_object(key, value, taken, pair);
             }
             (
                 Map { key, value, length, .. },
@@ -121,9 +134,9 @@ impl<'a> Rules<'a> {
         fits.then(Vec::new)
     }
 
-    fn objects(&self, sent: &'a Object, taken: &'a Object, tag: Option<&str>) -> Vec<Need<'a>> {
+    fn objects(&self, sent: &'a Object, taken: &'a Object, pair: Pair) -> Vec<Need<'a>> {
         let mut needs = Vec::new();
-        for wanted in taken.fields.iter().filter(|it| Some(&*it.name) != tag) {
+        for wanted in taken.fields.iter().filter(|it| Some(&*it.name) != pair.tag) {
             let step = Step::Field(&wanted.name);
             let mut given: Vec<&Field> = Vec::new();
             for found in wanted.keys().filter_map(|key| field(sent, key)) {
@@ -146,12 +159,20 @@ impl<'a> Rules<'a> {
             }
             needs.extend(given.iter().map(|given| Need::fit(step, &given.shape, &wanted.shape)));
         }
-        if self.sender == Sender::OldClient {
+        if self.refuses_unknown_fields(pair) {
+            let fault = || match self.sender {
+                Sender::OldClient => Fault::Unknown,
+                Sender::NewServer => Fault::Ambiguous,
+            };
             let keys = sent.fields.iter().flat_map(Field::keys);
             let unknown = keys.filter(|key| field(taken, key).is_none());
-            needs.extend(unknown.map(|key| Need::failed(Step::Field(key), Fault::Unknown)));
+            needs.extend(unknown.map(|key| Need::failed(Step::Field(key), fault())));
         }
         needs
+    }
+
+    fn refuses_unknown_fields(&self, pair: Pair) -> bool {
+        self.sender == Sender::OldClient || pair.is_closed
     }
 
     /// Even a client reads every key of a map.
@@ -175,12 +196,13 @@ impl<'a> Rules<'a> {
         key: &'a Shape,
         value: &'a Shape,
         taken: &'a Object,
+        pair: Pair,
     ) -> Option<Vec<Need<'a>>> {
         let keys = alternatives(key, self.sent);
         let is_known = |key: &&Shape| literal(key).is_some_and(|name| field(taken, name).is_some());
         // A map could hold a field's name and its alias at once.
         let has_aliases = taken.fields.iter().any(|it| !it.aliases.is_empty());
-        if self.sender == Sender::OldClient && (has_aliases || !keys.iter().all(is_known)) {
+        if self.refuses_unknown_fields(pair) && (has_aliases || !keys.iter().all(is_known)) {
             return None;
         }
         let need = |Field { name, required, shape, .. }: &'a Field| {
@@ -218,6 +240,9 @@ impl<'a> Rules<'a> {
             }
             Fault::Missing => format!("{sender} may leave this out, but {taker} needs it"),
             Fault::Unknown => format!("{sender} may send this, but {taker} does not know it"),
+            Fault::Ambiguous => format!(
+                "{sender} may send this, but {taker} tells untagged variants apart by their exact fields"
+            ),
             Fault::Twice => {
                 format!("{sender} may send both this and its alias, but {taker} takes one")
             }

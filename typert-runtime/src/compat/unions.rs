@@ -1,10 +1,12 @@
 //! Which alternatives of a union a value could be read as.
 
 use std::collections::{HashMap, HashSet};
+use std::ptr;
 
 use super::needs::{Fault, Need, Pair, Step};
-use super::rules::{Rules, field, literal};
+use super::rules::{Rules, Sender, field, literal};
 use super::shape::{Field, Link, Object, Shape};
+use crate::contract::schema::overlap::{Openness, openness};
 
 /// A tag's name and value, if there is one, and the shapes that may take such an object.
 type Group<'a> = (Option<(&'a str, &'a str)>, Vec<&'a Shape>);
@@ -26,6 +28,8 @@ impl<'a> Rules<'a> {
         let count = |all: &[&Shape]| all.iter().filter(|it| matches!(it, Shape::Object(_))).count();
         let has_variants = count(&values) > 1 || count(&takers) > 1;
 
+        let limits = self.limits(&takers, budget);
+
         let mut needs = Vec::new();
         for value in
             values.into_iter().filter(|it| !literal(it).is_some_and(|it| literals.contains(it)))
@@ -41,15 +45,40 @@ impl<'a> Rules<'a> {
                     return vec![Need::failed(Step::Here, Fault::TooComplex)];
                 };
                 budget = left;
-                let pair = |taken| Pair { sent: value, taken, tag: tag.map(|(name, _)| name) };
+                let pair = |taken| Pair {
+                    sent: value,
+                    taken,
+                    tag: tag.map(|(name, _)| name),
+                    is_closed: limits
+                        .get(&ptr::from_ref(taken))
+                        .is_some_and(|it| exceeds(value, it)),
+                };
+                let mut options: Vec<Pair> = takers.into_iter().map(pair).collect();
+                // A map might take a struct that grew, but as another variant.
+                if options.iter().any(|it| it.is_closed && has_required(value, it.taken)) {
+                    options.retain(|it| matches!(it.taken, Shape::Object(_)));
+                }
                 needs.push(Need {
                     step: tag.map_or(Step::Here, |(_, variant)| Step::Inside(variant)),
-                    options: takers.into_iter().map(pair).collect(),
+                    options,
                     fault: Fault::Refused(value, taken),
                 });
             }
         }
         needs
+    }
+
+    /// What `openapi.json` lets pass in each variant of a reply.
+    fn limits(&self, takers: &[&'a Shape], budget: usize) -> HashMap<*const Shape, Openness<'a>> {
+        if self.sender == Sender::OldClient {
+            return HashMap::new();
+        }
+        // Each is compared with all the others. Without the budget for that, assume the strictest.
+        let of = |taker| match takers.len().saturating_pow(2) <= budget {
+            true => openness(taker, takers, &|shape| alternatives(shape, self.taken)),
+            false => Openness::Closed,
+        };
+        takers.iter().map(|&taker| (ptr::from_ref(taker), of(taker))).collect()
     }
 
     /// The variants that `sent` could be read as, for each value of its tag. A struct with a field
@@ -119,6 +148,23 @@ pub(super) fn alternatives<'a>(
         }
     }
     found
+}
+
+/// Whether `sent` may have unknown fields that a variant with these limits refuses.
+fn exceeds(sent: &Shape, limits: &Openness) -> bool {
+    match (limits, sent) {
+        (Openness::Closed, _) => true,
+        (Openness::Except(keys), Shape::Object(object)) => {
+            keys.iter().any(|key| field(object, key).is_some())
+        }
+        (Openness::Except(keys), _) => !keys.is_empty(),
+    }
+}
+
+/// Whether both are objects, and `sent` has each field that `taken` requires.
+fn has_required(sent: &Shape, taken: &Shape) -> bool {
+    let (Shape::Object(sent), Shape::Object(taken)) = (sent, taken) else { return false };
+    taken.fields.iter().all(|it| !it.required || field(sent, &it.name).is_some())
 }
 
 fn is_same_kind(sent: &Shape, taken: &Shape) -> bool {

@@ -1,4 +1,10 @@
-//! Shapes as JSON Schema, draft 2020-12.
+//! Shapes as JSON Schema, draft 2020-12. The functions here print closed objects, as the contract
+//! has them.
+
+// Which of these is used depends on the features.
+#[cfg_attr(not(all(feature = "openapi", feature = "mcp")), allow(dead_code))]
+pub(crate) mod components;
+pub(crate) mod overlap;
 
 use serde_json::{Map, Value, json};
 
@@ -15,7 +21,15 @@ pub(crate) fn of_definitions(definitions: &Definitions) -> Map<String, Value> {
 
 /// Always an object, so that a description can be added.
 pub(crate) fn of(shape: &Shape, definitions: &Definitions) -> Value {
-    let of = |inner: &Shape| of(inner, definitions);
+    print(shape, definitions, &|inner| of(inner, definitions))
+}
+
+pub(crate) fn of_object(object: &Object, definitions: &Definitions) -> Value {
+    print_object(object, &|field| of(field, definitions))
+}
+
+/// One level of a shape. `of` prints the shapes inside it.
+fn print(shape: &Shape, definitions: &Definitions, of: &dyn Fn(&Shape) -> Value) -> Value {
     let mut schema = match shape {
         Shape::Any => json!({}),
         Shape::Null => json!({ "type": "null" }),
@@ -48,7 +62,7 @@ pub(crate) fn of(shape: &Shape, definitions: &Definitions) -> Value {
             "minItems": items.len(),
             "maxItems": items.len(),
         }),
-        Shape::Object(object) => of_object(object, definitions),
+        Shape::Object(object) => print_object(object, of),
         Shape::Map { key, value, length, .. } => json!({
             "type": "object",
             "propertyNames": (**key != Shape::text()).then(|| of(&key.as_key())),
@@ -56,8 +70,11 @@ pub(crate) fn of(shape: &Shape, definitions: &Definitions) -> Value {
             "minProperties": least(length),
             "maxProperties": length.max,
         }),
-        Shape::Union(variants) => of_union(variants, definitions),
-        Shape::Ref(id) => json!({ "$ref": format!("#/$defs/{}", definitions[id].name) }),
+        Shape::Union(variants) => of_enum(variants).unwrap_or_else(|| {
+            let variants = variants.iter().map(|it| documented(of(&it.shape), &it.docs));
+            json!({ "anyOf": variants.collect::<Vec<_>>() })
+        }),
+        Shape::Ref(id) => reference(&definitions[id].name),
     };
     if let Some(keywords) = schema.as_object_mut() {
         keywords.retain(|_, value| !value.is_null());
@@ -65,13 +82,16 @@ pub(crate) fn of(shape: &Shape, definitions: &Definitions) -> Value {
     schema
 }
 
-pub(crate) fn of_object(object: &Object, definitions: &Definitions) -> Value {
+fn reference(name: &str) -> Value {
+    json!({ "$ref": format!("#/$defs/{name}") })
+}
+
+fn print_object(object: &Object, of: &dyn Fn(&Shape) -> Value) -> Value {
     let (mut properties, mut required, mut choices) = (Map::new(), Vec::new(), Vec::new());
     for field in &object.fields {
-        properties
-            .insert(field.name.clone(), documented(of(&field.shape, definitions), &field.docs));
+        properties.insert(field.name.clone(), documented(of(&field.shape), &field.docs));
         for alias in &field.aliases {
-            let mut schema = of(&field.shape, definitions);
+            let mut schema = of(&field.shape);
             schema[ALIAS_OF] = field.name.as_str().into();
             schema["deprecated"] = true.into();
             properties.insert(alias.clone(), schema);
@@ -105,21 +125,18 @@ pub(crate) fn one_key<R>(field: &Field<R>) -> Value {
     json!({ "oneOf": choices })
 }
 
-fn of_union(variants: &[Variant], definitions: &Definitions) -> Value {
+/// A union of nothing but strings, or of nothing but numbers.
+fn of_enum(variants: &[Variant]) -> Option<Value> {
     let literals = variants.iter().map(|variant| match &variant.shape {
         Shape::Literal(text) => Some(text),
         _ => None,
     });
     let numbers = variants.iter().map(|variant| variant.shape.single_integer());
     match (literals.collect::<Option<Vec<_>>>(), numbers.collect::<Option<Vec<_>>>()) {
-        _ if variants.is_empty() => json!({ "not": {} }),
-        (Some(literals), _) => json!({ "type": "string", "enum": literals }),
-        (_, Some(numbers)) => json!({ "type": "integer", "enum": numbers }),
-        (None, None) => {
-            let variants =
-                variants.iter().map(|it| documented(of(&it.shape, definitions), &it.docs));
-            json!({ "anyOf": variants.collect::<Vec<_>>() })
-        }
+        _ if variants.is_empty() => Some(json!({ "not": {} })),
+        (Some(literals), _) => Some(json!({ "type": "string", "enum": literals })),
+        (_, Some(numbers)) => Some(json!({ "type": "integer", "enum": numbers })),
+        (None, None) => None,
     }
 }
 
