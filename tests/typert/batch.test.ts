@@ -1,10 +1,11 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { describeInChromium } from "../support/browser.js";
 import { otherServer } from "../support/other-server.js";
 import { proxy } from "../support/proxy.js";
 import { cases, strictCases } from "./batch-cases.js";
 import { bundle } from "./bundle.js";
-import { batch, createClient, safe } from "./generated/index.js";
+import { batch, createClient, safe, wrapLink } from "./generated/index.js";
 import { serveFixture } from "./serve-fixture.js";
 
 const all = { ...cases, ...strictCases };
@@ -60,6 +61,28 @@ test("clients that share a link share no batch", async () => {
   const clients = urls.map((url) => createClient({ url, link }));
   const sums = clients.flatMap((remote, at) => [remote.counter.add("red", at + 1), remote.counter.add("blue", 5)]);
   expect(await Promise.all(sums)).toEqual([1, 5, 2, 5]);
+});
+
+test("a batch leaves in the async context of its own calls", async () => {
+  const [user, senders] = [new AsyncLocalStorage<string>(), [] as unknown[]];
+  const remote = createClient({
+    url: await serveFixture(),
+    link: batch(),
+    headers: () => ({ "x-user": user.getStore()! }),
+    fetch: (to, init) => (senders.push(user.getStore()), fetch(to, init)),
+  });
+  const names = ["ada", "bob", "bob"];
+  expect(await Promise.all(names.map((name) => user.run(name, () => remote.calls.header("x-user"))))).toEqual(names);
+  expect(senders).toEqual(["ada", "bob"]);
+});
+
+test("arguments that a link has rewritten cost no other call", async () => {
+  const link = wrapLink(batch(), (call, next) =>
+    next({ ...call, args: call.endpoint === "calls/ping" ? "{" : JSON.stringify(JSON.parse(call.args), null, 2) }),
+  );
+  const remote = createClient({ url: await serveFixture(), link });
+  const outcomes = await Promise.all([safe(remote.calls.ping()), remote.calls.divide(4, 2), remote.shop.echo("a\nb")]);
+  expect(outcomes).toMatchObject([{ ok: false }, 2, "a\nb"]);
 });
 
 async function withoutBody(to: string, init: RequestInit) {

@@ -111,7 +111,7 @@ describe("$mount", () => {
     const [first, second] = [client.$mount(calls), client.$mount(moreCalls)];
     expect(() => client.$mount(moreCalls)).toThrow("calls/ping is already mounted");
     first.unmount();
-    expect(Object.keys(client.calls)).toEqual(["ping"]);
+    expect(Object.keys(client.calls)).toEqual(["ping", "token"]);
     second.unmount();
     expect("calls" in client).toBe(false);
   });

@@ -29,12 +29,12 @@ async function first<Item>(stream: AsyncIterable<Item>): Promise<Item | undefine
 }
 
 /** A client whose token is stale until `refresh` gives another. */
-function refreshing(url: string, inner: Link, refresh: () => Promise<string>) {
+function refreshing(url: string, inner: Link, refresh: () => Promise<string>, timeout = Infinity) {
   const state = { token: "stale", refreshes: 0 };
   const link = withRefresh(inner, async () => {
     state.refreshes++;
     state.token = await refresh();
-  });
+  }, { timeout });
   return { state, remote: createClient({ url, link, headers: () => ({ authorization: `Bearer ${state.token}` }) }) };
 }
 
@@ -88,13 +88,30 @@ describe("a refresh", () => {
     expect(state.refreshes).toBe(0);
   });
 
-  test.each([["at once", false], ["later", true]])("whose own call, made %s, is refused does not hang", async (_, waits) => {
-    const { remote, state } = refreshing(await serveFixture(), batch(), async () => {
-      if (waits) await Promise.resolve();
-      return (await remote.calls.token())!;
-    });
+  test("whose own call is refused fails at once", async () => {
+    const { remote, state } = refreshing(await serveFixture(), batch(), async () => (await remote.calls.token())!);
     await expect(remote.calls.token()).rejects.toMatchObject({ code: "unauthorized" });
     expect(state.refreshes).toBe(1);
+  });
+
+  test("that hangs counts as failed, and the next call starts another", async () => {
+    const tokens = [new Promise<string>(() => {}), Promise.resolve("good")];
+    const { remote } = refreshing(await serveFixture(), http(), () => tokens.shift()!, 10);
+    await expect(remote.calls.token()).rejects.toMatchObject({ code: "unauthorized" });
+    expect(await remote.calls.token()).toBe("Bearer good");
+  });
+
+  test("that sets a cookie gets a socket that has it", async () => {
+    let cookie = "token=stale";
+    class WithCookie extends WebSocket {
+      constructor(url: string, protocols: string[]) {
+        super(url, protocols, { headers: { cookie } });
+      }
+    }
+    const inner = webSocket({ WebSocket: WithCookie as never });
+    onTestFinished(inner.close);
+    const remote = createClient({ url: await serveFixture(), link: withRefresh(inner, () => (cookie = "token=good")) });
+    expect(await remote.calls.token()).toBeNull();
   });
 
   test("is waited for by a call that began meanwhile, unless that is cancelled", async () => {
@@ -149,6 +166,11 @@ describe("retries", () => {
     await safe(remote.shop.echo("", { retry: () => undefined }));
     expect(server.requests).toBe(4);
   });
+});
+
+test("a call that a link aborts is cancelled", async () => {
+  const link = wrapLink(http(), (call, next) => next({ ...call, signal: AbortSignal.timeout(10) }));
+  await expect(createClient({ url: await serveFixture(), link }).calls.wait("")).rejects.toMatchObject({ code: "cancelled" });
 });
 
 test("the guide's code", async () => {

@@ -24,7 +24,7 @@ export {
   wrapLink,
 } from "./runtime/links.js";
 export type { QueryOptions } from "./runtime/query.js";
-export { withRefresh } from "./runtime/refresh.js";
+export { type RefreshOptions, withRefresh } from "./runtime/refresh.js";
 export type { Retry } from "./runtime/retry.js";
 export type { StreamOptions } from "./runtime/stream.js";
 export { type LinkState, type WebSocketLink, type WebSocketOptions, webSocket } from "./runtime/websocket.js";

@@ -39,7 +39,7 @@ export function wrapLink(link: Link, around: Around): Link {
   const run = (request: Request, send: (request: Request) => Promise<unknown>): Promise<unknown> =>
     around(request, (changed) =>
       send({ ...request, ...changed }).catch((cause: unknown) => {
-        throw asRemoteError(cause, request.endpoint, request.signal);
+        throw asRemoteError(cause, request.endpoint, changed.signal);
       }),
     );
   return {

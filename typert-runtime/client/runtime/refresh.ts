@@ -6,44 +6,52 @@ import type { RemoteError } from "./errors.js";
 import { host } from "./host.js";
 import { wrapLink } from "./links.js";
 
-/** A call that began during a refresh may be that refresh's own, which must not wait for itself for ever. */
-const PATIENCE = 10_000;
+export interface RefreshOptions {
+  /** The milliseconds after which a refresh counts as failed. 10,000 by default. */
+  timeout?: number | undefined;
+}
 
 /**
  * When a call or a stream fails with `unauthorized`, runs `refresh` and sends it once more. Calls that
- * fail together share one refresh. If that throws, they fail with their own errors.
+ * fail together share one refresh. If that fails, they fail with their own errors.
  */
-export function withRefresh(link: Link, refresh: () => unknown): Link {
+export function withRefresh(link: Link, refresh: () => unknown, { timeout = 10_000 }: RefreshOptions = {}): Link {
   /** The latest refresh, which gives whether it worked. */
   let latest: Promise<boolean> | undefined;
   let state: "idle" | "starting" | "running" = "idle";
 
-  function start(): Promise<boolean> {
+  async function start(): Promise<boolean> {
     state = "starting";
-    const done = new Promise((resolve) => resolve(refresh()));
+    const refreshed = new Promise((resolve) => resolve(refresh()));
     state = "running";
-    return done.then(() => true, () => false).finally(() => (state = "idle"));
+    let timer: unknown;
+    const hasWorked = await new Promise<boolean>((resolve) => {
+      // Timers take no longer delay.
+      timer = host.setTimeout(() => resolve(false), Math.min(timeout, 2 ** 31 - 1));
+      // A socket keeps the cookies that it opened with.
+      refreshed.then(() => link.renew?.()).then(() => resolve(true), () => resolve(false));
+    });
+    host.clearTimeout(timer);
+    state = "idle";
+    return hasWorked;
   }
 
   return wrapLink(link, async (call, next) => {
-    // The call that `refresh` makes at once is known to be its own.
+    // A call that `refresh` makes at once is its own, and must not wait for it.
     if (state === "starting") return next(call);
-    const [known, beganDuring] = [latest, state === "running"];
+    const ended = state === "idle" ? latest : null;
     try {
       return await next(call);
     } catch (error) {
       if ((error as RemoteError).code !== "unauthorized") throw error;
-      // If a refresh has ended or begun since the call was sent, its token was the old one.
-      if (latest === known && !beganDuring) latest = start();
-      const isRenewed = await new Promise((resolve) => {
-        const timer = beganDuring ? host.setTimeout(() => resolve(false), PATIENCE) : undefined;
-        const end = (hasWorked: boolean): void => (host.clearTimeout(timer), resolve(hasWorked));
-        call.signal.addEventListener("abort", () => end(false));
-        void latest?.then(end);
-        if (call.signal.aborted) end(false);
-      });
+      // If a refresh has run at any time since the call was sent, its token was the old one.
+      if (latest === ended) latest = start();
       throwIfAborted(call.signal);
-      if (!isRenewed) throw error;
+      const hasWorked = await new Promise((resolve) => {
+        call.signal.addEventListener("abort", () => resolve(false));
+        void latest?.then(resolve);
+      });
+      if (!hasWorked) throw error;
       return next(call);
     }
   });

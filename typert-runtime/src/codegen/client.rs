@@ -17,6 +17,7 @@ pub(super) use sources;
 const RUNTIME: &[(&str, &str)] = sources![
     "core.ts",
     "runtime/abort.ts",
+    "runtime/batch-request.ts",
     "runtime/batch.ts",
     "runtime/call.ts",
     "runtime/client.ts",

@@ -29,12 +29,13 @@ impl Gateway {
         self.dispatch_to(found.map_err(Box::new), request)
     }
 
+    #[expect(clippy::manual_async_fn, reason = "an `async fn` would hold the request twice")]
     pub(super) fn dispatch_to(
         &self,
         found: Result<Arc<Mounted>, Box<CallError>>,
         mut request: CallRequest,
     ) -> impl Future<Output = Outcome> {
-        // An `async fn` would hold the request twice, and a small future is quicker to allocate and move.
+        // A small future is quicker to allocate and move.
         async move {
             let mounted = found.map_err(|error| *error)?;
             let setup = Arc::clone(&self.0.setup.read());

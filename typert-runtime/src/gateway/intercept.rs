@@ -56,7 +56,7 @@ impl Call {
 
     /// Whether the method is a `#[remote(query)]`.
     pub fn is_query(&self) -> bool {
-        self.0.mounted.method.descriptor.is_query || self.0.request.is_listing()
+        self.0.mounted.method.descriptor.is_query
     }
 
     /// Whether the method streams, so that [`Next::run`] lasts as long as the stream.

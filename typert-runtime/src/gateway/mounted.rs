@@ -87,9 +87,9 @@ impl Mounted {
         self.method.descriptor.is_stream()
     }
 
-    /// Whether the two were mounted together, and so have the same interceptors.
+    /// Each mount compiles a validator of its own, so that tells mounts apart.
     #[cfg(feature = "mcp")]
-    pub(super) fn is_beside(&self, other: &Self) -> bool {
+    pub(super) fn has_same_mount(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.validator, &other.validator)
     }
 

@@ -46,24 +46,28 @@ impl Gateway {
     /// Each tool, and whether its guards and typed callers let `caller` in.
     ///
     /// Those may need what an interceptor attaches, such as a user or a transaction. So the tools of
-    /// a service are checked inside its interceptors, as one query named `namespace/$tools`. An audit
-    /// log then has no record of a method that did not run.
+    /// a service are checked inside its interceptors, in a call named `namespace/$tools`, and an audit
+    /// log has no record of a method that did not run. Interceptors often treat queries differently, so
+    /// those have a call of their own.
     pub(crate) async fn tools(&self, caller: Caller) -> Vec<(Tool, Result<(), CallError>)> {
         caller.insert(Listing);
         let mut rest: Vec<Tool> = self.0.methods.read().tools().cloned().map(Tool).collect();
         let mut verdicts = Vec::new();
         while let Some(Tool(first)) = rest.first().cloned() {
-            let service: Vec<Tool> = rest.extract_if(.., |it| it.0.is_beside(&first)).collect();
+            let is_alike = |it: &mut Tool| {
+                it.0.has_same_mount(&first) && it.is_query() == first.method.descriptor.is_query
+            };
+            let group: Vec<Tool> = rest.extract_if(.., is_alike).collect();
             let request = CallRequest {
                 endpoint: format!("{}/$tools", first.method.descriptor.namespace),
-                arguments: Arguments::Listing(service.clone()),
+                arguments: Arguments::Listing(group.clone()),
                 caller: caller.clone(),
                 cursor: None,
                 accepts: Accepts::Value,
                 carrier: Carrier::Mcp,
             };
             let refusals = self.list(first, request).await;
-            verdicts.extend(service.into_iter().enumerate().map(|(position, tool)| {
+            verdicts.extend(group.into_iter().enumerate().map(|(position, tool)| {
                 let refusal = match &refusals {
                     Ok(each) => each.get(position).cloned().unwrap_or_else(|| Some(replaced())),
                     Err(of_all) => Some(of_all.clone()),
@@ -71,6 +75,7 @@ impl Gateway {
                 (tool, refusal.map_or(Ok(()), Err))
             }));
         }
+        verdicts.sort_by(|left, right| left.0.name().cmp(right.0.name()));
         verdicts
     }
 

@@ -2,6 +2,8 @@
 
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::Response;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use crate::gateway::Arguments;
@@ -58,13 +60,17 @@ impl Message {
         }
     }
 
-    fn version(&self) -> Option<&str> {
-        self.parameter("_meta")?.get("io.modelcontextprotocol/protocolVersion")?.as_str()
+    fn meta(&self, key: &str) -> Option<Node<'_>> {
+        self.parameter("_meta")?.get(key)
     }
 
-    pub(super) fn replier(&self, headers: &HeaderMap) -> Replier {
+    fn version(&self) -> Option<&str> {
+        self.meta("io.modelcontextprotocol/protocolVersion")?.as_str()
+    }
+
+    pub(super) fn replier(&self, headers: &HeaderMap, server_info: Value) -> Replier {
         let is_stateless = headers.get(VERSION_HEADER).is_some_and(|it| it == VERSIONS[0]);
-        Replier { id: self.id().map(str::to_owned), is_stateless }
+        Replier { id: self.id().map(str::to_owned), is_stateless, server_info }
     }
 
     /// A proxy may decide by the headers that repeat the message, so they must say what it says.
@@ -81,20 +87,31 @@ impl Message {
             return Err(Fault { data: Some(data), ..fault });
         }
         let is_stateless = version == Some(VERSIONS[0]);
+        let capabilities = self.meta("io.modelcontextprotocol/clientCapabilities");
+        if is_stateless && (self.version().is_none() || capabilities.is_none()) {
+            let message = "`_meta` must have the client's protocol version and capabilities";
+            return Err(Fault::bad_request(code::INVALID_PARAMS, message));
+        }
         let tool = self.parameter("name").filter(|_| self.method() == "tools/call");
         for (name, stated) in [
-            (VERSION_HEADER, self.version().or(is_stateless.then_some(""))),
+            (VERSION_HEADER, self.version()),
             ("mcp-method", Some(self.method())),
             ("mcp-name", tool.and_then(Node::as_str)),
         ] {
             let Some(stated) = stated else { continue };
-            if header(name).map_or(is_stateless, |given| given != stated) {
+            if header(name).map_or(is_stateless, |given| decode(given) != stated.as_bytes()) {
                 let message = format!("the header `{name}` and the message must agree");
                 return Err(Fault::bad_request(code::HEADER_MISMATCH, message));
             }
         }
         Ok(())
     }
+}
+
+/// A value that is not plain ASCII travels as `=?base64?…?=`.
+fn decode(header: &str) -> Vec<u8> {
+    let encoded = header.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?="));
+    encoded.and_then(|it| STANDARD.decode(it).ok()).unwrap_or_else(|| header.into())
 }
 
 fn check(message: Node<'_>) -> Result<(), String> {
@@ -138,12 +155,14 @@ pub(super) struct Replier {
     id: Option<String>,
     /// Whether the request is of the revision with no handshake.
     pub(super) is_stateless: bool,
+    server_info: Value,
 }
 
 impl Replier {
     pub(super) fn result(&self, mut result: Value) -> Response {
         if self.is_stateless {
             result["resultType"] = "complete".into();
+            result["_meta"] = json!({ "io.modelcontextprotocol/serverInfo": self.server_info });
         }
         self.write("result", &result)
     }

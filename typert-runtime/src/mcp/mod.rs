@@ -98,7 +98,7 @@ impl Server {
         };
         match read.await.and_then(Message::parse) {
             Ok(message) => {
-                let replier = message.replier(&head.headers);
+                let replier = message.replier(&head.headers, self.info());
                 self.answer(message, head, &replier).await.unwrap_or_else(|it| replier.fault(it))
             }
             Err(fault) => Replier::default().fault(fault),
@@ -128,14 +128,14 @@ impl Server {
             ("server/discover", true) => {
                 let mut result = self.about();
                 result["supportedVersions"] = json!(VERSIONS);
-                result["_meta"] = json!({ "io.modelcontextprotocol/serverInfo": self.info() });
                 Ok(replier.cacheable(result))
             }
             ("tools/list", _) => tools::list(self, caller, replier).await,
             ("tools/call", _) => {
                 let call = tools::call(self, message, caller, replier);
-                // A request that was cancelled gets no reply.
-                let cancelled = || Ok(StatusCode::ACCEPTED.into_response());
+                // A request that was cancelled gets no reply, which only a stream of events can say.
+                let cancelled =
+                    || Ok([(header::CONTENT_TYPE, "text/event-stream")].into_response());
                 self.in_flight.run(session, id, call).await.unwrap_or_else(cancelled)
             }
             (method, is_stateless) => {

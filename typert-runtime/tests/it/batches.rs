@@ -31,6 +31,12 @@ impl Tally {
     }
 
     #[remote]
+    fn large(&self) -> String {
+        self.add();
+        "x".repeat(1 << 20)
+    }
+
+    #[remote]
     fn note(&self, caller: Caller) -> Option<u8> {
         let earlier = caller.get();
         caller.insert(1_u8);
@@ -207,4 +213,26 @@ async fn what_is_no_batch_is_refused() {
     assert_eq!(get(address, "/api/$batch").await.status, 405);
     assert_eq!(post_json(address, "/api/$batch/cancel", "[]").await.status, 400);
     assert_eq!(tally.count.load(SeqCst), 0);
+}
+
+#[tokio::test]
+async fn large_replies_arrive_whole() {
+    let (address, ..) = server(|_| {}).await;
+    let large = outcomes(address, &lines(&[("large", "{}"); 12])).await;
+    assert!(large == json!(vec!["x".repeat(1 << 20); 12]));
+}
+
+#[tokio::test]
+async fn a_client_that_reads_nothing_starts_few_calls_and_loses_its_room() {
+    let patience = std::time::Duration::from_millis(200);
+    let limits =
+        |it: &mut Options| (it.batch.max_concurrent_calls, it.body_timeout) = (100, patience);
+    let (address, tally, _) = server(limits).await;
+    let (body, others) = (lines(&[("large", "{}"); 100]), lines(&[("note", "{}"); 100]));
+    let _unread = start_request(address, &head(&body), body.as_bytes()).await;
+    while tally.count.load(SeqCst) == 0 || send(address, &others).await.status == 429 {
+        tokio::time::sleep(patience / 4).await;
+    }
+    // The connection's own buffers take some replies.
+    assert!(tally.count.load(SeqCst) < 50);
 }

@@ -1,6 +1,7 @@
 //! Typert through its public API.
 mod adapters;
 mod aliases;
+mod batches;
 mod bodies;
 mod callers;
 mod causes;
@@ -17,15 +18,18 @@ mod imports;
 mod interceptors;
 mod issues;
 mod limits;
+mod mcp;
 mod methods;
 mod mistakes;
 mod module_order;
 mod names;
+mod openapi;
 mod oracle;
 mod ordinary;
 mod plain;
 mod properties;
 mod queries;
+mod reference;
 mod refusals;
 mod reply_headers;
 mod sockets;

@@ -100,8 +100,12 @@ const REPLACE: &str = r#"{"name":"files_replace","arguments":{"root":{"name":"a"
 async fn a_list_asks_guards_and_typed_callers_inside_the_interceptors() {
     let (address, log) = server(|_| {}).await;
     assert_eq!(tools(address, "admin").await.len(), 2);
-    let expected =
-        ["around files/$tools true", "guard files/find true", "guard files/replace true"];
+    let expected = [
+        "around files/$tools true",
+        "guard files/find true",
+        "around files/$tools false",
+        "guard files/replace true",
+    ];
     assert_eq!(std::mem::take(&mut *log.lock()), expected);
 
     let denied = ask(address, "\r\nx-role: guest", "tools/call", REPLACE).await.json();
@@ -194,7 +198,7 @@ async fn a_page_needs_a_listed_origin_or_the_servers_own_on_loopback() {
 #[tokio::test]
 async fn the_headers_of_a_stateless_request_must_repeat_its_body() {
     let (address, log) = server(|_| {}).await;
-    let meta = r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}"#;
+    let meta = r#""_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
     let params = REPLACE.replacen('{', &format!("{{{meta},"), 1);
     let headers =
         "\r\nmcp-protocol-version: 2026-07-28\r\nmcp-method: tools/call\r\nmcp-name: files_replace";
@@ -213,8 +217,11 @@ async fn the_headers_of_a_stateless_request_must_repeat_its_body() {
             "{to}"
         );
     }
+    let bare = ask(address, headers, "tools/call", REPLACE).await;
+    assert_eq!((bare.status, &bare.json()["error"]["code"]), (400, &json!(-32602)));
     assert!(log.lock().is_empty());
-    let result = &ask(address, headers, "tools/call", &params).await.json()["result"];
+    let encoded = headers.replace("files_replace", "=?base64?ZmlsZXNfcmVwbGFjZQ==?=");
+    let result = &ask(address, &encoded, "tools/call", &params).await.json()["result"];
     assert_eq!(result["resultType"], "complete");
 
     let unknown = headers.replace("tools/call", "prompts/list");
@@ -251,33 +258,23 @@ async fn what_is_no_request_is_refused() {
     assert_eq!((response.status, response.header("allow")), (405, vec!["POST"]));
 }
 
-macro_rules! service {
-    ($name:ident, $namespace:literal, $($method:tt)*) => {
+macro_rules! services {
+    ($($name:ident $namespace:literal { $($method:tt)* })*) => {$(
         struct $name;
 
         #[typert::service($namespace)]
         impl $name {
             $($method)*
         }
-    };
+    )*};
 }
 
 #[test]
 fn two_methods_cannot_share_a_tools_name() {
-    service!(
-        First,
-        "a_b",
-        #[remote("c", tool)]
-        fn one(&self) {}
-    );
-    service!(
-        Second,
-        "a",
-        #[remote("b_c", tool)]
-        fn other(&self) {},
-        #[remote]
-        fn more(&self) {}
-    );
+    services! {
+        First "a_b" { #[remote("c", tool)] fn one(&self) {} }
+        Second "a" { #[remote("b_c", tool)] fn other(&self) {} #[remote] fn more(&self) {} }
+    }
     let gateway = Gateway::new();
     let first = gateway.mount(Arc::new(First)).unwrap();
     let refusal = gateway.mount(Arc::new(Second)).unwrap_err().to_string();
@@ -289,34 +286,14 @@ fn two_methods_cannot_share_a_tools_name() {
 
 #[test]
 fn what_a_tool_cannot_carry_is_refused() {
-    service!(
-        Streams,
-        "a",
-        #[remote(tool)]
-        fn b(&self) -> Stream<u8> {
-            unreachable!()
+    services! {
+        Streams "a" { #[remote(tool)] fn b(&self) -> Stream<u8> { unreachable!() } }
+        Uploads "a" { #[remote(tool)] fn b(&self, _file: Upload) {} }
+        Downloads "a" { #[remote(tool)] fn b(&self) -> Download { unreachable!() } }
+        Long "a-namespace-that-has-many-characters" {
+            #[remote("and-a-name-that-has-many-too", tool)] fn b(&self) {}
         }
-    );
-    service!(
-        Uploads,
-        "a",
-        #[remote(tool)]
-        fn b(&self, _file: Upload) {}
-    );
-    service!(
-        Downloads,
-        "a",
-        #[remote(tool)]
-        fn b(&self) -> Download {
-            unreachable!()
-        }
-    );
-    service!(
-        Long,
-        "a-namespace-that-has-many-characters",
-        #[remote("and-a-name-that-has-many-too", tool)]
-        fn b(&self) {}
-    );
+    }
     assert!(mount_error(Streams).starts_with("a/b: a tool gives one result"));
     assert!(mount_error(Uploads).contains("not a file"));
     assert!(mount_error(Downloads).contains("not a file"));

@@ -48,7 +48,7 @@ pub struct Boards;
 #[typert::service("boards")]
 impl Boards {
     /// Lists every board.
-    #[remote(query)]
+    #[remote(query, tool)]
     async fn list(
         &self,
         _member: Member,
@@ -61,7 +61,7 @@ impl Boards {
     }
 
     /// Makes an empty board.
-    #[remote]
+    #[remote(tool)]
     async fn create(
         &self,
         #[schemars(length(min = 1, max = 40))] title: String,

@@ -49,7 +49,7 @@ pub struct Cards;
 #[typert::service("cards")]
 impl Cards {
     /// Lists a board's cards, oldest first.
-    #[remote(query)]
+    #[remote(query, tool)]
     async fn list(
         &self,
         board: Live<Board>,
@@ -79,7 +79,7 @@ impl Cards {
     }
 
     /// Adds a card in the caller's name.
-    #[remote]
+    #[remote(tool)]
     async fn add(
         &self,
         board: Live<Board>,
@@ -101,7 +101,7 @@ impl Cards {
     }
 
     /// Moves a card to another column.
-    #[remote("move")]
+    #[remote("move", tool)]
     async fn move_card(
         &self,
         board: Live<Board>,

@@ -1,5 +1,5 @@
-//! Serves the page and its API on loopback, at the port in `PORT`, or 3000. The data is in the
-//! file that `DATABASE` names, or `board.db` beside `Cargo.toml`. With `REFERENCE=1`, the API's
+//! Serves the page, its API and its MCP tools on loopback, at the port in `PORT`, or 3000. The data is
+//! in the file that `DATABASE` names, or `board.db` beside `Cargo.toml`. With `REFERENCE=1`, the API's
 //! reference page is at `/api/reference`.
 
 use std::path::PathBuf;
@@ -18,7 +18,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         .map_err(|error| format!("cannot open {} ({error}); check DATABASE", path.display()))?;
 
     let page = ServeDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/web/public"));
-    let mut app = typert::http::router(board::gateway(database)?).fallback_service(page);
+    let gateway = board::gateway(database)?;
+    let tools = typert::mcp::router(gateway.clone());
+    let mut app = typert::http::router(gateway).merge(tools).fallback_service(page);
     if std::env::var_os("REFERENCE").is_some_and(|it| it == "1") {
         let document = include_str!("../web/src/generated/openapi.json");
         app = app.merge(typert::reference::router(document)?);

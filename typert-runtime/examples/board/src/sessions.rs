@@ -6,7 +6,7 @@ use typert::{Caller, Denied, FromCaller, ReplyHeaders};
 
 use crate::{Database, Member, Transaction};
 
-const COOKIE: &str = "board_session";
+pub const COOKIE: &str = "board_session";
 const LIFETIME_SECONDS: u32 = 30 * 24 * 60 * 60;
 
 /// The session that the caller's cookie claims, if any.

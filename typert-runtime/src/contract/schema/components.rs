@@ -26,17 +26,6 @@ enum Form {
     Closed,
 }
 
-/// The open schema of a reply, with the `$defs` that it needs.
-pub(crate) fn of_reply(shape: &Shape, definitions: &Definitions) -> Value {
-    let components = Components::new(definitions, [shape]);
-    let mut schema = components.reply(shape);
-    let named = components.into_named();
-    if !named.is_empty() {
-        schema["$defs"] = named.into();
-    }
-    schema
-}
-
 impl<'a> Components<'a> {
     /// `replies` are all the shapes with named types that [`Self::reply`] will be given.
     pub(crate) fn new<'s>(

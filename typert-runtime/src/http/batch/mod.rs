@@ -3,7 +3,7 @@
 mod pending;
 
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::extract::Request;
@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use futures_util::FutureExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use self::pending::{Pending, Registry};
+use self::pending::{Answering, Pending, Registry};
 use super::envelope::{self, Envelope};
 use super::{Refusal, Server, Serving, body};
 use crate::gateway::{Accepts, Arguments, CallRequest, Carrier, Outcome};
@@ -22,6 +22,10 @@ use crate::service::{CallError, Caller};
 
 /// A page of another site cannot send this type without CORS, and a form cannot at all.
 const CONTENT_TYPE: &str = "application/x-ndjson";
+/// Calls are answered on the request's own task, until they and their replies come to so many bytes, or
+/// have taken so long.
+const CHUNK_BYTES: usize = 64 << 10;
+const MAX_DELAY: Duration = Duration::from_millis(1);
 
 /// What a batch may hold. One that is past a limit is refused whole, before any of its calls runs.
 #[derive(Clone, Debug)]
@@ -69,24 +73,27 @@ async fn run(server: Arc<Server>, request: Request) -> Result<Response, Refusal>
     let mut permits = reserve(&server, lines.clone().count())?;
 
     let caller = Caller::new(head.headers, head.extensions);
-    let mut ready = Vec::with_capacity(text.len());
-    let mut pending = None;
+    let mut ready = Vec::with_capacity(text.len().min(CHUNK_BYTES));
+    let (mut pending, mut work, started) = (None, 0, Instant::now());
     for line in lines {
         let (id, call) = read(line, &caller);
-        let gateway = server.gateway.clone();
-        let mut outcome = Box::pin(async move { gateway.dispatch(call?).await });
-        // Most calls never wait, and those need no task.
-        match outcome.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(outcome) => ready.extend_from_slice(&reply(&id, outcome)),
-            Poll::Pending => {
-                let (own_id, permit) = (id.clone(), permits.split(1));
-                let line = outcome.map(move |outcome| (drop(permit), reply(&own_id, outcome)).1);
-                pending.get_or_insert_with(Pending::new).spawn(id, Box::pin(line));
-            }
+        let (gateway, own_id) = (server.gateway.clone(), id.clone());
+        let outcome = async move { gateway.dispatch(call?).await };
+        let mut call: Answering = Box::pin(outcome.map(move |outcome| reply(&own_id, outcome)));
+        let mut permit = || permits.split(1).expect("each call has one");
+        work += line.len();
+        // Most calls never wait, and those need no task, unless they would hold up the first replies.
+        if work + ready.len() > CHUNK_BYTES || started.elapsed() > MAX_DELAY {
+            pending.get_or_insert_with(Pending::new).start(id, call, permit());
+        } else if let Some(line) = (&mut call).now_or_never() {
+            ready.extend_from_slice(&line);
+        } else {
+            pending.get_or_insert_with(Pending::new).resume(id, call, permit());
         }
     }
+    let (registry, patience) = (&server.batches.pending, server.options.body_timeout);
     let body = match pending {
-        Some(pending) => pending.into_body(ready, &server.batches.pending),
+        Some(pending) => pending.into_body(ready, registry, patience),
         None => Body::from(ready),
     };
     let headers = [
@@ -148,7 +155,7 @@ fn reply(id: &str, outcome: Outcome) -> Vec<u8> {
         Ok(_) => envelope.success(None),
         Err(error) => envelope.failure(&error),
     };
-    // A `RawValue` keeps its spacing, and a line break there would end the line.
+    // A `RawValue` keeps its spacing. Control bytes become spaces, so that none ends the line.
     line.iter_mut().for_each(|byte| *byte = b' '.max(*byte));
     line.push(b'\n');
     line

@@ -1,21 +1,26 @@
-//! The calls of a batch that had to wait. Each has a task, so a client that is slow to read holds
-//! up no method.
+//! The calls of a batch that were not answered at once. Each has a task, so a client that is slow to
+//! read holds up no method that has started.
 
 use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::task::Poll;
+use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinHandle;
+use tokio::time::timeout;
 use tracing::Instrument;
 
+use super::CHUNK_BYTES;
 use crate::gateway::spawn;
 use crate::http::random_id;
+
+/// No further call starts while so many that never waited have replies that are still to be sent.
+const MAX_UNSENT_REPLIES: usize = 8;
 
 /// Each call's task, with the JSON text of its id. Aborting one fires its method's signal.
 type Tasks = Vec<(String, JoinHandle<()>)>;
@@ -33,45 +38,97 @@ impl Registry {
     }
 }
 
+/// A call that gives the line of its reply.
+pub(super) type Answering = BoxFuture<'static, Vec<u8>>;
+
+/// A reply, with the permits that it holds until it is sent.
+type Unsent = (Vec<u8>, Vec<OwnedSemaphorePermit>);
+
 pub(super) struct Pending {
     tasks: Tasks,
-    sender: mpsc::UnboundedSender<Vec<u8>>,
-    /// It holds at most a line for each call.
-    receiver: mpsc::UnboundedReceiver<Vec<u8>>,
+    /// A permit for each of [`MAX_UNSENT_REPLIES`].
+    turns: Arc<Semaphore>,
+    sender: mpsc::UnboundedSender<Unsent>,
+    /// It holds at most a reply for each call.
+    receiver: mpsc::UnboundedReceiver<Unsent>,
 }
 
 impl Pending {
     pub(super) fn new() -> Self {
         let (sender, receiver) = mpsc::unbounded_channel();
-        Self { tasks: Vec::new(), sender, receiver }
+        let turns = Arc::new(Semaphore::new(MAX_UNSENT_REPLIES));
+        Self { tasks: Vec::new(), turns, sender, receiver }
     }
 
-    pub(super) fn spawn(&mut self, id: String, line: BoxFuture<'static, Vec<u8>>) {
+    /// Goes on with a call that has started, and waits.
+    pub(super) fn resume(&mut self, id: String, call: Answering, permit: OwnedSemaphorePermit) {
+        self.spawn(id, call.map(|line| (line, vec![permit])));
+    }
+
+    /// Starts a call once the client has taken enough of the earlier replies.
+    pub(super) fn start(&mut self, id: String, mut call: Answering, permit: OwnedSemaphorePermit) {
+        let turns = Arc::clone(&self.turns);
+        self.spawn(id, async move {
+            let turn = turns.acquire_owned().await.expect("it is never closed");
+            if let Some(line) = (&mut call).now_or_never() {
+                return (line, vec![permit, turn]);
+            }
+            drop(turn);
+            (call.await, vec![permit])
+        });
+    }
+
+    fn spawn(&mut self, id: String, reply: impl Future<Output = Unsent> + Send + 'static) {
         let sender = self.sender.clone();
-        let task = line.map(move |line| drop(sender.send(line)));
+        let task = reply.map(move |reply| drop(sender.send(reply)));
         self.tasks.push((id, spawn(Box::pin(task.in_current_span()))));
     }
 
-    /// The lines that are `ready`, one with the batch's id, and then the others as they come.
-    pub(super) fn into_body(self, mut ready: Vec<u8>, registry: &Arc<Registry>) -> Body {
-        let Self { tasks, mut receiver, .. } = self;
+    /// The lines that are `ready`, one with the batch's id, and then the others as they come. A client
+    /// that takes nothing for `patience` counts as having left.
+    pub(super) fn into_body(
+        self,
+        mut ready: Vec<u8>,
+        registry: &Arc<Registry>,
+        patience: Duration,
+    ) -> Body {
+        let Self { tasks, receiver, .. } = self;
         let entry = Entry { registry: Arc::clone(registry), batch: random_id() };
         ready.extend(format!("{{\"type\":\"batch\",\"batch\":\"{}\"}}\n", entry.batch).bytes());
         registry.0.lock().insert(entry.batch.clone(), tasks);
 
-        Body::from_stream(futures_util::stream::poll_fn(move |context| {
-            let _lives_as_long_as_the_body = &entry;
-            let mut chunk = std::mem::take(&mut ready);
-            loop {
-                match receiver.poll_recv(context) {
-                    Poll::Ready(Some(line)) if chunk.is_empty() => chunk = line,
-                    Poll::Ready(Some(line)) => chunk.extend_from_slice(&line),
-                    _ if !chunk.is_empty() => return Poll::Ready(Some(Ok::<_, Infallible>(chunk))),
-                    end_or_pending => return end_or_pending.map(|_| None),
-                }
+        let (body, mut chunks) = mpsc::channel(1);
+        spawn(Box::pin(async move {
+            tokio::select! {
+                _ = write(ready, receiver, &body, patience) => {}
+                () = body.closed() => {}
             }
+            drop(entry);
+        }));
+        Body::from_stream(futures_util::stream::poll_fn(move |context| {
+            chunks.poll_recv(context).map(|chunk| chunk.map(Ok::<_, Infallible>))
         }))
     }
+}
+
+/// `None` if the client left or stalled before the last reply.
+async fn write(
+    first: Vec<u8>,
+    mut replies: mpsc::UnboundedReceiver<Unsent>,
+    body: &mpsc::Sender<Bytes>,
+    patience: Duration,
+) -> Option<()> {
+    let mut next = Some((first, Vec::new()));
+    while let Some((lines, permits)) = next {
+        let lines = Bytes::from(lines);
+        // In parts, so that a client that takes a large reply slowly is seen to make progress.
+        for part in lines.chunks(CHUNK_BYTES) {
+            timeout(patience, body.send(lines.slice_ref(part))).await.ok()?.ok()?;
+        }
+        drop((lines, permits));
+        next = replies.recv().await;
+    }
+    Some(())
 }
 
 /// A batch's place in the registry. Dropping it cancels the calls of a client that has left.

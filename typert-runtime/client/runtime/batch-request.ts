@@ -1,0 +1,133 @@
+// One batch on the wire: its request, its replies, and the cancelling of some of its calls.
+
+import type { Request } from "./call.js";
+import { RemoteError } from "./errors.js";
+import { type FetchResponse, type Signal, host } from "./host.js";
+import { type HttpOptions, exchange, headersOf } from "./http.js";
+import { sendAlone } from "./links.js";
+import { type Reply, contentType, parse, refusal, unexpected, unwrap } from "./reply.js";
+
+const CONTENT_TYPE = "application/x-ndjson";
+
+/** One call of a batch. */
+export interface Entry {
+  client: HttpOptions;
+  /** Its `headers` are all that it is sent with. */
+  request: Request;
+  id: string;
+  line: string;
+  /** Only the first use counts. */
+  settle(outcome: unknown): void;
+  isSettled: boolean;
+  /** Tells the server. It is set while the call is in a batch that is on its way. */
+  cancel?: () => void;
+}
+
+/** Makes a function that has `task` run once, after all that the present tick has started. */
+export function nextTick(task: () => void): () => void {
+  let isDue = false;
+  const run = (): void => {
+    isDue = false;
+    task();
+  };
+  return () => {
+    if (!isDue) host.setTimeout(run, 0);
+    isDue = true;
+  };
+}
+
+export function fail(entries: Entry[], error: unknown): void {
+  for (const entry of entries) if (!entry.isSettled) entry.settle(Promise.reject(error));
+}
+
+/** Sends calls that have one client and the same headers, and settles each. */
+export function send(all: Entry[]): void {
+  const entries = all.filter((entry) => !entry.isSettled);
+  const [first] = entries;
+  if (!first) return;
+  const client = { ...first.client, headers: first.request.headers };
+  const sent = entries.length > 1 ? sendTogether(client, entries) : sendAlone(client, first.request).then(first.settle);
+  sent.catch((error: unknown) => fail(entries, error));
+}
+
+async function sendTogether(client: HttpOptions, entries: Entry[]): Promise<void> {
+  const whole = new host.AbortController();
+  const hasEnded = (): boolean => entries.every((entry) => entry.isSettled);
+  const cancelled: string[] = [];
+  /** The server names a batch that it cannot answer at once. */
+  let batchId: string | undefined;
+  const sendCancelled = nextTick(() => {
+    if (!batchId || !cancelled.length || whole.signal.aborted) return;
+    const order = JSON.stringify({ batch: batchId, rpcIds: cancelled.splice(0) });
+    const sent = post(client, "$batch/cancel", "application/json", order, new host.AbortController().signal);
+    // If it is lost, the methods go on, and their replies are ignored.
+    sent.then((response) => response.text()).catch(() => {});
+  });
+  for (const entry of entries) {
+    entry.cancel = () => {
+      cancelled.push(entry.id);
+      // Leaving cancels all that still runs, and reaches the right server behind a load balancer too.
+      if (hasEnded()) whole.abort();
+      else sendCancelled();
+    };
+  }
+
+  const response = await post(client, "$batch", CONTENT_TYPE, entries.map((entry) => entry.line).join(""), whole.signal);
+  if (!response.ok || contentType(response) !== CONTENT_TYPE) {
+    const error = await refusalOfBatch(response);
+    if (response.status !== 413) throw error;
+    // The server's limits are lower than ours. It ran none of the calls, so each half is sent again.
+    const half = entries.length >> 1;
+    for (const entry of entries) delete entry.cancel;
+    return [entries.slice(0, half), entries.slice(half)].forEach(send);
+  }
+
+  const unanswered = new Map(entries.map((entry) => [entry.id, entry]));
+  try {
+    for await (const line of lines(response)) {
+      const reply = Object(parse(line)) as Reply & { batch?: string };
+      if (reply.batch) {
+        batchId = reply.batch;
+        sendCancelled();
+        continue;
+      }
+      if (!reply.result) throw unexpected(response, line);
+      const entry = unanswered.get(reply.rpcId);
+      unanswered.delete(reply.rpcId);
+      if (entry && !entry.isSettled) entry.settle(new Promise((resolve) => resolve(unwrap(reply))));
+      // Nobody waits for the calls that are left.
+      if (unanswered.size && hasEnded()) break;
+    }
+    fail(entries, new Error("the batch ended with no reply to it"));
+  } finally {
+    // Aborting a response that was read to its end could close a connection that is still good.
+    if (unanswered.size) whole.abort();
+  }
+}
+
+async function post(client: HttpOptions, path: string, type: string, body: string, signal: Signal): Promise<FetchResponse> {
+  const headers = await headersOf(client, signal, { "content-type": type });
+  return exchange(client, path, { method: "POST", headers, body, signal });
+}
+
+/** A 404 says nothing of any method here, and a 429 says that none ran. */
+async function refusalOfBatch(response: FetchResponse): Promise<RemoteError> {
+  const [{ status }, error] = [response, await refusal(response)];
+  if (status === 429 && contentType(response) === "text/plain") return new RemoteError("too-many-calls", error.message, {});
+  if (error.code !== "method-unavailable") return error;
+  return new RemoteError("transport-failed", "HTTP 404: the server takes no batches at /api/$batch", { status });
+}
+
+/** Each whole line of a body, as it arrives. */
+async function* lines(response: FetchResponse): AsyncGenerator<string, void, undefined> {
+  // React Native's `fetch` gives a body only once it has ended.
+  if (!response.body) return yield* (await response.text()).split("\n").slice(0, -1);
+  const [reader, decoder] = [response.body.getReader(), new host.TextDecoder()];
+  let partial = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const parts = decoder.decode(chunk.value, { stream: true }).split("\n");
+    parts[0] = partial + parts[0];
+    partial = parts.pop() ?? "";
+    yield* parts;
+  }
+}
