@@ -31,6 +31,8 @@
 //! [`codegen`] writes the client of a [`Contract`], a [`Gateway`] checks and dispatches calls, and
 //! `http::router` serves it. What cannot be projected exactly is an error, never `any`.
 
+#[cfg(feature = "client")]
+pub mod client;
 pub mod codegen;
 #[cfg(feature = "compat")]
 pub mod compat;
@@ -40,8 +42,12 @@ mod gateway;
 #[cfg(feature = "http")]
 pub mod http;
 mod json;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 #[cfg(feature = "metrics")]
 pub mod metrics;
+#[cfg(feature = "reference")]
+pub mod reference;
 mod service;
 mod validate;
 mod wire;
@@ -81,7 +87,8 @@ pub use typert_macros::error;
 /// | `#[remote]` | The method's name in camelCase, on the mounted instance. |
 /// | `#[remote("name")]` | That name. |
 /// | `#[remote(query)]`, `#[remote("name", query)]` | It changes nothing, so it may be a GET and may be retried. |
-/// | `#[remote_scope(Agent)]`, `#[remote_scope(Agent, "name")]` | On the instance that `agentId` selects; see [`Scoped`]. It takes `query` too. |
+/// | `#[remote(tool)]`, `#[remote("name", query, tool)]` | `mcp::router` also offers it to agents, as the tool `namespace_name`. |
+/// | `#[remote_scope(Agent)]`, `#[remote_scope(Agent, "name")]` | On the instance that `agentId` selects; see [`Scoped`]. It takes `query` and `tool` too. |
 ///
 /// A method takes `&self` or `self: Arc<Self>`, and may be async; a sync one must not block. Each
 /// parameter is a [`Wire`] type, a reference to one such as `&str`, a [`Live`] object, an [`Upload`], a

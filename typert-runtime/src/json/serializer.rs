@@ -37,6 +37,17 @@ impl WriteError {
         self.0.0.push(step.to_string());
         self
     }
+
+    /// The place, as a JSON Pointer with `*` for a map's key.
+    #[cfg(feature = "client")]
+    pub(crate) fn pointer(&self) -> String {
+        self.0.0.iter().rev().map(|step| super::pointer_step(step)).collect()
+    }
+
+    #[cfg(feature = "client")]
+    pub(crate) fn reason(&self) -> &'static str {
+        self.0.1
+    }
 }
 
 impl Display for WriteError {

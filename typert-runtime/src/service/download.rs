@@ -8,8 +8,8 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use http::HeaderValue;
-use tokio::io::AsyncRead;
-use tokio_util::io::ReaderStream;
+use tokio::io::{AsyncBufRead, AsyncRead};
+use tokio_util::io::{ReaderStream, StreamReader};
 
 use super::CallError;
 use super::returns::{IntoReply, Output, Returned};
@@ -21,7 +21,7 @@ const CHUNK_BYTES: usize = 64 << 10;
 /// File systems allow no longer name, and proxies bound a reply's headers.
 const MAX_NAME_CHARACTERS: usize = 255;
 
-/// A result that is a file. The client gets a fetch `Response`, and a browser saves it.
+/// A result that is a file. The TypeScript client gets a fetch `Response`, and the Rust client this type.
 ///
 /// ```
 /// # struct Reports;
@@ -92,12 +92,27 @@ impl Download {
         Self { size: Some(size), ..self }
     }
 
-    /// The name that it was given, for a test.
+    /// The name that it was given.
     pub fn file_name(&self) -> Option<&str> {
         self.name.as_deref()
     }
 
-    /// The whole file in memory, for a test.
+    /// The media type that it was given.
+    pub fn file_type(&self) -> &str {
+        &self.content_type
+    }
+
+    /// The size that it was given.
+    pub fn file_size(&self) -> Option<u64> {
+        self.size
+    }
+
+    /// The file as a reader, for `tokio::io::copy_buf` and its like.
+    pub fn into_reader(self) -> impl AsyncBufRead + Send + Unpin {
+        StreamReader::new(self)
+    }
+
+    /// The whole file in memory.
     ///
     /// # Errors
     /// If its source fails, or has another size than it stated.
@@ -116,7 +131,7 @@ impl Download {
 
     fn wrong_size(&self, than: &str) -> io::Error {
         let size = self.size.unwrap_or_default();
-        io::Error::other(format!("the download is {than} than its stated {size} bytes"))
+        io::Error::other(format!("the file is {than} than its stated {size} bytes"))
     }
 }
 

@@ -7,14 +7,14 @@ use std::task::{Context, Poll, ready};
 use std::{fmt, io};
 
 use bytes::Bytes;
-use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use tokio::io::AsyncBufRead;
+use tokio::io::{AsyncBufRead, AsyncRead};
 use tokio_util::io::StreamReader;
 
 use super::CallError;
-use super::download::concat;
+use super::download::{Download, concat};
 use crate::validate::{Issue, kind};
 
 /// A parameter that is a file, which the method reads as it arrives.
@@ -59,10 +59,31 @@ struct Source {
 }
 
 impl Upload {
-    /// A file for a call in process, as in a test.
+    /// A file to send from Rust, which is in memory.
     pub fn from_bytes(bytes: impl Into<Bytes>) -> Self {
         let bytes = bytes.into();
         Self::new(Some(bytes.len() as u64), stream::iter([Ok(bytes)]).boxed())
+    }
+
+    /// A file to send from Rust, which is read as it goes. If `reader` fails, or gives another number
+    /// of bytes than `size`, the call fails with `bad-request`.
+    pub fn from_reader(reader: impl AsyncRead + Send + 'static, size: Option<u64>) -> Self {
+        Self::from_download(Download::from_reader(reader), size)
+    }
+
+    /// As [`from_reader`](Self::from_reader), from chunks.
+    pub fn from_stream<B: Into<Bytes>>(
+        chunks: impl futures_util::Stream<Item = io::Result<B>> + Send + 'static,
+        size: Option<u64>,
+    ) -> Self {
+        Self::from_download(Download::from_stream(chunks), size)
+    }
+
+    /// A download holds its source to its size.
+    fn from_download(mut file: Download, size: Option<u64>) -> Self {
+        file.size = size;
+        let cut = |error| CallError::bad_request(&format!("the upload was cut: {error}"));
+        Self::new(size, file.map_err(cut).boxed())
     }
 
     /// Gives it a name and a media type, as a client would.

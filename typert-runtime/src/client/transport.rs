@@ -1,0 +1,79 @@
+//! One try at a call, over HTTP or in process. A transport knows no types, and never tries again.
+
+use futures_util::stream::BoxStream;
+use http::HeaderMap;
+
+use super::call::Reply;
+use super::error::{self, Error};
+use super::http::Http;
+use super::in_process::InProcess;
+use crate::service::{CallError, Download, Upload};
+
+pub(super) enum Transport {
+    Http(Http),
+    InProcess(InProcess),
+}
+
+pub(super) struct Outgoing {
+    pub(super) endpoint: &'static str,
+    /// The object of named arguments, as JSON.
+    pub(super) args: String,
+    pub(super) headers: HeaderMap,
+    pub(super) file: Option<File>,
+    pub(super) max_reply_bytes: usize,
+}
+
+/// An upload, with the name and the limit of its parameter.
+pub(super) struct File {
+    pub(super) name: &'static str,
+    pub(super) max_bytes: u64,
+    pub(super) upload: Upload,
+}
+
+/// A stream that has opened.
+pub(super) struct Opened {
+    pub(super) is_resumable: bool,
+    /// The cursor to resume from until an item brings another.
+    pub(super) cursor: Option<String>,
+    /// They end without an error only if the method's stream did.
+    pub(super) items: BoxStream<'static, Result<Item, Error>>,
+}
+
+pub(super) struct Item {
+    pub(super) json: String,
+    pub(super) cursor: Option<String>,
+}
+
+impl Transport {
+    /// The JSON of the result.
+    pub(super) async fn value(&self, call: Outgoing) -> Result<Reply<String>, Error> {
+        match self {
+            Self::Http(http) => http.value(call).await,
+            Self::InProcess(local) => local.value(call).await,
+        }
+    }
+
+    pub(super) async fn download(&self, call: Outgoing) -> Result<Reply<Download>, Error> {
+        match self {
+            Self::Http(http) => http.download(call).await,
+            Self::InProcess(local) => local.download(call).await,
+        }
+    }
+
+    pub(super) async fn open(
+        &self,
+        call: Outgoing,
+        cursor: Option<&str>,
+    ) -> Result<Reply<Opened>, Error> {
+        match self {
+            Self::Http(http) => http.open(call, cursor).await,
+            Self::InProcess(local) => local.open(call, cursor).await,
+        }
+    }
+}
+
+/// The method returns a value, a file or a stream, and the client expects another of those.
+pub(super) fn other_kind(endpoint: &str, expected: &str) -> Error {
+    let flaw = format!("{endpoint} does not return {expected}; generate the client again");
+    error::gateway(CallError::bad_request(&flaw))
+}
