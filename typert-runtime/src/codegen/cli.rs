@@ -51,14 +51,22 @@ impl GenClient {
             return Err(watch::run(self.cargo_args, &command).into());
         }
         generator.zod |= self.zod;
+        generator.tanstack |= self.tanstack;
         generator.imports = self.imports.or(generator.imports);
+        // Once a place is named, nothing is written to the project's usual ones.
+        if self.out.is_some() || self.rust.is_some() {
+            (generator.writes_folder, generator.rust) = (self.out.is_some(), self.rust);
+        }
         generator.folder = self.out.unwrap_or(generator.folder);
         let changed = match self.check {
             true => generator.check().map(|()| Vec::new())?,
             false => generator.write()?,
         };
         if changed.is_empty() {
-            eprintln!("{} is up to date", generator.folder.display());
+            let folder = generator.writes_folder.then_some(&generator.folder);
+            for place in folder.into_iter().chain(&generator.rust) {
+                eprintln!("{} is up to date", place.display());
+            }
         }
         for path in changed {
             eprintln!("{} {}", if path.exists() { "updated" } else { "removed" }, path.display());

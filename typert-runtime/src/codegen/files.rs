@@ -50,22 +50,20 @@ fn mark(path: &str) -> String {
 
 pub(super) struct Plan<'a> {
     folder: &'a Path,
-    writes: Vec<(PathBuf, &'a str)>,
+    writes: Vec<(PathBuf, String)>,
     removals: Vec<PathBuf>,
 }
 
 impl<'a> Plan<'a> {
-    pub(super) fn new(files: &'a Files, folder: &'a Path) -> Result<Self, Error> {
-        let mut plan = Self { folder, writes: Vec::new(), removals: Vec::new() };
+    pub(super) fn new(folder: &'a Path) -> Self {
+        Self { folder, writes: Vec::new(), removals: Vec::new() }
+    }
+
+    /// Plans for the folder to hold these files of ours, and no others.
+    pub(super) fn add_folder(&mut self, files: &Files) -> Result<(), Error> {
+        let folder = self.folder;
         for (name, text) in &files.texts {
-            let path = folder.join(name);
-            match read(&path)? {
-                Some(found) if found == *text => {}
-                Some(found) if !found.is_empty() && !found.contains(&mark(name)) => {
-                    return Err(Error::InTheWay(path));
-                }
-                _ => plan.writes.push((path, text)),
-            }
+            self.add(folder.join(name), name, text)?;
         }
         let mut present = Vec::new();
         for (inner, depth) in FOLDERS {
@@ -76,10 +74,28 @@ impl<'a> Plan<'a> {
             let path = folder.join(name);
             // A file that cannot be read is not known to be ours.
             if read(&path).is_ok_and(|found| found.is_some_and(|it| it.contains(&mark(name)))) {
-                plan.removals.push(path);
+                self.removals.push(path);
             }
         }
-        Ok(plan)
+        Ok(())
+    }
+
+    /// Plans a Rust file that may lie anywhere. Its mark has its name alone.
+    #[cfg(feature = "rust")]
+    pub(super) fn add_source(&mut self, path: &Path, text: &str) -> Result<(), Error> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        self.add(path.to_owned(), &name, &format!("// {}\n\n{text}", mark(&name)))
+    }
+
+    fn add(&mut self, path: PathBuf, name: &str, text: &str) -> Result<(), Error> {
+        match read(&path)? {
+            Some(found) if found == text => {}
+            Some(found) if !found.is_empty() && !found.contains(&mark(name)) => {
+                return Err(Error::InTheWay(path));
+            }
+            _ => self.writes.push((path, text.to_owned())),
+        }
+        Ok(())
     }
 
     pub(super) fn paths(&self) -> Vec<PathBuf> {

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::declaration_map::Sources;
 use super::files::{Files, Plan};
-use super::{Error, Imports, client};
+use super::{Error, Imports, client, tanstack};
 use crate::contract::contract_json;
+use crate::contract::projection::Projection;
 use crate::service::Contract;
 
 /// [`write`](super::write) and [`check`](super::check), with options. Make it in one function, so
@@ -17,9 +18,15 @@ pub struct Generator {
     pub(super) folder: PathBuf,
     declaration_maps: bool,
     pub(super) imports: Option<Imports>,
+    pub(super) tanstack: bool,
+    pub(super) writes_folder: bool,
+    #[cfg(feature = "rust")]
+    pub(super) rust: Option<PathBuf>,
     /// The title and the version.
     #[cfg(feature = "openapi")]
     api: (String, String),
+    #[cfg(feature = "openapi")]
+    pub(super) security: Vec<super::Security>,
     #[cfg(feature = "zod")]
     pub(super) zod: bool,
 }
@@ -32,8 +39,14 @@ impl Generator {
             folder: folder.as_ref().to_owned(),
             declaration_maps: true,
             imports: None,
+            tanstack: false,
+            writes_folder: true,
+            #[cfg(feature = "rust")]
+            rust: None,
             #[cfg(feature = "openapi")]
             api: ("API".to_owned(), "1".to_owned()),
+            #[cfg(feature = "openapi")]
+            security: Vec::new(),
             #[cfg(feature = "zod")]
             zod: false,
         }
@@ -51,6 +64,23 @@ impl Generator {
         Self { zod: true, ..self }
     }
 
+    /// Also writes `tanstack.ts`, which needs the types of the npm package `@tanstack/query-core`.
+    pub fn tanstack(self) -> Self {
+        Self { tanstack: true, ..self }
+    }
+
+    /// Also writes a Rust client to `file`. That needs only this crate, with the feature `client`.
+    #[cfg(feature = "rust")]
+    pub fn rust(self, file: impl AsRef<Path>) -> Self {
+        Self { rust: Some(file.as_ref().to_owned()), ..self }
+    }
+
+    /// As [`rust`](Self::rust), and leaves the folder alone.
+    #[cfg(feature = "rust")]
+    pub fn only_rust(self, file: impl AsRef<Path>) -> Self {
+        Self { writes_folder: false, ..self.rust(file) }
+    }
+
     /// Chooses how relative imports end. By default the nearest `tsconfig.json` or `deno.json` decides.
     pub fn imports(self, imports: Imports) -> Self {
         Self { imports: Some(imports), ..self }
@@ -66,8 +96,7 @@ impl Generator {
     /// # Errors
     /// If a type cannot be projected or a file of someone else's is in the way, nothing is written.
     pub fn write(&self) -> Result<Vec<PathBuf>, Error> {
-        let files = self.render()?;
-        let plan = Plan::new(&files, &self.folder)?;
+        let plan = self.plan()?;
         plan.apply()?;
         Ok(plan.paths())
     }
@@ -77,25 +106,40 @@ impl Generator {
     /// # Errors
     /// [`Error::Stale`] lists the files that [`Self::write`] would change.
     pub fn check(&self) -> Result<(), Error> {
-        let stale = Plan::new(&self.render()?, &self.folder)?.paths();
+        let stale = self.plan()?.paths();
         if stale.is_empty() { Ok(()) } else { Err(Error::Stale(stale)) }
     }
 
-    fn render(&self) -> Result<Files, Error> {
-        let projection = self.contract.project()?;
+    fn plan(&self) -> Result<Plan<'_>, Error> {
+        let (projection, mut plan) = (self.contract.project()?, Plan::new(&self.folder));
+        if self.writes_folder {
+            plan.add_folder(&self.render(&projection)?)?;
+        }
+        #[cfg(feature = "rust")]
+        if let Some(file) = &self.rust {
+            plan.add_source(file, &super::rust::render(&projection)?)?;
+        }
+        Ok(plan)
+    }
+
+    fn render(&self, projection: &Projection) -> Result<Files, Error> {
         let mut files =
             Files::new(self.imports.map_or_else(|| Imports::suiting(&self.folder), Ok)?);
-        files.add_json("contract.json", "$comment", contract_json::render(&projection));
+        files.add_json("contract.json", "$comment", contract_json::render(projection));
         let sources = self.declaration_maps.then(|| Sources::new(&self.folder));
-        client::render(&projection, sources.as_ref(), &mut files);
+        client::render(projection, sources.as_ref(), &mut files);
+        if self.tanstack {
+            tanstack::render(projection, &mut files);
+        }
         #[cfg(feature = "openapi")]
         {
-            let document = super::openapi::render(&projection, &self.api.0, &self.api.1);
+            let document =
+                super::openapi::render(projection, &self.api.0, &self.api.1, &self.security);
             files.add_json("openapi.json", "x-comment", document);
         }
         #[cfg(feature = "zod")]
         if self.zod {
-            super::zod::render(&projection, &mut files);
+            super::zod::render(projection, &mut files);
         }
         Ok(files)
     }

@@ -10,7 +10,7 @@
 //! # Ok::<(), typert::codegen::Error>(())
 //! ```
 //!
-//! A [`Generator`] does the same with options.
+//! A [`Generator`] does the same with options, and can write a Rust client too.
 
 #[cfg(feature = "cli")]
 mod cli;
@@ -23,10 +23,14 @@ mod generator;
 #[cfg(feature = "cli")]
 mod git;
 mod imports;
+mod mock;
 #[cfg(feature = "openapi")]
 mod openapi;
+#[cfg(feature = "rust")]
+mod rust;
 mod service;
 mod start;
+mod tanstack;
 mod tsconfig;
 mod typescript;
 #[cfg(feature = "cli")]
@@ -41,6 +45,8 @@ use std::{fmt, io};
 pub use self::cli::main;
 pub use self::generator::Generator;
 pub use self::imports::Imports;
+#[cfg(feature = "openapi")]
+pub use self::openapi::Security;
 use crate::contract::ContractError;
 use crate::service::Contract;
 

@@ -20,8 +20,10 @@ pub(super) enum Command {
 pub(super) struct GenClient {
     pub(super) check: bool,
     pub(super) out: Option<PathBuf>,
+    pub(super) rust: Option<PathBuf>,
     pub(super) imports: Option<Imports>,
     pub(super) zod: bool,
+    pub(super) tanstack: bool,
     pub(super) watch: bool,
     pub(super) cargo_args: Vec<OsString>,
 }
@@ -90,9 +92,13 @@ fn gen_client(parser: &mut Parser) -> Result<Option<Command>, Error> {
         match parser.next()? {
             Some(Long("check")) => command.check = true,
             Some(Long("zod")) => command.zod = true,
+            Some(Long("tanstack")) => command.tanstack = true,
             Some(Long("watch")) => command.watch = true,
             Some(Long("out")) => {
                 command.out = Some(value(parser, "--out", command.out.is_some())?.into());
+            }
+            Some(Long("rust")) => {
+                command.rust = Some(value(parser, "--rust", command.rust.is_some())?.into());
             }
             Some(Long("imports")) => {
                 let name = value(parser, "--imports", command.imports.is_some())?;
@@ -109,6 +115,10 @@ fn gen_client(parser: &mut Parser) -> Result<Option<Command>, Error> {
     }
     if command.watch && command.check {
         return Err("'--watch' cannot be used with '--check'".into());
+    }
+    let has_typescript_options = command.zod || command.tanstack || command.imports.is_some();
+    if has_typescript_options && command.rust.is_some() && command.out.is_none() {
+        return Err("'--rust' alone writes no TypeScript; add '--out FOLDER'".into());
     }
     if !command.watch && !command.cargo_args.is_empty() {
         return Err("the arguments after '--' need '--watch'".into());
@@ -147,12 +157,16 @@ impl GenClient {
         if self.zod {
             arguments.push("--zod".into());
         }
+        if self.tanstack {
+            arguments.push("--tanstack".into());
+        }
         if let Some((name, _)) = IMPORTS.iter().find(|(_, it)| Some(*it) == self.imports) {
             arguments.push(format!("--imports={name}").into());
         }
-        if let Some(out) = &self.out {
-            let mut argument = OsString::from("--out=");
-            argument.push(out);
+        for (option, path) in [("--out=", &self.out), ("--rust=", &self.rust)] {
+            let Some(path) = path else { continue };
+            let mut argument = OsString::from(option);
+            argument.push(path);
             arguments.push(argument);
         }
         arguments
@@ -174,7 +188,7 @@ const PROGRAM: Help = Help {
     usage: "<gen-client | check-compat | help> [ARGUMENTS]",
     details: "\
 Commands:
-  gen-client      Write the TypeScript client, contract.json and openapi.json
+  gen-client      Write the TypeScript client, contract.json and openapi.json, or a Rust client
   check-compat    Say whether a client built on OLD breaks on a server built on NEW
   help [COMMAND]  Print this help, or a command's
 
@@ -183,17 +197,20 @@ Options:
 };
 
 const GEN_CLIENT: Help = Help {
-    summary: "Write the TypeScript client, contract.json and openapi.json",
-    usage: "gen-client [--out FOLDER] [--imports ENDING] [--zod] [--check | --watch [-- CARGO_ARGS...]]",
+    summary: "Write the TypeScript client, contract.json and openapi.json, or a Rust client",
+    usage: "gen-client [--out FOLDER] [--rust FILE] [--imports ENDING] [--zod] [--tanstack] [--check | --watch [-- CARGO_ARGS...]]",
     details: "\
 Options:
   --out FOLDER      The folder to write in, in place of the project's usual one
+  --rust FILE       Write a Rust client to this file
+                    With --out or --rust, only the places that are named are written
   --imports ENDING  How relative imports end
                     [default: what the nearest tsconfig.json or deno.json needs]
                       js    `./core.js`, for code that tsc compiles and Node runs
                       ts    `./core.ts`, for Deno, and for Node running TypeScript itself
                       bare  `./core`, for bundlers, as in Next.js and React Native
   --zod             Also write Zod 4 schemas, in zod.ts
+  --tanstack        Also write options for TanStack Query, in tanstack.ts
   --check           Write nothing, and fail if the client is out of date
   --watch           Build this program and generate again whenever a Rust file is saved
   -- CARGO_ARGS...  With --watch: the arguments of `cargo build` that yield this program,

@@ -1,0 +1,29 @@
+//! The Rust client: one file that runs on the `client` module.
+
+mod comments;
+mod declarations;
+mod inputs;
+mod methods;
+mod names;
+mod types;
+mod variants;
+
+use self::types::Types;
+use crate::contract::ContractError;
+use crate::contract::projection::Projection;
+
+const HEAD: &str = "\
+//! A typed client. It needs `typert-runtime` with the feature `client`; start at [`Remote`].
+
+#![cfg_attr(rustfmt, rustfmt::skip)]
+#![allow(dead_code, deprecated, missing_docs, non_camel_case_types, unreachable_pub, unused_imports)]
+#![allow(clippy::all, clippy::nursery, clippy::pedantic, rustdoc::all)]
+
+use typert::client::{self, __private::json};
+";
+
+pub(super) fn render(projection: &Projection) -> Result<String, ContractError> {
+    let mut types = Types::new(projection)?;
+    let methods = methods::render(projection, &mut types);
+    Ok(format!("{HEAD}{methods}{}", types.finish()))
+}
