@@ -13,7 +13,7 @@ mod transaction;
 
 use std::sync::Arc;
 
-use typert::codegen::Generator;
+use typert::codegen::{Generator, Security};
 use typert::{Contract, Gateway, MountError};
 
 use crate::accounts::Accounts;
@@ -32,7 +32,13 @@ pub fn client() -> Generator {
         .service::<Cards>()
         .service::<Attachments>();
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/web/src/generated");
-    Generator::new(&contract, folder).api("Board", "1").zod()
+    let rust = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/add_card/api.rs");
+    Generator::new(&contract, folder)
+        .api("Board", "1")
+        .security(Security::Cookie(sessions::COOKIE))
+        .zod()
+        .tanstack()
+        .rust(rust)
 }
 
 /// A gateway that serves the contract.
