@@ -15,7 +15,9 @@ pages! {
     files: "docs/files.md",
     guide: "docs/guide.md",
     interceptors: "docs/interceptors.md",
+    mcp_tools: "docs/mcp-tools.md",
     other_crates: "docs/other-crates.md",
+    rust_client: "docs/rust-client.md",
     streams: "docs/streams.md",
     types: "docs/types.md",
 }
