@@ -238,6 +238,24 @@ describeInChromium("the example board", (browser) => {
     expect(await ada.page.getByRole("link").count()).toBe(0);
   });
 
+  test("a card that is added offline fails at once, and is never sent later", async () => {
+    const { ada } = await start();
+    await ada.page.context().setOffline(true);
+    await ada.page.getByLabel("New card").fill("Offline");
+    await ada.click("Add card");
+    await ada.alerts().toContainEqual(expect.stringContaining("did not answer"));
+    await ada.page.context().setOffline(false);
+    await ada.add("Online");
+    await ada.cards("To do").toEqual(["Online"]);
+  });
+
+  test("a link opens a board that was created since the page loaded", async () => {
+    const { server, ada } = await start();
+    const created = await ada.page.request.post(`${server.url}/api/v1/boards/create`, { data: { title: "Second" } });
+    await ada.page.goto(`${server.url}/#${(await created.json()).id}`);
+    await expect.poll(() => ada.page.locator("option:checked").textContent()).toBe("Second");
+  });
+
   test("accounts, sessions, cards and files survive a restart", async () => {
     const { server, ada } = await start();
     await ada.add("Before");

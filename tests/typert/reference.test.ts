@@ -98,12 +98,15 @@ describeInChromium("the reference page", (browser) => {
     const tags = `<script>document.title = "ran"</script> <img src="http://elsewhere.invalid/a.png"> Vec<Card>`;
     const api = await (await fetch(`${url}/api/reference.json`)).json();
     api.info.description = `${tags} ![a](http://elsewhere.invalid/b.png) \`Option<T>\` **bold**`;
+    api.info.description += "\n\n~~~\nVec<u8>\n~~~\n\nOne ` here\n\n<h1>Loud</h1>\n\nand ` there";
     await page.route("**/reference.json", (route) => route.fulfill({ json: api }));
     await page.goto(`${url}/api/reference`);
 
     const paragraph = page.locator("p", { hasText: "Option<T>" }).first();
     expect(await paragraph.textContent()).toBe(`${tags} ![a](http://elsewhere.invalid/b.png) Option<T> bold`);
     expect(await paragraph.locator("code, strong, img, script").allTextContents()).toEqual(["Option<T>", "bold"]);
+    await page.locator("pre", { hasText: "Vec<u8>" }).first().waitFor();
+    await page.locator("p", { hasText: "<h1>Loud</h1>" }).first().waitFor();
     expect(attempts).toEqual([]);
 
     await page.evaluate(`document.body.append(Object.assign(new Image(), { src: "http://elsewhere.invalid/c.png" }))`);

@@ -23,7 +23,8 @@ export function LogIn({ queries }: { queries: Queries }) {
   const cache = useQueryClient();
   const logIn = useMutation({
     ...queries.shop.login.mutationOptions(),
-    onSuccess: () => cache.invalidateQueries({ queryKey: queries.shop.$key() }),
+    // All that is cached was meant for the last user.
+    onSuccess: () => cache.resetQueries(),
   });
   return <button onClick={() => logIn.mutate({ name: "ada" })}>Log in</button>;
 }

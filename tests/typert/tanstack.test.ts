@@ -116,6 +116,13 @@ test("only TanStack retries, as the cache's defaults say", async () => {
   expect(await attempts(queries.shop.check.queryOptions(0))).toBe(4);
 });
 
+test("NaN does not find the cached data of null", async () => {
+  const { cache, queries } = connect();
+  await cache.query(queries.words.list.queryOptions("a", null));
+  const refused = cache.query({ ...queries.words.list.queryOptions("a", NaN), staleTime: Infinity });
+  await expect(refused).rejects.toMatchObject({ code: "input-invalid" });
+});
+
 test("a mutation takes its arguments by name, files too", async () => {
   const { cache, queries } = connect();
   const divide = new MutationObserver(cache, queries.calls.divide.mutationOptions());

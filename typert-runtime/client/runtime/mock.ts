@@ -132,6 +132,7 @@ function stream(binding: Binding, values: unknown[], handle: Handle): Stream<unk
     let items: AsyncIterator<unknown> | Iterator<unknown> | undefined;
     try {
       const source = succeeded(await unlessAborted(binding, signal, () => handle(args))) as Items<unknown>;
+      if (!source) throw new TypeError(`the handler of ${binding.endpoint} must return an iterable`);
       const opened = (items = Symbol.asyncIterator in source ? source[Symbol.asyncIterator]() : source[Symbol.iterator]());
       report(options.onState, "open");
       for (;;) {

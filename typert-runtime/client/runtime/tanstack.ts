@@ -113,12 +113,14 @@ function group<Member>(
   return { ...Object.fromEntries(entries), $key: () => [...key] };
 }
 
+/** JSON writes NaN as `null`, and the call with NaN must not find the cached data of the call with `null`. */
+function keepApart(_: string, value: unknown): unknown {
+  return typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
+}
+
 function query(key: string[], names: string[], invoke: Invoke): object {
-  const keyOf = (named: [string, unknown][]): unknown[] => [
-    ...key,
-    Object.fromEntries(named.filter(([, value]) => value !== undefined)),
-  ];
-  const queryKey = (...values: unknown[]): unknown[] => keyOf(names.map((name, at) => [name, values[at]]));
+  const keyOf = (named: object): unknown[] => [...key, JSON.parse(JSON.stringify(named, keepApart))];
+  const queryKey = (...values: unknown[]): unknown[] => keyOf(Object.fromEntries(names.map((name, at) => [name, values[at]])));
 
   async function fetchData(values: unknown[], signal: HostSignal): Promise<unknown> {
     // TanStack retries, and the client's own retries would multiply with those.
@@ -127,7 +129,7 @@ function query(key: string[], names: string[], invoke: Invoke): object {
   }
 
   return {
-    $key: (args?: object) => (args ? keyOf(Object.entries(args)) : [...key]),
+    $key: (args?: object) => (args ? keyOf(args) : [...key]),
     queryKey,
     queryOptions(...values: unknown[]) {
       // No argument can be a symbol, so `skipToken` is known without importing it.

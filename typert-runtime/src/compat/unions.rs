@@ -58,10 +58,15 @@ impl<'a> Rules<'a> {
                 if options.iter().any(|it| it.is_closed && has_required(value, it.taken)) {
                     options.retain(|it| matches!(it.taken, Shape::Object(_)));
                 }
+                let is_ambiguous = options.len() > 1 && options.iter().any(|it| it.is_closed);
                 needs.push(Need {
                     step: tag.map_or(Step::Here, |(_, variant)| Step::Inside(variant)),
                     options,
-                    fault: Fault::Refused(value, taken),
+                    fault: if is_ambiguous {
+                        Fault::Ambiguous
+                    } else {
+                        Fault::Refused(value, taken)
+                    },
                 });
             }
         }

@@ -4,11 +4,17 @@
   const source = new URL("reference.json", location.href).href;
   const server = new URL("..", location.href).href.replace(/\/$/, "");
 
-  // Code, an escaped letter and a link in angle brackets are kept. The group opens a tag or an image.
-  const markup = /(`+)[^]*?\1|\\[^]|<https?:[^\s<>]*>|(<|(?<=!)\[)/g;
+  const kept = [
+    /^ {0,3}(?<fence>`{3,}|~{3,})[^]*?^ {0,3}\k<fence>/, // a block of code
+    /(?<ticks>`+)(?:.|\n(?!\s*\n))*?\k<ticks>/, // code within a paragraph
+    /\\[^]/, // an escaped letter
+    /<https?:[^\s<>]*>/, // a link
+  ];
+  const opensTagOrImage = /<|(?<=!)\[/;
+  const markup = new RegExp([...kept, opensTagOrImage].map((it) => it.source).join("|"), "gm");
   const asText = (key, value) =>
     key === "description" && typeof value === "string"
-      ? value.replace(markup, (match, _, opening) => (opening ? `\\${opening}` : match))
+      ? value.replace(markup, (match) => (match.length === 1 ? `\\${match}` : match))
       : value;
 
   async function customFetch(input, init) {

@@ -165,7 +165,7 @@ async fn variants_that_no_key_tells_apart_stay_closed_and_may_not_grow() {
         Fields => At<Line>: { "at": { "x": 1, "y": 2 } } as "Line";
         OrMap => BTreeMap<String, u8>: { "x": 1, "y": 2 } as "Map";
     }
-    assert_eq!(result_findings::<Lists, Vec<Richer>>().len(), 1);
+    assert!(result_findings::<Lists, Vec<Richer>>()[0].ends_with("by their exact fields"));
     assert_eq!(result_findings::<Fields, At<Richer>>().len(), 1);
     assert_eq!(
         result_findings::<OrMap, Richer>(),

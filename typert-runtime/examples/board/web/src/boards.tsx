@@ -1,7 +1,7 @@
 // What a member sees: the choice of boards, and the chosen one as it changes.
 
 import { useMutation } from "@tanstack/react-query";
-import { useSyncExternalStore } from "react";
+import { useEffect, useSyncExternalStore } from "react";
 import { Columns } from "./cards.js";
 import { Field, Form, FormError } from "./forms.js";
 import type { BoardId, BoardSummary, Profile } from "./generated/index.js";
@@ -11,7 +11,11 @@ import { cache, queries } from "./remote.js";
 export function Boards({ boards, me }: { boards: BoardSummary[]; me: Profile }) {
   // The choice is in the URL, so that it survives a reload.
   const hash = useSyncExternalStore(onHashChange, () => location.hash);
-  const { id } = boards.find((board) => `#${board.id}` === hash) ?? boards[0];
+  const chosen = boards.find((board) => `#${board.id}` === hash);
+  const isUnknown = hash !== "" && !chosen;
+  // A link may name a board that was created since the list came.
+  useEffect(() => void (isUnknown && cache.invalidateQueries({ queryKey: queries.boards.$key() })), [hash, isUnknown]);
+  const { id } = chosen ?? boards[0];
   const { cards, status } = useLiveCards(id);
 
   return (
@@ -27,7 +31,7 @@ export function Boards({ boards, me }: { boards: BoardSummary[]; me: Profile }) 
         </div>
         {me.role === "admin" && <CreateBoard />}
       </div>
-      <AddCard boardId={id} />
+      <AddCard key={`add-${id}`} boardId={id} />
       <FormError error={cards.error} />
       <Columns key={id} boardId={id} cards={cards.data ?? []} me={me} />
     </main>

@@ -53,6 +53,9 @@ function CardItem({ boardId, card, me, upload = {}, attach }: CardProps) {
   const mayChange = card.author === me.name || me.role === "admin";
 
   function pick({ target: input }: ChangeEvent<HTMLInputElement>) {
+    // Their old errors would hide the upload's.
+    move.reset();
+    remove.reset();
     if (input.files?.[0]) attach(card.id, input.files[0]);
     // Otherwise choosing the same file again would be no change.
     input.value = "";

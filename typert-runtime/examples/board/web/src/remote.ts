@@ -15,8 +15,12 @@ export const cache = new QueryClient({
       // By default TanStack retries every error, but the server would only refuse again.
       retry: (failures, error) => failures < 3 && error instanceof RemoteError && error.code === "transport-failed",
     },
-    // A mutation holds its arguments, such as a password, for as long as it is cached.
-    mutations: { gcTime: 0 },
+    mutations: {
+      // By default one that is made offline waits, and is then sent as whoever is logged in by that time.
+      networkMode: "always",
+      // A mutation holds its arguments, such as a password, for as long as it is cached.
+      gcTime: 0,
+    },
   },
 });
 

@@ -17,14 +17,14 @@ export type Card = {
 export type Column = "todo" | "doing" | "done";
 
 export type NewCard = {
-  /** What is to be done. */
+  /** What is to be done. It must be more than spaces. */
   title: string;
   /** `todo` if left out. */
   column: Column | null;
 };
 
 export type NewCardInput = {
-  /** What is to be done. */
+  /** What is to be done. It must be more than spaces. */
   title: string;
   /** `todo` if left out. */
   column?: Column | null;

@@ -11,12 +11,12 @@ export const BoardIdSchema: z.ZodString = z.string();
 export const ColumnSchema: z.ZodEnum<{ [key in "todo" | "doing" | "done"]: key }> = z.enum(["todo", "doing", "done"]);
 
 export const NewCardInputSchema: z.ZodObject<{
-  /** What is to be done. */
+  /** What is to be done. It must be more than spaces. */
   title: z.ZodString;
   /** `todo` if left out. */
   column: z.ZodOptional<z.ZodNullable<typeof ColumnSchema>>;
 }, z.core.$strict> = z.strictObject({
-  title: z.string().min(1).max(80),
+  title: z.string().min(1).max(80).check(r.pattern("\\S")),
   column: ColumnSchema.nullable().optional(),
 });
 
