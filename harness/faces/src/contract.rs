@@ -10,8 +10,10 @@ use crate::api::sessions::SessionService;
 use crate::demo::faces::FaceService;
 
 const CLIENT_FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../web-client/src/generated");
+const RUST_CLIENT: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/rust-client/tests/it/clients/harness.rs");
 
-/// Writes or checks the committed client of every service that the built-in plugins can mount.
+/// Writes or checks the committed clients of every service that the built-in plugins can mount.
 pub fn generator() -> Generator {
     let contract = Contract::new()
         .service::<ApprovalService>()
@@ -19,5 +21,7 @@ pub fn generator() -> Generator {
         .service::<GoalService>()
         .service::<PluginService>()
         .service::<SessionService>();
-    Generator::new(&contract, CLIENT_FOLDER).api("Harness API", env!("CARGO_PKG_VERSION"))
+    Generator::new(&contract, CLIENT_FOLDER)
+        .api("Harness API", env!("CARGO_PKG_VERSION"))
+        .rust(RUST_CLIENT)
 }

@@ -1,4 +1,4 @@
-//! Fails when a committed client is stale. This writes them again:
+//! Fails when the client of the samples or the fixture is stale. This writes them again:
 //!
 //!     cargo build --workspace --bins && UPDATE=1 cargo test --workspace --test generated
 
@@ -27,16 +27,14 @@ fn the_client_of_the_samples_is_up_to_date() {
 }
 
 #[test]
-fn the_clients_of_the_binaries_are_up_to_date() {
-    for (binary, name) in [("typert-fixture", "fixture"), ("harness-contract", "harness")] {
-        let output =
-            Command::new(env::current_exe().unwrap().parent().unwrap().with_file_name(binary))
-                .args(["gen-client", "--rust", &format!("tests/it/clients/{name}.rs")])
-                .args(env::var_os("UPDATE").is_none().then_some("--check"))
-                .output()
-                .expect("build the binaries first: cargo build --workspace");
-        assert!(output.status.success(), "{}{STALE}", String::from_utf8_lossy(&output.stderr));
-    }
+fn the_client_of_the_fixture_is_up_to_date() {
+    let fixture = env::current_exe().unwrap().parent().unwrap().with_file_name("typert-fixture");
+    let output = Command::new(fixture)
+        .args(["gen-client", "--rust", "tests/it/clients/fixture.rs"])
+        .args(env::var_os("UPDATE").is_none().then_some("--check"))
+        .output()
+        .expect("build the binaries first: cargo build --workspace");
+    assert!(output.status.success(), "{}{STALE}", String::from_utf8_lossy(&output.stderr));
 }
 
 #[test]

@@ -117,7 +117,7 @@ impl Generator {
         }
         #[cfg(feature = "rust")]
         if let Some(file) = &self.rust {
-            plan.add_source(file, &super::rust::render(&projection)?)?;
+            plan.add_source(file, &super::rust::render(&projection))?;
         }
         Ok(plan)
     }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::codes::Code;
-use super::model::{Definitions, Descriptor, ErrorCase, Field, Object, Shape, Source};
+use super::model::{ById, Definitions, Descriptor, ErrorCase, Field, Id, Object, Shape, Source};
 use super::refusal::{ContractError, Path};
 use super::types::{Collector, Root, Types};
 use super::typescript::{Declarations, Names};
@@ -16,6 +16,9 @@ pub(crate) struct Projection {
     pub(crate) definitions: Definitions,
     pub(crate) names: Names,
     pub(crate) declarations: Declarations,
+    /// For each type that differs in requests, such as `Goal`, its `GoalInput`.
+    #[cfg_attr(not(feature = "rust"), expect(dead_code))]
+    pub(crate) inputs: ById<Id>,
 }
 
 pub(crate) struct Signature {
@@ -82,10 +85,10 @@ impl Projection {
         let methods =
             descriptors.into_iter().zip(roots).map(|(it, roots)| resolve(it, roots, &types));
         let methods: Vec<Signature> = methods.collect::<Result<_, _>>()?;
-        let Types { definitions, names, declarations, .. } = types;
+        let Types { definitions, names, declarations, inputs, .. } = types;
         check_lookups(&methods, &definitions)?;
         check_callers(&methods)?;
-        Ok(Self { methods, definitions, names, declarations })
+        Ok(Self { methods, definitions, names, declarations, inputs })
     }
 
     /// The signature of one of the methods that it was made of.

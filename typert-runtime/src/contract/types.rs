@@ -33,7 +33,7 @@ pub(super) struct Types {
     requests: Lowered,
     responses: Lowered,
     /// The new id of each type that differs in requests.
-    inputs: ById<Id>,
+    pub(super) inputs: ById<Id>,
 }
 
 impl Collector {

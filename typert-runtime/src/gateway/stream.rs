@@ -97,7 +97,7 @@ impl OpenStream {
 
     /// Waits for an item, and passes it to `each` with all others that are ready, each as its JSON
     /// and its cursor. Gives the ending if that came too. Dropping the future loses nothing.
-    #[cfg_attr(not(feature = "http"), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "http", feature = "client")), expect(dead_code))]
     pub(crate) async fn batch(
         &mut self,
         mut each: impl FnMut(&[u8], Option<&str>),

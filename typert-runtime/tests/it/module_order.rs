@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each module, and those that it may import.
-const LAYERS: [(&str, &str); 10] = [
+const LAYERS: [(&str, &str); 11] = [
     ("json", ""),
     ("wire", "docs json"),
     ("contract", "json wire"),
@@ -13,6 +13,7 @@ const LAYERS: [(&str, &str); 10] = [
     ("gateway", "contract json service validate"),
     ("http", "contract gateway json service"),
     ("mcp", "contract gateway http json service"),
+    ("client", "contract gateway json service validate wire"),
     ("compat", "contract service validate wire"),
     ("codegen", "compat contract service"),
 ];

@@ -2,10 +2,12 @@
 
 // A client with no service, and all that calls need. `index.ts` mounts every service on it.
 
+export { type BatchOptions, batch } from "./runtime/batch";
 export { type Call, type CallOptions, type ErrorOf, type SafeResult, type Stream, safe } from "./runtime/call";
 export {
   type Client,
   type ClientOptions,
+  type Link,
   type Mounted,
   type ServiceModule,
   createClient,
@@ -14,7 +16,17 @@ export type { Issue } from "./runtime/codes";
 export { type GatewayError, RemoteError } from "./runtime/errors";
 export { type FileOptions, type LinkableCall, type Progress, downloadUrl } from "./runtime/files";
 export type { HostBlob, HostResponse } from "./runtime/host";
+export {
+  type Around,
+  type LinkCall,
+  type LogEntry,
+  http,
+  withLogging,
+  withRetries,
+  wrapLink,
+} from "./runtime/links";
 export type { QueryOptions } from "./runtime/query";
+export { type RefreshOptions, withRefresh } from "./runtime/refresh";
 export type { Retry } from "./runtime/retry";
 export type { StreamOptions } from "./runtime/stream";
 export { type LinkState, type WebSocketLink, type WebSocketOptions, webSocket } from "./runtime/websocket";

@@ -9,7 +9,6 @@ mod types;
 mod variants;
 
 use self::types::Types;
-use crate::contract::ContractError;
 use crate::contract::projection::Projection;
 
 const HEAD: &str = "\
@@ -22,8 +21,8 @@ const HEAD: &str = "\
 use typert::client::{self, __private::json};
 ";
 
-pub(super) fn render(projection: &Projection) -> Result<String, ContractError> {
-    let mut types = Types::new(projection)?;
+pub(super) fn render(projection: &Projection) -> String {
+    let mut types = Types::new(projection);
     let methods = methods::render(projection, &mut types);
-    Ok(format!("{HEAD}{methods}{}", types.finish()))
+    format!("{HEAD}{methods}{}", types.finish())
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::inputs;
 use super::names::{self, Scope};
-use crate::contract::ContractError;
 use crate::contract::model::{ById, Definitions, Id, Shape, Text};
 use crate::contract::projection::Projection;
 
@@ -49,15 +48,15 @@ impl Place {
 }
 
 impl<'a> Types<'a> {
-    pub(super) fn new(projection: &'a Projection) -> Result<Self, ContractError> {
+    pub(super) fn new(projection: &'a Projection) -> Self {
         let definitions = &projection.definitions;
         let mut names =
             BTreeMap::from_iter(definitions.iter().map(|(_, it)| (&*it.name, String::new())));
         let mut scope = Scope::without(&["Remote"]);
         names.iter_mut().for_each(|(name, own)| *own = scope.camel(name));
         let (result_types, (waiting, declared)) =
-            (inputs::result_types(projection)?, Default::default());
-        Ok(Self { definitions, scope, names, result_types, waiting, declared })
+            (inputs::result_types(projection), Default::default());
+        Self { definitions, scope, names, result_types, waiting, declared }
     }
 
     /// The source of all the types that have been referred to.

@@ -8,18 +8,20 @@ import { type HttpOptions, post } from "./http";
 import type { addScoped } from "./scope";
 
 export interface ClientOptions extends HttpOptions {
-  /** Carries every call and stream in place of HTTP, as `webSocket()` does. */
+  /** Carries the calls and streams: `batch()`, `webSocket()`, or a link around one of them or `http()`. */
   link?: Link | undefined;
   /** Sees each call's named arguments as JSON, and may throw to keep it from being sent. `zod.ts` has one. */
   check?: ((endpoint: string, args: string) => void) | undefined;
 }
 
-/** A carrier other than HTTP. */
+/** What carries a client's calls. */
 export interface Link {
   readonly call: Carry;
   readonly stream: (options: HttpOptions, request: Request) => Carried;
   /** Makes later calls use a new connection, which has the cookies as they are now. */
   readonly renew?: () => void;
+  /** Whether it sends queries again by itself, so that the client does not. */
+  readonly retriesQueries?: boolean | undefined;
 }
 
 /** Sends one call, and gives its value. */

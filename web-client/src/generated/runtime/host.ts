@@ -96,6 +96,7 @@ interface Host {
   URL: { new (url: string, base?: string): { href: string; origin: string } };
   WebSocket?: unknown;
   XMLHttpRequest?: new () => Xhr;
+  console: { log(text: string): void };
   location?: { href: string; origin: string };
   fetch: (url: string, init: HostFetchInit) => Promise<FetchResponse>;
   btoa(bytes: string): string;

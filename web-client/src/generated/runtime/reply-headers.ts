@@ -2,12 +2,20 @@
 
 // Methods that set headers on their reply, which only HTTP can carry.
 
-import type { Start } from "./client";
+import type { Link, Start } from "./client";
 import type { StreamOptions } from "./stream";
 
-/** Makes a method go over HTTP, whatever the client's link. */
+/** Gives a method a request of its own, whatever the client's link. */
 export function overHttp(start: Start): Start {
-  return (binding, values) => start({ ...binding, client: { ...binding.client, link: undefined } }, values);
+  return (binding, values) => {
+    const inner = binding.client.link;
+    const link: Link | undefined = inner && {
+      call: (options, request) => inner.call(options, { ...request, needsHttp: true }),
+      stream: (options, request) => inner.stream(options, { ...request, needsHttp: true }),
+      retriesQueries: inner.retriesQueries,
+    };
+    return start({ ...binding, client: { ...binding.client, link } }, values);
+  };
 }
 
 /**
