@@ -17,8 +17,9 @@ pub(crate) fn gen_client(shell: &Shell, options: &[String]) -> Result<ExitCode> 
     if has("--help") || has("-h") {
         return Err(built(shell, EXAMPLE)?.args(["gen-client", "--help"]).exec().into());
     }
-    // One folder holds one client.
-    let binaries: &[&str] = if has("--out") { &[HARNESS] } else { &[EXAMPLE, HARNESS] };
+    // One folder or file holds one client.
+    let binaries: &[&str] =
+        if has("--out") || has("--rust") { &[HARNESS] } else { &[EXAMPLE, HARNESS] };
     if has("--watch") {
         // One process watches for all. An earlier build can do it while the sources are broken.
         let mut watcher = built(shell, EXAMPLE).or_else(|_| program(EXAMPLE))?;

@@ -36,6 +36,10 @@ impl NewClient<'_> {
         client::__private::Request::new(self.0, "new/adjacent").argument("value", value).value()
     }
 
+    pub fn alike(self) -> client::Call<Vec<Alike>> {
+        client::__private::Request::new(self.0, "new/alike").value()
+    }
+
     pub fn chain(self, value: ChainInput) -> client::Call<Chain> {
         client::__private::Request::new(self.0, "new/chain").argument("value", value).value()
     }
@@ -79,6 +83,29 @@ pub struct AdjacentPointC {
 }
 json!(AdjacentPointC { (Self) object([] x: required "x"); });
 
+/// Only limits and formats tell these apart.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Alike {
+    V4(std::string::String),
+    V6(std::string::String),
+    Commit(Sha),
+    Branch(std::string::String),
+    Few(Few),
+    Many(u8),
+    Commits(Vec<std::option::Option<Sha>>),
+    Branches(Vec<std::string::String>),
+}
+json!(Alike {
+    (Self::V4) value(_0) where "[{\"at\":[],\"format\":\"ipv4\",\"pattern\":\"^(?:(?:(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])\\\\.){3}(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9]))$\",\"type\":\"string\"}]";
+    (Self::V6) value(_0) where "[{\"at\":[],\"format\":\"ipv6\",\"pattern\":\"^(?:(?:(?:[0-9a-fA-F]{1,4}:){6}|::(?:[0-9a-fA-F]{1,4}:){5}|(?:(?:[0-9a-fA-F]{1,4}:){0,0}[0-9a-fA-F]{1,4})?::(?:[0-9a-fA-F]{1,4}:){4}|(?:(?:[0-9a-fA-F]{1,4}:){0,1}[0-9a-fA-F]{1,4})?::(?:[0-9a-fA-F]{1,4}:){3}|(?:(?:[0-9a-fA-F]{1,4}:){0,2}[0-9a-fA-F]{1,4})?::(?:[0-9a-fA-F]{1,4}:){2}|(?:(?:[0-9a-fA-F]{1,4}:){0,3}[0-9a-fA-F]{1,4})?::(?:[0-9a-fA-F]{1,4}:){1}|(?:(?:[0-9a-fA-F]{1,4}:){0,4}[0-9a-fA-F]{1,4})?::(?:[0-9a-fA-F]{1,4}:){0})(?:[0-9a-fA-F]{1,4}:[0-9a-fA-F]{1,4}|(?:(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])\\\\.){3}(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9]))|(?:(?:[0-9a-fA-F]{1,4}:){0,5}[0-9a-fA-F]{1,4})?::[0-9a-fA-F]{1,4}|(?:(?:[0-9a-fA-F]{1,4}:){0,6}[0-9a-fA-F]{1,4})?::)$\",\"type\":\"string\"}]";
+    (Self::Commit) value(_0) where "[{\"at\":[],\"pattern\":\"^[0-9a-f]{7}$\",\"type\":\"string\"}]";
+    (Self::Branch) value(_0);
+    (Self::Few) value(_0) where "[{\"at\":[],\"maximum\":10,\"minimum\":0,\"type\":\"integer\"}]";
+    (Self::Many) value(_0) where "[{\"at\":[],\"maximum\":255,\"minimum\":0,\"type\":\"integer\"}]";
+    (Self::Commits) value(_0) where "[{\"at\":[null],\"pattern\":\"^[0-9a-f]{7}$\",\"type\":\"string\"}]";
+    (Self::Branches) value(_0);
+});
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Box {
     pub next: std::option::Option<std::boxed::Box<Box>>,
@@ -114,6 +141,10 @@ json!(ChainInput {
     (Self::Weak) object([] weak: required "Weak", next: optional "next");
     (Self::Strong) object([] strong: required "Strong", next: optional "next");
 });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
+pub struct Few(pub u8);
+json!(Few { (Self) value(_0); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Long {
@@ -227,6 +258,10 @@ pub struct SettingsInput {
 }
 json!(SettingsInput { (Self) object([] due: optional "due", note: optional "note", size: optional "size"); });
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Sha(pub std::string::String);
+json!(Sha { (Self) value(_0); });
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Short {
     pub id: u8,
@@ -247,10 +282,10 @@ pub enum Subset {
     Nothing,
 }
 json!(Subset {
-    (Self::Short) value(_0);
+    (Self::Short) value(_0) where "[{\"at\":[\"id\"],\"maximum\":255,\"minimum\":0,\"type\":\"integer\"}]";
     (Self::Long) value(_0);
-    (Self::InnerShort) object([] inner: required "inner");
-    (Self::InnerLong) object([] inner: required "inner");
+    (Self::InnerShort) object([] inner: required "inner") where "[{\"at\":[\"inner\",\"id\"],\"maximum\":255,\"minimum\":0,\"type\":\"integer\"}]";
+    (Self::InnerLong) object([] inner: required "inner") where "[{\"at\":[\"inner\",\"id\"],\"maximum\":255,\"minimum\":0,\"type\":\"integer\"}]";
     (Self::Nothing) constant(());
 });
 

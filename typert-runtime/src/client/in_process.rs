@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use super::call::Reply;
 use super::error::{self, Error};
 use super::headers;
-use super::transport::{File, Item, Opened, Outgoing, other_kind};
+use super::transport::{Item, Opened, Outgoing, other_kind};
 use crate::gateway::{Accepts, Arguments, CallRequest, Carrier, Gateway, OpenStream};
 use crate::service::returns::Output;
 use crate::service::{Caller, Download};
@@ -64,7 +64,7 @@ impl InProcess {
             caller = caller.with_header(name.as_str(), &value).map_err(|_| headers::invalid())?;
         }
         let arguments = match file {
-            Some(File { upload, .. }) => Arguments::WithFile {
+            Some(upload) => Arguments::WithFile {
                 size: upload.size(),
                 open: Box::pin(ready(Ok((args, upload)))),
             },

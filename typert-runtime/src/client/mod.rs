@@ -127,7 +127,7 @@ impl fmt::Debug for Client {
 /// What generated code uses. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use super::json::{Constant, FromJson, Json, Mismatch, deserialize, field};
+    pub use super::json::{Constant, FromJson, Json, Limits, Mismatch, deserialize, field};
     pub use super::request::Request;
     pub use crate::__client_json as json;
 }

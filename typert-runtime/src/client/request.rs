@@ -7,7 +7,7 @@ use super::error::{self, Error};
 use super::headers::Headers;
 use super::json::{self, FromJson};
 use super::retry::Retry;
-use super::transport::{File, Outgoing};
+use super::transport::Outgoing;
 use super::{Call, Client, StreamCall};
 use crate::contract::codes::Code;
 use crate::json::pointer_step;
@@ -22,7 +22,7 @@ pub struct Request {
     /// The members of the object of named arguments, or why one could not be written.
     members: Result<Vec<u8>, Issue>,
     pub(super) headers: Headers,
-    pub(super) file: Option<File>,
+    pub(super) file: Option<Upload>,
     /// Whether it is a query, or a stream that resumes.
     pub(super) is_repeatable: bool,
     pub(super) retry: Option<Retry>,
@@ -59,8 +59,8 @@ impl Request {
         }
     }
 
-    pub fn file(self, name: &'static str, max_bytes: u64, file: impl Into<Option<Upload>>) -> Self {
-        Self { file: file.into().map(|upload| File { name, max_bytes, upload }), ..self }
+    pub fn file(self, file: impl Into<Option<Upload>>) -> Self {
+        Self { file: file.into(), ..self }
     }
 
     pub fn repeatable(self) -> Self {

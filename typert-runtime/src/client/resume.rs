@@ -1,5 +1,6 @@
 //! Reads a stream, and opens it again from its last cursor when it is cut.
 
+use std::iter::successors;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -73,7 +74,9 @@ impl Resuming {
         let mut patience = REOPEN_PATIENCE;
         loop {
             let Some(delay) = self.delay_after(&error) else { return Err(error) };
-            tracing::warn!("{} will try again: {error}", self.request.endpoint);
+            let causes = successors(Some(&error as &dyn std::error::Error), |it| it.source());
+            let causes = Vec::from_iter(causes.map(ToString::to_string)).join(": ");
+            tracing::warn!("{} will try again: {causes}", self.request.endpoint);
             sleep(delay).await;
             error = match timeout(patience, self.try_open()).await {
                 Ok(Ok(headers)) => return Ok(headers),

@@ -19,15 +19,8 @@ pub(super) struct Outgoing {
     /// The object of named arguments, as JSON.
     pub(super) args: String,
     pub(super) headers: HeaderMap,
-    pub(super) file: Option<File>,
+    pub(super) file: Option<Upload>,
     pub(super) max_reply_bytes: usize,
-}
-
-/// An upload, with the name and the limit of its parameter.
-pub(super) struct File {
-    pub(super) name: &'static str,
-    pub(super) max_bytes: u64,
-    pub(super) upload: Upload,
 }
 
 /// A stream that has opened.

@@ -1,9 +1,9 @@
 //! Shapes as JSON Schema, draft 2020-12. The functions here print closed objects, as the contract
 //! has them.
 
-// Which of these is used depends on the features.
-#[cfg_attr(not(all(feature = "openapi", feature = "mcp")), allow(dead_code))]
+#[cfg(feature = "openapi")]
 pub(crate) mod components;
+#[cfg(any(feature = "compat", feature = "openapi"))]
 pub(crate) mod overlap;
 
 use serde_json::{Map, Value, json};

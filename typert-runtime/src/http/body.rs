@@ -4,12 +4,14 @@ use std::fmt::Display;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use axum::http::{HeaderMap, StatusCode, header};
 
 use super::arrival::{Arrival, FREE_BYTES};
 use super::{Refusal, Server};
+use crate::gateway::spawn;
 
 pub(crate) fn read_json(
     server: &Server,
@@ -29,6 +31,7 @@ pub(super) async fn read(
 ) -> Result<String, Refusal> {
     let size = body.size_hint();
     if size.lower() > max_bytes as u64 {
+        linger(body);
         return Err(too_large(max_bytes));
     }
     if !has_type(headers, media_type) {
@@ -45,6 +48,17 @@ pub(super) async fn read(
         text.remove(0);
     }
     Ok(text)
+}
+
+/// Closing a connection with bytes unread resets it, and a client that is still sending could lose
+/// the refusal. So it stays open for a moment, unread.
+pub(super) fn linger(unread: impl HttpBody + Send + 'static) {
+    if !unread.is_end_stream() && tokio::runtime::Handle::try_current().is_ok() {
+        spawn(Box::pin(async move {
+            tokio::time::sleep(Duration::from_millis(500)).await;
+            drop(unread);
+        }));
+    }
 }
 
 pub(super) fn has_type(headers: &HeaderMap, media_type: &str) -> bool {

@@ -12,19 +12,16 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use futures_util::{StreamExt, stream};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 
 use super::arrival::{Arrival, MIN_PROGRESS_BYTES};
 use super::{Refusal, Server, body, plain, query_string, response};
-use crate::gateway::{Arguments, spawn};
+use crate::gateway::Arguments;
 use crate::service::{CallError, Upload};
 
 /// A page of another site cannot send this type without CORS, and a form cannot at all.
 pub(super) const CONTENT_TYPE: &str = "application/octet-stream";
 const MAX_NAME_BYTES: usize = 1024;
-/// Closing a connection with bytes unread resets it, and a client that is still sending could lose
-/// the refusal. So it stays open for this long, unread.
-const LINGER: Duration = Duration::from_millis(500);
 
 pub(super) async fn serve(server: Arc<Server>, head: Parts, body: Body) -> Response {
     let outcome = match arguments(Arc::clone(&server), &head, body) {
@@ -140,12 +137,6 @@ impl Reader {
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        let unread = self.body.take().filter(|body| !body.is_end_stream());
-        if unread.is_some() && tokio::runtime::Handle::try_current().is_ok() {
-            spawn(Box::pin(async move {
-                sleep(LINGER).await;
-                drop(unread);
-            }));
-        }
+        self.body.take().into_iter().for_each(body::linger);
     }
 }

@@ -20,7 +20,7 @@ use self::check::{Checker, Mode};
 pub(crate) use self::compile::{Compiler, RuleId};
 pub(crate) use self::issue::kind;
 pub use self::issue::{Issue, Issues};
-#[cfg(feature = "compat")]
+#[cfg(any(feature = "client", feature = "compat"))]
 pub(crate) use self::text::TextRule;
 use crate::json::{self, Hints, Node};
 

@@ -83,3 +83,13 @@ async fn a_server_that_dies_fails_what_is_being_read() {
     assert!(file.bytes().await.is_err());
     assert_eq!(lines.try_next().await.unwrap_err().code(), "transport-failed");
 }
+
+#[tokio::test]
+async fn a_request_that_is_refused_while_it_is_sent_learns_why() {
+    let server = Server::fixture().await;
+    let remote = Remote::new(server.client());
+    let error = remote.shop().echo(&"x".repeat(40 << 20)).await.unwrap_err();
+    assert!(error.to_string().contains("larger than"), "{error}");
+    let file = typert::Upload::from_bytes(vec![0; 40 << 20]);
+    assert_eq!(remote.shop().avatar(Some(file)).await.unwrap_err().issues()[0].kind, "max-length");
+}

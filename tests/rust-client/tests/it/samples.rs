@@ -1,6 +1,7 @@
 //! Types that a generated Rust client could get wrong. `src/lib.rs` is their client.
 
 use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, Ipv6Addr};
 
 use typert::{AsString, Patch};
 
@@ -135,6 +136,26 @@ struct Numbers {
     by_number: BTreeMap<i32, (bool,)>,
 }
 
+#[typert::wire]
+struct Sha(#[schemars(regex(pattern = "^[0-9a-f]{7}$"))] String);
+
+#[typert::wire]
+struct Few(#[schemars(range(max = 10))] u8);
+
+/// Only limits and formats tell these apart.
+#[typert::wire(output)]
+#[serde(untagged)]
+enum Alike {
+    V4(Ipv4Addr),
+    V6(Ipv6Addr),
+    Commit(Sha),
+    Branch(String),
+    Few(Few),
+    Many(u8),
+    Commits(Vec<Option<Sha>>),
+    Branches(Vec<String>),
+}
+
 pub(crate) struct Samples;
 
 #[typert::service("new")]
@@ -159,6 +180,21 @@ impl Samples {
     #[remote]
     fn subsets(&self, value: Vec<Subset>) -> Vec<Subset> {
         value
+    }
+
+    #[remote]
+    fn alike(&self) -> Vec<Alike> {
+        let sha = || Sha("abc1234".into());
+        vec![
+            Alike::V4(Ipv4Addr::LOCALHOST),
+            Alike::V6(Ipv6Addr::LOCALHOST),
+            Alike::Commit(sha()),
+            Alike::Branch("main".into()),
+            Alike::Few(Few(10)),
+            Alike::Many(200),
+            Alike::Commits(vec![Some(sha()), None]),
+            Alike::Branches(vec![sha().0, "main".into()]),
+        ]
     }
 
     #[remote]

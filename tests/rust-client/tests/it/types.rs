@@ -86,6 +86,29 @@ async fn unions_keep_their_variants() {
     );
 }
 
+#[tokio::test]
+async fn limits_and_formats_tell_untagged_variants_apart() {
+    let sha = || api::Sha("abc1234".into());
+    let expected = [
+        api::Alike::V4("127.0.0.1".into()),
+        api::Alike::V6("::1".into()),
+        api::Alike::Commit(sha()),
+        api::Alike::Branch("main".into()),
+        api::Alike::Few(api::Few(10)),
+        api::Alike::Many(200),
+        api::Alike::Commits(vec![Some(sha()), None]),
+        api::Alike::Branches(vec![sha().0, "main".into()]),
+    ];
+    assert_eq!(samples().new_2().alike().await.unwrap(), expected);
+}
+
+#[test]
+fn a_value_that_fits_several_variants_at_each_level_is_refused() {
+    let link = |next, _| json!({ "next": next, "Weak": 1, "Strong": 1 });
+    let error = from_value::<api::Chain>((0..60).fold(Value::Null, link)).unwrap_err();
+    assert!(error.to_string().contains("too many untagged variants"), "{error}");
+}
+
 #[test]
 fn a_deep_union_with_new_fields_is_read_once_at_each_level() {
     let link = |next, _| json!({ "next": next, "Strong": 1, "added": true });

@@ -12,8 +12,7 @@ use reqwest::{Body, Response, Url};
 use super::{Http, reply};
 use crate::client::call::Reply;
 use crate::client::error::{self, Error};
-use crate::client::transport::File;
-use crate::service::{Download, upload};
+use crate::service::{Download, Upload};
 
 /// The arguments go ahead of the file in the body, as proxies log a URL and bound its length.
 pub(super) async fn upload(
@@ -21,11 +20,8 @@ pub(super) async fn upload(
     mut url: Url,
     mut headers: HeaderMap,
     args: String,
-    File { name, max_bytes, upload: mut file }: File,
+    mut file: Upload,
 ) -> Result<Response, Error> {
-    if file.size().is_some_and(|size| size > max_bytes) {
-        return Err(error::gateway(upload::too_large(max_bytes, name)));
-    }
     url.query_pairs_mut()
         .append_pair("argsBytes", &args.len().to_string())
         .extend_pairs(file.name().map(|name| ("name", name)))
@@ -33,7 +29,8 @@ pub(super) async fn upload(
     if let Some(size) = file.size() {
         headers.insert(header::CONTENT_LENGTH, size.saturating_add(args.len() as u64).into());
     }
-    let watch = file.watch(max_bytes, name);
+    // The limit is the gateway's to check, since a later server may have a higher one.
+    let watch = file.watch(u64::MAX, "");
     // A request with an empty file is whole before the file is read, so that must prove empty first.
     let response = if file.size() == Some(0) && file.chunk().await.is_err() {
         Err(error::lost("the file cannot be read", None))

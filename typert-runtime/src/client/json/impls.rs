@@ -61,7 +61,7 @@ leaves! {
     f64, "a number", |json| json.node.as_f64();
     String, "a string", |json| json.node.as_str().map(str::to_owned);
     Base64, "base64", |json| json.node.as_str().and_then(|_| serde_json::from_str(json.node.text()).ok());
-    Value, "plain JSON", |json| serde_json::from_str(json.node.text()).ok();
+    Value, "plain JSON", |json| json.spend(json.node.size() / 2).ok().and_then(|()| serde_json::from_str(json.node.text()).ok());
 }
 
 macro_rules! integers {

@@ -1,6 +1,7 @@
 //! Turns a generated table of a type's JSON into its impls, which keeps the generated file short.
 
-/// Each line is a struct or a variant, then the one key that it lies under, if any, then its form:
+/// Each line is a struct or a variant, then the one key that it lies under, if any, then its form, and
+/// last any limits that tell it from another variant:
 ///
 /// ```text
 /// json!(Figure {
@@ -13,7 +14,7 @@
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __client_json {
-    ($name:ident { $($path:tt $([$key:literal])? $form:ident $parts:tt;)* }) => {
+    ($name:ident { $($path:tt $([$key:literal])? $form:ident $parts:tt $(where $limits:literal)?;)* }) => {
         impl $crate::__private::serde::Serialize for $name {
             // A type parameter is not hygienic, so this one has a name that no wire type can.
             fn serialize<__S: $crate::__private::serde::Serializer>(
@@ -42,6 +43,12 @@ macro_rules! __client_json {
                 json: $crate::client::__private::Json<'_>,
             ) -> ::core::result::Result<Self, $crate::client::__private::Mismatch> {
                 json.one_of(&[$(|json| {
+                    $({
+                        use ::std::sync::LazyLock;
+                        use $crate::client::__private::Limits;
+                        static LIMITS: LazyLock<Limits> = LazyLock::new(|| Limits::new($limits));
+                        LIMITS.check(json)?;
+                    })?
                     $(let json = json.only($key)?;)?
                     ::core::result::Result::Ok($crate::__client_json!(@read json $path $form $parts))
                 }),*])

@@ -7,6 +7,7 @@
 #[doc(hidden)]
 pub mod field;
 mod impls;
+mod limits;
 mod macros;
 mod reader;
 
@@ -15,6 +16,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 pub use self::impls::Constant;
+pub use self::limits::Limits;
 pub(super) use self::reader::read;
 pub use self::reader::{Json, Mismatch};
 

@@ -6,8 +6,8 @@ use super::FromJson;
 use crate::json::{Document, Kind, MAX_DEPTH, Node};
 
 /// A value may be read once for each variant that it could be, and so may the values inside it. These
-/// bound how many objects and tuples are entered.
-const STEPS_PER_BYTE: usize = 16;
+/// bound that work. A step is one value that is read, one member that is passed, or 16 bytes copied.
+const STEPS_PER_BYTE: usize = 32;
 const BASE_STEPS: usize = 100_000;
 
 /// The error says where `text` does not fit, and quotes no value.
@@ -54,6 +54,11 @@ type Variant<T> = fn(Json<'_>) -> Result<T, Mismatch>;
 #[doc(hidden)]
 impl Json<'_> {
     pub fn read<T: FromJson>(self) -> Result<T, Mismatch> {
+        self.spend(match self.node.kind() {
+            Kind::Object => self.node.members().count(),
+            Kind::Array => self.node.children().count(),
+            _ => self.node.size() / 16,
+        })?;
         T::from_json(self)
     }
 
@@ -100,7 +105,7 @@ impl Json<'_> {
         }
         let ignored = &self.progress.ignored_keys;
         ignored.set(ignored.get() + self.node.members().count().saturating_sub(known));
-        self.step()
+        Ok(())
     }
 
     pub fn member(self, key: &'static str) -> Result<Self, Mismatch> {
@@ -119,7 +124,6 @@ impl Json<'_> {
     pub fn items<const N: usize>(self) -> Result<[Self; N], Mismatch> {
         let fits = self.node.kind() == Kind::Array && self.node.children().count() == N;
         self.expect(fits, "an array of a fixed length")?;
-        self.step()?;
         let mut items = [self; N];
         items.iter_mut().zip(self.node.children()).for_each(|(item, node)| item.node = node);
         Ok(items)
@@ -133,9 +137,9 @@ impl Json<'_> {
         Mismatch { index: self.node.index(), expected, key: None }
     }
 
-    fn step(self) -> Result<(), Mismatch> {
+    pub(super) fn spend(self, steps: usize) -> Result<(), Mismatch> {
         let left = &self.progress.steps_left;
-        left.set(left.get().saturating_sub(1));
+        left.set(left.get().saturating_sub(1 + steps));
         self.expect(left.get() > 0, "a simpler value")
     }
 }

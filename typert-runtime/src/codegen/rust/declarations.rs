@@ -1,10 +1,10 @@
 //! Structs and enums, each with the table of its JSON that `json!` takes.
 
 use super::comments::comment;
-use super::inputs;
 use super::names::Scope;
 use super::types::{Place, Types, without_null};
 use super::variants::{self, Case};
+use super::{inputs, limits};
 use crate::contract::model::{Field, Object, Shape};
 
 /// What follows the name of a struct or a variant.
@@ -43,7 +43,8 @@ impl Types<'_> {
     pub(super) fn declare_enum(&mut self, place: &Place, docs: &str, cases: &[Case<'_>]) {
         let (mut scope, mut variants, mut table) = (Scope::default(), String::new(), String::new());
         let mut has_only_units = true;
-        for Case { name, docs, key, shape } in cases {
+        let all = Vec::from_iter(cases.iter().filter_map(|case| case.whole));
+        for Case { name, docs, key, shape, whole } in cases {
             let name = scope.camel(name);
             let Body { rust, json } = match constant(shape) {
                 Some(value) => Body { rust: String::new(), json: format!("constant({value})") },
@@ -52,7 +53,11 @@ impl Types<'_> {
             has_only_units &= rust.is_empty();
             variants += &format!("{}    {name}{rust},\n", comment(docs, "    "));
             let key = key.map(|key| format!(" [{key:?}]")).unwrap_or_default();
-            table += &format!("    (Self::{name}){key} {json};\n");
+            let limits = whole
+                .filter(|_| !rust.is_empty())
+                .and_then(|it| limits::of(it, &all, self.definitions));
+            let limits = limits.map(|json| format!(" where {json:?}")).unwrap_or_default();
+            table += &format!("    (Self::{name}){key} {json}{limits};\n");
         }
         let (name, docs) = (&place.name, comment(docs, ""));
         let traits = self.traits(cases.iter().map(|case| case.shape));

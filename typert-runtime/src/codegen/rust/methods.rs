@@ -101,7 +101,7 @@ fn parameters(method: &Signature, place: &Place, types: &mut Types<'_>) -> (Stri
             false => format!("{}<typert::Upload>", types.prelude("option", "Option")),
         };
         declared.insert(file.position, format!(", {name}: {ty}"));
-        steps += &format!(".file({:?}, {}, {name})", file.name, file.max_bytes);
+        steps += &format!(".file({name})");
     }
     (declared.concat(), steps)
 }
@@ -114,7 +114,13 @@ fn errors(method: &Signature, place: &Place, types: &mut Types<'_>) -> Option<St
             Shape::Ref(id) => &definitions[id].shape,
             details => details,
         };
-        Case { name: failure.code.to_owned(), docs: &failure.docs, key: Some(failure.code), shape }
+        Case {
+            name: failure.code.to_owned(),
+            docs: &failure.docs,
+            key: Some(failure.code),
+            shape,
+            whole: None,
+        }
     });
     let cases = Some(Vec::from_iter(cases)).filter(|cases| !cases.is_empty())?;
     let place = Place::new(&types.scope.camel(&place.inner("Error").name));

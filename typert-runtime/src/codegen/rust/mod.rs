@@ -3,6 +3,7 @@
 mod comments;
 mod declarations;
 mod inputs;
+mod limits;
 mod methods;
 mod names;
 mod types;

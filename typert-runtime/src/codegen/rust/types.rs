@@ -139,16 +139,18 @@ impl<'a> Types<'a> {
         }
     }
 
-    /// The model spells a key's enum out, so its name is found by its shape.
+    /// The model spells a key's enum out, so its name is found by its shape. If several enums have
+    /// that, the key gets one of its own.
     fn key(&mut self, key: &Shape, place: &Place) -> String {
-        let named = self.definitions.iter().find(|(_, it)| match (&it.shape, key) {
+        let named = self.definitions.iter().filter(|(_, it)| match (&it.shape, key) {
             (Shape::Union(_), Shape::Union(_)) => it.shape.children() == key.children(),
             (own, _) => matches!(key, Shape::Literal(_)) && own == key,
         });
-        self.of(
-            &named.map_or_else(|| key.clone(), |(id, _)| Shape::Ref(id)),
-            &place.collected("Key"),
-        )
+        let key = match Vec::from_iter(named)[..] {
+            [(id, _)] => &Shape::Ref(id),
+            _ => key,
+        };
+        self.of(key, &place.collected("Key"))
     }
 
     /// Whether a value of `outer` is, or holds outside any collection, one of `inner`.

@@ -10,11 +10,19 @@ pub(super) struct Case<'a> {
     /// The one key that `shape` lies under, as when a variant is tagged externally.
     pub(super) key: Option<&'a str>,
     pub(super) shape: &'a Shape,
+    /// All of the variant's JSON, with `key`. None where `key` alone decides, as an error's code does.
+    pub(super) whole: Option<&'a Shape>,
 }
 
 pub(super) fn cases(shape: &Shape) -> Vec<Case<'_>> {
     let Shape::Union(variants) = shape else {
-        return vec![Case { name: name_by_json(shape), docs: "", key: None, shape }];
+        return vec![Case {
+            name: name_by_json(shape),
+            docs: "",
+            key: None,
+            shape,
+            whole: Some(shape),
+        }];
     };
     let count = |label: &str| variants.iter().filter(|it| it.label == label).count();
     // An alias, and each variant of a flattened enum, shares its label with another.
@@ -38,9 +46,9 @@ fn case(Variant { label, docs, shape, .. }: &Variant, has_own_label: bool) -> Ca
         && only.required
         && plain(&only.name) == plain(&name)
     {
-        return Case { name, docs, key: Some(&only.name), shape: &only.shape };
+        return Case { name, docs, key: Some(&only.name), shape: &only.shape, whole: Some(shape) };
     }
-    Case { name, docs, key: None, shape }
+    Case { name, docs, key: None, shape, whole: Some(shape) }
 }
 
 fn name_by_json(shape: &Shape) -> String {

@@ -189,6 +189,20 @@ impl<R: Reference> Shape<R> {
         }
     }
 
+    /// Whether a value of each could be of one JSON type. References and unions are not looked into.
+    pub(crate) fn may_have_type_of(&self, other: &Self) -> bool {
+        use Shape::{Any, Integer, List, Literal, Map, Number, Object, Ref, Text, Tuple};
+        match (self, other) {
+            (Any | Ref(_), _)
+            | (_, Any | Ref(_))
+            | (Integer { .. } | Number { .. }, Integer { .. } | Number { .. })
+            | (Text(_) | Literal(_), Text(_) | Literal(_))
+            | (List { .. } | Tuple(_), List { .. } | Tuple(_))
+            | (Object(_) | Map { .. }, Object(_) | Map { .. }) => true,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+
     /// The shapes directly inside this one.
     pub(crate) fn children(&self) -> Vec<&Self> {
         let mut children = Vec::new();

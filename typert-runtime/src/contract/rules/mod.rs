@@ -149,7 +149,7 @@ fn check_reading(
             }
             let is_float = |it: &Shape| matches!(it, Shape::Number { .. });
             if has_arbitrary_precision() && shape.reaches(expanded, &is_float) {
-                return Err("with serde_json's `arbitrary_precision` feature, serde cannot read a float inside a flattened field, `OneOrMany`, or an enum with `tag` or `untagged`; turn the feature off, remove that attribute, or use `AsString<T>`".into());
+                return Err("with serde_json's `arbitrary_precision` feature, serde cannot read a float inside a flattened field, `OneOrMany`, or an enum with `tag` or `untagged`; turn the feature off, or remove that attribute".into());
             }
         }
         Rule::Merge { .. } | Rule::Limits(_) | Rule::Key(_) | Rule::OneNull(_) => {}

@@ -3,7 +3,6 @@
 //! `openapi.json` states these limits, and `check-compat` holds a new server to them.
 
 use std::collections::{BTreeSet, HashSet};
-use std::mem::discriminant;
 use std::ptr;
 
 use crate::contract::model::{Object, Reference, Shape};
@@ -110,7 +109,7 @@ fn needs_key<R>(own: &Object<R>, other: &Object<R>) -> bool {
 }
 
 /// Whether the value of one field tells the two apart, as a tag does.
-fn have_disjoint_field<'a, R>(
+fn have_disjoint_field<'a, R: Reference>(
     own: &'a Object<R>,
     other: &'a Object<R>,
     alternatives: Alternatives<'a, '_, R>,
@@ -122,24 +121,18 @@ fn have_disjoint_field<'a, R>(
 }
 
 /// Judges by the type of JSON value, and by literals.
-fn are_disjoint<'a, R>(
+fn are_disjoint<'a, R: Reference>(
     left: &'a Shape<R>,
     right: &'a Shape<R>,
     alternatives: Alternatives<'a, '_, R>,
 ) -> bool {
-    use Shape::{Any, Integer, List, Literal, Map, Number, Object, Ref, Text, Tuple};
+    use Shape::{Integer, Literal};
     let may_meet = |left: &Shape<R>, right: &Shape<R>| match (left, right) {
         (Literal(left), Literal(right)) => left == right,
         (Integer { min, max, .. }, Integer { min: low, max: high, .. }) => {
             min <= high && low <= max
         }
-        (Any | Ref(_), _)
-        | (_, Any | Ref(_))
-        | (Integer { .. } | Number { .. }, Integer { .. } | Number { .. })
-        | (Text(_) | Literal(_), Text(_) | Literal(_))
-        | (List { .. } | Tuple(_), List { .. } | Tuple(_))
-        | (Object(_) | Map { .. }, Object(_) | Map { .. }) => true,
-        _ => discriminant(left) == discriminant(right),
+        _ => left.may_have_type_of(right),
     };
     let rights = alternatives(right);
     !alternatives(left).iter().any(|left| rights.iter().any(|right| may_meet(left, right)))

@@ -207,15 +207,15 @@ pub struct ShopClient<'a>(&'a client::Client);
 
 impl ShopClient<'_> {
     pub fn attach(self, file: typert::Upload, note: &str) -> client::Call<Received> {
-        client::__private::Request::new(self.0, "shop/attach").argument("note", note).file("file", 104857600, file).value()
+        client::__private::Request::new(self.0, "shop/attach").argument("note", note).file(file).value()
     }
 
     pub fn attach_as_user(self, file: typert::Upload) -> client::Call<()> {
-        client::__private::Request::new(self.0, "shop/attachAsUser").file("file", 104857600, file).value()
+        client::__private::Request::new(self.0, "shop/attachAsUser").file(file).value()
     }
 
     pub fn avatar(self, file: Option<typert::Upload>) -> client::Call<Option<u64>> {
-        client::__private::Request::new(self.0, "shop/avatar").file("file", 10, file).value()
+        client::__private::Request::new(self.0, "shop/avatar").file(file).value()
     }
 
     pub fn buy(self) -> client::Call<(), ShopBuyError> {
@@ -253,7 +253,7 @@ impl ShopClient<'_> {
     }
 
     pub fn shout(self, file: typert::Upload) -> client::Call<typert::Download> {
-        client::__private::Request::new(self.0, "shop/shout").file("file", 104857600, file).download()
+        client::__private::Request::new(self.0, "shop/shout").file(file).download()
     }
 
     pub fn whoami(self) -> client::Call<Option<String>> {

@@ -82,7 +82,7 @@ impl AttachmentsClient<'_> {
 
     /// Attaches a file to a card, in place of any other. Only its author or an admin may.
     pub fn upload(self, board_id: BoardId, card_id: u32, file: typert::Upload) -> client::Call<(), AttachmentsUploadError> {
-        client::__private::Request::new(self.0, "attachments/upload").argument("boardId", board_id).argument("cardId", card_id).file("file", 5000000, file).value()
+        client::__private::Request::new(self.0, "attachments/upload").argument("boardId", board_id).argument("cardId", card_id).file(file).value()
     }
 }
 
