@@ -190,6 +190,7 @@ impl<R: Reference> Shape<R> {
     }
 
     /// Whether a value of each could be of one JSON type. References and unions are not looked into.
+    #[cfg(any(feature = "compat", feature = "openapi", feature = "rust"))]
     pub(crate) fn may_have_type_of(&self, other: &Self) -> bool {
         use Shape::{Any, Integer, List, Literal, Map, Number, Object, Ref, Text, Tuple};
         match (self, other) {
