@@ -117,6 +117,7 @@ test("a bundle holds only the carriers that it uses", () => {
   expect(using("calls/Calls.js", "")).toEqual([]);
   expect(new Set(using("streams/Streams.js", ""))).toEqual(new Set(["last-event-id"]));
   expect(using("calls/Calls.js", "link: core.webSocket()")).toEqual(["typert.v1"]);
+  expect(using("calls/Calls.js", "link: core.batch()")).toEqual([]);
 });
 
 test("the code in the docs", async () => {

@@ -6,8 +6,7 @@ import type { Request } from "./call.js";
 import type { Link } from "./client.js";
 import { host } from "./host.js";
 import { type HttpOptions, envelope, headersOf } from "./http.js";
-import { sendAlone } from "./links.js";
-import { events } from "./sse.js";
+import { sendAlone, streamAlone } from "./links.js";
 
 /** The defaults suit those of the server. */
 export interface BatchOptions {
@@ -83,6 +82,6 @@ export function batch({ maxCalls = 100, maxBytes = 1 << 20, maxConcurrentCalls =
       throwIfAborted(request.signal);
       return new Promise((resolve) => enqueue(client, { ...request, headers }, resolve));
     },
-    stream: events,
+    stream: streamAlone,
   };
 }

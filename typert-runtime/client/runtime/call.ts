@@ -2,6 +2,7 @@ import type { Carry } from "./client.js";
 import type { Issue } from "./codes.js";
 import { type GatewayError, RemoteError, badRequest } from "./errors.js";
 import type { HostSignal, Signal } from "./host.js";
+import type { HttpOptions } from "./http.js";
 import type { Retry } from "./retry.js";
 
 /** The last argument of every method. */
@@ -91,6 +92,12 @@ export interface Request {
   overHttp?: Carry;
   /** Whether it has a file or reply headers, which a batch or a socket cannot carry. */
   needsHttp?: boolean;
+}
+
+/** One opening of a stream. */
+export interface StreamRequest extends Request {
+  /** Opens it in a request of its own. It comes with the request, so a bundle with no stream lacks that code. */
+  streamOverHttp: (options: HttpOptions, request: Request) => Carried;
 }
 
 /** The generated client and the server disagree on whether a method streams. */

@@ -1,5 +1,5 @@
 import { follow, throwIfAborted } from "./abort.js";
-import { type CallOptions, type Carried, type Request, asRemoteError, encode } from "./call.js";
+import { type CallOptions, type Carried, type Request, type StreamRequest, asRemoteError, encode } from "./call.js";
 import { RemoteError } from "./errors.js";
 import { type Signal, host } from "./host.js";
 import { type HttpOptions, post } from "./http.js";
@@ -15,7 +15,7 @@ export interface ClientOptions extends HttpOptions {
 /** What carries a client's calls. */
 export interface Link {
   readonly call: Carry;
-  readonly stream: (options: HttpOptions, request: Request) => Carried;
+  readonly stream: (options: HttpOptions, request: StreamRequest) => Carried;
   /** Makes later calls use a new connection, which has the cookies as they are now. */
   readonly renew?: () => void;
   /** Whether it sends queries again by itself, so that the client does not. */

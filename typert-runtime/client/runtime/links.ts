@@ -6,14 +6,15 @@ import type { RemoteError } from "./errors.js";
 import { type Signal, host, report } from "./host.js";
 import { post } from "./http.js";
 import { type Retry, isPassing, retrying, twice } from "./retry.js";
-import { events } from "./sse.js";
 
 /** Sends a call as a client with no link would. */
 export const sendAlone: Carry = (options, request) => (request.overHttp ?? post)(options, request);
 
+export const streamAlone: Link["stream"] = (options, request) => request.streamOverHttp(options, request);
+
 /** A request for each call and each stream, which is what a client with no link does. */
 export function http(): Link {
-  return { call: sendAlone, stream: events };
+  return { call: sendAlone, stream: streamAlone };
 }
 
 /** A call on its way through the links. */
@@ -36,7 +37,7 @@ export type Around = (call: LinkCall, next: (call: LinkCall) => Promise<unknown>
 
 /** A link that passes each call, and each opening of a stream, through `around` and then to `link`. */
 export function wrapLink(link: Link, around: Around): Link {
-  const run = (request: Request, send: (request: Request) => Promise<unknown>): Promise<unknown> =>
+  const run = <Sent extends Request>(request: Sent, send: (request: Sent) => Promise<unknown>): Promise<unknown> =>
     around(request, (changed) =>
       send({ ...request, ...changed }).catch((cause: unknown) => {
         throw asRemoteError(cause, request.endpoint, changed.signal);

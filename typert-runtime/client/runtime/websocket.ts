@@ -5,10 +5,9 @@ import { type Connection, type SocketConstructor, connect } from "./connection.j
 import { RemoteError, badRequest } from "./errors.js";
 import { type Controller, type HeaderList, type Signal, host } from "./host.js";
 import { type HttpOptions, exchange, headersOf, urlOf } from "./http.js";
-import { sendAlone } from "./links.js";
+import { sendAlone, streamAlone } from "./links.js";
 import { contentType, refusal } from "./reply.js";
 import { backOff, isPassing, patience, sleep, statusOf } from "./retry.js";
-import { events } from "./sse.js";
 
 /** It is `idle` before the first call, and after the server has refused the connection. */
 export type LinkState = "idle" | "connecting" | "open" | "reconnecting" | "closed";
@@ -152,7 +151,7 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
       return connection.call(request, headers);
     },
     async *stream(own, request) {
-      if (request.needsHttp) return yield* events(own, request);
+      if (request.needsHttp) return yield* streamAlone(own, request);
       const [connection, headers] = await connectionFor(own, request);
       yield* connection.stream(request, headers);
     },

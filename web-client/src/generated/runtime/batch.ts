@@ -8,8 +8,7 @@ import type { Request } from "./call";
 import type { Link } from "./client";
 import { host } from "./host";
 import { type HttpOptions, envelope, headersOf } from "./http";
-import { sendAlone } from "./links";
-import { events } from "./sse";
+import { sendAlone, streamAlone } from "./links";
 
 /** The defaults suit those of the server. */
 export interface BatchOptions {
@@ -85,6 +84,6 @@ export function batch({ maxCalls = 100, maxBytes = 1 << 20, maxConcurrentCalls =
       throwIfAborted(request.signal);
       return new Promise((resolve) => enqueue(client, { ...request, headers }, resolve));
     },
-    stream: events,
+    stream: streamAlone,
   };
 }

@@ -4,6 +4,7 @@ import type { Carry } from "./client";
 import type { Issue } from "./codes";
 import { type GatewayError, RemoteError, badRequest } from "./errors";
 import type { HostSignal, Signal } from "./host";
+import type { HttpOptions } from "./http";
 import type { Retry } from "./retry";
 
 /** The last argument of every method. */
@@ -93,6 +94,12 @@ export interface Request {
   overHttp?: Carry;
   /** Whether it has a file or reply headers, which a batch or a socket cannot carry. */
   needsHttp?: boolean;
+}
+
+/** One opening of a stream. */
+export interface StreamRequest extends Request {
+  /** Opens it in a request of its own. It comes with the request, so a bundle with no stream lacks that code. */
+  streamOverHttp: (options: HttpOptions, request: Request) => Carried;
 }
 
 /** The generated client and the server disagree on whether a method streams. */

@@ -7,10 +7,9 @@ import { type Connection, type SocketConstructor, connect } from "./connection";
 import { RemoteError, badRequest } from "./errors";
 import { type Controller, type HeaderList, type Signal, host } from "./host";
 import { type HttpOptions, exchange, headersOf, urlOf } from "./http";
-import { sendAlone } from "./links";
+import { sendAlone, streamAlone } from "./links";
 import { contentType, refusal } from "./reply";
 import { backOff, isPassing, patience, sleep, statusOf } from "./retry";
-import { events } from "./sse";
 
 /** It is `idle` before the first call, and after the server has refused the connection. */
 export type LinkState = "idle" | "connecting" | "open" | "reconnecting" | "closed";
@@ -154,7 +153,7 @@ export function webSocket(options: WebSocketOptions = {}): WebSocketLink {
       return connection.call(request, headers);
     },
     async *stream(own, request) {
-      if (request.needsHttp) return yield* events(own, request);
+      if (request.needsHttp) return yield* streamAlone(own, request);
       const [connection, headers] = await connectionFor(own, request);
       yield* connection.stream(request, headers);
     },

@@ -128,5 +128,5 @@ function start(binding: Binding, values: unknown[], mayResume: boolean): Stream<
 }
 
 function carry(client: ClientOptions, request: Request): Carried {
-  return client.link ? client.link.stream(client, request) : events(client, request);
+  return client.link ? client.link.stream(client, { ...request, streamOverHttp: events }) : events(client, request);
 }
