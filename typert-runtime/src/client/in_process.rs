@@ -1,14 +1,12 @@
 //! Calls a gateway in this process.
 
-use std::future::ready;
-
 use futures_util::{StreamExt, stream};
 
 use super::call::Reply;
 use super::error::{self, Error};
 use super::headers;
 use super::transport::{Item, Opened, Outgoing, other_kind};
-use crate::gateway::{Accepts, Arguments, CallRequest, Carrier, Gateway, OpenStream};
+use crate::gateway::{Accepts, CallRequest, Gateway, OpenStream};
 use crate::service::returns::Output;
 use crate::service::{Caller, Download};
 
@@ -63,21 +61,8 @@ impl InProcess {
             let value = Vec::from_iter(values).join(if name == "cookie" { "; " } else { ", " });
             caller = caller.with_header(name.as_str(), &value).map_err(|_| headers::invalid())?;
         }
-        let arguments = match file {
-            Some(upload) => Arguments::WithFile {
-                size: upload.size(),
-                open: Box::pin(ready(Ok((args, upload)))),
-            },
-            None => Arguments::Text(args),
-        };
-        let request = CallRequest {
-            endpoint: endpoint.to_owned(),
-            arguments,
-            caller,
-            cursor: cursor.map(str::to_owned),
-            accepts,
-            carrier: Carrier::InProcess,
-        };
+        let mut request = CallRequest::in_process(endpoint, args, file, caller, accepts);
+        request.cursor = cursor.map(str::to_owned);
         let reply = self.gateway.dispatch(request).await.map_err(error::gateway)?;
         Ok(Reply { value: reply.output, headers: reply.headers.map(|it| *it).unwrap_or_default() })
     }

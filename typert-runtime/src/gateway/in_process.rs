@@ -20,7 +20,9 @@ impl Gateway {
         args: Value,
         caller: Caller,
     ) -> Result<Value, CallError> {
-        match self.dispatch(request(endpoint, &args, None, caller, Accepts::Value)).await?.output {
+        let request =
+            CallRequest::in_process(endpoint, args.to_string(), None, caller, Accepts::Value);
+        match self.dispatch(request).await?.output {
             Output::Value(json) => serde_json::from_slice(&json).map_err(CallError::internal),
             Output::Void | Output::Stream(_) | Output::Download(_) => Ok(Value::Null),
         }
@@ -38,7 +40,9 @@ impl Gateway {
         file: Option<Upload>,
         caller: Caller,
     ) -> Outcome {
-        self.dispatch(request(endpoint, &args, file, caller, Accepts::ValueOrFile)).await
+        let args = args.to_string();
+        self.dispatch(CallRequest::in_process(endpoint, args, file, caller, Accepts::ValueOrFile))
+            .await
     }
 
     /// As [`call`](Self::call), for a method that streams. With the `cursor` of an
@@ -53,29 +57,32 @@ impl Gateway {
         cursor: Option<&str>,
         caller: Caller,
     ) -> Result<Items, CallError> {
-        let cursor = cursor.map(str::to_owned);
-        let request =
-            CallRequest { cursor, ..request(endpoint, &args, None, caller, Accepts::Stream) };
+        let mut request =
+            CallRequest::in_process(endpoint, args.to_string(), None, caller, Accepts::Stream);
+        request.cursor = cursor.map(str::to_owned);
         match self.dispatch(request).await?.output {
             Output::Stream(stream) => Ok(Items::new(stream)),
-            _ => Err(CallError::internal("an interceptor gave the reply of another method")),
+            _ => Err(CallError::foreign_reply()),
         }
     }
 }
 
-fn request(
-    endpoint: &str,
-    args: &Value,
-    file: Option<Upload>,
-    caller: Caller,
-    accepts: Accepts,
-) -> CallRequest {
-    let (endpoint, json) = (endpoint.to_owned(), args.to_string());
-    let arguments = match file {
-        Some(file) => {
-            Arguments::WithFile { size: file.size(), open: Box::pin(ready(Ok((json, file)))) }
-        }
-        None => Arguments::Text(json),
-    };
-    CallRequest { endpoint, arguments, caller, cursor: None, accepts, carrier: Carrier::InProcess }
+impl CallRequest {
+    /// `args` is the object of named arguments, as JSON.
+    pub(crate) fn in_process(
+        endpoint: &str,
+        args: String,
+        file: Option<Upload>,
+        caller: Caller,
+        accepts: Accepts,
+    ) -> Self {
+        let arguments = match file {
+            Some(file) => {
+                Arguments::WithFile { size: file.size(), open: Box::pin(ready(Ok((args, file)))) }
+            }
+            None => Arguments::Text(args),
+        };
+        let (endpoint, carrier) = (endpoint.to_owned(), Carrier::InProcess);
+        Self { endpoint, arguments, caller, cursor: None, accepts, carrier }
+    }
 }

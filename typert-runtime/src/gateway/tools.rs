@@ -6,7 +6,6 @@ use serde_json::json;
 
 use super::dispatch::check_caller;
 use super::{Accepts, Arguments, CallRequest, Carrier, Gateway, Mounted, Outcome, Reply, Setup};
-use crate::contract::codes::Code;
 use crate::contract::tool::Schemas;
 use crate::service::caller::Listing;
 use crate::service::returns::Output;
@@ -69,7 +68,10 @@ impl Gateway {
             let refusals = self.list(first, request).await;
             verdicts.extend(group.into_iter().enumerate().map(|(position, tool)| {
                 let refusal = match &refusals {
-                    Ok(each) => each.get(position).cloned().unwrap_or_else(|| Some(replaced())),
+                    Ok(each) => each
+                        .get(position)
+                        .cloned()
+                        .unwrap_or_else(|| Some(CallError::foreign_reply())),
                     Err(of_all) => Some(of_all.clone()),
                 };
                 (tool, refusal.map_or(Ok(()), Err))
@@ -85,12 +87,8 @@ impl Gateway {
         request: CallRequest,
     ) -> Result<Vec<Option<CallError>>, CallError> {
         let reply = self.dispatch_to(Ok(first), request).await?;
-        serde_json::from_value(reply.value()).map_err(|_| replaced())
+        serde_json::from_value(reply.value()).map_err(|_| CallError::foreign_reply())
     }
-}
-
-fn replaced() -> CallError {
-    CallError::internal("an interceptor gave the reply of another method")
 }
 
 /// What stands in a method's place when tools are listed. Its value has `null` or a refusal for each.
@@ -100,9 +98,7 @@ pub(super) async fn check_each(setup: &Setup, tools: &[Tool], caller: &Caller) -
         let mut caller = caller.clone();
         caller.enter(Arc::clone(&mounted.endpoint), setup.state.clone());
         refusals.push(match check_caller(setup, mounted, &caller).await {
-            Err(error) if !error.is(Code::Unauthorized) && !error.is(Code::Forbidden) => {
-                return Err(error);
-            }
+            Err(error) if !error.refuses_caller() => return Err(error),
             checked => checked.err(),
         });
     }

@@ -35,12 +35,9 @@ pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
             Err(error) if error.is(Code::MethodUnavailable) => {
                 Err((StatusCode::NOT_FOUND, error.message))
             }
-            outcome => Ok(response::write(&server, outcome, |result| {
-                response::json(match result {
-                    Ok(value) => reply.success(value.as_deref()),
-                    Err(error) => reply.failure(&error),
-                })
-            })),
+            outcome => {
+                Ok(response::write(&server, outcome, |result| response::json(reply.write(&result))))
+            }
         }
     };
     Box::pin(served.map(|response| Ok(response.into_response())))
@@ -134,15 +131,13 @@ impl Envelope {
         Self(json)
     }
 
-    pub(super) fn success(self, value: Option<&[u8]>) -> Vec<u8> {
-        match value {
-            Some(value) => self.finish(r#"true,"value":"#, value),
-            None => self.finish("true", &[]),
+    /// A method that returns `()` has no value.
+    pub(super) fn write(self, result: &Result<Option<Vec<u8>>, CallError>) -> Vec<u8> {
+        match result {
+            Ok(Some(value)) => self.finish(r#"true,"value":"#, value),
+            Ok(None) => self.finish("true", &[]),
+            Err(error) => self.finish(r#"false,"error":"#, &error.to_json()),
         }
-    }
-
-    pub(super) fn failure(self, error: &CallError) -> Vec<u8> {
-        self.finish(r#"false,"error":"#, &error.to_json())
     }
 
     fn finish(self, key: &str, value: &[u8]) -> Vec<u8> {

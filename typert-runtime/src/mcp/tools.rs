@@ -10,7 +10,6 @@ use crate::contract::codes::Code;
 use crate::contract::tool::RESULT_KEY;
 use crate::gateway::{Accepts, CallRequest, Carrier, Tool};
 use crate::json::{Node, pointer_step, shorten};
-use crate::service::returns::Output;
 use crate::service::{CallError, Caller};
 
 pub(super) async fn list(
@@ -28,7 +27,7 @@ pub(super) async fn list(
             return Ok(response);
         }
         // Clients keep a list, so one that is short because a check broke down would stay wrong.
-        if !error.is(Code::Unauthorized) && !error.is(Code::Forbidden) {
+        if !error.refuses_caller() {
             return Err(Fault::new(StatusCode::OK, code::INTERNAL_ERROR, error.to_string()));
         }
     }
@@ -69,9 +68,9 @@ pub(super) async fn call(
         accepts: Accepts::Value,
         carrier: Carrier::Mcp,
     };
-    Ok(match server.http.gateway.dispatch(request).await.map(|reply| reply.output) {
-        Ok(Output::Value(json)) => replier.result(success(&tool, &String::from_utf8_lossy(&json))),
-        Ok(_) => replier.result(text_result("Done.")),
+    Ok(match server.http.gateway.dispatch(request).await.map(|reply| reply.output.into_json()) {
+        Ok(Some(json)) => replier.result(success(&tool, &String::from_utf8_lossy(&json))),
+        Ok(None) => replier.result(text_result("Done.")),
         Err(error) => {
             challenge(server, &error, replier).unwrap_or_else(|| replier.result(failure(&error)))
         }

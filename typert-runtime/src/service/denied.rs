@@ -30,8 +30,8 @@ impl Denied {
         Self(Box::new(cause.into().into_call_error()))
     }
 
-    pub(super) fn is(&self, code: Code) -> bool {
-        self.0.is(code)
+    pub(super) fn refuses_caller(&self) -> bool {
+        self.0.refuses_caller()
     }
 }
 

@@ -94,6 +94,15 @@ impl CallError {
         Self::bad_request("the cursor is not one that this stream gave")
     }
 
+    pub(crate) fn foreign_reply() -> Self {
+        Self::internal("an interceptor gave the reply of another method")
+    }
+
+    /// Whether it refuses the caller, and so is no failure to check who that is.
+    pub(crate) fn refuses_caller(&self) -> bool {
+        self.is(Code::Unauthorized) || self.is(Code::Forbidden)
+    }
+
     /// Whether it is one of the gateway's codes that blame the server.
     pub(crate) fn is_breakdown(&self) -> bool {
         Code::named(&self.code).is_some_and(|code| code.status() >= 500)

@@ -3,7 +3,6 @@
 use std::any::type_name;
 
 use super::{Caller, Denied};
-use crate::contract::codes::Code;
 
 /// A parameter that never travels, such as the signed-in user. It is resolved after the guards and
 /// before the arguments are looked at, and the contract names it.
@@ -48,7 +47,7 @@ pub trait FromCaller: Sized + Send + 'static {
 impl<T: FromCaller> FromCaller for Option<T> {
     async fn from_caller(caller: &Caller) -> Result<Self, Denied> {
         match caller.resolve().await {
-            Err(denied) if denied.is(Code::Unauthorized) || denied.is(Code::Forbidden) => Ok(None),
+            Err(denied) if denied.refuses_caller() => Ok(None),
             found => found.map(Some),
         }
     }

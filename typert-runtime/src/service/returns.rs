@@ -23,6 +23,14 @@ pub enum Output<S> {
     Download(Box<Download>),
 }
 
+impl<S> Output<S> {
+    /// The JSON, if it is one value.
+    #[cfg(any(feature = "batch", feature = "mcp", feature = "websocket"))]
+    pub(crate) fn into_json(self) -> Option<Vec<u8>> {
+        if let Self::Value(json) = self { Some(json) } else { None }
+    }
+}
+
 pub(crate) type Returned = Result<Output<Box<dyn Producer>>, CallError>;
 
 /// What a method may give back when it succeeds.

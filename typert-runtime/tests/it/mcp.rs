@@ -53,8 +53,8 @@ impl Files {
     }
 
     #[remote(tool)]
-    fn replace(&self, _by: Admin, root: Folder) -> Folder {
-        root
+    fn replace(&self, _by: Admin, tree: Folder) -> Folder {
+        tree
     }
 
     #[remote]
@@ -94,7 +94,7 @@ async fn tools(address: SocketAddr, role: &str) -> Vec<Value> {
     listed["result"]["tools"].as_array().unwrap().clone()
 }
 
-const REPLACE: &str = r#"{"name":"files_replace","arguments":{"root":{"name":"a","folders":[]}}}"#;
+const REPLACE: &str = r#"{"name":"files_replace","arguments":{"tree":{"name":"a","folders":[]}}}"#;
 
 #[tokio::test]
 async fn a_list_asks_guards_and_typed_callers_inside_the_interceptors() {
@@ -150,13 +150,13 @@ async fn schemas_stand_alone_and_agree_with_the_gateway() {
     let nested = |inner: Value| json!({ "name": "a", "folders": [inner] });
     let (good, bad) =
         (json!({ "name": "b", "folders": [] }), json!({ "name": "B", "folders": [] }));
-    for (root, is_valid) in [(nested(good), true), (nested(bad), false)] {
-        let params = json!({ "name": "files_replace", "arguments": { "root": root } });
+    for (tree, is_valid) in [(nested(good), true), (nested(bad), false)] {
+        let params = json!({ "name": "files_replace", "arguments": { "tree": tree } });
         let reply = ask(address, "\r\nx-role: admin", "tools/call", &params.to_string()).await;
         let result = &reply.json()["result"];
         assert_eq!(input.is_valid(&params["arguments"]), is_valid);
-        assert_eq!(result["structuredContent"] == root, is_valid);
-        assert_eq!(reply.body.contains("\\n/root/folders/0/name: expected"), !is_valid);
+        assert_eq!(result["structuredContent"] == tree, is_valid);
+        assert_eq!(reply.body.contains("\\n/tree/folders/0/name: expected"), !is_valid);
     }
     assert!(output.is_valid(&nested(json!({ "name": "b", "folders": [], "addedLater": 1 }))));
     assert!(!output.is_valid(&nested(json!({ "name": "b" }))));

@@ -17,7 +17,6 @@ use super::envelope::{self, Envelope};
 use super::{Refusal, Server, Serving, body};
 use crate::gateway::{Accepts, Arguments, CallRequest, Carrier, Outcome};
 use crate::json::{self, Document};
-use crate::service::returns::Output;
 use crate::service::{CallError, Caller};
 
 /// A page of another site cannot send this type without CORS, and a form cannot at all.
@@ -149,12 +148,7 @@ fn read(line: &str, caller: &Caller) -> (String, Result<CallRequest, CallError>)
 }
 
 fn reply(id: &str, outcome: Outcome) -> Vec<u8> {
-    let envelope = Envelope::answering(id);
-    let mut line = match outcome.map(|reply| reply.output) {
-        Ok(Output::Value(json)) => envelope.success(Some(&json)),
-        Ok(_) => envelope.success(None),
-        Err(error) => envelope.failure(&error),
-    };
+    let mut line = Envelope::answering(id).write(&outcome.map(|reply| reply.output.into_json()));
     // A `RawValue` keeps its spacing. Control bytes become spaces, so that none ends the line.
     line.iter_mut().for_each(|byte| *byte = b' '.max(*byte));
     line.push(b'\n');

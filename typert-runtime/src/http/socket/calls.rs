@@ -12,7 +12,7 @@ use tokio_websockets::{CloseCode, Message};
 use super::credentials::Credentials;
 use super::frames::{self, Closing, Order, Start};
 use super::items::{Credit, ItemSender};
-use crate::gateway::{Accepts, Arguments, CallRequest, Carrier, OpenStream, within};
+use crate::gateway::{Accepts, Arguments, CallRequest, Carrier, within};
 use crate::http::Server;
 use crate::http::envelope::Envelope;
 use crate::service::CallError;
@@ -137,7 +137,7 @@ impl Calls {
             && let Poll::Ready(outcome) =
                 dispatch.as_mut().poll(&mut Context::from_waker(Waker::noop()))
         {
-            return Ok(Some(outcome.map(|reply| value(reply.output))));
+            return Ok(Some(outcome.map(|reply| reply.output.into_json())));
         }
         let task: BoxFuture<'static, Last> = Box::pin(async move {
             let output = dispatch.await?.output;
@@ -145,7 +145,7 @@ impl Calls {
                 (Output::Stream(stream), Some(sender)) => {
                     sender.send_all(stream).await.map(|()| None)
                 }
-                (output, _) => Ok(value(output)),
+                (output, _) => Ok(output.into_json()),
             }
         });
         let task = self.tasks.spawn(task);
@@ -168,13 +168,6 @@ impl Calls {
     }
 }
 
-fn value(output: Output<Box<OpenStream>>) -> Option<Vec<u8>> {
-    if let Output::Value(json) = output { Some(json) } else { None }
-}
-
 fn reply(id: &str, last: &Last) -> Message {
-    Message::text(match last {
-        Ok(value) => Envelope::answering(id).success(value.as_deref()),
-        Err(error) => Envelope::answering(id).failure(error),
-    })
+    Message::text(Envelope::answering(id).write(last))
 }
