@@ -16,7 +16,7 @@ mod secrets {
 use std::sync::Arc;
 
 use futures_util::TryStreamExt;
-use harness_kernel::{Event, SessionId, Store, StoreError};
+use harness_kernel::log::{Event, SessionId, Store, StoreError};
 use jsonl::{Compression, Config, JsonlStore};
 use serde_json::json;
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueHint};
 use cordis::Loader;
 use harness_faces::AppUrl;
-use harness_kernel::SessionId;
+use harness_kernel::log::SessionId;
 use serde_json::{Value, json};
 
 use crate::sandbox::{DescribeArgs, SandboxArgs};

@@ -8,6 +8,7 @@ mod allocator;
 mod args;
 mod boot;
 mod entries;
+pub mod kernel;
 mod listing;
 mod program;
 mod report;
@@ -18,6 +19,5 @@ mod transfer;
 
 pub use cordis;
 pub use harness_faces::{Access, Route, Stranger, WebServer};
-pub use harness_kernel as kernel;
 pub use harness_plugins::remote;
 pub use program::Program;

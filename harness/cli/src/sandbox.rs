@@ -6,7 +6,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueHint};
 use cordis::{Loader, Tree};
 use harness_faces::Status;
-use harness_kernel::PermissionMode;
+use harness_kernel::tool::PermissionMode;
 use serde_json::json;
 
 use crate::args::set_given;

@@ -1,4 +1,4 @@
-//! `harness sessions`: stored logs, read without locking or resuming them.
+//! `harness sessions`: stored logs, which only `import` and `delete` lock or change.
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -7,9 +7,9 @@ use clap::{Args, Subcommand, ValueHint};
 use cordis::{Loader, Tree};
 use futures_util::TryStreamExt;
 use harness_faces::{Status, printable};
-use harness_kernel::{
-    Agents, Block, Body, EndReason, Event, SessionId, SessionSummary, Source, SurfaceOp, now_ms,
-};
+use harness_kernel::hosting::Agents;
+use harness_kernel::log::{Body, EndReason, Event, SessionId, SessionSummary, SurfaceOp, now_ms};
+use harness_kernel::model::{Block, Source};
 use serde_json::json;
 
 use crate::report::Fatal;
@@ -57,6 +57,11 @@ enum Command {
         id: SessionId,
         /// The id of the copy [default: a random one]
         new_id: Option<SessionId>,
+    },
+    /// Delete a session and those of its subagents, for good. Its forks stay
+    Delete {
+        /// The session
+        id: SessionId,
     },
     /// Print whole sessions, with those of their subagents, for `import`
     Export {
@@ -127,6 +132,7 @@ impl Command {
                 let header = agents.fork(&id, &new_id.unwrap_or_else(SessionId::fresh)).await?;
                 writeln!(out, "{}", header.id)?;
             }
+            Self::Delete { id } => agents.delete(&id).await?,
             Self::Export { ids } => transfer::export(agents, ids, &mut out).await?,
             Self::Import { files } => transfer::import(agents, &files, &mut out).await?,
         }

@@ -7,8 +7,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use harness_faces::printable;
-use harness_kernel::{Agents, Header, SessionId};
-use harness_plugins::transfer::{Log, Logs};
+use harness_kernel::hosting::Agents;
+use harness_kernel::log::{Header, SessionId};
+use harness_plugins::stores::transfer::{Log, Logs};
 
 pub(crate) async fn export(
     agents: &Agents,

@@ -16,7 +16,12 @@ pub trait Request: Send + Sized + 'static {
 
 type Answer<R> = BoxFuture<'static, <R as Request>::Output>;
 type Listener<E> = dyn Fn(&E) + Send + Sync;
-type Middleware<R> = dyn Fn(R, Next<R>) -> Answer<R> + Send + Sync;
+type Wrapper<R> = dyn Fn(R, Next<R>) -> Answer<R> + Send + Sync;
+
+struct Middleware<R: Request> {
+    order: i32,
+    run: Box<Wrapper<R>>,
+}
 
 /// The middleware that remains, and then the caller's default.
 pub struct Next<R: Request> {
@@ -28,7 +33,7 @@ impl<R: Request> Next<R> {
     /// Passes the request on.
     pub async fn run(mut self, request: R) -> R::Output {
         match self.middleware.next() {
-            Some(middleware) => middleware(request, self).await,
+            Some(middleware) => (middleware.run)(request, self).await,
             None => (self.default)(request).await,
         }
     }
@@ -49,7 +54,7 @@ impl Context {
         }
     }
 
-    /// Wraps each [`call`](Self::call) of `R`. The first middleware registered is the outermost.
+    /// Wraps each [`call`](Self::call) of `R`, at order 0.
     pub fn wrap<R: Request, F>(
         &self,
         middleware: impl Fn(R, Next<R>) -> F + Send + Sync + 'static,
@@ -57,9 +62,21 @@ impl Context {
     where
         F: Future<Output = R::Output> + Send + 'static,
     {
-        self.contribute::<Middleware<R>>(Arc::new(move |request, next| {
-            middleware(request, next).boxed()
-        }))
+        self.wrap_at(0, middleware)
+    }
+
+    /// Wraps each [`call`](Self::call) of `R`. A lower `order` is further out, whatever the order
+    /// of the rows. Among equals, the first that was registered is the outermost.
+    pub fn wrap_at<R: Request, F>(
+        &self,
+        order: i32,
+        middleware: impl Fn(R, Next<R>) -> F + Send + Sync + 'static,
+    ) -> Effect
+    where
+        F: Future<Output = R::Output> + Send + 'static,
+    {
+        let run = Box::new(move |request, next| middleware(request, next).boxed());
+        self.contribute(Arc::new(Middleware::<R> { order, run }))
     }
 
     /// Sends `request` through the middleware to `default`.
@@ -71,8 +88,10 @@ impl Context {
     where
         F: Future<Output = R::Output> + Send + 'static,
     {
+        let mut middleware = self.contributions::<Middleware<R>>();
+        middleware.sort_by_key(|middleware| middleware.order);
         let next = Next {
-            middleware: self.contributions::<Middleware<R>>().into_iter(),
+            middleware: middleware.into_iter(),
             default: Box::new(|request| default(request).boxed()),
         };
         next.run(request).await

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, SessionId, StoreError};
+use crate::log::{SessionId, StoreError};
+use crate::model::Failure;
 
 /// Why the kernel refused a request.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
@@ -20,6 +21,9 @@ pub enum Error {
     /// The input makes no sense, and nothing was logged.
     #[error("{0}")]
     Invalid(String),
+    /// A limit on waiting input was reached, and nothing was logged. A later try may succeed.
+    #[error("{0}")]
+    Overloaded(String),
 }
 
 impl From<StoreError> for Failure {

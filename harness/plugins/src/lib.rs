@@ -1,33 +1,31 @@
 //! The plugins that every face of the harness shares.
 
 #[macro_use]
-mod tool_support;
+mod tools;
 
-mod bash;
 mod compaction;
-mod deepseek;
-mod fs;
 mod goals;
 mod instructions;
-pub mod jsonl;
+mod llm;
 pub mod mcp;
 mod path;
-pub mod postgres;
 mod prompt;
 pub mod remote;
 mod repeats;
 mod sandbox;
 mod secrets;
 mod spine;
-mod subagent;
+pub mod stores;
 mod supervisor;
-mod todo;
-pub mod transfer;
 
-pub use bash::jobs::{RunningJob, running_jobs};
 pub use goals::GoalService;
 pub use sandbox::{agent_can_write, describe_sandbox};
 pub use supervisor::supervise_if_asked;
+pub use tools::bash::jobs::{RunningJob, running_jobs};
+
+use self::llm::deepseek;
+use self::stores::{jsonl, postgres};
+use self::tools::{bash, fs, subagent, todo};
 
 /// Adds the shared plugins to a catalog.
 pub fn register(catalog: &mut cordis::Catalog) {

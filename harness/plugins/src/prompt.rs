@@ -1,7 +1,8 @@
 //! The opening of the system prompt: who the agent is, and how it works.
 
 use cordis::{Context, Plugin};
-use harness_kernel::{Agent, Register};
+use harness_kernel::Register;
+use harness_kernel::agent::Agent;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use cordis::{Context, Service};
-use harness_kernel::{Agents, Command, Error, Header, StoreError};
+use harness_kernel::Error;
+use harness_kernel::hosting::{Agents, Command};
+use harness_kernel::log::{Header, SessionView, StoreError};
 use typert::{Gateway, Lookup, LookupErrors};
 
 /// The gateway of the web and API faces. Every call through it has shown the token.
@@ -42,8 +44,8 @@ impl FrontModule {
 #[derive(Debug, Clone, PartialEq)]
 pub struct SessionId(pub String);
 
-impl From<&harness_kernel::SessionId> for SessionId {
-    fn from(id: &harness_kernel::SessionId) -> Self {
+impl From<&harness_kernel::log::SessionId> for SessionId {
+    fn from(id: &harness_kernel::log::SessionId) -> Self {
         Self(id.as_str().to_owned())
     }
 }
@@ -72,7 +74,7 @@ impl Session {
     }
 
     /// Its id.
-    pub fn id(&self) -> &harness_kernel::SessionId {
+    pub fn id(&self) -> &harness_kernel::log::SessionId {
         &self.header.id
     }
 
@@ -86,13 +88,29 @@ impl Session {
         &self.agents
     }
 
+    /// What its stored log amounts to.
+    pub async fn view(&self) -> Result<SessionView, SessionError> {
+        Ok(self.agents.view(self.id()).await?)
+    }
+
     /// Runs a command on its agent, which is resumed if need be.
     pub async fn ask<C: Command>(&self, command: C) -> Result<C::Reply, SessionError> {
-        // A subagent takes orders from its parent alone.
-        if self.header.delegation_depth > 0 {
-            return Err(SessionError::AgentBusy { reason: "it belongs to a subagent".into() });
-        }
+        self.refuse_subagent()?;
         Ok(self.agents.ask(self.id(), command).await?)
+    }
+
+    /// Closes it, and deletes it with its subagents.
+    pub async fn delete(&self) -> Result<(), SessionError> {
+        self.refuse_subagent()?;
+        Ok(self.agents.delete(self.id()).await?)
+    }
+
+    /// A subagent takes orders from its parent alone, and goes with it.
+    fn refuse_subagent(&self) -> Result<(), SessionError> {
+        match self.header.delegation_depth {
+            0 => Ok(()),
+            _ => Err(SessionError::AgentBusy { reason: "it belongs to a subagent".into() }),
+        }
     }
 
     /// Runs a command on its agent, if that is live on any host.
@@ -109,7 +127,7 @@ pub enum SessionError {
     /// No session has the id.
     #[error("there is no such session")]
     SessionNotFound { session_id: SessionId },
-    /// Another process has the session open, or it is closing.
+    /// Another process has the session open, it is closing, or too many prompts are waiting.
     #[error("{reason}")]
     SessionBusy { reason: String },
     /// The session can be read, and not changed.
@@ -130,9 +148,9 @@ impl From<Error> for SessionError {
             Error::Store(StoreError::NotFound(id)) => {
                 Self::SessionNotFound { session_id: (&id).into() }
             }
-            Error::Store(StoreError::Busy(_) | StoreError::Lost(_)) | Error::Closed(_) => {
-                Self::SessionBusy { reason }
-            }
+            Error::Store(StoreError::Busy(_) | StoreError::Lost(_))
+            | Error::Closed(_)
+            | Error::Overloaded(_) => Self::SessionBusy { reason },
             Error::Invalid(_) | Error::NoProvider(_) => Self::InvalidRequest { reason },
             _ => Self::StoreFailed { reason },
         }

@@ -7,13 +7,15 @@ use std::sync::Arc;
 use anyhow::ensure;
 use cordis::{Context, Plugin};
 use globset::{Glob, GlobSet};
-use harness_kernel::{Agent, Entry, Failure, Message, PreStep, Role, Source};
+use harness_kernel::agent::{Agent, PreStep};
+use harness_kernel::log::Entry;
+use harness_kernel::model::{Failure, Message, Role, Source};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::bash::jobs;
+use crate::tools::bash::jobs;
 
 /// The most steps in a cycle that is noticed.
 const MAX_CYCLE: usize = 8;

@@ -1,17 +1,17 @@
 //! DSH's `agent-spine-demo` row: the plugins that any agent needs, under one name.
 
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 
 use cordis::{Context, Plugin, Toggle};
-use harness_kernel::{AgentLoop, Settings};
+use harness_kernel::hosting::{AgentLoop, Settings};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::bash::jobs::{self, ToolJobs};
-use crate::bash::{self, ToolBash};
 use crate::goals::{self, Goals};
 use crate::instructions::{self, AgentInstructions};
 use crate::prompt::{self, SystemPrompt};
+use crate::tools::bash::jobs::{self, ToolJobs};
+use crate::tools::bash::{self, ToolBash};
 
 pub(crate) struct Spine;
 
@@ -24,8 +24,10 @@ pub(crate) struct Config {
     include_harness_identity: bool,
     /// How many reads and subagents of one answer may run at once.
     max_parallel_tool_calls: NonZeroUsize,
-    /// How long an agent with no work stays in memory, and keeps its session locked.
+    /// How long an agent with no work stays in memory.
     idle_release_ms: u64,
+    /// The most bytes of prompts that wait or run, over all sessions. Past it, prompts are refused.
+    max_queued_bytes: NonZeroU32,
     /// The config of `agent-instructions`, or `false`.
     workspace_context: Toggle<instructions::Config>,
     /// The config of `tool-bash`, or `false`.
@@ -85,12 +87,14 @@ struct Skills {
 impl Default for Config {
     fn default() -> Self {
         let prompt::Config { persona, include_harness_identity } = prompt::Config::default();
-        let Settings { max_parallel_tool_calls, idle_release_ms } = Settings::default();
+        let Settings { max_parallel_tool_calls, idle_release_ms, max_queued_bytes } =
+            Settings::default();
         Self {
             persona,
             include_harness_identity,
             max_parallel_tool_calls,
             idle_release_ms,
+            max_queued_bytes,
             workspace_context: Toggle::default(),
             tool_bash: Toggle::default(),
             tool_jobs: Toggle::default(),
@@ -122,6 +126,7 @@ impl Plugin for Spine {
             include_harness_identity,
             max_parallel_tool_calls,
             idle_release_ms,
+            max_queued_bytes,
             ..
         } = config;
         if config.skills.enabled {
@@ -137,7 +142,11 @@ impl Plugin for Spine {
         if let Toggle::On(config) = config.tool_jobs {
             ctx.plugin::<ToolJobs>(config);
         }
-        ctx.plugin::<AgentLoop>(Settings { max_parallel_tool_calls, idle_release_ms });
+        ctx.plugin::<AgentLoop>(Settings {
+            max_parallel_tool_calls,
+            idle_release_ms,
+            max_queued_bytes,
+        });
         if let Toggle::On(options) = config.goals {
             ctx.plugin::<Goals>(options.into());
         }

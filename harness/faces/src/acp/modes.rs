@@ -5,7 +5,8 @@ use agent_client_protocol::v1::schema::{
     ConfigOptionUpdate, CurrentModeUpdate, SessionConfigOption, SessionConfigOptionCategory,
     SessionConfigSelectOption, SessionMode, SessionModeState, SessionUpdate,
 };
-use harness_kernel::{Agent, PermissionMode, Permissions};
+use harness_kernel::agent::Agent;
+use harness_kernel::tool::{PermissionMode, Permissions};
 
 /// The id of the config option.
 pub(super) const OPTION: &str = "mode";

@@ -7,7 +7,8 @@ use agent_client_protocol::v1::schema::{
     ToolCallStatus, ToolCallUpdate,
 };
 use async_trait::async_trait;
-use harness_kernel::{Agent, ApprovalOutcome, ApprovalRequest, Approver};
+use harness_kernel::agent::Agent;
+use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest, Approver};
 
 use super::relay::{Order, Relay};
 use super::updates::{describe, verbatim};
@@ -21,7 +22,7 @@ pub(super) struct EditorApprover {
 
 #[async_trait]
 impl Approver for EditorApprover {
-    async fn decide(&self, request: ApprovalRequest) -> ApprovalOutcome {
+    async fn show(&self, request: ApprovalRequest) -> ApprovalOutcome {
         // The editor should know the call before it is asked about it.
         self.relay.order(Order::CatchUp).await.ok();
         let (session, call_id) = (request.session_id.to_string(), request.call_id);

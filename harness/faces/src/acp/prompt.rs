@@ -4,7 +4,8 @@ use agent_client_protocol::v1::schema::{
     ContentBlock, EmbeddedResourceResource, ErrorCode, StopReason,
 };
 use agent_client_protocol::{Error, Result};
-use harness_kernel::{Block, EndReason, Failure};
+use harness_kernel::log::EndReason;
+use harness_kernel::model::{Block, Failure};
 use serde_json::json;
 
 use super::server::invalid;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{CLIENT_METHOD_NAMES, SessionNotification, SessionUpdate};
 use futures_util::{FutureExt, TryStreamExt};
-use harness_kernel::{Agents, Notice, SessionId, StoreError, Subscription};
+use harness_kernel::hosting::Agents;
+use harness_kernel::log::{Notice, SessionId, StoreError, Subscription};
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 

@@ -10,9 +10,11 @@ use agent_client_protocol::v1::schema::{self as acp, ClientRequest, ErrorCode};
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Client, Error, JsonRpcMessage, Result, UntypedMessage};
 use cordis::Context;
-use harness_kernel::{
-    Agent, Agents, Approver, Options, PermissionMode, SessionId, SessionSummary, StoreError, Work,
-};
+use harness_kernel::agent::{Agent, Options, Work};
+use harness_kernel::hosting::Agents;
+use harness_kernel::hosting::commands::{Prompt, SetMode};
+use harness_kernel::log::{SessionId, SessionSummary, StoreError};
+use harness_kernel::tool::{Approver, PermissionMode};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -157,7 +159,7 @@ impl Server {
         let agent = self.sessions.lock().get(id).map(|session| session.agent.clone());
         let agent = agent.ok_or_else(|| unknown(id))?;
         modes::of(&agent).ok_or_else(|| invalid("this config has no sandbox, and so no modes"))?;
-        agent.set_mode(mode.parse().map_err(invalid)?).await.map_err(refusal)?;
+        agent.ask(SetMode { mode: mode.parse().map_err(invalid)? }).await.map_err(refusal)?;
         self.relay.order(Order::CatchUp).await.ok();
         Ok(agent.mode())
     }
@@ -204,12 +206,13 @@ impl Server {
         (agent, cancelled): (Agent, CancellationToken),
     ) -> Result<Value> {
         let turn = async {
-            let receipt = agent.prompt(prompt::blocks(request.prompt)?).await.map_err(refusal)?;
+            let prompt = Prompt::new(prompt::blocks(request.prompt)?);
+            let receipt = agent.ask(prompt).await.map_err(refusal)?;
             // A cancel that came before the prompt was queued found nothing to stop.
             if cancelled.is_cancelled() {
                 agent.cancel();
             }
-            let reason = receipt.outcome().await.reason;
+            let reason = self.agents.result(agent.id(), receipt).await.map_err(refusal)?.reason;
             agent.idle().await;
             if cancelled.is_cancelled() {
                 Ok(acp::StopReason::Cancelled)

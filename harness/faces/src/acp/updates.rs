@@ -6,12 +6,12 @@ use agent_client_protocol::v1::schema::{
     self as acp, ContentChunk, PlanEntry, PlanEntryPriority, PlanEntryStatus, SessionUpdate,
     ToolCallContent, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
 };
-use harness_kernel::data::{
+use harness_kernel::log::data::{
     ApprovalAsked, ApprovalDecided, Todo, TodoStatus, ToolCalled, ToolResult,
 };
-use harness_kernel::{
-    ApprovalOutcome, Block, Body, Chunk, Event, Presentation, Source, SurfaceOp, ToolKind,
-};
+use harness_kernel::log::{Body, Event, SurfaceOp};
+use harness_kernel::model::{Block, Chunk, Source};
+use harness_kernel::tool::{ApprovalOutcome, Presentation, ToolKind};
 use serde_json::Value;
 
 use super::modes;

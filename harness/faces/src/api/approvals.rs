@@ -1,24 +1,16 @@
 //! The Typert service `approvals`: calls that wait for a person.
 
-use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use cordis::{Context, Need, NoConfig, Plugin};
-use harness_kernel::{
-    Agent, Agents, ApprovalOutcome, ApprovalRequest, Approver, Command, Register,
-};
+use harness_kernel::hosting::Agents;
+use harness_kernel::hosting::commands::Decide;
+use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest, Approver};
 use harness_plugins::remote::{Api, FrontModule, Session, SessionError};
-use parking_lot::Mutex;
-use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use typert::Live;
 
-use super::sessions::{Fold, PendingApproval};
-
-const EARLY_ANSWER_PATIENCE: Duration = Duration::from_secs(10);
-const EARLY_ANSWER_RETRY: Duration = Duration::from_millis(10);
+use super::sessions::PendingApproval;
 
 pub(crate) struct ApprovalService;
 
@@ -32,46 +24,26 @@ impl Plugin for ApprovalService {
     }
 
     async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
-        let agents = ctx.require()?;
-        ctx.provide::<dyn Approver>(Arc::new(Clients { agents, unmounted: ctx.unmounted() }))?;
-        ctx.add_command(|agent: &Agent, Answer { id, outcome }| {
-            let waiter = agent.local::<Waiting>().lock().remove(&id);
-            Ok(waiter.is_some_and(|waiter| waiter.send(outcome.into()).is_ok()))
-        });
+        ctx.provide::<dyn Approver>(Arc::new(Clients { unmounted: ctx.unmounted() }))?;
         FrontModule::offer(&ctx, "approvals");
         Api::mount(&ctx, Self)
     }
 }
 
-/// An agent's requests for approval, by id.
-type Waiting = Mutex<HashMap<String, oneshot::Sender<ApprovalOutcome>>>;
-
-/// Waits for any client to answer, however long that takes. Clients see the question in the log.
+/// Clients see a question in the log, and may take as long as they like to answer it.
 struct Clients {
-    agents: Arc<Agents>,
     unmounted: CancellationToken,
 }
 
 #[async_trait::async_trait]
 impl Approver for Clients {
-    async fn decide(&self, request: ApprovalRequest) -> ApprovalOutcome {
-        let (waiter, outcome) = oneshot::channel();
-        if let Some(agent) = self.agents.get(&request.session_id) {
-            let waiting = agent.local::<Waiting>();
-            let mut waiting = waiting.lock();
-            // Requests that were withdrawn.
-            waiting.retain(|_, waiter| !waiter.is_closed());
-            waiting.insert(request.id, waiter);
-        } else {
-            drop(waiter);
-        }
-        let outcome = self.unmounted.run_until_cancelled(outcome).await;
-        outcome.and_then(Result::ok).unwrap_or(ApprovalOutcome::Unavailable)
+    async fn show(&self, _: ApprovalRequest) -> ApprovalOutcome {
+        self.unmounted.cancelled().await;
+        ApprovalOutcome::Unavailable
     }
 }
 
 #[typert::wire(name = "ApprovalAnswer")]
-#[derive(Clone)]
 struct Answer {
     /// The `id` of a pending approval.
     id: String,
@@ -87,12 +59,6 @@ enum Verdict {
     AllowedForSession,
     AllowedAlways,
     Rejected,
-}
-
-impl Command for Answer {
-    const NAME: &'static str = "approvals/answer";
-    /// Whether the request was still waiting.
-    type Reply = bool;
 }
 
 impl From<Verdict> for ApprovalOutcome {
@@ -123,26 +89,16 @@ impl ApprovalService {
     /// The session's calls that wait for an answer.
     #[remote]
     async fn list(&self, agent: Live<Session>) -> Result<Vec<PendingApproval>, SessionError> {
-        let (fold, is_abandoned) = Fold::of(&agent).await?;
-        Ok(fold.approvals(is_abandoned))
+        let view = agent.view().await?;
+        Ok(PendingApproval::all(&view, agent.agents().is_abandoned(agent.id(), &view).await?))
     }
 
     /// Allows one call or a host, or rejects it. The first answer counts.
     #[remote]
     async fn answer(&self, agent: Live<Session>, request: Answer) -> Result<(), AnswerError> {
-        // A client can read the question in the log before the call has begun to wait.
-        let deadline = Instant::now() + EARLY_ANSWER_PATIENCE;
-        while let Some(was_waiting) = agent.peek(request.clone()).await? {
-            if was_waiting {
-                return Ok(());
-            }
-            let (fold, is_abandoned) = Fold::of(&agent).await?;
-            let is_open = fold.approvals(is_abandoned).iter().any(|it| it.id == request.id);
-            if !is_open || Instant::now() > deadline {
-                break;
-            }
-            sleep(EARLY_ANSWER_RETRY).await;
+        match agent.peek(Decide { id: request.id, outcome: request.outcome.into() }).await? {
+            Some(true) => Ok(()),
+            Some(false) | None => Err(AnswerError::ApprovalNotFound),
         }
-        Err(AnswerError::ApprovalNotFound)
     }
 }

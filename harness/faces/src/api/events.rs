@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use harness_kernel as kernel;
-use harness_kernel::data::{self, Body};
-use harness_kernel::{Block, Chunk, Event, Finish, Message, Source, text_of};
+use harness_kernel::log::data;
+use harness_kernel::log::{Body, EndReason, Event};
+use harness_kernel::model::{Block, Chunk, Finish, Message, Source, text_of};
+use harness_kernel::{model, tool};
 use serde_json::{Value, json};
 
 /// Declares a wire enum with the variants of one of the kernel's, which knows no wire.
@@ -33,7 +34,7 @@ macro_rules! mirror {
 mirror! {
     /// Where an agent may write.
     #[serde(rename_all = "kebab-case")]
-    PermissionMode = kernel::PermissionMode { ReadOnly, WorkspaceWrite, DangerFullAccess }
+    PermissionMode = tool::PermissionMode { ReadOnly, WorkspaceWrite, DangerFullAccess }
 }
 
 #[typert::wire]
@@ -45,9 +46,9 @@ enum ApprovalOutcome {
     Unavailable,
 }
 
-impl From<kernel::ApprovalOutcome> for ApprovalOutcome {
-    fn from(outcome: kernel::ApprovalOutcome) -> Self {
-        use kernel::ApprovalOutcome as Logged;
+impl From<tool::ApprovalOutcome> for ApprovalOutcome {
+    fn from(outcome: tool::ApprovalOutcome) -> Self {
+        use tool::ApprovalOutcome as Logged;
         match outcome {
             Logged::AllowedOnce | Logged::AllowedForSession | Logged::AllowedAlways => {
                 Self::AllowedOnce
@@ -67,7 +68,7 @@ mirror! {
 
 mirror! {
     #[serde(rename_all = "lowercase")]
-    ToolKind = kernel::ToolKind { Read, Edit, Search, Execute, Think, Other }
+    ToolKind = tool::ToolKind { Read, Edit, Search, Execute, Think, Other }
 }
 
 mirror! {
@@ -298,7 +299,7 @@ impl EventBody {
                 outcome: it.outcome.into(),
                 scope: it.scope.map(Into::into),
             },
-            Body::TodoWrite(list) => Self::TodoWrite { todos: Todo::all(list) },
+            Body::TodoWrite(list) => Self::TodoWrite { todos: Todo::all(&list.todos) },
             Body::Title(it) => Self::Title { title: it.title.clone() },
             Body::SandboxMode(it) => Self::SandboxMode { mode: it.mode.into() },
             Body::RequestHeader(it) => {
@@ -355,32 +356,32 @@ pub(crate) fn title_of(call: &data::ToolCalled) -> &str {
     call.presentation.as_ref().map_or(&call.name, |it| &it.title)
 }
 
-pub(crate) fn finish(reason: &kernel::EndReason) -> (FinishReason, Option<Failure>) {
+pub(crate) fn finish(reason: &EndReason) -> (FinishReason, Option<Failure>) {
     match reason {
-        kernel::EndReason::Completed => (FinishReason::Completed, None),
-        kernel::EndReason::MaxTokens => (FinishReason::MaxTokens, None),
-        kernel::EndReason::Error { error } => (FinishReason::Error, Some(error.into())),
-        kernel::EndReason::Aborted { .. } => (FinishReason::Aborted, None),
-        kernel::EndReason::Interrupted => (FinishReason::Interrupted, None),
-        kernel::EndReason::Blocked => (FinishReason::Blocked, None),
+        EndReason::Completed => (FinishReason::Completed, None),
+        EndReason::MaxTokens => (FinishReason::MaxTokens, None),
+        EndReason::Error { error } => (FinishReason::Error, Some(error.into())),
+        EndReason::Aborted { .. } => (FinishReason::Aborted, None),
+        EndReason::Interrupted => (FinishReason::Interrupted, None),
+        EndReason::Blocked => (FinishReason::Blocked, None),
     }
 }
 
 impl Todo {
-    pub(crate) fn all(list: &data::TodoWrite) -> Vec<Self> {
+    pub(crate) fn all(todos: &[data::Todo]) -> Vec<Self> {
         let todo = |it: &data::Todo| Self { content: it.content.clone(), status: it.status.into() };
-        list.todos.iter().map(todo).collect()
+        todos.iter().map(todo).collect()
     }
 }
 
-impl From<&kernel::Failure> for Failure {
-    fn from(failure: &kernel::Failure) -> Self {
+impl From<&model::Failure> for Failure {
+    fn from(failure: &model::Failure) -> Self {
         Self { code: failure.code.clone(), message: failure.message.clone() }
     }
 }
 
-impl From<kernel::Usage> for Usage {
-    fn from(usage: kernel::Usage) -> Self {
+impl From<model::Usage> for Usage {
+    fn from(usage: model::Usage) -> Self {
         Self {
             input_tokens: tokens(usage.input_tokens),
             output_tokens: tokens(usage.output_tokens),
@@ -395,8 +396,8 @@ pub(crate) fn tokens(count: u64) -> u64 {
     count.min((1 << 53) - 1)
 }
 
-impl From<kernel::Diff> for Diff {
-    fn from(kernel::Diff { path, old_text, new_text }: kernel::Diff) -> Self {
+impl From<tool::Diff> for Diff {
+    fn from(tool::Diff { path, old_text, new_text }: tool::Diff) -> Self {
         Self { path, old_text, new_text }
     }
 }

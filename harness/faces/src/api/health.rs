@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use cordis::{Context, Need, Plugin};
-use harness_kernel::Agents;
+use harness_kernel::hosting::Agents;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use anyhow::Context as _;
 use cordis::{Context, Need, Plugin, Service};
-use harness_kernel::{Agents, Options};
+use harness_kernel::agent::Options;
+use harness_kernel::hosting::Agents;
 use harness_plugins::remote::{Session, SessionId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

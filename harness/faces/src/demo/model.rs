@@ -6,7 +6,7 @@ use std::time::Duration;
 use cordis::{Context, Plugin};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
-use harness_kernel::{
+use harness_kernel::model::{
     Block, Delta, Failure, Finish, Message, Model, ModelInfo, ModelRequest, Role, Source, Usage,
 };
 use schemars::JsonSchema;

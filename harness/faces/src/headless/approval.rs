@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, PipeReader, Read};
 
 use async_trait::async_trait;
-use harness_kernel::{ApprovalOutcome, ApprovalRequest, Approver};
+use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest, Approver};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
 use rustix::termios::{QueueSelector, tcflush};
@@ -65,7 +65,7 @@ struct Asker(mpsc::UnboundedSender<Question>);
 
 #[async_trait]
 impl Approver for Asker {
-    async fn decide(&self, request: ApprovalRequest) -> ApprovalOutcome {
+    async fn show(&self, request: ApprovalRequest) -> ApprovalOutcome {
         let (reply, outcome) = oneshot::channel();
         self.0.send(Question { request, reply }).ok();
         outcome.await.unwrap_or(ApprovalOutcome::Unavailable)

@@ -15,10 +15,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cordis::{Context, Need, Plugin};
-use harness_kernel::{
-    Agents, Approver, Block, EndReason, Error, Failure, Outcome, PermissionMode, Permissions,
-    SessionId,
-};
+use harness_kernel::Error;
+use harness_kernel::hosting::Agents;
+use harness_kernel::hosting::commands::Prompt;
+use harness_kernel::log::{EndReason, SessionId, TurnResult};
+use harness_kernel::model::{Block, Failure};
+use harness_kernel::tool::{Approver, PermissionMode, Permissions};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -149,7 +151,7 @@ impl Run {
         &self,
         task: String,
         keyboard: Option<Keyboard>,
-    ) -> Result<(Outcome, Option<String>), Stop> {
+    ) -> Result<(TurnResult, Option<String>), Stop> {
         let notices = self.agents.subscribe();
         let agent = session::open(&self.agents, &self.config).await?;
         let mut progress = Progress::start(agent.id());
@@ -165,11 +167,11 @@ impl Run {
             // Another plugin's approver, in this scope, would be the user's own choice.
             agent.context().provide::<dyn Approver>(Arc::new(approver)).ok();
         }
-        let receipt = agent.prompt(vec![Block::text(task)]).await?;
+        let receipt = agent.ask(Prompt::new(vec![Block::text(task)])).await?;
         let turns = Turns::of(&receipt.message_id);
         let mut watch = Watch { run: self, agent, notices, questions, keyboard, progress, turns };
         let left_by_jobs = watch.until_done().await?;
-        let outcome = watch.turns.after(receipt.outcome().await);
+        let outcome = watch.turns.after(self.agents.result(watch.agent.id(), receipt).await?);
         watch.progress.finish(&outcome.usage);
         let unfinished = match watch.turns.blocked_goal {
             Some((code, message)) if code == "round-limit" => {

@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
 
-use harness_kernel::data::{ApprovalAsked, ApprovalDecided, ToolResult};
-use harness_kernel::{ApprovalOutcome, Body, Chunk, Notice, SessionId, Usage};
+use harness_kernel::log::data::{ApprovalAsked, ApprovalDecided, ToolResult};
+use harness_kernel::log::{Body, Notice, SessionId};
+use harness_kernel::model::{Chunk, Usage};
+use harness_kernel::tool::ApprovalOutcome;
 
 const SUMMARY_CHARS: usize = 160;
 

@@ -3,7 +3,9 @@
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
-use harness_kernel::{Agent, Agents, Options, SessionId};
+use harness_kernel::agent::{Agent, Options};
+use harness_kernel::hosting::Agents;
+use harness_kernel::log::SessionId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

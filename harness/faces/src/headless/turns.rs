@@ -1,16 +1,16 @@
 //! A task goes on past its own turn if it sets a goal, or if a job wakes the model.
 
-use harness_kernel::{Body, EndReason, Outcome, Usage};
+use harness_kernel::log::{Body, EndReason, TurnResult};
 
 /// What the events of a run amount to.
 #[derive(Default)]
 pub(super) struct Turns {
     task_id: String,
-    has_begun: bool,
+    /// The sum over the task's own turn and those after it, once the task has been taken.
+    total: Option<TurnResult>,
+    has_later_turns: bool,
     /// The number of the newest turn that has ended, if that completed.
     pub(super) completed: Option<u64>,
-    /// The turns after the task's own.
-    later: Option<Outcome>,
     /// The code and message of a goal that was blocked during the run, and still is.
     pub(super) blocked_goal: Option<(String, String)>,
 }
@@ -21,23 +21,16 @@ impl Turns {
     }
 
     pub(super) fn see(&mut self, body: &Body) {
-        match (body, &mut self.later) {
-            (Body::UserMessage(message), _) => self.has_begun |= message.id == self.task_id,
-            (Body::TurnStart(_), None) if self.has_begun => {
-                let (reason, usage) = (EndReason::Interrupted, Usage::default());
-                self.later = Some(Outcome { text: String::new(), reason, usage });
+        self.total.iter_mut().for_each(|total| total.apply(body));
+        match body {
+            Body::UserMessage(message) if message.id == self.task_id => {
+                self.total = Some(TurnResult::empty(EndReason::Interrupted));
             }
-            (Body::AssistantMessage(answer), Some(so_far)) => {
-                so_far.usage += answer.usage.unwrap_or_default();
-                if let Some(text) = Some(answer.message.text()).filter(|text| !text.is_empty()) {
-                    so_far.text = text;
-                }
-            }
-            (Body::TurnEnd(end), later) => {
-                later.iter_mut().for_each(|so_far| so_far.reason = end.reason.clone());
+            Body::TurnStart(_) => self.has_later_turns = self.total.is_some(),
+            Body::TurnEnd(end) => {
                 self.completed = (end.reason == EndReason::Completed).then_some(end.turn);
             }
-            (Body::Unknown { name, data }, _) if name == "goal/change" => {
+            Body::Unknown { name, data } if name == "goal/change" => {
                 let field = |key| Some(data["goal"]["blockedReason"][key].as_str()?.to_owned());
                 self.blocked_goal = field("code").zip(field("message"));
             }
@@ -46,12 +39,7 @@ impl Turns {
     }
 
     /// How the whole task went, given how its own turn did.
-    pub(super) fn after(&mut self, first: Outcome) -> Outcome {
-        let Some(mut last) = self.later.take() else { return first };
-        last.usage += first.usage;
-        if last.text.is_empty() {
-            last.text = first.text;
-        }
-        last
+    pub(super) fn after(&mut self, first: TurnResult) -> TurnResult {
+        self.total.take().filter(|_| self.has_later_turns).unwrap_or(first)
     }
 }

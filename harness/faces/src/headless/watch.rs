@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use harness_kernel::data::Queue;
-use harness_kernel::{Agent, Notice, Status, Subscription};
+use harness_kernel::agent::Agent;
+use harness_kernel::log::data::Queue;
+use harness_kernel::log::{Notice, Status, Subscription};
 use harness_plugins::running_jobs;
 use tokio::sync::mpsc::UnboundedReceiver;
 
@@ -47,7 +48,7 @@ impl Watch<'_> {
                 // In this order: a job wakes the agent before it leaves the list.
                 let jobs = running_jobs(&self.agent);
                 let is_idle = self.agent.status() == Status::Idle;
-                if self.agent.turn() > turn {
+                if self.agent.view(|view| view.turn) > turn {
                     continue 'turns;
                 }
                 // It is between two states: about to open a turn, or yet to finish going idle.

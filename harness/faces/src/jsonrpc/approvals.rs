@@ -1,28 +1,27 @@
 //! `approval/request`: the one request that the server sends.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
-use harness_kernel::{ApprovalOutcome, ApprovalRequest, Approver};
-use parking_lot::Mutex;
+use harness_kernel::hosting::Agents;
+use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest, Approver};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::sync::oneshot;
 
 use super::frame::Outgoing;
 use crate::stdio::Output;
 
 pub(super) struct Approvals {
+    agents: Arc<Agents>,
     output: Output,
     /// A client that has not asked for these requests would never answer.
     wanted: AtomicBool,
-    waiting: Mutex<HashMap<String, oneshot::Sender<ApprovalOutcome>>>,
 }
 
 impl Approvals {
-    pub(super) fn new(output: Output) -> Self {
-        Self { output, wanted: AtomicBool::new(false), waiting: Mutex::default() }
+    pub(super) fn new(agents: Arc<Agents>, output: Output) -> Self {
+        Self { agents, output, wanted: AtomicBool::new(false) }
     }
 
     pub(super) fn set_wanted(&self, wanted: bool) {
@@ -37,29 +36,21 @@ impl Approvals {
         }
 
         let Ok(id) = serde_json::from_str::<String>(id.get()) else { return };
-        let Some(waiter) = self.waiting.lock().remove(&id) else { return };
         let answer = result.and_then(|result| serde_json::from_str::<Answer>(result.get()).ok());
-        waiter.send(answer.map_or(ApprovalOutcome::Unavailable, |answer| answer.outcome)).ok();
+        self.agents.decide(&id, answer.map_or(ApprovalOutcome::Unavailable, |it| it.outcome));
     }
 }
 
 #[async_trait]
 impl Approver for Approvals {
-    async fn decide(&self, request: ApprovalRequest) -> ApprovalOutcome {
+    async fn show(&self, request: ApprovalRequest) -> ApprovalOutcome {
         if !self.wanted.load(Ordering::Relaxed) {
             return ApprovalOutcome::Unavailable;
-        }
-        let (waiter, outcome) = oneshot::channel();
-        {
-            let mut waiting = self.waiting.lock();
-            // Requests that were withdrawn.
-            waiting.retain(|_, waiter| !waiter.is_closed());
-            waiting.insert(request.id.clone(), waiter);
         }
         let message = Outgoing::request(request.id.clone(), "approval/request", &request);
         if self.output.send_json(&message).await.is_err() {
             return ApprovalOutcome::Unavailable;
         }
-        outcome.await.unwrap_or(ApprovalOutcome::Unavailable)
+        std::future::pending().await
     }
 }

@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use harness_kernel::{Error, StoreError};
+use harness_kernel::Error;
+use harness_kernel::log::StoreError;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;

@@ -3,7 +3,10 @@
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use harness_kernel::{Agent, Agents, Block, Options, Receipt, SessionId, SessionSummary};
+use harness_kernel::agent::{Agent, Delivery, Options};
+use harness_kernel::hosting::{Agents, commands};
+use harness_kernel::log::{SessionId, SessionSummary};
+use harness_kernel::model::Block;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -83,16 +86,9 @@ impl SessionCall {
     }
 
     pub(super) async fn run(self, agents: &Agents, options: Options) -> Result<Value, RpcError> {
-        let queued = |receipt: Receipt| json!({ "messageId": receipt.message_id });
         Ok(match self {
-            Self::Prompt(prompt) => {
-                let (agent, content) = prompt.open(agents, options).await?;
-                queued(agent.prompt(content).await?)
-            }
-            Self::Steer(prompt) => {
-                let (agent, content) = prompt.open(agents, options).await?;
-                queued(agent.steer(content).await?)
-            }
+            Self::Prompt(prompt) => prompt.send(agents, options, Delivery::FollowUp).await?,
+            Self::Steer(prompt) => prompt.send(agents, options, Delivery::Steer).await?,
             Self::Cancel(Target { session_id }) => {
                 agents.get(&session_id).inspect(Agent::cancel);
                 json!({})
@@ -147,15 +143,18 @@ pub(super) struct Prompt {
 }
 
 impl Prompt {
-    async fn open(
+    async fn send(
         self,
         agents: &Agents,
         options: Options,
-    ) -> Result<(Agent, Vec<Block>), RpcError> {
+        delivery: Delivery,
+    ) -> Result<Value, RpcError> {
         let cwd = self.cwd.map(|cwd| cwd.0).or(options.cwd);
         let model = self.model.map(|model| model.0).or(options.model);
         let agent = agents.open(&self.session_id, Options { cwd, model, ..options }).await?;
-        Ok((agent, self.content_blocks.0))
+        let receipt =
+            agent.ask(commands::Prompt { content: self.content_blocks.0, delivery }).await?;
+        Ok(json!({ "messageId": receipt.message_id }))
     }
 }
 

@@ -9,7 +9,8 @@ mod server;
 use std::sync::Arc;
 
 use cordis::{Context, Need, Plugin};
-use harness_kernel::{Agents, Approver, PermissionMode};
+use harness_kernel::hosting::Agents;
+use harness_kernel::tool::{Approver, PermissionMode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -42,7 +43,7 @@ impl Plugin for JsonRpc {
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
         let (stdin, output) = Stdio::claim(&ctx)?;
         let (agents, exit) = (ctx.require::<Agents>()?, ctx.require::<Exit>()?);
-        let approvals = Arc::new(Approvals::new(output.clone()));
+        let approvals = Arc::new(Approvals::new(agents.clone(), output.clone()));
         ctx.provide::<dyn Approver>(approvals.clone())?;
         let (lines, notices) = (Lines::new(stdin)?, agents.subscribe());
         let server = Server::new(agents, output.clone(), approvals, config.permission);

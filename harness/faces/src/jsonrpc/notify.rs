@@ -1,6 +1,7 @@
 //! The kernel's notices, as DSH's notifications.
 
-use harness_kernel::{Block, EndReason, Event, Notice, SessionId, Subscription};
+use harness_kernel::log::{EndReason, Event, Notice, SessionId, Subscription};
+use harness_kernel::model::Block;
 use serde::Serialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -48,19 +49,19 @@ async fn send(notice: Notice, output: &Output, config: Config) -> Result<(), Clo
         Notice::SubagentStarted { parent, child } => {
             ("subagent.started", json!({ "parentSessionId": parent, "childSessionId": child }))
         }
-        Notice::SubagentFinished { parent, child, provider, outcome } => {
-            let succeeded = outcome.reason == EndReason::Completed
-                || (outcome.reason == EndReason::MaxTokens && config.max_tokens_as_success);
+        Notice::SubagentFinished { parent, child, provider, result } => {
+            let succeeded = result.reason == EndReason::Completed
+                || (result.reason == EndReason::MaxTokens && config.max_tokens_as_success);
             let mut params = json!({
                 "parentSessionId": parent,
                 "childSessionId": child,
                 "agentId": child,
                 "provider": provider,
                 "status": if succeeded { "ok" } else { "error" },
-                "stopReason": outcome.reason.kind(),
+                "stopReason": result.reason.kind(),
             });
-            if !outcome.text.is_empty() {
-                params["lastAssistantMessage"] = json!([Block::text(outcome.text)]);
+            if !result.text.is_empty() {
+                params["lastAssistantMessage"] = json!([Block::text(result.text)]);
             }
             ("subagent.finished", params)
         }

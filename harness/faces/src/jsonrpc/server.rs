@@ -4,7 +4,10 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use harness_kernel::{Agents, Options, PermissionMode, SessionId};
+use harness_kernel::agent::Options;
+use harness_kernel::hosting::Agents;
+use harness_kernel::log::SessionId;
+use harness_kernel::tool::PermissionMode;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;

@@ -1,146 +1,19 @@
 //! Runs the tool calls of one answer.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::StreamExt;
-use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesOrdered;
-use tokio_util::sync::CancellationToken;
 
-use super::Agent;
 use super::turn::{Halt, Turn};
-use crate::data::{ApprovalAsked, ApprovalDecided, Body, Step, ToolCalled};
-use crate::log::Log;
-use crate::log::state::Draft;
-use crate::tool::{AnyTool, Prepared};
-use crate::{
-    ApprovalOutcome, ApprovalRequest, Approve, Approver, Message, Presentation, StoreError,
-    ToolError, ToolFinished, ToolOutput, fresh_id,
-};
+use crate::log::data::{Step, ToolCalled};
+use crate::log::{Draft, StoreError};
+use crate::model::Message;
+use crate::tool::{AnyTool, Call, Run, ToolError};
 
-/// A bound for any tool's text; the built-in tools stay far below it.
-const MAX_RESULT_BYTES: usize = 1 << 20;
-
-/// One call of a tool, as the tool sees it.
-pub struct Call {
-    agent: Agent,
-    id: String,
-    name: String,
-    arguments: String,
-    presentation: Presentation,
-    cancellation: CancellationToken,
-}
-
-impl Call {
-    /// The agent that calls.
-    pub fn agent(&self) -> &Agent {
-        &self.agent
-    }
-
-    /// The model's id for the call.
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
-    /// The folder that relative paths start from.
-    pub fn cwd(&self) -> &Path {
-        self.agent.cwd()
-    }
-
-    /// Fires when the turn is cancelled.
-    pub fn cancellation(&self) -> &CancellationToken {
-        &self.cancellation
-    }
-
-    /// Asks a person to allow this call, and logs both question and answer. Every yes is
-    /// [`AllowedOnce`](ApprovalOutcome::AllowedOnce). A subagent is rejected unasked.
-    pub async fn ask(&self, reason: impl Into<String>) -> ApprovalOutcome {
-        self.put_question(reason.into(), None).await
-    }
-
-    /// Asks a person whether the running command may reach `host`, such as `localhost:5432`.
-    /// A yes for the session adds it to [`Agent::allowed_hosts`]; a yes for always is the
-    /// caller's to store. Dropping the future withdraws the question.
-    pub async fn ask_for_host(&self, host: &str, reason: impl Into<String>) -> ApprovalOutcome {
-        self.put_question(reason.into(), Some(host.to_owned())).await
-    }
-
-    async fn put_question(&self, reason: String, host: Option<String>) -> ApprovalOutcome {
-        let (id, log, is_for_host) = (fresh_id(), &self.agent.0.log, host.is_some());
-        log.append(Body::ApprovalAsked(ApprovalAsked {
-            id: id.clone(),
-            tool_name: self.name.clone(),
-            call_id: Some(self.id.clone()),
-            reason: Some(reason.clone()),
-            host: host.clone(),
-        }));
-        let mut question =
-            OpenQuestion { log, id: id.clone(), outcome: ApprovalOutcome::Cancelled };
-        let request = ApprovalRequest {
-            id,
-            session_id: self.agent.id().clone(),
-            call_id: self.id.clone(),
-            tool_name: self.name.clone(),
-            arguments: self.arguments.clone(),
-            presentation: self.presentation.clone(),
-            reason,
-            host,
-        };
-        let outcome = match self.decide(request).await {
-            ApprovalOutcome::AllowedForSession | ApprovalOutcome::AllowedAlways if !is_for_host => {
-                ApprovalOutcome::AllowedOnce
-            }
-            outcome => outcome,
-        };
-        question.outcome = outcome;
-        drop(question);
-        if log.flush().await.is_ok() { outcome } else { ApprovalOutcome::Unavailable }
-    }
-
-    async fn decide(&self, request: ApprovalRequest) -> ApprovalOutcome {
-        if self.agent.header().delegation_depth > 0 {
-            return ApprovalOutcome::Rejected;
-        }
-        if self.agent.flush().await.is_err() {
-            return ApprovalOutcome::Unavailable;
-        }
-        let approve = Approve { agent: self.agent.clone(), request };
-        let decision = self.agent.context().call(approve, ask_approver);
-        self.cancellation.run_until_cancelled(decision).await.unwrap_or(ApprovalOutcome::Cancelled)
-    }
-}
-
-/// Logs `approval/decided` when dropped, so that a question whose asker has left is closed too.
-struct OpenQuestion<'a> {
-    log: &'a Log,
-    id: String,
-    outcome: ApprovalOutcome,
-}
-
-impl Drop for OpenQuestion<'_> {
-    fn drop(&mut self) {
-        let decided = ApprovalDecided::new(std::mem::take(&mut self.id), self.outcome);
-        self.log.append(Body::ApprovalDecided(decided));
-    }
-}
-
-async fn ask_approver(Approve { agent, request }: Approve) -> ApprovalOutcome {
-    match agent.context().get::<dyn Approver>() {
-        Some(approver) => approver.decide(request).await,
-        None => ApprovalOutcome::Unavailable,
-    }
-}
-
-/// A call whose `tool/call` has been appended.
-struct Logged<'a> {
-    id: &'a str,
-    name: &'a str,
-    arguments: &'a str,
-    seq: u64,
-    prepared: Result<Prepared, ToolError>,
-}
+/// A call that has been logged, and its tool with the arguments, unless one of those is bad.
+type Logged = (Call, Result<Box<Run>, ToolError>);
 
 impl Turn {
     /// Runs the calls in the model's order. Neighbours that may overlap do, and their results
@@ -180,15 +53,15 @@ impl Turn {
         }
     }
 
-    fn log_call<'a>(
+    fn log_call(
         &self,
-        (id, name, arguments): (&'a str, &'a str, &'a str),
+        (id, name, arguments): (&str, &str, &str),
         tool: Option<&Arc<AnyTool>>,
-    ) -> Logged<'a> {
+    ) -> Logged {
         let prepared = match tool {
             Some(tool) => {
                 catch_unwind(AssertUnwindSafe(|| tool.prepare(arguments, self.agent.cwd())))
-                    .unwrap_or_else(|_| Err(panicked()))
+                    .unwrap_or_else(|_| Err(ToolError::panicked()))
             }
             None => {
                 let known = Vec::from_iter(self.agent.tools().into_keys()).join(", ");
@@ -197,67 +70,34 @@ impl Turn {
             }
         };
         let Step { turn, step } = self.at;
-        let seq = self.agent.append(Body::ToolCall(ToolCalled {
+        let call = ToolCalled {
             turn,
             step,
             call_id: id.to_owned(),
             name: name.to_owned(),
             arguments: arguments.to_owned(),
             presentation: prepared.as_ref().ok().map(|call| Box::new(call.presentation.clone())),
-        }));
-        Logged { id, name, arguments, seq, prepared }
+        };
+        (Call::log(&self.agent, call, self.cancellation.clone()), prepared.map(|call| call.run))
     }
 
     /// Starts a call if it was `stored`, and gives its result to come.
-    fn start<'a>(
-        &'a self,
-        logged: Logged<'a>,
+    fn start(
+        &self,
+        (call, tool): Logged,
         stored: &Result<(), StoreError>,
-    ) -> BoxFuture<'a, Draft> {
-        let Logged { id, name, arguments, seq, prepared } = logged;
-        let prepared = match stored {
+    ) -> impl Future<Output = Draft> + use<> {
+        let started = match stored {
             Err(error) => {
                 Err(ToolError::new("TOOL_NOT_STARTED", format!("the call did not run: {error}")))
             }
             Ok(()) if self.cancellation.is_cancelled() => Err(ToolError::never_started()),
-            Ok(()) => {
-                prepared.and_then(|call| self.agent.check_folder(&call.presentation).map(|()| call))
-            }
+            Ok(()) => Ok(call.clone().start(tool)),
         };
-        let started = prepared.map(|Prepared { presentation, run }| {
-            let call = Call {
-                agent: self.agent.clone(),
-                id: id.to_owned(),
-                name: name.to_owned(),
-                arguments: arguments.to_owned(),
-                presentation: presentation.clone(),
-                cancellation: self.cancellation.clone(),
-            };
-            (tokio::spawn(run(call)), presentation)
-        });
-        Box::pin(async move {
-            let result = async {
-                let (task, presentation) = started?;
-                let result = task.await.unwrap_or_else(|_| Err(panicked()));
-                let (agent, name, is_error) =
-                    (self.agent.clone(), name.to_owned(), result.is_err());
-                self.agent.context().emit(&ToolFinished { agent, name, presentation, is_error });
-                bounded(result)
-            };
-            Draft::tool_result(self.at, id, Some(seq), result.await)
-        })
+        let at = self.at;
+        async move {
+            let result = async { started?.await };
+            Draft::tool_result(at, call.id(), Some(call.seq()), result.await)
+        }
     }
-}
-
-fn panicked() -> ToolError {
-    ToolError::new("TOOL_PANICKED", "the tool crashed; it may have done part of its work")
-}
-
-fn bounded(mut result: Result<ToolOutput, ToolError>) -> Result<ToolOutput, ToolError> {
-    let (Ok(ToolOutput { text, .. }) | Err(ToolError { message: text, .. })) = &mut result;
-    if text.len() > MAX_RESULT_BYTES {
-        let kept = &text[..text.floor_char_boundary(MAX_RESULT_BYTES)];
-        *text = format!("{kept}\n[cut after {} of {} bytes]", kept.len(), text.len());
-    }
-    result
 }

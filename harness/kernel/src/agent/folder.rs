@@ -2,22 +2,34 @@
 
 use std::path::{Path, PathBuf};
 
+use cordis::{Context, Next};
+
 use super::Agent;
-use crate::data::{Body, Moved};
-use crate::log::Log;
-use crate::{Header, Presentation, ToolError, ToolKind};
+use crate::Register;
+use crate::log::data::Moved;
+use crate::log::{Body, Header, Log};
+use crate::tool::{Call, Presentation, ToolError, ToolKind};
+
+/// Tells the model of a move, and keeps its calls from the folder that the project has left.
+pub(crate) fn watch_folder(ctx: &Context) {
+    ctx.add_fact("moved", Agent::news_of_move);
+    ctx.wrap_at(200, |call: Call, next: Next<Call>| async move {
+        call.agent().check_folder(call.presentation())?;
+        next.run(call).await
+    });
+}
 
 /// Logs a move to `named` if the session's folder is gone, and puts the folder in force in
 /// `header`. Gives the folders that it had before.
 pub(super) fn follow(header: &mut Header, log: &Log, named: Option<&Path>) -> Vec<PathBuf> {
     let mut folders = Vec::from_iter(header.cwd.take());
-    folders.extend(log.state(|state| state.moves.clone()));
+    folders.extend(log.view(|view| view.moves.clone()));
     if let Some(named) = named.filter(|named| named.is_dir())
         && let Ok(cwd) = std::path::absolute(named)
-        && let Ok(data) = serde_json::to_value(Moved { cwd: cwd.clone() })
+        && cwd.to_str().is_some()
         && folders.last().is_some_and(|last| !last.is_dir())
     {
-        log.append(Body::Unknown { name: Moved::EVENT.into(), data });
+        log.append(Body::Moved(Moved { cwd: cwd.clone() }));
         folders.push(cwd);
     }
     header.cwd = folders.pop();
@@ -26,7 +38,7 @@ pub(super) fn follow(header: &mut Header, log: &Log, named: Option<&Path>) -> Ve
 
 impl Agent {
     /// Refuses a call that would make a folder again which the project has left.
-    pub(super) fn check_folder(&self, call: &Presentation) -> Result<(), ToolError> {
+    fn check_folder(&self, call: &Presentation) -> Result<(), ToolError> {
         let (cwd, gone) = (self.cwd(), |cause| Err(ToolError::new("FOLDER_GONE", cause)));
         if !matches!(call.kind, ToolKind::Edit | ToolKind::Execute) {
             return Ok(());
@@ -48,7 +60,7 @@ impl Agent {
     }
 
     /// Explains the old paths in the history.
-    pub(crate) fn news_of_move(&self) -> String {
+    fn news_of_move(&self) -> String {
         self.0.former_folders.last().map_or_else(String::new, |old| {
             format!("The project has moved from {} to {}.", old.display(), self.cwd().display())
         })

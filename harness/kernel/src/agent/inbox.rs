@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tokio::sync::oneshot;
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
-use crate::data::{Body, EndReason, InboxSpliced, Queue};
-use crate::log::Edit;
-use crate::{Block, Error, Failure, Message, Source, Status, StoreError, Usage};
+use crate::Error;
+use crate::log::data::{InboxSpliced, Queue};
+use crate::log::{Body, Edit, EndReason, Status, StoreError, TurnResult};
+use crate::model::{Failure, Message, Source};
 
 /// The most messages that may wait in one queue.
 const MAX_QUEUED: usize = 1000;
@@ -27,37 +28,32 @@ pub enum Delivery {
     Inject,
 }
 
-/// Proof that a message was queued.
-#[derive(Debug)]
+/// Proof that a message was queued. [`Agents::result`](crate::hosting::Agents::result) waits for
+/// the turn that takes it.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Receipt {
     /// The id that the message was queued under.
     pub message_id: String,
     /// The `seq` of the event that queued it.
-    pub seq: u64,
-    outcome: oneshot::Receiver<Outcome>,
+    pub(crate) seq: u64,
+    /// The writer that logged that event.
+    pub(crate) epoch: u64,
+    /// In the process that queued it, this saves reading the log.
+    #[serde(skip)]
+    pub(crate) result: Option<oneshot::Receiver<TurnResult>>,
 }
 
-impl Receipt {
-    /// Waits for the end of the turn that takes the message. If it is dropped first, that is `aborted`.
-    pub async fn outcome(self) -> Outcome {
-        self.outcome.await.unwrap_or_else(|_| Outcome::empty(EndReason::aborted("disposed")))
-    }
+/// The other end of a [`Receipt`].
+pub(super) struct Waiter {
+    result: oneshot::Sender<TurnResult>,
+    /// A prompt counts against `maxQueuedBytes` until its turn has ended.
+    _bytes: Option<OwnedSemaphorePermit>,
 }
 
-/// How a turn went.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Outcome {
-    /// The last text that the model wrote in it.
-    pub text: String,
-    /// Why it ended.
-    pub reason: EndReason,
-    /// The sum over its steps.
-    pub usage: Usage,
-}
-
-impl Outcome {
-    pub(crate) fn empty(reason: EndReason) -> Self {
-        Self { text: String::new(), reason, usage: Usage::default() }
+impl Waiter {
+    pub(super) fn tell(self, result: TurnResult) {
+        drop(self.result.send(result));
     }
 }
 
@@ -71,31 +67,10 @@ pub(super) struct Control {
     /// Why that turn was stopped.
     pub(super) stopped: Option<EndReason>,
     /// Who waits for each queued message.
-    pub(super) receipts: HashMap<String, oneshot::Sender<Outcome>>,
+    pub(super) waiters: HashMap<String, Waiter>,
 }
 
 impl Agent {
-    /// Queues a person's prompt for a turn of its own. It is on disk when this returns.
-    pub async fn prompt(&self, content: Vec<Block>) -> Result<Receipt, Error> {
-        self.send(from_user(content)?, Delivery::FollowUp).await
-    }
-
-    /// Queues a person's words for the next step. They are on disk when this returns.
-    pub async fn steer(&self, content: Vec<Block>) -> Result<Receipt, Error> {
-        self.send(from_user(content)?, Delivery::Steer).await
-    }
-
-    /// Queues any message. It is on disk when this returns; after an error, no turn runs on it.
-    pub async fn send(&self, message: Message, delivery: Delivery) -> Result<Receipt, Error> {
-        self.check_writable().await?;
-        let wakes = delivery != Delivery::Inject && self.status() == Status::Idle;
-        let receipt = self.enqueue(message, delivery)?;
-        // An agent that wakes flushes before it calls the model, and one write then serves both.
-        let stored = if wakes { self.0.log.settle().await } else { self.0.log.flush().await };
-        stored.inspect_err(|error| self.abandon(&receipt.message_id, error))?;
-        Ok(receipt)
-    }
-
     /// Sees to it that no turn runs on a message that the store refused.
     pub(crate) fn abandon(&self, message_id: &str, error: &StoreError) {
         if !self.withdraw(message_id) {
@@ -103,16 +78,19 @@ impl Agent {
         }
     }
 
-    /// Queues any message, and does not wait for the store: this is for a command's handler.
+    /// Queues a message, and does not wait for the store. This is for hooks and for the handlers
+    /// of commands; a face sends [`Prompt`](crate::hosting::commands::Prompt).
     pub fn enqueue(&self, message: Message, delivery: Delivery) -> Result<Receipt, Error> {
         let mut control = self.0.control.lock();
         if self.is_closing() {
             return Err(Error::Closed(self.id().clone()));
         }
         let message_id = message.id.clone();
+        let is_prompt = message.source == Source::User;
+        let bytes = is_prompt.then(|| self.agents().reserve_for(&message)).transpose()?;
         let target = if delivery == Delivery::FollowUp { Queue::NextTurn } else { Queue::NextStep };
         let seq = self.0.log.edit(|log| {
-            let start = log.state().queue(target).len();
+            let start = log.view().queue(target).len();
             if start >= MAX_QUEUED {
                 return Err(Error::Invalid(format!("{MAX_QUEUED} messages are waiting already")));
             }
@@ -125,12 +103,12 @@ impl Agent {
                 outcome: None,
             })))
         })?;
-        let (sender, outcome) = oneshot::channel();
-        control.receipts.insert(message_id.clone(), sender);
+        let (sender, result) = oneshot::channel();
+        control.waiters.insert(message_id.clone(), Waiter { result: sender, _bytes: bytes });
         if delivery != Delivery::Inject {
             self.start(&mut control);
         }
-        Ok(Receipt { message_id, seq, outcome })
+        Ok(Receipt { message_id, seq, epoch: self.0.log.epoch, result: Some(result) })
     }
 
     /// Starts on input that was still queued when the session was resumed. New input does so too.
@@ -154,9 +132,7 @@ impl Agent {
 
     /// The messages that wait in a queue, apart from those that are [held](Self::hold_queued).
     pub fn queued(&self, queue: Queue) -> Vec<Arc<Message>> {
-        self.0.log.state(|state| {
-            state.queue(queue).iter().filter(|it| !self.is_held(it)).cloned().collect()
-        })
+        self.view(|view| view.queue(queue).iter().filter(|it| !self.is_held(it)).cloned().collect())
     }
 
     /// Gives what people have queued so far, and leaves it for whoever opens the session next:
@@ -182,7 +158,7 @@ impl Agent {
         self.0.log.edit(|log| {
             let mut taken = Vec::new();
             while taken.len() < count
-                && let waiting = log.state().queue(queue)
+                && let waiting = log.view().queue(queue)
                 && let Some(start) = waiting.iter().position(|it| !self.is_held(it))
             {
                 let run = waiting[start..].iter().take_while(|it| !self.is_held(it)).count();
@@ -198,14 +174,14 @@ impl Agent {
         let removed = self.0.log.edit(|log| {
             [Queue::NextTurn, Queue::NextStep].into_iter().find_map(|queue| {
                 let start =
-                    log.state().queue(queue).iter().position(|message| message.id == message_id)?;
+                    log.view().queue(queue).iter().position(|message| message.id == message_id)?;
                 Some(remove(log, queue, start, 1, Some("canceled")))
             })
         });
         removed.inspect(|removed| control.refuse(removed, &EndReason::aborted("user"))).is_some()
     }
 
-    /// Aborts the turn and drops all queued input. [`idle`](Self::idle) waits for the end.
+    /// Aborts the turn and drops all queued input, without waiting for the store or the turn.
     pub fn cancel(&self) {
         self.abort(EndReason::aborted("user"), true);
     }
@@ -228,12 +204,21 @@ impl Agent {
             turn.cancel();
         }
     }
+
+    /// After the close, on a server, whoever still waits goes on with the session's next owner.
+    pub(super) fn release_waiters(&self) {
+        let waiters = std::mem::take(&mut self.0.control.lock().waiters);
+        if !self.is_hosted() {
+            let result = TurnResult::empty(EndReason::aborted("disposed"));
+            waiters.into_values().for_each(|waiter| waiter.tell(result.clone()));
+        }
+    }
 }
 
 impl Control {
     fn refuse(&mut self, messages: &[Arc<Message>], reason: &EndReason) {
-        for receipt in messages.iter().filter_map(|message| self.receipts.remove(&message.id)) {
-            drop(receipt.send(Outcome::empty(reason.clone())));
+        for waiter in messages.iter().filter_map(|message| self.waiters.remove(&message.id)) {
+            waiter.tell(TurnResult::empty(reason.clone()));
         }
     }
 }
@@ -246,26 +231,14 @@ fn remove(
     count: usize,
     outcome: Option<&str>,
 ) -> Vec<Arc<Message>> {
-    let removed: Vec<_> = log.state().queue(target)[start..].iter().take(count).cloned().collect();
+    let removed: Vec<_> = log.view().queue(target)[start..].iter().take(count).cloned().collect();
     if !removed.is_empty() {
-        let (removed_count, outcome) = (Some(removed.len()), outcome.map(String::from));
-        log.append(Body::InboxSpliced(InboxSpliced {
+        log.append(Body::InboxSpliced(InboxSpliced::removal(
             target,
             start,
-            removed_count,
-            inserted: Vec::new(),
+            removed.len(),
             outcome,
-        }));
+        )));
     }
     removed
-}
-
-pub(crate) fn from_user(content: Vec<Block>) -> Result<Message, Error> {
-    if !content.iter().all(|block| matches!(block, Block::Text { .. })) {
-        return Err(Error::Invalid("a prompt holds text blocks only".into()));
-    }
-    if content.iter().all(|block| matches!(block, Block::Text { text } if text.trim().is_empty())) {
-        return Err(Error::Invalid("the prompt is empty".into()));
-    }
-    Ok(Message::user(content))
 }

@@ -1,38 +1,38 @@
 //! One live session, and the loop that works on it.
 
-mod answer;
 mod calls;
 mod folder;
+mod hooks;
 mod inbox;
+mod lifecycle;
+mod options;
+mod preamble;
 mod refusal;
-mod request;
 mod rights;
+mod step;
 mod turn;
 
 use std::any::{Any, TypeId};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use cordis::{Context, Scope};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub use self::answer::Answer;
-pub use self::calls::Call;
+pub(crate) use self::folder::watch_folder;
+pub use self::hooks::{Closing, Idle, Opened, Overflow, PreRequest, PreStep, Remind, TurnEnded};
 use self::inbox::Control;
-pub(crate) use self::inbox::from_user;
-pub use self::inbox::{Delivery, Outcome, Receipt};
-pub use self::request::Route;
-use crate::data::{Body, EndReason, Preamble, Title, TitleSource};
-use crate::log::Log;
-use crate::log::state::Draft;
-use crate::{
-    Agents, Closing, Entry, Error, Header, Message, PermissionMode, SessionId, Status, StoreError,
-    SurfaceOp,
-};
+pub use self::inbox::{Delivery, Receipt};
+pub use self::lifecycle::Work;
+pub use self::options::Options;
+use crate::Error;
+use crate::hosting::Agents;
+use crate::log::data::{Preamble, Title, TitleSource};
+use crate::log::{Body, Draft, Entry, Header, Log, SessionId, SessionView, Status, SurfaceOp};
+use crate::model::Message;
 
 const MAX_TITLE_CHARS: usize = 200;
 
@@ -61,53 +61,6 @@ struct Inner {
     locals: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
     closing: CancellationToken,
     closed: CancellationToken,
-}
-
-/// How to run an agent. What is unset comes from its log, or else from the config.
-#[derive(Clone, Default)]
-pub struct Options {
-    /// The working folder of a new session; by default the process's.
-    pub cwd: Option<PathBuf>,
-    /// Where the user says that a stored session's project is now. It counts only if the
-    /// session's own folder is gone.
-    pub moved_to: Option<PathBuf>,
-    /// The route to the model.
-    pub provider: Option<String>,
-    /// The model's id.
-    pub model: Option<String>,
-    /// The permission mode, whatever the session had before. The config's mode limits it.
-    pub mode: Option<PermissionMode>,
-    /// The most tokens in one answer.
-    pub max_tokens: Option<u64>,
-    /// The most steps in one turn.
-    pub max_steps: Option<u64>,
-    /// Makes it a subagent, with the tools, mode and unset options of this agent.
-    pub parent: Option<Agent>,
-}
-
-impl Options {
-    /// Fills what is unset from the parent.
-    pub(crate) fn inherit(&mut self) {
-        let Some(parent) = &self.parent else { return };
-        self.max_steps = self.max_steps.or(parent.0.options.lock().max_steps);
-        if let Ok(route) = parent.route()
-            && self.provider.get_or_insert_with(|| route.adapter.provider().to_owned())
-                == route.adapter.provider()
-            && *self.model.get_or_insert_with(|| route.model.clone()) == route.model
-        {
-            self.max_tokens.get_or_insert(route.info.max_tokens);
-        }
-    }
-}
-
-/// Keeps an agent from being released as idle.
-#[must_use]
-pub struct Work(watch::Sender<usize>);
-
-impl Drop for Work {
-    fn drop(&mut self) {
-        self.0.send_modify(|count| *count -= 1);
-    }
 }
 
 impl Agent {
@@ -189,32 +142,11 @@ impl Agent {
         drop(self.0.status.subscribe().wait_for(|status| *status == Status::Idle).await);
     }
 
-    /// Keeps it live for as long as the guard is held.
-    pub fn work(&self) -> Work {
-        self.0.work.send_modify(|count| *count += 1);
-        Work(self.0.work.clone())
-    }
-
     /// A plugin's state for this agent, kept in memory until it closes.
     pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         let mut locals = self.0.locals.lock();
         let local = locals.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default()));
         local.clone().downcast().expect("locals are keyed by their type")
-    }
-
-    /// Changes the model, mode and limits that `options` sets, from the next step on.
-    pub fn configure(&self, options: Options) {
-        let mut now = self.0.options.lock();
-        now.provider = options.provider.or(now.provider.take());
-        now.model = options.model.or(now.model.take());
-        now.mode = options.mode.or(now.mode);
-        now.max_tokens = options.max_tokens.or(now.max_tokens);
-        now.max_steps = options.max_steps.or(now.max_steps);
-    }
-
-    /// Its session's title.
-    pub fn title(&self) -> Option<String> {
-        self.0.log.state(|state| state.title.clone())
     }
 
     pub(crate) fn log_title(&self, title: &str) -> Result<(), Error> {
@@ -248,24 +180,29 @@ impl Agent {
         Ok(())
     }
 
-    /// The number of its newest turn.
-    pub fn turn(&self) -> u64 {
-        self.0.log.state(|state| state.turn)
+    /// Whether its session had events before this agent opened it.
+    pub fn is_resumed(&self) -> bool {
+        self.0.first_seq > 0
+    }
+
+    /// Looks at what its log amounts to now. `read` must not call back into the agent.
+    pub fn view<T>(&self, read: impl FnOnce(&SessionView) -> T) -> T {
+        self.0.log.view(read)
     }
 
     /// Looks at the model's history. `read` must not call back into the agent.
     pub fn with_history<T>(&self, read: impl FnOnce(&[Entry]) -> T) -> T {
-        self.0.log.state(|state| read(&state.history))
+        self.0.log.history(|history| read(&history.entries))
     }
 
     /// The model, system prompt and tools of its newest request.
     pub fn preamble(&self) -> Option<Arc<Preamble>> {
-        self.0.log.state(|state| state.preamble.clone())
+        self.0.log.history(|history| history.preamble.clone())
     }
 
     /// How many tokens its next request holds: the last reported use, and an estimate of what followed.
     pub fn context_tokens(&self) -> u64 {
-        let (measured, estimated) = self.0.log.state(|state| state.size());
+        let (measured, estimated) = self.0.log.history(|history| history.size());
         measured.saturating_add(estimated)
     }
 
@@ -282,7 +219,7 @@ impl Agent {
             let missing =
                 || Error::Invalid(format!("events {start} to {end} are not a run of the history"));
             let replaced =
-                &log.state().history[log.state().range(start, end).ok_or_else(missing)?];
+                &log.history().entries[log.history().range(start, end).ok_or_else(missing)?];
             let sources = causes.iter().copied().chain(replaced.iter().map(|entry| entry.seq));
             let (sources, replaces) =
                 (Some(sources.collect()), Some(SurfaceOp::Replace { start, end }));
@@ -291,78 +228,17 @@ impl Agent {
         })
     }
 
-    /// Aborts its turn, drops its queued input, and gives its session up.
-    pub async fn close(&self) {
-        self.0.closing.cancel();
-        self.closed().await;
-    }
-
-    /// A token that is cancelled when it begins to close.
-    pub fn closing(&self) -> CancellationToken {
-        self.0.closing.child_token()
-    }
-
-    pub(crate) async fn closed(&self) {
-        self.0.closed.cancelled().await;
-    }
-
-    pub(crate) fn is_closing(&self) -> bool {
-        self.0.closing.is_cancelled()
-    }
-
     pub(crate) fn is_subagent(&self) -> bool {
         self.0.options.lock().parent.is_some()
     }
 
+    /// Whether it belongs to a server, which would resume its session for the next command.
+    pub(crate) fn is_hosted(&self) -> bool {
+        self.agents().is_host() && !self.is_subagent()
+    }
+
     pub(crate) fn log(&self) -> &Arc<Log> {
         &self.0.log
-    }
-
-    /// Waits for a reason to close, and closes. `stop` is the kernel's shutdown.
-    pub(crate) async fn live(self, stop: CancellationToken, idle_limit: Duration) {
-        let dropped = tokio::select! {
-            () = self.0.closing.cancelled() => true,
-            () = stop.cancelled() => true,
-            () = self.0.log.closed() => false,
-            () = self.unused_for(idle_limit) => false,
-            () = self.drained() => false,
-        };
-        self.0.closing.cancel();
-        let reason = match self.0.log.error() {
-            Some(lost @ StoreError::Lost(_)) => EndReason::Error { error: lost.into() },
-            _ => EndReason::aborted("disposed"),
-        };
-        let draining = self.is_draining();
-        self.abort(reason, dropped && !draining);
-        self.idle().await;
-        self.context().call(Closing { agent: self.clone() }, |_| async {}).await;
-        self.0.scope.dispose().await;
-        self.0.log.close().await;
-        if draining {
-            self.hand_over().await;
-        }
-        // Locals may hold this agent, and receipts wait for it.
-        let leftovers = (
-            std::mem::take(&mut *self.0.locals.lock()),
-            std::mem::take(&mut *self.0.control.lock()),
-        );
-        drop(leftovers);
-        self.0.agents.forget(self.id());
-        self.0.closed.cancel();
-    }
-
-    async fn unused_for(&self, limit: Duration) {
-        let mut work = self.0.work.subscribe();
-        loop {
-            drop(work.wait_for(|count| *count == 0).await);
-            // Events that the store has refused so far would be lost.
-            if tokio::time::timeout(limit, work.changed()).await.is_err()
-                && self.0.log.flush().await.is_ok()
-                && *work.borrow() == 0
-            {
-                return;
-            }
-        }
     }
 }
 

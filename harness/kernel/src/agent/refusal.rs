@@ -1,7 +1,8 @@
 //! Takes a turn that a content filter refused out of the history, or it would be refused again.
 
-use super::{Agent, Route};
-use crate::{Entry, Message, Role};
+use super::Agent;
+use crate::log::Entry;
+use crate::model::{Message, Role, Route};
 
 const SOURCE: &str = "content-filter";
 const NOTE: &str = "A turn was removed here, because the provider's content filter refused it. \
@@ -10,7 +11,7 @@ const NOTE: &str = "A turn was removed here, because the provider's content filt
 impl Agent {
     /// It is done before a request, not at the refusal, so that it cures stored sessions too.
     pub(super) fn remove_refused_turns(&self, route: &Route) {
-        let failed = self.0.log.state(|state| state.failed_turns.clone());
+        let failed = self.0.log.history(|history| history.failed_turns.clone());
         let refused = failed.iter().filter(|(_, failure)| route.adapter.is_refusal(failure));
         for (earlier_refusals, (turn, _)) in refused.enumerate() {
             let range = self.with_history(|history| suspects(history, *turn, earlier_refusals > 0));

@@ -1,8 +1,11 @@
 //! What one agent may do: its permission mode, and the hosts that it was allowed.
 
+use std::path::Path;
+
 use super::Agent;
-use crate::data::{Body, SandboxMode};
-use crate::{Error, ModeHistory, PermissionMode, Permissions};
+use crate::hosting::Agents;
+use crate::log::{Header, ModeHistory, SessionView};
+use crate::tool::{PermissionMode, Permissions};
 
 /// All that decides an agent's mode, apart from its log.
 #[derive(Clone, Copy)]
@@ -31,14 +34,7 @@ impl ModeSources {
 impl Agent {
     /// Where it may write now.
     pub fn mode(&self) -> PermissionMode {
-        self.mode_sources().mode(&self.0.log.state(|state| state.modes))
-    }
-
-    /// Chooses where it may write, for the rest of the session.
-    pub async fn set_mode(&self, mode: PermissionMode) -> Result<(), Error> {
-        self.check_writable().await?;
-        self.log_mode(mode);
-        self.flush().await
+        self.mode_sources().mode(&self.view(|view| view.modes))
     }
 
     /// The hosts that a person allowed for this session, as `HOST:PORT`. A subagent has its
@@ -48,20 +44,16 @@ impl Agent {
         if let Some(parent) = parent {
             return parent.allowed_hosts();
         }
-        let mut hosts = self.0.log.state(|state| state.grants.hosts.clone());
+        let mut hosts = self.view(|view| view.grants.hosts.clone());
         if hosts.values().any(|seq| *seq < self.0.first_seq) && self.can_write_own_log() {
             hosts.retain(|_, seq| *seq >= self.0.first_seq);
         }
         hosts.into_keys().collect()
     }
 
-    pub(crate) fn log_mode(&self, mode: PermissionMode) {
-        self.append(Body::SandboxMode(SandboxMode { mode }));
-    }
-
     /// Says so if a session that was confined is opened under a config that confines nothing.
     pub(crate) fn warn_if_unconfined(&self) {
-        if let Some(last) = self.0.log.state(|state| state.modes.last())
+        if let Some(last) = self.view(|view| view.modes.last())
             && last < PermissionMode::DangerFullAccess
             && self.context().get::<Permissions>().is_none()
         {
@@ -77,7 +69,7 @@ impl Agent {
         };
         let config = self.context().get::<Permissions>().map(|config| config.mode);
         // Looking at the file system is worth it only if the log would widen the config's mode.
-        let history = self.0.log.state(|state| state.modes);
+        let history = self.view(|view| view.modes);
         let widens = config.is_some_and(|config| history.in_force(config) > config);
         ModeSources {
             parent: parent.map(|parent| parent.mode()),
@@ -89,14 +81,43 @@ impl Agent {
     }
 
     fn can_write_own_log(&self) -> bool {
-        let Some(path) = self.log_path() else { return false };
-        let Some(config) = self.context().get::<Permissions>() else { return false };
-        // The log names `cwd`, so a forged one could name a folder that does not hold it.
-        let asked = self.asked_cwd().unwrap_or_else(|| ".".into());
-        let roots = config.writable_roots.iter().chain([&self.0.cwd, &asked]);
-        let roots: Vec<_> = roots.filter_map(|root| root.canonicalize().ok()).collect();
-        // Any folder on the way counts: a link in a writable one can be pointed elsewhere.
-        let mut way = path.ancestors().filter_map(|step| step.canonicalize().ok());
-        way.any(|step| roots.iter().any(|root| step.starts_with(root)))
+        let config = self.context().get::<Permissions>();
+        let asked = self.asked_cwd();
+        self.log_path().zip(config).is_some_and(|(log, config)| {
+            is_writable(log, &config, [Some(self.cwd()), asked.as_deref()])
+        })
     }
+}
+
+impl Agents {
+    /// The mode of a session: its agent's, or the one that it would be resumed with here.
+    pub async fn mode_of(&self, header: &Header, view: &SessionView) -> PermissionMode {
+        if let Some(agent) = self.get(&header.id) {
+            return agent.mode();
+        }
+        // With no sandbox, a stored mode confines nothing.
+        let Some(config) = self.context().get::<Permissions>() else {
+            return PermissionMode::DangerFullAccess;
+        };
+        let (stored, asked) = (view.modes.in_force(config.mode), self.host_options().cwd);
+        let folders = [view.cwd(header).map(|cwd| &**cwd), asked.as_deref()];
+        let may_be_forged = stored > config.mode
+            && self
+                .store()
+                .path(&header.id)
+                .await
+                .is_some_and(|log| is_writable(&log, &config, folders));
+        if may_be_forged { view.modes.at_most(config.mode) } else { stored }
+    }
+}
+
+/// Whether an agent could write `log`. `folders` are the working folder that the log names, which
+/// could be forged, and the one that was asked for; `None` is the process's own.
+fn is_writable(log: &Path, config: &Permissions, folders: [Option<&Path>; 2]) -> bool {
+    let folders = folders.map(|folder| folder.unwrap_or(".".as_ref()));
+    let roots = config.writable_roots.iter().map(|root| &**root).chain(folders);
+    let roots: Vec<_> = roots.filter_map(|root| root.canonicalize().ok()).collect();
+    // Any folder on the way counts: a link in a writable one can be pointed elsewhere.
+    let mut way = log.ancestors().filter_map(|step| step.canonicalize().ok());
+    way.any(|step| roots.iter().any(|root| step.starts_with(root)))
 }

@@ -5,15 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use super::inbox::Control;
-use super::{Agent, Outcome, Work};
-use crate::data::{Body, EndReason, Queue, Step, Title, TitleSource, TurnStart};
-use crate::{
-    Failure, Finish, Idle, Message, PreStep, Source, Status, StoreError, TurnEnded, Usage,
-};
+use super::inbox::{Control, Waiter};
+use super::{Agent, Idle, PreStep, TurnEnded, Work};
+use crate::log::data::{Queue, Step, Title, TitleSource, TurnStart};
+use crate::log::{Body, EndReason, Status, StoreError};
+use crate::metrics;
+use crate::model::{Failure, Finish, Message, Source};
 
 const TITLE_WORDS: usize = 5;
 const TITLE_CHARS: usize = 60;
@@ -26,9 +25,7 @@ pub(super) struct Turn {
     pub(super) cancellation: CancellationToken,
     /// Taken from the queues for the next step.
     input: Vec<Arc<Message>>,
-    receipts: Vec<oneshot::Sender<Outcome>>,
-    pub(super) text: String,
-    pub(super) usage: Usage,
+    waiters: Vec<Waiter>,
 }
 
 /// Ends a turn early.
@@ -85,12 +82,10 @@ impl Agent {
         }
         let mut turn = Turn {
             agent: self.clone(),
-            at: Step { turn: self.turn().saturating_add(1), step: 0 },
+            at: Step { turn: self.view(|view| view.turn).saturating_add(1), step: 0 },
             cancellation: control.turn.insert(CancellationToken::new()).clone(),
             input: Vec::new(),
-            receipts: Vec::new(),
-            text: String::new(),
-            usage: Usage::default(),
+            waiters: Vec::new(),
         };
         log.append(Body::TurnStart(TurnStart { turn: turn.at.turn }));
         turn.take(&mut control, Queue::NextStep, usize::MAX);
@@ -101,6 +96,7 @@ impl Agent {
     pub(super) fn set_status(&self, status: Status) {
         self.0.log.edit(|log| log.announce(status));
         self.0.status.send_replace(status);
+        metrics::status_changed(status);
     }
 }
 
@@ -116,21 +112,22 @@ impl Turn {
             control.stopped.take()
         };
         let log = &self.agent.0.log;
-        let mut reason = match ending {
+        let reason = match ending {
             Ok(reason) => reason,
             Err(Halt::Blocked) => EndReason::Blocked,
             Err(Halt::Failed(error)) => EndReason::Error { error },
             Err(Halt::Cancelled) => stopped.unwrap_or(EndReason::Aborted { reason: None }),
         };
-        log.edit(|log| log.end_turn(reason.clone(), None));
+        let mut result = log.edit(|log| log.end_turn(reason, None));
         if let Err(error) = log.flush().await {
-            reason = EndReason::Error { error: error.into() };
+            result.reason = EndReason::Error { error: error.into() };
         }
-        self.agent.context().emit(&TurnEnded { agent: self.agent.clone(), reason: reason.clone() });
-        let outcome = Outcome { text: self.text, reason, usage: self.usage };
-        for receipt in self.receipts {
-            drop(receipt.send(outcome.clone()));
-        }
+        metrics::turn_ended(&result.reason);
+        let ended = TurnEnded { agent: self.agent.clone(), reason: result.reason.clone() };
+        let hooks = self.agent.context().call(ended, |_| async {});
+        // The panic has been reported, and the turn is over whatever a plugin does.
+        drop(AssertUnwindSafe(hooks).catch_unwind().await);
+        self.waiters.into_iter().for_each(|waiter| waiter.tell(result.clone()));
     }
 
     async fn run_steps(&mut self) -> Result<EndReason, Halt> {
@@ -169,8 +166,7 @@ impl Turn {
 
     fn take(&mut self, control: &mut Control, queue: Queue, count: usize) {
         let taken = self.agent.dequeue(queue, count, None);
-        self.receipts
-            .extend(taken.iter().filter_map(|message| control.receipts.remove(&message.id)));
+        self.waiters.extend(taken.iter().filter_map(|message| control.waiters.remove(&message.id)));
         self.input.extend(taken);
     }
 
@@ -184,7 +180,7 @@ impl Turn {
             log.append(Body::StepStart(self.at));
             for message in input {
                 let seq = log.append(Body::UserMessage(message.clone()));
-                if log.state().title.is_none() && message.source == Source::User {
+                if log.view().title.is_none() && message.source == Source::User {
                     log.append(Body::Title(first_words(&message, seq)));
                 }
             }

@@ -1,326 +1,35 @@
-//! The log of a live session: it numbers events, writes them in batches and shows them to faces.
+//! The session log: its events, what they amount to, and the stores that keep them.
 //!
-//! An event is shown once it is durable. Only chunks are shown sooner, and nothing out of order.
+//! A log is a [`Header`] and a run of [`Event`]s. One fold, [`SessionView`], says what they amount
+//! to. A [`Store`] keeps logs, and may cache that fold.
 
-pub(crate) mod grants;
-pub(crate) mod mode;
-pub(crate) mod state;
-mod writing;
+mod blob;
+pub mod data;
+mod draft;
+mod event;
+mod follow;
+mod listing;
+mod live;
+mod mailbox;
+mod memory;
+mod notice;
+mod session;
+mod store;
+mod view;
 
-use std::collections::VecDeque;
-use std::sync::Arc;
-use std::time::Duration;
-
-use parking_lot::Mutex;
-use tokio::sync::{Notify, watch};
-use tokio::time::Instant;
-
-use self::state::{Draft, State};
-use crate::data::EndReason;
-use crate::notice::Hub;
-use crate::{Cursor, Event, Notice, Reply, SessionId, Status, StoreError, Writer};
-
-/// How long an event waits for a flush that it can share.
-const EVENT_DELAY: Duration = Duration::from_millis(10);
-const CHUNK_DELAY: Duration = Duration::from_millis(200);
-/// How many events may wait for the store before the model's stream waits too.
-const MAX_UNWRITTEN: usize = 16_384;
-/// How many durable events are kept for followers; one that is further behind reads the store.
-const KEPT_FOR_FOLLOWERS: usize = 256;
-
-pub(crate) struct Log {
-    id: SessionId,
-    hub: Arc<Hub>,
-    pub(crate) epoch: u64,
-    /// Held while a batch is cut, and while events are logged that must not be parted.
-    /// Locked before anything else.
-    cutting: Mutex<()>,
-    tail: Mutex<Tail>,
-    /// Wakes the writing task when a write has become due sooner.
-    due_changed: Notify,
-    written: watch::Sender<Written>,
-    /// Wakes followers.
-    shown: watch::Sender<()>,
-}
-
-/// The state of the session, and its newest events.
-struct Tail {
-    state: State,
-    /// Ends with every event that is not durable.
-    events: VecDeque<Arc<Event>>,
-    next_seq: u64,
-    /// Events below these numbers are durable, and have been shown.
-    durable: u64,
-    shown: u64,
-    /// Statuses to show, each before the event with that `seq`.
-    statuses: VecDeque<(u64, Status)>,
-    /// To be stored with the events that were logged before them.
-    replies: Vec<Reply>,
-    due: Option<Instant>,
-    closing: bool,
-}
-
-#[derive(Default)]
-struct Written {
-    durable: u64,
-    failures: u64,
-    /// Why the last write failed, until one succeeds.
-    error: Option<StoreError>,
-    closed: bool,
-}
-
-/// What a follower finds at its position.
-pub(crate) enum Recent {
-    Events(Vec<Arc<Event>>, Cursor),
-    /// Those events have left memory.
-    InStore,
-    Nothing,
-    Closed,
-}
-
-impl Log {
-    pub(crate) fn open(
-        id: SessionId,
-        hub: Arc<Hub>,
-        writer: Box<dyn Writer>,
-        state: State,
-        next_seq: u64,
-    ) -> Arc<Self> {
-        let tail = Tail {
-            state,
-            events: VecDeque::new(),
-            next_seq,
-            durable: next_seq,
-            shown: next_seq,
-            statuses: VecDeque::new(),
-            replies: Vec::new(),
-            due: None,
-            closing: false,
-        };
-        let log = Arc::new(Self {
-            id,
-            hub,
-            epoch: writer.epoch(),
-            cutting: Mutex::new(()),
-            tail: Mutex::new(tail),
-            due_changed: Notify::new(),
-            written: watch::Sender::new(Written { durable: next_seq, ..Written::default() }),
-            shown: watch::Sender::new(()),
-        });
-        tokio::spawn(log.clone().write_batches(writer));
-        log
-    }
-
-    pub(crate) fn state<T>(&self, read: impl FnOnce(&State) -> T) -> T {
-        read(&self.tail.lock().state)
-    }
-
-    /// Logs an event and gives its `seq`. It is written soon, or at the next flush.
-    pub(crate) fn append(&self, draft: impl Into<Draft>) -> u64 {
-        self.edit(|log| log.append(draft))
-    }
-
-    /// Reads the state and appends, with no other event in between.
-    pub(crate) fn edit<T>(&self, edit: impl FnOnce(&mut Edit) -> T) -> T {
-        let mut tail = self.tail.lock();
-        let result = edit(&mut Edit { log: self, tail: &mut tail });
-        let durable = tail.durable;
-        self.show(&mut tail, durable);
-        result
-    }
-
-    /// Runs `work` so that all it logs goes to the store in the same write.
-    pub(crate) fn as_one_write<T>(&self, work: impl FnOnce() -> T) -> T {
-        let _whole = self.cutting.lock();
-        work()
-    }
-
-    /// Stores a reply to another host with the next write. That is now, unless a flush is near.
-    pub(crate) fn enclose(&self, reply: Reply, flush_is_near: bool) {
-        let mut tail = self.tail.lock();
-        tail.replies.push(reply);
-        self.write_within(&mut tail, if flush_is_near { EVENT_DELAY } else { Duration::ZERO });
-    }
-
-    /// Writes all that was appended, now.
-    pub(crate) async fn flush(&self) -> Result<(), StoreError> {
-        self.durable(Duration::ZERO).await
-    }
-
-    /// Waits until all that was appended is durable, leaving a moment for others to join the write.
-    pub(crate) async fn settle(&self) -> Result<(), StoreError> {
-        self.durable(EVENT_DELAY).await
-    }
-
-    async fn durable(&self, delay: Duration) -> Result<(), StoreError> {
-        let mut written = self.written.subscribe();
-        let failures = written.borrow().failures;
-        let target = {
-            let mut tail = self.tail.lock();
-            if tail.durable == tail.next_seq {
-                return Ok(());
-            }
-            self.write_within(&mut tail, delay);
-            tail.next_seq
-        };
-        let now = written
-            .wait_for(|now| {
-                now.durable >= target
-                    || (now.failures > failures && now.error.is_some())
-                    || now.closed
-            })
-            .await;
-        match now.as_deref() {
-            Ok(now) if now.durable >= target => Ok(()),
-            Ok(Written { error: Some(error), .. }) => Err(error.clone()),
-            _ => Err(StoreError::Lost(self.id.clone())),
-        }
-    }
-
-    /// Why the last write failed, unless one has succeeded since.
-    pub(crate) fn error(&self) -> Option<StoreError> {
-        self.written.borrow().error.clone()
-    }
-
-    /// How many writes have failed.
-    pub(crate) fn failures(&self) -> u64 {
-        self.written.borrow().failures
-    }
-
-    /// Resolves when the log has closed, on request or because its writer was lost.
-    pub(crate) async fn closed(&self) {
-        drop(self.written.subscribe().wait_for(|now| now.closed).await);
-    }
-
-    /// Waits until the store and the faces can take more.
-    pub(crate) async fn room(&self) -> Result<(), StoreError> {
-        self.hub.room().await;
-        let unwritten = self.tail.lock().unwritten();
-        if unwritten >= MAX_UNWRITTEN { self.flush().await } else { Ok(()) }
-    }
-
-    /// Writes what is left, and gives the session up.
-    pub(crate) async fn close(&self) {
-        {
-            let mut tail = self.tail.lock();
-            tail.closing = true;
-            self.write_within(&mut tail, Duration::ZERO);
-        }
-        self.closed().await;
-    }
-
-    /// While the receiver lives, recent events stay in memory.
-    pub(crate) fn watch(&self) -> watch::Receiver<()> {
-        self.shown.subscribe()
-    }
-
-    /// The place after the last event that was shown.
-    pub(crate) fn cursor(&self) -> Cursor {
-        let tail = self.tail.lock();
-        Cursor { epoch: self.epoch, next: tail.shown, durable: tail.durable.min(tail.shown) }
-    }
-
-    pub(crate) fn recent(&self, from: u64) -> Recent {
-        let tail = self.tail.lock();
-        if self.written.borrow().closed {
-            return Recent::Closed;
-        }
-        if from < tail.first_seq() {
-            return Recent::InStore;
-        }
-        if from >= tail.shown {
-            return Recent::Nothing;
-        }
-        let next = tail.shown.min(from + KEPT_FOR_FOLLOWERS as u64);
-        let events = tail.range(from, next).cloned().collect();
-        Recent::Events(events, Cursor { epoch: self.epoch, next, durable: tail.durable.min(next) })
-    }
-
-    fn write_within(&self, tail: &mut Tail, delay: Duration) {
-        let due = Instant::now() + delay;
-        if tail.due.is_none_or(|planned| due < planned) {
-            tail.due = Some(due);
-            self.due_changed.notify_one();
-        }
-    }
-
-    /// Shows the events below `limit`, then the chunks and statuses that follow them.
-    fn show(&self, tail: &mut Tail, limit: u64) {
-        let before = tail.shown;
-        loop {
-            let shown = tail.shown;
-            while let Some((_, status)) = tail.statuses.pop_front_if(|(seq, _)| *seq <= shown) {
-                self.hub.publish(&Notice::Status { session: self.id.clone(), status });
-            }
-            match tail.range(shown, tail.next_seq).next() {
-                Some(event) if event.seq < limit || event.is_chunk() => {
-                    self.hub
-                        .publish(&Notice::Event { session: self.id.clone(), event: event.clone() });
-                }
-                _ => break,
-            }
-            tail.shown += 1;
-        }
-        if tail.shown > before && self.shown.receiver_count() > 0 {
-            self.shown.send_replace(());
-        }
-    }
-}
-
-impl Tail {
-    fn first_seq(&self) -> u64 {
-        self.next_seq - self.events.len() as u64
-    }
-
-    fn unwritten(&self) -> usize {
-        (self.next_seq - self.durable) as usize
-    }
-
-    fn range(&self, from: u64, to: u64) -> impl Iterator<Item = &Arc<Event>> {
-        let first = self.first_seq();
-        self.events.range((from - first) as usize..(to - first) as usize)
-    }
-}
-
-/// Sole access to a log.
-pub(crate) struct Edit<'a> {
-    log: &'a Log,
-    tail: &'a mut Tail,
-}
-
-impl Edit<'_> {
-    pub(crate) fn state(&self) -> &State {
-        &self.tail.state
-    }
-
-    pub(crate) fn append(&mut self, draft: impl Into<Draft>) -> u64 {
-        let Draft { body, sources, replaces, time } = draft.into();
-        let seq = self.tail.next_seq;
-        let mut event = Event::new(seq, body);
-        event.time = time.unwrap_or(event.time);
-        event.source_event_seqs = sources;
-        event.surface_op = replaces.or(event.surface_op);
-        if event.is_chunk() {
-            self.log.write_within(self.tail, CHUNK_DELAY);
-        } else {
-            // Storing it would leave a log that cannot be opened again.
-            self.tail.state.apply(&event).expect("a new event fits the state it was made from");
-            self.log.write_within(self.tail, EVENT_DELAY);
-        }
-        self.tail.events.push_back(Arc::new(event));
-        self.tail.next_seq += 1;
-        seq
-    }
-
-    /// Ends the open turn, if there is one: now, or as of `time`.
-    pub(crate) fn end_turn(&mut self, reason: EndReason, time: Option<u64>) {
-        for draft in self.state().closing_events(reason) {
-            self.append(Draft { time, ..draft });
-        }
-    }
-
-    /// Tells faces of a status, in its place among the events.
-    pub(crate) fn announce(&mut self, status: Status) {
-        self.tail.statuses.push_back((self.tail.next_seq, status));
-    }
-}
+pub use self::blob::BlobId;
+pub use self::data::body::Body;
+pub use self::data::turn::EndReason;
+pub(crate) use self::draft::Draft;
+pub use self::event::{Event, SurfaceOp, parse_stored};
+pub use self::follow::{Cursor, Followed};
+pub use self::listing::{ListQuery, Listing, SearchText, SessionSummary};
+pub(crate) use self::live::{Edit, Log, Recent};
+pub use self::mailbox::{Lease, Letter, Mailbox, Reply};
+pub use self::memory::MemoryStore;
+pub(crate) use self::notice::Hub;
+pub use self::notice::{Notice, Status, Subscription};
+pub use self::session::{Header, InvalidSessionId, SessionId, escape_name, now_ms};
+pub use self::store::{Acquired, Blobs, NewBlobs, NewLog, Pages, Store, StoreError, Writer};
+pub use self::view::{Entry, SessionView, Snapshot, TurnResult};
+pub(crate) use self::view::{History, ModeHistory};

@@ -3,7 +3,8 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::{ToolError, parse_stored};
+use crate::log::parse_stored;
+use crate::tool::ToolError;
 
 /// How much of the model's own text an error quotes.
 const MAX_QUOTED_CHARS: usize = 500;
@@ -127,7 +128,7 @@ mod tests {
     }
 
     fn read(text: &str) -> Result<Args, String> {
-        parse(text, &crate::schema_of::<Args>()).map_err(|error| error.message)
+        parse(text, &crate::tool::schema_of::<Args>()).map_err(|error| error.message)
     }
 
     #[test]

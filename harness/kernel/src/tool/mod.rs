@@ -1,6 +1,11 @@
-//! What a tool provides, and what it gives back.
+//! Tools: what one provides and gives back, the way of a [`Call`], and who may allow it.
 
+mod approval;
 mod arguments;
+mod call;
+mod permission;
+mod presentation;
+mod schema;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -8,12 +13,16 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::{Call, Diff, Presentation, ToolKind};
+pub(crate) use self::approval::Approvals;
+pub use self::approval::{ApprovalOutcome, ApprovalRequest, Approve, Approver};
+pub use self::call::Call;
+pub use self::permission::{PermissionMode, Permissions, UnknownMode};
+pub use self::presentation::{Diff, Location, Presentation, ToolKind};
+pub use self::schema::schema_of;
 
 /// Something that the model can call.
 #[async_trait]
@@ -46,52 +55,6 @@ pub trait Tool: Send + Sync + 'static {
     /// Runs a call, which is already on disk. It is awaited even when the turn is cancelled, so
     /// slow work should watch [`Call::cancellation`].
     async fn run(&self, args: Self::Args, call: &Call) -> Result<ToolOutput, ToolError>;
-}
-
-/// The schema of `T` as models like it: inline, with no title, formats or `null` types.
-pub fn schema_of<T: JsonSchema>() -> Value {
-    let settings = SchemaSettings::draft07().with(|settings| {
-        settings.inline_subschemas = true;
-        settings.meta_schema = None;
-    });
-    let settings = settings.with_transform(schemars::transform::RecursiveTransform(simplify));
-    let mut schema = settings.into_generator().into_root_schema_for::<T>();
-    schema.remove("title");
-    schema.remove("description");
-    schema.ensure_object().entry("properties").or_insert_with(|| json!({}));
-    schema.to_value()
-}
-
-fn simplify(schema: &mut schemars::Schema) {
-    let Some(object) = schema.as_object_mut() else { return };
-    object.retain(|key, value| key != "format" && !(key == "default" && value.is_null()));
-    if let Some(Value::Array(options)) = object.get_mut("anyOf")
-        && let [Value::Object(only), null] = &options[..]
-        && null["type"] == "null"
-    {
-        for (key, value) in only.clone() {
-            object.entry(key).or_insert(value);
-        }
-        object.remove("anyOf");
-    }
-    if let Some(Value::Array(options)) = object.get("oneOf")
-        && let Some(names) = options
-            .iter()
-            .map(|option| option.get("const").filter(|name| name.is_string()).cloned())
-            .collect::<Option<Vec<_>>>()
-    {
-        object.remove("oneOf");
-        object.extend([("type".into(), "string".into()), ("enum".into(), names.into())]);
-    }
-    if let Some(Value::Array(values)) = object.get_mut("enum") {
-        values.retain(|value| !value.is_null());
-    }
-    if let Some(types) = object.get_mut("type")
-        && let Some([only, null]) = types.as_array().map(Vec::as_slice)
-        && null == "null"
-    {
-        *types = only.clone();
-    }
 }
 
 /// A tool as the model sees it.
@@ -153,6 +116,10 @@ impl ToolError {
         Self::new("ABORTED", "the call was cancelled")
     }
 
+    pub(crate) fn panicked() -> Self {
+        Self::new("TOOL_PANICKED", "the tool crashed; it may have done part of its work")
+    }
+
     pub(crate) fn never_started() -> Self {
         Self::new("ABORTED_BEFORE_DISPATCH", "the turn was cancelled, so this call did not run")
     }
@@ -166,7 +133,7 @@ pub(crate) struct AnyTool {
 }
 
 type Prepare = dyn Fn(&str, &Path) -> Result<Prepared, ToolError> + Send + Sync;
-type Run = dyn FnOnce(Call) -> BoxFuture<'static, Result<ToolOutput, ToolError>> + Send;
+pub(crate) type Run = dyn FnOnce(Call) -> BoxFuture<'static, Result<ToolOutput, ToolError>> + Send;
 
 /// A call whose arguments have been parsed.
 pub(crate) struct Prepared {
@@ -194,28 +161,5 @@ impl AnyTool {
 
     pub(crate) fn prepare(&self, arguments: &str, cwd: &Path) -> Result<Prepared, ToolError> {
         (self.prepare)(arguments, cwd)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::PermissionMode;
-
-    #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
-    struct Args {
-        /// How many.
-        count: Option<u32>,
-        /// Which mode.
-        mode: Option<PermissionMode>,
-    }
-
-    #[test]
-    fn schemas_are_plain() {
-        let properties = json!({
-            "count": { "type": "integer", "minimum": 0, "description": "How many." },
-            "mode": { "type": "string", "enum": PermissionMode::ALL, "description": "Which mode." },
-        });
-        assert_eq!(schema_of::<Args>(), json!({ "type": "object", "properties": properties }));
     }
 }

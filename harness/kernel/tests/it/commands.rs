@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use harness_kernel::commands::*;
+use harness_kernel::hosting::commands::*;
 use harness_kernel::*;
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use harness_kernel::ApprovalOutcome::{AllowedAlways, AllowedForSession, AllowedOnce, Rejected};
+use harness_kernel::tool::ApprovalOutcome::{
+    AllowedAlways, AllowedForSession, AllowedOnce, Rejected,
+};
 use harness_kernel::*;
 use serde_json::{Value, json};
 

@@ -175,7 +175,7 @@ async fn bad_input_is_refused_before_it_is_logged() {
     {
         assert!(matches!(agent.prompt(content).await, Err(Error::Invalid(_))));
     }
-    let rename = harness_kernel::commands::Rename { title: "x".repeat(201) };
+    let rename = harness_kernel::hosting::commands::Rename { title: "x".repeat(201) };
     assert!(matches!(rig.agents.ask(&id(), rename).await, Err(Error::Invalid(_))));
     agent.close().await;
     assert!(rig.events().await.is_empty());

@@ -12,7 +12,9 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 use cordis::{Context, Next, Plugin};
-use harness_kernel::{Agent, Entry, ModelInfo, Overflow, PreRequest};
+use harness_kernel::agent::{Agent, Overflow, PreRequest};
+use harness_kernel::log::Entry;
+use harness_kernel::model::ModelInfo;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,7 @@
 //! Keeps the user's own words beside a summary, which may have left the task out.
 
-use harness_kernel::{Block, Entry, Message, Source};
+use harness_kernel::log::Entry;
+use harness_kernel::model::{Block, Message, Source};
 
 use super::prune::shorten_text;
 use super::{SOURCE, tokens};

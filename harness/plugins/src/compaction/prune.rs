@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use harness_kernel::data::Pruned;
-use harness_kernel::{Agent, Block, Entry, Message, Role, Source};
+use harness_kernel::agent::Agent;
+use harness_kernel::log::data::Pruned;
+use harness_kernel::log::{Body, Entry};
+use harness_kernel::model::{Block, Message, Role, Source};
 use serde_json::Value;
 
 use super::tokens;
@@ -35,7 +37,8 @@ pub(super) fn old_results(agent: &Agent, target: u64) {
 /// Prunes whatever is longest down to `target`, even the newest result. This turn's prompts stay
 /// whole, and so does injected text, which its plugin would only add again.
 pub(super) fn longest_messages(agent: &Agent, target: u64) {
-    let (excess, turn) = (agent.context_tokens().saturating_sub(target), agent.turn());
+    let (excess, turn) =
+        (agent.context_tokens().saturating_sub(target), agent.view(|view| view.turn));
     let may_prune = |entry: &&Entry| match entry.message.source {
         Source::Model { .. } | Source::Tool { .. } => true,
         Source::User => entry.turn < turn,
@@ -62,7 +65,7 @@ pub(super) fn to_fit(entries: &[Entry], limit: u64) -> Vec<Arc<Message>> {
 
 fn log(agent: &Agent, pruned: Pruned) {
     if !pruned.messages.is_empty() {
-        agent.append(pruned.into());
+        agent.append(Body::Pruned(pruned));
     }
 }
 

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use futures_util::StreamExt;
-use harness_kernel::data::{Compaction, CompactionSummary, SeqRange};
-use harness_kernel::{
-    Agent, Answer, Block, Body, Entry, Failure, Finish, Message, ModelRequest, Route, Source,
-    Usage, fresh_id, text_of,
+use harness_kernel::agent::Agent;
+use harness_kernel::fresh_id;
+use harness_kernel::log::data::{Compaction, CompactionSummary, SeqRange};
+use harness_kernel::log::{Body, Entry};
+use harness_kernel::model::{
+    Answer, Block, Failure, Finish, Message, ModelRequest, RetryPolicy, Route, Source, Usage,
+    text_of,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -142,18 +144,20 @@ impl Summarizer<'_> {
     }
 
     fn route(&self) -> Result<Route, harness_kernel::Error> {
-        let mut route = self.agent.route()?;
+        let Route { mut adapter, model, .. } = self.agent.route()?;
         if let Some(provider) = &self.config.summarization_provider {
-            route.adapter = self.agent.agents().model(Some(provider))?;
+            adapter = self.agent.agents().model(Some(provider))?;
         }
-        route.model = self.config.summarization_model.clone().unwrap_or(route.model);
-        route.info = route.adapter.info(&route.model);
+        let mut route =
+            Route::new(adapter, self.config.summarization_model.clone().unwrap_or(model));
+        // Pruning stands in for a summary that fails, so the turn need not wait for retries.
+        route.retry = RetryPolicy::never();
         route.info.max_tokens = self.config.max_tokens.get();
         Ok(route)
     }
 
     fn start(&self) -> (Compaction, u64) {
-        let turn = Some(self.agent.turn());
+        let turn = Some(self.agent.view(|view| view.turn));
         let record = Compaction { compaction_id: fresh_id(), turn, error: None };
         (record.clone(), self.agent.append(Body::CompactionStart(record)))
     }
@@ -174,7 +178,8 @@ impl Summarizer<'_> {
         let (withhold_tools, mut halvings) = (self.agent.local::<WithholdTools>(), 0);
         loop {
             let request = self.request(route, older, readable, withhold_tools.0.load(Relaxed));
-            match summarize(route, request).await {
+            let answer = self.agent.ask_model(route, request).await;
+            match answer.map_err(NoSummary::from).and_then(summary_of) {
                 Err(NoSummary::CalledTool) if !withhold_tools.0.swap(true, Relaxed) => {}
                 Err(NoSummary::TooLarge) if halvings < MAX_HALVINGS => {
                     (readable, halvings) = (readable.min(tokens(older)) / 2, halvings + 1);
@@ -222,7 +227,7 @@ impl Summarizer<'_> {
     ) -> Result<(), NoSummary> {
         let mut message = Message::tagged(SOURCE, TAG, text.trim());
         let room = self.limit.saturating_sub(self.overhead()) / 3;
-        message.content.extend(prompts::to_keep(older, self.agent.turn(), room));
+        message.content.extend(prompts::to_keep(older, self.agent.view(|view| view.turn), room));
         if message.estimated_tokens() >= tokens(older) {
             return Err(NoSummary::Unusable(
                 "the summary is no shorter than what it would replace",
@@ -243,13 +248,7 @@ impl Summarizer<'_> {
     }
 }
 
-async fn summarize(route: &Route, request: ModelRequest) -> Result<Summary, NoSummary> {
-    let (mut deltas, mut answer) = (route.adapter.stream(request), Answer::default());
-    while let Some(delta) = deltas.next().await {
-        answer.push(delta?, drop)?;
-    }
-    let (finish, usage) = (answer.end(drop)?, answer.usage());
-    let blocks = answer.into_blocks();
+fn summary_of(Answer { blocks, finish, usage, .. }: Answer) -> Result<Summary, NoSummary> {
     let text = text_of(&blocks);
     let is_call = |block: &Block| matches!(block, Block::ToolCall { .. });
     let is_markup = |line: &str| CALL_MARKUP.iter().any(|it| line.starts_with(it));

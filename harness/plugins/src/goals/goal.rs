@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use harness_kernel::{fresh_id, now_ms};
+use harness_kernel::fresh_id;
+use harness_kernel::log::now_ms;
 use serde::{Deserialize, Serialize};
 
 const MAX_TEXT_CHARS: usize = 20_000;

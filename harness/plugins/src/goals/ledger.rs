@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use futures_util::TryStreamExt;
-use harness_kernel::{Agents, Body, Event, Message, SessionId, Source, StoreError};
+use harness_kernel::log::{Body, Event, SessionView};
+use harness_kernel::model::{Message, Source};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -45,17 +45,33 @@ pub(super) struct Round {
 }
 
 impl Ledger {
-    /// Reads the goal of a stored log, and gives the number of its events too.
-    pub(super) async fn read(agents: &Agents, id: &SessionId) -> Result<(Self, u64), StoreError> {
-        let store = agents.store();
-        // No round counts before the first goal.
-        let (mut ledger, mut count) = (Self::default(), store.start_for(id, EVENT).await?);
-        let mut pages = store.read(id, count).await?;
-        while let Some(page) = pages.try_next().await? {
-            page.iter().for_each(|event| ledger.apply(event));
-            count += page.len() as u64;
+    /// Each change holds the whole goal, so the newest ones, which a view keeps, are enough.
+    pub(super) fn of(view: &SessionView) -> Self {
+        let (mut ledger, mut changes) = (Self::default(), view.plugin_events(EVENT));
+        // What came before the oldest of them is not known, so that one cannot be checked.
+        if changes.len() == SessionView::KEPT_PLUGIN_EVENTS
+            && let Some((seq, data)) = changes.next()
+        {
+            ledger.read(seq, data, |_, _| Ok(()));
         }
-        Ok((ledger, count))
+        changes.for_each(|(seq, data)| ledger.read(seq, data, Self::check));
+        view.newest_source("goal").iter().for_each(|round| ledger.count(round));
+        ledger
+    }
+
+    fn read(
+        &mut self,
+        seq: u64,
+        data: &Value,
+        check: fn(&Self, &Record) -> Result<(), &'static str>,
+    ) {
+        if self.damage.is_none() {
+            let record = Record::deserialize(data).map_err(|_| "is malformed");
+            match record.and_then(|record| check(self, &record).map(|()| record)) {
+                Ok(record) => self.accept(record),
+                Err(cause) => self.damage = Some(format!("event {seq} {cause}")),
+            }
+        }
     }
 
     pub(super) fn goal(&self) -> Result<Option<&Goal>, Refusal> {
@@ -72,12 +88,8 @@ impl Ledger {
 
     pub(super) fn apply(&mut self, event: &Event) {
         match event.body() {
-            Body::Unknown { name, data } if name == EVENT && self.damage.is_none() => {
-                let record = Record::deserialize(data).map_err(|_| "is malformed");
-                match record.and_then(|record| self.check(&record).map(|()| record)) {
-                    Ok(record) => self.accept(record),
-                    Err(cause) => self.damage = Some(format!("event {} {cause}", event.seq)),
-                }
+            Body::Unknown { name, data } if name == EVENT => {
+                self.read(event.seq, data, Self::check)
             }
             Body::UserMessage(message) => Round::of(message).iter().for_each(|it| self.count(it)),
             _ => {}

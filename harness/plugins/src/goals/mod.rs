@@ -13,11 +13,11 @@ use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use cordis::{Context, Need, Plugin, Service};
-use harness_kernel::{Agents, Idle, Opened, PreStep, TurnEnded};
+use harness_kernel::agent::{Idle, Opened, PreStep, TurnEnded};
+use harness_kernel::hosting::Agents;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::ledger::Ledger;
 pub use self::service::GoalService;
 use self::tracker::Tracker;
 
@@ -63,29 +63,20 @@ impl Plugin for Goals {
         // Two would drive the same goals, and a service has one provider.
         ctx.provide(Arc::new(Self))?;
         let plugin = ctx.clone();
-        ctx.on(move |Opened { agent, events }| {
-            let mut ledger = Ledger::default();
-            events.iter().for_each(|event| ledger.apply(event));
-            Tracker::of(agent).start(&plugin, ledger);
-        });
+        ctx.on(move |Opened { agent }| Tracker::of(agent).start(&plugin));
         // Agents that were opened while the row was disabled.
-        let agents = ctx.require::<Agents>()?;
-        for agent in agents.live() {
-            let stored = async {
-                agent.flush().await?;
-                anyhow::Ok(Ledger::read(&agents, agent.id()).await?.0)
-            };
-            match stored.await {
-                Ok(ledger) => Tracker::of(&agent).start(&ctx, ledger),
-                Err(error) => tracing::warn!("the goal of {} is not known: {error}", agent.id()),
-            }
+        for agent in ctx.require::<Agents>()?.live() {
+            Tracker::of(&agent).start(&ctx);
         }
 
         ctx.wrap(|request: PreStep, next| async move {
             let tracker = Tracker::of(&request.agent);
             tracker.admit(next.run(request).await?)
         });
-        ctx.on(|TurnEnded { agent, reason }| Tracker::of(agent).turn_ended(reason));
+        ctx.wrap(|ended: TurnEnded, next| {
+            Tracker::of(&ended.agent).turn_ended(&ended.reason);
+            next.run(ended)
+        });
         ctx.on(|Idle { agent }| Tracker::of(agent).went_idle());
         tools::register(&ctx, config);
         service::register(&ctx, config);

@@ -5,8 +5,11 @@ use std::time::Duration;
 use cordis::{Context, Need, Plugin};
 use futures_util::TryStreamExt;
 use futures_util::stream::{BoxStream, try_unfold};
-use harness_kernel::data::{Title, TitleSource};
-use harness_kernel::{Agent, Body, Command, Cursor, Error, Followed, Register};
+use harness_kernel::agent::Agent;
+use harness_kernel::hosting::Command;
+use harness_kernel::log::data::{Title, TitleSource};
+use harness_kernel::log::{Body, Cursor, Followed};
+use harness_kernel::{Error, Register};
 use serde::{Deserialize, Serialize};
 use typert::{Live, Stream};
 
@@ -34,7 +37,7 @@ pub(super) fn register(ctx: &Context, config: Config) {
 
 /// A session that begins with a goal has no prompt to take its title from.
 fn entitle(agent: &Agent, objective: &str) {
-    if agent.title().is_none() {
+    if agent.view(|view| view.title.is_none()) {
         let words = objective.split_whitespace().collect::<Vec<_>>().join(" ");
         let title = words.chars().filter(|it| !it.is_control()).take(TITLE_CHARS).collect();
         let source = TitleSource { kind: "user".into() };
@@ -149,8 +152,8 @@ impl GoalService {
         if let Some(view) = agent.peek(Get).await? {
             return Ok(view?);
         }
-        let stored = Ledger::read(agent.agents(), agent.id()).await.map_err(SessionError::from)?;
-        Ok(stored.0.goal()?.map(|goal| goal.view(GoalActivation::Disarmed)))
+        let stored = agent.view().await?;
+        Ok(Ledger::of(&stored).goal()?.map(|goal| goal.view(GoalActivation::Disarmed)))
     }
 
     /// What `get` gives: at once, and whenever it changes.
@@ -159,9 +162,9 @@ impl GoalService {
         &self,
         agent: Live<Session>,
     ) -> Result<Stream<Option<GoalView>, GoalError>, GoalError> {
-        let stored = Ledger::read(agent.agents(), agent.id()).await;
-        let (ledger, count) = stored.map_err(SessionError::from)?;
-        let log = agent.agents().follow(agent.id(), Cursor::stored(count));
+        let stored = agent.view().await?;
+        let ledger = Ledger::of(&stored);
+        let log = agent.agents().follow(agent.id(), Cursor::stored(stored.next_seq));
         let watcher = Watcher { session: agent, ledger, log, shown: None };
         Ok(Stream::fallible(try_unfold(watcher, |mut watcher| async {
             Ok(Some((watcher.next().await?, watcher)))

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use async_trait::async_trait;
 use cordis::{Context, NoConfig};
-use harness_kernel::{
-    Call, Delivery, Message, Presentation, Register, Tool, ToolError, ToolKind, ToolOutput,
-};
+use harness_kernel::Register;
+use harness_kernel::agent::Delivery;
+use harness_kernel::model::Message;
+use harness_kernel::tool::{Call, Presentation, Tool, ToolError, ToolKind, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;

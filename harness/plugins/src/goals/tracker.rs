@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use cordis::Context;
-use harness_kernel::data::Queue;
-use harness_kernel::{Agent, Delivery, EndReason, Message, Source, Status, Work};
+use harness_kernel::agent::{Agent, Delivery, Work};
+use harness_kernel::log::data::Queue;
+use harness_kernel::log::{EndReason, Status};
+use harness_kernel::model::{Message, Source};
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -25,7 +27,7 @@ pub(super) struct Tracker {
 
 #[derive(Default)]
 struct State {
-    /// `None` until the log has been read.
+    /// `None` while the plugin is not mounted.
     ledger: Option<Ledger>,
     /// An armed goal is work, so its agent is not released.
     armed: Option<Work>,
@@ -49,7 +51,8 @@ impl Tracker {
     }
 
     /// Tracks the agent, disarmed, until it closes or the plugin unmounts.
-    pub(super) fn start(self, plugin: &Context, ledger: Ledger) {
+    pub(super) fn start(self, plugin: &Context) {
+        let ledger = self.agent.view(Ledger::of);
         self.state.lock().ledger = Some(ledger);
         // A crash can leave a round in the queue.
         self.withdraw_rounds();

@@ -7,9 +7,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::fs::disk::open_regular;
 use crate::path::Resolved;
 use crate::sandbox::FileGuard;
+use crate::tools::fs::disk::open_regular;
 
 const NAMES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md"];
 const MAX_FILE_BYTES: u64 = 1 << 20;

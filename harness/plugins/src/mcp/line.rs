@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use harness_kernel::parse_stored;
+use harness_kernel::log::parse_stored;
 use regex::Regex;
 use serde_json::Value;
 

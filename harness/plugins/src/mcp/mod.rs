@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, ensure};
 use cordis::{Context, Next, Plugin};
-use harness_kernel::PreStep;
+use harness_kernel::agent::PreStep;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 

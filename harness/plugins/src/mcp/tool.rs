@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use async_trait::async_trait;
-use harness_kernel::{Call, PermissionMode, Presentation, Tool, ToolError, ToolKind, ToolOutput};
+use harness_kernel::tool::{
+    Call, PermissionMode, Presentation, Tool, ToolError, ToolKind, ToolOutput,
+};
 use rmcp::model::{CallToolRequest, CallToolRequestParams, ServerResult};
 use rmcp::service::{PeerRequestOptions, RequestHandle};
 use rmcp::{RoleClient, ServiceError};
@@ -15,8 +17,8 @@ use tokio::time::{sleep, timeout};
 
 use super::connection::{Link, MAX_ERROR_BYTES, explain_in_full};
 use super::{Server, result, schema};
-use crate::fs::read_guard;
 use crate::sandbox::{Policy, require_approval};
+use crate::tools::fs::read_guard;
 
 /// The longest name that providers accept.
 const MAX_NAME_BYTES: usize = 64;

@@ -1,6 +1,6 @@
 //! How a call asks for more than its mode allows.
 
-use harness_kernel::{ApprovalOutcome, Call, PermissionMode, ToolError};
+use harness_kernel::tool::{ApprovalOutcome, Call, PermissionMode, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -4,7 +4,8 @@ use std::io::{self, PipeWriter};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use harness_kernel::{Agent, PermissionMode};
+use harness_kernel::agent::Agent;
+use harness_kernel::tool::PermissionMode;
 
 use super::denial::{paths_named_in, variables_named_in};
 use super::rules::Rules;
@@ -13,7 +14,7 @@ use super::system::{Namespaces, Standby};
 use super::{Denial, Notes, Questions};
 use crate::secrets::{Environment, Redactor};
 use crate::supervisor::{Launch, Supervised};
-use crate::tool_support::on_disk;
+use crate::tools::support::on_disk;
 
 /// Git's own clean-up removes objects, which the sandbox refuses.
 const NO_GIT_CLEAN_UP: &str = "'gc.auto=0' 'maintenance.auto=false'";

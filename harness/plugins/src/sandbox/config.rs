@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use harness_kernel::PermissionMode;
+use harness_kernel::tool::PermissionMode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
-use harness_kernel::PermissionMode;
+use harness_kernel::tool::PermissionMode;
 use serde::{Deserialize, Serialize};
 
 use super::home::real_home;

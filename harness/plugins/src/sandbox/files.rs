@@ -7,7 +7,7 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use harness_kernel::{Call, PermissionMode, ToolError};
+use harness_kernel::tool::{Call, PermissionMode, ToolError};
 
 use super::denial::printable;
 use super::git::{Writer, history_in};
@@ -15,9 +15,9 @@ use super::rules::{Access, Rules};
 use super::scope::Scope;
 use super::workspace::is_private_dotenv;
 use super::{Denial, require_approval};
-use crate::fs::disk::open_regular;
 use crate::path::Resolved;
 use crate::secrets::Redactor;
+use crate::tools::fs::disk::open_regular;
 
 /// What one call may read and write. The default allows all.
 #[derive(Default)]

@@ -28,7 +28,7 @@ mod workspace;
 use std::sync::Arc;
 
 use cordis::{Context, NoConfig, Plugin, Service};
-use harness_kernel::{ApprovalOutcome, Approve};
+use harness_kernel::tool::{ApprovalOutcome, Approve};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! What passes between a running command and its tool call: denials, and questions for the user.
 
-use harness_kernel::{ApprovalOutcome, Call};
+use harness_kernel::tool::{ApprovalOutcome, Call};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 

@@ -6,7 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Context as _;
 use cordis::{Context, Plugin, Service};
-use harness_kernel::{Agent, Call, Opened, PermissionMode, Permissions, Register, ToolError};
+use harness_kernel::Register;
+use harness_kernel::agent::{Agent, Opened};
+use harness_kernel::tool::{Call, PermissionMode, Permissions, ToolError};
 use parking_lot::Mutex;
 
 use super::config::Config;
@@ -18,7 +20,7 @@ use super::{
     Confined, Escalation, FileGuard, Limits, Questions, Sandbox, home, require_approval, roots,
 };
 use crate::secrets::Environment;
-use crate::tool_support::on_disk;
+use crate::tools::support::on_disk;
 
 /// The `sandbox-policy` plugin.
 pub(crate) struct SandboxPolicy;
@@ -44,9 +46,9 @@ impl Plugin for SandboxPolicy {
         let policy = Arc::new(Policy { config, roots, workspace_root, workspaces, hosts, homes });
         ctx.provide(Arc::clone(&policy))?;
         ctx.add_fact("sandbox", move |agent| describe(agent.mode(), network, limits));
-        ctx.on(move |Opened { agent, events }| {
+        ctx.on(move |Opened { agent }| {
             let root = agent.asked_cwd().unwrap_or_else(|| policy.workspace_root.clone());
-            if !events.is_empty() && policy.doubts_cwd(agent, &root) {
+            if agent.is_resumed() && policy.doubts_cwd(agent, &root) {
                 tracing::warn!(
                     "commands can write the log of session {}, so its working folder {} is not \
                      trusted; it may write in {}",

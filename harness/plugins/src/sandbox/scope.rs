@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cordis::Context;
-use harness_kernel::PermissionMode;
+use harness_kernel::tool::PermissionMode;
 
 use super::git::Repository;
 use super::policy::Policy;

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use harness_kernel::Agent;
+use harness_kernel::agent::Agent;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 

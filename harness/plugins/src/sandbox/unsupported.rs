@@ -4,7 +4,7 @@ use std::io::{self, PipeWriter};
 use std::path::Path;
 use std::sync::Arc;
 
-use harness_kernel::Agent;
+use harness_kernel::agent::Agent;
 
 use super::rules::Rules;
 use super::{Limits, Notes, Policy};

@@ -5,8 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use futures_util::TryStreamExt;
-use harness_kernel::{Store, StoreError};
-use harness_plugins::jsonl::{Compression, Config, JsonlStore};
+use harness_kernel::log::{Store, StoreError};
+use harness_plugins::stores::jsonl::{Compression, Config, JsonlStore};
 use serde_json::json;
 use tempfile::TempDir;
 

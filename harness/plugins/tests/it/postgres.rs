@@ -7,8 +7,10 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use harness_kernel::{Letter, Reply, Store, StoreError, fresh_id};
-use harness_plugins::postgres::{Config, PostgresStore};
+use harness_kernel::fresh_id;
+use harness_kernel::log::{Letter, Reply};
+use harness_kernel::log::{Store, StoreError};
+use harness_plugins::stores::postgres::{Config, PostgresStore};
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use futures_util::TryStreamExt;
-use harness_kernel::data::AssistantChunk;
+use harness_kernel::log::data::AssistantChunk;
 use harness_kernel::*;
-use harness_plugins::jsonl::Compression;
+use harness_plugins::stores::jsonl::Compression;
 use serde_json::{Value, json};
 
 pub(crate) fn id() -> SessionId {
@@ -163,7 +163,7 @@ macro_rules! store_suite {
     };
 }
 
-store_suite!(memory, Some((harness_kernel::MemoryStore::default(), ())));
+store_suite!(memory, Some((harness_kernel::log::MemoryStore::default(), ())));
 store_suite!(plain, Some(crate::jsonl::store(super::Compression::None)));
 store_suite!(zstd, Some(crate::jsonl::store(super::Compression::Zstd)));
 store_suite!(postgres, crate::postgres::store().await);

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use harness_kernel::now_ms;
+use harness_kernel::log::now_ms;
 use ring::hmac;
 
 const PREFIX: &str = "login.";

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use cordis::Context;
 use futures_util::{Stream, TryStreamExt};
-use harness_kernel::{Cursor, Error, Followed};
+use harness_kernel::Error;
+use harness_kernel::log::{Cursor, Followed};
 use harness_plugins::remote::{Session, SessionError};
 use tokio::time::timeout;
 use typert::Live;
 
-use super::page::{HistoryPage, PAGE_EVENTS, Tail, read};
-use super::state::{Fold, SessionState};
+use super::page::HistoryPage;
+use super::state::SessionState;
 use crate::api::events::SessionEvent;
 
 /// A host that dies logs nothing, so a turn that is silent for this long is looked into.
@@ -35,45 +35,41 @@ pub(super) enum SessionUpdate {
 /// Each update, with the cursor that resumes after it.
 pub(super) fn updates(
     session: Live<Session>,
-    ctx: Context,
     mut resumed: Option<Cursor>,
 ) -> impl Stream<Item = Result<(Cursor, SessionUpdate), SessionError>> {
     async_stream::try_stream! {
+        let (agents, id) = (session.agents(), session.id());
         loop {
-            let (mut fold, mut tail) = (Fold::default(), Tail::new(PAGE_EVENTS));
-            // Beyond its durable events a reader has seen only chunks, which change no state.
-            let end = resumed.map_or(u64::MAX, |cursor| cursor.durable);
-            let stored = read(&session, 0..end, |event| {
-                fold.apply(event);
-                tail.push(event);
-            })
-            .await?;
-            let resumed = resumed.take().filter(|cursor| cursor.durable == stored);
-            let mut cursor = resumed.unwrap_or(Cursor::stored(stored));
-            let mut log = session.agents().follow(session.id(), cursor);
+            let mut view = session.view().await?;
+            let resumed = resumed.take().filter(|cursor| cursor.durable <= view.next_seq);
+            let mut cursor = resumed.unwrap_or(Cursor::stored(view.next_seq));
+            let mut log = agents.follow(id, cursor);
 
             let mut shown = None;
             if resumed.is_none() {
-                let state = fold.state(&session, &ctx, fold.is_abandoned(&session).await?);
-                let HistoryPage { events, has_more } = tail.into_page();
+                let is_abandoned = agents.is_abandoned(id, &view).await?;
+                let state = SessionState::of(&session, &view, is_abandoned).await;
+                let HistoryPage { events, has_more } = HistoryPage::newest(&session, &view).await?;
                 shown = Some(state.clone());
                 yield (cursor, SessionUpdate::Snapshot { events, has_more, state });
-            } else {
-                drop(tail);
             }
             loop {
                 let (mut events, mut is_abandoned) = (Vec::new(), false);
                 match timeout(SILENCE, log.try_next()).await {
-                    Err(_) => is_abandoned = fold.is_abandoned(&session).await?,
-                    Ok(next) => match next?.ok_or_else(|| Error::Closed(session.id().clone()))? {
+                    Err(_) => is_abandoned = agents.is_abandoned(id, &view).await?,
+                    Ok(next) => match next?.ok_or_else(|| Error::Closed(id.clone()))? {
                         Followed::Reset(_) => break,
                         Followed::Events(more, after) => (events, cursor) = (more, after),
                     },
                 }
-                events.iter().for_each(|event| fold.apply(event));
+                events.iter().for_each(|event| view.apply(event));
                 let is_streaming = !events.is_empty() && events.iter().all(|it| it.is_chunk());
-                let state = fold.state(&session, &ctx, is_abandoned);
-                let state = (shown.as_ref() != Some(&state)).then(|| shown.insert(state).clone());
+                // A reader that resumed gets no state until its events have caught up with it.
+                let mut state = None;
+                if cursor.next >= view.next_seq {
+                    let now = SessionState::of(&session, &view, is_abandoned).await;
+                    state = (shown.as_ref() != Some(&now)).then(|| shown.insert(now).clone());
+                }
                 let events = SessionEvent::all(&events);
                 if !events.is_empty() || state.is_some() {
                     yield (cursor, SessionUpdate::Events { events, state });

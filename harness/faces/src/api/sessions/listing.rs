@@ -4,17 +4,14 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use futures_util::{Stream, TryStreamExt};
-use harness_kernel::{Agents, Body, Event, SessionSummary, Source, StoreError};
+use futures_util::{Stream, StreamExt};
+use harness_kernel::hosting::Agents;
+use harness_kernel::log::{ListQuery, Listing, SearchText, SessionSummary};
 use harness_plugins::remote::{SessionError, SessionId};
-use regex::{Regex, RegexBuilder};
-use typert::Signal;
 
 const DEFAULT_LIMIT: usize = 100;
-/// Other processes and hosts write sessions too, and only the store knows of that.
-const POLL: Duration = Duration::from_secs(1);
-/// How much text a snippet shows on each side of a match.
-const SNIPPET_BYTES: usize = 60;
+/// A session can stop running with no write, so a list that shows one is looked at this often.
+const RUNNING_POLL: Duration = Duration::from_secs(1);
 
 #[typert::wire(name = "ListSessionsRequest")]
 #[derive(Clone, Copy, Default)]
@@ -36,7 +33,7 @@ pub(super) struct SearchRequest {
 }
 
 #[typert::wire(output)]
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct SessionList {
     items: Vec<SessionItem>,
@@ -69,11 +66,8 @@ pub(super) async fn list(
     agents: &Agents,
     request: ListRequest,
 ) -> Result<SessionList, SessionError> {
-    let running = agents.running().await?;
-    let wanted = top_level(agents).await?.skip(request.offset.unwrap_or(0));
-    let mut items = wanted.map(|summary| SessionItem::new(summary, &running, None));
-    let page = items.by_ref().take(request.limit.unwrap_or(DEFAULT_LIMIT)).collect();
-    Ok(SessionList { items: page, has_more: items.next().is_some() })
+    let (offset, limit) = (request.offset.unwrap_or(0), request.limit.unwrap_or(DEFAULT_LIMIT));
+    page(agents, ListQuery { text: None, offset, limit }).await
 }
 
 pub(super) fn watch(
@@ -81,13 +75,21 @@ pub(super) fn watch(
     request: ListRequest,
 ) -> impl Stream<Item = Result<SessionList, SessionError>> {
     async_stream::try_stream! {
-        let mut shown = None;
+        let (mut changes, mut shown) = (agents.store().changes(), None);
         loop {
             let now = list(&agents, request).await?;
+            let is_running = now.items.iter().any(|item| item.running);
             if shown.as_ref() != Some(&now) {
                 yield shown.insert(now).clone();
             }
-            tokio::time::sleep(POLL).await;
+            tokio::select! {
+                // They end if the store is replaced by an edit of the config.
+                change = changes.next() => if change.is_none() {
+                    changes = agents.store().changes();
+                    tokio::time::sleep(RUNNING_POLL).await;
+                },
+                () = tokio::time::sleep(RUNNING_POLL), if is_running => {}
+            }
         }
     }
 }
@@ -95,75 +97,22 @@ pub(super) fn watch(
 pub(super) async fn search(
     agents: &Agents,
     request: SearchRequest,
-    signal: &Signal,
 ) -> Result<SessionList, SessionError> {
-    let pattern = RegexBuilder::new(&regex::escape(request.query.trim()))
-        .case_insensitive(true)
-        .build()
-        .map_err(|error| SessionError::InvalidRequest { reason: error.to_string() })?;
-    let (running, mut items) = (agents.running().await?, Vec::new());
-    for summary in top_level(agents).await? {
-        if signal.is_cancelled() {
-            return Ok(SessionList { items, has_more: true });
-        }
-        let found = match summary.title.as_deref().and_then(|title| snippet(&pattern, title)) {
-            Some(found) => Some(found),
-            None => match search_log(agents, &summary, &pattern).await {
-                // One bad log should not hide the others.
-                Err(StoreError::Damaged { .. } | StoreError::NotFound(_)) => None,
-                found => found?,
-            },
-        };
-        if found.is_some() {
-            if items.len() == request.limit.unwrap_or(DEFAULT_LIMIT) {
-                return Ok(SessionList { items, has_more: true });
-            }
-            items.push(SessionItem::new(summary, &running, found));
-        }
-    }
-    Ok(SessionList { items, has_more: false })
+    let (text, limit) = (SearchText::new(&request.query), request.limit.unwrap_or(DEFAULT_LIMIT));
+    page(agents, ListQuery { text, offset: 0, limit }).await
 }
 
-async fn top_level(agents: &Agents) -> Result<impl Iterator<Item = SessionSummary>, SessionError> {
-    Ok(agents.list().await?.into_iter().filter(|it| it.header.delegation_depth == 0))
-}
-
-async fn search_log(
-    agents: &Agents,
-    summary: &SessionSummary,
-    pattern: &Regex,
-) -> Result<Option<String>, StoreError> {
-    let mut pages = agents.store().read(&summary.header.id, 0).await?;
-    while let Some(page) = pages.try_next().await? {
-        if let Some(found) = page.iter().find_map(|event| snippet(pattern, &spoken(event)?)) {
-            return Ok(Some(found));
-        }
-    }
-    Ok(None)
-}
-
-/// What a person or the model said, and not what a tool or plugin added.
-fn spoken(event: &Event) -> Option<String> {
-    match event.body() {
-        Body::UserMessage(message) if message.source == Source::User => Some(message.text()),
-        Body::AssistantMessage(answer) => Some(answer.message.text()),
-        _ => None,
-    }
-}
-
-fn snippet(pattern: &Regex, text: &str) -> Option<String> {
-    let found = pattern.find(text)?;
-    let start = text.floor_char_boundary(found.start().saturating_sub(SNIPPET_BYTES));
-    let end = text.floor_char_boundary(found.end() + SNIPPET_BYTES);
-    let words = text[start..end].split_whitespace().collect::<Vec<_>>().join(" ");
-    let cut = |is_cut| if is_cut { "…" } else { "" };
-    Some(format!("{}{words}{}", cut(start > 0), cut(end < text.len())))
+async fn page(agents: &Agents, query: ListQuery) -> Result<SessionList, SessionError> {
+    let Listing { sessions, has_more } = agents.query(&query).await?;
+    let running = agents.running().await?;
+    let items = sessions.into_iter().map(|(it, snippet)| SessionItem::new(it, &running, snippet));
+    Ok(SessionList { items: items.collect(), has_more })
 }
 
 impl SessionItem {
     fn new(
         SessionSummary { header, title, updated_at, is_locked_in_turn }: SessionSummary,
-        running: &HashSet<harness_kernel::SessionId>,
+        running: &HashSet<harness_kernel::log::SessionId>,
         snippet: Option<String>,
     ) -> Self {
         Self {

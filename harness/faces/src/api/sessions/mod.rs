@@ -9,16 +9,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cordis::{Context, Need, NoConfig, Plugin};
-use harness_kernel::commands::{Cancel, Prompt, Queued, Rename, SetMode, SetModel, Withdraw};
-use harness_kernel::{Block, Cursor, Delivery, Model, Options};
+use harness_kernel::agent::{Delivery, Options, Receipt};
+use harness_kernel::hosting::commands::{Cancel, Prompt, Rename, SetMode, SetModel, Withdraw};
+use harness_kernel::log::Cursor;
+use harness_kernel::model::{Block, Model};
+use harness_kernel::tool::Permissions;
 use harness_plugins::remote::{Api, FrontModule, Session, SessionError, SessionId};
 use typert::{Live, Resume, Signal, Stream};
 
 use self::follow::SessionUpdate;
 use self::listing::{ListRequest, SearchRequest, SessionList};
 use self::page::{HistoryPage, HistoryRequest};
-use self::state::{Fallbacks, ModelChoice, SessionState};
-pub(super) use self::state::{Fold, PendingApproval};
+pub(super) use self::state::PendingApproval;
+use self::state::{ModelChoice, SessionState};
 use super::events::{Failure, FinishReason, PermissionMode, Usage, finish};
 use super::remotes::Remotes;
 
@@ -126,7 +129,11 @@ impl SessionService {
     /// What a new session gets, and the models to choose from.
     #[remote]
     fn defaults(&self) -> SessionDefaults {
-        let Fallbacks { mode, model } = Fallbacks::of(&self.ctx);
+        let mode = self.ctx.get::<Permissions>().map(|config| config.mode.into());
+        let model = self.remotes.agents.model(None).ok().map(|adapter| ModelChoice {
+            provider: adapter.provider().to_owned(),
+            model: adapter.default_model().to_owned(),
+        });
         let adapters = self.ctx.contributions::<dyn Model>();
         let models = adapters.iter().flat_map(|adapter| {
             let choice = |model| ModelChoice { provider: adapter.provider().to_owned(), model };
@@ -134,7 +141,7 @@ impl SessionService {
         });
         SessionDefaults {
             cwd: self.remotes.cwd.clone(),
-            mode,
+            mode: mode.unwrap_or(PermissionMode::DangerFullAccess),
             scripted: model.as_ref().is_some_and(|it| it.provider == crate::demo::model::PROVIDER),
             model,
             models: models.collect(),
@@ -151,7 +158,7 @@ impl SessionService {
         if let Some(model) = &model {
             agents.model(model.provider.as_deref())?;
         }
-        let id = harness_kernel::SessionId::fresh();
+        let id = harness_kernel::log::SessionId::fresh();
         agents.create(&id, Options { cwd, ..Options::default() }).await?;
         let session = Session::find(agents, (&id).into()).await?;
         configure(&session, ConfigureRequest { mode, model }).await?;
@@ -161,9 +168,15 @@ impl SessionService {
     /// Starts a session that begins with the finished turns of this one.
     #[remote]
     async fn fork(&self, agent: Live<Session>) -> Result<NewSession, SessionError> {
-        let id = harness_kernel::SessionId::fresh();
+        let id = harness_kernel::log::SessionId::fresh();
         agent.agents().fork(agent.id(), &id).await?;
         Ok(NewSession { session_id: (&id).into() })
+    }
+
+    /// Deletes a session with those of its subagents. If it is open, it is closed first. Its forks stay.
+    #[remote]
+    async fn delete(&self, agent: Live<Session>) -> Result<(), SessionError> {
+        agent.delete().await
     }
 
     /// Gives the session a title.
@@ -193,10 +206,10 @@ impl SessionService {
         agent: Live<Session>,
         request: PromptRequest,
     ) -> Result<RunResult, SessionError> {
-        let queued = send(&agent, request, Delivery::FollowUp).await?;
-        let outcome = agent.agents().outcome(agent.id(), &queued).await?;
-        let (finish_reason, error) = finish(&outcome.reason);
-        Ok(RunResult { text: outcome.text, finish_reason, error, usage: outcome.usage.into() })
+        let receipt = send(&agent, request, Delivery::FollowUp).await?;
+        let result = agent.agents().result(agent.id(), receipt).await?;
+        let (finish_reason, error) = finish(&result.reason);
+        Ok(RunResult { text: result.text, finish_reason, error, usage: result.usage.into() })
     }
 
     /// Queues a prompt for a turn of its own, and returns once it is stored.
@@ -254,14 +267,19 @@ impl SessionService {
         request: SearchRequest,
         signal: Signal,
     ) -> Result<SessionList, SessionError> {
-        listing::search(&self.remotes.agents, request, &signal).await
+        tokio::select! {
+            found = listing::search(&self.remotes.agents, request) => found,
+            // Nobody reads this answer.
+            () = signal.cancelled() => Ok(SessionList::default()),
+        }
     }
 
     /// What the session's log amounts to now.
     #[remote]
     async fn get(&self, agent: Live<Session>) -> Result<SessionState, SessionError> {
-        let (fold, is_abandoned) = Fold::of(&agent).await?;
-        Ok(fold.state(&agent, &self.ctx, is_abandoned))
+        let view = agent.view().await?;
+        let is_abandoned = agent.agents().is_abandoned(agent.id(), &view).await?;
+        Ok(SessionState::of(&agent, &view, is_abandoned).await)
     }
 
     /// A page of events without the chunks, by default the newest.
@@ -271,7 +289,7 @@ impl SessionService {
         agent: Live<Session>,
         request: Option<HistoryRequest>,
     ) -> Result<HistoryPage, SessionError> {
-        page::history(&agent, request.unwrap_or_default()).await
+        HistoryPage::read(&agent, request.unwrap_or_default()).await
     }
 
     /// The newest events and the session's state, and then all that happens. After a cut it goes
@@ -282,7 +300,7 @@ impl SessionService {
         agent: Live<Session>,
         resume: Resume<Cursor>,
     ) -> Stream<SessionUpdate, SessionError> {
-        let updates = follow::updates(agent, self.ctx.clone(), resume.cursor().copied());
+        let updates = follow::updates(agent, resume.cursor().copied());
         resume.try_stream(updates)
     }
 }
@@ -291,7 +309,7 @@ async fn send(
     session: &Session,
     request: PromptRequest,
     delivery: Delivery,
-) -> Result<Queued, SessionError> {
+) -> Result<Receipt, SessionError> {
     session.ask(Prompt { content: vec![Block::text(request.text)], delivery }).await
 }
 
@@ -317,7 +335,7 @@ fn folder(default: &Path, wanted: &Path) -> Result<PathBuf, SessionError> {
 }
 
 fn model_problem(ctx: &Context) -> Option<String> {
-    match ctx.get::<harness_kernel::Agents>()?.model(None) {
+    match ctx.get::<harness_kernel::hosting::Agents>()?.model(None) {
         Ok(adapter) => adapter.problem(),
         Err(error) => Some(error.to_string()),
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::Repository;
-use crate::fs::disk::read_small_text;
+use crate::tools::fs::disk::read_small_text;
 
 impl Repository {
     /// `path` is below the repository's top.

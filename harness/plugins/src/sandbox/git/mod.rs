@@ -10,7 +10,7 @@ pub(super) use self::history::{Writer, history_in};
 use super::home::{real_home, scrub_settings};
 use super::roots::expand;
 use super::rules::{Access, Rules};
-use crate::fs::disk::{open_regular, read_small_text};
+use crate::tools::fs::disk::{open_regular, read_small_text};
 
 /// Each can name a program for Git to run, or another folder to take the config from.
 const PROTECTED: [&str; 4] = ["commondir", "config", "config.worktree", "gitdir"];

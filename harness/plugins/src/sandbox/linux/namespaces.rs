@@ -9,7 +9,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
-use harness_kernel::Agent;
+use harness_kernel::agent::Agent;
 use rustix::process::{getegid, geteuid};
 use serde::de::DeserializeOwned;
 

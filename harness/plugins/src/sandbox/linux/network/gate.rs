@@ -7,7 +7,8 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_kernel::{Agent, ApprovalOutcome};
+use harness_kernel::agent::Agent;
+use harness_kernel::tool::ApprovalOutcome;
 use tokio::net::{TcpListener, TcpStream, lookup_host};
 use tokio::sync::Mutex;
 use tokio::task::JoinSet;

@@ -1,0 +1,96 @@
+//! Where plugins reach into the loop, which knows none of them.
+//!
+//! Requests pass through [`cordis::Context::wrap`], and events reach [`cordis::Context::on`]. A tool
+//! [`Call`](crate::tool::Call) is a request too.
+
+use std::sync::Arc;
+
+use cordis::Request;
+use tokio_util::sync::CancellationToken;
+
+use super::Agent;
+use crate::log::EndReason;
+use crate::model::Message;
+
+/// A step is about to start. The answer is the input to log, or `None` to end the turn `blocked`.
+pub struct PreStep {
+    /// The agent.
+    pub agent: Agent,
+    /// What was taken from the queues.
+    pub input: Vec<Arc<Message>>,
+}
+
+impl Request for PreStep {
+    type Output = Option<Vec<Arc<Message>>>;
+}
+
+/// A request is about to be made from the history, so this is the time to shorten it.
+pub struct PreRequest {
+    /// The agent.
+    pub agent: Agent,
+    /// Fires if the turn is cancelled.
+    pub cancellation: CancellationToken,
+}
+
+impl Request for PreRequest {
+    type Output = ();
+}
+
+/// The history is settled for a request. The answer is messages to add to it.
+pub struct Remind {
+    /// The agent.
+    pub agent: Agent,
+}
+
+impl Request for Remind {
+    type Output = Vec<Message>;
+}
+
+/// The provider found a request too large. The answer is whether to try again.
+pub struct Overflow {
+    /// The agent.
+    pub agent: Agent,
+    /// How often this step has overflowed, from 1.
+    pub count: u32,
+    /// Fires if the turn is cancelled.
+    pub cancellation: CancellationToken,
+}
+
+impl Request for Overflow {
+    type Output = bool;
+}
+
+/// An agent's last turn has ended, and its log is about to close.
+pub struct Closing {
+    /// The agent.
+    pub agent: Agent,
+}
+
+impl Request for Closing {
+    type Output = ();
+}
+
+/// An agent was created or resumed.
+pub struct Opened {
+    /// The agent.
+    pub agent: Agent,
+}
+
+/// A turn has ended, and is stored. Input that middleware queues is taken up before the agent
+/// goes idle, so this is the place to keep it working.
+pub struct TurnEnded {
+    /// The agent.
+    pub agent: Agent,
+    /// Why it ended.
+    pub reason: EndReason,
+}
+
+impl Request for TurnEnded {
+    type Output = ();
+}
+
+/// An agent ran out of input.
+pub struct Idle {
+    /// The agent.
+    pub agent: Agent,
+}

@@ -1,0 +1,113 @@
+//! What a request holds beside the history: the model, the system prompt, tools and facts.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Agent, Options};
+use crate::Error;
+use crate::hosting::Agents;
+use crate::log::data::{ModelChoice, Preamble, RequestConfig, RequestContext, RequestHeader};
+use crate::log::{Body, SessionId, SessionView};
+use crate::model::{Message, Route};
+use crate::register::{Fact, Section};
+use crate::tool::AnyTool;
+
+impl Agents {
+    /// The model of a session: its agent's, or the one that it would be resumed with here.
+    pub fn route_of(&self, id: &SessionId, view: &SessionView) -> Result<Route, Error> {
+        match self.get(id) {
+            Some(agent) => agent.route(),
+            None => self.route(self.host_options(), view.model.clone()),
+        }
+    }
+
+    /// What `options` ask for, or else the `last` model of the session, or else the default.
+    fn route(&self, options: Options, last: Option<ModelChoice>) -> Result<Route, Error> {
+        let adapter = match (&options.provider, &last) {
+            (None, Some(last)) => self.model(Some(&last.provider)).or_else(|_| self.model(None)),
+            (provider, _) => self.model(provider.as_deref()),
+        }?;
+        let last = last.filter(|last| last.provider == adapter.provider()).map(|last| last.model);
+        let model = options.model.or(last).unwrap_or_else(|| adapter.default_model().to_owned());
+        let mut route = Route::new(adapter, model);
+        route.info.max_tokens = options.max_tokens.unwrap_or(route.info.max_tokens);
+        Ok(route)
+    }
+}
+
+impl Agent {
+    /// The model that its next request goes to.
+    pub fn route(&self) -> Result<Route, Error> {
+        let options = self.0.options.lock().clone();
+        self.agents().route(options, self.view(|view| view.model.clone()))
+    }
+
+    pub(super) fn tools(&self) -> BTreeMap<String, Arc<AnyTool>> {
+        let tools = self.context().contributions::<AnyTool>();
+        tools.into_iter().map(|tool| (tool.spec.name.clone(), tool)).collect()
+    }
+
+    fn system_prompt(&self) -> String {
+        let sections = self.context().contributions::<Section>();
+        let mut sections: Vec<_> =
+            sections.iter().map(|section| (section.order, (section.text)(self))).collect();
+        // By text too, so that the order in which plugins mounted does not show.
+        sections.sort();
+        let texts = sections.iter().map(|(_, text)| text.trim()).filter(|text| !text.is_empty());
+        texts.collect::<Vec<_>>().join("\n\n")
+    }
+
+    /// Logs the model, system prompt, tools and mode, if they have changed.
+    pub(super) fn log_preamble(&self, route: &Route) -> Arc<Preamble> {
+        let (provider, model) = (route.adapter.provider().to_owned(), route.model.clone());
+        let config = RequestConfig {
+            provider: provider.clone(),
+            model: model.clone(),
+            max_tokens: Some(route.info.max_tokens),
+            reasoning_effort: route.info.reasoning_effort.clone(),
+        };
+        let tools = self.tools().into_values().map(|tool| tool.spec.clone()).collect();
+        let header = Arc::new(Preamble { config, system: self.system_prompt(), tools });
+        let (context_window, sources) = (Some(route.info.context_window), self.mode_sources());
+        self.0.log.edit(|log| {
+            let history = log.history();
+            if history.preamble.as_ref() != Some(&header) {
+                let reason = match history.preamble {
+                    None => "initial",
+                    Some(_) if history.preamble_seq < self.0.first_seq => "resume",
+                    Some(_) => "change",
+                };
+                log.append(Body::RequestHeader(RequestHeader {
+                    header: header.clone(),
+                    reason: reason.into(),
+                }));
+            }
+            // Worked out under the lock, or it could overwrite a mode that is being chosen.
+            let SessionView { modes, context: logged, .. } = log.view();
+            let mode = sources.config.map(|_| sources.mode(modes));
+            let context = RequestContext { provider, model, context_window, mode };
+            let logged =
+                logged.clone().map(|it| RequestContext { mode: mode.and(modes.last()), ..it });
+            if logged.as_ref() != Some(&context) {
+                log.append(Body::RequestContext(context));
+            }
+        });
+        header
+    }
+
+    /// A message for each fact that the history does not hold as it is now.
+    pub(super) fn changed_facts(&self) -> Vec<Message> {
+        let mut facts = self.context().contributions::<Fact>();
+        facts.sort_by(|a, b| a.name.cmp(&b.name));
+        let changed = facts.iter().filter_map(|fact| {
+            let text = Some((fact.text)(self)).filter(|text| !text.is_empty())?;
+            let message = Message::reminder(&fact.name, &text);
+            let known = self.with_history(|history| {
+                let last = history.iter().rfind(|entry| entry.message.is_from(&fact.name));
+                last.is_some_and(|entry| entry.message.content == message.content)
+            });
+            (!known).then_some(message)
+        });
+        changed.collect()
+    }
+}

@@ -1,0 +1,175 @@
+//! The [`Command`]s that every agent handles.
+
+use cordis::Context;
+use serde::{Deserialize, Serialize};
+
+use super::Command;
+use crate::agent::{Agent, Delivery, Options, Receipt};
+use crate::log::data::{ModelChoice, SandboxMode};
+use crate::log::{Body, StoreError};
+use crate::model::{Block, Message, Route};
+use crate::tool::{ApprovalOutcome, PermissionMode};
+use crate::{Error, Register};
+
+/// Queues a person's words. [`Agents::result`](super::Agents::result) waits for the answer.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Prompt {
+    /// Text blocks.
+    pub content: Vec<Block>,
+    /// When they reach the model.
+    pub delivery: Delivery,
+}
+
+impl Prompt {
+    /// A prompt for a turn of its own.
+    pub fn new(content: Vec<Block>) -> Self {
+        Self { content, delivery: Delivery::FollowUp }
+    }
+}
+
+impl Command for Prompt {
+    const NAME: &'static str = "agent/prompt";
+    type Reply = Receipt;
+
+    fn abandon(receipt: &Receipt, agent: &Agent, error: &StoreError) {
+        agent.abandon(&receipt.message_id, error);
+    }
+}
+
+/// Aborts the turn, and drops the prompts that wait.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Cancel;
+
+impl Command for Cancel {
+    const NAME: &'static str = "agent/cancel";
+    type Reply = ();
+}
+
+/// Drops one queued message. The reply says whether it was still waiting.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Withdraw {
+    /// The id that it was queued under.
+    pub message_id: String,
+}
+
+impl Command for Withdraw {
+    const NAME: &'static str = "agent/withdraw";
+    type Reply = bool;
+}
+
+/// Gives the session a title.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Rename {
+    /// The title.
+    pub title: String,
+}
+
+impl Command for Rename {
+    const NAME: &'static str = "agent/rename";
+    type Reply = ();
+}
+
+/// Chooses where the agent may write.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct SetMode {
+    /// The mode.
+    pub mode: PermissionMode,
+}
+
+impl Command for SetMode {
+    const NAME: &'static str = "agent/set-mode";
+    type Reply = ();
+}
+
+/// Chooses the model from the next step on.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SetModel {
+    /// The route to the model, if it changes.
+    pub provider: Option<String>,
+    /// The model's id, if it changes.
+    pub model: Option<String>,
+}
+
+impl Command for SetModel {
+    const NAME: &'static str = "agent/set-model";
+    type Reply = ();
+}
+
+/// Answers a request for approval. The reply says whether it was still waiting.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Decide {
+    /// The request's id.
+    pub id: String,
+    /// The answer.
+    pub outcome: ApprovalOutcome,
+}
+
+impl Command for Decide {
+    const NAME: &'static str = "approvals/answer";
+    type Reply = bool;
+}
+
+/// Aborts the turn, drops the prompts that wait, and has the session given up soon.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Close;
+
+impl Command for Close {
+    const NAME: &'static str = "agent/close";
+    type Reply = ();
+}
+
+/// Starts on the input that an earlier owner left queued.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Wake;
+
+impl Command for Wake {
+    const NAME: &'static str = "agent/wake";
+    /// The epoch of the writer that woke.
+    type Reply = u64;
+}
+
+pub(super) fn register(ctx: &Context) {
+    ctx.add_command(prompt);
+    ctx.add_command(|agent, Cancel| {
+        agent.cancel();
+        Ok(())
+    });
+    ctx.add_command(|agent, Withdraw { message_id }| Ok(agent.withdraw(&message_id)));
+    ctx.add_command(|agent, Rename { title }| agent.log_title(&title));
+    ctx.add_command(|agent, SetMode { mode }| {
+        agent.append(Body::SandboxMode(SandboxMode { mode }));
+        Ok(())
+    });
+    ctx.add_command(set_model);
+    ctx.add_command(|agent, Decide { id, outcome }| {
+        Ok(agent.agents().approvals().answer(Some(agent.id()), &id, outcome))
+    });
+    ctx.add_command(|agent, Close| {
+        agent.begin_closing();
+        Ok(())
+    });
+    ctx.add_command(|agent, Wake| {
+        agent.wake();
+        Ok(agent.log().epoch)
+    });
+}
+
+fn prompt(agent: &Agent, Prompt { content, delivery }: Prompt) -> Result<Receipt, Error> {
+    if !content.iter().all(|block| matches!(block, Block::Text { .. })) {
+        return Err(Error::Invalid("a prompt holds text blocks only".into()));
+    }
+    if content.iter().all(|block| matches!(block, Block::Text { text } if text.trim().is_empty())) {
+        return Err(Error::Invalid("the prompt is empty".into()));
+    }
+    agent.enqueue(Message::user(content), delivery)
+}
+
+fn set_model(agent: &Agent, SetModel { provider, model }: SetModel) -> Result<(), Error> {
+    agent.agents().model(provider.as_deref())?;
+    agent.configure(Options { provider, model, ..Options::default() });
+    let Route { adapter, model, .. } = agent.route()?;
+    let choice = ModelChoice { provider: adapter.provider().to_owned(), model };
+    agent.append(Body::ModelChosen(choice));
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! New sessions that begin as copies of others.
+
+use std::sync::Arc;
+
+use futures_util::TryStreamExt;
+
+use super::Agents;
+use super::open::{new_header, replay};
+use crate::agent::{Agent, Options};
+use crate::log::data::{ApprovalScope, InboxSpliced, Queue};
+use crate::log::{Body, Event, Header, NewBlobs, NewLog, SessionId, Snapshot};
+use crate::{Error, metrics};
+
+impl Agents {
+    /// Stores a new session, `to`, that begins with the finished turns of `from`, and has the
+    /// rights and the blobs that `from` has now. It is stored whole or not at all.
+    pub async fn fork(&self, from: &SessionId, to: &SessionId) -> Result<Header, Error> {
+        let cwd = self.store().header(from).await?.cwd;
+        let header = Header { parent_session: Some(from.clone()), ..Header::new(to.clone(), cwd) };
+        self.store_fork(from, header).await
+    }
+
+    /// Starts a subagent of `options.parent` that has seen the parent's finished turns.
+    pub async fn fork_subagent(&self, id: &SessionId, options: Options) -> Result<Agent, Error> {
+        let header = new_header(id, &options)?;
+        let parent = header
+            .parent_session
+            .clone()
+            .ok_or_else(|| Error::Invalid("a subagent needs a parent".into()))?;
+        self.store_fork(&parent, header).await?;
+        self.resume(id, options).await
+    }
+
+    async fn store_fork(&self, from: &SessionId, mut header: Header) -> Result<Header, Error> {
+        let store = self.store();
+        let mut events: Vec<_> = store.read(from, 0).await?.try_concat().await?;
+        let boundary = events
+            .iter()
+            .rposition(|event| matches!(event.body(), Body::TurnStart(_) | Body::TurnEnd(_)));
+        let open = boundary.filter(|at| matches!(events[*at].body(), Body::TurnStart(_)));
+        let open_turn = events.split_off(open.unwrap_or(events.len()));
+        // Input that waits is the original's to answer.
+        let view = replay(from, Snapshot::default(), &events)?.view;
+        for queue in [Queue::NextTurn, Queue::NextStep] {
+            if let count @ 1.. = view.queue(queue).len() {
+                let splice = InboxSpliced::removal(queue, 0, count, Some("canceled"));
+                events.push(Arc::new(Event::new(events.len() as u64, Body::InboxSpliced(splice))));
+            }
+        }
+        for body in rights_from(&open_turn) {
+            events.push(Arc::new(Event::new(events.len() as u64, body.clone())));
+        }
+        // DSH starts its queues after the seed, and would refuse a removal from an empty one.
+        header.seed_length = Some(events.len() as u64);
+        let log =
+            NewLog { header: header.clone(), events, blobs: NewBlobs::SharedWith(from.clone()) };
+        metrics::store("insert", store.insert(log)).await?;
+        Ok(header)
+    }
+}
+
+/// The events of a turn whose effect outlasts it: the mode that it ran in, changes of mode, and
+/// hosts that were allowed for the session.
+fn rights_from(turn: &[Arc<Event>]) -> impl Iterator<Item = &Body> {
+    let bodies = turn.iter().map(|event| event.body());
+    let lasting = bodies.clone().filter_map(|body| match body {
+        Body::ApprovalDecided(it) if it.scope == Some(ApprovalScope::Session) => Some(&it.id),
+        _ => None,
+    });
+    let lasting: Vec<_> = lasting.collect();
+    bodies.filter(move |body| match body {
+        Body::SandboxMode(_) => true,
+        Body::RequestContext(context) => context.mode.is_some(),
+        Body::ApprovalAsked(asked) => lasting.contains(&&asked.id),
+        Body::ApprovalDecided(decided) => lasting.contains(&&decided.id),
+        _ => false,
+    })
+}

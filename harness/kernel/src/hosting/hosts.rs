@@ -1,0 +1,240 @@
+//! One host among many: getting a command to the owner of its session, and taking sessions over.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use parking_lot::Mutex;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::Agents;
+use super::command::{Command, decode, encode};
+use super::open::Want;
+use crate::Error;
+use crate::agent::{Agent, Options};
+use crate::log::{Lease, Letter, Mailbox, SessionId, StoreError};
+
+/// How often a host that waits for another checks that it still has the session.
+pub(crate) const OWNER_CHECK: Duration = Duration::from_millis(500);
+const REPLY_LIMIT: Duration = Duration::from_secs(30);
+
+/// The part of [`Agents`] that concerns other hosts.
+#[derive(Default)]
+pub(crate) struct Hosting {
+    /// Set by [`Agents::serve`].
+    options: Mutex<Option<Options>>,
+    /// The task that reads the store's mailbox. It ends with that store.
+    reader: Mutex<Option<JoinHandle<()>>>,
+    pub(crate) draining: CancellationToken,
+}
+
+impl Agents {
+    /// Makes this process a host: it resumes sessions with `options` for [`ask`](Self::ask), and
+    /// takes over those that have commands waiting and no owner.
+    pub fn serve(&self, options: Options) {
+        *self.0.hosting.options.lock() = Some(options);
+        let agents = self.clone();
+        self.context().spawn(async move {
+            agents.context().ready().await;
+            agents.read_mailbox();
+        });
+    }
+
+    pub(crate) fn is_host(&self) -> bool {
+        self.0.hosting.options.lock().is_some()
+    }
+
+    /// What a session is resumed with for a command.
+    pub(crate) fn host_options(&self) -> Options {
+        self.0.hosting.options.lock().clone().unwrap_or_default()
+    }
+
+    /// Runs `command` in the process that has the session, which is resumed here if none has.
+    /// What it logged is durable when this returns.
+    ///
+    /// If that process dies first, the next owner runs it, and it takes effect once.
+    pub async fn ask<C: Command>(&self, id: &SessionId, command: C) -> Result<C::Reply, Error> {
+        self.dispatch(id, command, true).await?.ok_or_else(|| Error::Closed(id.clone()))
+    }
+
+    /// Like [`ask`](Self::ask), but gives `None` rather than resume a session that nobody has open.
+    pub async fn peek<C: Command>(
+        &self,
+        id: &SessionId,
+        command: C,
+    ) -> Result<Option<C::Reply>, Error> {
+        self.dispatch(id, command, false).await
+    }
+
+    async fn dispatch<C: Command>(
+        &self,
+        id: &SessionId,
+        command: C,
+        resumes: bool,
+    ) -> Result<Option<C::Reply>, Error> {
+        let letter = Letter::new(id.clone(), C::NAME, encode(&command)?, resumes);
+        drop(command);
+        let mailbox = self.store().mailbox();
+        loop {
+            // A host that was paused may hold an agent whose session has moved on.
+            let lease = match &mailbox {
+                Some(mailbox) => Some(mailbox.lease(id).await?),
+                None => None,
+            };
+            let held = lease.is_some_and(|lease| lease.held);
+            let here = self.get(id).filter(|agent| lease.is_none_or(|it| it.is_of(agent)));
+            let agent = match (here, &mailbox) {
+                (Some(agent), _) => agent,
+                (None, _) if !held && !resumes => return Ok(None),
+                (None, Some(mailbox)) if held || self.is_draining() => {
+                    let reply = self.forward(&**mailbox, &letter).await?;
+                    return reply.map(|reply| decode(C::NAME, &reply)).transpose();
+                }
+                (None, Some(_)) => match self.take_over(id).await {
+                    Err(Error::Store(StoreError::Busy(_))) => continue,
+                    agent => agent?,
+                },
+                (None, None) => self.when_released(id, || self.take_over(id)).await?,
+            };
+            match agent.run::<C>(decode(C::NAME, &letter.body)?, resumes).await {
+                // Nothing of the command was stored.
+                Err(Error::Closed(_)) if agent.is_closing() => agent.closed().await,
+                Err(Error::Store(StoreError::Lost(_))) if mailbox.is_some() => agent.close().await,
+                reply => return reply.map(Some),
+            }
+        }
+    }
+
+    /// The epoch of the writer that has the session, as far as this process knows.
+    pub(crate) async fn owner(&self, id: &SessionId) -> Result<Option<u64>, Error> {
+        Ok(match (self.find(id), self.store().mailbox()) {
+            (Some(agent), _) => Some(agent.log().epoch),
+            (None, Some(mailbox)) => {
+                Some(mailbox.lease(id).await?).filter(|lease| lease.held).map(|lease| lease.epoch)
+            }
+            (None, None) => None,
+        })
+    }
+
+    /// Resumes a session that, as far as is known, nobody has.
+    async fn take_over(&self, id: &SessionId) -> Result<Agent, Error> {
+        if self.is_draining() {
+            return Err(Error::Closed(id.clone()));
+        }
+        if let (Some(agent), Some(mailbox)) = (self.get(id), self.store().mailbox())
+            && !mailbox.lease(id).await?.is_of(&agent)
+        {
+            agent.close().await;
+        }
+        if let Some(agent) = self.get(id) {
+            return Ok(agent);
+        }
+        self.open_as(Want::Stored, id, self.host_options()).await
+    }
+
+    /// Sends a letter to a session's owner, and gives the reply; `None` if it needs an owner
+    /// and there is none.
+    async fn forward(
+        &self,
+        mailbox: &dyn Mailbox,
+        letter: &Letter,
+    ) -> Result<Option<String>, Error> {
+        mailbox.post(letter).await?;
+        let unanswered = tokio::select! {
+            reply = mailbox.reply(letter) => {
+                return decode::<Result<String, Error>>(&letter.command, &reply?)?.map(Some);
+            }
+            gone = self.take_over_when_free(mailbox, letter) => gone,
+            () = tokio::time::sleep(REPLY_LIMIT) => Err(StoreError::Failed(format!(
+                "no host answered for session `{}` in {} s; check its log before you try again",
+                letter.session,
+                REPLY_LIMIT.as_secs(),
+            ))
+            .into()),
+        };
+        // If this fails too, the letter expires.
+        drop(mailbox.discard(letter).await);
+        unanswered.map(|()| None)
+    }
+
+    /// Takes the session over whenever it has no owner, so that `letter` is delivered here.
+    /// Returns if the letter is not to cause that.
+    async fn take_over_when_free(
+        &self,
+        mailbox: &dyn Mailbox,
+        letter: &Letter,
+    ) -> Result<(), Error> {
+        loop {
+            tokio::time::sleep(OWNER_CHECK).await;
+            if mailbox.lease(&letter.session).await?.held {
+                continue;
+            }
+            if !letter.resumes {
+                return Ok(());
+            }
+            match self.take_over(&letter.session).await {
+                Ok(_) | Err(Error::Closed(_) | Error::Store(StoreError::Busy(_))) => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// Answers the letters for this host, now and from now on.
+    pub(crate) fn read_mailbox(&self) {
+        let Some(mailbox) = self.store().mailbox() else { return };
+        let mut reader = self.0.hosting.reader.lock();
+        if reader.as_ref().is_none_or(JoinHandle::is_finished) {
+            let reading = self.clone().answer_letters(mailbox.deliveries());
+            let unmounted = self.context().unmounted();
+            *reader = Some(tokio::spawn(async move {
+                unmounted.run_until_cancelled(reading).await;
+            }));
+        }
+        mailbox.deliver_again();
+    }
+
+    async fn answer_letters(self, mut deliveries: BoxStream<'static, Vec<(Letter, Lease)>>) {
+        // A letter is delivered until its reply is stored, and need be remembered no longer.
+        let mut answered = HashSet::new();
+        while let Some(letters) = deliveries.next().await {
+            let before = std::mem::take(&mut answered);
+            let adopts = self.is_host();
+            let mut orphans = HashSet::new();
+            for (letter, lease) in letters {
+                // Under an older epoch, the letter may have been answered since it was read.
+                if let Some(agent) = self.get(&letter.session).filter(|agent| lease.is_of(agent)) {
+                    let key = (letter.id.clone(), lease.epoch);
+                    if before.contains(&key) || agent.answer(&letter) {
+                        answered.insert(key);
+                    }
+                } else if adopts && letter.resumes && !lease.held {
+                    orphans.insert(letter.session);
+                }
+            }
+            for id in orphans {
+                let agents = self.clone();
+                // The sender tries too, and reports what goes wrong.
+                tokio::spawn(async move { drop(agents.take_over(&id).await) });
+            }
+        }
+    }
+}
+
+impl Lease {
+    /// A lease that has run out is still its writer's until another takes it.
+    fn is_of(self, agent: &Agent) -> bool {
+        self.epoch == agent.log().epoch
+    }
+}
+
+impl Agent {
+    /// Why a shared database takes none of its events just now. Unlike a full disk, it is
+    /// expected back.
+    pub(crate) fn outage(&self) -> Option<StoreError> {
+        self.log().error().filter(|error| {
+            matches!(error, StoreError::Failed(_)) && self.agents().store().mailbox().is_some()
+        })
+    }
+}

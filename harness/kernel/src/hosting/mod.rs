@@ -1,0 +1,176 @@
+//! All the sessions of a process: opening them, changing them by [`Command`]s, reading, forking
+//! and deleting them. The same calls serve one process, and many hosts that share a store.
+
+mod command;
+pub mod commands;
+mod delete;
+mod drain;
+mod fork;
+mod hosts;
+mod open;
+mod plugin;
+mod reading;
+mod result;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use cordis::Context;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use self::command::Command;
+pub(crate) use self::command::{Handled, Handler};
+use self::hosts::Hosting;
+pub use self::plugin::{AgentLoop, Settings};
+use crate::agent::Agent;
+use crate::log::{Hub, MemoryStore, Notice, SessionId, Store, Subscription};
+use crate::model::{Block, Message, Model};
+use crate::tool::Approvals;
+use crate::{Error, metrics};
+
+/// What a queued prompt costs beside its text.
+const PROMPT_OVERHEAD_BYTES: usize = 1024;
+
+/// All the agents of a process. Clones are handles to the same set.
+#[derive(Clone)]
+pub struct Agents(Arc<Inner>);
+
+struct Inner {
+    ctx: Context,
+    settings: Settings,
+    hub: Arc<Hub>,
+    /// Stands in when no row provides a store.
+    memory: Arc<MemoryStore>,
+    live: Mutex<HashMap<SessionId, Agent>>,
+    /// Makes those who open one session take turns, so that it is opened once.
+    opening: Mutex<HashMap<SessionId, Weak<tokio::sync::Mutex<()>>>>,
+    opened: Notify,
+    approvals: Approvals,
+    /// What is left of `maxQueuedBytes`.
+    queue_budget: Arc<Semaphore>,
+    /// Fires when the plugin unmounts. `exiting` fires before it, if the program is ending.
+    stop: CancellationToken,
+    exiting: CancellationToken,
+    lives: TaskTracker,
+    hosting: Hosting,
+}
+
+impl Agents {
+    fn new(ctx: Context, settings: Settings) -> Self {
+        Self(Arc::new(Inner {
+            ctx,
+            queue_budget: Arc::new(Semaphore::new(settings.max_queued_bytes.get() as usize)),
+            settings,
+            hub: Arc::default(),
+            memory: Arc::default(),
+            live: Mutex::default(),
+            opening: Mutex::default(),
+            opened: Notify::new(),
+            approvals: Approvals::default(),
+            stop: CancellationToken::new(),
+            exiting: CancellationToken::new(),
+            lives: TaskTracker::new(),
+            hosting: Hosting::default(),
+        }))
+    }
+
+    /// The agent of a session, if it is live in this process.
+    pub fn get(&self, id: &SessionId) -> Option<Agent> {
+        self.find(id).filter(|agent| !agent.is_closing())
+    }
+
+    /// The agents that are live in this process.
+    pub fn live(&self) -> Vec<Agent> {
+        self.0.live.lock().values().cloned().collect()
+    }
+
+    /// Closes the agent of a session, if it is live.
+    pub async fn close(&self, id: &SessionId) {
+        if let Some(agent) = self.find(id) {
+            agent.close().await;
+        }
+    }
+
+    /// The store, for reading sessions without opening them.
+    pub fn store(&self) -> Arc<dyn Store> {
+        self.0.ctx.get::<dyn Store>().unwrap_or_else(|| self.0.memory.clone())
+    }
+
+    /// The adapter that serves `provider`, or the first one.
+    pub fn model(&self, provider: Option<&str>) -> Result<Arc<dyn Model>, Error> {
+        let adapters = self.0.ctx.contributions::<dyn Model>();
+        if let Some(adapter) =
+            adapters.iter().find(|adapter| provider.is_none_or(|name| adapter.provider() == name))
+        {
+            return Ok(adapter.clone());
+        }
+        let known: Vec<_> = adapters.iter().map(|adapter| adapter.provider()).collect();
+        Err(Error::NoProvider(match provider {
+            Some(name) if !known.is_empty() => {
+                format!("unknown provider `{name}`; use {}", known.join(" or "))
+            }
+            _ => "no model is configured; add an `llm-deepseek` row".into(),
+        }))
+    }
+
+    /// Receives all that happens from now on.
+    pub fn subscribe(&self) -> Subscription {
+        self.0.hub.subscribe()
+    }
+
+    /// Tells subscribers of something that is in no log, such as a subagent's start.
+    pub fn announce(&self, notice: &Notice) {
+        self.0.hub.publish(notice);
+    }
+
+    pub(crate) fn find(&self, id: &SessionId) -> Option<Agent> {
+        self.0.live.lock().get(id).cloned()
+    }
+
+    /// Takes a prompt's share of `maxQueuedBytes`. One that is larger than that takes it all.
+    pub(crate) fn reserve_for(&self, prompt: &Message) -> Result<OwnedSemaphorePermit, Error> {
+        let size = |block: &Block| if let Block::Text { text } = block { text.len() } else { 0 };
+        let bytes = PROMPT_OVERHEAD_BYTES + prompt.content.iter().map(size).sum::<usize>();
+        let limit = self.0.settings.max_queued_bytes.get();
+        let share = u32::try_from(bytes).map_or(limit, |bytes| bytes.min(limit));
+        self.0.queue_budget.clone().try_acquire_many_owned(share).map_err(|_| {
+            metrics::prompt_refused();
+            Error::Overloaded(format!(
+                "the prompts that wait or run would pass {limit} bytes (maxQueuedBytes); try again \
+                 when some turns have ended"
+            ))
+        })
+    }
+
+    pub(crate) fn approvals(&self) -> &Approvals {
+        &self.0.approvals
+    }
+
+    /// Waits until a session is live in this process.
+    pub(crate) async fn until_live(&self, id: &SessionId) {
+        loop {
+            let opened = self.0.opened.notified();
+            if self.find(id).is_some() {
+                return;
+            }
+            opened.await;
+        }
+    }
+
+    pub(crate) fn forget(&self, id: &SessionId) {
+        let mut live = self.0.live.lock();
+        live.remove(id);
+        metrics::open_sessions(live.len());
+    }
+
+    pub(crate) fn context(&self) -> &Context {
+        &self.0.ctx
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+}

@@ -1,0 +1,22 @@
+//! The data of each type of event. `docs/session-log.md` describes the fields.
+#![expect(missing_docs, reason = "the fields are those of the log format")]
+
+pub(super) mod body;
+mod compaction;
+mod request;
+mod session;
+mod tool;
+pub(super) mod turn;
+
+pub use self::compaction::{Compaction, CompactionSummary, Pruned, SeqRange};
+pub use self::request::{
+    AssistantChunk, AssistantMessage, Preamble, RequestConfig, RequestContext, RequestHeader,
+    Retry, RetryStarted,
+};
+pub use self::session::{
+    EndSeed, ModelChoice, Moved, SandboxMode, Title, TitleSource, Todo, TodoStatus, TodoWrite,
+};
+pub use self::tool::{
+    ApprovalAsked, ApprovalDecided, ApprovalScope, ToolCalled, ToolFailure, ToolResult,
+};
+pub use self::turn::{AbortCause, InboxSpliced, Queue, Step, TurnEnd, TurnStart};

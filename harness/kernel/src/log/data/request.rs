@@ -1,0 +1,99 @@
+//! Requests to the model, and its answers.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Chunk, Failure, Message, RetryMode, Usage, estimate_preamble};
+use crate::tool::{PermissionMode, ToolSpec};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AssistantChunk {
+    pub turn: u64,
+    pub step: u64,
+    pub chunk: Chunk,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AssistantMessage {
+    pub turn: u64,
+    pub step: u64,
+    pub message: Arc<Message>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// The turn was cancelled, and this is what had been streamed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub interrupted: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RequestHeader {
+    pub header: Arc<Preamble>,
+    /// `initial`, `resume` or `change`.
+    pub reason: String,
+}
+
+/// All of a request but its messages.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Preamble {
+    pub config: RequestConfig,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub system: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Arc<ToolSpec>>,
+}
+
+impl Preamble {
+    /// A rough size of the system prompt and the tools, in tokens.
+    pub fn estimated_tokens(&self) -> u64 {
+        estimate_preamble(&self.system, &self.tools)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RequestConfig {
+    pub provider: String,
+    pub model: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reasoning_effort: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RequestContext {
+    pub provider: String,
+    pub model: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context_window: Option<u64>,
+    /// The mode in force, wherever it came from. Absent where nothing is confined.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<PermissionMode>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Retry {
+    pub retry_id: String,
+    pub turn: u64,
+    pub step: u64,
+    pub provider: String,
+    pub mode: RetryMode,
+    pub policy_key: String,
+    pub retry: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_retries: Option<u32>,
+    pub delay_ms: f64,
+    pub failure: Failure,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RetryStarted {
+    pub retry_id: String,
+    pub turn: u64,
+    pub step: u64,
+    pub retry: u32,
+}

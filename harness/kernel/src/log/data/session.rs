@@ -1,0 +1,66 @@
+//! What holds for a session as a whole.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::tool::PermissionMode;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct SandboxMode {
+    pub mode: PermissionMode,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Title {
+    pub title: String,
+    #[serde(default)]
+    pub message_seqs: Vec<u64>,
+    pub source: TitleSource,
+}
+
+/// `fallback` for the first words of the first prompt; `user` after a rename.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TitleSource {
+    pub kind: String,
+}
+
+/// What came before was written by an earlier process, or copied from another session.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct EndSeed {}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TodoWrite {
+    pub todos: Vec<Todo>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Todo {
+    /// The task, in one short line.
+    pub content: String,
+    pub status: TodoStatus,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TodoStatus {
+    Pending,
+    InProgress,
+    Completed,
+}
+
+/// The model that was chosen for the session.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelChoice {
+    pub provider: String,
+    pub model: String,
+}
+
+/// The session followed its project to another folder.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Moved {
+    pub cwd: PathBuf,
+}

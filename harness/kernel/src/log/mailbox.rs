@@ -1,0 +1,79 @@
+//! What a store adds so that many hosts can serve the same sessions.
+
+use std::collections::HashSet;
+
+use async_trait::async_trait;
+use futures_util::stream::BoxStream;
+
+use super::{SessionId, StoreError};
+use crate::fresh_id;
+
+/// Carries [`Command`](crate::hosting::Command)s to the host that has a session.
+///
+/// Replies go back through [`Writer::append_with`](crate::log::Writer::append_with), in one commit with
+/// the command's events. So a letter with no reply has had no effect on the log.
+#[async_trait]
+pub trait Mailbox: Send + Sync + 'static {
+    /// Who has a session.
+    async fn lease(&self, id: &SessionId) -> Result<Lease, StoreError>;
+
+    /// The sessions that some host has in an open turn.
+    async fn running(&self) -> Result<HashSet<SessionId>, StoreError>;
+
+    /// Stores a letter. One that stays unanswered for a minute is no longer delivered.
+    async fn post(&self, letter: &Letter) -> Result<(), StoreError>;
+
+    /// Waits for the reply to a letter.
+    async fn reply(&self, letter: &Letter) -> Result<String, StoreError>;
+
+    /// Ends a letter's delivery, unless the owner has read it already.
+    async fn discard(&self, letter: &Letter) -> Result<(), StoreError>;
+
+    /// The unanswered letters for sessions that this host or none has, oldest first, whenever that
+    /// may have changed. Each comes with its session's lease as of the same moment.
+    ///
+    /// A list must be whole: a letter that is left out, and comes again, is run again.
+    fn deliveries(&self) -> BoxStream<'static, Vec<(Letter, Lease)>>;
+
+    /// Asks for a delivery now, since this host has opened a session.
+    fn deliver_again(&self);
+}
+
+/// The state of the right to write a session.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Lease {
+    /// The epoch of the newest writer.
+    pub epoch: u64,
+    /// Whether that writer still keeps others out.
+    pub held: bool,
+}
+
+/// A command on its way.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Letter {
+    /// Unique among all letters.
+    pub id: String,
+    /// The session that it is for.
+    pub session: SessionId,
+    /// The command's name.
+    pub command: String,
+    /// The command, as JSON.
+    pub body: String,
+    /// Whether a host should resume the session for it.
+    pub resumes: bool,
+}
+
+impl Letter {
+    pub(crate) fn new(session: SessionId, command: &str, body: String, resumes: bool) -> Self {
+        Self { id: fresh_id(), session, command: command.to_owned(), body, resumes }
+    }
+}
+
+/// The answer to a [`Letter`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reply {
+    /// The letter's id.
+    pub letter: String,
+    /// JSON.
+    pub body: String,
+}

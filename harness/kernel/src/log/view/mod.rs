@@ -1,0 +1,171 @@
+//! What a log amounts to. Every face, store and agent works it out by this one fold over events.
+//!
+//! A [`SessionView`] is small, and is all that a reader needs. A [`Snapshot`] adds the model's
+//! history, which only an agent needs.
+
+mod grants;
+mod history;
+mod mode;
+mod plugins;
+mod snapshot;
+mod turn;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use futures_util::TryStreamExt;
+use serde::{Deserialize, Serialize};
+
+use self::grants::Grants;
+pub use self::history::Entry;
+pub(crate) use self::history::History;
+pub(crate) use self::mode::ModeHistory;
+use self::plugins::PluginEvents;
+pub use self::snapshot::Snapshot;
+use self::turn::OpenTurn;
+pub use self::turn::TurnResult;
+use super::data::{
+    ApprovalAsked, InboxSpliced, ModelChoice, Queue, RequestConfig, RequestContext, Todo,
+    ToolCalled,
+};
+use super::{Body, Event, Header, Pages, StoreError};
+use crate::model::{Message, Usage};
+
+/// The state of a session after some of its events. It takes in any event, so a log that cannot
+/// be resumed can still be shown.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SessionView {
+    /// The `seq` after the last event that it has taken in.
+    pub next_seq: u64,
+    /// The `time` of that event.
+    pub last_time: u64,
+    /// The newest title.
+    pub title: Option<String>,
+    /// Where the project has moved to, each time that it did.
+    pub moves: Vec<PathBuf>,
+    /// The model of the newest request, or a choice made since.
+    pub model: Option<ModelChoice>,
+    /// The number of the newest turn.
+    pub turn: u64,
+    /// The model's plan.
+    pub todos: Vec<Todo>,
+    /// The sum over all answers and summaries.
+    pub usage: Usage,
+    /// How much of the window the last request and its answer filled, less what was summarized.
+    pub context_tokens: u64,
+    /// The window and the mode of the newest request.
+    pub context: Option<RequestContext>,
+    /// The `seq` of the first chunk of an answer that has no message yet.
+    pub streaming_from: Option<u64>,
+    /// Whether nothing has happened since the session was last resumed.
+    pub(crate) ends_with_seed: bool,
+    next_turn: Vec<Arc<Message>>,
+    next_step: Vec<Arc<Message>>,
+    open: Option<OpenTurn>,
+    pub(crate) modes: ModeHistory,
+    pub(crate) grants: Grants,
+    plugins: PluginEvents,
+}
+
+impl SessionView {
+    /// Takes in the next event. Chunks may be skipped, and an event that it has seen is ignored.
+    pub fn apply(&mut self, event: &Event) {
+        if event.seq < self.next_seq {
+            return;
+        }
+        (self.next_seq, self.last_time) = (event.seq.saturating_add(1), event.time);
+        if event.is_chunk() {
+            self.streaming_from.get_or_insert(event.seq);
+            return;
+        }
+        self.ends_with_seed = matches!(event.body(), Body::EndSeed(_));
+        self.open.iter_mut().for_each(|open| open.apply(event));
+        self.modes.apply(event);
+        self.grants.apply(event);
+        self.plugins.apply(event);
+        match event.body() {
+            Body::InboxSpliced(splice) => self.splice(splice),
+            Body::TurnStart(start) => (self.turn, self.open) = (start.turn, Some(OpenTurn::new())),
+            Body::StepEnd(_) => self.streaming_from = None,
+            Body::TurnEnd(_) => (self.open, self.streaming_from) = (None, None),
+            Body::Title(data) => self.title = Some(data.title.clone()),
+            Body::Moved(moved) => self.moves.push(moved.cwd.clone()),
+            Body::TodoWrite(list) => self.todos.clone_from(&list.todos),
+            Body::ModelChosen(choice) => self.model = Some(choice.clone()),
+            Body::RequestHeader(data) => {
+                let RequestConfig { provider, model, .. } = data.header.config.clone();
+                self.model = Some(ModelChoice { provider, model });
+            }
+            Body::RequestContext(context) => self.context = Some(context.clone()),
+            Body::AssistantMessage(answer) => {
+                self.streaming_from = None;
+                self.usage += answer.usage.unwrap_or_default();
+                self.context_tokens = answer.usage.map_or(self.context_tokens, |it| it.total());
+            }
+            Body::CompactionSummary(summary) => {
+                self.usage += summary.usage.unwrap_or_default();
+                self.context_tokens =
+                    self.context_tokens.saturating_sub(summary.shadowed_token_count);
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes in the events of a read.
+    pub async fn apply_all(&mut self, mut pages: Pages) -> Result<(), StoreError> {
+        while let Some(page) = pages.try_next().await? {
+            page.iter().for_each(|event| self.apply(event));
+        }
+        Ok(())
+    }
+
+    fn splice(&mut self, splice: &InboxSpliced) {
+        let queue = match splice.target {
+            Queue::NextTurn => &mut self.next_turn,
+            Queue::NextStep => &mut self.next_step,
+        };
+        let (start, end) = (splice.start.min(queue.len()), splice.end().min(queue.len()));
+        let removed = queue.splice(start..end, splice.inserted.iter().cloned());
+        if let (Some(open), None) = (&mut self.open, &splice.outcome) {
+            open.taken.extend(removed);
+        }
+    }
+
+    /// The working folder of the session that has this `header`.
+    pub fn cwd<'a>(&'a self, header: &'a Header) -> Option<&'a PathBuf> {
+        self.moves.last().or(header.cwd.as_ref())
+    }
+
+    /// The messages that wait in a queue.
+    pub fn queue(&self, queue: Queue) -> &[Arc<Message>] {
+        match queue {
+            Queue::NextTurn => &self.next_turn,
+            Queue::NextStep => &self.next_step,
+        }
+    }
+
+    /// Whether the log ends inside a turn, which is running unless its process has died.
+    pub fn is_in_turn(&self) -> bool {
+        self.open.is_some()
+    }
+
+    /// The open turn's questions that have no answer, each with the call that asks.
+    pub fn approvals(&self) -> impl Iterator<Item = (&ApprovalAsked, Option<&ToolCalled>)> {
+        self.open.iter().flat_map(OpenTurn::approvals)
+    }
+
+    /// The bytes for a store to cache.
+    pub fn encode(&self) -> Vec<u8> {
+        snapshot::encode(self)
+    }
+
+    /// Reads what [`encode`](Self::encode) gave, unless a release with another fold wrote it.
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        // What is logged after a resume is trusted more, so a forged cache must not claim any.
+        snapshot::decode(bytes).filter(|view: &Self| {
+            view.modes.chosen_since(view.next_seq).is_none()
+                && view.grants.hosts.values().all(|seq| *seq < view.next_seq)
+        })
+    }
+}

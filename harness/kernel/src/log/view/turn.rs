@@ -1,0 +1,138 @@
+//! The turn that a log ends in, and how a turn went.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::SessionView;
+use crate::log::data::{ApprovalAsked, Step, ToolCalled, TurnEnd};
+use crate::log::{Body, Draft, EndReason, Event};
+use crate::model::{Message, Usage};
+use crate::tool::ToolError;
+
+/// How a turn went, or a run of turns.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TurnResult {
+    /// The last text that the model wrote.
+    pub text: String,
+    /// Why it ended; `interrupted` until it has.
+    pub reason: EndReason,
+    /// The sum over its steps.
+    pub usage: Usage,
+}
+
+impl TurnResult {
+    /// The result of a turn in which the model said nothing.
+    pub fn empty(reason: EndReason) -> Self {
+        Self { text: String::new(), reason, usage: Usage::default() }
+    }
+
+    /// Takes in the next event of the turn, or of one that follows it.
+    pub fn apply(&mut self, body: &Body) {
+        match body {
+            Body::TurnStart(_) => self.reason = EndReason::Interrupted,
+            Body::AssistantMessage(answer) => {
+                self.usage += answer.usage.unwrap_or_default();
+                if let Some(text) = Some(answer.message.text()).filter(|text| !text.is_empty()) {
+                    self.text = text;
+                }
+            }
+            Body::TurnEnd(end) => self.reason = end.reason.clone(),
+            _ => {}
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct OpenTurn {
+    result: TurnResult,
+    step: Option<u64>,
+    /// Input that has left its queue and not yet entered the history.
+    pub(super) taken: Vec<Arc<Message>>,
+    /// The id of each call with no result, and its `tool/call` with its `seq` if that was logged.
+    unanswered: Vec<(String, Option<(u64, ToolCalled)>)>,
+    questions: Vec<ApprovalAsked>,
+}
+
+impl OpenTurn {
+    pub(super) fn new() -> Self {
+        Self {
+            result: TurnResult::empty(EndReason::Interrupted),
+            step: None,
+            taken: Vec::new(),
+            unanswered: Vec::new(),
+            questions: Vec::new(),
+        }
+    }
+
+    pub(super) fn apply(&mut self, event: &Event) {
+        self.result.apply(event.body());
+        match event.body() {
+            Body::StepStart(at) => self.step = Some(at.step),
+            Body::StepEnd(_) => (self.step, self.taken, self.unanswered) = Default::default(),
+            Body::UserMessage(message) => self.taken.retain(|taken| taken.id != message.id),
+            Body::AssistantMessage(answer) => {
+                self.taken.clear();
+                let calls = answer.message.tool_calls();
+                self.unanswered.extend(calls.map(|(id, ..)| (id.to_owned(), None)));
+            }
+            Body::ToolCall(call) => {
+                if let Some(unanswered) = self.unanswered.iter_mut().find(|it| it.0 == call.call_id)
+                {
+                    unanswered.1 = Some((event.seq, call.clone()));
+                }
+            }
+            Body::ToolResult(result) => self.unanswered.retain(|(id, _)| id != result.call_id()),
+            Body::ApprovalAsked(asked) => self.questions.push(asked.clone()),
+            Body::ApprovalDecided(decided) => self.questions.retain(|it| it.id != decided.id),
+            _ => {}
+        }
+    }
+
+    pub(super) fn approvals(&self) -> impl Iterator<Item = (&ApprovalAsked, Option<&ToolCalled>)> {
+        self.questions.iter().map(|asked| {
+            let call = self.unanswered.iter().find(|(id, _)| Some(id) == asked.call_id.as_ref());
+            (asked, call.and_then(|(_, logged)| logged.as_ref()).map(|(_, call)| call))
+        })
+    }
+}
+
+impl SessionView {
+    /// The events that end the open turn, leaving no call without a result, and how it went.
+    pub(crate) fn end_turn(&self, reason: EndReason) -> (Vec<Draft>, TurnResult) {
+        let Some(open) = &self.open else { return (Vec::new(), TurnResult::empty(reason)) };
+        let mut drafts = Vec::new();
+        if reason != EndReason::Blocked {
+            // This input was acknowledged, so the model gets to see it.
+            drafts.extend(open.taken.iter().map(|it| Body::UserMessage(it.clone()).into()));
+        }
+        if let Some(step) = open.step {
+            let at = Step { turn: self.turn, step };
+            for (id, logged) in &open.unanswered {
+                let seq = logged.as_ref().map(|(seq, _)| *seq);
+                let error = unanswered(&reason, seq.is_some());
+                drafts.push(Draft::tool_result(at, id, seq, Err(error)));
+            }
+            drafts.push(Body::StepEnd(at).into());
+        }
+        let (end, mut result) =
+            (Body::TurnEnd(TurnEnd { turn: self.turn, reason }), open.result.clone());
+        result.apply(&end);
+        drafts.push(end.into());
+        (drafts, result)
+    }
+}
+
+fn unanswered(reason: &EndReason, logged: bool) -> ToolError {
+    match (reason, logged) {
+        (_, true) => ToolError::new(
+            "TOOL_OUTCOME_UNKNOWN",
+            "the harness stopped while this call ran. It may or may not have taken effect; check before you repeat it.",
+        ),
+        (EndReason::Aborted { .. }, false) => ToolError::never_started(),
+        (_, false) => {
+            ToolError::new("TOOL_NOT_STARTED", "the turn ended early, so this call did not run")
+        }
+    }
+}

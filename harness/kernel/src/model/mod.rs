@@ -1,0 +1,17 @@
+//! Models: the messages that they read and write, the trait for an adapter, and the one function
+//! that makes a request.
+
+mod adapter;
+mod answer;
+mod call;
+mod chunk;
+mod message;
+mod retry;
+
+pub(crate) use self::adapter::estimate_preamble;
+pub use self::adapter::{Delta, Model, ModelInfo, ModelRequest};
+pub(crate) use self::call::Attempt;
+pub use self::call::{Answer, Route};
+pub use self::chunk::{BlockType, Chunk, Failure, Finish, Usage};
+pub use self::message::{Block, Message, Role, Source, text_of};
+pub use self::retry::{Backoff, RetryMode, RetryPolicy};

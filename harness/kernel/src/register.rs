@@ -1,0 +1,137 @@
+//! What the kernel adds to a plugin tree, and what plugins add to the kernel.
+//!
+//! Each registration is tree-wide, or for one agent when made in [`Agent::context`].
+
+use std::sync::Arc;
+
+use cordis::{Context, Effect, Service};
+
+use crate::Error;
+use crate::agent::Agent;
+use crate::hosting::{AgentLoop, Agents, Command, Handled, Handler};
+use crate::log::Store;
+use crate::tool::{AnyTool, Approver, Permissions, Tool};
+
+/// Adds the kernel's rows to a catalog.
+pub fn register(catalog: &mut cordis::Catalog) {
+    catalog.add::<AgentLoop>();
+    catalog.accept("session-checkpoint-policy", "The kernel always writes the log before it acts.");
+    catalog.accept("token-meter", "The kernel always counts tokens.");
+    catalog.accept("session-projection", "The kernel always derives its state from the log.");
+    // A patch that left a key of these rows out would otherwise change what agents may do.
+    catalog
+        .merge_patches("sandbox-policy", &["hide", "hideEnv"])
+        .merge_patches("user-approval", &[]);
+}
+
+impl Service for Agents {
+    const NAME: &'static str = "agents";
+}
+
+impl Service for dyn Store {
+    const NAME: &'static str = "sessionPersistence";
+}
+
+impl Service for dyn Approver {
+    const NAME: &'static str = "approver";
+}
+
+impl Service for Permissions {
+    const NAME: &'static str = "permissions";
+}
+
+/// Adds to what agents are given and can do. Each addition is undone on unmount.
+pub trait Register {
+    /// Offers a tool. Of two with one name, the later or more narrowly scoped wins.
+    fn add_tool(&self, tool: impl Tool) -> Effect;
+
+    /// Adds a section to the system prompt, where lower `order`s come first.
+    ///
+    /// Providers cache by prefix, so the text should not change during a session.
+    fn add_section(
+        &self,
+        order: i32,
+        text: impl Fn(&Agent) -> String + Send + Sync + 'static,
+    ) -> Effect;
+
+    /// Tells the model something that can change, in a message whenever it has.
+    fn add_fact(
+        &self,
+        name: &str,
+        text: impl Fn(&Agent) -> String + Send + Sync + 'static,
+    ) -> Effect;
+
+    /// Handles a [`Command`], in the process that has the session.
+    ///
+    /// Handlers of one session run one at a time, and must not block. What one logs is stored in
+    /// one write with its reply. One that fails must have changed nothing.
+    fn add_command<C: Command>(
+        &self,
+        handle: impl Fn(&Agent, C) -> Result<C::Reply, Error> + Send + Sync + 'static,
+    ) -> Effect;
+
+    /// Handles a [`Command`] that has to wait, such as for a model or the disk.
+    ///
+    /// It runs beside other commands, and to its end though the sender leaves. What it logs is
+    /// stored as it goes, so if its host dies, the next owner runs it again from the start.
+    fn add_async_command<C: Command, F>(
+        &self,
+        handle: impl Fn(Agent, C) -> F + Send + Sync + 'static,
+    ) -> Effect
+    where
+        F: Future<Output = Result<C::Reply, Error>> + Send + 'static;
+}
+
+type Render = Box<dyn Fn(&Agent) -> String + Send + Sync>;
+
+pub(crate) struct Section {
+    pub(crate) order: i32,
+    pub(crate) text: Render,
+}
+
+pub(crate) struct Fact {
+    pub(crate) name: String,
+    pub(crate) text: Render,
+}
+
+impl Register for Context {
+    fn add_tool(&self, tool: impl Tool) -> Effect {
+        self.contribute(Arc::new(AnyTool::new(tool)))
+    }
+
+    fn add_section(
+        &self,
+        order: i32,
+        text: impl Fn(&Agent) -> String + Send + Sync + 'static,
+    ) -> Effect {
+        self.contribute(Arc::new(Section { order, text: Box::new(text) }))
+    }
+
+    fn add_fact(
+        &self,
+        name: &str,
+        text: impl Fn(&Agent) -> String + Send + Sync + 'static,
+    ) -> Effect {
+        self.contribute(Arc::new(Fact { name: name.to_owned(), text: Box::new(text) }))
+    }
+
+    fn add_command<C: Command>(
+        &self,
+        handle: impl Fn(&Agent, C) -> Result<C::Reply, Error> + Send + Sync + 'static,
+    ) -> Effect {
+        let handle = move |agent: &Agent, command| Handled::Now(handle(agent, command));
+        self.contribute(Arc::new(Handler::new(handle)))
+    }
+
+    fn add_async_command<C: Command, F>(
+        &self,
+        handle: impl Fn(Agent, C) -> F + Send + Sync + 'static,
+    ) -> Effect
+    where
+        F: Future<Output = Result<C::Reply, Error>> + Send + 'static,
+    {
+        let handle =
+            move |agent: &Agent, command| Handled::Later(Box::pin(handle(agent.clone(), command)));
+        self.contribute(Arc::new(Handler::new(handle)))
+    }
+}

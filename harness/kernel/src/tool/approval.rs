@@ -1,0 +1,205 @@
+//! Questions to a person. The kernel logs them and waits for the answers; a face shows them.
+
+use std::collections::HashMap;
+
+use async_trait::async_trait;
+use cordis::Request;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
+
+use super::{Call, Presentation};
+use crate::agent::Agent;
+use crate::fresh_id;
+use crate::hosting::Agents;
+use crate::log::data::{ApprovalAsked, ApprovalDecided};
+use crate::log::{Body, SessionId};
+
+/// Shows requests for approval to a person. A face registers one.
+#[async_trait]
+pub trait Approver: Send + Sync + 'static {
+    /// Shows a request, and gives the answer. Where answers come by another way, it passes them
+    /// to [`Agents::decide`], and returns only when nobody can answer any more.
+    ///
+    /// The future is dropped once the request is answered or withdrawn.
+    async fn show(&self, request: ApprovalRequest) -> ApprovalOutcome;
+}
+
+/// A call needs approval. If no middleware answers, a person is asked.
+pub struct Approve {
+    /// The agent.
+    pub agent: Agent,
+    /// What it asks.
+    pub request: ApprovalRequest,
+}
+
+impl Request for Approve {
+    type Output = ApprovalOutcome;
+}
+
+/// A tool call that waits for a person.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ApprovalRequest {
+    /// The `id` of its `approval/asked` event.
+    pub id: String,
+    /// The session that asks.
+    pub session_id: SessionId,
+    /// The call that waits.
+    pub call_id: String,
+    /// The tool that is called.
+    pub tool_name: String,
+    /// The call's arguments, as the model wrote them.
+    pub arguments: String,
+    /// How to show the call; the title names the command or file.
+    pub presentation: Presentation,
+    /// What is asked for, and why.
+    pub reason: String,
+    /// The `HOST:PORT` that the running command wants to reach. Only such a request can be
+    /// allowed for more than one call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+}
+
+/// The answer to an [`ApprovalRequest`]. The first three allow what was asked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ApprovalOutcome {
+    /// Yes, for this call.
+    AllowedOnce,
+    /// Yes, and the host stays allowed in this session.
+    AllowedForSession,
+    /// Yes, and the host stays allowed in every session.
+    AllowedAlways,
+    /// No.
+    Rejected,
+    /// The turn was cancelled first, or the question was withdrawn.
+    Cancelled,
+    /// Nobody could be asked.
+    Unavailable,
+}
+
+/// The requests of all agents that wait for an answer, by id.
+#[derive(Default)]
+pub(crate) struct Approvals(Mutex<HashMap<String, (SessionId, oneshot::Sender<ApprovalOutcome>)>>);
+
+impl Approvals {
+    /// Says whether the request was waiting, in `session` if that is given.
+    pub(crate) fn answer(
+        &self,
+        session: Option<&SessionId>,
+        id: &str,
+        outcome: ApprovalOutcome,
+    ) -> bool {
+        let mut waiting = self.0.lock();
+        waiting.get(id).is_some_and(|(asker, _)| session.is_none_or(|it| it == asker))
+            && waiting.remove(id).is_some_and(|(_, answer)| answer.send(outcome).is_ok())
+    }
+}
+
+impl Agents {
+    /// Answers a request of an agent in this process, and says whether it was still waiting.
+    /// [`Decide`](crate::hosting::commands::Decide) reaches other hosts too.
+    pub fn decide(&self, request_id: &str, outcome: ApprovalOutcome) -> bool {
+        self.approvals().answer(None, request_id, outcome)
+    }
+}
+
+impl Call {
+    /// Asks a person to allow this call, and logs both question and answer. Every yes is
+    /// [`AllowedOnce`](ApprovalOutcome::AllowedOnce). A subagent is rejected unasked.
+    pub async fn ask(&self, reason: impl Into<String>) -> ApprovalOutcome {
+        self.request_approval(reason.into(), None).await
+    }
+
+    /// Asks a person whether the running command may reach `host`, such as `localhost:5432`.
+    /// A yes for the session adds it to [`Agent::allowed_hosts`]; a yes for always is the
+    /// caller's to store. Dropping the future withdraws the question.
+    pub async fn ask_for_host(&self, host: &str, reason: impl Into<String>) -> ApprovalOutcome {
+        self.request_approval(reason.into(), Some(host.to_owned())).await
+    }
+
+    async fn request_approval(&self, reason: String, host: Option<String>) -> ApprovalOutcome {
+        let (agent, is_for_host) = (self.agent(), host.is_some());
+        let request = ApprovalRequest {
+            id: fresh_id(),
+            session_id: agent.id().clone(),
+            call_id: self.id().to_owned(),
+            tool_name: self.name().to_owned(),
+            arguments: self.arguments().to_owned(),
+            presentation: self.presentation().clone(),
+            reason,
+            host,
+        };
+        let (mut question, answer) = OpenQuestion::new(agent, &request);
+        let decision = self.cancellation().run_until_cancelled(decide(agent, request, answer));
+        let outcome = match decision.await.unwrap_or(ApprovalOutcome::Cancelled) {
+            ApprovalOutcome::AllowedForSession | ApprovalOutcome::AllowedAlways if !is_for_host => {
+                ApprovalOutcome::AllowedOnce
+            }
+            outcome => outcome,
+        };
+        question.outcome = outcome;
+        drop(question);
+        if agent.flush().await.is_ok() { outcome } else { ApprovalOutcome::Unavailable }
+    }
+}
+
+async fn decide(
+    agent: &Agent,
+    request: ApprovalRequest,
+    answer: oneshot::Receiver<ApprovalOutcome>,
+) -> ApprovalOutcome {
+    if agent.header().delegation_depth > 0 {
+        return ApprovalOutcome::Rejected;
+    }
+    if agent.flush().await.is_err() {
+        return ApprovalOutcome::Unavailable;
+    }
+    // An answer is read only after the middleware, so that none can overrule a policy.
+    let ask_a_person = |Approve { agent, request }| async move {
+        let Some(approver) = agent.context().get::<dyn Approver>() else {
+            return ApprovalOutcome::Unavailable;
+        };
+        tokio::select! {
+            biased;
+            Ok(outcome) = answer => outcome,
+            outcome = approver.show(request) => outcome,
+        }
+    };
+    agent.context().call(Approve { agent: agent.clone(), request }, ask_a_person).await
+}
+
+/// Logs `approval/decided` when dropped, so that a question whose asker has left is closed too.
+struct OpenQuestion<'a> {
+    agent: &'a Agent,
+    id: String,
+    outcome: ApprovalOutcome,
+}
+
+impl<'a> OpenQuestion<'a> {
+    /// It waits before it is logged, since a client may answer as soon as it reads the log.
+    fn new(
+        agent: &'a Agent,
+        request: &ApprovalRequest,
+    ) -> (Self, oneshot::Receiver<ApprovalOutcome>) {
+        let (id, (sender, answer)) = (request.id.clone(), oneshot::channel());
+        agent.agents().approvals().0.lock().insert(id.clone(), (agent.id().clone(), sender));
+        agent.append(Body::ApprovalAsked(ApprovalAsked {
+            id: id.clone(),
+            tool_name: request.tool_name.clone(),
+            call_id: Some(request.call_id.clone()),
+            reason: Some(request.reason.clone()),
+            host: request.host.clone(),
+        }));
+        (Self { agent, id, outcome: ApprovalOutcome::Cancelled }, answer)
+    }
+}
+
+impl Drop for OpenQuestion<'_> {
+    fn drop(&mut self) {
+        self.agent.agents().approvals().0.lock().remove(&self.id);
+        let decided = ApprovalDecided::new(std::mem::take(&mut self.id), self.outcome);
+        self.agent.append(Body::ApprovalDecided(decided));
+    }
+}

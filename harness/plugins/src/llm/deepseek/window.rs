@@ -1,0 +1,137 @@
+//! What has been learned of each model's window: from the server's pages, refusals and usage.
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use harness_kernel::log::SessionId;
+use harness_kernel::model::{Failure, ModelRequest};
+use parking_lot::Mutex;
+
+use super::failure;
+use super::probe::Probed;
+use super::truncation::{MIN_REPORTED_TOKENS, Report};
+
+/// A server can be restarted with another window.
+const PROBE_AGAIN_AFTER: Duration = Duration::from_secs(300);
+const MAX_EARLY_PROBES: u32 = 3;
+const MAX_DOUBTED: usize = 1000;
+
+const ADVICE: &str = "Give the server a larger window (llama.cpp: -c; Ollama: \
+    OLLAMA_CONTEXT_LENGTH), or pass the one that it has as --context-window";
+
+#[derive(Default)]
+pub(super) struct Windows {
+    models: Mutex<HashMap<String, Learned>>,
+    /// Sessions that start together share one probe.
+    probing: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct Learned {
+    /// What the server said.
+    told: Option<u64>,
+    /// When it last cut a request that no known window explains. `largest_read` is its window then.
+    cut_at: Option<Instant>,
+    largest_read: u64,
+    /// The sessions whose request is being sent again, to see if its usage stays low.
+    doubted: HashSet<SessionId>,
+    probes: u32,
+    next_probe: Option<Instant>,
+    has_warned: bool,
+}
+
+impl Windows {
+    pub(super) fn learned(&self, model: &str) -> Option<u64> {
+        let models = self.models.lock();
+        let learned = models.get(model)?;
+        let has_cut = learned.cut_at.is_some_and(|at| at.elapsed() < PROBE_AGAIN_AFTER);
+        learned.told.into_iter().chain(has_cut.then_some(learned.largest_read)).min()
+    }
+
+    fn with<T>(&self, model: &str, change: impl FnOnce(&mut Learned) -> T) -> T {
+        change(self.models.lock().entry(model.to_owned()).or_default())
+    }
+
+    /// Awaits `probe` if it is due.
+    pub(super) async fn refresh(&self, model: &str, probe: impl Future<Output = Probed>) {
+        let _alone = self.probing.lock().await;
+        if self.with(model, |it| it.next_probe.is_some_and(|due| Instant::now() < due)) {
+            return;
+        }
+        let probed = probe.await;
+        self.with(model, |learned| {
+            learned.probes += 1;
+            let soon = matches!(probed, Probed::NotYet) && learned.probes < MAX_EARLY_PROBES;
+            learned.next_probe = (!soon).then(|| Instant::now() + PROBE_AGAIN_AFTER);
+            if let Probed::Window(window) = probed {
+                learned.told = Some(window);
+            }
+        });
+    }
+
+    /// Learns the window from an overflow's text, and says whether that named one.
+    pub(super) fn learn_from(&self, model: &str, overflow: &Failure) -> bool {
+        let window = failure::window_in(overflow).filter(|it| *it > MIN_REPORTED_TOKENS);
+        window.inspect(|window| self.with(model, |it| it.told = Some(*window))).is_some()
+    }
+
+    /// Fails if the `reported` size shows that the server cut the request. `stated` is the user's
+    /// window, if they gave one.
+    pub(super) fn check(
+        &self,
+        request: &ModelRequest,
+        reported: u64,
+        stated: Option<u64>,
+    ) -> Result<(), Failure> {
+        let report = Report::new(request, reported);
+        self.with(&request.model, |learned| learned.check(&report, &request.session, stated))
+    }
+}
+
+impl Learned {
+    fn check(
+        &mut self,
+        report: &Report,
+        session: &SessionId,
+        stated: Option<u64>,
+    ) -> Result<(), Failure> {
+        let message = format!("the server read only {} tokens of a longer request", report.tokens);
+        let cut = || Err(Failure::new(Failure::CONTEXT_WINDOW_EXCEEDED, &message));
+        let was_doubted = self.doubted.remove(session);
+        if report.tokens > self.largest_read {
+            (self.largest_read, self.cut_at) = (report.tokens, None);
+        }
+        if self.told.into_iter().chain(stated).any(|window| report.overran(window)) {
+            return cut();
+        }
+        // The user's word is the way out for a server whose usage is wrong.
+        if stated.is_some() {
+            let is_short = report.is_impossible() || report.is_at_a_usual_window();
+            if is_short && !std::mem::replace(&mut self.has_warned, true) {
+                tracing::warn!("by its own count, {message}; check --context-window");
+            }
+            return Ok(());
+        }
+        let is_doubtful = self.told.is_none() && report.has_not_grown();
+        if report.is_impossible() || report.is_at_a_usual_window() || (is_doubtful && was_doubted) {
+            self.cut_at = Some(Instant::now());
+            let window = self.largest_read;
+            tracing::warn!("{message}, so its window is taken to be {window}. {ADVICE}");
+            return cut();
+        }
+        if is_doubtful {
+            if self.doubted.len() >= MAX_DOUBTED {
+                self.doubted.clear();
+            }
+            self.doubted.insert(session.clone());
+            return Err(Failure::new("SERVER", format!("by its own count, {message}")));
+        }
+        Ok(())
+    }
+}
+
+/// Adds what to do to an overflow, for when compaction cannot cure it.
+pub(super) fn advise(mut overflow: Failure) -> Failure {
+    overflow.message = format!("{}. {ADVICE}", overflow.message.trim_end_matches('.'));
+    overflow
+}

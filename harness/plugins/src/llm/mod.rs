@@ -1,0 +1,3 @@
+//! Adapters for the providers of models.
+
+pub(crate) mod deepseek;

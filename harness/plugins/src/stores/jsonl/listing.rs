@@ -1,0 +1,70 @@
+//! What is known of logs without reading their events: their summaries, and their locks.
+
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use harness_kernel::log::{SessionSummary, StoreError};
+
+use super::reader::Reader;
+use super::{Stamp, layout, stamp};
+
+/// A title can be anywhere in a log, so each is looked for only when its file has changed.
+#[derive(Default)]
+pub(super) struct Listing(HashMap<PathBuf, Listed>);
+
+struct Listed {
+    stamp: Stamp,
+    summary: SessionSummary,
+    in_turn: bool,
+}
+
+impl Listing {
+    pub(super) fn refresh(&mut self, root: &Path) -> Result<Vec<SessionSummary>, StoreError> {
+        let mut before = std::mem::take(&mut self.0);
+        for path in layout::all_logs(root)? {
+            match Listed::of(&path, before.remove(&path)) {
+                Ok(listed) => drop(self.0.insert(path, listed)),
+                Err(error) => tracing::warn!("{error}"),
+            }
+        }
+        let mut locks = None;
+        let summaries = self.0.iter().map(|(path, listed)| SessionSummary {
+            is_locked_in_turn: listed.in_turn && locks.get_or_insert_with(Locks::now).has(path),
+            ..listed.summary.clone()
+        });
+        Ok(summaries.collect())
+    }
+}
+
+impl Listed {
+    fn of(path: &Path, known: Option<Self>) -> Result<Self, StoreError> {
+        let stamp = stamp(path)?;
+        if let Some(known) = known.filter(|known| known.stamp == stamp) {
+            return Ok(known);
+        }
+        let mut reader = Reader::open(path)?;
+        let (title, in_turn) = reader.outline();
+        let updated_at = stamp.1.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+        let summary =
+            SessionSummary { header: reader.header, title, updated_at, is_locked_in_turn: false };
+        Ok(Self { stamp, summary, in_turn })
+    }
+}
+
+/// The system's list of locks, which only Linux has. Trying a lock could turn a writer away.
+pub(super) struct Locks(String);
+
+impl Locks {
+    pub(super) fn now() -> Self {
+        Self(std::fs::read_to_string("/proc/locks").unwrap_or_default())
+    }
+
+    pub(super) fn has(&self, path: &Path) -> bool {
+        path.metadata().is_ok_and(|file| {
+            let inode = format!(":{} ", file.ino());
+            self.0.lines().any(|lock| lock.contains("FLOCK") && lock.contains(&inode))
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! A pool of connections, where every wait has a limit and every error is safe to show.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, PoolError};
+use harness_kernel::log::StoreError;
+use tokio::time::{Instant, timeout_at};
+use tokio_postgres::Row;
+use tokio_postgres::types::ToSql;
+
+use super::address::Address;
+
+/// How long a statement may take, with its wait for a connection.
+pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+
+/// What the statements rely on, whatever the server's defaults are.
+///
+/// The server also probes a quiet connection. By default, it would keep those of a machine that
+/// lost its power for two hours, and could run out of them.
+pub(super) const SETTINGS: &str = "
+    SET tcp_keepalives_idle = 30;
+    SET tcp_keepalives_interval = 10;
+    SET tcp_keepalives_count = 3;
+    SET tcp_user_timeout = '60s';
+    SET default_transaction_isolation = 'read committed';
+    SET lock_timeout = '8s';
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off'";
+
+pub(super) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
+
+#[derive(Clone)]
+pub(super) struct Database {
+    pool: Pool,
+    address: Arc<Address>,
+}
+
+impl Database {
+    /// Connections are made when they are needed, and made again after they broke.
+    pub(super) fn new(address: Address, connections: usize) -> Self {
+        let settings = Hook::async_fn(|client: &mut deadpool_postgres::ClientWrapper, _| {
+            Box::pin(async { client.batch_execute(SETTINGS).await.map_err(HookError::Backend) })
+        });
+        let manager = Manager::new(address.config.clone(), address.tls.clone());
+        let pool = Pool::builder(manager).max_size(connections).post_create(settings).build();
+        Self {
+            pool: pool.expect("a pool without timeouts needs no runtime"),
+            address: address.into(),
+        }
+    }
+
+    /// Runs one statement as its own transaction. After an error, it may still have committed.
+    pub(super) async fn query(
+        &self,
+        sql: &str,
+        parameters: Parameters<'_>,
+    ) -> Result<Vec<Row>, StoreError> {
+        self.query_within(PATIENCE, sql, parameters).await
+    }
+
+    pub(super) async fn query_within(
+        &self,
+        limit: Duration,
+        sql: &str,
+        parameters: Parameters<'_>,
+    ) -> Result<Vec<Row>, StoreError> {
+        let deadline = Instant::now() + limit;
+        let client = self.connection().await?;
+        let rows = async { client.query(&client.prepare_cached(sql).await?, parameters).await };
+        let failure = match timeout_at(deadline, rows).await {
+            Ok(Ok(rows)) => return Ok(rows),
+            Ok(Err(error)) => self.failed(&error),
+            Err(_) => silent(limit),
+        };
+        // It may hang for good, or lead to a server that has become a standby.
+        drop(Object::take(client));
+        Err(failure)
+    }
+
+    pub(super) async fn connection(&self) -> Result<Object, StoreError> {
+        let connection = tokio::time::timeout(PATIENCE, self.pool.get()).await;
+        connection.map_err(|_| silent(PATIENCE))?.map_err(|error| match error {
+            PoolError::Backend(error) | PoolError::PostCreateHook(HookError::Backend(error)) => {
+                self.failed(&error)
+            }
+            other => StoreError::Failed(format!("the database failed: {other}")),
+        })
+    }
+
+    pub(super) fn failed(&self, error: &tokio_postgres::Error) -> StoreError {
+        StoreError::Failed(format!("the database failed: {}", self.address.explain(error)))
+    }
+}
+
+fn silent(limit: Duration) -> StoreError {
+    StoreError::Failed(format!("the database did not answer in {} s", limit.as_secs()))
+}

@@ -1,0 +1,111 @@
+//! The inbox table, through which commands reach a session's owner.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::StreamExt;
+use futures_util::stream::{self, BoxStream};
+use harness_kernel::log::{Lease, Letter, Mailbox, SessionId, StoreError};
+use tokio_postgres::Row;
+
+use super::database::Database;
+use super::leases::HOST;
+use super::reader::parse_header;
+use super::{PostgresStore, hints};
+
+const LEASE: &str =
+    "SELECT epoch, harness_is_held(session) FROM harness_sessions AS session WHERE id = $1";
+
+const RUNNING: &str =
+    "SELECT id, header FROM harness_sessions AS session WHERE in_turn AND harness_is_held(session)";
+
+const POST: &str = "
+    INSERT INTO harness_inbox (id, session, command, body, resumes)
+    SELECT $1, key, $3, $4, $5 FROM harness_sessions WHERE id = $2 RETURNING id";
+
+const UNANSWERED: &str = "
+    SELECT epoch, harness_is_held(owner), owner.id, header, letter.id, command, body, resumes
+    FROM harness_inbox AS letter JOIN harness_sessions AS owner ON key = letter.session
+    WHERE reply IS NULL AND posted_at > now() - interval '1 minute'
+      AND (host = $1 OR NOT harness_is_held(owner))
+    ORDER BY position";
+
+const SWEEP: &str = "DELETE FROM harness_inbox WHERE posted_at < now() - interval '2 minutes'";
+const SWEEP_PERIOD: Duration = Duration::from_secs(60);
+
+#[async_trait]
+impl Mailbox for PostgresStore {
+    async fn lease(&self, id: &SessionId) -> Result<Lease, StoreError> {
+        let rows = self.0.database.query(LEASE, &[&id.escaped()]).await?;
+        rows.first().map(lease).ok_or_else(|| StoreError::NotFound(id.clone()))
+    }
+
+    async fn running(&self) -> Result<HashSet<SessionId>, StoreError> {
+        let rows = self.0.database.query(RUNNING, &[]).await?;
+        rows.iter().map(|row| Ok(parse_header(row.get(0), row.get(1))?.id)).collect()
+    }
+
+    async fn post(&self, letter: &Letter) -> Result<(), StoreError> {
+        let Letter { id, session, command, body, resumes } = letter;
+        let posted =
+            self.0.database.query(POST, &[id, &session.escaped(), command, body, resumes]).await?;
+        self.0.hints.send(hints::INBOX.into());
+        posted.first().map(drop).ok_or_else(|| StoreError::NotFound(session.clone()))
+    }
+
+    async fn reply(&self, letter: &Letter) -> Result<String, StoreError> {
+        let mut replies = self.0.hints.watch(hints::reply(&letter.id));
+        let sql = "SELECT reply FROM harness_inbox WHERE id = $1 AND reply IS NOT NULL";
+        loop {
+            if let Some(row) = self.0.database.query(sql, &[&letter.id]).await?.first() {
+                return Ok(row.get(0));
+            }
+            replies.next().await;
+        }
+    }
+
+    async fn discard(&self, letter: &Letter) -> Result<(), StoreError> {
+        let sql = "DELETE FROM harness_inbox WHERE id = $1";
+        self.0.database.query(sql, &[&letter.id]).await.map(drop)
+    }
+
+    fn deliveries(&self) -> BoxStream<'static, Vec<(Letter, Lease)>> {
+        let posts = self.0.hints.watch(hints::INBOX.into());
+        let start = (Arc::downgrade(&self.0), posts);
+        let deliveries = stream::unfold(start, |(store, mut posts)| async move {
+            loop {
+                posts.next().await;
+                let database = store.upgrade()?.database.clone();
+                // An empty list would say that every letter has its reply.
+                if let Ok(rows) = database.query(UNANSWERED, &[&*HOST]).await {
+                    return Some((rows.iter().filter_map(delivery).collect(), (store, posts)));
+                }
+            }
+        });
+        deliveries.boxed()
+    }
+
+    fn deliver_again(&self) {
+        self.0.hints.wake_here(hints::INBOX);
+    }
+}
+
+fn lease(row: &Row) -> Lease {
+    Lease { epoch: row.get::<_, i64>(0) as u64, held: row.get(1) }
+}
+
+fn delivery(row: &Row) -> Option<(Letter, Lease)> {
+    let session = parse_header(row.get(2), row.get(3)).ok()?.id;
+    let (id, command, body, resumes) = (row.get(4), row.get(5), row.get(6), row.get(7));
+    Some((Letter { id, session, command, body, resumes }, lease(row)))
+}
+
+/// Removes the letters that nobody waits for any more.
+pub(super) async fn sweep_forever(database: Database) {
+    loop {
+        tokio::time::sleep(SWEEP_PERIOD).await;
+        drop(database.query(SWEEP, &[]).await);
+    }
+}

@@ -1,0 +1,144 @@
+//! Session logs in PostgreSQL, which also locks and signals for any number of hosts.
+//!
+//! Every change is one statement, so a host that is paused holds no lock that another waits for.
+
+mod address;
+mod database;
+mod hints;
+mod leases;
+mod mailbox;
+mod reader;
+mod schema;
+mod tls;
+mod writer;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use anyhow::{Context as _, ensure};
+use async_trait::async_trait;
+use cordis::{Context, Plugin};
+use harness_kernel::log::{
+    Acquired, Header, Mailbox, Pages, SessionId, SessionSummary, Store, StoreError, Writer,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::task::JoinSet;
+
+use self::address::Address;
+use self::database::Database;
+use self::hints::Hints;
+use self::leases::Leases;
+use self::reader::Reader;
+
+/// The plugin that provides a [`PostgresStore`].
+pub(crate) struct SessionPersistencePostgres;
+
+/// How a [`PostgresStore`] uses its database.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Config {
+    /// The environment variable that holds the database's URL.
+    pub url_env: String,
+    /// The most connections for reads and writes. Two more keep leases and listen.
+    pub pool_size: NonZeroUsize,
+    /// How long a host that has gone silent keeps its sessions, from 500 to 600,000.
+    pub lease_ms: u32,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            url_env: "DSH_DATABASE_URL".into(),
+            pool_size: const { NonZeroUsize::new(10).unwrap() },
+            lease_ms: 6000,
+        }
+    }
+}
+
+impl Plugin for SessionPersistencePostgres {
+    const NAME: &'static str = "session-persistence-postgres";
+    const ABOUT: &'static str = "Stores sessions in PostgreSQL, for any number of hosts.";
+    type Config = Config;
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        let variable = &config.url_env;
+        ensure!(
+            !variable.is_empty() && !variable.contains([':', '=']),
+            "urlEnv must name an environment variable"
+        );
+        ctx.contribute(Arc::new(crate::secrets::SecretVariable(variable.clone())));
+        let url = std::env::var(variable).ok();
+        let url = url.with_context(|| format!("set {variable} to the database's URL"))?;
+        ctx.provide::<dyn Store>(Arc::new(PostgresStore::connect(&url, &config).await?))?;
+        Ok(())
+    }
+}
+
+/// The sessions in one database.
+pub struct PostgresStore(Arc<Shared>);
+
+/// Lives as long as the store, or any of its writers and readers.
+struct Shared {
+    database: Database,
+    hints: Arc<Hints>,
+    leases: Arc<Leases>,
+    _tasks: JoinSet<()>,
+}
+
+impl PostgresStore {
+    /// Connects, and brings the schema up to date. No error holds `url` or its password.
+    pub async fn connect(url: &str, config: &Config) -> anyhow::Result<Self> {
+        let Config { url_env, pool_size, lease_ms } = config;
+        ensure!((500..=600_000).contains(lease_ms), "leaseMs must be from 500 to 600000");
+        let unusable = || format!("cannot use the database of {url_env}");
+        let address = Address::parse(url).with_context(unusable)?;
+        let database = Database::new(address.clone(), pool_size.get());
+        schema::migrate(&database).await.with_context(unusable)?;
+
+        // Renewals have a connection of their own, so that no load makes them late.
+        let leases = Arc::new(Leases::new(Database::new(address.clone(), 1), *lease_ms));
+        let hints = Arc::new(Hints::new());
+        let mut tasks = JoinSet::new();
+        tasks.spawn(leases.clone().renew_forever());
+        tasks.spawn(hints.clone().relay_forever(address));
+        tasks.spawn(mailbox::sweep_forever(database.clone()));
+        Ok(Self(Arc::new(Shared { database, hints, leases, _tasks: tasks })))
+    }
+}
+
+#[async_trait]
+impl Store for PostgresStore {
+    async fn create(&self, header: &Header) -> Result<Box<dyn Writer>, StoreError> {
+        writer::create(&self.0, header).await
+    }
+
+    async fn acquire(&self, id: &SessionId) -> Result<Acquired, StoreError> {
+        writer::acquire(&self.0, id).await
+    }
+
+    async fn header(&self, id: &SessionId) -> Result<Header, StoreError> {
+        reader::header(&self.0.database, id).await
+    }
+
+    async fn read(&self, id: &SessionId, from: u64) -> Result<Pages, StoreError> {
+        Reader::new(&self.0, id, from).into_pages(None).await
+    }
+
+    async fn follow(&self, id: &SessionId, from: u64) -> Result<Pages, StoreError> {
+        let appends = self.0.hints.watch(hints::log(id));
+        Reader::new(&self.0, id, from).into_pages(Some(appends)).await
+    }
+
+    async fn list(&self) -> Result<Vec<SessionSummary>, StoreError> {
+        reader::list(&self.0.database).await
+    }
+
+    fn mailbox(&self) -> Option<Arc<dyn Mailbox>> {
+        Some(Arc::new(Self(self.0.clone())))
+    }
+
+    fn is_reachable(&self) -> bool {
+        self.0.hints.is_connected()
+    }
+}

@@ -1,0 +1,241 @@
+//! The one writer of a session: it takes the lease, and appends behind the lease's epoch.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use harness_kernel::log::{Acquired, Body, Event, Header, Reply, SessionId, StoreError, Writer};
+use tokio_util::sync::CancellationToken;
+
+use super::database::PATIENCE;
+use super::leases::{HOST, Held};
+use super::reader::{self, Reader};
+use super::{Shared, hints};
+use crate::stores::lines;
+
+/// One write is one message, and PostgreSQL hangs up on a message of 1 GiB.
+const MAX_WRITE_BYTES: usize = 1_000_000_000;
+
+const CREATE: &str = "
+    INSERT INTO harness_sessions (id, host, lease_ms, header) VALUES ($1, $2, $3, $4)
+    ON CONFLICT (id) DO NOTHING RETURNING key, epoch";
+
+const ACQUIRE: &str = "
+    UPDATE harness_sessions AS session
+    SET epoch = epoch + 1, host = $2, lease_ms = $3, renewed_at = clock_timestamp()
+    WHERE id = $1 AND NOT harness_is_held(session)
+    RETURNING key, epoch, next_seq, last_time, header";
+
+/// Stores lines and replies only if `fence` finds its row, and then gives that row.
+///
+/// A takeover changes the same row. Whichever comes second waits for the other, and PostgreSQL
+/// then checks its `WHERE` again.
+const APPEND: &str = "
+    WITH fence AS (
+        UPDATE harness_sessions
+        SET next_seq = $5, last_time = coalesce($6, last_time), title = coalesce($7, title),
+            in_turn = coalesce($8, in_turn), renewed_at = clock_timestamp()
+        WHERE key = $1 AND epoch = $2 AND host = $3 AND next_seq = $4
+        RETURNING key
+    ), lines AS (
+        INSERT INTO harness_events (session, first_seq, last_seq, is_chunk, line)
+        SELECT * FROM fence, unnest($9::bigint[], $10::bigint[], $11::boolean[], $12::text[])
+    ), replies AS (
+        UPDATE harness_inbox SET reply = answer.reply, body = ''
+        FROM fence, unnest($13::text[], $14::text[]) AS answer (letter, reply)
+        WHERE id = answer.letter
+    )
+    SELECT FROM fence";
+
+const END: &str =
+    "SELECT next_seq FROM harness_sessions WHERE key = $1 AND epoch = $2 AND host = $3";
+
+const RELEASE: &str =
+    "UPDATE harness_sessions SET host = NULL WHERE key = $1 AND epoch = $2 AND host = $3";
+
+struct LeaseHolder {
+    shared: Arc<Shared>,
+    id: SessionId,
+    lease: Held,
+    /// The end of what the caller was told is stored.
+    next_seq: u64,
+    /// An append failed since then, and may have committed all the same.
+    in_doubt: bool,
+}
+
+pub(super) async fn create(
+    shared: &Arc<Shared>,
+    header: &Header,
+) -> Result<Box<dyn Writer>, StoreError> {
+    let (id, line) = (&header.id, text(lines::header_line(header))?);
+    let made = shared
+        .database
+        .query(CREATE, &[&id.escaped(), &*HOST, &shared.leases.duration_ms, &line])
+        .await?;
+    let row = made.first().ok_or_else(|| StoreError::Exists(id.clone()))?;
+    Ok(LeaseHolder::new(shared, id, shared.leases.keep(row.get(0), row.get(1)), 0))
+}
+
+pub(super) async fn acquire(shared: &Arc<Shared>, id: &SessionId) -> Result<Acquired, StoreError> {
+    let Shared { database, leases, .. } = &**shared;
+    let taken = database.query(ACQUIRE, &[&id.escaped(), &*HOST, &leases.duration_ms]).await?;
+    let Some(row) = taken.first() else {
+        reader::header(database, id).await?;
+        return Err(StoreError::Busy(id.clone()));
+    };
+    let [next_seq, last_time] = [2, 3].map(|column| row.get::<_, i64>(column) as u64);
+    let writer = LeaseHolder::new(shared, id, leases.keep(row.get(0), row.get(1)), next_seq);
+    let events = Reader::new(shared, id, 0).all_but_chunks().await;
+    match (reader::parse_header(id.as_str(), row.get(4)), events) {
+        (Ok(header), Ok(events)) => Ok(Acquired { header, events, next_seq, last_time, writer }),
+        (Err(error), _) | (_, Err(error)) => {
+            writer.release().await;
+            Err(error)
+        }
+    }
+}
+
+impl LeaseHolder {
+    fn new(shared: &Arc<Shared>, id: &SessionId, lease: Held, next_seq: u64) -> Box<Self> {
+        Box::new(Self { shared: shared.clone(), id: id.clone(), lease, next_seq, in_doubt: false })
+    }
+
+    /// Says whether all is stored; if not, the session is no longer this writer's.
+    async fn store(&self, events: &[Arc<Event>], replies: &[Reply]) -> Result<bool, StoreError> {
+        let Held { key, epoch, .. } = &self.lease;
+        let mut done = 0;
+        while !self.try_store(self.next_seq + done as u64, &events[done..], replies).await? {
+            // An append that was in doubt may have stored the first of these.
+            let end = self.shared.database.query(END, &[key, epoch, &*HOST]).await?.pop();
+            let stored =
+                end.and_then(|end| (end.get::<_, i64>(0) as u64).checked_sub(self.next_seq));
+            match stored.map(|count| count as usize) {
+                Some(count) if self.in_doubt && done < count && count <= events.len() => {
+                    done = count
+                }
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
+    async fn try_store(
+        &self,
+        from: u64,
+        events: &[Arc<Event>],
+        replies: &[Reply],
+    ) -> Result<bool, StoreError> {
+        let Lines { first_seqs, last_seqs, are_chunks, texts } = Lines::of(events)?;
+        let newest_first = || events.iter().rev().map(|event| event.body());
+        let title = newest_first().find_map(|body| match body {
+            Body::Title(data) => Some(serde_json::Value::from(data.title.as_str()).to_string()),
+            _ => None,
+        });
+        let in_turn = newest_first().find_map(|body| match body {
+            Body::TurnStart(_) => Some(true),
+            Body::TurnEnd(_) => Some(false),
+            _ => None,
+        });
+        let last_time = events.last().map(|event| event.time as i64);
+        let (from, to) = (from as i64, from as i64 + events.len() as i64);
+        let (letters, answers): (Vec<_>, Vec<_>) =
+            replies.iter().map(|reply| (&reply.letter, &reply.body)).unzip();
+
+        let Held { key, epoch, .. } = &self.lease;
+        let mebibytes = texts.iter().map(String::len).sum::<usize>() >> 20;
+        #[rustfmt::skip]
+        let fence = self.shared.database.query_within(
+            PATIENCE + Duration::from_secs(mebibytes as u64),
+            APPEND,
+            &[
+                key, epoch, &*HOST, &from,
+                &to, &last_time, &title, &in_turn,
+                &first_seqs, &last_seqs, &are_chunks, &texts,
+                &letters, &answers,
+            ],
+        ).await?;
+        Ok(!fence.is_empty())
+    }
+}
+
+#[async_trait]
+impl Writer for LeaseHolder {
+    fn epoch(&self) -> u64 {
+        self.lease.epoch as u64
+    }
+
+    async fn append(&mut self, events: &[Arc<Event>]) -> Result<(), StoreError> {
+        self.append_with(events, &[]).await
+    }
+
+    async fn append_with(
+        &mut self,
+        events: &[Arc<Event>],
+        replies: &[Reply],
+    ) -> Result<(), StoreError> {
+        StoreError::unless_contiguous(self.next_seq, events)?;
+        let stored = self.store(events, replies).await;
+        self.in_doubt = stored.is_err();
+        if !stored? {
+            return Err(StoreError::Lost(self.id.clone()));
+        }
+        self.next_seq += events.len() as u64;
+        if !events.is_empty() {
+            self.shared.hints.send(hints::log(&self.id));
+        }
+        for reply in replies {
+            self.shared.hints.send(hints::reply(&reply.letter));
+        }
+        Ok(())
+    }
+
+    fn lost(&self) -> CancellationToken {
+        self.lease.lost.clone()
+    }
+
+    async fn release(self: Box<Self>) {
+        let Held { key, epoch, .. } = &self.lease;
+        // If this fails, the lease runs out.
+        drop(self.shared.database.query(RELEASE, &[key, epoch, &*HOST]).await);
+    }
+}
+
+/// Rows of `harness_events`, by column.
+#[derive(Default)]
+struct Lines {
+    first_seqs: Vec<i64>,
+    last_seqs: Vec<i64>,
+    are_chunks: Vec<bool>,
+    texts: Vec<String>,
+}
+
+impl Lines {
+    fn of(mut events: &[Arc<Event>]) -> Result<Self, StoreError> {
+        let (mut lines, mut bytes) = (Self::default(), 0);
+        while let Some(first) = events.first() {
+            let mut line = Vec::new();
+            let count = lines::write_line(events, true, &mut line).map_err(unwritable)?;
+            bytes += line.len();
+            if bytes > MAX_WRITE_BYTES {
+                let cause = "the events pass 1 GB, the most that PostgreSQL takes in one write";
+                return Err(StoreError::Failed(cause.into()));
+            }
+            lines.first_seqs.push(first.seq as i64);
+            lines.last_seqs.push(events[count - 1].seq as i64);
+            lines.are_chunks.push(first.is_chunk());
+            lines.texts.push(text(Ok(line))?);
+            events = &events[count..];
+        }
+        Ok(lines)
+    }
+}
+
+fn text(line: serde_json::Result<Vec<u8>>) -> Result<String, StoreError> {
+    let mut line = String::from_utf8(line.map_err(unwritable)?).map_err(unwritable)?;
+    line.truncate(line.trim_end().len());
+    Ok(line)
+}
+
+fn unwritable(error: impl std::error::Error) -> StoreError {
+    StoreError::Failed(format!("cannot write a line of the log: {error}"))
+}

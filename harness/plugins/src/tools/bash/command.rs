@@ -1,0 +1,115 @@
+//! One running command, and the text that tells the model how it went.
+
+use std::io;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use harness_kernel::agent::Agent;
+use parking_lot::Mutex;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe::Receiver;
+use tokio::task::JoinHandle;
+
+pub(super) use super::output::push_line;
+use super::output::{Capture, Stream};
+use crate::sandbox::{Confined, Questions};
+use crate::supervisor::{Exit, Launch, Ports, Supervised};
+
+pub(super) struct Command {
+    process: Supervised,
+    pub(super) output: Arc<Output>,
+    pub(super) questions: Option<Questions>,
+    reading: JoinHandle<()>,
+    grace: Duration,
+}
+
+/// How a command ended.
+#[derive(Clone, Copy)]
+pub(super) enum Ending {
+    ByItself(Exit),
+    Stopped,
+}
+
+impl Command {
+    /// `captures` take stdout and stderr.
+    pub(super) async fn start(
+        launch: Launch,
+        captures: [Capture; 2],
+        confined: Option<(Confined, Questions)>,
+    ) -> io::Result<Self> {
+        let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
+        let ((mut confined, questions), grace) = (confined.unzip(), launch.grace);
+        let process = match &mut confined {
+            Some(confined) => confined.spawn(launch, [their_stdout, their_stderr]).await?,
+            None => Supervised::spawn(&launch, their_stdout, their_stderr).await?,
+        };
+        let output =
+            Arc::new(Output { streams: Mutex::new(captures), confined: confined.map(Arc::new) });
+        let stdout = read(Receiver::from_owned_fd(stdout.into())?, Arc::downgrade(&output), 0);
+        let stderr = read(Receiver::from_owned_fd(stderr.into())?, Arc::downgrade(&output), 1);
+        let reading = tokio::spawn(async {
+            tokio::join!(stdout, stderr);
+        });
+        Ok(Self { process, output, questions, reading, grace })
+    }
+
+    pub(super) fn ports(&self) -> Ports {
+        self.process.ports()
+    }
+
+    /// Waits for the command, and stops it if `stop` comes first. What it leaves running lives on
+    /// until `owner` closes.
+    pub(super) async fn finish(mut self, owner: &Agent, stop: impl Future) -> Ending {
+        // A job has no call to ask through.
+        self.questions = None;
+        let ending = tokio::select! {
+            exit = self.process.exit() => Ending::ByItself(exit),
+            _ = stop => {
+                self.process.stop().await;
+                Ending::Stopped
+            }
+        };
+        // A process that it left behind can hold the pipes open for ever.
+        drop(tokio::time::timeout(self.grace, self.reading).await);
+        let confined = self.output.confined.clone();
+        owner.context().spawn(async move {
+            self.process.all_ended().await;
+            drop(confined);
+        });
+        ending
+    }
+}
+
+/// Reads to the end even when nobody wants the output any more, so that no writer gets SIGPIPE.
+async fn read(mut pipe: Receiver, output: Weak<Output>, stream: usize) {
+    let mut buffer = Vec::with_capacity(64 << 10);
+    while let Ok(1..) = pipe.read_buf(&mut buffer).await {
+        if let Some(output) = output.upgrade() {
+            output.streams.lock()[stream].push(&buffer);
+        }
+        buffer.clear();
+    }
+}
+
+pub(super) struct Output {
+    streams: Mutex<[Capture; 2]>,
+    confined: Option<Arc<Confined>>,
+}
+
+impl Output {
+    /// What came since the last call, and what the sandbox has refused meanwhile.
+    pub(super) fn take(&self, ending: Option<Ending>) -> String {
+        let stream = if ending.is_some() { Stream::Ended } else { Stream::Open };
+        let redactor = self.confined.as_ref().map(|it| it.redactor()).unwrap_or_default();
+        let [mut text, stderr] =
+            self.streams.lock().each_mut().map(|it| it.take(stream, &redactor));
+        if !stderr.is_empty() {
+            push_line(&mut text, &format!("[stderr]\n{stderr}"));
+        }
+        if let Some(confined) = &self.confined {
+            let has_failed = !matches!(ending, None | Some(Ending::ByItself(Exit::Code(0))));
+            confined.news(&text, has_failed).iter().for_each(|line| push_line(&mut text, line));
+        }
+        if text.is_empty() { "(no output)".into() } else { text }
+    }
+}

@@ -1,0 +1,202 @@
+//! The `bash` tool, the shell behind it, and background jobs.
+
+mod command;
+mod escape;
+pub(crate) mod jobs;
+mod output;
+mod screen;
+pub(crate) mod shell;
+mod spill;
+mod unattended;
+
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use cordis::{Context, Plugin};
+use harness_kernel::Register;
+use harness_kernel::agent::Opened;
+use harness_kernel::tool::{
+    Call, PermissionMode, Presentation, Tool, ToolError, ToolKind, ToolOutput,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::time::{sleep, timeout};
+
+use self::command::{Ending, push_line};
+use self::jobs::Jobs;
+use self::shell::Shell;
+use crate::sandbox::{Escalation, Questions};
+use crate::supervisor::Exit;
+use crate::tools::support::schema_without;
+
+/// Linux takes no longer argument.
+const MAX_COMMAND_BYTES: usize = (128 << 10) - 1;
+
+/// The `tool-bash` plugin.
+pub(crate) struct ToolBash;
+
+/// The config of [`ToolBash`].
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Config {
+    /// Whether a command can run as a job. That needs `tool-jobs` too.
+    pub(crate) enable_run_in_background: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { enable_run_in_background: true }
+    }
+}
+
+impl Plugin for ToolBash {
+    const NAME: &'static str = "tool-bash";
+    const ABOUT: &'static str = "Gives each agent the `bash` tool, if a shell is mounted.";
+    type Config = Config;
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        // Not injected: the spine mounts this row in configs that have no shell.
+        ctx.clone().on(move |Opened { agent }| {
+            let Some(shell) = ctx.get::<Shell>() else { return };
+            let background = config.enable_run_in_background && ctx.get::<jobs::Config>().is_some();
+            let tool = Bash { ctx: ctx.clone(), background, sandboxed: shell.policy.is_some() };
+            ctx.within(agent.context()).add_tool(tool);
+        });
+        Ok(())
+    }
+}
+
+struct Bash {
+    ctx: Context,
+    background: bool,
+    sandboxed: bool,
+}
+
+// The aliases are other agents' names for the same thing. `timeout` is not one: its unit varies.
+#[derive(Deserialize, JsonSchema)]
+struct Args {
+    /// The script to run.
+    #[serde(alias = "cmd")]
+    command: String,
+    /// What it does, in a few words.
+    #[expect(dead_code, reason = "it is for the person who reads the logged call")]
+    #[serde(alias = "explanation")]
+    description: Option<String>,
+    /// Its time limit, in milliseconds.
+    #[serde(rename = "timeoutMs")]
+    timeout_ms: Option<NonZeroU64>,
+    /// The folder to run it in, if not the working folder.
+    #[serde(alias = "cwd", alias = "directory", alias = "dir_path")]
+    #[serde(alias = "working_dir", alias = "working_directory")]
+    workdir: Option<PathBuf>,
+    /// Gives a job id at once, and lets it run with no time limit. For servers and long builds.
+    #[serde(alias = "background", alias = "is_background")]
+    run_in_background: Option<bool>,
+    // Not a flattened `Escalation`, which would hide unknown keys from the kernel's check.
+    /// Asks the user to allow a wider mode for this one call. Use it only after a denial.
+    sandbox_permissions: Option<PermissionMode>,
+    /// One sentence that tells the user why the wider mode is needed.
+    justification: Option<String>,
+}
+
+#[async_trait]
+impl Tool for Bash {
+    type Args = Args;
+
+    fn name(&self) -> &str {
+        "bash"
+    }
+
+    fn description(&self) -> String {
+        "Runs a script in a new bash, with no terminal, editor or input. Variables and `cd` do \
+         not carry over to the next call. Colours and overwritten text are dropped. Long output \
+         loses its middle, and names a file with the whole."
+            .into()
+    }
+
+    fn parameters(&self) -> Value {
+        let background: &[_] = if self.background { &[] } else { &["run_in_background"] };
+        let escalation = if self.sandboxed { &[] } else { Escalation::KEYS };
+        schema_without::<Args>(&[background, escalation].concat())
+    }
+
+    fn present(&self, args: &Args, _: &Path) -> Presentation {
+        // Whole, with its folder: a person approves what the title says.
+        let title = match &args.workdir {
+            Some(folder) => format!("(in {}) {}", folder.display(), args.command),
+            None => args.command.clone(),
+        };
+        Presentation::new(ToolKind::Execute, title)
+    }
+
+    async fn run(&self, args: Args, call: &Call) -> Result<ToolOutput, ToolError> {
+        check(&args.command)?;
+        let shell = self
+            .ctx
+            .require::<Shell>()
+            .map_err(|it| ToolError::new("SPAWN_FAILED", it.to_string()))?;
+        let Args { sandbox_permissions, justification, .. } = args;
+        let escalation = Escalation { sandbox_permissions, justification };
+        let start = shell.start(call, &args.command, args.workdir.as_deref(), &escalation);
+        if args.run_in_background == Some(true) {
+            let config = self.ctx.get::<jobs::Config>().filter(|_| self.background);
+            let config =
+                config.ok_or_else(|| ToolError::invalid_args("background jobs are turned off"))?;
+            let jobs = call.agent().local::<Jobs>();
+            jobs.check_room()?;
+            let id = jobs.add(call.agent(), config, &args.command, start.await?);
+            return Ok(
+                format!("Started job {id}. Read it with job_output; end it with job_kill.").into()
+            );
+        }
+
+        let (mut command, limit) = (start.await?, shell.timeout(args.timeout_ms));
+        let (output, questions) = (command.output.clone(), command.questions.take());
+        let stop = call.cancellation().run_until_cancelled(ask_until(limit, questions, call));
+        let ending = command.finish(call.agent(), stop).await;
+        let mut text = output.take(Some(ending));
+        match ending {
+            Ending::ByItself(Exit::Code(0)) => {}
+            Ending::ByItself(exit) => push_line(&mut text, &format!("[{exit}]")),
+            Ending::Stopped if call.cancellation().is_cancelled() => {
+                return Err(ToolError::new(
+                    "ABORTED",
+                    format!("the command was cancelled\n{text}"),
+                ));
+            }
+            Ending::Stopped => {
+                push_line(&mut text, &format!("[timed out after {}ms]", limit.as_millis()))
+            }
+        }
+        Ok(text.into())
+    }
+}
+
+/// Puts the command's questions to the user until `limit` has passed. Their time does not count.
+async fn ask_until(limit: Duration, mut questions: Option<Questions>, call: &Call) {
+    let (started, mut allowed) = (Instant::now(), limit);
+    while let Some(questions) = &mut questions
+        && let Ok(Some(question)) =
+            timeout(allowed.saturating_sub(started.elapsed()), questions.recv()).await
+    {
+        let asked = Instant::now();
+        question.put(call).await;
+        allowed += asked.elapsed();
+    }
+    sleep(allowed.saturating_sub(started.elapsed())).await;
+}
+
+fn check(command: &str) -> Result<(), ToolError> {
+    let problem = match command {
+        _ if command.trim().is_empty() => "is empty",
+        _ if command.contains('\0') => "holds a NUL character",
+        _ if command.len() > MAX_COMMAND_BYTES => {
+            "is 128 KiB or longer; write it to a file and run that"
+        }
+        _ => return Ok(()),
+    };
+    Err(ToolError::invalid_args(format!("the command {problem}")))
+}

@@ -1,0 +1,189 @@
+//! The file tools: `read`, `write`, `edit`, `glob` and `grep`.
+
+mod change;
+mod diff;
+pub(crate) mod disk;
+mod edit;
+mod folder;
+mod hard_links;
+mod line_ends;
+mod publish;
+mod read;
+mod replace;
+pub(crate) mod search;
+mod seen;
+mod window;
+mod write;
+
+use std::io::{self, ErrorKind};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cordis::{Context, Need, NoConfig, Plugin, Service};
+use harness_kernel::Register;
+use harness_kernel::tool::{Call, ToolError};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::path::{Resolved, named_from};
+use crate::sandbox::{FileGuard, Policy};
+use crate::tools::support::{on_disk, working_folder};
+
+/// The `fs-local` plugin.
+pub(crate) struct FsLocal;
+
+/// The `fs-sandbox` plugin.
+pub(crate) struct FsSandbox;
+
+/// The config of [`FsLocal`] and [`FsSandbox`].
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct FsConfig {
+    /// The working folder of a session whose log names none.
+    cwd: Option<PathBuf>,
+    /// The largest file for which an overwrite records what changed.
+    diff_basis_max_bytes: u64,
+}
+
+impl Default for FsConfig {
+    fn default() -> Self {
+        Self { cwd: None, diff_basis_max_bytes: 10 << 20 }
+    }
+}
+
+impl Plugin for FsLocal {
+    const NAME: &'static str = "fs-local";
+    const ABOUT: &'static str = "Lets the file tools write anywhere.";
+    type Config = FsConfig;
+
+    async fn mount(ctx: Context, config: FsConfig) -> anyhow::Result<()> {
+        ctx.provide(Arc::new(Files { config, policy: None }))?;
+        Ok(())
+    }
+}
+
+impl Plugin for FsSandbox {
+    const NAME: &'static str = "fs-sandbox";
+    const ABOUT: &'static str = "Holds the file tools to the sandbox's policy.";
+    type Config = FsConfig;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<Policy>()]
+    }
+
+    async fn mount(ctx: Context, config: FsConfig) -> anyhow::Result<()> {
+        let policy = Some(ctx.require()?);
+        ctx.provide(Arc::new(Files { config, policy }))?;
+        Ok(())
+    }
+}
+
+/// The `fs-observation-policy` plugin.
+pub(crate) struct ReadBeforeWrite;
+
+impl Service for ReadBeforeWrite {
+    const NAME: &'static str = "fsObservationPolicy";
+}
+
+impl Plugin for ReadBeforeWrite {
+    const NAME: &'static str = "fs-observation-policy";
+    const ABOUT: &'static str =
+        "Refuses to change a file that the agent has not seen as it is now.";
+    type Config = NoConfig;
+
+    async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
+        ctx.provide(Arc::new(Self))?;
+        Ok(())
+    }
+}
+
+/// The `tool-fs` plugin.
+pub(crate) struct ToolFs;
+
+/// The config of [`ToolFs`].
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct ReadLimits {
+    /// The most lines in one read.
+    read_limit: NonZeroUsize,
+    /// The characters of a line that are shown.
+    read_max_line_length: NonZeroUsize,
+    /// The most bytes in one read.
+    read_max_bytes: NonZeroUsize,
+}
+
+impl Default for ReadLimits {
+    fn default() -> Self {
+        Self {
+            read_limit: positive!(2000),
+            read_max_line_length: positive!(2000),
+            read_max_bytes: positive!(50 << 10),
+        }
+    }
+}
+
+impl Plugin for ToolFs {
+    const NAME: &'static str = "tool-fs";
+    const ABOUT: &'static str = "Adds the `read`, `write` and `edit` tools.";
+    const IGNORED_KEYS: &'static [&'static str] = &["readStreamMinSize"];
+    type Config = ReadLimits;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<Files>()]
+    }
+
+    async fn mount(ctx: Context, limits: ReadLimits) -> anyhow::Result<()> {
+        let files = ctx.require::<Files>()?;
+        ctx.add_tool(read::Read { files: Arc::clone(&files), limits });
+        ctx.add_tool(write::Write(Arc::clone(&files)));
+        ctx.add_tool(edit::Edit(files));
+        Ok(())
+    }
+}
+
+struct Files {
+    config: FsConfig,
+    policy: Option<Arc<Policy>>,
+}
+
+impl Service for Files {
+    const NAME: &'static str = "fs";
+}
+
+impl Files {
+    /// The real path that a call's argument names.
+    fn resolve(&self, call: &Call, path: &Path) -> Result<Resolved, ToolError> {
+        let folder = working_folder(call, self.config.cwd.as_deref());
+        let path = named_from(folder, path).map_err(|error| io_failure(path, &error))?;
+        Resolved::new(&path).map_err(|error| io_failure(&path, &error))
+    }
+}
+
+/// What a call may read. With no policy, that is everything.
+pub(crate) async fn read_guard(policy: Option<&Arc<Policy>>, call: &Call) -> FileGuard {
+    match policy {
+        Some(policy) => policy.for_reading(call.agent()).await,
+        None => FileGuard::default(),
+    }
+}
+
+fn io_failure(path: &Path, error: &io::Error) -> ToolError {
+    let code = match error.kind() {
+        ErrorKind::NotFound => "FS_NOT_FOUND",
+        ErrorKind::IsADirectory | ErrorKind::InvalidInput => "FS_NOT_REGULAR_FILE",
+        ErrorKind::PermissionDenied => "FS_PERMISSION_DENIED",
+        ErrorKind::ResourceBusy => "FS_BUSY",
+        _ => "FS_IO_ERROR",
+    };
+    ToolError::new(code, format!("{}: {error}", path.display()))
+}
+
+fn not_text(path: &Path, cause: &str) -> ToolError {
+    ToolError::new("FS_NOT_TEXT", format!("{} is not UTF-8 text: {cause}", path.display()))
+}
+
+/// The form in which `read` and `write` answer.
+fn file_report(path: &Path, content: &str) -> String {
+    format!("<path>{}</path>\n<type>file</type>\n<content>\n{content}\n</content>", path.display())
+}

@@ -1,0 +1,93 @@
+//! The `read` tool.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use harness_kernel::tool::{Call, Presentation, Tool, ToolError, ToolKind, ToolOutput};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::disk::Version;
+use super::seen::Seen;
+use super::window::{Refusal, Window};
+use super::{Files, ReadLimits, file_report, io_failure, not_text, on_disk, read_guard};
+use crate::path::shown_from;
+
+pub(super) struct Read {
+    pub(super) files: Arc<Files>,
+    pub(super) limits: ReadLimits,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    /// Absolute, or from the working folder.
+    #[serde(alias = "path", alias = "absolute_path")]
+    file_path: PathBuf,
+    /// The first line to show, from 1.
+    #[serde(alias = "start_line")]
+    offset: Option<usize>,
+    /// The most lines to show.
+    limit: Option<NonZeroUsize>,
+}
+
+#[async_trait]
+impl Tool for Read {
+    type Args = Args;
+
+    fn name(&self) -> &str {
+        "read"
+    }
+
+    fn description(&self) -> String {
+        format!(
+            "Shows up to {} lines of a text file, each after its number. Read a file before you \
+             change it. Several reads in one answer run at once.",
+            self.limits.read_limit
+        )
+    }
+
+    fn overlaps(&self) -> bool {
+        true
+    }
+
+    fn present(&self, args: &Args, cwd: &Path) -> Presentation {
+        let line = args.offset.and_then(|offset| u32::try_from(offset.max(1)).ok());
+        Presentation::new(ToolKind::Read, format!("Read {}", args.file_path.display()))
+            .at(shown_from(cwd, &args.file_path), line)
+    }
+
+    async fn run(&self, args: Args, call: &Call) -> Result<ToolOutput, ToolError> {
+        let most = self.limits.read_limit;
+        let window = Window {
+            offset: args.offset.unwrap_or(1).max(1),
+            max_lines: args.limit.unwrap_or(most).min(most).get(),
+            max_line_chars: self.limits.read_max_line_length.get(),
+            max_bytes: self.limits.read_max_bytes.get(),
+        };
+        let file = self.files.resolve(call, &args.file_path)?;
+        let mut guard = read_guard(self.files.policy.as_ref(), call).await;
+        guard.check_read(&file)?;
+        guard.ask_if_private(call, &file).await?;
+        let path = file.path;
+        let (opened, cancel) = (path.clone(), call.cancellation().clone());
+        let shown = on_disk(move || {
+            let (file, metadata) = guard.open(&opened)?;
+            let shown = window.render(file, guard.redactor(), &cancel)?;
+            Ok((shown, Version::from(&metadata)))
+        });
+        let (shown, version) = shown.await.map_err(|refusal| match refusal {
+            _ if call.cancellation().is_cancelled() => ToolError::aborted(),
+            Refusal::Binary => not_text(&path, "it holds NUL bytes"),
+            Refusal::NotUtf8 { line } => not_text(&path, &format!("line {line} has other bytes")),
+            Refusal::PastTheEnd { lines } => ToolError::invalid_args(format!(
+                "offset is past the end: the file has {lines} lines"
+            )),
+            Refusal::Io(error) => io_failure(&path, &error),
+        })?;
+        let report = file_report(&path, &shown.text);
+        call.agent().local::<Seen>().note_read(path, version, &shown);
+        Ok(report.into())
+    }
+}

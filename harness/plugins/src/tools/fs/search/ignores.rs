@@ -1,0 +1,137 @@
+//! Which files a search passes over: those that an ignore file lists, unless Git tracks them.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::index::Index;
+use crate::tools::fs::disk::read_small_text;
+
+/// A name that only a rule for all names matches.
+const ANY_NAME: &str = "\u{1}";
+
+/// The rules in force in one folder.
+#[derive(Clone, Default)]
+pub(super) struct Ignores {
+    repository: Option<Rc<Repository>>,
+    /// The last one that lists a path decides.
+    lists: Vec<Rc<Gitignore>>,
+    /// The folder is ignored, and is entered only for what it has tracked.
+    is_ignored: bool,
+    /// This is in an ignored folder that the call names, so no list counts.
+    is_exempt: bool,
+}
+
+struct Repository {
+    top: PathBuf,
+    git_folder: PathBuf,
+    index: OnceCell<Index>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Verdict {
+    Kept,
+    /// Ignored, but it is tracked or holds something that is.
+    Tracked,
+    Ignored,
+}
+
+impl Ignores {
+    /// The rules in the real folder `root`, where a search starts.
+    ///
+    /// They come from its repository's top down, or else from the working folder down. Those that
+    /// ignore `root` or all that it holds are dropped, since it was asked for.
+    pub(super) fn at_root(root: &Path, cwd: &Path) -> Self {
+        let top = root.ancestors().find(|folder| is_repository(folder));
+        let top = top.unwrap_or(if root.starts_with(cwd) { cwd } else { root });
+        let folders: Vec<_> = root.ancestors().take_while(|it| it.starts_with(top)).collect();
+        let mut rules = folders.into_iter().rev().fold(Self::default(), |mut above, folder| {
+            if above.lists_path(folder, true) {
+                above.lists.clear();
+                above.is_exempt |= folder != cwd && folder.starts_with(cwd);
+            } else if (folder == cwd || folder == root) && above.disowns(folder) {
+                above.lists.clear();
+            }
+            above.enter(folder, Verdict::Kept)
+        });
+        let lists_all =
+            [false, true].map(|is_folder| rules.lists_path(&root.join(ANY_NAME), is_folder));
+        rules.is_exempt |= lists_all == [true; 2] && root != cwd && !is_repository(root);
+        rules
+    }
+
+    /// Whether this entry is no part of the repository, like a project below one for dotfiles.
+    fn disowns(&self, folder: &Path) -> bool {
+        self.lists_path(&folder.join(ANY_NAME), false) && !self.tracks(folder)
+    }
+
+    /// The rules in `folder`, which is an entry of this one.
+    pub(super) fn enter(&self, folder: &Path, verdict: Verdict) -> Self {
+        let mut inside = match is_repository(folder) {
+            true => Self::of_repository(folder),
+            false => Self { is_ignored: verdict != Verdict::Kept, ..self.clone() },
+        };
+        // Like Git, this follows no link to a list.
+        let files = [".gitignore", ".ignore"].map(|name| folder.join(name));
+        let files = files.iter().filter(|it| it.symlink_metadata().is_ok_and(|it| it.is_file()));
+        inside.lists.extend(files.map(|file| load(folder, file)));
+        inside
+    }
+
+    /// For an entry of this folder.
+    pub(super) fn judge(&self, path: &Path, is_folder: bool) -> Verdict {
+        if self.is_exempt || (!self.is_ignored && !self.lists_path(path, is_folder)) {
+            Verdict::Kept
+        } else if self.tracks(path) {
+            Verdict::Tracked
+        } else {
+            Verdict::Ignored
+        }
+    }
+
+    pub(super) fn is_in_repository(&self) -> bool {
+        self.repository.is_some()
+    }
+
+    pub(super) fn tracks(&self, path: &Path) -> bool {
+        self.repository.as_deref().is_some_and(|Repository { top, git_folder, index }| {
+            let index = index.get_or_init(|| Index::read(git_folder));
+            path.strip_prefix(top).is_ok_and(|inside| index.tracks(inside))
+        })
+    }
+
+    fn lists_path(&self, path: &Path, is_folder: bool) -> bool {
+        let mut verdicts = self.lists.iter().rev().map(|list| list.matched(path, is_folder));
+        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+    }
+
+    /// No list from above a repository counts inside it.
+    fn of_repository(top: &Path) -> Self {
+        // A worktree or a submodule has a file that names its Git folder.
+        let dot_git = top.join(".git");
+        let named = read_small_text(&dot_git).unwrap_or_default();
+        let git_folder = named.strip_prefix("gitdir:").map_or(dot_git, |it| top.join(it.trim()));
+        let common = read_small_text(&git_folder.join("commondir")).unwrap_or_default();
+        let lists = vec![
+            Rc::new(GitignoreBuilder::new(top).build_global().0),
+            load(top, &git_folder.join(common.trim()).join("info/exclude")),
+        ];
+        let repository = Repository { top: top.into(), git_folder, index: OnceCell::new() };
+        Self { repository: Some(Rc::new(repository)), lists, ..Self::default() }
+    }
+}
+
+pub(super) fn is_repository(folder: &Path) -> bool {
+    folder.join(".git").symlink_metadata().is_ok()
+}
+
+/// The library's own loader would wait on a pipe, and stop at a byte that is not UTF-8.
+fn load(folder: &Path, file: &Path) -> Rc<Gitignore> {
+    let mut list = GitignoreBuilder::new(folder);
+    for line in read_small_text(file).unwrap_or_default().lines() {
+        let _ = list.add_line(None, line);
+    }
+    Rc::new(list.build().unwrap_or_else(|_| Gitignore::empty()))
+}
