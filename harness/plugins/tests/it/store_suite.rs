@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use futures_util::TryStreamExt;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use harness_kernel::log::data::AssistantChunk;
-use harness_kernel::*;
+use harness_kernel::log::*;
+use harness_kernel::model::Chunk;
 use harness_plugins::stores::jsonl::Compression;
 use serde_json::{Value, json};
 
@@ -53,6 +54,37 @@ pub(crate) async fn read(store: &dyn Store, from: u64) -> Result<Vec<Arc<Event>>
     store.read(&id(), from).await?.try_concat().await
 }
 
+fn folded(events: &[Arc<Event>]) -> Snapshot {
+    let mut snapshot = Snapshot::default();
+    events.iter().for_each(|event| snapshot.apply(event).unwrap());
+    snapshot
+}
+
+/// Turns in each of which a person says `text` and the turn's number.
+fn conversation(turns: u64, text: &str) -> Vec<Arc<Event>> {
+    let mut events = Vec::new();
+    for number in 0..turns {
+        let content = [json!({ "type": "text", "text": format!("{text} {number}") })];
+        let message =
+            json!({ "id": "m", "role": "user", "source": { "kind": "user" }, "content": content });
+        events.push(stored(events.len() as u64, "user/message", message));
+        events.extend(turn(events.len() as u64, 20));
+    }
+    events
+}
+
+fn named(id: &str) -> Header {
+    Header::new(id.parse().unwrap(), Some("/work".into()))
+}
+
+fn given(blobs: Vec<Result<Vec<u8>, StoreError>>) -> NewBlobs {
+    NewBlobs::Given(stream::iter(blobs).boxed())
+}
+
+async fn insert(store: &dyn Store, header: Header, events: Vec<Arc<Event>>) {
+    store.insert(NewLog { header, events, blobs: given(Vec::new()) }).await.unwrap();
+}
+
 async fn what_is_appended_is_read_back_whole(store: &dyn Store) {
     let events = turn(0, 3000);
     let mut writer = store.create(&header()).await.unwrap();
@@ -80,7 +112,9 @@ async fn there_is_one_writer_at_a_time(store: &dyn Store) {
     let [mut second] = attempts.into_iter().flatten().collect::<Vec<_>>().try_into().ok().unwrap();
     assert!(second.writer.epoch() != epoch && second.writer.epoch() < 1 << 53);
     assert_eq!((second.next_seq, second.last_time, second.header), (10, 5, header()));
-    assert_eq!(second.events.iter().map(|event| event.seq).collect::<Vec<_>>(), [0, 8, 9]);
+    let mut resumed = second.writer.take_snapshot().unwrap_or_default();
+    second.events.iter().for_each(|event| resumed.apply(event).unwrap());
+    assert_eq!(resumed, folded(&turn(0, 4)));
     second.writer.append(&turn(10, 0)).await.unwrap();
     assert_eq!(read(store, 0).await.unwrap().len(), 16);
 }
@@ -144,11 +178,137 @@ async fn the_list_has_each_sessions_newest_title(store: &dyn Store) {
     }
 }
 
+async fn views_and_snapshots_are_what_a_fold_of_the_whole_log_gives(store: &dyn Store) {
+    let events = conversation(300, "hello");
+    store.create(&header()).await.unwrap().release().await;
+    // Whole turns, a part of one, and none. Only some writers offer a snapshot.
+    let ends = [(27 * 100, true), (27 * 101 + 9, false), (27 * 290, false), (27 * 300, true)];
+    for (end, saves) in ends.into_iter().chain([(events.len(), false)]) {
+        let Acquired { events: rest, next_seq, mut writer, .. } =
+            store.acquire(&id()).await.unwrap();
+        let (start, mut resumed) = (next_seq as usize, writer.take_snapshot().unwrap_or_default());
+        rest.iter().for_each(|event| resumed.apply(event).unwrap());
+        // A store may leave the chunks out, which the end of their turn makes up for.
+        events[start..].iter().for_each(|event| resumed.apply(event).unwrap());
+        assert_eq!(resumed, folded(&events), "resumed at {start}");
+
+        writer.append(&events[start..end]).await.unwrap();
+        if saves {
+            writer.save_snapshot(folded(&events[..end])).await;
+        }
+        for _ in 0..2 {
+            assert_eq!(&store.view(&id()).await.unwrap(), folded(&events[..end]).view());
+        }
+        writer.release().await;
+    }
+}
+
+async fn a_log_is_read_backwards_without_its_chunks(store: &dyn Store) {
+    let events = conversation(600, "hello");
+    let mut writer = store.create(&header()).await.unwrap();
+    for batch in events.chunks(100) {
+        writer.append(batch).await.unwrap();
+    }
+    for before in [0, 1, 10, 8000, events.len() as u64, u64::MAX] {
+        let pages = store.read_back(&id(), before).await.unwrap();
+        let pages: Vec<_> = pages.try_collect().await.unwrap();
+        assert!(pages.iter().all(|page| !page.is_empty()));
+        let found: Vec<_> = pages.iter().rev().flatten().map(|event| event.seq).collect();
+        let wanted = events.iter().filter(|event| event.seq < before && !event.is_chunk());
+        assert_eq!(found, Vec::from_iter(wanted.map(|event| event.seq)), "before {before}");
+    }
+}
+
+async fn a_query_gives_what_a_scan_does(store: &dyn Store) {
+    for (id, text) in
+        [("a", "이 함수는 느립니다"), ("b", "Refactoring 100%"), ("c", "함수 factory")]
+    {
+        insert(store, named(id), conversation(2, text)).await;
+    }
+    let child = Header { parent_session: "a".parse().ok(), delegation_depth: 1, ..named("child") };
+    insert(store, child, conversation(1, "함수 factory")).await;
+    for (text, count) in [("", 3), ("함수", 2), ("느", 1), ("FACTOR", 2), ("0%", 1), ("absent", 0)]
+    {
+        for (offset, limit) in [(0, 10), (0, 1), (1, 1)] {
+            let query = ListQuery { text: SearchText::new(text), offset, limit };
+            let found = store.query(&query).await.unwrap();
+            assert_eq!(found, query.scan(store).await.unwrap(), "{query:?}");
+            assert_eq!(found.sessions.len(), limit.min(count - offset.min(count)), "{query:?}");
+        }
+    }
+}
+
+async fn an_insert_that_is_refused_leaves_nothing(store: &dyn Store) {
+    let failure = StoreError::Failed("cut".into());
+    let log = |blobs| NewLog { header: header(), events: turn(0, 4), blobs };
+    let cut = given(vec![Ok(b"one".to_vec()), Err(failure.clone())]);
+    assert_eq!(store.insert(log(cut)).await, Err(failure));
+    assert!(store.list().await.unwrap().is_empty());
+
+    store.insert(log(given(vec![Ok(b"two".to_vec())]))).await.unwrap();
+    let again = store.insert(log(given(vec![Ok(b"three".to_vec())]))).await;
+    assert_eq!(again, Err(StoreError::Exists(id())));
+    assert_eq!(store.blobs(&id()).await.unwrap(), [BlobId::of(b"two").unwrap()]);
+    assert_eq!(json!(read(store, 0).await.unwrap()), json!(turn(0, 4)));
+    assert_eq!(store.acquire(&id()).await.unwrap().next_seq, 10);
+}
+
+async fn a_fork_keeps_its_blobs_when_its_parent_is_deleted(store: &dyn Store) {
+    let bytes = Vec::from_iter((0..=255).cycle().take(100_000));
+    assert_eq!(store.put_blob(&id(), bytes.clone()).await, Err(StoreError::NotFound(id())));
+    insert(store, header(), turn(0, 4)).await;
+    let blob = store.put_blob(&id(), bytes.clone()).await.unwrap();
+    assert_eq!(store.put_blob(&id(), bytes.clone()).await.as_ref(), Ok(&blob));
+
+    let fork = Header { parent_session: Some(id()), ..named("fork") };
+    let blobs = NewBlobs::SharedWith(id());
+    store.insert(NewLog { header: fork.clone(), events: turn(0, 4), blobs }).await.unwrap();
+    let later = store.put_blob(&id(), Vec::new()).await.unwrap();
+    assert_eq!(store.blob(&id(), &later).await, Ok(Some(Vec::new())));
+    assert_eq!(store.blob(&fork.id, &later).await, Ok(None));
+    assert_eq!(store.subagents(&id()).await, Ok(Vec::new()));
+
+    store.delete(&id()).await.unwrap();
+    assert_eq!(store.blob(&fork.id, &blob).await, Ok(Some(bytes)));
+    assert_eq!(store.blobs(&fork.id).await, Ok(vec![blob]));
+    insert(store, header(), Vec::new()).await;
+    assert_eq!(store.blobs(&id()).await, Ok(Vec::new()));
+}
+
+async fn a_deleted_session_is_gone_for_every_reader(store: &dyn Store) {
+    let search = ListQuery { text: SearchText::new("secret"), offset: 0, limit: 10 };
+    let mut writer = store.create(&header()).await.unwrap();
+    let events = conversation(200, "secret");
+    writer.append(&events).await.unwrap();
+    let child = Header { parent_session: Some(id()), delegation_depth: 1, ..named("child") };
+    insert(store, child.clone(), Vec::new()).await;
+    assert_eq!(store.subagents(&id()).await, Ok(vec![child.id]));
+    assert_eq!(store.query(&search).await.unwrap().sessions.len(), 1);
+    let mut follower = store.follow(&id(), events.len() as u64).await.unwrap();
+    assert_eq!(store.delete(&id()).await, Err(StoreError::Busy(id())));
+
+    writer.release().await;
+    store.delete(&id()).await.unwrap();
+    let gone = Some(StoreError::NotFound(id()));
+    assert_eq!(follower.try_next().await.err(), gone);
+    assert_eq!(store.view(&id()).await.err(), gone);
+    assert_eq!(store.acquire(&id()).await.err(), gone);
+    assert_eq!(store.delete(&id()).await.err(), gone);
+    assert_eq!(store.query(&search).await, Ok(Listing::default()));
+
+    insert(store, header(), turn(0, 0)).await;
+    assert_eq!(&store.view(&id()).await.unwrap(), folded(&turn(0, 0)).view());
+    assert_eq!(store.query(&search).await, Ok(Listing::default()));
+}
+
 /// `$setup` gives an empty store and whatever must outlive it, or `None` to skip the tests.
 macro_rules! store_suite {
     ($name:ident, $setup:expr) => {
         store_suite!($name, $setup, what_is_appended_is_read_back_whole, there_is_one_writer_at_a_time, a_gap_or_a_repeat_is_refused,
-            an_id_names_one_session, following_goes_on_across_writers, the_list_has_each_sessions_newest_title);
+            an_id_names_one_session, following_goes_on_across_writers, the_list_has_each_sessions_newest_title,
+            views_and_snapshots_are_what_a_fold_of_the_whole_log_gives, a_log_is_read_backwards_without_its_chunks,
+            a_query_gives_what_a_scan_does, an_insert_that_is_refused_leaves_nothing,
+            a_fork_keeps_its_blobs_when_its_parent_is_deleted, a_deleted_session_is_gone_for_every_reader);
     };
     ($name:ident, $setup:expr, $($case:ident),*) => {
         mod $name {
@@ -163,7 +323,7 @@ macro_rules! store_suite {
     };
 }
 
-store_suite!(memory, Some((harness_kernel::log::MemoryStore::default(), ())));
+store_suite!(memory, Some((super::MemoryStore::default(), ())));
 store_suite!(plain, Some(crate::jsonl::store(super::Compression::None)));
 store_suite!(zstd, Some(crate::jsonl::store(super::Compression::Zstd)));
 store_suite!(postgres, crate::postgres::store().await);
