@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, PoolError};
 use harness_kernel::log::StoreError;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_postgres::Row;
 use tokio_postgres::types::ToSql;
 
@@ -14,10 +14,19 @@ use super::address::Address;
 /// How long a statement may take, with its wait for a connection.
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
 
+/// How long a statement may take that carries so many bytes.
+pub(super) fn patience_for(bytes: usize) -> Duration {
+    PATIENCE + Duration::from_secs(bytes as u64 >> 20)
+}
+
 /// What the statements rely on, whatever the server's defaults are.
 ///
 /// The server also probes a quiet connection. By default, it would keep those of a machine that
 /// lost its power for two hours, and could run out of them.
+///
+/// Each statement is written for an index. Going by missing or average statistics, the planner
+/// might instead read a whole table, or sort a whole log to find one page of it. Forbidding that
+/// inflates the cost of the sorts that remain, which would switch on the JIT compiler.
 pub(super) const SETTINGS: &str = "
     SET tcp_keepalives_idle = 30;
     SET tcp_keepalives_interval = 10;
@@ -25,6 +34,9 @@ pub(super) const SETTINGS: &str = "
     SET tcp_user_timeout = '60s';
     SET default_transaction_isolation = 'read committed';
     SET lock_timeout = '8s';
+    SET enable_seqscan = off;
+    SET enable_sort = off;
+    SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'";
 
@@ -78,8 +90,17 @@ impl Database {
         Err(failure)
     }
 
+    /// Waits for work on a connection that the caller holds.
+    pub(super) async fn within<T>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = Result<T, tokio_postgres::Error>>,
+    ) -> Result<T, StoreError> {
+        timeout(limit, work).await.map_err(|_| silent(limit))?.map_err(|error| self.failed(&error))
+    }
+
     pub(super) async fn connection(&self) -> Result<Object, StoreError> {
-        let connection = tokio::time::timeout(PATIENCE, self.pool.get()).await;
+        let connection = timeout(PATIENCE, self.pool.get()).await;
         connection.map_err(|_| silent(PATIENCE))?.map_err(|error| match error {
             PoolError::Backend(error) | PoolError::PostCreateHook(HookError::Backend(error)) => {
                 self.failed(&error)

@@ -28,6 +28,14 @@ const RECONNECT_DELAY: Duration = Duration::from_millis(250);
 /// The topic of letters that were posted.
 pub(super) const INBOX: &str = "inbox";
 
+/// The topic of changes that a list of sessions shows at once.
+pub(super) const LIST: &str = "list";
+
+/// The topic of requests to release a session.
+pub(super) fn release(id: &SessionId) -> String {
+    format!("release {}", id.escaped())
+}
+
 /// The topic of appends to a session.
 pub(super) fn log(id: &SessionId) -> String {
     format!("log {}", id.escaped())
@@ -39,7 +47,8 @@ pub(super) fn reply(letter: &str) -> String {
 }
 
 pub(super) struct Hints {
-    watched: Mutex<HashMap<String, watch::Sender<()>>>,
+    /// Counts the hints on each topic.
+    watched: Mutex<HashMap<String, watch::Sender<u64>>>,
     unsent: Mutex<HashSet<String>>,
     has_unsent: Notify,
     connected: AtomicBool,
@@ -49,7 +58,7 @@ pub(super) struct Hints {
 pub(super) struct Watch {
     hints: Arc<Hints>,
     topic: String,
-    receiver: watch::Receiver<()>,
+    receiver: watch::Receiver<u64>,
 }
 
 impl Watch {
@@ -57,13 +66,19 @@ impl Watch {
     pub(super) async fn next(&mut self) {
         drop(timeout(POLL, self.receiver.changed()).await);
     }
+
+    /// Returns at a real hint, and for no other reason.
+    pub(super) async fn hinted(mut self) {
+        let before = *self.receiver.borrow();
+        drop(self.receiver.wait_for(|count| *count != before).await);
+    }
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
         let mut watched = self.hints.watched.lock();
         // Let go under the lock, or two that leave together would each count the other.
-        self.receiver = watch::channel(()).1;
+        self.receiver = watch::channel(0).1;
         if watched.get(&self.topic).is_some_and(watch::Sender::is_closed) {
             watched.remove(&self.topic);
         }
@@ -90,6 +105,10 @@ impl Hints {
     /// Wakes the watchers of `topic` on every host.
     pub(super) fn send(&self, topic: String) {
         self.wake_here(&topic);
+        self.send_to_others(topic);
+    }
+
+    pub(super) fn send_to_others(&self, topic: String) {
         if self.is_connected() {
             self.unsent.lock().insert(topic);
             self.has_unsent.notify_one();
@@ -98,7 +117,7 @@ impl Hints {
 
     pub(super) fn wake_here(&self, topic: &str) {
         if let Some(watchers) = self.watched.lock().get(topic) {
-            watchers.send_replace(());
+            watchers.send_modify(|count| *count += 1);
         }
     }
 
@@ -155,8 +174,8 @@ impl Hints {
         let notify = patiently(client.prepare(notify)).await?;
 
         self.connected.store(true, Ordering::Relaxed);
-        // Hints may have been missed.
-        self.watched.lock().values().for_each(|watchers| watchers.send_replace(()));
+        // Hints may have been missed, so wake the watchers, without counting one.
+        self.watched.lock().values().for_each(|watchers| watchers.send_modify(|_| {}));
         loop {
             drop(timeout(HEARTBEAT, self.has_unsent.notified()).await);
             let topics: Vec<_> = self.unsent.lock().drain().collect();

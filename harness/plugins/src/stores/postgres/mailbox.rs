@@ -12,14 +12,13 @@ use tokio_postgres::Row;
 
 use super::database::Database;
 use super::leases::HOST;
-use super::reader::parse_header;
+use super::rows::parse_header;
 use super::{PostgresStore, hints};
 
 const LEASE: &str =
     "SELECT epoch, harness_is_held(session) FROM harness_sessions AS session WHERE id = $1";
 
-const RUNNING: &str =
-    "SELECT id, header FROM harness_sessions AS session WHERE in_turn AND harness_is_held(session)";
+const RUNNING: &str = "SELECT id, header FROM harness_sessions AS session WHERE is_active AND harness_is_held(session)";
 
 const POST: &str = "
     INSERT INTO harness_inbox (id, session, command, body, resumes)

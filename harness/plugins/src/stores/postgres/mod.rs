@@ -1,15 +1,24 @@
 //! Session logs in PostgreSQL, which also locks and signals for any number of hosts.
 //!
-//! Every change is one statement, so a host that is paused holds no lock that another waits for.
+//! A host that is paused holds no lock that another waits for: every change is one statement, or
+//! else takes such locks only in its last.
 
 mod address;
+mod blobs;
 mod database;
+mod delete;
 mod hints;
+mod insert;
 mod leases;
+mod listing;
 mod mailbox;
 mod reader;
+mod rows;
 mod schema;
+mod search;
 mod tls;
+mod transaction;
+mod views;
 mod writer;
 
 use std::num::NonZeroUsize;
@@ -17,12 +26,15 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, ensure};
 use async_trait::async_trait;
-use cordis::{Context, Plugin};
+use cordis::{Context, Plugin, Service};
+use futures_util::stream::BoxStream;
 use harness_kernel::log::{
-    Acquired, Header, Mailbox, Pages, SessionId, SessionSummary, Store, StoreError, Writer,
+    Acquired, BlobId, Header, ListQuery, Listing, Mailbox, NewLog, Pages, SessionId,
+    SessionSummary, SessionView, Store, StoreError, Writer,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 
 use self::address::Address;
@@ -59,17 +71,22 @@ impl Default for Config {
 impl Plugin for SessionPersistencePostgres {
     const NAME: &'static str = "session-persistence-postgres";
     const ABOUT: &'static str = "Stores sessions in PostgreSQL, for any number of hosts.";
+    const PROVIDES: &'static [&'static str] = &[<dyn Store>::NAME];
     type Config = Config;
 
-    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+    fn check(config: &Config) -> anyhow::Result<()> {
         let variable = &config.url_env;
         ensure!(
             !variable.is_empty() && !variable.contains([':', '=']),
             "urlEnv must name an environment variable"
         );
-        ctx.contribute(Arc::new(crate::secrets::SecretVariable(variable.clone())));
         let url = std::env::var(variable).ok();
-        let url = url.with_context(|| format!("set {variable} to the database's URL"))?;
+        url.map(drop).with_context(|| format!("set {variable} to the database's URL"))
+    }
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        ctx.contribute(Arc::new(crate::secrets::SecretVariable(config.url_env.clone())));
+        let url = std::env::var(&config.url_env)?;
         ctx.provide::<dyn Store>(Arc::new(PostgresStore::connect(&url, &config).await?))?;
         Ok(())
     }
@@ -83,6 +100,8 @@ struct Shared {
     database: Database,
     hints: Arc<Hints>,
     leases: Arc<Leases>,
+    /// Held while a search brings the index up to date.
+    indexing: Mutex<()>,
     _tasks: JoinSet<()>,
 }
 
@@ -103,7 +122,8 @@ impl PostgresStore {
         tasks.spawn(leases.clone().renew_forever());
         tasks.spawn(hints.clone().relay_forever(address));
         tasks.spawn(mailbox::sweep_forever(database.clone()));
-        Ok(Self(Arc::new(Shared { database, hints, leases, _tasks: tasks })))
+        let indexing = Mutex::default();
+        Ok(Self(Arc::new(Shared { database, hints, leases, indexing, _tasks: tasks })))
     }
 }
 
@@ -131,7 +151,58 @@ impl Store for PostgresStore {
     }
 
     async fn list(&self) -> Result<Vec<SessionSummary>, StoreError> {
-        reader::list(&self.0.database).await
+        listing::all(&self.0.database).await
+    }
+
+    async fn view(&self, id: &SessionId) -> Result<SessionView, StoreError> {
+        views::view(&self.0, id).await
+    }
+
+    async fn read_back(&self, id: &SessionId, before: u64) -> Result<Pages, StoreError> {
+        Reader::new(&self.0, id, before).backward().await
+    }
+
+    async fn query(&self, query: &ListQuery) -> Result<Listing, StoreError> {
+        match &query.text {
+            None => listing::page(&self.0.database, query).await,
+            Some(text) => search::search(&self.0, query, text).await,
+        }
+    }
+
+    fn changes(&self) -> BoxStream<'static, ()> {
+        listing::changes(&self.0)
+    }
+
+    async fn subagents(&self, id: &SessionId) -> Result<Vec<SessionId>, StoreError> {
+        listing::subagents(&self.0.database, id).await
+    }
+
+    async fn insert(&self, log: NewLog) -> Result<(), StoreError> {
+        insert::insert(&self.0, log).await
+    }
+
+    async fn delete(&self, id: &SessionId) -> Result<(), StoreError> {
+        delete::delete(&self.0, id).await
+    }
+
+    async fn put_blob(&self, id: &SessionId, bytes: Vec<u8>) -> Result<BlobId, StoreError> {
+        blobs::put(&self.0.database, id, bytes).await
+    }
+
+    async fn blob(&self, id: &SessionId, blob: &BlobId) -> Result<Option<Vec<u8>>, StoreError> {
+        blobs::get(&self.0.database, id, blob).await
+    }
+
+    async fn blobs(&self, id: &SessionId) -> Result<Vec<BlobId>, StoreError> {
+        blobs::list(&self.0.database, id).await
+    }
+
+    async fn request_release(&self, id: &SessionId) {
+        self.0.hints.send_to_others(hints::release(id));
+    }
+
+    async fn release_requested(&self, id: &SessionId) {
+        self.0.hints.watch(hints::release(id)).hinted().await;
     }
 
     fn mailbox(&self) -> Option<Arc<dyn Mailbox>> {

@@ -1,41 +1,66 @@
-//! Reading sessions, which locks nothing and holds no connection between pages.
+//! Reading logs, which locks nothing and holds no connection between pages.
 
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
-use harness_kernel::log::{Event, Header, Pages, SessionId, SessionSummary, StoreError};
+use harness_kernel::log::{Event, Header, Pages, SessionId, StoreError};
 
 use super::Shared;
 use super::database::Database;
 use super::hints::Watch;
+use super::rows::parse_header;
 use crate::stores::lines;
 
-/// The end of a log, with its lines from `$2` on until they hold 1,024 events or 1 MiB.
-const PAGE: &str = "
-    SELECT next_seq, page.first_seq, page.line FROM harness_sessions LEFT JOIN LATERAL (
-        SELECT first_seq, line,
-               sum(last_seq - first_seq + 1) OVER earlier AS events_before,
-               sum(octet_length(line)) OVER earlier AS bytes_before
-        FROM (
-            SELECT * FROM harness_events
-            WHERE session = key AND last_seq >= $2 AND ($3 OR NOT is_chunk)
-            ORDER BY last_seq LIMIT 512
-        ) AS lines
-        WINDOW earlier AS (ORDER BY last_seq ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
-    ) AS page ON coalesce(events_before < 1024 AND bytes_before < 1048576, true)
-    WHERE id = $1 ORDER BY page.first_seq";
+/// Which lines a page is taken from, by the `seq` `$3`.
+#[derive(Clone, Copy)]
+enum Scan {
+    Forward,
+    ForwardWithoutChunks,
+    BackwardWithoutChunks,
+}
+
+impl Scan {
+    /// A session's key and the end of its log, with lines until they hold 1,024 events or 1 MiB.
+    fn statement(self) -> String {
+        let (filter, order, limit) = match self {
+            Self::Forward => ("last_seq >= $3", "last_seq", 512),
+            Self::ForwardWithoutChunks => ("last_seq >= $3 AND NOT is_chunk", "last_seq", 512),
+            // These readers seldom want more than the first page.
+            Self::BackwardWithoutChunks => ("last_seq < $3 AND NOT is_chunk", "last_seq DESC", 128),
+        };
+        format!(
+            "SELECT key, next_seq, page.first_seq, page.line FROM harness_sessions LEFT JOIN LATERAL (
+                SELECT first_seq, line,
+                       sum(last_seq - first_seq + 1) OVER earlier AS events_before,
+                       sum(octet_length(line)) OVER earlier AS bytes_before
+                FROM (
+                    SELECT * FROM harness_events WHERE session = key AND {filter}
+                    ORDER BY {order} LIMIT {limit}
+                ) AS lines
+                WINDOW earlier AS (ORDER BY {order} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+            ) AS page ON coalesce(events_before < 1024 AND bytes_before < 1048576, true)
+            WHERE id = $1 AND key = coalesce($2, key) ORDER BY page.first_seq"
+        )
+    }
+}
 
 pub(super) struct Reader {
     shared: Arc<Shared>,
     id: SessionId,
-    /// The `seq` to read next, and the end of the log as last seen.
+    /// Once known, it tells the session from one that takes its id after it is deleted.
+    key: Option<i64>,
+    /// The `seq` between the last page and the next, and the end of the log as last seen.
     next: u64,
     end: u64,
 }
 
 impl Reader {
-    pub(super) fn new(shared: &Arc<Shared>, id: &SessionId, from: u64) -> Self {
-        Self { shared: shared.clone(), id: id.clone(), next: from, end: u64::MAX }
+    pub(super) fn new(shared: &Arc<Shared>, id: &SessionId, next: u64) -> Self {
+        Self { shared: shared.clone(), id: id.clone(), key: None, next, end: u64::MAX }
+    }
+
+    pub(super) fn of_key(self, key: i64) -> Self {
+        Self { key: Some(key), ..self }
     }
 
     /// With `appends`, the pages never end, and go on after an outage.
@@ -57,18 +82,33 @@ impl Reader {
         Ok(stream::iter((!first.is_empty()).then_some(Ok(first))).chain(rest).boxed())
     }
 
-    pub(super) async fn all_but_chunks(mut self) -> Result<Vec<Arc<Event>>, StoreError> {
-        let mut events = Vec::new();
-        while self.next < self.end {
-            let page = self.fetch(false).await?;
-            self.next = page.last().map_or(self.end, |last| last.seq + 1);
-            events.extend(page);
-        }
-        Ok(events)
+    pub(super) fn without_chunks(self) -> Pages {
+        let pages = stream::try_unfold(self, |mut reader| async move {
+            if reader.next >= reader.end {
+                return Ok(None);
+            }
+            let page = reader.fetch(Scan::ForwardWithoutChunks).await?;
+            let Some(last) = page.last() else { return Ok(None) };
+            reader.next = last.seq + 1;
+            Ok(Some((page, reader)))
+        });
+        pages.boxed()
+    }
+
+    /// The events before this place, without the chunks, the newest page first.
+    pub(super) async fn backward(mut self) -> Result<Pages, StoreError> {
+        let first = self.page_before().await?;
+        let rest = stream::try_unfold(self, |mut reader| async move {
+            if reader.next == 0 {
+                return Ok(None);
+            }
+            Ok(reader.page_before().await?.map(|page| (page, reader)))
+        });
+        Ok(stream::iter(first.map(Ok)).chain(rest).boxed())
     }
 
     async fn page(&mut self) -> Result<Vec<Arc<Event>>, StoreError> {
-        let page = self.fetch(true).await?;
+        let page = self.fetch(Scan::Forward).await?;
         let whole = page.iter().zip(self.next..).take_while(|(it, seq)| it.seq == *seq).count();
         self.next += whole as u64;
         if whole < page.len() || (page.is_empty() && self.next < self.end) {
@@ -77,17 +117,26 @@ impl Reader {
         Ok(page)
     }
 
-    async fn fetch(&mut self, chunks: bool) -> Result<Vec<Arc<Event>>, StoreError> {
-        let from = i64::try_from(self.next).unwrap_or(i64::MAX);
-        let lines = self.shared.database.query(PAGE, &[&self.id.escaped(), &from, &chunks]).await?;
-        let session = lines.first().ok_or_else(|| StoreError::NotFound(self.id.clone()))?;
-        self.end = session.get::<_, i64>(0) as u64;
+    async fn page_before(&mut self) -> Result<Option<Vec<Arc<Event>>>, StoreError> {
+        let page = self.fetch(Scan::BackwardWithoutChunks).await?;
+        self.next = page.first().map_or(0, |first| first.seq);
+        Ok(Some(page).filter(|page| !page.is_empty()))
+    }
+
+    async fn fetch(&mut self, scan: Scan) -> Result<Vec<Arc<Event>>, StoreError> {
+        let (sql, seq) = (scan.statement(), i64::try_from(self.next).unwrap_or(i64::MAX));
+        let rows = self.shared.database.query(&sql, &[&self.id.escaped(), &self.key, &seq]).await?;
+        let session = rows.first().ok_or_else(|| StoreError::NotFound(self.id.clone()))?;
+        (self.key, self.end) = (session.get(0), session.get::<_, i64>(1) as u64);
+        // A packed run may begin before the place.
+        let is_backward = matches!(scan, Scan::BackwardWithoutChunks);
+        let is_wanted = |event: &Event| (event.seq < self.next) == is_backward;
         let mut page = Vec::new();
-        for row in &lines {
-            let Some(line) = row.get::<_, Option<&str>>(2) else { continue };
+        for row in &rows {
+            let Some(line) = row.get::<_, Option<&str>>(3) else { continue };
             let events = lines::parse_line(line.as_bytes())
-                .map_err(|cause| self.damaged(row.get::<_, i64>(1) as u64, cause))?;
-            page.extend(events.into_iter().filter(|event| event.seq >= self.next).map(Arc::new));
+                .map_err(|cause| self.damaged(row.get::<_, i64>(2) as u64, cause))?;
+            page.extend(events.into_iter().filter(is_wanted).map(Arc::new));
         }
         Ok(page)
     }
@@ -101,22 +150,4 @@ pub(super) async fn header(database: &Database, id: &SessionId) -> Result<Header
     let sql = "SELECT header FROM harness_sessions WHERE id = $1";
     let row = database.query(sql, &[&id.escaped()]).await?.pop();
     parse_header(id.as_str(), row.ok_or_else(|| StoreError::NotFound(id.clone()))?.get(0))
-}
-
-pub(super) async fn list(database: &Database) -> Result<Vec<SessionSummary>, StoreError> {
-    let rows = database.query("SELECT id, header, title, last_time FROM harness_sessions", &[]);
-    let rows = rows.await?;
-    let summaries = rows.iter().filter_map(|row| {
-        let header = parse_header(row.get(0), row.get(1));
-        let header = header.inspect_err(|error| tracing::warn!("{error}")).ok()?;
-        let title = row.get::<_, Option<&str>>(2).and_then(|json| serde_json::from_str(json).ok());
-        let updated_at = header.created_at.max(row.get::<_, i64>(3) as u64);
-        Some(SessionSummary { header, title, updated_at, is_locked_in_turn: false })
-    });
-    Ok(summaries.collect())
-}
-
-pub(super) fn parse_header(id: &str, line: &str) -> Result<Header, StoreError> {
-    lines::parse_header(line.as_bytes())
-        .map_err(|cause| StoreError::Damaged { place: format!("session `{id}`"), cause })
 }

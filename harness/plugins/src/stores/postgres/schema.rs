@@ -5,7 +5,7 @@ use tokio_postgres::{Client, Error, GenericClient};
 
 use super::database::Database;
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
 /// Makes hosts that start together take turns. The server drops one that stalls with the lock.
 const BEGIN: &str = "
@@ -49,6 +49,11 @@ async fn upgrade(client: &mut Client, exists: bool) -> Result<usize, Error> {
     let transaction = client.transaction().await?;
     transaction.batch_execute(BEGIN).await?;
     let found = version(&transaction).await?;
+    if (1..MIGRATIONS.len()).contains(&found) {
+        tracing::warn!(
+            "upgrading the database's schema from version {found}, which may take a while"
+        );
+    }
     for (migration, version) in MIGRATIONS.iter().zip(1_i32..).skip(found) {
         transaction.batch_execute(migration).await?;
         transaction.execute("INSERT INTO harness_migrations VALUES ($1)", &[&version]).await?;

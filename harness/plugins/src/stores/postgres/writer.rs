@@ -1,20 +1,20 @@
 //! The one writer of a session: it takes the lease, and appends behind the lease's epoch.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
-use harness_kernel::log::{Acquired, Body, Event, Header, Reply, SessionId, StoreError, Writer};
+use futures_util::TryStreamExt;
+use harness_kernel::log::{
+    Acquired, Event, Header, Reply, SessionId, Snapshot, StoreError, Writer,
+};
 use tokio_util::sync::CancellationToken;
 
-use super::database::PATIENCE;
+use super::database::patience_for;
 use super::leases::{HOST, Held};
 use super::reader::{self, Reader};
+use super::rows::{Columns, Lines, header_text, parse_header};
+use super::views::{self, Fold};
 use super::{Shared, hints};
-use crate::stores::lines;
-
-/// One write is one message, and PostgreSQL hangs up on a message of 1 GiB.
-const MAX_WRITE_BYTES: usize = 1_000_000_000;
 
 const CREATE: &str = "
     INSERT INTO harness_sessions (id, host, lease_ms, header) VALUES ($1, $2, $3, $4)
@@ -61,18 +61,21 @@ struct LeaseHolder {
     next_seq: u64,
     /// An append failed since then, and may have committed all the same.
     in_doubt: bool,
+    /// From the cache, until the caller takes it.
+    snapshot: Option<Snapshot>,
 }
 
 pub(super) async fn create(
     shared: &Arc<Shared>,
     header: &Header,
 ) -> Result<Box<dyn Writer>, StoreError> {
-    let (id, line) = (&header.id, text(lines::header_line(header))?);
+    let (id, line) = (&header.id, header_text(header)?);
     let made = shared
         .database
         .query(CREATE, &[&id.escaped(), &*HOST, &shared.leases.duration_ms, &line])
         .await?;
     let row = made.first().ok_or_else(|| StoreError::Exists(id.clone()))?;
+    shared.hints.send(hints::LIST.into());
     Ok(LeaseHolder::new(shared, id, shared.leases.keep(row.get(0), row.get(1)), 0))
 }
 
@@ -84,9 +87,8 @@ pub(super) async fn acquire(shared: &Arc<Shared>, id: &SessionId) -> Result<Acqu
         return Err(StoreError::Busy(id.clone()));
     };
     let [next_seq, last_time] = [2, 3].map(|column| row.get::<_, i64>(column) as u64);
-    let writer = LeaseHolder::new(shared, id, leases.keep(row.get(0), row.get(1)), next_seq);
-    let events = Reader::new(shared, id, 0).all_but_chunks().await;
-    match (reader::parse_header(id.as_str(), row.get(4)), events) {
+    let mut writer = LeaseHolder::new(shared, id, leases.keep(row.get(0), row.get(1)), next_seq);
+    match (parse_header(id.as_str(), row.get(4)), writer.load().await) {
         (Ok(header), Ok(events)) => Ok(Acquired { header, events, next_seq, last_time, writer }),
         (Err(error), _) | (_, Err(error)) => {
             writer.release().await;
@@ -97,7 +99,15 @@ pub(super) async fn acquire(shared: &Arc<Shared>, id: &SessionId) -> Result<Acqu
 
 impl LeaseHolder {
     fn new(shared: &Arc<Shared>, id: &SessionId, lease: Held, next_seq: u64) -> Box<Self> {
-        Box::new(Self { shared: shared.clone(), id: id.clone(), lease, next_seq, in_doubt: false })
+        let (shared, id) = (shared.clone(), id.clone());
+        Box::new(Self { shared, id, lease, next_seq, in_doubt: false, snapshot: None })
+    }
+
+    /// Loads the cached snapshot, and gives the events after it, without the chunks.
+    async fn load(&mut self) -> Result<Vec<Arc<Event>>, StoreError> {
+        self.snapshot = views::snapshot(&self.shared.database, &self.id).await?;
+        let from = self.snapshot.as_ref().map_or(0, |snapshot| snapshot.view().next_seq);
+        Reader::new(&self.shared, &self.id, from).without_chunks().try_concat().await
     }
 
     /// Says whether all is stored; if not, the session is no longer this writer's.
@@ -125,27 +135,16 @@ impl LeaseHolder {
         events: &[Arc<Event>],
         replies: &[Reply],
     ) -> Result<bool, StoreError> {
-        let Lines { first_seqs, last_seqs, are_chunks, texts } = Lines::of(events)?;
-        let newest_first = || events.iter().rev().map(|event| event.body());
-        let title = newest_first().find_map(|body| match body {
-            Body::Title(data) => Some(serde_json::Value::from(data.title.as_str()).to_string()),
-            _ => None,
-        });
-        let in_turn = newest_first().find_map(|body| match body {
-            Body::TurnStart(_) => Some(true),
-            Body::TurnEnd(_) => Some(false),
-            _ => None,
-        });
-        let last_time = events.last().map(|event| event.time as i64);
+        let Lines { first_seqs, last_seqs, are_chunks, texts, bytes } = Lines::of(events)?;
+        let Columns { last_time, title, in_turn } = Columns::after(events);
         let (from, to) = (from as i64, from as i64 + events.len() as i64);
         let (letters, answers): (Vec<_>, Vec<_>) =
             replies.iter().map(|reply| (&reply.letter, &reply.body)).unzip();
 
         let Held { key, epoch, .. } = &self.lease;
-        let mebibytes = texts.iter().map(String::len).sum::<usize>() >> 20;
         #[rustfmt::skip]
         let fence = self.shared.database.query_within(
-            PATIENCE + Duration::from_secs(mebibytes as u64),
+            patience_for(bytes),
             APPEND,
             &[
                 key, epoch, &*HOST, &from,
@@ -154,6 +153,10 @@ impl LeaseHolder {
                 &letters, &answers,
             ],
         ).await?;
+        // Lists notice the other appends, which are many more, within a second.
+        if title.is_some() || in_turn.is_some() {
+            self.shared.hints.send(hints::LIST.into());
+        }
         Ok(!fence.is_empty())
     }
 }
@@ -189,6 +192,17 @@ impl Writer for LeaseHolder {
         Ok(())
     }
 
+    fn take_snapshot(&mut self) -> Option<Snapshot> {
+        self.snapshot.take()
+    }
+
+    async fn save_snapshot(&mut self, snapshot: Snapshot) {
+        // Events that this writer has not stored may yet be replaced by another's.
+        if snapshot.view().next_seq <= self.next_seq {
+            Fold::from(snapshot).save(&self.shared.database, self.lease.key).await;
+        }
+    }
+
     fn lost(&self) -> CancellationToken {
         self.lease.lost.clone()
     }
@@ -198,44 +212,4 @@ impl Writer for LeaseHolder {
         // If this fails, the lease runs out.
         drop(self.shared.database.query(RELEASE, &[key, epoch, &*HOST]).await);
     }
-}
-
-/// Rows of `harness_events`, by column.
-#[derive(Default)]
-struct Lines {
-    first_seqs: Vec<i64>,
-    last_seqs: Vec<i64>,
-    are_chunks: Vec<bool>,
-    texts: Vec<String>,
-}
-
-impl Lines {
-    fn of(mut events: &[Arc<Event>]) -> Result<Self, StoreError> {
-        let (mut lines, mut bytes) = (Self::default(), 0);
-        while let Some(first) = events.first() {
-            let mut line = Vec::new();
-            let count = lines::write_line(events, true, &mut line).map_err(unwritable)?;
-            bytes += line.len();
-            if bytes > MAX_WRITE_BYTES {
-                let cause = "the events pass 1 GB, the most that PostgreSQL takes in one write";
-                return Err(StoreError::Failed(cause.into()));
-            }
-            lines.first_seqs.push(first.seq as i64);
-            lines.last_seqs.push(events[count - 1].seq as i64);
-            lines.are_chunks.push(first.is_chunk());
-            lines.texts.push(text(Ok(line))?);
-            events = &events[count..];
-        }
-        Ok(lines)
-    }
-}
-
-fn text(line: serde_json::Result<Vec<u8>>) -> Result<String, StoreError> {
-    let mut line = String::from_utf8(line.map_err(unwritable)?).map_err(unwritable)?;
-    line.truncate(line.trim_end().len());
-    Ok(line)
-}
-
-fn unwritable(error: impl std::error::Error) -> StoreError {
-    StoreError::Failed(format!("cannot write a line of the log: {error}"))
 }

@@ -1,0 +1,124 @@
+//! Storing a whole session, such as a fork or an import, in one transaction.
+//!
+//! Until its last statement, the session has a made-up id and its blobs are staged. So it writes
+//! only rows that nobody else could want, and a host that is paused in it makes no other wait.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use futures_util::TryStreamExt;
+use harness_kernel::fresh_id;
+use harness_kernel::log::{BlobId, Blobs, Event, Header, NewBlobs, NewLog, StoreError};
+use tokio_postgres::error::SqlState;
+
+use super::database::{PATIENCE, patience_for};
+use super::rows::{Columns, Lines, header_text};
+use super::transaction::Transaction;
+use super::views::{self, Fold};
+use super::{Shared, hints};
+
+const BATCH_BYTES: usize = 8 << 20;
+
+const SESSION: &str = "
+    INSERT INTO harness_sessions (id, header, next_seq, last_time, title, in_turn, lease_ms)
+    SELECT $2, $3, $4, coalesce($5::bigint, 0), $6, coalesce($7, false), 0
+    WHERE NOT EXISTS (SELECT FROM harness_sessions WHERE id = $1) RETURNING key";
+
+const LINES: &str = "
+    INSERT INTO harness_events (session, first_seq, last_seq, is_chunk, line)
+    SELECT $1, * FROM unnest($2::bigint[], $3::bigint[], $4::boolean[], $5::text[])";
+
+const STAGE_BLOB: &str = "INSERT INTO harness_staged_blobs (hash, bytes) VALUES ($1, $2)";
+
+/// Gives session `$1` its id, its staged blobs, and those of the session `$3`, whose lock keeps
+/// them from being deleted meanwhile. If that one is gone, the id is null, which is refused.
+const PUBLISH: &str = "
+    WITH source AS (
+        SELECT key FROM harness_sessions WHERE id = $3 FOR KEY SHARE
+    ), staged AS (
+        DELETE FROM harness_staged_blobs RETURNING hash, bytes
+    ), stored AS (
+        INSERT INTO harness_blobs AS blob (hash, bytes) SELECT * FROM staged ORDER BY hash
+        ON CONFLICT (hash) DO UPDATE SET bytes = excluded.bytes WHERE blob.bytes <> excluded.bytes
+    ), owned AS (
+        INSERT INTO harness_session_blobs (session, hash)
+        SELECT $1, hash FROM (
+            SELECT hash FROM staged UNION ALL
+            SELECT hash FROM harness_session_blobs WHERE session = (SELECT key FROM source)
+        ) AS blobs ORDER BY hash
+    )
+    UPDATE harness_sessions SET id = CASE WHEN $3 IS NULL OR EXISTS (TABLE source) THEN $2 END
+    WHERE key = $1";
+
+pub(super) async fn insert(shared: &Shared, log: NewLog) -> Result<(), StoreError> {
+    let NewLog { header, events, blobs } = log;
+    StoreError::unless_contiguous(0, &events)?;
+    let transaction = Transaction::begin(&shared.database).await?;
+    let key = store_log(&transaction, &header, &events).await?;
+    let (source, staged_bytes) = match blobs {
+        NewBlobs::SharedWith(source) => (Some(source), 0),
+        NewBlobs::Given(blobs) => (None, stage(&transaction, blobs).await?),
+    };
+
+    let explain = |code: &SqlState| match *code {
+        SqlState::UNIQUE_VIOLATION => Some(StoreError::Exists(header.id.clone())),
+        SqlState::NOT_NULL_VIOLATION => source.clone().map(StoreError::NotFound),
+        _ => None,
+    };
+    let (id, source_id) = (header.id.escaped(), source.as_ref().map(|id| id.escaped()));
+    let limit = patience_for(staged_bytes);
+    transaction.commit_with(limit, PUBLISH, &[&key, &id, &source_id], explain).await?;
+    shared.hints.send(hints::LIST.into());
+    Ok(())
+}
+
+/// Gives the new session's key.
+async fn store_log(
+    transaction: &Transaction<'_>,
+    header: &Header,
+    events: &[Arc<Event>],
+) -> Result<i64, StoreError> {
+    let Columns { last_time, title, in_turn } = Columns::after(events);
+    let (id, line, next_seq) = (header.id.escaped(), header_text(header)?, events.len() as i64);
+    let made = transaction
+        .query(
+            PATIENCE,
+            SESSION,
+            &[&id, &fresh_id(), &line, &next_seq, &last_time, &title, &in_turn],
+        )
+        .await?;
+    let key: i64 = made.first().ok_or_else(|| StoreError::Exists(header.id.clone()))?.get(0);
+
+    let mut rest = events;
+    while !rest.is_empty() {
+        let Lines { first_seqs, last_seqs, are_chunks, texts, bytes } =
+            Lines::take(&mut rest, BATCH_BYTES)?;
+        let limit = patience_for(bytes);
+        transaction
+            .query(limit, LINES, &[&key, &first_seqs, &last_seqs, &are_chunks, &texts])
+            .await?;
+    }
+
+    let mut fold = Fold::default();
+    fold.apply(events);
+    if fold.is_worth_saving()
+        && let Some(row) = fold.encode().await
+    {
+        transaction.query(row.patience(), views::SAVE, &row.parameters(&key)).await?;
+    }
+    Ok(key)
+}
+
+/// Gives the size of the blobs.
+async fn stage(transaction: &Transaction<'_>, mut blobs: Blobs) -> Result<usize, StoreError> {
+    let (mut staged, mut size) = (HashSet::new(), 0);
+    while let Some(bytes) = blobs.try_next().await? {
+        let blob = BlobId::of(&bytes)?;
+        if staged.insert(blob.clone()) {
+            let limit = patience_for(bytes.len());
+            transaction.query(limit, STAGE_BLOB, &[&blob.as_str(), &bytes]).await?;
+            size += bytes.len();
+        }
+    }
+    Ok(size)
+}
