@@ -70,7 +70,7 @@ pub(super) fn all_logs(root: &Path) -> Result<Vec<PathBuf>, StoreError> {
 }
 
 /// An empty file is no log: a crash came before its header.
-fn logs_in(session: &Path) -> Vec<PathBuf> {
+pub(super) fn logs_in(session: &Path) -> Vec<PathBuf> {
     let paths = [Compression::Zstd, Compression::None].map(|form| session.join(form.file_name()));
     paths
         .into_iter()
@@ -78,7 +78,7 @@ fn logs_in(session: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-fn folders_in(folder: &Path) -> Result<Vec<PathBuf>, StoreError> {
+pub(super) fn folders_in(folder: &Path) -> Result<Vec<PathBuf>, StoreError> {
     let entries =
         folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     match entries {

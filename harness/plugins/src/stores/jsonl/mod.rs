@@ -1,6 +1,7 @@
 //! Session logs as files, in DSH's layout and format.
 
 mod bookmarks;
+mod index;
 mod layout;
 mod listing;
 mod reader;
@@ -14,10 +15,11 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Context as _;
 use async_trait::async_trait;
-use cordis::{Context, Plugin};
+use cordis::{Context, Plugin, Service};
 use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
 use harness_kernel::log::{
-    Acquired, Header, Pages, SessionId, SessionSummary, Store, StoreError, Writer,
+    Acquired, Header, ListQuery, Pages, SessionId, SessionSummary, Store, StoreError, Writer,
 };
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -26,6 +28,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 
 use self::bookmarks::Bookmarks;
+use self::index::Index;
 use self::listing::{Listing, Locks};
 use self::reader::Reader;
 use self::writer::LogFile;
@@ -70,10 +73,16 @@ impl Plugin for SessionPersistenceJsonl {
     const ABOUT: &'static str = "Stores each session as a file of JSON lines.";
     const IGNORED_KEYS: &'static [&'static str] =
         &["writeBatchMaxDelayMs", "preparedSessionCacheSize"];
+    const PROVIDES: &'static [&'static str] = &[<dyn Store>::NAME];
     type Config = Config;
 
+    fn check(config: &Config) -> anyhow::Result<()> {
+        std::path::absolute(&config.root).context("`root` must name a folder")?;
+        Ok(())
+    }
+
     async fn mount(ctx: Context, mut config: Config) -> anyhow::Result<()> {
-        config.root = std::path::absolute(&config.root).context("`root` must name a folder")?;
+        config.root = std::path::absolute(&config.root)?;
         // With a handler, a write past `ulimit -f` fails like a full disk instead of killing us.
         drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
         ctx.contribute(Arc::new(crate::secrets::PrivateFolder(config.root.clone())));
@@ -87,6 +96,7 @@ pub struct JsonlStore {
     config: Arc<Config>,
     listing: Arc<Mutex<Listing>>,
     bookmarks: Arc<Bookmarks>,
+    index: Arc<Index>,
 }
 
 type Stamp = (u64, SystemTime);
@@ -94,7 +104,8 @@ type Stamp = (u64, SystemTime);
 impl JsonlStore {
     /// A store under `config.root`, which is made when first needed.
     pub fn new(config: Config) -> Self {
-        Self { config: Arc::new(config), listing: Arc::default(), bookmarks: Arc::default() }
+        let index = Arc::new(Index::new(config.root.clone()));
+        Self { config: Arc::new(config), listing: Arc::default(), bookmarks: Arc::default(), index }
     }
 
     /// A reader that stands at or before the event `from`.
@@ -169,6 +180,18 @@ impl Store for JsonlStore {
     async fn list(&self) -> Result<Vec<SessionSummary>, StoreError> {
         let (config, listing) = (self.config.clone(), self.listing.clone());
         blocking(move || listing.lock().refresh(&config.root)).await
+    }
+
+    async fn query(&self, query: &ListQuery) -> Result<harness_kernel::log::Listing, StoreError> {
+        self.index.query(query, self).await
+    }
+
+    fn changes(&self) -> BoxStream<'static, ()> {
+        self.index.changes()
+    }
+
+    async fn subagents(&self, id: &SessionId) -> Result<Vec<SessionId>, StoreError> {
+        self.index.subagents(id).await
     }
 }
 

@@ -1,0 +1,216 @@
+//! The row of each log, and how it is brought up to date with the file.
+//!
+//! Paths here start at the root.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use harness_kernel::log::{Body, Header, SearchText, SessionId, StoreError};
+use rusqlite::OptionalExtension;
+
+use super::super::reader::Reader;
+use super::database::Database;
+use super::{Error, texts};
+
+/// How much of each end of a file is compared, to tell one that grew from one that was rewritten.
+const FINGERPRINT_BYTES: u64 = 4096;
+/// A log's sidecar is brought up to date each time that this many of its events have been indexed.
+const SIDECAR_EVENTS: u64 = 4096;
+
+/// What the file system says of a log. Any write to the file changes it.
+#[derive(PartialEq)]
+pub(super) struct Stamp {
+    text: String,
+    size: i64,
+    modified_ms: i64,
+}
+
+impl Stamp {
+    /// `None` if no log is there. An empty file is none: a crash came before its header.
+    pub(super) fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok().filter(|file| file.is_file() && file.len() > 0)?;
+        let size = file.len() as i64;
+        let modified_ms =
+            file.mtime().saturating_mul(1000).saturating_add(file.mtime_nsec() / 1_000_000);
+        let text =
+            format!("{} {size} {modified_ms} {}.{}", file.ino(), file.ctime(), file.ctime_nsec());
+        Some(Self { text, size, modified_ms: modified_ms.max(0) })
+    }
+}
+
+/// What a log amounts to, as far as it has been read.
+#[derive(Default)]
+struct Outline {
+    header: Option<Header>,
+    title: Option<String>,
+    is_in_turn: bool,
+    next_seq: u64,
+}
+
+/// Whether the file differs from its row, or only one of them exists.
+pub(super) fn is_stale(db: &Database, path: &Path) -> Result<bool, Error> {
+    let mut select = db.sql.prepare_cached("SELECT stamp FROM logs WHERE path = ?")?;
+    let stored: Option<String> = select.query_row([bytes(path)], |row| row.get(0)).optional()?;
+    Ok(stored != Stamp::of(&db.root.join(path)).map(|stamp| stamp.text))
+}
+
+/// Makes a log's row and texts match its file, inside the caller's transaction.
+/// If the file cannot be read now, it is left with no row, and this gives the reason.
+pub(super) fn update(db: &Database, path: &Path) -> Result<Option<StoreError>, Error> {
+    if !is_stale(db, path)? {
+        return Ok(None);
+    }
+    let (key, file) = (key_for(db, path)?, db.root.join(path));
+    let Some(stamp) = Stamp::of(&file) else { return remove(db, key).map(|()| None) };
+    let mut outline = if_only_grown(db, key, &file, &stamp)?.unwrap_or_default();
+    let is_sound = match read_on(db, key, &file, &mut outline) {
+        Ok(()) => true,
+        Err(Error::Store(damage @ StoreError::Damaged { .. })) => {
+            tracing::warn!("{damage}");
+            texts::remove(&db.sql, texts::id(key, 0)..=texts::id(key, texts::TITLE))?;
+            false
+        }
+        Err(Error::Store(failure)) => return remove(db, key).map(|()| Some(failure)),
+        Err(error) => return Err(error),
+    };
+    let title = texts::id(key, texts::TITLE);
+    match &outline.title {
+        Some(text) => texts::put(&db.sql, title..=title, text)?,
+        None => texts::remove(&db.sql, title..=title)?,
+    }
+    // The file may have grown since it was stamped, and the fingerprint must cover all that was read.
+    let read_to = Stamp::of(&file).map_or(0, |now| now.size);
+    let header = outline.header.as_ref();
+    let mut replace = db
+        .sql
+        .prepare_cached("REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    replace.execute((
+        key,
+        bytes(path),
+        stamp.text,
+        stamp.size,
+        read_to,
+        fingerprint(&file, read_to as u64).filter(|_| is_sound),
+        outline.next_seq as i64,
+        header.map(|header| header.id.as_str()),
+        header.map(serde_json::to_string).transpose()?,
+        header.and_then(Header::delegator).map(SessionId::as_str),
+        header.is_some_and(|header| header.delegation_depth == 0),
+        outline.title,
+        outline.is_in_turn,
+        stamp.modified_ms,
+    ))?;
+    Ok(None)
+}
+
+/// The key of a log's row, or else an unused one.
+fn key_for(db: &Database, path: &Path) -> Result<i64, Error> {
+    let mut select = db.sql.prepare_cached(
+        "SELECT coalesce((SELECT key FROM logs WHERE path = ?), (SELECT max(key) + 1 FROM logs), 1)",
+    )?;
+    Ok(select.query_row([bytes(path)], |row| row.get(0))?)
+}
+
+/// The stored outline, if the file has only been appended to since it was read.
+fn if_only_grown(
+    db: &Database,
+    key: i64,
+    file: &Path,
+    now: &Stamp,
+) -> Result<Option<Outline>, Error> {
+    let mut select = db.sql.prepare_cached(
+        "SELECT read_to, fingerprint, header, title, is_in_turn, next_seq FROM logs
+         WHERE key = ? AND size < ? AND fingerprint IS NOT NULL",
+    )?;
+    let row: Option<(i64, i64, String, _, _, i64)> =
+        select.query_row((key, now.size), |row| row.try_into()).optional()?;
+    let Some((read_to, stored, header, title, is_in_turn, next_seq)) = row else { return Ok(None) };
+    let header = Some(serde_json::from_str(&header)?);
+    let outline = Outline { header, title, is_in_turn, next_seq: next_seq as u64 };
+    Ok((fingerprint(file, read_to as u64) == Some(stored)).then_some(outline))
+}
+
+/// A hash of a file's inode, and of both ends of its first `length` bytes.
+fn fingerprint(path: &Path, length: u64) -> Option<i64> {
+    let (file, mut hasher) = (File::open(path).ok()?, DefaultHasher::new());
+    file.metadata().ok()?.ino().hash(&mut hasher);
+    let mut part = vec![0; length.min(FINGERPRINT_BYTES) as usize];
+    for offset in [0, length.saturating_sub(FINGERPRINT_BYTES)] {
+        file.read_exact_at(&mut part, offset).ok()?;
+        part.hash(&mut hasher);
+    }
+    Some(hasher.finish() as i64)
+}
+
+/// Takes in the events that `outline` does not cover yet.
+fn read_on(db: &Database, key: i64, file: &Path, outline: &mut Outline) -> Result<(), Error> {
+    let from = outline.next_seq;
+    let mut reader = Reader::open(file)?;
+    let header = outline.header.get_or_insert_with(|| reader.header.clone());
+    let id_of = |seq: u64| texts::id(key, seq.try_into().unwrap_or(texts::TITLE));
+    let mut unwritten = id_of(from);
+    // A subagent's log is neither listed nor searched, so its header is enough.
+    while header.delegation_depth == 0
+        && let Some(events) = reader.next_line()?
+    {
+        for event in events.iter().filter(|event| event.seq >= from) {
+            outline.next_seq = event.seq + 1;
+            match event.body() {
+                Body::Title(data) => outline.title = Some(data.title.clone()),
+                Body::Moved(moved) => header.cwd = Some(moved.cwd.clone()),
+                Body::TurnStart(_) => outline.is_in_turn = true,
+                Body::TurnEnd(_) => outline.is_in_turn = false,
+                _ => {}
+            }
+            if let Some(text) = SearchText::searched_in(event) {
+                texts::put(&db.sql, unwritten..=id_of(event.seq), &text)?;
+                unwritten = id_of(event.seq) + 1;
+            }
+        }
+    }
+    texts::remove(&db.sql, unwritten..=texts::id(key, texts::TITLE) - 1)?;
+    if outline.next_seq / SIDECAR_EVENTS > from / SIDECAR_EVENTS {
+        // SIDECAR
+    }
+    Ok(())
+}
+
+fn remove(db: &Database, key: i64) -> Result<(), Error> {
+    texts::remove(&db.sql, texts::id(key, 0)..=texts::id(key, texts::TITLE))?;
+    db.sql.prepare_cached("DELETE FROM logs WHERE key = ?")?.execute([key])?;
+    Ok(())
+}
+
+/// The logs whose header has this id.
+pub(super) fn paths_of(db: &Database, id: &SessionId) -> Result<Vec<PathBuf>, Error> {
+    let mut select = db.sql.prepare_cached("SELECT path FROM logs WHERE id = ?")?;
+    let paths = select.query_map([id.as_str()], |row| Ok(path(&row.get::<_, Vec<u8>>(0)?)))?;
+    Ok(paths.collect::<Result<_, _>>()?)
+}
+
+/// The entries of `folder` that the rows know of: logs, or folders that lead to one.
+pub(super) fn entries_in(db: &Database, folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let mut select = db.sql.prepare_cached("SELECT min(path) FROM logs WHERE path > ?")?;
+    let (mut entries, mut after) = (Vec::new(), bytes(&folder.join("")).to_vec());
+    while let Some(next) = select.query_row([&after], |row| row.get::<_, Option<Vec<u8>>>(0))?
+        && let Some(name) = path(&next).strip_prefix(folder).ok().and_then(|it| it.iter().next())
+    {
+        let entry = folder.join(name);
+        // `0` is the character after `/`, so this skips all that lies inside a folder.
+        after = if bytes(&entry) == next { next } else { [bytes(&entry), b"0"].concat().max(next) };
+        entries.push(entry);
+    }
+    Ok(entries)
+}
+
+fn bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_bytes()
+}
+
+pub(super) fn path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}

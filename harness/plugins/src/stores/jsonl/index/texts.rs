@@ -1,0 +1,92 @@
+//! The searched texts, and the full-text index of their n-grams.
+//!
+//! FTS5's trigram tokenizer finds nothing shorter than three characters, and folds case in its own
+//! way. So the tokens are made here: a text's trigrams in order, which a longer query matches as a
+//! phrase, and then each of its characters and pairs once. A hit is only a candidate, which
+//! [`SearchText::snippet`] confirms.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use harness_kernel::log::SearchText;
+use rusqlite::{Connection, OptionalExtension, Result};
+
+/// A longer text gets the one token [`UNINDEXED`], and is read by every search.
+const MAX_INDEXED_BYTES: usize = 1 << 20;
+const UNINDEXED: &str = "unindexed";
+/// How much of a query is looked up. The rest is compared when a hit is confirmed.
+const MAX_QUERY_CHARS: usize = 500;
+/// A message's slot is its `seq`. The title has the last, as FTS5 writes fastest in order of id.
+pub(super) const TITLE: u32 = u32::MAX;
+
+/// The id of a text in the log with this key.
+pub(super) fn id(log: i64, slot: u32) -> i64 {
+    log << 32 | i64::from(slot)
+}
+
+/// The key of the log that a text is in.
+pub(super) fn log_of(id: i64) -> i64 {
+    id >> 32
+}
+
+/// Makes `text`, at the end of `ids`, the only text in that range. A text that is there already is
+/// kept, so reading a log again rewrites only what has changed.
+pub(super) fn put(sql: &Connection, ids: RangeInclusive<i64>, text: &str) -> Result<()> {
+    let (first, id) = ids.into_inner();
+    remove(sql, first..=id - 1)?;
+    if get(sql, id)?.as_deref() != Some(text) {
+        remove(sql, id..=id)?;
+        sql.prepare_cached("INSERT INTO texts VALUES (?, ?)")?.execute((id, text))?;
+        sql.prepare_cached("INSERT INTO grams (rowid, tokens) VALUES (?, ?)")?
+            .execute((id, tokens(text)))?;
+    }
+    Ok(())
+}
+
+pub(super) fn get(sql: &Connection, id: i64) -> Result<Option<String>> {
+    let mut select = sql.prepare_cached("SELECT text FROM texts WHERE id = ?")?;
+    select.query_row([id], |row| row.get(0)).optional()
+}
+
+/// The first text in a range, with its id.
+pub(super) fn first(sql: &Connection, ids: RangeInclusive<i64>) -> Result<Option<(i64, String)>> {
+    let mut select =
+        sql.prepare_cached("SELECT id, text FROM texts WHERE id BETWEEN ? AND ? ORDER BY id")?;
+    select.query_row(ids.into_inner(), |row| row.try_into()).optional()
+}
+
+pub(super) fn remove(sql: &Connection, ids: RangeInclusive<i64>) -> Result<()> {
+    while let Some((id, text)) = first(sql, ids.clone())? {
+        // `grams` keeps no copy of a text's tokens, so it must be told which to erase.
+        sql.prepare_cached("INSERT INTO grams (grams, rowid, tokens) VALUES ('delete', ?, ?)")?
+            .execute((id, tokens(&text)))?;
+        sql.prepare_cached("DELETE FROM texts WHERE id = ?")?.execute([id])?;
+    }
+    Ok(())
+}
+
+/// The FTS5 query whose hits include every text that holds `wanted`.
+pub(super) fn fts_query(wanted: &SearchText) -> String {
+    let letters: Vec<_> = wanted.as_str().chars().take(MAX_QUERY_CHARS).map(letter).collect();
+    format!("\"{}\" OR {UNINDEXED}", join(letters.windows(letters.len().clamp(1, 3))))
+}
+
+fn tokens(text: &str) -> String {
+    if text.len() > MAX_INDEXED_BYTES {
+        return UNINDEXED.into();
+    }
+    let letters: Vec<_> = SearchText::fold_case(text).chars().map(letter).collect();
+    let short: BTreeSet<_> = letters.windows(1).chain(letters.windows(2)).collect();
+    join(letters.windows(3).chain(short))
+}
+
+/// The `ascii` tokenizer splits at ASCII characters other than letters and digits, so those are
+/// written as Braille patterns. That also leaves no FTS5 syntax in a query.
+fn letter(it: char) -> char {
+    let splits = it.is_ascii() && !it.is_ascii_alphanumeric();
+    char::from_u32(u32::from(it) + 0x2800).filter(|_| splits).unwrap_or(it)
+}
+
+fn join<'a>(grams: impl Iterator<Item = &'a [char]>) -> String {
+    grams.flat_map(|gram| gram.iter().chain(&[' '])).collect()
+}

@@ -1,0 +1,214 @@
+//! The thread that owns the index: it answers questions, and tells subscribers of changes.
+//!
+//! It is no thread of the runtime, so a rebuild holds up neither the store's other work nor an exit.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use harness_kernel::log::{ListQuery, Listing, SessionId};
+use tokio::sync::{oneshot, watch};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::super::listing::Locks;
+use super::database::{self, Database};
+use super::refresh::Refresher;
+use super::{Error, query};
+
+/// How often changes are looked for: `TICK` where that is cheap, and else `SLOW_TICK`.
+const TICK: Duration = Duration::from_millis(250);
+const SLOW_TICK: Duration = Duration::from_secs(1);
+/// How long the index is left alone after it has failed.
+const RETRY: Duration = Duration::from_secs(5);
+
+/// Asks the worker, which ends when this is dropped. An answer is `None` if there is no index to use.
+pub(super) struct Handle {
+    questions: mpsc::Sender<Question>,
+    changes: watch::Sender<()>,
+    _close: DropGuard,
+}
+
+enum Question {
+    Query(ListQuery, oneshot::Sender<Listing>),
+    Subagents(SessionId, oneshot::Sender<Vec<SessionId>>),
+}
+
+impl Handle {
+    pub(super) fn start(root: PathBuf) -> Self {
+        let ((questions, asked), changes) = (mpsc::channel(), watch::Sender::new(()));
+        let closed = CancellationToken::new();
+        let worker = Worker {
+            root,
+            changes: changes.clone(),
+            closed: closed.clone(),
+            index: None,
+            failed: None,
+            announced: None,
+            locked: HashSet::new(),
+        };
+        let thread = std::thread::Builder::new().name("session-index".into());
+        if let Err(error) = thread.spawn(move || worker.run(&asked)) {
+            tracing::warn!("cannot start the index of sessions: {error}");
+        }
+        Self { questions, changes, _close: closed.drop_guard() }
+    }
+
+    pub(super) async fn query(&self, query: ListQuery) -> Option<Listing> {
+        self.ask(|reply| Question::Query(query, reply)).await
+    }
+
+    pub(super) async fn subagents(&self, id: SessionId) -> Option<Vec<SessionId>> {
+        self.ask(|reply| Question::Subagents(id, reply)).await
+    }
+
+    pub(super) fn subscribe(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    async fn ask<T>(&self, question: impl FnOnce(oneshot::Sender<T>) -> Question) -> Option<T> {
+        let (reply, answer) = oneshot::channel();
+        self.questions.send(question(reply)).ok()?;
+        answer.await.ok()
+    }
+}
+
+struct Worker {
+    root: PathBuf,
+    changes: watch::Sender<()>,
+    closed: CancellationToken,
+    /// `None` while the root does not exist, and after a failure.
+    index: Option<Refresher>,
+    /// When the index last failed, unless it has worked since.
+    failed: Option<Instant>,
+    /// The revision of the open index that subscribers were last told of.
+    announced: Option<(i32, u64)>,
+    /// The logs that an answer showed as locked in a turn. A writer's death changes no file.
+    locked: HashSet<PathBuf>,
+}
+
+impl Worker {
+    fn run(mut self, asked: &mpsc::Receiver<Question>) {
+        let mut next_tick = Instant::now() + TICK;
+        loop {
+            match asked.recv_timeout(next_tick.saturating_duration_since(Instant::now())) {
+                Ok(first) => self.answer([first].into_iter().chain(asked.try_iter()).collect()),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+            if next_tick <= Instant::now() {
+                self.tick();
+                let is_cheap = self.index.as_ref().is_none_or(Refresher::is_all_watched);
+                next_tick = Instant::now()
+                    + if is_cheap && self.failed.is_none() { TICK } else { SLOW_TICK };
+            }
+        }
+    }
+
+    /// One refresh serves all the questions that were asked before it began.
+    fn answer(&mut self, questions: Vec<Question>) {
+        self.refresh();
+        for question in questions {
+            match question {
+                Question::Query(_, reply) if reply.is_closed() => {}
+                Question::Query(query, reply) => {
+                    if let Some(page) = self.with_index(|index| query::page(&index.db, &query)) {
+                        reply.send(self.with_locks(page)).ok();
+                    }
+                }
+                Question::Subagents(id, reply) => {
+                    if let Some(ids) = self.with_index(|index| query::subagents(&index.db, &id)) {
+                        reply.send(ids).ok();
+                    }
+                }
+            }
+        }
+    }
+
+    fn with_locks(&mut self, mut page: query::Page) -> Listing {
+        let mut locks = None;
+        for (place, path) in page.in_turn {
+            if locks.get_or_insert_with(Locks::now).has(&path) {
+                page.listing.sessions[place].0.is_locked_in_turn = true;
+                self.locked.insert(path);
+            }
+        }
+        page.listing
+    }
+
+    fn tick(&mut self) {
+        if self.changes.is_closed() {
+            self.index.iter_mut().for_each(Refresher::note_changes);
+            return;
+        }
+        let (mut locks, locked) = (None, self.locked.len());
+        self.locked.retain(|path| locks.get_or_insert_with(Locks::now).has(path));
+        let had_index = self.index.is_some();
+        self.refresh();
+        let revision = self.with_index(|index| index.db.revision());
+        let is_changed = match revision {
+            Some(_) => revision != self.announced,
+            // While the index fails, nothing says whether the logs have changed.
+            None => had_index || self.failed.is_some(),
+        };
+        self.announced = revision;
+        if is_changed || self.locked.len() < locked {
+            // Each subscriber asks again, which notes the locks that it is then shown.
+            self.changes.send_replace(());
+        }
+    }
+
+    fn refresh(&mut self) {
+        if self.index.as_ref().is_some_and(|index| index.db.is_in_place()) {
+            let closed = self.closed.clone();
+            self.with_index(|index| index.refresh(&closed));
+        } else if self.failed.is_none_or(|at| at.elapsed() >= RETRY) {
+            let opened = self.open().or_else(|error| self.replace(error));
+            self.note(opened);
+        }
+    }
+
+    /// Runs `work` if there is an index, and once more on a new one if that proves damaged.
+    fn with_index<T>(&mut self, work: impl Fn(&mut Refresher) -> Result<T, Error>) -> Option<T> {
+        let done = work(self.index.as_mut()?).map(Some).or_else(|error| {
+            self.replace(error)?;
+            self.index.as_mut().map(work).transpose()
+        });
+        self.note(done).flatten()
+    }
+
+    fn open(&mut self) -> Result<(), Error> {
+        (self.index, self.announced) = (None, None);
+        if let Some(db) = Database::open_or_create(&self.root)? {
+            self.index.insert(Refresher::new(db)).refresh(&self.closed)?;
+        }
+        Ok(())
+    }
+
+    /// Opens the index anew if that can mend `error`.
+    fn replace(&mut self, error: Error) -> Result<(), Error> {
+        // If another process has removed the file, the one that is there now is sound.
+        if self.index.take().is_none_or(|index| index.db.is_in_place()) {
+            if !error.is_damage() {
+                return Err(error);
+            }
+            tracing::warn!("rebuilding the index in {}: {error}", self.root.display());
+            database::remove(&self.root)?;
+        }
+        self.open()
+    }
+
+    fn note<T>(&mut self, result: Result<T, Error>) -> Option<T> {
+        match &result {
+            Ok(_) => self.failed = None,
+            Err(error) => {
+                self.index = None;
+                if self.failed.replace(Instant::now()).is_none() && !self.closed.is_cancelled() {
+                    let root = self.root.display();
+                    tracing::warn!("cannot use the index in {root}, so lists are slower: {error}");
+                }
+            }
+        }
+        result.ok()
+    }
+}
