@@ -1,14 +1,18 @@
 //! The plugins that every face of the harness shares.
 
-#[macro_use]
-mod tools;
+/// A `NonZero` literal, checked when it is compiled.
+macro_rules! positive {
+    ($value:expr) => {
+        const { std::num::NonZero::new($value).unwrap() }
+    };
+}
 
 mod compaction;
+mod disk;
 mod goals;
 mod instructions;
 mod llm;
 pub mod mcp;
-mod path;
 mod prompt;
 pub mod remote;
 mod repeats;
@@ -17,10 +21,10 @@ mod secrets;
 mod spine;
 pub mod stores;
 mod supervisor;
+mod tools;
 
 pub use goals::GoalService;
-pub use sandbox::{agent_can_write, describe_sandbox};
-pub use supervisor::supervise_if_asked;
+pub use sandbox::{agent_can_write, describe_sandbox, supervise_if_asked};
 pub use tools::bash::jobs::{RunningJob, running_jobs};
 
 use self::llm::deepseek;

@@ -7,9 +7,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::path::Resolved;
+use crate::disk::open_regular;
 use crate::sandbox::FileGuard;
-use crate::tools::fs::disk::open_regular;
+use crate::sandbox::git::repository_top;
+use crate::sandbox::path::{Resolved, real_or_given};
 
 const NAMES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md"];
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -37,8 +38,8 @@ pub(super) fn find(
     visited: &BTreeSet<PathBuf>,
     guard: impl FnOnce() -> FileGuard,
 ) -> Vec<Instructions> {
-    let cwd = cwd.canonicalize().unwrap_or_else(|_| cwd.to_owned());
-    let root = cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&cwd);
+    let cwd = real_or_given(cwd);
+    let root = repository_top(&cwd).unwrap_or(&cwd);
     let ends: Vec<_> = visited
         .iter()
         .filter_map(|folder| folder.canonicalize().ok())

@@ -17,8 +17,7 @@ use tokio::time::{sleep, timeout};
 
 use super::connection::{Link, MAX_ERROR_BYTES, explain_in_full};
 use super::{Server, result, schema};
-use crate::sandbox::{Policy, require_approval};
-use crate::tools::fs::read_guard;
+use crate::sandbox::{Policy, read_guard, require_approval};
 
 /// The longest name that providers accept.
 const MAX_NAME_BYTES: usize = 64;

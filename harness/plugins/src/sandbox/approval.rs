@@ -1,8 +1,9 @@
 //! How a call asks for more than its mode allows.
 
-use harness_kernel::tool::{ApprovalOutcome, Call, PermissionMode, ToolError};
+use cordis::{Context, Plugin};
+use harness_kernel::tool::{ApprovalOutcome, Approve, Call, PermissionMode, ToolError};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// The arguments by which a tool call asks for more rights.
 #[derive(Deserialize, JsonSchema)]
@@ -48,4 +49,36 @@ pub(crate) async fn require_approval(
         code,
         format!("the call did not run: it needs approval, and {answer} ({reason})"),
     ))
+}
+
+/// The `user-approval` plugin.
+pub(crate) struct UserApproval;
+
+/// The config of [`UserApproval`].
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct ApprovalConfig {
+    /// `ask` lets the face ask a person; `never` rejects every request unasked.
+    policy: ApprovalPolicy,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum ApprovalPolicy {
+    #[default]
+    Ask,
+    Never,
+}
+
+impl Plugin for UserApproval {
+    const NAME: &'static str = "user-approval";
+    const ABOUT: &'static str = "Decides whether a person is asked when a call wants more rights.";
+    type Config = ApprovalConfig;
+
+    async fn mount(ctx: Context, config: ApprovalConfig) -> anyhow::Result<()> {
+        if config.policy == ApprovalPolicy::Never {
+            ctx.wrap(|_: Approve, _| async { ApprovalOutcome::Rejected });
+        }
+        Ok(())
+    }
 }

@@ -12,9 +12,9 @@ use super::rules::Rules;
 use super::scope::Scope;
 use super::system::{Namespaces, Standby};
 use super::{Denial, Notes, Questions};
+use crate::disk::on_disk;
 use crate::secrets::{Environment, Redactor};
 use crate::supervisor::{Launch, Supervised};
-use crate::tools::support::on_disk;
 
 /// Git's own clean-up removes objects, which the sandbox refuses.
 const NO_GIT_CLEAN_UP: &str = "'gc.auto=0' 'maintenance.auto=false'";

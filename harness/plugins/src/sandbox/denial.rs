@@ -7,6 +7,7 @@ use harness_kernel::tool::PermissionMode;
 use serde::{Deserialize, Serialize};
 
 use super::home::real_home;
+use super::path::below_home;
 use super::rules::{Access, Rules};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -152,8 +153,8 @@ pub(super) fn printable(path: &Path) -> PathBuf {
 pub(super) fn paths_named_in(text: &str, rules: &Rules) -> impl Iterator<Item = Denial> {
     let home = LazyCell::new(real_home);
     let words = text.split(|it: char| it.is_whitespace() || "\"'`‘’:;,=<>|&()".contains(it));
-    let paths = words.filter_map(move |word| {
-        match ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| word.strip_prefix(home)) {
+    let paths = words.filter(|word| word.contains('/')).filter_map(move |word| {
+        match below_home(word.as_ref()) {
             Some(rest) => Some(home.as_ref()?.join(rest)),
             // Commands have a `/dev` of their own.
             None => (word.starts_with('/') && !word.starts_with("/dev/")).then(|| word.into()),

@@ -11,13 +11,13 @@ use harness_kernel::tool::{Call, PermissionMode, ToolError};
 
 use super::denial::printable;
 use super::git::{Writer, history_in};
+use super::path::Resolved;
 use super::rules::{Access, Rules};
 use super::scope::Scope;
 use super::workspace::is_private_dotenv;
 use super::{Denial, require_approval};
-use crate::path::Resolved;
+use crate::disk::open_regular;
 use crate::secrets::Redactor;
-use crate::tools::fs::disk::open_regular;
 
 /// What one call may read and write. The default allows all.
 #[derive(Default)]

@@ -5,8 +5,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::rules::Rules;
+use crate::disk::read_small_text;
 use crate::secrets::scrub;
-use crate::tools::fs::disk::read_small_text;
 
 const SYSTEM: &str = "
     /dev/shm /etc/gshadow /etc/gshadow- /etc/shadow /etc/shadow- /etc/ssl/private /run/secrets

@@ -10,7 +10,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, ensure};
 
-use crate::tools::fs::disk::read_small_text;
+use crate::disk::read_small_text;
 
 const LOCALHOST: &str = "localhost";
 

@@ -2,20 +2,23 @@
 //!
 //! The [`policy`] gives each call its mode, and [`scope`] works out the [`rules`] for each path from
 //! that. [`files`] holds the file tools to them, and [`commands`] has the [`system`] hold a command
-//! to them. Whatever is refused becomes a [`denial`].
+//! to them. Whatever is refused becomes a [`denial`]. All of them, and the tools, ask [`path`] what a
+//! path names.
 
 mod approval;
 mod commands;
 mod config;
 mod denial;
 mod files;
-mod git;
+pub(crate) mod git;
 mod home;
 mod hosts;
 #[cfg(target_os = "linux")]
 mod linux;
 mod notes;
+pub(crate) mod path;
 mod policy;
+mod process;
 mod roots;
 mod rules;
 mod scope;
@@ -28,11 +31,8 @@ mod workspace;
 use std::sync::Arc;
 
 use cordis::{Context, NoConfig, Plugin, Service};
-use harness_kernel::tool::{ApprovalOutcome, Approve};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-pub(crate) use self::approval::{Escalation, require_approval};
+pub(crate) use self::approval::{Escalation, UserApproval, require_approval};
 pub(crate) use self::commands::Confined;
 use self::config::Limits;
 use self::denial::Denial;
@@ -42,9 +42,9 @@ use self::linux as system;
 use self::notes::Notes;
 pub(crate) use self::notes::Questions;
 pub use self::policy::agent_can_write;
-pub(crate) use self::policy::{Policy, SandboxPolicy, environment};
+pub(crate) use self::policy::{Policy, SandboxPolicy, environment, read_guard};
+pub use self::process::supervise_if_asked;
 pub use self::summary::describe_sandbox;
-pub(crate) use self::system::{INIT_FLAG, go_offline, run_init};
 #[cfg(not(target_os = "linux"))]
 use self::unsupported as system;
 
@@ -66,42 +66,11 @@ impl Plugin for SandboxLocal {
     const ABOUT: &'static str = "Confines commands in namespaces, on Linux 5.19 or later.";
     const IGNORED_KEYS: &'static [&'static str] =
         &["probeTimeoutMs", "runnerCommand", "runnerFailureSignatures"];
+    const PROVIDES: &'static [&'static str] = &[Sandbox::NAME];
     type Config = NoConfig;
 
     async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
         ctx.provide(Arc::new(Sandbox))?;
-        Ok(())
-    }
-}
-
-/// The `user-approval` plugin.
-pub(crate) struct UserApproval;
-
-/// The config of [`UserApproval`].
-#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct ApprovalConfig {
-    /// `ask` lets the face ask a person; `never` rejects every request unasked.
-    policy: ApprovalPolicy,
-}
-
-#[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum ApprovalPolicy {
-    #[default]
-    Ask,
-    Never,
-}
-
-impl Plugin for UserApproval {
-    const NAME: &'static str = "user-approval";
-    const ABOUT: &'static str = "Decides whether a person is asked when a call wants more rights.";
-    type Config = ApprovalConfig;
-
-    async fn mount(ctx: Context, config: ApprovalConfig) -> anyhow::Result<()> {
-        if config.policy == ApprovalPolicy::Never {
-            ctx.wrap(|_: Approve, _| async { ApprovalOutcome::Rejected });
-        }
         Ok(())
     }
 }

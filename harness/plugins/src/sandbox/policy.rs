@@ -13,14 +13,15 @@ use parking_lot::Mutex;
 
 use super::config::Config;
 use super::hosts::{self, Pattern};
+use super::path::configured;
 use super::scope::Scope;
 use super::session::Session;
 use super::summary::how_to_enable;
 use super::{
     Confined, Escalation, FileGuard, Limits, Questions, Sandbox, home, require_approval, roots,
 };
+use crate::disk::on_disk;
 use crate::secrets::Environment;
-use crate::tools::support::on_disk;
 
 /// The `sandbox-policy` plugin.
 pub(crate) struct SandboxPolicy;
@@ -28,22 +29,18 @@ pub(crate) struct SandboxPolicy;
 impl Plugin for SandboxPolicy {
     const NAME: &'static str = "sandbox-policy";
     const ABOUT: &'static str = "Sets what agents may read, write and reach.";
+    const PROVIDES: &'static [&'static str] = &[Permissions::NAME, Policy::NAME];
     type Config = Config;
 
-    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
-        let temporary = ["/tmp".into(), std::env::temp_dir()];
-        let roots = temporary.iter().chain(&config.writable_roots).map(|root| roots::expand(root));
-        let roots: Vec<_> = roots.collect::<Result<_, _>>().context("writableRoots")?;
-        let workspace_root = roots::expand(&config.workspace_root).context("workspaceRoot")?;
-        let hosts = config.allow_hosts.iter().map(|host| host.parse());
-        let hosts = hosts.collect::<Result<_, _>>().context("allowHosts")?;
-        hosts::warn_of_bad_entries();
-        ctx.provide(Arc::new(Permissions { mode: config.mode, writable_roots: roots.clone() }))?;
+    fn check(config: &Config) -> anyhow::Result<()> {
+        Policy::new(config.clone()).map(drop)
+    }
 
-        let confines = config.mode == PermissionMode::WorkspaceWrite;
-        let workspaces = Mutex::new(confines.then(|| workspace_root.clone()).into_iter().collect());
-        let (network, limits, homes) = (config.network, config.limits(), OnceLock::new());
-        let policy = Arc::new(Policy { config, roots, workspace_root, workspaces, hosts, homes });
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        let (mode, network, limits) = (config.mode, config.network, config.limits());
+        let policy = Arc::new(Policy::new(config)?);
+        hosts::warn_of_bad_entries();
+        ctx.provide(Arc::new(Permissions { mode, writable_roots: policy.roots.clone() }))?;
         ctx.provide(Arc::clone(&policy))?;
         ctx.add_fact("sandbox", move |agent| describe(agent.mode(), network, limits));
         ctx.on(move |Opened { agent }| {
@@ -121,13 +118,28 @@ pub(crate) fn environment(ctx: &Context) -> Environment {
     }
 }
 
+/// What a call may read. With no policy, that is everything.
+pub(crate) async fn read_guard(policy: Option<&Arc<Policy>>, call: &Call) -> FileGuard {
+    match policy {
+        Some(policy) => policy.guard(call.agent(), call.agent().mode()).await,
+        None => FileGuard::default(),
+    }
+}
+
 impl Policy {
-    /// What the agent may read.
-    pub(crate) async fn for_reading(self: &Arc<Self>, agent: &Agent) -> FileGuard {
-        self.guard(agent, agent.mode()).await
+    fn new(config: Config) -> anyhow::Result<Self> {
+        let temporary = ["/tmp".into(), std::env::temp_dir()];
+        let roots = temporary.iter().chain(&config.writable_roots).map(|root| configured(root));
+        let roots = roots.collect::<Result<_, _>>().context("writableRoots")?;
+        let workspace_root = configured(&config.workspace_root).context("workspaceRoot")?;
+        let hosts = config.allow_hosts.iter().map(|host| host.parse());
+        let hosts = hosts.collect::<Result<_, _>>().context("allowHosts")?;
+        let confines = config.mode == PermissionMode::WorkspaceWrite;
+        let workspaces = Mutex::new(confines.then(|| workspace_root.clone()).into_iter().collect());
+        Ok(Self { config, roots, workspace_root, workspaces, hosts, homes: OnceLock::new() })
     }
 
-    /// Like [`for_reading`](Self::for_reading), but it blocks, and spares each session's first step
+    /// Like [`read_guard`], but it blocks, and spares each session's first step
     /// the search of its workspace.
     pub(crate) fn for_instructions(self: &Arc<Self>, agent: &Agent) -> FileGuard {
         self.scope(agent, agent.mode()).as_ref().map(FileGuard::new).unwrap_or_default()

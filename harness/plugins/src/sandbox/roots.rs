@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::path::Resolved;
+use super::path::Resolved;
 
 /// The real paths of `roots`, less those that a command could have steered.
 pub(super) fn real(roots: &[PathBuf]) -> Vec<PathBuf> {
@@ -24,12 +24,4 @@ pub(super) fn reach(roots: &[PathBuf], path: &Path) -> bool {
     Resolved::new(path).is_ok_and(|resolved| {
         resolved.steps().any(|step| roots.iter().any(|root| step.starts_with(root)))
     })
-}
-
-/// Makes a path from the config absolute, with `~` for the home folder.
-pub(super) fn expand(path: &Path) -> std::io::Result<PathBuf> {
-    match (path.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => Ok(home.join(rest)),
-        _ => std::path::absolute(path),
-    }
 }

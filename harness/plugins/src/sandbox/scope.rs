@@ -7,6 +7,7 @@ use cordis::Context;
 use harness_kernel::tool::PermissionMode;
 
 use super::git::Repository;
+use super::path::{configured, configured_from, real_or_given};
 use super::policy::Policy;
 use super::rules::{Access, Rules};
 use super::session::Session;
@@ -31,7 +32,7 @@ impl Scope {
         let revealed = self.revealed();
         let is_revealed = |file: &Path| revealed.iter().any(|path| path == file);
         let added = self.policy.config.writable_roots.iter();
-        let added = added.filter_map(|root| roots::expand(root).ok()?.canonicalize().ok());
+        let added = added.filter_map(|root| configured(root).ok()?.canonicalize().ok());
         self.session.findings.lock().refresh(&self.real_workspace(), added, is_revealed);
     }
 
@@ -83,11 +84,10 @@ impl Scope {
     }
 
     fn locate(&self, path: &Path) -> PathBuf {
-        let in_home = path.starts_with("~").then(|| roots::expand(path).ok()).flatten();
-        in_home.unwrap_or_else(|| self.real_workspace().join(path))
+        configured_from(&self.real_workspace(), path)
     }
 
     pub(super) fn real_workspace(&self) -> PathBuf {
-        self.workspace.canonicalize().unwrap_or_else(|_| self.workspace.clone())
+        real_or_given(&self.workspace)
     }
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::git::Repository;
+use crate::disk::read_small_text;
 use crate::secrets::{Redactor, has_dotenv_name};
-use crate::tools::fs::disk::read_small_text;
 
 const MAX_DEPTH: usize = 4;
 const MAX_FOLDERS: usize = 5000;

@@ -8,13 +8,11 @@ use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::Context;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use super::{ASK_FOR_PORTS, Exit, Input, Launch, Report, descendants, descriptors, ports};
-use crate::sandbox::go_offline;
 
 /// Has `start` start the program that the harness names on stdin, and returns when that and all
 /// its descendants have ended.
@@ -25,7 +23,7 @@ pub(crate) fn supervise(start: impl FnOnce(&Launch, Command) -> anyhow::Result<C
 }
 
 /// Supervises a program whose pipes the harness sends ahead of the [`Launch`].
-pub(super) fn supervise_server() {
+pub(super) fn supervise_server(start: impl FnOnce(&Launch, Command) -> anyhow::Result<Child>) {
     // Its stdout keeps a reader here, or a last message after the harness has gone would crash it.
     let pipes = descriptors::receive(io::stdin(), &mut [0]).and_then(|(_, pipes)| {
         <[OwnedFd; 2]>::try_from(pipes).map_err(|_| io::Error::other("a descriptor was lost"))
@@ -33,7 +31,7 @@ pub(super) fn supervise_server() {
     match pipes {
         Ok([stdin, _reader]) => supervise(|launch, mut program| {
             program.stdin(stdin);
-            launch.spawn(program)
+            start(launch, program)
         }),
         Err(error) => report(&Report::Refused(error.to_string())),
     }
@@ -55,17 +53,6 @@ fn run(start: impl FnOnce(&Launch, Command) -> anyhow::Result<Child>) -> anyhow:
     thread::spawn(move || wait_for_stop(group, &launch));
     reap(group);
     Ok(())
-}
-
-impl Launch {
-    /// Starts the program from the calling thread, whose limits it inherits.
-    pub(crate) fn spawn(&self, mut program: Command) -> anyhow::Result<Child> {
-        if self.offline {
-            go_offline().context("cannot cut the network off")?;
-        }
-        let (name, cwd) = (self.program.display(), self.cwd.display());
-        program.spawn().with_context(|| format!("cannot run {name} in {cwd}"))
-    }
 }
 
 fn program(launch: &Launch) -> io::Result<Command> {

@@ -9,6 +9,7 @@ mod descendants;
 pub(crate) mod descriptors;
 mod exit;
 mod ports;
+mod protocol;
 mod sweeper;
 
 use std::collections::BTreeSet;
@@ -16,14 +17,12 @@ use std::ffi::OsString;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream as Socket;
-use std::path::PathBuf;
-use std::process::Stdio;
+use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
-use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
@@ -34,65 +33,31 @@ pub(crate) use self::exit::Exit;
 pub(crate) use self::ports::Ports;
 #[cfg(target_os = "linux")]
 pub(crate) use self::ports::listening_ports;
+#[cfg(target_os = "linux")]
+pub(crate) use self::protocol::path_as_bytes;
+use self::protocol::{ASK_FOR_PORTS, Report, STOP};
+pub(crate) use self::protocol::{Input, Launch};
 pub(crate) use self::sweeper::Sweeper;
-use crate::sandbox;
 
 const FLAG: &str = "--supervise";
 const SERVER_FLAG: &str = "--supervise-server";
 
-/// The orders that can follow a [`Launch`]. Any other byte is a graceful stop too.
-const ASK_FOR_PORTS: u8 = b'?';
-const STOP: u8 = b'\n';
-
 /// How long past the grace period a supervisor may take before the harness kills in its place.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// Acts as a supervisor and exits, if this process was started as one.
-///
-/// A binary that runs commands calls this first in `main`, before it starts any thread.
-pub fn supervise_if_asked() {
-    match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
-        [flag] if flag == FLAG => supervise(Launch::spawn),
-        [flag] if flag == SERVER_FLAG => child::supervise_server(),
-        [flag] if flag == sandbox::INIT_FLAG => sandbox::run_init(),
+/// Does the work of a supervisor or a sweeper, if `args` ask for one, and says whether they did.
+/// `spawn` starts a supervisor's program.
+pub(crate) fn run_if_asked(
+    args: &[OsString],
+    spawn: fn(&Launch, Command) -> anyhow::Result<Child>,
+) -> bool {
+    match args {
+        [flag] if flag == FLAG => supervise(spawn),
+        [flag] if flag == SERVER_FLAG => child::supervise_server(spawn),
         [flag, folder] if flag == sweeper::FLAG => sweeper::run(folder.as_ref()),
-        _ => return,
+        _ => return false,
     }
-    std::process::exit(0);
-}
-
-/// What to run: the first line that the harness sends.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Launch {
-    pub(crate) program: PathBuf,
-    pub(crate) args: Vec<String>,
-    #[serde(with = "crate::path::as_bytes")]
-    pub(crate) cwd: PathBuf,
-    /// The whole environment.
-    pub(crate) env: Vec<(OsString, OsString)>,
-    pub(crate) input: Input,
-    /// Whether it is kept from opening any socket.
-    pub(crate) offline: bool,
-    /// The time between SIGTERM and SIGKILL.
-    pub(crate) grace: Duration,
-}
-
-/// Where the program's stdin comes from.
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Input {
-    Nothing,
-    /// The pipe that [`Supervised::spawn_server`] makes. When the harness goes, the program
-    /// gets one grace period to leave by itself and one after SIGTERM.
-    Pipe,
-}
-
-/// A line from the supervisor.
-#[derive(Serialize, Deserialize)]
-enum Report {
-    Started { group: i32 },
-    Refused(String),
-    Listening(BTreeSet<u16>),
-    Ended(Exit),
+    true
 }
 
 /// A running program. Dropping it kills the program and all its descendants.

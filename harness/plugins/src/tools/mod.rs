@@ -1,9 +1,7 @@
 //! The tools that a model can call.
 
-#[macro_use]
-pub(crate) mod support;
-
 pub(crate) mod bash;
 pub(crate) mod fs;
 pub(crate) mod subagent;
+mod support;
 pub(crate) mod todo;

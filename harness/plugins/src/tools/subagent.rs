@@ -192,7 +192,7 @@ impl Tool for Delegate {
             let error = Failure::new(Failure::STORAGE, error.to_string());
             TurnResult::empty(EndReason::Error { error })
         });
-        let jobs = crate::running_jobs(&child);
+        let jobs = super::bash::jobs::running_jobs(&child);
         child.close().await;
         let mut result = report(&outcome);
         let (Ok(ToolOutput { text, .. }) | Err(ToolError { message: text, .. })) = &mut result;

@@ -5,7 +5,7 @@ use std::path::Path;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::Repository;
-use crate::tools::fs::disk::read_small_text;
+use crate::disk::read_small_text;
 
 impl Repository {
     /// `path` is below the repository's top.
@@ -13,8 +13,8 @@ impl Repository {
         let is_inside = |step: &&Path| step.starts_with(&self.top);
         let folders = path.ancestors().skip(1).take_while(is_inside);
         // The nearest list decides.
-        let mut lists: Vec<_> = folders.map(|it| load(it, &it.join(".gitignore"))).collect();
-        lists.push(load(&self.top, &self.common.join("info/exclude")));
+        let mut lists: Vec<_> = folders.map(|it| ignore_list(it, &it.join(".gitignore"))).collect();
+        lists.push(ignore_list(&self.top, &self.common.join("info/exclude")));
         lists.push(GitignoreBuilder::new(&self.top).build_global().0);
         // Nothing in an ignored folder can be taken back.
         path.ancestors().take_while(|step| is_inside(step) && *step != self.top).any(|step| {
@@ -25,8 +25,9 @@ impl Repository {
     }
 }
 
-/// The library's own loader would read a link to `/dev/zero` to its end.
-fn load(folder: &Path, file: &Path) -> Gitignore {
+/// The rules that `file` gives for `folder`. The library's own loader would wait on a pipe, read a
+/// link to `/dev/zero` to its end, and stop at a byte that is not UTF-8.
+pub(crate) fn ignore_list(folder: &Path, file: &Path) -> Gitignore {
     let mut list = GitignoreBuilder::new(folder);
     for line in read_small_text(file).unwrap_or_default().lines() {
         let _ = list.add_line(None, line);

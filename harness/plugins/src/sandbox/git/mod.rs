@@ -1,16 +1,23 @@
 //! Lets commands commit, and keeps them from making Git run code or lose history.
+//!
+//! Git itself is never run, since a workspace's config can make it run any program. So searches and
+//! instructions also learn from here where a repository is, and what it ignores and tracks.
 
 mod history;
 mod ignored;
+mod index;
+mod layout;
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 pub(super) use self::history::{Writer, history_in};
+pub(crate) use self::ignored::ignore_list;
+pub(crate) use self::index::Index;
+pub(crate) use self::layout::{is_repository, named_git_folder, repository_top};
 use super::home::{real_home, scrub_settings};
-use super::roots::expand;
+use super::path::{configured, configured_from};
 use super::rules::{Access, Rules};
-use crate::tools::fs::disk::{open_regular, read_small_text};
+use crate::disk::read_small_text;
 
 /// Each can name a program for Git to run, or another folder to take the config from.
 const PROTECTED: [&str; 4] = ["commondir", "config", "config.worktree", "gitdir"];
@@ -19,44 +26,41 @@ const PROTECTED: [&str; 4] = ["commondir", "config", "config.worktree", "gitdir"
 const MAX_DEPTH: usize = 6;
 /// How many configs are read, since they can include each other.
 const MAX_CONFIGS: usize = 32;
-const MAX_INDEX_BYTES: u64 = 256 << 20;
 
 pub(super) struct Repository {
     /// The folder that holds `.git`.
     top: PathBuf,
     /// Holds the objects and the config. A linked worktree shares it with the main one.
     common: PathBuf,
-    /// The list of the files that this worktree tracks.
-    index: PathBuf,
+    /// Holds this worktree's index.
+    own: PathBuf,
 }
 
 impl Repository {
     /// The repository that the real path `folder` is in.
     pub(super) fn around(folder: &Path) -> Option<Self> {
-        let top = folder.ancestors().find(|above| above.join(".git").symlink_metadata().is_ok())?;
+        let top = repository_top(folder)?;
         // One that tracks the dotfiles is not that of each project in the home folder.
         if top != folder && real_home().is_some_and(|home| home == top) {
             return None;
         }
         let dot_git = top.join(".git");
         if dot_git.symlink_metadata().ok()?.is_dir() {
-            return Some(Self { top: top.into(), index: dot_git.join("index"), common: dot_git });
+            return Some(Self { top: top.into(), own: dot_git.clone(), common: dot_git });
         }
         // Anyone can write a `.git` file, so it counts only if the folder that it names agrees.
-        let named = read_small_text(&dot_git)?;
-        let named = top.join(named.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
+        let named = named_git_folder(top)?.canonicalize().ok()?;
         let points_back = read_small_text(&named.join("gitdir"))
             .and_then(|back| named.join(back.trim()).canonicalize().ok())
             .is_some_and(|back| back == dot_git);
-        let index = named.join("index");
         let common = if points_back && named.parent()?.ends_with("worktrees") {
             named.parent()?.parent()?.to_owned()
         } else {
             let outer = Self::around(top.parent()?)?;
             let inside = named.strip_prefix(&outer.common).ok()?;
-            inside.iter().any(|part| part == "modules").then_some(named)?
+            inside.iter().any(|part| part == "modules").then(|| named.clone())?
         };
-        common.join("objects").is_dir().then(|| Self { top: top.into(), common, index })
+        common.join("objects").is_dir().then(|| Self { top: top.into(), common, own: named })
     }
 
     /// Makes commits possible from a subfolder or a worktree, whose Git folder is elsewhere.
@@ -89,47 +93,38 @@ impl Repository {
         let inside = hidden
             .filter_map(|(path, _)| Some((path.strip_prefix(&self.top).ok()?, path.is_dir())));
         let inside: Vec<_> = inside.filter(|(path, _)| !path.starts_with(".git")).collect();
-        if inside.is_empty() || *rules.access(&self.index) != Access::Writable {
+        let index_file = self.own.join("index");
+        if inside.is_empty() || *rules.access(&index_file) != Access::Writable {
             return;
         }
-        let mut index = Vec::new();
-        let _ = open_regular(&self.index)
-            .and_then(|(file, _)| file.take(MAX_INDEX_BYTES).read_to_end(&mut index));
-        if inside.iter().any(|(path, is_folder)| lists(&index, path, *is_folder)) {
-            rules.set(&self.index, Access::Frozen);
+        let index = Index::read(&self.own);
+        let is_tracked = |(path, is_folder): &(&Path, bool)| match is_folder {
+            true => index.has_entry_below(path),
+            false => index.has_entry(path),
+        };
+        if inside.iter().any(is_tracked) {
+            rules.set(index_file, Access::Frozen);
         }
     }
 
     /// A config can take its hooks, and more config, from files in the workspace.
     fn protect_what_configs_name(&self, rules: &mut Rules) {
-        let own = ["~/.gitconfig", "~/.config/git/config"].map(Path::new).map(expand);
+        let own = ["~/.gitconfig", "~/.config/git/config"].map(Path::new).map(configured);
         let mut configs: Vec<_> = own.into_iter().flatten().collect();
         configs.push(self.common.join("config"));
         for _ in 0..MAX_CONFIGS {
             let Some(config) = configs.pop() else { break };
             let text = read_small_text(&config).unwrap_or_default();
             for (section, key, value) in settings(&text) {
-                let from = |base: &Path| match value.starts_with('~') {
-                    true => expand(value.as_ref()).ok(),
-                    false => Some(base.join(value)),
-                };
+                let from = |base: &Path| configured_from(base, value.as_ref());
                 if key == "hookspath" {
-                    from(&self.top).iter().for_each(|hooks| protect_hooks(rules, hooks));
+                    protect_hooks(rules, &from(&self.top));
                 } else if section.starts_with("include") && key == "path" {
-                    configs.extend(config.parent().and_then(from).inspect(|it| rules.protect(it)));
+                    configs.extend(config.parent().map(from).inspect(|it| rules.protect(it)));
                 }
             }
         }
     }
-}
-
-/// Whether an index has this file, or one in this folder. Each name there follows its length.
-fn lists(index: &[u8], path: &Path, is_folder: bool) -> bool {
-    let name = [path.as_os_str().as_encoded_bytes(), if is_folder { b"/" } else { b"\0" }].concat();
-    memchr::memmem::find_iter(index, &name).any(|start| {
-        let length = index[..start].last_chunk().map(|flags| u16::from_be_bytes(*flags) & 0xfff);
-        length.map(usize::from) == memchr::memchr(0, &index[start..])
-    })
 }
 
 /// Protects a folder of hooks, and the scripts that they are links to.

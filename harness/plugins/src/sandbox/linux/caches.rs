@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::dev::path_of;
 use super::mounts::open_exactly;
+use crate::sandbox::path::real_or_given;
 use crate::sandbox::rules::{Access, Rules};
 use crate::secrets::Environment;
 
@@ -30,9 +31,9 @@ const CACHES: [(&str, Option<&str>); 4] = [
 /// A folder of the sandbox's, to mount over one of the user's.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Layer {
-    #[serde(with = "crate::path::as_bytes")]
+    #[serde(with = "crate::supervisor::path_as_bytes")]
     users: PathBuf,
-    #[serde(with = "crate::path::as_bytes")]
+    #[serde(with = "crate::supervisor::path_as_bytes")]
     own: PathBuf,
 }
 
@@ -75,7 +76,7 @@ impl Caches {
             let Some(users) = named.or_else(|| Some(std::env::home_dir()?.join(usual?))) else {
                 continue;
             };
-            let users = users.canonicalize().unwrap_or(users);
+            let users = real_or_given(&users);
             if *rules.access(&users) == Access::Writable {
                 continue;
             }

@@ -16,8 +16,8 @@ use super::events::Events;
 use super::monitor::Monitor;
 use super::objects::Objects;
 use super::{channel, mounts, restrict, sys};
-use crate::sandbox::Limits;
 use crate::sandbox::rules::Rules;
+use crate::sandbox::{Limits, process};
 use crate::supervisor::{Launch, supervise};
 
 /// The line that the harness sends before the [`Launch`].
@@ -70,7 +70,7 @@ fn start(
     // The limits hold for one thread and its children, so the supervisor's others stay free.
     let confined = || {
         listeners.send(restrict::enter(&rules)?)?;
-        launch.spawn(program)
+        process::spawn(launch, program)
     };
     let started = thread::scope(|scope| {
         thread::Builder::new().spawn_scoped(scope, confined).map(|it| it.join())

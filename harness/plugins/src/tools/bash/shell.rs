@@ -15,7 +15,7 @@ use super::command::Command;
 use super::output::Capture;
 use super::spill::SharedSpills;
 use super::unattended;
-use crate::path::named_from;
+use crate::sandbox::path::named_from;
 use crate::sandbox::{self, Escalation, Policy};
 use crate::secrets::Environment;
 use crate::supervisor::{Input, Launch};
@@ -61,6 +61,7 @@ impl Default for Config {
 impl Plugin for BashLocal {
     const NAME: &'static str = "bash-local";
     const ABOUT: &'static str = "Runs commands with no sandbox.";
+    const PROVIDES: &'static [&'static str] = &[Shell::NAME];
     type Config = Config;
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
@@ -71,6 +72,7 @@ impl Plugin for BashLocal {
 impl Plugin for BashSandbox {
     const NAME: &'static str = "bash-sandbox";
     const ABOUT: &'static str = "Runs commands in the sandbox, or with approval if there is none.";
+    const PROVIDES: &'static [&'static str] = &[Shell::NAME];
     type Config = Config;
 
     fn inject() -> Vec<Need> {

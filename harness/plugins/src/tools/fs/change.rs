@@ -11,13 +11,13 @@ use schemars::JsonSchema;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::disk::read_small_text;
 use super::folder::Lock;
 use super::publish::{self, Names, Previous};
 use super::seen::{Extent, Seen, stale};
 use super::window::SNIFFED_BYTES;
-use super::{Files, ReadBeforeWrite, hard_links, io_failure, not_text, on_disk};
-use crate::path::{Resolved, shown_from};
+use super::{Files, ReadBeforeWrite, hard_links, io_failure, not_text};
+use crate::disk::{on_disk, read_small_text};
+use crate::sandbox::path::{Resolved, shown_from};
 use crate::sandbox::{Escalation, FileGuard};
 use crate::secrets::REDACTED;
 use crate::tools::support::{schema_without, working_folder};

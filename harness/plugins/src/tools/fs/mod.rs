@@ -2,7 +2,6 @@
 
 mod change;
 mod diff;
-pub(crate) mod disk;
 mod edit;
 mod folder;
 mod hard_links;
@@ -12,6 +11,7 @@ mod read;
 mod replace;
 pub(crate) mod search;
 mod seen;
+mod version;
 mod window;
 mod write;
 
@@ -26,9 +26,9 @@ use harness_kernel::tool::{Call, ToolError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::path::{Resolved, named_from};
-use crate::sandbox::{FileGuard, Policy};
-use crate::tools::support::{on_disk, working_folder};
+use crate::sandbox::Policy;
+use crate::sandbox::path::{Resolved, named_from};
+use crate::tools::support::working_folder;
 
 /// The `fs-local` plugin.
 pub(crate) struct FsLocal;
@@ -55,6 +55,7 @@ impl Default for FsConfig {
 impl Plugin for FsLocal {
     const NAME: &'static str = "fs-local";
     const ABOUT: &'static str = "Lets the file tools write anywhere.";
+    const PROVIDES: &'static [&'static str] = &[Files::NAME];
     type Config = FsConfig;
 
     async fn mount(ctx: Context, config: FsConfig) -> anyhow::Result<()> {
@@ -66,6 +67,7 @@ impl Plugin for FsLocal {
 impl Plugin for FsSandbox {
     const NAME: &'static str = "fs-sandbox";
     const ABOUT: &'static str = "Holds the file tools to the sandbox's policy.";
+    const PROVIDES: &'static [&'static str] = &[Files::NAME];
     type Config = FsConfig;
 
     fn inject() -> Vec<Need> {
@@ -90,6 +92,7 @@ impl Plugin for ReadBeforeWrite {
     const NAME: &'static str = "fs-observation-policy";
     const ABOUT: &'static str =
         "Refuses to change a file that the agent has not seen as it is now.";
+    const PROVIDES: &'static [&'static str] = &[<Self as Service>::NAME];
     type Config = NoConfig;
 
     async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
@@ -157,14 +160,6 @@ impl Files {
         let folder = working_folder(call, self.config.cwd.as_deref());
         let path = named_from(folder, path).map_err(|error| io_failure(path, &error))?;
         Resolved::new(&path).map_err(|error| io_failure(&path, &error))
-    }
-}
-
-/// What a call may read. With no policy, that is everything.
-pub(crate) async fn read_guard(policy: Option<&Arc<Policy>>, call: &Call) -> FileGuard {
-    match policy {
-        Some(policy) => policy.for_reading(call.agent()).await,
-        None => FileGuard::default(),
     }
 }
 

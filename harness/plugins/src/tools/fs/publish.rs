@@ -11,8 +11,8 @@ use rustix::fs::{AtFlags, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 use xattr::FileExt as _;
 
-use super::disk::Version;
 use super::folder::{self, Missing};
+use super::version::Version;
 
 /// These vouch for the old content, so the kernel drops or renews them at any write.
 const TIED_TO_CONTENT: [&str; 3] = ["security.capability", "security.evm", "security.ima"];
@@ -178,8 +178,8 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::path::Resolved;
-    use crate::tools::fs::disk::open_regular;
+    use crate::disk::open_regular;
+    use crate::sandbox::path::Resolved;
 
     #[test]
     fn a_link_planted_after_the_check_is_not_followed() {

@@ -9,11 +9,13 @@ use harness_kernel::tool::{Call, Presentation, Tool, ToolError, ToolKind, ToolOu
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::disk::Version;
 use super::seen::Seen;
+use super::version::Version;
 use super::window::{Refusal, Window};
-use super::{Files, ReadLimits, file_report, io_failure, not_text, on_disk, read_guard};
-use crate::path::shown_from;
+use super::{Files, ReadLimits, file_report, io_failure, not_text};
+use crate::disk::on_disk;
+use crate::sandbox::path::shown_from;
+use crate::sandbox::read_guard;
 
 pub(super) struct Read {
     pub(super) files: Arc<Files>,

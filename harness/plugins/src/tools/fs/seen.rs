@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use harness_kernel::tool::ToolError;
 use parking_lot::Mutex;
 
-use super::disk::Version;
+use super::version::Version;
 use super::window::Shown;
 
 /// The end of a range of lines that runs to the end of a file of unknown length.

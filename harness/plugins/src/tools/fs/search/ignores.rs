@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::index::Index;
-use crate::tools::fs::disk::read_small_text;
+use crate::disk::read_small_text;
+use crate::sandbox::git::{Index, ignore_list, is_repository, named_git_folder, repository_top};
 
 /// A name that only a rule for all names matches.
 const ANY_NAME: &str = "\u{1}";
@@ -44,8 +44,7 @@ impl Ignores {
     /// They come from its repository's top down, or else from the working folder down. Those that
     /// ignore `root` or all that it holds are dropped, since it was asked for.
     pub(super) fn at_root(root: &Path, cwd: &Path) -> Self {
-        let top = root.ancestors().find(|folder| is_repository(folder));
-        let top = top.unwrap_or(if root.starts_with(cwd) { cwd } else { root });
+        let top = repository_top(root).unwrap_or(if root.starts_with(cwd) { cwd } else { root });
         let folders: Vec<_> = root.ancestors().take_while(|it| it.starts_with(top)).collect();
         let mut rules = folders.into_iter().rev().fold(Self::default(), |mut above, folder| {
             if above.lists_path(folder, true) {
@@ -76,7 +75,7 @@ impl Ignores {
         // Like Git, this follows no link to a list.
         let files = [".gitignore", ".ignore"].map(|name| folder.join(name));
         let files = files.iter().filter(|it| it.symlink_metadata().is_ok_and(|it| it.is_file()));
-        inside.lists.extend(files.map(|file| load(folder, file)));
+        inside.lists.extend(files.map(|file| Rc::new(ignore_list(folder, file))));
         inside
     }
 
@@ -109,29 +108,13 @@ impl Ignores {
 
     /// No list from above a repository counts inside it.
     fn of_repository(top: &Path) -> Self {
-        // A worktree or a submodule has a file that names its Git folder.
-        let dot_git = top.join(".git");
-        let named = read_small_text(&dot_git).unwrap_or_default();
-        let git_folder = named.strip_prefix("gitdir:").map_or(dot_git, |it| top.join(it.trim()));
+        let git_folder = named_git_folder(top).unwrap_or_else(|| top.join(".git"));
         let common = read_small_text(&git_folder.join("commondir")).unwrap_or_default();
         let lists = vec![
             Rc::new(GitignoreBuilder::new(top).build_global().0),
-            load(top, &git_folder.join(common.trim()).join("info/exclude")),
+            Rc::new(ignore_list(top, &git_folder.join(common.trim()).join("info/exclude"))),
         ];
         let repository = Repository { top: top.into(), git_folder, index: OnceCell::new() };
         Self { repository: Some(Rc::new(repository)), lists, ..Self::default() }
     }
-}
-
-pub(super) fn is_repository(folder: &Path) -> bool {
-    folder.join(".git").symlink_metadata().is_ok()
-}
-
-/// The library's own loader would wait on a pipe, and stop at a byte that is not UTF-8.
-fn load(folder: &Path, file: &Path) -> Rc<Gitignore> {
-    let mut list = GitignoreBuilder::new(folder);
-    for line in read_small_text(file).unwrap_or_default().lines() {
-        let _ = list.add_line(None, line);
-    }
-    Rc::new(list.build().unwrap_or_else(|_| Gitignore::empty()))
 }

@@ -1,13 +1,12 @@
 //! The `glob` and `grep` tools, on ripgrep's libraries.
 //!
 //! Both take their files from one [`walk`], which puts the project's own first. It learns what Git
-//! ignores and tracks from [`ignores`] and [`index`]. Git itself is never run, since a workspace's
-//! config can make it run any program.
+//! ignores and tracks from [`ignores`]. Git itself is never run, since a workspace's config
+//! can make it run any program.
 
 mod glob;
 mod grep;
 mod ignores;
-mod index;
 mod notes;
 mod pattern;
 mod walk;
@@ -27,9 +26,10 @@ use tokio_util::sync::CancellationToken;
 use self::notes::Notes;
 use self::pattern::NamePattern;
 pub(super) use self::walk::is_projects_own;
-use super::{io_failure, on_disk, read_guard};
-use crate::path::{Resolved, named_from};
-use crate::sandbox::{FileGuard, Policy};
+use super::io_failure;
+use crate::disk::on_disk;
+use crate::sandbox::path::{Resolved, named_from};
+use crate::sandbox::{FileGuard, Policy, read_guard};
 
 /// How long a search that is out of time has to hand over what it found.
 const GRACE: Duration = Duration::from_secs(1);

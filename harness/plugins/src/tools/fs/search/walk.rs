@@ -6,10 +6,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Search;
-use super::ignores::{Ignores, Verdict, is_repository};
+use super::ignores::{Ignores, Verdict};
 use super::notes::{Notes, Reason};
 use super::pattern::NamePattern;
-use crate::path::Resolved;
+use crate::sandbox::git::is_repository;
+use crate::sandbox::path::{Resolved, real_or_given};
 
 const VERSION_CONTROL: [&str; 6] = [".git", ".hg", ".svn", ".bzr", ".jj", ".sl"];
 const PACKAGE_FOLDERS: [&str; 10] = [
@@ -64,7 +65,7 @@ struct Entry {
 impl<'a> Walk<'a> {
     pub(super) fn new(search: &'a Search) -> Self {
         let (path, origin) = (&search.real_root, Origin::Project);
-        let cwd = search.cwd.canonicalize().unwrap_or_else(|_| search.cwd.clone());
+        let cwd = real_or_given(&search.cwd);
         let root = path.metadata().map(|root| {
             let ignores = root.is_dir().then(|| Ignores::at_root(path, &cwd));
             Entry { path: path.clone(), kind: root.file_type(), origin, ignores }

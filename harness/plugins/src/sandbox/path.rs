@@ -12,15 +12,10 @@ type ReadLink<'a> = dyn Fn(&Path) -> io::Result<PathBuf> + 'a;
 /// The path that a tool's argument names from `folder`. As in a shell, `~`, `$HOME` or `~USER` at
 /// its start is a home folder.
 pub(crate) fn named_from(folder: &Path, path: &Path) -> io::Result<PathBuf> {
-    let mut rest = path.components();
-    let home = match rest.next().and_then(|first| first.as_os_str().to_str()) {
-        Some("~" | "$HOME" | "${HOME}") => {
-            let home = std::env::home_dir().filter(|home| home.is_absolute());
-            Some(home.ok_or_else(|| io::Error::other("HOME is not an absolute path"))?)
-        }
-        first => first.and_then(|first| first.strip_prefix('~')).and_then(home_of),
-    };
-    Ok(home.map_or_else(|| folder.join(path), |home| home.components().chain(rest).collect()))
+    let Some(rest) = below_home(path) else { return Ok(configured_from(folder, path)) };
+    let home = std::env::home_dir().filter(|home| home.is_absolute());
+    let home = home.ok_or_else(|| io::Error::other("HOME is not an absolute path"))?;
+    Ok(home.components().chain(rest.components()).collect())
 }
 
 /// Like [`named_from`], for showing a call that will report any failure itself.
@@ -28,8 +23,31 @@ pub(crate) fn shown_from(folder: &Path, path: &Path) -> PathBuf {
     named_from(folder, path).unwrap_or_else(|_| path.into())
 }
 
-fn home_of(user: &str) -> Option<PathBuf> {
-    Some(nix::unistd::User::from_name(user).ok()??.dir)
+/// The path that a setting names from `folder`, in our config or in Git's. Neither has variables,
+/// so only `~` and `~USER` are home folders.
+pub(super) fn configured_from(folder: &Path, path: &Path) -> PathBuf {
+    let mut rest = path.components();
+    let home = match rest.next().and_then(|first| first.as_os_str().to_str()?.strip_prefix('~')) {
+        Some("") => std::env::home_dir(),
+        Some(user) => nix::unistd::User::from_name(user).ok().flatten().map(|user| user.dir),
+        None => None,
+    };
+    home.map_or_else(|| folder.join(path), |home| home.components().chain(rest).collect())
+}
+
+/// Like [`configured_from`], from the harness's own working folder.
+pub(super) fn configured(path: &Path) -> io::Result<PathBuf> {
+    std::path::absolute(configured_from(Path::new(""), path))
+}
+
+/// What follows a shell's word for the user's own home folder, if `path` starts with one.
+pub(super) fn below_home(path: &Path) -> Option<&Path> {
+    ["~", "$HOME", "${HOME}"].iter().find_map(|home| path.strip_prefix(home).ok())
+}
+
+/// The real path of a folder, or the given one if that folder is gone.
+pub(crate) fn real_or_given(folder: &Path) -> PathBuf {
+    folder.canonicalize().unwrap_or_else(|_| folder.to_owned())
 }
 
 /// Where a path leads once every link is followed.
@@ -98,21 +116,5 @@ fn has_no_link(path: &Path) -> bool {
             }
         }
         _ => false,
-    }
-}
-
-/// For `#[serde(with)]`, since serde refuses a path that is not UTF-8.
-pub(crate) mod as_bytes {
-    use std::ffi::OsString;
-    use std::path::{Path, PathBuf};
-
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub(crate) fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
-        path.as_os_str().serialize(serializer)
-    }
-
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<PathBuf, D::Error> {
-        OsString::deserialize(from).map(PathBuf::from)
     }
 }

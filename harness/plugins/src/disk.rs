@@ -1,4 +1,4 @@
-//! Opens files without surprises from devices, and tells their versions apart.
+//! Reads files without blocking on a device, or holding up other sessions.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read};
@@ -6,26 +6,6 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 const MAX_SMALL_FILE_BYTES: u64 = 1 << 20;
-
-/// Changes whenever a file's content may have.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Version {
-    identity: (u64, u64),
-    size: u64,
-    modified: (i64, i64),
-    changed: (i64, i64),
-}
-
-impl From<&Metadata> for Version {
-    fn from(file: &Metadata) -> Self {
-        Self {
-            identity: (file.dev(), file.ino()),
-            size: file.size(),
-            modified: (file.mtime(), file.mtime_nsec()),
-            changed: (file.ctime(), file.ctime_nsec()),
-        }
-    }
-}
 
 /// Opens a regular file. A pipe or a device could block for ever, and `/proc` would show the
 /// harness's own environment and memory.
@@ -48,4 +28,12 @@ pub(crate) fn read_small_text(path: &Path) -> Option<String> {
     let mut bytes = Vec::new();
     open_regular(path).ok()?.0.take(MAX_SMALL_FILE_BYTES).read_to_end(&mut bytes).ok()?;
     Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Keeps disk work off the threads that serve other sessions.
+pub(crate) async fn on_disk<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        Err(error) => std::panic::resume_unwind(error.into_panic()),
+    }
 }

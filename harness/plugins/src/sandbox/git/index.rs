@@ -5,7 +5,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use crate::tools::fs::disk::open_regular;
+use crate::disk::open_regular;
 
 /// For the file, and again for the names in it, which version 4 compresses.
 const MAX_BYTES: usize = 256 << 20;
@@ -18,14 +18,14 @@ const NAME_LENGTH: u16 = 0xfff;
 
 /// The paths that a worktree tracks, from its top and in order.
 #[derive(Default)]
-pub(super) struct Index(Vec<Vec<u8>>);
+pub(crate) struct Index(Vec<Vec<u8>>);
 
 impl Index {
     /// An index that is missing or damaged tracks nothing.
-    pub(super) fn read(git_folder: &Path) -> Self {
+    pub(crate) fn read(git_folder: &Path) -> Self {
         let Parsed { mut names, shared } = parse_file(&git_folder.join("index"));
         if let Some(hash) = shared {
-            // This may list files that are no longer tracked, and searching those does no harm.
+            // This may list files that are no longer tracked, which errs on the safe side.
             names.extend(parse_file(&git_folder.join(format!("sharedindex.{hash}"))).names);
         }
         names.sort();
@@ -33,12 +33,22 @@ impl Index {
     }
 
     /// Whether `path` is a tracked file or a submodule, or a folder that holds one.
-    pub(super) fn tracks(&self, path: &Path) -> bool {
+    pub(crate) fn tracks(&self, path: &Path) -> bool {
+        self.has_entry(path) || self.has_entry_below(path)
+    }
+
+    pub(super) fn has_entry(&self, path: &Path) -> bool {
         let name = path.as_os_str().as_encoded_bytes();
-        let first_from = |start: &[u8]| self.0.get(self.0.partition_point(|it| it[..] < *start));
-        let folder = [name, b"/"].concat();
-        first_from(name).is_some_and(|it| it == name)
-            || first_from(&folder).is_some_and(|it| it.starts_with(&folder))
+        self.first_from(name).is_some_and(|it| it == name)
+    }
+
+    pub(super) fn has_entry_below(&self, folder: &Path) -> bool {
+        let start = [folder.as_os_str().as_encoded_bytes(), b"/"].concat();
+        self.first_from(&start).is_some_and(|it| it.starts_with(&start))
+    }
+
+    fn first_from(&self, start: &[u8]) -> Option<&Vec<u8>> {
+        self.0.get(self.0.partition_point(|it| it[..] < *start))
     }
 }
 

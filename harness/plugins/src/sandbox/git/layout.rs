@@ -1,0 +1,20 @@
+//! Finds a repository's folders by its files alone.
+
+use std::path::{Path, PathBuf};
+
+use crate::disk::read_small_text;
+
+pub(crate) fn is_repository(folder: &Path) -> bool {
+    folder.join(".git").symlink_metadata().is_ok()
+}
+
+/// The nearest folder that holds a `.git`, from `folder` up.
+pub(crate) fn repository_top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| is_repository(above))
+}
+
+/// The Git folder that the `.git` file of a worktree or a submodule names. A command can write such
+/// a file, so the name alone gives no right to that folder.
+pub(crate) fn named_git_folder(top: &Path) -> Option<PathBuf> {
+    Some(top.join(read_small_text(&top.join(".git"))?.strip_prefix("gitdir:")?.trim()))
+}

@@ -1,0 +1,64 @@
+//! What the harness and a supervisor say to each other.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Exit;
+
+/// The orders that can follow a [`Launch`]. Any other byte is a graceful stop too.
+pub(super) const ASK_FOR_PORTS: u8 = b'?';
+pub(super) const STOP: u8 = b'\n';
+
+/// What to run: the first line that the harness sends.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Launch {
+    pub(crate) program: PathBuf,
+    pub(crate) args: Vec<String>,
+    #[serde(with = "path_as_bytes")]
+    pub(crate) cwd: PathBuf,
+    /// The whole environment.
+    pub(crate) env: Vec<(OsString, OsString)>,
+    pub(crate) input: Input,
+    /// Whether it is kept from opening any socket.
+    pub(crate) offline: bool,
+    /// The time between SIGTERM and SIGKILL.
+    pub(crate) grace: Duration,
+}
+
+/// Where the program's stdin comes from.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Input {
+    Nothing,
+    /// The pipe that `Supervised::spawn_server` makes. When the harness goes, the program
+    /// gets one grace period to leave by itself and one after SIGTERM.
+    Pipe,
+}
+
+/// A line from the supervisor.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Report {
+    Started { group: i32 },
+    Refused(String),
+    Listening(BTreeSet<u16>),
+    Ended(Exit),
+}
+
+/// For `#[serde(with)]`, since serde refuses a path that is not UTF-8.
+pub(crate) mod path_as_bytes {
+    use std::ffi::OsString;
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(crate) fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        path.as_os_str().serialize(serializer)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<PathBuf, D::Error> {
+        OsString::deserialize(from).map(PathBuf::from)
+    }
+}
