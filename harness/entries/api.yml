@@ -17,4 +17,6 @@
 - name: api-plugins
 - id: health
   name: api-health
+- id: metrics
+  name: api-metrics
 - name: config-watch

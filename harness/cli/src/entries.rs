@@ -55,6 +55,7 @@ const API_PLUGINS: &[&str] = &[
     "api-approvals",
     "api-plugins",
     "api-health",
+    "api-metrics",
     "config-watch",
 ];
 

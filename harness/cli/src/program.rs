@@ -26,6 +26,7 @@ impl Program {
         harness_kernel::register(&mut catalog);
         harness_plugins::register(&mut catalog);
         harness_faces::register(&mut catalog);
+        catalog.require_declarations();
         Self { catalog, mounted: Vec::new() }
     }
 

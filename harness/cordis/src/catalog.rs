@@ -6,7 +6,7 @@ use schemars::Schema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
-use crate::mounts::Blueprint;
+use crate::blueprint::Blueprint;
 use crate::problem::suggestion;
 use crate::{Context, Error, Need, NoConfig, Plugin};
 
@@ -35,6 +35,13 @@ impl Catalog {
     /// Adds a plugin, in place of any other of its name.
     pub fn add<P: Plugin>(&mut self) -> &mut Self {
         self.plugins.insert(P::NAME, PluginInfo::of::<P>());
+        self
+    }
+
+    /// Holds every plugin added so far to its [`PROVIDES`](Plugin::PROVIDES), even if that is empty.
+    /// While a plugin may provide more than it declares, a missing service is found only by mounting.
+    pub fn require_declarations(&mut self) -> &mut Self {
+        self.plugins.values_mut().for_each(|plugin| plugin.must_declare = true);
         self
     }
 
@@ -87,6 +94,7 @@ pub struct PluginInfo {
     /// The keys that draw a warning and change nothing.
     pub ignored_keys: &'static [&'static str],
     pub(crate) ignores_all_keys: bool,
+    pub(crate) must_declare: bool,
     inject: fn() -> Vec<Need>,
     pub(crate) schema: fn() -> Schema,
     pub(crate) configure: fn(&Value) -> Result<Blueprint, ConfigError>,
@@ -99,6 +107,7 @@ impl PluginInfo {
             about: P::ABOUT,
             ignored_keys: P::IGNORED_KEYS,
             ignores_all_keys: false,
+            must_declare: false,
             inject: P::inject,
             schema: || {
                 let settings = SchemaSettings::default().with(|it| it.inline_subschemas = true);

@@ -1,5 +1,6 @@
 //! A plugin's handle on the tree.
 
+use std::any::TypeId;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -9,8 +10,9 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use crate::blueprint::Blueprint;
 use crate::effects::{Effect, Effects, finish_soon, next_id};
-use crate::mounts::{Blueprint, Mounts};
+use crate::mounts::Mounts;
 use crate::registry::{Provided, Registry, ServiceKey};
 use crate::{Plugin, Service};
 
@@ -35,18 +37,29 @@ pub enum ServiceError {
     #[error("no plugin provides the service {0}")]
     Missing(&'static str),
     /// The service has a provider already.
-    #[error("the service {service} is already provided by {provider}; disable one of the two")]
+    #[error("{}", taken(service, provider))]
     Taken {
         /// The name of the service.
         service: &'static str,
         /// The row that provides it.
         provider: String,
     },
+    /// The plugin declares its services, and this is not among them.
+    #[error("list the service {0} in the plugin's PROVIDES, and a child plugin in `children`")]
+    Undeclared(&'static str),
+}
+
+pub(crate) fn taken(service: &str, provider: &str) -> String {
+    format!("the service {service} is already provided by {provider}; disable one of the two")
 }
 
 impl Context {
     /// Provides the service `S`. In a scope, it hides the tree's own from that scope.
     pub fn provide<S: Service + ?Sized>(&self, service: Arc<S>) -> Result<Effect, ServiceError> {
+        let declared = self.mounts.declared(self.mount).filter(|_| self.registry.is_root());
+        if declared.is_some_and(|declared| !declared.contains(&S::NAME)) {
+            return Err(ServiceError::Undeclared(S::NAME));
+        }
         let key = self.service_key(S::NAME);
         let provided = Provided { id: next_id(), mount: self.mount, value: Arc::new(service) };
         self.registry.provide(key.clone(), provided).map_err(|present| ServiceError::Taken {
@@ -130,18 +143,49 @@ impl Context {
         self.mounts.ready.cancelled().await;
     }
 
+    /// Whether an edit of the config is being applied, so that services may be away for a moment.
+    /// A plugin that is unmounted meanwhile may be about to restart.
+    pub fn is_reloading(&self) -> bool {
+        *self.mounts.reloading.borrow()
+    }
+
+    /// Waits until no edit [is being applied](Self::is_reloading). Await it in a task: in `mount`,
+    /// or in an undo, it may never end.
+    pub async fn reloaded(&self) {
+        drop(self.mounts.reloading.subscribe().wait_for(|reloading| !reloading).await);
+    }
+
+    /// The tree's one value of type `T`, which outlasts every unmount.
+    pub fn tree_state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let mut all = self.mounts.state.lock();
+        let value = all.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default()));
+        Arc::clone(value).downcast().expect("it is kept under its own type")
+    }
+
     /// Mounts a child plugin, once this one has mounted and the child's services are there.
     pub fn plugin<P: Plugin>(&self, config: P::Config) -> Effect {
-        self.child(Blueprint::of::<P>(config))
+        self.child(self.unlisted::<P>(config))
     }
 
     /// Like [`plugin`](Self::plugin), for a child that the tree can start without: it runs
     /// whenever its services are there.
     pub fn optional_plugin<P: Plugin>(&self, config: P::Config) -> Effect {
-        self.child(Blueprint { optional: true, ..Blueprint::of::<P>(config) })
+        let mut blueprint = self.unlisted::<P>(config);
+        blueprint.optional = true;
+        self.child(blueprint)
     }
 
-    fn child(&self, blueprint: Blueprint) -> Effect {
+    /// A child that is not among [`Plugin::children`]. If its parent declares what it provides, it
+    /// may add nothing to that.
+    fn unlisted<P: Plugin>(&self, config: P::Config) -> Blueprint {
+        let mut blueprint = Blueprint::of::<P>(config);
+        if self.registry.is_root() && self.mounts.declared(self.mount).is_some() {
+            blueprint.provides = Some(&[]);
+        }
+        blueprint
+    }
+
+    pub(crate) fn child(&self, blueprint: Blueprint) -> Effect {
         let id = self.mounts.insert(self.clone(), blueprint);
         self.mounts.settle_soon();
         let mounts = Arc::clone(&self.mounts);

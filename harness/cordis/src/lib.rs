@@ -23,6 +23,7 @@
 //! impl Plugin for Greeter {
 //!     const NAME: &str = "greeter";
 //!     const ABOUT: &str = "Provides a greeting.";
+//!     const PROVIDES: &[&str] = &[Greeting::NAME];
 //!     type Config = Greeting;
 //!
 //!     async fn mount(ctx: Context, config: Greeting) -> anyhow::Result<()> {
@@ -46,6 +47,8 @@
 //! # Ok(()) }
 //! ```
 
+mod blueprint;
+mod bom;
 mod catalog;
 mod config;
 mod context;
@@ -55,12 +58,15 @@ mod home;
 mod keys;
 mod mounts;
 mod plugin;
+mod preflight;
 mod problem;
 mod registry;
 mod status;
 mod toggle;
 mod tree;
 
+pub use blueprint::Child;
+pub use bom::strip_bom;
 pub use catalog::{Catalog, PluginInfo};
 pub use config::{Config, Loader};
 pub use context::{Context, Scope, ServiceError};

@@ -1,42 +1,20 @@
 //! The life of each mounted plugin: pending until its services are there, then active or failed.
 
-use std::collections::BTreeMap;
-use std::panic::AssertUnwindSafe;
+use std::any::{Any, TypeId};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::blueprint::{Blueprint, Row};
 use crate::effects::{Effects, next_id};
-use crate::problem::{Place, Problem};
+use crate::problem::Problem;
 use crate::registry::Registry;
 use crate::status::{RowState, RowStatus};
-use crate::{Context, Need, Plugin};
-
-type Body = Arc<dyn Fn(Context) -> BoxFuture<'static, anyhow::Result<()>> + Send + Sync>;
-
-/// All that it takes to mount a plugin, as often as it has to restart.
-#[derive(Clone)]
-pub(crate) struct Blueprint {
-    pub(crate) name: &'static str,
-    pub(crate) needs: Vec<Need>,
-    /// The id and place of its config row, if it has one.
-    pub(crate) row: Option<(String, Place)>,
-    pub(crate) body: Body,
-    /// It may wait for its services for ever, and is not shown while it does.
-    pub(crate) optional: bool,
-}
-
-impl Blueprint {
-    pub(crate) fn of<P: Plugin>(config: P::Config) -> Self {
-        let body: Body = Arc::new(move |ctx| P::mount(ctx, config.clone()).boxed());
-        Self { name: P::NAME, needs: P::inject(), row: None, body, optional: false }
-    }
-}
+use crate::{Context, Need};
 
 struct Mount {
     blueprint: Blueprint,
@@ -107,6 +85,9 @@ pub(crate) struct Mounts {
     settle_queued: AtomicBool,
     pub(crate) ready: CancellationToken,
     pub(crate) changed: watch::Sender<()>,
+    pub(crate) reloading: watch::Sender<bool>,
+    /// The values of [`Context::tree_state`].
+    pub(crate) state: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Mounts {
@@ -130,7 +111,7 @@ impl Mounts {
     }
 
     /// Records that a mount's row now stands on another line.
-    pub(crate) fn move_row(&self, id: u64, row: Option<(String, Place)>) {
+    pub(crate) fn move_row(&self, id: u64, row: Option<Row>) {
         if let Some(mount) = self.table.lock().get_mut(&id) {
             mount.blueprint.row = row;
         }
@@ -193,13 +174,12 @@ impl Mounts {
 
     async fn start(&self, id: u64, uses: Vec<Use>) {
         let effects = Effects::new();
-        let (body, ctx) = {
+        let (blueprint, ctx) = {
             let mount = &self.table.lock()[&id];
             let (effects, parent) = (Arc::clone(&effects), mount.parent.clone());
-            (Arc::clone(&mount.blueprint.body), Context { effects, mount: Some(id), ..parent })
+            (mount.blueprint.clone(), Context { effects, mount: Some(id), ..parent })
         };
-        let outcome = AssertUnwindSafe(async { body(ctx).await }).catch_unwind().await;
-        let state = match outcome.unwrap_or_else(|_| Err(anyhow::anyhow!("it panicked"))) {
+        let state = match blueprint.mount(ctx).await {
             Ok(()) => State::Active { effects, uses, order: next_id() },
             Err(error) => {
                 effects.dispose().await;
@@ -243,21 +223,10 @@ impl Mounts {
         let (mut failed, mut pending) = (Vec::new(), Vec::new());
         for (&id, mount) in table.iter() {
             let (top, row) = row_of(&table, id);
-            let place = row.map(|(_, place)| place.clone());
-            let name = match (mount.blueprint.name, row) {
-                (name, Some((row, _))) if row != name => format!("{name} (row {row})"),
-                (name, _) => name.to_owned(),
-            };
             match mount.row_state() {
-                RowState::Failed { error } => {
-                    failed.push(Problem { place, message: format!("{name} failed: {error}") });
-                }
+                RowState::Failed { error } => failed.push(mount.blueprint.failure(row, &error)),
                 RowState::Pending { missing } if top >= since && !mount.blueprint.optional => {
-                    let message = format!(
-                        "{name} is waiting for the service {}; add or enable a row that provides it",
-                        missing.join(" and the service "),
-                    );
-                    pending.push(Problem { place, message });
+                    pending.push(mount.blueprint.waiting(row, &missing));
                 }
                 _ => {}
             }
@@ -275,15 +244,35 @@ impl Mounts {
         let Some((id, mount)) = id.and_then(|id| table.get_key_value(&id)) else {
             return "the program".to_owned();
         };
-        match row_of(&table, *id).1 {
-            Some((row, place)) => format!("the row {row} ({place})"),
-            None => format!("the plugin {}", mount.blueprint.name),
-        }
+        mount.blueprint.describe(row_of(&table, *id).1)
+    }
+
+    /// The services that a mount may provide, if it is held to a list.
+    pub(crate) fn declared(&self, id: Option<u64>) -> Option<&'static [&'static str]> {
+        self.table.lock().get(&id?)?.blueprint.provides
+    }
+
+    pub(crate) fn is_active(&self, id: u64) -> bool {
+        self.table.lock().get(&id).and_then(Mount::order).is_some()
+    }
+
+    /// The outermost ancestor of a mount.
+    pub(crate) fn top(&self, id: u64) -> u64 {
+        row_of(&self.table.lock(), id).0
+    }
+
+    /// For each running mount of the config, a number that tells this run from any other, and the id
+    /// of its row.
+    pub(crate) fn runs(&self) -> BTreeMap<u64, String> {
+        let table = self.table.lock();
+        let run =
+            |(&id, mount): (_, &Mount)| Some((mount.order()?, row_of(&table, id).1?.0.clone()));
+        table.iter().filter_map(run).collect()
     }
 }
 
 /// The outermost ancestor of a mount, and its row if it has one.
-fn row_of(table: &BTreeMap<u64, Mount>, id: u64) -> (u64, Option<&(String, Place)>) {
+fn row_of(table: &BTreeMap<u64, Mount>, id: u64) -> (u64, Option<&Row>) {
     match table.get(&id) {
         Some(Mount { parent: Context { mount: Some(parent), .. }, .. }) => row_of(table, *parent),
         mount => (id, mount.and_then(|mount| mount.blueprint.row.as_ref())),

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Context;
+use crate::{Child, Context};
 
 /// A part of the program that can be mounted, configured and unmounted.
 ///
@@ -21,11 +21,28 @@ pub trait Plugin: 'static {
     /// Config keys, as dotted paths, that draw a warning where other unknown keys fail the boot.
     const IGNORED_KEYS: &'static [&'static str] = &[];
 
+    /// The names of the services that [`mount`](Self::mount) provides, outside any scope. With them a
+    /// live edit that would fail is refused before anything is unmounted. A list that has any name
+    /// must be exact, or the mount fails.
+    const PROVIDES: &'static [&'static str] = &[];
+
     /// The row's `config`. Its schema decides which keys exist, and documents them.
     type Config: DeserializeOwned + JsonSchema + Clone + Send + Sync + 'static;
 
     /// The services that the plugin waits for. It restarts whenever one of them is replaced.
     fn inject() -> Vec<Need> {
+        Vec::new()
+    }
+
+    /// Refuses a config that cannot work, and changes nothing. It runs before each mount, and before
+    /// a live edit unmounts anything.
+    fn check(_config: &Self::Config) -> anyhow::Result<()> {
+        Ok(())
+    }
+
+    /// The plugins that are mounted after this one, and go with it. Unlike those of
+    /// [`Context::plugin`], they are checked before a live edit.
+    fn children(_config: &Self::Config) -> Vec<Child> {
         Vec::new()
     }
 

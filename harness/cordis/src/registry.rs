@@ -52,6 +52,11 @@ impl Registry {
         self.services.write().remove(key)
     }
 
+    /// Each of its own services, and the mount that provides it.
+    pub(crate) fn providers(&self) -> Vec<(ServiceKey, Option<u64>)> {
+        self.services.read().iter().map(|(key, service)| (key.clone(), service.mount)).collect()
+    }
+
     /// The nearest provider.
     pub(crate) fn service(&self, key: &ServiceKey) -> Option<Provided> {
         successors(Some(self), |registry| registry.parent.as_deref())

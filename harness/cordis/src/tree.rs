@@ -1,6 +1,6 @@
 //! The running tree, and how a config is applied to it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -11,7 +11,8 @@ use crate::config::{Action, Identity, Planned};
 use crate::context::ShutdownTask;
 use crate::effects::{Effects, next_id};
 use crate::mounts::Mounts;
-use crate::{Config, Context, Error, RowState, RowStatus};
+use crate::preflight::{self, Candidate};
+use crate::{Config, Context, Error, Problem, RowState, RowStatus};
 
 /// A tree of plugins. Clones are handles on the same tree.
 #[derive(Clone)]
@@ -51,7 +52,8 @@ impl Tree {
     /// Makes the tree match `config`, at boot or after an edit. Only the rows that differ restart,
     /// with those that use their services.
     ///
-    /// If a plugin fails, or a new or changed row is left pending, the rows from before are put
+    /// An edit is refused if a plugin would fail, or a new or changed row be left pending. As far as
+    /// the plugins' declarations show that, nothing is unmounted; else the rows from before are put
     /// back. A row whose provider the edit took away simply waits.
     pub async fn apply(&self, config: &Config) -> Result<(), Error> {
         self.change_to(config.planned.clone()).await
@@ -91,20 +93,78 @@ impl Tree {
             if tree.root.effects.disposing.is_cancelled() {
                 return Err(Error::unplaced("the tree has shut down"));
             }
-            let since = if mounts.ready.is_cancelled() { next_id() } else { 0 };
-            let before = tree.swap(planned);
-            mounts.settle().await;
-            let outcome = Error::unless_empty(mounts.problems(since));
-            if outcome.is_ok() {
-                mounts.ready.cancel();
+            let outcome = if mounts.ready.is_cancelled() {
+                tree.reload(planned).await
             } else {
-                tree.swap(before);
-                mounts.settle().await;
-            }
+                tree.replace_rows(planned, 0).await.inspect(|()| mounts.ready.cancel())
+            };
             mounts.changed.send_replace(());
             outcome
         });
         change.await.unwrap_or_else(|error| Err(Error::unplaced(error)))
+    }
+
+    /// Changes a running tree. The last line of its error says what the attempt restarted.
+    async fn reload(&self, planned: Vec<Planned>) -> Result<(), Error> {
+        let mounts = &self.root.mounts;
+        let runs = mounts.runs();
+        let mut outcome = Error::unless_empty(self.preflight(&planned));
+        if outcome.is_ok() {
+            mounts.reloading.send_replace(true);
+            outcome = self.replace_rows(planned, next_id()).await;
+            mounts.reloading.send_replace(false);
+        }
+        let still_running = mounts.runs();
+        let stopped = runs.into_iter().filter(|(run, _)| !still_running.contains_key(run));
+        let stopped =
+            Vec::from_iter(stopped.map(|(_, row)| row).collect::<BTreeSet<_>>()).join(", ");
+        let Err(error) = outcome else {
+            tracing::info!(
+                "the config was applied; rows that were stopped or restarted: [{stopped}]"
+            );
+            return Ok(());
+        };
+        Err(error.and(Error::unplaced(match stopped.as_str() {
+            "" => "nothing was restarted".to_owned(),
+            rows => format!("this showed only on mounting, so these rows were restarted: {rows}"),
+        })))
+    }
+
+    /// What is known to be wrong with `planned` before any of it is mounted.
+    fn preflight(&self, planned: &[Planned]) -> Vec<Problem> {
+        let (mounts, rows) = (&self.root.mounts, self.rows.lock());
+        let mut by_row: HashMap<_, _> = rows.mounted.values().map(|&id| (id, Vec::new())).collect();
+        let mut others = HashMap::new();
+        for (service, mount) in mounts.registry.providers() {
+            match mount.and_then(|id| by_row.get_mut(&mounts.top(id))) {
+                Some(services) => services.push(service),
+                None => drop(others.insert(service, mounts.describe(mount))),
+            }
+        }
+        let candidates = Planned::mounts(planned).into_iter().map(|(identity, blueprint)| {
+            let kept = rows.mounted.get(identity);
+            Candidate {
+                blueprint,
+                realms: &identity.surroundings.realms,
+                is_new: kept.is_none(),
+                provided: kept.filter(|id| mounts.is_active(**id)).and_then(|id| by_row.remove(id)),
+            }
+        });
+        preflight::problems(&candidates.collect::<Vec<_>>(), others)
+    }
+
+    /// Mounts `planned`, or else puts the old rows back. Rows older than the id `since` may wait.
+    async fn replace_rows(&self, planned: Vec<Planned>, since: u64) -> Result<(), Error> {
+        let mounts = &self.root.mounts;
+        let before = self.swap(planned);
+        mounts.settle().await;
+        let Err(error) = Error::unless_empty(mounts.problems(since)) else { return Ok(()) };
+        self.swap(before);
+        mounts.settle().await;
+        let mut broken = mounts.problems(u64::MAX);
+        broken.retain(|problem| !error.0.contains(problem));
+        broken.iter_mut().for_each(|it| it.message.insert_str(0, "with the old config back, "));
+        Err(error.and(Error(broken)))
     }
 
     /// Retires the rows that `planned` lacks, inserts its new ones, and returns the old plan.

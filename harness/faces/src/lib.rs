@@ -31,6 +31,7 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<reload::ConfigWatch>()
         .add::<api::access::AccessPlugin>()
         .add::<api::health::Health>()
+        .add::<api::metrics::Metrics>()
         .add::<api::connection::Connection>()
         .add::<api::gateway::ApiGateway>()
         .add::<api::remotes::ApiRemotes>()

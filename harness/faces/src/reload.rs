@@ -91,7 +91,7 @@ async fn watch_files(ctx: Context, running: Arc<Running>) {
             refused => refused,
         };
         if let Err(reason) = &outcome {
-            tracing::error!("the config edit was not applied: {reason}");
+            tracing::error!("the config edit was not applied: {}", reason.replace('\n', "; "));
         }
         running.refusal.send_replace(outcome.err());
     }

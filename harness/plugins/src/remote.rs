@@ -6,7 +6,10 @@ use cordis::{Context, Service};
 use harness_kernel::Error;
 use harness_kernel::hosting::{Agents, Command};
 use harness_kernel::log::{Header, SessionView, StoreError};
-use typert::{Gateway, Lookup, LookupErrors};
+use typert::{Denied, Gateway, Lookup, LookupErrors};
+
+/// The provider of the demo's scripted model, which the app labels as such.
+pub const SCRIPTED_PROVIDER: &str = "scripted";
 
 /// The gateway of the web and API faces. Every call through it has shown the token.
 pub struct Api(pub Gateway);
@@ -127,7 +130,7 @@ pub enum SessionError {
     /// No session has the id.
     #[error("there is no such session")]
     SessionNotFound { session_id: SessionId },
-    /// Another process has the session open, it is closing, or too many prompts are waiting.
+    /// Another process has the session open, or it is closing.
     #[error("{reason}")]
     SessionBusy { reason: String },
     /// The session can be read, and not changed.
@@ -139,6 +142,10 @@ pub enum SessionError {
     /// The log is damaged, or the disk or database failed.
     #[error("{reason}")]
     StoreFailed { reason: String },
+    /// A budget of memory is used up. It travels as the gateway's `too-many-calls`.
+    #[error(transparent)]
+    #[typert(flatten)]
+    Overloaded(Denied),
 }
 
 impl From<Error> for SessionError {
@@ -148,9 +155,10 @@ impl From<Error> for SessionError {
             Error::Store(StoreError::NotFound(id)) => {
                 Self::SessionNotFound { session_id: (&id).into() }
             }
-            Error::Store(StoreError::Busy(_) | StoreError::Lost(_))
-            | Error::Closed(_)
-            | Error::Overloaded(_) => Self::SessionBusy { reason },
+            Error::Store(StoreError::Busy(_) | StoreError::Lost(_)) | Error::Closed(_) => {
+                Self::SessionBusy { reason }
+            }
+            Error::Overloaded(_) => Self::Overloaded(Denied::too_many_calls(reason)),
             Error::Invalid(_) | Error::NoProvider(_) => Self::InvalidRequest { reason },
             _ => Self::StoreFailed { reason },
         }

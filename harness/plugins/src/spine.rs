@@ -2,7 +2,7 @@
 
 use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 
-use cordis::{Context, Plugin, Toggle};
+use cordis::{Child, Context, Plugin, Toggle};
 use harness_kernel::hosting::{AgentLoop, Settings};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -120,36 +120,43 @@ impl Plugin for Spine {
     ];
     type Config = Config;
 
-    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+    fn children(config: &Config) -> Vec<Child> {
         let Config {
             persona,
             include_harness_identity,
             max_parallel_tool_calls,
             idle_release_ms,
             max_queued_bytes,
-            ..
-        } = config;
+            workspace_context,
+            tool_bash,
+            tool_jobs,
+            goals,
+            skills: _,
+        } = config.clone();
+        let prompt = prompt::Config { persona, include_harness_identity };
+        let settings = Settings { max_parallel_tool_calls, idle_release_ms, max_queued_bytes };
+        let children = [
+            Some(Child::of::<SystemPrompt>(prompt)),
+            if_on::<AgentInstructions>(workspace_context),
+            if_on::<ToolBash>(tool_bash),
+            if_on::<ToolJobs>(tool_jobs),
+            Some(Child::of::<AgentLoop>(settings)),
+            if_on::<Goals>(goals),
+        ];
+        children.into_iter().flatten().collect()
+    }
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
         if config.skills.enabled {
             tracing::warn!("{}: `skills` has no effect", ctx.describe());
         }
-        ctx.plugin::<SystemPrompt>(prompt::Config { persona, include_harness_identity });
-        if let Toggle::On(config) = config.workspace_context {
-            ctx.plugin::<AgentInstructions>(config);
-        }
-        if let Toggle::On(config) = config.tool_bash {
-            ctx.plugin::<ToolBash>(config);
-        }
-        if let Toggle::On(config) = config.tool_jobs {
-            ctx.plugin::<ToolJobs>(config);
-        }
-        ctx.plugin::<AgentLoop>(Settings {
-            max_parallel_tool_calls,
-            idle_release_ms,
-            max_queued_bytes,
-        });
-        if let Toggle::On(options) = config.goals {
-            ctx.plugin::<Goals>(options.into());
-        }
         Ok(())
+    }
+}
+
+fn if_on<P: Plugin>(toggle: Toggle<impl Into<P::Config>>) -> Option<Child> {
+    match toggle {
+        Toggle::On(config) => Some(Child::of::<P>(config.into())),
+        Toggle::Off => None,
     }
 }

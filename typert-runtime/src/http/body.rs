@@ -8,8 +8,10 @@ use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use axum::http::{HeaderMap, StatusCode, header};
+use futures_util::StreamExt;
 
-use super::arrival::{Arrival, FREE_BYTES};
+use super::arrival::Arrival;
+use super::budget::FREE_BYTES;
 use super::{Refusal, Server};
 use crate::gateway::spawn;
 
@@ -41,7 +43,12 @@ pub(super) async fn read(
     let most = size.exact().map_or(max_bytes, |exact| exact as usize);
     let arrival = Arrival::new(server, max_bytes);
     let mut reader = Reader { max_bytes, bytes: Vec::new(), most, arrival };
-    poll_fn(|context| reader.poll(&mut body, context)).await?;
+    if let Err(refusal) = poll_fn(|context| reader.poll(&mut body, context)).await {
+        if refusal.0 == StatusCode::TOO_MANY_REQUESTS {
+            discard(body, max_bytes, server.options.body_timeout);
+        }
+        return Err(refusal);
+    }
     let mut text = String::from_utf8(reader.bytes).map_err(|it| not_json(&it))?;
     // A file saved on Windows and sent with `curl --data-binary` starts with a BOM.
     if text.starts_with('\u{feff}') {
@@ -59,6 +66,20 @@ pub(super) fn linger(unread: impl HttpBody + Send + 'static) {
             drop(unread);
         }));
     }
+}
+
+/// Reads the rest of a body and keeps none of it. Many clients look at the response only once they
+/// have sent all, and these must learn that they may try again.
+fn discard(body: Body, mut bytes_left: usize, patience: Duration) {
+    let mut chunks = body.into_data_stream();
+    let reading = async move {
+        while let Some(Ok(chunk)) = chunks.next().await
+            && let Some(left) = bytes_left.checked_sub(chunk.len())
+        {
+            bytes_left = left;
+        }
+    };
+    spawn(Box::pin(async move { drop(tokio::time::timeout(patience, reading).await) }));
 }
 
 pub(super) fn has_type(headers: &HeaderMap, media_type: &str) -> bool {

@@ -9,7 +9,7 @@ use axum::http::{Method, StatusCode};
 use axum::response::IntoResponse;
 use futures_util::{FutureExt, TryFutureExt};
 
-use super::{Refusal, Server, Serving, body, response};
+use super::{Refusal, Server, Serving, arrival, body, response};
 use crate::contract::codes::Code;
 use crate::gateway::{Arguments, CallRequest};
 use crate::json::{self, Document, Kind, Node};
@@ -22,12 +22,13 @@ pub(super) const NO_RPC_ID: &str = r#""invalid-request""#;
 const FORM: &str = r#"{"type":"client-request","rpcId":"…","method":"…","payload":{"args":{…}}}"#;
 
 pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
-    let (head, body) = request.into_parts();
+    let (mut head, body) = request.into_parts();
     let served = async move {
         if head.method != Method::POST {
             return Err((StatusCode::NOT_FOUND, "a method is called with POST".into()));
         }
         let text = body::read_json(&server, &head.headers, body).await?;
+        let text = arrival::hold(&server, &mut head, text)?;
         let (call, reply) = open(&server, head, text)?;
         // A `match` would keep the call in this future twice, and malloc is slower past 1 KiB.
         let outcome = ready(call).and_then(|call| server.gateway.dispatch(call)).await;
@@ -35,9 +36,9 @@ pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
             Err(error) if error.is(Code::MethodUnavailable) => {
                 Err((StatusCode::NOT_FOUND, error.message))
             }
-            outcome => {
-                Ok(response::write(&server, outcome, |result| response::json(reply.write(&result))))
-            }
+            outcome => Ok(response::write(&server, outcome, |result| {
+                response::json(server.reply(reply.write(&result)))
+            })),
         }
     };
     Box::pin(served.map(|response| Ok(response.into_response())))

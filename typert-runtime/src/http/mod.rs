@@ -6,6 +6,7 @@ mod arrival;
 #[cfg(feature = "batch")]
 mod batch;
 pub(crate) mod body;
+mod budget;
 mod download;
 pub(crate) mod envelope;
 #[cfg(any(feature = "mcp", feature = "websocket"))]
@@ -21,12 +22,11 @@ mod upload;
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, Uri, Version};
@@ -36,6 +36,7 @@ use futures_util::future::BoxFuture;
 
 #[cfg(feature = "batch")]
 pub use self::batch::BatchOptions;
+pub use self::budget::{Budget, Share};
 #[cfg(feature = "websocket")]
 pub use self::socket::SocketOptions;
 use crate::gateway::{Accepts, Arguments, CallRequest, Carrier, Gateway};
@@ -83,6 +84,13 @@ pub struct Options {
     /// The memory that all bodies and socket messages may hold together while they arrive, beyond the
     /// first 16 KiB of each. A body that needs more gets 429. 256 MiB by default; one always fits.
     pub max_buffered_bytes: usize,
+    /// Takes the place of `max_buffered_bytes`, and is stricter: a request counts until its call has
+    /// ended, and a socket message by the size that it announces. None by default.
+    pub request_budget: Option<Budget>,
+    /// Counts replies and stream items until they are written. While it is used up, a stream that
+    /// has over 16 KiB to send ends with `too-many-calls`. A reply is never refused, so have an
+    /// interceptor [`take`](Budget::take) from it before methods with large results. None by default.
+    pub reply_budget: Option<Budget>,
     /// How long a body may stall before it gets 408. In that time it must end, or grow by 1 KiB and
     /// by a twentieth. So must a socket message of over 16 KiB. An upload needs only the 1 KiB. 30 s
     /// by default.
@@ -103,6 +111,8 @@ impl Default for Options {
         Self {
             max_body_bytes: 16 << 20,
             max_buffered_bytes: 256 << 20,
+            request_budget: None,
+            reply_budget: None,
             body_timeout: Duration::from_secs(30),
             heartbeat: Duration::from_secs(3),
             #[cfg(feature = "batch")]
@@ -116,21 +126,27 @@ impl Default for Options {
 pub(crate) struct Server {
     pub(crate) gateway: Gateway,
     options: Options,
-    /// What the requests that are arriving hold of `max_buffered_bytes`.
-    buffered: AtomicUsize,
+    /// What the requests that are arriving share.
+    requests: Budget,
     #[cfg(feature = "batch")]
     batches: batch::Batches,
 }
 
 impl Server {
     pub(crate) fn new(gateway: Gateway, options: Options) -> Self {
+        let own = || Budget::new(options.max_buffered_bytes);
         Self {
             #[cfg(feature = "batch")]
             batches: batch::Batches::new(&options.batch),
+            requests: options.request_budget.clone().unwrap_or_else(own),
             gateway,
             options,
-            buffered: AtomicUsize::new(0),
         }
+    }
+
+    /// A reply, which counts against the `reply_budget` until it has been written.
+    fn reply(&self, bytes: Vec<u8>) -> Bytes {
+        budget::reply(self.options.reply_budget.as_ref(), bytes)
     }
 }
 

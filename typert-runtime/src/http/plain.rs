@@ -6,19 +6,20 @@ use axum::extract::Request;
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::Response;
 
-use super::{Refusal, Server, Serving, body, query, response, upload};
+use super::{Refusal, Server, Serving, arrival, body, query, response, upload};
 use crate::contract::codes::Code;
 use crate::gateway::{Arguments, Outcome};
 use crate::service::CallError;
 
 pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
-    let (head, body) = request.into_parts();
+    let (mut head, body) = request.into_parts();
     match head.method {
         Method::POST if body::has_type(&head.headers, upload::CONTENT_TYPE) => {
             Box::pin(async move { Ok(upload::serve(server, head, body).await) })
         }
         Method::POST => Box::pin(async move {
-            let outcome = match body::read_json(&server, &head.headers, body).await {
+            let json = body::read_json(&server, &head.headers, body).await;
+            let outcome = match json.and_then(|json| arrival::hold(&server, &mut head, json)) {
                 Ok(json) => {
                     let arguments = Arguments::Text(json_or_empty(Some(json)));
                     server.gateway.dispatch(super::call(head, arguments)).await
@@ -51,7 +52,7 @@ pub(super) fn json_or_empty(json: Option<String>) -> String {
 
 pub(super) fn respond(server: &Server, outcome: Outcome) -> Response {
     response::write(server, outcome, |result| match result {
-        Ok(value) => response::json(value.unwrap_or_else(|| b"null".into())),
+        Ok(value) => response::json(server.reply(value.unwrap_or_else(|| b"null".into()))),
         Err(error) => {
             let mut response = response::json(error.to_json());
             *response.status_mut() = status(&error);

@@ -1,5 +1,6 @@
 //! Writes an outcome as an HTTP response.
 
+use axum::body::Body;
 use axum::http::{HeaderValue, header};
 use axum::response::Response;
 
@@ -41,7 +42,7 @@ fn write_output(
     match output {
         Output::Void => write(Ok(None)),
         Output::Value(json) => write(Ok(Some(json))),
-        Output::Stream(stream) => sse::respond(stream, server.options.heartbeat),
+        Output::Stream(stream) => sse::respond(stream, &server.options),
         Output::Download(download) => download::respond(*download),
     }
 }
@@ -59,7 +60,7 @@ pub(super) fn mark(mut response: Response) -> Response {
     response
 }
 
-pub(crate) fn json(json: Vec<u8>) -> Response {
+pub(crate) fn json(json: impl Into<Body>) -> Response {
     let mut response = Response::new(json.into());
     response
         .headers_mut()

@@ -11,6 +11,7 @@ use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
+use super::{Budget, Options, budget};
 use crate::gateway::{Ending, OpenStream, spawn};
 use crate::service::CallError;
 
@@ -22,9 +23,10 @@ pub(super) fn cursor(headers: &HeaderMap) -> Option<String> {
     Some(String::from_utf8_lossy(cursor.as_bytes()).into_owned())
 }
 
-/// Sends `open`, the items, and then `end` or `error`, with a comment whenever `heartbeat` passes
+/// Sends `open`, the items, and then `end` or `error`, with a comment whenever a heartbeat passes
 /// in silence.
-pub(super) fn respond(mut stream: Box<OpenStream>, heartbeat: Duration) -> Response {
+pub(super) fn respond(mut stream: Box<OpenStream>, options: &Options) -> Response {
+    let (heartbeat, budget) = (options.heartbeat, options.reply_budget.clone());
     let (sender, mut receiver) = mpsc::channel(1);
     let about = json!({ "heartbeat": heartbeat.as_millis(), "resumable": stream.is_resumable });
     let open = named("open", about.to_string().as_bytes(), stream.start.take().as_deref());
@@ -34,7 +36,7 @@ pub(super) fn respond(mut stream: Box<OpenStream>, heartbeat: Duration) -> Respo
     spawn(Box::pin(async move {
         let ending = tokio::select! {
             biased;
-            ending = pump(&mut stream, &sender, heartbeat) => ending,
+            ending = pump(&mut stream, &sender, heartbeat, budget) => ending,
             () = sender.closed() => return,
         };
         let last = match stream.close(ending).await {
@@ -60,6 +62,7 @@ async fn pump(
     stream: &mut OpenStream,
     sender: &mpsc::Sender<Bytes>,
     heartbeat: Duration,
+    budget: Option<Budget>,
 ) -> Ending {
     // A timer for each batch would cost more than the batch does.
     let mut silence = pin!(tokio::time::sleep(heartbeat));
@@ -77,7 +80,7 @@ async fn pump(
         };
         silence.as_mut().reset(Instant::now() + heartbeat);
         if !chunk.is_empty() {
-            room.send(chunk.into());
+            room.send(budget::items(budget.as_ref(), chunk)?);
         }
         if let Some(ending) = ending {
             return ending;

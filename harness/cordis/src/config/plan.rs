@@ -8,8 +8,8 @@ use serde_path_to_error::{Path, Segment};
 use super::js::Environment;
 use super::node::{Kind, Node};
 use super::rows::Row;
+use crate::blueprint::Blueprint;
 use crate::keys::{properties, shapes};
-use crate::mounts::Blueprint;
 use crate::problem::{Place, Problem};
 use crate::{Catalog, Need, PluginInfo};
 
@@ -104,6 +104,9 @@ impl Planner<'_> {
             let key = if path.iter().len() == 0 { "config".to_owned() } else { path.to_string() };
             place.unwrap_or(row.place()).problem(format!("bad {key} for {}: {cause}", plugin.name))
         })?;
+        if plugin.must_declare {
+            blueprint.require_declarations();
+        }
         blueprint.needs.extend_from_slice(&surroundings.needs);
         blueprint.row = Some((row.id.clone(), row.place().clone()));
         let identity = Identity { plugin: plugin.name, config, surroundings };

@@ -25,7 +25,7 @@ pub(super) struct Usage {
 
 /// Reads one document. A file without one is null.
 pub(super) fn parse(file: &str, text: &str, usage: &mut Usage) -> Result<Node, Problem> {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let text = crate::strip_bom(text);
     let parser = Parser::new_from_str(text);
     let mut reader = Reader { parser, text, file: file.into(), anchors: HashMap::new(), usage };
     let mut document = None;

@@ -3,4 +3,5 @@
 mod config;
 mod fixture;
 mod js;
+mod reload;
 mod tree;

@@ -43,6 +43,7 @@ impl Plugin for Acp {
     const NAME: &'static str = "acp";
     const ABOUT: &'static str =
         "Serves an editor on stdin and stdout, by the Agent Client Protocol.";
+    const PROVIDES: &'static [&'static str] = &[Stdio::OWNER];
     type Config = Config;
 
     fn inject() -> Vec<Need> {

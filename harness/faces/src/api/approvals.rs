@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cordis::{Context, Need, NoConfig, Plugin};
+use cordis::{Context, Need, NoConfig, Plugin, Service};
 use harness_kernel::hosting::Agents;
 use harness_kernel::hosting::commands::Decide;
 use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest, Approver};
@@ -17,6 +17,7 @@ pub(crate) struct ApprovalService;
 impl Plugin for ApprovalService {
     const NAME: &'static str = "api-approvals";
     const ABOUT: &'static str = "Serves the `approvals` methods, and the app's approval cards.";
+    const PROVIDES: &'static [&'static str] = &[<dyn Approver>::NAME];
     type Config = NoConfig;
 
     fn inject() -> Vec<Need> {

@@ -17,6 +17,7 @@ use tower::ServiceExt;
 use typert::{Caller, Denied};
 
 use super::access::{Access, Stranger};
+use super::budgets::Budgets;
 use crate::webserver::{Route, WebServer};
 
 const LOGIN: &str = "/api/login";
@@ -46,7 +47,12 @@ impl Plugin for Connection {
     type Config = Config;
 
     fn inject() -> Vec<Need> {
-        vec![Need::of::<WebServer>(), Need::of::<Access>(), Need::of::<Api>()]
+        vec![
+            Need::of::<WebServer>(),
+            Need::of::<Access>(),
+            Need::of::<Api>(),
+            Need::of::<Budgets>(),
+        ]
     }
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
@@ -54,6 +60,9 @@ impl Plugin for Connection {
         let mut options = typert::http::Options::default();
         options.max_body_bytes = config.max_request_body_bytes.get();
         options.heartbeat = HEARTBEAT;
+        let budgets = ctx.require::<Budgets>()?;
+        options.request_budget = Some(budgets.requests.clone());
+        options.reply_budget = Some(budgets.replies.clone());
         let guarding = access.clone();
         options.socket.guard(move |caller| std::future::ready(guard_socket(&guarding, &caller)));
         let router = typert::http::router_with(ctx.require::<Api>()?.0.clone(), options);
@@ -72,7 +81,11 @@ async fn answer(access: Arc<Access>, router: Router, request: Request) -> Respon
         _ => call(&access, router, request).await,
     };
     let mut response = answered.unwrap_or_else(|stranger| refuse(stranger, uri.path()));
+    let is_overloaded = response.status() == StatusCode::TOO_MANY_REQUESTS;
     let headers = response.headers_mut();
+    if is_overloaded {
+        headers.entry(header::RETRY_AFTER).or_insert(HeaderValue::from_static("1"));
+    }
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response

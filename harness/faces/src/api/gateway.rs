@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cordis::{Context, Need, NoConfig, Plugin};
+use cordis::{Context, Need, Plugin, Service};
 use harness_plugins::remote::Api;
 use typert::Gateway;
 
+use super::budgets::{Budgets, Config};
 use super::remotes::Remotes;
 
 /// How long the calls that are running get to finish when the gateway closes.
@@ -17,15 +18,17 @@ pub(crate) struct ApiGateway;
 impl Plugin for ApiGateway {
     const NAME: &'static str = "api-gateway";
     const ABOUT: &'static str = "Checks each call, and hands it to a Typert service.";
-    type Config = NoConfig;
+    const PROVIDES: &'static [&'static str] = &[Api::NAME, Budgets::NAME];
+    type Config = Config;
 
     fn inject() -> Vec<Need> {
         vec![Need::of::<Remotes>()]
     }
 
-    async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
         let gateway = Gateway::new();
         let resolver = ctx.require::<Remotes>()?.attend(&gateway)?;
+        ctx.provide(Budgets::enforce(&gateway, &config))?;
         ctx.provide(Arc::new(Api(gateway.clone())))?;
         ctx.effect_async(async move {
             gateway.shutdown(GRACE).await;

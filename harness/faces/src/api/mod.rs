@@ -5,10 +5,13 @@
 
 pub(crate) mod access;
 pub(crate) mod approvals;
+pub(crate) mod budgets;
 pub(crate) mod connection;
 pub(crate) mod events;
 pub(crate) mod gateway;
 pub(crate) mod health;
+pub(crate) mod metrics;
+pub(crate) mod modules;
 pub(crate) mod plugins;
 pub(crate) mod remotes;
 pub(crate) mod sessions;

@@ -5,8 +5,8 @@ use harness_plugins::remote::{Api, FrontModule};
 use std::sync::Arc;
 use typert::Stream;
 
+use super::modules::{BootList, ModuleList};
 use crate::reload::Running;
-use crate::web::modules::{BootList, Modules};
 
 pub(crate) struct PluginService {
     ctx: Context,
@@ -71,7 +71,7 @@ impl PluginService {
     fn list(&self) -> PluginTree {
         PluginTree {
             rows: self.running.tree.rows().into_iter().map(PluginRow::from).collect(),
-            boot: self.ctx.get::<Modules>().map(|it| it.boot_list()).unwrap_or_default(),
+            boot: self.ctx.get::<dyn ModuleList>().map(|it| it.boot_list()).unwrap_or_default(),
             config_error: self.running.refusal.borrow().clone(),
         }
     }

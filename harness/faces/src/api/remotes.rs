@@ -7,6 +7,7 @@ use anyhow::Context as _;
 use cordis::{Context, Need, Plugin, Service};
 use harness_kernel::agent::Options;
 use harness_kernel::hosting::Agents;
+use harness_kernel::log::Store;
 use harness_plugins::remote::{Session, SessionId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,7 @@ pub(crate) struct Config {
 impl Plugin for ApiRemotes {
     const NAME: &'static str = "api-remotes";
     const ABOUT: &'static str = "Tells the gateway who is calling, and which session an id means.";
+    const PROVIDES: &'static [&'static str] = &[Remotes::NAME];
     type Config = Config;
 
     fn inject() -> Vec<Need> {
@@ -42,12 +44,13 @@ impl Plugin for ApiRemotes {
         }
         let agents = Agents::clone(&*ctx.require()?);
         agents.serve(Options { cwd: Some(cwd.clone()), ..Options::default() });
-        ctx.provide(Arc::new(Remotes { access: ctx.require()?, agents, cwd }))?;
+        ctx.provide(Arc::new(Remotes { ctx: ctx.clone(), access: ctx.require()?, agents, cwd }))?;
         Ok(())
     }
 }
 
 pub(crate) struct Remotes {
+    ctx: Context,
     access: Arc<Access>,
     pub(super) agents: Agents,
     /// The working folder of a session that names none.
@@ -62,10 +65,20 @@ impl Remotes {
     /// Guards every call of `gateway`, and resolves its sessions while the registration lives.
     pub(super) fn attend(&self, gateway: &Gateway) -> Result<Registration, MountError> {
         self.access.protect(gateway);
-        let agents = self.agents.clone();
+        let (agents, ctx) = (self.agents.clone(), self.ctx.clone());
         gateway.resolver::<Session>(move |id: SessionId, _: Caller| {
-            let agents = agents.clone();
-            async move { Session::find(&agents, id).await.map(|found| Some(Arc::new(found))) }
+            let (agents, ctx) = (agents.clone(), ctx.clone());
+            async move {
+                wait_for_store(&ctx).await;
+                Session::find(&agents, id).await.map(|found| Some(Arc::new(found)))
+            }
         })
+    }
+}
+
+/// While an edit of the config has the store away, sessions would be sought and made in memory.
+pub(super) async fn wait_for_store(ctx: &Context) {
+    if ctx.is_reloading() && ctx.get::<dyn Store>().is_none() {
+        ctx.reloaded().await;
     }
 }

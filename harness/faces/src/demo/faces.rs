@@ -216,7 +216,7 @@ impl Tap {
 /// What every face gets beside its entry. Nobody attends a play, so nobody is asked.
 fn patches(provider: &str) -> Value {
     let mut patches = vec![json!({ "id": "approval", "config": { "policy": "never" } })];
-    if provider == super::model::PROVIDER {
+    if provider == harness_plugins::remote::SCRIPTED_PROVIDER {
         patches.push(json!({ "id": "llm-deepseek", "disabled": true }));
         patches.push(
             json!({ "insert": [{ "name": "llm-scripted", "config": { "wordDelayMs": 2 } }] }),

@@ -9,11 +9,10 @@ use futures_util::stream::{self, BoxStream};
 use harness_kernel::model::{
     Block, Delta, Failure, Finish, Message, Model, ModelInfo, ModelRequest, Role, Source, Usage,
 };
+use harness_plugins::remote::SCRIPTED_PROVIDER;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-
-pub(crate) const PROVIDER: &str = "scripted";
 
 const SCRIPT: &str = "harness-demo/greet.sh";
 const TASKS: [&str; 3] = ["Write a greeting script", "Make it take a name", "Run it"];
@@ -45,7 +44,7 @@ impl Plugin for Scripted {
 
 impl Model for Scripted {
     fn provider(&self) -> &str {
-        PROVIDER
+        SCRIPTED_PROVIDER
     }
 
     fn default_model(&self) -> &str {

@@ -63,6 +63,7 @@ pub(crate) struct Config {
 impl Plugin for Headless {
     const NAME: &'static str = "headless";
     const ABOUT: &'static str = "Runs one task, prints the answer and exits.";
+    const PROVIDES: &'static [&'static str] = &[Stdio::OWNER];
     type Config = Config;
 
     fn inject() -> Vec<Need> {

@@ -8,7 +8,7 @@ mod server;
 
 use std::sync::Arc;
 
-use cordis::{Context, Need, Plugin};
+use cordis::{Context, Need, Plugin, Service};
 use harness_kernel::hosting::Agents;
 use harness_kernel::tool::{Approver, PermissionMode};
 use schemars::JsonSchema;
@@ -34,6 +34,7 @@ pub(crate) struct Config {
 impl Plugin for JsonRpc {
     const NAME: &'static str = "sdk-jsonrpc-server";
     const ABOUT: &'static str = "Serves JSON-RPC on stdin and stdout, for the Python SDKs.";
+    const PROVIDES: &'static [&'static str] = &[Stdio::OWNER, <dyn Approver>::NAME];
     type Config = Config;
 
     fn inject() -> Vec<Need> {

@@ -44,6 +44,9 @@ impl Service for Owner {
 }
 
 impl Stdio {
+    /// The service that a plugin provides by a [`claim`](Self::claim).
+    pub(crate) const OWNER: &str = Owner::NAME;
+
     /// Takes this process's stdin and stdout. Call it once.
     pub fn capture() -> io::Result<Self> {
         let stdin = io::stdin().as_fd().try_clone_to_owned()?.into();

@@ -43,18 +43,23 @@ pub(crate) struct Config {
 impl Plugin for FrontendStatic {
     const NAME: &'static str = "frontend-static";
     const ABOUT: &'static str = "Serves the web app, on every path that no other plugin has.";
+    const PROVIDES: &'static [&'static str] = &[Site::NAME];
     type Config = Config;
 
     fn inject() -> Vec<Need> {
         vec![Need::of::<WebServer>(), Need::of::<Access>()]
     }
 
+    fn check(config: &Config) -> anyhow::Result<()> {
+        if let Some(root) = &config.root {
+            ensure!(root.join(INDEX).is_file(), "{} has no {INDEX}", root.display());
+        }
+        Ok(())
+    }
+
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
         let files = match config.root {
-            Some(root) => {
-                ensure!(root.join(INDEX).is_file(), "{} has no {INDEX}", root.display());
-                Files::Folder(root.canonicalize()?)
-            }
+            Some(root) => Files::Folder(root.canonicalize()?),
             None => {
                 let bundle = ctx.get::<Bundle>().context(
                     "this program was built without the app (the feature `web`); use `harness api`",

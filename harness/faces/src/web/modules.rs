@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::file::{File, not_found, refusal, revision_of};
 use super::frontend::Site;
+use crate::api::modules::{BootEntry, BootList, ModuleList};
 use crate::webserver::{Route, WebServer};
 
 pub(crate) struct ClientModules;
@@ -18,6 +19,7 @@ impl Plugin for ClientModules {
     const NAME: &'static str = "client-modules";
     const ABOUT: &'static str =
         "Puts the list of front modules in the index page, and serves each of them.";
+    const PROVIDES: &'static [&'static str] = &[<dyn ModuleList>::NAME];
     type Config = NoConfig;
 
     fn inject() -> Vec<Need> {
@@ -27,7 +29,7 @@ impl Plugin for ClientModules {
     async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
         let server = ctx.require::<WebServer>()?;
         let modules = Arc::new(Modules { ctx: ctx.clone(), site: ctx.require()? });
-        ctx.provide(modules.clone())?;
+        ctx.provide::<dyn ModuleList>(modules.clone())?;
         let listed = modules.clone();
         server.tap_index(&ctx, move |html| listed.inject(html));
         server.route(&ctx, Route::Prefix("/plugins".into()), move |request| {
@@ -36,36 +38,13 @@ impl Plugin for ClientModules {
     }
 }
 
-/// The value of `window.__DSH_BOOT__`: the front modules of the plugins that are mounted.
-#[typert::wire(output)]
-#[derive(Clone, Default, PartialEq)]
-pub(crate) struct BootList {
-    /// Changes whenever an entry does.
-    rev: String,
-    entries: Vec<BootEntry>,
-}
-
-#[typert::wire(output)]
-#[derive(Clone, PartialEq)]
-struct BootEntry {
-    id: String,
-    /// An ES module.
-    url: String,
-    /// A hash of the module.
-    rev: String,
-}
-
-pub(crate) struct Modules {
+struct Modules {
     ctx: Context,
     site: Arc<Site>,
 }
 
-impl Service for Modules {
-    const NAME: &'static str = "clientModules";
-}
-
-impl Modules {
-    pub(crate) fn boot_list(&self) -> BootList {
+impl ModuleList for Modules {
+    fn boot_list(&self) -> BootList {
         let mut entries = Vec::new();
         for module in self.ctx.contributions::<FrontModule>() {
             let Some(file) = self.file(&module) else { continue };
@@ -79,7 +58,9 @@ impl Modules {
         entries.sort_by(|a, b| a.id.cmp(&b.id));
         BootList { rev: revision_of(json!(entries).to_string().as_bytes()), entries }
     }
+}
 
+impl Modules {
     fn inject(&self, mut html: String) -> String {
         let list = json!(self.boot_list()).to_string().replace('<', "\\u003c");
         let at = html.find("</head>").unwrap_or(html.len());

@@ -47,27 +47,30 @@ tokio::task_local! {
 pub(crate) struct HostWebserver;
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Config {
     /// The address to listen on. Any but a loopback one needs `trustedHosts` on the `access` row.
     host: IpAddr,
     /// 0 picks a free port.
     port: u16,
+    /// How long a client may take nothing of a response before it is cut off, or 0 for ever. Linux only.
+    send_timeout_ms: u32,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { host: Ipv4Addr::LOCALHOST.into(), port: 3080 }
+        Self { host: Ipv4Addr::LOCALHOST.into(), port: 3080, send_timeout_ms: 60_000 }
     }
 }
 
 impl Plugin for HostWebserver {
     const NAME: &'static str = "host-webserver";
     const ABOUT: &'static str = "Listens for HTTP, and lets other plugins take routes.";
+    const PROVIDES: &'static [&'static str] = &[WebServer::NAME];
     type Config = Config;
 
-    async fn mount(ctx: Context, Config { host, port }: Config) -> anyhow::Result<()> {
-        let wanted = SocketAddr::new(host, port);
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        let wanted = SocketAddr::new(config.host, config.port);
         let mut listener = TcpListener::bind(wanted).await.with_context(|| {
             format!("cannot listen on {wanted} (--port picks another port, and 0 a free one)")
         })?;
@@ -93,6 +96,9 @@ impl Plugin for HostWebserver {
             let strangers = Arc::<Strangers>::default();
             for number in 0.. {
                 let (stream, _) = Listener::accept(&mut listener).await;
+                // An unsent reply holds its share of the memory that all callers have.
+                #[cfg(target_os = "linux")]
+                rustix::net::sockopt::set_tcp_user_timeout(&stream, config.send_timeout_ms).ok();
                 let ticket = Arc::new(strangers.enter(number).await);
                 let serving = server.clone().serve(stream, tree.unmounted());
                 connections.spawn(TICKET.scope(ticket.clone(), async move {

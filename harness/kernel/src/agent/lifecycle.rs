@@ -5,7 +5,8 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, Closing};
+use super::{Agent, Closing, Options};
+use crate::log::data::Queue;
 use crate::log::{EndReason, StoreError};
 
 /// Keeps an agent from being released as idle.
@@ -80,6 +81,12 @@ impl Agent {
         drop(locals);
         agents.forget(self.id());
         self.0.closed.cancel();
+    }
+
+    /// What to open its session with again, if it has left input in the log.
+    pub(crate) fn options_to_resume(&self) -> Option<Options> {
+        let waiting = [Queue::NextTurn, Queue::NextStep].map(|queue| self.queued(queue).len());
+        (waiting != [0, 0]).then(|| self.0.options.lock().clone())
     }
 
     /// Resolves when it has had no work for `limit`, or has none and another process wants it.

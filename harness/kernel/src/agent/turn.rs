@@ -8,8 +8,8 @@ use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
 use super::inbox::{Control, Waiter};
-use super::{Agent, Idle, PreStep, TurnEnded, Work};
-use crate::log::data::{Queue, Step, Title, TitleSource, TurnStart};
+use super::{AfterTurn, Agent, Idle, PreStep, Work};
+use crate::log::data::{InboxSpliced, Queue, Step, Title, TitleSource, TurnStart};
 use crate::log::{Body, EndReason, Status, StoreError};
 use crate::metrics;
 use crate::model::{Failure, Finish, Message, Source};
@@ -24,7 +24,7 @@ pub(super) struct Turn {
     pub(super) at: Step,
     pub(super) cancellation: CancellationToken,
     /// Taken from the queues for the next step.
-    input: Vec<Arc<Message>>,
+    input: Vec<(Queue, Arc<Message>)>,
     waiters: Vec<Waiter>,
 }
 
@@ -50,20 +50,26 @@ impl From<StoreError> for Halt {
 impl Agent {
     pub(super) async fn run_turns(self, _work: Work) {
         while let Some(turn) = self.next_turn() {
+            let had_model = self.route().is_ok();
             turn.run().await;
-            self.outlast_outage().await;
+            self.outlast_outage(had_model).await;
         }
         if !self.is_closing() {
             self.context().emit(&Idle { agent: self.clone() });
         }
     }
 
-    /// Prompts that wait were acknowledged, and an outage would fail them all in an instant.
-    async fn outlast_outage(&self) {
-        while self.outage().is_some()
-            && !self.queued(Queue::NextTurn).is_empty()
-            && !self.is_closing()
-        {
+    /// Prompts that wait were acknowledged, and an outage would fail them all in an instant. So
+    /// would an edit of the config that has taken the model away.
+    async fn outlast_outage(&self, had_model: bool) {
+        let mut has_warned = false;
+        while !self.queued(Queue::NextTurn).is_empty() && !self.is_closing() {
+            if !self.context().is_reloading() && self.outage().is_none() {
+                let Some(error) = self.route().err().filter(|_| had_model) else { return };
+                if !std::mem::replace(&mut has_warned, true) {
+                    tracing::warn!("the prompts of `{}` wait for a model: {error}", self.id());
+                }
+            }
             tokio::time::sleep(OUTAGE_CHECK).await;
         }
     }
@@ -111,6 +117,9 @@ impl Turn {
             control.turn = None;
             control.stopped.take()
         };
+        if self.agent.agents().is_unmounting() {
+            self.put_input_back();
+        }
         let log = &self.agent.0.log;
         let reason = match ending {
             Ok(reason) => reason,
@@ -123,7 +132,7 @@ impl Turn {
             result.reason = EndReason::Error { error: error.into() };
         }
         metrics::turn_ended(&result.reason);
-        let ended = TurnEnded { agent: self.agent.clone(), reason: result.reason.clone() };
+        let ended = AfterTurn { agent: self.agent.clone(), reason: result.reason.clone() };
         let hooks = self.agent.context().call(ended, |_| async {});
         // The panic has been reported, and the turn is over whatever a plugin does.
         drop(AssertUnwindSafe(hooks).catch_unwind().await);
@@ -133,12 +142,15 @@ impl Turn {
     async fn run_steps(&mut self) -> Result<EndReason, Halt> {
         loop {
             self.at.step += 1;
+            self.wait_for_config().await;
             self.start_step().await?;
+            self.wait_for_config().await;
             let (message, finish) = self.ask_model().await?;
             if finish == Finish::MaxTokens {
                 return Ok(EndReason::MaxTokens);
             }
             let called = message.tool_calls().next().is_some();
+            self.wait_for_config().await;
             self.run_calls(&message).await?;
 
             let agent = self.agent.clone();
@@ -167,15 +179,39 @@ impl Turn {
     fn take(&mut self, control: &mut Control, queue: Queue, count: usize) {
         let taken = self.agent.dequeue(queue, count, None);
         self.waiters.extend(taken.iter().filter_map(|message| control.waiters.remove(&message.id)));
-        self.input.extend(taken);
+        self.input.extend(taken.into_iter().map(|message| (queue, message)));
+    }
+
+    /// Queues again what was taken for a step that never began.
+    fn put_input_back(&mut self) {
+        for (target, message) in self.input.drain(..).rev() {
+            self.agent.append(Body::InboxSpliced(InboxSpliced {
+                target,
+                start: 0,
+                removed_count: None,
+                inserted: vec![message],
+                outcome: None,
+            }));
+        }
+    }
+
+    /// While an edit of the config is half applied, the model, a tool or the policy may be away.
+    async fn wait_for_config(&self) {
+        let ctx = self.agent.context();
+        if ctx.is_reloading() {
+            self.cancellation.run_until_cancelled(ctx.reloaded()).await;
+        }
     }
 
     async fn start_step(&mut self) -> Result<(), Halt> {
         let agent = &self.agent;
         self.unless_cancelled(agent.0.log.room()).await??;
-        let request = PreStep { agent: agent.clone(), input: std::mem::take(&mut self.input) };
+        let input = self.input.iter().map(|(_, message)| message.clone()).collect();
+        let request = PreStep { agent: agent.clone(), input };
         let admitted = agent.context().call(request, |request| async { Some(request.input) });
-        let input = self.unless_cancelled(admitted).await?.ok_or(Halt::Blocked)?;
+        let admitted = self.unless_cancelled(admitted).await?;
+        self.input.clear();
+        let input = admitted.ok_or(Halt::Blocked)?;
         agent.0.log.edit(|log| {
             log.append(Body::StepStart(self.at));
             for message in input {

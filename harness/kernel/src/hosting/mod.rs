@@ -42,7 +42,7 @@ struct Inner {
     ctx: Context,
     settings: Settings,
     hub: Arc<Hub>,
-    /// Stands in when no row provides a store.
+    /// Stands in when no row provides a store. It outlasts a restart of this plugin.
     memory: Arc<MemoryStore>,
     live: Mutex<HashMap<SessionId, Agent>>,
     /// Makes those who open one session take turns, so that it is opened once.
@@ -61,11 +61,11 @@ struct Inner {
 impl Agents {
     fn new(ctx: Context, settings: Settings) -> Self {
         Self(Arc::new(Inner {
+            memory: ctx.tree_state(),
             ctx,
             queue_budget: Arc::new(Semaphore::new(settings.max_queued_bytes.get() as usize)),
             settings,
             hub: Arc::default(),
-            memory: Arc::default(),
             live: Mutex::default(),
             opening: Mutex::default(),
             opened: Notify::new(),
@@ -85,6 +85,11 @@ impl Agents {
     /// The agents that are live in this process.
     pub fn live(&self) -> Vec<Agent> {
         self.0.live.lock().values().cloned().collect()
+    }
+
+    /// Resumes a session if no host has it open, and starts on its queue.
+    pub async fn wake(&self, id: &SessionId) -> Result<(), Error> {
+        self.ask(id, commands::Wake).await.map(drop)
     }
 
     /// Closes the agent of a session, if it is live.
@@ -128,6 +133,12 @@ impl Agents {
 
     pub(crate) fn find(&self, id: &SessionId) -> Option<Agent> {
         self.0.live.lock().get(id).cloned()
+    }
+
+    /// How much of `maxQueuedBytes` is in use, and that limit.
+    pub fn queued_bytes(&self) -> (usize, usize) {
+        let limit = self.0.settings.max_queued_bytes.get() as usize;
+        (limit - self.0.queue_budget.available_permits(), limit)
     }
 
     /// Takes a prompt's share of `maxQueuedBytes`. One that is larger than that takes it all.

@@ -3,12 +3,14 @@
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::Arc;
 
-use cordis::{Context, Plugin};
+use cordis::{Context, Plugin, Service};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Agents, commands};
-use crate::agent::watch_folder;
+use crate::Error;
+use crate::agent::{Options, watch_folder};
+use crate::log::{SessionId, Status};
 
 /// The plugin that provides [`Agents`].
 pub struct AgentLoop;
@@ -39,13 +41,14 @@ impl Plugin for AgentLoop {
     const NAME: &'static str = "agent-loop";
     const ABOUT: &'static str =
         "Runs agents: sessions, turns, tool calls, retries and crash repair.";
+    const PROVIDES: &'static [&'static str] = &[Agents::NAME];
     type Config = Settings;
 
     async fn mount(ctx: Context, settings: Settings) -> anyhow::Result<()> {
         let agents = Agents::new(ctx.clone(), settings);
         commands::register(&ctx);
         watch_folder(&ctx);
-        ctx.effect_async(agents.clone().stop());
+        ctx.effect_async(agents.clone().unmount());
         ctx.on_shutdown(agents.clone().exit());
         ctx.provide(Arc::new(agents))?;
         Ok(())
@@ -59,8 +62,21 @@ impl Agents {
         self.stop().await;
     }
 
-    /// Closes every agent. The input that waits stays in the logs.
-    async fn stop(self) {
+    /// Closes every agent, and leaves the input that waits to the next mount of this plugin.
+    async fn unmount(self) {
+        let mut running = self.live();
+        running.retain(|agent| agent.status() == Status::Running && !agent.is_subagent());
+        self.stop().await;
+        for agent in running {
+            tracing::warn!("the turn of session `{}` was aborted by a config edit", agent.id());
+            if let Some(options) = agent.options_to_resume() {
+                // Not a task of this plugin, which is gone by the time that it runs.
+                tokio::spawn(resume(self.context().clone(), agent.id().clone(), options));
+            }
+        }
+    }
+
+    async fn stop(&self) {
         self.0.stop.cancel();
         self.0.lives.close();
         self.0.lives.wait().await;
@@ -74,4 +90,23 @@ impl Agents {
     pub(crate) fn is_exiting(&self) -> bool {
         self.0.exiting.is_cancelled()
     }
+
+    /// Whether the plugin is being unmounted while the program goes on.
+    pub(crate) fn is_unmounting(&self) -> bool {
+        self.0.stop.is_cancelled() && !self.is_exiting()
+    }
+}
+
+/// Runs a session's queue, once the edit that closed it has been applied or undone.
+async fn resume(ctx: Context, id: SessionId, options: Options) {
+    let cause = loop {
+        ctx.reloaded().await;
+        let Some(agents) = ctx.get::<Agents>() else { break "no row runs agents".to_owned() };
+        match agents.resume(&id, options.clone()).await {
+            Ok(agent) => return agent.wake(),
+            Err(Error::Closed(_)) if ctx.is_reloading() => {}
+            Err(error) => break error.to_string(),
+        }
+    };
+    tracing::warn!("the queued messages of session `{id}` stay in its log for now: {cause}");
 }

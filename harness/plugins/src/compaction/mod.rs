@@ -77,7 +77,7 @@ impl Plugin for CompactionBasic {
     const IGNORED_KEYS: &'static [&'static str] = &["modelPolicies"];
     type Config = Config;
 
-    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+    fn check(config: &Config) -> anyhow::Result<()> {
         ensure!(
             config.threshold_ratio > 0.0 && config.threshold_ratio <= 1.0,
             "`thresholdRatio` must be above 0 and at most 1"
@@ -87,6 +87,10 @@ impl Plugin for CompactionBasic {
                 || (0.0..config.threshold_ratio).contains(&config.retain_ratio),
             "`retainRatio` must be at least 0 and below `thresholdRatio`"
         );
+        Ok(())
+    }
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
         if config.auto {
             let config = Arc::new(config);
             let shared = config.clone();

@@ -2,9 +2,11 @@
 //!
 //! `goal` has the rules, `ledger` reads a goal from a log, and `tracker` keeps a live agent's and
 //! drives its rounds. The model reaches it through `tools`, and clients through `service`.
+//! `restart` carries an armed goal over an edit of the config.
 
 mod goal;
 mod ledger;
+mod restart;
 mod service;
 mod tools;
 mod tracker;
@@ -13,7 +15,7 @@ use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use cordis::{Context, Need, Plugin, Service};
-use harness_kernel::agent::{Idle, Opened, PreStep, TurnEnded};
+use harness_kernel::agent::{AfterTurn, Idle, Opened, PreStep};
 use harness_kernel::hosting::Agents;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -53,6 +55,7 @@ impl Plugin for Goals {
     const NAME: &'static str = NAME;
     const ABOUT: &'static str =
         "Keeps a goal for each session, drives its rounds, and gives the model the goal tools.";
+    const PROVIDES: &'static [&'static str] = &[NAME];
     type Config = Config;
 
     fn inject() -> Vec<Need> {
@@ -73,7 +76,7 @@ impl Plugin for Goals {
             let tracker = Tracker::of(&request.agent);
             tracker.admit(next.run(request).await?)
         });
-        ctx.wrap(|ended: TurnEnded, next| {
+        ctx.wrap(|ended: AfterTurn, next| {
             Tracker::of(&ended.agent).turn_ended(&ended.reason);
             next.run(ended)
         });

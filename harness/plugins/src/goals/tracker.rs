@@ -10,9 +10,9 @@ use harness_kernel::model::{Message, Source};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::NAME;
 use super::goal::{Change, Goal, GoalActivation, GoalPhase, GoalRef, GoalView, Refusal};
 use super::ledger::{Ledger, Record, Round};
+use super::{NAME, restart};
 
 const ROUND_ADVICE: &str = "Go on working toward the objective. Trust the real state of the \
     workspace over what was said earlier: look, make progress, and check the result. When you can \
@@ -56,10 +56,27 @@ impl Tracker {
         self.state.lock().ledger = Some(ledger);
         // A crash can leave a round in the queue.
         self.withdraw_rounds();
+        let (ctx, unmounted) = (plugin.clone(), plugin.unmounted());
         plugin.within(self.agent.context()).effect(move || {
             self.withdraw_rounds();
-            *self.state.lock() = State::default();
+            let state = std::mem::take(&mut *self.state.lock());
+            if let Some(goal) = state.armed_goal()
+                && unmounted.is_cancelled()
+                && ctx.is_reloading()
+            {
+                // Not a task of this plugin, which is gone by the time that it runs.
+                tokio::spawn(restart::rearm(ctx, self.agent.id().clone(), goal.reference()));
+            }
         });
+    }
+
+    /// Arms a goal again that an unmount disarmed, unless it has changed since.
+    pub(super) fn rearm(&self, reference: &GoalRef) -> Result<(), Refusal> {
+        let mut state = self.state.lock();
+        state.current(reference)?;
+        state.armed = Some(self.agent.work());
+        self.drive_if_idle(&mut state);
+        Ok(())
     }
 
     pub(super) fn view(&self) -> Result<Option<GoalView>, Refusal> {

@@ -1,5 +1,6 @@
 //! Offers the tools of an MCP server that speaks on stdio.
 
+mod client;
 mod config;
 mod connection;
 mod line;
@@ -31,8 +32,12 @@ impl Plugin for McpClient {
     const ABOUT: &'static str = "Starts an MCP server on stdio, and offers its tools.";
     type Config = Server;
 
-    async fn mount(ctx: Context, server: Server) -> anyhow::Result<()> {
+    fn check(server: &Server) -> anyhow::Result<()> {
         ensure!(!server.server_name.is_empty(), "serverName is empty");
+        Ok(())
+    }
+
+    async fn mount(ctx: Context, server: Server) -> anyhow::Result<()> {
         if !server.fail_on_startup_error {
             server.attach(&ctx);
             return Ok(());

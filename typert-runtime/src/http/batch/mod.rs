@@ -14,7 +14,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use self::pending::{Answering, Pending, Registry};
 use super::envelope::{self, Envelope};
-use super::{Refusal, Server, Serving, body};
+use super::{Refusal, Server, Serving, arrival, body};
 use crate::gateway::{Accepts, Arguments, CallRequest, Carrier, Outcome};
 use crate::json::{self, Document};
 use crate::service::{CallError, Caller};
@@ -65,15 +65,17 @@ pub(super) fn serve(server: Arc<Server>, request: Request) -> Serving {
 }
 
 async fn run(server: Arc<Server>, request: Request) -> Result<Response, Refusal> {
-    let (head, body) = request.into_parts();
+    let (mut head, body) = request.into_parts();
     let max_bytes = server.options.batch.max_bytes.min(server.options.max_body_bytes);
     let text = body::read(&server, &head.headers, body, CONTENT_TYPE, max_bytes).await?;
+    let text = arrival::hold(&server, &mut head, text)?;
     let lines = text.lines().filter(|line| !line.trim_ascii().is_empty());
     let mut permits = reserve(&server, lines.clone().count())?;
 
     let caller = Caller::new(head.headers, head.extensions);
     let mut ready = Vec::with_capacity(text.len().min(CHUNK_BYTES));
     let (mut pending, mut work, started) = (None, 0, Instant::now());
+    let no_pending = || Pending::new(server.options.reply_budget.clone());
     for line in lines {
         let (id, call) = read(line, &caller);
         let (gateway, own_id) = (server.gateway.clone(), id.clone());
@@ -83,17 +85,17 @@ async fn run(server: Arc<Server>, request: Request) -> Result<Response, Refusal>
         work += line.len();
         // Most calls never wait, and those need no task, unless they would hold up the first replies.
         if work + ready.len() > CHUNK_BYTES || started.elapsed() > MAX_DELAY {
-            pending.get_or_insert_with(Pending::new).start(id, call, permit());
+            pending.get_or_insert_with(no_pending).start(id, call, permit());
         } else if let Some(line) = (&mut call).now_or_never() {
             ready.extend_from_slice(&line);
         } else {
-            pending.get_or_insert_with(Pending::new).resume(id, call, permit());
+            pending.get_or_insert_with(no_pending).resume(id, call, permit());
         }
     }
     let (registry, patience) = (&server.batches.pending, server.options.body_timeout);
     let body = match pending {
         Some(pending) => pending.into_body(ready, registry, patience),
-        None => Body::from(ready),
+        None => Body::from(server.reply(ready)),
     };
     let headers = [
         (header::CONTENT_TYPE, CONTENT_TYPE),

@@ -17,7 +17,7 @@ use tracing::Instrument;
 
 use super::CHUNK_BYTES;
 use crate::gateway::spawn;
-use crate::http::random_id;
+use crate::http::{Budget, budget, random_id};
 
 /// No further call starts while so many that never waited have replies that are still to be sent.
 const MAX_UNSENT_REPLIES: usize = 8;
@@ -42,10 +42,11 @@ impl Registry {
 pub(super) type Answering = BoxFuture<'static, Vec<u8>>;
 
 /// A reply, with the permits that it holds until it is sent.
-type Unsent = (Vec<u8>, Vec<OwnedSemaphorePermit>);
+type Unsent<T = Bytes> = (T, Vec<OwnedSemaphorePermit>);
 
 pub(super) struct Pending {
     tasks: Tasks,
+    budget: Option<Budget>,
     /// A permit for each of [`MAX_UNSENT_REPLIES`].
     turns: Arc<Semaphore>,
     sender: mpsc::UnboundedSender<Unsent>,
@@ -54,10 +55,10 @@ pub(super) struct Pending {
 }
 
 impl Pending {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(budget: Option<Budget>) -> Self {
         let (sender, receiver) = mpsc::unbounded_channel();
         let turns = Arc::new(Semaphore::new(MAX_UNSENT_REPLIES));
-        Self { tasks: Vec::new(), turns, sender, receiver }
+        Self { tasks: Vec::new(), budget, turns, sender, receiver }
     }
 
     /// Goes on with a call that has started, and waits.
@@ -78,9 +79,11 @@ impl Pending {
         });
     }
 
-    fn spawn(&mut self, id: String, reply: impl Future<Output = Unsent> + Send + 'static) {
-        let sender = self.sender.clone();
-        let task = reply.map(move |reply| drop(sender.send(reply)));
+    fn spawn(&mut self, id: String, reply: impl Future<Output = Unsent<Vec<u8>>> + Send + 'static) {
+        let (sender, budget) = (self.sender.clone(), self.budget.clone());
+        let task = reply.map(move |(line, permits)| {
+            drop(sender.send((budget::reply(budget.as_ref(), line), permits)));
+        });
         self.tasks.push((id, spawn(Box::pin(task.in_current_span()))));
     }
 
@@ -92,11 +95,12 @@ impl Pending {
         registry: &Arc<Registry>,
         patience: Duration,
     ) -> Body {
-        let Self { tasks, receiver, .. } = self;
+        let Self { tasks, receiver, budget, .. } = self;
         let entry = Entry { registry: Arc::clone(registry), batch: random_id() };
         ready.extend(format!("{{\"type\":\"batch\",\"batch\":\"{}\"}}\n", entry.batch).bytes());
         registry.0.lock().insert(entry.batch.clone(), tasks);
 
+        let ready = budget::reply(budget.as_ref(), ready);
         let (body, mut chunks) = mpsc::channel(1);
         spawn(Box::pin(async move {
             tokio::select! {
@@ -113,14 +117,13 @@ impl Pending {
 
 /// `None` if the client left or stalled before the last reply.
 async fn write(
-    first: Vec<u8>,
+    first: Bytes,
     mut replies: mpsc::UnboundedReceiver<Unsent>,
     body: &mpsc::Sender<Bytes>,
     patience: Duration,
 ) -> Option<()> {
     let mut next = Some((first, Vec::new()));
     while let Some((lines, permits)) = next {
-        let lines = Bytes::from(lines);
         // In parts, so that a client that takes a large reply slowly is seen to make progress.
         for part in lines.chunks(CHUNK_BYTES) {
             timeout(patience, body.send(lines.slice_ref(part))).await.ok()?.ok()?;

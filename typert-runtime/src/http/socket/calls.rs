@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
@@ -13,8 +14,8 @@ use super::credentials::Credentials;
 use super::frames::{self, Closing, Order, Start};
 use super::items::{Credit, ItemSender};
 use crate::gateway::{Accepts, Arguments, CallRequest, Carrier, within};
-use crate::http::Server;
 use crate::http::envelope::Envelope;
+use crate::http::{Server, arrival, plain};
 use crate::service::CallError;
 use crate::service::returns::Output;
 
@@ -29,7 +30,8 @@ pub(super) struct Calls {
     running: HashMap<Arc<str>, Running>,
     /// How many of them stream.
     streams: usize,
-    tasks: JoinSet<Last>,
+    /// Each gives the last frame of its call.
+    tasks: JoinSet<Message>,
     ids: HashMap<tokio::task::Id, Arc<str>>,
 }
 
@@ -63,9 +65,9 @@ impl Calls {
                     "this `rpcId` is still in use",
                 ));
             }
-            Ok(Order::Start(start, arguments)) => {
-                self.start(&id, start, arguments).unwrap_or_else(|error| Some(Err(error)))
-            }
+            Ok(Order::Start(start, arguments)) => self
+                .start(&id, start, arguments, text.len())
+                .unwrap_or_else(|error| Some(Err(error))),
             // The call may have ended while the frame was on its way.
             Ok(Order::Cancel) => {
                 self.remove(&id);
@@ -82,7 +84,7 @@ impl Calls {
                 Some(Err(flaw))
             }
         };
-        Ok(last.map(|last| reply(&id, &last)))
+        Ok(last.map(|last| reply(&self.server, &id, &last)))
     }
 
     /// Waits for a call or a stream to end, and gives its last frame.
@@ -91,10 +93,8 @@ impl Calls {
             let task = joined.as_ref().map_or_else(|error| error.id(), |joined| joined.0);
             if let Some(id) = self.ids.remove(&task) {
                 self.remove(&id);
-                return reply(
-                    &id,
-                    &joined.map_or_else(|it| Err(CallError::internal(it)), |it| it.1),
-                );
+                let failed = |error| reply(&self.server, &id, &Err(CallError::internal(error)));
+                return joined.map_or_else(failed, |(_, last)| last);
             }
         }
         std::future::pending().await
@@ -106,18 +106,25 @@ impl Calls {
         id: &str,
         start: Start,
         arguments: Arguments,
+        frame_bytes: usize,
     ) -> Result<Option<Last>, CallError> {
         let (gateway, options) = (self.server.gateway.clone(), &self.server.options.socket);
         let Start { endpoint, headers, cursor } = start;
         let caller = self.credentials.caller(headers.as_ref(), options);
-        let caller = caller.map_err(|flaw| CallError::bad_request(&flaw))?;
+        let mut caller = caller.map_err(|flaw| CallError::bad_request(&flaw))?;
+        if let Some(share) = arrival::share(&self.server, frame_bytes).map_err(plain::refused)? {
+            // On a copy, since the connection's own caller outlives this call.
+            caller = caller.with_headers(caller.headers().clone());
+            caller.insert(share);
+        }
         let (streams, calls) = (self.streams, self.running.len() - self.streams);
         let mut sender = None;
         match gateway.is_stream(&endpoint) {
             Some(true) => {
                 within(streams + 1, options.max_streams, "streams are open on this connection")?;
                 let (credit, outbox) = (Arc::new(Credit::new()), self.outbox.clone());
-                sender = Some(ItemSender { id: id.into(), credit, outbox });
+                let budget = self.server.options.reply_budget.clone();
+                sender = Some(ItemSender { id: id.into(), credit, outbox, budget });
             }
             Some(false) => {
                 within(calls + 1, options.max_calls, "calls are running on this connection")?
@@ -148,8 +155,10 @@ impl Calls {
                 (output, _) => Ok(output.into_json()),
             }
         });
-        let task = self.tasks.spawn(task);
-        self.insert(id.into(), Running { task, credit });
+        let (server, id) = (Arc::clone(&self.server), Arc::<str>::from(id));
+        let own_id = Arc::clone(&id);
+        let task = self.tasks.spawn(task.map(move |last| reply(&server, &own_id, &last)));
+        self.insert(id, Running { task, credit });
         Ok(None)
     }
 
@@ -168,6 +177,6 @@ impl Calls {
     }
 }
 
-fn reply(id: &str, last: &Last) -> Message {
-    Message::text(Envelope::answering(id).write(last))
+fn reply(server: &Server, id: &str, last: &Last) -> Message {
+    Message::text(server.reply(Envelope::answering(id).write(last)))
 }

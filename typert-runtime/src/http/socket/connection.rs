@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::{Sink, SinkExt, StreamExt};
@@ -13,7 +13,6 @@ use hyper_util::rt::TokioIo;
 use tokio::io::{self, AsyncWriteExt};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
-use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 use tokio_websockets::{CloseCode, Config, Error, Limits, Message, ServerBuilder};
 
@@ -21,6 +20,7 @@ use super::calls::Calls;
 use super::credentials::Credentials;
 use super::frames::{self, Closing, closing};
 use super::incoming::Incoming;
+use super::meter::{Meter, Metered};
 use crate::gateway::Tracked;
 use crate::http::Server;
 
@@ -41,29 +41,25 @@ pub(super) async fn serve(
     counted: Tracked,
 ) {
     let (mut io, options) = (TokioIo::new(io), &server.options);
-    let (arrived, silent) = (AtomicUsize::new(0), AtomicU32::new(0));
-    let on_read = |bytes: &[u8]| {
-        arrived.fetch_add(bytes.len(), Relaxed);
-        silent.store(0, Relaxed);
-    };
+    let meter = Meter::default();
     // The library reserves what a frame's header claims, so there must be some limit.
     let max_bytes = options.socket.max_frame_bytes.min(u32::MAX as usize);
     let (mut sink, mut source) = ServerBuilder::new()
         .config(Config::default().frame_size(usize::MAX).flush_threshold(WRITE_BYTES))
         .limits(Limits::default().max_payload_len(Some(max_bytes)))
-        .serve(InspectReader::new(&mut io, on_read))
+        .serve(Metered(&mut io, &meter))
         .split();
     let (outbox, queued) = mpsc::channel(OUTBOX_FRAMES);
     outbox.try_send(frames::hello(options)).expect("a new channel has room");
     let calls = Calls::new(Arc::clone(&server), credentials, outbox.clone());
-    let mut incoming = Incoming::new(&mut source, &arrived, &server);
+    let mut incoming = Incoming::new(&mut source, &meter, &server);
 
     {
         let mut writing = pin!(write(&mut sink, queued));
         let last = tokio::select! {
             biased;
             Err(last) = read(&mut incoming, calls, &outbox, &stopping) => last,
-            last = beat(&outbox, options.heartbeat, &silent) => last,
+            last = beat(&outbox, options.heartbeat, &meter.silent) => last,
             _ = &mut writing => None,
         };
         if let Some(last) = last {

@@ -132,10 +132,10 @@ impl Batch {
     }
 
     /// The frame and the credit that it takes, if it has an item.
-    pub(super) fn finish(self) -> Option<(Message, i64)> {
+    pub(super) fn finish(self) -> Option<(Vec<u8>, i64)> {
         let mut frame = Some(self.0).filter(|frame| !frame.is_empty())?;
         let bytes = frame.len() as i64;
         write!(frame, r#"],"bytes":{bytes}}}"#).expect("a vector takes any write");
-        Some((Message::text(frame), bytes))
+        Some((frame, bytes))
     }
 }

@@ -11,6 +11,7 @@ use tokio_websockets::Message;
 
 use super::frames::{self, Batch};
 use crate::gateway::{Ending, OpenStream};
+use crate::http::{Budget, budget};
 use crate::service::CallError;
 
 /// One stream's way to the client.
@@ -18,6 +19,7 @@ pub(super) struct ItemSender {
     pub(super) id: Arc<str>,
     pub(super) credit: Arc<Credit>,
     pub(super) outbox: mpsc::Sender<Message>,
+    pub(super) budget: Option<Budget>,
 }
 
 impl ItemSender {
@@ -47,7 +49,7 @@ impl ItemSender {
             };
             if let Some((frame, bytes)) = batch.finish() {
                 self.credit.bytes.fetch_sub(bytes, Relaxed);
-                room.send(frame);
+                room.send(Message::text(budget::items(self.budget.as_ref(), frame)?));
             }
             if let Some(ending) = ending {
                 return ending;

@@ -7,6 +7,7 @@ mod frames;
 mod handshake;
 mod incoming;
 mod items;
+mod meter;
 
 use std::fmt;
 use std::sync::Arc;

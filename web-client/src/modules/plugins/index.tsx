@@ -52,7 +52,7 @@ function TreePage({ plugins }: { plugins: Methods }) {
             {problem && <Notice tone="bad">{problem}</Notice>}
             {item?.configError && (
               <Notice tone="bad">
-                The last edit was refused, and the tree runs as it did before.
+                The last edit was refused.
                 <Code text={item.configError} wrap />
               </Notice>
             )}

@@ -41,10 +41,15 @@ pub(crate) struct Config {
 impl Plugin for AccessPlugin {
     const NAME: &'static str = "access";
     const ABOUT: &'static str = "Checks Host, Origin and the token, and logs browsers in.";
+    const PROVIDES: &'static [&'static str] = &[Access::NAME];
     type Config = Config;
 
     fn inject() -> Vec<Need> {
         vec![Need::of::<WebServer>()]
+    }
+
+    fn check(config: &Config) -> anyhow::Result<()> {
+        Hosts::new(&config.trusted_hosts).map(drop)
     }
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {

@@ -66,7 +66,7 @@ impl Token {
 }
 
 fn parse(text: &str, source: &str) -> anyhow::Result<Option<String>> {
-    let token = text.trim_start_matches('\u{feff}').trim();
+    let token = cordis::strip_bom(text).trim();
     ensure!(
         token.bytes().all(|byte| byte.is_ascii_graphic()),
         "{source} holds a space, a line break or a character outside ASCII"

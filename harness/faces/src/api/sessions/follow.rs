@@ -1,16 +1,19 @@
 //! A session, live: its newest events and its state, then each change.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::stream::BoxStream;
 use futures_util::{Stream, TryStreamExt};
 use harness_kernel::Error;
-use harness_kernel::log::{Cursor, Followed};
+use harness_kernel::log::{Cursor, Followed, SessionView};
 use harness_plugins::remote::{Session, SessionError};
 use tokio::time::timeout;
 use typert::Live;
 
 use super::page::HistoryPage;
 use super::state::SessionState;
+use crate::api::budgets::Budgets;
 use crate::api::events::SessionEvent;
 
 /// A host that dies logs nothing, so a turn that is silent for this long is looked into.
@@ -35,27 +38,31 @@ pub(super) enum SessionUpdate {
 /// Each update, with the cursor that resumes after it.
 pub(super) fn updates(
     session: Live<Session>,
+    budgets: Arc<Budgets>,
     mut resumed: Option<Cursor>,
 ) -> impl Stream<Item = Result<(Cursor, SessionUpdate), SessionError>> {
     async_stream::try_stream! {
         let (agents, id) = (session.agents(), session.id());
         loop {
-            let mut view = session.view().await?;
-            let resumed = resumed.take().filter(|cursor| cursor.durable <= view.next_seq);
-            let mut cursor = resumed.unwrap_or(Cursor::stored(view.next_seq));
+            let opening = open(Session::clone(&session), resumed.take());
+            let Opened { mut view, mut cursor, snapshot } = budgets.read_page(opening).await?;
             let mut log = agents.follow(id, cursor);
 
             let mut shown = None;
-            if resumed.is_none() {
-                let is_abandoned = agents.is_abandoned(id, &view).await?;
-                let state = SessionState::of(&session, &view, is_abandoned).await;
-                let HistoryPage { events, has_more } = HistoryPage::newest(&session, &view).await?;
-                shown = Some(state.clone());
+            if let Some((HistoryPage { events, has_more }, state)) = snapshot {
+                shown = Some(state.without_texts());
                 yield (cursor, SessionUpdate::Snapshot { events, has_more, state });
             }
             loop {
                 let (mut events, mut is_abandoned) = (Vec::new(), false);
-                match timeout(SILENCE, log.try_next()).await {
+                let next = if cursor.next < view.next_seq {
+                    let next;
+                    (log, next) = budgets.read_page(catch_up(log)).await?;
+                    Ok(Ok(next))
+                } else {
+                    timeout(SILENCE, log.try_next()).await
+                };
+                match next {
                     Err(_) => is_abandoned = agents.is_abandoned(id, &view).await?,
                     Ok(next) => match next?.ok_or_else(|| Error::Closed(id.clone()))? {
                         Followed::Reset(_) => break,
@@ -68,9 +75,11 @@ pub(super) fn updates(
                 let mut state = None;
                 if cursor.next >= view.next_seq {
                     let now = SessionState::of(&session, &view, is_abandoned).await;
-                    state = (shown.as_ref() != Some(&now)).then(|| shown.insert(now).clone());
+                    let before = shown.replace(now.without_texts());
+                    state = (before != shown).then_some(now);
                 }
-                let events = SessionEvent::all(&events);
+                // Taken, so that a slow reader does not keep the stored events in memory too.
+                let events = SessionEvent::all(&std::mem::take(&mut events));
                 if !events.is_empty() || state.is_some() {
                     yield (cursor, SessionUpdate::Events { events, state });
                 }
@@ -80,4 +89,36 @@ pub(super) fn updates(
             }
         }
     }
+}
+
+struct Opened {
+    view: SessionView,
+    cursor: Cursor,
+    /// `None` for a reader that resumes.
+    snapshot: Option<(HistoryPage, SessionState)>,
+}
+
+/// Where a reader starts, and about how many bytes that holds.
+async fn open(session: Session, resumed: Option<Cursor>) -> Result<(Opened, usize), SessionError> {
+    let view = session.view().await?;
+    if let Some(cursor) = resumed.filter(|cursor| cursor.durable <= view.next_seq) {
+        return Ok((Opened { view, cursor, snapshot: None }, 0));
+    }
+    let is_abandoned = session.agents().is_abandoned(session.id(), &view).await?;
+    let state = SessionState::of(&session, &view, is_abandoned).await;
+    let (page, bytes) = HistoryPage::newest(&session, &view).await?;
+    let (cursor, bytes) = (Cursor::stored(view.next_seq), bytes + state.queued_bytes());
+    Ok((Opened { view, cursor, snapshot: Some((page, state)) }, bytes))
+}
+
+type Log = BoxStream<'static, Result<Followed, Error>>;
+
+/// The next events of a reader that is behind, and about how many bytes they hold.
+async fn catch_up(mut log: Log) -> Result<((Log, Option<Followed>), usize), SessionError> {
+    let next = log.try_next().await?;
+    let bytes = match &next {
+        Some(Followed::Events(events, _)) => events.iter().map(|it| it.stored_bytes()).sum(),
+        _ => 0,
+    };
+    Ok(((log, next), bytes))
 }

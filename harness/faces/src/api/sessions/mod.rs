@@ -14,7 +14,9 @@ use harness_kernel::hosting::commands::{Cancel, Prompt, Rename, SetMode, SetMode
 use harness_kernel::log::Cursor;
 use harness_kernel::model::{Block, Model};
 use harness_kernel::tool::Permissions;
-use harness_plugins::remote::{Api, FrontModule, Session, SessionError, SessionId};
+use harness_plugins::remote::{
+    Api, FrontModule, SCRIPTED_PROVIDER, Session, SessionError, SessionId,
+};
 use typert::{Live, Resume, Signal, Stream};
 
 use self::follow::SessionUpdate;
@@ -22,12 +24,14 @@ use self::listing::{ListRequest, SearchRequest, SessionList};
 use self::page::{HistoryPage, HistoryRequest};
 pub(super) use self::state::PendingApproval;
 use self::state::{ModelChoice, SessionState};
+use super::budgets::Budgets;
 use super::events::{Failure, FinishReason, PermissionMode, Usage, finish};
-use super::remotes::Remotes;
+use super::remotes::{Remotes, wait_for_store};
 
 pub(crate) struct SessionService {
     ctx: Context,
     remotes: Arc<Remotes>,
+    budgets: Arc<Budgets>,
 }
 
 impl Plugin for SessionService {
@@ -36,7 +40,7 @@ impl Plugin for SessionService {
     type Config = NoConfig;
 
     fn inject() -> Vec<Need> {
-        vec![Need::of::<Api>(), Need::of::<Remotes>()]
+        vec![Need::of::<Api>(), Need::of::<Remotes>(), Need::of::<Budgets>()]
     }
 
     async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
@@ -48,7 +52,10 @@ impl Plugin for SessionService {
             }
         });
         FrontModule::offer(&ctx, "sessions");
-        Api::mount(&ctx, Self { ctx: ctx.clone(), remotes: ctx.require()? })
+        Api::mount(
+            &ctx,
+            Self { ctx: ctx.clone(), remotes: ctx.require()?, budgets: ctx.require()? },
+        )
     }
 }
 
@@ -142,7 +149,7 @@ impl SessionService {
         SessionDefaults {
             cwd: self.remotes.cwd.clone(),
             mode: mode.unwrap_or(PermissionMode::DangerFullAccess),
-            scripted: model.as_ref().is_some_and(|it| it.provider == crate::demo::model::PROVIDER),
+            scripted: model.as_ref().is_some_and(|it| it.provider == SCRIPTED_PROVIDER),
             model,
             models: models.collect(),
             problem: model_problem(&self.ctx),
@@ -159,6 +166,7 @@ impl SessionService {
             agents.model(model.provider.as_deref())?;
         }
         let id = harness_kernel::log::SessionId::fresh();
+        wait_for_store(&self.ctx).await;
         agents.create(&id, Options { cwd, ..Options::default() }).await?;
         let session = Session::find(agents, (&id).into()).await?;
         configure(&session, ConfigureRequest { mode, model }).await?;
@@ -300,7 +308,7 @@ impl SessionService {
         agent: Live<Session>,
         resume: Resume<Cursor>,
     ) -> Stream<SessionUpdate, SessionError> {
-        let updates = follow::updates(agent, resume.cursor().copied());
+        let updates = follow::updates(agent, self.budgets.clone(), resume.cursor().copied());
         resume.try_stream(updates)
     }
 }

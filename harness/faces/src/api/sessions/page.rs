@@ -42,11 +42,12 @@ impl HistoryPage {
         Ok(Self::of(&whole_steps(session, before, limit).await?))
     }
 
-    /// The page that ends where `view` does, with the chunks of an answer that is still coming.
+    /// The page that ends where `view` does, with the chunks of an answer that is still coming, and
+    /// about how many bytes it holds.
     pub(super) async fn newest(
         session: &Session,
         view: &SessionView,
-    ) -> Result<Self, SessionError> {
+    ) -> Result<(Self, usize), SessionError> {
         let mut events = whole_steps(session, view.next_seq, PAGE_EVENTS).await?;
         if let Some(from) = view.streaming_from {
             let mut pages = session.agents().store().read(session.id(), from).await?;
@@ -58,7 +59,7 @@ impl HistoryPage {
             }
             events.sort_by_key(|event| event.seq);
         }
-        Ok(Self::of(&events))
+        Ok((Self::of(&events), events.iter().map(|event| event.stored_bytes()).sum()))
     }
 
     fn of(events: &[Arc<Event>]) -> Self {

@@ -124,6 +124,17 @@ impl SessionState {
             context_window: view.context.as_ref().and_then(|it| it.context_window).map(tokens),
         }
     }
+
+    /// A copy to compare later states with. A queued message's id stands for its text.
+    pub(super) fn without_texts(&self) -> Self {
+        let mut copy = self.clone();
+        copy.queue.iter_mut().for_each(|message| message.text = String::new());
+        copy
+    }
+
+    pub(super) fn queued_bytes(&self) -> usize {
+        self.queue.iter().map(|message| message.text.len()).sum()
+    }
 }
 
 impl From<Route> for ModelChoice {

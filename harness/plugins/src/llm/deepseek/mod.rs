@@ -33,8 +33,13 @@ impl Plugin for DeepSeek {
         &["maxRequestImageBytes", "models.description", "models.inputModalities", "models.name"];
     type Config = Config;
 
-    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+    fn check(config: &Config) -> anyhow::Result<()> {
         ensure!(!config.api_key_env.is_empty(), "apiKeyEnv must name an environment variable");
+        config.endpoint()?;
+        Ok(())
+    }
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
         ctx.contribute(Arc::new(crate::secrets::SecretVariable(config.api_key_env.clone())));
         ctx.contribute::<dyn Model>(Arc::new(Adapter(Arc::new(Server::new(config)?))));
         Ok(())

@@ -5,6 +5,7 @@
 
 mod address;
 mod blobs;
+mod changes;
 mod database;
 mod delete;
 mod hints;
@@ -38,6 +39,7 @@ use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 
 use self::address::Address;
+use self::changes::Changes;
 use self::database::Database;
 use self::hints::Hints;
 use self::leases::Leases;
@@ -100,6 +102,7 @@ struct Shared {
     database: Database,
     hints: Arc<Hints>,
     leases: Arc<Leases>,
+    changes: Changes,
     /// Held while a search brings the index up to date.
     indexing: Mutex<()>,
     _tasks: JoinSet<()>,
@@ -122,8 +125,10 @@ impl PostgresStore {
         tasks.spawn(leases.clone().renew_forever());
         tasks.spawn(hints.clone().relay_forever(address));
         tasks.spawn(mailbox::sweep_forever(database.clone()));
-        let indexing = Mutex::default();
-        Ok(Self(Arc::new(Shared { database, hints, leases, indexing, _tasks: tasks })))
+        let (changes, indexing) = (Changes::default(), Mutex::default());
+        tasks
+            .spawn(changes.clone().look_forever(database.clone(), hints.watch(hints::LIST.into())));
+        Ok(Self(Arc::new(Shared { database, hints, leases, changes, indexing, _tasks: tasks })))
     }
 }
 
@@ -170,7 +175,7 @@ impl Store for PostgresStore {
     }
 
     fn changes(&self) -> BoxStream<'static, ()> {
-        listing::changes(&self.0)
+        self.0.changes.subscribe()
     }
 
     async fn subagents(&self, id: &SessionId) -> Result<Vec<SessionId>, StoreError> {

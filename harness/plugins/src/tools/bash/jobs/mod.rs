@@ -23,7 +23,6 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::tools::is_unfinished_wait;
 use self::tools::{JobKill, JobList, JobOutput};
 use super::command::{Command, Ending, Output, push_line};
 use crate::supervisor::Ports;
@@ -75,6 +74,7 @@ impl Plugin for ToolJobs {
     const NAME: &'static str = "tool-jobs";
     const ABOUT: &'static str =
         "Adds `job_output`, `job_list` and `job_kill`, for background commands.";
+    const PROVIDES: &'static [&'static str] = &[Config::NAME];
     type Config = Config;
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {

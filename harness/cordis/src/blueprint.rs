@@ -1,0 +1,120 @@
+//! A plugin with its config: what it declares, and how to mount it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use anyhow::{anyhow, ensure};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use crate::problem::{Place, Problem};
+use crate::{Context, Need, Plugin};
+
+type Body = Arc<dyn Fn(Context) -> BoxFuture<'static, anyhow::Result<()>> + Send + Sync>;
+
+/// The id and place of a config row.
+pub(crate) type Row = (String, Place);
+
+/// All that it takes to mount a plugin, as often as it has to restart.
+#[derive(Clone)]
+pub(crate) struct Blueprint {
+    pub(crate) name: &'static str,
+    pub(crate) needs: Vec<Need>,
+    /// All the services that it provides, or `None` if it does not say.
+    pub(crate) provides: Option<&'static [&'static str]>,
+    pub(crate) children: Vec<Self>,
+    pub(crate) row: Option<Row>,
+    /// It may wait for its services for ever, and is not shown while it does.
+    pub(crate) optional: bool,
+    check: Arc<dyn Fn() -> anyhow::Result<()> + Send + Sync>,
+    body: Body,
+}
+
+impl Blueprint {
+    pub(crate) fn of<P: Plugin>(config: P::Config) -> Self {
+        let checked = config.clone();
+        Self {
+            name: P::NAME,
+            needs: P::inject(),
+            provides: Some(P::PROVIDES).filter(|services| !services.is_empty()),
+            children: P::children(&config).into_iter().map(|child| child.0).collect(),
+            row: None,
+            optional: false,
+            check: Arc::new(move || P::check(&checked)),
+            body: Arc::new(move |ctx| P::mount(ctx, config.clone()).boxed()),
+        }
+    }
+
+    /// Takes an empty `PROVIDES`, here and in the children, to mean that nothing is provided.
+    pub(crate) fn require_declarations(&mut self) {
+        self.provides.get_or_insert_default();
+        self.children.iter_mut().for_each(Self::require_declarations);
+    }
+
+    /// Whether it or a child lists the service.
+    pub(crate) fn declares(&self, service: &str) -> bool {
+        self.provides.unwrap_or_default().contains(&service)
+            || self.children.iter().any(|child| child.declares(service))
+    }
+
+    pub(crate) fn check(&self) -> anyhow::Result<()> {
+        catch_unwind(AssertUnwindSafe(&*self.check)).unwrap_or_else(|_| Err(anyhow!("it panicked")))
+    }
+
+    pub(crate) async fn mount(self, ctx: Context) -> anyhow::Result<()> {
+        self.check()?;
+        let mounting = AssertUnwindSafe(async { (self.body)(ctx.clone()).await }).catch_unwind();
+        mounting.await.unwrap_or_else(|_| Err(anyhow!("it panicked")))?;
+        for service in self.provides.unwrap_or_default() {
+            let is_provided = ctx.provider(service).is_some_and(|it| it.mount == ctx.mount);
+            ensure!(
+                is_provided,
+                "its PROVIDES lists the service {service}, which it did not provide"
+            );
+        }
+        self.children.into_iter().for_each(|child| drop(ctx.child(child)));
+        Ok(())
+    }
+
+    /// Names the plugin by the `row` that it belongs to, for a message.
+    pub(crate) fn describe(&self, row: Option<&Row>) -> String {
+        match row {
+            Some((row, place)) => format!("the row {row} ({place})"),
+            None => format!("the plugin {}", self.name),
+        }
+    }
+
+    pub(crate) fn failure(&self, row: Option<&Row>, error: &str) -> Problem {
+        self.problem(row, &format!("failed: {error}"))
+    }
+
+    pub(crate) fn waiting(&self, row: Option<&Row>, missing: &[String]) -> Problem {
+        let missing = missing.join(" and the service ");
+        let fix = "add or enable a row that provides it";
+        self.problem(row, &format!("is waiting for the service {missing}; {fix}"))
+    }
+
+    fn problem(&self, row: Option<&Row>, predicate: &str) -> Problem {
+        let message = match (self.name, row) {
+            (name, Some((row, _))) if row != name => format!("{name} (row {row}) {predicate}"),
+            (name, _) => format!("{name} {predicate}"),
+        };
+        Problem { place: row.map(|(_, place)| place.clone()), message }
+    }
+}
+
+/// A plugin that another one mounts, from [`Plugin::children`].
+pub struct Child(Blueprint);
+
+impl Child {
+    /// The plugin `P` with this config.
+    pub fn of<P: Plugin>(config: P::Config) -> Self {
+        Self(Blueprint::of::<P>(config))
+    }
+}
+
+impl std::fmt::Debug for Child {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_tuple("Child").field(&self.0.name).finish()
+    }
+}

@@ -1,0 +1,93 @@
+//! The `api-metrics` plugin: what the process has counted, in Prometheus's text format.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use axum::extract::Request;
+use axum::http::{Method, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use cordis::{Context, Need, NoConfig, Plugin};
+use harness_kernel::hosting::Agents;
+use harness_kernel::log::Status;
+use metrics::gauge;
+use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+
+use super::access::Access;
+use super::budgets::Budgets;
+use crate::webserver::{Route, WebServer};
+
+/// Every histogram is in seconds.
+const BUCKETS: &[f64] = &[0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0];
+const UPKEEP_PERIOD: Duration = Duration::from_secs(30);
+
+/// A process has one recorder for good, so the counts outlast a remount. `None` if the program has
+/// installed its own.
+static RECORDER: LazyLock<Option<PrometheusHandle>> = LazyLock::new(|| {
+    let recorder = PrometheusBuilder::new().set_buckets(BUCKETS).ok()?.install_recorder().ok()?;
+    tokio::spawn(keep_up(recorder.clone()));
+    Some(recorder)
+});
+
+pub(crate) struct Metrics;
+
+impl Plugin for Metrics {
+    const NAME: &'static str = "api-metrics";
+    const ABOUT: &'static str = "Serves /metrics for Prometheus, behind the token.";
+    type Config = NoConfig;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<WebServer>(), Need::of::<Access>()]
+    }
+
+    async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
+        let Some(recorder) = RECORDER.as_ref() else {
+            tracing::info!("/metrics is not served, since the program has its own recorder");
+            return Ok(());
+        };
+        // An edit may enable this row while sessions are open, and the kernel records only changes.
+        let live = ctx.get::<Agents>().map(|agents| agents.live()).unwrap_or_default();
+        let running = live.iter().filter(|agent| agent.status() == Status::Running);
+        gauge!("harness_sessions_open").set(live.len() as f64);
+        gauge!("harness_sessions_running").set(running.count() as f64);
+
+        let (access, tree) = (ctx.require::<Access>()?, ctx.clone());
+        ctx.require::<WebServer>()?.route(&ctx, Route::Exact("/metrics".into()), move |request| {
+            std::future::ready(answer(&tree, &access, recorder, &request))
+        })
+    }
+}
+
+fn answer(
+    ctx: &Context,
+    access: &Access,
+    recorder: &PrometheusHandle,
+    request: &Request,
+) -> Response {
+    if let Err(stranger) = access.check_caller(request.headers()) {
+        return stranger.into_response();
+    }
+    if !matches!(*request.method(), Method::GET | Method::HEAD) {
+        return (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET, HEAD")]).into_response();
+    }
+    if let Some(budgets) = ctx.get::<Budgets>() {
+        budgets.record();
+    }
+    if let Some((used, limit)) = ctx.get::<Agents>().map(|agents| agents.queued_bytes()) {
+        gauge!("harness_budget_limit_bytes", "budget" => "prompts").set(limit as f64);
+        gauge!("harness_budget_used_bytes", "budget" => "prompts").set(used as f64);
+    }
+    let headers = [
+        (header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8"),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
+    (headers, recorder.render()).into_response()
+}
+
+/// The recorder keeps each sample of a histogram until it is scraped or this runs. It goes on
+/// recording when the row is disabled, so this task is not the row's.
+async fn keep_up(recorder: PrometheusHandle) {
+    loop {
+        tokio::time::sleep(UPKEEP_PERIOD).await;
+        recorder.run_upkeep();
+    }
+}

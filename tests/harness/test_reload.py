@@ -1,0 +1,179 @@
+"""Edits of the config while a turn runs, with prompts queued behind it."""
+
+import json
+import threading
+
+import pytest
+from api_client import Server
+from driver import DEADLINE, data_of, eventually
+from scripted_model import ScriptedModel, repeat
+
+PERSONA = {"id": "agent", "config": {"persona": "You are terse."}}
+ABORTED, COMPLETED = "aborted", "completed"
+
+
+class Busy:
+    """A server whose session is in a turn that the model holds open until `release` is set."""
+
+    def __init__(self, harness, model):
+        self.harness, self.model, self.release = harness, model, threading.Event()
+        self.patch = harness.outside / "patch.yml"
+        self.patch.write_text("[]")
+        self.server = Server(
+            harness, "--patch", self.patch, env={"HARNESS_LOG": "cordis=info,warn"}
+        )
+        self.session = self.server.create()
+        model.otherwise = self._answer
+
+    def _answer(self, request):
+        if request is self.model.requests[0]:
+            self.release.wait(DEADLINE)
+        return repeat(request)
+
+    def queue(self):
+        for text in ["first", "second", "third"]:
+            self.server.prompt(self.session, text)
+        eventually(lambda: self.model.requests)
+        return self
+
+    def edit(self, *patches, said):
+        """Gives the line of stderr that has `said`."""
+        self.server.said.clear()
+        self.patch.write_text(json.dumps(patches))
+        return self.server.wait_to_say(said)
+
+    def accept(self, *patches):
+        return self.edit(*patches, said="the config was applied")
+
+    def refuse(self, *patches):
+        """Gives the reason that the page shows."""
+        logged = self.edit(*patches, said="was not applied")
+        shown = self.server.until("plugins/list", None, lambda it: "configError" in it)
+        assert all(line in logged for line in shown["configError"].splitlines())
+        return shown["configError"]
+
+    def endings(self, count):
+        """How the turns ended, once so many have. It only reads, so it resumes nothing."""
+
+        def ended():
+            events = self.server.call("sessions/history", self.session)["events"]
+            return sum(event["type"] == "turn/end" for event in events) >= count
+
+        self.release.set()
+        eventually(ended)
+        self.server.idle(self.session)
+        return [it["reason"]["kind"] for it in data_of(self.harness.log(self.session), "turn/end")]
+
+
+@pytest.fixture
+def busy(harness, model):
+    busy = Busy(harness, model)
+    yield busy
+    busy.release.set()
+
+
+def slow_to_mount(seconds):
+    """A row that keeps an edit half applied for a while, and then fails."""
+    server = {"serverName": "slow", "command": "sleep", "args": [str(seconds)]}
+    return {"insert": [{"name": "mcp-client", "config": server | {"failOnStartupError": True}}]}
+
+
+@pytest.mark.parametrize(
+    "edit, cause",
+    [
+        ({"insert": [{"name": "bash-local"}]}, "already provided by the row bash "),
+        ({"insert": [{"name": "agent-loop"}]}, "the service agents is already provided"),
+        ({"id": "agent", "config": {"goals": True}}, "the service goals is already provided"),
+        ({"insert": [{"name": "sdk-jsonrpc-server"}, {"name": "acp"}]}, "already provided"),
+        ({"id": "tool-todo", "inject": ["nothing"]}, "is waiting for the service nothing"),
+        ({"id": "llm-deepseek", "config": {"baseURL": "nowhere"}}, "baseURL must"),
+        ({"id": "compaction", "config": {"thresholdRatio": 2}}, "`thresholdRatio` must"),
+        ({"id": "repeat-tool-reminder", "config": {"stopAfter": 1}}, "`stopAfter` must"),
+        ({"id": "sandbox-policy", "config": {"allowHosts": ["a b"]}}, "allowHosts"),
+        ({"id": "access", "config": {"trustedHosts": ["a b"]}}, "a b"),
+        ({"id": "sessions", "config": {"root": ""}}, "`root` must"),
+        ({"insert": [{"name": "session-persistence-postgres"}]}, "set DSH_DATABASE_URL"),
+    ],
+)
+def test_a_refused_edit_restarts_nothing(busy, edit, cause):
+    follower = busy.queue().server.stream("sessions/follow", busy.session)
+    reason = busy.refuse(PERSONA, edit)
+    assert cause in reason and reason.endswith("nothing was restarted")
+    assert busy.endings(3) == [COMPLETED] * 3
+    follower.until(lambda it: "You said: third" in json.dumps(it))
+
+
+def test_a_failure_that_only_mounting_shows_loses_no_prompt(busy, model):
+    reason = busy.queue().refuse(PERSONA, slow_to_mount(1))
+    restarted = reason.split("these rows were restarted: ")[1].split(", ")
+    assert "agent" in restarted and "llm-deepseek" not in restarted
+    assert busy.endings(3) == [ABORTED, COMPLETED, COMPLETED]
+    assert model.requests[-1].prompts == ["first", "second", "third"]
+    assert "terse" not in json.dumps([request.body for request in model.requests])
+
+
+def test_queued_prompts_run_after_the_agent_row_restarts(busy, model):
+    assert "agent" in busy.queue().accept(PERSONA)
+    assert busy.endings(3) == [ABORTED, COMPLETED, COMPLETED]
+    assert [request.prompts[-1] for request in model.requests] == ["first", "second", "third"]
+    assert "You are terse." in model.requests[1].texts("system")[0]
+
+
+def test_sessions_in_memory_outlast_the_agent_row(harness, model):
+    busy, no_store = Busy(harness, model), {"id": "sessions", "disabled": True}
+    busy.accept(no_store)
+    busy.session = busy.server.create()
+    busy.queue().accept(no_store, PERSONA)
+    busy.release.set()
+    eventually(lambda: model.requests[-1].prompts == ["first", "second", "third"])
+
+
+@pytest.mark.parametrize("others", [[], [PERSONA]])
+def test_queued_prompts_run_after_the_store_restarts(busy, harness, others):
+    store = {"root": str(harness.sessions), "compression": "zstd"}
+    assert "sessions" in busy.queue().accept({"id": "sessions", "config": store}, *others)
+    assert busy.endings(3) == [ABORTED if others else COMPLETED, COMPLETED, COMPLETED]
+
+
+def test_queued_prompts_go_to_the_new_model(busy):
+    with ScriptedModel() as other:
+        busy.queue().accept({"id": "llm-deepseek", "config": {"baseURL": other.url}})
+        assert busy.endings(3) == [COMPLETED] * 3
+        assert [request.prompts[-1] for request in other.requests] == ["second", "third"]
+
+
+def test_queued_prompts_wait_while_an_edit_has_the_model_away(busy):
+    tree = busy.queue().server.stream("plugins/watch")
+    busy.patch.write_text(json.dumps([{"id": "llm-deepseek", "disabled": True}, slow_to_mount(2)]))
+    busy.server.until("sessions/defaults", None, lambda it: "model" not in it)
+    assert busy.endings(3) == [COMPLETED] * 3
+    assert "llm-deepseek" in tree.until(lambda it: "configError" in it)["configError"]
+
+
+def test_queued_prompts_wait_until_a_model_is_back(busy):
+    busy.queue().accept({"id": "llm-deepseek", "disabled": True})
+    busy.release.set()
+    busy.server.wait_to_say("wait for a model")
+    assert len(busy.server.call("sessions/get", busy.session)["queue"]) == 2
+    busy.accept()
+    assert busy.endings(3) == [COMPLETED] * 3
+
+
+def start_goal(busy):
+    request = {"objective": "Go on.", "maxGoalRounds": 3}
+    busy.server.call("goals/create", busy.session, request=request)
+    eventually(lambda: busy.model.requests)
+
+
+@pytest.mark.parametrize("edit", [PERSONA, {"id": "goals", "config": {"defaultMaxGoalRounds": 9}}])
+def test_an_armed_goal_goes_on_after_a_restart(busy, edit):
+    start_goal(busy)
+    busy.accept(edit)
+    busy.release.set()
+    goal = busy.server.until("goals/get", busy.session, lambda it: it["phase"] == "blocked")
+    assert goal["roundsStarted"] == 3
+
+
+def test_a_goal_whose_row_is_disabled_is_reported(busy):
+    start_goal(busy)
+    assert busy.session in busy.edit({"id": "goals", "disabled": True}, said="is stalled")
