@@ -1,16 +1,18 @@
 //! Where a log lies: `<root>/--<project>--/<id>/session.jsonl[.zstd]`.
+//!
+//! What belongs to no one session lies in `<root>/.store`, too deep for DSH to take it for a log.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use harness_kernel::log::{Header, SessionId, StoreError, escape_name};
 
+use super::disk::{self, Locked};
 use super::{Compression, failed};
 
 const MAX_PROJECT_NAME: usize = 251;
 
 impl Compression {
-    fn file_name(self) -> &'static str {
+    pub(super) fn file_name(self) -> &'static str {
         match self {
             Self::Zstd => "session.jsonl.zstd",
             Self::None => "session.jsonl",
@@ -26,6 +28,24 @@ pub(super) fn path_for(root: &Path, header: &Header, compression: Compression) -
     root.join(project_name(header.cwd.as_deref()))
         .join(header.id.escaped())
         .join(compression.file_name())
+}
+
+/// The folder that holds a log, or a session's folder.
+pub(super) fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+pub(super) fn staging_area(root: &Path) -> PathBuf {
+    root.join(".store/staging")
+}
+
+pub(super) fn blob_pool(root: &Path) -> PathBuf {
+    root.join(".store/blobs")
+}
+
+pub(super) fn release_requests(root: &Path) -> PathBuf {
+    // A level deeper, since an id may look like the name of a log.
+    root.join(".store/release/requests")
 }
 
 fn project_name(cwd: Option<&Path>) -> String {
@@ -56,6 +76,16 @@ pub(super) fn locate(root: &Path, id: &SessionId) -> Result<PathBuf, StoreError>
     }
 }
 
+/// Refuses an id that any project has. While the lock lives, no other process can take an id.
+pub(super) fn claim(root: &Path, id: &SessionId) -> Result<Locked, StoreError> {
+    let lock = Locked::exclusive(root).map_err(failed("lock", root))?;
+    refuse_if_stored(root, id).map(|()| lock)
+}
+
+pub(super) fn refuse_if_stored(root: &Path, id: &SessionId) -> Result<(), StoreError> {
+    logs_of(root, id)?.is_empty().then_some(()).ok_or_else(|| StoreError::Exists(id.clone()))
+}
+
 pub(super) fn logs_of(root: &Path, id: &SessionId) -> Result<Vec<PathBuf>, StoreError> {
     let name = id.escaped();
     Ok(folders_in(root)?.iter().flat_map(|project| logs_in(&project.join(&name))).collect())
@@ -79,14 +109,7 @@ pub(super) fn logs_in(session: &Path) -> Vec<PathBuf> {
 }
 
 pub(super) fn folders_in(folder: &Path) -> Result<Vec<PathBuf>, StoreError> {
-    let entries =
-        folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    match entries {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(Vec::new())
-        }
-        entries => entries.map_err(failed("list", folder)),
-    }
+    disk::entries(folder).map_err(failed("list", folder))
 }
 
 #[cfg(test)]

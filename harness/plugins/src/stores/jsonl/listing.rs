@@ -1,16 +1,15 @@
-//! What is known of logs without reading their events: their summaries, and their locks.
+//! The summaries of all logs, and their locks.
 
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
 use harness_kernel::log::{SessionSummary, StoreError};
 
-use super::reader::Reader;
-use super::{Stamp, layout, stamp};
+use super::stamp::Stamp;
+use super::{layout, sidecar};
 
-/// A title can be anywhere in a log, so each is looked for only when its file has changed.
+/// A log is folded again only when its file has changed.
 #[derive(Default)]
 pub(super) struct Listing(HashMap<PathBuf, Listed>);
 
@@ -40,15 +39,15 @@ impl Listing {
 
 impl Listed {
     fn of(path: &Path, known: Option<Self>) -> Result<Self, StoreError> {
-        let stamp = stamp(path)?;
+        let stamp = Stamp::at(path)?;
         if let Some(known) = known.filter(|known| known.stamp == stamp) {
             return Ok(known);
         }
-        let mut reader = Reader::open(path)?;
-        let (title, in_turn) = reader.outline();
-        let updated_at = stamp.1.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+        let (mut header, view) = sidecar::readable_view(path)?;
+        header.cwd = view.cwd(&header).cloned();
+        let (in_turn, updated_at) = (view.is_in_turn(), stamp.modified / 1_000_000);
         let summary =
-            SessionSummary { header: reader.header, title, updated_at, is_locked_in_turn: false };
+            SessionSummary { header, title: view.title, updated_at, is_locked_in_turn: false };
         Ok(Self { stamp, summary, in_turn })
     }
 }

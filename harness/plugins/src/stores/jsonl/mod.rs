@@ -1,25 +1,31 @@
 //! Session logs as files, in DSH's layout and format.
 
-mod bookmarks;
+mod blobs;
+mod disk;
+mod folders;
 mod index;
 mod layout;
 mod listing;
+mod pages;
 mod reader;
+mod release;
 mod segments;
+mod sidecar;
+mod staging;
+mod stamp;
 mod writer;
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use anyhow::Context as _;
 use async_trait::async_trait;
 use cordis::{Context, Plugin, Service};
-use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use harness_kernel::log::{
-    Acquired, Header, ListQuery, Pages, SessionId, SessionSummary, Store, StoreError, Writer,
+    Acquired, BlobId, Header, ListQuery, NewLog, Pages, SessionId, SessionSummary, SessionView,
+    Store, StoreError, Writer,
 };
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -27,14 +33,12 @@ use serde::{Deserialize, Serialize};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 
-use self::bookmarks::Bookmarks;
 use self::index::Index;
+use self::layout::folder_of;
 use self::listing::{Listing, Locks};
 use self::reader::Reader;
+use self::release::ReleaseRequests;
 use self::writer::LogFile;
-
-/// How often a log that another process writes is looked at.
-const POLL: Duration = Duration::from_millis(100);
 
 /// The plugin that provides a [`JsonlStore`].
 pub(crate) struct SessionPersistenceJsonl;
@@ -95,28 +99,30 @@ impl Plugin for SessionPersistenceJsonl {
 pub struct JsonlStore {
     config: Arc<Config>,
     listing: Arc<Mutex<Listing>>,
-    bookmarks: Arc<Bookmarks>,
+    requests: ReleaseRequests,
     index: Arc<Index>,
 }
-
-type Stamp = (u64, SystemTime);
 
 impl JsonlStore {
     /// A store under `config.root`, which is made when first needed.
     pub fn new(config: Config) -> Self {
+        let requests = ReleaseRequests::new(&config.root);
         let index = Arc::new(Index::new(config.root.clone()));
-        Self { config: Arc::new(config), listing: Arc::default(), bookmarks: Arc::default(), index }
+        Self { config: Arc::new(config), listing: Arc::default(), requests, index }
     }
 
-    /// A reader that stands at or before the event `from`.
-    async fn reader(&self, id: &SessionId, from: u64) -> Result<Reader, StoreError> {
-        let (config, bookmarks, id) = (self.config.clone(), self.bookmarks.clone(), id.clone());
+    /// Runs blocking `work` on a session's log.
+    async fn with_log<T: Send + 'static>(
+        &self,
+        id: &SessionId,
+        work: impl FnOnce(&Config, &Path) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let (config, id) = (self.config.clone(), id.clone());
         blocking(move || {
-            let mut reader = Reader::open(&layout::locate(&config.root, &id)?)?;
-            if let Some(place) = bookmarks.nearest(&reader, from) {
-                reader.go_to(place)?;
-            }
-            Ok(reader)
+            let log = layout::locate(&config.root, &id)?;
+            // It may have been deleted meanwhile.
+            work(&config, &log)
+                .map_err(|error| if log.exists() { error } else { StoreError::NotFound(id) })
         })
         .await
     }
@@ -126,7 +132,7 @@ impl JsonlStore {
 impl Store for JsonlStore {
     async fn create(&self, header: &Header) -> Result<Box<dyn Writer>, StoreError> {
         let (config, header) = (self.config.clone(), header.clone());
-        blocking(move || Ok(LogFile::create(&config, &header)?.into_writer())).await
+        blocking(move || LogFile::create(&config, &header)).await
     }
 
     async fn acquire(&self, id: &SessionId) -> Result<Acquired, StoreError> {
@@ -135,46 +141,71 @@ impl Store for JsonlStore {
     }
 
     async fn header(&self, id: &SessionId) -> Result<Header, StoreError> {
-        Ok(self.reader(id, 0).await?.header)
+        self.with_log(id, |_, log| Ok(Reader::open(log)?.header)).await
     }
 
     async fn read(&self, id: &SessionId, from: u64) -> Result<Pages, StoreError> {
-        let (reader, bookmarks) = (self.reader(id, from).await?, self.bookmarks.clone());
-        let pages = futures_util::stream::try_unfold(reader, move |mut reader| {
-            let bookmarks = bookmarks.clone();
-            blocking(move || {
-                let page = reader.page(from)?;
-                if let Some(end) = reader.place().filter(|_| page.is_empty()) {
-                    bookmarks.add(&reader, end);
-                }
-                Ok((!page.is_empty()).then_some((page, reader)))
-            })
-        });
-        Ok(pages.boxed())
+        let reader = self.with_log(id, move |_, log| Reader::open_at(log, from)).await?;
+        Ok(pages::forwards(reader, from))
     }
 
     async fn follow(&self, id: &SessionId, from: u64) -> Result<Pages, StoreError> {
-        let start = (self.reader(id, from).await?, from);
-        let pages = futures_util::stream::try_unfold(start, |(mut reader, from)| async move {
-            loop {
-                let page;
-                (page, reader) = blocking(move || {
-                    reader.go_on_if_changed()?;
-                    Ok((reader.page(from)?, reader))
-                })
-                .await?;
-                if let Some(next) = page.last().map(|last| last.seq + 1) {
-                    return Ok(Some((page, (reader, next))));
-                }
-                tokio::time::sleep(POLL).await;
+        let reader = self.with_log(id, move |_, log| Reader::open_at(log, from)).await?;
+        Ok(pages::following(reader, id.clone(), from))
+    }
+
+    async fn view(&self, id: &SessionId) -> Result<SessionView, StoreError> {
+        self.with_log(id, |_, log| Ok(sidecar::view(log)?.1)).await
+    }
+
+    async fn read_back(&self, id: &SessionId, before: u64) -> Result<Pages, StoreError> {
+        self.with_log(id, move |_, log| pages::backwards(log, before)).await
+    }
+
+    async fn insert(&self, log: NewLog) -> Result<(), StoreError> {
+        folders::insert(self.config.clone(), log).await
+    }
+
+    async fn delete(&self, id: &SessionId) -> Result<(), StoreError> {
+        let (config, index, id) = (self.config.clone(), self.index.clone(), id.clone());
+        blocking(move || {
+            let deleted = folders::delete(&config.root, &id);
+            // An earlier try may have died between the two.
+            if matches!(deleted, Ok(()) | Err(StoreError::NotFound(_))) {
+                index.forget(&id);
             }
-        });
-        Ok(pages.boxed())
+            deleted
+        })
+        .await
+    }
+
+    async fn put_blob(&self, id: &SessionId, bytes: Vec<u8>) -> Result<BlobId, StoreError> {
+        self.with_log(id, move |config, log| blobs::put(&config.root, folder_of(log), &bytes)).await
+    }
+
+    async fn blob(&self, id: &SessionId, blob: &BlobId) -> Result<Option<Vec<u8>>, StoreError> {
+        let blob = blob.clone();
+        self.with_log(id, move |_, log| blobs::get(folder_of(log), &blob)).await
+    }
+
+    async fn blobs(&self, id: &SessionId) -> Result<Vec<BlobId>, StoreError> {
+        self.with_log(id, |_, log| blobs::list(folder_of(log))).await
     }
 
     async fn is_locked(&self, id: &SessionId) -> Result<bool, StoreError> {
-        let (config, id) = (self.config.clone(), id.clone());
-        blocking(move || Ok(Locks::now().has(&layout::locate(&config.root, &id)?))).await
+        self.with_log(id, |_, log| Ok(Locks::now().has(log))).await
+    }
+
+    async fn request_release(&self, id: &SessionId) {
+        self.requests.send(id).await;
+    }
+
+    async fn release_requested(&self, id: &SessionId) {
+        self.requests.next(id).await;
+    }
+
+    async fn path(&self, id: &SessionId) -> Option<PathBuf> {
+        self.with_log(id, |_, log| Ok(log.to_owned())).await.ok()
     }
 
     async fn list(&self) -> Result<Vec<SessionSummary>, StoreError> {
@@ -193,12 +224,6 @@ impl Store for JsonlStore {
     async fn subagents(&self, id: &SessionId) -> Result<Vec<SessionId>, StoreError> {
         self.index.subagents(id).await
     }
-}
-
-fn stamp(path: &Path) -> Result<Stamp, StoreError> {
-    path.metadata()
-        .and_then(|file| Ok((file.len(), file.modified()?)))
-        .map_err(failed("read", path))
 }
 
 fn failed(action: &str, path: &Path) -> impl Fn(io::Error) -> StoreError {

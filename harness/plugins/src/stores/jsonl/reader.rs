@@ -9,11 +9,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use harness_kernel::log::{Body, Event, Header, StoreError};
-use memchr::memmem::{self, Finder};
+use harness_kernel::log::{Event, Header, StoreError};
+use memchr::memmem;
+use serde::{Deserialize, Serialize};
 
 use super::segments::{Segment, Segments};
-use super::{Compression, Stamp, failed, stamp};
+use super::stamp::Stamp;
+use super::{Compression, failed, sidecar};
 use crate::stores::lines;
 
 /// A page ends with the line that passes either limit.
@@ -35,29 +37,29 @@ pub(super) struct Reader {
 }
 
 /// The start of a segment, from which a file can be read on.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Place {
     /// How many bytes, lines and events come before it.
-    offset: u64,
-    lines: u64,
+    pub(super) offset: u64,
+    pub(super) lines: u64,
     pub(super) seq: u64,
 }
 
 /// How a log ends.
 pub(super) struct End {
-    /// The length of its sound segments.
-    pub(super) length: u64,
+    /// The end of its sound segments.
+    pub(super) place: Place,
     /// The sound lines after those.
     pub(super) salvage: Vec<u8>,
     /// Names a whole line that is unsound; it and all after it are lost.
     pub(super) bad_line: Option<String>,
-    lines: u64,
 }
 
 impl Reader {
     pub(super) fn open(path: &Path) -> Result<Self, StoreError> {
-        let seen = stamp(path)?;
-        let segments = File::open(path).and_then(|file| Segments::new(file, Compression::of(path)));
+        let file = File::open(path).map_err(failed("read", path))?;
+        let seen = Stamp::of(&file).map_err(failed("read", path))?;
+        let segments = Segments::new(file, Compression::of(path));
         let mut lines = Lines {
             path: path.to_owned(),
             segments: segments.map_err(failed("read", path))?,
@@ -76,14 +78,30 @@ impl Reader {
         Ok(Self { header, next_seq: 0, lines, segment_seq: 0, end: None, seen })
     }
 
+    /// A reader that stands at or shortly before the event `seq`.
+    pub(super) fn open_at(path: &Path, seq: u64) -> Result<Self, StoreError> {
+        if seq == 0 {
+            return Self::open(path);
+        }
+        let (mut reader, prefix) = sidecar::places(path, seq)?;
+        reader.go_to(prefix.place_for(seq))?;
+        Ok(reader)
+    }
+
     /// The next events with a `seq` of at least `from`. It is empty at the end.
     pub(super) fn page(&mut self, from: u64) -> Result<Vec<Arc<Event>>, StoreError> {
+        self.page_of(from..u64::MAX)
+    }
+
+    /// The next events with a `seq` in `seqs`. It reads no line after those.
+    pub(super) fn page_of(&mut self, seqs: Range<u64>) -> Result<Vec<Arc<Event>>, StoreError> {
         let (mut page, mut bytes) = (Vec::new(), 0);
         while page.len() < PAGE_EVENTS
             && bytes < PAGE_BYTES
+            && self.next_seq < seqs.end
             && let Some(events) = self.next_line()?
         {
-            page.extend(events.into_iter().filter(|event| event.seq >= from).map(Arc::new));
+            page.extend(events.into_iter().filter(|it| seqs.contains(&it.seq)).map(Arc::new));
             bytes += if page.is_empty() { 0 } else { self.lines.current.len() };
         }
         Ok(page)
@@ -100,7 +118,7 @@ impl Reader {
             self.segment_seq = self.next_seq;
         }
         if !found {
-            self.end = Some(self.lines.end_before(self.lines.segment.text.len()));
+            self.end = Some(self.lines.end_before(self.lines.segment.text.len(), self.segment_seq));
             return Ok(None);
         }
         match lines::parse_line(self.lines.current()).and_then(|events| self.in_order(events)) {
@@ -119,7 +137,7 @@ impl Reader {
 
     fn end_at_bad_line(&mut self, cause: String) -> Result<(), StoreError> {
         let (number, lines) = (self.lines.number, &mut self.lines);
-        let mut end = lines.end_before(lines.current.start);
+        let mut end = lines.end_before(lines.current.start, self.segment_seq);
         if lines.current().ends_with(b"\n") {
             end.bad_line = Some(format!("{}:{number}: {cause}", lines.path.display()));
             loop {
@@ -135,9 +153,13 @@ impl Reader {
         Ok(())
     }
 
-    /// Blames the line that was read last.
-    pub(super) fn damaged(&self, cause: String) -> StoreError {
-        self.lines.damaged(self.lines.number, cause)
+    /// The number of the line that was read last.
+    pub(super) fn line_number(&self) -> u64 {
+        self.lines.number
+    }
+
+    pub(super) fn damaged(&self, line: u64, cause: String) -> StoreError {
+        self.lines.damaged(line, cause)
     }
 
     /// How the file ends, once it has been read.
@@ -146,56 +168,47 @@ impl Reader {
     }
 
     /// After the end, starts again from the last sound segment if the file has changed.
-    pub(super) fn go_on_if_changed(&mut self) -> Result<(), StoreError> {
-        let Some(end) = &self.end else { return Ok(()) };
-        let now = stamp(&self.lines.path)?;
-        if now != self.seen {
-            self.lines.restart(end.length, end.lines)?;
-            if end.length == 0 {
-                self.lines.advance()?;
-            }
-            (self.next_seq, self.end, self.seen) = (self.segment_seq, None, now);
+    /// It is `false` if the file is gone, or another has taken its place.
+    pub(super) fn go_on_if_changed(&mut self) -> Result<bool, StoreError> {
+        let Some(end) = &self.end else { return Ok(true) };
+        let now = match self.lines.path.metadata() {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
+            file => Stamp::from(&file.map_err(failed("read", &self.lines.path))?),
+        };
+        if now.inode != self.seen.inode {
+            return Ok(false);
         }
-        Ok(())
+        if now != self.seen {
+            self.seen = now;
+            self.go_to(end.place)?;
+        }
+        Ok(true)
     }
 
-    /// Its file, as that was when the pass began.
-    pub(super) fn file(&self) -> (&Path, Stamp) {
-        (&self.lines.path, self.seen)
+    /// Its file, with the stamp that it had when the pass began.
+    pub(super) fn file(&self) -> (&Path, &File, Stamp) {
+        (&self.lines.path, self.lines.segments.file(), self.seen)
     }
 
-    /// The start of the segment that was read last, unless that holds the header.
+    /// The place after the line that was read last, if that ends a whole segment.
     pub(super) fn place(&self) -> Option<Place> {
-        let here = (self.lines.segment_offset, self.lines.segment_line);
-        let (offset, lines) = self.end.as_ref().map_or(here, |end| (end.length, end.lines));
-        (offset > 0).then_some(Place { offset, lines, seq: self.segment_seq })
+        let Lines { segments, segment, current, number, .. } = &self.lines;
+        let place = Place { offset: segments.offset, lines: *number, seq: self.next_seq };
+        (!segment.torn && current.end == segment.text.len()).then_some(place)
     }
 
     pub(super) fn go_to(&mut self, place: Place) -> Result<(), StoreError> {
-        (self.next_seq, self.segment_seq, self.end) = (place.seq, place.seq, None);
-        self.lines.restart(place.offset, place.lines)
-    }
-
-    /// The newest title in the part of the file that can be read, and whether that ends in a turn.
-    /// The header gets the folder that the session has moved to.
-    pub(super) fn outline(&mut self) -> (Option<String>, bool) {
-        let (mut title, mut in_turn) = (None, false);
-        let wanted =
-            ["\"session/title\"", "\"turn/start\"", TURN_END, "\"session/moved\""].map(Finder::new);
-        while self.lines.advance() == Ok(true) {
-            if wanted.iter().any(|name| name.find(self.lines.current()).is_some())
-                && let Ok([event]) = lines::parse_line(self.lines.current()).as_deref()
-            {
-                match event.body() {
-                    Body::Title(data) => title = Some(data.title.clone()),
-                    Body::TurnStart(_) => in_turn = true,
-                    Body::TurnEnd(_) => in_turn = false,
-                    Body::Moved(moved) => self.header.cwd = Some(moved.cwd.clone()),
-                    _ => {}
-                }
-            }
+        // A new reader is there already.
+        if place.offset == 0 && self.lines.number == 1 && self.end.is_none() && self.next_seq == 0 {
+            return Ok(());
         }
-        (title, in_turn)
+        (self.next_seq, self.segment_seq, self.end) = (place.seq, place.seq, None);
+        self.lines.restart(place.offset, place.lines)?;
+        if place.offset == 0 {
+            // The header.
+            self.lines.advance()?;
+        }
+        Ok(())
     }
 }
 
@@ -238,13 +251,14 @@ impl Lines {
         &self.segment.text[self.current.clone()]
     }
 
-    /// The end of a log whose current segment is sound for its first `length` bytes.
-    fn end_before(&self, length: usize) -> End {
+    /// The end of a log whose current segment is sound for its first `length` bytes, and starts at `seq`.
+    fn end_before(&self, length: usize, seq: u64) -> End {
         let mut salvage = self.segment.text[..length].to_vec();
         if salvage.last().is_some_and(|last| *last != b'\n') {
             salvage.push(b'\n');
         }
-        End { length: self.segment_offset, salvage, bad_line: None, lines: self.segment_line }
+        let place = Place { offset: self.segment_offset, lines: self.segment_line, seq };
+        End { place, salvage, bad_line: None }
     }
 
     fn restart(&mut self, offset: u64, lines: u64) -> Result<(), StoreError> {

@@ -1,14 +1,20 @@
 //! A log file as a series of segments: lines in a plain one, frames in a compressed one.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::sync::Arc;
 
+use harness_kernel::log::Event;
 use zstd::stream::raw::{CParameter, Decoder, Operation};
 
 use super::Compression;
+use super::reader::Place;
+use crate::stores::lines;
 
 /// Above the largest event that can be logged; it stops a small file from filling the memory.
-const MAX_SEGMENT_BYTES: usize = 512 << 20;
+pub(super) const MAX_SEGMENT_BYTES: usize = 512 << 20;
+/// A large batch is split into segments of about this size, so that a reader can start near any event.
+const SEGMENT_BYTES: usize = 128 << 10;
 const FRAME_MAGIC: [u8; 4] = 0xFD2F_B528_u32.to_le_bytes();
 
 /// Lines that were written together.
@@ -29,7 +35,11 @@ pub(super) struct Segments {
 impl Segments {
     pub(super) fn new(file: File, compression: Compression) -> io::Result<Self> {
         let decoder = (compression == Compression::Zstd).then(Decoder::new).transpose()?;
-        Ok(Self { file: BufReader::with_capacity(64 << 10, file), decoder, offset: 0 })
+        Ok(Self { file: BufReader::with_capacity(16 << 10, file), decoder, offset: 0 })
+    }
+
+    pub(super) fn file(&self) -> &File {
+        self.file.get_ref()
     }
 
     pub(super) fn seek(&mut self, offset: u64) -> io::Result<()> {
@@ -125,6 +135,48 @@ fn starts_with_a_frame(bytes: &[u8]) -> bool {
 
 fn damage(cause: String) -> io::Error {
     io::Error::new(ErrorKind::InvalidData, cause)
+}
+
+/// Writes `events` to a log that ends at `end`, and gives the end of each new segment.
+pub(super) fn write_events(
+    file: &File,
+    mut end: Place,
+    events: &[Arc<Event>],
+    (compression, pack): (Compression, bool),
+) -> io::Result<Vec<Place>> {
+    let (mut lines, mut ends, mut rest, first) = (Vec::new(), Vec::new(), events, end.seq);
+    let mut flush = |lines: Vec<u8>, unwritten: usize| {
+        let seq = first + (events.len() - unwritten) as u64;
+        end = Place { seq, ..write(file, end, lines, compression)? };
+        ends.push(end);
+        io::Result::Ok(())
+    };
+    while !rest.is_empty() {
+        let (earlier, unwritten) = (lines.len(), rest.len());
+        rest = &rest[lines::write_line(rest, pack, &mut lines)?..];
+        // A long line gets a segment of its own, which so passes the limit only if its line does.
+        if lines.len() > SEGMENT_BYTES {
+            flush(lines.drain(..earlier).collect(), unwritten)?;
+        }
+    }
+    flush(lines, 0)?;
+    Ok(ends)
+}
+
+/// Writes `lines` as one segment to a log that ends at `end`. The new end has the same `seq`.
+pub(super) fn write(
+    mut file: &File,
+    end: Place,
+    lines: Vec<u8>,
+    compression: Compression,
+) -> io::Result<Place> {
+    if lines.is_empty() {
+        return Ok(end);
+    }
+    let count = memchr::memchr_iter(b'\n', &lines).count() as u64;
+    let bytes = encode(lines, compression)?;
+    file.write_all(&bytes)?;
+    Ok(Place { offset: end.offset + bytes.len() as u64, lines: end.lines + count, ..end })
 }
 
 /// The bytes that store `lines` as one segment.

@@ -1,182 +1,156 @@
 //! The one writer of a log file: it locks, repairs, appends and syncs.
 
-use std::fs::{DirBuilder, File, TryLockError};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::fs::File;
+use std::io::{self, ErrorKind, Seek, SeekFrom};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use harness_kernel::log::{Acquired, Event, Header, SessionId, StoreError, Writer, now_ms};
+use harness_kernel::log::{
+    Acquired, Event, Header, SessionId, Snapshot, StoreError, Writer, now_ms,
+};
 use parking_lot::Mutex;
 
-use super::reader::{End, Reader};
-use super::{Compression, Config, blocking, failed, layout, segments};
+use super::disk::{self, Locked};
+use super::reader::{End, Place, Reader};
+use super::sidecar::{Folded, Held, Prefix};
+use super::stamp::Stamp;
+use super::{Compression, Config, blocking, failed, layout, segments, staging};
 use crate::stores::lines;
 
-/// A large batch is split into frames of about this size, so that readers hold little at once.
-const FRAME_BYTES: usize = 1 << 20;
+/// Opens a session's log for writing, unless it has a writer. It never makes a file.
+pub(super) fn lock(id: &SessionId, path: &Path) -> Result<Locked, StoreError> {
+    let file = match File::options().read(true).append(true).open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Err(StoreError::NotFound(id.clone())),
+        opened => opened.map_err(failed("open", path)),
+    };
+    match Locked::try_exclusive(file?).map_err(failed("lock", path))? {
+        Some(file) if file.is_at(path) => Ok(file),
+        Some(_) => Err(StoreError::NotFound(id.clone())),
+        None => Err(StoreError::Busy(id.clone())),
+    }
+}
 
 /// A log file that this process has locked.
 pub(super) struct LogFile {
-    file: File,
+    file: Locked,
     id: SessionId,
     path: PathBuf,
     pack: bool,
-    /// The size of what has been stored.
-    length: u64,
-    next_seq: u64,
-    /// A write failed, and part of it may still follow `length`.
+    /// All that has been stored.
+    stored: Prefix,
+    /// A write failed, and part of it may still follow what is stored.
     dirty: bool,
     /// Folders whose entries lead to the file, until they have been synced.
     unsynced: Vec<PathBuf>,
+    /// The file as we left it. `None` once another has changed it, when we stop caching.
+    stamp: Option<Stamp>,
+    sidecar: Option<Held>,
 }
 
 impl LogFile {
-    pub(super) fn create(config: &Config, header: &Header) -> Result<Self, StoreError> {
-        let exists = || StoreError::Exists(header.id.clone());
-        if !layout::logs_of(&config.root, &header.id)?.is_empty() {
-            return Err(exists());
-        }
-        let path = layout::path_for(&config.root, header, config.compression);
-        let missing = path.ancestors().skip(1).take_while(|folder| !folder.exists()).count();
-        let folder = path.parent().unwrap_or(&config.root);
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(folder)
+    pub(super) fn create(config: &Config, header: &Header) -> Result<Box<dyn Writer>, StoreError> {
+        let (root, id) = (&config.root, &header.id);
+        let path = layout::path_for(root, header, config.compression);
+        let folder = layout::folder_of(&path);
+        staging::sweep(root);
+        let above_root = disk::create_folders(root).map_err(failed("create", root))?;
+        let _claim = layout::claim(root, id)?;
+        disk::create_folders(folder)
+            .and_then(|_| File::options().append(true).create(true).mode(0o600).open(&path))
             .map_err(failed("create", folder))?;
-        let mut log = Self::lock(config, &header.id, path, missing)?;
-        if log.length > 0 {
-            return Err(exists());
-        }
+        let mut log = Self::open(config, id, path)?;
+        log.unsynced.extend(above_root);
         let line = lines::header_line(header).map_err(io::Error::from);
-        line.and_then(|line| log.write(line)).map_err(|error| log.roll_back(0, error))?;
-        // Another process may have made the same id under another project just now.
-        if layout::logs_of(&config.root, &header.id)?.len() > 1 {
-            std::fs::remove_file(&log.path).map_err(failed("remove", &log.path))?;
-            return Err(exists());
-        }
-        Ok(log)
+        line.and_then(|line| log.write_lines(line, 0)).map_err(|error| log.roll_back(error))?;
+        Ok(log.into_writer(None))
     }
 
     pub(super) fn acquire(config: &Config, id: &SessionId) -> Result<Acquired, StoreError> {
-        let mut log = Self::lock(config, id, layout::locate(&config.root, id)?, 0)?;
+        let mut log = Self::open(config, id, layout::locate(&config.root, id)?)?;
         let mut reader = Reader::open(&log.path)?;
-        if reader.header.id != *id {
-            return Err(
-                reader.damaged(format!("this is the log of `{}`, not of `{id}`", reader.header.id))
-            );
+        let (header, (.., stamp)) = (reader.header.clone(), reader.file());
+        if header.id != *id {
+            let cause = format!("this is the log of `{}`, not of `{id}`", header.id);
+            return Err(reader.damaged(reader.line_number(), cause));
         }
-        let (mut events, mut check) = (Vec::new(), harness_kernel::log::Snapshot::default());
-        let mut last_time = 0;
-        while let Some(line) = reader.next_line()? {
-            last_time = line.last().map_or(last_time, |event| event.time);
-            for event in line.into_iter().filter(|event| !event.is_chunk()) {
-                check.apply(&event).map_err(|cause| reader.damaged(cause))?;
-                events.push(Arc::new(event));
+        let Folded { prefix, snapshot, misfit, damage, sidecar } = Folded::of(&mut reader)?;
+        misfit.or(damage).map_or(Ok(()), Err)?;
+        (log.stored, log.sidecar, log.stamp) = (prefix, sidecar, Some(stamp));
+        let (next_seq, last_time) = (reader.next_seq, snapshot.view().last_time);
+        if let Some(end) = reader.into_end() {
+            log.stored.extend_to(end.place);
+            if end.place.offset < stamp.length {
+                log.repair(end, next_seq).map_err(failed("repair", &log.path))?;
             }
         }
-        let header = reader.header.clone();
-        log.next_seq = reader.next_seq;
-        if let Some(end) = reader.into_end().filter(|end| end.length < log.length) {
-            log.repair(end).map_err(failed("repair", &log.path))?;
-        }
-        Ok(Acquired {
-            header,
-            events,
-            next_seq: log.next_seq,
-            last_time,
-            writer: log.into_writer(),
-        })
+        let writer = log.into_writer(Some(snapshot));
+        Ok(Acquired { header, events: Vec::new(), next_seq, last_time, writer })
     }
 
-    /// `new_folders` of those that hold the file have just been made.
-    fn lock(
-        config: &Config,
-        id: &SessionId,
-        path: PathBuf,
-        new_folders: usize,
-    ) -> Result<Self, StoreError> {
-        let file = File::options().read(true).append(true).create(true).mode(0o600).open(&path);
-        let file = file.map_err(failed("open", &path))?;
-        file.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => StoreError::Busy(id.clone()),
-            TryLockError::Error(error) => failed("lock", &path)(error),
-        })?;
+    fn open(config: &Config, id: &SessionId, path: PathBuf) -> Result<Self, StoreError> {
         Ok(Self {
-            length: file.metadata().map_err(failed("open", &path))?.len(),
-            // The session's, the project's and the root, at least.
-            unsynced: path
-                .ancestors()
-                .skip(1)
-                .take(new_folders.max(2) + 1)
-                .map(Path::to_owned)
-                .collect(),
-            file,
+            file: lock(id, &path)?,
+            // The session's, the project's and the root.
+            unsynced: path.ancestors().skip(1).take(3).map(Path::to_owned).collect(),
             id: id.clone(),
             path,
             pack: config.pack_chunks,
-            next_seq: 0,
+            stored: Prefix::default(),
             dirty: false,
+            stamp: None,
+            sidecar: None,
         })
     }
 
-    fn repair(&mut self, end: End) -> io::Result<()> {
+    fn repair(&mut self, end: End, next_seq: u64) -> io::Result<()> {
         if let Some(bad_line) = end.bad_line {
             let copy = self.path.with_file_name(format!("dropped-{}", now_ms()));
-            let mut kept = File::options().write(true).create_new(true).mode(0o600).open(&copy)?;
-            self.file.seek(SeekFrom::Start(end.length))?;
-            io::copy(Read::by_ref(&mut self.file), &mut kept)?;
+            let mut kept = disk::own_file().write(true).create_new(true).open(&copy)?;
+            (&*self.file).seek(SeekFrom::Start(end.place.offset))?;
+            io::copy(&mut &*self.file, &mut kept)?;
             kept.sync_all()?;
             tracing::warn!(
                 "{bad_line}; the rest of that unfinished turn was moved to {}",
                 copy.display()
             );
         }
-        self.file.set_len(end.length)?;
-        self.length = end.length;
-        self.write(end.salvage)?;
+        self.file.set_len(end.place.offset)?;
+        self.write_lines(end.salvage, next_seq)?;
         self.file.sync_data()
     }
 
+    /// Writes one segment, after which `next_seq` is due.
+    fn write_lines(&mut self, lines: Vec<u8>, next_seq: u64) -> io::Result<()> {
+        let form = Compression::of(&self.path);
+        let end = segments::write(&self.file, self.stored.end(), lines, form)?;
+        self.stored.extend_to(Place { seq: next_seq, ..end });
+        self.stamp = Stamp::of(&self.file).ok();
+        Ok(())
+    }
+
     fn append(&mut self, events: &[Arc<Event>]) -> Result<(), StoreError> {
-        StoreError::unless_contiguous(self.next_seq, events)?;
+        let start = self.stored.end();
+        StoreError::unless_contiguous(start.seq, events)?;
         if self.dirty {
-            self.file.set_len(self.length).map_err(failed("write", &self.path))?;
+            self.file.set_len(start.offset).map_err(failed("write", &self.path))?;
             self.dirty = false;
         }
         // The lock is advisory: DSH does not take it, and nor does `rm`.
         let now = self.file.metadata().map_err(failed("write", &self.path))?;
-        if now.len() != self.length || now.nlink() == 0 {
+        if self.stamp != Some(Stamp::from(&now)) {
+            (self.stamp, self.sidecar) = (None, None);
+        }
+        if now.len() != start.offset || now.nlink() == 0 {
             return Err(StoreError::Lost(self.id.clone()));
         }
-        let before = self.length;
-        self.write_events(events)
-            .and_then(|()| self.sync())
-            .map_err(|error| self.roll_back(before, error))?;
-        self.next_seq += events.len() as u64;
-        Ok(())
-    }
-
-    fn write_events(&mut self, mut events: &[Arc<Event>]) -> io::Result<()> {
-        let mut lines = Vec::new();
-        while !events.is_empty() {
-            let earlier = lines.len();
-            events = &events[lines::write_line(events, self.pack, &mut lines)?..];
-            // A long line gets a frame of its own, so a frame passes the limit only if its line does.
-            if lines.len() > FRAME_BYTES {
-                self.write(lines.drain(..earlier).collect())?;
-            }
-        }
-        self.write(lines)
-    }
-
-    fn write(&mut self, lines: Vec<u8>) -> io::Result<()> {
-        if !lines.is_empty() {
-            let bytes = segments::encode(lines, Compression::of(&self.path))?;
-            self.file.write_all(&bytes)?;
-            self.length += bytes.len() as u64;
+        let form = (Compression::of(&self.path), self.pack);
+        let written = segments::write_events(&self.file, start, events, form);
+        self.renew_stamp();
+        let ends = written.and_then(|ends| self.sync().map(|()| ends));
+        for end in ends.map_err(|error| self.roll_back(error))? {
+            self.stored.extend_to(end);
         }
         Ok(())
     }
@@ -184,34 +158,50 @@ impl LogFile {
     fn sync(&mut self) -> io::Result<()> {
         self.file.sync_data()?;
         while let Some(folder) = self.unsynced.last() {
-            File::open(folder)?.sync_all()?;
+            disk::sync(folder)?;
             self.unsynced.pop();
         }
         Ok(())
     }
 
-    fn roll_back(&mut self, length: u64, error: io::Error) -> StoreError {
-        self.length = length;
-        self.dirty = self.file.set_len(length).is_err();
+    fn roll_back(&mut self, error: io::Error) -> StoreError {
+        self.dirty = self.file.set_len(self.stored.end().offset).is_err();
+        self.renew_stamp();
         failed("write", &self.path)(error)
     }
 
-    pub(super) fn into_writer(self) -> Box<dyn Writer> {
-        let epoch = uuid::Uuid::new_v4().as_u128() as u64 % (1 << 53);
-        Box::new(FileWriter { epoch, path: self.path.clone(), file: Arc::new(Mutex::new(self)) })
+    fn renew_stamp(&mut self) {
+        self.stamp = self.stamp.and_then(|_| Stamp::of(&self.file).ok());
+    }
+
+    fn save_snapshot(&mut self, snapshot: &Snapshot) {
+        if let Some(stamp) = self.stamp
+            && snapshot.view().next_seq == self.stored.end().seq
+        {
+            let (log, history) = ((&*self.path, &*self.file, stamp), snapshot.encode_history());
+            let saved = Held::save(log, &mut self.stored, snapshot.view(), history);
+            self.sidecar = saved.or(self.sidecar.take());
+        }
+    }
+
+    fn into_writer(self, snapshot: Option<Snapshot>) -> Box<dyn Writer> {
+        let (epoch, path) = (uuid::Uuid::new_v4().as_u128() as u64 % (1 << 53), self.path.clone());
+        Box::new(FileWriter { epoch, path, snapshot, file: Arc::new(Mutex::new(self)) })
     }
 }
 
 impl Drop for LogFile {
     fn drop(&mut self) {
-        // Closing is not enough while a child that is being spawned shares the descriptor.
-        drop(self.file.unlock());
+        if let Some((sidecar, stamp)) = self.sidecar.take().zip(self.stamp) {
+            sidecar.release(stamp);
+        }
     }
 }
 
 struct FileWriter {
     epoch: u64,
     path: PathBuf,
+    snapshot: Option<Snapshot>,
     file: Arc<Mutex<LogFile>>,
 }
 
@@ -228,5 +218,18 @@ impl Writer for FileWriter {
     async fn append(&mut self, events: &[Arc<Event>]) -> Result<(), StoreError> {
         let (file, events) = (self.file.clone(), events.to_vec());
         blocking(move || file.lock().append(&events)).await
+    }
+
+    fn take_snapshot(&mut self) -> Option<Snapshot> {
+        self.snapshot.take()
+    }
+
+    async fn save_snapshot(&mut self, snapshot: Snapshot) {
+        let file = self.file.clone();
+        let save = move || {
+            file.lock().save_snapshot(&snapshot);
+            Ok(())
+        };
+        drop(blocking(save).await);
     }
 }

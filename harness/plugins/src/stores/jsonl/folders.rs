@@ -1,0 +1,131 @@
+//! Adds and removes whole sessions, each by one rename of its folder.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures_util::TryStreamExt;
+use harness_kernel::log::{BlobId, Event, Header, NewBlobs, NewLog, SessionId, StoreError};
+
+use super::disk::{self, Locked};
+use super::reader::Place;
+use super::staging::{self, Staged};
+use super::{Config, blobs, blocking, failed, layout, segments, writer};
+use crate::stores::lines;
+
+pub(super) async fn insert(config: Arc<Config>, log: NewLog) -> Result<(), StoreError> {
+    let NewLog { header, events, blobs } = log;
+    StoreError::unless_contiguous(0, &events)?;
+    let mut new = blocking(move || NewSession::stage(config, header, &events)).await?;
+    match blobs {
+        NewBlobs::SharedWith(id) => new = blocking(move || new.share_blobs_of(&id)).await?,
+        NewBlobs::Given(mut given) => {
+            while let Some(bytes) = given.try_next().await? {
+                new = blocking(move || new.add_blob(&bytes)).await?;
+            }
+        }
+    }
+    blocking(move || new.publish()).await
+}
+
+/// A session that nobody can see yet.
+struct NewSession {
+    config: Arc<Config>,
+    id: SessionId,
+    /// Where its log will be.
+    path: PathBuf,
+    /// Keeps writers out until the rename is durable.
+    _log: Locked,
+    staged: Staged,
+}
+
+impl NewSession {
+    fn stage(
+        config: Arc<Config>,
+        header: Header,
+        events: &[Arc<Event>],
+    ) -> Result<Self, StoreError> {
+        layout::refuse_if_stored(&config.root, &header.id)?;
+        let path = layout::path_for(&config.root, &header, config.compression);
+        let stage = || {
+            disk::create_folders(&config.root)?.iter().try_for_each(|it| disk::sync(it))?;
+            let staged = Staged::new(&config.root)?;
+            disk::create_folder(&staged.folder)?;
+            let log = staged.folder.join(config.compression.file_name());
+            let mut file = disk::own_file().write(true).create_new(true).open(&log)?;
+            file.write_all(&segments::encode(lines::header_line(&header)?, config.compression)?)?;
+            let form = (config.compression, config.pack_chunks);
+            segments::write_events(&file, Place::default(), events, form)?;
+            file.sync_data()?;
+            Ok((Locked::exclusive(&log)?, staged))
+        };
+        let (_log, staged) = stage().map_err(failed("write", &path))?;
+        Ok(Self { config, id: header.id, path, _log, staged })
+    }
+
+    fn share_blobs_of(self, id: &SessionId) -> Result<Self, StoreError> {
+        let source = layout::locate(&self.config.root, id)?;
+        let shared = blobs::share(layout::folder_of(&source), &self.staged.folder);
+        // If it was deleted meanwhile, we may have seen only some of its blobs.
+        if source.exists() { shared.map(|()| self) } else { Err(StoreError::NotFound(id.clone())) }
+    }
+
+    fn add_blob(self, bytes: &[u8]) -> Result<Self, StoreError> {
+        blobs::stage(&self.config.root, &self.staged.folder, &BlobId::of(bytes)?, bytes)
+            .map_err(failed("store a blob for", &self.path))?;
+        Ok(self)
+    }
+
+    fn publish(self) -> Result<(), StoreError> {
+        let (root, staged) = (&self.config.root, &self.staged.folder);
+        let (folder, failed) = (layout::folder_of(&self.path), failed("write", &self.path));
+        let (project, blobs) = (layout::folder_of(folder), blobs::folder_in(staged));
+        let prepare = || {
+            if blobs.exists() {
+                disk::sync(&blobs)?;
+            }
+            disk::sync(staged)?;
+            disk::create_folder(project)?;
+            disk::sync(root)?;
+            // A folder with no log is in the way if a crash came before a header, or a log was removed.
+            folder.exists().then(|| Staged::new(root)).transpose()
+        };
+        let leftover = prepare().map_err(&failed)?;
+        let claim = layout::claim(root, &self.id)?;
+        if let Some(leftover) = &leftover {
+            fs::rename(folder, &leftover.folder).map_err(&failed)?;
+        }
+        fs::rename(staged, folder).map_err(&failed)?;
+        drop(claim);
+        sync_or_undo(project, folder, staged).map_err(&failed)
+    }
+}
+
+/// Removes a session's folder, or each of them if several projects have its id.
+pub(super) fn delete(root: &Path, id: &SessionId) -> Result<(), StoreError> {
+    let logs = layout::logs_of(root, id)?;
+    if logs.is_empty() {
+        // An earlier try may have died after its rename.
+        staging::sweep(root);
+        return Err(StoreError::NotFound(id.clone()));
+    }
+    let _locks = logs.iter().map(|log| writer::lock(id, log)).collect::<Result<Vec<_>, _>>()?;
+    let mut folders: Vec<_> = logs.iter().map(|log| layout::folder_of(log)).collect();
+    folders.dedup();
+    for folder in folders {
+        let remove = || {
+            let staged = Staged::new(root)?;
+            fs::rename(folder, &staged.folder)?;
+            // Before any file goes, or a power cut could bring back part of the session.
+            sync_or_undo(layout::folder_of(folder), &staged.folder, folder)
+        };
+        remove().map_err(failed("delete", folder))?;
+    }
+    Ok(())
+}
+
+/// Makes a rename into or out of `project` durable, or else moves the folder back.
+fn sync_or_undo(project: &Path, now: &Path, before: &Path) -> io::Result<()> {
+    disk::sync(project).inspect_err(|_| drop(fs::rename(now, before)))
+}

@@ -1,0 +1,85 @@
+//! Asks another process to release a session, by touching a file that is named for it.
+//!
+//! However many sessions a store waits on, it lists one small folder at each poll.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
+
+use harness_kernel::log::SessionId;
+use tokio::sync::{Mutex, watch};
+
+use super::{blocking, disk, layout};
+
+const POLL: Duration = Duration::from_millis(200);
+/// A request this old has been given up, and whoever sees it removes it.
+const LIFETIME: Duration = Duration::from_secs(5);
+
+/// When each session was last asked for, by its escaped id.
+type Requests = HashMap<OsString, SystemTime>;
+
+pub(super) struct ReleaseRequests {
+    folder: PathBuf,
+    seen: watch::Sender<Requests>,
+    /// Held by the one waiter that polls for all.
+    polling: Mutex<()>,
+}
+
+impl ReleaseRequests {
+    pub(super) fn new(root: &Path) -> Self {
+        let folder = layout::release_requests(root);
+        Self { folder, seen: watch::Sender::default(), polling: Mutex::default() }
+    }
+
+    pub(super) async fn send(&self, id: &SessionId) {
+        let (folder, name) = (self.folder.clone(), id.escaped());
+        let touch = move || -> io::Result<()> {
+            disk::create_folders(&folder)?;
+            current(&folder);
+            let file = disk::own_file().write(true).create(true).open(folder.join(name))?;
+            file.set_modified(SystemTime::now())
+        };
+        if let Ok(Err(error)) = blocking(move || Ok(touch())).await {
+            tracing::debug!("cannot ask for session `{id}`: {error}");
+        }
+    }
+
+    /// Resolves at the first request for the session that is made from now on.
+    pub(super) async fn next(&self, id: &SessionId) {
+        let (name, since) = (OsString::from(id.escaped()), SystemTime::now());
+        let mut seen = self.seen.subscribe();
+        let is_asked = |all: &Requests| all.get(&name).is_some_and(|time| *time >= since);
+        tokio::select! {
+            _ = seen.wait_for(is_asked) => {}
+            never = self.poll() => match never {},
+        }
+    }
+
+    async fn poll(&self) -> Infallible {
+        let _polling = self.polling.lock().await;
+        loop {
+            tokio::time::sleep(POLL).await;
+            let folder = self.folder.clone();
+            let now = blocking(move || Ok(current(&folder))).await.unwrap_or_default();
+            if *self.seen.borrow() != now {
+                self.seen.send_replace(now);
+            }
+        }
+    }
+}
+
+/// The requests in `folder`, after removing the old ones.
+fn current(folder: &Path) -> Requests {
+    let request = |path: PathBuf| {
+        let time = path.symlink_metadata().and_then(|file| file.modified()).ok()?;
+        if time.elapsed().unwrap_or_else(|ahead| ahead.duration()) > LIFETIME {
+            drop(fs::remove_file(&path));
+            return None;
+        }
+        Some((path.file_name()?.to_owned(), time))
+    };
+    disk::entries(folder).unwrap_or_default().into_iter().filter_map(request).collect()
+}

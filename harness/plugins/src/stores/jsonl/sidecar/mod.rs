@@ -1,0 +1,141 @@
+//! Folds a log from where its sidecar ends, so that a read costs what it returns.
+//!
+//! A sidecar is a cache beside a long log. It holds what a [`Prefix`] of the log amounts to, and
+//! where that prefix can be entered. Whoever has folded a long tail after it writes a new one.
+
+mod file;
+mod prefix;
+
+use std::path::Path;
+
+use harness_kernel::log::{Event, Header, SessionView, Snapshot, StoreError};
+
+pub(super) use self::file::Held;
+use self::file::Sidecar;
+pub(super) use self::prefix::Prefix;
+use super::reader::Reader;
+
+/// An event this close after the sidecar's end is reached by reading on from there.
+const NEAR_EVENTS: u64 = 1024;
+
+/// A log's header as it is stored, and what its events amount to.
+pub(super) fn view(path: &Path) -> Result<(Header, SessionView), StoreError> {
+    let Viewed { reader, view, damage, .. } = Viewed::of(Reader::open(path)?)?;
+    damage.map_or(Ok((reader.header, view)), Err)
+}
+
+/// Like [`view`], but of a damaged log it gives the part before the damage.
+pub(super) fn readable_view(path: &Path) -> Result<(Header, SessionView), StoreError> {
+    Viewed::of(Reader::open(path)?).map(|it| (it.reader.header, it.view))
+}
+
+/// A reader, and a prefix that has a place near each event up to `seq`.
+pub(super) fn places(path: &Path, seq: u64) -> Result<(Reader, Prefix), StoreError> {
+    let reader = Reader::open(path)?;
+    let prefix = open(&reader).map(|(_, prefix)| prefix).unwrap_or_default();
+    if seq.saturating_sub(prefix.end().seq) < NEAR_EVENTS {
+        return Ok((reader, prefix));
+    }
+    Viewed::of(reader).map(|it| (it.reader, it.prefix))
+}
+
+fn open(reader: &Reader) -> Option<(Sidecar, Prefix)> {
+    let (path, log, stamp) = reader.file();
+    Sidecar::open(path, log, stamp)
+}
+
+/// A log that was read to its end, or to its damage, for a reader.
+struct Viewed {
+    reader: Reader,
+    prefix: Prefix,
+    view: SessionView,
+    damage: Option<StoreError>,
+}
+
+impl Viewed {
+    fn of(mut reader: Reader) -> Result<Self, StoreError> {
+        if let Some((sidecar, mut prefix)) = open(&reader)
+            && let Some(mut view) = sidecar.view(prefix.end().seq)
+        {
+            // A writer renews its own, and readers could not trust ours while it appends.
+            let limit = Snapshot::INTERVAL * if sidecar.is_held() { 4 } else { 1 };
+            let mut weight = 0;
+            reader.go_to(prefix.end())?;
+            while weight < limit {
+                let events = match reader.next_line() {
+                    Ok(Some(events)) => events,
+                    end => return Ok(Self { reader, prefix, view, damage: damage_in(end)? }),
+                };
+                events.iter().for_each(|event| view.apply(event));
+                weight += events.iter().map(Snapshot::weight).sum::<u64>();
+                reader.place().into_iter().for_each(|end| prefix.extend_to(end));
+            }
+        }
+        let Folded { prefix, snapshot, damage, .. } = Folded::of(&mut reader)?;
+        Ok(Self { reader, prefix, view: snapshot.view().clone(), damage })
+    }
+}
+
+/// A log that was read to its end, or to its damage, with the model's history.
+pub(super) struct Folded {
+    pub(super) prefix: Prefix,
+    pub(super) snapshot: Snapshot,
+    /// Why the log cannot be resumed, though it can be read.
+    pub(super) misfit: Option<StoreError>,
+    pub(super) damage: Option<StoreError>,
+    pub(super) sidecar: Option<Held>,
+}
+
+impl Folded {
+    /// Renews the sidecar if the tail was long.
+    pub(super) fn of(reader: &mut Reader) -> Result<Self, StoreError> {
+        let cached = open(reader).and_then(|(sidecar, prefix)| {
+            Some((sidecar.snapshot(prefix.end().seq)?, prefix, Some(sidecar)))
+        });
+        let (snapshot, prefix, old) = cached.unwrap_or_default();
+        reader.go_to(prefix.end())?;
+        let mut folded = Self { prefix, snapshot, misfit: None, damage: None, sidecar: None };
+        // The last segment may be torn, so its events wait until the sidecar has been written.
+        let (mut waiting, mut weight) = (Vec::new(), 0);
+        folded.damage = loop {
+            match reader.next_line() {
+                Ok(Some(events)) => waiting.push((reader.line_number(), events)),
+                end => break damage_in(end)?,
+            }
+            if let Some(end) = reader.place() {
+                weight += folded.apply(reader, &mut waiting);
+                folded.prefix.extend_to(end);
+            }
+        };
+        if weight >= Snapshot::INTERVAL {
+            let Self { prefix, snapshot, misfit, .. } = &mut folded;
+            let history = if misfit.is_none() { snapshot.encode_history() } else { Vec::new() };
+            folded.sidecar = Held::save(reader.file(), prefix, snapshot.view(), history);
+        }
+        folded.sidecar = folded.sidecar.or_else(|| old?.hold());
+        folded.apply(reader, &mut waiting);
+        Ok(folded)
+    }
+
+    /// Takes in the events of numbered lines, and gives their weight.
+    fn apply(&mut self, reader: &Reader, lines: &mut Vec<(u64, Vec<Event>)>) -> u64 {
+        let mut weight = 0;
+        for (number, events) in lines.drain(..) {
+            for event in &events {
+                weight += Snapshot::weight(event);
+                if let Err(cause) = self.snapshot.apply(event) {
+                    self.misfit.get_or_insert_with(|| reader.damaged(number, cause));
+                }
+            }
+        }
+        weight
+    }
+}
+
+/// Tells damage, which ends a log, from a failure to read it.
+fn damage_in<T>(read: Result<T, StoreError>) -> Result<Option<StoreError>, StoreError> {
+    match read {
+        Err(damage @ StoreError::Damaged { .. }) => Ok(Some(damage)),
+        read => read.map(|_| None),
+    }
+}

@@ -1,0 +1,87 @@
+//! The first part of a log, as a sidecar knows it: where its segments start, and its checksums.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::stores::jsonl::reader::Place;
+
+/// A place is kept once it is this far from the last, by either measure.
+const SPACING_EVENTS: u64 = 256;
+const SPACING_BYTES: u64 = 64 << 10;
+/// How much `last_bytes_crc` covers.
+const LAST_BYTES: u64 = 1024;
+
+/// A run of whole and sound segments from the start of a log. No repair cuts into one.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(in crate::stores::jsonl) struct Prefix {
+    /// In order, and without the start of the file.
+    places: Vec<Place>,
+    end: Place,
+    /// How much of the file the checksums are for.
+    checked: u64,
+    crc: u32,
+    last_bytes_crc: u32,
+}
+
+impl Prefix {
+    pub(in crate::stores::jsonl) fn end(&self) -> Place {
+        self.end
+    }
+
+    pub(in crate::stores::jsonl) fn extend_to(&mut self, end: Place) {
+        let last = self.places.last().copied().unwrap_or_default();
+        if end.seq.saturating_sub(last.seq) >= SPACING_EVENTS
+            || end.offset.saturating_sub(last.offset) >= SPACING_BYTES
+        {
+            self.places.push(end);
+        }
+        self.end = end;
+    }
+
+    /// The last place from which a reader comes to the event `seq`.
+    pub(in crate::stores::jsonl) fn place_for(&self, seq: u64) -> Place {
+        if self.end.seq <= seq {
+            return self.end;
+        }
+        let earlier = &self.places[..self.places.partition_point(|place| place.seq <= seq)];
+        earlier.last().copied().unwrap_or_default()
+    }
+
+    /// Brings the checksums up to the end. It reads only what was added.
+    pub(super) fn update_checksums(&mut self, log: &File) -> io::Result<()> {
+        self.crc = crc(log, self.checked..self.end.offset, self.crc)?;
+        self.checked = self.end.offset;
+        self.last_bytes_crc = crc(log, self.last_bytes(), 0)?;
+        Ok(())
+    }
+
+    /// Whether `log` begins with it. This reads all of it, but parses nothing.
+    pub(super) fn matches(&self, log: &File) -> bool {
+        crc(log, 0..self.end.offset, 0).is_ok_and(|crc| crc == self.crc)
+    }
+
+    /// Whether its last bytes are still in their place in `log`.
+    pub(super) fn end_matches(&self, log: &File) -> bool {
+        crc(log, self.last_bytes(), 0).is_ok_and(|crc| crc == self.last_bytes_crc)
+    }
+
+    fn last_bytes(&self) -> Range<u64> {
+        self.end.offset.saturating_sub(LAST_BYTES)..self.end.offset
+    }
+}
+
+/// Goes on from `initial`, the checksum of what comes before `range`.
+fn crc(file: &File, range: Range<u64>, initial: u32) -> io::Result<u32> {
+    const BLOCK: u64 = 64 << 10;
+    let (mut hasher, mut block) = (crc32fast::Hasher::new_with_initial(initial), Vec::new());
+    for offset in range.clone().step_by(BLOCK as usize) {
+        block.resize(BLOCK.min(range.end - offset) as usize, 0);
+        file.read_exact_at(&mut block, offset)?;
+        hasher.update(&block);
+    }
+    Ok(hasher.finalize())
+}
