@@ -69,15 +69,6 @@ def stopped(postgres, how=signal.SIGINT):
         postgres.start()
 
 
-@contextmanager
-def followed(host, session):
-    """Keeps the session's newest events in memory. Otherwise a call that waits for a turn first
-    reads its prompt from the database, and fails if that goes down meanwhile."""
-    with closing(host.stream("sessions/follow", session)) as updates:
-        next(updates)
-        yield
-
-
 def endings(events):
     return [data["reason"]["kind"] for data in data_of(events, "turn/end")]
 
@@ -217,9 +208,8 @@ def test_a_database_restart_fails_the_turn_and_needs_no_more(
     updates = other.stream("sessions/follow", quiet)
     next(updates)
     model.script(bash(UNTIL_GO))
-    with followed(owner, session):
-        turn = later(owner.run, session, "first")
-        harness.pid_in("started")
+    turn = later(owner.run, session, "first")
+    harness.pid_in("started")
     with stopped(postgres, signal.SIGQUIT):
         (harness.cwd / "go").touch()
         assert turn.result()["error"]["code"] == "STORAGE"
@@ -244,9 +234,8 @@ def test_queued_prompts_outlast_a_database_restart(harness, model, postgres, sta
     host = start(LONG_LEASE)
     session = host.create()
     model.script(bash(UNTIL_GO))
-    with followed(host, session):
-        first = later(host.run, session, "first")
-        harness.pid_in("started")
+    first = later(host.run, session, "first")
+    harness.pid_in("started")
     host.prompt(session, "second")
     third = later(host.run, session, "third")
     eventually(lambda: len(state(host, session)["queue"]) == 2)

@@ -1,15 +1,14 @@
 //! `harness sessions export` and `import`.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::fs::File;
-use std::io::{self, BufReader, IsTerminal, Write};
-use std::path::PathBuf;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use harness_faces::printable;
 use harness_kernel::hosting::Agents;
 use harness_kernel::log::{Header, SessionId};
-use harness_plugins::stores::transfer::{Log, Logs};
+use harness_plugins::stores::transfer::{self, Imported, Input};
 
 pub(crate) async fn export(
     agents: &Agents,
@@ -28,7 +27,7 @@ pub(crate) async fn export(
         with_subagents(ids, oldest_first)
     };
     for id in ids {
-        Log::export(&*store, &id).await?.write(out)?;
+        transfer::export(&*store, &id, out).await?;
     }
     Ok(())
 }
@@ -54,24 +53,22 @@ pub(crate) async fn import(
     out: &mut impl Write,
 ) -> anyhow::Result<()> {
     let stdin = [PathBuf::from("-")];
-    for path in if files.is_empty() { &stdin } else { files } {
-        let name = path.display().to_string();
-        let mut logs = if name == "-" {
-            ensure!(!io::stdin().is_terminal(), "name a file, or pipe an export in");
-            Logs::new("stdin", io::stdin().lock())?
-        } else {
-            let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
-            Logs::new(&name, BufReader::new(file))?
-        };
-        while let Some(log) = logs.next_log()? {
-            let id = printable(log.id().as_str()).to_string();
-            if log.import(&*agents.store()).await? {
-                // Not an error if nobody reads it: the other sessions must still be stored.
-                drop(writeln!(out, "{id}").and_then(|()| out.flush()));
-            } else {
-                drop(writeln!(io::stderr(), "{id} is there already"));
-            }
+    let inputs = if files.is_empty() { &stdin } else { files }.iter().map(|path| open(path));
+    let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
+    for (id, imported) in transfer::import(&*agents.store(), &inputs).await? {
+        let id = printable(id.as_str());
+        match imported {
+            Imported::Added | Imported::Extended => writeln!(out, "{id}")?,
+            Imported::Present => writeln!(io::stderr(), "{id} is there already")?,
         }
     }
     Ok(())
+}
+
+fn open(path: &Path) -> anyhow::Result<Input> {
+    if path != "-" {
+        return Input::file(path);
+    }
+    ensure!(!io::stdin().is_terminal(), "name a file, or pipe an export in");
+    Input::pipe("stdin".into(), io::stdin())
 }

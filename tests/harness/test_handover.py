@@ -1,0 +1,68 @@
+"""A server gives an idle session up to another process that wants it, on both stores."""
+
+from contextlib import closing
+
+import pytest
+from api_client import Server
+from rpc_client import Client
+from scripted_model import bash, call, say
+
+
+@pytest.fixture(params=["files", "postgres"])
+def store(request):
+    if request.param == "postgres":
+        request.getfixturevalue("database")
+
+
+def prompts(model):
+    messages = model.requests[-1].body["messages"]
+    return [it["content"] for it in messages if it["role"] == "user" and it["content"][0] != "<"]
+
+
+def test_an_idle_session_goes_to_the_terminal_and_back(harness, model, store):
+    server = Server(harness)
+    session = server.create()
+    server.run(session, "one")
+    with closing(server.stream("sessions/follow", session)) as updates:
+        model.script(say("said in the terminal"))
+        done = harness.run("--session", session, "two")
+        assert done.returncode == 0, done.stderr
+        updates.until(lambda it: "said in the terminal" in str(it))
+    assert server.run(session, "three")["finishReason"] == "completed"
+    assert prompts(model) == ["one", "two", "three"]
+
+    assert harness.command("sessions", "delete", session).returncode == 0
+    assert server.refusal("sessions/get", session).code == "session-not-found"
+
+
+def test_two_servers_on_one_folder_take_turns(harness, model):
+    servers = Server(harness), Server(harness)
+    session = servers[0].create()
+    for number in range(4):
+        servers[number % 2].run(session, str(number))
+    assert prompts(model) == ["0", "1", "2", "3"]
+
+
+def test_a_session_that_works_is_kept_whole(harness, model):
+    server = Server(harness)
+    session = server.create()
+    wait = bash("echo $$ > started; until [ -e go ]; do sleep 0.02; done")
+    model.script(call("subagent", description="Help", prompt="help"), wait)
+    server.prompt(session, "work")
+    harness.pid_in("started")
+    for refused in (
+        harness.run("--session", session, "mine"),
+        harness.command("sessions", "delete", session),
+    ):
+        assert refused.returncode == 1 and "in another process" in refused.stderr
+    (harness.cwd / "go").touch()
+    server.idle(session)
+    assert len(list(harness.sessions.glob("*/*/session.jsonl*"))) == 2
+
+
+def test_a_stdio_face_keeps_its_idle_session(harness, store):
+    client = Client(harness.start("jsonrpc")).listen()
+    client.call("initialize", cwd=str(harness.cwd), provider="deepseek-official", model="m")
+    client.turn("s", "one")
+    refused = harness.run("--session", "s", "two")
+    assert refused.returncode == 1 and "in another process" in refused.stderr
