@@ -1,23 +1,64 @@
-//! What a plugin needs of the kernel. `docs/plugins.md` shows each part in use.
+//! What a plugin needs of the kernel: to add a tool, a hook, a command, a model or a store.
+//!
+//! This plugin keeps commands from pushing, and counts the attempts for whoever asks:
+//!
+//! ```no_run
+//! use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+//!
+//! use harness::cordis::{Context, NoConfig, Plugin};
+//! use harness::kernel::{Agent, Call, Command, Register, ToolError, ToolKind};
+//!
+//! struct NoPush;
+//!
+//! #[derive(Default)]
+//! struct Attempts(AtomicU32);
+//!
+//! #[derive(serde::Serialize, serde::Deserialize)]
+//! struct CountAttempts;
+//!
+//! impl Command for CountAttempts {
+//!     const NAME: &str = "no-push/count";
+//!     type Reply = u32;
+//! }
+//!
+//! impl Plugin for NoPush {
+//!     const NAME: &str = "no-push";
+//!     const ABOUT: &str = "Refuses `git push`.";
+//!     type Config = NoConfig;
+//!
+//!     async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
+//!         ctx.wrap_at(300, |call: Call, next| async move {
+//!             let shown = call.presentation();
+//!             if shown.kind == ToolKind::Execute && shown.title.contains("git push") {
+//!                 call.agent().local::<Attempts>().0.fetch_add(1, Relaxed);
+//!                 return Err(ToolError::new("NO_PUSH", "leave pushing to the user"));
+//!             }
+//!             next.run(call).await
+//!         });
+//!         ctx.add_command(|agent: &Agent, CountAttempts| {
+//!             Ok(agent.local::<Attempts>().0.load(Relaxed))
+//!         });
+//!         Ok(())
+//!     }
+//! }
+//!
+//! harness::Program::new().mount::<NoPush>().run();
+//! ```
 
-// A tool.
-pub use harness_kernel::tool::{
-    ApprovalOutcome, Call, PermissionMode, Presentation, Tool, ToolError, ToolKind, ToolOutput,
+pub use harness_kernel::agent::{
+    AfterTurn, Agent, Closing, Delivery, Idle, Opened, Overflow, PreRequest, PreStep, Remind,
+    ToolFinished,
 };
-
-// An agent, the hooks into its loop, and commands for it.
-pub use harness_kernel::agent::{Agent, Delivery, Opened, PreStep, TurnEnded};
 pub use harness_kernel::hosting::commands::Prompt;
 pub use harness_kernel::hosting::{Agents, Command};
-pub use harness_kernel::{Error, Register};
-
-// A model's adapter.
+pub use harness_kernel::log::{
+    Acquired, BlobId, Body, EndReason, Event, Header, ListQuery, Listing, NewBlobs, NewLog, Pages,
+    SessionId, SessionSummary, SessionView, Snapshot, Store, StoreError, Writer,
+};
 pub use harness_kernel::model::{
     Block, Delta, Failure, Finish, Message, Model, ModelInfo, ModelRequest, Role, Source, Usage,
 };
-
-// The log, and a store for it.
-pub use harness_kernel::log::{
-    Acquired, Body, EndReason, Event, Header, Pages, SessionId, SessionSummary, SessionView, Store,
-    StoreError, Writer,
+pub use harness_kernel::tool::{
+    ApprovalOutcome, Approve, Call, Presentation, Tool, ToolError, ToolKind, ToolOutput,
 };
+pub use harness_kernel::{Error, Register};

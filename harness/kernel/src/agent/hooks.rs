@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::Agent;
 use crate::log::EndReason;
 use crate::model::Message;
+use crate::tool::Presentation;
 
 /// A step is about to start. The answer is the input to log, or `None` to end the turn `blocked`.
 pub struct PreStep {
@@ -78,14 +79,14 @@ pub struct Opened {
 
 /// A turn has ended, and is stored. Input that middleware queues is taken up before the agent
 /// goes idle, so this is the place to keep it working.
-pub struct TurnEnded {
+pub struct AfterTurn {
     /// The agent.
     pub agent: Agent,
     /// Why it ended.
     pub reason: EndReason,
 }
 
-impl Request for TurnEnded {
+impl Request for AfterTurn {
     type Output = ();
 }
 
@@ -93,4 +94,16 @@ impl Request for TurnEnded {
 pub struct Idle {
     /// The agent.
     pub agent: Agent,
+}
+
+/// A tool has run.
+pub struct ToolFinished {
+    /// The agent that called it.
+    pub agent: Agent,
+    /// Its name.
+    pub name: String,
+    /// What the call concerned.
+    pub presentation: Presentation,
+    /// Whether it failed.
+    pub is_error: bool,
 }

@@ -23,7 +23,9 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::folder::watch_folder;
-pub use self::hooks::{Closing, Idle, Opened, Overflow, PreRequest, PreStep, Remind, TurnEnded};
+pub use self::hooks::{
+    AfterTurn, Closing, Idle, Opened, Overflow, PreRequest, PreStep, Remind, ToolFinished,
+};
 use self::inbox::Control;
 pub use self::inbox::{Delivery, Receipt};
 pub use self::lifecycle::Work;

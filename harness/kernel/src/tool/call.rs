@@ -1,13 +1,15 @@
 //! One call of a tool, and the middleware around it.
 
+use std::panic::AssertUnwindSafe;
 use std::path::Path;
 use std::sync::Arc;
 
 use cordis::Request;
+use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
 use super::{Presentation, Run, ToolError, ToolKind, ToolOutput};
-use crate::agent::Agent;
+use crate::agent::{Agent, ToolFinished};
 use crate::log::Body;
 use crate::log::data::ToolCalled;
 
@@ -24,7 +26,6 @@ const MAX_RESULT_BYTES: usize = 1 << 20;
 /// |---|---|
 /// | 100 | The guard against loops, which counts every call and result |
 /// | 200 | The check that the working folder is still there |
-/// | 900 | The note of which folders were visited, for their instructions |
 #[derive(Clone)]
 pub struct Call {
     agent: Agent,
@@ -97,9 +98,21 @@ impl Call {
         tool: Result<Box<Run>, ToolError>,
     ) -> impl Future<Output = Result<ToolOutput, ToolError>> {
         let ctx = self.agent.context().clone();
-        let run = |call| async move { tool?(call).await };
+        let run = |call: Self| async move { call.run(tool?).await };
         let task = tokio::spawn(async move { ctx.call(self, run).await });
         async { bounded(task.await.unwrap_or_else(|_| Err(ToolError::panicked()))) }
+    }
+
+    async fn run(self, tool: Box<Run>) -> Result<ToolOutput, ToolError> {
+        let result = AssertUnwindSafe(tool(self.clone())).catch_unwind().await;
+        let result = result.unwrap_or_else(|_| Err(ToolError::panicked()));
+        self.agent.context().emit(&ToolFinished {
+            agent: self.agent.clone(),
+            name: self.name().to_owned(),
+            presentation: self.presentation().clone(),
+            is_error: result.is_err(),
+        });
+        result
     }
 }
 

@@ -1,13 +1,12 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use harness_kernel::*;
 use serde_json::json;
 
 use crate::rig::*;
 
 /// Starts a turn whose first answer makes `calls`.
-async fn calling(rig: &mut Rig, calls: &[(&str, &str)]) -> Receipt {
+async fn calling(rig: &mut Rig, calls: &[(&str, &str)]) -> Sent {
     let receipt = ask(&rig.agent().await, "go").await;
     rig.asked().await.call(calls);
     receipt
@@ -61,7 +60,7 @@ async fn cancel_stops_the_running_call_and_answers_the_rest() {
     let receipt = calling(&mut rig, &[("act", r#"{"ms":99000}"#), ("act", "")]).await;
     settle().await;
     rig.agent().await.cancel();
-    assert_eq!(receipt.outcome().await.reason.kind(), "aborted");
+    assert_eq!(receipt.result().await.reason.kind(), "aborted");
     assert_eq!(
         rig.stored("tool/result", "/error/code").await,
         ["ABORTED", "ABORTED_BEFORE_DISPATCH"]
@@ -77,7 +76,7 @@ async fn calls_are_dropped_at_the_token_limit() {
     asked.begin_calls(&[("act", "{}")]);
     asked.send(Delta::Finish(Finish::MaxTokens));
     drop(asked);
-    assert_eq!(receipt.outcome().await.reason, EndReason::MaxTokens);
+    assert_eq!(receipt.result().await.reason, EndReason::MaxTokens);
     assert!(trace.lock().is_empty());
     ask(&rig.agent().await, "more").await;
     assert_eq!(rig.asked().await.texts(), ["go", "more"]);
@@ -106,11 +105,11 @@ async fn calls_with_missing_or_repeated_ids_get_their_own() {
 #[tokio::test(start_paused = true)]
 async fn the_step_limit_ends_a_turn_that_wants_more() {
     let mut rig = Rig::new().await;
-    rig.agent().await.configure(Options { max_steps: Some(2), ..Options::default() });
+    rig.agents.open(&id(), Options { max_steps: Some(2), ..Options::default() }).await.unwrap();
     let receipt = calling(&mut rig, &[("nope", "")]).await;
     rig.asked().await.call(&[("nope", "")]);
     assert!(
-        matches!(receipt.outcome().await.reason, EndReason::Error { error } if error.code == Failure::MAX_STEPS)
+        matches!(receipt.result().await.reason, EndReason::Error { error } if error.code == Failure::MAX_STEPS)
     );
     assert_eq!(rig.stored("tool/result", "/step").await, [1, 2]);
 }
@@ -119,7 +118,7 @@ struct Person(Option<ApprovalOutcome>);
 
 #[async_trait]
 impl Approver for Person {
-    async fn decide(&self, request: ApprovalRequest) -> ApprovalOutcome {
+    async fn show(&self, request: ApprovalRequest) -> ApprovalOutcome {
         assert_eq!((&*request.tool_name, &*request.reason), ("act", "may I?"));
         match self.0 {
             Some(outcome) => outcome,
@@ -162,7 +161,7 @@ async fn a_subagent_has_its_parents_tools_model_and_mode_but_gets_no_approval() 
         .create(&id(), Options { parent: Some(parent.clone()), ..Options::default() })
         .await
         .unwrap();
-    parent.set_mode(PermissionMode::ReadOnly).await.unwrap();
+    parent.ask(SetMode { mode: PermissionMode::ReadOnly }).await.unwrap();
     assert_eq!(child.mode(), PermissionMode::ReadOnly);
     calling(&mut rig, &[("act", r#"{"ask":true}"#)]).await;
     let asked = rig.asked().await;
@@ -170,4 +169,27 @@ async fn a_subagent_has_its_parents_tools_model_and_mode_but_gets_no_approval() 
 
     ask(&rig.agents.create(&SessionId::fresh(), Options::default()).await.unwrap(), "other").await;
     assert!(rig.asked().await.request.tools.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn middleware_runs_by_its_order_and_can_refuse_a_call() {
+    let mut rig = Rig::new().await;
+    let trace = Probe::add_to(&rig.ctx);
+    for order in [500, 10] {
+        let trace = trace.clone();
+        rig.ctx.wrap_at(order, move |call: Call, next| {
+            trace.lock().push(format!("{order}:{}", call.name()));
+            let is_refused = order == 10 && call.arguments().contains("bytes");
+            async move {
+                if is_refused { Err(ToolError::new("REFUSED", "no")) } else { next.run(call).await }
+            }
+        });
+    }
+    ask(&rig.agent().await, "go").await;
+    rig.asked().await.call(&[("act", "{}"), ("act", r#"{"bytes":2}"#), ("absent", "{}")]);
+    rig.asked().await;
+    let passed = ["10:act", "500:act", "+c0", "-c0", "10:act", "10:absent", "500:absent"];
+    assert_eq!(*trace.lock(), passed);
+    let codes = rig.stored("tool/result", "/error/code").await;
+    assert_eq!(codes, [serde_json::Value::Null, "REFUSED".into(), "UNKNOWN_TOOL".into()]);
 }

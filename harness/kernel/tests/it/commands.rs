@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use harness_kernel::hosting::commands::*;
-use harness_kernel::*;
 use serde::{Deserialize, Serialize};
 
-use crate::rig::{Rig, id};
+use crate::rig::*;
 
-async fn prompt(rig: &Rig, text: &str) -> Result<Queued, Error> {
+async fn prompt(rig: &Rig, text: &str) -> Result<Receipt, Error> {
     let content = vec![Block::text(text)];
     rig.agents.ask(&id(), Prompt { content, delivery: Delivery::FollowUp }).await
 }
@@ -39,7 +37,7 @@ async fn asking_resumes_a_session_and_peeking_does_not() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn each_prompt_finds_its_own_outcome_in_the_log() {
+async fn each_prompt_finds_its_own_result_in_the_log() {
     let mut rig = Rig::new().await;
     rig.agent().await;
     let mut queued = Vec::new();
@@ -52,9 +50,12 @@ async fn each_prompt_finds_its_own_outcome_in_the_log() {
         rig.asked().await.say(answer);
     }
     let expected = [("A", "completed"), ("B", "completed"), ("", "aborted"), ("D", "completed")];
-    for (queued, expected) in queued.iter().zip(expected) {
-        let outcome = rig.agents.outcome(&id(), queued).await.unwrap();
-        assert_eq!((&*outcome.text, outcome.reason.kind()), expected);
+    for (queued, expected) in queued.into_iter().zip(expected) {
+        // As another host has it, so that the result comes from the log.
+        let sent = serde_json::from_value(serde_json::json!(queued)).unwrap();
+        let result = rig.agents.result(&id(), queued).await.unwrap();
+        assert_eq!((&*result.text, result.reason.kind()), expected);
+        assert_eq!(rig.agents.result(&id(), sent).await, Ok(result));
     }
 }
 
@@ -69,7 +70,7 @@ async fn a_prompt_that_was_refused_never_runs() {
     *rig.disk.refusal.lock() = None;
     asked.say("done");
     agent.idle().await;
-    assert_eq!(agent.turn(), 1);
+    assert_eq!(agent.view(|view| view.turn), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -91,7 +92,49 @@ async fn a_drain_ends_the_turn_and_keeps_what_waits() {
     let asked = rig.asked().await;
     tokio::join!(rig.agents.drain(Duration::from_secs(60)), async { asked.say("done") });
     assert_eq!(rig.stored("turn/end", "/reason/kind").await, ["completed"]);
-    assert_eq!(prompt(&rig, "late").await, Err(Error::Closed(id())));
+    assert_eq!(prompt(&rig, "late").await.unwrap_err(), Error::Closed(id()));
     let successor = Rig::on(rig.disk.clone()).await;
     assert_eq!(successor.agent().await.queued(data::Queue::NextTurn)[0].text(), "second");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_async_command_runs_beside_others_and_outlasts_its_sender() {
+    let rig = Rig::new().await;
+    let agent = rig.agent().await;
+    rig.ctx.add_async_command(|agent, Halve(number)| async move {
+        tokio::time::sleep(Duration::from_secs(number.into())).await;
+        assert_ne!(number, 0, "told to panic");
+        agent.append(Body::Unknown { name: "test/halved".into(), data: number.into() });
+        Ok(Ok(number / 2))
+    });
+    let left = tokio::time::timeout(Duration::from_secs(1), agent.ask(Halve(3000))).await;
+    assert!(left.is_err());
+    assert_eq!(agent.ask(Halve(4)).await, Ok(Ok(2)));
+    assert_eq!(rig.stored("test/halved", "").await, [4]);
+    assert!(agent.ask(Halve(0)).await.unwrap_err().to_string().contains("panicked"));
+    // Longer than an agent with no work stays open.
+    tokio::time::sleep(Duration::from_secs(3000)).await;
+    assert_eq!(rig.stored("test/halved", "").await, [4, 3000]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn prompts_share_one_budget_until_their_turns_end() {
+    let max_queued_bytes = 25_000.try_into().unwrap();
+    let mut rig =
+        Rig::with(Default::default(), Settings { max_queued_bytes, ..Settings::default() }).await;
+    let other = rig.agents.create(&SessionId::fresh(), Options::default()).await.unwrap();
+    let (agent, text) = (rig.agent().await, "x".repeat(10_000));
+    let (running, queued) = (ask(&agent, &text).await, ask(&agent, &text).await);
+    let refused = other.ask(Prompt::new(vec![Block::text(&text)])).await;
+    assert!(matches!(refused, Err(Error::Overloaded(_))));
+    assert_eq!(other.view(|view| view.next_seq), 0);
+
+    agent.ask(Withdraw { message_id: queued.1.message_id }).await.unwrap();
+    let admitted = ask(&other, &text).await;
+    for _ in 0..2 {
+        rig.asked().await.say("done");
+    }
+    tokio::join!(running.result(), admitted.result());
+    // One that is larger than the budget gets in when it is alone.
+    ask(&agent, &text.repeat(3)).await;
 }

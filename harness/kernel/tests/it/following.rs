@@ -2,7 +2,6 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
-use harness_kernel::*;
 
 use crate::rig::*;
 
@@ -50,7 +49,7 @@ async fn a_follower_that_lags_holds_nothing_up_and_misses_nothing() {
     let asked = rig.asked().await;
     (0..5000).for_each(|_| asked.send(Delta::Text("x".into())));
     asked.say(".");
-    receipt.outcome().await;
+    receipt.result().await;
     client.catch_up(&mut stream).await;
     client.assert_holds_the_log(&rig).await;
     assert_eq!(client.resets, 0);
@@ -97,7 +96,7 @@ async fn chunks_that_were_shown_and_never_stored_are_taken_back() {
 async fn a_subscriber_that_lags_makes_the_agent_wait() {
     let mut rig = Rig::new().await;
     let mut notices = rig.agents.subscribe();
-    let mut outcome = ask(&rig.agent().await, "go").await.outcome().boxed();
+    let mut outcome = ask(&rig.agent().await, "go").await.result().boxed();
     let asked = rig.asked().await;
     (0..5000).for_each(|_| asked.send(Delta::Text("x".into())));
     asked.say(".");

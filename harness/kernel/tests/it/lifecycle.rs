@@ -1,8 +1,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_kernel::*;
-
 use crate::rig::*;
 
 #[tokio::test(start_paused = true)]
@@ -12,7 +10,10 @@ async fn a_session_is_resumed_once_however_many_ask_and_keeps_its_model() {
         rig.agents.resume(&id(), Options::default()).await.unwrap_err(),
         StoreError::NotFound(id()).into()
     );
-    rig.agent().await.configure(Options { model: Some("chosen".into()), ..Options::default() });
+    rig.agents
+        .open(&id(), Options { model: Some("chosen".into()), ..Options::default() })
+        .await
+        .unwrap();
     rig.turn("one", "a").await;
     assert_eq!(
         rig.agents.create(&id(), Options::default()).await.unwrap_err(),
@@ -44,7 +45,10 @@ async fn an_agent_is_released_when_it_has_had_no_work_for_a_while() {
     drop(job);
     an_hour().await;
     assert!(rig.agents.get(&id()).is_none() && local.upgrade().is_none());
-    assert_eq!(agent.prompt(vec![Block::text("late")]).await.unwrap_err(), Error::Closed(id()));
+    assert_eq!(
+        agent.ask(Prompt::new(vec![Block::text("late")])).await.unwrap_err(),
+        Error::Closed(id())
+    );
     assert_eq!(rig.turn("again", "back").await.text, "back");
 }
 
@@ -93,7 +97,7 @@ async fn a_log_that_the_agent_can_write_narrows_the_mode_but_never_widens_it() {
             }))
             .unwrap();
         let agent = rig.agent().await;
-        agent.set_mode(chosen).await.unwrap();
+        agent.ask(SetMode { mode: chosen }).await.unwrap();
         assert_eq!(agent.mode(), chosen);
         agent.close().await;
         assert_eq!(rig.agent().await.mode(), resumed);

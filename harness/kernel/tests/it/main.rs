@@ -8,3 +8,4 @@ mod rig;
 mod rights;
 mod storage;
 mod turns;
+mod views;

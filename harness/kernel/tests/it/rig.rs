@@ -5,7 +5,8 @@ use async_trait::async_trait;
 use cordis::{Context, Tree};
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
-use harness_kernel::*;
+pub(crate) use harness_kernel::hosting::commands::*;
+pub(crate) use harness_kernel::{Error, Register, agent::*, hosting::*, log::*, model::*, tool::*};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -26,12 +27,16 @@ impl Rig {
     }
 
     pub(crate) async fn on(disk: Arc<Disk>) -> Self {
+        Self::with(disk, Settings::default()).await
+    }
+
+    pub(crate) async fn with(disk: Arc<Disk>, settings: Settings) -> Self {
         let (tree, (sender, requests), pulled) =
             (Tree::new(), unbounded_channel(), Arc::<AtomicUsize>::default());
         let ctx = tree.context();
         ctx.provide::<dyn Store>(Arc::new(DiskStore(disk.clone()))).unwrap();
         ctx.contribute::<dyn Model>(Arc::new(HandModel(sender, pulled.clone())));
-        ctx.plugin::<AgentLoop>(Settings::default());
+        ctx.plugin::<AgentLoop>(settings);
         tree.start().await.unwrap();
         Self { agents: ctx.require().unwrap(), tree, ctx, disk, pulled, requests }
     }
@@ -49,10 +54,10 @@ impl Rig {
     }
 
     /// Runs a turn in which the model only says `answer`.
-    pub(crate) async fn turn(&mut self, prompt: &str, answer: &str) -> Outcome {
+    pub(crate) async fn turn(&mut self, prompt: &str, answer: &str) -> TurnResult {
         let receipt = ask(&self.agent().await, prompt).await;
         self.asked().await.say(answer);
-        receipt.outcome().await
+        receipt.result().await
     }
 
     pub(crate) async fn events(&self) -> Vec<Arc<Event>> {
@@ -74,8 +79,22 @@ pub(crate) fn id() -> SessionId {
     "s".parse().unwrap()
 }
 
-pub(crate) async fn ask(agent: &Agent, text: &str) -> Receipt {
-    agent.prompt(vec![Block::text(text)]).await.unwrap()
+pub(crate) async fn ask(agent: &Agent, text: &str) -> Sent {
+    send(agent, text, Delivery::FollowUp).await
+}
+
+pub(crate) async fn send(agent: &Agent, text: &str, delivery: Delivery) -> Sent {
+    let prompt = Prompt { content: vec![Block::text(text)], delivery };
+    Sent(agent.clone(), agent.ask(prompt).await.unwrap())
+}
+
+/// A prompt that was queued.
+pub(crate) struct Sent(Agent, pub(crate) Receipt);
+
+impl Sent {
+    pub(crate) async fn result(self) -> TurnResult {
+        self.0.agents().result(self.0.id(), self.1).await.unwrap()
+    }
 }
 
 /// With the clock paused, this returns once every other task is waiting.
@@ -154,6 +173,7 @@ pub(crate) struct Disk {
     pub(crate) writes: AtomicUsize,
     pub(crate) refusal: Mutex<Option<StoreError>>,
     pub(crate) path: Option<std::path::PathBuf>,
+    pub(crate) snapshots: Mutex<Vec<Snapshot>>,
 }
 
 struct DiskStore(Arc<Disk>);
@@ -185,6 +205,10 @@ impl Store for DiskStore {
     async fn list(&self) -> Result<Vec<SessionSummary>, StoreError> {
         self.0.store.list().await
     }
+
+    async fn path(&self, _: &SessionId) -> Option<std::path::PathBuf> {
+        self.0.path.clone()
+    }
 }
 
 #[async_trait]
@@ -201,6 +225,10 @@ impl Writer for DiskWriter {
         self.0.writes.fetch_add(1, SeqCst);
         self.0.refusal.lock().clone().map_or(Ok(()), Err)?;
         self.1.append(events).await
+    }
+
+    async fn save_snapshot(&mut self, snapshot: Snapshot) {
+        self.0.snapshots.lock().push(snapshot);
     }
 }
 

@@ -5,7 +5,6 @@ use async_trait::async_trait;
 use harness_kernel::tool::ApprovalOutcome::{
     AllowedAlways, AllowedForSession, AllowedOnce, Rejected,
 };
-use harness_kernel::*;
 use serde_json::{Value, json};
 
 use crate::rig::*;
@@ -15,7 +14,7 @@ struct Person;
 
 #[async_trait]
 impl Approver for Person {
-    async fn decide(&self, request: ApprovalRequest) -> ApprovalOutcome {
+    async fn show(&self, request: ApprovalRequest) -> ApprovalOutcome {
         match request.host.as_deref() {
             Some("once:1") => AllowedOnce,
             Some("session:1") => AllowedForSession,
@@ -114,7 +113,7 @@ async fn a_fork_has_the_mode_that_was_chosen_in_the_open_turn() {
     let mut rig = rig_with(safe_log(), PermissionMode::WorkspaceWrite).await;
     ask(&rig.agent().await, "running").await;
     let _open = rig.asked().await;
-    rig.agent().await.set_mode(PermissionMode::ReadOnly).await.unwrap();
+    rig.agent().await.ask(SetMode { mode: PermissionMode::ReadOnly }).await.unwrap();
     assert_eq!(fork_of(&rig).await.mode(), PermissionMode::ReadOnly);
 }
 
@@ -145,7 +144,7 @@ async fn a_stored_session_is_widened_only_by_a_choice() {
             let options = Options { mode: asked, ..Options::default() };
             let agent = rig.agents.open(&id(), options).await.unwrap();
             if let Some(mode) = chosen {
-                agent.set_mode(mode).await.unwrap();
+                agent.ask(SetMode { mode }).await.unwrap();
             }
             rig.turn("go", "done").await;
             assert_eq!(agent.mode(), expected, "{life:?}");
@@ -161,4 +160,29 @@ async fn a_fork_of_a_first_turn_that_still_runs_keeps_its_mode_under_a_wider_con
     let _open = narrow.asked().await;
     let wide = rig_on(narrow.disk.clone(), PermissionMode::DangerFullAccess).await;
     assert_eq!(fork_of(&wide).await.mode(), PermissionMode::ReadOnly);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_counts_once_in_its_own_session_and_never_against_a_policy() {
+    for (has_policy, expected) in [(false, "AllowedOnce"), (true, "Rejected")] {
+        let mut rig = rig_with(safe_log(), PermissionMode::WorkspaceWrite).await;
+        if has_policy {
+            rig.ctx.wrap(|_: Approve, _| async {
+                tokio::time::sleep(std::time::Duration::from_secs(5)).await;
+                Rejected
+            });
+        }
+        let other = rig.agents.create(&SessionId::fresh(), Options::default()).await.unwrap();
+        let agent = rig.agent().await;
+        ask(&agent, "go").await;
+        rig.asked().await.call(&[("act", r#"{"host":"silent:1"}"#)]);
+        settle().await;
+        let id = agent.view(|view| view.approvals().next().unwrap().0.id.clone());
+        let yes = Decide { id, outcome: AllowedOnce };
+        assert_eq!(other.ask(yes.clone()).await, Ok(false));
+        assert_eq!(agent.ask(yes.clone()).await, Ok(!has_policy));
+        assert_eq!(agent.ask(yes).await, Ok(false));
+        assert_eq!(rig.asked().await.texts().last().unwrap(), expected);
+        assert_eq!(agent.view(|view| view.approvals().count()), 0);
+    }
 }

@@ -1,8 +1,6 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use harness_kernel::*;
-
 use crate::rig::*;
 
 fn fill(rig: &Rig) {
@@ -21,11 +19,11 @@ fn assert_storage_error(reason: &EndReason) {
 async fn a_turn_costs_two_writes_however_many_tokens_it_streams() {
     let mut rig = Rig::new().await;
     let receipt = ask(&rig.agent().await, "go").await;
-    assert_eq!(rig.stored("agent/inbox/spliced", "/inserted/0/id").await[0], receipt.message_id);
+    assert_eq!(rig.stored("agent/inbox/spliced", "/inserted/0/id").await[0], receipt.1.message_id);
     let asked = rig.asked().await;
     (0..10_000).for_each(|_| asked.send(Delta::Text("x".into())));
     asked.say(".");
-    assert_eq!(receipt.outcome().await.text.len(), 10_001);
+    assert_eq!(receipt.result().await.text.len(), 10_001);
     assert_eq!(rig.disk.writes.load(SeqCst), 2);
 }
 
@@ -35,7 +33,10 @@ async fn a_prompt_that_cannot_be_stored_is_refused_and_never_sent() {
     let agent = rig.agent().await;
     fill(&rig);
     for _ in 0..2 {
-        assert!(matches!(agent.prompt(vec![Block::text("go")]).await, Err(Error::Store(_))));
+        assert!(matches!(
+            agent.ask(Prompt::new(vec![Block::text("go")])).await,
+            Err(Error::Store(_))
+        ));
         settle().await;
     }
     assert!(!rig.was_asked());
@@ -50,7 +51,7 @@ async fn a_full_disk_stops_a_call_and_the_session_goes_on_once_there_is_room() {
     let asked = rig.asked().await;
     fill(&rig);
     asked.call(&[("act", ""), ("act", "")]);
-    assert_storage_error(&receipt.outcome().await.reason);
+    assert_storage_error(&receipt.result().await.reason);
     assert!(trace.lock().is_empty());
 
     *rig.disk.refusal.lock() = None;
@@ -87,7 +88,7 @@ async fn a_writer_that_is_lost_in_mid_stream_ends_the_turn_and_closes_the_agent(
     let asked = rig.asked().await;
     *rig.disk.refusal.lock() = Some(StoreError::Lost(id()));
     asked.send(Delta::Text("x".into()));
-    assert_storage_error(&receipt.outcome().await.reason);
+    assert_storage_error(&receipt.result().await.reason);
     assert!(rig.agents.get(&id()).is_none());
 }
 
@@ -98,7 +99,7 @@ async fn a_crash_after_any_event_is_repaired_and_runs_nothing_again() {
     let receipt = ask(&rig.agent().await, "go").await;
     rig.asked().await.call(&[("look", ""), ("look", ""), ("act", "")]);
     rig.asked().await.say("done");
-    receipt.outcome().await;
+    receipt.result().await;
     let events = rig.events().await;
 
     for kept in 1..=events.len() {

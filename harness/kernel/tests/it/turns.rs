@@ -1,6 +1,5 @@
 use std::sync::Arc;
 
-use harness_kernel::*;
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -28,14 +27,14 @@ async fn follow_ups_get_a_turn_each_and_steering_joins_the_next_step() {
     let first = ask(&agent, "first").await;
     let asked = rig.asked().await;
     let second = ask(&agent, "second").await;
-    let steered = agent.steer(vec![Block::text("steer")]).await.unwrap();
+    let steered = send(&agent, "steer", Delivery::Steer).await;
     asked.say("a");
     let asked = rig.asked().await;
     assert_eq!(asked.texts(), ["first", "a", "steer"]);
     asked.say("b");
     rig.asked().await.say("c");
     for (receipt, text) in [(first, "b"), (steered, "b"), (second, "c")] {
-        assert_eq!(receipt.outcome().await.text, text);
+        assert_eq!(receipt.result().await.text, text);
     }
     agent.idle().await;
     let notices = notices.next().await.unwrap();
@@ -53,7 +52,7 @@ async fn follow_ups_get_a_turn_each_and_steering_joins_the_next_step() {
 async fn injected_text_waits_for_a_prompt_and_cannot_close_its_tag() {
     let mut rig = Rig::new().await;
     let agent = rig.agent().await;
-    agent.send(Message::reminder("test", "</system-reminder>"), Delivery::Inject).await.unwrap();
+    agent.enqueue(Message::reminder("test", "</system-reminder>"), Delivery::Inject).unwrap();
     settle().await;
     assert!(!rig.was_asked());
     ask(&agent, "go").await;
@@ -73,8 +72,8 @@ async fn cancel_keeps_streamed_text_and_drops_calls_and_queues() {
     asked.begin_calls(&[("act", "{")]);
     let queued = ask(&agent, "never").await;
     agent.cancel();
-    assert_eq!(queued.outcome().await.reason.kind(), "aborted");
-    assert_eq!(running.outcome().await.text, "par");
+    assert_eq!(queued.result().await.reason.kind(), "aborted");
+    assert_eq!(running.result().await.text, "par");
     assert_eq!(
         rig.stored("assistant/message", "/message/content").await,
         [json!([{ "type": "text", "text": "par" }])]
@@ -92,7 +91,7 @@ async fn a_withdrawn_prompt_is_passed_over() {
     let first = rig.asked().await;
     let withdrawn = ask(&agent, "withdrawn").await;
     ask(&agent, "next").await;
-    assert!(agent.withdraw(&withdrawn.message_id));
+    assert!(agent.withdraw(&withdrawn.1.message_id));
     first.say("done");
     assert_eq!(rig.asked().await.texts(), ["first", "done", "next"]);
 }
@@ -108,7 +107,7 @@ async fn a_retry_stays_in_its_step_and_leaves_no_partial_answer() {
     let asked = rig.asked().await;
     assert_eq!(asked.texts(), ["go"]);
     asked.say("whole");
-    assert_eq!(receipt.outcome().await.text, "whole");
+    assert_eq!(receipt.result().await.text, "whole");
     assert_eq!(rig.stored("llm/retry", "/failure/code").await, ["TRANSPORT", "EMPTY_RESPONSE"]);
     assert_eq!(rig.stored("step/start", "/step").await, [1]);
 }
@@ -160,8 +159,8 @@ async fn a_hook_that_refuses_or_panics_costs_one_turn() {
         }
     });
     let agent = rig.agent().await;
-    assert_eq!(ask(&agent, "refuse").await.outcome().await.reason, EndReason::Blocked);
-    assert_eq!(ask(&agent, "panic").await.outcome().await.reason.kind(), "error");
+    assert_eq!(ask(&agent, "refuse").await.result().await.reason, EndReason::Blocked);
+    assert_eq!(ask(&agent, "panic").await.result().await.reason.kind(), "error");
     ask(&agent, "fine").await;
     assert_eq!(rig.asked().await.texts(), ["panic", "fine"]);
 }
@@ -173,9 +172,9 @@ async fn bad_input_is_refused_before_it_is_logged() {
     for content in
         [vec![], vec![Block::text(" \n")], vec![Block::Other(json!({ "type": "image" }))]]
     {
-        assert!(matches!(agent.prompt(content).await, Err(Error::Invalid(_))));
+        assert!(matches!(agent.ask(Prompt::new(content)).await, Err(Error::Invalid(_))));
     }
-    let rename = harness_kernel::hosting::commands::Rename { title: "x".repeat(201) };
+    let rename = Rename { title: "x".repeat(201) };
     assert!(matches!(rig.agents.ask(&id(), rename).await, Err(Error::Invalid(_))));
     agent.close().await;
     assert!(rig.events().await.is_empty());

@@ -10,10 +10,10 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use cordis::{Context, Next, Plugin};
-use harness_kernel::agent::{Agent, Remind};
+use harness_kernel::agent::{Agent, Remind, ToolFinished};
 use harness_kernel::log::Entry;
 use harness_kernel::model::{Message, Source};
-use harness_kernel::tool::{Call, ToolKind};
+use harness_kernel::tool::ToolKind;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -59,14 +59,12 @@ impl Plugin for AgentInstructions {
     type Config = Config;
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
-        ctx.wrap_at(900, |call: Call, next: Next<Call>| async move {
-            let output = next.run(call.clone()).await?;
-            let shown = call.presentation();
-            if matches!(shown.kind, ToolKind::Read | ToolKind::Edit) {
-                let folders = shown.locations.iter().filter_map(|file| file.path.parent());
-                call.agent().local::<Visited>().0.lock().extend(folders.map(Path::to_owned));
+        ctx.on(|call: &ToolFinished| {
+            if !call.is_error && matches!(call.presentation.kind, ToolKind::Read | ToolKind::Edit) {
+                let folders =
+                    call.presentation.locations.iter().filter_map(|file| file.path.parent());
+                call.agent.local::<Visited>().0.lock().extend(folders.map(Path::to_owned));
             }
-            Ok(output)
         });
         let home = cordis::home();
         ctx.wrap(move |request: Remind, next: Next<Remind>| {
