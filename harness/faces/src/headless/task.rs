@@ -91,5 +91,5 @@ fn read_all(stdin: File, mut before_read: impl FnMut(&File)) -> Result<Vec<u8>, 
 }
 
 fn trimmed(text: &str) -> String {
-    text.trim_start_matches(['\u{feff}', '\n']).trim_end().to_owned()
+    cordis::strip_bom(text).trim_start_matches('\n').trim_end().to_owned()
 }

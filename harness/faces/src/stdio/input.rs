@@ -11,8 +11,6 @@ use super::Patient;
 /// The longest line that a peer may send, without its line ending.
 pub(crate) const MAX_LINE_BYTES: usize = 64 << 20;
 
-const BOM: &[u8] = "\u{feff}".as_bytes();
-
 /// A line was skipped because it is longer than [`MAX_LINE_BYTES`].
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("the line is longer than {} MiB", MAX_LINE_BYTES >> 20)]
@@ -65,9 +63,7 @@ fn read_line(input: &mut impl BufRead, limit: usize) -> io::Result<Option<Line>>
             }
             return Ok(Some(Err(LineTooLong)));
         }
-        if line.starts_with(BOM) {
-            line.drain(..BOM.len());
-        }
+        line.drain(..line.len() - cordis::strip_bom(&line[..]).len());
         if !line.trim_ascii().is_empty() {
             return Ok(Some(Ok(line)));
         }

@@ -24,10 +24,10 @@ pub(super) enum Found {
 
 pub(super) fn objects_in(line: &str) -> Vec<Found> {
     let (mut found, mut failures, mut has_text) = (Vec::new(), 0, false);
+    let line = cordis::strip_bom(line);
     let (mut rest, mut next) = (line, line.find('{'));
     while let Some(start) = next.filter(|_| failures < MAX_FAILURES) {
-        has_text |=
-            rest[..start].contains(|it: char| !it.is_whitespace() && !"\u{feff}[,".contains(it));
+        has_text |= rest[..start].contains(|it: char| !it.is_whitespace() && !"[,".contains(it));
         rest = &rest[start..];
         let (json, length) = first_object(rest);
         match parse_stored(&json) {

@@ -163,7 +163,7 @@ impl Server {
         let variable = &self.config.api_key_env;
         let value = std::env::var_os(variable).unwrap_or_default();
         let value = value.to_string_lossy();
-        let key = value.trim_start_matches('\u{feff}').trim();
+        let key = cordis::strip_bom(&*value).trim();
         if key.is_empty() {
             let message = format!(
                 "no API key: set {variable}. For a local server that needs none, pass \

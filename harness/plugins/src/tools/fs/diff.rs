@@ -1,48 +1,85 @@
 //! What a person is shown of a change.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use harness_kernel::tool::Diff;
+use similar::{Algorithm, capture_diff_slices_deadline, group_diff_ops};
 
 const CONTEXT_LINES: usize = 3;
+/// The most that is logged of one change.
 const MAX_BYTES: usize = 256 << 10;
+/// Comparing takes memory for each line, however short.
+const MAX_LINES: usize = 1 << 20;
+/// After this long, the hunks are still right but may be larger than they need be.
+const MAX_TIME: Duration = Duration::from_secs(1);
 
-/// The lines from the first change to the last, with a few around them, unless that is too much to log.
-pub(super) fn diff(path: &Path, old: Option<&str>, new: &str) -> Option<Diff> {
-    let (old, new) = old.map_or((None, new), |old| {
-        let start = shared(lines(old).zip(lines(new)));
-        let (old, new) = (&old[start..], &new[start..]);
-        let end = shared(lines(old).rev().zip(lines(new).rev()));
-        (Some(&old[..old.len() - end]), &new[..new.len() - end])
+/// One [`Diff`] for each hunk, or none if they are too much to log.
+pub(super) fn diff(path: &Path, old: Option<&str>, new: &str) -> Vec<Diff> {
+    let hunks = match old {
+        Some(old) => hunks(old, new),
+        None => vec![(None, new.to_owned())],
+    };
+    let mut room = MAX_BYTES;
+    let diffs = hunks.into_iter().map(|(old_text, new_text)| {
+        let size = old_text.as_ref().map_or(0, String::len) + new_text.len();
+        room = room.checked_sub(size + path.as_os_str().len())?;
+        Some(Diff { path: path.to_owned(), old_text, new_text })
     });
-    let fits = old.map_or(0, str::len) + new.len() <= MAX_BYTES;
-    fits.then(|| Diff {
-        path: path.to_owned(),
-        old_text: old.map(String::from),
-        new_text: new.into(),
-    })
+    diffs.collect::<Option<_>>().unwrap_or_default()
 }
 
-fn lines(text: &str) -> impl DoubleEndedIterator<Item = &str> + Clone {
-    text.split_inclusive('\n')
-}
-
-/// The bytes of the equal lines that `pairs` begins with, less those kept as context.
-fn shared<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)> + Clone) -> usize {
-    let equal = pairs.take_while(|(old, new)| old == new);
-    let dropped = equal.clone().count().saturating_sub(CONTEXT_LINES);
-    equal.take(dropped).map(|(line, _)| line.len()).sum()
+/// The old and the new text of each run of changed lines, with a few lines around it.
+fn hunks(old: &str, new: &str) -> Vec<(Option<String>, String)> {
+    let [old, new] =
+        [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n').take(MAX_LINES + 1)));
+    if old.len().max(new.len()) > MAX_LINES {
+        return Vec::new();
+    }
+    let deadline = Some(Instant::now() + MAX_TIME);
+    let changes = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
+    let texts = group_diff_ops(changes, CONTEXT_LINES).into_iter().map(|hunk| {
+        let old_lines = hunk.iter().flat_map(|change| &old[change.old_range()]);
+        let new_lines = hunk.iter().flat_map(|change| &new[change.new_range()]);
+        (Some(old_lines.copied().collect()), new_lines.copied().collect())
+    });
+    texts.collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    #[track_caller]
+    fn check(old: &str, new: &str, expected: &[(&str, &str)]) {
+        let diffs = diff(Path::new("/f"), Some(old), new);
+        let found = diffs.iter().map(|it| (it.old_text.as_deref().unwrap(), &*it.new_text));
+        assert_eq!(Vec::from_iter(found), expected);
+    }
+
     #[test]
     fn distant_lines_are_left_out() {
         let text = |middle| format!("1\n2\n3\n4\n{middle}5\n6\n7\n8");
-        let diff = diff(Path::new("/f"), Some(&text("")), &text("new\n")).unwrap();
-        assert_eq!(diff.old_text.unwrap(), "2\n3\n4\n5\n6\n7\n");
-        assert_eq!(diff.new_text, "2\n3\n4\nnew\n5\n6\n7\n");
+        check(&text(""), &text("new\n"), &[("2\n3\n4\n5\n6\n7\n", "2\n3\n4\nnew\n5\n6\n7\n")]);
+
+        let text = |end| format!("{end}\n{}{end}", "=\n".repeat(MAX_BYTES));
+        let hunks = [("a\n=\n=\n=\n", "b\n=\n=\n=\n"), ("=\n=\n=\na", "=\n=\n=\nb")];
+        check(&text("a"), &text("b"), &hunks);
+    }
+
+    #[test]
+    fn line_ends_and_empty_files_are_shown_as_they_are() {
+        check("a\r\nb", "a\nb\n", &[("a\r\nb", "a\nb\n")]);
+        check("", "a", &[("", "a")]);
+        check("a", "", &[("a", "")]);
+        check("a\n", "a\n", &[]);
+    }
+
+    #[test]
+    fn too_much_is_not_logged() {
+        check("a", &"b".repeat(MAX_BYTES), &[]);
+        let long = "\n".repeat(MAX_LINES);
+        check(&format!("a{long}a"), &format!("b{long}b"), &[]);
+        assert_eq!(diff(Path::new("/f"), None, &long), []);
     }
 }

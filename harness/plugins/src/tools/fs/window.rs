@@ -10,7 +10,6 @@ use crate::secrets::Redactor;
 
 /// A NUL among this many first bytes marks a binary file.
 pub(super) const SNIFFED_BYTES: usize = 8192;
-pub(super) const BOM: &str = "\u{feff}";
 
 #[derive(Clone, Copy)]
 pub(super) struct Window {
@@ -61,9 +60,8 @@ impl Window {
         if start[..start.len().min(SNIFFED_BYTES)].contains(&0) {
             return Err(Refusal::Binary);
         }
-        if start.starts_with(BOM.as_bytes()) {
-            reader.consume(BOM.len());
-        }
+        let bom_bytes = start.len() - cordis::strip_bom(start).len();
+        reader.consume(bom_bytes);
         let mut passed = 0;
         while passed + 1 < self.offset && reader.skip_until(b'\n')? > 0 {
             passed += 1;

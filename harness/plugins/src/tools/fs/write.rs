@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use cordis::strip_bom;
 use harness_kernel::tool::{Call, Presentation, Tool, ToolError, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -14,7 +15,6 @@ use super::change::{Composed, presentation, read_text};
 use super::diff::diff;
 use super::line_ends::LineEnds;
 use super::seen::Extent;
-use super::window::BOM;
 use super::{Files, file_report};
 use crate::sandbox::Escalation;
 
@@ -62,12 +62,12 @@ impl Tool for Write {
         let compose = move |path: &Path, file: Option<&File>| {
             let (content, report, diff) = match file.map(|file| read_text(path, file)) {
                 None => (given.clone(), "Created file", diff(path, None, &given)),
-                Some(Err(_)) => (given, "Updated file", None),
+                Some(Err(_)) => (given, "Updated file", Vec::new()),
                 Some(Ok(old)) => {
                     let content = in_form_of(&old, &given);
                     let report = if content == given { "Updated file" } else { KEPT_FORM };
                     let is_small = old.len() as u64 <= diff_limit;
-                    let diff = is_small.then(|| diff(path, Some(&old), &content)).flatten();
+                    let diff = if is_small { diff(path, Some(&old), &content) } else { Vec::new() };
                     (content, report, diff)
                 }
             };
@@ -83,12 +83,9 @@ const KEPT_FORM: &str =
     "Updated file. It keeps its line ends and any BOM; only a command can take those away.";
 
 /// Gives `new` the BOM and the line ends of `old`, since `read` showed neither.
-fn in_form_of(old: &str, new: &str) -> String {
-    let has_bom = new.starts_with(BOM) || (old.starts_with(BOM) && !new.is_empty());
-    let [old, new] = [old, new].map(|text| text.strip_prefix(BOM).unwrap_or(text));
-    let mut content = LineEnds::of(old).restore(old, new);
-    if has_bom {
-        content.insert_str(0, BOM);
-    }
-    content
+fn in_form_of<'a>(old: &'a str, new: &'a str) -> String {
+    let bom_of = |text: &'a str| text.strip_suffix(strip_bom(text)).filter(|bom| !bom.is_empty());
+    let bom = bom_of(new).or(bom_of(old).filter(|_| !new.is_empty())).unwrap_or_default();
+    let [old, new] = [old, new].map(strip_bom);
+    bom.to_owned() + &LineEnds::of(old).restore(old, new)
 }
