@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from scripted_model import bash, call, say
+from scripted_model import bash, call, say, together
 
 
 def reminders(request):
@@ -26,6 +26,30 @@ def test_a_cycle_draws_reminders_and_then_ends_the_turn(harness, model, length):
 def test_a_new_description_is_the_same_command(harness, model):
     model.script(*(call("bash", command="false", description=f"Try {n}") for n in range(3)))
     harness.run("go")
+    assert reminders(model.requests[-1]) == 1
+
+
+@pytest.mark.parametrize("stuck", [call("no_such_tool"), call("read", no_such_key=1)])
+def test_calls_that_cannot_run_count_too(harness, model, stuck):
+    model.otherwise = lambda _: stuck
+    assert "STUCK" in harness.run("go").stderr and len(model.requests) == 12
+
+
+def test_a_new_description_is_the_same_command_when_that_is_refused(harness, model):
+    harness.use(*(call("bash", command=" ", description=f"Try {n}") for n in range(3)))
+    assert reminders(model.requests[-1]) == 1
+
+
+def test_calls_side_by_side_count_in_any_order(harness, model):
+    calls = [call("grep", pattern=pattern) for pattern in "abc"]
+    harness.use(*(together(*calls[n:], *calls[:n]) for n in range(3)))
+    assert [reminders(request) for request in model.requests] == [0, 0, 0, 1]
+
+
+def test_polling_a_job_without_waiting_is_being_stuck(harness, model):
+    job = bash("sleep 600", run_in_background=True)
+    polls = [call("job_output", job_id="bash-1")] * 3
+    harness.use(job, *polls, call("job_kill", job_id="bash-1"))
     assert reminders(model.requests[-1]) == 1
 
 

@@ -1,22 +1,21 @@
 //! Notices a model that keeps making the same calls: it is reminded, and in the end stopped.
 
 use std::collections::VecDeque;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
 use anyhow::ensure;
-use cordis::{Context, Plugin};
+use cordis::{Context, Next, Plugin};
 use globset::{Glob, GlobSet};
 use harness_kernel::agent::{Agent, PreStep};
-use harness_kernel::log::Entry;
-use harness_kernel::model::{Failure, Message, Role, Source};
+use harness_kernel::model::{Failure, Message, Source};
+use harness_kernel::tool::{Call, ToolError, ToolOutput, Wait};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::tools::bash::jobs;
-
+/// Outside the other middleware, so that the calls which that refuses count too.
+const ORDER: i32 = 100;
 /// The most steps in a cycle that is noticed.
 const MAX_CYCLE: usize = 8;
 /// Calls whose results change may be making progress, so they count for this much less.
@@ -51,11 +50,26 @@ impl Plugin for RepeatToolReminder {
     const IGNORED_KEYS: &'static [&'static str] = &["argumentsPreviewChars"];
     type Config = Config;
 
-    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+    fn check(config: &Config) -> anyhow::Result<()> {
         ensure!(config.thresholds.iter().all(|it| *it >= 2), "`thresholds` must be 2 or more");
         ensure!(config.stop_after != 1, "`stopAfter` must be 2 or more, or 0 for never");
+        patterns(&config.include)?;
+        patterns(&config.exclude)?;
+        Ok(())
+    }
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
         let (include, exclude) = (patterns(&config.include)?, patterns(&config.exclude)?);
         let guard = Arc::new(Guard { config, include, exclude });
+        let recorder = Arc::clone(&guard);
+        ctx.wrap_at(ORDER, move |call: Call, next: Next<Call>| {
+            let guard = Arc::clone(&recorder);
+            async move {
+                let result = next.run(call.clone()).await;
+                guard.record(&call, &result);
+                result
+            }
+        });
         ctx.wrap(move |mut step: PreStep, next| {
             let reminder = guard.before_step(&step);
             step.input.extend(reminder.map(|text| Arc::new(Message::reminder(Self::NAME, &text))));
@@ -78,12 +92,30 @@ struct Guard {
 /// One agent's steps since a person last spoke.
 #[derive(Default)]
 struct Seen {
+    /// The calls of the step under way, in the order in which they finished.
+    finished: Vec<Finished>,
     calls: Cycles,
     calls_and_results: Cycles,
     repeats: u32,
 }
 
 impl Guard {
+    fn record(&self, call: &Call, result: &Result<ToolOutput, ToolError>) {
+        let wait = result.as_ref().ok().and_then(|output| output.wait);
+        if !self.counts(call.name()) || wait == Some(Wait::Unfinished) {
+            return;
+        }
+        let (Ok(ToolOutput { text, .. }) | Err(ToolError { message: text, .. })) = result;
+        let finished = Finished {
+            tool: format!("{:.64}", call.name()),
+            // A JSON object hashes alike in any order of its keys.
+            call: hash((call.name(), call.essential_arguments())),
+            // No two calls have one `seq`, so each result after a pause counts as a new one.
+            result: hash((text, wait.map(|_| call.seq()))),
+        };
+        call.agent().local::<Mutex<Seen>>().lock().finished.push(finished);
+    }
+
     /// Counts the step that has just ended, and gives the reminder that is due.
     fn before_step(&self, PreStep { agent, input }: &PreStep) -> Option<String> {
         let seen = agent.local::<Mutex<Seen>>();
@@ -92,7 +124,7 @@ impl Guard {
             *seen = Seen::default();
             return None;
         }
-        let step = agent.with_history(|history| self.last_step(history))?;
+        let step = Step::of(std::mem::take(&mut seen.finished))?;
         let repeats = seen.calls_and_results.push(step.calls_and_results);
         let repeats = repeats.max(seen.calls.push(step.calls) / PROGRESS_DISCOUNT);
         let has_grown = repeats > std::mem::replace(&mut seen.repeats, repeats);
@@ -110,45 +142,13 @@ impl Guard {
         })
     }
 
-    /// `None` if the newest answer made no call that counts.
-    fn last_step(&self, history: &[Entry]) -> Option<Step> {
-        let at = history.iter().rposition(|entry| entry.message.role == Role::Assistant)?;
-        let (mut calls, mut results) = (DefaultHasher::new(), DefaultHasher::new());
-        let mut tools = Vec::new();
-        for ((_, name, arguments), result) in
-            history[at].message.tool_calls().zip(&history[at + 1..])
-        {
-            let json = serde_json::from_str(arguments).unwrap_or_else(|_| Value::from(arguments));
-            let result = result.message.text();
-            if self.counts(name) && !jobs::is_unfinished_wait(name, &json, &result) {
-                // Polling with a pause may be waiting for something that takes long.
-                if json["command"].as_str().is_some_and(|script| script.contains("sleep ")) {
-                    history[at].seq.hash(&mut results);
-                }
-                // A JSON object hashes alike in any order of its keys.
-                (name, without_description(json)).hash(&mut calls);
-                result.hash(&mut results);
-                tools.push(format!("{name:.64}"));
-            }
-        }
-        tools.dedup();
-        let calls = calls.finish();
-        let step =
-            Step { calls, calls_and_results: calls ^ results.finish(), tools: tools.join(", ") };
-        (!tools.is_empty()).then_some(step)
-    }
-
     fn counts(&self, tool: &str) -> bool {
         (self.include.is_empty() || self.include.is_match(tool)) && !self.exclude.is_match(tool)
     }
 }
 
-/// A call's `description` is for a person, and a stuck model rewords it.
-fn without_description(mut arguments: Value) -> Value {
-    if let Some(arguments) = arguments.as_object_mut().filter(|it| it.contains_key("command")) {
-        arguments.remove("description");
-    }
-    arguments
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
 fn stop(agent: &Agent, tools: &str) {
@@ -156,11 +156,35 @@ fn stop(agent: &Agent, tools: &str) {
     agent.fail_turn(Failure::new(Failure::STUCK, message));
 }
 
+/// The hashes of one call and of its result.
+#[derive(Hash, PartialEq, Eq, PartialOrd, Ord)]
+struct Finished {
+    tool: String,
+    call: u64,
+    result: u64,
+}
+
 /// The hashes of one step.
 struct Step {
     calls: u64,
     calls_and_results: u64,
     tools: String,
+}
+
+impl Step {
+    /// `None` if the step made no call that counts.
+    fn of(mut finished: Vec<Finished>) -> Option<Self> {
+        // Calls that run side by side finish in any order.
+        finished.sort();
+        let calls = Vec::from_iter(finished.iter().map(|it| it.call));
+        let mut tools = Vec::from_iter(finished.iter().map(|it| it.tool.as_str()));
+        tools.dedup();
+        (!finished.is_empty()).then(|| Self {
+            calls: hash(calls),
+            calls_and_results: hash(&finished),
+            tools: tools.join(", "),
+        })
+    }
 }
 
 /// Finds repetition at the end of a sequence.
@@ -192,6 +216,19 @@ impl Cycles {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_step_is_the_same_in_whatever_order_its_calls_finish() {
+        let step = |calls: [(u64, u64); 2]| {
+            let finished =
+                calls.map(|(call, result)| Finished { tool: "read".into(), call, result });
+            Step::of(finished.into()).map(|step| (step.calls, step.calls_and_results)).unwrap()
+        };
+        let usual = step([(1, 10), (2, 20)]);
+        assert_eq!(step([(2, 20), (1, 10)]), usual);
+        let swapped_results = step([(1, 20), (2, 10)]);
+        assert!(swapped_results.0 == usual.0 && swapped_results.1 != usual.1);
+    }
 
     #[test]
     fn whole_cycles_are_counted() {

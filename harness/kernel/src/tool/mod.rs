@@ -47,6 +47,11 @@ pub trait Tool: Send + Sync + 'static {
         false
     }
 
+    /// The arguments that are only a comment for a person, and do not change what a call does.
+    fn comment_arguments(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// How to show a call to a person. `cwd` is the session's working folder.
     fn present(&self, _args: &Self::Args, _cwd: &Path) -> Presentation {
         Presentation::new(ToolKind::Other, self.name())
@@ -76,11 +81,22 @@ pub struct ToolOutput {
     pub text: String,
     /// What a person is shown beside it.
     pub diffs: Vec<Diff>,
+    /// Set if the call waited, so that a model that repeats it may not be stuck. It is not logged.
+    pub wait: Option<Wait>,
+}
+
+/// How a call waited.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    /// It let time pass, so the same result does not show that nothing is happening.
+    Paused,
+    /// What it waited for is known to be still at work.
+    Unfinished,
 }
 
 impl From<String> for ToolOutput {
     fn from(text: String) -> Self {
-        Self { text, diffs: Vec::new() }
+        Self { text, ..Self::default() }
     }
 }
 
@@ -125,10 +141,27 @@ impl ToolError {
     }
 }
 
+impl Call {
+    /// The arguments without the tool's [comments](Tool::comment_arguments), for telling whether
+    /// two calls do the same. Text that is not JSON comes as a string.
+    pub fn essential_arguments(&self) -> Value {
+        let text = self.arguments();
+        let mut arguments = serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
+        let tools = self.agent().context().contributions::<AnyTool>();
+        if let Some(tool) = tools.iter().rfind(|tool| tool.spec.name == self.name())
+            && let Some(arguments) = arguments.as_object_mut()
+        {
+            arguments.retain(|key, _| !tool.comment_arguments.contains(&key.as_str()));
+        }
+        arguments
+    }
+}
+
 /// A tool with its argument type erased.
 pub(crate) struct AnyTool {
     pub(crate) spec: Arc<ToolSpec>,
     pub(crate) overlaps: bool,
+    comment_arguments: &'static [&'static str],
     prepare: Box<Prepare>,
 }
 
@@ -148,6 +181,7 @@ impl AnyTool {
             description: tool.description(),
             parameters: tool.parameters(),
         });
+        let comment_arguments = tool.comment_arguments();
         let (overlaps, tool, offered) = (tool.overlaps(), Arc::new(tool), spec.clone());
         let prepare = move |arguments: &str, cwd: &Path| {
             let (tool, args) = (tool.clone(), arguments::parse(arguments, &offered.parameters)?);
@@ -156,7 +190,7 @@ impl AnyTool {
                 run: Box::new(move |call| Box::pin(async move { tool.run(args, &call).await })),
             })
         };
-        Self { spec, overlaps, prepare: Box::new(prepare) }
+        Self { spec, overlaps, comment_arguments, prepare: Box::new(prepare) }
     }
 
     pub(crate) fn prepare(&self, arguments: &str, cwd: &Path) -> Result<Prepared, ToolError> {

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Escalation {
     /// Asks the user to allow a wider mode for this one call. Use it only after a denial.
-    pub(crate) sandbox_permissions: Option<PermissionMode>,
+    sandbox_permissions: Option<PermissionMode>,
     /// One sentence that tells the user why the wider mode is needed.
-    pub(crate) justification: Option<String>,
+    justification: Option<String>,
 }
 
 impl Escalation {

@@ -17,9 +17,7 @@ use async_trait::async_trait;
 use cordis::{Context, Plugin};
 use harness_kernel::Register;
 use harness_kernel::agent::Opened;
-use harness_kernel::tool::{
-    Call, PermissionMode, Presentation, Tool, ToolError, ToolKind, ToolOutput,
-};
+use harness_kernel::tool::{Call, Presentation, Tool, ToolError, ToolKind, ToolOutput, Wait};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -76,7 +74,10 @@ struct Bash {
 }
 
 // The aliases are other agents' names for the same thing. `timeout` is not one: its unit varies.
+// `flatten` hides unknown keys from the kernel's own check.
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
 struct Args {
     /// The script to run.
     #[serde(alias = "cmd")]
@@ -95,11 +96,8 @@ struct Args {
     /// Gives a job id at once, and lets it run with no time limit. For servers and long builds.
     #[serde(alias = "background", alias = "is_background")]
     run_in_background: Option<bool>,
-    // Not a flattened `Escalation`, which would hide unknown keys from the kernel's check.
-    /// Asks the user to allow a wider mode for this one call. Use it only after a denial.
-    sandbox_permissions: Option<PermissionMode>,
-    /// One sentence that tells the user why the wider mode is needed.
-    justification: Option<String>,
+    #[serde(flatten)]
+    escalation: Escalation,
 }
 
 #[async_trait]
@@ -123,6 +121,10 @@ impl Tool for Bash {
         schema_without::<Args>(&[background, escalation].concat())
     }
 
+    fn comment_arguments(&self) -> &'static [&'static str] {
+        &["description", "explanation"]
+    }
+
     fn present(&self, args: &Args, _: &Path) -> Presentation {
         // Whole, with its folder: a person approves what the title says.
         let title = match &args.workdir {
@@ -138,9 +140,7 @@ impl Tool for Bash {
             .ctx
             .require::<Shell>()
             .map_err(|it| ToolError::new("SPAWN_FAILED", it.to_string()))?;
-        let Args { sandbox_permissions, justification, .. } = args;
-        let escalation = Escalation { sandbox_permissions, justification };
-        let start = shell.start(call, &args.command, args.workdir.as_deref(), &escalation);
+        let start = shell.start(call, &args.command, args.workdir.as_deref(), &args.escalation);
         if args.run_in_background == Some(true) {
             let config = self.ctx.get::<jobs::Config>().filter(|_| self.background);
             let config =
@@ -148,9 +148,8 @@ impl Tool for Bash {
             let jobs = call.agent().local::<Jobs>();
             jobs.check_room()?;
             let id = jobs.add(call.agent(), config, &args.command, start.await?);
-            return Ok(
-                format!("Started job {id}. Read it with job_output; end it with job_kill.").into()
-            );
+            let text = format!("Started job {id}. Read it with job_output; end it with job_kill.");
+            return Ok(output_of(&args.command, text));
         }
 
         let (mut command, limit) = (start.await?, shell.timeout(args.timeout_ms));
@@ -171,8 +170,15 @@ impl Tool for Bash {
                 push_line(&mut text, &format!("[timed out after {}ms]", limit.as_millis()))
             }
         }
-        Ok(text.into())
+        Ok(output_of(&args.command, text))
     }
+}
+
+fn output_of(script: &str, text: String) -> ToolOutput {
+    let mut output = ToolOutput::from(text);
+    // Polling with a pause may be waiting for something that takes long.
+    output.wait = script.contains("sleep ").then_some(Wait::Paused);
+    output
 }
 
 /// Puts the command's questions to the user until `limit` has passed. Their time does not count.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use cordis::NoConfig;
-use harness_kernel::tool::{Call, Tool, ToolError, ToolOutput};
+use harness_kernel::tool::{Call, Tool, ToolError, ToolOutput, Wait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -47,14 +47,11 @@ impl Tool for JobOutput {
                 .ok_or_else(ToolError::aborted)?
                 .ok();
         }
-        Ok(job.report())
+        let is_unfinished = args.wait == Some(true) && job.ending().is_none();
+        let mut output = job.report();
+        output.wait = is_unfinished.then_some(Wait::Unfinished);
+        Ok(output)
     }
-}
-
-/// Whether a call waited for a job that still runs. Doing so again and again is not being stuck.
-pub(crate) fn is_unfinished_wait(tool: &str, arguments: &serde_json::Value, result: &str) -> bool {
-    let waits = arguments["wait"].to_string().to_lowercase().contains("true");
-    tool == "job_output" && waits && result.ends_with("[status: running]")
 }
 
 pub(super) struct JobList;
