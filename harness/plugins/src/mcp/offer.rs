@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::Server;
-use super::connection::{Connection, Link, MAX_TOOLS};
+use super::client::{Link, MAX_TOOLS};
+use super::connection::Connection;
 use super::result::cut;
 use super::tool::{RemoteTool, hash};
 

@@ -15,7 +15,7 @@ use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::connection::{Link, MAX_ERROR_BYTES, explain_in_full};
+use super::client::{Link, MAX_ERROR_BYTES, explain_in_full};
 use super::{Server, result, schema};
 use crate::sandbox::{Policy, read_guard, require_approval};
 

@@ -1,5 +1,7 @@
 //! Delegation: a tool that hands a task to a child agent and waits for its answer.
 
+mod backend;
+
 use std::num::NonZeroU64;
 use std::path::Path;
 use std::sync::Arc;
@@ -15,67 +17,10 @@ use harness_kernel::{Error, Register};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::backend::{Backend, History};
+pub(crate) use self::backend::{ForkInProcess, SpawnInProcess};
+use super::bash::jobs::running_jobs;
 use crate::prompt::Persona;
-
-/// The plugin that starts children with an empty history.
-pub(crate) struct SpawnInProcess;
-
-/// The plugin that starts children with their parent's finished turns.
-pub(crate) struct ForkInProcess;
-
-/// The config of [`SpawnInProcess`] and [`ForkInProcess`].
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct BackendConfig {
-    /// What a `tool-subagent` row calls this backend; by default `spawn` or `fork`.
-    provider_name: Option<String>,
-}
-
-struct Backend {
-    name: String,
-    history: History,
-}
-
-#[derive(Clone, Copy)]
-enum History {
-    Empty,
-    Inherited,
-}
-
-impl Backend {
-    fn find(ctx: &Context, name: &str) -> Result<Arc<Self>, ToolError> {
-        let found = ctx.contributions::<Self>().into_iter().find(|backend| backend.name == name);
-        found.ok_or_else(|| failed(format!("no row provides the subagent backend `{name}`")))
-    }
-}
-
-impl BackendConfig {
-    fn mount(self, ctx: &Context, default_name: &str, history: History) -> anyhow::Result<()> {
-        let name = self.provider_name.unwrap_or_else(|| default_name.to_owned());
-        ctx.contribute(Arc::new(Backend { name, history }));
-        Ok(())
-    }
-}
-
-impl Plugin for SpawnInProcess {
-    const NAME: &'static str = "subagent-spawn-in-process";
-    const ABOUT: &'static str = "Starts subagents with an empty history.";
-    type Config = BackendConfig;
-
-    async fn mount(ctx: Context, config: BackendConfig) -> anyhow::Result<()> {
-        config.mount(&ctx, "spawn", History::Empty)
-    }
-}
-
-impl Plugin for ForkInProcess {
-    const NAME: &'static str = "subagent-fork-in-process";
-    const ABOUT: &'static str = "Starts subagents that have seen their parent's finished turns.";
-    type Config = BackendConfig;
-
-    async fn mount(ctx: Context, config: BackendConfig) -> anyhow::Result<()> {
-        config.mount(&ctx, "fork", History::Inherited)
-    }
-}
 
 /// The plugin that offers one delegation tool.
 pub(crate) struct ToolSubagent;
@@ -192,7 +137,7 @@ impl Tool for Delegate {
             let error = Failure::new(Failure::STORAGE, error.to_string());
             TurnResult::empty(EndReason::Error { error })
         });
-        let jobs = super::bash::jobs::running_jobs(&child);
+        let jobs = running_jobs(&child);
         child.close().await;
         let mut result = report(&outcome);
         let (Ok(ToolOutput { text, .. }) | Err(ToolError { message: text, .. })) = &mut result;
@@ -220,7 +165,7 @@ impl Delegate {
                 format!("subagents may be only {max_depth} levels deep; do this task yourself");
             return Err(ToolError::new("SUBAGENT_TOO_DEEP", message));
         }
-        let backend = Backend::find(parent.context(), provider)?;
+        let backend = Backend::find(parent.context(), provider).map_err(failed)?;
         let options = Options {
             provider: model.provider.clone(),
             model: model.model.clone(),

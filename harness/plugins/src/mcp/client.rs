@@ -1,0 +1,190 @@
+//! The protocol with a server, in whichever revision it speaks.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail};
+use rmcp::model::{
+    ClientCapabilities, ClientConfig, Implementation, ListToolsRequest, PaginatedRequestParams,
+    ProtocolVersion, SubscriptionFilter,
+};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
+    RunningService,
+};
+use rmcp::{ClientHandler, Peer, RoleClient, ServiceError, ServiceExt};
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::pipes::Pipes;
+use super::result::cut;
+
+pub(super) const MAX_TOOLS: usize = 256;
+const MAX_PAGES: usize = 64;
+pub(super) const MAX_ERROR_BYTES: usize = 8 << 10;
+
+/// The least time between two lists. Some servers announce a change each time they are asked.
+const LIST_PAUSE: Duration = Duration::from_millis(250);
+
+/// The wait before a subscription that has ended is made again.
+const SUBSCRIBE_PAUSE: Duration = Duration::from_secs(1);
+
+/// The way to one process of a server.
+#[derive(Clone)]
+pub(super) struct Link {
+    pub(super) peer: Peer<RoleClient>,
+    /// Fires when the process has ended, or can no longer be talked to.
+    pub(super) lost: CancellationToken,
+}
+
+impl Link {
+    pub(super) fn is_lost(&self) -> bool {
+        self.lost.is_cancelled()
+    }
+}
+
+pub(super) struct Client {
+    service: RunningService<RoleClient, Listener>,
+    server_name: String,
+    list_limit: Duration,
+    lost: CancellationToken,
+}
+
+impl Client {
+    pub(super) async fn greet(pipes: Pipes, list_limit: Duration) -> anyhow::Result<Self> {
+        let service = handshake(&pipes).await?;
+        let Pipes { server_name, lost, .. } = pipes;
+        Ok(Self { service, server_name, list_limit, lost })
+    }
+
+    pub(super) fn link(&self) -> Link {
+        Link { peer: self.service.peer().clone(), lost: self.lost.clone() }
+    }
+
+    pub(super) fn instructions(&self) -> Option<String> {
+        self.service.peer_info()?.instructions.clone()
+    }
+
+    /// Stops at the page that passes [`MAX_TOOLS`]. Entries stay plain JSON, since the library
+    /// refuses a whole list for one bad tool.
+    pub(super) async fn list_tools(&self) -> anyhow::Result<Vec<Value>> {
+        let pages = async {
+            let (mut tools, mut cursor) = (Vec::new(), None);
+            for _ in 0..MAX_PAGES {
+                let params = PaginatedRequestParams::default().with_cursor(cursor.clone());
+                let page = self.service.send_request(ListToolsRequest::with_param(params).into());
+                let page = json!(page.await.map_err(|error| anyhow!(explain(error)))?);
+                let entries = page["tools"].as_array().context("its answer has no `tools`")?;
+                tools.extend_from_slice(entries);
+                let next = page["nextCursor"].as_str().filter(|next| !next.is_empty());
+                if next.is_none() || next == cursor.as_deref() || tools.len() > MAX_TOOLS {
+                    return Ok(tools);
+                }
+                cursor = next.map(String::from);
+            }
+            bail!("the list has over {MAX_PAGES} pages")
+        };
+        let listed = timeout(self.list_limit, pages).await.context("no answer in time").flatten();
+        listed.context("it did not list its tools")
+    }
+
+    pub(super) async fn follow_tools(&self, mut on_list: impl FnMut(Vec<Value>)) -> Infallible {
+        loop {
+            self.service.service().tools_changed.notified().await;
+            match self.list_tools().await {
+                Ok(tools) => on_list(tools),
+                Err(_) if self.lost.is_cancelled() => {}
+                Err(error) => tracing::warn!(
+                    "the MCP server {} keeps its earlier tools: {error:#}",
+                    self.server_name
+                ),
+            }
+            sleep(LIST_PAUSE).await;
+        }
+    }
+
+    /// Since 2026-07-28, a server announces changes only to a client that has asked for them.
+    pub(super) async fn subscribe(&self) -> Infallible {
+        let must_ask = self.service.peer_info().is_some_and(|server| {
+            !server.protocol_version.has_initialize()
+                && server
+                    .capabilities
+                    .tools
+                    .as_ref()
+                    .is_some_and(|it| it.list_changed == Some(true))
+        });
+        if must_ask
+            && let Err(error) = self.listen().await
+            && !self.lost.is_cancelled()
+        {
+            let (name, cause) = (&self.server_name, explain(error));
+            tracing::warn!("changes to the tools of the MCP server {name} go unnoticed: {cause}");
+        }
+        std::future::pending().await
+    }
+
+    async fn listen(&self) -> Result<Infallible, ServiceError> {
+        let changed = &self.service.service().tools_changed;
+        loop {
+            let wanted = SubscriptionFilter::builder().tools_list_changed().build();
+            let mut subscription = self.service.listen(wanted).await?;
+            // The tools may have changed while nobody listened.
+            changed.notify_one();
+            while let Ok(Some(_)) = subscription.next().await {
+                changed.notify_one();
+            }
+            sleep(SUBSCRIBE_PAUSE).await;
+        }
+    }
+}
+
+/// Tries `initialize` first, and revision 2026-07-28 if that is refused.
+///
+/// The specification suggests the other order. But an old server may ignore or die of a first
+/// request that it does not know, while a new one must answer `initialize`, if only with an error.
+async fn handshake(pipes: &Pipes) -> anyhow::Result<RunningService<RoleClient, Listener>> {
+    let refusal = match Listener::default().serve(pipes.transport()?).await {
+        Err(ClientInitializeError::JsonRpcError(refusal)) => refusal.message.into_owned(),
+        other => return Ok(other?),
+    };
+    let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
+    let discover = ClientLifecycleMode::Discover { preferred_versions };
+    Listener::default().serve_with_lifecycle(pipes.transport()?, discover).await.map_err(|error| {
+        let causes = format!("it refused initialize ({refusal}) and server/discover ({error})");
+        anyhow!(cut(causes, MAX_ERROR_BYTES))
+    })
+}
+
+/// Why a request failed, at a bounded length.
+fn explain(error: ServiceError) -> String {
+    cut(explain_in_full(error), MAX_ERROR_BYTES)
+}
+
+pub(super) fn explain_in_full(error: ServiceError) -> String {
+    match error {
+        // The library's own words advise a change to our code.
+        ServiceError::ResponseTooLarge { max_line_length } => {
+            format!("its answer passes {} MiB", max_line_length >> 20)
+        }
+        error => error.to_string(),
+    }
+}
+
+#[derive(Default)]
+struct Listener {
+    tools_changed: Notify,
+}
+
+impl ClientHandler for Listener {
+    fn get_info(&self) -> ClientConfig {
+        let harness = Implementation::new("typert-harness", env!("CARGO_PKG_VERSION"));
+        ClientConfig::new(ClientCapabilities::default(), harness)
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.tools_changed.notify_one();
+    }
+}
