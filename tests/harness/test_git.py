@@ -1,5 +1,7 @@
 """Git in the sandbox: commits work, and nothing is planted or lost."""
 
+import os
+import pwd
 import resource
 from functools import partial
 
@@ -135,6 +137,15 @@ def test_a_script_that_a_hook_stands_for_is_protected(harness, setup):
     assert script.read_text() == "true\n"
 
 
+def test_hooks_that_are_named_from_a_users_home_are_protected(harness):
+    account = pwd.getpwuid(os.getuid())
+    hook = harness.put("scripts/pre-commit", "true\n")
+    from_home = os.path.relpath(hook.parent, os.path.realpath(account.pw_dir))
+    harness.sh(f"git config core.hooksPath '~{account.pw_name}/{from_home}'")
+    harness.use(bash("echo planted >> scripts/pre-commit"))
+    assert hook.read_text() == "true\n"
+
+
 def test_a_repository_in_an_added_root_is_protected_and_a_builds_download_is_not(harness):
     harness.sh("git init -q ../outside/other; echo build > .gitignore; git init -q build/dep")
     hook = harness.outside / "other/.git/hooks/pre-push"
@@ -148,6 +159,14 @@ def test_a_hidden_file_is_never_committed_as_changed(harness, hidden, is_tracked
     (result,) = harness.use(bash(COMMIT), args=["--hide", hidden])
     assert ("nothing can be staged" in result.text) == is_tracked
     assert harness.sh("git log --format=%s") == ("one\n" if is_tracked else "two\none\n")
+
+
+@pytest.mark.parametrize("form", ["--index-version 4", "--split-index"])
+def test_a_hidden_file_is_found_in_any_form_of_index(harness, form):
+    harness.sh(f"touch sub/b; git add .; git commit -q --amend -m one; git update-index {form}")
+    (result,) = harness.use(bash(COMMIT), args=["--hide", "sub/b"])
+    assert "nothing can be staged" in result.text
+    assert harness.sh("git log --format=%s") == "one\n"
 
 
 def test_a_repository_of_dotfiles_is_not_that_of_each_project(harness):
