@@ -62,10 +62,13 @@ impl Sidecar {
         if is_unchanged || (stamp.inode == now.inode && sidecar.is_held()) {
             return prefix.end_matches(log).then_some((sidecar, prefix));
         }
-        prefix.matches(log).then(|| {
-            set_stamp(&sidecar.file, now);
-            (sidecar, prefix)
-        })
+        if !prefix.matches(log) {
+            // It may hold text that was edited out of the log.
+            drop(fs::remove_file(path.with_file_name(NAME)));
+            return None;
+        }
+        set_stamp(&sidecar.file, now);
+        Some((sidecar, prefix))
     }
 
     /// The view after `count` events.

@@ -1,5 +1,10 @@
 //! What only a file can suffer.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod faults;
+mod folders;
+mod sidecar;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
