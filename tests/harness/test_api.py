@@ -238,14 +238,14 @@ def test_a_turn_of_another_process_is_running_until_that_one_dies(harness, serve
     stream.until(lambda update: update.get("state", {}).get("status") == "interrupted")
 
 
-def test_a_session_that_another_process_has_is_busy_until_that_one_releases_it(harness, server):
-    session = server.create()
-    other = Server(harness, *harness.patch({"id": "agent", "config": {"idleReleaseMs": 50}}))
+def test_a_session_is_busy_while_another_process_works_in_it(harness, server, model):
+    session, other = server.create(), Server(harness)
+    model.script(say("So far", ending="hang"))
+    server.prompt(session, "one")
     assert other.refusal("sessions/run", session, request={"text": "hi"}).code == "session-busy"
-    released = other.create()
-    other.run(released, "one")
-    eventually(lambda: harness.run("--session", released, "two").returncode == 0)
-    assert other.run(released, "three")["text"] == "You said: three"
+    eventually(lambda: model.requests)
+    server.call("sessions/cancel", session)
+    assert other.run(session, "two")["text"] == "You said: two"
 
 
 def test_a_subagents_session_can_be_read_and_not_prompted(harness, server, model):
