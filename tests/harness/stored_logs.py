@@ -5,6 +5,7 @@ The samples stand for what users have on disk. Add to them, and never record one
 """
 
 import json
+import random
 import shutil
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from api_client import Server
 from driver import Harness, data_of
+from rpc_client import Client
 from scripted_model import ScriptedModel, bash, call, fail, say, together
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -46,6 +48,18 @@ def copy_logs(source, harness):
     shutil.copytree(source, harness.sessions, copy_function=shutil.copyfile)
     for folder in [harness.sessions, *harness.sessions.glob("*"), *harness.sessions.glob("*/*")]:
         folder.chmod(0o700)
+
+
+def write_long_log(harness, compression):
+    """Runs a session named `s` that has a sidecar. Most of its bytes are in its early turns."""
+    client = Client(harness.start("jsonrpc", *store_patch(harness, compression))).listen()
+    client.call("initialize", cwd=str(harness.cwd), provider="deepseek-official", model="m")
+    noise = random.Random(0)
+    for turn in range(40):
+        harness.model.script(say(noise.randbytes(100_000 if turn < 5 else 1).hex()))
+        client.turn("s", f"turn {turn}")
+    client.process.kill()
+    client.process.wait()
 
 
 def record_sample(harness, compression):

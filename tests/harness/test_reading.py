@@ -1,13 +1,11 @@
 """What the API reads of sessions that other processes wrote, and how much it reads for that."""
 
-import random
-
 import psutil
 import pytest
 from api_client import Server
 from driver import eventually
 from scripted_model import call, say
-from stored_logs import store_patch, stored_events
+from stored_logs import store_patch, stored_events, write_long_log
 
 EACH_FORM = pytest.mark.parametrize("compression", ["zstd", "none"])
 
@@ -31,17 +29,33 @@ def bytes_read(server):
 
 
 @EACH_FORM
-def test_following_a_session_and_its_goal_reads_the_log_once_for_each(harness, compression):
-    noise = random.Random(0)
-    write_turns(harness, compression, *(noise.randbytes(150_000).hex() for _ in range(4)), "Done")
-    server, size = Server(harness), harness.log_path("s").stat().st_size
-    before = bytes_read(server)
-    for endpoint in ["sessions/follow", "goals/watch"]:
-        response = server.send(endpoint, "s").getresponse()
-        assert any(line.startswith(b"data:") for line in response)
-        # By its first heartbeat, a stream has gone on to wait at the end of the file.
-        assert any(line.startswith(b":") for line in response)
-    assert 2 * size <= bytes_read(server) - before < 3.5 * size
+def test_a_long_log_with_no_sidecar_is_read_in_full_only_once(harness, model, compression):
+    write_long_log(harness, compression)
+    log = harness.log_path("s")
+    log.with_name("session.cache").unlink()
+    size, first = log.stat().st_size, Server(harness)
+    state = first.call("sessions/get", "s")
+    first.kill()
+
+    server = Server(harness)
+    for endpoint, read in {
+        "sessions/get": server.call,
+        "goals/get": server.call,
+        "sessions/history": lambda *names: server.call(*names, request={"limit": 10}),
+        "goals/watch": lambda *names: next(server.stream(*names)),
+        "sessions/follow": lambda *names: next(server.stream(*names)),
+    }.items():
+        before = bytes_read(server)
+        read(endpoint, "s")
+        assert bytes_read(server) - before < size / 4, endpoint
+    assert server.call("sessions/get", "s") == state
+
+    server.run("s", "more")
+    prompts = model.requests[-1].prompts
+    server.kill()
+    log.with_name("session.cache").unlink()
+    harness.run("--session", "s", "again")
+    assert model.requests[-1].prompts == [*prompts, "again"]
 
 
 @EACH_FORM
