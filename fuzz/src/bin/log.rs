@@ -5,19 +5,11 @@
 //! lines of a compressed one, whose last frame is cut by that many bytes less `0`.
 #![no_main]
 
-#[allow(dead_code)]
-#[path = "../../../harness/plugins/src/jsonl/mod.rs"]
-mod jsonl;
-/// What the store tells the sandbox when it is mounted, which it never is here.
-mod secrets {
-    pub struct PrivateFolder(#[allow(dead_code)] pub std::path::PathBuf);
-}
-
 use std::sync::Arc;
 
 use futures_util::TryStreamExt;
 use harness_kernel::log::{Event, SessionId, Store, StoreError};
-use jsonl::{Compression, Config, JsonlStore};
+use harness_plugins::stores::jsonl::{Compression, Config, JsonlStore};
 use serde_json::json;
 
 libfuzzer_sys::fuzz_target!(init: fuzz::seeds::plant(seeds()), |input: &[u8]| {
