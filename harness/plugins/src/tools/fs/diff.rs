@@ -62,7 +62,8 @@ mod tests {
         let text = |middle| format!("1\n2\n3\n4\n{middle}5\n6\n7\n8");
         check(&text(""), &text("new\n"), &[("2\n3\n4\n5\n6\n7\n", "2\n3\n4\nnew\n5\n6\n7\n")]);
 
-        let text = |end| format!("{end}\n{}{end}", "=\n".repeat(MAX_BYTES));
+        let middle = format!("=\n=\n=\n{}\n=\n=\n=\n", "-".repeat(MAX_BYTES));
+        let text = |end| format!("{end}\n{middle}{end}");
         let hunks = [("a\n=\n=\n=\n", "b\n=\n=\n=\n"), ("=\n=\n=\na", "=\n=\n=\nb")];
         check(&text("a"), &text("b"), &hunks);
     }
