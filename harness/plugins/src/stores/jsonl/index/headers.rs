@@ -7,7 +7,7 @@ use harness_kernel::log::{SessionId, StoreError};
 
 use super::super::layout;
 use super::super::reader::Reader;
-use super::logs::Stamp;
+use super::super::stamp::Stamp;
 
 /// Each log's session and its delegator, if it has one. A walk down a tree of subagents asks many
 /// times, so a header is read again only if its file has changed.
@@ -22,7 +22,7 @@ impl Headers {
     ) -> Result<Vec<SessionId>, StoreError> {
         let mut before = std::mem::take(&mut self.0);
         for path in layout::all_logs(root)? {
-            let Some(stamp) = Stamp::of(&path) else { continue };
+            let Ok(stamp) = Stamp::at(&path) else { continue };
             let known = before.remove(&path).filter(|(known, _)| *known == stamp);
             let entry = match known {
                 Some(known) => known,

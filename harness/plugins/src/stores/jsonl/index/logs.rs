@@ -9,38 +9,17 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use harness_kernel::log::{Body, Header, SearchText, SessionId, StoreError};
+use harness_kernel::log::{Body, Header, SearchText, SessionId, Snapshot, StoreError};
 use rusqlite::OptionalExtension;
 
 use super::super::reader::Reader;
+use super::super::sidecar;
+use super::super::stamp::Stamp;
 use super::database::Database;
 use super::{Error, texts};
 
 /// How much of each end of a file is compared, to tell one that grew from one that was rewritten.
 const FINGERPRINT_BYTES: u64 = 4096;
-/// A log's sidecar is brought up to date each time that this many of its events have been indexed.
-const SIDECAR_EVENTS: u64 = 4096;
-
-/// What the file system says of a log. Any write to the file changes it.
-#[derive(PartialEq)]
-pub(super) struct Stamp {
-    text: String,
-    size: i64,
-    modified_ms: i64,
-}
-
-impl Stamp {
-    /// `None` if no log is there. An empty file is none: a crash came before its header.
-    pub(super) fn of(path: &Path) -> Option<Self> {
-        let file = path.metadata().ok().filter(|file| file.is_file() && file.len() > 0)?;
-        let size = file.len() as i64;
-        let modified_ms =
-            file.mtime().saturating_mul(1000).saturating_add(file.mtime_nsec() / 1_000_000);
-        let text =
-            format!("{} {size} {modified_ms} {}.{}", file.ino(), file.ctime(), file.ctime_nsec());
-        Some(Self { text, size, modified_ms: modified_ms.max(0) })
-    }
-}
 
 /// What a log amounts to, as far as it has been read.
 #[derive(Default)]
@@ -54,8 +33,14 @@ struct Outline {
 /// Whether the file differs from its row, or only one of them exists.
 pub(super) fn is_stale(db: &Database, path: &Path) -> Result<bool, Error> {
     let mut select = db.sql.prepare_cached("SELECT stamp FROM logs WHERE path = ?")?;
-    let stored: Option<String> = select.query_row([bytes(path)], |row| row.get(0)).optional()?;
-    Ok(stored != Stamp::of(&db.root.join(path)).map(|stamp| stamp.text))
+    let stored: Option<Vec<u8>> = select.query_row([bytes(path)], |row| row.get(0)).optional()?;
+    Ok(stored != stamp_of(&db.root.join(path)).map(|stamp| stamp.to_bytes().concat()))
+}
+
+/// `None` if no log is there. An empty file is none: a crash came before its header.
+fn stamp_of(file: &Path) -> Option<Stamp> {
+    let file = file.metadata().ok().filter(|file| file.is_file() && file.len() > 0)?;
+    Some(Stamp::from(&file))
 }
 
 /// Makes a log's row and texts match its file, inside the caller's transaction.
@@ -65,7 +50,7 @@ pub(super) fn update(db: &Database, path: &Path) -> Result<Option<StoreError>, E
         return Ok(None);
     }
     let (key, file) = (key_for(db, path)?, db.root.join(path));
-    let Some(stamp) = Stamp::of(&file) else { return remove(db, key).map(|()| None) };
+    let Some(stamp) = stamp_of(&file) else { return remove(db, key).map(|()| None) };
     let mut outline = if_only_grown(db, key, &file, &stamp)?.unwrap_or_default();
     let is_sound = match read_on(db, key, &file, &mut outline) {
         Ok(()) => true,
@@ -83,7 +68,7 @@ pub(super) fn update(db: &Database, path: &Path) -> Result<Option<StoreError>, E
         None => texts::remove(&db.sql, title..=title)?,
     }
     // The file may have grown since it was stamped, and the fingerprint must cover all that was read.
-    let read_to = Stamp::of(&file).map_or(0, |now| now.size);
+    let read_to = stamp_of(&file).map_or(0, |now| now.length);
     let header = outline.header.as_ref();
     let mut replace = db
         .sql
@@ -91,10 +76,10 @@ pub(super) fn update(db: &Database, path: &Path) -> Result<Option<StoreError>, E
     replace.execute((
         key,
         bytes(path),
-        stamp.text,
-        stamp.size,
-        read_to,
-        fingerprint(&file, read_to as u64).filter(|_| is_sound),
+        stamp.to_bytes().as_flattened(),
+        stamp.length as i64,
+        read_to as i64,
+        fingerprint(&file, read_to).filter(|_| is_sound),
         outline.next_seq as i64,
         header.map(|header| header.id.as_str()),
         header.map(serde_json::to_string).transpose()?,
@@ -102,7 +87,7 @@ pub(super) fn update(db: &Database, path: &Path) -> Result<Option<StoreError>, E
         header.is_some_and(|header| header.delegation_depth == 0),
         outline.title,
         outline.is_in_turn,
-        stamp.modified_ms,
+        (stamp.modified / 1_000_000) as i64,
     ))?;
     Ok(None)
 }
@@ -127,7 +112,7 @@ fn if_only_grown(
          WHERE key = ? AND size < ? AND fingerprint IS NOT NULL",
     )?;
     let row: Option<(i64, i64, String, _, _, i64)> =
-        select.query_row((key, now.size), |row| row.try_into()).optional()?;
+        select.query_row((key, now.length as i64), |row| row.try_into()).optional()?;
     let Some((read_to, stored, header, title, is_in_turn, next_seq)) = row else { return Ok(None) };
     let header = Some(serde_json::from_str(&header)?);
     let outline = Outline { header, title, is_in_turn, next_seq: next_seq as u64 };
@@ -149,16 +134,17 @@ fn fingerprint(path: &Path, length: u64) -> Option<i64> {
 /// Takes in the events that `outline` does not cover yet.
 fn read_on(db: &Database, key: i64, file: &Path, outline: &mut Outline) -> Result<(), Error> {
     let from = outline.next_seq;
-    let mut reader = Reader::open(file)?;
+    let mut reader = Reader::open_at(file, from)?;
     let header = outline.header.get_or_insert_with(|| reader.header.clone());
     let id_of = |seq: u64| texts::id(key, seq.try_into().unwrap_or(texts::TITLE));
-    let mut unwritten = id_of(from);
+    let (mut unwritten, mut weight) = (id_of(from), 0);
     // A subagent's log is neither listed nor searched, so its header is enough.
     while header.delegation_depth == 0
         && let Some(events) = reader.next_line()?
     {
         for event in events.iter().filter(|event| event.seq >= from) {
             outline.next_seq = event.seq + 1;
+            weight += Snapshot::weight(event);
             match event.body() {
                 Body::Title(data) => outline.title = Some(data.title.clone()),
                 Body::Moved(moved) => header.cwd = Some(moved.cwd.clone()),
@@ -173,8 +159,9 @@ fn read_on(db: &Database, key: i64, file: &Path, outline: &mut Outline) -> Resul
         }
     }
     texts::remove(&db.sql, unwritten..=texts::id(key, texts::TITLE) - 1)?;
-    if outline.next_seq / SIDECAR_EVENTS > from / SIDECAR_EVENTS {
-        // SIDECAR
+    if weight >= Snapshot::INTERVAL {
+        // This writes a sidecar, so that the first call to show a long session is cheap too.
+        sidecar::view(file)?;
     }
     Ok(())
 }

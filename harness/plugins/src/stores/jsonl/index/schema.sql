@@ -3,7 +3,7 @@ CREATE TABLE logs (
     key INTEGER PRIMARY KEY,
     path BLOB NOT NULL UNIQUE, -- from the root
     -- The file when it was read, and how far that was.
-    stamp TEXT NOT NULL,
+    stamp BLOB NOT NULL,
     size INTEGER NOT NULL,
     read_to INTEGER NOT NULL,
     fingerprint INTEGER, -- NULL if the next read must start from the beginning
