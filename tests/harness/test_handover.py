@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from api_client import Server
 from rpc_client import Client
-from scripted_model import bash, call, say
+from scripted_model import bash, call, say, together
 
 
 @pytest.fixture(params=["files", "postgres"])
@@ -64,5 +64,22 @@ def test_a_stdio_face_keeps_its_idle_session(harness, store):
     client = Client(harness.start("jsonrpc")).listen()
     client.call("initialize", cwd=str(harness.cwd), provider="deepseek-official", model="m")
     client.turn("s", "one")
-    refused = harness.run("--session", "s", "two")
-    assert refused.returncode == 1 and "in another process" in refused.stderr
+    for refused in (
+        harness.run("--session", "s", "two"),
+        harness.command("sessions", "delete", "s"),
+    ):
+        assert refused.returncode == 1 and "in another process" in refused.stderr
+    client.turn("s", "three")
+
+
+def test_no_subagent_is_deleted_while_one_is_open_elsewhere(harness, model):
+    model.script(together(*[call("subagent", description="Help", prompt="help")] * 3))
+    harness.run("--session", "parent", "delegate")
+    before = sorted(harness.sessions.glob("*/*/session.jsonl*"))
+    child = [path.parent.name for path in before if path.parent.name != "parent"][1]
+    model.script(bash("echo $$ > started; sleep 600"))
+    harness.start("run", "--session", child, "work")
+    harness.pid_in("started")
+    refused = harness.command("sessions", "delete", "parent")
+    assert refused.returncode == 1 and f"`{child}` is open in another process" in refused.stderr
+    assert sorted(harness.sessions.glob("*/*/session.jsonl*")) == before

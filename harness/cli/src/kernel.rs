@@ -53,12 +53,14 @@ pub use harness_kernel::hosting::commands::Prompt;
 pub use harness_kernel::hosting::{Agents, Command};
 pub use harness_kernel::log::{
     Acquired, BlobId, Body, EndReason, Event, Header, ListQuery, Listing, NewBlobs, NewLog, Pages,
-    SessionId, SessionSummary, SessionView, Snapshot, Store, StoreError, Writer,
+    SearchText, SessionId, SessionSummary, SessionView, Snapshot, Store, StoreError, Writer,
 };
 pub use harness_kernel::model::{
-    Block, Delta, Failure, Finish, Message, Model, ModelInfo, ModelRequest, Role, Source, Usage,
+    Block, Delta, Failure, Finish, Message, Model, ModelInfo, ModelRequest, RetryPolicy, Role,
+    Source, Usage,
 };
 pub use harness_kernel::tool::{
-    ApprovalOutcome, Approve, Call, Presentation, Tool, ToolError, ToolKind, ToolOutput,
+    ApprovalOutcome, ApprovalRequest, Approve, Call, Diff, PermissionMode, Presentation, Tool,
+    ToolError, ToolKind, ToolOutput, ToolSpec,
 };
 pub use harness_kernel::{Error, Register};

@@ -55,7 +55,7 @@ pub(crate) async fn import(
     let stdin = [PathBuf::from("-")];
     let inputs = if files.is_empty() { &stdin } else { files }.iter().map(|path| open(path));
     let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
-    for (id, imported) in transfer::import(&*agents.store(), &inputs).await? {
+    for (id, imported) in transfer::import(agents, &inputs).await? {
         let id = printable(id.as_str());
         match imported {
             Imported::Added | Imported::Extended => writeln!(out, "{id}")?,

@@ -73,7 +73,8 @@ pub trait Register {
     /// Handles a [`Command`] that has to wait, such as for a model or the disk.
     ///
     /// It runs beside other commands, and to its end though the sender leaves. What it logs is
-    /// stored as it goes, so if its host dies, the next owner runs it again from the start.
+    /// stored as it goes, so if its host dies, the next owner runs it again from the start. The
+    /// agent waits for it before it closes, so slow work should watch [`Agent::closing`].
     fn add_async_command<C: Command, F>(
         &self,
         handle: impl Fn(Agent, C) -> F + Send + Sync + 'static,

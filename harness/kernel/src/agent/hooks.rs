@@ -84,6 +84,8 @@ pub struct AfterTurn {
     pub agent: Agent,
     /// Why it ended.
     pub reason: EndReason,
+    /// Fires if the turn is cancelled, or has been. Slow middleware should then stop.
+    pub cancellation: CancellationToken,
 }
 
 impl Request for AfterTurn {

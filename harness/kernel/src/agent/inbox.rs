@@ -86,7 +86,11 @@ impl Agent {
             return Err(Error::Closed(self.id().clone()));
         }
         let message_id = message.id.clone();
-        let is_prompt = message.source == Source::User;
+        if !message.can_be_queued() {
+            return Err(Error::Invalid("a tool's call or result cannot be queued".into()));
+        }
+        // A subagent's task is part of a turn that was admitted already.
+        let is_prompt = message.source == Source::User && !self.is_subagent();
         let bytes = is_prompt.then(|| self.agents().reserve_for(&message)).transpose()?;
         let target = if delivery == Delivery::FollowUp { Queue::NextTurn } else { Queue::NextStep };
         let seq = self.0.log.edit(|log| {

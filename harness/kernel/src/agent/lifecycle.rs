@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use tokio::sync::watch;
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::{Agent, Closing, Options};
@@ -24,6 +27,15 @@ impl Agent {
     pub fn work(&self) -> Work {
         self.0.work.send_modify(|count| *count += 1);
         Work(self.0.work.clone())
+    }
+
+    /// Runs `task` to its end, which the agent waits for before it closes.
+    pub(crate) fn spawn_work<T: Send + 'static>(
+        &self,
+        task: BoxFuture<'static, T>,
+    ) -> JoinHandle<T> {
+        let work = self.work();
+        self.0.tasks.spawn(task.inspect(move |_| drop(work)))
     }
 
     /// Aborts its turn, drops its queued input, and gives its session up.
@@ -50,7 +62,7 @@ impl Agent {
     }
 
     /// Waits for a reason to close, and closes.
-    pub(crate) async fn live(self) {
+    pub(crate) async fn run_until_closed(self) {
         let agents = self.agents();
         let idle_limit = Duration::from_millis(agents.settings().idle_release_ms);
         let drops_input = tokio::select! {
@@ -69,6 +81,8 @@ impl Agent {
         let draining = self.is_draining();
         self.abort(reason, drops_input && !draining);
         self.idle().await;
+        self.0.tasks.close();
+        self.0.tasks.wait().await;
         self.context().call(Closing { agent: self.clone() }, |_| async {}).await;
         self.0.scope.dispose().await;
         self.0.log.close().await;

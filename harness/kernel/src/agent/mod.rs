@@ -21,6 +21,7 @@ use cordis::{Context, Scope};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 pub(crate) use self::folder::watch_folder;
 pub use self::hooks::{
@@ -60,6 +61,8 @@ struct Inner {
     status: watch::Sender<Status>,
     /// The number of live [`Work`] guards.
     work: watch::Sender<usize>,
+    /// The handlers of async commands that are running.
+    tasks: TaskTracker,
     locals: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
     closing: CancellationToken,
     closed: CancellationToken,
@@ -91,6 +94,7 @@ impl Agent {
             held: OnceLock::new(),
             status: watch::Sender::new(Status::Idle),
             work: watch::Sender::new(0),
+            tasks: TaskTracker::new(),
             locals: Mutex::default(),
             closing: CancellationToken::new(),
             closed: CancellationToken::new(),

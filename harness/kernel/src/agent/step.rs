@@ -10,7 +10,7 @@ use crate::model::{Attempt, Failure, Finish, Message, ModelRequest, Route, Sourc
 
 impl Turn {
     /// Gets this step's answer and logs it.
-    pub(super) async fn ask_model(&self) -> Result<(Arc<Message>, Finish), Halt> {
+    pub(super) async fn get_answer(&self) -> Result<(Arc<Message>, Finish), Halt> {
         let (agent, cancellation) = (&self.agent, &self.cancellation);
         let route = self.route()?;
         self.unless_cancelled(route.adapter.discover(&route.model)).await?;

@@ -1,5 +1,6 @@
 //! The loop: turns, and the steps inside them.
 
+use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,7 +26,7 @@ pub(super) struct Turn {
     pub(super) cancellation: CancellationToken,
     /// Taken from the queues for the next step.
     input: Vec<(Queue, Arc<Message>)>,
-    waiters: Vec<Waiter>,
+    waiters: HashMap<String, Waiter>,
 }
 
 /// Ends a turn early.
@@ -91,7 +92,7 @@ impl Agent {
             at: Step { turn: self.view(|view| view.turn).saturating_add(1), step: 0 },
             cancellation: control.turn.insert(CancellationToken::new()).clone(),
             input: Vec::new(),
-            waiters: Vec::new(),
+            waiters: HashMap::new(),
         };
         log.append(Body::TurnStart(TurnStart { turn: turn.at.turn }));
         turn.take(&mut control, Queue::NextStep, usize::MAX);
@@ -112,11 +113,7 @@ impl Turn {
         let ending = ending.unwrap_or_else(|_| {
             Err(Failure::new("INTERNAL", "a plugin panicked; see stderr").into())
         });
-        let stopped = {
-            let mut control = self.agent.0.control.lock();
-            control.turn = None;
-            control.stopped.take()
-        };
+        let stopped = self.agent.0.control.lock().stopped.clone();
         if self.agent.agents().is_unmounting() {
             self.put_input_back();
         }
@@ -132,11 +129,16 @@ impl Turn {
             result.reason = EndReason::Error { error: error.into() };
         }
         metrics::turn_ended(&result.reason);
-        let ended = AfterTurn { agent: self.agent.clone(), reason: result.reason.clone() };
+        let (agent, reason) = (self.agent.clone(), result.reason.clone());
+        let ended = AfterTurn { agent, reason, cancellation: self.cancellation };
         let hooks = self.agent.context().call(ended, |_| async {});
         // The panic has been reported, and the turn is over whatever a plugin does.
         drop(AssertUnwindSafe(hooks).catch_unwind().await);
-        self.waiters.into_iter().for_each(|waiter| waiter.tell(result.clone()));
+        {
+            let mut control = self.agent.0.control.lock();
+            (control.turn, control.stopped) = (None, None);
+        }
+        self.waiters.into_values().for_each(|waiter| waiter.tell(result.clone()));
     }
 
     async fn run_steps(&mut self) -> Result<EndReason, Halt> {
@@ -145,7 +147,7 @@ impl Turn {
             self.wait_for_config().await;
             self.start_step().await?;
             self.wait_for_config().await;
-            let (message, finish) = self.ask_model().await?;
+            let (message, finish) = self.get_answer().await?;
             if finish == Finish::MaxTokens {
                 return Ok(EndReason::MaxTokens);
             }
@@ -178,13 +180,16 @@ impl Turn {
 
     fn take(&mut self, control: &mut Control, queue: Queue, count: usize) {
         let taken = self.agent.dequeue(queue, count, None);
-        self.waiters.extend(taken.iter().filter_map(|message| control.waiters.remove(&message.id)));
+        self.waiters
+            .extend(taken.iter().filter_map(|message| control.waiters.remove_entry(&message.id)));
         self.input.extend(taken.into_iter().map(|message| (queue, message)));
     }
 
     /// Queues again what was taken for a step that never began.
     fn put_input_back(&mut self) {
+        let mut control = self.agent.0.control.lock();
         for (target, message) in self.input.drain(..).rev() {
+            control.waiters.extend(self.waiters.remove_entry(&message.id));
             self.agent.append(Body::InboxSpliced(InboxSpliced {
                 target,
                 start: 0,

@@ -110,7 +110,8 @@ impl Command for Decide {
     type Reply = bool;
 }
 
-/// Aborts the turn, drops the prompts that wait, and has the session given up soon.
+/// Makes a server abort the turn, drop the prompts that wait, and give the session up soon.
+/// A face with one peer keeps its sessions.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Close;
 
@@ -146,7 +147,9 @@ pub(super) fn register(ctx: &Context) {
         Ok(agent.agents().approvals().answer(Some(agent.id()), &id, outcome))
     });
     ctx.add_command(|agent, Close| {
-        agent.begin_closing();
+        if agent.is_hosted() {
+            agent.begin_closing();
+        }
         Ok(())
     });
     ctx.add_command(|agent, Wake| {

@@ -4,49 +4,57 @@ use std::collections::HashSet;
 
 use super::Agents;
 use super::commands::Close;
-use crate::log::{SessionId, StoreError, Writer};
+use crate::log::{SessionId, StoreError};
 use crate::{Error, metrics};
 
 impl Agents {
-    /// Deletes a session and those of its subagents; its forks stay. It is closed first, on
-    /// whichever host has it. One that another process keeps open is refused, and left whole.
+    /// Deletes a session and those of its subagents; its forks stay. It is closed first, here
+    /// or on the server that has it. If another process keeps any of them open, none is deleted.
     pub async fn delete(&self, id: &SessionId) -> Result<(), Error> {
         // In a task of its own, so that a caller who leaves does not stop it halfway.
         let (agents, session) = (self.clone(), id.clone());
-        let deleting = self.0.lives.spawn(async move {
-            agents.when_released(&session, || agents.delete_if_free(&session)).await
-        });
+        let deleting = self
+            .0
+            .lives
+            .spawn(async move { agents.when_released(|| agents.delete_if_free(&session)).await });
         deleting.await.unwrap_or_else(|_| Err(Error::Closed(id.clone())))
     }
 
     async fn delete_if_free(&self, id: &SessionId) -> Result<(), Error> {
         let gate = self.gate(id);
         let _nobody_opens_it = gate.lock().await;
-        self.close(id).await;
-        let writer = self.lock(id).await?;
-        // The session itself goes last, so that a delete that was cut short can be repeated.
-        let deleted = self.delete_subagents(id).await;
-        if let Some(writer) = writer {
-            writer.release().await;
+        // First, so that it starts no more subagents.
+        self.close_everywhere(id).await?;
+        let subagents = self.descendants(id).await?;
+        for subagent in &subagents {
+            unless_gone(self.close_everywhere(subagent).await)?;
         }
-        deleted?;
-        Ok(metrics::store("delete", self.store().delete(id)).await?)
+        // The session itself goes last, so that a delete that was cut short can be repeated.
+        let store = self.store();
+        for subagent in subagents.iter().rev() {
+            unless_gone(store.delete(subagent).await.map_err(Error::from))?;
+        }
+        Ok(metrics::store("delete", store.delete(id)).await?)
     }
 
-    /// Keeps other processes out. A damaged log needs no lock, since none can open it.
-    async fn lock(&self, id: &SessionId) -> Result<Option<Box<dyn Writer>>, Error> {
+    /// Fails as busy while another process has the session; a server is told to close it.
+    async fn close_everywhere(&self, id: &SessionId) -> Result<(), Error> {
+        self.close(id).await;
         match self.store().acquire(id).await {
-            Ok(acquired) => Ok(Some(acquired.writer)),
-            Err(StoreError::Damaged { .. }) => Ok(None),
+            Ok(acquired) => acquired.writer.release().await,
+            // No process can open it.
+            Err(StoreError::Damaged { .. }) => {}
             Err(busy @ StoreError::Busy(_)) => {
                 self.peek(id, Close).await?;
-                Err(busy.into())
+                return Err(busy.into());
             }
-            Err(error) => Err(error.into()),
+            Err(error) => return Err(error.into()),
         }
+        Ok(())
     }
 
-    async fn delete_subagents(&self, id: &SessionId) -> Result<(), Error> {
+    /// Its subagents and theirs, each after its parent.
+    async fn descendants(&self, id: &SessionId) -> Result<Vec<SessionId>, Error> {
         let (store, mut seen) = (self.store(), HashSet::from([id.clone()]));
         let (mut found, mut next) = (vec![id.clone()], 0);
         while let Some(parent) = found.get(next) {
@@ -55,13 +63,13 @@ impl Agents {
             found.extend(children.into_iter().filter(|child| seen.insert(child.clone())));
             next += 1;
         }
-        for subagent in found[1..].iter().rev() {
-            self.close(subagent).await;
-            match store.delete(subagent).await {
-                Ok(()) | Err(StoreError::NotFound(_)) => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
-        Ok(())
+        Ok(found.split_off(1))
+    }
+}
+
+fn unless_gone(result: Result<(), Error>) -> Result<(), Error> {
+    match result {
+        Err(Error::Store(StoreError::NotFound(_))) => Ok(()),
+        result => result,
     }
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::command::encode;
 use super::commands::Wake;
+use super::registry::encode;
 use super::{Agents, Command};
 use crate::agent::Agent;
 use crate::log::Letter;

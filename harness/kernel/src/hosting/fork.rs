@@ -50,7 +50,8 @@ impl Agents {
         for body in rights_from(&open_turn) {
             events.push(Arc::new(Event::new(events.len() as u64, body.clone())));
         }
-        // DSH starts its queues after the seed, and would refuse a removal from an empty one.
+        // The removals above are part of the seed. DSH rebuilds queues only from what follows it,
+        // and would refuse to remove from an empty one.
         header.seed_length = Some(events.len() as u64);
         let log =
             NewLog { header: header.clone(), events, blobs: NewBlobs::SharedWith(from.clone()) };

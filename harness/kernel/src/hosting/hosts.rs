@@ -10,8 +10,8 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::Agents;
-use super::command::{Command, decode, encode};
 use super::open::Want;
+use super::registry::{Command, decode, encode};
 use crate::Error;
 use crate::agent::{Agent, Options};
 use crate::log::{Lease, Letter, Mailbox, SessionId, StoreError};
@@ -96,7 +96,7 @@ impl Agents {
                     Err(Error::Store(StoreError::Busy(_))) => continue,
                     agent => agent?,
                 },
-                (None, None) => self.when_released(id, || self.take_over(id)).await?,
+                (None, None) => self.when_released(|| self.take_over(id)).await?,
             };
             match agent.run::<C>(decode(C::NAME, &letter.body)?, resumes).await {
                 // Nothing of the command was stored.

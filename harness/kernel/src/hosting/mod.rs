@@ -1,7 +1,6 @@
 //! All the sessions of a process: opening them, changing them by [`Command`]s, reading, forking
 //! and deleting them. The same calls serve one process, and many hosts that share a store.
 
-mod command;
 pub mod commands;
 mod delete;
 mod drain;
@@ -10,6 +9,7 @@ mod hosts;
 mod open;
 mod plugin;
 mod reading;
+mod registry;
 mod result;
 
 use std::collections::HashMap;
@@ -21,10 +21,10 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use self::command::Command;
-pub(crate) use self::command::{Handled, Handler};
 use self::hosts::Hosting;
 pub use self::plugin::{AgentLoop, Settings};
+pub use self::registry::Command;
+pub(crate) use self::registry::{Handled, Handler};
 use crate::agent::Agent;
 use crate::log::{Hub, MemoryStore, Notice, SessionId, Store, Subscription};
 use crate::model::{Block, Message, Model};

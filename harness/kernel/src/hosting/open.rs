@@ -8,7 +8,9 @@ use tokio::time::Instant;
 use super::Agents;
 use crate::agent::{Agent, Opened, Options};
 use crate::log::data::EndSeed;
-use crate::log::{Acquired, Body, EndReason, Event, Header, Log, SessionId, Snapshot, StoreError};
+use crate::log::{
+    Acquired, Body, EndReason, Event, Header, Log, SessionId, Snapshot, StoreError, Writer,
+};
 use crate::{Error, metrics};
 
 /// How long another process gets to release a session, and how often it is asked to.
@@ -28,7 +30,7 @@ impl Agents {
     /// The agent of a session: live, or else resumed, or else new. Call it for each request,
     /// since idle agents are released.
     pub async fn open(&self, id: &SessionId, options: Options) -> Result<Agent, Error> {
-        self.when_released(id, || self.open_as(Want::Either, id, options.clone())).await
+        self.when_released(|| self.open_as(Want::Either, id, options.clone())).await
     }
 
     /// Starts a session that does not exist yet.
@@ -38,13 +40,17 @@ impl Agents {
 
     /// The agent of a session that exists: live, or else resumed.
     pub async fn resume(&self, id: &SessionId, options: Options) -> Result<Agent, Error> {
-        self.when_released(id, || self.open_as(Want::Stored, id, options.clone())).await
+        self.when_released(|| self.open_as(Want::Stored, id, options.clone())).await
     }
 
-    /// Repeats `attempt` while another process has the session, and asks that one to release it.
+    /// Becomes the writer of a stored session, without an agent.
+    pub async fn acquire(&self, id: &SessionId) -> Result<Box<dyn Writer>, Error> {
+        self.when_released(|| async { Ok(self.store().acquire(id).await?.writer) }).await
+    }
+
+    /// Repeats `attempt` while another process has a session, and asks that one to release it.
     pub(super) async fn when_released<T, F>(
         &self,
-        id: &SessionId,
         mut attempt: impl FnMut() -> F,
     ) -> Result<T, Error>
     where
@@ -55,8 +61,8 @@ impl Agents {
         let deadline = Instant::now() + limit;
         loop {
             match attempt().await {
-                Err(Error::Store(StoreError::Busy(_))) if Instant::now() < deadline => {
-                    store.request_release(id).await;
+                Err(Error::Store(StoreError::Busy(id))) if Instant::now() < deadline => {
+                    store.request_release(&id).await;
                     tokio::time::sleep(RELEASE_RETRY).await;
                 }
                 result => return result,
@@ -127,7 +133,15 @@ impl Agents {
     async fn start(&self, acquired: Acquired, mut options: Options) -> Result<Agent, Error> {
         let Acquired { header, events, next_seq, last_time, mut writer } = acquired;
         let (id, path) = (header.id.clone(), writer.path());
-        let state = match replay(&id, writer.take_snapshot().unwrap_or_default(), &events) {
+        let state = replay(&id, writer.take_snapshot().unwrap_or_default(), &events);
+        let state = state.and_then(|state| {
+            let place = format!("session `{id}`, at its end");
+            state
+                .check_repair()
+                .map(|()| state)
+                .map_err(|cause| StoreError::Damaged { place, cause })
+        });
+        let state = match state {
             Ok(state) => state,
             Err(error) => {
                 writer.release().await;
@@ -152,7 +166,7 @@ impl Agents {
         }
         self.0.opened.notify_waiters();
         self.read_mailbox();
-        self.0.lives.spawn(agent.clone().live());
+        self.0.lives.spawn(agent.clone().run_until_closed());
         Ok(agent)
     }
 }

@@ -37,7 +37,9 @@ impl Agents {
         loop {
             match log.try_next().await?.ok_or_else(|| Error::Closed(id.clone()))? {
                 Followed::Events(events, _) => {
-                    if let Some(result) = events.iter().find_map(|event| progress.see(event.body()))
+                    if let Some(result) = events
+                        .iter()
+                        .find_map(|event| progress.see(event.body(), &receipt.message_id))
                     {
                         return Ok(result);
                     }
@@ -81,9 +83,12 @@ enum Progress {
 }
 
 impl Progress {
-    fn see(&mut self, body: &Body) -> Option<TurnResult> {
+    fn see(&mut self, body: &Body, message_id: &str) -> Option<TurnResult> {
         match (&mut *self, body) {
-            (Self::Unseen, Body::InboxSpliced(splice)) => {
+            // A turn that cannot begin its step queues it again.
+            (Self::Unseen | Self::Taken(_), Body::InboxSpliced(splice))
+                if splice.inserted.first().is_some_and(|it| it.id == message_id) =>
+            {
                 *self = Self::Waiting { queue: splice.target, position: splice.start };
             }
             (Self::Waiting { queue, position }, Body::InboxSpliced(splice))

@@ -58,6 +58,11 @@ impl Message {
         })
     }
 
+    /// Input may come at any step, so it cannot be one half of a call.
+    pub(crate) fn can_be_queued(&self) -> bool {
+        self.content.iter().all(|block| block.call_id().is_none())
+    }
+
     /// Whether `plugin` injected it.
     pub fn is_from(&self, plugin: &str) -> bool {
         matches!(&self.source, Source::Plugin { plugin: name } if name == plugin)

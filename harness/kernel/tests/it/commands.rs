@@ -115,6 +115,10 @@ async fn an_async_command_runs_beside_others_and_outlasts_its_sender() {
     // Longer than an agent with no work stays open.
     tokio::time::sleep(Duration::from_secs(3000)).await;
     assert_eq!(rig.stored("test/halved", "").await, [4, 3000]);
+
+    let (reply, ()) = tokio::join!(agent.ask(Halve(6)), agent.close());
+    assert_eq!(reply, Ok(Ok(3)));
+    assert_eq!(rig.stored("test/halved", "").await, [4, 3000, 6]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -128,10 +132,13 @@ async fn prompts_share_one_budget_until_their_turns_end() {
     let refused = other.ask(Prompt::new(vec![Block::text(&text)])).await;
     assert!(matches!(refused, Err(Error::Overloaded(_))));
     assert_eq!(other.view(|view| view.next_seq), 0);
+    let options = Options { parent: Some(agent.clone()), ..Options::default() };
+    let subagent = rig.agents.create(&SessionId::fresh(), options).await.unwrap();
+    ask(&subagent, &text).await;
 
     agent.ask(Withdraw { message_id: queued.1.message_id }).await.unwrap();
     let admitted = ask(&other, &text).await;
-    for _ in 0..2 {
+    for _ in 0..3 {
         rig.asked().await.say("done");
     }
     tokio::join!(running.result(), admitted.result());

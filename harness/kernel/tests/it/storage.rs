@@ -140,3 +140,36 @@ async fn a_crash_after_any_event_is_repaired_and_runs_nothing_again() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_open_turn_with_odd_calls_is_closed_or_refused_and_never_left_locked() {
+    use serde_json::json;
+    let message = |content| json!({ "id": "m", "role": "user", "source": { "kind": "tool", "callId": "c" }, "content": content });
+    let call = json!({ "type": "tool-call", "id": "c", "name": "t", "arguments": "{}" });
+    let result = message(json!([{ "type": "tool-result", "toolCallId": "c", "content": [] }]));
+    let at = |message| json!({ "turn": 1, "step": 1, "message": message });
+    let (turn, step) = (("turn/start", at(json!(0))), ("step/start", at(json!(0))));
+    let two_calls = ("assistant/message", at(message(json!([call, call]))));
+    let queued = json!({ "target": "next-turn", "start": 0, "inserted": [result] });
+    for (events, opens) in [
+        (vec![turn.clone(), step, two_calls.clone(), ("tool/result", at(result))], true),
+        (vec![turn, two_calls], false),
+        (vec![("agent/inbox/spliced", queued)], false),
+    ] {
+        let rig = Rig::new().await;
+        let events = events.into_iter().zip(0..).map(|((name, data), seq)| {
+            serde_json::from_value(json!({ "type": name, "seq": seq, "time": 1, "data": data }))
+                .unwrap()
+        });
+        let mut writer = rig.disk.store.create(&Header::new(id(), None)).await.unwrap();
+        writer.append(&events.collect::<Vec<_>>()).await.unwrap();
+        drop(writer);
+        for _ in 0..2 {
+            match rig.agents.resume(&id(), Options::default()).await {
+                Ok(agent) if opens => agent.close().await,
+                Err(Error::Store(StoreError::Damaged { .. })) if !opens => {}
+                other => panic!("{other:?}"),
+            }
+        }
+    }
+}

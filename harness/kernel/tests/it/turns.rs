@@ -182,3 +182,40 @@ async fn bad_input_is_refused_before_it_is_logged() {
         ["", &"x".repeat(256), &"é".repeat(52)].iter().all(|id| id.parse::<SessionId>().is_err())
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_hook_after_a_turn_can_keep_the_agent_working_and_be_cancelled() {
+    let mut rig = Rig::new().await;
+    rig.ctx.wrap(|AfterTurn { agent, cancellation, .. }, _| async move {
+        let check = tokio::time::sleep(std::time::Duration::from_secs(60));
+        if cancellation.run_until_cancelled(check).await.is_some() {
+            agent.enqueue(Message::reminder("test", "go on"), Delivery::Steer).unwrap();
+        }
+    });
+    let agent = rig.agent().await;
+    ask(&agent, "go").await;
+    rig.asked().await.say("one");
+    rig.asked().await.say("two");
+    settle().await;
+    agent.ask(Cancel).await.unwrap();
+    agent.idle().await;
+    assert_eq!(rig.stored("turn/end", "/reason/kind").await, ["completed", "completed"]);
+}
+
+#[test]
+fn input_that_a_turn_puts_back_is_not_in_its_history() {
+    let message = json!(Message::user(vec![Block::text("go")]));
+    let splice = |removed: u32, inserted: &[&_]| {
+        let data = json!({ "target": "next-turn", "start": 0, "removedCount": removed, "inserted": inserted });
+        Body::InboxSpliced(serde_json::from_value(data).unwrap())
+    };
+    let start = || Body::TurnStart(data::TurnStart { turn: 1 });
+    let fold = |bodies: Vec<Body>| {
+        let mut view = SessionView::default();
+        bodies.into_iter().zip(0..).for_each(|(body, seq)| view.apply(&Event::new(seq, body)));
+        json!(view)["open"].clone()
+    };
+    let put_back =
+        fold(vec![splice(0, &[&message]), start(), splice(1, &[]), splice(0, &[&message])]);
+    assert_eq!(put_back, fold(vec![start()]));
+}

@@ -127,8 +127,10 @@ impl SessionView {
         };
         let (start, end) = (splice.start.min(queue.len()), splice.end().min(queue.len()));
         let removed = queue.splice(start..end, splice.inserted.iter().cloned());
-        if let (Some(open), None) = (&mut self.open, &splice.outcome) {
-            open.taken.extend(removed);
+        if let Some(open) = &mut self.open {
+            // A turn that cannot begin its step puts its input back.
+            open.taken.retain(|taken| splice.inserted.iter().all(|it| it.id != taken.id));
+            open.taken.extend(removed.filter(|_| splice.outcome.is_none()));
         }
     }
 

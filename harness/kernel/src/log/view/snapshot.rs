@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{History, SessionView};
-use crate::log::{Body, Event};
+use crate::log::{Body, EndReason, Event};
 
 /// Raise it with any change to what the fold gives, so that cached results are worked out again.
 const FOLD_VERSION: u32 = 1;
@@ -39,11 +39,25 @@ impl Snapshot {
             Body::InboxSpliced(splice) if splice.end() > self.view.queue(splice.target).len() => {
                 Err("it changes input that is not in the queue".into())
             }
+            Body::InboxSpliced(splice) if !splice.inserted.iter().all(|it| it.can_be_queued()) => {
+                Err("it queues a tool's call or result".into())
+            }
             body @ Body::Unknown { name, .. } if !event.ignorable && !body.is_known_to_dsh() => {
                 Err(format!("its type `{name}` is unknown, and not marked as ignorable"))
             }
             _ => Ok(()),
         }
+    }
+
+    /// Says why the turn that a crash left open cannot be closed, if it cannot.
+    pub(crate) fn check_repair(&self) -> Result<(), String> {
+        if !self.view.is_in_turn() {
+            return Ok(());
+        }
+        let (mut repaired, (drafts, _)) =
+            (self.clone(), self.view.end_turn(EndReason::Interrupted));
+        let mut events = drafts.into_iter().zip(self.view.next_seq..);
+        events.try_for_each(|(draft, seq)| repaired.apply(&Event::new(seq, draft.body)))
     }
 
     /// Roughly what it costs to read and fold an event.

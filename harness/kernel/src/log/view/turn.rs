@@ -83,7 +83,12 @@ impl OpenTurn {
                     unanswered.1 = Some((event.seq, call.clone()));
                 }
             }
-            Body::ToolResult(result) => self.unanswered.retain(|(id, _)| id != result.call_id()),
+            Body::ToolResult(result) => {
+                // Only the first, since some servers give two calls one id.
+                if let Some(at) = self.unanswered.iter().position(|it| it.0 == result.call_id()) {
+                    self.unanswered.remove(at);
+                }
+            }
             Body::ApprovalAsked(asked) => self.questions.push(asked.clone()),
             Body::ApprovalDecided(decided) => self.questions.retain(|it| it.id != decided.id),
             _ => {}

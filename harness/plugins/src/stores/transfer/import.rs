@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use futures_util::TryStreamExt;
+use harness_kernel::hosting::Agents;
 use harness_kernel::log::{Event, NewBlobs, NewLog, SessionId, Store, StoreError};
 
 use super::read::{Log, Logs};
@@ -62,20 +63,32 @@ pub enum Imported {
     Present,
 }
 
-/// Stores each session whole. If any is damaged, or is in the store with another log, nothing is
-/// stored. If the store fails, the sessions that were added are removed again.
+/// Stores each session whole. If any is damaged, is in the store with another log, or would have to
+/// grow while it is open elsewhere, nothing is stored. If the store fails, the sessions that were
+/// added are removed again.
 pub async fn import(
-    store: &dyn Store,
+    agents: &Agents,
     inputs: &[Input],
 ) -> anyhow::Result<Vec<(SessionId, Imported)>> {
-    for input in inputs {
-        let mut logs = input.logs()?;
-        while let Some(log) = logs.next_log()? {
-            stored_part(store, &log).await?;
+    let store = &*agents.store();
+    for_each_log(inputs, async |log| {
+        if stored_part(store, &log).await?.is_some_and(|stored| stored < log.events.len()) {
+            agents.acquire(&log.header.id).await?.release().await;
         }
-    }
+        Ok(())
+    })
+    .await?;
+
     let mut done = Vec::new();
-    let result = store_all(store, inputs, &mut done).await;
+    let mut result = for_each_log(inputs, async |log| {
+        done.push((log.header.id.clone(), add(store, log).await?));
+        Ok(())
+    })
+    .await;
+    // Last, since this cannot be undone.
+    if result.is_ok() && done.iter().any(|(_, how)| *how == Imported::Extended) {
+        result = for_each_log(inputs, async |log| extend(agents, log).await).await;
+    }
     if result.is_err() {
         for (id, _) in done.iter().rev().filter(|(_, how)| *how == Imported::Added) {
             if let Err(error) = store.delete(id).await {
@@ -86,38 +99,48 @@ pub async fn import(
     result.map(|()| done)
 }
 
-async fn store_all(
-    store: &dyn Store,
+async fn for_each_log(
     inputs: &[Input],
-    done: &mut Vec<(SessionId, Imported)>,
+    mut visit: impl AsyncFnMut(Log) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     for input in inputs {
         let mut logs = input.logs()?;
         while let Some(log) = logs.next_log()? {
-            done.push((log.header.id.clone(), store_one(store, log).await?));
+            visit(log).await?;
         }
     }
     Ok(())
 }
 
-async fn store_one(store: &dyn Store, log: Log) -> anyhow::Result<Imported> {
-    let stored = stored_part(store, &log).await?;
-    let (header, events, mut blobs) = (log.header, log.events, log.blobs.into_stream()?);
-    let Some(stored) = stored else {
-        store.insert(NewLog { header, events, blobs: NewBlobs::Given(blobs) }).await?;
-        return Ok(Imported::Added);
-    };
+/// Stores a session that is new, and says what becomes of it in any case.
+async fn add(store: &dyn Store, log: Log) -> anyhow::Result<Imported> {
+    match stored_part(store, &log).await? {
+        Some(stored) if stored < log.events.len() => Ok(Imported::Extended),
+        Some(_) => Ok(Imported::Present),
+        None => {
+            let blobs = NewBlobs::Given(log.blobs.into_stream()?);
+            store.insert(NewLog { header: log.header, events: log.events, blobs }).await?;
+            Ok(Imported::Added)
+        }
+    }
+}
+
+async fn extend(agents: &Agents, log: Log) -> anyhow::Result<()> {
+    let store = &*agents.store();
+    // An earlier, shorter copy in the input has nothing to add.
+    if store.view(&log.header.id).await?.next_seq >= log.events.len() as u64 {
+        return Ok(());
+    }
+    let stored = stored_part(store, &log).await?.unwrap_or(0);
     // Before the events that name them.
+    let mut blobs = log.blobs.into_stream()?;
     while let Some(bytes) = blobs.try_next().await? {
-        store.put_blob(&header.id, bytes).await?;
+        store.put_blob(&log.header.id, bytes).await?;
     }
-    if stored == events.len() {
-        return Ok(Imported::Present);
-    }
-    let mut writer = store.acquire(&header.id).await?.writer;
-    let written = writer.append(&events[stored..]).await;
+    let mut writer = agents.acquire(&log.header.id).await?;
+    let written = writer.append(&log.events[stored..]).await;
     writer.release().await;
-    Ok(written.map(|()| Imported::Extended)?)
+    Ok(written?)
 }
 
 /// How many of the events the store has, or `None` if it has no such session.

@@ -52,8 +52,7 @@ impl Handler {
             let panicked = || Error::Invalid(format!("the plugin for `{}` panicked", C::NAME));
             match catch_unwind(AssertUnwindSafe(|| handle(agent, command))) {
                 Ok(Handled::Later(reply)) => {
-                    let work = agent.work();
-                    let task = tokio::spawn(reply.inspect(move |_| drop(work)));
+                    let task = agent.spawn_work(reply);
                     Handled::Later(task.unwrap_or_else(move |_| Err(panicked())).boxed())
                 }
                 now => now.unwrap_or_else(|_| Handled::Now(Err(panicked()))),
