@@ -135,6 +135,14 @@ def test_queued_prompts_run_after_the_store_restarts(busy, harness, others):
     assert busy.endings(3) == [ABORTED if others else COMPLETED, COMPLETED, COMPLETED]
 
 
+@pytest.mark.parametrize("others", [[], [PERSONA]])
+def test_queued_prompts_run_after_the_database_row_restarts(database, busy, model, others):
+    busy.queue().accept({"id": "database", "config": {"poolSize": 5}}, *others)
+    busy.release.set()
+    eventually(lambda: model.requests[-1].prompts == ["first", "second", "third"])
+    assert busy.server.run(busy.session, "fourth")["text"] == "You said: fourth"
+
+
 def test_queued_prompts_go_to_the_new_model(busy):
     with ScriptedModel() as other:
         busy.queue().accept({"id": "llm-deepseek", "config": {"baseURL": other.url}})

@@ -88,7 +88,6 @@ impl Budgets {
         read: impl Future<Output = Result<(T, usize), SessionError>> + Send + 'static,
     ) -> Result<T, SessionError> {
         let budgets = self.clone();
-        let refused = |full: CallError| SessionError::from(Error::Overloaded(full.message));
         // In a task, since the stream of a slow reader is not polled and would keep the permit.
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
             let _permit = budgets.permit(HISTORY).await;
@@ -98,6 +97,14 @@ impl Budgets {
         }));
         let failed = |error: JoinError| SessionError::StoreFailed { reason: error.to_string() };
         Ok(task.await.map_err(failed)??.0)
+    }
+
+    /// Refuses a stream's next `bytes` as its carrier would, but before the work of writing them out.
+    pub(super) fn check_room(&self, bytes: usize) -> Result<(), SessionError> {
+        if bytes > STREAM_BYTES {
+            drop(self.replies.take(0).map_err(refused)?);
+        }
+        Ok(())
     }
 
     async fn permit(&self, endpoint: &str) -> Option<SemaphorePermit<'_>> {
@@ -117,4 +124,8 @@ impl Budgets {
             counter!("harness_budget_refusals_total", "budget" => name).increment(new);
         }
     }
+}
+
+fn refused(full: CallError) -> SessionError {
+    Error::Overloaded(full.message).into()
 }

@@ -11,7 +11,7 @@ use harness_plugins::remote::{Session, SessionError};
 use tokio::time::timeout;
 use typert::Live;
 
-use super::page::HistoryPage;
+use super::page::{HistoryPage, total_bytes};
 use super::state::SessionState;
 use crate::api::budgets::Budgets;
 use crate::api::events::SessionEvent;
@@ -78,6 +78,8 @@ pub(super) fn updates(
                     let before = shown.replace(now.without_texts());
                     state = (before != shown).then_some(now);
                 }
+                let queued = state.as_ref().map_or(0, SessionState::queued_bytes);
+                budgets.check_room(total_bytes(&events) + queued)?;
                 // Taken, so that a slow reader does not keep the stored events in memory too.
                 let events = SessionEvent::all(&std::mem::take(&mut events));
                 if !events.is_empty() || state.is_some() {
@@ -117,7 +119,7 @@ type Log = BoxStream<'static, Result<Followed, Error>>;
 async fn catch_up(mut log: Log) -> Result<((Log, Option<Followed>), usize), SessionError> {
     let next = log.try_next().await?;
     let bytes = match &next {
-        Some(Followed::Events(events, _)) => events.iter().map(|it| it.stored_bytes()).sum(),
+        Some(Followed::Events(events, _)) => total_bytes(events),
         _ => 0,
     };
     Ok(((log, next), bytes))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::TryStreamExt;
 use harness_kernel::log::{Body, Event, SessionView};
+use harness_kernel::model::Block;
 use harness_plugins::remote::{Session, SessionError};
 
 use crate::api::events::SessionEvent;
@@ -59,13 +60,37 @@ impl HistoryPage {
             }
             events.sort_by_key(|event| event.seq);
         }
-        Ok((Self::of(&events), events.iter().map(|event| event.stored_bytes()).sum()))
+        Ok((Self::of(&events), total_bytes(&events)))
     }
 
     fn of(events: &[Arc<Event>]) -> Self {
         let has_more = events.first().is_some_and(|first| first.seq > 0);
         Self { events: SessionEvent::all(events), has_more }
     }
+}
+
+/// About how large the events are.
+pub(super) fn total_bytes(events: &[Arc<Event>]) -> usize {
+    events.iter().map(|event| event_bytes(event)).sum()
+}
+
+/// An event that comes from memory has no stored size, and only its messages can be large.
+fn event_bytes(event: &Event) -> usize {
+    let messages = match event.body() {
+        Body::InboxSpliced(splice) => &splice.inserted[..],
+        _ => event.message().map_or(&[][..], std::slice::from_ref),
+    };
+    event.stored_bytes().max(messages.iter().map(|it| content_bytes(&it.content)).sum())
+}
+
+fn content_bytes(content: &[Block]) -> usize {
+    let each = content.iter().map(|block| match block {
+        Block::Text { text } | Block::Reasoning { text } => text.len(),
+        Block::ToolCall { arguments, .. } => arguments.len(),
+        Block::ToolResult { content, .. } => content_bytes(content),
+        _ => 0,
+    });
+    each.sum()
 }
 
 /// At least `limit` events below `before`, from the start of a turn or step on, so that no call
@@ -80,7 +105,7 @@ async fn whole_steps(
     'pages: while let Some(page) = pages.try_next().await? {
         for event in page.into_iter().rev() {
             let is_start = matches!(event.body(), Body::TurnStart(_) | Body::StepStart(_));
-            bytes += event.stored_bytes();
+            bytes += event_bytes(&event);
             events.push(event);
             if is_start && (events.len() >= limit || bytes >= PAGE_BYTES) {
                 break 'pages;
