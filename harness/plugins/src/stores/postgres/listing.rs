@@ -1,15 +1,10 @@
-//! Lists of sessions, and word that they may have changed.
+//! Lists of sessions.
 
-use std::sync::Arc;
-
-use futures_util::StreamExt;
-use futures_util::stream::{self, BoxStream};
 use harness_kernel::log::{Body, ListQuery, Listing, SessionId, SessionSummary, StoreError};
 use tokio_postgres::Row;
 
 use super::database::Database;
 use super::rows::{json_string, parse_event, parse_header};
-use super::{Shared, hints};
 
 /// The first columns of a row that [`summary`] reads.
 pub(super) const SUMMARY: &str = r#"
@@ -32,11 +27,6 @@ pub(super) const NEWEST: &str = "(
     ) AS newest";
 
 const CHILDREN: &str = "SELECT id, header FROM harness_sessions WHERE parent = $1";
-
-/// Differs after any commit, and after the lease of a running session has run out.
-const STATE: &str = "
-    SELECT pg_current_snapshot()::text || ' ' || count(*)
-    FROM harness_sessions AS session WHERE is_active AND harness_is_held(session)";
 
 pub(super) async fn all(database: &Database) -> Result<Vec<SessionSummary>, StoreError> {
     let rows = database.query(&format!("SELECT {SUMMARY} FROM harness_sessions"), &[]).await?;
@@ -86,22 +76,4 @@ pub(super) async fn subagents(
     let rows = database.query(CHILDREN, &[&json_string(id.as_str())]).await?;
     let headers = rows.iter().filter_map(|row| parse_header(row.get(0), row.get(1)).ok());
     Ok(headers.filter(|header| header.delegator() == Some(id)).map(|it| it.id).collect())
-}
-
-/// Looks at each hint, and each second without one. The first look always yields, since the
-/// caller's own query may be older than it.
-pub(super) fn changes(shared: &Arc<Shared>) -> BoxStream<'static, ()> {
-    let start = (shared.clone(), shared.hints.watch(hints::LIST.into()), None);
-    let changes = stream::unfold(start, |(shared, mut hints, seen)| async move {
-        loop {
-            hints.next().await;
-            let rows = shared.database.query(STATE, &[]).await;
-            let state = rows.ok().and_then(|rows| Some(rows.first()?.get::<_, String>(0)));
-            // After a failure, the caller's query is what reports it.
-            if state.is_none() || state != seen {
-                return Some(((), (shared, hints, state)));
-            }
-        }
-    });
-    changes.boxed()
 }

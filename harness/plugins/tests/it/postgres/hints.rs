@@ -46,6 +46,10 @@ async fn a_watcher_learns_of_a_lease_that_has_run_out() {
     drop(writer);
     while changes.next().await.is_some() && !mailbox.running().await.unwrap().is_empty() {}
     assert!(!mailbox.lease(&named("s")).await.unwrap().held);
+
+    // The changes end with the store.
+    drop((watcher, mailbox));
+    changes.count().await;
 }
 
 #[tokio::test]

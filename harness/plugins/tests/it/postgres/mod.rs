@@ -4,6 +4,7 @@ mod costs;
 mod faults;
 mod hints;
 mod relay;
+mod sample;
 mod search;
 mod views;
 mod writers;

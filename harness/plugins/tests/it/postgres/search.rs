@@ -31,7 +31,7 @@ impl Random {
         for _ in 0..self.below(4) {
             // Many ties, and times on both sides of the minute to which the index rounds.
             script.time = 65_530 + self.below(12) as u64;
-            let max_chars = if self.below(25) == 0 { 6000 } else { 30 };
+            let max_chars = if self.below(25) == 0 { 12_000 } else { 30 };
             let text = self.text(max_chars);
             match self.below(8) {
                 0 => script.title(&text),
@@ -47,7 +47,7 @@ impl Random {
 
     fn query(&mut self, texts: &[String]) -> ListQuery {
         let source: Vec<_> = texts[self.below(texts.len())].chars().collect();
-        let length = [0, 1, 1, 2, 2, 3, 4, 5, 9, 70, 3000][self.below(11)];
+        let length = [0, 1, 1, 2, 2, 3, 4, 5, 9, 400, 5000][self.below(11)];
         let mut text: String = source.iter().skip(self.below(source.len())).take(length).collect();
         match self.below(6) {
             0 => text = text.to_uppercase(),

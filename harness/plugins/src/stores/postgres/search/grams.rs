@@ -10,9 +10,10 @@ use harness_kernel::log::SearchText;
 
 const GRAM_CHARS: usize = 4;
 /// In a longer part, all the keys of a query would more often meet by chance.
-const PART_CHARS: usize = 2048;
-/// How much of a query the index is asked for. Parts overlap by as much, so that one holds it all.
-const PROBE_CHARS: usize = 64;
+const PART_CHARS: usize = 4096;
+/// How much of a query the index is asked for, which is the most that the API takes. Parts overlap
+/// by as much, so that one holds it all.
+const PROBE_CHARS: usize = 500;
 
 /// Cuts a text into the parts that are indexed.
 pub(super) fn parts(text: &str) -> impl Iterator<Item = &str> {
@@ -25,9 +26,7 @@ pub(super) fn parts(text: &str) -> impl Iterator<Item = &str> {
 
 /// A part's keys, as a `tsvector`. The last ones are shorter.
 pub(super) fn vector(part: &str) -> String {
-    let part = quotable(part);
-    let grams: BTreeSet<_> = grams(&part).collect();
-    grams.into_iter().flat_map(|gram| ["'", gram, "' "]).collect()
+    grams(&quotable(part)).into_iter().flat_map(|gram| ["'", gram, "' "]).collect()
 }
 
 /// What the index is asked. Every text that holds the query has a part that matches this.
@@ -40,15 +39,15 @@ impl<'a> Probe<'a> {
     pub(super) fn new(query: &'a SearchText) -> Self {
         let start = start_of(query.as_str(), PROBE_CHARS);
         let text = quotable(start);
-        let whole = grams(&text).filter(|gram| gram.chars().count() == GRAM_CHARS);
+        let whole = grams(&text).into_iter().filter(|gram| gram.chars().count() == GRAM_CHARS);
         let all: Vec<_> = whole.map(|gram| format!("'{gram}'")).collect();
         let tsquery = if all.is_empty() { format!("'{text}':*") } else { all.join(" & ") };
         Self { bytes: start.as_bytes(), tsquery }
     }
 }
 
-fn grams(text: &str) -> impl Iterator<Item = &str> {
-    text.char_indices().map(|(at, _)| start_of(&text[at..], GRAM_CHARS))
+fn grams(text: &str) -> BTreeSet<&str> {
+    text.char_indices().map(|(at, _)| start_of(&text[at..], GRAM_CHARS)).collect()
 }
 
 /// Replaces what cannot stand between quotes with a capital, which no folded text has.
@@ -65,13 +64,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_probe_lies_whole_in_some_part_wherever_it_starts() {
-        let letters: Vec<char> = ('가'..).take(2 * PART_CHARS + 1).collect();
-        let text = String::from_iter(&letters);
-        let parts: Vec<_> = parts(&text).collect();
-        assert_eq!(parts.len(), 3);
-        for probe in letters.windows(PROBE_CHARS).map(String::from_iter) {
-            assert!(parts.iter().any(|part| part.contains(&probe)), "{probe}");
-        }
+    fn parts_cover_the_text_and_overlap_by_a_probe() {
+        let letters: Vec<char> = ('가'..).take(2 * PART_CHARS).collect();
+        let step = PART_CHARS - PROBE_CHARS;
+        let ranges = [0..PART_CHARS, step..step + PART_CHARS, 2 * step..letters.len()];
+        let expected = ranges.map(|range| String::from_iter(&letters[range]));
+        assert_eq!(Vec::from_iter(parts(&String::from_iter(&letters))), expected);
     }
 }
