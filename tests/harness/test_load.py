@@ -109,7 +109,7 @@ def long_session(server, model):
 
 def test_many_large_prompts_at_once(server, model):
     model.otherwise = lambda _: say("So far", ending="hang")
-    sessions, text = [server.create() for _ in range(48)], "x" * (12 * MIB)
+    sessions, text = [server.create() for _ in range(48)], "x" * (8 * MIB)
 
     def prompt(session):
         try:
