@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 
-import { diffLines } from "../../web-client/src/ui/Diff.js";
+import { diffLines, diffsByFile } from "../../web-client/src/ui/Diff.js";
 
 test.for([
   [1000, [" kept"]],
@@ -8,4 +8,12 @@ test.for([
 ] as const)("with %i changed lines, a line that stays is shown as %j", ([changed, shown]) => {
   const lines = diffLines("kept\n", "kept\n" + "new\n".repeat(changed));
   expect(lines).toEqual([...shown, ...Array(changed).fill("+new")]);
+});
+
+test("the hunks of one file are shown as one diff, with a gap between them", () => {
+  const hunk = (path: string, text: string) => ({ path, oldText: "old\n", newText: `${text}\n` });
+  expect(diffsByFile([hunk("a", "one"), hunk("a", "two"), hunk("b", "three")])).toEqual([
+    { path: "a", lines: ["-old", "+one", "@", "-old", "+two"] },
+    { path: "b", lines: ["-old", "+three"] },
+  ]);
 });

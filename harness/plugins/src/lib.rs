@@ -24,7 +24,7 @@ mod supervisor;
 mod tools;
 
 pub use goals::GoalService;
-pub use sandbox::{agent_can_write, describe_sandbox, supervise_if_asked};
+pub use sandbox::{agent_can_write, describe_sandbox, repository_top, supervise_if_asked};
 pub use tools::bash::jobs::{RunningJob, running_jobs};
 
 use self::llm::deepseek;

@@ -15,6 +15,17 @@ export function diffLines(before: string, after: string): string[] {
   return lines.filter((line) => !line.startsWith("\\"));
 }
 
+/** The lines of each file that a call changed. A file may come as several hunks. */
+export function diffsByFile(diffs: { path: string; oldText?: string | undefined; newText: string }[]) {
+  const files = new Map<string, string[]>();
+  for (const { path, oldText, newText } of diffs) {
+    const earlier = files.get(path);
+    const lines = diffLines(oldText ?? "", newText);
+    files.set(path, earlier ? [...earlier, "@", ...lines] : lines);
+  }
+  return [...files].map(([path, lines]) => ({ path, lines }));
+}
+
 function signed(sign: string, text: string): string[] {
   return text
     ? text

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use harness_kernel::agent::{Agent, Options};
 use harness_kernel::hosting::Agents;
 use harness_kernel::log::SessionId;
+use harness_plugins::repository_top;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -58,12 +59,12 @@ fn check_folder(agent: &Agent, named: Option<&Path>) -> Result<(), Stop> {
         return Ok(());
     };
     let here = std::env::current_dir().unwrap_or_else(|_| own.clone());
-    match (named, repository_of(&here)) {
+    match (named, repository_top(&here)) {
         (Some(named), _) if named != own => Err(Stop::usage(format!(
             "{works_in}, not {}; leave out --cwd and DSH_CWD to resume it",
             named.display()
         ))),
-        (None, Some(other)) if repository_of(&own) != Some(other) => Err(Stop::usage(format!(
+        (None, Some(other)) if repository_top(&own) != Some(other) => Err(Stop::usage(format!(
             "{works_in}, but this is another repository, {}; choose another name, or pass the \
              session's folder as --cwd to resume it there",
             other.display()
@@ -74,10 +75,6 @@ fn check_folder(agent: &Agent, named: Option<&Path>) -> Result<(), Stop> {
         }
         _ => Ok(()),
     }
-}
-
-fn repository_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|it| it.join(".git").exists())
 }
 
 /// Whoever queued them may be another person, or have long since changed their mind.

@@ -114,10 +114,5 @@ impl Agents {
 /// Whether an agent could write `log`. `folders` are the working folder that the log names, which
 /// could be forged, and the one that was asked for; `None` is the process's own.
 fn is_writable(log: &Path, config: &Permissions, folders: [Option<&Path>; 2]) -> bool {
-    let folders = folders.map(|folder| folder.unwrap_or(".".as_ref()));
-    let roots = config.writable_roots.iter().map(|root| &**root).chain(folders);
-    let roots: Vec<_> = roots.filter_map(|root| root.canonicalize().ok()).collect();
-    // Any folder on the way counts: a link in a writable one can be pointed elsewhere.
-    let mut way = log.ancestors().filter_map(|step| step.canonicalize().ok());
-    way.any(|step| roots.iter().any(|root| step.starts_with(root)))
+    (config.can_write)(&folders.map(|folder| folder.unwrap_or(".".as_ref())), log)
 }

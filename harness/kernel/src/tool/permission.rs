@@ -1,6 +1,6 @@
 //! What an agent may write.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::{fmt, str::FromStr};
 
 use schemars::JsonSchema;
@@ -55,11 +55,12 @@ impl FromStr for PermissionMode {
 }
 
 /// What the config allows. With none registered, nothing is confined.
-#[derive(Debug, Clone)]
 pub struct Permissions {
     /// The mode of a session that has not chosen one, unless it last ran in a narrower mode.
     pub mode: PermissionMode,
-    /// What `workspace-write` allows beside the working folder. A log that is stored under one
-    /// of these could have been forged, so it cannot widen `mode`.
-    pub writable_roots: Vec<PathBuf>,
+    /// Whether `workspace-write` in any of these working folders lets an agent change a file.
+    /// A log for which that holds could have been forged, so it cannot widen `mode`.
+    pub can_write: Box<CanWrite>,
 }
+
+type CanWrite = dyn Fn(&[&Path], &Path) -> bool + Send + Sync;

@@ -90,12 +90,7 @@ async fn a_log_that_the_agent_can_write_narrows_the_mode_but_never_widens_it() {
     ];
     for (path, chosen, resumed) in cases {
         let rig = Rig::on(Arc::new(Disk { path: Some(path), ..Disk::default() })).await;
-        rig.ctx
-            .provide(Arc::new(Permissions {
-                mode: WorkspaceWrite,
-                writable_roots: vec![std::env::temp_dir()],
-            }))
-            .unwrap();
+        rig.ctx.provide(permissions(WorkspaceWrite)).unwrap();
         let agent = rig.agent().await;
         agent.ask(SetMode { mode: chosen }).await.unwrap();
         assert_eq!(agent.mode(), chosen);

@@ -75,6 +75,14 @@ impl Rig {
     }
 }
 
+/// Agents can write in their working folders and the temp folder.
+pub(crate) fn permissions(mode: PermissionMode) -> Arc<Permissions> {
+    let can_write = |folders: &[&std::path::Path], file: &std::path::Path| {
+        file.starts_with(std::env::temp_dir()) || folders.iter().any(|it| file.starts_with(it))
+    };
+    Arc::new(Permissions { mode, can_write: Box::new(can_write) })
+}
+
 pub(crate) fn id() -> SessionId {
     "s".parse().unwrap()
 }

@@ -33,7 +33,7 @@ async fn rig_on(disk: Arc<Disk>, mode: PermissionMode) -> Rig {
     let rig = Rig::on(disk).await;
     Probe::add_to(&rig.ctx);
     rig.ctx.provide::<dyn Approver>(Arc::new(Person)).unwrap();
-    rig.ctx.provide(Arc::new(Permissions { mode, writable_roots: Vec::new() })).unwrap();
+    rig.ctx.provide(permissions(mode)).unwrap();
     rig
 }
 

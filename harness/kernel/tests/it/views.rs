@@ -66,7 +66,7 @@ async fn a_reader_is_told_the_mode_that_a_resume_would_give() {
     let (narrow, wide) = (PermissionMode::WorkspaceWrite, PermissionMode::DangerFullAccess);
     for (path, expected) in [("/usr/log".into(), wide), (writable, narrow)] {
         let rig = Rig::on(Disk { path: Some(path), ..Disk::default() }.into()).await;
-        rig.ctx.provide(Permissions { mode: narrow, writable_roots: Vec::new() }.into()).unwrap();
+        rig.ctx.provide(permissions(narrow)).unwrap();
         let agent = rig.agent().await;
         agent.ask(SetMode { mode: wide }).await.unwrap();
         let view = rig.agents.view(&id()).await.unwrap();

@@ -40,6 +40,7 @@ pub(crate) use self::files::FileGuard;
 #[cfg(target_os = "linux")]
 use self::linux as system;
 use self::notes::Notes;
+pub use self::git::repository_top;
 pub(crate) use self::notes::Questions;
 pub use self::policy::agent_can_write;
 pub(crate) use self::policy::{Policy, SandboxPolicy, environment, read_guard};

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use super::config::Config;
 use super::hosts::{self, Pattern};
-use super::path::configured;
+use super::path::{configured, real_or_given};
 use super::scope::Scope;
 use super::session::Session;
 use super::summary::how_to_enable;
@@ -40,7 +40,12 @@ impl Plugin for SandboxPolicy {
         let (mode, network, limits) = (config.mode, config.network, config.limits());
         let policy = Arc::new(Policy::new(config)?);
         hosts::warn_of_bad_entries();
-        ctx.provide(Arc::new(Permissions { mode, writable_roots: policy.roots.clone() }))?;
+        let roots = policy.roots.clone();
+        let can_write = Box::new(move |workspaces: &[&Path], file: &Path| {
+            let roots = roots.iter().map(PathBuf::as_path).chain(workspaces.iter().copied());
+            roots::reach(&Vec::from_iter(roots.map(real_or_given)), file)
+        });
+        ctx.provide(Arc::new(Permissions { mode, can_write }))?;
         ctx.provide(Arc::clone(&policy))?;
         ctx.add_fact("sandbox", move |agent| describe(agent.mode(), network, limits));
         ctx.on(move |Opened { agent }| {

@@ -4,7 +4,7 @@ import type { ToolKind } from "../../generated/types.js";
 import { Arguments, parseArguments } from "../../ui/Arguments.js";
 import { Code } from "../../ui/Code.js";
 import { Fold, Pill, Spinner } from "../../ui/controls.js";
-import { Diff, diffLines } from "../../ui/Diff.js";
+import { Diff, diffsByFile } from "../../ui/Diff.js";
 import { duration, oneLine, relativePath, revealed } from "../../ui/format.js";
 import { Icon, type IconName } from "../../ui/Icon.js";
 import type { Approval, ToolUse } from "./transcript.js";
@@ -26,10 +26,7 @@ const COLOURS = /\u001b\[[0-9;]{0,40}[A-Za-z]/g;
 const BAD_END = /\[(exit code: [1-9]\d*|killed by signal: \w+|timed out after \d+ms)\]\s*$/;
 
 export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd: string }) {
-  const diffs = useMemo(
-    () => result?.diffs.map(({ path, oldText, newText }) => ({ path, lines: diffLines(oldText ?? "", newText) })) ?? [],
-    [result],
-  );
+  const diffs = useMemo(() => diffsByFile(result?.diffs ?? []), [result]);
   const changed = (sign: string) =>
     diffs.reduce((sum, { lines }) => sum + lines.filter((line) => line[0] === sign).length, 0);
   const command = call.kind === "execute";

@@ -9,7 +9,7 @@ pub(crate) fn is_repository(folder: &Path) -> bool {
 }
 
 /// The nearest folder that holds a `.git`, from `folder` up.
-pub(crate) fn repository_top(folder: &Path) -> Option<&Path> {
+pub fn repository_top(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|above| is_repository(above))
 }
 
