@@ -22,8 +22,9 @@ const STREAM_BYTES: usize = 32 << 10;
 const BUILT_AT_ONCE: usize = 4;
 
 const HISTORY: &str = "sessions/history";
-/// The methods that change nothing and whose results can be large.
-const LARGE_READS: [&str; 4] = [HISTORY, "sessions/get", "sessions/list", "sessions/search"];
+/// The methods that can read much into memory. A fork holds a whole log.
+const LARGE_READS: [&str; 5] =
+    [HISTORY, "sessions/fork", "sessions/get", "sessions/list", "sessions/search"];
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]

@@ -131,7 +131,7 @@ impl Ledger {
         };
         let follows = match self.goal.as_ref().filter(|_| record.operation != "create") {
             Some(Goal { snapshot, .. }) => {
-                next.id == snapshot.id && next.revision == snapshot.revision + 1
+                next.id == snapshot.id && Some(next.revision) == snapshot.revision.checked_add(1)
             }
             None => next.revision == 1 && !self.used_ids.contains(&next.id),
         };
