@@ -1,5 +1,7 @@
 //! The plugins through their public API.
 
+mod import_cycles;
+mod index;
 mod jsonl;
 mod postgres;
 mod store_suite;

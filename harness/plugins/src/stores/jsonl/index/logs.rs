@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use harness_kernel::log::{Body, Header, SearchText, SessionId, Snapshot, StoreError};
 use rusqlite::OptionalExtension;
 
-use super::super::reader::Reader;
+use super::super::reader::{Place, Reader};
 use super::super::sidecar;
 use super::super::stamp::Stamp;
 use super::database::Database;
@@ -28,6 +28,8 @@ struct Outline {
     title: Option<String>,
     is_in_turn: bool,
     next_seq: u64,
+    /// The end of the last whole segment. Events of a torn one may follow it.
+    place: Place,
 }
 
 /// Whether the file differs from its row, or only one of them exists.
@@ -72,7 +74,7 @@ pub(super) fn update(db: &Database, path: &Path) -> Result<Option<StoreError>, E
     let header = outline.header.as_ref();
     let mut replace = db
         .sql
-        .prepare_cached("REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        .prepare_cached("REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     replace.execute((
         key,
         bytes(path),
@@ -81,6 +83,7 @@ pub(super) fn update(db: &Database, path: &Path) -> Result<Option<StoreError>, E
         read_to as i64,
         fingerprint(&file, read_to).filter(|_| is_sound),
         outline.next_seq as i64,
+        serde_json::to_string(&outline.place)?,
         header.map(|header| header.id.as_str()),
         header.map(serde_json::to_string).transpose()?,
         header.and_then(Header::delegator).map(SessionId::as_str),
@@ -108,14 +111,16 @@ fn if_only_grown(
     now: &Stamp,
 ) -> Result<Option<Outline>, Error> {
     let mut select = db.sql.prepare_cached(
-        "SELECT read_to, fingerprint, header, title, is_in_turn, next_seq FROM logs
+        "SELECT read_to, fingerprint, header, title, is_in_turn, next_seq, place FROM logs
          WHERE key = ? AND size < ? AND fingerprint IS NOT NULL",
     )?;
-    let row: Option<(i64, i64, String, _, _, i64)> =
+    let row: Option<(i64, i64, String, _, _, i64, String)> =
         select.query_row((key, now.length as i64), |row| row.try_into()).optional()?;
-    let Some((read_to, stored, header, title, is_in_turn, next_seq)) = row else { return Ok(None) };
-    let header = Some(serde_json::from_str(&header)?);
-    let outline = Outline { header, title, is_in_turn, next_seq: next_seq as u64 };
+    let Some((read_to, stored, header, title, is_in_turn, next_seq, place)) = row else {
+        return Ok(None);
+    };
+    let (header, place) = (Some(serde_json::from_str(&header)?), serde_json::from_str(&place)?);
+    let outline = Outline { header, title, is_in_turn, next_seq: next_seq as u64, place };
     Ok((fingerprint(file, read_to as u64) == Some(stored)).then_some(outline))
 }
 
@@ -134,7 +139,10 @@ fn fingerprint(path: &Path, length: u64) -> Option<i64> {
 /// Takes in the events that `outline` does not cover yet.
 fn read_on(db: &Database, key: i64, file: &Path, outline: &mut Outline) -> Result<(), Error> {
     let from = outline.next_seq;
-    let mut reader = Reader::open_at(file, from)?;
+    let mut reader = Reader::open(file)?;
+    if from > 0 {
+        reader.go_to(outline.place)?;
+    }
     let header = outline.header.get_or_insert_with(|| reader.header.clone());
     let id_of = |seq: u64| texts::id(key, seq.try_into().unwrap_or(texts::TITLE));
     let (mut unwritten, mut weight) = (id_of(from), 0);
@@ -142,6 +150,7 @@ fn read_on(db: &Database, key: i64, file: &Path, outline: &mut Outline) -> Resul
     while header.delegation_depth == 0
         && let Some(events) = reader.next_line()?
     {
+        outline.place = reader.place().unwrap_or(outline.place);
         for event in events.iter().filter(|event| event.seq >= from) {
             outline.next_seq = event.seq + 1;
             weight += Snapshot::weight(event);

@@ -8,6 +8,7 @@ CREATE TABLE logs (
     read_to INTEGER NOT NULL,
     fingerprint INTEGER, -- NULL if the next read must start from the beginning
     next_seq INTEGER NOT NULL,
+    place TEXT NOT NULL, -- where to read on from
     -- What it holds. `id` and `header` are NULL if the header is damaged.
     id TEXT,
     header TEXT,

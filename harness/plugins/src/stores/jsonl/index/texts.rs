@@ -5,7 +5,6 @@
 //! phrase, and then each of its characters and pairs once. A hit is only a candidate, which
 //! [`SearchText::snippet`] confirms.
 
-use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use harness_kernel::log::SearchText;
@@ -76,8 +75,17 @@ fn tokens(text: &str) -> String {
         return UNINDEXED.into();
     }
     let letters: Vec<_> = SearchText::fold_case(text).chars().map(letter).collect();
-    let short: BTreeSet<_> = letters.windows(1).chain(letters.windows(2)).collect();
-    join(letters.windows(3).chain(short))
+    let pairs = distinct(letters.array_windows::<2>().copied());
+    // Every character but the last begins a pair.
+    let singles = distinct(pairs.iter().map(|pair| pair[0]).chain(letters.last().copied()));
+    join(letters.windows(3).chain(pairs.as_flattened().chunks(2)).chain(singles.chunks(1)))
+}
+
+fn distinct<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut items: Vec<_> = items.collect();
+    items.sort_unstable();
+    items.dedup();
+    items
 }
 
 /// The `ascii` tokenizer splits at ASCII characters other than letters and digits, so those are
