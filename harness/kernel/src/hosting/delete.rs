@@ -23,8 +23,9 @@ impl Agents {
     async fn delete_if_free(&self, id: &SessionId) -> Result<(), Error> {
         let gate = self.gate(id);
         let _nobody_opens_it = gate.lock().await;
-        // First, so that it starts no more subagents.
-        self.close_everywhere(id).await?;
+        // First, so that it starts no more subagents. If it is gone, the store is still asked to
+        // delete it, which clears what an earlier delete may have left.
+        unless_gone(self.close_everywhere(id).await)?;
         let subagents = self.descendants(id).await?;
         for subagent in &subagents {
             unless_gone(self.close_everywhere(subagent).await)?;

@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use harness_kernel::log::{Body, Header, SearchText, SessionId, Snapshot, StoreError};
+use harness_kernel::log::{Header, SearchText, SessionId, SessionView, Snapshot, StoreError};
 use rusqlite::OptionalExtension;
 
 use super::super::reader::{Place, Reader};
@@ -23,11 +23,9 @@ const FINGERPRINT_BYTES: u64 = 4096;
 
 /// What a log amounts to, as far as it has been read.
 #[derive(Default)]
-struct Outline {
+struct Progress {
     header: Option<Header>,
-    title: Option<String>,
-    is_in_turn: bool,
-    next_seq: u64,
+    view: SessionView,
     /// The end of the last whole segment. Events of a torn one may follow it.
     place: Place,
 }
@@ -53,8 +51,8 @@ pub(super) fn update(db: &Database, path: &Path) -> Result<Option<StoreError>, E
     }
     let (key, file) = (key_for(db, path)?, db.root.join(path));
     let Some(stamp) = stamp_of(&file) else { return remove(db, key).map(|()| None) };
-    let mut outline = if_only_grown(db, key, &file, &stamp)?.unwrap_or_default();
-    let is_sound = match read_on(db, key, &file, &mut outline) {
+    let mut progress = if_only_grown(db, key, &file, &stamp)?.unwrap_or_default();
+    let is_sound = match read_on(db, key, &file, &mut progress) {
         Ok(()) => true,
         Err(Error::Store(damage @ StoreError::Damaged { .. })) => {
             tracing::warn!("{damage}");
@@ -65,13 +63,13 @@ pub(super) fn update(db: &Database, path: &Path) -> Result<Option<StoreError>, E
         Err(error) => return Err(error),
     };
     let title = texts::id(key, texts::TITLE);
-    match &outline.title {
+    match &progress.view.title {
         Some(text) => texts::put(&db.sql, title..=title, text)?,
         None => texts::remove(&db.sql, title..=title)?,
     }
     // The file may have grown since it was stamped, and the fingerprint must cover all that was read.
     let read_to = stamp_of(&file).map_or(0, |now| now.length);
-    let header = outline.header.as_ref();
+    let header = progress.header.as_ref();
     let mut replace = db
         .sql
         .prepare_cached("REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
@@ -82,15 +80,15 @@ pub(super) fn update(db: &Database, path: &Path) -> Result<Option<StoreError>, E
         stamp.length as i64,
         read_to as i64,
         fingerprint(&file, read_to).filter(|_| is_sound),
-        outline.next_seq as i64,
-        serde_json::to_string(&outline.place)?,
+        serde_json::to_string(&progress.place)?,
         header.map(|header| header.id.as_str()),
         header.map(serde_json::to_string).transpose()?,
         header.and_then(Header::delegator).map(SessionId::as_str),
         header.is_some_and(|header| header.delegation_depth == 0),
-        outline.title,
-        outline.is_in_turn,
+        &progress.view.title,
+        progress.view.is_in_turn(),
         (stamp.modified / 1_000_000) as i64,
+        progress.view.encode(),
     ))?;
     Ok(None)
 }
@@ -103,25 +101,24 @@ fn key_for(db: &Database, path: &Path) -> Result<i64, Error> {
     Ok(select.query_row([bytes(path)], |row| row.get(0))?)
 }
 
-/// The stored outline, if the file has only been appended to since it was read.
+/// The stored progress, if the file has only been appended to since it was read.
 fn if_only_grown(
     db: &Database,
     key: i64,
     file: &Path,
     now: &Stamp,
-) -> Result<Option<Outline>, Error> {
+) -> Result<Option<Progress>, Error> {
     let mut select = db.sql.prepare_cached(
-        "SELECT read_to, fingerprint, header, title, is_in_turn, next_seq, place FROM logs
+        "SELECT read_to, fingerprint, header, view, place FROM logs
          WHERE key = ? AND size < ? AND fingerprint IS NOT NULL",
     )?;
-    let row: Option<(i64, i64, String, _, _, i64, String)> =
+    let row: Option<(i64, i64, String, Vec<u8>, String)> =
         select.query_row((key, now.length as i64), |row| row.try_into()).optional()?;
-    let Some((read_to, stored, header, title, is_in_turn, next_seq, place)) = row else {
-        return Ok(None);
-    };
+    let Some((read_to, stored, header, view, place)) = row else { return Ok(None) };
+    let Some(view) = SessionView::decode(&view) else { return Ok(None) };
     let (header, place) = (Some(serde_json::from_str(&header)?), serde_json::from_str(&place)?);
-    let outline = Outline { header, title, is_in_turn, next_seq: next_seq as u64, place };
-    Ok((fingerprint(file, read_to as u64) == Some(stored)).then_some(outline))
+    let progress = Progress { header, view, place };
+    Ok((fingerprint(file, read_to as u64) == Some(stored)).then_some(progress))
 }
 
 /// A hash of a file's inode, and of both ends of its first `length` bytes.
@@ -136,37 +133,31 @@ fn fingerprint(path: &Path, length: u64) -> Option<i64> {
     Some(hasher.finish() as i64)
 }
 
-/// Takes in the events that `outline` does not cover yet.
-fn read_on(db: &Database, key: i64, file: &Path, outline: &mut Outline) -> Result<(), Error> {
-    let from = outline.next_seq;
+/// Takes in the events that `progress` does not cover yet.
+fn read_on(db: &Database, key: i64, file: &Path, progress: &mut Progress) -> Result<(), Error> {
+    let from = progress.view.next_seq;
     let mut reader = Reader::open(file)?;
     if from > 0 {
-        reader.go_to(outline.place)?;
+        reader.go_to(progress.place)?;
     }
-    let header = outline.header.get_or_insert_with(|| reader.header.clone());
+    let header = progress.header.get_or_insert_with(|| reader.header.clone());
     let id_of = |seq: u64| texts::id(key, seq.try_into().unwrap_or(texts::TITLE));
     let (mut unwritten, mut weight) = (id_of(from), 0);
     // A subagent's log is neither listed nor searched, so its header is enough.
     while header.delegation_depth == 0
         && let Some(events) = reader.next_line()?
     {
-        outline.place = reader.place().unwrap_or(outline.place);
+        progress.place = reader.place().unwrap_or(progress.place);
         for event in events.iter().filter(|event| event.seq >= from) {
-            outline.next_seq = event.seq + 1;
+            progress.view.apply(event);
             weight += Snapshot::weight(event);
-            match event.body() {
-                Body::Title(data) => outline.title = Some(data.title.clone()),
-                Body::Moved(moved) => header.cwd = Some(moved.cwd.clone()),
-                Body::TurnStart(_) => outline.is_in_turn = true,
-                Body::TurnEnd(_) => outline.is_in_turn = false,
-                _ => {}
-            }
             if let Some(text) = SearchText::searched_in(event) {
                 texts::put(&db.sql, unwritten..=id_of(event.seq), &text)?;
                 unwritten = id_of(event.seq) + 1;
             }
         }
     }
+    header.cwd = progress.view.cwd(header).cloned();
     texts::remove(&db.sql, unwritten..=texts::id(key, texts::TITLE) - 1)?;
     if weight >= Snapshot::INTERVAL {
         // This writes a sidecar, so that the first call to show a long session is cheap too.

@@ -7,7 +7,6 @@ CREATE TABLE logs (
     size INTEGER NOT NULL,
     read_to INTEGER NOT NULL,
     fingerprint INTEGER, -- NULL if the next read must start from the beginning
-    next_seq INTEGER NOT NULL,
     place TEXT NOT NULL, -- where to read on from
     -- What it holds. `id` and `header` are NULL if the header is damaged.
     id TEXT,
@@ -16,7 +15,8 @@ CREATE TABLE logs (
     is_listed INTEGER NOT NULL,
     title TEXT,
     is_in_turn INTEGER NOT NULL,
-    updated_at INTEGER NOT NULL
+    updated_at INTEGER NOT NULL,
+    view BLOB NOT NULL -- what to fold on from; last, since only an update reads it
 ) STRICT;
 CREATE INDEX logs_by_id ON logs (id);
 CREATE INDEX logs_by_delegator ON logs (delegator) WHERE delegator IS NOT NULL;
