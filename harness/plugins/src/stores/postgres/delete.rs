@@ -12,17 +12,16 @@ const LIMIT: Duration = Duration::from_secs(120);
 /// A writer that takes the lease meanwhile changes the row, and `WHERE` is then checked again.
 const DELETE: &str = "
     DELETE FROM harness_sessions AS session WHERE id = $1 AND NOT harness_is_held(session)
-    RETURNING key";
+    RETURNING pg_notify('harness', $2)";
 
 const EXISTS: &str = "SELECT FROM harness_sessions WHERE id = $1";
 
 pub(super) async fn delete(shared: &Shared, id: &SessionId) -> Result<(), StoreError> {
     let Shared { database, .. } = shared;
-    if database.query_within(LIMIT, DELETE, &[&id.escaped()]).await?.is_empty() {
+    if database.query_within(LIMIT, DELETE, &[&id.escaped(), &hints::LIST]).await?.is_empty() {
         let is_gone = database.query(EXISTS, &[&id.escaped()]).await?.is_empty();
         return Err(if is_gone { StoreError::NotFound } else { StoreError::Busy }(id.clone()));
     }
     shared.hints.send(hints::log(id));
-    shared.hints.send(hints::LIST.into());
     Ok(())
 }

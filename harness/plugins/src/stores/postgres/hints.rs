@@ -1,7 +1,8 @@
 //! LISTEN and NOTIFY, which tell a host to look at a table sooner than it would anyway.
 //!
 //! A hint is sent after its commit and not inside it: a transaction that notifies takes a lock
-//! on the whole cluster until it is on disk, so appends could no longer share a sync.
+//! on the whole cluster until it is on disk, so appends could no longer share a sync. Only inserting
+//! and deleting a session notify inside: they are rare, and their process may exit at once.
 
 use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
@@ -63,8 +64,9 @@ pub(super) struct Watch {
 
 impl Watch {
     /// Returns once there was a hint since the last call, or it is time to look anyway.
-    pub(super) async fn next(&mut self) {
-        drop(timeout(POLL, self.receiver.changed()).await);
+    /// Says whether there was a hint, or one may have been missed.
+    pub(super) async fn next(&mut self) -> bool {
+        timeout(POLL, self.receiver.changed()).await.is_ok()
     }
 
     /// Returns at a real hint, and for no other reason.

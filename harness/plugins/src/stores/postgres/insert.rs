@@ -48,7 +48,7 @@ const PUBLISH: &str = "
         ) AS blobs ORDER BY hash
     )
     UPDATE harness_sessions SET id = CASE WHEN $3 IS NULL OR EXISTS (TABLE source) THEN $2 END
-    WHERE key = $1";
+    WHERE key = $1 RETURNING pg_notify('harness', $4)";
 
 pub(super) async fn insert(shared: &Shared, log: NewLog) -> Result<(), StoreError> {
     let NewLog { header, events, blobs } = log;
@@ -67,9 +67,7 @@ pub(super) async fn insert(shared: &Shared, log: NewLog) -> Result<(), StoreErro
     };
     let (id, source_id) = (header.id.escaped(), source.as_ref().map(|id| id.escaped()));
     let limit = patience_for(staged_bytes);
-    transaction.commit_with(limit, PUBLISH, &[&key, &id, &source_id], explain).await?;
-    shared.hints.send(hints::LIST.into());
-    Ok(())
+    transaction.commit_with(limit, PUBLISH, &[&key, &id, &source_id, &hints::LIST], explain).await
 }
 
 /// Gives the new session's key.

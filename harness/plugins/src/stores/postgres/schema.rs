@@ -8,8 +8,11 @@ use super::database::Database;
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
 /// Makes hosts that start together take turns. The server drops one that stalls with the lock.
+///
+/// A migration takes as long as the tables are large, whatever limit the role has for queries.
 const BEGIN: &str = "
     SET LOCAL lock_timeout = 0;
+    SET LOCAL statement_timeout = 0;
     SET LOCAL idle_in_transaction_session_timeout = '8s';
     SELECT pg_advisory_xact_lock(x'6861726e657373'::bigint);
     CREATE TABLE IF NOT EXISTS harness_migrations (

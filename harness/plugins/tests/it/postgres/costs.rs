@@ -154,3 +154,21 @@ async fn appending_chunks_seldom_writes_to_an_index_of_the_sessions() {
     // Other tests' transactions can keep old versions of the row, until its page is full.
     assert!(sql.number(hot).await > 250);
 }
+
+#[tokio::test]
+async fn the_first_search_reads_each_line_only_a_few_times() {
+    let Some((store, url)) = store().await else { return };
+    let (sql, mut script) = (without_autovacuum(&url).await, Script::default());
+    for _ in 0..500 {
+        script.prompt("");
+    }
+    store.insert(script.log("model", given(&[]))).await.unwrap();
+    sql.run(&COPY.replace("$FROM", "1").replace("$TO", "99")).await;
+    store.query(&query("index it", 1)).await.unwrap();
+    drop(store);
+    work_so_far(&sql).await;
+    let read =
+        "SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relname = 'harness_events'";
+    let (read, lines) = (sql.number(read).await, sql.count("harness_events").await);
+    assert!((lines..3 * lines).contains(&read), "{read} reads of {lines} lines");
+}

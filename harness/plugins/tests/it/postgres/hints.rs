@@ -1,12 +1,15 @@
 //! What one host learns of another.
 
+use std::collections::HashSet;
+use std::future::ready;
 use std::pin::pin;
 use std::time::Duration;
 
-use futures_util::{FutureExt, StreamExt, TryStreamExt};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use harness_kernel::log::{Store, StoreError};
+use tokio_postgres::{AsyncMessage, NoTls};
 
-use super::{Script, Sql, connect, connect_with_lease, given, named, store};
+use super::{Script, Sql, connect, connect_with_lease, database, given, named, store};
 
 #[tokio::test]
 async fn only_another_hosts_request_for_that_session_asks_for_its_release() {
@@ -61,4 +64,44 @@ async fn a_follower_ends_with_its_session_though_another_takes_the_id() {
     other.delete(&id).await.unwrap();
     other.insert(script.turns(1).log("s", given(&[]))).await.unwrap();
     assert_eq!(pages.try_next().await.err(), Some(StoreError::NotFound(id)));
+}
+
+#[tokio::test]
+async fn renewals_seldom_wake_a_watcher_and_an_edit_by_hand_does() {
+    let Some(url) = database("").await else { return };
+    let (sql, store) = (Sql::new(&url).await, connect_with_lease(&url, 500).await);
+    let _idle = store.create(&Script::default().log("s", given(&[])).header).await.unwrap();
+    sql.await_others(1, "query LIKE '%pg_notify%'").await;
+    let mut changes = store.changes();
+    changes.next().await;
+    let renewals = async {
+        let mut seen = HashSet::new();
+        while seen.len() < 48 {
+            let at = "SELECT extract(epoch FROM renewed_at) * 1000 FROM harness_sessions";
+            seen.insert(sql.number(at).await);
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    assert!(changes.by_ref().take_until(renewals).count().await <= 3);
+    sql.run("UPDATE harness_sessions SET title = '\"by hand\"'").await;
+    assert!(changes.next().await.is_some());
+}
+
+#[tokio::test]
+async fn an_insert_and_a_deletion_are_announced_by_their_commits() {
+    let Some((store, url)) = store().await else { return };
+    let (client, mut connection) = tokio_postgres::connect(&url, NoTls).await.unwrap();
+    let mut messages = stream::poll_fn(|cx| connection.poll_message(cx));
+    tokio::select! {
+        listening = client.batch_execute("LISTEN harness") => listening.unwrap(),
+        _ = messages.next() => unreachable!(),
+    }
+    // Each host exits at once, as `harness sessions` does.
+    store.insert(Script::default().log("s", given(&[]))).await.unwrap();
+    drop(store);
+    connect(&url).await.delete(&named("s")).await.unwrap();
+    let lists = messages.filter(|message| {
+        ready(matches!(message, Ok(AsyncMessage::Notification(hint)) if hint.payload() == "list"))
+    });
+    assert_eq!(lists.take(2).count().await, 2);
 }

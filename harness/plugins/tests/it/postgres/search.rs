@@ -168,3 +168,21 @@ async fn half_a_surrogate_pair_is_found_as_it_is_shown() {
         .await;
     assert_eq!(find(&store, "a\u{fffd}b").await, ["s"]);
 }
+
+#[tokio::test]
+async fn an_index_that_is_emptied_in_the_middle_of_a_batch_loses_no_text() {
+    let Some((store, url)) = store().await else { return };
+    let long = format!("needle {}", "some hay ".repeat(150_000));
+    store.insert(Script::default().prompt(&long).log("s", given(&[]))).await.unwrap();
+    let empty_once = "
+        CREATE SEQUENCE statements;
+        CREATE FUNCTION empty() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            IF nextval('statements') = 1 THEN DELETE FROM harness_texts; END IF; RETURN NULL;
+        END $$;
+        CREATE TRIGGER empty AFTER INSERT ON harness_texts EXECUTE FUNCTION empty()";
+    let sql = Sql::new(&url).await;
+    sql.run(empty_once).await;
+    find(&store, "hay").await;
+    assert_eq!(find(&store, "needle").await, ["s"]);
+    assert_eq!(sql.count("harness_sessions WHERE NOT is_indexed").await, 0);
+}

@@ -11,8 +11,10 @@ use super::super::database::Database;
 use super::super::rows::parse_event;
 use super::grams;
 
-/// How much text one statement indexes, and how long it may take with the index's own upkeep.
-const BATCH_BYTES: usize = 1 << 20;
+/// How much text one statement indexes. A deletion, or a host that indexes the same text, waits
+/// for that statement, and must not reach the limit on waiting for a lock.
+const STATEMENT_BYTES: usize = 256 << 10;
+/// How long a statement may take, with the index's own upkeep.
 const BATCH_LIMIT: Duration = Duration::from_secs(120);
 const PROGRESS_PERIOD: Duration = Duration::from_secs(1);
 
@@ -25,13 +27,17 @@ const COUNT_BEHIND: &str =
 
 /// The first lines in some ranges of logs that may have text, until they hold 1 MiB, and whether
 /// those are all. The other types, and above all the results of tools, are not worth sending.
+///
+/// The ranges are in the order of their keys. Sorting by `place` tells the planner so, and it
+/// then stops at the limit, without reading the later ranges.
 const LINES: &str = r#"
     SELECT key, last_seq, line, count(*) OVER () = found AND found < 2048 FROM (
         SELECT *, count(*) OVER () AS found,
                sum(octet_length(line)) OVER (ORDER BY key, last_seq) - octet_length(line) AS before
         FROM (
             SELECT key, last_seq, line
-            FROM unnest($1::bigint[], $2::bigint[], $3::bigint[]) AS range (key, start, stop),
+            FROM unnest($1::bigint[], $2::bigint[], $3::bigint[])
+                WITH ORDINALITY AS range (key, start, stop, place),
             LATERAL (
                 SELECT last_seq, line FROM harness_events
                 WHERE session = key AND last_seq >= start AND last_seq < stop AND NOT is_chunk
@@ -39,14 +45,15 @@ const LINES: &str = r#"
                                          '{"type":"session/title"'])
                 ORDER BY last_seq LIMIT 2048
             ) AS lines
-            ORDER BY key, last_seq LIMIT 2048
+            ORDER BY place, last_seq LIMIT 2048
         ) AS lines
     ) AS lines WHERE before < 1048576 ORDER BY key, last_seq"#;
 
 /// Stores texts, and then records how far their sessions are indexed.
 ///
 /// That comes last, so that an append waits only for the commit. It passes over a session that is
-/// being written; the next search then finds its texts stored already.
+/// being written; the next search then finds its texts stored already. Nothing is recorded if the
+/// table was emptied after earlier statements had stored `$9` rows of these ranges.
 const STORE: &str = "
     WITH alive AS MATERIALIZED (
         SELECT key FROM harness_sessions WHERE key = ANY ($1) FOR KEY SHARE
@@ -56,13 +63,18 @@ const STORE: &str = "
         FROM unnest($1::bigint[], $2::bigint[], $3::integer[], $4::bytea[], $5::text[])
             AS text (key, seq, part, folded, grams)
         WHERE key = ANY (ARRAY(TABLE alive)) ON CONFLICT DO NOTHING RETURNING 1
+    ), range (key, start, stop) AS (
+        SELECT * FROM unnest($6::bigint[], $7::bigint[], $8::bigint[])
     ), unlocked AS MATERIALIZED (
-        SELECT range.key, stop
-        FROM unnest($6::bigint[], $7::bigint[], $8::bigint[]) AS range (key, start, stop), LATERAL (
+        SELECT range.key, stop FROM range, LATERAL (
             SELECT FROM harness_sessions WHERE key = range.key AND indexed_seq = start
             FOR NO KEY UPDATE SKIP LOCKED
         ) AS session
-        WHERE (SELECT count(*) FROM stored) >= 0
+        WHERE (SELECT count(*) FROM stored) >= 0 AND $9::bigint <= (
+            SELECT sum((
+                SELECT count(*) FROM harness_texts WHERE session = key AND seq >= start AND seq < stop
+            )) FROM range
+        )
     )
     UPDATE harness_sessions AS session
     SET indexed_seq = (SELECT stop FROM unlocked WHERE key = session.key)
@@ -116,8 +128,8 @@ async fn index_first(
         // A damaged line should not hide the others.
         let Some(text) = parse_event(line.get(2)).as_ref().and_then(text_of) else { continue };
         for (part, folded) in (0..).zip(grams::parts(&SearchText::fold_case(&text))) {
-            if texts.bytes >= BATCH_BYTES {
-                std::mem::take(&mut texts).store(database, &[]).await?;
+            if texts.bytes >= STATEMENT_BYTES {
+                texts.store(database, &[]).await?;
             }
             texts.push(line.get(0), line.get(1), part, folded);
             tokio::task::coop::consume_budget().await;
@@ -160,6 +172,8 @@ struct Texts {
     folded: Vec<Vec<u8>>,
     grams: Vec<String>,
     bytes: usize,
+    /// How many rows of the same batch were stored before these.
+    earlier: i64,
 }
 
 impl Texts {
@@ -172,13 +186,15 @@ impl Texts {
         self.bytes += folded.len();
     }
 
-    /// `done` are the ranges that these rows complete.
-    async fn store(self, database: &Database, done: &[Range]) -> Result<(), StoreError> {
-        let Self { sessions, seqs, parts, folded, grams, .. } = &self;
+    /// Moves the rows to the table. `done` are the ranges that they complete.
+    async fn store(&mut self, database: &Database, done: &[Range]) -> Result<(), StoreError> {
+        let Self { sessions, seqs, parts, folded, grams, earlier, .. } = &*self;
         let [keys, starts, stops] = &columns(done);
-        let parameters: [&(dyn tokio_postgres::types::ToSql + Sync); 8] =
-            [sessions, seqs, parts, folded, grams, keys, starts, stops];
-        database.query_within(BATCH_LIMIT, STORE, &parameters).await.map(drop)
+        let parameters: [&(dyn tokio_postgres::types::ToSql + Sync); 9] =
+            [sessions, seqs, parts, folded, grams, keys, starts, stops, earlier];
+        database.query_within(BATCH_LIMIT, STORE, &parameters).await?;
+        *self = Self { earlier: earlier + seqs.len() as i64, ..Self::default() };
+        Ok(())
     }
 }
 
