@@ -51,12 +51,6 @@ impl Blueprint {
         self.children.iter_mut().for_each(Self::require_declarations);
     }
 
-    /// Whether it or a child lists the service.
-    pub(crate) fn declares(&self, service: &str) -> bool {
-        self.provides.unwrap_or_default().contains(&service)
-            || self.children.iter().any(|child| child.declares(service))
-    }
-
     pub(crate) fn check(&self) -> anyhow::Result<()> {
         catch_unwind(AssertUnwindSafe(&*self.check)).unwrap_or_else(|_| Err(anyhow!("it panicked")))
     }

@@ -252,8 +252,11 @@ impl Mounts {
         self.table.lock().get(&id?)?.blueprint.provides
     }
 
-    pub(crate) fn is_active(&self, id: u64) -> bool {
-        self.table.lock().get(&id).and_then(Mount::order).is_some()
+    /// Whether a mount is running and has no children.
+    pub(crate) fn is_active_leaf(&self, id: u64) -> bool {
+        let table = self.table.lock();
+        table.get(&id).and_then(Mount::order).is_some()
+            && table.values().all(|mount| mount.parent.mount != Some(id))
     }
 
     /// The outermost ancestor of a mount.

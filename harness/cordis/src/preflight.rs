@@ -13,7 +13,8 @@ pub(crate) struct Candidate<'a> {
     pub(crate) realms: &'a BTreeMap<String, String>,
     /// The edit adds or changes it.
     pub(crate) is_new: bool,
-    /// What it and its children provide now, if it is running and the edit leaves it as it is.
+    /// What it provides now, if it is running and the edit leaves it as it is. `None` too if it has
+    /// children, since the edit may start or stop those.
     pub(crate) provided: Option<Vec<ServiceKey>>,
 }
 
@@ -36,11 +37,12 @@ pub(crate) fn problems(
     while let Some(next) = waiting.iter().position(|part| part.missing(&providers).is_empty()) {
         let part = waiting.remove(next);
         let Part { row, blueprint } = part;
-        knows_all &= blueprint.provides.is_some() || row.provided.is_some();
+        let provides = part.provides();
+        knows_all &= provides.is_some();
         if row.is_new {
             problems.extend(blueprint.check().err().map(|error| part.failure(&error)));
         }
-        for key in part.provides() {
+        for key in provides.unwrap_or_default() {
             if let Some(provider) = providers.get(&key).cloned() {
                 problems.push(part.failure(&taken(&key.0, &provider)));
             } else {
@@ -70,11 +72,12 @@ impl Part<'_> {
         names.filter(|name| !providers.contains_key(&self.key(name))).map(str::to_owned).collect()
     }
 
-    /// What it declares. A running row also has whatever it was seen to provide beyond that.
-    fn provides(&self) -> Vec<ServiceKey> {
-        let declared = self.blueprint.provides.unwrap_or_default().iter().map(|it| self.key(it));
-        let seen = self.row.provided.iter().flatten().filter(|_| self.blueprint.row.is_some());
-        declared.chain(seen.filter(|key| !self.blueprint.declares(&key.0)).cloned()).collect()
+    /// What it declares, or else what it provides now. `None` if only mounting it can tell.
+    fn provides(&self) -> Option<Vec<ServiceKey>> {
+        match self.blueprint.provides {
+            Some(declared) => Some(declared.iter().map(|service| self.key(service)).collect()),
+            None => self.row.provided.clone(),
+        }
     }
 
     fn failure(&self, error: &dyn std::fmt::Display) -> Problem {

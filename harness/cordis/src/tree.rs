@@ -147,7 +147,9 @@ impl Tree {
                 blueprint,
                 realms: &identity.surroundings.realms,
                 is_new: kept.is_none(),
-                provided: kept.filter(|id| mounts.is_active(**id)).and_then(|id| by_row.remove(id)),
+                provided: kept
+                    .filter(|id| mounts.is_active_leaf(**id))
+                    .and_then(|id| by_row.remove(id)),
             }
         });
         preflight::problems(&candidates.collect::<Vec<_>>(), others)

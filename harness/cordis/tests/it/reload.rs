@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cordis::{Child, Context, Loader, NoConfig, Plugin, Service};
+use cordis::{Child, Context, Loader, Need, NoConfig, Plugin, Service};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -58,10 +58,46 @@ impl Plugin for Family {
     }
 }
 
-/// `store-disk` is added last, and so may provide what it likes, as an outside plugin does.
+/// Provides `extra` while there is a store.
+struct Addon;
+
+impl Plugin for Addon {
+    const NAME: &'static str = "addon";
+    const ABOUT: &'static str = "Provides a service that needs the store.";
+    type Config = NoConfig;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<dyn Store>()]
+    }
+
+    async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
+        ctx.provide(Arc::new(Declared::default()))?;
+        Ok(())
+    }
+}
+
+struct Outsider;
+
+impl Plugin for Outsider {
+    const NAME: &'static str = "outsider";
+    const ABOUT: &'static str = "Has a child that it does not declare.";
+    type Config = NoConfig;
+
+    async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
+        ctx.optional_plugin::<Addon>(NoConfig {});
+        Ok(())
+    }
+}
+
+/// The plugins that are added last may provide what they like, as outside plugins do.
 async fn running() -> Rig {
     let (mut rig, mut catalog) = (Rig::new(), catalog());
-    catalog.add::<Declared>().add::<Family>().require_declarations().add::<Disk>();
+    catalog
+        .add::<Declared>()
+        .add::<Family>()
+        .require_declarations()
+        .add::<Disk>()
+        .add::<Outsider>();
     rig.loader = Loader::new(catalog, rig.dir.path().join("main.yml"));
     rig.apply(&format!("{RUNNING}- name: echo")).await.unwrap();
     rig
@@ -91,6 +127,14 @@ async fn a_service_may_move_to_a_child_or_to_a_plugin_that_declares_nothing() {
     let rig = running().await;
     rig.apply("- name: family").await.unwrap();
     assert_eq!(rig.apply(RUNNING).await.unwrap(), ["-reader ", "+disk ", "+reader "]);
+}
+
+#[tokio::test]
+async fn an_edit_may_start_the_undeclared_child_of_a_row_that_stays() {
+    let rig = running().await;
+    rig.apply("- name: outsider").await.unwrap();
+    let edit = "- name: outsider\n- name: declared\n- {name: reader, inject: [extra]}";
+    assert_eq!(rig.apply(edit).await.unwrap(), ["+reader "]);
 }
 
 #[tokio::test]
