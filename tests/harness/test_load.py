@@ -163,6 +163,24 @@ def test_a_request_counts_until_its_call_ends(server, model):
     eventually(lambda: scrape(server)[REQUESTS] == 0)
 
 
+def test_an_idle_websocket_holds_nothing_of_its_last_message(server, peers):
+    call = envelope(1, "sessions/cancel", server.create()).ljust(8 * MIB)
+    peer = open_socket(peers, server)
+    peer.sendall(frame_head(len(call)) + call)
+    received = b""
+    while b"server-response" not in received:
+        received += peer.recv(4096) or pytest.fail("the socket was closed")
+    assert scrape(server)[REQUESTS] == 0
+
+
+def test_a_stream_counts_until_it_ends(server):
+    stream = server.stream("sessions/follow", server.create())
+    next(stream)
+    eventually(lambda: scrape(server)[REPLIES] == 32 << 10)
+    stream.close()
+    eventually(lambda: scrape(server)[REPLIES] == 0)
+
+
 def test_strangers_take_none_of_the_budgets(server, peers):
     for path in ["/api/v1/sessions/list", "/api/$batch", "/api/login", "/metrics", "/healthz"]:
         stranger = {"authorization": "none", "content_length": 16 * MIB}

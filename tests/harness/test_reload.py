@@ -1,5 +1,6 @@
 """Edits of the config while a turn runs, with prompts queued behind it."""
 
+import contextlib
 import json
 import threading
 
@@ -52,15 +53,26 @@ class Busy:
         assert all(line in logged for line in shown["configError"].splitlines())
         return shown["configError"]
 
+    @contextlib.contextmanager
+    def half_applied(self, patch):
+        """Begins an edit that stays half applied until the block ends, and is then undone."""
+        gate = self.harness.outside / "gate"
+        held = fails_after(f"until [ -e {gate} ]; do sleep 0.05; done")
+        self.patch.write_text(json.dumps([patch, held]))
+        try:
+            yield
+        finally:
+            gate.touch()
+
+    def count(self, kind):
+        """Of the session's events. It only reads, so it resumes nothing."""
+        events = self.server.call("sessions/history", self.session)["events"]
+        return sum(event["type"] == kind for event in events)
+
     def endings(self, count):
-        """How the turns ended, once so many have. It only reads, so it resumes nothing."""
-
-        def ended():
-            events = self.server.call("sessions/history", self.session)["events"]
-            return sum(event["type"] == "turn/end" for event in events) >= count
-
+        """How the turns ended, once so many have."""
         self.release.set()
-        eventually(ended)
+        eventually(lambda: self.count("turn/end") >= count)
         self.server.idle(self.session)
         return [it["reason"]["kind"] for it in data_of(self.harness.log(self.session), "turn/end")]
 
@@ -72,9 +84,9 @@ def busy(harness, model):
     busy.release.set()
 
 
-def slow_to_mount(seconds):
-    """A row that keeps an edit half applied for a while, and then fails."""
-    server = {"serverName": "slow", "command": "sleep", "args": [str(seconds)]}
+def fails_after(script):
+    """A row that keeps an edit half applied while `script` runs, and then fails."""
+    server = {"serverName": "slow", "command": "sh", "args": ["-c", script]}
     return {"insert": [{"name": "mcp-client", "config": server | {"failOnStartupError": True}}]}
 
 
@@ -104,7 +116,7 @@ def test_a_refused_edit_restarts_nothing(busy, edit, cause):
 
 
 def test_a_failure_that_only_mounting_shows_loses_no_prompt(busy, model):
-    reason = busy.queue().refuse(PERSONA, slow_to_mount(1))
+    reason = busy.queue().refuse(PERSONA, fails_after("sleep 0.2"))
     restarted = reason.split("these rows were restarted: ")[1].split(", ")
     assert "agent" in restarted and "llm-deepseek" not in restarted
     assert busy.endings(3) == [ABORTED, COMPLETED, COMPLETED]
@@ -152,8 +164,10 @@ def test_queued_prompts_go_to_the_new_model(busy):
 
 def test_queued_prompts_wait_while_an_edit_has_the_model_away(busy):
     tree = busy.queue().server.stream("plugins/watch")
-    busy.patch.write_text(json.dumps([{"id": "llm-deepseek", "disabled": True}, slow_to_mount(2)]))
-    busy.server.until("sessions/defaults", None, lambda it: "model" not in it)
+    with busy.half_applied({"id": "llm-deepseek", "disabled": True}):
+        busy.server.until("sessions/defaults", None, lambda it: "model" not in it)
+        busy.release.set()
+        eventually(lambda: busy.count("assistant/message"))
     assert busy.endings(3) == [COMPLETED] * 3
     assert "llm-deepseek" in tree.until(lambda it: "configError" in it)["configError"]
 

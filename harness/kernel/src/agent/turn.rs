@@ -201,7 +201,7 @@ impl Turn {
     }
 
     /// While an edit of the config is half applied, the model, a tool or the policy may be away.
-    async fn wait_for_config(&self) {
+    pub(super) async fn wait_for_config(&self) {
         let ctx = self.agent.context();
         if ctx.is_reloading() {
             self.cancellation.run_until_cancelled(ctx.reloaded()).await;
