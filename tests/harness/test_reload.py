@@ -7,7 +7,7 @@ import threading
 import pytest
 from api_client import Server
 from driver import DEADLINE, data_of, eventually
-from scripted_model import ScriptedModel, repeat
+from scripted_model import ScriptedModel, bash, repeat, say, together
 
 PERSONA = {"id": "agent", "config": {"persona": "You are terse."}}
 ABORTED, COMPLETED = "aborted", "completed"
@@ -170,6 +170,19 @@ def test_queued_prompts_wait_while_an_edit_has_the_model_away(busy):
         eventually(lambda: busy.count("assistant/message"))
     assert busy.endings(3) == [COMPLETED] * 3
     assert "llm-deepseek" in tree.until(lambda it: "configError" in it)["configError"]
+
+
+def test_a_tool_call_waits_while_an_edit_has_the_policy_away(busy, harness, model):
+    first = bash("touch began; until [ -e go ]; do sleep 0.05; done")
+    model.script(together(first, bash("echo $((6 * 7))")), say("Done."))
+    busy.server.prompt(busy.session, "first")
+    eventually((harness.cwd / "began").exists)
+    with busy.half_applied({"id": "sandbox-policy", "disabled": True}):
+        busy.server.until("sessions/defaults", None, lambda it: it["mode"] == "danger-full-access")
+        (harness.cwd / "go").touch()
+        eventually(lambda: busy.count("tool/call") == 2)
+    assert busy.endings(1) == [COMPLETED]
+    assert model.requests[-1].tool_results[1].strip() == "42"
 
 
 def test_queued_prompts_wait_until_a_model_is_back(busy):

@@ -43,6 +43,7 @@ impl Turn {
             }
             if !batch.is_empty() {
                 let stored = log.flush().await;
+                self.wait_for_config().await;
                 running.extend(batch.into_iter().map(|call| self.start(call, &stored)));
                 halt = stored.err().map(Halt::from);
             }
