@@ -250,14 +250,20 @@ export type HistoryPage = {
 export type HistoryRequest = {
   /** Only events with a lower `seq`. Pass the first of one page to get the page before it. */
   before: number | null;
-  /** How many events, by default 200. A page has more if that keeps a step whole. */
+  /**
+   * How many events, by default 200. A page has more if that keeps a step whole, and fewer
+   * once it holds 8 MiB.
+   */
   limit: number | null;
 };
 
 export type HistoryRequestInput = {
   /** Only events with a lower `seq`. Pass the first of one page to get the page before it. */
   before?: number | null;
-  /** How many events, by default 200. A page has more if that keeps a step whole. */
+  /**
+   * How many events, by default 200. A page has more if that keeps a step whole, and fewer
+   * once it holds 8 MiB.
+   */
   limit?: number | null;
 };
 

@@ -168,6 +168,11 @@ impl SessionsClient<'_> {
         client::__private::Request::new(self.0, "sessions/defaults").value()
     }
 
+    /// Deletes a session with those of its subagents. If it is open, it is closed first. Its forks stay.
+    pub fn delete(self, agent_id: SessionId) -> client::Call<(), SessionsDeleteError> {
+        client::__private::Request::new(self.0, "sessions/delete").argument("agentId", agent_id).value()
+    }
+
     /// The newest events and the session's state, and then all that happens. After a cut it goes
     /// on with no gap and no repeat.
     pub fn follow(self, agent_id: SessionId) -> client::StreamCall<SessionUpdate, SessionsFollowError> {
@@ -931,7 +936,8 @@ json!(HistoryPage { (Self) object([] events: required "events", has_more: requir
 pub struct HistoryRequestInput {
     /// Only events with a lower `seq`. Pass the first of one page to get the page before it.
     pub before: Option<u64>,
-    /// How many events, by default 200. A page has more if that keeps a step whole.
+    /// How many events, by default 200. A page has more if that keeps a step whole, and fewer
+    /// once it holds 8 MiB.
     pub limit: Option<u16>,
 }
 json!(HistoryRequestInput { (Self) object([] before: optional "before", limit: optional "limit"); });
@@ -1452,6 +1458,28 @@ pub enum SessionsCreateError {
     StoreFailed { reason: String },
 }
 json!(SessionsCreateError {
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `sessions/delete` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum SessionsDeleteError {
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(SessionsDeleteError {
     (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
     (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
     (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");

@@ -59,6 +59,21 @@ export interface MethodsSignatures {
   /** What a new session gets, and the models to choose from. */
   defaults(options?: r.CallOptions): r.Call<t.SessionDefaults>;
 
+  /** Deletes a session with those of its subagents. If it is open, it is closed first. Its forks stay. */
+  delete(agentId: t.SessionId, options?: r.CallOptions): r.Call<
+    void,
+    /** No session has the id. */
+    | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
+    /** Another process has the session open, or it is closing. */
+    | r.RemoteError<"session-busy", { reason: string }>
+    /** The session can be read, and not changed. */
+    | r.RemoteError<"agent-busy", { reason: string }>
+    /** The request makes no sense, and nothing was changed. */
+    | r.RemoteError<"invalid-request", { reason: string }>
+    /** The log is damaged, or the disk or database failed. */
+    | r.RemoteError<"store-failed", { reason: string }>
+  >;
+
   /**
    * The newest events and the session's state, and then all that happens. After a cut it goes
    * on with no gap and no repeat.
@@ -283,6 +298,21 @@ export interface Scoped0Signatures {
 
   /** Changes the session's permission mode or model, from its next step on. */
   configure(request: t.ConfigureRequestInput, options?: r.CallOptions): r.Call<
+    void,
+    /** No session has the id. */
+    | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
+    /** Another process has the session open, or it is closing. */
+    | r.RemoteError<"session-busy", { reason: string }>
+    /** The session can be read, and not changed. */
+    | r.RemoteError<"agent-busy", { reason: string }>
+    /** The request makes no sense, and nothing was changed. */
+    | r.RemoteError<"invalid-request", { reason: string }>
+    /** The log is damaged, or the disk or database failed. */
+    | r.RemoteError<"store-failed", { reason: string }>
+  >;
+
+  /** Deletes a session with those of its subagents. If it is open, it is closed first. Its forks stay. */
+  delete(options?: r.CallOptions): r.Call<
     void,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>

@@ -14,6 +14,8 @@ declare module "./SessionService.api" {
     create: MethodsSignatures["create"];
     /** What a new session gets, and the models to choose from. */
     defaults: MethodsSignatures["defaults"];
+    /** Deletes a session with those of its subagents. If it is open, it is closed first. Its forks stay. */
+    delete: MethodsSignatures["delete"];
     /**
      * The newest events and the session's state, and then all that happens. After a cut it goes
      * on with no gap and no repeat.
@@ -47,6 +49,8 @@ declare module "./SessionService.api" {
     cancel: Scoped0Signatures["cancel"];
     /** Changes the session's permission mode or model, from its next step on. */
     configure: Scoped0Signatures["configure"];
+    /** Deletes a session with those of its subagents. If it is open, it is closed first. Its forks stay. */
+    delete: Scoped0Signatures["delete"];
     /**
      * The newest events and the session's state, and then all that happens. After a cut it goes
      * on with no gap and no repeat.

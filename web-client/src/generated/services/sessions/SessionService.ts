@@ -13,6 +13,7 @@ const service: ServiceModule<Methods, Scopes> = {
     configure: { args: ["agentId", "request"], scope: ["agent", "agentId"] },
     create: { args: ["request"] },
     defaults: { args: [] },
+    delete: { args: ["agentId"], scope: ["agent", "agentId"] },
     follow: { args: ["agentId"], scope: ["agent", "agentId"], start: resumable },
     fork: { args: ["agentId"], scope: ["agent", "agentId"] },
     get: { args: ["agentId"], scope: ["agent", "agentId"] },
