@@ -1,13 +1,16 @@
 """Crashes, rivals, damage and full disks."""
 
+import fcntl
 import json
 import random
 import resource
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 import zstandard
+from api_client import Server
 from driver import data_of, eventually, tool_results
 from rpc_client import Client, blocks
 from scripted_model import bash, say, together
@@ -163,3 +166,23 @@ def test_a_long_line_shares_its_frame_with_no_other(harness):
         rest = decoder.unused_data
     assert {frame.count(b"\n") for frame in long_frames} == {1}
     assert harness.command("sessions", "export", "s").stdout == grown
+
+
+def test_a_stuck_lock_on_new_ids_fails_new_sessions_and_holds_up_no_turn(harness):
+    server, lock = Server(harness), harness.sessions / "ids.lock"
+    session = server.create()
+    server.run(session, "first")
+
+    def waiters():
+        return [
+            it for it in psutil.Process(server.process.pid).open_files() if it.path == str(lock)
+        ]
+
+    with lock.open("w") as held, ThreadPoolExecutor(8) as pool:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        new = [pool.submit(server.refusal, "sessions/create", request={}) for _ in range(8)]
+        eventually(lambda: len(waiters()) == 8)
+        server.run(session, "second")
+        assert not any(it.done() for it in new)
+        assert all(it.result() for it in new)
+    server.run(server.create(), "third")

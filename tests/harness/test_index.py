@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import sqlite3
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -67,7 +68,7 @@ def test_a_turn_that_another_process_ended_is_found_at_once(harness, model):
         assert found(server, f"{number}번") == [f"s{number % 2}"]
     assert found(server, "함") == ["s0", "s1"]
     assert index_of(harness).stat().st_mode & 0o777 == 0o600
-    assert [path.name for path in harness.sessions.iterdir() if path.is_file()] == ["index.sqlite"]
+    assert list(harness.sessions.glob("index*")) == [index_of(harness)]
 
 
 def test_a_process_that_never_asks_makes_no_index(harness):
@@ -128,6 +129,30 @@ def test_a_deleted_session_leaves_no_text_in_the_index(harness):
         left = b"".join(path.read_bytes() for path in harness.sessions.glob("index.sqlite*"))
         assert not any(letter.encode() in left for letter in secret)
         assert indexed(harness) == 30
+
+
+def test_a_repeated_delete_finishes_one_that_was_killed(harness):
+    log = write(harness, "s", "the secret is 쀍뷁쒥꿿")
+    assert found(server := Server(harness), "secret") == ["s"]
+    server.kill()
+    # This is what a kill leaves just after the rename.
+    (staging := harness.sessions / ".store/staging").mkdir(parents=True)
+    log.parent.rename(staging / str(uuid.uuid4()))
+    (stray := staging / ".DS_Store").write_text("not ours")
+    assert ".DS_Store" not in harness.command("sessions", "delete", "s").stderr
+    assert list(staging.iterdir()) == [stray]
+    assert "쀍".encode() not in index_of(harness).read_bytes()
+
+
+def test_a_few_large_events_are_read_in_full_only_once(harness):
+    server = Server(harness)
+    for _ in range(2):
+        size = write(harness, "s", *["words"] * 20, padding=200_000).stat().st_size
+        server.call("sessions/get", "s")
+        # Where file times are coarse, the next read may still have to check the whole log.
+        eventually(
+            lambda s=size: bytes_read(server, lambda: server.call("sessions/get", "s")) < s / 20
+        )
 
 
 def test_more_changes_than_the_system_queues_are_all_seen(harness):

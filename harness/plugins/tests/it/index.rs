@@ -236,7 +236,12 @@ async fn folders_may_appear_move_and_be_links() {
 
 #[tokio::test]
 async fn an_index_that_cannot_be_trusted_is_rebuilt() {
-    let harms: [fn(&Folder); 6] = [
+    let harms: [fn(&Folder); 8] = [
+        |it| {
+            let pipe = it.index().with_extension("sqlite-journal");
+            assert!(std::process::Command::new("mkfifo").arg(pipe).status().unwrap().success());
+        },
+        |it| it.sql().execute_batch("UPDATE logs SET path = CAST('p1/../x' AS BLOB)").unwrap(),
         |it| fs::remove_file(it.index()).unwrap(),
         |it| fs::write(it.index(), "").unwrap(),
         |it| fs::write(it.index(), "no database ".repeat(999)).unwrap(),
@@ -255,6 +260,18 @@ async fn an_index_that_cannot_be_trusted_is_rebuilt() {
         folder.say(1, "new words");
         assert_eq!(folder.found("words").await, ["s0", "s1"]);
         assert_eq!(folder.number("SELECT count(*) FROM texts"), 2);
+    }
+}
+
+#[tokio::test]
+async fn a_log_that_is_a_link_is_searched_as_it_grows() {
+    let (folder, away) = (Folder::new(), tempfile::tempdir().unwrap());
+    folder.say(0, "first");
+    fs::rename(folder.log(0), away.path().join("log")).unwrap();
+    std::os::unix::fs::symlink(away.path().join("log"), folder.log(0)).unwrap();
+    for word in ["second", "third", "fourth"] {
+        folder.say(0, word);
+        assert_eq!(folder.found(word).await, ["s0"]);
     }
 }
 

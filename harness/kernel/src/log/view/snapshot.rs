@@ -1,5 +1,7 @@
 //! All that an agent needs to go on with a session, and the form in which stores cache it.
 
+use std::io;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -8,6 +10,8 @@ use crate::log::{Body, EndReason, Event};
 
 /// Raise it with any change to what the fold gives, so that cached results are worked out again.
 const FOLD_VERSION: u32 = 1;
+/// So that 1 MiB of data weighs one interval, however few events hold it.
+const BYTES_PER_WEIGHT: u64 = (1 << 20) / Snapshot::INTERVAL;
 
 /// A session's view and the model's history, after the same events.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -62,7 +66,12 @@ impl Snapshot {
 
     /// Roughly what it costs to read and fold an event.
     pub fn weight(event: &Event) -> u64 {
-        if event.is_chunk() { 1 } else { 16 }
+        let mut bytes = ByteCount(event.stored_bytes() as u64);
+        if event.is_fully_typed() {
+            // It was not read from a store, so its size is not known yet.
+            drop(serde_json::to_writer(&mut bytes, event.body()));
+        }
+        (bytes.0 / BYTES_PER_WEIGHT).max(if event.is_chunk() { 1 } else { 16 })
     }
 
     /// The part that readers need.
@@ -79,6 +88,19 @@ impl Snapshot {
     pub fn decode(view: SessionView, history: &[u8]) -> Option<Self> {
         let (next_seq, history): (u64, History) = decode(history)?;
         (next_seq == view.next_seq && history.is_consistent()).then_some(Self { view, history })
+    }
+}
+
+struct ByteCount(u64);
+
+impl io::Write for ByteCount {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -17,11 +17,15 @@ pub(super) fn folder_in(session: &Path) -> PathBuf {
     session.join("blobs")
 }
 
+/// `None` if the file is not named by a hash.
+pub(super) fn id_of(file: &Path) -> Option<BlobId> {
+    file.file_name()?.to_str()?.parse().ok()
+}
+
 pub(super) fn list(session: &Path) -> Result<Vec<BlobId>, StoreError> {
     let folder = folder_in(session);
     let files = disk::entries(&folder).map_err(failed("list", &folder))?;
-    let mut ids: Vec<_> =
-        files.iter().filter_map(|file| file.file_name()?.to_str()?.parse().ok()).collect();
+    let mut ids: Vec<_> = files.iter().filter_map(|file| id_of(file)).collect();
     ids.sort();
     Ok(ids)
 }
@@ -38,6 +42,7 @@ pub(super) fn get(session: &Path, id: &BlobId) -> Result<Option<Vec<u8>>, StoreE
 pub(super) fn put(root: &Path, session: &Path, bytes: &[u8]) -> Result<BlobId, StoreError> {
     let (id, folder) = (BlobId::of(bytes)?, folder_in(session));
     let put = || {
+        disk::refuse_unless_folder(&folder)?;
         let staged = Staged::new(root)?;
         let file = stage(root, &staged.folder, &id, bytes)?;
         // Not the folders above it, which would bring back a session that was just deleted.
@@ -52,7 +57,7 @@ pub(super) fn put(root: &Path, session: &Path, bytes: &[u8]) -> Result<BlobId, S
 
 /// Puts a blob in a staged folder, and gives its file. Its contents are durable, but not its name.
 pub(super) fn stage(root: &Path, staged: &Path, id: &BlobId, bytes: &[u8]) -> io::Result<PathBuf> {
-    let (folder, pool) = (folder_in(staged), layout::blob_pool(root));
+    let (folder, pool) = (folder_in(staged), layout::blob_pool(root)?);
     let (path, pooled) = (folder.join(id.as_str()), pool.join(id.as_str()));
     disk::create_folders(&folder)?;
     if path.exists() {

@@ -5,8 +5,16 @@ use std::io::{self, ErrorKind};
 use std::ops::Deref;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-/// An open file or folder that is locked with `flock` until this is dropped.
+/// How long a lock is waited for. Its holder may be a process that is stopped.
+const LOCK_WAIT: Duration = Duration::from_secs(10);
+const LOCK_POLL: Duration = Duration::from_millis(1);
+
+/// An open file that is locked with `flock` until this is dropped.
+///
+/// NFS does not share a lock on a folder, and gives an exclusive one only on a file that is open
+/// for writing.
 pub(super) struct Locked(File);
 
 impl Locked {
@@ -20,11 +28,24 @@ impl Locked {
     }
 
     pub(super) fn exclusive(path: &Path) -> io::Result<Self> {
-        File::open(path).and_then(|file| file.lock().map(|()| Self(file)))
+        Self::wait_for(path, File::try_lock)
     }
 
     pub(super) fn shared(path: &Path) -> io::Result<Self> {
-        File::open(path).and_then(|file| file.lock_shared().map(|()| Self(file)))
+        Self::wait_for(path, File::try_lock_shared)
+    }
+
+    fn wait_for(path: &Path, lock: fn(&File) -> Result<(), TryLockError>) -> io::Result<Self> {
+        let (file, began) = (lock_file(path)?, Instant::now());
+        while began.elapsed() < LOCK_WAIT {
+            match lock(&file) {
+                Ok(()) => return Ok(Self(file)),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_POLL),
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+        }
+        let cause = format!("another process has held {} for {LOCK_WAIT:?}", path.display());
+        Err(io::Error::new(ErrorKind::TimedOut, cause))
     }
 
     /// The last holder of the lock may have moved the file after we opened it.
@@ -53,6 +74,26 @@ pub(super) fn own_file() -> OpenOptions {
     let mut options = File::options();
     options.mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
     options
+}
+
+/// Opens an empty file that serves only to be locked, and makes it if need be.
+pub(super) fn lock_file(path: &Path) -> io::Result<File> {
+    own_file().read(true).write(true).create(true).open(path)
+}
+
+/// Refuses a link, through which a write or a removal could reach any file, and names its target.
+pub(super) fn refuse_link(path: &Path) -> io::Result<()> {
+    let Ok(target) = path.read_link() else { return Ok(()) };
+    Err(io::Error::other(format!("{} is a link to {}", path.display(), target.display())))
+}
+
+/// Refuses all but a real folder, or nothing.
+pub(super) fn refuse_unless_folder(path: &Path) -> io::Result<()> {
+    if path.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+        refuse_link(path)?;
+        return Err(io::Error::other(format!("{} is not a folder", path.display())));
+    }
+    Ok(())
 }
 
 /// Makes a folder, unless it exists. Its parent must.

@@ -1,7 +1,7 @@
 //! Adds and removes whole sessions, each by one rename of its folder.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,13 +11,15 @@ use harness_kernel::log::{BlobId, Event, Header, NewBlobs, NewLog, SessionId, St
 use super::disk::{self, Locked};
 use super::reader::Place;
 use super::staging::{self, Staged};
-use super::{Config, blobs, blocking, failed, layout, segments, writer};
+use super::{
+    CHANGES, Config, blobs, blocking, blocking_in, failed, layout, segments, sidecar, writer,
+};
 use crate::stores::lines;
 
 pub(super) async fn insert(config: Arc<Config>, log: NewLog) -> Result<(), StoreError> {
     let NewLog { header, events, blobs } = log;
     StoreError::unless_contiguous(0, &events)?;
-    let mut new = blocking(move || NewSession::stage(config, header, &events)).await?;
+    let mut new = blocking_in(&CHANGES, move || NewSession::stage(config, header, &events)).await?;
     match blobs {
         NewBlobs::SharedWith(id) => new = blocking(move || new.share_blobs_of(&id)).await?,
         NewBlobs::Given(mut given) => {
@@ -26,7 +28,7 @@ pub(super) async fn insert(config: Arc<Config>, log: NewLog) -> Result<(), Store
             }
         }
     }
-    blocking(move || new.publish()).await
+    blocking_in(&CHANGES, move || new.publish()).await
 }
 
 /// A session that nobody can see yet.
@@ -87,18 +89,30 @@ impl NewSession {
             }
             disk::sync(staged)?;
             disk::create_folder(project)?;
-            disk::sync(root)?;
-            // A folder with no log is in the way if a crash came before a header, or a log was removed.
-            folder.exists().then(|| Staged::new(root)).transpose()
+            disk::sync(root)
         };
-        let leftover = prepare().map_err(&failed)?;
+        prepare().map_err(&failed)?;
         let claim = layout::claim(root, &self.id)?;
-        if let Some(leftover) = &leftover {
-            fs::rename(folder, &leftover.folder).map_err(&failed)?;
-        }
+        clear(root, folder).map_err(&failed)?;
         fs::rename(staged, folder).map_err(&failed)?;
         drop(claim);
         sync_or_undo(project, folder, staged).map_err(&failed)
+    }
+}
+
+/// Makes way for a new session where a crash came before a header, or a log was removed by hand.
+/// It refuses a folder that holds more than those leave. The caller has claimed the id.
+pub(super) fn clear(root: &Path, folder: &Path) -> io::Result<()> {
+    disk::refuse_unless_folder(folder)?;
+    let is_leftover = |path: &PathBuf| {
+        let is_empty = path.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
+        (is_empty && layout::log_paths(folder).contains(path))
+            || sidecar::NAMES.iter().any(|name| path.ends_with(name))
+            || *path == blobs::folder_in(folder)
+    };
+    match disk::entries(folder)?.into_iter().find(|path| !is_leftover(path)) {
+        Some(other) => Err(io::Error::other(format!("{} is in the way", other.display()))),
+        None => staging::remove_session(root, folder),
     }
 }
 
@@ -110,19 +124,40 @@ pub(super) fn delete(root: &Path, id: &SessionId) -> Result<(), StoreError> {
         staging::sweep(root);
         return Err(StoreError::NotFound(id.clone()));
     }
-    let _locks = logs.iter().map(|log| writer::lock(id, log)).collect::<Result<Vec<_>, _>>()?;
+    for path in logs.iter().flat_map(|log| [layout::folder_of(log), log.as_path()]) {
+        disk::refuse_link(path).map_err(failed("delete", path))?;
+    }
+    let locks = logs.iter().map(|log| writer::lock(id, log)).collect::<Result<Vec<_>, _>>()?;
     let mut folders: Vec<_> = logs.iter().map(|log| layout::folder_of(log)).collect();
     folders.dedup();
-    for folder in folders {
-        let remove = || {
-            let staged = Staged::new(root)?;
-            fs::rename(folder, &staged.folder)?;
-            // Before any file goes, or a power cut could bring back part of the session.
-            sync_or_undo(layout::folder_of(folder), &staged.folder, folder)
-        };
-        remove().map_err(failed("delete", folder))?;
-    }
-    Ok(())
+    let staged: Result<Vec<_>, _> = folders
+        .into_iter()
+        .map(|folder| match move_to_staging(root, folder) {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) =>
+            {
+                remove_in_place(root, folder).map(|()| None).map_err(failed("delete", folder))
+            }
+            moved => moved.map(Some).map_err(failed("delete", folder)),
+        })
+        .collect();
+    // NFS cannot remove a folder while a file in it is open.
+    drop(locks);
+    staged.map(drop)
+}
+
+fn move_to_staging(root: &Path, folder: &Path) -> io::Result<Staged> {
+    let staged = Staged::new(root)?;
+    fs::rename(folder, &staged.folder)?;
+    // Before any file goes, or a power cut could bring back part of the session.
+    sync_or_undo(layout::folder_of(folder), &staged.folder, folder).map(|()| staged)
+}
+
+/// Needs no free space. The log goes first, so that a crash leaves no session that lacks a blob.
+fn remove_in_place(root: &Path, folder: &Path) -> io::Result<()> {
+    layout::logs_in(folder).iter().try_for_each(fs::remove_file)?;
+    disk::sync(folder)?;
+    staging::remove_session(root, folder)
 }
 
 /// Makes a rename into or out of `project` durable, or else moves the folder back.

@@ -2,11 +2,13 @@
 //!
 //! What belongs to no one session lies in `<root>/.store`, too deep for DSH to take it for a log.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use harness_kernel::log::{Header, SessionId, StoreError, escape_name};
 
 use super::disk::{self, Locked};
+use super::stamp::Stamp;
 use super::{Compression, failed};
 
 const MAX_PROJECT_NAME: usize = 251;
@@ -35,17 +37,29 @@ pub(super) fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
-pub(super) fn staging_area(root: &Path) -> PathBuf {
-    root.join(".store/staging")
+pub(super) fn staging_area(root: &Path) -> io::Result<PathBuf> {
+    own_folder(root, ".store/staging")
 }
 
-pub(super) fn blob_pool(root: &Path) -> PathBuf {
-    root.join(".store/blobs")
+pub(super) fn blob_pool(root: &Path) -> io::Result<PathBuf> {
+    own_folder(root, ".store/blobs")
 }
 
-pub(super) fn release_requests(root: &Path) -> PathBuf {
+pub(super) fn release_requests(root: &Path) -> io::Result<PathBuf> {
     // A level deeper, since an id may look like the name of a log.
-    root.join(".store/release/requests")
+    own_folder(root, ".store/release/requests")
+}
+
+pub(super) fn staging_lock(root: &Path) -> io::Result<PathBuf> {
+    Ok(own_folder(root, ".store")?.join("staging.lock"))
+}
+
+/// A folder that need not exist yet. The store removes files there, so no part may be a link.
+fn own_folder(root: &Path, path: &str) -> io::Result<PathBuf> {
+    path.split('/').try_fold(root.to_owned(), |above, name| {
+        let folder = above.join(name);
+        disk::refuse_unless_folder(&folder).map(|()| folder)
+    })
 }
 
 fn project_name(cwd: Option<&Path>) -> String {
@@ -78,7 +92,8 @@ pub(super) fn locate(root: &Path, id: &SessionId) -> Result<PathBuf, StoreError>
 
 /// Refuses an id that any project has. While the lock lives, no other process can take an id.
 pub(super) fn claim(root: &Path, id: &SessionId) -> Result<Locked, StoreError> {
-    let lock = Locked::exclusive(root).map_err(failed("lock", root))?;
+    let lock =
+        Locked::exclusive(&root.join("ids.lock")).map_err(failed("add a session to", root))?;
     refuse_if_stored(root, id).map(|()| lock)
 }
 
@@ -99,13 +114,19 @@ pub(super) fn all_logs(root: &Path) -> Result<Vec<PathBuf>, StoreError> {
     Ok(logs)
 }
 
-/// An empty file is no log: a crash came before its header.
 pub(super) fn logs_in(session: &Path) -> Vec<PathBuf> {
-    let paths = [Compression::Zstd, Compression::None].map(|form| session.join(form.file_name()));
-    paths
-        .into_iter()
-        .filter(|path| path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0))
-        .collect()
+    log_paths(session).into_iter().filter(|path| stamp_of_log(path).is_some()).collect()
+}
+
+/// Where a session's folder may have its log.
+pub(super) fn log_paths(session: &Path) -> [PathBuf; 2] {
+    [Compression::Zstd, Compression::None].map(|form| session.join(form.file_name()))
+}
+
+/// `None` if no log is there. An empty file is none: a crash came before its header.
+pub(super) fn stamp_of_log(path: &Path) -> Option<Stamp> {
+    let file = path.metadata().ok().filter(|file| file.is_file() && file.len() > 0)?;
+    Some(Stamp::from(&file))
 }
 
 pub(super) fn folders_in(folder: &Path) -> Result<Vec<PathBuf>, StoreError> {

@@ -11,7 +11,7 @@ use super::{layout, sidecar};
 
 /// A log is folded again only when its file has changed.
 #[derive(Default)]
-pub(super) struct Listing(HashMap<PathBuf, Listed>);
+pub(super) struct Summaries(HashMap<PathBuf, Listed>);
 
 struct Listed {
     stamp: Stamp,
@@ -19,7 +19,7 @@ struct Listed {
     in_turn: bool,
 }
 
-impl Listing {
+impl Summaries {
     pub(super) fn refresh(&mut self, root: &Path) -> Result<Vec<SessionSummary>, StoreError> {
         let mut before = std::mem::take(&mut self.0);
         for path in layout::all_logs(root)? {

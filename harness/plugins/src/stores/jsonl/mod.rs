@@ -24,8 +24,8 @@ use async_trait::async_trait;
 use cordis::{Context, Plugin, Service};
 use futures_util::stream::BoxStream;
 use harness_kernel::log::{
-    Acquired, BlobId, Header, ListQuery, NewLog, Pages, SessionId, SessionSummary, SessionView,
-    Store, StoreError, Writer,
+    Acquired, BlobId, Header, ListQuery, Listing, NewLog, Pages, SessionId, SessionSummary,
+    SessionView, Store, StoreError, Writer,
 };
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -35,7 +35,7 @@ use tokio::sync::Semaphore;
 
 use self::index::Index;
 use self::layout::folder_of;
-use self::listing::{Listing, Locks};
+use self::listing::{Locks, Summaries};
 use self::reader::Reader;
 use self::release::ReleaseRequests;
 use self::writer::LogFile;
@@ -98,7 +98,7 @@ impl Plugin for SessionPersistenceJsonl {
 /// A folder of session logs.
 pub struct JsonlStore {
     config: Arc<Config>,
-    listing: Arc<Mutex<Listing>>,
+    summaries: Arc<Mutex<Summaries>>,
     requests: ReleaseRequests,
     index: Arc<Index>,
 }
@@ -108,7 +108,7 @@ impl JsonlStore {
     pub fn new(config: Config) -> Self {
         let requests = ReleaseRequests::new(&config.root);
         let index = Arc::new(Index::new(config.root.clone()));
-        Self { config: Arc::new(config), listing: Arc::default(), requests, index }
+        Self { config: Arc::new(config), summaries: Arc::default(), requests, index }
     }
 
     /// Runs blocking `work` on a session's log.
@@ -132,7 +132,7 @@ impl JsonlStore {
 impl Store for JsonlStore {
     async fn create(&self, header: &Header) -> Result<Box<dyn Writer>, StoreError> {
         let (config, header) = (self.config.clone(), header.clone());
-        blocking(move || LogFile::create(&config, &header)).await
+        blocking_in(&CHANGES, move || LogFile::create(&config, &header)).await
     }
 
     async fn acquire(&self, id: &SessionId) -> Result<Acquired, StoreError> {
@@ -168,7 +168,7 @@ impl Store for JsonlStore {
 
     async fn delete(&self, id: &SessionId) -> Result<(), StoreError> {
         let (config, index, id) = (self.config.clone(), self.index.clone(), id.clone());
-        blocking(move || {
+        blocking_in(&CHANGES, move || {
             let deleted = folders::delete(&config.root, &id);
             // An earlier try may have died between the two.
             if matches!(deleted, Ok(()) | Err(StoreError::NotFound(_))) {
@@ -209,11 +209,11 @@ impl Store for JsonlStore {
     }
 
     async fn list(&self) -> Result<Vec<SessionSummary>, StoreError> {
-        let (config, listing) = (self.config.clone(), self.listing.clone());
-        blocking(move || listing.lock().refresh(&config.root)).await
+        let (config, summaries) = (self.config.clone(), self.summaries.clone());
+        blocking(move || summaries.lock().refresh(&config.root)).await
     }
 
-    async fn query(&self, query: &ListQuery) -> Result<harness_kernel::log::Listing, StoreError> {
+    async fn query(&self, query: &ListQuery) -> Result<Listing, StoreError> {
         self.index.query(query, self).await
     }
 
@@ -230,12 +230,24 @@ fn failed(action: &str, path: &Path) -> impl Fn(io::Error) -> StoreError {
     move |error| StoreError::Failed(format!("cannot {action} {}: {error}", path.display()))
 }
 
+// Each kind of work has its own threads, so that none waits behind another. Eight are enough for
+// the file system to merge syncs, without a thread for each session.
+static APPENDS: Semaphore = Semaphore::const_new(8);
+/// For adding and deleting sessions, which may wait for another process.
+static CHANGES: Semaphore = Semaphore::const_new(8);
+static OTHER_WORK: Semaphore = Semaphore::const_new(8);
+
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, StoreError> + Send + 'static,
 ) -> Result<T, StoreError> {
-    // Enough for the file system to merge syncs, without a thread for each session.
-    static THREADS: Semaphore = Semaphore::const_new(8);
-    let _thread = THREADS.acquire().await;
+    blocking_in(&OTHER_WORK, work).await
+}
+
+async fn blocking_in<T: Send + 'static>(
+    threads: &Semaphore,
+    work: impl FnOnce() -> Result<T, StoreError> + Send + 'static,
+) -> Result<T, StoreError> {
+    let _thread = threads.acquire().await;
     let done = tokio::task::spawn_blocking(work).await;
     done.unwrap_or_else(|error| {
         Err(StoreError::Failed(format!("the session store stopped: {error}")))

@@ -22,7 +22,7 @@ const LIFETIME: Duration = Duration::from_secs(5);
 type Requests = HashMap<OsString, SystemTime>;
 
 pub(super) struct ReleaseRequests {
-    folder: PathBuf,
+    root: PathBuf,
     seen: watch::Sender<Requests>,
     /// Held by the one waiter that polls for all.
     polling: Mutex<()>,
@@ -30,15 +30,15 @@ pub(super) struct ReleaseRequests {
 
 impl ReleaseRequests {
     pub(super) fn new(root: &Path) -> Self {
-        let folder = layout::release_requests(root);
-        Self { folder, seen: watch::Sender::default(), polling: Mutex::default() }
+        Self { root: root.to_owned(), seen: watch::Sender::default(), polling: Mutex::default() }
     }
 
     pub(super) async fn send(&self, id: &SessionId) {
-        let (folder, name) = (self.folder.clone(), id.escaped());
+        let (root, name) = (self.root.clone(), id.escaped());
         let touch = move || -> io::Result<()> {
+            let folder = layout::release_requests(&root)?;
             disk::create_folders(&folder)?;
-            current(&folder);
+            current(&root);
             let file = disk::own_file().write(true).create(true).open(folder.join(name))?;
             file.set_modified(SystemTime::now())
         };
@@ -62,8 +62,8 @@ impl ReleaseRequests {
         let _polling = self.polling.lock().await;
         loop {
             tokio::time::sleep(POLL).await;
-            let folder = self.folder.clone();
-            let now = blocking(move || Ok(current(&folder))).await.unwrap_or_default();
+            let root = self.root.clone();
+            let now = blocking(move || Ok(current(&root))).await.unwrap_or_default();
             if *self.seen.borrow() != now {
                 self.seen.send_replace(now);
             }
@@ -71,15 +71,18 @@ impl ReleaseRequests {
     }
 }
 
-/// The requests in `folder`, after removing the old ones.
-fn current(folder: &Path) -> Requests {
+/// The requests under `root`, after removing the old ones.
+fn current(root: &Path) -> Requests {
     let request = |path: PathBuf| {
-        let time = path.symlink_metadata().and_then(|file| file.modified()).ok()?;
+        // Almost any name is an id, so a request is known by being an empty file.
+        let file = path.symlink_metadata().ok().filter(|file| file.is_file() && file.len() == 0)?;
+        let time = file.modified().ok()?;
         if time.elapsed().unwrap_or_else(|ahead| ahead.duration()) > LIFETIME {
             drop(fs::remove_file(&path));
             return None;
         }
         Some((path.file_name()?.to_owned(), time))
     };
-    disk::entries(folder).unwrap_or_default().into_iter().filter_map(request).collect()
+    let entries = layout::release_requests(root).and_then(|folder| disk::entries(&folder));
+    entries.unwrap_or_default().into_iter().filter_map(request).collect()
 }

@@ -1,11 +1,13 @@
 //! Where a session's folder is built before it is published, and taken apart after it is deleted.
 //!
-//! Each user of the staging area holds a shared lock on it. So whoever gets the exclusive lock
+//! Each user of the staging area holds a shared lock. So whoever gets the exclusive lock
 //! knows that all it holds was left by processes that died.
 
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::{fs, fs::File};
+
+use uuid::Uuid;
 
 use super::disk::{self, Locked};
 use super::{blobs, layout};
@@ -21,43 +23,66 @@ impl Staged {
     /// The root must exist. The folder is not made.
     pub(super) fn new(root: &Path) -> io::Result<Self> {
         sweep(root);
-        let area = layout::staging_area(root);
+        let area = layout::staging_area(root)?;
         disk::create_folders(&area)?;
-        let folder = area.join(uuid::Uuid::new_v4().to_string());
-        Ok(Self { root: root.to_owned(), folder, _in_use: Locked::shared(&area)? })
+        let _in_use = Locked::shared(&layout::staging_lock(root)?)?;
+        Ok(Self { root: root.to_owned(), folder: area.join(Uuid::new_v4().to_string()), _in_use })
     }
 }
 
 impl Drop for Staged {
     fn drop(&mut self) {
-        let pool = layout::blob_pool(&self.root);
-        let own = disk::entries(&blobs::folder_in(&self.folder)).map(|blobs| {
-            blobs.iter().filter_map(|blob| Some(pool.join(blob.file_name()?))).collect()
-        });
-        remove(&self.folder, || own);
+        warn_if_left(&self.folder, remove_session(&self.root, &self.folder));
     }
 }
 
 /// Removes what dead processes left, unless a live one is using the staging area.
 pub(super) fn sweep(root: &Path) {
-    let area = layout::staging_area(root);
-    if let Ok(Some(_alone)) = File::open(&area).and_then(Locked::try_exclusive) {
-        for folder in disk::entries(&area).unwrap_or_default() {
+    let try_lock = || Locked::try_exclusive(disk::lock_file(&layout::staging_lock(root)?)?);
+    if !staged_folders(root).is_empty()
+        && let Ok(Some(_alone)) = try_lock()
+    {
+        for folder in staged_folders(root) {
             // Which blobs it had is unknown, if its removal had begun.
-            remove(&folder, || disk::entries(&layout::blob_pool(root)));
+            let pooled = layout::blob_pool(root).and_then(|pool| disk::entries(&pool));
+            warn_if_left(&folder, remove(root, &folder, &pooled.unwrap_or_default()));
         }
     }
 }
 
+/// Whatever else lies in the staging area is not ours to remove.
+fn staged_folders(root: &Path) -> Vec<PathBuf> {
+    let entries = layout::staging_area(root).and_then(|area| disk::entries(&area));
+    let is_ours = |path: &PathBuf| {
+        path.file_name().is_some_and(|name| Uuid::try_parse_ascii(name.as_encoded_bytes()).is_ok())
+            && disk::refuse_unless_folder(path).is_ok()
+    };
+    entries.unwrap_or_default().into_iter().filter(is_ours).collect()
+}
+
+/// Removes a session's folder, and from the pool the blobs that no other session has.
+pub(super) fn remove_session(root: &Path, folder: &Path) -> io::Result<()> {
+    remove(root, folder, &disk::entries(&blobs::folder_in(folder))?)
+}
+
 /// The folder itself goes last, so that after a crash a sweep finishes the work.
-fn remove(folder: &Path, pooled: impl FnOnce() -> io::Result<Vec<PathBuf>>) {
+fn remove(root: &Path, folder: &Path, blob_files: &[PathBuf]) -> io::Result<()> {
     let remove_all = |folder: &Path| match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(())
+        }
         removed => removed,
     };
-    let removed = remove_all(&blobs::folder_in(folder))
-        .and_then(|()| pooled()?.iter().try_for_each(|blob| blobs::remove_if_unused(blob)))
-        .and_then(|()| remove_all(folder));
+    remove_all(&blobs::folder_in(folder))?;
+    if let Ok(pool) = layout::blob_pool(root) {
+        for id in blob_files.iter().filter_map(|file| blobs::id_of(file)) {
+            blobs::remove_if_unused(&pool.join(id.as_str()))?;
+        }
+    }
+    remove_all(folder)
+}
+
+fn warn_if_left(folder: &Path, removed: io::Result<()>) {
     if let Err(error) = removed {
         tracing::warn!("cannot remove {} yet: {error}", folder.display());
     }

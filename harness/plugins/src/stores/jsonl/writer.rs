@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Seek, SeekFrom};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,7 +16,9 @@ use super::disk::{self, Locked};
 use super::reader::{End, Place, Reader};
 use super::sidecar::{Folded, Held, Prefix};
 use super::stamp::Stamp;
-use super::{Compression, Config, blocking, failed, layout, segments, staging};
+use super::{
+    APPENDS, Compression, Config, blobs, blocking_in, failed, folders, layout, segments, staging,
+};
 use crate::stores::lines;
 
 /// Opens a session's log for writing, unless it has a writer. It never makes a file.
@@ -57,8 +59,12 @@ impl LogFile {
         staging::sweep(root);
         let above_root = disk::create_folders(root).map_err(failed("create", root))?;
         let _claim = layout::claim(root, id)?;
+        // The log is made in place, so only blobs need to go: the new session would take them over.
+        if blobs::folder_in(folder).exists() {
+            folders::clear(root, folder).map_err(failed("create", folder))?;
+        }
         disk::create_folders(folder)
-            .and_then(|_| File::options().append(true).create(true).mode(0o600).open(&path))
+            .and_then(|_| disk::own_file().append(true).create(true).open(&path))
             .map_err(failed("create", folder))?;
         let mut log = Self::open(config, id, path)?;
         log.unsynced.extend(above_root);
@@ -177,6 +183,7 @@ impl LogFile {
     fn save_snapshot(&mut self, snapshot: &Snapshot) {
         if let Some(stamp) = self.stamp
             && snapshot.view().next_seq == self.stored.end().seq
+            && self.stored.has_outgrown(self.sidecar.as_ref().map_or(0, Held::size))
         {
             let (log, history) = ((&*self.path, &*self.file, stamp), snapshot.encode_history());
             let saved = Held::save(log, &mut self.stored, snapshot.view(), history);
@@ -217,7 +224,7 @@ impl Writer for FileWriter {
 
     async fn append(&mut self, events: &[Arc<Event>]) -> Result<(), StoreError> {
         let (file, events) = (self.file.clone(), events.to_vec());
-        blocking(move || file.lock().append(&events)).await
+        blocking_in(&APPENDS, move || file.lock().append(&events)).await
     }
 
     fn take_snapshot(&mut self) -> Option<Snapshot> {
@@ -230,6 +237,6 @@ impl Writer for FileWriter {
             file.lock().save_snapshot(&snapshot);
             Ok(())
         };
-        drop(blocking(save).await);
+        drop(blocking_in(&APPENDS, save).await);
     }
 }

@@ -1,5 +1,6 @@
 // Preloaded into a process, this traces each call that changes or syncs a file under $FAULT_ROOT,
 // and makes call number $FAULT_AT fail with EIO, or kills the process there if $FAULT_KILL is set.
+// With $FAULT_FULL, each call that could need free space fails with ENOSPC.
 // The trace goes to stderr, as lines of "trace <call> <path> <second path>", parted by tabs.
 
 #define _GNU_SOURCE
@@ -22,6 +23,10 @@ static int fails(const char *call, const char *path, const char *second) {
     const char *root = getenv("FAULT_ROOT");
     if (strncmp(path, root, strlen(root)) != 0) return 0;
     dprintf(2, "trace\t%s\t%s\t%s\n", call, path, second);
+    if (getenv("FAULT_FULL") && strcmp(call, "remove") != 0 && strcmp(call, "sync") != 0) {
+        errno = ENOSPC;
+        return 1;
+    }
     if (++count != atoi(getenv("FAULT_AT"))) return 0;
     if (getenv("FAULT_KILL")) raise(SIGKILL);
     errno = EIO;

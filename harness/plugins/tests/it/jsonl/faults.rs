@@ -109,7 +109,7 @@ async fn fail_each_call(action: &str) {
         Command::new("cc").args(["-shared", "-fPIC", source, "-ldl", "-o"]).arg(&shim).status();
     assert!(cc.unwrap().success());
 
-    let run = async |at: usize, kill: bool| {
+    let run = async |at: usize, mode: Option<&str>| {
         let scratch = tempfile::tempdir().unwrap();
         let folder = scratch.path().canonicalize().unwrap();
         let store = store_in(&folder);
@@ -120,12 +120,12 @@ async fn fail_each_call(action: &str) {
             .env("LD_PRELOAD", &shim)
             .env("FAULT_ROOT", &folder)
             .env("FAULT_AT", at.to_string())
-            .envs(kill.then_some(("FAULT_KILL", "1")))
+            .envs(mode.map(|name| (name, "1")))
             .output();
         (scratch, store, before, output.unwrap())
     };
 
-    let (_scratch, store, before, output) = run(0, false).await;
+    let (_scratch, store, before, output) = run(0, None).await;
     let (after, trace) = (contents(&store).await, String::from_utf8(output.stderr).unwrap());
     assert!(output.status.success() && after != before, "{trace}");
     let calls: Vec<_> = trace.lines().filter_map(|line| line.strip_prefix("trace\t")).collect();
@@ -135,9 +135,16 @@ async fn fail_each_call(action: &str) {
         assert!(survives_a_power_cut(&without).is_err(), "{} is not needed", calls[at]);
     }
 
+    if action == "delete" {
+        let (scratch, store, _, output) = run(0, Some("FAULT_FULL")).await;
+        assert!(output.status.success() && contents(&store).await == after, "{output:?}");
+        store.delete(&id("other")).await.unwrap();
+        assert_eq!(files_in(scratch.path()), [] as [PathBuf; 0], "on a full disk");
+    }
+
     for (at, call) in calls.iter().enumerate() {
         for kill in [false, true] {
-            let (scratch, store, before, output) = run(at + 1, kill).await;
+            let (scratch, store, before, output) = run(at + 1, kill.then_some("FAULT_KILL")).await;
             let (now, case) = (contents(&store).await, format!("{call}, killed: {kill}"));
             match (output.status.code(), output.status.signal()) {
                 (Some(0), _) => {
@@ -169,6 +176,7 @@ fn survives_a_power_cut(calls: &[&str]) -> Result<(), String> {
         let (path, second) = (Path::new(path), Path::new(second));
         match name {
             "write" => drop(unsynced.insert(path)),
+            "create" if path.ends_with("ids.lock") => {}
             "create" => unsynced.extend(path.parent().filter(|_| !path.ends_with(".store"))),
             "link" => unsynced.extend(second.parent()),
             "sync" => drop(unsynced.remove(path)),
@@ -189,7 +197,11 @@ fn survives_a_power_cut(calls: &[&str]) -> Result<(), String> {
     }
 }
 
+/// All but the lock files, which stay.
 fn files_in(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    entries.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect()
+    entries
+        .filter(|path| path.extension().is_none_or(|it| it != "lock"))
+        .flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] })
+        .collect()
 }

@@ -16,16 +16,16 @@ use tokio::sync::oneshot;
 use super::store;
 use crate::store_suite::turn;
 
-fn id(name: &str) -> SessionId {
+pub(super) fn id(name: &str) -> SessionId {
     name.parse().unwrap()
 }
 
-fn log(name: &str, project: &str, blobs: Blobs) -> NewLog {
+pub(super) fn log(name: &str, project: &str, blobs: Blobs) -> NewLog {
     let header = Header::new(id(name), Some(project.into()));
     NewLog { header, events: turn(0, 1), blobs: NewBlobs::Given(blobs) }
 }
 
-fn blob(text: &'static str) -> Blobs {
+pub(super) fn blob(text: &'static str) -> Blobs {
     stream::iter([Ok(text.into())]).boxed()
 }
 
@@ -113,6 +113,22 @@ async fn an_insert_takes_the_place_of_a_folder_with_no_log() {
     fs::write(store.path(&id("a")).await.unwrap(), "").unwrap();
     store.insert(log("a", "/a", blob("new"))).await.unwrap();
     assert_eq!(store.blobs(&id("a")).await, Ok(vec![BlobId::of(b"new").unwrap()]));
+}
+
+#[tokio::test]
+async fn a_new_session_neither_destroys_nor_inherits_what_a_folder_holds() {
+    let ((store, _folder), new) = (store(Compression::Zstd), || log("a", "/a", blob("old")));
+    store.insert(new()).await.unwrap();
+    let path = store.path(&id("a")).await.unwrap();
+    let backup = path.with_extension("bak");
+    fs::rename(&path, &backup).unwrap();
+    for refused in [store.insert(new()).await, store.create(&new().header).await.map(drop)] {
+        assert!(refused.unwrap_err().to_string().contains(backup.to_str().unwrap()));
+    }
+    assert_eq!(path.with_file_name("blobs").read_dir().unwrap().count(), 1);
+    fs::remove_file(backup).unwrap();
+    store.create(&new().header).await.unwrap();
+    assert_eq!(store.blobs(&id("a")).await, Ok(vec![]));
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod faults;
 mod folders;
+mod links;
 mod sidecar;
 
 use std::fs;

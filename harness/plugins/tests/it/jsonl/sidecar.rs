@@ -271,6 +271,36 @@ async fn a_sidecar_does_not_outlive_the_text_that_it_was_made_from() {
     assert!(!log.sidecar.exists());
 }
 
+#[tokio::test]
+async fn a_sidecar_that_was_made_for_another_file_is_not_used() {
+    let log = Log::new(Compression::None).await;
+    let copy = log.path.with_extension("copy");
+    fs::copy(&log.path, &copy).unwrap();
+    fs::rename(copy, &log.path).unwrap();
+    log.store.read(&id(), 1).await.map(drop).unwrap();
+    assert!(!log.sidecar.exists());
+}
+
+#[tokio::test]
+async fn a_large_history_is_saved_less_often_as_it_grows() {
+    let ((store, _folder), mut snapshot) = (store(Compression::Zstd), Snapshot::default());
+    let mut writer = store.create(&header()).await.unwrap();
+    let (path, mut sizes) = (writer.path().unwrap(), std::collections::BTreeSet::new());
+    for seq in 0..100 {
+        let text: String = std::iter::repeat_with(fastrand::alphanumeric).take(10_000).collect();
+        let (source, content) =
+            (json!({ "kind": "user" }), json!([{ "type": "text", "text": text }]));
+        let data = json!({ "id": "m", "role": "user", "source": source, "content": content });
+        let event = stored(seq, "user/message", data);
+        snapshot.apply(&event).unwrap();
+        writer.append(&[event]).await.unwrap();
+        writer.save_snapshot(snapshot.clone()).await;
+        sizes.insert(path.with_file_name("session.cache").metadata().unwrap().len());
+    }
+    let (written, log) = (sizes.iter().sum::<u64>(), path.metadata().unwrap().len());
+    assert!(written > log && written < 10 * log, "{written} for a log of {log}");
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_read_costs_what_it_returns() {

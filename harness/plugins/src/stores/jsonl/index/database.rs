@@ -16,7 +16,8 @@ use super::super::failed;
 use super::Error;
 
 const FILE: &str = "index.sqlite";
-const JOURNAL: &str = "index.sqlite-journal";
+/// SQLite opens these if they exist, and would wait for ever on a pipe.
+const JOURNALS: [&str; 2] = ["index.sqlite-journal", "index.sqlite-wal"];
 const VERSION: i32 = 1;
 /// How often, and how many times, a lock that another process holds is tried.
 pub(super) const LOCK_POLL: Duration = Duration::from_millis(2);
@@ -49,7 +50,7 @@ impl Database {
     pub(super) fn open(root: &Path) -> Result<Option<Self>, Error> {
         let path = root.join(FILE);
         let Ok(file) = path.symlink_metadata() else { return Ok(None) };
-        if !file.is_file() {
+        if !file.is_file() || has_odd_journal(root) {
             return Err(Error::OtherFormat);
         }
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -83,10 +84,11 @@ impl Database {
         Ok(transaction.commit()?)
     }
 
-    /// Whether the open file is still the one under the root.
+    /// Whether the open file is still the one under the root, and can be used.
     pub(super) fn is_in_place(&self) -> bool {
         let now = self.root.join(FILE).symlink_metadata();
         now.is_ok_and(|file| (file.dev(), file.ino()) == self.identity)
+            && !has_odd_journal(&self.root)
     }
 
     /// A value that differs after any process has written to the file.
@@ -107,9 +109,13 @@ impl Database {
     }
 }
 
+fn has_odd_journal(root: &Path) -> bool {
+    JOURNALS.iter().any(|name| root.join(name).symlink_metadata().is_ok_and(|it| !it.is_file()))
+}
+
 /// Removes the index. Processes that have it open notice before their next answer.
 pub(super) fn remove(root: &Path) -> Result<(), StoreError> {
-    for path in [FILE, JOURNAL].map(|name| root.join(name)) {
+    for path in [FILE].into_iter().chain(JOURNALS).map(|name| root.join(name)) {
         match fs::remove_file(&path) {
             Err(error) if error.kind() != ErrorKind::NotFound => {
                 return Err(failed("remove", &path)(error));

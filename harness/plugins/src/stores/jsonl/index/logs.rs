@@ -7,13 +7,13 @@ use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use harness_kernel::log::{Header, SearchText, SessionId, SessionView, Snapshot, StoreError};
 use rusqlite::OptionalExtension;
 
+use super::super::layout::stamp_of_log;
 use super::super::reader::{Place, Reader};
-use super::super::sidecar;
 use super::super::stamp::Stamp;
 use super::database::Database;
 use super::{Error, texts};
@@ -34,32 +34,36 @@ struct Progress {
 pub(super) fn is_stale(db: &Database, path: &Path) -> Result<bool, Error> {
     let mut select = db.sql.prepare_cached("SELECT stamp FROM logs WHERE path = ?")?;
     let stored: Option<Vec<u8>> = select.query_row([bytes(path)], |row| row.get(0)).optional()?;
-    Ok(stored != stamp_of(&db.root.join(path)).map(|stamp| stamp.to_bytes().concat()))
+    Ok(stored != stamp_of_log(&db.root.join(path)).map(|stamp| stamp.to_bytes().concat()))
 }
 
-/// `None` if no log is there. An empty file is none: a crash came before its header.
-fn stamp_of(file: &Path) -> Option<Stamp> {
-    let file = file.metadata().ok().filter(|file| file.is_file() && file.len() > 0)?;
-    Some(Stamp::from(&file))
+/// What is left to do after an update.
+pub(super) enum Updated {
+    Done,
+    /// So much was new that the log may need a sidecar.
+    Long,
+    /// The file cannot be read now, and is left with no row.
+    Unreadable(StoreError),
 }
 
 /// Makes a log's row and texts match its file, inside the caller's transaction.
-/// If the file cannot be read now, it is left with no row, and this gives the reason.
-pub(super) fn update(db: &Database, path: &Path) -> Result<Option<StoreError>, Error> {
+pub(super) fn update(db: &Database, path: &Path) -> Result<Updated, Error> {
     if !is_stale(db, path)? {
-        return Ok(None);
+        return Ok(Updated::Done);
     }
     let (key, file) = (key_for(db, path)?, db.root.join(path));
-    let Some(stamp) = stamp_of(&file) else { return remove(db, key).map(|()| None) };
+    let Some(stamp) = stamp_of_log(&file) else { return remove(db, key).map(|()| Updated::Done) };
     let mut progress = if_only_grown(db, key, &file, &stamp)?.unwrap_or_default();
-    let is_sound = match read_on(db, key, &file, &mut progress) {
-        Ok(()) => true,
+    let (is_sound, weight) = match read_on(db, key, &file, &mut progress) {
+        Ok(weight) => (true, weight),
         Err(Error::Store(damage @ StoreError::Damaged { .. })) => {
             tracing::warn!("{damage}");
             texts::remove(&db.sql, texts::id(key, 0)..=texts::id(key, texts::TITLE))?;
-            false
+            (false, 0)
         }
-        Err(Error::Store(failure)) => return remove(db, key).map(|()| Some(failure)),
+        Err(Error::Store(failure)) => {
+            return remove(db, key).map(|()| Updated::Unreadable(failure));
+        }
         Err(error) => return Err(error),
     };
     let title = texts::id(key, texts::TITLE);
@@ -68,7 +72,7 @@ pub(super) fn update(db: &Database, path: &Path) -> Result<Option<StoreError>, E
         None => texts::remove(&db.sql, title..=title)?,
     }
     // The file may have grown since it was stamped, and the fingerprint must cover all that was read.
-    let read_to = stamp_of(&file).map_or(0, |now| now.length);
+    let read_to = stamp_of_log(&file).map_or(0, |now| now.length);
     let header = progress.header.as_ref();
     let mut replace = db
         .sql
@@ -90,7 +94,7 @@ pub(super) fn update(db: &Database, path: &Path) -> Result<Option<StoreError>, E
         (stamp.modified / 1_000_000) as i64,
         progress.view.encode(),
     ))?;
-    Ok(None)
+    Ok(if weight >= Snapshot::INTERVAL { Updated::Long } else { Updated::Done })
 }
 
 /// The key of a log's row, or else an unused one.
@@ -133,8 +137,8 @@ fn fingerprint(path: &Path, length: u64) -> Option<i64> {
     Some(hasher.finish() as i64)
 }
 
-/// Takes in the events that `progress` does not cover yet.
-fn read_on(db: &Database, key: i64, file: &Path, progress: &mut Progress) -> Result<(), Error> {
+/// Takes in the events that `progress` does not cover yet, and gives their weight.
+fn read_on(db: &Database, key: i64, file: &Path, progress: &mut Progress) -> Result<u64, Error> {
     let from = progress.view.next_seq;
     let mut reader = Reader::open(file)?;
     if from > 0 {
@@ -159,11 +163,7 @@ fn read_on(db: &Database, key: i64, file: &Path, progress: &mut Progress) -> Res
     }
     header.cwd = progress.view.cwd(header).cloned();
     texts::remove(&db.sql, unwritten..=texts::id(key, texts::TITLE) - 1)?;
-    if weight >= Snapshot::INTERVAL {
-        // This writes a sidecar, so that the first call to show a long session is cheap too.
-        sidecar::view(file)?;
-    }
-    Ok(())
+    Ok(weight)
 }
 
 fn remove(db: &Database, key: i64) -> Result<(), Error> {
@@ -176,7 +176,7 @@ fn remove(db: &Database, key: i64) -> Result<(), Error> {
 pub(super) fn paths_of(db: &Database, id: &SessionId) -> Result<Vec<PathBuf>, Error> {
     let mut select = db.sql.prepare_cached("SELECT path FROM logs WHERE id = ?")?;
     let paths = select.query_map([id.as_str()], |row| Ok(path(&row.get::<_, Vec<u8>>(0)?)))?;
-    Ok(paths.collect::<Result<_, _>>()?)
+    paths.map(|path| inside_root(path?)).collect()
 }
 
 /// The entries of `folder` that the rows know of: logs, or folders that lead to one.
@@ -184,7 +184,8 @@ pub(super) fn entries_in(db: &Database, folder: &Path) -> Result<Vec<PathBuf>, E
     let mut select = db.sql.prepare_cached("SELECT min(path) FROM logs WHERE path > ?")?;
     let (mut entries, mut after) = (Vec::new(), bytes(&folder.join("")).to_vec());
     while let Some(next) = select.query_row([&after], |row| row.get::<_, Option<Vec<u8>>>(0))?
-        && let Some(name) = path(&next).strip_prefix(folder).ok().and_then(|it| it.iter().next())
+        && let Some(name) =
+            inside_root(path(&next))?.strip_prefix(folder).ok().and_then(|it| it.iter().next())
     {
         let entry = folder.join(name);
         // `0` is the character after `/`, so this skips all that lies inside a folder.
@@ -192,6 +193,12 @@ pub(super) fn entries_in(db: &Database, folder: &Path) -> Result<Vec<PathBuf>, E
         entries.push(entry);
     }
     Ok(entries)
+}
+
+/// Only a damaged index has a path that leads elsewhere.
+fn inside_root(path: PathBuf) -> Result<PathBuf, Error> {
+    let is_inside = path.components().all(|part| matches!(part, Component::Normal(_)));
+    is_inside.then_some(path).ok_or(Error::OtherFormat)
 }
 
 fn bytes(path: &Path) -> &[u8] {

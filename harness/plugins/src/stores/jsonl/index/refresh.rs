@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
-use super::super::layout;
+use super::super::{layout, sidecar};
 use super::database::{Database, LOCK_POLL};
+use super::logs::Updated;
 use super::watch::Watches;
 use super::{Error, logs};
 
@@ -119,7 +120,10 @@ impl Refresher {
         // The watch comes first, so that no write falls between it and the look.
         let is_covered = folder.ancestors().any(|above| self.unwatched.contains(above))
             || self.watches.add(root, folder);
-        if !is_covered && full.is_dir() {
+        // A write to the target of a link is not reported to the link's folder.
+        let has_link =
+            is_session(folder) && layout::log_paths(&full).iter().any(|log| log.is_symlink());
+        if has_link || (!is_covered && full.is_dir()) {
             self.unwatched.insert(folder.to_owned());
         }
         let on_disk =
@@ -147,17 +151,27 @@ impl Refresher {
             if closed.is_cancelled() {
                 return Err(Error::Closed);
             }
-            let (transaction, began) = (self.db.write()?, Instant::now());
+            let (transaction, began, mut long) = (self.db.write()?, Instant::now(), Vec::new());
             while began.elapsed() < BATCH
                 && let Some(log) = stale.pop_first()
             {
+                let was_readable = !self.unreadable.remove(&log);
                 match logs::update(&self.db, &log)? {
-                    None => drop(self.unreadable.remove(&log)),
-                    Some(failure) if self.unreadable.insert(log) => tracing::warn!("{failure}"),
-                    Some(_) => {}
+                    Updated::Done => {}
+                    Updated::Long => long.push(log),
+                    Updated::Unreadable(failure) => {
+                        self.unreadable.insert(log);
+                        if was_readable {
+                            tracing::warn!("{failure}");
+                        }
+                    }
                 }
             }
             transaction.commit()?;
+            for log in long {
+                // This writes a sidecar, so that the first call to show a long session is cheap too.
+                drop(sidecar::view(&self.db.root.join(log)));
+            }
             if stale.is_empty() {
                 break;
             }

@@ -7,7 +7,8 @@
 //! 1. The log has that stamp.
 //! 2. The log's writer holds a lock on the sidecar, which says that it has only appended since.
 //!    So an append need not write here.
-//! 3. The log begins with the prefix, by its checksum. The stamp is then renewed.
+//! 3. The log is the same file, and begins with the prefix by its checksum. The stamp is then
+//!    renewed.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
@@ -23,6 +24,7 @@ use crate::stores::jsonl::{Compression, stamp::Stamp};
 
 const NAME: &str = "session.cache";
 const TEMPORARY_NAME: &str = "session.cache.tmp";
+pub(in crate::stores::jsonl) const NAMES: [&str; 2] = [NAME, TEMPORARY_NAME];
 /// Its last byte counts the changes to this layout.
 const MAGIC: [u8; 8] = *b"sidecar1";
 /// The magic, the stamp and the lengths.
@@ -62,7 +64,8 @@ impl Sidecar {
         if is_unchanged || (stamp.inode == now.inode && sidecar.is_held()) {
             return prefix.end_matches(log).then_some((sidecar, prefix));
         }
-        if !prefix.matches(log) {
+        // One that was copied here with its log could claim anything, such as a wider mode.
+        if stamp.inode != now.inode || !prefix.matches(log) {
             // It may hold text that was edited out of the log.
             drop(fs::remove_file(path.with_file_name(NAME)));
             return None;
@@ -78,6 +81,10 @@ impl Sidecar {
 
     pub(super) fn snapshot(&self, count: u64) -> Option<Snapshot> {
         Snapshot::decode(self.view(count)?, &self.part(Part::History)?)
+    }
+
+    pub(super) fn size(&self) -> u64 {
+        self.lengths.iter().sum()
     }
 
     /// Whether the log's writer keeps it up to date.
@@ -133,6 +140,10 @@ impl Held {
         save()
             .inspect_err(|error| tracing::debug!("cannot cache {}: {error}", path.display()))
             .ok()?
+    }
+
+    pub(in crate::stores::jsonl) fn size(&self) -> u64 {
+        self.0.metadata().map_or(0, |file| file.len())
     }
 
     /// Leaves the sidecar trusted for as long as its log has this stamp.

@@ -10,13 +10,14 @@ use std::path::Path;
 
 use harness_kernel::log::{Event, Header, SessionView, Snapshot, StoreError};
 
-pub(super) use self::file::Held;
 use self::file::Sidecar;
+pub(super) use self::file::{Held, NAMES};
 pub(super) use self::prefix::Prefix;
 use super::reader::Reader;
 
 /// An event this close after the sidecar's end is reached by reading on from there.
 const NEAR_EVENTS: u64 = 1024;
+const NEAR_BYTES: u64 = 256 << 10;
 
 /// A log's header as it is stored, and what its events amount to.
 pub(super) fn view(path: &Path) -> Result<(Header, SessionView), StoreError> {
@@ -33,7 +34,9 @@ pub(super) fn readable_view(path: &Path) -> Result<(Header, SessionView), StoreE
 pub(super) fn places(path: &Path, seq: u64) -> Result<(Reader, Prefix), StoreError> {
     let reader = Reader::open(path)?;
     let prefix = open(&reader).map(|(_, prefix)| prefix).unwrap_or_default();
-    if seq.saturating_sub(prefix.end().seq) < NEAR_EVENTS {
+    let (end, (.., stamp)) = (prefix.end(), reader.file());
+    let is_tail_short = stamp.length.saturating_sub(end.offset) < NEAR_BYTES;
+    if seq <= end.seq || (seq - end.seq < NEAR_EVENTS && is_tail_short) {
         return Ok((reader, prefix));
     }
     Viewed::of(reader).map(|it| (it.reader, it.prefix))
@@ -58,10 +61,12 @@ impl Viewed {
             && let Some(mut view) = sidecar.view(prefix.end().seq)
         {
             // A writer renews its own, and readers could not trust ours while it appends.
-            let limit = Snapshot::INTERVAL * if sidecar.is_held() { 4 } else { 1 };
+            let slack = if sidecar.is_held() { 4 } else { 1 };
             let mut weight = 0;
             reader.go_to(prefix.end())?;
-            while weight < limit {
+            while weight < slack * Snapshot::INTERVAL
+                || !prefix.has_outgrown(slack * sidecar.size())
+            {
                 let events = match reader.next_line() {
                     Ok(Some(events)) => events,
                     end => return Ok(Self { reader, prefix, view, damage: damage_in(end)? }),
@@ -107,7 +112,8 @@ impl Folded {
                 folded.prefix.extend_to(end);
             }
         };
-        if weight >= Snapshot::INTERVAL {
+        let old_size = old.as_ref().map_or(0, Sidecar::size);
+        if weight >= Snapshot::INTERVAL && folded.prefix.has_outgrown(old_size) {
             let Self { prefix, snapshot, misfit, .. } = &mut folded;
             let history = if misfit.is_none() { snapshot.encode_history() } else { Vec::new() };
             folded.sidecar = Held::save(reader.file(), prefix, snapshot.view(), history);

@@ -12,6 +12,8 @@ use crate::stores::jsonl::reader::Place;
 /// A place is kept once it is this far from the last, by either measure.
 const SPACING_EVENTS: u64 = 256;
 const SPACING_BYTES: u64 = 64 << 10;
+/// At most this many bytes of sidecar are rewritten for each byte that the log gains.
+const REWRITE_RATIO: u64 = 8;
 /// How much `last_bytes_crc` covers.
 const LAST_BYTES: u64 = 1024;
 
@@ -49,6 +51,11 @@ impl Prefix {
         }
         let earlier = &self.places[..self.places.partition_point(|place| place.seq <= seq)];
         earlier.last().copied().unwrap_or_default()
+    }
+
+    /// Whether it has grown enough since it was saved to be worth rewriting a sidecar of `size` bytes.
+    pub(in crate::stores::jsonl) fn has_outgrown(&self, size: u64) -> bool {
+        self.end.offset.saturating_sub(self.checked) >= size / REWRITE_RATIO
     }
 
     /// Brings the checksums up to the end. It reads only what was added.
