@@ -37,10 +37,10 @@ pub(crate) use self::commands::Confined;
 use self::config::Limits;
 use self::denial::Denial;
 pub(crate) use self::files::FileGuard;
+pub use self::git::repository_top;
 #[cfg(target_os = "linux")]
 use self::linux as system;
 use self::notes::Notes;
-pub use self::git::repository_top;
 pub(crate) use self::notes::Questions;
 pub use self::policy::agent_can_write;
 pub(crate) use self::policy::{Policy, SandboxPolicy, environment, read_guard};

@@ -71,8 +71,8 @@ pub(crate) fn header_line(header: &Header) -> serde_json::Result<Vec<u8>> {
 }
 
 pub(crate) fn parse_header(line: &[u8]) -> Result<Header, String> {
-    let value: Value = parse_stored(cordis::strip_bom(text(line)?))
-        .map_err(|error| describe(&error))?;
+    let value: Value =
+        parse_stored(cordis::strip_bom(text(line)?)).map_err(|error| describe(&error))?;
     if let Some(version) = value.get("version").filter(|version| **version != Header::VERSION) {
         return Err(format!(
             "the log has format version {version}, and only {} can be read",

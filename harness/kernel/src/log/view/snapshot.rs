@@ -66,12 +66,15 @@ impl Snapshot {
 
     /// Roughly what it costs to read and fold an event.
     pub fn weight(event: &Event) -> u64 {
+        if event.is_chunk() {
+            return 1;
+        }
         let mut bytes = ByteCount(event.stored_bytes() as u64);
         if event.is_fully_typed() {
             // It was not read from a store, so its size is not known yet.
             drop(serde_json::to_writer(&mut bytes, event.body()));
         }
-        (bytes.0 / BYTES_PER_WEIGHT).max(if event.is_chunk() { 1 } else { 16 })
+        (bytes.0 / BYTES_PER_WEIGHT).max(16)
     }
 
     /// The part that readers need.

@@ -4,10 +4,17 @@ use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use harness_kernel::log::{SessionSummary, StoreError};
+use harness_kernel::log::{Header, SessionSummary, SessionView, StoreError};
+use memchr::memmem::Finder;
 
+use super::reader::Reader;
 use super::stamp::Stamp;
 use super::{layout, sidecar};
+
+/// Most logs below this size have no sidecar.
+const SHORT_LOG_BYTES: u64 = 32 << 10;
+/// The types of event that a summary depends on.
+const LISTED_TYPES: [&str; 4] = ["session/title", "session/moved", "turn/start", "turn/end"];
 
 /// A log is folded again only when its file has changed.
 #[derive(Default)]
@@ -43,13 +50,27 @@ impl Listed {
         if let Some(known) = known.filter(|known| known.stamp == stamp) {
             return Ok(known);
         }
-        let (mut header, view) = sidecar::readable_view(path)?;
+        let (mut header, view) = if stamp.length < SHORT_LOG_BYTES {
+            listed_part(path)
+        } else {
+            sidecar::readable_view(path)
+        }?;
         header.cwd = view.cwd(&header).cloned();
         let (in_turn, updated_at) = (view.is_in_turn(), stamp.modified / 1_000_000);
         let summary =
             SessionSummary { header, title: view.title, updated_at, is_locked_in_turn: false };
         Ok(Self { stamp, summary, in_turn })
     }
+}
+
+/// Folds only the events that a summary needs, since parsing the rest takes four times as long.
+fn listed_part(path: &Path) -> Result<(Header, SessionView), StoreError> {
+    let (mut reader, mut view) = (Reader::open(path)?, SessionView::default());
+    let types = LISTED_TYPES.map(Finder::new);
+    while let Some(events) = reader.next_holding(&types) {
+        events.iter().for_each(|event| view.apply(event));
+    }
+    Ok((reader.header, view))
 }
 
 /// The system's list of locks, which only Linux has. Trying a lock could turn a writer away.

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use harness_kernel::log::{Event, Header, StoreError};
-use memchr::memmem;
+use memchr::memmem::{self, Finder};
 use serde::{Deserialize, Serialize};
 
 use super::segments::{Segment, Segments};
@@ -125,6 +125,17 @@ impl Reader {
             Ok(events) => Ok(Some(events)),
             Err(cause) => self.end_at_bad_line(cause).map(|()| None),
         }
+    }
+
+    /// The events on the next line that holds one of `texts`. The lines before it are neither
+    /// parsed nor checked, so the reader is of no other use afterwards.
+    pub(super) fn next_holding(&mut self, texts: &[Finder]) -> Option<Vec<Event>> {
+        while self.lines.advance().ok()? {
+            if texts.iter().any(|text| text.find(self.lines.current()).is_some()) {
+                return lines::parse_line(self.lines.current()).ok();
+            }
+        }
+        None
     }
 
     fn in_order(&mut self, events: Vec<Event>) -> Result<Vec<Event>, String> {
