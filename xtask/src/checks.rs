@@ -28,7 +28,8 @@ pub(crate) fn test(shell: &Shell) -> Result<()> {
     }
     cmd!(shell, "npm run --silent build --workspaces --if-present").run()?;
     cmd!(shell, "npx vitest run").run()?;
-    cmd!(shell, "{python} -m pytest").run()?;
+    // These mostly wait for the processes that they start, so three files run at a time.
+    cmd!(shell, "{python} -m pytest --numprocesses 3 --dist loadfile").run()?;
 
     for note in skipped.into_iter().flatten() {
         eprintln!("warning: {note}");

@@ -28,6 +28,8 @@ pub(crate) struct Config {
     idle_release_ms: u64,
     /// The most bytes of prompts that wait or run, over all sessions. Past it, prompts are refused.
     max_queued_bytes: NonZeroU32,
+    /// The most bytes of history that a server's idle agents keep. One that does not fit is released early.
+    max_idle_bytes: NonZeroU32,
     /// The config of `agent-instructions`, or `false`.
     workspace_context: Toggle<instructions::Config>,
     /// The config of `tool-bash`, or `false`.
@@ -87,7 +89,7 @@ struct Skills {
 impl Default for Config {
     fn default() -> Self {
         let prompt::Config { persona, include_harness_identity } = prompt::Config::default();
-        let Settings { max_parallel_tool_calls, idle_release_ms, max_queued_bytes } =
+        let Settings { max_parallel_tool_calls, idle_release_ms, max_queued_bytes, max_idle_bytes } =
             Settings::default();
         Self {
             persona,
@@ -95,6 +97,7 @@ impl Default for Config {
             max_parallel_tool_calls,
             idle_release_ms,
             max_queued_bytes,
+            max_idle_bytes,
             workspace_context: Toggle::default(),
             tool_bash: Toggle::default(),
             tool_jobs: Toggle::default(),
@@ -127,6 +130,7 @@ impl Plugin for Spine {
             max_parallel_tool_calls,
             idle_release_ms,
             max_queued_bytes,
+            max_idle_bytes,
             workspace_context,
             tool_bash,
             tool_jobs,
@@ -134,7 +138,8 @@ impl Plugin for Spine {
             skills: _,
         } = config.clone();
         let prompt = prompt::Config { persona, include_harness_identity };
-        let settings = Settings { max_parallel_tool_calls, idle_release_ms, max_queued_bytes };
+        let settings =
+            Settings { max_parallel_tool_calls, idle_release_ms, max_queued_bytes, max_idle_bytes };
         let children = [
             Some(Child::of::<SystemPrompt>(prompt)),
             if_on::<AgentInstructions>(workspace_context),

@@ -12,6 +12,9 @@ use super::{Agent, Closing, Options};
 use crate::log::data::Queue;
 use crate::log::{EndReason, StoreError};
 
+/// How long an idle agent stays that does not fit `maxIdleBytes`: enough for a command on its way.
+const BRIEF_IDLE: Duration = Duration::from_millis(100);
+
 /// Keeps an agent from being released as idle.
 #[must_use]
 pub struct Work(watch::Sender<usize>);
@@ -108,6 +111,8 @@ impl Agent {
         let mut work = self.0.work.subscribe();
         loop {
             drop(work.wait_for(|count| *count == 0).await);
+            let share = self.is_hosted().then(|| self.agents().reserve_idle(self));
+            let limit = if matches!(share, Some(None)) { limit.min(BRIEF_IDLE) } else { limit };
             tokio::select! {
                 _ = work.changed() => continue,
                 () = tokio::time::sleep(limit) => {}

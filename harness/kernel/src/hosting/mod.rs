@@ -1,6 +1,7 @@
 //! All the sessions of a process: opening them, changing them by [`Command`]s, reading, forking
 //! and deleting them. The same calls serve one process, and many hosts that share a store.
 
+mod budget;
 pub mod commands;
 mod delete;
 mod drain;
@@ -17,22 +18,20 @@ use std::sync::{Arc, Weak};
 
 use cordis::Context;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use self::budget::Budget;
 use self::hosts::Hosting;
 pub use self::plugin::{AgentLoop, Settings};
 pub use self::registry::Command;
 pub(crate) use self::registry::{Handled, Handler};
 use crate::agent::Agent;
 use crate::log::{Hub, MemoryStore, Notice, SessionId, Store, Subscription};
-use crate::model::{Block, Message, Model};
+use crate::model::Model;
 use crate::tool::Approvals;
 use crate::{Error, metrics};
-
-/// What a queued prompt costs beside its text.
-const PROMPT_OVERHEAD_BYTES: usize = 1024;
 
 /// All the agents of a process. Clones are handles to the same set.
 #[derive(Clone)]
@@ -49,8 +48,8 @@ struct Inner {
     opening: Mutex<HashMap<SessionId, Weak<tokio::sync::Mutex<()>>>>,
     opened: Notify,
     approvals: Approvals,
-    /// What is left of `maxQueuedBytes`.
-    queue_budget: Arc<Semaphore>,
+    queue_budget: Budget,
+    idle_budget: Budget,
     /// Fires when the plugin unmounts. `exiting` fires before it, if the program is ending.
     stop: CancellationToken,
     exiting: CancellationToken,
@@ -63,7 +62,8 @@ impl Agents {
         Self(Arc::new(Inner {
             memory: ctx.tree_state(),
             ctx,
-            queue_budget: Arc::new(Semaphore::new(settings.max_queued_bytes.get() as usize)),
+            queue_budget: Budget::new(settings.max_queued_bytes),
+            idle_budget: Budget::new(settings.max_idle_bytes),
             settings,
             hub: Arc::default(),
             live: Mutex::default(),
@@ -133,27 +133,6 @@ impl Agents {
 
     pub(crate) fn find(&self, id: &SessionId) -> Option<Agent> {
         self.0.live.lock().get(id).cloned()
-    }
-
-    /// How much of `maxQueuedBytes` is in use, and that limit.
-    pub fn queued_bytes(&self) -> (usize, usize) {
-        let limit = self.0.settings.max_queued_bytes.get() as usize;
-        (limit - self.0.queue_budget.available_permits(), limit)
-    }
-
-    /// Takes a prompt's share of `maxQueuedBytes`. One that is larger than that takes it all.
-    pub(crate) fn reserve_for(&self, prompt: &Message) -> Result<OwnedSemaphorePermit, Error> {
-        let size = |block: &Block| if let Block::Text { text } = block { text.len() } else { 0 };
-        let bytes = PROMPT_OVERHEAD_BYTES + prompt.content.iter().map(size).sum::<usize>();
-        let limit = self.0.settings.max_queued_bytes.get();
-        let share = u32::try_from(bytes).map_or(limit, |bytes| bytes.min(limit));
-        self.0.queue_budget.clone().try_acquire_many_owned(share).map_err(|_| {
-            metrics::prompt_refused();
-            Error::Overloaded(format!(
-                "the prompts that wait or run would pass {limit} bytes (maxQueuedBytes); try again \
-                 when some turns have ended"
-            ))
-        })
     }
 
     pub(crate) fn approvals(&self) -> &Approvals {

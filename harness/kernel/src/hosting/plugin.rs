@@ -25,6 +25,8 @@ pub struct Settings {
     pub idle_release_ms: u64,
     /// The most bytes of prompts that wait or run, over all sessions. Past it, prompts are refused.
     pub max_queued_bytes: NonZeroU32,
+    /// The most bytes of history that a server's idle agents keep. One that does not fit is released early.
+    pub max_idle_bytes: NonZeroU32,
 }
 
 impl Default for Settings {
@@ -33,6 +35,7 @@ impl Default for Settings {
             max_parallel_tool_calls: const { NonZeroUsize::new(10).unwrap() },
             idle_release_ms: 600_000,
             max_queued_bytes: const { NonZeroU32::new(256 << 20).unwrap() },
+            max_idle_bytes: const { NonZeroU32::new(256 << 20).unwrap() },
         }
     }
 }

@@ -68,6 +68,11 @@ impl Message {
         matches!(&self.source, Source::Plugin { plugin: name } if name == plugin)
     }
 
+    /// The length of all its text.
+    pub(crate) fn bytes(&self) -> usize {
+        self.content.iter().map(Block::bytes).sum()
+    }
+
     /// A rough size in tokens, with four for each block and message.
     pub fn estimated_tokens(&self) -> u64 {
         4 + self.content.iter().map(Block::estimated_tokens).sum::<u64>()
@@ -161,6 +166,15 @@ impl Block {
         match self {
             Self::ToolCall { id, .. } | Self::ToolResult { tool_call_id: id, .. } => Some(id),
             _ => None,
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Text { text } | Self::Reasoning { text } => text.len(),
+            Self::ToolCall { arguments, .. } => arguments.len(),
+            Self::ToolResult { content, .. } => content.iter().map(Self::bytes).sum(),
+            Self::Other(_) => 0,
         }
     }
 

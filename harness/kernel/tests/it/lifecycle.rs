@@ -98,3 +98,19 @@ async fn a_log_that_the_agent_can_write_narrows_the_mode_but_never_widens_it() {
         assert_eq!(rig.agent().await.mode(), resumed);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_server_keeps_only_the_idle_agents_that_fit_its_budget() {
+    let settings = Settings { max_idle_bytes: 500_000.try_into().unwrap(), ..Settings::default() };
+    let mut rig = Rig::with(Arc::default(), settings).await;
+    rig.agents.serve(Options::default());
+    let mut kept = Vec::new();
+    for bytes in [300_000, 300_000, 1] {
+        let agent = rig.agents.create(&SessionId::fresh(), Options::default()).await.unwrap();
+        ask(&agent, &"x".repeat(bytes)).await;
+        rig.asked().await.say("done");
+        settle().await;
+        kept.push(rig.agents.get(agent.id()).is_some());
+    }
+    assert_eq!(kept, [true, false, true]);
+}
