@@ -38,7 +38,9 @@ TURNS = 5
 WATCH = f"watch, {WATCHERS} idle clients for a second"
 # The most that ten times the size may multiply a cost by.
 TARGETS = {"list": 2, WATCH: 2, "search, no hit": 3, "all pages": 12}
-TARGETS |= dict.fromkeys(["get", "follow", "newest page", "goals/get", "next turn"], 2)
+TARGETS |= dict.fromkeys(
+    ["get", "follow", "newest page", "goals/get", "resuming turn", "next turn"], 2
+)
 
 Costs = dict[str, float]
 

@@ -11,8 +11,8 @@ use super::reader::Reader;
 use super::stamp::Stamp;
 use super::{layout, sidecar};
 
-/// Most logs below this size have no sidecar.
-const SHORT_LOG_BYTES: u64 = 32 << 10;
+/// Below this size a log is searched about as fast as a sidecar is read, and many have none.
+const SHORT_LOG_BYTES: u64 = 256 << 10;
 /// The types of event that a summary depends on.
 const LISTED_TYPES: [&str; 4] = ["session/title", "session/moved", "turn/start", "turn/end"];
 
