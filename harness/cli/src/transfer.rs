@@ -34,13 +34,15 @@ pub(crate) async fn export(
 
 fn with_subagents(ids: Vec<SessionId>, all: impl Iterator<Item = Header>) -> Vec<SessionId> {
     let mut children = HashMap::<_, Vec<_>>::new();
-    for header in all.filter(|header| header.delegation_depth > 0) {
-        children.entry(header.parent_session).or_default().push(header.id);
+    for header in all {
+        if let Some(parent) = header.delegator() {
+            children.entry(parent.clone()).or_default().push(header.id);
+        }
     }
     let (mut waiting, mut seen, mut found) = (VecDeque::from(ids), HashSet::new(), Vec::new());
     while let Some(id) = waiting.pop_front() {
         if seen.insert(id.clone()) {
-            waiting.extend(children.remove(&Some(id.clone())).unwrap_or_default());
+            waiting.extend(children.remove(&id).unwrap_or_default());
             found.push(id);
         }
     }

@@ -69,7 +69,7 @@ impl Message {
     }
 
     /// The length of all its text.
-    pub(crate) fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         self.content.iter().map(Block::bytes).sum()
     }
 

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use futures_util::TryStreamExt;
 use harness_kernel::log::{Body, Event, SessionView};
-use harness_kernel::model::Block;
 use harness_plugins::remote::{Session, SessionError};
 
 use crate::api::events::SessionEvent;
@@ -80,17 +79,7 @@ fn event_bytes(event: &Event) -> usize {
         Body::InboxSpliced(splice) => &splice.inserted[..],
         _ => event.message().map_or(&[][..], std::slice::from_ref),
     };
-    event.stored_bytes().max(messages.iter().map(|it| content_bytes(&it.content)).sum())
-}
-
-fn content_bytes(content: &[Block]) -> usize {
-    let each = content.iter().map(|block| match block {
-        Block::Text { text } | Block::Reasoning { text } => text.len(),
-        Block::ToolCall { arguments, .. } => arguments.len(),
-        Block::ToolResult { content, .. } => content_bytes(content),
-        _ => 0,
-    });
-    each.sum()
+    event.stored_bytes().max(messages.iter().map(|it| it.bytes()).sum())
 }
 
 /// At least `limit` events below `before`, from the start of a turn or step on, so that no call
