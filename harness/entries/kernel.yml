@@ -46,6 +46,9 @@
 - id: compaction
   name: compaction-basic
 
+- id: run-limits
+  name: run-limits
+
 - id: repeat-tool-reminder
   name: repeat-tool-reminder
 

@@ -51,13 +51,14 @@ pub use harness_kernel::agent::{
 };
 pub use harness_kernel::hosting::commands::Prompt;
 pub use harness_kernel::hosting::{Agents, Command};
+pub use harness_kernel::log::data::Endpoint;
 pub use harness_kernel::log::{
     Acquired, BlobId, Body, EndReason, Event, Header, ListQuery, Listing, NewBlobs, NewLog, Pages,
     SearchText, SessionId, SessionSummary, SessionView, Snapshot, Store, StoreError, Writer,
 };
 pub use harness_kernel::model::{
-    Block, Delta, Failure, Finish, Message, Model, ModelInfo, ModelRequest, RetryPolicy, Role,
-    Source, Usage,
+    Attachment, Block, Delta, Failure, Finish, Images, Message, Model, ModelInfo, ModelRequest,
+    RetryPolicy, Role, Source, Usage,
 };
 pub use harness_kernel::tool::{
     ApprovalOutcome, ApprovalRequest, Approve, Call, Diff, PermissionMode, Presentation, Tool,

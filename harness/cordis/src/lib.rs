@@ -75,7 +75,7 @@ pub use events::{Next, Request};
 pub use home::home;
 pub use keys::KeyInfo;
 pub use plugin::{Need, NoConfig, Plugin, Service};
-pub use problem::{Error, Problem};
+pub use problem::{Error, Problem, suggestion};
 pub use status::{RowState, RowStatus};
 pub use toggle::Toggle;
 pub use tree::Tree;

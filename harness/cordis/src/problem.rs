@@ -80,7 +80,7 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// The end of a message about a misspelt word: `; did you mean X?`, or nothing.
-pub(crate) fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+pub fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     // Comparing is quadratic, and so long a word is no slip.
     let word: String = word.to_lowercase().chars().take(64).collect();
     known

@@ -45,10 +45,10 @@ pub(crate) fn model_error(failure: &Failure) {
     counter!("harness_model_errors_total", "code" => *code).increment(1);
 }
 
-pub(crate) fn tokens(usage: Option<Usage>) {
-    let Some(Usage { input_tokens, output_tokens, cache_read_tokens, .. }) = usage else { return };
-    let cached = cache_read_tokens.unwrap_or(0);
-    for (kind, count) in [("input", input_tokens), ("output", output_tokens), ("cached", cached)] {
+pub(crate) fn tokens(usage: Usage) {
+    let cached = usage.cache_read_tokens.unwrap_or(0);
+    let (input, output) = (usage.all_input() - cached, usage.output_tokens);
+    for (kind, count) in [("input", input), ("output", output), ("cached", cached)] {
         counter!("harness_tokens_total", "kind" => kind).increment(count);
     }
 }

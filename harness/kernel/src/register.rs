@@ -7,21 +7,22 @@ use std::sync::Arc;
 use cordis::{Context, Effect, Service};
 
 use crate::Error;
-use crate::agent::Agent;
+use crate::agent::{Agent, Limits};
 use crate::hosting::{AgentLoop, Agents, Command, Handled, Handler};
 use crate::log::Store;
 use crate::tool::{AnyTool, Approver, Permissions, Tool};
 
 /// Adds the kernel's rows to a catalog.
 pub fn register(catalog: &mut cordis::Catalog) {
-    catalog.add::<AgentLoop>();
+    catalog.add::<AgentLoop>().add::<Limits>();
     catalog.accept("session-checkpoint-policy", "The kernel always writes the log before it acts.");
     catalog.accept("token-meter", "The kernel always counts tokens.");
     catalog.accept("session-projection", "The kernel always derives its state from the log.");
     // A patch that left a key of these rows out would otherwise change what agents may do.
     catalog
         .merge_patches("sandbox-policy", &["hide", "hideEnv"])
-        .merge_patches("user-approval", &[]);
+        .merge_patches("user-approval", &[])
+        .merge_patches("run-limits", &[]);
 }
 
 impl Service for Agents {

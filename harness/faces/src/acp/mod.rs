@@ -55,8 +55,7 @@ impl Plugin for Acp {
         let (stdin, output) = Stdio::claim(&ctx)?;
         let lines = Lines::new(stdin)?;
         let Config { provider, model, max_steps } = config;
-        let options =
-            Options { provider, model, max_steps: max_steps.map(u64::from), ..Options::default() };
+        let options = Options { provider, model, max_steps, ..Options::default() };
         let (relay, relaying) = relay::start(Arc::clone(&agents), output.clone());
         let server = Arc::new(Server::new(ctx.clone(), agents, options, relay));
 

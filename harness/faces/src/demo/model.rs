@@ -47,8 +47,8 @@ impl Model for Scripted {
         SCRIPTED_PROVIDER
     }
 
-    fn default_model(&self) -> &str {
-        "demo-script"
+    fn default_model(&self) -> String {
+        "demo-script".into()
     }
 
     fn info(&self, _: &str) -> ModelInfo {

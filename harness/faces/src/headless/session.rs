@@ -1,6 +1,5 @@
 //! Opens the run's session, and makes sure that it is the one that the user means.
 
-use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use harness_kernel::agent::{Agent, Options};
@@ -30,7 +29,7 @@ pub(super) async fn open(agents: &Agents, config: &Config) -> Result<Agent, Stop
     let options = Options {
         cwd: named.clone().or_else(|| std::env::current_dir().ok()),
         moved_to: named.clone(),
-        max_steps: config.max_steps.map(NonZeroU64::get),
+        max_steps: config.max_steps,
         model: config.model.clone(),
         mode: config.permission,
         ..Options::default()

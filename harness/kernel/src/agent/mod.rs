@@ -9,6 +9,7 @@ mod options;
 mod preamble;
 mod refusal;
 mod rights;
+mod run;
 mod step;
 mod turn;
 
@@ -31,6 +32,7 @@ use self::inbox::Control;
 pub use self::inbox::{Delivery, Receipt};
 pub use self::lifecycle::Work;
 pub use self::options::Options;
+pub use self::run::{Limits, Run};
 use crate::Error;
 use crate::hosting::Agents;
 use crate::log::data::{Preamble, Title, TitleSource};
@@ -54,6 +56,8 @@ struct Inner {
     first_seq: u64,
     scope: Scope,
     options: Mutex<Options>,
+    /// The run that its newest turn was part of.
+    run: Mutex<Option<Run>>,
     /// Locked before the log, where both are.
     control: Mutex<Control>,
     /// The ids of the queued messages that this process leaves for another.
@@ -90,6 +94,7 @@ impl Agent {
             log_path,
             scope,
             options: Mutex::new(options),
+            run: Mutex::default(),
             control: Mutex::default(),
             held: OnceLock::new(),
             status: watch::Sender::new(Status::Idle),
@@ -232,6 +237,10 @@ impl Agent {
             log.append(Draft { sources, replaces, ..Body::UserMessage(Arc::new(message)).into() });
             Ok(())
         })
+    }
+
+    pub(crate) fn parent(&self) -> Option<Self> {
+        self.0.options.lock().parent.clone()
     }
 
     pub(crate) fn is_subagent(&self) -> bool {

@@ -1,8 +1,11 @@
 //! How an agent is run, beyond what its log and the config say.
 
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use super::Agent;
+use super::{Agent, Limits, Run};
+use crate::Error;
+use crate::model::Route;
 use crate::tool::PermissionMode;
 
 /// How to run an agent. What is unset comes from its log, or else from the config.
@@ -13,7 +16,7 @@ pub struct Options {
     /// Where the user says that a stored session's project is now. It counts only if the
     /// session's own folder is gone.
     pub moved_to: Option<PathBuf>,
-    /// The route to the model.
+    /// The provider. Naming it moves a stored session to it, wherever that was.
     pub provider: Option<String>,
     /// The model's id.
     pub model: Option<String>,
@@ -21,8 +24,10 @@ pub struct Options {
     pub mode: Option<PermissionMode>,
     /// The most tokens in one answer.
     pub max_tokens: Option<u64>,
-    /// The most steps in one turn.
-    pub max_steps: Option<u64>,
+    /// The most steps in one run, in place of the config's limit.
+    pub max_steps: Option<NonZeroU64>,
+    /// Makes all its turns part of this run. Without it, each prompt starts one.
+    pub run: Option<Run>,
     /// Makes it a subagent, with the tools, mode and unset options of this agent.
     pub parent: Option<Agent>,
 }
@@ -31,7 +36,7 @@ impl Options {
     /// Fills what is unset from the parent.
     pub(crate) fn inherit(&mut self) {
         let Some(parent) = &self.parent else { return };
-        self.max_steps = self.max_steps.or(parent.0.options.lock().max_steps);
+        self.run = Some(parent.current_run());
         if let Ok(route) = parent.route()
             && self.provider.get_or_insert_with(|| route.adapter.provider().to_owned())
                 == route.adapter.provider()
@@ -40,16 +45,48 @@ impl Options {
             self.max_tokens.get_or_insert(route.info.max_tokens);
         }
     }
+
+    /// Takes on the model, mode and limits that `new` sets.
+    fn update(&mut self, new: Self) {
+        if new.provider.is_some() && new.provider != self.provider {
+            // It was another provider's.
+            (self.provider, self.model) = (new.provider, None);
+        }
+        self.model = new.model.or(self.model.take());
+        self.mode = new.mode.or(self.mode);
+        self.max_tokens = new.max_tokens.or(self.max_tokens);
+        self.max_steps = new.max_steps.or(self.max_steps);
+        self.run = new.run.or(self.run.take());
+    }
 }
 
 impl Agent {
     /// Changes the model, mode and limits that `options` sets, from the next step on.
     pub(crate) fn configure(&self, options: Options) {
-        let mut now = self.0.options.lock();
-        now.provider = options.provider.or(now.provider.take());
-        now.model = options.model.or(now.model.take());
-        now.mode = options.mode.or(now.mode);
-        now.max_tokens = options.max_tokens.or(now.max_tokens);
-        now.max_steps = options.max_steps.or(now.max_steps);
+        self.0.options.lock().update(options);
+    }
+
+    /// The model that its next request goes to.
+    pub fn route(&self) -> Result<Route, Error> {
+        self.route_with(Options::default())
+    }
+
+    /// The model that it would have after [`configure`](Self::configure).
+    pub(crate) fn route_with(&self, new: Options) -> Result<Route, Error> {
+        let mut options = self.0.options.lock().clone();
+        options.update(new);
+        self.agents().route(&options, self.view(|view| view.model.clone()).as_ref())
+    }
+
+    /// The run that its requests count against.
+    pub(crate) fn current_run(&self) -> Run {
+        let current = self.0.run.lock().clone();
+        current.unwrap_or_else(|| self.start_run())
+    }
+
+    pub(super) fn start_run(&self) -> Run {
+        let Options { run, max_steps, .. } = self.0.options.lock().clone();
+        let run = run.unwrap_or_else(|| Run::start(Limits::of(self.context(), max_steps)));
+        self.0.run.lock().insert(run).clone()
     }
 }

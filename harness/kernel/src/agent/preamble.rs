@@ -3,45 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Agent, Options};
-use crate::Error;
-use crate::hosting::Agents;
+use super::Agent;
 use crate::log::data::{ModelChoice, Preamble, RequestConfig, RequestContext, RequestHeader};
-use crate::log::{Body, SessionId, SessionView};
+use crate::log::{Body, SessionView};
 use crate::model::{Message, Route};
 use crate::register::{Fact, Section};
 use crate::tool::AnyTool;
 
-impl Agents {
-    /// The model of a session: its agent's, or the one that it would be resumed with here.
-    pub fn route_of(&self, id: &SessionId, view: &SessionView) -> Result<Route, Error> {
-        match self.get(id) {
-            Some(agent) => agent.route(),
-            None => self.route(self.host_options(), view.model.clone()),
-        }
-    }
-
-    /// What `options` ask for, or else the `last` model of the session, or else the default.
-    fn route(&self, options: Options, last: Option<ModelChoice>) -> Result<Route, Error> {
-        let adapter = match (&options.provider, &last) {
-            (None, Some(last)) => self.model(Some(&last.provider)).or_else(|_| self.model(None)),
-            (provider, _) => self.model(provider.as_deref()),
-        }?;
-        let last = last.filter(|last| last.provider == adapter.provider()).map(|last| last.model);
-        let model = options.model.or(last).unwrap_or_else(|| adapter.default_model().to_owned());
-        let mut route = Route::new(adapter, model);
-        route.info.max_tokens = options.max_tokens.unwrap_or(route.info.max_tokens);
-        Ok(route)
-    }
-}
-
 impl Agent {
-    /// The model that its next request goes to.
-    pub fn route(&self) -> Result<Route, Error> {
-        let options = self.0.options.lock().clone();
-        self.agents().route(options, self.view(|view| view.model.clone()))
-    }
-
     pub(super) fn tools(&self) -> BTreeMap<String, Arc<AnyTool>> {
         let tools = self.context().contributions::<AnyTool>();
         tools.into_iter().map(|tool| (tool.spec.name.clone(), tool)).collect()
@@ -59,7 +28,9 @@ impl Agent {
 
     /// Logs the model, system prompt, tools and mode, if they have changed.
     pub(super) fn log_preamble(&self, route: &Route) -> Arc<Preamble> {
-        let (provider, model) = (route.adapter.provider().to_owned(), route.model.clone());
+        let choice = route.choice();
+        let ModelChoice { provider, model, endpoint } = choice.clone();
+        self.warn_if_moved(&choice);
         let config = RequestConfig {
             provider: provider.clone(),
             model: model.clone(),
@@ -70,7 +41,7 @@ impl Agent {
         let header = Arc::new(Preamble { config, system: self.system_prompt(), tools });
         let (context_window, sources) = (Some(route.info.context_window), self.mode_sources());
         self.0.log.edit(|log| {
-            let history = log.history();
+            let (history, is_new_route) = (log.history(), log.view().model != Some(choice));
             if history.preamble.as_ref() != Some(&header) {
                 let reason = match history.preamble {
                     None => "initial",
@@ -85,14 +56,25 @@ impl Agent {
             // Worked out under the lock, or it could overwrite a mode that is being chosen.
             let SessionView { modes, context: logged, .. } = log.view();
             let mode = sources.config.map(|_| sources.mode(modes));
-            let context = RequestContext { provider, model, context_window, mode };
+            let context = RequestContext { provider, model, endpoint, context_window, mode };
             let logged =
                 logged.clone().map(|it| RequestContext { mode: mode.and(modes.last()), ..it });
-            if logged.as_ref() != Some(&context) {
+            if is_new_route || logged.as_ref() != Some(&context) {
                 log.append(Body::RequestContext(context));
             }
         });
         header
+    }
+
+    fn warn_if_moved(&self, now: &ModelChoice) {
+        // A subagent's endpoint is the config's choice, and its parent stays where it is.
+        if let Some(before) = self.view(|view| view.model.clone()?.endpoint)
+            && let Some(now) = now.endpoint.as_ref().filter(|now| now.url != before.url)
+            && !self.is_subagent()
+        {
+            let before = before.url.escape_debug();
+            tracing::warn!("session `{}` moves from {before} to {}", self.id(), now.url);
+        }
     }
 
     /// A message for each fact that the history does not hold as it is now.

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::turn::{Halt, Turn};
 use super::{Overflow, PreRequest, Remind};
-use crate::log::data::{AssistantMessage, Preamble, Step};
+use crate::log::data::{AssistantMessage, Preamble, Step, UsageCause};
 use crate::log::{Body, Draft};
-use crate::model::{Attempt, Failure, Finish, Message, ModelRequest, Route, Source};
+use crate::model::{Attempt, Failure, Finish, Images, Message, ModelRequest, Route, Source};
 
 impl Turn {
     /// Gets this step's answer and logs it.
@@ -68,10 +68,11 @@ impl Turn {
                 messages: history.entries.iter().map(|entry| entry.message.clone()).collect(),
                 max_tokens: route.info.answer_room(measured, estimated),
                 measured_prefix: history.measured_prefix,
+                images: Images::default(),
             }
         });
         let mut attempt = Attempt::of(self.at);
-        let called = self.agent.call_model(route, &request, &mut attempt);
+        let called = self.agent.call_model(route, request, &mut attempt);
         let halt = match self.unless_cancelled(called).await {
             Ok(Ok(finish)) => {
                 let finish = finish?;
@@ -85,12 +86,14 @@ impl Turn {
         Err(halt)
     }
 
-    fn log_answer(&self, route: &Route, attempt: Attempt, interrupted: bool) -> Arc<Message> {
+    fn log_answer(&self, route: &Route, mut attempt: Attempt, interrupted: bool) -> Arc<Message> {
         let (provider, model) = (route.adapter.provider().to_owned(), route.model.clone());
-        let usage = attempt.answer.usage();
+        let (usage, replay) = (attempt.answer.usage(), attempt.answer.replay.take().map(Box::new));
         let blocks = attempt.answer.into_blocks();
-        let message = Arc::new(Message::new(Source::Model { provider, model }, blocks));
-        if !(interrupted && message.content.is_empty()) {
+        let message = Arc::new(Message::new(Source::Model { provider, model, replay }, blocks));
+        if interrupted && message.content.is_empty() {
+            self.agent.log_usage(usage, UsageCause::Discarded);
+        } else {
             let (Step { turn, step }, message) = (self.at, message.clone());
             let answer = AssistantMessage { turn, step, message, usage, interrupted };
             let sources = Some(attempt.chunks);

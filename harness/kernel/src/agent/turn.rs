@@ -50,7 +50,11 @@ impl From<StoreError> for Halt {
 
 impl Agent {
     pub(super) async fn run_turns(self, _work: Work) {
+        let mut was_idle = true;
         while let Some(turn) = self.next_turn() {
+            if turn.starts_a_run(std::mem::take(&mut was_idle)) {
+                self.start_run();
+            }
             let had_model = self.route().is_ok();
             turn.run().await;
             self.outlast_outage(had_model).await;
@@ -108,8 +112,25 @@ impl Agent {
 }
 
 impl Turn {
+    /// A person's prompt does, and so does a goal that was armed while the agent was idle. A goal's
+    /// next round, and the news that a job has ended, belong to the run that caused them.
+    fn starts_a_run(&self, was_idle: bool) -> bool {
+        self.input.iter().any(|(queue, message)| {
+            message.source == Source::User || (was_idle && *queue == Queue::NextTurn)
+        })
+    }
+
     async fn run(mut self) {
-        let ending = AssertUnwindSafe(self.run_steps()).catch_unwind().await;
+        let agent = self.agent.clone();
+        let timeout = async {
+            agent.fail_turn(agent.current_run().timed_out().await);
+            std::future::pending().await
+        };
+        let ending = tokio::select! {
+            biased;
+            ending = AssertUnwindSafe(self.run_steps()).catch_unwind() => ending,
+            never = timeout => never,
+        };
         let ending = ending.unwrap_or_else(|_| {
             Err(Failure::new("INTERNAL", "a plugin panicked; see stderr").into())
         });
@@ -142,6 +163,7 @@ impl Turn {
     }
 
     async fn run_steps(&mut self) -> Result<EndReason, Halt> {
+        self.agent.current_run().check()?;
         loop {
             self.at.step += 1;
             self.wait_for_config().await;
@@ -163,15 +185,7 @@ impl Turn {
             if self.cancellation.is_cancelled() {
                 return Err(Halt::Cancelled);
             }
-            if let Some(limit) =
-                agent.0.options.lock().max_steps.filter(|limit| self.at.step >= *limit)
-            {
-                return Err(Failure::new(
-                    Failure::MAX_STEPS,
-                    format!("the turn reached its step limit of {limit}"),
-                )
-                .into());
-            }
+            agent.current_run().check()?;
             agent.append(Body::StepEnd(self.at));
             control.awake = false;
             self.take(&mut control, Queue::NextStep, usize::MAX);

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Command;
 use crate::agent::{Agent, Delivery, Options, Receipt};
-use crate::log::data::{ModelChoice, SandboxMode};
+use crate::log::data::SandboxMode;
 use crate::log::{Body, StoreError};
-use crate::model::{Block, Message, Route};
+use crate::model::{Block, Message};
 use crate::tool::{ApprovalOutcome, PermissionMode};
 use crate::{Error, Register};
 
@@ -85,7 +85,7 @@ impl Command for SetMode {
 /// Chooses the model from the next step on.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SetModel {
-    /// The route to the model, if it changes.
+    /// The provider, if it changes. Naming it also moves the session to its present endpoint.
     pub provider: Option<String>,
     /// The model's id, if it changes.
     pub model: Option<String>,
@@ -169,10 +169,9 @@ fn prompt(agent: &Agent, Prompt { content, delivery }: Prompt) -> Result<Receipt
 }
 
 fn set_model(agent: &Agent, SetModel { provider, model }: SetModel) -> Result<(), Error> {
-    agent.agents().model(provider.as_deref())?;
-    agent.configure(Options { provider, model, ..Options::default() });
-    let Route { adapter, model, .. } = agent.route()?;
-    let choice = ModelChoice { provider: adapter.provider().to_owned(), model };
+    let options = Options { provider, model, ..Options::default() };
+    let choice = agent.route_with(options.clone())?.choice();
+    agent.configure(options);
     agent.append(Body::ModelChosen(choice));
     Ok(())
 }

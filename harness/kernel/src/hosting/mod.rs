@@ -29,7 +29,6 @@ pub use self::registry::Command;
 pub(crate) use self::registry::{Handled, Handler};
 use crate::agent::Agent;
 use crate::log::{Hub, MemoryStore, Notice, SessionId, Store, Subscription};
-use crate::model::Model;
 use crate::tool::Approvals;
 use crate::{Error, metrics};
 
@@ -102,23 +101,6 @@ impl Agents {
     /// The store, for reading sessions without opening them.
     pub fn store(&self) -> Arc<dyn Store> {
         self.0.ctx.get::<dyn Store>().unwrap_or_else(|| self.0.memory.clone())
-    }
-
-    /// The adapter that serves `provider`, or the first one.
-    pub fn model(&self, provider: Option<&str>) -> Result<Arc<dyn Model>, Error> {
-        let adapters = self.0.ctx.contributions::<dyn Model>();
-        if let Some(adapter) =
-            adapters.iter().find(|adapter| provider.is_none_or(|name| adapter.provider() == name))
-        {
-            return Ok(adapter.clone());
-        }
-        let known: Vec<_> = adapters.iter().map(|adapter| adapter.provider()).collect();
-        Err(Error::NoProvider(match provider {
-            Some(name) if !known.is_empty() => {
-                format!("unknown provider `{name}`; use {}", known.join(" or "))
-            }
-            _ => "no model is configured; add an `llm-deepseek` row".into(),
-        }))
     }
 
     /// Receives all that happens from now on.

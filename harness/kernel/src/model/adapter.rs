@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
+use serde_json::Value;
 
 use super::message::estimate_tokens;
 use crate::log::SessionId;
-use crate::model::{Failure, Finish, Message, RetryPolicy, Usage};
+use crate::log::data::Endpoint;
+use crate::model::{Failure, Finish, Images, Message, RetryPolicy, Usage};
 use crate::tool::ToolSpec;
 
 /// A request that seems to leave less room is sent all the same, since the estimate may be high.
@@ -21,12 +23,23 @@ pub trait Model: Send + Sync + 'static {
     /// The name of the route, such as `deepseek-official`.
     fn provider(&self) -> &str;
 
-    /// The model for an agent that names none.
-    fn default_model(&self) -> &str;
+    /// Where its requests go, if they leave the process.
+    fn endpoint(&self) -> Option<Endpoint> {
+        None
+    }
+
+    /// Whether it may serve a session when nobody has chosen a provider.
+    fn can_be_default(&self) -> bool {
+        true
+    }
+
+    /// The model for an agent that names none. It may be empty until
+    /// [`discover`](Self::discover) has run.
+    fn default_model(&self) -> String;
 
     /// The models to offer a person. Others may work too.
     fn models(&self) -> Vec<String> {
-        vec![self.default_model().to_owned()]
+        vec![self.default_model()]
     }
 
     /// Why every request would fail, such as a missing key, and what to do about it.
@@ -97,6 +110,8 @@ pub struct ModelRequest {
     pub max_tokens: u64,
     /// How many of `messages` an earlier request had, and the input tokens reported for that one.
     pub measured_prefix: Option<(usize, u64)>,
+    /// The images that `messages` name. The kernel fills it in.
+    pub images: Images,
 }
 
 impl ModelRequest {
@@ -129,6 +144,9 @@ pub enum Delta {
         /// More of the arguments.
         arguments: String,
     },
+    /// What the provider wants back with this answer in later requests, such as the signatures of
+    /// its reasoning. It is stored as it is in the message's source. The last one counts.
+    Replay(Value),
     /// What the answer cost. The last one counts.
     Usage(Usage),
     /// The answer is whole.

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde_json::Value;
+
 use crate::fresh_id;
 use crate::model::{Block, BlockType, Chunk, Delta, Failure, Finish, Usage};
 
@@ -17,6 +19,7 @@ pub(crate) struct PartialAnswer {
     bytes: usize,
     usage: Option<Usage>,
     finish: Option<Finish>,
+    pub(crate) replay: Option<Value>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -34,6 +37,10 @@ impl PartialAnswer {
             Delta::Reasoning(text) => (Slot::Reasoning, text, String::new(), String::new()),
             Delta::ToolCall { index, id, name, arguments } => {
                 (Slot::Call(index), arguments, id, name)
+            }
+            Delta::Replay(replay) => {
+                self.replay = Some(replay);
+                return Ok(());
             }
             Delta::Usage(usage) => {
                 self.usage = Some(usage);
@@ -78,7 +85,7 @@ impl PartialAnswer {
                 let name = Some(name.clone()).filter(|name| !name.is_empty());
                 log(Chunk::ToolCallDelta { index, id: id.clone(), name, arguments_delta: piece });
             }
-            Block::ToolResult { .. } | Block::Other(_) => {}
+            Block::ToolResult { .. } | Block::Image { .. } | Block::Other(_) => {}
         }
         Ok(())
     }
@@ -147,6 +154,11 @@ impl PartialAnswer {
     /// What it cost, if the provider has said.
     pub(crate) fn usage(&self) -> Option<Usage> {
         self.usage
+    }
+
+    /// How much text has come.
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
     }
 
     /// Its blocks, in the order in which they began.

@@ -1,39 +1,17 @@
 //! The one way to a model. Every request passes [`Agent::call_model`], which retries and counts.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 
 use super::answer::PartialAnswer;
 use super::{
-    Block, Chunk, Failure, Finish, Model, ModelInfo, ModelRequest, RetryMode, RetryPolicy, Usage,
+    Block, Chunk, Failure, Finish, Images, ModelRequest, RetryMode, RetryPolicy, Route, Usage,
 };
-use crate::agent::Agent;
-use crate::log::data::{AssistantChunk, Retry, RetryStarted, Step};
-use crate::log::{Body, Log, StoreError};
+use crate::agent::{Agent, Run};
+use crate::log::data::{AssistantChunk, Retry, RetryStarted, Step, UsageAdded, UsageCause};
+use crate::log::{Body, StoreError};
 use crate::{fresh_id, metrics};
-
-/// A model, and how to ask it.
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct Route {
-    /// The adapter.
-    pub adapter: Arc<dyn Model>,
-    /// The model's id.
-    pub model: String,
-    /// Its limits, with the agent's own `max_tokens` if it has one.
-    pub info: ModelInfo,
-    /// Which failures to try again; at first the adapter's policy.
-    pub retry: RetryPolicy,
-}
-
-impl Route {
-    /// The route to one of an adapter's models.
-    pub fn new(adapter: Arc<dyn Model>, model: String) -> Self {
-        Self { info: adapter.info(&model), retry: adapter.retry_policy(), adapter, model }
-    }
-}
 
 /// A model's whole answer.
 #[derive(Debug, Clone, PartialEq)]
@@ -64,34 +42,49 @@ impl Attempt {
 }
 
 impl Agent {
-    /// Makes a request that is no step of the conversation, such as one for a summary. The answer
-    /// is the caller's to log. Dropping the future cancels the request.
+    /// Makes a request that is no step of the conversation, such as one for a summary. It counts
+    /// against the run's limits, and the answer and its usage are the caller's to log. Dropping the
+    /// future cancels the request.
     pub async fn ask_model(&self, route: &Route, request: ModelRequest) -> Result<Answer, Failure> {
         let mut attempt = Attempt::default();
-        let finish = self.call_model(route, &request, &mut attempt).await??;
+        let finish = self.call_model(route, request, &mut attempt).await??;
         Ok(Answer { finish, usage: attempt.answer.usage(), blocks: attempt.answer.into_blocks() })
     }
 
-    /// Asks until `attempt` holds a whole answer, or the route's policy gives up. A request that
-    /// does not fit the window is never sent again.
+    /// Logs what a request used if no other event of this session will.
+    pub fn log_usage(&self, usage: Option<Usage>, cause: UsageCause) {
+        if let Some(usage) = usage.filter(|usage| usage.total() > 0) {
+            self.append(Body::UsageAdded(UsageAdded { usage, cause }));
+        }
+    }
+
+    /// Asks until `attempt` holds a whole answer, or the route's policy or the run's limits
+    /// forbid another try. A request that does not fit the window is never sent again.
     pub(crate) async fn call_model(
         &self,
         route: &Route,
-        request: &ModelRequest,
+        mut request: ModelRequest,
         attempt: &mut Attempt,
     ) -> Result<Result<Finish, Failure>, StoreError> {
-        let (log, retry_id, mut retry) = (self.log(), fresh_id(), 0);
+        let (log, run, retry_id, mut retry) = (self.log(), self.current_run(), fresh_id(), 0);
+        request.images =
+            Images::load(&*self.agents().store(), self.id(), &request.messages).await?;
         loop {
             // The model is told nothing that is not stored.
             log.flush().await?;
+            if let Err(limit) = run.take_step() {
+                // Or a plugin would take it for a summary's failure, and cut the history instead.
+                self.fail_turn(limit.clone());
+                return Ok(Err(limit));
+            }
             metrics::model_request();
-            let result = attempt.stream(log, route, request.clone()).await;
-            metrics::tokens(attempt.answer.usage());
-            let failure = match result? {
+            let counted = Counted { agent: self, run: &run, request: &request, attempt };
+            let failure = match counted.stream(route).await? {
                 Ok(finish) => return Ok(Ok(finish)),
                 Err(failure) => failure,
             };
             metrics::model_error(&failure);
+            self.log_usage(attempt.answer.usage(), UsageCause::Discarded);
             *attempt = Attempt { step: attempt.step, ..Attempt::default() };
 
             retry += 1;
@@ -99,6 +92,11 @@ impl Agent {
             let Some(delay_ms) = delay_ms.filter(|_| !failure.is_overflow()) else {
                 return Ok(Err(failure));
             };
+            if let Err(mut limit) = run.check() {
+                limit.message.push_str(&format!(", before it could retry after {failure}"));
+                self.fail_turn(limit.clone());
+                return Ok(Err(limit));
+            }
             if let Some(Step { turn, step }) = attempt.step {
                 let RetryPolicy { mode, max_retries, .. } = route.retry;
                 log.append(Body::Retry(Box::new(Retry {
@@ -123,15 +121,39 @@ impl Agent {
     }
 }
 
-impl Attempt {
+/// An attempt that is counted when it ends, even if it ends by being cancelled.
+struct Counted<'a> {
+    agent: &'a Agent,
+    run: &'a Run,
+    request: &'a ModelRequest,
+    attempt: &'a mut Attempt,
+}
+
+impl Drop for Counted<'_> {
+    fn drop(&mut self) {
+        let answer = &self.attempt.answer;
+        match answer.usage().filter(|usage| usage.total() > 0) {
+            Some(usage) => {
+                metrics::tokens(usage);
+                self.run.add_usage(usage);
+                for ancestor in std::iter::successors(self.agent.parent(), Agent::parent) {
+                    ancestor.log_usage(Some(usage), UsageCause::Subagent);
+                }
+            }
+            None if answer.bytes() > 0 => {
+                self.run
+                    .add_unreported(self.request.estimated_tokens() + answer.bytes() as u64 / 4);
+            }
+            None => {}
+        }
+    }
+}
+
+impl Counted<'_> {
     /// The inner error is the model's, which a retry may cure.
-    async fn stream(
-        &mut self,
-        log: &Log,
-        route: &Route,
-        request: ModelRequest,
-    ) -> Result<Result<Finish, Failure>, StoreError> {
-        let Self { step, answer, chunks } = self;
+    async fn stream(self, route: &Route) -> Result<Result<Finish, Failure>, StoreError> {
+        let (log, request) = (self.agent.log(), self.request.clone());
+        let Attempt { step, answer, chunks } = &mut *self.attempt;
         let mut record = |chunk| {
             if let Some(Step { turn, step }) = *step {
                 chunks.push(log.append(Body::AssistantChunk(AssistantChunk { turn, step, chunk })));

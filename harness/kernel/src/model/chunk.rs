@@ -60,26 +60,33 @@ pub enum Finish {
     },
 }
 
-/// Tokens that one request used.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// Tokens that one request used, or several.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Usage {
-    /// Input, without cache hits.
+    /// Input, without what was read from the provider's cache or written to it.
     pub input_tokens: u64,
     /// Output, with reasoning.
     pub output_tokens: u64,
     /// Input that was served from the provider's cache.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache_read_tokens: Option<u64>,
+    /// Input that was written to that cache.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_write_tokens: Option<u64>,
     /// The part of the output that was reasoning.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reasoning_tokens: Option<u64>,
+    /// The cost of those requests whose model has prices, in the currency of the prices.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
 }
 
 impl Usage {
-    /// The size of the request, with its cache hits.
+    /// The size of the request, with its cached part.
     pub fn all_input(&self) -> u64 {
-        self.input_tokens.saturating_add(self.cache_read_tokens.unwrap_or(0))
+        let cached = self.cache_read_tokens.into_iter().chain(self.cache_write_tokens);
+        cached.fold(self.input_tokens, u64::saturating_add)
     }
 
     /// How much of the context window the request and its answer fill.
@@ -95,7 +102,11 @@ impl std::ops::AddAssign for Usage {
         self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
         self.cache_read_tokens = sum(self.cache_read_tokens, more.cache_read_tokens);
+        self.cache_write_tokens = sum(self.cache_write_tokens, more.cache_write_tokens);
         self.reasoning_tokens = sum(self.reasoning_tokens, more.reasoning_tokens);
+        // Rounded, so that a sum does not show as 0.30000000000000004.
+        let cost = self.cost.into_iter().chain(more.cost).reduce(|a, b| a + b);
+        self.cost = cost.map(|cost| (cost * 1e9).round() / 1e9).filter(|cost| cost.is_finite());
     }
 }
 
@@ -119,8 +130,12 @@ pub struct Failure {
 impl Failure {
     /// The request does not fit the model's window; compaction may help.
     pub const CONTEXT_WINDOW_EXCEEDED: &str = "CONTEXT_WINDOW_EXCEEDED";
-    /// The turn used all the steps it was allowed.
+    /// The run has made all the requests that it may.
     pub const MAX_STEPS: &str = "MAX_STEPS";
+    /// The run has used all the tokens that it may.
+    pub const MAX_TOTAL_TOKENS: &str = "MAX_TOTAL_TOKENS";
+    /// The run has had all its time.
+    pub const TIME_LIMIT: &str = "TIME_LIMIT";
     /// The provider's content filter refused the turn, which then leaves the history.
     pub const CONTENT_FILTER: &str = "CONTENT_FILTER";
     /// The model kept repeating its calls, though it was told.
@@ -136,6 +151,11 @@ impl Failure {
             status: None,
             provider_retry_after_ms: None,
         }
+    }
+
+    /// Whether one of the run's [limits](crate::agent::Limits) was reached.
+    pub fn is_run_limit(&self) -> bool {
+        [Self::MAX_STEPS, Self::MAX_TOTAL_TOKENS, Self::TIME_LIMIT].contains(&&*self.code)
     }
 
     pub(crate) fn is_overflow(&self) -> bool {

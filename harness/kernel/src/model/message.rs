@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Attachment;
 use crate::fresh_id;
 
 /// One entry of the model's history.
@@ -101,6 +102,9 @@ pub enum Source {
         provider: String,
         /// Its id.
         model: String,
+        /// The answer's [`Delta::Replay`](super::Delta::Replay).
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        replay: Option<Box<Value>>,
     },
     /// A tool, answering a call.
     Tool {
@@ -150,7 +154,12 @@ pub enum Block {
         #[serde(default)]
         is_error: bool,
     },
-    /// A block in a stored log that the harness does not use, such as an image.
+    /// An image, in a prompt or a tool's answer.
+    Image {
+        /// What it is, and where its bytes are.
+        attachment: Box<Attachment>,
+    },
+    /// A block in a stored log that the harness does not use.
     #[serde(untagged)]
     Other(Value),
 }
@@ -174,7 +183,7 @@ impl Block {
             Self::Text { text } | Self::Reasoning { text } => text.len(),
             Self::ToolCall { arguments, .. } => arguments.len(),
             Self::ToolResult { content, .. } => content.iter().map(Self::bytes).sum(),
-            Self::Other(_) => 0,
+            Self::Image { .. } | Self::Other(_) => 0,
         }
     }
 
@@ -185,6 +194,7 @@ impl Block {
                 estimate_tokens(name) + estimate_tokens(arguments)
             }
             Self::ToolResult { content, .. } => content.iter().map(Self::estimated_tokens).sum(),
+            Self::Image { .. } => Attachment::ESTIMATED_TOKENS,
             Self::Other(_) => 0,
         }
     }

@@ -105,7 +105,10 @@ async fn calls_with_missing_or_repeated_ids_get_their_own() {
 #[tokio::test(start_paused = true)]
 async fn the_step_limit_ends_a_turn_that_wants_more() {
     let mut rig = Rig::new().await;
-    rig.agents.open(&id(), Options { max_steps: Some(2), ..Options::default() }).await.unwrap();
+    rig.agents
+        .open(&id(), Options { max_steps: 2.try_into().ok(), ..Options::default() })
+        .await
+        .unwrap();
     let receipt = calling(&mut rig, &[("nope", "")]).await;
     rig.asked().await.call(&[("nope", "")]);
     assert!(

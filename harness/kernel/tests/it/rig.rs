@@ -158,8 +158,8 @@ impl Model for HandModel {
         "hand"
     }
 
-    fn default_model(&self) -> &str {
-        "default"
+    fn default_model(&self) -> String {
+        "default".into()
     }
 
     fn info(&self, _: &str) -> ModelInfo {

@@ -101,7 +101,7 @@ fn shorten_block(block: &mut Block, share: f64) {
             }
             Err(_) => keep_share(arguments, share),
         },
-        Block::Other(_) => {}
+        Block::Image { .. } | Block::Other(_) => {}
     }
 }
 

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use harness_kernel::agent::Agent;
 use harness_kernel::fresh_id;
-use harness_kernel::log::data::{Compaction, CompactionSummary, SeqRange};
+use harness_kernel::log::data::{Compaction, CompactionSummary, SeqRange, UsageCause};
 use harness_kernel::log::{Body, Entry};
 use harness_kernel::model::{
-    Answer, Block, Failure, Finish, Message, ModelRequest, RetryPolicy, Route, Source, Usage,
-    text_of,
+    Answer, Block, Failure, Finish, Images, Message, ModelRequest, RetryPolicy, Route, Source,
+    Usage, text_of,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -144,12 +144,12 @@ impl Summarizer<'_> {
     }
 
     fn route(&self) -> Result<Route, harness_kernel::Error> {
-        let Route { mut adapter, model, .. } = self.agent.route()?;
-        if let Some(provider) = &self.config.summarization_provider {
-            adapter = self.agent.agents().model(Some(provider))?;
-        }
-        let mut route =
-            Route::new(adapter, self.config.summarization_model.clone().unwrap_or(model));
+        let own = self.agent.route()?;
+        let own_provider = own.adapter.provider();
+        let provider = self.config.summarization_provider.as_deref().unwrap_or(own_provider);
+        let model = self.config.summarization_model.clone();
+        let model = model.or((provider == own_provider).then_some(own.model));
+        let mut route = self.agent.agents().route_to(Some(provider), model)?;
         // Pruning stands in for a summary that fails, so the turn need not wait for retries.
         route.retry = RetryPolicy::never();
         route.info.max_tokens = self.config.max_tokens.get();
@@ -179,7 +179,9 @@ impl Summarizer<'_> {
         loop {
             let request = self.request(route, older, readable, withhold_tools.0.load(Relaxed));
             let answer = self.agent.ask_model(route, request).await;
-            match answer.map_err(NoSummary::from).and_then(summary_of) {
+            let usage = answer.as_ref().ok().and_then(|answer| answer.usage);
+            let summary = answer.map_err(NoSummary::from).and_then(summary_of);
+            match summary.inspect_err(|_| self.agent.log_usage(usage, UsageCause::Discarded)) {
                 Err(NoSummary::CalledTool) if !withhold_tools.0.swap(true, Relaxed) => {}
                 Err(NoSummary::TooLarge) if halvings < MAX_HALVINGS => {
                     (readable, halvings) = (readable.min(tokens(older)) / 2, halvings + 1);
@@ -213,6 +215,7 @@ impl Summarizer<'_> {
             messages,
             max_tokens: 0,
             measured_prefix: None,
+            images: Images::default(),
         };
         request.max_tokens = route.info.answer_room(0, request.estimated_tokens());
         request
@@ -229,6 +232,7 @@ impl Summarizer<'_> {
         let room = self.limit.saturating_sub(self.overhead()) / 3;
         message.content.extend(prompts::to_keep(older, self.agent.view(|view| view.turn), room));
         if message.estimated_tokens() >= tokens(older) {
+            self.agent.log_usage(usage, UsageCause::Discarded);
             return Err(NoSummary::Unusable(
                 "the summary is no shorter than what it would replace",
             ));
@@ -302,7 +306,7 @@ mod tests {
         let entries = letters.chars().zip(0..).map(|(letter, seq)| {
             let source = match letter {
                 'u' => Source::User,
-                'a' => Source::Model { provider: "p".into(), model: "m".into() },
+                'a' => Source::Model { provider: "p".into(), model: "m".into(), replay: None },
                 't' => Source::Tool { call_id: "c".into() },
                 _ => Source::Plugin { plugin: "p".into() },
             };

@@ -1,3 +1,5 @@
 //! Adapters for the providers of models.
 
 pub(crate) mod deepseek;
+mod dialect;
+mod failure;

@@ -139,7 +139,7 @@ impl SessionService {
         let mode = self.ctx.get::<Permissions>().map(|config| config.mode.into());
         let model = self.remotes.agents.model(None).ok().map(|adapter| ModelChoice {
             provider: adapter.provider().to_owned(),
-            model: adapter.default_model().to_owned(),
+            model: adapter.default_model(),
         });
         let adapters = self.ctx.contributions::<dyn Model>();
         let models = adapters.iter().flat_map(|adapter| {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::log::parse_stored;
-use crate::model::Message;
+use crate::model::{Message, Usage};
 
 /// Declares [`Body`]. A `strict` event with the wrong shape is damage; a `lenient` one is unknown.
 /// So is one of `ours`, which DSH does not have, and which is therefore marked `ignorable`.
@@ -104,6 +104,7 @@ bodies! {
         Pruned(Pruned) = "history/pruned",
         ModelChosen(ModelChoice) = "session/model",
         Moved(Moved) = "session/moved",
+        UsageAdded(UsageAdded) = "usage/added",
     }
 }
 
@@ -136,6 +137,16 @@ const OTHER_DSH_TYPES: &[&str] = &[
 ];
 
 impl Body {
+    /// What it adds to the session's usage.
+    pub(crate) fn usage(&self) -> Usage {
+        match self {
+            Self::AssistantMessage(answer) => answer.usage.unwrap_or_default(),
+            Self::CompactionSummary(summary) => summary.usage.unwrap_or_default(),
+            Self::UsageAdded(added) => added.usage,
+            _ => Usage::default(),
+        }
+    }
+
     pub(crate) fn message(&self) -> Option<&Arc<Message>> {
         match self {
             Self::UserMessage(message)

@@ -11,10 +11,11 @@ pub(super) mod turn;
 pub use self::compaction::{Compaction, CompactionSummary, Pruned, SeqRange};
 pub use self::request::{
     AssistantChunk, AssistantMessage, Preamble, RequestConfig, RequestContext, RequestHeader,
-    Retry, RetryStarted,
+    Retry, RetryStarted, UsageAdded, UsageCause,
 };
 pub use self::session::{
-    EndSeed, ModelChoice, Moved, SandboxMode, Title, TitleSource, Todo, TodoStatus, TodoWrite,
+    EndSeed, Endpoint, ModelChoice, Moved, SandboxMode, Title, TitleSource, Todo, TodoStatus,
+    TodoWrite,
 };
 pub use self::tool::{
     ApprovalAsked, ApprovalDecided, ApprovalScope, ToolCalled, ToolFailure, ToolResult,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Endpoint;
 use crate::model::{Chunk, Failure, Message, RetryMode, Usage, estimate_preamble};
 use crate::tool::{PermissionMode, ToolSpec};
 
@@ -24,6 +25,22 @@ pub struct AssistantMessage {
     /// The turn was cancelled, and this is what had been streamed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub interrupted: bool,
+}
+
+/// What a request used that has no answer or summary in this log.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct UsageAdded {
+    pub usage: Usage,
+    pub cause: UsageCause,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum UsageCause {
+    /// A subagent made the request, at any depth.
+    Subagent,
+    /// The request failed or was cancelled, or its answer was of no use.
+    Discarded,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -66,6 +83,8 @@ pub struct RequestConfig {
 pub struct RequestContext {
     pub provider: String,
     pub model: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<Endpoint>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context_window: Option<u64>,
     /// The mode in force, wherever it came from. Absent where nothing is confined.

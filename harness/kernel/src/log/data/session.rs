@@ -57,6 +57,21 @@ pub enum TodoStatus {
 pub struct ModelChoice {
     pub provider: String,
     pub model: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<Endpoint>,
+}
+
+/// Where a provider's requests go.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Endpoint {
+    /// The base URL, without any part that could be a secret.
+    pub url: String,
+    /// What set it: [`FLAG`](Self::FLAG), `the config`, `its preset`, or a variable's name.
+    pub source: String,
+}
+
+impl Endpoint {
+    pub const FLAG: &str = "--base-url";
 }
 
 /// The session followed its project to another folder.

@@ -65,7 +65,7 @@ pub struct TurnEnd {
 pub enum EndReason {
     Completed,
     MaxTokens,
-    /// The model or the store failed, or the step limit was reached.
+    /// The model or the store failed, or a limit of the run was reached.
     Error {
         error: Failure,
     },

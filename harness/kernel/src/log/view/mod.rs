@@ -44,13 +44,13 @@ pub struct SessionView {
     pub title: Option<String>,
     /// Where the project has moved to, each time that it did.
     pub moves: Vec<PathBuf>,
-    /// The model of the newest request, or a choice made since.
+    /// The route of the newest request, or a choice made since.
     pub model: Option<ModelChoice>,
     /// The number of the newest turn.
     pub turn: u64,
     /// The model's plan.
     pub todos: Vec<Todo>,
-    /// The sum over all answers and summaries.
+    /// The sum over all requests, with those of subagents, summaries and retries.
     pub usage: Usage,
     /// How much of the window the last request and its answer filled, less what was summarized.
     pub context_tokens: u64,
@@ -84,6 +84,7 @@ impl SessionView {
         self.modes.apply(event);
         self.grants.apply(event);
         self.plugins.apply(event);
+        self.usage += event.body().usage();
         match event.body() {
             Body::InboxSpliced(splice) => self.splice(splice),
             Body::TurnStart(start) => (self.turn, self.open) = (start.turn, Some(OpenTurn::new())),
@@ -95,16 +96,20 @@ impl SessionView {
             Body::ModelChosen(choice) => self.model = Some(choice.clone()),
             Body::RequestHeader(data) => {
                 let RequestConfig { provider, model, .. } = data.header.config.clone();
-                self.model = Some(ModelChoice { provider, model });
+                let same = self.model.take().filter(|last| last.provider == provider);
+                let endpoint = same.and_then(|last| last.endpoint);
+                self.model = Some(ModelChoice { provider, model, endpoint });
             }
-            Body::RequestContext(context) => self.context = Some(context.clone()),
+            Body::RequestContext(context) => {
+                let RequestContext { provider, model, endpoint, .. } = context.clone();
+                self.model = Some(ModelChoice { provider, model, endpoint });
+                self.context = Some(context.clone());
+            }
             Body::AssistantMessage(answer) => {
                 self.streaming_from = None;
-                self.usage += answer.usage.unwrap_or_default();
                 self.context_tokens = answer.usage.map_or(self.context_tokens, |it| it.total());
             }
             Body::CompactionSummary(summary) => {
-                self.usage += summary.usage.unwrap_or_default();
                 self.context_tokens =
                     self.context_tokens.saturating_sub(summary.shadowed_token_count);
             }

@@ -18,7 +18,7 @@ pub struct TurnResult {
     pub text: String,
     /// Why it ended; `interrupted` until it has.
     pub reason: EndReason,
-    /// The sum over its steps.
+    /// The sum over its requests, with those of subagents, summaries and retries.
     pub usage: Usage,
 }
 
@@ -30,10 +30,10 @@ impl TurnResult {
 
     /// Takes in the next event of the turn, or of one that follows it.
     pub fn apply(&mut self, body: &Body) {
+        self.usage += body.usage();
         match body {
             Body::TurnStart(_) => self.reason = EndReason::Interrupted,
             Body::AssistantMessage(answer) => {
-                self.usage += answer.usage.unwrap_or_default();
                 if let Some(text) = Some(answer.message.text()).filter(|text| !text.is_empty()) {
                     self.text = text;
                 }

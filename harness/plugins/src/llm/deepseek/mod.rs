@@ -1,13 +1,8 @@
 //! The model adapter for DeepSeek, and for servers that take its chat-completions requests.
 
-mod answer;
-mod calls;
 mod config;
-mod failure;
 mod probe;
-mod request;
 mod server;
-mod text;
 mod truncation;
 mod window;
 
@@ -22,6 +17,7 @@ use harness_kernel::model::{Delta, Failure, Model, ModelInfo, ModelRequest, Retr
 
 use self::config::Config;
 use self::server::Server;
+use super::failure;
 
 /// The `llm-deepseek` plugin.
 pub(crate) struct DeepSeek;
@@ -53,8 +49,8 @@ impl Model for Adapter {
         "deepseek-official"
     }
 
-    fn default_model(&self) -> &str {
-        &self.0.config.model
+    fn default_model(&self) -> String {
+        self.0.config.model.clone()
     }
 
     fn models(&self) -> Vec<String> {

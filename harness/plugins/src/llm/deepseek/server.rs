@@ -12,7 +12,8 @@ use super::config::{Auth, Config, DEEPSEEK_HOST, DEFAULT_MODEL, SUCCESSOR_MODEL}
 use super::probe::{Probed, probe};
 use super::truncation::MIN_REPORTED_TOKENS;
 use super::window::{Windows, advise};
-use super::{answer, failure, request};
+use crate::llm::dialect::{Api, Compat, MaxTokensField, Options, Reasoning, ThinkingFormat};
+use crate::llm::failure;
 
 /// DSH's name for it, by which a gateway can keep a session on the server that has its cache.
 const SESSION_HEADER: &str = "x-deepseek-harness-session-id";
@@ -71,22 +72,24 @@ impl Server {
             response => response,
         };
         let (mut reported, mut request) = (0, Some(request));
-        Ok(answer::deltas(response?).await?.and_then(move |delta| {
-            // With no uncached input, the server has left its cached tokens out of its total.
-            if let Delta::Usage(usage) = &delta
-                && usage.input_tokens > 0
-            {
-                reported = usage.all_input();
-            }
-            let finished = request.take_if(|_| matches!(delta, Delta::Finish(_)));
-            let finished = finished.map(|request| (Arc::clone(&self), request));
-            async move {
-                if let Some((server, request)) = finished {
-                    Box::pin(server.check_all_was_read(&request, reported)).await?;
+        Ok(Api::OpenaiCompletions.deltas(response?, &self.options()).await?.and_then(
+            move |delta| {
+                // With no uncached input, the server has left its cached tokens out of its total.
+                if let Delta::Usage(usage) = &delta
+                    && usage.input_tokens > 0
+                {
+                    reported = usage.all_input();
                 }
-                Ok(delta)
-            }
-        }))
+                let finished = request.take_if(|_| matches!(delta, Delta::Finish(_)));
+                let finished = finished.map(|request| (Arc::clone(&self), request));
+                async move {
+                    if let Some((server, request)) = finished {
+                        Box::pin(server.check_all_was_read(&request, reported)).await?;
+                    }
+                    Ok(delta)
+                }
+            },
+        ))
     }
 
     /// Cures a refusal that only the room for the answer caused, and says whether it was one.
@@ -133,12 +136,24 @@ impl Server {
         failure
     }
 
+    fn options(&self) -> Options {
+        let on = |effort: &str| Reasoning::On { effort: effort.into(), budget_tokens: 0 };
+        let compat = Compat {
+            max_tokens_field: Some(MaxTokensField::MaxTokens),
+            thinking_format: Some(ThinkingFormat::Deepseek),
+            supports_developer_role: Some(false),
+            ..Compat::default()
+        };
+        let reasoning = self.config.effort().map_or(Reasoning::Off { effort: None }, on);
+        Options { reasoning, compat, ..Options::default() }
+    }
+
     async fn post(&self, request: &ModelRequest) -> Result<Response, Failure> {
         let post = self.requests()?(Method::POST, self.url.clone())
             .header(CONTENT_TYPE, "application/json")
             .header(ACCEPT, "text/event-stream")
             .header(SESSION_HEADER, request.session.escaped())
-            .body(request::body(request, self.config.effort()));
+            .body(Api::OpenaiCompletions.body(request, &self.options()));
         let response = post.send().await.map_err(failure::of_transport)?;
         if !response.status().is_success() {
             return Err(failure::of_response(response).await);

@@ -4,7 +4,7 @@
 
 use harness_kernel::model::{Block, Message, ModelRequest};
 
-use super::request::json_object;
+use crate::llm::dialect::json_object;
 
 /// Some servers report a made-up size.
 pub(super) const MIN_REPORTED_TOKENS: u64 = 1000;
@@ -92,7 +92,7 @@ impl Sizes {
             Block::ToolCall { arguments, .. } => self.add_text(&json_object(arguments)),
             Block::ToolResult { content, .. } => content.iter().for_each(|block| self.add(block)),
             Block::Reasoning { text } => self.reasoning_bytes += text.len() as u64,
-            Block::Other(_) => {}
+            Block::Image { .. } | Block::Other(_) => {}
         }
     }
 

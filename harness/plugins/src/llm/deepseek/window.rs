@@ -7,7 +7,7 @@ use harness_kernel::log::SessionId;
 use harness_kernel::model::{Failure, ModelRequest};
 use parking_lot::Mutex;
 
-use super::failure;
+use super::super::failure;
 use super::probe::Probed;
 use super::truncation::{MIN_REPORTED_TOKENS, Report};
 

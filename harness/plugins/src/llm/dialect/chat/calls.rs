@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::failure::malformed;
-use super::text::Pieces;
+use crate::llm::dialect::text::Pieces;
+use crate::llm::failure::malformed;
 
 const MAX_CALLS: usize = 1000;
 
@@ -18,6 +18,7 @@ pub(super) struct Fragment {
     index: Option<u32>,
     id: Option<String>,
     function: Option<Function>,
+    pub(super) extra_content: Option<Box<RawValue>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -46,7 +47,7 @@ impl Calls {
     /// The fragment as a delta whose `index` is its call's alone.
     pub(super) fn take(
         &mut self,
-        Fragment { index, id, function }: Fragment,
+        Fragment { index, id, function, .. }: Fragment,
     ) -> Result<Delta, Failure> {
         let Function { name, arguments } = function.unwrap_or_default();
         let (id, mut name) = (id.unwrap_or_default(), name.unwrap_or_default());

@@ -6,7 +6,7 @@ use harness_kernel::log::parse_stored;
 use harness_kernel::model::Failure;
 use serde_json::value::RawValue;
 
-use super::failure::malformed;
+use crate::llm::failure::malformed;
 
 const ESCAPE_LENGTH: usize = r"\ud83e".len();
 

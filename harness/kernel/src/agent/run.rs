@@ -1,0 +1,146 @@
+//! A run is all the work that one prompt causes: its turn, and the subagents, goal rounds,
+//! summaries and retries that follow from it. They share one set of [`Limits`].
+
+use std::num::NonZeroU64;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cordis::{Context, Plugin, Service};
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+
+use crate::model::{Failure, Usage};
+
+/// What one run may use. It is also the `run-limits` plugin, which provides it.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Limits {
+    /// The most requests to a model, with those of subagents, goal rounds, summaries and retries.
+    pub max_steps: NonZeroU64,
+    /// No request starts once this many tokens have been read or written, cached ones too.
+    pub max_total_tokens: Option<NonZeroU64>,
+    /// The most seconds from the start of its first turn.
+    pub timeout_seconds: Option<NonZeroU64>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let max_steps = const { NonZeroU64::new(2000).unwrap() };
+        Self { max_steps, max_total_tokens: None, timeout_seconds: None }
+    }
+}
+
+impl Limits {
+    /// Those of the config, with a face's own limit on steps if it has one.
+    pub fn of(ctx: &Context, max_steps: Option<NonZeroU64>) -> Self {
+        let limits = ctx.get::<Self>().map_or_else(Self::default, |limits| *limits);
+        Self { max_steps: max_steps.unwrap_or(limits.max_steps), ..limits }
+    }
+}
+
+impl Service for Limits {
+    const NAME: &'static str = "runLimits";
+}
+
+impl Plugin for Limits {
+    const NAME: &'static str = "run-limits";
+    const ABOUT: &'static str = "Limits the requests, tokens and time that one prompt may use.";
+    const PROVIDES: &'static [&'static str] = &[<Self as Service>::NAME];
+    type Config = Self;
+
+    async fn mount(ctx: Context, limits: Self) -> anyhow::Result<()> {
+        ctx.provide(Arc::new(limits))?;
+        Ok(())
+    }
+}
+
+/// What a run has used, and may still use. Clones are handles to the same run.
+#[derive(Debug, Clone)]
+pub struct Run {
+    limits: Limits,
+    began: Instant,
+    used: Arc<Mutex<Used>>,
+}
+
+#[derive(Debug, Default)]
+struct Used {
+    steps: u64,
+    usage: Usage,
+    /// An estimate for the requests whose provider reported no usage.
+    unreported_tokens: u64,
+}
+
+impl Run {
+    /// Starts its clock.
+    pub fn start(limits: Limits) -> Self {
+        Self { limits, began: Instant::now(), used: Arc::default() }
+    }
+
+    /// How many requests it has made to a model.
+    pub fn steps(&self) -> u64 {
+        self.used.lock().steps
+    }
+
+    /// The sum over those requests.
+    pub fn usage(&self) -> Usage {
+        self.used.lock().usage
+    }
+
+    /// Resolves when its time is up, if it has a limit.
+    pub async fn timed_out(&self) -> Failure {
+        match self.limits.timeout_seconds {
+            Some(seconds) => {
+                let limit = Duration::from_secs(seconds.get());
+                tokio::time::sleep(limit.saturating_sub(self.began.elapsed())).await;
+                time_is_up(seconds)
+            }
+            None => std::future::pending().await,
+        }
+    }
+
+    /// Fails if it may make no more requests.
+    pub(crate) fn check(&self) -> Result<(), Failure> {
+        self.check_against(&self.used.lock())
+    }
+
+    /// Counts a request that is about to be made, unless a limit forbids it.
+    pub(crate) fn take_step(&self) -> Result<(), Failure> {
+        let mut used = self.used.lock();
+        self.check_against(&used)?;
+        used.steps += 1;
+        Ok(())
+    }
+
+    pub(crate) fn add_usage(&self, usage: Usage) {
+        self.used.lock().usage += usage;
+    }
+
+    pub(crate) fn add_unreported(&self, tokens: u64) {
+        let mut used = self.used.lock();
+        used.unreported_tokens = used.unreported_tokens.saturating_add(tokens);
+    }
+
+    fn check_against(&self, used: &Used) -> Result<(), Failure> {
+        let Limits { max_steps, max_total_tokens, timeout_seconds } = self.limits;
+        if used.steps >= max_steps.get() {
+            let message = format!("the run reached its step limit of {max_steps}");
+            return Err(Failure::new(Failure::MAX_STEPS, message));
+        }
+        let tokens = used.usage.total().saturating_add(used.unreported_tokens);
+        if let Some(limit) = max_total_tokens.filter(|limit| tokens >= limit.get()) {
+            let message = format!("the run reached its limit of {limit} tokens, with {tokens}");
+            return Err(Failure::new(Failure::MAX_TOTAL_TOKENS, message));
+        }
+        match timeout_seconds {
+            Some(limit) if self.began.elapsed().as_secs() >= limit.get() => Err(time_is_up(limit)),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn time_is_up(seconds: NonZeroU64) -> Failure {
+    Failure::new(Failure::TIME_LIMIT, format!("the run reached its time limit of {seconds} s"))
+}

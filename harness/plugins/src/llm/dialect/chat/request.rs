@@ -1,0 +1,73 @@
+//! The body of a request.
+
+use harness_kernel::model::ModelRequest;
+use harness_kernel::tool::ToolSpec;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::messages::{Entry, messages};
+use crate::llm::dialect::{MaxTokensField, Options, Reasoning, ThinkingFormat, cache_fields};
+
+#[derive(Serialize)]
+struct Body<'a> {
+    model: &'a str,
+    messages: Vec<Entry<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Offer<'a>>,
+    /// The fields that differ from server to server. OpenAI refuses any that it does not know.
+    #[serde(flatten)]
+    fields: Map<String, Value>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Offer<'a> {
+    function: &'a ToolSpec,
+}
+
+pub(in crate::llm::dialect) fn body(request: &ModelRequest, options: &Options) -> Vec<u8> {
+    let compat = &options.compat;
+    let limit = match compat.max_tokens_field {
+        Some(MaxTokensField::MaxTokens) => "max_tokens",
+        Some(MaxTokensField::MaxCompletionTokens) | None => "max_completion_tokens",
+    };
+    let mut fields = vec![(limit, json!(request.max_tokens)), ("stream", json!(true))];
+    if compat.supports_usage_in_streaming != Some(false) {
+        fields.push(("stream_options", json!({ "include_usage": true })));
+    }
+    if compat.supports_store == Some(true) {
+        fields.push(("store", json!(false)));
+    }
+    fields.extend(reasoning_fields(options));
+    fields.extend(cache_fields(request, options));
+    let body = Body {
+        model: &request.model,
+        messages: messages(request, options),
+        tools: request.tools.iter().map(|function| Offer { function }).collect(),
+        fields: fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
+    };
+    serde_json::to_vec(&body).expect("every key of the body is a string")
+}
+
+fn reasoning_fields(options: &Options) -> Vec<(&'static str, Value)> {
+    let (is_on, effort) = match &options.reasoning {
+        Reasoning::Unsupported | Reasoning::Default => return Vec::new(),
+        Reasoning::Off { effort } => (false, effort.as_deref()),
+        Reasoning::On { effort, .. } => (true, Some(effort.as_str())),
+    };
+    let switch = match options.compat.thinking_format {
+        Some(ThinkingFormat::Openrouter) => {
+            return vec![("reasoning", json!({ "effort": effort.unwrap_or("none") }))];
+        }
+        Some(ThinkingFormat::Qwen) => return vec![("enable_thinking", json!(is_on))],
+        Some(ThinkingFormat::Deepseek) => {
+            Some(("thinking", json!({ "type": if is_on { "enabled" } else { "disabled" } })))
+        }
+        Some(ThinkingFormat::QwenChatTemplate) => {
+            Some(("chat_template_kwargs", json!({ "enable_thinking": is_on })))
+        }
+        Some(ThinkingFormat::Openai) | None => None,
+    };
+    let effort = effort.filter(|_| options.compat.supports_reasoning_effort != Some(false));
+    switch.into_iter().chain(effort.map(|effort| ("reasoning_effort", json!(effort)))).collect()
+}

@@ -1,0 +1,157 @@
+//! What every dialect does to a history before it is sent.
+//!
+//! The log holds what the model wrote. Here it is mended for the strictest server, since a message
+//! that one request is refused for is in every later request too.
+
+use std::borrow::Cow;
+use std::collections::{HashSet, VecDeque};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use harness_kernel::log::parse_stored;
+use harness_kernel::model::{Attachment, Block, Message, ModelRequest, attachments, text_of};
+use serde_json::{Map, Value};
+
+use super::Options;
+
+const MAX_NAME_CHARS: usize = 64;
+/// OpenAI's chat completions take no longer one.
+const MAX_ID_CHARS: usize = 40;
+
+/// The types that every service takes.
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "image/gif"];
+/// Before base64. Anthropic takes 5 MB for an image and 32 MB for a request, and Gemini 20 MB.
+const MAX_IMAGE_BYTES: usize = 3_750_000;
+const MAX_REQUEST_IMAGE_BYTES: usize = 12 << 20;
+const MAX_REQUEST_IMAGES: usize = 20;
+
+/// What stands in for blank text, which servers refuse.
+pub(super) const NO_ANSWER: &str = "(no answer)";
+pub(super) const NO_OUTPUT: &str = "(no output)";
+pub(super) const NO_TEXT: &str = "(no text)";
+
+pub(super) fn text(blocks: &[Block]) -> Cow<'_, str> {
+    match blocks {
+        [Block::Text { text }] => text.into(),
+        _ => text_of(blocks).into(),
+    }
+}
+
+/// An answer's reasoning, joined.
+pub(super) fn thoughts(message: &Message) -> String {
+    let thoughts = message.content.iter().filter_map(|block| match block {
+        Block::Reasoning { text } => Some(text.as_str()),
+        _ => None,
+    });
+    thoughts.collect()
+}
+
+pub(super) fn unless_blank<'a>(text: Cow<'a, str>, instead: &'static str) -> Cow<'a, str> {
+    if text.trim().is_empty() { instead.into() } else { text }
+}
+
+/// OpenAI checks the names in the history too, and a model can call any name or none.
+pub(super) fn tool_name(name: &str) -> String {
+    let allowed = |it: char| if it.is_ascii_alphanumeric() || it == '-' { it } else { '_' };
+    let name = if name.is_empty() { "unnamed" } else { name };
+    name.chars().take(MAX_NAME_CHARS).map(allowed).collect()
+}
+
+/// llama.cpp and Ollama parse the arguments in the history. The call's result quotes broken ones.
+pub(in crate::llm) fn json_object(arguments: &str) -> Cow<'_, str> {
+    if serde_json::from_str::<Map<String, Value>>(arguments).is_ok() {
+        return arguments.into();
+    }
+    let encoded_twice = parse_stored::<String>(arguments);
+    let arguments = encoded_twice.as_deref().unwrap_or(arguments);
+    Value::Object(parse_stored(arguments).unwrap_or_default()).to_string().into()
+}
+
+/// Gives each call of a request an id of its own, which any service takes. Stored logs can repeat
+/// one, and another provider's may be too long or have odd characters.
+#[derive(Default)]
+pub(super) struct CallIds<'a> {
+    used: HashSet<Cow<'a, str>>,
+    /// The logged and the sent id of each call whose result is still to come.
+    waiting: VecDeque<(&'a str, Cow<'a, str>)>,
+}
+
+impl<'a> CallIds<'a> {
+    pub(super) fn of_call(&mut self, logged: &'a str) -> Cow<'a, str> {
+        let (mut id, mut number) = (Cow::from(logged), self.used.len());
+        while !is_portable(&id) || !self.used.insert(id.clone()) {
+            id = format!("call_renamed_{number}").into();
+            number += 1;
+        }
+        self.waiting.push_back((logged, id.clone()));
+        id
+    }
+
+    pub(super) fn of_result(&mut self, logged: &'a str) -> Cow<'a, str> {
+        let position = self.waiting.iter().position(|(id, _)| *id == logged);
+        position.and_then(|it| self.waiting.remove(it)).map_or(logged.into(), |(_, sent)| sent)
+    }
+}
+
+fn is_portable(id: &str) -> bool {
+    (1..=MAX_ID_CHARS).contains(&id.len())
+        && id.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-".contains(&it))
+}
+
+/// An image, as it is sent.
+pub(super) struct Image<'a> {
+    pub(super) media_type: &'a str,
+    pub(super) base64: String,
+}
+
+impl Image<'_> {
+    pub(super) fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.base64)
+    }
+}
+
+/// Decides which of a request's images are sent: the newest that fit its limits.
+pub(super) struct ImagePicker<'a> {
+    request: &'a ModelRequest,
+    takes_images: bool,
+    /// How many of those that are yet to come are left out.
+    too_old: usize,
+}
+
+impl<'a> ImagePicker<'a> {
+    pub(super) fn new(request: &'a ModelRequest, options: &Options) -> Self {
+        let mut picker = Self { request, takes_images: options.takes_images, too_old: 0 };
+        let all = request.messages.iter().flat_map(|message| attachments(&message.content));
+        let sizes: Vec<_> = all.filter_map(|it| Some(picker.bytes(it).ok()?.len())).collect();
+        let mut total = 0;
+        let newest = sizes.iter().rev().take(MAX_REQUEST_IMAGES).take_while(|size| {
+            total += **size;
+            total <= MAX_REQUEST_IMAGE_BYTES
+        });
+        picker.too_old = sizes.len() - newest.count();
+        picker
+    }
+
+    /// Call it for each image in turn. The error is a note to send in the image's place.
+    pub(super) fn next(&mut self, attachment: &'a Attachment) -> Result<Image<'a>, &'static str> {
+        let bytes = self.bytes(attachment)?;
+        if let Some(fewer) = self.too_old.checked_sub(1) {
+            self.too_old = fewer;
+            return Err("(an older image is left out here)");
+        }
+        Ok(Image { media_type: &attachment.media_type, base64: BASE64_STANDARD.encode(bytes) })
+    }
+
+    fn bytes(&self, attachment: &Attachment) -> Result<&'a [u8], &'static str> {
+        match self.request.images.get(attachment) {
+            _ if !self.takes_images => Err("(an image is left out here: this model takes none)"),
+            None => Err("(an image is left out here: its file is gone)"),
+            Some(bytes)
+                if bytes.len() <= MAX_IMAGE_BYTES
+                    && IMAGE_TYPES.contains(&&*attachment.media_type) =>
+            {
+                Ok(bytes)
+            }
+            Some(_) => Err("(an image is left out here: it is too large, or of an unknown type)"),
+        }
+    }
+}

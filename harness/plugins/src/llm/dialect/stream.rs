@@ -1,0 +1,166 @@
+//! Reads a response as server-sent events, within limits, and has a dialect decode each.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use futures_util::stream::{self, BoxStream};
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use harness_kernel::model::{Delta, Failure};
+use sse_stream::{Sse, SseByteStream};
+
+use super::seal_replay;
+use crate::llm::failure::{self, malformed};
+
+const MAX_EVENT_BYTES: usize = 16 << 20;
+const MAX_ANSWER_BYTES: usize = 64 << 20;
+
+/// What a delta costs in memory besides its text, so that endless empty ones reach the limit too.
+const DELTA_BYTES: usize = 32;
+
+/// Decodes the events of one answer.
+pub(super) trait Decoder: Send {
+    /// The event that completes an answer, for the message about one that lacks it.
+    fn last_event(&self) -> &'static str;
+
+    /// Takes an event's `data`, which is not empty. [`Delta::Finish`] ends the answer. What was
+    /// pushed before a failure, such as the usage, is still passed on.
+    fn take(&mut self, data: &str, out: &mut Deltas) -> Result<(), Failure>;
+}
+
+/// The deltas that are yet to be passed on.
+#[derive(Default)]
+pub(super) struct Deltas {
+    issuer: String,
+    ready: VecDeque<Result<Delta, Failure>>,
+    bytes: usize,
+    is_done: bool,
+}
+
+impl Deltas {
+    pub(super) fn push(&mut self, delta: Delta) {
+        self.count(match &delta {
+            Delta::Text(text) | Delta::Reasoning(text) => text.len(),
+            Delta::ToolCall { id, name, arguments, .. } => id.len() + name.len() + arguments.len(),
+            Delta::Replay(_) | Delta::Usage(_) | Delta::Finish(_) => 0,
+        });
+        self.is_done |= matches!(delta, Delta::Finish(_));
+        self.ready.push_back(Ok(match delta {
+            Delta::Replay(data) => seal_replay(&self.issuer, data),
+            delta => delta,
+        }));
+    }
+
+    /// Counts what a decoder keeps for itself, such as a signature, against the limit.
+    pub(super) fn count(&mut self, bytes: usize) {
+        self.bytes += DELTA_BYTES + bytes;
+    }
+
+    fn take(&mut self, decoder: &mut dyn Decoder, event: Option<Sse>) -> Result<(), Failure> {
+        let Some(event) = event else {
+            let message = format!("the answer ended before `{}`", decoder.last_event());
+            return Err(Failure::new("STREAM_CLOSED", message));
+        };
+        match event.data.as_deref().unwrap_or_default().trim() {
+            "" => {}
+            data => decoder.take(data, self)?,
+        }
+        if self.bytes > MAX_ANSWER_BYTES {
+            return Err(malformed(format_args!("it is over {} MiB", MAX_ANSWER_BYTES >> 20)));
+        }
+        Ok(())
+    }
+}
+
+pub(super) async fn deltas(
+    mut response: reqwest::Response,
+    decoder: Box<dyn Decoder>,
+    issuer: String,
+) -> Result<impl Stream<Item = Result<Delta, Failure>>, Failure> {
+    let first = response.chunk().await.map_err(failure::of_transport)?.unwrap_or_default();
+    // Judged by the body, since some servers label a stream as JSON.
+    if matches!(first.trim_ascii_start().first(), Some(b'{' | b'<')) {
+        return Err(failure::of_document(&failure::body_of(response, first.into()).await));
+    }
+    let rest = response.bytes_stream().map_err(failure::of_transport);
+    Ok(decode(stream::iter([Ok(first)]).chain(rest), decoder, issuer))
+}
+
+fn decode(
+    body: impl Stream<Item = Result<bytes::Bytes, Failure>> + Send + 'static,
+    decoder: Box<dyn Decoder>,
+    issuer: String,
+) -> impl Stream<Item = Result<Delta, Failure>> {
+    let state = Box::new((events(body), decoder, Deltas { issuer, ..Deltas::default() }));
+    stream::unfold(state, |mut state| async move {
+        let (events, decoder, out) = &mut *state;
+        while out.ready.is_empty() && !out.is_done {
+            if let Err(failure) =
+                events.try_next().await.and_then(|it| out.take(&mut **decoder, it))
+            {
+                out.ready.push_back(Err(failure));
+                out.is_done = true;
+            } else if out.is_done {
+                // Only a body that is read to its end leaves its connection for the next request.
+                let rest = std::mem::replace(events, stream::empty().boxed());
+                tokio::spawn(tokio::time::timeout(Duration::from_secs(1), rest.count()));
+            }
+        }
+        Some((out.ready.pop_front()?, state))
+    })
+}
+
+fn events(
+    body: impl Stream<Item = Result<bytes::Bytes, Failure>> + Send + 'static,
+) -> BoxStream<'static, Result<Sse, Failure>> {
+    let since_event = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&since_event);
+    let limited = body.map(move |bytes| {
+        let bytes = bytes?;
+        if counter.fetch_add(bytes.len(), Relaxed) > MAX_EVENT_BYTES {
+            return Err(malformed(format_args!("one event is over {} MiB", MAX_EVENT_BYTES >> 20)));
+        }
+        Ok(bytes)
+    });
+    SseByteStream::new(limited)
+        .inspect_ok(move |_| since_event.store(0, Relaxed))
+        .map_err(|error| match error {
+            sse_stream::Error::Body(cause) => {
+                cause.downcast().map_or_else(malformed, |failure| *failure)
+            }
+            error => malformed(error),
+        })
+        .boxed()
+}
+
+#[cfg(test)]
+mod tests {
+    use harness_kernel::model::Finish;
+
+    use super::super::{Options, chat};
+    use super::*;
+
+    async fn read(body: &str, piece: usize) -> Result<Vec<Delta>, Failure> {
+        let pieces: Vec<_> =
+            body.as_bytes().chunks(piece).map(|it| Ok(it.to_vec().into())).collect();
+        let decoder = Box::new(chat::Decoder::new(&Options::default()));
+        decode(stream::iter(pieces), decoder, String::new()).try_collect().await
+    }
+
+    #[tokio::test]
+    async fn any_framing_and_any_split_give_the_same_deltas() {
+        let body = "\u{feff}data: {\"choices\":\r\n: keep-alive\r\ndata:[{\"delta\":{\"content\":\"é🦀\"}}]}\r\n\r\n\
+                    :\n\ndata: {\"choices\":[{\"delta\":null}],\"usage\":null,\"error\":null}\r\rdata: [DONE]\n\n";
+        for piece in 1..=body.len() {
+            let expected = [Delta::Text("é🦀".into()), Delta::Finish(Finish::Stop)];
+            assert_eq!(read(body, piece).await.unwrap(), expected);
+        }
+    }
+
+    #[tokio::test]
+    async fn an_endless_event_is_refused() {
+        let body = format!("data: {}", "x".repeat(MAX_EVENT_BYTES + (2 << 20)));
+        assert_eq!(read(&body, 1 << 20).await.unwrap_err().code, "MALFORMED_RESPONSE");
+    }
+}
