@@ -1,16 +1,14 @@
 //! The command line.
 
-use std::net::IpAddr;
-use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
 use cordis::Loader;
 use harness_faces::AppUrl;
-use harness_kernel::log::SessionId;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::sandbox::{DescribeArgs, SandboxArgs};
+use crate::flags::{FaceArgs, RunArgs, ServeArgs};
+use crate::sandbox::DescribeArgs;
 use crate::sessions::SessionsArgs;
 
 const EXAMPLES: &str = r#"Examples:
@@ -23,8 +21,6 @@ const EXAMPLES: &str = r#"Examples:
   source <(harness completions bash)
 
 The model's key comes from DEEPSEEK_API_KEY. HARNESS_LOG=debug logs more on stderr."#;
-
-const EFFORTS: [&str; 4] = ["off", "low", "high", "max"];
 
 const AGENT_EXAMPLES: &str = r#"Examples:
   dsh-jsonrpc-agent
@@ -126,79 +122,6 @@ impl From<JsonrpcAgent> for Command {
     }
 }
 
-#[derive(Args)]
-pub(crate) struct RunArgs {
-    /// What to do. Piped input is added to it, or is the task if this is absent
-    task: Vec<String>,
-    /// Wait for the input on stdin, however late it comes
-    #[arg(long)]
-    stdin: bool,
-    /// Print each event as a line of JSON, not the answer
-    #[arg(long)]
-    json: bool,
-    /// Resume this session, or create it
-    #[arg(long, value_name = "ID")]
-    session: Option<SessionId>,
-    /// The working folder, or where a session's project has moved to [default: $DSH_CWD, else the current one]
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    cwd: Option<String>,
-    /// Stop after this many model requests
-    #[arg(long, value_name = "N")]
-    max_steps: Option<NonZeroU64>,
-    /// How long to wait for background jobs once the model has finished [default: 600]
-    #[arg(long, value_name = "SECONDS")]
-    job_wait: Option<u64>,
-    /// What to do with prompts that a stopped host left in the session [default: keep]
-    #[arg(long, value_name = "ACTION", value_parser = ["keep", "run", "drop"])]
-    queued: Option<String>,
-    #[command(flatten)]
-    pub(crate) face: FaceArgs,
-}
-
-impl RunArgs {
-    pub(crate) fn configure(&self, loader: &mut Loader) {
-        let task = (!self.task.is_empty()).then(|| self.task.join(" "));
-        let flags = [
-            ("TASK", "task", json!(task)),
-            ("--json", "json", json!(self.json.then_some(true))),
-            ("--stdin", "stdin", json!(self.stdin.then_some(true))),
-            ("--job-wait", "jobWaitSeconds", json!(self.job_wait)),
-            ("--queued", "queued", json!(self.queued)),
-            ("--session", "session", json!(self.session)),
-            ("--cwd", "cwd", json!(self.cwd)),
-            ("--max-steps", "maxSteps", json!(self.max_steps)),
-            ("--model", "model", json!(self.face.model)),
-            ("--permission", "permission", json!(self.face.sandbox.permission)),
-        ];
-        set_given(loader, "headless", flags);
-    }
-}
-
-#[derive(Args)]
-pub(crate) struct ServeArgs {
-    /// The port to listen on; 0 picks a free one [default: 3080]
-    #[arg(long, value_name = "N")]
-    port: Option<u16>,
-    /// The address to listen on; any but loopback needs --trusted-host [default: 127.0.0.1]
-    #[arg(long, value_name = "ADDRESS")]
-    host: Option<IpAddr>,
-    /// A name that clients use for this server, as HOST or HOST:PORT; can be repeated
-    #[arg(long, value_name = "NAME")]
-    trusted_host: Vec<String>,
-    #[command(flatten)]
-    pub(crate) face: FaceArgs,
-}
-
-impl ServeArgs {
-    pub(crate) fn configure(&self, loader: &mut Loader) {
-        let listener = [("--port", "port", json!(self.port)), ("--host", "host", json!(self.host))];
-        set_given(loader, "host-webserver", listener);
-        loader.expose("webStartup", json!({ "host": self.host, "port": self.port }));
-        let names = Some(&self.trusted_host).filter(|names| !names.is_empty());
-        set_given(loader, "access", [("--trusted-host", "trustedHosts", json!(names))]);
-    }
-}
-
 /// Which config to boot.
 #[derive(Args)]
 #[command(next_help_heading = "Config")]
@@ -216,59 +139,6 @@ impl ConfigArgs {
     pub(crate) fn file(&self) -> Option<PathBuf> {
         let variable = std::env::var_os("DSH_CORDIS_CONFIG").filter(|file| !file.is_empty());
         self.file.clone().or(variable.map(PathBuf::from))
-    }
-}
-
-/// The flags that every face takes.
-#[derive(Args)]
-pub(crate) struct FaceArgs {
-    #[command(flatten)]
-    pub(crate) config: ConfigArgs,
-    /// Print the config, with includes, patches and flags worked in, and exit
-    #[arg(long, help_heading = "Config")]
-    pub(crate) dump_config: bool,
-
-    /// A chat-completions endpoint [default: $DEEPSEEK_BASE_URL, else DeepSeek's]
-    #[arg(long, value_name = "URL", help_heading = "Model")]
-    base_url: Option<String>,
-    /// The model's id
-    #[arg(long, value_name = "ID", help_heading = "Model")]
-    model: Option<String>,
-    /// `none` sends no key, for a local server
-    #[arg(long, value_parser = ["bearer", "none"], help_heading = "Model")]
-    auth: Option<String>,
-    /// The model's window, in tokens [default: what the server says]
-    #[arg(long, value_name = "N", help_heading = "Model")]
-    context_window: Option<NonZeroU64>,
-    /// The most tokens in one answer
-    #[arg(long, value_name = "N", help_heading = "Model")]
-    max_tokens: Option<NonZeroU64>,
-    /// How hard the model reasons; `off` for a model that cannot [default: high]
-    #[arg(long, value_name = "LEVEL", value_parser = EFFORTS, help_heading = "Model")]
-    reasoning_effort: Option<String>,
-
-    #[command(flatten)]
-    sandbox: SandboxArgs,
-}
-
-impl FaceArgs {
-    /// A JSON-RPC client cannot choose a mode, so the flag holds for stored sessions too.
-    pub(crate) fn configure_jsonrpc(&self, loader: &mut Loader) {
-        let permission = [("--permission", "permission", json!(self.sandbox.permission))];
-        set_given(loader, "sdk-jsonrpc-server", permission);
-    }
-
-    pub(crate) fn configure(&self, loader: &mut Loader) {
-        let model = [
-            ("--base-url", "baseURL", json!(self.base_url)),
-            ("--model", "model", json!(self.model)),
-            ("--auth", "auth", json!(self.auth)),
-            ("--context-window", "contextWindow", json!(self.context_window)),
-            ("--max-tokens", "maxTokens", json!(self.max_tokens)),
-            ("--reasoning-effort", "reasoningEffort", json!(self.reasoning_effort)),
-        ];
-        set_given(loader, "llm-deepseek", model);
-        self.sandbox.configure(loader);
     }
 }
 

@@ -8,6 +8,7 @@ mod allocator;
 mod args;
 mod boot;
 mod entries;
+mod flags;
 pub mod kernel;
 mod listing;
 mod program;

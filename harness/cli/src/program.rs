@@ -7,8 +7,9 @@ use clap::{CommandFactory, Parser};
 use cordis::{Catalog, Loader, Plugin};
 use harness_faces::Status;
 
-use crate::args::{Cli, Command, FaceArgs, JsonrpcAgent};
+use crate::args::{Cli, Command, JsonrpcAgent};
 use crate::entries::{self, ENTRIES, Face};
+use crate::flags::FaceArgs;
 use crate::report::{self, Fatal};
 use crate::{boot, listing};
 
@@ -68,7 +69,7 @@ impl Program {
             Command::Jsonrpc(args) => {
                 self.face(entries::JSONRPC, &args, |it| args.configure_jsonrpc(it))
             }
-            Command::Acp(args) => self.face(entries::ACP, &args, |_| {}),
+            Command::Acp(args) => self.face(entries::ACP, &args, |it| args.configure_acp(it)),
             Command::Web(args) => self.face(entries::WEB, &args.face, |it| args.configure(it)),
             Command::Api(args) => self.face(entries::API, &args.face, |it| args.configure(it)),
             Command::Link { url } => report::print(url.login_link()? + "\n"),
