@@ -3,6 +3,12 @@
 - id: llm-deepseek
   name: llm-deepseek
 
+- id: settings
+  name: settings-file
+
+- id: credentials
+  name: credentials-local
+
 - id: sandbox-policy
   name: sandbox-policy
   config:

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::blueprint::Blueprint;
 use crate::problem::suggestion;
-use crate::{Context, Error, Need, NoConfig, Plugin};
+use crate::{Config, Context, Error, Need, NoConfig, Plugin, Settings};
 
 /// DSH's package names start with this, and load without it.
 const DSH_PREFIX: &str = "@deepseek-ai/dsh-";
@@ -16,6 +16,7 @@ const DSH_PREFIX: &str = "@deepseek-ai/dsh-";
 pub(crate) const GROUP: &str = "cordis:group";
 pub(crate) const INCLUDE: &str = "cordis:include";
 
+type Check = fn(&Config) -> Result<(), Error>;
 type ConfigError = serde_path_to_error::Error<serde_json::Error>;
 
 /// The plugins that are compiled into a program, by name.
@@ -24,6 +25,9 @@ pub struct Catalog {
     plugins: BTreeMap<&'static str, PluginInfo>,
     /// The plugins whose patches merge, each with the keys of its lists that only grow.
     pub(crate) merged: BTreeMap<&'static str, &'static [&'static str]>,
+    pub(crate) settings: Option<&'static Settings>,
+    pub(crate) secret_keys: Vec<&'static str>,
+    pub(crate) checks: Vec<Check>,
 }
 
 impl Catalog {
@@ -62,6 +66,24 @@ impl Catalog {
         growing: &'static [&'static str],
     ) -> &mut Self {
         self.merged.insert(plugin, growing);
+        self
+    }
+
+    /// Lets a config have a settings file, whose values beat its own and lose to patches and flags.
+    pub fn settings(&mut self, settings: &'static Settings) -> &mut Self {
+        self.settings = Some(settings);
+        self
+    }
+
+    /// Keeps what stands under a key of this name, in any row, out of dumps and messages.
+    pub fn secret_key(&mut self, key: &'static str) -> &mut Self {
+        self.secret_keys.push(key);
+        self
+    }
+
+    /// Adds a check across rows, which each config must pass to load.
+    pub fn check(&mut self, check: fn(&Config) -> Result<(), Error>) -> &mut Self {
+        self.checks.push(check);
         self
     }
 

@@ -68,7 +68,7 @@ mod tree;
 pub use blueprint::Child;
 pub use bom::strip_bom;
 pub use catalog::{Catalog, PluginInfo};
-pub use config::{Config, Loader};
+pub use config::{Config, Document, GivenValue, Loader, Section, Settings};
 pub use context::{Context, Scope, ServiceError};
 pub use effects::Effect;
 pub use events::{Next, Request};

@@ -37,6 +37,15 @@ pub struct Problem {
     pub(crate) message: String,
 }
 
+impl Problem {
+    /// `file:line` alone, for a file whose text must not be quoted.
+    pub fn place(&self) -> Option<String> {
+        self.place.as_ref().map(Place::to_string)
+    }
+}
+
+impl std::error::Error for Problem {}
+
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.place {

@@ -1,7 +1,7 @@
 //! The `config-watch` plugin: it applies edits of the config to the running tree.
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -18,6 +18,8 @@ pub struct Running {
     pub(crate) tree: Tree,
     loader: Loader,
     files: Mutex<Vec<Stamp>>,
+    /// The settings file, if it is in the data folder, which the sandbox hides wherever that is.
+    hidden: Option<PathBuf>,
     /// Why the last edit was refused, until one is applied.
     pub(crate) refusal: watch::Sender<Option<String>>,
 }
@@ -30,12 +32,14 @@ impl Running {
     /// Describes `tree`, which runs the `config` that `loader` gave.
     pub fn new(tree: Tree, loader: Loader, config: &Config) -> Self {
         let files = Mutex::new(stamps(config.files()));
-        Self { tree, loader, files, refusal: watch::Sender::new(None) }
+        let is_hidden = |file: &&Path| cordis::home().is_some_and(|it| file.parent() == Some(&it));
+        let hidden = config.settings_file().filter(is_hidden).map(Path::to_owned);
+        Self { tree, loader, files, hidden, refusal: watch::Sender::new(None) }
     }
 
     async fn reload(&self, ctx: &Context) -> Result<(), String> {
         let config = self.loader.load().map_err(|error| error.to_string())?;
-        refuse_writable(ctx, config.files())?;
+        self.refuse_writable(ctx, config.files())?;
         {
             // Known files keep their stamps, so that an edit made since they were read is seen.
             let mut files = self.files.lock();
@@ -47,6 +51,18 @@ impl Running {
         self.tree.apply(&config).await.map_err(|error| error.to_string())
     }
 
+    /// An agent that could edit the config could give itself any right.
+    fn refuse_writable(&self, ctx: &Context, files: &[PathBuf]) -> Result<(), String> {
+        let mut exposed = files.iter().filter(|file| Some(*file) != self.hidden.as_ref());
+        match exposed.find(|file| agent_can_write(ctx, file)) {
+            Some(file) => Err(format!(
+                "an agent can write {}; keep it outside the working and temp folders",
+                file.display()
+            )),
+            None => Ok(()),
+        }
+    }
+
     fn paths(&self) -> Vec<PathBuf> {
         self.files.lock().iter().map(|(path, _)| path.clone()).collect()
     }
@@ -56,7 +72,8 @@ pub(crate) struct ConfigWatch;
 
 impl Plugin for ConfigWatch {
     const NAME: &'static str = "config-watch";
-    const ABOUT: &'static str = "Applies edits of the config files while the harness runs.";
+    const ABOUT: &'static str =
+        "Applies edits of the config and the settings while the harness runs.";
     type Config = NoConfig;
 
     fn inject() -> Vec<Need> {
@@ -74,7 +91,7 @@ impl Plugin for ConfigWatch {
 
 async fn watch_files(ctx: Context, running: Arc<Running>) {
     ctx.ready().await;
-    if let Err(reason) = refuse_writable(&ctx, &running.paths()) {
+    if let Err(reason) = running.refuse_writable(&ctx, &running.paths()) {
         return tracing::warn!("the config is not watched: {reason}");
     }
     let mut seen = Vec::new();
@@ -86,7 +103,7 @@ async fn watch_files(ctx: Context, running: Arc<Running>) {
             continue;
         }
         running.files.lock().clone_from(&seen);
-        let outcome = match refuse_writable(&ctx, &running.paths()) {
+        let outcome = match running.refuse_writable(&ctx, &running.paths()) {
             Ok(()) => running.reload(&ctx).await,
             refused => refused,
         };
@@ -94,17 +111,6 @@ async fn watch_files(ctx: Context, running: Arc<Running>) {
             tracing::error!("the config edit was not applied: {}", reason.replace('\n', "; "));
         }
         running.refusal.send_replace(outcome.err());
-    }
-}
-
-/// An agent that could edit the config could give itself any right.
-fn refuse_writable(ctx: &Context, files: &[PathBuf]) -> Result<(), String> {
-    match files.iter().find(|file| agent_can_write(ctx, file)) {
-        Some(file) => Err(format!(
-            "an agent can write {}; keep it outside the working and temp folders",
-            file.display()
-        )),
-        None => Ok(()),
     }
 }
 

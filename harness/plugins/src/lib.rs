@@ -8,6 +8,7 @@ macro_rules! positive {
 }
 
 mod compaction;
+pub mod credentials;
 mod disk;
 mod goals;
 mod instructions;
@@ -18,12 +19,14 @@ pub mod remote;
 mod repeats;
 mod sandbox;
 mod secrets;
+pub mod settings;
 mod spine;
 pub mod stores;
 mod supervisor;
 mod tools;
+mod user_file;
 
-pub use goals::GoalService;
+pub use goals::{GoalService, logged_goal, resume_stalled_goal};
 pub use sandbox::{agent_can_write, describe_sandbox, repository_top, supervise_if_asked};
 pub use tools::bash::jobs::{RunningJob, running_jobs};
 
@@ -35,6 +38,11 @@ use self::tools::{bash, fs, subagent, todo};
 pub fn register(catalog: &mut cordis::Catalog) {
     catalog
         .add::<deepseek::DeepSeek>()
+        .add::<credentials::Credentials>()
+        .add::<settings::SettingsFile>()
+        .settings(&settings::SETTINGS)
+        .secret_key("headers")
+        .secret_key("apiKey")
         .add::<sandbox::SandboxPolicy>()
         .add::<sandbox::SandboxLocal>()
         .add::<sandbox::UserApproval>()

@@ -1,32 +1,38 @@
 //! From `cordis.yml` to a checked [`Config`].
 //!
-//! `source` finds files and `yaml` reads them; `rows` opens groups and includes, `patch` and
-//! `setting` change the rows, and `plan` checks them against the catalog, with `js` for their
-//! expressions.
+//! `source` finds files and `yaml` reads them; `rows` opens groups and includes; `patch`,
+//! `settings` and `flag` change the rows; and `plan` checks them against the catalog, with `js` for
+//! their expressions.
 
+mod checked;
+mod document;
 mod dump;
+mod flag;
 mod js;
 mod merge;
 mod node;
 mod patch;
 mod plan;
 mod rows;
-mod setting;
+mod settings;
 mod source;
 mod yaml;
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+pub use self::checked::{Config, GivenValue};
+pub use self::document::Document;
+use self::flag::{Change, Flag};
 use self::js::Environment;
 use self::node::Node;
 pub(crate) use self::plan::{Action, Identity, Planned};
 use self::plan::{Planner, Surroundings};
 use self::rows::{Composer, Row};
-use self::setting::{Change, Setting};
+use self::settings::Overlay;
+pub use self::settings::{Section, Settings};
 use self::source::{Origin, Sources};
 use crate::problem::Place;
 use crate::{Catalog, Error, Problem};
@@ -39,7 +45,9 @@ pub struct Loader {
     builtins: BTreeMap<&'static str, &'static str>,
     patches: Vec<PathBuf>,
     ensured: Vec<(Place, String)>,
-    settings: Vec<Setting>,
+    flags: Vec<Flag>,
+    only_sections: Option<&'static [&'static str]>,
+    settings_text: Option<String>,
     environment: Environment,
 }
 
@@ -52,7 +60,9 @@ impl Loader {
             builtins: BTreeMap::new(),
             patches: Vec::new(),
             ensured: Vec::new(),
-            settings: Vec::new(),
+            flags: Vec::new(),
+            only_sections: None,
+            settings_text: None,
             environment: Environment::default(),
         }
     }
@@ -76,10 +86,10 @@ impl Loader {
         self
     }
 
-    /// Sets one config key on every row of a plugin, after all patches. Messages blame `origin`,
-    /// such as a flag. Loading fails if no enabled row takes the key.
+    /// Sets one config key on every row of a plugin, after all patches and settings. Dots in `key`
+    /// lead into maps. Messages blame `origin`, such as a flag. Loading fails if no enabled row takes the key.
     pub fn set(&mut self, origin: &str, plugin: &str, key: &str, value: Value) -> &mut Self {
-        self.settings.push(Setting::new(origin, plugin, key, Change::Set(value)));
+        self.flags.push(Flag::new(origin, plugin, key, Change::Set(value)));
         self
     }
 
@@ -94,7 +104,7 @@ impl Loader {
     ) -> &mut Self {
         let values: Vec<Value> = values.into_iter().map(Into::into).collect();
         if !values.is_empty() {
-            self.settings.push(Setting::new(origin, plugin, key, Change::Append(values)));
+            self.flags.push(Flag::new(origin, plugin, key, Change::Append(values)));
         }
         self
     }
@@ -105,27 +115,74 @@ impl Loader {
         self
     }
 
+    /// Takes only these sections of the settings file, so that a mistake in another stops nothing.
+    /// With none, the file is not read.
+    pub fn only_sections(&mut self, names: &'static [&'static str]) -> &mut Self {
+        self.only_sections = Some(names);
+        self
+    }
+
+    /// Reads `text` in place of the settings file, to check an edit before it is saved.
+    pub fn settings_text(&mut self, text: &str) -> &mut Self {
+        self.settings_text = Some(text.to_owned());
+        self
+    }
+
     /// Reads, composes and checks the config. It mounts nothing.
     pub fn load(&self) -> Result<Config, Error> {
         let mut composer = Composer::new(&self.catalog, Sources::new(&self.builtins));
         let mut rows = self.compose(&mut composer)?;
-        for setting in &self.settings {
-            setting.apply(&mut rows)?;
+        let mut files = composer.sources.files;
+        let mut planner = Planner::new(&self.catalog, &self.environment);
+        let (mut settings_file, mut has_settings) = (None, false);
+        if let Some(mut overlay) = self.overlay(&mut planner)
+            && let Some((path, is_watched)) = overlay.locate(&mut rows)
+        {
+            let is_wanted = |name: &str| self.only_sections.is_none_or(|it| it.contains(&name));
+            has_settings = overlay.apply(&self.read_settings(&path)?, &mut rows, is_wanted)?;
+            files.extend(is_watched.then(|| path.clone()));
+            settings_file = Some(path);
         }
-        let (catalog, environment) = (&self.catalog, &self.environment);
-        let mut planner =
-            Planner { catalog, environment, problems: Vec::new(), warnings: Vec::new() };
+        for flag in &self.flags {
+            flag.apply(&mut rows)?;
+        }
         let planned = planner.plan(&rows, &Surroundings::default());
+        if let Some(overlay) = self.overlay(&mut planner).filter(|_| has_settings) {
+            overlay.disable_row(&mut rows);
+        }
         Error::unless_empty(planner.problems)?;
         let config = Config {
             planned,
+            enabled: planner.enabled,
             composed: rows::to_node(&rows, &Place::whole("")),
-            files: composer.sources.files,
+            secret_keys: self.catalog.secret_keys.clone(),
+            files,
+            settings_file,
             warnings: planner.warnings,
         };
-        let unused = self.settings.iter().filter(|setting| !config.mounts(&setting.plugin));
-        Error::unless_empty(unused.map(Setting::unused).collect())?;
+        let unused = self.flags.iter().filter(|flag| !config.mounts(&flag.plugin));
+        Error::unless_empty(unused.map(Flag::unused).collect())?;
+        self.catalog.checks.iter().try_for_each(|check| check(&config))?;
         Ok(config)
+    }
+
+    fn overlay<'a>(&'a self, planner: &'a mut Planner) -> Option<Overlay<'a>> {
+        Some(Overlay {
+            settings: self.catalog.settings?,
+            environment: &self.environment,
+            patches: &self.patches,
+            problems: &mut planner.problems,
+            warnings: &mut planner.warnings,
+        })
+    }
+
+    fn read_settings(&self, path: &Path) -> Result<Document, Problem> {
+        let bytes = match (&self.settings_text, self.only_sections) {
+            (Some(text), _) => text.clone().into_bytes(),
+            (None, Some([])) => Vec::new(),
+            (None, _) => settings::read(path)?,
+        };
+        Document::parse(&path.display().to_string(), &bytes)
     }
 
     fn compose(&self, composer: &mut Composer) -> Result<Vec<Row>, Problem> {
@@ -144,43 +201,5 @@ impl Loader {
         }
         rows::check_ids(&rows)?;
         Ok(rows)
-    }
-}
-
-/// A checked config, ready for [`Tree::apply`](crate::Tree::apply).
-#[derive(Clone)]
-pub struct Config {
-    pub(crate) planned: Vec<Planned>,
-    composed: Node,
-    files: Vec<PathBuf>,
-    warnings: Vec<Problem>,
-}
-
-impl Config {
-    /// The files on disk that it was read from, as absolute paths.
-    pub fn files(&self) -> &[PathBuf] {
-        &self.files
-    }
-
-    /// The keys that have no effect.
-    pub fn warnings(&self) -> &[Problem] {
-        &self.warnings
-    }
-
-    /// Whether an enabled row names this plugin.
-    pub fn mounts(&self, plugin: &str) -> bool {
-        Planned::mounts(&self.planned).iter().any(|(_, blueprint)| blueprint.name == plugin)
-    }
-
-    /// The rows as one file, with includes and patches worked in. Expressions stay as written, so
-    /// it holds nothing from the environment.
-    pub fn to_yaml(&self) -> String {
-        dump::to_yaml(&self.composed)
-    }
-}
-
-impl fmt::Debug for Config {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Config").field("files", &self.files).finish_non_exhaustive()
     }
 }

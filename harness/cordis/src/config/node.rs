@@ -61,6 +61,33 @@ impl Node {
         self.field(key).map(|field| &field.value).filter(|value| !value.is_null())
     }
 
+    /// The value under `keys`, each of which leads into a map.
+    pub(super) fn at(&self, keys: &[&str]) -> Option<&Node> {
+        keys.iter().try_fold(self, |node, key| node.get(key))
+    }
+
+    /// The line of the last of `keys` that it has.
+    pub(super) fn place_of(&self, keys: &[&str]) -> Option<&Place> {
+        let field = self.field(keys.first()?)?;
+        field.value.place_of(&keys[1..]).or(Some(&field.place))
+    }
+
+    /// The first environment variable that this expression names and that has a value.
+    pub(super) fn variable(&self) -> Option<&str> {
+        let Kind::Js(source) = &self.kind else { return None };
+        let ends_name = |it: char| !it.is_ascii_alphanumeric() && it != '_';
+        let mut names =
+            source.split("process.env.").skip(1).flat_map(|it| it.split(ends_name).next());
+        names.find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+    }
+
+    /// Removes keys of a map.
+    pub(super) fn retain(&mut self, keep: impl FnMut(&Field) -> bool) {
+        if let Kind::Map(fields) = &mut self.kind {
+            fields.retain(keep);
+        }
+    }
+
     /// Replaces or adds a key of a map.
     pub(super) fn set(&mut self, key: &str, value: Node) {
         let Kind::Map(fields) = &mut self.kind else { return };

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use serde_path_to_error::{Path, Segment};
 
+use super::checked::EnabledRow;
 use super::js::Environment;
 use super::node::{Kind, Node};
 use super::rows::Row;
@@ -58,13 +59,24 @@ pub(crate) struct Surroundings {
 }
 
 pub(super) struct Planner<'a> {
-    pub(super) catalog: &'a Catalog,
-    pub(super) environment: &'a Environment,
+    catalog: &'a Catalog,
+    environment: &'a Environment,
+    pub(super) enabled: Vec<EnabledRow>,
     pub(super) problems: Vec<Problem>,
     pub(super) warnings: Vec<Problem>,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    pub(super) fn new(catalog: &'a Catalog, environment: &'a Environment) -> Self {
+        Self {
+            catalog,
+            environment,
+            enabled: Vec::new(),
+            problems: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
     /// Plans every row, so that all mistakes are reported together.
     pub(super) fn plan(&mut self, rows: &[Row], outer: &Surroundings) -> Vec<Planned> {
         let planned = rows.iter().map(|row| {
@@ -94,9 +106,17 @@ impl Planner<'_> {
             return Ok(Action::Group(self.plan(children, &surroundings)));
         }
         let plugin = self.catalog.get(&row.name).map_err(|unknown| row.place().problem(unknown))?;
-        let config = self.config(row, plugin)?;
+        let (written, config) = self.config(row, plugin)?;
         let mut blueprint = (plugin.configure)(&config).map_err(|error| {
             let (path, mut cause) = (error.path(), explain(error.inner()));
+            let is_secret = |key: &&str| path.to_string().split('.').any(|step| step == *key);
+            if self.catalog.secret_keys.iter().any(is_secret) {
+                // Serde's message quotes the value.
+                cause = format!(
+                    "expected {}",
+                    cause.rsplit_once(", expected ").unzip().1.unwrap_or("another value")
+                );
+            }
             let (written, place) = row.node.get("config").and_then(|it| find(it, path)).unzip();
             if let Some(Node { kind: Kind::Js(source), .. }) = written {
                 cause.push_str(&format!(" (the value of {})", source.trim()));
@@ -109,12 +129,14 @@ impl Planner<'_> {
         }
         blueprint.needs.extend_from_slice(&surroundings.needs);
         blueprint.row = Some((row.id.clone(), row.place().clone()));
+        let (place, value) = (row.place().clone(), config.clone());
+        self.enabled.push(EnabledRow { plugin: plugin.name, place, written, value });
         let identity = Identity { plugin: plugin.name, config, surroundings };
         Ok(Action::Mount(Box::new((identity, blueprint))))
     }
 
-    /// The row's evaluated config, holding only keys that the plugin reads.
-    fn config(&mut self, row: &Row, plugin: &PluginInfo) -> Result<Value, Problem> {
+    /// The row's config as written and evaluated, holding only keys that the plugin reads.
+    fn config(&mut self, row: &Row, plugin: &PluginInfo) -> Result<(Node, Value), Problem> {
         let mut config = row.node.get("config").cloned().unwrap_or(Node::empty_map(row.place()));
         if let Kind::Js(_) = config.kind {
             let value = self.environment.evaluate(&config)?;
@@ -123,7 +145,8 @@ impl Planner<'_> {
         if !config.map("a row's config")?.is_empty() {
             self.prune(&mut config, &[(plugin.schema)().as_value()], "", plugin);
         }
-        Ok(self.environment.evaluate(&config)?.unwrap_or_default())
+        let value = self.environment.evaluate(&config)?.unwrap_or_default();
+        Ok((config, value))
     }
 
     /// Takes out the keys that `schemas` lack, each with a warning or a problem.

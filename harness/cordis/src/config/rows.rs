@@ -41,6 +41,16 @@ impl Row {
             .is_some_and(|it| matches!(&it.kind, Kind::Plain(on) if *on == true))
     }
 
+    /// A copy of its config, for the flag or the settings at `by` to change keys in.
+    pub(super) fn config_to_change(&self, by: &Place) -> Result<Node, Problem> {
+        match self.node.get("config") {
+            Some(Node { kind: Kind::Js(_), place }) => {
+                Err(place.problem(format!("{by} cannot change a !!js config")))
+            }
+            config => Ok(config.cloned().unwrap_or_else(|| Node::empty_map(self.place()))),
+        }
+    }
+
     /// The rows inside it, at any depth.
     pub(super) fn descendants(&self) -> Vec<&Row> {
         let children = self.children.iter().flatten().flatten();

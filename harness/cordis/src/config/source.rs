@@ -97,7 +97,7 @@ pub(super) fn builtin_name(path: &Path) -> Option<&str> {
     path.to_str()?.strip_prefix(BUILTIN)
 }
 
-fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
+pub(super) fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
         return Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
@@ -105,7 +105,7 @@ fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str, Problem> {
+pub(super) fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str, Problem> {
     let text = str::from_utf8(bytes).map_err(|error| error.valid_up_to());
     // UTF-16 without a BOM is valid UTF-8, full of NULs, and the parser would stop at the first.
     text.and_then(|text| text.find('\0').map_or(Ok(text), Err)).map_err(|offset| {

@@ -36,7 +36,7 @@ pub(super) fn configured_from(folder: &Path, path: &Path) -> PathBuf {
 }
 
 /// Like [`configured_from`], from the harness's own working folder.
-pub(super) fn configured(path: &Path) -> io::Result<PathBuf> {
+pub(crate) fn configured(path: &Path) -> io::Result<PathBuf> {
     std::path::absolute(configured_from(Path::new(""), path))
 }
 

@@ -12,7 +12,8 @@ use super::policy::Policy;
 use super::rules::{Access, Rules};
 use super::session::Session;
 use super::{home, roots};
-use crate::secrets::PrivateFolder;
+use crate::credentials::stored_secrets;
+use crate::secrets::PrivatePath;
 
 /// Who would touch the files, and from where.
 #[derive(Clone)]
@@ -27,13 +28,15 @@ pub(super) struct Scope {
 }
 
 impl Scope {
-    /// Looks for repositories and `.env` files.
+    /// Looks for repositories, and for secrets to blank: those of `.env` files, and stored keys.
     pub(super) fn search_workspace(&self) {
         let revealed = self.revealed();
         let is_revealed = |file: &Path| revealed.iter().any(|path| path == file);
         let added = self.policy.config.writable_roots.iter();
         let added = added.filter_map(|root| configured(root).ok()?.canonicalize().ok());
-        self.session.findings.lock().refresh(&self.real_workspace(), added, is_revealed);
+        let mut findings = self.session.findings.lock();
+        findings.refresh(&self.real_workspace(), added, is_revealed);
+        findings.learn_keys(stored_secrets(&self.ctx));
     }
 
     /// `add_caches` comes before what is hidden, since a cache's folder can hold credentials too.
@@ -68,7 +71,7 @@ impl Scope {
 
     fn hide(&self, rules: &mut Rules, workspace: &Path) {
         home::hide_secrets(rules, self.policy.homes());
-        let stores = self.ctx.contributions::<PrivateFolder>();
+        let stores = self.ctx.contributions::<PrivatePath>();
         // Hiding a store that is the workspace itself would leave nothing to work on.
         let stores = stores.iter().map(|store| store.0.clone());
         let stores = stores.filter(|store| store.canonicalize().ok().as_deref() != Some(workspace));

@@ -17,7 +17,7 @@ pub(super) struct Findings {
     is_searched: bool,
     repositories: BTreeSet<PathBuf>,
     pub(super) dotenv_files: BTreeSet<PathBuf>,
-    /// The texts of those files that `redactor` has learned.
+    /// The texts of those files, and the stored keys, that `redactor` has learned.
     learned: HashSet<String>,
     pub(super) redactor: Arc<Redactor>,
 }
@@ -49,6 +49,12 @@ impl Findings {
                 Arc::make_mut(&mut self.redactor).learn(&text);
                 self.learned.insert(text);
             }
+        }
+    }
+
+    pub(super) fn learn_keys(&mut self, keys: Vec<String>) {
+        for key in keys.into_iter().filter(|key| self.learned.insert(key.clone())) {
+            Arc::make_mut(&mut self.redactor).learn_secret(key);
         }
     }
 

@@ -15,5 +15,5 @@ pub(crate) use self::redactor::{REDACTED, Redactor};
 /// A plugin contributes this to keep a variable from all programs, whatever its name and value.
 pub(crate) struct SecretVariable(pub(crate) String);
 
-/// A plugin contributes this to hide the folder in which it stores sessions.
-pub(crate) struct PrivateFolder(pub(crate) PathBuf);
+/// A plugin contributes this to hide a file or folder of its own, such as its store of sessions.
+pub(crate) struct PrivatePath(pub(crate) PathBuf);

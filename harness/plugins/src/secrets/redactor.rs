@@ -1,4 +1,4 @@
-//! Blanks what private `.env` files hold, wherever a tool would show it.
+//! Blanks stored keys and what private `.env` files hold, wherever a tool would show them.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -39,6 +39,10 @@ impl Redactor {
         }
         self.secrets.extend(secrets);
         self.lines.extend(lines);
+    }
+
+    pub(crate) fn learn_secret(&mut self, secret: String) {
+        self.secrets.extend(is_distinct(&secret).then(|| (secret, REDACTED.to_owned())));
     }
 
     pub(crate) fn is_empty(&self) -> bool {

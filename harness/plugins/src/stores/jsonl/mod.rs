@@ -89,7 +89,7 @@ impl Plugin for SessionPersistenceJsonl {
         config.root = std::path::absolute(&config.root)?;
         // With a handler, a write past `ulimit -f` fails like a full disk instead of killing us.
         drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
-        ctx.contribute(Arc::new(crate::secrets::PrivateFolder(config.root.clone())));
+        ctx.contribute(Arc::new(crate::secrets::PrivatePath(config.root.clone())));
         ctx.provide::<dyn Store>(Arc::new(JsonlStore::new(config)))?;
         Ok(())
     }

@@ -1,14 +1,14 @@
-//! Settings: changes to one config key that come from outside the files, such as flags.
+//! Flags: changes to one config key that come from outside the files.
 
 use serde_json::Value;
 
 use super::merge;
-use super::node::{Kind, Node};
+use super::node::Node;
 use super::rows::Row;
 use crate::problem::{Place, Problem};
 
 #[derive(Clone, Debug)]
-pub(super) struct Setting {
+pub(super) struct Flag {
     origin: Place,
     pub(super) plugin: String,
     key: String,
@@ -21,7 +21,7 @@ pub(super) enum Change {
     Append(Vec<Value>),
 }
 
-impl Setting {
+impl Flag {
     pub(super) fn new(origin: &str, plugin: &str, key: &str, change: Change) -> Self {
         let (plugin, key) = (plugin.to_owned(), key.to_owned());
         Self { origin: Place::whole(origin), plugin, key, change }
@@ -32,17 +32,12 @@ impl Setting {
             if let Some(children) = row.children_mut() {
                 self.apply(children)?;
             } else if row.name == self.plugin {
-                let config = row.node.get("config").cloned();
-                let mut config = config.unwrap_or_else(|| Node::empty_map(row.place()));
-                if let Kind::Js(_) = config.kind {
-                    let message = format!("{} cannot change a !!js config", self.origin);
-                    return Err(config.place.problem(message));
-                }
+                let mut config = row.config_to_change(&self.origin)?;
                 let value = match &self.change {
                     Change::Set(value) => Node::from_json(&self.origin, value.clone()),
                     Change::Append(values) => self.extended(config.get(&self.key), values)?,
                 };
-                config.set(&self.key, value);
+                set_nested(&mut config, &self.key, value);
                 row.node.set("config", config);
             }
         }
@@ -61,4 +56,11 @@ impl Setting {
     pub(super) fn unused(&self) -> Problem {
         self.origin.problem(format!("the config has no enabled {} row to set", self.plugin))
     }
+}
+
+fn set_nested(map: &mut Node, dotted: &str, value: Node) {
+    let Some((key, rest)) = dotted.split_once('.') else { return map.set(dotted, value) };
+    let mut inner = map.get(key).cloned().unwrap_or_else(|| Node::empty_map(&value.place));
+    set_nested(&mut inner, rest, value);
+    map.set(key, inner);
 }

@@ -1,0 +1,145 @@
+//! A checked config, and what can be asked of it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::dump;
+use super::node::{Kind, Node};
+use super::plan::Planned;
+use super::source::builtin_name;
+use crate::problem::Place;
+use crate::{Error, Problem};
+
+/// A checked config, ready for [`Tree::apply`](crate::Tree::apply).
+#[derive(Clone)]
+pub struct Config {
+    pub(crate) planned: Vec<Planned>,
+    pub(super) enabled: Vec<EnabledRow>,
+    pub(super) composed: Node,
+    pub(super) secret_keys: Vec<&'static str>,
+    pub(super) files: Vec<PathBuf>,
+    pub(super) settings_file: Option<PathBuf>,
+    pub(super) warnings: Vec<Problem>,
+}
+
+/// A row's config, both as written and evaluated.
+#[derive(Clone)]
+pub(super) struct EnabledRow {
+    pub(super) plugin: &'static str,
+    pub(super) place: Place,
+    pub(super) written: Node,
+    pub(super) value: Value,
+}
+
+/// One value in a row's config, from [`Config::values`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GivenValue {
+    /// The key, with dots for nesting.
+    pub key: String,
+    /// The value, unless it is a [secret](crate::Catalog::secret_key).
+    pub value: Value,
+    /// A flag, `file:line`, `$VARIABLE`, or `default` for a built-in file's own value.
+    pub source: String,
+}
+
+impl Config {
+    /// The files on disk that it was read from, as absolute paths. The settings file may be missing.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// Where the [settings](crate::Settings) are, or would be, if the config has a row for them.
+    pub fn settings_file(&self) -> Option<&Path> {
+        self.settings_file.as_deref()
+    }
+
+    /// The keys that have no effect.
+    pub fn warnings(&self) -> &[Problem] {
+        &self.warnings
+    }
+
+    /// Whether an enabled row names this plugin.
+    pub fn mounts(&self, plugin: &str) -> bool {
+        self.enabled(plugin).next().is_some()
+    }
+
+    /// The evaluated config of each enabled row of this plugin.
+    pub fn rows(&self, plugin: &str) -> Vec<&Value> {
+        self.enabled(plugin).map(|row| &row.value).collect()
+    }
+
+    /// An error at the line or flag that gave the value under `keys` in a row of this plugin.
+    pub fn problem(&self, plugin: &str, keys: &[&str], message: impl fmt::Display) -> Error {
+        let has_key = |row: &&EnabledRow| row.written.at(keys).is_some();
+        match self.enabled(plugin).find(has_key).or_else(|| self.enabled(plugin).next()) {
+            Some(row) => row.written.place_of(keys).unwrap_or(&row.place).problem(message).into(),
+            None => Error::unplaced(message),
+        }
+    }
+
+    /// The values that the enabled rows of this plugin were given, and where each came from.
+    pub fn values(&self, plugin: &str) -> Vec<GivenValue> {
+        let mut found = Vec::new();
+        for row in self.enabled(plugin) {
+            self.collect(&row.written, &row.value, &[], &mut found);
+        }
+        found
+    }
+
+    fn collect(&self, written: &Node, value: &Value, keys: &[&str], found: &mut Vec<GivenValue>) {
+        for (key, value) in value.as_object().into_iter().flatten() {
+            // An expression gives all the keys inside its value.
+            let field = written.field(key);
+            let (node, place) =
+                field.map_or((written, &written.place), |it| (&it.value, &it.place));
+            let keys = [keys, &[key.as_str()]].concat();
+            if value.is_object() {
+                self.collect(node, value, &keys, found);
+                continue;
+            }
+            let source = match node.variable() {
+                Some(name) => format!("${name}"),
+                None if builtin_name(Path::new(&*place.file)).is_some() => "default".to_owned(),
+                None => place.to_string(),
+            };
+            let is_secret = keys.iter().any(|key| self.secret_keys.contains(key));
+            let value = if is_secret { HIDDEN.into() } else { value.clone() };
+            found.push(GivenValue { key: keys.join("."), value, source });
+        }
+    }
+
+    /// The rows as one file, with includes, settings and patches worked in. Expressions stay as
+    /// written, so it holds nothing from the environment. Nor does it hold a secret key's value.
+    pub fn to_yaml(&self) -> String {
+        let mut rows = self.composed.clone();
+        self.hide_secrets(&mut rows, false);
+        dump::to_yaml(&rows)
+    }
+
+    fn hide_secrets(&self, node: &mut Node, is_secret: bool) {
+        match &mut node.kind {
+            Kind::Plain(value) if is_secret && !value.is_null() => *value = HIDDEN.into(),
+            Kind::Plain(_) | Kind::Js(_) => {}
+            Kind::List(items) => items.iter_mut().for_each(|it| self.hide_secrets(it, is_secret)),
+            Kind::Map(fields) => fields.iter_mut().for_each(|field| {
+                let is_secret = is_secret || self.secret_keys.contains(&field.key.as_str());
+                self.hide_secrets(&mut field.value, is_secret);
+            }),
+        }
+    }
+
+    fn enabled<'a>(&'a self, plugin: &str) -> impl Iterator<Item = &'a EnabledRow> {
+        self.enabled.iter().filter(move |row| row.plugin == plugin)
+    }
+}
+
+const HIDDEN: &str = "(hidden)";
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Config").field("files", &self.files).finish_non_exhaustive()
+    }
+}

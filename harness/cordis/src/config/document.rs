@@ -1,0 +1,159 @@
+//! A YAML or JSON file of nested maps that people edit by hand, and that the program changes too.
+
+use serde_json::{Map, Value};
+
+use super::dump::to_yaml;
+use super::node::{Field, Kind, Node};
+use super::source::decode;
+use super::yaml::{self, Usage};
+use crate::problem::{Place, Problem};
+
+/// A file's text, and the values in it with their lines. It may not hold `!!js`.
+///
+/// ```
+/// let mut file = cordis::Document::parse("app.yaml", b"ui:\n  theme: dark # at night\n")?;
+/// file.set(&["ui", "theme"], Some("light"))?;
+/// assert_eq!(file.text(), "ui:\n  theme: light # at night\n");
+/// assert_eq!(file.place(&["ui", "theme"]), "app.yaml:2");
+/// # Ok::<_, cordis::Problem>(())
+/// ```
+pub struct Document {
+    text: String,
+    pub(super) root: Node,
+    value: Value,
+}
+
+impl Document {
+    /// Reads the contents of the file `name`. One that is empty, or all comments, is an empty map.
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, Problem> {
+        let text = decode(name, bytes)?;
+        let mut root = yaml::parse(name, text, &mut Usage::default())?;
+        if root.is_null() {
+            root = Node::empty_map(&Place::whole(name));
+        }
+        root.map("this file")?;
+        Ok(Self { text: text.to_owned(), value: to_json(&root)?, root })
+    }
+
+    /// The whole text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The value under `keys`, or null.
+    pub fn get(&self, keys: &[&str]) -> &Value {
+        keys.iter().fold(&self.value, |value, key| &value[key])
+    }
+
+    /// `file:line` of the last of `keys` that the file has.
+    pub fn place(&self, keys: &[&str]) -> String {
+        self.root.place_of(keys).unwrap_or(&self.root.place).to_string()
+    }
+
+    /// Sets the text under `keys`, or removes that key. Comments and other entries stay.
+    pub fn set(&mut self, keys: &[&str], text: Option<&str>) -> Result<(), Problem> {
+        let wanted = changed(&self.value, keys, text);
+        if wanted == self.value {
+            return Ok(());
+        }
+        let is_json = serde_json::from_str::<Value>(crate::strip_bom(&self.text)).is_ok();
+        let as_json = is_json.then(|| format!("{wanted:#}\n"));
+        // Inside `{…}` or an alias, a key has no line of its own, so the entry around it is
+        // written anew. Reading each attempt back shows which is the smallest that works.
+        let as_yaml = (1..=keys.len()).rev().filter_map(|end| self.rewrite(&keys[..end], &wanted));
+        let file = &self.root.place.file;
+        let edited = (as_json.into_iter().chain(as_yaml))
+            .filter_map(|text| Self::parse(file, text.as_bytes()).ok())
+            .find(|edited| edited.value == wanted);
+        *self = edited.ok_or_else(|| {
+            let place = self.root.place_of(keys).unwrap_or(&self.root.place);
+            place.problem(format!("cannot change {} in this layout; edit the file", keys.join(".")))
+        })?;
+        Ok(())
+    }
+
+    /// The text with the entry at `keys` as `wanted` has it. `None` if its parent is missing.
+    fn rewrite(&self, keys: &[&str], wanted: &Value) -> Option<String> {
+        let (key, parents) = keys.split_last()?;
+        let parent = self.root.at(parents)?;
+        let body = crate::strip_bom(self.text.as_str());
+        let bom = &self.text[..self.text.len() - body.len()];
+        let mut lines: Vec<_> = body.lines().map(str::to_owned).collect();
+        let (replaced, margin) = match (parent.field(key), parent.map("").ok()?.last()) {
+            (Some(field), _) => lines_of(field, &lines)?,
+            (None, Some(last)) => lines_of(last, &lines).map(|(it, n)| (it.end..it.end, n))?,
+            (None, None) => (lines.len()..lines.len(), 0),
+        };
+        let value = keys.iter().try_fold(wanted, |value, key| value.get(key));
+        let entry = value.map(|value| Map::from_iter([((*key).to_owned(), value.clone())]));
+        let entry = entry.map(|it| to_yaml(&Node::from_json(&self.root.place, it.into())));
+        let margin = " ".repeat(margin);
+        let mut new: Vec<_> =
+            entry.iter().flat_map(|it| it.lines()).map(|line| format!("{margin}{line}")).collect();
+        for (index, line) in lines[replaced.clone()].iter().enumerate() {
+            match (comment(line), new.first_mut()) {
+                (Some(comment), Some(first)) if index == 0 => *first += &format!(" {comment}"),
+                (Some(comment), _) => new.push(format!("{margin}{comment}")),
+                (None, _) => {}
+            }
+        }
+        lines.splice(replaced, new);
+        let line_end = if body.contains("\r\n") { "\r\n" } else { "\n" };
+        Some(format!("{bom}{}{line_end}", lines.join(line_end)))
+    }
+}
+
+/// It shows no value, since one may be a secret.
+impl std::fmt::Debug for Document {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_tuple("Document").field(&self.root.place.file).finish()
+    }
+}
+
+fn to_json(node: &Node) -> Result<Value, Problem> {
+    match &node.kind {
+        Kind::Plain(value) => Ok(value.clone()),
+        Kind::Js(_) => Err(node.place.problem("!!js works only in a config; write the value")),
+        Kind::List(items) => items.iter().map(to_json).collect(),
+        Kind::Map(fields) => fields.iter().map(|it| Ok((&it.key, to_json(&it.value)?))).collect(),
+    }
+}
+
+fn changed(value: &Value, keys: &[&str], text: Option<&str>) -> Value {
+    let Some((key, rest)) = keys.split_first() else { return text.into() };
+    if text.is_none() && value.get(key).is_none() {
+        return value.clone();
+    }
+    let mut map = value.as_object().cloned().unwrap_or_default();
+    if text.is_none() && rest.is_empty() {
+        map.retain(|other, _| other != key);
+    } else {
+        map.insert((*key).to_owned(), changed(&value[key], rest, text));
+    }
+    map.into()
+}
+
+/// The lines of a key and of what is indented below it, and the key's own indentation.
+fn lines_of(field: &Field, lines: &[String]) -> Option<(std::ops::Range<usize>, usize)> {
+    let indentation = |line: &str| line.len() - line.trim_start_matches(' ').len();
+    let start = field.place.line.checked_sub(1)?;
+    let margin = indentation(lines.get(start)?);
+    // A list may stand as far left as its key.
+    let is_inside = |line: &str| {
+        indentation(line) > margin || line.get(margin..).is_some_and(|it| it.starts_with("- "))
+    };
+    let below = lines.iter().enumerate().skip(start + 1);
+    let below = below.filter(|(_, line)| line.trim().chars().next().is_some_and(|it| it != '#'));
+    let last = below.take_while(|(_, line)| is_inside(line)).last().map_or(start, |(last, _)| last);
+    Some((start..last + 1, margin))
+}
+
+/// From a `#` that follows a space and stands outside quotes.
+fn comment(line: &str) -> Option<&str> {
+    let starts_comment = |before: &str| {
+        before.chars().next_back().is_none_or(char::is_whitespace)
+            && ['"', '\''].iter().all(|quote| before.matches(*quote).count().is_multiple_of(2))
+    };
+    let mut marks = line.match_indices('#').map(|(index, _)| line.split_at(index));
+    marks.find(|(before, _)| starts_comment(before)).map(|(_, comment)| comment)
+}

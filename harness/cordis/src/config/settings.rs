@@ -1,0 +1,208 @@
+//! The user's settings file, each section of which is merged into the config of some rows.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Document;
+use super::js::Environment;
+use super::node::{Field, Kind, Node};
+use super::rows::Row;
+use super::source::read_bounded;
+use crate::problem::{Place, Problem};
+
+/// What a program's settings file may hold. See [`Catalog::settings`](crate::Catalog::settings).
+#[derive(Debug)]
+pub struct Settings {
+    /// The file is read only if an enabled row has this plugin. With `watch: false` in that row,
+    /// it is not among [`Config::files`](crate::Config::files).
+    pub plugin: &'static str,
+    /// Finds the file, given the config of that row.
+    pub locate: fn(&Value) -> Option<PathBuf>,
+    /// The top-level keys that have an effect.
+    pub sections: &'static [Section],
+    /// The top-level keys that draw a warning. Any other is an error.
+    pub ignored: &'static [&'static str],
+}
+
+/// One top-level key of the settings file.
+#[derive(Clone, Copy, Debug)]
+pub struct Section {
+    /// The key.
+    pub name: &'static str,
+    /// The plugins whose rows it changes.
+    pub plugins: &'static [&'static str],
+    /// Its keys, each with the row's name for it. If empty, it takes all of the row's keys.
+    pub keys: &'static [(&'static str, &'static str)],
+    /// Whether it is an error, and not a warning, if no enabled row takes it.
+    pub is_required: bool,
+    /// A key, and the keys that only make sense with the value that they were written beside.
+    pub dependents: Option<(&'static str, &'static [&'static str])>,
+    /// A config value that comes from this environment variable wins, with a warning.
+    pub variable: Option<&'static str>,
+}
+
+impl Section {
+    /// A section that takes all the keys of these plugins.
+    pub const fn new(name: &'static str, plugins: &'static [&'static str]) -> Self {
+        Self { name, plugins, keys: &[], is_required: false, dependents: None, variable: None }
+    }
+
+    /// The section as a row's config.
+    fn config(&self, written: &Node) -> Result<Node, Problem> {
+        let mut fields = written.map(self.name)?.to_vec();
+        if !self.keys.is_empty() {
+            written.map_of(self.name, &Vec::from_iter(self.keys.iter().map(|(key, _)| *key)))?;
+        }
+        for field in &mut fields {
+            if let Some((_, in_row)) = self.keys.iter().find(|(key, _)| *key == field.key) {
+                field.key = (*in_row).to_owned();
+            }
+        }
+        Ok(Node { place: written.place.clone(), kind: Kind::Map(fields) })
+    }
+}
+
+/// Lays a settings file over rows.
+pub(super) struct Overlay<'a> {
+    pub(super) settings: &'a Settings,
+    pub(super) environment: &'a Environment,
+    /// The files whose values win over the settings.
+    pub(super) patches: &'a [PathBuf],
+    pub(super) problems: &'a mut Vec<Problem>,
+    pub(super) warnings: &'a mut Vec<Problem>,
+}
+
+impl Overlay<'_> {
+    /// The file, and whether it is to be watched. A bad row is left for the planner to report.
+    pub(super) fn locate(&self, rows: &mut [Row]) -> Option<(PathBuf, bool)> {
+        let row = self.enabled(rows, &[self.settings.plugin]).pop()?;
+        let config = match row.node.get("config") {
+            Some(config) => self.environment.evaluate(config).ok()?,
+            None => None,
+        };
+        let config = config.unwrap_or_else(|| serde_json::json!({}));
+        Some(((self.settings.locate)(&config)?, config["watch"] != false))
+    }
+
+    /// Merges the sections that are `wanted`, and says whether there were any.
+    pub(super) fn apply(
+        &mut self,
+        file: &Document,
+        rows: &mut [Row],
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<bool, Problem> {
+        let Settings { sections, ignored, .. } = self.settings;
+        let (mut unused, mut has_any) = (Vec::new(), false);
+        for field in file.root.map("this file")? {
+            match sections.iter().find(|section| section.name == field.key) {
+                Some(_) if field.value.is_null() || !wanted(&field.key) => {}
+                Some(section) => {
+                    has_any = true;
+                    let problem = self.section(section, field, rows).err();
+                    self.problems.extend(problem);
+                }
+                None if ignored.contains(&field.key.as_str()) => unused.push(field),
+                None => {
+                    let known = Vec::from_iter(sections.iter().map(|section| section.name));
+                    self.problems.push(field.unknown(&field.key, "the settings", &known));
+                }
+            }
+        }
+        if let Some(first) = unused.first() {
+            let names = Vec::from_iter(unused.iter().map(|field| field.key.as_str())).join(", ");
+            self.warnings.push(first.place.problem(format!("these have no effect here: {names}")));
+        }
+        Ok(has_any)
+    }
+
+    fn section(
+        &mut self,
+        section: &Section,
+        field: &Field,
+        rows: &mut [Row],
+    ) -> Result<(), Problem> {
+        let given = section.config(&field.value)?;
+        let rows = self.enabled(rows, section.plugins);
+        if rows.is_empty() {
+            let (name, plugins) = (section.name, section.plugins.join(" or "));
+            let message = format!("{name} cannot apply: the config has no enabled {plugins} row");
+            let list = if section.is_required { &mut self.problems } else { &mut self.warnings };
+            list.push(field.place.problem(message));
+        }
+        for row in rows {
+            let (mut config, mut given) = (row.config_to_change(&field.place)?, given.clone());
+            if let Some((key, dependents)) = section.dependents
+                && let (Some(old), Some(new)) = (config.get(key), given.get(key))
+                && self.environment.evaluate(old)? != self.environment.evaluate(new)?
+            {
+                let loser = if self.is_patched(old) { &mut given } else { &mut config };
+                loser.retain(|it| !dependents.contains(&&*it.key) || self.is_patched(&it.value));
+            }
+            self.merge(&mut config, &given, section);
+            row.node.set("config", config);
+        }
+        Ok(())
+    }
+
+    /// Maps are merged key by key, and any other value is replaced whole.
+    fn merge(&mut self, config: &mut Node, given: &Node, section: &Section) {
+        let (Kind::Map(fields), Kind::Map(given)) = (&mut config.kind, &given.kind) else { return };
+        for new in given.iter().filter(|field| !field.value.is_null()) {
+            let Some(old) = fields.iter_mut().find(|old| old.key == new.key) else {
+                fields.push(new.clone());
+                continue;
+            };
+            if let (Kind::Map(_), Kind::Map(_)) = (&old.value.kind, &new.value.kind) {
+                self.merge(&mut old.value, &new.value, section);
+            } else if let Some(name) =
+                section.variable.filter(|it| old.value.variable() == Some(it))
+            {
+                self.warnings.push(new.place.problem(format!("{name} is set, and wins over this")));
+            } else if !self.is_patched(&old.value) {
+                *old = new.clone();
+            }
+        }
+    }
+
+    fn is_patched(&self, value: &Node) -> bool {
+        self.patches.iter().any(|patch| patch.display().to_string() == *value.place.file)
+    }
+
+    fn enabled<'r>(&self, rows: &'r mut [Row], plugins: &[&str]) -> Vec<&'r mut Row> {
+        let mut found = Vec::new();
+        for row in rows {
+            let is_on = |row: &Row| {
+                let disabled = row.node.get("disabled");
+                disabled.is_none_or(|it| self.environment.test(it, "") == Ok(false))
+            };
+            if plugins.contains(&row.name.as_str()) && is_on(row) {
+                found.push(row);
+            } else if row.children.is_some() && is_on(row) {
+                found.extend(
+                    row.children_mut().into_iter().flat_map(|it| self.enabled(it, plugins)),
+                );
+            }
+        }
+        found
+    }
+
+    /// Turns off the row that names the file, so that a dump with the settings worked in does not
+    /// get them again, over its patches and flags.
+    pub(super) fn disable_row(&self, rows: &mut [Row]) {
+        for row in self.enabled(rows, &[self.settings.plugin]) {
+            row.node.set("disabled", Node::plain(&Place::whole(""), true));
+        }
+    }
+}
+
+/// A missing file is an empty one.
+pub(super) fn read(path: &Path) -> Result<Vec<u8>, Problem> {
+    use std::io::ErrorKind::{NotADirectory, NotFound};
+    match read_bounded(path) {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(Vec::new()),
+        read => read.map_err(|error| {
+            Place::whole(&path.display().to_string()).problem(format!("cannot read it: {error}"))
+        }),
+    }
+}

@@ -1,0 +1,136 @@
+//! Finds a provider's key: in the environment, or in the file of the `credentials-local` row.
+
+mod file;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cordis::{Context, Plugin};
+
+use self::file::KeyFile;
+use crate::secrets::PrivatePath;
+use crate::user_file::{self, Location};
+
+/// A provider's key.
+pub(crate) struct Key {
+    /// The key itself, which is not empty and has no space around it.
+    pub(crate) secret: String,
+    /// Where it was found.
+    pub(crate) source: KeySource,
+}
+
+impl fmt::Debug for Key {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Key").field("source", &self.source).finish_non_exhaustive()
+    }
+}
+
+/// Where a [`Key`] was found.
+#[derive(Clone, Debug)]
+pub(crate) enum KeySource {
+    /// In the environment variable of this name.
+    Variable(String),
+    /// At this `file:line`.
+    File(String),
+}
+
+impl fmt::Display for KeySource {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Variable(name) => write!(f, "the variable {name}"),
+            Self::File(place) => f.write_str(place),
+        }
+    }
+}
+
+/// The key in the environment's `variable`, else the one that is stored under that name or for
+/// `provider`. The file is read each time, so a login reaches a server that is running.
+pub(crate) fn find(
+    ctx: &Context,
+    variable: Option<&str>,
+    provider: &str,
+) -> anyhow::Result<Option<Key>> {
+    if let Some(key) = variable.and_then(from_environment) {
+        return Ok(Some(key));
+    }
+    let Some(credentials) = Credentials::of(ctx) else { return Ok(None) };
+    Ok(KeyFile::read(&credentials.path)?.key(variable, provider))
+}
+
+fn from_environment(variable: &str) -> Option<Key> {
+    let secret = std::env::var_os(variable)?.to_string_lossy().trim().to_owned();
+    (!secret.is_empty()).then(|| Key { secret, source: KeySource::Variable(variable.to_owned()) })
+}
+
+/// Whether this variable holds a key, which then wins over a stored one.
+pub fn is_in_environment(variable: &str) -> bool {
+    from_environment(variable).is_some()
+}
+
+/// Every secret in the file, to be blanked in what tools show.
+pub(crate) fn stored_secrets(ctx: &Context) -> Vec<String> {
+    let file = Credentials::of(ctx).and_then(|it| KeyFile::read_in_any_mode(&it.path).ok());
+    file.map(|file| file.secrets()).unwrap_or_default()
+}
+
+/// The file of keys. It is also the `credentials-local` plugin.
+#[derive(Debug)]
+pub struct Credentials {
+    path: PathBuf,
+}
+
+impl Plugin for Credentials {
+    const NAME: &'static str = "credentials-local";
+    const ABOUT: &'static str = "Reads the keys that `harness login` stores in .credentials.yaml.";
+    const IGNORED_KEYS: &'static [&'static str] = &["watch", "debounceMs"];
+    type Config = Location;
+
+    async fn mount(ctx: Context, location: Location) -> anyhow::Result<()> {
+        if let Some(path) = location.resolve(".credentials.yaml") {
+            ctx.contribute(Arc::new(PrivatePath(path.clone())));
+            ctx.contribute(Arc::new(Self { path }));
+        }
+        Ok(())
+    }
+}
+
+impl Credentials {
+    /// The file of the config's row, if it has one.
+    pub fn of(ctx: &Context) -> Option<Arc<Self>> {
+        ctx.contributions().pop()
+    }
+
+    /// Where the file is, or would be.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Fails if the file is broken, or open to other users.
+    pub fn check(&self) -> anyhow::Result<()> {
+        KeyFile::read(&self.path).map(drop)
+    }
+
+    /// Stores a key under the name of its variable, or for its provider if that has none.
+    pub fn store(
+        &self,
+        variable: Option<&str>,
+        provider: &str,
+        secret: &str,
+    ) -> anyhow::Result<()> {
+        user_file::update(&self.path, || {
+            Ok(Some(KeyFile::read(&self.path)?.with_key(variable, provider, secret)?))
+        })
+    }
+
+    /// Removes the keys that are stored under this variable or for this provider, and says whether there was any.
+    pub fn remove(&self, variable: Option<&str>, provider: &str) -> anyhow::Result<bool> {
+        let mut was_stored = false;
+        user_file::update(&self.path, || {
+            let file = KeyFile::read(&self.path)?;
+            was_stored = file.key(variable, provider).is_some();
+            was_stored.then(|| file.without_key(variable, provider)).transpose()
+        })?;
+        Ok(was_stored)
+    }
+}

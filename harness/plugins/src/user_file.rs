@@ -1,0 +1,77 @@
+//! The two files that set the harness up for a user: where they are, and how they are changed.
+
+use std::fs::{DirBuilder, File};
+use std::io::{ErrorKind, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::disk::open_regular;
+use crate::sandbox::path::{Resolved, configured};
+
+const MAX_BYTES: u64 = 1 << 20;
+
+/// The keys that `settings-file` and `credentials-local` share.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Location {
+    /// The file, in place of the one in the data folder.
+    path: Option<PathBuf>,
+    /// The folder that holds the file, in place of the data folder.
+    dsh_home: Option<PathBuf>,
+}
+
+impl Location {
+    /// `None` for a user who has no data folder.
+    pub(crate) fn resolve(&self, name: &str) -> Option<PathBuf> {
+        match (&self.path, &self.dsh_home) {
+            (Some(path), _) => configured(path).ok(),
+            (None, Some(folder)) => configured(&folder.join(name)).ok(),
+            (None, None) => Some(cordis::home()?.join(name)),
+        }
+    }
+}
+
+/// A file's bytes and permission bits. A missing file is empty, and has none.
+pub(crate) fn read(path: &Path) -> anyhow::Result<(Vec<u8>, u32)> {
+    let unreadable = || format!("cannot read {}", path.display());
+    let (file, metadata) = match open_regular(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok((Vec::new(), 0));
+        }
+        opened => opened.with_context(unreadable)?,
+    };
+    ensure!(metadata.len() <= MAX_BYTES, "{}: it is larger than 1 MiB", unreadable());
+    let mut bytes = Vec::new();
+    file.take(MAX_BYTES).read_to_end(&mut bytes).with_context(unreadable)?;
+    Ok((bytes, metadata.permissions().mode() & 0o777))
+}
+
+/// Replaces the file that `path` leads to with the text that `edit` returns, if any. Other writers
+/// wait while `edit` reads the file, and a reader sees the old text or the new.
+pub(crate) fn update(
+    path: &Path,
+    edit: impl FnOnce() -> anyhow::Result<Option<String>>,
+) -> anyhow::Result<()> {
+    let unwritable = || format!("cannot write {}", path.display());
+    let real = Resolved::new(path).with_context(unwritable)?.path;
+    let parent = real.parent().with_context(unwritable)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(parent).with_context(unwritable)?;
+    // The folder is locked, since the rename puts another file in place of this one.
+    let folder = File::open(parent).with_context(unwritable)?;
+    folder.lock().with_context(unwritable)?;
+    let Some(text) = edit()? else { return Ok(()) };
+    ensure!(text.len() as u64 <= MAX_BYTES, "{}: it would be larger than 1 MiB", unwritable());
+    let replace = || {
+        // A temporary file has mode 0600.
+        let mut new = tempfile::NamedTempFile::new_in(parent)?;
+        new.write_all(text.as_bytes())?;
+        new.as_file().sync_all()?;
+        new.persist(&real)?;
+        folder.sync_all()
+    };
+    replace().with_context(unwritable)
+}
