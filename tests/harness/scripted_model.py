@@ -36,7 +36,7 @@ class Reply:
     calls: list[Json] = field(default_factory=list)  # {name, arguments}; a string goes as it is
     finish: str | None = None
     usage: Json | None = None  # counted from the request if absent
-    ending: Literal["done", "hang", "eof", "drop"] = "done"  # all but `done` omit the finish
+    ending: Literal["done", "hang", "eof", "drop", "error"] = "done"  # only `done` has a finish
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
     body: str | None = None  # sent in place of the stream
@@ -83,6 +83,7 @@ class Request:
     path: str
     headers: dict[str, str]  # names in lower case
     body: Json
+    raw: bytes = b""
     abandoned: bool = False  # the client left before the reply ended
 
     @property
@@ -137,11 +138,23 @@ class ScriptedModel(ThreadingHTTPServer):
         with self._lock:
             self.requests.append(request)
             number = len(self.requests)
-            if not _calls_are_answered(request.messages):
-                return number, fail(400, "tool calls and tool results do not pair up")
+            if refusal := self.refusal(request):
+                return number, refusal
             if self._replies:
                 return number, self._replies.popleft()
         return number, self.otherwise(request)
+
+    def refusal(self, request: Request) -> Reply | None:
+        if calls_are_answered(request.messages):
+            return None
+        return fail(400, "tool calls and tool results do not pair up")
+
+    def events(self, reply: Reply, request: Request, number: int) -> Iterator[str]:
+        """The text of each event in the reply's stream."""
+        for chunk in _chunks(reply, request, number):
+            yield f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n"
+        if reply.ending == "done":
+            yield "data: [DONE]\n\n"
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -152,7 +165,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.server_close()
 
 
-def _calls_are_answered(messages: list[Json]) -> bool:
+def calls_are_answered(messages: list[Json]) -> bool:
     waiting: list[str] = []
     for message in messages:
         if message["role"] == "tool":
@@ -183,6 +196,8 @@ def _chunks(reply: Reply, request: Request, number: int) -> Iterator[Json]:
         yield {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]}
         counted = {"prompt_tokens": request.tokens, "completion_tokens": 10}
         yield {"choices": [], "usage": reply.usage or counted}
+    elif reply.ending == "error":
+        yield {"error": {"message": "scripted failure"}}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -215,11 +230,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.script(*(Reply(**fields) for fields in body))
             self._send(Reply(body="{}"))
             return
-        request = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+        request = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body, data)
         number, reply = self.server.answer(request)
         try:
             if reply.body is None:
-                self._stream(reply, _chunks(reply, request, number))
+                self._stream(reply, self.server.events(reply, request, number))
             else:
                 self._send(reply)
         except ConnectionError:
@@ -237,16 +252,14 @@ class _Handler(BaseHTTPRequestHandler):
         self._begin(reply, {"Content-Length": str(len(data))})
         self.wfile.write(data)
 
-    def _stream(self, reply: Reply, chunks: Iterator[Json]) -> None:
+    def _stream(self, reply: Reply, events: Iterator[str]) -> None:
         self._begin(reply, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
-        for chunk in chunks:
-            self._write(f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n")
+        for event in events:
+            self._write(event)
         if reply.ending == "hang":
             select.select([self.connection], [], [])  # readable once the client has left
         if reply.ending in ("hang", "drop"):
             raise ConnectionAbortedError
-        if reply.ending == "done":
-            self._write("data: [DONE]\n\n")
         self._write("")
 
     def _write(self, text: str) -> None:

@@ -1,0 +1,293 @@
+"""One set of cases, through the real binary, against a strict mock of each service."""
+
+import base64
+import hashlib
+import itertools
+import json
+import re
+import signal
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pytest
+from dialects import DIALECTS, SERVICES, VLLM, AnthropicBudget, DeepSeek, Gemini, Ollama, OpenRouter
+from driver import DEADLINE, data_of, tool_results
+from scripted_model import Reply, bash, say, together
+from stored_logs import sound_events, stored_events
+
+THOUGHT = ' First "look",\n\tthen décide 🦀 '
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+)
+QUICK_RETRY = {"maxRetries": 1, "backoff": {"initialDelayMs": 1}}
+
+
+@pytest.fixture
+def serve():
+    """Starts mocks. A test fails if one refused a request, and the test did not expect it."""
+    started = []
+    with ExitStack() as stack:
+
+        def start(kind):
+            started.append(stack.enter_context(kind()))
+            return started[-1]
+
+        yield start
+    assert [refusal for service in started for refusal in service.refused] == []
+
+
+@pytest.fixture(params=SERVICES)
+def service(request, serve):
+    return serve(request.param)
+
+
+def arguments(harness, service, effort="high", session="s", **profile):
+    route = service.select(harness, retryPolicy=QUICK_RETRY, **profile)
+    return [*route, "--session", session, *(["--reasoning-effort", effort] if effort else [])]
+
+
+def turn(harness, service, prompt, *replies, **options):
+    """Runs a turn that must complete, and gives its events."""
+    service.script(*replies)
+    events = harness.events(*arguments(harness, service, **options), prompt)
+    assert data_of(events, "turn/end")[-1]["reason"] == {"kind": "completed"}
+    return events
+
+
+def thinking(reply, thought=THOUGHT):
+    return replace(reply, reasoning=thought)
+
+
+def said(events, kind="text"):
+    answers = [data["message"]["content"] for data in data_of(events, "assistant/message")]
+    return [block["text"] for blocks in answers for block in blocks if block["type"] == kind]
+
+
+def prompts(service):
+    return [text for text in service.heard("user") if not text.startswith("<")]
+
+
+def test_a_tool_call_with_nothing_but_the_preset(harness, service):
+    events = turn(harness, service, "Go", bash("echo héllo"), say(["It ", "ran."]), effort=None)
+    assert said(events) == ["It ran."]
+    assert [json.loads(it)["command"] for it in service.heard("call")] == ["echo héllo"]
+    assert service.heard("result") == ["héllo\n"]
+
+
+def test_parallel_calls(harness, service):
+    calls = together(bash("echo one"), bash("true"), bash("echo three")).calls
+    turn(harness, service, "Go", Reply(text="Three at once.", calls=calls))
+    assert service.heard("assistant") == ["Three at once."]
+    assert service.heard("result") == ["one\n", "(no output)", "three\n"]
+
+
+@pytest.mark.parametrize("name, given", [("bash", '{"command": "ec'), ("bash", {}), ("a.b c", {})])
+def test_a_bad_call_does_not_wedge_the_session(harness, service, name, given):
+    reply = Reply(text="\n\n", calls=[{"name": name, "arguments": given}])
+    events = turn(harness, service, "Go", reply)
+    assert tool_results(events)[0].code
+    assert len(service.heard("result")) == 1
+
+
+def test_reasoning_is_carried_back_also_after_a_resume(harness, service):
+    events = turn(harness, service, "Go", thinking(bash("true")), thinking(bash("ls"), "Again."))
+    thoughts = [THOUGHT, "Again."]
+    assert said(events, "reasoning") == (thoughts if service.shows_reasoning else [])
+    turn(harness, service, "And now?")
+    for request in (-2, -1):
+        heard = [it for it in service.heard("reasoning", request) if it.strip()]
+        assert heard == (thoughts if service.takes_reasoning else [])
+
+
+def test_an_answer_that_is_cut_while_it_thinks_does_not_wedge_the_session(harness, service):
+    service.script(Reply(reasoning=THOUGHT, finish="length"))
+    events = harness.events(*arguments(harness, service), "Go")
+    assert data_of(events, "turn/end")[-1]["reason"]["kind"] == "max-tokens"
+    turn(harness, service, "Go on")
+
+
+def test_effort_off_is_taken_and_can_be_undone(harness, service):
+    turn(harness, service, "Go", bash("true"), effort="off")
+    # Gemini 3 and the newest Claude models cannot stop thinking.
+    if type(service).__name__ not in ("Gemini", "Anthropic"):
+        assert not service.thinks(service.requests[-1].body)
+    turn(harness, service, "Think now")
+    assert service.thinks(service.requests[-1].body)
+
+
+def test_a_small_limit_leaves_room_for_the_thinking_budget(harness, serve):
+    service = serve(AnthropicBudget)
+    for limit in (500, 1024, 1025, 3000):
+        done = harness.run(*arguments(harness, service), "--max-tokens", limit, "Go")
+        assert done.stdout == "Done.\n", done.stderr
+
+
+def import_with_images(harness):
+    """Stores the session `s`, with an image in its prompt and another in a tool's result."""
+    harness.model.script(bash("echo drawn"), say("Seen."))
+    harness.run("--session", "s", "Look")
+    rows = [json.loads(it) for it in harness.command("sessions", "export", "s").stdout.splitlines()]
+    harness.command("sessions", "delete", "s")
+    prompt, result = data_of(rows, "user/message")[0], data_of(rows, "tool/result")[0]
+    images = [PNG, PNG + b"\0"]
+    for image, holder in zip(images, [prompt, result["message"]["content"][0]], strict=True):
+        name = hashlib.sha256(image).hexdigest()
+        attachment = {"attachmentId": f"sha256:{name}", "mediaType": "image/png"}
+        attachment |= {"bytes": len(image), "width": 1, "height": 1}
+        holder["content"].append({"type": "image", "attachment": attachment})
+        rows.append({"type": "blob", "id": name, "base64": base64.b64encode(image).decode()})
+    done = harness.command(
+        "sessions", "import", input="".join(f"{json.dumps(it)}\n" for it in rows)
+    )
+    assert done.returncode == 0, done.stderr
+    return images
+
+
+def test_images_in_a_prompt_and_in_a_result(harness, service):
+    images = import_with_images(harness)
+    profile = {"defaultInput": ["text", "image"]}
+    if isinstance(service, DeepSeek):
+        service.model = "deepseek-v4-flash-vision-exp"
+        profile = {"models": [{"id": service.model, "inputModalities": ["text", "image"]}]}
+    turn(harness, service, "What are they?", **profile)
+    assert service.heard("image") == images
+    assert service.heard("result")[0].startswith("drawn\n")
+
+
+def test_a_model_that_reads_no_images_is_sent_none(harness, serve):
+    import_with_images(harness)
+    turn(harness, service := serve(DeepSeek), "What are they?")
+    assert service.heard("image") == []
+
+
+def summarize_or(service, replies):
+    """Writes a summary whenever one is asked for, and else gives `replies` and then ends."""
+
+    def answer(_):
+        wants_summary = "about to be removed" in service.heard("user")[-1]
+        return say("Notes so far.") if wants_summary else next(replies, say("Done."))
+
+    service.otherwise = answer
+
+
+def long_steps(count):
+    return (thinking(bash(f"printf 'word %.0s' {{1..800}}; echo {it}")) for it in range(count))
+
+
+def test_an_overflow_is_compacted_and_tried_again(harness, service):
+    turn(harness, service, "One", *long_steps(8))
+    service.window = service.billed[-1].input + 100
+    summarize_or(service, long_steps(1))
+    events = turn(harness, service, "Two")
+    assert service.overflows > 0
+    assert len(data_of(events, "compaction/summary")) == 1
+    assert "Notes so far." in "".join(service.heard("user"))
+
+
+def test_reasoning_that_outlives_a_summary_is_not_refused(harness, service):
+    summarize_or(service, long_steps(12))
+    done = harness.run(*arguments(harness, service), "--context-window", 12_000, "Go")
+    assert done.stdout == "Done.\n", done.stderr
+    assert data_of(stored_events(harness, "s"), "compaction/summary")
+
+
+@pytest.mark.parametrize("ending", ["eof", "drop", "error"])
+def test_a_stream_that_fails_is_tried_again_and_its_calls_do_not_run(harness, service, ending):
+    broken = Reply(text="Half", reasoning=THOUGHT, calls=bash("touch ran").calls, ending=ending)
+    events = turn(harness, service, "Go", broken, say("Whole."))
+    assert said(events) == ["Whole."]
+    assert len(data_of(events, "llm/retry")) == 1
+    assert not (harness.cwd / "ran").exists()
+    assert service.requests[0].raw == service.requests[1].raw
+
+
+def test_a_rate_limit_is_waited_out(harness, service):
+    (retry,) = data_of(turn(harness, service, "Go", service.rate_limit(1)), "llm/retry")
+    assert (retry["failure"]["code"], retry["delayMs"]) == ("RATE_LIMIT", 1000)
+    assert retry["failure"]["message"].endswith("Rate limit reached for requests")
+
+
+@pytest.mark.parametrize("service", [it for it in SERVICES if it.key_variable], indirect=True)
+def test_a_wrong_key_is_not_tried_again(harness, service):
+    done = harness.run(*arguments(harness, service), "Go", env={service.key_variable: "sk-wrong"})
+    assert done.returncode == 3 and "AUTH" in done.stderr
+    assert "key" in service.refused.pop()
+
+
+def test_a_resumed_session_keeps_its_route_and_history(harness, service):
+    turn(harness, service, "One", bash("echo ran"), say("First."))
+    patch = service.select(harness)[:2]
+    assert harness.run(*patch, "--session", "s", "Two").stdout == "Done.\n"
+    assert service.requests[-1].body["model"] == service.model
+    assert (prompts(service), service.heard("assistant")) == (["One", "Two"], ["First."])
+    assert service.heard("result") == ["ran\n"]
+
+
+def test_an_interrupted_answer_then_another_prompt(harness, service):
+    service.script(Reply(text=["So ", "far"], reasoning=THOUGHT, ending="hang"))
+    process = harness.start("run", "--json", *arguments(harness, service), "One")
+    assert any('"far"' in line for line in process.stdout)
+    process.send_signal(signal.SIGINT)
+    process.communicate(timeout=DEADLINE)
+    turn(harness, service, "Two", thinking(bash("true")))
+    assert prompts(service) == ["One", "Two"]
+    sound_events(harness, "s")
+
+
+def three_steps_and_a_resume(harness, service):
+    calls = together(*(bash(f"seq {number} 300") for number in range(12)))
+    events = turn(harness, service, "One", thinking(bash("seq 300")), thinking(calls))
+    return events + turn(harness, service, "Two")
+
+
+def test_usage_has_the_reads_and_writes_of_a_cache_that_hits(harness, service):
+    answers = data_of(three_steps_and_a_resume(harness, service), "assistant/message")
+    for answer, billed in zip(answers, service.billed, strict=True):
+        usage = answer["usage"]
+        cached = usage.get("cacheReadTokens", 0), usage.get("cacheWriteTokens", 0)
+        assert cached == (billed.read, billed.written)
+        assert (usage["inputTokens"], usage["outputTokens"]) == (billed.input - sum(cached), 10)
+    assert (service.billed[0].written > 0) == service.reports_writes
+    if service.reports_reads:
+        for before, after in itertools.pairwise(service.billed):
+            assert after.read > before.input - 128, "a request must read all of the one before"
+
+
+def raw_fields(request):
+    """Each field of the body, in the very text that was sent, less the cache marks."""
+    mark = r'"cache_control":\{[^}]*\}'
+    text = re.sub(f",{mark}|{mark},", "", request.raw.decode())
+    decode, fields, end = json.JSONDecoder().raw_decode, {}, 0
+    while text[end] != "}":
+        name, colon = decode(text, end + 1)
+        _, end = decode(text, colon + 1)
+        fields[name] = text[colon + 1 : end]
+    return fields
+
+
+def test_each_request_begins_with_the_bytes_of_the_one_before(harness, service):
+    three_steps_and_a_resume(harness, service)
+    assert len(service.requests) == 4
+    for before, after in itertools.pairwise(map(raw_fields, service.requests)):
+        history = before[service.history]
+        assert after[service.history].startswith(history.removesuffix("]") + ",")
+        assert list((after | {service.history: history}).items()) == list(before.items())
+
+
+MOVES = itertools.product([*DIALECTS, AnthropicBudget, Gemini, OpenRouter], repeat=2)
+
+
+@pytest.mark.parametrize("stopped", [False, True], ids=["between turns", "in a tool loop"])
+@pytest.mark.parametrize("origin, target", [*MOVES, (VLLM, DIALECTS[1]), (DeepSeek, Ollama)])
+def test_a_session_moves_to_another_service_and_back(harness, serve, origin, target, stopped):
+    first, second = serve(origin), serve(target)
+    first.script(thinking(together(bash("echo a"), bash("echo b"))))
+    done = harness.run(*arguments(harness, first), "--max-steps", 1 if stopped else 2, "One")
+    assert done.returncode == (4 if stopped else 0), done.stderr
+    turn(harness, second, "Two", thinking(bash("echo c")))
+    turn(harness, first, "Three", thinking(bash("echo d")))
+    assert second.heard("result") == ["a\n", "b\n", "c\n"]
+    assert first.heard("result") == ["a\n", "b\n", "c\n", "d\n"]
+    for one, other in [(first, second), (second, first)]:
+        sent = "".join(f"{it.headers}{it.raw}" for it in other.requests)
+        assert not [secret for secret in (one.key, *one.signed) if secret in sent]
