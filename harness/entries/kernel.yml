@@ -3,6 +3,12 @@
 - id: llm-deepseek
   name: llm-deepseek
 
+- id: llm-pi-ai
+  name: llm-pi-ai
+
+- id: agent-default-model
+  name: agent-default-model
+
 - id: settings
   name: settings-file
 

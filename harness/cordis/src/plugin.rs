@@ -19,6 +19,7 @@ pub trait Plugin: 'static {
     const ABOUT: &'static str;
 
     /// Config keys, as dotted paths, that draw a warning where other unknown keys fail the boot.
+    /// One `*` in a path stands for one or more keys.
     const IGNORED_KEYS: &'static [&'static str] = &[];
 
     /// The names of the services that [`mount`](Self::mount) provides, outside any scope. With them a

@@ -27,17 +27,17 @@ mod tools;
 mod user_file;
 
 pub use goals::{GoalService, logged_goal, resume_stalled_goal};
+pub use llm::{ModelEntry, Prices, Provider, providers};
 pub use sandbox::{agent_can_write, describe_sandbox, repository_top, supervise_if_asked};
 pub use tools::bash::jobs::{RunningJob, running_jobs};
 
-use self::llm::deepseek;
 use self::stores::{jsonl, postgres};
 use self::tools::{bash, fs, subagent, todo};
 
 /// Adds the shared plugins to a catalog.
 pub fn register(catalog: &mut cordis::Catalog) {
+    llm::register(catalog);
     catalog
-        .add::<deepseek::DeepSeek>()
         .add::<credentials::Credentials>()
         .add::<settings::SettingsFile>()
         .settings(&settings::SETTINGS)

@@ -66,6 +66,11 @@ impl Config {
         self.enabled(plugin).next().is_some()
     }
 
+    /// The plugin of each enabled row.
+    pub fn plugins(&self) -> impl Iterator<Item = &'static str> {
+        self.enabled.iter().map(|row| row.plugin)
+    }
+
     /// The evaluated config of each enabled row of this plugin.
     pub fn rows(&self, plugin: &str) -> Vec<&Value> {
         self.enabled(plugin).map(|row| &row.value).collect()

@@ -167,7 +167,13 @@ impl<'a> Planner<'a> {
                     let path = [path, &field.key].join(if path.is_empty() { "" } else { "." });
                     let named = known.iter().filter(|(key, _)| **key == field.key);
                     let inner: Vec<_> = named.map(|(_, it)| *it).chain(open.clone()).collect();
-                    if plugin.ignores_all_keys || plugin.ignored_keys.contains(&path.as_str()) {
+                    let is_ignored = |key: &&str| match key.split_once('*') {
+                        Some((start, end)) => {
+                            inner.is_empty() && path.starts_with(start) && path.ends_with(end)
+                        }
+                        None => *key == path,
+                    };
+                    if plugin.ignores_all_keys || plugin.ignored_keys.iter().any(is_ignored) {
                         let message = format!("{} ignores the key {path}", plugin.name);
                         self.warnings.push(field.place.problem(message));
                     } else if inner.is_empty() {

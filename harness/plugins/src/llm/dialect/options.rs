@@ -65,6 +65,35 @@ pub(in crate::llm) struct Compat {
     pub(in crate::llm) force_adaptive_thinking: Option<bool>,
 }
 
+impl Compat {
+    /// Takes from `other` what this leaves unset.
+    pub(in crate::llm) fn or(self, other: Self) -> Self {
+        Self {
+            max_tokens_field: self.max_tokens_field.or(other.max_tokens_field),
+            thinking_format: self.thinking_format.or(other.thinking_format),
+            supports_reasoning_effort: self
+                .supports_reasoning_effort
+                .or(other.supports_reasoning_effort),
+            supports_developer_role: self.supports_developer_role.or(other.supports_developer_role),
+            supports_usage_in_streaming: self
+                .supports_usage_in_streaming
+                .or(other.supports_usage_in_streaming),
+            supports_store: self.supports_store.or(other.supports_store),
+            cache_control_format: self.cache_control_format.or(other.cache_control_format),
+            requires_alternating_roles: self
+                .requires_alternating_roles
+                .or(other.requires_alternating_roles),
+            requires_thought_signature: self
+                .requires_thought_signature
+                .or(other.requires_thought_signature),
+            supports_prompt_cache_key: self
+                .supports_prompt_cache_key
+                .or(other.supports_prompt_cache_key),
+            force_adaptive_thinking: self.force_adaptive_thinking.or(other.force_adaptive_thinking),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(in crate::llm) enum MaxTokensField {

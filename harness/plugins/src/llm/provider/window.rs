@@ -7,9 +7,9 @@ use harness_kernel::log::SessionId;
 use harness_kernel::model::{Failure, ModelRequest};
 use parking_lot::Mutex;
 
-use super::super::failure;
 use super::probe::Probed;
 use super::truncation::{MIN_REPORTED_TOKENS, Report};
+use crate::llm::failure;
 
 /// A server can be restarted with another window.
 const PROBE_AGAIN_AFTER: Duration = Duration::from_secs(300);

@@ -1,0 +1,222 @@
+//! The `llm-deepseek` row: DeepSeek, or a server that takes its chat-completions requests.
+
+use std::num::NonZeroU64;
+
+use anyhow::ensure;
+use cordis::{Context, Plugin};
+use harness_kernel::model::{Failure, RetryPolicy};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::dialect::{Api, Compat, MaxTokensField, ThinkingFormat};
+use super::provider::{
+    Auth, BaseUrl, Effort, Facts, IDLE_TIMEOUT_MS, Modality, ModelSettings, Models, Preset, Prices,
+    Profile, Provider, Thinking,
+};
+use super::{failure, pi_ai};
+
+pub(super) const PROVIDER: &str = "deepseek-official";
+const KEY_VARIABLE: &str = "DEEPSEEK_API_KEY";
+const DEFAULT_MODEL: &str = "deepseek-v4-flash";
+/// DeepSeek's newer name for the default model.
+const SUCCESSOR_MODEL: &str = "deepseek-flash";
+const DEFAULT_WINDOW: NonZeroU64 = positive!(1_000_000);
+const DEFAULT_MAX_TOKENS: NonZeroU64 = positive!(256_000);
+
+static PRESET: Preset = Preset {
+    name: PROVIDER,
+    api: Api::OpenaiCompletions,
+    url: Some("https://api.deepseek.com"),
+    host: Some("api.deepseek.com"),
+    url_variable: Some("DEEPSEEK_BASE_URL"),
+    key_variable: Some(KEY_VARIABLE),
+    // DSH's name for it, by which a gateway can keep a session on the server that has its cache.
+    session_header: Some("x-deepseek-harness-session-id"),
+    unknown_model: Facts {
+        window: DEFAULT_WINDOW.get(),
+        max_tokens: DEFAULT_MAX_TOKENS.get(),
+        takes_images: false,
+        thinking: Thinking::Levels(&[Effort::Off, Effort::Low, Effort::High, Effort::Max]),
+    },
+    compat: |_| Compat {
+        max_tokens_field: Some(MaxTokensField::MaxTokens),
+        thinking_format: Some(ThinkingFormat::Deepseek),
+        supports_developer_role: Some(false),
+        ..Compat::default()
+    },
+    advice,
+    ..Preset::CUSTOM
+};
+
+/// The `llm-deepseek` plugin.
+pub(super) struct DeepSeek;
+
+impl Plugin for DeepSeek {
+    const NAME: &'static str = "llm-deepseek";
+    const ABOUT: &'static str = "Reaches DeepSeek's models, or a local server with the same API.";
+    const IGNORED_KEYS: &'static [&'static str] = &[
+        "maxRequestImageBytes",
+        "models.description",
+        "models.imageMaxBytes",
+        "models.imagePixelBudget",
+        "models.name",
+    ];
+    type Config = Config;
+
+    fn check(config: &Config) -> anyhow::Result<()> {
+        ensure!(!config.api_key_env.is_empty(), "apiKeyEnv must name an environment variable");
+        config.base().map(drop).map_err(anyhow::Error::msg)
+    }
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        Provider::mount(&ctx, config.profile());
+        Ok(())
+    }
+}
+
+/// The config of [`DeepSeek`].
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Config {
+    /// What `/chat/completions` is added to. Else `$DEEPSEEK_BASE_URL`, else DeepSeek's own.
+    #[serde(rename = "baseURL")]
+    base_url: Option<String>,
+    /// How the key is sent. `none` sends no key, for a local server.
+    auth: Auth,
+    /// The environment variable that holds the key.
+    api_key_env: String,
+    /// The model of a session that names none.
+    model: String,
+    /// Whether the model reasons before it answers.
+    thinking: Switch,
+    /// How hard it reasons.
+    reasoning_effort: Effort,
+    /// The most tokens in one answer.
+    max_tokens: NonZeroU64,
+    /// The window of every model, whatever `models` says.
+    context_window: Option<NonZeroU64>,
+    /// The window of a model that `models` does not list.
+    default_context_window: NonZeroU64,
+    /// The limits and prices of particular models. Any other id works too.
+    models: Vec<Listed>,
+    /// How long the server may stay silent.
+    stream_idle_timeout_ms: NonZeroU64,
+    /// Which failures to try again, and when.
+    retry_policy: RetryPolicy,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Switch {
+    Enabled,
+    Disabled,
+}
+
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Listed {
+    /// The model's id.
+    id: String,
+    /// Its window, in tokens.
+    context_window: Option<NonZeroU64>,
+    /// The most tokens in one of its answers.
+    max_tokens: Option<NonZeroU64>,
+    /// What it reads; else text alone.
+    input_modalities: Option<Vec<Modality>>,
+    /// What a million tokens cost.
+    prices: Option<Prices>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let listed = |id: &str| Listed {
+            id: id.into(),
+            context_window: Some(DEFAULT_WINDOW),
+            ..Listed::default()
+        };
+        Self {
+            base_url: None,
+            auth: Auth::Bearer,
+            api_key_env: KEY_VARIABLE.into(),
+            model: DEFAULT_MODEL.into(),
+            thinking: Switch::Enabled,
+            reasoning_effort: Effort::High,
+            max_tokens: DEFAULT_MAX_TOKENS,
+            context_window: None,
+            default_context_window: DEFAULT_WINDOW,
+            models: vec![listed(DEFAULT_MODEL), listed(SUCCESSOR_MODEL), listed("deepseek-v4-pro")],
+            stream_idle_timeout_ms: IDLE_TIMEOUT_MS,
+            retry_policy: RetryPolicy::default(),
+        }
+    }
+}
+
+impl Config {
+    pub(super) fn profile(self) -> Profile {
+        let unlisted = Listed { id: self.model.clone(), ..Listed::default() };
+        let default = self.models.iter().find(|it| it.id == self.model).unwrap_or(&unlisted);
+        let others = self.models.iter().filter(|it| it.id != self.model);
+        let listed = [default].into_iter().chain(others);
+        let models = Models {
+            listed: listed.map(|it| (it.id.clone(), self.settings(it))).collect(),
+            defaults: self.settings(&unlisted),
+            ..Models::of(&PRESET)
+        };
+        let is_off = self.thinking == Switch::Disabled;
+        Profile {
+            base: self.base(),
+            auth: self.auth,
+            key_variable: Some(self.api_key_env),
+            effort: Some(if is_off { Effort::Off } else { self.reasoning_effort }),
+            idle_timeout_ms: self.stream_idle_timeout_ms,
+            retry: self.retry_policy,
+            models,
+            ..Profile::of(&PRESET)
+        }
+    }
+
+    fn settings(&self, model: &Listed) -> ModelSettings {
+        // Our default says nothing of another's server, so it does not count as the user's word.
+        let window = model.context_window.unwrap_or(self.default_context_window);
+        ModelSettings {
+            context_window: self.context_window.or((window != DEFAULT_WINDOW).then_some(window)),
+            max_tokens: model.max_tokens.or(Some(self.max_tokens)),
+            input: model.input_modalities.clone(),
+            prices: model.prices,
+            ..ModelSettings::default()
+        }
+    }
+
+    fn base(&self) -> Result<BaseUrl, String> {
+        BaseUrl::choose(self.base_url.as_deref(), PRESET.url_variable, &PRESET)
+    }
+}
+
+fn advice(base: &BaseUrl, model: &str, failure: &Failure) -> Option<String> {
+    if let Some(other) = pi_ai::PRESETS.iter().find(|preset| base.is_home_of(preset)) {
+        let name = other.name;
+        return Some(format!("this service needs its own requests, so pass `--provider {name}`"));
+    }
+    if failure.code == "MISSING_CREDENTIAL" {
+        let flags = "--base-url http://127.0.0.1:8080/v1 --auth none";
+        return Some(format!("for a local server that needs no key, pass `{flags}`"));
+    }
+    (model == DEFAULT_MODEL && failure::is_about_the_model(failure))
+        .then(|| format!("pass --model with another id, such as DeepSeek's {SUCCESSOR_MODEL}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_services_host_gets_its_providers_name() {
+        let advice = |url| {
+            let base = BaseUrl::parse(url, "the config").unwrap();
+            advice(&base, "m", &Failure::new("INVALID_REQUEST", "no")).unwrap_or_default()
+        };
+        assert!(advice("https://api.openai.com/v1").ends_with("`--provider openai`"));
+        assert!(advice("https://api.anthropic.com").ends_with("`--provider anthropic`"));
+        assert_eq!(advice("https://api.deepseek.com"), "");
+    }
+}

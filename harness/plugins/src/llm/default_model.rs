@@ -1,0 +1,122 @@
+//! The `agent-default-model` row: what a new session gets, and what the command line overrides.
+
+use std::num::NonZeroU64;
+use std::sync::{Arc, OnceLock};
+
+use cordis::{Context, Plugin, Service};
+use harness_kernel::log::data::Endpoint;
+use harness_kernel::model::DefaultModel;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::deepseek;
+use super::provider::{Auth, BaseUrl, Effort};
+
+/// The `agent-default-model` plugin.
+pub(super) struct AgentDefaultModel;
+
+/// The config of [`AgentDefaultModel`].
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Config {
+    /// The provider of a new session; else `deepseek-official`.
+    pub(super) provider: Option<String>,
+    /// Its model; else the provider's default.
+    pub(super) model: Option<String>,
+    /// How hard that provider's models reason.
+    reasoning_effort: Option<Effort>,
+    /// What the command line gave. It wins over every other setting.
+    flags: Option<Flags>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Flags {
+    /// `--provider`
+    provider: Option<String>,
+    /// `--model`
+    model: Option<String>,
+    /// `--base-url`, for the default provider alone.
+    #[serde(rename = "baseURL")]
+    base_url: Option<String>,
+    /// `--auth`, for the default provider alone.
+    auth: Option<Auth>,
+    /// `--context-window`
+    pub(super) context_window: Option<NonZeroU64>,
+    /// `--max-tokens`
+    pub(super) max_tokens: Option<NonZeroU64>,
+    /// `--reasoning-effort`
+    pub(super) reasoning_effort: Option<Effort>,
+}
+
+impl Plugin for AgentDefaultModel {
+    const NAME: &'static str = "agent-default-model";
+    const ABOUT: &'static str = "Chooses the provider and the model of a new session.";
+    const PROVIDES: &'static [&'static str] = &[DefaultModel::NAME];
+    type Config = Config;
+
+    fn check(config: &Config) -> anyhow::Result<()> {
+        CommandLine::new(config).map(drop)
+    }
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        let command_line = CommandLine::new(&config)?;
+        ctx.tree_state::<OnceLock<CommandLine>>().get_or_init(|| command_line);
+        if let Some(effort) = config.reasoning_effort {
+            ctx.contribute(Arc::new(DefaultEffort { provider: config.provider().into(), effort }));
+        }
+        let is_configured = config.chosen_provider() == config.provider();
+        let flags = config.flags.unwrap_or_default();
+        ctx.provide(Arc::new(DefaultModel {
+            provider: flags.provider.or(config.provider),
+            model: flags.model.or(config.model.filter(|_| is_configured)),
+        }))?;
+        Ok(())
+    }
+}
+
+impl Config {
+    /// The provider that `model` and `reasoningEffort` were written for.
+    pub(super) fn provider(&self) -> &str {
+        self.provider.as_deref().unwrap_or(deepseek::PROVIDER)
+    }
+
+    pub(super) fn provider_flag(&self) -> Option<&str> {
+        self.flags.as_ref()?.provider.as_deref()
+    }
+
+    fn chosen_provider(&self) -> &str {
+        self.provider_flag().unwrap_or(self.provider())
+    }
+}
+
+/// The row's `reasoningEffort`.
+pub(super) struct DefaultEffort {
+    pub(super) provider: String,
+    pub(super) effort: Effort,
+}
+
+/// The flags, as they were at the start. They outlast the row, so that a live edit of it neither
+/// sends a request past `--base-url` nor gives that URL another provider's key.
+pub(super) struct CommandLine {
+    pub(super) flags: Flags,
+    provider: String,
+    base: Option<BaseUrl>,
+}
+
+impl CommandLine {
+    fn new(config: &Config) -> anyhow::Result<Self> {
+        let flags = config.flags.clone().unwrap_or_default();
+        let base = flags.base_url.as_deref().map(|url| BaseUrl::parse(url, Endpoint::FLAG));
+        let base = base.transpose().map_err(anyhow::Error::msg)?;
+        Ok(Self { provider: config.chosen_provider().to_owned(), base, flags })
+    }
+
+    pub(super) fn base_of(&self, provider: &str) -> Option<&BaseUrl> {
+        self.base.as_ref().filter(|_| provider == self.provider)
+    }
+
+    pub(super) fn auth_of(&self, provider: &str) -> Option<Auth> {
+        self.flags.auth.filter(|_| provider == self.provider)
+    }
+}

@@ -1,0 +1,80 @@
+//! The current models of each service, its default first.
+//!
+//! OpenAI's ids and Anthropic's are those of their SDKs. The limits and efforts are from the
+//! catalogs of pi-ai and LiteLLM. OpenAI limits the input apart from the output, so the window
+//! given here is that of the input.
+
+use crate::llm::provider::Effort::{High, Low, Max, Medium, Minimal, Off, Xhigh};
+use crate::llm::provider::{Effort, Facts, Thinking};
+
+const LOW_TO_HIGH: &[Effort] = &[Low, Medium, High];
+const MINIMAL_TO_HIGH: &[Effort] = &[Minimal, Low, Medium, High];
+const LOW_TO_MAX: &[Effort] = &[Low, Medium, High, Xhigh, Max];
+const OFF_TO_XHIGH: &[Effort] = &[Off, Low, Medium, High, Xhigh];
+const OFF_TO_MAX: &[Effort] = &[Off, Low, Medium, High, Xhigh, Max];
+const ANY_BUDGET: &[Effort] = &[Off, Minimal, Low, Medium, High, Xhigh, Max];
+
+pub(super) const GPT: &[(&str, Facts)] = &[
+    ("gpt-6.2-sol", model(922_000, 128_000, LOW_TO_MAX)),
+    ("gpt-6.3-astra", model(922_000, 128_000, LOW_TO_MAX)),
+    ("gpt-6.2-astra", model(922_000, 128_000, LOW_TO_MAX)),
+    ("gpt-6.1-sol", model(922_000, 128_000, LOW_TO_MAX)),
+    ("gpt-6.1-terra", model(922_000, 128_000, OFF_TO_MAX)),
+    ("gpt-6-astra", model(922_000, 128_000, LOW_TO_MAX)),
+    ("gpt-6-sol", model(922_000, 128_000, OFF_TO_MAX)),
+    ("gpt-6-luna", model(922_000, 128_000, OFF_TO_MAX)),
+    ("gpt-5.6-sol", model(922_000, 128_000, OFF_TO_MAX)),
+    ("gpt-5.6-terra", model(922_000, 128_000, OFF_TO_MAX)),
+    ("gpt-5.6-luna", model(922_000, 128_000, OFF_TO_MAX)),
+    ("gpt-5.5", model(922_000, 128_000, OFF_TO_XHIGH)),
+    ("gpt-5.4", model(922_000, 128_000, OFF_TO_XHIGH)),
+    ("gpt-5.4-mini", model(272_000, 128_000, OFF_TO_XHIGH)),
+    ("gpt-5.2", model(272_000, 128_000, OFF_TO_XHIGH)),
+    ("gpt-5.1", model(272_000, 128_000, &[Off, Low, Medium, High])),
+    ("gpt-5", model(272_000, 128_000, MINIMAL_TO_HIGH)),
+    ("gpt-5-mini", model(272_000, 128_000, MINIMAL_TO_HIGH)),
+    ("gpt-4.1", model(1_047_576, 32_768, &[])),
+    ("gpt-4.1-mini", model(1_047_576, 32_768, &[])),
+    ("gpt-4o", model(128_000, 16_384, &[])),
+    ("gpt-4o-mini", model(128_000, 16_384, &[])),
+];
+
+pub(super) const CLAUDE: &[(&str, Facts)] = &[
+    ("claude-sonnet-5-6", model(1_000_000, 128_000, LOW_TO_MAX)),
+    ("claude-opus-5-6", model(1_000_000, 128_000, LOW_TO_MAX)),
+    ("claude-fable-5-2", model(1_000_000, 128_000, LOW_TO_MAX)),
+    ("claude-haiku-5-5", model(1_000_000, 128_000, OFF_TO_MAX)),
+    ("claude-sonnet-5-5", model(1_000_000, 128_000, LOW_TO_MAX)),
+    ("claude-opus-5-5", model(1_000_000, 128_000, LOW_TO_MAX)),
+    ("claude-fable-5-1", model(1_000_000, 128_000, LOW_TO_MAX)),
+    ("claude-fable-5", model(1_000_000, 128_000, LOW_TO_MAX)),
+    ("claude-sonnet-5", model(1_000_000, 128_000, OFF_TO_MAX)),
+    ("claude-opus-5", model(1_000_000, 128_000, OFF_TO_MAX)),
+    ("claude-opus-4-8", model(1_000_000, 128_000, OFF_TO_MAX)),
+    ("claude-opus-4-7", model(1_000_000, 128_000, OFF_TO_MAX)),
+    ("claude-opus-4-6", model(1_000_000, 128_000, &[Off, Low, Medium, High, Max])),
+    ("claude-sonnet-4-6", model(1_000_000, 128_000, &[Off, Low, Medium, High, Max])),
+    ("claude-opus-4-5", model(200_000, 64_000, ANY_BUDGET)),
+    ("claude-haiku-4-5", model(200_000, 64_000, ANY_BUDGET)),
+];
+
+pub(super) const GEMINI: &[(&str, Facts)] = &[
+    ("gemini-3.8-flash", model(1_048_576, 65_536, LOW_TO_HIGH)),
+    ("gemini-3.7-flash", model(1_048_576, 65_536, LOW_TO_HIGH)),
+    ("gemini-3.6-flash", model(1_048_576, 65_536, MINIMAL_TO_HIGH)),
+    ("gemini-3.5-flash", model(1_048_576, 65_536, MINIMAL_TO_HIGH)),
+    ("gemini-3.5-flash-lite", model(1_048_576, 65_536, MINIMAL_TO_HIGH)),
+    ("gemini-3.1-pro-preview", model(1_048_576, 65_536, LOW_TO_HIGH)),
+    ("gemini-3-flash-preview", model(1_048_576, 65_536, MINIMAL_TO_HIGH)),
+    ("gemini-pro-latest", model(1_048_576, 65_536, LOW_TO_HIGH)),
+    ("gemini-flash-latest", model(1_048_576, 65_536, LOW_TO_HIGH)),
+];
+
+/// Claude has taken an effort in place of a budget of tokens since 4.6.
+pub(super) fn takes_a_budget(model: &str) -> bool {
+    ["claude-3", "-4-0", "-4-1", "-4-2025", "-4-5"].iter().any(|old| model.contains(old))
+}
+
+const fn model(window: u64, max_tokens: u64, efforts: &'static [Effort]) -> Facts {
+    Facts { window, max_tokens, takes_images: true, thinking: Thinking::Levels(efforts) }
+}

@@ -1,0 +1,129 @@
+//! Where a provider is, and who said so.
+
+use harness_kernel::log::data::Endpoint;
+use reqwest::Url;
+
+use super::Preset;
+use crate::llm::dialect::Api;
+
+const CONFIG: &str = "the config";
+/// A shorter part of a path is taken for a word or a version.
+const MIN_TOKEN_BYTES: usize = 16;
+
+pub(in crate::llm) struct BaseUrl {
+    url: Url,
+    source: &'static str,
+}
+
+impl BaseUrl {
+    /// The config's URL, else the variable's, else the preset's.
+    pub(in crate::llm) fn choose(
+        configured: Option<&str>,
+        url_variable: Option<&'static str>,
+        preset: &Preset,
+    ) -> Result<Self, String> {
+        let from_environment = url_variable.and_then(|name| Some((variable(name)?, name)));
+        match (configured, from_environment, preset.url) {
+            (Some(url), ..) => Self::parse(url, CONFIG),
+            (_, Some((url, name)), _) => Self::parse(&url, name),
+            (.., Some(url)) => Self::parse(url, "its preset"),
+            _ => Err(format!(
+                "{0} has no address: run `harness login {0} --base-url URL --model DEPLOYMENT`",
+                preset.name
+            )),
+        }
+    }
+
+    pub(in crate::llm) fn parse(text: &str, source: &'static str) -> Result<Self, String> {
+        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let name = if source == CONFIG { "baseURL" } else { source };
+        let error = || format!("{name} must look like http://HOST:PORT/v1 or https://HOST");
+        let mut base = Self { url: url.ok_or_else(error)?, source };
+        // Azure's portal shows the address without the path of its v1 API.
+        if base.is_in("openai.azure.com") && base.path().is_empty() {
+            base.url.set_path("/openai/v1");
+        }
+        Ok(base)
+    }
+
+    /// A page under the base URL. Anthropic's paths begin with the `/v1` that others' bases end in.
+    pub(super) fn join(&self, api: Api, page: &str) -> Url {
+        match api {
+            Api::AnthropicMessages => self.beside_v1(page),
+            _ => self.with_path(self.path(), page),
+        }
+    }
+
+    pub(super) fn beside_v1(&self, page: &str) -> Url {
+        self.with_path(self.path().strip_suffix("/v1").unwrap_or(self.path()), page)
+    }
+
+    pub(in crate::llm) fn is_home_of(&self, preset: &Preset) -> bool {
+        preset.host.is_some_and(|domain| self.is_in(domain))
+    }
+
+    pub(super) fn has_origin_of(&self, other: &Self) -> bool {
+        self.url.origin() == other.url.origin()
+    }
+
+    pub(super) fn is_encrypted(&self) -> bool {
+        self.url.scheme() == "https"
+    }
+
+    pub(super) fn is_loopback(&self) -> bool {
+        matches!(self.url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
+    }
+
+    /// What may be logged and shown.
+    pub(super) fn endpoint(&self) -> Endpoint {
+        let path = self.path().split('/').map(|part| if is_token(part) { "***" } else { part });
+        let url = self.url.origin().ascii_serialization() + &path.collect::<Vec<_>>().join("/");
+        Endpoint { url, source: self.source.to_owned() }
+    }
+
+    /// The parts that a server may quote in an error, and that could be secrets.
+    pub(super) fn secrets(&self) -> impl Iterator<Item = String> {
+        let tokens = self.path().split('/').filter(|part| is_token(part));
+        let values = self.url.query_pairs().map(|(_, value)| value.into_owned());
+        tokens.chain(self.url.password()).map(str::to_owned).chain(values)
+    }
+
+    fn is_in(&self, domain: &str) -> bool {
+        let rest = self.url.host_str().and_then(|host| host.strip_suffix(domain));
+        rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    }
+
+    fn path(&self) -> &str {
+        self.url.path().trim_end_matches('/')
+    }
+
+    fn with_path(&self, folder: &str, page: &str) -> Url {
+        let mut url = self.url.clone();
+        url.set_path(&format!("{folder}/{page}"));
+        url
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+fn is_token(part: &str) -> bool {
+    let is_plain_word = part.bytes().all(|it| it.is_ascii_lowercase() || it == b'-' || it == b'_');
+    part.len() >= 2 * MIN_TOKEN_BYTES || (part.len() >= MIN_TOKEN_BYTES && !is_plain_word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hosted_service_is_known_by_its_domain() {
+        let azure = Preset { host: Some("azure.com"), ..Preset::CUSTOM };
+        let base = |url| BaseUrl::parse(url, CONFIG).unwrap();
+        let portal = base("https://mine.openai.azure.com/");
+        assert!(portal.is_home_of(&azure));
+        assert_eq!(portal.join(Api::OpenaiResponses, "responses").path(), "/openai/v1/responses");
+        assert!(!base("https://notazure.com").is_home_of(&azure));
+    }
+}

@@ -1,0 +1,80 @@
+//! How hard a model reasons: the level that was asked for, and the nearest that the model has.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// How hard a model reasons.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(in crate::llm) enum Effort {
+    Off,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+impl Effort {
+    pub(super) fn name(self) -> &'static str {
+        ["off", "minimal", "low", "medium", "high", "xhigh", "max"][self as usize]
+    }
+
+    /// For a model that takes a number of tokens.
+    pub(super) fn budget(self) -> u64 {
+        [0, 1024, 2048, 8192, 16_384, 24_576, 32_000][self as usize]
+    }
+}
+
+/// The levels of a model, as a preset has them.
+#[derive(Clone, Copy)]
+pub(in crate::llm) enum Thinking {
+    /// Any level is passed on, for the server to judge.
+    Unknown,
+    /// None at all if the model cannot reason.
+    Levels(&'static [Effort]),
+}
+
+/// The levels of a model, as a config has them.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected false, or a map from efforts to the server's words")]
+pub(in crate::llm) enum ConfiguredEfforts {
+    CanReason(bool),
+    Words(BTreeMap<Effort, Option<String>>),
+}
+
+/// Each level that a model has, with the server's word for it. Only `off` can lack one.
+pub(super) struct Efforts(BTreeMap<Effort, Option<String>>);
+
+impl Efforts {
+    pub(super) fn new(
+        configured: Option<&ConfiguredEfforts>,
+        known: Thinking,
+        word_for_off: Option<&str>,
+    ) -> Self {
+        use Effort::{High, Low, Max, Medium, Minimal, Off, Xhigh};
+        let levels: &[_] = match (configured, known) {
+            (Some(ConfiguredEfforts::Words(words)), _) => return Self(words.clone()),
+            (Some(ConfiguredEfforts::CanReason(false)), _) => &[],
+            (None, Thinking::Levels(levels)) => levels,
+            _ => &[Off, Minimal, Low, Medium, High, Xhigh, Max],
+        };
+        let word = |level: Effort| if level == Off { word_for_off } else { Some(level.name()) };
+        Self(levels.iter().map(|&level| (level, word(level).map(str::to_owned))).collect())
+    }
+
+    pub(super) fn can_reason(&self) -> bool {
+        self.0.keys().any(|level| *level != Effort::Off)
+    }
+
+    /// Of two that are as near, the higher. Whoever asks for some reasoning never gets `off`.
+    pub(super) fn nearest(&self, asked: Effort) -> Option<(Effort, Option<String>)> {
+        let levels = self.0.range(asked.min(Effort::Minimal)..).rev();
+        let (level, word) =
+            levels.min_by_key(|(level, _)| (**level as u8).abs_diff(asked as u8))?;
+        Some((*level, word.clone()))
+    }
+}

@@ -1,0 +1,100 @@
+//! Starts a provider's HTTP requests, and keeps their secrets out of its failures.
+
+use std::time::Duration;
+
+use harness_kernel::model::Failure;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, Method, RequestBuilder, Response, Url};
+
+use super::{Auth, BaseUrl, Provider};
+use crate::llm::failure;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A client, with the key as it is now.
+pub(super) struct Http {
+    client: Client,
+    headers: HeaderMap,
+    key: Option<String>,
+}
+
+impl Provider {
+    pub(super) fn http(&self) -> Result<Http, Failure> {
+        let base = self.base()?;
+        let key = self.key()?.map(|key| key.secret);
+        let mut headers = HeaderMap::new();
+        for (name, value) in self.profile.api.headers() {
+            headers.insert(*name, HeaderValue::from_static(value));
+        }
+        // They may hold a secret too.
+        if !self.is_redirected() {
+            headers.extend(self.profile.headers.clone());
+        }
+        if let Some((name, value)) = key.as_deref().and_then(|key| key_header(self.auth(), key)) {
+            headers.insert(name, value);
+        }
+        let client = self.client.get_or_init(|| self.build_client(base)).clone()?;
+        Ok(Http { client, headers, key })
+    }
+
+    /// Cuts out what was sent with `key` and could be a secret, since servers quote it.
+    pub(super) fn redact(&self, failure: Failure, key: Option<&str>) -> Failure {
+        // Word by word, since a value may be `Bearer` and a token.
+        let headers = self.profile.headers.values().filter_map(|value| value.to_str().ok());
+        let words = key.into_iter().chain(headers.flat_map(str::split_whitespace));
+        let in_url = self.base().into_iter().flat_map(BaseUrl::secrets);
+        failure::redact(failure, words.map(str::to_owned).chain(in_url))
+    }
+
+    fn build_client(&self, base: &BaseUrl) -> Result<Client, Failure> {
+        // This fails only if the program has chosen a provider already.
+        #[expect(
+            deprecated,
+            reason = "it lacks post-quantum key exchange, but is small and builds anywhere"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut builder = Client::builder()
+            .user_agent(concat!("typert-harness/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(Duration::from_millis(self.profile.idle_timeout_ms.get()));
+        if !base.is_encrypted() {
+            builder = builder.tls_certs_only([]);
+        }
+        if base.is_loopback() {
+            builder = builder.no_proxy();
+        }
+        builder.build().map_err(failure::of_transport)
+    }
+}
+
+impl Http {
+    pub(super) fn request(&self, method: Method, url: Url) -> RequestBuilder {
+        self.client.request(method, url).headers(self.headers.clone())
+    }
+
+    pub(super) fn key(&self) -> Option<&str> {
+        self.key.as_deref()
+    }
+}
+
+/// Any status but a success is a failure.
+pub(super) async fn send(request: RequestBuilder) -> Result<Response, Failure> {
+    let response = request.send().await.map_err(failure::of_transport)?;
+    if !response.status().is_success() {
+        return Err(failure::of_response(response).await);
+    }
+    Ok(response)
+}
+
+fn key_header(auth: Auth, key: &str) -> Option<(HeaderName, HeaderValue)> {
+    let (name, value) = match auth {
+        Auth::Bearer => (AUTHORIZATION, format!("Bearer {key}")),
+        Auth::XApiKey => (HeaderName::from_static("x-api-key"), key.to_owned()),
+        Auth::ApiKey => (HeaderName::from_static("api-key"), key.to_owned()),
+        Auth::None => return None,
+    };
+    let mut value = HeaderValue::try_from(value).ok()?;
+    value.set_sensitive(true);
+    Some((name, value))
+}

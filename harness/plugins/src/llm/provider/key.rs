@@ -1,0 +1,100 @@
+//! Which key a request carries. A key goes to its own endpoint alone.
+
+use harness_kernel::model::Failure;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Provider, providers};
+use crate::credentials::{self, Key, KeySource, is_in_environment};
+
+const MISSING: &str = "MISSING_CREDENTIAL";
+const INVALID: &str = "INVALID_CREDENTIAL";
+
+/// How a key is sent: after `Bearer`, in a header of this name, or not at all.
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(in crate::llm) enum Auth {
+    Bearer,
+    XApiKey,
+    ApiKey,
+    None,
+}
+
+impl Provider {
+    /// The environment variable that its key is looked for in.
+    pub fn key_variable(&self) -> Option<&str> {
+        self.profile.key_variable.as_deref()
+    }
+
+    /// Whether a request fails without a key. Others are sent one if one is stored.
+    pub fn needs_key(&self) -> bool {
+        self.auth() != Auth::None && self.key_variable().is_some()
+    }
+
+    /// Where the key of its next request comes from, if that has one.
+    pub fn key_source(&self) -> Result<Option<String>, Failure> {
+        Ok(self.key()?.map(|key| key.source.to_string()))
+    }
+
+    pub(super) fn auth(&self) -> Auth {
+        self.command_line().and_then(|it| it.auth_of(self.name())).unwrap_or(self.profile.auth)
+    }
+
+    /// Looked up for each request, so that a new one needs no restart.
+    pub(super) fn key(&self) -> Result<Option<Key>, Failure> {
+        if self.auth() == Auth::None {
+            return Ok(None);
+        }
+        let found = credentials::find(&self.ctx, self.key_variable(), self.name())
+            .map_err(|error| Failure::new(INVALID, format!("{error:#}")))?;
+        let is_stored = matches!(found, Some(Key { source: KeySource::File(_), .. }));
+        let is_withheld = is_stored && self.is_redirected();
+        match found.filter(|_| !is_withheld) {
+            Some(key) if key.secret.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(Some(key)),
+            Some(Key { source, .. }) => Err(Failure::new(
+                INVALID,
+                format!("{source} holds a space, a line break or a character outside ASCII"),
+            )),
+            None if !self.needs_key() => Ok(None),
+            None if is_withheld => Err(Failure::new(MISSING, self.withheld_key())),
+            None => Err(Failure::new(MISSING, self.missing_key())),
+        }
+    }
+
+    /// Whether `--base-url` names another server than the one that the settings are for.
+    pub(super) fn is_redirected(&self) -> bool {
+        let flag = self.command_line().and_then(|it| it.base_of(self.name()));
+        flag.is_some_and(|flag| !self.profile.base.as_ref().is_ok_and(|it| it.has_origin_of(flag)))
+    }
+
+    /// For a server that wanted a key, though its provider needs none.
+    pub(super) fn how_to_add_a_key(&self) -> String {
+        let name = self.name();
+        match self.auth() {
+            Auth::None => "no key was sent, since `auth` is none".into(),
+            _ if self.is_redirected() => format!(
+                "no key was sent: make this URL the `baseURL` of {name} in the settings, and run \
+                 `harness login {name}`"
+            ),
+            _ => format!("no key was sent: run `harness login {name}`"),
+        }
+    }
+
+    fn withheld_key(&self) -> String {
+        let (name, variable) = (self.name(), self.key_variable().unwrap_or_default());
+        format!(
+            "the stored key of {name} is not sent to another server than its own: set {variable} \
+             for this one, pass `--auth none`, or make it the provider's `baseURL` in the settings"
+        )
+    }
+
+    fn missing_key(&self) -> String {
+        let (name, own) = (self.name(), self.key_variable().unwrap_or_default());
+        let other = providers(&self.ctx).iter().find_map(|other| {
+            let set = other.key_variable().filter(|it| is_in_environment(it))?;
+            Some(format!("; {set} is set, so you may mean `--provider {}`", other.name()))
+        });
+        let other = other.unwrap_or_default();
+        format!("no API key for {name}: run `harness login {name}`, or set {own}{other}")
+    }
+}

@@ -1,0 +1,180 @@
+//! One provider: its profile with the command line laid over it, and what its server has taught.
+
+mod adapter;
+mod answer;
+mod base_url;
+mod effort;
+mod http;
+mod key;
+mod listing;
+mod models;
+mod prices;
+mod probe;
+mod profile;
+mod truncation;
+mod window;
+
+use std::num::NonZeroU64;
+use std::sync::{Arc, OnceLock};
+
+use cordis::Context;
+use harness_kernel::log::data::Endpoint;
+use harness_kernel::model::{DefaultModel, Failure, Model, ModelInfo};
+use parking_lot::Mutex;
+use reqwest::Client;
+
+use self::adapter::Adapter;
+pub(super) use self::base_url::BaseUrl;
+pub(super) use self::effort::{Effort, Thinking};
+pub(super) use self::key::Auth;
+pub use self::listing::ModelEntry;
+use self::models::Resolved;
+pub(super) use self::models::{Facts, Modality, ModelSettings, Models};
+pub use self::prices::Prices;
+use self::probe::{Probed, probe};
+pub(super) use self::profile::{IDLE_TIMEOUT_MS, Preset, Profile};
+use self::window::Windows;
+use super::deepseek;
+use super::default_model::{CommandLine, DefaultEffort};
+use super::dialect::{Options, Reasoning};
+use crate::secrets::SecretVariable;
+
+/// A service or a server that has models.
+pub struct Provider {
+    profile: Profile,
+    ctx: Context,
+    command_line: Arc<OnceLock<CommandLine>>,
+    /// Built on first use: loading the system's certificates takes longer than the whole boot.
+    client: OnceLock<Result<Client, Failure>>,
+    windows: Windows,
+    /// The model of a server that was found to have just one.
+    only_model: Mutex<Option<String>>,
+}
+
+/// The providers that are mounted, with the presets that nobody has set up.
+pub fn providers(ctx: &Context) -> Vec<Arc<Provider>> {
+    ctx.contributions()
+}
+
+impl Provider {
+    pub(super) fn mount(ctx: &Context, profile: Profile) {
+        if let Some(variable) = &profile.key_variable {
+            ctx.contribute(Arc::new(SecretVariable(variable.clone())));
+        }
+        let provider = Arc::new(Self {
+            profile,
+            ctx: ctx.clone(),
+            command_line: ctx.tree_state(),
+            client: OnceLock::new(),
+            windows: Windows::default(),
+            only_model: Mutex::default(),
+        });
+        ctx.contribute(Arc::clone(&provider));
+        ctx.contribute::<dyn Model>(Arc::new(Adapter(provider)));
+    }
+
+    /// What `--provider` takes.
+    pub fn name(&self) -> &str {
+        &self.profile.name
+    }
+
+    /// Where its requests go, unless it has no valid address.
+    pub fn endpoint(&self) -> Option<Endpoint> {
+        self.base().ok().map(BaseUrl::endpoint)
+    }
+
+    /// Whether the user has shown that they use it: it is the default, or has a profile or a key.
+    pub fn is_set_up(&self) -> bool {
+        self.profile.is_configured
+            || self.as_default().is_some()
+            || self.auth() == Auth::None
+            || self.key().is_ok_and(|key| key.is_some())
+    }
+
+    /// What a new session gets, if that is this provider.
+    fn as_default(&self) -> Option<Arc<DefaultModel>> {
+        let default = self.ctx.get::<DefaultModel>().unwrap_or_default();
+        (default.provider.as_deref().unwrap_or(deepseek::PROVIDER) == self.name())
+            .then_some(default)
+    }
+
+    fn command_line(&self) -> Option<&CommandLine> {
+        self.command_line.get()
+    }
+
+    fn base(&self) -> Result<&BaseUrl, Failure> {
+        let flag = self.command_line().and_then(|it| it.base_of(self.name()));
+        flag.map_or(self.profile.base.as_ref(), Ok).map_err(|why| Failure::new("NO_ENDPOINT", why))
+    }
+
+    fn is_hosted(&self) -> bool {
+        self.base().is_ok_and(|base| base.is_home_of(self.profile.preset))
+    }
+
+    fn model(&self, id: &str) -> Resolved {
+        let mut model = self.profile.models.resolve(id);
+        if let Some(CommandLine { flags, .. }) = self.command_line() {
+            model.stated_window = flags.context_window.map(NonZeroU64::get).or(model.stated_window);
+            model.window = model.stated_window.unwrap_or(model.window);
+            model.max_tokens = flags.max_tokens.map_or(model.max_tokens, NonZeroU64::get);
+        }
+        model
+    }
+
+    /// The level of `model` that is nearest to what the user asked for, and the server's word.
+    fn effort(&self, model: &Resolved) -> Option<(Effort, Option<String>)> {
+        let flag = self.command_line().and_then(|it| it.flags.reasoning_effort);
+        let defaults = self.ctx.contributions::<DefaultEffort>();
+        let default = defaults.iter().find(|it| it.provider == self.name()).map(|it| it.effort);
+        model.efforts.nearest(flag.or(default).or(self.profile.effort)?)
+    }
+
+    fn info(&self, id: &str) -> ModelInfo {
+        let model = self.model(id);
+        ModelInfo {
+            context_window: model.window.min(self.windows.learned(id).unwrap_or(u64::MAX)),
+            max_tokens: model.max_tokens,
+            reasoning_effort: self.effort(&model).map(|(level, _)| level.name().to_owned()),
+        }
+    }
+
+    fn options(&self, id: &str) -> Options {
+        let (model, Profile { api, budgets, .. }) = (self.model(id), &self.profile);
+        let reasoning = match self.effort(&model) {
+            Some((Effort::Off, effort)) => Reasoning::Off { effort },
+            Some((level, word)) => Reasoning::On {
+                effort: word.unwrap_or_else(|| level.name().to_owned()),
+                budget_tokens: budgets.get(&level).map_or(level.budget(), |it| it.get()),
+            },
+            None if model.efforts.can_reason() => Reasoning::Default,
+            None => Reasoning::Unsupported,
+        };
+        let url = self.endpoint().map(|endpoint| endpoint.url).unwrap_or_default();
+        Options {
+            issuer: format!("{url} {} {id}", api.path()),
+            reasoning,
+            takes_images: model.takes_images,
+            cache_retention: self.profile.cache_retention,
+            compat: model.compat,
+        }
+    }
+
+    /// Asks a server that is not a known service for its model, if none is chosen, and its window.
+    async fn discover(&self, model: &str) {
+        if self.is_hosted() {
+            return;
+        }
+        // The request will report a failure.
+        let only = if model.is_empty() { self.find_only_model().await.ok() } else { None };
+        let model = only.as_deref().unwrap_or(model);
+        let probe = async {
+            match (self.http(), self.base()) {
+                (Ok(http), Ok(base)) => probe(&http, base, self.profile.api, model).await,
+                _ => Probed::NotYet,
+            }
+        };
+        if !model.is_empty() {
+            self.windows.refresh(model, probe).await;
+        }
+    }
+}

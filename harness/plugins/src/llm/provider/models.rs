@@ -1,0 +1,130 @@
+//! A provider's models: what the config says of each, over what the preset knows.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::effort::{ConfiguredEfforts, Efforts};
+use super::{Preset, Prices, Thinking};
+use crate::llm::dialect::{Compat, ThinkingFormat};
+
+/// What a preset knows of one model.
+#[derive(Clone, Copy)]
+pub(in crate::llm) struct Facts {
+    pub(in crate::llm) window: u64,
+    pub(in crate::llm) max_tokens: u64,
+    pub(in crate::llm) takes_images: bool,
+    pub(in crate::llm) thinking: Thinking,
+}
+
+/// What a config says of one model.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::llm) struct ModelSettings {
+    /// Its window, in tokens.
+    pub(in crate::llm) context_window: Option<NonZeroU64>,
+    /// The most tokens in one of its answers.
+    pub(in crate::llm) max_tokens: Option<NonZeroU64>,
+    /// What it reads.
+    pub(in crate::llm) input: Option<Vec<Modality>>,
+    /// The server's word for each effort that it has, or `false` if it cannot reason.
+    pub(in crate::llm) reasoning_efforts: Option<ConfiguredEfforts>,
+    /// Where it departs from the provider's `compat`.
+    pub(in crate::llm) compat: Option<Compat>,
+    /// What a million tokens cost.
+    pub(in crate::llm) prices: Option<Prices>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(in crate::llm) enum Modality {
+    Text,
+    Image,
+}
+
+pub(in crate::llm) struct Models {
+    pub(in crate::llm) preset: &'static Preset,
+    /// Offered in place of the catalog, the default first.
+    pub(in crate::llm) listed: Vec<(String, ModelSettings)>,
+    pub(in crate::llm) overrides: BTreeMap<String, ModelSettings>,
+    /// For a model that the catalog lacks.
+    pub(in crate::llm) defaults: ModelSettings,
+    pub(in crate::llm) compat: Compat,
+}
+
+/// One model, with every setting worked in.
+pub(super) struct Resolved {
+    /// The window, if it is the user's word.
+    pub(super) stated_window: Option<u64>,
+    /// Whether the preset's catalog has it.
+    pub(super) is_known: bool,
+    pub(super) window: u64,
+    pub(super) max_tokens: u64,
+    pub(super) takes_images: bool,
+    pub(super) efforts: Efforts,
+    pub(super) compat: Compat,
+    pub(super) prices: Option<Prices>,
+}
+
+impl Models {
+    pub(in crate::llm) fn of(preset: &'static Preset) -> Self {
+        Self {
+            preset,
+            listed: Vec::new(),
+            overrides: BTreeMap::new(),
+            defaults: ModelSettings::default(),
+            compat: Compat::default(),
+        }
+    }
+
+    /// The default first. It is empty if only the server knows.
+    pub(in crate::llm) fn ids(&self) -> Vec<&str> {
+        if self.listed.is_empty() && self.preset.offers_catalog {
+            return self.preset.catalog.iter().map(|(id, _)| *id).collect();
+        }
+        self.listed.iter().map(|(id, _)| id.as_str()).collect()
+    }
+
+    pub(in crate::llm) fn lists(&self, id: &str) -> bool {
+        self.ids().into_iter().any(|listed| is_version_of(id, listed))
+    }
+
+    pub(super) fn resolve(&self, id: &str) -> Resolved {
+        let known = self.preset.catalog.iter().find(|(known, _)| is_version_of(id, known));
+        let facts = known.map_or(self.preset.unknown_model, |(_, facts)| *facts);
+        let listed = self.listed.iter().find(|(listed, _)| listed == id).map(|(_, it)| it);
+        let layers = [self.overrides.get(id), listed, known.is_none().then_some(&self.defaults)];
+        let layers = || layers.into_iter().flatten();
+
+        let compats = layers().filter_map(|it| it.compat);
+        let compat = compats.chain([self.compat, (self.preset.compat)(id)]).reduce(Compat::or);
+        let compat = compat.unwrap_or_default();
+        // DeepSeek has a switch of its own, and refuses OpenAI's word.
+        let off = (compat.thinking_format != Some(ThinkingFormat::Deepseek)).then_some("none");
+        let efforts = layers().find_map(|it| it.reasoning_efforts.as_ref());
+        let stated_window = layers().find_map(|it| it.context_window).map(NonZeroU64::get);
+        let max_tokens = layers().find_map(|it| it.max_tokens);
+        let input = layers().find_map(|it| it.input.as_ref());
+        Resolved {
+            stated_window,
+            is_known: known.is_some(),
+            window: stated_window.unwrap_or(facts.window),
+            max_tokens: max_tokens.map_or(facts.max_tokens, NonZeroU64::get),
+            takes_images: input.map_or(facts.takes_images, |it| it.contains(&Modality::Image)),
+            efforts: Efforts::new(efforts, facts.thinking, off),
+            compat,
+            prices: layers().find_map(|it| it.prices),
+        }
+    }
+}
+
+/// Whether `id` is `model`, perhaps with a date such as `-20251001` or `-2026-04-23`.
+fn is_version_of(id: &str, model: &str) -> bool {
+    id.strip_prefix(model).is_some_and(|rest| {
+        let date = rest.strip_prefix("-20").filter(|date| date.len() >= "251001".len());
+        rest.is_empty()
+            || date.is_some_and(|it| it.bytes().all(|b| b.is_ascii_digit() || b == b'-'))
+    })
+}

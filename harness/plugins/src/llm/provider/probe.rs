@@ -1,0 +1,87 @@
+//! Asks a server for the window that a model runs with. Each kind has a page of its own for it.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use harness_kernel::model::Failure;
+use reqwest::{Method, RequestBuilder, Url};
+use serde_json::Value;
+
+use super::BaseUrl;
+use super::http::{Http, send};
+use crate::llm::dialect::Api;
+use crate::llm::failure;
+
+const TIMEOUT: Duration = Duration::from_secs(2);
+/// OpenRouter lists hundreds of models.
+const MAX_PAGE_BYTES: usize = 8 << 20;
+
+/// The pages of llama.cpp, Ollama and LM Studio.
+const PAGES_BESIDE_V1: [&str; 3] = ["props", "api/ps", "api/v0/models"];
+
+/// The size that a model was loaded with, never the most that it was trained for: that of vLLM,
+/// LM Studio, llama.cpp, Ollama and OpenRouter, Groq, and Anthropic.
+const KEYS: [&str; 6] = [
+    "/max_model_len",
+    "/loaded_context_length",
+    "/meta/n_ctx",
+    "/context_length",
+    "/context_window",
+    "/max_input_tokens",
+];
+
+/// What the server said.
+pub(super) enum Probed {
+    Window(u64),
+    /// It may know later: a local server loads a model on its first request.
+    NotYet,
+    Nothing,
+}
+
+pub(super) async fn probe(http: &Http, base: &BaseUrl, api: Api, model: &str) -> Probed {
+    let urls =
+        [models_url(base, api)].into_iter().chain(PAGES_BESIDE_V1.map(|it| base.beside_v1(it)));
+    let pages =
+        join_all(urls.map(|url| fetch(http.request(Method::GET, url).timeout(TIMEOUT)))).await;
+    let windows = pages.iter().flatten().flatten().filter_map(|page| window_in(page, model));
+    let may_know_later = |page: &Result<Option<Value>, Failure>| match page {
+        Ok(page) => page.as_ref().is_some_and(Value::is_object),
+        Err(failure) => failure.code == "TRANSPORT",
+    };
+    match windows.min() {
+        Some(window) => Probed::Window(window),
+        None if pages.iter().any(may_know_later) => Probed::NotYet,
+        None => Probed::Nothing,
+    }
+}
+
+pub(super) fn models_url(base: &BaseUrl, api: Api) -> Url {
+    base.join(api, if api == Api::AnthropicMessages { "v1/models" } else { "models" })
+}
+
+/// `None` for a page that is not JSON.
+pub(super) async fn fetch(request: RequestBuilder) -> Result<Option<Value>, Failure> {
+    let (mut response, mut body) = (send(request).await?, Vec::new());
+    while body.len() < MAX_PAGE_BYTES
+        && let Some(bytes) = response.chunk().await.map_err(failure::of_transport)?
+    {
+        body.extend(bytes);
+    }
+    Ok(serde_json::from_slice(&body).ok())
+}
+
+/// The window in one entry of a list of models.
+pub(super) fn window_of(entry: &Value) -> Option<u64> {
+    KEYS.iter().filter_map(|key| entry.pointer(key)?.as_u64()).find(|window| *window > 0)
+}
+
+fn window_in(page: &Value, model: &str) -> Option<u64> {
+    let is_model = |entry: &&Value| {
+        let names = ["id", "name", "model"].into_iter().filter_map(|key| entry[key].as_str());
+        names.into_iter().any(|name| name == model || name.strip_suffix(":latest") == Some(model))
+    };
+    let entries = ["data", "models"].into_iter().filter_map(|list| page[list].as_array()).flatten();
+    // llama.cpp serves its one model under any name.
+    let served = page["default_generation_settings"]["n_ctx"].as_u64().filter(|it| *it > 0);
+    entries.filter(is_model).find_map(window_of).or(served)
+}

@@ -1,0 +1,107 @@
+//! All that is settled about a provider before its first request.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+
+use harness_kernel::model::{Failure, RetryPolicy};
+use reqwest::header::HeaderMap;
+
+use super::{Auth, BaseUrl, Effort, Facts, Models, Thinking};
+use crate::llm::dialect::{Api, CacheRetention, Compat};
+
+pub(in crate::llm) const IDLE_TIMEOUT_MS: NonZeroU64 = positive!(300_000);
+
+/// What the harness knows of a service without being told.
+pub(in crate::llm) struct Preset {
+    pub(in crate::llm) name: &'static str,
+    pub(in crate::llm) api: Api,
+    pub(in crate::llm) url: Option<&'static str>,
+    /// The domain of a hosted service. There the windows are known, and no request is cut.
+    pub(in crate::llm) host: Option<&'static str>,
+    /// The variable in which the service's own SDK looks for a base URL.
+    pub(in crate::llm) url_variable: Option<&'static str>,
+    /// Else as the dialect's own service has it.
+    pub(in crate::llm) auth: Option<Auth>,
+    /// Without one, a key is optional.
+    pub(in crate::llm) key_variable: Option<&'static str>,
+    /// A page that needs the key, if the list of models does not.
+    pub(in crate::llm) key_page: Option<&'static str>,
+    pub(in crate::llm) session_header: Option<&'static str>,
+    pub(in crate::llm) catalog: &'static [(&'static str, Facts)],
+    /// Whether every account has the catalog's models, under these ids.
+    pub(in crate::llm) offers_catalog: bool,
+    /// The default, if no models are offered.
+    pub(in crate::llm) default_model: Option<&'static str>,
+    /// What is safe to assume of a model that the catalog lacks.
+    pub(in crate::llm) unknown_model: Facts,
+    pub(in crate::llm) compat: fn(model: &str) -> Compat,
+    /// What the user can do about a failure that is peculiar to this service.
+    pub(in crate::llm) advice: fn(&BaseUrl, model: &str, &Failure) -> Option<String>,
+}
+
+impl Preset {
+    /// A provider that only the config describes. The limits are DSH's.
+    pub(in crate::llm) const CUSTOM: Self = Self {
+        name: "",
+        api: Api::OpenaiCompletions,
+        url: None,
+        host: None,
+        url_variable: None,
+        auth: None,
+        key_variable: None,
+        key_page: None,
+        session_header: None,
+        catalog: &[],
+        offers_catalog: false,
+        default_model: None,
+        unknown_model: Facts {
+            window: 262_144,
+            max_tokens: 32_768,
+            takes_images: false,
+            thinking: Thinking::Unknown,
+        },
+        compat: |_| Compat::default(),
+        advice: |_, _, _| None,
+    };
+}
+
+/// A preset with the config laid over it. The command line comes later still.
+pub(in crate::llm) struct Profile {
+    pub(in crate::llm) name: String,
+    pub(in crate::llm) preset: &'static Preset,
+    /// Whether the config names this provider.
+    pub(in crate::llm) is_configured: bool,
+    pub(in crate::llm) api: Api,
+    /// The error stops only the requests to this provider.
+    pub(in crate::llm) base: Result<BaseUrl, String>,
+    pub(in crate::llm) auth: Auth,
+    pub(in crate::llm) key_variable: Option<String>,
+    pub(in crate::llm) headers: HeaderMap,
+    pub(in crate::llm) models: Models,
+    pub(in crate::llm) effort: Option<Effort>,
+    pub(in crate::llm) budgets: BTreeMap<Effort, NonZeroU64>,
+    pub(in crate::llm) cache_retention: CacheRetention,
+    pub(in crate::llm) idle_timeout_ms: NonZeroU64,
+    pub(in crate::llm) retry: RetryPolicy,
+}
+
+impl Profile {
+    pub(in crate::llm) fn of(preset: &'static Preset) -> Self {
+        Self {
+            name: preset.name.to_owned(),
+            preset,
+            is_configured: false,
+            api: preset.api,
+            base: BaseUrl::choose(None, None, preset),
+            auth: preset.auth.unwrap_or(Auth::Bearer),
+            key_variable: preset.key_variable.map(str::to_owned),
+            headers: HeaderMap::new(),
+            models: Models::of(preset),
+            effort: None,
+            budgets: BTreeMap::new(),
+            cache_retention: CacheRetention::default(),
+            idle_timeout_ms: IDLE_TIMEOUT_MS,
+            retry: RetryPolicy::default(),
+        }
+    }
+}
