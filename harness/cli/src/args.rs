@@ -31,6 +31,8 @@ const RUN_HELP: &str = r#"Examples:
   harness run "fix the failing test"
   git diff | harness run --permission read-only "review this"
   harness run --json --max-steps 20 "upgrade the parser" > events.jsonl
+  harness run --timeout 3600 --summary run.json "port the tests"
+  harness run --continue
   harness run --allow-host docs.example.com "follow the new guide"
 
 Exit status:

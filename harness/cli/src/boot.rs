@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cordis::{Config, Loader, Tree};
-use harness_faces::{Drain, Exit, Running, Status, Stdio};
+use harness_faces::{Drain, Exit, Running, Status, Stdio, Summary};
 use tokio::runtime::Builder;
 
 use crate::report::{self, Fatal};
@@ -20,7 +20,12 @@ const BUNDLE: harness_faces::Bundle =
     harness_faces::Bundle(include!(concat!(env!("OUT_DIR"), "/bundle.rs")));
 
 /// Boots `config`, and runs until a face asks to exit or a signal comes.
-pub(crate) fn serve(loader: Loader, config: &Config, on_sigterm: Status) -> Result<Status, Fatal> {
+pub(crate) fn serve(
+    loader: Loader,
+    config: &Config,
+    on_sigterm: Status,
+    summary: Arc<Summary>,
+) -> Result<Status, Fatal> {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     crate::allocator::limit_arenas(WORKER_THREADS);
     let stdio = Stdio::capture()?;
@@ -31,6 +36,7 @@ pub(crate) fn serve(loader: Loader, config: &Config, on_sigterm: Status) -> Resu
         let (tree, exit) = (Tree::new(), Arc::<Exit>::default());
         tree.context().provide(Arc::new(stdio))?;
         tree.context().provide(Arc::clone(&exit))?;
+        tree.context().provide(summary)?;
         tree.context().provide(Arc::new(Running::new(tree.clone(), loader, config)))?;
         #[cfg(feature = "web")]
         tree.context().provide(Arc::new(BUNDLE))?;

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::num::NonZeroU64;
+use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
 use cordis::Loader;
@@ -130,6 +131,15 @@ pub(crate) struct RunArgs {
     /// Resume this session, or create it
     #[arg(long, value_name = "ID")]
     session: Option<SessionId>,
+    /// Resume this session, which must exist; with no task, the model goes on
+    #[arg(long, value_name = "ID", conflicts_with = "session")]
+    resume: Option<SessionId>,
+    /// Resume the newest session of the working folder; with no task, the model goes on
+    #[arg(long, conflicts_with_all = ["session", "resume"])]
+    r#continue: bool,
+    /// Write how the run went to this file, as JSON, however it ends
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub(crate) summary: Option<PathBuf>,
     /// The working folder, or where a session's project has moved to [default: $DSH_CWD, else the current one]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     cwd: Option<String>,
@@ -153,6 +163,9 @@ impl RunArgs {
             ("--job-wait", "jobWaitSeconds", json!(self.job_wait)),
             ("--queued", "queued", json!(self.queued)),
             ("--session", "session", json!(self.session)),
+            ("--resume", "resume", json!(self.resume)),
+            ("--continue", "continue", json!(self.r#continue.then_some(true))),
+            ("--provider", "provider", json!(self.face.model.provider)),
             ("--cwd", "cwd", json!(self.cwd)),
             ("--max-steps", "maxSteps", json!(self.face.limits.max_steps)),
             ("--model", "model", json!(self.face.model.model)),

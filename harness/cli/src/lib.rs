@@ -7,6 +7,7 @@
 mod allocator;
 mod args;
 mod boot;
+mod ending;
 mod entries;
 mod flags;
 pub mod kernel;

@@ -2,22 +2,24 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{CommandFactory, Parser};
 use cordis::{Catalog, Loader, Plugin};
-use harness_faces::Status;
+use harness_faces::{Status, Summary};
 
 use crate::args::{Cli, Command, JsonrpcAgent};
 use crate::entries::{self, ENTRIES, Face};
 use crate::flags::FaceArgs;
 use crate::report::{self, Fatal};
-use crate::{boot, listing};
+use crate::{boot, ending, listing};
 
 /// The `harness` command, with the built-in plugins and any of your own.
 #[derive(Debug)]
 pub struct Program {
     catalog: Catalog,
     mounted: Vec<&'static str>,
+    summary: Arc<Summary>,
 }
 
 impl Program {
@@ -28,7 +30,7 @@ impl Program {
         harness_plugins::register(&mut catalog);
         harness_faces::register(&mut catalog);
         catalog.require_declarations();
-        Self { catalog, mounted: Vec::new() }
+        Self { catalog, mounted: Vec::new(), summary: Arc::default() }
     }
 
     /// Adds a plugin that a config row can name.
@@ -48,7 +50,7 @@ impl Program {
     /// Runs as `harness`. Call it first in `main`, outside any async runtime: the program also
     /// starts itself to supervise commands.
     pub fn run(self) -> ExitCode {
-        self.main(|| Cli::parse().command)
+        self.main(|| Cli::try_parse().unwrap_or_else(|error| ending::refuse(&error)).command)
     }
 
     /// Like [`run`](Self::run), with the arguments of `dsh-jsonrpc-agent`.
@@ -59,8 +61,9 @@ impl Program {
     fn main(self, parse: impl FnOnce() -> Command) -> ExitCode {
         harness_plugins::supervise_if_asked();
         let command = parse();
-        let outcome = report::init_logging().and_then(|()| self.dispatch(command));
-        outcome.unwrap_or_else(Fatal::report).into()
+        let path = if let Command::Run(args) = &command { args.summary.clone() } else { None };
+        let work = || report::init_logging().and_then(|()| self.dispatch(command));
+        ending::conclude(&self.summary, path.as_deref(), work).into()
     }
 
     fn dispatch(&self, command: Command) -> Result<Status, Fatal> {
@@ -109,7 +112,7 @@ impl Program {
         if args.dump_config {
             return report::print(config.to_yaml());
         }
-        boot::serve(loader, &config, face.on_sigterm)
+        boot::serve(loader, &config, face.on_sigterm, Arc::clone(&self.summary))
     }
 
     fn loader(&self, entry: PathBuf, patches: &[PathBuf]) -> Loader {

@@ -14,8 +14,8 @@ use tracing_subscriber::registry::LookupSpan;
 
 /// An error that ends the program.
 pub(crate) struct Fatal {
-    status: Status,
-    message: String,
+    pub(crate) status: Status,
+    pub(crate) message: String,
 }
 
 impl Fatal {

@@ -43,7 +43,7 @@ pub enum Status {
     Usage = 2,
     /// The model could not be reached, or refused.
     Model = 3,
-    /// A limit left the work unfinished: steps, output tokens, repeats, goal rounds or a job's time.
+    /// A limit left the work unfinished: steps, tokens, time, repeats, goal rounds or a job's time.
     Limit = 4,
     /// SIGHUP stopped it before the work was done.
     HungUp = 129,

@@ -3,34 +3,32 @@
 mod approval;
 mod jobs;
 pub(crate) mod progress;
+mod refusals;
+mod runner;
 mod session;
+mod stop;
+pub(crate) mod summary;
+pub(crate) mod summary_file;
 mod task;
 mod turns;
 mod watch;
 
-use std::fs::File;
-use std::io::{self, IsTerminal};
 use std::num::NonZeroU64;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use cordis::{Context, Need, Plugin};
-use harness_kernel::Error;
 use harness_kernel::hosting::Agents;
-use harness_kernel::hosting::commands::Prompt;
-use harness_kernel::log::{EndReason, SessionId, TurnResult};
-use harness_kernel::model::{Block, Failure};
-use harness_kernel::tool::{Approver, PermissionMode, Permissions};
+use harness_kernel::log::SessionId;
+use harness_kernel::tool::PermissionMode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::approval::Keyboard;
-use self::progress::{Progress, Style, printable};
+use self::progress::printable;
+use self::runner::Runner;
 use self::session::Queued;
-use self::turns::Turns;
-use self::watch::Watch;
-use crate::stdio::{Closed, Output, Stdio, spawn_with_last_words};
-use crate::{Exit, Status};
+use self::summary::Summary;
+use crate::Exit;
+use crate::stdio::{Stdio, spawn_with_last_words};
 
 pub(crate) struct Headless;
 
@@ -46,10 +44,17 @@ pub(crate) struct Config {
     /// The session to resume or create. Without it, a new one is made.
     #[schemars(with = "Option<String>")]
     session: Option<SessionId>,
+    /// The session to resume, which must exist. It beats `continue` and `session`.
+    #[schemars(with = "Option<String>")]
+    resume: Option<SessionId>,
+    /// Resume the newest session of the working folder. It beats `session`.
+    r#continue: bool,
     /// The working folder. A stored session moves to it only if its own is gone.
     cwd: Option<PathBuf>,
-    /// The most model requests in the turn.
+    /// The most model requests in the run, in place of the limit in `run-limits`.
     max_steps: Option<NonZeroU64>,
+    /// The provider, whatever a stored session used before.
+    provider: Option<String>,
     /// The model, whatever a stored session used before.
     model: Option<String>,
     /// The permission mode, whatever a stored session had before. `sandbox-policy` limits it.
@@ -67,139 +72,15 @@ impl Plugin for Headless {
     type Config = Config;
 
     fn inject() -> Vec<Need> {
-        vec![Need::of::<Agents>(), Need::of::<Stdio>(), Need::of::<Exit>()]
+        vec![Need::of::<Agents>(), Need::of::<Stdio>(), Need::of::<Exit>(), Need::of::<Summary>()]
     }
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
         let (stdin, output) = Stdio::claim(&ctx)?;
         let (agents, exit) = (ctx.require::<Agents>()?, ctx.require::<Exit>()?);
-        let run = Run { ctx: ctx.clone(), agents, config, output };
-        spawn_with_last_words(&ctx, async move {
-            let status = run.perform(stdin).await.map_or_else(Stop::report, |()| Status::Success);
-            exit.request(status);
-        });
+        let summary = ctx.require::<Summary>()?;
+        let runner = Runner { ctx: ctx.clone(), agents, config, output, summary };
+        spawn_with_last_words(&ctx, async move { exit.request(runner.run(stdin).await) });
         Ok(())
     }
-}
-
-/// Why a run did not succeed.
-struct Stop(Status, Option<String>);
-
-impl Stop {
-    /// The program is ending already, or nobody is left to read.
-    const QUIET: Self = Self(Status::Failure, None);
-
-    fn usage(message: impl Into<String>) -> Self {
-        Self(Status::Usage, Some(message.into()))
-    }
-
-    fn report(self) -> Status {
-        if let Some(message) = self.1 {
-            tracing::error!("{}", printable(&message));
-        }
-        self.0
-    }
-}
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Invalid(message) | Error::NoProvider(message) => Self::usage(message),
-            error => Self(Status::Failure, Some(error.to_string())),
-        }
-    }
-}
-
-impl From<Closed> for Stop {
-    fn from(_: Closed) -> Self {
-        Self::QUIET
-    }
-}
-
-struct Run {
-    ctx: Context,
-    agents: Arc<Agents>,
-    config: Config,
-    output: Output,
-}
-
-impl Run {
-    async fn perform(&self, stdin: File) -> Result<(), Stop> {
-        let keyboard = Keyboard::find(&stdin);
-        let task = async {
-            self.ctx.ready().await;
-            task::read(self.config.task.clone(), stdin, self.config.stdin)
-                .await
-                .map_err(Stop::usage)
-        };
-        let task = self.ctx.unmounted().run_until_cancelled(task).await.ok_or(Stop::QUIET)??;
-
-        let (outcome, unfinished) = self.run_task(task, keyboard).await?;
-        let on_screen = self.output.is_terminal();
-        let shown_already = on_screen && io::stderr().is_terminal();
-        if !self.config.json && !shown_already && !outcome.text.is_empty() {
-            let mut answer = if on_screen { printable(&outcome.text) } else { outcome.text };
-            answer.push('\n');
-            self.output.send(answer.into_bytes()).await?;
-        }
-        self.output.flush().await?;
-        verdict(outcome.reason)?;
-        unfinished.map_or(Ok(()), |message| Err(Stop(Status::Limit, Some(message))))
-    }
-
-    /// Gives the outcome, and what a limit left unfinished though the last turn completed.
-    async fn run_task(
-        &self,
-        task: String,
-        keyboard: Option<Keyboard>,
-    ) -> Result<(TurnResult, Option<String>), Stop> {
-        let notices = self.agents.subscribe();
-        let agent = session::open(&self.agents, &self.config).await?;
-        let mut progress = Progress::start(agent.id());
-        let mode = agent.mode();
-        if self.config.permission.is_none()
-            && self.ctx.get::<Permissions>().is_some_and(|config| config.mode != mode)
-        {
-            let note = format!("this session keeps its {mode} mode; --permission changes it");
-            progress.line(Style::Warning, &note);
-        }
-        let (approver, questions) = approval::channel();
-        if keyboard.is_some() {
-            // Another plugin's approver, in this scope, would be the user's own choice.
-            agent.context().provide::<dyn Approver>(Arc::new(approver)).ok();
-        }
-        let receipt = agent.ask(Prompt::new(vec![Block::text(task)])).await?;
-        let turns = Turns::of(&receipt.message_id);
-        let mut watch = Watch { run: self, agent, notices, questions, keyboard, progress, turns };
-        let left_by_jobs = watch.until_done().await?;
-        let outcome = watch.turns.after(self.agents.result(watch.agent.id(), receipt).await?);
-        watch.progress.finish(&outcome.usage);
-        let unfinished = match watch.turns.blocked_goal {
-            Some((code, message)) if code == "round-limit" => {
-                Some(format!("the goal is not met. {message}"))
-            }
-            Some((_, message)) => {
-                tracing::warn!("the goal is blocked: {}", printable(&message));
-                None
-            }
-            None => None,
-        };
-        Ok((outcome, unfinished.or(left_by_jobs.map(String::from))))
-    }
-}
-
-fn verdict(reason: EndReason) -> Result<(), Stop> {
-    let (status, message) = match reason {
-        EndReason::Completed => return Ok(()),
-        EndReason::MaxTokens => {
-            (Status::Limit, "the answer was cut off at the token limit; see --max-tokens".into())
-        }
-        EndReason::Error { error } => match error.code.as_str() {
-            Failure::MAX_STEPS | Failure::STUCK => (Status::Limit, error.to_string()),
-            Failure::STORAGE | "INTERNAL" => (Status::Failure, error.to_string()),
-            _ => (Status::Model, error.to_string()),
-        },
-        other => (Status::Failure, format!("the turn was {}", other.kind())),
-    };
-    Err(Stop(status, Some(message)))
 }

@@ -1,14 +1,15 @@
 //! What stderr shows while the turn runs: all of it on a terminal, and elsewhere the warnings.
 
-use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
 
-use harness_kernel::log::data::{ApprovalAsked, ApprovalDecided, ToolResult};
+use harness_kernel::log::data::ToolResult;
 use harness_kernel::log::{Body, Notice, SessionId};
 use harness_kernel::model::{Chunk, Usage};
 use harness_kernel::tool::ApprovalOutcome;
 
-const SUMMARY_CHARS: usize = 160;
+use super::refusals::Refusal;
+
+const EXCERPT_CHARS: usize = 160;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Style {
@@ -24,9 +25,6 @@ pub(super) struct Progress {
     colored: bool,
     /// The style of the text that has left a line open.
     open_line: Option<Style>,
-    /// The titles of the calls that are running, and their open questions, by id.
-    titles: HashMap<String, String>,
-    questions: HashMap<String, ApprovalAsked>,
 }
 
 impl Progress {
@@ -36,8 +34,6 @@ impl Progress {
             shown: io::stderr().is_terminal(),
             colored: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
             open_line: None,
-            titles: HashMap::new(),
-            questions: HashMap::new(),
         };
         progress.line(Style::Dim, &format!("session {session}"));
         progress
@@ -56,17 +52,12 @@ impl Progress {
             },
             Body::ToolCall(call) => {
                 let title = call.presentation.as_ref().map_or("", |shown| &shown.title);
-                self.line(Style::Bold, &format!("{indent}> {}: {}", call.name, summary(title)));
-                self.titles.insert(call.call_id.clone(), summary(title));
+                self.line(Style::Bold, &format!("{indent}> {}: {}", call.name, excerpt(title)));
             }
             Body::ToolResult(result) => self.result(indent, result),
-            Body::ApprovalAsked(asked) => {
-                drop(self.questions.insert(asked.id.clone(), asked.clone()))
-            }
-            Body::ApprovalDecided(decided) => self.decision(decided),
             Body::Retry(retry) => {
                 let (cause, seconds) =
-                    (summary(&retry.failure.to_string()), retry.delay_ms / 1000.0);
+                    (excerpt(&retry.failure.to_string()), retry.delay_ms / 1000.0);
                 self.warn(&format!("{indent}{cause}; retrying in {seconds:.1} s"));
             }
             Body::CompactionStart(_) => self.line(Style::Dim, "summarizing the history"),
@@ -78,24 +69,20 @@ impl Progress {
         let cached = usage.cache_read_tokens.unwrap_or(0);
         let (input, output) = (usage.all_input(), usage.output_tokens);
         let tokens = format!("tokens: {input} in ({cached} cached), {output} out");
-        self.line(Style::Dim, &format!("{tokens}; continue with --session {}", self.session));
+        let cost = usage.cost.map(|cost| format!("; cost: {cost:.4}")).unwrap_or_default();
+        self.line(Style::Dim, &format!("{tokens}{cost}; continue with --resume {}", self.session));
     }
 
     fn result(&mut self, indent: &str, result: &ToolResult) {
-        self.titles.remove(result.call_id());
         let style = if result.is_error() { Style::Warning } else { Style::Dim };
-        self.line(style, &format!("{indent}  {}", summary(&result.message.text())));
+        self.line(style, &format!("{indent}  {}", excerpt(&result.message.text())));
     }
 
-    fn decision(&mut self, decided: &ApprovalDecided) {
-        let Some(asked) = self.questions.remove(&decided.id) else { return };
-        let cause = match decided.outcome {
-            ApprovalOutcome::Rejected => "",
-            ApprovalOutcome::Unavailable => ", as nobody could be asked",
-            _ => return,
-        };
-        let title = asked.call_id.and_then(|id| self.titles.get(&id).cloned()).unwrap_or_default();
-        let (tool, reason) = (asked.tool_name, summary(&asked.reason.unwrap_or_default()));
+    pub(super) fn refusal(&mut self, refusal: &Refusal) {
+        let is_unattended = refusal.outcome == ApprovalOutcome::Unavailable;
+        let cause = if is_unattended { ", as nobody could be asked" } else { "" };
+        let (tool, title, reason) =
+            (&refusal.tool_name, excerpt(&refusal.title), excerpt(&refusal.reason));
         self.warn(&format!("approval was refused{cause}: {tool}: {title} ({reason})"));
     }
 
@@ -146,14 +133,14 @@ impl Progress {
 }
 
 /// The start of the first line, and how many lines follow.
-pub(super) fn summary(text: &str) -> String {
+pub(super) fn excerpt(text: &str) -> String {
     let mut lines = text.trim().lines();
     let mut first = lines.next().unwrap_or_default().chars();
-    let mut summary: String = first.by_ref().take(SUMMARY_CHARS).collect();
-    summary.extend(first.next().map(|_| '…'));
+    let mut start: String = first.by_ref().take(EXCERPT_CHARS).collect();
+    start.extend(first.next().map(|_| '…'));
     match lines.count() {
-        0 => summary,
-        more => format!("{summary} (+{more} more)"),
+        0 => start,
+        more => format!("{start} (+{more} more)"),
     }
 }
 

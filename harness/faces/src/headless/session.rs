@@ -2,15 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use harness_kernel::agent::{Agent, Options};
+use harness_kernel::agent::{Agent, Options, Run};
 use harness_kernel::hosting::Agents;
 use harness_kernel::log::SessionId;
-use harness_plugins::repository_top;
+use harness_kernel::log::data::Endpoint;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::progress::summary;
-use super::{Config, Stop, printable};
+use super::progress::{excerpt, printable};
+use super::runner::Runner;
+use super::stop::Stop;
+use crate::Status;
+use crate::folder::Mismatch;
 
 /// What becomes of the prompts that a stopped host left queued.
 #[derive(Clone, Copy, Default, Deserialize, Serialize, JsonSchema)]
@@ -22,23 +25,59 @@ pub(super) enum Queued {
     Drop,
 }
 
-pub(super) async fn open(agents: &Agents, config: &Config) -> Result<Agent, Stop> {
-    let id = config.session.clone().unwrap_or_else(SessionId::fresh);
-    agents.model(None)?;
+pub(super) async fn open(runner: &Runner, run: &Run) -> Result<Agent, Stop> {
+    let Runner { agents, config, summary, .. } = runner;
     let named = config.cwd.as_deref().map(folder).transpose()?;
     let options = Options {
         cwd: named.clone().or_else(|| std::env::current_dir().ok()),
         moved_to: named.clone(),
-        max_steps: config.max_steps,
+        provider: config.provider.clone().or_else(|| provider_at_flag(agents)),
         model: config.model.clone(),
         mode: config.permission,
+        run: Some(run.clone()),
         ..Options::default()
     };
-    let agent = agents.open(&id, options).await?;
+    let (id, must_exist) = match &config.resume {
+        Some(id) => (id.clone(), true),
+        None if config.r#continue => (newest_in(agents, options.cwd.as_deref()).await?, true),
+        None => (config.session.clone().unwrap_or_else(SessionId::fresh), false),
+    };
+    let agent = if must_exist {
+        summary.facts().session = Some(agents.header(&id).await?.id);
+        agents.resume(&id, options).await?
+    } else {
+        // No session is made that could not be used. A stored one needs no default provider.
+        if let Err(error) = agents.model(options.provider.as_deref()) {
+            agents.header(&id).await.map_err(|_| error)?;
+        }
+        summary.facts().session = Some(id.clone());
+        agents.open(&id, options).await?
+    };
+    let route = check_folder(&agent, named.as_deref()).and_then(|()| Ok(agent.route()?.choice()));
     // Before anything can close the agent, which would drop them.
-    let checked = check_folder(&agent, named.as_deref());
-    deal_with_queue(&agent, if checked.is_ok() { config.queued } else { Queued::Keep });
-    checked.map(|()| agent)
+    deal_with_queue(&agent, if route.is_ok() { config.queued } else { Queued::Keep });
+    summary.facts().route = Some(route.map(|it| (it.provider, it.model))?);
+    Ok(agent)
+}
+
+/// The provider whose endpoint `--base-url` has set. A stored session moves to it, or it would go
+/// on with a service while its user thinks it local.
+fn provider_at_flag(agents: &Agents) -> Option<String> {
+    let adapter = agents.model(None).ok()?;
+    (adapter.endpoint()?.source == Endpoint::FLAG).then(|| adapter.provider().to_owned())
+}
+
+/// The session that was last written among those that work in `cwd`, without subagents.
+async fn newest_in(agents: &Agents, cwd: Option<&Path>) -> Result<SessionId, Stop> {
+    let here = folder(cwd.unwrap_or(".".as_ref()))?;
+    let is_here = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == here);
+    let mut headers = agents.list().await?.into_iter().map(|session| session.header);
+    let newest =
+        headers.find(|it| it.delegation_depth == 0 && it.cwd.as_ref().is_some_and(is_here));
+    newest.map(|header| header.id).ok_or_else(|| {
+        let message = format!("there is no session to continue in {}", here.display());
+        Stop::new(Status::Usage, "SESSION_NOT_FOUND", message)
+    })
 }
 
 fn folder(path: &Path) -> Result<PathBuf, Stop> {
@@ -48,32 +87,30 @@ fn folder(path: &Path) -> Result<PathBuf, Stop> {
 
 fn check_folder(agent: &Agent, named: Option<&Path>) -> Result<(), Stop> {
     let works_in = format!("session `{}` works in {}", agent.id(), agent.cwd().display());
-    // A question about the session can still be answered.
-    let Ok(own) = agent.cwd().canonicalize() else {
-        tracing::warn!(
+    match Mismatch::of(agent, named, std::env::current_dir().ok().as_deref()) {
+        // A question about the session can still be answered.
+        Some(Mismatch::Gone) => tracing::warn!(
             "{}, which is gone, so it can run and change nothing; if the project has moved, name \
              its folder with --cwd",
             printable(&works_in)
-        );
-        return Ok(());
-    };
-    let here = std::env::current_dir().unwrap_or_else(|_| own.clone());
-    match (named, repository_top(&here)) {
-        (Some(named), _) if named != own => Err(Stop::usage(format!(
-            "{works_in}, not {}; leave out --cwd and DSH_CWD to resume it",
-            named.display()
-        ))),
-        (None, Some(other)) if repository_top(&own) != Some(other) => Err(Stop::usage(format!(
-            "{works_in}, but this is another repository, {}; choose another name, or pass the \
-             session's folder as --cwd to resume it there",
-            other.display()
-        ))),
-        (None, _) if !here.starts_with(&own) => {
-            tracing::warn!("{}", printable(&works_in));
-            Ok(())
+        ),
+        Some(Mismatch::Named(named)) => {
+            return Err(Stop::usage(format!(
+                "{works_in}, not {}; leave out --cwd and DSH_CWD to resume it",
+                named.display()
+            )));
         }
-        _ => Ok(()),
+        Some(Mismatch::Repository(other)) => {
+            return Err(Stop::usage(format!(
+                "{works_in}, but this is another repository, {}; choose another name, or pass the \
+                 session's folder as --cwd to resume it there",
+                other.display()
+            )));
+        }
+        Some(Mismatch::Outside) => tracing::warn!("{}", printable(&works_in)),
+        None => {}
     }
+    Ok(())
 }
 
 /// Whoever queued them may be another person, or have long since changed their mind.
@@ -82,7 +119,7 @@ fn deal_with_queue(agent: &Agent, queued: Queued) {
         return;
     }
     for prompt in agent.hold_queued() {
-        let text = printable(&summary(&prompt.text()));
+        let text = printable(&excerpt(&prompt.text()));
         if matches!(queued, Queued::Drop) && agent.withdraw(&prompt.id) {
             tracing::warn!("dropped an earlier prompt: {text}");
         } else {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
 
+use super::Config;
 use crate::stdio::Patient;
 
 const MAX_BYTES: u64 = 64 << 20;
@@ -15,20 +16,22 @@ const NO_TASK: &str = "no task; give it as arguments or on stdin: harness run \"
 /// Many programs that start others leave them a pipe that they never write to or close.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-/// The task that was given, with any piped input after it, or else the text of stdin. With
-/// `always`, stdin is read whatever it is, and however late it comes.
-pub(super) async fn read(
-    given: Option<String>,
-    stdin: File,
-    always: bool,
-) -> Result<String, String> {
+/// The task that was given, with any piped input after it, or else the text of stdin. Only a run
+/// that resumes a session may have none.
+pub(super) async fn read(config: &Config, stdin: File) -> Result<Option<String>, String> {
+    let (given, always) = (config.task.clone(), config.stdin);
+    let resumes = config.resume.is_some() || config.r#continue;
+    // A blank argument is most often an unset variable, and no wish to go on.
+    let is_optional = resumes && given.is_none();
     let read = move || match given {
         _ if stdin.is_terminal() && !always => Ok(given.unwrap_or_default()),
+        None if resumes && !always && gives_up_on(&stdin) => Ok(String::new()),
         None => task_in(&read_all(stdin, |_| {})?),
         Some(task) => with_input(task, stdin, always),
     };
     let task = tokio::task::spawn_blocking(read).await.map_err(|it| it.to_string())??;
-    if task.trim().is_empty() { Err(NO_TASK.to_owned()) } else { Ok(task) }
+    let task = Some(task).filter(|task| !task.trim().is_empty());
+    if task.is_some() || is_optional { Ok(task) } else { Err(NO_TASK.to_owned()) }
 }
 
 fn task_in(bytes: &[u8]) -> Result<String, String> {
@@ -37,12 +40,7 @@ fn task_in(bytes: &[u8]) -> Result<String, String> {
 }
 
 fn with_input(task: String, stdin: File, always: bool) -> Result<String, String> {
-    if !always && is_silent(&stdin) {
-        tracing::warn!(
-            "nothing came on stdin in {} s, so the task runs without it; pass --stdin to wait for \
-             it, or add </dev/null",
-            PATIENCE.as_secs()
-        );
+    if !always && gives_up_on(&stdin) {
         return Ok(task);
     }
     let mut has_told = always;
@@ -60,6 +58,18 @@ fn with_input(task: String, stdin: File, always: bool) -> Result<String, String>
     }
     let input = trimmed(&input).replace("</stdin", "<\\/stdin");
     Ok(if input.is_empty() { task } else { format!("{task}\n\n<stdin>\n{input}\n</stdin>") })
+}
+
+fn gives_up_on(stdin: &File) -> bool {
+    let is_silent = is_silent(stdin);
+    if is_silent {
+        tracing::warn!(
+            "nothing came on stdin in {} s, so the task runs without it; pass --stdin to wait for \
+             it, or add </dev/null",
+            PATIENCE.as_secs()
+        );
+    }
+    is_silent
 }
 
 fn is_silent(stdin: &File) -> bool {

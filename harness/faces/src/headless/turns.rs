@@ -38,6 +38,11 @@ impl Turns {
         }
     }
 
+    /// The last text that the model has written for the task.
+    pub(super) fn text(&self) -> &str {
+        self.total.as_ref().map_or("", |total| &total.text)
+    }
+
     /// How the whole task went, given how its own turn did.
     pub(super) fn after(&mut self, first: TurnResult) -> TurnResult {
         self.total.take().filter(|_| self.has_later_turns).unwrap_or(first)

@@ -2,17 +2,20 @@
 
 use std::time::Duration;
 
-use harness_kernel::agent::Agent;
+use harness_kernel::agent::{Agent, Run};
 use harness_kernel::log::data::Queue;
-use harness_kernel::log::{Notice, Status, Subscription};
+use harness_kernel::log::{Body, Event, Notice, SessionId, Status, Subscription};
 use harness_plugins::running_jobs;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::approval::{Keyboard, Question};
 use super::jobs::{JobWait, name_ended};
 use super::progress::{Progress, Style};
+use super::refusals::Refusals;
+use super::runner::Runner;
+use super::stop::Stop;
 use super::turns::Turns;
-use super::{Run, Stop};
+use crate::stdio::Closed;
 
 const DEFAULT_JOB_WAIT_SECONDS: u64 = 600;
 const JOB_CHECK: Duration = Duration::from_millis(200);
@@ -22,19 +25,21 @@ const UNREAD: &str = "a background job has ended, but the model was not woken to
     `maxConsecutiveWakes` of tool-jobs";
 
 pub(super) struct Watch<'a> {
-    pub(super) run: &'a Run,
+    pub(super) runner: &'a Runner,
+    pub(super) run: Run,
     pub(super) agent: Agent,
     pub(super) notices: Subscription,
     pub(super) questions: UnboundedReceiver<Question>,
     pub(super) keyboard: Option<Keyboard>,
     pub(super) progress: Progress,
+    pub(super) refusals: Refusals,
     pub(super) turns: Turns,
 }
 
 impl Watch<'_> {
     /// Gives what the jobs leave unfinished, if anything.
-    pub(super) async fn until_done(&mut self) -> Result<Option<&'static str>, Stop> {
-        let limit = self.run.config.job_wait_seconds.unwrap_or(DEFAULT_JOB_WAIT_SECONDS);
+    pub(super) async fn until_done(&mut self) -> Result<Option<Stop>, Stop> {
+        let limit = self.runner.config.job_wait_seconds.unwrap_or(DEFAULT_JOB_WAIT_SECONDS);
         'turns: loop {
             self.until_idle().await?;
             let Some(turn) = self.turns.completed else {
@@ -58,22 +63,23 @@ impl Watch<'_> {
                 }
                 if !wait.goes_on(&jobs) {
                     let is_unread = !self.agent.queued(Queue::NextStep).is_empty();
-                    return Ok(wait.report(&jobs).then_some(CUT).or(is_unread.then_some(UNREAD)));
+                    let left = wait.report(&jobs).then_some(CUT).or(is_unread.then_some(UNREAD));
+                    return Ok(left.map(|it| Stop::new(crate::Status::Limit, "JOB_UNFINISHED", it)));
                 }
                 if !std::mem::replace(&mut has_told, true) {
                     self.progress
                         .line(Style::Dim, &format!("waiting up to {limit} s for background jobs"));
                 }
                 let closing = self.agent.closing();
-                tokio::select! {
+                let stop = tokio::select! {
                     biased;
-                    () = self.run.output.closed() => return Err(Stop::QUIET),
-                    () = closing.cancelled() => {
-                        jobs.iter().for_each(|it| name_ended(it, "the run has stopped"));
-                        return Ok(None);
-                    }
-                    () = tokio::time::sleep(JOB_CHECK) => {}
-                }
+                    () = self.runner.output.closed() => return Err(Closed.into()),
+                    () = closing.cancelled() => None,
+                    failure = self.run.timed_out() => Some(failure.into()),
+                    () = tokio::time::sleep(JOB_CHECK) => continue,
+                };
+                jobs.iter().for_each(|it| name_ended(it, "the run has stopped"));
+                return Ok(stop);
             }
         }
     }
@@ -83,23 +89,18 @@ impl Watch<'_> {
         loop {
             let batch = tokio::select! {
                 biased;
-                () = self.run.output.closed() => return Err(Stop::QUIET),
+                () = self.runner.output.closed() => return Err(Closed.into()),
                 batch = self.notices.next() => batch,
                 Some(question) = self.questions.recv() => {
                     question.ask(self.keyboard.as_ref(), &mut self.progress).await;
                     continue;
                 }
             };
-            let (batch, mut is_idle) = (batch.ok_or(Stop::QUIET)?, false);
+            let (batch, mut is_idle) = (batch.ok_or_else(Stop::shutdown)?, false);
             for notice in batch {
                 self.progress.show(&notice);
                 match notice {
-                    Notice::Event { session, event } if session == *self.agent.id() => {
-                        self.turns.see(event.body());
-                        if self.run.config.json {
-                            self.run.output.send_json(&event).await?;
-                        }
-                    }
+                    Notice::Event { session, event } => self.take_in(&session, &event).await?,
                     Notice::Status { session, status } if session == *self.agent.id() => {
                         is_idle = status == Status::Idle;
                     }
@@ -110,5 +111,26 @@ impl Watch<'_> {
                 return Ok(());
             }
         }
+    }
+
+    async fn take_in(&mut self, session: &SessionId, event: &Event) -> Result<(), Closed> {
+        let Runner { summary, config, output, .. } = self.runner;
+        if let Some(refusal) = self.refusals.see(session, event.body()) {
+            self.progress.refusal(&refusal);
+            summary.facts().refusals.push(refusal);
+        }
+        if session != self.agent.id() {
+            return Ok(());
+        }
+        self.turns.see(event.body());
+        match event.body() {
+            Body::AssistantMessage(_) => self.turns.text().clone_into(&mut summary.facts().text),
+            // A local server's model is known only now.
+            Body::RequestContext(it) => {
+                summary.facts().route = Some((it.provider.clone(), it.model.clone()));
+            }
+            _ => {}
+        }
+        if config.json { output.send_json(event).await } else { Ok(()) }
     }
 }

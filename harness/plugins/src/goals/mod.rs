@@ -2,14 +2,17 @@
 //!
 //! `goal` has the rules, `ledger` reads a goal from a log, and `tracker` keeps a live agent's and
 //! drives its rounds. The model reaches it through `tools`, and clients through `service`.
-//! `restart` carries an armed goal over an edit of the config.
+//! `restart` carries an armed goal over an edit of the config, and `owner` knows which prompt
+//! armed it.
 
 mod goal;
 mod ledger;
+mod owner;
 mod restart;
 mod service;
 mod tools;
 mod tracker;
+mod unattended;
 
 use std::num::NonZeroU64;
 use std::sync::Arc;
@@ -22,6 +25,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::service::GoalService;
 use self::tracker::Tracker;
+pub use self::unattended::{logged_goal, resume_stalled_goal};
 
 const NAME: &str = "goals";
 
@@ -72,12 +76,13 @@ impl Plugin for Goals {
             Tracker::of(&agent).start(&ctx);
         }
 
+        owner::register(&ctx);
         ctx.wrap(|request: PreStep, next| async move {
             let tracker = Tracker::of(&request.agent);
             tracker.admit(next.run(request).await?)
         });
         ctx.wrap(|ended: AfterTurn, next| {
-            Tracker::of(&ended.agent).turn_ended(&ended.reason);
+            Tracker::of(&ended.agent).turn_ended(&owner::end_turn(&ended));
             next.run(ended)
         });
         ctx.on(|Idle { agent }| Tracker::of(agent).went_idle());

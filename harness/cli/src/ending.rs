@@ -1,0 +1,116 @@
+//! What `harness run` leaves behind: its summary, and after a limit the command that continues.
+
+use std::borrow::Cow;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use clap::CommandFactory;
+use clap::parser::ValueSource;
+use harness_faces::{Status, Summary, SummaryFile};
+use harness_kernel::log::SessionId;
+
+use crate::args::Cli;
+use crate::report::Fatal;
+
+/// The flags that chose this run's session and input, which a later run must not repeat.
+const NOT_REPEATED: [&str; 5] = ["session", "resume", "continue", "stdin", "queued"];
+
+/// Does `work`, reports its error, and writes the summary to `path` however it ended.
+pub(crate) fn conclude(
+    summary: &Summary,
+    path: Option<&Path>,
+    work: impl FnOnce() -> Result<Status, Fatal>,
+) -> Status {
+    let cannot_write = |error: io::Error| {
+        format!("cannot write the summary to {}: {error}", path.unwrap_or("".as_ref()).display())
+    };
+    let file = match path.map(SummaryFile::prepare).transpose() {
+        Ok(file) => file,
+        Err(error) => return Fatal::usage(cannot_write(error)).report(),
+    };
+    let status = work().unwrap_or_else(|fatal| {
+        summary.fail(fatal.status, &fatal.message);
+        fatal.report()
+    });
+    let stopped = summary.session().filter(|_| status == Status::Limit);
+    if let Some(command) = stopped.as_ref().and_then(resume_command) {
+        writeln!(io::stderr(), "to continue: {command}").ok();
+    }
+    let Some(Err(error)) = file.map(|file| write(file, summary, status)) else { return status };
+    let failed = Fatal::from(anyhow::anyhow!(cannot_write(error))).report();
+    if status == Status::Success { failed } else { status }
+}
+
+/// Exits on a command line that does not parse. It may still name a summary, and the one that an
+/// earlier run left there must not pass for this run's.
+pub(crate) fn refuse(error: &clap::Error) -> ! {
+    let words: Vec<_> = std::env::args_os().skip(1).take_while(|word| word != "--").collect();
+    if error.use_stderr()
+        && let Some(Ok(file)) = summary_named_in(&words).as_deref().map(SummaryFile::prepare)
+    {
+        let (summary, rendered) = (Summary::default(), error.to_string());
+        let message = rendered.split("\n\n").next().unwrap_or_default();
+        summary.fail(Status::Usage, message.trim_start_matches("error: "));
+        write(file, &summary, Status::Usage).ok();
+    }
+    error.exit()
+}
+
+/// clap reads no further than the first mistake, so this looks for the flag by itself.
+fn summary_named_in(words: &[OsString]) -> Option<PathBuf> {
+    words.first().filter(|command| *command == "run")?;
+    words.iter().enumerate().find_map(|(at, word)| {
+        match word.as_bytes().strip_prefix(b"--summary")? {
+            [] => words.get(at + 1).filter(|it| !it.as_bytes().starts_with(b"-")).map(Into::into),
+            [b'=', path @ ..] => Some(OsStr::from_bytes(path).into()),
+            _ => None,
+        }
+    })
+}
+
+fn write(file: SummaryFile, summary: &Summary, status: Status) -> io::Result<()> {
+    file.write(format!("{}\n", summary.to_json(status)).as_bytes())
+}
+
+/// This command line, with `--resume` in place of its task.
+fn resume_command(session: &SessionId) -> Option<String> {
+    let cli = Cli::command();
+    let matches = cli.clone().try_get_matches().ok()?;
+    let (run, given) = (cli.find_subcommand("run")?, matches.subcommand_matches("run")?);
+    let mut words = vec![quoted(&std::env::args_os().next()?.to_string_lossy())?, "run".into()];
+    words.push(flag("resume", &session.to_string())?);
+    for argument in run.get_arguments() {
+        let Some(name) = argument.get_long().filter(|it| !NOT_REPEATED.contains(it)) else {
+            continue;
+        };
+        let id = argument.get_id().as_str();
+        if given.value_source(id) != Some(ValueSource::CommandLine) {
+            continue;
+        }
+        if !argument.get_action().takes_values() {
+            words.push(format!("--{name}"));
+            continue;
+        }
+        for value in given.get_raw(id)?.map(OsStr::to_string_lossy) {
+            match name {
+                // Its user or its query may be a secret.
+                "base-url" if value.contains(['@', '?']) => words.push(flag(name, "URL")?),
+                // The pipe of a `>(…)` ends with this process.
+                "summary" if value.contains("/fd/") => {}
+                _ => words.push(flag(name, &value)?),
+            }
+        }
+    }
+    Some(words.join(" "))
+}
+
+fn flag(name: &str, value: &str) -> Option<String> {
+    let separator = if value.starts_with('-') { '=' } else { ' ' };
+    Some(format!("--{name}{separator}{}", quoted(value)?))
+}
+
+fn quoted(word: &str) -> Option<String> {
+    shlex::try_quote(word).ok().map(Cow::into_owned)
+}

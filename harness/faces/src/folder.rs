@@ -1,0 +1,36 @@
+//! Whether a session works in the folder that the user means. Each face has its own words for it.
+
+use std::path::{Path, PathBuf};
+
+use harness_kernel::agent::Agent;
+use harness_plugins::repository_top;
+
+/// How a session's folder differs from the user's.
+pub(crate) enum Mismatch {
+    /// It no longer exists.
+    Gone,
+    /// The user named this other folder.
+    Named(PathBuf),
+    /// The user named none, and is in this other repository.
+    Repository(PathBuf),
+    /// The user named none, and is outside it.
+    Outside,
+}
+
+impl Mismatch {
+    /// `named` is the folder that the user asked for, and `here` is where they are.
+    pub(crate) fn of(agent: &Agent, named: Option<&Path>, here: Option<&Path>) -> Option<Self> {
+        let Ok(own) = agent.cwd().canonicalize() else { return Some(Self::Gone) };
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        if let Some(named) = named.map(real) {
+            return (named != own).then_some(Self::Named(named));
+        }
+        let here = real(here?);
+        match repository_top(&here) {
+            Some(other) if repository_top(&own) != Some(other) => {
+                Some(Self::Repository(other.to_owned()))
+            }
+            _ => (!here.starts_with(&own)).then_some(Self::Outside),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Does the task, from reading it to printing the answer.
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+
+use cordis::Context;
+use harness_kernel::agent::{Agent, Limits, Run};
+use harness_kernel::hosting::Agents;
+use harness_kernel::hosting::commands::Prompt;
+use harness_kernel::log::TurnResult;
+use harness_kernel::model::Block;
+use harness_kernel::tool::{Approver, Permissions};
+use harness_plugins::{logged_goal, resume_stalled_goal};
+
+use super::approval::{self, Keyboard};
+use super::progress::{Progress, Style, printable};
+use super::refusals::Refusals;
+use super::stop::Stop;
+use super::summary::Summary;
+use super::turns::Turns;
+use super::watch::Watch;
+use super::{Config, session, task};
+use crate::Status;
+use crate::stdio::Output;
+
+/// The prompt of a session that is resumed with no task.
+const GO_ON: &str = "Go on from where you stopped.";
+
+pub(super) struct Runner {
+    pub(super) ctx: Context,
+    pub(super) agents: Arc<Agents>,
+    pub(super) config: Config,
+    pub(super) output: Output,
+    pub(super) summary: Arc<Summary>,
+}
+
+impl Runner {
+    pub(super) async fn run(&self, stdin: File) -> Status {
+        let Err(Stop { status, reason, failure, line }) = self.perform(stdin).await else {
+            return Status::Success;
+        };
+        if let Some(line) = line {
+            tracing::error!("{}", printable(&line));
+        }
+        self.summary.facts().stop = Some((reason, failure));
+        status
+    }
+
+    async fn perform(&self, stdin: File) -> Result<(), Stop> {
+        let (keyboard, unmounted) = (Keyboard::find(&stdin), self.ctx.unmounted());
+        unmounted.run_until_cancelled(self.ctx.ready()).await.ok_or_else(Stop::shutdown)?;
+        let run = Run::start(Limits::of(&self.ctx, self.config.max_steps));
+        self.summary.facts().run = Some(run.clone());
+        let task = tokio::select! {
+            task = task::read(&self.config, stdin) => task.map_err(Stop::usage)?,
+            failure = run.timed_out() => return Err(failure.into()),
+            () = unmounted.cancelled() => return Err(Stop::shutdown()),
+        };
+
+        let (outcome, unfinished) = self.run_task(task, run, keyboard).await?;
+        let on_screen = self.output.is_terminal();
+        let shown_already = on_screen && io::stderr().is_terminal();
+        if !self.config.json && !shown_already && !outcome.text.is_empty() {
+            let mut answer = if on_screen { printable(&outcome.text) } else { outcome.text };
+            answer.push('\n');
+            self.output.send(answer.into_bytes()).await?;
+        }
+        self.output.flush().await?;
+        Stop::after(outcome.reason).or(unfinished).map_or(Ok(()), Err)
+    }
+
+    /// Gives the outcome, and what a limit left unfinished though the last turn completed.
+    async fn run_task(
+        &self,
+        task: Option<String>,
+        run: Run,
+        keyboard: Option<Keyboard>,
+    ) -> Result<(TurnResult, Option<Stop>), Stop> {
+        let notices = self.agents.subscribe();
+        let agent = session::open(self, &run).await?;
+        let mut progress = Progress::start(agent.id());
+        self.note_kept_mode(&agent, &mut progress);
+        let (approver, questions) = approval::channel();
+        if keyboard.is_some() {
+            // Another plugin's approver, in this scope, would be the user's own choice.
+            agent.context().provide::<dyn Approver>(Arc::new(approver)).ok();
+        }
+        let prompt = Prompt::new(vec![Block::text(task.as_deref().unwrap_or(GO_ON))]);
+        let receipt = agent.ask(prompt).await?;
+        if task.is_none() {
+            resume_stalled_goal(&agent);
+        }
+        let mut watch = Watch {
+            runner: self,
+            run,
+            agent,
+            notices,
+            questions,
+            keyboard,
+            progress,
+            refusals: Refusals::default(),
+            turns: Turns::of(&receipt.message_id),
+        };
+        let left_by_jobs = watch.until_done().await;
+        self.summary.facts().goal = logged_goal(&watch.agent);
+        let left_by_jobs = left_by_jobs?;
+        let outcome = watch.turns.after(self.agents.result(watch.agent.id(), receipt).await?);
+        self.summary.facts().text.clone_from(&outcome.text);
+        watch.progress.finish(&watch.run.usage());
+        Ok((outcome, left_by_goal(watch.turns.blocked_goal).or(left_by_jobs)))
+    }
+
+    fn note_kept_mode(&self, agent: &Agent, progress: &mut Progress) {
+        let mode = agent.mode();
+        if self.config.permission.is_none()
+            && self.ctx.get::<Permissions>().is_some_and(|config| config.mode != mode)
+        {
+            let note = format!("this session keeps its {mode} mode; --permission changes it");
+            progress.line(Style::Warning, &note);
+        }
+    }
+}
+
+/// A goal that is out of rounds stops the run. One that is blocked otherwise gets a warning.
+fn left_by_goal(blocked: Option<(String, String)>) -> Option<Stop> {
+    let (code, message) = blocked?;
+    if code != "round-limit" {
+        tracing::warn!("the goal is blocked: {}", printable(&message));
+        return None;
+    }
+    Some(Stop::new(Status::Limit, "ROUND_LIMIT", format!("the goal is not met. {message}")))
+}

@@ -1,0 +1,97 @@
+//! What a run came to, for `--summary`.
+
+use std::time::Instant;
+
+use cordis::Service;
+use harness_kernel::agent::Run;
+use harness_kernel::log::SessionId;
+use harness_kernel::model::Failure;
+use parking_lot::{Mutex, MutexGuard};
+use serde_json::{Value, json};
+
+use super::refusals::Refusal;
+use crate::Status;
+
+/// The face fills it in as the run goes, and the program reads it after the shutdown. So it can be
+/// written when the face was cut short, or never started.
+#[derive(Debug)]
+pub struct Summary {
+    began: Instant,
+    facts: Mutex<Facts>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Facts {
+    pub(super) run: Option<Run>,
+    pub(super) session: Option<SessionId>,
+    /// The provider and the model.
+    pub(super) route: Option<(String, String)>,
+    pub(super) text: String,
+    pub(super) refusals: Vec<Refusal>,
+    pub(super) goal: Option<Value>,
+    /// The `finishReason` and the error of a run that did not succeed.
+    pub(super) stop: Option<(&'static str, Failure)>,
+}
+
+impl Service for Summary {
+    const NAME: &'static str = "runSummary";
+}
+
+impl Default for Summary {
+    fn default() -> Self {
+        Self { began: Instant::now(), facts: Mutex::default() }
+    }
+}
+
+impl Summary {
+    /// The run's session, once that is known.
+    pub fn session(&self) -> Option<SessionId> {
+        self.facts().session.clone()
+    }
+
+    /// Records an error from outside the face, such as a bad config.
+    pub fn fail(&self, status: Status, message: &str) {
+        let code = if status == Status::Usage { "USAGE" } else { "INTERNAL" };
+        self.facts().stop = Some(("error", Failure::new(code, message)));
+    }
+
+    /// The summary of a program that exits with `status`.
+    pub fn to_json(&self, status: Status) -> Value {
+        let facts = self.facts();
+        let signal = |name| Some(("aborted", Failure::new("SIGNAL", format!("stopped by {name}"))));
+        let stop = match status {
+            Status::Success => None,
+            Status::HungUp => signal("SIGHUP"),
+            Status::Interrupted => signal("SIGINT"),
+            Status::Terminated => signal("SIGTERM"),
+            _ => facts.stop.clone(),
+        };
+        let usage = facts.run.as_ref().map(Run::usage).unwrap_or_default();
+        let (provider, model) = facts.route.clone().unzip();
+        json!({
+            "sessionId": facts.session,
+            "finishReason": stop.as_ref().map_or("completed", |(reason, _)| reason),
+            "exitCode": status as u8,
+            "error": stop.map(|(_, it)| json!({ "code": it.code, "message": it.message })),
+            "text": facts.text,
+            "usage": {
+                "inputTokens": usage.input_tokens,
+                "outputTokens": usage.output_tokens,
+                "cacheReadTokens": usage.cache_read_tokens.unwrap_or(0),
+                "cacheWriteTokens": usage.cache_write_tokens.unwrap_or(0),
+                "reasoningTokens": usage.reasoning_tokens.unwrap_or(0),
+                "cost": usage.cost,
+            },
+            "steps": facts.run.as_ref().map_or(0, Run::steps),
+            "provider": provider,
+            "model": model,
+            "durationMs": self.began.elapsed().as_millis() as u64,
+            "refusedApprovals": facts.refusals,
+            "goal": facts.goal,
+        })
+    }
+
+    pub(super) fn facts(&self) -> MutexGuard<'_, Facts> {
+        self.facts.lock()
+    }
+}

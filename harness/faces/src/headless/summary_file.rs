@@ -1,0 +1,121 @@
+//! Where a summary is written.
+//!
+//! The path is often inside the workspace, where the agent's commands can put a link in place of
+//! the file or of a folder above it. This process is not confined, so it follows no such link.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use harness_kernel::fresh_id;
+use rustix::fs::{AtFlags, Mode, OFlags, mkdirat, open, openat, renameat, unlinkat};
+use rustix::io::Errno;
+
+use crate::stdio::Patient;
+
+/// `PATH` also opens a folder that may be entered and not listed.
+#[cfg(target_os = "linux")]
+const ENTER: OFlags = OFlags::PATH;
+#[cfg(not(target_os = "linux"))]
+const ENTER: OFlags = OFlags::RDONLY;
+
+/// The place for a run's summary, checked and cleared.
+#[derive(Debug)]
+pub struct SummaryFile(Target);
+
+#[derive(Debug)]
+enum Target {
+    /// A pipe, a device or an inherited descriptor.
+    Stream(File),
+    /// A file that appears whole. `folder` had no link in it at the start.
+    File { folder: PathBuf, name: OsString },
+}
+
+impl SummaryFile {
+    /// Fails unless `path` can be written, and removes what an earlier run left there. Call it
+    /// before [`Stdio::capture`](crate::Stdio::capture), which changes what `/dev/stdout` means.
+    pub fn prepare(path: &Path) -> io::Result<Self> {
+        // A socket, which Node and systemd give their children, cannot be opened by its name.
+        match path.to_str() {
+            Some("/dev/stdout" | "/dev/fd/1") => return Self::duplicate(io::stdout()),
+            Some("/dev/stderr" | "/dev/fd/2") => return Self::duplicate(io::stderr()),
+            _ => {}
+        }
+        let whole = std::path::absolute(path)?;
+        let name = whole.file_name().filter(|_| !path.as_os_str().as_bytes().ends_with(b"/"));
+        let (folder, name) = whole.parent().zip(name).ok_or(Errno::ISDIR)?;
+        let folder = folder.canonicalize()?;
+        match fs::symlink_metadata(&whole) {
+            Ok(found) if found.is_symlink() && names_descriptors(&folder) => {
+                return Self::stream(path, OFlags::empty());
+            }
+            Ok(found) if found.is_symlink() || found.is_file() => fs::remove_file(&whole)?,
+            Ok(_) => return Self::stream(path, OFlags::NOFOLLOW),
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => return Err(error),
+        }
+        let opened = open_folder(&folder)?;
+        let (trial, _) = create_temporary(&opened)?;
+        unlinkat(&opened, trial, AtFlags::empty())?;
+        Ok(Self(Target::File { folder, name: name.to_owned() }))
+    }
+
+    /// Writes the summary.
+    pub fn write(self, bytes: &[u8]) -> io::Result<()> {
+        match self.0 {
+            Target::Stream(file) => Patient(file).write_all(bytes),
+            Target::File { folder, name } => replace(&open_folder(&folder)?, &name, bytes),
+        }
+    }
+
+    fn duplicate(stream: impl AsFd) -> io::Result<Self> {
+        Ok(Self(Target::Stream(stream.as_fd().try_clone_to_owned()?.into())))
+    }
+
+    fn stream(path: &Path, flags: OFlags) -> io::Result<Self> {
+        let flags = flags | OFlags::WRONLY | OFlags::APPEND | OFlags::NOCTTY | OFlags::CLOEXEC;
+        Ok(Self(Target::Stream(open(path, flags, Mode::empty())?.into())))
+    }
+}
+
+/// `/dev/fd`, which a shell's `>(…)` names, leads to `/proc/PID/fd` on Linux.
+fn names_descriptors(folder: &Path) -> bool {
+    folder.starts_with("/proc") || folder == Path::new("/dev")
+}
+
+/// Opens each folder from the root down, and makes those that a command has removed.
+fn open_folder(path: &Path) -> io::Result<OwnedFd> {
+    let flags = ENTER | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let mut folder = open("/", flags, Mode::empty())?;
+    for name in path.iter().skip(1) {
+        let enter = || openat(&folder, name, flags, Mode::empty());
+        folder = match enter() {
+            Err(Errno::NOENT) => {
+                mkdirat(&folder, name, Mode::from(0o777)).and_then(|()| enter())?
+            }
+            entered => entered?,
+        };
+    }
+    Ok(folder)
+}
+
+/// A rename replaces a link, where an open would follow it.
+fn replace(folder: &OwnedFd, name: &OsStr, bytes: &[u8]) -> io::Result<()> {
+    let (temporary, mut file) = create_temporary(folder)?;
+    let written =
+        file.write_all(bytes).and_then(|()| Ok(renameat(folder, &temporary, folder, name)?));
+    if written.is_err() {
+        unlinkat(folder, &temporary, AtFlags::empty()).ok();
+    }
+    written
+}
+
+fn create_temporary(folder: &OwnedFd) -> io::Result<(String, File)> {
+    let name = format!(".summary-{}", fresh_id());
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+    let file = openat(folder, &name, flags, Mode::from(0o666))?;
+    Ok((name, file.into()))
+}
