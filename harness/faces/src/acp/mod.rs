@@ -1,7 +1,9 @@
 //! The Agent Client Protocol, version 1: the face for editors.
 
+mod initialize;
 mod mcp_servers;
 mod modes;
+mod options;
 mod permission;
 mod prompt;
 mod relay;
@@ -31,11 +33,11 @@ pub(crate) struct Acp;
 #[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Config {
-    /// The route to the model, if there are several.
+    /// The provider, whatever a loaded session used before.
     provider: Option<String>,
     /// The model's id, if not the adapter's default.
     model: Option<String>,
-    /// The most model requests in one turn.
+    /// The most model requests for one prompt, in place of the limit in `run-limits`.
     max_steps: Option<NonZeroU64>,
 }
 
@@ -56,6 +58,7 @@ impl Plugin for Acp {
         let lines = Lines::new(stdin)?;
         let Config { provider, model, max_steps } = config;
         let options = Options { provider, model, max_steps, ..Options::default() };
+        prompt::note_turn_ends(&ctx);
         let (relay, relaying) = relay::start(Arc::clone(&agents), output.clone());
         let server = Arc::new(Server::new(ctx.clone(), agents, options, relay));
 

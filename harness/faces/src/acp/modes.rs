@@ -2,14 +2,13 @@
 //! that know no config options.
 
 use agent_client_protocol::v1::schema::{
-    ConfigOptionUpdate, CurrentModeUpdate, SessionConfigOption, SessionConfigOptionCategory,
-    SessionConfigSelectOption, SessionMode, SessionModeState, SessionUpdate,
+    SessionConfigOption, SessionConfigOptionCategory, SessionConfigSelectOption, SessionMode,
+    SessionModeState,
 };
 use harness_kernel::agent::Agent;
 use harness_kernel::tool::{PermissionMode, Permissions};
 
-/// The id of the config option.
-pub(super) const OPTION: &str = "mode";
+use super::options::MODE;
 
 /// `None` in a config with no sandbox, where a mode would change nothing.
 pub(super) fn of(agent: &Agent) -> Option<PermissionMode> {
@@ -24,21 +23,13 @@ pub(super) fn state(current: PermissionMode) -> SessionModeState {
     SessionModeState::new(current.as_str(), modes.into())
 }
 
-pub(super) fn options(current: PermissionMode) -> Vec<SessionConfigOption> {
+pub(super) fn option(current: PermissionMode) -> SessionConfigOption {
     let choices = PermissionMode::ALL.map(|mode| {
         let (name, description) = words(mode);
         SessionConfigSelectOption::new(mode.as_str(), name).description(description)
     });
-    let option = SessionConfigOption::select(OPTION, "Mode", current.as_str(), Vec::from(choices));
-    vec![option.category(SessionConfigOptionCategory::Mode)]
-}
-
-/// Tells editors of both kinds that the mode has changed.
-pub(super) fn updates(current: PermissionMode) -> Vec<SessionUpdate> {
-    vec![
-        SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(current.as_str())),
-        SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(options(current))),
-    ]
+    SessionConfigOption::select(MODE, "Mode", current.as_str(), Vec::from(choices))
+        .category(SessionConfigOptionCategory::Mode)
 }
 
 fn words(mode: PermissionMode) -> (&'static str, &'static str) {

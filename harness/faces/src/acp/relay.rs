@@ -3,13 +3,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use agent_client_protocol::v1::schema::{CLIENT_METHOD_NAMES, SessionNotification, SessionUpdate};
+use agent_client_protocol::v1::schema::{
+    CLIENT_METHOD_NAMES, ConfigOptionUpdate, SessionNotification, SessionUpdate,
+};
 use futures_util::{FutureExt, TryStreamExt};
 use harness_kernel::hosting::Agents;
-use harness_kernel::log::{Notice, SessionId, StoreError, Subscription};
+use harness_kernel::log::{Body, Notice, SessionId, StoreError, Subscription};
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 
+use super::options;
 use super::updates::{Timing, Translator};
 use crate::stdio::Output;
 
@@ -94,7 +97,13 @@ impl Worker {
             if let Notice::Event { session, event } = notice
                 && let Some(translator) = self.sessions.get_mut(&session)
             {
-                let updates = translator.updates(&event, Timing::Live);
+                let mut updates = translator.updates(&event, Timing::Live);
+                if matches!(event.body(), Body::SandboxMode(_) | Body::ModelChosen(_))
+                    && let Some(agent) = self.agents.get(&session)
+                {
+                    let update = ConfigOptionUpdate::new(options::of(&agent));
+                    updates.push(SessionUpdate::ConfigOptionUpdate(update));
+                }
                 self.send(&session, updates).await;
             }
         }

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, UNIX_EPOCH};
 
-use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{self as acp, ClientRequest, ErrorCode};
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Client, Error, JsonRpcMessage, Result, UntypedMessage};
@@ -14,7 +14,7 @@ use harness_kernel::agent::{Agent, Options, Work};
 use harness_kernel::hosting::Agents;
 use harness_kernel::hosting::commands::{Prompt, SetMode};
 use harness_kernel::log::{SessionId, SessionSummary, StoreError};
-use harness_kernel::tool::{Approver, PermissionMode};
+use harness_kernel::tool::Approver;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -22,7 +22,7 @@ use tokio_util::task::TaskTracker;
 
 use super::permission::EditorApprover;
 use super::relay::{Order, Relay};
-use super::{mcp_servers, modes, prompt};
+use super::{initialize, mcp_servers, modes, options, prompt};
 
 const PAGE: usize = 100;
 const MAX_IN_FLIGHT: usize = 1024;
@@ -36,6 +36,8 @@ pub(super) struct Server {
     /// Held while a stored session is opened or closed.
     reopening: tokio::sync::Mutex<()>,
     requests: TaskTracker,
+    /// Whether the editor can run `harness login` in a terminal.
+    can_log_in: AtomicBool,
 }
 
 struct Session {
@@ -48,8 +50,8 @@ struct Session {
 
 impl Server {
     pub(super) fn new(ctx: Context, agents: Arc<Agents>, options: Options, relay: Relay) -> Self {
-        let (sessions, reopening, requests) = Default::default();
-        Self { ctx, agents, options, relay, sessions, reopening, requests }
+        let (sessions, reopening, requests, can_log_in) = Default::default();
+        Self { ctx, agents, options, relay, sessions, reopening, requests, can_log_in }
     }
 
     /// Answers in a task, since no other message is read until this returns.
@@ -106,7 +108,11 @@ impl Server {
         editor: ConnectionTo<Client>,
     ) -> Result<Value> {
         Ok(match request {
-            ClientRequest::InitializeRequest(_) => json!(introduction()),
+            ClientRequest::InitializeRequest(editor) => {
+                let can_log_in = editor.client_capabilities.auth.terminal;
+                self.can_log_in.store(can_log_in, Relaxed);
+                json!(initialize::response(can_log_in))
+            }
             ClientRequest::AuthenticateRequest(_) => json!(acp::AuthenticateResponse::new()),
             ClientRequest::NewSessionRequest(new) => {
                 check_folders(&new.cwd, &new.additional_directories)?;
@@ -116,7 +122,7 @@ impl Server {
                 self.adopt(&agent, Order::Follow, servers, editor).await?;
                 let (opened, mode) =
                     (acp::NewSessionResponse::new(id.to_string()), modes::of(&agent));
-                json!(opened.modes(mode.map(modes::state)).config_options(mode.map(modes::options)))
+                json!(opened.modes(mode.map(modes::state)).config_options(options::of(&agent)))
             }
             ClientRequest::LoadSessionRequest(load) => {
                 check_folders(&load.cwd, &load.additional_directories)?;
@@ -128,7 +134,7 @@ impl Server {
                 let agent = self.agents.resume(&id, options).await.map_err(refusal)?;
                 self.adopt(&agent, Order::Replay, servers, editor).await?;
                 let (opened, mode) = (acp::LoadSessionResponse::new(), modes::of(&agent));
-                json!(opened.modes(mode.map(modes::state)).config_options(mode.map(modes::options)))
+                json!(opened.modes(mode.map(modes::state)).config_options(options::of(&agent)))
             }
             ClientRequest::ListSessionsRequest(list) => json!(self.list(list).await?),
             ClientRequest::CloseSessionRequest(close) => {
@@ -137,16 +143,14 @@ impl Server {
                 json!(acp::CloseSessionResponse::new())
             }
             ClientRequest::SetSessionModeRequest(set) => {
-                self.set_mode(&set.session_id, &set.mode_id.0).await?;
+                self.set_option(&set.session_id, options::MODE, &set.mode_id.0).await?;
                 json!(acp::SetSessionModeResponse::new())
             }
             ClientRequest::SetSessionConfigOptionRequest(set) => {
-                if &*set.config_id.0 != modes::OPTION {
-                    return Err(invalid(format!("the only config option is `{}`", modes::OPTION)));
-                }
-                let value = set.value.as_value_id().ok_or_else(|| invalid("a mode is a string"))?;
-                let mode = self.set_mode(&set.session_id, &value.0).await?;
-                json!(acp::SetSessionConfigOptionResponse::new(modes::options(mode)))
+                let value =
+                    set.value.as_value_id().ok_or_else(|| invalid("a value is a string"))?;
+                let agent = self.set_option(&set.session_id, &set.config_id.0, &value.0).await?;
+                json!(acp::SetSessionConfigOptionResponse::new(options::of(&agent)))
             }
             other => {
                 return Err(Error::method_not_found().data(json!({ "method": other.method() })));
@@ -154,14 +158,20 @@ impl Server {
         })
     }
 
-    /// Gives the mode that is then in force.
-    async fn set_mode(&self, id: &acp::SessionId, mode: &str) -> Result<PermissionMode> {
+    async fn set_option(&self, id: &acp::SessionId, option: &str, value: &str) -> Result<Agent> {
         let agent = self.sessions.lock().get(id).map(|session| session.agent.clone());
         let agent = agent.ok_or_else(|| unknown(id))?;
-        modes::of(&agent).ok_or_else(|| invalid("this config has no sandbox, and so no modes"))?;
-        agent.ask(SetMode { mode: mode.parse().map_err(invalid)? }).await.map_err(refusal)?;
+        let changed = match option {
+            options::MODE if modes::of(&agent).is_none() => {
+                return Err(invalid("this config has no sandbox, and so no modes"));
+            }
+            options::MODE => agent.ask(SetMode { mode: value.parse().map_err(invalid)? }).await,
+            options::MODEL => agent.ask(options::chosen_model(value)?).await,
+            _ => return Err(invalid("the config options are `mode` and `model`")),
+        };
+        changed.map_err(refusal)?;
         self.relay.order(Order::CatchUp).await.ok();
-        Ok(agent.mode())
+        Ok(agent)
     }
 
     async fn adopt(
@@ -217,7 +227,7 @@ impl Server {
             if cancelled.is_cancelled() {
                 Ok(acp::StopReason::Cancelled)
             } else {
-                prompt::stop_reason(reason)
+                prompt::stop_reason(prompt::last_end(&agent, reason), self.can_log_in.load(Relaxed))
             }
         };
         let stop_reason = turn.await;
@@ -238,19 +248,6 @@ impl Server {
         Ok(acp::ListSessionsResponse::new(page)
             .next_cursor(rest.next().map(|_| (start + PAGE).to_string())))
     }
-}
-
-fn introduction() -> acp::InitializeResponse {
-    let sessions = acp::SessionCapabilities::new()
-        .list(acp::SessionListCapabilities::new())
-        .close(acp::SessionCloseCapabilities::new());
-    let capabilities = acp::AgentCapabilities::new()
-        .load_session(true)
-        .session_capabilities(sessions)
-        .prompt_capabilities(acp::PromptCapabilities::new().embedded_context(true));
-    acp::InitializeResponse::new(ProtocolVersion::V1)
-        .agent_capabilities(capabilities)
-        .agent_info(acp::Implementation::new("typert-harness", env!("CARGO_PKG_VERSION")))
 }
 
 /// Checks what a session is opened with, before anything is logged or started.
@@ -288,6 +285,7 @@ fn unknown(id: &acp::SessionId) -> Error {
 fn refusal(error: harness_kernel::Error) -> Error {
     match error {
         harness_kernel::Error::Invalid(_)
+        | harness_kernel::Error::NoProvider(_)
         | harness_kernel::Error::Store(StoreError::NotFound(_)) => invalid(error),
         _ => Error::new(i32::from(ErrorCode::InternalError), error.to_string()),
     }

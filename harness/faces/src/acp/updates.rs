@@ -14,8 +14,6 @@ use harness_kernel::model::{Block, Chunk, Source};
 use harness_kernel::tool::{ApprovalOutcome, Presentation, ToolKind};
 use serde_json::Value;
 
-use super::modes;
-
 /// Live text comes in chunks. Replayed text comes in whole messages, the user's too.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Timing {
@@ -94,7 +92,9 @@ impl Translator {
             (Body::Title(title), _) => Some(SessionUpdate::SessionInfoUpdate(
                 acp::SessionInfoUpdate::new().title(title.title.clone()),
             )),
-            (Body::SandboxMode(chosen), Timing::Live) => return modes::updates(chosen.mode),
+            (Body::SandboxMode(chosen), Timing::Live) => Some(SessionUpdate::CurrentModeUpdate(
+                acp::CurrentModeUpdate::new(chosen.mode.as_str()),
+            )),
             _ => None,
         };
         update.into_iter().collect()
