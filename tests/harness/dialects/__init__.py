@@ -11,7 +11,8 @@ from the harness's code, so that they check it independently. They take a `Scrip
 
 from .chat import OpenAIChat
 from .chat_variants import VLLM, DeepSeek, Gemini, Ollama, OpenRouter
-from .messages import Anthropic, AnthropicBudget
+from .messages import Anthropic
+from .messages_budget import AnthropicBudget
 from .responses import Azure, OpenAIResponses
 from .service import Service
 

@@ -126,7 +126,7 @@ class Anthropic(Service):
         for index, message in enumerate(messages):
             for block in message["content"]:
                 signed = self.signed.get(block.get("signature"))
-                if signed and signed["prefix"] != _prefix(body, messages[:index]):
+                if signed and not _continues(_prefix(body, messages[:index]), signed["prefix"]):
                     self.refuse(
                         f"messages.{index}.content.0: Invalid `signature` in `thinking` block. "
                         "The block is bound to a different conversation. Remove the block, or "
@@ -224,40 +224,6 @@ class Anthropic(Service):
         return reply.reasoning if self.thinks(body) else ""
 
 
-class AnthropicBudget(Anthropic):
-    """An older model, which thinks only when it is given a budget."""
-
-    model = "claude-haiku-4-5"
-    thinking_types = ("enabled", "disabled")
-    default_display = "summarized"
-    max_output = 64_000
-
-    def check_thinking(self, body: Json) -> None:
-        if "effort" in body.get("output_config", {}):
-            self.refuse("This model does not support the effort parameter.")
-        if not self.thinks(body):
-            return
-        budget = body["thinking"]["budget_tokens"]
-        if budget < 1024:
-            self.refuse("thinking.enabled.budget_tokens: Input should be at least 1024")
-        if budget >= body["max_tokens"]:
-            self.refuse("`max_tokens` must be greater than `thinking.budget_tokens`.")
-        if (loop := _tool_loop(body)) and (found := loop[0]["content"][0]["type"]) != "thinking":
-            self.refuse(
-                f"Expected `thinking` or `redacted_thinking`, but found `{found}`. When "
-                "`thinking` is enabled, a final `assistant` message must start with a thinking "
-                "block."
-            )
-
-    def thinks(self, body: Json) -> bool:
-        return bool(body.get("thinking", {}).get("type") == "enabled")
-
-    def thought(self, reply: Reply, body: Json) -> str:
-        """With a budget, every turn opens with a thought."""
-        opening = "Let me see." if self.thinks(body) and not _tool_loop(body) else ""
-        return super().thought(reply, body) or opening
-
-
 def turns(body: Json) -> list[Json]:
     """The messages, with neighbours of one role joined as the service joins them."""
     joined: list[Json] = []
@@ -268,19 +234,20 @@ def turns(body: Json) -> list[Json]:
     return joined
 
 
-def _tool_loop(body: Json) -> list[Json]:
-    """The messages of the assistant's unfinished turn, which goes on while results come back."""
-    messages = turns(body)
-    start = len(messages)
-    while start > 1 and messages[start - 1]["content"][0]["type"] == "tool_result":
-        start -= 2
-    return messages[start:]
-
-
-def _prefix(body: Json, messages: list[Json]) -> Any:
+def _prefix(body: Json, messages: list[Json]) -> Json:
     """What a thinking block that follows `messages` is bound to."""
-    blocks = [block for it in messages for block in it["content"] if block["type"] != "thinking"]
-    return without_marks([_blocks(body.get("system", [])), body.get("tools"), blocks])
+    blocks = [block for it in messages for block in it["content"]]
+    rest = [it for it in blocks if it["type"] != "thinking"]
+    return {
+        "thinking": [it for it in blocks if it["type"] == "thinking"],
+        "rest": without_marks([_blocks(body.get("system", [])), body.get("tools"), rest]),
+    }
+
+
+def _continues(now: Json, signed: Json) -> bool:
+    """The oldest thinking blocks may be left out, but none between others."""
+    dropped = len(signed["thinking"]) - len(now["thinking"])
+    return now == signed | {"thinking": signed["thinking"][dropped:]}
 
 
 def _blocks(content: str | list[Json]) -> list[Json]:
