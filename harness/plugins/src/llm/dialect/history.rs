@@ -109,6 +109,28 @@ impl Image<'_> {
     }
 }
 
+/// A block of a prompt or of a tool's result.
+pub(super) enum Input<'a> {
+    Text(&'a str),
+    Image(Image<'a>),
+}
+
+/// The text and images among `blocks`, each on its own and none blank. There is at least one.
+pub(super) fn inputs<'a>(
+    blocks: &'a [Block],
+    images: &mut ImagePicker<'a>,
+    if_blank: &'static str,
+) -> Vec<Input<'a>> {
+    let inputs = Vec::from_iter(blocks.iter().filter_map(|block| match block {
+        Block::Text { text } if !text.trim().is_empty() => Some(Input::Text(text)),
+        Block::Image { attachment } => {
+            Some(images.next(attachment).map_or_else(Input::Text, Input::Image))
+        }
+        _ => None,
+    }));
+    if inputs.is_empty() { vec![Input::Text(if_blank)] } else { inputs }
+}
+
 /// Decides which of a request's images are sent: the newest that fit its limits.
 pub(super) struct ImagePicker<'a> {
     request: &'a ModelRequest,

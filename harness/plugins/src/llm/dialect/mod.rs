@@ -1,14 +1,17 @@
 //! The wire formats. Each turns a request into a body, and the events of an answer into deltas.
 //! None knows of endpoints, keys or prices.
 
+mod anthropic;
 mod chat;
 mod history;
+mod layout;
 mod options;
+mod responses;
+mod schema;
 mod stream;
 mod text;
 
-use futures_util::Stream;
-use harness_kernel::model::{Delta, Failure, Message, ModelRequest, Source};
+use harness_kernel::model::{Delta, Message, ModelRequest, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -18,6 +21,7 @@ pub(super) use self::options::{
     CacheControlFormat, CacheRetention, Compat, MaxTokensField, Options, Reasoning, ThinkingFormat,
 };
 use self::stream::Decoder;
+pub(super) use self::stream::Reader;
 
 /// A dialect, by DSH's name for it.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -46,19 +50,22 @@ impl Api {
         }
     }
 
-    /// The same history always gives the same bytes, and a longer one begins with them.
-    pub(super) fn body(self, request: &ModelRequest, options: &Options) -> Vec<u8> {
-        chat::body(request, options)
-    }
-
-    /// Reads a response whose status is a success.
-    pub(super) async fn deltas(
-        self,
-        response: reqwest::Response,
-        options: &Options,
-    ) -> Result<impl Stream<Item = Result<Delta, Failure>> + use<>, Failure> {
-        let decoder: Box<dyn Decoder> = Box::new(chat::Decoder::new(options));
-        stream::deltas(response, decoder, options.issuer.clone()).await
+    /// The body of a request, and the reader of its answer. The same history always gives the same
+    /// bytes, and a longer one begins with them, but for the cache marks that move on.
+    pub(super) fn encode(self, request: &ModelRequest, options: &Options) -> (Vec<u8>, Reader) {
+        let (body, decoder): (_, Box<dyn Decoder>) = match self {
+            Self::OpenaiCompletions => {
+                (chat::body(request, options), Box::new(chat::Decoder::new(options)))
+            }
+            Self::OpenaiResponses => {
+                (responses::body(request, options), Box::new(responses::Decoder::new(request)))
+            }
+            Self::AnthropicMessages => {
+                let (body, checksum) = anthropic::body(request, options);
+                (body, Box::new(anthropic::Decoder::new(checksum)))
+            }
+        };
+        (body, Reader { decoder, issuer: options.issuer.clone() })
     }
 }
 
@@ -87,6 +94,12 @@ fn cache_control(options: &Options) -> Option<Value> {
 /// Labels what a provider wants back with who gave it.
 fn seal_replay(issuer: &str, data: Value) -> Delta {
     Delta::Replay(json!({ "issuer": issuer, "data": data }))
+}
+
+/// Who gave what is stored with an answer.
+pub(super) fn issuer_of(message: &Message) -> Option<&str> {
+    let Source::Model { replay: Some(replay), .. } = &message.source else { return None };
+    replay["issuer"].as_str()
 }
 
 /// What a decoder stored with an answer, if this request goes to the same issuer. Any other would

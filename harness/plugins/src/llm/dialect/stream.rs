@@ -7,7 +7,12 @@ use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt, TryStreamExt};
+use harness_kernel::log::parse_stored;
 use harness_kernel::model::{Delta, Failure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_json::value::RawValue;
 use sse_stream::{Sse, SseByteStream};
 
 use super::seal_replay;
@@ -27,6 +32,30 @@ pub(super) trait Decoder: Send {
     /// Takes an event's `data`, which is not empty. [`Delta::Finish`] ends the answer. What was
     /// pushed before a failure, such as the usage, is still passed on.
     fn take(&mut self, data: &str, out: &mut Deltas) -> Result<(), Failure>;
+}
+
+/// Parses an event whose `type` is a `T`. One of an unknown type, which is `T`'s default, may have
+/// any shape, so it is `None` if it does not parse. So is the `[DONE]` that gateways add.
+pub(super) fn parse_event<'a, E, T>(data: &'a str) -> Result<Option<E>, Failure>
+where
+    E: Deserialize<'a>,
+    T: DeserializeOwned + Default + PartialEq,
+{
+    #[derive(Deserialize)]
+    struct Typed<T> {
+        r#type: T,
+    }
+    let is_unknown = || parse_stored::<Typed<T>>(data).is_ok_and(|it| it.r#type == T::default());
+    match serde_json::from_str(data) {
+        Ok(event) => Ok(Some(event)),
+        Err(_) if data == "[DONE]" || is_unknown() => Ok(None),
+        Err(error) => Err(malformed(error)),
+    }
+}
+
+/// Parses a field that [`parse_event`] left as it came.
+pub(super) fn parse_field(raw: Option<&RawValue>) -> Result<Value, Failure> {
+    raw.map_or(Ok(Value::Null), |raw| parse_stored(raw.get()).map_err(malformed))
 }
 
 /// The deltas that are yet to be passed on.
@@ -64,6 +93,8 @@ impl Deltas {
         };
         match event.data.as_deref().unwrap_or_default().trim() {
             "" => {}
+            // llama.cpp marks an error by the event's name alone.
+            data if event.event.as_deref() == Some("error") => return Err(failure::of_event(data)),
             data => decoder.take(data, self)?,
         }
         if self.bytes > MAX_ANSWER_BYTES {
@@ -73,18 +104,26 @@ impl Deltas {
     }
 }
 
-pub(super) async fn deltas(
-    mut response: reqwest::Response,
-    decoder: Box<dyn Decoder>,
-    issuer: String,
-) -> Result<impl Stream<Item = Result<Delta, Failure>>, Failure> {
-    let first = response.chunk().await.map_err(failure::of_transport)?.unwrap_or_default();
-    // Judged by the body, since some servers label a stream as JSON.
-    if matches!(first.trim_ascii_start().first(), Some(b'{' | b'<')) {
-        return Err(failure::of_document(&failure::body_of(response, first.into()).await));
+/// Reads the answer to one request.
+pub(in crate::llm) struct Reader {
+    pub(super) decoder: Box<dyn Decoder>,
+    pub(super) issuer: String,
+}
+
+impl Reader {
+    /// The response's status must be a success.
+    pub(in crate::llm) async fn deltas(
+        self,
+        mut response: reqwest::Response,
+    ) -> Result<impl Stream<Item = Result<Delta, Failure>> + use<>, Failure> {
+        let first = response.chunk().await.map_err(failure::of_transport)?.unwrap_or_default();
+        // Judged by the body, since some servers label a stream as JSON.
+        if matches!(first.trim_ascii_start().first(), Some(b'{' | b'[' | b'<')) {
+            return Err(failure::of_document(&failure::body_of(response, first.into()).await));
+        }
+        let rest = response.bytes_stream().map_err(failure::of_transport);
+        Ok(decode(stream::iter([Ok(first)]).chain(rest), self.decoder, self.issuer))
     }
-    let rest = response.bytes_stream().map_err(failure::of_transport);
-    Ok(decode(stream::iter([Ok(first)]).chain(rest), decoder, issuer))
 }
 
 fn decode(

@@ -12,7 +12,7 @@ use super::Provider;
 use super::http::{Http, send};
 use super::truncation::MIN_REPORTED_TOKENS;
 use super::window::advise;
-use crate::llm::dialect::Options;
+use crate::llm::dialect::{Options, Reader};
 use crate::llm::failure;
 
 type Deltas = BoxStream<'static, Result<Delta, Failure>>;
@@ -35,8 +35,8 @@ impl Provider {
             request.model = self.find_only_model().await?;
         }
         let (options, prices) = (self.options(&request.model), self.model(&request.model).prices);
-        let response = self.post_and_mend(http, &mut request, &options).await?;
-        let deltas = self.profile.api.deltas(response, &options).await?;
+        let (response, reader) = self.post_and_mend(http, &mut request, &options).await?;
+        let deltas = reader.deltas(response).await?;
         let (mut reported, mut request) = (0, Some(request));
         let deltas = deltas.and_then(move |mut delta| {
             if let Delta::Usage(usage) = &mut delta {
@@ -64,7 +64,7 @@ impl Provider {
         http: &Http,
         request: &mut ModelRequest,
         options: &Options,
-    ) -> Result<Response, Failure> {
+    ) -> Result<(Response, Reader), Failure> {
         let (mut options, mut is_lowered) = (options.clone(), false);
         loop {
             match self.post(http, request, &options).await {
@@ -87,7 +87,7 @@ impl Provider {
         http: &Http,
         request: &ModelRequest,
         options: &Options,
-    ) -> Result<Response, Failure> {
+    ) -> Result<(Response, Reader), Failure> {
         let api = self.profile.api;
         let mut post = http
             .request(Method::POST, self.base()?.join(api, api.path()))
@@ -96,7 +96,8 @@ impl Provider {
         if let Some(name) = self.profile.preset.session_header {
             post = post.header(name, request.session.escaped());
         }
-        send(post.body(api.body(request, options))).await
+        let (body, reader) = api.encode(request, options);
+        Ok((send(post.body(body)).await?, reader))
     }
 
     /// Cures a refusal that only the room for the answer caused, and says whether it was one.

@@ -3,6 +3,7 @@
 use harness_kernel::log::parse_stored;
 use harness_kernel::model::{Delta, Failure, Finish, Usage};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -33,17 +34,21 @@ impl stream::Decoder for Decoder {
         if data == "[DONE]" {
             return self.finish(out);
         }
+        // Gemini puts an error in a list.
+        if data.starts_with("[{") {
+            return Err(failure::of_event(data));
+        }
         let chunk: Chunk = parse_stored(data).map_err(malformed)?;
         if let Some(counts) = chunk.usage {
             out.push(Delta::Usage((*counts).into()));
         }
-        if let Some(error) = &chunk.error {
-            return Err(failure::of_streamed(error));
-        }
-        if chunk.object.as_deref() == Some("error") {
-            return Err(failure::of_streamed(&parse_stored(data).map_err(malformed)?));
+        if chunk.error.is_some() || chunk.object.as_deref() == Some("error") {
+            return Err(failure::of_event(data));
         }
         if let Some(choice) = chunk.choices.into_iter().flatten().flatten().next() {
+            if let Some(error) = &choice.error {
+                return Err(failure::of_event(error.get()));
+            }
             self.take_change(choice.delta.unwrap_or_default(), out)?;
             self.finish_reason =
                 choice.finish_reason.filter(|it| !it.is_empty()).or(self.finish_reason.take());
@@ -93,19 +98,12 @@ impl Decoder {
             }
             Some("tool_calls" | "tool_use" | "function_call") => Finish::ToolCalls,
             Some("length" | "max_tokens" | "model_length") => Finish::MaxTokens,
-            Some("error" | "network_error") => {
-                return Err(Failure::new(
-                    "SERVER",
-                    "the server broke off its answer with an error",
-                ));
-            }
-            Some(other) => {
-                return Err(Failure::new(
-                    other.to_uppercase(),
-                    format!("the model stopped: {other}"),
-                ));
-            }
+            Some(other) => return Err(failure::of_stop(other, None)),
         };
+        // Claude refuses thinking that was cut off before its signature.
+        if self.replay.details.pop_if(|it| is_claudes_text(it) && !is_signed(it)).is_some() {
+            self.replay.field = None;
+        }
         if self.replay != Replay::default() {
             out.push(Delta::Replay(json!(self.replay)));
         }
@@ -123,10 +121,9 @@ fn keep(raw: &RawValue, out: &mut Deltas) -> Result<Value, Failure> {
 /// OpenRouter streams a block's text in pieces and then its signature, and wants it back whole.
 fn add_detail(details: &mut Vec<Value>, detail: Value) {
     let continues = |last: &&mut Value| {
-        let is_signed = last["signature"].as_str().is_some_and(|it| !it.is_empty());
         matches!(last["type"].as_str(), Some("reasoning.text" | "reasoning.summary"))
             && (&last["type"], &last["index"]) == (&detail["type"], &detail["index"])
-            && !is_signed
+            && !is_signed(last)
     };
     let Some(last) = details.last_mut().filter(continues) else { return details.push(detail) };
     for (key, new) in detail.as_object().into_iter().flatten().filter(|it| !it.1.is_null()) {
@@ -139,6 +136,14 @@ fn add_detail(details: &mut Vec<Value>, detail: Value) {
     }
 }
 
+fn is_signed(detail: &Value) -> bool {
+    detail["signature"].as_str().is_some_and(|it| !it.is_empty())
+}
+
+fn is_claudes_text(detail: &Value) -> bool {
+    detail["type"] == "reasoning.text" && detail["format"] == "anthropic-claude-v1"
+}
+
 // Servers differ in what they leave out and what they send as `null`, so everything is optional.
 
 #[derive(Deserialize)]
@@ -146,12 +151,14 @@ struct Chunk {
     choices: Option<Vec<Option<Choice>>>,
     usage: Option<Box<Counts>>,
     object: Option<String>,
-    error: Option<Value>,
+    error: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
 struct Choice {
     delta: Option<Change>,
+    /// OpenRouter may put it here.
+    error: Option<Box<RawValue>>,
     finish_reason: Option<String>,
 }
 

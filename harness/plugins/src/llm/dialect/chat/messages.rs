@@ -186,12 +186,15 @@ impl<'a> List<'a> {
     }
 }
 
-/// Marks the system prompt and the newest message. All but answers get the same form, so that a
-/// message keeps its bytes when the mark moves on.
+/// Marks the system prompt, the end of this request, and the end of the one before it, which may
+/// be further back than the server looks. All but answers get the same form, so that a message
+/// keeps its bytes when the marks move on.
 fn mark_for_cache(entries: &mut [Entry], mark: &Value) {
-    let newest = entries.len().saturating_sub(1);
+    let last_answer = entries.iter().rposition(|entry| entry.role == "assistant");
+    let ends = [last_answer.unwrap_or(0), entries.len()];
     for (position, entry) in entries.iter_mut().enumerate().filter(|it| it.1.role != "assistant") {
-        let is_marked = position == newest || matches!(entry.role, "system" | "developer");
+        let is_marked =
+            ends.contains(&(position + 1)) || matches!(entry.role, "system" | "developer");
         if let Some(part) = entry.content.parts().last_mut().filter(|_| is_marked) {
             part["cache_control"] = mark.clone();
         }

@@ -1,11 +1,13 @@
 //! The body of a request.
 
+use std::borrow::Cow;
+
 use harness_kernel::model::ModelRequest;
-use harness_kernel::tool::ToolSpec;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::messages::{Entry, messages};
+use crate::llm::dialect::schema::plain_object;
 use crate::llm::dialect::{MaxTokensField, Options, Reasoning, ThinkingFormat, cache_fields};
 
 #[derive(Serialize)]
@@ -22,7 +24,14 @@ struct Body<'a> {
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
 struct Offer<'a> {
-    function: &'a ToolSpec,
+    function: Function<'a>,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    name: &'a str,
+    description: &'a str,
+    parameters: Cow<'a, Value>,
 }
 
 pub(in crate::llm::dialect) fn body(request: &ModelRequest, options: &Options) -> Vec<u8> {
@@ -40,10 +49,19 @@ pub(in crate::llm::dialect) fn body(request: &ModelRequest, options: &Options) -
     }
     fields.extend(reasoning_fields(options));
     fields.extend(cache_fields(request, options));
+    let functions = request.tools.iter().map(|tool| Function {
+        name: &tool.name,
+        description: &tool.description,
+        parameters: match compat.thinking_format {
+            // DeepSeek takes any schema.
+            Some(ThinkingFormat::Deepseek) => Cow::Borrowed(&tool.parameters),
+            _ => plain_object(&tool.parameters),
+        },
+    });
     let body = Body {
         model: &request.model,
         messages: messages(request, options),
-        tools: request.tools.iter().map(|function| Offer { function }).collect(),
+        tools: functions.map(|function| Offer { function }).collect(),
         fields: fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
     };
     serde_json::to_vec(&body).expect("every key of the body is a string")

@@ -1,0 +1,8 @@
+//! OpenAI's Responses. The server stores nothing, so each request holds the whole history.
+
+mod answer;
+mod input;
+mod request;
+
+pub(super) use self::answer::Decoder;
+pub(super) use self::request::body;

@@ -1,0 +1,38 @@
+//! Mends the schema of a tool's arguments for Anthropic and OpenAI.
+
+use std::borrow::Cow;
+
+use serde_json::{Map, Value, json};
+
+const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
+
+/// Both want a plain object at the top, and refuse the whole request for one tool that has a
+/// combinator there. Its branches' properties are merged, and its rule moves to the description.
+pub(super) fn plain_object(schema: &Value) -> Cow<'_, Value> {
+    let has_combinator = COMBINATORS.iter().any(|key| schema.get(key).is_some());
+    if schema["type"] == "object" && schema["properties"].is_object() && !has_combinator {
+        return Cow::Borrowed(schema);
+    }
+    let properties_of = |schema: &Value| schema["properties"].as_object().cloned();
+    let mut plain = schema.as_object().cloned().unwrap_or_default();
+    let mut properties = properties_of(schema).unwrap_or_default();
+    let rules = Map::from_iter(COMBINATORS.iter().filter_map(|key| plain.remove_entry(*key)));
+    for branch in rules.values().filter_map(Value::as_array).flatten() {
+        let target = branch["$ref"].as_str().and_then(|it| schema.pointer(it.strip_prefix('#')?));
+        for (name, property) in properties_of(target.unwrap_or(branch)).unwrap_or_default() {
+            let known = properties.entry(name).or_insert_with(|| property.clone());
+            if *known != property {
+                // The branches disagree, as on a tag, so only the rule can say what it may be.
+                *known = json!({});
+            }
+        }
+    }
+    if has_combinator {
+        let before = schema["description"].as_str().unwrap_or_default();
+        let description = format!("{before}\nThe arguments must match {}", Value::Object(rules));
+        plain.insert("description".into(), description.trim_start().into());
+    }
+    plain.insert("type".into(), "object".into());
+    plain.insert("properties".into(), properties.into());
+    Cow::Owned(plain.into())
+}

@@ -1,0 +1,194 @@
+//! Gives each way that a request can fail its code.
+
+mod wait;
+mod wording;
+
+use harness_kernel::log::parse_stored;
+use harness_kernel::model::Failure;
+use reqwest::{Response, StatusCode};
+use serde_json::Value;
+
+use self::wording::code;
+pub(super) use self::wording::{
+    counts_the_answer, is_about_signatures, is_about_the_model, is_refusal, window_in,
+};
+
+const MAX_BODY_BYTES: usize = 64 * 1024;
+const MAX_MESSAGE_BYTES: usize = 2000;
+
+pub(super) fn of_transport(error: reqwest::Error) -> Failure {
+    let code = if error.is_timeout() { "TIMEOUT" } else { "TRANSPORT" };
+    // The rest of a URL can hold a secret.
+    let server = error.url().map(|url| url.origin().ascii_serialization());
+    let server = server.as_deref().unwrap_or("the model's server");
+    let causes = anyhow::Error::new(error.without_url());
+    Failure::new(code, format!("the connection to {server} failed: {}", causes.root_cause()))
+}
+
+pub(super) async fn of_response(response: Response) -> Failure {
+    let status = response.status();
+    let asked_wait = wait::in_headers(response.headers());
+    let body = body_of(response, Vec::new()).await;
+    let (detail, wait_in_body) = match serde_json::from_slice::<Value>(&body) {
+        Ok(json) => (detail(error_in(&json)), wait::in_error(error_in(&json))),
+        Err(_) => (String::from_utf8_lossy(&body).trim().to_owned(), None),
+    };
+    let mut message = if detail.is_empty() { format!("HTTP {status}") } else { detail };
+    if status == StatusCode::NOT_FOUND {
+        message.insert_str(0, "check the model's id and the base URL, which may need /v1: ");
+    }
+    let code = match status {
+        // OpenRouter has set the credit aside for requests that are still running.
+        StatusCode::PAYMENT_REQUIRED if asked_wait.is_some() => "RATE_LIMIT".into(),
+        _ => code(status.as_u16(), &message),
+    };
+    Failure {
+        status: Some(status.as_u16()),
+        provider_retry_after_ms: asked_wait.or(wait_in_body),
+        ..Failure::new(code, message)
+    }
+}
+
+/// Adds as much of a body to `start` as a message needs.
+pub(super) async fn body_of(mut response: Response, mut start: Vec<u8>) -> Vec<u8> {
+    while start.len() < MAX_BODY_BYTES
+        && let Ok(Some(bytes)) = response.chunk().await
+    {
+        start.extend(bytes);
+    }
+    start
+}
+
+/// JSON or a web page that came with 200, in place of a stream.
+pub(super) fn of_document(body: &[u8]) -> Failure {
+    match serde_json::from_slice::<Value>(body) {
+        Ok(json) if *error_in(&json) != json => of_streamed(&json),
+        _ => malformed(format_args!(
+            "it is no event stream, so check the base URL: {:.200}",
+            String::from_utf8_lossy(body).trim()
+        )),
+    }
+}
+
+pub(super) fn malformed(cause: impl std::fmt::Display) -> Failure {
+    Failure::new("MALFORMED_RESPONSE", format!("cannot read the model's answer: {cause}"))
+}
+
+/// An error in a stream that began with 200, or an object that has one as its `error`.
+pub(super) fn of_streamed(json: &Value) -> Failure {
+    let error = error_in(json);
+    let message = detail(error);
+    let status = ["code", "type"].into_iter().find_map(|field| status_of(&error[field]));
+    Failure {
+        provider_retry_after_ms: wait::in_error(error),
+        ..Failure::new(code(status.unwrap_or(500), &message), message)
+    }
+}
+
+/// The same, from the data of an event that is known to be an error.
+pub(super) fn of_event(data: &str) -> Failure {
+    of_streamed(&parse_stored(data).unwrap_or_else(|_| data.into()))
+}
+
+/// A model's reason to stop, when it leaves no answer to keep.
+pub(super) fn of_stop(reason: &str, explanation: Option<&str>) -> Failure {
+    let code = match reason {
+        "error" | "network_error" | "failed" => {
+            return Failure::new("SERVER", "the server broke off its answer with an error");
+        }
+        // Gemini could not parse its model's call, and another try may do better.
+        _ if reason.to_lowercase().contains("malformed_function_call") => "SERVER".into(),
+        "model_context_window_exceeded" => Failure::CONTEXT_WINDOW_EXCEEDED.into(),
+        // Gemini adds the filter's name.
+        _ if reason == "refusal" || reason.starts_with("content_filter") => {
+            Failure::CONTENT_FILTER.into()
+        }
+        _ => format!("{reason:.64}").to_uppercase(),
+    };
+    let explanation = explanation.map(|it| format!(": {it}")).unwrap_or_default();
+    Failure::new(code, format!("the model stopped: {reason}{explanation}"))
+}
+
+/// Makes a message fit for a log: servers quote the key that they refuse, and send whole pages.
+pub(super) fn redact(mut failure: Failure, secrets: impl Iterator<Item = String>) -> Failure {
+    // A stand-in such as `x` is no secret, and occurs in ordinary words.
+    for secret in secrets.filter(|secret| secret.len() >= 8) {
+        failure.message = failure.message.replace(&secret, "[key]");
+    }
+    failure.message.truncate(failure.message.floor_char_boundary(MAX_MESSAGE_BYTES));
+    failure
+}
+
+/// Gemini puts its error in a list.
+fn error_in(json: &Value) -> &Value {
+    let json = json.get(0).unwrap_or(json);
+    json.get("error").filter(|error| !error.is_null()).unwrap_or(json)
+}
+
+fn detail(error: &Value) -> String {
+    let parts = [error, &error["code"], &error["type"], &error["status"], &error["message"]];
+    let mut parts: Vec<_> =
+        parts.into_iter().filter_map(Value::as_str).filter(|it| !it.is_empty()).collect();
+    parts.dedup();
+    let own = if parts.is_empty() { error.to_string() } else { parts.join(": ") };
+    // OpenRouter says only that the service behind it failed, and passes on that one's body.
+    let behind = match &error["metadata"]["raw"] {
+        Value::Null => return own,
+        Value::String(raw) => serde_json::from_str(raw).unwrap_or_else(|_| raw.as_str().into()),
+        raw => raw.clone(),
+    };
+    format!("{own}: {}", detail(error_in(&behind)))
+}
+
+/// The status that goes with an error's `code` or `type`, which may be the status itself.
+fn status_of(name: &Value) -> Option<u16> {
+    let number = name.as_u64().or_else(|| name.as_str()?.parse().ok());
+    if let Some(status @ 400..600) = number {
+        return Some(status as u16);
+    }
+    Some(match name.as_str()? {
+        "authentication_error" | "invalid_api_key" => 401,
+        "billing_error" => 402,
+        "permission_error" => 403,
+        "not_found_error" => 404,
+        "request_too_large" => 413,
+        "rate_limit_error" | "rate_limit_exceeded" | "too_many_requests" => 429,
+        "server_error" => 500,
+        "content_filter" | "data_residency_mismatch" => 400,
+        name if ["invalid_", "image", "policy"].iter().any(|word| name.contains(word)) => 400,
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_error_in_a_stream_has_the_code_of_its_status() {
+        let overflow = Failure::CONTEXT_WINDOW_EXCEEDED;
+        let behind = json!({ "error": { "message": "prompt is too long" } }).to_string();
+        for (error, expected) in [
+            (json!({ "type": "overloaded_error" }), "SERVER"),
+            (json!({ "type": "rate_limit_error" }), "RATE_LIMIT"),
+            (json!({ "type": "tokens", "code": "rate_limit_exceeded" }), "RATE_LIMIT"),
+            (json!({ "type": "billing_error" }), "QUOTA"),
+            (json!({ "code": "insufficient_quota" }), "QUOTA"),
+            (json!({ "type": "invalid_request_error" }), "INVALID_REQUEST"),
+            (json!({ "code": "image_too_small" }), "INVALID_REQUEST"),
+            (json!({ "code": "bio_policy" }), "CONTENT_FILTER"),
+            (
+                json!({ "type": "invalid_request_error", "code": "context_length_exceeded" }),
+                overflow,
+            ),
+            (json!({ "code": "429" }), "RATE_LIMIT"),
+            (json!({ "code": 400, "metadata": { "raw": behind } }), overflow),
+        ] {
+            for json in [error.clone(), json!({ "error": error }), json!([{ "error": error }])] {
+                assert_eq!(of_streamed(&json).code, expected, "{json}");
+            }
+        }
+    }
+}
