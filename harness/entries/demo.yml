@@ -6,6 +6,9 @@
     patches:
       - id: llm-deepseek
         disabled: !!js "!process.env.DEEPSEEK_API_KEY"
+      # The user's settings may name another model.
+      - id: settings
+        disabled: !!js "!process.env.DEEPSEEK_API_KEY"
       - id: sessions
         config:
           root: !!js process.env.DSH_SESSION_ROOT || dshHomePath('demo/sessions')

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueHint};
 use cordis::Loader;
 use harness_kernel::log::SessionId;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::args::{ConfigArgs, set_given};
 use crate::sandbox::SandboxArgs;
@@ -37,15 +37,27 @@ impl FaceArgs {
         self.sandbox.configure(loader);
     }
 
-    /// A JSON-RPC client cannot choose a mode, so the flag holds for stored sessions too.
+    /// These flags hold for stored sessions too, as they do for `run`.
     pub(crate) fn configure_jsonrpc(&self, loader: &mut Loader) {
-        let permission = [("--permission", "permission", json!(self.sandbox.permission))];
-        set_given(loader, "sdk-jsonrpc-server", permission);
+        let flags = [
+            ("--permission", "permission", json!(self.sandbox.permission)),
+            ("--provider", "provider", json!(self.model.provider)),
+            ("--model", "model", json!(self.model.model)),
+        ];
+        set_given(loader, "sdk-jsonrpc-server", flags);
+        self.model.choose_in(loader, "sdk-jsonrpc-server");
     }
 
-    /// The row has a `maxSteps` of its own, which the flag must beat.
+    /// The row has keys of its own, which the flags must beat. A loaded session still keeps its
+    /// model, since the editor can show and change that.
     pub(crate) fn configure_acp(&self, loader: &mut Loader) {
         set_given(loader, "acp", [("--max-steps", "maxSteps", json!(self.limits.max_steps))]);
+        if self.model.provider.is_some() {
+            loader.set("--provider", "acp", "provider", Value::Null);
+        }
+        if self.model.provider.is_some() || self.model.model.is_some() {
+            loader.set("--model", "acp", "model", Value::Null);
+        }
     }
 }
 
@@ -62,8 +74,8 @@ pub(crate) struct ModelArgs {
     /// The provider's endpoint, in place of its usual one
     #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
     base_url: Option<String>,
-    /// `none` sends no key, for a local server
-    #[arg(long, value_parser = ["bearer", "none"])]
+    /// How the key is sent; `none` sends no key, for a local server
+    #[arg(long, value_parser = ["bearer", "x-api-key", "api-key", "none"])]
     auth: Option<String>,
     /// The model's window, in tokens [default: what the server says]
     #[arg(long, value_name = "N")]
@@ -78,15 +90,30 @@ pub(crate) struct ModelArgs {
 
 impl ModelArgs {
     pub(crate) fn configure(&self, loader: &mut Loader) {
-        let model = [
-            ("--base-url", "baseURL", json!(self.base_url)),
+        for (flag, key, value) in [
+            ("--provider", "flags.provider", json!(self.provider)),
+            ("--model", "flags.model", json!(self.model)),
+            ("--base-url", "flags.baseURL", json!(self.base_url)),
+            ("--auth", "flags.auth", json!(self.auth)),
+            ("--context-window", "flags.contextWindow", json!(self.context_window)),
+            ("--max-tokens", "flags.maxTokens", json!(self.max_tokens)),
+            ("--reasoning-effort", "flags.reasoningEffort", json!(self.reasoning_effort)),
+        ] {
+            set_ensured(loader, flag, "agent-default-model", key, value);
+        }
+    }
+
+    /// Makes a face's row choose what the flags say, for stored sessions too.
+    fn choose_in(&self, loader: &mut Loader, row: &str) {
+        if self.provider.is_some() {
+            // The row's own model was meant for another provider.
+            loader.set("--provider", row, "model", Value::Null);
+        }
+        let choice = [
+            ("--provider", "provider", json!(self.provider)),
             ("--model", "model", json!(self.model)),
-            ("--auth", "auth", json!(self.auth)),
-            ("--context-window", "contextWindow", json!(self.context_window)),
-            ("--max-tokens", "maxTokens", json!(self.max_tokens)),
-            ("--reasoning-effort", "reasoningEffort", json!(self.reasoning_effort)),
         ];
-        set_given(loader, "llm-deepseek", model);
+        set_given(loader, row, choice);
     }
 }
 
@@ -111,10 +138,15 @@ impl LimitArgs {
             ("--max-total-tokens", "maxTotalTokens", self.max_total_tokens),
             ("--timeout", "timeoutSeconds", self.timeout),
         ] {
-            if let Some(limit) = limit {
-                loader.ensure(flag, "run-limits").set(flag, "run-limits", key, json!(limit));
-            }
+            set_ensured(loader, flag, "run-limits", key, json!(limit));
         }
+    }
+}
+
+/// Sets the key if the flag is given, and adds the plugin's row to a config that has none.
+fn set_ensured(loader: &mut Loader, flag: &str, plugin: &str, key: &str, value: Value) {
+    if !value.is_null() {
+        loader.ensure(flag, plugin).set(flag, plugin, key, value);
     }
 }
 
@@ -165,13 +197,12 @@ impl RunArgs {
             ("--session", "session", json!(self.session)),
             ("--resume", "resume", json!(self.resume)),
             ("--continue", "continue", json!(self.r#continue.then_some(true))),
-            ("--provider", "provider", json!(self.face.model.provider)),
             ("--cwd", "cwd", json!(self.cwd)),
             ("--max-steps", "maxSteps", json!(self.face.limits.max_steps)),
-            ("--model", "model", json!(self.face.model.model)),
             ("--permission", "permission", json!(self.face.sandbox.permission)),
         ];
         set_given(loader, "headless", flags);
+        self.face.model.choose_in(loader, "headless");
     }
 }
 

@@ -162,9 +162,9 @@ impl FaceService {
             tokio::fs::remove_dir_all(&root).await?;
         }
         tokio::fs::create_dir_all(&cwd).await?;
-        let model = self.agents.model(None)?;
+        let model = self.agents.route_to(None, None)?.choice();
         let patch = root.join("patch.yml");
-        tokio::fs::write(&patch, patches(model.provider()).to_string()).await?;
+        tokio::fs::write(&patch, patches(&model.provider).to_string()).await?;
 
         // The face shares our data folder, so that its sandbox hides the API token in there too.
         let token = fresh_secret();
@@ -191,7 +191,7 @@ impl FaceService {
                 FaceId::Web => return over_http::web(stderr, prompt, tap).await,
                 FaceId::Api => return over_http::api(stderr, token, prompt, tap).await,
                 FaceId::Headless => pipes.headless(prompt).boxed(),
-                FaceId::Jsonrpc => pipes.jsonrpc(&cwd, &*model, prompt).boxed(),
+                FaceId::Jsonrpc => pipes.jsonrpc(&cwd, &model, prompt).boxed(),
                 FaceId::Acp => pipes.acp(&cwd, prompt).boxed(),
             };
             let (mut stderr, mut said) = (stderr, String::new());
@@ -217,7 +217,9 @@ impl Tap {
 fn patches(provider: &str) -> Value {
     let mut patches = vec![json!({ "id": "approval", "config": { "policy": "never" } })];
     if provider == harness_plugins::remote::SCRIPTED_PROVIDER {
-        patches.push(json!({ "id": "llm-deepseek", "disabled": true }));
+        // The user's settings may name another model.
+        patches
+            .extend(["llm-deepseek", "settings"].map(|id| json!({ "id": id, "disabled": true })));
         patches.push(
             json!({ "insert": [{ "name": "llm-scripted", "config": { "wordDelayMs": 2 } }] }),
         );

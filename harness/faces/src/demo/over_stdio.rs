@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context as _, bail};
-use harness_kernel::model::Model;
+use harness_kernel::log::data::ModelChoice;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdin, ChildStdout};
@@ -34,10 +34,9 @@ impl<'a> Pipes<'a> {
     pub(super) async fn jsonrpc(
         mut self,
         cwd: &Path,
-        model: &dyn Model,
+        ModelChoice { provider, model, .. }: &ModelChoice,
         prompt: &str,
     ) -> anyhow::Result<()> {
-        let (provider, model) = (model.provider(), model.default_model());
         self.call("initialize", json!({ "cwd": cwd, "provider": provider, "model": model }))
             .await?;
         let params = json!({ "sessionId": "five-faces", "contentBlocks": blocks(prompt) });
