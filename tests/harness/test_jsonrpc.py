@@ -11,7 +11,7 @@ from deepseek_harness import DeepSeekHarness
 from deepseek_harness_runtime import bundled_default_config_path
 from driver import BINARY, DEADLINE, alive, data_of, eventually, examples
 from rpc_client import Client, blocks
-from scripted_model import bash, say
+from scripted_model import bash, call, say
 
 AGENT = BINARY.with_name("dsh-jsonrpc-agent")
 LINE_LIMIT = 64 << 20
@@ -39,6 +39,13 @@ def test_the_official_sdk_runs_and_resumes(harness, model, config):
     assert run("one").strip() == "42"
     assert run("two") == "You said: two"
     assert model.requests[-1].prompts == ["one", "two"]
+
+
+def test_the_official_sdk_resumes_from_another_folder(harness, model):
+    harness.run("--session", "s", "one")
+    model.script(bash("pwd"))
+    with DeepSeekHarness(runtime_bin=str(AGENT), cwd=str(harness.outside), env=harness.env) as sdk:
+        assert sdk.run("where", session_id="s").final_response.strip() == str(harness.cwd)
 
 
 def test_the_exchange_in_the_docs_runs_a_turn(harness):
@@ -96,6 +103,7 @@ def test_bad_params_name_their_place_and_store_nothing(harness):
         ("contentBlocks", [{"type": "image", "data": ""}]),
         ("cwd", str(harness.root / "gone")),
         ("model", ""),
+        ("provider", 7),
     ]:
         error = client.call("session/prompt", **good | {place: bad})["error"]
         assert error["code"] == -32602 and error["message"].startswith(place), error
@@ -212,6 +220,73 @@ def test_approvals_go_to_a_client_that_asked_for_them(harness, model, answer, ou
     client.idle("s")
     assert data_of(client.events(), "approval/decided")[0]["outcome"] == outcome
     assert (harness.outside / "made").exists() == (outcome == "allowed-once")
+
+
+def tool(name="lookup", **fields):
+    return {"name": name, "description": "Looks up.", "parameters": {"type": "object"}} | fields
+
+
+def test_bad_tools_are_refused_and_the_last_accepted_ones_stay(harness, model):
+    client = connect(harness, tools=[tool("old"), tool("kept")])
+    assert "result" in client.call("initialize", cwd=".", tools=[tool("kept")])
+    deep = {"type": "object"}
+    for _ in range(64):
+        deep = {"type": "object", "not": deep}
+    for tools, said in [
+        ([tool("")], "is no name"),
+        ([tool("a b")], "is no name"),
+        ([tool("x" * 65)], "is no name"),
+        ([tool(), tool()], "tools[1]: `lookup` is the name of an earlier tool"),
+        ([tool("bash")], "a built-in tool"),
+        ([tool("mcp__a__b")], "MCP servers"),
+        ([tool(parameters=[])], "a JSON Schema"),
+        ([tool(parameters=deep)], "64 deep"),
+        ([tool(description="x" * 65_536)], "64 KiB"),
+        ([tool(f"t{number}") for number in range(101)], "at most 100"),
+        ([{"name": "lookup"}], "tools[0]: missing field"),
+    ]:
+        error = client.call("initialize", cwd=".", tools=tools)["error"]
+        assert error["code"] == -32602 and said in error["message"], error
+    client.turn("s", "hello")
+    assert {"old", "kept", "lookup"} & set(model.requests[0].tools) == {"kept"}
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [
+        ({"result": {"text": "found"}}, "found"),
+        ({"result": {"text": "found"}, "error": None}, "found"),
+        ({"error": {"code": 1, "message": "no such key"}}, "Error: no such key"),
+        ({"result": None}, "Error: the client's answer cannot be read"),
+    ],
+)
+def test_the_client_answers_a_call_of_its_tool(harness, model, answer, text):
+    initialize, expected, _ = map(json.loads, examples("jsonrpc.md", "jsonl")[1].splitlines())
+    model.script(call("stock", item="bolt"))
+    client = Client(harness.start("jsonrpc")).listen()
+    client.frame(**initialize)
+    client.prompt("s1", "go")
+    request = client.until(lambda frame: frame.get("method") == "tool/call")
+    assert request["params"] == expected["params"]
+    client.frame(id=request["id"], **answer)
+    client.idle("s1")
+    assert model.requests[-1].tool_results[0].startswith(text)
+
+
+def test_a_call_that_is_cancelled_is_announced_and_its_answer_ignored(harness, model):
+    model.script(call("lookup"))
+    client = connect(harness, tools=[tool()])
+    prompt = client.reply(client.prompt("s", "go"))["result"]["messageId"]
+    request = client.until(lambda frame: frame.get("method") == "tool/call")
+    assert client.call("session/cancel", sessionId="s", messageId="unknown")["result"] == {}
+    assert endings(harness.log("s")) == []
+    client.call("session/cancel", sessionId="s", messageId=prompt)
+    cancel = client.until(lambda frame: frame.get("method") == "tool/cancel")
+    assert cancel["params"] == {"id": request["id"]}
+    client.idle("s")
+    client.frame(id=request["id"], result={"text": "late"})
+    client.turn("s", "again")
+    assert model.requests[-1].tool_results == ["Error: the call was cancelled"]
 
 
 ENDINGS = {

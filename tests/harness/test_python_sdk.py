@@ -1,28 +1,19 @@
-"""The Python SDK, from its source. tests/dist has its wheel."""
+"""Both clients of the Python SDK, from its source. tests/dist has its wheel."""
 
 import gc
-import os
 import pickle
+import subprocess
+import sys
+import threading
 import weakref
 
-import psutil
 import pytest
-from driver import BINARY, DEADLINE, alive, eventually
-from scripted_model import bash, fail, say
+from driver import BINARY, DEADLINE, ROOT, alive, eventually, examples
+from scripted_model import bash, call, fail, repeat, say
+from sdk_clients import options_fixture, runtimes, start_fixture  # noqa: F401
 from typert_harness import Harness, HarnessTimeout, RpcError, RuntimeExited
 
 SLEEP = "echo $$ > pid; exec sleep 600"
-
-
-@pytest.fixture
-def start(harness, monkeypatch):
-    monkeypatch.setattr(os, "environ", harness.env)
-    return lambda **options: Harness(executable=BINARY, cwd=harness.cwd, **options)
-
-
-def runtimes():
-    children = psutil.Process().children()
-    return [child for child in children if alive(child.pid) and "jsonrpc" in child.cmdline()]
 
 
 def test_a_session_keeps_its_history_across_runtimes(start, model):
@@ -96,8 +87,9 @@ def test_a_model_error_is_a_result_and_a_refusal_an_exception(start, model):
             sdk.run("x" * (64 << 20))
 
 
+@pytest.mark.parametrize("is_async", [False, True])
 @pytest.mark.parametrize("answer", [True, False, "no", ValueError("broken")])
-def test_the_callback_decides_approvals(start, harness, model, answer):
+def test_the_callback_decides_approvals(start, harness, model, answer, is_async):
     command, asked = f"touch {harness.outside}/made", []
     model.script(bash(command, sandbox_permissions="danger-full-access", justification="Needed."))
 
@@ -107,12 +99,65 @@ def test_the_callback_decides_approvals(start, harness, model, answer):
             raise answer
         return answer
 
-    with start(on_approval=decide) as sdk:
+    async def decide_later(approval):
+        return decide(approval)
+
+    with start(on_approval=decide_later if is_async else decide) as sdk:
         if isinstance(answer, Exception):
             pytest.raises(ValueError, sdk.run, "go")
         else:
             assert sdk.run("go").finish_reason == "completed"
     assert asked == [command] and (harness.outside / "made").exists() == (answer is True)
+
+
+def test_a_callback_that_raises_fails_only_the_turn_that_asked(start, harness, model):
+    model.script(bash("true", sandbox_permissions="danger-full-access", justification="Needed."))
+    queued = threading.Event()
+    with start(on_approval=lambda _: queued.wait(DEADLINE) / 0) as sdk:
+        session = sdk.session()
+        first, second = session.stream("one"), session.stream("two")
+        queued.set()
+        assert second.result().text == "You said: two"
+        pytest.raises(ZeroDivisionError, first.result)
+
+
+def test_the_runtimes_warnings_are_logged(start, harness, caplog):
+    start(args=harness.patch({"id": "tool-todo", "intercept": {}})).close()
+    (record,) = caplog.records
+    assert (record.name, record.levelname) == ("typert_harness", "WARNING")
+    assert "has no effect" in record.getMessage()
+
+
+def test_warnings_appear_in_a_program_that_sets_no_logging_up(harness):
+    args = [str(word) for word in harness.patch({"id": "tool-todo", "intercept": {}})]
+    done = run_program(harness, f"import typert_harness as it; it.Harness(args={args}).close()")
+    assert "has no effect" in done.stderr
+
+
+def test_the_programs_in_the_docs_run(harness, model):
+    def reply(request):
+        if "stock" in request.tools and not request.tool_results:
+            return call("stock", item="bolt", unit="boxes")
+        return repeat(request)
+
+    model.otherwise = reply
+    printed = [run_program(harness, code).stdout for code in examples("python.md", "python")]
+    assert printed[0] == "You said: What is 6 times 7? Check it in the shell.\n"
+    assert '{"item": "bolt", "count": 3}\n' in printed
+    assert any("You said: Review tests/." in each for each in printed)
+
+
+def run_program(harness, code):
+    """Runs it on the SDK's source, with the executable that a wheel would have installed."""
+    info = harness.root / "site/typert_harness-0.dist-info"
+    info.mkdir(parents=True, exist_ok=True)
+    (info / "METADATA").write_text("Name: typert-harness\n")
+    (info / "RECORD").write_text(f"{BINARY},,\n")
+    env = harness.env | {"PYTHONPATH": f"{info.parent}:{ROOT}/harness/python/src"}
+    options = {"cwd": harness.cwd, "env": env, "timeout": DEADLINE, "text": True}
+    done = subprocess.run([sys.executable, "-B", "-c", code], capture_output=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done
 
 
 def test_a_dead_runtime_raises_with_the_end_of_its_stderr(start, harness, model):
@@ -130,10 +175,10 @@ def test_a_dead_runtime_raises_with_the_end_of_its_stderr(start, harness, model)
                 attempt()
 
 
-def test_a_forgotten_turn_collects_no_events(start):
-    with start() as sdk:
+def test_a_forgotten_turn_collects_no_events(options):
+    with Harness(**options) as sdk:
         session = sdk.session()
-        inbox = weakref.ref(session.stream("never read")._inbox)
+        inbox = weakref.ref(session.stream("never read")._run.inbox)
         assert session.run("two").text == "You said: two"
         gc.collect()
         assert inbox() is None

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use harness_kernel::agent::{Agent, Options, Run};
 use harness_kernel::hosting::Agents;
 use harness_kernel::log::SessionId;
-use harness_kernel::log::data::Endpoint;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +12,7 @@ use super::progress::{excerpt, printable};
 use super::runner::Runner;
 use super::stop::Stop;
 use crate::Status;
-use crate::folder::Mismatch;
+use crate::resume::{Mismatch, provider_at_flag};
 
 /// What becomes of the prompts that a stopped host left queued.
 #[derive(Clone, Copy, Default, Deserialize, Serialize, JsonSchema)]
@@ -58,13 +57,6 @@ pub(super) async fn open(runner: &Runner, run: &Run) -> Result<Agent, Stop> {
     deal_with_queue(&agent, if route.is_ok() { config.queued } else { Queued::Keep });
     summary.facts().route = Some(route.map(|it| (it.provider, it.model))?);
     Ok(agent)
-}
-
-/// The provider whose endpoint `--base-url` has set. A stored session moves to it, or it would go
-/// on with a service while its user thinks it local.
-fn provider_at_flag(agents: &Agents) -> Option<String> {
-    let adapter = agents.model(None).ok()?;
-    (adapter.endpoint()?.source == Endpoint::FLAG).then(|| adapter.provider().to_owned())
 }
 
 /// The session that was last written among those that work in `cwd`, without subagents.

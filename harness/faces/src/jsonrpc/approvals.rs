@@ -1,4 +1,4 @@
-//! `approval/request`: the one request that the server sends.
+//! The request `approval/request`, and the client's answer to it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -29,15 +29,14 @@ impl Approvals {
     }
 
     /// Takes a response. An error, or a result that names no outcome, allows nothing.
-    pub(super) fn answer(&self, id: &RawValue, result: Option<&RawValue>) {
+    pub(super) fn answer(&self, id: &str, result: Option<&RawValue>) {
         #[derive(Deserialize)]
         struct Answer {
             outcome: ApprovalOutcome,
         }
 
-        let Ok(id) = serde_json::from_str::<String>(id.get()) else { return };
         let answer = result.and_then(|result| serde_json::from_str::<Answer>(result.get()).ok());
-        self.agents.decide(&id, answer.map_or(ApprovalOutcome::Unavailable, |it| it.outcome));
+        self.agents.decide(id, answer.map_or(ApprovalOutcome::Unavailable, |it| it.outcome));
     }
 }
 

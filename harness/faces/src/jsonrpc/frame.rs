@@ -18,8 +18,8 @@ pub(super) type Id = Box<RawValue>;
 pub(super) enum Incoming<'a> {
     /// Without an id it is a notification, and gets no reply.
     Call { id: Option<Id>, method: String, params: Params<'a> },
-    /// The answer to one of our requests. An error has no result.
-    Response { id: &'a RawValue, result: Option<&'a RawValue> },
+    /// The answer to one of our requests: its result, or its error.
+    Response { id: &'a RawValue, outcome: Result<&'a RawValue, &'a RawValue> },
 }
 
 #[derive(Deserialize)]
@@ -55,8 +55,8 @@ impl<'a> Incoming<'a> {
         let Envelope { jsonrpc, id, method, params, result, error } =
             serde_json::from_str(json.get())
                 .map_err(|error| (None, RpcError::invalid_request(error)))?;
-        if let (Some(id), None, Some(_)) = (id, method, result.or(error)) {
-            return Ok(Self::Response { id, result });
+        if let (Some(id), None, Some(outcome)) = (id, method, error.map(Err).or(result.map(Ok))) {
+            return Ok(Self::Response { id, outcome });
         }
         if id.is_some_and(|id| !matches!(id.get().as_bytes()[0], b'"' | b'-' | b'0'..=b'9')) {
             return Err((None, RpcError::invalid_request("`id` must be a string or a number")));
@@ -124,6 +124,11 @@ impl RpcError {
     pub(super) fn internal(message: impl Display) -> Self {
         Self::new(-32603, message)
     }
+
+    /// Adds a name for the cause, which a program can test.
+    pub(super) fn with_code(self, code: &str) -> Self {
+        Self { data: Some(json!({ "code": code })), ..self }
+    }
 }
 
 impl From<Error> for RpcError {
@@ -136,7 +141,7 @@ impl From<Error> for RpcError {
             Error::Store(StoreError::Damaged { .. }) => (Self::internal, "session-damaged"),
             _ => return Self::internal(error),
         };
-        Self { data: Some(json!({ "code": code })), ..refusal(error) }
+        refusal(error).with_code(code)
     }
 }
 

@@ -3,14 +3,17 @@
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use harness_kernel::agent::{Agent, Delivery, Options};
+use harness_kernel::agent::{Delivery, Options};
 use harness_kernel::hosting::{Agents, commands};
 use harness_kernel::log::{SessionId, SessionSummary};
 use harness_kernel::model::Block;
+use harness_kernel::tool::ToolSpec;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::frame::{Params, RpcError};
+use super::open::open;
+use crate::resume::provider_at_flag;
 
 /// The name that DSH's clients expect.
 const SERVER_NAME: &str = "deepseek-harness-sdk-runtime";
@@ -25,6 +28,7 @@ pub(super) struct Initialize {
     max_tokens: Option<NonZeroU64>,
     #[serde(default)]
     pub(super) capabilities: Capabilities,
+    pub(super) tools: Option<Vec<ToolSpec>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -36,25 +40,42 @@ pub(super) struct Capabilities {
 
 impl Initialize {
     /// The options for this client's sessions, and the reply.
-    pub(super) fn accept(self, agents: &Agents) -> Result<(Options, Value), RpcError> {
-        agents.model(self.provider.as_deref())?;
+    pub(super) fn accept(
+        self,
+        agents: &Agents,
+        configured: Options,
+    ) -> Result<(Options, Value), RpcError> {
         let options = Options {
             cwd: Some(self.cwd.0),
-            provider: self.provider,
-            model: self.model.map(|model| model.0),
             max_tokens: self.max_tokens.map(NonZeroU64::get),
-            ..Options::default()
+            ..choose_model(agents, configured, self.provider, self.model)?
         };
         let server = json!({ "name": SERVER_NAME, "version": env!("CARGO_PKG_VERSION") });
         Ok((options, json!({ "serverInfo": server })))
     }
 }
 
+/// Puts a client's choice in the place of that in `options`.
+fn choose_model(
+    agents: &Agents,
+    mut options: Options,
+    provider: Option<String>,
+    model: Option<ModelId>,
+) -> Result<Options, RpcError> {
+    let before = agents.model(options.provider.as_deref());
+    options.provider = provider.or(options.provider).or_else(|| provider_at_flag(agents));
+    let adapter = agents.model(options.provider.as_deref())?;
+    // The id of one provider's model means nothing to another.
+    let is_same = before.is_ok_and(|before| before.provider() == adapter.provider());
+    options.model = model.map(|model| model.0).or(options.model.filter(|_| is_same));
+    Ok(options)
+}
+
 /// A checked call of a `session/` method.
 pub(super) enum SessionCall {
     Prompt(Prompt),
     Steer(Prompt),
-    Cancel(Target),
+    Cancel(Cancel),
     Close(Target),
     Fork(Fork),
     List,
@@ -77,7 +98,9 @@ impl SessionCall {
     pub(super) fn sessions(&self) -> Vec<&SessionId> {
         match self {
             Self::Prompt(prompt) | Self::Steer(prompt) => vec![&prompt.session_id],
-            Self::Cancel(target) | Self::Close(target) => vec![&target.session_id],
+            Self::Cancel(Cancel { session_id, .. }) | Self::Close(Target { session_id }) => {
+                vec![session_id]
+            }
             Self::Fork(fork) => {
                 [&fork.session_id].into_iter().chain(&fork.new_session_id).collect()
             }
@@ -89,8 +112,14 @@ impl SessionCall {
         Ok(match self {
             Self::Prompt(prompt) => prompt.send(agents, options, Delivery::FollowUp).await?,
             Self::Steer(prompt) => prompt.send(agents, options, Delivery::Steer).await?,
-            Self::Cancel(Target { session_id }) => {
-                agents.get(&session_id).inspect(Agent::cancel);
+            Self::Cancel(Cancel { session_id, message_id }) => {
+                match (agents.get(&session_id), message_id) {
+                    (Some(agent), Some(message_id)) => {
+                        agent.ask(commands::Stop { message_id }).await?
+                    }
+                    (Some(agent), None) => agent.cancel(),
+                    (None, _) => {}
+                }
                 json!({})
             }
             Self::Close(Target { session_id }) => {
@@ -128,6 +157,14 @@ pub(super) struct Target {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
+pub(super) struct Cancel {
+    session_id: SessionId,
+    /// The one prompt to stop.
+    message_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Fork {
     session_id: SessionId,
     new_session_id: Option<SessionId>,
@@ -139,6 +176,7 @@ pub(super) struct Prompt {
     session_id: SessionId,
     content_blocks: Content,
     cwd: Option<Folder>,
+    provider: Option<String>,
     model: Option<ModelId>,
 }
 
@@ -149,9 +187,10 @@ impl Prompt {
         options: Options,
         delivery: Delivery,
     ) -> Result<Value, RpcError> {
-        let cwd = self.cwd.map(|cwd| cwd.0).or(options.cwd);
-        let model = self.model.map(|model| model.0).or(options.model);
-        let agent = agents.open(&self.session_id, Options { cwd, model, ..options }).await?;
+        let options = choose_model(agents, options, self.provider, self.model)?;
+        let moved_to = self.cwd.map(|cwd| cwd.0);
+        let cwd = moved_to.clone().or(options.cwd);
+        let agent = open(agents, &self.session_id, Options { cwd, moved_to, ..options }).await?;
         let receipt =
             agent.ask(commands::Prompt { content: self.content_blocks.0, delivery }).await?;
         Ok(json!({ "messageId": receipt.message_id }))

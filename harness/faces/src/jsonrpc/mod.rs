@@ -4,11 +4,14 @@ mod approvals;
 mod frame;
 mod methods;
 mod notify;
+mod open;
 mod server;
+mod tools;
 
 use std::sync::Arc;
 
 use cordis::{Context, Need, Plugin, Service};
+use harness_kernel::agent::Options;
 use harness_kernel::hosting::Agents;
 use harness_kernel::tool::{Approver, PermissionMode};
 use schemars::JsonSchema;
@@ -17,18 +20,23 @@ use serde_json::json;
 
 use self::approvals::Approvals;
 use self::server::{Server, answer};
+use self::tools::ClientTools;
 use crate::stdio::{Lines, Stdio, spawn_with_last_words};
 use crate::{Exit, Status};
 
 pub(crate) struct JsonRpc;
 
-#[derive(Clone, Copy, Default, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct Config {
     /// Report a subagent that ran out of output tokens as `ok`.
     max_tokens_as_success: bool,
     /// The permission mode, whatever a stored session had before. `sandbox-policy` limits it.
     permission: Option<PermissionMode>,
+    /// The provider, whatever a stored session used before, unless the client names one.
+    provider: Option<String>,
+    /// The model, likewise.
+    model: Option<String>,
 }
 
 impl Plugin for JsonRpc {
@@ -47,7 +55,10 @@ impl Plugin for JsonRpc {
         let approvals = Arc::new(Approvals::new(agents.clone(), output.clone()));
         ctx.provide::<dyn Approver>(approvals.clone())?;
         let (lines, notices) = (Lines::new(stdin)?, agents.subscribe());
-        let server = Server::new(agents, output.clone(), approvals, config.permission);
+        let Config { permission: mode, provider, model, .. } = config.clone();
+        let configured = Options { mode, provider, model, ..Options::default() };
+        let tools = ClientTools::new(ctx.clone(), output.clone());
+        let server = Server::new(agents, output.clone(), approvals, tools, configured);
 
         let (tree, unmounted) = (ctx.clone(), ctx.unmounted());
         spawn_with_last_words(&ctx, async move {
@@ -60,7 +71,7 @@ impl Plugin for JsonRpc {
                 exit.request(Status::Success);
                 shutdown
             };
-            let forward = notify::forward(notices, &output, config, unmounted.clone());
+            let forward = notify::forward(notices, &output, &config, unmounted.clone());
             let (shutdown, _) = tokio::join!(unmounted.run_until_cancelled(serve), forward);
             // By now the kernel has closed its logs, so a client may kill us on this reply.
             answer(&output, shutdown.flatten(), Ok(json!({}))).await;

@@ -14,7 +14,7 @@ use crate::stdio::{Closed, Output};
 pub(super) async fn forward(
     mut notices: Subscription,
     output: &Output,
-    config: Config,
+    config: &Config,
     stop: CancellationToken,
 ) -> Result<(), Closed> {
     loop {
@@ -37,7 +37,7 @@ struct SessionEvent<'a> {
     event: &'a Event,
 }
 
-async fn send(notice: Notice, output: &Output, config: Config) -> Result<(), Closed> {
+async fn send(notice: Notice, output: &Output, config: &Config) -> Result<(), Closed> {
     let (method, params) = match notice {
         Notice::Event { session, event } => {
             let params = SessionEvent { session_id: &session, event: &event };

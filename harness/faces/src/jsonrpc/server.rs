@@ -7,7 +7,6 @@ use std::sync::Arc;
 use harness_kernel::agent::Options;
 use harness_kernel::hosting::Agents;
 use harness_kernel::log::SessionId;
-use harness_kernel::tool::PermissionMode;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -15,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::approvals::Approvals;
 use super::frame::{Id, Incoming, Outgoing, Params, RpcError};
 use super::methods::{Initialize, SessionCall};
+use super::tools::ClientTools;
 use crate::stdio::{LAST_WORDS, Lines, MAX_LINE_BYTES, Output};
 
 /// Unanswered calls may hold as much as one longest line. Each counts as at least this much, which
@@ -25,8 +25,10 @@ pub(super) struct Server {
     agents: Arc<Agents>,
     output: Output,
     approvals: Arc<Approvals>,
-    mode: Option<PermissionMode>,
-    /// What `initialize` asked for.
+    tools: ClientTools,
+    /// What the config asks for.
+    configured: Options,
+    /// The same, with what `initialize` asked for.
     options: Option<Options>,
     /// For each session, a token that is cancelled when its newest call has been answered.
     newest_calls: HashMap<SessionId, CancellationToken>,
@@ -38,10 +40,12 @@ impl Server {
         agents: Arc<Agents>,
         output: Output,
         approvals: Arc<Approvals>,
-        mode: Option<PermissionMode>,
+        tools: ClientTools,
+        configured: Options,
     ) -> Self {
         let room = Arc::new(Semaphore::new(MAX_LINE_BYTES));
-        Self { agents, output, approvals, mode, options: None, newest_calls: HashMap::new(), room }
+        let (options, newest_calls) = Default::default();
+        Self { agents, output, approvals, tools, configured, options, newest_calls, room }
     }
 
     /// Serves until the input ends or `shutdown` is called, and gives the id of that call.
@@ -68,7 +72,13 @@ impl Server {
     async fn handle(&mut self, line: &[u8]) -> ControlFlow<Option<Id>> {
         match Incoming::parse(line) {
             Err((id, error)) => respond(&self.output, id, Err(error)).await,
-            Ok(Incoming::Response { id, result }) => self.approvals.answer(id, result),
+            Ok(Incoming::Response { id, outcome }) => {
+                // Ids are unique, so at most one of the two waits for this one.
+                if let Ok(id) = serde_json::from_str::<String>(id.get()) {
+                    self.tools.answer(&id, outcome);
+                    self.approvals.answer(&id, outcome.ok());
+                }
+            }
             Ok(Incoming::Call { id, method, params }) => match method.as_str() {
                 "shutdown" => return ControlFlow::Break(id),
                 "initialize" => {
@@ -85,10 +95,11 @@ impl Server {
     }
 
     fn initialize(&mut self, params: &Params) -> Result<Value, RpcError> {
-        let request: Initialize = params.parse()?;
-        let approvals = request.capabilities.approvals;
-        let (options, reply) = request.accept(&self.agents)?;
-        self.options = Some(Options { mode: self.mode, ..options });
+        let mut request: Initialize = params.parse()?;
+        let (approvals, tools) = (request.capabilities.approvals, request.tools.take());
+        let (options, reply) = request.accept(&self.agents, self.configured.clone())?;
+        self.tools.replace(tools.unwrap_or_default())?;
+        self.options = Some(options);
         self.approvals.set_wanted(approvals);
         Ok(reply)
     }

@@ -92,6 +92,15 @@ impl Request for AfterTurn {
     type Output = ();
 }
 
+/// A message that has left its queue is being [stopped](Agent::stop). A plugin that started work
+/// on its behalf should stop that.
+pub struct Stopping {
+    /// The agent.
+    pub agent: Agent,
+    /// The id that the message was queued under.
+    pub message_id: String,
+}
+
 /// An agent ran out of input.
 pub struct Idle {
     /// The agent.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::Agent;
+use super::{Agent, Stopping};
 use crate::Error;
 use crate::log::data::{InboxSpliced, Queue};
 use crate::log::{Body, Edit, EndReason, Status, StoreError, TurnResult};
@@ -66,6 +66,8 @@ pub(super) struct Control {
     pub(super) turn: Option<CancellationToken>,
     /// Why that turn was stopped.
     pub(super) stopped: Option<EndReason>,
+    /// The ids of the messages that that turn has taken.
+    pub(super) taken: Vec<String>,
     /// Who waits for each queued message.
     pub(super) waiters: HashMap<String, Waiter>,
 }
@@ -185,6 +187,20 @@ impl Agent {
         removed.inspect(|removed| control.refuse(removed, &EndReason::aborted("user"))).is_some()
     }
 
+    /// Withdraws a message if it is queued, or aborts the turn that took it if that is running.
+    /// Other turns and other queued input stay.
+    pub fn stop(&self, message_id: &str) {
+        // A message only ever moves from a queue to a turn, so it cannot slip between the checks.
+        if self.withdraw(message_id) {
+            return;
+        }
+        self.context().emit(&Stopping { agent: self.clone(), message_id: message_id.to_owned() });
+        let mut control = self.0.control.lock();
+        if control.taken.iter().any(|taken| taken == message_id) {
+            control.abort_turn(EndReason::aborted("user"));
+        }
+    }
+
     /// Aborts the turn and drops all queued input, without waiting for the store or the turn.
     pub fn cancel(&self) {
         self.abort(EndReason::aborted("user"), true);
@@ -203,10 +219,7 @@ impl Agent {
                 control.refuse(&self.dequeue(queue, usize::MAX, Some("canceled")), &reason);
             }
         }
-        if let Some(turn) = control.turn.clone() {
-            control.stopped.get_or_insert(reason);
-            turn.cancel();
-        }
+        control.abort_turn(reason);
     }
 
     /// After the close, on a server, whoever still waits goes on with the session's next owner.
@@ -220,6 +233,13 @@ impl Agent {
 }
 
 impl Control {
+    fn abort_turn(&mut self, reason: EndReason) {
+        if let Some(turn) = &self.turn {
+            self.stopped.get_or_insert(reason);
+            turn.cancel();
+        }
+    }
+
     fn refuse(&mut self, messages: &[Arc<Message>], reason: &EndReason) {
         for waiter in messages.iter().filter_map(|message| self.waiters.remove(&message.id)) {
             waiter.tell(TurnResult::empty(reason.clone()));

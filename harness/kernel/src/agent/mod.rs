@@ -26,7 +26,7 @@ use tokio_util::task::TaskTracker;
 
 pub(crate) use self::folder::watch_folder;
 pub use self::hooks::{
-    AfterTurn, Closing, Idle, Opened, Overflow, PreRequest, PreStep, Remind, ToolFinished,
+    AfterTurn, Closing, Idle, Opened, Overflow, PreRequest, PreStep, Remind, Stopping, ToolFinished,
 };
 use self::inbox::Control;
 pub use self::inbox::{Delivery, Receipt};

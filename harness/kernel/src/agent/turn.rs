@@ -157,7 +157,7 @@ impl Turn {
         drop(AssertUnwindSafe(hooks).catch_unwind().await);
         {
             let mut control = self.agent.0.control.lock();
-            (control.turn, control.stopped) = (None, None);
+            (control.turn, control.stopped, control.taken) = Default::default();
         }
         self.waiters.into_values().for_each(|waiter| waiter.tell(result.clone()));
     }
@@ -194,6 +194,7 @@ impl Turn {
 
     fn take(&mut self, control: &mut Control, queue: Queue, count: usize) {
         let taken = self.agent.dequeue(queue, count, None);
+        control.taken.extend(taken.iter().map(|message| message.id.clone()));
         self.waiters
             .extend(taken.iter().filter_map(|message| control.waiters.remove_entry(&message.id)));
         self.input.extend(taken.into_iter().map(|message| (queue, message)));

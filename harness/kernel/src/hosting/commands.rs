@@ -58,6 +58,20 @@ impl Command for Withdraw {
     type Reply = bool;
 }
 
+/// Stops one prompt, wherever it has got to: drops it from the queue, or aborts its turn and the
+/// rounds of its goal. Other prompts are left alone.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stop {
+    /// The id that it was queued under.
+    pub message_id: String,
+}
+
+impl Command for Stop {
+    const NAME: &'static str = "agent/stop";
+    type Reply = ();
+}
+
 /// Gives the session a title.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Rename {
@@ -137,6 +151,10 @@ pub(super) fn register(ctx: &Context) {
         Ok(())
     });
     ctx.add_command(|agent, Withdraw { message_id }| Ok(agent.withdraw(&message_id)));
+    ctx.add_command(|agent, Stop { message_id }| {
+        agent.stop(&message_id);
+        Ok(())
+    });
     ctx.add_command(|agent, Rename { title }| agent.log_title(&title));
     ctx.add_command(|agent, SetMode { mode }| {
         agent.append(Body::SandboxMode(SandboxMode { mode }));

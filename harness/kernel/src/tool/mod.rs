@@ -157,6 +157,11 @@ impl Call {
     }
 }
 
+/// The names of the tools that are offered in `ctx`.
+pub fn tool_names(ctx: &cordis::Context) -> Vec<String> {
+    ctx.contributions::<AnyTool>().iter().map(|tool| tool.spec.name.clone()).collect()
+}
+
 /// A tool with its argument type erased.
 pub(crate) struct AnyTool {
     pub(crate) spec: Arc<ToolSpec>,

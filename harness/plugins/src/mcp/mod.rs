@@ -22,6 +22,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 pub use self::config::Server;
+pub use self::result::outside_text;
 use self::restart::Running;
 
 /// The `mcp-client` plugin.

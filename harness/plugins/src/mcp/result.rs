@@ -2,9 +2,10 @@
 //!
 //! The result is read as plain JSON, so a block of an unknown kind costs only itself.
 
+use harness_kernel::tool::Call;
 use serde_json::{Value, json};
 
-use crate::sandbox::FileGuard;
+use crate::sandbox::{FileGuard, Policy, read_guard};
 
 const MAX_RESULT_BYTES: usize = 100_000;
 
@@ -32,6 +33,12 @@ pub(super) fn text(mut result: Value, guard: &FileGuard) -> String {
     }
     // Again, for keys and numbers. The cut comes last, or it could leave half a secret.
     cut(guard.redact(parts.join("\n")), MAX_RESULT_BYTES)
+}
+
+/// Redacts and bounds the text that another program gave for a call, as an MCP server's would be.
+pub async fn outside_text(call: &Call, given: String) -> String {
+    let policy = call.agent().context().get::<Policy>();
+    text(json!({ "content": given }), &read_guard(policy.as_ref(), call).await)
 }
 
 /// JSON's escapes would disguise a secret, so strings are redacted unescaped. That goes for JSON

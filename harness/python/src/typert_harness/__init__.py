@@ -1,15 +1,29 @@
-"""Run a coding agent from Python. Start with `Harness`."""
+"""Run a coding agent from Python. Start with `Harness`, or `AsyncHarness` for asyncio."""
 
-from ._client import Harness, Session
+from ._async_client import AsyncHarness, AsyncSession, AsyncTurn
+from ._client import Harness, Session, Turn
 from ._errors import HarnessError, HarnessTimeout, RpcError, RuntimeExited
-from ._turn import Turn
-from ._types import Approval, ApprovalOutcome, Event, Failure, PermissionMode, Result, SessionInfo
+from ._types import (
+    Approval,
+    ApprovalOutcome,
+    Event,
+    Failure,
+    Goal,
+    PermissionMode,
+    Result,
+    SessionInfo,
+    Usage,
+)
 
 __all__ = [
     "Approval",
     "ApprovalOutcome",
+    "AsyncHarness",
+    "AsyncSession",
+    "AsyncTurn",
     "Event",
     "Failure",
+    "Goal",
     "Harness",
     "HarnessError",
     "HarnessTimeout",
@@ -20,4 +34,5 @@ __all__ = [
     "Session",
     "SessionInfo",
     "Turn",
+    "Usage",
 ]

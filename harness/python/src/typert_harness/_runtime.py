@@ -1,83 +1,85 @@
-"""The runtime as a child process, and JSON-RPC with it."""
+"""JSON-RPC with the runtime. Both clients use it; they differ only in how they wait."""
 
+import asyncio
 import contextlib
+import functools
 import itertools
-import json
-import subprocess
+import logging
 import threading
-from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent import futures
-from importlib import metadata
-from queue import SimpleQueue
-from typing import IO
+from concurrent.futures import Future
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ._errors import HarnessError, HarnessTimeout, RpcError, RuntimeExited
+from ._callbacks import Callbacks, ToolFailed
+from ._errors import HarnessTimeout, RpcError, RuntimeExited
+from ._inbox import ApprovalFailed, Inbox, Item
+from ._process import Process
 from ._types import Json
+from ._waiting import start_loop, until_done
 
-STDERR_BYTES = 8192
-EXIT_SECONDS = 10
-
-Inbox = SimpleQueue[Json | Exception]
+logger = logging.getLogger("typert_harness")
 
 
-def bundled_executable() -> str:
-    """The `harness` that this wheel installed, which may be off PATH."""
-    with contextlib.suppress(metadata.PackageNotFoundError):
-        for file in metadata.files("typert-harness") or []:
-            if file.name == "harness":
-                return str(file.locate())
-    raise HarnessError("typert-harness was not installed from its wheel; pass executable=")
+class Request(NamedTuple):
+    """A request that has been sent. Block on `result()`, or await `async_result()`."""
+
+    method: str
+    reply: Future[Json]
+    timeout: float | None
+
+    def result(self) -> Json:
+        futures.wait([self.reply], self.timeout)
+        return self._outcome()
+
+    async def async_result(self) -> Json:
+        await until_done(self.reply, self.timeout)
+        return self._outcome()
+
+    def _outcome(self) -> Json:
+        if not self.reply.done():
+            raise HarnessTimeout(f"no reply to {self.method} in {self.timeout} s")
+        return self.reply.result()
 
 
 class Runtime:
-    """Safe to use from several threads."""
+    """Safe to use from several threads. Callbacks run on `loop`, or else on a loop of its own."""
 
     def __init__(
         self,
         command: Sequence[str],
         env: Mapping[str, str],
         timeout: float | None,
-        on_request: Callable[[Json], Json],
+        callbacks: Callbacks,
+        loop: asyncio.AbstractEventLoop | None,
     ) -> None:
-        pipe = subprocess.PIPE
-        # In its own session, so that Ctrl-C stops a turn and not the runtime. It exits when its
-        # stdin closes, so it cannot outlive this process.
-        self._process = subprocess.Popen(
-            command, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-        )
-        stdin, stdout, stderr = self._process.stdin, self._process.stdout, self._process.stderr
-        assert stdin and stdout and stderr
-        self._stdin, self._timeout, self._on_request = stdin, timeout, on_request
-        self._ids = itertools.count(1)
-        self._lock, self._writing = threading.Lock(), threading.Lock()
-        self._replies: dict[int, futures.Future[Json]] = {}
+        self._timeout, self._callbacks, self._loop = timeout, callbacks, loop
+        self._ids, self._lock = itertools.count(1), threading.Lock()
+        self._replies: dict[int, Future[Json]] = {}
+        # The runtime's requests that a callback is at work on.
+        self._answers: dict[str, Future[Json | BaseException]] = {}
         # Weak, so that a turn which nobody holds does not collect its session's events for ever.
         self._inboxes: WeakKeyDictionary[Inbox, str] = WeakKeyDictionary()
-        self._exited: RuntimeExited | None = None
-        self._stderr: deque[int] = deque(maxlen=STDERR_BYTES)
-        self._stderr_reader = _start(lambda: self._read_stderr(stderr))
-        self._reader = _start(lambda: self._read(stdout))
+        self._exited: Future[RuntimeExited] = Future()
+        self.process = Process(command, env, self._receive, self._end)
 
-    def call(self, method: str, **params: object) -> Json:
-        """Sends a request, leaving out params that are `None`, and waits for its result."""
-        reply: futures.Future[Json] = futures.Future()
-        with self._lock:
-            if self._exited:
-                raise RuntimeExited(self._exited.returncode, self._exited.stderr)
-            number = next(self._ids)
-            self._replies[number] = reply
+    def request(self, method: str, **params: object) -> Request:
+        """Sends a request without waiting, and leaves out params that are `None`."""
         given = {name: value for name, value in params.items() if value is not None}
-        self._send({"id": number, "method": method, "params": given})
-        try:
-            return reply.result(self._timeout)
-        except futures.TimeoutError:
-            raise HarnessTimeout(f"no reply to {method} in {self._timeout} s") from None
+        reply: Future[Json] = Future()
+        with self._lock:
+            if self._exited.done():
+                exited = self._exited.result()
+                reply.set_exception(RuntimeExited(exited.returncode, exited.stderr))
+            else:
+                number = next(self._ids)
+                self.process.send({"id": number, "method": method, "params": given})
+                self._replies[number] = reply
+        return Request(method, reply, self._timeout)
 
     def listen(self, session_id: str) -> Inbox:
-        """Receives the params of the session's notifications, and any error that ends them."""
-        inbox: Inbox = SimpleQueue()
+        inbox = Inbox()
         with self._lock:
             self._inboxes[inbox] = session_id
         return inbox
@@ -86,54 +88,17 @@ class Runtime:
         with self._lock:
             self._inboxes.pop(inbox, None)
 
-    def stop(self) -> None:
-        """Asks the runtime to close its open turns in their logs, and exit."""
-        self._process.terminate()
-
-    def wait(self) -> None:
-        """Waits for the exit, and forces one that is overdue."""
-        self._reader.join(EXIT_SECONDS)
-        self._process.kill()
-        self._reader.join()
-
-    def _send(self, message: Json) -> None:
-        line = json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False).encode() + b"\n"
-        # If the runtime has gone, the reader reports why.
-        with self._writing, contextlib.suppress(OSError, ValueError):
-            self._stdin.write(line)
-            self._stdin.flush()
-
-    def _read(self, stdout: IO[bytes]) -> None:
-        with stdout:
-            for line in stdout:
-                try:
-                    message = json.loads(line)
-                except ValueError:  # cut off by the runtime's death, or not a runtime at all
-                    self._process.kill()
-                    break
-                self._receive(message)
-        returncode = self._process.wait()
-        self._stderr_reader.join(EXIT_SECONDS)
-        with self._writing, contextlib.suppress(OSError):
-            self._stdin.close()
-        exited = RuntimeExited(returncode, bytes(self._stderr).decode(errors="replace"))
-        with self._lock:
-            self._exited = exited
-        self._fail_replies(exited)
-        self._deliver(None, exited)
-
-    def _read_stderr(self, stderr: IO[bytes]) -> None:
-        with stderr:
-            while chunk := stderr.readline(STDERR_BYTES):
-                self._stderr.extend(chunk)
-
     def _receive(self, message: Json) -> None:
         if "method" not in message:
             self._settle(message)
         elif "id" in message:
-            _start(lambda: self._answer(message))
-        elif session_id := message["params"].get("sessionId"):
-            self._deliver(session_id, message["params"])
+            self._start_answer(message)
+        elif message["method"] == "tool/cancel":
+            self._drop_answer(message["params"]["id"])
+        elif session_id := (params := message["params"]).get("sessionId"):
+            if "event" in params and params["event"]["type"] == "approval/decided":
+                self._drop_answer(params["event"]["data"]["id"])
+            self._deliver(session_id, params)
 
     def _settle(self, response: Json) -> None:
         if response["id"] is None:  # a line past the size limit, whose id was never read
@@ -146,19 +111,52 @@ class Runtime:
         elif reply:
             reply.set_result(response["result"])
 
-    def _answer(self, request: Json) -> None:
-        try:
-            response = {"result": self._on_request(request["params"])}
-        except Exception as error:  # noqa: BLE001 (it is raised again in the turn that waits)
-            self._deliver(request["params"]["sessionId"], error)
-            response = {"error": {"code": -32603, "message": "the callback raised"}}
-        self._send({"id": request["id"], **response})
+    def _start_answer(self, request: Json) -> None:
+        async def answer() -> Json | BaseException:
+            try:
+                return await self._callbacks.answer(request["method"], request["params"])
+            except (Exception, SystemExit) as error:  # the latter would end the loop
+                return error
 
-    def _deliver(self, session_id: str | None, item: Json | Exception) -> None:
+        self._loop = self._loop or start_loop(until=self._exited)
+        work = answer()
+        try:
+            self._answers[request["id"]] = done = asyncio.run_coroutine_threadsafe(work, self._loop)
+        except RuntimeError as closed:  # the client's loop has ended, and it was never closed
+            work.close()
+            self._respond(request, closed)
+        else:
+            done.add_done_callback(functools.partial(self._finish_answer, request))
+
+    def _finish_answer(self, request: Json, done: Future[Json | BaseException]) -> None:
+        if self._answers.pop(request["id"], None):
+            gave_up = ToolFailed("the call was cancelled")
+            self._respond(
+                request, gave_up if done.cancelled() else done.exception() or done.result()
+            )
+
+    def _drop_answer(self, id: str) -> None:
+        if answer := self._answers.pop(id, None):
+            with contextlib.suppress(RuntimeError):  # its loop has closed
+                answer.cancel()
+
+    def _respond(self, request: Json, outcome: Json | BaseException) -> None:
+        response: Json = {"result": outcome}
+        if isinstance(outcome, BaseException):
+            is_for_model = isinstance(outcome, ToolFailed)
+            message = str(outcome) if is_for_model else "the callback raised"
+            response = {"error": {"code": -32603, "message": message}}
+            failed = ApprovalFailed(request["id"], outcome)
+            if not is_for_model and not self._deliver(request["params"]["sessionId"], failed):
+                logger.error("a callback raised, and no turn waits for it", exc_info=outcome)
+        self.process.send({"id": request["id"], **response}, errors="replace")
+
+    def _deliver(self, session_id: str | None, item: Item) -> bool:
         with self._lock:
-            for inbox, wanted in self._inboxes.items():
-                if session_id in (wanted, None):
-                    inbox.put(item)
+            inboxes = [it for it, wanted in self._inboxes.items() if session_id in (wanted, None)]
+        for inbox in inboxes:
+            inbox.put(item)
+        return bool(inboxes)
 
     def _fail_replies(self, error: Exception) -> None:
         with self._lock:
@@ -166,8 +164,10 @@ class Runtime:
         for reply in replies.values():
             reply.set_exception(error)
 
-
-def _start(work: Callable[[], None]) -> threading.Thread:
-    thread = threading.Thread(target=work, name="typert-harness", daemon=True)
-    thread.start()
-    return thread
+    def _end(self, exited: RuntimeExited) -> None:
+        for id in list(self._answers):
+            self._drop_answer(id)
+        with self._lock:
+            self._exited.set_result(exited)
+        self._fail_replies(exited)
+        self._deliver(None, exited)

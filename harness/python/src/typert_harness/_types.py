@@ -27,15 +27,40 @@ class Event:
 
 @dataclass(frozen=True)
 class Failure:
-    """Why a turn ended in an error."""
+    """Why a turn ended in an error, or a goal is blocked."""
 
     code: str
     message: str
 
 
 @dataclass(frozen=True)
+class Usage:
+    """The sum over a run's requests, with those of subagents, summaries and retries."""
+
+    input_tokens: int = 0
+    """Without what was read from the provider's cache or written to it."""
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+    """The part of the output that was reasoning."""
+    cost: float | None = None
+    """Of the requests whose model has prices, in their currency."""
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A goal as a run left it."""
+
+    objective: str
+    phase: Literal["active", "paused", "blocked", "complete"]
+    """It is still `active` if the run failed or was stopped before the goal could end."""
+    blocked_reason: Failure | None
+
+
+@dataclass(frozen=True)
 class Result:
-    """How a turn went."""
+    """How a prompt's turn went, with the rounds of any goal that it set."""
 
     session_id: str
     text: str
@@ -44,6 +69,9 @@ class Result:
     """`completed`, `max-tokens`, `aborted`, `blocked` or `error`."""
     error: Failure | None
     events: list[Event] = field(repr=False)
+    usage: Usage = Usage()
+    goal: Goal | None = None
+    """The goal that the run set or changed, if any."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,14 @@
-//! Whether a session works in the folder that the user means. Each face has its own words for it.
+//! Rules for a stored session that faces share: whether it works in the folder that the user
+//! means, and when a flag moves it to another provider.
 
 use std::path::{Path, PathBuf};
 
 use harness_kernel::agent::Agent;
+use harness_kernel::hosting::Agents;
+use harness_kernel::log::data::Endpoint;
 use harness_plugins::repository_top;
 
-/// How a session's folder differs from the user's.
+/// How a session's folder differs from the user's. Each face has its own words for it.
 pub(crate) enum Mismatch {
     /// It no longer exists.
     Gone,
@@ -33,4 +36,11 @@ impl Mismatch {
             _ => (!here.starts_with(&own)).then_some(Self::Outside),
         }
     }
+}
+
+/// The provider whose endpoint `--base-url` has set. A stored session moves to it, or it would go
+/// on with a service while its user thinks it local.
+pub(crate) fn provider_at_flag(agents: &Agents) -> Option<String> {
+    let adapter = agents.model(None).ok()?;
+    (adapter.endpoint()?.source == Endpoint::FLAG).then(|| adapter.provider().to_owned())
 }

@@ -1,0 +1,72 @@
+"""Answers the runtime's requests with the user's tools and approval callback."""
+
+import functools
+import inspect
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, get_args
+
+from ._schema import Mismatch, to_json
+from ._tools import Tool
+from ._types import Approval, ApprovalOutcome, Json
+from ._waiting import in_thread
+
+ApprovalHandler = Callable[[Approval], bool | ApprovalOutcome | Awaitable[bool | ApprovalOutcome]]
+
+# At six bytes for an escaped character, this still fits the longest line that the runtime reads.
+MAX_RESULT_CHARS = 10_000_000
+
+logger = logging.getLogger("typert_harness")
+
+
+class ToolFailed(Exception):
+    """Its message is for the model."""
+
+
+class Callbacks:
+    def __init__(
+        self, tools: Sequence[Callable[..., object]], on_approval: ApprovalHandler | None
+    ) -> None:
+        self.tools, self.on_approval = [Tool(function) for function in tools], on_approval
+
+    async def answer(self, method: str, params: Json) -> Json:
+        if method == "approval/request":
+            return {"outcome": await self._decide(params)}
+        if method == "tool/call":
+            return {"text": await self._call_tool(params["name"], params["arguments"])}
+        raise ToolFailed(f"unknown method `{method}`")
+
+    async def _decide(self, request: Json) -> str:
+        approval = Approval(
+            session_id=request["sessionId"],
+            tool_name=request["toolName"],
+            title=request["presentation"]["title"],
+            reason=request["reason"],
+            arguments=request["arguments"],
+            host=request.get("host"),
+        )
+        answer = self.on_approval and await _call(functools.partial(self.on_approval, approval))
+        if isinstance(answer, str) and answer in get_args(ApprovalOutcome):
+            return answer
+        # Being truthy is not enough: the word "no" is truthy too.
+        return "allowed-once" if answer is True else "rejected"
+
+    async def _call_tool(self, name: str, arguments: Json) -> str:
+        try:
+            tool = next(tool for tool in self.tools if tool.name == name)
+            result = await _call(tool.bind(arguments))
+            text = result if isinstance(result, str) else to_json(result)
+        except Mismatch as error:
+            raise ToolFailed(f"invalid arguments: {error}") from None
+        except (Exception, SystemExit) as error:
+            logger.info("the tool %s raised", name, exc_info=True)
+            raise ToolFailed(f"{type(error).__name__}: {error}"[:MAX_RESULT_CHARS]) from None
+        if len(text) > MAX_RESULT_CHARS:
+            raise ToolFailed(f"the result has over {MAX_RESULT_CHARS:,} characters")
+        return text
+
+
+async def _call(call: functools.partial[Any]) -> object:
+    """Runs an async function on the loop, and a plain one, which may block, on its own thread."""
+    value = call() if inspect.iscoroutinefunction(call.func) else await in_thread(call)
+    return await value if inspect.isawaitable(value) else value

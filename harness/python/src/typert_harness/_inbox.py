@@ -1,0 +1,45 @@
+"""Carries a session's notifications from the thread that reads them to a turn."""
+
+import threading
+from collections import deque
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from ._errors import RuntimeExited
+from ._types import Json
+
+
+class ApprovalFailed(NamedTuple):
+    """The approval callback raised."""
+
+    id: str
+    error: BaseException
+
+
+Item = Json | ApprovalFailed | RuntimeExited
+
+
+class Inbox:
+    """The params of one session's notifications, and what went wrong, for one reader."""
+
+    def __init__(self) -> None:
+        self.items: deque[Item] = deque()
+        self._lock = threading.Lock()
+        self._arrival: Future[None] | None = None
+
+    def put(self, item: Item) -> None:
+        with self._lock:
+            self.items.append(item)
+            arrival, self._arrival = self._arrival, None
+        if arrival:
+            arrival.set_result(None)
+
+    def arrival(self) -> Future[None]:
+        """Is done once there is an item."""
+        with self._lock:
+            if not self.items:
+                self._arrival = self._arrival or Future()
+                return self._arrival
+        arrived: Future[None] = Future()
+        arrived.set_result(None)
+        return arrived

@@ -1,0 +1,66 @@
+"""A plain function as a tool."""
+
+import functools
+import inspect
+import re
+import textwrap
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+from ._schema import Field, described, project, record, resolve
+from ._types import Json
+
+GOOGLE_SECTION = re.compile(r"^(?:Args|Arguments|Parameters):\n((?:[ \t]+.*\n|\n)+)", re.M)
+GOOGLE_ENTRY = re.compile(r"^(\w+)(?: \(.*?\))?:(.*\n(?:[ \t]+.*\n)*)", re.M)
+SPHINX_ENTRY = re.compile(r"^:param (?:[^:\n]+ )?(\w+):(.*\n(?:[ \t]+.*\n)*)", re.M)
+
+
+class Tool:
+    """Raises `TypeError` for a function that cannot be described exactly."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        if not inspect.isfunction(function) and not inspect.ismethod(function):
+            raise TypeError(f"a tool is a function or a method, not {function!r}")
+        self.name, self._function = function.__name__, function
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError(f"tool `{self.name}`: a tool returns its result, and cannot yield")
+        description, notes = _read_docstring(inspect.getdoc(function) or "")
+        parameters = inspect.signature(function).parameters.values()
+        self._positional = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]
+        self._shape = record({it.name: self._field(it, notes.get(it.name)) for it in parameters})
+        self.definition = {
+            "name": self.name,
+            "description": description or self.name,
+            "parameters": self._shape.schema,
+        }
+
+    def bind(self, arguments: Json) -> functools.partial[object]:
+        """The call to make. Raises `Mismatch` if the arguments do not fit."""
+        named = self._shape.convert(arguments, "")
+        positional = [named.pop(each.name, each.default) for each in self._positional]
+        return functools.partial(self._function, *positional, **named)
+
+    def _field(self, parameter: inspect.Parameter, note: str | None) -> Field:
+        place = f"tool `{self.name}`, parameter {parameter.name}"
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            raise TypeError(f"{place}: a tool cannot take *args or **kwargs")
+        if parameter.annotation is parameter.empty:
+            raise TypeError(f"{place}: it has no annotation")
+        # One at a time, so that an error names its parameter.
+        alone = SimpleNamespace(__annotations__={parameter.name: parameter.annotation})
+        namespace: dict[str, Any] = getattr(inspect.unwrap(self._function), "__globals__", {})
+        shape = project(resolve(alone, place, namespace)[parameter.name], place)
+        if note and "description" not in shape.schema:
+            shape = described(shape, note)
+        return Field(shape, parameter.default is parameter.empty, parameter.default)
+
+
+def _read_docstring(text: str) -> tuple[str, dict[str, str]]:
+    """Parts what it says of each parameter, in Google's style or Sphinx's, from the rest."""
+    text += "\n"
+    entries = SPHINX_ENTRY.findall(text)
+    for section in GOOGLE_SECTION.findall(text):
+        entries += GOOGLE_ENTRY.findall(textwrap.dedent(section))
+    rest = SPHINX_ENTRY.sub("", GOOGLE_SECTION.sub("", text))
+    return rest.strip(), {name: " ".join(note.split()) for name, note in entries}
