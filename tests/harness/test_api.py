@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from api_client import TOKEN, Server
 from driver import DEADLINE, data_of, eventually, examples
-from scripted_model import bash, call, fail, say
+from scripted_model import ScriptedModel, bash, call, fail, say
 from stored_logs import store_patch
 
 
@@ -342,3 +342,69 @@ def test_the_curl_walk_through_runs(harness, server, model):
     for shown in ["Hello from the model.", '"turn/end"', '"phase":"paused"', "stale-revision"]:
         assert shown in done.stdout
     assert '"type":"server-response"' in done.stdout
+
+
+def test_a_budget_covers_a_prompt_and_its_subagents_and_a_follower_sees_their_use(harness, model):
+    replies = [call("subagent", description="Look", prompt="look"), say("Seen."), say("Done.")]
+    details = {"cached_tokens": 20, "cache_write_tokens": 30}
+    for reply in replies:
+        reply.usage = {
+            "prompt_tokens": 100,
+            "completion_tokens": 5,
+            "prompt_tokens_details": details,
+        }
+    model.script(*replies)
+    prices = {"input": 1000, "cacheRead": 1000, "cacheWrite": 2000, "output": 4000}
+    priced = {"id": "llm-deepseek", "config": {"models": [{"id": "m", "prices": prices}]}}
+    server = Server(harness, *harness.patch(priced), "--model", "m", "--max-steps", 2)
+    session = server.create()
+    stream = server.stream("sessions/follow", session)
+    assert "cost" not in next(stream)["state"]["usage"]
+
+    stopped = server.run(session, "go")
+    assert (stopped["finishReason"], stopped["error"]["code"]) == ("error", "MAX_STEPS")
+    assert stopped["usage"] == {
+        "inputTokens": 100,
+        "outputTokens": 10,
+        "cacheReadTokens": 40,
+        "cacheWriteTokens": 60,
+        "reasoningTokens": 0,
+        "cost": 0.3,
+    }
+    added = stream.until(lambda it: any(each.get("name") == "usage/added" for each in it["events"]))
+    assert added["state"]["usage"] == stopped["usage"]
+    assert server.run(session, "go on")["text"] == "Done."
+
+
+def test_defaults_follow_the_settings_and_offer_only_providers_that_are_set_up(harness, model):
+    profile = {
+        "api": "openai-completions",
+        "baseURL": model.url,
+        "models": [{"id": "a"}, {"id": "b"}],
+    }
+    chosen = {"provider": "gateway", "model": "b"}
+    settings = {"llm-pi-ai": {"providers": {"gateway": profile}}, "agent-default-model": chosen}
+    harness.put("~/data/settings.yaml", json.dumps(settings))
+    defaults = Server(harness, env={"DEEPSEEK_API_KEY": None}).call("sessions/defaults")
+    assert defaults["model"] == chosen and "problem" not in defaults
+    assert (
+        {"gateway"}
+        <= {it["provider"] for it in defaults["models"]}
+        <= {"gateway", "deepseek-official"}
+    )
+
+
+def test_a_session_that_cannot_keep_its_route_says_why_until_a_model_is_chosen(
+    harness, server, model
+):
+    with ScriptedModel() as local:
+        harness.run("--session", "s", "--base-url", local.url, "--model", "small", "private")
+    state = server.call("sessions/get", "s")
+    assert (state["model"]["model"], state["endpoint"]) == ("small", local.url)
+    assert local.url in state["problem"] and model.url in state["problem"]
+    assert server.run("s", "more")["finishReason"] == "error" and model.requests == []
+
+    server.call("sessions/configure", "s", request={"model": state["model"]})
+    state = server.call("sessions/get", "s")
+    assert state["endpoint"] == model.url and "problem" not in state
+    assert server.run("s", "more")["finishReason"] == "completed"

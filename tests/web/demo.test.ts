@@ -4,7 +4,16 @@ import { describeInChromium } from "../support/browser.js";
 import { call, countOf, openApp, say, textOf } from "./rig.js";
 
 const DEMO = ["--config", "builtin:demo.yml"];
-const KEYLESS = { args: DEMO, env: { DEEPSEEK_API_KEY: undefined } };
+const KEYLESS = {
+  args: DEMO,
+  env: { DEEPSEEK_API_KEY: undefined },
+  // The demo's script answers, whatever its user has set up.
+  userSettings: (baseURL: string) => ({
+    "llm-pi-ai": { providers: { gateway: { api: "openai-completions", baseURL, models: [{ id: "a" }] } } },
+    "agent-default-model": { provider: "gateway", model: "a" },
+    "run-limits": { maxSteps: 1 },
+  }),
+};
 
 /** Each tab, with what only its config and its wire hold. */
 const FACES = [

@@ -26,6 +26,8 @@ interface Options {
   args?: string[];
   /** `undefined` unsets a variable. */
   env?: Record<string, string | undefined>;
+  /** The user's settings.yaml, given the URL of the scripted model. */
+  userSettings?: (model: string) => object;
   context?: BrowserContextOptions;
   loggedIn?: boolean;
 }
@@ -35,7 +37,7 @@ export type App = Awaited<ReturnType<typeof openApp>>;
 /** Everything ends with the test, which fails if a page threw or broke its content security policy. */
 export async function openApp(
   browser: Browser,
-  { args = [], env = {}, context: settings, loggedIn = true }: Options = {},
+  { args = [], env = {}, userSettings, context: settings, loggedIn = true }: Options = {},
 ) {
   // Not in /tmp: a config that the agent can write is not watched.
   const root = realpathSync(mkdtempSync("/var/tmp/harness-web-"));
@@ -61,6 +63,10 @@ export async function openApp(
   const scripted = spawn("python3", [join(ROOT, "tests/harness/scripted_model.py")]);
   children.push(scripted);
   const model = await urlOn(scripted.stdout);
+  if (userSettings) {
+    mkdirSync(join(root, "home"));
+    writeFileSync(join(root, "home/settings.yaml"), JSON.stringify(userSettings(model.origin)));
+  }
 
   const variables = {
     PATH: process.env.PATH,
@@ -93,6 +99,8 @@ export async function openApp(
     printed: printed.href,
     cwd: cwd!,
     outside: outside!,
+    /** The URL of the scripted model. */
+    model: model.origin,
     log: page.getByRole("log", { name: "Conversation" }),
     box: page.getByRole("textbox", { name: "Message" }),
     /** Starts another `harness` on the same sessions. */

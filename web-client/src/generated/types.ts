@@ -292,9 +292,25 @@ export type MessageRef = { messageId: string };
 
 export type ModelChoice = { provider: string; model: string };
 
-export type ModelRequest = { provider: string | null; model: string };
+export type ModelRequest = {
+  /**
+   * Without it, the session keeps its provider. Naming it also moves the session to the
+   * endpoint that the provider has now.
+   */
+  provider: string | null;
+  /** Without it, the session keeps its model, or gets the default one of a new provider. */
+  model: string | null;
+};
 
-export type ModelRequestInput = { provider?: string | null; model: string };
+export type ModelRequestInput = {
+  /**
+   * Without it, the session keeps its provider. Naming it also moves the session to the
+   * endpoint that the provider has now.
+   */
+  provider?: string | null;
+  /** Without it, the session keeps its model, or gets the default one of a new provider. */
+  model?: string | null;
+};
 
 export type NewSession = { sessionId: SessionId };
 
@@ -604,12 +620,19 @@ export type SessionState = {
   cwd?: string;
   mode: PermissionMode;
   model?: ModelChoice;
+  /** The base URL that its requests go to, without any part that could be a secret. */
+  endpoint?: string;
+  /**
+   * Why it cannot go on here. `model` and `endpoint` are then those of its log, and choosing a
+   * model with its provider moves it.
+   */
+  problem?: string;
   status: SessionStatus;
   /** What people have sent that the model has not seen yet. */
   queue: QueuedMessage[];
   todos: Todo[];
   approvals: PendingApproval[];
-  /** The sum over all requests. */
+  /** The sum over all requests, with those of subagents, summaries and retries. */
   usage: Usage;
   /** How much of the window the last request and its answer filled. */
   contextTokens: number;
@@ -644,12 +667,16 @@ export type ToolKind = "read" | "edit" | "search" | "execute" | "think" | "other
 
 /** Tokens used. */
 export type Usage = {
-  /** Input, without cache hits. */
+  /** Input, without what was read from the cache or written to it. */
   inputTokens: number;
   /** Output, with reasoning. */
   outputTokens: number;
   cacheReadTokens: number;
+  /** Absent if the provider does not report them. */
+  cacheWriteTokens?: number;
   reasoningTokens: number;
+  /** The cost of those requests whose model has prices, in the currency of the prices. */
+  cost?: number;
 };
 
 /** Any JSON. */

@@ -5,6 +5,11 @@ export function count(value: number): string {
   return compact.format(value);
 }
 
+/** It has no sign, since prices name no currency. A single request often costs less than a cent. */
+export function cost(amount: number): string {
+  return amount.toFixed(amount < 1 ? 4 : 2);
+}
+
 export function plural(amount: number, noun: string): string {
   return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
 }

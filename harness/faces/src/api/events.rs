@@ -210,12 +210,18 @@ pub(crate) struct Failure {
 #[derive(Clone, Copy, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Usage {
-    /// Input, without cache hits.
+    /// Input, without what was read from the cache or written to it.
     input_tokens: u64,
     /// Output, with reasoning.
     output_tokens: u64,
     cache_read_tokens: u64,
+    /// Absent if the provider does not report them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache_write_tokens: Option<u64>,
     reasoning_tokens: u64,
+    /// The cost of those requests whose model has prices, in the currency of the prices.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost: Option<f64>,
 }
 
 #[typert::wire(output)]
@@ -386,7 +392,9 @@ impl From<model::Usage> for Usage {
             input_tokens: tokens(usage.input_tokens),
             output_tokens: tokens(usage.output_tokens),
             cache_read_tokens: tokens(usage.cache_read_tokens.unwrap_or(0)),
+            cache_write_tokens: usage.cache_write_tokens.map(tokens),
             reasoning_tokens: tokens(usage.reasoning_tokens.unwrap_or(0)),
+            cost: usage.cost,
         }
     }
 }

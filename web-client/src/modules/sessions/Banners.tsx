@@ -2,13 +2,14 @@ import { Icon } from "../../ui/Icon.js";
 import type { Store } from "./store.js";
 
 export function Banners({ store }: { store: Store }) {
-  const { scripted, problem } = store.defaults.value ?? {};
+  const { scripted, problem, model, models = [] } = store.defaults.value ?? {};
   if (problem) {
+    const othersWork = models.some(({ provider }) => provider !== model?.provider);
     return (
       <p class="banner warn" role="status">
         <Icon name="alert" />
         <span>
-          <strong>The model cannot answer yet.</strong> {problem}
+          <strong>The {othersWork && "default "}model cannot answer yet.</strong> {problem}
         </span>
       </p>
     );

@@ -7,7 +7,7 @@ import { PageHeader } from "../../ui/layout.js";
 import { navigate } from "../../ui/router.js";
 import { toast } from "../../ui/toasts.js";
 import { Composer, saveDraft, useDraft } from "./Composer.js";
-import { type Choice, Settings } from "./Settings.js";
+import { type Choice, Settings, requestFor } from "./Settings.js";
 import { type Store, sessionPath } from "./store.js";
 
 /** What the demo's scripted model has an answer to. */
@@ -21,7 +21,7 @@ export function NewSession({ store: { sessions, defaults, recent } }: { store: S
   const known = defaults.value;
 
   const start = async (text: string) => {
-    const { sessionId } = await sessions.create({ cwd: folder.value.trim() || undefined, ...choice.value });
+    const { sessionId } = await sessions.create({ cwd: folder.value.trim() || undefined, ...requestFor(choice.value) });
     try {
       if (text) await sessions.prompt(sessionId, { text });
     } catch (error) {

@@ -4,9 +4,10 @@ import type { SessionState } from "../../generated/types.js";
 import { useAction } from "../../ui/calls.js";
 import { Button, Pill } from "../../ui/controls.js";
 import { oneLine } from "../../ui/format.js";
+import { Notice } from "../../ui/layout.js";
 import { Composer, type Delivery, useDraft } from "./Composer.js";
 import { ContextUse } from "./panels.js";
-import { type Choice, Settings } from "./Settings.js";
+import { type Choice, Settings, requestFor } from "./Settings.js";
 import type { Store } from "./store.js";
 
 /** The prompt box of an open session, with the messages that wait. */
@@ -27,7 +28,7 @@ export function SessionPrompt({ store: { sessions, defaults }, session }: { stor
     if (await sessions.withdraw(sessionId, { messageId })) takeBack([text]);
   };
   const choose = async (choice: Choice) => {
-    if (!(await changing.run(() => sessions.configure(sessionId, choice)))) refusals.value++;
+    if (!(await changing.run(() => sessions.configure(sessionId, requestFor(choice))))) refusals.value++;
   };
 
   return (
@@ -50,11 +51,13 @@ export function SessionPrompt({ store: { sessions, defaults }, session }: { stor
           ))}
         </ul>
       )}
+      {session.problem && <Notice tone="warn">Choose a model to go on: {session.problem}.</Notice>}
       <Composer draft={draft} send={send} stop={session.status === "running" ? () => stopping.run(stop) : undefined}>
         <Settings
           key={refusals.value}
           mode={session.mode}
-          model={session.model ?? defaults.value?.model}
+          model={session.model}
+          unavailable={!!session.problem}
           models={defaults.value?.models ?? []}
           choose={choose}
         />

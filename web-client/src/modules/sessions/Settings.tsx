@@ -1,4 +1,4 @@
-import type { ModelChoice, PermissionMode } from "../../generated/types.js";
+import type { ConfigureRequest, ModelChoice, PermissionMode } from "../../generated/types.js";
 import { Icon } from "../../ui/Icon.js";
 
 const MODES: Record<PermissionMode, string> = {
@@ -12,18 +12,22 @@ export interface Choice {
   model?: ModelChoice;
 }
 
+/** A choice as the API takes it, which refuses the empty id of a local server's model. */
+export function requestFor({ mode, model }: Choice): ConfigureRequest {
+  return { mode: mode ?? null, model: model ? { provider: model.provider, model: model.model || null } : null };
+}
+
 interface SettingsProps {
   mode: PermissionMode;
   model: ModelChoice | null | undefined;
+  /** The session cannot go on with `model`. Any choice moves it, even one of the same name. */
+  unavailable?: boolean;
   models: ModelChoice[];
   choose(choice: Choice): void;
 }
 
 /** Shows what is in force, not what was picked: a refused change leaves no trace. */
-export function Settings({ mode, model, models, choose }: SettingsProps) {
-  const inForce = (other: ModelChoice) => other.model === model?.model && other.provider === model.provider;
-  const offered = model && !models.some(inForce) ? [model, ...models] : models;
-  const severalProviders = new Set(offered.map(({ provider }) => provider)).size > 1;
+export function Settings({ mode, ...rest }: SettingsProps) {
   return (
     <>
       <label
@@ -34,27 +38,48 @@ export function Settings({ mode, model, models, choose }: SettingsProps) {
         <select
           aria-label="Permission mode"
           value={mode}
-          onChange={({ currentTarget }) => choose({ mode: currentTarget.value as PermissionMode })}
+          onChange={({ currentTarget }) => rest.choose({ mode: currentTarget.value as PermissionMode })}
         >
           {Object.entries(MODES).map(([value, name]) => (
             <option value={value}>{name}</option>
           ))}
         </select>
       </label>
-      {offered.length > 0 && (
-        <label class="setting" title="Model">
-          <Icon name="model" />
-          <select
-            aria-label="Model"
-            value={offered.findIndex(inForce)}
-            onChange={({ currentTarget }) => choose({ model: offered[currentTarget.selectedIndex]! })}
-          >
-            {offered.map(({ provider, model }, index) => (
-              <option value={index}>{severalProviders ? `${model} (${provider})` : model}</option>
-            ))}
-          </select>
-        </label>
-      )}
+      <ModelPicker {...rest} />
     </>
   );
+}
+
+function ModelPicker({ model, unavailable, models, choose }: Omit<SettingsProps, "mode">) {
+  const listed = models.find((other) => other.model === model?.model && other.provider === model.provider);
+  const current = unavailable ? undefined : (listed ?? model);
+  const offered = current && !listed ? [current, ...models] : models;
+  if (offered.length === 0) return null;
+  const providers = [...new Set(offered.map(({ provider }) => provider))];
+  const optionsOf = (provider: string) =>
+    offered.map((choice, index) => choice.provider === provider && <option value={index}>{modelName(choice)}</option>);
+  return (
+    <label class="setting" title={current ? `Model, from ${current.provider}` : "Model"}>
+      <Icon name="model" />
+      <select
+        aria-label="Model"
+        value={current ? offered.indexOf(current) : -1}
+        onChange={({ currentTarget }) => choose({ model: offered[Number(currentTarget.value)]! })}
+      >
+        {!current && (
+          <option value={-1} disabled>
+            {model ? `${modelName(model)} (unavailable)` : "Choose a model"}
+          </option>
+        )}
+        {providers.map((provider) =>
+          providers.length > 1 ? <optgroup label={provider}>{optionsOf(provider)}</optgroup> : optionsOf(provider),
+        )}
+      </select>
+    </label>
+  );
+}
+
+/** A local server's model has no id until the server has been asked. */
+export function modelName({ model }: ModelChoice): string {
+  return model || "The server's model";
 }

@@ -1,8 +1,9 @@
 import type { SessionProps } from "../../shell/context.js";
 import { Meter } from "../../ui/controls.js";
-import { count } from "../../ui/format.js";
+import { cost, count } from "../../ui/format.js";
 import { Icon } from "../../ui/Icon.js";
 import { Panel } from "../../ui/layout.js";
+import { modelName } from "./Settings.js";
 
 /** Where compaction starts by default. */
 const NEARLY_FULL = 0.8;
@@ -32,9 +33,10 @@ export function TodoPanel({ session: { todos } }: SessionProps) {
 }
 
 export function UsagePanel({ session }: SessionProps) {
-  const { usage, contextTokens, contextWindow, cwd, sessionId } = session;
+  const { usage, contextTokens, contextWindow, model, endpoint, cwd, sessionId } = session;
   const cached = usage.cacheReadTokens ?? 0;
-  const input = usage.inputTokens + cached;
+  const written = usage.cacheWriteTokens ?? 0;
+  const input = usage.inputTokens + cached + written;
   return (
     <>
       <Panel title="Tokens">
@@ -53,18 +55,33 @@ export function UsagePanel({ session }: SessionProps) {
         <dl class="facts">
           <dt>Input</dt>
           <dd>{count(input) + (cached ? `, ${Math.round((100 * cached) / input)}% cached` : "")}</dd>
+          <Fact name="Cache writes" value={written > 0 && count(written)} />
           <dt>Output</dt>
           <dd>{count(usage.outputTokens)}</dd>
+          <Fact name="Cost" value={usage.cost != null && cost(usage.cost)} />
         </dl>
       </Panel>
       <Panel title="Session">
         <dl class="facts stacked">
+          <Fact name="Model" value={model && `${modelName(model)}, from ${model.provider}`} />
+          <Fact name="Endpoint" value={endpoint} />
           <dt>Working folder</dt>
           <dd>{cwd ?? "None"}</dd>
           <dt>Id</dt>
           <dd>{sessionId}</dd>
         </dl>
       </Panel>
+    </>
+  );
+}
+
+/** A row that is left out when it has no value. */
+function Fact({ name, value }: { name: string; value: string | false | null | undefined }) {
+  if (!value) return null;
+  return (
+    <>
+      <dt>{name}</dt>
+      <dd>{value}</dd>
     </>
   );
 }

@@ -52,6 +52,13 @@ const ENDINGS: Record<EventOf<"turn/end">["reason"], [Tone, string] | undefined>
   error: ["bad", "The turn failed."],
 };
 
+/** The flag that raises the limit behind each code. */
+const LIMITS = new Map([
+  ["MAX_STEPS", "--max-steps"],
+  ["MAX_TOTAL_TOKENS", "--max-total-tokens"],
+  ["TIME_LIMIT", "--timeout"],
+]);
+
 export class Transcript {
   /** A new array whenever a row comes or goes, and only then. */
   readonly rows = signal<Row[]>([]);
@@ -130,13 +137,8 @@ export class Transcript {
         break;
       case "turn/end": {
         this.#dropChunks();
-        const ending = ENDINGS[event.reason];
-        if (ending)
-          add({
-            kind: "note",
-            tone: ending[0],
-            text: event.error ? `${event.error.message} (${event.error.code})` : ending[1],
-          });
+        const ending = endingOf(event);
+        if (ending) add({ kind: "note", tone: ending[0], text: ending[1] });
         break;
       }
     }
@@ -171,6 +173,13 @@ export class Transcript {
     if (this.#answer) this.#rows = this.#rows.filter((row) => row !== this.#answer);
     this.#answer = undefined;
   }
+}
+
+function endingOf({ reason, error }: EventOf<"turn/end">): [Tone, string] | undefined {
+  if (!error) return ENDINGS[reason];
+  const flag = LIMITS.get(error.code);
+  if (!flag) return ["bad", `${error.message} (${error.code})`];
+  return ["warn", `Stopped: ${error.message}. Send a message to go on. The server's ${flag} raises the limit.`];
 }
 
 function update<Own>(row: Row<Own> | undefined, change: Partial<Own>): void {

@@ -91,9 +91,12 @@ struct ConfigureRequest {
 
 #[typert::wire]
 struct ModelRequest {
+    /// Without it, the session keeps its provider. Naming it also moves the session to the
+    /// endpoint that the provider has now.
     provider: Option<String>,
+    /// Without it, the session keeps its model, or gets the default one of a new provider.
     #[schemars(length(min = 1, max = 200))]
-    model: String,
+    model: Option<String>,
 }
 
 #[typert::wire(output)]
@@ -137,14 +140,12 @@ impl SessionService {
     #[remote]
     fn defaults(&self) -> SessionDefaults {
         let mode = self.ctx.get::<Permissions>().map(|config| config.mode.into());
-        let model = self.remotes.agents.model(None).ok().map(|adapter| ModelChoice {
-            provider: adapter.provider().to_owned(),
-            model: adapter.default_model(),
-        });
+        let route = self.remotes.agents.route_to(None, None).ok();
+        let model = route.map(|route| ModelChoice::from(route.choice()));
         let adapters = self.ctx.contributions::<dyn Model>();
         let models = adapters.iter().flat_map(|adapter| {
             let choice = |model| ModelChoice { provider: adapter.provider().to_owned(), model };
-            adapter.models().into_iter().map(choice)
+            adapter.models().into_iter().filter(|model| !model.is_empty()).map(choice)
         });
         SessionDefaults {
             cwd: self.remotes.cwd.clone(),
@@ -323,7 +324,7 @@ async fn send(
 
 async fn configure(session: &Session, request: ConfigureRequest) -> Result<(), SessionError> {
     if let Some(ModelRequest { provider, model }) = request.model {
-        session.ask(SetModel { provider, model: Some(model) }).await?;
+        session.ask(SetModel { provider, model }).await?;
     }
     if let Some(mode) = request.mode {
         session.ask(SetMode { mode: mode.into() }).await?;

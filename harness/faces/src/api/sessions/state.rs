@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use harness_kernel::log::SessionView;
-use harness_kernel::log::data::Queue;
-use harness_kernel::model::{Route, Source};
+use harness_kernel::log::data::{self, Queue};
+use harness_kernel::model::Source;
 use harness_plugins::remote::{Session, SessionId};
 
 use crate::api::events::{PermissionMode, Todo, Usage, title_of, tokens};
@@ -21,12 +21,19 @@ pub(crate) struct SessionState {
     mode: PermissionMode,
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<ModelChoice>,
+    /// The base URL that its requests go to, without any part that could be a secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    endpoint: Option<String>,
+    /// Why it cannot go on here. `model` and `endpoint` are then those of its log, and choosing a
+    /// model with its provider moves it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    problem: Option<String>,
     status: SessionStatus,
     /// What people have sent that the model has not seen yet.
     queue: Vec<QueuedMessage>,
     todos: Vec<Todo>,
     approvals: Vec<PendingApproval>,
-    /// The sum over all requests.
+    /// The sum over all requests, with those of subagents, summaries and retries.
     usage: Usage,
     /// How much of the window the last request and its answer filled.
     context_tokens: u64,
@@ -109,12 +116,18 @@ impl SessionState {
             })
         };
         let steering = queued(Queue::NextStep, MessageDelivery::Steer);
+        let (choice, problem) = match agents.route_of(session.id(), view) {
+            Ok(route) => (Some(route.choice()), None),
+            Err(error) => (view.model.clone(), Some(error.to_string())),
+        };
         Self {
             session_id: session.id().into(),
             title: view.title.clone(),
             cwd: view.cwd(header).cloned(),
             mode: agents.mode_of(header, view).await.into(),
-            model: agents.route_of(session.id(), view).ok().map(ModelChoice::from),
+            endpoint: choice.as_ref().and_then(|it| Some(it.endpoint.as_ref()?.url.clone())),
+            model: choice.map(ModelChoice::from),
+            problem,
             status,
             queue: steering.chain(queued(Queue::NextTurn, MessageDelivery::Queue)).collect(),
             todos: Todo::all(&view.todos),
@@ -137,9 +150,9 @@ impl SessionState {
     }
 }
 
-impl From<Route> for ModelChoice {
-    fn from(route: Route) -> Self {
-        Self { provider: route.adapter.provider().to_owned(), model: route.model }
+impl From<data::ModelChoice> for ModelChoice {
+    fn from(data::ModelChoice { provider, model, .. }: data::ModelChoice) -> Self {
+        Self { provider, model }
     }
 }
 

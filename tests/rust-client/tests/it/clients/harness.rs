@@ -923,7 +923,7 @@ json!(GoalsWatchError {
     (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
 });
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct HistoryPage {
     /// The oldest first.
     pub events: Vec<SessionEvent>,
@@ -977,12 +977,15 @@ pub struct ModelChoice {
 }
 json!(ModelChoice { (Self) object([] provider: required "provider", model: required "model"); });
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Default)]
 pub struct ModelRequestInput {
+    /// Without it, the session keeps its provider. Naming it also moves the session to the
+    /// endpoint that the provider has now.
     pub provider: Option<String>,
-    pub model: String,
+    /// Without it, the session keeps its model, or gets the default one of a new provider.
+    pub model: Option<String>,
 }
-json!(ModelRequestInput { (Self) object([] provider: optional "provider", model: required "model"); });
+json!(ModelRequestInput { (Self) object([] provider: optional "provider", model: optional "model"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct NewSession {
@@ -1028,7 +1031,7 @@ pub struct PlayRequest {
 }
 json!(PlayRequest { (Self) object([] face: required "face", prompt: required "prompt"); });
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum PlayUpdate {
     /// A line or an HTTP message, as it crossed the wire, but for credentials.
     Wire { direction: Direction, text: String },
@@ -1100,7 +1103,7 @@ pub struct RenameRequest {
 }
 json!(RenameRequest { (Self) object([] title: required "title"); });
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct RunResult {
     /// The last text that the model wrote in the turn.
     pub text: String,
@@ -1134,7 +1137,7 @@ pub struct SessionDefaults {
 json!(SessionDefaults { (Self) object([] cwd: required "cwd", mode: required "mode", model: optional "model", models: required "models", scripted: required "scripted", problem: optional "problem"); });
 
 /// One entry of a session's log.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum SessionEvent {
     TurnStart {
         /// Its place in the log. It rises, with gaps where chunks were merged or left out.
@@ -1353,25 +1356,30 @@ pub struct SessionList {
 }
 json!(SessionList { (Self) object([] items: required "items", has_more: required "hasMore"); });
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct SessionState {
     pub session_id: SessionId,
     pub title: Option<String>,
     pub cwd: Option<String>,
     pub mode: PermissionMode,
     pub model: Option<ModelChoice>,
+    /// The base URL that its requests go to, without any part that could be a secret.
+    pub endpoint: Option<String>,
+    /// Why it cannot go on here. `model` and `endpoint` are then those of its log, and choosing a
+    /// model with its provider moves it.
+    pub problem: Option<String>,
     pub status: SessionStatus,
     /// What people have sent that the model has not seen yet.
     pub queue: Vec<QueuedMessage>,
     pub todos: Vec<Todo>,
     pub approvals: Vec<PendingApproval>,
-    /// The sum over all requests.
+    /// The sum over all requests, with those of subagents, summaries and retries.
     pub usage: Usage,
     /// How much of the window the last request and its answer filled.
     pub context_tokens: u64,
     pub context_window: Option<u64>,
 }
-json!(SessionState { (Self) object([] session_id: required "sessionId", title: optional "title", cwd: optional "cwd", mode: required "mode", model: optional "model", status: required "status", queue: required "queue", todos: required "todos", approvals: required "approvals", usage: required "usage", context_tokens: required "contextTokens", context_window: optional "contextWindow"); });
+json!(SessionState { (Self) object([] session_id: required "sessionId", title: optional "title", cwd: optional "cwd", mode: required "mode", model: optional "model", endpoint: optional "endpoint", problem: optional "problem", status: required "status", queue: required "queue", todos: required "todos", approvals: required "approvals", usage: required "usage", context_tokens: required "contextTokens", context_window: optional "contextWindow"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
 pub enum SessionStatus {
@@ -1386,7 +1394,7 @@ json!(SessionStatus {
     (Self::Interrupted) constant("interrupted");
 });
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum SessionUpdate {
     /// The newest events, in place of all that came before. It comes first, and again if chunks
     /// that were shown were lost in a crash.
@@ -1789,13 +1797,17 @@ json!(ToolKind {
 });
 
 /// Tokens used.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Usage {
-    /// Input, without cache hits.
+    /// Input, without what was read from the cache or written to it.
     pub input_tokens: u64,
     /// Output, with reasoning.
     pub output_tokens: u64,
     pub cache_read_tokens: u64,
+    /// Absent if the provider does not report them.
+    pub cache_write_tokens: Option<u64>,
     pub reasoning_tokens: u64,
+    /// The cost of those requests whose model has prices, in the currency of the prices.
+    pub cost: Option<f64>,
 }
-json!(Usage { (Self) object([] input_tokens: required "inputTokens", output_tokens: required "outputTokens", cache_read_tokens: required "cacheReadTokens", reasoning_tokens: required "reasoningTokens"); });
+json!(Usage { (Self) object([] input_tokens: required "inputTokens", output_tokens: required "outputTokens", cache_read_tokens: required "cacheReadTokens", cache_write_tokens: optional "cacheWriteTokens", reasoning_tokens: required "reasoningTokens", cost: optional "cost"); });
