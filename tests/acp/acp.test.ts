@@ -127,7 +127,7 @@ test("the mode is a config option too, and both forms stay alike", async ({ rig 
   const values = ["read-only", "workspace-write", "danger-full-access"];
   const options = values.map((value) => ({ value }));
   const at = (currentValue: string) => ({
-    configOptions: [{ id: "mode", category: "mode", type: "select", currentValue, options }],
+    configOptions: [{ id: "mode", category: "mode", type: "select", currentValue, options }, { id: "model" }],
   });
   expect({ configOptions }).toMatchObject(at("workspace-write"));
 

@@ -1,21 +1,26 @@
-"""What an ACP client library would never send or do. tests/acp has the rest."""
+"""ACP on the bare wire: limits, models, keys, and what a library would never send or do.
+
+tests/acp has the rest.
+"""
 
 import json
 import signal
 
 import pytest
 from driver import DEADLINE, alive, data_of, eventually
-from scripted_model import bash, fail, say
+from scripted_model import ScriptedModel, bash, call, fail, say
 
 
 class Wire:
-    def __init__(self, harness):
-        self.process = harness.start("acp", encoding=None)
-        self.send("initialize", protocolVersion=1)
-        assert self.answer()["result"]["protocolVersion"] == 1
-        self.send("session/new", cwd=str(harness.cwd), mcpServers=[])
-        self.session = self.answer()["result"]["sessionId"]
+    def __init__(self, harness, *args, capabilities=None, env=None):
+        self.process = harness.start("acp", *args, encoding=None, env=env)
         self.updates = []
+        self.send("initialize", protocolVersion=1, clientCapabilities=capabilities or {})
+        self.agent = self.answer()["result"]
+        assert self.agent["protocolVersion"] == 1
+        self.send("session/new", cwd=str(harness.cwd), mcpServers=[])
+        self.opened = self.answer()["result"]
+        self.session = self.opened["sessionId"]
 
     def write(self, data):
         self.process.stdin.write(data)
@@ -27,6 +32,16 @@ class Wire:
 
     def prompt(self):
         self.send("session/prompt", sessionId=self.session, prompt=[{"type": "text", "text": "go"}])
+
+    def turn(self):
+        self.prompt()
+        return self.answer()
+
+    def choose(self, model):
+        self.send(
+            "session/set_config_option", sessionId=self.session, configId="model", value=model
+        )
+        return self.answer()
 
     def answer(self):
         while "id" not in (frame := json.loads(self.process.stdout.readline())):
@@ -106,3 +121,87 @@ def test_a_wait_to_retry_is_shown_as_a_thought(harness, model):
     assert wire.answer()["result"]["stopReason"] == "end_turn"
     thoughts = [it for it in wire.updates if it["sessionUpdate"] == "agent_thought_chunk"]
     assert [it["content"]["text"] for it in thoughts] == ["[RATE_LIMIT: trying again in 0.1 s]\n"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "reason"),
+    [(["--max-steps", 3], "max_turn_requests"), (["--max-total-tokens", 300], "max_tokens")],
+)
+def test_a_limit_stops_a_goals_round_and_the_next_prompt_has_a_new_budget(
+    harness, model, limit, reason
+):
+    replies = [call("create_goal", objective="Make it pass"), say("Set."), say("Round one.")]
+    for reply in replies:
+        reply.usage = {"prompt_tokens": 90, "completion_tokens": 10}
+    model.script(*replies)
+    wire = Wire(harness, *harness.patch({"id": "acp", "config": {"maxSteps": 9}}), *limit)
+    assert (wire.turn()["result"], len(model.requests)) == ({"stopReason": reason}, 3)
+    assert wire.turn()["result"] == {"stopReason": "end_turn"}
+
+
+def test_a_timeout_is_an_error_that_says_so(harness, model):
+    model.otherwise = lambda _: say("", ending="hang")
+    error = Wire(harness, "--timeout", 1).turn()["error"]
+    assert error["data"]["code"] == "TIME_LIMIT" and "time limit of 1 s" in error["message"]
+
+
+def model_option(holder):
+    (option,) = (it for it in holder["configOptions"] if it["category"] == "model")
+    return option
+
+
+def test_the_model_can_be_changed_across_providers(harness, model):
+    with ScriptedModel() as other:
+        profile = {"api": "openai-completions", "baseURL": other.url, "models": [{"id": "org/a"}]}
+        config = harness.patch({"id": "llm-pi-ai", "config": {"providers": {"gateway": profile}}})
+        wire = Wire(harness, *config)
+        option = model_option(wire.opened)
+        assert option["currentValue"] == "deepseek-official/deepseek-v4-flash"
+        offered = {it["group"]: it["options"] for it in option["options"]}
+        assert offered.keys() == {"deepseek-official", "gateway"}
+        assert offered["gateway"] == [{"value": "gateway/org/a", "name": "org/a"}]
+
+        wire.turn()
+        chosen = wire.choose("gateway/org/a")["result"]
+        assert model_option(chosen)["currentValue"] == "gateway/org/a"
+        assert wire.updates[-1] == {"sessionUpdate": "config_option_update", **chosen}
+        for bad, hint in [("gatway/a", "did you mean gateway?"), ("a", "PROVIDER/MODEL")]:
+            error = wire.choose(bad)["error"]
+            assert error["code"] == -32602 and hint in error["message"]
+        wire.turn()
+        assert [(it.body["model"], it.prompts) for it in other.requests] == [("org/a", ["go"] * 2)]
+    assert len(model.requests) == 1
+
+
+def test_a_session_that_cannot_keep_its_route_loads_and_a_choice_moves_it(harness, model):
+    with ScriptedModel() as local:
+        harness.run("--session", "s", "--base-url", local.url, "--auth", "none", "private")
+    wire = Wire(harness)
+    wire.session = "s"
+    wire.send("session/load", sessionId="s", cwd=str(harness.cwd), mcpServers=[])
+    assert model_option(wire.answer()["result"])["currentValue"] == "unavailable"
+    assert local.url in wire.turn()["error"]["message"] and model.requests == []
+    wire.choose("deepseek-official/deepseek-v4-flash")
+    assert wire.turn()["result"] == {"stopReason": "end_turn"}
+
+
+def test_the_flags_beat_the_rows_own_model(harness, model):
+    config = harness.patch({"id": "acp", "config": {"model": "row"}})
+    for flags in ([], ["--model", "flag"]):
+        Wire(harness, *config, *flags).turn()
+    assert [request.body["model"] for request in model.requests] == ["row", "flag"]
+
+
+def test_an_editor_with_a_terminal_can_log_in_while_the_agent_runs(harness, model):
+    keyless = {"DEEPSEEK_API_KEY": None}
+    plain = Wire(harness, env=keyless)
+    error = plain.turn()["error"]
+    assert (plain.agent["authMethods"], error["code"]) == ([], -32603)
+    assert "harness login" in error["message"]
+
+    wire = Wire(harness, capabilities={"auth": {"terminal": True}}, env=keyless)
+    (method,) = wire.agent["authMethods"]
+    assert (method["type"], wire.turn()["error"]["code"]) == ("terminal", -32000)
+    assert harness.command("acp", *method["args"], input="sk-typed\n", env=keyless).returncode == 0
+    assert wire.turn()["result"] == {"stopReason": "end_turn"}
+    assert model.requests[0].headers["authorization"] == "Bearer sk-typed"
