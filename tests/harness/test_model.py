@@ -1,7 +1,6 @@
 """The model adapter: what it sends, and what it makes of each server's answers."""
 
 import json
-import shlex
 import socket
 import ssl
 import subprocess
@@ -56,9 +55,8 @@ def test_effort_off_disables_thinking(harness, model):
 
 
 def test_a_local_server_is_set_up_by_flags_alone(harness, model):
-    (command,) = examples("models.md", "sh")
-    _, *args = shlex.split(command.replace("http://127.0.0.1:8080", model.url))
-    done = harness.command(*args, env={"DEEPSEEK_BASE_URL": None})
+    flags = f"--base-url {model.url}/v1 --auth none --model local --max-tokens 4096"
+    done = harness.run(*flags.split(), "hello", env={"DEEPSEEK_BASE_URL": None})
     assert done.stdout == "You said: hello\n"
     (request,) = model.requests
     assert request.path == "/v1/chat/completions"
@@ -136,9 +134,9 @@ def test_max_tokens_is_lowered_to_fit_the_window(harness, model):
 
 
 def test_the_retry_policy_in_the_docs_is_more_patient(harness, model):
-    (patch := harness.root / "patch.yml").write_text(*examples("models.md", "yaml"))
+    harness.put("~/data/settings.yaml", examples("models.md", "yaml")[-1])
     model.script(*[fail(503, headers={"Retry-After": "0.01"})] * 10)
-    assert harness.run("--patch", patch, "hi").stdout == "You said: hi\n"
+    assert harness.run("hi").stdout == "You said: hi\n"
 
 
 @pytest.mark.parametrize("key", [None, "", " \r\n"])

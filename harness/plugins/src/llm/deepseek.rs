@@ -158,7 +158,7 @@ impl Config {
         let others = self.models.iter().filter(|it| it.id != self.model);
         let listed = [default].into_iter().chain(others);
         let models = Models {
-            listed: listed.map(|it| (it.id.clone(), self.settings(it))).collect(),
+            listed: listed.map(|it| self.settings(it)).collect(),
             defaults: self.settings(&unlisted),
             ..Models::of(&PRESET)
         };
@@ -179,6 +179,7 @@ impl Config {
         // Our default says nothing of another's server, so it does not count as the user's word.
         let window = model.context_window.unwrap_or(self.default_context_window);
         ModelSettings {
+            id: model.id.clone(),
             context_window: self.context_window.or((window != DEFAULT_WINDOW).then_some(window)),
             max_tokens: model.max_tokens.or(Some(self.max_tokens)),
             input: model.input_modalities.clone(),

@@ -14,6 +14,9 @@ const OFF_TO_XHIGH: &[Effort] = &[Off, Low, Medium, High, Xhigh];
 const OFF_TO_MAX: &[Effort] = &[Off, Low, Medium, High, Xhigh, Max];
 const ANY_BUDGET: &[Effort] = &[Off, Minimal, Low, Medium, High, Xhigh, Max];
 
+/// The newest that can have reasoning off.
+pub(super) const GPT_FOR_CHAT: &str = "gpt-6.1-terra";
+
 pub(super) const GPT: &[(&str, Facts)] = &[
     ("gpt-6.2-sol", model(922_000, 128_000, LOW_TO_MAX)),
     ("gpt-6.3-astra", model(922_000, 128_000, LOW_TO_MAX)),

@@ -42,7 +42,7 @@ struct ProfileConfig {
     /// More headers for each request.
     headers: BTreeMap<String, String>,
     /// The models to offer in place of the preset's, the default first.
-    models: Vec<Listed>,
+    models: Vec<ModelSettings>,
     /// Changes to single models, by id.
     model_overrides: BTreeMap<String, ModelSettings>,
     /// Where the server departs from its dialect.
@@ -63,14 +63,6 @@ struct ProfileConfig {
     stream_idle_timeout_ms: Option<NonZeroU64>,
     /// Which failures to try again, and when.
     retry_policy: RetryPolicy,
-}
-
-#[derive(Clone, Deserialize, JsonSchema)]
-struct Listed {
-    /// The model's id.
-    id: String,
-    #[serde(flatten)]
-    settings: ModelSettings,
 }
 
 /// Why a config cannot work, and the path of the key to blame.
@@ -109,6 +101,9 @@ impl ProfileConfig {
             let message = "apiKeyEnv must name an environment variable";
             return Err(mistake(&["apiKeyEnv"], message.into()));
         }
+        if self.models.iter().any(|model| model.id.is_empty()) {
+            return Err(mistake(&["models"], "each of `models` needs an `id`".into()));
+        }
         let key_variable = self.api_key_env.or(preset.key_variable.map(str::to_owned));
         let base = base(self.base_url.as_deref(), key_variable.as_deref(), preset);
         if let (Some(_), Err(message)) = (&self.base_url, &base) {
@@ -130,7 +125,7 @@ impl ProfileConfig {
             key_variable,
             headers: headers.collect::<Result<HeaderMap, _>>()?,
             models: Models {
-                listed: self.models.into_iter().map(|it| (it.id, it.settings)).collect(),
+                listed: self.models,
                 overrides: self.model_overrides,
                 defaults: ModelSettings {
                     context_window: self.default_context_window,
@@ -139,7 +134,7 @@ impl ProfileConfig {
                     ..ModelSettings::default()
                 },
                 compat: self.compat.unwrap_or_default(),
-                ..Models::of(preset)
+                ..presets::models(preset, api)
             },
             effort: self.reasoning,
             budgets: self.thinking_budgets,

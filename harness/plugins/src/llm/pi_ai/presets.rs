@@ -3,7 +3,7 @@
 use super::catalog::{self, CLAUDE, GEMINI, GPT};
 use crate::llm::dialect::{Api, CacheControlFormat, Compat, MaxTokensField, ThinkingFormat};
 use crate::llm::provider::Effort::{High, Low, Medium, Off};
-use crate::llm::provider::{Auth, Facts, Preset, Thinking};
+use crate::llm::provider::{Auth, Facts, Models, Preset, Thinking};
 
 pub(in crate::llm) static PRESETS: &[Preset] = &[
     Preset {
@@ -104,6 +104,17 @@ pub(super) fn named(name: &str) -> Option<&'static Preset> {
         name => name,
     };
     PRESETS.iter().find(|preset| preset.name == name)
+}
+
+/// From GPT-5.4 on, OpenAI's chat completions take tools only with reasoning off, which not every
+/// model allows.
+pub(super) fn models(preset: &'static Preset, api: Api) -> Models {
+    let mut models = Models::of(preset);
+    if (preset.api, api) == (Api::OpenaiResponses, Api::OpenaiCompletions) {
+        models.is_off_by_default = true;
+        models.default_id = preset.offers_catalog.then_some(catalog::GPT_FOR_CHAT);
+    }
+    models
 }
 
 const fn unknown(window: u64, max_tokens: u64, thinking: Thinking) -> Facts {

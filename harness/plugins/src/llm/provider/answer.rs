@@ -34,8 +34,8 @@ impl Provider {
         if request.model.is_empty() {
             request.model = self.find_only_model().await?;
         }
-        let (options, prices) = (self.options(&request.model), self.model(&request.model).prices);
-        let (response, reader) = self.post_and_mend(http, &mut request, &options).await?;
+        let (mut options, prices) = (self.options(&request), self.model(&request.model).prices);
+        let (response, reader) = self.post_and_mend(http, &mut request, &mut options).await?;
         let deltas = reader.deltas(response).await?;
         let (mut reported, mut request) = (0, Some(request));
         let deltas = deltas.and_then(move |mut delta| {
@@ -63,16 +63,13 @@ impl Provider {
         &self,
         http: &Http,
         request: &mut ModelRequest,
-        options: &Options,
+        options: &mut Options,
     ) -> Result<(Response, Reader), Failure> {
-        let (mut options, mut is_lowered) = (options.clone(), false);
+        let (mut is_renewed, mut is_lowered) = (false, false);
         loop {
-            match self.post(http, request, &options).await {
-                // Signatures hold for one account, and would else be refused in every later step.
-                Err(failure)
-                    if !options.issuer.is_empty() && failure::is_about_signatures(&failure) =>
-                {
-                    options.issuer.clear();
+            match self.post(http, request, options).await {
+                Err(failure) if !is_renewed && failure::is_about_signatures(&failure) => {
+                    (options.issuer, is_renewed) = (self.new_issuer(&request.model), true);
                 }
                 Err(failure) if !is_lowered && self.lower_max_tokens(request, &failure) => {
                     is_lowered = true;

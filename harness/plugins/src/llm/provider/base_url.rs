@@ -104,6 +104,13 @@ impl BaseUrl {
     }
 }
 
+/// For a dump of the config. A URL with no part that could be a secret stays as it is.
+pub(crate) fn url_without_secrets(text: &str) -> String {
+    let has_secrets = |it: &BaseUrl| !it.url.username().is_empty() || it.secrets().next().is_some();
+    let base = BaseUrl::parse(text, CONFIG).ok().filter(has_secrets);
+    base.map_or_else(|| text.to_owned(), |base| base.endpoint().url)
+}
+
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }

@@ -66,6 +66,10 @@ impl Efforts {
         Self(levels.iter().map(|&level| (level, word(level).map(str::to_owned))).collect())
     }
 
+    pub(super) fn has(&self, level: Effort) -> bool {
+        self.0.contains_key(&level)
+    }
+
     pub(super) fn can_reason(&self) -> bool {
         self.0.keys().any(|level| *level != Effort::Off)
     }

@@ -31,6 +31,11 @@ impl Provider {
         self.auth() != Auth::None && self.key_variable().is_some()
     }
 
+    /// Whether `harness login` asks for a key: for a service or a gateway, and not a local preset.
+    pub fn takes_key(&self) -> bool {
+        self.needs_key() || (self.auth() != Auth::None && self.profile.preset.url.is_none())
+    }
+
     /// Where the key of its next request comes from, if that has one.
     pub fn key_source(&self) -> Result<Option<String>, Failure> {
         Ok(self.key()?.map(|key| key.source.to_string()))
@@ -74,9 +79,9 @@ impl Provider {
             Auth::None => "no key was sent, since `auth` is none".into(),
             _ if self.is_redirected() => format!(
                 "no key was sent: make this URL the `baseURL` of {name} in the settings, and run \
-                 `harness login {name}`"
+                 `harness login {name} --with-key`"
             ),
-            _ => format!("no key was sent: run `harness login {name}`"),
+            _ => format!("no key was sent: run `harness login {name} --with-key`"),
         }
     }
 

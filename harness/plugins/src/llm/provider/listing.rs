@@ -30,8 +30,7 @@ pub struct ModelEntry {
 impl Provider {
     /// The model of a session that names none, if that is known without asking the server.
     pub fn default_model(&self) -> Option<String> {
-        let listed = self.profile.models.ids().first().copied();
-        let fixed = listed.or(self.profile.preset.default_model).map(str::to_owned);
+        let fixed = self.profile.models.default_id().map(str::to_owned);
         fixed.or_else(|| self.only_model.lock().clone())
     }
 

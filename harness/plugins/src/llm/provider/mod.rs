@@ -5,6 +5,7 @@ mod answer;
 mod base_url;
 mod effort;
 mod http;
+mod issuer;
 mod key;
 mod listing;
 mod models;
@@ -19,12 +20,13 @@ use std::sync::{Arc, OnceLock};
 
 use cordis::Context;
 use harness_kernel::log::data::Endpoint;
-use harness_kernel::model::{DefaultModel, Failure, Model, ModelInfo};
+use harness_kernel::model::{DefaultModel, Failure, Model, ModelInfo, ModelRequest};
 use parking_lot::Mutex;
 use reqwest::Client;
 
 use self::adapter::Adapter;
 pub(super) use self::base_url::BaseUrl;
+pub(crate) use self::base_url::url_without_secrets;
 pub(super) use self::effort::{Effort, Thinking};
 pub(super) use self::key::Auth;
 pub use self::listing::ModelEntry;
@@ -126,7 +128,7 @@ impl Provider {
         let flag = self.command_line().and_then(|it| it.flags.reasoning_effort);
         let defaults = self.ctx.contributions::<DefaultEffort>();
         let default = defaults.iter().find(|it| it.provider == self.name()).map(|it| it.effort);
-        model.efforts.nearest(flag.or(default).or(self.profile.effort)?)
+        model.efforts.nearest(flag.or(default).or(self.profile.effort).or(model.default_effort)?)
     }
 
     fn info(&self, id: &str) -> ModelInfo {
@@ -138,20 +140,20 @@ impl Provider {
         }
     }
 
-    fn options(&self, id: &str) -> Options {
-        let (model, Profile { api, budgets, .. }) = (self.model(id), &self.profile);
+    fn options(&self, request: &ModelRequest) -> Options {
+        let (model, budgets) = (self.model(&request.model), &self.profile.budgets);
         let reasoning = match self.effort(&model) {
             Some((Effort::Off, effort)) => Reasoning::Off { effort },
             Some((level, word)) => Reasoning::On {
                 effort: word.unwrap_or_else(|| level.name().to_owned()),
                 budget_tokens: budgets.get(&level).map_or(level.budget(), |it| it.get()),
             },
-            None if model.efforts.can_reason() => Reasoning::Default,
+            // A model that may not reason at all is sent nothing about it.
+            None if model.is_known && model.efforts.can_reason() => Reasoning::Default,
             None => Reasoning::Unsupported,
         };
-        let url = self.endpoint().map(|endpoint| endpoint.url).unwrap_or_default();
         Options {
-            issuer: format!("{url} {} {id}", api.path()),
+            issuer: self.issuer(request),
             reasoning,
             takes_images: model.takes_images,
             cache_retention: self.profile.cache_retention,

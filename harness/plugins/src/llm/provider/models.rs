@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::effort::{ConfiguredEfforts, Efforts};
-use super::{Preset, Prices, Thinking};
+use super::{Effort, Preset, Prices, Thinking};
 use crate::llm::dialect::{Compat, ThinkingFormat};
 
 /// What a preset knows of one model.
@@ -23,6 +23,9 @@ pub(in crate::llm) struct Facts {
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(in crate::llm) struct ModelSettings {
+    /// Its id, in a list of models.
+    #[serde(default)]
+    pub(in crate::llm) id: String,
     /// Its window, in tokens.
     pub(in crate::llm) context_window: Option<NonZeroU64>,
     /// The most tokens in one of its answers.
@@ -47,11 +50,15 @@ pub(in crate::llm) enum Modality {
 pub(in crate::llm) struct Models {
     pub(in crate::llm) preset: &'static Preset,
     /// Offered in place of the catalog, the default first.
-    pub(in crate::llm) listed: Vec<(String, ModelSettings)>,
+    pub(in crate::llm) listed: Vec<ModelSettings>,
     pub(in crate::llm) overrides: BTreeMap<String, ModelSettings>,
     /// For a model that the catalog lacks.
     pub(in crate::llm) defaults: ModelSettings,
     pub(in crate::llm) compat: Compat,
+    /// The default if none are listed; else the catalog's first.
+    pub(in crate::llm) default_id: Option<&'static str>,
+    /// Whether a model of the catalog is told not to reason when nobody has chosen an effort.
+    pub(in crate::llm) is_off_by_default: bool,
 }
 
 /// One model, with every setting worked in.
@@ -64,6 +71,7 @@ pub(super) struct Resolved {
     pub(super) max_tokens: u64,
     pub(super) takes_images: bool,
     pub(super) efforts: Efforts,
+    pub(super) default_effort: Option<Effort>,
     pub(super) compat: Compat,
     pub(super) prices: Option<Prices>,
 }
@@ -76,15 +84,22 @@ impl Models {
             overrides: BTreeMap::new(),
             defaults: ModelSettings::default(),
             compat: Compat::default(),
+            default_id: preset.default_model,
+            is_off_by_default: false,
         }
     }
 
-    /// The default first. It is empty if only the server knows.
+    pub(super) fn default_id(&self) -> Option<&str> {
+        let listed = self.listed.first().map(|it| it.id.as_str());
+        listed.or(self.default_id).or_else(|| self.ids().first().copied())
+    }
+
+    /// It is empty if only the server knows.
     pub(in crate::llm) fn ids(&self) -> Vec<&str> {
         if self.listed.is_empty() && self.preset.offers_catalog {
             return self.preset.catalog.iter().map(|(id, _)| *id).collect();
         }
-        self.listed.iter().map(|(id, _)| id.as_str()).collect()
+        self.listed.iter().map(|it| it.id.as_str()).collect()
     }
 
     pub(in crate::llm) fn lists(&self, id: &str) -> bool {
@@ -94,7 +109,7 @@ impl Models {
     pub(super) fn resolve(&self, id: &str) -> Resolved {
         let known = self.preset.catalog.iter().find(|(known, _)| is_version_of(id, known));
         let facts = known.map_or(self.preset.unknown_model, |(_, facts)| *facts);
-        let listed = self.listed.iter().find(|(listed, _)| listed == id).map(|(_, it)| it);
+        let listed = self.listed.iter().find(|it| it.id == id);
         let layers = [self.overrides.get(id), listed, known.is_none().then_some(&self.defaults)];
         let layers = || layers.into_iter().flatten();
 
@@ -104,6 +119,8 @@ impl Models {
         // DeepSeek has a switch of its own, and refuses OpenAI's word.
         let off = (compat.thinking_format != Some(ThinkingFormat::Deepseek)).then_some("none");
         let efforts = layers().find_map(|it| it.reasoning_efforts.as_ref());
+        let efforts = Efforts::new(efforts, facts.thinking, off);
+        let is_off = self.is_off_by_default && known.is_some() && efforts.has(Effort::Off);
         let stated_window = layers().find_map(|it| it.context_window).map(NonZeroU64::get);
         let max_tokens = layers().find_map(|it| it.max_tokens);
         let input = layers().find_map(|it| it.input.as_ref());
@@ -113,7 +130,8 @@ impl Models {
             window: stated_window.unwrap_or(facts.window),
             max_tokens: max_tokens.map_or(facts.max_tokens, NonZeroU64::get),
             takes_images: input.map_or(facts.takes_images, |it| it.contains(&Modality::Image)),
-            efforts: Efforts::new(efforts, facts.thinking, off),
+            efforts,
+            default_effort: is_off.then_some(Effort::Off),
             compat,
             prices: layers().find_map(|it| it.prices),
         }

@@ -1,0 +1,28 @@
+//! Names who signed an answer's reasoning, so that its signatures go back to that one alone.
+//!
+//! A service refuses signatures of its own too, as after a change of account. It then gets a new
+//! name, which no stored answer has. Later requests find that name in the history.
+
+use harness_kernel::fresh_id;
+use harness_kernel::model::ModelRequest;
+
+use super::Provider;
+use crate::llm::dialect::issuer_of;
+
+impl Provider {
+    pub(super) fn issuer(&self, request: &ModelRequest) -> String {
+        let first = self.first_issuer(&request.model);
+        let mut stored = request.messages.iter().rev().filter_map(|message| issuer_of(message));
+        stored.find(|issuer| issuer.starts_with(&first)).map_or(first, str::to_owned)
+    }
+
+    pub(super) fn new_issuer(&self, model: &str) -> String {
+        format!("{} {}", self.first_issuer(model), fresh_id())
+    }
+
+    /// The quotes keep one model's name from being the start of another's.
+    fn first_issuer(&self, model: &str) -> String {
+        let url = self.endpoint().map(|endpoint| endpoint.url).unwrap_or_default();
+        format!("{url} {} '{model}'", self.profile.api.path())
+    }
+}

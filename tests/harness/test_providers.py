@@ -1,0 +1,385 @@
+"""Presets and profiles: what a name, a key and the flags amount to, and where a key may go."""
+
+import json
+import re
+import shlex
+
+import pytest
+from api_client import Server
+from dialects import Anthropic, OpenAIResponses
+from driver import data_of, eventually, examples
+from scripted_model import Reply, ScriptedModel, bash, fail, say
+
+STORED = "sk-stored-0123456789"
+
+
+@pytest.fixture
+def other():
+    with ScriptedModel() as served:
+        yield served
+
+
+def settings(harness, profiles=None, **default):
+    sections = {"llm-pi-ai": {"providers": profiles or {}}, "agent-default-model": default}
+    harness.put("~/data/settings.yaml", json.dumps(sections, indent=1))
+
+
+def gateway(harness, url, **profile):
+    """Makes a custom provider the default."""
+    profile = {"api": "openai-completions", "baseURL": url, "models": [{"id": "m"}], **profile}
+    settings(harness, {"gateway": profile}, provider="gateway")
+
+
+def store(harness, text):
+    harness.put("~/data/.credentials.yaml", f"version: 1\n{text}\n").chmod(0o600)
+
+
+def record(provider):
+    return f"records:\n  llm-pi-ai/{provider}: {{kind: api-key, key: {STORED}}}"
+
+
+def sent(harness, model, provider, *flags):
+    """The request that a preset sends. It is refused, so that one mock serves every dialect."""
+    model.refusal = lambda _: fail(400)
+    variable = {"azure": "AZURE_OPENAI"}.get(provider, provider.upper()) + "_API_KEY"
+    flags = ["--provider", provider, "--base-url", f"{model.url}/v1/", *flags]
+    done = harness.run(*flags, "hi", env={variable: "its-own-key"})
+    assert len(model.requests) == 1, done.stderr
+    return model.requests[0]
+
+
+def key_headers(request):
+    names = ("authorization", "x-api-key", "api-key")
+    return {name: value for name, value in request.headers.items() if name in names}
+
+
+def reasoning_of(request):
+    return {k: v for k, v in request.body.items() if re.search("reason|think|config|templ|incl", k)}
+
+
+def serve(model, *ids, **fields):
+    model.pages["/v1/models"] = {"data": [{"id": id, **fields} for id in ids]}
+
+
+BEARER = {"authorization": "Bearer its-own-key"}
+
+
+@pytest.mark.parametrize(
+    "provider, path, headers, default",
+    [
+        ("openai", "/v1/responses", BEARER, "gpt-6.2-sol"),
+        ("anthropic", "/v1/messages", {"x-api-key": "its-own-key"}, "claude-sonnet-5-6"),
+        ("gemini", "/v1/chat/completions", BEARER, "gemini-3.8-flash"),
+        ("openrouter", "/v1/chat/completions", BEARER, "openrouter/auto"),
+        *[
+            (local, "/v1/chat/completions", {}, "served")
+            for local in ("ollama", "vllm", "lmstudio", "llamacpp")
+        ],
+    ],
+)
+def test_a_name_and_a_key_suffice(harness, model, provider, path, headers, default):
+    serve(model, "served", "text-embedding-small")
+    request = sent(harness, model, provider)
+    assert (request.path, key_headers(request), request.body["model"]) == (path, headers, default)
+    assert "x-deepseek-harness-session-id" not in request.headers
+
+
+def test_the_commands_in_the_docs_work(harness, model):
+    hosted, local = examples("models.md", "sh")
+    with Anthropic() as service:
+        variable, _, *args = shlex.split(hosted)
+        env = {variable.split("=")[0]: service.key, "ANTHROPIC_BASE_URL": service.url}
+        assert harness.command(*args, env=env).stdout == "Done.\n"
+    serve(model, "served")
+    done = harness.command(*shlex.split(local)[1:], "--base-url", f"{model.url}/v1")
+    assert done.stdout.startswith("You said: hello\n")
+    assert [it["role"] for it in model.requests[0].messages] == ["system", "user"]
+
+
+def test_the_profile_in_the_docs_works(harness, model):
+    text = examples("models.md", "yaml")[0].replace("https://llm.example.com", model.url)
+    harness.put("~/data/settings.yaml", text)
+    cached = {"prompt_tokens_details": {"cached_tokens": 1000}}
+    model.script(say("Hi.", usage={"prompt_tokens": 4000, "completion_tokens": 500, **cached}))
+    events = harness.events("hi", env={"GATEWAY_API_KEY": "its-own-key"})
+    (request,) = model.requests
+    assert key_headers(request) == BEARER and request.messages[0]["role"] == "system"
+    assert (request.body["max_tokens"], request.body["reasoning_effort"]) == (32768, "medium")
+    (answer,) = data_of(events, "assistant/message")
+    assert answer["usage"]["cost"] == 0.0102  # 3000 at 2, 1000 at 0.2 and 500 at 8
+
+
+def test_azure_asks_for_its_address_and_a_deployment(harness, model):
+    env = {"AZURE_OPENAI_API_KEY": "its-own-key"}
+    assert "login azure --base-url" in harness.run("--provider", "azure", "hi", env=env).stderr
+    serve(model, "could-be-deployed")
+    done = harness.run("--provider", "azure", "--base-url", f"{model.url}/v1", "hi", env=env)
+    assert "--model with the name of a deployment" in done.stderr
+    request = sent(harness, model, "azure", "--model", "prod")
+    assert key_headers(request) == {"api-key": "its-own-key"}
+
+
+@pytest.mark.parametrize(
+    "ids, said", [(["a", "b"], "--model with one of a, b"), ([], "server has none")]
+)
+def test_a_local_server_without_one_clear_model_says_what_it_has(harness, model, ids, said):
+    serve(model, *ids)
+    done = harness.run("--provider", "ollama", "--base-url", f"{model.url}/v1", "hi")
+    assert "NO_MODEL" in done.stderr and said in done.stderr and model.requests == []
+
+
+def test_a_found_model_is_logged_with_its_window(harness, model):
+    serve(model, "served", max_model_len=8000)
+    harness.run("--session", "s", "--provider", "vllm", "--base-url", f"{model.url}/v1", "hi")
+    (context,) = data_of(harness.log("s"), "request/context")
+    assert (context["model"], context["contextWindow"]) == ("served", 8000)
+
+
+def adaptive(effort):
+    thinking = {"type": "adaptive", "display": "summarized"}
+    return {"thinking": thinking, "output_config": {"effort": effort}}
+
+
+TEMPLATE_OFF = {"chat_template_kwargs": {"enable_thinking": False}}
+
+
+@pytest.mark.parametrize(
+    "provider, id, effort, fields",
+    [
+        ("ollama", "m", "off", {"reasoning_effort": "none"}),
+        ("ollama", "m", "xhigh", {"reasoning_effort": "high"}),
+        ("ollama", "m", "minimal", {"reasoning_effort": "low"}),
+        ("vllm", "m", "off", {"reasoning_effort": "none", **TEMPLATE_OFF}),
+        ("gemini", "gemini-3.8-flash", "off", {"reasoning_effort": "low"}),
+        ("openai", "gpt-4o-2024-11-20", "high", {}),
+        ("anthropic", "claude-sonnet-5-6", "off", adaptive("low")),
+        ("anthropic", "claude-opus-4-6", "xhigh", adaptive("max")),
+        ("anthropic", "claude-of-next-year", "high", adaptive("high")),
+        ("anthropic", "claude-opus-5", "off", {"thinking": {"type": "disabled"}}),
+        (
+            "anthropic",
+            "claude-haiku-4-5-20251001",
+            "low",
+            {"thinking": {"type": "enabled", "budget_tokens": 2048}},
+        ),
+        (
+            "deepseek-official",
+            "m",
+            "medium",
+            {"thinking": {"type": "enabled"}, "reasoning_effort": "high"},
+        ),
+    ],
+)
+def test_an_effort_becomes_the_models_nearest(harness, model, provider, id, effort, fields):
+    request = sent(harness, model, provider, "--model", id, "--reasoning-effort", effort)
+    assert reasoning_of(request) == fields
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "gemini", "openrouter", "ollama"])
+def test_an_unknown_model_gets_a_modest_request(harness, model, provider):
+    request = sent(harness, model, provider, "--model", "brand-new")
+    (limit,) = (value for key, value in request.body.items() if key.startswith("max_"))
+    assert reasoning_of(request) == {} and limit <= 32768
+
+
+def test_openais_chat_dialect_gets_a_model_that_takes_tools_there(harness, model):
+    settings(harness, {"openai": {"api": "openai-completions", "baseURL": model.url}})
+    body = sent(harness, model, "openai").body
+    assert (body["model"], body["reasoning_effort"]) == ("gpt-6.1-terra", "none")
+    assert "max_completion_tokens" in body and "max_tokens" not in body
+
+
+@pytest.mark.parametrize(
+    "efforts, fields", [({"off": None, "max": "deep"}, {"reasoning_effort": "deep"}), (False, {})]
+)
+def test_a_models_own_efforts_are_obeyed(harness, model, efforts, fields):
+    gateway(harness, model.url, reasoning="low", models=[{"id": "m", "reasoningEfforts": efforts}])
+    harness.run("hi")
+    assert reasoning_of(model.requests[0]) == fields
+
+
+def test_the_provider_flag_drops_what_was_set_for_another(harness, model, other):
+    profiles = {"ollama": {"baseURL": other.url}}
+    settings(harness, profiles, provider="ollama", model="qwen", reasoningEffort="low")
+    harness.run("--provider", "ollama", "hi")
+    harness.run("--provider", "deepseek-official", "hi")
+    chosen = [
+        (it.body["model"], it.body["reasoning_effort"]) for it in other.requests + model.requests
+    ]
+    assert chosen == [("qwen", "low"), ("deepseek-v4-flash", "high")]
+
+
+def test_the_address_flags_are_the_default_providers_and_the_limits_anyones(harness, model, other):
+    gateway(harness, other.url)
+    server = Server(harness, "--base-url", other.url, "--auth", "none", "--max-tokens", "77")
+    session = server.create()
+    choice = {"provider": "deepseek-official", "model": "deepseek-v4-pro"}
+    server.call("sessions/configure", session, request={"model": choice})
+    server.run(session, "hi")
+    (request,) = model.requests
+    assert (request.headers["authorization"], request.body["max_tokens"]) == ("Bearer test-key", 77)
+
+
+def test_only_providers_that_are_set_up_offer_models(harness, model):
+    harness.env |= {"ANTHROPIC_API_KEY": "key", "ANTHROPIC_BASE_URL": model.url}
+    offered = Server(harness).call("sessions/defaults")["models"]
+    assert {it["provider"] for it in offered} == {"deepseek-official", "anthropic"}
+
+
+def test_a_cost_is_the_services_own_or_else_needs_prices(harness, model):
+    def cost(*args, **reported):
+        model.script(say("Hi.", usage={"prompt_tokens": 900, "completion_tokens": 50, **reported}))
+        return data_of(harness.events(*args, "hi"), "assistant/message")[0]["usage"].get("cost")
+
+    listed = {"id": "deepseek-v4-flash", "prices": {"input": 1, "output": 2}}
+    priced = harness.patch({"id": "llm-deepseek", "config": {"models": [listed]}})
+    assert (cost(), cost(*priced), cost(*priced, cost=0.5)) == (None, 0.001, 0.5)
+
+
+def test_a_custom_provider_gets_no_key_but_its_own_record(harness, model):
+    gateway(harness, model.url)
+    model.script(fail(401))
+    assert "harness login gateway" in harness.run("hi", env={"OPENAI_API_KEY": "key"}).stderr
+    store(harness, record("gateway"))
+    harness.run("hi")
+    assert [*map(key_headers, model.requests)] == [{}, {"authorization": f"Bearer {STORED}"}]
+
+
+def test_a_stored_key_and_headers_stay_with_their_own_server(harness, model, other):
+    gateway(harness, model.url, apiKeyEnv="PLAIN", headers={"x-team": "ours"})
+    store(harness, f"refs:\n  PLAIN: {STORED}")
+    refused = harness.run("--base-url", other.url, "hi")
+    assert "set PLAIN for this one" in refused.stderr and other.requests == []
+
+    harness.run("--base-url", other.url, "hi", env={"PLAIN": "its-own-key"})
+    assert key_headers(other.requests[0]) == BEARER and "x-team" not in other.requests[0].headers
+
+    harness.run("--base-url", f"{model.url}/v2", "hi")
+    headers = model.requests[0].headers
+    assert (headers["authorization"], headers["x-team"]) == (f"Bearer {STORED}", "ours")
+
+
+def test_a_url_in_the_environment_goes_only_with_the_key_there(harness, model, other):
+    harness.env["OPENAI_BASE_URL"] = model.url
+    store(harness, f"refs:\n  OPENAI_API_KEY: {STORED}")
+    # Were the variable's URL the provider's own, this one would get the stored key.
+    refused = harness.run("--provider", "openai", "--base-url", model.url, "hi")
+    assert "is not sent to another server" in refused.stderr and model.requests == []
+
+    model.refusal = other.refusal = lambda _: fail(400)
+    harness.env["OPENAI_API_KEY"] = "its-own-key"
+    harness.run("--provider", "openai", "hi")
+    settings(harness, {"openai": {"baseURL": other.url}})
+    harness.run("--provider", "openai", "hi")
+    assert [key_headers(it) for it in model.requests] == [BEARER] and len(other.requests) == 1
+
+
+def test_a_live_change_of_the_default_gives_the_flags_url_no_other_key(harness, model, other):
+    gateway(harness, other.url)
+    server = Server(harness, "--base-url", other.url, face="web")
+    settings(harness, provider="deepseek-official")
+    eventually(lambda: server.call("sessions/defaults")["model"]["provider"] == "deepseek-official")
+    server.run(server.create(), "hi")
+    assert (len(model.requests), other.requests) == (1, [])
+
+
+def test_a_bad_url_for_a_provider_that_is_not_used_stops_nothing(harness):
+    env = {"OPENAI_BASE_URL": "nowhere", "OPENAI_API_KEY": "key"}
+    assert harness.run("hi", env=env).stdout == "You said: hi\n"
+    assert "OPENAI_BASE_URL must" in harness.run("--provider", "openai", "hi", env=env).stderr
+
+
+def test_a_redirect_is_not_followed(harness, model, other):
+    gateway(harness, model.url)
+    model.script(Reply(status=307, body="", headers={"Location": other.url}))
+    assert "HTTP_307" in harness.run("hi").stderr and other.requests == []
+
+
+def test_secrets_reach_no_error_log_or_command(harness, model):
+    secrets = ["key-0123456789", "header-0123456789", "path0123456789abcdef", "query-0123456789"]
+    url = f"{model.url}/{secrets[2]}/v1?key={secrets[3]}"
+    gateway(harness, url, apiKeyEnv="PLAIN", headers={"x-token": f"Token {secrets[1]}"})
+    model.script(bash("echo ${PLAIN-unset}"), fail(400, "refused " + " ".join(secrets)))
+    done = harness.run("--session", "s", "hi", env={"PLAIN": secrets[0]})
+    assert model.requests[1].path == f"/{secrets[2]}/v1/chat/completions?key={secrets[3]}"
+    assert model.requests[1].tool_results[0].startswith("unset\n")
+    shown = done.stderr + json.dumps(harness.log("s"))
+    assert "refused" in shown and f"{model.url}/***/v1" in shown and "0123456789" not in shown
+
+
+def test_a_missing_key_points_at_the_one_that_is_set(harness):
+    done = harness.run("hi", env={"DEEPSEEK_API_KEY": None, "GEMINI_API_KEY": "key"})
+    for words in ("harness login deepseek-official", "DEEPSEEK_API_KEY", "--provider gemini"):
+        assert words in done.stderr
+
+
+@pytest.mark.parametrize("kind", [Anthropic, OpenAIResponses])
+def test_refused_signatures_are_left_out_from_then_on(harness, kind):
+    with kind() as service:
+        args = [*service.select(harness), "--session", "s", "--reasoning-effort", "high"]
+        service.script(*(say("Done.", reasoning=it) for it in ("old", "new")))
+        harness.run(*args, "one")
+        service.signed.clear()  # as for another account
+        assert [harness.run(*args, it).stdout for it in ("two", "three")] == ["Done.\n"] * 2
+        assert (len(service.refused), service.heard("reasoning")) == (1, ["new"])
+
+
+def test_dshs_profile_loads_with_warnings_for_what_has_no_effect(harness, model):
+    changes = {"name": "Flash", "maxTokens": 99, "compat": {"supportsStrictMode": False}}
+    profile = {
+        "baseURL": model.url,
+        "displayName": "Google",
+        "headers": {"name": "kept"},
+        "modelOverrides": {"gemini-3.8-flash": changes},
+    }
+    settings(harness, {"google": profile}, provider="google")
+    done = harness.run("hi", env={"GEMINI_API_KEY": "key"})
+    ignored = re.findall(r"ignores the key \S+\.(\w+)", done.stderr)
+    assert sorted(ignored) == ["displayName", "name", "supportsStrictMode"]
+    assert (model.requests[0].body["max_tokens"], model.requests[0].headers["name"]) == (99, "kept")
+
+
+@pytest.mark.parametrize(
+    "profiles, default, blamed, said",
+    [
+        ({"olama": {}}, {}, "olama", "needs `api` and `baseURL`; did you mean ollama?"),
+        ({"vllm": {"models": [{"maxTokens": 9}]}}, {}, "models", "needs an `id`"),
+        ({"a b": {}}, {}, "a b", "a provider's name has"),
+        ({"deepseek-official": {}}, {}, "deepseek-official", "under llm-deepseek"),
+        ({"vllm": {"baseURL": "localhost:8000"}}, {}, "baseURL", "baseURL must look like"),
+        ({"vllm": {"baseUrl": ""}}, {}, "baseUrl", "did you mean baseURL?"),
+        ({"vllm": {"headers": {"x": "a\nb"}}}, {}, "x", "HTTP forbids"),
+        (
+            {"vllm": {"modelOverrides": {"m": {"prices": {"input": -1, "output": 1}}}}},
+            {},
+            "input",
+            "a price is from 0",
+        ),
+        (
+            {"vllm": {"models": [{"id": "m", "maxTokens": "many"}]}},
+            {},
+            "maxTokens",
+            "maxTokens",
+        ),
+        (
+            {"openai": {"modelOverrides": {"gpt-6.2-soll": {}}}},
+            {},
+            "gpt-6.2-soll",
+            "did you mean gpt-6.2-sol?",
+        ),
+        ({}, {"provider": "opnai"}, "provider", "did you mean openai?"),
+        ({}, {"model": "deepseek-v4-pr"}, "model", "did you mean deepseek-v4-pro?"),
+        (
+            {},
+            {"provider": "anthropic", "model": "claude-9"},
+            "model",
+            "add `- id: claude-9` to llm-pi-ai.providers.anthropic.models",
+        ),
+    ],
+)
+def test_a_mistake_is_an_error_at_its_line(harness, profiles, default, blamed, said):
+    settings(harness, profiles, **default)
+    done = harness.run("--provider", "deepseek-official", "hi")
+    assert done.returncode == 2 and said in done.stderr, done.stderr
+    line = int(re.search(r"settings.yaml:(\d+)", done.stderr)[1])
+    assert f'"{blamed}"' in (harness.home / "data/settings.yaml").read_text().split("\n")[line - 1]
