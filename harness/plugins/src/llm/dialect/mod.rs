@@ -9,6 +9,8 @@ mod options;
 mod responses;
 mod schema;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use harness_kernel::model::{Delta, Message, ModelRequest, Source};

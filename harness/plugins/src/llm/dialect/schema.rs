@@ -36,3 +36,26 @@ pub(super) fn plain_object(schema: &Value) -> Cow<'_, Value> {
     plain.insert("properties".into(), properties.into());
     Cow::Owned(plain.into())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_combinator_at_the_top_becomes_properties_and_a_description() {
+        let by_id =
+            json!({ "properties": { "by": { "const": "id" }, "id": { "type": "integer" } } });
+        let schema = json!({
+            "oneOf": [{ "$ref": "#/$defs/ById" }, { "properties": { "by": { "const": "name" } } }],
+            "$defs": { "ById": by_id },
+        });
+        let expected = json!({
+            "type": "object",
+            "properties": { "by": {}, "id": { "type": "integer" } },
+            "description": format!("The arguments must match {{\"oneOf\":{}}}", schema["oneOf"]),
+            "$defs": schema["$defs"],
+        });
+        assert_eq!(*plain_object(&schema), expected);
+        assert_eq!(*plain_object(&json!(true)), json!({ "type": "object", "properties": {} }));
+    }
+}

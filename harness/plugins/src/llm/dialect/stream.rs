@@ -126,7 +126,7 @@ impl Reader {
     }
 }
 
-fn decode(
+pub(super) fn decode(
     body: impl Stream<Item = Result<bytes::Bytes, Failure>> + Send + 'static,
     decoder: Box<dyn Decoder>,
     issuer: String,
