@@ -10,7 +10,19 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
-from dialects import DIALECTS, SERVICES, VLLM, AnthropicBudget, DeepSeek, Gemini, Ollama, OpenRouter
+from dialects import (
+    DIALECTS,
+    SERVICES,
+    VLLM,
+    Anthropic,
+    AnthropicBudget,
+    DeepSeek,
+    Gemini,
+    Ollama,
+    OpenAIChat,
+    OpenAIResponses,
+    OpenRouter,
+)
 from driver import DEADLINE, data_of, tool_results
 from scripted_model import Reply, bash, say, together
 from stored_logs import sound_events, stored_events
@@ -64,7 +76,9 @@ def said(events, kind="text"):
 
 
 def prompts(service):
-    return [text for text in service.heard("user") if not text.startswith("<")]
+    """The user's own words, whether or not the harness's reminders were joined to them."""
+    text = " ".join(service.heard("user"))
+    return re.sub(r"(?s)<system-reminder>.*?</system-reminder>", "", text).split()
 
 
 def test_a_tool_call_with_nothing_but_the_preset(harness, service):
@@ -99,6 +113,24 @@ def test_reasoning_is_carried_back_also_after_a_resume(harness, service):
         assert heard == (thoughts if service.takes_reasoning else [])
 
 
+@pytest.mark.parametrize(
+    "service", [OpenAIResponses, Anthropic, AnthropicBudget, Gemini, OpenRouter], indirect=True
+)
+def test_signatures_that_are_no_longer_valid_cost_one_refusal(harness, service):
+    turn(harness, service, "One", thinking(bash("true")))
+    service.signed.clear()  # as when the key is of another account
+    turn(harness, service, "Two", thinking(bash("ls"), "Anew."))
+    assert service.refused.pop()
+    turn(harness, service, "Three")
+    assert "Anew." in service.heard("reasoning")
+
+
+def test_a_model_that_cannot_reason_with_tools_in_chat_is_asked_not_to(harness, serve):
+    service = serve(OpenAIChat)
+    service.model = "gpt-6.1-terra"
+    turn(harness, service, "Go", bash("true"), effort=None)
+
+
 def test_an_answer_that_is_cut_while_it_thinks_does_not_wedge_the_session(harness, service):
     service.script(Reply(reasoning=THOUGHT, finish="length"))
     events = harness.events(*arguments(harness, service), "Go")
@@ -109,7 +141,7 @@ def test_an_answer_that_is_cut_while_it_thinks_does_not_wedge_the_session(harnes
 def test_effort_off_is_taken_and_can_be_undone(harness, service):
     turn(harness, service, "Go", bash("true"), effort="off")
     # Gemini 3 and the newest Claude models cannot stop thinking.
-    if type(service).__name__ not in ("Gemini", "Anthropic"):
+    if type(service) not in (Gemini, Anthropic):
         assert not service.thinks(service.requests[-1].body)
     turn(harness, service, "Think now")
     assert service.thinks(service.requests[-1].body)
@@ -278,7 +310,7 @@ MOVES = itertools.product([*DIALECTS, AnthropicBudget, Gemini, OpenRouter], repe
 
 
 @pytest.mark.parametrize("stopped", [False, True], ids=["between turns", "in a tool loop"])
-@pytest.mark.parametrize("origin, target", [*MOVES, (VLLM, DIALECTS[1]), (DeepSeek, Ollama)])
+@pytest.mark.parametrize("origin, target", [*MOVES, (VLLM, OpenAIChat), (DeepSeek, Ollama)])
 def test_a_session_moves_to_another_service_and_back(harness, serve, origin, target, stopped):
     first, second = serve(origin), serve(target)
     first.script(thinking(together(bash("echo a"), bash("echo b"))))

@@ -117,7 +117,7 @@ def test_the_official_sdk_reads_a_stream_and_its_next_request_is_taken(kind):
         assert service.heard("call") == [json.dumps(ANSWER.calls[0]["arguments"])]
         assert service.heard("reasoning") == [ANSWER.reasoning] * service.takes_reasoning
         service.window = 1000
-        assert post(service, body)[0] == 400
+        assert "error" in post(service, body)[1] and service.overflows == 1
 
 
 @pytest.mark.parametrize("kind", [OpenAIChat, Anthropic])
@@ -131,6 +131,7 @@ REFUSALS = {
     OpenAIChat: [
         ("thinking", {"type": "disabled"}, "Unknown parameter: 'thinking'"),
         ("messages.1.reasoning_content", "Hm", "'messages[1].reasoning_content'"),
+        ("model", "gpt-6.1-terra", "Function tools with reasoning_effort"),
         ("max_tokens", 100, "Use 'max_completion_tokens'"),
         ("max_completion_tokens", 256_000, "too large"),
         ("reasoning_effort", "off", "Invalid value for 'reasoning_effort'"),

@@ -163,6 +163,13 @@ class OpenAIChat(Chat):
                 f"max_tokens is too large: {limit}. This model supports at most 128000 "
                 "completion tokens."
             )
+        if body["model"] >= "gpt-5.4" and body.get("tools") and self.thinks(body):
+            self.refuse(
+                f"Function tools with reasoning_effort are not supported for {body['model']} in "
+                "/v1/chat/completions. To use function tools, use /v1/responses or set "
+                "reasoning_effort to 'none'.",
+                param="reasoning_effort",
+            )
         self.check_cache_key(body)
         for index, tool in enumerate(body.get("tools", [])):
             self.check_name(f"tools[{index}].function.name", tool["function"]["name"])
@@ -175,7 +182,8 @@ class OpenAIChat(Chat):
                 self.check_name(f"{param}.function.name", call["function"]["name"])
 
     def thinks(self, body: Json) -> bool:
-        return body.get("reasoning_effort") not in (None, "none")
+        default = "medium" if body["model"] >= "gpt-5.5" else "none"
+        return bool(body.get("reasoning_effort", default) != "none")
 
 
 def content_of(message: Json) -> list[Json]:

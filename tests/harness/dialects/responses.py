@@ -14,7 +14,7 @@ ID_PREFIXES = {"message": "msg", "function_call": "fc", "reasoning": "rs"}
 
 
 class OpenAIResponses(OpenAIService):
-    model = "gpt-6.2-sol"
+    model = "gpt-6.1-terra"
     profile = {"api": "openai-responses"}
     path, history = "/responses", "input"
     reports_writes = True
@@ -112,6 +112,11 @@ class OpenAIResponses(OpenAIService):
             param="input",
             code="context_length_exceeded",
         )
+
+    def overflow_reply(self, size: int) -> Reply:
+        """It comes inside a stream, and nests its fields, though the SDK's type has them flat."""
+        body = event({"type": "error", "sequence_number": 0, **self.overflow(size)}, "error")
+        return Reply(body=body, headers={"Content-Type": "text/event-stream"})
 
     def thinks(self, body: Json) -> bool:
         return bool(body.get("reasoning", {}).get("effort") != "none")

@@ -81,11 +81,14 @@ class Service(ScriptedModel, ABC):
             return refusal.reply
         if (size := tokens(self.pieces(request.body))) > self.window:
             self.overflows += 1
-            return Reply(status=400, body=json.dumps(self.overflow(size)))
+            return self.overflow_reply(size)
         return None
 
     def refuse(self, message: str, status: int = 400, **fields: Any) -> NoReturn:
         raise Refusal(status, self.error(message, status, **fields))
+
+    def overflow_reply(self, size: int) -> Reply:
+        return Reply(status=400, body=json.dumps(self.overflow(size)))
 
     def rate_limit(self, seconds: int) -> Reply:
         body = json.dumps(self.error("Rate limit reached for requests", 429))
