@@ -1,4 +1,4 @@
-"""Runs `harness run` as a person at a terminal would."""
+"""Runs `harness` as a person at a terminal would."""
 
 import contextlib
 import fcntl
@@ -24,9 +24,9 @@ class Terminal:
             while chunk := os.read(self.master, 4096):
                 self.bytes += chunk
 
-    def run(self, harness, *args, streams=("stdin", "stderr"), **options):
+    def run(self, harness, *args, command="run", streams=("stdin", "stderr"), **options):
         process = harness.start(
-            "run",
+            command,
             *args,
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(2, termios.TIOCSCTTY, 0),

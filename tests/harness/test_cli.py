@@ -20,7 +20,8 @@ def boot(harness, config, *args, command="run"):
 def test_version_help_and_completions(harness):
     assert re.fullmatch(r"harness \d+\.\d+\.\d+\n", harness.command("--version").stdout)
     assert 'harness run "fix the failing test"' in harness.command("--help").stdout
-    assert "Examples:" in harness.run("--help").stdout
+    for command in ("run", "login", "doctor"):
+        assert "Examples:" in harness.command(command, "--help").stdout
     script = harness.command("completions", "bash").stdout
     assert "--max-steps" in script
     subprocess.run(["bash", "-n"], input=script, text=True, check=True)

@@ -7,20 +7,40 @@ use cordis::Loader;
 use harness_faces::AppUrl;
 use serde_json::Value;
 
-use crate::flags::{FaceArgs, RunArgs, ServeArgs};
+use crate::flags::{AcpArgs, FaceArgs, RunArgs, ServeArgs};
 use crate::sandbox::DescribeArgs;
 use crate::sessions::SessionsArgs;
+use crate::setup::login::{LoginArgs, LogoutArgs};
+use crate::setup::models::ModelsArgs;
 
 const EXAMPLES: &str = r#"Examples:
+  harness login openai
   harness run "fix the failing test"
   harness run --permission read-only < question.md
   harness run --session parser --max-steps 20 "now add tests"
-  harness run --base-url http://127.0.0.1:8080/v1 --auth none "hello"
+  harness run --provider ollama --model qwen3 "hello"
   harness web
   harness sessions list
   source <(harness completions bash)
 
-The model's key comes from DEEPSEEK_API_KEY. HARNESS_LOG=debug logs more on stderr."#;
+A key comes from `harness login`, or from a variable such as DEEPSEEK_API_KEY or OPENAI_API_KEY.
+`harness doctor` checks the setup. HARNESS_LOG=debug logs more on stderr."#;
+
+const LOGIN_HELP: &str = "Examples:
+  harness login anthropic
+  pass show openai | harness login openai --default
+  harness login azure --base-url https://NAME.openai.azure.com --model DEPLOYMENT
+  harness login ollama --model qwen3
+
+The key is typed at a prompt or piped in, and kept in .credentials.yaml in the data folder. The rest
+goes to settings.yaml there. The first provider that you log in to becomes the default.";
+
+const DOCTOR_HELP: &str = "Examples:
+  harness doctor
+  harness doctor --provider openai --patch patch.yml
+
+It contacts only the provider that a run with these flags would use, and asks for its list of models.
+If the model is not listed, it sends that model one short request. It exits with 1 if a check fails.";
 
 const AGENT_EXAMPLES: &str = r#"Examples:
   dsh-jsonrpc-agent
@@ -75,7 +95,7 @@ pub(crate) enum Command {
     /// Serve JSON-RPC on stdin and stdout
     Jsonrpc(FaceArgs),
     /// Serve an editor on stdin and stdout, by the Agent Client Protocol
-    Acp(FaceArgs),
+    Acp(AcpArgs),
     /// Serve the web app and its API
     #[command(after_help = WEB_HELP)]
     Web(ServeArgs),
@@ -89,6 +109,16 @@ pub(crate) enum Command {
         #[arg(default_value = "http://127.0.0.1:3080", value_hint = ValueHint::Url)]
         url: AppUrl,
     },
+    /// Set up a provider: store its key, and choose the default model
+    #[command(after_help = LOGIN_HELP)]
+    Login(LoginArgs),
+    /// Remove a provider's stored key
+    Logout(LogoutArgs),
+    /// List the models that can be used, and the providers that are not set up
+    Models(ModelsArgs),
+    /// Check the settings, the key, the endpoint, the sandbox and the store
+    #[command(after_help = DOCTOR_HELP)]
+    Doctor(FaceArgs),
     /// Show whether the sandbox works here, and what it hides and allows
     Sandbox(DescribeArgs),
     /// List, show, fork, export and import stored sessions
@@ -125,7 +155,7 @@ impl From<JsonrpcAgent> for Command {
 }
 
 /// Which config to boot.
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Config")]
 pub(crate) struct ConfigArgs {
     /// Boot this file, not the built-in config [default: $DSH_CORDIS_CONFIG]

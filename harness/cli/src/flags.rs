@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::args::{ConfigArgs, set_given};
 use crate::sandbox::SandboxArgs;
+use crate::setup::login::LoginArgs;
 
 const EFFORTS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
@@ -19,7 +20,7 @@ const EFFORTS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", 
 pub(crate) struct FaceArgs {
     #[command(flatten)]
     pub(crate) config: ConfigArgs,
-    /// Print the config, with includes, patches and flags worked in, and exit
+    /// Print the config, with includes, settings, patches and flags worked in, and exit
     #[arg(long, help_heading = "Config")]
     pub(crate) dump_config: bool,
     #[command(flatten)]
@@ -46,18 +47,6 @@ impl FaceArgs {
         ];
         set_given(loader, "sdk-jsonrpc-server", flags);
         self.model.choose_in(loader, "sdk-jsonrpc-server");
-    }
-
-    /// The row has keys of its own, which the flags must beat. A loaded session still keeps its
-    /// model, since the editor can show and change that.
-    pub(crate) fn configure_acp(&self, loader: &mut Loader) {
-        set_given(loader, "acp", [("--max-steps", "maxSteps", json!(self.limits.max_steps))]);
-        if self.model.provider.is_some() {
-            loader.set("--provider", "acp", "provider", Value::Null);
-        }
-        if self.model.provider.is_some() || self.model.model.is_some() {
-            loader.set("--model", "acp", "model", Value::Null);
-        }
     }
 }
 
@@ -203,6 +192,35 @@ impl RunArgs {
         ];
         set_given(loader, "headless", flags);
         self.face.model.choose_in(loader, "headless");
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct AcpArgs {
+    /// Store the provider's key, as `harness login` does, and exit; an editor adds this flag
+    #[arg(long)]
+    login: bool,
+    #[command(flatten)]
+    pub(crate) face: FaceArgs,
+}
+
+impl AcpArgs {
+    /// An editor can add arguments to its command, but cannot run another.
+    pub(crate) fn login(&self) -> Option<LoginArgs> {
+        self.login.then(|| LoginArgs::to(self.face.model.provider.clone()))
+    }
+
+    /// The row has keys of its own, which the flags must beat. A loaded session still keeps its
+    /// model, since the editor can show and change that.
+    pub(crate) fn configure(&self, loader: &mut Loader) {
+        let FaceArgs { model, limits, .. } = &self.face;
+        set_given(loader, "acp", [("--max-steps", "maxSteps", json!(limits.max_steps))]);
+        if model.provider.is_some() {
+            loader.set("--provider", "acp", "provider", Value::Null);
+        }
+        if model.provider.is_some() || model.model.is_some() {
+            loader.set("--model", "acp", "model", Value::Null);
+        }
     }
 }
 

@@ -16,6 +16,7 @@ mod program;
 mod report;
 mod sandbox;
 mod sessions;
+mod setup;
 mod signals;
 mod transfer;
 

@@ -8,10 +8,11 @@ use clap::{CommandFactory, Parser};
 use cordis::{Catalog, Loader, Plugin};
 use harness_faces::{Status, Summary};
 
-use crate::args::{Cli, Command, JsonrpcAgent};
+use crate::args::{Cli, Command, ConfigArgs, JsonrpcAgent};
 use crate::entries::{self, ENTRIES, Face};
 use crate::flags::FaceArgs;
 use crate::report::{self, Fatal};
+use crate::setup::doctor;
 use crate::{boot, ending, listing};
 
 /// The `harness` command, with the built-in plugins and any of your own.
@@ -72,10 +73,19 @@ impl Program {
             Command::Jsonrpc(args) => {
                 self.face(entries::JSONRPC, &args, |it| args.configure_jsonrpc(it))
             }
-            Command::Acp(args) => self.face(entries::ACP, &args, |it| args.configure_acp(it)),
+            Command::Acp(args) => match args.login() {
+                Some(login) => boot::block_on(login.run(self.any_face(&args.face.config))),
+                None => self.face(entries::ACP, &args.face, |it| args.configure(it)),
+            },
             Command::Web(args) => self.face(entries::WEB, &args.face, |it| args.configure(it)),
             Command::Api(args) => self.face(entries::API, &args.face, |it| args.configure(it)),
             Command::Link { url } => report::print(url.login_link()? + "\n"),
+            Command::Login(args) => boot::block_on(args.run(self.any_face(&args.config))),
+            Command::Logout(args) => boot::block_on(args.run(self.any_face(&args.config))),
+            Command::Models(args) => boot::block_on(args.run(self.any_face(&args.config))),
+            Command::Doctor(args) => {
+                boot::block_on(doctor::run(&args, self.any_face(&args.config)))
+            }
             Command::Sandbox(args) => {
                 let loader = self.loader("builtin:kernel.yml".into(), &args.patches);
                 args.run(loader)
@@ -113,6 +123,18 @@ impl Program {
             return report::print(config.to_yaml());
         }
         boot::serve(loader, &config, face.on_sigterm, Arc::clone(&self.summary))
+    }
+
+    /// For a command that boots no face. The config has the rows of all, so any face's patches apply.
+    fn any_face(&self, args: &ConfigArgs) -> Loader {
+        let mut loader =
+            self.loader(args.file().unwrap_or(entries::WEB.entry.into()), &args.patches);
+        let others = [entries::HEADLESS, entries::JSONRPC, entries::ACP].map(|face| face.plugins);
+        for plugin in self.mounted.iter().chain(others.into_iter().flatten().copied().flatten()) {
+            loader.ensure("the command", plugin);
+        }
+        loader.expose("webStartup", serde_json::json!({ "host": null, "port": null }));
+        loader
     }
 
     fn loader(&self, entry: PathBuf, patches: &[PathBuf]) -> Loader {

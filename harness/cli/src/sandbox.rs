@@ -83,7 +83,7 @@ impl DescribeArgs {
     /// `loader` holds the kernel's config, with no face.
     pub(crate) fn run(self, mut loader: Loader) -> Result<Status, Fatal> {
         self.sandbox.configure(&mut loader);
-        let config = loader.load()?;
+        let config = loader.only_sections(&["permission"]).load()?;
         boot::block_on(async {
             let tree = Tree::new();
             tree.apply(&config).await?;

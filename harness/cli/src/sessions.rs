@@ -84,7 +84,7 @@ impl SessionsArgs {
             loader.builtin("root.yml", USE_FILES).patch("builtin:root.yml");
             loader.set("--root", "session-persistence-jsonl", "root", root.into());
         }
-        let config = loader.load()?;
+        let config = loader.only_sections(&[]).load()?;
         boot::block_on(async {
             let tree = Tree::new();
             tree.apply(&config).await?;

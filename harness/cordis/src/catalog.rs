@@ -16,6 +16,8 @@ const DSH_PREFIX: &str = "@deepseek-ai/dsh-";
 pub(crate) const GROUP: &str = "cordis:group";
 pub(crate) const INCLUDE: &str = "cordis:include";
 
+/// Gives what may be shown of a secret.
+pub(crate) type Shown = fn(&str) -> String;
 type Check = fn(&Config) -> Result<(), Error>;
 type ConfigError = serde_path_to_error::Error<serde_json::Error>;
 
@@ -26,7 +28,7 @@ pub struct Catalog {
     /// The plugins whose patches merge, each with the keys of its lists that only grow.
     pub(crate) merged: BTreeMap<&'static str, &'static [&'static str]>,
     pub(crate) settings: Option<&'static Settings>,
-    pub(crate) secret_keys: Vec<&'static str>,
+    pub(crate) secret_keys: BTreeMap<&'static str, Shown>,
     pub(crate) checks: Vec<Check>,
 }
 
@@ -76,8 +78,9 @@ impl Catalog {
     }
 
     /// Keeps what stands under a key of this name, in any row, out of dumps and messages.
-    pub fn secret_key(&mut self, key: &'static str) -> &mut Self {
-        self.secret_keys.push(key);
+    /// `shown` is given each value there, and returns what may be shown in its place.
+    pub fn secret_key(&mut self, key: &'static str, shown: fn(&str) -> String) -> &mut Self {
+        self.secret_keys.insert(key, shown);
         self
     }
 

@@ -8,7 +8,7 @@ use crate::PluginInfo;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct KeyInfo {
-    /// The key, with dots for nesting and `[]` for the items of a list.
+    /// The key, with dots for nesting, `[]` for the items of a list and `*` for the keys of a map.
     pub path: String,
     /// Its type, or the values it can take.
     pub kind: String,
@@ -33,6 +33,9 @@ fn collect(schema: &Value, prefix: &str, keys: &mut Vec<KeyInfo>) {
     for shape in shapes(schema) {
         if let Some(items) = shape.get("items") {
             collect(items, &format!("{prefix}[]"), keys);
+        }
+        if let Some(values) = shape.get("additionalProperties") {
+            collect(values, &format!("{prefix}.*"), keys);
         }
         for (key, inner) in properties(shape) {
             let path = if prefix.is_empty() { key.clone() } else { format!("{prefix}.{key}") };

@@ -28,7 +28,7 @@ mod user_file;
 
 pub use goals::{GoalService, logged_goal, resume_stalled_goal};
 pub use llm::{ModelEntry, Prices, Provider, providers};
-pub use sandbox::{agent_can_write, describe_sandbox, repository_top, supervise_if_asked};
+pub use sandbox::{agent_can_write, check_sandbox, describe_sandbox, repository_top, supervise_if_asked};
 pub use tools::bash::jobs::{RunningJob, running_jobs};
 
 use self::stores::{jsonl, postgres};
@@ -41,8 +41,9 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<credentials::Credentials>()
         .add::<settings::SettingsFile>()
         .settings(&settings::SETTINGS)
-        .secret_key("headers")
-        .secret_key("apiKey")
+        .secret_key("baseURL", llm::url_without_secrets)
+        .secret_key("headers", |_| "(hidden)".into())
+        .secret_key("apiKey", |_| "(hidden)".into())
         .add::<sandbox::SandboxPolicy>()
         .add::<sandbox::SandboxLocal>()
         .add::<sandbox::UserApproval>()

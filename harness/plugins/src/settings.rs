@@ -93,14 +93,14 @@ pub fn read(path: &Path) -> anyhow::Result<Document> {
 }
 
 /// Changes the settings file at `path`, unless it is broken or `edit` fails.
-pub fn update(
+pub fn update<T>(
     path: &Path,
-    edit: impl FnOnce(&mut Document) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
+    edit: impl FnOnce(&mut Document) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
     user_file::update(path, || {
         let mut file = read(path)?;
         let before = file.text().to_owned();
-        edit(&mut file)?;
-        Ok((file.text() != before).then(|| file.text().to_owned()))
+        let result = edit(&mut file)?;
+        Ok(((file.text() != before).then(|| file.text().to_owned()), result))
     })
 }

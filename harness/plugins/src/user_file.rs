@@ -50,12 +50,12 @@ pub(crate) fn read(path: &Path) -> anyhow::Result<(Vec<u8>, u32)> {
     Ok((bytes, metadata.permissions().mode() & 0o777))
 }
 
-/// Replaces the file that `path` leads to with the text that `edit` returns, if any. Other writers
-/// wait while `edit` reads the file, and a reader sees the old text or the new.
-pub(crate) fn update(
+/// Replaces the file that `path` leads to with the text that `edit` returns beside its result, if
+/// any. Other writers wait while `edit` reads the file, and a reader sees the old text or the new.
+pub(crate) fn update<T>(
     path: &Path,
-    edit: impl FnOnce() -> anyhow::Result<Option<String>>,
-) -> anyhow::Result<()> {
+    edit: impl FnOnce() -> anyhow::Result<(Option<String>, T)>,
+) -> anyhow::Result<T> {
     let unwritable = || format!("cannot write {}", path.display());
     let real = Resolved::new(path).with_context(unwritable)?.path;
     let parent = real.parent().with_context(unwritable)?;
@@ -63,7 +63,8 @@ pub(crate) fn update(
     // The folder is locked, since the rename puts another file in place of this one.
     let folder = File::open(parent).with_context(unwritable)?;
     folder.lock().with_context(unwritable)?;
-    let Some(text) = edit()? else { return Ok(()) };
+    let (text, result) = edit()?;
+    let Some(text) = text else { return Ok(result) };
     ensure!(text.len() as u64 <= MAX_BYTES, "{}: it would be larger than 1 MiB", unwritable());
     let replace = || {
         // A temporary file has mode 0600.
@@ -73,5 +74,5 @@ pub(crate) fn update(
         new.persist(&real)?;
         folder.sync_all()
     };
-    replace().with_context(unwritable)
+    replace().with_context(unwritable).map(|()| result)
 }

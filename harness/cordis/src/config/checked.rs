@@ -1,5 +1,6 @@
 //! A checked config, and what can be asked of it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -7,8 +8,9 @@ use serde_json::Value;
 
 use super::dump;
 use super::node::{Kind, Node};
-use super::plan::Planned;
+use super::plan::{Action, Planned};
 use super::source::builtin_name;
+use crate::catalog::Shown;
 use crate::problem::Place;
 use crate::{Error, Problem};
 
@@ -18,7 +20,7 @@ pub struct Config {
     pub(crate) planned: Vec<Planned>,
     pub(super) enabled: Vec<EnabledRow>,
     pub(super) composed: Node,
-    pub(super) secret_keys: Vec<&'static str>,
+    pub(super) secret_keys: BTreeMap<&'static str, Shown>,
     pub(super) files: Vec<PathBuf>,
     pub(super) settings_file: Option<PathBuf>,
     pub(super) warnings: Vec<Problem>,
@@ -71,6 +73,33 @@ impl Config {
         self.enabled.iter().map(|row| row.plugin)
     }
 
+    /// Runs each row's [`check`](crate::Plugin::check), which else waits until the row mounts.
+    pub fn check(&self) -> Result<(), Error> {
+        let failures = Planned::mounts(&self.planned).into_iter().filter_map(|(_, plugin)| {
+            let error = plugin.check().err()?;
+            Some(plugin.failure(plugin.row.as_ref(), &format!("{error:#}")))
+        });
+        Error::unless_empty(failures.collect())
+    }
+
+    /// This config with the rows of all other plugins disabled.
+    #[must_use]
+    pub fn only(&self, plugins: &[&str]) -> Self {
+        fn skip_others(rows: &mut [Planned], plugins: &[&str]) {
+            for row in rows {
+                match &mut row.action {
+                    Action::Group(children) => skip_others(children, plugins),
+                    _ if plugins.contains(&row.name.as_str()) => {}
+                    other => *other = Action::Skip,
+                }
+            }
+        }
+        let mut config = self.clone();
+        skip_others(&mut config.planned, plugins);
+        config.enabled.retain(|row| plugins.contains(&row.plugin));
+        config
+    }
+
     /// The evaluated config of each enabled row of this plugin.
     pub fn rows(&self, plugin: &str) -> Vec<&Value> {
         self.enabled(plugin).map(|row| &row.value).collect()
@@ -110,8 +139,7 @@ impl Config {
                 None if builtin_name(Path::new(&*place.file)).is_some() => "default".to_owned(),
                 None => place.to_string(),
             };
-            let is_secret = keys.iter().any(|key| self.secret_keys.contains(key));
-            let value = if is_secret { HIDDEN.into() } else { value.clone() };
+            let value = hide(value, keys.iter().find_map(|key| self.secret_keys.get(key).copied()));
             found.push(GivenValue { key: keys.join("."), value, source });
         }
     }
@@ -120,18 +148,18 @@ impl Config {
     /// written, so it holds nothing from the environment. Nor does it hold a secret key's value.
     pub fn to_yaml(&self) -> String {
         let mut rows = self.composed.clone();
-        self.hide_secrets(&mut rows, false);
+        self.hide_secrets(&mut rows, None);
         dump::to_yaml(&rows)
     }
 
-    fn hide_secrets(&self, node: &mut Node, is_secret: bool) {
+    fn hide_secrets(&self, node: &mut Node, shown: Option<Shown>) {
         match &mut node.kind {
-            Kind::Plain(value) if is_secret && !value.is_null() => *value = HIDDEN.into(),
-            Kind::Plain(_) | Kind::Js(_) => {}
-            Kind::List(items) => items.iter_mut().for_each(|it| self.hide_secrets(it, is_secret)),
+            Kind::Plain(value) => *value = hide(value, shown),
+            Kind::Js(_) => {}
+            Kind::List(items) => items.iter_mut().for_each(|it| self.hide_secrets(it, shown)),
             Kind::Map(fields) => fields.iter_mut().for_each(|field| {
-                let is_secret = is_secret || self.secret_keys.contains(&field.key.as_str());
-                self.hide_secrets(&mut field.value, is_secret);
+                let shown = shown.or_else(|| self.secret_keys.get(field.key.as_str()).copied());
+                self.hide_secrets(&mut field.value, shown);
             }),
         }
     }
@@ -141,7 +169,12 @@ impl Config {
     }
 }
 
-const HIDDEN: &str = "(hidden)";
+fn hide(value: &Value, shown: Option<Shown>) -> Value {
+    match shown.filter(|_| !value.is_null()) {
+        Some(shown) => shown(value.as_str().unwrap_or_default()).into(),
+        None => value.clone(),
+    }
+}
 
 impl fmt::Debug for Config {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

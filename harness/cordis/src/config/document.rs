@@ -12,7 +12,7 @@ use crate::problem::{Place, Problem};
 ///
 /// ```
 /// let mut file = cordis::Document::parse("app.yaml", b"ui:\n  theme: dark # at night\n")?;
-/// file.set(&["ui", "theme"], Some("light"))?;
+/// file.set(&["ui", "theme"], Some("light".into()))?;
 /// assert_eq!(file.text(), "ui:\n  theme: light # at night\n");
 /// assert_eq!(file.place(&["ui", "theme"]), "app.yaml:2");
 /// # Ok::<_, cordis::Problem>(())
@@ -50,9 +50,9 @@ impl Document {
         self.root.place_of(keys).unwrap_or(&self.root.place).to_string()
     }
 
-    /// Sets the text under `keys`, or removes that key. Comments and other entries stay.
-    pub fn set(&mut self, keys: &[&str], text: Option<&str>) -> Result<(), Problem> {
-        let wanted = changed(&self.value, keys, text);
+    /// Sets the value under `keys`, or removes that key. Comments and other entries stay.
+    pub fn set(&mut self, keys: &[&str], value: Option<Value>) -> Result<(), Problem> {
+        let wanted = changed(&self.value, keys, value);
         if wanted == self.value {
             return Ok(());
         }
@@ -119,16 +119,16 @@ fn to_json(node: &Node) -> Result<Value, Problem> {
     }
 }
 
-fn changed(value: &Value, keys: &[&str], text: Option<&str>) -> Value {
-    let Some((key, rest)) = keys.split_first() else { return text.into() };
-    if text.is_none() && value.get(key).is_none() {
+fn changed(value: &Value, keys: &[&str], new: Option<Value>) -> Value {
+    let Some((key, rest)) = keys.split_first() else { return new.into() };
+    if new.is_none() && value.get(key).is_none() {
         return value.clone();
     }
     let mut map = value.as_object().cloned().unwrap_or_default();
-    if text.is_none() && rest.is_empty() {
+    if new.is_none() && rest.is_empty() {
         map.retain(|other, _| other != key);
     } else {
-        map.insert((*key).to_owned(), changed(&value[key], rest, text));
+        map.insert((*key).to_owned(), changed(&value[key], rest, new));
     }
     map.into()
 }

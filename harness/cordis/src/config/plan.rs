@@ -110,7 +110,7 @@ impl<'a> Planner<'a> {
         let mut blueprint = (plugin.configure)(&config).map_err(|error| {
             let (path, mut cause) = (error.path(), explain(error.inner()));
             let is_secret = |key: &&str| path.to_string().split('.').any(|step| step == *key);
-            if self.catalog.secret_keys.iter().any(is_secret) {
+            if self.catalog.secret_keys.keys().any(is_secret) && cause.contains('"') {
                 // Serde's message quotes the value.
                 cause = format!(
                     "expected {}",

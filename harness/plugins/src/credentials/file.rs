@@ -132,11 +132,11 @@ impl KeyFile {
             self.0 = Document::parse(&self.0.place(&[]), text.as_bytes())?;
         }
         if let Some(variable) = variable {
-            self.0.set(&["refs", variable], Some(secret))?;
+            self.0.set(&["refs", variable], Some(secret.into()))?;
         } else {
             let record = record_of(provider);
-            self.0.set(&["records", &record, "kind"], Some("api-key"))?;
-            self.0.set(&["records", &record, "key"], Some(secret))?;
+            self.0.set(&["records", &record, "kind"], Some("api-key".into()))?;
+            self.0.set(&["records", &record, "key"], Some(secret.into()))?;
         }
         self.check()?;
         Ok(self.0.text().to_owned())

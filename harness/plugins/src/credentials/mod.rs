@@ -119,18 +119,16 @@ impl Credentials {
         secret: &str,
     ) -> anyhow::Result<()> {
         user_file::update(&self.path, || {
-            Ok(Some(KeyFile::read(&self.path)?.with_key(variable, provider, secret)?))
+            Ok((Some(KeyFile::read(&self.path)?.with_key(variable, provider, secret)?), ()))
         })
     }
 
     /// Removes the keys that are stored under this variable or for this provider, and says whether there was any.
     pub fn remove(&self, variable: Option<&str>, provider: &str) -> anyhow::Result<bool> {
-        let mut was_stored = false;
         user_file::update(&self.path, || {
             let file = KeyFile::read(&self.path)?;
-            was_stored = file.key(variable, provider).is_some();
-            was_stored.then(|| file.without_key(variable, provider)).transpose()
-        })?;
-        Ok(was_stored)
+            let was_stored = file.key(variable, provider).is_some();
+            Ok((was_stored.then(|| file.without_key(variable, provider)).transpose()?, was_stored))
+        })
     }
 }

@@ -45,7 +45,7 @@ pub(crate) use self::notes::Questions;
 pub use self::policy::agent_can_write;
 pub(crate) use self::policy::{Policy, SandboxPolicy, environment, read_guard};
 pub use self::process::supervise_if_asked;
-pub use self::summary::describe_sandbox;
+pub use self::summary::{check_sandbox, describe_sandbox};
 #[cfg(not(target_os = "linux"))]
 use self::unsupported as system;
 

@@ -13,14 +13,25 @@ use super::rules::Access;
 use super::scope::Scope;
 use super::{Policy, environment};
 
+/// The mode, if the sandbox starts here. The error says how to make it start.
+pub async fn check_sandbox(ctx: &Context) -> anyhow::Result<String> {
+    let scope = new_scope(ctx)?;
+    namespaces_of(&scope).await.map_err(|cause| anyhow::anyhow!(how_to_enable(&cause)))?;
+    Ok(format!("works; the mode is {}", scope.mode))
+}
+
+/// As a new session has it.
+fn new_scope(ctx: &Context) -> anyhow::Result<Scope> {
+    let policy = ctx.get::<Policy>().context("the config has no sandbox-policy row")?;
+    let (mode, workspace) = (policy.config.mode, policy.workspace_root.clone());
+    Ok(Scope { policy, mode, workspace, session: Default::default(), ctx: ctx.clone(), log: None })
+}
+
 /// What `harness sandbox` prints. It names secrets, and shows none.
 pub async fn describe_sandbox(ctx: &Context) -> anyhow::Result<String> {
-    let policy = ctx.get::<Policy>().context("the config has no sandbox-policy row")?;
-    let (config, limits) = (policy.config.clone(), policy.limits());
+    let scope = new_scope(ctx)?;
+    let (config, limits) = (scope.policy.config.clone(), scope.policy.limits());
     let withheld = environment(ctx).withheld;
-    let (workspace, ctx) = (policy.workspace_root.clone(), ctx.clone());
-    let scope =
-        Scope { policy, mode: config.mode, workspace, session: Default::default(), ctx, log: None };
     let status =
         namespaces_of(&scope).await.map_or_else(|it| how_to_enable(&it), |_| "works".into());
     scope.search_workspace();

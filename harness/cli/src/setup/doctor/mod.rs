@@ -1,0 +1,124 @@
+//! `harness doctor`: checks each part that a run needs, and says where each setting came from.
+
+mod model;
+
+use std::fmt::Display;
+
+use anyhow::Context as _;
+use cordis::{Config, Loader};
+use harness_faces::{Status, printable};
+use harness_kernel::log::{Header, SessionId, Store};
+use harness_plugins::settings::SECTIONS;
+
+use super::mount;
+use crate::flags::FaceArgs;
+use crate::report::{self, Fatal};
+
+const FILES: &str = "session-persistence-jsonl";
+const DATABASE: &str = "session-persistence-postgres";
+
+pub(crate) async fn run(args: &FaceArgs, loader: Loader) -> Result<Status, Fatal> {
+    let mut with_flags = loader.clone();
+    args.configure(&mut with_flags);
+    if args.dump_config {
+        return report::print(with_flags.load()?.to_yaml());
+    }
+    let mut report = Report::default();
+    let config = match with_flags.load() {
+        Ok(config) => {
+            report.check("config", config.check().map(|()| files_of(&config)));
+            config.warnings().iter().for_each(|it| report.line("warn", "config", it));
+            report.settings(&config)?;
+            model::check(&config, &mut report).await;
+            Some(config)
+        }
+        Err(error) => {
+            report.fail("config", error);
+            // Without the settings, the provider that was asked might be the wrong one.
+            report.line("skip", "model", "the config must load first");
+            let without_settings = |mut loader: Loader| loader.only_sections(&[]).load().ok();
+            without_settings(with_flags).or_else(|| without_settings(loader))
+        }
+    };
+    if let Some(config) = config {
+        report.check("sandbox", sandbox(&config).await);
+        report.check("store", store(&config).await);
+    } else {
+        report.line("skip", "sandbox", "the config must load first");
+        report.line("skip", "store", "the config must load first");
+    }
+    Ok(if report.has_failed { Status::Failure } else { Status::Success })
+}
+
+/// Prints each result as it comes, since a server may be slow to answer.
+#[derive(Default)]
+struct Report {
+    has_failed: bool,
+}
+
+impl Report {
+    fn check(&mut self, part: &str, outcome: Result<String, impl Display>) {
+        match outcome {
+            Ok(text) => self.line("ok", part, text),
+            Err(error) => self.fail(part, error),
+        }
+    }
+
+    fn fail(&mut self, part: &str, error: impl Display) {
+        self.has_failed = true;
+        self.line("FAIL", part, format!("{error:#}"));
+    }
+
+    fn line(&self, verdict: &str, part: &str, text: impl Display) {
+        let text = printable(&text.to_string()).replace('\n', &format!("\n{:16}", ""));
+        report::print(format!("{verdict:6}{part:10}{text}\n")).ok();
+    }
+
+    /// The values of each row that the settings can change, and of the store.
+    fn settings(&self, config: &Config) -> Result<Status, Fatal> {
+        let plugins = SECTIONS.iter().flat_map(|section| section.plugins).chain(&[FILES, DATABASE]);
+        let values = plugins.flat_map(|plugin| {
+            let values = config.values(plugin).into_iter();
+            values.map(move |it| {
+                format!("{:16}{plugin}.{} = {} ({})\n", "", it.key, it.value, it.source)
+            })
+        });
+        report::print(printable(&values.collect::<String>()))
+    }
+}
+
+fn files_of(config: &Config) -> String {
+    match config.settings_file() {
+        Some(path) if path.exists() => format!("loads, with the settings in {}", path.display()),
+        Some(path) => format!("loads; there is no {}", path.display()),
+        None => "loads; it has no settings-file row".to_owned(),
+    }
+}
+
+async fn sandbox(config: &Config) -> anyhow::Result<String> {
+    anyhow::ensure!(config.mounts("sandbox-local"), "the config has no sandbox-local row");
+    let tree = mount(config, &["sandbox-policy", "sandbox-local"]).await?;
+    let status = harness_plugins::check_sandbox(&tree.context()).await;
+    tree.shutdown().await;
+    status
+}
+
+/// Makes a session and deletes it.
+async fn store(config: &Config) -> anyhow::Result<String> {
+    let tree = mount(config, &[FILES, DATABASE]).await?;
+    let written = async {
+        let store = tree.context().get::<dyn Store>();
+        let store =
+            store.with_context(|| format!("the config has no {FILES} or {DATABASE} row"))?;
+        let mut header = Header::new(SessionId::fresh(), None);
+        // As a subagent's, it shows in no list meanwhile.
+        header.delegation_depth = 1;
+        store.create(&header).await?.release().await;
+        store.delete(&header.id).await?;
+        anyhow::Ok(())
+    };
+    let written = written.await;
+    tree.shutdown().await;
+    let root = config.rows(FILES).first().and_then(|row| row["root"].as_str());
+    written.map(|()| format!("{} can be written", root.unwrap_or("PostgreSQL")))
+}

@@ -1,0 +1,109 @@
+//! Checks the default provider, and contacts no other: its key, its endpoint and its model.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cordis::{Config, suggestion};
+use futures_util::TryStreamExt;
+use harness_kernel::log::SessionId;
+use harness_kernel::model::{Block, Failure, Images, Message, ModelRequest, Route};
+use harness_plugins::{ModelEntry, Provider};
+
+use super::Report;
+use crate::setup::{Providers, login_command};
+
+/// The least that OpenAI accepts.
+const TRIAL_TOKENS: u64 = 16;
+const TRIAL_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub(super) async fn check(config: &Config, report: &mut Report) {
+    let providers = match Providers::of(config).await {
+        Ok(providers) => providers,
+        Err(error) => return report.fail("model", error),
+    };
+    let route = match providers.default_route() {
+        Ok(route) => route,
+        Err(error) => return report.fail("model", error),
+    };
+    let provider = match providers.get(Some(route.adapter.provider())) {
+        Ok(provider) => provider,
+        Err(error) => return report.fail("model", error.message),
+    };
+    let (name, key) = (provider.name(), provider.key_source());
+    match &key {
+        Ok(Some(source)) => report.line("ok", "key", format!("{name} has one, from {source}")),
+        Ok(None) => report.line("ok", "key", format!("{name} is sent none")),
+        Err(failure) => report.fail("key", &failure.message),
+    }
+    // A key in the environment keeps the file from being read.
+    if let (Ok(_), Ok(Err(error))) = (&key, providers.credentials().map(|file| file.check())) {
+        report.fail("key", error);
+    }
+    let Some(endpoint) = provider.endpoint() else {
+        return report.fail("endpoint", route.adapter.problem().unwrap_or_default());
+    };
+    let address = format!("{} (from {})", endpoint.url, endpoint.source);
+    if key.is_err() {
+        return report.line("skip", "endpoint", format!("{address} needs the key"));
+    }
+    let listed = match provider.list_models().await {
+        Ok(listed) => listed,
+        Err(failure) if ["HTTP_404", "HTTP_405"].contains(&&*failure.code) => Vec::new(),
+        Err(failure) if failure.code == "AUTH" => {
+            report.line("ok", "endpoint", format!("{address} answers"));
+            return report.fail("key", refused(&provider, &failure));
+        }
+        Err(failure) => return report.fail("endpoint", format!("{address}: {failure}")),
+    };
+    report.line("ok", "endpoint", format!("{address} answers"));
+    check_model(&provider, route, &listed, report).await;
+}
+
+async fn check_model(
+    provider: &Provider,
+    route: Route,
+    listed: &[ModelEntry],
+    report: &mut Report,
+) {
+    route.adapter.discover(&route.model).await;
+    let chosen = Some(route.model.clone()).filter(|model| !model.is_empty());
+    let model = chosen.or_else(|| provider.default_model()).unwrap_or_default();
+    let accepted = if provider.needs_key() { ", and the key is accepted" } else { "" };
+    if listed.iter().any(|entry| entry.id == model) {
+        return report.line("ok", "model", format!("{model} is served{accepted}"));
+    }
+    // A list lacks aliases and Azure's deployments, and llama.cpp answers to any name.
+    let hint = suggestion(&model, listed.iter().map(|entry| entry.id.as_str()));
+    match trial(&route, &model).await {
+        Ok(()) if listed.is_empty() => {
+            report.line("ok", "model", format!("{model} answered a short request{accepted}"));
+        }
+        Ok(()) => {
+            let text = format!("{model} answered a short request, but is not listed{hint}");
+            report.line("warn", "model", text);
+        }
+        Err(failure) if failure.code == "AUTH" => report.fail("key", refused(provider, &failure)),
+        Err(failure) => report.fail("model", format!("{failure}{hint}")),
+    }
+}
+
+async fn trial(route: &Route, model: &str) -> Result<(), Failure> {
+    let answer = route.adapter.stream(ModelRequest {
+        session: SessionId::fresh(),
+        model: model.to_owned(),
+        system: String::new(),
+        tools: Vec::new(),
+        messages: vec![Arc::new(Message::user(vec![Block::text("Say OK.")]))],
+        max_tokens: TRIAL_TOKENS,
+        measured_prefix: None,
+        images: Images::default(),
+    });
+    let answered = tokio::time::timeout(TRIAL_TIMEOUT, answer.try_collect::<Vec<_>>()).await;
+    let late = |_| Failure::new("TIMEOUT", format!("{model} gave no answer in {TRIAL_TIMEOUT:?}"));
+    answered.map_err(late)?.map(drop)
+}
+
+fn refused(provider: &Provider, failure: &Failure) -> String {
+    let flag = if provider.takes_key() { "" } else { " --with-key" };
+    format!("refused ({}); `{}{flag}` stores one", failure.message, login_command(provider))
+}

@@ -1,0 +1,60 @@
+//! Reads a key from the terminal without showing it, or from a pipe.
+
+use std::io::{self, BufRead, IsTerminal, Read, Write};
+
+use harness_faces::Status;
+use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
+
+use crate::report::Fatal;
+use crate::signals::Signals;
+
+const MAX_BYTES: usize = 16 << 10;
+
+/// The key, or `None` if the input is blank. `prompt` is shown only at a terminal.
+pub(super) async fn read(prompt: &str) -> Result<Option<String>, Fatal> {
+    let mut signals = Signals::new(Status::Terminated)?;
+    let is_terminal = io::stdin().is_terminal();
+    let _echo_off = is_terminal.then(|| EchoOff::with_prompt(prompt)).transpose()?;
+    let reading = tokio::task::spawn_blocking(move || {
+        let (mut input, mut bytes) = (io::stdin().lock().take(MAX_BYTES as u64 + 1), Vec::new());
+        let read = match is_terminal {
+            true => input.read_until(b'\n', &mut bytes),
+            false => input.read_to_end(&mut bytes),
+        };
+        read.map(|_| bytes)
+    });
+    let bytes = tokio::select! {
+        bytes = reading => bytes??,
+        status = signals.next() => return Err(Fatal { status, message: "nothing was stored".into() }),
+    };
+    let key = cordis::strip_bom(&bytes[..]).trim_ascii();
+    if bytes.len() > MAX_BYTES || !key.iter().all(u8::is_ascii_graphic) {
+        return Err(Fatal::usage(format!(
+            "a key is one line of ASCII with no spaces, of at most {} KiB; nothing was stored",
+            MAX_BYTES >> 10
+        )));
+    }
+    Ok((!key.is_empty()).then(|| String::from_utf8_lossy(key).into_owned()))
+}
+
+/// Holds the terminal's modes, and puts them back when dropped.
+struct EchoOff(Termios);
+
+impl EchoOff {
+    fn with_prompt(prompt: &str) -> io::Result<Self> {
+        let this = Self(tcgetattr(io::stdin())?);
+        let mut quiet = this.0.clone();
+        quiet.local_modes.remove(LocalModes::ECHO);
+        tcsetattr(io::stdin(), OptionalActions::Now, &quiet)?;
+        write!(io::stderr(), "{prompt}")?;
+        Ok(this)
+    }
+}
+
+impl Drop for EchoOff {
+    fn drop(&mut self) {
+        // Input that is left, such as the rest of a paste, would go to the shell and its history.
+        tcsetattr(io::stdin(), OptionalActions::Flush, &self.0).ok();
+        writeln!(io::stderr()).ok();
+    }
+}

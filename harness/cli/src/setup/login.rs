@@ -1,0 +1,198 @@
+//! `harness login` and `harness logout`. Neither makes a network call.
+
+use std::io::{self, IsTerminal};
+
+use anyhow::Context as _;
+use clap::{Args, ValueHint};
+use cordis::{Config, Document, Loader};
+use harness_faces::Status;
+use harness_plugins::credentials::is_in_environment;
+use harness_plugins::{Provider, settings};
+use serde_json::json;
+
+use super::{MODEL_SECTIONS, Providers, key_input, login_command};
+use crate::args::ConfigArgs;
+use crate::report::{self, Fatal};
+
+const DEFAULT: &str = "agent-default-model";
+const DEEPSEEK: &str = "deepseek-official";
+
+#[derive(Args, Default)]
+pub(crate) struct LoginArgs {
+    /// Such as openai, anthropic or ollama; `harness models` lists them [default: the one in use]
+    provider: Option<String>,
+    /// Takes a key that was typed as an argument, since clap's own refusal would print it.
+    #[arg(hide = true)]
+    stray: Vec<String>,
+    /// Make this provider the default, though another one is
+    #[arg(long)]
+    default: bool,
+    /// Make this model the default, and so its provider
+    #[arg(long, value_name = "ID")]
+    model: Option<String>,
+    /// The provider's endpoint, in place of its usual one; azure needs it
+    #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
+    base_url: Option<String>,
+    /// Read a key though the provider needs none, as for a local server that checks one
+    #[arg(long)]
+    with_key: bool,
+    #[command(flatten)]
+    pub(crate) config: ConfigArgs,
+}
+
+impl LoginArgs {
+    /// Those of `harness login PROVIDER`.
+    pub(crate) fn to(provider: Option<String>) -> Self {
+        Self { provider, ..Self::default() }
+    }
+
+    pub(crate) async fn run(&self, loader: Loader) -> Result<Status, Fatal> {
+        if !self.stray.is_empty() {
+            return Err(Fatal::usage(
+                "a key is never taken from an argument, where others can see it; type it when \
+                 asked, or pipe it in",
+            ));
+        }
+        let config = load(&loader, self.provider.as_deref())?;
+        let before = Providers::of(&config).await?;
+        let named = before.get(self.provider.as_deref())?;
+        let name = named.name();
+        let in_use = before.default_route().ok().map(|route| route.choice().provider);
+        let edit = |file: &mut Document| -> anyhow::Result<Config> {
+            self.edit(file, &named, in_use.as_deref())?;
+            let config = loader.clone().settings_text(file.text()).load();
+            config.context("the settings were not changed, since they would not load")
+        };
+
+        // A first edit is not saved, so that a mistake is found before the key is asked for.
+        let after = match config.settings_file() {
+            Some(path) => Providers::of(&edit(&mut settings::read(path)?)?).await?,
+            None if self.changes_settings() => {
+                return Err(Fatal::usage("settings need a config with a settings-file row"));
+            }
+            None => before,
+        };
+        let provider = after.get(Some(name))?;
+        if provider.endpoint().is_none() {
+            let command = login_command(&provider);
+            return Err(Fatal::usage(format!("{name} has no endpoint yet; run `{command}`")));
+        }
+        if provider.takes_key() || self.with_key {
+            self.store_key(&after, &provider).await?;
+        }
+        let Some(path) = config.settings_file() else { return Ok(Status::Success) };
+        let saved = settings::update(path, edit)?;
+        if let Some(endpoint) = provider.endpoint().filter(|_| self.base_url.is_some()) {
+            report::print(format!("{name} is at {}.\n", endpoint.url))?;
+        }
+        report::print(describe_default(&saved, name).await?)
+    }
+
+    fn changes_settings(&self) -> bool {
+        self.default || self.model.is_some() || self.base_url.is_some()
+    }
+
+    fn edit(
+        &self,
+        file: &mut Document,
+        provider: &Provider,
+        in_use: Option<&str>,
+    ) -> anyhow::Result<()> {
+        let name = provider.name();
+        let profile: &[&str] =
+            if name == DEEPSEEK { &["llm-deepseek"] } else { &["llm-pi-ai", "providers", name] };
+        if let Some(url) = &self.base_url {
+            file.set(&[profile, &["baseURL"]].concat(), Some(json!(url)))?;
+        } else if !provider.is_set_up() && !provider.takes_key() && file.get(profile).is_null() {
+            // With no key, only a profile shows that this provider is used.
+            file.set(profile, Some(json!({})))?;
+        }
+        let chosen = file.get(&[DEFAULT, "provider"]).as_str();
+        if self.default || self.model.is_some() || chosen.is_none() {
+            if chosen.or(in_use) != Some(name) {
+                // They were chosen for another provider.
+                file.set(&[DEFAULT, "model"], None)?;
+                file.set(&[DEFAULT, "reasoningEffort"], None)?;
+            }
+            file.set(&[DEFAULT, "provider"], Some(json!(name)))?;
+        }
+        if let Some(model) = &self.model {
+            file.set(&[DEFAULT, "model"], Some(json!(model)))?;
+        }
+        Ok(())
+    }
+
+    async fn store_key(&self, providers: &Providers, provider: &Provider) -> Result<(), Fatal> {
+        let (name, credentials) = (provider.name(), providers.credentials()?);
+        credentials.check()?;
+        // In a script that only stores a key, blank input is more likely an unset variable.
+        let may_keep = self.changes_settings() || io::stdin().is_terminal();
+        let present = provider.key_source().ok().flatten().filter(|_| may_keep);
+        let prompt = match &present {
+            Some(source) => format!("Key for {name} (Enter keeps the one from {source}): "),
+            None if !provider.needs_key() => format!("Key for {name} (Enter for none): "),
+            None => format!("Key for {name}: "),
+        };
+        let Some(key) = key_input::read(&prompt).await? else {
+            return match present {
+                Some(source) => report::print(format!("Kept the key from {source}.\n")).map(drop),
+                None if !provider.needs_key() && !self.with_key => Ok(()),
+                None => Err(Fatal::usage("no key was given; type it when asked, or pipe it in")),
+            };
+        };
+        credentials.store(provider.key_variable(), name, &key)?;
+        if let Some(variable) = provider.key_variable().filter(|it| is_in_environment(it)) {
+            tracing::warn!("{variable} is set, and wins over the stored key; unset it");
+        }
+        let path = credentials.path().display();
+        report::print(format!("Stored the key for {name} in {path}.\n")).map(drop)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct LogoutArgs {
+    /// Whose key to remove [default: the provider in use]
+    provider: Option<String>,
+    #[command(flatten)]
+    pub(crate) config: ConfigArgs,
+}
+
+impl LogoutArgs {
+    pub(crate) async fn run(&self, loader: Loader) -> Result<Status, Fatal> {
+        let providers = Providers::of(&load(&loader, self.provider.as_deref())?).await?;
+        let (provider, credentials) =
+            (providers.get(self.provider.as_deref())?, providers.credentials()?);
+        let was_stored = credentials.remove(provider.key_variable(), provider.name())?;
+        if let Some(variable) = provider.key_variable().filter(|it| is_in_environment(it)) {
+            tracing::warn!("{variable} is set, and its key is still used");
+        }
+        let (name, path) = (provider.name(), credentials.path().display());
+        report::print(match was_stored {
+            true => format!("Removed the key for {name} from {path}.\n"),
+            false => format!("There is no key for {name} in {path}.\n"),
+        })
+    }
+}
+
+async fn describe_default(config: &Config, name: &str) -> anyhow::Result<String> {
+    let route = Providers::of(config).await?.default_route()?.choice();
+    let (default, login) = (route.provider, format!("harness login {name}"));
+    Ok(match route.model.as_str() {
+        _ if default != name => {
+            format!("The default provider is still {default}; `{login} --default` changes that.\n")
+        }
+        "" => format!(
+            "The default provider is {name}. Unless it serves just one model, choose one with \
+             `{login} --model ID`.\n"
+        ),
+        model => format!("The default provider is {name}, with {model}.\n"),
+    })
+}
+
+/// Does without a wrong default if a provider is named, so that a login can correct it.
+fn load(loader: &Loader, provider: Option<&str>) -> Result<Config, cordis::Error> {
+    loader.load().or_else(|error| match provider {
+        Some(_) => loader.clone().only_sections(&MODEL_SECTIONS[..2]).load().or(Err(error)),
+        None => Err(error),
+    })
+}

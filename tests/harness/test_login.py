@@ -1,0 +1,298 @@
+"""`harness login`, `logout`, `models` and `doctor`. Each provider that is asked is a mock."""
+
+import json
+import os
+import stat
+import termios
+
+import pytest
+from driver import DEADLINE
+from scripted_model import ScriptedModel, fail
+from user_files import KEY, NO_KEY, credentials, gateway, settings
+
+STORED = f"version: 1\nrefs:\n  OPENAI_API_KEY: {KEY}\n"
+
+
+def login(harness, *args, input=KEY + "\n", status=0, **options):
+    """Gives all that was printed."""
+    done = harness.command("login", *args, input=input, **options)
+    assert done.returncode == status, done.stderr
+    assert KEY not in done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def read(harness, name):
+    return (harness.home / "data" / name).read_bytes().decode()
+
+
+def test_one_login_sets_a_provider_up(harness, model):
+    said = login(harness, "openrouter", "--base-url", model.url, "--model", "a/b")
+    assert "The default provider is openrouter, with a/b" in said
+    data = harness.home / "data"
+    modes = {it.name: stat.S_IMODE(it.stat().st_mode) for it in [data, *data.iterdir()]}
+    assert modes == {"data": 0o700, ".credentials.yaml": 0o600, "settings.yaml": 0o600}
+    assert read(harness, ".credentials.yaml") == STORED.replace("OPENAI", "OPENROUTER")
+    assert harness.run("hello").stdout == "You said: hello\n"
+    (request,) = model.requests
+    assert (request.body["model"], request.headers["authorization"]) == ("a/b", f"Bearer {KEY}")
+
+
+def test_the_default_changes_only_when_asked(harness):
+    login(harness, "openrouter", "--model", "a/b")
+    assert "still openrouter" in login(harness, "anthropic")
+    assert "Kept the key" in login(harness, "anthropic", "--default", input="")
+    assert read(harness, "settings.yaml") == "agent-default-model:\n  provider: anthropic\n"
+    assert "key for anthropic" in login(harness)
+
+
+def test_a_local_preset_is_asked_for_no_key(harness, model):
+    process = harness.start("login", "vllm", "--base-url", model.url, "--model", "small")
+    assert process.wait(DEADLINE) == 0  # with stdin still open
+    harness.run("hello")
+    login(harness, "vllm", "--with-key")
+    harness.run("hello")
+    assert [it.headers.get("authorization") for it in model.requests] == [None, f"Bearer {KEY}"]
+
+
+def test_a_gateway_with_no_variable_gets_a_record(harness, model):
+    settings(harness, gateway(model.url))
+    login(harness, "gateway")
+    harness.run("hello")
+    assert model.requests[0].headers["authorization"] == f"Bearer {KEY}"
+    assert "Removed" in harness.command("logout").stdout
+    assert KEY not in read(harness, ".credentials.yaml")
+
+
+def test_a_terminal_does_not_show_the_key(harness, terminal):
+    process = terminal.run(harness, "openai", command="login")
+    terminal.wait_for("Key for openai: ")
+    terminal.type(KEY + "\n")
+    assert process.wait(DEADLINE) == 0 and KEY not in terminal.screen()
+    assert read(harness, ".credentials.yaml") == STORED
+
+
+def test_ctrl_c_stores_nothing_and_turns_the_echo_back_on(harness, terminal):
+    process = terminal.run(harness, "openai", command="login")
+    terminal.wait_for("Key for openai: ")
+    terminal.type("half\x03")
+    assert process.wait(DEADLINE) == 130
+    assert termios.tcgetattr(terminal.master)[3] & termios.ECHO
+    assert not (harness.home / "data").exists()
+
+
+@pytest.mark.parametrize(
+    "args, input, words",
+    [
+        (["openai"], "", "no key was given"),
+        (["openai"], f"{KEY}\nmore\n", "one line"),
+        (["openai"], f"Bearer {KEY}", "no spaces"),
+        pytest.param(["openai"], "k" * 20_000, "16 KiB", id="long"),
+        (["openai", KEY], "", "never taken from an argument"),
+        ([KEY], "", "unknown provider"),
+        (["antropic"], KEY, "did you mean anthropic?"),
+        (["azure"], KEY, "--base-url URL"),
+        (["openai", "--base-url", "nowhere"], KEY, "baseURL must"),
+        (["deepseek-official", "--base-url", "nowhere"], KEY, "baseURL must"),
+        (["deepseek-official", "--model", "deepseek-v4-flsh"], KEY, "did you mean"),
+    ],
+)
+def test_a_bad_login_stores_nothing(harness, args, input, words):
+    assert words in login(harness, *args, input=input, status=2)
+    assert not (harness.home / "data").exists()
+
+
+@pytest.mark.parametrize(
+    "before, after",
+    [
+        ("# mine\n", "# mine\nversion: 1\nrefs:\n  OPENAI_API_KEY: NEW\n"),
+        (
+            "version: 1\nrefs:\n    # work\n    OPENAI_API_KEY: 'a #b' # old\n    B: b\n",
+            "version: 1\nrefs:\n    # work\n    OPENAI_API_KEY: NEW # old\n    B: b\n",
+        ),
+        (
+            "\ufeffrefs:\r\n  B: b # why\r\n\r\n# last\r\nversion: 1",
+            "\ufeffrefs:\r\n  B: b # why\r\n  OPENAI_API_KEY: NEW\r\n\r\n# last\r\nversion: 1\r\n",
+        ),
+        (
+            "version: 1\nrefs: {B: b} # flow\n",
+            "version: 1\nrefs: # flow\n  B: b\n  OPENAI_API_KEY: NEW\n",
+        ),
+        (
+            "version: 1\nrefs:\n  # none yet\n",
+            "version: 1\nrefs:\n  OPENAI_API_KEY: NEW\n  # none yet\n",
+        ),
+        (
+            "version: 1\nrefs:\n  OPENAI_API_KEY: >-\n    old\n  B: b\n",
+            "version: 1\nrefs:\n  OPENAI_API_KEY: NEW\n  B: b\n",
+        ),
+        (
+            '{"version": 1}',
+            '{\n  "version": 1,\n  "refs": {\n    "OPENAI_API_KEY": "NEW"\n  }\n}\n',
+        ),
+    ],
+)
+def test_a_login_keeps_the_rest_of_the_file(harness, before, after):
+    credentials(harness, before)
+    login(harness, "openai", input="\ufeffNEW\r\n")
+    assert read(harness, ".credentials.yaml") == after
+
+
+@pytest.mark.parametrize("key", ["12345", "true", "#a:'\"\\", "*a"])
+def test_a_key_that_looks_like_yaml_is_kept_as_it_is(harness, model, key):
+    login(harness, input=key, env=NO_KEY)
+    harness.run("hello", env=NO_KEY)
+    assert model.requests[0].headers["authorization"] == f"Bearer {key}"
+
+
+def test_a_broken_file_is_never_overwritten(harness):
+    for text in ["shell: [", "shel: {}"]:
+        settings(harness, text)
+        assert "settings.yaml:" in login(harness, "openai", status=2)
+        assert read(harness, "settings.yaml") == text
+    settings(harness, "")
+    credentials(harness, broken := f"refs: [{KEY}")
+    assert ".credentials.yaml:" in login(harness, "openai", status=1)
+    assert (read(harness, ".credentials.yaml"), read(harness, "settings.yaml")) == (broken, "")
+
+
+def test_a_login_writes_through_a_link(harness):
+    (harness.home / "data").mkdir()
+    (link := harness.home / "data/settings.yaml").symlink_to(real := harness.outside / "real.yaml")
+    real.write_text("# mine\nshell: {timeoutMs: 5}\n")
+    login(harness, "openai")
+    assert link.is_symlink() and os.listdir(harness.outside) == ["real.yaml"]
+    added = "agent-default-model:\n  provider: openai\n"
+    assert real.read_text() == "# mine\nshell: {timeoutMs: 5}\n" + added
+
+
+def test_logins_at_the_same_time_lose_nothing(harness):
+    names = ["openai", "anthropic", "gemini", "openrouter", "deepseek-official"]
+    processes = [harness.start("login", name) for name in names]
+    for name, process in zip(names, processes, strict=True):
+        process.stdin.write(f"key-of-{name}")
+        process.stdin.close()
+    assert [process.wait(DEADLINE) for process in processes] == [0] * len(names)
+    assert all(f"key-of-{name}" in read(harness, ".credentials.yaml") for name in names)
+    chosen = read(harness, "settings.yaml").split()[-1]
+    said = [process.stdout.read() for process in processes]
+    assert [f"provider is {chosen}" in it or f"still {chosen}" in it for it in said] == [True] * 5
+
+
+def test_a_variable_that_will_win_is_named(harness):
+    assert "warning: DEEPSEEK_API_KEY is set" in login(harness)
+    assert "warning" not in login(harness, "openai")
+
+
+def test_logout_removes_one_key(harness):
+    record = "records:\n  llm-pi-ai/openai:\n    kind: api-key\n    key: other\n"
+    credentials(harness, STORED + "  B: b # stays\n" + record)
+    assert "Removed" in harness.command("logout", "openai").stdout
+    assert read(harness, ".credentials.yaml") == "version: 1\nrefs:\n  B: b # stays\nrecords: {}\n"
+    assert "There is no key" in harness.command("logout", "openai").stdout
+
+
+class Listing(ScriptedModel):
+    """Counts its connections, and lists two models."""
+
+    def __init__(self):
+        super().__init__()
+        self.connections = 0
+        self.pages["/models"] = {"data": [{"id": "a", "context_length": 9000}, {"id": "large"}]}
+
+    def verify_request(self, request, client_address):
+        self.connections += 1
+        return True
+
+
+@pytest.fixture
+def served():
+    with Listing() as server:
+        yield server
+
+
+def test_models_asks_only_providers_that_are_set_up(harness, model, served):
+    prices = {"input": 2.0, "output": 8.0}
+    chosen = gateway(served.url, models=[{"id": "large", "contextWindow": 5000, "prices": prices}])
+    with Listing() as keyless:
+        chosen["llm-pi-ai"]["providers"]["openai"] = {"baseURL": keyless.url}
+        settings(harness, chosen)
+        lines = harness.command("models", "--json").stdout.splitlines()
+        assert "harness login openai" in harness.command("models", "openai").stdout
+        assert keyless.connections == 0
+    found = {it["provider"]: it for it in map(json.loads, lines)}
+    assert [name for name, it in found.items() if it["default"]] == ["gateway"]
+    large, other = found["gateway"]["models"]
+    assert (large["id"], large["default"], large["contextWindow"]) == ("large", True, 5000)
+    assert prices.items() <= large["prices"].items() and other["contextWindow"] == 9000
+    assert found["deepseek-official"]["models"] and not found["deepseek-official"]["setUpWith"]
+    assert found["ollama"]["setUpWith"] == "harness login ollama"
+
+
+def doctor(harness, *args, **options):
+    """The status, the verdict on each part, and the text."""
+    done = harness.command("doctor", *args, **options)
+    assert KEY not in done.stdout + done.stderr
+    rows = [line.split() for line in done.stdout.splitlines() if not line.startswith(" ")]
+    return done.returncode, {row[1]: row[0] for row in rows}, done.stdout
+
+
+PASSED = dict.fromkeys(["config", "key", "endpoint", "model", "sandbox", "store"], "ok")
+
+
+def test_doctor_says_where_each_setting_came_from(harness, model, served):
+    path = settings(harness, gateway(served.url, apiKeyEnv="MINE", headers={"x-token": KEY}))
+    keys = credentials(harness, f"version: 1\nrefs:\n  MINE: {KEY}\n")
+    patch = harness.patch({"id": "run-limits", "config": {"maxSteps": 9}})
+    status, verdicts, text = doctor(harness, *patch, "--max-tokens", "50")
+    assert (status, verdicts) == (0, PASSED), text
+    for words in [
+        f'agent-default-model.model = "large" ({path}:4)',
+        f"run-limits.maxSteps = 9 ({patch[1]}:5)",
+        "maxTokens = 50 (--max-tokens)",
+        f'root = "{harness.sessions}" ($DSH_SESSION_ROOT)',
+        'mode = "workspace-write" (default)',
+        f"from {keys}:3",
+    ]:
+        assert words in text
+    assert not model.requests and not served.requests
+    assert not harness.command("sessions", "list", "--all", "--json").stdout
+
+
+def test_doctor_goes_on_after_a_failure(harness, model):
+    harness.sessions.parent.mkdir()
+    harness.sessions.write_text("a file")
+    status, verdicts, text = doctor(harness, env=NO_KEY)
+    assert status == 1 and "harness login deepseek-official" in text
+    assert [verdicts[part] for part in ("key", "sandbox", "store")] == ["FAIL", "ok", "FAIL"]
+    harness.sessions.unlink()
+    settings(harness, "agent-default-model:\n  provider: opnai\n")
+    status, verdicts, text = doctor(harness)
+    assert (status, verdicts["config"], verdicts["store"]) == (1, "FAIL", "ok")
+    assert "settings.yaml:2" in text and not model.requests
+
+
+def test_doctor_tries_a_model_that_is_not_listed(harness, model):
+    assert doctor(harness)[:2] == (0, PASSED)
+    assert model.requests[0].body["max_tokens"] == 16
+    model.script(fail(401, "bad key test-key"), fail(404, "no such model"))
+    status, verdicts, text = doctor(harness)
+    assert (status, verdicts["key"]) == (1, "FAIL") and "test-key" not in text
+    model.pages["/models"] = {"data": [{"id": "large"}]}
+    status, verdicts, text = doctor(harness, "--model", "larg")
+    assert (status, verdicts["model"]) == (1, "FAIL") and "did you mean large?" in text
+
+
+def test_a_server_that_hangs_up_fails_doctor_and_models(harness, served):
+    served.verify_request = lambda *_: False
+    settings(harness, gateway(served.url))
+    status, verdicts, _ = doctor(harness)
+    assert (status, verdicts["endpoint"], verdicts["store"]) == (1, "FAIL", "ok")
+    done = harness.command("models", "gateway")
+    assert done.returncode == 1 and "gave no list" in done.stdout
+
+
+def test_doctor_checks_postgresql(harness, database):
+    status, verdicts, text = doctor(harness)
+    assert (status, verdicts) == (0, PASSED) and "PostgreSQL can be written" in text
+    status, verdicts, text = doctor(harness, env={"DSH_DATABASE_URL": database + "-missing"})
+    assert (status, verdicts) == (1, PASSED | {"store": "FAIL"}) and "s3cret" not in text
