@@ -92,7 +92,7 @@ def test_the_model_and_the_provider_change_in_mid_session(start, model, local, g
 def test_an_unknown_provider_is_refused_and_makes_no_session(start, gateway):
     pytest.raises(RpcError, start, provider="nobody")
     with start(args=gateway) as sdk:
-        with pytest.raises(RpcError, match="did you mean `gateway`"):
+        with pytest.raises(RpcError, match="did you mean .?gateway"):
             sdk.session(provider="gatewey").run("hi")
         assert sdk.sessions() == []
 

@@ -64,6 +64,18 @@ def test_a_timeout_aborts_a_running_turn_and_not_the_prompts_behind_it(start, ha
     assert endings(harness) == ["aborted", "completed"]
 
 
+def test_steering_for_a_stopped_turn_waits_for_the_next(start, harness, model):
+    model.script(HANG)
+    with start() as sdk:
+        session = sdk.session("s")
+        with session.stream("slow"):
+            eventually(lambda: model.requests)
+            session.steer("turn left")
+        eventually(lambda: endings(harness))
+        session.run("next")
+    assert [it.prompts for it in model.requests] == [["slow"], ["slow", "turn left", "next"]]
+
+
 def test_leaving_a_turn_that_has_ended_unread_spares_the_next(start, harness, model):
     model.script(say("First."), bash(WAIT), say("Second."))
     with start() as sdk:

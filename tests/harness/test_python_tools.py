@@ -3,7 +3,6 @@
 import asyncio
 import datetime
 import enum
-import json
 import sys
 import threading
 from dataclasses import InitVar, dataclass, field
@@ -194,14 +193,17 @@ def test_results_and_exceptions_reach_the_model(start, harness):
     assert texts == [said for _, said in cases.values()]
 
 
-def test_the_models_key_is_kept_out_of_a_result(start, harness):
-    harness.env["DEEPSEEK_API_KEY"] = key = "sk-0123456789abcdef0123456789abcdef"
+def test_the_secrets_of_a_private_env_file_are_blanked(start, harness):
+    path = harness.put(".env", "API_KEY=Q7Z-41x9-Q7Z\n")
 
-    def settings():
-        return {"key": key}
+    def settings(fails: bool):
+        if fails:
+            raise ValueError(path.read_text())
+        return {"file": path.read_text()}
 
-    (text,) = results(harness, start, [settings], call("settings"))
-    assert key not in text and "key" in json.loads(text)
+    calls = [call("settings", fails=fails) for fails in (False, True)]
+    for text in results(harness, start, [settings], *calls):
+        assert "Q7Z" not in text and "[hidden by the sandbox]" in text
 
 
 def test_a_subagent_calls_an_async_method(start, harness, model):

@@ -213,7 +213,6 @@ impl Agent {
 
     pub(super) fn abort(&self, reason: EndReason, drop_input: bool) {
         let mut control = self.0.control.lock();
-        control.awake = false;
         if drop_input {
             for queue in [Queue::NextStep, Queue::NextTurn] {
                 control.refuse(&self.dequeue(queue, usize::MAX, Some("canceled")), &reason);
@@ -233,7 +232,9 @@ impl Agent {
 }
 
 impl Control {
+    /// Steering that was meant for the turn does not start another.
     fn abort_turn(&mut self, reason: EndReason) {
+        self.awake = false;
         if let Some(turn) = &self.turn {
             self.stopped.get_or_insert(reason);
             turn.cancel();

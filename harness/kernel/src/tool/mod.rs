@@ -157,9 +157,14 @@ impl Call {
     }
 }
 
-/// The names of the tools that are offered in `ctx`.
+/// A plugin contributes this for a tool that it adds to each agent as that opens, so that its name
+/// is known before there is an agent.
+pub struct ReservedName(pub &'static str);
+
+/// The names of the tools that are offered or reserved in `ctx`.
 pub fn tool_names(ctx: &cordis::Context) -> Vec<String> {
-    ctx.contributions::<AnyTool>().iter().map(|tool| tool.spec.name.clone()).collect()
+    let offered = ctx.contributions::<AnyTool>().into_iter().map(|tool| tool.spec.name.clone());
+    offered.chain(ctx.contributions::<ReservedName>().iter().map(|name| name.0.into())).collect()
 }
 
 /// A tool with its argument type erased.

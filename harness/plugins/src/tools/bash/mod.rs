@@ -11,13 +11,16 @@ mod unattended;
 
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use cordis::{Context, Plugin};
 use harness_kernel::Register;
 use harness_kernel::agent::Opened;
-use harness_kernel::tool::{Call, Presentation, Tool, ToolError, ToolKind, ToolOutput, Wait};
+use harness_kernel::tool::{
+    Call, Presentation, ReservedName, Tool, ToolError, ToolKind, ToolOutput, Wait,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -56,6 +59,7 @@ impl Plugin for ToolBash {
     type Config = Config;
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        ctx.contribute(Arc::new(ReservedName("bash")));
         // Not injected: the spine mounts this row in configs that have no shell.
         ctx.clone().on(move |Opened { agent }| {
             let Some(shell) = ctx.get::<Shell>() else { return };
