@@ -54,13 +54,7 @@ impl Provider {
     /// cannot be reached, and `HTTP_404` if it has no list.
     pub async fn list_models(&self) -> Result<Vec<ModelEntry>, Failure> {
         let http = self.http()?;
-        let page = self.fetch_list(&http).await.map_err(|mut failure| {
-            // Gemini refuses a key with 400.
-            if failure.status == Some(400) && failure.message.contains("API key") {
-                failure.code = "AUTH".into();
-            }
-            self.redact(failure, http.key())
-        })?;
+        let page = self.fetch_list(&http).await.map_err(|it| self.redact(it, http.key()))?;
         let entries = page["data"].as_array().into_iter().flatten().filter_map(|entry| {
             let id = entry["id"].as_str().filter(|id| !id.contains(char::is_control))?;
             // Gemini lists its ids with a prefix that requests do not need.
