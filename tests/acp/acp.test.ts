@@ -147,13 +147,14 @@ test("the mode is a config option too, and both forms stay alike", async ({ rig 
 
 test("stop reasons are true, and a model error keeps its code", async ({ rig }) => {
   const patch = join(rig.root, "patch.yml");
-  writeFileSync(patch, "- {id: acp, config: {maxSteps: 1}}");
+  writeFileSync(patch, "- {id: acp, config: {maxSteps: 2}}");
   const editor = await rig.editor("--patch", patch);
   const sessionId = await editor.open();
   await rig.script(
     { text: "cut", finish: "length" },
     { text: "no", finish: "content_filter" },
     bash("true"),
+    bash("pwd"),
     { status: 401, body: "bad key" },
     { text: "half", ending: "drop" },
   );

@@ -40,12 +40,8 @@ impl FaceArgs {
 
     /// These flags hold for stored sessions too, as they do for `run`.
     pub(crate) fn configure_jsonrpc(&self, loader: &mut Loader) {
-        let flags = [
-            ("--permission", "permission", json!(self.sandbox.permission)),
-            ("--provider", "provider", json!(self.model.provider)),
-            ("--model", "model", json!(self.model.model)),
-        ];
-        set_given(loader, "sdk-jsonrpc-server", flags);
+        let permission = [("--permission", "permission", json!(self.sandbox.permission))];
+        set_given(loader, "sdk-jsonrpc-server", permission);
         self.model.choose_in(loader, "sdk-jsonrpc-server");
     }
 }
