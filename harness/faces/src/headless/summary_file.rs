@@ -28,7 +28,7 @@ pub struct SummaryFile(Target);
 
 #[derive(Debug)]
 enum Target {
-    /// A pipe, a device or an inherited descriptor.
+    /// A pipe, a device, an inherited descriptor, or a file that cannot be replaced.
     Stream(File),
     /// A file that appears whole. `folder` had no link in it at the start.
     File { folder: PathBuf, name: OsString },
@@ -52,7 +52,13 @@ impl SummaryFile {
             Ok(found) if found.is_symlink() && names_descriptors(&folder) => {
                 return Self::stream(path, OFlags::empty());
             }
-            Ok(found) if found.is_symlink() || found.is_file() => fs::remove_file(&whole)?,
+            Ok(found) if found.is_symlink() => fs::remove_file(&whole)?,
+            Ok(found) if found.is_file() => {
+                // One that is mounted by itself, or is in a read-only folder, can still be emptied.
+                if fs::remove_file(&whole).is_err() {
+                    return Self::stream(path, OFlags::NOFOLLOW | OFlags::TRUNC);
+                }
+            }
             Ok(_) => return Self::stream(path, OFlags::NOFOLLOW),
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             Err(error) => return Err(error),
