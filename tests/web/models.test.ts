@@ -25,7 +25,8 @@ describeInChromium("models", (browser) => {
     await picker.selectOption({ label: "large" });
     await textOf(details).toMatch(new RegExp(`large, from gateway\\s+Endpoint\\s+${model}`));
     const cache = { cached_tokens: 2000, cache_write_tokens: 3000 };
-    await script(say("Priced.", { usage: { prompt_tokens: 6000, completion_tokens: 100, prompt_tokens_details: cache } }));
+    const usage = { prompt_tokens: 6000, completion_tokens: 100, prompt_tokens_details: cache };
+    await script(say("Priced.", { usage }));
     await send("Second");
     await textOf(details).toMatch(/Cache writes\s+3K[^]*Cost\s+0\.0170/);
     expect((await requests()).at(-1).model).toBe("large");
@@ -37,20 +38,27 @@ describeInChromium("models", (browser) => {
     earlier.stdin.end();
     await once(earlier, "exit");
     await page.goto(`${origin}/s/local`);
-    const notice = page.getByText("Choose a model to go on");
+    const notice = page.locator(".notice", { hasText: "This session cannot go on yet" });
     await textOf(notice).toContain(`${model}/local`);
-    await textOf(page.getByLabel("Model").locator("option:checked")).toBe("deepseek-v4-flash (unavailable)");
+    await textOf(page.getByLabel("Model").locator("option:checked")).toBe("Unavailable: deepseek-v4-flash");
 
     await page.getByLabel("Model").selectOption({ label: "deepseek-v4-flash" });
     await countOf(notice).toBe(0);
     await chat("Moved");
   });
 
-  test("of another provider work while the default one has no key", async () => {
-    const { page, chat } = await openApp(browser(), { userSettings: withGateway, env: { DEEPSEEK_API_KEY: undefined } });
+  test("of another provider work while the default one has no key, until a login", async () => {
+    const env = { DEEPSEEK_API_KEY: undefined };
+    const { page, run, chat } = await openApp(browser(), { userSettings: withGateway, env });
     await textOf(page.locator(".banner")).toMatch(/The default model cannot answer yet.*harness login/);
     await page.getByLabel("Model").selectOption({ label: "small" });
     await chat("Hello");
+
+    const login = run("login", "deepseek-official");
+    login.stdin.end("sk-typed");
+    await once(login, "exit");
+    await page.evaluate(() => dispatchEvent(new Event("focus")));
+    await countOf(page.locator(".banner")).toBe(0);
   });
 
   test("are stopped by a limit, with a note that says how to go on", async () => {

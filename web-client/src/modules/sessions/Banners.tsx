@@ -1,7 +1,16 @@
+import { useEffect } from "preact/hooks";
+
 import { Icon } from "../../ui/Icon.js";
+import { Problem } from "./Problem.js";
 import type { Store } from "./store.js";
 
 export function Banners({ store }: { store: Store }) {
+  useEffect(() => {
+    // The person may be back from `harness login`. A lost connection is reported elsewhere.
+    const reload = () => store.loadDefaults().catch(() => {});
+    addEventListener("focus", reload);
+    return () => removeEventListener("focus", reload);
+  }, []);
   const { scripted, problem, model, models = [] } = store.defaults.value ?? {};
   if (problem) {
     const othersWork = models.some(({ provider }) => provider !== model?.provider);
@@ -9,7 +18,7 @@ export function Banners({ store }: { store: Store }) {
       <p class="banner warn" role="status">
         <Icon name="alert" />
         <span>
-          <strong>The {othersWork && "default "}model cannot answer yet.</strong> {problem}
+          <strong>The {othersWork && "default "}model cannot answer yet.</strong> <Problem text={problem} />
         </span>
       </p>
     );

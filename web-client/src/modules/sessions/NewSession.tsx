@@ -21,7 +21,8 @@ export function NewSession({ store: { sessions, defaults, recent } }: { store: S
   const known = defaults.value;
 
   const start = async (text: string) => {
-    const { sessionId } = await sessions.create({ cwd: folder.value.trim() || undefined, ...requestFor(choice.value) });
+    const cwd = folder.value.trim() || undefined;
+    const { sessionId } = await sessions.create({ cwd, ...requestFor(choice.value) });
     try {
       if (text) await sessions.prompt(sessionId, { text });
     } catch (error) {

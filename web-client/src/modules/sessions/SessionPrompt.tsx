@@ -7,6 +7,7 @@ import { oneLine } from "../../ui/format.js";
 import { Notice } from "../../ui/layout.js";
 import { Composer, type Delivery, useDraft } from "./Composer.js";
 import { ContextUse } from "./panels.js";
+import { Problem } from "./Problem.js";
 import { type Choice, Settings, requestFor } from "./Settings.js";
 import type { Store } from "./store.js";
 
@@ -51,7 +52,11 @@ export function SessionPrompt({ store: { sessions, defaults }, session }: { stor
           ))}
         </ul>
       )}
-      {session.problem && <Notice tone="warn">Choose a model to go on: {session.problem}.</Notice>}
+      {session.problem && (
+        <Notice tone="warn">
+          <strong>This session cannot go on yet.</strong> <Problem text={session.problem} />
+        </Notice>
+      )}
       <Composer draft={draft} send={send} stop={session.status === "running" ? () => stopping.run(stop) : undefined}>
         <Settings
           key={refusals.value}

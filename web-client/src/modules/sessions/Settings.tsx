@@ -68,7 +68,7 @@ function ModelPicker({ model, unavailable, models, choose }: Omit<SettingsProps,
       >
         {!current && (
           <option value={-1} disabled>
-            {model ? `${modelName(model)} (unavailable)` : "Choose a model"}
+            {model ? `Unavailable: ${modelName(model)}` : "Choose a model"}
           </option>
         )}
         {providers.map((provider) =>

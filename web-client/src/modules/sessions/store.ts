@@ -20,9 +20,13 @@ export class Store {
     this.sessions = sessions;
   }
 
+  async loadDefaults(options?: { signal: AbortSignal }): Promise<void> {
+    this.defaults.value = await this.sessions.defaults(options);
+  }
+
   /** The list of sessions. Each opening reads the defaults too, since a restarted host may have a key or another model. */
   async *watch(limit: number, options: { signal: AbortSignal }): AsyncIterable<SessionList> {
-    this.defaults.value = await this.sessions.defaults(options);
+    await this.loadDefaults(options);
     for await (const list of this.sessions.watch({ limit }, options)) {
       this.recent.value = list.items;
       yield list;
