@@ -22,8 +22,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 pub use self::config::Server;
-pub use self::result::outside_text;
 use self::restart::Running;
+pub use self::result::outside_text;
 
 /// The `mcp-client` plugin.
 pub(crate) struct McpClient;
