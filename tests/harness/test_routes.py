@@ -55,6 +55,14 @@ def test_a_session_follows_the_setting_that_it_was_made_with_and_says_so(harness
     assert local.requests[-1].prompts == ["one", "two"]
 
 
+def test_a_session_follows_a_stronger_setting_and_does_not_fall_back(harness, model, local):
+    harness.run("--session", "s", "one")
+    config = harness.patch({"id": "llm-deepseek", "config": {"baseURL": local.url}})
+    assert "moves from" in harness.run("--session", "s", *config, "two").stderr
+    assert harness.run("--session", "s", "three").returncode == 2
+    assert (len(model.requests), len(local.requests)) == (1, 1)
+
+
 def test_a_session_keeps_its_provider_and_model_and_no_other_takes_over(harness, model, local):
     config = gateway(harness, local.url)
     harness.run("--session", "s", *config, "--provider", "gateway", "--model", "b", "one")

@@ -132,8 +132,8 @@ impl Agents {
     }
 }
 
-/// A session follows a setting that the user has changed. It does not fall back on another when
-/// its own is missing, which would send a local model's conversation to a service.
+/// A session follows a setting that the user has changed or added. It does not fall back on a
+/// weaker one when its own is missing, which would send a local model's conversation to a service.
 fn may_follow(before: &Endpoint, now: &Endpoint) -> bool {
-    before.url == now.url || before.source == now.source || now.source == Endpoint::FLAG
+    before.url == now.url || now.rank() >= before.rank()
 }

@@ -66,12 +66,24 @@ pub struct ModelChoice {
 pub struct Endpoint {
     /// The base URL, without any part that could be a secret.
     pub url: String,
-    /// What set it: [`FLAG`](Self::FLAG), `the config`, `its preset`, or a variable's name.
+    /// What set it: one of the constants, or a variable's name.
     pub source: String,
 }
 
 impl Endpoint {
     pub const FLAG: &str = "--base-url";
+    pub const CONFIG: &str = "the config";
+    pub const PRESET: &str = "its preset";
+
+    /// Of two sources that are both set, the one with the higher rank wins.
+    pub(crate) fn rank(&self) -> u8 {
+        match &*self.source {
+            Self::PRESET => 0,
+            Self::CONFIG => 2,
+            Self::FLAG => 3,
+            _ => 1,
+        }
+    }
 }
 
 /// The session followed its project to another folder.

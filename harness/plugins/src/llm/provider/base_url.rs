@@ -6,7 +6,6 @@ use reqwest::Url;
 use super::Preset;
 use crate::llm::dialect::Api;
 
-const CONFIG: &str = "the config";
 /// A shorter part of a path is taken for a word or a version.
 const MIN_TOKEN_BYTES: usize = 16;
 
@@ -24,9 +23,9 @@ impl BaseUrl {
     ) -> Result<Self, String> {
         let from_environment = url_variable.and_then(|name| Some((variable(name)?, name)));
         match (configured, from_environment, preset.url) {
-            (Some(url), ..) => Self::parse(url, CONFIG),
+            (Some(url), ..) => Self::parse(url, Endpoint::CONFIG),
             (_, Some((url, name)), _) => Self::parse(&url, name),
-            (.., Some(url)) => Self::parse(url, "its preset"),
+            (.., Some(url)) => Self::parse(url, Endpoint::PRESET),
             _ => Err(format!(
                 "{0} has no address: run `harness login {0} --base-url URL --model DEPLOYMENT`",
                 preset.name
@@ -36,7 +35,7 @@ impl BaseUrl {
 
     pub(in crate::llm) fn parse(text: &str, source: &'static str) -> Result<Self, String> {
         let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let name = if source == CONFIG { "baseURL" } else { source };
+        let name = if source == Endpoint::CONFIG { "baseURL" } else { source };
         let error = || format!("{name} must look like http://HOST:PORT/v1 or https://HOST");
         let mut base = Self { url: url.ok_or_else(error)?, source };
         // Azure's portal shows the address without the path of its v1 API.
@@ -107,7 +106,7 @@ impl BaseUrl {
 /// For a dump of the config. A URL with no part that could be a secret stays as it is.
 pub(crate) fn url_without_secrets(text: &str) -> String {
     let has_secrets = |it: &BaseUrl| !it.url.username().is_empty() || it.secrets().next().is_some();
-    let base = BaseUrl::parse(text, CONFIG).ok().filter(has_secrets);
+    let base = BaseUrl::parse(text, Endpoint::CONFIG).ok().filter(has_secrets);
     base.map_or_else(|| text.to_owned(), |base| base.endpoint().url)
 }
 
@@ -127,7 +126,7 @@ mod tests {
     #[test]
     fn a_hosted_service_is_known_by_its_domain() {
         let azure = Preset { host: Some("azure.com"), ..Preset::CUSTOM };
-        let base = |url| BaseUrl::parse(url, CONFIG).unwrap();
+        let base = |url| BaseUrl::parse(url, Endpoint::CONFIG).unwrap();
         let portal = base("https://mine.openai.azure.com/");
         assert!(portal.is_home_of(&azure));
         assert_eq!(portal.join(Api::OpenaiResponses, "responses").path(), "/openai/v1/responses");
