@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import llama, report, weights
+from . import dialects, llama, report, weights
 from .session import Trial
 from .tasks import TASKS
 
@@ -25,24 +25,39 @@ def main() -> int:
     harness = Path(os.environ.get("HARNESS_BIN", TARGET / "debug/harness")).resolve()
     logs = FOLDER / "logs"
     logs.mkdir(parents=True, exist_ok=True)
-    results = []
     with (
         llama.serving(llama.provide(FOLDER), server_options(options), logs / "server.log") as port,
         tempfile.TemporaryDirectory(dir=SCRATCH) as scratch,
     ):
         trial = Trial(harness, port, Path(scratch), options.max_steps, options.max_tokens)
-        report.print_head()
-        for task in TASKS:
-            if task.name in options.tasks or not options.tasks:
-                results.append(result := trial.attempt(task))
-                report.save(result, logs)
-                report.print_counts(task.name, [result])
-    report.print_counts(f"All {len(results)}", results)
-    print(f"\nEach task's requests, answers and events are in {logs}", flush=True)
-    problems = report.problems(results)
+        problems = (try_dialects if options.dialects else try_tasks)(trial, options, logs)
+    print(f"\nThe requests, answers and events are in {logs}", flush=True)
     for problem in problems:
         print(f"error: {problem}", file=sys.stderr)
     return 1 if problems else 0
+
+
+def try_tasks(trial: Trial, options: argparse.Namespace, logs: Path) -> list[str]:
+    results = []
+    report.print_head()
+    for task in TASKS:
+        if task.name in options.tasks or not options.tasks:
+            results.append(result := trial.attempt(task))
+            report.save_runs([result.work, result.follow_up], logs / f"{task.name}.json")
+            report.print_counts(task.name, [result])
+    report.print_counts(f"All {len(results)}", results)
+    return report.problems(results)
+
+
+def try_dialects(trial: Trial, options: argparse.Namespace, logs: Path) -> list[str]:
+    problems = []
+    print("| Dialect | Check | Held | Seen |\n| --- | --- | --- | --- |")
+    for api in dialects.APIS:
+        for check, held, seen in dialects.attempt(trial, api, options.window, logs):
+            print(f"| {api} | {check} | {'yes' if held else '**no**'} | {seen} |", flush=True)
+            if not held:
+                problems.append(f"{api}: this check failed: {check}")
+    return problems
 
 
 def parse_options() -> argparse.Namespace:
@@ -50,7 +65,9 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("cargo xtask real-model", description=__doc__)
     add = parser.add_argument
     add("tasks", nargs="*", metavar="TASK", help=f"{', '.join(names)} [default: all]")
-    add("--gguf", type=Path, help=f"a model whose template has tools [default: {weights.MODEL}]")
+    add("--dialects", action="store_true", help="try each of the server's dialects, and no tasks")
+    add("--weights", default=weights.MODEL, metavar="NAME", help="a SmolLM2 [default: %(default)s]")
+    add("--gguf", type=Path, help="another model, whose template has tools")
     for flag, default, meaning in [
         ("--window", 4096, "the server's context size, which the harness is not told"),
         ("--max-steps", 3, "steps for each task"),
@@ -62,12 +79,14 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if unknown := [name for name in options.tasks if name not in names]:
         parser.error(f"there is no task `{unknown[0]}`; choose from {', '.join(names)}")
+    if options.dialects and options.tasks:
+        parser.error("--dialects takes no task")
     return options
 
 
 def server_options(options: argparse.Namespace) -> list[str]:
     values = {
-        "--model": options.gguf or weights.provide(FOLDER),
+        "--model": options.gguf or weights.provide(options.weights, FOLDER),
         "--ctx-size": options.window,
         "--threads": options.threads,
         "--seed": options.seed,

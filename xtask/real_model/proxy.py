@@ -21,7 +21,7 @@ class Exchange:
     calls: defaultdict[int, str] = field(default_factory=lambda: defaultdict(str))
 
     def note(self, line: bytes) -> None:
-        """Takes one line of the server's stream."""
+        """Takes one line of the server's stream. Text and calls are read in chat completions only."""
         kind, _, data = line.decode(errors="replace").strip().partition(": ")
         if kind not in ("data", "error") or data == "[DONE]":
             return
@@ -45,13 +45,16 @@ def is_json_object(text: str) -> bool:
 
 
 @contextmanager
-def recording(port: int, exchanges: list[Exchange]) -> Iterator[str]:
-    """Gives a base URL that leads to the server at `port`, and adds to `exchanges`."""
+def recording(port: int, exchanges: list[Exchange], *, allows_probes: bool) -> Iterator[str]:
+    """Gives a URL that leads to the server at `port`, and adds to `exchanges`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            # A probe that the server does not know is no refusal.
-            self.forward(None, Exchange(""))
+            if allows_probes:
+                # A probe that the server does not know is no refusal.
+                self.forward(None, Exchange(""))
+            else:
+                self.send_error(404)
 
         def do_POST(self) -> None:
             body = self.rfile.read(int(self.headers["Content-Length"]))
@@ -86,6 +89,6 @@ def recording(port: int, exchanges: list[Exchange]) -> Iterator[str]:
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as proxy:
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{proxy.server_port}/v1"
+            yield f"http://127.0.0.1:{proxy.server_port}"
         finally:
             proxy.shutdown()

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from .session import Result
+from .session import Result, Run
 
 COLUMNS: dict[str, Callable[[Result], int]] = {
     "Solved": lambda result: result.is_solved,
@@ -51,9 +51,6 @@ def problems(results: list[Result]) -> list[str]:
     return found
 
 
-def save(result: Result, folder: Path) -> None:
-    runs = [
-        vars(run) | {"exchanges": [vars(exchange) for exchange in run.exchanges]}
-        for run in (result.work, result.follow_up)
-    ]
-    (folder / f"{result.task.name}.json").write_text(json.dumps(runs, indent=1))
+def save_runs(runs: list[Run], path: Path) -> None:
+    rows = [vars(run) | {"exchanges": [vars(it) for it in run.exchanges]} for run in runs]
+    path.write_text(json.dumps(rows, indent=1))

@@ -13,6 +13,8 @@ from .proxy import Exchange, recording
 from .tasks import FILES, Task
 
 FOLLOW_UP = "Thank you. Now say goodbye."
+# Enough for one answer, though a refused request and two tries at a summary come before it.
+STEPS_WITH_SUMMARIES = 4
 # Only a run that hangs takes this long.
 DEADLINE_SECONDS = 900
 # The turn completed, or it reached a limit.
@@ -30,6 +32,9 @@ class Run:
 
     def has_failed(self) -> bool:
         return self.status not in ORDINARY_STATUSES
+
+    def data(self, kind: str) -> list[dict[str, Any]]:
+        return [it["data"] for it in self.events if it["type"] == kind]
 
 
 @dataclass
@@ -53,7 +58,7 @@ class Result:
         return [it.refusal for it in self.exchanges() if it.refusal]
 
     def events(self, kind: str) -> list[dict[str, Any]]:
-        return [it["data"] for it in self.work.events + self.follow_up.events if it["type"] == kind]
+        return self.work.data(kind) + self.follow_up.data(kind)
 
 
 @dataclass
@@ -64,6 +69,10 @@ class Trial:
     scratch: Path
     max_steps: int
     max_tokens: int
+    api: str = "openai-completions"
+    disabled_rows: tuple[str, ...] = ()
+    # Whether the harness may ask the server for its window.
+    allows_probes: bool = True
 
     def attempt(self, task: Task) -> Result:
         started = time.monotonic()
@@ -71,15 +80,13 @@ class Trial:
         work = self.run(task.prompt, self.max_steps)
         answer = work.exchanges[-1].text if work.exchanges else ""
         is_solved = self.shell(task.check, answer).returncode == 0
-        follow_up = self.run(FOLLOW_UP, 1)
+        follow_up = self.run(FOLLOW_UP, STEPS_WITH_SUMMARIES)
         return Result(task, is_solved, work, follow_up, time.monotonic() - started)
 
     def prepare(self) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)
         files = {f"orchard/{name}": text for name, text in FILES.items()}
         files["home/.gitconfig"] = "[user]\nname = Trial\nemail = trial@example.invalid\n"
-        limit = {"id": "compaction", "config": {"maxTokens": 2 * self.max_tokens}}
-        files["summaries.json"] = json.dumps([limit])
         for name, text in files.items():
             (self.scratch / name).parent.mkdir(parents=True, exist_ok=True)
             (self.scratch / name).write_bytes(text.encode())
@@ -88,9 +95,9 @@ class Trial:
 
     def run(self, prompt: str, max_steps: int) -> Run:
         exchanges: list[Exchange] = []
-        with recording(self.port, exchanges) as url:
-            command = [str(self.harness), "run", "--json", "--session", "trial", "--model", "local"]
-            command += ["--base-url", url, "--auth", "none", "--patch", "../summaries.json"]
+        with recording(self.port, exchanges, allows_probes=self.allows_probes) as url:
+            command = [str(self.harness), "run", "--json", "--session", "trial"]
+            command += ["--provider", "llamacpp", "--patch", str(self.write_patch(url))]
             command += ["--max-steps", str(max_steps), "--max-tokens", str(self.max_tokens)]
             try:
                 done = self.execute([*command, prompt], "")
@@ -98,6 +105,18 @@ class Trial:
                 return Run(None, [], f"no end after {DEADLINE_SECONDS} s", exchanges)
         events = [json.loads(line) for line in done.stdout.split("\n") if line]
         return Run(done.returncode, events, done.stderr, exchanges)
+
+    def write_patch(self, url: str) -> Path:
+        # Anthropic's base URLs leave out the version.
+        version = "" if self.api == "anthropic-messages" else "/v1"
+        profile = {"api": self.api, "baseURL": url + version}
+        rows = [
+            {"id": "llm-pi-ai", "config": {"providers": {"llamacpp": profile}}},
+            {"id": "compaction", "config": {"maxTokens": 2 * self.max_tokens}},
+            *({"id": row, "disabled": True} for row in self.disabled_rows),
+        ]
+        (path := self.scratch / "patch.json").write_text(json.dumps(rows))
+        return path
 
     def shell(self, script: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
         return self.execute(["bash", "-c", script], stdin)

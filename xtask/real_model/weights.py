@@ -1,4 +1,4 @@
-"""Fetches the trial's default model from Hugging Face, and converts it for llama.cpp."""
+"""Fetches a model from Hugging Face, and converts it for llama.cpp."""
 
 import json
 from collections.abc import Iterator
@@ -14,12 +14,12 @@ MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 Tensor = NDArray[np.float32]
 
 
-def provide(folder: Path) -> Path:
+def provide(model: str, folder: Path) -> Path:
     """The model's GGUF file in `folder`, which is made on the first call."""
-    path = folder / f"{MODEL.partition('/')[2]}.gguf"
+    path = folder / f"{model.partition('/')[2]}.gguf"
     if not path.exists():
         files = ["config.json", "tokenizer.json", "model.safetensors"]
-        source = snapshot_download(MODEL, allow_patterns=files, cache_dir=folder / "downloads")
+        source = snapshot_download(model, allow_patterns=files, cache_dir=folder / "downloads")
         unfinished = path.with_suffix(".part")
         convert(Path(source), unfinished)
         unfinished.rename(path)
