@@ -13,6 +13,7 @@ from contextlib import closing
 from pathlib import Path
 
 from api_client import Server
+from dialects import Anthropic
 from driver import Harness, data_of
 from rpc_client import Client
 from scripted_model import ScriptedModel, bash, call, fail, say, together
@@ -119,6 +120,21 @@ def record_moved_and_pruned(harness):
     assert harness.run(*args, "Something refused", cwd=old).returncode == 3
     moved = old.rename(harness.cwd / "moved")
     assert harness.run(*args, "--cwd", moved, "Count").stdout == "Counted.\n"
+
+
+def record_routes_and_usage(harness):
+    """Runs a session named `sample` with signed reasoning, prices, a subagent and a cut stream."""
+    with Anthropic() as service:
+        priced = {"id": service.model, "prices": {"input": 3, "output": 15}}
+        args = [*service.select(harness, models=[priced]), *store_patch(harness, "none")]
+        delegate = call("subagent", description="Count", prompt="Count the files")
+        delegate.reasoning = "A helper can count."
+        service.script(delegate, say("None."), say("There", ending="eof"), say("There are none."))
+        assert harness.run("--session", "sample", *args, "How many files?").returncode == 0
+        server = Server(harness, *args)
+        server.call("sessions/configure", "sample", request={"model": {"provider": "anthropic"}})
+        assert server.run("sample", "Thanks")["text"] == "Done."
+        server.kill()
 
 
 if __name__ == "__main__":

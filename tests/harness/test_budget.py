@@ -5,12 +5,14 @@ import json
 
 import pytest
 from api_client import Server
-from driver import data_of, examples
+from driver import data_of, eventually, examples
 from scripted_model import Reply, bash, call, delta, fail, say, stream, together
+from test_reload import fails_after
 
 USAGE = {"prompt_tokens": 90, "completion_tokens": 10}
 HANG = say("So far", ending="hang")
 SUMMARY_REQUEST = "about to be removed"
+TWO_STEPS = {"id": "run-limits", "config": {"maxSteps": 2}}
 
 
 def limits(harness, **config):
@@ -175,7 +177,21 @@ def test_usage_is_the_sum_over_every_request(harness, model):
     assert causes == ["subagent"] * 3 + ["discarded"] * 2
 
 
-def test_with_no_limit_set_a_run_has_the_stated_ceiling(harness):
+def test_a_prompt_that_comes_during_an_edit_of_the_config_is_held_to_the_limits(harness, model):
+    model.script(*[endless_work()(None)] * 2)
+    patch, gate = harness.put("~/patch.yml", json.dumps([TWO_STEPS])), harness.outside / "gate"
+    server = Server(harness, "--patch", patch)
+    session = server.create()
+    held = fails_after(f"touch {gate}.waiting; until [ -e {gate} ]; do sleep 0.05; done")
+    patch.write_text(json.dumps([TWO_STEPS | {"disabled": True}, held]))
+    eventually(gate.with_suffix(".waiting").exists)
+    server.prompt(session, "go")
+    gate.touch()
+    server.idle(session)
+    assert error_of(harness, session)["code"] == "MAX_STEPS"
+
+
+def test_the_list_of_plugins_states_the_ceiling(harness):
     listing = harness.command("plugins", "run-limits").stdout
     assert "2000" in next(line for line in listing.splitlines() if "maxSteps" in line)
 

@@ -1,9 +1,13 @@
 """A stored session keeps its provider, model and endpoint, or says why it cannot."""
 
+import json
+import threading
+
 import pytest
 from api_client import Server
-from driver import data_of
+from driver import DEADLINE, data_of, eventually
 from scripted_model import ScriptedModel, call, say
+from stored_logs import store_patch
 
 
 @pytest.fixture
@@ -92,6 +96,99 @@ def test_a_subagent_has_its_parents_route(harness, model, local):
         ["b"] * 3,
         [],
     )
+
+
+class EditedMidRequest:
+    """A server whose `baseURL` is `local` until an edit removes it, during a request."""
+
+    def __init__(self, harness, local):
+        row = {"id": "llm-deepseek", "config": {"baseURL": local.url}}
+        self.patch = harness.put("~/patch.yml", json.dumps([row]))
+        env = {"HARNESS_LOG": "cordis=info,warn"}
+        self.server = Server(harness, "--patch", self.patch, env=env)
+        self.session, self.local = self.server.create(), local
+
+    def run(self, *prompts, answer):
+        """Makes the edit once the script has run out, and then gives `answer`."""
+        asked, edited = threading.Event(), threading.Event()
+
+        def hold(_):
+            asked.set()
+            edited.wait(DEADLINE)
+            return answer
+
+        self.local.otherwise = hold
+        for text in prompts:
+            self.server.prompt(self.session, text)
+        assert asked.wait(DEADLINE)
+        self.patch.write_text("[]")
+        self.server.wait_to_say("the config was applied")
+        edited.set()
+
+
+DELEGATE = call("subagent", description="Look", prompt="a private matter")
+WORK = call("todo_write", todos=[])
+
+
+@pytest.mark.parametrize(
+    ("choice", "before", "answer"),
+    [
+        pytest.param({"provider": "deepseek-official"}, [], WORK, id="a chosen provider"),
+        pytest.param(None, [DELEGATE], WORK, id="a running subagent"),
+        pytest.param(None, [], DELEGATE, id="a new subagent"),
+    ],
+)
+def test_an_edit_that_removes_the_endpoint_sends_nothing_to_the_service(
+    harness, model, local, choice, before, answer
+):
+    live = EditedMidRequest(harness, local)
+    if choice:
+        live.server.call("sessions/configure", live.session, request={"model": choice})
+    local.script(*before)
+    live.run("a private matter", answer=answer)
+    live.server.idle(live.session)
+    assert model.requests == []
+    (ended,) = data_of(harness.log(live.session), "turn/end")
+    assert local.url in ended["reason"]["error"]["message"]
+
+
+def test_queued_prompts_say_why_they_wait_and_go_on_once_a_model_is_chosen(harness, model, local):
+    live = EditedMidRequest(harness, local)
+    live.run("one", "two", answer=say("Done."))
+    assert local.url in live.server.wait_to_say("wait for a model")
+    assert local.url in json.dumps(live.server.call("sessions/get", live.session))
+    assert model.requests == []
+    choice = {"model": {"provider": "deepseek-official"}}
+    live.server.call("sessions/configure", live.session, request=choice)
+    assert eventually(lambda: model.requests)[0].prompts == ["one", "two"]
+
+
+def test_a_fork_keeps_the_route(harness, model, local):
+    harness.run("--session", "s", "--base-url", local.url, "--auth", "none", "one")
+    harness.command("sessions", "fork", "s", "copy")
+    refused = harness.run("--session", "copy", "two")
+    assert (refused.returncode, model.requests) == (2, []) and local.url in refused.stderr
+
+
+def test_a_subagent_with_another_provider_gets_its_model_and_no_key(harness, model, local):
+    row = {"id": "tool-subagent", "config": {"agentOptions": {"provider": "gateway"}}}
+    model.script(DELEGATE)
+    done = harness.run(*gateway(harness, local.url), *harness.patch(row), "go")
+    (request,) = local.requests
+    assert (request.body["model"], len(model.requests)) == ("a", 2)
+    assert "authorization" not in request.headers and "moves" not in done.stderr
+
+
+@pytest.mark.parametrize("field", ["provider", "url"])
+def test_a_route_in_a_log_cannot_forge_a_line_of_output(harness, model, local, field):
+    store = store_patch(harness, "none")
+    harness.run("--session", "s", *store, "--base-url", local.url, "--auth", "none", "one")
+    path, text = harness.log_path("s"), "x\\u001b[2J\\nwarning: forged"
+    path.write_text(path.read_text().replace(f'"{field}":"', f'"{field}":"{text}'))
+    refused = harness.run("--session", "s", *store, "two")
+    assert (refused.returncode, model.requests) == (2, [])
+    (line,) = refused.stderr.splitlines()
+    assert "forged" in line and "\x1b" not in line
 
 
 def test_an_unknown_provider_is_refused_with_the_nearest_name(harness):

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from api_client import Server
+from dialects import Anthropic
 from driver import ROOT, data_of, examples
 from scripted_model import bash, say
 from stored_logs import SAMPLES, copy_logs, sound_events, stored_events
@@ -90,6 +91,30 @@ def test_a_stored_log_that_was_moved_and_pruned_opens_whole(harness, model):
     assert "/sample/project/moved, which is gone" in harness.run("--session", "sample", "Hi").stderr
     (request,) = model.requests
     assert request.prompts == ["Count", "Hi"] and "removed to fit" in request.tool_results[0]
+    assert sound_events(harness, "sample")[: len(before)] == before
+
+
+def test_a_stored_log_with_routes_and_usage_opens_whole(harness):
+    sample = (SAMPLES / "routes-and-usage.jsonl").read_text()
+    path = harness.sessions / "project/sample/session.jsonl"
+    path.parent.mkdir(parents=True)
+    path.write_text(sample)
+    before = sound_events(harness, "sample")
+    rows = [row for row in map(json.loads, sample.splitlines()) if "seq" in row]
+    assert [before[row["seq"]] for row in rows] == rows
+    assert [it["cause"] for it in data_of(before, "usage/added")] == ["subagent", "discarded"]
+    assert data_of(before, "assistant/message")[0]["message"]["source"]["replay"]
+
+    with Anthropic() as service:
+        harness.env[service.key_variable] = service.key
+        server = Server(harness, *harness.patch(service.row({"baseURL": service.url})))
+        usage = server.call("sessions/get", "sample")["usage"]
+        parts = data_of(before, "assistant/message") + data_of(before, "usage/added")
+        for key in ("outputTokens", "cacheWriteTokens", "cost"):
+            assert 0 < usage[key] == pytest.approx(sum(it["usage"].get(key, 0) for it in parts))
+        assert server.run("sample", "Thanks")["finishReason"] == "completed"
+        assert ("There are none." in service.heard("assistant"), service.refused) == (True, [])
+    server.wait_to_say(f"moves from {data_of(before, 'session/model')[0]['endpoint']['url']}")
     assert sound_events(harness, "sample")[: len(before)] == before
 
 

@@ -10,6 +10,7 @@ from scripted_model import call, say
 from stored_logs import (
     copy_logs,
     record_moved_and_pruned,
+    record_routes_and_usage,
     record_sample,
     sound_events,
     stored_events,
@@ -75,8 +76,9 @@ def test_dsh_resumes_our_logs(harness, model, compression):
     sound_events(harness, "sample")
 
 
-def test_dsh_resumes_a_log_that_was_moved_and_pruned(harness):
-    record_moved_and_pruned(harness)
+@pytest.mark.parametrize("record", [record_moved_and_pruned, record_routes_and_usage])
+def test_dsh_resumes_a_log_with_our_own_events_and_fields(harness, record):
+    record(harness)
     resume_in_dsh(harness, "sample", "none")
 
 

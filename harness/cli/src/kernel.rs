@@ -47,9 +47,9 @@
 
 pub use harness_kernel::agent::{
     AfterTurn, Agent, Closing, Delivery, Idle, Opened, Overflow, PreRequest, PreStep, Remind,
-    ToolFinished,
+    Stopping, ToolFinished,
 };
-pub use harness_kernel::hosting::commands::Prompt;
+pub use harness_kernel::hosting::commands::{Prompt, Stop};
 pub use harness_kernel::hosting::{Agents, Command};
 pub use harness_kernel::log::data::Endpoint;
 pub use harness_kernel::log::{

@@ -93,7 +93,7 @@ impl Request for AfterTurn {
 }
 
 /// A message that has left its queue is being [stopped](Agent::stop). A plugin that started work
-/// on its behalf should stop that.
+/// for it should end that work.
 pub struct Stopping {
     /// The agent.
     pub agent: Agent,

@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-use super::{Agent, Limits, Run};
+use super::{Agent, Run};
 use crate::Error;
 use crate::model::Route;
 use crate::tool::PermissionMode;
@@ -33,23 +33,24 @@ pub struct Options {
 }
 
 impl Options {
-    /// Fills what is unset from the parent.
-    pub(crate) fn inherit(&mut self) {
-        let Some(parent) = &self.parent else { return };
+    /// Fills what is unset from the parent. It fails if the parent has lost its route, since the
+    /// default one may be a service that the parent's work must not reach.
+    pub(crate) fn inherit(&mut self) -> Result<(), Error> {
+        let Some(parent) = &self.parent else { return Ok(()) };
         self.run = Some(parent.current_run());
-        if let Ok(route) = parent.route()
-            && self.provider.get_or_insert_with(|| route.adapter.provider().to_owned())
-                == route.adapter.provider()
-            && *self.model.get_or_insert_with(|| route.model.clone()) == route.model
+        let Route { adapter, model, info, .. } = parent.route()?;
+        if self.provider.get_or_insert_with(|| adapter.provider().into()) == adapter.provider()
+            && *self.model.get_or_insert_with(|| model.clone()) == model
         {
-            self.max_tokens.get_or_insert(route.info.max_tokens);
+            self.max_tokens.get_or_insert(info.max_tokens);
         }
+        Ok(())
     }
 
     /// Takes on the model, mode and limits that `new` sets.
     fn update(&mut self, new: Self) {
         if new.provider.is_some() && new.provider != self.provider {
-            // It was another provider's.
+            // The old model belongs to the old provider.
             (self.provider, self.model) = (new.provider, None);
         }
         self.model = new.model.or(self.model.take());
@@ -78,15 +79,9 @@ impl Agent {
         self.agents().route(&options, self.view(|view| view.model.clone()).as_ref())
     }
 
-    /// The run that its requests count against.
-    pub(crate) fn current_run(&self) -> Run {
-        let current = self.0.run.lock().clone();
-        current.unwrap_or_else(|| self.start_run())
-    }
-
-    pub(super) fn start_run(&self) -> Run {
-        let Options { run, max_steps, .. } = self.0.options.lock().clone();
-        let run = run.unwrap_or_else(|| Run::start(Limits::of(self.context(), max_steps)));
-        self.0.run.lock().insert(run).clone()
+    /// Naming a provider allows one move. Once the log has the route, the session keeps to that
+    /// endpoint as a resumed one does, even if the config is edited.
+    pub(super) fn keep_to_logged_route(&self, route: &Route) {
+        self.0.options.lock().provider.take_if(|named| named == route.adapter.provider());
     }
 }

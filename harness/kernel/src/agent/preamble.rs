@@ -63,11 +63,12 @@ impl Agent {
                 log.append(Body::RequestContext(context));
             }
         });
+        self.keep_to_logged_route(route);
         header
     }
 
     fn warn_if_moved(&self, now: &ModelChoice) {
-        // A subagent's endpoint is the config's choice, and its parent stays where it is.
+        // A forked subagent's log names its parent's endpoint, and the config may give it another.
         if let Some(before) = self.view(|view| view.model.clone()?.endpoint)
             && let Some(now) = now.endpoint.as_ref().filter(|now| now.url != before.url)
             && !self.is_subagent()

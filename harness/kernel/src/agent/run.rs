@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
+use super::{Agent, Options};
 use crate::model::{Failure, Usage};
 
 /// What one run may use. It is also the `run-limits` plugin, which provides it.
@@ -138,6 +139,20 @@ impl Run {
             Some(limit) if self.began.elapsed().as_secs() >= limit.get() => Err(time_is_up(limit)),
             _ => Ok(()),
         }
+    }
+}
+
+impl Agent {
+    /// The run that its requests count against.
+    pub(crate) fn current_run(&self) -> Run {
+        let current = self.0.run.lock().clone();
+        current.unwrap_or_else(|| self.start_run())
+    }
+
+    pub(super) fn start_run(&self) -> Run {
+        let Options { run, max_steps, .. } = self.0.options.lock().clone();
+        let run = run.unwrap_or_else(|| Run::start(Limits::of(self.context(), max_steps)));
+        self.0.run.lock().insert(run).clone()
     }
 }
 

@@ -53,6 +53,7 @@ impl Agent {
         let mut was_idle = true;
         while let Some(turn) = self.next_turn() {
             if turn.starts_a_run(std::mem::take(&mut was_idle)) {
+                turn.wait_for_config().await;
                 self.start_run();
             }
             let had_model = self.route().is_ok();
@@ -112,8 +113,8 @@ impl Agent {
 }
 
 impl Turn {
-    /// A person's prompt does, and so does a goal that was armed while the agent was idle. A goal's
-    /// next round, and the news that a job has ended, belong to the run that caused them.
+    /// A person's message starts a run. So does a plugin's follow-up to an idle agent, such as the
+    /// first round of a goal. Later rounds, and the news that a job has ended, continue the run.
     fn starts_a_run(&self, was_idle: bool) -> bool {
         self.input.iter().any(|(queue, message)| {
             message.source == Source::User || (was_idle && *queue == Queue::NextTurn)
@@ -163,7 +164,10 @@ impl Turn {
     }
 
     async fn run_steps(&mut self) -> Result<EndReason, Halt> {
-        self.agent.current_run().check()?;
+        if let Err(limit) = self.agent.current_run().check() {
+            self.keep_input_for_next_run().await?;
+            return Err(limit.into());
+        }
         loop {
             self.at.step += 1;
             self.wait_for_config().await;
@@ -192,6 +196,17 @@ impl Turn {
         }
     }
 
+    /// Puts the input into the history, though no request will follow. A plugin's follow-up is
+    /// dropped instead, or a goal would lose a round in which nothing was done.
+    async fn keep_input_for_next_run(&mut self) -> Result<(), Halt> {
+        self.input.retain(|(queue, it)| *queue == Queue::NextStep || it.source == Source::User);
+        if self.input.is_empty() {
+            return Ok(());
+        }
+        self.at.step += 1;
+        self.start_step().await
+    }
+
     fn take(&mut self, control: &mut Control, queue: Queue, count: usize) {
         let taken = self.agent.dequeue(queue, count, None);
         control.taken.extend(taken.iter().map(|message| message.id.clone()));
@@ -215,7 +230,8 @@ impl Turn {
         }
     }
 
-    /// While an edit of the config is half applied, the model, a tool or the policy may be away.
+    /// While an edit of the config is half applied, the model, a tool, the policy or the limits
+    /// may be away.
     pub(super) async fn wait_for_config(&self) {
         let ctx = self.agent.context();
         if ctx.is_reloading() {

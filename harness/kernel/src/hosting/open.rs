@@ -87,8 +87,9 @@ impl Agents {
         &self,
         want: Want,
         id: &SessionId,
-        options: Options,
+        mut options: Options,
     ) -> Result<Agent, Error> {
+        options.inherit()?;
         let gate = self.gate(id);
         let _alone = gate.lock().await;
         if let Some(agent) = self.find(id) {
@@ -130,7 +131,7 @@ impl Agents {
         gate
     }
 
-    async fn start(&self, acquired: Acquired, mut options: Options) -> Result<Agent, Error> {
+    async fn start(&self, acquired: Acquired, options: Options) -> Result<Agent, Error> {
         let Acquired { header, events, next_seq, last_time, mut writer } = acquired;
         let (id, path) = (header.id.clone(), writer.path());
         let state = replay(&id, writer.take_snapshot().unwrap_or_default(), &events);
@@ -155,7 +156,6 @@ impl Agents {
                 log.append(Body::EndSeed(EndSeed {}));
             }
         });
-        options.inherit();
         let agent = Agent::new(self.clone(), header, log, path, options);
         agent.warn_if_unconfined();
         agent.context().emit(&Opened { agent: agent.clone() });

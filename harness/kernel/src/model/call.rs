@@ -42,10 +42,21 @@ impl Attempt {
 }
 
 impl Agent {
-    /// Makes a request that is no step of the conversation, such as one for a summary. It counts
-    /// against the run's limits, and the answer and its usage are the caller's to log. Dropping the
-    /// future cancels the request.
+    /// Makes a request that is no step of the conversation. It counts against the limits of the
+    /// agent's newest run, and in its usage. Dropping the future cancels the request.
     pub async fn ask_model(&self, route: &Route, request: ModelRequest) -> Result<Answer, Failure> {
+        let answer = self.ask_model_unlogged(route, request).await?;
+        self.log_usage(answer.usage, UsageCause::Plugin);
+        Ok(answer)
+    }
+
+    /// Like [`ask_model`](Self::ask_model), for a caller that logs the answer's usage itself, as
+    /// the event of a summary does.
+    pub async fn ask_model_unlogged(
+        &self,
+        route: &Route,
+        request: ModelRequest,
+    ) -> Result<Answer, Failure> {
         let mut attempt = Attempt::default();
         let finish = self.call_model(route, request, &mut attempt).await??;
         Ok(Answer { finish, usage: attempt.answer.usage(), blocks: attempt.answer.into_blocks() })
@@ -73,18 +84,17 @@ impl Agent {
             // The model is told nothing that is not stored.
             log.flush().await?;
             if let Err(limit) = run.take_step() {
-                // Or a plugin would take it for a summary's failure, and cut the history instead.
-                self.fail_turn(limit.clone());
                 return Ok(Err(limit));
             }
             metrics::model_request();
-            let counted = Counted { agent: self, run: &run, request: &request, attempt };
+            // A step that is cancelled logs what it has, with its usage. Nobody else does.
+            let is_kept = attempt.step.is_some();
+            let counted = Counted { agent: self, run: &run, request: &request, attempt, is_kept };
             let failure = match counted.stream(route).await? {
                 Ok(finish) => return Ok(Ok(finish)),
                 Err(failure) => failure,
             };
             metrics::model_error(&failure);
-            self.log_usage(attempt.answer.usage(), UsageCause::Discarded);
             *attempt = Attempt { step: attempt.step, ..Attempt::default() };
 
             retry += 1;
@@ -94,7 +104,6 @@ impl Agent {
             };
             if let Err(mut limit) = run.check() {
                 limit.message.push_str(&format!(", before it could retry after {failure}"));
-                self.fail_turn(limit.clone());
                 return Ok(Err(limit));
             }
             if let Some(Step { turn, step }) = attempt.step {
@@ -127,6 +136,8 @@ struct Counted<'a> {
     run: &'a Run,
     request: &'a ModelRequest,
     attempt: &'a mut Attempt,
+    /// Whether the caller will log the answer's usage.
+    is_kept: bool,
 }
 
 impl Drop for Counted<'_> {
@@ -136,6 +147,9 @@ impl Drop for Counted<'_> {
             Some(usage) => {
                 metrics::tokens(usage);
                 self.run.add_usage(usage);
+                if !self.is_kept {
+                    self.agent.log_usage(Some(usage), UsageCause::Discarded);
+                }
                 for ancestor in std::iter::successors(self.agent.parent(), Agent::parent) {
                     ancestor.log_usage(Some(usage), UsageCause::Subagent);
                 }
@@ -151,7 +165,7 @@ impl Drop for Counted<'_> {
 
 impl Counted<'_> {
     /// The inner error is the model's, which a retry may cure.
-    async fn stream(self, route: &Route) -> Result<Result<Finish, Failure>, StoreError> {
+    async fn stream(mut self, route: &Route) -> Result<Result<Finish, Failure>, StoreError> {
         let (log, request) = (self.agent.log(), self.request.clone());
         let Attempt { step, answer, chunks } = &mut *self.attempt;
         let mut record = |chunk| {
@@ -174,6 +188,7 @@ impl Counted<'_> {
         if let Err(failure) = &result {
             record(Chunk::Finish { reason: Finish::Error { failure: failure.clone() } });
         }
+        self.is_kept = result.is_ok();
         Ok(result)
     }
 }

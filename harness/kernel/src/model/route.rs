@@ -111,10 +111,10 @@ impl Agents {
         Ok(route)
     }
 
-    /// A log may come from anyone, so its endpoint is only ever compared, and never called.
+    /// A log may come from anyone, so its endpoint is never called, and its text is escaped.
     fn adapter_to_resume(&self, last: &ModelChoice) -> Result<Arc<dyn Model>, Error> {
-        let provider = &last.provider;
-        let adapter = self.model(Some(provider)).map_err(|_| {
+        let provider = last.provider.escape_debug();
+        let adapter = self.model(Some(&last.provider)).map_err(|_| {
             Error::NoProvider(format!(
                 "this session uses the provider `{provider}`, which is not set up here; set it \
                  up, or move the session to another with --provider or by choosing a model"
@@ -125,7 +125,10 @@ impl Agents {
                 "this session uses {} (from {}), but `{provider}` is now at {} (from {}); set \
                  its endpoint again, or move the session with `--provider {provider}` or by \
                  choosing a model",
-                before.url, before.source, now.url, now.source
+                before.url.escape_debug(),
+                before.source.escape_debug(),
+                now.url,
+                now.source
             ))),
             _ => Ok(adapter),
         }

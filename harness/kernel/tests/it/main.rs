@@ -6,6 +6,7 @@ mod following;
 mod lifecycle;
 mod rig;
 mod rights;
+mod runs;
 mod storage;
 mod turns;
 mod views;

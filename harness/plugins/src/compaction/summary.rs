@@ -178,7 +178,11 @@ impl Summarizer<'_> {
         let (withhold_tools, mut halvings) = (self.agent.local::<WithholdTools>(), 0);
         loop {
             let request = self.request(route, older, readable, withhold_tools.0.load(Relaxed));
-            let answer = self.agent.ask_model(route, request).await;
+            let answer = self.agent.ask_model_unlogged(route, request).await;
+            if let Some(limit) = answer.as_ref().err().filter(|failure| failure.is_run_limit()) {
+                // The next run can write the summary, so the history must not be pruned instead.
+                self.agent.fail_turn(limit.clone());
+            }
             let usage = answer.as_ref().ok().and_then(|answer| answer.usage);
             let summary = answer.map_err(NoSummary::from).and_then(summary_of);
             match summary.inspect_err(|_| self.agent.log_usage(usage, UsageCause::Discarded)) {

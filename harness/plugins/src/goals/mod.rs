@@ -3,7 +3,7 @@
 //! `goal` has the rules, `ledger` reads a goal from a log, and `tracker` keeps a live agent's and
 //! drives its rounds. The model reaches it through `tools`, and clients through `service`.
 //! `restart` carries an armed goal over an edit of the config, and `owner` knows which prompt
-//! armed it.
+//! armed it. `unattended` reports and resumes it for `harness run`.
 
 mod goal;
 mod ledger;

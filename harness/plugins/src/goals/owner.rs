@@ -16,9 +16,9 @@ use super::tracker::Tracker;
 struct State {
     /// The prompts of the turn that is running.
     prompts: Vec<String>,
-    /// Whether one of them was stopped that does not own the goal.
+    /// Whether this turn was stopped for a prompt that does not own the goal.
     has_stopped_another: bool,
-    /// The id of the goal that was armed at the last look.
+    /// The id of the goal that was armed at the last step or tool call.
     armed: Option<String>,
     /// The prompts of the turn that last armed a goal.
     owners: Vec<String>,
@@ -43,7 +43,8 @@ pub(super) fn register(ctx: &Context) {
     ctx.on(|Stopping { agent, message_id }| stop(agent, message_id));
 }
 
-/// Ends the turn's record, and gives how the turn ended as far as the goal is concerned.
+/// Forgets the turn, and gives its ending for the goal: `Completed` if another prompt was stopped,
+/// so that the rounds go on.
 pub(super) fn end_turn(ended: &AfterTurn) -> EndReason {
     let state = ended.agent.local::<Mutex<State>>();
     let mut state = state.lock();

@@ -39,6 +39,8 @@ pub struct UsageAdded {
 pub enum UsageCause {
     /// A subagent made the request, at any depth.
     Subagent,
+    /// A plugin made the request for its own use.
+    Plugin,
     /// The request failed or was cancelled, or its answer was of no use.
     Discarded,
 }
