@@ -32,17 +32,31 @@ def models(server):
 
 def test_another_cwd_is_refused_and_the_session_is_left_free(start, harness):
     harness.run("--session", "s", "one")
+    stored = harness.log_path("s").read_bytes()
     with start(cwd=harness.outside) as sdk:
         with pytest.raises(
             RpcError, match=f"works in {harness.cwd}, not {harness.outside}"
         ) as error:
             sdk.session("s").run("lost")
         assert error.value.data == {"code": "cwd-mismatch"}
+        assert harness.log_path("s").read_bytes() == stored
         assert harness.run("--session", "s", "two").returncode == 0
 
         (link := harness.root / "link").symlink_to(harness.cwd)
         sdk.session("s", cwd=link).run("three")
         pytest.raises(RpcError, sdk.session("s", cwd=harness.outside).run, "lost")
+    assert prompts(harness) == ["one", "two", "three"]
+
+
+@pytest.mark.parametrize("names_cwd", [False, True])
+def test_a_refused_cwd_is_not_kept_and_spares_the_queue(start, harness, model, names_cwd):
+    model.script(bash("until [ -e go ]; do sleep 0.02; done"))
+    with start(cwd=harness.cwd if names_cwd else None) as sdk:
+        turns = [sdk.session("s").stream(prompt) for prompt in ("one", "two")]
+        pytest.raises(RpcError, sdk.session("s", cwd=harness.outside).run, "lost")
+        turns.append(sdk.session("s").stream("three"))
+        (harness.cwd / "go").touch()
+        assert [turn.result().finish_reason for turn in turns] == ["completed"] * 3
     assert prompts(harness) == ["one", "two", "three"]
 
 

@@ -1,5 +1,6 @@
 """What one prompt of the Python SDK covers: its goal, its usage, its limits, and how it stops."""
 
+import math
 import signal
 import threading
 
@@ -64,6 +65,24 @@ def test_a_timeout_aborts_a_running_turn_and_not_the_prompts_behind_it(start, ha
     assert endings(harness) == ["aborted", "completed"]
 
 
+def test_a_dropped_prompt_does_not_wait_for_later_ones(start, harness, model):
+    model.script(bash(WAIT))
+    model.otherwise = lambda _: HANG
+    with start() as sdk:
+        session = sdk.session("s")
+        session.stream("ahead")
+        harness.pid_in("pid")
+        dropped = session.stream("dropped", timeout=DEADLINE)
+        session.cancel()
+        with session.stream("endless"):
+            assert (dropped.result().finish_reason, dropped.result().events) == ("aborted", [])
+
+
+def test_a_timeout_may_be_infinite(start):
+    with start(request_timeout=math.inf) as sdk:
+        assert sdk.run("hi", timeout=math.inf).text == "You said: hi"
+
+
 def test_steering_for_a_stopped_turn_waits_for_the_next(start, harness, model):
     model.script(HANG)
     with start() as sdk:
@@ -101,6 +120,22 @@ def test_ctrl_c_stops_the_turn_and_the_session_goes_on(options, harness, model):
         assert sdk.session("s").run("again", timeout=DEADLINE).text == "You said: again"
     signal.signal(signal.SIGINT, before)
     assert endings(harness) == ["aborted", "completed"]
+
+
+def test_a_timeout_on_a_queued_prompt_spares_a_steered_round(start, harness, model):
+    model.script(CREATE, say("Started."), bash(WAIT))
+    model.otherwise = rounds_then_done(harness, 2)
+    with start() as sdk:
+        session = sdk.session("s")
+        first = session.stream("go", timeout=DEADLINE)
+        harness.pid_in("pid")
+        session.steer("turn left")
+        pytest.raises(HarnessTimeout, session.run, "late", timeout=0.01)
+        session.steer("and right")  # its reply shows that the withdrawal has taken effect
+        (harness.cwd / "go").touch()
+        assert first.result().goal.phase == "complete"
+    assert endings(harness) == ["completed"] * 3
+    assert model.requests[-1].prompts == ["go", "turn left", "and right"]
 
 
 def test_a_run_covers_its_goals_rounds(start, harness, model):

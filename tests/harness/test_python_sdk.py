@@ -8,7 +8,7 @@ import threading
 import weakref
 
 import pytest
-from driver import BINARY, DEADLINE, ROOT, alive, eventually, examples
+from driver import BINARY, DEADLINE, ROOT, alive, data_of, eventually, examples
 from scripted_model import bash, call, fail, repeat, say
 from sdk_clients import options_fixture, runtimes, start_fixture  # noqa: F401
 from typert_harness import Harness, HarnessTimeout, RpcError, RuntimeExited
@@ -132,6 +132,25 @@ def test_warnings_appear_in_a_program_that_sets_no_logging_up(harness):
     args = [str(word) for word in harness.patch({"id": "tool-todo", "intercept": {}})]
     done = run_program(harness, f"import typert_harness as it; it.Harness(args={args}).close()")
     assert "has no effect" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        "def stuck(): entered.set(); time.sleep(999)",
+        "async def stuck(): entered.set(); await asyncio.sleep(999)",
+    ],
+)
+def test_a_program_ends_though_a_tool_still_runs(harness, model, tool):
+    model.script(call("stuck"))
+    code = f"""import asyncio, threading, time, typert_harness
+entered = threading.Event()
+{tool}
+turn = typert_harness.Harness(tools=[stuck]).session("s").stream("go")
+entered.wait()"""
+    assert run_program(harness, code).stderr == ""
+    (end,) = eventually(lambda: data_of(harness.log("s"), "turn/end"))
+    assert end["reason"]["kind"] == "aborted"
 
 
 def test_the_programs_in_the_docs_run(harness, model):

@@ -3,6 +3,7 @@
 import asyncio
 import datetime
 import enum
+import functools
 import sys
 import threading
 from dataclasses import InitVar, dataclass, field
@@ -10,7 +11,7 @@ from typing import Annotated, Any, Literal, NewType, NotRequired, Optional, Type
 
 import pytest
 from driver import DEADLINE, tool_results
-from scripted_model import call, say
+from scripted_model import call, repeat, say
 from sdk_clients import options_fixture, runtimes, start_fixture  # noqa: F401
 from typert_harness import Harness, HarnessTimeout, RpcError
 
@@ -98,6 +99,26 @@ def test_the_model_reads_the_signature_and_the_docstring(start, harness, model):
     assert tools["ping"]["parameters"]["properties"]["host"]["description"] == "Whom."
 
 
+def test_a_cached_function_and_a_default_of_another_type(start, harness, model):
+    @functools.cache
+    def double(number: int = None):
+        return 2 * number
+
+    assert results(harness, start, [double], call("double", number=4)) == ["8"]
+    assert model.requests[0].tools["double"]["parameters"] == record(
+        {"number": {"type": "integer"}}
+    )
+
+
+def test_a_quoted_name_means_what_its_own_module_says(start, harness, model):
+    modules = [{"Item": int}, {"Item": str}]
+    for number, names in enumerate(modules):
+        exec(f"from typing import Optional\ndef t{number}(item: Optional['Item']): ...", names)
+    results(harness, start, [modules[0]["t0"], modules[1]["t1"]])
+    schemas = [model.requests[0].tools[name]["parameters"] for name in ("t0", "t1")]
+    assert [it["properties"]["item"]["anyOf"][0]["type"] for it in schemas] == ["integer", "string"]
+
+
 def test_arguments_are_checked_and_converted(start, harness):
     good = {"title": "t", "points": [{"x": 1, "color": "blue"}], "where": {"owner": 7.0}}
     bad = [
@@ -158,6 +179,8 @@ def test_what_cannot_be_a_tool_is_refused(start):
         ([spread], TypeError, "parameter words"),
         ([stream], TypeError, "cannot yield"),
         ([Point], TypeError, "a function or a method"),
+        ([functools.partial(draw, "t")], TypeError, "call it from one"),
+        ([functools.wraps(draw)(functools.partial(draw, "t"))], TypeError, "call it from one"),
         ([lambda: 1], RpcError, "`<lambda>` is no name"),
         ([bash], RpcError, "a built-in tool"),
         ([draw, draw], RpcError, "an earlier tool"),
@@ -171,6 +194,12 @@ def test_results_and_exceptions_reach_the_model(start, harness):
     async def cancelled():
         raise asyncio.CancelledError
 
+    class Unprintable(BaseException):
+        __str__ = None
+
+    def throw(error):
+        raise error
+
     cases = {
         "data": (lambda: {"é": [Point(1)]}, '{"é": [{"x": 1, "color": "red", "tags": []}]}'),
         "none": (lambda: None, "null"),
@@ -180,6 +209,8 @@ def test_results_and_exceptions_reach_the_model(start, harness):
         "set": (lambda: {1}, "Error: TypeError: a set cannot be written as JSON"),
         "raises": (lambda: {}["key"], "Error: KeyError: 'key'"),
         "exits": (lambda: sys.exit(3), "Error: SystemExit: 3"),
+        "interrupts": (lambda: throw(KeyboardInterrupt("no")), "Error: KeyboardInterrupt: no"),
+        "unprintable": (lambda: throw(Unprintable()), "Error: Unprintable"),
         "stops": (lambda: next(iter(())), "Error: RuntimeError: coroutine raised StopIteration"),
         "cancelled": (cancelled, "Error: the call was cancelled"),
         "long": (lambda: "x" * 200_000, "x" * 100_000 + "\n[cut from 200000 bytes]"),
@@ -214,6 +245,26 @@ def test_a_subagent_calls_an_async_method(start, harness, model):
     delegate = call("subagent", description="Work", prompt="Add")
     (text,) = results(harness, start, [Counter().add], delegate, call("add", a=41))
     assert "42" in text and "add" in model.requests[1].tools
+
+
+def test_a_tool_can_run_another_session_unless_it_would_block_the_loop(options, harness, model):
+    def plain():
+        return sdk.run("inner", timeout=DEADLINE).text
+
+    async def blocking():
+        return plain()
+
+    async def threaded():
+        return await asyncio.to_thread(plain)
+
+    def reply(request):
+        return repeat(request) if request.prompts == ["inner"] else next(script)
+
+    script, model.otherwise = iter([*map(call, ["plain", "blocking", "threaded"]), say("")]), reply
+    with Harness(**options, tools=[plain, blocking, threaded]) as sdk:
+        sdk.session("s").run("go", timeout=DEADLINE)
+    first, refused, last = (result.text for result in tool_results(harness.log("s")))
+    assert first == last == "You said: inner" and "cannot wait for a turn" in refused
 
 
 def test_a_slow_tool_holds_up_no_other_session_and_no_stop(start, harness, model):

@@ -23,7 +23,12 @@ pub(crate) enum Mismatch {
 impl Mismatch {
     /// `named` is the folder that the user asked for, and `here` is where they are.
     pub(crate) fn of(agent: &Agent, named: Option<&Path>, here: Option<&Path>) -> Option<Self> {
-        let Ok(own) = agent.cwd().canonicalize() else { return Some(Self::Gone) };
+        Self::of_folder(agent.cwd(), named, here)
+    }
+
+    /// The same, for a session that works in `own` and need not be open.
+    pub(crate) fn of_folder(own: &Path, named: Option<&Path>, here: Option<&Path>) -> Option<Self> {
+        let Ok(own) = own.canonicalize() else { return Some(Self::Gone) };
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         if let Some(named) = named.map(real) {
             return (named != own).then_some(Self::Named(named));

@@ -1,7 +1,7 @@
 //! Opens the session of a prompt, unless it would work in another folder than the client named,
 //! or cannot keep its route.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use harness_kernel::Error;
 use harness_kernel::agent::{Agent, Options};
@@ -20,19 +20,25 @@ pub(super) async fn open(
     options: Options,
 ) -> Result<Agent, RpcError> {
     let named = options.moved_to.clone();
-    if let Some(live) = agents.get(id) {
+    if let Some(named) = &named {
+        // Before `open`, which writes to a stored log and gives a running turn this prompt's model.
+        if let Some(own) = folder_of(agents, id).await {
+            check_folder(id, &own, named)?;
+        }
         // An agent follows its project only as it opens.
-        if named.is_some() && !live.cwd().is_dir() && live.status() == Status::Idle {
+        if let Some(live) = agents.get(id)
+            && !live.cwd().is_dir()
+            && live.status() == Status::Idle
+        {
             live.hold_queued();
             live.close().await;
-        } else {
-            // Before `open` gives the running turn this prompt's model.
-            check_folder(&live, named.as_deref())?;
         }
     }
     let (was_live, names_mode) = (agents.get(id).is_some(), options.mode.is_some());
     let agent = agents.open(id, options).await?;
-    let checked = check_folder(&agent, named.as_deref()).and_then(|()| Ok(agent.route()?));
+    // Another process may have made the session since the first check.
+    let checked = named.as_ref().map_or(Ok(()), |named| check_folder(id, agent.cwd(), named));
+    let checked = checked.and_then(|()| Ok(agent.route()?));
     match checked {
         Ok(_) if !was_live && agent.is_resumed() => warn(&agent, named.as_deref(), names_mode),
         // Give it back as it was found, with any prompts that an earlier owner left queued.
@@ -45,16 +51,27 @@ pub(super) async fn open(
     checked.map(|_| agent)
 }
 
-fn check_folder(agent: &Agent, named: Option<&Path>) -> Result<(), RpcError> {
-    let Some(Mismatch::Named(named)) = Mismatch::of(agent, named, None) else { return Ok(()) };
+/// `None` if the session is new or cannot be read, which `open` deals with.
+async fn folder_of(agents: &Agents, id: &SessionId) -> Option<PathBuf> {
+    if let Some(live) = agents.get(id) {
+        return Some(live.cwd().to_owned());
+    }
+    let header = agents.header(id).await.ok()?;
+    agents.view(id).await.ok()?.cwd(&header).cloned()
+}
+
+fn check_folder(id: &SessionId, own: &Path, named: &Path) -> Result<(), RpcError> {
+    let Some(Mismatch::Named(named)) = Mismatch::of_folder(own, Some(named), None) else {
+        return Ok(());
+    };
     let message =
-        format!("{}, not {}; leave out `cwd` to resume it", works_in(agent), named.display());
+        format!("{}, not {}; leave out `cwd` to resume it", works_in(id, own), named.display());
     Err(RpcError::from(Error::Invalid(message)).with_code("cwd-mismatch"))
 }
 
 /// Says what a resumed session keeps that a new one would not have.
 fn warn(agent: &Agent, named: Option<&Path>, names_mode: bool) {
-    let works_in = printable(&works_in(agent));
+    let works_in = printable(&works_in(agent.id(), agent.cwd()));
     match Mismatch::of(agent, named, agent.asked_cwd().as_deref()) {
         Some(Mismatch::Gone) => tracing::warn!(
             "{works_in}, which is gone, so it can run and change nothing; if the project has \
@@ -69,6 +86,6 @@ fn warn(agent: &Agent, named: Option<&Path>, names_mode: bool) {
     }
 }
 
-fn works_in(agent: &Agent) -> String {
-    format!("session `{}` works in {}", agent.id(), agent.cwd().display())
+fn works_in(id: &SessionId, folder: &Path) -> String {
+    format!("session `{id}` works in {}", folder.display())
 }

@@ -74,8 +74,8 @@ class BaseHarness(Generic[SessionT]):
         self._executable, self._env = executable, {**os.environ, **(env or {})}
         self._request_timeout, self._callbacks = request_timeout, Callbacks(tools, on_approval)
         self._cwd = None if cwd is None else os.path.abspath(cwd)
-        # A session keeps its own folder when it is asked for again by its id alone.
-        self._session_cwds: dict[str, str] = {}
+        # The sessions that were given another folder than the harness's.
+        self._elsewhere: set[str] = set()
         self._handshake = {
             "cwd": self._cwd or os.getcwd(),
             "provider": provider,
@@ -97,9 +97,13 @@ class BaseHarness(Generic[SessionT]):
     ) -> SessionT:
         """A session, which its first prompt creates or resumes. Options replace the harness's."""
         id = f"session-{uuid.uuid4()}" if id is None else id
-        if cwd is not None:
-            self._session_cwds[id] = os.path.abspath(cwd)
-        return self._session_type(self, id, self._session_cwds.get(id, self._cwd), provider, model)
+        if cwd is None:
+            folder = None if id in self._elsewhere else self._cwd
+        else:
+            folder = os.path.abspath(cwd)
+            if self._cwd not in (None, folder):
+                self._elsewhere.add(id)
+        return self._session_type(self, id, folder, provider, model)
 
     def _created(self) -> None:
         """Runs at the end of `__init__`, whose long signature a subclass need not repeat."""
@@ -130,7 +134,7 @@ class BaseSession:
         self._harness, self._cwd, self._provider, self._model = harness, cwd, provider, model
 
     def set_model(self, model: str | None = None, *, provider: str | None = None) -> None:
-        """Changes the model from the next prompt on. A provider alone gives its default model."""
+        """Changes the model from the next prompt on. Another provider alone gives its default."""
         self._provider, self._model = provider or self._provider, model
 
     def _prompt(self, text: str, timeout: float | None) -> Run:

@@ -1,4 +1,4 @@
-"""Answers the runtime's requests with the user's tools and approval callback."""
+"""Calls the user's tools and approval callback."""
 
 import functools
 import inspect
@@ -19,24 +19,27 @@ MAX_RESULT_CHARS = 10_000_000
 logger = logging.getLogger("typert_harness")
 
 
-class ToolFailed(Exception):
-    """Its message is for the model."""
+class CallFailed(Exception):
+    """The SDK itself fails a call. The message is for the model."""
 
 
 class Callbacks:
     def __init__(
         self, tools: Sequence[Callable[..., object]], on_approval: ApprovalHandler | None
     ) -> None:
-        self.tools, self.on_approval = [Tool(function) for function in tools], on_approval
+        self.tools, self._on_approval = [Tool(function) for function in tools], on_approval
 
     async def answer(self, method: str, params: Json) -> Json:
+        """The result for one of the runtime's requests. Raises what the user's function does."""
         if method == "approval/request":
             return {"outcome": await self._decide(params)}
         if method == "tool/call":
             return {"text": await self._call_tool(params["name"], params["arguments"])}
-        raise ToolFailed(f"unknown method `{method}`")
+        raise CallFailed(f"unknown method `{method}`")
 
     async def _decide(self, request: Json) -> str:
+        if self._on_approval is None:
+            return "rejected"
         approval = Approval(
             session_id=request["sessionId"],
             tool_name=request["toolName"],
@@ -45,25 +48,34 @@ class Callbacks:
             arguments=request["arguments"],
             host=request.get("host"),
         )
-        answer = self.on_approval and await _call(functools.partial(self.on_approval, approval))
+        answer = await _call(functools.partial(self._on_approval, approval))
         if isinstance(answer, str) and answer in get_args(ApprovalOutcome):
             return answer
         # Being truthy is not enough: the word "no" is truthy too.
         return "allowed-once" if answer is True else "rejected"
 
     async def _call_tool(self, name: str, arguments: Json) -> str:
+        tool = next(tool for tool in self.tools if tool.name == name)
         try:
-            tool = next(tool for tool in self.tools if tool.name == name)
-            result = await _call(tool.bind(arguments))
-            text = result if isinstance(result, str) else to_json(result)
+            call = tool.bind(arguments)
         except Mismatch as error:
-            raise ToolFailed(f"invalid arguments: {error}") from None
-        except (Exception, SystemExit) as error:
-            logger.info("the tool %s raised", name, exc_info=True)
-            raise ToolFailed(f"{type(error).__name__}: {error}"[:MAX_RESULT_CHARS]) from None
+            raise CallFailed(f"invalid arguments: {error}") from None
+        result = await _call(call)
+        text = result if isinstance(result, str) else to_json(result)
         if len(text) > MAX_RESULT_CHARS:
-            raise ToolFailed(f"the result has over {MAX_RESULT_CHARS:,} characters")
+            raise CallFailed(f"the result has over {MAX_RESULT_CHARS:,} characters")
         return text
+
+
+def error_message(error: BaseException) -> str:
+    """What the runtime is told of a call that failed, and for a tool the model."""
+    if isinstance(error, CallFailed):
+        return str(error)
+    logger.info("a callback raised", exc_info=error)
+    try:
+        return f"{type(error).__name__}: {error}"[:MAX_RESULT_CHARS]
+    except Exception:  # its `__str__` is broken, and the call must still get an answer
+        return type(error).__name__
 
 
 async def _call(call: functools.partial[Any]) -> object:

@@ -1,10 +1,10 @@
 """The blocking client."""
 
-from concurrent import futures
-
 from ._base import BaseHarness, BaseSession, listed_sessions
+from ._errors import HarnessError
 from ._run import Run
 from ._types import Event, Result, SessionInfo
+from ._waiting import block_until_done, running_loop
 
 
 class Turn:
@@ -25,8 +25,9 @@ class Turn:
     def __next__(self) -> Event:
         run = self._run
         with run.stopped_on_error():
+            _refuse_to_block(run)
             while (event := run.poll()) is None and not run.is_over:
-                futures.wait([run.inbox.arrival()], run.seconds_left())
+                block_until_done(run.inbox.arrival(), run.seconds_left())
         if event is None:
             raise StopIteration
         return event
@@ -104,3 +105,13 @@ class Harness(BaseHarness[Session]):
     def sessions(self) -> list[SessionInfo]:
         """The stored sessions, the most recently written first."""
         return listed_sessions(self._runtime.request("session/list").result())
+
+
+def _refuse_to_block(run: Run) -> None:
+    """An async tool runs on the loop that every callback needs, also those of the turn."""
+    loop = run.runtime.responder.loop
+    if loop and loop is running_loop():
+        raise HarnessError(
+            "an async tool or callback cannot wait for a turn of the blocking Harness; make it a "
+            "plain function, or use asyncio.to_thread or AsyncHarness"
+        )

@@ -15,27 +15,27 @@ TOKENS = {
 class Selection:
     """A prompt owns the turn that takes it, and the rounds of a goal that this turn starts.
 
-    Other prompts can take their turns between those rounds.
+    Other prompts can take their turns between those rounds. The log names a message only as it
+    enters the queue, so this follows its place there to see which turn takes it.
     """
 
     def __init__(self, message_id: str) -> None:
         self.is_over = False
-        self._message_id, self._is_queued = message_id, False
+        self._message_id = message_id
+        self._place: int | None = None  # of the prompt or its next round, while that is queued
+        self._has_left_queue = self._in_own_turn = False
         self._goal_id: str | None = None  # set while it waits for that goal's rounds
-        self._in_own_turn = self._has_run = False
         # Whose a turn is shows only after it has begun, so its first events are held back.
         self._held: list[Event] = []
 
     def take(self, notice: Json) -> list[Event]:
         """Gives the events that this notification shows to be the prompt's."""
         if "event" not in notice:
-            self.is_over = self._is_queued and notice.get("status") == "idle"
-            # No step took the prompt: it was dropped, or its turn failed at the start.
-            failed = not self._has_run and all(it.type != "user/message" for it in self._held)
-            return self._held if self.is_over and failed else []
+            # A goal can stall, or the session close, with no event that says so.
+            was_queued = self._has_left_queue or self._place is not None
+            self.is_over = was_queued and notice.get("status") == "idle"
+            return []
         event = Event(*(notice["event"][key] for key in ("type", "seq", "time", "data")))
-        if event.type == "agent/inbox/spliced":
-            self._is_queued |= any(it["id"] == self._message_id for it in event.data["inserted"])
         own = self._select(event)
         if event.type == "goal/change" and own:
             self._follow_goal(event.data)
@@ -44,23 +44,38 @@ class Selection:
             # A round that came too late for its goal ends `blocked`, and another may follow.
             if event.data["reason"]["kind"] not in ("completed", "blocked"):
                 self._goal_id = None
-        self.is_over = self._has_run and not self._in_own_turn and self._goal_id is None
+        self.is_over = self._has_left_queue and not self._in_own_turn and self._goal_id is None
         return own
 
     def _select(self, event: Event) -> list[Event]:
+        is_splice = event.type == "agent/inbox/spliced" and event.data["target"] == "next-turn"
+        is_taken = is_splice and self._follow_queue(event.data)
         if self._in_own_turn or (self._goal_id and event.type == "goal/change"):
             return [event]
-        if self._is_queued and event.type == "turn/start":
+        if event.type == "turn/start":
             self._held = [event]
         elif self._held and event.type != "assistant/chunk":
             self._held.append(event)
-        if event.type != "user/message" or not self._starts_own_turn(event.data):
+        if not is_taken:
             return []
-        self._in_own_turn = self._has_run = True
+        self._in_own_turn = True
         held, self._held = self._held, []
         return held
 
-    def _starts_own_turn(self, message: Json) -> bool:
+    def _follow_queue(self, splice: Json) -> bool:
+        """Says whether a turn takes the prompt or its round with this change to the queue."""
+        start, removed = splice["start"], splice.get("removedCount", 0)
+        inserted = [self._is_own(message) for message in splice["inserted"]]
+        if any(inserted):
+            self._place = start + inserted.index(True)
+        elif self._place is not None and self._place >= start + removed:
+            self._place += len(inserted) - removed
+        elif self._place is not None and self._place >= start:
+            self._place, self._has_left_queue = None, True
+            return "outcome" not in splice  # with one, it was dropped
+        return False
+
+    def _is_own(self, message: Json) -> bool:
         is_round = self._goal_id is not None and message["source"].get("goalId") == self._goal_id
         return bool(is_round or message["id"] == self._message_id)
 

@@ -19,7 +19,7 @@ class Run:
     ) -> None:
         self._owner = owner  # the runtime stops when its harness is collected
         self.session_id: str = params["sessionId"]
-        self._runtime, self._timeout = runtime, timeout
+        self.runtime, self._timeout = runtime, timeout
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._selection: Selection | None = None
         self._events: list[Event] = []
@@ -86,10 +86,10 @@ class Run:
 
     def _finish(self) -> None:
         self._is_over = True
-        self._runtime.unlisten(self.inbox)
+        self.runtime.unlisten(self.inbox)
         self.inbox.put({})  # wakes another thread or task that waits for this turn
 
     def _cancel(self, reply: Future[Json]) -> None:
         if not reply.exception():
             prompt = reply.result()["messageId"]
-            self._runtime.request("session/cancel", sessionId=self.session_id, messageId=prompt)
+            self.runtime.request("session/cancel", sessionId=self.session_id, messageId=prompt)

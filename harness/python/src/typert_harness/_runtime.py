@@ -1,23 +1,21 @@
 """JSON-RPC with the runtime. Both clients use it; they differ only in how they wait."""
 
 import asyncio
-import contextlib
-import functools
 import itertools
 import logging
 import threading
 from collections.abc import Mapping, Sequence
-from concurrent import futures
 from concurrent.futures import Future
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ._callbacks import Callbacks, ToolFailed
+from ._callbacks import Callbacks, CallFailed, error_message
 from ._errors import HarnessTimeout, RpcError, RuntimeExited
 from ._inbox import ApprovalFailed, Inbox, Item
 from ._process import Process
+from ._responder import Outcome, Responder
 from ._types import Json
-from ._waiting import start_loop, until_done
+from ._waiting import block_until_done, until_done
 
 logger = logging.getLogger("typert_harness")
 
@@ -30,7 +28,7 @@ class Request(NamedTuple):
     timeout: float | None
 
     def result(self) -> Json:
-        futures.wait([self.reply], self.timeout)
+        block_until_done(self.reply, self.timeout)
         return self._outcome()
 
     async def async_result(self) -> Json:
@@ -54,14 +52,12 @@ class Runtime:
         callbacks: Callbacks,
         loop: asyncio.AbstractEventLoop | None,
     ) -> None:
-        self._timeout, self._callbacks, self._loop = timeout, callbacks, loop
+        self._timeout, self.responder = timeout, Responder(callbacks, loop, self._respond)
         self._ids, self._lock = itertools.count(1), threading.Lock()
         self._replies: dict[int, Future[Json]] = {}
-        # The runtime's requests that a callback is at work on.
-        self._answers: dict[str, Future[Json | BaseException]] = {}
         # Weak, so that a turn which nobody holds does not collect its session's events for ever.
         self._inboxes: WeakKeyDictionary[Inbox, str] = WeakKeyDictionary()
-        self._exited: Future[RuntimeExited] = Future()
+        self._exited: RuntimeExited | None = None
         self.process = Process(command, env, self._receive, self._end)
 
     def request(self, method: str, **params: object) -> Request:
@@ -69,8 +65,7 @@ class Runtime:
         given = {name: value for name, value in params.items() if value is not None}
         reply: Future[Json] = Future()
         with self._lock:
-            if self._exited.done():
-                exited = self._exited.result()
+            if exited := self._exited:
                 reply.set_exception(RuntimeExited(exited.returncode, exited.stderr))
             else:
                 number = next(self._ids)
@@ -90,17 +85,17 @@ class Runtime:
 
     def _receive(self, message: Json) -> None:
         if "method" not in message:
-            self._settle(message)
+            self._take_reply(message)
         elif "id" in message:
-            self._start_answer(message)
+            self.responder.start(message)
         elif message["method"] == "tool/cancel":
-            self._drop_answer(message["params"]["id"])
+            self.responder.cancel(message["params"]["id"])
         elif session_id := (params := message["params"]).get("sessionId"):
             if "event" in params and params["event"]["type"] == "approval/decided":
-                self._drop_answer(params["event"]["data"]["id"])
+                self.responder.cancel(params["event"]["data"]["id"])
             self._deliver(session_id, params)
 
-    def _settle(self, response: Json) -> None:
+    def _take_reply(self, response: Json) -> None:
         if response["id"] is None:  # a line past the size limit, whose id was never read
             self._fail_replies(RpcError(**response["error"]))
             return
@@ -111,44 +106,14 @@ class Runtime:
         elif reply:
             reply.set_result(response["result"])
 
-    def _start_answer(self, request: Json) -> None:
-        async def answer() -> Json | BaseException:
-            try:
-                return await self._callbacks.answer(request["method"], request["params"])
-            except (Exception, SystemExit) as error:  # the latter would end the loop
-                return error
-
-        self._loop = self._loop or start_loop(until=self._exited)
-        work = answer()
-        try:
-            self._answers[request["id"]] = done = asyncio.run_coroutine_threadsafe(work, self._loop)
-        except RuntimeError as closed:  # the client's loop has ended, and it was never closed
-            work.close()
-            self._respond(request, closed)
-        else:
-            done.add_done_callback(functools.partial(self._finish_answer, request))
-
-    def _finish_answer(self, request: Json, done: Future[Json | BaseException]) -> None:
-        if self._answers.pop(request["id"], None):
-            gave_up = ToolFailed("the call was cancelled")
-            self._respond(
-                request, gave_up if done.cancelled() else done.exception() or done.result()
-            )
-
-    def _drop_answer(self, id: str) -> None:
-        if answer := self._answers.pop(id, None):
-            with contextlib.suppress(RuntimeError):  # its loop has closed
-                answer.cancel()
-
-    def _respond(self, request: Json, outcome: Json | BaseException) -> None:
+    def _respond(self, request: Json, outcome: Outcome) -> None:
         response: Json = {"result": outcome}
         if isinstance(outcome, BaseException):
-            is_for_model = isinstance(outcome, ToolFailed)
-            message = str(outcome) if is_for_model else "the callback raised"
-            response = {"error": {"code": -32603, "message": message}}
-            failed = ApprovalFailed(request["id"], outcome)
-            if not is_for_model and not self._deliver(request["params"]["sessionId"], failed):
-                logger.error("a callback raised, and no turn waits for it", exc_info=outcome)
+            response = {"error": {"code": -32603, "message": error_message(outcome)}}
+            if request["method"] == "approval/request" and not isinstance(outcome, CallFailed):
+                failed = ApprovalFailed(request["id"], outcome)
+                if not self._deliver(request["params"]["sessionId"], failed):
+                    logger.error("on_approval raised, and no turn waits for it", exc_info=outcome)
         self.process.send({"id": request["id"], **response}, errors="replace")
 
     def _deliver(self, session_id: str | None, item: Item) -> bool:
@@ -165,9 +130,8 @@ class Runtime:
             reply.set_exception(error)
 
     def _end(self, exited: RuntimeExited) -> None:
-        for id in list(self._answers):
-            self._drop_answer(id)
+        self.responder.close()
         with self._lock:
-            self._exited.set_result(exited)
+            self._exited = exited
         self._fail_replies(exited)
         self._deliver(None, exited)

@@ -76,7 +76,9 @@ def described(shape: Shape, description: str) -> Shape:
 def resolve(owner: object, place: str, namespace: dict[str, Any] | None = None) -> dict[str, Any]:
     """The annotations of `owner`, with those that are strings evaluated."""
     try:
-        return typing.get_type_hints(owner, namespace, include_extras=True)
+        # With no locals, `Optional["Item"]` would keep what it first meant in any module.
+        local: dict[str, Any] | None = None if namespace is None else {}
+        return typing.get_type_hints(owner, namespace, local, include_extras=True)
     except Exception as error:
         raise TypeError(f"{place}: its annotation cannot be evaluated: {error}") from error
 
@@ -98,7 +100,7 @@ def record(fields: Mapping[str, Field]) -> Shape:
 
     schema = {
         "type": "object",
-        "properties": {key: it.shape.schema | _default(it.default) for key, it in fields.items()},
+        "properties": {key: it.shape.schema | _default(it) for key, it in fields.items()},
         "required": [key for key, field in fields.items() if field.required],
         "additionalProperties": False,
     }
@@ -118,11 +120,13 @@ def to_json(value: object) -> str:
     return json.dumps(value, default=plain, ensure_ascii=False, allow_nan=False)
 
 
-def _default(value: object) -> Json:
+def _default(field: Field) -> Json:
     try:
-        return {"default": json.loads(to_json(value))}
-    except (TypeError, ValueError):  # there is none, or it is a sentinel
+        value = json.loads(to_json(field.default))
+        field.shape.convert(value, "")
+    except (TypeError, ValueError):  # it is absent, or not of its type, as in `count: int = None`
         return {}
+    return {"default": value}
 
 
 def _scalar(kind: type) -> Shape:

@@ -6,7 +6,6 @@ import re
 import textwrap
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
 
 from ._schema import Field, described, project, record, resolve
 from ._types import Json
@@ -20,9 +19,16 @@ class Tool:
     """Raises `TypeError` for a function that cannot be described exactly."""
 
     def __init__(self, function: Callable[..., object]) -> None:
-        if not inspect.isfunction(function) and not inspect.ismethod(function):
-            raise TypeError(f"a tool is a function or a method, not {function!r}")
+        # A decorator such as `functools.cache` gives an object that stands for the function.
+        inner = inspect.unwrap(function)
+        is_function = inspect.isfunction(inner) or inspect.ismethod(inner)
+        if not is_function or isinstance(function, functools.partial):
+            raise TypeError(
+                f"a tool is a function or a method, not {function!r}; call it from one that has "
+                "the name, docstring and parameters that the model should read"
+            )
         self.name, self._function = function.__name__, function
+        self._namespace = inner.__globals__
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError(f"tool `{self.name}`: a tool returns its result, and cannot yield")
         description, notes = _read_docstring(inspect.getdoc(function) or "")
@@ -49,15 +55,14 @@ class Tool:
             raise TypeError(f"{place}: it has no annotation")
         # One at a time, so that an error names its parameter.
         alone = SimpleNamespace(__annotations__={parameter.name: parameter.annotation})
-        namespace: dict[str, Any] = getattr(inspect.unwrap(self._function), "__globals__", {})
-        shape = project(resolve(alone, place, namespace)[parameter.name], place)
+        shape = project(resolve(alone, place, self._namespace)[parameter.name], place)
         if note and "description" not in shape.schema:
             shape = described(shape, note)
         return Field(shape, parameter.default is parameter.empty, parameter.default)
 
 
 def _read_docstring(text: str) -> tuple[str, dict[str, str]]:
-    """Parts what it says of each parameter, in Google's style or Sphinx's, from the rest."""
+    """Separates what it says of each parameter, in Google's style or Sphinx's, from the rest."""
     text += "\n"
     entries = SPHINX_ENTRY.findall(text)
     for section in GOOGLE_SECTION.findall(text):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import threading
 from collections.abc import Callable
+from concurrent import futures
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -30,6 +31,17 @@ async def in_thread(work: Callable[[], T]) -> T:
     start_thread(run)
     await until_done(outcome, None)
     return outcome.result()
+
+
+def block_until_done(future: Future[Any], timeout: float | None) -> None:
+    """Waits for at most `timeout`, which may be infinite."""
+    futures.wait([future], None if timeout is None else min(timeout, threading.TIMEOUT_MAX))
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    with contextlib.suppress(RuntimeError):
+        return asyncio.get_running_loop()
+    return None
 
 
 async def until_done(future: Future[Any], timeout: float | None) -> None:
