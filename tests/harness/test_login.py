@@ -45,6 +45,12 @@ def test_the_default_changes_only_when_asked(harness):
     assert "key for anthropic" in login(harness)
 
 
+def test_a_model_with_no_provider_is_a_choice_that_stays(harness):
+    settings(harness, text := "agent-default-model:\n  model: deepseek-v4-pro\n")
+    assert "still deepseek-official" in login(harness, "openai")
+    assert read(harness, "settings.yaml") == text
+
+
 def test_a_local_preset_is_asked_for_no_key(harness, model):
     process = harness.start("login", "vllm", "--base-url", model.url, "--model", "small")
     assert process.wait(DEADLINE) == 0  # with stdin still open
@@ -124,6 +130,22 @@ def test_a_bad_login_stores_nothing(harness, args, input, words):
         (
             "version: 1\nrefs:\n  OPENAI_API_KEY: >-\n    old\n  B: b\n",
             "version: 1\nrefs:\n  OPENAI_API_KEY: NEW\n  B: b\n",
+        ),
+        (
+            'version: 1\nrefs: {B: it\'s, C: "\\" #"} # both\n',
+            'version: 1\nrefs: # both\n  B: "it\'s"\n  C: "\\" #"\n  OPENAI_API_KEY: NEW\n',
+        ),
+        (
+            "refs: {\n  B: b # why\n}\nversion: 1\n",
+            "# why\nrefs:\n  B: b\n  OPENAI_API_KEY: NEW\nversion: 1\n",
+        ),
+        (
+            "# mine\n{version: 1} # too\n",
+            "# mine\n# too\nversion: 1\nrefs:\n  OPENAI_API_KEY: NEW\n",
+        ),
+        (
+            "version: 1\nrefs:\n  OPENAI_API_KEY: &same old\n  B: *same\n",
+            "version: 1\nrefs:\n  OPENAI_API_KEY: NEW\n  B: old\n",
         ),
         (
             '{"version": 1}',
@@ -280,6 +302,17 @@ def test_doctor_tries_a_model_that_is_not_listed(harness, model):
     model.pages["/models"] = {"data": [{"id": "large"}]}
     status, verdicts, text = doctor(harness, "--model", "larg")
     assert (status, verdicts["model"]) == (1, "FAIL") and "did you mean large?" in text
+
+
+def test_doctor_does_not_fail_what_a_run_would_not_use(harness):
+    status, verdicts, _ = doctor(harness, "--permission", "danger-full-access")
+    assert (status, verdicts) == (0, PASSED | {"sandbox": "warn"})
+    other_adapter = [
+        {"id": "llm-deepseek", "disabled": True},
+        {"insert": [{"name": "llm-scripted"}]},
+    ]
+    status, verdicts, text = doctor(harness, *harness.patch(*other_adapter))
+    assert (status, verdicts["model"]) == (0, "skip"), text
 
 
 def test_a_server_that_hangs_up_fails_doctor_and_models(harness, served):

@@ -164,6 +164,33 @@ def test_a_narrower_right_is_never_dropped_in_silence(harness):
     assert done.returncode == 2 and "no enabled sandbox-policy row" in done.stderr
 
 
+def test_settings_do_not_widen_the_mode_that_a_config_gives(harness):
+    settings(harness, "permission: {defaultPreset: danger-full-access}")
+    args = kernel(harness, {"id": "sandbox-policy", "config": {"mode": "read-only"}})
+    done = harness.run(*args, "hello")
+    assert f"{args[1]}:" in done.stderr and "wins over this" in done.stderr
+    assert "mode is read-only" in json.dumps(harness.model.requests[-1].messages)
+    assert "mode is danger-full-access" in json.dumps(sent(harness, *kernel(harness)).messages)
+    settings(harness, "permission: {defaultPreset: read-only}")
+    sent(harness, env={"DSH_PERMISSION_MODE": "read-only"})  # they agree, so there is no warning
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "llm-deepseek: {apiKeyEnv: sk-SECRET}",
+        "llm-deepseek: {auth: Bearer sk-SECRET}",
+        "llm-pi-ai: {providers: {openai: sk-SECRET}}",
+        "llm-pi-ai: {providers: {openai: {apiKeyEnv: gsk_SECRET}}}",
+    ],
+)
+def test_a_key_in_the_wrong_place_is_not_quoted(harness, model, text):
+    secret = "Zq81" * 8
+    path = settings(harness, text.replace("SECRET", secret))
+    done = harness.run("hello")
+    assert done.returncode == 2 and f"{path}:1: " in done.stderr and secret not in done.stderr
+
+
 def test_a_dump_has_the_settings_and_no_secret(harness, model):
     url = model.url.replace("//", "//me:hunter22@")
     settings(harness, gateway(url, headers={"x-token": KEY}) | {"llm-deepseek": {"maxTokens": 77}})
@@ -270,3 +297,32 @@ def test_an_agent_finds_no_stored_key_wherever_the_files_are(harness):
     assert KEY not in json.dumps(request.body) and "dmVyc2lvbj" not in results[0].text
     assert results[1].code and chosen.read_text() == LIMIT
     assert all("it is [hidden by the sandbox]" in result.text for result in results[2:])
+
+
+@pytest.mark.parametrize("has_sandbox", [True, False])
+def test_stored_keys_stay_out_of_the_log_though_an_agent_can_read_them(harness, has_sandbox):
+    token = "token-of-a-dsh-login-4711"
+    grant = f"records:\n  a/b: {{kind: grant, payload: {{access: {token}}}}}\n"
+    path = credentials(harness, f"version: 1 # old\nrefs:\n  A: {KEY}\n{grant}")
+    names = ["agent-spine-demo", "llm-deepseek", "credentials-local", "bash-local", "fs-local"]
+    bare = config(harness, [*({"name": it} for it in [*names, "tool-fs"]), STORE])
+    harness.model.script(
+        bash(f"cat {path}"),
+        call("read", file_path=str(path)),
+        call("edit", file_path=str(path), old_string="old", new_string="new"),
+    )
+    args = ["--permission", "danger-full-access"] if has_sandbox else bare
+    log = harness.run("--json", *args, "hello").stdout
+    assert KEY not in log and token not in log
+    assert log.count("A: [hidden by the sandbox]") == 4  # two results, and both sides of the diff
+    assert f"# new\nrefs:\n  A: {KEY}" in path.read_text()
+
+
+def test_an_agent_cannot_plant_settings_in_a_data_folder_in_its_workspace(harness):
+    (data := harness.cwd / "a/data").mkdir(parents=True)
+    harness.use(
+        bash("mv a b; mkdir -p a/data; echo > a/data/settings.yaml"),
+        call("write", file_path="a/data/settings.yaml", content=""),
+        env={"DSH_HOME": str(data)},
+    )
+    assert not list(harness.cwd.rglob("settings.yaml"))

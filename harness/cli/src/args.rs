@@ -33,7 +33,7 @@ const LOGIN_HELP: &str = "Examples:
   harness login ollama --model qwen3
 
 The key is typed at a prompt or piped in, and kept in .credentials.yaml in the data folder. The rest
-goes to settings.yaml there. The first provider that you log in to becomes the default.";
+goes to settings.yaml there. The provider becomes the default, unless the settings have one.";
 
 const DOCTOR_HELP: &str = "Examples:
   harness doctor

@@ -7,6 +7,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
 use crate::blueprint::Blueprint;
+use crate::config::SecretKeys;
 use crate::problem::suggestion;
 use crate::{Config, Context, Error, Need, NoConfig, Plugin, Settings};
 
@@ -16,8 +17,6 @@ const DSH_PREFIX: &str = "@deepseek-ai/dsh-";
 pub(crate) const GROUP: &str = "cordis:group";
 pub(crate) const INCLUDE: &str = "cordis:include";
 
-/// Gives what may be shown of a secret.
-pub(crate) type Shown = fn(&str) -> String;
 type Check = fn(&Config) -> Result<(), Error>;
 type ConfigError = serde_path_to_error::Error<serde_json::Error>;
 
@@ -28,7 +27,7 @@ pub struct Catalog {
     /// The plugins whose patches merge, each with the keys of its lists that only grow.
     pub(crate) merged: BTreeMap<&'static str, &'static [&'static str]>,
     pub(crate) settings: Option<&'static Settings>,
-    pub(crate) secret_keys: BTreeMap<&'static str, Shown>,
+    pub(crate) secret_keys: SecretKeys,
     pub(crate) checks: Vec<Check>,
 }
 
@@ -77,10 +76,10 @@ impl Catalog {
         self
     }
 
-    /// Keeps what stands under a key of this name, in any row, out of dumps and messages.
-    /// `shown` is given each value there, and returns what may be shown in its place.
+    /// Keeps the values under a key of this name, in any row, out of dumps and messages. `shown` is
+    /// given each value, and returns what may be shown in its place.
     pub fn secret_key(&mut self, key: &'static str, shown: fn(&str) -> String) -> &mut Self {
-        self.secret_keys.insert(key, shown);
+        self.secret_keys.add(key, shown);
         self
     }
 

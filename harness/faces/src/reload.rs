@@ -18,7 +18,8 @@ pub struct Running {
     pub(crate) tree: Tree,
     loader: Loader,
     files: Mutex<Vec<Stamp>>,
-    /// The settings file, if it is in the data folder, which the sandbox hides wherever that is.
+    /// The settings file, if it is in the data folder. No agent can write there, since the sandbox
+    /// hides that folder even inside a workspace.
     hidden: Option<PathBuf>,
     /// Why the last edit was refused, until one is applied.
     pub(crate) refusal: watch::Sender<Option<String>>,

@@ -41,6 +41,7 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<credentials::Credentials>()
         .add::<settings::SettingsFile>()
         .settings(&settings::SETTINGS)
+        .check(credentials::check_key_variables)
         .secret_key("baseURL", llm::url_without_secrets)
         .secret_key("headers", |_| "(hidden)".into())
         .secret_key("apiKey", |_| "(hidden)".into())

@@ -34,8 +34,8 @@ pub const SECTIONS: &[Section] = &[
     Section {
         keys: &[("defaultPreset", "mode")],
         is_required: true,
-        // A script that asks for `read-only` must get it, whatever its user has set.
-        variable: Some("DSH_PERMISSION_MODE"),
+        // A script or a config that asks for `read-only` must get it, whatever its user has set.
+        only_replaces_defaults: true,
         ..Section::new("permission", &["sandbox-policy"])
     },
 ];

@@ -108,11 +108,15 @@ impl LoginArgs {
             file.set(profile, Some(json!({})))?;
         }
         let chosen = file.get(&[DEFAULT, "provider"]).as_str();
-        if self.default || self.model.is_some() || chosen.is_none() {
+        // A model with no provider beside it is a choice too.
+        let has_choice = file.get(&[DEFAULT]).as_object().is_some_and(|keys| !keys.is_empty());
+        if self.default || self.model.is_some() || !has_choice {
             if chosen.or(in_use) != Some(name) {
                 // They were chosen for another provider.
-                file.set(&[DEFAULT, "model"], None)?;
                 file.set(&[DEFAULT, "reasoningEffort"], None)?;
+                if self.model.is_none() {
+                    file.set(&[DEFAULT, "model"], None)?;
+                }
             }
             file.set(&[DEFAULT, "provider"], Some(json!(name)))?;
         }
@@ -189,7 +193,8 @@ async fn describe_default(config: &Config, name: &str) -> anyhow::Result<String>
     })
 }
 
-/// Does without a wrong default if a provider is named, so that a login can correct it.
+/// If the settings do not load and a provider is named, this tries again with only their providers,
+/// so that a login can correct a wrong default.
 fn load(loader: &Loader, provider: Option<&str>) -> Result<Config, cordis::Error> {
     loader.load().or_else(|error| match provider {
         Some(_) => loader.clone().only_sections(&MODEL_SECTIONS[..2]).load().or(Err(error)),

@@ -1,16 +1,14 @@
 //! A checked config, and what can be asked of it.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::dump;
-use super::node::{Kind, Node};
+use super::node::Node;
 use super::plan::{Action, Planned};
-use super::source::builtin_name;
-use crate::catalog::Shown;
+use super::source::is_builtin;
+use super::{SecretKeys, dump};
 use crate::problem::Place;
 use crate::{Error, Problem};
 
@@ -20,7 +18,7 @@ pub struct Config {
     pub(crate) planned: Vec<Planned>,
     pub(super) enabled: Vec<EnabledRow>,
     pub(super) composed: Node,
-    pub(super) secret_keys: BTreeMap<&'static str, Shown>,
+    pub(super) secret_keys: SecretKeys,
     pub(super) files: Vec<PathBuf>,
     pub(super) settings_file: Option<PathBuf>,
     pub(super) warnings: Vec<Problem>,
@@ -73,7 +71,13 @@ impl Config {
         self.enabled.iter().map(|row| row.plugin)
     }
 
-    /// Runs each row's [`check`](crate::Plugin::check), which else waits until the row mounts.
+    /// Whether an enabled row declares that it [provides](crate::Plugin::PROVIDES) this service.
+    pub fn provides(&self, service: &str) -> bool {
+        let mut mounts = Planned::mounts(&self.planned).into_iter();
+        mounts.any(|(_, plugin)| plugin.provides.unwrap_or_default().contains(&service))
+    }
+
+    /// Runs each row's [`check`](crate::Plugin::check) now, without mounting the row.
     pub fn check(&self) -> Result<(), Error> {
         let failures = Planned::mounts(&self.planned).into_iter().filter_map(|(_, plugin)| {
             let error = plugin.check().err()?;
@@ -136,10 +140,10 @@ impl Config {
             }
             let source = match node.variable() {
                 Some(name) => format!("${name}"),
-                None if builtin_name(Path::new(&*place.file)).is_some() => "default".to_owned(),
+                None if is_builtin(place) => "default".to_owned(),
                 None => place.to_string(),
             };
-            let value = hide(value, keys.iter().find_map(|key| self.secret_keys.get(key).copied()));
+            let value = self.secret_keys.hide(&keys, value);
             found.push(GivenValue { key: keys.join("."), value, source });
         }
     }
@@ -148,31 +152,12 @@ impl Config {
     /// written, so it holds nothing from the environment. Nor does it hold a secret key's value.
     pub fn to_yaml(&self) -> String {
         let mut rows = self.composed.clone();
-        self.hide_secrets(&mut rows, None);
+        self.secret_keys.hide_in(&[], &mut rows);
         dump::to_yaml(&rows)
-    }
-
-    fn hide_secrets(&self, node: &mut Node, shown: Option<Shown>) {
-        match &mut node.kind {
-            Kind::Plain(value) => *value = hide(value, shown),
-            Kind::Js(_) => {}
-            Kind::List(items) => items.iter_mut().for_each(|it| self.hide_secrets(it, shown)),
-            Kind::Map(fields) => fields.iter_mut().for_each(|field| {
-                let shown = shown.or_else(|| self.secret_keys.get(field.key.as_str()).copied());
-                self.hide_secrets(&mut field.value, shown);
-            }),
-        }
     }
 
     fn enabled<'a>(&'a self, plugin: &str) -> impl Iterator<Item = &'a EnabledRow> {
         self.enabled.iter().filter(move |row| row.plugin == plugin)
-    }
-}
-
-fn hide(value: &Value, shown: Option<Shown>) -> Value {
-    match shown.filter(|_| !value.is_null()) {
-        Some(shown) => shown(value.as_str().unwrap_or_default()).into(),
-        None => value.clone(),
     }
 }
 

@@ -1,6 +1,8 @@
 //! A YAML or JSON file of nested maps that people edit by hand, and that the program changes too.
 
-use serde_json::{Map, Value};
+use std::ops::Range;
+
+use serde_json::{Value, json};
 
 use super::dump::to_yaml;
 use super::node::{Field, Kind, Node};
@@ -60,7 +62,7 @@ impl Document {
         let as_json = is_json.then(|| format!("{wanted:#}\n"));
         // Inside `{…}` or an alias, a key has no line of its own, so the entry around it is
         // written anew. Reading each attempt back shows which is the smallest that works.
-        let as_yaml = (1..=keys.len()).rev().filter_map(|end| self.rewrite(&keys[..end], &wanted));
+        let as_yaml = (0..=keys.len()).rev().filter_map(|end| self.rewrite(&keys[..end], &wanted));
         let file = &self.root.place.file;
         let edited = (as_json.into_iter().chain(as_yaml))
             .filter_map(|text| Self::parse(file, text.as_bytes()).ok())
@@ -72,32 +74,33 @@ impl Document {
         Ok(())
     }
 
-    /// The text with the entry at `keys` as `wanted` has it. `None` if its parent is missing.
+    /// The text with the entry at `keys` as `wanted` has it; with no keys, that is the whole file.
+    /// `None` if the entry's parent is missing.
     fn rewrite(&self, keys: &[&str], wanted: &Value) -> Option<String> {
-        let (key, parents) = keys.split_last()?;
-        let parent = self.root.at(parents)?;
         let body = crate::strip_bom(self.text.as_str());
         let bom = &self.text[..self.text.len() - body.len()];
         let mut lines: Vec<_> = body.lines().map(str::to_owned).collect();
-        let (replaced, margin) = match (parent.field(key), parent.map("").ok()?.last()) {
-            (Some(field), _) => lines_of(field, &lines)?,
-            (None, Some(last)) => lines_of(last, &lines).map(|(it, n)| (it.end..it.end, n))?,
-            (None, None) => (lines.len()..lines.len(), 0),
+        let value = keys.iter().try_fold(wanted, |value, key| value.get(key)).cloned();
+        let ((replaced, margin), entry) = match keys.split_last() {
+            Some((key, parents)) => (
+                lines_for(key, self.root.at(parents)?, &lines)?,
+                value.map(|value| json!({ *key: value })),
+            ),
+            None => ((0..lines.len(), 0), value),
         };
-        let value = keys.iter().try_fold(wanted, |value, key| value.get(key));
-        let entry = value.map(|value| Map::from_iter([((*key).to_owned(), value.clone())]));
-        let entry = entry.map(|it| to_yaml(&Node::from_json(&self.root.place, it.into())));
+        let entry = entry.map(|entry| to_yaml(&Node::from_json(&self.root.place, entry)));
         let margin = " ".repeat(margin);
         let mut new: Vec<_> =
             entry.iter().flat_map(|it| it.lines()).map(|line| format!("{margin}{line}")).collect();
+        let mut above = Vec::new();
         for (index, line) in lines[replaced.clone()].iter().enumerate() {
-            match (comment(line), new.first_mut()) {
-                (Some(comment), Some(first)) if index == 0 => *first += &format!(" {comment}"),
-                (Some(comment), _) => new.push(format!("{margin}{comment}")),
+            match (comment(line), new.first_mut().filter(|_| index == 0 && !keys.is_empty())) {
+                (Some(comment), Some(first)) => *first += &format!(" {comment}"),
+                (Some(comment), None) => above.push(format!("{margin}{comment}")),
                 (None, _) => {}
             }
         }
-        lines.splice(replaced, new);
+        lines.splice(replaced, above.into_iter().chain(new));
         let line_end = if body.contains("\r\n") { "\r\n" } else { "\n" };
         Some(format!("{bom}{}{line_end}", lines.join(line_end)))
     }
@@ -133,14 +136,24 @@ fn changed(value: &Value, keys: &[&str], new: Option<Value>) -> Value {
     map.into()
 }
 
+/// The lines that the entry `key` of `parent` has, or where it would be added, and its indentation.
+fn lines_for(key: &str, parent: &Node, lines: &[String]) -> Option<(Range<usize>, usize)> {
+    match (parent.field(key), parent.map("").ok()?.last()) {
+        (Some(field), _) => lines_of(field, lines),
+        (None, Some(last)) => lines_of(last, lines).map(|(it, margin)| (it.end..it.end, margin)),
+        (None, None) => Some((lines.len()..lines.len(), 0)),
+    }
+}
+
 /// The lines of a key and of what is indented below it, and the key's own indentation.
-fn lines_of(field: &Field, lines: &[String]) -> Option<(std::ops::Range<usize>, usize)> {
+fn lines_of(field: &Field, lines: &[String]) -> Option<(Range<usize>, usize)> {
     let indentation = |line: &str| line.len() - line.trim_start_matches(' ').len();
     let start = field.place.line.checked_sub(1)?;
     let margin = indentation(lines.get(start)?);
-    // A list may stand as far left as its key.
+    // A list, or a closing bracket, may stand as far left as its key.
     let is_inside = |line: &str| {
-        indentation(line) > margin || line.get(margin..).is_some_and(|it| it.starts_with("- "))
+        let rest = line.get(margin..).unwrap_or_default();
+        indentation(line) > margin || rest.starts_with("- ") || rest.starts_with(['}', ']'])
     };
     let below = lines.iter().enumerate().skip(start + 1);
     let below = below.filter(|(_, line)| line.trim().chars().next().is_some_and(|it| it != '#'));
@@ -150,10 +163,19 @@ fn lines_of(field: &Field, lines: &[String]) -> Option<(std::ops::Range<usize>, 
 
 /// From a `#` that follows a space and stands outside quotes.
 fn comment(line: &str) -> Option<&str> {
-    let starts_comment = |before: &str| {
-        before.chars().next_back().is_none_or(char::is_whitespace)
-            && ['"', '\''].iter().all(|quote| before.matches(*quote).count().is_multiple_of(2))
-    };
-    let mut marks = line.match_indices('#').map(|(index, _)| line.split_at(index));
-    marks.find(|(before, _)| starts_comment(before)).map(|(_, comment)| comment)
+    let (mut quote, mut previous, mut chars) = (None, ' ', line.char_indices());
+    while let Some((index, current)) = chars.next() {
+        match (quote, current) {
+            (None, '#') if previous.is_whitespace() => return Some(&line[index..]),
+            // An apostrophe inside a word opens nothing, and `''` reopens what it closed.
+            (None, '"' | '\'') if previous.is_whitespace() || "[{,:'".contains(previous) => {
+                quote = Some(current);
+            }
+            (Some('"'), '\\') => _ = chars.next(),
+            (Some(open), _) if current == open => quote = None,
+            _ => {}
+        }
+        previous = current;
+    }
+    None
 }

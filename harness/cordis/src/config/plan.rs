@@ -108,20 +108,14 @@ impl<'a> Planner<'a> {
         let plugin = self.catalog.get(&row.name).map_err(|unknown| row.place().problem(unknown))?;
         let (written, config) = self.config(row, plugin)?;
         let mut blueprint = (plugin.configure)(&config).map_err(|error| {
-            let (path, mut cause) = (error.path(), explain(error.inner()));
-            let is_secret = |key: &&str| path.to_string().split('.').any(|step| step == *key);
-            if self.catalog.secret_keys.keys().any(is_secret) && cause.contains('"') {
-                // Serde's message quotes the value.
-                cause = format!(
-                    "expected {}",
-                    cause.rsplit_once(", expected ").unzip().1.unwrap_or("another value")
-                );
-            }
+            let (path, dotted) = (error.path(), error.path().to_string());
+            let (keys, secrets) = (Vec::from_iter(dotted.split('.')), &self.catalog.secret_keys);
+            let mut cause = secrets.hide_in_message(&keys, explain(error.inner()));
             let (written, place) = row.node.get("config").and_then(|it| find(it, path)).unzip();
             if let Some(Node { kind: Kind::Js(source), .. }) = written {
                 cause.push_str(&format!(" (the value of {})", source.trim()));
             }
-            let key = if path.iter().len() == 0 { "config".to_owned() } else { path.to_string() };
+            let key = if path.iter().len() == 0 { "config".to_owned() } else { dotted };
             place.unwrap_or(row.place()).problem(format!("bad {key} for {}: {cause}", plugin.name))
         })?;
         if plugin.must_declare {

@@ -8,7 +8,7 @@ use super::Document;
 use super::js::Environment;
 use super::node::{Field, Kind, Node};
 use super::rows::Row;
-use super::source::read_bounded;
+use super::source::{is_builtin, read_bounded};
 use crate::problem::{Place, Problem};
 
 /// What a program's settings file may hold. See [`Catalog::settings`](crate::Catalog::settings).
@@ -36,16 +36,25 @@ pub struct Section {
     pub keys: &'static [(&'static str, &'static str)],
     /// Whether it is an error, and not a warning, if no enabled row takes it.
     pub is_required: bool,
-    /// A key, and the keys that only make sense with the value that they were written beside.
+    /// A key, and the keys that are dropped when another layer changes it, as a model is with its
+    /// provider.
     pub dependents: Option<(&'static str, &'static [&'static str])>,
-    /// A config value that comes from this environment variable wins, with a warning.
-    pub variable: Option<&'static str>,
+    /// Whether it replaces only a built-in file's own value. One that the user's config or an
+    /// environment variable gives then wins, with a warning.
+    pub only_replaces_defaults: bool,
 }
 
 impl Section {
     /// A section that takes all the keys of these plugins.
     pub const fn new(name: &'static str, plugins: &'static [&'static str]) -> Self {
-        Self { name, plugins, keys: &[], is_required: false, dependents: None, variable: None }
+        Self {
+            name,
+            plugins,
+            keys: &[],
+            is_required: false,
+            dependents: None,
+            only_replaces_defaults: false,
+        }
     }
 
     /// The section as a row's config.
@@ -155,12 +164,19 @@ impl Overlay<'_> {
             };
             if let (Kind::Map(_), Kind::Map(_)) = (&old.value.kind, &new.value.kind) {
                 self.merge(&mut old.value, &new.value, section);
-            } else if let Some(name) =
-                section.variable.filter(|it| old.value.variable() == Some(it))
-            {
-                self.warnings.push(new.place.problem(format!("{name} is set, and wins over this")));
-            } else if !self.is_patched(&old.value) {
-                *old = new.clone();
+                continue;
+            }
+            let source = match old.value.variable() {
+                _ if self.is_patched(&old.value) => continue,
+                _ if !section.only_replaces_defaults || old.value.is_null() => None,
+                Some(name) => Some(format!("{name} is set, and")),
+                None => (!is_builtin(&old.value.place)).then(|| old.place.to_string()),
+            };
+            let value = |field: &Field| self.environment.evaluate(&field.value).ok();
+            match source {
+                None => *old = new.clone(),
+                Some(_) if value(old) == value(new) => {}
+                Some(source) => self.warnings.push(new.place.problem(source + " wins over this")),
             }
         }
     }

@@ -93,6 +93,10 @@ impl<'a> Sources<'a> {
     }
 }
 
+pub(super) fn is_builtin(place: &Place) -> bool {
+    place.file.starts_with(BUILTIN)
+}
+
 pub(super) fn builtin_name(path: &Path) -> Option<&str> {
     path.to_str()?.strip_prefix(BUILTIN)
 }

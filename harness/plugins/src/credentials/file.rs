@@ -8,10 +8,12 @@ use anyhow::{anyhow, bail, ensure};
 use cordis::Document;
 use serde_json::Value;
 
+use super::variable::is_variable_name;
 use super::{Key, KeySource};
 use crate::user_file;
 
-const EMPTY: &str = "version: 1\n";
+/// In a record's `payload` or `env`, shorter text is more likely a setting, such as a region.
+const MIN_TOKEN_BYTES: usize = 20;
 
 pub(super) struct KeyFile(Document);
 
@@ -69,7 +71,7 @@ impl KeyFile {
     fn check_variables(&self, keys: &[&str]) -> anyhow::Result<()> {
         self.names(keys)?.into_iter().try_for_each(|name| {
             let keys = [keys, &[name]].concat();
-            if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+            if !is_variable_name(name) {
                 return self.refuse(&keys, "write a variable's name, as in `OPENAI_API_KEY: KEY`");
             }
             self.check_secret(&keys)
@@ -114,9 +116,11 @@ impl KeyFile {
     }
 
     pub(super) fn secrets(&self) -> Vec<String> {
-        let values = |name| self.0.get(&[name]).as_object().into_iter().flat_map(|it| it.values());
-        let keys = values("refs").chain(values("records").map(|record| &record["key"]));
-        keys.filter_map(|key| Some(key.as_str()?.trim().to_owned())).collect()
+        let records = || values(self.0.get(&["records"]));
+        let keys = values(self.0.get(&["refs"])).chain(records().map(|record| &record["key"]));
+        let tokens = records().flat_map(|it| values(&it["payload"]).chain(values(&it["env"])));
+        let tokens = tokens.filter_map(Value::as_str).filter(|it| it.len() >= MIN_TOKEN_BYTES);
+        keys.filter_map(Value::as_str).chain(tokens).map(|it| it.trim().to_owned()).collect()
     }
 
     /// The file's text with one more key.
@@ -126,11 +130,7 @@ impl KeyFile {
         provider: &str,
         secret: &str,
     ) -> anyhow::Result<String> {
-        if self.names(&[])?.is_empty() {
-            let comments = self.0.text().lines().filter(|line| line.contains('#'));
-            let text = comments.map(|line| format!("{line}\n")).collect::<String>() + EMPTY;
-            self.0 = Document::parse(&self.0.place(&[]), text.as_bytes())?;
-        }
+        self.0.set(&["version"], Some(1.into()))?;
         if let Some(variable) = variable {
             self.0.set(&["refs", variable], Some(secret.into()))?;
         } else {
@@ -157,6 +157,10 @@ impl KeyFile {
         }
         Ok(self.0.text().to_owned())
     }
+}
+
+fn values(map: &Value) -> impl Iterator<Item = &Value> {
+    map.as_object().into_iter().flat_map(|map| map.values())
 }
 
 fn record_of(provider: &str) -> String {

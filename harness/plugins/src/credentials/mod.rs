@@ -1,6 +1,7 @@
 //! Finds a provider's key: in the environment, or in the file of the `credentials-local` row.
 
 mod file;
+mod variable;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,8 @@ use std::sync::Arc;
 use cordis::{Context, Plugin};
 
 use self::file::KeyFile;
-use crate::secrets::PrivatePath;
+pub(crate) use self::variable::check_key_variables;
+use crate::secrets::{PrivatePath, Redactor};
 use crate::user_file::{self, Location};
 
 /// A provider's key.
@@ -72,6 +74,13 @@ pub fn is_in_environment(variable: &str) -> bool {
 pub(crate) fn stored_secrets(ctx: &Context) -> Vec<String> {
     let file = Credentials::of(ctx).and_then(|it| KeyFile::read_in_any_mode(&it.path).ok());
     file.map(|file| file.secrets()).unwrap_or_default()
+}
+
+/// Blanks the stored keys, for a call that no sandbox keeps from their file.
+pub(crate) fn redactor(ctx: &Context) -> Arc<Redactor> {
+    let mut redactor = Redactor::default();
+    stored_secrets(ctx).into_iter().for_each(|secret| redactor.learn_secret(secret));
+    Arc::new(redactor)
 }
 
 /// The file of keys. It is also the `credentials-local` plugin.

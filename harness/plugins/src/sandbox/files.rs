@@ -7,6 +7,7 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use harness_kernel::agent::Agent;
 use harness_kernel::tool::{Call, PermissionMode, ToolError};
 
 use super::denial::printable;
@@ -16,10 +17,11 @@ use super::rules::{Access, Rules};
 use super::scope::Scope;
 use super::workspace::is_private_dotenv;
 use super::{Denial, require_approval};
-use crate::disk::open_regular;
+use crate::credentials;
+use crate::disk::{on_disk, open_regular};
 use crate::secrets::Redactor;
 
-/// What one call may read and write. The default allows all.
+/// What one call may read and write. The default allows all, and blanks nothing.
 #[derive(Default)]
 pub(crate) struct FileGuard {
     limits: Option<Limits>,
@@ -40,6 +42,12 @@ impl FileGuard {
         let dotenv_files = findings.dotenv_files.clone();
         let limits = Some(Limits { mode, rules, dotenv_files, revealed });
         Self { limits, redactor: Arc::clone(&findings.redactor) }
+    }
+
+    /// Allows all, and still blanks the stored keys.
+    pub(crate) async fn unconfined(agent: &Agent) -> Self {
+        let ctx = agent.context().clone();
+        Self { limits: None, redactor: on_disk(move || credentials::redactor(&ctx)).await }
     }
 
     /// Refuses a path that is hidden, or that leads through something hidden.
@@ -76,7 +84,7 @@ impl FileGuard {
         );
         require_approval(call, "NOT_APPROVED", reason).await?;
         limits.revealed.push(file.path.clone());
-        self.redactor = Arc::default();
+        self.redactor = Self::unconfined(call.agent()).await.redactor;
         Ok(())
     }
 
@@ -108,7 +116,7 @@ impl FileGuard {
         !self.redactor.is_empty()
     }
 
-    /// Blanks the secrets of private `.env` files, which a command may have copied.
+    /// Blanks stored keys, and the secrets of private `.env` files, which a command may have copied.
     pub(crate) fn redact(&self, text: String) -> String {
         self.redactor.file(text)
     }

@@ -127,7 +127,7 @@ pub(crate) fn environment(ctx: &Context) -> Environment {
 pub(crate) async fn read_guard(policy: Option<&Arc<Policy>>, call: &Call) -> FileGuard {
     match policy {
         Some(policy) => policy.guard(call.agent(), call.agent().mode()).await,
-        None => FileGuard::default(),
+        None => FileGuard::unconfined(call.agent()).await,
     }
 }
 
@@ -160,7 +160,9 @@ impl Policy {
     }
 
     async fn guard(self: &Arc<Self>, agent: &Agent, mode: PermissionMode) -> FileGuard {
-        let Some(scope) = self.scope(agent, mode) else { return FileGuard::default() };
+        let Some(scope) = self.scope(agent, mode) else {
+            return FileGuard::unconfined(agent).await;
+        };
         let guard = on_disk(move || {
             scope.search_workspace();
             FileGuard::new(&scope)

@@ -5,9 +5,10 @@ mod model;
 use std::fmt::Display;
 
 use anyhow::Context as _;
-use cordis::{Config, Loader};
+use cordis::{Config, Loader, Service};
 use harness_faces::{Status, printable};
 use harness_kernel::log::{Header, SessionId, Store};
+use harness_kernel::tool::PermissionMode;
 use harness_plugins::settings::SECTIONS;
 
 use super::mount;
@@ -41,8 +42,12 @@ pub(crate) async fn run(args: &FaceArgs, loader: Loader) -> Result<Status, Fatal
         }
     };
     if let Some(config) = config {
-        report.check("sandbox", sandbox(&config).await);
-        report.check("store", store(&config).await);
+        check_sandbox(&config, &mut report).await;
+        if config.provides(<dyn Store>::NAME) && !config.mounts(FILES) && !config.mounts(DATABASE) {
+            report.line("skip", "store", "another plugin provides it");
+        } else {
+            report.check("store", store(&config).await);
+        }
     } else {
         report.line("skip", "sandbox", "the config must load first");
         report.line("skip", "store", "the config must load first");
@@ -92,6 +97,17 @@ fn files_of(config: &Config) -> String {
         Some(path) if path.exists() => format!("loads, with the settings in {}", path.display()),
         Some(path) => format!("loads; there is no {}", path.display()),
         None => "loads; it has no settings-file row".to_owned(),
+    }
+}
+
+async fn check_sandbox(config: &Config, report: &mut Report) {
+    let unconfined = PermissionMode::DangerFullAccess.to_string();
+    match config.rows("sandbox-policy").first() {
+        None => report.line("warn", "sandbox", "not used: the config has no sandbox-policy row"),
+        Some(row) if row["mode"] == unconfined => {
+            report.line("warn", "sandbox", format!("not used: the mode is {unconfined}"));
+        }
+        Some(_) => report.check("sandbox", sandbox(config).await),
     }
 }
 

@@ -13,6 +13,7 @@ use tokio::task::JoinHandle;
 pub(super) use super::output::push_line;
 use super::output::{Capture, Stream};
 use crate::sandbox::{Confined, Questions};
+use crate::secrets::Redactor;
 use crate::supervisor::{Exit, Launch, Ports, Supervised};
 
 pub(super) struct Command {
@@ -36,6 +37,7 @@ impl Command {
         launch: Launch,
         captures: [Capture; 2],
         confined: Option<(Confined, Questions)>,
+        redactor: Arc<Redactor>,
     ) -> io::Result<Self> {
         let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
         let ((mut confined, questions), grace) = (confined.unzip(), launch.grace);
@@ -43,8 +45,8 @@ impl Command {
             Some(confined) => confined.spawn(launch, [their_stdout, their_stderr]).await?,
             None => Supervised::spawn(&launch, their_stdout, their_stderr).await?,
         };
-        let output =
-            Arc::new(Output { streams: Mutex::new(captures), confined: confined.map(Arc::new) });
+        let (streams, confined) = (Mutex::new(captures), confined.map(Arc::new));
+        let output = Arc::new(Output { streams, confined, redactor });
         let stdout = read(Receiver::from_owned_fd(stdout.into())?, Arc::downgrade(&output), 0);
         let stderr = read(Receiver::from_owned_fd(stderr.into())?, Arc::downgrade(&output), 1);
         let reading = tokio::spawn(async {
@@ -94,15 +96,15 @@ async fn read(mut pipe: Receiver, output: Weak<Output>, stream: usize) {
 pub(super) struct Output {
     streams: Mutex<[Capture; 2]>,
     confined: Option<Arc<Confined>>,
+    redactor: Arc<Redactor>,
 }
 
 impl Output {
     /// What came since the last call, and what the sandbox has refused meanwhile.
     pub(super) fn take(&self, ending: Option<Ending>) -> String {
         let stream = if ending.is_some() { Stream::Ended } else { Stream::Open };
-        let redactor = self.confined.as_ref().map(|it| it.redactor()).unwrap_or_default();
         let [mut text, stderr] =
-            self.streams.lock().each_mut().map(|it| it.take(stream, &redactor));
+            self.streams.lock().each_mut().map(|it| it.take(stream, &self.redactor));
         if !stderr.is_empty() {
             push_line(&mut text, &format!("[stderr]\n{stderr}"));
         }

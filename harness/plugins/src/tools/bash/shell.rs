@@ -15,6 +15,8 @@ use super::command::Command;
 use super::output::Capture;
 use super::spill::SharedSpills;
 use super::unattended;
+use crate::credentials;
+use crate::disk::on_disk;
 use crate::sandbox::path::named_from;
 use crate::sandbox::{self, Escalation, Policy};
 use crate::secrets::Environment;
@@ -123,6 +125,11 @@ impl Shell {
             Some(policy) => policy.for_command(call, escalation, script, &mut environment).await?,
             None => None,
         };
+        let ctx = call.agent().context().clone();
+        let redactor = match &confined {
+            Some((confined, _)) => confined.redactor(),
+            None => on_disk(move || credentials::redactor(&ctx)).await,
+        };
         let launch = Launch {
             program: "bash".into(),
             args: vec!["-c".into(), "--".into(), script.into()],
@@ -135,7 +142,7 @@ impl Shell {
         let Config { max_output_bytes, max_spill_bytes, .. } = self.config;
         let spills = self.spills.share_with(call.agent());
         let capture = || Capture::new(max_output_bytes, max_spill_bytes, Arc::clone(&spills));
-        Command::start(launch, [capture(), capture()], confined).await.map_err(|error| {
+        Command::start(launch, [capture(), capture()], confined, redactor).await.map_err(|error| {
             ToolError::new("SPAWN_FAILED", format!("the command did not start: {error}"))
         })
     }

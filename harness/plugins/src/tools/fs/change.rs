@@ -53,7 +53,7 @@ impl Files {
         let file = self.resolve(call, path)?;
         let mut guard = match &self.policy {
             Some(policy) => policy.for_writing(call, escalation).await?,
-            None => FileGuard::default(),
+            None => FileGuard::unconfined(call.agent()).await,
         };
         guard.check_write(&file)?;
         guard.ask_if_private(call, &file).await?;
@@ -103,6 +103,11 @@ impl Change {
         let Composed { content, edited, mut output } =
             compose(path, previous.as_ref().map(|it| &it.file))?;
         self.check_nothing_redacted(&content)?;
+        // A diff goes to the log, with the lines around the change.
+        for diff in &mut output.diffs {
+            diff.old_text = diff.old_text.take().map(|text| self.guard.redact(text));
+            diff.new_text = self.guard.redact(std::mem::take(&mut diff.new_text));
+        }
         let published = match &previous {
             None => publish::create(path, content.as_bytes()),
             Some(previous) => {
@@ -150,7 +155,7 @@ impl Change {
         let old = || read_small_text(&self.path).unwrap_or_default();
         if self.guard.redacts() && marks(content) > marks(&old()) {
             let problem = format!(
-                "{}: {REDACTED} stands for a value in a .env file; use edit on the text around it",
+                "{}: {REDACTED} stands for a secret; use edit on the text around it",
                 self.path.display()
             );
             return Err(ToolError::new("FS_SANDBOX_DENIED", problem));
