@@ -3,10 +3,11 @@
 import json
 import re
 import shlex
+from dataclasses import astuple
 
 import pytest
 from api_client import Server
-from dialects import Anthropic, OpenAIResponses
+from dialects import Anthropic, AnthropicBudget, OpenAIChat, OpenAIResponses
 from driver import data_of, eventually, examples
 from scripted_model import Reply, ScriptedModel, bash, fail, say
 
@@ -182,6 +183,60 @@ def test_an_unknown_model_gets_a_modest_request(harness, model, provider):
     assert reasoning_of(request) == {} and limit <= 32768
 
 
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "max_tokens is too large: 32768. This model supports at most 8192 completion tokens",
+        "`max_completion_tokens` must be less than or equal to `8192`, the maximum value",
+        "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
+        "max_tokens: 32768 > 8192, which is the maximum allowed number of output tokens for m",
+    ],
+)
+def test_a_refused_output_limit_is_lowered_from_then_on(harness, model, refusal):
+    gateway(harness, model.url)
+    model.script(fail(400, refusal), bash("true"), say("Done."))
+    assert harness.run("hi").stdout == "Done.\n"
+    assert [it.body["max_completion_tokens"] for it in model.requests] == [32768, 8192, 8192]
+
+
+@pytest.mark.parametrize(
+    "kind, api, effort",
+    [
+        (OpenAIChat, "openai-completions", None),
+        (OpenAIResponses, "openai-responses", None),
+        (OpenAIResponses, "openai-responses", "high"),
+        (Anthropic, "anthropic-messages", None),
+        (Anthropic, "anthropic-messages", "high"),
+        (AnthropicBudget, "anthropic-messages", "high"),
+    ],
+)
+def test_the_least_profile_works_in_each_dialect(harness, kind, api, effort):
+    with kind() as service:
+        models = [{"id": "gpt-4.1" if kind is OpenAIChat else service.model}]
+        url = service.url + service.base_path
+        gateway(harness, url, api=api, apiKeyEnv="PLAIN", models=models)
+        service.script(bash("true"))
+        flags = ["--reasoning-effort", effort] if effort else []
+        done = harness.run(*flags, "hi", env={"PLAIN": service.key})
+        assert (service.refused, done.stdout) == ([], "Done.\n")
+
+
+def test_off_sends_no_word_for_a_model_that_may_not_reason(harness, model):
+    gateway(harness, model.url, reasoning="off")
+    harness.run("hi")
+    assert reasoning_of(model.requests[0]) == {}
+
+
+def test_a_preset_at_another_address_takes_that_servers_models(harness, model):
+    def run(id):
+        settings(harness, {"gemini": {"baseURL": model.url}}, provider="gemini", model=id)
+        return harness.run("hi", env={"GEMINI_API_KEY": "key"})
+
+    assert run("team-default").stdout == "You said: hi\n"
+    assert "did you mean gemini-3.8-flash?" in run("gemini-3.8-flsh").stderr
+    assert [it.body["model"] for it in model.requests] == ["team-default"]
+
+
 def test_openais_chat_dialect_gets_a_model_that_takes_tools_there(harness, model):
     settings(harness, {"openai": {"api": "openai-completions", "baseURL": model.url}})
     body = sent(harness, model, "openai").body
@@ -236,6 +291,18 @@ def test_a_cost_is_the_services_own_or_else_needs_prices(harness, model):
     assert (cost(), cost(*priced), cost(*priced, cost=0.5)) == (None, 0.001, 0.5)
 
 
+def test_a_dated_model_has_its_prices_for_cache_reads_and_writes(harness):
+    prices = {"input": 3, "output": 0, "cacheRead": 0.3, "cacheWrite": 3.75}
+    with Anthropic() as service:
+        *args, id = service.select(harness, modelOverrides={service.model: {"prices": prices}})
+        service.script(bash("true"))
+        answers = data_of(harness.events(*args, f"{id}-20261201", "hi"), "assistant/message")
+    assert service.billed[-1].read > 0 and service.billed[0].written > 0
+    for answer, (total, read, written) in zip(answers, map(astuple, service.billed), strict=True):
+        expected = (total - read - written) * 3 + read * 0.3 + written * 3.75
+        assert answer["usage"]["cost"] == pytest.approx(expected / 1e6)
+
+
 def test_a_custom_provider_gets_no_key_but_its_own_record(harness, model):
     gateway(harness, model.url)
     model.script(fail(401))
@@ -274,6 +341,13 @@ def test_a_url_in_the_environment_goes_only_with_the_key_there(harness, model, o
     assert [key_headers(it) for it in model.requests] == [BEARER] and len(other.requests) == 1
 
 
+def test_a_url_in_the_environment_is_not_for_another_variables_key(harness, model):
+    settings(harness, {"openai": {"apiKeyEnv": "WORK_KEY", "headers": {"x-team": "ours"}}})
+    harness.env |= {"OPENAI_BASE_URL": model.url, "WORK_KEY": "key"}
+    # Were the variable's URL the provider's own, this request would have the profile's headers.
+    assert "x-team" not in sent(harness, model, "openai").headers
+
+
 def test_a_live_change_of_the_default_gives_the_flags_url_no_other_key(harness, model, other):
     gateway(harness, other.url)
     server = Server(harness, "--base-url", other.url, face="web")
@@ -297,7 +371,8 @@ def test_a_redirect_is_not_followed(harness, model, other):
 
 def test_secrets_reach_no_error_log_or_command(harness, model):
     secrets = ["key-0123456789", "header-0123456789", "path0123456789abcdef", "query-0123456789"]
-    url = f"{model.url}/{secrets[2]}/v1?key={secrets[3]}"
+    secrets.append("user-0123456789")
+    url = f"{model.url}/{secrets[2]}/v1?key={secrets[3]}".replace("//", f"//{secrets[4]}@")
     gateway(harness, url, apiKeyEnv="PLAIN", headers={"x-token": f"Token {secrets[1]}"})
     model.script(bash("echo ${PLAIN-unset}"), fail(400, "refused " + " ".join(secrets)))
     done = harness.run("--session", "s", "hi", env={"PLAIN": secrets[0]})
@@ -337,6 +412,15 @@ def test_dshs_profile_loads_with_warnings_for_what_has_no_effect(harness, model)
     ignored = re.findall(r"ignores the key \S+\.(\w+)", done.stderr)
     assert sorted(ignored) == ["displayName", "name", "supportsStrictMode"]
     assert (model.requests[0].body["max_tokens"], model.requests[0].headers["name"]) == (99, "kept")
+
+
+def test_a_preset_that_only_dsh_has_stops_no_other_provider(harness):
+    compat = {"thinkingFormat": "zai", "supportsFinishReason": False}
+    settings(harness, {"zai": {"apiKeyEnv": "ZAI_API_KEY", "compat": compat}})
+    patch = harness.patch({"id": "llm-deepseek", "config": {"maxRequestFilesBytes": 1}})
+    assert harness.run(*patch, "hi").stdout == "You said: hi\n"
+    done = harness.run("--provider", "zai", "--model", "glm", "hi")
+    assert "`zai` is no preset, so it needs `api` and `baseURL`" in done.stderr
 
 
 @pytest.mark.parametrize(

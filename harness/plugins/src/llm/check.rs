@@ -63,12 +63,17 @@ pub(super) fn unknown_model(profile: &Profile, id: &str) -> Option<String> {
     if known.is_empty() || profile.models.lists(id) {
         return None;
     }
+    // Another server than the preset's own has other models too, so only a likely typo is refused.
+    let nearest = suggestion(id, known);
+    let is_elsewhere = profile.base.as_ref().is_ok_and(|base| !base.is_home_of(profile.preset));
+    let is_presets_list = profile.models.listed.is_empty() || name == deepseek::PROVIDER;
+    if is_elsewhere && is_presets_list && nearest.is_empty() {
+        return None;
+    }
     let list = match name.as_str() {
         deepseek::PROVIDER => format!("{}.models", DeepSeek::NAME),
         _ => format!("{}.providers.{name}.models", PiAi::NAME),
     };
-    Some(format!(
-        "unknown model `{id}` of {name} (to use a newer one, add `- id: {id}` to {list}){}",
-        suggestion(id, known)
-    ))
+    let advice = format!("to use a newer one, add `- id: {id}` to {list}");
+    Some(format!("unknown model `{id}` of {name} ({advice}){nearest}"))
 }

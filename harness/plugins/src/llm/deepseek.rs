@@ -55,6 +55,16 @@ impl Plugin for DeepSeek {
     const NAME: &'static str = "llm-deepseek";
     const ABOUT: &'static str = "Reaches DeepSeek's models, or a local server with the same API.";
     const IGNORED_KEYS: &'static [&'static str] = &[
+        "fileExpiresAfterSeconds",
+        "fileQuotaCleanupBatch",
+        "fileRefreshMarginSeconds",
+        "filesApiTimeoutMs",
+        "imageOffloadByteQuantum",
+        "imageOffloadCountQuantum",
+        "inlineImageOffloadByteQuantum",
+        "maxImagesPerRequest",
+        "maxInlineRequestImageBytes",
+        "maxRequestFilesBytes",
         "maxRequestImageBytes",
         "models.description",
         "models.imageMaxBytes",
@@ -176,7 +186,7 @@ impl Config {
     }
 
     fn settings(&self, model: &Listed) -> ModelSettings {
-        // Our default says nothing of another's server, so it does not count as the user's word.
+        // Our default says nothing of another's server, so it does not count as set by the user.
         let window = model.context_window.unwrap_or(self.default_context_window);
         ModelSettings {
             id: model.id.clone(),

@@ -107,6 +107,7 @@ pub(in crate::llm) enum ThinkingFormat {
     /// `reasoning_effort`
     Openai,
     /// `thinking` too, and `reasoning_content` on every earlier answer
+    #[serde(alias = "zai", alias = "ant-ling")]
     Deepseek,
     /// `reasoning: {effort}`
     Openrouter,

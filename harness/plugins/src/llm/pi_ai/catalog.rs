@@ -12,7 +12,7 @@ const MINIMAL_TO_HIGH: &[Effort] = &[Minimal, Low, Medium, High];
 const LOW_TO_MAX: &[Effort] = &[Low, Medium, High, Xhigh, Max];
 const OFF_TO_XHIGH: &[Effort] = &[Off, Low, Medium, High, Xhigh];
 const OFF_TO_MAX: &[Effort] = &[Off, Low, Medium, High, Xhigh, Max];
-const ANY_BUDGET: &[Effort] = &[Off, Minimal, Low, Medium, High, Xhigh, Max];
+const MEDIUM_TO_XHIGH: &[Effort] = &[Medium, High, Xhigh];
 
 /// The newest that can have reasoning off.
 pub(super) const GPT_FOR_CHAT: &str = "gpt-6.1-terra";
@@ -30,8 +30,12 @@ pub(super) const GPT: &[(&str, Facts)] = &[
     ("gpt-5.6-terra", model(922_000, 128_000, OFF_TO_MAX)),
     ("gpt-5.6-luna", model(922_000, 128_000, OFF_TO_MAX)),
     ("gpt-5.5", model(922_000, 128_000, OFF_TO_XHIGH)),
+    ("gpt-5.5-pro", model(922_000, 128_000, MEDIUM_TO_XHIGH)),
     ("gpt-5.4", model(922_000, 128_000, OFF_TO_XHIGH)),
     ("gpt-5.4-mini", model(272_000, 128_000, OFF_TO_XHIGH)),
+    ("gpt-5.4-nano", model(272_000, 128_000, OFF_TO_XHIGH)),
+    ("gpt-5.4-pro", model(922_000, 128_000, MEDIUM_TO_XHIGH)),
+    ("gpt-5.3-codex", model(272_000, 128_000, OFF_TO_XHIGH)),
     ("gpt-5.2", model(272_000, 128_000, OFF_TO_XHIGH)),
     ("gpt-5.1", model(272_000, 128_000, &[Off, Low, Medium, High])),
     ("gpt-5", model(272_000, 128_000, MINIMAL_TO_HIGH)),
@@ -57,8 +61,8 @@ pub(super) const CLAUDE: &[(&str, Facts)] = &[
     ("claude-opus-4-7", model(1_000_000, 128_000, OFF_TO_MAX)),
     ("claude-opus-4-6", model(1_000_000, 128_000, &[Off, Low, Medium, High, Max])),
     ("claude-sonnet-4-6", model(1_000_000, 128_000, &[Off, Low, Medium, High, Max])),
-    ("claude-opus-4-5", model(200_000, 64_000, ANY_BUDGET)),
-    ("claude-haiku-4-5", model(200_000, 64_000, ANY_BUDGET)),
+    ("claude-opus-4-5", model(200_000, 64_000, Effort::ALL)),
+    ("claude-haiku-4-5", model(200_000, 64_000, Effort::ALL)),
 ];
 
 pub(super) const GEMINI: &[(&str, Facts)] = &[
@@ -68,14 +72,19 @@ pub(super) const GEMINI: &[(&str, Facts)] = &[
     ("gemini-3.5-flash", model(1_048_576, 65_536, MINIMAL_TO_HIGH)),
     ("gemini-3.5-flash-lite", model(1_048_576, 65_536, MINIMAL_TO_HIGH)),
     ("gemini-3.1-pro-preview", model(1_048_576, 65_536, LOW_TO_HIGH)),
+    ("gemini-3.1-flash-lite", model(1_048_576, 65_536, MINIMAL_TO_HIGH)),
     ("gemini-3-flash-preview", model(1_048_576, 65_536, MINIMAL_TO_HIGH)),
     ("gemini-pro-latest", model(1_048_576, 65_536, LOW_TO_HIGH)),
     ("gemini-flash-latest", model(1_048_576, 65_536, LOW_TO_HIGH)),
+    ("gemini-flash-lite-latest", model(1_048_576, 65_536, MINIMAL_TO_HIGH)),
 ];
 
 /// Claude has taken an effort in place of a budget of tokens since 4.6.
 pub(super) fn takes_a_budget(model: &str) -> bool {
-    ["claude-3", "-4-0", "-4-1", "-4-2025", "-4-5"].iter().any(|old| model.contains(old))
+    // Gateways write `claude-haiku-4.5` and `claude-sonnet-4@20250514` too.
+    let model = model.replace(['.', '@'], "-");
+    let old = ["claude-3", "-4-0", "-4-1", "-4-2025", "-4-5"];
+    model.ends_with("-4") || old.iter().any(|old| model.contains(old))
 }
 
 const fn model(window: u64, max_tokens: u64, efforts: &'static [Effort]) -> Facts {

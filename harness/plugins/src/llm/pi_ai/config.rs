@@ -96,7 +96,8 @@ impl ProfileConfig {
             path: ["providers", name].iter().chain(keys).map(|key| (*key).to_owned()).collect(),
             message,
         };
-        let preset = self.preset(name).map_err(|message| mistake(&[], message))?;
+        check_name(name).map_err(|message| mistake(&[], message))?;
+        let preset = presets::named(name).unwrap_or(&presets::GATEWAY);
         if self.api_key_env.as_deref() == Some("") {
             let message = "apiKeyEnv must name an environment variable";
             return Err(mistake(&["apiKeyEnv"], message.into()));
@@ -105,9 +106,18 @@ impl ProfileConfig {
             return Err(mistake(&["models"], "each of `models` needs an `id`".into()));
         }
         let key_variable = self.api_key_env.or(preset.key_variable.map(str::to_owned));
-        let base = base(self.base_url.as_deref(), key_variable.as_deref(), preset);
+        let mut base = base(self.base_url.as_deref(), key_variable.as_deref(), preset);
         if let (Some(_), Err(message)) = (&self.base_url, &base) {
             return Err(mistake(&["baseURL"], message.clone()));
+        }
+        if presets::named(name).is_none() && (self.api.is_none() || self.base_url.is_none()) {
+            let message = format!("`{name}` is no preset, so it needs `api` and `baseURL`");
+            if !presets::ONLY_IN_DSH.split_whitespace().any(|known| known == name) {
+                let nearest = cordis::suggestion(name, PRESETS.iter().map(|preset| preset.name));
+                return Err(mistake(&[], message + &nearest));
+            }
+            // The name is no typo, so it stops only the requests to this provider.
+            base = Err(message);
         }
         let headers = self.headers.iter().map(|(header, value)| {
             let message = || format!("the header {header:?} has a character that HTTP forbids");
@@ -149,29 +159,25 @@ impl ProfileConfig {
         }
         Ok(profile)
     }
-
-    fn preset(&self, name: &str) -> Result<&'static Preset, String> {
-        let is_plain = |it: u8| it.is_ascii_alphanumeric() || b"._-".contains(&it);
-        if !(1..=MAX_NAME_BYTES).contains(&name.len()) || !name.bytes().all(is_plain) {
-            let most = MAX_NAME_BYTES;
-            return Err(format!("a provider's name has up to {most} letters, digits, ., _ and -"));
-        }
-        match presets::named(name) {
-            Some(preset) => Ok(preset),
-            None if name == deepseek::PROVIDER => Err(format!("set {name} under llm-deepseek")),
-            None if self.api.is_some() && self.base_url.is_some() => Ok(&Preset::CUSTOM),
-            None => Err(format!(
-                "`{name}` is no preset, so it needs `api` and `baseURL`{}",
-                cordis::suggestion(name, PRESETS.iter().map(|preset| preset.name))
-            )),
-        }
-    }
 }
 
-/// A URL in the environment goes with the key there. It may be meant for another program, so it
-/// must not draw a stored key.
+fn check_name(name: &str) -> Result<(), String> {
+    let is_plain = |it: u8| it.is_ascii_alphanumeric() || b"._-".contains(&it);
+    if !(1..=MAX_NAME_BYTES).contains(&name.len()) || !name.bytes().all(is_plain) {
+        let most = MAX_NAME_BYTES;
+        return Err(format!("a provider's name has up to {most} letters, digits, ., _ and -"));
+    }
+    if name == deepseek::PROVIDER {
+        return Err(format!("set {name} under llm-deepseek"));
+    }
+    Ok(())
+}
+
+/// `$OPENAI_BASE_URL` may be meant for another program, so it counts only when the key is that
+/// program's too: the one in `$OPENAI_API_KEY`, and not a stored one or another variable's.
 fn base(configured: Option<&str>, key: Option<&str>, preset: &Preset) -> Result<BaseUrl, String> {
-    let url_variable = preset.url_variable.filter(|_| key.is_some_and(is_in_environment));
+    let is_paired = key == preset.key_variable && key.is_some_and(is_in_environment);
+    let url_variable = preset.url_variable.filter(|_| is_paired);
     BaseUrl::choose(configured, url_variable, preset)
 }
 

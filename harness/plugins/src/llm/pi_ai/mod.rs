@@ -28,6 +28,7 @@ impl Plugin for PiAi {
         "providers.*.transport",
         "providers.*.websocketConnectTimeoutMs",
         "providers.*.compat.allowEmptySignature",
+        "providers.*.compat.chatTemplateArgs",
         "providers.*.compat.chatTemplateKwargs",
         "providers.*.compat.requiresAssistantAfterToolResult",
         "providers.*.compat.requiresReasoningContentOnAssistantMessages",
@@ -35,10 +36,15 @@ impl Plugin for PiAi {
         "providers.*.compat.requiresToolResultName",
         "providers.*.compat.supportsCacheControlOnTools",
         "providers.*.compat.supportsEagerToolInputStreaming",
+        "providers.*.compat.supportsFinishReason",
         "providers.*.compat.supportsLongCacheRetention",
+        "providers.*.compat.supportsMaxOutputTokens",
         "providers.*.compat.supportsStrictMode",
         "providers.*.compat.supportsStrictTools",
         "providers.*.compat.supportsTemperature",
+        "providers.*.compat.supportsThinkingTokenBudget",
+        "providers.*.compat.thinkingTokenBudgetField",
+        "providers.*.compat.vllmPriority",
     ];
     type Config = Config;
 

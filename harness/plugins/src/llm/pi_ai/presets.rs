@@ -3,7 +3,7 @@
 use super::catalog::{self, CLAUDE, GEMINI, GPT};
 use crate::llm::dialect::{Api, CacheControlFormat, Compat, MaxTokensField, ThinkingFormat};
 use crate::llm::provider::Effort::{High, Low, Medium, Off};
-use crate::llm::provider::{Auth, Facts, Models, Preset, Thinking};
+use crate::llm::provider::{Auth, Effort, Facts, Models, Preset, Thinking};
 
 pub(in crate::llm) static PRESETS: &[Preset] = &[
     Preset {
@@ -75,10 +75,27 @@ pub(in crate::llm) static PRESETS: &[Preset] = &[
     Preset { name: "llamacpp", url: Some("http://127.0.0.1:8080/v1"), compat: templated, ..LOCAL },
 ];
 
+/// A provider that only its profile describes.
+pub(super) static GATEWAY: Preset = Preset {
+    compat: |model| Compat {
+        force_adaptive_thinking: Some(model.contains("claude") && !catalog::takes_a_budget(model)),
+        ..Compat::default()
+    },
+    ..Preset::CUSTOM
+};
+
+/// The providers that DSH has presets for, and we do not.
+pub(super) const ONLY_IN_DSH: &str = "amazon-bedrock ant-ling baseten cerebras \
+    cloudflare-ai-gateway cloudflare-workers-ai deepseek fireworks github-copilot google-vertex \
+    groq huggingface kimi-coding minimax minimax-cn mistral moonshotai moonshotai-cn nvidia \
+    openai-codex opencode opencode-go qwen-token-plan qwen-token-plan-cn together \
+    vercel-ai-gateway xai xiaomi xiaomi-token-plan-ams xiaomi-token-plan-cn xiaomi-token-plan-sgp \
+    zai zai-coding-cn";
+
 const OPENAI: Preset = Preset {
     api: Api::OpenaiResponses,
     catalog: GPT,
-    unknown_model: unknown(272_000, 16_384, Thinking::Unknown),
+    unknown_model: unknown(272_000, 16_384, Thinking::Levels(Effort::ALL)),
     compat: |_| Compat {
         supports_store: Some(true),
         supports_prompt_cache_key: Some(true),

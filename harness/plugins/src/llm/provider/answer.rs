@@ -1,4 +1,4 @@
-//! One attempt at an answer, and what it teaches of the server's limits.
+//! One attempt at an answer, and what is learned from it of the server's limits.
 
 use std::sync::Arc;
 
@@ -34,8 +34,9 @@ impl Provider {
         if request.model.is_empty() {
             request.model = self.find_only_model().await?;
         }
+        self.output_limits.apply(&mut request);
         let (mut options, prices) = (self.options(&request), self.model(&request.model).prices);
-        let (response, reader) = self.post_and_mend(http, &mut request, &mut options).await?;
+        let (response, reader) = self.post_and_correct(http, &mut request, &mut options).await?;
         let deltas = reader.deltas(response).await?;
         let (mut reported, mut request) = (0, Some(request));
         let deltas = deltas.and_then(move |mut delta| {
@@ -58,18 +59,21 @@ impl Provider {
         Ok(deltas.boxed())
     }
 
-    /// Sends the request again, once for each of the two refusals that a change to it cures.
-    async fn post_and_mend(
+    /// Sends the request again, at most once for each kind of refusal that changing it avoids.
+    async fn post_and_correct(
         &self,
         http: &Http,
         request: &mut ModelRequest,
         options: &mut Options,
     ) -> Result<(Response, Reader), Failure> {
-        let (mut is_renewed, mut is_lowered) = (false, false);
+        let (mut is_renewed, mut is_capped, mut is_lowered) = (false, false, false);
         loop {
             match self.post(http, request, options).await {
                 Err(failure) if !is_renewed && failure::is_about_signatures(&failure) => {
                     (options.issuer, is_renewed) = (self.new_issuer(&request.model), true);
+                }
+                Err(failure) if !is_capped && self.output_limits.learn(request, &failure) => {
+                    is_capped = true;
                 }
                 Err(failure) if !is_lowered && self.lower_max_tokens(request, &failure) => {
                     is_lowered = true;
@@ -97,7 +101,7 @@ impl Provider {
         Ok((send(post.body(body)).await?, reader))
     }
 
-    /// Cures a refusal that only the room for the answer caused, and says whether it was one.
+    /// If the request overflowed only by the room left for its answer, leaves less and returns true.
     fn lower_max_tokens(&self, request: &mut ModelRequest, failure: &Failure) -> bool {
         if failure.code != Failure::CONTEXT_WINDOW_EXCEEDED
             || !failure::counts_the_answer(failure)
@@ -123,7 +127,7 @@ impl Provider {
         self.windows.check(request, reported, self.model(&request.model).stated_window)
     }
 
-    /// Learns what a failure teaches, and adds what the user can do about it.
+    /// Learns from a failure, and adds what the user can do about it.
     fn explain(&self, model: &str, failure: Failure, key: Option<&str>) -> Failure {
         let mut failure = self.redact(failure, key);
         if failure.code == Failure::CONTEXT_WINDOW_EXCEEDED {

@@ -1,4 +1,4 @@
-//! Where a provider is, and who said so.
+//! A provider's base URL, and the setting that gave it.
 
 use harness_kernel::log::data::Endpoint;
 use reqwest::Url;
@@ -8,6 +8,9 @@ use crate::llm::dialect::Api;
 
 /// A shorter part of a path is taken for a word or a version.
 const MIN_TOKEN_BYTES: usize = 16;
+
+const AZURE_DOMAINS: [&str; 3] =
+    ["openai.azure.com", "cognitiveservices.azure.com", "services.ai.azure.com"];
 
 pub(in crate::llm) struct BaseUrl {
     url: Url,
@@ -39,7 +42,8 @@ impl BaseUrl {
         let error = || format!("{name} must look like http://HOST:PORT/v1 or https://HOST");
         let mut base = Self { url: url.ok_or_else(error)?, source };
         // Azure's portal shows the address without the path of its v1 API.
-        if base.is_in("openai.azure.com") && base.path().is_empty() {
+        let is_azure = AZURE_DOMAINS.iter().any(|domain| base.is_in(domain));
+        if is_azure && matches!(base.path(), "" | "/openai") {
             base.url.set_path("/openai/v1");
         }
         Ok(base)
@@ -84,7 +88,8 @@ impl BaseUrl {
     pub(super) fn secrets(&self) -> impl Iterator<Item = String> {
         let tokens = self.path().split('/').filter(|part| is_token(part));
         let values = self.url.query_pairs().map(|(_, value)| value.into_owned());
-        tokens.chain(self.url.password()).map(str::to_owned).chain(values)
+        let user = Some(self.url.username()).filter(|user| !user.is_empty());
+        tokens.chain(user).chain(self.url.password()).map(str::to_owned).chain(values)
     }
 
     fn is_in(&self, domain: &str) -> bool {
@@ -105,7 +110,7 @@ impl BaseUrl {
 
 /// For a dump of the config. A URL with no part that could be a secret stays as it is.
 pub(crate) fn url_without_secrets(text: &str) -> String {
-    let has_secrets = |it: &BaseUrl| !it.url.username().is_empty() || it.secrets().next().is_some();
+    let has_secrets = |it: &BaseUrl| it.secrets().next().is_some();
     let base = BaseUrl::parse(text, Endpoint::CONFIG).ok().filter(has_secrets);
     base.map_or_else(|| text.to_owned(), |base| base.endpoint().url)
 }
@@ -127,9 +132,11 @@ mod tests {
     fn a_hosted_service_is_known_by_its_domain() {
         let azure = Preset { host: Some("azure.com"), ..Preset::CUSTOM };
         let base = |url| BaseUrl::parse(url, Endpoint::CONFIG).unwrap();
-        let portal = base("https://mine.openai.azure.com/");
-        assert!(portal.is_home_of(&azure));
-        assert_eq!(portal.join(Api::OpenaiResponses, "responses").path(), "/openai/v1/responses");
+        for url in ["https://my.openai.azure.com/", "https://my.services.ai.azure.com/openai"] {
+            assert!(base(url).is_home_of(&azure));
+            let page = base(url).join(Api::OpenaiResponses, "responses");
+            assert_eq!(page.path(), "/openai/v1/responses");
+        }
         assert!(!base("https://notazure.com").is_home_of(&azure));
     }
 }

@@ -19,6 +19,9 @@ pub(in crate::llm) enum Effort {
 }
 
 impl Effort {
+    pub(in crate::llm) const ALL: &[Self] =
+        &[Self::Off, Self::Minimal, Self::Low, Self::Medium, Self::High, Self::Xhigh, Self::Max];
+
     pub(super) fn name(self) -> &'static str {
         ["off", "minimal", "low", "medium", "high", "xhigh", "max"][self as usize]
     }
@@ -32,7 +35,8 @@ impl Effort {
 /// The levels of a model, as a preset has them.
 #[derive(Clone, Copy)]
 pub(in crate::llm) enum Thinking {
-    /// Any level is passed on, for the server to judge.
+    /// Any level is passed on, for the server to judge, but no word is sent for `off`: a server
+    /// may refuse one for a model that cannot reason.
     Unknown,
     /// None at all if the model cannot reason.
     Levels(&'static [Effort]),
@@ -55,14 +59,14 @@ impl Efforts {
         known: Thinking,
         word_for_off: Option<&str>,
     ) -> Self {
-        use Effort::{High, Low, Max, Medium, Minimal, Off, Xhigh};
-        let levels: &[_] = match (configured, known) {
+        let (levels, off): (&[_], _) = match (configured, known) {
             (Some(ConfiguredEfforts::Words(words)), _) => return Self(words.clone()),
-            (Some(ConfiguredEfforts::CanReason(false)), _) => &[],
-            (None, Thinking::Levels(levels)) => levels,
-            _ => &[Off, Minimal, Low, Medium, High, Xhigh, Max],
+            (Some(ConfiguredEfforts::CanReason(false)), _) => (&[], None),
+            (Some(ConfiguredEfforts::CanReason(true)), _) => (Effort::ALL, word_for_off),
+            (None, Thinking::Levels(levels)) => (levels, word_for_off),
+            (None, Thinking::Unknown) => (Effort::ALL, None),
         };
-        let word = |level: Effort| if level == Off { word_for_off } else { Some(level.name()) };
+        let word = |level: Effort| if level == Effort::Off { off } else { Some(level.name()) };
         Self(levels.iter().map(|&level| (level, word(level).map(str::to_owned))).collect())
     }
 

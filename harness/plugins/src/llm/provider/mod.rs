@@ -1,4 +1,4 @@
-//! One provider: its profile with the command line laid over it, and what its server has taught.
+//! One provider: its profile with the flags applied, and the limits learned from its server.
 
 mod adapter;
 mod answer;
@@ -9,6 +9,7 @@ mod issuer;
 mod key;
 mod listing;
 mod models;
+mod output_limit;
 mod prices;
 mod probe;
 mod profile;
@@ -32,6 +33,7 @@ pub(super) use self::key::Auth;
 pub use self::listing::ModelEntry;
 use self::models::Resolved;
 pub(super) use self::models::{Facts, Modality, ModelSettings, Models};
+use self::output_limit::OutputLimits;
 pub use self::prices::Prices;
 use self::probe::{Probed, probe};
 pub(super) use self::profile::{IDLE_TIMEOUT_MS, Preset, Profile};
@@ -49,6 +51,7 @@ pub struct Provider {
     /// Built on first use: loading the system's certificates takes longer than the whole boot.
     client: OnceLock<Result<Client, Failure>>,
     windows: Windows,
+    output_limits: OutputLimits,
     /// The model of a server that was found to have just one.
     only_model: Mutex<Option<String>>,
 }
@@ -69,6 +72,7 @@ impl Provider {
             command_line: ctx.tree_state(),
             client: OnceLock::new(),
             windows: Windows::default(),
+            output_limits: OutputLimits::default(),
             only_model: Mutex::default(),
         });
         ctx.contribute(Arc::clone(&provider));
@@ -148,8 +152,8 @@ impl Provider {
                 effort: word.unwrap_or_else(|| level.name().to_owned()),
                 budget_tokens: budgets.get(&level).map_or(level.budget(), |it| it.get()),
             },
-            // A model that may not reason at all is sent nothing about it.
-            None if model.is_known && model.efforts.can_reason() => Reasoning::Default,
+            None if model.is_known_to_reason => Reasoning::Default,
+            // A server may refuse any field about reasoning for a model that cannot reason.
             None => Reasoning::Unsupported,
         };
         Options {

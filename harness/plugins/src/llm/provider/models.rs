@@ -63,10 +63,12 @@ pub(in crate::llm) struct Models {
 
 /// One model, with every setting worked in.
 pub(super) struct Resolved {
-    /// The window, if it is the user's word.
+    /// The window, if the user has set one.
     pub(super) stated_window: Option<u64>,
     /// Whether the preset's catalog has it.
     pub(super) is_known: bool,
+    /// Whether the catalog or the config says that it reasons.
+    pub(super) is_known_to_reason: bool,
     pub(super) window: u64,
     pub(super) max_tokens: u64,
     pub(super) takes_images: bool,
@@ -109,24 +111,29 @@ impl Models {
     pub(super) fn resolve(&self, id: &str) -> Resolved {
         let known = self.preset.catalog.iter().find(|(known, _)| is_version_of(id, known));
         let facts = known.map_or(self.preset.unknown_model, |(_, facts)| *facts);
-        let listed = self.listed.iter().find(|it| it.id == id);
-        let layers = [self.overrides.get(id), listed, known.is_none().then_some(&self.defaults)];
-        let layers = || layers.into_iter().flatten();
+        // What is set for a model holds for its dated versions, unless they have their own.
+        let listed = self.listed.iter().map(|it| (&it.id, it));
+        let settings = || self.overrides.iter().chain(listed.clone());
+        let own = || settings().filter(|(name, _)| *name == id);
+        let undated = || settings().filter(|(name, _)| *name != id && is_version_of(id, name));
+        let defaults = known.is_none().then_some(&self.defaults);
+        let layers = || own().chain(undated()).map(|(_, it)| it).chain(defaults);
 
         let compats = layers().filter_map(|it| it.compat);
         let compat = compats.chain([self.compat, (self.preset.compat)(id)]).reduce(Compat::or);
         let compat = compat.unwrap_or_default();
         // DeepSeek has a switch of its own, and refuses OpenAI's word.
         let off = (compat.thinking_format != Some(ThinkingFormat::Deepseek)).then_some("none");
-        let efforts = layers().find_map(|it| it.reasoning_efforts.as_ref());
-        let efforts = Efforts::new(efforts, facts.thinking, off);
+        let configured = layers().find_map(|it| it.reasoning_efforts.as_ref());
+        let efforts = Efforts::new(configured, facts.thinking, off);
         let is_off = self.is_off_by_default && known.is_some() && efforts.has(Effort::Off);
         let stated_window = layers().find_map(|it| it.context_window).map(NonZeroU64::get);
         let max_tokens = layers().find_map(|it| it.max_tokens);
-        let input = layers().find_map(|it| it.input.as_ref());
+        let input = layers().find_map(|it| it.input.as_ref().filter(|input| !input.is_empty()));
         Resolved {
             stated_window,
             is_known: known.is_some(),
+            is_known_to_reason: (known.is_some() || configured.is_some()) && efforts.can_reason(),
             window: stated_window.unwrap_or(facts.window),
             max_tokens: max_tokens.map_or(facts.max_tokens, NonZeroU64::get),
             takes_images: input.map_or(facts.takes_images, |it| it.contains(&Modality::Image)),

@@ -1,4 +1,4 @@
-//! All that is settled about a provider before its first request.
+//! A provider's fixed settings: its preset, and the profile that the config makes of it.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
@@ -40,7 +40,7 @@ pub(in crate::llm) struct Preset {
 }
 
 impl Preset {
-    /// A provider that only the config describes. The limits are DSH's.
+    /// What every preset starts from. The limits are DSH's.
     pub(in crate::llm) const CUSTOM: Self = Self {
         name: "",
         api: Api::OpenaiCompletions,

@@ -104,7 +104,7 @@ impl Learned {
         if self.told.into_iter().chain(stated).any(|window| report.overran(window)) {
             return cut();
         }
-        // The user's word is the way out for a server whose usage is wrong.
+        // Setting the window is how a user gets past a server whose usage is wrong.
         if stated.is_some() {
             let is_short = report.is_impossible() || report.is_at_a_usual_window();
             if is_short && !std::mem::replace(&mut self.has_warned, true) {
@@ -130,7 +130,7 @@ impl Learned {
     }
 }
 
-/// Adds what to do to an overflow, for when compaction cannot cure it.
+/// Adds what to do to an overflow, for when compaction is not enough.
 pub(super) fn advise(mut overflow: Failure) -> Failure {
     overflow.message = format!("{}. {ADVICE}", overflow.message.trim_end_matches('.'));
     overflow
