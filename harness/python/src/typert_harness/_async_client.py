@@ -88,7 +88,6 @@ class AsyncHarness(BaseHarness[AsyncSession]):
     """A runtime for asyncio. Use it in an `async with` block, or await `start()` and `close()`."""
 
     _session_type = AsyncSession
-    _has_begun = False
 
     async def __aenter__(self) -> "AsyncHarness":
         return await self.start()
@@ -98,15 +97,11 @@ class AsyncHarness(BaseHarness[AsyncSession]):
 
     async def start(self) -> "AsyncHarness":
         """Starts the runtime. Async tools and callbacks will run on the present loop."""
-        if self._has_begun:
+        if self._started:
             raise HarnessError("a harness starts once; make another")
-        self._has_begun, loop = True, asyncio.get_running_loop()
-        launch = asyncio.ensure_future(in_thread(lambda: self._launch(loop)))
         try:
-            await (await asyncio.shield(launch)).async_result()
+            await self._launch(asyncio.get_running_loop()).async_result()
         except BaseException:
-            # A launch cannot be interrupted, and would leave its process behind.
-            await asyncio.wait([launch])
             await self.close()
             raise
         return self

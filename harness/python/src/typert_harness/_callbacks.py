@@ -68,7 +68,7 @@ class Callbacks:
 
 
 def error_message(error: BaseException) -> str:
-    """What the runtime is told of a call that failed, and for a tool the model."""
+    """The message of the error response, which the model reads if a tool failed."""
     if isinstance(error, CallFailed):
         return str(error)
     logger.info("a callback raised", exc_info=error)

@@ -1,4 +1,4 @@
-"""Projects a type annotation to JSON Schema, and checks JSON against it."""
+"""Makes a JSON Schema from a type annotation, and checks JSON against it."""
 
 import dataclasses
 import enum

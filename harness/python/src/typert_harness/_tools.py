@@ -3,6 +3,7 @@
 import functools
 import inspect
 import re
+import sys
 import textwrap
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -32,7 +33,7 @@ class Tool:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError(f"tool `{self.name}`: a tool returns its result, and cannot yield")
         description, notes = _read_docstring(inspect.getdoc(function) or "")
-        parameters = inspect.signature(function).parameters.values()
+        parameters = _signature(function).parameters.values()
         self._positional = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]
         self._shape = record({it.name: self._field(it, notes.get(it.name)) for it in parameters})
         self.definition = {
@@ -59,6 +60,15 @@ class Tool:
         if note and "description" not in shape.schema:
             shape = described(shape, note)
         return Field(shape, parameter.default is parameter.empty, parameter.default)
+
+
+def _signature(function: Callable[..., object]) -> inspect.Signature:
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        # By default it would fail on a return type that is imported for type checkers alone.
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
 
 
 def _read_docstring(text: str) -> tuple[str, dict[str, str]]:
