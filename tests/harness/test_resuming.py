@@ -30,9 +30,10 @@ def test_a_limit_names_its_flag_and_the_command_that_continues(harness, model, f
     assert model.requests[-1].prompts == ["the task", GO_ON]
 
 
-def test_that_command_holds_no_secret(harness, model):
+@pytest.mark.parametrize("secret", ["?key=hunter2", "#hunter2"])
+def test_that_command_holds_no_secret(harness, model, secret):
     model.script(bash("true"))
-    done = harness.run("--max-steps", 1, "--base-url", f"{model.url}?key=hunter2", "go")
+    done = harness.run("--max-steps", 1, "--base-url", model.url + secret, "go")
     assert "--base-url URL" in done.stderr and "hunter2" not in done.stderr
 
 
@@ -104,6 +105,27 @@ def test_continue_takes_the_newest_session_of_this_folder_and_no_subagents(harne
     assert model.requests[-1].prompts == ["newest", "more", "piped", GO_ON]
 
 
+@pytest.mark.parametrize("store", ["harness", "database"])
+def test_continue_skips_empty_sessions_and_finds_forks_and_moved_projects(
+    harness, model, request, store
+):
+    request.getfixturevalue(store)
+    harness.run("--session", "s", "one")
+    server = Server(harness)
+    server.create()
+    server.kill()
+    harness.run("--continue", "two")
+    assert model.requests[-1].prompts == ["one", "two"]
+
+    fork = harness.command("sessions", "fork", "s").stdout.strip()
+    harness.run("--continue", "three")
+    harness.cwd = harness.cwd.rename(harness.root / "moved")
+    assert "no session to continue" in harness.run("--continue").stderr
+    harness.run("--resume", fork, "--cwd", ".", "four")
+    harness.run("--continue", "five")
+    assert model.requests[-1].prompts == ["one", "two", "three", "four", "five"]
+
+
 def test_a_silent_pipe_does_not_hold_up_a_resume(harness, model):
     harness.run("--session", "s", "one")
     assert harness.start("run", "--resume", "s", stdin=subprocess.PIPE).wait(DEADLINE) == 0
@@ -116,6 +138,7 @@ def test_a_silent_pipe_does_not_hold_up_a_resume(harness, model):
         (["--resume", "gone", "hi"], "there is no session `gone`"),
         (["--continue", "hi"], "no session to continue in"),
         (["--continue", ""], "no task"),
+        (["--model", "", "hi"], "--model"),
         (["--continue", "--session", "s"], "cannot be used with"),
         (["--resume", "s", "--session", "s"], "cannot be used with"),
         (["--resume", "s", "--continue"], "cannot be used with"),

@@ -107,7 +107,8 @@ def test_it_is_written_with_no_key_broken_settings_or_a_busy_session(harness, mo
 
 def test_it_has_a_goals_outcome(harness, model, path):
     model.script(call("create_goal", objective="Make it pass", max_goal_rounds=2))
-    harness.run("--summary", path, "go")
+    done = harness.run("--summary", path, "go")
+    assert "to continue:" not in done.stderr  # a new budget would start no round
     goal = read(path)["goal"]
     assert ending(path) == (4, "error", "ROUND_LIMIT")
     assert (goal["phase"], goal["roundsStarted"]) == ("blocked", 2)
@@ -148,9 +149,44 @@ def test_a_killed_run_leaves_no_summary(harness, model, path):
     assert os.listdir(path.parent) == []
 
 
-def test_help_leaves_the_file_alone(harness, path):
-    assert harness.run("--summary", path, "--help").returncode == 0
+@pytest.mark.parametrize("flag", ["--help", "--dump-config"])
+def test_a_flag_that_runs_nothing_leaves_the_file_alone(harness, path, flag):
+    assert harness.run("--summary", path, flag).returncode == 0
     assert path.read_text() == STALE
+
+
+@pytest.mark.parametrize("name", ["README.md", "link.md"])
+def test_a_mistyped_command_replaces_no_other_file(harness, name):
+    readme, named = harness.put("README.md", "mine"), harness.cwd / name
+    (harness.cwd / "link.md").symlink_to(readme)
+    for args in (["--summary", name], ["document", "--summary", name, "--nope"]):
+        assert harness.run(*args).returncode == 2 and named.read_text() == "mine"
+    harness.run("--summary", name, "go")
+    assert ending(named) == (0, "completed", None)
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_the_timeout_ends_the_wait_for_stdouts_reader(harness, model, path, flags):
+    model.script(say(["x" * 10_000] * 200))
+    process = harness.start("run", "--timeout", 5, "--summary", path, *flags, "go")
+    assert ending_after(process, path) == (4, "error", "TIME_LIMIT")
+
+
+def test_its_usage_is_the_sum_over_retries_summaries_and_goal_rounds(harness, model, path):
+    def answer(request):
+        number = len(model.requests)
+        return bash(f"seq {number} 2500") if number % 4 else say("Done.")
+
+    model.script(say(""), call("create_goal", objective="Count", max_goal_rounds=2))
+    model.otherwise = answer
+    window = ["--context-window", 20_000, "--max-tokens", 1000]
+    harness.run("--session", "s", *window, "--summary", path, "go")
+    logged = {event["type"] for event in harness.log("s")}
+    assert {"llm/retry", "compaction/start", "goal/change"} <= logged
+    summary = read(path)
+    assert summary["steps"] == len(model.requests)
+    assert summary["usage"]["inputTokens"] == sum(request.tokens for request in model.requests)
+    assert summary["usage"]["outputTokens"] == 10 * len(model.requests)
 
 
 @pytest.mark.parametrize("bad", ["gone/run.json", "out", "new/", "out/run.json/x", "/dev/fd/77"])

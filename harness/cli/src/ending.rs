@@ -1,21 +1,14 @@
 //! What `harness run` leaves behind: its summary, and after a limit the command that continues.
 
-use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use clap::CommandFactory;
-use clap::parser::ValueSource;
 use harness_faces::{Status, Summary, SummaryFile};
-use harness_kernel::log::SessionId;
 
-use crate::args::Cli;
 use crate::report::Fatal;
-
-/// The flags that chose this run's session and input, which a later run must not repeat.
-const NOT_REPEATED: [&str; 5] = ["session", "resume", "continue", "stdin", "queued"];
+use crate::resume_command::resume_command;
 
 /// Does `work`, reports its error, and writes the summary to `path` however it ended.
 pub(crate) fn conclude(
@@ -34,7 +27,7 @@ pub(crate) fn conclude(
         summary.fail(fatal.status, &fatal.message);
         fatal.report()
     });
-    let stopped = summary.session().filter(|_| status == Status::Limit);
+    let stopped = summary.session_to_resume().filter(|_| status == Status::Limit);
     if let Some(command) = stopped.as_ref().and_then(resume_command) {
         writeln!(io::stderr(), "to continue: {command}").ok();
     }
@@ -71,46 +64,9 @@ fn summary_named_in(words: &[OsString]) -> Option<PathBuf> {
 }
 
 fn write(file: SummaryFile, summary: &Summary, status: Status) -> io::Result<()> {
-    file.write(format!("{}\n", summary.to_json(status)).as_bytes())
-}
-
-/// This command line, with `--resume` in place of its task.
-fn resume_command(session: &SessionId) -> Option<String> {
-    let cli = Cli::command();
-    let matches = cli.clone().try_get_matches().ok()?;
-    let (run, given) = (cli.find_subcommand("run")?, matches.subcommand_matches("run")?);
-    let mut words = vec![quoted(&std::env::args_os().next()?.to_string_lossy())?, "run".into()];
-    words.push(flag("resume", &session.to_string())?);
-    for argument in run.get_arguments() {
-        let Some(name) = argument.get_long().filter(|it| !NOT_REPEATED.contains(it)) else {
-            continue;
-        };
-        let id = argument.get_id().as_str();
-        if given.value_source(id) != Some(ValueSource::CommandLine) {
-            continue;
-        }
-        if !argument.get_action().takes_values() {
-            words.push(format!("--{name}"));
-            continue;
-        }
-        for value in given.get_raw(id)?.map(OsStr::to_string_lossy) {
-            match name {
-                // Its user or its query may be a secret.
-                "base-url" if value.contains(['@', '?']) => words.push(flag(name, "URL")?),
-                // The pipe of a `>(…)` ends with this process.
-                "summary" if value.contains("/fd/") => {}
-                _ => words.push(flag(name, &value)?),
-            }
-        }
+    // A mistyped command, such as `harness run --summary README.md`, must destroy nothing.
+    if file.is_taken() && summary.is_usage_error() {
+        return Err(io::Error::other("it holds something else, which is left as it is"));
     }
-    Some(words.join(" "))
-}
-
-fn flag(name: &str, value: &str) -> Option<String> {
-    let separator = if value.starts_with('-') { '=' } else { ' ' };
-    Some(format!("--{name}{separator}{}", quoted(value)?))
-}
-
-fn quoted(word: &str) -> Option<String> {
-    shlex::try_quote(word).ok().map(Cow::into_owned)
+    file.write(format!("{}\n", summary.to_json(status)).as_bytes())
 }

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueHint};
 use cordis::Loader;
 use harness_kernel::log::SessionId;
@@ -54,7 +55,7 @@ pub(crate) struct ModelArgs {
     #[arg(long, value_name = "NAME")]
     provider: Option<String>,
     /// The model's id
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     model: Option<String>,
     /// The provider's endpoint, in place of its usual one
     #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
@@ -156,7 +157,7 @@ pub(crate) struct RunArgs {
     r#continue: bool,
     /// Write how the run went to this file, as JSON, however it ends
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    pub(crate) summary: Option<PathBuf>,
+    summary: Option<PathBuf>,
     /// The working folder, or where a session's project has moved to [default: $DSH_CWD, else the current one]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     cwd: Option<String>,
@@ -171,6 +172,11 @@ pub(crate) struct RunArgs {
 }
 
 impl RunArgs {
+    /// `--dump-config` runs nothing, so it leaves the file alone.
+    pub(crate) fn summary(&self) -> Option<PathBuf> {
+        self.summary.clone().filter(|_| !self.face.dump_config)
+    }
+
     pub(crate) fn configure(&self, loader: &mut Loader) {
         let task = (!self.task.is_empty()).then(|| self.task.join(" "));
         let flags = [

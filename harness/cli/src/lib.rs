@@ -14,6 +14,7 @@ pub mod kernel;
 mod listing;
 mod program;
 mod report;
+mod resume_command;
 mod sandbox;
 mod sessions;
 mod setup;

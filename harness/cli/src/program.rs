@@ -62,7 +62,7 @@ impl Program {
     fn main(self, parse: impl FnOnce() -> Command) -> ExitCode {
         harness_plugins::supervise_if_asked();
         let command = parse();
-        let path = if let Command::Run(args) = &command { args.summary.clone() } else { None };
+        let path = if let Command::Run(args) = &command { args.summary() } else { None };
         let work = || report::init_logging().and_then(|()| self.dispatch(command));
         ending::conclude(&self.summary, path.as_deref(), work).into()
     }

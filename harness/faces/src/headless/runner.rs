@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
+use std::time::Duration;
 
 use cordis::Context;
 use harness_kernel::agent::{Agent, Limits, Run};
@@ -16,16 +17,19 @@ use harness_plugins::{logged_goal, resume_stalled_goal};
 use super::approval::{self, Keyboard};
 use super::progress::{Progress, Style, printable};
 use super::refusals::Refusals;
-use super::stop::Stop;
+use super::stop::{ROUND_LIMIT, Stop};
 use super::summary::Summary;
 use super::turns::Turns;
 use super::watch::Watch;
 use super::{Config, session, task};
 use crate::Status;
-use crate::stdio::Output;
+use crate::stdio::{Closed, Output};
 
 /// The prompt of a session that is resumed with no task.
 const GO_ON: &str = "Go on from where you stopped.";
+
+/// How long a write may wait for stdout's reader once the run's time is up.
+const WRITE_GRACE: Duration = Duration::from_secs(2);
 
 pub(super) struct Runner {
     pub(super) ctx: Context,
@@ -58,15 +62,15 @@ impl Runner {
             () = unmounted.cancelled() => return Err(Stop::shutdown()),
         };
 
-        let (outcome, unfinished) = self.run_task(task, run, keyboard).await?;
+        let (outcome, unfinished) = self.run_task(task, run.clone(), keyboard).await?;
         let on_screen = self.output.is_terminal();
         let shown_already = on_screen && io::stderr().is_terminal();
         if !self.config.json && !shown_already && !outcome.text.is_empty() {
             let mut answer = if on_screen { printable(&outcome.text) } else { outcome.text };
             answer.push('\n');
-            self.output.send(answer.into_bytes()).await?;
+            write_in_time(&run, self.output.send(answer.into_bytes())).await?;
         }
-        self.output.flush().await?;
+        write_in_time(&run, self.output.flush()).await?;
         Stop::after(outcome.reason).or(unfinished).map_or(Ok(()), Err)
     }
 
@@ -122,6 +126,26 @@ impl Runner {
     }
 }
 
+/// Waits for a write to stdout, unless its reader would hold the run past its time limit.
+pub(super) async fn write_in_time(
+    run: &Run,
+    write: impl Future<Output = Result<(), Closed>>,
+) -> Result<(), Stop> {
+    let too_late = async {
+        let failure = run.timed_out().await;
+        tokio::time::sleep(WRITE_GRACE).await;
+        failure
+    };
+    tokio::select! {
+        biased;
+        written = write => Ok(written?),
+        failure = too_late => {
+            tracing::warn!("stdout is not being read, so the output is cut short");
+            Err(failure.into())
+        }
+    }
+}
+
 /// A goal that is out of rounds stops the run. One that is blocked otherwise gets a warning.
 fn left_by_goal(blocked: Option<(String, String)>) -> Option<Stop> {
     let (code, message) = blocked?;
@@ -129,5 +153,6 @@ fn left_by_goal(blocked: Option<(String, String)>) -> Option<Stop> {
         tracing::warn!("the goal is blocked: {}", printable(&message));
         return None;
     }
-    Some(Stop::new(Status::Limit, "ROUND_LIMIT", format!("the goal is not met. {message}")))
+    let advice = "To go on, resume the session with a task that asks for a higher cap.";
+    Some(Stop::new(Status::Limit, ROUND_LIMIT, format!("the goal is not met. {message} {advice}")))
 }

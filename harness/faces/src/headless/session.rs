@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use harness_kernel::agent::{Agent, Options, Run};
 use harness_kernel::hosting::Agents;
-use harness_kernel::log::SessionId;
+use harness_kernel::log::{SessionId, SessionSummary};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +53,7 @@ pub(super) async fn open(runner: &Runner, run: &Run) -> Result<Agent, Stop> {
         agents.open(&id, options).await?
     };
     let route = check_folder(&agent, named.as_deref()).and_then(|()| Ok(agent.route()?.choice()));
-    // Before anything can close the agent, which would drop them.
+    // Do this before returning an error: closing the agent would drop the queued prompts.
     deal_with_queue(&agent, if route.is_ok() { config.queued } else { Queued::Keep });
     summary.facts().route = Some(route.map(|it| (it.provider, it.model))?);
     Ok(agent)
@@ -63,13 +63,18 @@ pub(super) async fn open(runner: &Runner, run: &Run) -> Result<Agent, Stop> {
 async fn newest_in(agents: &Agents, cwd: Option<&Path>) -> Result<SessionId, Stop> {
     let here = folder(cwd.unwrap_or(".".as_ref()))?;
     let is_here = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == here);
-    let mut headers = agents.list().await?.into_iter().map(|session| session.header);
-    let newest =
-        headers.find(|it| it.delegation_depth == 0 && it.cwd.as_ref().is_some_and(is_here));
-    newest.map(|header| header.id).ok_or_else(|| {
-        let message = format!("there is no session to continue in {}", here.display());
-        Stop::new(Status::Usage, "SESSION_NOT_FOUND", message)
-    })
+    for SessionSummary { header, .. } in agents.list().await? {
+        let is_candidate = header.delegation_depth == 0 && header.cwd.as_ref().is_some_and(is_here);
+        // An editor may make a session when its panel opens, and never send it a prompt.
+        if is_candidate && agents.view(&header.id).await?.turn > 0 {
+            return Ok(header.id);
+        }
+    }
+    let message = format!(
+        "there is no session to continue in {}; --resume takes an id from `harness sessions list`",
+        here.display()
+    );
+    Err(Stop::new(Status::Usage, "SESSION_NOT_FOUND", message))
 }
 
 fn folder(path: &Path) -> Result<PathBuf, Stop> {

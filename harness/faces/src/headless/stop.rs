@@ -7,6 +7,9 @@ use harness_kernel::model::Failure;
 use crate::Status;
 use crate::stdio::Closed;
 
+pub(super) const USAGE: &str = "USAGE";
+pub(super) const ROUND_LIMIT: &str = "ROUND_LIMIT";
+
 /// The flag that raises the limit behind each code.
 const FLAGS: [(&str, &str); 3] = [
     (Failure::MAX_STEPS, "--max-steps"),
@@ -30,7 +33,7 @@ impl Stop {
     }
 
     pub(super) fn usage(message: impl Into<String>) -> Self {
-        Self::new(Status::Usage, "USAGE", message)
+        Self::new(Status::Usage, USAGE, message)
     }
 
     /// The program is ending already.
@@ -79,7 +82,7 @@ impl From<Failure> for Stop {
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
         let (status, code) = match error {
-            Error::Invalid(_) => (Status::Usage, "USAGE"),
+            Error::Invalid(_) => (Status::Usage, USAGE),
             Error::NoProvider(_) => (Status::Usage, "NO_PROVIDER"),
             Error::Store(StoreError::NotFound(_)) => (Status::Usage, "SESSION_NOT_FOUND"),
             Error::Store(StoreError::Busy(_)) => (Status::Failure, "SESSION_BUSY"),

@@ -1,4 +1,4 @@
-//! What a run came to, for `--summary`.
+//! How a run went, for `--summary`.
 
 use std::time::Instant;
 
@@ -10,6 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
 use super::refusals::Refusal;
+use super::stop::{ROUND_LIMIT, USAGE};
 use crate::Status;
 
 /// The face fills it in as the run goes, and the program reads it after the shutdown. So it can be
@@ -44,14 +45,20 @@ impl Default for Summary {
 }
 
 impl Summary {
-    /// The run's session, once that is known.
-    pub fn session(&self) -> Option<SessionId> {
-        self.facts().session.clone()
+    /// The run's session, unless resuming it with a new budget would not help.
+    pub fn session_to_resume(&self) -> Option<SessionId> {
+        let session = self.facts().session.clone();
+        session.filter(|_| !self.failed_with(ROUND_LIMIT))
+    }
+
+    /// Whether the arguments, the config or the settings were wrong.
+    pub fn is_usage_error(&self) -> bool {
+        self.failed_with(USAGE)
     }
 
     /// Records an error from outside the face, such as a bad config.
     pub fn fail(&self, status: Status, message: &str) {
-        let code = if status == Status::Usage { "USAGE" } else { "INTERNAL" };
+        let code = if status == Status::Usage { USAGE } else { "INTERNAL" };
         self.facts().stop = Some(("error", Failure::new(code, message)));
     }
 
@@ -89,6 +96,10 @@ impl Summary {
             "refusedApprovals": facts.refusals,
             "goal": facts.goal,
         })
+    }
+
+    fn failed_with(&self, code: &str) -> bool {
+        self.facts().stop.as_ref().is_some_and(|(_, failure)| failure.code == code)
     }
 
     pub(super) fn facts(&self) -> MutexGuard<'_, Facts> {

@@ -5,7 +5,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -22,7 +22,7 @@ const ENTER: OFlags = OFlags::PATH;
 #[cfg(not(target_os = "linux"))]
 const ENTER: OFlags = OFlags::RDONLY;
 
-/// The place for a run's summary, checked and cleared.
+/// The place for a run's summary, which is known to be writable.
 #[derive(Debug)]
 pub struct SummaryFile(Target);
 
@@ -31,11 +31,11 @@ enum Target {
     /// A pipe, a device, an inherited descriptor, or a file that cannot be replaced.
     Stream(File),
     /// A file that appears whole. `folder` had no link in it at the start.
-    File { folder: PathBuf, name: OsString },
+    File { folder: PathBuf, name: OsString, is_taken: bool },
 }
 
 impl SummaryFile {
-    /// Fails unless `path` can be written, and removes what an earlier run left there. Call it
+    /// Fails unless `path` can be written, and removes an earlier run's summary. Call it
     /// before [`Stdio::capture`](crate::Stdio::capture), which changes what `/dev/stdout` means.
     pub fn prepare(path: &Path) -> io::Result<Self> {
         // A socket, which Node and systemd give their children, cannot be opened by its name.
@@ -48,9 +48,13 @@ impl SummaryFile {
         let name = whole.file_name().filter(|_| !path.as_os_str().as_bytes().ends_with(b"/"));
         let (folder, name) = whole.parent().zip(name).ok_or(Errno::ISDIR)?;
         let folder = folder.canonicalize()?;
+        let mut is_taken = false;
         match fs::symlink_metadata(&whole) {
             Ok(found) if found.is_symlink() && names_descriptors(&folder) => {
                 return Self::stream(path, OFlags::empty());
+            }
+            Ok(found) if (found.is_symlink() || found.is_file()) && !is_disposable(&whole) => {
+                is_taken = true;
             }
             Ok(found) if found.is_symlink() => fs::remove_file(&whole)?,
             Ok(found) if found.is_file() => {
@@ -66,14 +70,19 @@ impl SummaryFile {
         let opened = open_folder(&folder)?;
         let (trial, _) = create_temporary(&opened)?;
         unlinkat(&opened, trial, AtFlags::empty())?;
-        Ok(Self(Target::File { folder, name: name.to_owned() }))
+        Ok(Self(Target::File { folder, name: name.to_owned(), is_taken }))
+    }
+
+    /// Whether [`write`](Self::write) would replace a file that is not a summary.
+    pub fn is_taken(&self) -> bool {
+        matches!(self.0, Target::File { is_taken: true, .. })
     }
 
     /// Writes the summary.
     pub fn write(self, bytes: &[u8]) -> io::Result<()> {
         match self.0 {
             Target::Stream(file) => Patient(file).write_all(bytes),
-            Target::File { folder, name } => replace(&open_folder(&folder)?, &name, bytes),
+            Target::File { folder, name, .. } => replace(&open_folder(&folder)?, &name, bytes),
         }
     }
 
@@ -85,6 +94,15 @@ impl SummaryFile {
         let flags = flags | OFlags::WRONLY | OFlags::APPEND | OFlags::NOCTTY | OFlags::CLOEXEC;
         Ok(Self(Target::Stream(open(path, flags, Mode::empty())?.into())))
     }
+}
+
+/// Whether `path` is an empty file, or starts as a summary does.
+fn is_disposable(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let is_read = path.is_file()
+        && File::open(path).and_then(|file| file.take(4096).read_to_end(&mut start)).is_ok();
+    let start = String::from_utf8_lossy(&start);
+    is_read && (start.is_empty() || start.starts_with('{') && start.contains("\"finishReason\""))
 }
 
 /// `/dev/fd`, which a shell's `>(…)` names, leads to `/proc/PID/fd` on Linux.

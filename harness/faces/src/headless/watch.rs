@@ -12,7 +12,7 @@ use super::approval::{Keyboard, Question};
 use super::jobs::{JobWait, name_ended};
 use super::progress::{Progress, Style};
 use super::refusals::Refusals;
-use super::runner::Runner;
+use super::runner::{Runner, write_in_time};
 use super::stop::Stop;
 use super::turns::Turns;
 use crate::stdio::Closed;
@@ -113,7 +113,7 @@ impl Watch<'_> {
         }
     }
 
-    async fn take_in(&mut self, session: &SessionId, event: &Event) -> Result<(), Closed> {
+    async fn take_in(&mut self, session: &SessionId, event: &Event) -> Result<(), Stop> {
         let Runner { summary, config, output, .. } = self.runner;
         if let Some(refusal) = self.refusals.see(session, event.body()) {
             self.progress.refusal(&refusal);
@@ -131,6 +131,6 @@ impl Watch<'_> {
             }
             _ => {}
         }
-        if config.json { output.send_json(event).await } else { Ok(()) }
+        if config.json { write_in_time(&self.run, output.send_json(event)).await } else { Ok(()) }
     }
 }

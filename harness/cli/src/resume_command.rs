@@ -1,0 +1,54 @@
+//! The command that continues a run which a limit has stopped.
+
+use std::borrow::Cow;
+use std::ffi::OsStr;
+
+use clap::CommandFactory;
+use clap::parser::ValueSource;
+use harness_kernel::log::SessionId;
+
+use crate::args::Cli;
+
+/// The flags that chose this run's session and input, which a later run must not repeat.
+const NOT_REPEATED: [&str; 5] = ["session", "resume", "continue", "stdin", "queued"];
+
+/// This command line, with `--resume` in place of its task.
+pub(crate) fn resume_command(session: &SessionId) -> Option<String> {
+    let cli = Cli::command();
+    let matches = cli.clone().try_get_matches().ok()?;
+    let (run, given) = (cli.find_subcommand("run")?, matches.subcommand_matches("run")?);
+    let mut words = vec![quoted(&std::env::args_os().next()?.to_string_lossy())?, "run".into()];
+    words.push(flag("resume", &session.to_string())?);
+    for argument in run.get_arguments() {
+        let Some(name) = argument.get_long().filter(|it| !NOT_REPEATED.contains(it)) else {
+            continue;
+        };
+        let id = argument.get_id().as_str();
+        if given.value_source(id) != Some(ValueSource::CommandLine) {
+            continue;
+        }
+        if !argument.get_action().takes_values() {
+            words.push(format!("--{name}"));
+            continue;
+        }
+        for value in given.get_raw(id)?.map(OsStr::to_string_lossy) {
+            match name {
+                // Its user, query or fragment may be a secret.
+                "base-url" if value.contains(['@', '?', '#']) => words.push(flag(name, "URL")?),
+                // The pipe of a `>(…)` ends with this process.
+                "summary" if value.contains("/fd/") => {}
+                _ => words.push(flag(name, &value)?),
+            }
+        }
+    }
+    Some(words.join(" "))
+}
+
+fn flag(name: &str, value: &str) -> Option<String> {
+    let separator = if value.starts_with('-') { '=' } else { ' ' };
+    Some(format!("--{name}{separator}{}", quoted(value)?))
+}
+
+fn quoted(word: &str) -> Option<String> {
+    shlex::try_quote(word).ok().map(Cow::into_owned)
+}
