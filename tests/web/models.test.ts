@@ -23,7 +23,7 @@ describeInChromium("models", (browser) => {
     await textOf(details).not.toContain("Cost");
 
     await picker.selectOption({ label: "large" });
-    await textOf(details).toMatch(new RegExp(`large, from gateway\\s+Endpoint\\s+${model}`));
+    await textOf(details).toMatch(new RegExp(`large\\s+Provider\\s+gateway\\s+Endpoint\\s+${model}`));
     const cache = { cached_tokens: 2000, cache_write_tokens: 3000 };
     const usage = { prompt_tokens: 6000, completion_tokens: 100, prompt_tokens_details: cache };
     await script(say("Priced.", { usage }));

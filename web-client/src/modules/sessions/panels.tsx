@@ -63,7 +63,8 @@ export function UsagePanel({ session }: SessionProps) {
       </Panel>
       <Panel title="Session">
         <dl class="facts stacked">
-          <Fact name="Model" value={model && `${modelName(model)}, from ${model.provider}`} />
+          <Fact name="Model" value={model && modelName(model)} />
+          <Fact name="Provider" value={model?.provider} />
           <Fact name="Endpoint" value={endpoint} />
           <dt>Working folder</dt>
           <dd>{cwd ?? "None"}</dd>
