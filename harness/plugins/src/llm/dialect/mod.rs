@@ -13,7 +13,7 @@ mod stream;
 mod tests;
 mod text;
 
-use harness_kernel::model::{Delta, Message, ModelRequest, Source};
+use harness_kernel::model::{Message, ModelRequest, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -71,6 +71,10 @@ impl Api {
     }
 }
 
+fn to_json(body: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(body).expect("the keys are strings, and the arguments are valid JSON")
+}
+
 /// OpenAI caches every long request. The key keeps a session's on the server that has its cache.
 fn cache_fields(request: &ModelRequest, options: &Options) -> Vec<(&'static str, Value)> {
     if options.compat.supports_prompt_cache_key != Some(true) {
@@ -94,8 +98,8 @@ fn cache_control(options: &Options) -> Option<Value> {
 }
 
 /// Labels what a provider wants back with who gave it.
-fn seal_replay(issuer: &str, data: Value) -> Delta {
-    Delta::Replay(json!({ "issuer": issuer, "data": data }))
+fn with_issuer(issuer: &str, data: Value) -> Value {
+    json!({ "issuer": issuer, "data": data })
 }
 
 /// Who gave what is stored with an answer.

@@ -8,14 +8,14 @@ use std::time::Duration;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use harness_kernel::log::parse_stored;
-use harness_kernel::model::{Delta, Failure};
+use harness_kernel::model::{Delta, Failure, Finish};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use sse_stream::{Sse, SseByteStream};
 
-use super::seal_replay;
+use super::with_issuer;
 use crate::llm::failure::{self, malformed};
 
 const MAX_EVENT_BYTES: usize = 16 << 20;
@@ -58,6 +58,22 @@ pub(super) fn parse_field(raw: Option<&RawValue>) -> Result<Value, Failure> {
     raw.map_or(Ok(Value::Null), |raw| parse_stored(raw.get()).map_err(malformed))
 }
 
+/// Reads a reason to stop. Gateways mix up the words of chat completions and of Messages.
+pub(super) fn finish_of(
+    reason: Option<&str>,
+    explanation: Option<&str>,
+) -> Result<Finish, Failure> {
+    match reason.unwrap_or_default() {
+        // Only Anthropic's own tools pause a turn, and none is offered.
+        "" | "stop" | "eos" | "eos_token" | "end_turn" | "stop_sequence" | "pause_turn" => {
+            Ok(Finish::Stop)
+        }
+        "tool_calls" | "tool_use" | "function_call" => Ok(Finish::ToolCalls),
+        "length" | "max_tokens" | "model_length" => Ok(Finish::MaxTokens),
+        other => Err(failure::of_stop(other, explanation)),
+    }
+}
+
 /// The deltas that are yet to be passed on.
 #[derive(Default)]
 pub(super) struct Deltas {
@@ -76,7 +92,7 @@ impl Deltas {
         });
         self.is_done |= matches!(delta, Delta::Finish(_));
         self.ready.push_back(Ok(match delta {
-            Delta::Replay(data) => seal_replay(&self.issuer, data),
+            Delta::Replay(data) => Delta::Replay(with_issuer(&self.issuer, data)),
             delta => delta,
         }));
     }
@@ -175,8 +191,6 @@ fn events(
 
 #[cfg(test)]
 mod tests {
-    use harness_kernel::model::Finish;
-
     use super::super::{Options, chat};
     use super::*;
 

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use futures_util::TryStreamExt;
-use harness_kernel::model::{Block, Failure, Finish, Images};
+use harness_kernel::model::{Block, Delta, Failure, Finish, Images};
 use harness_kernel::tool::ToolSpec;
 
 use super::*;
 
 struct Session {
     api: Api,
+    options: Options,
     request: ModelRequest,
 }
 
@@ -26,12 +27,12 @@ impl Session {
             measured_prefix: None,
             images: Images::default(),
         };
-        Self { api, request }
+        let options = Options { cache_retention: CacheRetention::None, ..Options::default() };
+        Self { api, options, request }
     }
 
     fn encode(&self) -> (Vec<u8>, Reader) {
-        let options = Options { cache_retention: CacheRetention::None, ..Options::default() };
-        self.api.encode(&self.request, &options)
+        self.api.encode(&self.request, &self.options)
     }
 
     /// Decodes an event from each line, and stores the answer as the kernel does.
@@ -108,8 +109,11 @@ async fn messages_returns_blocks_in_order_while_they_and_their_prefix_are_unchan
     assert_eq!(session.sent(), whole);
 
     session.request.system = "Another prompt".into();
+    assert_eq!(session.sent(), whole);
+    session.options.compat.force_adaptive_thinking = Some(true);
     assert_eq!(session.sent(), json!([text, call]));
     session.request.system.clear();
+    assert_eq!(session.sent(), whole);
     session.stored()[0] = Block::Reasoning { text: "🦀\nb".into() };
     assert_eq!(session.sent(), json!([text, call]));
     session.request.tools.clear();
@@ -161,6 +165,61 @@ async fn responses_needs_no_index_and_takes_items_that_all_end_last_as_in_llama_
         { "type": "function_call", "call_id": "b", "name": "f", "arguments": "{}" },
     ]);
     assert_eq!(session.sent(), expected);
+}
+
+#[tokio::test]
+async fn responses_takes_an_item_from_whichever_event_has_it_and_only_once() {
+    let reasoning = json!({ "type": "reasoning", "id": "r", "encrypted_content": "E" });
+    let call =
+        json!({ "type": "function_call", "call_id": "c", "name": "f", "arguments": "{\"k\":1}" });
+    let output = json!([reasoning, { "type": "message", "content": [{ "text": "a" }] }, call]);
+    let last = json!({ "type": "response.completed", "response": { "output": output } });
+    let expected =
+        json!([reasoning, { "type": "message", "role": "assistant", "content": "a" }, call]);
+    let only_done = r#"
+        {"type":"response.output_item.done","item":{"type":"reasoning","id":"r","encrypted_content":"E"}}
+        {"type":"response.output_text.done","text":"a"}
+        {"type":"response.output_item.added","item":{"type":"function_call","call_id":"c","name":"f"}}
+        {"type":"response.function_call_arguments.done","arguments":"{\"k\":1}"}
+        {"type":"response.completed"}"#;
+    let only_opened = r#"
+        {"type":"response.output_item.done","output_index":0,"item":{"type":"reasoning","id":"r"}}
+        {"type":"response.output_item.added","output_index":1,"item":{"type":"message"}}"#;
+    let numbered_anew = r#"
+        {"type":"response.output_item.added","item":{"type":"reasoning","id":"r"}}
+        {"type":"response.output_text.delta","output_index":0,"delta":"a"}
+        {"type":"response.output_item.added","output_index":1,"item":{"type":"function_call","call_id":"c","name":"f"}}
+        {"type":"response.function_call_arguments.delta","output_index":1,"delta":"{\"k\":1}"}"#;
+    for start in ["", only_done, only_opened, numbered_anew] {
+        let mut session = Session::new(Api::OpenaiResponses);
+        assert_eq!(
+            session.answer(&format!("{start}\n{last}\n[DONE]")).await,
+            Ok(Finish::ToolCalls)
+        );
+        assert_eq!(session.sent(), expected, "{start}");
+    }
+}
+
+#[tokio::test]
+async fn messages_needs_no_index_and_no_arguments() {
+    let mut session = Session::new(Api::AnthropicMessages);
+    let events = r#"
+        {"type":"content_block_delta","delta":{"type":"text_delta","text":"a"}}
+        {"type":"content_block_start","content_block":{"type":"tool_use","id":"c","name":"f","input":null}}
+        {"type":"message_delta","delta":{"stop_reason":"tool_calls"}}
+        {"type":"message_stop"}
+        [DONE]"#;
+    assert_eq!(session.answer(events).await, Ok(Finish::ToolCalls));
+    let call = Block::ToolCall { id: "c".into(), name: "f".into(), arguments: "{}".into() };
+    assert_eq!(session.stored()[1..], [Block::text("a"), call]);
+}
+
+/// If this changes, every stored session with Claude loses its thinking.
+#[test]
+fn the_checksum_of_a_request_is_the_same_in_every_build() {
+    let Session { mut request, options, .. } = Session::new(Api::AnthropicMessages);
+    request.tools.clear();
+    assert_eq!(anthropic::body(&request, &options).1, 2_925_531_630);
 }
 
 #[tokio::test]

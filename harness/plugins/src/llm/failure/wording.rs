@@ -10,12 +10,13 @@ static OUT_OF_CREDIT: LazyLock<Regex> = LazyLock::new(|| {
         "(insufficient|out of|no remaining|not enough) (balance|quota|credit)",
         "(balance|quota|credits?) (is |has been |have been )?(exceeded|exhausted|depleted|too low)",
         "exceeded (your |the )?(current )?quota",
-        "reached your .{0,40}usage limit",
+        "reached your .{0,40}usage limit|spend limit (exceeded|reached)|usage limit exceeded",
     ])
 });
 
 /// Gemini words its limits per minute as a quota that ran out, but says when to try again.
-static PASSING: LazyLock<Regex> = LazyLock::new(|| any_of(&["(retry|try again) (in|after) [0-9]"]));
+static SAYS_WHEN: LazyLock<Regex> =
+    LazyLock::new(|| any_of(&["(retry|try again) (in|after) [0-9]"]));
 
 /// Gemini refuses a key with 400.
 static BAD_KEY: LazyLock<Regex> =
@@ -31,6 +32,7 @@ static OVERFLOW: LazyLock<Regex> = LazyLock::new(|| {
         "(request|input|prompt).{0,80} exceed.{0,80} context",
         "input token count.{0,40} exceeds the maximum|input tokens exceed the configured limit",
         "maximum (model|prompt) length",
+        "reduce the length of the messages|context window exceeds limit|exceeded model token limit",
     ])
 });
 
@@ -74,7 +76,7 @@ pub(super) fn code(status: u16, detail: &str) -> String {
         403 if detail.contains("input was flagged") => Failure::CONTENT_FILTER,
         401 | 403 => "AUTH",
         413 => Failure::CONTEXT_WINDOW_EXCEEDED,
-        429 if PASSING.is_match(&detail) => "RATE_LIMIT",
+        429 if SAYS_WHEN.is_match(&detail) => "RATE_LIMIT",
         _ if status == 402 || OUT_OF_CREDIT.is_match(&detail) => "QUOTA",
         429 => "RATE_LIMIT",
         _ if OVERFLOW.is_match(&detail) => Failure::CONTEXT_WINDOW_EXCEEDED,
@@ -137,7 +139,11 @@ mod tests {
             (429, "insufficient_quota", "QUOTA"),
             (429, "You exceeded your current quota", "QUOTA"),
             (429, "You exceeded your current quota. Please retry in 23.4s.", "RATE_LIMIT"),
-            (429, "slow down", "RATE_LIMIT"),
+            (429, "project_spend_limit_exceeded", "QUOTA"),
+            (429, "credit_balance_exhausted", "QUOTA"),
+            (400, "You have reached your specified workspace API usage limits", "QUOTA"),
+            (429, "Resource has been exhausted (e.g. check quota).", "RATE_LIMIT"),
+            (400, "Please reduce the length of the messages or completion.", overflow),
             (400, "Your credit balance is too low", "QUOTA"),
             (400, "INVALID_ARGUMENT: API key not valid", "AUTH"),
             (403, "It requires moderation. Your input was flagged", "CONTENT_FILTER"),

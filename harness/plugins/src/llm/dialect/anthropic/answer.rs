@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use harness_kernel::model::{Delta, Failure, Finish, Usage};
+use harness_kernel::model::{Delta, Failure, Usage};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Signed;
 use crate::llm::dialect::layout::{Kind, Recorder, call_delta};
-use crate::llm::dialect::stream::{self, Deltas, parse_event, parse_field};
+use crate::llm::dialect::stream::{self, Deltas, finish_of, parse_event, parse_field};
 use crate::llm::failure;
 
 #[derive(Default)]
@@ -38,14 +38,14 @@ impl stream::Decoder for Decoder {
             Type::ContentBlockStart => {
                 self.open(event.index, &parse_field(event.content_block)?, out)?;
             }
-            Type::MessageStart => self.count(&parse_field(event.message)?["usage"], out),
+            Type::MessageStart => self.take_usage(&parse_field(event.message)?["usage"], out),
             Type::MessageDelta => {
                 let change = event.delta.unwrap_or_default();
                 if change.stop_reason.is_some() {
                     self.stop_reason = change.stop_reason;
                     self.stop_details = parse_field(change.stop_details)?;
                 }
-                self.count(&parse_field(event.usage)?, out);
+                self.take_usage(&parse_field(event.usage)?, out);
             }
             Type::MessageStop => self.finish(out)?,
             Type::Other if event.error.is_none() => {}
@@ -87,7 +87,8 @@ impl Decoder {
             }
             Kind::Call => {
                 out.push(call_delta(part, field("id"), field("name"), String::new()));
-                let input = block.get("input").map_or("{}".into(), Value::to_string);
+                let input = block.get("input").filter(|it| !it.is_null());
+                let input = input.map_or("{}".into(), Value::to_string);
                 out.count(input.len());
                 self.inputs.push((part, input));
             }
@@ -126,13 +127,13 @@ impl Decoder {
         }
     }
 
-    /// The counts are totals so far, and an event may leave any of them out.
-    fn count(&mut self, counts: &Value, out: &mut Deltas) {
+    /// The counts are totals so far, and an event may leave any of them out or give it as 0.
+    fn take_usage(&mut self, counts: &Value, out: &mut Deltas) {
         let get = |path| counts.pointer(path).and_then(Value::as_u64);
         let known = self.usage;
         self.usage = Usage {
             input_tokens: get("/input_tokens").filter(|it| *it > 0).unwrap_or(known.input_tokens),
-            output_tokens: get("/output_tokens").unwrap_or(known.output_tokens),
+            output_tokens: get("/output_tokens").unwrap_or(0).max(known.output_tokens),
             cache_read_tokens: get("/cache_read_input_tokens").max(known.cache_read_tokens),
             cache_write_tokens: get("/cache_creation_input_tokens").max(known.cache_write_tokens),
             reasoning_tokens: get("/output_tokens_details/thinking_tokens")
@@ -145,15 +146,8 @@ impl Decoder {
     }
 
     fn finish(&mut self, out: &mut Deltas) -> Result<(), Failure> {
-        let finish = match self.stop_reason.as_deref() {
-            // Only the server's own tools pause a turn, and none is offered.
-            None | Some("end_turn" | "stop_sequence" | "pause_turn") => Finish::Stop,
-            Some("tool_use") => Finish::ToolCalls,
-            Some("max_tokens") => Finish::MaxTokens,
-            Some(other) => {
-                return Err(failure::of_stop(other, self.stop_details["explanation"].as_str()));
-            }
-        };
+        let explanation = self.stop_details["explanation"].as_str();
+        let finish = finish_of(self.stop_reason.as_deref(), explanation)?;
         for (part, input) in self.inputs.drain(..) {
             if self.parts.is_empty(part) {
                 self.parts.write(part, input, out);

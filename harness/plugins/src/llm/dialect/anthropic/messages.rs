@@ -1,7 +1,6 @@
 //! The `system` and `messages` of a request.
 
 use std::borrow::Cow;
-use std::hash::Hash;
 
 use harness_kernel::model::{Block, Message, ModelRequest, Role};
 use serde::ser::Error;
@@ -14,7 +13,7 @@ use crate::llm::dialect::history::{
     CallIds, ImagePicker, Input, NO_ANSWER, NO_OUTPUT, NO_TEXT, inputs, json_object, tool_name,
 };
 use crate::llm::dialect::layout::{Part, parts};
-use crate::llm::dialect::{Options, cache_control};
+use crate::llm::dialect::{Options, cache_control, to_json};
 
 #[derive(Serialize)]
 pub(super) struct Turn<'a> {
@@ -30,7 +29,7 @@ pub(super) struct Marked<'a> {
     cache_control: Option<Value>,
 }
 
-#[derive(Hash, Serialize)]
+#[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Content<'a> {
     Text {
@@ -60,7 +59,7 @@ enum Content<'a> {
     },
 }
 
-#[derive(Hash, Serialize)]
+#[derive(Serialize)]
 #[serde(tag = "type", rename = "base64")]
 struct Source<'a> {
     media_type: &'a str,
@@ -80,7 +79,11 @@ pub(super) struct Conversation<'a> {
 }
 
 impl<'a> Conversation<'a> {
-    pub(super) fn new(request: &'a ModelRequest, options: &'a Options, tools: impl Hash) -> Self {
+    pub(super) fn new(
+        request: &'a ModelRequest,
+        options: &'a Options,
+        tools: impl Serialize,
+    ) -> Self {
         let system = Some(&*request.system).filter(|it| !it.trim().is_empty());
         let mut this = Self {
             system: Vec::from_iter(system.map(|it| Content::text(it).into())),
@@ -91,7 +94,7 @@ impl<'a> Conversation<'a> {
             images: ImagePicker::new(request, options),
             hasher: crc32fast::Hasher::new(),
         };
-        (tools, system).hash(&mut this.hasher);
+        this.add_to_checksum((tools, system));
         for message in &request.messages {
             match message.role {
                 Role::User => this.push_user(message),
@@ -110,6 +113,18 @@ impl<'a> Conversation<'a> {
         self.hasher.clone().finalize()
     }
 
+    /// Checksums are stored, so they are of JSON: `Hash` may differ from one build to the next.
+    fn add_to_checksum(&mut self, sent: impl Serialize) {
+        self.hasher.update(&to_json(&sent));
+    }
+
+    /// Claude models that take an effort may refuse thinking whose prefix has changed. Other
+    /// models take it, and some refuse a call that comes without it.
+    fn takes_back(&self, signed: &Signed, prefix: u32) -> bool {
+        let is_bound = self.options.compat.force_adaptive_thinking == Some(true);
+        signed.prefix == prefix || (self.has_tools && !is_bound)
+    }
+
     /// A run of calls and results is one turn of the model's, and thinking with a budget cannot be
     /// switched on in the middle of it.
     pub(super) fn turn_began_without_thinking(&self) -> bool {
@@ -121,7 +136,7 @@ impl<'a> Conversation<'a> {
     }
 
     fn push(&mut self, role: Role, content: Content<'a>) {
-        (role == Role::User, &content).hash(&mut self.hasher);
+        self.add_to_checksum((role, &content));
         match self.turns.last_mut() {
             Some(turn) if turn.role == role => turn.content.push(content.into()),
             _ => self.turns.push(Turn { role, content: vec![content.into()] }),
@@ -165,12 +180,14 @@ impl<'a> Conversation<'a> {
         if self.turns.is_empty() {
             self.push(Role::User, Content::text(NO_TEXT));
         }
-        let (prefix, mut is_whole) = (self.checksum(), false);
+        let (prefix, mut has_text_or_call) = (self.checksum(), false);
         for part in parts(message, self.options) {
             let content = match part {
                 Part::Text { text, .. } => Content::text(text),
                 Part::Reasoning { text, data } => match serde_json::from_value::<Signed>(data) {
-                    Ok(signed) if signed.prefix == prefix => Content::thinking(text, signed),
+                    Ok(signed) if self.takes_back(&signed, prefix) => {
+                        Content::thinking(text, signed)
+                    }
                     _ => continue,
                 },
                 Part::Call { id, name, arguments } => {
@@ -183,11 +200,11 @@ impl<'a> Conversation<'a> {
                     }
                 }
             };
-            is_whole |= !content.is_thinking();
+            has_text_or_call |= !content.is_thinking();
             self.push(Role::Assistant, content);
         }
         // An answer may be neither empty nor all thinking.
-        if !is_whole {
+        if !has_text_or_call {
             self.push(Role::Assistant, Content::text(NO_ANSWER));
         }
     }
@@ -227,7 +244,7 @@ impl<'a> From<Content<'a>> for Marked<'a> {
     }
 }
 
-/// Parsing the arguments would sort their keys and round their numbers.
+/// Parsing the arguments could round their numbers.
 fn as_written<S: Serializer>(json: &str, serializer: S) -> Result<S::Ok, S::Error> {
     serde_json::from_str::<&RawValue>(json).map_err(Error::custom)?.serialize(serializer)
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::messages::{Conversation, Marked, Turn};
 use crate::llm::dialect::schema::plain_object;
-use crate::llm::dialect::{Options, Reasoning};
+use crate::llm::dialect::{Options, Reasoning, to_json};
 
 const MIN_BUDGET_TOKENS: u64 = 1024;
 
@@ -28,7 +28,7 @@ struct Body<'a> {
     output_config: Option<Value>,
 }
 
-#[derive(Hash, Serialize)]
+#[derive(Serialize)]
 struct Offer<'a> {
     name: &'a str,
     description: &'a str,
@@ -73,7 +73,7 @@ pub(in crate::llm::dialect) fn body(request: &ModelRequest, options: &Options) -
         thinking,
         output_config,
     };
-    (serde_json::to_vec(&body).expect("the keys are strings and the arguments JSON"), checksum)
+    (to_json(&body), checksum)
 }
 
 /// A budget must be under `max_tokens`, which falls as the window fills. It goes down by halves,

@@ -1,7 +1,7 @@
 //! Turns the chunks of an answer into deltas.
 
 use harness_kernel::log::parse_stored;
-use harness_kernel::model::{Delta, Failure, Finish, Usage};
+use harness_kernel::model::{Delta, Failure, Usage};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::calls::{Calls, Fragment};
 use super::{ReasoningField, Replay};
-use crate::llm::dialect::stream::{self, Deltas};
+use crate::llm::dialect::stream::{self, Deltas, finish_of};
 use crate::llm::dialect::text::Pieces;
 use crate::llm::dialect::{Options, ThinkingFormat};
 use crate::llm::failure::{self, malformed};
@@ -92,14 +92,7 @@ impl Decoder {
     }
 
     fn finish(&mut self, out: &mut Deltas) -> Result<(), Failure> {
-        let finish = match self.finish_reason.as_deref() {
-            None | Some("stop" | "eos" | "eos_token" | "end_turn" | "stop_sequence") => {
-                Finish::Stop
-            }
-            Some("tool_calls" | "tool_use" | "function_call") => Finish::ToolCalls,
-            Some("length" | "max_tokens" | "model_length") => Finish::MaxTokens,
-            Some(other) => return Err(failure::of_stop(other, None)),
-        };
+        let finish = finish_of(self.finish_reason.as_deref(), None)?;
         // Claude refuses thinking that was cut off before its signature.
         if self.replay.details.pop_if(|it| is_claudes_text(it) && !is_signed(it)).is_some() {
             self.replay.field = None;

@@ -8,7 +8,9 @@ use serde_json::{Map, Value, json};
 
 use super::messages::{Entry, messages};
 use crate::llm::dialect::schema::plain_object;
-use crate::llm::dialect::{MaxTokensField, Options, Reasoning, ThinkingFormat, cache_fields};
+use crate::llm::dialect::{
+    MaxTokensField, Options, Reasoning, ThinkingFormat, cache_fields, to_json,
+};
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -64,7 +66,7 @@ pub(in crate::llm::dialect) fn body(request: &ModelRequest, options: &Options) -
         tools: functions.map(|function| Offer { function }).collect(),
         fields: fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
     };
-    serde_json::to_vec(&body).expect("every key of the body is a string")
+    to_json(&body)
 }
 
 fn reasoning_fields(options: &Options) -> Vec<(&'static str, Value)> {

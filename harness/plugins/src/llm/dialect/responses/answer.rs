@@ -1,10 +1,9 @@
 //! Turns the events of an answer into deltas.
 
-use harness_kernel::model::{Delta, Failure, Finish, ModelRequest, Usage};
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use harness_kernel::model::{Delta, Failure, Finish, ModelRequest};
 use serde_json::{Value, json};
 
+use super::event::{Event, Type, field, kind_of, usage_of, whole_text};
 use super::request::output_limit;
 use crate::llm::dialect::layout::{Kind, Recorder, call_delta};
 use crate::llm::dialect::stream::{self, Deltas, parse_event, parse_field};
@@ -38,9 +37,11 @@ impl stream::Decoder for Decoder {
             Type::Text => self.take_piece(Kind::Text, &event, out)?,
             Type::Reasoning => self.take_piece(Kind::Reasoning, &event, out)?,
             Type::Arguments => self.take_piece(Kind::Call, &event, out)?,
+            Type::TextDone => self.take_whole(Kind::Text, &event, out)?,
+            Type::ArgumentsDone => self.take_whole(Kind::Call, &event, out)?,
             Type::SummaryPart => self.parts.end_paragraph(Kind::Reasoning),
             Type::ItemAdded => _ = self.begin(index, &parse_field(event.item)?, out)?,
-            Type::ItemDone => self.end(index, parse_field(event.item)?, out)?,
+            Type::ItemDone => self.end(index, &parse_field(event.item)?, out)?,
             Type::Completed => self.finish("completed", parse_field(event.response)?, out)?,
             Type::Incomplete => self.finish("incomplete", parse_field(event.response)?, out)?,
             Type::Failed => self.finish("failed", parse_field(event.response)?, out)?,
@@ -58,18 +59,30 @@ impl Decoder {
 
     fn take_piece(&mut self, kind: Kind, event: &Event, out: &mut Deltas) -> Result<(), Failure> {
         let Some(piece) = event.delta else { return Ok(()) };
-        let index = event.output_index;
-        let id = event.item_id.map(|id| id.get().trim_matches('"'));
-        let part = match self.find(kind, index, id, None) {
-            Some(part) => part,
-            None => {
-                self.open(kind, Key { index, id: id.map(str::to_owned), call_id: None }, out)?
-            }
-        };
+        let part = self.part_of(kind, event, out)?;
         self.parts.stream(part, piece, out)
     }
 
-    /// The newest part of a kind that the best key which both have does not rule out.
+    /// Some servers stream no pieces, and give the text only once it is done.
+    fn take_whole(&mut self, kind: Kind, event: &Event, out: &mut Deltas) -> Result<(), Failure> {
+        let Some(whole) = event.text.or(event.arguments).filter(|it| it.get().starts_with('"'))
+        else {
+            return Ok(());
+        };
+        let part = self.part_of(kind, event, out)?;
+        if self.parts.is_empty(part) { self.parts.stream(part, whole, out) } else { Ok(()) }
+    }
+
+    fn part_of(&mut self, kind: Kind, event: &Event, out: &mut Deltas) -> Result<usize, Failure> {
+        let (index, id) = (event.output_index, event.item_id.map(|id| id.get().trim_matches('"')));
+        match self.find(kind, index, id, None) {
+            Some(part) => Ok(part),
+            None => self.open(kind, Key { index, id: id.map(str::to_owned), call_id: None }, out),
+        }
+    }
+
+    /// The newest part of a kind that fits. Another `call_id` rules a part out. Else the index
+    /// decides, else the id, and with neither any part fits.
     fn find(
         &self,
         kind: Kind,
@@ -101,39 +114,58 @@ impl Decoder {
         item: &Value,
         out: &mut Deltas,
     ) -> Result<Option<usize>, Failure> {
-        let kind = match item["type"].as_str() {
-            Some("message") => Kind::Text,
-            Some("reasoning") => Kind::Reasoning,
-            Some("function_call") => Kind::Call,
-            _ => return Ok(None),
-        };
-        let field = |name: &str| item[name].as_str().filter(|it| !it.is_empty());
-        let (id, call_id) = (field("id"), field("call_id"));
+        let Some(kind) = kind_of(item) else { return Ok(None) };
+        let (id, call_id) = (field(item, "id"), field(item, "call_id"));
         let key = Key { index, id: id.map(str::to_owned), call_id: call_id.map(str::to_owned) };
         let part =
             self.find(kind, index, id, call_id).map_or_else(|| self.open(kind, key, out), Ok)?;
         if kind == Kind::Call {
-            let name = field("name").unwrap_or_default();
+            let name = field(item, "name").unwrap_or_default();
             out.push(call_delta(part, call_id.unwrap_or_default(), name, String::new()));
-        } else if let Some(phase) = field("phase").filter(|_| kind == Kind::Text) {
+        } else if let Some(phase) = field(item, "phase").filter(|_| kind == Kind::Text) {
             out.count(phase.len());
             *self.parts.data(part) = json!({ "phase": phase });
         }
         Ok(Some(part))
     }
 
-    fn end(&mut self, index: Option<u32>, item: Value, out: &mut Deltas) -> Result<(), Failure> {
-        let Some(part) = self.begin(index, &item, out)? else { return Ok(()) };
-        // Some servers stream nothing of an item, and send it whole.
+    fn end(&mut self, index: Option<u32>, item: &Value, out: &mut Deltas) -> Result<(), Failure> {
+        if let Some(part) = self.begin(index, item, out)? {
+            self.fill(part, item, out);
+        }
+        Ok(())
+    }
+
+    /// Takes from a finished item what its part still lacks.
+    fn fill(&mut self, part: usize, item: &Value, out: &mut Deltas) {
         if self.parts.is_empty(part) {
-            self.parts.write(part, whole_text(&item), out);
+            self.parts.write(part, whole_text(item), out);
         }
         // With neither of these, the server would look the item up by its id, and fail.
-        let is_self_contained = item["content"][0].is_object()
-            || item["encrypted_content"].as_str().is_some_and(|it| !it.is_empty());
-        if self.parts.kind(part) == Kind::Reasoning && is_self_contained {
+        let is_self_contained =
+            item["content"][0].is_object() || field(item, "encrypted_content").is_some();
+        if self.parts.kind(part) == Kind::Reasoning
+            && is_self_contained
+            && self.parts.data(part).is_null()
+        {
             out.count(item.to_string().len());
-            *self.parts.data(part) = item;
+            *self.parts.data(part) = item.clone();
+        }
+    }
+
+    /// The last event lists every item, and some servers give a text, a call or encrypted content
+    /// only there. Others number the items anew, so none is added if its kind was streamed.
+    fn take_output(&mut self, items: &Value, out: &mut Deltas) -> Result<(), Failure> {
+        let streamed = self.keys.len();
+        for (item, index) in items.as_array().into_iter().flatten().zip(0..) {
+            let Some(kind) = kind_of(item) else { continue };
+            if (0..streamed).all(|part| self.parts.kind(part) != kind) {
+                self.end(Some(index), item, out)?;
+            } else if let Some(part) =
+                self.find(kind, Some(index), field(item, "id"), field(item, "call_id"))
+            {
+                self.fill(part, item, out);
+            }
         }
         Ok(())
     }
@@ -143,11 +175,7 @@ impl Decoder {
         if let Some(usage) = usage {
             out.push(Delta::Usage(usage));
         }
-        if self.keys.is_empty() {
-            for (item, index) in response["output"].as_array().into_iter().flatten().zip(0..) {
-                self.end(Some(index), item.clone(), out)?;
-            }
-        }
+        self.take_output(&response["output"], out)?;
         let reason = response["incomplete_details"]["reason"].as_str();
         let finish = match (response["status"].as_str().unwrap_or(status), reason) {
             _ if !response["error"].is_null() => return Err(failure::of_streamed(&response)),
@@ -164,74 +192,4 @@ impl Decoder {
         out.push(Delta::Finish(finish));
         Ok(())
     }
-}
-
-/// A call's arguments, or the text of a message or of reasoning.
-fn whole_text(item: &Value) -> String {
-    let texts = |list: &str| {
-        let entries = item[list].as_array().into_iter().flatten();
-        Vec::from_iter(entries.filter_map(|it| it["text"].as_str().or(it["refusal"].as_str())))
-    };
-    match &item["arguments"] {
-        Value::String(arguments) => arguments.clone(),
-        Value::Null if item["summary"][0].is_object() => texts("summary").join("\n\n"),
-        Value::Null => texts("content").concat(),
-        arguments => arguments.to_string(),
-    }
-}
-
-fn usage_of(counts: &Value) -> Option<Usage> {
-    let details = &counts["input_tokens_details"];
-    let (read, written) =
-        (details["cached_tokens"].as_u64(), details["cache_write_tokens"].as_u64());
-    let input = counts["input_tokens"].as_u64()?;
-    Some(Usage {
-        input_tokens: read.into_iter().chain(written).fold(input, u64::saturating_sub),
-        output_tokens: counts["output_tokens"].as_u64().unwrap_or(0),
-        cache_read_tokens: read,
-        cache_write_tokens: written,
-        reasoning_tokens: counts["output_tokens_details"]["reasoning_tokens"].as_u64(),
-        cost: counts["cost"].as_f64(),
-    })
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-enum Type {
-    #[serde(rename = "response.output_text.delta", alias = "response.refusal.delta")]
-    Text,
-    #[serde(rename = "response.reasoning_summary_text.delta")]
-    #[serde(alias = "response.reasoning_text.delta")]
-    Reasoning,
-    #[serde(rename = "response.function_call_arguments.delta")]
-    Arguments,
-    #[serde(rename = "response.reasoning_summary_part.added")]
-    SummaryPart,
-    #[serde(rename = "response.output_item.added")]
-    ItemAdded,
-    #[serde(rename = "response.output_item.done")]
-    ItemDone,
-    #[serde(rename = "response.completed")]
-    Completed,
-    #[serde(rename = "response.incomplete")]
-    Incomplete,
-    #[serde(rename = "response.failed")]
-    Failed,
-    #[serde(rename = "error")]
-    Error,
-    #[default]
-    #[serde(other)]
-    Other,
-}
-
-/// The fields of every type of event. Those that are rare are parsed only when they are needed.
-#[derive(Deserialize)]
-struct Event<'a> {
-    r#type: Option<Type>,
-    output_index: Option<u32>,
-    #[serde(borrow)]
-    item_id: Option<&'a RawValue>,
-    delta: Option<&'a RawValue>,
-    item: Option<&'a RawValue>,
-    response: Option<&'a RawValue>,
-    error: Option<&'a RawValue>,
 }

@@ -1,6 +1,7 @@
 //! OpenAI's Responses. The server stores nothing, so each request holds the whole history.
 
 mod answer;
+mod event;
 mod input;
 mod request;
 

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::input::{Item, items};
 use crate::llm::dialect::schema::plain_object;
-use crate::llm::dialect::{Options, Reasoning, cache_fields};
+use crate::llm::dialect::{Options, Reasoning, cache_fields, to_json};
 
 /// OpenAI refuses a lower limit.
 const MIN_OUTPUT_TOKENS: u64 = 16;
@@ -66,7 +66,7 @@ pub(in crate::llm::dialect) fn body(request: &ModelRequest, options: &Options) -
         input: items(request, options),
         fields: fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
     };
-    serde_json::to_vec(&body).expect("every key of the body is a string")
+    to_json(&body)
 }
 
 pub(super) fn output_limit(request: &ModelRequest) -> u64 {
