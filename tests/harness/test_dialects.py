@@ -1,4 +1,7 @@
-"""One set of cases, through the real binary, against a strict mock of each service."""
+"""One set of cases, through the real binary, against a strict mock of each dialect.
+
+A case runs against other services too where their own rules bear on it.
+"""
 
 import base64
 import hashlib
@@ -16,6 +19,7 @@ from dialects import (
     VLLM,
     Anthropic,
     AnthropicBudget,
+    Azure,
     DeepSeek,
     Gemini,
     Ollama,
@@ -24,6 +28,7 @@ from dialects import (
     OpenRouter,
 )
 from driver import DEADLINE, data_of, tool_results
+from rpc_client import Client, blocks
 from scripted_model import Reply, bash, say, together
 from stored_logs import sound_events, stored_events
 
@@ -31,7 +36,7 @@ THOUGHT = ' First "look",\n\tthen décide 🦀 '
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 )
-QUICK_RETRY = {"maxRetries": 1, "backoff": {"initialDelayMs": 1}}
+QUICK_RETRY = {"maxRetries": 3, "backoff": {"initialDelayMs": 1}}
 
 
 @pytest.fixture
@@ -48,9 +53,13 @@ def serve():
     assert [refusal for service in started for refusal in service.refused] == []
 
 
-@pytest.fixture(params=SERVICES)
+@pytest.fixture(params=DIALECTS)
 def service(request, serve):
     return serve(request.param)
+
+
+def against(*kinds):
+    return pytest.mark.parametrize("service", kinds, indirect=True)
 
 
 def arguments(harness, service, effort="high", session="s", **profile):
@@ -81,6 +90,7 @@ def prompts(service):
     return re.sub(r"(?s)<system-reminder>.*?</system-reminder>", "", text).split()
 
 
+@against(*SERVICES)
 def test_a_tool_call_with_nothing_but_the_preset(harness, service):
     events = turn(harness, service, "Go", bash("echo héllo"), say(["It ", "ran."]), effort=None)
     assert said(events) == ["It ran."]
@@ -88,6 +98,7 @@ def test_a_tool_call_with_nothing_but_the_preset(harness, service):
     assert service.heard("result") == ["héllo\n"]
 
 
+@against(*DIALECTS, Gemini)
 def test_parallel_calls(harness, service):
     calls = together(bash("echo one"), bash("true"), bash("echo three")).calls
     turn(harness, service, "Go", Reply(text="Three at once.", calls=calls))
@@ -95,14 +106,16 @@ def test_parallel_calls(harness, service):
     assert service.heard("result") == ["one\n", "(no output)", "three\n"]
 
 
-@pytest.mark.parametrize("name, given", [("bash", '{"command": "ec'), ("bash", {}), ("a.b c", {})])
-def test_a_bad_call_does_not_wedge_the_session(harness, service, name, given):
-    reply = Reply(text="\n\n", calls=[{"name": name, "arguments": given}])
+@against(*DIALECTS, Ollama)
+def test_bad_calls_do_not_wedge_the_session(harness, service):
+    calls = [("bash", '{"command": "ec'), ("bash", {}), ("a.b c", {})]
+    reply = Reply(text="\n\n", calls=[{"name": name, "arguments": it} for name, it in calls])
     events = turn(harness, service, "Go", reply)
-    assert tool_results(events)[0].code
-    assert len(service.heard("result")) == 1
+    assert [bool(result.code) for result in tool_results(events)] == [True] * 3
+    assert len(service.heard("result")) == 3
 
 
+@against(*DIALECTS, AnthropicBudget, Gemini, OpenRouter, VLLM)
 def test_reasoning_is_carried_back_also_after_a_resume(harness, service):
     events = turn(harness, service, "Go", thinking(bash("true")), thinking(bash("ls"), "Again."))
     thoughts = [THOUGHT, "Again."]
@@ -113,9 +126,58 @@ def test_reasoning_is_carried_back_also_after_a_resume(harness, service):
         assert heard == (thoughts if service.takes_reasoning else [])
 
 
-@pytest.mark.parametrize(
-    "service", [OpenAIResponses, Anthropic, AnthropicBudget, Gemini, OpenRouter], indirect=True
-)
+@against(OpenAIResponses, Anthropic)
+def test_an_unlisted_model_gets_its_reasoning_back_with_no_effort_chosen(harness, service):
+    service.model = "newer"
+    turn(harness, service, "Go", thinking(bash("true")), effort=None)
+    assert service.heard("reasoning") == [THOUGHT]
+
+
+@against(OpenAIResponses, Azure)
+def test_an_unlisted_model_is_not_assumed_to_reason(harness, service):
+    service.model, service.can_reason = "my-deployment", False
+    turn(harness, service, "Go", bash("true"), effort=None)
+
+
+@against(Anthropic, AnthropicBudget)
+def test_redacted_thinking_is_carried_back_until_it_is_refused(harness, service):
+    service.redacts = True
+    assert said(turn(harness, service, "One", thinking(bash("true"))), "reasoning") == []
+    turn(harness, service, "Two")
+    assert service.heard("reasoning") == [THOUGHT]
+    service.signed.clear()
+    turn(harness, service, "Three")
+    assert "redacted_thinking" in service.refused.pop()
+
+
+def export(harness):
+    """Takes the session `s` out of the store, and gives its rows."""
+    lines = harness.command("sessions", "export", "s").stdout.splitlines()
+    harness.command("sessions", "delete", "s")
+    return [json.loads(line) for line in lines]
+
+
+def store(harness, rows, **options):
+    text = "".join(f"{json.dumps(row, **options)}\n" for row in rows)
+    done = harness.command("sessions", "import", input=text)
+    assert done.returncode == 0, done.stderr
+
+
+@against(Anthropic)
+def test_thinking_survives_images_reminders_other_limits_and_other_key_order(harness, service):
+    import_with_images(harness)
+    thoughts = [f"Thought {number}" for number in range(6)]
+    turn(harness, service, "One", *(thinking(bash("true"), it) for it in thoughts[:5]))
+    assert "<system-reminder>" in service.heard("user")[-1], "the repeats draw a reminder"
+    store(harness, export(harness), sort_keys=True)
+    service.script(thinking(bash("ls"), thoughts[5]))
+    done = harness.run(*arguments(harness, service, effort="low"), "--max-tokens", 5000, "Two")
+    assert done.returncode == 0, done.stderr
+    assert service.heard("reasoning") == thoughts
+    assert len(service.heard("image")) == 2
+
+
+@against(OpenAIResponses, Anthropic, AnthropicBudget, Gemini, OpenRouter)
 def test_signatures_that_are_no_longer_valid_cost_one_refusal(harness, service):
     turn(harness, service, "One", thinking(bash("true")))
     service.signed.clear()  # as when the key is of another account
@@ -131,6 +193,7 @@ def test_a_model_that_cannot_reason_with_tools_in_chat_is_asked_not_to(harness, 
     turn(harness, service, "Go", bash("true"), effort=None)
 
 
+@against(*DIALECTS, AnthropicBudget)
 def test_an_answer_that_is_cut_while_it_thinks_does_not_wedge_the_session(harness, service):
     service.script(Reply(reasoning=THOUGHT, finish="length"))
     events = harness.events(*arguments(harness, service), "Go")
@@ -138,6 +201,7 @@ def test_an_answer_that_is_cut_while_it_thinks_does_not_wedge_the_session(harnes
     turn(harness, service, "Go on")
 
 
+@against(*DIALECTS, AnthropicBudget, Gemini, OpenRouter, Ollama, VLLM)
 def test_effort_off_is_taken_and_can_be_undone(harness, service):
     turn(harness, service, "Go", bash("true"), effort="off")
     # Gemini 3 and the newest Claude models cannot stop thinking.
@@ -158,8 +222,7 @@ def import_with_images(harness):
     """Stores the session `s`, with an image in its prompt and another in a tool's result."""
     harness.model.script(bash("echo drawn"), say("Seen."))
     harness.run("--session", "s", "Look")
-    rows = [json.loads(it) for it in harness.command("sessions", "export", "s").stdout.splitlines()]
-    harness.command("sessions", "delete", "s")
+    rows = export(harness)
     prompt, result = data_of(rows, "user/message")[0], data_of(rows, "tool/result")[0]
     images = [PNG, PNG + b"\0"]
     for image, holder in zip(images, [prompt, result["message"]["content"][0]], strict=True):
@@ -168,13 +231,11 @@ def import_with_images(harness):
         attachment |= {"bytes": len(image), "width": 1, "height": 1}
         holder["content"].append({"type": "image", "attachment": attachment})
         rows.append({"type": "blob", "id": name, "base64": base64.b64encode(image).decode()})
-    done = harness.command(
-        "sessions", "import", input="".join(f"{json.dumps(it)}\n" for it in rows)
-    )
-    assert done.returncode == 0, done.stderr
+    store(harness, rows)
     return images
 
 
+@against(*DIALECTS, Gemini, Ollama)
 def test_images_in_a_prompt_and_in_a_result(harness, service):
     images = import_with_images(harness)
     profile = {"defaultInput": ["text", "image"]}
@@ -206,6 +267,7 @@ def long_steps(count):
     return (thinking(bash(f"printf 'word %.0s' {{1..800}}; echo {it}")) for it in range(count))
 
 
+@against(*DIALECTS, Gemini, OpenRouter, Ollama, VLLM)
 def test_an_overflow_is_compacted_and_tried_again(harness, service):
     turn(harness, service, "One", *long_steps(8))
     service.window = service.billed[-1].input + 100
@@ -216,30 +278,37 @@ def test_an_overflow_is_compacted_and_tried_again(harness, service):
     assert "Notes so far." in "".join(service.heard("user"))
 
 
+@against(DeepSeek, OpenAIResponses, Anthropic, AnthropicBudget, Gemini)
 def test_reasoning_that_outlives_a_summary_is_not_refused(harness, service):
     summarize_or(service, long_steps(12))
     done = harness.run(*arguments(harness, service), "--context-window", 12_000, "Go")
     assert done.stdout == "Done.\n", done.stderr
     assert data_of(stored_events(harness, "s"), "compaction/summary")
+    # Only a model that binds its thinking to the messages before it has to do without.
+    if type(service) is not Anthropic:
+        summarized = ("Notes so far." in str(it.body) for it in service.requests)
+        assert service.heard("reasoning", list(summarized).index(True))
 
 
-@pytest.mark.parametrize("ending", ["eof", "drop", "error"])
-def test_a_stream_that_fails_is_tried_again_and_its_calls_do_not_run(harness, service, ending):
-    broken = Reply(text="Half", reasoning=THOUGHT, calls=bash("touch ran").calls, ending=ending)
-    events = turn(harness, service, "Go", broken, say("Whole."))
+@against(*DIALECTS, Gemini, OpenRouter, Ollama)
+def test_a_stream_that_fails_is_tried_again_and_its_calls_do_not_run(harness, service):
+    half = Reply(text="Half", reasoning=THOUGHT, calls=bash("touch ran").calls)
+    broken = [replace(half, ending=ending) for ending in ("eof", "drop", "error")]
+    events = turn(harness, service, "Go", *broken, say("Whole."))
     assert said(events) == ["Whole."]
-    assert len(data_of(events, "llm/retry")) == 1
+    assert len(data_of(events, "llm/retry")) == 3
     assert not (harness.cwd / "ran").exists()
-    assert service.requests[0].raw == service.requests[1].raw
+    assert len({request.raw for request in service.requests}) == 1
 
 
+@against(*DIALECTS, Gemini)
 def test_a_rate_limit_is_waited_out(harness, service):
     (retry,) = data_of(turn(harness, service, "Go", service.rate_limit(1)), "llm/retry")
     assert (retry["failure"]["code"], retry["delayMs"]) == ("RATE_LIMIT", 1000)
     assert retry["failure"]["message"].endswith("Rate limit reached for requests")
 
 
-@pytest.mark.parametrize("service", [it for it in SERVICES if it.key_variable], indirect=True)
+@against(*DIALECTS, Azure, Gemini)
 def test_a_wrong_key_is_not_tried_again(harness, service):
     done = harness.run(*arguments(harness, service), "Go", env={service.key_variable: "sk-wrong"})
     assert done.returncode == 3 and "AUTH" in done.stderr
@@ -255,6 +324,7 @@ def test_a_resumed_session_keeps_its_route_and_history(harness, service):
     assert service.heard("result") == ["ran\n"]
 
 
+@against(*DIALECTS, AnthropicBudget, OpenRouter)
 def test_an_interrupted_answer_then_another_prompt(harness, service):
     service.script(Reply(text=["So ", "far"], reasoning=THOUGHT, ending="hang"))
     process = harness.start("run", "--json", *arguments(harness, service), "One")
@@ -272,6 +342,7 @@ def three_steps_and_a_resume(harness, service):
     return events + turn(harness, service, "Two")
 
 
+@against(*DIALECTS, AnthropicBudget, OpenRouter)
 def test_usage_has_the_reads_and_writes_of_a_cache_that_hits(harness, service):
     answers = data_of(three_steps_and_a_resume(harness, service), "assistant/message")
     for answer, billed in zip(answers, service.billed, strict=True):
@@ -297,25 +368,54 @@ def raw_fields(request):
     return fields
 
 
-def test_each_request_begins_with_the_bytes_of_the_one_before(harness, service):
-    three_steps_and_a_resume(harness, service)
-    assert len(service.requests) == 4
+def check_prefixes(service):
     for before, after in itertools.pairwise(map(raw_fields, service.requests)):
         history = before[service.history]
         assert after[service.history].startswith(history.removesuffix("]") + ",")
         assert list((after | {service.history: history}).items()) == list(before.items())
 
 
-MOVES = itertools.product([*DIALECTS, AnthropicBudget, Gemini, OpenRouter], repeat=2)
+@against(*DIALECTS, AnthropicBudget, Gemini, OpenRouter, Ollama)
+def test_each_request_begins_with_the_bytes_of_the_one_before(harness, service):
+    three_steps_and_a_resume(harness, service)
+    assert len(service.requests) == 4
+    check_prefixes(service)
 
 
-@pytest.mark.parametrize("stopped", [False, True], ids=["between turns", "in a tool loop"])
-@pytest.mark.parametrize("origin, target", [*MOVES, (VLLM, OpenAIChat), (DeepSeek, Ollama)])
-def test_a_session_moves_to_another_service_and_back(harness, serve, origin, target, stopped):
+@against(Anthropic, Ollama)
+def test_steering_changes_nothing_before_it(harness, service):
+    waits = bash("echo $$ > pid; until [ -e go ]; do sleep 0.02; done")
+    service.script(thinking(waits), thinking(bash("true"), "Again."))
+    client = Client(harness.start("jsonrpc", *service.select(harness))).listen()
+    assert "result" in client.call("initialize", cwd=str(harness.cwd))
+    client.prompt("s", "One")
+    harness.pid_in("pid")
+    client.call("session/steer", sessionId="s", contentBlocks=blocks("Left"))
+    (harness.cwd / "go").touch()
+    client.idle("s")
+    assert (prompts(service), service.heard("reasoning")) == (["One", "Left"], [THOUGHT, "Again."])
+    check_prefixes(service)
+
+
+MOVES = [
+    *itertools.combinations(DIALECTS, 2),
+    *((kind, kind) for kind in (OpenAIResponses, Anthropic, Gemini, OpenRouter)),
+    (Anthropic, DeepSeek),
+    (Anthropic, OpenAIResponses),
+    (OpenAIResponses, AnthropicBudget),
+    (OpenRouter, Gemini),
+    (Gemini, OpenAIChat),
+    (VLLM, OpenAIChat),
+    (DeepSeek, Ollama),
+]
+
+
+@pytest.mark.parametrize("origin, target", MOVES)
+def test_a_session_moves_in_a_tool_loop_and_back_between_turns(harness, serve, origin, target):
     first, second = serve(origin), serve(target)
     first.script(thinking(together(bash("echo a"), bash("echo b"))))
-    done = harness.run(*arguments(harness, first), "--max-steps", 1 if stopped else 2, "One")
-    assert done.returncode == (4 if stopped else 0), done.stderr
+    done = harness.run(*arguments(harness, first), "--max-steps", 1, "One")
+    assert done.returncode == 4, done.stderr
     turn(harness, second, "Two", thinking(bash("echo c")))
     turn(harness, first, "Three", thinking(bash("echo d")))
     assert second.heard("result") == ["a\n", "b\n", "c\n"]

@@ -14,6 +14,7 @@ from .sdk_types import Mismatch
 from .service import OUTPUT_TOKENS, Part, Service, arguments_of, event, fragments, image_bytes
 
 BINDING_BETA = "thinking-binding-controls-2026-08-01"
+THINKING = ("thinking", "redacted_thinking")
 ERROR_TYPES = {
     401: "authentication_error",
     404: "not_found_error",
@@ -31,6 +32,7 @@ class Anthropic(Service):
     thinking_types = ("adaptive", "between_tools")
     default_display = "omitted"
     max_output = 128_000
+    redacts = False  # whether each thought comes as `redacted_thinking`
 
     def error(self, message: str, status: int = 400, **fields: Any) -> Any:
         error = {"type": ERROR_TYPES.get(status, "invalid_request_error"), "message": message}
@@ -91,6 +93,8 @@ class Anthropic(Service):
                 signed = self.signed.get(block["signature"])
                 if not signed or signed["shown"] != block["thinking"]:
                     self.refuse(f"{place}: Invalid `signature` in `thinking` block")
+            case "redacted_thinking" if block["data"] not in self.signed:
+                self.refuse(f"{place}: Invalid `data` in `redacted_thinking` block")
 
     def _check_pairs(self, messages: list[Json]) -> None:
         waiting: list[str] = []
@@ -113,7 +117,7 @@ class Anthropic(Service):
             seen += waiting
             if len(set(seen)) < len(seen):
                 self.refuse(f"messages.{index}: `tool_use` ids must be unique")
-            if content[-1]["type"] == "thinking":
+            if content[-1]["type"] in THINKING:
                 self.refuse("The final block in an assistant message cannot be `thinking`.")
         if messages[-1]["role"] != "user":
             self.refuse("The conversation must end with a user message.")
@@ -125,7 +129,7 @@ class Anthropic(Service):
         messages = turns(body)
         for index, message in enumerate(messages):
             for block in message["content"]:
-                signed = self.signed.get(block.get("signature"))
+                signed = self.signed.get(_token(block))
                 if signed and not _continues(_prefix(body, messages[:index]), signed["prefix"]):
                     self.refuse(
                         f"messages.{index}.content.0: Invalid `signature` in `thinking` block. "
@@ -168,8 +172,8 @@ class Anthropic(Service):
                     yield kind, block["text"]
                 case "image":
                     yield "image", _image(block)
-                case "thinking":
-                    yield "reasoning", self.signed[block["signature"]]["thought"]
+                case "thinking" | "redacted_thinking":
+                    yield "reasoning", self.signed[_token(block)]["thought"]
                 case "tool_use":
                     yield "call", json.dumps(block["input"])
                 case "tool_result":
@@ -207,9 +211,12 @@ class Anthropic(Service):
             display = body.get("thinking", {}).get("display") or self.default_display
             shown = thought if display == "summarized" else ""
             signed = {"thought": thought, "shown": shown, "prefix": _prefix(body, turns(body))}
-            deltas = [{"type": "thinking_delta", "thinking": it} for it in fragments(shown)]
-            deltas.append({"type": "signature_delta", "signature": self.sign(signed)})
-            yield {"type": "thinking", "thinking": "", "signature": ""}, deltas
+            if self.redacts:
+                yield {"type": "redacted_thinking", "data": self.sign(signed)}, []
+            else:
+                deltas = [{"type": "thinking_delta", "thinking": it} for it in fragments(shown)]
+                deltas.append({"type": "signature_delta", "signature": self.sign(signed)})
+                yield {"type": "thinking", "thinking": "", "signature": ""}, deltas
         if reply.text:
             deltas = [{"type": "text_delta", "text": it} for it in fragments(reply.text)]
             yield {"type": "text", "text": ""}, deltas
@@ -237,9 +244,9 @@ def turns(body: Json) -> list[Json]:
 def _prefix(body: Json, messages: list[Json]) -> Json:
     """What a thinking block that follows `messages` is bound to."""
     blocks = [block for it in messages for block in it["content"]]
-    rest = [it for it in blocks if it["type"] != "thinking"]
+    rest = [it for it in blocks if it["type"] not in THINKING]
     return {
-        "thinking": [it for it in blocks if it["type"] == "thinking"],
+        "thinking": [it for it in blocks if it["type"] in THINKING],
         "rest": without_marks([_blocks(body.get("system", [])), body.get("tools"), rest]),
     }
 
@@ -248,6 +255,10 @@ def _continues(now: Json, signed: Json) -> bool:
     """The oldest thinking blocks may be left out, but none between others."""
     dropped = len(signed["thinking"]) - len(now["thinking"])
     return now == signed | {"thinking": signed["thinking"][dropped:]}
+
+
+def _token(block: Json) -> Any:
+    return block.get("signature", block.get("data"))
 
 
 def _blocks(content: str | list[Json]) -> list[Json]:

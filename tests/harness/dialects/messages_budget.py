@@ -2,7 +2,7 @@
 
 from scripted_model import Json, Reply
 
-from .messages import Anthropic, turns
+from .messages import THINKING, Anthropic, turns
 
 
 class AnthropicBudget(Anthropic):
@@ -21,7 +21,7 @@ class AnthropicBudget(Anthropic):
             self.refuse("thinking.enabled.budget_tokens: Input should be at least 1024")
         if budget >= body["max_tokens"]:
             self.refuse("`max_tokens` must be greater than `thinking.budget_tokens`.")
-        if (loop := _tool_loop(body)) and (found := loop[0]["content"][0]["type"]) != "thinking":
+        if (loop := _tool_loop(body)) and (found := loop[0]["content"][0]["type"]) not in THINKING:
             self.refuse(
                 f"Expected `thinking` or `redacted_thinking`, but found `{found}`. When "
                 "`thinking` is enabled, a final `assistant` message must start with a thinking "

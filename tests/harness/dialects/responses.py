@@ -18,6 +18,7 @@ class OpenAIResponses(OpenAIService):
     profile = {"api": "openai-responses"}
     path, history = "/responses", "input"
     reports_writes = True
+    can_reason = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -27,6 +28,10 @@ class OpenAIResponses(OpenAIService):
         body = request.body
         self.check_types(body, Params)
         self.check_cache_key(body)
+        if not self.can_reason and "reasoning.encrypted_content" in body.get("include", []):
+            self.refuse("Encrypted content is not supported with this model.", param="include")
+        if not self.can_reason and "reasoning" in body:
+            self.refuse("Unsupported parameter: 'reasoning.effort' is not supported.")
         if not 16 <= body.get("max_output_tokens", 16) <= 128_000:
             self.refuse("Invalid 'max_output_tokens': integer out of range.")
         for index, tool in enumerate(body.get("tools", [])):
@@ -119,7 +124,7 @@ class OpenAIResponses(OpenAIService):
         return Reply(body=body, headers={"Content-Type": "text/event-stream"})
 
     def thinks(self, body: Json) -> bool:
-        return bool(body.get("reasoning", {}).get("effort") != "none")
+        return self.can_reason and body.get("reasoning", {}).get("effort") != "none"
 
     def pieces(self, body: Json) -> list[Any]:
         settings = [body.get(it) for it in ("model", "prompt_cache_key", "reasoning")]
