@@ -357,6 +357,23 @@ def test_a_live_change_of_the_default_gives_the_flags_url_no_other_key(harness, 
     assert (len(model.requests), other.requests) == (1, [])
 
 
+def test_the_default_holds_while_its_row_is_unmounted(harness, model, other):
+    def rows(id, **default):
+        providers = {"vllm": {"baseURL": other.url, "models": [{"id": id}]}}
+        return [
+            {"id": "llm-pi-ai", "config": {"providers": providers}},
+            {"id": "agent-default-model", **default},
+        ]
+
+    flag, path = harness.patch(*rows("chosen", config={"provider": "vllm", "model": "chosen"}))
+    server = Server(harness, flag, path, face="web")
+    # Any edit of the row unmounts it for a moment. This one makes the moment last.
+    path.write_text(json.dumps(rows("added", disabled=True)))
+    eventually(lambda: "added" in json.dumps(server.call("sessions/defaults")["models"]))
+    server.run(server.create(), "hi")
+    assert ([it.body["model"] for it in other.requests], model.requests) == (["chosen"], [])
+
+
 def test_a_bad_url_for_a_provider_that_is_not_used_stops_nothing(harness):
     env = {"OPENAI_BASE_URL": "nowhere", "OPENAI_API_KEY": "key"}
     assert harness.run("hi", env=env).stdout == "You said: hi\n"

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use cordis::{Context, Plugin, Service};
 use harness_kernel::log::data::Endpoint;
 use harness_kernel::model::DefaultModel;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -62,15 +63,16 @@ impl Plugin for AgentDefaultModel {
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
         let command_line = CommandLine::new(&config)?;
         ctx.tree_state::<OnceLock<CommandLine>>().get_or_init(|| command_line);
-        if let Some(effort) = config.reasoning_effort {
-            ctx.contribute(Arc::new(DefaultEffort { provider: config.provider().into(), effort }));
-        }
+        let effort = config.reasoning_effort.map(|effort| (config.provider().to_owned(), effort));
         let is_configured = config.chosen_provider() == config.provider();
         let flags = config.flags.unwrap_or_default();
-        ctx.provide(Arc::new(DefaultModel {
+        let model = Arc::new(DefaultModel {
             provider: flags.provider.or(config.provider),
             model: flags.model.or(config.model.filter(|_| is_configured)),
-        }))?;
+        });
+        *ctx.tree_state::<Mutex<Defaults>>().lock() =
+            Defaults { model: Arc::clone(&model), effort };
+        ctx.provide(model)?;
         Ok(())
     }
 }
@@ -90,10 +92,25 @@ impl Config {
     }
 }
 
-/// The row's `reasoningEffort`.
-pub(super) struct DefaultEffort {
-    pub(super) provider: String,
-    pub(super) effort: Effort,
+/// What the row last said. A live edit unmounts the row for a moment, and a session that starts
+/// then must not fall back on DeepSeek.
+#[derive(Default)]
+pub(super) struct Defaults {
+    model: Arc<DefaultModel>,
+    /// With the provider that it was written for.
+    effort: Option<(String, Effort)>,
+}
+
+impl Defaults {
+    /// What a new session gets, if that is `provider`.
+    pub(super) fn model_of(&self, provider: &str) -> Option<Arc<DefaultModel>> {
+        let default = self.model.provider.as_deref().unwrap_or(deepseek::PROVIDER);
+        (default == provider).then(|| Arc::clone(&self.model))
+    }
+
+    pub(super) fn effort_of(&self, provider: &str) -> Option<Effort> {
+        self.effort.as_ref().filter(|(name, _)| name == provider).map(|(_, effort)| *effort)
+    }
 }
 
 /// The flags, as they were at the start. They outlast the row, so that a live edit of it neither

@@ -9,7 +9,7 @@ use harness_kernel::log::data::Endpoint;
 use harness_kernel::model::{Delta, Failure, Model, ModelInfo, ModelRequest, RetryPolicy};
 
 use super::Provider;
-use crate::llm::{deepseek, failure};
+use crate::llm::failure;
 
 pub(super) struct Adapter(pub(super) Arc<Provider>);
 
@@ -23,11 +23,12 @@ impl Model for Adapter {
     }
 
     fn can_be_default(&self) -> bool {
-        self.0.name() == deepseek::PROVIDER
+        self.0.as_default().is_some()
     }
 
     fn default_model(&self) -> String {
-        self.0.default_model().unwrap_or_default()
+        let chosen = self.0.as_default().and_then(|default| default.model.clone());
+        chosen.or_else(|| self.0.default_model()).unwrap_or_default()
     }
 
     fn models(&self) -> Vec<String> {

@@ -38,8 +38,7 @@ pub use self::prices::Prices;
 use self::probe::{Probed, probe};
 pub(super) use self::profile::{IDLE_TIMEOUT_MS, Preset, Profile};
 use self::window::Windows;
-use super::deepseek;
-use super::default_model::{CommandLine, DefaultEffort};
+use super::default_model::{CommandLine, Defaults};
 use super::dialect::{Options, Reasoning};
 use crate::secrets::SecretVariable;
 
@@ -48,6 +47,7 @@ pub struct Provider {
     profile: Profile,
     ctx: Context,
     command_line: Arc<OnceLock<CommandLine>>,
+    defaults: Arc<Mutex<Defaults>>,
     /// Built on first use: loading the system's certificates takes longer than the whole boot.
     client: OnceLock<Result<Client, Failure>>,
     windows: Windows,
@@ -70,6 +70,7 @@ impl Provider {
             profile,
             ctx: ctx.clone(),
             command_line: ctx.tree_state(),
+            defaults: ctx.tree_state(),
             client: OnceLock::new(),
             windows: Windows::default(),
             output_limits: OutputLimits::default(),
@@ -99,9 +100,7 @@ impl Provider {
 
     /// What a new session gets, if that is this provider.
     fn as_default(&self) -> Option<Arc<DefaultModel>> {
-        let default = self.ctx.get::<DefaultModel>().unwrap_or_default();
-        (default.provider.as_deref().unwrap_or(deepseek::PROVIDER) == self.name())
-            .then_some(default)
+        self.defaults.lock().model_of(self.name())
     }
 
     fn command_line(&self) -> Option<&CommandLine> {
@@ -130,8 +129,7 @@ impl Provider {
     /// The level of `model` that is nearest to what the user asked for, and the server's word.
     fn effort(&self, model: &Resolved) -> Option<(Effort, Option<String>)> {
         let flag = self.command_line().and_then(|it| it.flags.reasoning_effort);
-        let defaults = self.ctx.contributions::<DefaultEffort>();
-        let default = defaults.iter().find(|it| it.provider == self.name()).map(|it| it.effort);
+        let default = self.defaults.lock().effort_of(self.name());
         model.efforts.nearest(flag.or(default).or(self.profile.effort).or(model.default_effort)?)
     }
 
