@@ -28,7 +28,9 @@ mod user_file;
 
 pub use goals::{GoalService, logged_goal, resume_stalled_goal};
 pub use llm::{ModelEntry, Prices, Provider, providers};
-pub use sandbox::{agent_can_write, check_sandbox, describe_sandbox, repository_top, supervise_if_asked};
+pub use sandbox::{
+    agent_can_write, check_sandbox, describe_sandbox, repository_top, supervise_if_asked,
+};
 pub use tools::bash::jobs::{RunningJob, running_jobs};
 
 use self::stores::{jsonl, postgres};

@@ -218,12 +218,14 @@ fn advice(base: &BaseUrl, model: &str, failure: &Failure) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use harness_kernel::log::data::Endpoint;
+
     use super::*;
 
     #[test]
     fn another_services_host_gets_its_providers_name() {
         let advice = |url| {
-            let base = BaseUrl::parse(url, "the config").unwrap();
+            let base = BaseUrl::parse(url, Endpoint::CONFIG).unwrap();
             advice(&base, "m", &Failure::new("INVALID_REQUEST", "no")).unwrap_or_default()
         };
         assert!(advice("https://api.openai.com/v1").ends_with("`--provider openai`"));
