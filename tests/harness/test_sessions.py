@@ -62,14 +62,20 @@ def test_the_sample_logs_open_and_resume(harness, model, form):
     assert sound_events(harness, "sample")[: len(before)] == before
 
 
-def test_a_stored_log_with_every_type_of_event_opens_whole(harness, model):
-    sample = (SAMPLES / "every-event.jsonl").read_text()
+def store_sample(harness, name):
+    """Stores it as the session `sample`, checks that each row reads back, and gives its events."""
+    sample = (SAMPLES / name).read_text()
     path = harness.sessions / "project/sample/session.jsonl"
     path.parent.mkdir(parents=True)
     path.write_text(sample)
-    before = sound_events(harness, "sample")
+    events = sound_events(harness, "sample")
     rows = [row for row in map(json.loads, sample.splitlines()) if "seq" in row]
-    assert [before[row["seq"]] for row in rows] == rows
+    assert [events[row["seq"]] for row in rows] == rows
+    return events
+
+
+def test_a_stored_log_with_every_type_of_event_opens_whole(harness, model):
+    before = store_sample(harness, "every-event.jsonl")
 
     server = Server(harness)
     state, goal = server.call("sessions/get", "sample"), server.call("goals/get", "sample")
@@ -84,10 +90,7 @@ def test_a_stored_log_with_every_type_of_event_opens_whole(harness, model):
 
 
 def test_a_stored_log_that_was_moved_and_pruned_opens_whole(harness, model):
-    path = harness.sessions / "project/sample/session.jsonl"
-    path.parent.mkdir(parents=True)
-    path.write_text((SAMPLES / "moved-and-pruned.jsonl").read_text())
-    before = sound_events(harness, "sample")
+    before = store_sample(harness, "moved-and-pruned.jsonl")
     assert "/sample/project/moved, which is gone" in harness.run("--session", "sample", "Hi").stderr
     (request,) = model.requests
     assert request.prompts == ["Count", "Hi"] and "removed to fit" in request.tool_results[0]
@@ -95,13 +98,7 @@ def test_a_stored_log_that_was_moved_and_pruned_opens_whole(harness, model):
 
 
 def test_a_stored_log_with_routes_and_usage_opens_whole(harness):
-    sample = (SAMPLES / "routes-and-usage.jsonl").read_text()
-    path = harness.sessions / "project/sample/session.jsonl"
-    path.parent.mkdir(parents=True)
-    path.write_text(sample)
-    before = sound_events(harness, "sample")
-    rows = [row for row in map(json.loads, sample.splitlines()) if "seq" in row]
-    assert [before[row["seq"]] for row in rows] == rows
+    before = store_sample(harness, "routes-and-usage.jsonl")
     assert [it["cause"] for it in data_of(before, "usage/added")] == ["subagent", "discarded"]
     assert data_of(before, "assistant/message")[0]["message"]["source"]["replay"]
 

@@ -14,6 +14,7 @@ mod goals;
 mod instructions;
 mod llm;
 pub mod mcp;
+mod path;
 mod prompt;
 pub mod remote;
 mod repeats;

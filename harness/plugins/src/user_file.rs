@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::disk::open_regular;
-use crate::sandbox::path::{Resolved, configured};
+use crate::path::{Resolved, configured};
 
 const MAX_BYTES: u64 = 1 << 20;
 

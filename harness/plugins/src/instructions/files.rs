@@ -8,9 +8,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::disk::open_regular;
+use crate::path::{Resolved, real_or_given};
 use crate::sandbox::FileGuard;
 use crate::sandbox::git::repository_top;
-use crate::sandbox::path::{Resolved, real_or_given};
 
 const NAMES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md"];
 const MAX_FILE_BYTES: u64 = 1 << 20;

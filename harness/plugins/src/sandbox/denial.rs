@@ -7,8 +7,8 @@ use harness_kernel::tool::PermissionMode;
 use serde::{Deserialize, Serialize};
 
 use super::home::real_home;
-use super::path::below_home;
 use super::rules::{Access, Rules};
+use crate::path::below_home;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Denial {

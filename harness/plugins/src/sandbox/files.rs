@@ -12,13 +12,13 @@ use harness_kernel::tool::{Call, PermissionMode, ToolError};
 
 use super::denial::printable;
 use super::git::{Writer, history_in};
-use super::path::Resolved;
 use super::rules::{Access, Rules};
 use super::scope::Scope;
 use super::workspace::is_private_dotenv;
 use super::{Denial, require_approval};
 use crate::credentials;
 use crate::disk::{on_disk, open_regular};
+use crate::path::Resolved;
 use crate::secrets::Redactor;
 
 /// What one call may read and write. The default allows all, and blanks nothing.

@@ -16,7 +16,6 @@ mod hosts;
 #[cfg(target_os = "linux")]
 mod linux;
 mod notes;
-pub(crate) mod path;
 mod policy;
 mod process;
 mod roots;

@@ -13,7 +13,6 @@ use parking_lot::Mutex;
 
 use super::config::Config;
 use super::hosts::{self, Pattern};
-use super::path::{configured, real_or_given};
 use super::scope::Scope;
 use super::session::Session;
 use super::summary::how_to_enable;
@@ -21,6 +20,7 @@ use super::{
     Confined, Escalation, FileGuard, Limits, Questions, Sandbox, home, require_approval, roots,
 };
 use crate::disk::on_disk;
+use crate::path::{configured, real_or_given};
 use crate::secrets::Environment;
 
 /// The `sandbox-policy` plugin.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::path::Resolved;
+use crate::path::Resolved;
 
 /// The real paths of `roots`, less those that a command could have steered.
 pub(super) fn real(roots: &[PathBuf]) -> Vec<PathBuf> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::path::Resolved;
+use crate::path::Resolved;
 
 /// The access to a path, and to all below it that has no rule of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,12 +7,12 @@ use cordis::Context;
 use harness_kernel::tool::PermissionMode;
 
 use super::git::Repository;
-use super::path::{configured, configured_from, real_or_given};
 use super::policy::Policy;
 use super::rules::{Access, Rules};
 use super::session::Session;
 use super::{home, roots};
 use crate::credentials::stored_secrets;
+use crate::path::{configured, configured_from, real_or_given};
 use crate::secrets::PrivatePath;
 
 /// Who would touch the files, and from where.

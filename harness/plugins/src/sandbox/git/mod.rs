@@ -16,9 +16,9 @@ pub(crate) use self::index::Index;
 pub use self::layout::repository_top;
 pub(crate) use self::layout::{is_repository, named_git_folder};
 use super::home::{real_home, scrub_settings};
-use super::path::{configured, configured_from};
 use super::rules::{Access, Rules};
 use crate::disk::read_small_text;
+use crate::path::{configured, configured_from};
 
 /// Each can name a program for Git to run, or another folder to take the config from.
 const PROTECTED: [&str; 4] = ["commondir", "config", "config.worktree", "gitdir"];

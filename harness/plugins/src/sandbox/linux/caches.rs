@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::dev::path_of;
 use super::mounts::open_exactly;
-use crate::sandbox::path::real_or_given;
+use crate::path::real_or_given;
 use crate::sandbox::rules::{Access, Rules};
 use crate::secrets::Environment;
 

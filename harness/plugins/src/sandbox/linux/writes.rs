@@ -12,10 +12,10 @@ use rustix::io::Errno;
 use self::Change::{Create, LinkTo, MakeFolder, Modify, Open, Remove, Replace};
 use super::monitor::{Monitor, Syscall};
 use super::sys::Answer;
+use crate::path::Resolved;
 use crate::sandbox::Denial;
 use crate::sandbox::denial::printable;
 use crate::sandbox::git::{Writer, history_in};
-use crate::sandbox::path::Resolved;
 
 /// An `open` with any of these can change a file.
 pub(super) const WRITE_FLAGS: [i32; 4] =

@@ -17,7 +17,7 @@ use super::spill::SharedSpills;
 use super::unattended;
 use crate::credentials;
 use crate::disk::on_disk;
-use crate::sandbox::path::named_from;
+use crate::path::named_from;
 use crate::sandbox::{self, Escalation, Policy};
 use crate::secrets::Environment;
 use crate::supervisor::{Input, Launch};

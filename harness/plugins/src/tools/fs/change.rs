@@ -17,7 +17,7 @@ use super::seen::{Extent, Seen, stale};
 use super::window::SNIFFED_BYTES;
 use super::{Files, ReadBeforeWrite, hard_links, io_failure, not_text};
 use crate::disk::{on_disk, read_small_text};
-use crate::sandbox::path::{Resolved, shown_from};
+use crate::path::{Resolved, shown_from};
 use crate::sandbox::{Escalation, FileGuard};
 use crate::secrets::REDACTED;
 use crate::tools::support::{schema_without, working_folder};

@@ -6,8 +6,8 @@ use std::os::unix::fs::{DirEntryExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use super::search::is_projects_own;
+use crate::path::Resolved;
 use crate::sandbox::FileGuard;
-use crate::sandbox::path::Resolved;
 
 const MAX_ENTRIES: usize = 200_000;
 

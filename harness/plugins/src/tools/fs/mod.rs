@@ -26,8 +26,8 @@ use harness_kernel::tool::{Call, ToolError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::path::{Resolved, named_from};
 use crate::sandbox::Policy;
-use crate::sandbox::path::{Resolved, named_from};
 use crate::tools::support::working_folder;
 
 /// The `fs-local` plugin.

@@ -179,7 +179,7 @@ mod tests {
 
     use super::*;
     use crate::disk::open_regular;
-    use crate::sandbox::path::Resolved;
+    use crate::path::Resolved;
 
     #[test]
     fn a_link_planted_after_the_check_is_not_followed() {

@@ -14,7 +14,7 @@ use super::version::Version;
 use super::window::{Refusal, Window};
 use super::{Files, ReadLimits, file_report, io_failure, not_text};
 use crate::disk::on_disk;
-use crate::sandbox::path::shown_from;
+use crate::path::shown_from;
 use crate::sandbox::read_guard;
 
 pub(super) struct Read {

@@ -28,7 +28,7 @@ use self::pattern::NamePattern;
 pub(super) use self::walk::is_projects_own;
 use super::io_failure;
 use crate::disk::on_disk;
-use crate::sandbox::path::{Resolved, named_from};
+use crate::path::{Resolved, named_from};
 use crate::sandbox::{FileGuard, Policy, read_guard};
 
 /// How long a search that is out of time has to hand over what it found.

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use globset::{GlobBuilder, GlobSet};
 use harness_kernel::tool::ToolError;
 
-use crate::sandbox::path::named_from;
+use crate::path::named_from;
 use crate::tools::fs::io_failure;
 
 pub(super) struct NamePattern {

@@ -9,8 +9,8 @@ use super::Search;
 use super::ignores::{Ignores, Verdict};
 use super::notes::{Notes, Reason};
 use super::pattern::NamePattern;
+use crate::path::{Resolved, real_or_given};
 use crate::sandbox::git::is_repository;
-use crate::sandbox::path::{Resolved, real_or_given};
 
 const VERSION_CONTROL: [&str; 6] = [".git", ".hg", ".svn", ".bzr", ".jj", ".sl"];
 const PACKAGE_FOLDERS: [&str; 10] = [

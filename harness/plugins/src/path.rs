@@ -25,7 +25,7 @@ pub(crate) fn shown_from(folder: &Path, path: &Path) -> PathBuf {
 
 /// The path that a setting names from `folder`, in our config or in Git's. Neither has variables,
 /// so only `~` and `~USER` are home folders.
-pub(super) fn configured_from(folder: &Path, path: &Path) -> PathBuf {
+pub(crate) fn configured_from(folder: &Path, path: &Path) -> PathBuf {
     let mut rest = path.components();
     let home = match rest.next().and_then(|first| first.as_os_str().to_str()?.strip_prefix('~')) {
         Some("") => std::env::home_dir(),
@@ -41,7 +41,7 @@ pub(crate) fn configured(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// What follows a shell's word for the user's own home folder, if `path` starts with one.
-pub(super) fn below_home(path: &Path) -> Option<&Path> {
+pub(crate) fn below_home(path: &Path) -> Option<&Path> {
     ["~", "$HOME", "${HOME}"].iter().find_map(|home| path.strip_prefix(home).ok())
 }
 
