@@ -30,7 +30,7 @@ def test_a_limit_names_its_flag_and_the_command_that_continues(harness, model, f
     assert model.requests[-1].prompts == ["the task", GO_ON]
 
 
-@pytest.mark.parametrize("secret", ["?key=hunter2", "#hunter2"])
+@pytest.mark.parametrize("secret", ["?key=hunter2", "#hunter2", "/hunter2-0123456789/v1"])
 def test_that_command_holds_no_secret(harness, model, secret):
     model.script(bash("true"))
     done = harness.run("--max-steps", 1, "--base-url", model.url + secret, "go")

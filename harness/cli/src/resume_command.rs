@@ -6,6 +6,7 @@ use std::ffi::OsStr;
 use clap::CommandFactory;
 use clap::parser::ValueSource;
 use harness_kernel::log::SessionId;
+use harness_plugins::url_without_secrets;
 
 use crate::args::Cli;
 
@@ -33,8 +34,9 @@ pub(crate) fn resume_command(session: &SessionId) -> Option<String> {
         }
         for value in given.get_raw(id)?.map(OsStr::to_string_lossy) {
             match name {
-                // Its user, query or fragment may be a secret.
-                "base-url" if value.contains(['@', '?', '#']) => words.push(flag(name, "URL")?),
+                "base-url" if url_without_secrets(&value) != value => {
+                    words.push(flag(name, "URL")?)
+                }
                 // The pipe of a `>(…)` ends with this process.
                 "summary" if value.contains("/fd/") => {}
                 _ => words.push(flag(name, &value)?),

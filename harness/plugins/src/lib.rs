@@ -28,7 +28,7 @@ mod tools;
 mod user_file;
 
 pub use goals::{GoalService, logged_goal, resume_stalled_goal};
-pub use llm::{ModelEntry, Prices, Provider, providers};
+pub use llm::{ModelEntry, Prices, Provider, providers, url_without_secrets};
 pub use sandbox::{
     agent_can_write, check_sandbox, describe_sandbox, repository_top, supervise_if_asked,
 };
@@ -45,7 +45,7 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<settings::SettingsFile>()
         .settings(&settings::SETTINGS)
         .check(credentials::check_key_variables)
-        .secret_key("baseURL", llm::url_without_secrets)
+        .secret_key("baseURL", url_without_secrets)
         .secret_key("headers", |_| "(hidden)".into())
         .secret_key("apiKey", |_| "(hidden)".into())
         .add::<sandbox::SandboxPolicy>()

@@ -164,10 +164,7 @@ impl Turn {
     }
 
     async fn run_steps(&mut self) -> Result<EndReason, Halt> {
-        if let Err(limit) = self.agent.current_run().check() {
-            self.keep_input_for_next_run().await?;
-            return Err(limit.into());
-        }
+        self.agent.current_run().check()?;
         loop {
             self.at.step += 1;
             self.wait_for_config().await;
@@ -194,17 +191,6 @@ impl Turn {
             control.awake = false;
             self.take(&mut control, Queue::NextStep, usize::MAX);
         }
-    }
-
-    /// Puts the input into the history, though no request will follow. A plugin's follow-up is
-    /// dropped instead, or a goal would lose a round in which nothing was done.
-    async fn keep_input_for_next_run(&mut self) -> Result<(), Halt> {
-        self.input.retain(|(queue, it)| *queue == Queue::NextStep || it.source == Source::User);
-        if self.input.is_empty() {
-            return Ok(());
-        }
-        self.at.step += 1;
-        self.start_step().await
     }
 
     fn take(&mut self, control: &mut Control, queue: Queue, count: usize) {

@@ -210,7 +210,9 @@ fn advice(base: &BaseUrl, model: &str, failure: &Failure) -> Option<String> {
     }
     if failure.code == "MISSING_CREDENTIAL" {
         let flags = "--base-url http://127.0.0.1:8080/v1 --auth none";
-        return Some(format!("for a local server that needs no key, pass `{flags}`"));
+        return Some(format!(
+            "`harness models` lists other providers, and a local server takes `{flags}`"
+        ));
     }
     (model == DEFAULT_MODEL && failure::is_about_the_model(failure))
         .then(|| format!("pass --model with another id, such as DeepSeek's {SUCCESSOR_MODEL}"))

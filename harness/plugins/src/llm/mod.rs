@@ -11,8 +11,7 @@ mod failure;
 mod pi_ai;
 mod provider;
 
-pub(crate) use self::provider::url_without_secrets;
-pub use self::provider::{ModelEntry, Prices, Provider, providers};
+pub use self::provider::{ModelEntry, Prices, Provider, providers, url_without_secrets};
 
 pub(crate) fn register(catalog: &mut cordis::Catalog) {
     catalog

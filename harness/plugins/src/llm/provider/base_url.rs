@@ -108,9 +108,9 @@ impl BaseUrl {
     }
 }
 
-/// For a dump of the config. A URL with no part that could be a secret stays as it is.
-pub(crate) fn url_without_secrets(text: &str) -> String {
-    let has_secrets = |it: &BaseUrl| it.secrets().next().is_some();
+/// A base URL that is fit to show. One with no part that could be a secret stays as it is.
+pub fn url_without_secrets(text: &str) -> String {
+    let has_secrets = |it: &BaseUrl| it.secrets().next().is_some() || text.contains(['?', '#']);
     let base = BaseUrl::parse(text, Endpoint::CONFIG).ok().filter(has_secrets);
     base.map_or_else(|| text.to_owned(), |base| base.endpoint().url)
 }

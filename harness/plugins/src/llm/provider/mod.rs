@@ -27,7 +27,7 @@ use reqwest::Client;
 
 use self::adapter::Adapter;
 pub(super) use self::base_url::BaseUrl;
-pub(crate) use self::base_url::url_without_secrets;
+pub use self::base_url::url_without_secrets;
 pub(super) use self::effort::{Effort, Thinking};
 pub(super) use self::key::Auth;
 pub use self::listing::ModelEntry;
