@@ -3,8 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
-use harness_kernel::agent::Agent;
 use harness_kernel::hosting::Agents;
+use harness_kernel::log::SessionId;
 use harness_kernel::log::data::Endpoint;
 use harness_plugins::repository_top;
 
@@ -21,13 +21,9 @@ pub(crate) enum Mismatch {
 }
 
 impl Mismatch {
-    /// `named` is the folder that the user asked for, and `here` is where they are.
-    pub(crate) fn of(agent: &Agent, named: Option<&Path>, here: Option<&Path>) -> Option<Self> {
-        Self::of_folder(agent.cwd(), named, here)
-    }
-
-    /// The same, for a session that works in `own` and need not be open.
-    pub(crate) fn of_folder(own: &Path, named: Option<&Path>, here: Option<&Path>) -> Option<Self> {
+    /// `own` is the session's folder, `named` the one that the user asked for, and `here` is where
+    /// they are.
+    pub(crate) fn of(own: &Path, named: Option<&Path>, here: Option<&Path>) -> Option<Self> {
         let Ok(own) = own.canonicalize() else { return Some(Self::Gone) };
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         if let Some(named) = named.map(real) {
@@ -41,6 +37,11 @@ impl Mismatch {
             _ => (!here.starts_with(&own)).then_some(Self::Outside),
         }
     }
+}
+
+/// How each message about a [`Mismatch`] begins.
+pub(crate) fn works_in(id: &SessionId, folder: &Path) -> String {
+    format!("session `{id}` works in {}", folder.display())
 }
 
 /// The provider whose endpoint `--base-url` has set. A stored session moves to it, or it would go

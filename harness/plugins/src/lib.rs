@@ -28,7 +28,7 @@ mod tools;
 mod user_file;
 
 pub use goals::{GoalService, logged_goal, resume_stalled_goal};
-pub use llm::{ModelEntry, Prices, Provider, providers, url_without_secrets};
+pub use llm::{ModelEntry, Prices, Provider, has_other_adapter, providers, url_without_secrets};
 pub use sandbox::{
     agent_can_write, check_sandbox, describe_sandbox, repository_top, supervise_if_asked,
 };

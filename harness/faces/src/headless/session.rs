@@ -12,7 +12,7 @@ use super::progress::{excerpt, printable};
 use super::runner::Runner;
 use super::stop::Stop;
 use crate::Status;
-use crate::resume::{Mismatch, provider_at_flag};
+use crate::resume::{Mismatch, provider_at_flag, works_in};
 
 /// What becomes of the prompts that a stopped host left queued.
 #[derive(Clone, Copy, Default, Deserialize, Serialize, JsonSchema)]
@@ -83,8 +83,8 @@ fn folder(path: &Path) -> Result<PathBuf, Stop> {
 }
 
 fn check_folder(agent: &Agent, named: Option<&Path>) -> Result<(), Stop> {
-    let works_in = format!("session `{}` works in {}", agent.id(), agent.cwd().display());
-    match Mismatch::of(agent, named, std::env::current_dir().ok().as_deref()) {
+    let works_in = works_in(agent.id(), agent.cwd());
+    match Mismatch::of(agent.cwd(), named, std::env::current_dir().ok().as_deref()) {
         // A question about the session can still be answered.
         Some(Mismatch::Gone) => tracing::warn!(
             "{}, which is gone, so it can run and change nothing; if the project has moved, name \

@@ -11,7 +11,7 @@ use harness_kernel::tool::Permissions;
 
 use super::frame::RpcError;
 use crate::printable;
-use crate::resume::Mismatch;
+use crate::resume::{Mismatch, works_in};
 
 /// `options.moved_to` is the folder that the prompt named, if it did.
 pub(super) async fn open(
@@ -61,7 +61,7 @@ async fn folder_of(agents: &Agents, id: &SessionId) -> Option<PathBuf> {
 }
 
 fn check_folder(id: &SessionId, own: &Path, named: &Path) -> Result<(), RpcError> {
-    let Some(Mismatch::Named(named)) = Mismatch::of_folder(own, Some(named), None) else {
+    let Some(Mismatch::Named(named)) = Mismatch::of(own, Some(named), None) else {
         return Ok(());
     };
     let message =
@@ -72,7 +72,7 @@ fn check_folder(id: &SessionId, own: &Path, named: &Path) -> Result<(), RpcError
 /// Says what a resumed session keeps that a new one would not have.
 fn warn(agent: &Agent, named: Option<&Path>, names_mode: bool) {
     let works_in = printable(&works_in(agent.id(), agent.cwd()));
-    match Mismatch::of(agent, named, agent.asked_cwd().as_deref()) {
+    match Mismatch::of(agent.cwd(), named, agent.asked_cwd().as_deref()) {
         Some(Mismatch::Gone) => tracing::warn!(
             "{works_in}, which is gone, so it can run and change nothing; if the project has \
              moved, name its folder as `cwd`"
@@ -84,8 +84,4 @@ fn warn(agent: &Agent, named: Option<&Path>, names_mode: bool) {
     if !names_mode && agent.context().get::<Permissions>().is_some_and(|it| it.mode != mode) {
         tracing::warn!("{}", printable(&format!("session `{id}` keeps its {mode} mode")));
     }
-}
-
-fn works_in(id: &SessionId, folder: &Path) -> String {
-    format!("session `{id}` works in {}", folder.display())
 }

@@ -11,6 +11,7 @@ use cordis::{Context, Plugin};
 
 use self::file::KeyFile;
 pub(crate) use self::variable::check_key_variables;
+use crate::disk::on_disk;
 use crate::secrets::{PrivatePath, Redactor};
 use crate::user_file::{self, Location};
 
@@ -77,9 +78,11 @@ pub(crate) fn stored_secrets(ctx: &Context) -> Vec<String> {
 }
 
 /// Blanks the stored keys, for a call that no sandbox keeps from their file.
-pub(crate) fn redactor(ctx: &Context) -> Arc<Redactor> {
-    let mut redactor = Redactor::default();
-    stored_secrets(ctx).into_iter().for_each(|secret| redactor.learn_secret(secret));
+pub(crate) async fn redactor(ctx: &Context) -> Arc<Redactor> {
+    let (ctx, mut redactor) = (ctx.clone(), Redactor::default());
+    for secret in on_disk(move || stored_secrets(&ctx)).await {
+        redactor.learn_secret(secret);
+    }
     Arc::new(redactor)
 }
 

@@ -44,8 +44,9 @@ fn configs<P: Plugin<Config: DeserializeOwned>>(
     config.rows(P::NAME).into_iter().filter_map(|row| serde_json::from_value(row.clone()).ok())
 }
 
-/// Which provider a program's own adapter serves is not known until it is mounted.
-fn has_other_adapter(config: &Config) -> bool {
+/// Whether a program's own adapter is among the rows. It is known by its name, since which
+/// provider it serves is not known until it is mounted.
+pub fn has_other_adapter(config: &Config) -> bool {
     config
         .plugins()
         .any(|name| name.starts_with("llm-") && name != DeepSeek::NAME && name != PiAi::NAME)

@@ -11,6 +11,7 @@ mod failure;
 mod pi_ai;
 mod provider;
 
+pub use self::check::has_other_adapter;
 pub use self::provider::{ModelEntry, Prices, Provider, providers, url_without_secrets};
 
 pub(crate) fn register(catalog: &mut cordis::Catalog) {

@@ -17,7 +17,7 @@ use super::scope::Scope;
 use super::workspace::is_private_dotenv;
 use super::{Denial, require_approval};
 use crate::credentials;
-use crate::disk::{on_disk, open_regular};
+use crate::disk::open_regular;
 use crate::path::Resolved;
 use crate::secrets::Redactor;
 
@@ -46,8 +46,7 @@ impl FileGuard {
 
     /// Allows all, and still blanks the stored keys.
     pub(crate) async fn unconfined(agent: &Agent) -> Self {
-        let ctx = agent.context().clone();
-        Self { limits: None, redactor: on_disk(move || credentials::redactor(&ctx)).await }
+        Self { limits: None, redactor: credentials::redactor(agent.context()).await }
     }
 
     /// Refuses a path that is hidden, or that leads through something hidden.
@@ -84,7 +83,7 @@ impl FileGuard {
         );
         require_approval(call, "NOT_APPROVED", reason).await?;
         limits.revealed.push(file.path.clone());
-        self.redactor = Self::unconfined(call.agent()).await.redactor;
+        self.redactor = credentials::redactor(call.agent().context()).await;
         Ok(())
     }
 

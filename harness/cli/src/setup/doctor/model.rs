@@ -7,10 +7,10 @@ use cordis::{Config, suggestion};
 use futures_util::TryStreamExt;
 use harness_kernel::log::SessionId;
 use harness_kernel::model::{Block, Failure, Images, Message, ModelRequest, Route};
-use harness_plugins::{ModelEntry, Provider};
+use harness_plugins::{ModelEntry, Provider, has_other_adapter};
 
 use super::Report;
-use crate::setup::{MODEL_SECTIONS, Providers, login_command};
+use crate::setup::{Providers, login_command};
 
 /// The least that OpenAI accepts.
 const TRIAL_TOKENS: u64 = 16;
@@ -23,7 +23,7 @@ pub(super) async fn check(config: &Config, report: &mut Report) {
     };
     let route = match providers.default_route() {
         Ok(route) => route,
-        Err(_) if config.plugins().any(is_other_adapter) => {
+        Err(_) if has_other_adapter(config) => {
             return report.line("skip", "model", "another plugin provides it");
         }
         Err(error) => return report.fail("model", error),
@@ -60,11 +60,6 @@ pub(super) async fn check(config: &Config, report: &mut Report) {
     };
     report.line("ok", "endpoint", format!("{address} answers"));
     check_model(&provider, route, &listed, report).await;
-}
-
-/// An adapter's plugin is known by its name, since only the built-in ones are mounted here.
-fn is_other_adapter(plugin: &str) -> bool {
-    plugin.starts_with("llm-") && !MODEL_SECTIONS.contains(&plugin)
 }
 
 async fn check_model(

@@ -16,7 +16,6 @@ use super::output::Capture;
 use super::spill::SharedSpills;
 use super::unattended;
 use crate::credentials;
-use crate::disk::on_disk;
 use crate::path::named_from;
 use crate::sandbox::{self, Escalation, Policy};
 use crate::secrets::Environment;
@@ -125,10 +124,9 @@ impl Shell {
             Some(policy) => policy.for_command(call, escalation, script, &mut environment).await?,
             None => None,
         };
-        let ctx = call.agent().context().clone();
         let redactor = match &confined {
             Some((confined, _)) => confined.redactor(),
-            None => on_disk(move || credentials::redactor(&ctx)).await,
+            None => credentials::redactor(call.agent().context()).await,
         };
         let launch = Launch {
             program: "bash".into(),
