@@ -5,9 +5,11 @@
 use std::sync::Arc;
 
 use cordis::{Context, Effect, Service};
+use futures_util::FutureExt;
 
 use crate::Error;
 use crate::agent::{Agent, Limits};
+use crate::hosting::slash::{SlashCommand, SlashHandler, SlashOutput};
 use crate::hosting::{AgentLoop, Agents, Command, Handled, Handler};
 use crate::log::Store;
 use crate::tool::{AnyTool, Approver, Permissions, Tool};
@@ -82,6 +84,17 @@ pub trait Register {
     ) -> Effect
     where
         F: Future<Output = Result<C::Reply, Error>> + Send + 'static;
+
+    /// Offers a slash command in every face. `handle` gets the rest of the line, and runs as an
+    /// [async command](Self::add_async_command) does, during a turn too: one that needs the agent
+    /// idle calls [`Agent::pause`].
+    fn add_slash_command<F>(
+        &self,
+        command: SlashCommand,
+        handle: impl Fn(Agent, String) -> F + Send + Sync + 'static,
+    ) -> Effect
+    where
+        F: Future<Output = Result<SlashOutput, Error>> + Send + 'static;
 }
 
 type Render = Box<dyn Fn(&Agent) -> String + Send + Sync>;
@@ -135,5 +148,17 @@ impl Register for Context {
         let handle =
             move |agent: &Agent, command| Handled::Later(Box::pin(handle(agent.clone(), command)));
         self.contribute(Arc::new(Handler::new(handle)))
+    }
+
+    fn add_slash_command<F>(
+        &self,
+        command: SlashCommand,
+        handle: impl Fn(Agent, String) -> F + Send + Sync + 'static,
+    ) -> Effect
+    where
+        F: Future<Output = Result<SlashOutput, Error>> + Send + 'static,
+    {
+        let handle = Box::new(move |agent, args| handle(agent, args).boxed());
+        self.contribute(Arc::new(SlashHandler { command, handle }))
     }
 }

@@ -9,7 +9,7 @@ use cordis::Request;
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
-use crate::log::EndReason;
+use crate::log::{EndReason, SessionId};
 use crate::model::Message;
 use crate::tool::Presentation;
 
@@ -117,4 +117,24 @@ pub struct ToolFinished {
     pub presentation: Presentation,
     /// Whether it failed.
     pub is_error: bool,
+}
+
+/// A command that is still running has written more. It is in no log.
+pub struct LiveOutput {
+    /// The agent.
+    pub agent: Agent,
+    /// The tool call that runs it, or `None` for a command of the user's own.
+    pub call_id: Option<String>,
+    /// Its last few lines, without secrets. They take the place of those sent before.
+    pub text: String,
+}
+
+/// A session was deleted. A plugin should now remove what it keeps for it outside the store.
+pub struct Deleted {
+    /// The session.
+    pub id: SessionId,
+}
+
+impl Request for Deleted {
+    type Output = ();
 }

@@ -64,7 +64,9 @@ pub(super) struct Control {
     pub(super) awake: bool,
     /// Stops the turn that is running.
     pub(super) turn: Option<CancellationToken>,
-    /// Why that turn was stopped.
+    /// Stops the work that a [`Pause`](super::Pause) is held for.
+    pub(super) pause: Option<CancellationToken>,
+    /// Why the turn was stopped.
     pub(super) stopped: Option<EndReason>,
     /// The ids of the messages that that turn has taken.
     pub(super) taken: Vec<String>,
@@ -128,9 +130,9 @@ impl Agent {
         }
     }
 
-    fn start(&self, control: &mut Control) {
+    pub(super) fn start(&self, control: &mut Control) {
         control.awake = true;
-        if self.status() == Status::Idle {
+        if self.status() == Status::Idle && control.pause.is_none() {
             self.set_status(Status::Running);
             tokio::spawn(self.clone().run_turns(self.work()));
         }
@@ -201,7 +203,7 @@ impl Agent {
         }
     }
 
-    /// Aborts the turn and drops all queued input, without waiting for the store or the turn.
+    /// Aborts the turn or a slash command, and drops all queued input, without waiting for any.
     pub fn cancel(&self) {
         self.abort(EndReason::aborted("user"), true);
     }
@@ -214,6 +216,7 @@ impl Agent {
     pub(super) fn abort(&self, reason: EndReason, drop_input: bool) {
         let mut control = self.0.control.lock();
         if drop_input {
+            control.pause.iter().for_each(CancellationToken::cancel);
             for queue in [Queue::NextStep, Queue::NextTurn] {
                 control.refuse(&self.dequeue(queue, usize::MAX, Some("canceled")), &reason);
             }

@@ -6,8 +6,10 @@ mod hooks;
 mod inbox;
 mod lifecycle;
 mod options;
+mod pause;
 mod preamble;
 mod refusal;
+mod rewind;
 mod rights;
 mod run;
 mod step;
@@ -26,12 +28,14 @@ use tokio_util::task::TaskTracker;
 
 pub(crate) use self::folder::watch_folder;
 pub use self::hooks::{
-    AfterTurn, Closing, Idle, Opened, Overflow, PreRequest, PreStep, Remind, Stopping, ToolFinished,
+    AfterTurn, Closing, Deleted, Idle, LiveOutput, Opened, Overflow, PreRequest, PreStep, Remind,
+    Stopping, ToolFinished,
 };
 use self::inbox::Control;
 pub use self::inbox::{Delivery, Receipt};
 pub use self::lifecycle::Work;
 pub use self::options::Options;
+pub use self::pause::Pause;
 pub use self::run::{Limits, Run};
 use crate::Error;
 use crate::hosting::Agents;
@@ -239,7 +243,8 @@ impl Agent {
         })
     }
 
-    pub(crate) fn parent(&self) -> Option<Self> {
+    /// The agent that delegated to it, if it is a subagent.
+    pub fn parent(&self) -> Option<Self> {
         self.0.options.lock().parent.clone()
     }
 

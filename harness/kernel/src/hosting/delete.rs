@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::Agents;
 use super::commands::Close;
+use crate::agent::Deleted;
 use crate::log::{SessionId, StoreError};
 use crate::{Error, metrics};
 
@@ -35,7 +36,9 @@ impl Agents {
         for subagent in subagents.iter().rev() {
             unless_gone(store.delete(subagent).await.map_err(Error::from))?;
         }
-        Ok(metrics::store("delete", store.delete(id)).await?)
+        metrics::store("delete", store.delete(id)).await?;
+        self.context().call(Deleted { id: id.clone() }, |_| async {}).await;
+        Ok(())
     }
 
     /// Fails as busy while another process has the session; a server is told to close it.

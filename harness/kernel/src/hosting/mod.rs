@@ -12,6 +12,7 @@ mod plugin;
 mod reading;
 mod registry;
 mod result;
+pub mod slash;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -24,6 +25,7 @@ use tokio_util::task::TaskTracker;
 
 use self::budget::Budget;
 use self::hosts::Hosting;
+pub(crate) use self::open::replay;
 pub use self::plugin::{AgentLoop, Settings};
 pub use self::registry::Command;
 pub(crate) use self::registry::{Handled, Handler};

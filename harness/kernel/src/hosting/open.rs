@@ -171,7 +171,7 @@ impl Agents {
     }
 }
 
-pub(super) fn replay(
+pub(crate) fn replay(
     id: &SessionId,
     mut snapshot: Snapshot,
     events: &[Arc<Event>],

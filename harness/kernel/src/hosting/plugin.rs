@@ -7,7 +7,7 @@ use cordis::{Context, Plugin, Service};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Agents, commands};
+use super::{Agents, commands, slash};
 use crate::Error;
 use crate::agent::{Options, watch_folder};
 use crate::log::{SessionId, Status};
@@ -50,6 +50,7 @@ impl Plugin for AgentLoop {
     async fn mount(ctx: Context, settings: Settings) -> anyhow::Result<()> {
         let agents = Agents::new(ctx.clone(), settings);
         commands::register(&ctx);
+        slash::register(&ctx);
         watch_folder(&ctx);
         ctx.effect_async(agents.clone().unmount());
         ctx.on_shutdown(agents.clone().exit());

@@ -101,6 +101,14 @@ pub trait Store: Send + Sync + 'static {
         Err(StoreError::unsupported("keep blobs"))
     }
 
+    /// Like [`put_blob`](Self::put_blob) for each, which a store may do faster.
+    async fn put_blobs(&self, id: &SessionId, blobs: Vec<Vec<u8>>) -> Result<(), StoreError> {
+        for bytes in blobs {
+            self.put_blob(id, bytes).await?;
+        }
+        Ok(())
+    }
+
     /// The contents of one of the session's blobs, or `None` if it has no such blob.
     async fn blob(&self, _id: &SessionId, _blob: &BlobId) -> Result<Option<Vec<u8>>, StoreError> {
         Ok(None)

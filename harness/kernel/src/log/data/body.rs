@@ -99,20 +99,25 @@ bodies! {
         CompactionStart(Compaction) = "compaction/start",
         CompactionSummary(Box<CompactionSummary>) = "compaction/summary",
         CompactionEnd(Compaction) = "compaction/end",
+        CommandRun(CommandRun) = "command/run",
+        CommandDone(CommandDone) = "command/done",
     }
     ours {
         Pruned(Pruned) = "history/pruned",
         ModelChosen(ModelChoice) = "session/model",
         Moved(Moved) = "session/moved",
         UsageAdded(UsageAdded) = "usage/added",
+        Checkpoint(Checkpoint) = "checkpoint/taken",
+        RestoreStarted(Restore) = "restore/started",
+        RestoreAbandoned(Restore) = "restore/abandoned",
+        TurnUndone(Rewind) = "turn/undone",
+        TurnRedone(Rewind) = "turn/redone",
     }
 }
 
 const OTHER_DSH_TYPES: &[&str] = &[
     "agent-preset/selected",
     "approval/policy",
-    "command/done",
-    "command/run",
     "compaction/prune",
     "feedback/record",
     "goal/change",

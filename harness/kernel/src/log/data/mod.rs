@@ -2,12 +2,15 @@
 #![expect(missing_docs, reason = "the fields are those of the log format")]
 
 pub(super) mod body;
+mod command;
 mod compaction;
 mod request;
 mod session;
 mod tool;
 pub(super) mod turn;
+mod undo;
 
+pub use self::command::{CommandDone, CommandKind, CommandRun, CommandSource};
 pub use self::compaction::{Compaction, CompactionSummary, Pruned, SeqRange};
 pub use self::request::{
     AssistantChunk, AssistantMessage, Preamble, RequestConfig, RequestContext, RequestHeader,
@@ -21,3 +24,4 @@ pub use self::tool::{
     ApprovalAsked, ApprovalDecided, ApprovalScope, ToolCalled, ToolFailure, ToolResult,
 };
 pub use self::turn::{AbortCause, InboxSpliced, Queue, Step, TurnEnd, TurnStart};
+pub use self::undo::{Checkpoint, Direction, FileChange, FileState, LeftOut, Restore, Rewind};

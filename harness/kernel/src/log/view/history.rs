@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::log::data::{Preamble, Pruned, TurnEnd};
+use crate::log::data::{Preamble, Pruned, Rewind, TurnEnd};
 use crate::log::{Body, EndReason, Event, SurfaceOp};
 use crate::model::{Block, Failure, Message};
 
@@ -59,6 +59,7 @@ impl History {
                 (self.preamble, self.preamble_seq) = (Some(data.header.clone()), event.seq);
             }
             Body::Pruned(pruned) => self.prune(pruned),
+            Body::TurnUndone(rewind) | Body::TurnRedone(rewind) => self.rewind(rewind)?,
             Body::TurnEnd(TurnEnd { reason: EndReason::Completed, .. }) => {
                 self.failed_turns.clear()
             }
@@ -112,6 +113,15 @@ impl History {
             }
         }
         (self.measured, self.measured_prefix) = (None, None);
+    }
+
+    fn rewind(&mut self, Rewind { keep, restored, .. }: &Rewind) -> Result<(), String> {
+        if *keep > self.entries.len() {
+            return Err("it keeps messages that are not in the history".into());
+        }
+        self.entries.splice(*keep.., restored.iter().cloned());
+        (self.measured, self.measured_prefix) = (None, None);
+        Ok(())
     }
 
     /// Where the run of history from `seq` `start` to `seq` `end` lies.

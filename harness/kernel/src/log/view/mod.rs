@@ -9,6 +9,7 @@ mod mode;
 mod plugins;
 mod snapshot;
 mod turn;
+mod undo;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -24,6 +25,7 @@ use self::plugins::PluginEvents;
 pub use self::snapshot::Snapshot;
 use self::turn::OpenTurn;
 pub use self::turn::TurnResult;
+use self::undo::Undone;
 use super::data::{
     ApprovalAsked, InboxSpliced, ModelChoice, Queue, RequestConfig, RequestContext, Todo,
     ToolCalled,
@@ -66,6 +68,7 @@ pub struct SessionView {
     pub(crate) modes: ModeHistory,
     pub(crate) grants: Grants,
     plugins: PluginEvents,
+    undone: Undone,
 }
 
 impl SessionView {
@@ -84,6 +87,7 @@ impl SessionView {
         self.modes.apply(event);
         self.grants.apply(event);
         self.plugins.apply(event);
+        self.undone.apply(event);
         self.usage += event.body().usage();
         match event.body() {
             Body::InboxSpliced(splice) => self.splice(splice),
@@ -93,6 +97,9 @@ impl SessionView {
             Body::Title(data) => self.title = Some(data.title.clone()),
             Body::Moved(moved) => self.moves.push(moved.cwd.clone()),
             Body::TodoWrite(list) => self.todos.clone_from(&list.todos),
+            Body::TurnUndone(rewind) | Body::TurnRedone(rewind) => {
+                (self.todos, self.context_tokens) = (rewind.todos.clone(), rewind.context_tokens);
+            }
             Body::ModelChosen(choice) => self.model = Some(choice.clone()),
             Body::RequestHeader(data) => {
                 let RequestConfig { provider, model, .. } = data.header.config.clone();

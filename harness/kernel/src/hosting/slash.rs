@@ -1,0 +1,205 @@
+//! Slash commands: what a person types in place of a prompt, such as `/undo`. Plugins add them to
+//! one registry, and every face offers the same ones.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use cordis::Context;
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+
+use super::{Agents, Command};
+use crate::agent::Agent;
+use crate::log::data::{CommandDone, CommandKind, CommandRun, CommandSource};
+use crate::log::{Body, SessionId};
+use crate::{Error, Register, fresh_id};
+
+/// A line that starts with `!` runs the command of this name.
+pub const SHELL: &str = "shell";
+
+/// How a slash command is offered.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SlashCommand {
+    /// What follows the `/`: a lowercase letter, then letters, digits, `_` or `-`.
+    pub name: String,
+    /// What it does, in a few words.
+    pub description: String,
+    /// What may follow the name, such as `[MODEL]`.
+    pub hint: Option<String>,
+    is_logged: bool,
+}
+
+impl SlashCommand {
+    /// A command that takes no arguments.
+    pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
+        Self { name: name.into(), description: description.into(), hint: None, is_logged: true }
+    }
+
+    /// Lets it take arguments.
+    #[must_use]
+    pub fn arguments(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Keeps it out of the log, for one that changes nothing.
+    #[must_use]
+    pub fn unlogged(self) -> Self {
+        Self { is_logged: false, ..self }
+    }
+}
+
+/// What a slash command gives back, for a face to show. Make one from a string.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct SlashOutput {
+    /// Plain text, not Markdown. The model never reads it.
+    pub text: String,
+    /// A unified diff, to show after the text.
+    pub patch: Option<String>,
+    /// Text to put in the editor, such as the prompt of a turn that was undone.
+    pub draft: Option<String>,
+    /// Lines to pick from, after the text.
+    pub choices: Vec<Choice>,
+    /// The session to go on in.
+    pub switch: Option<Switch>,
+}
+
+impl From<String> for SlashOutput {
+    fn from(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
+impl From<&str> for SlashOutput {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+/// One of the things that a person can pick.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Choice {
+    /// What picking it runs, such as `/mode read-only`.
+    pub line: String,
+    /// Its name.
+    pub label: String,
+    /// More about it. It may be empty.
+    pub detail: String,
+    /// Whether it is the one in force.
+    pub is_current: bool,
+}
+
+/// Another session for a face to show.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Switch {
+    /// A new one, in the same folder.
+    New,
+    /// A stored one.
+    To(SessionId),
+}
+
+/// Runs a slash command. One that is unknown or refuses fails with [`Error::Invalid`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RunSlash {
+    /// The command's name, without the `/`.
+    pub name: String,
+    /// The rest of the line, trimmed.
+    pub args: String,
+}
+
+impl RunSlash {
+    /// Reads a line that a person typed. `None` means that it is a prompt, as `/etc/hosts is
+    /// wrong`, `![alt](a.png)` and a line that starts with a space are.
+    pub fn parse(line: &str) -> Option<Self> {
+        let (name, args) = match line.strip_prefix('!') {
+            Some(script) if !script.starts_with('[') => (SHELL, script),
+            _ => {
+                let rest = line.strip_prefix('/')?;
+                rest.split_once(char::is_whitespace).unwrap_or((rest, ""))
+            }
+        };
+        let is_name = name.starts_with(|first: char| first.is_ascii_lowercase())
+            && name.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-'));
+        is_name.then(|| Self { name: name.to_owned(), args: args.trim().to_owned() })
+    }
+}
+
+impl Command for RunSlash {
+    const NAME: &'static str = "commands/run";
+    type Reply = SlashOutput;
+}
+
+type Handle = dyn Fn(Agent, String) -> BoxFuture<'static, Result<SlashOutput, Error>> + Send + Sync;
+
+pub(crate) struct SlashHandler {
+    pub(crate) command: SlashCommand,
+    pub(crate) handle: Box<Handle>,
+}
+
+/// By name. Of two with one name, the later or more narrowly scoped wins.
+fn handlers(ctx: &Context) -> BTreeMap<String, Arc<SlashHandler>> {
+    let all = ctx.contributions::<SlashHandler>().into_iter();
+    all.map(|handler| (handler.command.name.clone(), handler)).collect()
+}
+
+impl Agents {
+    /// The slash commands of a session, by name. With no `session`, or one that is not live here,
+    /// those that every session has.
+    pub fn slash_commands(&self, session: Option<&SessionId>) -> Vec<SlashCommand> {
+        let agent = session.and_then(|id| self.get(id));
+        let ctx = agent.as_ref().map_or(self.context(), Agent::context);
+        handlers(ctx).values().map(|handler| handler.command.clone()).collect()
+    }
+}
+
+pub(super) fn register(ctx: &Context) {
+    ctx.add_async_command(run);
+}
+
+async fn run(agent: Agent, RunSlash { name, args }: RunSlash) -> Result<SlashOutput, Error> {
+    let Some(handler) = handlers(agent.context()).remove(&name) else {
+        return Err(Error::Invalid(format!(
+            "there is no command /{name:.100}; /help lists them, and a space before the / makes \
+             the line a prompt"
+        )));
+    };
+    if handler.command.hint.is_none() && !args.is_empty() {
+        return Err(Error::Invalid(format!("/{name} takes no arguments")));
+    }
+    if !handler.command.is_logged {
+        return (handler.handle)(agent, args).await;
+    }
+    let (command_id, source) = (fresh_id(), CommandSource { kind: "user".into() });
+    // A shell command may hold a secret, so its handler logs what is safe to keep.
+    let logged = Some(args.clone()).filter(|args| !args.is_empty() && name != SHELL);
+    let run = CommandRun { command_id: command_id.clone(), name, args: logged, source };
+    agent.append(Body::CommandRun(run));
+    let output = (handler.handle)(agent.clone(), args).await;
+    let (kind, text) = match &output {
+        Ok(output) => (CommandKind::Success, output.text.clone()),
+        Err(error) => (CommandKind::Error, error.to_string()),
+    };
+    let text = Some(text).filter(|text| !text.is_empty());
+    agent.append(Body::CommandDone(CommandDone { command_id, kind, text }));
+    output
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_is_told_from_a_prompt() {
+        let parse = |line| RunSlash::parse(line).map(|it| format!("{}({})", it.name, it.args));
+        assert_eq!(parse("/undo").unwrap(), "undo()");
+        assert_eq!(parse("/goal  fix it\nwell \r\n").unwrap(), "goal(fix it\nwell)");
+        assert_eq!(parse("! ls -l").unwrap(), "shell(ls -l)");
+        for prompt in ["", "/", " /undo", "/etc/hosts is wrong", "/Users", "//x", "![a](a.png)"] {
+            assert_eq!(parse(prompt), None, "{prompt}");
+        }
+    }
+}
