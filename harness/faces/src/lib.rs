@@ -10,6 +10,7 @@ mod jsonrpc;
 mod reload;
 mod resume;
 mod stdio;
+mod terminal;
 mod web;
 mod webserver;
 

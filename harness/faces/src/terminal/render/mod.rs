@@ -1,0 +1,1 @@
+//! Turns Markdown, diffs and plans into lines.
