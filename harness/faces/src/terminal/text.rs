@@ -3,10 +3,15 @@
 //! A [`Span`] cannot hold a control character, so nothing from a model, a tool or a file reaches
 //! the terminal as an escape sequence.
 
+mod wrap;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
 /// One of the terminal's own colours, so that it suits the user's theme.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Color {
-    Red,
+    Red = 31,
     Green,
     Yellow,
     Blue,
@@ -24,6 +29,46 @@ pub(super) struct Style {
     pub(super) reverse: bool,
 }
 
+impl Style {
+    pub(super) const PLAIN: Self = Self {
+        color: None,
+        bold: false,
+        dim: false,
+        italic: false,
+        underline: false,
+        reverse: false,
+    };
+    pub(super) const BOLD: Self = Self::PLAIN.bold();
+    pub(super) const DIM: Self = Self { dim: true, ..Self::PLAIN };
+
+    pub(super) const fn color(color: Color) -> Self {
+        Self { color: Some(color), ..Self::PLAIN }
+    }
+
+    pub(super) const fn bold(self) -> Self {
+        Self { bold: true, ..self }
+    }
+
+    /// The parameters of the escape sequence that selects this style.
+    fn codes(self, styling: Styling) -> Vec<String> {
+        let Self { color, bold, dim, italic, underline, reverse } = self;
+        let attributes = [(bold, 1), (dim, 2), (italic, 3), (underline, 4), (reverse, 7)];
+        let attributes = attributes.into_iter().filter(|(on, _)| *on && styling != Styling::None);
+        let color = color.filter(|_| styling == Styling::Color).map(|color| color as u8);
+        attributes.map(|(_, code)| code).chain(color).map(|code| code.to_string()).collect()
+    }
+}
+
+/// How much of a [`Style`] a terminal is sent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Styling {
+    Color,
+    /// Bold, dim and the like, which `NO_COLOR` allows.
+    NoColor,
+    /// No escape sequence at all, for a dumb terminal.
+    None,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Span {
     text: String,
@@ -31,8 +76,9 @@ pub(super) struct Span {
 }
 
 impl Span {
+    /// A tab becomes four spaces, and any other character that [`is_unsafe`] becomes `�`.
     pub(super) fn new(text: &str, style: Style) -> Self {
-        Self { text: text.replace(char::is_control, "\u{fffd}"), style }
+        Self { text: text.replace('\t', "    ").replace(is_unsafe, "\u{fffd}"), style }
     }
 
     pub(super) fn text(&self) -> &str {
@@ -40,6 +86,73 @@ impl Span {
     }
 }
 
+/// Whether a character could move the cursor, start an escape sequence or reorder a line.
+pub(super) fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The columns that text takes, where text is what a [`Span`] can hold.
+pub(super) fn width(text: &str) -> usize {
+    if text.is_ascii() {
+        return text.len();
+    }
+    text.graphemes(true).map(UnicodeWidthStr::width).sum()
+}
+
 /// One line, which may be wider than the terminal.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Line(pub(super) Vec<Span>);
+
+impl Line {
+    pub(super) fn new(text: &str, style: Style) -> Self {
+        Self::default().with(text, style)
+    }
+
+    pub(super) fn with(mut self, text: &str, style: Style) -> Self {
+        self.push(text, style);
+        self
+    }
+
+    pub(super) fn push(&mut self, text: &str, style: Style) {
+        self.push_span(Span::new(text, style));
+    }
+
+    /// This line, and then `rest` on the same line.
+    pub(super) fn join(mut self, rest: Self) -> Self {
+        rest.0.into_iter().for_each(|span| self.push_span(span));
+        self
+    }
+
+    /// Merges neighbours of one style, so that lines that look the same are equal.
+    fn push_span(&mut self, span: Span) {
+        match self.0.last_mut() {
+            _ if span.text.is_empty() => {}
+            Some(last) if last.style == span.style => last.text.push_str(&span.text),
+            _ => self.0.push(span),
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.iter().all(|span| span.text.is_empty())
+    }
+
+    pub(super) fn text(&self) -> String {
+        self.0.iter().map(Span::text).collect()
+    }
+
+    pub(super) fn width(&self) -> usize {
+        width(&self.text())
+    }
+
+    /// Appends the line's bytes, with no line break, and leaves the terminal in its plain style.
+    pub(super) fn write(&self, out: &mut Vec<u8>, styling: Styling) {
+        for Span { text, style } in &self.0 {
+            let codes = style.codes(styling).join(";");
+            if codes.is_empty() {
+                out.extend(text.as_bytes());
+            } else {
+                out.extend(format!("\x1b[{codes}m{text}\x1b[0m").as_bytes());
+            }
+        }
+    }
+}
