@@ -9,6 +9,7 @@ from driver import Harness
 from postgres_server import MISSING, PROGRAMS, Postgres
 from pseudo_terminal import Terminal
 from scripted_model import ScriptedModel
+from terminal import NO_TMUX, TMUX, Chat
 
 # Outside /tmp, which the sandbox leaves writable, and outside any repository.
 SCRATCH = "/var/tmp"
@@ -33,6 +34,15 @@ def terminal():
     terminal = Terminal()
     yield terminal
     os.close(terminal.master)
+
+
+@pytest.fixture
+def chat(harness):
+    if not TMUX:
+        pytest.skip(NO_TMUX)
+    chat = Chat(harness)
+    yield chat
+    chat.close()
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,11 @@ const FEATURES: [&str; 5] = [
 pub(crate) fn test(shell: &Shell) -> Result<()> {
     setup::node_packages(shell)?;
     let python = setup::python_packages(shell)?;
-    let skipped = [setup::CHROMIUM.provide(shell)?, setup::POSTGRES.provide(shell)?];
+    let skipped = [
+        setup::CHROMIUM.provide(shell)?,
+        setup::POSTGRES.provide(shell)?,
+        setup::TMUX.provide(shell)?,
+    ];
 
     cmd!(shell, "cargo build --locked --workspace --all-targets").run()?;
     cmd!(shell, "cargo test --locked --workspace --no-fail-fast").run()?;

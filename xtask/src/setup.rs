@@ -73,6 +73,15 @@ pub(crate) const POSTGRES: Program = Program {
     debian_package: "postgresql",
 };
 
+pub(crate) const TMUX: Program = Program {
+    name: "tmux",
+    // tmux itself sets `TMUX`.
+    variable: "TMUX_PROGRAM",
+    commands: &["tmux"],
+    elsewhere: &[],
+    debian_package: "tmux",
+};
+
 impl Program {
     /// For a task that is of no use without the program.
     pub(crate) fn require(&self, shell: &Shell) -> Result<()> {
