@@ -126,10 +126,12 @@ impl Store for MemoryStore {
         sessions.remove(id).map(drop).ok_or_else(|| StoreError::NotFound(id.clone()))
     }
 
-    async fn put_blob(&self, id: &SessionId, bytes: Vec<u8>) -> Result<BlobId, StoreError> {
-        let blob = BlobId::of(&bytes)?;
-        self.session(id)?.send_modify(|now| drop(now.blobs.insert(blob.clone(), bytes.into())));
-        Ok(blob)
+    async fn put_blobs(&self, id: &SessionId, blobs: Vec<Vec<u8>>) -> Result<(), StoreError> {
+        for bytes in blobs {
+            let blob = BlobId::of(&bytes)?;
+            self.session(id)?.send_modify(|now| drop(now.blobs.insert(blob, bytes.into())));
+        }
+        Ok(())
     }
 
     async fn blob(&self, id: &SessionId, blob: &BlobId) -> Result<Option<Vec<u8>>, StoreError> {

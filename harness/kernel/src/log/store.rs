@@ -96,17 +96,16 @@ pub trait Store: Send + Sync + 'static {
         Err(StoreError::unsupported("delete sessions"))
     }
 
-    /// Durably keeps `bytes` for as long as the session exists, or a fork of it.
-    async fn put_blob(&self, _id: &SessionId, _bytes: Vec<u8>) -> Result<BlobId, StoreError> {
+    /// Durably keeps `blobs` for as long as the session exists, or a fork of it. After an error,
+    /// it may have some of them.
+    async fn put_blobs(&self, _id: &SessionId, _blobs: Vec<Vec<u8>>) -> Result<(), StoreError> {
         Err(StoreError::unsupported("keep blobs"))
     }
 
-    /// Like [`put_blob`](Self::put_blob) for each, which a store may do faster.
-    async fn put_blobs(&self, id: &SessionId, blobs: Vec<Vec<u8>>) -> Result<(), StoreError> {
-        for bytes in blobs {
-            self.put_blob(id, bytes).await?;
-        }
-        Ok(())
+    /// [`put_blobs`](Self::put_blobs) for one blob, whose name it gives.
+    async fn put_blob(&self, id: &SessionId, bytes: Vec<u8>) -> Result<BlobId, StoreError> {
+        let blob = BlobId::of(&bytes)?;
+        self.put_blobs(id, vec![bytes]).await.map(|()| blob)
     }
 
     /// The contents of one of the session's blobs, or `None` if it has no such blob.

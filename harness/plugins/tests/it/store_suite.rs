@@ -275,6 +275,39 @@ async fn a_fork_keeps_its_blobs_when_its_parent_is_deleted(store: &dyn Store) {
     assert_eq!(store.blobs(&id()).await, Ok(Vec::new()));
 }
 
+async fn thousands_of_blobs_are_put_forked_and_deleted(store: &dyn Store) {
+    let numbered =
+        |range: std::ops::Range<u32>| Vec::from_iter(range.map(|n| n.to_string().into()));
+    let names = |blobs: &[Vec<u8>]| {
+        let mut names = Vec::from_iter(blobs.iter().map(|bytes| BlobId::of(bytes).unwrap()));
+        names.sort();
+        names
+    };
+    // More than one batch of a store.
+    let (first, all) = (numbered(0..100), numbered(0..4200));
+    assert_eq!(store.put_blobs(&id(), first.clone()).await, Err(StoreError::NotFound(id())));
+    insert(store, header(), turn(0, 0)).await;
+    store.put_blobs(&id(), [&first[..], &first].concat()).await.unwrap();
+    assert_eq!(store.blobs(&id()).await, Ok(names(&first)));
+    store.put_blobs(&id(), all.clone()).await.unwrap();
+    store.put_blobs(&id(), Vec::new()).await.unwrap();
+
+    let (fork, copy) = (named("fork"), named("copy"));
+    let given = stream::iter([&all[..], &first].concat()).map(Ok).boxed();
+    for (header, blobs) in [(&fork, NewBlobs::SharedWith(id())), (&copy, NewBlobs::Given(given))] {
+        store.insert(NewLog { header: header.clone(), events: turn(0, 0), blobs }).await.unwrap();
+    }
+    store.delete(&id()).await.unwrap();
+    for id in [fork.id, copy.id] {
+        assert_eq!(store.blobs(&id).await, Ok(names(&all)));
+        for bytes in all.iter().step_by(97) {
+            let stored = store.blob(&id, &BlobId::of(bytes).unwrap()).await.unwrap();
+            assert_eq!(stored.as_ref(), Some(bytes));
+        }
+        store.delete(&id).await.unwrap();
+    }
+}
+
 async fn a_deleted_session_is_gone_for_every_reader(store: &dyn Store) {
     let search = ListQuery { text: SearchText::new("secret"), offset: 0, limit: 10 };
     let mut writer = store.create(&header()).await.unwrap();
@@ -308,7 +341,8 @@ macro_rules! store_suite {
             an_id_names_one_session, following_goes_on_across_writers, the_list_has_each_sessions_newest_title,
             views_and_snapshots_are_what_a_fold_of_the_whole_log_gives, a_log_is_read_backwards_without_its_chunks,
             a_query_gives_what_a_scan_does, an_insert_that_is_refused_leaves_nothing,
-            a_fork_keeps_its_blobs_when_its_parent_is_deleted, a_deleted_session_is_gone_for_every_reader);
+            a_fork_keeps_its_blobs_when_its_parent_is_deleted, thousands_of_blobs_are_put_forked_and_deleted,
+            a_deleted_session_is_gone_for_every_reader);
     };
     ($name:ident, $setup:expr, $($case:ident),*) => {
         mod $name {

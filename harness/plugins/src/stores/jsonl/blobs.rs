@@ -4,7 +4,7 @@
 //! system counts their users. The pool serves only to find a copy; nothing is lost with it.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,7 @@ use harness_kernel::log::{BlobId, StoreError};
 
 use super::staging::Staged;
 use super::{disk, failed, layout};
+use crate::stores::batches::Batch;
 
 pub(super) fn folder_in(session: &Path) -> PathBuf {
     session.join("blobs")
@@ -38,39 +39,47 @@ pub(super) fn get(session: &Path, id: &BlobId) -> Result<Option<Vec<u8>>, StoreE
     }
 }
 
-/// Durably adds a blob to a stored session, in place of a damaged copy.
-pub(super) fn put(root: &Path, session: &Path, bytes: &[u8]) -> Result<BlobId, StoreError> {
-    let (id, folder) = (BlobId::of(bytes)?, folder_in(session));
-    let put = || {
+/// Durably adds blobs to a stored session, in place of damaged copies.
+pub(super) fn put(root: &Path, session: &Path, mut batch: Batch) -> Result<(), StoreError> {
+    let folder = folder_in(session);
+    let mut put = || {
         disk::refuse_unless_folder(&folder)?;
+        batch.retain(|id, bytes| !holds(&folder.join(id.as_str()), bytes));
         let staged = Staged::new(root)?;
-        let file = stage(root, &staged.folder, &id, bytes)?;
+        stage(root, &staged.folder, &batch)?;
         // Not the folders above it, which would bring back a session that was just deleted.
         disk::create_folder(&folder)?;
-        fs::rename(file, folder.join(id.as_str()))?;
+        for id in batch.keys() {
+            fs::rename(folder_in(&staged.folder).join(id.as_str()), folder.join(id.as_str()))?;
+        }
+        // Even if it had them all: whoever put them there may have died before this.
         disk::sync(&folder)?;
         disk::sync(session)
     };
-    put().map_err(failed("store a blob in", &folder))?;
-    Ok(id)
+    put().map_err(failed("store a blob in", &folder))
 }
 
-/// Puts a blob in a staged folder, and gives its file. Its contents are durable, but not its name.
-pub(super) fn stage(root: &Path, staged: &Path, id: &BlobId, bytes: &[u8]) -> io::Result<PathBuf> {
+/// Puts blobs in a staged folder. Their contents are durable, but not their names.
+pub(super) fn stage(root: &Path, staged: &Path, batch: &Batch) -> io::Result<()> {
     let (folder, pool) = (folder_in(staged), layout::blob_pool(root)?);
-    let (path, pooled) = (folder.join(id.as_str()), pool.join(id.as_str()));
     disk::create_folders(&folder)?;
-    if path.exists() {
-        return Ok(path);
+    let (files, mut written) = (disk::NewFiles::new(&folder, batch.len())?, Vec::new());
+    for (id, bytes) in batch {
+        let (path, pooled) = (folder.join(id.as_str()), pool.join(id.as_str()));
+        if !(path.exists() || holds(&pooled, bytes) && fs::hard_link(&pooled, &path).is_ok()) {
+            files.write(&path, bytes)?;
+            written.push((path, pooled));
+        }
     }
-    if read(&pooled).is_ok_and(|copy| copy == bytes) && fs::hard_link(&pooled, &path).is_ok() {
-        return Ok(path);
-    }
-    write(&path, bytes)?;
+    // First, since whoever finds a copy in the pool takes it to be durable.
+    files.sync()?;
     // Without hard links, each session has its own copy.
-    drop(fs::remove_file(&pooled));
-    drop(disk::create_folder(&pool).and_then(|()| fs::hard_link(&path, &pooled)));
-    Ok(path)
+    drop(disk::create_folder(&pool));
+    for (path, pooled) in written {
+        drop(fs::remove_file(&pooled));
+        drop(fs::hard_link(&path, &pooled));
+    }
+    Ok(())
 }
 
 /// Gives a staged folder all the blobs of a stored session.
@@ -78,8 +87,9 @@ pub(super) fn share(session: &Path, staged: &Path) -> Result<(), StoreError> {
     let (source, target) = (folder_in(session), folder_in(staged));
     for id in list(session)? {
         let (from, to) = (source.join(id.as_str()), target.join(id.as_str()));
+        let copy = |_| disk::write_new(&to, &read(&from)?)?.sync_data();
         disk::create_folder(&target)
-            .and_then(|()| fs::hard_link(&from, &to).or_else(|_| write(&to, &read(&from)?)))
+            .and_then(|()| fs::hard_link(&from, &to).or_else(copy))
             .map_err(failed("copy", &from))?;
     }
     Ok(())
@@ -100,8 +110,6 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = disk::own_file().write(true).create_new(true).open(path)?;
-    file.write_all(bytes)?;
-    file.sync_data()
+fn holds(path: &Path, bytes: &[u8]) -> bool {
+    read(path).is_ok_and(|copy| copy == bytes)
 }

@@ -5,8 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use futures_util::TryStreamExt;
-use harness_kernel::log::{BlobId, Event, Header, NewBlobs, NewLog, SessionId, StoreError};
+use harness_kernel::log::{Event, Header, NewBlobs, NewLog, SessionId, StoreError};
 
 use super::disk::{self, Locked};
 use super::reader::Place;
@@ -14,6 +13,7 @@ use super::staging::{self, Staged};
 use super::{
     CHANGES, Config, blobs, blocking, blocking_in, failed, layout, segments, sidecar, writer,
 };
+use crate::stores::batches::{Batch, Batches};
 use crate::stores::lines;
 
 pub(super) async fn insert(config: Arc<Config>, log: NewLog) -> Result<(), StoreError> {
@@ -22,9 +22,10 @@ pub(super) async fn insert(config: Arc<Config>, log: NewLog) -> Result<(), Store
     let mut new = blocking_in(&CHANGES, move || NewSession::stage(config, header, &events)).await?;
     match blobs {
         NewBlobs::SharedWith(id) => new = blocking(move || new.share_blobs_of(&id)).await?,
-        NewBlobs::Given(mut given) => {
-            while let Some(bytes) = given.try_next().await? {
-                new = blocking(move || new.add_blob(&bytes)).await?;
+        NewBlobs::Given(given) => {
+            let mut batches = Batches::new(given);
+            while let Some(batch) = batches.next().await? {
+                new = blocking(move || new.add_blobs(&batch)).await?;
             }
         }
     }
@@ -73,8 +74,8 @@ impl NewSession {
         if source.exists() { shared.map(|()| self) } else { Err(StoreError::NotFound(id.clone())) }
     }
 
-    fn add_blob(self, bytes: &[u8]) -> Result<Self, StoreError> {
-        blobs::stage(&self.config.root, &self.staged.folder, &BlobId::of(bytes)?, bytes)
+    fn add_blobs(self, batch: &Batch) -> Result<Self, StoreError> {
+        blobs::stage(&self.config.root, &self.staged.folder, batch)
             .map_err(failed("store a blob for", &self.path))?;
         Ok(self)
     }

@@ -39,6 +39,7 @@ use self::listing::{Locks, Summaries};
 use self::reader::Reader;
 use self::release::ReleaseRequests;
 use self::writer::LogFile;
+use super::batches::Batches;
 
 /// The plugin that provides a [`JsonlStore`].
 pub(crate) struct SessionPersistenceJsonl;
@@ -179,8 +180,13 @@ impl Store for JsonlStore {
         .await
     }
 
-    async fn put_blob(&self, id: &SessionId, bytes: Vec<u8>) -> Result<BlobId, StoreError> {
-        self.with_log(id, move |config, log| blobs::put(&config.root, folder_of(log), &bytes)).await
+    async fn put_blobs(&self, id: &SessionId, blobs: Vec<Vec<u8>>) -> Result<(), StoreError> {
+        let mut batches = Batches::of(blobs);
+        while let Some(batch) = batches.next().await? {
+            self.with_log(id, |config, log| blobs::put(&config.root, folder_of(log), batch))
+                .await?;
+        }
+        Ok(())
     }
 
     async fn blob(&self, id: &SessionId, blob: &BlobId) -> Result<Option<Vec<u8>>, StoreError> {

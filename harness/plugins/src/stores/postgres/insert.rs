@@ -6,16 +6,17 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use futures_util::TryStreamExt;
 use harness_kernel::fresh_id;
-use harness_kernel::log::{BlobId, Blobs, Event, Header, NewBlobs, NewLog, StoreError};
+use harness_kernel::log::{Blobs, Event, Header, NewBlobs, NewLog, StoreError};
 use tokio_postgres::error::SqlState;
 
+use super::blobs::Arrays;
 use super::database::{PATIENCE, patience_for};
 use super::rows::{Columns, Lines, header_text};
 use super::transaction::Transaction;
 use super::views::{self, Fold};
 use super::{Shared, hints};
+use crate::stores::batches::Batches;
 
 const BATCH_BYTES: usize = 8 << 20;
 
@@ -28,7 +29,8 @@ const LINES: &str = "
     INSERT INTO harness_events (session, first_seq, last_seq, is_chunk, line)
     SELECT $1, * FROM unnest($2::bigint[], $3::bigint[], $4::boolean[], $5::text[])";
 
-const STAGE_BLOB: &str = "INSERT INTO harness_staged_blobs (hash, bytes) VALUES ($1, $2)";
+const STAGE_BLOBS: &str =
+    "INSERT INTO harness_staged_blobs (hash, bytes) SELECT * FROM unnest($1::text[], $2::bytea[])";
 
 /// Gives session `$1` its id, its staged blobs, and those of the session `$3`, whose lock keeps
 /// them from being deleted meanwhile. If that one is gone, the id is null, which is refused.
@@ -108,15 +110,13 @@ async fn store_log(
 }
 
 /// Gives the size of the blobs.
-async fn stage(transaction: &Transaction<'_>, mut blobs: Blobs) -> Result<usize, StoreError> {
-    let (mut staged, mut size) = (HashSet::new(), 0);
-    while let Some(bytes) = blobs.try_next().await? {
-        let blob = BlobId::of(&bytes)?;
-        if staged.insert(blob.clone()) {
-            let limit = patience_for(bytes.len());
-            transaction.query(limit, STAGE_BLOB, &[&blob.as_str(), &bytes]).await?;
-            size += bytes.len();
-        }
+async fn stage(transaction: &Transaction<'_>, blobs: Blobs) -> Result<usize, StoreError> {
+    let (mut batches, mut staged, mut size) = (Batches::new(blobs), HashSet::new(), 0);
+    while let Some(mut batch) = batches.next().await? {
+        batch.retain(|blob, _| staged.insert(blob.clone()));
+        let Arrays { hashes, contents, bytes } = Arrays::of(&batch);
+        transaction.query(patience_for(bytes), STAGE_BLOBS, &[&hashes, &contents]).await?;
+        size += bytes;
     }
     Ok(size)
 }

@@ -190,8 +190,8 @@ impl Store for PostgresStore {
         delete::delete(&self.0, id).await
     }
 
-    async fn put_blob(&self, id: &SessionId, bytes: Vec<u8>) -> Result<BlobId, StoreError> {
-        blobs::put(&self.0.database, id, bytes).await
+    async fn put_blobs(&self, id: &SessionId, blobs: Vec<Vec<u8>>) -> Result<(), StoreError> {
+        blobs::put(&self.0.database, id, blobs).await
     }
 
     async fn blob(&self, id: &SessionId, blob: &BlobId) -> Result<Option<Vec<u8>>, StoreError> {

@@ -11,6 +11,7 @@ use harness_kernel::hosting::Agents;
 use harness_kernel::log::{Event, NewBlobs, NewLog, SessionId, Store, StoreError};
 
 use super::read::{Log, Logs};
+use crate::stores::batches::Batches;
 
 /// An export, or a log file of the JSONL store. It is read twice.
 pub struct Input {
@@ -133,9 +134,9 @@ async fn extend(agents: &Agents, log: Log) -> anyhow::Result<()> {
     }
     let stored = stored_part(store, &log).await?.unwrap_or(0);
     // Before the events that name them.
-    let mut blobs = log.blobs.into_stream()?;
-    while let Some(bytes) = blobs.try_next().await? {
-        store.put_blob(&log.header.id, bytes).await?;
+    let mut batches = Batches::new(log.blobs.into_stream()?);
+    while let Some(batch) = batches.next().await? {
+        store.put_blobs(&log.header.id, batch.into_values().collect()).await?;
     }
     let mut writer = agents.acquire(&log.header.id).await?;
     let written = writer.append(&log.events[stored..]).await;
