@@ -73,6 +73,9 @@ fn reap(program: Pid) {
     loop {
         match process::wait(WaitOptions::empty()) {
             Ok(Some((pid, status))) if pid == program => {
+                if has_children() {
+                    report(&Report::LeftProcesses);
+                }
                 let signal = status.terminating_signal().map(Exit::Signal);
                 report(&Report::Ended(
                     signal.unwrap_or(Exit::Code(status.exit_status().unwrap_or(1))),
@@ -80,6 +83,16 @@ fn reap(program: Pid) {
             }
             Ok(_) | Err(Errno::INTR) => {}
             Err(_) => return,
+        }
+    }
+}
+
+fn has_children() -> bool {
+    loop {
+        match process::wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) | Err(Errno::INTR) => {}
+            Ok(None) => return true,
+            Err(_) => return false,
         }
     }
 }

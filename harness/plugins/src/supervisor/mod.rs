@@ -70,6 +70,7 @@ pub(crate) struct Supervised {
     group: Option<Pid>,
     grace: Duration,
     exit: Option<Exit>,
+    has_left_processes: bool,
 }
 
 impl Supervised {
@@ -119,7 +120,9 @@ impl Supervised {
 
         let reports = BufReader::new(reports).lines();
         let (orders, ports, grace) = (Arc::new(orders), Arc::default(), launch.grace);
-        let mut this = Self { supervisor, reports, orders, ports, group: None, grace, exit: None };
+        let (group, exit, has_left_processes) = (None, None, false);
+        let mut this =
+            Self { supervisor, reports, orders, ports, group, grace, exit, has_left_processes };
         match this.next_report().await {
             Some(Report::Started { group }) => this.group = Pid::from_raw(group),
             Some(Report::Refused(cause)) => return Err(io::Error::other(cause)),
@@ -145,6 +148,11 @@ impl Supervised {
             _ => self.kill(),
         };
         *self.exit.insert(exit)
+    }
+
+    /// Whether processes that the program started were still alive at its [`exit`](Self::exit).
+    pub(crate) fn has_left_processes(&self) -> bool {
+        self.has_left_processes
     }
 
     /// Waits until the program and all its descendants have ended. Safe to cancel.
@@ -185,6 +193,7 @@ impl Supervised {
         loop {
             match serde_json::from_str(&self.reports.next_line().await.ok()??).ok()? {
                 Report::Listening(ports) => *self.ports.lock() = ports,
+                Report::LeftProcesses => self.has_left_processes = true,
                 report => return Some(report),
             }
         }

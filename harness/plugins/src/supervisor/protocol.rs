@@ -44,6 +44,8 @@ pub(super) enum Report {
     Started { group: i32 },
     Refused(String),
     Listening(BTreeSet<u16>),
+    /// The program is ending, and processes that it started go on.
+    LeftProcesses,
     Ended(Exit),
 }
 

@@ -12,6 +12,7 @@ use tokio::task::JoinHandle;
 
 pub(super) use super::output::push_line;
 use super::output::{Capture, Stream};
+use super::running::Running;
 use crate::sandbox::{Confined, Questions};
 use crate::secrets::Redactor;
 use crate::supervisor::{Exit, Launch, Ports, Supervised};
@@ -20,6 +21,8 @@ pub(super) struct Command {
     process: Supervised,
     pub(super) output: Arc<Output>,
     pub(super) questions: Option<Questions>,
+    /// `None` for a command of the user's own.
+    pub(super) running: Option<Running>,
     reading: JoinHandle<()>,
     grace: Duration,
 }
@@ -52,7 +55,7 @@ impl Command {
         let reading = tokio::spawn(async {
             tokio::join!(stdout, stderr);
         });
-        Ok(Self { process, output, questions, reading, grace })
+        Ok(Self { process, output, questions, running: None, reading, grace })
     }
 
     pub(super) fn ports(&self) -> Ports {
@@ -74,9 +77,11 @@ impl Command {
         // A process that it left behind can hold the pipes open for ever.
         drop(tokio::time::timeout(self.grace, self.reading).await);
         let confined = self.output.confined.clone();
+        let goes_on = matches!(ending, Ending::ByItself(_)) && self.process.has_left_processes();
+        let running = self.running.filter(|_| goes_on);
         owner.context().spawn(async move {
             self.process.all_ended().await;
-            drop(confined);
+            drop((confined, running));
         });
         ending
     }

@@ -4,6 +4,7 @@ mod command;
 mod escape;
 pub(crate) mod jobs;
 mod output;
+mod running;
 mod screen;
 pub(crate) mod shell;
 mod spill;
@@ -28,6 +29,7 @@ use tokio::time::{sleep, timeout};
 
 use self::command::{Ending, push_line};
 use self::jobs::Jobs;
+pub(crate) use self::running::has_running_commands;
 use self::shell::Shell;
 use crate::sandbox::{Escalation, Questions};
 use crate::supervisor::Exit;

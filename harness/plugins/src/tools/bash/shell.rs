@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command::Command;
 use super::output::Capture;
+use super::running::Running;
 use super::spill::SharedSpills;
 use super::unattended;
 use crate::credentials;
@@ -140,9 +141,12 @@ impl Shell {
         let Config { max_output_bytes, max_spill_bytes, .. } = self.config;
         let spills = self.spills.share_with(call.agent());
         let capture = || Capture::new(max_output_bytes, max_spill_bytes, Arc::clone(&spills));
-        Command::start(launch, [capture(), capture()], confined, redactor).await.map_err(|error| {
+        let started = Command::start(launch, [capture(), capture()], confined, redactor).await;
+        let mut command = started.map_err(|error| {
             ToolError::new("SPAWN_FAILED", format!("the command did not start: {error}"))
-        })
+        })?;
+        command.running = Some(Running::count(call.agent()));
+        Ok(command)
     }
 }
 
