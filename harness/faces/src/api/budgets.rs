@@ -23,8 +23,10 @@ const BUILT_AT_ONCE: usize = 4;
 
 const HISTORY: &str = "sessions/history";
 /// The methods that can read much into memory. A fork holds a whole log.
-const LARGE_READS: [&str; 5] =
-    [HISTORY, "sessions/fork", "sessions/get", "sessions/list", "sessions/search"];
+const LARGE_READS: [&str; 6] =
+    [HISTORY, "sessions/diff", "sessions/fork", "sessions/get", "sessions/list", "sessions/search"];
+/// Its reply can be large too. It takes no permit, since a few slow ones would hold up all others.
+const COMMAND: &str = "sessions/command";
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -74,10 +76,10 @@ impl Budgets {
 
     async fn admit(self: Arc<Self>, call: Call, next: Next) -> Outcome {
         let permit = self.permit(call.endpoint()).await;
-        let _share = match (call.is_stream(), &permit) {
+        let _share = match (call.is_stream(), permit.is_some() || call.endpoint() == COMMAND) {
             (true, _) => Some(self.replies.take(STREAM_BYTES)?),
-            (false, Some(_)) => Some(self.replies.take(0)?),
-            (false, None) => None,
+            (false, true) => Some(self.replies.take(0)?),
+            (false, false) => None,
         };
         next.run(call).await
     }

@@ -61,7 +61,7 @@ impl From<tool::ApprovalOutcome> for ApprovalOutcome {
 }
 
 mirror! {
-    /// How long a host stays allowed.
+    /// How long a host, or a kind of command, stays allowed.
     #[serde(rename_all = "lowercase")]
     ApprovalScope = data::ApprovalScope { Session, Always }
 }
@@ -149,12 +149,17 @@ enum EventBody {
         /// The `HOST:PORT` that the running command wants to reach.
         #[serde(skip_serializing_if = "Option::is_none")]
         host: Option<String>,
+        /// The kind of command that can be allowed for the session, such as `cargo test`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        command_kind: Option<String>,
+        /// Whether an earlier yes for the session answered it, so that nobody was asked.
+        remembered: bool,
     },
     #[serde(rename = "approval/decided")]
     ApprovalDecided {
         id: String,
         outcome: ApprovalOutcome,
-        /// With `allowed-once`: the host stays allowed after this call.
+        /// With `allowed-once`: the host or the kind of command stays allowed after this call.
         #[serde(skip_serializing_if = "Option::is_none")]
         scope: Option<ApprovalScope>,
     },
@@ -171,8 +176,42 @@ enum EventBody {
     #[serde(rename = "compaction/summary")]
     CompactionSummary { text: String },
     /// Any other event, with its type as `name` and its data as logged.
+    // A new variant would break clients that list them all, so newer events get typed fields here.
     #[serde(rename = "unknown")]
-    Unknown { name: String, data: Value },
+    Unknown {
+        name: String,
+        data: Value,
+        /// With `command/run`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        command_run: Option<CommandRun>,
+        /// With `command/done`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        command_done: Option<CommandDone>,
+        /// With `turn/undone` and `turn/redone`, whose `data` holds only this too.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        turn: Option<u64>,
+    },
+}
+
+/// A slash command began.
+#[typert::wire(output)]
+#[serde(rename_all = "camelCase")]
+struct CommandRun {
+    command_id: String,
+    /// Without the `/`.
+    name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    args: Option<String>,
+}
+
+/// A slash command ended.
+#[typert::wire(output)]
+#[serde(rename_all = "camelCase")]
+struct CommandDone {
+    command_id: String,
+    /// Its output, or why it failed.
+    text: String,
+    is_error: bool,
 }
 
 #[typert::wire(output)]
@@ -297,8 +336,25 @@ impl EventBody {
                 diffs: result.diffs.iter().cloned().map(Diff::from).collect(),
             },
             Body::ApprovalAsked(asked) => {
-                let data::ApprovalAsked { id, tool_name, call_id, reason, host } = asked.clone();
-                Self::ApprovalAsked { id, tool_name, call_id, reason, host }
+                let data::ApprovalAsked {
+                    id,
+                    tool_name,
+                    call_id,
+                    reason,
+                    host,
+                    command,
+                    remembered,
+                } = asked.clone();
+                let command_kind = command.map(|it| it.kind);
+                Self::ApprovalAsked {
+                    id,
+                    tool_name,
+                    call_id,
+                    reason,
+                    host,
+                    command_kind,
+                    remembered,
+                }
             }
             Body::ApprovalDecided(it) => Self::ApprovalDecided {
                 id: it.id.clone(),
@@ -318,8 +374,29 @@ impl EventBody {
                 error: (&it.failure).into(),
             },
             Body::CompactionSummary(it) => Self::CompactionSummary { text: text_of(&it.summary) },
-            other => Self::Unknown { name: other.name().to_owned(), data: json!(other) },
+            other => Self::unknown(other),
         })
+    }
+
+    fn unknown(body: &Body) -> Self {
+        let (mut command_run, mut command_done, mut turn) = (None, None, None);
+        match body {
+            Body::CommandRun(run) => {
+                let data::CommandRun { command_id, name, args, .. } = run.clone();
+                command_run = Some(CommandRun { command_id, name, args });
+            }
+            Body::CommandDone(done) => {
+                command_done = Some(CommandDone {
+                    command_id: done.command_id.clone(),
+                    text: done.text.clone().unwrap_or_default(),
+                    is_error: done.kind == data::CommandKind::Error,
+                });
+            }
+            Body::TurnUndone(rewind) | Body::TurnRedone(rewind) => turn = Some(rewind.turn),
+            _ => {}
+        }
+        let data = turn.map_or_else(|| json!(body), |turn| json!({ "turn": turn }));
+        Self::Unknown { name: body.name().to_owned(), data, command_run, command_done, turn }
     }
 
     fn user_message(message: &Message) -> Self {

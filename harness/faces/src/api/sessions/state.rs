@@ -33,6 +33,8 @@ pub(crate) struct SessionState {
     queue: Vec<QueuedMessage>,
     todos: Vec<Todo>,
     approvals: Vec<PendingApproval>,
+    /// The turns that are undone. Their events stay in the log, and a transcript leaves them out.
+    undone_turns: Vec<u64>,
     /// The sum over all requests, with those of subagents, summaries and retries.
     usage: Usage,
     /// How much of the window the last request and its answer filled.
@@ -92,10 +94,13 @@ pub(crate) struct PendingApproval {
     arguments: String,
     /// What is asked for, and why.
     reason: String,
-    /// The `HOST:PORT` that the running command wants to reach. Only such a request can be
-    /// allowed for the session, or always.
+    /// The `HOST:PORT` that the running command wants to reach. It can be allowed for the session,
+    /// or always.
     #[serde(skip_serializing_if = "Option::is_none")]
     host: Option<String>,
+    /// The kind of command that can be allowed for the session, such as `cargo test`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command_kind: Option<String>,
 }
 
 impl SessionState {
@@ -132,6 +137,7 @@ impl SessionState {
             queue: steering.chain(queued(Queue::NextTurn, MessageDelivery::Queue)).collect(),
             todos: Todo::all(&view.todos),
             approvals: PendingApproval::all(view, is_abandoned),
+            undone_turns: view.undone_turns().iter().copied().collect(),
             usage: view.usage.into(),
             context_tokens: tokens(view.context_tokens),
             context_window: view.context.as_ref().and_then(|it| it.context_window).map(tokens),
@@ -166,6 +172,7 @@ impl PendingApproval {
             arguments: call.map(|call| call.arguments.clone()).unwrap_or_default(),
             reason: asked.reason.clone().unwrap_or_default(),
             host: asked.host.clone(),
+            command_kind: asked.command.as_ref().map(|it| it.kind.clone()),
         });
         waiting.collect()
     }

@@ -1,0 +1,130 @@
+//! The kernel's slash commands, as a client lists and runs them.
+
+use cordis::Context;
+use harness_kernel::hosting::Agents;
+use harness_kernel::hosting::slash::{self, RunSlash, SlashCommand, SlashOutput};
+use harness_plugins::remote::{Session, SessionError, SessionId};
+
+use super::slow;
+use crate::api::remotes::wait_for_store;
+
+/// A slash command that can be run.
+#[typert::wire(output)]
+pub(super) struct CommandInfo {
+    /// Without the `/`.
+    name: String,
+    description: String,
+    /// What may follow the name, such as `[MODEL]`. Absent if nothing may.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<String>,
+}
+
+/// `/NAME ARGUMENTS`, or `!` and a command for the shell.
+#[typert::wire]
+pub(super) struct CommandLine(#[schemars(length(max = 100_000))] String);
+
+/// What a command gives back, for a client to show.
+#[typert::wire(output)]
+pub(super) struct CommandOutput {
+    /// Plain text, not Markdown. It may be empty.
+    text: String,
+    /// A unified diff, to show after the text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<String>,
+    /// Text for the message box, such as the prompt of a turn that was undone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    draft: Option<String>,
+    choices: Vec<CommandChoice>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    switch: Option<SessionSwitch>,
+}
+
+/// One of the things that a person can pick.
+#[typert::wire(output)]
+#[serde(rename_all = "camelCase")]
+struct CommandChoice {
+    /// What picking it runs, such as `/mode read-only`.
+    line: String,
+    label: String,
+    /// More about it. It may be empty.
+    detail: String,
+    /// Whether it is the one in force.
+    is_current: bool,
+}
+
+/// Another session for the client to show.
+#[typert::wire(output)]
+#[serde(rename_all = "camelCase")]
+struct SessionSwitch {
+    /// Absent for a new one in the same folder, which the client creates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    session_id: Option<SessionId>,
+}
+
+#[typert::error]
+#[derive(Debug, thiserror::Error)]
+pub(super) enum CommandError {
+    /// The line is a prompt, as `/etc/hosts is wrong` is.
+    #[error("a command starts with `/` and a lowercase name, or with `!`; send this as a prompt")]
+    #[typert(status = 422)]
+    NotACommand,
+    /// No command has the name.
+    #[error("{reason}")]
+    CommandNotFound { reason: String },
+    /// The command did not take its arguments, or could not do its work.
+    #[error("{reason}")]
+    #[typert(status = 422)]
+    CommandRefused { reason: String },
+    #[error(transparent)]
+    #[typert(flatten)]
+    Session(#[from] SessionError),
+}
+
+pub(super) async fn list(
+    ctx: &Context,
+    agents: &Agents,
+    id: Option<SessionId>,
+) -> Result<Vec<CommandInfo>, SessionError> {
+    wait_for_store(ctx).await;
+    let session = match id {
+        Some(id) => Some(Session::find(agents, id).await?),
+        None => None,
+    };
+    let commands = agents.slash_commands(session.as_ref().map(Session::id));
+    let info =
+        |SlashCommand { name, description, hint, .. }| CommandInfo { name, description, hint };
+    Ok(commands.into_iter().map(info).collect())
+}
+
+pub(super) async fn run(
+    session: &Session,
+    line: CommandLine,
+) -> Result<CommandOutput, CommandError> {
+    let command = RunSlash::parse(&line.0).ok_or(CommandError::NotACommand)?;
+    let name = command.name.clone();
+    match slow::ask(session, command).await {
+        Err(SessionError::InvalidRequest { reason }) => {
+            let known = session.agents().slash_commands(Some(session.id()));
+            Err(if known.iter().any(|it| it.name == name) {
+                CommandError::CommandRefused { reason }
+            } else {
+                CommandError::CommandNotFound { reason }
+            })
+        }
+        output => Ok(output?.into()),
+    }
+}
+
+impl From<SlashOutput> for CommandOutput {
+    fn from(SlashOutput { text, patch, draft, choices, switch, .. }: SlashOutput) -> Self {
+        let choices =
+            choices.into_iter().map(|slash::Choice { line, label, detail, is_current }| {
+                CommandChoice { line, label, detail, is_current }
+            });
+        let switch = switch.map(|switch| match switch {
+            slash::Switch::New => SessionSwitch { session_id: None },
+            slash::Switch::To(id) => SessionSwitch { session_id: Some((&id).into()) },
+        });
+        Self { text, patch, draft, choices: choices.collect(), switch }
+    }
+}

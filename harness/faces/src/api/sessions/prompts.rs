@@ -1,0 +1,57 @@
+//! Sending prompts. Their text goes to the model as it is, even if it looks like a command.
+
+use harness_kernel::agent::{Delivery, Receipt};
+use harness_kernel::hosting::commands::Prompt;
+use harness_kernel::model::Block;
+use harness_plugins::remote::{Session, SessionError};
+
+use crate::api::events::{Failure, FinishReason, Usage, finish};
+
+#[typert::wire]
+pub(super) struct PromptRequest {
+    text: String,
+}
+
+/// Names a message that waits for its turn or step.
+#[typert::wire]
+#[serde(rename_all = "camelCase")]
+pub(super) struct MessageRef {
+    pub(super) message_id: String,
+}
+
+#[typert::wire(output)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct RunResult {
+    /// The last text that the model wrote in the turn.
+    text: String,
+    finish_reason: FinishReason,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Failure>,
+    usage: Usage,
+}
+
+pub(super) async fn run(
+    session: &Session,
+    request: PromptRequest,
+) -> Result<RunResult, SessionError> {
+    let receipt = send(session, request, Delivery::FollowUp).await?;
+    let result = session.agents().result(session.id(), receipt).await?;
+    let (finish_reason, error) = finish(&result.reason);
+    Ok(RunResult { text: result.text, finish_reason, error, usage: result.usage.into() })
+}
+
+pub(super) async fn queue(
+    session: &Session,
+    request: PromptRequest,
+    delivery: Delivery,
+) -> Result<MessageRef, SessionError> {
+    Ok(MessageRef { message_id: send(session, request, delivery).await?.message_id })
+}
+
+async fn send(
+    session: &Session,
+    request: PromptRequest,
+    delivery: Delivery,
+) -> Result<Receipt, SessionError> {
+    session.ask(Prompt { content: vec![Block::text(request.text)], delivery }).await
+}

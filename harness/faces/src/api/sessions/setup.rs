@@ -1,0 +1,129 @@
+//! Starting a session, and choosing its folder, mode and model.
+
+use std::path::{Path, PathBuf};
+
+use cordis::Context;
+use harness_kernel::agent::Options;
+use harness_kernel::hosting::commands::{SetMode, SetModel};
+use harness_kernel::model::Model;
+use harness_kernel::tool::Permissions;
+use harness_plugins::remote::{SCRIPTED_PROVIDER, Session, SessionError, SessionId};
+
+use super::state::ModelChoice;
+use crate::api::events::PermissionMode;
+use crate::api::remotes::{Remotes, wait_for_store};
+
+/// What a new session gets, unless it asks for something else.
+#[typert::wire(output)]
+pub(super) struct SessionDefaults {
+    cwd: PathBuf,
+    mode: PermissionMode,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<ModelChoice>,
+    /// The models to choose from. Others may work too.
+    models: Vec<ModelChoice>,
+    /// Whether the model is the demo's script, and no language model.
+    scripted: bool,
+    /// Why the model cannot answer, and what to do about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    problem: Option<String>,
+}
+
+#[typert::wire]
+pub(super) struct CreateSessionRequest {
+    /// The working folder. A relative path starts from the default one, and `~` from the home folder.
+    cwd: Option<PathBuf>,
+    mode: Option<PermissionMode>,
+    model: Option<ModelRequest>,
+}
+
+#[typert::wire]
+pub(super) struct ConfigureRequest {
+    mode: Option<PermissionMode>,
+    model: Option<ModelRequest>,
+}
+
+#[typert::wire]
+struct ModelRequest {
+    /// Without it, the session keeps its provider. Naming it also moves the session to the
+    /// endpoint that the provider has now.
+    provider: Option<String>,
+    /// Without it, the session keeps its model, or gets the default one of a new provider.
+    #[schemars(length(min = 1, max = 200))]
+    model: Option<String>,
+}
+
+#[typert::wire(output)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct NewSession {
+    pub(super) session_id: SessionId,
+}
+
+pub(super) fn defaults(ctx: &Context, remotes: &Remotes) -> SessionDefaults {
+    let mode = ctx.get::<Permissions>().map(|config| config.mode.into());
+    let route = remotes.agents.route_to(None, None).ok();
+    let model = route.map(|route| ModelChoice::from(route.choice()));
+    let adapters = ctx.contributions::<dyn Model>();
+    let models = adapters.iter().flat_map(|adapter| {
+        let choice = |model| ModelChoice { provider: adapter.provider().to_owned(), model };
+        adapter.models().into_iter().filter(|model| !model.is_empty()).map(choice)
+    });
+    SessionDefaults {
+        cwd: remotes.cwd.clone(),
+        mode: mode.unwrap_or(PermissionMode::DangerFullAccess),
+        scripted: model.as_ref().is_some_and(|it| it.provider == SCRIPTED_PROVIDER),
+        model,
+        models: models.collect(),
+        problem: model_problem(ctx),
+    }
+}
+
+pub(super) async fn create(
+    ctx: &Context,
+    remotes: &Remotes,
+    request: CreateSessionRequest,
+) -> Result<NewSession, SessionError> {
+    let CreateSessionRequest { cwd, mode, model } = request;
+    let agents = &remotes.agents;
+    let cwd = Some(folder(&remotes.cwd, cwd.as_deref().unwrap_or(".".as_ref()))?);
+    if let Some(model) = &model {
+        agents.model(model.provider.as_deref())?;
+    }
+    let id = harness_kernel::log::SessionId::fresh();
+    wait_for_store(ctx).await;
+    agents.create(&id, Options { cwd, ..Options::default() }).await?;
+    let session = Session::find(agents, (&id).into()).await?;
+    configure(&session, ConfigureRequest { mode, model }).await?;
+    Ok(NewSession { session_id: (&id).into() })
+}
+
+pub(super) async fn configure(
+    session: &Session,
+    request: ConfigureRequest,
+) -> Result<(), SessionError> {
+    if let Some(ModelRequest { provider, model }) = request.model {
+        session.ask(SetModel { provider, model }).await?;
+    }
+    if let Some(mode) = request.mode {
+        session.ask(SetMode { mode: mode.into() }).await?;
+    }
+    Ok(())
+}
+
+fn folder(default: &Path, wanted: &Path) -> Result<PathBuf, SessionError> {
+    let path = match (wanted.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => default.join(wanted).components().collect(),
+    };
+    path.canonicalize().ok().filter(|path| path.is_dir()).ok_or_else(|| {
+        let reason = format!("cannot work in {}: no such folder", path.display());
+        SessionError::InvalidRequest { reason }
+    })
+}
+
+pub(super) fn model_problem(ctx: &Context) -> Option<String> {
+    match ctx.get::<harness_kernel::hosting::Agents>()?.model(None) {
+        Ok(adapter) => adapter.problem(),
+        Err(error) => Some(error.to_string()),
+    }
+}
