@@ -1,9 +1,10 @@
-//! What one agent may do: its permission mode, and the hosts that it was allowed.
+//! What one agent may do: its permission mode, and the hosts and commands that it was allowed.
 
 use std::path::Path;
 
 use super::Agent;
 use crate::hosting::Agents;
+use crate::log::data::CommandGrant;
 use crate::log::{Header, ModeHistory, SessionView};
 use crate::tool::{PermissionMode, Permissions};
 
@@ -49,6 +50,14 @@ impl Agent {
             hosts.retain(|_, seq| *seq >= self.0.first_seq);
         }
         hosts.into_keys().collect()
+    }
+
+    /// Whether a person allowed these commands for this session, by the same rule for stored logs.
+    /// A subagent has none, since its calls are out of that person's sight.
+    pub(crate) fn is_allowed(&self, command: &CommandGrant) -> bool {
+        let seq = self.view(|view| view.grants.seq_of(command));
+        self.header().delegation_depth == 0
+            && seq.is_some_and(|seq| seq >= self.0.first_seq || !self.can_write_own_log())
     }
 
     /// Says so if a session that was confined is opened under a config that confines nothing.

@@ -61,7 +61,7 @@ impl Agents {
 }
 
 /// The events of a turn whose effect outlasts it: the mode that it ran in, changes of mode, and
-/// hosts that were allowed for the session.
+/// hosts and commands that were allowed for the session.
 fn rights_from(turn: &[Arc<Event>]) -> impl Iterator<Item = &Body> {
     let bodies = turn.iter().map(|event| event.body());
     let lasting = bodies.clone().filter_map(|body| match body {

@@ -12,7 +12,7 @@ use super::{Call, Presentation};
 use crate::agent::Agent;
 use crate::fresh_id;
 use crate::hosting::Agents;
-use crate::log::data::{ApprovalAsked, ApprovalDecided};
+use crate::log::data::{ApprovalAsked, ApprovalDecided, CommandGrant};
 use crate::log::{Body, SessionId};
 
 /// Shows requests for approval to a person. A face registers one.
@@ -25,7 +25,8 @@ pub trait Approver: Send + Sync + 'static {
     async fn show(&self, request: ApprovalRequest) -> ApprovalOutcome;
 }
 
-/// A call needs approval. If no middleware answers, a person is asked.
+/// A call needs approval. If no middleware answers, an earlier yes for the session does, or else
+/// a person is asked.
 pub struct Approve {
     /// The agent.
     pub agent: Agent,
@@ -56,9 +57,13 @@ pub struct ApprovalRequest {
     /// What is asked for, and why.
     pub reason: String,
     /// The `HOST:PORT` that the running command wants to reach. Only such a request can be
-    /// allowed for more than one call.
+    /// allowed always.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
+    /// The commands that a yes for the session would cover, in words for a person, such as
+    /// `cargo test`. With neither this nor a `host`, every yes is for one call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command_kind: Option<String>,
 }
 
 /// The answer to an [`ApprovalRequest`]. The first three allow what was asked.
@@ -67,7 +72,7 @@ pub struct ApprovalRequest {
 pub enum ApprovalOutcome {
     /// Yes, for this call.
     AllowedOnce,
-    /// Yes, and the host stays allowed in this session.
+    /// Yes, and the host or the kind of command stays allowed in this session.
     AllowedForSession,
     /// Yes, and the host stays allowed in every session.
     AllowedAlways,
@@ -109,18 +114,35 @@ impl Call {
     /// Asks a person to allow this call, and logs both question and answer. Every yes is
     /// [`AllowedOnce`](ApprovalOutcome::AllowedOnce). A subagent is rejected unasked.
     pub async fn ask(&self, reason: impl Into<String>) -> ApprovalOutcome {
-        self.request_approval(reason.into(), None).await
+        self.request_approval(reason.into(), None, None).await
     }
 
     /// Asks a person whether the running command may reach `host`, such as `localhost:5432`.
     /// A yes for the session adds it to [`Agent::allowed_hosts`]; a yes for always is the
     /// caller's to store. Dropping the future withdraws the question.
     pub async fn ask_for_host(&self, host: &str, reason: impl Into<String>) -> ApprovalOutcome {
-        self.request_approval(reason.into(), Some(host.to_owned())).await
+        self.request_approval(reason.into(), Some(host.to_owned()), None).await
     }
 
-    async fn request_approval(&self, reason: String, host: Option<String>) -> ApprovalOutcome {
-        let (agent, is_for_host) = (self.agent(), host.is_some());
+    /// Like [`ask`](Self::ask), but a yes for the session also answers each later call that asks
+    /// for the same `grant`. Such a call is still logged as asked and decided.
+    pub async fn ask_for_command(
+        &self,
+        grant: CommandGrant,
+        reason: impl Into<String>,
+    ) -> ApprovalOutcome {
+        self.request_approval(reason.into(), None, Some(grant)).await
+    }
+
+    async fn request_approval(
+        &self,
+        reason: String,
+        host: Option<String>,
+        command: Option<CommandGrant>,
+    ) -> ApprovalOutcome {
+        let (agent, is_for_host, is_for_command) =
+            (self.agent(), host.is_some(), command.is_some());
+        let remembered = command.as_ref().is_some_and(|command| agent.is_allowed(command));
         let request = ApprovalRequest {
             id: fresh_id(),
             session_id: agent.id().clone(),
@@ -130,11 +152,23 @@ impl Call {
             presentation: self.presentation().clone(),
             reason,
             host,
+            command_kind: command.as_ref().map(|command| command.kind.clone()),
         };
-        let (mut question, answer) = OpenQuestion::new(agent, &request);
-        let decision = self.cancellation().run_until_cancelled(decide(agent, request, answer));
+        let asked = ApprovalAsked {
+            id: request.id.clone(),
+            tool_name: request.tool_name.clone(),
+            call_id: Some(request.call_id.clone()),
+            reason: Some(request.reason.clone()),
+            host: request.host.clone(),
+            command: command.map(Box::new),
+            remembered,
+        };
+        let (mut question, answer) = OpenQuestion::new(agent, asked);
+        let decision = decide(agent, request, remembered, answer);
+        let decision = self.cancellation().run_until_cancelled(decision);
         let outcome = match decision.await.unwrap_or(ApprovalOutcome::Cancelled) {
-            ApprovalOutcome::AllowedForSession | ApprovalOutcome::AllowedAlways if !is_for_host => {
+            ApprovalOutcome::AllowedAlways if !is_for_host => ApprovalOutcome::AllowedOnce,
+            ApprovalOutcome::AllowedForSession if !is_for_host && !is_for_command => {
                 ApprovalOutcome::AllowedOnce
             }
             outcome => outcome,
@@ -148,6 +182,7 @@ impl Call {
 async fn decide(
     agent: &Agent,
     request: ApprovalRequest,
+    remembered: bool,
     answer: oneshot::Receiver<ApprovalOutcome>,
 ) -> ApprovalOutcome {
     if agent.header().delegation_depth > 0 {
@@ -157,7 +192,10 @@ async fn decide(
         return ApprovalOutcome::Unavailable;
     }
     // An answer is read only after the middleware, so that none can overrule a policy.
-    let ask_a_person = |Approve { agent, request }| async move {
+    let ask_a_person = move |Approve { agent, request }| async move {
+        if remembered {
+            return ApprovalOutcome::AllowedOnce;
+        }
         let Some(approver) = agent.context().get::<dyn Approver>() else {
             return ApprovalOutcome::Unavailable;
         };
@@ -179,19 +217,10 @@ struct OpenQuestion<'a> {
 
 impl<'a> OpenQuestion<'a> {
     /// It waits before it is logged, since a client may answer as soon as it reads the log.
-    fn new(
-        agent: &'a Agent,
-        request: &ApprovalRequest,
-    ) -> (Self, oneshot::Receiver<ApprovalOutcome>) {
-        let (id, (sender, answer)) = (request.id.clone(), oneshot::channel());
+    fn new(agent: &'a Agent, asked: ApprovalAsked) -> (Self, oneshot::Receiver<ApprovalOutcome>) {
+        let (id, (sender, answer)) = (asked.id.clone(), oneshot::channel());
         agent.agents().approvals().0.lock().insert(id.clone(), (agent.id().clone(), sender));
-        agent.append(Body::ApprovalAsked(ApprovalAsked {
-            id: id.clone(),
-            tool_name: request.tool_name.clone(),
-            call_id: Some(request.call_id.clone()),
-            reason: Some(request.reason.clone()),
-            host: request.host.clone(),
-        }));
+        agent.append(Body::ApprovalAsked(asked));
         (Self { agent, id, outcome: ApprovalOutcome::Cancelled }, answer)
     }
 }

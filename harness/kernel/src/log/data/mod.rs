@@ -21,7 +21,8 @@ pub use self::session::{
     TodoWrite,
 };
 pub use self::tool::{
-    ApprovalAsked, ApprovalDecided, ApprovalScope, ToolCalled, ToolFailure, ToolResult,
+    ApprovalAsked, ApprovalDecided, ApprovalScope, CommandGrant, ToolCalled, ToolFailure,
+    ToolResult,
 };
 pub use self::turn::{AbortCause, InboxSpliced, Queue, Step, TurnEnd, TurnStart};
 pub use self::undo::{Checkpoint, Direction, FileChange, FileState, LeftOut, Restore, Rewind};

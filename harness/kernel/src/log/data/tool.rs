@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Block, Message, Source};
-use crate::tool::{ApprovalOutcome, Diff, Presentation};
+use crate::tool::{ApprovalOutcome, Diff, PermissionMode, Presentation};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -64,6 +64,25 @@ pub struct ApprovalAsked {
     pub reason: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
+    /// What a yes for the session would allow from then on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<Box<CommandGrant>>,
+    /// An earlier yes covers it, so no person is asked and no face shows it as a question.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub remembered: bool,
+}
+
+/// The commands that one yes covers. A later command is covered if every field is the same.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CommandGrant {
+    /// In words for a person, such as `cargo test`.
+    pub kind: String,
+    /// The real path of the folder that they run in.
+    pub folder: String,
+    /// The session's mode. After a change to `read-only`, say, a person expects to be asked again.
+    pub mode: PermissionMode,
+    /// What they get beyond that: the name of a wider mode, or `unconfined`.
+    pub rights: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

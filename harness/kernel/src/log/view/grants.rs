@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::log::data::ApprovalScope;
+use crate::log::data::{ApprovalAsked, ApprovalScope, CommandGrant};
 use crate::log::{Body, Event};
 use crate::tool::ApprovalOutcome;
 
@@ -12,25 +12,39 @@ use crate::tool::ApprovalOutcome;
 pub(crate) struct Grants {
     /// The hosts that were allowed for the session, each with the `seq` of the newest such answer.
     pub(crate) hosts: BTreeMap<String, u64>,
-    /// The host of each open question, by the question's id.
-    asked: HashMap<String, String>,
+    /// The same for commands.
+    commands: Vec<(CommandGrant, u64)>,
+    /// The open questions whose answer could last, by id.
+    asked: HashMap<String, ApprovalAsked>,
 }
 
 impl Grants {
     pub(crate) fn apply(&mut self, event: &Event) {
         match event.body() {
-            Body::ApprovalAsked(asked) => {
-                self.asked.extend(asked.host.clone().map(|host| (asked.id.clone(), host)));
+            Body::ApprovalAsked(asked) if asked.host.is_some() || asked.command.is_some() => {
+                self.asked.insert(asked.id.clone(), asked.clone());
             }
             Body::ApprovalDecided(decided) => {
-                if let Some(host) = self.asked.remove(&decided.id)
+                if let Some(ApprovalAsked { host, command, .. }) = self.asked.remove(&decided.id)
                     && decided.outcome == ApprovalOutcome::AllowedOnce
                     && decided.scope == Some(ApprovalScope::Session)
                 {
-                    self.hosts.insert(host, event.seq);
+                    self.hosts.extend(host.map(|host| (host, event.seq)));
+                    self.commands.retain(|(earlier, _)| Some(earlier) != command.as_deref());
+                    self.commands.extend(command.map(|command| (*command, event.seq)));
                 }
             }
             _ => {}
         }
+    }
+
+    /// The `seq` of the newest answer that allowed these commands for the session.
+    pub(crate) fn seq_of(&self, command: &CommandGrant) -> Option<u64> {
+        self.commands.iter().find(|(allowed, _)| allowed == command).map(|(_, seq)| *seq)
+    }
+
+    /// Whether every answer was logged before `seq`.
+    pub(super) fn precede(&self, seq: u64) -> bool {
+        self.hosts.values().chain(self.commands.iter().map(|(_, at)| at)).all(|at| *at < seq)
     }
 }

@@ -178,8 +178,7 @@ impl SessionView {
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         // What is logged after a resume is trusted more, so a forged cache must not claim any.
         snapshot::decode(bytes).filter(|view: &Self| {
-            view.modes.chosen_since(view.next_seq).is_none()
-                && view.grants.hosts.values().all(|seq| *seq < view.next_seq)
+            view.modes.chosen_since(view.next_seq).is_none() && view.grants.precede(view.next_seq)
         })
     }
 }

@@ -89,7 +89,7 @@ impl OpenTurn {
                     self.unanswered.remove(at);
                 }
             }
-            Body::ApprovalAsked(asked) => self.questions.push(asked.clone()),
+            Body::ApprovalAsked(asked) if !asked.remembered => self.questions.push(asked.clone()),
             Body::ApprovalDecided(decided) => self.questions.retain(|it| it.id != decided.id),
             _ => {}
         }
