@@ -7,10 +7,12 @@ macro_rules! positive {
     };
 }
 
+mod commands;
 mod compaction;
 pub mod credentials;
 mod disk;
 mod goals;
+mod ignores;
 mod instructions;
 mod llm;
 pub mod mcp;
@@ -27,11 +29,13 @@ mod supervisor;
 mod tools;
 mod user_file;
 
+pub use commands::age;
 pub use goals::{GoalService, logged_goal, resume_stalled_goal};
 pub use llm::{ModelEntry, Prices, Provider, has_other_adapter, providers, url_without_secrets};
 pub use sandbox::{
     agent_can_write, check_sandbox, describe_sandbox, repository_top, supervise_if_asked,
 };
+pub use secrets::holds_secret;
 pub use tools::bash::jobs::{RunningJob, running_jobs};
 
 use self::stores::{jsonl, postgres};
@@ -66,6 +70,7 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<instructions::AgentInstructions>()
         .add::<jsonl::SessionPersistenceJsonl>()
         .add::<postgres::SessionPersistencePostgres>()
+        .add::<commands::Commands>()
         .add::<compaction::CompactionBasic>()
         .add::<repeats::RepeatToolReminder>()
         .add::<todo::ToolTodo>()
@@ -73,6 +78,8 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<subagent::SpawnInProcess>()
         .add::<subagent::ForkInProcess>()
         .add::<subagent::ToolSubagent>()
+        .accept("command-compact", "`compaction-basic` adds /compact.")
+        .accept("command-goal", "`goals` adds /goal.")
         .accept("subagent", "The kernel can always run subagents.")
         .accept("subprocess-local", "Every command always runs under a supervisor.");
 }
