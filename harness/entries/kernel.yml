@@ -55,6 +55,9 @@
   name: session-persistence-postgres
   disabled: !!js '!process.env.DSH_DATABASE_URL'
 
+- id: commands
+  name: commands
+
 - id: compaction
   name: compaction-basic
 

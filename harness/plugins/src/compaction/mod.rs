@@ -2,7 +2,9 @@
 //!
 //! The best way is a `summary` in the place of the older part. Where that fails or is not enough,
 //! `prune` cuts long messages short. Either way, `prompts` keeps the user's own words.
+//! `command` lets a person ask for a summary.
 
+mod command;
 mod prompts;
 mod prune;
 mod summary;
@@ -46,7 +48,7 @@ pub(crate) struct Config {
     compaction_retries: u32,
     /// How often in one step to compact and retry after the provider refuses a request as too large.
     max_overflow_retries: u32,
-    /// Whether to compact at all.
+    /// Whether to compact unasked. `/compact` works either way.
     auto: bool,
     /// The route for summaries, if not the agent's.
     summarization_provider: Option<String>,
@@ -91,8 +93,9 @@ impl Plugin for CompactionBasic {
     }
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        let config = Arc::new(config);
+        command::register(&ctx, config.clone());
         if config.auto {
-            let config = Arc::new(config);
             let shared = config.clone();
             ctx.wrap(move |request, next| shared.clone().before_request(request, next));
             ctx.wrap(move |overflow, next| config.clone().after_overflow(overflow, next));

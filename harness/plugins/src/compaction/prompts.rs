@@ -12,11 +12,11 @@ const MAX_TOKENS: u64 = 20_000;
 const MIN_TOKENS: u64 = 60;
 
 /// A block for each prompt in `older` that fits in `room` tokens: the first, and the newest.
-pub(super) fn to_keep(older: &[Entry], turn: u64, room: u64) -> Vec<Block> {
+pub(super) fn to_keep(older: &[Entry], turn: Option<u64>, room: u64) -> Vec<Block> {
     let prompts = prompts_in(older);
     let Some((first, later)) = prompts.split_first() else { return Vec::new() };
     // The whole must shrink, but never at the cost of the running task.
-    let is_task = |it: &&Entry| it.message.source == Source::User && it.turn == turn;
+    let is_task = |it: &&Entry| it.message.source == Source::User && Some(it.turn) == turn;
     let reserved = older.iter().filter(|it| is_task(it) || it.message.is_from(SOURCE));
     let reserved: u64 = reserved.map(|entry| entry.message.estimated_tokens()).sum();
     let mut room = room.min(reserved + (tokens(older) - reserved) / 3).min(MAX_TOKENS);

@@ -105,7 +105,7 @@ impl Summarizer<'_> {
         };
         let (record, start) = self.start();
         let summary = self.cancellation.run_until_cancelled(self.ask(&route, &mut older, readable));
-        let cancelled = || Err(NoSummary::Failed("the turn was cancelled".into()));
+        let cancelled = || Err(NoSummary::Failed("it was cancelled".into()));
         let summary = summary.await.unwrap_or_else(cancelled);
         let replaced = summary.and_then(|it| self.replace(&route, &older, (&record, start), it));
         self.end(record, &replaced);
@@ -156,9 +156,13 @@ impl Summarizer<'_> {
         Ok(route)
     }
 
+    /// `None` between turns, where DSH refuses a compaction that names one.
+    fn turn(&self) -> Option<u64> {
+        self.agent.view(|view| view.is_in_turn().then_some(view.turn))
+    }
+
     fn start(&self) -> (Compaction, u64) {
-        let turn = Some(self.agent.view(|view| view.turn));
-        let record = Compaction { compaction_id: fresh_id(), turn, error: None };
+        let record = Compaction { compaction_id: fresh_id(), turn: self.turn(), error: None };
         (record.clone(), self.agent.append(Body::CompactionStart(record)))
     }
 
@@ -179,7 +183,9 @@ impl Summarizer<'_> {
         loop {
             let request = self.request(route, older, readable, withhold_tools.0.load(Relaxed));
             let answer = self.agent.ask_model_unlogged(route, request).await;
-            if let Some(limit) = answer.as_ref().err().filter(|failure| failure.is_run_limit()) {
+            if let Some(limit) = answer.as_ref().err().filter(|failure| failure.is_run_limit())
+                && self.turn().is_some()
+            {
                 // The next run can write the summary, so the history must not be pruned instead.
                 self.agent.fail_turn(limit.clone());
             }
@@ -234,7 +240,7 @@ impl Summarizer<'_> {
     ) -> Result<(), NoSummary> {
         let mut message = Message::tagged(SOURCE, TAG, text.trim());
         let room = self.limit.saturating_sub(self.overhead()) / 3;
-        message.content.extend(prompts::to_keep(older, self.agent.view(|view| view.turn), room));
+        message.content.extend(prompts::to_keep(older, self.turn(), room));
         if message.estimated_tokens() >= tokens(older) {
             self.agent.log_usage(usage, UsageCause::Discarded);
             return Err(NoSummary::Unusable(

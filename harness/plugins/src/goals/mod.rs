@@ -1,10 +1,11 @@
 //! Goals: an objective that an agent works at, round after round, until it is met or stopped.
 //!
 //! `goal` has the rules, `ledger` reads a goal from a log, and `tracker` keeps a live agent's and
-//! drives its rounds. The model reaches it through `tools`, and clients through `service`.
-//! `restart` carries an armed goal over an edit of the config, and `owner` knows which prompt
-//! armed it. `unattended` reports and resumes it for `harness run`.
+//! drives its rounds. The model reaches it through `tools`, clients through `service`, and people
+//! through `command`. `restart` carries an armed goal over an edit of the config, and `owner` knows
+//! which prompt armed it. `unattended` reports and resumes it for `harness run`.
 
+mod command;
 mod goal;
 mod ledger;
 mod owner;
@@ -86,6 +87,7 @@ impl Plugin for Goals {
             next.run(ended)
         });
         ctx.on(|Idle { agent }| Tracker::of(agent).went_idle());
+        command::register(&ctx, config);
         tools::register(&ctx, config);
         service::register(&ctx, config);
         Ok(())

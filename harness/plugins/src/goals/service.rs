@@ -36,7 +36,7 @@ pub(super) fn register(ctx: &Context, config: Config) {
 }
 
 /// A session that begins with a goal has no prompt to take its title from.
-fn entitle(agent: &Agent, objective: &str) {
+pub(super) fn entitle(agent: &Agent, objective: &str) {
     if agent.view(|view| view.title.is_none()) {
         let words = objective.split_whitespace().collect::<Vec<_>>().join(" ");
         let title = words.chars().filter(|it| !it.is_control()).take(TITLE_CHARS).collect();

@@ -25,7 +25,7 @@ use crate::secrets::Redactor;
 #[derive(Default)]
 pub(crate) struct FileGuard {
     limits: Option<Limits>,
-    redactor: Arc<Redactor>,
+    pub(super) redactor: Arc<Redactor>,
 }
 
 struct Limits {
@@ -81,7 +81,7 @@ impl FileGuard {
             "Let the model use {0}, which may hold secrets; --reveal {0} always does",
             path.display()
         );
-        require_approval(call, "NOT_APPROVED", reason).await?;
+        require_approval(call, "NOT_APPROVED", reason, None).await?;
         limits.revealed.push(file.path.clone());
         self.redactor = credentials::redactor(call.agent().context()).await;
         Ok(())

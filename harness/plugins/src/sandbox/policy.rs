@@ -17,11 +17,12 @@ use super::scope::Scope;
 use super::session::Session;
 use super::summary::how_to_enable;
 use super::{
-    Confined, Escalation, FileGuard, Limits, Questions, Sandbox, home, require_approval, roots,
+    Confined, Escalation, FileGuard, Limits, Questions, Sandbox, Script, home, require_approval,
+    roots,
 };
 use crate::disk::on_disk;
 use crate::path::{configured, real_or_given};
-use crate::secrets::Environment;
+use crate::secrets::{Environment, Redactor};
 
 /// The `sandbox-policy` plugin.
 pub(crate) struct SandboxPolicy;
@@ -156,7 +157,7 @@ impl Policy {
         call: &Call,
         asked: &Escalation,
     ) -> Result<FileGuard, ToolError> {
-        Ok(self.guard(call.agent(), asked.mode(call).await?).await)
+        Ok(self.guard(call.agent(), asked.mode(call, None).await?).await)
     }
 
     async fn guard(self: &Arc<Self>, agent: &Agent, mode: PermissionMode) -> FileGuard {
@@ -175,20 +176,27 @@ impl Policy {
         self: &Arc<Self>,
         call: &Call,
         asked: &Escalation,
-        script: &str,
+        script: Script<'_>,
         environment: &mut Environment,
     ) -> Result<Option<(Confined, Questions)>, ToolError> {
         let agent = call.agent();
-        let Some(scope) = self.scope(agent, asked.mode(call).await?) else { return Ok(None) };
+        let mode = asked.mode(call, Some(script)).await?;
+        let Some(scope) = self.scope(agent, mode) else { return Ok(None) };
         let why = match agent.context().get::<Sandbox>() {
             None => "needs the sandbox-local row".into(),
-            Some(_) => match Confined::prepare(agent, scope, script, environment).await {
+            Some(_) => match Confined::prepare(agent, scope, script.text, environment).await {
                 Ok(confined) => return Ok(Some(confined)),
                 Err(cause) => how_to_enable(&cause),
             },
         };
         let reason = format!("Run this command unconfined: the sandbox {why}");
-        require_approval(call, "SANDBOX_UNAVAILABLE", reason).await.map(|()| None)
+        let grant = script.grant(call, "unconfined");
+        require_approval(call, "SANDBOX_UNAVAILABLE", reason, grant).await.map(|()| None)
+    }
+
+    /// Knows the stored keys and the workspace's private `.env` files, whatever the mode.
+    pub(crate) async fn redactor(self: &Arc<Self>, agent: &Agent) -> Arc<Redactor> {
+        self.guard(agent, PermissionMode::ReadOnly).await.redactor
     }
 
     pub(crate) fn is_offline(&self) -> bool {

@@ -53,6 +53,13 @@ pub(super) fn secrets_in(text: &str) -> impl Iterator<Item = &str> {
     FORMS.captures_iter(text).filter_map(|found| Some(first_group(&found)?.as_str()))
 }
 
+/// Puts `blank` in the place of each part of `text` that has the form of a secret.
+pub(super) fn replace_forms<'a>(text: &'a str, blank: &str) -> Cow<'a, str> {
+    FORMS.replace_all(text, |found: &Captures| {
+        found[0].replacen(first_group(found).map_or("", |secret| secret.as_str()), blank, 1)
+    })
+}
+
 fn first_group<'a>(found: &Captures<'a>) -> Option<regex::Match<'a>> {
     found.iter().skip(1).flatten().next()
 }
@@ -61,9 +68,7 @@ fn first_group<'a>(found: &Captures<'a>) -> Option<regex::Match<'a>> {
 /// a registry's address still works though its token is gone.
 pub(crate) fn scrub(settings: &str) -> Option<String> {
     let unnamed: String = settings.split_inclusive('\n').map(empty_if_secret).collect();
-    let scrubbed = FORMS.replace_all(&unnamed, |found: &Captures| {
-        found[0].replacen(first_group(found).map_or("", |secret| secret.as_str()), "", 1)
-    });
+    let scrubbed = replace_forms(&unnamed, "");
     (scrubbed != settings).then(|| scrubbed.into_owned())
 }
 

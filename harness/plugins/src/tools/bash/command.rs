@@ -49,7 +49,7 @@ impl Command {
             None => Supervised::spawn(&launch, their_stdout, their_stderr).await?,
         };
         let (streams, confined) = (Mutex::new(captures), confined.map(Arc::new));
-        let output = Arc::new(Output { streams, confined, redactor });
+        let output = Arc::new(Output { streams, last_read: Mutex::default(), confined, redactor });
         let stdout = read(Receiver::from_owned_fd(stdout.into())?, Arc::downgrade(&output), 0);
         let stderr = read(Receiver::from_owned_fd(stderr.into())?, Arc::downgrade(&output), 1);
         let reading = tokio::spawn(async {
@@ -93,6 +93,7 @@ async fn read(mut pipe: Receiver, output: Weak<Output>, stream: usize) {
     while let Ok(1..) = pipe.read_buf(&mut buffer).await {
         if let Some(output) = output.upgrade() {
             output.streams.lock()[stream].push(&buffer);
+            *output.last_read.lock() = Some(stream);
         }
         buffer.clear();
     }
@@ -100,11 +101,22 @@ async fn read(mut pipe: Receiver, output: Weak<Output>, stream: usize) {
 
 pub(super) struct Output {
     streams: Mutex<[Capture; 2]>,
+    /// The stream that was read last, if any was since the last `peek`.
+    last_read: Mutex<Option<usize>>,
     confined: Option<Arc<Confined>>,
-    redactor: Arc<Redactor>,
+    pub(super) redactor: Arc<Redactor>,
 }
 
 impl Output {
+    /// The end of each stream, the newer last, or `None` if nothing came since the last call.
+    pub(super) fn peek(&self) -> Option<String> {
+        let newer = self.last_read.lock().take()?;
+        let streams = self.streams.lock();
+        let mut text = streams[1 - newer].peek(&self.redactor);
+        push_line(&mut text, &streams[newer].peek(&self.redactor));
+        Some(text)
+    }
+
     /// What came since the last call, and what the sandbox has refused meanwhile.
     pub(super) fn take(&self, ending: Option<Ending>) -> String {
         let stream = if ending.is_some() { Stream::Ended } else { Stream::Open };

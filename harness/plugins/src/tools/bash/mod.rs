@@ -1,14 +1,16 @@
-//! The `bash` tool, the shell behind it, and background jobs.
+//! The `bash` tool, the shell behind it, background jobs, and the user's own commands.
 
 mod command;
 mod escape;
 pub(crate) mod jobs;
+mod live;
 mod output;
 mod running;
 mod screen;
 pub(crate) mod shell;
 mod spill;
 mod unattended;
+mod user;
 
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
@@ -47,11 +49,13 @@ pub(crate) struct ToolBash;
 pub(crate) struct Config {
     /// Whether a command can run as a job. That needs `tool-jobs` too.
     pub(crate) enable_run_in_background: bool,
+    /// Whether a person can run a command with `!`, outside the sandbox.
+    pub(crate) enable_user_commands: bool,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { enable_run_in_background: true }
+        Self { enable_run_in_background: true, enable_user_commands: true }
     }
 }
 
@@ -62,6 +66,9 @@ impl Plugin for ToolBash {
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
         ctx.contribute(Arc::new(ReservedName("bash")));
+        if config.enable_user_commands {
+            user::register(&ctx);
+        }
         // Not injected: the spine mounts this row in configs that have no shell.
         ctx.clone().on(move |Opened { agent }| {
             let Some(shell) = ctx.get::<Shell>() else { return };
@@ -141,7 +148,7 @@ impl Tool for Bash {
     }
 
     async fn run(&self, args: Args, call: &Call) -> Result<ToolOutput, ToolError> {
-        check(&args.command)?;
+        check(&args.command).map_err(ToolError::invalid_args)?;
         let shell = self
             .ctx
             .require::<Shell>()
@@ -161,7 +168,7 @@ impl Tool for Bash {
         let (mut command, limit) = (start.await?, shell.timeout(args.timeout_ms));
         let (output, questions) = (command.output.clone(), command.questions.take());
         let stop = call.cancellation().run_until_cancelled(ask_until(limit, questions, call));
-        let ending = command.finish(call.agent(), stop).await;
+        let ending = command.finish_live(call.agent(), Some(call.id()), stop).await;
         let mut text = output.take(Some(ending));
         match ending {
             Ending::ByItself(Exit::Code(0)) => {}
@@ -201,7 +208,7 @@ async fn ask_until(limit: Duration, mut questions: Option<Questions>, call: &Cal
     sleep(allowed.saturating_sub(started.elapsed())).await;
 }
 
-fn check(command: &str) -> Result<(), ToolError> {
+fn check(command: &str) -> Result<(), String> {
     let problem = match command {
         _ if command.trim().is_empty() => "is empty",
         _ if command.contains('\0') => "holds a NUL character",
@@ -210,5 +217,5 @@ fn check(command: &str) -> Result<(), ToolError> {
         }
         _ => return Ok(()),
     };
-    Err(ToolError::invalid_args(format!("the command {problem}")))
+    Err(format!("the command {problem}"))
 }

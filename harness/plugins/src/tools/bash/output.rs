@@ -16,6 +16,9 @@ const MARGIN: usize = 16 << 10;
 /// How much more is left out, at most, to cut between lines.
 const LINE_SEARCH: usize = 500;
 
+/// The most that `peek` shows.
+const PEEK_BYTES: usize = 2 << 10;
+
 /// One output stream of a command.
 pub(super) struct Capture {
     screen: Screen,
@@ -39,7 +42,8 @@ enum Spill {
     Open(File, PathBuf),
     /// The limit was reached, or the disk is full.
     Partial(PathBuf),
-    Failed,
+    /// None is wanted, or none could be made.
+    NoFile,
 }
 
 /// Whether more bytes can follow.
@@ -63,6 +67,11 @@ impl Capture {
             spill: Spill::NotNeeded,
             spill_room: spill_limit,
         }
+    }
+
+    /// One that forgets the middle of a long stream.
+    pub(super) fn without_file(limit: usize) -> Self {
+        Self { spill: Spill::NoFile, ..Self::new(limit, 0, Arc::default()) }
     }
 
     pub(super) fn push(&mut self, bytes: &[u8]) {
@@ -104,6 +113,20 @@ impl Capture {
         shown
     }
 
+    /// The newest text, short of what may be the start of a secret. It takes nothing.
+    pub(super) fn peek(&self, redactor: &Redactor) -> String {
+        let drawn = self.screen.peek();
+        let length = self.head.len() + self.tail.len() + drawn.len();
+        let all = self.head.iter().chain(&self.tail).chain(drawn);
+        let bytes = Vec::from_iter(all.skip(length.saturating_sub(MARGIN + PEEK_BYTES)).copied());
+        let text = String::from_utf8_lossy(&bytes);
+        let text = redactor.safe_start(&text);
+        let bare = &text[text.ceil_char_boundary(text.len().saturating_sub(PEEK_BYTES))..];
+        // As in `ends`, the two differ where the cut splits a secret.
+        let [text, bare] = [text, bare].map(|it| redactor.output(it.to_owned()));
+        end_of(&text, common(text.bytes().rev(), bare.bytes().rev())).to_owned()
+    }
+
     fn keep(&mut self, bytes: &[u8]) {
         let room = self.limit / 2 + MARGIN;
         let (for_head, for_tail) = bytes.split_at(bytes.len().min(room - self.head.len()));
@@ -126,7 +149,7 @@ impl Capture {
     fn start_saving(&mut self) {
         if matches!(self.spill, Spill::NotNeeded) {
             let created = self.spills.create();
-            self.spill = created.map_or(Spill::Failed, |(file, path)| Spill::Open(file, path));
+            self.spill = created.map_or(Spill::NoFile, |(file, path)| Spill::Open(file, path));
             let taken = std::mem::take(&mut self.taken);
             self.save(&taken);
             self.save(&self.kept());
@@ -170,7 +193,7 @@ impl Capture {
             Spill::Open(_, path) | Spill::Partial(path) if !path.exists() => String::new(),
             Spill::Open(_, path) => format!("; full output: {}", path.display()),
             Spill::Partial(path) => format!("; start of the output: {}", path.display()),
-            Spill::NotNeeded | Spill::Failed => String::new(),
+            Spill::NotNeeded | Spill::NoFile => String::new(),
         };
         let mut text = head.to_owned();
         push_line(&mut text, &format!("[{omitted} bytes omitted{saved} ]\n{tail}"));
@@ -192,9 +215,10 @@ fn start_of(text: &str, length: usize) -> &str {
 /// Like [`start_of`], from the other end.
 fn end_of(text: &str, length: usize) -> &str {
     let (before, end) = text.split_at(text.ceil_char_boundary(text.len() - length));
+    let starts_inside_line = !before.is_empty() && !before.ends_with('\n');
     match end.split_once('\n') {
         Some((part, lines))
-            if part.len() < LINE_SEARCH && !lines.is_empty() && !before.ends_with('\n') =>
+            if part.len() < LINE_SEARCH && !lines.is_empty() && starts_inside_line =>
         {
             lines
         }

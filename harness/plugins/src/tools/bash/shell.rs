@@ -18,7 +18,7 @@ use super::spill::SharedSpills;
 use super::unattended;
 use crate::credentials;
 use crate::path::named_from;
-use crate::sandbox::{self, Escalation, Policy};
+use crate::sandbox::{self, Escalation, Policy, Script};
 use crate::secrets::Environment;
 use crate::supervisor::{Input, Launch};
 use crate::tools::support::working_folder;
@@ -122,14 +122,51 @@ impl Shell {
         }
         let mut environment = environment(call.agent());
         let confined = match &self.policy {
-            Some(policy) => policy.for_command(call, escalation, script, &mut environment).await?,
+            Some(policy) => {
+                let script = Script { text: script, cwd: &cwd };
+                policy.for_command(call, escalation, script, &mut environment).await?
+            }
             None => None,
         };
         let redactor = match &confined {
             Some((confined, _)) => confined.redactor(),
             None => credentials::redactor(call.agent().context()).await,
         };
-        let launch = Launch {
+        let Config { max_output_bytes, max_spill_bytes, .. } = self.config;
+        let spills = self.spills.share_with(call.agent());
+        let capture = || Capture::new(max_output_bytes, max_spill_bytes, Arc::clone(&spills));
+        let launch = self.launch(script, cwd, environment);
+        let started = Command::start(launch, [capture(), capture()], confined, redactor).await;
+        let mut command = started.map_err(|it| ToolError::new("SPAWN_FAILED", not_started(it)))?;
+        command.running = Some(Running::count(call.agent()));
+        Ok(command)
+    }
+
+    /// Starts a command of the user's own, outside the sandbox.
+    pub(super) async fn start_for_user(
+        &self,
+        agent: &Agent,
+        script: &str,
+    ) -> Result<Command, String> {
+        let cwd = agent.header().cwd.as_deref().or(self.config.cwd.as_deref());
+        let cwd = cwd.unwrap_or(agent.cwd());
+        if !cwd.is_dir() {
+            return Err(format!("{} is not a folder", cwd.display()));
+        }
+        let environment = environment(agent);
+        let known = match &self.policy {
+            Some(policy) => policy.redactor(agent).await,
+            None => credentials::redactor(agent.context()).await,
+        };
+        let redactor = Arc::new(Arc::unwrap_or_clone(known).for_user(script, &environment));
+        // A file with the whole output would hold its secrets, where the agent can read them.
+        let capture = || Capture::without_file(self.config.max_output_bytes);
+        let launch = self.launch(script, cwd.to_owned(), environment);
+        Command::start(launch, [capture(), capture()], None, redactor).await.map_err(not_started)
+    }
+
+    fn launch(&self, script: &str, cwd: PathBuf, environment: Environment) -> Launch {
+        Launch {
             program: "bash".into(),
             args: vec!["-c".into(), "--".into(), script.into()],
             cwd,
@@ -137,17 +174,12 @@ impl Shell {
             input: Input::Nothing,
             offline: self.policy.as_ref().is_some_and(|policy| policy.is_offline()),
             grace: Duration::from_millis(self.config.grace_ms.into()),
-        };
-        let Config { max_output_bytes, max_spill_bytes, .. } = self.config;
-        let spills = self.spills.share_with(call.agent());
-        let capture = || Capture::new(max_output_bytes, max_spill_bytes, Arc::clone(&spills));
-        let started = Command::start(launch, [capture(), capture()], confined, redactor).await;
-        let mut command = started.map_err(|error| {
-            ToolError::new("SPAWN_FAILED", format!("the command did not start: {error}"))
-        })?;
-        command.running = Some(Running::count(call.agent()));
-        Ok(command)
+        }
     }
+}
+
+fn not_started(error: std::io::Error) -> String {
+    format!("the command did not start: {error}")
 }
 
 fn environment(agent: &Agent) -> Environment {

@@ -70,6 +70,13 @@ impl Screen {
         self.remove_start(self.text.len() - unfinished_character(&self.text))
     }
 
+    /// The text as it looks now, down to the cursor's line, which is the one that can be half
+    /// written. A character that has not arrived whole is left off.
+    pub(super) fn peek(&self) -> &[u8] {
+        let text = &self.text[..self.line_end()];
+        &text[..text.len() - unfinished_character(text)]
+    }
+
     /// Gives all the text, when no more can follow.
     pub(super) fn finish(&mut self) -> Vec<u8> {
         self.abandon_sequence();

@@ -1,0 +1,56 @@
+//! `!`: a command that the user runs, and the model hears of.
+//!
+//! It has the rights of a `bash` call in `danger-full-access`, a mode that whoever can send it can
+//! also choose. What a config withholds from that mode, such as the network, it lacks too.
+
+use std::sync::Arc;
+
+use cordis::{Context, Plugin};
+use harness_kernel::agent::{Agent, Delivery};
+use harness_kernel::hosting::slash::{SHELL, SlashCommand, SlashOutput};
+use harness_kernel::model::Message;
+use harness_kernel::{Error, Register};
+
+use super::command::{Ending, push_line};
+use super::shell::Shell;
+use super::{ToolBash, check};
+use crate::supervisor::Exit;
+
+const TAG: &str = "user-shell-command";
+
+pub(super) fn register(ctx: &Context) {
+    let command = SlashCommand::new(SHELL, "Run a command yourself, and show the agent its output");
+    let plugin = ctx.clone();
+    ctx.add_slash_command(command.arguments("COMMAND"), move |agent, script| {
+        run(plugin.get(), agent, script)
+    });
+}
+
+async fn run(
+    shell: Option<Arc<Shell>>,
+    agent: Agent,
+    script: String,
+) -> Result<SlashOutput, Error> {
+    let shell = shell.ok_or_else(|| Error::Invalid("this config has no shell".into()))?;
+    check(&script).map_err(Error::Invalid)?;
+    // With no turn beside it, what it changes is never taken for the agent's work.
+    let pause = agent.pause()?;
+    let command = shell.start_for_user(&agent, &script).await.map_err(Error::Invalid)?;
+    let output = Arc::clone(&command.output);
+    let ending = command.finish_live(&agent, None, pause.cancellation().cancelled()).await;
+    let mut text = output.take(Some(ending));
+    match ending {
+        Ending::ByItself(Exit::Code(0)) => {}
+        Ending::ByItself(exit) => push_line(&mut text, &format!("[{exit}]")),
+        Ending::Stopped => push_line(&mut text, "[cancelled]"),
+    }
+
+    let script = output.redactor.output(script);
+    let note = format!("The user ran this command, outside the sandbox.\n$ {script}\n{text}");
+    let note = Message::tagged(ToolBash::NAME, TAG, note.trim_end());
+    // Not an error: the command has run, and a sender that is told `Closed` would run it again.
+    if let Err(error) = agent.enqueue(note, Delivery::Inject) {
+        push_line(&mut text, &format!("[the agent will not see this: {error}]"));
+    }
+    Ok(text.into())
+}
