@@ -1,0 +1,130 @@
+//! Emphasis, code spans and links.
+//!
+//! The text here holds no control character but the two below, so neither can be the model's.
+
+use pulldown_cmark::{Event, LinkType, Parser, Tag, TagEnd};
+
+use crate::terminal::text::{Color, Line, Style};
+
+/// Ends a line. To the parser it is only a space, so no line can open another block.
+pub(super) const BREAK: char = '\u{2029}';
+/// Counts as a letter to the parser, and is not drawn.
+const LETTER: char = '\u{1}';
+
+/// One more line than `source` has breaks.
+pub(super) fn render(source: &str, base: Style) -> Vec<Line> {
+    let source = format!("{BREAK}{source}{BREAK}");
+    let (mut lines, mut line) = (Vec::new(), Line::default());
+    let (mut style, mut outer) = (base, Vec::new());
+    let mut addresses = Vec::new();
+    for event in Parser::new(&source) {
+        let (text, style) = match event {
+            Event::Start(tag) => {
+                outer.push(style);
+                match tag {
+                    Tag::Strong => style.bold = true,
+                    Tag::Emphasis => style.italic = true,
+                    Tag::Link { link_type, dest_url, .. }
+                    | Tag::Image { link_type, dest_url, .. } => {
+                        style.underline = true;
+                        addresses.push((link_type == LinkType::Inline).then_some(dest_url));
+                    }
+                    _ => {}
+                }
+                continue;
+            }
+            Event::End(tag) => {
+                style = outer.pop().unwrap_or(base);
+                let is_link = matches!(tag, TagEnd::Link | TagEnd::Image);
+                let Some(Some(address)) = is_link.then(|| addresses.pop()).flatten() else {
+                    continue;
+                };
+                // An address that is also the link's text is shown once.
+                if line.0.last().is_some_and(|span| span.text() == &*address) {
+                    continue;
+                }
+                (format!(" ({address})"), Style::DIM)
+            }
+            Event::Code(code) => (code.to_string(), Style { color: Some(Color::Cyan), ..style }),
+            Event::InlineHtml(html) if matches!(&*html, "<br>" | "<br/>" | "<br />") => {
+                (BREAK.to_string(), style)
+            }
+            Event::Text(text) | Event::InlineHtml(text) => (text.to_string(), style),
+            _ => continue,
+        };
+        for (index, part) in text.replace(LETTER, "").split(BREAK).enumerate() {
+            if index > 0 {
+                lines.push(std::mem::take(&mut line));
+            }
+            line.push(part, style);
+        }
+    }
+    lines.split_off(1.min(lines.len()))
+}
+
+/// The length of the longest start of `source` that looks the same whatever text follows.
+pub(super) fn settled(source: &str) -> usize {
+    let padded = format!("{BREAK}{source}");
+    let (mut depth, mut end) = (0, 0);
+    for (event, range) in Parser::new(&padded).into_offset_iter() {
+        match event {
+            Event::Start(_) => depth += 1,
+            Event::End(_) => depth -= 1,
+            // Text that is directly in the paragraph, with any marks that are not closed yet.
+            Event::Text(_) if depth == 1 => {
+                for (offset, c) in padded[range.clone()].char_indices() {
+                    let (before, after) = padded.split_at(range.start + offset);
+                    let (previous, next) = (before.chars().next_back(), after.chars().nth(1));
+                    let before_word = !next.is_some_and(char::is_whitespace);
+                    let opens = match c {
+                        '`' => true,
+                        '[' => !is_closed_bracket(after),
+                        '*' => before_word,
+                        '_' => before_word && !previous.is_some_and(char::is_alphanumeric),
+                        _ => false,
+                    };
+                    if opens && previous != Some('\\') {
+                        return end;
+                    }
+                    if c.is_whitespace() || is_asian(c) && next.is_some_and(is_asian) {
+                        end = before.len() + c.len_utf8() - BREAK.len_utf8();
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    end
+}
+
+/// Whether text starts with something like `[1] `, which can no longer become a link.
+fn is_closed_bracket(text: &str) -> bool {
+    text.split_once(']').is_some_and(|(_, rest)| rest.starts_with(|c| c != '('))
+}
+
+/// By CommonMark, the stars in `**함수(function)**는` close nothing, as they stand between
+/// punctuation and a letter. That is usual in Asian scripts, so a [`LETTER`] is put by the
+/// punctuation.
+pub(super) fn mark_emphasis(source: &str) -> String {
+    let is_punctuation = |c: char| !c.is_alphanumeric() && !c.is_whitespace() && c != LETTER;
+    let mut marked = String::with_capacity(source.len());
+    let mut rest = source;
+    while let Some(start) = rest.find('*') {
+        let (before, after) = (&rest[..start], rest[start..].trim_start_matches('*'));
+        marked.push_str(before);
+        if before.ends_with(|c| is_punctuation(c) && c != '\\') && after.starts_with(is_asian) {
+            marked.push(LETTER);
+        }
+        marked.push_str(&rest[start..rest.len() - after.len()]);
+        if before.ends_with(is_asian) && after.starts_with(is_punctuation) {
+            marked.push(LETTER);
+        }
+        rest = after;
+    }
+    marked + rest
+}
+
+/// A letter of Thai, or of a script that Unicode puts after it, such as Chinese or Korean.
+fn is_asian(c: char) -> bool {
+    c >= '\u{e00}' && c.is_alphabetic()
+}

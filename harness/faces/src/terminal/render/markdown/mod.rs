@@ -1,0 +1,87 @@
+//! Draws Markdown as it streams in.
+//!
+//! Nothing is parsed again once it has been drawn, and all that waits has a limit, so a chunk
+//! costs the same anywhere in an answer. The text is cut into lines, and long lines into pieces, at
+//! places that depend only on the text, so the result does not depend on the chunks.
+//!
+//! [`blocks`] tells what each line is; [`prose`], [`code`] and [`table`] lay it out on the [`page`].
+//!
+//! Where this differs from CommonMark, it shows what the model wrote: line breaks, numbers, HTML,
+//! tildes and references to links stay as they are, and a line of dashes is always a rule.
+
+mod blocks;
+mod code;
+mod inline;
+mod page;
+mod prose;
+mod table;
+
+use self::blocks::Blocks;
+use super::escapes::EscapeFilter;
+use crate::terminal::text::{Line, is_unsafe};
+
+/// A line of prose is drawn in pieces of this many bytes.
+const PIECE_BYTES: usize = 256;
+/// The same for a line of code or a row of a table, which are best drawn whole.
+const LONG_PIECE_BYTES: usize = 4096;
+const MAX_PENDING_ROWS: usize = 12;
+
+/// One answer.
+#[derive(Clone, Default)]
+pub(in crate::terminal) struct Markdown {
+    escapes: EscapeFilter,
+    /// The end of the current line, which `blocks` has not had yet.
+    piece: String,
+    blocks: Blocks,
+}
+
+impl Markdown {
+    /// Takes a chunk, and returns the lines that will not change again. Code is not wrapped: if
+    /// the terminal wraps a line itself, it also copies it as one line.
+    pub(in crate::terminal) fn push(&mut self, chunk: &str, width: usize) -> Vec<Line> {
+        self.blocks.page.width = width;
+        for c in chunk.chars() {
+            match c {
+                _ if !self.escapes.keeps(c) => {}
+                '\r' => {}
+                '\n' => self.blocks.push(&std::mem::take(&mut self.piece), Piece::Last),
+                '\t' => "    ".chars().for_each(|c| self.push_char(c)),
+                _ => self.push_char(if is_unsafe(c) { '\u{fffd}' } else { c }),
+            }
+        }
+        std::mem::take(&mut self.blocks.page.lines)
+    }
+
+    /// The last rows of what is not final yet, as they would look if the answer ended here.
+    pub(in crate::terminal) fn pending(&self, width: usize) -> Vec<Line> {
+        let mut copy = self.clone();
+        // The highlighter is shared, and must see each line once.
+        copy.blocks.stop_highlighting();
+        let mut rows = Vec::from_iter(copy.finish(width).iter().flat_map(|line| line.rows(width)));
+        rows.split_off(rows.len().saturating_sub(MAX_PENDING_ROWS))
+    }
+
+    /// Returns the remaining lines, and is ready for another answer.
+    pub(in crate::terminal) fn finish(&mut self, width: usize) -> Vec<Line> {
+        let Self { piece, mut blocks, .. } = std::mem::take(self);
+        blocks.page.width = width;
+        blocks.finish(&piece)
+    }
+
+    fn push_char(&mut self, c: char) {
+        let length = self.piece.len();
+        if length >= LONG_PIECE_BYTES
+            || length >= PIECE_BYTES && !self.blocks.wants_whole_line(&self.piece)
+        {
+            self.blocks.push(&std::mem::take(&mut self.piece), Piece::Partial);
+        }
+        self.piece.push(c);
+    }
+}
+
+/// Whether a piece ends its line.
+#[derive(Clone, Copy, PartialEq)]
+enum Piece {
+    Partial,
+    Last,
+}
