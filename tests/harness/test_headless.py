@@ -276,7 +276,7 @@ def test_a_terminal_is_asked_for_approval(harness, model, terminal, answer, allo
     model.script(write_outside(harness), say("Done."))
     terminal.type("y\n")  # typed ahead, so no answer
     process = terminal.run(harness, "hello")
-    terminal.wait_for("[y/N]")
+    terminal.wait_for("[y/s/N]")
     terminal.type(answer)
     assert process.wait(DEADLINE) == 0
     assert f"touch {harness.outside}/made" in terminal.screen().split("It lives there.")[1]
@@ -288,7 +288,7 @@ def test_approval_is_asked_when_the_task_was_piped(harness, model, terminal):
     process = terminal.run(harness, streams=("stderr",), stdin=subprocess.PIPE)
     process.stdin.write("hello")
     process.stdin.close()
-    terminal.wait_for("[y/N]")
+    terminal.wait_for("[y/s/N]")
     terminal.type("yes\n")
     assert process.wait(DEADLINE) == 0 and (harness.outside / "made").exists()
 
@@ -296,7 +296,7 @@ def test_approval_is_asked_when_the_task_was_piped(harness, model, terminal):
 def test_ctrl_c_ends_a_run_that_waits_for_approval(harness, model, terminal):
     model.script(write_outside(harness))
     process = terminal.run(harness, "--session", "s", "hello")
-    terminal.wait_for("[y/N]")
+    terminal.wait_for("[y/s/N]")
     terminal.type("\x03")
     assert process.wait(DEADLINE) == 130
     assert data_of(harness.log("s"), "approval/decided")[0]["outcome"] == "cancelled"

@@ -74,7 +74,7 @@ def test_a_terminal_withdraws_a_question_and_reads_the_next_answer(harness, mode
     terminal.wait_for("[y/s/a/N]")
     terminal.type("n")  # never entered
     (harness.cwd / "go").touch()
-    terminal.wait_for("[y/N]")
+    terminal.wait_for("[y/s/N]")
     terminal.type("y\n")
     assert process.wait(DEADLINE) == 0 and "(no longer asked)" in terminal.screen()
     assert decisions(harness, "s") == [("cancelled", None), LOGGED["allowed-once"]]

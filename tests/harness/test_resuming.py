@@ -76,7 +76,7 @@ def test_the_timeout_ends_the_wait_for_stdin(harness):
 def test_the_timeout_ends_a_question_on_the_terminal(harness, model, terminal):
     model.script(bash("true", sandbox_permissions="danger-full-access", justification="Needed."))
     process = terminal.run(harness, "--timeout", 5, "go")
-    terminal.wait_for("[y/N]")
+    terminal.wait_for("[y/s/N]")
     assert process.wait(DEADLINE) == 4 and "TIME_LIMIT" in terminal.screen()
 
 

@@ -25,12 +25,12 @@ impl Approver for EditorApprover {
     async fn show(&self, request: ApprovalRequest) -> ApprovalOutcome {
         // The editor should know the call before it is asked about it.
         self.relay.order(Order::CatchUp).await.ok();
+        let choices = choices(&request);
         let (session, call_id) = (request.session_id.to_string(), request.call_id);
         let fields = describe(&request.presentation)
             .status(ToolCallStatus::Pending)
             .content(vec![verbatim(&request.reason)])
             .raw_input(serde_json::from_str::<serde_json::Value>(&request.arguments).ok());
-        let choices = choices(request.host.as_deref());
         let options = choices.iter().map(|(option, _)| option.clone()).collect();
         let call = ToolCallUpdate::new(call_id, fields);
         // If this future is dropped, the crate sends the editor `$/cancel_request`.
@@ -52,19 +52,24 @@ impl Approver for EditorApprover {
 }
 
 /// The options to offer, and what each means.
-fn choices(host: Option<&str>) -> Vec<(PermissionOption, ApprovalOutcome)> {
+fn choices(request: &ApprovalRequest) -> Vec<(PermissionOption, ApprovalOutcome)> {
     use ApprovalOutcome::{AllowedAlways, AllowedForSession, AllowedOnce, Rejected};
     use PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
     let option = |id, name: &str, kind| PermissionOption::new(id, name, kind);
     let reject = (option("reject-once", "Reject", RejectOnce), Rejected);
-    let Some(host) = host else {
-        return vec![(option("allow-once", "Allow once", AllowOnce), AllowedOnce), reject];
+    // The protocol has one kind for every yes that is remembered.
+    let for_session = |what: &str| {
+        let name = format!("Allow {what} in this session");
+        (option("allow-for-session", &name, AllowAlways), AllowedForSession)
     };
-    let for_session = format!("Allow {host} in this session");
+    let Some(host) = &request.host else {
+        let once = (option("allow-once", "Allow once", AllowOnce), AllowedOnce);
+        let kind = request.command_kind.as_ref().map(|kind| for_session(&format!("`{kind}`")));
+        return [once].into_iter().chain(kind).chain([reject]).collect();
+    };
     vec![
         (option("allow-once", &format!("Allow {host} once"), AllowOnce), AllowedOnce),
-        // The protocol has one kind for every yes that is remembered.
-        (option("allow-for-session", &for_session, AllowAlways), AllowedForSession),
+        for_session(host),
         (option("allow-always", &format!("Always allow {host}"), AllowAlways), AllowedAlways),
         reject,
     ]

@@ -81,7 +81,7 @@ impl Translator {
             (Body::ToolResult(result), _) => {
                 self.running_calls.remove(result.call_id()).then(|| finished(result))
             }
-            (Body::ApprovalAsked(asked), Timing::Live) => {
+            (Body::ApprovalAsked(asked), Timing::Live) if !asked.remembered => {
                 self.questions.push(asked.clone());
                 None
             }

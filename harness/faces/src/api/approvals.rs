@@ -48,7 +48,8 @@ impl Approver for Clients {
 struct Answer {
     /// The `id` of a pending approval.
     id: String,
-    /// For a request without a `host`, every yes counts as `allowed-once`.
+    /// `allowed-for-session` needs a `host` or a `commandKind`, and `allowed-always` a `host`.
+    /// Without one, each counts as `allowed-once`.
     outcome: Verdict,
 }
 
@@ -94,7 +95,7 @@ impl ApprovalService {
         Ok(PendingApproval::all(&view, agent.agents().is_abandoned(agent.id(), &view).await?))
     }
 
-    /// Allows one call or a host, or rejects it. The first answer counts.
+    /// Allows one call, a kind of command or a host, or rejects it. The first answer counts.
     #[remote]
     async fn answer(&self, agent: Live<Session>, request: Answer) -> Result<(), AnswerError> {
         match agent.peek(Decide { id: request.id, outcome: request.outcome.into() }).await? {

@@ -1,16 +1,14 @@
 //! Asks the person at the terminal whether a call may run, or reach a host.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, PipeReader, Read};
+use std::io::{self, IsTerminal, Read};
 
-use async_trait::async_trait;
-use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest, Approver};
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::retry_on_intr;
+use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest};
 use rustix::termios::{QueueSelector, tcflush};
-use tokio::sync::{mpsc, oneshot};
 
 use super::progress::{Progress, Style};
+use crate::questions::Question;
+use crate::stdio::Stoppable;
 
 /// Where answers are typed.
 pub(super) struct Keyboard(File);
@@ -28,9 +26,8 @@ impl Keyboard {
 
     /// If this future is dropped, it takes nothing that is typed later.
     async fn read_line(&self) -> io::Result<String> {
-        let (dropped, _until_dropped) = io::pipe()?;
-        let terminal = self.0.try_clone()?;
-        tokio::task::spawn_blocking(move || read_line_unless(&dropped, terminal)).await?
+        let (terminal, _stop) = Stoppable::new(self.0.try_clone()?)?;
+        tokio::task::spawn_blocking(move || read_line(terminal)).await?
     }
 
     fn discard_input(&self) {
@@ -38,43 +35,15 @@ impl Keyboard {
     }
 }
 
-/// Reads only when there is input, and gives up once the other end of `dropped` is closed.
-fn read_line_unless(dropped: &PipeReader, mut terminal: File) -> io::Result<String> {
+/// Reads byte by byte, so as to take nothing past the line.
+fn read_line(mut terminal: impl Read) -> io::Result<String> {
     let (mut line, mut byte) = (Vec::new(), [0]);
     loop {
-        let mut ready =
-            [PollFd::new(dropped, PollFlags::IN), PollFd::new(&terminal, PollFlags::IN)];
-        retry_on_intr(|| poll(&mut ready, None))?;
-        if !ready[0].revents().is_empty() {
-            return Err(io::ErrorKind::Interrupted.into());
-        }
         if terminal.read(&mut byte)? == 0 || byte == *b"\n" {
             return Ok(String::from_utf8_lossy(&line).into_owned());
         }
         line.extend(byte);
     }
-}
-
-/// Questions go to the loop that writes progress, so that each follows what led to it.
-pub(super) fn channel() -> (impl Approver, mpsc::UnboundedReceiver<Question>) {
-    let (sender, questions) = mpsc::unbounded_channel();
-    (Asker(sender), questions)
-}
-
-struct Asker(mpsc::UnboundedSender<Question>);
-
-#[async_trait]
-impl Approver for Asker {
-    async fn show(&self, request: ApprovalRequest) -> ApprovalOutcome {
-        let (reply, outcome) = oneshot::channel();
-        self.0.send(Question { request, reply }).ok();
-        outcome.await.unwrap_or(ApprovalOutcome::Unavailable)
-    }
-}
-
-pub(super) struct Question {
-    request: ApprovalRequest,
-    reply: oneshot::Sender<ApprovalOutcome>,
 }
 
 impl Question {
@@ -83,14 +52,19 @@ impl Question {
         let Some(keyboard) = keyboard.filter(|_| !self.reply.is_closed()) else { return };
         // What was typed before the question is no answer to it.
         keyboard.discard_input();
-        let ApprovalRequest { tool_name, reason, presentation, host, .. } = &self.request;
+        let ApprovalRequest { tool_name, reason, presentation, host, command_kind, .. } =
+            &self.request;
+        let can_last = host.is_some() || command_kind.is_some();
         progress.line(Style::Warning, &format!("{tool_name} asks for approval: {reason}"));
         progress.line(Style::Plain, &presentation.title);
-        progress.prompt(&match host {
-            Some(host) => {
+        progress.prompt(&match (host, command_kind) {
+            (Some(host), _) => {
                 format!("Allow {host} once (y), this session (s) or always (a)? [y/s/a/N] ")
             }
-            None => "Allow this once? [y/N] ".to_owned(),
+            (None, Some(kind)) => {
+                format!("Allow this once (y), or `{kind}` for this session (s)? [y/s/N] ")
+            }
+            (None, None) => "Allow this once? [y/N] ".to_owned(),
         });
         let answer = tokio::select! {
             answer = keyboard.read_line() => answer,
@@ -101,7 +75,7 @@ impl Question {
         };
         let outcome = match answer.map(|answer| answer.trim().to_lowercase()).as_deref() {
             Ok("y" | "yes") => ApprovalOutcome::AllowedOnce,
-            Ok("s" | "session") if host.is_some() => ApprovalOutcome::AllowedForSession,
+            Ok("s" | "session") if can_last => ApprovalOutcome::AllowedForSession,
             Ok("a" | "always") if host.is_some() => ApprovalOutcome::AllowedAlways,
             Ok(_) => ApprovalOutcome::Rejected,
             Err(_) => ApprovalOutcome::Unavailable,

@@ -166,7 +166,7 @@ impl Tool for RemoteTool {
     async fn run(&self, arguments: Self::Args, call: &Call) -> Result<ToolOutput, ToolError> {
         if call.agent().mode() == PermissionMode::ReadOnly && !self.only_reads {
             let reason = "Call a tool that runs outside the sandbox, and may write";
-            require_approval(call, "NOT_APPROVED", reason.into()).await?;
+            require_approval(call, "NOT_APPROVED", reason.into(), None).await?;
         }
         // Secrets are learned before the call, which may move a `.env` file, and after it, since it
         // may write one.

@@ -1,9 +1,14 @@
 //! How a call asks for more than its mode allows.
 
+use std::path::Path;
+
 use cordis::{Context, Plugin};
+use harness_kernel::log::data::CommandGrant;
 use harness_kernel::tool::{ApprovalOutcome, Approve, Call, PermissionMode, ToolError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::command_kind;
 
 /// The arguments by which a tool call asks for more rights.
 #[derive(Deserialize, JsonSchema)]
@@ -17,8 +22,13 @@ pub(crate) struct Escalation {
 impl Escalation {
     pub(crate) const KEYS: &[&str] = &["sandbox_permissions", "justification"];
 
-    /// The session's mode, or the wider one that is asked for if a person allows it.
-    pub(super) async fn mode(&self, call: &Call) -> Result<PermissionMode, ToolError> {
+    /// The session's mode, or the wider one that is asked for if a person allows it. A file tool
+    /// has no `script`.
+    pub(super) async fn mode(
+        &self,
+        call: &Call,
+        script: Option<Script<'_>>,
+    ) -> Result<PermissionMode, ToolError> {
         let mode = call.agent().mode();
         let Some(wider) = self.sandbox_permissions.filter(|wider| *wider > mode) else {
             return Ok(mode);
@@ -27,17 +37,44 @@ impl Escalation {
         let why = why
             .ok_or_else(|| ToolError::invalid_args("sandbox_permissions needs a justification"))?;
         let reason = format!("Use {wider} mode for this call: {why}");
-        require_approval(call, "NOT_APPROVED", reason).await.map(|()| wider)
+        let grant = script.and_then(|script| script.grant(call, wider.as_str()));
+        require_approval(call, "NOT_APPROVED", reason, grant).await.map(|()| wider)
     }
 }
 
-/// Asks a person, and fails with `code` unless the answer is yes.
+/// What a `bash` call runs, and where.
+#[derive(Clone, Copy)]
+pub(crate) struct Script<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) cwd: &'a Path,
+}
+
+impl Script<'_> {
+    /// What a yes for the session would cover, if the script may have one.
+    pub(super) fn grant(self, call: &Call, rights: &str) -> Option<CommandGrant> {
+        Some(CommandGrant {
+            kind: command_kind::of(self.text)?.to_owned(),
+            // By its real path, since a command can point a link at another folder.
+            folder: self.cwd.canonicalize().ok()?.to_str()?.to_owned(),
+            mode: call.agent().mode(),
+            rights: rights.to_owned(),
+        })
+    }
+}
+
+/// Asks a person, and fails with `code` unless the answer is yes. With a `grant`, the yes may
+/// be for the session.
 pub(crate) async fn require_approval(
     call: &Call,
     code: &str,
     reason: String,
+    grant: Option<CommandGrant>,
 ) -> Result<(), ToolError> {
-    let answer = match call.ask(&reason).await {
+    let outcome = match grant {
+        Some(grant) => call.ask_for_command(grant, &reason).await,
+        None => call.ask(&reason).await,
+    };
+    let answer = match outcome {
         ApprovalOutcome::AllowedOnce
         | ApprovalOutcome::AllowedForSession
         | ApprovalOutcome::AllowedAlways => return Ok(()),

@@ -6,6 +6,7 @@
 //! path names.
 
 mod approval;
+mod command_kind;
 mod commands;
 mod config;
 mod denial;
@@ -31,7 +32,7 @@ use std::sync::Arc;
 
 use cordis::{Context, NoConfig, Plugin, Service};
 
-pub(crate) use self::approval::{Escalation, UserApproval, require_approval};
+pub(crate) use self::approval::{Escalation, Script, UserApproval, require_approval};
 pub(crate) use self::commands::Confined;
 use self::config::Limits;
 use self::denial::Denial;
@@ -42,11 +43,12 @@ use self::linux as system;
 use self::notes::Notes;
 pub(crate) use self::notes::Questions;
 pub use self::policy::agent_can_write;
-pub(crate) use self::policy::{Policy, SandboxPolicy, environment, read_guard};
+pub(crate) use self::policy::{Policy, SandboxPolicy, environment, hidden_from, known_secrets, read_guard};
 pub use self::process::supervise_if_asked;
 pub use self::summary::{check_sandbox, describe_sandbox};
 #[cfg(not(target_os = "linux"))]
 use self::unsupported as system;
+pub(crate) use self::workspace::is_private_dotenv;
 
 /// The most denials in one result.
 const MAX_DENIALS: usize = 8;

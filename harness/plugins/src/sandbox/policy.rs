@@ -22,7 +22,7 @@ use super::{
 };
 use crate::disk::on_disk;
 use crate::path::{configured, real_or_given};
-use crate::secrets::{Environment, Redactor};
+use crate::secrets::{Environment, Redactor, SecretVariable};
 
 /// The `sandbox-policy` plugin.
 pub(crate) struct SandboxPolicy;
@@ -130,6 +130,26 @@ pub(crate) async fn read_guard(policy: Option<&Arc<Policy>>, call: &Call) -> Fil
         Some(policy) => policy.guard(call.agent(), call.agent().mode()).await,
         None => FileGuard::unconfined(call.agent()).await,
     }
+}
+
+/// What the sandbox hides from an agent when it is confined, whatever its mode is now. It blocks.
+pub(crate) fn hidden_from(agent: &Agent) -> FileGuard {
+    let policy = agent.context().get::<Policy>();
+    let scope = policy.and_then(|it| it.scope(agent, agent.mode().min(PermissionMode::WorkspaceWrite)));
+    scope.as_ref().map(FileGuard::new).unwrap_or_default()
+}
+
+/// The keys of the harness, and the secrets of the workspace's private `.env` files.
+pub(crate) async fn known_secrets(agent: &Agent) -> Arc<Redactor> {
+    let guard = match agent.context().get::<Policy>() {
+        Some(policy) => policy.guard(agent, PermissionMode::ReadOnly).await,
+        None => FileGuard::unconfined(agent).await,
+    };
+    let mut secrets = guard.redactor().clone();
+    let variables = agent.context().contributions::<SecretVariable>();
+    let keys = variables.iter().filter_map(|variable| std::env::var(&variable.0).ok());
+    keys.for_each(|key| secrets.learn_secret(key));
+    Arc::new(secrets)
 }
 
 impl Policy {

@@ -93,7 +93,7 @@ fn is_ignored(folder: &Path) -> bool {
 
 /// Whether this is a `.env` file that its project does not share: Git ignores it, or it is in no
 /// repository.
-pub(super) fn is_private_dotenv(path: &Path) -> bool {
+pub(crate) fn is_private_dotenv(path: &Path) -> bool {
     has_dotenv_name(path)
         && path.is_file()
         && path.parent().and_then(Repository::around).is_none_or(|it| it.ignores(path))

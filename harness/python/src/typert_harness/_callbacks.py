@@ -47,6 +47,7 @@ class Callbacks:
             reason=request["reason"],
             arguments=request["arguments"],
             host=request.get("host"),
+            command_kind=request.get("commandKind"),
         )
         answer = await _call(functools.partial(self._on_approval, approval))
         if isinstance(answer, str) and answer in get_args(ApprovalOutcome):

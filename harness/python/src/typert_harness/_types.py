@@ -87,6 +87,8 @@ class Approval:
     """The call's JSON, as the model wrote it."""
     host: str | None = None
     """The `HOST:PORT` that the running command wants to reach."""
+    command_kind: str | None = None
+    """The commands that `"allowed-for-session"` would cover, such as `cargo test`."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,38 @@
+//! Which commands one approval covers, when a person gives it for the session.
+//!
+//! No list could name every program or option that runs another command or destroys something.
+//! So a command stands only for itself, unless [`known`] has its program and each of its options.
+
+mod known;
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// A longer command could not be read in a question's answers.
+const MAX_CHARS: usize = 200;
+
+/// A program and its arguments, with nothing that bash would expand or take as an operator.
+static SIMPLE_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+    // An `=` in the first word makes it an assignment.
+    let program = r"[\pL\pN_./+-]+";
+    // A `~` after a letter or digit, as in `HEAD~1`, names no home folder.
+    let unquoted = r"[\pL\pN_./:,=+@%^-]|[[:alnum:]]~";
+    let quoted = r#"'[^'\pC\p{Zl}\p{Zp}]*'|"[^"$`\\\pC\p{Zl}\p{Zp}]*""#;
+    Regex::new(&format!("^{program}(?: +(?:{unquoted}|{quoted})+)*$"))
+        .expect("the pattern is valid")
+});
+
+/// The kind of `script`, such as `cargo test`. An approval covers the scripts of the same kind.
+/// `None` unless it is one simple command.
+pub(super) fn of(script: &str) -> Option<&str> {
+    let script = script.trim_matches([' ', '\t', '\n']);
+    if !SIMPLE_COMMAND.is_match(script) {
+        return None;
+    }
+    let itself = || Some(script).filter(|script| script.chars().count() <= MAX_CHARS);
+    known::kind(&shlex::split(script)?).or_else(itself)
+}
+
+#[cfg(test)]
+mod tests;
