@@ -61,6 +61,8 @@
 - id: compaction
   name: compaction-basic
 
+- id: checkpoints
+  name: checkpoints
 - id: run-limits
   name: run-limits
 

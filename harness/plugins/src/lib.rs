@@ -7,6 +7,7 @@ macro_rules! positive {
     };
 }
 
+pub mod checkpoints;
 mod commands;
 mod compaction;
 pub mod credentials;
@@ -72,6 +73,7 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<postgres::SessionPersistencePostgres>()
         .add::<commands::Commands>()
         .add::<compaction::CompactionBasic>()
+        .add::<checkpoints::Checkpoints>()
         .add::<repeats::RepeatToolReminder>()
         .add::<todo::ToolTodo>()
         .add::<goals::Goals>()

@@ -9,7 +9,7 @@ use cordis::Request;
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
-use crate::log::{EndReason, SessionId};
+use crate::log::{EndReason, SessionId, StoreError};
 use crate::model::Message;
 use crate::tool::Presentation;
 
@@ -129,12 +129,13 @@ pub struct LiveOutput {
     pub text: String,
 }
 
-/// A session was deleted. A plugin should now remove what it keeps for it outside the store.
-pub struct Deleted {
+/// A session is to be deleted, and has been closed. Once that has succeeded, a plugin removes what
+/// it keeps for it outside the store.
+pub struct Delete {
     /// The session.
     pub id: SessionId,
 }
 
-impl Request for Deleted {
-    type Output = ();
+impl Request for Delete {
+    type Output = Result<(), StoreError>;
 }

@@ -28,7 +28,7 @@ use tokio_util::task::TaskTracker;
 
 pub(crate) use self::folder::watch_folder;
 pub use self::hooks::{
-    AfterTurn, Closing, Deleted, Idle, LiveOutput, Opened, Overflow, PreRequest, PreStep, Remind,
+    AfterTurn, Closing, Delete, Idle, LiveOutput, Opened, Overflow, PreRequest, PreStep, Remind,
     Stopping, ToolFinished,
 };
 use self::inbox::Control;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Agents;
 use super::commands::Close;
-use crate::agent::Deleted;
+use crate::agent::Delete;
 use crate::log::{SessionId, StoreError};
 use crate::{Error, metrics};
 
@@ -36,9 +36,9 @@ impl Agents {
         for subagent in subagents.iter().rev() {
             unless_gone(store.delete(subagent).await.map_err(Error::from))?;
         }
-        metrics::store("delete", store.delete(id)).await?;
-        self.context().call(Deleted { id: id.clone() }, |_| async {}).await;
-        Ok(())
+        let delete =
+            |Delete { id }| async move { metrics::store("delete", store.delete(&id)).await };
+        Ok(self.context().call(Delete { id: id.clone() }, delete).await?)
     }
 
     /// Fails as busy while another process has the session; a server is told to close it.

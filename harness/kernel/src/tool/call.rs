@@ -26,6 +26,7 @@ const MAX_RESULT_BYTES: usize = 1 << 20;
 /// |---|---|
 /// | 100 | The guard against loops, which counts every call and result |
 /// | 200 | The check that the working folder is still there |
+/// | 900 | Checkpoints, which record what the call changes in the workspace |
 #[derive(Clone)]
 pub struct Call {
     agent: Agent,

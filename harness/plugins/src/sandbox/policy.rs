@@ -135,7 +135,9 @@ pub(crate) async fn read_guard(policy: Option<&Arc<Policy>>, call: &Call) -> Fil
 /// What the sandbox hides from an agent when it is confined, whatever its mode is now. It blocks.
 pub(crate) fn hidden_from(agent: &Agent) -> FileGuard {
     let policy = agent.context().get::<Policy>();
-    let scope = policy.and_then(|it| it.scope(agent, agent.mode().min(PermissionMode::WorkspaceWrite)));
+    let scope = policy.and_then(|it| it.scope(agent, PermissionMode::ReadOnly));
+    // Asking for this mode would count the workspace among those that have been writable.
+    let scope = scope.map(|scope| Scope { mode: PermissionMode::WorkspaceWrite, ..scope });
     scope.as_ref().map(FileGuard::new).unwrap_or_default()
 }
 

@@ -84,6 +84,11 @@ impl Redactor {
         self.secrets.apply(text, |_, _| true)
     }
 
+    /// For bytes that must be kept exactly, or not at all.
+    pub(crate) fn finds_secret(&self, bytes: &[u8]) -> bool {
+        self.secrets.matcher.as_ref().is_some_and(|matcher| matcher.is_match(bytes))
+    }
+
     /// For text that is cut, or not yet whole. Leaves off an end that may be the start of a secret.
     pub(crate) fn safe_start<'a>(&self, text: &'a str) -> &'a str {
         let end = self.secrets.unfinished_from(text).min(self.lines.unfinished_from(text));

@@ -44,8 +44,18 @@ pub enum FileState {
     },
 }
 
+impl FileState {
+    /// The contents, if it is a file.
+    pub fn blob(&self) -> Option<&BlobId> {
+        match self {
+            Self::File { blob, .. } => Some(blob),
+            Self::Folder { .. } | Self::Link { .. } => None,
+        }
+    }
+}
+
 /// A change that undo cannot take back.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct LeftOut {
     /// A path, or what else changed.
     pub what: String,
@@ -54,10 +64,13 @@ pub struct LeftOut {
 }
 
 /// The files of `turn` are about to be restored, or that was given up and rolled back.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Restore {
     pub turn: u64,
     pub direction: Direction,
+    /// The paths that need no change, and that a rollback must therefore leave alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +82,7 @@ pub enum Direction {
 
 /// `turn` was undone or redone, so the conversation is again as it once was.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Rewind {
     pub turn: u64,
     /// How many messages stay at the start of the history.
@@ -79,6 +93,5 @@ pub struct Rewind {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub todos: Vec<Todo>,
     /// How much of the window the history then filled.
-    #[serde(rename = "contextTokens")]
     pub context_tokens: u64,
 }

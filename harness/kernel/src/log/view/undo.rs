@@ -20,7 +20,7 @@ impl Undone {
     pub(super) fn apply(&mut self, event: &Event) {
         match event.body() {
             Body::TurnStart(_) => self.redoable.clear(),
-            Body::RestoreStarted(restore) => self.restoring = Some(*restore),
+            Body::RestoreStarted(restore) => self.restoring = Some(restore.clone()),
             Body::RestoreAbandoned(_) => self.restoring = None,
             Body::TurnUndone(rewind) => {
                 self.turns.insert(rewind.turn);
@@ -54,7 +54,7 @@ impl SessionView {
     }
 
     /// An undo or redo that has begun on the files, and not ended.
-    pub fn restoring(&self) -> Option<Restore> {
-        self.undone.restoring
+    pub fn restoring(&self) -> Option<&Restore> {
+        self.undone.restoring.as_ref()
     }
 }

@@ -31,7 +31,7 @@ use tokio::time::{sleep, timeout};
 
 use self::command::{Ending, push_line};
 use self::jobs::Jobs;
-pub(crate) use self::running::has_running_commands;
+pub(crate) use self::running::running_commands;
 use self::shell::Shell;
 use crate::sandbox::{Escalation, Questions};
 use crate::supervisor::Exit;

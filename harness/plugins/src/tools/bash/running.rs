@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use harness_kernel::agent::Agent;
 
-/// Whether a command of the agent's is alive: a `bash` call, a background job, or a process that
-/// either left behind. The user's own commands do not count.
-pub(crate) fn has_running_commands(agent: &Agent) -> bool {
-    Arc::strong_count(&agent.local::<Running>().0) > 1
+/// How many of the agent's commands are alive: `bash` calls, background jobs, and those that have
+/// left a process behind. The user's own commands do not count.
+pub(crate) fn running_commands(agent: &Agent) -> usize {
+    Arc::strong_count(&agent.local::<Running>().0) - 1
 }
 
 /// A command counts for as long as it holds one of these.

@@ -6,7 +6,6 @@
 
 mod glob;
 mod grep;
-mod ignores;
 mod notes;
 mod pattern;
 mod walk;

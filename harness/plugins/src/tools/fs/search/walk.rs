@@ -6,9 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Search;
-use super::ignores::{Ignores, Verdict};
 use super::notes::{Notes, Reason};
 use super::pattern::NamePattern;
+use crate::ignores::{Ignores, Verdict};
 use crate::path::{Resolved, real_or_given};
 use crate::sandbox::git::is_repository;
 

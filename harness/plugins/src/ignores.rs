@@ -1,4 +1,5 @@
-//! Which files a search passes over: those that an ignore file lists, unless Git tracks them.
+//! Which files searches and checkpoints pass over: those that an ignore file lists, unless Git
+//! tracks them.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,7 @@ const ANY_NAME: &str = "\u{1}";
 
 /// The rules in force in one folder.
 #[derive(Clone, Default)]
-pub(super) struct Ignores {
+pub(crate) struct Ignores {
     repository: Option<Rc<Repository>>,
     /// The last one that lists a path decides.
     lists: Vec<Rc<Gitignore>>,
@@ -31,7 +32,7 @@ struct Repository {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Verdict {
+pub(crate) enum Verdict {
     Kept,
     /// Ignored, but it is tracked or holds something that is.
     Tracked,
@@ -43,7 +44,7 @@ impl Ignores {
     ///
     /// They come from its repository's top down, or else from the working folder down. Those that
     /// ignore `root` or all that it holds are dropped, since it was asked for.
-    pub(super) fn at_root(root: &Path, cwd: &Path) -> Self {
+    pub(crate) fn at_root(root: &Path, cwd: &Path) -> Self {
         let top = repository_top(root).unwrap_or(if root.starts_with(cwd) { cwd } else { root });
         let folders: Vec<_> = root.ancestors().take_while(|it| it.starts_with(top)).collect();
         let mut rules = folders.into_iter().rev().fold(Self::default(), |mut above, folder| {
@@ -67,7 +68,7 @@ impl Ignores {
     }
 
     /// The rules in `folder`, which is an entry of this one.
-    pub(super) fn enter(&self, folder: &Path, verdict: Verdict) -> Self {
+    pub(crate) fn enter(&self, folder: &Path, verdict: Verdict) -> Self {
         let mut inside = match is_repository(folder) {
             true => Self::of_repository(folder),
             false => Self { is_ignored: verdict != Verdict::Kept, ..self.clone() },
@@ -80,7 +81,7 @@ impl Ignores {
     }
 
     /// For an entry of this folder.
-    pub(super) fn judge(&self, path: &Path, is_folder: bool) -> Verdict {
+    pub(crate) fn judge(&self, path: &Path, is_folder: bool) -> Verdict {
         if self.is_exempt || (!self.is_ignored && !self.lists_path(path, is_folder)) {
             Verdict::Kept
         } else if self.tracks(path) {
@@ -90,11 +91,11 @@ impl Ignores {
         }
     }
 
-    pub(super) fn is_in_repository(&self) -> bool {
+    pub(crate) fn is_in_repository(&self) -> bool {
         self.repository.is_some()
     }
 
-    pub(super) fn tracks(&self, path: &Path) -> bool {
+    pub(crate) fn tracks(&self, path: &Path) -> bool {
         self.repository.as_deref().is_some_and(|Repository { top, git_folder, index }| {
             let index = index.get_or_init(|| Index::read(git_folder));
             path.strip_prefix(top).is_ok_and(|inside| index.tracks(inside))

@@ -1,0 +1,195 @@
+//! A copy of a workspace's files, so that what a command overwrites can still be had.
+//!
+//! It is one SQLite file in the data folder, which all sessions of that workspace share. No log
+//! needs it: without it, the workspace is copied again.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context as _;
+use harness_kernel::log::{BlobId, SessionId};
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+
+use super::stamp::Stamp;
+
+const EXTENSION: &str = "sqlite";
+const UNUSED_LIMIT: Duration = Duration::from_secs(30 * 86_400);
+const LOCK_LIMIT: Duration = Duration::from_secs(30);
+/// Files are written in batches of about this size, so that other processes get their turn.
+const BATCH_BYTES: usize = 8 << 20;
+const ROW_BYTES: usize = 1 << 10;
+
+/// Contents that were replaced stay for a day, since a command of another process may be running
+/// that began before that.
+const SETUP: &str = "
+    PRAGMA auto_vacuum = FULL;
+    PRAGMA synchronous = OFF;
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY);
+    CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp INT, hash TEXT) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS contents (hash TEXT PRIMARY KEY, zstd BLOB);
+    CREATE TABLE IF NOT EXISTS replaced (hash TEXT PRIMARY KEY, time INT) WITHOUT ROWID;
+    DELETE FROM contents WHERE hash IN (
+        SELECT hash FROM replaced
+        WHERE time < unixepoch() - 86400 AND hash NOT IN (SELECT hash FROM files));
+    DELETE FROM replaced WHERE time < unixepoch() - 86400;
+    COMMIT";
+const RETIRE: &str = "REPLACE INTO replaced SELECT hash, unixepoch() FROM files WHERE path = ?";
+
+pub(super) struct Cache {
+    sql: Connection,
+    /// What earlier processes have read, until this one has seen every file itself.
+    known: HashMap<PathBuf, (Option<Stamp>, BlobId)>,
+    unwritten: Vec<(PathBuf, Option<Copied>)>,
+    unwritten_bytes: usize,
+}
+
+struct Copied {
+    stamp: Option<Stamp>,
+    blob: BlobId,
+    zstd: Vec<u8>,
+}
+
+/// Where checkpoints keep what is in no session.
+pub(super) fn folder() -> anyhow::Result<PathBuf> {
+    Ok(cordis::home().context("there is no data folder; set DSH_HOME")?.join("checkpoints"))
+}
+
+/// Opens a file of that folder, and makes it if need be, for its owner alone.
+pub(super) fn open_private(path: &Path) -> anyhow::Result<File> {
+    let open = || {
+        DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
+        File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)
+    };
+    open().with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn path_for(root: &Path) -> anyhow::Result<PathBuf> {
+    let name = BlobId::of(root.as_os_str().as_encoded_bytes())?;
+    Ok(folder()?.join(name.as_str()).with_extension(EXTENSION))
+}
+
+fn all_paths() -> impl Iterator<Item = PathBuf> {
+    let entries = folder().into_iter().flat_map(fs::read_dir).flatten().flatten();
+    entries.map(|entry| entry.path()).filter(|it| it.extension() == Some(EXTENSION.as_ref()))
+}
+
+/// Removes the caches that only this session has used.
+pub(super) fn forget_session(id: &SessionId) {
+    for path in all_paths() {
+        let is_used = Connection::open(&path).and_then(|sql| {
+            sql.execute("DELETE FROM sessions WHERE id = ?", [id.as_str()])?;
+            sql.prepare("SELECT 1 FROM sessions")?.exists([])
+        });
+        if is_used == Ok(false) {
+            fs::remove_file(path).ok();
+        }
+    }
+}
+
+impl Cache {
+    pub(super) fn open(root: &Path) -> anyhow::Result<Self> {
+        for path in all_paths() {
+            let written = path.metadata().and_then(|file| file.modified());
+            if written.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > UNUSED_LIMIT)) {
+                fs::remove_file(path).ok();
+            }
+        }
+        let path = path_for(root)?;
+        open_private(&path)?;
+        let sql = Connection::open(&path)?;
+        sql.busy_timeout(LOCK_LIMIT)?;
+        sql.execute_batch(SETUP)?;
+        let known = known_files(&sql)?;
+        Ok(Self { sql, known, unwritten: Vec::new(), unwritten_bytes: 0 })
+    }
+
+    pub(super) fn is_damage(error: &anyhow::Error) -> bool {
+        error
+            .downcast_ref::<rusqlite::Error>()
+            .is_some_and(|error| error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy))
+    }
+
+    pub(super) fn remove(root: &Path) {
+        path_for(root).map(fs::remove_file).ok();
+    }
+
+    /// Keeps the cache for as long as this session is stored.
+    pub(super) fn add_session(&self, id: &SessionId) -> anyhow::Result<()> {
+        self.sql.execute("REPLACE INTO sessions VALUES (?)", [id.as_str()])?;
+        Ok(())
+    }
+
+    /// The contents that an earlier process found under this stamp. Ask once for each path.
+    pub(super) fn take_known(&mut self, path: &Path, stamp: Stamp) -> Option<BlobId> {
+        self.known.remove(path).filter(|known| known.0 == Some(stamp)).map(|known| known.1)
+    }
+
+    /// Drops the files that a scan of the whole workspace did not ask about.
+    pub(super) fn drop_unknown(&mut self) {
+        let gone = std::mem::take(&mut self.known).into_keys();
+        self.unwritten.extend(gone.map(|path| (path, None)));
+    }
+
+    pub(super) fn put(
+        &mut self,
+        path: &Path,
+        stamp: Option<Stamp>,
+        bytes: &[u8],
+    ) -> anyhow::Result<BlobId> {
+        let (blob, zstd) = (BlobId::of(bytes)?, zstd::bulk::compress(bytes, 1)?);
+        self.unwritten_bytes += ROW_BYTES + zstd.len();
+        self.unwritten.push((path.to_owned(), Some(Copied { stamp, blob: blob.clone(), zstd })));
+        if self.unwritten_bytes >= BATCH_BYTES {
+            self.write()?;
+        }
+        Ok(blob)
+    }
+
+    pub(super) fn drop_file(&mut self, path: &Path) {
+        self.unwritten.push((path.to_owned(), None));
+    }
+
+    /// Writes what was put and dropped.
+    pub(super) fn write(&mut self) -> anyhow::Result<()> {
+        if self.unwritten.is_empty() {
+            return Ok(());
+        }
+        let sql = self.sql.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        for (path, copied) in std::mem::take(&mut self.unwritten) {
+            let path = path.as_os_str().as_encoded_bytes();
+            sql.prepare_cached(RETIRE)?.execute([path])?;
+            let Some(Copied { stamp, blob, zstd }) = copied else {
+                sql.prepare_cached("DELETE FROM files WHERE path = ?")?.execute([path])?;
+                continue;
+            };
+            let row = (path, stamp.map(|stamp| stamp.0), blob.as_str());
+            sql.prepare_cached("REPLACE INTO files VALUES (?, ?, ?)")?.execute(row)?;
+            sql.prepare_cached("INSERT OR IGNORE INTO contents VALUES (?, ?)")?
+                .execute((blob.as_str(), zstd))?;
+        }
+        self.unwritten_bytes = 0;
+        Ok(sql.commit()?)
+    }
+
+    pub(super) fn get(&self, blob: &BlobId) -> anyhow::Result<Vec<u8>> {
+        let mut query = self.sql.prepare_cached("SELECT zstd FROM contents WHERE hash = ?")?;
+        let zstd: Vec<u8> = query.query_row([blob.as_str()], |row| row.get(0))?;
+        Ok(blob.verify(zstd::decode_all(&*zstd)?, "the cache of checkpoints")?)
+    }
+}
+
+fn known_files(sql: &Connection) -> anyhow::Result<HashMap<PathBuf, (Option<Stamp>, BlobId)>> {
+    let mut query = sql.prepare("SELECT path, stamp, hash FROM files")?;
+    let rows = query.query_and_then([], |row| {
+        let (path, stamp, hash): (Vec<u8>, Option<i64>, String) = row.try_into()?;
+        let blob = BlobId::try_from(hash).or(Err(rusqlite::Error::InvalidQuery))?;
+        Ok((OsString::from_vec(path).into(), (stamp.map(Stamp), blob)))
+    });
+    rows?.collect()
+}

@@ -1,0 +1,163 @@
+//! Shows what turns changed, as a patch that `git apply` reads.
+
+use std::fmt::Write;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use harness_kernel::Error;
+use harness_kernel::hosting::Agents;
+use harness_kernel::log::data::FileState;
+use harness_kernel::log::{SessionId, Store};
+use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline, group_diff_ops};
+
+use super::files::{decode, shown};
+use super::history::{History, Stretch};
+use super::report::{Changes, FileDiff, FileStatus, Omission};
+use crate::disk::on_disk;
+
+const CONTEXT_LINES: usize = 3;
+/// Past this many bytes of patch, files are only named.
+const MAX_PATCH_BYTES: usize = 16 << 20;
+/// Comparing takes memory for each line, however short.
+const MAX_LINES: usize = 1 << 20;
+/// After this long, the hunks are still right but may be larger than they need be.
+const MAX_TIME: Duration = Duration::from_secs(1);
+const LINK_MODE: u32 = 0o120_000;
+const FILE_MODE: u32 = 0o100_000;
+
+/// A file or link: its mode as Git writes it, and its contents.
+type Side = Option<(u32, Vec<u8>)>;
+
+/// What the agent changed in one turn, or with no `turn` in all that have not been undone. It
+/// reads the store, and neither opens the session nor looks at its files.
+pub async fn diff(agents: &Agents, id: &SessionId, turn: Option<u64>) -> Result<Changes, Error> {
+    if let Some(agent) = agents.get(id) {
+        agent.flush().await?;
+    }
+    let (view, store) = (agents.view(id).await?, agents.store());
+    if let Some(turn) = turn.filter(|turn| !(1..=view.turn).contains(turn)) {
+        let count = view.turn;
+        return Err(Error::Invalid(format!("there is no turn {turn}; the session has {count}")));
+    }
+    let counts = |it| turn.map_or(!view.undone_turns().contains(&it), |turn| it == turn);
+    let history = History::read(&*store, id).await?;
+    let mut changes = Changes { files: Vec::new(), left_out: history.left_out(counts) };
+    let mut size = 0;
+    for (path, stretches) in history.changes(counts) {
+        for Stretch { before, after } in stretches {
+            let omit = |why: &str| Omission { what: shown(&path), why: why.into() };
+            if size > MAX_PATCH_BYTES {
+                changes.left_out.push(omit("the diff is too long"));
+                continue;
+            }
+            let sides = (side(&*store, id, before).await?, side(&*store, id, after).await?);
+            let (Some(old), Some(new)) = sides else {
+                changes.left_out.push(omit("the session lacks its contents"));
+                continue;
+            };
+            let path = path.clone();
+            let file = on_disk(move || file_diff(&path, old, new)).await;
+            size += file.as_ref().map_or(0, |file| file.patch.len());
+            changes.files.extend(file);
+        }
+    }
+    Ok(changes)
+}
+
+/// `None` if a blob is missing. A patch has no way to show a folder.
+async fn side(
+    store: &dyn Store,
+    id: &SessionId,
+    state: Option<FileState>,
+) -> Result<Option<Side>, Error> {
+    Ok(match state {
+        None | Some(FileState::Folder { .. }) => Some(None),
+        Some(FileState::Link { target }) => {
+            Some(Some((LINK_MODE, decode(&target).into_os_string().into_encoded_bytes())))
+        }
+        Some(FileState::File { blob, mode }) => {
+            store.blob(id, &blob).await?.map(|bytes| Some((FILE_MODE | mode, bytes)))
+        }
+    })
+}
+
+fn file_diff(path: &Path, old: Side, new: Side) -> Option<FileDiff> {
+    let (status, patch) = match (&old, &new) {
+        (None, None) => return None,
+        (None, Some(_)) => (FileStatus::Added, patch(path, &old, &new)),
+        (Some(_), None) => (FileStatus::Removed, patch(path, &old, &new)),
+        (Some((was, _)), Some((is, _))) if (*was == LINK_MODE) != (*is == LINK_MODE) => {
+            (FileStatus::Modified, patch(path, &old, &None) + &patch(path, &None, &new))
+        }
+        _ => (FileStatus::Modified, patch(path, &old, &new)),
+    };
+    Some(FileDiff { path: shown(path), status, patch })
+}
+
+fn patch(path: &Path, old: &Side, new: &Side) -> String {
+    let [a, b] = ["a", "b"].map(|side| quoted(&Path::new(side).join(path)));
+    let modes = match (old, new) {
+        (None, Some((mode, _))) => format!("new file mode {mode:o}\n"),
+        (Some((mode, _)), None) => format!("deleted file mode {mode:o}\n"),
+        (Some((was, _)), Some((is, _))) if was != is => {
+            format!("old mode {was:o}\nnew mode {is:o}\n")
+        }
+        _ => String::new(),
+    };
+    let mut patch = format!("diff --git {a} {b}\n{modes}");
+    let [(a, old), (b, new)] = [(&a, old), (&b, new)].map(|(name, side)| match side {
+        Some((_, bytes)) => (&**name, &**bytes),
+        None => ("/dev/null", &[][..]),
+    });
+    match (lines(old), lines(new)) {
+        _ if old == new => {}
+        (Some(old), Some(new)) => {
+            patch += &format!("--- {a}\n+++ {b}\n");
+            let deadline = Some(Instant::now() + MAX_TIME);
+            let ops = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
+            for hunk in group_diff_ops(ops, CONTEXT_LINES) {
+                write_hunk(&mut patch, &hunk, &old, &new);
+            }
+        }
+        _ => patch += &format!("Binary files {a} and {b} differ\n"),
+    }
+    patch
+}
+
+/// `None` for what is not text.
+fn lines(bytes: &[u8]) -> Option<Vec<&str>> {
+    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))?;
+    let lines: Vec<_> = text.split_inclusive('\n').take(MAX_LINES + 1).collect();
+    (lines.len() <= MAX_LINES).then_some(lines)
+}
+
+fn write_hunk(patch: &mut String, hunk: &[DiffOp], old: &[&str], new: &[&str]) {
+    let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { return };
+    // An empty range is named by the line before it.
+    let range =
+        |start: usize, end: usize| format!("{},{}", start + usize::from(end > start), end - start);
+    let was = range(first.old_range().start, last.old_range().end);
+    let is = range(first.new_range().start, last.new_range().end);
+    writeln!(patch, "@@ -{was} +{is} @@").ok();
+    for (tag, was, is) in hunk.iter().map(DiffOp::as_tag_tuple) {
+        let (mark, added) = if tag == DiffTag::Equal { (' ', &[][..]) } else { ('-', &new[is]) };
+        let marked = old[was].iter().map(|line| (mark, line));
+        for (mark, line) in marked.chain(added.iter().map(|line| ('+', line))) {
+            let end = if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+            write!(patch, "{mark}{line}{end}").ok();
+        }
+    }
+}
+
+/// As Git quotes a name that would otherwise be misread.
+fn quoted(path: &Path) -> String {
+    let is_odd = |it: char| it.is_control() || matches!(it, '"' | '\\');
+    if let Some(plain) = path.to_str().filter(|it| !it.contains(is_odd) && !it.ends_with(' ')) {
+        return plain.to_owned();
+    }
+    let escaped = path.as_os_str().as_encoded_bytes().iter().map(|&byte| match char::from(byte) {
+        plain if plain.is_ascii() && !is_odd(plain) => plain.to_string(),
+        _ => format!("\\{byte:03o}"),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}

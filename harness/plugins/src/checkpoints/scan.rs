@@ -1,0 +1,249 @@
+//! Brings a [`Tree`] up to date with the disk, and says what has changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context as _;
+use harness_kernel::log::data::FileState;
+use rustix::fs::{Access, AtFlags, Dir, FileType, Stat, accessat, fstat};
+
+use super::Config;
+use super::cache::Cache;
+use super::exclusions::{self, Exclusions};
+use super::files::{self, Place, open_folder, split};
+use super::stamp::Stamp;
+use super::tree::{Entry, State, Tree};
+
+/// A change to one of these can bring files below it into the checkpoint.
+const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
+
+#[derive(Clone)]
+pub(super) struct Change {
+    pub(super) path: PathBuf,
+    pub(super) before: Option<State>,
+    pub(super) after: Option<State>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the working folder has more than {0} files (maxFiles)")]
+pub(super) struct TooManyFiles(usize);
+
+pub(super) struct Scan<'a> {
+    root: &'a Path,
+    config: &'a Config,
+    tree: &'a mut Tree,
+    cache: &'a mut Cache,
+    exclusions: Exclusions,
+    /// The folders to list, and whether what is left out in each is to be judged again.
+    folders: BTreeMap<PathBuf, bool>,
+    /// The files to read, once it is known how large they are together.
+    unread: Vec<(PathBuf, Stat)>,
+    /// Folders that had been left out. What is found in them is not new.
+    uncovered: Vec<PathBuf>,
+    changes: Vec<Change>,
+}
+
+impl<'a> Scan<'a> {
+    pub(super) fn new(
+        root: &'a Path,
+        config: &'a Config,
+        (tree, cache): (&'a mut Tree, &'a mut Cache),
+        exclusions: Exclusions,
+    ) -> Self {
+        let (folders, unread, uncovered, changes) = Default::default();
+        Self { root, config, tree, cache, exclusions, folders, unread, uncovered, changes }
+    }
+
+    /// After an error, the tree is of no use.
+    pub(super) fn all(mut self) -> anyhow::Result<Vec<Change>> {
+        self.tree.folders.entry(PathBuf::new()).or_default();
+        self.folders.extend(self.tree.stale_folders(self.root).into_iter().map(|it| (it, false)));
+        self.list_folders()?;
+        self.tree.is_complete = true;
+        self.read_files()?;
+        self.cache.drop_unknown();
+        self.cache.write()?;
+        Ok(self.changes)
+    }
+
+    /// Looks only at these paths, and the folders on the way to them.
+    pub(super) fn only(mut self, paths: &[PathBuf]) -> anyhow::Result<Vec<Change>> {
+        // Each folder comes before what is in it.
+        let steps = BTreeSet::from_iter(paths.iter().flat_map(|path| path.ancestors()));
+        for path in steps.into_iter().filter(|path| path.parent().is_some()) {
+            let parent = split(path).0;
+            if (parent.parent().is_none() || self.tree.get(parent).is_some_and(Entry::is_folder))
+                && let Ok(folder) = open_folder(self.root, parent)
+            {
+                self.visit(&folder, path, false);
+            }
+        }
+        // A complete tree holds no folder unlisted, or the next scan would find all in it new.
+        if self.tree.is_complete {
+            self.list_folders()?;
+        }
+        self.read_files()?;
+        self.cache.write()?;
+        Ok(self.changes)
+    }
+
+    fn list_folders(&mut self) -> anyhow::Result<()> {
+        let mut count = self.tree.len();
+        while let Some((folder, judges_again)) = self.folders.pop_first() {
+            count += match self.list(&folder, judges_again) {
+                // It went just now, and the next scan will see that.
+                Err(error) if files::is_absent(&error) && folder.parent().is_some() => 0,
+                new => new.with_context(|| format!("cannot list {:?}", self.root.join(&folder)))?,
+            };
+            if count > self.config.max_files {
+                return Err(TooManyFiles(self.config.max_files).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Visits the entries that a folder has or had, and gives the number of new ones.
+    fn list(&mut self, path: &Path, mut judges_again: bool) -> io::Result<usize> {
+        let Some(known) = self.tree.folders.get_mut(path) else { return Ok(0) };
+        let folder = open_folder(self.root, path)?;
+        let stamp = Stamp::settled(&fstat(&folder)?);
+        let mut names = BTreeSet::from_iter(known.entries.keys().cloned());
+        for entry in Dir::read_from(&folder)? {
+            names.insert(OsStr::from_bytes(entry?.file_name().to_bytes()).to_owned());
+        }
+        names.retain(|name: &OsString| name != "." && name != "..");
+        known.stamp = stamp;
+        let new = names.len() - known.entries.len();
+        judges_again |= IGNORE_FILES.map(OsStr::new).into_iter().any(|name| {
+            let now = files::stat(&folder, name).ok().map(|stat| Some(Stamp::of(&stat)));
+            known.entries.get(name).is_some_and(|entry| now != Some(entry.stamp))
+                || (now.is_some() && !known.entries.contains_key(name))
+        });
+        for name in names {
+            self.visit(&folder, &path.join(name), judges_again);
+        }
+        Ok(new)
+    }
+
+    fn visit(&mut self, folder: &OwnedFd, path: &Path, judges_again: bool) {
+        let (name, old) = (split(path).1, self.tree.get(path));
+        let stat = match files::stat(folder, name) {
+            Ok(stat) if !self.exclusions.is_own(path, &stat) => stat,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return self.set(path, None),
+            Ok(_) => return self.tree.set(path, None),
+            Err(_) => return self.leave_out(path, exclusions::UNREADABLE),
+        };
+        let (kind, mode) = (FileType::from_raw_mode(stat.st_mode), files::mode(&stat));
+        let was_covered = old.is_some_and(|old| old.state.is_ok());
+        let is_current = old.is_some_and(|old| match old.state {
+            Ok(_) => !old.is_folder() && old.stamp == Some(Stamp::of(&stat)),
+            Err(why) if judges_again && why == exclusions::IGNORED => false,
+            Err(_) => old.stamp == Some(Stamp::sample(&self.root.join(path))),
+        });
+        if is_current {
+            return;
+        }
+        if let Some(why) = self.exclusions.forbids(path) {
+            return self.leave_out(path, why);
+        }
+        // What was covered stays so, or a turn that ignores its own output could not be undone.
+        if !was_covered && self.exclusions.ignores(path, kind.is_dir()) {
+            return self.leave_out(path, exclusions::IGNORED);
+        }
+        let can_list =
+            || accessat(folder, name, Access::READ_OK | Access::EXEC_OK, AtFlags::EACCESS);
+        let state = match kind {
+            FileType::RegularFile if stat.st_size as u64 > self.config.max_file_bytes => {
+                Err(exclusions::TOO_LARGE)
+            }
+            FileType::RegularFile => return self.unread.push((path.to_owned(), stat)),
+            FileType::Symlink => files::link_target(folder, name)
+                .map(|target| FileState::Link { target })
+                .or(Err(exclusions::UNREADABLE)),
+            FileType::Directory => {
+                can_list().map(|()| FileState::Folder { mode }).or(Err(exclusions::UNREADABLE))
+            }
+            _ => Err(exclusions::SPECIAL),
+        };
+        if matches!(state, Ok(FileState::Folder { .. })) {
+            if judges_again || !self.tree.folders.contains_key(path) {
+                *self.folders.entry(path.to_owned()).or_default() |= judges_again;
+            }
+            self.tree.folders.entry(path.to_owned()).or_default();
+        }
+        match state {
+            Ok(_) => self.set(path, Some(Entry { stamp: Stamp::settled(&stat), state })),
+            Err(why) => self.leave_out(path, why),
+        }
+    }
+
+    /// Where they pass `maxTotalBytes`, the largest are left out.
+    fn read_files(&mut self) -> anyhow::Result<()> {
+        let (mut unread, mut total) = (std::mem::take(&mut self.unread), 0);
+        unread.sort_by_key(|(_, stat)| stat.st_size);
+        for (path, stat) in unread {
+            total += stat.st_size as u64;
+            if total > self.config.max_total_bytes {
+                self.leave_out(&path, exclusions::NO_ROOM);
+                continue;
+            }
+            let (stamp, limit) = (Stamp::settled(&stat), self.config.max_file_bytes);
+            let read = || Place::of(self.root, &path)?.read(limit);
+            let blob = match self.cache.take_known(&path, Stamp::of(&stat)).ok_or_else(read) {
+                Ok(known) => Ok(known),
+                Err(Ok(bytes)) if bytes.len() as u64 > limit => Err(exclusions::TOO_LARGE),
+                Err(Ok(bytes)) => Ok(self.cache.put(&path, stamp, &bytes)?),
+                Err(Err(_)) => Err(exclusions::UNREADABLE),
+            };
+            match blob.map(|blob| FileState::File { blob, mode: files::mode(&stat) }) {
+                Err(why) => self.leave_out(&path, why),
+                state => self.set(&path, Some(Entry { stamp, state })),
+            }
+        }
+        Ok(())
+    }
+
+    fn leave_out(&mut self, path: &Path, why: &'static str) {
+        let stamp = Some(Stamp::sample(&self.root.join(path)));
+        self.set(path, Some(Entry { stamp, state: Err(why) }));
+    }
+
+    fn set(&mut self, path: &Path, new: Option<Entry>) {
+        let old = self.tree.get(path).cloned();
+        let is_folder = new.as_ref().is_some_and(Entry::is_folder);
+        if old.as_ref().is_some_and(Entry::is_folder) && !is_folder {
+            // What a folder that is now left out holds is unknown, and not gone.
+            let is_gone = new.as_ref().is_none_or(|new| new.state.is_ok());
+            for (path, entry) in self.tree.take_below(path).into_iter().filter(|_| is_gone) {
+                self.report(&path, Some(entry.state), None);
+            }
+        }
+        let was_left_out = old.as_ref().filter(|old| old.state.is_err());
+        if was_left_out.is_some() && is_folder {
+            self.uncovered.push(path.to_owned());
+        }
+        let after = new.as_ref().map(|new| new.state.clone());
+        let has_changed = match was_left_out {
+            Some(old) => new.is_none() || old.stamp != Some(Stamp::sample(&self.root.join(path))),
+            None => old.as_ref().map(|old| &old.state) != after.as_ref(),
+        };
+        if has_changed {
+            self.report(path, old.map(|old| old.state), after);
+        }
+        self.tree.set(path, new);
+    }
+
+    fn report(&mut self, path: &Path, before: Option<State>, after: Option<State>) {
+        let is_file = |state: &Option<State>| matches!(state, Some(Ok(FileState::File { .. })));
+        if is_file(&before) && !is_file(&after) {
+            self.cache.drop_file(path);
+        }
+        if !self.uncovered.iter().any(|folder| path != folder && path.starts_with(folder)) {
+            self.changes.push(Change { path: path.to_owned(), before, after });
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! One working folder, as all the sessions of this process see it, and whose changes are whose.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use anyhow::bail;
+use harness_kernel::agent::Agent;
+use harness_kernel::log::{BlobId, SessionId};
+use parking_lot::Mutex;
+
+use super::Config;
+use super::cache::Cache;
+use super::exclusions::Exclusions;
+use super::scan::{Change, Scan, TooManyFiles};
+use super::tree::Tree;
+use crate::path::real_or_given;
+
+/// Where a call can write.
+#[derive(Clone)]
+pub(super) enum Reach {
+    /// Anywhere, as a command can.
+    All,
+    /// These files, from the top of the workspace.
+    Paths(Vec<PathBuf>),
+}
+
+/// What a session's calls have done since it last asked.
+#[derive(Default)]
+pub(super) struct Found {
+    pub(super) changes: Vec<Change>,
+    /// Why some changes may be missing.
+    pub(super) failure: Option<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Workspaces(Mutex<HashMap<PathBuf, Weak<Workspace>>>);
+
+impl Workspaces {
+    pub(super) fn get(&self, folder: &Path, config: Config) -> Arc<Workspace> {
+        let (root, mut open) = (real_or_given(folder), self.0.lock());
+        open.retain(|_, workspace| workspace.strong_count() > 0);
+        let workspace = open.get(&root).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let (disk, watches) = Default::default();
+            Arc::new(Workspace { root: root.clone(), config, disk, watches })
+        });
+        open.insert(root, Arc::downgrade(&workspace));
+        workspace
+    }
+}
+
+/// Its methods wait for the disk, and for each other.
+pub(super) struct Workspace {
+    pub(super) root: PathBuf,
+    config: Config,
+    /// Locked before `watches`.
+    disk: Mutex<Disk>,
+    watches: Mutex<Watches>,
+}
+
+#[derive(Default)]
+struct Disk {
+    tree: Tree,
+    cache: Option<Cache>,
+    /// Those that the cache has been told of.
+    sessions: HashSet<SessionId>,
+    /// Why the whole workspace is not scanned again.
+    too_large: Option<String>,
+}
+
+#[derive(Default)]
+struct Watches {
+    open: Vec<Weak<Watch>>,
+    found: HashMap<SessionId, Found>,
+}
+
+/// While this lives, changes within its reach are its session's.
+pub(super) struct Watch {
+    session: SessionId,
+    pub(super) reach: Reach,
+}
+
+impl Workspace {
+    /// Takes in what others have changed, and starts to watch for `agent`.
+    pub(super) fn watch(&self, agent: &Agent, reach: Reach) -> anyhow::Result<Arc<Watch>> {
+        let mut disk = self.disk.lock();
+        // A cache that was damaged or removed is made anew.
+        self.scan(&mut disk, agent, &reach).or_else(|_| self.scan(&mut disk, agent, &reach))?;
+        let watch = Arc::new(Watch { session: agent.id().clone(), reach });
+        self.watches.lock().open.push(Arc::downgrade(&watch));
+        Ok(watch)
+    }
+
+    /// Makes the first copy, so that the first call need not wait for all of it.
+    pub(super) fn prepare(&self, agent: &Agent) {
+        let mut disk = self.disk.lock();
+        if !disk.tree.is_complete {
+            // A call that needs the copy meets the failure again, and reports it.
+            self.scan(&mut disk, agent, &Reach::All).ok();
+        }
+    }
+
+    /// Looks at what is within `reach`, and gives all that `agent` has changed.
+    pub(super) fn collect(&self, agent: &Agent, reach: &Reach) -> Found {
+        // A failure is among what is found.
+        self.scan(&mut self.disk.lock(), agent, reach).ok();
+        self.watches.lock().found.remove(agent.id()).unwrap_or_default()
+    }
+
+    /// Why `path` is in no checkpoint, if it or a folder above it is left out.
+    pub(super) fn why_left_out(&self, path: &Path) -> Option<&'static str> {
+        let disk = self.disk.lock();
+        path.ancestors().find_map(|step| disk.tree.get(step)?.state.as_ref().err().copied())
+    }
+
+    pub(super) fn contents(&self, blob: &BlobId) -> anyhow::Result<Vec<u8>> {
+        let mut disk = self.disk.lock();
+        let Some(cache) = &disk.cache else { bail!("the copy of the workspace was lost") };
+        cache.get(blob).inspect_err(|error| {
+            Cache::remove(&self.root);
+            self.start_over(&mut disk, error);
+        })
+    }
+
+    fn scan(&self, disk: &mut Disk, agent: &Agent, reach: &Reach) -> anyhow::Result<()> {
+        if matches!(reach, Reach::All) {
+            self.check_size(disk)?;
+        }
+        let changes = self.scan_disk(disk, agent, reach).inspect_err(|error| {
+            if error.is::<TooManyFiles>() {
+                disk.too_large = Some(error.to_string());
+            } else if Cache::is_damage(error) {
+                Cache::remove(&self.root);
+            }
+            self.start_over(disk, error);
+        })?;
+        self.watches.lock().assign(changes);
+        Ok(())
+    }
+
+    fn check_size(&self, disk: &Disk) -> anyhow::Result<()> {
+        if std::env::home_dir().is_some_and(|home| real_or_given(&home).starts_with(&self.root)) {
+            bail!("the working folder holds the whole home folder");
+        }
+        disk.too_large.clone().map_or(Ok(()), |why| Err(anyhow::Error::msg(why)))
+    }
+
+    fn scan_disk(
+        &self,
+        disk: &mut Disk,
+        agent: &Agent,
+        reach: &Reach,
+    ) -> anyhow::Result<Vec<Change>> {
+        let exclusions = Exclusions::new(agent, &self.root);
+        if exclusions.is_store() {
+            bail!("the working folder is where the harness keeps its own data");
+        }
+        let cache = match &mut disk.cache {
+            Some(cache) => cache,
+            none => none.insert(Cache::open(&self.root)?),
+        };
+        if disk.sessions.insert(agent.id().clone()) {
+            cache.add_session(agent.id())?;
+        }
+        let scan = Scan::new(&self.root, &self.config, (&mut disk.tree, cache), exclusions);
+        match reach {
+            Reach::All => scan.all(),
+            Reach::Paths(paths) => scan.only(paths),
+        }
+    }
+
+    /// To an empty tree every file is new, and an undo would remove it. So all watches end.
+    fn start_over(&self, disk: &mut Disk, cause: &anyhow::Error) {
+        *disk = Disk { too_large: disk.too_large.take(), ..Disk::default() };
+        let Watches { open, found } = &mut *self.watches.lock();
+        for watch in open.drain(..).filter_map(|watch| watch.upgrade()) {
+            found.entry(watch.session.clone()).or_default().failure = Some(format!("{cause:#}"));
+        }
+    }
+}
+
+impl Watches {
+    /// A change goes to the call that names its file, or else to every command that is running.
+    /// If there is none, it is the user's.
+    fn assign(&mut self, changes: Vec<Change>) {
+        self.open.retain(|watch| watch.strong_count() > 0);
+        let open = Vec::from_iter(self.open.iter().filter_map(Weak::upgrade));
+        let sessions = |counts: &dyn Fn(&Reach) -> bool| {
+            HashSet::<_>::from_iter(
+                open.iter().filter(|it| counts(&it.reach)).map(|it| &it.session),
+            )
+        };
+        let commands = sessions(&|reach| matches!(reach, Reach::All));
+        for change in changes.into_iter().filter(|_| !open.is_empty()) {
+            let named = sessions(
+                &|reach| matches!(reach, Reach::Paths(paths) if paths.iter().any(|it| it.starts_with(&change.path))),
+            );
+            for session in if named.is_empty() { &commands } else { &named } {
+                self.found
+                    .entry(SessionId::clone(session))
+                    .or_default()
+                    .changes
+                    .push(change.clone());
+            }
+        }
+    }
+}
