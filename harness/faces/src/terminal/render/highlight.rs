@@ -94,10 +94,18 @@ fn highlight(text: &str, parser: &mut ParseState, scopes: &mut ScopeStack) -> Op
     let mut line = Line::default();
     for (part, change) in ScopeRegionIterator::new(&changes, text) {
         scopes.apply(change).ok()?;
-        let style = scopes.as_slice().iter().rev().find_map(|&scope| {
-            THEME.iter().find(|(prefix, _)| prefix.is_prefix_of(scope)).map(|&(_, style)| style)
-        });
-        line.push(part.trim_end_matches('\n'), style.unwrap_or_default());
+        line.push(part.trim_end_matches('\n'), style(scopes.as_slice()));
     }
     Some(line)
+}
+
+/// The innermost scope decides, but a key in JSON does not look like the string that it is.
+fn style(scopes: &[Scope]) -> Style {
+    static JSON_KEY: LazyLock<Option<Scope>> =
+        LazyLock::new(|| Scope::new("meta.mapping.key.json").ok());
+    if JSON_KEY.is_some_and(|key| scopes.contains(&key)) {
+        return Style::color(Color::Blue);
+    }
+    let entry = |&scope| THEME.iter().find(|(prefix, _)| prefix.is_prefix_of(scope));
+    scopes.iter().rev().find_map(entry).map_or(Style::PLAIN, |&(_, style)| style)
 }

@@ -120,7 +120,7 @@ fn common_languages_are_highlighted() {
         ("rust,ignore", "let a = \"text\";"),
         ("Python", "a = \"text\""),
         ("shell", "echo \"text\""),
-        ("json", "[\"text\"]"),
+        ("json", "{\"key\": \"text\"}"),
         ("yaml", "a: \"text\""),
         ("cmd/main.go", "var a = \"text\""),
     ];
