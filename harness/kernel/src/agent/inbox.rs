@@ -217,7 +217,12 @@ impl Agent {
         let mut control = self.0.control.lock();
         if drop_input {
             control.pause.iter().for_each(CancellationToken::cancel);
-            for queue in [Queue::NextStep, Queue::NextTurn] {
+            // Stopping a slash command keeps what earlier ones have left for the model to read.
+            let keeps_notes = control.pause.is_some()
+                && self.queued(Queue::NextStep).iter().all(|it| it.source != Source::User);
+            for queue in
+                (!keeps_notes).then_some(Queue::NextStep).into_iter().chain([Queue::NextTurn])
+            {
                 control.refuse(&self.dequeue(queue, usize::MAX, Some("canceled")), &reason);
             }
         }
