@@ -1,4 +1,4 @@
-//! A coding agent made of plugins, with five faces.
+//! A coding agent made of plugins, with six faces.
 //!
 //! This library is the `harness` command. A crate that adds plugins to a [`Program`] gets the same
 //! command line, config files and faces.
@@ -19,7 +19,6 @@ mod sandbox;
 mod sessions;
 mod setup;
 mod signals;
-mod transfer;
 
 pub use cordis;
 pub use harness_faces::{Access, Route, Stranger, WebServer};

@@ -10,7 +10,7 @@ use harness_kernel::hosting::Agents;
 use harness_kernel::log::{Header, SessionId};
 use harness_plugins::stores::transfer::{self, Imported, Input};
 
-pub(crate) async fn export(
+pub(super) async fn export(
     agents: &Agents,
     ids: Vec<SessionId>,
     out: &mut impl Write,
@@ -49,7 +49,7 @@ fn with_subagents(ids: Vec<SessionId>, all: impl Iterator<Item = Header>) -> Vec
     found
 }
 
-pub(crate) async fn import(
+pub(super) async fn import(
     agents: &Agents,
     files: &[PathBuf],
     out: &mut impl Write,

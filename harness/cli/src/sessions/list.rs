@@ -1,0 +1,49 @@
+//! `harness sessions list`.
+
+use std::io::{self, Write};
+
+use harness_faces::printable;
+use harness_kernel::log::{SessionSummary, now_ms};
+use serde_json::json;
+
+pub(super) fn as_json(sessions: &[SessionSummary], out: &mut impl Write) -> io::Result<()> {
+    sessions.iter().try_for_each(|SessionSummary { header, title, updated_at, .. }| {
+        let line = json!({
+            "id": header.id,
+            "title": title,
+            "cwd": header.cwd,
+            "parentSession": header.parent_session,
+            "createdAt": header.created_at,
+            "updatedAt": updated_at,
+        });
+        writeln!(out, "{line}")
+    })
+}
+
+pub(super) fn as_table(sessions: &[SessionSummary], out: &mut impl Write) -> io::Result<()> {
+    if sessions.is_empty() {
+        return writeln!(io::stderr(), "There are no sessions yet.");
+    }
+    let rows = sessions.iter().map(|SessionSummary { header, title, updated_at, .. }| {
+        let cwd = header.cwd.clone().unwrap_or_default().display().to_string();
+        let cells =
+            [header.id.to_string(), age(*updated_at), cwd, title.clone().unwrap_or_default()];
+        cells.map(|cell| printable(&cell).replace(['\n', '\t'], " "))
+    });
+    let rows: Vec<_> =
+        [["ID", "UPDATED", "FOLDER", "TITLE"].map(String::from)].into_iter().chain(rows).collect();
+    let [a, b, c] = [0, 1, 2].map(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(100)
+    });
+    rows.iter()
+        .try_for_each(|[id, age, cwd, title]| writeln!(out, "{id:a$}  {age:b$}  {cwd:c$}  {title}"))
+}
+
+fn age(time: u64) -> String {
+    match now_ms().saturating_sub(time) / 60_000 {
+        0 => "just now".into(),
+        minutes @ ..120 => format!("{minutes} min ago"),
+        minutes @ ..2880 => format!("{} hours ago", minutes / 60),
+        minutes => format!("{} days ago", minutes / 1440),
+    }
+}
