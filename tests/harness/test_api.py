@@ -341,6 +341,7 @@ def test_the_curl_walk_through_runs(harness, server, model):
     assert done.returncode == 0, done.stderr
     for shown in ["Hello from the model.", '"turn/end"', '"phase":"paused"', "stale-revision"]:
         assert shown in done.stdout
+    assert "The mode is read-only." in done.stdout and '"prompt":"Say hello."' in done.stdout
     assert '"type":"server-response"' in done.stdout
 
 

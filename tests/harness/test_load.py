@@ -197,6 +197,8 @@ def test_slow_readers_of_large_pages(server, model, peers, endpoint):
     eventually(lambda: refusals(server, "replies") >= 250)
     refused = server.refusal(endpoint, session)
     assert (refused.status, refused.code) == (429, "too-many-calls")
+    assert server.refusal("sessions/diff", session).status == 429
+    assert server.refusal("sessions/command", session, line="/diff").status == 429
     assert_small_calls_pass(server, session)
     peers.close()
     eventually(lambda: scrape(server)[REPLIES] == 0)

@@ -3,13 +3,16 @@
 export type ApprovalAnswer = {
   /** The `id` of a pending approval. */
   id: string;
-  /** For a request without a `host`, every yes counts as `allowed-once`. */
+  /**
+   * `allowed-for-session` needs a `host` or a `commandKind`, and `allowed-always` a `host`.
+   * Without one, each counts as `allowed-once`.
+   */
   outcome: ApprovalVerdict;
 };
 
 export type ApprovalOutcome = "allowed-once" | "rejected" | "cancelled" | "unavailable";
 
-/** How long a host stays allowed. */
+/** How long a host, or a kind of command, stays allowed. */
 export type ApprovalScope = "session" | "always";
 
 export type ApprovalVerdict = "allowed-once" | "allowed-for-session" | "allowed-always" | "rejected";
@@ -36,12 +39,71 @@ export type BootList = {
   entries: BootEntry[];
 };
 
+/** What the agent changed in the workspace. */
+export type Changes = {
+  /** By path. A file that somebody else changed in between comes once for each stretch. */
+  files: FileDiff[];
+  /** What changed too, and is in no checkpoint. */
+  leftOut: Omission[];
+};
+
 export type ChunkKind =
   | "text"
   | "reasoning"
   | "tool-call"
   /** The attempt failed, so the step's chunks so far are void. */
   | "failed";
+
+/** One of the things that a person can pick. */
+export type CommandChoice = {
+  /** What picking it runs, such as `/mode read-only`. */
+  line: string;
+  label: string;
+  /** More about it. It may be empty. */
+  detail: string;
+  /** Whether it is the one in force. */
+  isCurrent: boolean;
+};
+
+/** A slash command ended. */
+export type CommandDone = {
+  commandId: string;
+  /** Its output, or why it failed. */
+  text: string;
+  isError: boolean;
+};
+
+/** A slash command that can be run. */
+export type CommandInfo = {
+  /** Without the `/`. */
+  name: string;
+  description: string;
+  /** What may follow the name, such as `[MODEL]`. Absent if nothing may. */
+  hint?: string;
+};
+
+/** `/NAME ARGUMENTS`, or `!` and a command for the shell. */
+export type CommandLine = string;
+
+/** What a command gives back, for a client to show. */
+export type CommandOutput = {
+  /** Plain text, not Markdown. It may be empty. */
+  text: string;
+  /** A unified diff, to show after the text. */
+  patch?: string;
+  /** Text for the message box, such as the prompt of a turn that was undone. */
+  draft?: string;
+  choices: CommandChoice[];
+  switch?: SessionSwitch;
+};
+
+/** A slash command began. */
+export type CommandRun = {
+  commandId: string;
+  /** Without the `/`. */
+  name: string;
+  args?: string;
+};
 
 export type ConfigureRequest = { mode: PermissionMode | null; model: ModelRequest | null };
 
@@ -157,12 +219,16 @@ export type EventBody =
       reason?: string;
       /** The `HOST:PORT` that the running command wants to reach. */
       host?: string;
+      /** The kind of command that can be allowed for the session, such as `cargo test`. */
+      commandKind?: string;
+      /** Whether an earlier yes for the session answered it, so that nobody was asked. */
+      remembered: boolean;
     }
   | {
       type: "approval/decided";
       id: string;
       outcome: ApprovalOutcome;
-      /** With `allowed-once`: the host stays allowed after this call. */
+      /** With `allowed-once`: the host or the kind of command stays allowed after this call. */
       scope?: ApprovalScope;
     }
   | { type: "todo/write"; todos: Todo[] }
@@ -177,7 +243,17 @@ export type EventBody =
     }
   | { type: "compaction/summary"; text: string }
   /** Any other event, with its type as `name` and its data as logged. */
-  | { type: "unknown"; name: string; data: JsonValue };
+  | {
+      type: "unknown";
+      name: string;
+      data: JsonValue;
+      /** With `command/run`. */
+      commandRun?: CommandRun;
+      /** With `command/done`. */
+      commandDone?: CommandDone;
+      /** With `turn/undone` and `turn/redone`, whose `data` holds only this too. */
+      turn?: number;
+    };
 
 export type Face = {
   id: FaceId;
@@ -199,6 +275,25 @@ export type Failure = {
   code: string;
   message: string;
 };
+
+/** The change to one file or link. */
+export type FileDiff = {
+  /** From the working folder. */
+  path: string;
+  /** What became of it. */
+  status: FileStatus;
+  /** A unified diff in Git's form. */
+  patch: string;
+};
+
+/** What became of a file. */
+export type FileStatus =
+  /** It is new. */
+  | "added"
+  /** Its contents, mode or kind changed. */
+  | "modified"
+  /** It is gone. */
+  | "removed";
 
 /** Why a turn ended. */
 export type FinishReason = "completed" | "max-tokens" | "error" | "aborted" | "interrupted" | "blocked";
@@ -314,6 +409,14 @@ export type ModelRequestInput = {
 
 export type NewSession = { sessionId: SessionId };
 
+/** A change that undo cannot take back. */
+export type Omission = {
+  /** A path, or what else changed. */
+  what: string;
+  /** Such as `ignored`. */
+  why: string;
+};
+
 /** A tool call that waits for a person. */
 export type PendingApproval = {
   id: string;
@@ -326,10 +429,12 @@ export type PendingApproval = {
   /** What is asked for, and why. */
   reason: string;
   /**
-   * The `HOST:PORT` that the running command wants to reach. Only such a request can be
-   * allowed for the session, or always.
+   * The `HOST:PORT` that the running command wants to reach. It can be allowed for the session,
+   * or always.
    */
   host?: string;
+  /** The kind of command that can be allowed for the session, such as `cargo test`. */
+  commandKind?: string;
 };
 
 /** Where an agent may write. */
@@ -373,6 +478,18 @@ export type PromptRequest = { text: string };
 export type QueuedMessage = { messageId: string; text: string; delivery: MessageDelivery };
 
 export type RenameRequest = { title: string };
+
+/** A turn that was undone or redone. */
+export type Restored = {
+  /** Its number. */
+  turn: number;
+  /** What a person wrote in it, to edit and send again. A goal's round has none. */
+  prompt: string | null;
+  /** The files that were restored, from the working folder. */
+  files: string[];
+  /** What the turn changed too, and stays as it is. */
+  leftOut: Omission[];
+};
 
 export type RunResult = {
   /** The last text that the model wrote in the turn. */
@@ -520,6 +637,10 @@ export type SessionEvent =
       reason?: string;
       /** The `HOST:PORT` that the running command wants to reach. */
       host?: string;
+      /** The kind of command that can be allowed for the session, such as `cargo test`. */
+      commandKind?: string;
+      /** Whether an earlier yes for the session answered it, so that nobody was asked. */
+      remembered: boolean;
     }
   | {
       /** Its place in the log. It rises, with gaps where chunks were merged or left out. */
@@ -529,7 +650,7 @@ export type SessionEvent =
       type: "approval/decided";
       id: string;
       outcome: ApprovalOutcome;
-      /** With `allowed-once`: the host stays allowed after this call. */
+      /** With `allowed-once`: the host or the kind of command stays allowed after this call. */
       scope?: ApprovalScope;
     }
   | {
@@ -592,6 +713,12 @@ export type SessionEvent =
       type: "unknown";
       name: string;
       data: JsonValue;
+      /** With `command/run`. */
+      commandRun?: CommandRun;
+      /** With `command/done`. */
+      commandDone?: CommandDone;
+      /** With `turn/undone` and `turn/redone`, whose `data` holds only this too. */
+      turn?: number;
     };
 
 /** The name of a session. */
@@ -632,6 +759,8 @@ export type SessionState = {
   queue: QueuedMessage[];
   todos: Todo[];
   approvals: PendingApproval[];
+  /** The turns that are undone. Their events stay in the log, and a transcript leaves them out. */
+  undoneTurns: number[];
   /** The sum over all requests, with those of subagents, summaries and retries. */
   usage: Usage;
   /** How much of the window the last request and its answer filled. */
@@ -644,6 +773,12 @@ export type SessionStatus =
   | "running"
   /** Its process died in the middle of a turn. The next prompt closes that turn. */
   | "interrupted";
+
+/** Another session for the client to show. */
+export type SessionSwitch = {
+  /** Absent for a new one in the same folder, which the client creates. */
+  sessionId?: SessionId;
+};
 
 export type SessionUpdate =
   /**

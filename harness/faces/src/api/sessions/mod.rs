@@ -8,6 +8,7 @@ mod prompts;
 mod setup;
 mod slow;
 mod state;
+mod undo;
 
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use cordis::{Context, Need, NoConfig, Plugin};
 use harness_kernel::agent::Delivery;
 use harness_kernel::hosting::commands::{Cancel, Rename, Withdraw};
 use harness_kernel::log::Cursor;
+use harness_plugins::checkpoints::{self, Changes, Redo, Restored, Undo};
 use harness_plugins::remote::{Api, FrontModule, Session, SessionError, SessionId};
 use typert::{Live, Resume, Signal, Stream};
 
@@ -26,6 +28,7 @@ use self::prompts::{MessageRef, PromptRequest, RunResult};
 use self::setup::{ConfigureRequest, CreateSessionRequest, NewSession, SessionDefaults};
 pub(super) use self::state::PendingApproval;
 use self::state::SessionState;
+use self::undo::RestoreError;
 use super::budgets::Budgets;
 use super::remotes::Remotes;
 
@@ -178,6 +181,24 @@ impl SessionService {
         line: CommandLine,
     ) -> Result<CommandOutput, CommandError> {
         commands::run(&agent, line).await
+    }
+
+    /// What the agent changed in the workspace: in one turn, or in all that are not undone.
+    #[remote]
+    async fn diff(&self, agent: Live<Session>, turn: Option<u64>) -> Result<Changes, SessionError> {
+        Ok(checkpoints::diff(agent.agents(), agent.id(), turn).await?)
+    }
+
+    /// Takes back the last turn that is not undone: its files, and its part of the conversation.
+    #[remote]
+    async fn undo(&self, agent: Live<Session>) -> Result<Restored, RestoreError> {
+        undo::restore(&agent, Undo).await
+    }
+
+    /// Brings back the turn that was undone last.
+    #[remote]
+    async fn redo(&self, agent: Live<Session>) -> Result<Restored, RestoreError> {
+        undo::restore(&agent, Redo).await
     }
 
     /// The sessions, the most recently written first, without those of subagents.

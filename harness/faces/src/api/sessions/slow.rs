@@ -15,6 +15,7 @@ use harness_kernel::hosting::Command;
 use harness_kernel::hosting::slash::RunSlash;
 use harness_kernel::log::StoreError;
 use harness_kernel::{Error, Register, fresh_id};
+use harness_plugins::checkpoints::{Redo, Undo};
 use harness_plugins::remote::{Session, SessionError};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -37,8 +38,20 @@ impl Slow for RunSlash {
     const COLLECT: &'static str = "commands/run/collect";
 }
 
+impl Slow for Undo {
+    const START: &'static str = "checkpoints/undo/start";
+    const COLLECT: &'static str = "checkpoints/undo/collect";
+}
+
+impl Slow for Redo {
+    const START: &'static str = "checkpoints/redo/start";
+    const COLLECT: &'static str = "checkpoints/redo/collect";
+}
+
 pub(super) fn register(ctx: &Context) {
     serve::<RunSlash>(ctx);
+    serve::<Undo>(ctx);
+    serve::<Redo>(ctx);
 }
 
 /// Like [`Session::ask`], with no limit on the time, and never run again after a crash.

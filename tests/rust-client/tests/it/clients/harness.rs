@@ -54,7 +54,7 @@ impl Remote {
 pub struct ApprovalsClient<'a>(&'a client::Client);
 
 impl ApprovalsClient<'_> {
-    /// Allows one call or a host, or rejects it. The first answer counts.
+    /// Allows one call, a kind of command or a host, or rejects it. The first answer counts.
     pub fn answer(self, agent_id: SessionId, request: ApprovalAnswer) -> client::Call<(), ApprovalsAnswerError> {
         client::__private::Request::new(self.0, "approvals/answer").argument("agentId", agent_id).argument("request", request).value()
     }
@@ -148,9 +148,19 @@ impl PluginsClient<'_> {
 pub struct SessionsClient<'a>(&'a client::Client);
 
 impl SessionsClient<'_> {
-    /// Stops the turn, and drops all queued messages.
+    /// Stops the turn or the command that is running, and drops all queued messages.
     pub fn cancel(self, agent_id: SessionId) -> client::Call<(), SessionsCancelError> {
         client::__private::Request::new(self.0, "sessions/cancel").argument("agentId", agent_id).value()
+    }
+
+    /// Runs a slash command, and waits for its output. It goes on if the client leaves.
+    pub fn command(self, agent_id: SessionId, line: CommandLine) -> client::Call<CommandOutput, SessionsCommandError> {
+        client::__private::Request::new(self.0, "sessions/command").argument("agentId", agent_id).argument("line", line).value()
+    }
+
+    /// The slash commands of a session, by name. Without one, those that every session has.
+    pub fn commands(self, agent_id: Option<SessionId>) -> client::Call<Vec<CommandInfo>, SessionsCommandsError> {
+        client::__private::Request::new(self.0, "sessions/commands").optional("agentId", agent_id).value()
     }
 
     /// Changes the session's permission mode or model, from its next step on.
@@ -171,6 +181,11 @@ impl SessionsClient<'_> {
     /// Deletes a session with those of its subagents. If it is open, it is closed first. Its forks stay.
     pub fn delete(self, agent_id: SessionId) -> client::Call<(), SessionsDeleteError> {
         client::__private::Request::new(self.0, "sessions/delete").argument("agentId", agent_id).value()
+    }
+
+    /// What the agent changed in the workspace: in one turn, or in all that are not undone.
+    pub fn diff(self, agent_id: SessionId, turn: Option<u64>) -> client::Call<Changes, SessionsDiffError> {
+        client::__private::Request::new(self.0, "sessions/diff").argument("agentId", agent_id).optional("turn", turn).value()
     }
 
     /// The newest events and the session's state, and then all that happens. After a cut it goes
@@ -204,6 +219,11 @@ impl SessionsClient<'_> {
         client::__private::Request::new(self.0, "sessions/prompt").argument("agentId", agent_id).argument("request", request).value()
     }
 
+    /// Brings back the turn that was undone last.
+    pub fn redo(self, agent_id: SessionId) -> client::Call<Restored, SessionsRedoError> {
+        client::__private::Request::new(self.0, "sessions/redo").argument("agentId", agent_id).value()
+    }
+
     /// Gives the session a title.
     pub fn rename(self, agent_id: SessionId, request: RenameRequest) -> client::Call<(), SessionsRenameError> {
         client::__private::Request::new(self.0, "sessions/rename").argument("agentId", agent_id).argument("request", request).value()
@@ -224,6 +244,11 @@ impl SessionsClient<'_> {
         client::__private::Request::new(self.0, "sessions/steer").argument("agentId", agent_id).argument("request", request).value()
     }
 
+    /// Takes back the last turn that is not undone: its files, and its part of the conversation.
+    pub fn undo(self, agent_id: SessionId) -> client::Call<Restored, SessionsUndoError> {
+        client::__private::Request::new(self.0, "sessions/undo").argument("agentId", agent_id).value()
+    }
+
     /// What `list` gives: at once, and whenever it changes.
     pub fn watch(self, request: Option<ListSessionsRequestInput>) -> client::StreamCall<SessionList, SessionsWatchError> {
         client::__private::Request::new(self.0, "sessions/watch").optional("request", request).stream()
@@ -239,7 +264,8 @@ impl SessionsClient<'_> {
 pub struct ApprovalAnswer {
     /// The `id` of a pending approval.
     pub id: String,
-    /// For a request without a `host`, every yes counts as `allowed-once`.
+    /// `allowed-for-session` needs a `host` or a `commandKind`, and `allowed-always` a `host`.
+    /// Without one, each counts as `allowed-once`.
     pub outcome: ApprovalVerdict,
 }
 json!(ApprovalAnswer { (Self) object([] id: required "id", outcome: required "outcome"); });
@@ -258,7 +284,7 @@ json!(ApprovalOutcome {
     (Self::Unavailable) constant("unavailable");
 });
 
-/// How long a host stays allowed.
+/// How long a host, or a kind of command, stays allowed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
 pub enum ApprovalScope {
     Session,
@@ -358,6 +384,16 @@ pub struct BootList {
 }
 json!(BootList { (Self) object([] rev: required "rev", entries: required "entries"); });
 
+/// What the agent changed in the workspace.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Changes {
+    /// By path. A file that somebody else changed in between comes once for each stretch.
+    pub files: Vec<FileDiff>,
+    /// What changed too, and is in no checkpoint.
+    pub left_out: Vec<Omission>,
+}
+json!(Changes { (Self) object([] files: required "files", left_out: required "leftOut"); });
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
 pub enum ChunkKind {
     Text,
@@ -372,6 +408,69 @@ json!(ChunkKind {
     (Self::ToolCall) constant("tool-call");
     (Self::Failed) constant("failed");
 });
+
+/// One of the things that a person can pick.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CommandChoice {
+    /// What picking it runs, such as `/mode read-only`.
+    pub line: String,
+    pub label: String,
+    /// More about it. It may be empty.
+    pub detail: String,
+    /// Whether it is the one in force.
+    pub is_current: bool,
+}
+json!(CommandChoice { (Self) object([] line: required "line", label: required "label", detail: required "detail", is_current: required "isCurrent"); });
+
+/// A slash command ended.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CommandDone {
+    pub command_id: String,
+    /// Its output, or why it failed.
+    pub text: String,
+    pub is_error: bool,
+}
+json!(CommandDone { (Self) object([] command_id: required "commandId", text: required "text", is_error: required "isError"); });
+
+/// A slash command that can be run.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CommandInfo {
+    /// Without the `/`.
+    pub name: String,
+    pub description: String,
+    /// What may follow the name, such as `[MODEL]`. Absent if nothing may.
+    pub hint: Option<String>,
+}
+json!(CommandInfo { (Self) object([] name: required "name", description: required "description", hint: optional "hint"); });
+
+/// `/NAME ARGUMENTS`, or `!` and a command for the shell.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CommandLine(pub String);
+json!(CommandLine { (Self) value(_0); });
+
+/// What a command gives back, for a client to show.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CommandOutput {
+    /// Plain text, not Markdown. It may be empty.
+    pub text: String,
+    /// A unified diff, to show after the text.
+    pub patch: Option<String>,
+    /// Text for the message box, such as the prompt of a turn that was undone.
+    pub draft: Option<String>,
+    pub choices: Vec<CommandChoice>,
+    pub switch: Option<SessionSwitch>,
+}
+json!(CommandOutput { (Self) object([] text: required "text", patch: optional "patch", draft: optional "draft", choices: required "choices", switch: optional "switch"); });
+
+/// A slash command began.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct CommandRun {
+    pub command_id: String,
+    /// Without the `/`.
+    pub name: String,
+    pub args: Option<String>,
+}
+json!(CommandRun { (Self) object([] command_id: required "commandId", name: required "name", args: optional "args"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Default)]
 pub struct ConfigureRequestInput {
@@ -482,6 +581,34 @@ pub struct Failure {
     pub message: String,
 }
 json!(Failure { (Self) object([] code: required "code", message: required "message"); });
+
+/// The change to one file or link.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FileDiff {
+    /// From the working folder.
+    pub path: String,
+    /// What became of it.
+    pub status: FileStatus,
+    /// A unified diff in Git's form.
+    pub patch: String,
+}
+json!(FileDiff { (Self) object([] path: required "path", status: required "status", patch: required "patch"); });
+
+/// What became of a file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
+pub enum FileStatus {
+    /// It is new.
+    Added,
+    /// Its contents, mode or kind changed.
+    Modified,
+    /// It is gone.
+    Removed,
+}
+json!(FileStatus {
+    (Self::Added) constant("added");
+    (Self::Modified) constant("modified");
+    (Self::Removed) constant("removed");
+});
 
 /// Why a turn ended.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
@@ -993,6 +1120,16 @@ pub struct NewSession {
 }
 json!(NewSession { (Self) object([] session_id: required "sessionId"); });
 
+/// A change that undo cannot take back.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Omission {
+    /// A path, or what else changed.
+    pub what: String,
+    /// Such as `ignored`.
+    pub why: String,
+}
+json!(Omission { (Self) object([] what: required "what", why: required "why"); });
+
 /// A tool call that waits for a person.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PendingApproval {
@@ -1005,11 +1142,13 @@ pub struct PendingApproval {
     pub arguments: String,
     /// What is asked for, and why.
     pub reason: String,
-    /// The `HOST:PORT` that the running command wants to reach. Only such a request can be
-    /// allowed for the session, or always.
+    /// The `HOST:PORT` that the running command wants to reach. It can be allowed for the session,
+    /// or always.
     pub host: Option<String>,
+    /// The kind of command that can be allowed for the session, such as `cargo test`.
+    pub command_kind: Option<String>,
 }
-json!(PendingApproval { (Self) object([] id: required "id", tool_name: required "toolName", call_id: optional "callId", title: required "title", arguments: required "arguments", reason: required "reason", host: optional "host"); });
+json!(PendingApproval { (Self) object([] id: required "id", tool_name: required "toolName", call_id: optional "callId", title: required "title", arguments: required "arguments", reason: required "reason", host: optional "host", command_kind: optional "commandKind"); });
 
 /// Where an agent may write.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
@@ -1102,6 +1241,20 @@ pub struct RenameRequest {
     pub title: String,
 }
 json!(RenameRequest { (Self) object([] title: required "title"); });
+
+/// A turn that was undone or redone.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Restored {
+    /// Its number.
+    pub turn: u64,
+    /// What a person wrote in it, to edit and send again. A goal's round has none.
+    pub prompt: Option<String>,
+    /// The files that were restored, from the working folder.
+    pub files: Vec<String>,
+    /// What the turn changed too, and stays as it is.
+    pub left_out: Vec<Omission>,
+}
+json!(Restored { (Self) object([] turn: required "turn", prompt: required "prompt", files: required "files", left_out: required "leftOut"); });
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RunResult {
@@ -1240,6 +1393,10 @@ pub enum SessionEvent {
         reason: Option<String>,
         /// The `HOST:PORT` that the running command wants to reach.
         host: Option<String>,
+        /// The kind of command that can be allowed for the session, such as `cargo test`.
+        command_kind: Option<String>,
+        /// Whether an earlier yes for the session answered it, so that nobody was asked.
+        remembered: bool,
     },
     ApprovalDecided {
         /// Its place in the log. It rises, with gaps where chunks were merged or left out.
@@ -1248,7 +1405,7 @@ pub enum SessionEvent {
         time: u64,
         id: String,
         outcome: ApprovalOutcome,
-        /// With `allowed-once`: the host stays allowed after this call.
+        /// With `allowed-once`: the host or the kind of command stays allowed after this call.
         scope: Option<ApprovalScope>,
     },
     TodoWrite {
@@ -1304,6 +1461,12 @@ pub enum SessionEvent {
         time: u64,
         name: String,
         data: client::serde_json::Value,
+        /// With `command/run`.
+        command_run: Option<CommandRun>,
+        /// With `command/done`.
+        command_done: Option<CommandDone>,
+        /// With `turn/undone` and `turn/redone`, whose `data` holds only this too.
+        turn: Option<u64>,
     },
 }
 json!(SessionEvent {
@@ -1316,7 +1479,7 @@ json!(SessionEvent {
     (Self::AssistantMessage) object(["type": "assistant/message"] seq: required "seq", time: required "time", turn: required "turn", step: required "step", text: required "text", reasoning: required "reasoning", usage: optional "usage", interrupted: required "interrupted");
     (Self::ToolCall) object(["type": "tool/call"] seq: required "seq", time: required "time", call_id: required "callId", name: required "name", arguments: required "arguments", kind: required "kind", title: required "title");
     (Self::ToolResult) object(["type": "tool/result"] seq: required "seq", time: required "time", call_id: required "callId", text: required "text", is_error: required "isError", diffs: required "diffs");
-    (Self::ApprovalAsked) object(["type": "approval/asked"] seq: required "seq", time: required "time", id: required "id", tool_name: required "toolName", call_id: optional "callId", reason: optional "reason", host: optional "host");
+    (Self::ApprovalAsked) object(["type": "approval/asked"] seq: required "seq", time: required "time", id: required "id", tool_name: required "toolName", call_id: optional "callId", reason: optional "reason", host: optional "host", command_kind: optional "commandKind", remembered: required "remembered");
     (Self::ApprovalDecided) object(["type": "approval/decided"] seq: required "seq", time: required "time", id: required "id", outcome: required "outcome", scope: optional "scope");
     (Self::TodoWrite) object(["type": "todo/write"] seq: required "seq", time: required "time", todos: required "todos");
     (Self::Title) object(["type": "session/title"] seq: required "seq", time: required "time", title: required "title");
@@ -1324,7 +1487,7 @@ json!(SessionEvent {
     (Self::RequestHeader) object(["type": "request/header"] seq: required "seq", time: required "time", provider: required "provider", model: required "model");
     (Self::Retry) object(["type": "llm/retry"] seq: required "seq", time: required "time", retry: required "retry", delay_ms: required "delayMs", error: required "error");
     (Self::CompactionSummary) object(["type": "compaction/summary"] seq: required "seq", time: required "time", text: required "text");
-    (Self::Unknown) object(["type": "unknown"] seq: required "seq", time: required "time", name: required "name", data: required "data");
+    (Self::Unknown) object(["type": "unknown"] seq: required "seq", time: required "time", name: required "name", data: required "data", command_run: optional "commandRun", command_done: optional "commandDone", turn: optional "turn");
 });
 
 /// The name of a session.
@@ -1373,13 +1536,15 @@ pub struct SessionState {
     pub queue: Vec<QueuedMessage>,
     pub todos: Vec<Todo>,
     pub approvals: Vec<PendingApproval>,
+    /// The turns that are undone. Their events stay in the log, and a transcript leaves them out.
+    pub undone_turns: Vec<u64>,
     /// The sum over all requests, with those of subagents, summaries and retries.
     pub usage: Usage,
     /// How much of the window the last request and its answer filled.
     pub context_tokens: u64,
     pub context_window: Option<u64>,
 }
-json!(SessionState { (Self) object([] session_id: required "sessionId", title: optional "title", cwd: optional "cwd", mode: required "mode", model: optional "model", endpoint: optional "endpoint", problem: optional "problem", status: required "status", queue: required "queue", todos: required "todos", approvals: required "approvals", usage: required "usage", context_tokens: required "contextTokens", context_window: optional "contextWindow"); });
+json!(SessionState { (Self) object([] session_id: required "sessionId", title: optional "title", cwd: optional "cwd", mode: required "mode", model: optional "model", endpoint: optional "endpoint", problem: optional "problem", status: required "status", queue: required "queue", todos: required "todos", approvals: required "approvals", undone_turns: required "undoneTurns", usage: required "usage", context_tokens: required "contextTokens", context_window: optional "contextWindow"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
 pub enum SessionStatus {
@@ -1393,6 +1558,14 @@ json!(SessionStatus {
     (Self::Running) constant("running");
     (Self::Interrupted) constant("interrupted");
 });
+
+/// Another session for the client to show.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Default)]
+pub struct SessionSwitch {
+    /// Absent for a new one in the same folder, which the client creates.
+    pub session_id: Option<SessionId>,
+}
+json!(SessionSwitch { (Self) object([] session_id: optional "sessionId"); });
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum SessionUpdate {
@@ -1422,6 +1595,59 @@ pub enum SessionsCancelError {
     StoreFailed { reason: String },
 }
 json!(SessionsCancelError {
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `sessions/command` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum SessionsCommandError {
+    /// The line is a prompt, as `/etc/hosts is wrong` is.
+    NotACommand,
+    /// No command has the name.
+    CommandNotFound { reason: String },
+    /// The command did not take its arguments, or could not do its work.
+    CommandRefused { reason: String },
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(SessionsCommandError {
+    (Self::NotACommand) ["not-a-command"] object([]);
+    (Self::CommandNotFound) ["command-not-found"] object([] reason: required "reason");
+    (Self::CommandRefused) ["command-refused"] object([] reason: required "reason");
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `sessions/commands` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum SessionsCommandsError {
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(SessionsCommandsError {
     (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
     (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
     (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
@@ -1488,6 +1714,28 @@ pub enum SessionsDeleteError {
     StoreFailed { reason: String },
 }
 json!(SessionsDeleteError {
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `sessions/diff` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum SessionsDiffError {
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(SessionsDiffError {
     (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
     (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
     (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
@@ -1627,6 +1875,40 @@ json!(SessionsPromptError {
     (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
 });
 
+/// The errors that `sessions/redo` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum SessionsRedoError {
+    /// No turn is left.
+    NothingToUndo { reason: String },
+    /// No turn was undone, or a prompt has come since.
+    NothingToRedo { reason: String },
+    /// The agent is in a turn, or runs another command.
+    AgentWorking { reason: String },
+    /// Somebody has changed these files since, so nothing was restored.
+    FilesChanged { reason: String, paths: Vec<String> },
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(SessionsRedoError {
+    (Self::NothingToUndo) ["nothing-to-undo"] object([] reason: required "reason");
+    (Self::NothingToRedo) ["nothing-to-redo"] object([] reason: required "reason");
+    (Self::AgentWorking) ["agent-working"] object([] reason: required "reason");
+    (Self::FilesChanged) ["files-changed"] object([] reason: required "reason", paths: required "paths");
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
 /// The errors that `sessions/rename` declares.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum SessionsRenameError {
@@ -1708,6 +1990,40 @@ pub enum SessionsSteerError {
     StoreFailed { reason: String },
 }
 json!(SessionsSteerError {
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `sessions/undo` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum SessionsUndoError {
+    /// No turn is left.
+    NothingToUndo { reason: String },
+    /// No turn was undone, or a prompt has come since.
+    NothingToRedo { reason: String },
+    /// The agent is in a turn, or runs another command.
+    AgentWorking { reason: String },
+    /// Somebody has changed these files since, so nothing was restored.
+    FilesChanged { reason: String, paths: Vec<String> },
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(SessionsUndoError {
+    (Self::NothingToUndo) ["nothing-to-undo"] object([] reason: required "reason");
+    (Self::NothingToRedo) ["nothing-to-redo"] object([] reason: required "reason");
+    (Self::AgentWorking) ["agent-working"] object([] reason: required "reason");
+    (Self::FilesChanged) ["files-changed"] object([] reason: required "reason", paths: required "paths");
     (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
     (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
     (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");

@@ -7,7 +7,7 @@ import type * as t from "../../types";
 export interface Methods extends MethodsSignatures {}
 
 export interface MethodsSignatures {
-  /** Allows one call or a host, or rejects it. The first answer counts. */
+  /** Allows one call, a kind of command or a host, or rejects it. The first answer counts. */
   answer(
     agentId: t.SessionId,
     request: t.ApprovalAnswer,
@@ -47,7 +47,7 @@ export interface MethodsSignatures {
 export interface Scoped0 extends Scoped0Signatures {}
 
 export interface Scoped0Signatures {
-  /** Allows one call or a host, or rejects it. The first answer counts. */
+  /** Allows one call, a kind of command or a host, or rejects it. The first answer counts. */
   answer(request: t.ApprovalAnswer, options?: r.CallOptions): r.Call<
     void,
     /** It was answered already, or its call has ended. */

@@ -6,13 +6,13 @@ export {};
 
 declare module "./ApprovalService.api" {
   interface Methods {
-    /** Allows one call or a host, or rejects it. The first answer counts. */
+    /** Allows one call, a kind of command or a host, or rejects it. The first answer counts. */
     answer: MethodsSignatures["answer"];
     /** The session's calls that wait for an answer. */
     list: MethodsSignatures["list"];
   }
   interface Scoped0 {
-    /** Allows one call or a host, or rejects it. The first answer counts. */
+    /** Allows one call, a kind of command or a host, or rejects it. The first answer counts. */
     answer: Scoped0Signatures["answer"];
     /** The session's calls that wait for an answer. */
     list: Scoped0Signatures["list"];

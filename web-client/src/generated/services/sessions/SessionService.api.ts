@@ -7,9 +7,45 @@ import type * as t from "../../types";
 export interface Methods extends MethodsSignatures {}
 
 export interface MethodsSignatures {
-  /** Stops the turn, and drops all queued messages. */
+  /** Stops the turn or the command that is running, and drops all queued messages. */
   cancel(agentId: t.SessionId, options?: r.CallOptions): r.Call<
     void,
+    /** No session has the id. */
+    | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
+    /** Another process has the session open, or it is closing. */
+    | r.RemoteError<"session-busy", { reason: string }>
+    /** The session can be read, and not changed. */
+    | r.RemoteError<"agent-busy", { reason: string }>
+    /** The request makes no sense, and nothing was changed. */
+    | r.RemoteError<"invalid-request", { reason: string }>
+    /** The log is damaged, or the disk or database failed. */
+    | r.RemoteError<"store-failed", { reason: string }>
+  >;
+
+  /** Runs a slash command, and waits for its output. It goes on if the client leaves. */
+  command(agentId: t.SessionId, line: t.CommandLine, options?: r.CallOptions): r.Call<
+    t.CommandOutput,
+    /** The line is a prompt, as `/etc/hosts is wrong` is. */
+    | r.RemoteError<"not-a-command", { [key: symbol]: never }>
+    /** No command has the name. */
+    | r.RemoteError<"command-not-found", { reason: string }>
+    /** The command did not take its arguments, or could not do its work. */
+    | r.RemoteError<"command-refused", { reason: string }>
+    /** No session has the id. */
+    | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
+    /** Another process has the session open, or it is closing. */
+    | r.RemoteError<"session-busy", { reason: string }>
+    /** The session can be read, and not changed. */
+    | r.RemoteError<"agent-busy", { reason: string }>
+    /** The request makes no sense, and nothing was changed. */
+    | r.RemoteError<"invalid-request", { reason: string }>
+    /** The log is damaged, or the disk or database failed. */
+    | r.RemoteError<"store-failed", { reason: string }>
+  >;
+
+  /** The slash commands of a session, by name. Without one, those that every session has. */
+  commands(agentId?: t.SessionId | null, options?: r.CallOptions): r.Call<
+    t.CommandInfo[],
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
     /** Another process has the session open, or it is closing. */
@@ -62,6 +98,21 @@ export interface MethodsSignatures {
   /** Deletes a session with those of its subagents. If it is open, it is closed first. Its forks stay. */
   delete(agentId: t.SessionId, options?: r.CallOptions): r.Call<
     void,
+    /** No session has the id. */
+    | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
+    /** Another process has the session open, or it is closing. */
+    | r.RemoteError<"session-busy", { reason: string }>
+    /** The session can be read, and not changed. */
+    | r.RemoteError<"agent-busy", { reason: string }>
+    /** The request makes no sense, and nothing was changed. */
+    | r.RemoteError<"invalid-request", { reason: string }>
+    /** The log is damaged, or the disk or database failed. */
+    | r.RemoteError<"store-failed", { reason: string }>
+  >;
+
+  /** What the agent changed in the workspace: in one turn, or in all that are not undone. */
+  diff(agentId: t.SessionId, turn?: number | null, options?: r.CallOptions): r.Call<
+    t.Changes,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
     /** Another process has the session open, or it is closing. */
@@ -175,6 +226,29 @@ export interface MethodsSignatures {
     | r.RemoteError<"store-failed", { reason: string }>
   >;
 
+  /** Brings back the turn that was undone last. */
+  redo(agentId: t.SessionId, options?: r.CallOptions): r.Call<
+    t.Restored,
+    /** No turn is left. */
+    | r.RemoteError<"nothing-to-undo", { reason: string }>
+    /** No turn was undone, or a prompt has come since. */
+    | r.RemoteError<"nothing-to-redo", { reason: string }>
+    /** The agent is in a turn, or runs another command. */
+    | r.RemoteError<"agent-working", { reason: string }>
+    /** Somebody has changed these files since, so nothing was restored. */
+    | r.RemoteError<"files-changed", { reason: string; paths: string[] }>
+    /** No session has the id. */
+    | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
+    /** Another process has the session open, or it is closing. */
+    | r.RemoteError<"session-busy", { reason: string }>
+    /** The session can be read, and not changed. */
+    | r.RemoteError<"agent-busy", { reason: string }>
+    /** The request makes no sense, and nothing was changed. */
+    | r.RemoteError<"invalid-request", { reason: string }>
+    /** The log is damaged, or the disk or database failed. */
+    | r.RemoteError<"store-failed", { reason: string }>
+  >;
+
   /** Gives the session a title. */
   rename(
     agentId: t.SessionId,
@@ -247,6 +321,29 @@ export interface MethodsSignatures {
     | r.RemoteError<"store-failed", { reason: string }>
   >;
 
+  /** Takes back the last turn that is not undone: its files, and its part of the conversation. */
+  undo(agentId: t.SessionId, options?: r.CallOptions): r.Call<
+    t.Restored,
+    /** No turn is left. */
+    | r.RemoteError<"nothing-to-undo", { reason: string }>
+    /** No turn was undone, or a prompt has come since. */
+    | r.RemoteError<"nothing-to-redo", { reason: string }>
+    /** The agent is in a turn, or runs another command. */
+    | r.RemoteError<"agent-working", { reason: string }>
+    /** Somebody has changed these files since, so nothing was restored. */
+    | r.RemoteError<"files-changed", { reason: string; paths: string[] }>
+    /** No session has the id. */
+    | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
+    /** Another process has the session open, or it is closing. */
+    | r.RemoteError<"session-busy", { reason: string }>
+    /** The session can be read, and not changed. */
+    | r.RemoteError<"agent-busy", { reason: string }>
+    /** The request makes no sense, and nothing was changed. */
+    | r.RemoteError<"invalid-request", { reason: string }>
+    /** The log is damaged, or the disk or database failed. */
+    | r.RemoteError<"store-failed", { reason: string }>
+  >;
+
   /** What `list` gives: at once, and whenever it changes. */
   watch(request?: t.ListSessionsRequestInput | null, options?: r.StreamOptions): r.Stream<
     t.SessionList,
@@ -281,9 +378,30 @@ export interface MethodsSignatures {
 export interface Scoped0 extends Scoped0Signatures {}
 
 export interface Scoped0Signatures {
-  /** Stops the turn, and drops all queued messages. */
+  /** Stops the turn or the command that is running, and drops all queued messages. */
   cancel(options?: r.CallOptions): r.Call<
     void,
+    /** No session has the id. */
+    | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
+    /** Another process has the session open, or it is closing. */
+    | r.RemoteError<"session-busy", { reason: string }>
+    /** The session can be read, and not changed. */
+    | r.RemoteError<"agent-busy", { reason: string }>
+    /** The request makes no sense, and nothing was changed. */
+    | r.RemoteError<"invalid-request", { reason: string }>
+    /** The log is damaged, or the disk or database failed. */
+    | r.RemoteError<"store-failed", { reason: string }>
+  >;
+
+  /** Runs a slash command, and waits for its output. It goes on if the client leaves. */
+  command(line: t.CommandLine, options?: r.CallOptions): r.Call<
+    t.CommandOutput,
+    /** The line is a prompt, as `/etc/hosts is wrong` is. */
+    | r.RemoteError<"not-a-command", { [key: symbol]: never }>
+    /** No command has the name. */
+    | r.RemoteError<"command-not-found", { reason: string }>
+    /** The command did not take its arguments, or could not do its work. */
+    | r.RemoteError<"command-refused", { reason: string }>
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
     /** Another process has the session open, or it is closing. */
@@ -314,6 +432,21 @@ export interface Scoped0Signatures {
   /** Deletes a session with those of its subagents. If it is open, it is closed first. Its forks stay. */
   delete(options?: r.CallOptions): r.Call<
     void,
+    /** No session has the id. */
+    | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
+    /** Another process has the session open, or it is closing. */
+    | r.RemoteError<"session-busy", { reason: string }>
+    /** The session can be read, and not changed. */
+    | r.RemoteError<"agent-busy", { reason: string }>
+    /** The request makes no sense, and nothing was changed. */
+    | r.RemoteError<"invalid-request", { reason: string }>
+    /** The log is damaged, or the disk or database failed. */
+    | r.RemoteError<"store-failed", { reason: string }>
+  >;
+
+  /** What the agent changed in the workspace: in one turn, or in all that are not undone. */
+  diff(turn?: number | null, options?: r.CallOptions): r.Call<
+    t.Changes,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
     /** Another process has the session open, or it is closing. */
@@ -404,6 +537,29 @@ export interface Scoped0Signatures {
     | r.RemoteError<"store-failed", { reason: string }>
   >;
 
+  /** Brings back the turn that was undone last. */
+  redo(options?: r.CallOptions): r.Call<
+    t.Restored,
+    /** No turn is left. */
+    | r.RemoteError<"nothing-to-undo", { reason: string }>
+    /** No turn was undone, or a prompt has come since. */
+    | r.RemoteError<"nothing-to-redo", { reason: string }>
+    /** The agent is in a turn, or runs another command. */
+    | r.RemoteError<"agent-working", { reason: string }>
+    /** Somebody has changed these files since, so nothing was restored. */
+    | r.RemoteError<"files-changed", { reason: string; paths: string[] }>
+    /** No session has the id. */
+    | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
+    /** Another process has the session open, or it is closing. */
+    | r.RemoteError<"session-busy", { reason: string }>
+    /** The session can be read, and not changed. */
+    | r.RemoteError<"agent-busy", { reason: string }>
+    /** The request makes no sense, and nothing was changed. */
+    | r.RemoteError<"invalid-request", { reason: string }>
+    /** The log is damaged, or the disk or database failed. */
+    | r.RemoteError<"store-failed", { reason: string }>
+  >;
+
   /** Gives the session a title. */
   rename(request: t.RenameRequest, options?: r.CallOptions): r.Call<
     void,
@@ -437,6 +593,29 @@ export interface Scoped0Signatures {
   /** Adds a message to the running turn, before its next step. An idle agent starts a turn. */
   steer(request: t.PromptRequest, options?: r.CallOptions): r.Call<
     t.MessageRef,
+    /** No session has the id. */
+    | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
+    /** Another process has the session open, or it is closing. */
+    | r.RemoteError<"session-busy", { reason: string }>
+    /** The session can be read, and not changed. */
+    | r.RemoteError<"agent-busy", { reason: string }>
+    /** The request makes no sense, and nothing was changed. */
+    | r.RemoteError<"invalid-request", { reason: string }>
+    /** The log is damaged, or the disk or database failed. */
+    | r.RemoteError<"store-failed", { reason: string }>
+  >;
+
+  /** Takes back the last turn that is not undone: its files, and its part of the conversation. */
+  undo(options?: r.CallOptions): r.Call<
+    t.Restored,
+    /** No turn is left. */
+    | r.RemoteError<"nothing-to-undo", { reason: string }>
+    /** No turn was undone, or a prompt has come since. */
+    | r.RemoteError<"nothing-to-redo", { reason: string }>
+    /** The agent is in a turn, or runs another command. */
+    | r.RemoteError<"agent-working", { reason: string }>
+    /** Somebody has changed these files since, so nothing was restored. */
+    | r.RemoteError<"files-changed", { reason: string; paths: string[] }>
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
     /** Another process has the session open, or it is closing. */

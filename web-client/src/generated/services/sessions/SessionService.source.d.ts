@@ -6,8 +6,12 @@ export {};
 
 declare module "./SessionService.api" {
   interface Methods {
-    /** Stops the turn, and drops all queued messages. */
+    /** Stops the turn or the command that is running, and drops all queued messages. */
     cancel: MethodsSignatures["cancel"];
+    /** Runs a slash command, and waits for its output. It goes on if the client leaves. */
+    command: MethodsSignatures["command"];
+    /** The slash commands of a session, by name. Without one, those that every session has. */
+    commands: MethodsSignatures["commands"];
     /** Changes the session's permission mode or model, from its next step on. */
     configure: MethodsSignatures["configure"];
     /** Starts a session. */
@@ -16,6 +20,8 @@ declare module "./SessionService.api" {
     defaults: MethodsSignatures["defaults"];
     /** Deletes a session with those of its subagents. If it is open, it is closed first. Its forks stay. */
     delete: MethodsSignatures["delete"];
+    /** What the agent changed in the workspace: in one turn, or in all that are not undone. */
+    diff: MethodsSignatures["diff"];
     /**
      * The newest events and the session's state, and then all that happens. After a cut it goes
      * on with no gap and no repeat.
@@ -31,6 +37,8 @@ declare module "./SessionService.api" {
     list: MethodsSignatures["list"];
     /** Queues a prompt for a turn of its own, and returns once it is stored. */
     prompt: MethodsSignatures["prompt"];
+    /** Brings back the turn that was undone last. */
+    redo: MethodsSignatures["redo"];
     /** Gives the session a title. */
     rename: MethodsSignatures["rename"];
     /** Sends a prompt and waits for its turn to end. The turn goes on if the client leaves. */
@@ -39,18 +47,24 @@ declare module "./SessionService.api" {
     search: MethodsSignatures["search"];
     /** Adds a message to the running turn, before its next step. An idle agent starts a turn. */
     steer: MethodsSignatures["steer"];
+    /** Takes back the last turn that is not undone: its files, and its part of the conversation. */
+    undo: MethodsSignatures["undo"];
     /** What `list` gives: at once, and whenever it changes. */
     watch: MethodsSignatures["watch"];
     /** Drops a queued message, and says whether it was still waiting. */
     withdraw: MethodsSignatures["withdraw"];
   }
   interface Scoped0 {
-    /** Stops the turn, and drops all queued messages. */
+    /** Stops the turn or the command that is running, and drops all queued messages. */
     cancel: Scoped0Signatures["cancel"];
+    /** Runs a slash command, and waits for its output. It goes on if the client leaves. */
+    command: Scoped0Signatures["command"];
     /** Changes the session's permission mode or model, from its next step on. */
     configure: Scoped0Signatures["configure"];
     /** Deletes a session with those of its subagents. If it is open, it is closed first. Its forks stay. */
     delete: Scoped0Signatures["delete"];
+    /** What the agent changed in the workspace: in one turn, or in all that are not undone. */
+    diff: Scoped0Signatures["diff"];
     /**
      * The newest events and the session's state, and then all that happens. After a cut it goes
      * on with no gap and no repeat.
@@ -64,12 +78,16 @@ declare module "./SessionService.api" {
     history: Scoped0Signatures["history"];
     /** Queues a prompt for a turn of its own, and returns once it is stored. */
     prompt: Scoped0Signatures["prompt"];
+    /** Brings back the turn that was undone last. */
+    redo: Scoped0Signatures["redo"];
     /** Gives the session a title. */
     rename: Scoped0Signatures["rename"];
     /** Sends a prompt and waits for its turn to end. The turn goes on if the client leaves. */
     run: Scoped0Signatures["run"];
     /** Adds a message to the running turn, before its next step. An idle agent starts a turn. */
     steer: Scoped0Signatures["steer"];
+    /** Takes back the last turn that is not undone: its files, and its part of the conversation. */
+    undo: Scoped0Signatures["undo"];
     /** Drops a queued message, and says whether it was still waiting. */
     withdraw: Scoped0Signatures["withdraw"];
   }
