@@ -21,7 +21,7 @@ use std::path::PathBuf;
 
 use cordis::Context;
 use crossterm::event::{KeyEvent, KeyEventKind};
-use harness_kernel::hosting::slash::SlashCommand;
+use harness_kernel::hosting::slash::{RunSlash, SlashCommand};
 
 use self::buffer::{Buffer, TooLarge};
 pub(super) use self::external::edit_externally;
@@ -113,6 +113,7 @@ impl Editor {
                 if key == Key::Enter && text[range.clone()] == item.typed_in_full {
                     return Ok(None);
                 }
+                // Enter runs the selected command, where Tab only completes its name.
                 if key == Key::Enter && text.starts_with('/') && range == (0..text.len()) {
                     self.buffer.replace(range, &item.typed_in_full)?;
                     return Ok(None);
@@ -179,7 +180,11 @@ impl Editor {
 
     /// Takes the text as Enter does, and adds it to history. `None` if it is blank.
     pub(super) fn submit(&mut self) -> Option<String> {
-        let text = Some(self.text()).filter(|text| !text.trim().is_empty())?;
+        let mut text = Some(self.text()).filter(|text| !text.trim().is_empty())?;
+        // A `!` that a placeholder hides must not run as a command. A space makes it a prompt.
+        if self.buffer.shown().starts_with(pastes::is_marker) && RunSlash::parse(&text).is_some() {
+            text.insert(0, ' ');
+        }
         self.buffer.reset();
         self.menu.close();
         if let Err(error) = self.history.add(&text) {

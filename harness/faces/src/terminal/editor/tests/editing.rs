@@ -71,6 +71,13 @@ fn a_long_paste_is_one_character_to_every_key() {
 }
 
 #[test]
+fn a_placeholder_never_hides_a_command() {
+    let (editor, long) = (&mut editor("."), "!important\n".repeat(20));
+    editor.paste(&long);
+    assert_eq!(editor.submit().unwrap(), format!(" {long}"));
+}
+
+#[test]
 fn text_that_comes_key_by_key_is_shortened_too() {
     let (editor, long) = (&mut editor("."), "word ".repeat(30_000));
     press(editor, &format!("!<Left>{long}"));
