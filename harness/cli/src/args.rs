@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
@@ -7,7 +8,7 @@ use cordis::Loader;
 use harness_faces::AppUrl;
 use serde_json::Value;
 
-use crate::flags::{AcpArgs, FaceArgs, RunArgs, ServeArgs};
+use crate::flags::{AcpArgs, ChatArgs, FaceArgs, RunArgs, ServeArgs};
 use crate::sandbox::DescribeArgs;
 use crate::sessions::SessionsArgs;
 use crate::setup::login::{LoginArgs, LogoutArgs};
@@ -15,6 +16,7 @@ use crate::setup::models::ModelsArgs;
 
 const EXAMPLES: &str = r#"Examples:
   harness login openai
+  harness
   harness run "fix the failing test"
   harness run --permission read-only < question.md
   harness run --session parser --max-steps 20 "now add tests"
@@ -46,6 +48,14 @@ const AGENT_EXAMPLES: &str = r#"Examples:
   dsh-jsonrpc-agent
   dsh-jsonrpc-agent cordis.yml
   DeepSeekHarness(runtime_bin="/path/to/dsh-jsonrpc-agent")    in Python, with DSH's own SDK"#;
+
+const CHAT_HELP: &str = r#"Examples:
+  harness
+  harness chat "why does the build fail?"
+  harness chat --continue
+  harness chat --provider ollama --model qwen3 --permission read-only
+
+In the conversation, /help lists the commands and /keys the keys."#;
 
 const RUN_HELP: &str = r#"Examples:
   harness run "fix the failing test"
@@ -87,8 +97,22 @@ pub(crate) struct Cli {
     pub(crate) command: Command,
 }
 
+impl Cli {
+    /// With no arguments, a person at a terminal gets a conversation, and a script gets the help.
+    pub(crate) fn read() -> Result<Self, clap::Error> {
+        let mut words: Vec<_> = std::env::args_os().collect();
+        if words.len() == 1 && io::stdin().is_terminal() && io::stdout().is_terminal() {
+            words.push("chat".into());
+        }
+        Self::try_parse_from(words)
+    }
+}
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Hold a conversation in the terminal, as `harness` alone does
+    #[command(after_help = CHAT_HELP)]
+    Chat(ChatArgs),
     /// Run one task and print the answer
     #[command(after_help = RUN_HELP)]
     Run(RunArgs),

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cordis::{Config, Loader, Tree};
-use harness_faces::{Drain, Exit, Running, Status, Stdio, Summary};
+use harness_faces::{Drain, Exit, Running, Status, Stderr, Stdio, Summary};
 use tokio::runtime::Builder;
 
+use crate::entries::Face;
 use crate::report::{self, Fatal};
 use crate::signals::Signals;
 
@@ -23,18 +24,20 @@ const BUNDLE: harness_faces::Bundle =
 pub(crate) fn serve(
     loader: Loader,
     config: &Config,
-    on_sigterm: Status,
+    face: Face,
     summary: Arc<Summary>,
 ) -> Result<Status, Fatal> {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     crate::allocator::limit_arenas(WORKER_THREADS);
-    let stdio = Stdio::capture()?;
+    let (stdio, stderr) = (Stdio::capture()?, Arc::<Stderr>::default());
+    let _diversion = face.draws().then(|| Arc::clone(&stderr).divert()).transpose()?;
     block_on(async {
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         tokio::spawn(crate::allocator::trim_forever());
-        let mut signals = Signals::new(on_sigterm)?;
+        let mut signals = Signals::new(face.on_sigterm)?;
         let (tree, exit) = (Tree::new(), Arc::<Exit>::default());
         tree.context().provide(Arc::new(stdio))?;
+        tree.context().provide(stderr)?;
         tree.context().provide(Arc::clone(&exit))?;
         tree.context().provide(summary)?;
         tree.context().provide(Arc::new(Running::new(tree.clone(), loader, config)))?;

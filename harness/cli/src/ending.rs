@@ -1,4 +1,4 @@
-//! What `harness run` leaves behind: its summary, and after a limit the command that continues.
+//! What `run` and `chat` leave behind: the summary, and the command that continues.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
@@ -10,10 +10,12 @@ use harness_faces::{Status, Summary, SummaryFile};
 use crate::report::Fatal;
 use crate::resume_command::resume_command;
 
-/// Does `work`, reports its error, and writes the summary to `path` however it ended.
+/// Does `work`, reports its error, and writes the summary to `path` however it ended. If the
+/// status is `resumes_after`, it says how to continue the session.
 pub(crate) fn conclude(
     summary: &Summary,
     path: Option<&Path>,
+    resumes_after: Status,
     work: impl FnOnce() -> Result<Status, Fatal>,
 ) -> Status {
     let cannot_write = |error: io::Error| {
@@ -27,7 +29,7 @@ pub(crate) fn conclude(
         summary.fail(fatal.status, &fatal.message);
         fatal.report()
     });
-    let stopped = summary.session_to_resume().filter(|_| status == Status::Limit);
+    let stopped = summary.session_to_resume().filter(|_| status == resumes_after);
     if let Some(command) = stopped.as_ref().and_then(resume_command) {
         writeln!(io::stderr(), "to continue: {command}").ok();
     }

@@ -12,6 +12,7 @@ macro_rules! entries {
 pub(crate) const ENTRIES: &[(&str, &str)] = entries![
     "kernel.yml",
     "headless.yml",
+    "chat.yml",
     "jsonrpc.yml",
     "acp.yml",
     "api.yml",
@@ -30,11 +31,21 @@ pub(crate) struct Face {
     pub(crate) on_sigterm: Status,
 }
 
+impl Face {
+    /// Whether it draws on the terminal, which nothing else may then write to.
+    pub(crate) fn draws(&self) -> bool {
+        self.entry == CHAT.entry
+    }
+}
+
 pub(crate) const HEADLESS: Face = Face {
     entry: "builtin:headless.yml",
     plugins: &[&["headless"]],
     on_sigterm: Status::Terminated,
 };
+
+pub(crate) const CHAT: Face =
+    Face { entry: "builtin:chat.yml", plugins: &[&["terminal"]], on_sigterm: Status::Terminated };
 
 pub(crate) const JSONRPC: Face = Face {
     entry: "builtin:jsonrpc.yml",

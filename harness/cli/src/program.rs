@@ -51,7 +51,7 @@ impl Program {
     /// Runs as `harness`. Call it first in `main`, outside any async runtime: the program also
     /// starts itself to supervise commands.
     pub fn run(self) -> ExitCode {
-        self.main(|| Cli::try_parse().unwrap_or_else(|error| ending::refuse(&error)).command)
+        self.main(|| Cli::read().unwrap_or_else(|error| ending::refuse(&error)).command)
     }
 
     /// Like [`run`](Self::run), with the arguments of `dsh-jsonrpc-agent`.
@@ -63,12 +63,15 @@ impl Program {
         harness_plugins::supervise_if_asked();
         let command = parse();
         let path = if let Command::Run(args) = &command { args.summary() } else { None };
+        let resumes_after =
+            if matches!(command, Command::Chat(_)) { Status::Success } else { Status::Limit };
         let work = || report::init_logging().and_then(|()| self.dispatch(command));
-        ending::conclude(&self.summary, path.as_deref(), work).into()
+        ending::conclude(&self.summary, path.as_deref(), resumes_after, work).into()
     }
 
     fn dispatch(&self, command: Command) -> Result<Status, Fatal> {
         match command {
+            Command::Chat(args) => self.face(entries::CHAT, &args.face, |it| args.configure(it)),
             Command::Run(args) => self.face(entries::HEADLESS, &args.face, |it| args.configure(it)),
             Command::Jsonrpc(args) => {
                 self.face(entries::JSONRPC, &args, |it| args.configure_jsonrpc(it))
@@ -122,14 +125,15 @@ impl Program {
         if args.dump_config {
             return report::print(config.to_yaml());
         }
-        boot::serve(loader, &config, face.on_sigterm, Arc::clone(&self.summary))
+        boot::serve(loader, &config, face, Arc::clone(&self.summary))
     }
 
     /// For a command that boots no face. The config has the rows of all, so any face's patches apply.
     fn any_face(&self, args: &ConfigArgs) -> Loader {
         let mut loader =
             self.loader(args.file().unwrap_or(entries::WEB.entry.into()), &args.patches);
-        let others = [entries::HEADLESS, entries::JSONRPC, entries::ACP].map(|face| face.plugins);
+        let others = [entries::HEADLESS, entries::CHAT, entries::JSONRPC, entries::ACP]
+            .map(|face| face.plugins);
         for plugin in self.mounted.iter().chain(others.into_iter().flatten().copied().flatten()) {
             loader.ensure("the command", plugin);
         }

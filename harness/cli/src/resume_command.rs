@@ -1,4 +1,4 @@
-//! The command that continues a run which a limit has stopped.
+//! The command that continues a conversation, or a run which a limit has stopped.
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
@@ -16,11 +16,15 @@ const NOT_REPEATED: [&str; 5] = ["session", "resume", "continue", "stdin", "queu
 /// This command line, with `--resume` in place of its task.
 pub(crate) fn resume_command(session: &SessionId) -> Option<String> {
     let cli = Cli::command();
-    let matches = cli.clone().try_get_matches().ok()?;
-    let (run, given) = (cli.find_subcommand("run")?, matches.subcommand_matches("run")?);
-    let mut words = vec![quoted(&std::env::args_os().next()?.to_string_lossy())?, "run".into()];
+    // Plain `harness` names no command, and has no flags to repeat.
+    let matches = cli.clone().try_get_matches().unwrap_or_default();
+    let (command, given) = matches.subcommand().unzip();
+    let command = cli.find_subcommand(command.unwrap_or("chat"))?;
+    let program = quoted(&std::env::args_os().next()?.to_string_lossy())?;
+    let mut words = vec![program, command.get_name().into()];
     words.push(flag("resume", &session.to_string())?);
-    for argument in run.get_arguments() {
+    let Some(given) = given else { return Some(words.join(" ")) };
+    for argument in command.get_arguments() {
         let Some(name) = argument.get_long().filter(|it| !NOT_REPEATED.contains(it)) else {
             continue;
         };

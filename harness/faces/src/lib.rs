@@ -7,8 +7,10 @@ mod demo;
 mod exit;
 mod headless;
 mod jsonrpc;
+mod questions;
 mod reload;
 mod resume;
+mod session;
 mod stdio;
 mod terminal;
 mod web;
@@ -21,7 +23,7 @@ pub use headless::progress::printable;
 pub use headless::summary::Summary;
 pub use headless::summary_file::SummaryFile;
 pub use reload::Running;
-pub use stdio::Stdio;
+pub use stdio::{Diversion, Stderr, Stdio};
 pub use web::frontend::Bundle;
 pub use webserver::{Route, WebServer};
 
@@ -30,6 +32,7 @@ pub fn register(catalog: &mut cordis::Catalog) {
     catalog.add::<acp::Acp>();
     catalog.add::<headless::Headless>();
     catalog.add::<jsonrpc::JsonRpc>();
+    catalog.add::<terminal::Terminal>();
     catalog
         .add::<webserver::HostWebserver>()
         .add::<reload::ConfigWatch>()
@@ -47,7 +50,7 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<demo::model::Scripted>()
         .add::<demo::faces::FaceService>();
     // These rows can hold the working folder or the mode, which a patch must not drop unasked.
-    for plugin in ["headless", "sdk-jsonrpc-server", "api-remotes"] {
+    for plugin in ["headless", "terminal", "sdk-jsonrpc-server", "api-remotes"] {
         catalog.merge_patches(plugin, &[]);
     }
 }

@@ -6,7 +6,7 @@ pub(crate) mod progress;
 mod refusals;
 mod runner;
 mod session;
-mod stop;
+pub(crate) mod stop;
 pub(crate) mod summary;
 pub(crate) mod summary_file;
 mod task;

@@ -14,7 +14,7 @@ use harness_kernel::model::Block;
 use harness_kernel::tool::{Approver, Permissions};
 use harness_plugins::{logged_goal, resume_stalled_goal};
 
-use super::approval::{self, Keyboard};
+use super::approval::Keyboard;
 use super::progress::{Progress, Style, printable};
 use super::refusals::Refusals;
 use super::stop::{ROUND_LIMIT, Stop};
@@ -22,8 +22,8 @@ use super::summary::Summary;
 use super::turns::Turns;
 use super::watch::Watch;
 use super::{Config, session, task};
-use crate::Status;
 use crate::stdio::{Closed, Output};
+use crate::{Status, questions};
 
 /// The prompt of a session that is resumed with no task.
 const GO_ON: &str = "Go on from where you stopped.";
@@ -85,7 +85,7 @@ impl Runner {
         let agent = session::open(self, &run).await?;
         let mut progress = Progress::start(agent.id());
         self.note_kept_mode(&agent, &mut progress);
-        let (approver, questions) = approval::channel();
+        let (approver, questions) = questions::channel();
         if keyboard.is_some() {
             // Another plugin's approver, in this scope, would be the user's own choice.
             agent.context().provide::<dyn Approver>(Arc::new(approver)).ok();

@@ -5,6 +5,7 @@ use harness_kernel::log::{EndReason, StoreError};
 use harness_kernel::model::Failure;
 
 use crate::Status;
+use crate::session::OpenError;
 use crate::stdio::Closed;
 
 pub(super) const USAGE: &str = "USAGE";
@@ -17,8 +18,8 @@ const FLAGS: [(&str, &str); 3] = [
     (Failure::TIME_LIMIT, "--timeout"),
 ];
 
-pub(super) struct Stop {
-    pub(super) status: Status,
+pub(crate) struct Stop {
+    pub(crate) status: Status,
     /// The summary's `finishReason`.
     pub(super) reason: &'static str,
     pub(super) failure: Failure,
@@ -90,6 +91,18 @@ impl From<Error> for Stop {
             _ => (Status::Failure, "INTERNAL"),
         };
         Self::new(status, code, error.to_string())
+    }
+}
+
+impl From<OpenError> for Stop {
+    fn from(error: OpenError) -> Self {
+        match error {
+            OpenError::Folder(message) => Self::usage(message),
+            OpenError::NothingToContinue(_) => {
+                Self::new(Status::Usage, "SESSION_NOT_FOUND", error.to_string())
+            }
+            OpenError::Kernel(error) => error.into(),
+        }
     }
 }
 

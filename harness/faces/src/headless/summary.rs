@@ -51,6 +51,10 @@ impl Summary {
         session.filter(|_| !self.failed_with(ROUND_LIMIT))
     }
 
+    pub(crate) fn set_session(&self, session: Option<SessionId>) {
+        self.facts().session = session;
+    }
+
     /// Whether the arguments, the config or the settings were wrong.
     pub fn is_usage_error(&self) -> bool {
         self.failed_with(USAGE)

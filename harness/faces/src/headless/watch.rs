@@ -8,13 +8,14 @@ use harness_kernel::log::{Body, Event, Notice, SessionId, Status, Subscription};
 use harness_plugins::running_jobs;
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::approval::{Keyboard, Question};
+use super::approval::Keyboard;
 use super::jobs::{JobWait, name_ended};
 use super::progress::{Progress, Style};
 use super::refusals::Refusals;
 use super::runner::{Runner, write_in_time};
 use super::stop::Stop;
 use super::turns::Turns;
+use crate::questions::Question;
 use crate::stdio::Closed;
 
 const DEFAULT_JOB_WAIT_SECONDS: u64 = 600;

@@ -7,6 +7,8 @@
 mod input;
 mod output;
 mod patient;
+mod stderr;
+mod stoppable;
 
 use std::fs::File;
 use std::io;
@@ -16,11 +18,14 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use cordis::{Context, Service, ServiceError};
+use harness_plugins::checkpoints::OwnOutput;
 use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) use self::input::{Lines, MAX_LINE_BYTES};
 pub(crate) use self::output::{Closed, Output};
 pub(crate) use self::patient::Patient;
+pub use self::stderr::{Diversion, Stderr};
+pub(crate) use self::stoppable::Stoppable;
 
 /// How long a face that is ending waits for its peer.
 pub(crate) const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -66,6 +71,7 @@ impl Stdio {
             error => error.into(),
         })?;
         let stdio = ctx.require::<Self>()?;
+        ctx.contribute(Arc::new(OwnOutput(stdio.stdout.try_clone()?)));
         Ok((stdio.stdin.try_clone()?, Output::new(stdio.stdout.try_clone()?)?))
     }
 }

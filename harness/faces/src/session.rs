@@ -1,0 +1,130 @@
+//! Opens the session that a person means by the flags of `run` or `chat`.
+
+use std::path::{Path, PathBuf};
+
+use harness_kernel::agent::{Agent, Options, Run};
+use harness_kernel::hosting::Agents;
+use harness_kernel::log::{SessionId, SessionSummary};
+use harness_kernel::tool::PermissionMode;
+
+use crate::printable;
+use crate::resume::{Mismatch, provider_at_flag, works_in};
+
+/// What the flags say of the session.
+#[derive(Clone)]
+pub(crate) struct Wanted {
+    pub(crate) session: Option<SessionId>,
+    pub(crate) resume: Option<SessionId>,
+    pub(crate) newest: bool,
+    pub(crate) cwd: Option<PathBuf>,
+    pub(crate) provider: Option<String>,
+    pub(crate) model: Option<String>,
+    pub(crate) mode: Option<PermissionMode>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum OpenError {
+    #[error("{0}")]
+    Folder(String),
+    #[error(
+        "there is no session to continue in {0}; --resume takes an id from `harness sessions list`"
+    )]
+    NothingToContinue(PathBuf),
+    #[error(transparent)]
+    Kernel(#[from] harness_kernel::Error),
+}
+
+impl Wanted {
+    /// The id of a session that is stored, or could be used if it were made.
+    pub(crate) async fn find(&self, agents: &Agents) -> Result<SessionId, OpenError> {
+        let options = self.options(agents)?;
+        if let Some(id) = &self.resume {
+            return Ok(agents.header(id).await?.id);
+        }
+        if self.newest {
+            return newest_in(agents, options.cwd.as_deref()).await;
+        }
+        let id = self.session.clone().unwrap_or_else(SessionId::fresh);
+        // A stored session needs no default provider.
+        if let Err(error) = agents.model(options.provider.as_deref()) {
+            agents.header(&id).await.map_err(|_| error)?;
+        }
+        Ok(id)
+    }
+
+    /// Opens the session that [`find`](Self::find) gave. [`check_folder`](Self::check_folder) next.
+    pub(crate) async fn open(
+        &self,
+        agents: &Agents,
+        id: &SessionId,
+        run: Option<Run>,
+    ) -> Result<Agent, OpenError> {
+        let options = Options { run, ..self.options(agents)? };
+        if self.resume.is_some() || self.newest {
+            return Ok(agents.resume(id, options).await?);
+        }
+        Ok(agents.open(id, options).await?)
+    }
+
+    pub(crate) fn options(&self, agents: &Agents) -> Result<Options, OpenError> {
+        let named = self.cwd.as_deref().map(folder).transpose()?;
+        Ok(Options {
+            cwd: named.clone().or_else(|| std::env::current_dir().ok()),
+            moved_to: named,
+            provider: self.provider.clone().or_else(|| provider_at_flag(agents)),
+            model: self.model.clone(),
+            mode: self.mode,
+            ..Options::default()
+        })
+    }
+
+    /// Refuses a stored session that works in another project than the user means.
+    pub(crate) fn check_folder(&self, agent: &Agent) -> Result<(), OpenError> {
+        let works_in = works_in(agent.id(), agent.cwd());
+        let here = std::env::current_dir().ok();
+        match Mismatch::of(agent.cwd(), self.cwd.as_deref(), here.as_deref()) {
+            // A question about the session can still be answered.
+            Some(Mismatch::Gone) => tracing::warn!(
+                "{}, which is gone, so it can run and change nothing; if the project has moved, \
+                 name its folder with --cwd",
+                printable(&works_in)
+            ),
+            Some(Mismatch::Named(named)) => {
+                return Err(OpenError::Folder(format!(
+                    "{works_in}, not {}; leave out --cwd and DSH_CWD to resume it",
+                    named.display()
+                )));
+            }
+            Some(Mismatch::Repository(other)) => {
+                return Err(OpenError::Folder(format!(
+                    "{works_in}, but this is another repository, {}; choose another name, or pass \
+                     the session's folder as --cwd to resume it there",
+                    other.display()
+                )));
+            }
+            Some(Mismatch::Outside) => tracing::warn!("{}", printable(&works_in)),
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+/// The session that was last written among those that work in `cwd`, without subagents.
+async fn newest_in(agents: &Agents, cwd: Option<&Path>) -> Result<SessionId, OpenError> {
+    let here = folder(cwd.unwrap_or(".".as_ref()))?;
+    let is_here = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == here);
+    for SessionSummary { header, .. } in agents.list().await? {
+        let is_candidate = header.delegation_depth == 0 && header.cwd.as_ref().is_some_and(is_here);
+        // An editor may make a session when its panel opens, and never send it a prompt.
+        if is_candidate && agents.view(&header.id).await?.turn > 0 {
+            return Ok(header.id);
+        }
+    }
+    Err(OpenError::NothingToContinue(here))
+}
+
+fn folder(path: &Path) -> Result<PathBuf, OpenError> {
+    let missing = || format!("cannot work in {}: no such folder", path.display());
+    let found = path.canonicalize().ok().filter(|path| path.is_dir());
+    found.ok_or_else(|| OpenError::Folder(missing()))
+}

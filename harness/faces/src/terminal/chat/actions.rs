@@ -1,0 +1,191 @@
+//! What the user can have done: send a prompt, run a command, stop, and change sessions.
+
+use std::time::Instant;
+
+use futures_util::FutureExt;
+use harness_kernel::agent::{Agent, Delivery};
+use harness_kernel::hosting::commands::{Cancel, Prompt};
+use harness_kernel::hosting::slash::{Choice, RunSlash, SlashOutput, Switch};
+use harness_kernel::log::Status;
+use harness_kernel::log::data::Queue;
+use harness_kernel::model::{Block, Source};
+
+use super::{Chat, Reply, RunningCommand};
+use crate::terminal::picker::Picker;
+use crate::terminal::render::{patch, plain};
+use crate::terminal::text::{Line, Style};
+use crate::terminal::transcript::{ERROR, WARNING};
+
+impl Chat {
+    /// Runs a command, or sends a prompt. `delivery` counts only while the agent is working.
+    pub(super) async fn submit(&mut self, text: String, delivery: Delivery) {
+        let command = RunSlash::parse(&text);
+        let problem = match (&command, &self.command) {
+            (None, _) => self.conversation.problem(),
+            (Some(_), Some(running)) => Some(format!("{} is still running.", running.name)),
+            (Some(_), None) => None,
+        };
+        let agent = match problem {
+            Some(problem) => Err(problem),
+            None => self.conversation.open().await.map_err(|error| error.to_string()),
+        };
+        match (agent, command) {
+            (Err(problem), _) => self.refuse(&text, &problem),
+            (Ok(agent), Some(command)) => self.run_command(agent, command, &text),
+            (Ok(agent), None) => {
+                let is_idle = agent.status() == Status::Idle;
+                let delivery = if is_idle { Delivery::FollowUp } else { delivery };
+                let prompt = Prompt { content: vec![Block::text(&*text)], delivery };
+                self.requests.push(Box::pin(async move {
+                    match agent.ask(prompt).await {
+                        Ok(_) => Reply::Accepted,
+                        Err(error) => Reply::Refused { prompt: text, error },
+                    }
+                }));
+            }
+        }
+    }
+
+    fn run_command(&mut self, agent: Agent, command: RunSlash, typed: &str) {
+        if !self.tty.is_dumb() {
+            self.transcript.prompt(typed);
+        }
+        let name = if typed.starts_with('!') {
+            "The command".into()
+        } else {
+            format!("/{}", command.name)
+        };
+        self.command =
+            Some(RunningCommand { name, started: Instant::now(), output: String::new() });
+        self.requests.push(async move { Reply::Command(agent.ask(command).await) }.boxed());
+    }
+
+    fn refuse(&mut self, text: &str, problem: &str) {
+        self.transcript.note(problem, ERROR);
+        self.give_back(text);
+    }
+
+    pub(super) async fn reply(&mut self, reply: Reply) {
+        match reply {
+            Reply::Accepted => {}
+            Reply::Refused { prompt, error } => self.refuse(&prompt, &error.to_string()),
+            Reply::Command(output) => {
+                self.command = None;
+                match output {
+                    Ok(output) => self.show_output(output).await,
+                    Err(error) => self.transcript.note(&error.to_string(), ERROR),
+                }
+            }
+        }
+    }
+
+    async fn show_output(&mut self, output: SlashOutput) {
+        if !output.text.is_empty() {
+            self.transcript.block(plain(&output.text, Style::PLAIN));
+        }
+        if let Some(diff) = output.patch.filter(|diff| !diff.is_empty()) {
+            self.transcript.block(patch(&diff));
+        }
+        if let Some(switch) = output.switch {
+            self.switch(switch).await;
+        }
+        if let Some(draft) = output.draft {
+            self.give_back(&draft);
+        }
+        match output.choices {
+            choices if choices.is_empty() => {}
+            choices if self.tty.is_dumb() => {
+                let row = |Choice { line, label, detail, .. }| {
+                    Line::new(
+                        &format!("{line}  ({})", format!("{label} {detail}").trim()),
+                        Style::PLAIN,
+                    )
+                };
+                self.transcript.block(choices.into_iter().map(row).collect());
+            }
+            choices => self.picker = Some(Picker::new(choices)),
+        }
+    }
+
+    /// Stops the turn or the command, and gives back what waited.
+    pub(super) fn stop(&mut self) {
+        let Some(agent) = self.conversation.agent().cloned() else { return };
+        // Otherwise they come back once the turn has ended, since it may yet read some.
+        if self.working.is_none() && agent.status() == Status::Idle {
+            self.take_back();
+        }
+        self.requests
+            .push(async move { drop(agent.ask(Cancel).await) }.map(|()| Reply::Accepted).boxed());
+    }
+
+    /// Moves the prompts that wait back to the editor.
+    pub(super) fn take_back(&mut self) {
+        let Some(agent) = self.conversation.agent() else { return };
+        let mut texts = Vec::new();
+        for (_, message) in self.waiting.drain(..) {
+            agent.withdraw(&message.id);
+            texts.push(message.text());
+        }
+        if !texts.is_empty() {
+            self.give_back(&texts.join("\n"));
+        }
+    }
+
+    /// Puts text into the editor, above what is there.
+    fn give_back(&mut self, text: &str) {
+        if self.tty.is_dumb() {
+            self.transcript.note("Not sent:", Style::DIM);
+            return self.transcript.append(text, Style::PLAIN);
+        }
+        let draft = self.editor.text();
+        self.editor.set_text(&if draft.is_empty() {
+            text.into()
+        } else {
+            format!("{text}\n{draft}")
+        });
+    }
+
+    async fn switch(&mut self, switch: Switch) {
+        if switch == Switch::To(self.conversation.id().clone()) {
+            return;
+        }
+        match self.conversation.other(switch, &self.flags).await {
+            Ok(other) => {
+                self.take_back();
+                std::mem::replace(&mut self.conversation, other).close().await;
+                self.working = None;
+                self.show_session().await;
+            }
+            Err(error) => self.transcript.note(&error.to_string(), ERROR),
+        }
+    }
+
+    /// The heading of a session, its last turns, and what stands in the way of the next.
+    pub(super) async fn show_session(&mut self) {
+        let (conversation, cwd) = (&self.conversation, self.conversation.cwd().to_owned());
+        self.editor.set_commands(conversation.agents().slash_commands(Some(conversation.id())));
+        self.editor.set_cwd(cwd.clone());
+        self.transcript.start(cwd.clone());
+        let place = format!(" {} in {}", env!("CARGO_PKG_VERSION"), cwd.display());
+        self.transcript.block(vec![Line::new("harness", Style::BOLD).with(&place, Style::DIM)]);
+        self.transcript.append("/help lists the commands, and /keys the keys.", Style::DIM);
+
+        self.first_live_seq = 0;
+        if let Some(agent) = conversation.agent().cloned() {
+            self.transcript.append(&format!("Resumed session {}.", agent.id()), Style::DIM);
+            self.first_live_seq = agent.view(|view| view.next_seq);
+            if let Err(error) = self.transcript.replay(&agent, self.first_live_seq).await {
+                self.transcript.note(&format!("cannot show the earlier turns: {error}"), WARNING);
+            }
+            // Whoever left them queued may have long since changed their mind.
+            for queue in [Queue::NextStep, Queue::NextTurn] {
+                let left = agent.queued(queue).into_iter().filter(|it| it.source == Source::User);
+                self.waiting.extend(left.map(|message| (queue, message)));
+            }
+            self.take_back();
+        }
+        if let Some(problem) = self.conversation.problem() {
+            self.transcript.note(&problem, WARNING);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The loop: it takes in keys and what the agent does, and draws at most one frame at a time.
+
+mod actions;
+mod frame;
+mod keys;
+mod start;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use harness_kernel::Error;
+use harness_kernel::hosting::slash::SlashOutput;
+use harness_kernel::log::data::Queue;
+use harness_kernel::log::{Body, Notice, Status, Subscription};
+use harness_kernel::model::{Message, Source};
+use tokio::signal::unix::Signal;
+use tokio::sync::{broadcast, mpsc};
+use tokio_util::sync::CancellationToken;
+
+pub(super) use self::start::run;
+use super::approval::Approval;
+use super::conversation::Conversation;
+use super::editor::Editor;
+use super::input::Keyboard;
+use super::picker::Picker;
+use super::screen::{Printer, Screen};
+use super::status::SPINNER_STEP;
+use super::text::Style;
+use super::transcript::{ERROR, Transcript, WARNING};
+use super::tty::Tty;
+use crate::questions::Question;
+use crate::session::Wanted;
+use crate::stdio::{Closed, Output};
+
+/// The least time between two frames.
+const FRAME: Duration = Duration::from_millis(16);
+
+struct Chat {
+    flags: Wanted,
+    conversation: Conversation,
+    /// The events below this `seq` were replayed.
+    first_live_seq: u64,
+    transcript: Transcript,
+    editor: Editor,
+    picker: Option<Picker>,
+    /// The first is the one that is asked.
+    approvals: VecDeque<Approval>,
+    /// What the user has sent, and the model has not yet been given.
+    waiting: Vec<(Queue, Arc<Message>)>,
+    /// Since when the agent has been working.
+    working: Option<Instant>,
+    command: Option<RunningCommand>,
+    /// What the agent was asked. The loop waits for none of it, since the store may be slow.
+    requests: FuturesUnordered<BoxFuture<'static, Reply>>,
+    /// Whether the last key was Ctrl+C.
+    is_about_to_leave: bool,
+    leave: CancellationToken,
+    tty: Tty,
+    keyboard: Keyboard,
+    screen: Screen,
+    printer: Printer,
+    output: Output,
+}
+
+/// All that the loop listens to, apart from the user.
+struct Sources {
+    notices: Subscription,
+    questions: mpsc::UnboundedReceiver<Question>,
+    /// The call that wrote it, if any, and the text.
+    live_output: broadcast::Receiver<(Option<String>, String)>,
+    stderr: mpsc::Receiver<String>,
+    resizes: Signal,
+}
+
+struct RunningCommand {
+    name: String,
+    started: Instant,
+    output: String,
+}
+
+enum Reply {
+    Accepted,
+    Refused { prompt: String, error: Error },
+    Command(Result<SlashOutput, Error>),
+}
+
+impl Chat {
+    /// Returns when the user leaves, or the kernel shuts down.
+    async fn converse(&mut self, sources: &mut Sources) -> anyhow::Result<()> {
+        let (mut drawn, mut has_changed) = (Instant::now(), true);
+        loop {
+            let due = drawn + if has_changed { FRAME } else { SPINNER_STEP };
+            // While the terminal is not being read, everything else goes on.
+            let frame = async {
+                tokio::time::sleep_until(due.into()).await;
+                self.output.flush().await
+            };
+            let is_moving = has_changed || self.working.is_some() || self.command.is_some();
+            tokio::select! {
+                written = frame, if is_moving => {
+                    written?;
+                    self.draw().await?;
+                    (drawn, has_changed) = (Instant::now(), false);
+                    continue;
+                }
+                () = self.leave.cancelled() => return Ok(()),
+                () = self.output.closed() => return Err(Closed.into()),
+                input = self.keyboard.next() => {
+                    let (at, input) = input.ok_or(Closed)?;
+                    self.input(at, input).await?;
+                }
+                notices = sources.notices.next() => match notices {
+                    Some(notices) => notices.into_iter().for_each(|it| self.notice(it)),
+                    None => return Ok(()),
+                },
+                Some(reply) = self.requests.next() => self.reply(reply).await,
+                Some(question) = sources.questions.recv() => {
+                    self.approvals.push_back(Approval::new(question));
+                }
+                output = sources.live_output.recv() => match (output, &mut self.command) {
+                    (Ok((Some(call), text)), _) => self.transcript.live_output(&call, text),
+                    (Ok((None, text)), Some(command)) => command.output = text,
+                    _ => {}
+                },
+                Some(line) = sources.stderr.recv() => self.log_line(&line),
+                _ = sources.resizes.recv() => self.transcript.set_width(self.tty.size().0),
+                () = self.editor.changed() => {}
+            }
+            has_changed = true;
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.working.is_some() || !self.requests.is_empty()
+    }
+
+    fn notice(&mut self, notice: Notice) {
+        let own = self.conversation.id();
+        match notice {
+            Notice::Event { session, event } if session != *own => {
+                self.transcript.subagent(&session, Some(event.body()));
+            }
+            Notice::Event { event, .. } if event.seq >= self.first_live_seq => {
+                self.event(event.body());
+            }
+            Notice::SubagentFinished { child, .. } => self.transcript.subagent(&child, None),
+            Notice::Status { session, status } if session == *own => {
+                self.working = (status == Status::Running).then(Instant::now);
+                if status == Status::Idle {
+                    // The turn was stopped, or failed, before it came to these.
+                    self.take_back();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn event(&mut self, body: &Body) {
+        match body {
+            Body::InboxSpliced(splice) => {
+                self.waiting.retain(|(_, old)| splice.inserted.iter().all(|new| new.id != old.id));
+                let typed = splice.inserted.iter().filter(|message| message.source == Source::User);
+                self.waiting.extend(typed.map(|message| (splice.target, message.clone())));
+            }
+            Body::UserMessage(message) if message.source == Source::User => {
+                self.waiting.retain(|(_, waiting)| waiting.id != message.id);
+                // A dumb terminal has shown it as it was typed.
+                if !self.tty.is_dumb() {
+                    self.transcript.see(body);
+                }
+            }
+            _ => self.transcript.see(body),
+        }
+    }
+
+    fn log_line(&mut self, line: &str) {
+        let style = match line.split_once(": ") {
+            Some(("warning", _)) => WARNING,
+            Some(("error", _)) => ERROR,
+            _ => Style::DIM,
+        };
+        self.transcript.append(line, style);
+    }
+}

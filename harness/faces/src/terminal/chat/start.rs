@@ -1,0 +1,144 @@
+//! How a conversation begins and ends.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use cordis::Context;
+use futures_util::FutureExt;
+use futures_util::stream::FuturesUnordered;
+use harness_kernel::Register;
+use harness_kernel::agent::{Delivery, LiveOutput};
+use harness_kernel::hosting::Agents;
+use harness_kernel::hosting::slash::{SlashCommand, SlashOutput};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::broadcast;
+use tokio_util::sync::CancellationToken;
+
+use super::keys::KEYS;
+use super::{Chat, Sources};
+use crate::headless::stop::Stop;
+use crate::session::{OpenError, Wanted};
+use crate::stdio::{Closed, Output};
+use crate::terminal::conversation::Conversation;
+use crate::terminal::editor::Editor;
+use crate::terminal::input::Keyboard;
+use crate::terminal::screen::{Printer, Screen};
+use crate::terminal::transcript::Transcript;
+use crate::terminal::tty::Tty;
+use crate::{Status, Stderr, Summary, printable, questions};
+
+pub(in crate::terminal) async fn run(
+    ctx: Context,
+    flags: Wanted,
+    prompt: Option<String>,
+    stdin: File,
+    output: Output,
+) -> Status {
+    let unmounted = ctx.unmounted();
+    let outcome = async {
+        let start = unmounted.run_until_cancelled(Chat::start(&ctx, flags, stdin, output)).await;
+        let Some((mut chat, mut sources)) = start.transpose()? else { return Ok(Status::Success) };
+        let conversation = unmounted.run_until_cancelled(async {
+            chat.show_session().await;
+            if let Some(prompt) = prompt.filter(|prompt| !prompt.trim().is_empty()) {
+                chat.submit(prompt, Delivery::FollowUp).await;
+            }
+            chat.converse(&mut sources).await
+        });
+        let ending = AssertUnwindSafe(conversation).catch_unwind().await;
+        chat.end(sources, &*ctx.require::<Summary>()?).await;
+        // A panic has been reported on stderr.
+        ending.map_or(Ok(Status::Failure), |it| it.transpose().map(|_| Status::Success))
+    };
+    outcome.await.unwrap_or_else(|error: anyhow::Error| {
+        if error.is::<Closed>() {
+            return Status::HungUp;
+        }
+        tracing::error!("{}", printable(&format!("{error:#}")));
+        error.downcast::<OpenError>().map_or(Status::Failure, |error| Stop::from(error).status)
+    })
+}
+
+impl Chat {
+    async fn start(
+        ctx: &Context,
+        flags: Wanted,
+        stdin: File,
+        output: Output,
+    ) -> anyhow::Result<(Self, Sources)> {
+        let leave = CancellationToken::new();
+        add_commands(ctx, leave.clone());
+        ctx.ready().await;
+        let (agents, (approver, questions)) = (ctx.require::<Agents>()?, questions::channel());
+        let (notices, live_output) = (agents.subscribe(), live_output(ctx));
+        let conversation =
+            Conversation::find(ctx.clone(), agents, Arc::new(approver), flags.clone()).await?;
+
+        let (stderr, resizes) = (ctx.require::<Stderr>()?, signal(SignalKind::window_change())?);
+        let mut tty = Tty::new(stdin)?;
+        tty.take()?;
+        let mut transcript = Transcript::default();
+        transcript.set_width(tty.size().0);
+        let chat = Self {
+            flags,
+            editor: Editor::new(ctx, conversation.cwd().to_owned()),
+            conversation,
+            first_live_seq: 0,
+            transcript,
+            picker: None,
+            approvals: VecDeque::new(),
+            waiting: Vec::new(),
+            working: None,
+            command: None,
+            requests: FuturesUnordered::new(),
+            is_about_to_leave: false,
+            leave,
+            keyboard: Keyboard::start(&tty)?,
+            screen: Screen::new(tty.styling()),
+            printer: Printer::default(),
+            tty,
+            output,
+        };
+        Ok((chat, Sources { notices, questions, live_output, stderr: stderr.listen(), resizes }))
+    }
+
+    /// Leaves the transcript on the screen, and the terminal as it was found.
+    async fn end(mut self, mut sources: Sources, summary: &Summary) {
+        // First, since the rest may be cut short by a terminal or a store that does not answer.
+        self.keyboard.stop_soon();
+        self.tty.release();
+        self.transcript.start(self.conversation.cwd().to_owned());
+        drop(sources.notices);
+        self.erase_live_region().await.ok();
+        summary.set_session(self.conversation.close().await);
+        sources.stderr.close();
+        while let Some(line) = sources.stderr.recv().await {
+            self.log_line(&line);
+        }
+        self.transcript.block(Vec::new());
+        self.erase_live_region().await.ok();
+    }
+}
+
+/// The commands that only this face has.
+fn add_commands(ctx: &Context, leave: CancellationToken) {
+    ctx.add_slash_command(SlashCommand::new("exit", "Leave").unlogged(), move |_, _| {
+        leave.cancel();
+        async { Ok(SlashOutput::default()) }
+    });
+    let keys = SlashCommand::new("keys", "List the keys").unlogged();
+    ctx.add_slash_command(keys, |_, _| async { Ok(KEYS.into()) });
+}
+
+/// Each text takes the place of the one before, so a reader that falls behind may miss some.
+fn live_output(ctx: &Context) -> broadcast::Receiver<(Option<String>, String)> {
+    let (sender, outputs) = broadcast::channel(16);
+    ctx.on(move |LiveOutput { agent, call_id, text }| {
+        if agent.parent().is_none() {
+            sender.send((call_id.clone(), text.clone())).ok();
+        }
+    });
+    outputs
+}

@@ -1,0 +1,139 @@
+//! The session that the face shows.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cordis::Context;
+use harness_kernel::Error;
+use harness_kernel::agent::{Agent, Work};
+use harness_kernel::hosting::Agents;
+use harness_kernel::hosting::slash::Switch;
+use harness_kernel::log::{SessionId, StoreError};
+use harness_kernel::model::Route;
+use harness_kernel::tool::{Approver, PermissionMode, Permissions};
+
+use crate::session::{OpenError, Wanted};
+
+pub(super) struct Conversation {
+    ctx: Context,
+    agents: Arc<Agents>,
+    approver: Arc<dyn Approver>,
+    wanted: Wanted,
+    id: SessionId,
+    cwd: PathBuf,
+    is_new: bool,
+    /// A new session is opened only once it is used. [`Work`] keeps its agent from being released
+    /// as idle, which would end its jobs and forget a mode that was chosen.
+    open: Option<(Agent, Work)>,
+}
+
+impl Conversation {
+    pub(super) async fn find(
+        ctx: Context,
+        agents: Arc<Agents>,
+        approver: Arc<dyn Approver>,
+        wanted: Wanted,
+    ) -> Result<Self, OpenError> {
+        let id = wanted.find(&agents).await?;
+        let is_new = match agents.header(&id).await {
+            Err(Error::Store(StoreError::NotFound(_))) => true,
+            header => header.map(|_| false)?,
+        };
+        let cwd = wanted.options(&agents)?.cwd.unwrap_or_else(|| ".".into());
+        let mut conversation = Self { ctx, agents, approver, wanted, id, cwd, is_new, open: None };
+        if !is_new {
+            conversation.open().await?;
+        }
+        Ok(conversation)
+    }
+
+    /// Another conversation. A new one keeps this one's folder, model and mode; a stored one is
+    /// opened with the `flags` of the command line.
+    pub(super) async fn other(&self, switch: Switch, flags: &Wanted) -> Result<Self, OpenError> {
+        let mut wanted = Wanted { session: None, resume: None, newest: false, ..flags.clone() };
+        match switch {
+            Switch::To(id) => wanted.resume = Some(id),
+            Switch::New => {
+                (wanted.cwd, wanted.mode) = (Some(self.cwd.clone()), Some(self.mode()));
+                if let Ok(Route { adapter, model, .. }) = self.route() {
+                    wanted.provider = Some(adapter.provider().to_owned());
+                    wanted.model = Some(model).filter(|model| !model.is_empty());
+                }
+            }
+        }
+        Self::find(self.ctx.clone(), self.agents.clone(), self.approver.clone(), wanted).await
+    }
+
+    /// Its agent. One that has closed, as after a lost database, is opened again.
+    pub(super) async fn open(&mut self) -> Result<Agent, OpenError> {
+        if let Some(agent) = self.agent() {
+            if !agent.closing().is_cancelled() {
+                return Ok(agent.clone());
+            }
+            // The log has the model that was last in force.
+            (self.wanted.provider, self.wanted.model, self.wanted.mode) =
+                (None, None, Some(agent.mode()));
+        }
+        let agent = self.wanted.open(&self.agents, &self.id, None).await?;
+        if !self.is_new
+            && let Err(error) = self.wanted.check_folder(&agent)
+        {
+            // Closing the agent would drop the prompts that another process left queued.
+            agent.hold_queued();
+            agent.close().await;
+            return Err(error);
+        }
+        // Another plugin's approver, in this scope, would be the user's own choice.
+        agent.context().provide(self.approver.clone()).ok();
+        self.cwd = agent.cwd().to_owned();
+        self.open = Some((agent.clone(), agent.work()));
+        Ok(agent)
+    }
+
+    /// Gives the session up, and its id if there is something to resume.
+    pub(super) async fn close(&mut self) -> Option<SessionId> {
+        let (agent, _work) = self.open.take()?;
+        agent.close().await;
+        if self.is_new && agent.view(|view| view.next_seq) == 0 {
+            // It was opened for a command that logs nothing, such as /help.
+            self.agents.delete(&self.id).await.ok();
+            return None;
+        }
+        Some(self.id.clone())
+    }
+
+    pub(super) fn id(&self) -> &SessionId {
+        &self.id
+    }
+
+    pub(super) fn cwd(&self) -> &Path {
+        &self.cwd
+    }
+
+    pub(super) fn agents(&self) -> &Agents {
+        &self.agents
+    }
+
+    pub(super) fn agent(&self) -> Option<&Agent> {
+        self.open.as_ref().map(|(agent, _)| agent)
+    }
+
+    pub(super) fn route(&self) -> Result<Route, Error> {
+        let Wanted { provider, model, .. } = &self.wanted;
+        let at_first = || self.agents.route_to(provider.as_deref(), model.clone());
+        self.agent().map_or_else(at_first, Agent::route)
+    }
+
+    /// Why no prompt could be answered, such as a missing key, and what to do about it.
+    pub(super) fn problem(&self) -> Option<String> {
+        self.route().map_or_else(|error| Some(error.to_string()), |route| route.adapter.problem())
+    }
+
+    pub(super) fn mode(&self) -> PermissionMode {
+        let at_first = || match self.ctx.get::<Permissions>() {
+            Some(config) => self.wanted.mode.map_or(config.mode, |mode| mode.min(config.mode)),
+            None => PermissionMode::DangerFullAccess,
+        };
+        self.agent().map_or_else(at_first, Agent::mode)
+    }
+}

@@ -1,0 +1,84 @@
+//! Reads the keyboard on a thread of its own.
+
+use std::fs::File;
+use std::io::{self, PipeWriter, Read};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
+use tokio::sync::mpsc;
+
+use super::tty::{CTRL_C, Tty};
+use crate::stdio::Stoppable;
+
+/// Events with no longer gap between them are one burst. crossterm reads nothing in no time.
+const BURST_GAP: Duration = Duration::from_millis(1);
+const MAX_BURST: usize = 4096;
+/// No terminal that edits lines by itself takes a longer one.
+const MAX_LINE_BYTES: usize = 4096;
+
+pub(super) enum Input {
+    /// Events that came at once: one key, or text that no person could have typed so fast.
+    Burst(Vec<Event>),
+    /// A line from a dumb terminal.
+    Line(String),
+}
+
+pub(super) struct Keyboard {
+    inputs: mpsc::Receiver<(Instant, Input)>,
+    stop: Option<PipeWriter>,
+}
+
+impl Keyboard {
+    pub(super) fn start(tty: &Tty) -> io::Result<Self> {
+        let (mut stdin, stop) = Stoppable::new(tty.stdin().try_clone()?)?;
+        let (sender, inputs) = mpsc::channel(64);
+        let read = if tty.is_dumb() { read_line } else { read_burst };
+        thread::Builder::new().name("keyboard".into()).spawn(move || {
+            while let Ok(input) = read(&mut stdin)
+                && sender.blocking_send((Instant::now(), input)).is_ok()
+            {}
+        })?;
+        Ok(Self { inputs, stop: Some(stop) })
+    }
+
+    /// What came next, and when. `None` means that the terminal is gone.
+    pub(super) async fn next(&mut self) -> Option<(Instant, Input)> {
+        self.inputs.recv().await
+    }
+
+    pub(super) fn stop_soon(&mut self) {
+        self.stop = None;
+    }
+
+    /// Returns once the thread reads no more, so that another program can.
+    pub(super) async fn stop(&mut self) {
+        self.stop_soon();
+        while self.next().await.is_some() {}
+    }
+}
+
+fn read_burst(stdin: &mut Stoppable<File>) -> io::Result<Input> {
+    // crossterm may still hold events that it has parsed, for which the descriptor shows nothing.
+    if !event::poll(BURST_GAP * 10)? {
+        stdin.wait()?;
+    }
+    let mut events = Vec::new();
+    while events.len() < MAX_BURST && event::poll(BURST_GAP)? {
+        events.push(event::read()?);
+    }
+    Ok(Input::Burst(events))
+}
+
+fn read_line(stdin: &mut Stoppable<File>) -> io::Result<Input> {
+    let mut buffer = [0; MAX_LINE_BYTES];
+    let count = stdin.read(&mut buffer)?;
+    let control = |letter| {
+        Input::Burst(vec![Event::Key(KeyEvent::new(KeyCode::Char(letter), KeyModifiers::CONTROL))])
+    };
+    Ok(match &buffer[..count] {
+        [] => control('d'),
+        [.., CTRL_C] => control('c'),
+        line => Input::Line(String::from_utf8_lossy(line).trim_end_matches(['\r', '\n']).into()),
+    })
+}

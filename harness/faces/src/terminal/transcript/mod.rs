@@ -1,0 +1,221 @@
+//! Turns a session's events into lines: finished ones, and the few that may still change.
+
+mod answer;
+mod calls;
+mod replay;
+
+use std::path::PathBuf;
+
+use harness_kernel::log::{Body, EndReason, SessionId};
+use harness_kernel::model::{Block, Chunk, Message, Source};
+use serde_json::Value;
+
+use self::answer::Answer;
+use self::calls::Calls;
+pub(super) use self::calls::last_lines;
+use super::render::{plain, plan};
+use super::status::counted;
+use super::text::{Color, Line, Style};
+
+pub(super) const WARNING: Style = Style::color(Color::Yellow);
+pub(super) const ERROR: Style = Style::color(Color::Red);
+
+/// How much of a prompt is shown again.
+const PROMPT_ROWS: usize = 20;
+const PROMPT_CHARS: usize = 4000;
+
+/// Finished lines that are yet to be written.
+#[derive(Default)]
+struct Page {
+    lines: Vec<Line>,
+    width: usize,
+}
+
+impl Page {
+    /// Starts a block, after a blank line.
+    fn block(&mut self, lines: impl IntoIterator<Item = Line>) {
+        self.lines.push(Line::default());
+        self.lines.extend(lines);
+    }
+
+    fn wrapped(&self, text: &str, style: Style) -> Vec<Line> {
+        plain(text, style).iter().flat_map(|line| line.wrap(self.width)).collect()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Transcript {
+    page: Page,
+    cwd: PathBuf,
+    answer: Answer,
+    calls: Calls,
+    /// What the agent does in place of asking the model.
+    detour: Option<&'static str>,
+}
+
+impl Transcript {
+    /// Forgets what was running in another session.
+    pub(super) fn start(&mut self, cwd: PathBuf) {
+        self.answer.finish(&mut self.page);
+        *self = Self { page: std::mem::take(&mut self.page), cwd, ..Self::default() };
+    }
+
+    pub(super) fn set_width(&mut self, width: usize) {
+        self.page.width = width;
+    }
+
+    pub(super) fn take_finished(&mut self) -> Vec<Line> {
+        std::mem::take(&mut self.page.lines)
+    }
+
+    /// The unfinished end of the answer, and the calls that are running.
+    pub(super) fn unfinished(&self) -> Vec<Line> {
+        [self.answer.pending(self.page.width), self.calls.running(self.page.width)].concat()
+    }
+
+    pub(super) fn activity(&self) -> &'static str {
+        self.detour.or(self.answer.activity()).unwrap_or("Working")
+    }
+
+    /// Adds lines of the face's own, after a blank one.
+    pub(super) fn block(&mut self, lines: Vec<Line>) {
+        self.answer.interrupt();
+        self.calls.interrupt();
+        self.page.block(lines);
+    }
+
+    pub(super) fn note(&mut self, text: &str, style: Style) {
+        self.block(self.page.wrapped(text, style));
+    }
+
+    /// Adds to the block above.
+    pub(super) fn append(&mut self, text: &str, style: Style) {
+        self.answer.interrupt();
+        self.page.lines.extend(self.page.wrapped(text, style));
+    }
+
+    /// What the user wrote.
+    pub(super) fn prompt(&mut self, text: &str) {
+        let (text, marker) = (text.trim_end(), Line::new("› ", Style::color(Color::Cyan).bold()));
+        let start = &text[..text.floor_char_boundary(PROMPT_CHARS)];
+        let indent = Line::new("  ", Style::PLAIN);
+        let mut rows = Vec::new();
+        for line in plain(start, Style::BOLD) {
+            rows.extend(
+                line.hang(if rows.is_empty() { &marker } else { &indent }, self.page.width),
+            );
+        }
+        if rows.len() > PROMPT_ROWS || start.len() < text.len() {
+            rows.truncate(PROMPT_ROWS);
+            let size = [counted(text.lines().count(), "line"), counted(text.len(), "byte")];
+            rows.push(indent.with(&format!("… ({} in all)", size.join(", ")), Style::DIM));
+        }
+        self.block(rows);
+    }
+
+    pub(super) fn live_output(&mut self, call_id: &str, text: String) {
+        self.calls.set_output(call_id, text);
+    }
+
+    /// Takes in an event of a subagent, or with `None` its end.
+    pub(super) fn subagent(&mut self, session: &SessionId, body: Option<&Body>) {
+        self.calls.subagent(session, body);
+    }
+
+    pub(super) fn see(&mut self, body: &Body) {
+        match body {
+            Body::UserMessage(message) => self.input(message),
+            Body::AssistantChunk(streamed) => self.chunk(&streamed.chunk),
+            Body::AssistantMessage(answer) => self.message(&answer.message),
+            Body::ToolCall(call) => self.calls.start(call),
+            Body::ToolResult(result) => self.calls.finish(result, &self.cwd, &mut self.page),
+            Body::TodoWrite(list) => {
+                let heading = Line::new("• ", Style::color(Color::Green)).with("Plan", Style::BOLD);
+                let steps = plan(&list.todos, self.page.width.saturating_sub(2));
+                let steps = steps.into_iter().map(|it| Line::new("  ", Style::PLAIN).join(it));
+                self.block([heading].into_iter().chain(steps).collect());
+            }
+            Body::Retry(retry) => {
+                let (failure, seconds) = (&retry.failure, retry.delay_ms / 1000.0);
+                self.note(&format!("{failure}; retrying in {seconds:.1} s"), WARNING);
+                self.detour = Some("Waiting to retry");
+            }
+            Body::RetryStarted(_) => self.detour = None,
+            Body::CompactionStart(_) => self.detour = Some("Summarizing the history"),
+            Body::CompactionEnd(end) => {
+                self.detour = None;
+                match &end.error {
+                    // A command reports by itself.
+                    _ if end.turn.is_none() => {}
+                    Some(error) => {
+                        self.note(&format!("The history stays as it is: {error}"), WARNING)
+                    }
+                    None => self.note("Summarized the history.", Style::DIM),
+                }
+            }
+            Body::TurnEnd(end) => self.end_turn(&end.reason),
+            Body::Unknown { name, data } if name == "goal/change" => self.goal(&data["goal"]),
+            _ => {}
+        }
+    }
+
+    fn input(&mut self, message: &Message) {
+        match &message.source {
+            Source::User => self.prompt(&message.text()),
+            Source::Other(source) if source["kind"] == "goal" => {
+                self.note(
+                    &format!("Goal, round {}", source["round"]),
+                    Style::color(Color::Magenta),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn goal(&mut self, goal: &Value) {
+        if goal["phase"] == "complete" {
+            self.note("The goal is met.", Style::color(Color::Green));
+        } else if let Some(cause) = goal["blockedReason"]["message"].as_str() {
+            self.note(&format!("The goal is blocked. {cause}"), WARNING);
+        }
+    }
+
+    fn chunk(&mut self, chunk: &Chunk) {
+        if self.answer.chunk(chunk, &mut self.page) {
+            self.calls.interrupt();
+        }
+    }
+
+    /// An answer from a stored log comes without its chunks.
+    fn message(&mut self, message: &Message) {
+        let was_streamed = self.answer.was_streamed();
+        for block in message.content.iter().filter(|_| !was_streamed) {
+            match block.clone() {
+                Block::Text { text } => self.chunk(&Chunk::TextDelta { index: 0, text }),
+                Block::Reasoning { text } => self.chunk(&Chunk::ReasoningDelta { index: 0, text }),
+                _ => {}
+            }
+        }
+        self.end_answer();
+    }
+
+    fn end_answer(&mut self) {
+        self.answer.finish(&mut self.page);
+        self.answer = Answer::default();
+    }
+
+    fn end_turn(&mut self, reason: &EndReason) {
+        self.end_answer();
+        self.calls.end_turn();
+        self.detour = None;
+        let (text, style) = match reason {
+            EndReason::Completed => return,
+            EndReason::Error { error } => return self.note(&error.to_string(), ERROR),
+            EndReason::MaxTokens => ("The answer was cut off at the token limit.", WARNING),
+            EndReason::Aborted { .. } => ("Stopped.", WARNING),
+            EndReason::Interrupted => ("The harness ended during this turn.", WARNING),
+            EndReason::Blocked => ("A plugin refused this prompt.", ERROR),
+        };
+        self.note(text, style);
+    }
+}

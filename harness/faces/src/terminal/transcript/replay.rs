@@ -1,0 +1,50 @@
+//! Shows the end of a stored session again.
+
+use futures_util::TryStreamExt;
+use harness_kernel::Error;
+use harness_kernel::agent::Agent;
+use harness_kernel::log::{Body, SurfaceOp};
+
+use super::Transcript;
+use crate::terminal::text::{Line, Style};
+
+const MAX_TURNS: usize = 10;
+const MAX_EVENTS: usize = 1000;
+
+impl Transcript {
+    /// Shows the last turns that are not undone, of the events below `seq` `before`.
+    pub(in crate::terminal) async fn replay(
+        &mut self,
+        agent: &Agent,
+        before: u64,
+    ) -> Result<(), Error> {
+        agent.flush().await?;
+        let undone = agent.view(|view| view.undone_turns().clone());
+        let mut pages = agent.agents().store().read_back(agent.id(), before).await?;
+        // The newest first.
+        let (mut events, mut turns, mut is_undone, mut is_cut) = (Vec::new(), 0, false, false);
+        'pages: while let Some(page) = pages.try_next().await? {
+            for event in page.into_iter().rev() {
+                if let Body::TurnEnd(end) = event.body() {
+                    is_undone = undone.contains(&end.turn);
+                    turns += usize::from(!is_undone);
+                }
+                is_cut = turns > MAX_TURNS || events.len() == MAX_EVENTS;
+                if is_cut {
+                    break 'pages;
+                }
+                // A summary stands in the history for messages that are shown themselves.
+                let replaces = event.surface_op.as_ref().is_some_and(|op| *op != SurfaceOp::Append);
+                let starts_turn = matches!(event.body(), Body::TurnStart(_));
+                events.extend((!is_undone && !replaces).then_some(event));
+                is_undone &= !starts_turn;
+            }
+        }
+        if is_cut {
+            let rest = format!("… `harness sessions show {}` prints what came before.", agent.id());
+            self.block(vec![Line::new(&rest, Style::DIM)]);
+        }
+        events.iter().rev().for_each(|event| self.see(event.body()));
+        Ok(())
+    }
+}

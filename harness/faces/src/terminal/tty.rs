@@ -1,0 +1,112 @@
+//! The terminal's modes, which are put back however the face ends.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::time::Duration;
+
+use rustix::fs::OFlags;
+use rustix::process::{Signal, kill_current_process_group};
+use rustix::termios::{self, OptionalActions, QueueSelector, SpecialCodeIndex, Termios};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::text::Styling;
+
+pub(super) const CTRL_C: u8 = 3;
+/// `_POSIX_VDISABLE`: no key has this job.
+const NO_KEY: u8 = if cfg!(target_os = "linux") { 0 } else { 0xff };
+
+/// Bracketed paste, and the kitty protocol's first level, which tells Shift+Enter from Enter.
+const MODES_ON: &[u8] = b"\x1b[?2004h\x1b[>1u";
+/// Also ends a frame that was cut short: it shows the cursor, and resets the style.
+const MODES_OFF: &[u8] = b"\x1b[<u\x1b[?2004l\x1b[?2026l\x1b[?25h\x1b[0m";
+
+/// Where no shell could continue the process, the system ignores a request to stop it.
+const STOP_LIMIT: Duration = Duration::from_secs(1);
+
+pub(super) struct Tty {
+    stdin: File,
+    original: Termios,
+    /// For escape sequences, and `None` on a dumb terminal. It never blocks, so that `drop` cannot.
+    control: Option<File>,
+    is_taken: bool,
+}
+
+impl Tty {
+    pub(super) fn new(stdin: File) -> io::Result<Self> {
+        let is_dumb = std::env::var_os("TERM").is_none_or(|it| it.is_empty() || it == "dumb");
+        let flags = OFlags::NONBLOCK.bits().cast_signed();
+        let control = File::options().write(true).custom_flags(flags).open("/dev/tty");
+        let (original, control) = (termios::tcgetattr(&stdin)?, control.ok().filter(|_| !is_dumb));
+        Ok(Self { stdin, original, control, is_taken: false })
+    }
+
+    /// Whether the terminal edits lines by itself, and gets no escape sequence.
+    pub(super) fn is_dumb(&self) -> bool {
+        self.control.is_none()
+    }
+
+    pub(super) fn styling(&self) -> Styling {
+        match std::env::var_os("NO_COLOR") {
+            _ if self.is_dumb() => Styling::None,
+            Some(value) if !value.is_empty() => Styling::NoColor,
+            _ => Styling::Color,
+        }
+    }
+
+    /// Columns and rows. A serial line reports none.
+    pub(super) fn size(&self) -> (usize, usize) {
+        let size = termios::tcgetwinsize(&self.stdin).ok();
+        let size = size.filter(|size| size.ws_col > 0 && size.ws_row > 0);
+        size.map_or((80, 24), |size| (size.ws_col.into(), size.ws_row.into()))
+    }
+
+    pub(super) fn stdin(&self) -> &File {
+        &self.stdin
+    }
+
+    pub(super) fn discard_input(&self) {
+        termios::tcflush(&self.stdin, QueueSelector::IFlush).ok();
+    }
+
+    /// Sets the modes that the face works in.
+    pub(super) fn take(&mut self) -> io::Result<()> {
+        self.is_taken = true;
+        let Some(control) = &mut self.control else { return self.read_ctrl_c() };
+        crossterm::terminal::enable_raw_mode()?;
+        control.write_all(MODES_ON).ok();
+        Ok(())
+    }
+
+    /// Puts back the modes that the shell had.
+    pub(super) fn release(&mut self) {
+        if let Some(control) = self.control.as_mut().filter(|_| self.is_taken) {
+            control.write_all(MODES_OFF).ok();
+            crossterm::terminal::disable_raw_mode().ok();
+        }
+        self.is_taken = false;
+        termios::tcsetattr(&self.stdin, OptionalActions::Now, &self.original).ok();
+    }
+
+    /// Makes Ctrl+C end a line, where it would send the SIGINT that ends the program.
+    pub(super) fn read_ctrl_c(&self) -> io::Result<()> {
+        let mut modes = self.original.clone();
+        modes.special_codes[SpecialCodeIndex::VINTR] = NO_KEY;
+        modes.special_codes[SpecialCodeIndex::VEOL] = CTRL_C;
+        Ok(termios::tcsetattr(&self.stdin, OptionalActions::Now, &modes)?)
+    }
+}
+
+impl Drop for Tty {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+/// Stops the job, as Ctrl+Z would outside raw mode, and returns once the shell has continued it.
+pub(super) async fn stop_job() -> io::Result<()> {
+    let mut continued = signal(SignalKind::from_raw(Signal::CONT.as_raw()))?;
+    kill_current_process_group(Signal::TSTP)?;
+    tokio::time::timeout(STOP_LIMIT, continued.recv()).await.ok();
+    Ok(())
+}
