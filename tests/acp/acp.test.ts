@@ -1,11 +1,10 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { bash, call, eventually, test } from "./editor.js";
+import { WIDER, bash, call, eventually, test } from "./editor.js";
 
 const texts = (chunks: { content: object }[]) =>
   chunks.map(({ content }) => ("text" in content ? content.text : undefined));
-const WIDER = { sandbox_permissions: "danger-full-access", justification: "It is needed" };
 
 test("text and thoughts arrive while the model streams, and cancel ends the turn", async ({
   rig,
@@ -78,9 +77,24 @@ test("a permission request names the command, and only a yes runs it, once", asy
   const { toolCallId } = editor.of("tool_call")[0];
   expect(editor.asked[0]).toMatchObject({
     toolCall: { toolCallId, title: "touch ../allowed", kind: "execute" },
-    options: [{ kind: "allow_once" }, { kind: "reject_once" }],
+    options: [{ kind: "allow_once" }, { kind: "allow_always" }, { kind: "reject_once" }],
   });
   expect(JSON.stringify(editor.asked[0].toolCall.content)).toContain("It is needed");
+});
+
+test("a yes for the session covers that kind of command, and no chain", async ({ rig }) => {
+  const editor = await rig.editor();
+  const scripts = ["touch ../a", "touch ../b", "touch ../c && touch ../d"];
+  await rig.script(...scripts.map((script) => bash(script, WIDER)));
+  for (const optionId of ["allow-for-session", "reject-once"]) {
+    editor.answers.push({ outcome: "selected", optionId });
+  }
+  await editor.prompt(await editor.open());
+  expect([..."abcd"].filter((name) => existsSync(join(rig.root, name)))).toEqual(["a", "b"]);
+  expect(editor.asked.map(({ options }) => options.map(({ name }) => name))).toEqual([
+    ["Allow once", "Allow `touch` in this session", "Reject"],
+    ["Allow once", "Reject"],
+  ]);
 });
 
 test("cancel does not wait for an unanswered permission request", async ({ rig }) => {
@@ -221,6 +235,7 @@ test("a new process lists a session, replays it and goes on", async ({ rig }) =>
         { sessionUpdate: "tool_call", title: "echo hi" },
         { sessionUpdate: "tool_call_update", rawOutput: "hi\n" },
         { sessionUpdate: "agent_message_chunk", content: { text: "Done" } },
+        { sessionUpdate: "available_commands_update" },
       ]),
     );
   }

@@ -16,6 +16,7 @@ export type ModelRequest = { messages: object[]; tools: { function: { name: stri
 
 export const call = (name: string, args: object = {}) => ({ calls: [{ name, arguments: args }] });
 export const bash = (command: string, more: object = {}) => call("bash", { command, ...more });
+export const WIDER = { sandbox_permissions: "danger-full-access", justification: "It is needed" };
 export const eventually = <T>(check: () => T | Promise<T>) =>
   vi.waitFor(check, { timeout: DEADLINE, interval: 20 });
 
@@ -96,6 +97,17 @@ class Editor {
   async prompt(sessionId: string, text = "go") {
     const prompt = [{ type: "text" as const, text }];
     return (await this.agent.request("session/prompt", { sessionId, prompt })).stopReason;
+  }
+
+  /** Sends a prompt, and gives the text that the agent answers it with. */
+  async reply(sessionId: string, ...blocks: (string | acp.ContentBlock)[]) {
+    const start = this.of("agent_message_chunk").length;
+    const prompt = blocks.map((it) =>
+      typeof it === "string" ? { type: "text" as const, text: it } : it,
+    );
+    await this.agent.request("session/prompt", { sessionId, prompt });
+    const chunks = this.of("agent_message_chunk").slice(start);
+    return chunks.map(({ content }) => (content.type === "text" ? content.text : "")).join("");
   }
 
   of<Kind extends acp.SessionUpdate["sessionUpdate"]>(kind: Kind) {

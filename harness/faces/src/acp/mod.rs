@@ -1,6 +1,11 @@
 //! The Agent Client Protocol, version 1: the face for editors.
 
+mod calls;
+mod errors;
 mod initialize;
+mod list;
+mod live;
+mod markdown;
 mod mcp_servers;
 mod modes;
 mod options;
@@ -8,6 +13,7 @@ mod permission;
 mod prompt;
 mod relay;
 mod server;
+mod slash;
 mod transport;
 mod updates;
 
@@ -59,7 +65,7 @@ impl Plugin for Acp {
         let Config { provider, model, max_steps } = config;
         let options = Options { provider, model, max_steps, ..Options::default() };
         prompt::note_turn_ends(&ctx);
-        let (relay, relaying) = relay::start(Arc::clone(&agents), output.clone());
+        let (relay, relaying) = relay::start(&ctx, Arc::clone(&agents), output.clone());
         let server = Arc::new(Server::new(ctx.clone(), agents, options, relay));
 
         let (owner, unmounted) = (ctx.clone(), ctx.unmounted());

@@ -10,8 +10,8 @@ use harness_kernel::hosting::commands::SetModel;
 use harness_kernel::log::data::ModelChoice;
 use harness_kernel::model::Model;
 
+use super::errors::invalid;
 use super::modes;
-use super::server::invalid;
 
 pub(super) const MODE: &str = "mode";
 pub(super) const MODEL: &str = "model";

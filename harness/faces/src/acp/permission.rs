@@ -10,8 +10,8 @@ use async_trait::async_trait;
 use harness_kernel::agent::Agent;
 use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest, Approver};
 
+use super::calls::{describe, verbatim};
 use super::relay::{Order, Relay};
-use super::updates::{describe, verbatim};
 
 /// Puts one agent's requests for approval to the editor.
 pub(super) struct EditorApprover {

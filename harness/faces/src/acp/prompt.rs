@@ -1,4 +1,4 @@
-//! What goes into a turn, and what its end is called.
+//! Runs a prompt, and says what its end is called.
 
 use agent_client_protocol::v1::schema::{
     ContentBlock, EmbeddedResourceResource, ErrorCode, StopReason,
@@ -6,14 +6,60 @@ use agent_client_protocol::v1::schema::{
 use agent_client_protocol::{Error, Result};
 use cordis::Context;
 use harness_kernel::agent::{AfterTurn, Agent};
+use harness_kernel::hosting::commands::Prompt;
 use harness_kernel::log::EndReason;
 use harness_kernel::model::{Block, Failure};
 use parking_lot::Mutex;
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
-use super::server::invalid;
+use super::errors::{invalid, refusal};
+use super::relay::{Order, Relay};
+use super::slash::Invocation;
 
-pub(super) fn blocks(prompt: Vec<ContentBlock>) -> Result<Vec<Block>> {
+/// Returns when the agent is idle again. A slash command may start turns too, as `/goal` does.
+pub(super) async fn run(
+    agent: &Agent,
+    prompt: Vec<ContentBlock>,
+    cancelled: &CancellationToken,
+    relay: &Relay,
+) -> Result<EndReason> {
+    let last_end = agent.local::<LastEnd>();
+    last_end.0.lock().take();
+    let own = match Invocation::find(agent, &prompt) {
+        Some(command) => {
+            let output = command.run(agent, cancelled).await;
+            // A cancel that came before the command started a turn found nothing to stop.
+            if cancelled.is_cancelled() {
+                agent.cancel();
+            }
+            let shown = output.as_ref().cloned().unwrap_or_default();
+            relay.order(Order::EndCommand(agent.id().clone(), shown)).await.ok();
+            output.map(|_| EndReason::Completed)
+        }
+        None => run_turn(agent, Prompt::new(blocks(prompt)?), cancelled).await,
+    };
+    let own = own.map_err(refusal)?;
+    agent.idle().await;
+    // A limit may stop a goal's round after the prompt's own turn.
+    let last = last_end.0.lock().take();
+    Ok(last.filter(|_| own == EndReason::Completed).unwrap_or(own))
+}
+
+async fn run_turn(
+    agent: &Agent,
+    prompt: Prompt,
+    cancelled: &CancellationToken,
+) -> Result<EndReason, harness_kernel::Error> {
+    let receipt = agent.ask(prompt).await?;
+    // A cancel that came before the prompt was queued found nothing to stop.
+    if cancelled.is_cancelled() {
+        agent.cancel();
+    }
+    Ok(agent.agents().result(agent.id(), receipt).await?.reason)
+}
+
+fn blocks(prompt: Vec<ContentBlock>) -> Result<Vec<Block>> {
     prompt.into_iter().map(|block| text(block).map(Block::text)).collect()
 }
 
@@ -46,12 +92,6 @@ pub(super) fn note_turn_ends(ctx: &Context) {
         *ended.agent.local::<LastEnd>().0.lock() = Some(ended.reason.clone());
         next.run(ended)
     });
-}
-
-/// How a prompt ended, given how its `own` turn did. A limit may stop a goal's round after that.
-pub(super) fn last_end(agent: &Agent, own: EndReason) -> EndReason {
-    let last = agent.local::<LastEnd>().0.lock().take();
-    last.filter(|_| own == EndReason::Completed).unwrap_or(own)
 }
 
 /// An editor that `can_log_in` offers to do so when it is told that authentication is required.

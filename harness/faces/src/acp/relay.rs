@@ -6,12 +6,14 @@ use std::sync::Arc;
 use agent_client_protocol::v1::schema::{
     CLIENT_METHOD_NAMES, ConfigOptionUpdate, SessionNotification, SessionUpdate,
 };
+use cordis::Context;
 use futures_util::{FutureExt, TryStreamExt};
 use harness_kernel::hosting::Agents;
 use harness_kernel::log::{Body, Notice, SessionId, StoreError, Subscription};
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 
+use super::live::LiveOutputs;
 use super::options;
 use super::updates::{Timing, Translator};
 use crate::stdio::Output;
@@ -26,6 +28,8 @@ pub(super) enum Order {
     /// Relays all that a session has stored, and then follows it.
     Replay(SessionId),
     Forget(SessionId),
+    /// Shows the output of a slash command, which is Markdown.
+    EndCommand(SessionId, String),
     /// Does nothing but wait for its turn.
     CatchUp,
 }
@@ -41,10 +45,15 @@ impl Relay {
 }
 
 /// The future does the work, and ends when the kernel has shut down.
-pub(super) fn start(agents: Arc<Agents>, output: Output) -> (Relay, impl Future<Output = ()>) {
+pub(super) fn start(
+    ctx: &Context,
+    agents: Arc<Agents>,
+    output: Output,
+) -> (Relay, impl Future<Output = ()> + use<>) {
     let (relay, mut orders) = mpsc::channel(1);
     let mut notices = agents.subscribe();
-    let mut worker = Worker { agents, output, sessions: HashMap::new() };
+    let live = LiveOutputs::listen(ctx);
+    let mut worker = Worker { agents, output, live: Arc::clone(&live), sessions: HashMap::new() };
     (Relay(relay), async move {
         loop {
             tokio::select! {
@@ -52,6 +61,7 @@ pub(super) fn start(agents: Arc<Agents>, output: Output) -> (Relay, impl Future<
                     Some(batch) => worker.forward(batch).await,
                     None => return,
                 },
+                () = live.changed() => worker.catch_up(&mut notices).await,
                 Some((order, done)) = orders.recv() => drop(done.send(worker.obey(order, &mut notices).await)),
             }
         }
@@ -61,6 +71,7 @@ pub(super) fn start(agents: Arc<Agents>, output: Output) -> (Relay, impl Future<
 struct Worker {
     agents: Arc<Agents>,
     output: Output,
+    live: Arc<LiveOutputs>,
     sessions: HashMap<SessionId, Translator>,
 }
 
@@ -73,11 +84,13 @@ struct Frame {
 
 impl Worker {
     async fn obey(&mut self, order: Order, notices: &mut Subscription) -> Result<(), StoreError> {
-        self.forward(notices.next().now_or_never().flatten().unwrap_or_default()).await;
+        self.catch_up(notices).await;
         match order {
             Order::Follow(id) => drop(self.sessions.insert(id, Translator::default())),
             Order::Replay(id) => {
-                let mut translator = Translator::default();
+                let agent = self.agents.get(&id);
+                let undone = agent.map(|agent| agent.view(|view| view.undone_turns().clone()));
+                let mut translator = Translator::leaving_out(undone.unwrap_or_default());
                 let mut pages = self.agents.store().read(&id, 0).await?;
                 while let Some(page) = pages.try_next().await? {
                     for event in page {
@@ -87,9 +100,24 @@ impl Worker {
                 self.sessions.insert(id, translator);
             }
             Order::Forget(id) => drop(self.sessions.remove(&id)),
+            Order::EndCommand(id, output) => {
+                let updates = self.sessions.get_mut(&id).map(|it| it.end_command(&output));
+                self.send(&id, updates.unwrap_or_default()).await;
+            }
             Order::CatchUp => {}
         }
         Ok(())
+    }
+
+    /// Events go first, so that a call is shown before its output, and none of that follows its end.
+    async fn catch_up(&mut self, notices: &mut Subscription) {
+        let outputs = self.live.take();
+        self.forward(notices.next().now_or_never().flatten().unwrap_or_default()).await;
+        for ((id, call_id), text) in outputs {
+            let update =
+                self.sessions.get_mut(&id).and_then(|it| it.calls.live_output(call_id, &text));
+            self.send(&id, Vec::from_iter(update)).await;
+        }
     }
 
     async fn forward(&mut self, batch: Vec<Notice>) {

@@ -4,27 +4,26 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, UNIX_EPOCH};
 
-use agent_client_protocol::v1::schema::{self as acp, ClientRequest, ErrorCode};
+use agent_client_protocol::v1::schema::{self as acp, ClientRequest};
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Client, Error, JsonRpcMessage, Result, UntypedMessage};
 use cordis::Context;
 use harness_kernel::agent::{Agent, Options, Work};
 use harness_kernel::hosting::Agents;
-use harness_kernel::hosting::commands::{Prompt, SetMode};
-use harness_kernel::log::{SessionId, SessionSummary, StoreError};
+use harness_kernel::hosting::commands::SetMode;
+use harness_kernel::log::SessionId;
 use harness_kernel::tool::Approver;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::errors::{invalid, refusal, unknown};
 use super::permission::EditorApprover;
 use super::relay::{Order, Relay};
-use super::{initialize, mcp_servers, modes, options, prompt};
+use super::{initialize, list, mcp_servers, modes, options, prompt, slash};
 
-const PAGE: usize = 100;
 const MAX_IN_FLIGHT: usize = 1024;
 
 pub(super) struct Server {
@@ -82,7 +81,11 @@ impl Server {
                 })
             }
             request => self.requests.spawn(async move {
-                responder.respond_with_result(server.answer(request, servers, editor).await)
+                let mut opened = None;
+                let answer = server.answer(request, servers, editor.clone(), &mut opened).await;
+                responder.respond_with_result(answer)?;
+                // After the answer, since an editor drops updates of a session that it does not know.
+                opened.map_or(Ok(()), |agent| editor.send_notification(slash::announcement(&agent)))
             }),
         };
     }
@@ -100,12 +103,14 @@ impl Server {
         self.requests.wait().await;
     }
 
-    /// `servers` are the entries of the request's `mcpServers`.
+    /// `servers` are the entries of the request's `mcpServers`. `opened` gets the agent of a new
+    /// or loaded session.
     async fn answer(
         &self,
         request: ClientRequest,
         servers: Vec<Value>,
         editor: ConnectionTo<Client>,
+        opened: &mut Option<Agent>,
     ) -> Result<Value> {
         Ok(match request {
             ClientRequest::InitializeRequest(editor) => {
@@ -120,9 +125,13 @@ impl Server {
                     (SessionId::fresh(), Options { cwd: Some(new.cwd), ..self.options.clone() });
                 let agent = self.agents.create(&id, options).await.map_err(refusal)?;
                 self.adopt(&agent, Order::Follow, servers, editor).await?;
-                let (opened, mode) =
-                    (acp::NewSessionResponse::new(id.to_string()), modes::of(&agent));
-                json!(opened.modes(mode.map(modes::state)).config_options(options::of(&agent)))
+                let (modes, options) = (modes::of(&agent).map(modes::state), options::of(&agent));
+                *opened = Some(agent);
+                json!(
+                    acp::NewSessionResponse::new(id.to_string())
+                        .modes(modes)
+                        .config_options(options)
+                )
             }
             ClientRequest::LoadSessionRequest(load) => {
                 check_folders(&load.cwd, &load.additional_directories)?;
@@ -133,10 +142,13 @@ impl Server {
                 let options = Options { cwd, moved_to, ..self.options.clone() };
                 let agent = self.agents.resume(&id, options).await.map_err(refusal)?;
                 self.adopt(&agent, Order::Replay, servers, editor).await?;
-                let (opened, mode) = (acp::LoadSessionResponse::new(), modes::of(&agent));
-                json!(opened.modes(mode.map(modes::state)).config_options(options::of(&agent)))
+                let (modes, options) = (modes::of(&agent).map(modes::state), options::of(&agent));
+                *opened = Some(agent);
+                json!(acp::LoadSessionResponse::new().modes(modes).config_options(options))
             }
-            ClientRequest::ListSessionsRequest(list) => json!(self.list(list).await?),
+            ClientRequest::ListSessionsRequest(request) => {
+                json!(list::page(&self.agents, request).await?)
+            }
             ClientRequest::CloseSessionRequest(close) => {
                 let _alone = self.reopening.lock().await;
                 self.close(&close.session_id).await.ok_or_else(|| unknown(&close.session_id))?;
@@ -215,38 +227,15 @@ impl Server {
         request: acp::PromptRequest,
         (agent, cancelled): (Agent, CancellationToken),
     ) -> Result<Value> {
-        let turn = async {
-            let prompt = Prompt::new(prompt::blocks(request.prompt)?);
-            let receipt = agent.ask(prompt).await.map_err(refusal)?;
-            // A cancel that came before the prompt was queued found nothing to stop.
-            if cancelled.is_cancelled() {
-                agent.cancel();
-            }
-            let reason = self.agents.result(agent.id(), receipt).await.map_err(refusal)?.reason;
-            agent.idle().await;
-            if cancelled.is_cancelled() {
-                Ok(acp::StopReason::Cancelled)
-            } else {
-                prompt::stop_reason(prompt::last_end(&agent, reason), self.can_log_in.load(Relaxed))
-            }
+        let stop_reason = match prompt::run(&agent, request.prompt, &cancelled, &self.relay).await {
+            Ok(_) if cancelled.is_cancelled() => Ok(acp::StopReason::Cancelled),
+            ended => ended.and_then(|it| prompt::stop_reason(it, self.can_log_in.load(Relaxed))),
         };
-        let stop_reason = turn.await;
         self.relay.order(Order::CatchUp).await.ok();
         if let Some(session) = self.sessions.lock().get_mut(&request.session_id) {
             session.prompt.take_if(|prompt| *prompt == cancelled);
         }
         Ok(json!(acp::PromptResponse::new(stop_reason?)))
-    }
-
-    async fn list(&self, request: acp::ListSessionsRequest) -> Result<acp::ListSessionsResponse> {
-        let start = request.cursor.map_or(Ok(0), |cursor| cursor.parse::<usize>());
-        let start = start.map_err(|_| invalid("the cursor is not one that session/list gave"))?;
-        let stored = self.agents.list().await.map_err(refusal)?.into_iter().filter_map(listed);
-        let mut rest =
-            stored.filter(|it| request.cwd.as_ref().is_none_or(|cwd| *cwd == it.cwd)).skip(start);
-        let page = rest.by_ref().take(PAGE).collect();
-        Ok(acp::ListSessionsResponse::new(page)
-            .next_cursor(rest.next().map(|_| (start + PAGE).to_string())))
     }
 }
 
@@ -259,34 +248,4 @@ fn check_folders(cwd: &Path, more_folders: &[PathBuf]) -> Result<()> {
         return Err(invalid("additionalDirectories is not supported; use --writable-root"));
     }
     Ok(())
-}
-
-/// `None` for a subagent's session.
-fn listed(
-    SessionSummary { header, title, updated_at, .. }: SessionSummary,
-) -> Option<acp::SessionInfo> {
-    let cwd = header.cwd.filter(|_| header.delegation_depth == 0)?;
-    let updated = humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(updated_at));
-    Some(
-        acp::SessionInfo::new(header.id.to_string(), cwd)
-            .title(title)
-            .updated_at(updated.to_string()),
-    )
-}
-
-pub(super) fn invalid(cause: impl ToString) -> Error {
-    Error::new(i32::from(ErrorCode::InvalidParams), cause.to_string())
-}
-
-fn unknown(id: &acp::SessionId) -> Error {
-    invalid(format!("session `{id}` is not open; use session/new or session/load"))
-}
-
-fn refusal(error: harness_kernel::Error) -> Error {
-    match error {
-        harness_kernel::Error::Invalid(_)
-        | harness_kernel::Error::NoProvider(_)
-        | harness_kernel::Error::Store(StoreError::NotFound(_)) => invalid(error),
-        _ => Error::new(i32::from(ErrorCode::InternalError), error.to_string()),
-    }
 }

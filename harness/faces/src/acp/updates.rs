@@ -1,18 +1,15 @@
 //! What an editor is shown for each event of the log.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use agent_client_protocol::v1::schema::{
     self as acp, ContentChunk, PlanEntry, PlanEntryPriority, PlanEntryStatus, SessionUpdate,
-    ToolCallContent, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
 };
-use harness_kernel::log::data::{
-    ApprovalAsked, ApprovalDecided, Todo, TodoStatus, ToolCalled, ToolResult,
-};
+use harness_kernel::log::data::{Rewind, Todo, TodoStatus};
 use harness_kernel::log::{Body, Event, SurfaceOp};
 use harness_kernel::model::{Block, Chunk, Source};
-use harness_kernel::tool::{ApprovalOutcome, Presentation, ToolKind};
-use serde_json::Value;
+
+use super::calls::Calls;
 
 /// Live text comes in chunks. Replayed text comes in whole messages, the user's too.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,19 +24,29 @@ pub(super) struct Translator {
     /// Events before this one have been shown.
     next_seq: u64,
     context_window: Option<u64>,
-    running_calls: HashSet<String>,
-    /// The requests for approval that have no answer yet.
-    questions: Vec<ApprovalAsked>,
+    pub(super) calls: Calls,
+    /// The plan that the editor has.
+    plan: Vec<Todo>,
+    /// The turns that a replay has yet to leave out.
+    undone: BTreeSet<u64>,
+    is_in_undone_turn: bool,
     /// Whether the attempt in progress has shown any text.
     has_spoken: bool,
 }
 
 impl Translator {
+    pub(super) fn leaving_out(undone: BTreeSet<u64>) -> Self {
+        Self { undone, ..Self::default() }
+    }
+
     pub(super) fn updates(&mut self, event: &Event, timing: Timing) -> Vec<SessionUpdate> {
         if event.seq < self.next_seq {
             return Vec::new();
         }
         self.next_seq = event.seq + 1;
+        if self.is_left_out(event.body()) {
+            return Vec::new();
+        }
         // Compaction rewrites the model's history, not the person's.
         if matches!(event.surface_op, Some(SurfaceOp::Replace { .. })) {
             return Vec::new();
@@ -54,10 +61,7 @@ impl Translator {
             }
             (Body::AssistantMessage(answer), Timing::Live) => {
                 self.has_spoken = false;
-                let used = answer.usage.zip(self.context_window);
-                used.map(|(usage, size)| {
-                    SessionUpdate::UsageUpdate(acp::UsageUpdate::new(usage.total(), size))
-                })
+                answer.usage.and_then(|usage| self.usage(usage.total()))
             }
             (Body::RequestContext(context), _) => {
                 self.context_window = context.context_window;
@@ -74,21 +78,17 @@ impl Translator {
                     SessionUpdate::AgentThoughtChunk(text(&note))
                 })
             }
-            (Body::ToolCall(call), _) => {
-                self.running_calls.insert(call.call_id.clone());
-                Some(started(call))
-            }
-            (Body::ToolResult(result), _) => {
-                self.running_calls.remove(result.call_id()).then(|| finished(result))
-            }
-            (Body::ApprovalAsked(asked), Timing::Live) if !asked.remembered => {
-                self.questions.push(asked.clone());
+            (Body::ToolCall(call), _) => Some(self.calls.start(call)),
+            (Body::ToolResult(result), _) => self.calls.finish(result),
+            (Body::ApprovalAsked(asked), Timing::Live) => {
+                self.calls.asked(asked);
                 None
             }
-            (Body::ApprovalDecided(decided), Timing::Live) => self.decided(decided),
-            (Body::TodoWrite(list), _) => Some(SessionUpdate::Plan(acp::Plan::new(
-                list.todos.iter().map(plan_entry).collect(),
-            ))),
+            (Body::ApprovalDecided(decided), Timing::Live) => self.calls.decided(decided),
+            (Body::TodoWrite(list), _) => Some(self.show_plan(&list.todos)),
+            (Body::TurnUndone(rewind) | Body::TurnRedone(rewind), _) => {
+                return self.rewound(rewind, timing);
+            }
             (Body::Title(title), _) => Some(SessionUpdate::SessionInfoUpdate(
                 acp::SessionInfoUpdate::new().title(title.title.clone()),
             )),
@@ -100,15 +100,34 @@ impl Translator {
         update.into_iter().collect()
     }
 
-    /// Shows a call as running again. One that asked for a host goes on whatever the answer.
-    fn decided(&mut self, decided: &ApprovalDecided) -> Option<SessionUpdate> {
-        let index = self.questions.iter().position(|asked| asked.id == decided.id)?;
-        let asked = self.questions.remove(index);
-        let goes_on = asked.host.is_some() || decided.outcome == ApprovalOutcome::AllowedOnce;
-        let still_asks = self.questions.iter().any(|other| other.call_id == asked.call_id);
-        let call = asked.call_id.filter(|_| goes_on && !still_asks)?;
-        let running = ToolCallUpdateFields::new().status(ToolCallStatus::InProgress);
-        Some(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(call, running)))
+    pub(super) fn end_command(&mut self, output: &str) -> Vec<SessionUpdate> {
+        let message = (!output.is_empty()).then(|| SessionUpdate::AgentMessageChunk(text(output)));
+        self.calls.finish_users_own().into_iter().chain(message).collect()
+    }
+
+    /// Whether the event is part of a turn that was undone. The title that it gave still holds.
+    fn is_left_out(&mut self, body: &Body) -> bool {
+        match body {
+            Body::TurnStart(start) => self.is_in_undone_turn = self.undone.remove(&start.turn),
+            Body::TurnEnd(_) => self.is_in_undone_turn = false,
+            _ => {}
+        }
+        self.is_in_undone_turn && !matches!(body, Body::Title(_) | Body::RequestContext(_))
+    }
+
+    fn rewound(&mut self, rewind: &Rewind, timing: Timing) -> Vec<SessionUpdate> {
+        let plan = (self.plan != rewind.todos).then(|| self.show_plan(&rewind.todos));
+        let usage = self.usage(rewind.context_tokens).filter(|_| timing == Timing::Live);
+        plan.into_iter().chain(usage).collect()
+    }
+
+    fn show_plan(&mut self, todos: &[Todo]) -> SessionUpdate {
+        self.plan = todos.to_vec();
+        SessionUpdate::Plan(acp::Plan::new(todos.iter().map(plan_entry).collect()))
+    }
+
+    fn usage(&self, tokens: u64) -> Option<SessionUpdate> {
+        Some(SessionUpdate::UsageUpdate(acp::UsageUpdate::new(tokens, self.context_window?)))
     }
 
     fn streamed(&mut self, chunk: &Chunk) -> Option<SessionUpdate> {
@@ -135,55 +154,6 @@ fn spoken(block: &Block) -> Option<SessionUpdate> {
         Block::Reasoning { text: thought } => Some(SessionUpdate::AgentThoughtChunk(text(thought))),
         _ => None,
     }
-}
-
-fn started(call: &ToolCalled) -> SessionUpdate {
-    let mut shown =
-        acp::ToolCall::new(call.call_id.clone(), &call.name).status(ToolCallStatus::InProgress);
-    shown.raw_input = serde_json::from_str(&call.arguments).ok();
-    if let Some(presentation) = &call.presentation {
-        shown.update(describe(presentation));
-    }
-    SessionUpdate::ToolCall(shown)
-}
-
-/// The title, kind and locations of a call.
-pub(super) fn describe(presentation: &Presentation) -> ToolCallUpdateFields {
-    let kind = match presentation.kind {
-        ToolKind::Read => acp::ToolKind::Read,
-        ToolKind::Edit => acp::ToolKind::Edit,
-        ToolKind::Search => acp::ToolKind::Search,
-        ToolKind::Execute => acp::ToolKind::Execute,
-        ToolKind::Think => acp::ToolKind::Think,
-        ToolKind::Other => acp::ToolKind::Other,
-    };
-    let places =
-        presentation.locations.iter().map(|at| acp::ToolCallLocation::new(&at.path).line(at.line));
-    ToolCallUpdateFields::new()
-        .title(&presentation.title)
-        .kind(kind)
-        .locations(places.collect::<Vec<_>>())
-}
-
-fn finished(result: &ToolResult) -> SessionUpdate {
-    let output = result.message.text();
-    let diffs = result.diffs.iter().map(|diff| {
-        ToolCallContent::Diff(
-            acp::Diff::new(&diff.path, &diff.new_text).old_text(diff.old_text.clone()),
-        )
-    });
-    let content = if result.diffs.is_empty() { vec![verbatim(&output)] } else { diffs.collect() };
-    let status = if result.is_error() { ToolCallStatus::Failed } else { ToolCallStatus::Completed };
-    let fields =
-        ToolCallUpdateFields::new().status(status).content(content).raw_output(Value::from(output));
-    SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(result.call_id().to_owned(), fields))
-}
-
-/// Editors read content as Markdown, so text from a tool goes in a code block that it cannot close.
-pub(super) fn verbatim(text: &str) -> ToolCallContent {
-    let longest_run = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
-    let ticks = "`".repeat(longest_run.max(2) + 1);
-    format!("{ticks}\n{}\n{ticks}", text.trim_end_matches('\n')).into()
 }
 
 fn plan_entry(todo: &Todo) -> PlanEntry {

@@ -1,0 +1,130 @@
+//! What an editor is shown of tool calls, from their start to their result.
+
+use std::collections::HashSet;
+
+use agent_client_protocol::v1::schema::{
+    self as acp, SessionUpdate, ToolCallContent, ToolCallStatus, ToolCallUpdate,
+    ToolCallUpdateFields,
+};
+use harness_kernel::log::data::{ApprovalAsked, ApprovalDecided, ToolCalled, ToolResult};
+use harness_kernel::tool::{ApprovalOutcome, Presentation, ToolKind};
+use serde_json::Value;
+
+use super::markdown::code_block;
+
+/// The calls of one session that have not ended.
+#[derive(Default)]
+pub(super) struct Calls {
+    running: HashSet<String>,
+    /// The requests for approval that have no answer yet.
+    questions: Vec<ApprovalAsked>,
+    /// The id of the call that stands for a command of the user's own. Only a call's content can
+    /// be replaced, so its live output needs one.
+    users_own: Option<String>,
+}
+
+impl Calls {
+    pub(super) fn start(&mut self, call: &ToolCalled) -> SessionUpdate {
+        self.running.insert(call.call_id.clone());
+        started(call)
+    }
+
+    pub(super) fn finish(&mut self, result: &ToolResult) -> Option<SessionUpdate> {
+        self.running.remove(result.call_id()).then(|| finished(result))
+    }
+
+    pub(super) fn asked(&mut self, asked: &ApprovalAsked) {
+        self.questions.extend((!asked.remembered).then(|| asked.clone()));
+    }
+
+    /// Shows a call as running again. One that asked for a host goes on whatever the answer.
+    pub(super) fn decided(&mut self, decided: &ApprovalDecided) -> Option<SessionUpdate> {
+        let index = self.questions.iter().position(|asked| asked.id == decided.id)?;
+        let asked = self.questions.remove(index);
+        let goes_on = asked.host.is_some() || decided.outcome == ApprovalOutcome::AllowedOnce;
+        let call = asked.call_id.filter(|call| goes_on && !self.is_asking(call))?;
+        Some(update(call, ToolCallUpdateFields::new().status(ToolCallStatus::InProgress)))
+    }
+
+    /// With no `call_id`, the command is the user's own.
+    pub(super) fn live_output(
+        &mut self,
+        call_id: Option<String>,
+        text: &str,
+    ) -> Option<SessionUpdate> {
+        let fields = ToolCallUpdateFields::new().content(vec![verbatim(text)]);
+        match (call_id, &self.users_own) {
+            // While a call asks, its content is the reason, which must stay in sight.
+            (Some(id), _) => {
+                (self.running.contains(&id) && !self.is_asking(&id)).then(|| update(id, fields))
+            }
+            (None, Some(id)) => Some(update(id.clone(), fields)),
+            (None, None) => {
+                let id = self.users_own.insert(harness_kernel::fresh_id()).clone();
+                let mut call = acp::ToolCall::new(id, "Your command").kind(acp::ToolKind::Execute);
+                call.update(fields.status(ToolCallStatus::InProgress));
+                Some(SessionUpdate::ToolCall(call))
+            }
+        }
+    }
+
+    /// The command's whole output follows as a message, so the call is emptied.
+    pub(super) fn finish_users_own(&mut self) -> Option<SessionUpdate> {
+        let ended = ToolCallUpdateFields::new().status(ToolCallStatus::Completed);
+        Some(update(self.users_own.take()?, ended.content(Vec::new())))
+    }
+
+    fn is_asking(&self, call_id: &str) -> bool {
+        self.questions.iter().any(|asked| asked.call_id.as_deref() == Some(call_id))
+    }
+}
+
+fn update(call_id: String, fields: ToolCallUpdateFields) -> SessionUpdate {
+    SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(call_id, fields))
+}
+
+fn started(call: &ToolCalled) -> SessionUpdate {
+    let mut shown =
+        acp::ToolCall::new(call.call_id.clone(), &call.name).status(ToolCallStatus::InProgress);
+    shown.raw_input = serde_json::from_str(&call.arguments).ok();
+    if let Some(presentation) = &call.presentation {
+        shown.update(describe(presentation));
+    }
+    SessionUpdate::ToolCall(shown)
+}
+
+/// The title, kind and locations of a call.
+pub(super) fn describe(presentation: &Presentation) -> ToolCallUpdateFields {
+    let kind = match presentation.kind {
+        ToolKind::Read => acp::ToolKind::Read,
+        ToolKind::Edit => acp::ToolKind::Edit,
+        ToolKind::Search => acp::ToolKind::Search,
+        ToolKind::Execute => acp::ToolKind::Execute,
+        ToolKind::Think => acp::ToolKind::Think,
+        ToolKind::Other => acp::ToolKind::Other,
+    };
+    let places =
+        presentation.locations.iter().map(|at| acp::ToolCallLocation::new(&at.path).line(at.line));
+    ToolCallUpdateFields::new()
+        .title(&presentation.title)
+        .kind(kind)
+        .locations(places.collect::<Vec<_>>())
+}
+
+fn finished(result: &ToolResult) -> SessionUpdate {
+    let output = result.message.text();
+    let diffs = result.diffs.iter().map(|diff| {
+        ToolCallContent::Diff(
+            acp::Diff::new(&diff.path, &diff.new_text).old_text(diff.old_text.clone()),
+        )
+    });
+    let content = if result.diffs.is_empty() { vec![verbatim(&output)] } else { diffs.collect() };
+    let status = if result.is_error() { ToolCallStatus::Failed } else { ToolCallStatus::Completed };
+    let fields =
+        ToolCallUpdateFields::new().status(status).content(content).raw_output(Value::from(output));
+    update(result.call_id().to_owned(), fields)
+}
+
+pub(super) fn verbatim(text: &str) -> ToolCallContent {
+    code_block("", text).into()
+}
