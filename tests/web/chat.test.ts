@@ -67,6 +67,18 @@ describeInChromium("a chat", (browser) => {
     expect(["first", "second"].map((name) => existsSync(join(cwd, name)))).toEqual([false, true]);
   });
 
+  test("allows a kind of command for the session", async () => {
+    const { page, log, cwd, script, send, button } = await openApp(browser());
+    const make = (name: string) => call("bash", { command: `mkdir ${name}`, ...WIDER });
+    await script(make("first"), make("second"), say("Finished."));
+    await page.getByLabel("Permission mode").selectOption("read-only");
+    await send("Make two folders");
+
+    await button("Allow mkdir in this session").click();
+    await textOf(log).toMatch(/Allowed for session[^]*Allowed for session[^]*Finished\./);
+    expect(existsSync(join(cwd, "second"))).toBe(true);
+  });
+
   test("steers the running turn, and queues the next", async () => {
     const { page, log, script, send, button, requests } = await openApp(browser(), {
       env: { DSH_PERMISSION_MODE: "read-only" },

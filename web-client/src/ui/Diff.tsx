@@ -1,10 +1,14 @@
+import { useSignal } from "@preact/signals";
 import { structuredPatch } from "diff";
 import { useMemo } from "preact/hooks";
 
+import { Code } from "./Code.js";
 import { useExcerpt } from "./excerpt.js";
+import { plural, revealed } from "./format.js";
 
 // A diff takes time with the square of this; past it, all old lines are shown, then all new ones.
 const MAX_EDITS = 1000;
+const FILES_AT_ONCE = 20;
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "gap" };
 
 /** The lines of a unified diff, each behind its sign; `@` stands between two hunks. */
@@ -24,6 +28,22 @@ export function diffsByFile(diffs: { path: string; oldText?: string | undefined;
     files.set(path, earlier ? [...earlier, "@", ...lines] : lines);
   }
   return [...files].map(([path, lines]) => ({ path, lines }));
+}
+
+/** The files of a patch in Git's form. `notes` are what it says beside the lines, such as a change of mode. */
+export function patchFiles(patch: string): { path: string; notes: string[]; lines: string[] }[] {
+  // Not with `^` and `$`, for which a carriage return in a file would end a line.
+  const files = `\n${patch}`.replace(/\n$/, "").split("\ndiff --git ").slice(1);
+  return files.map((file) => {
+    const [head, ...hunks] = file.split(/\n@@[^\n]*/);
+    const [names, ...headers] = head!.split("\n");
+    const lines = hunks.flatMap((hunk, index) => [...(index ? ["@"] : []), ...hunk.split("\n").slice(1)]);
+    return {
+      path: /^"?a\/(.*?)"? "?b\/\1"?$/s.exec(names!)?.[1] ?? names!,
+      notes: headers.filter((line) => !/^(?:---|\+\+\+|index) /.test(line)),
+      lines: lines.filter((line) => !line.startsWith("\\")),
+    };
+  });
 }
 
 function signed(sign: string, text: string): string[] {
@@ -51,5 +71,30 @@ export function Diff({ lines }: { lines: string[] }) {
       </pre>
       {more}
     </div>
+  );
+}
+
+/** A patch of any number of files. */
+export function Patch({ text }: { text: string }) {
+  const files = useMemo(() => patchFiles(text), [text]);
+  const limit = useSignal(FILES_AT_ONCE);
+  // A plugin's command may give a diff in another form.
+  if (files.length === 0) return <Code text={text} language="diff" />;
+  return (
+    <>
+      {files.slice(0, limit.value).map(({ path, notes, lines }) => (
+        <div class="patch-file">
+          <p>
+            <strong>{revealed(path)}</strong> {revealed(notes.join(", "))}
+          </p>
+          {lines.length > 0 && <Diff lines={lines} />}
+        </div>
+      ))}
+      {files.length > limit.value && (
+        <button type="button" class="more" onClick={() => (limit.value += FILES_AT_ONCE)}>
+          Show more <span>{plural(files.length - limit.value, "file")} left</span>
+        </button>
+      )}
+    </>
   );
 }

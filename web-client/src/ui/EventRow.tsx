@@ -44,6 +44,9 @@ export function eventSummary(event: SessionEvent): string {
     case "llm/retry":
       return event.error.message;
     default: {
+      if (event.commandRun) return `/${event.commandRun.name} ${event.commandRun.args ?? ""}`;
+      if (event.commandDone) return event.commandDone.text;
+      if (event.turn !== undefined) return `Turn ${event.turn}`;
       // The field that says most in `goal/change`, `agent/inbox/spliced` and `request/context`.
       const { operation, target, model } = Object(event.data) as Record<string, unknown>;
       return [operation, target, model].find((value) => typeof value === "string") ?? "";

@@ -39,3 +39,9 @@ export function oneLine(text: string, length = 200): string {
 export function revealed(text: string): string {
   return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (char) => `\\u{${char.codePointAt(0)!.toString(16)}}`);
 }
+
+/** A program's output, without the sequences that would colour it in a terminal. */
+export function withoutColours(text: string): string {
+  // oxlint-disable-next-line no-control-regex
+  return text.replace(/\u001b\[[0-9;]{0,40}[A-Za-z]/g, "");
+}

@@ -57,6 +57,13 @@ export function Question({
             <Button onClick={answer("allowed-for-session")}>Allow for this session</Button>
           </>
         )}
+        {pending.commandKind !== undefined && (
+          <Button onClick={answer("allowed-for-session")}>
+            <span>
+              Allow <code>{revealed(pending.commandKind)}</code> in this session
+            </span>
+          </Button>
+        )}
         <Button look="primary" onClick={answer("allowed-once")}>
           Allow once
         </Button>

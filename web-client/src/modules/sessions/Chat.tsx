@@ -4,6 +4,7 @@ import { Prose } from "../../ui/excerpt.js";
 import { count, oneLine } from "../../ui/format.js";
 import { Empty, Notice } from "../../ui/layout.js";
 import { Markdown } from "../../ui/Markdown.js";
+import { CommandRow } from "./CommandCard.js";
 import { sent } from "./Composer.js";
 import type { FollowedSession } from "./follow.js";
 import { Scroller } from "./Scroller.js";
@@ -11,8 +12,9 @@ import { ToolCard } from "./ToolCard.js";
 import type { Answer, Row } from "./transcript.js";
 
 export function Chat({ followed, session }: { followed: FollowedSession; session: SessionState }) {
-  const rows = followed.transcript.value.rows.value;
   const { status, approvals } = session;
+  const undone = new Set<number | undefined>(session.undoneTurns);
+  const rows = followed.transcript.value.rows.value.filter(({ turn }) => !undone.has(turn));
   return (
     <Scroller followed={followed} label="Conversation" showEnd={sent.value}>
       <div class="transcript" data-status={status}>
@@ -54,6 +56,8 @@ function RowView({ row, cwd }: { row: Row; cwd: string }) {
       return <AnswerView {...content} />;
     case "tool":
       return <ToolCard {...content} cwd={cwd} />;
+    case "command":
+      return <CommandRow {...content} />;
     case "aside":
       return (
         <Fold class="aside" summary={<span>{content.title}</span>}>

@@ -1,10 +1,13 @@
-import { type Signal, signal, useSignal, useSignalEffect } from "@preact/signals";
+import { type Signal, signal, useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
+import type { CommandInfo } from "../../generated/types.js";
 import { useAction } from "../../ui/calls.js";
 import { Button } from "../../ui/controls.js";
 import { Notice } from "../../ui/layout.js";
+import { useCommandMenu } from "./CommandMenu.js";
+import { commandName } from "./commands.js";
 
 export type Delivery = "queue" | "steer";
 
@@ -14,37 +17,28 @@ export const sent = signal(0);
 // With a touch keyboard, Enter is the only way to a new line, and focus would cover half the page.
 const touch = matchMedia("(pointer: coarse)");
 
-export function saveDraft(owner: string, text: string): void {
-  try {
-    if (text) sessionStorage.setItem(`draft:${owner}`, text);
-    else sessionStorage.removeItem(`draft:${owner}`);
-  } catch {
-    // Past the storage's quota, a draft lasts only as long as its page.
-  }
-}
-
-/** Unsent text, which outlives a reload or a visit to another session. */
-export function useDraft(owner: string): Signal<string> {
-  const draft = useSignal(sessionStorage.getItem(`draft:${owner}`) ?? "");
-  useSignalEffect(() => saveDraft(owner, draft.value));
-  return draft;
+export function focusMessageBox(): void {
+  if (!touch.matches) document.querySelector<HTMLElement>(".composer textarea")?.focus();
 }
 
 interface ComposerProps {
   draft: Signal<string>;
   send(text: string, delivery: Delivery): Promise<unknown>;
-  /** Given while a turn runs. */
+  listCommands(): Promise<CommandInfo[]>;
+  /** Given while a turn or a command runs. */
   stop?: (() => void) | undefined;
   /** The settings at its foot. */
   children: ComponentChildren;
 }
 
-export function Composer({ draft, send, stop, children }: ComposerProps) {
+export function Composer({ draft, send, listCommands, stop, children }: ComposerProps) {
   const box = useRef<HTMLTextAreaElement>(null);
   const problem = useSignal("");
   const sending = useAction((text) => (problem.value = text));
   const blank = !draft.value.trim();
-  useLayoutEffect(() => void (touch.matches || box.current!.focus()), []);
+  const isCommand = commandName(draft.value) !== undefined;
+  const menu = useCommandMenu(draft, listCommands);
+  useLayoutEffect(focusMessageBox, []);
 
   const submit = async (delivery: Delivery) => {
     const text = draft.value;
@@ -58,6 +52,7 @@ export function Composer({ draft, send, stop, children }: ComposerProps) {
   };
   const keyDown = (event: KeyboardEvent) => {
     if (event.isComposing) return;
+    if (menu.takesKey(event)) return event.preventDefault();
     const modified = event.ctrlKey || event.metaKey;
     if (event.key === "Escape") stop?.();
     if (event.key !== "Enter" || event.shiftKey || (touch.matches && !modified)) return;
@@ -69,19 +64,29 @@ export function Composer({ draft, send, stop, children }: ComposerProps) {
     <>
       {problem.value && <Notice tone="bad">{problem.value}</Notice>}
       <div class="composer" aria-busy={sending.busy}>
+        {menu.view}
         <textarea
+          {...menu.boxProps}
           ref={box}
           aria-label="Message"
-          placeholder={stop ? "Queue a message, or steer this turn" : "Ask for anything"}
+          placeholder={stop ? "Queue a message, or steer this turn" : "Ask for anything, or type / for commands"}
           rows={2}
           value={draft.value}
-          onInput={({ currentTarget }) => (draft.value = currentTarget.value)}
+          onInput={({ currentTarget }) => {
+            draft.value = currentTarget.value;
+            menu.reset();
+          }}
           onKeyDown={keyDown}
         />
         <footer>
           {children}
           <div class="send">
-            {stop && !blank && (
+            {stop && isCommand && (
+              <Button look="primary" title="Run the command now (Enter)" onClick={() => submit("queue")}>
+                Run
+              </Button>
+            )}
+            {stop && !blank && !isCommand && (
               <>
                 <Button title="Give it to the model before its next step (Ctrl+Enter)" onClick={() => submit("steer")}>
                   Steer

@@ -6,28 +6,37 @@ import { Icon } from "../../ui/Icon.js";
 import { PageHeader } from "../../ui/layout.js";
 import { navigate } from "../../ui/router.js";
 import { toast } from "../../ui/toasts.js";
-import { Composer, saveDraft, useDraft } from "./Composer.js";
+import { commandName } from "./commands.js";
+import { Composer } from "./Composer.js";
+import { addToDraft, draftOf } from "./drafts.js";
+import { sessionPath } from "./paths.js";
 import { type Choice, Settings, requestFor } from "./Settings.js";
-import { type Store, sessionPath } from "./store.js";
+import type { Store } from "./store.js";
 
 /** What the demo's scripted model has an answer to. */
 const EXAMPLES = ["Write a small script and run it", "Do something that needs my approval"];
 
-export function NewSession({ store: { sessions, defaults, recent } }: { store: Store }) {
-  const draft = useDraft("");
+export function NewSession({ store }: { store: Store }) {
+  const { sessions, defaults, recent } = store;
+  const draft = draftOf("");
   const folder = useSignal("");
   const choice = useSignal<Choice>({});
   const opening = useAction();
   const known = defaults.value;
 
   const start = async (text: string) => {
+    const command = commandName(text);
+    // A typing mistake should not leave an empty session behind.
+    if (command && !(await sessions.commands()).some(({ name }) => name === command))
+      throw new Error(`There is no command /${command}. A space before the / makes the line a prompt.`);
     const cwd = folder.value.trim() || undefined;
     const { sessionId } = await sessions.create({ cwd, ...requestFor(choice.value) });
     try {
-      if (text) await sessions.prompt(sessionId, { text });
+      if (command) void store.commandsOf(sessionId).submit(text);
+      else if (text) await sessions.prompt(sessionId, { text });
     } catch (error) {
       // The session exists by now, so the text waits there.
-      saveDraft(sessionId, text);
+      addToDraft(sessionId, text);
       toast(explain(error));
     }
     if (text === draft.value) draft.value = "";
@@ -54,7 +63,7 @@ export function NewSession({ store: { sessions, defaults, recent } }: { store: S
               {[...new Set(recent.value.map(({ cwd }) => cwd))].map((cwd) => cwd && <option value={cwd} />)}
             </datalist>
           </label>
-          <Composer draft={draft} send={start}>
+          <Composer draft={draft} send={start} listCommands={() => sessions.commands()}>
             {known && (
               <Settings
                 mode={choice.value.mode ?? known.mode}

@@ -9,7 +9,8 @@ import { baseName } from "../../ui/format.js";
 import { Icon } from "../../ui/Icon.js";
 import { drawerOpen } from "../../ui/layout.js";
 import { Link, navigate, path } from "../../ui/router.js";
-import { SESSION_PATH, type Store, sessionPath } from "./store.js";
+import { SESSION_PATH, sessionPath } from "./paths.js";
+import type { Store } from "./store.js";
 
 const PAGE = 50;
 const TYPING_PAUSE_MS = 150;

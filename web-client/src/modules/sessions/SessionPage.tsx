@@ -9,8 +9,9 @@ import { Empty, Loading, Notice, PageHeader } from "../../ui/layout.js";
 import { Link, navigate } from "../../ui/router.js";
 import { Chat } from "./Chat.js";
 import { FollowedSession } from "./follow.js";
+import { sessionPath } from "./paths.js";
 import { SessionPrompt } from "./SessionPrompt.js";
-import { type Store, sessionPath } from "./store.js";
+import type { Store } from "./store.js";
 import { Timeline } from "./Timeline.js";
 
 interface SessionPageProps {
@@ -53,7 +54,7 @@ export function SessionPage({ store, slots: { Outlet }, encodedId, view }: Sessi
                 <Notice tone="bad">This page no longer follows the session. {explain(error)}</Notice>
               )}
               <Outlet name="session.prompt" props={{ session }} />
-              <SessionPrompt store={store} session={session} />
+              <SessionPrompt store={store} session={session} transcript={followed.transcript.value} />
             </div>
           </div>
         </div>

@@ -5,28 +5,45 @@ import { useAction } from "../../ui/calls.js";
 import { Button, Pill } from "../../ui/controls.js";
 import { oneLine } from "../../ui/format.js";
 import { Notice } from "../../ui/layout.js";
-import { Composer, type Delivery, useDraft } from "./Composer.js";
+import { CommandCard } from "./CommandCard.js";
+import { commandName } from "./commands.js";
+import { Composer, type Delivery } from "./Composer.js";
+import { addToDraft, draftOf } from "./drafts.js";
 import { ContextUse } from "./panels.js";
 import { Problem } from "./Problem.js";
 import { type Choice, Settings, requestFor } from "./Settings.js";
 import type { Store } from "./store.js";
+import type { Transcript } from "./transcript.js";
+
+interface SessionPromptProps {
+  store: Store;
+  session: SessionState;
+  transcript: Transcript;
+}
 
 /** The prompt box of an open session, with the messages that wait. */
-export function SessionPrompt({ store: { sessions, defaults }, session }: { store: Store; session: SessionState }) {
+export function SessionPrompt({ store, session, transcript }: SessionPromptProps) {
+  const { sessions, defaults } = store;
   const { sessionId, queue } = session;
-  const draft = useDraft(sessionId);
+  const commands = store.commandsOf(sessionId);
+  const isBusy = session.status === "running" || commands.running.value.length > 0 || transcript.isInCommand.value;
   const refusals = useSignal(0);
   const [stopping, changing] = [useAction(), useAction()];
 
-  const send = (text: string, delivery: Delivery) =>
-    (delivery === "steer" ? sessions.steer : sessions.prompt)(sessionId, { text });
-  const takeBack = (texts: string[]) => (draft.value = [...texts, draft.value].filter(Boolean).join("\n\n"));
+  const send = async (text: string, delivery: Delivery) => {
+    // A command can take minutes, so the box does not wait for it.
+    if (commandName(text)) return void commands.submit(text);
+    await (delivery === "steer" ? sessions.steer : sessions.prompt)(sessionId, { text });
+    commands.result.value = undefined;
+  };
   const stop = async () => {
     await sessions.cancel(sessionId);
-    takeBack(queue.map(({ text }) => text));
+    addToDraft(sessionId, ...queue.map(({ text }) => text));
+    // A command whose host died never logs its end.
+    transcript.isInCommand.value = false;
   };
   const withdraw = async ({ messageId, text }: (typeof queue)[number]) => {
-    if (await sessions.withdraw(sessionId, { messageId })) takeBack([text]);
+    if (await sessions.withdraw(sessionId, { messageId })) addToDraft(sessionId, text);
   };
   const choose = async (choice: Choice) => {
     if (!(await changing.run(() => sessions.configure(sessionId, requestFor(choice))))) refusals.value++;
@@ -57,7 +74,13 @@ export function SessionPrompt({ store: { sessions, defaults }, session }: { stor
           <strong>This session cannot go on yet.</strong> <Problem text={session.problem} />
         </Notice>
       )}
-      <Composer draft={draft} send={send} stop={session.status === "running" ? () => stopping.run(stop) : undefined}>
+      <CommandCard runner={commands} />
+      <Composer
+        draft={draftOf(sessionId)}
+        send={send}
+        listCommands={() => sessions.commands(sessionId)}
+        stop={isBusy ? () => stopping.run(stop) : undefined}
+      >
         <Settings
           key={refusals.value}
           mode={session.mode}

@@ -5,7 +5,7 @@ import { Arguments, parseArguments } from "../../ui/Arguments.js";
 import { Code } from "../../ui/Code.js";
 import { Fold, Pill, Spinner } from "../../ui/controls.js";
 import { Diff, diffsByFile } from "../../ui/Diff.js";
-import { duration, oneLine, relativePath, revealed } from "../../ui/format.js";
+import { duration, oneLine, relativePath, revealed, withoutColours } from "../../ui/format.js";
 import { Icon, type IconName } from "../../ui/Icon.js";
 import type { Approval, ToolUse } from "./transcript.js";
 
@@ -21,8 +21,6 @@ const ALLOWED = { once: "Allowed once", session: "Allowed for session", always: 
 const SLIGHT: ToolKind[] = ["read", "search", "think"];
 const PREVIEW = { lines: 8, chars: 2000 };
 const SLOW_MS = 1000;
-// oxlint-disable-next-line no-control-regex
-const COLOURS = /\u001b\[[0-9;]{0,40}[A-Za-z]/g;
 const BAD_END = /\[(exit code: [1-9]\d*|killed by signal: \w+|timed out after \d+ms)\]\s*$/;
 
 export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd: string }) {
@@ -32,7 +30,7 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
   const command = call.kind === "execute";
   const badEnd = command && BAD_END.exec(result?.text.slice(-60) ?? "")?.[1];
   const took = result ? result.time - call.time : 0;
-  const waiting = approvals.some(({ decided }) => !decided);
+  const waiting = approvals.some(({ asked, decided }) => !decided && !asked.remembered);
   const rejected = approvals.some(({ asked, decided }) => !asked.host && decided?.outcome === "rejected");
   const answered = approvals.filter(({ decided }) => decided && decided.outcome !== "cancelled");
   const lastAnswered = answered.at(-1);
@@ -83,12 +81,13 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
 
 /** A call that was itself rejected shows that with its result. */
 function AnswerPill({ asked, decided }: Approval) {
-  if (decided?.outcome === "allowed-once") return <Pill tone="good">{ALLOWED[decided.scope ?? "once"]}</Pill>;
+  const scope = asked.remembered ? "session" : (decided?.scope ?? "once");
+  if (decided?.outcome === "allowed-once") return <Pill tone="good">{ALLOWED[scope]}</Pill>;
   return asked.host ? <Pill tone="bad">Host refused</Pill> : null;
 }
 
 function Details({ call, result }: Pick<ToolUse, "call"> & { result: ToolUse["result"] }) {
-  const output = useMemo(() => result?.text.replace(COLOURS, "").trimEnd(), [result]);
+  const output = useMemo(() => withoutColours(result?.text ?? "").trimEnd(), [result]);
   const inTitle = useMemo(() => parseArguments(call.arguments)?.command === oneLine(call.title), [call]);
   return (
     <>

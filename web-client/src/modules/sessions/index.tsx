@@ -4,9 +4,10 @@ import Sessions from "../../generated/services/sessions/SessionService.js";
 import type { Context } from "../../shell/context.js";
 import { Banners } from "./Banners.js";
 import { NewSession } from "./NewSession.js";
+import { SESSION_PATH } from "./paths.js";
 import { SessionList } from "./SessionList.js";
 import { SessionPage } from "./SessionPage.js";
-import { SESSION_PATH, Store } from "./store.js";
+import { Store } from "./store.js";
 import { TodoPanel, UsagePanel } from "./panels.js";
 
 export default function mount({ remote, slots }: Context) {

@@ -2,12 +2,7 @@ import { signal } from "@preact/signals";
 
 import type { Methods } from "../../generated/services/sessions/SessionService.api.js";
 import type { SessionDefaults, SessionItem, SessionList } from "../../generated/types.js";
-
-export const SESSION_PATH = /^\/s\/([^/]+)(?:\/(timeline|details))?$/;
-
-export function sessionPath(id: string): string {
-  return `/s/${encodeURIComponent(id)}`;
-}
+import { CommandRunner } from "./commands.js";
 
 /** What the parts of this module share. */
 export class Store {
@@ -15,9 +10,15 @@ export class Store {
   readonly defaults = signal<SessionDefaults>();
   /** The newest sessions, as the sidebar last saw them. */
   readonly recent = signal<SessionItem[]>([]);
+  readonly #runners = new Map<string, CommandRunner>();
 
   constructor(sessions: Methods) {
     this.sessions = sessions;
+  }
+
+  commandsOf(sessionId: string): CommandRunner {
+    if (!this.#runners.has(sessionId)) this.#runners.set(sessionId, new CommandRunner(this.sessions, sessionId));
+    return this.#runners.get(sessionId)!;
   }
 
   async loadDefaults(options?: { signal: AbortSignal }): Promise<void> {

@@ -2,7 +2,7 @@
 
 import { type Signal, signal } from "@preact/signals";
 
-import type { SessionEvent } from "../../generated/types.js";
+import type { CommandDone, CommandRun, SessionEvent } from "../../generated/types.js";
 import type { Tone } from "../../ui/controls.js";
 import { duration } from "../../ui/format.js";
 
@@ -30,9 +30,16 @@ export interface Approval {
   decided?: EventOf<"approval/decided">;
 }
 
+export interface LoggedCommand {
+  kind: "command";
+  run: CommandRun;
+  done?: CommandDone;
+}
+
 export type Content =
   | Answer
   | ToolUse
+  | LoggedCommand
   | { kind: "prompt"; text: string }
   | { kind: "aside"; title: string; text: string }
   | { kind: "note"; tone: Tone; text: string };
@@ -40,6 +47,8 @@ export type Content =
 /** Its content is a signal, so that a change to one row draws only that row. */
 export interface Row<Own = Content> {
   key: string;
+  /** The turn that it goes with, if that is undone. */
+  turn: number | undefined;
   content: Signal<Own>;
 }
 
@@ -62,10 +71,14 @@ const LIMITS = new Map([
 export class Transcript {
   /** A new array whenever a row comes or goes, and only then. */
   readonly rows = signal<Row[]>([]);
+  /** Whether a command has begun and not ended, on this page or elsewhere. */
+  readonly isInCommand = signal(false);
   #rows: Row[] = [];
+  #turn: number | undefined;
   #answer: Row<Answer> | undefined;
   readonly #calls = new Map<string, Row<ToolUse>>();
   readonly #approvals = new Map<string, Row<ToolUse>>();
+  readonly #commands = new Map<string, Row<LoggedCommand>>();
 
   constructor(events: SessionEvent[]) {
     this.append(events);
@@ -87,6 +100,12 @@ export class Transcript {
   #apply(event: SessionEvent): void {
     const add = (content: Content) => this.#add(String(event.seq), content);
     switch (event.type) {
+      // A page of history can begin at either.
+      case "turn/start":
+      case "step/start":
+        this.#turn = event.turn;
+        this.isInCommand.value = false;
+        break;
       case "user/message":
         // What other plugins tell the model is in the timeline.
         if (event.source === "user") add({ kind: "prompt", text: event.text });
@@ -139,13 +158,30 @@ export class Transcript {
         this.#dropChunks();
         const ending = endingOf(event);
         if (ending) add({ kind: "note", tone: ending[0], text: ending[1] });
+        this.#turn = undefined;
         break;
       }
+      case "unknown":
+        this.#applyCommand(event);
+        break;
     }
   }
 
+  #applyCommand({ seq, commandRun: run, commandDone: done }: EventOf<"unknown">): void {
+    if (run) {
+      const row = this.#add<LoggedCommand>(String(seq), { kind: "command", run });
+      // What a command did is not undone with the turn that ran beside it.
+      row.turn = undefined;
+      this.#commands.set(run.commandId, row);
+    } else if (done) {
+      update(this.#commands.get(done.commandId), { done });
+      this.#commands.delete(done.commandId);
+    } else return;
+    this.isInCommand.value = this.#commands.size > 0;
+  }
+
   #add<Own extends Content>(key: string, content: Own): Row<Own> {
-    const row = { key, content: signal(content) };
+    const row = { key, turn: this.#turn, content: signal(content) };
     this.#rows.push(row);
     return row;
   }

@@ -1,0 +1,137 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+import { expect, test } from "vitest";
+
+import { describeInChromium } from "../support/browser.js";
+import { call, countOf, openApp, say, textOf } from "./rig.js";
+
+describeInChromium("a slash command", (browser) => {
+  test("is listed, completed and run by keyboard, and offers choices", async () => {
+    const { page, box, log, chat, requests } = await openApp(browser());
+    const menu = page.getByRole("listbox", { name: "Commands" });
+    const output = page.getByRole("region", { name: "Command output" });
+    await chat("Hello");
+
+    await box.press("/");
+    await textOf(menu).toMatch(/\/help[^]*\/undo/);
+    await box.press("Escape");
+    await countOf(menu).toBe(0);
+    await box.pressSequentially("mo");
+    await countOf(menu.getByRole("option")).toBe(2);
+    await box.press("ArrowUp");
+    await textOf(page.locator(`[id="${await box.getAttribute("aria-activedescendant")}"]`)).toContain("/model");
+    await box.press("ArrowDown");
+    await box.press("Enter");
+    await expect.poll(() => box.inputValue()).toBe("/mode ");
+    await box.press("Enter");
+
+    await textOf(output.locator("[aria-current=true]")).toContain("workspace-write");
+    await output.getByRole("button", { name: "read-only" }).click();
+    await expect.poll(() => page.getByLabel("Permission mode").inputValue()).toBe("read-only");
+    await page.reload();
+    await textOf(log).toContain("/mode read-only");
+    expect(await requests()).toHaveLength(1);
+  });
+
+  test("keeps its text when it is refused, and a path is a prompt", async () => {
+    const { page, box, chat, link } = await openApp(browser());
+    await box.fill("/nothing");
+    await box.press("Enter");
+    await textOf(page.getByRole("alert")).toContain("There is no command /nothing");
+    expect([await box.inputValue(), new URL(page.url()).pathname]).toEqual(["/nothing", "/"]);
+
+    await chat("/etc/hosts is wrong");
+    await box.fill("/mode sideways");
+    await box.press("Enter");
+    await textOf(page.getByRole("alert")).toContain("sideways");
+    await link("Timeline").click();
+    expect(await box.inputValue()).toBe("/mode sideways");
+  });
+
+  test("starts a session, shows output as text, and stops, even after a reload", async () => {
+    const { page, cwd, log, send, button } = await openApp(browser());
+    const output = page.getByRole("region", { name: "Command output" });
+    const startWaiting = async (file: string) => {
+      await send(`!touch ${file}; sleep 600`);
+      await expect.poll(() => existsSync(join(cwd, file))).toBe(true);
+    };
+    await send(String.raw`!printf '\033[31m<b>**%s**</b>' red`);
+    await textOf(output.locator("pre")).toBe("<b>**red**</b>");
+
+    await startWaiting("first");
+    await button("Stop").click();
+    await textOf(output).toContain("[cancelled]");
+
+    await startWaiting("second");
+    await page.reload();
+    await button("Stop").click();
+    await log.locator("summary").last().click();
+    await textOf(log).toContain("[cancelled]");
+  });
+
+  test("switches to a new session and back", async () => {
+    const { page, log, chat, send, sessionId } = await openApp(browser());
+    await chat("The first one");
+    const first = sessionId();
+    await send("/new");
+    await textOf(log).toContain("Nothing here yet");
+    expect(sessionId()).not.toBe(first);
+    await send("/resume");
+    await page.getByRole("button", { name: "The first one" }).click();
+    await textOf(log).toContain("You said: The first one");
+    expect(sessionId()).toBe(first);
+  });
+});
+
+describeInChromium("undo", (browser) => {
+  test("takes a turn out of every tab, and redo brings it back", async () => {
+    const { page, box, log, cwd, script, chat, send, link, button } = await openApp(browser());
+    const output = page.getByRole("region", { name: "Command output" });
+    const note = join(cwd, "note.txt");
+    writeFileSync(note, "one\n");
+    await chat("Hello");
+    await script(call("bash", { command: "echo two > note.txt" }), say("Changed it."));
+    await send("Change the note");
+    await textOf(log).toContain("Changed it.");
+    await button("Send").waitFor();
+    const other = await page.context().newPage();
+    await other.goto(page.url());
+    await textOf(other.getByRole("log")).toContain("Changed it.");
+
+    await send("/diff");
+    await textOf(output.locator(".patch-file > p, del, ins")).toBe("note.txt\none\ntwo");
+
+    await box.fill("/undo");
+    await box.press("Enter");
+    await expect.poll(() => box.inputValue()).toBe("Change the note");
+    await textOf(output).toContain("Undid turn 2");
+    expect(readFileSync(note, "utf8")).toBe("one\n");
+    await textOf(log).toMatch(/^Hello\s+You said: Hello\s+\/undo\s/);
+    await textOf(other.getByRole("log")).not.toMatch(/Change|note\.txt/);
+    await link("Timeline").click();
+    await textOf(page.getByRole("log")).toMatch(/Changed it\.[^]*turn\/undone\s+Turn 2/);
+
+    await link("Chat").click();
+    await send("/redo");
+    await textOf(other.getByRole("log")).toMatch(/Change the note[^]*Changed it\./);
+  });
+
+  test("hides a turn that spans pages of history, after a reload", async () => {
+    const { page, log, script, chat, send, api, sessionId, button } = await openApp(browser());
+    await chat("Hello");
+    const steps = Array.from({ length: 45 }, (_, step) => call("read", { file_path: `missing-${step}` }));
+    await script(...steps, say("Looked."));
+    await send("Look around");
+    await textOf(log).toContain("Looked.");
+    await button("Send").waitFor();
+    await api("sessions/undo", { agentId: sessionId() });
+
+    await page.reload();
+    await button("Load earlier").click();
+    await textOf(log).toContain("You said: Hello");
+    await textOf(log).not.toMatch(/Look|missing/);
+    await api("sessions/redo", { agentId: sessionId() });
+    await countOf(log.locator(".tool")).toBe(steps.length);
+  });
+});

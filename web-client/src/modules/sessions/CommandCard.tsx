@@ -1,0 +1,81 @@
+import type { CommandOutput } from "../../generated/types.js";
+import { Code } from "../../ui/Code.js";
+import { Button, Fold, Pill, Spinner } from "../../ui/controls.js";
+import { Patch } from "../../ui/Diff.js";
+import { oneLine, withoutColours } from "../../ui/format.js";
+import { Icon } from "../../ui/Icon.js";
+import { Notice } from "../../ui/layout.js";
+import type { CommandRunner } from "./commands.js";
+import { focusMessageBox } from "./Composer.js";
+import type { LoggedCommand } from "./transcript.js";
+
+const PREVIEW = { lines: 40, chars: 6000 };
+
+/** Above the message box: the commands of this page that are running, and the newest result. */
+export function CommandCard({ runner }: { runner: CommandRunner }) {
+  const result = runner.result.value;
+  const close = () => {
+    runner.result.value = undefined;
+    focusMessageBox();
+  };
+  const pick = (line: string) => {
+    void runner.run(line);
+    focusMessageBox();
+  };
+  // A screen reader tells only of changes to a live region that was there before.
+  return (
+    <div class="commands" aria-live="polite">
+      {runner.running.value.map((line) => (
+        <p class="command-line">
+          <Spinner label="Running" />
+          <code>{oneLine(line)}</code>
+        </p>
+      ))}
+      {result && "problem" in result && <Notice tone="bad">{result.problem}</Notice>}
+      {result && "output" in result && (
+        <section class="command-output" aria-label="Command output">
+          <header class="command-line">
+            <code>{oneLine(result.line)}</code>
+            <Button look="quiet" icon="close" label="Close the output" onClick={close} />
+          </header>
+          <Output {...result.output} pick={pick} />
+        </section>
+      )}
+    </div>
+  );
+}
+
+function Output({ text, patch, choices, pick }: CommandOutput & { pick(line: string): void }) {
+  return (
+    <div tabIndex={0}>
+      {text && <Text text={text} />}
+      {patch && <Patch text={patch} />}
+      {choices.map(({ line, label, detail, isCurrent }) => (
+        <button type="button" class="choice" aria-current={isCurrent} onClick={() => pick(line)}>
+          <strong>{label}</strong> <span>{detail}</span> {isCurrent && <Pill tone="accent">Current</Pill>}
+        </button>
+      ))}
+      {!text && !patch && choices.length === 0 && <p class="hint">No output.</p>}
+    </div>
+  );
+}
+
+/** In the transcript: a command that the log records, whoever ran it. */
+export function CommandRow({ run: { name, args = "" }, done }: LoggedCommand) {
+  const summary = (
+    <>
+      <Icon name="terminal" />
+      <span class="title mono">{oneLine(`/${name} ${args}`)}</span>
+      {done?.isError && <Pill tone="bad">Failed</Pill>}
+    </>
+  );
+  return (
+    <Fold class="tool slight" summary={summary}>
+      <Text text={done?.text || "No output."} />
+    </Fold>
+  );
+}
+
+function Text({ text }: { text: string }) {
+  return <Code text={withoutColours(text).trimEnd()} size={PREVIEW} wrap />;
+}

@@ -1,0 +1,79 @@
+import { type Signal, useSignal } from "@preact/signals";
+import { useEffect, useId } from "preact/hooks";
+
+import type { CommandInfo } from "../../generated/types.js";
+import { plural } from "../../ui/format.js";
+
+/**
+ * The commands whose names start with what is in the message box. The focus stays in the box, which
+ * takes `boxProps` and passes its keys to `takesKey` first.
+ */
+export function useCommandMenu(draft: Signal<string>, list: () => Promise<CommandInfo[]>) {
+  const id = useId();
+  const commands = useSignal<CommandInfo[]>([]);
+  const moved = useSignal(0);
+  const closed = useSignal(false);
+
+  const typed = /^\/([a-z0-9_-]*)$/.exec(draft.value)?.[1];
+  const isNaming = typed !== undefined;
+  // Asked for each time, since an edit of the config can change them. Without it, a command still runs.
+  useEffect(() => void (isNaming && list().then((all) => (commands.value = all), console.warn)), [isNaming]);
+
+  const matches = isNaming && !closed.value ? commands.value.filter(({ name }) => name.startsWith(typed)) : [];
+  const active = matches.at(moved.value % matches.length);
+  const activeId = active && `${id}-${active.name}`;
+  useEffect(() => document.getElementById(activeId ?? "")?.scrollIntoView({ block: "nearest" }), [activeId]);
+
+  const reset = () => {
+    moved.value = 0;
+    closed.value = false;
+  };
+  const complete = ({ name, hint }: CommandInfo) => {
+    draft.value = hint ? `/${name} ` : `/${name}`;
+    closed.value = true;
+  };
+  const takesKey = ({ key, shiftKey }: KeyboardEvent): boolean => {
+    if (!active || shiftKey) return false;
+    if (key === "ArrowDown") moved.value++;
+    else if (key === "ArrowUp") moved.value--;
+    else if (key === "Escape") closed.value = true;
+    // Enter runs only a name that is there in full.
+    else if (key === "Tab" || (key === "Enter" && active.name !== typed)) complete(active);
+    else return false;
+    return true;
+  };
+
+  const view = (
+    <>
+      {active && (
+        <ul id={id} class="command-menu" role="listbox" aria-label="Commands" tabIndex={-1}>
+          {matches.map((command) => (
+            <li
+              key={command.name}
+              id={`${id}-${command.name}`}
+              role="option"
+              aria-selected={command === active}
+              onMouseDown={(event) => event.preventDefault()}
+              onClick={() => complete(command)}
+            >
+              <code>
+                /{command.name} <span>{command.hint}</span>
+              </code>{" "}
+              <span>{command.description}</span>
+            </li>
+          ))}
+        </ul>
+      )}
+      <span class="unseen" role="status">
+        {active && `${plural(matches.length, "command")}. The arrow keys choose one, and Tab completes it.`}
+      </span>
+    </>
+  );
+  const boxProps = {
+    "aria-autocomplete": "list",
+    "aria-haspopup": "listbox",
+    "aria-controls": active && id,
+    "aria-activedescendant": activeId,
+  } as const;
+  return { view, boxProps, takesKey, reset };
+}

@@ -1,0 +1,65 @@
+// Runs slash commands. Which there are, and what they do, is up to the host.
+
+import { signal } from "@preact/signals";
+
+import type { Methods } from "../../generated/services/sessions/SessionService.api.js";
+import type { CommandOutput, SessionSwitch } from "../../generated/types.js";
+import { explain } from "../../ui/calls.js";
+import { navigate, path } from "../../ui/router.js";
+import { addToDraft } from "./drafts.js";
+import { sessionPath } from "./paths.js";
+
+/** The command that a line runs, by the rule of the kernel's `RunSlash::parse`. A prompt runs none. */
+export function commandName(line: string): string | undefined {
+  return /^!(?!\[)/.test(line) ? "shell" : /^\/([a-z][a-z0-9_-]*)(?:\s|$)/.exec(line)?.[1];
+}
+
+export type CommandResult = { line: string } & ({ output: CommandOutput } | { problem: string });
+
+/** The commands that this page has sent to one session. They go on while another session is shown. */
+export class CommandRunner {
+  /** The lines that have no result yet. */
+  readonly running = signal<string[]>([]);
+  /** The newest result, until it is closed. */
+  readonly result = signal<CommandResult>();
+
+  readonly #sessions: Methods;
+  readonly #id: string;
+
+  constructor(sessions: Methods, id: string) {
+    this.#sessions = sessions;
+    this.#id = id;
+  }
+
+  /** Runs a line from the message box. If it is refused, it goes back there. */
+  async submit(line: string): Promise<void> {
+    if (!(await this.run(line))) addToDraft(this.#id, line);
+  }
+
+  /** Resolves to whether the command succeeded. */
+  async run(line: string): Promise<boolean> {
+    this.result.value = undefined;
+    this.running.value = [...this.running.value, line];
+    try {
+      const output = await this.#sessions.command(this.#id, line);
+      if (output.draft) addToDraft(this.#id, output.draft);
+      if (output.switch) await this.#switchTo(output.switch);
+      else this.result.value = { line, output };
+      return true;
+    } catch (error) {
+      this.result.value = { line, problem: explain(error) };
+      return false;
+    } finally {
+      this.running.value = this.running.value.toSpliced(this.running.value.indexOf(line), 1);
+    }
+  }
+
+  async #switchTo({ sessionId }: SessionSwitch): Promise<void> {
+    if (sessionId === undefined) {
+      const { cwd } = await this.#sessions.get(this.#id);
+      ({ sessionId } = await this.#sessions.create({ cwd }));
+    }
+    // The person may have gone elsewhere meanwhile.
+    if (path.value.startsWith(sessionPath(this.#id))) navigate(sessionPath(sessionId));
+  }
+}

@@ -1,0 +1,31 @@
+// Unsent text, which outlives a reload or a visit to another session.
+
+import { type Signal, signal } from "@preact/signals";
+
+const drafts = new Map<string, Signal<string>>();
+
+/** The text in a session's message box. The page for a new session has the id `""`. */
+export function draftOf(sessionId: string): Signal<string> {
+  let draft = drafts.get(sessionId);
+  if (!draft) {
+    const key = `draft:${sessionId}`;
+    drafts.set(sessionId, (draft = signal(sessionStorage.getItem(key) ?? "")));
+    draft.subscribe((text) => save(key, text));
+  }
+  return draft;
+}
+
+/** Puts texts into a session's box, in front of what is there. */
+export function addToDraft(sessionId: string, ...texts: string[]): void {
+  const draft = draftOf(sessionId);
+  draft.value = [...texts, draft.value].filter(Boolean).join("\n\n");
+}
+
+function save(key: string, text: string): void {
+  try {
+    if (text) sessionStorage.setItem(key, text);
+    else sessionStorage.removeItem(key);
+  } catch {
+    // Past the storage's quota, a draft lasts only as long as its page.
+  }
+}

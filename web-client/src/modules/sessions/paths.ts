@@ -1,0 +1,5 @@
+export const SESSION_PATH = /^\/s\/([^/]+)(?:\/(timeline|details))?$/;
+
+export function sessionPath(id: string): string {
+  return `/s/${encodeURIComponent(id)}`;
+}
