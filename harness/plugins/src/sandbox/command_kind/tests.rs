@@ -1,3 +1,5 @@
+use std::process::Command;
+
 use super::{MAX_CHARS, of};
 
 #[test]
@@ -142,4 +144,23 @@ fn a_command_too_long_to_show_has_no_kind_of_its_own() {
     assert_eq!(of(&word), Some(&*word));
     assert_eq!(of(&format!("{word}a")), None);
     assert_eq!(of(&format!("git commit -m {word}")), Some("git commit"));
+}
+
+#[test]
+fn bash_reads_whatever_has_a_kind_as_one_command_with_the_same_words() {
+    let mut random = fastrand::Rng::with_seed(20);
+    let alphabet = Vec::from_iter("aa1é   ''\"\"~=:/-,%^@+;$`\\#!*{}(\n".chars());
+    let scripts = std::iter::repeat_with(|| {
+        let rest = (0..random.usize(1..10)).map(|_| alphabet[random.usize(..alphabet.len())]);
+        format!("show a {}", String::from_iter(rest))
+    });
+    let mut all = String::from("show() { printf '<%s>' \"$@\"; echo; }\n");
+    let mut expected = Vec::new();
+    for script in scripts.filter(|script| of(script).is_some()).take(3000) {
+        all += &format!("{script}\n");
+        expected.push(format!("<{}>", shlex::split(&script).unwrap()[1..].join("><")));
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let output = Command::new("bash").args(["-c", &all]).current_dir(&folder).output().unwrap();
+    assert_eq!(Vec::from_iter(String::from_utf8(output.stdout).unwrap().lines()), expected);
 }
