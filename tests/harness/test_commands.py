@@ -234,13 +234,15 @@ def test_the_output_of_a_users_command_is_bounded_and_saved_nowhere(harness, ses
 
 
 def test_a_users_command_is_cancelled_with_its_children(harness, model, session):
+    session.run("!echo earlier")
     reply = session.start("!echo begun; sleep 600 & echo $! > pid; wait")
     pid = harness.pid_in("pid")
     assert "another command is running" in session.refusal("!true")
     session.cancel()
     assert reply()["text"] == "begun\n[cancelled]" and not alive(pid)
     session.ask("go")
-    assert "begun\n[cancelled]" in "".join(model.requests[-1].texts("user"))
+    notes = "".join(model.requests[-1].texts("user"))
+    assert "$ echo earlier" in notes and "begun\n[cancelled]" in notes
 
 
 def test_a_prompt_waits_for_a_users_command(harness, model, session):

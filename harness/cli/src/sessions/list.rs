@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use harness_faces::printable;
-use harness_kernel::log::{SessionSummary, now_ms};
+use harness_kernel::log::SessionSummary;
+use harness_plugins::age;
 use serde_json::json;
 
 pub(super) fn as_json(sessions: &[SessionSummary], out: &mut impl Write) -> io::Result<()> {
@@ -37,13 +38,4 @@ pub(super) fn as_table(sessions: &[SessionSummary], out: &mut impl Write) -> io:
     });
     rows.iter()
         .try_for_each(|[id, age, cwd, title]| writeln!(out, "{id:a$}  {age:b$}  {cwd:c$}  {title}"))
-}
-
-fn age(time: u64) -> String {
-    match now_ms().saturating_sub(time) / 60_000 {
-        0 => "just now".into(),
-        minutes @ ..120 => format!("{minutes} min ago"),
-        minutes @ ..2880 => format!("{} hours ago", minutes / 60),
-        minutes => format!("{} days ago", minutes / 1440),
-    }
 }

@@ -11,7 +11,7 @@ use super::service::entitle;
 use super::tracker::Tracker;
 
 pub(super) fn register(ctx: &Context, config: Config) {
-    let about = "Show or set a goal; also edit OBJECTIVE, pause, resume, clear";
+    let about = "Show or set a goal; also edit, pause, resume, clear";
     let command = SlashCommand::new("goal", about).arguments("[OBJECTIVE]");
     ctx.add_slash_command(command, move |agent, args| async move {
         run(&agent, config, &args).map(Into::into).map_err(|it| Error::Invalid(it.to_string()))

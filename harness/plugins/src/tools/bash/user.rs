@@ -19,7 +19,7 @@ use crate::supervisor::Exit;
 const TAG: &str = "user-shell-command";
 
 pub(super) fn register(ctx: &Context) {
-    let command = SlashCommand::new(SHELL, "Run a command yourself, and show the agent its output");
+    let command = SlashCommand::new(SHELL, "Run a command yourself; the agent sees its output");
     let plugin = ctx.clone();
     ctx.add_slash_command(command.arguments("COMMAND"), move |agent, script| {
         run(plugin.get(), agent, script)
