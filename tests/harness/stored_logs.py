@@ -137,6 +137,26 @@ def record_routes_and_usage(harness):
         server.kill()
 
 
+def record_undo_and_commands(harness):
+    """Runs a session named `sample` with an undo, a redo, a redo that fails, and a summary."""
+    args = store_patch(harness, "none")
+    harness.model.script(bash("mkdir notes; ln -s notes link; echo A=1 >.env"), say("Made. " * 200))
+    assert harness.run("--session", "sample", *args, "Make a folder").returncode == 0
+    server = Server(harness, *args, env={"DSH_CWD": str(harness.cwd)})
+    for line in ("/undo", "/redo"):
+        server.call("sessions/command", "sample", line=line)
+    harness.model.script(call("write", file_path="notes/a.txt", content="a\n"))
+    server.run("sample", "Write a note")
+    server.call("sessions/command", "sample", line="/undo")
+    shutil.rmtree(harness.log_path("sample").with_name("blobs"))
+    assert "lacks its contents" in str(server.refusal("sessions/command", "sample", line="/redo"))
+    for prompt in ("Never mind", "Go on"):
+        server.run("sample", prompt)
+    harness.model.script(say("A folder was made."))
+    server.call("sessions/command", "sample", line="/compact")
+    server.kill()
+
+
 if __name__ == "__main__":
     with ScriptedModel() as model, tempfile.TemporaryDirectory(prefix="sample-") as root:
         recorder = Harness(Path(root), model)

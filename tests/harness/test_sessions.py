@@ -115,6 +115,15 @@ def test_a_stored_log_with_routes_and_usage_opens_whole(harness):
     assert sound_events(harness, "sample")[: len(before)] == before
 
 
+def test_a_stored_log_with_undone_turns_opens_whole_and_can_undo(harness, model):
+    before = store_sample(harness, "undo-and-commands.jsonl")
+    assert "+notes" in harness.command("sessions", "diff", "sample").stdout
+    assert harness.command("sessions", "undo", "sample").stdout == "Go on\n"
+    harness.run("--session", "sample", "Hi")
+    assert model.requests[0].prompts == ["Make a folder", "Never mind", "Hi"]
+    assert sound_events(harness, "sample")[: len(before)] == before
+
+
 def test_the_samples_hold_every_documented_type_of_event():
     page = (ROOT / "docs/session-log.md").read_text()
     documented = set(re.findall(r"`([a-z]+/[a-z/-]+)`", page.split("| `type` | `data` |")[1]))

@@ -12,6 +12,7 @@ from stored_logs import (
     record_moved_and_pruned,
     record_routes_and_usage,
     record_sample,
+    record_undo_and_commands,
     sound_events,
     stored_events,
 )
@@ -80,6 +81,11 @@ def test_dsh_resumes_our_logs(harness, model, compression):
 def test_dsh_resumes_a_log_with_our_own_events_and_fields(harness, record):
     record(harness)
     resume_in_dsh(harness, "sample", "none")
+
+
+def test_dsh_resumes_a_log_that_was_summarized_after_an_undo(harness):
+    record_undo_and_commands(harness)
+    resume_in_dsh(harness, "sample", "none", last="command/done")
 
 
 def test_dsh_resumes_our_forks_and_subagents(harness, model):

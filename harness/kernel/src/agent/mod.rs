@@ -235,7 +235,9 @@ impl Agent {
                 || Error::Invalid(format!("events {start} to {end} are not a run of the history"));
             let replaced =
                 &log.history().entries[log.history().range(start, end).ok_or_else(missing)?];
-            let sources = causes.iter().copied().chain(replaced.iter().map(|entry| entry.seq));
+            // DSH knows no undo, and refuses a log unless all that it sees replaced is a source.
+            let sources = causes.iter().chain(&log.history().undone).copied();
+            let sources = sources.chain(replaced.iter().map(|entry| entry.seq));
             let (sources, replaces) =
                 (Some(sources.collect()), Some(SurfaceOp::Replace { start, end }));
             log.append(Draft { sources, replaces, ..Body::UserMessage(Arc::new(message)).into() });

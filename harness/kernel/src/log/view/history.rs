@@ -28,6 +28,8 @@ pub(crate) struct History {
     pub(crate) preamble_seq: u64,
     /// The ids of all calls, also those that have left the history.
     pub(crate) call_ids: BTreeSet<Arc<str>>,
+    /// The `seq` of each message that an undo has removed.
+    pub(crate) undone: BTreeSet<u64>,
     /// The turns that failed since one last completed.
     pub(crate) failed_turns: Vec<(u64, Failure)>,
     /// The calls of the last answer that have no result yet.
@@ -119,7 +121,11 @@ impl History {
         if *keep > self.entries.len() {
             return Err("it keeps messages that are not in the history".into());
         }
-        self.entries.splice(*keep.., restored.iter().cloned());
+        let removed = self.entries.splice(*keep.., restored.iter().cloned());
+        self.undone.extend(removed.map(|entry| entry.seq));
+        for entry in restored {
+            self.undone.remove(&entry.seq);
+        }
         (self.measured, self.measured_prefix) = (None, None);
         Ok(())
     }
