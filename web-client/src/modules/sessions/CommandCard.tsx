@@ -77,5 +77,6 @@ export function CommandRow({ run: { name, args = "" }, done }: LoggedCommand) {
 }
 
 function Text({ text }: { text: string }) {
-  return <Code text={withoutColours(text).trimEnd()} size={PREVIEW} wrap />;
+  const hasColumns = /\S {2}/.test(text);
+  return <Code text={withoutColours(text).trimEnd()} size={PREVIEW} wrap={!hasColumns} />;
 }

@@ -12,31 +12,33 @@ export function useCommandMenu(draft: Signal<string>, list: () => Promise<Comman
   const id = useId();
   const commands = useSignal<CommandInfo[]>([]);
   const moved = useSignal(0);
-  const closed = useSignal(false);
+  // Only typing opens it, and not a refused command that returns to the box.
+  const isOpen = useSignal(false);
 
   const typed = /^\/([a-z0-9_-]*)$/.exec(draft.value)?.[1];
   const isNaming = typed !== undefined;
   // Asked for each time, since an edit of the config can change them. Without it, a command still runs.
   useEffect(() => void (isNaming && list().then((all) => (commands.value = all), console.warn)), [isNaming]);
 
-  const matches = isNaming && !closed.value ? commands.value.filter(({ name }) => name.startsWith(typed)) : [];
+  const matches = isNaming && isOpen.value ? commands.value.filter(({ name }) => name.startsWith(typed)) : [];
   const active = matches.at(moved.value % matches.length);
   const activeId = active && `${id}-${active.name}`;
   useEffect(() => document.getElementById(activeId ?? "")?.scrollIntoView({ block: "nearest" }), [activeId]);
 
-  const reset = () => {
+  const open = () => {
     moved.value = 0;
-    closed.value = false;
+    isOpen.value = true;
   };
+  const close = () => (isOpen.value = false);
   const complete = ({ name, hint }: CommandInfo) => {
     draft.value = hint ? `/${name} ` : `/${name}`;
-    closed.value = true;
+    close();
   };
   const takesKey = ({ key, shiftKey }: KeyboardEvent): boolean => {
     if (!active || shiftKey) return false;
     if (key === "ArrowDown") moved.value++;
     else if (key === "ArrowUp") moved.value--;
-    else if (key === "Escape") closed.value = true;
+    else if (key === "Escape") close();
     // Enter runs only a name that is there in full.
     else if (key === "Tab" || (key === "Enter" && active.name !== typed)) complete(active);
     else return false;
@@ -46,14 +48,20 @@ export function useCommandMenu(draft: Signal<string>, list: () => Promise<Comman
   const view = (
     <>
       {active && (
-        <ul id={id} class="command-menu" role="listbox" aria-label="Commands" tabIndex={-1}>
+        <ul
+          id={id}
+          class="command-menu"
+          role="listbox"
+          aria-label="Commands"
+          tabIndex={-1}
+          onMouseDown={(event) => event.preventDefault()}
+        >
           {matches.map((command) => (
             <li
               key={command.name}
               id={`${id}-${command.name}`}
               role="option"
               aria-selected={command === active}
-              onMouseDown={(event) => event.preventDefault()}
               onClick={() => complete(command)}
             >
               <code>
@@ -74,6 +82,7 @@ export function useCommandMenu(draft: Signal<string>, list: () => Promise<Comman
     "aria-haspopup": "listbox",
     "aria-controls": active && id,
     "aria-activedescendant": activeId,
+    onBlur: close,
   } as const;
-  return { view, boxProps, takesKey, reset };
+  return { view, boxProps, takesKey, open, close };
 }

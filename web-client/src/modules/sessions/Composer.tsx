@@ -27,11 +27,13 @@ interface ComposerProps {
   listCommands(): Promise<CommandInfo[]>;
   /** Given while a turn or a command runs. */
   stop?: (() => void) | undefined;
+  /** Whether there is a turn to steer. */
+  isInTurn?: boolean;
   /** The settings at its foot. */
   children: ComponentChildren;
 }
 
-export function Composer({ draft, send, listCommands, stop, children }: ComposerProps) {
+export function Composer({ draft, send, listCommands, stop, isInTurn, children }: ComposerProps) {
   const box = useRef<HTMLTextAreaElement>(null);
   const problem = useSignal("");
   const sending = useAction((text) => (problem.value = text));
@@ -44,6 +46,7 @@ export function Composer({ draft, send, listCommands, stop, children }: Composer
     const text = draft.value;
     if (!text.trim()) return;
     problem.value = "";
+    menu.close();
     box.current!.focus();
     // The text stays until the host has it, and what was typed meanwhile stays after that.
     if (!(await sending.run(() => send(text, delivery)))) return;
@@ -57,7 +60,7 @@ export function Composer({ draft, send, listCommands, stop, children }: Composer
     if (event.key === "Escape") stop?.();
     if (event.key !== "Enter" || event.shiftKey || (touch.matches && !modified)) return;
     event.preventDefault();
-    void submit(stop && modified ? "steer" : "queue");
+    void submit(isInTurn && modified ? "steer" : "queue");
   };
 
   return (
@@ -69,32 +72,31 @@ export function Composer({ draft, send, listCommands, stop, children }: Composer
           {...menu.boxProps}
           ref={box}
           aria-label="Message"
-          placeholder={stop ? "Queue a message, or steer this turn" : "Ask for anything, or type / for commands"}
+          placeholder={isInTurn ? "Queue a message, or steer this turn" : "Ask for anything, or type / for commands"}
           rows={2}
           value={draft.value}
           onInput={({ currentTarget }) => {
             draft.value = currentTarget.value;
-            menu.reset();
+            menu.open();
           }}
           onKeyDown={keyDown}
         />
         <footer>
           {children}
           <div class="send">
-            {stop && isCommand && (
-              <Button look="primary" title="Run the command now (Enter)" onClick={() => submit("queue")}>
-                Run
+            {isInTurn && !blank && !isCommand && (
+              <Button title="Give it to the model before its next step (Ctrl+Enter)" onClick={() => submit("steer")}>
+                Steer
               </Button>
             )}
-            {stop && !blank && !isCommand && (
-              <>
-                <Button title="Give it to the model before its next step (Ctrl+Enter)" onClick={() => submit("steer")}>
-                  Steer
-                </Button>
-                <Button look="primary" title="Send it when this turn ends (Enter)" onClick={() => submit("queue")}>
-                  Queue
-                </Button>
-              </>
+            {stop && !blank && (
+              <Button
+                look="primary"
+                title={isCommand ? "Run it now (Enter)" : "Send it when the agent is free (Enter)"}
+                onClick={() => submit("queue")}
+              >
+                {isCommand ? "Run" : "Queue"}
+              </Button>
             )}
             {stop ? (
               <Button icon="stop" label="Stop" title="Stop (Esc)" onClick={stop} />

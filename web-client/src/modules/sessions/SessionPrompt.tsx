@@ -26,7 +26,8 @@ export function SessionPrompt({ store, session, transcript }: SessionPromptProps
   const { sessions, defaults } = store;
   const { sessionId, queue } = session;
   const commands = store.commandsOf(sessionId);
-  const isBusy = session.status === "running" || commands.running.value.length > 0 || transcript.isInCommand.value;
+  const isInTurn = session.status === "running";
+  const isBusy = isInTurn || commands.running.value.length > 0 || transcript.isInCommand.value;
   const refusals = useSignal(0);
   const [stopping, changing] = [useAction(), useAction()];
 
@@ -36,14 +37,17 @@ export function SessionPrompt({ store, session, transcript }: SessionPromptProps
     await (delivery === "steer" ? sessions.steer : sessions.prompt)(sessionId, { text });
     commands.result.value = undefined;
   };
+  // Another client can queue a prompt that looks like a command. The space keeps it a prompt.
+  const takeBack = (texts: string[]) =>
+    addToDraft(sessionId, ...texts.map((text) => (commandName(text) ? ` ${text}` : text)));
   const stop = async () => {
     await sessions.cancel(sessionId);
-    addToDraft(sessionId, ...queue.map(({ text }) => text));
+    takeBack(queue.map(({ text }) => text));
     // A command whose host died never logs its end.
     transcript.isInCommand.value = false;
   };
   const withdraw = async ({ messageId, text }: (typeof queue)[number]) => {
-    if (await sessions.withdraw(sessionId, { messageId })) addToDraft(sessionId, text);
+    if (await sessions.withdraw(sessionId, { messageId })) takeBack([text]);
   };
   const choose = async (choice: Choice) => {
     if (!(await changing.run(() => sessions.configure(sessionId, requestFor(choice))))) refusals.value++;
@@ -80,6 +84,7 @@ export function SessionPrompt({ store, session, transcript }: SessionPromptProps
         send={send}
         listCommands={() => sessions.commands(sessionId)}
         stop={isBusy ? () => stopping.run(stop) : undefined}
+        isInTurn={isInTurn}
       >
         <Settings
           key={refusals.value}
