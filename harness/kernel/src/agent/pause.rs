@@ -2,7 +2,7 @@
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, Work};
+use super::{Agent, Idle, Work};
 use crate::Error;
 use crate::log::Status;
 
@@ -29,8 +29,15 @@ impl Drop for Pause {
     fn drop(&mut self) {
         let mut control = self.agent.0.control.lock();
         control.pause = None;
-        if control.awake && !self.agent.is_closing() {
+        if self.agent.is_closing() {
+            return;
+        }
+        if control.awake {
             self.agent.start(&mut control);
+        } else if self.cancellation.is_cancelled() {
+            // The cancel has dropped any input that waited, and no turn will end to say so.
+            drop(control);
+            self.agent.context().emit(&Idle { agent: self.agent.clone() });
         }
     }
 }
