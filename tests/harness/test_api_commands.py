@@ -162,3 +162,12 @@ def test_a_command_is_not_run_again_after_its_host_died(harness, database, later
     owner.kill()
     assert "the host that ran the command stopped" in str(running.result())
     assert command(other, session, "!wc -l < started")["text"].strip() == "1"
+
+
+def test_a_command_reaches_an_owner_that_is_no_server(harness, model, database):
+    server = Server(harness)
+    model.script(say("So far", ending="hang"))
+    harness.start("run", "--session", "s", "go")
+    eventually(lambda: model.requests)
+    command(server, "s", "/mode read-only")
+    assert server.call("sessions/get", "s")["mode"] == "read-only"

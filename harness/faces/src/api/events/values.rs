@@ -1,0 +1,177 @@
+//! The values that events and a session's state hold, as clients get them.
+
+use std::path::PathBuf;
+
+use harness_kernel::log::{EndReason, data};
+use harness_kernel::{model, tool};
+
+/// Declares a wire enum with the variants of one of the kernel's, which knows no wire.
+macro_rules! mirror {
+    ($(#[$attribute:meta])* $name:ident = $source:ty { $($variant:ident),* }) => {
+        #[typert::wire]
+        #[derive(Clone, Copy, PartialEq)]
+        $(#[$attribute])*
+        pub(crate) enum $name { $($variant),* }
+
+        impl From<$source> for $name {
+            fn from(value: $source) -> Self {
+                match value { $(<$source>::$variant => Self::$variant),* }
+            }
+        }
+
+        impl From<$name> for $source {
+            fn from(value: $name) -> Self {
+                match value { $($name::$variant => Self::$variant),* }
+            }
+        }
+    };
+}
+
+mirror! {
+    /// Where an agent may write.
+    #[serde(rename_all = "kebab-case")]
+    PermissionMode = tool::PermissionMode { ReadOnly, WorkspaceWrite, DangerFullAccess }
+}
+
+#[typert::wire]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum ApprovalOutcome {
+    AllowedOnce,
+    Rejected,
+    Cancelled,
+    Unavailable,
+}
+
+impl From<tool::ApprovalOutcome> for ApprovalOutcome {
+    fn from(outcome: tool::ApprovalOutcome) -> Self {
+        use tool::ApprovalOutcome as Logged;
+        match outcome {
+            Logged::AllowedOnce | Logged::AllowedForSession | Logged::AllowedAlways => {
+                Self::AllowedOnce
+            }
+            Logged::Rejected => Self::Rejected,
+            Logged::Cancelled => Self::Cancelled,
+            Logged::Unavailable => Self::Unavailable,
+        }
+    }
+}
+
+mirror! {
+    /// How long a host, or a kind of command, stays allowed.
+    #[serde(rename_all = "lowercase")]
+    ApprovalScope = data::ApprovalScope { Session, Always }
+}
+
+mirror! {
+    #[serde(rename_all = "lowercase")]
+    ToolKind = tool::ToolKind { Read, Edit, Search, Execute, Think, Other }
+}
+
+mirror! {
+    #[serde(rename_all = "snake_case")]
+    TodoStatus = data::TodoStatus { Pending, InProgress, Completed }
+}
+
+/// Why a turn ended.
+#[typert::wire(output)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum FinishReason {
+    Completed,
+    MaxTokens,
+    Error,
+    Aborted,
+    Interrupted,
+    Blocked,
+}
+
+#[typert::wire(output)]
+pub(crate) struct Failure {
+    /// Such as `RATE_LIMIT`.
+    code: String,
+    message: String,
+}
+
+/// Tokens used.
+#[typert::wire(output)]
+#[derive(Clone, Copy, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Usage {
+    /// Input, without what was read from the cache or written to it.
+    input_tokens: u64,
+    /// Output, with reasoning.
+    output_tokens: u64,
+    cache_read_tokens: u64,
+    /// Absent if the provider does not report them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache_write_tokens: Option<u64>,
+    reasoning_tokens: u64,
+    /// The cost of those requests whose model has prices, in the currency of the prices.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost: Option<f64>,
+}
+
+#[typert::wire(output)]
+#[derive(Clone, PartialEq)]
+pub(crate) struct Todo {
+    content: String,
+    status: TodoStatus,
+}
+
+/// A change to a file, or to a part of one.
+#[typert::wire(output)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Diff {
+    path: PathBuf,
+    /// Absent for a new file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    old_text: Option<String>,
+    new_text: String,
+}
+
+pub(crate) fn finish(reason: &EndReason) -> (FinishReason, Option<Failure>) {
+    match reason {
+        EndReason::Completed => (FinishReason::Completed, None),
+        EndReason::MaxTokens => (FinishReason::MaxTokens, None),
+        EndReason::Error { error } => (FinishReason::Error, Some(error.into())),
+        EndReason::Aborted { .. } => (FinishReason::Aborted, None),
+        EndReason::Interrupted => (FinishReason::Interrupted, None),
+        EndReason::Blocked => (FinishReason::Blocked, None),
+    }
+}
+
+impl Todo {
+    pub(crate) fn all(todos: &[data::Todo]) -> Vec<Self> {
+        let todo = |it: &data::Todo| Self { content: it.content.clone(), status: it.status.into() };
+        todos.iter().map(todo).collect()
+    }
+}
+
+impl From<&model::Failure> for Failure {
+    fn from(failure: &model::Failure) -> Self {
+        Self { code: failure.code.clone(), message: failure.message.clone() }
+    }
+}
+
+impl From<model::Usage> for Usage {
+    fn from(usage: model::Usage) -> Self {
+        Self {
+            input_tokens: tokens(usage.input_tokens),
+            output_tokens: tokens(usage.output_tokens),
+            cache_read_tokens: tokens(usage.cache_read_tokens.unwrap_or(0)),
+            cache_write_tokens: usage.cache_write_tokens.map(tokens),
+            reasoning_tokens: tokens(usage.reasoning_tokens.unwrap_or(0)),
+            cost: usage.cost,
+        }
+    }
+}
+
+/// A count that a provider reported. One that JavaScript cannot hold would fail the whole result.
+pub(crate) fn tokens(count: u64) -> u64 {
+    count.min((1 << 53) - 1)
+}
+
+impl From<tool::Diff> for Diff {
+    fn from(tool::Diff { path, old_text, new_text }: tool::Diff) -> Self {
+        Self { path, old_text, new_text }
+    }
+}
