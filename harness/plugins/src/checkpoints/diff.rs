@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use harness_kernel::Error;
 use harness_kernel::hosting::Agents;
 use harness_kernel::log::data::FileState;
-use harness_kernel::log::{SessionId, Store};
+use harness_kernel::log::{BlobId, SessionId, Store};
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline, group_diff_ops};
 
 use super::files::{decode, shown};
@@ -119,7 +119,12 @@ fn patch(path: &Path, old: &Side, new: &Side) -> String {
                 write_hunk(&mut patch, &hunk, &old, &new);
             }
         }
-        _ => patch += &format!("Binary files {a} and {b} differ\n"),
+        _ => {
+            // Without an `index` line, Git misreads the header of the next file.
+            let [was, is] =
+                [old, new].map(|it| BlobId::of(it).map(|it| it.to_string()).unwrap_or_default());
+            patch += &format!("index {was:.12}..{is:.12}\nBinary files {a} and {b} differ\n");
+        }
     }
     patch
 }

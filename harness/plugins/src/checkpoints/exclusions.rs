@@ -21,6 +21,7 @@ pub(super) const TOO_LARGE: &str = "larger than maxFileBytes";
 pub(super) const NO_ROOM: &str = "past maxTotalBytes";
 pub(super) const UNREADABLE: &str = "it cannot be read";
 pub(super) const SPECIAL: &str = "not a file, a folder or a link";
+pub(super) const MOVED_IN: &str = "moved here from a place that is left out";
 pub(super) const OUTSIDE: &str = "outside the working folder";
 
 /// These count as ignored where no list says so, as does a folder with a `CACHEDIR.TAG`.

@@ -10,6 +10,7 @@ mod diff;
 mod exclusions;
 mod files;
 mod history;
+mod moved;
 mod plan;
 mod record;
 mod recovery;

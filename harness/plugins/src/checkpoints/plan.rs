@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use harness_kernel::log::data::{Direction, FileState};
+use harness_kernel::log::data::{Direction, FileState, Restore};
 
 use super::exclusions::is_in_git;
-use super::files::{encode, shown, split};
+use super::files::{decode, encode, shown, split};
 use super::history::History;
-use super::restore::{Step, current};
+use super::restore::{OWNER_ALL, Step, current};
 
 /// By path, so each folder comes before what is in it.
 pub(super) struct Plan {
@@ -70,6 +70,7 @@ impl Plan {
                 conflicts.insert(shown(path));
             }
         }
+        checked.unlock_folders(root)?;
         Ok(if conflicts.is_empty() { Ok(checked) } else { Err(Vec::from_iter(conflicts)) })
     }
 
@@ -109,12 +110,22 @@ impl Plan {
 
     /// The steps that take back as much of it as was done. A file that is now neither as it was
     /// nor as it was to be is somebody's later work, and stays.
-    pub(super) fn rollback(self, root: &Path, kept: &[String]) -> io::Result<Vec<(PathBuf, Step)>> {
-        let (kept, mut steps) = (BTreeSet::from_iter(kept), Vec::new());
+    pub(super) fn rollback(
+        mut self,
+        root: &Path,
+        begun: &Restore,
+    ) -> io::Result<Vec<(PathBuf, Step)>> {
+        for path in &begun.kept {
+            self.steps.remove(&decode(path));
+        }
+        for folder in folders_of(self.steps.keys()) {
+            if let Some(mode) = begun.unlocked.get(&encode(&folder)) {
+                self.steps.insert(folder, Step::keep_folder(*mode));
+            }
+        }
+        let mut steps = Vec::new();
         for (path, Step { from, to }) in self.steps {
-            let Some(now) = current(root, &path)?.filter(|_| !kept.contains(&encode(&path))) else {
-                continue;
-            };
+            let Some(now) = current(root, &path)? else { continue };
             // A folder is made, opened and removed in several moves, and may be between two.
             let is_midway =
                 (is_folder(&from) || is_folder(&to)) && (now.is_none() || is_folder(&now));
@@ -130,4 +141,29 @@ impl Plan {
 pub(super) struct Checked {
     pub(super) steps: Vec<(PathBuf, Step)>,
     pub(super) kept: Vec<String>,
+    pub(super) unlocked: BTreeMap<String, u32>,
+}
+
+impl Checked {
+    /// Adds a step for each read-only folder that has none, and in which something is to change.
+    /// It leaves the folder as it is, but writable while the others are taken.
+    fn unlock_folders(&mut self, root: &Path) -> io::Result<()> {
+        let paths = BTreeSet::from_iter(self.steps.iter().map(|(path, _)| path.clone()));
+        for folder in folders_of(&paths).difference(&paths) {
+            if let Some(Some(FileState::Folder { mode })) = current(root, folder)?
+                && mode & OWNER_ALL != OWNER_ALL
+            {
+                self.unlocked.insert(encode(folder), mode);
+                self.steps.push((folder.clone(), Step::keep_folder(mode)));
+            }
+        }
+        self.steps.sort_by(|(a, _), (b, _)| a.cmp(b));
+        Ok(())
+    }
+}
+
+/// The folders that hold these paths, without the top of the workspace.
+fn folders_of<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> BTreeSet<PathBuf> {
+    let folders = paths.into_iter().map(|path| split(path).0);
+    folders.filter(|folder| folder.parent().is_some()).map(Path::to_owned).collect()
 }

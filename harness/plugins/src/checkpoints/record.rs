@@ -12,7 +12,6 @@ use super::files::{encode, shown};
 use super::scan::Change;
 use super::workspace::Workspace;
 use crate::disk::on_disk;
-use crate::sandbox::known_secrets;
 use crate::secrets::Redactor;
 
 /// One event holds at most this many changes, and about this many bytes are in memory for it.
@@ -30,7 +29,7 @@ pub(super) async fn record(agent: &Agent, workspace: &Arc<Workspace>, changes: V
     if changes.is_empty() {
         return;
     }
-    let (secrets, mut changes) = (known_secrets(agent).await, changes.into_iter());
+    let (secrets, mut changes) = (workspace.learn_secrets(agent).await, changes.into_iter());
     while changes.len() > 0 {
         let (workspace, secrets, batch) = (workspace.clone(), secrets.clone(), changes);
         let Batch { mut checkpoint, blobs };

@@ -134,7 +134,8 @@ fn warn(id: &SessionId, error: &anyhow::Error) {
 pub(super) async fn abandon(agent: &Agent) -> anyhow::Result<()> {
     let Some(restore) = agent.view(|view| view.restoring().cloned()) else { return Ok(()) };
     roll_back(agent.agents(), agent.id()).await?;
-    agent.append(Body::RestoreAbandoned(Restore { kept: Vec::new(), ..restore }));
+    let (kept, unlocked) = Default::default();
+    agent.append(Body::RestoreAbandoned(Restore { kept, unlocked, ..restore }));
     Ok(())
 }
 
@@ -146,14 +147,14 @@ async fn roll_back(agents: &Agents, id: &SessionId) -> anyhow::Result<()> {
         Err(StoreError::NotFound(_)) => return Ok(()),
         view => view?,
     };
-    if let Some(Restore { turn, direction, kept }) = view.restoring().cloned()
+    if let Some(begun) = view.restoring().cloned()
         && let Some(cwd) = view.cwd(&store.header(id).await?).cloned()
     {
-        let plan = Plan::new(&History::read(&*store, id).await?, turn, direction)?;
+        let plan = Plan::new(&History::read(&*store, id).await?, begun.turn, begun.direction)?;
         let contents = blobs_of(store, id);
         on_disk(move || {
             let root = real_or_given(&cwd);
-            let steps = plan.rollback(&root, &kept)?;
+            let steps = plan.rollback(&root, &begun)?;
             steps.iter().for_each(|(path, _)| restore::remove_temporary(&root, path));
             restore::apply(&root, &steps, &contents)
         })

@@ -19,12 +19,18 @@ use super::files::{self, Place, decode};
 /// A file is written under this name, and then renamed. A rollback removes one that was left.
 const TEMPORARY: &str = ".harness-restore";
 /// What a folder allows while its entries are changed.
-const OWNER_ALL: u32 = 0o700;
+pub(super) const OWNER_ALL: u32 = 0o700;
 
 /// `None` is no file.
 pub(super) struct Step {
     pub(super) from: Option<FileState>,
     pub(super) to: Option<FileState>,
+}
+
+impl Step {
+    pub(super) fn keep_folder(mode: u32) -> Self {
+        Self { from: Some(FileState::Folder { mode }), to: Some(FileState::Folder { mode }) }
+    }
 }
 
 type Contents<'a> = dyn Fn(&BlobId) -> anyhow::Result<Vec<u8>> + 'a;

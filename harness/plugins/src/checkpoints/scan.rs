@@ -6,6 +6,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Context as _;
 use harness_kernel::log::data::FileState;
@@ -15,8 +16,10 @@ use super::Config;
 use super::cache::Cache;
 use super::exclusions::{self, Exclusions};
 use super::files::{self, Place, open_folder, split};
+use super::moved::leave_out_moved_in;
 use super::stamp::Stamp;
-use super::tree::{Entry, State, Tree};
+use super::tree::{Entry, State, Tree, blob_of};
+use crate::secrets::Redactor;
 
 /// A change to one of these can bring files below it into the checkpoint.
 const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
@@ -38,6 +41,7 @@ pub(super) struct Scan<'a> {
     tree: &'a mut Tree,
     cache: &'a mut Cache,
     exclusions: Exclusions,
+    secrets: &'a Redactor,
     /// The folders to list, and whether what is left out in each is to be judged again.
     folders: BTreeMap<PathBuf, bool>,
     /// The files to read, once it is known how large they are together.
@@ -53,18 +57,23 @@ impl<'a> Scan<'a> {
         config: &'a Config,
         (tree, cache): (&'a mut Tree, &'a mut Cache),
         exclusions: Exclusions,
+        secrets: &'a Redactor,
     ) -> Self {
         let (folders, unread, uncovered, changes) = Default::default();
-        Self { root, config, tree, cache, exclusions, folders, unread, uncovered, changes }
+        Self { root, config, tree, cache, exclusions, secrets, folders, unread, uncovered, changes }
     }
 
     /// After an error, the tree is of no use.
     pub(super) fn all(mut self) -> anyhow::Result<Vec<Change>> {
+        let last_scan = self.tree.scanned_at.replace(SystemTime::now());
         self.tree.folders.entry(PathBuf::new()).or_default();
         self.folders.extend(self.tree.stale_folders(self.root).into_iter().map(|it| (it, false)));
         self.list_folders()?;
         self.tree.is_complete = true;
         self.read_files()?;
+        if let Some(last_scan) = last_scan {
+            leave_out_moved_in(self.root, last_scan, &mut self.changes);
+        }
         self.cache.drop_unknown();
         self.cache.write()?;
         Ok(self.changes)
@@ -196,6 +205,7 @@ impl<'a> Scan<'a> {
             let blob = match self.cache.take_known(&path, Stamp::of(&stat)).ok_or_else(read) {
                 Ok(known) => Ok(known),
                 Err(Ok(bytes)) if bytes.len() as u64 > limit => Err(exclusions::TOO_LARGE),
+                Err(Ok(bytes)) if self.secrets.finds_secret(&bytes) => Err(exclusions::SECRET),
                 Err(Ok(bytes)) => Ok(self.cache.put(&path, stamp, &bytes)?),
                 Err(Err(_)) => Err(exclusions::UNREADABLE),
             };
@@ -238,8 +248,7 @@ impl<'a> Scan<'a> {
     }
 
     fn report(&mut self, path: &Path, before: Option<State>, after: Option<State>) {
-        let is_file = |state: &Option<State>| matches!(state, Some(Ok(FileState::File { .. })));
-        if is_file(&before) && !is_file(&after) {
+        if blob_of(&before).is_some() && blob_of(&after).is_none() {
             self.cache.drop_file(path);
         }
         if !self.uncovered.iter().any(|folder| path != folder && path.starts_with(folder)) {

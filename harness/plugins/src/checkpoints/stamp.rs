@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::path::Path;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::fs::{Stat, lstat};
 
@@ -26,7 +26,7 @@ impl Stamp {
     /// The stamp to remember. A file's clock moves in ticks, so one that changed just now could
     /// change again unseen. It gets none, and is read again the next time.
     pub(super) fn settled(stat: &Stat) -> Option<Self> {
-        let tick = if stat.st_ctime_nsec == 0 { 2 * NANOS } else { NANOS / 50 };
+        let tick = tick(stat.st_ctime_nsec == 0).as_nanos() as i128;
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
         ((now as i128 - changed_at(stat)).abs() > tick).then(|| Self::of(stat))
     }
@@ -58,6 +58,11 @@ impl Stamp {
         let mixed = (self.0 as u64 ^ number as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         Self(mixed.rotate_left(29) as i64)
     }
+}
+
+/// How far the time of a file may lag behind the clock.
+pub(super) fn tick(has_whole_seconds: bool) -> Duration {
+    Duration::from_millis(if has_whole_seconds { 2000 } else { 20 })
 }
 
 fn changed_at(stat: &Stat) -> i128 {

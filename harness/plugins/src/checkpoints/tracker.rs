@@ -86,7 +86,10 @@ impl Tracker {
             && state.workspace.replace(self.workspace.clone()).is_none()
         {
             let (workspace, agent) = (self.workspace.clone(), self.agent.clone());
-            tokio::task::spawn_blocking(move || workspace.prepare(&agent));
+            self.agent.context().spawn(async move {
+                workspace.learn_secrets(&agent).await;
+                tokio::task::spawn_blocking(move || workspace.prepare(&agent));
+            });
         }
         next.run(step).await
     }
@@ -180,6 +183,7 @@ impl Tracker {
         let mut state = self.state.lock().await;
         state.workspace = Some(self.workspace.clone());
         let (workspace, agent) = (self.workspace.clone(), self.agent.clone());
+        workspace.learn_secrets(&agent).await;
         match on_disk(move || workspace.watch(&agent, reach)).await {
             Ok(watch) => drop(state.calls.insert(key, watch)),
             Err(error) => self.name_unwatched_call(&mut state, format!("{error:#}")),

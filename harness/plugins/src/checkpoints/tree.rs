@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
+use harness_kernel::log::BlobId;
 use harness_kernel::log::data::FileState;
 use rustix::fs::{Mode, OFlags, fstat, open};
 
@@ -21,6 +23,8 @@ pub(super) struct Tree {
     pub(super) folders: BTreeMap<PathBuf, Folder>,
     /// Whether all of it has been scanned. Until then it has only what file tools have named.
     pub(super) is_complete: bool,
+    /// When the last scan of all of it began.
+    pub(super) scanned_at: Option<SystemTime>,
 }
 
 #[derive(Default)]
@@ -39,6 +43,11 @@ pub(super) struct Entry {
 
 /// What a checkpoint has of an entry, or why it leaves it out.
 pub(super) type State = Result<FileState, &'static str>;
+
+/// The contents of a file that is covered.
+pub(super) fn blob_of(state: &Option<State>) -> Option<&BlobId> {
+    state.as_ref()?.as_ref().ok()?.blob()
+}
 
 impl Entry {
     pub(super) fn is_folder(&self) -> bool {

@@ -73,14 +73,14 @@ pub(super) async fn run(
 
     let plan = Plan::new(&history, turn, direction).map_err(invalid)?;
     let checked = check(agent, plan).await.map_err(invalid)?;
-    let Checked { steps, kept } = match checked {
+    let Checked { steps, kept, unlocked } = match checked {
         Ok(checked) => checked,
         Err(paths) => return Ok(Err(Refusal::Conflict(paths))),
     };
     let is_folder = |state: &Option<_>| matches!(state, None | Some(FileState::Folder { .. }));
     let files = steps.iter().filter(|(_, step)| !(is_folder(&step.from) && is_folder(&step.to)));
     let files = files.map(|(path, _)| shown(path)).collect();
-    commit(agent, Restore { turn, direction, kept }, steps, rewind).await?;
+    commit(agent, Restore { turn, direction, kept, unlocked }, steps, rewind).await?;
     let left_out = history.left_out(|it| it == turn);
     Ok(Ok(Restored { turn, prompt: history.prompt(turn), files, left_out }))
 }

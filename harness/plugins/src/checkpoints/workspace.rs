@@ -15,6 +15,8 @@ use super::exclusions::Exclusions;
 use super::scan::{Change, Scan, TooManyFiles};
 use super::tree::Tree;
 use crate::path::real_or_given;
+use crate::sandbox::known_secrets;
+use crate::secrets::Redactor;
 
 /// Where a call can write.
 #[derive(Clone)]
@@ -41,8 +43,8 @@ impl Workspaces {
         let (root, mut open) = (real_or_given(folder), self.0.lock());
         open.retain(|_, workspace| workspace.strong_count() > 0);
         let workspace = open.get(&root).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let (disk, watches) = Default::default();
-            Arc::new(Workspace { root: root.clone(), config, disk, watches })
+            let (disk, watches, secrets) = Default::default();
+            Arc::new(Workspace { root: root.clone(), config, disk, watches, secrets })
         });
         open.insert(root, Arc::downgrade(&workspace));
         workspace
@@ -56,6 +58,8 @@ pub(super) struct Workspace {
     /// Locked before `watches`.
     disk: Mutex<Disk>,
     watches: Mutex<Watches>,
+    /// A file with one of these is not copied.
+    secrets: Mutex<Arc<Redactor>>,
 }
 
 #[derive(Default)]
@@ -81,6 +85,13 @@ pub(super) struct Watch {
 }
 
 impl Workspace {
+    /// Brings up to date the secrets that later scans look for, and gives them.
+    pub(super) async fn learn_secrets(&self, agent: &Agent) -> Arc<Redactor> {
+        let secrets = known_secrets(agent).await;
+        self.secrets.lock().clone_from(&secrets);
+        secrets
+    }
+
     /// Takes in what others have changed, and starts to watch for `agent`.
     pub(super) fn watch(&self, agent: &Agent, reach: Reach) -> anyhow::Result<Arc<Watch>> {
         let mut disk = self.disk.lock();
@@ -162,7 +173,9 @@ impl Workspace {
         if disk.sessions.insert(agent.id().clone()) {
             cache.add_session(agent.id())?;
         }
-        let scan = Scan::new(&self.root, &self.config, (&mut disk.tree, cache), exclusions);
+        let secrets = self.secrets.lock().clone();
+        let scan =
+            Scan::new(&self.root, &self.config, (&mut disk.tree, cache), exclusions, &secrets);
         match reach {
             Reach::All => scan.all(),
             Reach::Paths(paths) => scan.only(paths),

@@ -1,5 +1,7 @@
 //! What a turn changed in the workspace, and how it is taken back.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Todo;
@@ -71,6 +73,9 @@ pub struct Restore {
     /// The paths that need no change, and that a rollback must therefore leave alone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<String>,
+    /// The read-only folders that are made writable meanwhile, with the mode to put back.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unlocked: BTreeMap<String, u32>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
