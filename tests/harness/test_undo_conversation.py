@@ -1,0 +1,124 @@
+"""Undo takes the conversation back with the files, turn by turn, and the log keeps everything."""
+
+import pytest
+from driver import eventually
+from scripted_model import bash, call, say
+from stored_logs import sound_events, stored_events
+from test_compaction import WINDOW, long_task
+from undo_driver import caches, diff, listed, redo, round_trip, sessions, tree, turn, undo
+
+
+def add(harness, *words, **options):
+    for word in words:
+        turn(harness, bash(f"echo {word} >> list"), prompt=word, **options)
+
+
+def next_request(harness, **options):
+    turn(harness, prompt="next", **options)
+    return harness.model.requests[-1]
+
+
+def test_turns_are_undone_one_by_one_and_a_new_prompt_ends_redo(harness):
+    add(harness, "one", "two", "three")
+    logged = stored_events(harness, "s")
+    assert [undo(harness).stdout for _ in range(3)] == ["three\n", "two\n", "one\n"]
+    assert tree(harness.cwd) == {} and "no turn to undo" in undo(harness, status=1).stderr
+    assert redo(harness).stderr.startswith("Redid turn 1")
+
+    add(harness, "four")
+    request = harness.model.requests[-1]
+    assert request.prompts == ["one", "four"] and "echo two" not in str(request.messages)
+    assert harness.sh("cat list") == "one\nfour\n"
+    assert "no turn to redo" in redo(harness, status=1).stderr
+    assert [undo(harness).stdout for _ in range(2)] == ["four\n", "one\n"]
+    assert sound_events(harness, "s")[: len(logged)] == logged
+
+
+def test_after_undo_and_redo_the_model_reads_what_it_would_have(harness):
+    add(harness, "one", "two")
+    sessions(harness, "fork", "s", "untouched")
+    for restore in (undo, undo, redo, redo):
+        restore(harness)
+    assert next_request(harness).messages == next_request(harness, session="untouched").messages
+
+
+def test_a_turn_that_changed_no_file_is_undone_too(harness):
+    turn(harness, prompt="Only\n  a question")
+    done = undo(harness)
+    assert done.stdout == "Only\n  a question\n" and "No file was restored" in done.stderr
+    assert next_request(harness).prompts == ["next"]
+
+
+def test_instructions_that_came_with_an_undone_turn_come_again(harness):
+    harness.put("AGENTS.md", "The code word is plover.")
+    add(harness, "one")
+    undo(harness)
+    assert str(next_request(harness).messages).count("plover") == 1
+
+
+@pytest.mark.parametrize("redone", [False, True])
+def test_undo_goes_back_over_a_summary(harness, model, redone):
+    window = {"args": ["--context-window", WINDOW]}
+    add(harness, "one", **window)
+    sessions(harness, "fork", "s", "before")
+    assert long_task(harness, model, lambda _: say("Notes so far."), steps=14)
+    sessions(harness, "fork", "s", "after")
+    undo(harness)
+    if redone:
+        redo(harness)
+    expected = next_request(harness, session="after" if redone else "before", **window).messages
+    assert next_request(harness, **window).messages == expected
+    assert ("Notes so far." in str(expected)) == redone
+
+
+def test_a_subagents_changes_belong_to_the_turn_that_started_it(harness):
+    delegate = call("subagent", description="Help", prompt="help")
+    child = [bash("echo child >> a"), call("write", file_path="b", content="b"), say("Helped.")]
+    said = round_trip(harness, bash("echo parent > a"), delegate, *child, bash("echo last >> a"))
+    assert listed(said) == ["a", "b"]
+
+
+def test_what_a_job_writes_while_the_model_thinks_is_the_turns(harness):
+    go = harness.outside / "go"
+    job = bash(f"until [ -e {go} ]; do sleep 0.02; done; echo job > a", run_in_background=True)
+
+    def think():
+        go.touch()
+        eventually(lambda: (harness.cwd / "a").exists() and (harness.cwd / "a").read_text())
+
+    assert listed(round_trip(harness, job, think)) == ["a"]
+
+
+def test_a_turn_that_was_stopped_in_a_command_is_undone(harness, model):
+    model.script(bash("echo a > a; echo $$ > started; sleep 600"))
+    running = harness.start("run", "--session", "s", "work")
+    harness.pid_in("started")
+    running.terminate()
+    running.wait()
+    assert undo(harness).stdout == "work\n" and tree(harness.cwd) == {}
+
+
+def test_a_crash_in_a_command_keeps_the_earlier_checkpoints_and_is_named(harness, model):
+    model.script(bash("echo a > a"), bash("echo $$ > started; sleep 600"))
+    running = harness.start("run", "--session", "s", "work")
+    harness.pid_in("started")
+    running.kill()
+    running.wait()
+    said = undo(harness).stderr
+    assert list(tree(harness.cwd)) == ["started"] and "Not restored" in said
+
+
+def test_a_read_only_turn_copies_nothing(harness):
+    harness.put("a", "a")
+    turn(harness, bash("cat a"), args=["--permission", "read-only"])
+    assert diff(harness).stderr == "No changes.\n" and not caches(harness)
+
+
+def test_two_sessions_in_one_folder_undo_only_their_own(harness):
+    turn(harness, bash("echo s | tee mine shared"))
+    turn(harness, bash("echo t | tee -a theirs shared"), session="t")
+    assert listed(undo(harness, status=1).stderr) == ["shared"]
+    undo(harness, session="t")
+    turn(harness, bash("echo t > theirs"), session="t")
+    undo(harness)
+    assert list(tree(harness.cwd)) == ["theirs"]

@@ -1,0 +1,193 @@
+"""Undo loses nothing of the user's, and names what a checkpoint leaves out."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+import zstandard
+from scripted_model import bash, call
+from stored_logs import stored_events
+from undo_driver import blobs, caches, diff, listed, redo, round_trip, tree, turn, undo
+
+
+def refused(harness, restore=undo):
+    """The files that a conflict names. Neither the workspace nor the conversation has changed."""
+    before = tree(harness.cwd), diff(harness).stdout
+    done = restore(harness, status=1)
+    assert done.stdout == "" and "nothing was changed" in done.stderr
+    assert (tree(harness.cwd), diff(harness).stdout) == before
+    return listed(done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("edit", "named"),
+    [
+        ("echo mine >> edited", ["edited"]),
+        ("echo mine > new/made; echo mine > removed", ["new/made", "removed"]),
+        ("chmod +x edited", ["edited"]),
+        ("mv edited moved; ln -s moved edited", ["edited"]),
+        ("mkdir removed; echo mine > removed/mine", ["removed"]),
+        ("ln -sfn mine link", ["link"]),
+    ],
+)
+def test_a_file_that_the_user_changed_since_is_named_and_nothing_changes(harness, edit, named):
+    harness.sh("echo 1 > edited; echo 1 > removed; echo 1 > other")
+    turn(
+        harness,
+        bash("echo 2 | tee edited other; rm removed; mkdir new; : > new/made; ln -s a link"),
+    )
+    harness.sh(edit)
+    assert refused(harness) == named
+
+
+def test_undo_works_once_the_users_edit_is_taken_back_and_redo_refuses_too(harness):
+    file = harness.put("a", "1\n")
+    turn(harness, bash("echo 2 > a; echo 2 > b"))
+    file.write_text("mine\n")
+    assert refused(harness) == ["a"]
+    file.write_text("2\n")
+    undo(harness)
+    harness.put("b", "mine\n")
+    assert refused(harness, redo) == ["b"]
+
+
+def test_the_users_edits_to_other_files_stay_whenever_they_were_made(harness):
+    harness.sh("for name in a before between after; do echo old > $name; done")
+
+    def edit(name):
+        return lambda: harness.sh(f"echo mine > {name}; echo mine > new-{name}")
+
+    write = call("write", file_path="c", content="c")
+    turn(harness, edit("before"), bash("echo 1 > a"), edit("between"), write, bash("echo 2 > b"))
+    edit("after")()
+    assert listed(undo(harness).stderr) == ["a", "b", "c"]
+    assert harness.sh("cat a *before *between *after") == "old\n" + "mine\n" * 6
+
+
+def test_an_edit_before_the_agents_first_is_what_undo_goes_back_to(harness):
+    file = harness.put("a", "old\n")
+    turn(harness, bash("ls"), lambda: file.write_text("mine\n"), bash("echo agent >> a"))
+    undo(harness)
+    assert file.read_text() == "mine\n"
+
+
+@pytest.mark.parametrize("last", ["true", "echo 2 >> a"])
+def test_an_edit_during_the_turn_to_a_file_of_the_agents_is_a_conflict(harness, last):
+    harness.put("a", "old\n")
+    turn(harness, bash("echo 1 >> a"), lambda: harness.sh("echo mine >> a"), bash(last))
+    assert refused(harness) == ["a"]
+
+
+@pytest.mark.parametrize("name", ["mine", "mine.log"])
+def test_the_users_file_in_a_folder_that_the_turn_made_stays(harness, name):
+    harness.put(".gitignore", "*.log\n")
+    turn(harness, bash("mkdir -p new/inner; echo a > new/inner/a"))
+    mine = harness.put(f"new/inner/{name}", "mine")
+    undo(harness)
+    assert list(mine.parent.iterdir()) == [mine]
+    redo(harness)
+    assert harness.sh(f"cat new/inner/a {mine}") == "a\nmine"
+
+
+def test_the_users_file_in_a_folder_that_was_a_file_is_a_conflict(harness):
+    harness.put("a", "file")
+    turn(harness, bash("rm a; mkdir a; echo b > a/b"))
+    harness.put("a/mine", "mine")
+    assert refused(harness)[0].startswith("a")
+
+
+@pytest.mark.parametrize("repository", ["git init -q", ":"])
+def test_a_file_that_was_only_ignored_before_is_never_deleted(harness, repository):
+    harness.sh(f"{repository}; printf '*.log\nout/\n' > .gitignore; mkdir -p out/deep sub")
+    harness.sh("echo 1 | tee a.log sub/b.log out/c out/deep/d")
+    round_trip(harness, bash("rm .gitignore"), bash("echo 2 > a.log; echo 2 > out/deep/d"))
+
+
+def test_ignored_files_that_a_command_changes_as_it_uncovers_them_stay(harness):
+    harness.sh(
+        "git init -q; printf '*.log\nout/\n' > .gitignore; mkdir out; echo 1 | tee a.log out/b"
+    )
+    turn(harness, bash(": > .gitignore; echo 2 | tee -a a.log out/b"))
+    said = undo(harness).stderr
+    assert harness.sh("cat .gitignore a.log out/b") == "*.log\nout/\n" + "1\n2\n" * 2
+    assert "a.log (ignored)" in listed(said)
+
+
+def test_an_ignored_file_that_the_turn_moved_is_not_deleted(harness):
+    harness.sh("git init -q; printf '*.db\nout/\n' > .gitignore; mkdir out; echo only > out/copy")
+    harness.put("data.db", "precious\n")
+    harness.sh("echo covered > a; tar cf old.tar a; sleep 0.05")  # past a tick of the files' clock
+    turn(harness, bash("mv data.db data.bak; mv out kept; mkdir x; tar xf old.tar -C x; mv a b"))
+    assert "data.bak (moved here from a place that is left out)" in listed(undo(harness).stderr)
+    assert harness.sh("cat data.bak kept/copy a") == "precious\nonly\ncovered\n"
+    assert harness.sh("ls").split() == ["a", "data.bak", "kept", "old.tar"]
+
+
+def test_what_the_turn_begins_to_ignore_is_still_restored(harness):
+    harness.sh("git init -q; mkdir out; echo 1 | tee a.log out/b")
+    ignore = bash("printf '*.log\nout/\n' > .gitignore; echo 2 > a.log")
+    round_trip(harness, ignore, bash("echo 2 > out/b"))
+
+
+def test_a_tracked_file_is_covered_though_a_rule_matches_it(harness):
+    harness.sh("git init -q; echo '*.lock' > .gitignore; echo 1 > a.lock; git add -f a.lock")
+    round_trip(harness, bash("echo 2 > a.lock"))
+
+
+def test_what_is_left_out_is_named_if_it_changed_and_stays(harness):
+    harness.sh("""git init -q; printf '*.log\nout/\n.env\n' > .gitignore; mkdir out
+        echo 1 | tee a quiet.log out/b; echo A=1 > .env; truncate -s 17M large quiet-large""")
+    outside = harness.outside / "note"
+    turn(
+        harness,
+        bash("echo 2 | tee -a a new.log out/b large; echo B=2 >> .env; mkfifo pipe"),
+        call("write", file_path=str(outside), content="far"),
+        args=["--permission", "danger-full-access"],
+    )
+    after = tree(harness.cwd, ["a"])
+    left_out = {
+        ".env (it may hold secrets)",
+        "large (larger than maxFileBytes)",
+        "new.log (ignored)",
+        "out (ignored)",
+        "pipe (not a file, a folder or a link)",
+        f"{outside} (outside the working folder)",
+    }
+    assert set(listed(diff(harness).stderr)) >= left_out
+    said = undo(harness).stderr
+    assert set(listed(said)) >= {"a", *left_out} and "quiet" not in said
+    assert tree(harness.cwd, ["a"]) == after and outside.read_text() == "far"
+
+
+def test_a_file_that_crosses_the_size_limit_is_never_deleted(harness):
+    harness.sh("echo small > grows; truncate -s 2000 shrinks")
+    limit = harness.patch({"id": "checkpoints", "config": {"maxFileBytes": 1000}})
+    turn(harness, bash("truncate -s 2000 grows; echo small > shrinks"), args=limit)
+    said = undo(harness, *limit).stderr
+    assert "grows" in said and "shrinks (larger than maxFileBytes)" in listed(said)
+    assert harness.sh("head -c 6 -q grows shrinks") == "small\n" * 2
+
+
+def cached(harness):
+    (path,) = caches(harness)
+    with closing(sqlite3.connect(path)) as cache:
+        rows = cache.execute("SELECT zstd FROM contents").fetchall()
+    return {zstandard.decompress(packed) for (packed,) in rows}
+
+
+def test_secrets_reach_no_blob_cache_log_or_diff(harness):
+    key = "sk-quince-0123456789abcdef"
+    harness.env["DEEPSEEK_API_KEY"] = key
+    harness.put("plain", "plain\n")
+    harness.put(".env", "DB_PASSWORD=quince-in-dotenv-4711\n")
+    harness.put("sub/.env.local", "TOKEN=quince-further-down-4711\n")
+    harness.put("hidden/note", "quince that is hidden\n")
+    harness.put("config.py", f"KEY = '{key}'\n")
+    harness.put("untouched.py", f"OTHER = '{key}'\n")
+    change = bash("echo X=1 | tee -a plain .env sub/.env.local config.py; cp .env copy")
+    turn(harness, change, args=["--hide", "hidden"])
+    assert b"plain\n" in blobs(harness) & cached(harness)
+    kept = [*blobs(harness), *cached(harness), stored_events(harness, "s"), diff(harness).stdout]
+    assert [it for it in kept if "quince" in str(it)] == []
+    assert "config.py (it may hold secrets)" in listed(undo(harness).stderr)
+    assert caches(harness)[0].stat().st_mode & 0o077 == 0
