@@ -1,11 +1,17 @@
-"""Undo and redo restore what commands and file tools did to the workspace."""
+"""Undo and redo restore what commands and file tools did to the workspace.
 
+`UNDO_SEEDS=200` runs the property test with more seeds.
+"""
+
+import os
 import random
 import shlex
+from functools import partial
 
 import pytest
+from api_client import Server
 from scripted_model import bash, call, together
-from undo_driver import blobs, listed, redo, round_trip, tree, turn, undo
+from undo_driver import answer_with, blobs, listed, redo, round_trip, tree, turn, undo
 
 # What is there first, and what the agent's command does to it.
 CHANGES = {
@@ -131,9 +137,30 @@ def random_script(top, rng, length):
     return "exec 2> /dev/null\n" + "".join(f"{command()} || :\n" for _ in range(length))
 
 
-@pytest.mark.parametrize("seed", range(8))
+def by_command_line(harness):
+    return {
+        "turn": partial(turn, harness),
+        "undo": partial(undo, harness),
+        "redo": partial(redo, harness),
+    }
+
+
+def by_one_server(harness):
+    """One process keeps what it knows of the workspace through all turns and undos."""
+    server = Server(harness)
+    session = server.create()
+
+    def run(*steps):
+        answer_with(harness.model, steps)
+        assert server.run(session, "Change it")["text"] == "Done."
+
+    restores = {it: partial(server.call, f"sessions/{it}", session) for it in ("undo", "redo")}
+    return {"turn": run, **restores}
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("UNDO_SEEDS", 8))))
 def test_over_random_trees_and_commands_every_byte_and_mode_is_restored(harness, seed):
-    rng = random.Random(seed)
+    rng, moves = random.Random(seed), (by_one_server if seed % 2 else by_command_line)(harness)
 
     def step():
         if rng.random() < 0.2:
@@ -146,15 +173,15 @@ def test_over_random_trees_and_commands_every_byte_and_mode_is_restored(harness,
     states, at = [tree(harness.cwd)], 0
     for move in ["turn"] * 3 + rng.choices(["turn", "undo", "undo", "redo"], k=5):
         if move == "turn":
-            turn(harness, step, step, step)
+            moves["turn"](step, step, step)
             states[at + 1 :], at = [tree(harness.cwd)], at + 1
         elif 0 <= (to := at + (1 if move == "redo" else -1)) < len(states):
-            (redo if move == "redo" else undo)(harness)
+            moves[move]()
             assert tree(harness.cwd) == states[at := to]
     assert states[0] != states[-1]
     for state in reversed(states[:at]):
-        undo(harness)
+        moves["undo"]()
         assert tree(harness.cwd) == state
     for state in states[1:]:
-        redo(harness)
+        moves["redo"]()
         assert tree(harness.cwd) == state

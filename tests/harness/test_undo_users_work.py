@@ -5,7 +5,8 @@ from contextlib import closing
 
 import pytest
 import zstandard
-from scripted_model import bash, call
+from api_client import Server
+from scripted_model import bash, call, say
 from stored_logs import stored_events
 from undo_driver import blobs, caches, diff, listed, redo, round_trip, tree, turn, undo
 
@@ -191,3 +192,63 @@ def test_secrets_reach_no_blob_cache_log_or_diff(harness):
     assert [it for it in kept if "quince" in str(it)] == []
     assert "config.py (it may hold secrets)" in listed(undo(harness).stderr)
     assert caches(harness)[0].stat().st_mode & 0o077 == 0
+
+
+def test_an_edit_while_a_question_waits_is_the_users(harness, model):
+    server = Server(harness)
+    session = server.create()
+    wider = {"sandbox_permissions": "danger-full-access", "justification": "To write"}
+    model.script(bash("echo agent > a", **wider))
+    server.prompt(session, "work")
+    (pending,) = server.until("approvals/list", session, bool)
+    harness.put("mine", "mine")
+    server.call(
+        "approvals/answer", session, request={"id": pending["id"], "outcome": "allowed-once"}
+    )
+    server.idle(session)
+    said = undo(harness, session=session).stderr
+    assert list(tree(harness.cwd)) == ["mine"] and "outside the working folder" in said
+
+
+def test_an_edit_beside_a_server_of_an_earlier_turn_is_the_users(harness, model):
+    server = Server(harness)
+    session = server.create()
+    model.script(bash("sleep 600", run_in_background=True))
+    server.run(session, "serve")
+    model.script(bash("echo agent > a"))
+    model.otherwise = lambda _: say(str(harness.put("mine", "mine")))
+    server.run(session, "work")
+    server.call("sessions/undo", session)
+    assert list(tree(harness.cwd)) == ["mine"]
+
+
+@pytest.mark.parametrize("why", ["maxFiles", "home folder"])
+def test_in_a_folder_that_is_too_large_only_the_file_tools_are_covered(harness, why):
+    harness.sh("touch {1..20}")
+    args = harness.patch({"id": "checkpoints", "config": {"maxFiles": 10}}) * (why == "maxFiles")
+    env = {"HOME": str(harness.cwd)} if why == "home folder" else {}
+    write = call("write", file_path="by-tool", content="a")
+    turn(harness, bash("echo a > by-command"), write, args=args, env=env)
+    assert why in undo(harness).stderr
+    assert harness.sh("ls by-*") == "by-command\n"
+
+
+def test_past_the_total_the_largest_files_are_left_out(harness):
+    harness.sh("echo 1 > small; truncate -s 2000 large")
+    limit = harness.patch({"id": "checkpoints", "config": {"maxTotalBytes": 1000}})
+    turn(harness, bash("rm small large"), args=limit)
+    assert listed(undo(harness).stderr) == ["small", "large (past maxTotalBytes)"]
+
+
+def test_a_turn_that_ran_without_checkpoints_says_so(harness):
+    off = harness.patch({"id": "checkpoints", "disabled": True})
+    turn(harness, bash("echo a > a"), args=off)
+    assert "checkpoints" in undo(harness, *off, status=1).stderr
+    assert "it has no checkpoint" in undo(harness).stderr and list(tree(harness.cwd)) == ["a"]
+
+
+def test_what_cannot_be_read_is_named_and_never_deleted(harness):
+    harness.sh("mkdir closed; echo 1 | tee closed/a file; chmod 0 closed file")
+    turn(harness, bash("chmod 700 closed file"))
+    assert "closed (it cannot be read)" in listed(undo(harness).stderr)
+    assert harness.sh("cat closed/a file") == "1\n1\n"

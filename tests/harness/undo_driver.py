@@ -34,19 +34,21 @@ def tree(top, skip=()):
     return found
 
 
-def turn(harness, *steps, prompt="Change it", session="s", args=(), **options):
-    """Runs a turn, and gives the tools' results. A step is a reply, or a function that runs while
-    the model thinks and may give one."""
+def answer_with(model, steps):
+    """A step is a reply, or a function that runs while the model thinks and may give one."""
     waiting = iter(steps)
 
     def answer(_request):
         replies = (step if isinstance(step, Reply) else step() for step in waiting)
         return next((reply for reply in replies if isinstance(reply, Reply)), say("Done."))
 
-    harness.model.otherwise = answer
+    model.otherwise = answer
+
+
+def turn(harness, *steps, prompt="Change it", session="s", args=(), **options):
+    answer_with(harness.model, steps)
     done = harness.run("--session", session, *args, prompt, preexec_fn=obey_modes, **options)
     assert (done.returncode, done.stdout) == (0, "Done.\n"), done.stderr
-    return harness.model.requests[-1].tool_results
 
 
 def sessions(harness, *args, status=0, **options):
@@ -78,9 +80,9 @@ def listed(text):
 def round_trip(harness, *steps, skip=(), **options):
     """Runs a turn, and checks that undo and then redo restore all. Gives what undo said."""
     before = tree(harness.cwd, skip)
-    results = turn(harness, *steps, **options)
+    turn(harness, *steps, **options)
     after = tree(harness.cwd, skip)
-    assert after != before, results
+    assert after != before, harness.model.requests[-1].tool_results
     said = undo(harness).stderr
     assert tree(harness.cwd, skip) == before, said
     redo(harness)
