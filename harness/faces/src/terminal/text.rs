@@ -3,6 +3,8 @@
 //! A [`Span`] cannot hold a control character, so nothing from a model, a tool or a file reaches
 //! the terminal as an escape sequence.
 
+#[cfg(test)]
+mod tests;
 mod wrap;
 
 use unicode_segmentation::UnicodeSegmentation;
