@@ -13,11 +13,12 @@ from driver import DEADLINE, eventually
 class Terminal:
     """A pseudo-terminal, with all that was shown on it."""
 
-    def __init__(self):
+    def __init__(self, is_read=True):
         self.master, self.slave = pty.openpty()
         self.bytes = b""
         self._reader = threading.Thread(target=self._read, daemon=True)
-        self._reader.start()
+        if is_read:
+            self._reader.start()
 
     def _read(self):
         with contextlib.suppress(OSError):

@@ -4,7 +4,9 @@ import base64
 import gzip
 import hashlib
 import json
+import os
 import re
+import shutil
 
 import pytest
 from api_client import Server
@@ -197,7 +199,33 @@ def play(server, face, prompt):
     return "\n".join(frame["text"] for frame in wire), log
 
 
-def test_five_faces_differ_on_the_wire_and_leave_the_same_log(harness):
+def without_ids(value):
+    if isinstance(value, list):
+        return [without_ids(it) for it in value]
+    if isinstance(value, dict):
+        varying = ("seq", "time", "id", "messageId", "callId")
+        return {key: without_ids(it) for key, it in value.items() if key not in varying}
+    return value
+
+
+def play_in_a_terminal(harness, server, chat, prompt, cwd):
+    """The sixth face, in the folder and with the patches that the demo gives the others."""
+    patches = harness.patch(
+        {"id": "approval", "config": {"policy": "never"}},
+        *({"id": row, "disabled": True} for row in ("llm-deepseek", "settings")),
+        {"insert": [{"name": "llm-scripted", "config": {"wordDelayMs": 2}}]},
+    )
+    shutil.rmtree(cwd)
+    os.mkdir(cwd)
+    chat.start(*patches, "--session", "chat", env=NO_KEY | {"DSH_CWD": cwd}).send(prompt)
+    chat.wait_for("Hello, Ada")
+    chat.wait_until_idle()
+    chat.press("C-d")
+    assert chat.exit_status() == 0
+    return without_ids(server.call("sessions/history", "chat")["events"])
+
+
+def test_six_faces_differ_on_the_wire_and_leave_the_same_log(harness, chat):
     server = demo(harness, NO_KEY)
     listed = server.call("faces/list")
     marks = {
@@ -211,11 +239,15 @@ def test_five_faces_differ_on_the_wire_and_leave_the_same_log(harness):
     for face, (name, mark) in zip(listed["faces"], marks.items(), strict=True):
         assert face["config"] == (ROOT / f"harness/entries/{name}.yml").read_text()
         wire, log = play(server, face["id"], listed["prompt"])
-        assert mark in wire and not re.search("[0-9a-f]{48}", wire)
+        assert mark in wire and not re.search('(?<!"blob":")\\b[0-9a-f]{48}', wire)
         outlines.append(log["outline"])
     assert outlines == [outlines[0]] * 5 and "Hello, Ada" in "".join(outlines[0])
     assert play(server, "api", "Ask for an approval")[1]["outline"] != outlines[0]
     assert server.call("sessions/list")["items"] == []
+
+    (cwd,) = set(re.findall(rf"{harness.tmp}/[\w-]+/play/work", "".join(outlines[0])))
+    sixth = play_in_a_terminal(harness, server, chat, listed["prompt"], cwd)
+    assert sixth == [json.loads(event) for event in outlines[0]]
 
 
 def test_with_a_key_the_demo_and_its_faces_use_the_real_model(harness, model):

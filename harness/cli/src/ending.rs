@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use harness_faces::{Status, Summary, SummaryFile};
+use harness_faces::{Status, Summary, SummaryFile, printable};
 
 use crate::report::Fatal;
 use crate::resume_command::resume_command;
@@ -31,7 +31,7 @@ pub(crate) fn conclude(
     });
     let stopped = summary.session_to_resume().filter(|_| status == resumes_after);
     if let Some(command) = stopped.as_ref().and_then(resume_command) {
-        writeln!(io::stderr(), "to continue: {command}").ok();
+        writeln!(io::stderr(), "to continue: {}", printable(&command)).ok();
     }
     let Some(Err(error)) = file.map(|file| write(file, summary, status)) else { return status };
     let failed = Fatal::from(anyhow::anyhow!(cannot_write(error))).report();

@@ -5,7 +5,8 @@
 
 use std::time::{Duration, Instant};
 
-use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest};
+use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest, ToolKind};
+use serde_json::{Map, Value};
 
 use super::picker::option;
 use super::status::counted;
@@ -58,6 +59,10 @@ impl Approval {
         if count > 1 || presentation.title.len() > 500 {
             let size = [counted(count, "line"), counted(presentation.title.len(), "byte")];
             lines.push(Line::new(&format!("  ({} in all)", size.join(", ")), Style::DIM));
+        }
+        // A command's title says all. That of an edit, or of a server's tool, does not.
+        if presentation.kind != ToolKind::Execute {
+            lines.extend(other_arguments(&self.question.request));
         }
         lines
     }
@@ -122,4 +127,25 @@ impl Approval {
         };
         self.answers.iter().enumerate().map(row).collect()
     }
+}
+
+/// Each argument of the call, apart from those that the reason has explained.
+fn other_arguments(request: &ApprovalRequest) -> Vec<Line> {
+    let arguments: Map<String, Value> =
+        serde_json::from_str(&request.arguments).unwrap_or_default();
+    let mut lines = Vec::new();
+    for (name, value) in arguments {
+        if ["sandbox_permissions", "justification"].contains(&&*name) {
+            continue;
+        }
+        let value = printable(&value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        let name = Line::new(&format!("  {}: ", printable(&name)), Style::DIM);
+        if value.contains('\n') {
+            lines.push(name);
+            lines.extend(value.lines().map(|it| Line::new(&format!("    {it}"), Style::PLAIN)));
+        } else {
+            lines.push(name.with(&value, Style::PLAIN));
+        }
+    }
+    lines
 }

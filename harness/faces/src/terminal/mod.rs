@@ -17,10 +17,12 @@ mod transcript;
 mod tty;
 
 use std::io::IsTerminal;
+use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 
 use anyhow::ensure;
 use cordis::{Context, Need, Plugin};
+use futures_util::FutureExt;
 use harness_kernel::hosting::Agents;
 use harness_kernel::log::SessionId;
 use harness_kernel::tool::PermissionMode;
@@ -29,7 +31,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::session::Wanted;
 use crate::stdio::{Stdio, spawn_with_last_words};
-use crate::{Exit, Stderr, Summary};
+use crate::{Exit, Status, Stderr, Summary};
 
 pub(crate) struct Terminal;
 
@@ -84,7 +86,8 @@ impl Plugin for Terminal {
             Wanted { session, resume, newest: r#continue, cwd, provider, model, mode: permission };
         let exit = ctx.require::<Exit>()?;
         let chat = chat::run(ctx.clone(), wanted, prompt, stdin, output);
-        spawn_with_last_words(&ctx, async move { exit.request(chat.await) });
+        let status = AssertUnwindSafe(chat).catch_unwind().map(|it| it.unwrap_or(Status::Failure));
+        spawn_with_last_words(&ctx, async move { exit.request(status.await) });
         Ok(())
     }
 }

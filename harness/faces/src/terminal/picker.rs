@@ -92,7 +92,7 @@ impl Picker {
 /// One row of a list. The mark shows the selection where there is no colour.
 pub(super) fn option(label: &str, is_selected: bool) -> Line {
     if is_selected {
-        Line::new(&format!("❯ {label}"), Style::color(Color::Cyan).bold())
+        Line::new(&format!("> {label}"), Style::color(Color::Cyan).bold())
     } else {
         Line::new(&format!("  {label}"), Style::PLAIN)
     }

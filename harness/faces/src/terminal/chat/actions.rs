@@ -96,10 +96,8 @@ impl Chat {
             choices if choices.is_empty() => {}
             choices if self.tty.is_dumb() => {
                 let row = |Choice { line, label, detail, .. }| {
-                    Line::new(
-                        &format!("{line}  ({})", format!("{label} {detail}").trim()),
-                        Style::PLAIN,
-                    )
+                    let label = if line.contains(&label) { String::new() } else { label + "  " };
+                    Line::new(&format!("{line}  {label}{detail}"), Style::PLAIN)
                 };
                 self.transcript.block(choices.into_iter().map(row).collect());
             }
@@ -122,7 +120,7 @@ impl Chat {
     pub(super) fn take_back(&mut self) {
         let Some(agent) = self.conversation.agent() else { return };
         let mut texts = Vec::new();
-        for (_, message) in self.waiting.drain(..) {
+        for message in self.waiting.drain(..) {
             agent.withdraw(&message.id);
             texts.push(message.text());
         }
@@ -180,7 +178,7 @@ impl Chat {
             // Whoever left them queued may have long since changed their mind.
             for queue in [Queue::NextStep, Queue::NextTurn] {
                 let left = agent.queued(queue).into_iter().filter(|it| it.source == Source::User);
-                self.waiting.extend(left.map(|message| (queue, message)));
+                self.waiting.extend(left);
             }
             self.take_back();
         }

@@ -3,10 +3,11 @@
 use std::time::{Duration, Instant};
 
 use harness_kernel::log::data::Queue;
-use harness_kernel::model::{Block, Message};
+use harness_kernel::model::{Block, Message, Source};
 
 use super::Chat;
 use crate::stdio::Closed;
+use crate::terminal::approval::Approval;
 use crate::terminal::render::plain;
 use crate::terminal::screen::Live;
 use crate::terminal::status::{activity, counted, status};
@@ -43,6 +44,9 @@ impl Chat {
     }
 
     fn show_approval(&mut self) {
+        if self.approvals.front().is_some_and(Approval::is_withdrawn) {
+            self.transcript.append("  └ No longer asked", Style::DIM);
+        }
         self.approvals.retain(|approval| !approval.is_withdrawn());
         let Some(approval) = self.approvals.front_mut() else { return };
         if approval.show() {
@@ -95,10 +99,16 @@ impl Chat {
         let mut rows = Vec::new();
         if let Some(approval) = self.approvals.front() {
             rows.extend(self.waiting_rows());
+            rows.push(Line::default());
             rows.extend(approval.options());
-            let hint = "  Type a letter or use the arrows, then Enter · Esc to stop";
-            let takes_keys = approval.takes_keys(Instant::now());
-            rows.push(Line::new(if takes_keys { hint } else { "  Esc to stop" }, Style::DIM));
+            let hint = if !approval.takes_keys(Instant::now()) {
+                ""
+            } else if self.editor.is_empty() || approval.selected().is_some() {
+                "Type a letter or use the arrows, then Enter · "
+            } else {
+                "Use the arrows, then Enter · "
+            };
+            rows.push(Line::new(&format!("  {hint}Esc to stop"), Style::DIM));
         } else {
             rows.extend(self.transcript.unfinished());
             if let Some(command) =
@@ -120,13 +130,19 @@ impl Chat {
     }
 
     fn waiting_rows(&self) -> Vec<Line> {
-        let row = |(queue, message): &(Queue, std::sync::Arc<Message>)| {
-            let label =
-                if *queue == Queue::NextStep { "  ↳ next step: " } else { "  ↳ next turn: " };
-            Line::new(label, Style::DIM).join(first_line(message))
-        };
-        let mut rows: Vec<_> = self.waiting.iter().take(MAX_WAITING_ROWS).map(row).collect();
-        if let more @ 1.. = self.waiting.len() - rows.len() {
+        let Some(agent) = self.conversation.agent() else { return Vec::new() };
+        let (mut rows, mut count) = (Vec::new(), 0);
+        for (queue, label) in [(Queue::NextStep, "next step"), (Queue::NextTurn, "next turn")] {
+            for message in agent.queued(queue).iter().filter(|it| it.source == Source::User) {
+                count += 1;
+                if count <= MAX_WAITING_ROWS {
+                    rows.push(
+                        Line::new(&format!("  ↳ {label}: "), Style::DIM).join(first_line(message)),
+                    );
+                }
+            }
+        }
+        if let more @ 1.. = count - rows.len() {
             rows.push(Line::new(&format!("  … {}", counted(more, "more prompt")), Style::DIM));
         }
         rows

@@ -14,7 +14,6 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use harness_kernel::Error;
 use harness_kernel::hosting::slash::SlashOutput;
-use harness_kernel::log::data::Queue;
 use harness_kernel::log::{Body, Notice, Status, Subscription};
 use harness_kernel::model::{Message, Source};
 use tokio::signal::unix::Signal;
@@ -50,7 +49,7 @@ struct Chat {
     /// The first is the one that is asked.
     approvals: VecDeque<Approval>,
     /// What the user has sent, and the model has not yet been given.
-    waiting: Vec<(Queue, Arc<Message>)>,
+    waiting: Vec<Arc<Message>>,
     /// Since when the agent has been working.
     working: Option<Instant>,
     command: Option<RunningCommand>,
@@ -99,7 +98,7 @@ impl Chat {
                 tokio::time::sleep_until(due.into()).await;
                 self.output.flush().await
             };
-            let is_moving = has_changed || self.working.is_some() || self.command.is_some();
+            let is_moving = has_changed || self.is_busy() || !self.approvals.is_empty();
             tokio::select! {
                 written = frame, if is_moving => {
                     written?;
@@ -162,12 +161,12 @@ impl Chat {
     fn event(&mut self, body: &Body) {
         match body {
             Body::InboxSpliced(splice) => {
-                self.waiting.retain(|(_, old)| splice.inserted.iter().all(|new| new.id != old.id));
+                self.waiting.retain(|old| splice.inserted.iter().all(|new| new.id != old.id));
                 let typed = splice.inserted.iter().filter(|message| message.source == Source::User);
-                self.waiting.extend(typed.map(|message| (splice.target, message.clone())));
+                self.waiting.extend(typed.cloned());
             }
             Body::UserMessage(message) if message.source == Source::User => {
-                self.waiting.retain(|(_, waiting)| waiting.id != message.id);
+                self.waiting.retain(|waiting| waiting.id != message.id);
                 // A dumb terminal has shown it as it was typed.
                 if !self.tty.is_dumb() {
                     self.transcript.see(body);

@@ -47,9 +47,9 @@ pub(in crate::terminal) async fn run(
             }
             chat.converse(&mut sources).await
         });
+        // After a panic too, the transcript and the panic's message are yet to be written.
         let ending = AssertUnwindSafe(conversation).catch_unwind().await;
         chat.end(sources, &*ctx.require::<Summary>()?).await;
-        // A panic has been reported on stderr.
         ending.map_or(Ok(Status::Failure), |it| it.transpose().map(|_| Status::Success))
     };
     outcome.await.unwrap_or_else(|error: anyhow::Error| {

@@ -14,7 +14,6 @@ use crate::terminal::text::{Color, Line, Style};
 const TITLE_ROWS: usize = 4;
 const TITLE_BYTES: usize = 2000;
 const OUTPUT_ROWS: usize = 6;
-const DIFF_ROWS: usize = 60;
 /// The plan is shown from its own event.
 const PLAN_TOOL: &str = "todo_write";
 
@@ -96,10 +95,10 @@ impl Calls {
             return;
         };
         let (call, text) = (self.running.remove(index), result.message.text());
-        let below = match call.kind {
+        let mut below = match call.kind {
             _ if result.is_error() => first_lines(&text, ERROR, page.width),
             _ if call.name == PLAN_TOOL => return,
-            _ if !result.diffs.is_empty() => shortened(diffs(&result.diffs, cwd), DIFF_ROWS),
+            _ if !result.diffs.is_empty() => indented(diffs(&result.diffs, cwd)),
             ToolKind::Read | ToolKind::Search | ToolKind::Edit => Vec::new(),
             ToolKind::Execute => last_lines(&text, page.width),
             ToolKind::Think | ToolKind::Other => first_lines(&text, Style::DIM, page.width),
@@ -110,7 +109,16 @@ impl Calls {
             page.block([]);
         }
         self.ends_with_title = below.is_empty();
-        page.lines.extend(call.heading(Line::new(marker.0, marker.1), page.width));
+        let mut heading = call.heading(Line::new(marker.0, marker.1), page.width);
+        // The title has named the file, so of the diff's own title only the counts are new.
+        if let ([title], [diff, ..]) = (&mut *heading, &*result.diffs)
+            && call.kind == ToolKind::Edit
+            && !result.is_error()
+            && result.diffs.iter().all(|it| it.path == diff.path)
+        {
+            title.0.extend(below.remove(0).0.into_iter().filter(|it| it.style.color.is_some()));
+        }
+        page.lines.extend(heading);
         page.lines.extend(below);
     }
 
@@ -153,15 +161,12 @@ pub(in crate::terminal) fn last_lines(text: &str, width: usize) -> Vec<Line> {
 fn first_lines(text: &str, style: Style, width: usize) -> Vec<Line> {
     let lines = plain(text.trim(), style);
     let rows = lines.iter().flat_map(|line| line.wrap(width.saturating_sub(4)));
-    indented(shortened(rows.collect(), OUTPUT_ROWS))
-}
-
-fn shortened(mut lines: Vec<Line>, most: usize) -> Vec<Line> {
-    if lines.len() > most {
-        let hidden = lines.drain(most - 1..).count();
-        lines.push(Line::new(&format!("… {}", counted(hidden, "more line")), Style::DIM));
+    let mut rows: Vec<_> = rows.collect();
+    if rows.len() > OUTPUT_ROWS {
+        let hidden = rows.drain(OUTPUT_ROWS - 1..).count();
+        rows.push(Line::new(&format!("… {}", counted(hidden, "more line")), Style::DIM));
     }
-    lines
+    indented(rows)
 }
 
 fn indented(lines: impl IntoIterator<Item = Line>) -> Vec<Line> {

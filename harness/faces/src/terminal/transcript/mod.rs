@@ -131,9 +131,7 @@ impl Transcript {
             Body::ToolResult(result) => self.calls.finish(result, &self.cwd, &mut self.page),
             Body::TodoWrite(list) => {
                 let heading = Line::new("• ", Style::color(Color::Green)).with("Plan", Style::BOLD);
-                let steps = plan(&list.todos, self.page.width.saturating_sub(2));
-                let steps = steps.into_iter().map(|it| Line::new("  ", Style::PLAIN).join(it));
-                self.block([heading].into_iter().chain(steps).collect());
+                self.block([vec![heading], plan(&list.todos, self.page.width)].concat());
             }
             Body::Retry(retry) => {
                 let (failure, seconds) = (&retry.failure, retry.delay_ms / 1000.0);

@@ -1,0 +1,96 @@
+"""Requests for approval in a conversation, which only a deliberate answer settles."""
+
+import pytest
+from driver import data_of
+from scripted_model import bash, call, say
+from test_host_questions import LOGGED, check, site  # noqa: F401
+
+READY = "then Enter"
+
+
+def wider(command):
+    return bash(command, sandbox_permissions="workspace-write", justification="It writes.")
+
+
+def start(chat):
+    return chat.start("--permission", "read-only", "--session", "s", "go")
+
+
+def answer(chat, letter):
+    chat.wait_for(READY)
+    chat.type(letter)
+    chat.wait_for(f"> {letter}  ")
+    chat.press("Enter")
+    chat.wait_until_gone(f"> {letter}  ")
+
+
+def decisions(harness):
+    return [it["outcome"] for it in data_of(harness.log("s"), "approval/decided")]
+
+
+@pytest.mark.parametrize(("outcome", "letter"), [*zip(LOGGED, "ysan", strict=True)])
+def test_a_host_has_four_answers(harness, model, chat, site, outcome, letter):  # noqa: F811
+    model.script(bash(site.fetch), say("Done."))
+    answer(chat.start("--session", "s", "go"), letter)
+    chat.wait_for("Done.")
+    check(harness, "s", site, outcome)
+
+
+def test_a_yes_for_the_session_covers_that_kind_and_no_chain(harness, model, chat):
+    model.script(wider("touch a"), wider("touch b"), wider("touch c; rm a"), say("Done."))
+    assert "always" not in start(chat).wait_for("for this session: touch")
+    answer(chat, "s")
+    chat.wait_for("  touch c; rm a\n")
+    assert "session" not in chat.wait_for(READY).split("touch c; rm a")[-1]
+    answer(chat, "n")
+    assert chat.wait_for("Done.").count("asks for approval") == 2
+    assert sorted(path.name for path in harness.cwd.iterdir()) == ["a", "b"]
+
+
+def test_the_whole_command_is_shown_with_nothing_hidden(model, chat):
+    lines = [f"echo {n}" for n in range(100)]
+    model.script(wider("\n".join(["rm -r a\rls \x1b]0; rm b \x07", *lines])))
+    text = start(chat).wait_for(READY)
+    assert "\n  ".join([r"rm -r a\rls \u{1b}]0; rm b \u{7}", *lines]) in text
+    assert "(101 lines, " in chat.screen()
+
+
+def test_a_request_for_a_file_shows_what_would_be_written(model, chat):
+    wide = {"sandbox_permissions": "workspace-write", "justification": "It writes."}
+    model.script(call("write", file_path="a.txt", content="one\ntwo\n", **wide))
+    assert "  content:\n    one\n    two\n" in start(chat).wait_for(READY)
+
+
+def test_text_that_is_typed_ahead_or_pasted_never_answers(harness, model, chat):
+    model.script(bash("until [ -e go ]; do sleep 0.02; done"), wider("touch a"), say("Done."))
+    start(chat).wait_for("$ until")
+    chat.type("y")
+    chat.wait_for("› y")
+    harness.put("go", "")
+    chat.wait_for(READY)
+    chat.press("Enter")
+    chat.wait_until_gone("› y")
+    chat.paste("y")
+    chat.wait_for("› y")
+    chat.press("Enter")
+    chat.wait_until_gone("› y")
+    chat.type("y\r")  # a paste from a terminal that has no brackets
+    chat.type("ou should say so\r")
+    chat.wait_for("next step: you should say so")
+    chat.type("a draft")
+    chat.press("Down")
+    chat.wait_for("> y  Yes")
+    assert decisions(harness) == []
+
+    chat.press("Enter")
+    assert "› a draft" in chat.wait_for("Done.")
+    assert decisions(harness) == ["allowed-once"]
+
+
+def test_esc_stops_the_turn_that_asks(harness, model, chat):
+    model.script(wider("touch a"))
+    start(chat).wait_for(READY)
+    chat.press("Escape")
+    chat.wait_for("Stopped.")
+    chat.wait_until_idle()
+    assert decisions(harness) == ["cancelled"] and not (harness.cwd / "a").exists()
