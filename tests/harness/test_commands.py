@@ -192,8 +192,15 @@ def test_goal_is_set_shown_changed_and_cleared(model, session):
     assert session.text("/goal edit ship\nit").startswith("Goal: ship\nit\nIt is paused")
     assert "It is active" in session.text("/goal resume")
     eventually(lambda: r'"ship\nit"' in "".join(model.requests[-1].texts("user")))
-    assert session.text("/goal clear") == "The goal is cleared."
+    assert session.text("/goal Clear") == "The goal is cleared."
     assert session.server.call("goals/get", session.id) is None
+
+
+def test_a_stalled_goal_says_how_to_go_on(model, session):
+    model.script(fail(400, "refused"))
+    session.run("/goal ship")
+    session.server.idle(session.id)
+    assert "stalled, with 1 of 256 rounds used. /goal resume" in session.text("/goal")
 
 
 def test_a_users_command_runs_unconfined_and_reaches_the_model_with_the_next_prompt(
@@ -227,6 +234,22 @@ def test_no_secret_of_a_users_command_reaches_the_model_or_the_log(harness, mode
     assert "$ export A_PASS=" in seen and not [secret for secret in secrets if secret in seen]
 
 
+def test_a_secret_is_told_by_its_name_and_the_text_around_it_stays(harness, session):
+    key = "-----BEGIN EC PRIVATE KEY-----\nsecret-1\n-----END EC PRIVATE KEY-----\n"
+    settings = 'a:aws_secret_access_key = secret-2/K7MDENG\n{"token": "secret-3-abcdef"}\n'
+    code = "let key = self.options.key;\ncommit: 0123456789abcdef\n"
+    harness.put("file", key + settings + code)
+    for script in [
+        "true --quiet --password secret-4 --env DB_PASS=secret-5",
+        "true&&A_PASS='secret-6 b' B_PASS=\"a secret-7\" true",
+    ]:
+        session.run(f"!{script}")
+    shown = session.text("!cat file")
+    assert shown.count(HIDDEN) == 3 and shown.endswith(code)
+    log = str(harness.log(session.id))
+    assert "--quiet --password" in log and not re.findall(r"secret-\d", log)
+
+
 def test_the_output_of_a_users_command_is_bounded_and_saved_nowhere(harness, session):
     shown = session.text("!seq 200000")
     assert shown.startswith("1\n2\n") and shown.endswith("\n200000\n") and len(shown) < 65_000
@@ -238,11 +261,14 @@ def test_a_users_command_is_cancelled_with_its_children(harness, model, session)
     reply = session.start("!echo begun; sleep 600 & echo $! > pid; wait")
     pid = harness.pid_in("pid")
     assert "another command is running" in session.refusal("!true")
+    session.server.call("sessions/steer", session.id, request={"text": "never mind"})
     session.cancel()
     assert reply()["text"] == "begun\n[cancelled]" and not alive(pid)
+    session.cancel()  # a second Esc
     session.ask("go")
     notes = "".join(model.requests[-1].texts("user"))
     assert "$ echo earlier" in notes and "begun\n[cancelled]" in notes
+    assert [request.prompts for request in model.requests] == [["go"]]
 
 
 def test_a_prompt_waits_for_a_users_command(harness, model, session):
@@ -252,6 +278,17 @@ def test_a_prompt_waits_for_a_users_command(harness, model, session):
     harness.put("go", "")
     reply()
     assert "ended-0" in str(eventually(lambda: model.requests)[0].messages)
+
+
+def test_a_prompt_that_is_withdrawn_during_a_users_command_starts_no_turn(harness, model, session):
+    reply = session.start("!echo $$ > pid; until [ -e go ]; do sleep 0.02; done")
+    harness.pid_in("pid")
+    withdrawn = {"messageId": session.server.prompt(session.id, "never mind")}
+    session.server.call("sessions/withdraw", session.id, request=withdrawn)
+    harness.put("go", "")
+    reply()
+    session.ask("go")
+    assert [request.prompts for request in model.requests] == [["go"]]
 
 
 def test_what_a_config_withholds_from_full_access_a_users_command_lacks_too(harness, model):
@@ -275,10 +312,7 @@ def test_the_first_example_in_the_docs(harness, model, session):
     assert "?? new.txt" in str(model.requests[0].messages)
 
 
-def test_a_plugin_adds_a_command(harness, model, monkeypatch):
-    monkeypatch.setattr(driver, "BINARY", BINARY.with_name("note-command"))
+def test_a_plugin_adds_a_command(harness, monkeypatch):
+    monkeypatch.setattr(driver, "BINARY", BINARY.with_name("word-count"))
     session = Session(harness)
-    assert "/note TEXT" in session.text("/help") and "needs a text" in session.refusal("/note")
-    session.run("/note tabs, not spaces")
-    session.ask("go")
-    assert "<system-reminder>\ntabs, not spaces\n" in "".join(model.requests[0].texts("user"))
+    assert "/words TEXT" in session.text("/help") and session.text("/words to be") == "2 words"

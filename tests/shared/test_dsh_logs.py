@@ -4,9 +4,10 @@ import json
 import subprocess
 
 import pytest
+from api_client import Server
 from deepseek_harness_runtime import bundled_runtime_path
 from driver import data_of, eventually, tool_results
-from scripted_model import call, say
+from scripted_model import bash, call, say
 from stored_logs import (
     copy_logs,
     record_moved_and_pruned,
@@ -103,3 +104,16 @@ def test_dsh_resumes_a_fork_that_was_made_during_a_turn(harness, model):
     eventually(lambda: model.requests)
     harness.command("sessions", "fork", "parent", "copy")
     resume_in_dsh(harness, "copy", "zstd", last="request/context")
+
+
+def test_dsh_resumes_a_fork_that_took_an_approval_from_a_running_turn(harness, model):
+    wider = bash("true", sandbox_permissions="danger-full-access", justification="Needed.")
+    model.script(wider, say("", ending="hang"))
+    server = Server(harness)
+    server.prompt(parent := server.create(), "go")
+    (pending,) = server.until("approvals/list", parent, bool)
+    answer = {"id": pending["id"], "outcome": "allowed-for-session"}
+    server.call("approvals/answer", parent, request=answer)
+    eventually(lambda: len(model.requests) == 2)
+    harness.command("sessions", "fork", parent, "copy")
+    resume_in_dsh(harness, "copy", "zstd", last="approval/decided")

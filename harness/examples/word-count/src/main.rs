@@ -1,7 +1,7 @@
-//! The `harness` command with one more tool.
+//! The `harness` command with one more tool, and one more slash command.
 
 use harness::cordis::{Context, Plugin};
-use harness::kernel::{Call, Register, Tool, ToolError, ToolOutput};
+use harness::kernel::{Call, Register, SlashCommand, Tool, ToolError, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -20,6 +20,10 @@ impl Plugin for WordCount {
 
     async fn mount(ctx: Context, config: Self) -> anyhow::Result<()> {
         ctx.add_tool(config);
+        let command = SlashCommand::new("words", "Count the words in a text").arguments("TEXT");
+        ctx.add_slash_command(command, async |_agent, text| {
+            Ok(format!("{} words", text.split_whitespace().count()).into())
+        });
         Ok(())
     }
 }

@@ -62,7 +62,7 @@ pub(super) fn start(
                     None => return,
                 },
                 () = live.changed() => worker.catch_up(&mut notices).await,
-                Some((order, done)) = orders.recv() => drop(done.send(worker.obey(order, &mut notices).await)),
+                Some((order, done)) = orders.recv() => drop(done.send(worker.handle(order, &mut notices).await)),
             }
         }
     })
@@ -83,7 +83,7 @@ struct Frame {
 }
 
 impl Worker {
-    async fn obey(&mut self, order: Order, notices: &mut Subscription) -> Result<(), StoreError> {
+    async fn handle(&mut self, order: Order, notices: &mut Subscription) -> Result<(), StoreError> {
         self.catch_up(notices).await;
         match order {
             Order::Follow(id) => drop(self.sessions.insert(id, Translator::default())),

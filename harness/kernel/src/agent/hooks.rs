@@ -101,7 +101,7 @@ pub struct Stopping {
     pub message_id: String,
 }
 
-/// An agent ran out of input.
+/// An agent ran out of input, after a turn or a [`Pause`](super::Pause).
 pub struct Idle {
     /// The agent.
     pub agent: Agent,

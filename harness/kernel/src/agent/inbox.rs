@@ -143,6 +143,12 @@ impl Agent {
         self.view(|view| view.queue(queue).iter().filter(|it| !self.is_held(it)).cloned().collect())
     }
 
+    /// Whether a prompt or a person's steering waits.
+    pub(crate) fn has_prompts(&self) -> bool {
+        !self.queued(Queue::NextTurn).is_empty()
+            || self.queued(Queue::NextStep).iter().any(|it| it.source == Source::User)
+    }
+
     /// Gives what people have queued so far, and leaves it for whoever opens the session next:
     /// this agent neither runs nor drops it. Only the first call counts.
     pub fn hold_queued(&self) -> Vec<Arc<Message>> {
@@ -179,6 +185,15 @@ impl Agent {
     /// Drops one queued message, and says whether it was still waiting.
     pub fn withdraw(&self, message_id: &str) -> bool {
         let mut control = self.0.control.lock();
+        let was_queued = self.drop_queued(&mut control, message_id, &EndReason::aborted("user"));
+        // Otherwise the end of the pause would start a turn on text that was only injected.
+        if was_queued && control.pause.is_some() && !self.has_prompts() {
+            control.awake = false;
+        }
+        was_queued
+    }
+
+    fn drop_queued(&self, control: &mut Control, message_id: &str, reason: &EndReason) -> bool {
         let removed = self.0.log.edit(|log| {
             [Queue::NextTurn, Queue::NextStep].into_iter().find_map(|queue| {
                 let start =
@@ -186,7 +201,7 @@ impl Agent {
                 Some(remove(log, queue, start, 1, Some("canceled")))
             })
         });
-        removed.inspect(|removed| control.refuse(removed, &EndReason::aborted("user"))).is_some()
+        removed.inspect(|removed| control.refuse(removed, reason)).is_some()
     }
 
     /// Withdraws a message if it is queued, or aborts the turn that took it if that is running.
@@ -203,7 +218,8 @@ impl Agent {
         }
     }
 
-    /// Aborts the turn or a slash command, and drops all queued input, without waiting for any.
+    /// Aborts the turn or a slash command, and drops queued input, without waiting for any.
+    /// With no turn to abort, text from plugins stays, such as the output of the user's commands.
     pub fn cancel(&self) {
         self.abort(EndReason::aborted("user"), true);
     }
@@ -217,14 +233,14 @@ impl Agent {
         let mut control = self.0.control.lock();
         if drop_input {
             control.pause.iter().for_each(CancellationToken::cancel);
-            // Stopping a slash command keeps what earlier ones have left for the model to read.
-            let keeps_notes = control.pause.is_some()
-                && self.queued(Queue::NextStep).iter().all(|it| it.source != Source::User);
-            for queue in
-                (!keeps_notes).then_some(Queue::NextStep).into_iter().chain([Queue::NextTurn])
-            {
-                control.refuse(&self.dequeue(queue, usize::MAX, Some("canceled")), &reason);
+            if self.status() == Status::Running || self.is_closing() {
+                let dropped = self.dequeue(Queue::NextStep, usize::MAX, Some("canceled"));
+                control.refuse(&dropped, &reason);
             }
+            for it in self.queued(Queue::NextStep).iter().filter(|it| it.source == Source::User) {
+                self.drop_queued(&mut control, &it.id, &reason);
+            }
+            control.refuse(&self.dequeue(Queue::NextTurn, usize::MAX, Some("canceled")), &reason);
         }
         control.abort_turn(reason);
     }

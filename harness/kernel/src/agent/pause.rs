@@ -6,7 +6,7 @@ use super::{Agent, Idle, Work};
 use crate::Error;
 use crate::log::Status;
 
-/// Keeps an idle agent from starting a turn. Input that comes meanwhile waits until it is dropped.
+/// Keeps an idle agent from starting a turn. Input that comes meanwhile waits for the pause to end.
 #[must_use]
 pub struct Pause {
     agent: Agent,
@@ -34,8 +34,8 @@ impl Drop for Pause {
         }
         if control.awake {
             self.agent.start(&mut control);
-        } else if self.cancellation.is_cancelled() {
-            // The cancel has dropped any input that waited, and no turn will end to say so.
+        } else {
+            // Input may have come and been dropped meanwhile, and no turn will end to say so.
             drop(control);
             self.agent.context().emit(&Idle { agent: self.agent.clone() });
         }

@@ -9,8 +9,6 @@ use super::registry::encode;
 use super::{Agents, Command};
 use crate::agent::Agent;
 use crate::log::Letter;
-use crate::log::data::Queue;
-use crate::model::Source;
 
 impl Agents {
     /// Gives every session up as its turn ends, and aborts the turns that outlast `grace`.
@@ -45,8 +43,7 @@ impl Agent {
 
     /// Asks any other host to run the prompts that wait in a log that has closed.
     pub(crate) async fn hand_over(&self) {
-        let is_steered = self.queued(Queue::NextStep).iter().any(|it| it.source == Source::User);
-        if (is_steered || !self.queued(Queue::NextTurn).is_empty())
+        if self.has_prompts()
             && let (Some(mailbox), Ok(body)) = (self.agents().store().mailbox(), encode(&Wake))
             && let Err(error) =
                 mailbox.post(&Letter::new(self.id().clone(), Wake::NAME, body, true)).await

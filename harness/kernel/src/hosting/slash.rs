@@ -64,6 +64,9 @@ pub struct SlashOutput {
     pub choices: Vec<Choice>,
     /// The session to go on in.
     pub switch: Option<Switch>,
+    /// For [`SHELL`]: the command with its secrets blanked, which `command/done` then records.
+    #[serde(skip)]
+    pub safe_args: Option<String>,
 }
 
 impl From<String> for SlashOutput {
@@ -184,7 +187,8 @@ async fn run(agent: Agent, RunSlash { name, args }: RunSlash) -> Result<SlashOut
         Err(error) => (CommandKind::Error, error.to_string()),
     };
     let text = Some(text).filter(|text| !text.is_empty());
-    agent.append(Body::CommandDone(CommandDone { command_id, kind, text }));
+    let args = output.as_ref().ok().and_then(|output| output.safe_args.clone());
+    agent.append(Body::CommandDone(CommandDone { command_id, kind, args, text }));
     output
 }
 

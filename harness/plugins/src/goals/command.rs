@@ -24,7 +24,8 @@ fn run(agent: &Agent, config: Config, args: &str) -> Result<String, Refusal> {
         let goal = tracker.view()?.ok_or(Refusal::NotFound)?.snapshot;
         Ok::<_, Refusal>(GoalRef { id: goal.id, revision: goal.revision })
     };
-    let goal = match args.split_once(char::is_whitespace).unwrap_or((args, "")) {
+    let (word, rest) = args.split_once(char::is_whitespace).unwrap_or((args, ""));
+    let goal = match (&*word.to_lowercase(), rest) {
         ("", _) => match tracker.view()? {
             Some(goal) => goal,
             None => return Ok("There is no goal. /goal OBJECTIVE sets one.".into()),
@@ -50,6 +51,7 @@ fn describe(GoalView { snapshot: goal, rounds_started, activation, .. }: &GoalVi
     let phase = if is_stalled { "stalled".into() } else { goal.phase.to_string() };
     let (objective, cap) = (&goal.objective, goal.max_goal_rounds);
     let reason = goal.blocked_reason.as_ref().map(|reason| format!(" {}", reason.message));
-    let reason = reason.unwrap_or_default();
+    let hint = is_stalled.then(|| " /goal resume starts the next.".into());
+    let reason = reason.or(hint).unwrap_or_default();
     format!("Goal: {objective}\nIt is {phase}, with {rounds_started} of {cap} rounds used.{reason}")
 }

@@ -25,7 +25,7 @@ use crate::secrets::Redactor;
 #[derive(Default)]
 pub(crate) struct FileGuard {
     limits: Option<Limits>,
-    pub(super) redactor: Arc<Redactor>,
+    redactor: Arc<Redactor>,
 }
 
 struct Limits {

@@ -216,11 +216,6 @@ impl Policy {
         require_approval(call, "SANDBOX_UNAVAILABLE", reason, grant).await.map(|()| None)
     }
 
-    /// Knows the stored keys and the workspace's private `.env` files, whatever the mode.
-    pub(crate) async fn redactor(self: &Arc<Self>, agent: &Agent) -> Arc<Redactor> {
-        self.guard(agent, PermissionMode::ReadOnly).await.redactor
-    }
-
     pub(crate) fn is_offline(&self) -> bool {
         !self.config.network
     }

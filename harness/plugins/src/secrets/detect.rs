@@ -19,7 +19,7 @@ static FORMS: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i:(?:password|passwd|[;&?]pwd|secret|token|api_?key|accountkey|[&?]sig)=)([^\s&;'\x22$`<\[]{4,})",
         r"(?i:bearer|authorization: *[a-z]+) +([0-9A-Za-z+/=._~-]{8,})",
         r"<(?:password|passphrase)>([^<$]+)",
-        r"(-----BEGIN [A-Z ]*PRIVATE KEY[^'\x22]*)",
+        r"(-----BEGIN [A-Z ]*PRIVATE KEY(?:[^'\x22]*?-----END [A-Z ]*-----|[^'\x22]*))",
         r"(?:^|[^0-9A-Za-z/_-])((?:gh[opsur]_|github_pat_|glpat-|sk-|[rs]k_live_|xox[abps]-|npm_|hf_|pypi-|AKIA|AIza|eyJ)[0-9A-Za-z._-]*[0-9][0-9A-Za-z._-]{12,})",
     ];
     Regex::new(&forms.join("|")).expect("the forms are valid")
@@ -30,7 +30,7 @@ pub(super) fn is_secret(name: &str, value: &str) -> bool {
     has_secret_name(name, value) || FORMS.is_match(value)
 }
 
-fn has_secret_name(name: &str, value: &str) -> bool {
+pub(super) fn has_secret_name(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let is_switch = ["", "0", "1", "true", "false"].contains(&value);
     let is_count = name.ends_with("TOKENS") && value.parse::<u32>().is_ok();
@@ -60,7 +60,7 @@ pub(super) fn replace_forms<'a>(text: &'a str, blank: &str) -> Cow<'a, str> {
     })
 }
 
-fn first_group<'a>(found: &Captures<'a>) -> Option<regex::Match<'a>> {
+pub(super) fn first_group<'a>(found: &Captures<'a>) -> Option<regex::Match<'a>> {
     found.iter().skip(1).flatten().next()
 }
 

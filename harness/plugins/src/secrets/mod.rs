@@ -3,6 +3,7 @@
 mod detect;
 mod dotenv;
 mod environment;
+mod named;
 mod redactor;
 mod typed;
 

@@ -5,9 +5,9 @@ use std::ops::Bound;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-use super::Environment;
 use super::detect::{is_secret, replace_forms, secrets_in};
 use super::dotenv::{Assignment, assignments};
+use super::{Environment, named};
 
 /// What stands in a secret's place.
 pub(crate) const REDACTED: &str = "[hidden by the sandbox]";
@@ -18,7 +18,7 @@ pub(crate) struct Redactor {
     secrets: Replacements,
     /// The files' other lines, such as `PORT=3000`.
     lines: Replacements,
-    /// Whether an unknown secret is blanked in output too, if it has the form of one.
+    /// Whether an unknown secret is blanked in output too, if it has the form or the name of one.
     blanks_forms: bool,
 }
 
@@ -51,14 +51,12 @@ impl Redactor {
     /// For a command of the user's own, from which no file is hidden. It also blanks the secrets
     /// that `script` spells out, those kept from `environment`, and whatever looks like one.
     pub(crate) fn for_user(mut self, script: &str, environment: &Environment) -> Self {
-        let assigned = script.split([' ', '\t', '\n', ';']).filter_map(|word| word.split_once('='));
-        let assigned = assigned.map(|(name, value)| (name, value.trim_matches(['\'', '"'])));
-        let typed = assigned.filter(|(name, value)| is_secret(name, value) && !value.contains('$'));
         // The harness's own variables are all withheld, though most are plain paths.
         let withheld = environment.withheld.iter().filter_map(|name| {
             std::env::var(name).ok().filter(|it| !name.starts_with("DSH_") || is_secret(name, it))
         });
-        let typed = typed.map(|(_, value)| value).chain(secrets_in(script)).map(str::to_owned);
+        let typed =
+            named::in_script(script).into_iter().chain(secrets_in(script)).map(str::to_owned);
         let distinct = typed.chain(withheld).filter(|secret| is_distinct(secret));
         self.secrets.extend(distinct.map(|secret| (secret, REDACTED.to_owned())));
         Self { blanks_forms: true, ..self }
@@ -76,7 +74,10 @@ impl Redactor {
             (before.is_empty() || before.ends_with(['\n', '\r', '\t', ':', '\u{feff}']))
                 && !after.starts_with(|it: char| !it.is_whitespace())
         }));
-        if self.blanks_forms { replace_forms(&text, REDACTED).into_owned() } else { text }
+        if !self.blanks_forms {
+            return text;
+        }
+        named::replace_in_output(&replace_forms(&text, REDACTED), REDACTED)
     }
 
     /// For another file's text. Only secrets go, since the model may edit the rest.

@@ -1,21 +1,13 @@
 //! Tells whether something that the user typed holds a secret, so that a face does not store it.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use cordis::Context;
-use regex::Regex;
 
 use super::detect::{is_secret, secrets_in};
-use super::{Redactor, SecretVariable, has_dotenv_name, scrub};
+use super::{Redactor, SecretVariable, has_dotenv_name, named, scrub};
 use crate::credentials::stored_secrets;
 use crate::disk::read_small_text;
-
-/// `NAME=value` or `--name value`, anywhere in a line. The groups are the name and the value.
-static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-    let form = r#"([0-9A-Za-z_]+=|--[0-9A-Za-z-]+[ =])["']?([^\s"'$`;]+)"#;
-    Regex::new(form).expect("the form is valid")
-});
 
 /// Whether `text` holds a secret: one that is stored, in the environment or in a `.env` file of
 /// `cwd`, one that its form gives away, or one that a `!` command sets under a secret's name.
@@ -26,8 +18,7 @@ pub fn holds_secret(ctx: &Context, cwd: &Path, text: &str) -> bool {
 }
 
 fn sets_secret(script: &str) -> bool {
-    scrub(script).is_some()
-        || ASSIGNMENT.captures_iter(script).any(|found| is_secret(&found[1], &found[2]))
+    scrub(script).is_some() || !named::in_script(script).is_empty()
 }
 
 fn known_secrets(ctx: &Context, cwd: &Path) -> Redactor {

@@ -41,7 +41,9 @@ pub(crate) enum Input {
 /// A line from the supervisor.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Report {
-    Started { group: i32 },
+    Started {
+        group: i32,
+    },
     Refused(String),
     Listening(BTreeSet<u16>),
     /// The program is ending, and processes that it started go on.

@@ -23,6 +23,9 @@ pub struct CommandSource {
 pub struct CommandDone {
     pub command_id: String,
     pub kind: CommandKind,
+    /// Arguments that `command/run` left out, with their secrets blanked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub args: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
 }

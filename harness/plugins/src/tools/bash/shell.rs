@@ -19,7 +19,7 @@ use super::unattended;
 use crate::credentials;
 use crate::path::named_from;
 use crate::sandbox::{self, Escalation, Policy, Script};
-use crate::secrets::Environment;
+use crate::secrets::{Environment, Redactor};
 use crate::supervisor::{Input, Launch};
 use crate::tools::support::working_folder;
 
@@ -142,11 +142,12 @@ impl Shell {
         Ok(command)
     }
 
-    /// Starts a command of the user's own, outside the sandbox.
+    /// Starts a command of the user's own, outside the sandbox. `known` has secrets to blank.
     pub(super) async fn start_for_user(
         &self,
         agent: &Agent,
         script: &str,
+        known: Arc<Redactor>,
     ) -> Result<Command, String> {
         let cwd = agent.header().cwd.as_deref().or(self.config.cwd.as_deref());
         let cwd = cwd.unwrap_or(agent.cwd());
@@ -154,10 +155,6 @@ impl Shell {
             return Err(format!("{} is not a folder", cwd.display()));
         }
         let environment = environment(agent);
-        let known = match &self.policy {
-            Some(policy) => policy.redactor(agent).await,
-            None => credentials::redactor(agent.context()).await,
-        };
         let redactor = Arc::new(Arc::unwrap_or_clone(known).for_user(script, &environment));
         // A file with the whole output would hold its secrets, where the agent can read them.
         let capture = || Capture::without_file(self.config.max_output_bytes);

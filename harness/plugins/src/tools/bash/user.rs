@@ -14,9 +14,11 @@ use harness_kernel::{Error, Register};
 use super::command::{Ending, push_line};
 use super::shell::Shell;
 use super::{ToolBash, check};
+use crate::sandbox::known_secrets;
 use crate::supervisor::Exit;
 
 const TAG: &str = "user-shell-command";
+const CANCELLED: &str = "[cancelled]";
 
 pub(super) fn register(ctx: &Context) {
     let command = SlashCommand::new(SHELL, "Run a command yourself; the agent sees its output");
@@ -35,22 +37,29 @@ async fn run(
     check(&script).map_err(Error::Invalid)?;
     // With no turn beside it, what it changes is never taken for the agent's work.
     let pause = agent.pause()?;
-    let command = shell.start_for_user(&agent, &script).await.map_err(Error::Invalid)?;
+    // Searching a large workspace takes long enough for the user to change their mind.
+    let Some(secrets) = pause.cancellation().run_until_cancelled(known_secrets(&agent)).await
+    else {
+        return Ok(CANCELLED.into());
+    };
+    let command = shell.start_for_user(&agent, &script, secrets).await.map_err(Error::Invalid)?;
     let output = Arc::clone(&command.output);
     let ending = command.finish_live(&agent, None, pause.cancellation().cancelled()).await;
     let mut text = output.take(Some(ending));
     match ending {
         Ending::ByItself(Exit::Code(0)) => {}
         Ending::ByItself(exit) => push_line(&mut text, &format!("[{exit}]")),
-        Ending::Stopped => push_line(&mut text, "[cancelled]"),
+        Ending::Stopped => push_line(&mut text, CANCELLED),
     }
 
     let script = output.redactor.output(script);
     let note = format!("The user ran this command, outside the sandbox.\n$ {script}\n{text}");
     let note = Message::tagged(ToolBash::NAME, TAG, note.trim_end());
-    // Not an error: the command has run, and a sender that is told `Closed` would run it again.
+    // Not an error: the command has run, and its output is still wanted.
     if let Err(error) = agent.enqueue(note, Delivery::Inject) {
         push_line(&mut text, &format!("[the agent will not see this: {error}]"));
     }
-    Ok(text.into())
+    let mut output = SlashOutput::from(text);
+    output.safe_args = Some(script);
+    Ok(output)
 }
