@@ -41,6 +41,7 @@ class Chat:
     def open(self, size=(80, 24)):
         """Opens the pane, with the shell at its prompt."""
         env = self.harness.env | {"TERM": "screen", "LANG": "C.UTF-8", "PS1": SHELL_PROMPT}
+        env["HISTFILE"] = os.devnull  # the shell would write it while its folder is being removed
         shell = ["env", "-i", *(f"{k}={v}" for k, v in env.items()), "bash", "--norc"]
         self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "-c", self.harness.cwd, *shell)
         self.tmux("pipe-pane", f"cat > {shlex.quote(str(self._folder / 'bytes'))}")

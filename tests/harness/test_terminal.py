@@ -270,3 +270,14 @@ def test_ctrl_z_suspends_and_fg_goes_on(chat):
     chat.wait_for("› half a")
     chat.send(" prompt")
     chat.wait_for("You said: half a prompt")
+
+
+def test_a_summary_is_named_and_takes_no_turn_out_of_a_replay(model, chat):
+    full = {"prompt_tokens": 30_000, "completion_tokens": 10}
+    model.script(say("Long. " * 8000 + "End.", usage=full), say("A summary."))
+    chat.start("--context-window", 32_000, "first").wait_for("End.")
+    chat.wait_until_idle()
+    turn(chat, "second")
+    assert "Summarized the history." in leave(chat)
+    text = chat.start("--continue").text()
+    assert "› first" in text and "A summary." not in text

@@ -94,3 +94,11 @@ def test_esc_stops_the_turn_that_asks(harness, model, chat):
     chat.wait_for("Stopped.")
     chat.wait_until_idle()
     assert decisions(harness) == ["cancelled"] and not (harness.cwd / "a").exists()
+
+
+def test_a_request_that_is_withdrawn_goes_away(harness, model, chat, site):  # noqa: F811
+    model.script(bash(site.give_up), say("Done."))
+    chat.start("go").wait_for(READY)
+    harness.put("go", "")
+    text = chat.wait_for("Done.")
+    assert "No longer asked" in text and READY not in text and site.visits == 0

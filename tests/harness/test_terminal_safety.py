@@ -143,7 +143,7 @@ def test_a_resize_leaves_one_copy_of_everything(model, chat):
         eventually(is_redrawn)
         text = chat.wait_for("word29")
         assert re.findall(r"item (\d+)", text) == [str(n) for n in range(40)]
-        assert [text.count(it) for it in ("So far", "Esc to stop", "word0", "context")] == [1] * 4
+        assert [text.count(it) for it in ("So far", "Esc to stop", "word0", "flash")] == [1] * 4
 
 
 def test_a_tiny_terminal_works(model, chat):

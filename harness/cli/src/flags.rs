@@ -1,15 +1,16 @@
 //! The flags of the faces, and the config keys that they set.
 
+mod one_session;
+
 use std::net::IpAddr;
 use std::num::NonZeroU64;
-use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueHint};
 use cordis::Loader;
-use harness_kernel::log::SessionId;
 use serde_json::{Value, json};
 
+pub(crate) use self::one_session::{ChatArgs, RunArgs};
 use crate::args::{ConfigArgs, set_given};
 use crate::sandbox::SandboxArgs;
 use crate::setup::login::LoginArgs;
@@ -133,102 +134,6 @@ impl LimitArgs {
 fn set_ensured(loader: &mut Loader, flag: &str, plugin: &str, key: &str, value: Value) {
     if !value.is_null() {
         loader.ensure(flag, plugin).set(flag, plugin, key, value);
-    }
-}
-
-/// Which session a person works in, and where.
-#[derive(Args)]
-struct SessionArgs {
-    /// Resume this session, or create it
-    #[arg(long, value_name = "ID")]
-    session: Option<SessionId>,
-    /// Resume this session, which must exist
-    #[arg(long, value_name = "ID", conflicts_with = "session")]
-    resume: Option<SessionId>,
-    /// Resume the newest session of the working folder
-    #[arg(long, conflicts_with_all = ["session", "resume"])]
-    r#continue: bool,
-    /// The working folder, or where a session's project has moved to [default: $DSH_CWD, else the current one]
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    cwd: Option<String>,
-}
-
-impl SessionArgs {
-    /// The mode and the model of `face` hold for a stored session too.
-    fn configure(&self, face: &FaceArgs, loader: &mut Loader, row: &str) {
-        let flags = [
-            ("--session", "session", json!(self.session)),
-            ("--resume", "resume", json!(self.resume)),
-            ("--continue", "continue", json!(self.r#continue.then_some(true))),
-            ("--cwd", "cwd", json!(self.cwd)),
-            ("--permission", "permission", json!(face.sandbox.permission)),
-        ];
-        set_given(loader, row, flags);
-        face.model.choose_in(loader, row);
-    }
-}
-
-#[derive(Args)]
-pub(crate) struct ChatArgs {
-    /// The first prompt
-    prompt: Vec<String>,
-    #[command(flatten)]
-    session: SessionArgs,
-    #[command(flatten)]
-    pub(crate) face: FaceArgs,
-}
-
-impl ChatArgs {
-    pub(crate) fn configure(&self, loader: &mut Loader) {
-        let prompt = (!self.prompt.is_empty()).then(|| self.prompt.join(" "));
-        set_given(loader, "terminal", [("PROMPT", "prompt", json!(prompt))]);
-        self.session.configure(&self.face, loader, "terminal");
-    }
-}
-
-#[derive(Args)]
-pub(crate) struct RunArgs {
-    /// What to do. Piped input is added to it, or is the task if this is absent; with neither, a resumed session goes on
-    task: Vec<String>,
-    /// Wait for the input on stdin, however late it comes
-    #[arg(long)]
-    stdin: bool,
-    /// Print each event as a line of JSON, not the answer
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    session: SessionArgs,
-    /// Write how the run went to this file, as JSON, however it ends
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    summary: Option<PathBuf>,
-    /// How long to wait for background jobs once the model has finished [default: 600]
-    #[arg(long, value_name = "SECONDS")]
-    job_wait: Option<u64>,
-    /// What to do with prompts that a stopped host left in the session [default: keep]
-    #[arg(long, value_name = "ACTION", value_parser = ["keep", "run", "drop"])]
-    queued: Option<String>,
-    #[command(flatten)]
-    pub(crate) face: FaceArgs,
-}
-
-impl RunArgs {
-    /// `--dump-config` runs nothing, so it leaves the file alone.
-    pub(crate) fn summary(&self) -> Option<PathBuf> {
-        self.summary.clone().filter(|_| !self.face.dump_config)
-    }
-
-    pub(crate) fn configure(&self, loader: &mut Loader) {
-        let task = (!self.task.is_empty()).then(|| self.task.join(" "));
-        let flags = [
-            ("TASK", "task", json!(task)),
-            ("--json", "json", json!(self.json.then_some(true))),
-            ("--stdin", "stdin", json!(self.stdin.then_some(true))),
-            ("--job-wait", "jobWaitSeconds", json!(self.job_wait)),
-            ("--queued", "queued", json!(self.queued)),
-            ("--max-steps", "maxSteps", json!(self.face.limits.max_steps)),
-        ];
-        set_given(loader, "headless", flags);
-        self.session.configure(&self.face, loader, "headless");
     }
 }
 

@@ -11,6 +11,8 @@ use super::text::{Color, Line, Style, width};
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 pub(super) const SPINNER_STEP: Duration = Duration::from_millis(100);
 
+const MODEL_COLUMNS: usize = 22;
+
 pub(super) fn activity(what: &str, elapsed: Duration) -> Line {
     let step = (elapsed.as_millis() / SPINNER_STEP.as_millis()) as usize;
     let time = humantime::format_duration(Duration::from_secs(elapsed.as_secs()));
@@ -50,8 +52,9 @@ pub(super) fn status(conversation: &Conversation, columns: usize) -> Line {
     let rest = parts.iter().fold(Line::default(), |line, (text, style)| {
         line.with(" · ", Style::DIM).with(text, *style)
     });
-    // A long name gives way, since the mode matters more.
-    let room = columns.saturating_sub(rest.width()).max(width("  model…"));
+    // A long name gives way, and on a narrow screen any name gives way to the mode.
+    let beside_mode = columns.saturating_sub(width(&format!(" · {mode} ")));
+    let room = columns.saturating_sub(rest.width()).max(beside_mode.min(MODEL_COLUMNS));
     Line::new(&format!("  {model}"), Style::DIM).truncate(room).join(rest)
 }
 
