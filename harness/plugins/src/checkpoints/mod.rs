@@ -27,7 +27,7 @@ use anyhow::ensure;
 use cordis::{Context, Need, Plugin};
 use harness_kernel::agent::{Agent, Delete};
 use harness_kernel::hosting::Agents;
-use harness_kernel::hosting::slash::{SlashCommand, SlashOutput};
+use harness_kernel::hosting::slash::{RunSlash, SlashCommand, SlashOutput};
 use harness_kernel::log::data::Direction;
 use harness_kernel::log::{BlobId, SessionView};
 use harness_kernel::{Error, Register};
@@ -123,6 +123,11 @@ async fn take_back(agent: Agent, direction: Direction) -> Result<SlashOutput, Er
     let restored = restored.map_err(|refusal| Error::Invalid(refusal.to_string()))?;
     let is_undo = direction == Direction::Undo;
     let mut output = SlashOutput::from(restored.describe(if is_undo { "Undid" } else { "Redid" }));
-    output.draft = restored.prompt.filter(|_| is_undo);
+    // It was a prompt, and must not run as a command when it is sent again.
+    let as_prompt = |text: String| match RunSlash::parse(&text) {
+        Some(_) => format!(" {text}"),
+        None => text,
+    };
+    output.draft = restored.prompt.filter(|_| is_undo).map(as_prompt);
     Ok(output)
 }
