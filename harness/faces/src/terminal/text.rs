@@ -1,7 +1,7 @@
 //! Styled text, which is all that the terminal face draws.
 //!
-//! A [`Span`] cannot hold a control character, so nothing from a model, a tool or a file reaches
-//! the terminal as an escape sequence.
+//! A [`Span`] cannot hold a control character, other than a tab in code, so nothing from a model, a
+//! tool or a file reaches the terminal as an escape sequence.
 
 #[cfg(test)]
 mod tests;
@@ -9,6 +9,11 @@ mod wrap;
 
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
+
+/// What a tab becomes in text that is measured.
+pub(super) const TAB: &str = "    ";
+/// The columns between a terminal's own tab stops.
+const TAB_STOP: usize = 8;
 
 /// One of the terminal's own colours, so that it suits the user's theme.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -80,7 +85,7 @@ pub(super) struct Span {
 impl Span {
     /// A tab becomes four spaces, and any other character that [`is_unsafe`] becomes `�`.
     pub(super) fn new(text: &str, style: Style) -> Self {
-        Self { text: text.replace('\t', "    ").replace(is_unsafe, "\u{fffd}"), style }
+        Self { text: text.replace('\t', TAB).replace(is_unsafe, "\u{fffd}"), style }
     }
 
     pub(super) fn text(&self) -> &str {
@@ -117,6 +122,27 @@ impl Line {
 
     pub(super) fn push(&mut self, text: &str, style: Style) {
         self.push_span(Span::new(text, style));
+    }
+
+    /// As [`Line::with`], but tabs stay, so that code can be copied with them. Such a line can only
+    /// be measured after [`Line::expand_tabs`].
+    pub(super) fn with_tabs(mut self, text: &str, style: Style) -> Self {
+        let text = text.replace(|c| c != '\t' && is_unsafe(c), "\u{fffd}");
+        self.push_span(Span { text, style });
+        self
+    }
+
+    /// The line as a terminal shows it, with spaces up to the next tab stop for each tab.
+    pub(super) fn expand_tabs(&self) -> Self {
+        let (mut line, mut column) = (Self::default(), 0);
+        for Span { text, style } in &self.0 {
+            for (index, part) in text.split('\t').enumerate() {
+                let spaces = if index == 0 { 0 } else { TAB_STOP - column % TAB_STOP };
+                line.push(&(" ".repeat(spaces) + part), *style);
+                column += spaces + width(part);
+            }
+        }
+        line
     }
 
     /// This line, and then `rest` on the same line.

@@ -76,7 +76,7 @@ impl Highlighter {
     }
 
     pub(super) fn line(&mut self, text: &str) -> Line {
-        let plain = || Line::new(text, Style::PLAIN);
+        let plain = || Line::default().with_tabs(text, Style::PLAIN);
         let Some(thread) = self.0.as_ref().filter(|_| text.len() <= MAX_BYTES) else {
             return plain();
         };
@@ -94,7 +94,7 @@ fn highlight(text: &str, parser: &mut ParseState, scopes: &mut ScopeStack) -> Op
     let mut line = Line::default();
     for (part, change) in ScopeRegionIterator::new(&changes, text) {
         scopes.apply(change).ok()?;
-        line.push(part.trim_end_matches('\n'), style(scopes.as_slice()));
+        line = line.with_tabs(part.trim_end_matches('\n'), style(scopes.as_slice()));
     }
     Some(line)
 }

@@ -8,7 +8,7 @@ use super::page::{Container, Page};
 use super::prose::Prose;
 use super::table::Table;
 use crate::terminal::render::highlight::Highlighter;
-use crate::terminal::text::{Color, Line, Style};
+use crate::terminal::text::{Color, Line, Style, TAB};
 
 /// Deeper quotes and lists are shown as they were written.
 const MAX_DEPTH: usize = 10;
@@ -31,13 +31,18 @@ enum Block {
 
 impl Blocks {
     pub(super) fn push(&mut self, text: &str, piece: Piece) {
+        let spaced = &text.replace('\t', TAB);
         match &mut self.open {
-            _ if !self.mid_line => self.start_line(text, piece),
+            _ if !self.mid_line => {
+                if !self.continue_code(text, piece) {
+                    self.start_line(spaced, piece);
+                }
+            }
             Some(Block::Code(code)) => code.push(text, piece, &mut self.page),
             Some(Block::Paragraph(prose) | Block::Heading(prose)) => {
-                prose.push(text, piece, &mut self.page);
+                prose.push(spaced, piece, &mut self.page);
             }
-            Some(Block::Table(_)) | None => self.paragraph(text, piece),
+            Some(Block::Table(_)) | None => self.paragraph(spaced, piece),
         }
         self.mid_line = piece == Piece::Partial;
         if !self.mid_line && matches!(self.open, Some(Block::Heading(_))) {
@@ -64,25 +69,33 @@ impl Blocks {
         }
     }
 
+    /// Whether an open block of code took the line. Models do not always indent the code of a list
+    /// item, so only the end of a quote cuts a block short.
+    fn continue_code(&mut self, line: &str, piece: Piece) -> bool {
+        let Some(Block::Code(code)) = &mut self.open else { return false };
+        let mut quotes = self.page.containers.iter().filter(|it| it.is_quote());
+        let line = quotes.try_fold(line, |line, _| line.trim_start().strip_prefix('>'));
+        let Some(line) = line.filter(|_| code.takes_more_lines()) else { return false };
+        if !code.start_line(line, piece, &mut self.page) {
+            self.close();
+        }
+        true
+    }
+
     fn start_line(&mut self, line: &str, piece: Piece) {
         let (depth, rest) = self.strip_containers(line);
         let inside = depth == self.page.containers.len();
         let text = rest.trim_start_matches(' ');
-        let is_quote = |container: &Container| matches!(container, Container::Quote);
-        let left_quote = self.page.containers[depth..].iter().any(is_quote);
+        let left_quote = self.page.containers[depth..].iter().any(Container::is_quote);
+        let is_text = opening(text).is_none() && !Code::opens_math(text);
         match &mut self.open {
-            // Models do not always indent the code of a list item, so only its fence ends it.
-            Some(Block::Code(code)) if code.is_fenced() && !left_quote => {
-                if !code.start_line(rest, piece, &mut self.page) {
-                    self.close();
-                }
-                return;
-            }
             _ if text.is_empty() => {
                 self.close_containers(depth);
                 return self.page.gap();
             }
-            Some(Block::Table(table)) if inside && piece == Piece::Last && Table::is_row(text) => {
+            Some(Block::Table(table))
+                if inside && is_text && piece == Piece::Last && Table::is_row(text) =>
+            {
                 return table.push(text, &mut self.page);
             }
             Some(Block::Paragraph(prose)) => {
@@ -93,19 +106,19 @@ impl Blocks {
                     self.open = Some(Block::Table(table));
                     return;
                 }
-                if !left_quote && opening(text).is_none() {
-                    return prose.push(text, piece, &mut self.page);
+                if !left_quote && is_text {
+                    return prose.push(if inside { rest } else { text }, piece, &mut self.page);
                 }
             }
             _ => {}
         }
         self.close_containers(depth);
-        if rest.starts_with("    ") && opening(text).is_none() {
+        if rest.starts_with("    ") && is_text {
             let mut code = Code::default();
             code.push(rest, piece, &mut self.page);
             self.open = Some(Block::Code(code));
         } else {
-            self.start_block(rest, piece);
+            self.start_block(line, rest, piece);
         }
     }
 
@@ -127,21 +140,22 @@ impl Blocks {
         (self.page.containers.len(), line)
     }
 
-    fn start_block(&mut self, line: &str, piece: Piece) {
-        let text = line.trim_start_matches(' ');
-        let spaces = line.len() - text.len();
+    /// `rest` is what the containers' marks leave of `line`.
+    fn start_block(&mut self, line: &str, rest: &str, piece: Piece) {
+        let text = rest.trim_start_matches(' ');
+        let spaces = rest.len() - text.len();
         let may_nest = self.page.containers.len() < MAX_DEPTH;
         match opening(text) {
             Some(Event::Start(Tag::BlockQuote(_))) if may_nest => {
                 self.page.containers.push(Container::Quote);
-                self.start_block(strip_quote(text), piece);
+                self.start_block(line, strip_quote(text), piece);
             }
             Some(Event::Start(Tag::List(number))) if may_nest => {
                 let (written, rest) = text.split_once(' ').unwrap_or((text, ""));
                 let (marker, rest) = item_marker(number.map(|_| written), rest);
                 let (min_indent, indent) = (spaces + 2, spaces + written.len() + 1);
                 self.page.containers.push(Container::Item { min_indent, indent, marker });
-                self.start_block(rest, piece);
+                self.start_block(line, rest, piece);
             }
             Some(Event::Start(Tag::Heading { level, .. })) => {
                 let style = match level {
@@ -155,7 +169,10 @@ impl Blocks {
                 self.open = Some(Block::Heading(prose));
             }
             Some(Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info)))) => {
-                self.open = Some(Block::Code(Code::fenced(line, &info, &mut self.page)));
+                self.open = Some(Block::Code(Code::fenced(line, text, &info, &mut self.page)));
+            }
+            _ if Code::opens_math(text) => {
+                self.open = Some(Block::Code(Code::math(line, text, &mut self.page)));
             }
             Some(Event::Rule) => {
                 self.page.row(Line::new(&"─".repeat(self.page.room()), Style::DIM));

@@ -1,15 +1,12 @@
-//! Emphasis, code spans and links.
-//!
-//! The text here holds no control character but the two below, so neither can be the model's.
+//! Emphasis, code spans and links, in text that [`super::marks::protect`] has prepared.
 
 use pulldown_cmark::{Event, LinkType, Parser, Tag, TagEnd};
 
+use super::marks::{is_asian, restore};
 use crate::terminal::text::{Color, Line, Style};
 
 /// Ends a line. To the parser it is only a space, so no line can open another block.
 pub(super) const BREAK: char = '\u{2029}';
-/// Counts as a letter to the parser, and is not drawn.
-const LETTER: char = '\u{1}';
 
 /// One more line than `source` has breaks.
 pub(super) fn render(source: &str, base: Style) -> Vec<Line> {
@@ -40,7 +37,7 @@ pub(super) fn render(source: &str, base: Style) -> Vec<Line> {
                     continue;
                 };
                 // An address that is also the link's text is shown once.
-                if line.0.last().is_some_and(|span| span.text() == &*address) {
+                if line.0.last().is_some_and(|span| span.text() == restore(&address)) {
                     continue;
                 }
                 (format!(" ({address})"), Style::DIM)
@@ -52,7 +49,7 @@ pub(super) fn render(source: &str, base: Style) -> Vec<Line> {
             Event::Text(text) | Event::InlineHtml(text) => (text.to_string(), style),
             _ => continue,
         };
-        for (index, part) in text.replace(LETTER, "").split(BREAK).enumerate() {
+        for (index, part) in restore(&text).split(BREAK).enumerate() {
             if index > 0 {
                 lines.push(std::mem::take(&mut line));
             }
@@ -83,7 +80,7 @@ pub(super) fn settled(source: &str) -> usize {
                         '_' => before_word && !previous.is_some_and(char::is_alphanumeric),
                         _ => false,
                     };
-                    if opens && previous != Some('\\') {
+                    if opens {
                         return end;
                     }
                     if c.is_whitespace() || is_asian(c) && next.is_some_and(is_asian) {
@@ -100,31 +97,4 @@ pub(super) fn settled(source: &str) -> usize {
 /// Whether text starts with something like `[1] `, which can no longer become a link.
 fn is_closed_bracket(text: &str) -> bool {
     text.split_once(']').is_some_and(|(_, rest)| rest.starts_with(|c| c != '('))
-}
-
-/// By CommonMark, the stars in `**함수(function)**는` close nothing, as they stand between
-/// punctuation and a letter. That is usual in Asian scripts, so a [`LETTER`] is put by the
-/// punctuation.
-pub(super) fn mark_emphasis(source: &str) -> String {
-    let is_punctuation = |c: char| !c.is_alphanumeric() && !c.is_whitespace() && c != LETTER;
-    let mut marked = String::with_capacity(source.len());
-    let mut rest = source;
-    while let Some(start) = rest.find('*') {
-        let (before, after) = (&rest[..start], rest[start..].trim_start_matches('*'));
-        marked.push_str(before);
-        if before.ends_with(|c| is_punctuation(c) && c != '\\') && after.starts_with(is_asian) {
-            marked.push(LETTER);
-        }
-        marked.push_str(&rest[start..rest.len() - after.len()]);
-        if before.ends_with(is_asian) && after.starts_with(is_punctuation) {
-            marked.push(LETTER);
-        }
-        rest = after;
-    }
-    marked + rest
-}
-
-/// A letter of Thai, or of a script that Unicode puts after it, such as Chinese or Korean.
-fn is_asian(c: char) -> bool {
-    c >= '\u{e00}' && c.is_alphabetic()
 }

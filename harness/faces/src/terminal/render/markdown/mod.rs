@@ -7,11 +7,13 @@
 //! [`blocks`] tells what each line is; [`prose`], [`code`] and [`table`] lay it out on the [`page`].
 //!
 //! Where this differs from CommonMark, it shows what the model wrote: line breaks, numbers, HTML,
-//! tildes and references to links stay as they are, and a line of dashes is always a rule.
+//! tildes, backslashes and references to links stay as they are, and a line of dashes is always a
+//! rule.
 
 mod blocks;
 mod code;
 mod inline;
+mod marks;
 mod page;
 mod prose;
 mod table;
@@ -36,8 +38,8 @@ pub(in crate::terminal) struct Markdown {
 }
 
 impl Markdown {
-    /// Takes a chunk, and returns the lines that will not change again. Code is not wrapped: if
-    /// the terminal wraps a line itself, it also copies it as one line.
+    /// Takes a chunk, and returns the lines that will not change again. Code keeps its tabs and
+    /// is not wrapped: if the terminal wraps a line itself, it also copies it as one line.
     pub(in crate::terminal) fn push(&mut self, chunk: &str, width: usize) -> Vec<Line> {
         self.blocks.page.width = width;
         for c in chunk.chars() {
@@ -45,7 +47,7 @@ impl Markdown {
                 _ if !self.escapes.keeps(c) => {}
                 '\r' => {}
                 '\n' => self.blocks.push(&std::mem::take(&mut self.piece), Piece::Last),
-                '\t' => "    ".chars().for_each(|c| self.push_char(c)),
+                '\t' => self.push_char(c),
                 _ => self.push_char(if is_unsafe(c) { '\u{fffd}' } else { c }),
             }
         }
@@ -57,7 +59,9 @@ impl Markdown {
         let mut copy = self.clone();
         // The highlighter is shared, and must see each line once.
         copy.blocks.stop_highlighting();
-        let mut rows = Vec::from_iter(copy.finish(width).iter().flat_map(|line| line.rows(width)));
+        let mut rows = Vec::from_iter(
+            copy.finish(width).iter().flat_map(|line| line.expand_tabs().rows(width)),
+        );
         rows.split_off(rows.len().saturating_sub(MAX_PENDING_ROWS))
     }
 

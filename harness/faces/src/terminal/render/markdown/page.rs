@@ -14,6 +14,12 @@ pub(super) enum Container {
     },
 }
 
+impl Container {
+    pub(super) fn is_quote(&self) -> bool {
+        matches!(self, Self::Quote)
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Page {
     pub(super) width: usize,

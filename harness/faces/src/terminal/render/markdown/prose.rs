@@ -2,6 +2,7 @@
 
 use super::Piece;
 use super::inline::{self, BREAK};
+use super::marks::protect;
 use super::page::Page;
 use crate::terminal::text::{Line, Style};
 
@@ -37,7 +38,7 @@ impl Prose {
             self.source.truncate(self.source.trim_end_matches(' ').len());
             self.source.push(BREAK);
         }
-        self.source = inline::mark_emphasis(&self.source);
+        self.source = protect(&self.source);
     }
 
     pub(super) fn last_line(&self) -> &str {

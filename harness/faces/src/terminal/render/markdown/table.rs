@@ -3,6 +3,7 @@
 use pulldown_cmark::{Alignment, Event, Options, Parser, Tag};
 
 use super::inline::{self, BREAK};
+use super::marks::{protect, restore};
 use super::page::Page;
 use crate::terminal::text::{Line, Style};
 
@@ -28,11 +29,13 @@ pub(super) struct Table {
 impl Table {
     /// The table that two lines start, if the second is like `|---|--:|`.
     pub(super) fn new(head: &str, delimiter: &str) -> Option<Self> {
-        if !delimiter.contains('|') || !delimiter.chars().all(|c| "|-: ".contains(c)) {
+        let is_delimiter = Self::is_row(delimiter) && delimiter.chars().all(|c| "|-: ".contains(c));
+        if !is_delimiter || !Self::is_row(head) {
             return None;
         }
-        let head = head.trim_end_matches(BREAK);
-        let source = format!("{head}\n{delimiter}");
+        let head = restore(head.trim_end_matches(BREAK));
+        // Only the delimiter is parsed, as models miscount the head's cells.
+        let source = format!("|{0}\n|{0}", delimiter.trim_start_matches('|'));
         let Event::Start(Tag::Table(alignments)) =
             Parser::new_ext(&source, Options::ENABLE_TABLES).next()?
         else {
@@ -41,7 +44,7 @@ impl Table {
         let needed = vec![1; alignments.len()];
         let mut table =
             Self { alignments, needed, head: Vec::new(), head_drawn: false, waiting: Vec::new() };
-        table.head = table.measure(head, Style::BOLD);
+        table.head = table.measure(&head, Style::BOLD);
         Some(table)
     }
 
@@ -77,13 +80,9 @@ impl Table {
 
     /// Reads a row's cells, and widens the columns for them.
     fn measure(&mut self, line: &str, style: Style) -> Vec<Cell> {
-        let line = line.trim_matches(' ').replace("\\|", "\0");
-        let line = line.strip_prefix('|').unwrap_or(&line);
-        // The last column takes any surplus, where CommonMark would drop it.
-        let mut texts = line.strip_suffix('|').unwrap_or(line).splitn(self.needed.len(), '|');
+        let mut texts = cells(line, self.needed.len()).into_iter();
         let cell = |needed: &mut usize| {
-            let text = texts.next().unwrap_or_default().trim_matches(' ').replace('\0', "|");
-            let cell = inline::render(&inline::mark_emphasis(&text), style);
+            let cell = inline::render(&protect(&texts.next().unwrap_or_default()), style);
             *needed = cell.iter().map(Line::width).fold(*needed, usize::max);
             cell
         };
@@ -145,4 +144,23 @@ impl Table {
             line.wrap(page.room()).into_iter().for_each(|row| page.row(row));
         }
     }
+}
+
+/// Splits a row at its bars. The last cell takes any surplus, where CommonMark would drop it.
+fn cells(line: &str, count: usize) -> Vec<String> {
+    // A bar that is text is NUL meanwhile.
+    let line = line.trim_matches(' ').replace("\\|", "\0");
+    let line = line.strip_prefix('|').unwrap_or(&line);
+    let mut line = line.strip_suffix('|').unwrap_or(line).to_owned();
+    // Models seldom escape a bar in a code span. If no bar is surplus, the span is a misreading.
+    let mut surplus = (line.matches('|').count() + 1).saturating_sub(count);
+    for (event, range) in Parser::new(&line.clone()).into_offset_iter() {
+        if matches!(event, Event::Code(_))
+            && let Some(left) = surplus.checked_sub(line[range.clone()].matches('|').count())
+        {
+            line.replace_range(range.clone(), &line[range].replace('|', "\0"));
+            surplus = left;
+        }
+    }
+    line.splitn(count, '|').map(|cell| cell.trim_matches(' ').replace('\0', "|")).collect()
 }

@@ -1,0 +1,70 @@
+//! Prepares text for the parser where CommonMark would misread what models write.
+//!
+//! It would drop characters from `a*b*c`, `src/**/*.rs`, `__init__.py`, `f[0](x)` and `\[x\]`. So
+//! these are swapped for control characters, which the text cannot hold, and swapped back to be
+//! drawn. To the parser, each is a letter.
+
+const STAND_INS: [(char, char); 4] =
+    [('*', '\u{80}'), ('_', '\u{81}'), ('[', '\u{82}'), ('\\', '\u{83}')];
+/// Stands for nothing. By CommonMark, the stars in `**함수(function)**는` close nothing, as they
+/// are between punctuation and a letter. That is usual in Asian scripts, so this goes by the
+/// punctuation.
+const LETTER: char = '\u{84}';
+
+/// Can be called again on its result, once more text has been added.
+pub(super) fn protect(source: &str) -> String {
+    let is_punctuation = |c: char| !c.is_alphanumeric() && !c.is_whitespace() && !c.is_control();
+    let mut protected = String::with_capacity(source.len());
+    let (mut rest, mut before) = (source, ' ');
+    while let Some(mark) = rest.chars().next() {
+        let (run, tail) = rest.split_at(rest.len() - rest.trim_start_matches(mark).len());
+        let after = tail.chars().next().map_or(' ', original);
+        match STAND_INS.iter().find(|(it, _)| *it == mark) {
+            Some(&(_, stand_in)) if is_literal(before, run, after) => {
+                protected.extend(run.chars().map(|_| stand_in));
+            }
+            _ => {
+                let is_star = mark == '*';
+                protected.extend(
+                    (is_star && is_punctuation(before) && is_asian(after)).then_some(LETTER),
+                );
+                protected.push_str(run);
+                protected.extend(
+                    (is_star && is_asian(before) && is_punctuation(after)).then_some(LETTER),
+                );
+            }
+        }
+        (rest, before) = (tail, original(mark));
+    }
+    protected
+}
+
+/// The text as it was before [`protect`].
+pub(super) fn restore(text: &str) -> String {
+    text.chars().filter(|&c| c != LETTER).map(original).collect()
+}
+
+fn original(c: char) -> char {
+    STAND_INS.iter().find(|(_, stand_in)| *stand_in == c).map_or(c, |&(mark, _)| mark)
+}
+
+/// Whether a run of one mark is more likely code or mathematics than Markdown.
+fn is_literal(before: char, run: &str, after: char) -> bool {
+    let follows_value = before.is_ascii_alphanumeric() || ")]}".contains(before);
+    let is_product = follows_value && (after.is_ascii_alphanumeric() || "([{\\".contains(after));
+    let is_wildcard = (before.is_whitespace() || "/(".contains(before)) && "./)".contains(after);
+    let is_enclosed = before == after && "/'\"".contains(before);
+    match run {
+        _ if before == '\\' => true,
+        "*" => is_product || is_wildcard || is_enclosed || before == '^',
+        "**" => is_enclosed || follows_value && after.is_ascii_digit(),
+        "_" => is_product || after == '{',
+        "[" => before.is_ascii_alphanumeric(),
+        _ => run.starts_with(['_', '\\']),
+    }
+}
+
+/// A letter of Thai, or of a script that Unicode puts after it, such as Chinese or Korean.
+pub(super) fn is_asian(c: char) -> bool {
+    c >= '\u{e00}' && c.is_alphabetic()
+}
