@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 from pathlib import Path
 
 import pytest
@@ -139,4 +140,38 @@ def test_a_failing_editor_loses_nothing(chat, harness, enter, saves):
     shown = chat.wait_for("exit status: 3" if saves else "`nowhere` was not found")
     kept = [Path(path).read_text() for path in re.findall(r"/\S+/prompt\.md", shown)]
     assert kept == (["saved\n"] if saves else [])
+    assert enter() == "draft"
+
+
+def test_history_holds_no_secret_of_a_resumed_sessions_folder(chat, harness, enter):
+    other = harness.put("other/.env", "DB_PASS=dotenv-Value1\n").parent
+    harness.run("--session", "other", "--cwd", other, "hello")
+    chat.start()
+    chat.send("/resume other")
+    chat.wait_for("hello")
+    chat.type("is dotenv-Value1 valid?")
+    enter()
+    assert history(harness).read_text() == '"/resume other"\n'
+
+
+def test_a_crash_while_history_is_trimmed_keeps_the_newer_prompts(chat, harness):
+    prompts = [json.dumps(f"{number:>1000}") for number in range(1100)]
+    harness.put("~/data/prompt-history.jsonl", "\n".join(prompts) + "\n")
+    chat.start()
+    # The limit on a file's size cuts the write short, as a crash or a full disk would.
+    chat.process().rlimit(resource.RLIMIT_CORE, (0, 0))
+    chat.process().rlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+    chat.send("hello")
+    eventually(lambda: not history(harness).read_text().startswith(prompts[0]))
+    assert history(harness).read_text().splitlines()[-500:] == prompts[-500:]
+
+
+def test_a_draft_outlives_sending_an_earlier_prompt(chat, enter):
+    chat.start()
+    chat.type("first")
+    enter()
+    chat.type("draft")
+    chat.press("Up")
+    assert enter() == "first"
+    chat.press("Up", "Up")
     assert enter() == "draft"

@@ -1,6 +1,7 @@
 //! Earlier prompts: stepping through them, and Ctrl+R.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use super::buffer::{Buffer, Draft};
 use super::history_file::HistoryFile;
@@ -40,15 +41,14 @@ impl History {
     }
 
     /// Fails only once, when the file cannot be written. This process still remembers the text.
-    pub(super) fn add(&mut self, text: &str) -> anyhow::Result<()> {
-        self.drafts.clear();
-        self.search = None;
+    pub(super) fn add(&mut self, cwd: &Path, text: &str) -> anyhow::Result<()> {
         self.remember(text.to_owned());
-        let written = self.file.as_ref().map_or(Ok(()), |file| file.append(text));
+        let written = self.file.as_ref().map_or(Ok(()), |file| file.append(cwd, text));
         written.inspect_err(|_| self.file = None)
     }
 
     fn remember(&mut self, text: String) {
+        self.drafts.clear();
         if self.entries.last() != Some(&text) {
             self.entries.push(text);
         }
@@ -64,9 +64,15 @@ impl History {
         }
     }
 
+    /// Goes back to the new prompt, before that is replaced. If an entry was shown in its place, the
+    /// user could not see what would be lost, so it becomes an entry too.
     pub(super) fn return_to_draft(&mut self, buffer: &mut Buffer) {
+        let was_hidden = self.position != self.entries.len();
         self.search = None;
         self.go_to(self.entries.len(), buffer);
+        if was_hidden && !buffer.shown().trim().is_empty() {
+            self.remember(buffer.text());
+        }
     }
 
     fn go_to(&mut self, position: usize, buffer: &mut Buffer) {

@@ -3,7 +3,7 @@
 use std::fs::{DirBuilder, File, Permissions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 
@@ -12,16 +12,19 @@ pub(super) const MAX_FILE_BYTES: usize = 1 << 20;
 /// A longer prompt is not stored, so that one paste cannot push out all the others.
 const MAX_PROMPT_BYTES: usize = 64 << 10;
 
+/// Takes a working folder and a prompt.
+type IsPrivate = dyn Fn(&Path, &str) -> bool + Send + Sync;
+
 pub(super) struct HistoryFile {
     path: PathBuf,
-    is_private: Box<dyn Fn(&str) -> bool + Send + Sync>,
+    is_private: Box<IsPrivate>,
 }
 
 impl HistoryFile {
     /// A prompt that `is_private` is never written.
     pub(super) fn new(
         path: PathBuf,
-        is_private: impl Fn(&str) -> bool + Send + Sync + 'static,
+        is_private: impl Fn(&Path, &str) -> bool + Send + Sync + 'static,
     ) -> Self {
         Self { path, is_private: Box::new(is_private) }
     }
@@ -34,8 +37,8 @@ impl HistoryFile {
         Ok(lines.filter_map(|line| serde_json::from_str(line).ok()).collect())
     }
 
-    pub(super) fn append(&self, text: &str) -> anyhow::Result<()> {
-        if text.len() > MAX_PROMPT_BYTES || (self.is_private)(text) {
+    pub(super) fn append(&self, cwd: &Path, text: &str) -> anyhow::Result<()> {
+        if text.len() > MAX_PROMPT_BYTES || (self.is_private)(cwd, text) {
             return Ok(());
         }
         let line = serde_json::to_string(text)? + "\n";
@@ -46,18 +49,18 @@ impl HistoryFile {
     fn write(&self, line: &str) -> io::Result<()> {
         let mut file = self.lock()?;
         let old = read_end(&mut file)?;
-        let mut new = Vec::new();
         if old.len() + line.len() >= MAX_FILE_BYTES {
-            let newer_half = &old[old.len().saturating_sub(MAX_FILE_BYTES / 2)..];
-            new.extend(newer_half.iter().skip_while(|&&byte| byte != b'\n').skip(1));
-            file.set_len(0)?;
+            let newer_half = old[old.len().saturating_sub(MAX_FILE_BYTES / 2)..].iter().copied();
+            let kept = Vec::from_iter(newer_half.skip_while(|&byte| byte != b'\n').skip(1));
+            // The file is cut last, so a crash leaves the newer half in it at least once.
+            file.rewind()?;
+            file.write_all(&kept)?;
+            file.sync_data()?;
+            file.set_len(kept.len() as u64)?;
         }
         // A writer that was killed may have left half a line.
-        if old.last().is_some_and(|&byte| byte != b'\n') {
-            new.push(b'\n');
-        }
-        new.extend(line.as_bytes());
-        file.write_all(&new)
+        let start = if old.last().is_some_and(|&byte| byte != b'\n') { "\n" } else { "" };
+        file.write_all([start, line].concat().as_bytes())
     }
 
     /// Opens the file for this process alone, until it is closed.
@@ -65,8 +68,13 @@ impl HistoryFile {
         if let Some(folder) = self.path.parent() {
             DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         }
-        let file =
-            File::options().read(true).append(true).create(true).mode(0o600).open(&self.path)?;
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .mode(0o600)
+            .open(&self.path)?;
         if !file.metadata()?.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }

@@ -17,7 +17,7 @@ mod paths;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cordis::Context;
 use crossterm::event::{KeyEvent, KeyEventKind};
@@ -62,8 +62,9 @@ pub(super) struct Editor {
 impl Editor {
     /// `ctx` knows the keys that must stay out of the history file.
     pub(super) fn new(ctx: &Context, cwd: PathBuf) -> Self {
-        let (ctx, folder) = (ctx.clone(), cwd.clone());
-        let is_private = move |text: &str| harness_plugins::holds_secret(&ctx, &folder, text);
+        let ctx = ctx.clone();
+        let is_private =
+            move |cwd: &Path, text: &str| harness_plugins::holds_secret(&ctx, cwd, text);
         let path = cordis::home().map(|home| home.join("prompt-history.jsonl"));
         Self::with_history(path.map(|path| HistoryFile::new(path, is_private)), cwd)
     }
@@ -185,9 +186,10 @@ impl Editor {
         if self.buffer.shown().starts_with(pastes::is_marker) && RunSlash::parse(&text).is_some() {
             text.insert(0, ' ');
         }
+        self.history.return_to_draft(&mut self.buffer);
         self.buffer.reset();
         self.menu.close();
-        if let Err(error) = self.history.add(&text) {
+        if let Err(error) = self.history.add(&self.menu.cwd, &text) {
             self.notice = Some(format!("{error:#}"));
         }
         Some(text)

@@ -5,7 +5,7 @@ use super::super::history_file::{HistoryFile, MAX_FILE_BYTES};
 use super::*;
 
 fn file(path: &Path) -> HistoryFile {
-    HistoryFile::new(path.into(), |text| text.contains("private"))
+    HistoryFile::new(path.into(), |_, text| text.contains("private"))
 }
 
 #[test]
@@ -22,6 +22,7 @@ fn earlier_prompts_come_back_and_the_draft_is_kept() {
         ("<Up><Down><Down>", "draf|t"),
         ("<Up>!<Down><Up>", "fix b!|"),
         ("<Up>!<Down><Enter><Up><Up>", "fix b|"),
+        ("<Up><Enter><Up><Up>", "draft|"),
         ("<C-r>fix", "fix b|"),
         ("<C-r>fix<C-r><C-r><Enter>!", "Fix a!|"),
         ("<C-r>fix<C-r><C-s><C-a>", "|fix b"),
@@ -39,8 +40,8 @@ fn a_damaged_file_loses_only_its_damaged_lines() {
     let folder = tempfile::tempdir().unwrap();
     let path = &folder.path().join("history");
     fs::write(path, b"\xef\xbb\xbf\"one\"\r\n\xff\0\n{}\n\"two\"\n\"cut sh").unwrap();
-    file(path).append("three\nlines").unwrap();
-    file(path).append("private").unwrap();
+    file(path).append(path, "three\nlines").unwrap();
+    file(path).append(path, "private").unwrap();
     assert_eq!(file(path).read().unwrap(), ["one", "two", "three\nlines"]);
     assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o777, 0o600);
 }
@@ -53,7 +54,7 @@ fn writers_share_a_file_that_stays_bounded() {
     let write_all = |numbers: std::ops::Range<usize>| {
         std::thread::scope(|scope| {
             for number in numbers {
-                scope.spawn(move || file(path).append(&prompt(number)).unwrap());
+                scope.spawn(move || file(path).append(path, &prompt(number)).unwrap());
             }
         });
     };
