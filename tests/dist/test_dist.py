@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tarfile
+import zipfile
 from pathlib import Path
 
 import driver
@@ -56,6 +57,17 @@ def test_the_wheel_runs_the_docs_with_no_rust_and_no_node(harness, model):
     options = {"cwd": harness.cwd, "env": harness.env | {"PATH": os.defpath}}
     printed = [output(python, "-c", code, **options) for code in examples("python.md", "python")]
     assert printed[0].strip() == "42" and (harness.cwd / "answer").read_text() == "42\n"
+
+
+def test_the_archive_and_the_wheel_carry_the_notices(tmp_path):
+    notice = (unpack("typert-harness-*.tar.gz", tmp_path) / "NOTICE.txt").read_bytes()
+    # Oniguruma's author, syntect's, and a grammar.
+    for text in (b"K.Kosako", b"Tristan Hume", b"syntaxes/01_Packages/Rust/LICENSE.txt"):
+        assert text in notice
+    (wheel,) = DIST.glob("*.whl")
+    with zipfile.ZipFile(wheel) as files:
+        (name,) = (it for it in files.namelist() if it.endswith("/licenses/NOTICE.txt"))
+        assert files.read(name) == notice
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,8 @@ use crate::setup;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const CRATES: [&str; 2] = ["typert-macros", "typert-runtime"];
+/// Other people's licences. maturin puts a file of this name and place into the wheel.
+const NOTICE: &str = "harness/python/NOTICE.txt";
 
 pub(crate) fn build(shell: &Shell, and_test: bool) -> Result<()> {
     let python = setup::python_packages(shell)?;
@@ -19,6 +21,7 @@ pub(crate) fn build(shell: &Shell, and_test: bool) -> Result<()> {
     shell.create_dir(&out)?;
 
     cmd!(shell, "cargo build --locked --release --package typert-harness").run()?;
+    shell.write_file(NOTICE, cmd!(shell, "{python} xtask/notices.py").read()? + "\n")?;
     archive(shell, &target.join("release"), &out)?;
     {
         let _in_sdk = shell.push_dir("harness/python");
@@ -48,7 +51,7 @@ fn archive(shell: &Shell, binaries: &Path, out: &Path) -> Result<()> {
     for binary in ["harness", "dsh-jsonrpc-agent"] {
         shell.copy_file(binaries.join(binary), &folder)?;
     }
-    cmd!(shell, "cp -R README.md LICENSE-APACHE LICENSE-MIT docs {folder}").run()?;
+    cmd!(shell, "cp -R README.md LICENSE-APACHE LICENSE-MIT {NOTICE} docs {folder}").run()?;
     for (kind, file) in [("bash", "harness.bash"), ("fish", "harness.fish"), ("zsh", "_harness")] {
         let script = cmd!(shell, "{folder}/harness completions {kind}").read()?;
         shell.write_file(folder.join("completions").join(file), script + "\n")?;
