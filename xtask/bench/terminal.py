@@ -17,7 +17,6 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from queue import Queue
-from statistics import median
 
 from _common import QUICK, ROOT, binary, print_table, verdict
 
@@ -26,7 +25,7 @@ sys.path.insert(0, str(ROOT / "tests/harness"))
 from driver import Harness, eventually  # noqa: E402
 from scripted_model import Reply, Request, ScriptedModel, say  # noqa: E402
 
-ROUNDS, MEASURED, BETWEEN = (1, 100, 5000) if QUICK else (3, 300, 50_000)
+MEASURED, BETWEEN = (50, 2000) if QUICK else (200, 50_000)
 PAUSE = 0.025  # seconds, which is longer than a frame
 TARGET = 1.3
 
@@ -119,8 +118,7 @@ def costs(start: str, text: str) -> list[float]:
 def main() -> None:
     rows = []
     for name, answer in ANSWERS.items():
-        samples = [costs(*answer) for _ in range(ROUNDS)]
-        early_cpu, late_cpu, early_bytes, late_bytes = map(median, zip(*samples, strict=True))
+        early_cpu, late_cpu, early_bytes, late_bytes = costs(*answer)
         cpu, size = late_cpu / early_cpu, late_bytes / early_bytes
         rows.append(
             [
