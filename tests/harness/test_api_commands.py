@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from api_client import Server
-from driver import alive, data_of, eventually
+from driver import DEADLINE, alive, data_of, eventually
+from postgres_server import sql
 from scripted_model import bash, call, say
 
 UNTIL_GO = "echo $$ >> started; until [ -e go ]; do sleep 0.02; done; echo went"
@@ -81,6 +82,23 @@ def test_a_prompt_is_never_a_command(harness, server):
         assert server.idle(session)["mode"] == "workspace-write"
     assert not (harness.cwd / "made").exists()
     assert data_of(harness.log(session), "command/run") == []
+
+
+@pytest.mark.parametrize("text", ["!rm x", "/mode read-only"])
+def test_the_draft_of_an_undone_prompt_is_no_command(server, text):
+    session = server.create()
+    server.run(session, text)
+    draft = command(server, session, "/undo")["draft"]
+    assert draft == f" {text}"
+    assert refusal(server, "command", session, line=draft) == (422, "not-a-command")
+
+
+def test_a_shell_line_is_logged_without_its_secrets(server):
+    session = server.create()
+    command(server, session, "!API_KEY=Zq81hhTw0pLm4xYv true")
+    events = server.call("sessions/history", session)["events"]
+    assert events[-1]["commandDone"]["args"].startswith("API_KEY=")
+    assert "Zq81hhTw0pLm4xYv" not in str(events)
 
 
 def test_the_methods_need_the_token_and_a_session(server):
@@ -160,8 +178,36 @@ def test_a_command_is_not_run_again_after_its_host_died(harness, database, later
     running = later(other.refusal, "sessions/command", session, line=f"!{UNTIL_GO}")
     harness.pid_in("started")
     owner.kill()
-    assert "the host that ran the command stopped" in str(running.result())
+    assert "the command was interrupted" in str(running.result())
     assert command(other, session, "!wc -l < started")["text"].strip() == "1"
+
+
+@pytest.mark.parametrize("asks_the_owner", [True, False])
+def test_a_command_is_not_run_again_after_its_host_lost_the_session(
+    harness, database, later, asks_the_owner
+):
+    owner = Server(harness, *harness.patch({"id": "database", "config": {"leaseMs": 3000}}))
+    asked = owner if asks_the_owner else Server(harness)
+    session = owner.create()
+    running = later(asked.refusal, "sessions/command", session, line=f"!{UNTIL_GO}")
+    harness.pid_in("started")
+    sql(database, "UPDATE harness_sessions SET epoch = epoch + 1, host = NULL")
+    assert "the command was interrupted" in str(running.result(DEADLINE))
+    assert command(asked, session, "!wc -l < started")["text"].strip() == "1"
+
+
+def test_a_command_outlasts_the_time_for_delivery(harness, database, later):
+    owner, other = Server(harness), Server(harness)
+    session = owner.create()
+    running = later(command, other, session, f"!{UNTIL_GO}")
+    harness.pid_in("started")
+    sql(database, "UPDATE harness_inbox SET posted_at = now() - interval '1 hour'")
+    other.call("sessions/rename", session, request={"title": "meanwhile"})
+    (harness.cwd / "go").touch()
+    assert running.result()["text"].strip() == "went"
+    assert not sql(
+        database, "SELECT 1 FROM harness_inbox WHERE posted_at < now() - interval '30 min'"
+    )
 
 
 def test_a_command_reaches_an_owner_that_is_no_server(harness, model, database):

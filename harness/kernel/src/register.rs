@@ -76,7 +76,7 @@ pub trait Register {
     /// Handles a [`Command`] that has to wait, such as for a model or the disk.
     ///
     /// It runs beside other commands, and to its end though the sender leaves. What it logs is
-    /// stored as it goes, so if its host dies, the next owner runs it again from the start. The
+    /// stored as it goes. It runs at most once: if its host dies, the sender gets an error. The
     /// agent waits for it before it closes, so slow work should watch [`Agent::closing`].
     fn add_async_command<C: Command, F>(
         &self,
@@ -145,8 +145,11 @@ impl Register for Context {
     where
         F: Future<Output = Result<C::Reply, Error>> + Send + 'static,
     {
-        let handle =
-            move |agent: &Agent, command| Handled::Later(Box::pin(handle(agent.clone(), command)));
+        let handle = Arc::new(handle);
+        let handle = move |agent: &Agent, command| {
+            let (handle, agent) = (handle.clone(), agent.clone());
+            Handled::Later(Box::pin(async move { handle(agent, command).await }))
+        };
         self.contribute(Arc::new(Handler::new(handle)))
     }
 

@@ -68,6 +68,8 @@ export type CommandChoice = {
 /** A slash command ended. */
 export type CommandDone = {
   commandId: string;
+  /** For `shell`, whose `commandRun` has none: the command, with its secrets blanked. */
+  args?: string;
   /** Its output, or why it failed. */
   text: string;
   isError: boolean;

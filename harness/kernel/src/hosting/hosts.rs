@@ -7,17 +7,19 @@ use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::Agents;
 use super::open::Want;
-use super::registry::{Command, decode, encode};
+use super::registry::{Command, decode, encode, interrupted};
 use crate::Error;
 use crate::agent::{Agent, Options};
 use crate::log::{Lease, Letter, Mailbox, SessionId, StoreError};
 
 /// How often a host that waits for another checks that it still has the session.
 pub(crate) const OWNER_CHECK: Duration = Duration::from_millis(500);
+/// How long a letter may wait with neither a reply nor a claim.
 const REPLY_LIMIT: Duration = Duration::from_secs(30);
 
 /// The part of [`Agents`] that concerns other hosts.
@@ -54,7 +56,8 @@ impl Agents {
     /// Runs `command` in the process that has the session, which is resumed here if none has.
     /// What it logged is durable when this returns.
     ///
-    /// If that process dies first, the next owner runs it, and it takes effect once.
+    /// If that process dies first, the next owner runs it, and it takes effect once. An async command
+    /// that had begun fails instead.
     pub async fn ask<C: Command>(&self, id: &SessionId, command: C) -> Result<C::Reply, Error> {
         self.dispatch(id, command, true).await?.ok_or_else(|| Error::Closed(id.clone()))
     }
@@ -147,12 +150,7 @@ impl Agents {
                 return decode::<Result<String, Error>>(&letter.command, &reply?)?.map(Some);
             }
             gone = self.take_over_when_free(mailbox, letter) => gone,
-            () = tokio::time::sleep(REPLY_LIMIT) => Err(StoreError::Failed(format!(
-                "no host answered for session `{}` in {} s; check its log before you try again",
-                letter.session,
-                REPLY_LIMIT.as_secs(),
-            ))
-            .into()),
+            error = no_reply_coming(mailbox, letter) => Err(error.into()),
         };
         // If this fails too, the letter expires.
         drop(mailbox.discard(letter).await);
@@ -220,6 +218,25 @@ impl Agents {
             }
         }
     }
+}
+
+/// Resolves when it is no use waiting for a reply. A claimed letter has as long as its claimant
+/// keeps the session.
+async fn no_reply_coming(mailbox: &dyn Mailbox, letter: &Letter) -> StoreError {
+    let mut deadline = Instant::now() + REPLY_LIMIT;
+    while Instant::now() < deadline {
+        tokio::time::sleep(OWNER_CHECK).await;
+        match mailbox.claimant(letter).await {
+            Ok(Some(lease)) if lease.held => deadline = Instant::now() + REPLY_LIMIT,
+            Ok(Some(_)) => return interrupted(),
+            Ok(None) | Err(_) => {}
+        }
+    }
+    StoreError::Failed(format!(
+        "no host answered for session `{}` in {} s; check its log before you try again",
+        letter.session,
+        REPLY_LIMIT.as_secs(),
+    ))
 }
 
 impl Lease {

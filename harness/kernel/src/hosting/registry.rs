@@ -27,7 +27,7 @@ pub trait Command: Serialize + DeserializeOwned + Send + 'static {
     fn abandon(_reply: &Self::Reply, _agent: &Agent, _error: &StoreError) {}
 }
 
-/// What a handler gives: its reply, or the work that leads to it.
+/// What a handler gives: its reply, or work that has not begun and leads to it.
 pub(crate) enum Handled<T> {
     Now(Result<T, Error>),
     Later(BoxFuture<'static, Result<T, Error>>),
@@ -51,9 +51,9 @@ impl Handler {
         let typed: Typed<C> = Arc::new(move |agent, command| {
             let panicked = || Error::Invalid(format!("the plugin for `{}` panicked", C::NAME));
             match catch_unwind(AssertUnwindSafe(|| handle(agent, command))) {
-                Ok(Handled::Later(reply)) => {
-                    let task = agent.spawn_work(reply);
-                    Handled::Later(task.unwrap_or_else(move |_| Err(panicked())).boxed())
+                Ok(Handled::Later(work)) => {
+                    let work = AssertUnwindSafe(work).catch_unwind();
+                    Handled::Later(work.unwrap_or_else(move |_| Err(panicked())).boxed())
                 }
                 now => now.unwrap_or_else(|_| Handled::Now(Err(panicked()))),
             }
@@ -92,40 +92,60 @@ impl Agent {
             let handle = handler.typed.downcast_ref::<Typed<C>>().ok_or_else(|| unknown(C::NAME));
             handle.map(|handle| handle(self, command))
         });
-        let reply = match handled? {
-            Handled::Now(reply) => reply,
-            Handled::Later(reply) => reply.await,
-        }?;
-        let stored =
-            if self.woke_from(before) { log.flush_soon().await } else { log.flush().await };
-        match stored.inspect_err(|error| C::abandon(&reply, self, error)) {
-            // An earlier write of these events may have committed, so nobody may send them again.
-            Err(lost @ StoreError::Lost(_)) if log.failures() > failures + 1 => {
-                Err(StoreError::Failed(format!("{lost}; check its log before you try again"))
-                    .into())
+        let stored = async |reply: C::Reply| {
+            let stored =
+                if self.woke_from(before) { log.flush_soon().await } else { log.flush().await };
+            match stored.inspect_err(|error| C::abandon(&reply, self, error)) {
+                // An earlier write of these events may have committed, so nobody may send them again.
+                Err(lost @ StoreError::Lost(_)) if log.failures() > failures + 1 => {
+                    Err(StoreError::Failed(format!("{lost}; check its log before you try again")))
+                }
+                stored => stored.map(|()| reply),
             }
-            stored => Ok(stored.map(|()| reply)?),
+        };
+        let work = match handled? {
+            Handled::Now(reply) => return Ok(stored(reply?).await?),
+            Handled::Later(work) => self.spawn_work(work),
+        };
+        match async { Ok(stored(work.await.map_err(|_| interrupted())??).await?) }.await {
+            // A sender would take these to mean that nothing has happened, and ask again.
+            Err(Error::Closed(_) | Error::Store(StoreError::Lost(_))) => Err(interrupted().into()),
+            reply => reply,
         }
     }
 
     /// Runs a command from another host, and says whether it did.
     pub(super) fn answer(&self, letter: &Letter) -> bool {
         let _work = letter.resumes.then(|| self.work());
-        let (agent, id, before) = (self.clone(), letter.id.clone(), self.status());
-        let reply = move |result: Result<String, Error>| {
-            let body = encode(&result).expect("an error and a text are JSON");
-            agent.log().add_reply(Reply { letter: id, body }, agent.woke_from(before));
-        };
+        let before = self.status();
         self.log().as_one_write(|| {
             match self.handler(&letter.command).map(|it| (it.by_json)(self, &letter.body)) {
                 // It is left for the next owner.
                 Err(Error::Closed(_)) | Ok(Handled::Now(Err(Error::Closed(_)))) => return false,
-                Err(error) => reply(Err(error)),
-                Ok(Handled::Now(result)) => reply(result),
-                Ok(Handled::Later(result)) => drop(tokio::spawn(result.map(reply))),
+                Err(error) => self.reply(letter, Err(error), before),
+                Ok(Handled::Now(result)) => self.reply(letter, result, before),
+                Ok(Handled::Later(work)) => {
+                    drop(self.spawn_work(self.clone().answer_later(letter.clone(), work).boxed()));
+                }
             }
             true
         })
+    }
+
+    /// The effects of `work` are not stored with its reply, so a claim keeps it from running twice.
+    async fn answer_later(self, letter: Letter, work: BoxFuture<'static, Result<String, Error>>) {
+        let Some(mailbox) = self.agents().store().mailbox() else { return };
+        let result = match mailbox.claim(&letter, self.log().epoch).await {
+            Ok(true) => work.await,
+            Ok(false) => return,
+            Err(error) => Err(error.into()),
+        };
+        self.reply(&letter, result, self.status());
+    }
+
+    fn reply(&self, letter: &Letter, result: Result<String, Error>, before: Status) {
+        let body = encode(&result).expect("an error and a text are JSON");
+        self.log().add_reply(Reply { letter: letter.id.clone(), body }, self.woke_from(before));
     }
 
     /// An agent that wakes flushes before it calls the model, and one write then serves both.
@@ -140,6 +160,12 @@ impl Agent {
         let mut handlers = self.context().contributions::<Handler>().into_iter();
         handlers.rfind(|handler| handler.name == name).ok_or_else(|| unknown(name))
     }
+}
+
+/// Why an async command that has begun gives no reply.
+pub(super) fn interrupted() -> StoreError {
+    let reason = "the command was interrupted; check the session's log before you try again";
+    StoreError::Failed(reason.into())
 }
 
 fn unknown(command: &str) -> Error {

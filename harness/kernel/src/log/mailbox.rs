@@ -11,7 +11,7 @@ use crate::fresh_id;
 /// Carries [`Command`](crate::hosting::Command)s to the host that has a session.
 ///
 /// Replies go back through [`Writer::append_with`](crate::log::Writer::append_with), in one commit with
-/// the command's events. So a letter with no reply has had no effect on the log.
+/// the command's events. So a letter with no reply and no [claim](Self::claim) has had no effect.
 #[async_trait]
 pub trait Mailbox: Send + Sync + 'static {
     /// Who has a session.
@@ -25,6 +25,14 @@ pub trait Mailbox: Send + Sync + 'static {
 
     /// Waits for the reply to a letter.
     async fn reply(&self, letter: &Letter) -> Result<String, StoreError>;
+
+    /// Reserves a letter for the writer with `epoch`, which is about to run an async command. It is
+    /// never delivered again, and is kept for as long as that writer has the session.
+    /// Gives `false` if the letter no longer waits, or the session has another writer.
+    async fn claim(&self, letter: &Letter, epoch: u64) -> Result<bool, StoreError>;
+
+    /// The lease of the writer that has claimed a letter and not yet replied.
+    async fn claimant(&self, letter: &Letter) -> Result<Option<Lease>, StoreError>;
 
     /// Ends a letter's delivery, unless the owner has read it already.
     async fn discard(&self, letter: &Letter) -> Result<(), StoreError>;

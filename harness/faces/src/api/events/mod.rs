@@ -145,6 +145,9 @@ struct CommandRun {
 #[serde(rename_all = "camelCase")]
 struct CommandDone {
     command_id: String,
+    /// For `shell`, whose `commandRun` has none: the command, with its secrets blanked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    args: Option<String>,
     /// Its output, or why it failed.
     text: String,
     is_error: bool,
@@ -268,6 +271,7 @@ impl EventBody {
             Body::CommandDone(done) => {
                 command_done = Some(CommandDone {
                     command_id: done.command_id.clone(),
+                    args: done.args.clone(),
                     text: done.text.clone().unwrap_or_default(),
                     is_error: done.kind == data::CommandKind::Error,
                 });

@@ -5,7 +5,6 @@ use harness_kernel::hosting::Agents;
 use harness_kernel::hosting::slash::{self, RunSlash, SlashCommand, SlashOutput};
 use harness_plugins::remote::{Session, SessionError, SessionId};
 
-use super::slow;
 use crate::api::remotes::wait_for_store;
 
 /// A slash command that can be run.
@@ -102,7 +101,7 @@ pub(super) async fn run(
 ) -> Result<CommandOutput, CommandError> {
     let command = RunSlash::parse(&line.0).ok_or(CommandError::NotACommand)?;
     let name = command.name.clone();
-    match slow::ask(session, command).await {
+    match session.ask(command).await {
         Err(SessionError::InvalidRequest { reason }) => {
             let known = session.agents().slash_commands(Some(session.id()));
             Err(if known.iter().any(|it| it.name == name) {

@@ -6,7 +6,6 @@ mod listing;
 mod page;
 mod prompts;
 mod setup;
-mod slow;
 mod state;
 mod undo;
 
@@ -55,7 +54,6 @@ impl Plugin for SessionService {
                 tracing::warn!("{problem}");
             }
         });
-        slow::register(&ctx);
         FrontModule::offer(&ctx, "sessions");
         Api::mount(
             &ctx,
@@ -192,13 +190,13 @@ impl SessionService {
     /// Takes back the last turn that is not undone: its files, and its part of the conversation.
     #[remote]
     async fn undo(&self, agent: Live<Session>) -> Result<Restored, RestoreError> {
-        undo::restore(&agent, Undo).await
+        Ok(agent.ask(Undo).await??)
     }
 
     /// Brings back the turn that was undone last.
     #[remote]
     async fn redo(&self, agent: Live<Session>) -> Result<Restored, RestoreError> {
-        undo::restore(&agent, Redo).await
+        Ok(agent.ask(Redo).await??)
     }
 
     /// The sessions, the most recently written first, without those of subagents.

@@ -1,9 +1,7 @@
-//! Taking turns back, and bringing them back again.
+//! Why an undo or a redo fails.
 
-use harness_plugins::checkpoints::{Refusal, Restored};
-use harness_plugins::remote::{Session, SessionError};
-
-use super::slow::{self, Slow};
+use harness_plugins::checkpoints::Refusal;
+use harness_plugins::remote::SessionError;
 
 #[typert::error]
 #[derive(Debug, thiserror::Error)]
@@ -23,14 +21,6 @@ pub(super) enum RestoreError {
     #[error(transparent)]
     #[typert(flatten)]
     Session(#[from] SessionError),
-}
-
-/// Runs an undo or a redo.
-pub(super) async fn restore(
-    session: &Session,
-    command: impl Slow<Reply = Result<Restored, Refusal>>,
-) -> Result<Restored, RestoreError> {
-    Ok(slow::ask(session, command).await??)
 }
 
 impl From<Refusal> for RestoreError {

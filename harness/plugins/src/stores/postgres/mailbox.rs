@@ -31,7 +31,25 @@ const UNANSWERED: &str = "
       AND (host = $1 OR NOT harness_is_held(owner))
     ORDER BY position";
 
-const SWEEP: &str = "DELETE FROM harness_inbox WHERE posted_at < now() - interval '2 minutes'";
+/// Until the reply replaces it, `reply` holds the claimant's epoch. No reply is a bare number, and
+/// hosts of earlier releases, which know of no claims, then leave the letter alone too.
+const CLAIM: &str = "
+    UPDATE harness_inbox AS letter SET reply = epoch::text FROM harness_sessions
+    WHERE letter.id = $1 AND reply IS NULL
+      AND key = letter.session AND epoch = $2 AND host IS NOT NULL
+    RETURNING key";
+
+const CLAIMANT: &str = "
+    SELECT reply::bigint, reply = epoch::text AND harness_is_held(owner)
+    FROM harness_inbox AS letter JOIN harness_sessions AS owner ON key = letter.session
+    WHERE letter.id = $1 AND reply ~ '^[0-9]+$'";
+
+const REPLY: &str = "SELECT reply FROM harness_inbox WHERE id = $1 AND reply !~ '^[0-9]+$'";
+
+const SWEEP: &str = "
+    DELETE FROM harness_inbox AS letter USING harness_sessions AS owner
+    WHERE key = letter.session AND posted_at < now() - interval '2 minutes'
+      AND (reply IS DISTINCT FROM epoch::text OR NOT harness_is_held(owner))";
 const SWEEP_PERIOD: Duration = Duration::from_secs(60);
 
 #[async_trait]
@@ -56,13 +74,20 @@ impl Mailbox for PostgresStore {
 
     async fn reply(&self, letter: &Letter) -> Result<String, StoreError> {
         let mut replies = self.0.hints.watch(hints::reply(&letter.id));
-        let sql = "SELECT reply FROM harness_inbox WHERE id = $1 AND reply IS NOT NULL";
         loop {
-            if let Some(row) = self.0.database.query(sql, &[&letter.id]).await?.first() {
+            if let Some(row) = self.0.database.query(REPLY, &[&letter.id]).await?.first() {
                 return Ok(row.get(0));
             }
             replies.next().await;
         }
+    }
+
+    async fn claim(&self, letter: &Letter, epoch: u64) -> Result<bool, StoreError> {
+        Ok(!self.0.database.query(CLAIM, &[&letter.id, &(epoch as i64)]).await?.is_empty())
+    }
+
+    async fn claimant(&self, letter: &Letter) -> Result<Option<Lease>, StoreError> {
+        Ok(self.0.database.query(CLAIMANT, &[&letter.id]).await?.first().map(lease))
     }
 
     async fn discard(&self, letter: &Letter) -> Result<(), StoreError> {

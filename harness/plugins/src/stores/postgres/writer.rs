@@ -41,7 +41,8 @@ const APPEND: &str = "
         INSERT INTO harness_events (session, first_seq, last_seq, is_chunk, line)
         SELECT * FROM fence, unnest($9::bigint[], $10::bigint[], $11::boolean[], $12::text[])
     ), replies AS (
-        UPDATE harness_inbox SET reply = answer.reply, body = ''
+        -- A new `posted_at` keeps the reply to a slow command from being swept before it is read.
+        UPDATE harness_inbox SET reply = answer.reply, body = '', posted_at = clock_timestamp()
         FROM fence, unnest($13::text[], $14::text[]) AS answer (letter, reply)
         WHERE id = answer.letter
     )

@@ -426,11 +426,13 @@ json!(CommandChoice { (Self) object([] line: required "line", label: required "l
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CommandDone {
     pub command_id: String,
+    /// For `shell`, whose `commandRun` has none: the command, with its secrets blanked.
+    pub args: Option<String>,
     /// Its output, or why it failed.
     pub text: String,
     pub is_error: bool,
 }
-json!(CommandDone { (Self) object([] command_id: required "commandId", text: required "text", is_error: required "isError"); });
+json!(CommandDone { (Self) object([] command_id: required "commandId", args: optional "args", text: required "text", is_error: required "isError"); });
 
 /// A slash command that can be run.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
