@@ -1,8 +1,9 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { expect, test } from "vitest";
 
+import { Transcript } from "../../web-client/src/modules/sessions/transcript.js";
 import { describeInChromium } from "../support/browser.js";
 import { call, countOf, openApp, say, textOf } from "./rig.js";
 
@@ -68,19 +69,68 @@ describeInChromium("a slash command", (browser) => {
     await button("Stop").click();
     await log.locator("summary").last().click();
     await textOf(log).toContain("[cancelled]");
+    await textOf(log.locator("summary").last()).toBe("!touch second; sleep 600");
   });
 
-  test("switches to a new session and back", async () => {
-    const { page, log, chat, send, sessionId } = await openApp(browser());
+  test("that a crash cut short leaves newer text alone, and is not waited for again", async () => {
+    const { page, cwd, box, log, send, button, crash, restart } = await openApp(browser());
+    await send("!touch began; sleep 600");
+    await expect.poll(() => existsSync(join(cwd, "began"))).toBe(true);
+    await textOf(log).toContain("!…");
+    await box.fill("rm is what I meant");
+    await crash();
+    await textOf(page.getByRole("alert")).toContain("!touch began; sleep 600");
+    expect(await box.inputValue()).toBe("rm is what I meant");
+
+    await restart();
+    await page.reload();
+    await button("Stop").click();
+    await button("Send").waitFor();
+    await send("!echo again");
+    await textOf(log).toContain("!echo again");
+    await button("Send").waitFor();
+  });
+
+  test("switches to a new session and back, and leaves no empty one", async () => {
+    const { page, cwd, box, log, chat, send, api, sessionId } = await openApp(browser());
+    const folder = page.getByLabel("Working folder");
+    const listed = async () => (await api("sessions/list", {})).items.map((it: { sessionId: string }) => it.sessionId);
+    const startNew = async () => {
+      await box.fill("/new");
+      await box.press("Enter");
+      await expect.poll(() => folder.inputValue()).toBe(join(cwd, "inner"));
+    };
+    mkdirSync(join(cwd, "inner"));
+    await folder.fill("inner");
     await chat("The first one");
     const first = sessionId();
-    await send("/new");
-    await textOf(log).toContain("Nothing here yet");
-    expect(sessionId()).not.toBe(first);
+    await startNew();
+    await folder.fill("./inner");
+    await startNew();
     await send("/resume");
+    const temporary = sessionId();
     await page.getByRole("button", { name: "The first one" }).click();
     await textOf(log).toContain("You said: The first one");
     expect(sessionId()).toBe(first);
+    await expect.poll(listed).toEqual([first]);
+    await expect.poll(() => api("sessions/get", { agentId: temporary }).catch(String)).toContain("session-not-found");
+
+    // One that has been used stays.
+    await startNew();
+    await send("/help");
+    await chat("The second one");
+    const second = sessionId();
+    await startNew();
+    await chat("The third one");
+    expect(await listed()).toEqual([sessionId(), second, first]);
+  });
+
+  test("gets its end from a later page of history", () => {
+    const event = { time: 0, type: "unknown", name: "", data: {} } as const;
+    const done = { commandId: "a", text: "Set.", isError: false };
+    const transcript = new Transcript([{ ...event, seq: 1, commandDone: done }]);
+    transcript.prepend([{ ...event, seq: 0, commandRun: { commandId: "a", name: "goal" } }]);
+    expect(transcript.rows.value.map((row) => row.content.value)).toMatchObject([{ done }]);
   });
 });
 
@@ -115,6 +165,23 @@ describeInChromium("undo", (browser) => {
     await link("Chat").click();
     await send("/redo");
     await textOf(other.getByRole("log")).toMatch(/Change the note[^]*Changed it\./);
+  });
+
+  test("gives back a prompt that looks like a command as a prompt", async () => {
+    const { box, log, cwd, chat, api, sessionId, button, requests } = await openApp(browser());
+    writeFileSync(join(cwd, "x"), "");
+    await chat("Hello");
+    await api("sessions/run", { agentId: sessionId(), request: { text: "!rm x" } });
+    await textOf(log).toContain("You said: !rm x");
+    await button("Send").waitFor();
+    await box.fill("/undo");
+    await box.press("Enter");
+    await expect.poll(() => box.inputValue()).toBe(" !rm x");
+    await box.page().reload();
+    await box.press("Enter");
+    await expect.poll(requests).toHaveLength(3);
+    await textOf(log).toMatch(/You said: +!rm x/);
+    expect(existsSync(join(cwd, "x"))).toBe(true);
   });
 
   test("hides a turn that spans pages of history, after a reload", async () => {

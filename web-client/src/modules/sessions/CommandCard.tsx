@@ -1,11 +1,11 @@
-import type { CommandOutput } from "../../generated/types.js";
+import type { CommandDone, CommandOutput, CommandRun } from "../../generated/types.js";
 import { Code } from "../../ui/Code.js";
 import { Button, Fold, Pill, Spinner } from "../../ui/controls.js";
 import { Patch } from "../../ui/Diff.js";
 import { oneLine, withoutColours } from "../../ui/format.js";
 import { Icon } from "../../ui/Icon.js";
 import { Notice } from "../../ui/layout.js";
-import type { CommandRunner } from "./commands.js";
+import { type CommandRunner, SHELL } from "./commands.js";
 import { focusMessageBox } from "./Composer.js";
 import type { LoggedCommand } from "./transcript.js";
 
@@ -31,7 +31,12 @@ export function CommandCard({ runner }: { runner: CommandRunner }) {
           <code>{oneLine(line)}</code>
         </p>
       ))}
-      {result && "problem" in result && <Notice tone="bad">{result.problem}</Notice>}
+      {result && "problem" in result && (
+        <Notice tone="bad">
+          <code>{oneLine(result.line)}</code>
+          {result.problem}
+        </Notice>
+      )}
       {result && "output" in result && (
         <section class="command-output" aria-label="Command output">
           <header class="command-line">
@@ -61,19 +66,24 @@ function Output({ text, patch, choices, pick }: CommandOutput & { pick(line: str
 }
 
 /** In the transcript: a command that the log records, whoever ran it. */
-export function CommandRow({ run: { name, args = "" }, done }: LoggedCommand) {
+export function CommandRow({ run, done }: LoggedCommand) {
   const summary = (
     <>
       <Icon name="terminal" />
-      <span class="title mono">{oneLine(`/${name} ${args}`)}</span>
+      <span class="title mono">{oneLine(commandLine(run, done))}</span>
       {done?.isError && <Pill tone="bad">Failed</Pill>}
     </>
   );
   return (
     <Fold class="tool slight" summary={summary}>
-      <Text text={done?.text || "No output."} />
+      <Text text={done ? done.text || "No output." : "It has not ended, or the harness stopped meanwhile."} />
     </Fold>
   );
+}
+
+/** The log has the text of a `!` line only once it has ended, when its secrets are known. */
+function commandLine({ name, args = "" }: CommandRun, done?: CommandDone): string {
+  return name === SHELL ? `!${done?.args ?? "…"}` : `/${name} ${args}`;
 }
 
 function Text({ text }: { text: string }) {

@@ -8,7 +8,7 @@ import { navigate } from "../../ui/router.js";
 import { toast } from "../../ui/toasts.js";
 import { commandName } from "./commands.js";
 import { Composer } from "./Composer.js";
-import { addToDraft, draftOf } from "./drafts.js";
+import { addToDraft, draftOf, folderDraft } from "./drafts.js";
 import { sessionPath } from "./paths.js";
 import { type Choice, Settings, requestFor } from "./Settings.js";
 import type { Store } from "./store.js";
@@ -19,7 +19,6 @@ const EXAMPLES = ["Write a small script and run it", "Do something that needs my
 export function NewSession({ store }: { store: Store }) {
   const { sessions, defaults, recent } = store;
   const draft = draftOf("");
-  const folder = useSignal("");
   const choice = useSignal<Choice>({});
   const opening = useAction();
   const known = defaults.value;
@@ -29,17 +28,21 @@ export function NewSession({ store }: { store: Store }) {
     // A typing mistake should not leave an empty session behind.
     if (command && !(await sessions.commands()).some(({ name }) => name === command))
       throw new Error(`There is no command /${command}. A space before the / makes the line a prompt.`);
-    const cwd = folder.value.trim() || undefined;
+    const cwd = folderDraft.value.trim() || undefined;
     const { sessionId } = await sessions.create({ cwd, ...requestFor(choice.value) });
     try {
-      if (command) void store.commandsOf(sessionId).submit(text);
-      else if (text) await sessions.prompt(sessionId, { text });
+      if (command) {
+        const commands = store.commandsOf(sessionId);
+        await commands.markTemporary();
+        void commands.submit(text);
+      } else if (text) await sessions.prompt(sessionId, { text });
     } catch (error) {
       // The session exists by now, so the text waits there.
       addToDraft(sessionId, text);
       toast(explain(error));
     }
     if (text === draft.value) draft.value = "";
+    folderDraft.value = "";
     navigate(sessionPath(sessionId));
   };
 
@@ -57,7 +60,8 @@ export function NewSession({ store }: { store: Store }) {
               placeholder={known?.cwd}
               spellcheck={false}
               autocapitalize="off"
-              onInput={({ currentTarget }) => (folder.value = currentTarget.value)}
+              value={folderDraft.value}
+              onInput={({ currentTarget }) => (folderDraft.value = currentTarget.value)}
             />
             <datalist id="folders">
               {[...new Set(recent.value.map(({ cwd }) => cwd))].map((cwd) => cwd && <option value={cwd} />)}

@@ -43,8 +43,7 @@ export function SessionPrompt({ store, session, transcript }: SessionPromptProps
   const stop = async () => {
     await sessions.cancel(sessionId);
     takeBack(queue.map(({ text }) => text));
-    // A command whose host died never logs its end.
-    transcript.isInCommand.value = false;
+    transcript.forgetRunningCommands();
   };
   const withdraw = async ({ messageId, text }: (typeof queue)[number]) => {
     if (await sessions.withdraw(sessionId, { messageId })) takeBack([text]);

@@ -6,12 +6,15 @@ import type { Methods } from "../../generated/services/sessions/SessionService.a
 import type { CommandOutput, SessionSwitch } from "../../generated/types.js";
 import { explain } from "../../ui/calls.js";
 import { navigate, path } from "../../ui/router.js";
-import { addToDraft } from "./drafts.js";
+import { addToDraft, draftOf, folderDraft } from "./drafts.js";
 import { sessionPath } from "./paths.js";
+
+/** The command behind a `!` line. */
+export const SHELL = "shell";
 
 /** The command that a line runs, by the rule of the kernel's `RunSlash::parse`. A prompt runs none. */
 export function commandName(line: string): string | undefined {
-  return /^!(?!\[)/.test(line) ? "shell" : /^\/([a-z][a-z0-9_-]*)(?:\s|$)/.exec(line)?.[1];
+  return /^!(?!\[)/.test(line) ? SHELL : /^\/([a-z][a-z0-9_-]*)(?:\s|$)/.exec(line)?.[1];
 }
 
 export type CommandResult = { line: string } & ({ output: CommandOutput } | { problem: string });
@@ -25,6 +28,8 @@ export class CommandRunner {
 
   readonly #sessions: Methods;
   readonly #id: string;
+  /** If the session was created to run a command: how many events it had then. */
+  #eventsWhenNew: number | undefined;
 
   constructor(sessions: Methods, id: string) {
     this.#sessions = sessions;
@@ -33,7 +38,14 @@ export class CommandRunner {
 
   /** Runs a line from the message box. If it is refused, it goes back there. */
   async submit(line: string): Promise<void> {
-    if (!(await this.run(line))) addToDraft(this.#id, line);
+    const draft = draftOf(this.#id);
+    // Only into an empty box: after a `!` line, whatever was typed since would run in the shell.
+    if (!(await this.run(line))) draft.value ||= line;
+  }
+
+  /** For a session that was created only to run a command: deletes it if one leads elsewhere while it is unused. */
+  async markTemporary(): Promise<void> {
+    this.#eventsWhenNew = await this.#countEvents();
   }
 
   /** Resolves to whether the command succeeded. */
@@ -55,11 +67,21 @@ export class CommandRunner {
   }
 
   async #switchTo({ sessionId }: SessionSwitch): Promise<void> {
-    if (sessionId === undefined) {
-      const { cwd } = await this.#sessions.get(this.#id);
-      ({ sessionId } = await this.#sessions.create({ cwd }));
-    }
+    if (sessionId === this.#id) return;
+    // A new session is created by its first message.
+    if (sessionId === undefined) folderDraft.value = (await this.#sessions.get(this.#id)).cwd ?? "";
     // The person may have gone elsewhere meanwhile.
-    if (path.value.startsWith(sessionPath(this.#id))) navigate(sessionPath(sessionId));
+    if (!path.value.startsWith(sessionPath(this.#id))) return;
+    navigate(sessionId === undefined ? "/" : sessionPath(sessionId));
+    if (await this.#isUnused()) await this.#sessions.delete(this.#id);
+  }
+
+  async #isUnused(): Promise<boolean> {
+    if (this.#eventsWhenNew === undefined || draftOf(this.#id).value) return false;
+    return this.#eventsWhenNew === (await this.#countEvents());
+  }
+
+  async #countEvents(): Promise<number> {
+    return (await this.#sessions.history(this.#id)).events.length;
   }
 }

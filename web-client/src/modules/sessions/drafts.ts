@@ -4,6 +4,9 @@ import { type Signal, signal } from "@preact/signals";
 
 const drafts = new Map<string, Signal<string>>();
 
+/** The working folder on the page for a new session. */
+export const folderDraft = signal("");
+
 /** The text in a session's message box. The page for a new session has the id `""`. */
 export function draftOf(sessionId: string): Signal<string> {
   let draft = drafts.get(sessionId);

@@ -79,6 +79,10 @@ export class Transcript {
   readonly #calls = new Map<string, Row<ToolUse>>();
   readonly #approvals = new Map<string, Row<ToolUse>>();
   readonly #commands = new Map<string, Row<LoggedCommand>>();
+  /** The commands that make `isInCommand` true. */
+  readonly #running = new Set<string>();
+  /** The ends of commands that began on an earlier page. */
+  #earlyEnds: SessionEvent[] = [];
 
   constructor(events: SessionEvent[]) {
     this.append(events);
@@ -93,8 +97,16 @@ export class Transcript {
 
   /** Adds a page of history, which holds whole steps. */
   prepend(events: SessionEvent[]): void {
-    this.#rows = [...new Transcript(events).#rows, ...this.#rows];
+    const earlier = new Transcript([...events, ...this.#earlyEnds]);
+    this.#earlyEnds = earlier.#earlyEnds;
+    this.#rows = [...earlier.#rows, ...this.#rows];
     this.rows.value = [...this.#rows];
+  }
+
+  /** Stops waiting for the commands that have begun. One whose host died never logs its end. */
+  forgetRunningCommands(): void {
+    this.#running.clear();
+    this.isInCommand.value = false;
   }
 
   #apply(event: SessionEvent): void {
@@ -104,7 +116,7 @@ export class Transcript {
       case "turn/start":
       case "step/start":
         this.#turn = event.turn;
-        this.isInCommand.value = false;
+        this.forgetRunningCommands();
         break;
       case "user/message":
         // What other plugins tell the model is in the timeline.
@@ -167,17 +179,20 @@ export class Transcript {
     }
   }
 
-  #applyCommand({ seq, commandRun: run, commandDone: done }: EventOf<"unknown">): void {
+  #applyCommand(event: EventOf<"unknown">): void {
+    const { seq, commandRun: run, commandDone: done } = event;
     if (run) {
       const row = this.#add<LoggedCommand>(String(seq), { kind: "command", run });
       // What a command did is not undone with the turn that ran beside it.
       row.turn = undefined;
       this.#commands.set(run.commandId, row);
+      this.#running.add(run.commandId);
     } else if (done) {
       update(this.#commands.get(done.commandId), { done });
-      this.#commands.delete(done.commandId);
-    } else return;
-    this.isInCommand.value = this.#commands.size > 0;
+      if (!this.#commands.delete(done.commandId)) this.#earlyEnds.push(event);
+      this.#running.delete(done.commandId);
+    }
+    this.isInCommand.value = this.#running.size > 0;
   }
 
   #add<Own extends Content>(key: string, content: Own): Row<Own> {
