@@ -44,7 +44,8 @@ impl TryFrom<String> for BlobId {
     type Error = &'static str;
 
     fn try_from(hex: String) -> Result<Self, Self::Error> {
-        let is_hash = hex.len() == 64 && hex.bytes().all(|it| b"0123456789abcdef".contains(&it));
+        let is_hash =
+            hex.len() == 64 && hex.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
         is_hash.then_some(Self(hex)).ok_or("a blob's id is 64 lowercase hex digits")
     }
 }

@@ -13,9 +13,11 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 use harness_kernel::log::{BlobId, SessionId};
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
 
+use super::saved;
 use super::stamp::Stamp;
+use super::tree::Tree;
 
 const EXTENSION: &str = "sqlite";
 const UNUSED_LIMIT: Duration = Duration::from_secs(30 * 86_400);
@@ -25,7 +27,7 @@ const BATCH_BYTES: usize = 8 << 20;
 const ROW_BYTES: usize = 1 << 10;
 
 /// Contents that were replaced stay for a day, since a command of another process may be running
-/// that began before that.
+/// that began before that. The saved tree goes after a day, so that every file is judged again.
 const SETUP: &str = "
     PRAGMA auto_vacuum = FULL;
     PRAGMA synchronous = OFF;
@@ -34,16 +36,22 @@ const SETUP: &str = "
     CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp INT, hash TEXT) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS contents (hash TEXT PRIMARY KEY, zstd BLOB);
     CREATE TABLE IF NOT EXISTS replaced (hash TEXT PRIMARY KEY, time INT) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS tree (version INT PRIMARY KEY, time INT, saved BLOB);
+    DELETE FROM tree WHERE time < unixepoch() - 86400;
     DELETE FROM contents WHERE hash IN (
         SELECT hash FROM replaced
         WHERE time < unixepoch() - 86400 AND hash NOT IN (SELECT hash FROM files));
     DELETE FROM replaced WHERE time < unixepoch() - 86400;
     COMMIT";
+/// Raise the version with any change to [`saved`].
+const LOAD_TREE: &str = "SELECT saved FROM tree WHERE version = 1";
+const SAVE_TREE: &str =
+    "INSERT INTO tree VALUES (1, unixepoch(), ?) ON CONFLICT DO UPDATE SET saved = excluded.saved";
 const RETIRE: &str = "REPLACE INTO replaced SELECT hash, unixepoch() FROM files WHERE path = ?";
 
 pub(super) struct Cache {
     sql: Connection,
-    /// What earlier processes have read, until this one has seen every file itself.
+    /// With no saved tree: what earlier processes have read, until this one has seen every file.
     known: HashMap<PathBuf, (Option<Stamp>, BlobId)>,
     unwritten: Vec<(PathBuf, Option<Copied>)>,
     unwritten_bytes: usize,
@@ -93,7 +101,8 @@ pub(super) fn forget_session(id: &SessionId) {
 }
 
 impl Cache {
-    pub(super) fn open(root: &Path) -> anyhow::Result<Self> {
+    /// Gives the tree that an earlier process has saved too, or else an empty one.
+    pub(super) fn open(root: &Path) -> anyhow::Result<(Self, Tree)> {
         for path in all_paths() {
             let written = path.metadata().and_then(|file| file.modified());
             if written.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > UNUSED_LIMIT)) {
@@ -105,8 +114,19 @@ impl Cache {
         let sql = Connection::open(&path)?;
         sql.busy_timeout(LOCK_LIMIT)?;
         sql.execute_batch(SETUP)?;
-        let known = known_files(&sql)?;
-        Ok(Self { sql, known, unwritten: Vec::new(), unwritten_bytes: 0 })
+        let bytes: Option<Vec<u8>> = sql.query_row(LOAD_TREE, [], |row| row.get(0)).optional()?;
+        let tree = bytes.and_then(|bytes| saved::decode(&bytes));
+        let known = if tree.is_some() { HashMap::new() } else { known_files(&sql)? };
+        Ok((
+            Self { sql, known, unwritten: Vec::new(), unwritten_bytes: 0 },
+            tree.unwrap_or_default(),
+        ))
+    }
+
+    /// All the contents that it names must have been written.
+    pub(super) fn save(&self, tree: &Tree) -> anyhow::Result<()> {
+        self.sql.execute(SAVE_TREE, [saved::encode(tree)?])?;
+        Ok(())
     }
 
     pub(super) fn is_damage(error: &anyhow::Error) -> bool {

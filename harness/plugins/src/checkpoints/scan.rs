@@ -21,8 +21,10 @@ use super::stamp::Stamp;
 use super::tree::{Entry, State, Tree, blob_of};
 use crate::secrets::Redactor;
 
-/// A change to one of these can bring files below it into the checkpoint.
+/// A change to one of these can change which files below it are covered.
 const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
+/// The tree is saved anew once more than one in this many folders have changed since it last was.
+const STALE_SHARE: usize = 4;
 
 #[derive(Clone)]
 pub(super) struct Change {
@@ -42,7 +44,7 @@ pub(super) struct Scan<'a> {
     cache: &'a mut Cache,
     exclusions: Exclusions,
     secrets: &'a Redactor,
-    /// The folders to list, and whether what is left out in each is to be judged again.
+    /// The folders to list, and whether the ignore files that apply to each have changed.
     folders: BTreeMap<PathBuf, bool>,
     /// The files to read, once it is known how large they are together.
     unread: Vec<(PathBuf, Stat)>,
@@ -68,14 +70,17 @@ impl<'a> Scan<'a> {
         let last_scan = self.tree.scanned_at.replace(SystemTime::now());
         self.tree.folders.entry(PathBuf::new()).or_default();
         self.folders.extend(self.tree.stale_folders(self.root).into_iter().map(|it| (it, false)));
-        self.list_folders()?;
-        self.tree.is_complete = true;
+        let listed = self.list_folders()?;
+        let is_first = !std::mem::replace(&mut self.tree.is_complete, true);
         self.read_files()?;
         if let Some(last_scan) = last_scan {
             leave_out_moved_in(self.root, last_scan, &mut self.changes);
         }
         self.cache.drop_unknown();
         self.cache.write()?;
+        if is_first && listed > self.tree.folders.len() / STALE_SHARE {
+            self.cache.save(self.tree)?;
+        }
         Ok(self.changes)
     }
 
@@ -100,9 +105,11 @@ impl<'a> Scan<'a> {
         Ok(self.changes)
     }
 
-    fn list_folders(&mut self) -> anyhow::Result<()> {
-        let mut count = self.tree.len();
+    /// Gives the number of folders that it has listed.
+    fn list_folders(&mut self) -> anyhow::Result<usize> {
+        let (mut count, mut listed) = (self.tree.len(), 0);
         while let Some((folder, judges_again)) = self.folders.pop_first() {
+            listed += 1;
             count += match self.list(&folder, judges_again) {
                 // It went just now, and the next scan will see that.
                 Err(error) if files::is_absent(&error) && folder.parent().is_some() => 0,
@@ -112,7 +119,7 @@ impl<'a> Scan<'a> {
                 return Err(TooManyFiles(self.config.max_files).into());
             }
         }
-        Ok(())
+        Ok(listed)
     }
 
     /// Visits the entries that a folder has or had, and gives the number of new ones.
@@ -143,25 +150,31 @@ impl<'a> Scan<'a> {
         let stat = match files::stat(folder, name) {
             Ok(stat) if !self.exclusions.is_own(path, &stat) => stat,
             Err(error) if error.kind() == io::ErrorKind::NotFound => return self.set(path, None),
-            Ok(_) => return self.tree.set(path, None),
+            Ok(_) => {
+                // To another process it is a file like any other, which must not seem new.
+                self.tree.folders.entry(split(path).0.to_owned()).or_default().stamp = None;
+                return self.tree.set(path, None);
+            }
             Err(_) => return self.leave_out(path, exclusions::UNREADABLE),
         };
         let (kind, mode) = (FileType::from_raw_mode(stat.st_mode), files::mode(&stat));
-        let was_covered = old.is_some_and(|old| old.state.is_ok());
         let is_current = old.is_some_and(|old| match old.state {
             Ok(_) => !old.is_folder() && old.stamp == Some(Stamp::of(&stat)),
-            Err(why) if judges_again && why == exclusions::IGNORED => false,
             Err(_) => old.stamp == Some(Stamp::sample(&self.root.join(path))),
         });
-        if is_current {
+        if is_current && !judges_again {
             return;
         }
         if let Some(why) = self.exclusions.forbids(path) {
             return self.leave_out(path, why);
         }
-        // What was covered stays so, or a turn that ignores its own output could not be undone.
-        if !was_covered && self.exclusions.ignores(path, kind.is_dir()) {
+        // What this process covers stays so, or a turn that ignores its own output could not be undone.
+        let stays_covered = self.tree.is_complete && old.is_some_and(|old| old.state.is_ok());
+        if !stays_covered && self.exclusions.ignores(path, kind.is_dir()) {
             return self.leave_out(path, exclusions::IGNORED);
+        }
+        if is_current && old.is_some_and(|old| old.state != Err(exclusions::IGNORED)) {
+            return;
         }
         let can_list =
             || accessat(folder, name, Access::READ_OK | Access::EXEC_OK, AtFlags::EACCESS);

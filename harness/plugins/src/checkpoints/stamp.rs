@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::fs::{Stat, lstat};
+use serde::{Deserialize, Serialize};
 
 /// How many entries of a folder that is left out are looked at, the nearest first.
 const SAMPLE: usize = 256;
@@ -13,7 +14,7 @@ const GIT_HISTORY: [&str; 3] = ["HEAD", "logs/HEAD", "refs/stash"];
 const NANOS: i128 = 1_000_000_000;
 
 /// A hash of a file's size, times, inode and mode.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Stamp(pub(super) i64);
 
 impl Stamp {

@@ -21,7 +21,8 @@ const MAX_THREADS: usize = 8;
 pub(super) struct Tree {
     /// By path from the top, which is the empty path. Each comes just before those in it.
     pub(super) folders: BTreeMap<PathBuf, Folder>,
-    /// Whether all of it has been scanned. Until then it has only what file tools have named.
+    /// Whether this process has scanned all of it. Until then it has what file tools have named,
+    /// and what an earlier process has saved.
     pub(super) is_complete: bool,
     /// When the last scan of all of it began.
     pub(super) scanned_at: Option<SystemTime>,

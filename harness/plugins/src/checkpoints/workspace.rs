@@ -102,11 +102,12 @@ impl Workspace {
         Ok(watch)
     }
 
-    /// Makes the first copy, so that the first call need not wait for all of it.
+    /// Opens the copy or makes it, so that the first call need not wait for all of that.
     pub(super) fn prepare(&self, agent: &Agent) {
         let mut disk = self.disk.lock();
-        if !disk.tree.is_complete {
-            // A call that needs the copy meets the failure again, and reports it.
+        // A call that needs the copy meets any failure again, and reports it.
+        let is_open = self.scan(&mut disk, agent, &Reach::Paths(Vec::new())).is_ok();
+        if is_open && disk.tree.folders.is_empty() {
             self.scan(&mut disk, agent, &Reach::All).ok();
         }
     }
@@ -168,7 +169,11 @@ impl Workspace {
         }
         let cache = match &mut disk.cache {
             Some(cache) => cache,
-            none => none.insert(Cache::open(&self.root)?),
+            none => {
+                let (cache, saved) = Cache::open(&self.root)?;
+                disk.tree = saved;
+                none.insert(cache)
+            }
         };
         if disk.sessions.insert(agent.id().clone()) {
             cache.add_session(agent.id())?;
