@@ -15,6 +15,7 @@ class Terminal:
 
     def __init__(self, is_read=True):
         self.master, self.slave = pty.openpty()
+        self.name = os.ttyname(self.slave)
         self.bytes = b""
         self._reader = threading.Thread(target=self._read, daemon=True)
         if is_read:

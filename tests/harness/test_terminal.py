@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 from driver import data_of, eventually, examples
-from scripted_model import bash, call, fail, say
+from scripted_model import ScriptedModel, bash, call, fail, say
 
 UNTIL_GO = "until [ -e go ]; do sleep 0.02; done"
 
@@ -281,3 +281,85 @@ def test_a_summary_is_named_and_takes_no_turn_out_of_a_replay(model, chat):
     assert "Summarized the history." in leave(chat)
     text = chat.start("--continue").text()
     assert "› first" in text and "A summary." not in text
+
+
+def test_raw_mode_comes_back_after_a_stop_from_outside(chat):
+    chat.start().type("half a")
+    chat.wait_for("› half a")
+    chat.process().suspend()
+    chat.wait_for("[exit 147]")
+    chat.send("fg")
+    eventually(lambda: re.search(r"147\] fg.*› half a", chat.text(), re.S))
+    chat.press("Home")
+    chat.send("not ")
+    chat.wait_for("You said: not half a")
+
+
+@pytest.mark.parametrize("end", ["\r", "\n", "\r\n"])
+def test_a_line_may_come_in_one_write_with_its_end(model, chat, end):
+    chat.start().type(f"hello{end}")
+    chat.wait_for("You said: hello")
+    chat.type(f"/keys{end}")
+    chat.wait_for("Ctrl+Z")
+    assert len(model.requests) == 1
+
+
+def test_lines_sent_during_a_command_wait_for_it(harness, model, chat):
+    turn(chat.start(), "old")
+    chat.type("/new\r/model other\rnew\r")
+    chat.wait_for("You said: new")
+    assert [(it.prompts, it.body["model"]) for it in model.requests[1:]] == [(["new"], "other")]
+
+
+def test_waiting_lines_return_to_the_editor_if_the_command_fails_or_is_stopped(model, chat):
+    chat.start().type("/mode readonly\rdelete it\r")
+    chat.wait_for("› delete it\n  deepseek")
+    chat.press("C-u")
+    chat.type("!sleep 600\rlater\r")
+    chat.wait_for("↳ afterwards: later")
+    chat.press("Escape")
+    assert "› later\n  deepseek" in chat.wait_for("[cancelled]")
+    assert model.requests == []
+
+
+def test_leaving_shows_what_was_not_sent(model, chat):
+    model.script(say("So far", ending="hang"))
+    chat.start("first").wait_for("So far")
+    chat.type("afterwards\t")
+    chat.wait_for("next turn: afterwards")
+    assert "So far\n\nStopped.\n\nNot sent:\n\n› afterwards" in leave(chat)
+
+
+def resume_as_told(chat):
+    _, command, *args = shlex.split(re.search("to continue: (.*)", leave(chat))[1])
+    return chat.start(*args, command=command)
+
+
+def test_the_command_that_resumes_keeps_the_last_model_and_mode(model, chat):
+    flags = ["--base-url", model.url, "--model", "first", "--permission", "danger-full-access"]
+    turn(chat.start(*flags), "hi")
+    chat.type("/model second\r/mode read-only\r/new\r")
+    eventually(lambda: chat.text().count("/keys the keys") == 2)
+    assert "second · read-only" in resume_as_told(chat).screen()
+    turn(chat, "more")
+    assert model.requests[-1].prompts == ["hi", "more"]
+    assert model.requests[-1].body["model"] == "second"
+
+
+def test_the_command_that_resumes_keeps_the_last_provider(harness, model, chat):
+    with ScriptedModel() as first:
+        chat.start("--provider", "vllm", "--base-url", first.url, "--model", "first")
+        chat.send("/model deepseek-official second")
+        turn(chat, "hi")
+        turn(resume_as_told(chat), "more")
+    assert [it.body["model"] for it in model.requests] == ["second"] * 2 and not first.requests
+
+
+def test_continue_takes_the_session_of_this_folder_that_was_last_used(harness, chat):
+    for args in ["a", "in a"], ["b", "in b"], ["a", "again"], ["c", "--cwd", harness.outside, "x"]:
+        assert harness.run("--session", *args).returncode == 0
+    chat.start("--continue").wait_for("Resumed session a.")
+    chat.send("/resume b")
+    chat.wait_for("Resumed session b.")
+    leave(chat)
+    chat.start("--continue").wait_for("Resumed session b.")

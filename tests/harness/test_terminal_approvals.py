@@ -55,6 +55,37 @@ def test_the_whole_command_is_shown_with_nothing_hidden(model, chat):
     assert "(101 lines, " in chat.screen()
 
 
+def test_a_cr_that_ends_a_line_of_the_command_is_shown(model, chat):
+    """Without it, the second command would look like an argument of the first."""
+    model.script(wider("echo \\\r\nrm a"))
+    assert "  echo \\\\r\n  rm a\n" in start(chat).wait_for(READY)
+
+
+@pytest.mark.parametrize("keys", [["y", "Enter"], ["y", "C-j"], ["Down", "Enter"]])
+def test_an_answer_may_come_in_one_write_with_its_enter(harness, model, chat, keys):
+    model.script(wider("touch a"), say("Done."))
+    start(chat).wait_for("Yes, once")
+    chat.press(*keys)
+    chat.wait_for("Done.")
+    assert decisions(harness) == ["allowed-once"]
+
+
+def test_arrows_in_a_menu_or_a_draft_of_several_rows_do_not_answer(harness, model, chat):
+    harness.put("notes.txt", "")
+    model.script(wider("touch a"))
+    start(chat).wait_for(READY)
+    chat.type("see @no")
+    chat.wait_for("notes.txt")
+    chat.press("Down")
+    chat.press("Enter")
+    chat.wait_for("› see notes.txt")
+    chat.paste("\nand more")
+    chat.press("Up", "Down")
+    chat.press("Enter")
+    chat.wait_for("next step: see notes.txt")
+    assert decisions(harness) == []
+
+
 def test_a_request_for_a_file_shows_what_would_be_written(model, chat):
     wide = {"sandbox_permissions": "workspace-write", "justification": "It writes."}
     model.script(call("write", file_path="a.txt", content="one\ntwo\n", **wide))
@@ -74,9 +105,8 @@ def test_text_that_is_typed_ahead_or_pasted_never_answers(harness, model, chat):
     chat.wait_for("› y")
     chat.press("Enter")
     chat.wait_until_gone("› y")
-    chat.type("y\r")  # a paste from a terminal that has no brackets
-    chat.type("ou should say so\r")
-    chat.wait_for("next step: you should say so")
+    chat.type("y\ryou should say so\r")  # a paste from a terminal that has no brackets
+    assert chat.wait_for("next step: you should say so").count("Not an answer") == 3
     chat.type("a draft")
     chat.press("Down")
     chat.wait_for("> y  Yes")

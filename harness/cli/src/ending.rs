@@ -29,8 +29,9 @@ pub(crate) fn conclude(
         summary.fail(fatal.status, &fatal.message);
         fatal.report()
     });
-    let stopped = summary.session_to_resume().filter(|_| status == resumes_after);
-    if let Some(command) = stopped.as_ref().and_then(resume_command) {
+    if status == resumes_after
+        && let Some(command) = resume_command(summary)
+    {
         writeln!(io::stderr(), "to continue: {}", printable(&command)).ok();
     }
     let Some(Err(error)) = file.map(|file| write(file, summary, status)) else { return status };

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 
 use clap::CommandFactory;
 use clap::parser::ValueSource;
-use harness_kernel::log::SessionId;
+use harness_faces::Summary;
 use harness_plugins::url_without_secrets;
 
 use crate::args::Cli;
@@ -14,8 +14,8 @@ use crate::args::Cli;
 const NOT_REPEATED: [&str; 5] = ["session", "resume", "continue", "stdin", "queued"];
 
 /// This command line, with `--resume` in place of its task.
-pub(crate) fn resume_command(session: &SessionId) -> Option<String> {
-    let cli = Cli::command();
+pub(crate) fn resume_command(summary: &Summary) -> Option<String> {
+    let (session, cli) = (summary.session_to_resume()?, Cli::command());
     // Plain `harness` names no command, and has no flags to repeat.
     let matches = cli.clone().try_get_matches().unwrap_or_default();
     let (command, given) = matches.subcommand().unzip();
@@ -29,7 +29,9 @@ pub(crate) fn resume_command(session: &SessionId) -> Option<String> {
             continue;
         };
         let id = argument.get_id().as_str();
-        if given.value_source(id) != Some(ValueSource::CommandLine) {
+        if given.value_source(id) != Some(ValueSource::CommandLine)
+            || summary.is_outdated_flag(name)
+        {
             continue;
         }
         if !argument.get_action().takes_values() {

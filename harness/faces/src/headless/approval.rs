@@ -7,7 +7,7 @@ use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest};
 use rustix::termios::{QueueSelector, tcflush};
 
 use super::progress::{Progress, Style};
-use crate::questions::Question;
+use crate::questions::{Question, spelled_out};
 use crate::stdio::Stoppable;
 
 /// Where answers are typed.
@@ -56,7 +56,7 @@ impl Question {
             &self.request;
         let can_last = host.is_some() || command_kind.is_some();
         progress.line(Style::Warning, &format!("{tool_name} asks for approval: {reason}"));
-        progress.line(Style::Plain, &presentation.title);
+        progress.line(Style::Plain, &spelled_out(&presentation.title));
         progress.prompt(&match (host, command_kind) {
             (Some(host), _) => {
                 format!("Allow {host} once (y), this session (s) or always (a)? [y/s/a/N] ")

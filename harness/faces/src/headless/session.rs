@@ -31,7 +31,7 @@ pub(super) async fn open(runner: &Runner, run: &Run) -> Result<Agent, Stop> {
         mode: config.permission,
     };
     let id = wanted.find(agents).await?;
-    summary.set_session(Some(id.clone()));
+    summary.facts().session = Some(id.clone());
     let agent = wanted.open(agents, &id, Some(run.clone())).await?;
     let route = wanted.check_folder(&agent).and_then(|()| Ok(agent.route()?.choice()));
     // Do this before returning an error: closing the agent would drop the queued prompts.

@@ -25,6 +25,7 @@ pub struct Summary {
 pub(super) struct Facts {
     pub(super) run: Option<Run>,
     pub(super) session: Option<SessionId>,
+    outdated_flags: Vec<&'static str>,
     /// The provider and the model.
     pub(super) route: Option<(String, String)>,
     pub(super) text: String,
@@ -51,8 +52,14 @@ impl Summary {
         session.filter(|_| !self.failed_with(ROUND_LIMIT))
     }
 
-    pub(crate) fn set_session(&self, session: Option<SessionId>) {
-        self.facts().session = session;
+    /// Whether the session has moved on from what the flag of this `name` asked for.
+    pub fn is_outdated_flag(&self, name: &str) -> bool {
+        self.facts().outdated_flags.contains(&name)
+    }
+
+    pub(crate) fn set_session(&self, session: SessionId, outdated_flags: Vec<&'static str>) {
+        let mut facts = self.facts();
+        (facts.session, facts.outdated_flags) = (Some(session), outdated_flags);
     }
 
     /// Whether the arguments, the config or the settings were wrong.

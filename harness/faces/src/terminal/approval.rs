@@ -11,8 +11,7 @@ use serde_json::{Map, Value};
 use super::picker::option;
 use super::status::counted;
 use super::text::{Color, Line, Style};
-use crate::printable;
-use crate::questions::Question;
+use crate::questions::{Question, spelled_out};
 
 /// Nobody has read a question sooner, so an earlier key was meant for something else.
 const READING_TIME: Duration = Duration::from_millis(400);
@@ -48,11 +47,11 @@ impl Approval {
     /// since they are part of what would run.
     pub(super) fn request(&self, width: usize) -> Vec<Line> {
         let ApprovalRequest { tool_name, reason, presentation, .. } = &self.question.request;
-        let heading = printable(&format!("? {tool_name} asks for approval: {reason}"));
+        let heading = spelled_out(&format!("? {tool_name} asks for approval: {reason}"));
         let style = Style::color(Color::Yellow);
         let mut lines: Vec<_> =
             heading.lines().flat_map(|it| Line::new(it, style).wrap(width)).collect();
-        let title = printable(&presentation.title);
+        let title = spelled_out(&presentation.title);
         let count = title.lines().count();
         lines.extend(title.lines().map(|line| Line::new(&format!("  {line}"), Style::BOLD)));
         // Its start may have scrolled out of sight.
@@ -121,11 +120,12 @@ impl Approval {
         label
     }
 
-    pub(super) fn options(&self) -> Vec<Line> {
+    /// They wrap, since the end of a host or a command is part of what is allowed.
+    pub(super) fn options(&self, width: usize) -> Vec<Line> {
         let row = |(index, (word, label, _)): (usize, &(&str, String, _))| {
-            option(&format!("{}  {label}", &word[..1]), self.selected == Some(index))
+            option(&format!("{}  {label}", &word[..1]), self.selected == Some(index)).rows(width)
         };
-        self.answers.iter().enumerate().map(row).collect()
+        self.answers.iter().enumerate().flat_map(row).collect()
     }
 }
 
@@ -138,8 +138,8 @@ fn other_arguments(request: &ApprovalRequest) -> Vec<Line> {
         if ["sandbox_permissions", "justification"].contains(&&*name) {
             continue;
         }
-        let value = printable(&value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-        let name = Line::new(&format!("  {}: ", printable(&name)), Style::DIM);
+        let value = spelled_out(&value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        let name = Line::new(&format!("  {}: ", spelled_out(&name)), Style::DIM);
         if value.contains('\n') {
             lines.push(name);
             lines.extend(value.lines().map(|it| Line::new(&format!("    {it}"), Style::PLAIN)));

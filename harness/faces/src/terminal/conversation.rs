@@ -102,6 +102,20 @@ impl Conversation {
         Some(self.id.clone())
     }
 
+    /// The names of the `flags` that would undo a later `/model` or `/mode` if they were repeated.
+    pub(super) fn outdated(&self, flags: &Wanted) -> Vec<&'static str> {
+        let mut names = Vec::new();
+        if let (Ok(asked), Ok(route)) = (flags.options(&self.agents), self.route()) {
+            if asked.provider.is_some_and(|provider| provider != route.adapter.provider()) {
+                names.extend(["provider", "base-url", "auth", "model"]);
+            } else if asked.model.is_some_and(|model| model != route.model) {
+                names.push("model");
+            }
+        }
+        names.extend(flags.mode.filter(|mode| *mode != self.mode()).map(|_| "permission"));
+        names
+    }
+
     pub(super) fn id(&self) -> &SessionId {
         &self.id
     }

@@ -17,6 +17,8 @@ const MAX_BURST: usize = 4096;
 /// No terminal that edits lines by itself takes a longer one.
 const MAX_LINE_BYTES: usize = 4096;
 
+pub(super) const ENTER: Event = Event::Key(KeyEvent::new(KeyCode::Enter, KeyModifiers::NONE));
+
 pub(super) enum Input {
     /// Events that came at once: one key, or text that no person could have typed so fast.
     Burst(Vec<Event>),
@@ -65,7 +67,18 @@ fn read_burst(stdin: &mut Stoppable<File>) -> io::Result<Input> {
     }
     let mut events = Vec::new();
     while events.len() < MAX_BURST && event::poll(BURST_GAP)? {
-        events.push(event::read()?);
+        let event = event::read()?;
+        // CR LF is one Enter.
+        if !(event == control('j') && events.last() == Some(&ENTER)) {
+            events.push(event);
+        }
+    }
+    // An LF that ends a line is a script's Enter, or one typed before raw mode. Alone it is Ctrl+J.
+    if let [.., before, last] = &mut *events
+        && *last == control('j')
+        && *before != control('j')
+    {
+        *last = ENTER;
     }
     Ok(Input::Burst(events))
 }
@@ -73,12 +86,13 @@ fn read_burst(stdin: &mut Stoppable<File>) -> io::Result<Input> {
 fn read_line(stdin: &mut Stoppable<File>) -> io::Result<Input> {
     let mut buffer = [0; MAX_LINE_BYTES];
     let count = stdin.read(&mut buffer)?;
-    let control = |letter| {
-        Input::Burst(vec![Event::Key(KeyEvent::new(KeyCode::Char(letter), KeyModifiers::CONTROL))])
-    };
     Ok(match &buffer[..count] {
-        [] => control('d'),
-        [.., CTRL_C] => control('c'),
+        [] => Input::Burst(vec![control('d')]),
+        [.., CTRL_C] => Input::Burst(vec![control('c')]),
         line => Input::Line(String::from_utf8_lossy(line).trim_end_matches(['\r', '\n']).into()),
     })
+}
+
+fn control(letter: char) -> Event {
+    Event::Key(KeyEvent::new(KeyCode::Char(letter), KeyModifiers::CONTROL))
 }

@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
-use rustix::fs::OFlags;
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Signal, kill_current_process_group};
-use rustix::termios::{self, OptionalActions, QueueSelector, SpecialCodeIndex, Termios};
-use tokio::signal::unix::{SignalKind, signal};
+use rustix::termios::{
+    self, LocalModes, OptionalActions, QueueSelector, SpecialCodeIndex, Termios,
+};
+use tokio::signal::unix::{self, SignalKind};
 
 use super::text::Styling;
 
@@ -18,8 +19,9 @@ const NO_KEY: u8 = if cfg!(target_os = "linux") { 0 } else { 0xff };
 
 /// Bracketed paste, and the kitty protocol's first level, which tells Shift+Enter from Enter.
 const MODES_ON: &[u8] = b"\x1b[?2004h\x1b[>1u";
-/// Also ends a frame that was cut short: it shows the cursor, and resets the style.
-const MODES_OFF: &[u8] = b"\x1b[<u\x1b[?2004l\x1b[?2026l\x1b[?25h\x1b[0m";
+/// Some terminals print the `u` of the first sequence, so its row is erased. The rest also ends a
+/// frame that was cut short: it shows the cursor, and resets the style.
+const MODES_OFF: &[u8] = b"\r\x1b[<u\r\x1b[K\x1b[?2004l\x1b[?2026l\x1b[?25h\x1b[0m";
 
 /// Where no shell could continue the process, the system ignores a request to stop it.
 const STOP_LIMIT: Duration = Duration::from_secs(1);
@@ -35,10 +37,8 @@ pub(super) struct Tty {
 impl Tty {
     pub(super) fn new(stdin: File) -> io::Result<Self> {
         let is_dumb = std::env::var_os("TERM").is_none_or(|it| it.is_empty() || it == "dumb");
-        let flags = OFlags::NONBLOCK.bits().cast_signed();
-        let control = File::options().write(true).custom_flags(flags).open("/dev/tty");
-        let (original, control) = (termios::tcgetattr(&stdin)?, control.ok().filter(|_| !is_dumb));
-        Ok(Self { stdin, original, control, is_taken: false })
+        let control = if is_dumb { None } else { open_control(&stdin).ok() };
+        Ok(Self { original: termios::tcgetattr(&stdin)?, stdin, control, is_taken: false })
     }
 
     /// Whether the terminal edits lines by itself, and gets no escape sequence.
@@ -78,6 +78,17 @@ impl Tty {
         Ok(())
     }
 
+    /// Sets the modes again if a shell has replaced them, as it does when its job is stopped.
+    /// Says whether it had.
+    pub(super) fn retake(&mut self) -> io::Result<bool> {
+        let is_raw = !termios::tcgetattr(&self.stdin)?.local_modes.contains(LocalModes::ISIG);
+        if !is_raw {
+            self.release();
+            self.take()?;
+        }
+        Ok(!is_raw)
+    }
+
     /// Puts back the modes that the shell had.
     pub(super) fn release(&mut self) {
         if let Some(control) = self.control.as_mut().filter(|_| self.is_taken) {
@@ -103,9 +114,28 @@ impl Drop for Tty {
     }
 }
 
+/// Opens the terminal of `stdin` a second time, so that the shell's descriptor can stay blocking.
+fn open_control(stdin: &File) -> io::Result<File> {
+    let is_controlling = termios::tcgetsid(stdin).ok() == Some(rustix::process::getsid(None)?);
+    let path = if is_controlling {
+        c"/dev/tty".to_owned()
+    } else {
+        // crossterm reads descriptor 0 if that is a terminal, and otherwise /dev/tty.
+        rustix::stdio::dup2_stdin(stdin)?;
+        termios::ttyname(stdin, Vec::new())?
+    };
+    let flags = OFlags::WRONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
+}
+
+/// Hears each time that the process goes on after a stop.
+pub(super) fn continuations() -> io::Result<unix::Signal> {
+    unix::signal(SignalKind::from_raw(Signal::CONT.as_raw()))
+}
+
 /// Stops the job, as Ctrl+Z would outside raw mode, and returns once the shell has continued it.
 pub(super) async fn stop_job() -> io::Result<()> {
-    let mut continued = signal(SignalKind::from_raw(Signal::CONT.as_raw()))?;
+    let mut continued = continuations()?;
     kill_current_process_group(Signal::TSTP)?;
     tokio::time::timeout(STOP_LIMIT, continued.recv()).await.ok();
     Ok(())

@@ -1,31 +1,28 @@
-//! What the user can have done: send a prompt, run a command, stop, and change sessions.
+//! What the user can have done: send a prompt, run a command, and stop.
 
 use std::time::Instant;
 
 use futures_util::FutureExt;
 use harness_kernel::agent::{Agent, Delivery};
 use harness_kernel::hosting::commands::{Cancel, Prompt};
-use harness_kernel::hosting::slash::{Choice, RunSlash, SlashOutput, Switch};
+use harness_kernel::hosting::slash::{Choice, RunSlash, SlashOutput};
 use harness_kernel::log::Status;
-use harness_kernel::log::data::Queue;
-use harness_kernel::model::{Block, Source};
+use harness_kernel::model::Block;
 
 use super::{Chat, Reply, RunningCommand};
 use crate::terminal::picker::Picker;
 use crate::terminal::render::{patch, plain};
 use crate::terminal::text::{Line, Style};
-use crate::terminal::transcript::{ERROR, WARNING};
+use crate::terminal::transcript::ERROR;
 
 impl Chat {
     /// Runs a command, or sends a prompt. `delivery` counts only while the agent is working.
     pub(super) async fn submit(&mut self, text: String, delivery: Delivery) {
+        if self.command.is_some() {
+            return self.after_command.push((text, delivery));
+        }
         let command = RunSlash::parse(&text);
-        let problem = match (&command, &self.command) {
-            (None, _) => self.conversation.problem(),
-            (Some(_), Some(running)) => Some(format!("{} is still running.", running.name)),
-            (Some(_), None) => None,
-        };
-        let agent = match problem {
+        let agent = match self.conversation.problem().filter(|_| command.is_none()) {
             Some(problem) => Err(problem),
             None => self.conversation.open().await.map_err(|error| error.to_string()),
         };
@@ -71,15 +68,18 @@ impl Chat {
             Reply::Refused { prompt, error } => self.refuse(&prompt, &error.to_string()),
             Reply::Command(output) => {
                 self.command = None;
-                match output {
-                    Ok(output) => self.show_output(output).await,
-                    Err(error) => self.transcript.note(&error.to_string(), ERROR),
+                if let Err(error) = async { self.show_output(output?).await }.await {
+                    self.transcript.note(&error.to_string(), ERROR);
+                    self.give_back_after_command();
+                }
+                for (text, delivery) in std::mem::take(&mut self.after_command) {
+                    self.submit(text, delivery).await;
                 }
             }
         }
     }
 
-    async fn show_output(&mut self, output: SlashOutput) {
+    async fn show_output(&mut self, output: SlashOutput) -> anyhow::Result<()> {
         if !output.text.is_empty() {
             self.transcript.block(plain(&output.text, Style::PLAIN));
         }
@@ -87,7 +87,7 @@ impl Chat {
             self.transcript.block(patch(&diff));
         }
         if let Some(switch) = output.switch {
-            self.switch(switch).await;
+            self.switch(switch).await?;
         }
         if let Some(draft) = output.draft {
             self.give_back(&draft);
@@ -101,13 +101,18 @@ impl Chat {
                 };
                 self.transcript.block(choices.into_iter().map(row).collect());
             }
-            choices => self.picker = Some(Picker::new(choices)),
+            choices => {
+                self.picker = Some(Picker::new(choices));
+                self.give_back_after_command();
+            }
         }
+        Ok(())
     }
 
     /// Stops the turn or the command, and gives back what waited.
     pub(super) fn stop(&mut self) {
         let Some(agent) = self.conversation.agent().cloned() else { return };
+        self.give_back_after_command();
         // Otherwise they come back once the turn has ended, since it may yet read some.
         if self.working.is_none() && agent.status() == Status::Idle {
             self.take_back();
@@ -124,13 +129,19 @@ impl Chat {
             agent.withdraw(&message.id);
             texts.push(message.text());
         }
-        if !texts.is_empty() {
-            self.give_back(&texts.join("\n"));
-        }
+        self.give_back(&texts.join("\n"));
+    }
+
+    pub(super) fn give_back_after_command(&mut self) {
+        let texts: Vec<_> = self.after_command.drain(..).map(|(text, _)| text).collect();
+        self.give_back(&texts.join("\n"));
     }
 
     /// Puts text into the editor, above what is there.
     fn give_back(&mut self, text: &str) {
+        if text.is_empty() {
+            return;
+        }
         if self.tty.is_dumb() {
             self.transcript.note("Not sent:", Style::DIM);
             return self.transcript.append(text, Style::PLAIN);
@@ -141,49 +152,5 @@ impl Chat {
         } else {
             format!("{text}\n{draft}")
         });
-    }
-
-    async fn switch(&mut self, switch: Switch) {
-        if switch == Switch::To(self.conversation.id().clone()) {
-            return;
-        }
-        match self.conversation.other(switch, &self.flags).await {
-            Ok(other) => {
-                self.take_back();
-                std::mem::replace(&mut self.conversation, other).close().await;
-                self.working = None;
-                self.show_session().await;
-            }
-            Err(error) => self.transcript.note(&error.to_string(), ERROR),
-        }
-    }
-
-    /// The heading of a session, its last turns, and what stands in the way of the next.
-    pub(super) async fn show_session(&mut self) {
-        let (conversation, cwd) = (&self.conversation, self.conversation.cwd().to_owned());
-        self.editor.set_commands(conversation.agents().slash_commands(Some(conversation.id())));
-        self.editor.set_cwd(cwd.clone());
-        self.transcript.start(cwd.clone());
-        let place = format!(" {} in {}", env!("CARGO_PKG_VERSION"), cwd.display());
-        self.transcript.block(vec![Line::new("harness", Style::BOLD).with(&place, Style::DIM)]);
-        self.transcript.append("/help lists the commands, and /keys the keys.", Style::DIM);
-
-        self.first_live_seq = 0;
-        if let Some(agent) = conversation.agent().cloned() {
-            self.transcript.append(&format!("Resumed session {}.", agent.id()), Style::DIM);
-            self.first_live_seq = agent.view(|view| view.next_seq);
-            if let Err(error) = self.transcript.replay(&agent, self.first_live_seq).await {
-                self.transcript.note(&format!("cannot show the earlier turns: {error}"), WARNING);
-            }
-            // Whoever left them queued may have long since changed their mind.
-            for queue in [Queue::NextStep, Queue::NextTurn] {
-                let left = agent.queued(queue).into_iter().filter(|it| it.source == Source::User);
-                self.waiting.extend(left);
-            }
-            self.take_back();
-        }
-        if let Some(problem) = self.conversation.problem() {
-            self.transcript.note(&problem, WARNING);
-        }
     }
 }

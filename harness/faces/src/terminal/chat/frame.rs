@@ -20,6 +20,7 @@ const COMMAND_DELAY: Duration = Duration::from_millis(100);
 
 impl Chat {
     pub(super) async fn draw(&mut self) -> Result<(), Closed> {
+        self.transcript.set_width(self.tty.size().0);
         self.show_approval();
         let (size, finished) = (self.tty.size(), self.transcript.take_finished());
         let bytes = if self.tty.is_dumb() {
@@ -50,10 +51,11 @@ impl Chat {
         self.approvals.retain(|approval| !approval.is_withdrawn());
         let Some(approval) = self.approvals.front_mut() else { return };
         if approval.show() {
-            let mut lines = approval.request(self.tty.size().0);
+            let width = self.tty.size().0;
+            let mut lines = approval.request(width);
             if self.tty.is_dumb() {
                 self.tty.discard_input();
-                lines.extend(approval.options());
+                lines.extend(approval.options(width));
             }
             self.transcript.block(lines);
         }
@@ -100,11 +102,15 @@ impl Chat {
         if let Some(approval) = self.approvals.front() {
             rows.extend(self.waiting_rows());
             rows.push(Line::default());
-            rows.extend(approval.options());
-            let hint = if !approval.takes_keys(Instant::now()) {
+            // The answers appear once they can be given.
+            let is_ready = approval.takes_keys(Instant::now());
+            rows.extend(approval.options(width).into_iter().filter(|_| is_ready));
+            let hint = if !is_ready {
                 ""
             } else if self.editor.is_empty() || approval.selected().is_some() {
                 "Type a letter or use the arrows, then Enter · "
+            } else if self.editor.uses_arrows() {
+                "To answer, first send or clear your text · "
             } else {
                 "Use the arrows, then Enter · "
             };
@@ -130,28 +136,31 @@ impl Chat {
     }
 
     fn waiting_rows(&self) -> Vec<Line> {
-        let Some(agent) = self.conversation.agent() else { return Vec::new() };
-        let (mut rows, mut count) = (Vec::new(), 0);
-        for (queue, label) in [(Queue::NextStep, "next step"), (Queue::NextTurn, "next turn")] {
-            for message in agent.queued(queue).iter().filter(|it| it.source == Source::User) {
-                count += 1;
-                if count <= MAX_WAITING_ROWS {
-                    rows.push(
-                        Line::new(&format!("  ↳ {label}: "), Style::DIM).join(first_line(message)),
-                    );
-                }
-            }
-        }
-        if let more @ 1.. = count - rows.len() {
+        let queued =
+            |queue| self.conversation.agent().map(|it| it.queued(queue)).unwrap_or_default();
+        let (steering, turns) = (queued(Queue::NextStep), queued(Queue::NextTurn));
+        let waiting: Vec<_> = (steering.iter().filter_map(|it| Some(("next step", typed(it)?))))
+            .chain(turns.iter().filter_map(|it| Some(("next turn", typed(it)?))))
+            .chain(self.after_command.iter().map(|(text, _)| ("afterwards", &**text)))
+            .collect();
+        let row = |&(label, text): &(&str, &str)| {
+            // This runs for each frame, so it does not copy a long prompt.
+            let start = text[..text.floor_char_boundary(500)].trim_start();
+            let first_line = plain(start, Style::PLAIN).into_iter().next().unwrap_or_default();
+            Line::new(&format!("  ↳ {label}: "), Style::DIM).join(first_line)
+        };
+        let mut rows: Vec<_> = waiting.iter().take(MAX_WAITING_ROWS).map(row).collect();
+        if let more @ 1.. = waiting.len() - rows.len() {
             rows.push(Line::new(&format!("  … {}", counted(more, "more prompt")), Style::DIM));
         }
         rows
     }
 }
 
-/// It runs for each frame, so it does not copy a long prompt.
-fn first_line(message: &Message) -> Line {
-    let Some(Block::Text { text }) = message.content.first() else { return Line::default() };
-    let start = text[..text.floor_char_boundary(500)].trim_start();
-    plain(start, Style::PLAIN).into_iter().next().unwrap_or_default()
+/// The text of a message, if a person wrote it.
+fn typed(message: &Message) -> Option<&str> {
+    match message.content.first()? {
+        Block::Text { text } if message.source == Source::User => Some(text),
+        _ => None,
+    }
 }

@@ -7,7 +7,7 @@ use harness_kernel::agent::Delivery;
 
 use super::Chat;
 use crate::terminal::editor::{Action, edit_externally};
-use crate::terminal::input::{Input, Keyboard};
+use crate::terminal::input::{ENTER, Input, Keyboard};
 use crate::terminal::text::Style;
 use crate::terminal::transcript::ERROR;
 use crate::terminal::tty::stop_job;
@@ -26,6 +26,8 @@ Ctrl+D     Leave, if the editor is empty
 Ctrl+L     Clear the screen
 Ctrl+Z     Suspend";
 
+const NOT_AN_ANSWER: &str = "  Not an answer: it was pasted, or typed too early.";
+
 impl Chat {
     /// Takes in what came from the keyboard `at` some time.
     pub(super) async fn input(&mut self, at: Instant, input: Input) -> anyhow::Result<()> {
@@ -36,11 +38,11 @@ impl Chat {
                 return Ok(());
             }
         };
-        let is_alone = events.len() == 1;
+        let is_one_line = events.iter().rev().skip(1).all(|event| *event != ENTER);
         for event in events {
             match event {
                 Event::Key(key) if key.kind != KeyEventKind::Release => {
-                    self.key(key, at, is_alone).await?;
+                    self.key(key, at, is_one_line).await?;
                 }
                 Event::Paste(text) => self.paste(&text),
                 _ => {}
@@ -54,7 +56,7 @@ impl Chat {
         self.is_about_to_leave = false;
         match self.approvals.front().and_then(|it| Some((it.named(&line)?, it.takes_keys(at)))) {
             Some((answer, true)) => self.answer(answer),
-            Some((_, false)) => {}
+            Some((_, false)) => self.transcript.append(NOT_AN_ANSWER, Style::DIM),
             None if line.trim().is_empty() => {}
             None => self.submit(line, Delivery::Steer).await,
         }
@@ -69,8 +71,14 @@ impl Chat {
         self.edited(None);
     }
 
-    async fn key(&mut self, key: KeyEvent, at: Instant, is_alone: bool) -> anyhow::Result<()> {
-        let control = key.code.as_char().filter(|_| key.modifiers == KeyModifiers::CONTROL);
+    async fn key(&mut self, key: KeyEvent, at: Instant, is_one_line: bool) -> anyhow::Result<()> {
+        // An Esc that comes in one read with the key is reported as Alt.
+        let is_control = key.modifiers - KeyModifiers::ALT == KeyModifiers::CONTROL;
+        let control = key.code.as_char().filter(|_| is_control);
+        // Where a choice is selected, an LF can only mean Enter.
+        let is_choosing =
+            self.approvals.front().map_or(self.picker.is_some(), |it| it.selected().is_some());
+        let key = if is_choosing && control == Some('j') { KeyCode::Enter.into() } else { key };
         let was_about_to_leave = std::mem::take(&mut self.is_about_to_leave);
         match control {
             Some('c') if was_about_to_leave => self.leave.cancel(),
@@ -78,7 +86,7 @@ impl Chat {
             Some('d') if self.editor.is_empty() => self.leave.cancel(),
             Some('l') => self.output.send(self.screen.clear()).await?,
             Some('z') => self.away(async |_| Ok(stop_job().await?)).await?,
-            _ if self.approval_key(key, at, is_alone) => {}
+            _ if self.approval_key(key, at, is_one_line) => {}
             _ if self.picker.is_some() && self.approvals.is_empty() => self.picker_key(key).await,
             _ => {
                 self.editor_key(key).await?;
@@ -105,24 +113,26 @@ impl Chat {
     }
 
     /// Says whether the key was for the request.
-    fn approval_key(&mut self, key: KeyEvent, at: Instant, is_alone: bool) -> bool {
+    fn approval_key(&mut self, key: KeyEvent, at: Instant, is_one_line: bool) -> bool {
         let Some(approval) = self.approvals.front_mut().filter(|_| key.modifiers.is_empty()) else {
             return false;
         };
         let is_answer = key.code == KeyCode::Enter && approval.named(&self.editor.text()).is_some();
         match (key.code, approval.selected()) {
-            (KeyCode::Up | KeyCode::Down, _) if approval.takes_keys(at) => {
+            (KeyCode::Up | KeyCode::Down, _)
+                if approval.takes_keys(at) && !self.editor.uses_arrows() =>
+            {
                 approval.select_next(key.code == KeyCode::Down);
             }
-            // It is part of text that was pasted without brackets.
-            (KeyCode::Enter, Some(_)) if !is_alone => return true,
-            (KeyCode::Enter, Some(answer)) => self.answer(answer),
-            _ if is_answer => {}
+            // Several lines at once were pasted, by a terminal that puts no brackets around them.
+            (KeyCode::Enter, Some(answer)) if is_one_line => self.answer(answer),
+            _ if is_answer => self.transcript.append(NOT_AN_ANSWER, Style::DIM),
             _ => return false,
         }
-        // Even one that came too early to count is no prompt.
+        // Even one that did not count is no prompt.
         if is_answer {
             self.editor.set_text("");
+            self.edited(None);
         }
         true
     }

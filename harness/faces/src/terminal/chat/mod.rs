@@ -3,6 +3,7 @@
 mod actions;
 mod frame;
 mod keys;
+mod sessions;
 mod start;
 
 use std::collections::VecDeque;
@@ -13,6 +14,7 @@ use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use harness_kernel::Error;
+use harness_kernel::agent::Delivery;
 use harness_kernel::hosting::slash::SlashOutput;
 use harness_kernel::log::{Body, Notice, Status, Subscription};
 use harness_kernel::model::{Message, Source};
@@ -31,6 +33,7 @@ use super::status::SPINNER_STEP;
 use super::text::Style;
 use super::transcript::{ERROR, Transcript, WARNING};
 use super::tty::Tty;
+use crate::Summary;
 use crate::questions::Question;
 use crate::session::Wanted;
 use crate::stdio::{Closed, Output};
@@ -41,6 +44,8 @@ const FRAME: Duration = Duration::from_millis(16);
 struct Chat {
     flags: Wanted,
     conversation: Conversation,
+    /// Tells the program which session to name in the command that resumes.
+    summary: Arc<Summary>,
     /// The events below this `seq` were replayed.
     first_live_seq: u64,
     transcript: Transcript,
@@ -53,6 +58,9 @@ struct Chat {
     /// Since when the agent has been working.
     working: Option<Instant>,
     command: Option<RunningCommand>,
+    /// What was sent while a command ran. It waits, since the command may change the session,
+    /// the model or the mode that it is meant for.
+    after_command: Vec<(String, Delivery)>,
     /// What the agent was asked. The loop waits for none of it, since the store may be slow.
     requests: FuturesUnordered<BoxFuture<'static, Reply>>,
     /// Whether the last key was Ctrl+C.
@@ -73,6 +81,7 @@ struct Sources {
     live_output: broadcast::Receiver<(Option<String>, String)>,
     stderr: mpsc::Receiver<String>,
     resizes: Signal,
+    continuations: Signal,
 }
 
 struct RunningCommand {
@@ -126,7 +135,13 @@ impl Chat {
                     _ => {}
                 },
                 Some(line) = sources.stderr.recv() => self.log_line(&line),
-                _ = sources.resizes.recv() => self.transcript.set_width(self.tty.size().0),
+                _ = sources.resizes.recv() => {}
+                _ = sources.continuations.recv() => {
+                    if self.tty.retake()? {
+                        // The shell has written below the last frame.
+                        self.screen = Screen::new(self.tty.styling());
+                    }
+                }
                 () = self.editor.changed() => {}
             }
             has_changed = true;

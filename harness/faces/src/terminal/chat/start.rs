@@ -25,8 +25,9 @@ use crate::terminal::conversation::Conversation;
 use crate::terminal::editor::Editor;
 use crate::terminal::input::Keyboard;
 use crate::terminal::screen::{Printer, Screen};
+use crate::terminal::text::Style;
 use crate::terminal::transcript::Transcript;
-use crate::terminal::tty::Tty;
+use crate::terminal::tty::{Tty, continuations};
 use crate::{Status, Stderr, Summary, printable, questions};
 
 pub(in crate::terminal) async fn run(
@@ -49,7 +50,7 @@ pub(in crate::terminal) async fn run(
         });
         // After a panic too, the transcript and the panic's message are yet to be written.
         let ending = AssertUnwindSafe(conversation).catch_unwind().await;
-        chat.end(sources, &*ctx.require::<Summary>()?).await;
+        chat.end(sources).await;
         ending.map_or(Ok(Status::Failure), |it| it.transpose().map(|_| Status::Success))
     };
     outcome.await.unwrap_or_else(|error: anyhow::Error| {
@@ -77,6 +78,7 @@ impl Chat {
             Conversation::find(ctx.clone(), agents, Arc::new(approver), flags.clone()).await?;
 
         let (stderr, resizes) = (ctx.require::<Stderr>()?, signal(SignalKind::window_change())?);
+        let continuations = continuations()?;
         let mut tty = Tty::new(stdin)?;
         tty.take()?;
         let mut transcript = Transcript::default();
@@ -85,6 +87,7 @@ impl Chat {
             flags,
             editor: Editor::new(ctx, conversation.cwd().to_owned()),
             conversation,
+            summary: ctx.require::<Summary>()?,
             first_live_seq: 0,
             transcript,
             picker: None,
@@ -92,6 +95,7 @@ impl Chat {
             waiting: Vec::new(),
             working: None,
             command: None,
+            after_command: Vec::new(),
             requests: FuturesUnordered::new(),
             is_about_to_leave: false,
             leave,
@@ -101,18 +105,33 @@ impl Chat {
             tty,
             output,
         };
-        Ok((chat, Sources { notices, questions, live_output, stderr: stderr.listen(), resizes }))
+        Ok((
+            chat,
+            Sources {
+                notices,
+                questions,
+                live_output,
+                stderr: stderr.listen(),
+                resizes,
+                continuations,
+            },
+        ))
     }
 
     /// Leaves the transcript on the screen, and the terminal as it was found.
-    async fn end(mut self, mut sources: Sources, summary: &Summary) {
+    async fn end(mut self, mut sources: Sources) {
         // First, since the rest may be cut short by a terminal or a store that does not answer.
         self.keyboard.stop_soon();
         self.tty.release();
-        self.transcript.start(self.conversation.cwd().to_owned());
+        self.give_back_after_command();
+        self.abandon_work();
+        if !self.editor.text().trim().is_empty() {
+            self.transcript.note("Not sent:", Style::DIM);
+            self.transcript.prompt(&self.editor.text());
+        }
         drop(sources.notices);
         self.erase_live_region().await.ok();
-        summary.set_session(self.conversation.close().await);
+        self.close_session().await;
         sources.stderr.close();
         while let Some(line) = sources.stderr.recv().await {
             self.log_line(&line);

@@ -226,6 +226,13 @@ impl Editor {
         self.buffer.shown().is_empty() && self.history.search().is_none()
     }
 
+    /// Whether Up and Down have a job here, apart from going through history.
+    pub(super) fn uses_arrows(&self) -> bool {
+        self.menu.is_shown()
+            || self.history.search().is_some()
+            || Layout::new(&self.buffer, self.width).row_count() > 1
+    }
+
     pub(super) fn set_commands(&mut self, commands: Vec<SlashCommand>) {
         self.menu.commands = commands;
     }
