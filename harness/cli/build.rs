@@ -23,7 +23,7 @@ fn main() {
         for line in format!("cannot build the web app: {error:#}").lines() {
             println!("cargo::error={line}");
         }
-        println!("cargo::error=`--no-default-features` builds the other four faces without Node");
+        println!("cargo::error=`--no-default-features` builds the other faces without Node");
     }
 }
 
