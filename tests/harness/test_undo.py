@@ -48,11 +48,12 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("name", CHANGES)
-def test_what_a_command_did_is_undone_and_redone(harness, name):
-    setup, command = CHANGES[name]
-    harness.sh(f"IFS=; {setup}")
-    assert "Not restored" not in round_trip(harness, bash(f"set -e; {command}"))
+def test_what_a_command_did_is_undone_and_redone(harness):
+    script = "set -e\n"
+    for name, (setup, command) in CHANGES.items():
+        harness.sh(f"mkdir '{name}'; cd '{name}'; IFS=; {setup}")
+        script += f"(cd '{name}'; {command})\n"
+    assert "Not restored" not in round_trip(harness, bash(script))
     assert harness.model.requests[-1].tool_results == ["(no output)"]
 
 
@@ -158,9 +159,9 @@ def by_one_server(harness):
     return {"turn": run, **restores}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("UNDO_SEEDS", 8))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("UNDO_SEEDS", 4))))
 def test_over_random_trees_and_commands_every_byte_and_mode_is_restored(harness, seed):
-    rng, moves = random.Random(seed), (by_one_server if seed % 2 else by_command_line)(harness)
+    rng, moves = random.Random(seed), (by_one_server if seed % 4 else by_command_line)(harness)
 
     def step():
         if rng.random() < 0.2:

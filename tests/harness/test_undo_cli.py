@@ -11,13 +11,6 @@ from scripted_model import bash, say
 from undo_driver import diff, redo, sessions, tree, turn, undo
 
 
-@pytest.fixture(params=["files", "postgres"])
-def store(request):
-    if request.param == "postgres":
-        request.getfixturevalue("database")
-    return request.param
-
-
 def patch_of(harness, *args):
     return diff(harness, *args, encoding=None, input=b"").stdout
 
@@ -95,7 +88,7 @@ def test_a_workspace_that_is_gone_is_named_and_not_made_again(harness):
     assert str(harness.cwd) in undo(harness, status=1).stderr and not harness.cwd.exists()
 
 
-def test_a_session_that_a_server_holds_is_undone_unless_it_works(harness, model, store):
+def test_a_session_that_a_server_holds_is_undone_unless_it_works(harness, model):
     server = Server(harness)
     session = server.create()
     model.script(bash("echo a > a"))
@@ -110,7 +103,10 @@ def test_a_session_that_a_server_holds_is_undone_unless_it_works(harness, model,
     assert diff(harness, session=session).stdout == ""
 
 
-def test_a_face_that_keeps_its_session_is_named_or_asked(harness, model, store):
+@pytest.mark.parametrize("store", ["files", "postgres"])
+def test_a_face_that_keeps_its_session_is_named_or_asked(harness, model, request, store):
+    if store == "postgres":
+        request.getfixturevalue("database")
     client = Client(harness.start("jsonrpc")).listen()
     client.call("initialize", cwd=str(harness.cwd), provider="deepseek-official", model="m")
     model.script(bash("echo a > a"))

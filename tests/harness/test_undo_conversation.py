@@ -1,6 +1,6 @@
 """Undo takes the conversation back with the files, turn by turn, and the log keeps everything."""
 
-import pytest
+from api_client import Server
 from driver import eventually
 from scripted_model import bash, call, say
 from stored_logs import sound_events, stored_events
@@ -34,14 +34,6 @@ def test_turns_are_undone_one_by_one_and_a_new_prompt_ends_redo(harness):
     assert sound_events(harness, "s")[: len(logged)] == logged
 
 
-def test_after_undo_and_redo_the_model_reads_what_it_would_have(harness):
-    add(harness, "one", "two")
-    sessions(harness, "fork", "s", "untouched")
-    for restore in (undo, undo, redo, redo):
-        restore(harness)
-    assert next_request(harness).messages == next_request(harness, session="untouched").messages
-
-
 def test_a_turn_that_changed_no_file_is_undone_too(harness):
     turn(harness, prompt="Only\n  a question")
     done = undo(harness)
@@ -56,19 +48,63 @@ def test_instructions_that_came_with_an_undone_turn_come_again(harness):
     assert str(next_request(harness).messages).count("plover") == 1
 
 
-@pytest.mark.parametrize("redone", [False, True])
-def test_undo_goes_back_over_a_summary(harness, model, redone):
+def test_after_undo_and_redo_over_a_summary_the_model_reads_what_it_would_have(harness, model):
     window = {"args": ["--context-window", WINDOW]}
     add(harness, "one", **window)
     sessions(harness, "fork", "s", "before")
     assert long_task(harness, model, lambda _: say("Notes so far."), steps=14)
     sessions(harness, "fork", "s", "after")
+
+    def messages(session):
+        return next_request(harness, session=session, **window).messages
+
     undo(harness)
-    if redone:
-        redo(harness)
-    expected = next_request(harness, session="after" if redone else "before", **window).messages
-    assert next_request(harness, **window).messages == expected
-    assert ("Notes so far." in str(expected)) == redone
+    sessions(harness, "fork", "s", "undone")
+    undo(harness), redo(harness), redo(harness)
+    before, after = messages("before"), messages("after")
+    assert (messages("undone"), messages("s")) == (before, after)
+    assert "Notes so far." in str(after) and "Notes so far." not in str(before)
+
+
+def test_a_refused_turn_stays_out_when_the_turn_that_removed_it_is_undone(harness, model):
+    model.script(say("I", finish="content_filter"))
+    assert harness.run("--session", "s", "forbidden").returncode == 3
+    turn(harness)
+    undo(harness)
+    assert next_request(harness).prompts == ["next"]
+
+
+def test_a_file_that_only_an_undone_turn_read_is_not_overwritten_unread(harness, model):
+    file, server = harness.put("a", "mine"), Server(harness)
+    session = server.create()
+    model.script(call("read", file_path="a"))
+    server.run(session, "look")
+    server.call("sessions/undo", session)
+    model.script(call("write", file_path="a", content="blind"))
+    server.run(session, "write")
+    assert "read it first" in model.requests[-1].tool_results[0] and file.read_text() == "mine"
+
+
+def test_a_job_of_an_undone_turn_is_named_and_its_end_starts_no_turn(harness, model):
+    server, go = Server(harness), harness.outside / "go"
+    session = server.create()
+    model.script(bash(f"until [ -e {go} ]; do sleep 0.02; done", run_in_background=True))
+    server.run(session, "start it")
+    (job,) = server.call("sessions/undo", session)["leftOut"]
+    assert job["what"].startswith("the job bash-1, `until") and "running" in job["why"]
+
+    go.touch()
+    model.script(bash("sleep 0.5"), call("job_list"))
+    server.run(session, "next")
+    assert "completed" in model.requests[-1].tool_results[-1]
+    assert "has ended" not in str(model.requests[-1].messages)
+
+
+def test_a_goal_that_the_turn_set_stays_and_is_named(harness, model):
+    model.script(call("create_goal", objective="ship it", max_goal_rounds=1))
+    harness.run("--session", "s", "set a goal")
+    said = undo(harness).stderr + undo(harness).stderr
+    assert "the goal (see /goal)" in listed(said)
 
 
 def test_a_subagents_changes_belong_to_the_turn_that_started_it(harness):

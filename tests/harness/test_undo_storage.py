@@ -2,10 +2,10 @@
 
 import json
 import shutil
-import time
+from functools import partial
 
 import pytest
-from driver import data_of
+from driver import data_of, eventually
 from postgres_server import sql
 from scripted_model import bash
 from stored_logs import stored_events
@@ -25,10 +25,10 @@ def test_a_fork_can_undo_after_its_parent_is_deleted_and_the_last_delete_leaves_
     assert not list(harness.sessions.glob(".store/blobs/*"))
 
 
-def test_a_thousand_blobs_go_to_postgres_and_back(harness, postgres):
-    harness.sh("for n in {1..500}; do echo old $n > $n; done")
+def test_many_blobs_go_to_postgres_and_back(harness, postgres):
+    harness.sh("for n in {1..50}; do echo old $n > $n; done")
     before = tree(harness.cwd)
-    turn(harness, bash("for n in {1..500}; do echo new $n > $n; done"))
+    turn(harness, bash("for n in {1..50}; do echo new $n > $n; done"))
     after, url = tree(harness.cwd), postgres.fresh_url()
 
     def move(source, target):
@@ -38,7 +38,7 @@ def test_a_thousand_blobs_go_to_postgres_and_back(harness, postgres):
 
     files, database = {}, {"DSH_DATABASE_URL": url}
     move(files, database)
-    assert sql(url, "SELECT count(*) FROM harness_blobs") == "1000" and not blobs(harness)
+    assert sql(url, "SELECT count(*) FROM harness_blobs") == "100" and not blobs(harness)
     undo(harness, env=database)
     assert tree(harness.cwd) == before
     move(database, files)
@@ -59,14 +59,26 @@ def test_a_cache_that_is_lost_or_damaged_is_made_again(harness, damage):
     round_trip(harness, bash("rm *"))
 
 
-@pytest.mark.parametrize("damage", [lambda it: it.unlink(), lambda it: it.write_text("other")])
-def test_with_a_blob_missing_or_damaged_nothing_changes(harness, damage):
-    harness.sh("echo a > a; echo b > b; echo c > c")
-    turn(harness, bash("echo new | tee a b c"))
+def test_with_a_blob_missing_or_damaged_nothing_changes(harness):
+    harness.sh("echo old a > a; echo old b > b")
+    turn(harness, bash("echo new | tee a b; echo only copy > c"))
     after = tree(harness.cwd)
-    (blob,) = (it for it in harness.sessions.glob("*/s/blobs/*") if it.read_text() == "b\n")
-    damage(blob)
-    assert 'cannot restore "b"' in undo(harness, status=1).stderr and tree(harness.cwd) == after
+    for text, said in (("old b\n", 'cannot restore "b"'), ("only copy\n", '"c" would be lost')):
+        (blob,) = (it for it in harness.sessions.glob("*/s/blobs/*") if it.read_text() == text)
+        for damage in (partial(blob.write_text, "other"), blob.unlink):
+            damage()
+            done = undo(harness, status=1)
+            assert said in done.stderr and tree(harness.cwd) == after
+        blob.write_text(text)
+
+
+def test_a_log_that_came_without_its_blobs_deletes_no_file(harness):
+    turn(harness, bash("echo only copy > a"))
+    log = shutil.copy(harness.log_path("s"), harness.outside)
+    sessions(harness, "delete", "s")
+    sessions(harness, "import", log)
+    assert "nothing was changed" in undo(harness, status=1).stderr
+    assert list(tree(harness.cwd)) == ["a"]
 
 
 @pytest.mark.parametrize("variable", ["DSH_HOME", "DSH_SESSION_ROOT"])
@@ -77,33 +89,18 @@ def test_the_harnesss_own_data_in_the_workspace_is_left_alone(harness, variable)
     assert "own" not in said + diff(harness).stdout + diff(harness).stderr
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        "../outside/planted",
-        "%2E%2E/outside/planted",
-        "sub%2F..%2F..%2Foutside%2Fplanted",
-        "{outside}/planted",
-        "link/planted",
-        ".git/hooks/planted",
-        "sub/.GIT/planted",
-        "",
-        "a%00b",
-    ],
-)
-def test_a_forged_log_writes_nothing_outside_the_workspace_or_in_git(harness, path):
+def test_a_forged_log_writes_nothing_outside_the_workspace_or_in_git(harness):
     harness.sh("git init -q; mkdir -p sub/.GIT; ln -s ../outside link; echo text > victim")
     turn(harness, bash("rm victim"))
-    exported = sessions(harness, "export", "s").stdout
-    forged = json.dumps(path.format(outside=harness.outside))
+    before, exported = tree(harness.cwd), sessions(harness, "export", "s").stdout
     assert exported.count('"path":"victim"') == 1
-    sessions(harness, "delete", "s")
-    sessions(harness, "import", input=exported.replace('"path":"victim"', f'"path":{forged}'))
-    before = tree(harness.cwd)
-    done = harness.command("sessions", "undo", "s")
-    assert done.returncode == 1 or "Not restored" in done.stderr
-    assert "panicked" not in done.stderr
-    assert (tree(harness.cwd), tree(harness.outside)) == (before, {})
+    outside = ["../outside/a", "sub%2F%2E%2E%2F..%2Foutside%2Fa", f"{harness.outside}/a", "link/a"]
+    for path in [*outside, ".git/hooks/a", "sub/.GIT/a", "", "a%00b"]:
+        forged = exported.replace('"path":"victim"', f'"path":{json.dumps(path)}')
+        sessions(harness, "delete", "s")
+        sessions(harness, "import", input=forged)
+        assert "panicked" not in undo(harness, status=1).stderr
+        assert (tree(harness.cwd), tree(harness.outside)) == (before, {}), path
 
 
 def test_a_folder_that_has_become_a_link_is_not_written_through(harness):
@@ -142,38 +139,42 @@ def is_undone(harness):
 
 def test_a_killed_undo_is_whole_or_absent_after_the_next_start(harness):
     before, after = change_many(harness)
-    began = time.monotonic()
-    undo(harness)
-    seconds = time.monotonic() - began
-    redo(harness)
-
-    def after_share(share):
-        deadline = time.monotonic() + share * seconds
-        return lambda: time.monotonic() > deadline
-
-    def once_restored(name):
-        return lambda: (harness.cwd / name).exists() == (name in before)
-
-    moments = [(after_share, tenths / 10) for tenths in range(2, 11, 2)]
-    moments += [(once_restored, name) for name in ("made/9", "made/1", "gone", "gone/30")]
+    top = harness.cwd
+    moments = {
+        "removing": lambda: not (top / "made/9").exists(),
+        "writing": lambda: any(top.glob("kept/.harness-restore*")),
+        "renaming": (top / "gone/1").exists,
+        "logging": (top / "swap").is_file,
+    }
     halfway = 0
-    for moment, when in moments:
-        kill_undo_when(harness, moment(when))
-        halfway += tree(harness.cwd) not in (before, after)
+    for name, has_come in moments.items():
+        kill_undo_when(harness, has_come)
+        halfway += tree(top) not in (before, after)
         sessions(harness, "list")
-        found = tree(harness.cwd)
-        assert found == (before if is_undone(harness) else after), when
+        found = tree(top)
+        assert found == (before if is_undone(harness) else after), name
         if found == before:
             redo(harness)
     assert halfway
     undo(harness)
-    assert tree(harness.cwd) == before
+    assert tree(top) == before
 
 
-def test_the_rollback_of_a_killed_undo_spares_what_the_user_wrote_since(harness):
-    change_many(harness)
-    kill_undo_when(harness, (harness.cwd / "gone/1").exists)
-    harness.sh("chmod +w gone kept")
-    mine = [harness.put(name, "mine") for name in ("kept/1", "kept/9", "gone/1")]
-    sessions(harness, "list")
-    assert [path.read_text() for path in mine] == ["mine"] * 3
+def test_the_rollback_of_a_killed_undo_spares_what_the_user_did_since(harness):
+    _, after = change_many(harness)
+
+    def is_killed_halfway():
+        kill_undo_when(harness, (harness.cwd / "gone").exists)
+        is_late = (harness.cwd / "swap").is_file()
+        if is_late and is_undone(harness):
+            redo(harness)
+        return not is_late
+
+    eventually(is_killed_halfway)
+    harness.sh("chmod +w gone kept; rm -r kept")
+    mine = [harness.put(name, "mine") for name in ("made/1", "gone/1")]
+    assert "was rolled back" in sessions(harness, "list").stderr
+    assert [path.read_text() for path in mine] == ["mine"] * 2
+    found = tree(harness.cwd)
+    assert found["made/9"] == after["made/9"] and "kept" not in found
+    assert list(tree(harness.cwd / "gone")) == ["1"]

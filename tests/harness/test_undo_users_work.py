@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 import zstandard
@@ -20,25 +21,16 @@ def refused(harness, restore=undo):
     return listed(done.stderr)
 
 
-@pytest.mark.parametrize(
-    ("edit", "named"),
-    [
-        ("echo mine >> edited", ["edited"]),
-        ("echo mine > new/made; echo mine > removed", ["new/made", "removed"]),
-        ("chmod +x edited", ["edited"]),
-        ("mv edited moved; ln -s moved edited", ["edited"]),
-        ("mkdir removed; echo mine > removed/mine", ["removed"]),
-        ("ln -sfn mine link", ["link"]),
-    ],
-)
-def test_a_file_that_the_user_changed_since_is_named_and_nothing_changes(harness, edit, named):
-    harness.sh("echo 1 > edited; echo 1 > removed; echo 1 > other")
-    turn(
-        harness,
-        bash("echo 2 | tee edited other; rm removed; mkdir new; : > new/made; ln -s a link"),
-    )
-    harness.sh(edit)
-    assert refused(harness) == named
+def test_each_file_that_the_user_changed_since_is_named_and_nothing_changes(harness):
+    harness.sh("echo 1 | tee edited mode now-a-link untouched again now-a-folder was-a-file")
+    agent = """echo 2 | tee edited mode now-a-link untouched; rm again now-a-folder was-a-file
+        mkdir new was-a-file; touch new/made was-a-file/made; ln -s a link"""
+    turn(harness, bash(agent))
+    harness.sh("""mkdir now-a-folder; chmod +x mode; ln -sfn mine link
+        echo mine | tee -a edited again new/made now-a-folder/mine was-a-file/mine
+        mv now-a-link moved; ln -s moved now-a-link""")
+    named = "again edited link mode new/made now-a-folder now-a-link was-a-file/mine"
+    assert refused(harness) == named.split()
 
 
 def test_undo_works_once_the_users_edit_is_taken_back_and_redo_refuses_too(harness):
@@ -72,29 +64,22 @@ def test_an_edit_before_the_agents_first_is_what_undo_goes_back_to(harness):
     assert file.read_text() == "mine\n"
 
 
-@pytest.mark.parametrize("last", ["true", "echo 2 >> a"])
-def test_an_edit_during_the_turn_to_a_file_of_the_agents_is_a_conflict(harness, last):
-    harness.put("a", "old\n")
-    turn(harness, bash("echo 1 >> a"), lambda: harness.sh("echo mine >> a"), bash(last))
-    assert refused(harness) == ["a"]
+def test_an_edit_during_the_turn_to_a_file_of_the_agents_is_a_conflict(harness):
+    harness.sh("echo old | tee a b")
+    edit = partial(harness.sh, "echo mine | tee -a a b")
+    turn(harness, bash("echo 1 | tee -a a b"), edit, bash("echo 2 >> b"))
+    assert refused(harness) == ["a", "b"]
 
 
-@pytest.mark.parametrize("name", ["mine", "mine.log"])
-def test_the_users_file_in_a_folder_that_the_turn_made_stays(harness, name):
+def test_the_users_files_in_folders_that_the_turn_made_stay(harness):
     harness.put(".gitignore", "*.log\n")
-    turn(harness, bash("mkdir -p new/inner; echo a > new/inner/a"))
-    mine = harness.put(f"new/inner/{name}", "mine")
+    turn(harness, bash("mkdir -p new/{a,b,c}; echo agent | tee new/{a,b,c}/made"))
+    harness.sh("echo mine | tee new/a/mine new/b/mine.log")
+    both = tree(harness.cwd)
     undo(harness)
-    assert list(mine.parent.iterdir()) == [mine]
+    assert list(tree(harness.cwd / "new")) == ["a", "a/mine", "b", "b/mine.log"]
     redo(harness)
-    assert harness.sh(f"cat new/inner/a {mine}") == "a\nmine"
-
-
-def test_the_users_file_in_a_folder_that_was_a_file_is_a_conflict(harness):
-    harness.put("a", "file")
-    turn(harness, bash("rm a; mkdir a; echo b > a/b"))
-    harness.put("a/mine", "mine")
-    assert refused(harness)[0].startswith("a")
+    assert tree(harness.cwd) == both
 
 
 @pytest.mark.parametrize("repository", ["git init -q", ":"])
@@ -118,9 +103,10 @@ def test_an_ignored_file_that_the_turn_moved_is_not_deleted(harness):
     harness.sh("git init -q; printf '*.db\nout/\n' > .gitignore; mkdir out; echo only > out/copy")
     harness.put("data.db", "precious\n")
     harness.sh("echo covered > a; tar cf old.tar a; sleep 0.05")  # past a tick of the files' clock
-    turn(harness, bash("mv data.db data.bak; mv out kept; mkdir x; tar xf old.tar -C x; mv a b"))
+    moves = "mv data.db data.bak; echo more >> data.bak; mv out kept; mv a b"
+    turn(harness, bash(f"{moves}; mkdir x; tar xf old.tar -C x"))
     assert "data.bak (moved here from a place that is left out)" in listed(undo(harness).stderr)
-    assert harness.sh("cat data.bak kept/copy a") == "precious\nonly\ncovered\n"
+    assert harness.sh("cat data.bak kept/copy a") == "precious\nmore\nonly\ncovered\n"
     assert harness.sh("ls").split() == ["a", "data.bak", "kept", "old.tar"]
 
 
@@ -163,7 +149,8 @@ def test_what_is_left_out_is_named_if_it_changed_and_stays(harness):
 def test_a_file_that_crosses_the_size_limit_is_never_deleted(harness):
     harness.sh("echo small > grows; truncate -s 2000 shrinks")
     limit = harness.patch({"id": "checkpoints", "config": {"maxFileBytes": 1000}})
-    turn(harness, bash("truncate -s 2000 grows; echo small > shrinks"), args=limit)
+    crosses = bash("truncate -s 2000 grows; echo small > shrinks")
+    turn(harness, bash("echo more >> grows"), crosses, args=limit)
     said = undo(harness, *limit).stderr
     assert "grows" in said and "shrinks (larger than maxFileBytes)" in listed(said)
     assert harness.sh("head -c 6 -q grows shrinks") == "small\n" * 2

@@ -7,6 +7,7 @@ macro_rules! positive {
     };
 }
 
+mod batch_sync;
 pub mod checkpoints;
 mod commands;
 mod compaction;

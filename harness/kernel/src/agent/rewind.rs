@@ -27,6 +27,7 @@ impl Pause {
             keep,
             restored: entries.split_off(keep),
             todos: view.todos,
+            failed_turns: history.failed_turns,
             context_tokens: view.context_tokens,
         };
         Ok(match direction {

@@ -72,6 +72,11 @@ pub(super) fn split(path: &Path) -> (&Path, &OsStr) {
     (path.parent().unwrap_or("".as_ref()), path.file_name().unwrap_or_default())
 }
 
+/// Whether it is the empty path, which stands for the workspace itself.
+pub(super) fn is_top(path: &Path) -> bool {
+    path.as_os_str().is_empty()
+}
+
 /// A path as it is logged. JSON holds only UTF-8, so other bytes are percent-encoded.
 pub(super) fn encode(path: &Path) -> String {
     let chunks = path.as_os_str().as_encoded_bytes().utf8_chunks().map(|chunk| {

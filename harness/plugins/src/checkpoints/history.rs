@@ -1,7 +1,7 @@
 //! Reads from a log what its turns changed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::TryStreamExt;
@@ -45,6 +45,10 @@ impl History {
         numbered.filter(move |(turn, _)| counts(*turn))
     }
 
+    pub(super) fn has(&self, turn: u64, is_wanted: impl Fn(&Body) -> bool) -> bool {
+        self.of_turns(|it| it == turn).any(|(_, body)| is_wanted(body))
+    }
+
     /// What a person wrote in a turn.
     pub(super) fn prompt(&self, turn: u64) -> Option<String> {
         let texts = self.of_turns(|it| it == turn).filter_map(|(_, body)| match body {
@@ -65,6 +69,10 @@ impl History {
                 let before = continued.map_or_else(|| change.before.clone(), |last| last.before);
                 let stretch = Stretch { before, after: change.after.clone() };
                 stretches.extend((stretch.before != stretch.after).then_some(stretch));
+            }
+            // What the agent then left in such a file is unknown, and would seem the user's work.
+            for LeftOut { what, .. } in &checkpoint.left_out {
+                paths.remove(Path::new(what));
             }
         }
         paths.retain(|_, stretches| !stretches.is_empty());

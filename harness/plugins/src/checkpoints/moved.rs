@@ -15,13 +15,18 @@ use super::tree::blob_of;
 pub(super) fn leave_out_moved_in(root: &Path, last_scan: SystemTime, changes: &mut [Change]) {
     let earlier: HashSet<_> =
         changes.iter().filter_map(|it| blob_of(&it.before)).cloned().collect();
+    // If nothing that is left out has gone, a file that was moved and edited was a covered one.
+    let has_uncovered_gone =
+        changes.iter().any(|it| matches!((&it.before, &it.after), (Some(Err(_)), None)));
     for Change { path, before, after } in changes {
         if before.is_none()
             && blob_of(after).is_some_and(|blob| !earlier.contains(blob))
             && let Ok(file) = root.join(path).symlink_metadata()
             // An archive and `cp -p` keep the time of the last write, but not that of creation.
             && let (Ok(created), Ok(modified)) = (file.created(), file.modified())
-            && created.max(modified) < last_scan - tick(file.ctime_nsec() == 0)
+            && let since = last_scan - tick(file.ctime_nsec() == 0)
+            && created < since
+            && (modified < since || has_uncovered_gone)
             && file.nlink() == 1
         {
             *before = Some(Err(MOVED_IN));

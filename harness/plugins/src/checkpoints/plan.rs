@@ -4,38 +4,49 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use harness_kernel::log::data::{Direction, FileState, Restore};
+use harness_kernel::log::data::{Direction, Restore};
 
 use super::exclusions::is_in_git;
-use super::files::{decode, encode, shown, split};
+use super::files::{decode, encode, is_top, shown, split};
 use super::history::History;
-use super::restore::{OWNER_ALL, Step, current};
+use super::node::Node;
+use super::restore::{OWNER_ALL, Step, Steps};
 
-/// By path, so each folder comes before what is in it.
+/// What the log asks for. It has not been compared with the disk.
+#[derive(Default)]
 pub(super) struct Plan {
-    steps: BTreeMap<PathBuf, Step>,
-    /// The paths that somebody else changed between two of the turn's own changes.
-    interrupted: BTreeSet<PathBuf>,
+    pub(super) steps: Steps,
+    /// The files that somebody else changed between two of the turn's own changes.
+    edited_between: BTreeSet<PathBuf>,
 }
 
-fn is_folder(state: &Option<FileState>) -> bool {
-    matches!(state, Some(FileState::Folder { .. }))
+/// A plan that has been compared with the disk.
+#[derive(Default)]
+pub(super) struct Checked {
+    /// The paths at which somebody's work would be lost. With any, no step may be taken.
+    pub(super) conflicts: BTreeSet<String>,
+    pub(super) steps: Steps,
+    /// As in [`Restore`].
+    pub(super) kept: Vec<String>,
+    /// As in [`Restore`].
+    pub(super) unlocked: BTreeMap<String, u32>,
 }
 
 impl Plan {
     pub(super) fn new(history: &History, turn: u64, direction: Direction) -> anyhow::Result<Self> {
-        let mut plan = Self { steps: BTreeMap::new(), interrupted: BTreeSet::new() };
+        let mut plan = Self::default();
         for (path, stretches) in history.changes(|it| it == turn) {
             // A log can be imported or forged.
             let is_plain = path.components().all(|part| matches!(part, Component::Normal(_)));
             anyhow::ensure!(
-                is_plain && path.parent().is_some() && !is_in_git(&path),
+                is_plain && !is_top(&path) && !is_in_git(&path),
                 "the log names {path:?}, which no checkpoint can hold"
             );
             let (Some(first), Some(last)) = (stretches.first(), stretches.last()) else { continue };
-            let (before, after) = (first.before.clone(), last.after.clone());
-            if stretches.len() > 1 && !is_folder(&after) {
-                plan.interrupted.insert(path.clone());
+            let before = Node::from(first.before.clone());
+            let after = Node::from(last.after.clone());
+            if stretches.len() > 1 && !after.is_folder() {
+                plan.edited_between.insert(path.clone());
             }
             let step = match direction {
                 Direction::Undo => Step { from: after, to: before },
@@ -46,124 +57,108 @@ impl Plan {
         Ok(plan)
     }
 
-    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.steps.keys().map(PathBuf::as_path)
-    }
-
-    /// The steps to take, and the logged paths that need none. The error names the files in which
-    /// somebody's work would be lost.
-    pub(super) fn check(self, root: &Path) -> io::Result<Result<Checked, Vec<String>>> {
-        let (mut checked, mut conflicts) = (Checked::default(), BTreeSet::new());
+    pub(super) fn check(&self, root: &Path) -> io::Result<Checked> {
+        let mut checked = Checked::default();
         for (path, Step { from, to }) in &self.steps {
-            let Some(now) = current(root, path)? else {
-                conflicts.insert(shown(path));
-                continue;
-            };
-            if now == *to || (now != *from && is_folder(&now) && is_folder(to)) {
+            let now = Node::at(root, path)?;
+            // A mode that the user gave a folder is no conflict. It stays for as long as the folder.
+            let has_users_mode = now.is_folder() && now != *from;
+            let is_as_logged = now == *from || (now.is_folder() && from.is_folder());
+            if now == *to || (has_users_mode && to.is_folder()) {
                 checked.kept.push(encode(path));
-            } else if (now == *from || (is_folder(&now) && is_folder(from)))
-                && !self.interrupted.contains(path)
-            {
-                conflicts.extend(self.obstacles(root, path, &now, to)?);
-                checked.steps.push((path.clone(), Step { from: now, to: to.clone() }));
+            } else if !is_as_logged || self.edited_between.contains(path) {
+                checked.conflicts.insert(shown(path));
             } else {
-                conflicts.insert(shown(path));
+                if !to.is_absent() && !will_have_folder(root, &checked.steps, path)? {
+                    checked.conflicts.insert(shown(split(path).0));
+                }
+                if now.is_folder() && to.is_file_or_link() {
+                    self.find_unplanned(root, path, &mut checked.conflicts)?;
+                }
+                checked.steps.insert(path.clone(), Step { from: now, to: to.clone() });
             }
         }
         checked.unlock_folders(root)?;
-        Ok(if conflicts.is_empty() { Ok(checked) } else { Err(Vec::from_iter(conflicts)) })
+        Ok(checked)
     }
 
-    /// What keeps `path` from becoming `to`: its folder is gone, or it is one that will not be empty.
-    fn obstacles(
+    /// Finds what would be left in a folder, at any depth, after all the steps in it.
+    fn find_unplanned(
         &self,
         root: &Path,
-        path: &Path,
-        now: &Option<FileState>,
-        to: &Option<FileState>,
-    ) -> io::Result<Vec<String>> {
-        let parent = split(path).0;
-        let has_folder = match self.steps.get(parent) {
-            _ if to.is_none() || parent.parent().is_none() => true,
-            Some(step) => is_folder(&step.to),
-            None => current(root, parent)?.is_some_and(|state| is_folder(&state)),
-        };
-        let mut obstacles = Vec::from_iter((!has_folder).then(|| shown(parent)));
-        if is_folder(now) && to.is_some() && !is_folder(to) {
-            self.add_strangers(root, path, &mut obstacles)?;
-        }
-        Ok(obstacles)
-    }
-
-    fn add_strangers(&self, root: &Path, folder: &Path, found: &mut Vec<String>) -> io::Result<()> {
+        folder: &Path,
+        found: &mut BTreeSet<String>,
+    ) -> io::Result<()> {
         for entry in root.join(folder).read_dir()? {
             let entry = entry?;
             let path = folder.join(entry.file_name());
             if !self.steps.contains_key(&path) {
-                found.push(shown(&path));
+                found.insert(shown(&path));
             } else if entry.file_type()?.is_dir() {
-                self.add_strangers(root, &path, found)?;
+                self.find_unplanned(root, &path, found)?;
             }
         }
         Ok(())
     }
 
     /// The steps that take back as much of it as was done. A file that is now neither as it was
-    /// nor as it was to be is somebody's later work, and stays.
-    pub(super) fn rollback(
-        mut self,
-        root: &Path,
-        begun: &Restore,
-    ) -> io::Result<Vec<(PathBuf, Step)>> {
+    /// nor as it was to be is somebody's later work, and stays. So does the removal of its folder.
+    pub(super) fn rollback(mut self, root: &Path, begun: &Restore) -> io::Result<Steps> {
         for path in &begun.kept {
             self.steps.remove(&decode(path));
         }
-        for folder in folders_of(self.steps.keys()) {
+        for folder in folders_of(&self.steps) {
             if let Some(mode) = begun.unlocked.get(&encode(&folder)) {
                 self.steps.insert(folder, Step::keep_folder(*mode));
             }
         }
-        let mut steps = Vec::new();
+        let mut back = Steps::new();
         for (path, Step { from, to }) in self.steps {
-            let Some(now) = current(root, &path)? else { continue };
-            // A folder is made, opened and removed in several moves, and may be between two.
-            let is_midway =
-                (is_folder(&from) || is_folder(&to)) && (now.is_none() || is_folder(&now));
-            if now == from || now == to || is_midway {
-                steps.push((path, Step { from: now, to: from }));
+            let now = Node::at(root, &path)?;
+            // A step on a folder is several system calls, and may have stopped between two.
+            let is_midway = match now {
+                Node::Absent => from.is_folder() != to.is_folder(),
+                Node::Folder { .. } => from.is_folder() || to.is_folder(),
+                _ => false,
+            };
+            if (now == from || now == to || is_midway)
+                && (from.is_absent() || will_have_folder(root, &back, &path)?)
+            {
+                back.insert(path, Step { from: now, to: from });
             }
         }
-        Ok(steps)
+        Ok(back)
     }
-}
-
-#[derive(Default)]
-pub(super) struct Checked {
-    pub(super) steps: Vec<(PathBuf, Step)>,
-    pub(super) kept: Vec<String>,
-    pub(super) unlocked: BTreeMap<String, u32>,
 }
 
 impl Checked {
     /// Adds a step for each read-only folder that has none, and in which something is to change.
-    /// It leaves the folder as it is, but writable while the others are taken.
     fn unlock_folders(&mut self, root: &Path) -> io::Result<()> {
-        let paths = BTreeSet::from_iter(self.steps.iter().map(|(path, _)| path.clone()));
-        for folder in folders_of(&paths).difference(&paths) {
-            if let Some(Some(FileState::Folder { mode })) = current(root, folder)?
+        for folder in folders_of(&self.steps) {
+            if !self.steps.contains_key(&folder)
+                && let Node::Folder { mode } = Node::at(root, &folder)?
                 && mode & OWNER_ALL != OWNER_ALL
             {
-                self.unlocked.insert(encode(folder), mode);
-                self.steps.push((folder.clone(), Step::keep_folder(mode)));
+                self.unlocked.insert(encode(&folder), mode);
+                self.steps.insert(folder, Step::keep_folder(mode));
             }
         }
-        self.steps.sort_by(|(a, _), (b, _)| a.cmp(b));
         Ok(())
     }
 }
 
-/// The folders that hold these paths, without the top of the workspace.
-fn folders_of<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> BTreeSet<PathBuf> {
-    let folders = paths.into_iter().map(|path| split(path).0);
-    folders.filter(|folder| folder.parent().is_some()).map(Path::to_owned).collect()
+/// Whether the folder that holds `path` exists after `steps`.
+fn will_have_folder(root: &Path, steps: &Steps, path: &Path) -> io::Result<bool> {
+    let folder = split(path).0;
+    Ok(match steps.get(folder) {
+        Some(step) => step.to.is_folder(),
+        None if is_top(folder) => root.is_dir(),
+        None => Node::at(root, folder)?.is_folder(),
+    })
+}
+
+/// The folders that hold the paths of `steps`, without the top of the workspace.
+fn folders_of(steps: &Steps) -> BTreeSet<PathBuf> {
+    let folders = steps.keys().map(|path| split(path).0);
+    folders.filter(|folder| !is_top(folder)).map(Path::to_owned).collect()
 }

@@ -1,11 +1,12 @@
 //! Logs changes as checkpoints, with the contents of their files as blobs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use harness_kernel::agent::Agent;
 use harness_kernel::log::Body;
 use harness_kernel::log::data::{Checkpoint, FileChange, FileState, LeftOut};
+use parking_lot::Mutex;
 
 use super::exclusions::SECRET;
 use super::files::{encode, shown};
@@ -18,44 +19,98 @@ use crate::secrets::Redactor;
 const BATCH_CHANGES: usize = 1000;
 const BATCH_BYTES: usize = 32 << 20;
 
+/// Logs checkpoints for an agent's newest turn.
+pub(super) struct Recorder {
+    agent: Agent,
+    turn: Arc<Mutex<Turn>>,
+}
+
+/// What has been logged for a turn.
+#[derive(Default)]
+struct Turn {
+    number: u64,
+    has_checkpoint: bool,
+    left_out: HashSet<LeftOut>,
+}
+
+impl Recorder {
+    pub(super) fn of(agent: &Agent) -> Self {
+        Self { agent: agent.clone(), turn: agent.local() }
+    }
+
+    /// A blob is stored before the event that names it.
+    pub(super) async fn changes(&self, workspace: &Arc<Workspace>, changes: Vec<Change>) {
+        if changes.is_empty() {
+            return;
+        }
+        let secrets = workspace.learn_secrets(&self.agent).await;
+        let mut rest = changes.into_iter();
+        while rest.len() > 0 {
+            let (workspace, secrets) = (workspace.clone(), secrets.clone());
+            let Batch { mut checkpoint, blobs };
+            (Batch { checkpoint, blobs }, rest) =
+                on_disk(move || (Batch::take(&mut rest, &workspace, &secrets), rest)).await;
+            if let Err(error) = self.store(blobs).await {
+                let lost = std::mem::take(&mut checkpoint.changes).into_iter();
+                let lost = lost.map(|change| LeftOut { what: change.path, why: error.to_string() });
+                checkpoint.left_out.extend(lost);
+            }
+            self.log(checkpoint);
+        }
+    }
+
+    /// Logs a change that no checkpoint holds, once in a turn.
+    pub(super) fn left_out(&self, what: &str, why: &str) {
+        let left_out = LeftOut { what: what.into(), why: why.into() };
+        if self.with_turn(|turn| turn.left_out.insert(left_out.clone())) {
+            self.log(Checkpoint { left_out: vec![left_out], ..Checkpoint::default() });
+        }
+    }
+
+    pub(super) fn unconfined_command(&self) {
+        self.left_out("any change outside the working folder", "a command ran with wider rights");
+    }
+
+    pub(super) fn unwatched_call(&self, why: &str) {
+        self.left_out("any change by a command, or by a tool that was not watched", why);
+    }
+
+    /// Logs an empty checkpoint if the turn has none, since that would mean it was not watched.
+    pub(super) fn ensure_checkpoint(&self) {
+        if !self.with_turn(|turn| turn.has_checkpoint) {
+            self.log(Checkpoint::default());
+        }
+    }
+
+    async fn store(&self, blobs: Vec<Vec<u8>>) -> anyhow::Result<()> {
+        // A session is in the store only from its first write.
+        self.agent.flush().await?;
+        Ok(self.agent.agents().store().put_blobs(self.agent.id(), blobs).await?)
+    }
+
+    fn log(&self, checkpoint: Checkpoint) {
+        let turn = self.with_turn(|turn| {
+            turn.has_checkpoint = true;
+            turn.number
+        });
+        self.agent.append(Body::Checkpoint(Checkpoint { turn, ..checkpoint }));
+    }
+
+    fn with_turn<T>(&self, act: impl FnOnce(&mut Turn) -> T) -> T {
+        let number = self.agent.view(|view| view.turn);
+        let mut turn = self.turn.lock();
+        if turn.number != number {
+            *turn = Turn { number, ..Turn::default() };
+        }
+        act(&mut turn)
+    }
+}
+
+/// One event, and the blobs that it names.
 #[derive(Default)]
 struct Batch {
     checkpoint: Checkpoint,
     blobs: Vec<Vec<u8>>,
-}
-
-/// A blob is stored before the event that names it.
-pub(super) async fn record(agent: &Agent, workspace: &Arc<Workspace>, changes: Vec<Change>) {
-    if changes.is_empty() {
-        return;
-    }
-    let (secrets, mut changes) = (workspace.learn_secrets(agent).await, changes.into_iter());
-    while changes.len() > 0 {
-        let (workspace, secrets, batch) = (workspace.clone(), secrets.clone(), changes);
-        let Batch { mut checkpoint, blobs };
-        (Batch { checkpoint, blobs }, changes) = on_disk(move || {
-            let mut rest = batch;
-            (Batch::take(&mut rest, &workspace, &secrets), rest)
-        })
-        .await;
-        // A session is in the store from its first write.
-        let stored = async {
-            agent.flush().await?;
-            anyhow::Ok(agent.agents().store().put_blobs(agent.id(), blobs).await?)
-        };
-        if let Err(error) = stored.await {
-            let lost = std::mem::take(&mut checkpoint.changes).into_iter();
-            let lost = lost.map(|change| LeftOut { what: change.path, why: error.to_string() });
-            checkpoint.left_out.extend(lost);
-        }
-        log(agent, checkpoint);
-    }
-}
-
-/// Logs a checkpoint for the agent's newest turn.
-pub(super) fn log(agent: &Agent, checkpoint: Checkpoint) {
-    let turn = agent.view(|view| view.turn);
-    agent.append(Body::Checkpoint(Checkpoint { turn, ..checkpoint }));
 }
 
 impl Batch {

@@ -154,9 +154,8 @@ async fn roll_back(agents: &Agents, id: &SessionId) -> anyhow::Result<()> {
         let contents = blobs_of(store, id);
         on_disk(move || {
             let root = real_or_given(&cwd);
-            let steps = plan.rollback(&root, &begun)?;
-            steps.iter().for_each(|(path, _)| restore::remove_temporary(&root, path));
-            restore::apply(&root, &steps, &contents)
+            plan.steps.keys().for_each(|path| restore::remove_temporary(&root, path));
+            restore::apply(&root, &plan.rollback(&root, &begun)?, &contents)
         })
         .await?;
         tracing::warn!("an undo or redo in session `{id}` did not finish, and was rolled back");

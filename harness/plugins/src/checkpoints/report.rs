@@ -106,7 +106,7 @@ impl Restored {
     pub fn describe(&self, verb: &str) -> String {
         let mut text = match &*self.files {
             [] => format!("{verb} turn {}. No file was restored.", self.turn),
-            files => format!("{verb} turn {}, and restored:{}", self.turn, list(files)),
+            files => format!("{verb} turn {}, with its changes to:{}", self.turn, list(files)),
         };
         if !self.left_out.is_empty() {
             text += &format!("\nNot restored:{}", list(&self.left_out));

@@ -1,96 +1,104 @@
 //! Writes files back into a workspace.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context as _, ensure};
-use harness_kernel::log::data::FileState;
 use harness_kernel::log::{BlobId, SessionId, Store};
 use rustix::fs::{
-    AtFlags, FileType, Gid, Mode, OFlags, Uid, fchmod, fchown, mkdirat, openat, renameat,
-    symlinkat, unlinkat,
+    AtFlags, Gid, Mode, OFlags, Uid, fchmod, fchown, mkdirat, openat, renameat, symlinkat, unlinkat,
 };
 use rustix::io::Errno;
 
-use super::files::{self, Place, decode};
+use super::files::{self, Place, decode, is_top, split};
+use super::node::Node;
+use crate::batch_sync::BatchSync;
 
-/// A file is written under this name, and then renamed. A rollback removes one that was left.
-const TEMPORARY: &str = ".harness-restore";
 /// What a folder allows while its entries are changed.
 pub(super) const OWNER_ALL: u32 = 0o700;
 
-/// `None` is no file.
+/// By path, so each folder comes before what is in it.
+pub(super) type Steps = BTreeMap<PathBuf, Step>;
+
 pub(super) struct Step {
-    pub(super) from: Option<FileState>,
-    pub(super) to: Option<FileState>,
+    pub(super) from: Node,
+    pub(super) to: Node,
 }
 
 impl Step {
+    /// Leaves a read-only folder as it is, but writable while the other steps are taken.
     pub(super) fn keep_folder(mode: u32) -> Self {
-        Self { from: Some(FileState::Folder { mode }), to: Some(FileState::Folder { mode }) }
+        Self { from: Node::Folder { mode }, to: Node::Folder { mode } }
+    }
+
+    /// Whether the same file is there before and after, if perhaps with another mode.
+    pub(super) fn keeps_contents(&self) -> bool {
+        self.from.blob().is_some() && self.from.blob() == self.to.blob()
+    }
+
+    /// Whether it makes a file or a link under a temporary name, and then renames that.
+    fn writes(&self) -> bool {
+        self.to.is_file_or_link() && self.from != self.to && !self.keeps_contents()
     }
 }
 
 type Contents<'a> = dyn Fn(&BlobId) -> anyhow::Result<Vec<u8>> + 'a;
 
-/// What is at `path` now, or `None` if that is something that no checkpoint could hold.
-pub(super) fn current(root: &Path, path: &Path) -> io::Result<Option<Option<FileState>>> {
-    let read = || {
-        let place = Place::of(root, path)?;
-        let stat = files::stat(&place.folder, place.name)?;
-        let mode = files::mode(&stat);
-        Ok(match FileType::from_raw_mode(stat.st_mode) {
-            FileType::Directory => Some(FileState::Folder { mode }),
-            FileType::Symlink => {
-                Some(FileState::Link { target: files::link_target(&place.folder, place.name)? })
-            }
-            FileType::RegularFile => {
-                let blob = BlobId::of(&place.read(BlobId::MAX_BYTES as u64)?);
-                blob.ok().map(|blob| FileState::File { blob, mode })
-            }
-            _ => None,
-        })
-    };
-    match read() {
-        Ok(state) => Ok(state.map(Some)),
-        Err(error) if files::is_absent(&error) => Ok(Some(None)),
-        Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(None),
-        Err(error) => Err(error),
-    }
+/// Reads a session's blobs, on a thread that may wait.
+pub(super) fn blobs_of(
+    store: Arc<dyn Store>,
+    id: &SessionId,
+) -> impl Fn(&BlobId) -> anyhow::Result<Vec<u8>> + use<> {
+    let (runtime, id) = (tokio::runtime::Handle::current(), id.clone());
+    move |blob| runtime.block_on(store.blob(&id, blob))?.context("the session lacks its contents")
 }
 
-/// Takes the steps, which are in the order of their paths. No file is ever half written.
-pub(super) fn apply(
-    root: &Path,
-    steps: &[(PathBuf, Step)],
-    contents: &Contents,
-) -> anyhow::Result<()> {
-    let each = |order: &mut dyn Iterator<Item = &(PathBuf, Step)>,
-                act: &dyn Fn(&Path, &Step) -> anyhow::Result<()>| {
-        for (path, step) in order {
-            act(path, step).with_context(|| format!("cannot restore {path:?}"))?;
-        }
-        anyhow::Ok(())
-    };
-    each(&mut steps.iter(), &|path, step| match step.from {
-        Some(FileState::Folder { mode }) => set_mode(root, path, mode | OWNER_ALL),
+/// Takes the steps durably. Even after a power cut, no file is half written.
+pub(super) fn apply(root: &Path, steps: &Steps, contents: &Contents) -> anyhow::Result<()> {
+    if steps.is_empty() {
+        return Ok(());
+    }
+    let writes = || steps.iter().filter(|(_, step)| step.writes());
+    each(steps, |path, step| match step.from {
+        Node::Folder { mode } => set_mode(root, path, mode | OWNER_ALL),
         _ => Ok(()),
     })?;
-    each(&mut steps.iter().rev(), &|path, step| remove(root, path, step))?;
-    each(&mut steps.iter(), &|path, step| make(root, path, step, contents))?;
-    each(&mut steps.iter().rev(), &|path, step| match step.to {
-        Some(FileState::Folder { mode }) => set_mode(root, path, mode),
+    each(steps.iter().rev(), |path, step| remove(root, path, step))?;
+    each(steps, |path, step| make_folder(root, path, step))?;
+
+    let temporaries = BatchSync::new(root, writes().count())?;
+    each(writes(), |path, step| write_temporary(root, path, step, contents, &temporaries))?;
+    temporaries.finish()?;
+    each(writes(), |path, step| rename_temporary(root, path, step))?;
+
+    each(steps.iter().rev(), |path, step| match step.to {
+        Node::Folder { mode } => set_mode(root, path, mode),
+        Node::File { mode, .. } if step.keeps_contents() && step.from != step.to => {
+            set_mode(root, path, mode)
+        }
         _ => Ok(()),
-    })
+    })?;
+    sync_names_and_modes(root, steps).context("cannot sync the restored files")
 }
 
-/// Removes what a write that was cut short has left beside `path`.
+/// Removes what an [`apply`] that was cut short has left beside `path`.
 pub(super) fn remove_temporary(root: &Path, path: &Path) {
     if let Ok(place) = Place::of(root, path) {
-        unlinkat(place.folder, TEMPORARY, AtFlags::empty()).ok();
+        unlinkat(&place.folder, temporary_name(&place), AtFlags::empty()).ok();
     }
+}
+
+fn each<'a>(
+    steps: impl IntoIterator<Item = (&'a PathBuf, &'a Step)>,
+    act: impl Fn(&Path, &Step) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    for (path, step) in steps {
+        act(path, step).with_context(|| format!("cannot restore {path:?}"))?;
+    }
+    Ok(())
 }
 
 fn set_mode(root: &Path, path: &Path, mode: u32) -> anyhow::Result<()> {
@@ -98,68 +106,97 @@ fn set_mode(root: &Path, path: &Path, mode: u32) -> anyhow::Result<()> {
 }
 
 /// The plan was checked a moment ago, but somebody may have saved the file since.
-fn ensure_unchanged(root: &Path, path: &Path, expected: &Option<FileState>) -> anyhow::Result<()> {
-    ensure!(current(root, path)?.as_ref() == Some(expected), "it has just been changed");
+fn ensure_unchanged(root: &Path, path: &Path, expected: &Node) -> anyhow::Result<()> {
+    ensure!(Node::at(root, path)? == *expected, "it has just been changed");
     Ok(())
 }
 
 /// Removes what is to go, or cannot be replaced by a rename.
 fn remove(root: &Path, path: &Path, Step { from, to }: &Step) -> anyhow::Result<()> {
-    match (from, to) {
-        (None, _) | (Some(FileState::Folder { .. }), Some(FileState::Folder { .. })) => Ok(()),
-        (Some(FileState::Folder { mode }), _) => {
-            let place = Place::of(root, path)?;
-            match unlinkat(place.folder, place.name, AtFlags::REMOVEDIR) {
-                // It holds the user's files, or ignored ones.
-                Err(Errno::NOTEMPTY | Errno::EXIST) if to.is_none() => set_mode(root, path, *mode),
-                removed => Ok(removed?),
-            }
-        }
-        (Some(_), None | Some(FileState::Folder { .. })) => {
+    let unlink = |flags| {
+        let place = Place::of(root, path)?;
+        io::Result::Ok(unlinkat(place.folder, place.name, flags))
+    };
+    match from {
+        Node::Folder { mode } if !to.is_folder() => match unlink(AtFlags::REMOVEDIR)? {
+            // It holds the user's files, or ignored ones.
+            Err(Errno::NOTEMPTY | Errno::EXIST) if to.is_absent() => set_mode(root, path, *mode),
+            removed => Ok(removed?),
+        },
+        Node::File { .. } | Node::Link { .. } if !to.is_file_or_link() => {
             ensure_unchanged(root, path, from)?;
-            let place = Place::of(root, path)?;
-            Ok(unlinkat(place.folder, place.name, AtFlags::empty())?)
+            Ok(unlink(AtFlags::empty())??)
         }
-        (Some(_), Some(_)) => Ok(()),
+        _ => Ok(()),
     }
 }
 
-fn make(root: &Path, path: &Path, step: &Step, contents: &Contents) -> anyhow::Result<()> {
-    let Some(to) = step.to.as_ref().filter(|_| step.from != step.to) else { return Ok(()) };
-    let (place, was_folder) =
-        (Place::of(root, path)?, matches!(step.from, Some(FileState::Folder { .. })));
-    match to {
-        FileState::Folder { .. } if was_folder => return Ok(()),
-        FileState::Folder { .. } => return Ok(mkdirat(place.folder, place.name, Mode::RWXU)?),
-        FileState::File { blob, mode }
-            if step.from.as_ref().and_then(FileState::blob) == Some(blob) =>
-        {
-            return set_mode(root, path, *mode);
+fn make_folder(root: &Path, path: &Path, Step { from, to }: &Step) -> anyhow::Result<()> {
+    if to.is_folder() && !from.is_folder() {
+        let place = Place::of(root, path)?;
+        mkdirat(place.folder, place.name, Mode::RWXU)?;
+    }
+    Ok(())
+}
+
+/// A hash, since the name itself may already be as long as a name can be.
+fn temporary_name(place: &Place) -> String {
+    let hash = BlobId::of(place.name.as_encoded_bytes()).map(|hash| hash.to_string());
+    format!(".harness-restore-{:.16}", hash.unwrap_or_default())
+}
+
+fn write_temporary(
+    root: &Path,
+    path: &Path,
+    step: &Step,
+    contents: &Contents,
+    batch: &BatchSync,
+) -> anyhow::Result<()> {
+    let place = Place::of(root, path)?;
+    let name = temporary_name(&place);
+    // One is left if an undo was killed, and the data folder lost before the rollback.
+    unlinkat(&place.folder, &name, AtFlags::empty()).ok();
+    match &step.to {
+        Node::Link { target } => symlinkat(decode(target), &place.folder, name)?,
+        Node::File { blob, mode } => {
+            let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+            let mut file = File::from(openat(&place.folder, name, flags, Mode::RUSR | Mode::WUSR)?);
+            file.write_all(&contents(blob)?)?;
+            // So that root does not take the file from its owner. For anybody else this may fail.
+            if let Ok(old) = files::stat(&place.folder, place.name) {
+                let (owner, group) = (Uid::from_raw(old.st_uid), Gid::from_raw(old.st_gid));
+                fchown(&file, Some(owner), Some(group)).ok();
+            }
+            fchmod(&file, Mode::from_raw_mode(*mode as _))?;
+            batch.add(&file)?;
         }
-        FileState::File { blob, mode } => write_temporary(&place, &contents(blob)?, *mode)?,
-        FileState::Link { target } => symlinkat(decode(target), &place.folder, TEMPORARY)?,
+        _ => {}
     }
-    ensure_unchanged(root, path, if was_folder { &None } else { &step.from })?;
-    Ok(renameat(&place.folder, TEMPORARY, &place.folder, place.name)?)
+    Ok(())
 }
 
-fn write_temporary(place: &Place, bytes: &[u8], mode: u32) -> io::Result<()> {
-    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-    let mut file = File::from(openat(&place.folder, TEMPORARY, flags, Mode::RUSR | Mode::WUSR)?);
-    file.write_all(bytes)?;
-    // Only root may give a file away, and only root would otherwise take it from its owner.
-    if let Ok(old) = files::stat(&place.folder, place.name) {
-        fchown(&file, Some(Uid::from_raw(old.st_uid)), Some(Gid::from_raw(old.st_gid))).ok();
-    }
-    fchmod(&file, Mode::from_raw_mode(mode as _))?;
-    file.sync_data()
+fn rename_temporary(root: &Path, path: &Path, Step { from, .. }: &Step) -> anyhow::Result<()> {
+    let place = Place::of(root, path)?;
+    ensure_unchanged(root, path, if from.is_folder() { &Node::Absent } else { from })?;
+    Ok(renameat(&place.folder, temporary_name(&place), &place.folder, place.name)?)
 }
 
-/// Reads a session's blobs for [`apply`], which runs on a thread that may wait.
-pub(super) fn blobs_of(
-    store: Arc<dyn Store>,
-    id: &SessionId,
-) -> impl Fn(&BlobId) -> anyhow::Result<Vec<u8>> + use<> {
-    let (runtime, id) = (tokio::runtime::Handle::current(), id.clone());
-    move |blob| runtime.block_on(store.blob(&id, blob))?.context("the session lacks its contents")
+/// Or else, after a power cut, the log could say that a turn is undone whose files are still there.
+fn sync_names_and_modes(root: &Path, steps: &Steps) -> io::Result<()> {
+    let folders = steps.keys().map(|path| split(path).0);
+    let with_mode = steps.iter().filter(|(_, step)| step.to.is_folder() || step.keeps_contents());
+    let paths = BTreeSet::from_iter(folders.chain(with_mode.map(|(path, _)| &**path)));
+    let batch = BatchSync::new(root, paths.len())?;
+    for path in paths {
+        let file = match is_top(path) {
+            true => File::open(root),
+            false => Place::of(root, path).and_then(|place| place.open()),
+        };
+        match file {
+            // It is a folder that was removed.
+            Err(error) if files::is_absent(&error) => {}
+            file => batch.add(&file?)?,
+        }
+    }
+    batch.finish()
 }

@@ -3,13 +3,13 @@
 //! One around the whole turn would count as the agent's what the user edits while the model
 //! thinks, or while a question waits for them, and an undo would take that back too.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use cordis::{Context, Next};
 use harness_kernel::agent::{AfterTurn, Agent, PreStep};
 use harness_kernel::log::SessionId;
-use harness_kernel::log::data::{Checkpoint, LeftOut};
 use harness_kernel::model::Message;
 use harness_kernel::tool::{
     ApprovalOutcome, Approve, Call, PermissionMode, Presentation, ToolError, ToolKind, ToolOutput,
@@ -19,7 +19,7 @@ use tokio::sync::Mutex;
 use super::Config;
 use super::exclusions::OUTSIDE;
 use super::files::shown;
-use super::record::{log, record};
+use super::record::Recorder;
 use super::workspace::{Reach, Watch, Workspace, Workspaces};
 use crate::disk::on_disk;
 use crate::path::Resolved;
@@ -28,58 +28,69 @@ use crate::tools::bash::running_commands;
 /// Inside all middleware that may refuse a call.
 const ORDER: i32 = 900;
 
+/// The session that makes a call, which may be a subagent's, and the call's id.
+type CallKey = (SessionId, String);
+
 /// The checkpoints of one session, to which its subagents' changes go too.
-#[derive(Clone)]
 struct Tracker {
+    /// Never a subagent.
     agent: Agent,
     workspace: Arc<Workspace>,
+    recorder: Recorder,
     state: Arc<Mutex<State>>,
 }
 
+/// Its lock is held from a scan until what that found is logged, so changes are logged in order.
 #[derive(Default)]
 struct State {
     /// Keeps what is known of the workspace for as long as the agent is open.
     workspace: Option<Arc<Workspace>>,
-    /// By the session that calls, and the call's id.
-    calls: HashMap<(SessionId, String), Arc<Watch>>,
-    /// For processes that this turn has left running. Those of earlier turns, such as a server,
-    /// must not make all that the user edits from then on count as the agent's.
+    calls: HashMap<CallKey, Arc<Watch>>,
+    /// Only this turn's. A server that an earlier turn started must not make all that the user
+    /// edits from then on count as the agent's.
     jobs: Vec<Job>,
-    turn: Turn,
 }
 
-/// What has been logged for a turn.
-#[derive(Default)]
-struct Turn {
-    number: u64,
-    has_checkpoint: bool,
-    named: HashSet<LeftOut>,
-}
-
+/// A process that a call has left running, for which the call's watch stays open.
 struct Job {
-    agent: Agent,
-    /// How many commands were running before it began.
-    others: usize,
+    caller: Agent,
+    /// How many of the caller's commands were running before it began.
+    running_before: usize,
     _watch: Arc<Watch>,
+}
+
+impl Job {
+    fn has_ended(&self) -> bool {
+        running_commands(&self.caller) <= self.running_before
+    }
 }
 
 pub(super) fn register(ctx: &Context, config: Config) {
     let workspaces = Arc::new(Workspaces::default());
-    let tracker = move |agent: &Agent| {
-        let agent = std::iter::successors(Some(agent.clone()), Agent::parent).last();
-        let agent = agent.expect("it starts with the agent itself");
-        Tracker { workspace: workspaces.get(agent.cwd(), config), state: agent.local(), agent }
-    };
-    let of = tracker.clone();
+    let tracker_of = move |agent: &Agent| Tracker::of(agent, &workspaces, config);
+    let of = tracker_of.clone();
     ctx.wrap(move |step: PreStep, next| of(&step.agent).before_step(step, next));
-    let of = tracker.clone();
+    let of = tracker_of.clone();
     ctx.wrap_at(ORDER, move |call: Call, next| of(call.agent()).around_call(call, next));
-    let of = tracker.clone();
+    let of = tracker_of.clone();
     ctx.wrap(move |asked: Approve, next| of(&asked.agent).around_question(asked, next));
-    ctx.wrap(move |ended: AfterTurn, next| tracker(&ended.agent).after_turn(ended, next));
+    ctx.wrap(move |ended: AfterTurn, next| tracker_of(&ended.agent).after_turn(ended, next));
 }
 
 impl Tracker {
+    fn of(agent: &Agent, workspaces: &Workspaces, config: Config) -> Self {
+        match agent.parent() {
+            Some(parent) => Self::of(&parent, workspaces, config),
+            None => Self {
+                agent: agent.clone(),
+                workspace: workspaces.get(agent.cwd(), config),
+                recorder: Recorder::of(agent),
+                state: agent.local(),
+            },
+        }
+    }
+
+    /// Starts to copy the workspace at the first step, so that it is done while the model answers.
     async fn before_step(self, step: PreStep, next: Next<PreStep>) -> Option<Vec<Arc<Message>>> {
         if step.agent.mode() != PermissionMode::ReadOnly
             && let Ok(mut state) = self.state.try_lock()
@@ -95,72 +106,82 @@ impl Tracker {
     }
 
     async fn around_call(self, call: Call, next: Next<Call>) -> Result<ToolOutput, ToolError> {
-        let (agent, shown) = (call.agent().clone(), call.presentation().clone());
-        let Some(reach) = self.reach(&shown) else { return next.run(call).await };
-        let (key, others) = ((agent.id().clone(), call.id().to_owned()), running_commands(&agent));
-        // In read-only mode, the built-in tools write only after a question. No sandbox holds others.
-        if agent.mode() != PermissionMode::ReadOnly || shown.kind == ToolKind::Other {
-            let begun = call.cancellation().run_until_cancelled(self.begin(key.clone(), reach));
-            begun.await.ok_or_else(ToolError::aborted)?;
+        let (caller, presentation) = (call.agent().clone(), call.presentation().clone());
+        let Some(reach) = self.reach(&presentation) else { return next.run(call).await };
+        let key = (caller.id().clone(), call.id().to_owned());
+        let running_before = running_commands(&caller);
+        // In read-only mode a built-in tool writes only after a question, and is watched from then.
+        // Other tools run outside the sandbox, so they can write in any mode.
+        if caller.mode() != PermissionMode::ReadOnly || presentation.kind == ToolKind::Other {
+            let watching = self.start_watching(key.clone(), reach.clone());
+            call.cancellation()
+                .run_until_cancelled(watching)
+                .await
+                .ok_or_else(ToolError::aborted)?;
         }
+
         let result = next.run(call).await;
+
         let mut state = self.state.lock().await;
         if let Some(watch) = state.calls.remove(&key) {
-            if shown.kind == ToolKind::Execute && running_commands(&agent) > others {
-                state.jobs.push(Job { agent: agent.clone(), others, _watch: watch.clone() });
+            let is_command = presentation.kind == ToolKind::Execute;
+            let job = Job { caller: caller.clone(), running_before, _watch: watch.clone() };
+            if is_command && !job.has_ended() {
+                state.jobs.push(job);
             }
-            self.collect(&mut state, watch.reach.clone()).await;
-            if shown.kind == ToolKind::Edit && result.is_ok() {
-                self.name_uncovered_files(&mut state, shown).await;
-            } else if shown.kind == ToolKind::Execute
-                && agent.mode() == PermissionMode::DangerFullAccess
-            {
-                self.name_unconfined_command(&mut state);
+            self.log_changes(&mut state, watch.reach.clone()).await;
+            if is_command && caller.mode() == PermissionMode::DangerFullAccess {
+                self.recorder.unconfined_command();
+            } else if presentation.kind == ToolKind::Edit && result.is_ok() {
+                self.log_uncovered_files(presentation).await;
             }
         }
-        // A turn with no checkpoint at all is one that ran without this plugin.
-        if !std::mem::replace(&mut self.this_turn(&mut state).has_checkpoint, true) {
-            log(&self.agent, Checkpoint::default());
-        }
+        self.recorder.ensure_checkpoint();
         result
     }
 
-    /// A question about a host comes from a command that is running, so that stays watched.
+    /// Stops watching a call while it waits for a person, who may edit files meanwhile.
     async fn around_question(self, asked: Approve, next: Next<Approve>) -> ApprovalOutcome {
-        let Approve { request, .. } = &asked;
-        let Some(reach) = self.reach(&request.presentation).filter(|_| request.host.is_none())
-        else {
-            return next.run(asked).await;
-        };
+        let request = &asked.request;
+        // A question about a host comes from a command that is running, so that stays watched.
+        let reach = self.reach(&request.presentation).filter(|_| request.host.is_none());
+        let Some(reach) = reach else { return next.run(asked).await };
         let key = (request.session_id.clone(), request.call_id.clone());
         let kind = request.presentation.kind;
-        // The built-in tools ask before they act. Another may have written already.
-        let watch = self.state.lock().await.calls.remove(&key);
-        let was_watched = watch.is_some();
-        if let Some(_watch) = watch.filter(|_| kind == ToolKind::Other) {
-            self.collect(&mut *self.state.lock().await, reach.clone()).await;
+
+        let mut state = self.state.lock().await;
+        // A built-in tool asks before it acts. Another may write before, and whatever the answer.
+        let watch = state.calls.remove(&key).filter(|_| kind == ToolKind::Other);
+        let writes_unasked = watch.is_some();
+        if writes_unasked {
+            self.log_changes(&mut state, reach.clone()).await;
         }
+        drop((watch, state));
+
         let outcome = next.run(asked).await;
+
         let is_allowed = !matches!(
             outcome,
             ApprovalOutcome::Rejected | ApprovalOutcome::Cancelled | ApprovalOutcome::Unavailable
         );
-        if is_allowed || (was_watched && kind == ToolKind::Other) {
-            self.begin(key, reach).await;
+        if is_allowed || writes_unasked {
+            self.start_watching(key, reach).await;
         }
         if is_allowed && kind == ToolKind::Execute {
-            self.name_unconfined_command(&mut *self.state.lock().await);
+            self.recorder.unconfined_command();
         }
         outcome
     }
 
+    /// Ends every watch, so that what changes between turns is the user's.
     async fn after_turn(self, ended: AfterTurn, next: Next<AfterTurn>) {
         if ended.agent.id() == self.agent.id() {
             let mut state = self.state.lock().await;
             if !state.jobs.is_empty() {
-                self.collect(&mut state, Reach::All).await;
-                state.jobs.clear();
+                self.log_changes(&mut state, Reach::All).await;
             }
+            state.jobs.clear();
+            state.calls.clear();
         }
         next.run(ended).await;
     }
@@ -170,77 +191,53 @@ impl Tracker {
         match call.kind {
             ToolKind::Read | ToolKind::Search | ToolKind::Think => None,
             ToolKind::Edit if !call.locations.is_empty() => {
-                let real = call.locations.iter().filter_map(|it| Resolved::new(&it.path).ok());
-                let inside = real
-                    .filter_map(|it| Some(it.path.strip_prefix(&self.workspace.root).ok()?.into()));
-                Some(Reach::Paths(inside.collect()))
+                let inside =
+                    |path: PathBuf| Some(path.strip_prefix(&self.workspace.root).ok()?.into());
+                Some(Reach::Paths(real_paths(call).filter_map(inside).collect()))
             }
             ToolKind::Edit | ToolKind::Execute | ToolKind::Other => Some(Reach::All),
         }
     }
 
-    async fn begin(&self, key: (SessionId, String), reach: Reach) {
+    async fn start_watching(&self, key: CallKey, reach: Reach) {
         let mut state = self.state.lock().await;
         state.workspace = Some(self.workspace.clone());
         let (workspace, agent) = (self.workspace.clone(), self.agent.clone());
         workspace.learn_secrets(&agent).await;
         match on_disk(move || workspace.watch(&agent, reach)).await {
             Ok(watch) => drop(state.calls.insert(key, watch)),
-            Err(error) => self.name_unwatched_call(&mut state, format!("{error:#}")),
+            Err(error) => self.recorder.unwatched_call(&format!("{error:#}")),
         }
     }
 
-    async fn collect(&self, state: &mut State, reach: Reach) {
-        // Asked before the scan, so that the scan sees the last writes of those that have ended.
-        let ended = state.jobs.extract_if(.., |job| running_commands(&job.agent) <= job.others);
-        let ended: Vec<_> = ended.collect();
+    /// Scans what is within `reach`, and logs what the open watches have seen change.
+    async fn log_changes(&self, state: &mut State, reach: Reach) {
+        // These keep their watches through one more full scan, which sees their last writes.
+        let ended: Vec<_> = state.jobs.extract_if(.., |job| job.has_ended()).collect();
         let reach = if ended.is_empty() { reach } else { Reach::All };
         let (workspace, agent) = (self.workspace.clone(), self.agent.clone());
         let found = on_disk(move || workspace.collect(&agent, &reach)).await;
-        self.this_turn(state).has_checkpoint |= !found.changes.is_empty();
-        record(&self.agent, &self.workspace, found.changes).await;
-        found.failure.into_iter().for_each(|why| self.name_unwatched_call(state, why));
+        self.recorder.changes(&self.workspace, found.changes).await;
+        if let Some(why) = found.failure {
+            self.recorder.unwatched_call(&why);
+        }
     }
 
     /// A scan sees little of what is left out, but a file tool says what it has changed.
-    async fn name_uncovered_files(&self, state: &mut State, call: Presentation) {
+    async fn log_uncovered_files(&self, call: Presentation) {
         let workspace = self.workspace.clone();
-        let uncovered = on_disk(move || {
-            let real = call.locations.iter().filter_map(|it| Resolved::new(&it.path).ok());
-            let uncovered = real.filter_map(|Resolved { path, .. }| {
-                Some(match path.strip_prefix(&workspace.root) {
-                    Ok(inside) => (shown(inside), workspace.why_left_out(inside)?),
-                    Err(_) => (shown(&path), OUTSIDE),
-                })
-            });
-            uncovered.collect::<Vec<_>>()
-        });
-        uncovered.await.into_iter().for_each(|(what, why)| self.name(state, &what, why.into()));
-    }
-
-    fn name_unconfined_command(&self, state: &mut State) {
-        let why = "a command ran with wider rights".into();
-        self.name(state, "any change outside the working folder", why);
-    }
-
-    fn name_unwatched_call(&self, state: &mut State, why: String) {
-        self.name(state, "any change by a command, or by a tool that was not watched", why);
-    }
-
-    fn name(&self, state: &mut State, what: &str, why: String) {
-        let left_out = LeftOut { what: what.into(), why };
-        let turn = self.this_turn(state);
-        if turn.named.insert(left_out.clone()) {
-            turn.has_checkpoint = true;
-            log(&self.agent, Checkpoint { left_out: vec![left_out], ..Checkpoint::default() });
+        let why_uncovered = move |path: PathBuf| match path.strip_prefix(&workspace.root) {
+            Ok(inside) => Some((shown(inside), workspace.why_left_out(inside)?)),
+            Err(_) => Some((shown(&path), OUTSIDE)),
+        };
+        let find = move || real_paths(&call).filter_map(why_uncovered).collect::<Vec<_>>();
+        for (what, why) in on_disk(find).await {
+            self.recorder.left_out(&what, why);
         }
     }
+}
 
-    fn this_turn<'a>(&self, state: &'a mut State) -> &'a mut Turn {
-        let number = self.agent.view(|view| view.turn);
-        if state.turn.number != number {
-            state.turn = Turn { number, ..Turn::default() };
-        }
-        &mut state.turn
-    }
+/// The files that a call names, with links resolved.
+fn real_paths(call: &Presentation) -> impl Iterator<Item = PathBuf> {
+    call.locations.iter().filter_map(|location| Some(Resolved::new(&location.path).ok()?.path))
 }

@@ -1,14 +1,12 @@
 //! Undo and redo: the files first, then the conversation, and all of it or nothing.
 
-use std::path::PathBuf;
-
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{Context as _, ensure};
 use harness_kernel::Error;
 use harness_kernel::agent::Agent;
 use harness_kernel::hosting::Command;
-use harness_kernel::log::data::{Direction, FileState, Restore};
+use harness_kernel::log::data::{Direction, Restore};
 use harness_kernel::log::{Body, SessionView};
 use serde::{Deserialize, Serialize};
 
@@ -17,10 +15,12 @@ use super::files::shown;
 use super::history::History;
 use super::plan::{Checked, Plan};
 use super::recovery::{Marker, OneAtATime, abandon};
-use super::report::{Refusal, Restored};
-use super::restore::{self, Step, blobs_of};
+use super::report::{Omission, Refusal, Restored};
+use super::restore::{self, Steps, blobs_of};
 use crate::disk::on_disk;
+use crate::goals::changes_goal;
 use crate::path::real_or_given;
+use crate::running_jobs;
 
 /// A face hears that a turn has ended a moment before its agent is idle.
 const IDLE_WAIT: Duration = Duration::from_secs(5);
@@ -72,40 +72,55 @@ pub(super) async fn run(
     let rewind = pause.rewind(turn, direction, earlier)?;
 
     let plan = Plan::new(&history, turn, direction).map_err(invalid)?;
-    let checked = check(agent, plan).await.map_err(invalid)?;
-    let Checked { steps, kept, unlocked } = match checked {
-        Ok(checked) => checked,
-        Err(paths) => return Ok(Err(Refusal::Conflict(paths))),
-    };
-    let is_folder = |state: &Option<_>| matches!(state, None | Some(FileState::Folder { .. }));
-    let files = steps.iter().filter(|(_, step)| !(is_folder(&step.from) && is_folder(&step.to)));
+    let Checked { conflicts, steps, kept, unlocked } = check(agent, plan).await.map_err(invalid)?;
+    if !conflicts.is_empty() {
+        return Ok(Err(Refusal::Conflict(Vec::from_iter(conflicts))));
+    }
+    let files = steps.iter().filter(|(_, it)| it.from.is_file_or_link() || it.to.is_file_or_link());
     let files = files.map(|(path, _)| shown(path)).collect();
     commit(agent, Restore { turn, direction, kept, unlocked }, steps, rewind).await?;
-    let left_out = history.left_out(|it| it == turn);
+    let mut left_out = history.left_out(|it| it == turn);
+    if direction == Direction::Undo {
+        left_out.extend(what_goes_on(agent, &history, turn));
+    }
     Ok(Ok(Restored { turn, prompt: history.prompt(turn), files, left_out }))
 }
 
-async fn check(agent: &Agent, plan: Plan) -> anyhow::Result<Result<Checked, Vec<String>>> {
-    let agent = agent.clone();
+async fn check(agent: &Agent, plan: Plan) -> anyhow::Result<Checked> {
+    let (contents, agent) = (blobs_of(agent.agents().store(), agent.id()), agent.clone());
     on_disk(move || {
         let root = real_or_given(agent.cwd());
         let exclusions = Exclusions::new(&agent, &root);
-        for path in plan.paths() {
+        for path in plan.steps.keys() {
             ensure!(root.is_dir(), "the working folder {} is gone", root.display());
             ensure!(!exclusions.hides(path), "the turn changed {path:?}, which the sandbox hides");
         }
-        Ok(plan.check(&root)?)
+        let checked = plan.check(&root)?;
+        // A log may have come without its blobs. The file is then the only copy of its contents.
+        for (path, step) in checked.steps.iter().filter(|(_, step)| !step.keeps_contents()) {
+            let refusal = || format!("nothing was changed, since {path:?} would be lost for good");
+            step.from.blob().map(&contents).transpose().with_context(refusal)?;
+        }
+        Ok(checked)
     })
     .await
 }
 
+/// What a turn began that is neither a file nor a message, and so outlasts its undo.
+fn what_goes_on(agent: &Agent, history: &History, turn: u64) -> impl Iterator<Item = Omission> {
+    let jobs = running_jobs(agent).into_iter().filter(move |job| job.turn == turn);
+    let jobs = jobs.map(|job| Omission {
+        what: format!("the job {}, `{}`", job.id, job.label),
+        why: "it is still running".into(),
+    });
+    let goal = history
+        .has(turn, changes_goal)
+        .then(|| Omission { what: "the goal".into(), why: "see /goal".into() });
+    jobs.chain(goal)
+}
+
 /// The intent is durable before any file changes, so that what a crash cuts short is rolled back.
-async fn commit(
-    agent: &Agent,
-    intent: Restore,
-    steps: Vec<(PathBuf, Step)>,
-    rewind: Body,
-) -> Result<(), Error> {
+async fn commit(agent: &Agent, intent: Restore, steps: Steps, rewind: Body) -> Result<(), Error> {
     if steps.is_empty() {
         agent.append(rewind);
         return Ok(());

@@ -11,6 +11,11 @@ use super::goal::{Goal, GoalPhase, GoalRef, Refusal};
 
 const EVENT: &str = "goal/change";
 
+/// Whether an event sets, changes or clears the goal.
+pub(crate) fn changes_goal(body: &Body) -> bool {
+    body.name() == EVENT
+}
+
 /// What the events so far say of a session's goal.
 #[derive(Default)]
 pub(super) struct Ledger {
@@ -83,7 +88,7 @@ impl Ledger {
 
     /// Whether an event can change what a ledger says.
     pub(super) fn is_about_goals(event: &Event) -> bool {
-        event.body().name() == EVENT || event.message().is_some_and(|it| Round::of(it).is_some())
+        changes_goal(event.body()) || event.message().is_some_and(|it| Round::of(it).is_some())
     }
 
     pub(super) fn apply(&mut self, event: &Event) {

@@ -24,6 +24,7 @@ use harness_kernel::hosting::Agents;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::ledger::changes_goal;
 pub use self::service::GoalService;
 use self::tracker::Tracker;
 pub use self::unattended::{logged_goal, resume_stalled_goal};

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Todo;
 use crate::log::{BlobId, Entry};
+use crate::model::Failure;
 
 /// Changes that the agent made in `turn`, since that turn's last checkpoint.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -97,6 +98,10 @@ pub struct Rewind {
     pub restored: Vec<Entry>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub todos: Vec<Todo>,
+    /// The turns that had then failed since one last completed. One that a content filter refused
+    /// may be in the history again, and must be taken out again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_turns: Vec<(u64, Failure)>,
     /// How much of the window the history then filled.
     pub context_tokens: u64,
 }

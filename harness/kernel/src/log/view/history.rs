@@ -117,7 +117,8 @@ impl History {
         (self.measured, self.measured_prefix) = (None, None);
     }
 
-    fn rewind(&mut self, Rewind { keep, restored, .. }: &Rewind) -> Result<(), String> {
+    fn rewind(&mut self, rewind: &Rewind) -> Result<(), String> {
+        let Rewind { keep, restored, failed_turns, .. } = rewind;
         if *keep > self.entries.len() {
             return Err("it keeps messages that are not in the history".into());
         }
@@ -126,6 +127,7 @@ impl History {
         for entry in restored {
             self.undone.remove(&entry.seq);
         }
+        self.failed_turns.clone_from(failed_turns);
         (self.measured, self.measured_prefix) = (None, None);
         Ok(())
     }

@@ -12,6 +12,7 @@ use harness_kernel::log::{BlobId, StoreError};
 
 use super::staging::Staged;
 use super::{disk, failed, layout};
+use crate::batch_sync::BatchSync;
 use crate::stores::batches::Batch;
 
 pub(super) fn folder_in(session: &Path) -> PathBuf {
@@ -63,16 +64,16 @@ pub(super) fn put(root: &Path, session: &Path, mut batch: Batch) -> Result<(), S
 pub(super) fn stage(root: &Path, staged: &Path, batch: &Batch) -> io::Result<()> {
     let (folder, pool) = (folder_in(staged), layout::blob_pool(root)?);
     disk::create_folders(&folder)?;
-    let (files, mut written) = (disk::NewFiles::new(&folder, batch.len())?, Vec::new());
+    let (files, mut written) = (BatchSync::new(&folder, batch.len())?, Vec::new());
     for (id, bytes) in batch {
         let (path, pooled) = (folder.join(id.as_str()), pool.join(id.as_str()));
         if !(path.exists() || holds(&pooled, bytes) && fs::hard_link(&pooled, &path).is_ok()) {
-            files.write(&path, bytes)?;
+            files.add(&disk::write_new(&path, bytes)?)?;
             written.push((path, pooled));
         }
     }
     // First, since whoever finds a copy in the pool takes it to be durable.
-    files.sync()?;
+    files.finish()?;
     // Without hard links, each session has its own copy.
     drop(disk::create_folder(&pool));
     for (path, pooled) in written {

@@ -123,46 +123,6 @@ pub(super) fn write_new(path: &Path, bytes: &[u8]) -> io::Result<File> {
     file.write_all(bytes).map(|()| file)
 }
 
-/// New files in one folder, whose contents are durable after [`sync`](Self::sync).
-pub(super) struct NewFiles {
-    /// The folder, if its whole file system is synced once, in place of each file. It is opened
-    /// first, since `syncfs` reports the write errors that came after that.
-    file_system: Option<File>,
-}
-
-impl NewFiles {
-    /// Syncing a file system also waits for what other programs wrote, so it pays only for many.
-    const MANY: usize = 64;
-
-    pub(super) fn new(folder: &Path, count: usize) -> io::Result<Self> {
-        let folder = (count >= Self::MANY).then(|| File::open(folder)).transpose()?;
-        Ok(Self { file_system: folder.filter(can_sync_file_system) })
-    }
-
-    pub(super) fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        let file = write_new(path, bytes)?;
-        if self.file_system.is_some() { Ok(()) } else { file.sync_data() }
-    }
-
-    pub(super) fn sync(self) -> io::Result<()> {
-        #[cfg(target_os = "linux")]
-        self.file_system.map(rustix::fs::syncfs).transpose()?;
-        Ok(())
-    }
-}
-
-/// On others, such as FUSE, `syncfs` may return before the data is on a disk.
-#[cfg(target_os = "linux")]
-fn can_sync_file_system(folder: &File) -> bool {
-    const EXT4_XFS_AND_BTRFS: [u32; 3] = [0xef53, 0x5846_5342, 0x9123_683e];
-    rustix::fs::fstatfs(folder).is_ok_and(|it| EXT4_XFS_AND_BTRFS.contains(&(it.f_type as u32)))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn can_sync_file_system(_folder: &File) -> bool {
-    false
-}
-
 /// What is in a folder; nothing, if there is no such folder.
 pub(super) fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     match folder.read_dir().and_then(|all| all.map(|entry| Ok(entry?.path())).collect()) {

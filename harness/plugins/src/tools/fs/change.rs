@@ -61,7 +61,7 @@ impl Files {
             path: file.path,
             workspace: working_folder(call, self.config.cwd.as_deref()).into(),
             guard,
-            seen: call.agent().local(),
+            seen: Seen::of(call.agent()),
             must_have_seen: call.agent().context().get::<ReadBeforeWrite>().map(|_| extent),
             cancel: call.cancellation().clone(),
         };

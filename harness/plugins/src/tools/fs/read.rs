@@ -89,7 +89,7 @@ impl Tool for Read {
             Refusal::Io(error) => io_failure(&path, &error),
         })?;
         let report = file_report(&path, &shown.text);
-        call.agent().local::<Seen>().note_read(path, version, &shown);
+        Seen::of(call.agent()).note_read(path, version, &shown);
         Ok(report.into())
     }
 }

@@ -1,9 +1,11 @@
 //! What one agent has seen of each file, so that it changes none blindly.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use harness_kernel::agent::Agent;
 use harness_kernel::tool::ToolError;
 use parking_lot::Mutex;
 
@@ -16,6 +18,10 @@ const END: usize = usize::MAX;
 /// By real path.
 #[derive(Default)]
 pub(super) struct Seen(Mutex<HashMap<PathBuf, Record>>);
+
+/// The turns that were undone when an agent's [`Seen`] was last used.
+#[derive(Default)]
+struct UndoneTurns(Mutex<BTreeSet<u64>>);
 
 struct Record {
     version: Version,
@@ -33,6 +39,18 @@ pub(super) enum Extent {
 }
 
 impl Seen {
+    /// It is empty after an undo, since the model no longer knows what it read in that turn.
+    pub(super) fn of(agent: &Agent) -> Arc<Self> {
+        let (seen, undone_then) = (agent.local::<Self>(), agent.local::<UndoneTurns>());
+        let undone = agent.view(|view| view.undone_turns().clone());
+        let mut undone_then = undone_then.0.lock();
+        if *undone_then != undone {
+            *undone_then = undone;
+            seen.0.lock().clear();
+        }
+        seen
+    }
+
     /// Refuses a change to a file that the agent does not know well enough.
     pub(super) fn check(&self, path: &Path, now: Version, extent: Extent) -> Result<(), ToolError> {
         let (code, problem) = match self.0.lock().get(path) {

@@ -105,6 +105,8 @@ pub struct RunningJob {
     pub id: String,
     /// The start of its command.
     pub label: String,
+    /// The turn that started it.
+    pub turn: u64,
     /// The TCP ports that it listened on when this was last asked.
     pub ports: Vec<u16>,
 }
@@ -116,6 +118,7 @@ pub fn running_jobs(agent: &Agent) -> Vec<RunningJob> {
     let describe = |job: &Arc<Job>| RunningJob {
         id: job.id.clone(),
         label: job.label.clone(),
+        turn: job.turn,
         ports: job.ports.poll(),
     };
     running.map(describe).collect()
@@ -152,6 +155,7 @@ impl Jobs {
         let job = Arc::new(Job {
             id: id.clone(),
             label: script.trim().replace('\n', " ").chars().take(MAX_LABEL_CHARS).collect(),
+            turn: owner.view(|view| view.turn),
             output: Arc::clone(&command.output),
             ports: command.ports(),
             // At once, so that its grace period runs beside that of the turn's own command.
@@ -165,7 +169,8 @@ impl Jobs {
             let ending = command.finish(&agent, job.stop.cancelled()).await;
             let awaited = job.ending.receiver_count() > 0;
             job.ending.send_replace(Some(ending));
-            if !awaited {
+            // The model does not know a job of an undone turn, and a turn for it would end redo.
+            if !awaited && !agent.view(|view| view.undone_turns().contains(&job.turn)) {
                 self.announce(&job, &agent, &config).await;
             }
             job.is_announced.store(true, SeqCst);
@@ -210,6 +215,7 @@ impl Jobs {
 struct Job {
     id: String,
     label: String,
+    turn: u64,
     output: Arc<Output>,
     ports: Ports,
     stop: CancellationToken,
