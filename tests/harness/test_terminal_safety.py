@@ -8,6 +8,7 @@ import sys
 import termios
 from pathlib import Path
 
+import driver
 import pytest
 from driver import DEADLINE, alive, data_of, eventually
 from pseudo_terminal import Terminal
@@ -28,6 +29,13 @@ def on_pty(terminal, harness, *args, term="xterm", **env):
 def foreign(output):
     """The control characters in `output` that are not the face's own."""
     return re.findall("[\0-\x09\x0b\x0c\x0e-\x1f\x7f-\x9f\u202e].{0,9}", re.sub(OWN, "", output))
+
+
+def assert_restored(terminal, modes):
+    assert termios.tcgetattr(terminal.master) == modes
+    output = terminal.screen()
+    for on, off in ("?2004h", "?2004l"), ("?25l", "?25h"), ("[>1u", "[<u"):
+        assert output.rindex(on) < output.rindex(off)
 
 
 def script_escapes(harness, model):
@@ -180,11 +188,35 @@ def test_a_signal_restores_the_terminal_and_closes_the_turn(harness, model, term
     assert termios.tcgetattr(terminal.master) != before
     process.send_signal(number)
     assert process.wait(DEADLINE) == 128 + number
-    assert termios.tcgetattr(terminal.master) == before
-    output = terminal.screen()
-    for on, off in ("?2004h", "?2004l"), ("?25l", "?25h"), ("[>1u", "[<u"):
-        assert output.rindex(on) < output.rindex(off)
+    assert_restored(terminal, before)
     assert data_of(harness.log("s"), "turn/end")[0]["reason"]["kind"] == "aborted"
+
+
+def test_a_panic_restores_the_terminal_and_is_shown(harness, terminal, monkeypatch):
+    monkeypatch.setattr(driver, "BINARY", driver.BINARY.parent / "examples/panicking-model")
+    before = termios.tcgetattr(terminal.master)
+    process = on_pty(terminal, harness, "--provider", "panicking")
+    terminal.wait_for("context")
+    assert termios.tcgetattr(terminal.master) != before
+    harness.put("panic", "")
+    terminal.type("x")
+    assert process.wait(DEADLINE) == 1
+    assert_restored(terminal, before)
+    assert "the test asked for it" in terminal.screen()
+
+
+def test_a_terminal_that_is_not_the_controlling_one_is_drawn_on(harness, model, terminal):
+    before, streams = termios.tcgetattr(terminal.master), dict.fromkeys(ALL_STREAMS, terminal.slave)
+    process = harness.start("chat", start_new_session=True, env={"TERM": "xterm"}, **streams)
+    os.close(terminal.slave)
+    terminal.wait_for("›")
+    model.script(bash("[ -t 0 ] || echo none"), say("Finished"))
+    terminal.type("go\r")
+    terminal.wait_for("Finished")
+    terminal.type("\x04")
+    assert process.wait(DEADLINE) == 0
+    assert_restored(terminal, before)
+    assert model.requests[-1].tool_results[0].strip() == "none"
 
 
 def test_a_closed_terminal_ends_the_program_and_its_command(harness, model, chat):
@@ -207,3 +239,19 @@ def test_a_terminal_that_is_not_read_holds_up_neither_the_agent_nor_a_signal(har
     process.terminate()
     assert process.wait(DEADLINE) == 143 and termios.tcgetattr(unread.master) == before
     os.close(unread.master)
+
+
+def test_leaving_stops_the_turn_though_the_terminal_is_not_read(harness, model):
+    unread = Terminal(is_read=False)
+    model.script(say([f"- item {n} {'of a long list ' * 4}\n" for n in range(3000)], ending="hang"))
+    on_pty(unread, harness, "go")
+    # It is full once it refuses a byte of the test's own.
+    with open(unread.name, "wb", buffering=0, opener=without_waiting) as probe:
+        eventually(lambda: model.requests and probe.write(b" " * 4096) is None)
+    unread.type("\x04")
+    eventually(lambda: model.requests[0].abandoned)
+    os.close(unread.master)
+
+
+def without_waiting(path, flags):
+    return os.open(path, flags | os.O_NONBLOCK | os.O_NOCTTY)

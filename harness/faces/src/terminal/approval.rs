@@ -55,7 +55,7 @@ impl Approval {
         let count = title.lines().count();
         lines.extend(title.lines().map(|line| Line::new(&format!("  {line}"), Style::BOLD)));
         // Its start may have scrolled out of sight.
-        if count > 1 || presentation.title.len() > 500 {
+        if count > 1 || presentation.title.len() > 2 * width {
             let size = [counted(count, "line"), counted(presentation.title.len(), "byte")];
             lines.push(Line::new(&format!("  ({} in all)", size.join(", ")), Style::DIM));
         }

@@ -114,7 +114,8 @@ impl Chat {
             } else {
                 "Use the arrows, then Enter · "
             };
-            rows.push(Line::new(&format!("  {hint}Esc to stop"), Style::DIM));
+            let hint = Line::new(&format!("{hint}Esc to stop"), Style::DIM);
+            rows.extend(hint.hang(&Line::new("  ", Style::PLAIN), width));
         } else {
             rows.extend(self.transcript.unfinished());
             if let Some(command) =

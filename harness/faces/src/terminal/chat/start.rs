@@ -131,13 +131,14 @@ impl Chat {
         }
         drop(sources.notices);
         self.erase_live_region().await.ok();
-        self.close_session().await;
         sources.stderr.close();
         while let Some(line) = sources.stderr.recv().await {
             self.log_line(&line);
         }
         self.transcript.block(Vec::new());
         self.erase_live_region().await.ok();
+        // Last, since a plugin that has panicked may do so again.
+        self.close_session().await;
     }
 }
 

@@ -38,7 +38,11 @@ async fn run(path: &Path) -> anyhow::Result<()> {
     let mut shell = tokio::process::Command::new("/bin/sh");
     shell.arg("-c").arg(format!("{editor} \"$@\"")).arg("sh").arg(path);
     // This process's own three descriptors no longer lead to the terminal.
-    let tty = File::options().read(true).write(true).open("/dev/tty")?;
+    let tty = File::options()
+        .read(true)
+        .write(true)
+        .open("/dev/tty")
+        .context("cannot give the editor /dev/tty")?;
     shell.stdin(tty.try_clone()?).stdout(tty.try_clone()?).stderr(tty);
     let status = shell.status().await.context("cannot start /bin/sh to run the editor")?;
     ensure!(
