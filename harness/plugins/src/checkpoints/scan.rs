@@ -127,18 +127,22 @@ impl<'a> Scan<'a> {
         let Some(known) = self.tree.folders.get_mut(path) else { return Ok(0) };
         let folder = open_folder(self.root, path)?;
         let stamp = Stamp::settled(&fstat(&folder)?);
-        let mut names = BTreeSet::from_iter(known.entries.keys().cloned());
+        let mut names = BTreeSet::new();
         for entry in Dir::read_from(&folder)? {
             names.insert(OsStr::from_bytes(entry?.file_name().to_bytes()).to_owned());
         }
         names.retain(|name: &OsString| name != "." && name != "..");
         known.stamp = stamp;
-        let new = names.len() - known.entries.len();
+        // By the listing, since where case does not count, `stat` still finds a name that has changed.
+        let gone: Vec<_> =
+            known.entries.keys().filter(|it| !names.contains(*it)).cloned().collect();
+        let new = names.len() + gone.len() - known.entries.len();
         judges_again |= IGNORE_FILES.map(OsStr::new).into_iter().any(|name| {
             let now = files::stat(&folder, name).ok().map(|stat| Some(Stamp::of(&stat)));
             known.entries.get(name).is_some_and(|entry| now != Some(entry.stamp))
                 || (now.is_some() && !known.entries.contains_key(name))
         });
+        gone.into_iter().for_each(|name| self.set(&path.join(name), None));
         for name in names {
             self.visit(&folder, &path.join(name), judges_again);
         }
