@@ -14,13 +14,14 @@ const CRATES: [&str; 2] = ["typert-macros", "typert-runtime"];
 const NOTICE: &str = "harness/python/NOTICE.txt";
 
 pub(crate) fn build(shell: &Shell, and_test: bool) -> Result<()> {
-    let python = setup::python_packages(shell)?;
     let target = shell.current_dir().join(shell.var("CARGO_TARGET_DIR").unwrap_or("target".into()));
     let out = target.join("dist");
     shell.remove_path(&out)?;
     shell.create_dir(&out)?;
 
     cmd!(shell, "cargo build --locked --release --package typert-harness").run()?;
+    // Only now, since `.ci/run` starts this beside `test`, which installs the same packages first.
+    let python = setup::python_packages(shell)?;
     shell.write_file(NOTICE, cmd!(shell, "{python} xtask/notices.py").read()? + "\n")?;
     archive(shell, &target.join("release"), &out)?;
     {
