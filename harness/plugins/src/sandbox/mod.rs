@@ -43,7 +43,9 @@ use self::linux as system;
 use self::notes::Notes;
 pub(crate) use self::notes::Questions;
 pub use self::policy::agent_can_write;
-pub(crate) use self::policy::{Policy, SandboxPolicy, environment, hidden_from, known_secrets, read_guard};
+pub(crate) use self::policy::{
+    Policy, SandboxPolicy, environment, hidden_from, known_secrets, read_guard,
+};
 pub use self::process::supervise_if_asked;
 pub use self::summary::{check_sandbox, describe_sandbox};
 #[cfg(not(target_os = "linux"))]
