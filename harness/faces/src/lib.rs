@@ -13,17 +13,18 @@ mod resume;
 mod session;
 mod stdio;
 mod terminal;
+mod text;
 mod web;
 mod webserver;
 
 pub use api::access::{Access, AppUrl, Stranger};
 pub use contract::generator;
 pub use exit::{Drain, Exit, Status};
-pub use headless::progress::printable;
 pub use headless::summary::Summary;
 pub use headless::summary_file::SummaryFile;
 pub use reload::Running;
 pub use stdio::{Diversion, Stderr, Stdio};
+pub use text::printable;
 pub use web::frontend::Bundle;
 pub use webserver::{Route, WebServer};
 

@@ -4,8 +4,6 @@ use async_trait::async_trait;
 use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest, Approver};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::printable;
-
 pub(crate) struct Question {
     pub(crate) request: ApprovalRequest,
     /// It is closed once the request is withdrawn.
@@ -15,11 +13,6 @@ pub(crate) struct Question {
 pub(crate) fn channel() -> (impl Approver, mpsc::UnboundedReceiver<Question>) {
     let (sender, questions) = mpsc::unbounded_channel();
     (Asker(sender), questions)
-}
-
-/// Like [`printable`], but it also shows the CR of a CR LF, which changes what a shell runs.
-pub(crate) fn spelled_out(text: &str) -> String {
-    printable(&text.replace('\r', "\\r"))
 }
 
 struct Asker(mpsc::UnboundedSender<Question>);

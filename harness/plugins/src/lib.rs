@@ -37,7 +37,6 @@ pub use llm::{ModelEntry, Prices, Provider, has_other_adapter, providers, url_wi
 pub use sandbox::{
     agent_can_write, check_sandbox, describe_sandbox, repository_top, supervise_if_asked,
 };
-pub use secrets::holds_secret;
 pub use tools::bash::jobs::{RunningJob, running_jobs};
 
 use self::stores::{jsonl, postgres};

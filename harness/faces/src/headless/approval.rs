@@ -7,8 +7,9 @@ use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest};
 use rustix::termios::{QueueSelector, tcflush};
 
 use super::progress::{Progress, Style};
-use crate::questions::{Question, spelled_out};
+use crate::questions::Question;
 use crate::stdio::Stoppable;
+use crate::text::spelled_out;
 
 /// Where answers are typed.
 pub(super) struct Keyboard(File);

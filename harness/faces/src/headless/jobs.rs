@@ -54,5 +54,5 @@ impl JobWait {
 }
 
 pub(super) fn name_ended(job: &RunningJob, cause: &str) {
-    tracing::warn!("job {} is ended, as {cause}: {}", job.id, super::printable(&job.label));
+    tracing::warn!("job {} is ended, as {cause}: {}", job.id, crate::printable(&job.label));
 }

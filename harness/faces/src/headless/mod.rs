@@ -2,7 +2,7 @@
 
 mod approval;
 mod jobs;
-pub(crate) mod progress;
+mod progress;
 mod refusals;
 mod runner;
 mod session;
@@ -23,7 +23,6 @@ use harness_kernel::tool::PermissionMode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::progress::printable;
 use self::runner::Runner;
 use self::session::Queued;
 use self::summary::Summary;

@@ -8,6 +8,7 @@ use harness_kernel::model::{Chunk, Usage};
 use harness_kernel::tool::ApprovalOutcome;
 
 use super::refusals::Refusal;
+use crate::printable;
 
 const EXCERPT_CHARS: usize = 160;
 
@@ -142,18 +143,4 @@ pub(super) fn excerpt(text: &str) -> String {
         0 => start,
         more => format!("{start} (+{more} more)"),
     }
-}
-
-/// Spells out the characters with which text could move the cursor or reorder a line.
-pub fn printable(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in text.replace("\r\n", "\n").chars() {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || (c.is_control() && c != '\n' && c != '\t') {
-            safe.extend(c.escape_default());
-        } else {
-            safe.push(c);
-        }
-    }
-    safe
 }

@@ -15,13 +15,14 @@ use harness_kernel::tool::{Approver, Permissions};
 use harness_plugins::{logged_goal, resume_stalled_goal};
 
 use super::approval::Keyboard;
-use super::progress::{Progress, Style, printable};
+use super::progress::{Progress, Style};
 use super::refusals::Refusals;
 use super::stop::{ROUND_LIMIT, Stop};
 use super::summary::Summary;
 use super::turns::Turns;
 use super::watch::Watch;
 use super::{Config, session, task};
+use crate::printable;
 use crate::stdio::{Closed, Output};
 use crate::{Status, questions};
 

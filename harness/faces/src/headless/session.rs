@@ -4,9 +4,10 @@ use harness_kernel::agent::{Agent, Run};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::progress::{excerpt, printable};
+use super::progress::excerpt;
 use super::runner::Runner;
 use super::stop::Stop;
+use crate::printable;
 use crate::session::Wanted;
 
 /// What becomes of the prompts that a stopped host left queued.

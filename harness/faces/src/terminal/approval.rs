@@ -11,7 +11,8 @@ use serde_json::{Map, Value};
 use super::picker::option;
 use super::status::counted;
 use super::text::{Color, Line, Style};
-use crate::questions::{Question, spelled_out};
+use crate::questions::Question;
+use crate::text::spelled_out;
 
 /// Nobody has read a question sooner, so an earlier key was meant for something else.
 const READING_TIME: Duration = Duration::from_millis(400);

@@ -77,6 +77,11 @@ pub(crate) fn stored_secrets(ctx: &Context) -> Vec<String> {
     file.map(|file| file.secrets()).unwrap_or_default()
 }
 
+/// Whether something that the user typed in `cwd` holds a stored key or another secret.
+pub fn holds_secret(ctx: &Context, cwd: &Path, text: &str) -> bool {
+    crate::secrets::is_in_typed_text(ctx, stored_secrets(ctx), cwd, text)
+}
+
 /// Blanks the stored keys, for a call that no sandbox keeps from their file.
 pub(crate) async fn redactor(ctx: &Context) -> Arc<Redactor> {
     let (ctx, mut redactor) = (ctx.clone(), Redactor::default());

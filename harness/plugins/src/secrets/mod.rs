@@ -13,7 +13,7 @@ pub(crate) use self::detect::scrub;
 pub(crate) use self::dotenv::has_dotenv_name;
 pub(crate) use self::environment::Environment;
 pub(crate) use self::redactor::{REDACTED, Redactor};
-pub use self::typed::holds_secret;
+pub(crate) use self::typed::is_in_typed_text;
 
 /// A plugin contributes this to keep a variable from all programs, whatever its name and value.
 pub(crate) struct SecretVariable(pub(crate) String);

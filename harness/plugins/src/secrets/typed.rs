@@ -6,29 +6,28 @@ use cordis::Context;
 
 use super::detect::{is_secret, secrets_in};
 use super::{Redactor, SecretVariable, has_dotenv_name, named, scrub};
-use crate::credentials::stored_secrets;
 use crate::disk::read_small_text;
 
-/// Whether `text` holds a secret: one that is stored, in the environment or in a `.env` file of
+/// Whether `text` holds a secret: one of the `stored`, one in the environment or in a `.env` file of
 /// `cwd`, one that its form gives away, or one that a `!` command sets under a secret's name.
-pub fn holds_secret(ctx: &Context, cwd: &Path, text: &str) -> bool {
+pub(crate) fn is_in_typed_text(ctx: &Context, stored: Vec<String>, cwd: &Path, text: &str) -> bool {
     secrets_in(text).next().is_some()
         || text.strip_prefix('!').is_some_and(sets_secret)
-        || known_secrets(ctx, cwd).file(text.to_owned()) != text
+        || known_secrets(ctx, stored, cwd).file(text.to_owned()) != text
 }
 
 fn sets_secret(script: &str) -> bool {
     scrub(script).is_some() || !named::in_script(script).is_empty()
 }
 
-fn known_secrets(ctx: &Context, cwd: &Path) -> Redactor {
+fn known_secrets(ctx: &Context, stored: Vec<String>, cwd: &Path) -> Redactor {
     let mut redactor = Redactor::default();
     let declared = ctx.contributions::<SecretVariable>();
     let variables = std::env::vars_os().filter_map(|(name, value)| {
         let (name, value) = (name.to_str()?, value.to_str()?.trim());
         (is_secret(name, value) || declared.iter().any(|it| it.0 == name)).then(|| value.to_owned())
     });
-    variables.chain(stored_secrets(ctx)).for_each(|secret| redactor.learn_secret(secret));
+    variables.chain(stored).for_each(|secret| redactor.learn_secret(secret));
     let files = cwd.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     for text in files.filter(|path| has_dotenv_name(path)).filter_map(|it| read_small_text(&it)) {
         redactor.learn(&text);

@@ -63,8 +63,9 @@ impl Editor {
     /// `ctx` knows the keys that must stay out of the history file.
     pub(super) fn new(ctx: &Context, cwd: PathBuf) -> Self {
         let ctx = ctx.clone();
-        let is_private =
-            move |cwd: &Path, text: &str| harness_plugins::holds_secret(&ctx, cwd, text);
+        let is_private = move |cwd: &Path, text: &str| {
+            harness_plugins::credentials::holds_secret(&ctx, cwd, text)
+        };
         let path = cordis::home().map(|home| home.join("prompt-history.jsonl"));
         Self::with_history(path.map(|path| HistoryFile::new(path, is_private)), cwd)
     }
