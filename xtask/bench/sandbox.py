@@ -40,6 +40,7 @@ HOME = {
     ".npm/index": "",
     ".npmrc": "_authToken=abc\n",
     ".bashrc": "alias l=ls\n" * 200,
+    "patch.yml": "[{id: checkpoints, disabled: true}]",
     "shop/.gitignore": ".env\n",
     "shop/.env": "API_KEY=abc-12345\n",
 }
@@ -69,6 +70,9 @@ class Bench:
         self.model.otherwise = reply
         env = {"PATH": os.environ["PATH"], "HOME": str(self.home)}
         env |= {"DEEPSEEK_BASE_URL": self.model.url, "DEEPSEEK_API_KEY": "none"}
+        if contender[0] == SANDBOXED[0]:
+            # Checkpoints have a benchmark of their own, and the baseline has none.
+            contender = [*contender, "--patch", str(self.home / "patch.yml")]
         subprocess.check_output(contender, input=b"go", cwd=self.home / "shop", env=env)
         results = self.model.requests[-1].tool_results
         self.model.requests.clear()

@@ -1,7 +1,8 @@
 //! Checkpoints: what each turn changed in the workspace, and how it is shown and taken back.
 //!
 //! To take one, the `tracker` has the `workspace` `scan` its files around a call, against the `tree`
-//! that it saw last. Earlier contents come from the `cache`, and `record` logs the changes. From
+//! that it saw last. A `watch` says which changes are the call's. Earlier contents come from the
+//! `cache`, and `record` logs them. From
 //! then on the log is all that counts: `diff` and `undo` read its `history`, `undo` checks a `plan`
 //! and has it `restore`d, and `recovery` rolls back one that was cut short.
 
@@ -23,6 +24,7 @@ mod stamp;
 mod tracker;
 mod tree;
 mod undo;
+mod watch;
 mod workspace;
 
 use anyhow::ensure;

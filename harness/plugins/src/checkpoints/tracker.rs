@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use cordis::{Context, Next};
 use harness_kernel::agent::{AfterTurn, Agent, PreStep};
-use harness_kernel::log::SessionId;
 use harness_kernel::model::Message;
 use harness_kernel::tool::{
     ApprovalOutcome, Approve, Call, PermissionMode, Presentation, ToolError, ToolKind, ToolOutput,
@@ -20,16 +19,16 @@ use super::Config;
 use super::exclusions::OUTSIDE;
 use super::files::shown;
 use super::record::Recorder;
-use super::workspace::{Reach, Watch, Workspace, Workspaces};
+use super::watch::{CallKey, Reach, Watch};
+use super::workspace::{Workspace, Workspaces};
 use crate::disk::on_disk;
 use crate::path::Resolved;
 use crate::tools::bash::running_commands;
 
 /// Inside all middleware that may refuse a call.
 const ORDER: i32 = 900;
-
-/// The session that makes a call, which may be a subagent's, and the call's id.
-type CallKey = (SessionId, String);
+/// These can wait for long, and write nothing. A job is watched from the call that started it.
+const JOB_TOOLS: [&str; 3] = ["job_kill", "job_list", "job_output"];
 
 /// The checkpoints of one session, to which its subagents' changes go too.
 struct Tracker {
@@ -107,7 +106,8 @@ impl Tracker {
 
     async fn around_call(self, call: Call, next: Next<Call>) -> Result<ToolOutput, ToolError> {
         let (caller, presentation) = (call.agent().clone(), call.presentation().clone());
-        let Some(reach) = self.reach(&presentation) else { return next.run(call).await };
+        let reach = self.reach(&presentation).filter(|_| !JOB_TOOLS.contains(&call.name()));
+        let Some(reach) = reach else { return next.run(call).await };
         let key = (caller.id().clone(), call.id().to_owned());
         let running_before = running_commands(&caller);
         // In read-only mode a built-in tool writes only after a question, and is watched from then.
@@ -204,7 +204,8 @@ impl Tracker {
         state.workspace = Some(self.workspace.clone());
         let (workspace, agent) = (self.workspace.clone(), self.agent.clone());
         workspace.learn_secrets(&agent).await;
-        match on_disk(move || workspace.watch(&agent, reach)).await {
+        let call = key.clone();
+        match on_disk(move || workspace.watch(&agent, call, reach)).await {
             Ok(watch) => drop(state.calls.insert(key, watch)),
             Err(error) => self.recorder.unwatched_call(&format!("{error:#}")),
         }

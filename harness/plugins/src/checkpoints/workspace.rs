@@ -1,4 +1,4 @@
-//! One working folder, as all the sessions of this process see it, and whose changes are whose.
+//! One working folder, as all the sessions of this process see it.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -14,26 +14,10 @@ use super::cache::Cache;
 use super::exclusions::Exclusions;
 use super::scan::{Change, Scan, TooManyFiles};
 use super::tree::Tree;
+use super::watch::{CallKey, Found, Reach, Watch, Watches};
 use crate::path::real_or_given;
 use crate::sandbox::known_secrets;
 use crate::secrets::Redactor;
-
-/// Where a call can write.
-#[derive(Clone)]
-pub(super) enum Reach {
-    /// Anywhere, as a command can.
-    All,
-    /// These files, from the top of the workspace.
-    Paths(Vec<PathBuf>),
-}
-
-/// What a session's calls have done since it last asked.
-#[derive(Default)]
-pub(super) struct Found {
-    pub(super) changes: Vec<Change>,
-    /// Why some changes may be missing.
-    pub(super) failure: Option<String>,
-}
 
 #[derive(Default)]
 pub(super) struct Workspaces(Mutex<HashMap<PathBuf, Weak<Workspace>>>);
@@ -72,18 +56,6 @@ struct Disk {
     too_large: Option<String>,
 }
 
-#[derive(Default)]
-struct Watches {
-    open: Vec<Weak<Watch>>,
-    found: HashMap<SessionId, Found>,
-}
-
-/// While this lives, changes within its reach are its session's.
-pub(super) struct Watch {
-    session: SessionId,
-    pub(super) reach: Reach,
-}
-
 impl Workspace {
     /// Brings up to date the secrets that later scans look for, and gives them.
     pub(super) async fn learn_secrets(&self, agent: &Agent) -> Arc<Redactor> {
@@ -93,13 +65,16 @@ impl Workspace {
     }
 
     /// Takes in what others have changed, and starts to watch for `agent`.
-    pub(super) fn watch(&self, agent: &Agent, reach: Reach) -> anyhow::Result<Arc<Watch>> {
+    pub(super) fn watch(
+        &self,
+        agent: &Agent,
+        call: CallKey,
+        reach: Reach,
+    ) -> anyhow::Result<Arc<Watch>> {
         let mut disk = self.disk.lock();
         // A cache that was damaged or removed is made anew.
         self.scan(&mut disk, agent, &reach).or_else(|_| self.scan(&mut disk, agent, &reach))?;
-        let watch = Arc::new(Watch { session: agent.id().clone(), reach });
-        self.watches.lock().open.push(Arc::downgrade(&watch));
-        Ok(watch)
+        Ok(self.watches.lock().open(agent, call, reach))
     }
 
     /// Opens the copy or makes it, so that the first call need not wait for all of that.
@@ -116,7 +91,7 @@ impl Workspace {
     pub(super) fn collect(&self, agent: &Agent, reach: &Reach) -> Found {
         // A failure is among what is found.
         self.scan(&mut self.disk.lock(), agent, reach).ok();
-        self.watches.lock().found.remove(agent.id()).unwrap_or_default()
+        self.watches.lock().take(agent.id())
     }
 
     /// Why `path` is in no checkpoint, if it or a folder above it is left out.
@@ -146,7 +121,7 @@ impl Workspace {
             }
             self.start_over(disk, error);
         })?;
-        self.watches.lock().assign(changes);
+        self.watches.lock().assign(&self.root, changes);
         Ok(())
     }
 
@@ -190,36 +165,6 @@ impl Workspace {
     /// To an empty tree every file is new, and an undo would remove it. So all watches end.
     fn start_over(&self, disk: &mut Disk, cause: &anyhow::Error) {
         *disk = Disk { too_large: disk.too_large.take(), ..Disk::default() };
-        let Watches { open, found } = &mut *self.watches.lock();
-        for watch in open.drain(..).filter_map(|watch| watch.upgrade()) {
-            found.entry(watch.session.clone()).or_default().failure = Some(format!("{cause:#}"));
-        }
-    }
-}
-
-impl Watches {
-    /// A change goes to the call that names its file, or else to every command that is running.
-    /// If there is none, it is the user's.
-    fn assign(&mut self, changes: Vec<Change>) {
-        self.open.retain(|watch| watch.strong_count() > 0);
-        let open = Vec::from_iter(self.open.iter().filter_map(Weak::upgrade));
-        let sessions = |counts: &dyn Fn(&Reach) -> bool| {
-            HashSet::<_>::from_iter(
-                open.iter().filter(|it| counts(&it.reach)).map(|it| &it.session),
-            )
-        };
-        let commands = sessions(&|reach| matches!(reach, Reach::All));
-        for change in changes.into_iter().filter(|_| !open.is_empty()) {
-            let named = sessions(
-                &|reach| matches!(reach, Reach::Paths(paths) if paths.iter().any(|it| it.starts_with(&change.path))),
-            );
-            for session in if named.is_empty() { &commands } else { &named } {
-                self.found
-                    .entry(SessionId::clone(session))
-                    .or_default()
-                    .changes
-                    .push(change.clone());
-            }
-        }
+        self.watches.lock().fail(&format!("{cause:#}"));
     }
 }

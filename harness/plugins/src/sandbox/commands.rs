@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use harness_kernel::agent::Agent;
-use harness_kernel::tool::PermissionMode;
+use harness_kernel::tool::{Call, PermissionMode};
 
 use super::denial::{paths_named_in, variables_named_in};
 use super::rules::Rules;
 use super::scope::Scope;
-use super::system::{Namespaces, Standby};
-use super::{Denial, Notes, Questions};
+use super::system::{Namespaces, Standby, memory_file};
+use super::{Denial, Notes, Questions, WriteLog};
 use crate::disk::on_disk;
 use crate::secrets::{Environment, Redactor};
 use crate::supervisor::{Launch, Supervised};
@@ -28,6 +28,7 @@ pub(crate) struct Confined {
     standby: Option<Standby>,
     rules: Arc<Rules>,
     notes: Arc<Notes>,
+    writes: Arc<WriteLog>,
     redactor: Arc<Redactor>,
     withheld: Vec<String>,
     /// See [`remove_planted_files`](Self::remove_planted_files).
@@ -37,7 +38,7 @@ pub(crate) struct Confined {
 impl Confined {
     /// Starts the session's sandbox if it must. It fails if this system can make none.
     pub(super) async fn prepare(
-        agent: &Agent,
+        call: &Call,
         scope: Scope,
         script: &str,
         environment: &mut Environment,
@@ -58,19 +59,31 @@ impl Confined {
         let absent = rules.git_folders().map(|folder| folder.join("commondir"));
         let absent = absent.filter(|path| path.symlink_metadata().is_err()).collect();
         let redactor = Arc::clone(&scope.session.findings.lock().redactor);
-        let (agent, rules, notes) = (agent.clone(), Arc::new(rules), Arc::new(notes));
-        let this =
-            Self { agent, scope, namespaces, standby, rules, notes, redactor, withheld, absent };
+        let writes = scope.session.write_logs.start(call, memory_file()?);
+        let (agent, rules, notes) = (call.agent().clone(), Arc::new(rules), Arc::new(notes));
+        let this = Self {
+            agent,
+            scope,
+            namespaces,
+            standby,
+            rules,
+            notes,
+            writes,
+            redactor,
+            withheld,
+            absent,
+        };
         Ok((this, questions))
     }
 
     pub(crate) async fn spawn(
         &mut self,
         launch: Launch,
-        output: [PipeWriter; 2],
+        [stdout, stderr]: [PipeWriter; 2],
     ) -> io::Result<Supervised> {
         let Self { agent, scope, rules, notes, .. } = self;
         let standby = self.standby.take().ok_or(io::ErrorKind::AlreadyExists)?;
+        let output = [stdout.into(), stderr.into(), self.writes.descriptor()?];
         self.namespaces.spawn((standby, output), launch, rules, agent, &scope.policy, notes).await
     }
 

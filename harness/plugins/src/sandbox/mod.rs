@@ -27,6 +27,7 @@ mod summary;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
 mod workspace;
+mod written;
 
 use std::sync::Arc;
 
@@ -47,10 +48,12 @@ pub(crate) use self::policy::{
     Policy, SandboxPolicy, environment, hidden_from, known_secrets, read_guard,
 };
 pub use self::process::supervise_if_asked;
+pub(crate) use self::session::write_logs;
 pub use self::summary::{check_sandbox, describe_sandbox};
 #[cfg(not(target_os = "linux"))]
 use self::unsupported as system;
 pub(crate) use self::workspace::is_private_dotenv;
+pub(crate) use self::written::{WriteLog, WriteLogs, Written};
 
 /// The most denials in one result.
 const MAX_DENIALS: usize = 8;

@@ -206,7 +206,7 @@ impl Policy {
         let Some(scope) = self.scope(agent, mode) else { return Ok(None) };
         let why = match agent.context().get::<Sandbox>() {
             None => "needs the sandbox-local row".into(),
-            Some(_) => match Confined::prepare(agent, scope, script.text, environment).await {
+            Some(_) => match Confined::prepare(call, scope, script.text, environment).await {
                 Ok(confined) => return Ok(Some(confined)),
                 Err(cause) => how_to_enable(&cause),
             },

@@ -12,13 +12,20 @@ use tempfile::TempDir;
 
 use super::system::Namespaces;
 use super::workspace::Findings;
+use super::written::WriteLogs;
 use crate::supervisor::Sweeper;
 
 #[derive(Default)]
 pub(super) struct Session {
     pub(super) findings: Mutex<Findings>,
     pub(super) namespaces: tokio::sync::Mutex<Option<Arc<Namespaces>>>,
+    pub(super) write_logs: Arc<WriteLogs>,
     temp: Mutex<Option<(TempDir, Sweeper)>>,
+}
+
+/// What the confined commands of an agent and its subagents write.
+pub(crate) fn write_logs(agent: &Agent) -> Arc<WriteLogs> {
+    Session::of(agent).write_logs.clone()
 }
 
 impl Session {

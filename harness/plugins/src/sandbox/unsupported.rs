@@ -1,6 +1,8 @@
 //! Stands in for the sandbox on systems that have none.
 
-use std::io::{self, PipeWriter};
+use std::fs::File;
+use std::io;
+use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -18,6 +20,10 @@ pub(crate) const INIT_FLAG: &str = "--sandbox";
 pub(crate) fn run_init() {}
 
 pub(crate) fn go_offline() -> anyhow::Result<()> {
+    anyhow::bail!(WHY)
+}
+
+pub(crate) fn memory_file() -> anyhow::Result<File> {
     anyhow::bail!(WHY)
 }
 
@@ -44,7 +50,7 @@ impl Namespaces {
 
     pub(crate) async fn spawn(
         &self,
-        _: (Standby, [PipeWriter; 2]),
+        _: (Standby, [OwnedFd; 3]),
         _: Launch,
         _: &Arc<Rules>,
         _: &Agent,

@@ -17,6 +17,7 @@ use super::monitor::Monitor;
 use super::objects::Objects;
 use super::{channel, mounts, restrict, sys};
 use crate::sandbox::rules::Rules;
+use crate::sandbox::written::WriteLogger;
 use crate::sandbox::{Limits, process};
 use crate::supervisor::{Launch, supervise};
 
@@ -28,24 +29,25 @@ pub(super) struct Confinement {
 }
 
 /// `descriptors` are the supervisor's socket and its [`Events`], which first bring the command's
-/// stdout and stderr.
+/// stdout and stderr, and the file for the log of its writes.
 pub(super) fn run(descriptors: Vec<OwnedFd>, store: Store) {
-    let pair = |descriptors: Vec<_>| {
-        <[OwnedFd; 2]>::try_from(descriptors).map_err(|_| anyhow!("a descriptor was lost"))
-    };
     let view = mounts::View::new();
     let prepare = || -> anyhow::Result<_> {
-        let [socket, events] = pair(descriptors)?;
+        let [socket, events] = exactly(descriptors)?;
         dup2_stdin(socket)?;
-        let [stdout, stderr] = pair(channel::receive::<()>(&events)?.1)?;
+        let [stdout, stderr, writes] = exactly(channel::receive::<()>(&events)?.1)?;
         dup2_stdout(stdout)?;
         dup2_stderr(stderr)?;
         let line = io::stdin().lock().lines().next().context("the harness has gone")??;
-        Ok((serde_json::from_str(&line)?, Events::new(events)))
+        Ok((serde_json::from_str(&line)?, (Events::new(events), WriteLogger::new(writes))))
     };
-    if let Ok((confinement, events)) = prepare() {
-        supervise(|launch, program| start(launch, program, confinement, view?, events, store));
+    if let Ok((confinement, reports)) = prepare() {
+        supervise(|launch, program| start(launch, program, confinement, view?, reports, store));
     }
+}
+
+fn exactly<const N: usize>(descriptors: Vec<OwnedFd>) -> anyhow::Result<[OwnedFd; N]> {
+    descriptors.try_into().map_err(|_| anyhow!("a descriptor was lost"))
 }
 
 fn start(
@@ -53,7 +55,7 @@ fn start(
     mut program: Command,
     Confinement { rules, limits }: Confinement,
     view: mounts::View,
-    events: Events,
+    (events, writes): (Events, WriteLogger),
     store: Store,
 ) -> anyhow::Result<Child> {
     // Each mount takes a descriptor while the view is built.
@@ -64,7 +66,7 @@ fn start(
     view.build(&rules, &store)?;
     sys::limit(&mut program, Resource::Nproc, limits.processes);
     sys::limit(&mut program, Resource::Data, limits.memory_bytes);
-    let monitor = Monitor { rules: Arc::clone(&rules), events, store, objects };
+    let monitor = Monitor { rules: Arc::clone(&rules), events, writes, store, objects };
     let (listeners, listener) = mpsc::channel();
     thread::Builder::new().spawn(move || listener.recv().map(|it| monitor.run(it)))?;
     // The limits hold for one thread and its children, so the supervisor's others stay free.

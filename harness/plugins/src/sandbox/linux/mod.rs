@@ -25,3 +25,8 @@ mod writes;
 pub(crate) use self::init::{FLAG as INIT_FLAG, run as run_init};
 pub(super) use self::namespaces::{Namespaces, Standby};
 pub(crate) use self::restrict::go_offline;
+
+/// A file that no path leads to, and no command inherits.
+pub(super) fn memory_file() -> anyhow::Result<std::fs::File> {
+    Ok(rustix::fs::memfd_create("writes", rustix::fs::MemfdFlags::CLOEXEC)?.into())
+}

@@ -19,10 +19,12 @@ use super::events::Events;
 use super::objects::Objects;
 use super::sys::{Answer, Listener};
 use crate::sandbox::rules::Rules;
+use crate::sandbox::written::WriteLogger;
 
 pub(super) struct Monitor {
     pub(super) rules: Arc<Rules>,
     pub(super) events: Events,
+    pub(super) writes: WriteLogger,
     pub(super) store: Store,
     pub(super) objects: Objects,
 }

@@ -1,8 +1,8 @@
 //! The harness's handle on a session's sandbox.
 
 use std::fs;
-use std::io::{self, PipeWriter};
-use std::os::fd::AsFd;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::Stdio;
@@ -84,10 +84,11 @@ impl Namespaces {
         Ok(Standby { socket, events })
     }
 
-    /// Starts a command. What it is refused goes to `notes`.
+    /// Starts a command. `output` is its stdout, its stderr and the log of its writes. What
+    /// it is refused goes to `notes`.
     pub(crate) async fn spawn(
         &self,
-        (Standby { socket, events }, output): (Standby, [PipeWriter; 2]),
+        (Standby { socket, events }, output): (Standby, [OwnedFd; 3]),
         mut launch: Launch,
         rules: &Arc<Rules>,
         agent: &Agent,

@@ -127,6 +127,11 @@ impl Monitor {
         let count = operands.len();
         let operands: Vec<_> =
             operands.iter().zip(paths).filter_map(|(it, path)| Some((*it, path?))).collect();
+        let is_move = operands.iter().any(|(it, _)| it.change == Replace);
+        if let Err(error) = operands.iter().try_for_each(|(_, path)| self.writes.log(path, is_move))
+        {
+            return Answer::Return(Err(error));
+        }
         if operands.len() == count
             && let Some(answer) = self.objects.apply(call, &operands)
         {
