@@ -9,7 +9,8 @@ use super::buffer::Buffer;
 use super::motion::Direction;
 use super::pastes::is_marker;
 use super::paths::PathFinder;
-use crate::terminal::text::{self, Color, Line, Style};
+use crate::terminal::picker::option;
+use crate::terminal::text::{self, Line, Style};
 
 /// A longer word is not completed.
 const MAX_WORD_BYTES: usize = 512;
@@ -114,12 +115,7 @@ impl Menu {
         let widths = self.items.iter().map(|item| text::width(&item.label));
         let detail_column = widths.max().unwrap_or(0).min(width / 2);
         let rows = self.items.iter().enumerate().skip(top).take(max_rows).map(|(index, item)| {
-            let (sign, style) = if index == self.selected {
-                ("> ", Style::color(Color::Cyan).bold())
-            } else {
-                ("  ", Style::PLAIN)
-            };
-            let line = Line::new(sign, style).with(&item.label, style);
+            let line = option(&item.label, index == self.selected);
             if item.detail.is_empty() {
                 return line;
             }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use harness_kernel::tool::Diff;
 use similar::{Algorithm, ChangeTag, capture_diff_slices_deadline};
 
+use crate::terminal::status::counted;
 use crate::terminal::text::{Color, Line, Style};
 
 const ADDED: Style = Style::color(Color::Green);
@@ -74,8 +75,7 @@ fn file(hunks: &[Diff], cwd: &Path) -> Vec<Line> {
         }
     }
     if hidden > 0 {
-        let unit = if hidden == 1 { "line" } else { "lines" };
-        lines.push(Line::new(&format!("… {hidden} more {unit}"), Style::DIM));
+        lines.push(Line::new(&format!("… {}", counted(hidden, "more line")), Style::DIM));
     }
 
     let path = &hunks[0].path;
