@@ -120,9 +120,22 @@ def test_what_a_job_writes_while_the_model_thinks_is_the_turns(harness):
 
     def think():
         go.touch()
-        eventually(lambda: (harness.cwd / "a").exists() and (harness.cwd / "a").read_text())
+        # A job that ended only after the turn would start another.
+        eventually(lambda: "has ended" in str(harness.log("s")))
 
     assert listed(round_trip(harness, job, think)) == ["a"]
+
+
+def test_a_turn_that_a_job_started_takes_an_undo_of_its_own(harness, model):
+    go = harness.outside / "go"
+    job = bash(f"until [ -e {go} ]; do sleep 0.02; done", run_in_background=True)
+    model.script(bash("echo a > a"), job, say("Started."), say("Ended."))
+    running = harness.start("run", "--session", "s", "work")
+    eventually(lambda: model.requests and "turn/end" in str(harness.log("s")))
+    go.touch()
+    running.communicate()
+    assert "Undid turn 2. No file was restored." in undo(harness).stderr
+    assert listed(undo(harness).stderr) == ["a"] and tree(harness.cwd) == {}
 
 
 def test_a_turn_that_was_stopped_in_a_command_is_undone(harness, model):
