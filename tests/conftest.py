@@ -1,6 +1,7 @@
 """Fixtures for tests of the real binary."""
 
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -13,6 +14,10 @@ from terminal import NO_TMUX, TMUX, Chat
 
 # Outside /tmp, which the sandbox leaves writable, and outside any repository.
 SCRATCH = "/var/tmp"
+
+# Under `nohup` the harness would ignore the hangups that tests send. A handler is not inherited.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture
