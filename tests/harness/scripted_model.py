@@ -58,6 +58,11 @@ def python(code: str, **arguments: Any) -> Reply:
     return bash(shlex.join([sys.executable, "-c", code]), **arguments)
 
 
+def wait_for(file: object) -> str:
+    """A shell command that holds its script until the test makes `file`."""
+    return f"until [ -e {file} ]; do sleep 0.02; done"
+
+
 def together(*replies: Reply) -> Reply:
     """One answer that makes the calls of all `replies`."""
     return Reply(calls=[each for reply in replies for each in reply.calls])

@@ -2,13 +2,9 @@
 
 import pytest
 from rpc_client import Client, blocks
-from scripted_model import bash
+from scripted_model import bash, wait_for
 
 HIDDEN = "[hidden by the sandbox]"
-
-
-def wait_for(name):
-    return f"until [ -e {name} ]; do sleep 0.02; done"
 
 
 class Running:

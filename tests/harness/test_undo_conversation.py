@@ -2,7 +2,7 @@
 
 from api_client import Server
 from driver import eventually
-from scripted_model import bash, call, say
+from scripted_model import bash, call, say, wait_for
 from stored_logs import sound_events, stored_events
 from test_compaction import WINDOW, long_task
 from undo_driver import caches, diff, listed, redo, round_trip, sessions, tree, turn, undo
@@ -88,7 +88,7 @@ def test_a_file_that_only_an_undone_turn_read_is_not_overwritten_unread(harness,
 def test_a_job_of_an_undone_turn_is_named_and_its_end_starts_no_turn(harness, model):
     server, go = Server(harness), harness.outside / "go"
     session = server.create()
-    model.script(bash(f"until [ -e {go} ]; do sleep 0.02; done", run_in_background=True))
+    model.script(bash(wait_for(go), run_in_background=True))
     server.run(session, "start it")
     (job,) = server.call("sessions/undo", session)["leftOut"]
     assert job["what"].startswith("the job bash-1, `until") and "running" in job["why"]
@@ -116,7 +116,7 @@ def test_a_subagents_changes_belong_to_the_turn_that_started_it(harness):
 
 def test_what_a_job_writes_while_the_model_thinks_is_the_turns(harness):
     go = harness.outside / "go"
-    job = bash(f"until [ -e {go} ]; do sleep 0.02; done; echo job > a", run_in_background=True)
+    job = bash(f"{wait_for(go)}; echo job > a", run_in_background=True)
 
     def think():
         go.touch()
@@ -128,7 +128,7 @@ def test_what_a_job_writes_while_the_model_thinks_is_the_turns(harness):
 
 def test_a_turn_that_a_job_started_takes_an_undo_of_its_own(harness, model):
     go = harness.outside / "go"
-    job = bash(f"until [ -e {go} ]; do sleep 0.02; done", run_in_background=True)
+    job = bash(wait_for(go), run_in_background=True)
     model.script(bash("echo a > a"), job, say("Started."), say("Ended."))
     running = harness.start("run", "--session", "s", "work")
     eventually(lambda: model.requests and "turn/end" in str(harness.log("s")))

@@ -2,14 +2,14 @@
 
 import pytest
 from driver import eventually
-from scripted_model import bash, call, python
+from scripted_model import bash, call, python, wait_for
 from undo_driver import answer_with, listed, redo, round_trip, tree, undo
 
 
 def turn_beside_the_user(harness, users_script, *steps, args=()):
     """Runs a turn. The user acts while a step is in `wait`, which is given to each step."""
     go = harness.outside / "go"
-    wait = f"touch $TMPDIR/waiting; until [ -e {go} ]; do sleep 0.02; done"
+    wait = f"touch $TMPDIR/waiting; {wait_for(go)}"
     answer_with(harness.model, [step(wait) for step in steps])
     running = harness.start("run", "--session", "s", *args, "Work")
     eventually(lambda: list(harness.tmp.glob("**/waiting")))
