@@ -46,13 +46,15 @@
 //! ```
 
 pub use harness_kernel::agent::{
-    AfterTurn, Agent, Closing, Delivery, Idle, LiveOutput, Opened, Overflow, Pause, PreRequest,
-    PreStep, Remind, Stopping, ToolFinished,
+    AfterTurn, Agent, Closing, Completing, Delivery, Idle, LiveOutput, Opened, Overflow, Pause,
+    PreRequest, PreStep, Remind, Stopping, ToolFinished,
 };
 pub use harness_kernel::hosting::commands::{Prompt, Stop};
 pub use harness_kernel::hosting::slash::{Choice, RunSlash, SlashCommand, SlashOutput, Switch};
 pub use harness_kernel::hosting::{Agents, Command};
-pub use harness_kernel::log::data::Endpoint;
+pub use harness_kernel::log::data::{
+    Endpoint, Question, QuestionAnswer, QuestionOption, QuestionOutcome,
+};
 pub use harness_kernel::log::{
     Acquired, BlobId, Body, EndReason, Event, Header, ListQuery, Listing, NewBlobs, NewLog, Pages,
     SearchText, SessionId, SessionSummary, SessionView, Snapshot, Store, StoreError, Writer,

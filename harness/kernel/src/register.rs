@@ -2,6 +2,7 @@
 //!
 //! Each registration is tree-wide, or for one agent when made in [`Agent::context`].
 
+use std::path::Path;
 use std::sync::Arc;
 
 use cordis::{Context, Effect, Service};
@@ -9,10 +10,10 @@ use futures_util::FutureExt;
 
 use crate::Error;
 use crate::agent::{Agent, Limits};
-use crate::hosting::slash::{SlashCommand, SlashHandler, SlashOutput};
+use crate::hosting::slash::{PromptCommands, SlashCommand, SlashHandler, SlashOutput};
 use crate::hosting::{AgentLoop, Agents, Command, Handled, Handler};
 use crate::log::Store;
-use crate::tool::{AnyTool, Approver, Permissions, Tool};
+use crate::tool::{AnyTool, Approver, PermissionMode, Permissions, Questioner, Tool};
 
 /// Adds the kernel's rows to a catalog.
 pub fn register(catalog: &mut cordis::Catalog) {
@@ -39,6 +40,10 @@ impl Service for dyn Approver {
     const NAME: &'static str = "approver";
 }
 
+impl Service for dyn Questioner {
+    const NAME: &'static str = "questioner";
+}
+
 impl Service for Permissions {
     const NAME: &'static str = "permissions";
 }
@@ -47,6 +52,16 @@ impl Service for Permissions {
 pub trait Register {
     /// Offers a tool. Of two with one name, the later or more narrowly scoped wins.
     fn add_tool(&self, tool: impl Tool) -> Effect;
+
+    /// Takes away each tool whose name `keeps` refuses, so that it is neither listed nor run.
+    fn filter_tools(&self, keeps: impl Fn(&str) -> bool + Send + Sync + 'static) -> Effect;
+
+    /// Keeps an agent's mode no wider than `limit` says, for as long as it says so. The limit is
+    /// not logged, and `limit` must not ask for the mode.
+    fn limit_mode(
+        &self,
+        limit: impl Fn(&Agent) -> Option<PermissionMode> + Send + Sync + 'static,
+    ) -> Effect;
 
     /// Adds a section to the system prompt, where lower `order`s come first.
     ///
@@ -95,7 +110,21 @@ pub trait Register {
     ) -> Effect
     where
         F: Future<Output = Result<SlashOutput, Error>> + Send + 'static;
+
+    /// Offers the commands that `list` finds for a working folder; it may block. Such a command
+    /// reaches the agent as a prompt, as it was typed, for [`PreStep`](crate::agent::PreStep)
+    /// middleware to explain. One that has a handler wins over one of these.
+    fn add_prompt_commands(
+        &self,
+        list: impl Fn(&Path) -> Vec<SlashCommand> + Send + Sync + 'static,
+    ) -> Effect;
 }
+
+pub(crate) struct ToolFilter(pub(crate) Box<dyn Fn(&str) -> bool + Send + Sync>);
+
+pub(crate) struct ModeLimit(pub(crate) Box<Limit>);
+
+type Limit = dyn Fn(&Agent) -> Option<PermissionMode> + Send + Sync;
 
 type Render = Box<dyn Fn(&Agent) -> String + Send + Sync>;
 
@@ -112,6 +141,17 @@ pub(crate) struct Fact {
 impl Register for Context {
     fn add_tool(&self, tool: impl Tool) -> Effect {
         self.contribute(Arc::new(AnyTool::new(tool)))
+    }
+
+    fn filter_tools(&self, keeps: impl Fn(&str) -> bool + Send + Sync + 'static) -> Effect {
+        self.contribute(Arc::new(ToolFilter(Box::new(keeps))))
+    }
+
+    fn limit_mode(
+        &self,
+        limit: impl Fn(&Agent) -> Option<PermissionMode> + Send + Sync + 'static,
+    ) -> Effect {
+        self.contribute(Arc::new(ModeLimit(Box::new(limit))))
     }
 
     fn add_section(
@@ -163,5 +203,12 @@ impl Register for Context {
     {
         let handle = Box::new(move |agent, args| handle(agent, args).boxed());
         self.contribute(Arc::new(SlashHandler { command, handle }))
+    }
+
+    fn add_prompt_commands(
+        &self,
+        list: impl Fn(&Path) -> Vec<SlashCommand> + Send + Sync + 'static,
+    ) -> Effect {
+        self.contribute(Arc::new(PromptCommands(Box::new(list))))
     }
 }

@@ -12,7 +12,7 @@ use super::options::MODE;
 
 /// `None` in a config with no sandbox, where a mode would change nothing.
 pub(super) fn of(agent: &Agent) -> Option<PermissionMode> {
-    agent.context().get::<Permissions>().map(|_| agent.mode())
+    agent.context().get::<Permissions>().map(|_| agent.chosen_mode())
 }
 
 pub(super) fn state(current: PermissionMode) -> SessionModeState {

@@ -26,7 +26,7 @@ pub(super) async fn run(
 ) -> Result<EndReason> {
     let last_end = agent.local::<LastEnd>();
     last_end.0.lock().take();
-    let own = match Invocation::find(agent, &prompt) {
+    let own = match Invocation::find(agent, &prompt).await {
         Some(command) => {
             let output = command.run(agent, cancelled).await;
             // A cancel that came before the command started a turn found nothing to stop.

@@ -85,7 +85,8 @@ impl Server {
                 let answer = server.answer(request, servers, editor.clone(), &mut opened).await;
                 responder.respond_with_result(answer)?;
                 // After the answer, since an editor drops updates of a session that it does not know.
-                opened.map_or(Ok(()), |agent| editor.send_notification(slash::announcement(&agent)))
+                let Some(agent) = opened else { return Ok(()) };
+                editor.send_notification(slash::announcement(&agent).await)
             }),
         };
     }

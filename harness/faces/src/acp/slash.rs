@@ -17,8 +17,8 @@ use super::markdown::code_block;
 const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Tells the editor which commands a session has.
-pub(super) fn announcement(agent: &Agent) -> SessionNotification {
-    let commands = agent.agents().slash_commands(Some(agent.id())).into_iter().map(|command| {
+pub(super) async fn announcement(agent: &Agent) -> SessionNotification {
+    let commands = agent.slash_commands().await.into_iter().map(|command| {
         let input = command.hint.map(UnstructuredCommandInput::new);
         AvailableCommand::new(command.name, command.description)
             .input(input.map(AvailableCommandInput::Unstructured))
@@ -36,15 +36,16 @@ pub(super) struct Invocation {
 
 impl Invocation {
     /// `None` for a prompt to the model. An unknown `/word` is one, so that its text is not lost.
-    pub(super) fn find(agent: &Agent, prompt: &[ContentBlock]) -> Option<Self> {
+    pub(super) async fn find(agent: &Agent, prompt: &[ContentBlock]) -> Option<Self> {
         let mut texts = prompt.iter().filter_map(|block| match block {
             ContentBlock::Text(block) => Some(&block.text),
             _ => None,
         });
         let line = texts.next()?;
         let command = RunSlash::parse(line)?;
-        let offered = agent.agents().slash_commands(Some(agent.id()));
-        let takes_arguments = offered.iter().find(|it| it.name == command.name)?.hint.is_some();
+        let offered = agent.slash_commands().await;
+        let takes_arguments =
+            offered.iter().find(|it| it.name == command.name && !it.is_prompt)?.hint.is_some();
         // Some editors attach the open file to every prompt. That cuts nothing short.
         let ends_in_mention = takes_arguments
             && line.ends_with(' ')

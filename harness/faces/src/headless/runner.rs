@@ -117,7 +117,7 @@ impl Runner {
     }
 
     fn note_kept_mode(&self, agent: &Agent, progress: &mut Progress) {
-        let mode = agent.mode();
+        let mode = agent.chosen_mode();
         if self.config.permission.is_none()
             && self.ctx.get::<Permissions>().is_some_and(|config| config.mode != mode)
         {

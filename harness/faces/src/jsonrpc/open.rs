@@ -80,7 +80,7 @@ fn warn(agent: &Agent, named: Option<&Path>, names_mode: bool) {
         Some(_) => tracing::warn!("{works_in}"),
         None => {}
     }
-    let (id, mode) = (agent.id(), agent.mode());
+    let (id, mode) = (agent.id(), agent.chosen_mode());
     if !names_mode && agent.context().get::<Permissions>().is_some_and(|it| it.mode != mode) {
         tracing::warn!("{}", printable(&format!("session `{id}` keeps its {mode} mode")));
     }

@@ -72,7 +72,7 @@ impl Conversation {
             }
             // The log has the model that was last in force.
             (self.wanted.provider, self.wanted.model, self.wanted.mode) =
-                (None, None, Some(agent.mode()));
+                (None, None, Some(agent.chosen_mode()));
         }
         let agent = self.wanted.open(&self.agents, &self.id, None).await?;
         if !self.is_new
@@ -148,6 +148,6 @@ impl Conversation {
             Some(config) => self.wanted.mode.map_or(config.mode, |mode| mode.min(config.mode)),
             None => PermissionMode::DangerFullAccess,
         };
-        self.agent().map_or_else(at_first, Agent::mode)
+        self.agent().map_or_else(at_first, Agent::chosen_mode)
     }
 }

@@ -65,7 +65,8 @@ impl Turn {
                     .unwrap_or_else(|_| Err(ToolError::panicked()))
             }
             None => {
-                let known = Vec::from_iter(self.agent.tools().into_keys()).join(", ");
+                let listed = self.agent.listed_tools();
+                let known = Vec::from_iter(listed.iter().map(|it| &*it.name)).join(", ");
                 let message = format!("there is no tool named `{name:.100}`; there are: {known}");
                 Err(ToolError::new("UNKNOWN_TOOL", message))
             }

@@ -14,6 +14,13 @@ use crate::model::Message;
 use crate::tool::Presentation;
 
 /// A step is about to start. The answer is the input to log, or `None` to end the turn `blocked`.
+///
+/// The built-in middleware has these orders, and a lower one is further out:
+///
+/// | Order | Middleware |
+/// |---|---|
+/// | 100 | The user's hooks, which see a prompt as it was typed |
+/// | 200 | Commands and skills, which add the text that a prompt names |
 pub struct PreStep {
     /// The agent.
     pub agent: Agent,
@@ -75,6 +82,19 @@ impl Request for Closing {
 pub struct Opened {
     /// The agent.
     pub agent: Agent,
+}
+
+/// The model has answered with no call, and no input waits, so the turn is about to complete.
+/// Middleware that queues input for the next step makes it go on.
+pub struct Completing {
+    /// The agent.
+    pub agent: Agent,
+    /// Fires if the turn is cancelled. Slow middleware should then stop.
+    pub cancellation: CancellationToken,
+}
+
+impl Request for Completing {
+    type Output = ();
 }
 
 /// A turn has ended, and is stored. Input that middleware queues is taken up before the agent

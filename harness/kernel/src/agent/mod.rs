@@ -28,8 +28,8 @@ use tokio_util::task::TaskTracker;
 
 pub(crate) use self::folder::watch_folder;
 pub use self::hooks::{
-    AfterTurn, Closing, Delete, Idle, LiveOutput, Opened, Overflow, PreRequest, PreStep, Remind,
-    Stopping, ToolFinished,
+    AfterTurn, Closing, Completing, Delete, Idle, LiveOutput, Opened, Overflow, PreRequest,
+    PreStep, Remind, Stopping, ToolFinished,
 };
 use self::inbox::Control;
 pub use self::inbox::{Delivery, Receipt};

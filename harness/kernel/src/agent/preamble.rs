@@ -7,13 +7,22 @@ use super::Agent;
 use crate::log::data::{ModelChoice, Preamble, RequestConfig, RequestContext, RequestHeader};
 use crate::log::{Body, SessionView};
 use crate::model::{Message, Route};
-use crate::register::{Fact, Section};
-use crate::tool::AnyTool;
+use crate::register::{Fact, Section, ToolFilter};
+use crate::tool::{AnyTool, ToolSpec};
 
 impl Agent {
+    /// The tools that it can call.
     pub(super) fn tools(&self) -> BTreeMap<String, Arc<AnyTool>> {
-        let tools = self.context().contributions::<AnyTool>();
+        let filters = self.context().contributions::<ToolFilter>();
+        let mut tools = self.context().contributions::<AnyTool>();
+        tools.retain(|tool| filters.iter().all(|keeps| (keeps.0)(&tool.spec.name)));
         tools.into_iter().map(|tool| (tool.spec.name.clone(), tool)).collect()
+    }
+
+    /// The tools that its next request lists, by name.
+    pub fn listed_tools(&self) -> Vec<Arc<ToolSpec>> {
+        let listed = self.tools().into_values().filter(|tool| (tool.is_listed)(self));
+        listed.map(|tool| tool.spec.clone()).collect()
     }
 
     fn system_prompt(&self) -> String {
@@ -37,7 +46,7 @@ impl Agent {
             max_tokens: Some(route.info.max_tokens),
             reasoning_effort: route.info.reasoning_effort.clone(),
         };
-        let tools = self.tools().into_values().map(|tool| tool.spec.clone()).collect();
+        let tools = self.listed_tools();
         let header = Arc::new(Preamble { config, system: self.system_prompt(), tools });
         let (context_window, sources) = (Some(route.info.context_window), self.mode_sources());
         self.0.log.edit(|log| {

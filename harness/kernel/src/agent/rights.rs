@@ -6,6 +6,7 @@ use super::Agent;
 use crate::hosting::Agents;
 use crate::log::data::CommandGrant;
 use crate::log::{Header, ModeHistory, SessionView};
+use crate::register::ModeLimit;
 use crate::tool::{PermissionMode, Permissions};
 
 /// All that decides an agent's mode, apart from its log.
@@ -33,8 +34,15 @@ impl ModeSources {
 }
 
 impl Agent {
-    /// Where it may write now.
+    /// Where it may write now: its [chosen mode](Self::chosen_mode), unless a plugin
+    /// [limits](crate::Register::limit_mode) that.
     pub fn mode(&self) -> PermissionMode {
+        let limits = self.context().contributions::<ModeLimit>();
+        limits.iter().filter_map(|limit| (limit.0)(self)).fold(self.chosen_mode(), Ord::min)
+    }
+
+    /// The mode that the config or a person chose for it, which is what a face shows.
+    pub fn chosen_mode(&self) -> PermissionMode {
         self.mode_sources().mode(&self.view(|view| view.modes))
     }
 
@@ -102,7 +110,7 @@ impl Agents {
     /// The mode of a session: its agent's, or the one that it would be resumed with here.
     pub async fn mode_of(&self, header: &Header, view: &SessionView) -> PermissionMode {
         if let Some(agent) = self.get(&header.id) {
-            return agent.mode();
+            return agent.chosen_mode();
         }
         // With no sandbox, a stored mode confines nothing.
         let Some(config) = self.context().get::<Permissions>() else {

@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
 use super::inbox::{Control, Waiter};
-use super::{AfterTurn, Agent, Idle, PreStep, Work};
+use super::{AfterTurn, Agent, Completing, Idle, PreStep, Work};
 use crate::log::data::{InboxSpliced, Queue, Step, Title, TitleSource, TurnStart};
 use crate::log::{Body, EndReason, Status, StoreError};
 use crate::metrics;
@@ -179,6 +179,11 @@ impl Turn {
             self.run_calls(&message).await?;
 
             let agent = self.agent.clone();
+            if !called && agent.queued(Queue::NextStep).is_empty() {
+                let cancellation = self.cancellation.clone();
+                let request = Completing { agent: agent.clone(), cancellation };
+                agent.context().call(request, |_| async {}).await;
+            }
             let mut control = agent.0.control.lock();
             if !called && agent.queued(Queue::NextStep).is_empty() {
                 return Ok(EndReason::Completed);

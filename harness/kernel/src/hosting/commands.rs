@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Command;
 use crate::agent::{Agent, Delivery, Options, Receipt};
-use crate::log::data::SandboxMode;
+use crate::log::data::{QuestionAnswer, QuestionOutcome, SandboxMode};
 use crate::log::{Body, StoreError};
 use crate::model::{Block, Message};
 use crate::tool::{ApprovalOutcome, PermissionMode};
@@ -124,6 +124,21 @@ impl Command for Decide {
     type Reply = bool;
 }
 
+/// Answers the questions of a tool. The reply says whether they were still waiting. Answers that
+/// do not fit them fail with [`Error::Invalid`], and leave them waiting.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Answer {
+    /// The `id` of the `question/asked` event.
+    pub id: String,
+    /// One for each question, or `None` to dismiss them.
+    pub answers: Option<Vec<QuestionAnswer>>,
+}
+
+impl Command for Answer {
+    const NAME: &'static str = "questions/answer";
+    type Reply = bool;
+}
+
 /// Makes a server abort the turn, drop the prompts that wait, and give the session up soon.
 /// A face with one peer keeps its sessions.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -163,6 +178,10 @@ pub(super) fn register(ctx: &Context) {
     ctx.add_command(set_model);
     ctx.add_command(|agent, Decide { id, outcome }| {
         Ok(agent.agents().approvals().answer(Some(agent.id()), &id, outcome))
+    });
+    ctx.add_command(|agent, Answer { id, answers }| {
+        let answered = |answers| QuestionOutcome::Answered { answers };
+        agent.close_questions(&id, answers.map_or(QuestionOutcome::Dismissed, answered))
     });
     ctx.add_command(|agent, Close| {
         if agent.is_hosted() {

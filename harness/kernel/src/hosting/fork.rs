@@ -70,7 +70,7 @@ fn rights_from(turn: &[Arc<Event>]) -> impl Iterator<Item = &Body> {
     });
     let lasting: Vec<_> = lasting.collect();
     bodies.filter(move |body| match body {
-        Body::SandboxMode(_) => true,
+        Body::SandboxMode(_) | Body::PlanMode(_) => true,
         Body::RequestContext(context) => context.mode.is_some(),
         Body::ApprovalAsked(asked) => lasting.contains(&&asked.id),
         Body::ApprovalDecided(decided) => lasting.contains(&&decided.id),

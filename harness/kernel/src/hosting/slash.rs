@@ -2,6 +2,7 @@
 //! one registry, and every face offers the same ones.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use cordis::Context;
@@ -9,9 +10,10 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
 use super::{Agents, Command};
-use crate::agent::Agent;
+use crate::agent::{Agent, Delivery};
 use crate::log::data::{CommandDone, CommandKind, CommandRun, CommandSource};
 use crate::log::{Body, SessionId};
+use crate::model::{Block, Message};
 use crate::{Error, Register, fresh_id};
 
 /// A line that starts with `!` runs the command of this name.
@@ -27,13 +29,16 @@ pub struct SlashCommand {
     pub description: String,
     /// What may follow the name, such as `[MODEL]`.
     pub hint: Option<String>,
+    /// Whether a face sends its line as a prompt. See [`Register::add_prompt_commands`].
+    pub is_prompt: bool,
     is_logged: bool,
 }
 
 impl SlashCommand {
     /// A command that takes no arguments.
     pub fn new(name: impl Into<String>, description: impl Into<String>) -> Self {
-        Self { name: name.into(), description: description.into(), hint: None, is_logged: true }
+        let (name, description) = (name.into(), description.into());
+        Self { name, description, hint: None, is_prompt: false, is_logged: true }
     }
 
     /// Lets it take arguments.
@@ -105,7 +110,8 @@ pub enum Switch {
     To(SessionId),
 }
 
-/// Runs a slash command. One that is unknown or refuses fails with [`Error::Invalid`].
+/// Runs a slash command, or queues one that is a prompt. One that is unknown or refuses fails with
+/// [`Error::Invalid`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunSlash {
     /// The command's name, without the `/`.
@@ -143,19 +149,43 @@ pub(crate) struct SlashHandler {
     pub(crate) handle: Box<Handle>,
 }
 
+pub(crate) struct PromptCommands(pub(crate) Box<List>);
+
+type List = dyn Fn(&Path) -> Vec<SlashCommand> + Send + Sync;
+
 /// By name. Of two with one name, the later or more narrowly scoped wins.
 fn handlers(ctx: &Context) -> BTreeMap<String, Arc<SlashHandler>> {
     let all = ctx.contributions::<SlashHandler>().into_iter();
     all.map(|handler| (handler.command.name.clone(), handler)).collect()
 }
 
+async fn offered(ctx: &Context, folder: &Path) -> Vec<SlashCommand> {
+    let (lists, folder) = (ctx.contributions::<PromptCommands>(), folder.to_owned());
+    let found = move || Vec::from_iter(lists.iter().flat_map(|list| (list.0)(&folder)));
+    let found = tokio::task::spawn_blocking(found).await.unwrap_or_default();
+    let prompts = found.into_iter().map(|command| SlashCommand { is_prompt: true, ..command });
+    let handled = handlers(ctx).into_values().map(|handler| handler.command.clone());
+    let by_name = BTreeMap::from_iter(prompts.chain(handled).map(|it| (it.name.clone(), it)));
+    by_name.into_values().collect()
+}
+
 impl Agents {
-    /// The slash commands of a session, by name. With no `session`, or one that is not live here,
-    /// those that every session has.
-    pub fn slash_commands(&self, session: Option<&SessionId>) -> Vec<SlashCommand> {
+    /// The slash commands of a session that works in `folder`, by name. With no `session`, or one
+    /// that is not live here, those that every session there has.
+    pub async fn slash_commands(
+        &self,
+        session: Option<&SessionId>,
+        folder: &Path,
+    ) -> Vec<SlashCommand> {
         let agent = session.and_then(|id| self.get(id));
-        let ctx = agent.as_ref().map_or(self.context(), Agent::context);
-        handlers(ctx).values().map(|handler| handler.command.clone()).collect()
+        offered(agent.as_ref().map_or(self.context(), Agent::context), folder).await
+    }
+}
+
+impl Agent {
+    /// Its slash commands, by name.
+    pub async fn slash_commands(&self) -> Vec<SlashCommand> {
+        offered(self.context(), self.cwd()).await
     }
 }
 
@@ -165,10 +195,7 @@ pub(super) fn register(ctx: &Context) {
 
 async fn run(agent: Agent, RunSlash { name, args }: RunSlash) -> Result<SlashOutput, Error> {
     let Some(handler) = handlers(agent.context()).remove(&name) else {
-        return Err(Error::Invalid(format!(
-            "there is no command /{name:.100}; /help lists them, and a space before the / makes \
-             the line a prompt"
-        )));
+        return queue_as_prompt(&agent, &name, &args).await;
     };
     if handler.command.hint.is_none() && !args.is_empty() {
         return Err(Error::Invalid(format!("/{name} takes no arguments")));
@@ -190,6 +217,18 @@ async fn run(agent: Agent, RunSlash { name, args }: RunSlash) -> Result<SlashOut
     let args = output.as_ref().ok().and_then(|output| output.safe_args.clone());
     agent.append(Body::CommandDone(CommandDone { command_id, kind, args, text }));
     output
+}
+
+async fn queue_as_prompt(agent: &Agent, name: &str, args: &str) -> Result<SlashOutput, Error> {
+    if agent.slash_commands().await.iter().all(|command| command.name != name) {
+        return Err(Error::Invalid(format!(
+            "there is no command /{name:.100}; /help lists them, and a space before the / makes \
+             the line a prompt"
+        )));
+    }
+    let line = Block::text(format!("/{name} {args}").trim_end());
+    agent.enqueue(Message::user(vec![line]), Delivery::FollowUp)?;
+    Ok(SlashOutput::default())
 }
 
 #[cfg(test)]

@@ -35,9 +35,10 @@ impl Draft {
                 Some(ToolFailure { name: "ToolError".into(), code }),
             ),
         };
+        let images = output.images.into_iter().map(Block::image);
         let block = Block::ToolResult {
             tool_call_id: call_id.to_owned(),
-            content: vec![Block::text(output.text)],
+            content: [Block::text(output.text)].into_iter().chain(images).collect(),
             is_error: error.is_some(),
         };
         let message =

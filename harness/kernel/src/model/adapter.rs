@@ -55,6 +55,11 @@ pub trait Model: Send + Sync + 'static {
     /// The limits of one model, as far as they are known now.
     fn info(&self, model: &str) -> ModelInfo;
 
+    /// Whether one of its models reads images.
+    fn takes_images(&self, _model: &str) -> bool {
+        false
+    }
+
     /// Whether a failure, perhaps from a stored log, says that a content filter refused the request.
     fn is_refusal(&self, failure: &Failure) -> bool {
         failure.code == Failure::CONTENT_FILTER

@@ -170,6 +170,11 @@ impl Block {
         Self::Text { text: text.into() }
     }
 
+    /// An image block.
+    pub fn image(attachment: Attachment) -> Self {
+        Self::Image { attachment: Box::new(attachment) }
+    }
+
     /// The id of the call that it makes or answers.
     pub(crate) fn call_id(&self) -> Option<&str> {
         match self {

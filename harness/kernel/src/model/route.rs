@@ -31,6 +31,11 @@ impl Route {
         Self { info: adapter.info(&model), retry: adapter.retry_policy(), adapter, model }
     }
 
+    /// Whether the model reads images.
+    pub fn takes_images(&self) -> bool {
+        self.adapter.takes_images(&self.model)
+    }
+
     /// What the log records of it.
     pub fn choice(&self) -> ModelChoice {
         let provider = self.adapter.provider().to_owned();

@@ -1,4 +1,4 @@
-//! Questions to a person. The kernel logs them and waits for the answers; a face shows them.
+//! Requests for approval. The kernel logs them and waits for the answers; a face shows them.
 
 use std::collections::HashMap;
 
@@ -163,7 +163,7 @@ impl Call {
             command: command.map(Box::new),
             remembered,
         };
-        let (mut question, answer) = OpenQuestion::new(agent, asked);
+        let (mut open, answer) = OpenRequest::new(agent, asked);
         let decision = decide(agent, request, remembered, answer);
         let decision = self.cancellation().run_until_cancelled(decision);
         let outcome = match decision.await.unwrap_or(ApprovalOutcome::Cancelled) {
@@ -173,8 +173,8 @@ impl Call {
             }
             outcome => outcome,
         };
-        question.outcome = outcome;
-        drop(question);
+        open.outcome = outcome;
+        drop(open);
         if agent.flush().await.is_ok() { outcome } else { ApprovalOutcome::Unavailable }
     }
 }
@@ -209,13 +209,13 @@ async fn decide(
 }
 
 /// Logs `approval/decided` when dropped, so that a question whose asker has left is closed too.
-struct OpenQuestion<'a> {
+struct OpenRequest<'a> {
     agent: &'a Agent,
     id: String,
     outcome: ApprovalOutcome,
 }
 
-impl<'a> OpenQuestion<'a> {
+impl<'a> OpenRequest<'a> {
     /// It waits before it is logged, since a client may answer as soon as it reads the log.
     fn new(agent: &'a Agent, asked: ApprovalAsked) -> (Self, oneshot::Receiver<ApprovalOutcome>) {
         let (id, (sender, answer)) = (asked.id.clone(), oneshot::channel());
@@ -225,7 +225,7 @@ impl<'a> OpenQuestion<'a> {
     }
 }
 
-impl Drop for OpenQuestion<'_> {
+impl Drop for OpenRequest<'_> {
     fn drop(&mut self) {
         self.agent.agents().approvals().0.lock().remove(&self.id);
         let decided = ApprovalDecided::new(std::mem::take(&mut self.id), self.outcome);

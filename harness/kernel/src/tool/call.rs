@@ -26,6 +26,8 @@ const MAX_RESULT_BYTES: usize = 1 << 20;
 /// |---|---|
 /// | 100 | The guard against loops, which counts every call and result |
 /// | 200 | The check that the working folder is still there |
+/// | 250 | Plan mode, which refuses what could change something |
+/// | 400 | The user's hooks |
 /// | 900 | Checkpoints, which record what the call changes in the workspace |
 #[derive(Clone)]
 pub struct Call {

@@ -5,6 +5,7 @@ mod arguments;
 mod call;
 mod permission;
 mod presentation;
+mod question;
 mod schema;
 
 use std::path::Path;
@@ -22,7 +23,10 @@ pub use self::approval::{ApprovalOutcome, ApprovalRequest, Approve, Approver};
 pub use self::call::Call;
 pub use self::permission::{PermissionMode, Permissions, UnknownMode};
 pub use self::presentation::{Diff, Location, Presentation, ToolKind};
+pub use self::question::Questioner;
 pub use self::schema::schema_of;
+use crate::agent::Agent;
+use crate::model::Attachment;
 
 /// Something that the model can call.
 #[async_trait]
@@ -40,6 +44,13 @@ pub trait Tool: Send + Sync + 'static {
     /// The JSON Schema of the arguments.
     fn parameters(&self) -> Value {
         schema_of::<Self::Args>()
+    }
+
+    /// Whether this agent's next request lists it. One that is not listed can still be called, so
+    /// `run` should say why it cannot work. Providers cache by prefix, so the answer should seldom
+    /// change. It must not block.
+    fn is_listed(&self, _agent: &Agent) -> bool {
+        true
     }
 
     /// Whether it may run at the same time as neighbouring calls that say so too.
@@ -79,6 +90,8 @@ pub struct ToolSpec {
 pub struct ToolOutput {
     /// What the model reads.
     pub text: String,
+    /// What the model sees after the text. Their bytes must be blobs of the session.
+    pub images: Vec<Attachment>,
     /// What a person is shown beside it.
     pub diffs: Vec<Diff>,
     /// Set if the call waited, so that a model that repeats it may not be stuck. It is not logged.
@@ -172,6 +185,7 @@ pub(crate) struct AnyTool {
     pub(crate) spec: Arc<ToolSpec>,
     pub(crate) overlaps: bool,
     comment_arguments: &'static [&'static str],
+    pub(crate) is_listed: Box<dyn Fn(&Agent) -> bool + Send + Sync>,
     prepare: Box<Prepare>,
 }
 
@@ -193,6 +207,8 @@ impl AnyTool {
         });
         let comment_arguments = tool.comment_arguments();
         let (overlaps, tool, offered) = (tool.overlaps(), Arc::new(tool), spec.clone());
+        let asked = tool.clone();
+        let is_listed = Box::new(move |agent: &Agent| asked.is_listed(agent));
         let prepare = move |arguments: &str, cwd: &Path| {
             let (tool, args) = (tool.clone(), arguments::parse(arguments, &offered.parameters)?);
             Ok(Prepared {
@@ -200,7 +216,7 @@ impl AnyTool {
                 run: Box::new(move |call| Box::pin(async move { tool.run(args, &call).await })),
             })
         };
-        Self { spec, overlaps, comment_arguments, prepare: Box::new(prepare) }
+        Self { spec, overlaps, comment_arguments, is_listed, prepare: Box::new(prepare) }
     }
 
     pub(crate) fn prepare(&self, arguments: &str, cwd: &Path) -> Result<Prepared, ToolError> {

@@ -32,7 +32,7 @@ impl Plugin for Commands {
 }
 
 async fn help(agent: Agent, _: String) -> Result<SlashOutput, Error> {
-    let commands = agent.agents().slash_commands(Some(agent.id()));
+    let commands = agent.slash_commands().await;
     let mut rows = Vec::from_iter(commands.iter().map(|it| (usage(it), &it.description)));
     rows.sort();
     let width = rows.iter().map(|(usage, _)| usage.chars().count()).max().unwrap_or(0);

@@ -28,7 +28,7 @@ async fn run(agent: Agent, name: String) -> Result<SlashOutput, Error> {
 }
 
 fn status(agent: &Agent) -> SlashOutput {
-    format!("The mode is {}.", agent.mode()).into()
+    format!("The mode is {}.", agent.chosen_mode()).into()
 }
 
 fn choice(agent: &Agent, mode: PermissionMode) -> Choice {
@@ -41,6 +41,6 @@ fn choice(agent: &Agent, mode: PermissionMode) -> Choice {
         line: format!("/mode {mode}"),
         label: mode.to_string(),
         detail: detail.into(),
-        is_current: mode == agent.mode(),
+        is_current: mode == agent.chosen_mode(),
     }
 }

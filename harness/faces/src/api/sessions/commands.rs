@@ -89,7 +89,7 @@ pub(super) async fn list(
         Some(id) => Some(Session::find(agents, id).await?),
         None => None,
     };
-    let commands = agents.slash_commands(session.as_ref().map(Session::id));
+    let commands = agents.slash_commands(session.as_ref().map(Session::id), ".".as_ref()).await;
     let info =
         |SlashCommand { name, description, hint, .. }| CommandInfo { name, description, hint };
     Ok(commands.into_iter().map(info).collect())
@@ -103,7 +103,7 @@ pub(super) async fn run(
     let name = command.name.clone();
     match session.ask(command).await {
         Err(SessionError::InvalidRequest { reason }) => {
-            let known = session.agents().slash_commands(Some(session.id()));
+            let known = session.agents().slash_commands(Some(session.id()), ".".as_ref()).await;
             Err(if known.iter().any(|it| it.name == name) {
                 CommandError::CommandRefused { reason }
             } else {

@@ -43,7 +43,8 @@ impl Chat {
     /// The heading of a session, its last turns, and what stands in the way of the next.
     pub(super) async fn show_session(&mut self) {
         let (conversation, cwd) = (&self.conversation, self.conversation.cwd().to_owned());
-        self.editor.set_commands(conversation.agents().slash_commands(Some(conversation.id())));
+        let commands = conversation.agents().slash_commands(Some(conversation.id()), &cwd).await;
+        self.editor.set_commands(commands);
         self.editor.set_cwd(cwd.clone());
         self.transcript.start(cwd.clone());
         let place = format!(" {} in {}", env!("CARGO_PKG_VERSION"), cwd.display());

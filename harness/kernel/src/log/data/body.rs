@@ -101,6 +101,9 @@ bodies! {
         CompactionEnd(Compaction) = "compaction/end",
         CommandRun(CommandRun) = "command/run",
         CommandDone(CommandDone) = "command/done",
+        PlanMode(PlanMode) = "plan/mode",
+        HookInvoked(HookInvoked) = "hook/invoked",
+        HookResult(Box<HookResult>) = "hook/result",
     }
     ours {
         Pruned(Pruned) = "history/pruned",
@@ -112,6 +115,8 @@ bodies! {
         RestoreAbandoned(Restore) = "restore/abandoned",
         TurnUndone(Rewind) = "turn/undone",
         TurnRedone(Rewind) = "turn/redone",
+        QuestionsAsked(QuestionsAsked) = "question/asked",
+        QuestionsClosed(QuestionsClosed) = "question/closed",
     }
 }
 
@@ -121,10 +126,7 @@ const OTHER_DSH_TYPES: &[&str] = &[
     "compaction/prune",
     "feedback/record",
     "goal/change",
-    "hook/invoked",
-    "hook/result",
     "permission/preset",
-    "plan/mode",
     "schedule/change",
     "session/title-llm-request",
     "subagent/descriptor",

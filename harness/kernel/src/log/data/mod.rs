@@ -4,6 +4,8 @@
 pub(super) mod body;
 mod command;
 mod compaction;
+mod hook;
+mod question;
 mod request;
 mod session;
 mod tool;
@@ -12,13 +14,17 @@ mod undo;
 
 pub use self::command::{CommandDone, CommandKind, CommandRun, CommandSource};
 pub use self::compaction::{Compaction, CompactionSummary, Pruned, SeqRange};
+pub use self::hook::{HookInvoked, HookResult};
+pub use self::question::{
+    Question, QuestionAnswer, QuestionOption, QuestionOutcome, QuestionsAsked, QuestionsClosed,
+};
 pub use self::request::{
     AssistantChunk, AssistantMessage, Preamble, RequestConfig, RequestContext, RequestHeader,
     Retry, RetryStarted, UsageAdded, UsageCause,
 };
 pub use self::session::{
-    EndSeed, Endpoint, ModelChoice, Moved, SandboxMode, Title, TitleSource, Todo, TodoStatus,
-    TodoWrite,
+    EndSeed, Endpoint, ModelChoice, Moved, PlanMode, SandboxMode, Title, TitleSource, Todo,
+    TodoStatus, TodoWrite,
 };
 pub use self::tool::{
     ApprovalAsked, ApprovalDecided, ApprovalScope, CommandGrant, ToolCalled, ToolFailure,

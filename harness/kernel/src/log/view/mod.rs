@@ -27,8 +27,8 @@ use self::turn::OpenTurn;
 pub use self::turn::TurnResult;
 use self::undo::Undone;
 use super::data::{
-    ApprovalAsked, InboxSpliced, ModelChoice, Queue, RequestConfig, RequestContext, Todo,
-    ToolCalled,
+    ApprovalAsked, InboxSpliced, ModelChoice, QuestionsAsked, Queue, RequestConfig, RequestContext,
+    Todo, ToolCalled,
 };
 use super::{Body, Event, Header, Pages, StoreError};
 use crate::model::{Message, Usage};
@@ -50,8 +50,10 @@ pub struct SessionView {
     pub model: Option<ModelChoice>,
     /// The number of the newest turn.
     pub turn: u64,
-    /// The model's plan.
+    /// The model's list of tasks.
     pub todos: Vec<Todo>,
+    /// Whether it is in plan mode.
+    pub is_planning: bool,
     /// The sum over all requests, with those of subagents, summaries and retries.
     pub usage: Usage,
     /// How much of the window the last request and its answer filled, less what was summarized.
@@ -96,6 +98,7 @@ impl SessionView {
             Body::TurnEnd(_) => (self.open, self.streaming_from) = (None, None),
             Body::Title(data) => self.title = Some(data.title.clone()),
             Body::Moved(moved) => self.moves.push(moved.cwd.clone()),
+            Body::PlanMode(mode) => self.is_planning = mode.active,
             Body::TodoWrite(list) => self.todos.clone_from(&list.todos),
             Body::TurnUndone(rewind) | Body::TurnRedone(rewind) => {
                 (self.todos, self.context_tokens) = (rewind.todos.clone(), rewind.context_tokens);
@@ -164,9 +167,14 @@ impl SessionView {
         self.open.is_some()
     }
 
-    /// The open turn's questions that have no answer, each with the call that asks.
+    /// The open turn's requests for approval that have no answer, each with the call that asks.
     pub fn approvals(&self) -> impl Iterator<Item = (&ApprovalAsked, Option<&ToolCalled>)> {
         self.open.iter().flat_map(OpenTurn::approvals)
+    }
+
+    /// The open turn's questions that have no answer.
+    pub fn questions(&self) -> &[QuestionsAsked] {
+        self.open.as_ref().map_or(&[], |open| &open.questions)
     }
 
     /// The bytes for a store to cache.

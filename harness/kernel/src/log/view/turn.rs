@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::SessionView;
-use crate::log::data::{ApprovalAsked, Step, ToolCalled, TurnEnd};
+use crate::log::data::{ApprovalAsked, QuestionsAsked, Step, ToolCalled, TurnEnd};
 use crate::log::{Body, Draft, EndReason, Event};
 use crate::model::{Message, Usage};
 use crate::tool::ToolError;
@@ -52,7 +52,8 @@ pub(super) struct OpenTurn {
     pub(super) taken: Vec<Arc<Message>>,
     /// The id of each call with no result, and its `tool/call` with its `seq` if that was logged.
     unanswered: Vec<(String, Option<(u64, ToolCalled)>)>,
-    questions: Vec<ApprovalAsked>,
+    approvals: Vec<ApprovalAsked>,
+    pub(super) questions: Vec<QuestionsAsked>,
 }
 
 impl OpenTurn {
@@ -62,6 +63,7 @@ impl OpenTurn {
             step: None,
             taken: Vec::new(),
             unanswered: Vec::new(),
+            approvals: Vec::new(),
             questions: Vec::new(),
         }
     }
@@ -89,14 +91,16 @@ impl OpenTurn {
                     self.unanswered.remove(at);
                 }
             }
-            Body::ApprovalAsked(asked) if !asked.remembered => self.questions.push(asked.clone()),
-            Body::ApprovalDecided(decided) => self.questions.retain(|it| it.id != decided.id),
+            Body::ApprovalAsked(asked) if !asked.remembered => self.approvals.push(asked.clone()),
+            Body::ApprovalDecided(decided) => self.approvals.retain(|it| it.id != decided.id),
+            Body::QuestionsAsked(asked) => self.questions.push(asked.clone()),
+            Body::QuestionsClosed(closed) => self.questions.retain(|it| it.id != closed.id),
             _ => {}
         }
     }
 
     pub(super) fn approvals(&self) -> impl Iterator<Item = (&ApprovalAsked, Option<&ToolCalled>)> {
-        self.questions.iter().map(|asked| {
+        self.approvals.iter().map(|asked| {
             let call = self.unanswered.iter().find(|(id, _)| Some(id) == asked.call_id.as_ref());
             (asked, call.and_then(|(_, logged)| logged.as_ref()).map(|(_, call)| call))
         })
