@@ -7,14 +7,14 @@ use super::Command;
 use crate::agent::{Agent, Delivery, Options, Receipt};
 use crate::log::data::{QuestionAnswer, QuestionOutcome, SandboxMode};
 use crate::log::{Body, StoreError};
-use crate::model::{Block, Message};
+use crate::model::{Block, Images, ImagesPerPrompt, Message, attachments};
 use crate::tool::{ApprovalOutcome, PermissionMode};
 use crate::{Error, Register};
 
 /// Queues a person's words. [`Agents::result`](super::Agents::result) waits for the answer.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Prompt {
-    /// Text blocks.
+    /// Text blocks, and images whose bytes are blobs of the session.
     pub content: Vec<Block>,
     /// When they reach the model.
     pub delivery: Delivery,
@@ -195,12 +195,24 @@ pub(super) fn register(ctx: &Context) {
     });
 }
 
-fn prompt(agent: &Agent, Prompt { content, delivery }: Prompt) -> Result<Receipt, Error> {
-    if !content.iter().all(|block| matches!(block, Block::Text { .. })) {
-        return Err(Error::Invalid("a prompt holds text blocks only".into()));
+pub(super) fn prompt(
+    agent: &Agent,
+    Prompt { content, delivery }: Prompt,
+) -> Result<Receipt, Error> {
+    if !content.iter().all(|block| matches!(block, Block::Text { .. } | Block::Image { .. })) {
+        return Err(Error::Invalid("a prompt holds text and images only".into()));
     }
     if content.iter().all(|block| matches!(block, Block::Text { text } if text.trim().is_empty())) {
         return Err(Error::Invalid("the prompt is empty".into()));
+    }
+    if let count @ 1.. = attachments(&content).len() {
+        agent.route()?.check_vision()?;
+        let most = agent.context().get::<ImagesPerPrompt>().map_or(Images::MAX_COUNT, |it| it.0);
+        if count > most {
+            return Err(Error::Invalid(format!(
+                "a prompt holds at most {most} images, not {count}"
+            )));
+        }
     }
     agent.enqueue(Message::user(content), delivery)
 }

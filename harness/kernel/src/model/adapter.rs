@@ -60,6 +60,11 @@ pub trait Model: Send + Sync + 'static {
         false
     }
 
+    /// How a user says that one of its models reads images, such as by a key of the config.
+    fn how_to_declare_vision(&self, _model: &str) -> Option<String> {
+        None
+    }
+
     /// Whether a failure, perhaps from a stored log, says that a content filter refused the request.
     fn is_refusal(&self, failure: &Failure) -> bool {
         failure.code == Failure::CONTENT_FILTER

@@ -138,6 +138,8 @@ impl Failure {
     pub const TIME_LIMIT: &str = "TIME_LIMIT";
     /// The provider's content filter refused the turn, which then leaves the history.
     pub const CONTENT_FILTER: &str = "CONTENT_FILTER";
+    /// The provider refused a request with images, which later requests then leave out.
+    pub const IMAGE_REFUSED: &str = "IMAGE_REFUSED";
     /// The model kept repeating its calls, though it was told.
     pub const STUCK: &str = "STUCK";
     /// The session log could not be written.

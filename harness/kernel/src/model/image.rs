@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use cordis::Service;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -24,39 +25,150 @@ pub struct Attachment {
 }
 
 impl Attachment {
+    /// The largest that is sent. As base64 it is 5 MB, which is Anthropic's limit.
+    pub const MAX_BYTES: usize = 3_750_000;
     /// Providers scale an image down to about this many tokens.
     pub(super) const ESTIMATED_TOKENS: u64 = 1600;
 
-    fn blob(&self) -> Option<BlobId> {
+    /// Describes the image in `blob`.
+    pub fn new(blob: &BlobId, media_type: &str, details: Map<String, Value>) -> Self {
+        Self { attachment_id: format!("sha256:{blob}"), media_type: media_type.into(), details }
+    }
+
+    /// The blob that has its bytes, unless its id is malformed.
+    pub fn blob(&self) -> Option<BlobId> {
         self.attachment_id.strip_prefix("sha256:")?.parse().ok()
+    }
+
+    /// What people call it, such as the name of its file.
+    pub fn name(&self) -> Option<&str> {
+        self.details.get("name")?.as_str()
+    }
+
+    /// Whether every service takes it, going by what the log says of it.
+    fn can_be_sent(&self) -> bool {
+        let types = ["image/png", "image/jpeg", "image/webp", "image/gif"];
+        types.contains(&&*self.media_type) && self.stated_bytes() <= Self::MAX_BYTES
+    }
+
+    fn stated_bytes(&self) -> usize {
+        self.details.get("bytes").and_then(Value::as_u64).unwrap_or(0) as usize
     }
 }
 
-/// The bytes of the images that a request's messages name.
+/// A service that lowers the number of images in one prompt from [`Images::MAX_COUNT`].
+#[derive(Debug, Clone, Copy)]
+pub struct ImagesPerPrompt(pub usize);
+
+impl Service for ImagesPerPrompt {
+    const NAME: &'static str = "imagesPerPrompt";
+}
+
+/// The images of one request: the newest that fit its limits, and why each other one is left out.
 #[derive(Debug, Clone, Default)]
-pub struct Images(HashMap<BlobId, Arc<[u8]>>);
+pub struct Images(Vec<Result<Arc<[u8]>, LeftOut>>);
+
+/// Why an image is not sent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LeftOut {
+    /// The model has no vision.
+    NoVision,
+    /// Newer images fill the request.
+    TooOld,
+    /// The provider refused a request that had it.
+    Refused,
+    /// The session lacks the blob, as one imported from DSH does.
+    Gone,
+    /// Some service would refuse it.
+    Unfit,
+}
+
+impl LeftOut {
+    /// What the model reads in the image's place.
+    pub fn note(self) -> &'static str {
+        match self {
+            Self::NoVision => "(an image is left out here: this model takes none)",
+            Self::TooOld => "(an older image is left out here)",
+            Self::Refused => "(an image is left out here: the provider refused it)",
+            Self::Gone => "(an image is left out here: its file is gone)",
+            Self::Unfit => "(an image is left out here: it is too large, or of an unknown type)",
+        }
+    }
+}
 
 impl Images {
-    /// `None` if the session lacks the blob, as one imported from DSH does.
-    pub fn get(&self, attachment: &Attachment) -> Option<&[u8]> {
-        self.0.get(&attachment.blob()?).map(|bytes| &**bytes)
+    /// The most in one request. Past it, Anthropic lowers its limit on their sides.
+    pub const MAX_COUNT: usize = 20;
+    /// Before base64. Anthropic takes 32 MB in a request, and Gemini 20 MB.
+    const MAX_BYTES: usize = 12 << 20;
+
+    /// The bytes of the image at `position` among the [`attachments`] of all the messages.
+    pub fn get(&self, position: usize) -> Result<&[u8], LeftOut> {
+        self.0.get(position).map_or(Err(LeftOut::Gone), |it| it.as_deref().map_err(|why| *why))
     }
 
+    /// Whether any is sent.
+    pub fn any_is_sent(&self) -> bool {
+        self.0.iter().any(Result::is_ok)
+    }
+
+    /// Reads the blobs that will be sent. `withholds` may leave out the images of a message.
     pub(super) async fn load(
         store: &dyn Store,
         session: &SessionId,
         messages: &[Arc<Message>],
+        withholds: impl Fn(&Message) -> Option<LeftOut>,
     ) -> Result<Self, StoreError> {
-        let mut images = Self::default();
-        let named = messages.iter().flat_map(|message| attachments(&message.content));
-        for blob in Vec::from_iter(named.filter_map(Attachment::blob)) {
-            if !images.0.contains_key(&blob)
-                && let Some(bytes) = store.blob(session, &blob).await?
-            {
-                images.0.insert(blob, bytes.into());
+        let mut loader = Loader { store, session, read: HashMap::new(), count: 0, bytes: 0 };
+        let mut images = Vec::new();
+        for message in messages.iter().rev() {
+            for attachment in attachments(&message.content).into_iter().rev() {
+                images.push(match withholds(message) {
+                    Some(why) => Err(why),
+                    None => loader.next(attachment).await?,
+                });
             }
         }
-        Ok(images)
+        images.reverse();
+        Ok(Self(images))
+    }
+}
+
+/// Takes images, the newest first, until a limit is passed.
+struct Loader<'a> {
+    store: &'a dyn Store,
+    session: &'a SessionId,
+    read: HashMap<BlobId, Arc<[u8]>>,
+    count: usize,
+    bytes: usize,
+}
+
+impl Loader<'_> {
+    async fn next(&mut self, image: &Attachment) -> Result<Result<Arc<[u8]>, LeftOut>, StoreError> {
+        if !image.can_be_sent() {
+            return Ok(Err(LeftOut::Unfit));
+        }
+        if self.count == Images::MAX_COUNT || self.bytes + image.stated_bytes() > Images::MAX_BYTES
+        {
+            self.count = Images::MAX_COUNT;
+            return Ok(Err(LeftOut::TooOld));
+        }
+        let Some(blob) = image.blob() else { return Ok(Err(LeftOut::Gone)) };
+        let bytes = match self.read.get(&blob) {
+            Some(bytes) => bytes.clone(),
+            None => match self.store.blob(self.session, &blob).await {
+                // A damaged blob would otherwise fail every later request.
+                Ok(None) | Err(StoreError::Damaged { .. }) => return Ok(Err(LeftOut::Gone)),
+                Ok(Some(bytes)) if bytes.len() > Attachment::MAX_BYTES => {
+                    return Ok(Err(LeftOut::Unfit));
+                }
+                Ok(Some(bytes)) => self.read.entry(blob).or_insert(bytes.into()).clone(),
+                Err(error) => return Err(error),
+            },
+        };
+        (self.count, self.bytes) = (self.count + 1, self.bytes + bytes.len());
+        Ok(Ok(bytes))
     }
 }
 

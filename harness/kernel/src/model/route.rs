@@ -36,6 +36,21 @@ impl Route {
         self.adapter.takes_images(&self.model)
     }
 
+    /// Fails, and says what to do, unless the model reads images.
+    pub fn check_vision(&self) -> Result<(), Error> {
+        if self.takes_images() {
+            return Ok(());
+        }
+        let model = if self.model.is_empty() { self.adapter.provider() } else { &self.model };
+        let declare = self.adapter.how_to_declare_vision(&self.model);
+        let declare = declare.map(|how| format!(", or if this one has it, {how}"));
+        Err(Error::Invalid(format!(
+            "the model `{}` does not take images; choose one with vision (/model, --model){}",
+            model.escape_debug(),
+            declare.unwrap_or_default()
+        )))
+    }
+
     /// What the log records of it.
     pub fn choice(&self) -> ModelChoice {
         let provider = self.adapter.provider().to_owned();

@@ -44,6 +44,9 @@ static PRESET: Preset = Preset {
         supports_developer_role: Some(false),
         ..Compat::default()
     },
+    how_to_declare_vision: |_, _| {
+        "set `inputModalities: [text, image]` on its entry in `llm-deepseek.models`".into()
+    },
     advice,
     ..Preset::CUSTOM
 };

@@ -8,21 +8,12 @@ use std::collections::{HashSet, VecDeque};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use harness_kernel::log::parse_stored;
-use harness_kernel::model::{Attachment, Block, Message, ModelRequest, attachments, text_of};
+use harness_kernel::model::{Attachment, Block, Images, LeftOut, Message, ModelRequest, text_of};
 use serde_json::{Map, Value};
-
-use super::Options;
 
 const MAX_NAME_CHARS: usize = 64;
 /// OpenAI's chat completions take no longer one.
 const MAX_ID_CHARS: usize = 40;
-
-/// The types that every service takes.
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/webp", "image/gif"];
-/// Before base64. Anthropic takes 5 MB for an image and 32 MB for a request, and Gemini 20 MB.
-const MAX_IMAGE_BYTES: usize = 3_750_000;
-const MAX_REQUEST_IMAGE_BYTES: usize = 12 << 20;
-const MAX_REQUEST_IMAGES: usize = 20;
 
 /// What stands in for blank text, which servers refuse.
 pub(super) const NO_ANSWER: &str = "(no answer)";
@@ -131,49 +122,21 @@ pub(super) fn inputs<'a>(
     if inputs.is_empty() { vec![Input::Text(if_blank)] } else { inputs }
 }
 
-/// Decides which of a request's images are sent: the newest that fit its limits.
+/// Hands out a request's images, in the order of its messages.
 pub(super) struct ImagePicker<'a> {
-    request: &'a ModelRequest,
-    takes_images: bool,
-    /// How many of those that are yet to come are left out.
-    too_old: usize,
+    images: &'a Images,
+    position: usize,
 }
 
 impl<'a> ImagePicker<'a> {
-    pub(super) fn new(request: &'a ModelRequest, options: &Options) -> Self {
-        let mut picker = Self { request, takes_images: options.takes_images, too_old: 0 };
-        let all = request.messages.iter().flat_map(|message| attachments(&message.content));
-        let sizes: Vec<_> = all.filter_map(|it| Some(picker.bytes(it).ok()?.len())).collect();
-        let mut total = 0;
-        let newest = sizes.iter().rev().take(MAX_REQUEST_IMAGES).take_while(|size| {
-            total += **size;
-            total <= MAX_REQUEST_IMAGE_BYTES
-        });
-        picker.too_old = sizes.len() - newest.count();
-        picker
+    pub(super) fn new(request: &'a ModelRequest) -> Self {
+        Self { images: &request.images, position: 0 }
     }
 
     /// Call it for each image in turn. The error is a note to send in the image's place.
     pub(super) fn next(&mut self, attachment: &'a Attachment) -> Result<Image<'a>, &'static str> {
-        let bytes = self.bytes(attachment)?;
-        if let Some(fewer) = self.too_old.checked_sub(1) {
-            self.too_old = fewer;
-            return Err("(an older image is left out here)");
-        }
+        self.position += 1;
+        let bytes = self.images.get(self.position - 1).map_err(LeftOut::note)?;
         Ok(Image { media_type: &attachment.media_type, base64: BASE64_STANDARD.encode(bytes) })
-    }
-
-    fn bytes(&self, attachment: &Attachment) -> Result<&'a [u8], &'static str> {
-        match self.request.images.get(attachment) {
-            _ if !self.takes_images => Err("(an image is left out here: this model takes none)"),
-            None => Err("(an image is left out here: its file is gone)"),
-            Some(bytes)
-                if bytes.len() <= MAX_IMAGE_BYTES
-                    && IMAGE_TYPES.contains(&&*attachment.media_type) =>
-            {
-                Ok(bytes)
-            }
-            Some(_) => Err("(an image is left out here: it is too large, or of an unknown type)"),
-        }
     }
 }

@@ -8,8 +8,6 @@ pub(in crate::llm) struct Options {
     /// Names the dialect, endpoint and model. Signatures go back only to the one that gave them.
     pub(in crate::llm) issuer: String,
     pub(in crate::llm) reasoning: Reasoning,
-    /// For a model that takes none, a note stands in for each image.
-    pub(in crate::llm) takes_images: bool,
     pub(in crate::llm) cache_retention: CacheRetention,
     pub(in crate::llm) compat: Compat,
 }

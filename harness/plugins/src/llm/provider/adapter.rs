@@ -50,6 +50,14 @@ impl Model for Adapter {
         self.0.info(model)
     }
 
+    fn takes_images(&self, model: &str) -> bool {
+        self.0.takes_images(model)
+    }
+
+    fn how_to_declare_vision(&self, model: &str) -> Option<String> {
+        Some((self.0.profile.preset.how_to_declare_vision)(self.0.name(), model))
+    }
+
     fn is_refusal(&self, failure: &Failure) -> bool {
         failure::is_refusal(failure)
     }

@@ -142,6 +142,12 @@ impl Provider {
         }
     }
 
+    /// The settings decide; else the server, if it has said; else the preset.
+    fn takes_images(&self, id: &str) -> bool {
+        let model = self.model(id);
+        model.stated_vision.or_else(|| self.windows.has_vision(id)).unwrap_or(model.takes_images)
+    }
+
     fn options(&self, request: &ModelRequest) -> Options {
         let (model, budgets) = (self.model(&request.model), &self.profile.budgets);
         let reasoning = match self.effort(&model) {
@@ -157,13 +163,13 @@ impl Provider {
         Options {
             issuer: self.issuer(request),
             reasoning,
-            takes_images: model.takes_images,
             cache_retention: self.profile.cache_retention,
             compat: model.compat,
         }
     }
 
-    /// Asks a server that is not a known service for its model, if none is chosen, and its window.
+    /// Asks a server that is not a known service for its model, if none is chosen, its window,
+    /// and whether it has vision.
     async fn discover(&self, model: &str) {
         if self.is_hosted() {
             return;
@@ -174,7 +180,7 @@ impl Provider {
         let probe = async {
             match (self.http(), self.base()) {
                 (Ok(http), Ok(base)) => probe(&http, base, self.profile.api, model).await,
-                _ => Probed::NotYet,
+                _ => (Probed::NotYet, None),
             }
         };
         if !model.is_empty() {

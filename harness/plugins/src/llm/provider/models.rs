@@ -71,6 +71,9 @@ pub(super) struct Resolved {
     pub(super) is_known_to_reason: bool,
     pub(super) window: u64,
     pub(super) max_tokens: u64,
+    /// Whether it has vision, if the user has said.
+    pub(super) stated_vision: Option<bool>,
+    /// Whether the preset takes it to have vision.
     pub(super) takes_images: bool,
     pub(super) efforts: Efforts,
     pub(super) default_effort: Option<Effort>,
@@ -136,7 +139,8 @@ impl Models {
             is_known_to_reason: (known.is_some() || configured.is_some()) && efforts.can_reason(),
             window: stated_window.unwrap_or(facts.window),
             max_tokens: max_tokens.map_or(facts.max_tokens, NonZeroU64::get),
-            takes_images: input.map_or(facts.takes_images, |it| it.contains(&Modality::Image)),
+            stated_vision: input.map(|it| it.contains(&Modality::Image)),
+            takes_images: facts.takes_images,
             efforts,
             default_effort: is_off.then_some(Effort::Off),
             compat,

@@ -1,11 +1,12 @@
-//! Asks a server for the window that a model runs with. Each kind has a page of its own for it.
+//! Asks a server for the window that a model runs with, and whether it has vision. Each kind has a
+//! page of its own for it.
 
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use harness_kernel::model::Failure;
 use reqwest::{Method, RequestBuilder, Url};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::BaseUrl;
 use super::http::{Http, send};
@@ -38,7 +39,13 @@ pub(super) enum Probed {
     Nothing,
 }
 
-pub(super) async fn probe(http: &Http, base: &BaseUrl, api: Api, model: &str) -> Probed {
+/// The window, and whether the model has vision, if the server says.
+pub(super) async fn probe(
+    http: &Http,
+    base: &BaseUrl,
+    api: Api,
+    model: &str,
+) -> (Probed, Option<bool>) {
     let urls =
         [models_url(base, api)].into_iter().chain(PAGES_BESIDE_V1.map(|it| base.beside_v1(it)));
     let pages =
@@ -48,11 +55,33 @@ pub(super) async fn probe(http: &Http, base: &BaseUrl, api: Api, model: &str) ->
         Ok(page) => page.as_ref().is_some_and(Value::is_object),
         Err(failure) => failure.code == "TRANSPORT",
     };
-    match windows.min() {
+    let window = match windows.min() {
         Some(window) => Probed::Window(window),
         None if pages.iter().any(may_know_later) => Probed::NotYet,
         None => Probed::Nothing,
-    }
+    };
+    let has_vision = match &pages[..] {
+        [_, _, Ok(Some(loaded)), _] if loaded["models"].is_array() => {
+            ask_ollama_about_vision(http, base, model).await
+        }
+        pages => pages.iter().flatten().flatten().find_map(|page| vision_in(page, model)),
+    };
+    (window, has_vision)
+}
+
+async fn ask_ollama_about_vision(http: &Http, base: &BaseUrl, model: &str) -> Option<bool> {
+    let request = http.request(Method::POST, base.beside_v1("api/show")).timeout(TIMEOUT);
+    let page = fetch(request.body(json!({ "model": model }).to_string())).await.ok()??;
+    Some(page["capabilities"].as_array()?.contains(&json!("vision")))
+}
+
+/// As llama.cpp, LM Studio and OpenRouter say it.
+fn vision_in(page: &Value, model: &str) -> Option<bool> {
+    let in_entry = |entry: &Value| match entry["type"].as_str() {
+        Some(kind @ ("vlm" | "llm")) => Some(kind == "vlm"),
+        _ => Some(entry["architecture"]["input_modalities"].as_array()?.contains(&json!("image"))),
+    };
+    page["modalities"]["vision"].as_bool().or_else(|| entries_of(page, model).find_map(in_entry))
 }
 
 pub(super) fn models_url(base: &BaseUrl, api: Api) -> Url {
@@ -76,12 +105,19 @@ pub(super) fn window_of(entry: &Value) -> Option<u64> {
 }
 
 fn window_in(page: &Value, model: &str) -> Option<u64> {
-    let is_model = |entry: &&Value| {
+    // llama.cpp serves its one model under any name.
+    let served = page["default_generation_settings"]["n_ctx"].as_u64().filter(|it| *it > 0);
+    entries_of(page, model).find_map(window_of).or(served)
+}
+
+fn entries_of<'a>(page: &'a Value, model: &'a str) -> impl Iterator<Item = &'a Value> {
+    let is_model = move |entry: &&Value| {
         let names = ["id", "name", "model"].into_iter().filter_map(|key| entry[key].as_str());
         names.into_iter().any(|name| name == model || name.strip_suffix(":latest") == Some(model))
     };
-    let entries = ["data", "models"].into_iter().filter_map(|list| page[list].as_array()).flatten();
-    // llama.cpp serves its one model under any name.
-    let served = page["default_generation_settings"]["n_ctx"].as_u64().filter(|it| *it > 0);
-    entries.filter(is_model).find_map(window_of).or(served)
+    ["data", "models"]
+        .into_iter()
+        .filter_map(|list| page[list].as_array())
+        .flatten()
+        .filter(is_model)
 }

@@ -35,6 +35,8 @@ pub(in crate::llm) struct Preset {
     /// What is safe to assume of a model that the catalog lacks.
     pub(in crate::llm) unknown_model: Facts,
     pub(in crate::llm) compat: fn(model: &str) -> Compat,
+    /// Names the setting that says that a model reads images.
+    pub(in crate::llm) how_to_declare_vision: fn(provider: &str, model: &str) -> String,
     /// What the user can do about a failure that is peculiar to this service.
     pub(in crate::llm) advice: fn(&BaseUrl, model: &str, &Failure) -> Option<String>,
 }
@@ -61,6 +63,9 @@ impl Preset {
             thinking: Thinking::Unknown,
         },
         compat: |_| Compat::default(),
+        how_to_declare_vision: |provider, _| {
+            format!("set `defaultInput: [text, image]` under `llm-pi-ai.providers.{provider}`")
+        },
         advice: |_, _, _| None,
     };
 }

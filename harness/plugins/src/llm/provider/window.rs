@@ -30,6 +30,8 @@ pub(super) struct Windows {
 struct Learned {
     /// What the server said.
     told: Option<u64>,
+    /// Whether it said that the model has vision.
+    has_vision: Option<bool>,
     /// When it last cut a request that no known window explains. `largest_read` is its window then.
     cut_at: Option<Instant>,
     largest_read: u64,
@@ -48,18 +50,27 @@ impl Windows {
         learned.told.into_iter().chain(has_cut.then_some(learned.largest_read)).min()
     }
 
+    pub(super) fn has_vision(&self, model: &str) -> Option<bool> {
+        self.models.lock().get(model)?.has_vision
+    }
+
     fn with<T>(&self, model: &str, change: impl FnOnce(&mut Learned) -> T) -> T {
         change(self.models.lock().entry(model.to_owned()).or_default())
     }
 
     /// Awaits `probe` if it is due.
-    pub(super) async fn refresh(&self, model: &str, probe: impl Future<Output = Probed>) {
+    pub(super) async fn refresh(
+        &self,
+        model: &str,
+        probe: impl Future<Output = (Probed, Option<bool>)>,
+    ) {
         let _alone = self.probing.lock().await;
         if self.with(model, |it| it.next_probe.is_some_and(|due| Instant::now() < due)) {
             return;
         }
-        let probed = probe.await;
+        let (probed, has_vision) = probe.await;
         self.with(model, |learned| {
+            learned.has_vision = has_vision.or(learned.has_vision);
             learned.probes += 1;
             let soon = matches!(probed, Probed::NotYet) && learned.probes < MAX_EARLY_PROBES;
             learned.next_probe = (!soon).then(|| Instant::now() + PROBE_AGAIN_AFTER);

@@ -91,7 +91,7 @@ impl<'a> Conversation<'a> {
             options,
             has_tools: !request.tools.is_empty(),
             ids: CallIds::default(),
-            images: ImagePicker::new(request, options),
+            images: ImagePicker::new(request),
             hasher: crc32fast::Hasher::new(),
         };
         this.add_to_checksum((tools, system));

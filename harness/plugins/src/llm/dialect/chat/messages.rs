@@ -65,7 +65,7 @@ pub(super) fn messages<'a>(request: &'a ModelRequest, options: &'a Options) -> V
         options,
         entries: Vec::new(),
         ids: CallIds::default(),
-        images: ImagePicker::new(request, options),
+        images: ImagePicker::new(request),
         result_images: Vec::new(),
     };
     if !request.system.is_empty() {

@@ -54,7 +54,7 @@ pub(super) enum Entry<'a> {
 }
 
 pub(super) fn items<'a>(request: &'a ModelRequest, options: &Options) -> Vec<Item<'a>> {
-    let (mut ids, mut images) = (CallIds::default(), ImagePicker::new(request, options));
+    let (mut ids, mut images) = (CallIds::default(), ImagePicker::new(request));
     let each = request.messages.iter().flat_map(|message| match message.role {
         Role::User => user_items(message, &mut ids, &mut images),
         Role::Assistant => answer_items(message, &mut ids, options),

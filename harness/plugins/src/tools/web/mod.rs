@@ -1,0 +1,3 @@
+//! Fetches pages.
+
+pub(crate) fn register(_catalog: &mut cordis::Catalog) {}
