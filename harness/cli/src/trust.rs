@@ -1,0 +1,120 @@
+//! `harness trust`: shows what a project would run, and records a person's trust in that.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context as _;
+use clap::{Args, ValueHint};
+use cordis::{Config, Loader, Tree};
+use harness_faces::Status;
+use harness_plugins::repository_top;
+use harness_plugins::trust::{Review, Standing};
+
+use crate::args::ConfigArgs;
+use crate::report::{self, Fatal};
+
+/// Where a project keeps the files of hooks that only a config names.
+const HOOK_FOLDERS: [&str; 6] = ["", ".agents", ".claude", ".codex", ".dsh", "hooks"];
+
+#[derive(Args)]
+pub(crate) struct TrustArgs {
+    /// A folder of the project
+    #[arg(default_value = ".", value_hint = ValueHint::DirPath)]
+    dir: PathBuf,
+    /// Trust it without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Withdraw the trust
+    #[arg(long, conflicts_with_all = ["yes", "files"])]
+    revoke: bool,
+    /// Cover this file of hooks too, which a config names; can be repeated
+    #[arg(long = "file", id = "files", value_name = "FILE")]
+    named: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) config: ConfigArgs,
+}
+
+impl TrustArgs {
+    pub(crate) async fn run(&self, loader: Loader) -> Result<Status, Fatal> {
+        let dir = self.dir.canonicalize().ok().filter(|dir| dir.is_dir());
+        let dir = dir.ok_or_else(|| Fatal::usage(format!("{:?} is not a folder", self.dir)))?;
+        let ctx = Tree::new().context();
+        let review = Review::with_files(&ctx, &dir, self.named_files(&dir, loader)?).await;
+        if self.revoke {
+            refuse_an_agent()?;
+            let had_trust = review.revoke(&ctx).await?;
+            return report::print(match had_trust {
+                true => "The project is not trusted now.\n",
+                false => "The project was not trusted.\n",
+            });
+        }
+        report::print(format!("{}\n", review.text))?;
+        if review.standing == Standing::NothingToTrust {
+            return Ok(Status::Success);
+        }
+        report::print(format!("\n{}.\n", review.summary()))?;
+        if review.standing == Standing::Trusted {
+            return Ok(Status::Success);
+        }
+        refuse_an_agent()?;
+        if !self.yes && !ask()? {
+            report::print("Nothing was trusted.\n")?;
+            return Ok(Status::Failure);
+        }
+        review.grant(&ctx).await?;
+        report::print("It is trusted now, until one of these files changes.\n")
+    }
+
+    fn named_files(&self, dir: &Path, mut loader: Loader) -> Result<Vec<PathBuf>, Fatal> {
+        let mut files = likely_hook_files(dir);
+        for file in &self.named {
+            file.metadata().with_context(|| format!("cannot read {file:?}"))?;
+            files.push(std::path::absolute(file)?);
+        }
+        // The built-in config names no file, and does not load while its data folder awaits trust.
+        if self.config.file().is_some() || !self.config.patches.is_empty() {
+            files.extend(named_in(&loader.only_sections(&[]).load()?));
+        }
+        Ok(files)
+    }
+}
+
+/// The files that the rows of a config name by `configPath`.
+pub(crate) fn named_in(config: &Config) -> Vec<PathBuf> {
+    let rows = config.plugins().flat_map(|plugin| config.rows(plugin));
+    rows.filter_map(|row| std::path::absolute(row["configPath"].as_str()?).ok()).collect()
+}
+
+/// Such as `hooks.json` and `codex-hooks.json`, so that the command seldom needs the config.
+fn likely_hook_files(dir: &Path) -> Vec<PathBuf> {
+    let tops = [dir].into_iter().chain(repository_top(dir));
+    let folders = tops.flat_map(|top| HOOK_FOLDERS.map(|folder| top.join(folder)));
+    let entries = folders.filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    let is_likely = |name: &str| name.contains("hooks") && name.ends_with(".json");
+    entries
+        .filter(|it| it.file_name().to_str().is_some_and(is_likely))
+        .map(|it| it.path())
+        .collect()
+}
+
+/// The sandbox is what keeps an agent from the record. This tells it not to try.
+fn refuse_an_agent() -> anyhow::Result<()> {
+    anyhow::ensure!(
+        std::env::var_os("DSH_SHELL").is_none(),
+        "trust is not for an agent's shell to change; the user can type /trust, or run `harness \
+         trust` in a terminal of their own"
+    );
+    Ok(())
+}
+
+fn ask() -> anyhow::Result<bool> {
+    anyhow::ensure!(
+        io::stdin().is_terminal() && io::stdout().is_terminal(),
+        "there is no terminal to ask on; to trust the project, run this again with --yes"
+    );
+    write!(io::stdout(), "Trust it? [y/N] ")?;
+    io::stdout().flush()?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+}

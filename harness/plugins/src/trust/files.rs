@@ -1,0 +1,167 @@
+//! Reads the files of hooks and servers, and picks out of each what has an effect.
+
+use std::collections::BTreeSet;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::folder::Folder;
+use super::item::Item;
+use super::{scripts, shipped};
+use crate::project::{Origin, Project};
+
+/// From the project's root.
+pub(super) const GATED: [&str; 6] = [
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".dsh/hooks.json",
+    ".codex/hooks.json",
+    ".codex/config.toml",
+    MCP_FILE,
+];
+const MCP_FILE: &str = ".mcp.json";
+const IN_HOME: [&str; 4] =
+    [".claude/settings.json", ".dsh/hooks.json", ".codex/hooks.json", ".codex/config.toml"];
+const IN_DATA_FOLDER: [&str; 2] = ["hooks.json", "mcp.json"];
+
+/// The keys of a file of settings that have an effect here.
+const APPLIED_KEYS: [&str; 3] = ["hooks", "disableAllHooks", "mcp_servers"];
+/// Those that have none, though a user may rely on them.
+const UNAPPLIED_KEYS: [&str; 3] = ["/permissions/deny", "/permissions/ask", "/env"];
+/// Nobody would read more, so a line could hide in it.
+const MAX_APPLIED_BYTES: usize = 128 << 10;
+
+/// What a project's files hold.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Files {
+    pub(super) items: Vec<Item>,
+    pub(super) warnings: Vec<String>,
+    /// The text of `.mcp.json`, if the project is the home folder.
+    pub(super) own_servers: Option<String>,
+}
+
+impl Files {
+    /// `named` are the files that a config names, in the project or not. `commands` are the user's.
+    pub(super) fn read(folder: &Folder, named: &[PathBuf], commands: &[String]) -> Self {
+        let (mut files, project) = (Self::default(), Project::at(&folder.root));
+        if folder.is_home() {
+            files.own_servers = project.read(Origin::User, &folder.root.join(MCP_FILE)).ok();
+            return files;
+        }
+        let in_home = std::env::home_dir().map(|home| IN_HOME.map(|name| home.join(name)));
+        let in_data = cordis::home().map(|data| IN_DATA_FOLDER.map(|name| data.join(name)));
+        let mut users =
+            Vec::from_iter(in_home.into_iter().flatten().chain(in_data.into_iter().flatten()));
+        let mut gated = BTreeSet::from(GATED.map(|name| folder.root.join(name)));
+        for path in named {
+            match gated_path(folder, path) {
+                Some(path) => _ = gated.insert(path),
+                None => users.push(path.clone()),
+            }
+        }
+        let mut scripts =
+            BTreeSet::from_iter(commands.iter().flat_map(|it| scripts::in_line(folder, it)));
+        for path in &gated {
+            match files.read_gated(folder, &project, path) {
+                Ok(found) => scripts.extend(found),
+                Err(problem) => files.warnings.push(format!("{problem}; the file is skipped")),
+            }
+        }
+        // What is wrong with a user's file is for the plugin that uses it to say.
+        for path in users {
+            let text = project.read(Origin::User, &path).unwrap_or_default();
+            if let Ok(value) = parse(&path, &text) {
+                scripts.extend(scripts::in_settings(folder, &applied(&path, value), &[]));
+            }
+        }
+        files.items.extend(shipped::items(folder));
+        files.items.extend(scripts.iter().map(|path| Item::script(folder, path)));
+        files
+    }
+
+    /// Returns the scripts that the file names.
+    fn read_gated(
+        &mut self,
+        folder: &Folder,
+        project: &Project,
+        path: &Path,
+    ) -> Result<BTreeSet<PathBuf>, String> {
+        if path.metadata().is_err_and(|it| is_missing(it.kind())) {
+            return Ok(BTreeSet::new());
+        }
+        let shown = path.display();
+        let text = project.read(Origin::Project, path).map_err(|it| format!("{shown}: {it}"))?;
+        let value = parse(path, &text).map_err(|(line, it)| format!("{shown}:{line}: {it}"))?;
+        let unapplied = UNAPPLIED_KEYS.iter().filter(|key| value.pointer(key).is_some_and(is_set));
+        let unapplied = Vec::from_iter(unapplied.map(|key| key[1..].replace('/', ".")));
+        if !unapplied.is_empty() {
+            self.warnings.push(format!(
+                "{shown}: the harness does not apply `{}`; `harness sandbox` shows its own rules",
+                unapplied.join("`, `")
+            ));
+        }
+        let runs = applied(path, value);
+        if runs.to_string().len() > MAX_APPLIED_BYTES {
+            let limit = MAX_APPLIED_BYTES >> 10;
+            return Err(format!("{shown}: it has more than {limit} KiB of hooks or servers"));
+        }
+        // A plugin's `hooks/hooks.json` names its scripts from the folder above.
+        let above = path.ancestors().skip(1).take(2).filter(|it| folder.holds(it));
+        let scripts = scripts::in_settings(folder, &runs, &Vec::from_iter(above));
+        if is_set(&runs) {
+            self.items.push(Item::settings(folder.name(path), runs, text));
+        }
+        Ok(scripts)
+    }
+}
+
+/// The path by which a review knows a file that a config names, if it is the project's.
+pub(super) fn gated_path(folder: &Folder, path: &Path) -> Option<PathBuf> {
+    let path = folder.root.join(path);
+    let is_fixed = !folder.is_home() && GATED.iter().any(|name| folder.root.join(name) == path);
+    if is_fixed { Some(path) } else { folder.own_path(&path) }
+}
+
+pub(super) fn is_missing(error: ErrorKind) -> bool {
+    matches!(error, ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// An error comes with its line, and quotes nothing, since the line may hold a secret.
+fn parse(path: &Path, text: &str) -> Result<Value, (usize, String)> {
+    if text.trim().is_empty() {
+        return Ok(Value::Null);
+    }
+    if is_toml(path) {
+        return toml::from_str(text).map_err(|error| {
+            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+            (before.filter(|byte| *byte == b'\n').count() + 1, error.message().to_owned())
+        });
+    }
+    serde_json::from_str(text).map_err(|error| (error.line(), error.to_string()))
+}
+
+/// Other tools rewrite their own keys in a file of settings, which must not withdraw the trust.
+fn applied(path: &Path, mut value: Value) -> Value {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_settings = name.starts_with("settings.") || is_toml(path);
+    if let Value::Object(fields) = &mut value
+        && (is_settings || (fields.contains_key("hooks") && !name.ends_with("mcp.json")))
+    {
+        fields.retain(|key, _| APPLIED_KEYS.contains(&key.as_str()));
+    }
+    value
+}
+
+fn is_toml(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "toml")
+}
+
+fn is_set(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Bool(false) => false,
+        Value::Array(items) => items.iter().any(is_set),
+        Value::Object(fields) => fields.values().any(is_set),
+        _ => true,
+    }
+}

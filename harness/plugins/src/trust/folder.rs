@@ -1,0 +1,47 @@
+//! Which files are a project's, and which are its user's own.
+
+use std::path::{Path, PathBuf};
+
+use crate::path::{Resolved, real_or_given};
+use crate::project::Project;
+
+/// A project, seen from one working folder. All paths are real ones.
+#[derive(Debug, Clone)]
+pub(super) struct Folder {
+    pub(super) root: PathBuf,
+    pub(super) cwd: PathBuf,
+    /// The user's home folder, if the project holds it or is it.
+    home: Option<PathBuf>,
+}
+
+impl Folder {
+    pub(super) fn around(cwd: &Path) -> Self {
+        let (mut root, cwd) = (Project::at(cwd).root, real_or_given(cwd));
+        let home = std::env::home_dir().map(|home| real_or_given(&home));
+        // A repository of dotfiles does not make each download in the home folder the user's own.
+        if home.as_ref() == Some(&root) {
+            root.clone_from(&cwd);
+        }
+        Self { home: home.filter(|home| home.starts_with(&root)), root, cwd }
+    }
+
+    pub(super) fn is_home(&self) -> bool {
+        self.home.as_ref() == Some(&self.root)
+    }
+
+    pub(super) fn holds(&self, real: &Path) -> bool {
+        real.starts_with(&self.root) && self.home.as_ref().is_none_or(|it| !real.starts_with(it))
+    }
+
+    /// `path` with its real folder, if the project holds it or a link on the way to it.
+    pub(super) fn own_path(&self, path: &Path) -> Option<PathBuf> {
+        let is_own = Resolved::new(path).ok()?.steps().any(|step| self.holds(step));
+        let folder = Resolved::new(path.parent().filter(|_| is_own)?).ok()?.path;
+        Some(folder.join(path.file_name()?))
+    }
+
+    /// What a file is called in a review and in the record.
+    pub(super) fn name(&self, path: &Path) -> String {
+        path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
+    }
+}

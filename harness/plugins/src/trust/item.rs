@@ -1,0 +1,70 @@
+//! One file that a person is asked to trust.
+
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use harness_kernel::log::BlobId;
+use serde_json::Value;
+
+use super::folder::Folder;
+use crate::disk::open_regular;
+use crate::path::real_or_given;
+
+/// A larger script is not read, since it is checked before each hook.
+const MAX_SCRIPT_BYTES: u64 = 256 << 10;
+
+#[derive(Debug, Clone)]
+pub(super) struct Item {
+    pub(super) name: String,
+    pub(super) hash: String,
+    pub(super) kind: Kind,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Kind {
+    /// `runs` is the part of the file that has an effect. Only that is hashed.
+    Settings { runs: Value, text: String },
+    /// `target` is where it leads, if it is a link.
+    Script { target: Option<String> },
+    /// A file of a data folder that came with the repository.
+    Data,
+}
+
+impl Item {
+    pub(super) fn settings(name: String, runs: Value, text: String) -> Self {
+        Self { name, hash: hash(runs.to_string()), kind: Kind::Settings { runs, text } }
+    }
+
+    pub(super) fn script(folder: &Folder, path: &Path) -> Self {
+        let real = real_or_given(path);
+        let content = folder.holds(&real).then(|| content(&real)).flatten();
+        // No program can set the time of a change back, so that stands in for what is not read.
+        let stamp = || {
+            let stamp = real.metadata().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
+            format!("{:?}", stamp.ok())
+        };
+        let state = content.map_or_else(stamp, hash);
+        let hash = hash([real.as_os_str().as_bytes(), b"\0", state.as_bytes()].concat());
+        let target = (real != path).then(|| folder.name(&real));
+        Self { name: folder.name(path), hash, kind: Kind::Script { target } }
+    }
+
+    pub(super) fn data(folder: &Folder, path: &Path) -> Self {
+        Self { kind: Kind::Data, ..Self::script(folder, path) }
+    }
+}
+
+fn content(path: &Path) -> Option<Vec<u8>> {
+    let (file, _) = open_regular(path).ok().filter(|(_, it)| it.len() <= MAX_SCRIPT_BYTES)?;
+    let mut bytes = Vec::new();
+    file.take(MAX_SCRIPT_BYTES + 1).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
+}
+
+/// SHA-256, in hex.
+pub(super) fn hash(bytes: impl AsRef<[u8]>) -> String {
+    let id = BlobId::of(bytes.as_ref()).expect("the limits on files are below that on blobs");
+    id.as_str().to_owned()
+}

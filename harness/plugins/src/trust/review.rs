@@ -1,0 +1,232 @@
+//! What a project would run, and whether a person has trusted that.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use cordis::Context;
+use parking_lot::Mutex;
+
+use super::files::{Files, GATED, gated_path};
+use super::folder::Folder;
+use super::item::{Item, Kind, hash};
+use super::record::Record;
+use super::text::{describe, escape};
+use super::{Granted, NamedFile, OfferedByFace, UserCommands, scripts};
+use crate::disk::on_disk;
+use crate::project::warn_once;
+
+/// The most files that one sentence names.
+const MAX_NAMES: usize = 6;
+
+/// Where a project stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    /// It has no file that would run anything.
+    NothingToTrust,
+    /// Nobody has trusted it.
+    Untrusted,
+    /// It was trusted, and a file has changed since.
+    Changed,
+    /// Its files are those that were trusted.
+    Trusted,
+}
+
+/// What a project would run, as its files were at one moment.
+#[derive(Debug, Clone)]
+pub struct Review {
+    /// The project's folder.
+    pub root: PathBuf,
+    /// Whether it may run.
+    pub standing: Standing,
+    /// What would run, as plain text with no control character but `\n`, for a person to read.
+    pub text: String,
+    /// Names these very files, so that a person trusts what they were shown and nothing newer.
+    pub digest: String,
+    folder: Folder,
+    files: Files,
+    /// The names of the files that differ from the record.
+    changed: Vec<String>,
+}
+
+/// What this process has seen and said.
+#[derive(Default)]
+struct Seen {
+    /// When each working folder was last found to be trusted.
+    trusted: HashMap<PathBuf, Instant>,
+    /// The digests that were said to be skipped.
+    skipped: HashSet<String>,
+}
+
+impl Review {
+    /// Reads the project around the working folder `cwd`. It warns of a file that is malformed,
+    /// and of trust that this process had and has lost.
+    pub async fn of(ctx: &Context, cwd: &Path) -> Self {
+        let named = ctx.contributions::<NamedFile>();
+        Self::with_files(ctx, cwd, named.iter().map(|it| it.0.clone()).collect()).await
+    }
+
+    /// Like [`of`](Self::of), with the absolute paths of the files that a config would name.
+    pub async fn with_files(ctx: &Context, cwd: &Path, named: Vec<PathBuf>) -> Self {
+        let (cwd, started) = (cwd.to_owned(), Instant::now());
+        let lists = ctx.contributions::<UserCommands>();
+        let review = on_disk(move || {
+            let folder = Folder::around(&cwd);
+            let commands = Vec::from_iter(lists.iter().flat_map(|list| (list.0)(&folder.root)));
+            Self::new(Files::read(&folder, &named, &commands), folder)
+        });
+        let review = review.await;
+        review.files.warnings.iter().for_each(|warning| warn_once(ctx, escape(warning)));
+        review.warn_if_withdrawn(ctx, started);
+        review
+    }
+
+    fn new(files: Files, folder: Folder) -> Self {
+        let (items, record) = (&files.items, Record::read(&folder));
+        let gone = record.as_ref().map(|it| it.gone(&folder, items)).unwrap_or_default();
+        let differs =
+            |item: &&Item| record.as_ref().is_some_and(|it| it.matches(item) != Some(true));
+        let changed = items.iter().filter(differs).map(|item| item.name.clone());
+        let changed = Vec::from_iter(changed.chain(gone.iter().cloned()));
+        let standing = match &record {
+            _ if items.is_empty() && gone.is_empty() => Standing::NothingToTrust,
+            None => Standing::Untrusted,
+            Some(_) if changed.is_empty() => Standing::Trusted,
+            Some(_) => Standing::Changed,
+        };
+        let root = escape(&folder.root.display().to_string());
+        let text = match standing {
+            Standing::NothingToTrust => format!("{root} has no hooks or MCP servers to trust."),
+            _ => format!(
+                "With your trust, {root} runs these as you, outside the sandbox:\n\n{}",
+                describe(items, record.as_ref(), &gone)
+            ),
+        };
+        let hashes = Vec::from_iter(items.iter().map(|item| (&item.name, &item.hash)));
+        let digest = hash(format!("{:?} {hashes:?}", folder.root))[..32].to_owned();
+        Self { root: folder.root.clone(), standing, text, digest, folder, files, changed }
+    }
+
+    /// Whether something is skipped until a person trusts it.
+    pub fn needs_trust(&self) -> bool {
+        matches!(self.standing, Standing::Untrusted | Standing::Changed)
+    }
+
+    /// The standing as a phrase, such as `/src/app is not trusted`.
+    pub fn summary(&self) -> String {
+        let root = escape(&self.root.display().to_string());
+        match self.standing {
+            Standing::NothingToTrust => format!("{root} has nothing that needs trust"),
+            Standing::Untrusted => format!("{root} is not trusted"),
+            Standing::Changed => {
+                format!("{root} has changed since it was trusted ({})", list(&self.changed))
+            }
+            Standing::Trusted => format!("{root} is trusted"),
+        }
+    }
+
+    /// Records a person's trust in these files.
+    pub async fn grant(&self, ctx: &Context) -> anyhow::Result<()> {
+        let (folder, items) = (self.folder.clone(), self.files.items.clone());
+        on_disk(move || Record::add(&folder, &items)).await?;
+        ctx.tree_state::<Mutex<Seen>>()
+            .lock()
+            .trusted
+            .insert(self.folder.cwd.clone(), Instant::now());
+        ctx.emit(&Granted(self.root.clone()));
+        Ok(())
+    }
+
+    /// Forgets the trust in this project, and returns whether there was any.
+    pub async fn revoke(&self, ctx: &Context) -> anyhow::Result<bool> {
+        ctx.tree_state::<Mutex<Seen>>().lock().trusted.remove(&self.folder.cwd);
+        let folder = self.folder.clone();
+        on_disk(move || Record::remove(&folder)).await
+    }
+
+    /// Whether a file is the project's, and so is read through [`trusted_text`](Self::trusted_text).
+    pub(crate) fn owns(&self, path: &Path) -> bool {
+        gated_path(&self.folder, path).is_some()
+    }
+
+    /// The text of one of the project's files, such as `.mcp.json`, as it was hashed. `None` unless
+    /// the project is trusted and has that file. It has no BOM, and `\n` for each line end.
+    pub(crate) fn trusted_text(&self, path: &Path) -> Option<&str> {
+        if self.folder.is_home() {
+            return self.files.own_servers.as_deref().filter(|_| path.ends_with(".mcp.json"));
+        }
+        let name = self.folder.name(&gated_path(&self.folder, path)?);
+        self.trusted_items().find_map(|item| match &item.kind {
+            Kind::Settings { text, .. } if item.name == name => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
+    /// Whether a command of the user's own may run: each script of the project that it names is
+    /// trusted.
+    pub(crate) fn allows(&self, command_line: &str) -> bool {
+        let scripts = scripts::in_line(&self.folder, command_line);
+        let mut names = scripts.iter().map(|path| self.folder.name(path));
+        names.all(|name| self.trusted_items().any(|item| item.name == name))
+    }
+
+    fn trusted_items(&self) -> impl Iterator<Item = &Item> {
+        self.files.items.iter().filter(|_| self.standing == Standing::Trusted)
+    }
+
+    /// Says that the project's files are skipped, if they are: once in a process for each digest.
+    pub(crate) fn warn_if_skipped(&self, ctx: &Context) {
+        if self.needs_trust()
+            && ctx.contributions::<OfferedByFace>().is_empty()
+            && ctx.tree_state::<Mutex<Seen>>().lock().skipped.insert(self.digest.clone())
+        {
+            tracing::warn!("{}", self.skipped());
+        }
+    }
+
+    fn warn_if_withdrawn(&self, ctx: &Context, started: Instant) {
+        let (seen, cwd) = (ctx.tree_state::<Mutex<Seen>>(), &self.folder.cwd);
+        let mut seen = seen.lock();
+        if self.standing == Standing::Trusted {
+            seen.trusted.entry(cwd.clone()).or_insert_with(Instant::now);
+        // A review that began before the trust was given knows nothing of it.
+        } else if seen.trusted.get(cwd).is_some_and(|since| *since < started) {
+            seen.trusted.remove(cwd);
+            seen.skipped.insert(self.digest.clone());
+            tracing::warn!("{}", self.skipped());
+        }
+    }
+
+    fn skipped(&self) -> String {
+        let names = Vec::from_iter(self.files.items.iter().map(|item| item.name.clone()));
+        let effect = match names.is_empty() {
+            true => "it runs no hook or MCP server now".to_owned(),
+            false => format!("these are skipped: {}", list(&names)),
+        };
+        format!("{}, so {effect}. To review it: {}", self.summary(), self.command())
+    }
+
+    /// The command that covers these very files, from any folder.
+    fn command(&self) -> String {
+        let word = |path: &Path| {
+            let text = path.display().to_string();
+            escape(&shlex::try_quote(&text).unwrap_or_default())
+        };
+        let mut command = "harness trust".to_owned();
+        for item in &self.files.items {
+            if matches!(item.kind, Kind::Settings { .. }) && !GATED.contains(&item.name.as_str()) {
+                command += &format!(" --file {}", word(&self.root.join(&item.name)));
+            }
+        }
+        if !std::env::current_dir().is_ok_and(|here| here == self.folder.cwd) {
+            command += &format!(" {}", word(&self.folder.cwd));
+        }
+        command
+    }
+}
+
+fn list(names: &[String]) -> String {
+    let mut shown = Vec::from_iter(names.iter().take(MAX_NAMES).map(|name| escape(name)));
+    shown.extend((names.len() > MAX_NAMES).then(|| format!("{} more", names.len() - MAX_NAMES)));
+    shown.join(", ")
+}

@@ -1,0 +1,94 @@
+//! Splits a shell's command line into words, well enough to find the files that it names.
+
+use std::iter::Peekable;
+use std::mem::take;
+use std::str::Chars;
+
+/// Stands in a word for a variable or a `$(…)`, whose value only the shell will know.
+pub(super) const UNKNOWN: char = '\0';
+
+/// How deep `$(…)` may nest. Deeper ones are read as part of the command around them.
+const MAX_DEPTH: usize = 16;
+
+/// The words of each simple command, without their quotes. The files that output is redirected to
+/// are left out, and `$HOME` becomes `~`.
+pub(super) fn commands(line: &str) -> Vec<Vec<String>> {
+    let mut parser = Parser { rest: line.chars().peekable(), commands: Vec::new() };
+    parser.list(None, 0);
+    parser.commands
+}
+
+struct Parser<'a> {
+    rest: Peekable<Chars<'a>>,
+    commands: Vec<Vec<String>>,
+}
+
+impl Parser<'_> {
+    /// Reads commands up to the character `end`.
+    fn list(&mut self, end: Option<char>, depth: usize) {
+        let (mut words, mut word, mut is_output) = (Vec::new(), String::new(), false);
+        loop {
+            let next = self.rest.next().filter(|it| Some(*it) != end);
+            match next {
+                Some('\\') => word.extend(self.rest.next().filter(|it| *it != '\n')),
+                Some('\'') => word.extend(self.rest.by_ref().take_while(|it| *it != '\'')),
+                Some('"') => self.double_quoted(&mut word, depth),
+                Some(sign @ ('$' | '`')) => word.push(self.expansion(sign, depth)),
+                Some('#') if word.is_empty() => {
+                    while self.rest.next_if(|it| *it != '\n').is_some() {}
+                }
+                Some(other) if !" \t\n;&|()<>".contains(other) => word.push(other),
+                _ => {
+                    let is_descriptor =
+                        matches!(next, Some('<' | '>')) && word.parse::<u8>().is_ok();
+                    let word = take(&mut word);
+                    if !word.is_empty() && !take(&mut is_output) && !is_descriptor {
+                        words.push(word);
+                    }
+                    match next {
+                        Some(' ' | '\t' | '<') => {}
+                        Some('>') => {
+                            self.rest.next_if(|it| matches!(it, '&' | '|'));
+                            is_output = true;
+                        }
+                        _ => {
+                            self.commands.push(take(&mut words));
+                            is_output = false;
+                        }
+                    }
+                }
+            }
+            if next.is_none() {
+                return;
+            }
+        }
+    }
+
+    fn double_quoted(&mut self, word: &mut String, depth: usize) {
+        while let Some(next) = self.rest.next().filter(|it| *it != '"') {
+            word.push(match next {
+                '\\' => self.rest.next_if(|it| "\"\\$`".contains(*it)).unwrap_or(next),
+                '$' | '`' => self.expansion(next, depth),
+                _ => next,
+            });
+        }
+    }
+
+    /// Reads what follows a `$` or a backtick, and gives the character that stands for it.
+    fn expansion(&mut self, sign: char, depth: usize) -> char {
+        if sign == '`' || self.rest.next_if_eq(&'(').is_some() {
+            if depth < MAX_DEPTH {
+                self.list(Some(if sign == '`' { sign } else { ')' }), depth + 1);
+            }
+            return UNKNOWN;
+        }
+        let name: String = match self.rest.next_if_eq(&'{') {
+            Some(_) => self.rest.by_ref().take_while(|it| *it != '}').collect(),
+            None => {
+                let is_in_name = |it: &char| it.is_ascii_alphanumeric() || *it == '_';
+                std::iter::from_fn(|| self.rest.next_if(is_in_name)).collect()
+            }
+        };
+        if name == "HOME" { '~' } else { UNKNOWN }
+    }
+}

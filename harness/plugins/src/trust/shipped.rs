@@ -1,0 +1,29 @@
+//! A data folder that came with a repository. Its files would choose where the user's key goes and
+//! what the agent may do, so the harness does not start on them unasked.
+
+use std::path::PathBuf;
+
+use super::folder::Folder;
+use super::item::Item;
+use crate::path::real_or_given;
+use crate::sandbox::git::{Index, named_git_folder};
+use crate::sandbox::repository_top;
+
+/// The files of a data folder that run code, or set a route or a right.
+const FILES: [&str; 6] =
+    [".credentials.yaml", "allowed-hosts", "api-token", "hooks.json", "mcp.json", "settings.yaml"];
+
+/// Those of the data folder's files that the project's Git tracks.
+pub(super) fn items(folder: &Folder) -> Vec<Item> {
+    let paths = tracked(folder).unwrap_or_default();
+    paths.iter().map(|path| Item::data(folder, path)).collect()
+}
+
+fn tracked(folder: &Folder) -> Option<Vec<PathBuf>> {
+    let data = Some(real_or_given(&cordis::home()?)).filter(|data| folder.holds(data))?;
+    let top = repository_top(&data).filter(|top| folder.holds(top))?;
+    let index = Index::read(&named_git_folder(top).unwrap_or_else(|| top.join(".git")));
+    let is_tracked = |path: &PathBuf| path.strip_prefix(top).is_ok_and(|it| index.tracks(it));
+    let paths = FILES.iter().map(|name| data.join(name));
+    Some(paths.filter(|path| is_tracked(path) && path.exists()).collect())
+}

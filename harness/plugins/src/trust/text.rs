@@ -1,0 +1,126 @@
+//! Words a review, so that a file can hide nothing in it.
+
+use serde_json::Value;
+
+use super::item::{Item, Kind};
+use super::record::Record;
+use crate::secrets::scrub;
+
+/// More spaces than these could push the rest of a command out of sight.
+const MAX_SPACES: usize = 8;
+/// Unicode counts these as visible, and they are blank.
+const BLANKS: [char; 5] = ['\u{115f}', '\u{1160}', '\u{2800}', '\u{3164}', '\u{ffa0}'];
+
+/// Each file, with what it would run, and how it differs from the `record`.
+pub(super) fn describe(items: &[Item], record: Option<&Record>, gone: &[String]) -> String {
+    let (mut lines, mut scripts, mut data) = (Vec::new(), Vec::new(), Vec::new());
+    for item in items {
+        let name = escape(&item.name);
+        let change = match record.map(|record| record.matches(item)) {
+            Some(None) => " (new)",
+            Some(Some(false)) => " (changed)",
+            _ => "",
+        };
+        match &item.kind {
+            Kind::Settings { runs, .. } => {
+                lines.push(format!("{name}{change}"));
+                outline(runs, &mut lines);
+            }
+            Kind::Script { target: Some(target) } => {
+                scripts.push(format!("{name} -> {}{change}", escape(target)));
+            }
+            Kind::Script { target: None } => scripts.push(format!("{name}{change}")),
+            Kind::Data => data.push(format!("{name}{change}")),
+        }
+    }
+    for (heading, names) in [
+        ("Scripts of the project that these, or your own hooks and servers, run", scripts),
+        ("Files of the data folder, which can send your key anywhere; read them first", data),
+        ("Removed", gone.iter().map(|name| escape(name)).collect()),
+    ] {
+        lines.extend((!names.is_empty()).then(|| heading.to_owned()));
+        lines.extend(names.iter().map(|name| format!("  {name}")));
+    }
+    lines.join("\n")
+}
+
+/// A heading for each event or server, and then every value below it, known or not.
+fn outline(runs: &Value, lines: &mut Vec<String>) {
+    let Value::Object(sections) = runs else { return values("value", runs, "  ", lines) };
+    for (section, value) in sections {
+        let Value::Object(entries) = value else {
+            values(section, value, "  ", lines);
+            continue;
+        };
+        for (name, entry) in entries {
+            lines.push(format!("  {}.{}", escape(section), escape(name)));
+            values("", entry, "    ", lines);
+        }
+    }
+}
+
+fn values(key: &str, value: &Value, indent: &str, lines: &mut Vec<String>) {
+    let text = match value {
+        Value::Object(fields) => {
+            // A matcher is about the hooks that follow it, and a command's arguments follow it.
+            let mut fields = Vec::from_iter(fields);
+            fields.sort_by_key(|(name, _)| !["matcher", "command", "url"].contains(&name.as_str()));
+            for (name, value) in fields {
+                let is_outer = key.is_empty() || key == "hooks";
+                let key = if is_outer { name.clone() } else { format!("{key}.{name}") };
+                values(&key, value, indent, lines);
+            }
+            return;
+        }
+        Value::Array(items) => match Option::<Vec<_>>::from_iter(items.iter().map(Value::as_str)) {
+            Some(words) => Vec::from_iter(words.iter().map(|word| argument(word))).join(" "),
+            None => return items.iter().for_each(|item| values(key, item, indent, lines)),
+        },
+        Value::String(kind) if key == "type" && kind == "command" => return,
+        Value::String(text) if key == "command" => text.clone(),
+        Value::String(text) => without_secret(key, text),
+        other => other.to_string(),
+    };
+    lines.push(format!("{indent}{}: {}", escape(key), escape(&text)));
+}
+
+fn argument(word: &str) -> String {
+    let is_plain = !word.is_empty() && !word.contains([' ', '\'', '"']);
+    if is_plain { without_secret("", word) } else { Value::from(word).to_string() }
+}
+
+/// Hides only what is one plain word. Anything else could be code, or a variable that is sent away.
+fn without_secret(key: &str, text: &str) -> String {
+    let word = ["Bearer ", "Basic "].iter().find_map(|it| text.strip_prefix(it)).unwrap_or(text);
+    let signs = if key == "url" { "-._~+/=:@?%&" } else { "-._~+/=:@?%" };
+    if !word.chars().all(|it| it.is_ascii_alphanumeric() || signs.contains(it)) {
+        return text.to_owned();
+    }
+    let name = key.rsplit('.').next().unwrap_or(key);
+    // Codex has keys such as `bearer_token_env_var`, whose values name a variable.
+    let names_variable = key.ends_with("env_var") || key.starts_with("env_http_headers.");
+    let is_header = key.contains("headers.") && word.len() >= 8;
+    if !names_variable && (is_header || scrub(&format!("{name}=value")).is_some()) {
+        return "(hidden)".into();
+    }
+    scrub(text)
+        .map_or_else(|| text.to_owned(), |rest| format!("{} (secret hidden)", rest.trim_end()))
+}
+
+/// One line, in which each character that is not plainly visible is named.
+pub(super) fn escape(text: &str) -> String {
+    let (mut safe, mut rest) = (String::new(), text.chars().peekable());
+    while let Some(next) = rest.next() {
+        let is_visible = next.escape_debug().len() == 1 && !BLANKS.contains(&next);
+        match next {
+            ' ' => match 1 + std::iter::from_fn(|| rest.next_if_eq(&' ')).count() {
+                count if count > MAX_SPACES => safe += &format!(" <{count} spaces> "),
+                count => safe += &" ".repeat(count),
+            },
+            '\n' => safe += "<newline>",
+            _ if is_visible || next.is_ascii_graphic() => safe.push(next),
+            _ => safe += &format!("<U+{:04X}>", u32::from(next)),
+        }
+    }
+    safe
+}
