@@ -46,7 +46,7 @@
 //! ```
 
 pub use harness_kernel::agent::{
-    AfterTurn, Agent, Closing, Completing, Delivery, Idle, LiveOutput, Opened, Overflow, Pause,
+    AfterTurn, Agent, Closing, Completing, Delivery, Idle, LiveOutput, MissingTool, Opened, Overflow, Pause,
     PreRequest, PreStep, Remind, Stopping, ToolFinished,
 };
 pub use harness_kernel::hosting::commands::{Prompt, Stop};

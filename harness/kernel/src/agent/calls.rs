@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
 
+use super::MissingTool;
 use super::turn::{Halt, Turn};
 use crate::log::data::{Step, ToolCalled};
 use crate::log::{Draft, StoreError};
@@ -19,6 +20,7 @@ impl Turn {
     /// Runs the calls in the model's order. Neighbours that may overlap do, and their results
     /// are logged in order all the same. Calls that never start are left for the turn's end.
     pub(super) async fn run_calls(&self, answer: &Message) -> Result<(), Halt> {
+        self.wait_for_tools(answer).await;
         let (tools, log) = (self.agent.tools(), &self.agent.0.log);
         let overlaps = |name: &str| tools.get(name).is_some_and(|tool| tool.overlaps);
         let width = self.agent.agents().settings().max_parallel_tool_calls.get();
@@ -51,6 +53,16 @@ impl Turn {
                 Some(result) => log.append(result),
                 None => return halt.map_or(Ok(()), Err),
             };
+        }
+    }
+
+    async fn wait_for_tools(&self, answer: &Message) {
+        for (_, name, _) in answer.tool_calls() {
+            if !self.agent.tools().contains_key(name) {
+                let missing = MissingTool { agent: self.agent.clone(), name: name.to_owned() };
+                let waited = self.agent.context().call(missing, |_| async {});
+                self.cancellation.run_until_cancelled(waited).await;
+            }
         }
     }
 

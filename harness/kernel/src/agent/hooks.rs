@@ -20,6 +20,7 @@ use crate::tool::Presentation;
 /// | Order | Middleware |
 /// |---|---|
 /// | 100 | The user's hooks, which see a prompt as it was typed |
+/// | 150 | Plan mode, which a prompt can turn on |
 /// | 200 | Commands and skills, which add the text that a prompt names |
 pub struct PreStep {
     /// The agent.
@@ -66,6 +67,18 @@ pub struct Overflow {
 
 impl Request for Overflow {
     type Output = bool;
+}
+
+/// The model has called a tool that the agent lacks. Middleware may wait until it is there.
+pub struct MissingTool {
+    /// The agent.
+    pub agent: Agent,
+    /// The name that was called.
+    pub name: String,
+}
+
+impl Request for MissingTool {
+    type Output = ();
 }
 
 /// An agent's last turn has ended, and its log is about to close.

@@ -16,6 +16,12 @@ use crate::model::{Failure, Message, Source};
 /// The most messages that may wait in one queue.
 const MAX_QUEUED: usize = 1000;
 
+tokio::task_local! {
+    /// Set while an [`Attended`](crate::hosting::Attended) command runs, since the handler of a
+    /// slash command can queue any message.
+    pub(crate) static IN_ATTENDED_COMMAND: ();
+}
+
 /// When a message reaches the model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -49,6 +55,7 @@ pub(super) struct Waiter {
     result: oneshot::Sender<TurnResult>,
     /// A prompt counts against `maxQueuedBytes` until its turn has ended.
     _bytes: Option<OwnedSemaphorePermit>,
+    pub(super) is_attended: bool,
 }
 
 impl Waiter {
@@ -70,6 +77,8 @@ pub(super) struct Control {
     pub(super) stopped: Option<EndReason>,
     /// The ids of the messages that that turn has taken.
     pub(super) taken: Vec<String>,
+    /// See [`Agent::is_attended`].
+    pub(super) is_attended: bool,
     /// Who waits for each queued message.
     pub(super) waiters: HashMap<String, Waiter>,
 }
@@ -112,11 +121,19 @@ impl Agent {
             })))
         })?;
         let (sender, result) = oneshot::channel();
-        control.waiters.insert(message_id.clone(), Waiter { result: sender, _bytes: bytes });
+        let is_attended = IN_ATTENDED_COMMAND.try_get().is_ok();
+        let waiter = Waiter { result: sender, _bytes: bytes, is_attended };
+        control.waiters.insert(message_id.clone(), waiter);
+        self.0.enqueued.notify_waiters();
         if delivery != Delivery::Inject {
             self.start(&mut control);
         }
         Ok(Receipt { message_id, seq, epoch: self.0.log.epoch, result: Some(result) })
+    }
+
+    /// Whether all the prompts of its newest run came as [`Attended`](crate::hosting::Attended).
+    pub fn is_attended(&self) -> bool {
+        self.0.control.lock().is_attended
     }
 
     /// Starts on input that was still queued when the session was resumed. New input does so too.
@@ -141,6 +158,17 @@ impl Agent {
     /// The messages that wait in a queue, apart from those that are [held](Self::hold_queued).
     pub fn queued(&self, queue: Queue) -> Vec<Arc<Message>> {
         self.view(|view| view.queue(queue).iter().filter(|it| !self.is_held(it)).cloned().collect())
+    }
+
+    /// Resolves once input waits for the next step.
+    pub async fn input_queued(&self) {
+        loop {
+            let enqueued = self.0.enqueued.notified();
+            if !self.queued(Queue::NextStep).is_empty() {
+                return;
+            }
+            enqueued.await;
+        }
     }
 
     /// Whether a prompt or a person's steering waits.

@@ -22,16 +22,17 @@ use std::sync::{Arc, OnceLock};
 
 use cordis::{Context, Scope};
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub(crate) use self::folder::watch_folder;
 pub use self::hooks::{
-    AfterTurn, Closing, Completing, Delete, Idle, LiveOutput, Opened, Overflow, PreRequest,
+    AfterTurn, Closing, Completing, Delete, Idle, LiveOutput, MissingTool, Opened, Overflow, PreRequest,
     PreStep, Remind, Stopping, ToolFinished,
 };
 use self::inbox::Control;
+pub(crate) use self::inbox::IN_ATTENDED_COMMAND;
 pub use self::inbox::{Delivery, Receipt};
 pub use self::lifecycle::Work;
 pub use self::options::Options;
@@ -66,6 +67,8 @@ struct Inner {
     control: Mutex<Control>,
     /// The ids of the queued messages that this process leaves for another.
     held: OnceLock<HashSet<String>>,
+    /// Told of each message that is queued.
+    enqueued: Notify,
     status: watch::Sender<Status>,
     /// The number of live [`Work`] guards.
     work: watch::Sender<usize>,
@@ -101,6 +104,7 @@ impl Agent {
             run: Mutex::default(),
             control: Mutex::default(),
             held: OnceLock::new(),
+            enqueued: Notify::new(),
             status: watch::Sender::new(Status::Idle),
             work: watch::Sender::new(0),
             tasks: TaskTracker::new(),

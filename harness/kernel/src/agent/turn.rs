@@ -55,6 +55,7 @@ impl Agent {
             if turn.starts_a_run(std::mem::take(&mut was_idle)) {
                 turn.wait_for_config().await;
                 self.start_run();
+                self.0.control.lock().is_attended = turn.is_input_attended();
             }
             let had_model = self.route().is_ok();
             turn.run().await;
@@ -118,6 +119,13 @@ impl Turn {
     fn starts_a_run(&self, was_idle: bool) -> bool {
         self.input.iter().any(|(queue, message)| {
             message.source == Source::User || (was_idle && *queue == Queue::NextTurn)
+        })
+    }
+
+    fn is_input_attended(&self) -> bool {
+        self.input.iter().all(|(queue, message)| {
+            let is_prompt = message.source == Source::User || *queue == Queue::NextTurn;
+            !is_prompt || self.waiters.get(&message.id).is_some_and(|it| it.is_attended)
         })
     }
 
@@ -195,6 +203,7 @@ impl Turn {
             agent.append(Body::StepEnd(self.at));
             control.awake = false;
             self.take(&mut control, Queue::NextStep, usize::MAX);
+            control.is_attended &= self.is_input_attended();
         }
     }
 
@@ -243,8 +252,11 @@ impl Turn {
             log.append(Body::StepStart(self.at));
             for message in input {
                 let seq = log.append(Body::UserMessage(message.clone()));
-                if log.view().title.is_none() && message.source == Source::User {
-                    log.append(Body::Title(first_words(&message, seq)));
+                if log.view().title.is_none()
+                    && message.source == Source::User
+                    && let Some(title) = first_words(&message, seq)
+                {
+                    log.append(Body::Title(title));
                 }
             }
         });
@@ -263,8 +275,9 @@ impl Turn {
     }
 }
 
-fn first_words(prompt: &Message, seq: u64) -> Title {
+fn first_words(prompt: &Message, seq: u64) -> Option<Title> {
     let words = prompt.text().split_whitespace().take(TITLE_WORDS).collect::<Vec<_>>().join(" ");
-    let title = words.chars().filter(|letter| !letter.is_control()).take(TITLE_CHARS).collect();
-    Title { title, message_seqs: vec![seq], source: TitleSource { kind: "fallback".into() } }
+    let title = String::from_iter(words.chars().filter(|it| !it.is_control()).take(TITLE_CHARS));
+    let source = TitleSource { kind: "fallback".into() };
+    (!title.is_empty()).then(|| Title { title, message_seqs: vec![seq], source })
 }

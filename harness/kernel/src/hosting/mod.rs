@@ -1,6 +1,7 @@
 //! All the sessions of a process: opening them, changing them by [`Command`]s, reading, forking
 //! and deleting them. The same calls serve one process, and many hosts that share a store.
 
+mod attended;
 mod budget;
 pub mod commands;
 mod delete;
@@ -23,6 +24,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use self::attended::Attended;
 use self::budget::Budget;
 use self::hosts::Hosting;
 pub(crate) use self::open::replay;

@@ -45,6 +45,7 @@ impl Plugin for AgentLoop {
     const ABOUT: &'static str =
         "Runs agents: sessions, turns, tool calls, retries and crash repair.";
     const PROVIDES: &'static [&'static str] = &[Agents::NAME];
+    const IGNORED_KEYS: &'static [&'static str] = &["agents"];
     type Config = Settings;
 
     async fn mount(ctx: Context, settings: Settings) -> anyhow::Result<()> {

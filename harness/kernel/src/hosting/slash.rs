@@ -187,13 +187,19 @@ impl Agent {
     pub async fn slash_commands(&self) -> Vec<SlashCommand> {
         offered(self.context(), self.cwd()).await
     }
+
+    /// The names of those that are not prompts.
+    pub fn handled_commands(&self) -> Vec<String> {
+        handlers(self.context()).into_keys().collect()
+    }
 }
 
 pub(super) fn register(ctx: &Context) {
     ctx.add_async_command(run);
+    super::attended::register(ctx);
 }
 
-async fn run(agent: Agent, RunSlash { name, args }: RunSlash) -> Result<SlashOutput, Error> {
+pub(super) async fn run(agent: Agent, RunSlash { name, args }: RunSlash) -> Result<SlashOutput, Error> {
     let Some(handler) = handlers(agent.context()).remove(&name) else {
         return queue_as_prompt(&agent, &name, &args).await;
     };

@@ -37,6 +37,13 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str, schema: &Value) -> Result<T
     }
 }
 
+/// The arguments as [`parse`] reads them, before they meet the tool's type.
+pub(super) fn conformed(text: &str, schema: &Value) -> Option<Value> {
+    let mut arguments = Value::Object(object_in(text).ok()?);
+    conform(&mut arguments, schema);
+    Some(arguments)
+}
+
 fn invalid(cause: impl std::fmt::Display) -> ToolError {
     ToolError::invalid_args(format!("invalid arguments: {cause}"))
 }

@@ -75,6 +75,11 @@ impl Call {
         &self.logged.arguments
     }
 
+    /// Whether its tool exists and its arguments fit. If not, it fails without running.
+    pub fn is_valid(&self) -> bool {
+        self.logged.presentation.is_some()
+    }
+
     /// The `seq` of its `tool/call`, which orders calls that run side by side.
     pub fn seq(&self) -> u64 {
         self.seq

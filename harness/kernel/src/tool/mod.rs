@@ -155,13 +155,27 @@ impl ToolError {
 }
 
 impl Call {
+    /// The arguments as the tool will read them, with the model's slips put right, such as
+    /// `filePath` for `file_path`. A guard should judge these. `None` if they are not an object.
+    pub fn conformed_arguments(&self) -> Option<Value> {
+        let tool = self.tool();
+        arguments::conformed(
+            self.arguments(),
+            tool.as_ref().map_or(&Value::Null, |it| &it.spec.parameters),
+        )
+    }
+
+    fn tool(&self) -> Option<Arc<AnyTool>> {
+        let tools = self.agent().context().contributions::<AnyTool>();
+        tools.into_iter().rfind(|tool| tool.spec.name == self.name())
+    }
+
     /// The arguments without the tool's [comments](Tool::comment_arguments), for telling whether
     /// two calls do the same. Text that is not JSON comes as a string.
     pub fn essential_arguments(&self) -> Value {
         let text = self.arguments();
         let mut arguments = serde_json::from_str(text).unwrap_or_else(|_| Value::from(text));
-        let tools = self.agent().context().contributions::<AnyTool>();
-        if let Some(tool) = tools.iter().rfind(|tool| tool.spec.name == self.name())
+        if let Some(tool) = self.tool()
             && let Some(arguments) = arguments.as_object_mut()
         {
             arguments.retain(|key, _| !tool.comment_arguments.contains(&key.as_str()));

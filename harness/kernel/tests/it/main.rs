@@ -4,6 +4,7 @@ mod calls;
 mod commands;
 mod following;
 mod lifecycle;
+mod questions;
 mod rig;
 mod rights;
 mod runs;

@@ -1,0 +1,40 @@
+//! Prompts whose sender will answer questions. A server has people and scripts among its clients,
+//! and a script's turn must not wait for an answer.
+
+use cordis::Context;
+use serde::{Deserialize, Serialize};
+
+use super::Command;
+use super::commands::{self, Prompt};
+use super::slash::{self, RunSlash, SlashOutput};
+use crate::Register;
+use crate::agent::{Agent, IN_ATTENDED_COMMAND, Receipt};
+use crate::log::StoreError;
+
+/// A [`Prompt`] or a [`RunSlash`] from a client that can answer questions. What it queues makes
+/// [`Agent::is_attended`] true, unless the session changes hands while that waits.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Attended<C>(pub C);
+
+impl Command for Attended<Prompt> {
+    const NAME: &'static str = "agent/prompt-attended";
+    type Reply = Receipt;
+
+    fn abandon(receipt: &Receipt, agent: &Agent, error: &StoreError) {
+        Prompt::abandon(receipt, agent, error);
+    }
+}
+
+impl Command for Attended<RunSlash> {
+    const NAME: &'static str = "commands/run-attended";
+    type Reply = SlashOutput;
+}
+
+pub(super) fn register(ctx: &Context) {
+    ctx.add_command(|agent, Attended::<Prompt>(prompt)| {
+        IN_ATTENDED_COMMAND.sync_scope((), || commands::prompt(agent, prompt))
+    });
+    ctx.add_async_command(|agent, Attended::<RunSlash>(line)| {
+        IN_ATTENDED_COMMAND.scope((), slash::run(agent, line))
+    });
+}
