@@ -188,9 +188,7 @@ impl Turn {
 
             let agent = self.agent.clone();
             if !called && agent.queued(Queue::NextStep).is_empty() {
-                let cancellation = self.cancellation.clone();
-                let request = Completing { agent: agent.clone(), cancellation };
-                agent.context().call(request, |_| async {}).await;
+                self.before_completing().await?;
             }
             let mut control = agent.0.control.lock();
             if !called && agent.queued(Queue::NextStep).is_empty() {
@@ -204,6 +202,18 @@ impl Turn {
             control.awake = false;
             self.take(&mut control, Queue::NextStep, usize::MAX);
             control.is_attended &= self.is_input_attended();
+        }
+    }
+
+    /// A cancel that finds the answer whole is too late, but one that cuts middleware short counts.
+    async fn before_completing(&self) -> Result<(), Halt> {
+        let (agent, cancellation) = (self.agent.clone(), self.cancellation.clone());
+        let was_cancelled = cancellation.is_cancelled();
+        self.agent.context().call(Completing { agent, cancellation }, |_| async {}).await;
+        if self.cancellation.is_cancelled() && !was_cancelled {
+            Err(Halt::Cancelled)
+        } else {
+            Ok(())
         }
     }
 

@@ -32,8 +32,6 @@ pub(crate) struct History {
     pub(crate) undone: BTreeSet<u64>,
     /// The turns that failed since one last completed.
     pub(crate) failed_turns: Vec<(u64, Failure)>,
-    /// The `seq` of the end of the last turn whose images the provider refused, or 0.
-    pub(crate) images_refused_at: u64,
     /// The calls of the last answer that have no result yet.
     waiting: Vec<String>,
     /// How many messages the provider last measured, and their size in tokens.
@@ -68,9 +66,6 @@ impl History {
                 self.failed_turns.clear()
             }
             Body::TurnEnd(TurnEnd { turn, reason: EndReason::Error { error } }) => {
-                if error.code == Failure::IMAGE_REFUSED {
-                    self.images_refused_at = event.seq;
-                }
                 self.failed_turns.push((*turn, error.clone()));
             }
             _ => {}
