@@ -14,6 +14,8 @@
 
 - name: api-sessions
 - name: api-approvals
+- name: api-questions
+- name: api-trust
 - name: api-plugins
 - id: health
   name: api-health

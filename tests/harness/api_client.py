@@ -7,6 +7,7 @@ import threading
 from dataclasses import dataclass
 from http.client import HTTPMessage
 from pathlib import Path
+from urllib.parse import urlencode
 
 from driver import DEADLINE, eventually
 
@@ -97,11 +98,22 @@ class Server:
     def create(self, **request):
         return self.call("sessions/create", request=request)["sessionId"]
 
-    def run(self, session, text):
-        return self.call("sessions/run", session, request={"text": text})
+    def run(self, session, text, **more):
+        return self.call("sessions/run", session, request={"text": text, **more})
 
-    def prompt(self, session, text):
-        return self.call("sessions/prompt", session, request={"text": text})["messageId"]
+    def prompt(self, session, text, **more):
+        return self.call("sessions/prompt", session, request={"text": text, **more})["messageId"]
+
+    def upload(self, session, data, name="image.png"):
+        query = urlencode({"args": json.dumps({"agentId": session}), "name": name})
+        sent = self.open(
+            "POST",
+            f"/api/v1/images/upload?{query}",
+            data,
+            content_type="application/octet-stream",
+            authorization=f"Bearer {self.token}",
+        )
+        return json.load(_accepted(sent))
 
     def until(self, endpoint, session, holds):
         """Repeats a call until its value is as wanted, and returns that."""

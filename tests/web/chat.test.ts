@@ -34,7 +34,7 @@ describeInChromium("a chat", (browser) => {
     await textOf(edit.locator(".diff del")).toBe("two");
     await textOf(edit.locator(".diff ins")).toBe("three");
     await textOf(log.locator(".tool", { hasText: "cat note.txt" })).toMatch(/exit code 3\s+one\nthree/);
-    await textOf(page.getByRole("region", { name: "Plan" })).toMatch(/1 of 2 done[^]*Check it/);
+    await textOf(page.getByRole("region", { name: "Tasks" })).toMatch(/1 of 2 done[^]*Check it/);
     await textOf(page.getByRole("region", { name: "Tokens" })).toMatch(/Context\s+42K of/);
 
     await textOf(log).not.toContain("The end of my thoughts.");

@@ -64,6 +64,8 @@ const API_PLUGINS: &[&str] = &[
     "api-remotes",
     "api-sessions",
     "api-approvals",
+    "api-questions",
+    "api-trust",
     "api-plugins",
     "api-health",
     "api-metrics",

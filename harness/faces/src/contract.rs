@@ -5,8 +5,11 @@ use typert::Contract;
 use typert::codegen::Generator;
 
 use crate::api::approvals::ApprovalService;
+use crate::api::images::ImageService;
 use crate::api::plugins::PluginService;
+use crate::api::questions::QuestionService;
 use crate::api::sessions::SessionService;
+use crate::api::trust::TrustService;
 use crate::demo::faces::FaceService;
 
 const CLIENT_FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../web-client/src/generated");
@@ -19,8 +22,11 @@ pub fn generator() -> Generator {
         .service::<ApprovalService>()
         .service::<FaceService>()
         .service::<GoalService>()
+        .service::<ImageService>()
         .service::<PluginService>()
-        .service::<SessionService>();
+        .service::<QuestionService>()
+        .service::<SessionService>()
+        .service::<TrustService>();
     Generator::new(&contract, CLIENT_FOLDER)
         .api("Harness API", env!("CARGO_PKG_VERSION"))
         .rust(RUST_CLIENT)

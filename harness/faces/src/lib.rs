@@ -45,6 +45,8 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<api::remotes::ApiRemotes>()
         .add::<api::sessions::SessionService>()
         .add::<api::approvals::ApprovalService>()
+        .add::<api::questions::QuestionService>()
+        .add::<api::trust::TrustService>()
         .add::<api::plugins::PluginService>()
         .add::<web::frontend::FrontendStatic>()
         .add::<web::modules::ClientModules>()

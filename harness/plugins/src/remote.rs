@@ -109,7 +109,7 @@ impl Session {
     }
 
     /// A subagent takes orders from its parent alone, and goes with it.
-    fn refuse_subagent(&self) -> Result<(), SessionError> {
+    pub fn refuse_subagent(&self) -> Result<(), SessionError> {
         match self.header.delegation_depth {
             0 => Ok(()),
             _ => Err(SessionError::AgentBusy { reason: "it belongs to a subagent".into() }),

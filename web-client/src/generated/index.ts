@@ -7,17 +7,23 @@ import type * as api1 from "./services/faces/FaceService.api";
 import service1 from "./services/faces/FaceService";
 import type * as api2 from "./services/goals/GoalService.api";
 import service2 from "./services/goals/GoalService";
-import type * as api3 from "./services/plugins/PluginService.api";
-import service3 from "./services/plugins/PluginService";
-import type * as api4 from "./services/sessions/SessionService.api";
-import service4 from "./services/sessions/SessionService";
+import type * as api3 from "./services/images/ImageService.api";
+import service3 from "./services/images/ImageService";
+import type * as api4 from "./services/plugins/PluginService.api";
+import service4 from "./services/plugins/PluginService";
+import type * as api5 from "./services/questions/QuestionService.api";
+import service5 from "./services/questions/QuestionService";
+import type * as api6 from "./services/sessions/SessionService.api";
+import service6 from "./services/sessions/SessionService";
+import type * as api7 from "./services/trust/TrustService.api";
+import service7 from "./services/trust/TrustService";
 
 export * from "./core";
 export type * from "./types";
 
 /** What `$scope` offers, by the key of the lookup. */
 export interface RemoteScopes {
-  readonly agent: api0.Scopes["agent"] & api2.Scopes["agent"] & api4.Scopes["agent"];
+  readonly agent: api0.Scopes["agent"] & api2.Scopes["agent"] & api3.Scopes["agent"] & api5.Scopes["agent"] & api6.Scopes["agent"];
 }
 
 /** A client with every service mounted. */
@@ -25,8 +31,11 @@ export interface Remote extends core.Client<RemoteScopes> {
   readonly approvals: api0.Methods;
   readonly faces: api1.Methods;
   readonly goals: api2.Methods;
-  readonly plugins: api3.Methods;
-  readonly sessions: api4.Methods;
+  readonly images: api3.Methods;
+  readonly plugins: api4.Methods;
+  readonly questions: api5.Methods;
+  readonly sessions: api6.Methods;
+  readonly trust: api7.Methods;
 }
 
 /** Makes a client with every service mounted. */
@@ -37,5 +46,8 @@ export function createClient(options: core.ClientOptions): Remote {
   client.$mount(service2);
   client.$mount(service3);
   client.$mount(service4);
+  client.$mount(service5);
+  client.$mount(service6);
+  client.$mount(service7);
   return client as unknown as Remote;
 }

@@ -5,8 +5,11 @@ import * as m from "./runtime/mock";
 import service0 from "./services/approvals/ApprovalService";
 import service1 from "./services/faces/FaceService";
 import service2 from "./services/goals/GoalService";
-import service3 from "./services/plugins/PluginService";
-import service4 from "./services/sessions/SessionService";
+import service3 from "./services/images/ImageService";
+import service4 from "./services/plugins/PluginService";
+import service5 from "./services/questions/QuestionService";
+import service6 from "./services/sessions/SessionService";
+import service7 from "./services/trust/TrustService";
 
 /** A handler for any of the methods. It returns the method's value, or one of its errors. */
 export type Handlers = m.Handlers<Remote>;
@@ -17,11 +20,16 @@ const services = [
   service2,
   service3,
   service4,
+  service5,
+  service6,
+  service7,
 ];
 
 const traits: m.TraitTable = {
   "faces/play": { isStream: true },
   "goals/watch": { isStream: true },
+  "images/download": { isDownload: true },
+  "images/upload": { upload: "file" },
   "plugins/watch": { isStream: true },
   "sessions/follow": { isStream: true },
   "sessions/watch": { isStream: true },

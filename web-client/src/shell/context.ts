@@ -17,6 +17,8 @@ export interface SlotProps {
   links: object;
   /** Above every page. */
   banner: object;
+  /** Below the message box of the page for a new session. Without `cwd`, it gets the default folder. */
+  "new-session": { cwd: string | undefined };
   /** In the list, in the place of a running session's spinner. */
   "session.badge": { item: SessionItem };
   /** Beside a session's title. */

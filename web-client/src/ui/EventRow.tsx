@@ -46,10 +46,14 @@ export function eventSummary(event: SessionEvent): string {
     default: {
       if (event.commandRun) return `/${event.commandRun.name} ${event.commandRun.args ?? ""}`;
       if (event.commandDone) return event.commandDone.text;
+      if (event.questionsAsked) return event.questionsAsked.questions.map(({ question }) => question).join(" ");
+      if (event.questionsClosed) return event.questionsClosed.outcome;
+      if (event.hookResult) return `${event.hookResult.point}: ${event.hookResult.decision}`;
+      if (event.isPlanning !== undefined) return event.isPlanning ? "on" : "off";
       if (event.turn !== undefined) return `Turn ${event.turn}`;
-      // The field that says most in `goal/change`, `agent/inbox/spliced` and `request/context`.
-      const { operation, target, model } = Object(event.data) as Record<string, unknown>;
-      return [operation, target, model].find((value) => typeof value === "string") ?? "";
+      // The field that says most in `goal/change`, `agent/inbox/spliced`, `request/context` and `hook/invoked`.
+      const { operation, target, model, point } = Object(event.data) as Record<string, unknown>;
+      return [operation, target, model, point].find((value) => typeof value === "string") ?? "";
     }
   }
 }

@@ -23,8 +23,16 @@ const BUILT_AT_ONCE: usize = 4;
 
 const HISTORY: &str = "sessions/history";
 /// The methods that can read much into memory. A fork holds a whole log.
-const LARGE_READS: [&str; 6] =
-    [HISTORY, "sessions/diff", "sessions/fork", "sessions/get", "sessions/list", "sessions/search"];
+const LARGE_READS: [&str; 8] = [
+    HISTORY,
+    "images/download",
+    "images/upload",
+    "sessions/diff",
+    "sessions/fork",
+    "sessions/get",
+    "sessions/list",
+    "sessions/search",
+];
 /// Its reply can be large too. It takes no permit, since a few slow ones would hold up all others.
 const COMMAND: &str = "sessions/command";
 

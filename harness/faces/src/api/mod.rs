@@ -1,5 +1,5 @@
 //! The HTTP API face. A call passes `host-webserver`, `connection`, `api-gateway` and
-//! `api-remotes`, and reaches a Typert service: `sessions`, `approvals`, `plugins` or a plugin's own.
+//! `api-remotes`, and reaches a Typert service, such as `sessions`, `approvals` or a plugin's own.
 //!
 //! No service holds an agent, which may live on another host: they read the log and send commands.
 
@@ -10,8 +10,11 @@ pub(crate) mod connection;
 pub(crate) mod events;
 pub(crate) mod gateway;
 pub(crate) mod health;
+pub(crate) mod images;
 pub(crate) mod metrics;
 pub(crate) mod modules;
 pub(crate) mod plugins;
+pub(crate) mod questions;
 pub(crate) mod remotes;
 pub(crate) mod sessions;
+pub(crate) mod trust;

@@ -1,6 +1,6 @@
 //! The `api-remotes` plugin: who is calling, and which session an `agentId` means.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context as _;
@@ -8,7 +8,7 @@ use cordis::{Context, Need, Plugin, Service};
 use harness_kernel::agent::Options;
 use harness_kernel::hosting::Agents;
 use harness_kernel::log::Store;
-use harness_plugins::remote::{Session, SessionId};
+use harness_plugins::remote::{Session, SessionError, SessionId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use typert::{Caller, Gateway, MountError, Registration};
@@ -72,6 +72,33 @@ impl Remotes {
                 wait_for_store(&ctx).await;
                 Session::find(&agents, id).await.map(|found| Some(Arc::new(found)))
             }
+        })
+    }
+
+    /// The working folder of `session`, or else the one that a new session would get for `cwd`.
+    pub(super) async fn folder(
+        &self,
+        session: Option<SessionId>,
+        cwd: Option<PathBuf>,
+    ) -> Result<PathBuf, SessionError> {
+        let Some(id) = session else { return self.existing_folder(&cwd.unwrap_or_default()) };
+        if cwd.is_some() {
+            let reason = "give `agentId` or `cwd`, and not both".into();
+            return Err(SessionError::InvalidRequest { reason });
+        }
+        wait_for_store(&self.ctx).await;
+        let session = Session::find(&self.agents, id).await?;
+        Ok(session.view().await?.cwd(session.header()).unwrap_or(&self.cwd).clone())
+    }
+
+    fn existing_folder(&self, wanted: &Path) -> Result<PathBuf, SessionError> {
+        let path = match (wanted.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.cwd.join(wanted).components().collect(),
+        };
+        path.canonicalize().ok().filter(|path| path.is_dir()).ok_or_else(|| {
+            let reason = format!("cannot work in {}: no such folder", path.display());
+            SessionError::InvalidRequest { reason }
         })
     }
 }

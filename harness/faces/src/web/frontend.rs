@@ -20,7 +20,7 @@ use crate::api::access::Access;
 use crate::webserver::{Route, WebServer};
 
 const INDEX: &str = "index.html";
-const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self' data:; \
+const POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self' data: blob:; \
     font-src 'self'; connect-src 'self'; manifest-src 'self'; base-uri 'none'; \
     form-action 'self'; frame-ancestors 'none'; script-src 'self'";
 

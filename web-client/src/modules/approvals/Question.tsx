@@ -3,6 +3,7 @@ import type { ApprovalVerdict, PendingApproval } from "../../generated/types.js"
 import { Arguments, parseArguments } from "../../ui/Arguments.js";
 import { useAction } from "../../ui/calls.js";
 import { Button } from "../../ui/controls.js";
+import { focusMessageBox } from "../../ui/focus.js";
 import { oneLine, revealed } from "../../ui/format.js";
 import { Icon } from "../../ui/Icon.js";
 
@@ -22,7 +23,7 @@ export function Question({
     // The second half of a double click could land on the next question.
     if (click.detail > 1) return;
     await answering.run(() => approvals.answer(sessionId, { id: pending.id, outcome }));
-    if (!matchMedia("(pointer: coarse)").matches) document.querySelector<HTMLElement>(".dock textarea")?.focus();
+    focusMessageBox();
   };
   return (
     <section class="approval" aria-label="Approval">

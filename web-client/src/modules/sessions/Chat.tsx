@@ -7,12 +7,14 @@ import { Markdown } from "../../ui/Markdown.js";
 import { CommandRow } from "./CommandCard.js";
 import { sent } from "./Composer.js";
 import type { FollowedSession } from "./follow.js";
+import { Images } from "./Images.js";
+import { QuestionRow } from "./QuestionRow.js";
 import { Scroller } from "./Scroller.js";
 import { ToolCard } from "./ToolCard.js";
 import type { Answer, Row } from "./transcript.js";
 
 export function Chat({ followed, session }: { followed: FollowedSession; session: SessionState }) {
-  const { status, approvals } = session;
+  const { status } = session;
   const undone = new Set<number | undefined>(session.undoneTurns);
   const rows = followed.transcript.value.rows.value.filter(({ turn }) => !undone.has(turn));
   return (
@@ -30,7 +32,7 @@ export function Chat({ followed, session }: { followed: FollowedSession; session
           <Notice tone="warn">The harness stopped during this turn. Send a message to go on.</Notice>
         )}
         <p class="activity" role="status">
-          {status === "running" && approvals.length === 0 && (
+          {status === "running" && !isWaiting(session) && (
             <>
               <span class="spinner" /> Working
             </>
@@ -42,19 +44,26 @@ export function Chat({ followed, session }: { followed: FollowedSession; session
   );
 }
 
+/** Whether its turn waits for a person. */
+export function isWaiting({ approvals, questions }: SessionState): boolean {
+  return approvals.length + questions.length > 0;
+}
+
 // It reads a signal, so it is drawn again only when that or a prop changes.
 function RowView({ row, cwd }: { row: Row; cwd: string }) {
   const content = row.content.value;
   switch (content.kind) {
     case "prompt":
       return (
-        <article class="prompt" aria-label="You">
+        <article class={content.isBlocked ? "prompt blocked" : "prompt"} aria-label="You">
+          <Images images={content.images} />
           <Prose text={content.text} />
         </article>
       );
     case "answer":
       return <AnswerView {...content} />;
     case "tool":
+      if (content.questions) return <QuestionRow title={content.call.title} {...content.questions} />;
       return <ToolCard {...content} cwd={cwd} />;
     case "command":
       return <CommandRow {...content} />;
@@ -64,6 +73,8 @@ function RowView({ row, cwd }: { row: Row; cwd: string }) {
           <Prose text={content.text} />
         </Fold>
       );
+    case "marker":
+      return <p class="marker">{content.text}</p>;
     case "note":
       return <Notice tone={content.tone}>{oneLine(content.text, 2000)}</Notice>;
   }

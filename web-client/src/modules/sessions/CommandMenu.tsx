@@ -2,10 +2,10 @@ import { type Signal, useSignal } from "@preact/signals";
 import { useEffect, useId } from "preact/hooks";
 
 import type { CommandInfo } from "../../generated/types.js";
-import { plural } from "../../ui/format.js";
+import { oneLine, plural } from "../../ui/format.js";
 
 /**
- * The commands whose names start with what is in the message box. The focus stays in the box, which
+ * The commands that match what is in the message box. The focus stays in the box, which
  * takes `boxProps` and passes its keys to `takesKey` first.
  */
 export function useCommandMenu(draft: Signal<string>, list: () => Promise<CommandInfo[]>) {
@@ -15,12 +15,12 @@ export function useCommandMenu(draft: Signal<string>, list: () => Promise<Comman
   // Only typing opens it, and not a refused command that returns to the box.
   const isOpen = useSignal(false);
 
-  const typed = /^\/([a-z0-9_-]*)$/.exec(draft.value)?.[1];
-  const isNaming = typed !== undefined;
-  // Asked for each time, since an edit of the config can change them. Without it, a command still runs.
+  const typed = /^\/([^\s/]*)$/.exec(draft.value)?.[1];
+  const isNaming = typed !== undefined && isOpen.value;
+  // Asked for each time, since the folder, its files or the config can change. Without it, a command still runs.
   useEffect(() => void (isNaming && list().then((all) => (commands.value = all), console.warn)), [isNaming]);
 
-  const matches = isNaming && isOpen.value ? commands.value.filter(({ name }) => name.startsWith(typed)) : [];
+  const matches = isNaming ? matching(commands.value, typed) : [];
   const active = matches.at(moved.value % matches.length);
   const activeId = active && `${id}-${active.name}`;
   useEffect(() => document.getElementById(activeId ?? "")?.scrollIntoView({ block: "nearest" }), [activeId]);
@@ -65,9 +65,9 @@ export function useCommandMenu(draft: Signal<string>, list: () => Promise<Comman
               onClick={() => complete(command)}
             >
               <code>
-                /{command.name} <span>{command.hint}</span>
+                /{command.name} <span>{oneLine(command.hint ?? "", 60)}</span>
               </code>{" "}
-              <span>{command.description}</span>
+              <span>{oneLine(command.description)}</span>
             </li>
           ))}
         </ul>
@@ -84,5 +84,14 @@ export function useCommandMenu(draft: Signal<string>, list: () => Promise<Comman
     "aria-activedescendant": activeId,
     onBlur: close,
   } as const;
-  return { view, boxProps, takesKey, open, close };
+  const isPrompt = (name: string) => commands.value.some((command) => command.name === name && command.isPrompt);
+  return { view, boxProps, takesKey, open, close, isPrompt };
+}
+
+/** The best match first. A person may have hundreds of skills, so any part of a name finds one of those. */
+function matching(commands: CommandInfo[], typed: string): CommandInfo[] {
+  const rank = ({ name, isPrompt }: CommandInfo) => (name === typed ? 0 : !isPrompt ? 1 : name.startsWith(typed) ? 2 : 3);
+  return commands
+    .filter(({ name, isPrompt }) => (isPrompt ? name.includes(typed) : name.startsWith(typed)))
+    .toSorted((a, b) => rank(a) - rank(b));
 }

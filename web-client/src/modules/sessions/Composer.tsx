@@ -5,46 +5,52 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import type { CommandInfo } from "../../generated/types.js";
 import { useAction } from "../../ui/calls.js";
 import { Button } from "../../ui/controls.js";
+import { focusMessageBox, touch } from "../../ui/focus.js";
 import { Notice } from "../../ui/layout.js";
+import { useAttachments } from "./Attachments.js";
 import { useCommandMenu } from "./CommandMenu.js";
 import { commandName } from "./commands.js";
+import type { Delivery } from "./store.js";
 
-export type Delivery = "queue" | "steer";
+const PLACEHOLDERS = {
+  idle: "Ask for anything, or type / for commands",
+  planning: "Plan mode: nothing is written until you accept a plan",
+  inTurn: "Queue a message, or steer this turn",
+};
 
 /** Counts the messages sent from this page. */
 export const sent = signal(0);
 
-// With a touch keyboard, Enter is the only way to a new line, and focus would cover half the page.
-const touch = matchMedia("(pointer: coarse)");
-
-export function focusMessageBox(): void {
-  if (!touch.matches) document.querySelector<HTMLElement>(".composer textarea")?.focus();
-}
-
 interface ComposerProps {
   draft: Signal<string>;
+  /** Absent if the server takes none. `send` takes out those that it has sent. */
+  images: Signal<File[]> | undefined;
   send(text: string, delivery: Delivery): Promise<unknown>;
   listCommands(): Promise<CommandInfo[]>;
   /** Given while a turn or a command runs. */
   stop?: (() => void) | undefined;
   /** Whether there is a turn to steer. */
   isInTurn?: boolean;
+  isPlanning: boolean;
   /** The settings at its foot. */
   children: ComponentChildren;
 }
 
-export function Composer({ draft, send, listCommands, stop, isInTurn, children }: ComposerProps) {
+export function Composer({ draft, images, send, listCommands, stop, isInTurn, isPlanning, children }: ComposerProps) {
   const box = useRef<HTMLTextAreaElement>(null);
   const problem = useSignal("");
   const sending = useAction((text) => (problem.value = text));
-  const blank = !draft.value.trim();
-  const isCommand = commandName(draft.value) !== undefined;
+  const attachments = useAttachments(images, (text) => (problem.value = text));
+  const isBlank = () => !draft.value.trim() && !images?.value.length;
+  const blank = isBlank();
   const menu = useCommandMenu(draft, listCommands);
+  const command = commandName(draft.value);
+  const isCommand = command !== undefined && !menu.isPrompt(command);
   useLayoutEffect(focusMessageBox, []);
 
   const submit = async (delivery: Delivery) => {
     const text = draft.value;
-    if (!text.trim()) return;
+    if (isBlank()) return;
     problem.value = "";
     menu.close();
     box.current!.focus();
@@ -66,13 +72,14 @@ export function Composer({ draft, send, listCommands, stop, isInTurn, children }
   return (
     <>
       {problem.value && <Notice tone="bad">{problem.value}</Notice>}
-      <div class="composer" aria-busy={sending.busy}>
+      <div class={isPlanning ? "composer planning" : "composer"} aria-busy={sending.busy}>
         {menu.view}
+        {attachments.thumbnails}
         <textarea
           {...menu.boxProps}
           ref={box}
           aria-label="Message"
-          placeholder={isInTurn ? "Queue a message, or steer this turn" : "Ask for anything, or type / for commands"}
+          placeholder={PLACEHOLDERS[isInTurn ? "inTurn" : isPlanning ? "planning" : "idle"]}
           rows={2}
           value={draft.value}
           onInput={({ currentTarget }) => {
@@ -80,8 +87,10 @@ export function Composer({ draft, send, listCommands, stop, isInTurn, children }
             menu.open();
           }}
           onKeyDown={keyDown}
+          onPaste={attachments.onPaste}
         />
         <footer>
+          {attachments.button}
           {children}
           <div class="send">
             {isInTurn && !blank && !isCommand && (

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 
+import type { Slots } from "../../shell/context.js";
 import { explain, useAction } from "../../ui/calls.js";
 import { Button } from "../../ui/controls.js";
 import { Icon } from "../../ui/Icon.js";
@@ -8,7 +9,7 @@ import { navigate } from "../../ui/router.js";
 import { toast } from "../../ui/toasts.js";
 import { commandName } from "./commands.js";
 import { Composer } from "./Composer.js";
-import { addToDraft, draftOf, folderDraft } from "./drafts.js";
+import { addImages, addToDraft, draftOf, folderDraft, imagesOf, removeImages } from "./drafts.js";
 import { sessionPath } from "./paths.js";
 import { type Choice, Settings, requestFor } from "./Settings.js";
 import type { Store } from "./store.js";
@@ -16,31 +17,39 @@ import type { Store } from "./store.js";
 /** What the demo's scripted model has an answer to. */
 const EXAMPLES = ["Write a small script and run it", "Do something that needs my approval"];
 
-export function NewSession({ store }: { store: Store }) {
+export function NewSession({ store, slots: { Outlet } }: { store: Store; slots: Slots }) {
   const { sessions, defaults, recent } = store;
   const draft = draftOf("");
   const choice = useSignal<Choice>({});
   const opening = useAction();
   const known = defaults.value;
+  const cwd = folderDraft.value.trim() || undefined;
+  const isPlanning = choice.value.isPlanning ?? false;
+  const listCommands = () => sessions.commands(undefined, cwd);
 
-  const start = async (text: string) => {
-    const command = commandName(text);
+  const start = async (message?: string) => {
+    const text = message ?? "";
+    const [name, images] = [commandName(text), imagesOf("").value];
+    const command = name && (await listCommands()).find((offered) => offered.name === name);
     // A typing mistake should not leave an empty session behind.
-    if (command && !(await sessions.commands()).some(({ name }) => name === command))
-      throw new Error(`There is no command /${command}. A space before the / makes the line a prompt.`);
-    const cwd = folderDraft.value.trim() || undefined;
+    if (name && !command) throw new Error(`There is no command /${name}. A space before the / makes the line a prompt.`);
     const { sessionId } = await sessions.create({ cwd, ...requestFor(choice.value) });
+    // The session exists by now, so whatever is not sent waits in its box.
+    addImages(sessionId, images);
     try {
-      if (command) {
+      if (command && !command.isPrompt) {
         const commands = store.commandsOf(sessionId);
         await commands.markTemporary();
         void commands.submit(text);
-      } else if (text) await sessions.prompt(sessionId, { text });
+      } else if (message !== undefined) {
+        await store.prompt(sessionId, text, images, "queue");
+        removeImages(sessionId, images);
+      }
     } catch (error) {
-      // The session exists by now, so the text waits there.
       addToDraft(sessionId, text);
       toast(explain(error));
     }
+    removeImages("", images);
     if (text === draft.value) draft.value = "";
     folderDraft.value = "";
     navigate(sessionPath(sessionId));
@@ -67,20 +76,28 @@ export function NewSession({ store }: { store: Store }) {
               {[...new Set(recent.value.map(({ cwd }) => cwd))].map((cwd) => cwd && <option value={cwd} />)}
             </datalist>
           </label>
-          <Composer draft={draft} send={start} listCommands={() => sessions.commands()}>
+          <Composer
+            draft={draft}
+            images={known?.takesImages ? imagesOf("") : undefined}
+            send={start}
+            listCommands={listCommands}
+            isPlanning={isPlanning}
+          >
             {known && (
               <Settings
                 mode={choice.value.mode ?? known.mode}
                 model={choice.value.model ?? known.model}
                 models={known.models}
+                isPlanning={known.canPlan ? isPlanning : undefined}
                 choose={(more) => (choice.value = { ...choice.value, ...more })}
               />
             )}
           </Composer>
+          <Outlet name="new-session" props={{ cwd }} />
           <div class="starters">
             {known?.scripted &&
               EXAMPLES.map((text) => <Button onClick={() => opening.run(() => start(text))}>{text}</Button>)}
-            <Button look="quiet" title="For example, to set a goal" onClick={() => opening.run(() => start(""))}>
+            <Button look="quiet" title="For example, to set a goal" onClick={() => opening.run(() => start())}>
               Start without a message
             </Button>
           </div>

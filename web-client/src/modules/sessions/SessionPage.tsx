@@ -1,14 +1,15 @@
 import { useSignal } from "@preact/signals";
-import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useCallback, useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 
-import type { SessionState } from "../../generated/types.js";
+import type { ImageInfo, SessionState } from "../../generated/types.js";
 import type { Slots } from "../../shell/context.js";
 import { codeOf, explain, useAction } from "../../ui/calls.js";
 import { Button } from "../../ui/controls.js";
 import { Empty, Loading, Notice, PageHeader } from "../../ui/layout.js";
 import { Link, navigate } from "../../ui/router.js";
-import { Chat } from "./Chat.js";
+import { Chat, isWaiting } from "./Chat.js";
 import { FollowedSession } from "./follow.js";
+import { ImageSource } from "./Images.js";
 import { sessionPath } from "./paths.js";
 import { SessionPrompt } from "./SessionPrompt.js";
 import type { Store } from "./store.js";
@@ -24,12 +25,13 @@ interface SessionPageProps {
 export function SessionPage({ store, slots: { Outlet }, encodedId, view }: SessionPageProps) {
   const followed = useMemo(() => new FollowedSession(store.sessions, decoded(encodedId)), []);
   useLayoutEffect(() => followed.follow(), []);
+  const download = useCallback((image: ImageInfo) => store.download(decoded(encodedId), image), []);
   const session = followed.state.value;
   const error = followed.error.value;
   if (!session) return <Unopened error={error} id={decoded(encodedId)} />;
 
   const base = sessionPath(session.sessionId);
-  const mark = session.approvals.length > 0 ? "(!) " : session.status === "running" ? "● " : "";
+  const mark = isWaiting(session) ? "(!) " : session.status === "running" ? "● " : "";
   return (
     <>
       <PageHeader title={mark + (session.title ?? "Untitled")} heading={<Title store={store} session={session} />}>
@@ -47,7 +49,9 @@ export function SessionPage({ store, slots: { Outlet }, encodedId, view }: Sessi
       </PageHeader>
       <div class="session" data-view={view}>
         <div class="conversation">
-          {view === "timeline" ? <Timeline followed={followed} /> : <Chat followed={followed} session={session} />}
+          <ImageSource.Provider value={download}>
+            {view === "timeline" ? <Timeline followed={followed} /> : <Chat followed={followed} session={session} />}
+          </ImageSource.Provider>
           <div class="dock">
             <div class="column">
               {error !== undefined && (

@@ -3,16 +3,15 @@ import { useSignal } from "@preact/signals";
 import type { SessionState } from "../../generated/types.js";
 import { useAction } from "../../ui/calls.js";
 import { Button, Pill } from "../../ui/controls.js";
-import { oneLine } from "../../ui/format.js";
+import { oneLine, plural } from "../../ui/format.js";
 import { Notice } from "../../ui/layout.js";
 import { CommandCard } from "./CommandCard.js";
-import { commandName } from "./commands.js";
-import { Composer, type Delivery } from "./Composer.js";
-import { addToDraft, draftOf } from "./drafts.js";
+import { Composer } from "./Composer.js";
+import { addImages, addToDraft, draftOf, imagesOf, removeImages } from "./drafts.js";
 import { ContextUse } from "./panels.js";
 import { Problem } from "./Problem.js";
 import { type Choice, Settings, requestFor } from "./Settings.js";
-import type { Store } from "./store.js";
+import type { Delivery, Store } from "./store.js";
 import type { Transcript } from "./transcript.js";
 
 interface SessionPromptProps {
@@ -28,25 +27,33 @@ export function SessionPrompt({ store, session, transcript }: SessionPromptProps
   const commands = store.commandsOf(sessionId);
   const isInTurn = session.status === "running";
   const isBusy = isInTurn || commands.running.value.length > 0 || transcript.isInCommand.value;
+  // Without the plugin, a log that says so holds nothing back.
+  const isPlanning = defaults.value?.canPlan ? session.isPlanning : undefined;
   const refusals = useSignal(0);
   const [stopping, changing] = [useAction(), useAction()];
 
   const send = async (text: string, delivery: Delivery) => {
     // A command can take minutes, so the box does not wait for it.
-    if (commandName(text)) return void commands.submit(text);
-    await (delivery === "steer" ? sessions.steer : sessions.prompt)(sessionId, { text });
+    if (await store.runsCommand(sessionId, text)) return void commands.submit(text);
+    const images = imagesOf(sessionId).value;
+    await store.prompt(sessionId, text, images, delivery);
+    removeImages(sessionId, images);
     commands.result.value = undefined;
   };
-  // Another client can queue a prompt that looks like a command. The space keeps it a prompt.
-  const takeBack = (texts: string[]) =>
-    addToDraft(sessionId, ...texts.map((text) => (commandName(text) ? ` ${text}` : text)));
+  const takeBack = async (messages: typeof queue) => {
+    // Another client can queue a prompt that looks like a command. The space keeps it a prompt.
+    const texts = messages.map(async ({ text }) => ((await store.runsCommand(sessionId, text)) ? ` ${text}` : text));
+    addToDraft(sessionId, ...(await Promise.all(texts)));
+    const images = messages.flatMap(({ images = [] }) => images);
+    addImages(sessionId, await Promise.all(images.map((image) => store.download(sessionId, image))));
+  };
   const stop = async () => {
     await sessions.cancel(sessionId);
-    takeBack(queue.map(({ text }) => text));
     transcript.forgetRunningCommands();
+    await takeBack(queue);
   };
-  const withdraw = async ({ messageId, text }: (typeof queue)[number]) => {
-    if (await sessions.withdraw(sessionId, { messageId })) takeBack([text]);
+  const withdraw = async (message: (typeof queue)[number]) => {
+    if (await sessions.withdraw(sessionId, { messageId: message.messageId })) await takeBack([message]);
   };
   const choose = async (choice: Choice) => {
     if (!(await changing.run(() => sessions.configure(sessionId, requestFor(choice))))) refusals.value++;
@@ -62,6 +69,7 @@ export function SessionPrompt({ store, session, transcript }: SessionPromptProps
                 {message.delivery === "steer" ? "Next step" : "Queued"}
               </Pill>
               <span>{oneLine(message.text)}</span>
+              {message.images && <Pill>{plural(message.images.length, "image")}</Pill>}
               <Button
                 look="quiet"
                 icon="edit"
@@ -80,10 +88,12 @@ export function SessionPrompt({ store, session, transcript }: SessionPromptProps
       <CommandCard runner={commands} />
       <Composer
         draft={draftOf(sessionId)}
+        images={defaults.value?.takesImages ? imagesOf(sessionId) : undefined}
         send={send}
         listCommands={() => sessions.commands(sessionId)}
         stop={isBusy ? () => stopping.run(stop) : undefined}
         isInTurn={isInTurn}
+        isPlanning={isPlanning ?? false}
       >
         <Settings
           key={refusals.value}
@@ -91,6 +101,7 @@ export function SessionPrompt({ store, session, transcript }: SessionPromptProps
           model={session.model}
           unavailable={!!session.problem}
           models={defaults.value?.models ?? []}
+          isPlanning={isPlanning}
           choose={choose}
         />
         <ContextUse session={session} />

@@ -1,4 +1,4 @@
-import type { ConfigureRequest, ModelChoice, PermissionMode } from "../../generated/types.js";
+import type { ConfigureRequestInput, ModelChoice, PermissionMode } from "../../generated/types.js";
 import { Icon } from "../../ui/Icon.js";
 
 const MODES: Record<PermissionMode, string> = {
@@ -10,11 +10,12 @@ const MODES: Record<PermissionMode, string> = {
 export interface Choice {
   mode?: PermissionMode;
   model?: ModelChoice;
+  isPlanning?: boolean;
 }
 
 /** A choice as the API takes it, which refuses the empty id of a local server's model. */
-export function requestFor({ mode, model }: Choice): ConfigureRequest {
-  return { mode: mode ?? null, model: model ? { provider: model.provider, model: model.model || null } : null };
+export function requestFor({ model, ...rest }: Choice): ConfigureRequestInput {
+  return { ...rest, model: model ? { provider: model.provider, model: model.model || null } : null };
 }
 
 interface SettingsProps {
@@ -23,11 +24,13 @@ interface SettingsProps {
   /** The session cannot go on with `model`. Any choice moves it, even one of the same name. */
   unavailable?: boolean;
   models: ModelChoice[];
+  /** Absent if the server has no plan mode. */
+  isPlanning: boolean | undefined;
   choose(choice: Choice): void;
 }
 
 /** Shows what is in force, not what was picked: a refused change leaves no trace. */
-export function Settings({ mode, ...rest }: SettingsProps) {
+export function Settings({ mode, isPlanning, ...rest }: SettingsProps) {
   return (
     <>
       <label
@@ -46,11 +49,24 @@ export function Settings({ mode, ...rest }: SettingsProps) {
         </select>
       </label>
       <ModelPicker {...rest} />
+      {isPlanning !== undefined && (
+        <button
+          type="button"
+          class="plan-toggle"
+          aria-label="Plan mode"
+          aria-pressed={isPlanning}
+          title="Have the agent read and plan, and write nothing until you accept its plan"
+          onClick={() => rest.choose({ isPlanning: !isPlanning })}
+        >
+          <Icon name="plan" />
+          {isPlanning ? "Planning" : "Plan"}
+        </button>
+      )}
     </>
   );
 }
 
-function ModelPicker({ model, unavailable, models, choose }: Omit<SettingsProps, "mode">) {
+function ModelPicker({ model, unavailable, models, choose }: Omit<SettingsProps, "mode" | "isPlanning">) {
   const listed = models.find((other) => other.model === model?.model && other.provider === model.provider);
   const current = unavailable ? undefined : (listed ?? model);
   const offered = current && !listed ? [current, ...models] : models;

@@ -7,6 +7,7 @@ import { Fold, Pill, Spinner } from "../../ui/controls.js";
 import { Diff, diffsByFile } from "../../ui/Diff.js";
 import { duration, oneLine, relativePath, revealed, withoutColours } from "../../ui/format.js";
 import { Icon, type IconName } from "../../ui/Icon.js";
+import { Images } from "./Images.js";
 import type { Approval, ToolUse } from "./transcript.js";
 
 const ICONS: Record<ToolKind, IconName> = {
@@ -17,6 +18,15 @@ const ICONS: Record<ToolKind, IconName> = {
   think: "list",
   other: "model",
 };
+/** Tools whose kind says too little. */
+const OWN_ICONS = new Map<string, IconName>([
+  ["ask_user_question", "question"],
+  ["exit_plan_mode", "plan"],
+  ["read_image", "image"],
+  ["skill", "book"],
+  ["subagent", "fork"],
+  ["web_fetch", "globe"],
+]);
 const ALLOWED = { once: "Allowed once", session: "Allowed for session", always: "Always allowed" };
 const SLIGHT: ToolKind[] = ["read", "search", "think"];
 const PREVIEW = { lines: 8, chars: 2000 };
@@ -34,11 +44,13 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
   const rejected = approvals.some(({ asked, decided }) => !asked.host && decided?.outcome === "rejected");
   const answered = approvals.filter(({ decided }) => decided && decided.outcome !== "cancelled");
   const lastAnswered = answered.at(-1);
-  const worthALook = !!result && (result.isError || diffs.length > 0 || (command && result.text !== "(no output)"));
+  const worthALook =
+    !!result && (result.isError || diffs.length > 0 || !!result.images || (command && result.text !== "(no output)"));
+  const isInBackground = useMemo(() => parseArguments(call.arguments)?.run_in_background === true, [call]);
 
   const summary = (
     <>
-      <Icon name={ICONS[call.kind]} />
+      <Icon name={OWN_ICONS.get(call.name) ?? ICONS[call.kind]} />
       <span class={command ? "title mono" : "title"}>
         {oneLine(cwd && !command ? call.title.replace(`${cwd}/`, "") : call.title)}
       </span>
@@ -48,6 +60,7 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
         </span>
       )}
       {took >= SLOW_MS && approvals.length === 0 && <span class="hint">{duration(took)}</span>}
+      {isInBackground && !result?.isError && <Pill>In the background</Pill>}
       {lastAnswered && <AnswerPill {...lastAnswered} />}
       {badEnd && <Pill tone="bad">{badEnd.replace(":", "")}</Pill>}
       {result?.isError && <Pill tone="bad">{rejected ? "Rejected" : "Failed"}</Pill>}
@@ -75,6 +88,7 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
         </>
       ))}
       {diffs.length === 0 && <Details call={call} result={result} />}
+      <Images images={result?.images} />
     </Fold>
   );
 }
@@ -96,7 +110,7 @@ function Details({ call, result }: Pick<ToolUse, "call"> & { result: ToolUse["re
         size={PREVIEW}
         except={call.kind === "execute" ? ["description", ...(inTitle ? ["command"] : [])] : []}
       />
-      {output && <Code text={output} size={PREVIEW} wrap={!!result?.isError} />}
+      {output && <Code text={output} size={PREVIEW} wrap={!!result?.isError || OWN_ICONS.has(call.name)} />}
     </>
   );
 }

@@ -6,11 +6,13 @@ import type { Methods } from "../../generated/services/sessions/SessionService.a
 import type { CommandOutput, SessionSwitch } from "../../generated/types.js";
 import { explain } from "../../ui/calls.js";
 import { navigate, path } from "../../ui/router.js";
-import { addToDraft, draftOf, folderDraft } from "./drafts.js";
+import { addToDraft, draftOf, folderDraft, imagesOf } from "./drafts.js";
 import { sessionPath } from "./paths.js";
 
 /** The command behind a `!` line. */
 export const SHELL = "shell";
+/** A command such as `/plan MESSAGE` starts a turn, whose questions this page shows. */
+const CAN_ANSWER = true;
 
 /** The command that a line runs, by the rule of the kernel's `RunSlash::parse`. A prompt runs none. */
 export function commandName(line: string): string | undefined {
@@ -53,7 +55,7 @@ export class CommandRunner {
     this.result.value = undefined;
     this.running.value = [...this.running.value, line];
     try {
-      const output = await this.#sessions.command(this.#id, line);
+      const output = await this.#sessions.command(this.#id, line, CAN_ANSWER);
       if (output.draft) addToDraft(this.#id, output.draft);
       if (output.switch) await this.#switchTo(output.switch);
       else this.result.value = { line, output };
@@ -77,7 +79,7 @@ export class CommandRunner {
   }
 
   async #isUnused(): Promise<boolean> {
-    if (this.#eventsWhenNew === undefined || draftOf(this.#id).value) return false;
+    if (this.#eventsWhenNew === undefined || draftOf(this.#id).value || imagesOf(this.#id).value.length > 0) return false;
     return this.#eventsWhenNew === (await this.#countEvents());
   }
 

@@ -1,8 +1,9 @@
-// Unsent text, which outlives a reload or a visit to another session.
+// Unsent text and images. Both outlive a visit to another session, and the text a reload too.
 
 import { type Signal, signal } from "@preact/signals";
 
 const drafts = new Map<string, Signal<string>>();
+const images = new Map<string, Signal<File[]>>();
 
 /** The working folder on the page for a new session. */
 export const folderDraft = signal("");
@@ -16,6 +17,20 @@ export function draftOf(sessionId: string): Signal<string> {
     draft.subscribe((text) => save(key, text));
   }
   return draft;
+}
+
+/** The images in a session's message box. */
+export function imagesOf(sessionId: string): Signal<File[]> {
+  if (!images.has(sessionId)) images.set(sessionId, signal([]));
+  return images.get(sessionId)!;
+}
+
+export function addImages(sessionId: string, files: File[]): void {
+  imagesOf(sessionId).value = [...files, ...imagesOf(sessionId).value];
+}
+
+export function removeImages(sessionId: string, files: File[]): void {
+  imagesOf(sessionId).value = imagesOf(sessionId).value.filter((file) => !files.includes(file));
 }
 
 /** Puts texts into a session's box, in front of what is there. */

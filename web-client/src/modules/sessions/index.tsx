@@ -1,5 +1,6 @@
 // Sessions: their list, the chat and the timeline.
 
+import Images from "../../generated/services/images/ImageService.js";
 import Sessions from "../../generated/services/sessions/SessionService.js";
 import type { Context } from "../../shell/context.js";
 import { Banners } from "./Banners.js";
@@ -11,13 +12,13 @@ import { Store } from "./store.js";
 import { TodoPanel, UsagePanel } from "./panels.js";
 
 export default function mount({ remote, slots }: Context) {
-  const store = new Store(remote.$mount(Sessions).methods);
+  const store = new Store(remote.$mount(Sessions).methods, remote.$mount(Images).methods);
 
   slots.fill("sidebar", () => <SessionList store={store} slots={slots} />);
   slots.fill("banner", () => <Banners store={store} />);
   slots.fill("session.panel", TodoPanel, 10);
   slots.fill("session.panel", UsagePanel, 20);
-  slots.page(/^\/(?:index\.html)?$/, () => <NewSession store={store} />);
+  slots.page(/^\/(?:index\.html)?$/, () => <NewSession store={store} slots={slots} />);
   slots.page(SESSION_PATH, ({ groups: [id, view] }) => (
     <SessionPage store={store} slots={slots} encodedId={id!} view={view ?? "chat"} />
   ));

@@ -18,7 +18,7 @@ export function TodoPanel({ session: { todos } }: SessionProps) {
   if (todos.length === 0) return null;
   const done = todos.filter(({ status }) => status === "completed").length;
   return (
-    <Panel title="Plan" aside={<span class="hint">{`${done} of ${todos.length} done`}</span>}>
+    <Panel title="Tasks" aside={<span class="hint">{`${done} of ${todos.length} done`}</span>}>
       <ul class="todos">
         {todos.map(({ content, status }) => (
           <li class={status}>

@@ -1,8 +1,11 @@
 import { signal } from "@preact/signals";
 
+import type { Methods as ImageMethods } from "../../generated/services/images/ImageService.api.js";
 import type { Methods } from "../../generated/services/sessions/SessionService.api.js";
-import type { SessionDefaults, SessionItem, SessionList } from "../../generated/types.js";
-import { CommandRunner } from "./commands.js";
+import type { ImageInfo, SessionDefaults, SessionItem, SessionList } from "../../generated/types.js";
+import { CommandRunner, SHELL, commandName } from "./commands.js";
+
+export type Delivery = "queue" | "steer";
 
 /** What the parts of this module share. */
 export class Store {
@@ -10,10 +13,32 @@ export class Store {
   readonly defaults = signal<SessionDefaults>();
   /** The newest sessions, as the sidebar last saw them. */
   readonly recent = signal<SessionItem[]>([]);
+  readonly #images: ImageMethods;
   readonly #runners = new Map<string, CommandRunner>();
 
-  constructor(sessions: Methods) {
+  constructor(sessions: Methods, images: ImageMethods) {
     this.sessions = sessions;
+    this.#images = images;
+  }
+
+  async prompt(sessionId: string, text: string, files: File[], delivery: Delivery): Promise<void> {
+    const uploaded = await Promise.all(files.map((file) => this.#images.upload(sessionId, file)));
+    const images = uploaded.map(({ uploadId }) => uploadId);
+    const send = delivery === "steer" ? this.sessions.steer : this.sessions.prompt;
+    await send(sessionId, { text, images, canAnswer: true });
+  }
+
+  async download(sessionId: string, { id, name = "image" }: ImageInfo): Promise<File> {
+    const blob = await (await this.#images.download(sessionId, id)).blob();
+    return new File([blob], name, { type: blob.type });
+  }
+
+  /** Whether a line of the message box is run as a command. One that names a skill is sent as a prompt. */
+  async runsCommand(sessionId: string, line: string): Promise<boolean> {
+    const name = commandName(line);
+    if (name === undefined || name === SHELL) return name === SHELL;
+    const commands = await this.sessions.commands(sessionId).catch(() => []);
+    return !commands.some((command) => command.name === name && command.isPrompt);
   }
 
   commandsOf(sessionId: string): CommandRunner {

@@ -2,9 +2,17 @@
 
 import { type Signal, signal } from "@preact/signals";
 
-import type { CommandDone, CommandRun, SessionEvent } from "../../generated/types.js";
+import type {
+  CommandDone,
+  CommandRun,
+  ImageInfo,
+  QuestionsAsked,
+  QuestionsClosed,
+  SessionEvent,
+} from "../../generated/types.js";
 import type { Tone } from "../../ui/controls.js";
 import { duration } from "../../ui/format.js";
+import { Inbox } from "./inbox.js";
 
 type EventOf<Type> = Extract<SessionEvent, { type: Type }>;
 
@@ -23,6 +31,7 @@ export interface ToolUse {
   result?: EventOf<"tool/result">;
   /** What it asked for, in order. A command can ask for several hosts at once. */
   approvals?: Approval[];
+  questions?: { asked: QuestionsAsked; closed?: QuestionsClosed };
 }
 
 export interface Approval {
@@ -40,7 +49,8 @@ export type Content =
   | Answer
   | ToolUse
   | LoggedCommand
-  | { kind: "prompt"; text: string }
+  | { kind: "prompt"; text: string; images?: ImageInfo[] | undefined; isBlocked?: boolean }
+  | { kind: "marker"; text: string }
   | { kind: "aside"; title: string; text: string }
   | { kind: "note"; tone: Tone; text: string };
 
@@ -57,7 +67,7 @@ const ENDINGS: Record<EventOf<"turn/end">["reason"], [Tone, string] | undefined>
   aborted: ["neutral", "Stopped."],
   "max-tokens": ["warn", "The answer ran out of output tokens."],
   interrupted: ["warn", "The harness stopped during this turn."],
-  blocked: ["warn", "A plugin refused this prompt."],
+  blocked: ["warn", "A hook or plugin stopped this turn."],
   error: ["bad", "The turn failed."],
 };
 
@@ -77,7 +87,11 @@ export class Transcript {
   #turn: number | undefined;
   #answer: Row<Answer> | undefined;
   readonly #calls = new Map<string, Row<ToolUse>>();
-  readonly #approvals = new Map<string, Row<ToolUse>>();
+  /** The call behind each approval and each set of questions that waits. */
+  readonly #asking = new Map<string, Row<ToolUse>>();
+  readonly #inbox = new Inbox();
+  /** The prompts that were taken for the next step, and where their rows would be. */
+  #taken: { texts: string[]; at: number } = { texts: [], at: 0 };
   readonly #commands = new Map<string, Row<LoggedCommand>>();
   /** The commands that make `isInCommand` true. */
   readonly #running = new Set<string>();
@@ -116,11 +130,12 @@ export class Transcript {
       case "turn/start":
       case "step/start":
         this.#turn = event.turn;
+        this.#taken.texts = [];
         this.forgetRunningCommands();
         break;
       case "user/message":
         // What other plugins tell the model is in the timeline.
-        if (event.source === "user") add({ kind: "prompt", text: event.text });
+        if (event.source === "user") add({ kind: "prompt", text: event.text, images: event.images });
         else if (event.source === "goal")
           add({ kind: "aside", title: event.round ? `Goal round ${event.round}` : "Goal", text: event.text });
         else if (event.source === "tool-jobs")
@@ -145,15 +160,15 @@ export class Transcript {
         break;
       case "approval/asked": {
         const row = this.#calls.get(event.callId ?? "");
-        if (row) this.#approvals.set(event.id, row);
+        if (row) this.#asking.set(event.id, row);
         update(row, { approvals: [...(row?.content.peek().approvals ?? []), { asked: event }] });
         break;
       }
       case "approval/decided": {
-        const row = this.#approvals.get(event.id);
+        const row = this.#asking.get(event.id);
         const before = row?.content.peek().approvals ?? [];
         update(row, { approvals: before.map((it) => (it.asked.id === event.id ? { ...it, decided: event } : it)) });
-        this.#approvals.delete(event.id);
+        this.#asking.delete(event.id);
         break;
       }
       case "llm/retry":
@@ -168,6 +183,7 @@ export class Transcript {
         break;
       case "turn/end": {
         this.#dropChunks();
+        if (event.reason === "blocked") this.#showBlocked(event.seq);
         const ending = endingOf(event);
         if (ending) add({ kind: "note", tone: ending[0], text: ending[1] });
         this.#turn = undefined;
@@ -175,8 +191,38 @@ export class Transcript {
       }
       case "unknown":
         this.#applyCommand(event);
+        this.#applyOther(event);
         break;
     }
+  }
+
+  #applyOther(event: EventOf<"unknown">): void {
+    const { seq, questionsAsked: asked, questionsClosed: closed, hookResult: hook, isPlanning } = event;
+    if (asked) {
+      const row = this.#calls.get(asked.callId);
+      if (row) this.#asking.set(asked.id, row);
+      update(row, { questions: { asked } });
+    } else if (closed) {
+      const row = this.#asking.get(closed.id);
+      const before = row?.content.peek().questions;
+      if (before) update(row, { questions: { ...before, closed } });
+      this.#asking.delete(closed.id);
+    } else if (hook?.notice) {
+      this.#add(String(seq), { kind: "note", tone: hook.decision === "pass" ? "neutral" : "warn", text: hook.notice });
+    } else if (isPlanning !== undefined) {
+      // An undo leaves the mode as it is.
+      this.#add(String(seq), { kind: "marker", text: `Plan mode ${isPlanning ? "on" : "off"}` }).turn = undefined;
+    } else if (event.name === "agent/inbox/spliced") {
+      const texts = this.#inbox.apply(event.data);
+      if (texts.length > 0) this.#taken = { texts: [...this.#taken.texts, ...texts], at: this.#rows.length };
+    }
+  }
+
+  /** Puts the prompts that the model never got in front of the hook's notice, which says why. */
+  #showBlocked(seq: number): void {
+    const notices = this.#rows.splice(this.#taken.at);
+    this.#taken.texts.forEach((text, index) => this.#add(`${seq}+${index}`, { kind: "prompt", text, isBlocked: true }));
+    this.#rows.push(...notices);
   }
 
   #applyCommand(event: EventOf<"unknown">): void {

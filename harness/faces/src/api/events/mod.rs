@@ -1,5 +1,7 @@
 //! The events of a session log, as clients get them: typed, flat, and without what only a model needs.
 
+mod other;
+mod questions;
 mod values;
 
 use std::sync::Arc;
@@ -7,10 +9,14 @@ use std::sync::Arc;
 use harness_kernel::log::data;
 use harness_kernel::log::{Body, Event};
 use harness_kernel::model::{Block, Chunk, Finish, Message, Source, text_of};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use self::other::OtherEvent;
+pub(crate) use self::questions::{QuestionAnswer, QuestionsAsked};
 use self::values::{ApprovalOutcome, ApprovalScope, Diff, ToolKind};
-pub(crate) use self::values::{Failure, FinishReason, PermissionMode, Todo, Usage, finish, tokens};
+pub(crate) use self::values::{
+    Failure, FinishReason, ImageInfo, PermissionMode, Todo, Usage, finish, tokens,
+};
 
 /// One entry of a session's log.
 #[typert::wire(output)]
@@ -48,6 +54,8 @@ enum EventBody {
         /// The number of a goal's round.
         #[serde(skip_serializing_if = "Option::is_none")]
         round: Option<u64>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        images: Vec<ImageInfo>,
     },
     /// More of the answer that is being streamed. The step's `assistant/message` replaces it.
     #[serde(rename = "assistant/chunk")]
@@ -73,7 +81,14 @@ enum EventBody {
         title: String,
     },
     #[serde(rename = "tool/result")]
-    ToolResult { call_id: String, text: String, is_error: bool, diffs: Vec<Diff> },
+    ToolResult {
+        call_id: String,
+        text: String,
+        is_error: bool,
+        diffs: Vec<Diff>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        images: Vec<ImageInfo>,
+    },
     #[serde(rename = "approval/asked")]
     ApprovalAsked {
         id: String,
@@ -112,45 +127,11 @@ enum EventBody {
     #[serde(rename = "compaction/summary")]
     CompactionSummary { text: String },
     /// Any other event, with its type as `name` and its data as logged.
-    // A new variant would break clients that list them all, so newer events get typed fields here.
     #[serde(rename = "unknown")]
     Unknown {
-        name: String,
-        data: Value,
-        /// With `command/run`.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        command_run: Option<CommandRun>,
-        /// With `command/done`.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        command_done: Option<CommandDone>,
-        /// With `turn/undone` and `turn/redone`, whose `data` holds only this too.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        turn: Option<u64>,
+        #[serde(flatten)]
+        event: Box<OtherEvent>,
     },
-}
-
-/// A slash command began.
-#[typert::wire(output)]
-#[serde(rename_all = "camelCase")]
-struct CommandRun {
-    command_id: String,
-    /// Without the `/`.
-    name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    args: Option<String>,
-}
-
-/// A slash command ended.
-#[typert::wire(output)]
-#[serde(rename_all = "camelCase")]
-struct CommandDone {
-    command_id: String,
-    /// For `shell`, whose `commandRun` has none: the command, with its secrets blanked.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    args: Option<String>,
-    /// Its output, or why it failed.
-    text: String,
-    is_error: bool,
 }
 
 #[typert::wire(output)]
@@ -217,6 +198,7 @@ impl EventBody {
                 text: result.message.text(),
                 is_error: result.is_error(),
                 diffs: result.diffs.iter().cloned().map(Diff::from).collect(),
+                images: ImageInfo::all(&result.message),
             },
             Body::ApprovalAsked(asked) => {
                 let data::ApprovalAsked {
@@ -257,30 +239,8 @@ impl EventBody {
                 error: (&it.failure).into(),
             },
             Body::CompactionSummary(it) => Self::CompactionSummary { text: text_of(&it.summary) },
-            other => Self::unknown(other),
+            other => Self::Unknown { event: Box::new(other.into()) },
         })
-    }
-
-    fn unknown(body: &Body) -> Self {
-        let (mut command_run, mut command_done, mut turn) = (None, None, None);
-        match body {
-            Body::CommandRun(run) => {
-                let data::CommandRun { command_id, name, args, .. } = run.clone();
-                command_run = Some(CommandRun { command_id, name, args });
-            }
-            Body::CommandDone(done) => {
-                command_done = Some(CommandDone {
-                    command_id: done.command_id.clone(),
-                    args: done.args.clone(),
-                    text: done.text.clone().unwrap_or_default(),
-                    is_error: done.kind == data::CommandKind::Error,
-                });
-            }
-            Body::TurnUndone(rewind) | Body::TurnRedone(rewind) => turn = Some(rewind.turn),
-            _ => {}
-        }
-        let data = turn.map_or_else(|| json!(body), |turn| json!({ "turn": turn }));
-        Self::Unknown { name: body.name().to_owned(), data, command_run, command_done, turn }
     }
 
     fn user_message(message: &Message) -> Self {
@@ -294,6 +254,7 @@ impl EventBody {
             source: name.to_owned(),
             text: message.text(),
             round: source["round"].as_u64(),
+            images: ImageInfo::all(message),
         }
     }
 }
@@ -317,6 +278,14 @@ fn reasoning_of(message: &Message) -> String {
         _ => None,
     });
     thoughts.collect()
+}
+
+/// The message that an event is, or those that it queues.
+pub(crate) fn messages_of(event: &Event) -> &[Arc<Message>] {
+    match event.body() {
+        Body::InboxSpliced(splice) => &splice.inserted,
+        _ => event.message().map_or(&[], std::slice::from_ref),
+    }
 }
 
 pub(crate) fn title_of(call: &data::ToolCalled) -> &str {

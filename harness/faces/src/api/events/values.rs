@@ -128,6 +128,22 @@ pub(super) struct Diff {
     new_text: String,
 }
 
+/// An image of a session. `images/download` gives its bytes.
+#[typert::wire(output)]
+#[derive(Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ImageInfo {
+    id: String,
+    media_type: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    /// In pixels, as it is stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    width: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    height: Option<u32>,
+}
+
 pub(crate) fn finish(reason: &EndReason) -> (FinishReason, Option<Failure>) {
     match reason {
         EndReason::Completed => (FinishReason::Completed, None),
@@ -143,6 +159,25 @@ impl Todo {
     pub(crate) fn all(todos: &[data::Todo]) -> Vec<Self> {
         let todo = |it: &data::Todo| Self { content: it.content.clone(), status: it.status.into() };
         todos.iter().map(todo).collect()
+    }
+}
+
+impl ImageInfo {
+    pub(crate) fn all(message: &model::Message) -> Vec<Self> {
+        model::attachments(&message.content).into_iter().map(Self::from).collect()
+    }
+}
+
+impl From<&model::Attachment> for ImageInfo {
+    fn from(image: &model::Attachment) -> Self {
+        let pixels = |side| image.details.get(side)?.as_u64()?.try_into().ok();
+        Self {
+            id: image.attachment_id.clone(),
+            media_type: image.media_type.clone(),
+            name: image.name().map(str::to_owned),
+            width: pixels("width"),
+            height: pixels("height"),
+        }
     }
 }
 

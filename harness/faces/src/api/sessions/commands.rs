@@ -1,14 +1,16 @@
 //! The kernel's slash commands, as a client lists and runs them.
 
-use cordis::Context;
-use harness_kernel::hosting::Agents;
+use std::path::PathBuf;
+
+use harness_kernel::hosting::Attended;
 use harness_kernel::hosting::slash::{self, RunSlash, SlashCommand, SlashOutput};
 use harness_plugins::remote::{Session, SessionError, SessionId};
 
-use crate::api::remotes::wait_for_store;
+use crate::api::remotes::Remotes;
 
 /// A slash command that can be run.
 #[typert::wire(output)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct CommandInfo {
     /// Without the `/`.
     name: String,
@@ -16,6 +18,8 @@ pub(super) struct CommandInfo {
     /// What may follow the name, such as `[MODEL]`. Absent if nothing may.
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<String>,
+    /// Whether it is a skill or a Markdown command, whose line is sent as a prompt.
+    is_prompt: bool,
 }
 
 /// `/NAME ARGUMENTS`, or `!` and a command for the shell.
@@ -80,30 +84,35 @@ pub(super) enum CommandError {
 }
 
 pub(super) async fn list(
-    ctx: &Context,
-    agents: &Agents,
+    remotes: &Remotes,
     id: Option<SessionId>,
+    cwd: Option<PathBuf>,
 ) -> Result<Vec<CommandInfo>, SessionError> {
-    wait_for_store(ctx).await;
-    let session = match id {
-        Some(id) => Some(Session::find(agents, id).await?),
-        None => None,
+    let folder = remotes.folder(id.clone(), cwd).await?;
+    let id = id.and_then(|id| id.0.parse().ok());
+    let commands = remotes.agents.slash_commands(id.as_ref(), &folder).await;
+    let info = |SlashCommand { name, description, hint, is_prompt, .. }| CommandInfo {
+        name,
+        description,
+        hint,
+        is_prompt,
     };
-    let commands = agents.slash_commands(session.as_ref().map(Session::id), ".".as_ref()).await;
-    let info =
-        |SlashCommand { name, description, hint, .. }| CommandInfo { name, description, hint };
     Ok(commands.into_iter().map(info).collect())
 }
 
 pub(super) async fn run(
+    remotes: &Remotes,
     session: &Session,
     line: CommandLine,
+    can_answer: bool,
 ) -> Result<CommandOutput, CommandError> {
     let command = RunSlash::parse(&line.0).ok_or(CommandError::NotACommand)?;
     let name = command.name.clone();
-    match session.ask(command).await {
+    let output =
+        if can_answer { session.ask(Attended(command)).await } else { session.ask(command).await };
+    match output {
         Err(SessionError::InvalidRequest { reason }) => {
-            let known = session.agents().slash_commands(Some(session.id()), ".".as_ref()).await;
+            let known = list(remotes, Some(session.id().into()), None).await?;
             Err(if known.iter().any(|it| it.name == name) {
                 CommandError::CommandRefused { reason }
             } else {

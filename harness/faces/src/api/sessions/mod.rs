@@ -9,6 +9,7 @@ mod setup;
 mod state;
 mod undo;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use cordis::{Context, Need, NoConfig, Plugin};
@@ -29,6 +30,7 @@ pub(super) use self::state::PendingApproval;
 use self::state::SessionState;
 use self::undo::RestoreError;
 use super::budgets::Budgets;
+use super::images::ImageService;
 use super::remotes::Remotes;
 
 pub(crate) struct SessionService {
@@ -39,7 +41,7 @@ pub(crate) struct SessionService {
 
 impl Plugin for SessionService {
     const NAME: &'static str = "api-sessions";
-    const ABOUT: &'static str = "Serves the `sessions` methods, and the app's list and chat.";
+    const ABOUT: &'static str = "Serves `sessions` and `images`, and the app's list and chat.";
     type Config = NoConfig;
 
     fn inject() -> Vec<Need> {
@@ -55,6 +57,7 @@ impl Plugin for SessionService {
             }
         });
         FrontModule::offer(&ctx, "sessions");
+        Api::mount(&ctx, ImageService { ctx: ctx.clone() })?;
         Api::mount(
             &ctx,
             Self { ctx: ctx.clone(), remotes: ctx.require()?, budgets: ctx.require()? },
@@ -106,14 +109,14 @@ impl SessionService {
         agent.ask(Rename { title: request.title }).await
     }
 
-    /// Changes the session's permission mode or model, from its next step on.
+    /// Changes the session's permission mode, model or plan mode, from its next step on.
     #[remote]
     async fn configure(
         &self,
         agent: Live<Session>,
         request: ConfigureRequest,
     ) -> Result<(), SessionError> {
-        setup::configure(&agent, request).await
+        setup::configure(&self.ctx, &agent, request).await
     }
 
     /// Sends a prompt and waits for its turn to end. The turn goes on if the client leaves.
@@ -162,23 +165,26 @@ impl SessionService {
         agent.ask(Cancel).await
     }
 
-    /// The slash commands of a session, by name. Without one, those that every session has.
+    /// The slash commands of a session, by name. Without one, those of a new session in `cwd`.
     #[remote]
     async fn commands(
         &self,
         agent_id: Option<SessionId>,
+        cwd: Option<PathBuf>,
     ) -> Result<Vec<CommandInfo>, SessionError> {
-        commands::list(&self.ctx, &self.remotes.agents, agent_id).await
+        commands::list(&self.remotes, agent_id, cwd).await
     }
 
     /// Runs a slash command, and waits for its output. It goes on if the client leaves.
+    /// `canAnswer` is as in a prompt, for the turn that a command may start.
     #[remote]
     async fn command(
         &self,
         agent: Live<Session>,
         line: CommandLine,
+        can_answer: Option<bool>,
     ) -> Result<CommandOutput, CommandError> {
-        commands::run(&agent, line).await
+        commands::run(&self.remotes, &agent, line, can_answer.unwrap_or(false)).await
     }
 
     /// What the agent changed in the workspace: in one turn, or in all that are not undone.

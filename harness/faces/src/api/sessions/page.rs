@@ -6,7 +6,7 @@ use futures_util::TryStreamExt;
 use harness_kernel::log::{Body, Event, SessionView};
 use harness_plugins::remote::{Session, SessionError};
 
-use crate::api::events::SessionEvent;
+use crate::api::events::{SessionEvent, messages_of};
 
 const PAGE_EVENTS: usize = 200;
 /// A page that holds this much text ends at the next start of a step, however few events it has.
@@ -75,11 +75,7 @@ pub(super) fn total_bytes(events: &[Arc<Event>]) -> usize {
 
 /// An event that comes from memory has no stored size, and only its messages can be large.
 fn event_bytes(event: &Event) -> usize {
-    let messages = match event.body() {
-        Body::InboxSpliced(splice) => &splice.inserted[..],
-        _ => event.message().map_or(&[][..], std::slice::from_ref),
-    };
-    event.stored_bytes().max(messages.iter().map(|it| it.bytes()).sum())
+    event.stored_bytes().max(messages_of(event).iter().map(|it| it.bytes()).sum())
 }
 
 /// At least `limit` events below `before`, from the start of a turn or step on, so that no call

@@ -1,15 +1,24 @@
 //! Sending prompts. Their text goes to the model as it is, even if it looks like a command.
 
 use harness_kernel::agent::{Delivery, Receipt};
+use harness_kernel::hosting::Attended;
 use harness_kernel::hosting::commands::Prompt;
-use harness_kernel::model::Block;
+use harness_kernel::model::{Block, Images};
 use harness_plugins::remote::{Session, SessionError};
 
 use crate::api::events::{Failure, FinishReason, Usage, finish};
+use crate::api::images::uploaded;
 
 #[typert::wire]
+#[serde(rename_all = "camelCase")]
 pub(super) struct PromptRequest {
+    /// It may be empty if there are images.
     text: String,
+    /// The `uploadId` of each, from `images/upload`.
+    #[schemars(length(max = Images::MAX_COUNT))]
+    images: Option<Vec<String>>,
+    /// Whether the client will answer `questions`. Without it, the agent finds nobody to ask.
+    can_answer: Option<bool>,
 }
 
 /// Names a message that waits for its turn or step.
@@ -53,5 +62,14 @@ async fn send(
     request: PromptRequest,
     delivery: Delivery,
 ) -> Result<Receipt, SessionError> {
-    session.ask(Prompt { content: vec![Block::text(request.text)], delivery }).await
+    let PromptRequest { text, images, can_answer } = request;
+    let mut content = Vec::from_iter((!text.trim().is_empty()).then(|| Block::text(text)));
+    for id in images.into_iter().flatten() {
+        content.push(Block::image(uploaded(session, &id).await?));
+    }
+    let prompt = Prompt { content, delivery };
+    match can_answer {
+        Some(true) => session.ask(Attended(prompt)).await,
+        _ => session.ask(prompt).await,
+    }
 }

@@ -1,12 +1,14 @@
 //! Starting a session, and choosing its folder, mode and model.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use cordis::Context;
 use harness_kernel::agent::Options;
 use harness_kernel::hosting::commands::{SetMode, SetModel};
 use harness_kernel::model::Model;
 use harness_kernel::tool::Permissions;
+use harness_plugins::images;
+use harness_plugins::plan::{self, SetPlanMode};
 use harness_plugins::remote::{SCRIPTED_PROVIDER, Session, SessionError, SessionId};
 
 use super::state::ModelChoice;
@@ -15,6 +17,7 @@ use crate::api::remotes::{Remotes, wait_for_store};
 
 /// What a new session gets, unless it asks for something else.
 #[typert::wire(output)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct SessionDefaults {
     cwd: PathBuf,
     mode: PermissionMode,
@@ -24,23 +27,33 @@ pub(super) struct SessionDefaults {
     models: Vec<ModelChoice>,
     /// Whether the model is the demo's script, and no language model.
     scripted: bool,
+    /// Whether the server has plan mode.
+    can_plan: bool,
+    /// Whether the server takes images. A session's model must take them too.
+    takes_images: bool,
     /// Why the model cannot answer, and what to do about it.
     #[serde(skip_serializing_if = "Option::is_none")]
     problem: Option<String>,
 }
 
 #[typert::wire]
+#[serde(rename_all = "camelCase")]
 pub(super) struct CreateSessionRequest {
     /// The working folder. A relative path starts from the default one, and `~` from the home folder.
     cwd: Option<PathBuf>,
     mode: Option<PermissionMode>,
     model: Option<ModelRequest>,
+    /// Whether it starts in plan mode.
+    is_planning: Option<bool>,
 }
 
 #[typert::wire]
+#[serde(rename_all = "camelCase")]
 pub(super) struct ConfigureRequest {
     mode: Option<PermissionMode>,
     model: Option<ModelRequest>,
+    /// Turns plan mode on or off.
+    is_planning: Option<bool>,
 }
 
 #[typert::wire]
@@ -72,6 +85,8 @@ pub(super) fn defaults(ctx: &Context, remotes: &Remotes) -> SessionDefaults {
         cwd: remotes.cwd.clone(),
         mode: mode.unwrap_or(PermissionMode::DangerFullAccess),
         scripted: model.as_ref().is_some_and(|it| it.provider == SCRIPTED_PROVIDER),
+        can_plan: plan::is_mounted(ctx),
+        takes_images: images::is_mounted(ctx),
         model,
         models: models.collect(),
         problem: model_problem(ctx),
@@ -83,42 +98,47 @@ pub(super) async fn create(
     remotes: &Remotes,
     request: CreateSessionRequest,
 ) -> Result<NewSession, SessionError> {
-    let CreateSessionRequest { cwd, mode, model } = request;
+    let CreateSessionRequest { cwd, mode, model, is_planning } = request;
     let agents = &remotes.agents;
-    let cwd = Some(folder(&remotes.cwd, cwd.as_deref().unwrap_or(".".as_ref()))?);
+    let cwd = Some(remotes.folder(None, cwd).await?);
     if let Some(model) = &model {
         agents.model(model.provider.as_deref())?;
     }
+    check_plan_mode(ctx, is_planning)?;
     let id = harness_kernel::log::SessionId::fresh();
     wait_for_store(ctx).await;
     agents.create(&id, Options { cwd, ..Options::default() }).await?;
     let session = Session::find(agents, (&id).into()).await?;
-    configure(&session, ConfigureRequest { mode, model }).await?;
+    let is_planning = is_planning.filter(|active| *active);
+    configure(ctx, &session, ConfigureRequest { mode, model, is_planning }).await?;
     Ok(NewSession { session_id: (&id).into() })
 }
 
 pub(super) async fn configure(
+    ctx: &Context,
     session: &Session,
     request: ConfigureRequest,
 ) -> Result<(), SessionError> {
+    check_plan_mode(ctx, request.is_planning)?;
     if let Some(ModelRequest { provider, model }) = request.model {
         session.ask(SetModel { provider, model }).await?;
     }
     if let Some(mode) = request.mode {
         session.ask(SetMode { mode: mode.into() }).await?;
     }
+    if let Some(active) = request.is_planning.filter(|_| plan::is_mounted(ctx)) {
+        session.ask(SetPlanMode { active }).await?;
+    }
     Ok(())
 }
 
-fn folder(default: &Path, wanted: &Path) -> Result<PathBuf, SessionError> {
-    let path = match (wanted.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => default.join(wanted).components().collect(),
-    };
-    path.canonicalize().ok().filter(|path| path.is_dir()).ok_or_else(|| {
-        let reason = format!("cannot work in {}: no such folder", path.display());
-        SessionError::InvalidRequest { reason }
-    })
+/// Comes before any change, so that a refused request leaves no session that can write.
+fn check_plan_mode(ctx: &Context, is_planning: Option<bool>) -> Result<(), SessionError> {
+    if is_planning == Some(true) && !plan::is_mounted(ctx) {
+        let reason = "this server has no plan mode: its config lacks the row `plan-mode`".into();
+        return Err(SessionError::InvalidRequest { reason });
+    }
+    Ok(())
 }
 
 pub(super) fn model_problem(ctx: &Context) -> Option<String> {

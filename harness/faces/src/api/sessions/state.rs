@@ -7,7 +7,9 @@ use harness_kernel::log::data::{self, Queue};
 use harness_kernel::model::Source;
 use harness_plugins::remote::{Session, SessionId};
 
-use crate::api::events::{PermissionMode, Todo, Usage, title_of, tokens};
+use crate::api::events::{
+    ImageInfo, PermissionMode, QuestionsAsked, Todo, Usage, title_of, tokens,
+};
 
 #[typert::wire(output)]
 #[derive(Clone, PartialEq)]
@@ -19,6 +21,8 @@ pub(crate) struct SessionState {
     #[serde(skip_serializing_if = "Option::is_none")]
     cwd: Option<PathBuf>,
     mode: PermissionMode,
+    /// Whether it is in plan mode, and so writes nothing, whatever its `mode`.
+    is_planning: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<ModelChoice>,
     /// The base URL that its requests go to, without any part that could be a secret.
@@ -33,6 +37,8 @@ pub(crate) struct SessionState {
     queue: Vec<QueuedMessage>,
     todos: Vec<Todo>,
     approvals: Vec<PendingApproval>,
+    /// The questions that wait for `questions/answer`.
+    questions: Vec<QuestionsAsked>,
     /// The turns that are undone. Their events stay in the log, and a transcript leaves them out.
     undone_turns: Vec<u64>,
     /// The sum over all requests, with those of subagents, summaries and retries.
@@ -66,6 +72,8 @@ pub(super) struct ModelChoice {
 struct QueuedMessage {
     message_id: String,
     text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    images: Vec<ImageInfo>,
     delivery: MessageDelivery,
 }
 
@@ -117,6 +125,7 @@ impl SessionState {
             prompts.map(move |it| QueuedMessage {
                 message_id: it.id.clone(),
                 text: it.text(),
+                images: ImageInfo::all(it),
                 delivery,
             })
         };
@@ -130,6 +139,7 @@ impl SessionState {
             title: view.title.clone(),
             cwd: view.cwd(header).cloned(),
             mode: agents.mode_of(header, view).await.into(),
+            is_planning: view.is_planning,
             endpoint: choice.as_ref().and_then(|it| Some(it.endpoint.as_ref()?.url.clone())),
             model: choice.map(ModelChoice::from),
             problem,
@@ -137,6 +147,7 @@ impl SessionState {
             queue: steering.chain(queued(Queue::NextTurn, MessageDelivery::Queue)).collect(),
             todos: Todo::all(&view.todos),
             approvals: PendingApproval::all(view, is_abandoned),
+            questions: QuestionsAsked::pending(view, is_abandoned),
             undone_turns: view.undone_turns().iter().copied().collect(),
             usage: view.usage.into(),
             context_tokens: tokens(view.context_tokens),

@@ -38,14 +38,30 @@ impl Remote {
         GoalsClient(&self.0)
     }
 
+    /// The images of a session's prompts and tool results.
+    pub fn images(&self) -> ImagesClient<'_> {
+        ImagesClient(&self.0)
+    }
+
     /// The plugins of the host that answers.
     pub fn plugins(&self) -> PluginsClient<'_> {
         PluginsClient(&self.0)
     }
 
+    /// Questions that an agent puts to a person. Only a prompt with `canAnswer` leads to any.
+    pub fn questions(&self) -> QuestionsClient<'_> {
+        QuestionsClient(&self.0)
+    }
+
     /// Conversations with an agent. Reading one never locks or resumes it.
     pub fn sessions(&self) -> SessionsClient<'_> {
         SessionsClient(&self.0)
+    }
+
+    /// Whether a project's hooks, MCP servers and settings count. A project is named by a session, or
+    /// by the `cwd` that `sessions/create` would get.
+    pub fn trust(&self) -> TrustClient<'_> {
+        TrustClient(&self.0)
     }
 }
 
@@ -127,6 +143,22 @@ impl GoalsClient<'_> {
     }
 }
 
+/// The images of a session's prompts and tool results.
+#[derive(Clone, Copy, Debug)]
+pub struct ImagesClient<'a>(&'a client::Client);
+
+impl ImagesClient<'_> {
+    /// An image that a prompt or a tool's result holds, as it is stored.
+    pub fn download(self, agent_id: SessionId, id: &str) -> client::Call<typert::Download, ImagesDownloadError> {
+        client::__private::Request::new(self.0, "images/download").argument("agentId", agent_id).argument("id", id).repeatable().download()
+    }
+
+    /// Checks and scales an image, and keeps it with the session, for a prompt to name.
+    pub fn upload(self, agent_id: SessionId, file: typert::Upload) -> client::Call<UploadedImage, ImagesUploadError> {
+        client::__private::Request::new(self.0, "images/upload").argument("agentId", agent_id).file(file).value()
+    }
+}
+
 /// The plugins of the host that answers.
 #[derive(Clone, Copy, Debug)]
 pub struct PluginsClient<'a>(&'a client::Client);
@@ -143,6 +175,27 @@ impl PluginsClient<'_> {
     }
 }
 
+/// Questions that an agent puts to a person. Only a prompt with `canAnswer` leads to any.
+#[derive(Clone, Copy, Debug)]
+pub struct QuestionsClient<'a>(&'a client::Client);
+
+impl QuestionsClient<'_> {
+    /// Answers them. The first answer counts, unless it does not fit the questions.
+    pub fn answer(self, agent_id: SessionId, request: AnswerRequestInput) -> client::Call<(), QuestionsAnswerError> {
+        client::__private::Request::new(self.0, "questions/answer").argument("agentId", agent_id).argument("request", request).value()
+    }
+
+    /// Declines to answer them.
+    pub fn dismiss(self, agent_id: SessionId, request: DismissRequest) -> client::Call<(), QuestionsDismissError> {
+        client::__private::Request::new(self.0, "questions/dismiss").argument("agentId", agent_id).argument("request", request).value()
+    }
+
+    /// The session's questions that wait for an answer.
+    pub fn list(self, agent_id: SessionId) -> client::Call<Vec<QuestionsAsked>, QuestionsListError> {
+        client::__private::Request::new(self.0, "questions/list").argument("agentId", agent_id).value()
+    }
+}
+
 /// Conversations with an agent. Reading one never locks or resumes it.
 #[derive(Clone, Copy, Debug)]
 pub struct SessionsClient<'a>(&'a client::Client);
@@ -154,16 +207,17 @@ impl SessionsClient<'_> {
     }
 
     /// Runs a slash command, and waits for its output. It goes on if the client leaves.
-    pub fn command(self, agent_id: SessionId, line: CommandLine) -> client::Call<CommandOutput, SessionsCommandError> {
-        client::__private::Request::new(self.0, "sessions/command").argument("agentId", agent_id).argument("line", line).value()
+    /// `canAnswer` is as in a prompt, for the turn that a command may start.
+    pub fn command(self, agent_id: SessionId, line: CommandLine, can_answer: Option<bool>) -> client::Call<CommandOutput, SessionsCommandError> {
+        client::__private::Request::new(self.0, "sessions/command").argument("agentId", agent_id).argument("line", line).optional("canAnswer", can_answer).value()
     }
 
-    /// The slash commands of a session, by name. Without one, those that every session has.
-    pub fn commands(self, agent_id: Option<SessionId>) -> client::Call<Vec<CommandInfo>, SessionsCommandsError> {
-        client::__private::Request::new(self.0, "sessions/commands").optional("agentId", agent_id).value()
+    /// The slash commands of a session, by name. Without one, those of a new session in `cwd`.
+    pub fn commands(self, agent_id: Option<SessionId>, cwd: Option<String>) -> client::Call<Vec<CommandInfo>, SessionsCommandsError> {
+        client::__private::Request::new(self.0, "sessions/commands").optional("agentId", agent_id).optional("cwd", cwd).value()
     }
 
-    /// Changes the session's permission mode or model, from its next step on.
+    /// Changes the session's permission mode, model or plan mode, from its next step on.
     pub fn configure(self, agent_id: SessionId, request: ConfigureRequestInput) -> client::Call<(), SessionsConfigureError> {
         client::__private::Request::new(self.0, "sessions/configure").argument("agentId", agent_id).argument("request", request).value()
     }
@@ -215,7 +269,7 @@ impl SessionsClient<'_> {
     }
 
     /// Queues a prompt for a turn of its own, and returns once it is stored.
-    pub fn prompt(self, agent_id: SessionId, request: PromptRequest) -> client::Call<MessageRef, SessionsPromptError> {
+    pub fn prompt(self, agent_id: SessionId, request: PromptRequestInput) -> client::Call<MessageRef, SessionsPromptError> {
         client::__private::Request::new(self.0, "sessions/prompt").argument("agentId", agent_id).argument("request", request).value()
     }
 
@@ -230,7 +284,7 @@ impl SessionsClient<'_> {
     }
 
     /// Sends a prompt and waits for its turn to end. The turn goes on if the client leaves.
-    pub fn run(self, agent_id: SessionId, request: PromptRequest) -> client::Call<RunResult, SessionsRunError> {
+    pub fn run(self, agent_id: SessionId, request: PromptRequestInput) -> client::Call<RunResult, SessionsRunError> {
         client::__private::Request::new(self.0, "sessions/run").argument("agentId", agent_id).argument("request", request).value()
     }
 
@@ -240,7 +294,7 @@ impl SessionsClient<'_> {
     }
 
     /// Adds a message to the running turn, before its next step. An idle agent starts a turn.
-    pub fn steer(self, agent_id: SessionId, request: PromptRequest) -> client::Call<MessageRef, SessionsSteerError> {
+    pub fn steer(self, agent_id: SessionId, request: PromptRequestInput) -> client::Call<MessageRef, SessionsSteerError> {
         client::__private::Request::new(self.0, "sessions/steer").argument("agentId", agent_id).argument("request", request).value()
     }
 
@@ -259,6 +313,32 @@ impl SessionsClient<'_> {
         client::__private::Request::new(self.0, "sessions/withdraw").argument("agentId", agent_id).argument("request", request).value()
     }
 }
+
+/// Whether a project's hooks, MCP servers and settings count. A project is named by a session, or
+/// by the `cwd` that `sessions/create` would get.
+#[derive(Clone, Copy, Debug)]
+pub struct TrustClient<'a>(&'a client::Client);
+
+impl TrustClient<'_> {
+    /// Trusts the files of the review that had this digest, unless they have changed since.
+    pub fn grant(self, digest: &str, agent_id: Option<SessionId>, cwd: Option<String>) -> client::Call<(), TrustGrantError> {
+        client::__private::Request::new(self.0, "trust/grant").argument("digest", digest).optional("agentId", agent_id).optional("cwd", cwd).value()
+    }
+
+    /// What the project would run, and whether it may.
+    pub fn review(self, agent_id: Option<SessionId>, cwd: Option<String>) -> client::Call<TrustReview, TrustReviewError> {
+        client::__private::Request::new(self.0, "trust/review").optional("agentId", agent_id).optional("cwd", cwd).value()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AnswerRequestInput {
+    /// The `id` of what was asked.
+    pub id: String,
+    /// One for each of its questions.
+    pub answers: Vec<QuestionAnswerInput>,
+}
+json!(AnswerRequestInput { (Self) object([] id: required "id", answers: required "answers"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ApprovalAnswer {
@@ -442,8 +522,10 @@ pub struct CommandInfo {
     pub description: String,
     /// What may follow the name, such as `[MODEL]`. Absent if nothing may.
     pub hint: Option<String>,
+    /// Whether it is a skill or a Markdown command, whose line is sent as a prompt.
+    pub is_prompt: bool,
 }
-json!(CommandInfo { (Self) object([] name: required "name", description: required "description", hint: optional "hint"); });
+json!(CommandInfo { (Self) object([] name: required "name", description: required "description", hint: optional "hint", is_prompt: required "isPrompt"); });
 
 /// `/NAME ARGUMENTS`, or `!` and a command for the shell.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -478,8 +560,10 @@ json!(CommandRun { (Self) object([] command_id: required "commandId", name: requ
 pub struct ConfigureRequestInput {
     pub mode: Option<PermissionMode>,
     pub model: Option<ModelRequestInput>,
+    /// Turns plan mode on or off.
+    pub is_planning: Option<bool>,
 }
-json!(ConfigureRequestInput { (Self) object([] mode: optional "mode", model: optional "model"); });
+json!(ConfigureRequestInput { (Self) object([] mode: optional "mode", model: optional "model", is_planning: optional "isPlanning"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CreateGoalRequestInput {
@@ -502,8 +586,10 @@ pub struct CreateSessionRequestInput {
     pub cwd: Option<String>,
     pub mode: Option<PermissionMode>,
     pub model: Option<ModelRequestInput>,
+    /// Whether it starts in plan mode.
+    pub is_planning: Option<bool>,
 }
-json!(CreateSessionRequestInput { (Self) object([] cwd: optional "cwd", mode: optional "mode", model: optional "model"); });
+json!(CreateSessionRequestInput { (Self) object([] cwd: optional "cwd", mode: optional "mode", model: optional "model", is_planning: optional "isPlanning"); });
 
 /// A change to a file, or to a part of one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -524,6 +610,13 @@ json!(Direction {
     (Self::Sent) constant("sent");
     (Self::Received) constant("received");
 });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct DismissRequest {
+    /// The `id` of what was asked.
+    pub id: String,
+}
+json!(DismissRequest { (Self) object([] id: required "id"); });
 
 /// At least one of the two must be given.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Default)]
@@ -1071,6 +1164,83 @@ pub struct HistoryRequestInput {
 }
 json!(HistoryRequestInput { (Self) object([] before: optional "before", limit: optional "limit"); });
 
+/// One of the user's hooks has run.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HookResult {
+    /// Such as `PreToolUse`.
+    pub point: String,
+    /// Such as `deny` or `block`; `pass` if it made none.
+    pub decision: String,
+    /// Plain text to show, such as why a prompt was blocked.
+    pub notice: Option<String>,
+}
+json!(HookResult { (Self) object([] point: required "point", decision: required "decision", notice: optional "notice"); });
+
+/// An image of a session. `images/download` gives its bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ImageInfo {
+    pub id: String,
+    pub media_type: String,
+    pub name: Option<String>,
+    /// In pixels, as it is stored.
+    pub width: Option<u32>,
+    pub height: Option<u32>,
+}
+json!(ImageInfo { (Self) object([] id: required "id", media_type: required "mediaType", name: optional "name", width: optional "width", height: optional "height"); });
+
+/// The errors that `images/download` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ImagesDownloadError {
+    /// No message of the session has the image, or its bytes are gone.
+    ImageNotFound,
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(ImagesDownloadError {
+    (Self::ImageNotFound) ["image-not-found"] object([]);
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `images/upload` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ImagesUploadError {
+    /// The file is no image that can be used, or this server takes none.
+    ImageRefused { reason: String },
+    /// The session's model cannot see. Choose another, or send the text alone.
+    ModelWithoutVision { reason: String },
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(ImagesUploadError {
+    (Self::ImageRefused) ["image-refused"] object([] reason: required "reason");
+    (Self::ModelWithoutVision) ["model-without-vision"] object([] reason: required "reason");
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Default)]
 pub struct ListSessionsRequestInput {
     /// By default 100.
@@ -1225,18 +1395,176 @@ pub struct PluginTree {
 json!(PluginTree { (Self) object([] rows: required "rows", boot: required "boot", config_error: optional "configError"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct PromptRequest {
+pub struct PromptRequestInput {
+    /// It may be empty if there are images.
     pub text: String,
+    /// The `uploadId` of each, from `images/upload`.
+    pub images: Option<Vec<String>>,
+    /// Whether the client will answer `questions`. Without it, the agent finds nobody to ask.
+    pub can_answer: Option<bool>,
 }
-json!(PromptRequest { (Self) object([] text: required "text"); });
+json!(PromptRequestInput { (Self) object([] text: required "text", images: optional "images", can_answer: optional "canAnswer"); });
+
+/// A person may always answer in their own words.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Question {
+    pub id: String,
+    /// Plain text.
+    pub question: String,
+    /// A word or two that name the topic.
+    pub header: Option<String>,
+    /// Markdown to read before answering, such as a plan.
+    pub document: Option<String>,
+    pub options: Vec<QuestionOption>,
+    /// Whether several options may be chosen.
+    pub multi_select: bool,
+}
+json!(Question { (Self) object([] id: required "id", question: required "question", header: optional "header", document: optional "document", options: required "options", multi_select: required "multiSelect"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct QuestionAnswer {
+    /// The question's.
+    pub id: String,
+    /// The labels of the chosen options.
+    pub selected: Vec<String>,
+    /// The person's own words. They replace the choice, unless the question is `multiSelect`.
+    pub custom: Option<String>,
+}
+json!(QuestionAnswer { (Self) object([] id: required "id", selected: required "selected", custom: optional "custom"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct QuestionAnswerInput {
+    /// The question's.
+    pub id: String,
+    /// The labels of the chosen options.
+    pub selected: Option<Vec<String>>,
+    /// The person's own words. They replace the choice, unless the question is `multiSelect`.
+    pub custom: Option<String>,
+}
+json!(QuestionAnswerInput { (Self) object([] id: required "id", selected: optional "selected", custom: optional "custom"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct QuestionOption {
+    pub label: String,
+    /// It may be empty.
+    pub description: String,
+}
+json!(QuestionOption { (Self) object([] label: required "label", description: required "description"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
+pub enum QuestionOutcome {
+    Answered,
+    Dismissed,
+    Cancelled,
+    Unavailable,
+}
+json!(QuestionOutcome {
+    (Self::Answered) constant("answered");
+    (Self::Dismissed) constant("dismissed");
+    (Self::Cancelled) constant("cancelled");
+    (Self::Unavailable) constant("unavailable");
+});
+
+/// The errors that `questions/answer` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum QuestionsAnswerError {
+    /// They were answered already, or their turn has ended.
+    QuestionNotFound,
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(QuestionsAnswerError {
+    (Self::QuestionNotFound) ["question-not-found"] object([]);
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// Questions that are answered together.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct QuestionsAsked {
+    pub id: String,
+    /// The tool call that asks.
+    pub call_id: String,
+    pub questions: Vec<Question>,
+}
+json!(QuestionsAsked { (Self) object([] id: required "id", call_id: required "callId", questions: required "questions"); });
+
+/// Questions wait no longer.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct QuestionsClosed {
+    pub id: String,
+    pub outcome: QuestionOutcome,
+    /// If they were answered: one for each question, in their order.
+    pub answers: Vec<QuestionAnswer>,
+}
+json!(QuestionsClosed { (Self) object([] id: required "id", outcome: required "outcome", answers: required "answers"); });
+
+/// The errors that `questions/dismiss` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum QuestionsDismissError {
+    /// They were answered already, or their turn has ended.
+    QuestionNotFound,
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(QuestionsDismissError {
+    (Self::QuestionNotFound) ["question-not-found"] object([]);
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `questions/list` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum QuestionsListError {
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(QuestionsListError {
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct QueuedMessage {
     pub message_id: String,
     pub text: String,
+    pub images: Option<Vec<ImageInfo>>,
     pub delivery: MessageDelivery,
 }
-json!(QueuedMessage { (Self) object([] message_id: required "messageId", text: required "text", delivery: required "delivery"); });
+json!(QueuedMessage { (Self) object([] message_id: required "messageId", text: required "text", images: optional "images", delivery: required "delivery"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct RenameRequest {
@@ -1286,10 +1614,14 @@ pub struct SessionDefaults {
     pub models: Vec<ModelChoice>,
     /// Whether the model is the demo's script, and no language model.
     pub scripted: bool,
+    /// Whether the server has plan mode.
+    pub can_plan: bool,
+    /// Whether the server takes images. A session's model must take them too.
+    pub takes_images: bool,
     /// Why the model cannot answer, and what to do about it.
     pub problem: Option<String>,
 }
-json!(SessionDefaults { (Self) object([] cwd: required "cwd", mode: required "mode", model: optional "model", models: required "models", scripted: required "scripted", problem: optional "problem"); });
+json!(SessionDefaults { (Self) object([] cwd: required "cwd", mode: required "mode", model: optional "model", models: required "models", scripted: required "scripted", can_plan: required "canPlan", takes_images: required "takesImages", problem: optional "problem"); });
 
 /// One entry of a session's log.
 #[derive(Clone, Debug, PartialEq)]
@@ -1337,6 +1669,7 @@ pub enum SessionEvent {
         text: String,
         /// The number of a goal's round.
         round: Option<u64>,
+        images: Option<Vec<ImageInfo>>,
     },
     /// More of the answer that is being streamed. The step's `assistant/message` replaces it.
     AssistantChunk {
@@ -1383,6 +1716,7 @@ pub enum SessionEvent {
         text: String,
         is_error: bool,
         diffs: Vec<Diff>,
+        images: Option<Vec<ImageInfo>>,
     },
     ApprovalAsked {
         /// Its place in the log. It rises, with gaps where chunks were merged or left out.
@@ -1469,6 +1803,14 @@ pub enum SessionEvent {
         command_done: Option<CommandDone>,
         /// With `turn/undone` and `turn/redone`, whose `data` holds only this too.
         turn: Option<u64>,
+        /// With `question/asked`.
+        questions_asked: Option<QuestionsAsked>,
+        /// With `question/closed`.
+        questions_closed: Option<QuestionsClosed>,
+        /// With `plan/mode`.
+        is_planning: Option<bool>,
+        /// With `hook/result`.
+        hook_result: Option<HookResult>,
     },
 }
 json!(SessionEvent {
@@ -1476,11 +1818,11 @@ json!(SessionEvent {
     (Self::TurnEnd) object(["type": "turn/end"] seq: required "seq", time: required "time", turn: required "turn", reason: required "reason", error: optional "error");
     (Self::StepStart) object(["type": "step/start"] seq: required "seq", time: required "time", turn: required "turn", step: required "step");
     (Self::StepEnd) object(["type": "step/end"] seq: required "seq", time: required "time", turn: required "turn", step: required "step");
-    (Self::UserMessage) object(["type": "user/message"] seq: required "seq", time: required "time", message_id: required "messageId", source: required "source", text: required "text", round: optional "round");
+    (Self::UserMessage) object(["type": "user/message"] seq: required "seq", time: required "time", message_id: required "messageId", source: required "source", text: required "text", round: optional "round", images: optional "images");
     (Self::AssistantChunk) object(["type": "assistant/chunk"] seq: required "seq", time: required "time", turn: required "turn", step: required "step", kind: required "kind", text: required "text");
     (Self::AssistantMessage) object(["type": "assistant/message"] seq: required "seq", time: required "time", turn: required "turn", step: required "step", text: required "text", reasoning: required "reasoning", usage: optional "usage", interrupted: required "interrupted");
     (Self::ToolCall) object(["type": "tool/call"] seq: required "seq", time: required "time", call_id: required "callId", name: required "name", arguments: required "arguments", kind: required "kind", title: required "title");
-    (Self::ToolResult) object(["type": "tool/result"] seq: required "seq", time: required "time", call_id: required "callId", text: required "text", is_error: required "isError", diffs: required "diffs");
+    (Self::ToolResult) object(["type": "tool/result"] seq: required "seq", time: required "time", call_id: required "callId", text: required "text", is_error: required "isError", diffs: required "diffs", images: optional "images");
     (Self::ApprovalAsked) object(["type": "approval/asked"] seq: required "seq", time: required "time", id: required "id", tool_name: required "toolName", call_id: optional "callId", reason: optional "reason", host: optional "host", command_kind: optional "commandKind", remembered: required "remembered");
     (Self::ApprovalDecided) object(["type": "approval/decided"] seq: required "seq", time: required "time", id: required "id", outcome: required "outcome", scope: optional "scope");
     (Self::TodoWrite) object(["type": "todo/write"] seq: required "seq", time: required "time", todos: required "todos");
@@ -1489,7 +1831,7 @@ json!(SessionEvent {
     (Self::RequestHeader) object(["type": "request/header"] seq: required "seq", time: required "time", provider: required "provider", model: required "model");
     (Self::Retry) object(["type": "llm/retry"] seq: required "seq", time: required "time", retry: required "retry", delay_ms: required "delayMs", error: required "error");
     (Self::CompactionSummary) object(["type": "compaction/summary"] seq: required "seq", time: required "time", text: required "text");
-    (Self::Unknown) object(["type": "unknown"] seq: required "seq", time: required "time", name: required "name", data: required "data", command_run: optional "commandRun", command_done: optional "commandDone", turn: optional "turn");
+    (Self::Unknown) object(["type": "unknown"] seq: required "seq", time: required "time", name: required "name", data: required "data", command_run: optional "commandRun", command_done: optional "commandDone", turn: optional "turn", questions_asked: optional "questionsAsked", questions_closed: optional "questionsClosed", is_planning: optional "isPlanning", hook_result: optional "hookResult");
 });
 
 /// The name of a session.
@@ -1527,6 +1869,8 @@ pub struct SessionState {
     pub title: Option<String>,
     pub cwd: Option<String>,
     pub mode: PermissionMode,
+    /// Whether it is in plan mode, and so writes nothing, whatever its `mode`.
+    pub is_planning: bool,
     pub model: Option<ModelChoice>,
     /// The base URL that its requests go to, without any part that could be a secret.
     pub endpoint: Option<String>,
@@ -1538,6 +1882,8 @@ pub struct SessionState {
     pub queue: Vec<QueuedMessage>,
     pub todos: Vec<Todo>,
     pub approvals: Vec<PendingApproval>,
+    /// The questions that wait for `questions/answer`.
+    pub questions: Vec<QuestionsAsked>,
     /// The turns that are undone. Their events stay in the log, and a transcript leaves them out.
     pub undone_turns: Vec<u64>,
     /// The sum over all requests, with those of subagents, summaries and retries.
@@ -1546,7 +1892,7 @@ pub struct SessionState {
     pub context_tokens: u64,
     pub context_window: Option<u64>,
 }
-json!(SessionState { (Self) object([] session_id: required "sessionId", title: optional "title", cwd: optional "cwd", mode: required "mode", model: optional "model", endpoint: optional "endpoint", problem: optional "problem", status: required "status", queue: required "queue", todos: required "todos", approvals: required "approvals", undone_turns: required "undoneTurns", usage: required "usage", context_tokens: required "contextTokens", context_window: optional "contextWindow"); });
+json!(SessionState { (Self) object([] session_id: required "sessionId", title: optional "title", cwd: optional "cwd", mode: required "mode", is_planning: required "isPlanning", model: optional "model", endpoint: optional "endpoint", problem: optional "problem", status: required "status", queue: required "queue", todos: required "todos", approvals: required "approvals", questions: required "questions", undone_turns: required "undoneTurns", usage: required "usage", context_tokens: required "contextTokens", context_window: optional "contextWindow"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
 pub enum SessionStatus {
@@ -2113,6 +2459,90 @@ json!(ToolKind {
     (Self::Think) constant("think");
     (Self::Other) constant("other");
 });
+
+/// The errors that `trust/grant` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum TrustGrantError {
+    /// The digest is not that of the files as they are now.
+    ReviewOutdated,
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(TrustGrantError {
+    (Self::ReviewOutdated) ["review-outdated"] object([]);
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// What a project would run, as its files were at one moment.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TrustReview {
+    /// The project's folder.
+    pub root: String,
+    pub standing: TrustStanding,
+    /// Plain text, for a person to read before trusting it.
+    pub text: String,
+    /// Names these very files.
+    pub digest: String,
+}
+json!(TrustReview { (Self) object([] root: required "root", standing: required "standing", text: required "text", digest: required "digest"); });
+
+/// The errors that `trust/review` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum TrustReviewError {
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(TrustReviewError {
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
+pub enum TrustStanding {
+    /// It has no file that would run anything.
+    NothingToTrust,
+    Untrusted,
+    /// It was trusted, and a file has changed since.
+    Changed,
+    Trusted,
+}
+json!(TrustStanding {
+    (Self::NothingToTrust) constant("nothing-to-trust");
+    (Self::Untrusted) constant("untrusted");
+    (Self::Changed) constant("changed");
+    (Self::Trusted) constant("trusted");
+});
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct UploadedImage {
+    /// Names it in the `images` of this session's prompts.
+    pub upload_id: String,
+    pub image: ImageInfo,
+}
+json!(UploadedImage { (Self) object([] upload_id: required "uploadId", image: required "image"); });
 
 /// Tokens used.
 #[derive(Clone, Debug, PartialEq)]

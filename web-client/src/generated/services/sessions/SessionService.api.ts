@@ -22,8 +22,16 @@ export interface MethodsSignatures {
     | r.RemoteError<"store-failed", { reason: string }>
   >;
 
-  /** Runs a slash command, and waits for its output. It goes on if the client leaves. */
-  command(agentId: t.SessionId, line: t.CommandLine, options?: r.CallOptions): r.Call<
+  /**
+   * Runs a slash command, and waits for its output. It goes on if the client leaves.
+   * `canAnswer` is as in a prompt, for the turn that a command may start.
+   */
+  command(
+    agentId: t.SessionId,
+    line: t.CommandLine,
+    canAnswer?: boolean | null,
+    options?: r.CallOptions,
+  ): r.Call<
     t.CommandOutput,
     /** The line is a prompt, as `/etc/hosts is wrong` is. */
     | r.RemoteError<"not-a-command", { [key: symbol]: never }>
@@ -43,8 +51,12 @@ export interface MethodsSignatures {
     | r.RemoteError<"store-failed", { reason: string }>
   >;
 
-  /** The slash commands of a session, by name. Without one, those that every session has. */
-  commands(agentId?: t.SessionId | null, options?: r.CallOptions): r.Call<
+  /** The slash commands of a session, by name. Without one, those of a new session in `cwd`. */
+  commands(
+    agentId?: t.SessionId | null,
+    cwd?: string | null,
+    options?: r.CallOptions,
+  ): r.Call<
     t.CommandInfo[],
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -58,7 +70,7 @@ export interface MethodsSignatures {
     | r.RemoteError<"store-failed", { reason: string }>
   >;
 
-  /** Changes the session's permission mode or model, from its next step on. */
+  /** Changes the session's permission mode, model or plan mode, from its next step on. */
   configure(
     agentId: t.SessionId,
     request: t.ConfigureRequestInput,
@@ -210,7 +222,7 @@ export interface MethodsSignatures {
   /** Queues a prompt for a turn of its own, and returns once it is stored. */
   prompt(
     agentId: t.SessionId,
-    request: t.PromptRequest,
+    request: t.PromptRequestInput,
     options?: r.CallOptions,
   ): r.Call<
     t.MessageRef,
@@ -271,7 +283,7 @@ export interface MethodsSignatures {
   /** Sends a prompt and waits for its turn to end. The turn goes on if the client leaves. */
   run(
     agentId: t.SessionId,
-    request: t.PromptRequest,
+    request: t.PromptRequestInput,
     options?: r.CallOptions,
   ): r.Call<
     t.RunResult,
@@ -305,7 +317,7 @@ export interface MethodsSignatures {
   /** Adds a message to the running turn, before its next step. An idle agent starts a turn. */
   steer(
     agentId: t.SessionId,
-    request: t.PromptRequest,
+    request: t.PromptRequestInput,
     options?: r.CallOptions,
   ): r.Call<
     t.MessageRef,
@@ -393,8 +405,15 @@ export interface Scoped0Signatures {
     | r.RemoteError<"store-failed", { reason: string }>
   >;
 
-  /** Runs a slash command, and waits for its output. It goes on if the client leaves. */
-  command(line: t.CommandLine, options?: r.CallOptions): r.Call<
+  /**
+   * Runs a slash command, and waits for its output. It goes on if the client leaves.
+   * `canAnswer` is as in a prompt, for the turn that a command may start.
+   */
+  command(
+    line: t.CommandLine,
+    canAnswer?: boolean | null,
+    options?: r.CallOptions,
+  ): r.Call<
     t.CommandOutput,
     /** The line is a prompt, as `/etc/hosts is wrong` is. */
     | r.RemoteError<"not-a-command", { [key: symbol]: never }>
@@ -414,7 +433,7 @@ export interface Scoped0Signatures {
     | r.RemoteError<"store-failed", { reason: string }>
   >;
 
-  /** Changes the session's permission mode or model, from its next step on. */
+  /** Changes the session's permission mode, model or plan mode, from its next step on. */
   configure(request: t.ConfigureRequestInput, options?: r.CallOptions): r.Call<
     void,
     /** No session has the id. */
@@ -523,7 +542,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Queues a prompt for a turn of its own, and returns once it is stored. */
-  prompt(request: t.PromptRequest, options?: r.CallOptions): r.Call<
+  prompt(request: t.PromptRequestInput, options?: r.CallOptions): r.Call<
     t.MessageRef,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -576,7 +595,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Sends a prompt and waits for its turn to end. The turn goes on if the client leaves. */
-  run(request: t.PromptRequest, options?: r.CallOptions): r.Call<
+  run(request: t.PromptRequestInput, options?: r.CallOptions): r.Call<
     t.RunResult,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -591,7 +610,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Adds a message to the running turn, before its next step. An idle agent starts a turn. */
-  steer(request: t.PromptRequest, options?: r.CallOptions): r.Call<
+  steer(request: t.PromptRequestInput, options?: r.CallOptions): r.Call<
     t.MessageRef,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>

@@ -8,11 +8,14 @@ declare module "./SessionService.api" {
   interface Methods {
     /** Stops the turn or the command that is running, and drops all queued messages. */
     cancel: MethodsSignatures["cancel"];
-    /** Runs a slash command, and waits for its output. It goes on if the client leaves. */
+    /**
+     * Runs a slash command, and waits for its output. It goes on if the client leaves.
+     * `canAnswer` is as in a prompt, for the turn that a command may start.
+     */
     command: MethodsSignatures["command"];
-    /** The slash commands of a session, by name. Without one, those that every session has. */
+    /** The slash commands of a session, by name. Without one, those of a new session in `cwd`. */
     commands: MethodsSignatures["commands"];
-    /** Changes the session's permission mode or model, from its next step on. */
+    /** Changes the session's permission mode, model or plan mode, from its next step on. */
     configure: MethodsSignatures["configure"];
     /** Starts a session. */
     create: MethodsSignatures["create"];
@@ -57,9 +60,12 @@ declare module "./SessionService.api" {
   interface Scoped0 {
     /** Stops the turn or the command that is running, and drops all queued messages. */
     cancel: Scoped0Signatures["cancel"];
-    /** Runs a slash command, and waits for its output. It goes on if the client leaves. */
+    /**
+     * Runs a slash command, and waits for its output. It goes on if the client leaves.
+     * `canAnswer` is as in a prompt, for the turn that a command may start.
+     */
     command: Scoped0Signatures["command"];
-    /** Changes the session's permission mode or model, from its next step on. */
+    /** Changes the session's permission mode, model or plan mode, from its next step on. */
     configure: Scoped0Signatures["configure"];
     /** Deletes a session with those of its subagents. If it is open, it is closed first. Its forks stay. */
     delete: Scoped0Signatures["delete"];

@@ -10,8 +10,8 @@ const service: ServiceModule<Methods, Scopes> = {
   namespace: "sessions",
   methods: {
     cancel: { args: ["agentId"], scope: ["agent", "agentId"] },
-    command: { args: ["agentId", "line"], scope: ["agent", "agentId"] },
-    commands: { args: ["agentId"] },
+    command: { args: ["agentId", "line", "canAnswer"], scope: ["agent", "agentId"] },
+    commands: { args: ["agentId", "cwd"] },
     configure: { args: ["agentId", "request"], scope: ["agent", "agentId"] },
     create: { args: ["request"] },
     defaults: { args: [] },

@@ -1,0 +1,117 @@
+//! The Typert service `questions`: what an agent asks a person, such as whether to accept a plan.
+
+use std::sync::Arc;
+
+use cordis::{Context, Need, NoConfig, Plugin, Service};
+use harness_kernel::agent::Agent;
+use harness_kernel::hosting::Agents;
+use harness_kernel::hosting::commands::Answer;
+use harness_kernel::log::data;
+use harness_kernel::tool::Questioner;
+use harness_plugins::remote::{Api, FrontModule, Session, SessionError};
+use tokio_util::sync::CancellationToken;
+use typert::Live;
+
+use super::events::{QuestionAnswer, QuestionsAsked};
+
+pub(crate) struct QuestionService;
+
+impl Plugin for QuestionService {
+    const NAME: &'static str = "api-questions";
+    const ABOUT: &'static str = "Serves the `questions` methods, and the app's question cards.";
+    const PROVIDES: &'static [&'static str] = &[<dyn Questioner>::NAME];
+    type Config = NoConfig;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<Api>(), Need::of::<Agents>()]
+    }
+
+    async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
+        ctx.provide::<dyn Questioner>(Arc::new(Clients { unmounted: ctx.unmounted() }))?;
+        FrontModule::offer(&ctx, "questions");
+        Api::mount(&ctx, Self)
+    }
+}
+
+/// Clients see questions in the log, and may take as long as they like to answer them.
+struct Clients {
+    unmounted: CancellationToken,
+}
+
+#[async_trait::async_trait]
+impl Questioner for Clients {
+    /// A script that knows nothing of questions would wait for its turn for ever.
+    fn can_ask(&self, agent: &Agent) -> bool {
+        agent.is_attended()
+    }
+
+    async fn show(&self, _: Agent, _: data::QuestionsAsked) -> data::QuestionOutcome {
+        self.unmounted.cancelled().await;
+        data::QuestionOutcome::Unavailable
+    }
+}
+
+#[typert::wire]
+struct AnswerRequest {
+    /// The `id` of what was asked.
+    id: String,
+    /// One for each of its questions.
+    answers: Vec<QuestionAnswer>,
+}
+
+#[typert::wire]
+struct DismissRequest {
+    /// The `id` of what was asked.
+    id: String,
+}
+
+#[typert::error]
+#[derive(Debug, thiserror::Error)]
+enum QuestionError {
+    /// They were answered already, or their turn has ended.
+    #[error("no call waits for an answer to those questions")]
+    QuestionNotFound,
+    #[error(transparent)]
+    #[typert(flatten)]
+    Session(#[from] SessionError),
+}
+
+/// Questions that an agent puts to a person. Only a prompt with `canAnswer` leads to any.
+#[typert::service("questions")]
+impl QuestionService {
+    /// The session's questions that wait for an answer.
+    #[remote]
+    async fn list(&self, agent: Live<Session>) -> Result<Vec<QuestionsAsked>, SessionError> {
+        let view = agent.view().await?;
+        let is_abandoned = agent.agents().is_abandoned(agent.id(), &view).await?;
+        Ok(QuestionsAsked::pending(&view, is_abandoned))
+    }
+
+    /// Answers them. The first answer counts, unless it does not fit the questions.
+    #[remote]
+    async fn answer(
+        &self,
+        agent: Live<Session>,
+        request: AnswerRequest,
+    ) -> Result<(), QuestionError> {
+        let answers = request.answers.into_iter().map(Into::into).collect();
+        close(&agent, Answer { id: request.id, answers: Some(answers) }).await
+    }
+
+    /// Declines to answer them.
+    #[remote]
+    async fn dismiss(
+        &self,
+        agent: Live<Session>,
+        request: DismissRequest,
+    ) -> Result<(), QuestionError> {
+        close(&agent, Answer { id: request.id, answers: None }).await
+    }
+}
+
+async fn close(session: &Session, answer: Answer) -> Result<(), QuestionError> {
+    match session.peek(answer).await? {
+        Some(true) => Ok(()),
+        Some(false) | None => Err(QuestionError::QuestionNotFound),
+    }
+}

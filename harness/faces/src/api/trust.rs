@@ -1,0 +1,114 @@
+//! The Typert service `trust`: what a project would run, and a person's consent to that.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cordis::{Context, Need, NoConfig, Plugin};
+use harness_plugins::remote::{Api, FrontModule, SessionError, SessionId};
+use harness_plugins::trust::{Review, Standing};
+
+use super::remotes::Remotes;
+
+pub(crate) struct TrustService {
+    ctx: Context,
+    remotes: Arc<Remotes>,
+}
+
+impl Plugin for TrustService {
+    const NAME: &'static str = "api-trust";
+    const ABOUT: &'static str =
+        "Serves the `trust` methods, and the app's offer to trust a project.";
+    type Config = NoConfig;
+
+    fn inject() -> Vec<Need> {
+        vec![Need::of::<Api>(), Need::of::<Remotes>()]
+    }
+
+    // It is no `OfferedByFace`: a script never calls it, and needs the warning on stderr.
+    async fn mount(ctx: Context, _: NoConfig) -> anyhow::Result<()> {
+        FrontModule::offer(&ctx, "trust");
+        Api::mount(&ctx, Self { ctx: ctx.clone(), remotes: ctx.require()? })
+    }
+}
+
+/// What a project would run, as its files were at one moment.
+#[typert::wire(output)]
+struct TrustReview {
+    /// The project's folder.
+    root: PathBuf,
+    standing: TrustStanding,
+    /// Plain text, for a person to read before trusting it.
+    text: String,
+    /// Names these very files.
+    digest: String,
+}
+
+#[typert::wire(output)]
+#[serde(rename_all = "kebab-case")]
+enum TrustStanding {
+    /// It has no file that would run anything.
+    NothingToTrust,
+    Untrusted,
+    /// It was trusted, and a file has changed since.
+    Changed,
+    Trusted,
+}
+
+#[typert::error]
+#[derive(Debug, thiserror::Error)]
+enum GrantError {
+    /// The digest is not that of the files as they are now.
+    #[error("the project's files have changed since they were shown; review them again")]
+    ReviewOutdated,
+    #[error(transparent)]
+    #[typert(flatten)]
+    Session(#[from] SessionError),
+}
+
+/// Whether a project's hooks, MCP servers and settings count. A project is named by a session, or
+/// by the `cwd` that `sessions/create` would get.
+#[typert::service("trust")]
+impl TrustService {
+    /// What the project would run, and whether it may.
+    #[remote]
+    async fn review(
+        &self,
+        agent_id: Option<SessionId>,
+        cwd: Option<PathBuf>,
+    ) -> Result<TrustReview, SessionError> {
+        let Review { root, standing, text, digest, .. } = self.read(agent_id, cwd).await?;
+        let standing = match standing {
+            Standing::NothingToTrust => TrustStanding::NothingToTrust,
+            Standing::Untrusted => TrustStanding::Untrusted,
+            Standing::Changed => TrustStanding::Changed,
+            Standing::Trusted => TrustStanding::Trusted,
+        };
+        Ok(TrustReview { root, standing, text, digest })
+    }
+
+    /// Trusts the files of the review that had this digest, unless they have changed since.
+    #[remote]
+    async fn grant(
+        &self,
+        digest: String,
+        agent_id: Option<SessionId>,
+        cwd: Option<PathBuf>,
+    ) -> Result<(), GrantError> {
+        let review = self.read(agent_id, cwd).await?;
+        if review.digest != digest {
+            return Err(GrantError::ReviewOutdated);
+        }
+        let failed = |error| SessionError::StoreFailed { reason: format!("{error:#}") };
+        Ok(review.grant(&self.ctx).await.map_err(failed)?)
+    }
+}
+
+impl TrustService {
+    async fn read(
+        &self,
+        session: Option<SessionId>,
+        cwd: Option<PathBuf>,
+    ) -> Result<Review, SessionError> {
+        Ok(Review::of(&self.ctx, &self.remotes.folder(session, cwd).await?).await)
+    }
+}

@@ -1,0 +1,86 @@
+import type { Signal } from "@preact/signals";
+import { useEffect, useRef } from "preact/hooks";
+
+import { Button } from "../../ui/controls.js";
+import { focusMessageBox } from "../../ui/focus.js";
+import { oneLine } from "../../ui/format.js";
+import { BlobImage } from "./Images.js";
+
+/** No SVG: opened from its `blob:` URL, it would be a page of this origin. */
+const TYPES = ["image/png", "image/jpeg", "image/webp", "image/gif"];
+const MAX_MIB = 20;
+
+/**
+ * The images of a draft, which come by its `button`, by `onPaste`, or by a drop anywhere on the page.
+ * Without `files`, the server takes none.
+ */
+export function useAttachments(files: Signal<File[]> | undefined, report: (problem: string) => void) {
+  const picker = useRef<HTMLInputElement>(null);
+  const add = (list: FileList | null | undefined) => {
+    const offered = [...(list ?? [])];
+    if (!files) return report("This server takes no images.");
+    files.value = [...files.value, ...offered.filter((file) => !problemWith(file))];
+    report(offered.flatMap((file) => problemWith(file) ?? []).join(" "));
+    focusMessageBox();
+  };
+  useEffect(() => {
+    const take = (event: DragEvent) => {
+      if (!event.dataTransfer?.types.includes("Files")) return;
+      event.preventDefault();
+      if (event.type === "drop") add(event.dataTransfer.files);
+    };
+    const life = new AbortController();
+    addEventListener("dragover", take, { signal: life.signal });
+    addEventListener("drop", take, { signal: life.signal });
+    return () => life.abort();
+  }, [files]);
+
+  const onPaste = (event: ClipboardEvent) => {
+    const data = event.clipboardData;
+    // Office programs put a picture of the copied text beside that text.
+    if (!data?.files.length || (data.types.includes("text/html") && data.getData("text/plain"))) return;
+    event.preventDefault();
+    add(data.files);
+  };
+  const button = files && (
+    <>
+      <Button look="quiet" icon="image" label="Attach images" onClick={() => picker.current!.click()} />
+      <input
+        ref={picker}
+        type="file"
+        accept={TYPES.join()}
+        multiple
+        hidden
+        onChange={({ currentTarget }) => {
+          add(currentTarget.files);
+          // Otherwise the same file could not be picked again.
+          currentTarget.value = "";
+        }}
+      />
+    </>
+  );
+  return { button, onPaste, thumbnails: files && <Thumbnails files={files} /> };
+}
+
+function Thumbnails({ files }: { files: Signal<File[]> }) {
+  if (files.value.length === 0) return null;
+  const remove = (index: number) => {
+    files.value = files.value.toSpliced(index, 1);
+    focusMessageBox();
+  };
+  return (
+    <ul class="attachments" aria-label="Attached images">
+      {files.value.map((file, index) => (
+        <li title={file.name}>
+          <BlobImage blob={file} name={file.name} />
+          <Button icon="close" label={`Remove ${file.name}`} onClick={() => remove(index)} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function problemWith({ name, type, size }: File): string | undefined {
+  if (!TYPES.includes(type)) return `${oneLine(name)} is not a PNG, JPEG, WebP or GIF image.`;
+  return size > MAX_MIB * 2 ** 20 ? `${oneLine(name)} is larger than ${MAX_MIB} MiB.` : undefined;
+}

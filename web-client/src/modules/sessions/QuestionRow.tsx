@@ -1,0 +1,53 @@
+import type { Question, QuestionsAsked, QuestionsClosed } from "../../generated/types.js";
+import { Fold, Pill } from "../../ui/controls.js";
+import { oneLine } from "../../ui/format.js";
+import { Icon } from "../../ui/Icon.js";
+import { Markdown } from "../../ui/Markdown.js";
+
+const UNANSWERED = { answered: "", dismissed: "Dismissed", cancelled: "Not answered", unavailable: "Not answered" };
+
+interface QuestionRowProps {
+  title: string;
+  asked: QuestionsAsked;
+  closed?: QuestionsClosed;
+}
+
+/** In the transcript: a call that asked. It stays folded while its card is above the message box. */
+export function QuestionRow({ title, asked, closed }: QuestionRowProps) {
+  const unanswered = closed && UNANSWERED[closed.outcome];
+  const summary = (
+    <>
+      <Icon name={asked.questions.some(({ document }) => document) ? "plan" : "question"} />
+      <span class="title">{oneLine(title)}</span>
+      {unanswered && <Pill>{unanswered}</Pill>}
+      {!closed && (
+        <span class="unfinished">
+          <Pill tone="warn">Waiting for you</Pill>
+        </span>
+      )}
+    </>
+  );
+  return (
+    <Fold class="tool" summary={summary} open={!!closed}>
+      {asked.questions.map((question, index) => (
+        <Exchange question={question} answer={closed?.answers[index]} />
+      ))}
+    </Fold>
+  );
+}
+
+function Exchange({ question, answer }: { question: Question; answer: QuestionsClosed["answers"][number] | undefined }) {
+  const given = answer && [answer.selected.join(", "), answer.custom].filter(Boolean).join("\n");
+  return (
+    <div class="exchange">
+      {question.document !== undefined && <Markdown text={question.document} />}
+      <p class="prose lead">{question.question}</p>
+      {answer && (
+        <p class="prose">
+          <span class="unseen">Your answer: </span>
+          {given ? <strong>{given}</strong> : <span class="hint">Skipped</span>}
+        </p>
+      )}
+    </div>
+  );
+}
