@@ -41,6 +41,7 @@ use serde::{Deserialize, Serialize};
 pub use self::diff::diff;
 pub use self::exclusions::OwnOutput;
 pub use self::report::{Changes, FileDiff, FileStatus, Omission, Refusal, Restored};
+pub(crate) use self::tracker::watch_changed_files;
 pub use self::undo::{Redo, Undo};
 use crate::disk::on_disk;
 

@@ -1,6 +1,7 @@
 //! Logs changes as checkpoints, with the contents of their files as blobs.
 
 use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use harness_kernel::agent::Agent;
@@ -31,6 +32,8 @@ struct Turn {
     number: u64,
     has_checkpoint: bool,
     left_out: HashSet<LeftOut>,
+    /// The files that it has made or changed, from the top of the workspace.
+    files: BTreeSet<PathBuf>,
 }
 
 impl Recorder {
@@ -43,6 +46,9 @@ impl Recorder {
         if changes.is_empty() {
             return;
         }
+        let files =
+            changes.iter().filter(|it| matches!(it.after, Some(Ok(FileState::File { .. }))));
+        self.with_turn(|turn| turn.files.extend(files.map(|change| change.path.clone())));
         let secrets = workspace.learn_secrets(&self.agent).await;
         let mut rest = changes.into_iter();
         while rest.len() > 0 {
@@ -57,6 +63,10 @@ impl Recorder {
             }
             self.log(checkpoint);
         }
+    }
+
+    pub(super) fn changed_files(&self) -> Vec<PathBuf> {
+        self.with_turn(|turn| turn.files.iter().cloned().collect())
     }
 
     /// Logs a change that no checkpoint holds, once in a turn.

@@ -3,12 +3,13 @@
 //! One around the whole turn would count as the agent's what the user edits while the model
 //! thinks, or while a question waits for them, and an undo would take that back too.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use cordis::{Context, Next};
 use harness_kernel::agent::{AfterTurn, Agent, PreStep};
+use harness_kernel::fresh_id;
 use harness_kernel::model::Message;
 use harness_kernel::tool::{
     ApprovalOutcome, Approve, Call, PermissionMode, Presentation, ToolError, ToolKind, ToolOutput,
@@ -27,8 +28,6 @@ use crate::tools::bash::running_commands;
 
 /// Inside all middleware that may refuse a call.
 const ORDER: i32 = 900;
-/// These can wait for long, and write nothing. A job is watched from the call that started it.
-const JOB_TOOLS: [&str; 3] = ["job_kill", "job_list", "job_output"];
 
 /// The checkpoints of one session, to which its subagents' changes go too.
 struct Tracker {
@@ -37,6 +36,17 @@ struct Tracker {
     workspace: Arc<Workspace>,
     recorder: Recorder,
     state: Arc<Mutex<State>>,
+    running: Arc<RunningCalls>,
+}
+
+/// The calls that can write, and have reached their tools.
+#[derive(Default)]
+struct RunningCalls(parking_lot::Mutex<HashSet<CallKey>>);
+
+/// What the plugin's trackers share.
+struct Shared {
+    workspaces: Workspaces,
+    config: Config,
 }
 
 /// Its lock is held from a scan until what that found is logged, so changes are logged in order.
@@ -65,8 +75,9 @@ impl Job {
 }
 
 pub(super) fn register(ctx: &Context, config: Config) {
-    let workspaces = Arc::new(Workspaces::default());
-    let tracker_of = move |agent: &Agent| Tracker::of(agent, &workspaces, config);
+    let shared = Arc::new(Shared { workspaces: Workspaces::default(), config });
+    ctx.contribute(shared.clone());
+    let tracker_of = move |agent: &Agent| Tracker::of(agent, &shared);
     let of = tracker_of.clone();
     ctx.wrap(move |step: PreStep, next| of(&step.agent).before_step(step, next));
     let of = tracker_of.clone();
@@ -76,15 +87,35 @@ pub(super) fn register(ctx: &Context, config: Config) {
     ctx.wrap(move |ended: AfterTurn, next| tracker_of(&ended.agent).after_turn(ended, next));
 }
 
+/// Counts as the turn's own what `work` does to the files that the turn has changed. Otherwise a
+/// hook that formats them would seem to be the user, and undo would refuse.
+pub(crate) async fn watch_changed_files<T>(agent: &Agent, work: impl Future<Output = T>) -> T {
+    let shared = agent.context().contributions::<Shared>().pop();
+    let Some(tracker) = shared.map(|shared| Tracker::of(agent, &shared)) else { return work.await };
+    let files = tracker.recorder.changed_files();
+    if files.is_empty() {
+        return work.await;
+    }
+    let (key, reach) = ((agent.id().clone(), fresh_id()), Reach::Paths(files));
+    tracker.start_watching(key.clone(), reach.clone()).await;
+    let output = work.await;
+    let mut state = tracker.state.lock().await;
+    if let Some(_watch) = state.calls.remove(&key) {
+        tracker.log_changes(&mut state, reach).await;
+    }
+    output
+}
+
 impl Tracker {
-    fn of(agent: &Agent, workspaces: &Workspaces, config: Config) -> Self {
+    fn of(agent: &Agent, shared: &Shared) -> Self {
         match agent.parent() {
-            Some(parent) => Self::of(&parent, workspaces, config),
+            Some(parent) => Self::of(&parent, shared),
             None => Self {
                 agent: agent.clone(),
-                workspace: workspaces.get(agent.cwd(), config),
+                workspace: shared.workspaces.get(agent.cwd(), shared.config),
                 recorder: Recorder::of(agent),
                 state: agent.local(),
+                running: agent.local(),
             },
         }
     }
@@ -106,8 +137,7 @@ impl Tracker {
 
     async fn around_call(self, call: Call, next: Next<Call>) -> Result<ToolOutput, ToolError> {
         let (caller, presentation) = (call.agent().clone(), call.presentation().clone());
-        let reach = self.reach(&presentation).filter(|_| !JOB_TOOLS.contains(&call.name()));
-        let Some(reach) = reach else { return next.run(call).await };
+        let Some(reach) = self.reach(&presentation) else { return next.run(call).await };
         let key = (caller.id().clone(), call.id().to_owned());
         let running_before = running_commands(&caller);
         // In read-only mode a built-in tool writes only after a question, and is watched from then.
@@ -120,7 +150,9 @@ impl Tracker {
                 .ok_or_else(ToolError::aborted)?;
         }
 
+        self.running.0.lock().insert(key.clone());
         let result = next.run(call).await;
+        self.running.0.lock().remove(&key);
 
         let mut state = self.state.lock().await;
         if let Some(watch) = state.calls.remove(&key) {
@@ -148,6 +180,10 @@ impl Tracker {
         let Some(reach) = reach else { return next.run(asked).await };
         let key = (request.session_id.clone(), request.call_id.clone());
         let kind = request.presentation.kind;
+        // A hook asks before the call has got here, and a yes to it widens no right.
+        if !self.running.0.lock().contains(&key) {
+            return next.run(asked).await;
+        }
 
         let mut state = self.state.lock().await;
         // A built-in tool asks before it acts. Another may write before, and whatever the answer.

@@ -54,7 +54,6 @@ struct CreateGoal(Config);
 struct CreateArgs {
     /// What must be true when the goal is met.
     objective: String,
-    /// The most rounds to spend on it.
     max_goal_rounds: Option<u64>,
 }
 
@@ -67,9 +66,8 @@ impl Tool for CreateGoal {
     }
 
     fn description(&self) -> String {
-        "Set a goal for the session. After each of your turns a new round starts by itself, until \
-         the goal is complete. Use it only when the user asks for long work to be seen through, \
-         never for a task that fits one turn."
+        "Set the session's goal. A new round then follows each of your turns, until it is \
+         complete. Only for long work that the user wants seen through, never for one turn's task."
             .into()
     }
 
@@ -90,9 +88,7 @@ struct UpdateGoal(Config);
 
 #[derive(Deserialize, JsonSchema)]
 struct UpdateArgs {
-    /// From get_goal.
     goal_id: String,
-    /// From get_goal.
     revision: u64,
     action: Action,
     /// For `edit`.

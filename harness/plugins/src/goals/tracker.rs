@@ -13,6 +13,7 @@ use serde_json::json;
 use super::goal::{Change, Goal, GoalActivation, GoalPhase, GoalRef, GoalView, Refusal};
 use super::ledger::{Ledger, Record, Round};
 use super::{NAME, restart};
+use crate::plan::is_planning;
 
 const ROUND_ADVICE: &str = "Go on working toward the objective. Trust the real state of the \
     workspace over what was said earlier: look, make progress, and check the result. When you can \
@@ -152,6 +153,11 @@ impl Tracker {
             EndReason::Completed | EndReason::Blocked if unstarted.is_some() => {
                 let change = Change::block("prompt-rejected", "A plugin refused the round.");
                 self.stop(&mut state, change);
+            }
+            // More rounds could change nothing either.
+            EndReason::Completed if was_round && is_planning(&self.agent) => {
+                let message = "Plan mode is on. Accept a plan or end the mode, then resume.";
+                self.stop(&mut state, Change::block("plan-mode", message));
             }
             EndReason::Completed => self.drive(&mut state),
             EndReason::Blocked if turn.dropped_round || !was_round => self.drive(&mut state),

@@ -1,8 +1,8 @@
-//! The `bash` tool, the shell behind it, background jobs, and the user's own commands.
+//! The `bash` tool, the shell behind it, and the user's own commands.
 
 mod command;
 mod escape;
-pub(crate) mod jobs;
+mod job;
 mod live;
 mod output;
 mod running;
@@ -30,11 +30,12 @@ use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
 use self::command::{Ending, push_line};
-use self::jobs::Jobs;
 pub(crate) use self::running::running_commands;
 use self::shell::Shell;
 use crate::sandbox::{Escalation, Questions};
 use crate::supervisor::Exit;
+pub(crate) use crate::tools::jobs;
+use crate::tools::jobs::Jobs;
 use crate::tools::support::schema_without;
 
 /// Linux takes no longer argument.
@@ -92,21 +93,20 @@ struct Bash {
 #[serde(deny_unknown_fields)]
 #[schemars(!deny_unknown_fields)]
 struct Args {
-    /// The script to run.
     #[serde(alias = "cmd")]
     command: String,
     /// What it does, in a few words.
     #[expect(dead_code, reason = "it is for the person who reads the logged call")]
     #[serde(alias = "explanation")]
     description: Option<String>,
-    /// Its time limit, in milliseconds.
+    /// Its time limit.
     #[serde(rename = "timeoutMs")]
     timeout_ms: Option<NonZeroU64>,
-    /// The folder to run it in, if not the working folder.
+    /// Where to run it, if not the working folder.
     #[serde(alias = "cwd", alias = "directory", alias = "dir_path")]
     #[serde(alias = "working_dir", alias = "working_directory")]
     workdir: Option<PathBuf>,
-    /// Gives a job id at once, and lets it run with no time limit. For servers and long builds.
+    /// Gives a job id at once, with no time limit. For servers and long builds.
     #[serde(alias = "background", alias = "is_background")]
     run_in_background: Option<bool>,
     #[serde(flatten)]
@@ -155,12 +155,11 @@ impl Tool for Bash {
             .map_err(|it| ToolError::new("SPAWN_FAILED", it.to_string()))?;
         let start = shell.start(call, &args.command, args.workdir.as_deref(), &args.escalation);
         if args.run_in_background == Some(true) {
-            let config = self.ctx.get::<jobs::Config>().filter(|_| self.background);
-            let config =
-                config.ok_or_else(|| ToolError::invalid_args("background jobs are turned off"))?;
-            let jobs = call.agent().local::<Jobs>();
-            jobs.check_room()?;
-            let id = jobs.add(call.agent(), config, &args.command, start.await?);
+            if !self.background {
+                return Err(jobs::turned_off());
+            }
+            Jobs::check_room(call)?;
+            let id = job::start(call, &args.command, start.await?)?;
             let text = format!("Started job {id}. Read it with job_output; end it with job_kill.");
             return Ok(output_of(&args.command, text));
         }

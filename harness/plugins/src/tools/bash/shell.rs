@@ -18,6 +18,7 @@ use super::spill::SharedSpills;
 use super::unattended;
 use crate::credentials;
 use crate::path::named_from;
+use crate::plan;
 use crate::sandbox::{self, Escalation, Policy, Script};
 use crate::secrets::{Environment, Redactor};
 use crate::supervisor::{Input, Launch};
@@ -128,6 +129,9 @@ impl Shell {
             }
             None => None,
         };
+        if confined.is_none() && plan::is_planning(call.agent()) {
+            return Err(plan::unconfined());
+        }
         let redactor = match &confined {
             Some((confined, _)) => confined.redactor(),
             None => credentials::redactor(call.agent().context()).await,

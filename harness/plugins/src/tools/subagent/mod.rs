@@ -1,6 +1,11 @@
-//! Delegation: a tool that hands a task to a child agent and waits for its answer.
+//! Delegation: a tool that hands a task to a child agent, and waits for it or makes it a job.
 
 mod backend;
+mod background;
+mod child;
+mod definition;
+mod definitions;
+mod filter;
 
 use std::num::NonZeroU64;
 use std::path::Path;
@@ -8,19 +13,25 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use cordis::{Context, Plugin};
-use harness_kernel::agent::{Agent, Options};
-use harness_kernel::hosting::commands::Prompt;
-use harness_kernel::log::{EndReason, Notice, SessionId, TurnResult};
-use harness_kernel::model::{Block, Failure};
+use harness_kernel::Register;
 use harness_kernel::tool::{Call, Presentation, Tool, ToolError, ToolKind, ToolOutput};
-use harness_kernel::{Error, Register};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use self::backend::{Backend, History};
+use self::backend::Backend;
 pub(crate) use self::backend::{ForkInProcess, SpawnInProcess};
-use super::bash::jobs::running_jobs;
-use crate::prompt::Persona;
+use self::child::Child;
+pub(crate) use self::definitions::SubagentDefinitions;
+use self::filter::ToolFilter;
+use super::jobs;
+use super::support::schema_without;
+
+pub(crate) fn register(catalog: &mut cordis::Catalog) {
+    catalog.add::<SpawnInProcess>().add::<ForkInProcess>().add::<ToolSubagent>();
+    catalog.add::<SubagentDefinitions>();
+    catalog.accept("subagent", "The kernel can always run subagents.");
+}
 
 /// The plugin that offers one delegation tool.
 pub(crate) struct ToolSubagent;
@@ -38,7 +49,9 @@ pub(crate) struct Config {
     persona: Option<String>,
     /// The children's model, if not the parent's.
     agent_options: ChildModel,
-    /// Subagents run in the foreground only, so `true` draws a warning.
+    /// Which of the parent's tools the children have.
+    tool_filter: ToolFilter,
+    /// Whether a subagent can run as a job. That needs `tool-jobs` too.
     enable_run_in_background: bool,
 }
 
@@ -61,24 +74,19 @@ impl Default for Config {
             max_depth: 3,
             persona: None,
             agent_options: ChildModel::default(),
-            enable_run_in_background: false,
+            tool_filter: ToolFilter::default(),
+            enable_run_in_background: true,
         }
     }
 }
 
 impl Plugin for ToolSubagent {
     const NAME: &'static str = "tool-subagent";
-    const ABOUT: &'static str = "A tool that hands a task to a subagent and waits for its answer.";
-    const IGNORED_KEYS: &'static [&'static str] = &["backgroundMode", "toolFilter"];
+    const ABOUT: &'static str = "A tool that hands a task to a subagent.";
+    const IGNORED_KEYS: &'static [&'static str] = &["backgroundMode"];
     type Config = Config;
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
-        if config.enable_run_in_background {
-            tracing::warn!(
-                "{}: `enableRunInBackground` has no effect; subagents run in the foreground",
-                ctx.describe()
-            );
-        }
         let (tree, provider) = (ctx.clone(), config.provider.clone());
         ctx.spawn(async move {
             tree.ready().await;
@@ -86,19 +94,22 @@ impl Plugin for ToolSubagent {
                 tracing::warn!("{}: {error}", tree.describe());
             }
         });
-        ctx.add_tool(Delegate(config));
+        ctx.add_tool(Delegate(Arc::new(config)));
         Ok(())
     }
 }
 
-struct Delegate(Config);
+struct Delegate(Arc<Config>);
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
-    /// A few words that name the task, for the user.
+    /// A few words for the user.
     description: String,
     /// The task, with all the background that it needs and what to report.
     prompt: String,
+    subagent_type: Option<String>,
+    /// Gives a job id at once.
+    run_in_background: Option<bool>,
 }
 
 #[async_trait]
@@ -110,9 +121,17 @@ impl Tool for Delegate {
     }
 
     fn description(&self) -> String {
-        "Hand a self-contained task to another agent with your tools, and get its final answer. Its steps stay \
-         out of your context, and it cannot ask questions or get approvals. Several calls in one answer run at once."
+        "Hand a self-contained task to an agent with your tools, and get only its final answer. It \
+         cannot ask questions or get approvals. Calls in one answer run at once."
             .into()
+    }
+
+    fn parameters(&self) -> Value {
+        schema_without::<Args>(if self.0.enable_run_in_background {
+            &[]
+        } else {
+            &["run_in_background"]
+        })
     }
 
     fn overlaps(&self) -> bool {
@@ -124,89 +143,33 @@ impl Tool for Delegate {
     }
 
     async fn run(&self, args: Args, call: &Call) -> Result<ToolOutput, ToolError> {
+        let (parent, config) = (call.agent(), &self.0);
         if args.prompt.trim().is_empty() {
             return Err(ToolError::invalid_args("`prompt` is empty"));
         }
-        let (agents, parent) = (call.agent().agents(), call.agent().id().clone());
-        let child = self.start(call.agent()).await?;
-        agents.announce(&Notice::SubagentStarted {
-            parent: parent.clone(),
-            child: child.id().clone(),
-        });
-        let outcome = work(&child, args.prompt, call).await.unwrap_or_else(|error| {
-            let error = Failure::new(Failure::STORAGE, error.to_string());
-            TurnResult::empty(EndReason::Error { error })
-        });
-        let jobs = running_jobs(&child);
-        child.close().await;
-        let mut result = report(&outcome);
-        let (Ok(ToolOutput { text, .. }) | Err(ToolError { message: text, .. })) = &mut result;
-        for job in jobs {
-            let note = format!("the subagent's job {} was ended with it: {:?}", job.id, job.label);
-            tracing::warn!("{note}");
-            text.push_str(&format!("\n[{note}]"));
-        }
-        let provider = self.0.provider.clone();
-        agents.announce(&Notice::SubagentFinished {
-            parent,
-            child: child.id().clone(),
-            provider,
-            result: outcome,
-        });
-        result
-    }
-}
-
-impl Delegate {
-    async fn start(&self, parent: &Agent) -> Result<Agent, ToolError> {
-        let Config { provider, max_depth, persona, agent_options: model, .. } = &self.0;
-        if parent.header().delegation_depth >= *max_depth {
+        if parent.header().delegation_depth >= config.max_depth {
+            let levels = config.max_depth;
             let message =
-                format!("subagents may be only {max_depth} levels deep; do this task yourself");
+                format!("subagents may be only {levels} levels deep; do this task yourself");
             return Err(ToolError::new("SUBAGENT_TOO_DEEP", message));
         }
-        let backend = Backend::find(parent.context(), provider).map_err(failed)?;
-        let options = Options {
-            provider: model.provider.clone(),
-            model: model.model.clone(),
-            max_tokens: model.max_tokens.map(NonZeroU64::get),
-            parent: Some(parent.clone()),
-            ..Options::default()
+        let child = Child {
+            parent: parent.clone(),
+            config: config.clone(),
+            backend: Backend::find(parent.context(), &config.provider).map_err(child::failed)?,
+            definition: definitions::find(parent, &args.subagent_type.unwrap_or_default())?,
+            label: args.description,
+            prompt: args.prompt,
         };
-        let child = match backend.history {
-            History::Empty => parent.agents().create(&SessionId::fresh(), options).await,
-            History::Inherited => parent.agents().fork_subagent(&SessionId::fresh(), options).await,
-        };
-        let child = child.map_err(failed)?;
-        if let Some(persona) = persona {
-            child.context().contribute(Arc::new(Persona(persona.clone())));
+        if args.run_in_background != Some(true) {
+            return Ok(child.run(call.cancellation()).await?.into());
         }
-        Ok(child)
+        if !config.enable_run_in_background {
+            return Err(jobs::turned_off());
+        }
+        let id = background::start(call, child)?;
+        let advice =
+            "Go on with other work, or end your answer to wait. You will be given its result.";
+        Ok(format!("Started job {id}. {advice}").into())
     }
-}
-
-async fn work(child: &Agent, prompt: String, call: &Call) -> Result<TurnResult, Error> {
-    let receipt = child.ask(Prompt::new(vec![Block::text(prompt)])).await?;
-    let mut result = std::pin::pin!(child.agents().result(child.id(), receipt));
-    if let Some(result) = call.cancellation().run_until_cancelled(&mut result).await {
-        return result;
-    }
-    child.cancel();
-    result.await
-}
-
-fn report(TurnResult { text, reason, .. }: &TurnResult) -> Result<ToolOutput, ToolError> {
-    let cause = match reason {
-        EndReason::Completed => return Ok(text.as_str().into()),
-        EndReason::Aborted { .. } => return Err(ToolError::aborted()),
-        EndReason::Error { error } => error.to_string(),
-        other => other.kind().to_owned(),
-    };
-    let last_words =
-        if text.is_empty() { String::new() } else { format!(". Its last words:\n{text}") };
-    Err(failed(format!("the subagent did not finish ({cause}){last_words}")))
-}
-
-fn failed(cause: impl ToString) -> ToolError {
-    ToolError::new("SUBAGENT_FAILED", cause.to_string())
 }

@@ -1,14 +1,16 @@
 //! The tools with which the model manages its jobs.
 
+use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use cordis::NoConfig;
-use harness_kernel::tool::{Call, Tool, ToolError, ToolOutput, Wait};
+use harness_kernel::tool::{Call, Presentation, Tool, ToolError, ToolKind, ToolOutput, Wait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Config, Job, Jobs};
+use super::Config;
+use super::job::{Job, Jobs};
 
 pub(super) struct JobOutput(pub(super) Config);
 
@@ -17,7 +19,7 @@ pub(super) struct OutputArgs {
     job_id: String,
     /// Waits for the job to end first.
     wait: Option<bool>,
-    /// How long to wait, in milliseconds.
+    /// The longest wait.
     timeout_ms: Option<u64>,
 }
 
@@ -30,9 +32,11 @@ impl Tool for JobOutput {
     }
 
     fn description(&self) -> String {
-        "Gives a background job's status, and what it has printed since you last asked. You are \
-         told when a job ends, so there is no need to poll."
-            .into()
+        "Gives a job's status and new output. You are told when a job ends, so do not poll.".into()
+    }
+
+    fn present(&self, _: &OutputArgs, _: &Path) -> Presentation {
+        Presentation::new(ToolKind::Think, self.name())
     }
 
     async fn run(&self, args: OutputArgs, call: &Call) -> Result<ToolOutput, ToolError> {
@@ -47,7 +51,7 @@ impl Tool for JobOutput {
                 .ok_or_else(ToolError::aborted)?
                 .ok();
         }
-        let is_unfinished = args.wait == Some(true) && job.ending().is_none();
+        let is_unfinished = args.wait == Some(true) && job.is_running();
         let mut output = job.report();
         output.wait = is_unfinished.then_some(Wait::Unfinished);
         Ok(output)
@@ -68,8 +72,12 @@ impl Tool for JobList {
         "Lists your background jobs.".into()
     }
 
+    fn present(&self, _: &NoConfig, _: &Path) -> Presentation {
+        Presentation::new(ToolKind::Think, self.name())
+    }
+
     async fn run(&self, _: NoConfig, call: &Call) -> Result<ToolOutput, ToolError> {
-        let jobs = call.agent().local::<Jobs>().list.lock().clone();
+        let jobs = call.agent().local::<Jobs>().all();
         let lines: Vec<_> =
             jobs.iter().map(|job| format!("{} [{}] {}", job.id, job.status(), job.label)).collect();
         Ok(if lines.is_empty() { "(no jobs)".into() } else { lines.join("\n").into() })
@@ -95,7 +103,11 @@ impl Tool for JobKill {
     }
 
     fn description(&self) -> String {
-        "Ends a background job and all that it started, and gives its last output.".into()
+        "Ends a job and all that it started, and gives its last output.".into()
+    }
+
+    fn present(&self, _: &KillArgs, _: &Path) -> Presentation {
+        Presentation::new(ToolKind::Think, self.name())
     }
 
     async fn run(&self, args: KillArgs, call: &Call) -> Result<ToolOutput, ToolError> {

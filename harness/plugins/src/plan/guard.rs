@@ -1,0 +1,73 @@
+//! Keeps an agent in plan mode from changing anything.
+
+use cordis::{Context, Next};
+use harness_kernel::Register;
+use harness_kernel::tool::{
+    ApprovalOutcome, Approve, Call, PermissionMode, ToolError, ToolKind, ToolOutput,
+};
+
+use super::is_planning;
+
+const CALL_ORDER: i32 = 250;
+
+pub(super) fn register(ctx: &Context) {
+    ctx.limit_mode(|agent| is_planning(agent).then_some(PermissionMode::ReadOnly));
+    ctx.wrap_at(CALL_ORDER, |call: Call, next: Next<Call>| async move {
+        check(&call)?;
+        next.run(call).await
+    });
+    ctx.wrap_at(i32::MAX, run_without_approvals);
+}
+
+/// The error of a command that would run outside the sandbox.
+pub(crate) fn unconfined() -> ToolError {
+    refusal("no sandbox would keep it from writing")
+}
+
+fn check(call: &Call) -> Result<(), ToolError> {
+    // The shell runs a command in the read-only sandbox, or else refuses it.
+    if may_write(call) && !is_command(call) && is_planning(call.agent()) {
+        return Err(refusal(&format!("`{}` could change something", call.name())));
+    }
+    Ok(())
+}
+
+/// Rejects what a command asks for, before any hook, remembered grant or person could allow it.
+/// A person may still allow a host.
+async fn run_without_approvals(call: Call, next: Next<Call>) -> Result<ToolOutput, ToolError> {
+    // Plan mode may have begun while the call waited for a hook.
+    check(&call)?;
+    if !is_command(&call) || !is_planning(call.agent()) {
+        return next.run(call).await;
+    }
+    let reject = |asked: Approve, next: Next<Approve>| async move {
+        match asked.request.host {
+            Some(_) => next.run(asked).await,
+            None => ApprovalOutcome::Rejected,
+        }
+    };
+    let rejecting = call.agent().context().wrap_at(i32::MIN, reject);
+    let result = next.run(call).await;
+    rejecting.undo();
+    result.map_err(|error| match &*error.code {
+        "NOT_APPROVED" => refusal("it needs more rights"),
+        "SANDBOX_UNAVAILABLE" => unconfined(),
+        _ => error,
+    })
+}
+
+/// A call that is not valid fails without running, with an error that says why.
+fn may_write(call: &Call) -> bool {
+    let kind = call.presentation().kind;
+    call.is_valid() && matches!(kind, ToolKind::Edit | ToolKind::Execute | ToolKind::Other)
+}
+
+fn is_command(call: &Call) -> bool {
+    call.name() == "bash" && call.presentation().kind == ToolKind::Execute
+}
+
+fn refusal(cause: &str) -> ToolError {
+    let message =
+        format!("the call did not run: plan mode is on, and {cause}. Put it in the plan.");
+    ToolError::new("PLAN_MODE", message)
+}

@@ -1,0 +1,144 @@
+//! Plan mode, in which nothing is written until the user accepts a plan.
+//!
+//! This file turns the mode on and off, and tells the model. `guard` enforces it, and `review` has
+//! the tool that puts the plan to the user.
+
+mod guard;
+mod review;
+
+use std::sync::Arc;
+
+use cordis::{Context, Next, Plugin, Service};
+use harness_kernel::agent::{Agent, Delivery, PreStep};
+use harness_kernel::hosting::Command;
+use harness_kernel::hosting::slash::{RunSlash, SlashCommand, SlashOutput};
+use harness_kernel::log::{Body, data};
+use harness_kernel::model::{Block, Message, Source};
+use harness_kernel::{Error, Register};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::guard::unconfined;
+
+const COMMAND: &str = "plan";
+/// After the user's hooks, which may refuse a prompt.
+const PROMPT_ORDER: i32 = 150;
+
+const RULE: &str = "Plan mode is on. Nothing can be changed until the user accepts a plan: edits \
+    are refused, commands can only read, and no wider mode can be asked for.";
+const ADVICE: &str = "Explore, ask about what only the user can decide, and then call \
+    exit_plan_mode with the whole plan. If the task needs no change, just answer.";
+const SUBAGENT_ADVICE: &str = "Explore, and report what you find.";
+const ENDED: &str = "Plan mode is off. You may make changes, as the permission mode allows.";
+
+pub(crate) fn register(catalog: &mut cordis::Catalog) {
+    catalog.add::<PlanMode>();
+}
+
+/// Turns plan mode on or off. `SessionView::is_planning` says which it is.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct SetPlanMode {
+    /// Whether to plan.
+    pub active: bool,
+}
+
+impl Command for SetPlanMode {
+    const NAME: &'static str = "plan/set-mode";
+    type Reply = ();
+}
+
+/// Whether the config has plan mode.
+pub fn is_mounted(ctx: &Context) -> bool {
+    ctx.get::<PlanMode>().is_some()
+}
+
+/// Whether plan mode holds for an agent's calls now. A subagent follows its parent.
+pub(crate) fn is_planning(agent: &Agent) -> bool {
+    if let Some(parent) = agent.parent() {
+        return is_planning(&parent);
+    }
+    is_mounted(agent.context())
+        && (agent.view(|view| view.is_planning) || review::was_accepted_in_this_step(agent))
+}
+
+pub(crate) struct PlanMode;
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Config {
+    /// Your own advice on how to plan, in place of the built-in one.
+    section: Option<String>,
+}
+
+impl Service for PlanMode {
+    const NAME: &'static str = "planMode";
+}
+
+impl Plugin for PlanMode {
+    const NAME: &'static str = "plan-mode";
+    const ABOUT: &'static str = "Adds /plan: nothing is written until the user accepts a plan.";
+    const PROVIDES: &'static [&'static str] = &[<Self as Service>::NAME];
+    type Config = Config;
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        ctx.provide(Arc::new(Self))?;
+        guard::register(&ctx);
+        review::register(&ctx);
+        ctx.add_fact(<Self as Plugin>::NAME, move |agent| describe(agent, &config));
+        ctx.add_command(|agent, SetPlanMode { active }| {
+            set(agent, active);
+            Ok(())
+        });
+        let command = SlashCommand::new(COMMAND, "Have a plan made before anything is written");
+        ctx.add_slash_command(command.arguments("[MESSAGE | off]"), run_command);
+        ctx.wrap_at(PROMPT_ORDER, |step: PreStep, next: Next<PreStep>| {
+            if step.agent.parent().is_none() && step.input.iter().any(|it| asks_for_a_plan(it)) {
+                set(&step.agent, true);
+            }
+            next.run(step)
+        });
+        Ok(())
+    }
+}
+
+fn set(agent: &Agent, active: bool) {
+    if agent.view(|view| view.is_planning) != active {
+        agent.append(Body::PlanMode(data::PlanMode { active }));
+    }
+}
+
+async fn run_command(agent: Agent, message: String) -> Result<SlashOutput, Error> {
+    if is_off(&message) {
+        set(&agent, false);
+        return Ok("Plan mode is off.".into());
+    }
+    set(&agent, true);
+    if !message.is_empty() {
+        agent.enqueue(Message::user(vec![Block::text(message)]), Delivery::Steer)?;
+    }
+    Ok("Plan mode is on. Nothing is written until you accept a plan, or enter /plan off.".into())
+}
+
+/// Faces with no slash commands send the line as a prompt. Such text may only narrow the rights.
+fn asks_for_a_plan(message: &Message) -> bool {
+    message.source == Source::User
+        && RunSlash::parse(&message.text())
+            .is_some_and(|line| line.name == COMMAND && !is_off(&line.args))
+}
+
+fn is_off(args: &str) -> bool {
+    args.eq_ignore_ascii_case("off")
+}
+
+fn describe(agent: &Agent, config: &Config) -> String {
+    if is_planning(agent) {
+        let advice = match agent.parent() {
+            Some(_) => SUBAGENT_ADVICE,
+            None => config.section.as_deref().unwrap_or(ADVICE).trim(),
+        };
+        return format!("{RULE}\n{advice}");
+    }
+    let name = <PlanMode as Plugin>::NAME;
+    let was_told = agent.with_history(|all| all.iter().any(|it| it.message.is_from(name)));
+    if was_told { ENDED.into() } else { String::new() }
+}

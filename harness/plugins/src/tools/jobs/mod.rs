@@ -1,0 +1,124 @@
+//! Jobs: commands and subagents that run in the background.
+//!
+//! A command's job may outlast its turn, and its end wakes the agent: see `wake`. A subagent's job
+//! is part of its turn, which waits for it: see `awaited`.
+
+mod awaited;
+mod job;
+mod tools;
+mod wake;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use cordis::{Context, Next, Plugin, Service};
+use futures_util::future::join_all;
+use harness_kernel::Register;
+use harness_kernel::agent::{Agent, Closing, PreStep};
+use harness_kernel::model::Source;
+use harness_kernel::tool::ToolError;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use self::job::Job;
+pub(super) use self::job::{Jobs, Kind, Task};
+use self::tools::{JobKill, JobList, JobOutput};
+
+/// The `tool-jobs` plugin.
+pub(crate) struct ToolJobs;
+
+/// The config of [`ToolJobs`].
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Config {
+    /// How long `job_output` waits if it sets no limit.
+    wait_timeout_ms: u64,
+    /// The longest that it can wait.
+    max_wait_timeout_ms: u64,
+    /// Whether the end of a job wakes an idle agent (`wakeup`) or waits for its next turn (`quiet`).
+    completion_delivery: CompletionDelivery,
+    /// How often jobs can wake an agent with no word from the user in between.
+    max_consecutive_wakes: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum CompletionDelivery {
+    Quiet,
+    Wakeup,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            wait_timeout_ms: 30_000,
+            max_wait_timeout_ms: 600_000,
+            completion_delivery: CompletionDelivery::Wakeup,
+            max_consecutive_wakes: 3,
+        }
+    }
+}
+
+impl Service for Config {
+    const NAME: &'static str = "jobs";
+}
+
+impl Plugin for ToolJobs {
+    const NAME: &'static str = "tool-jobs";
+    const ABOUT: &'static str =
+        "Adds `job_output`, `job_list` and `job_kill`, for background work.";
+    const PROVIDES: &'static [&'static str] = &[Config::NAME];
+    type Config = Config;
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        ctx.provide(Arc::new(config.clone()))?;
+        ctx.add_tool(JobOutput(config));
+        ctx.add_tool(JobList);
+        ctx.add_tool(JobKill);
+        awaited::register(&ctx);
+        ctx.wrap(|step: PreStep, next: Next<PreStep>| {
+            if step.input.iter().any(|message| message.source == Source::User) {
+                step.agent.local::<Jobs>().wakes.store(0, Relaxed);
+            }
+            next.run(step)
+        });
+        ctx.wrap(|closing: Closing, next: Next<Closing>| async move {
+            let jobs = closing.agent.local::<Jobs>().all();
+            join_all(jobs.iter().map(|job| job.kill())).await;
+            next.run(closing).await;
+        });
+        Ok(())
+    }
+}
+
+/// A background job that has not ended, or whose end the agent is yet to hear of.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct RunningJob {
+    /// The id that the model knows it by.
+    pub id: String,
+    /// The start of its command, or a subagent's description.
+    pub label: String,
+    /// The turn that started it.
+    pub turn: u64,
+    /// The TCP ports that it listened on when this was last asked.
+    pub ports: Vec<u16>,
+}
+
+/// The jobs that can still wake `agent`. They end when it closes.
+pub fn running_jobs(agent: &Agent) -> Vec<RunningJob> {
+    let jobs = agent.local::<Jobs>().all();
+    let running = jobs.iter().filter(|job| !job.is_announced.load(SeqCst));
+    let describe = |job: &Arc<Job>| RunningJob {
+        id: job.id.clone(),
+        label: job.label.clone(),
+        turn: job.turn,
+        ports: job.task.ports(),
+    };
+    running.map(describe).collect()
+}
+
+/// The error of a call that asks for a job, in a config that has none.
+pub(super) fn turned_off() -> ToolError {
+    ToolError::invalid_args("background jobs are turned off")
+}

@@ -1,0 +1,34 @@
+//! Tells an agent that a command's job has ended, and wakes it if it is idle.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use cordis::Plugin;
+use harness_kernel::agent::{Agent, Delivery};
+use harness_kernel::log::Status;
+use harness_kernel::log::data::Queue;
+use harness_kernel::model::{Message, Role};
+
+use super::job::{Job, Jobs};
+use super::{CompletionDelivery, Config, ToolJobs};
+
+pub(super) async fn announce(job: &Job, agent: &Agent, config: &Config) {
+    let text = format!("Job {} has ended ({}). Read it with job_output.", job.id, job.status());
+    let was_idle = agent.status() == Status::Idle;
+    let id = match agent.enqueue(Message::reminder(ToolJobs::NAME, &text), Delivery::Inject) {
+        Ok(receipt) => receipt.message_id,
+        Err(error) => return tracing::debug!("job {} went unannounced: {error}", job.id),
+    };
+    // A busy agent takes the news at its next step, but may be writing its last answer. One
+    // that a limit or an error stops is left stopped.
+    agent.idle().await;
+    let answered = agent.with_history(|history| {
+        history.last().is_some_and(|entry| entry.message.role == Role::Assistant)
+    });
+    if config.completion_delivery == CompletionDelivery::Wakeup
+        && (was_idle || answered)
+        && agent.queued(Queue::NextStep).iter().any(|message| message.id == id)
+        && agent.local::<Jobs>().wakes.fetch_add(1, Relaxed) < config.max_consecutive_wakes
+    {
+        agent.wake();
+    }
+}

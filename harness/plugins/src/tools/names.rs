@@ -1,0 +1,26 @@
+//! What other agents call our tools, for the files that users wrote for those agents.
+
+/// Our name, and the names in Claude Code and Codex. Claude Code's present name is first.
+const NAMES: &[(&str, &[&str])] = &[
+    ("ask_user_question", &["AskUserQuestion", "request_user_input"]),
+    ("bash", &["Bash", "shell", "shell_command", "local_shell", "exec_command"]),
+    ("edit", &["Edit", "MultiEdit", "apply_patch"]),
+    ("exit_plan_mode", &["ExitPlanMode"]),
+    ("glob", &["Glob", "LS"]),
+    ("grep", &["Grep"]),
+    ("job_kill", &["TaskStop", "KillShell", "KillBash"]),
+    ("job_output", &["TaskOutput", "BashOutput"]),
+    ("read", &["Read"]),
+    ("read_image", &["Read", "view_image"]),
+    ("skill", &["Skill"]),
+    ("subagent", &["Agent", "Task", "spawn_agent"]),
+    ("subagent_fork", &["Agent", "Task", "spawn_agent"]),
+    ("todo_write", &["TodoWrite", "update_plan"]),
+    ("web_fetch", &["WebFetch"]),
+    ("write", &["Write", "apply_patch"]),
+];
+
+/// The other names of one of our tools. Claude Code's comes first, if it has such a tool.
+pub(crate) fn aliases(tool: &str) -> &'static [&'static str] {
+    NAMES.iter().find(|(ours, _)| *ours == tool).map_or(&[], |(_, aliases)| aliases)
+}
