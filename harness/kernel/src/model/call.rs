@@ -1,14 +1,12 @@
 //! The one way to a model. Every request passes [`Agent::call_model`], which retries and counts.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 
 use super::answer::PartialAnswer;
 use super::{
-    Block, Chunk, Failure, Finish, Images, LeftOut, Message, ModelRequest, RetryMode, RetryPolicy,
-    Route, Usage,
+    Block, Chunk, Failure, Finish, Images, ModelRequest, RetryMode, RetryPolicy, Route, Usage,
 };
 use crate::agent::{Agent, Run};
 use crate::log::data::{AssistantChunk, Retry, RetryStarted, Step, UsageAdded, UsageCause};
@@ -71,16 +69,6 @@ impl Agent {
         }
     }
 
-    async fn load_images(
-        &self,
-        route: &Route,
-        messages: &[Arc<Message>],
-    ) -> Result<Images, StoreError> {
-        let has_vision = route.takes_images();
-        let withholds = |_: &Message| (!has_vision).then_some(LeftOut::NoVision);
-        Images::load(&*self.agents().store(), self.id(), messages, withholds).await
-    }
-
     /// Asks until `attempt` holds a whole answer, or the route's policy or the run's limits
     /// forbid another try. A request that does not fit the window is never sent again.
     pub(crate) async fn call_model(
@@ -90,7 +78,10 @@ impl Agent {
         attempt: &mut Attempt,
     ) -> Result<Result<Finish, Failure>, StoreError> {
         let (log, run, retry_id, mut retry) = (self.log(), self.current_run(), fresh_id(), 0);
-        request.images = self.load_images(route, &request.messages).await?;
+        request.images = match route.takes_images() {
+            true => Images::load(&*self.agents().store(), self.id(), &request.messages).await?,
+            false => Images::without_vision(&request.messages),
+        };
         loop {
             // The model is told nothing that is not stored.
             log.flush().await?;
@@ -108,6 +99,12 @@ impl Agent {
             metrics::model_error(&failure);
             *attempt = Attempt { step: attempt.step, ..Attempt::default() };
 
+            if failure.code == Failure::IMAGE_REFUSED {
+                if attempt.step.is_some() {
+                    self.remove_refused_images();
+                }
+                return Ok(Err(failure));
+            }
             retry += 1;
             let delay_ms = route.retry.delay_ms(&failure, retry);
             let Some(delay_ms) = delay_ms.filter(|_| !failure.is_overflow()) else {

@@ -76,8 +76,6 @@ pub enum LeftOut {
     NoVision,
     /// Newer images fill the request.
     TooOld,
-    /// The provider refused a request that had it.
-    Refused,
     /// The session lacks the blob, as one imported from DSH does.
     Gone,
     /// Some service would refuse it.
@@ -90,7 +88,6 @@ impl LeftOut {
         match self {
             Self::NoVision => "(an image is left out here: this model takes none)",
             Self::TooOld => "(an older image is left out here)",
-            Self::Refused => "(an image is left out here: the provider refused it)",
             Self::Gone => "(an image is left out here: its file is gone)",
             Self::Unfit => "(an image is left out here: it is too large, or of an unknown type)",
         }
@@ -113,21 +110,22 @@ impl Images {
         self.0.iter().any(Result::is_ok)
     }
 
-    /// Reads the blobs that will be sent. `withholds` may leave out the images of a message.
+    pub(super) fn without_vision(messages: &[Arc<Message>]) -> Self {
+        let named = messages.iter().flat_map(|message| attachments(&message.content));
+        Self(named.map(|_| Err(LeftOut::NoVision)).collect())
+    }
+
+    /// Reads only the blobs that will be sent.
     pub(super) async fn load(
         store: &dyn Store,
         session: &SessionId,
         messages: &[Arc<Message>],
-        withholds: impl Fn(&Message) -> Option<LeftOut>,
     ) -> Result<Self, StoreError> {
         let mut loader = Loader { store, session, read: HashMap::new(), count: 0, bytes: 0 };
         let mut images = Vec::new();
         for message in messages.iter().rev() {
             for attachment in attachments(&message.content).into_iter().rev() {
-                images.push(match withholds(message) {
-                    Some(why) => Err(why),
-                    None => loader.next(attachment).await?,
-                });
+                images.push(loader.next(attachment).await?);
             }
         }
         images.reverse();

@@ -7,6 +7,7 @@ mod call;
 mod chunk;
 mod image;
 mod message;
+mod refused_images;
 mod retry;
 mod route;
 

@@ -16,7 +16,7 @@ use anyhow::ensure;
 use cordis::{Context, Next, Plugin};
 use harness_kernel::agent::{Agent, Overflow, PreRequest};
 use harness_kernel::log::Entry;
-use harness_kernel::model::ModelInfo;
+use harness_kernel::model::{Message, ModelInfo, Source};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 use self::summary::{NoSummary, Summarizer};
 
 /// The source that DSH gives a summary.
-const SOURCE: &str = "compact";
+pub(crate) const SOURCE: &str = "compact";
 
 /// After a failed summary, this many requests go by without one. It doubles with each failure.
 const FIRST_PAUSE: u32 = 4;
@@ -234,6 +234,14 @@ impl Config {
             }
         }
         Ok(())
+    }
+}
+
+/// Whether it is the user's words: typed, or the text of a command that they typed.
+fn is_prompt(message: &Message) -> bool {
+    match &message.source {
+        Source::Other(source) => source["kind"] == "command-expansion",
+        source => *source == Source::User,
     }
 }
 

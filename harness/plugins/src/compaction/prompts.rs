@@ -4,7 +4,7 @@ use harness_kernel::log::Entry;
 use harness_kernel::model::{Block, Message, Source};
 
 use super::prune::shorten_text;
-use super::{SOURCE, tokens};
+use super::{SOURCE, is_prompt, tokens};
 
 const TAG: &str = "earlier-prompt";
 const MAX_TOKENS: u64 = 20_000;
@@ -16,7 +16,7 @@ pub(super) fn to_keep(older: &[Entry], turn: Option<u64>, room: u64) -> Vec<Bloc
     let prompts = prompts_in(older);
     let Some((first, later)) = prompts.split_first() else { return Vec::new() };
     // The whole must shrink, but never at the cost of the running task.
-    let is_task = |it: &&Entry| it.message.source == Source::User && Some(it.turn) == turn;
+    let is_task = |it: &&Entry| is_prompt(&it.message) && Some(it.turn) == turn;
     let reserved = older.iter().filter(|it| is_task(it) || it.message.is_from(SOURCE));
     let reserved: u64 = reserved.map(|entry| entry.message.estimated_tokens()).sum();
     let mut room = room.min(reserved + (tokens(older) - reserved) / 3).min(MAX_TOKENS);
@@ -31,7 +31,8 @@ pub(super) fn to_keep(older: &[Entry], turn: Option<u64>, room: u64) -> Vec<Bloc
         room = room.saturating_sub(size(prompt)).max(for_first);
     }
     kept.push(within(first, room.max(MIN_TOKENS)));
-    if older.iter().filter(is_task).any(|task| !kept.contains(&task.message.text())) {
+    let mut tasks = older.iter().filter(is_task).map(|task| task.message.text());
+    if tasks.any(|task| !task.is_empty() && !kept.contains(&task)) {
         tracing::warn!(
             "the prompt is too long for the model's window to keep whole beside a summary"
         );
@@ -56,10 +57,12 @@ fn prompts_in(older: &[Entry]) -> Vec<String> {
     for (position, Entry { message, .. }) in older.iter().enumerate() {
         if message.is_from(SOURCE) {
             prompts.extend(message.content.iter().filter_map(unquote));
-        } else if message.source == Source::User || Some(position) == last_round {
+        } else if is_prompt(message) || Some(position) == last_round {
             prompts.push(message.text());
         }
     }
+    // A prompt may be an image alone.
+    prompts.retain(|prompt| !prompt.is_empty());
     prompts
 }
 

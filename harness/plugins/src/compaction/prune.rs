@@ -8,11 +8,12 @@ use harness_kernel::log::{Body, Entry};
 use harness_kernel::model::{Block, Message, Role, Source};
 use serde_json::Value;
 
-use super::tokens;
+use super::{is_prompt, tokens};
 
 /// What is left of an old result, and the least that is left of any message.
 const MIN_TOKENS: u64 = 200;
 const GAP: &str = "\n[… removed to fit the model's window …]\n";
+const IMAGE_GAP: &str = "\n[an image was removed to fit the model's window]\n";
 
 /// Prunes the results that the model has already answered, from the oldest, down to `target`.
 pub(super) fn old_results(agent: &Agent, target: u64) {
@@ -41,8 +42,7 @@ pub(super) fn longest_messages(agent: &Agent, target: u64) {
         (agent.context_tokens().saturating_sub(target), agent.view(|view| view.turn));
     let may_prune = |entry: &&Entry| match entry.message.source {
         Source::Model { .. } | Source::Tool { .. } => true,
-        Source::User => entry.turn < turn,
-        Source::Plugin { .. } | Source::Other(_) => false,
+        _ => is_prompt(&entry.message) && entry.turn < turn,
     };
     let entries: Vec<_> = agent.with_history(|it| it.iter().filter(may_prune).cloned().collect());
     let longest = longest_allowed(&entries, excess);
@@ -101,7 +101,9 @@ fn shorten_block(block: &mut Block, share: f64) {
             }
             Err(_) => keep_share(arguments, share),
         },
-        Block::Image { .. } | Block::Other(_) => {}
+        // No part of an image can be kept.
+        Block::Image { .. } => *block = Block::text(IMAGE_GAP),
+        Block::Other(_) => {}
     }
 }
 

@@ -44,6 +44,7 @@ static PRESET: Preset = Preset {
         supports_developer_role: Some(false),
         ..Compat::default()
     },
+    has_vision: |model| model == SUCCESSOR_MODEL || model.contains("-vision"),
     how_to_declare_vision: |_, _| {
         "set `inputModalities: [text, image]` on its entry in `llm-deepseek.models`".into()
     },
@@ -134,7 +135,7 @@ struct Listed {
     context_window: Option<NonZeroU64>,
     /// The most tokens in one of its answers.
     max_tokens: Option<NonZeroU64>,
-    /// What it reads; else text alone.
+    /// What it reads, where its id does not say.
     input_modalities: Option<Vec<Modality>>,
     /// What a million tokens cost.
     prices: Option<Prices>,

@@ -23,6 +23,7 @@ const NO_GIT_CLEAN_UP: &str = "'gc.auto=0' 'maintenance.auto=false'";
 pub(crate) struct Confined {
     agent: Agent,
     scope: Scope,
+    is_planning: bool,
     namespaces: Arc<Namespaces>,
     /// Until the command starts.
     standby: Option<Standby>,
@@ -62,6 +63,7 @@ impl Confined {
         let writes = scope.session.write_logs.start(call, memory_file()?);
         let (agent, rules, notes) = (call.agent().clone(), Arc::new(rules), Arc::new(notes));
         let this = Self {
+            is_planning: crate::plan::is_planning(&agent),
             agent,
             scope,
             namespaces,
@@ -102,7 +104,10 @@ impl Confined {
             // Many programs look up a name in passing, such as this machine's.
             self.notes.remove(&Denial::Lookup);
         }
-        let denials = self.notes.take().into_iter().map(|denial| denial.report(self.scope.mode));
+        let denials = self.notes.take().into_iter().map(|denial| match self.is_planning {
+            true => denial.report_in_plan_mode(),
+            false => denial.report(self.scope.mode),
+        });
         let servers =
             self.namespaces.new_servers().into_iter().inspect(|it| tracing::warn!("{it}"));
         denials.chain(servers).collect()

@@ -65,6 +65,18 @@ impl Denial {
         text
     }
 
+    /// Like [`report`](Self::report), where neither a flag nor a wider mode would allow a write.
+    pub(super) fn report_in_plan_mode(&self) -> String {
+        match self {
+            Self::Write(path) | Self::Protected(path) | Self::History(path) => format!(
+                "[sandbox: file access denied in plan mode] {} cannot be written until the user \
+                 accepts a plan; only $TMPDIR can.",
+                path.display()
+            ),
+            _ => self.report(PermissionMode::ReadOnly),
+        }
+    }
+
     fn explain(&self, mode: PermissionMode) -> String {
         let wider = |mode: PermissionMode| {
             format!("repeat the call with sandbox_permissions: {mode} and a justification")

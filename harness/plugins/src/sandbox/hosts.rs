@@ -1,4 +1,4 @@
-//! The hosts that commands may reach.
+//! The hosts that commands and `web_fetch` may reach.
 
 use std::fmt;
 use std::fs::{DirBuilder, File};

@@ -19,6 +19,8 @@ mod linux;
 mod notes;
 mod policy;
 mod process;
+mod reach;
+mod requests;
 mod roots;
 mod rules;
 mod scope;
@@ -48,6 +50,7 @@ pub(crate) use self::policy::{
     Policy, SandboxPolicy, environment, hidden_from, known_secrets, read_guard,
 };
 pub use self::process::supervise_if_asked;
+pub(crate) use self::requests::HostGuard;
 pub(crate) use self::session::write_logs;
 pub use self::summary::{check_sandbox, describe_sandbox};
 #[cfg(not(target_os = "linux"))]

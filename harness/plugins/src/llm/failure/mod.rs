@@ -10,7 +10,8 @@ use serde_json::Value;
 
 use self::wording::code;
 pub(super) use self::wording::{
-    counts_the_answer, is_about_signatures, is_about_the_model, is_refusal, window_in,
+    counts_the_answer, is_about_signatures, is_about_the_model, is_refusal, may_be_about_images,
+    window_in,
 };
 
 const MAX_BODY_BYTES: usize = 64 * 1024;

@@ -59,6 +59,8 @@ static BAD_SIGNATURE: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 
+static ABOUT_IMAGES: LazyLock<Regex> = LazyLock::new(|| any_of(&["image|multi ?modal"]));
+
 /// Where an overflow's text names the window.
 static WINDOW: LazyLock<Regex> = LazyLock::new(|| {
     let before = [
@@ -104,6 +106,20 @@ pub(in crate::llm) fn is_about_the_model(failure: &Failure) -> bool {
 /// Whether the server refused reasoning that was sent back to it, as it does another account's.
 pub(in crate::llm) fn is_about_signatures(failure: &Failure) -> bool {
     failure.code == "INVALID_REQUEST" && BAD_SIGNATURE.is_match(&words(&failure.message))
+}
+
+/// Whether its images could be why a request failed. Not every server that refuses one says so,
+/// and llama.cpp and Ollama refuse with 500.
+pub(in crate::llm) fn may_be_about_images(failure: &Failure) -> bool {
+    match &*failure.code {
+        "INVALID_REQUEST" | "HTTP_415" | "HTTP_422" | "HTTP_404" | "SERVER"
+            if ABOUT_IMAGES.is_match(&words(&failure.message)) =>
+        {
+            true
+        }
+        "INVALID_REQUEST" | "HTTP_415" | "HTTP_422" => !is_about_the_model(failure),
+        _ => false,
+    }
 }
 
 /// The window that an overflow's text names.

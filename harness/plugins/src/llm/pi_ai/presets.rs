@@ -60,6 +60,12 @@ pub(in crate::llm) static PRESETS: &[Preset] = &[
         key_page: Some("key"),
         default_model: Some("openrouter/auto"),
         unknown_model: Facts { takes_images: false, ..unknown(200_000, 16_384, Thinking::Unknown) },
+        has_vision: |model| {
+            let families = ["anthropic/claude", "google/gemini", "openrouter/auto"];
+            let gpt = model.strip_prefix("openai/");
+            families.iter().any(|family| model.starts_with(family))
+                || GPT.iter().any(|(id, _)| Some(*id) == gpt)
+        },
         compat: |model| Compat {
             thinking_format: Some(ThinkingFormat::Openrouter),
             cache_control_format: model

@@ -19,10 +19,17 @@ type Deltas = BoxStream<'static, Result<Delta, Failure>>;
 
 impl Provider {
     pub(super) async fn answer(self: Arc<Self>, request: ModelRequest) -> Result<Deltas, Failure> {
-        let model = request.model.clone();
+        let (model, has_images) = (request.model.clone(), request.images.any_is_sent());
         let http = self.http().map_err(|failure| self.advise(&model, failure))?;
         let deltas = Arc::clone(&self).ask(&http, request).await;
-        let explain = move |failure| self.explain(&model, failure, http.key());
+        let explain = move |failure| {
+            let mut failure = self.explain(&model, failure, http.key());
+            if has_images && failure::may_be_about_images(&failure) {
+                failure.code = Failure::IMAGE_REFUSED.into();
+                failure.message.push_str("; later requests leave the image out");
+            }
+            failure
+        };
         Ok(deltas.map_err(&explain)?.map_err(explain).boxed())
     }
 

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use harness_kernel::model::Failure;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Method, RequestBuilder, Response, Url};
+use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response, Url};
 
 use super::{Auth, BaseUrl, Provider};
 use crate::llm::failure;
 
+pub(crate) const USER_AGENT: &str = concat!("typert-harness/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A client, with the key as it is now.
@@ -47,25 +48,27 @@ impl Provider {
     }
 
     fn build_client(&self, base: &BaseUrl) -> Result<Client, Failure> {
-        // This fails only if the program has chosen a provider already.
-        #[expect(
-            deprecated,
-            reason = "it lacks post-quantum key exchange, but is small and builds anywhere"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = Client::builder()
-            .user_agent(concat!("typert-harness/", env!("CARGO_PKG_VERSION")))
+        let mut builder = client_builder(base.is_encrypted())
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(Duration::from_millis(self.profile.idle_timeout_ms.get()));
-        if !base.is_encrypted() {
-            builder = builder.tls_certs_only([]);
-        }
         if base.is_loopback() {
             builder = builder.no_proxy();
         }
         builder.build().map_err(failure::of_transport)
     }
+}
+
+/// Starts a client. One that needs no TLS is spared loading the system's certificates.
+pub(crate) fn client_builder(is_encrypted: bool) -> ClientBuilder {
+    // This fails only if the program has chosen a provider already.
+    #[expect(
+        deprecated,
+        reason = "it lacks post-quantum key exchange, but is small and builds anywhere"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = Client::builder().user_agent(USER_AGENT);
+    if is_encrypted { builder } else { builder.tls_certs_only([]) }
 }
 
 impl Http {

@@ -29,6 +29,7 @@ use self::adapter::Adapter;
 pub(super) use self::base_url::BaseUrl;
 pub use self::base_url::url_without_secrets;
 pub(super) use self::effort::{Effort, Thinking};
+pub(crate) use self::http::{USER_AGENT, client_builder};
 pub(super) use self::key::Auth;
 pub use self::listing::ModelEntry;
 use self::models::Resolved;

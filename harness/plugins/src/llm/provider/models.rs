@@ -140,7 +140,7 @@ impl Models {
             window: stated_window.unwrap_or(facts.window),
             max_tokens: max_tokens.map_or(facts.max_tokens, NonZeroU64::get),
             stated_vision: input.map(|it| it.contains(&Modality::Image)),
-            takes_images: facts.takes_images,
+            takes_images: facts.takes_images || (self.preset.has_vision)(id),
             efforts,
             default_effort: is_off.then_some(Effort::Off),
             compat,

@@ -35,6 +35,8 @@ pub(in crate::llm) struct Preset {
     /// What is safe to assume of a model that the catalog lacks.
     pub(in crate::llm) unknown_model: Facts,
     pub(in crate::llm) compat: fn(model: &str) -> Compat,
+    /// Whether a model that the catalog lacks is known by its id to read images.
+    pub(in crate::llm) has_vision: fn(model: &str) -> bool,
     /// Names the setting that says that a model reads images.
     pub(in crate::llm) how_to_declare_vision: fn(provider: &str, model: &str) -> String,
     /// What the user can do about a failure that is peculiar to this service.
@@ -63,6 +65,7 @@ impl Preset {
             thinking: Thinking::Unknown,
         },
         compat: |_| Compat::default(),
+        has_vision: |_| false,
         how_to_declare_vision: |provider, _| {
             format!("set `defaultInput: [text, image]` under `llm-pi-ai.providers.{provider}`")
         },

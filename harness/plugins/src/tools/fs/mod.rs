@@ -1,4 +1,4 @@
-//! The file tools: `read`, `write`, `edit`, `glob` and `grep`.
+//! The file tools: `read`, `read_image`, `write`, `edit`, `glob` and `grep`.
 
 mod change;
 mod diff;
@@ -8,6 +8,7 @@ mod hard_links;
 mod line_ends;
 mod publish;
 mod read;
+mod read_image;
 mod replace;
 pub(crate) mod search;
 mod seen;
@@ -26,8 +27,9 @@ use harness_kernel::tool::{Call, ToolError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::seen::accept_rewrite;
 use crate::path::{Resolved, named_from};
-use crate::sandbox::Policy;
+use crate::sandbox::{FileGuard, Policy, read_guard};
 use crate::tools::support::working_folder;
 
 /// The `fs-local` plugin.
@@ -128,7 +130,7 @@ impl Default for ReadLimits {
 
 impl Plugin for ToolFs {
     const NAME: &'static str = "tool-fs";
-    const ABOUT: &'static str = "Adds the `read`, `write` and `edit` tools.";
+    const ABOUT: &'static str = "Adds the `read`, `read_image`, `write` and `edit` tools.";
     const IGNORED_KEYS: &'static [&'static str] = &["readStreamMinSize"];
     type Config = ReadLimits;
 
@@ -139,6 +141,7 @@ impl Plugin for ToolFs {
     async fn mount(ctx: Context, limits: ReadLimits) -> anyhow::Result<()> {
         let files = ctx.require::<Files>()?;
         ctx.add_tool(read::Read { files: Arc::clone(&files), limits });
+        ctx.add_tool(read_image::ReadImage(Arc::clone(&files)));
         ctx.add_tool(write::Write(Arc::clone(&files)));
         ctx.add_tool(edit::Edit(files));
         Ok(())
@@ -160,6 +163,19 @@ impl Files {
         let folder = working_folder(call, self.config.cwd.as_deref());
         let path = named_from(folder, path).map_err(|error| io_failure(path, &error))?;
         Resolved::new(&path).map_err(|error| io_failure(&path, &error))
+    }
+
+    /// The real path of a file that the call may read, and the guard to open it with.
+    async fn for_reading(
+        &self,
+        call: &Call,
+        path: &Path,
+    ) -> Result<(PathBuf, FileGuard), ToolError> {
+        let file = self.resolve(call, path)?;
+        let mut guard = read_guard(self.policy.as_ref(), call).await;
+        guard.check_read(&file)?;
+        guard.ask_if_private(call, &file).await?;
+        Ok((file.path, guard))
     }
 }
 

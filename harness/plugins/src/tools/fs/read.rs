@@ -9,13 +9,13 @@ use harness_kernel::tool::{Call, Presentation, Tool, ToolError, ToolKind, ToolOu
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::read_image::can_see;
 use super::seen::Seen;
 use super::version::Version;
 use super::window::{Refusal, Window};
 use super::{Files, ReadLimits, file_report, io_failure, not_text};
 use crate::disk::on_disk;
 use crate::path::shown_from;
-use crate::sandbox::read_guard;
 
 pub(super) struct Read {
     pub(super) files: Arc<Files>,
@@ -68,11 +68,7 @@ impl Tool for Read {
             max_line_chars: self.limits.read_max_line_length.get(),
             max_bytes: self.limits.read_max_bytes.get(),
         };
-        let file = self.files.resolve(call, &args.file_path)?;
-        let mut guard = read_guard(self.files.policy.as_ref(), call).await;
-        guard.check_read(&file)?;
-        guard.ask_if_private(call, &file).await?;
-        let path = file.path;
+        let (path, guard) = self.files.for_reading(call, &args.file_path).await?;
         let (opened, cancel) = (path.clone(), call.cancellation().clone());
         let shown = on_disk(move || {
             let (file, metadata) = guard.open(&opened)?;
@@ -81,6 +77,10 @@ impl Tool for Read {
         });
         let (shown, version) = shown.await.map_err(|refusal| match refusal {
             _ if call.cancellation().is_cancelled() => ToolError::aborted(),
+            Refusal::Image if can_see(call.agent()) => {
+                not_text(&path, "it is an image; use read_image")
+            }
+            Refusal::Image => not_text(&path, "it is an image, and you cannot see images"),
             Refusal::Binary => not_text(&path, "it holds NUL bytes"),
             Refusal::NotUtf8 { line } => not_text(&path, &format!("line {line} has other bytes")),
             Refusal::PastTheEnd { lines } => ToolError::invalid_args(format!(

@@ -66,7 +66,7 @@ impl Seen {
 
     /// Reads of one version add up.
     pub(super) fn note_read(&self, path: PathBuf, version: Version, shown: &Shown) {
-        let unread = || Record { version, unseen: Vec::from_iter(Some(1..END)), cut_line: None };
+        let unread = || Record::unread(version);
         let mut records = self.0.lock();
         let record = records.entry(path).or_insert_with(unread);
         if record.version != version {
@@ -115,6 +115,10 @@ impl Seen {
 }
 
 impl Record {
+    fn unread(version: Version) -> Self {
+        Self { version, unseen: Vec::from_iter(Some(1..END)), cut_line: None }
+    }
+
     fn see(&mut self, lines: &Range<usize>) {
         if lines.is_empty() {
             return;
@@ -138,6 +142,19 @@ impl Record {
             ),
         }
     }
+}
+
+/// Lets the agent go on editing a file that a hook has rewritten, such as a formatter. To replace
+/// it whole, it must read it again. Says whether the file had changed. It blocks.
+pub(crate) fn accept_rewrite(agent: &Agent, path: &Path) -> bool {
+    let Ok((real, metadata)) = path.canonicalize().and_then(|it| Ok((it.clone(), it.metadata()?)))
+    else {
+        return false;
+    };
+    let (seen, version) = (Seen::of(agent), Version::from(&metadata));
+    let mut records = seen.0.lock();
+    let changed = records.get_mut(&real).filter(|record| record.version != version);
+    changed.map(|record| *record = Record::unread(version)).is_some()
 }
 
 pub(super) fn stale(path: &Path) -> ToolError {

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::images::is_image;
 use crate::secrets::Redactor;
 
 /// A NUL among this many first bytes marks a binary file.
@@ -37,6 +38,7 @@ enum Line {
 
 pub(super) enum Refusal {
     Binary,
+    Image,
     NotUtf8 { line: usize },
     PastTheEnd { lines: usize },
     Io(io::Error),
@@ -58,7 +60,7 @@ impl Window {
         let mut reader = BufReader::with_capacity(64 << 10, Cancellable { file, cancel });
         let start = reader.fill_buf()?;
         if start[..start.len().min(SNIFFED_BYTES)].contains(&0) {
-            return Err(Refusal::Binary);
+            return Err(if is_image(start) { Refusal::Image } else { Refusal::Binary });
         }
         let bom_bytes = start.len() - cordis::strip_bom(start).len();
         reader.consume(bom_bytes);

@@ -8,17 +8,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use harness_kernel::agent::Agent;
-use harness_kernel::tool::ApprovalOutcome;
-use tokio::net::{TcpListener, TcpStream, lookup_host};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::relay::relay;
 use super::{Forwards, PROXY, proxy};
-use crate::sandbox::hosts::{self, Host, Pattern, Target};
+use crate::sandbox::hosts::Target;
 use crate::sandbox::linux::channel::{self, Channel};
 use crate::sandbox::linux::events::Event;
+use crate::sandbox::reach::{HostRule, NoAddress, take_answer};
 use crate::sandbox::{Denial, Notes, Policy};
 use crate::supervisor::listening_ports;
 
@@ -27,8 +27,7 @@ pub(super) const MAX_CONNECTIONS: usize = 128;
 pub(super) const CONNECT_LIMIT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Gate {
-    agent: Agent,
-    policy: Arc<Policy>,
+    rule: HostRule,
     notes: Arc<Notes>,
     forwards: Arc<Forwards>,
     /// The user's answers, which hold for this command. It is locked while they are asked.
@@ -42,7 +41,12 @@ impl Gate {
         notes: Arc<Notes>,
         forwards: Arc<Forwards>,
     ) -> Arc<Self> {
-        Arc::new(Self { agent, policy, notes, forwards, answers: Mutex::default() })
+        Arc::new(Self {
+            rule: HostRule { agent, policy },
+            notes,
+            forwards,
+            answers: Mutex::default(),
+        })
     }
 
     /// Answers the command's supervisor, until that has gone and the connections have closed.
@@ -53,7 +57,7 @@ impl Gate {
             // Closing the channel for the answer says no, and lets the command go on.
             match (event, <[OwnedFd; 2]>::try_from(attached)) {
                 (Event::Denied(denial), _answer) => self.notes.add(denial),
-                (Event::Listening(port), _answer) => self.forwards.expect(port, &self.policy),
+                (Event::Listening(port), _answer) => self.forwards.expect(port, &self.rule.policy),
                 (Event::Connecting(to), Ok([answer, listener])) => {
                     if connections.len() < MAX_CONNECTIONS {
                         connections.spawn(Arc::clone(&self).connect(to, answer, listener));
@@ -91,25 +95,16 @@ impl Gate {
         }
         // A command that waits for its own server to start has not been refused anything.
         let is_there = || !is_loopback || listening_ports("self").contains(&to.port());
-        if self.is_listed(&target) || (is_there() && self.allows(&target).await) {
+        if self.rule.is_listed(&target) || (is_there() && self.allows(&target).await) {
             let outside = self.dial(&target).await?;
             relay(accept.await?, outside).await?;
         }
         Ok(())
     }
 
-    fn is_listed(&self, target: &Target) -> bool {
-        let chosen = || {
-            let stored = hosts::stored().into_iter().map(|(_, entry)| entry);
-            let mut entries = stored.chain(self.agent.allowed_hosts());
-            entries.any(|entry| entry.parse::<Pattern>().is_ok_and(|it| it.matches(target)))
-        };
-        self.policy.hosts.iter().any(|it| it.matches(target)) || chosen()
-    }
-
     /// Asks the user if it must, and notes a refusal.
     pub(super) async fn allows(&self, target: &Target) -> bool {
-        if self.is_listed(target) {
+        if self.rule.is_listed(target) {
             return true;
         }
         let denial = Denial::Host(target.to_string());
@@ -118,7 +113,7 @@ impl Gate {
         let mut answers = self.answers.lock().await;
         let is_allowed = match answers.get(target) {
             Some(answer) => *answer,
-            None => self.ask(target).await,
+            None => take_answer(target, self.notes.ask(target.to_string()).await),
         };
         if is_allowed {
             self.notes.remove(&denial);
@@ -127,35 +122,15 @@ impl Gate {
         is_allowed
     }
 
-    async fn ask(&self, target: &Target) -> bool {
-        match self.notes.ask(target.to_string()).await {
-            ApprovalOutcome::AllowedOnce | ApprovalOutcome::AllowedForSession => true,
-            ApprovalOutcome::AllowedAlways => {
-                if let Err(error) = hosts::store(target) {
-                    tracing::warn!("cannot remember that {target} is allowed: {error}");
-                }
-                true
-            }
-            _ => false,
-        }
-    }
-
-    /// Connects to a target that is allowed. No name is looked up before that, since a lookup
-    /// carries data too.
+    /// Connects to a target that is allowed.
     pub(super) async fn dial(&self, target: &Target) -> io::Result<TcpStream> {
-        let addresses: Vec<_> = match &target.host {
-            Host::Address(ip) => vec![SocketAddr::new(*ip, target.port)],
-            Host::Name(name) => lookup_host((&**name, target.port)).await?.collect(),
-        };
-        // Whoever owns a name chooses its address, and could choose one on this machine.
-        let (usable, local): (Vec<_>, Vec<_>) = addresses.into_iter().partition(|address| {
-            let found = Target::from(*address);
-            found == *target || !found.host.is_local() || self.is_listed(&found)
-        });
-        if let ([], [local, ..]) = (&usable[..], &local[..]) {
-            self.notes.add(Denial::Host(Target::from(*local).to_string()));
-            return Err(io::Error::other("it is on this machine, which is not allowed"));
+        match self.rule.addresses(target).await {
+            Ok(addresses) => timeout(CONNECT_LIMIT, TcpStream::connect(&addresses[..])).await?,
+            Err(NoAddress::Lookup(error)) => Err(error),
+            Err(NoAddress::Local(local)) => {
+                self.notes.add(Denial::Host(local.to_string()));
+                Err(io::Error::other("it is on this machine, which is not allowed"))
+            }
         }
-        timeout(CONNECT_LIMIT, TcpStream::connect(&usable[..])).await?
     }
 }

@@ -1,0 +1,101 @@
+//! Splits HTML into text and tags, in one pass.
+
+/// Elements whose content is not for a reader.
+const SKIPPED: [&str; 7] = ["script", "style", "template", "svg", "iframe", "select", "textarea"];
+
+pub(super) enum Token<'a> {
+    /// With its character references as they were written.
+    Text(&'a str),
+    /// The name is in lowercase.
+    Start(String, Vec<(&'a str, &'a str)>),
+    End(String),
+}
+
+/// Leaves out comments and the [`SKIPPED`] elements.
+pub(super) struct Tokens<'a>(pub(super) &'a str);
+
+impl<'a> Iterator for Tokens<'a> {
+    type Item = Token<'a>;
+
+    fn next(&mut self) -> Option<Token<'a>> {
+        loop {
+            match self.0.as_bytes() {
+                [] => return None,
+                [b'<', b'!', b'-', b'-', ..] => self.skip_past("-->"),
+                [b'<', b'!' | b'?', ..] => self.skip_past(">"),
+                [b'<', b'/', letter, ..] if letter.is_ascii_alphabetic() => {
+                    return Some(Token::End(self.tag("</").0));
+                }
+                [b'<', letter, ..] if letter.is_ascii_alphabetic() => {
+                    let start = self.0;
+                    let (name, attributes) = self.tag("<");
+                    if !SKIPPED.contains(&&*name) {
+                        return Some(Token::Start(name, attributes));
+                    }
+                    if name != "svg" || !start[..start.len() - self.0.len()].ends_with("/>") {
+                        self.skip_to_end_tag(&name);
+                    }
+                }
+                [b'<', ..] => {
+                    self.0 = &self.0[1..];
+                    return Some(Token::Text("&lt;"));
+                }
+                _ => return Some(Token::Text(self.take_until(|it| it == '<'))),
+            }
+        }
+    }
+}
+
+impl<'a> Tokens<'a> {
+    fn tag(&mut self, opener: &str) -> (String, Vec<(&'a str, &'a str)>) {
+        self.eat(opener);
+        let name = self.take_until(ends_name).to_ascii_lowercase();
+        let mut attributes = Vec::new();
+        loop {
+            self.take_until(|it| !it.is_ascii_whitespace() && it != '/');
+            if self.0.is_empty() || self.eat(">") {
+                return (name, attributes);
+            }
+            let key = self.take_until(|it| ends_name(it) || it == '=');
+            self.0 = self.0.trim_ascii_start();
+            if self.eat("=") {
+                attributes.push((key, self.value()));
+            }
+        }
+    }
+
+    fn value(&mut self) -> &'a str {
+        self.0 = self.0.trim_ascii_start();
+        let Some(quote) = ["\"", "'"].into_iter().find(|quote| self.eat(quote)) else {
+            return self.take_until(|it| it.is_ascii_whitespace() || it == '>');
+        };
+        let (value, rest) = self.0.split_once(quote).unwrap_or((self.0, ""));
+        self.0 = rest;
+        value
+    }
+
+    fn skip_to_end_tag(&mut self, name: &str) {
+        let has_name =
+            |rest: &str| rest.get(..name.len()).is_some_and(|it| it.eq_ignore_ascii_case(name));
+        let mut ends = self.0.match_indices("</").map(|(at, _)| &self.0[at..]);
+        self.0 = ends.find(|end| has_name(&end[2..])).unwrap_or_default();
+    }
+
+    fn skip_past(&mut self, end: &str) {
+        self.0 = self.0.split_once(end).map_or("", |(_, rest)| rest);
+    }
+
+    fn eat(&mut self, start: &str) -> bool {
+        self.0.strip_prefix(start).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn take_until(&mut self, is_end: impl Fn(char) -> bool) -> &'a str {
+        let taken;
+        (taken, self.0) = self.0.split_at(self.0.find(is_end).unwrap_or(self.0.len()));
+        taken
+    }
+}
+
+fn ends_name(letter: char) -> bool {
+    letter.is_ascii_whitespace() || letter == '/' || letter == '>'
+}
