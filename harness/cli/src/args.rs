@@ -9,10 +9,12 @@ use harness_faces::AppUrl;
 use serde_json::Value;
 
 use crate::flags::{AcpArgs, ChatArgs, FaceArgs, RunArgs, ServeArgs};
+use crate::mcp::McpArgs;
 use crate::sandbox::DescribeArgs;
 use crate::sessions::SessionsArgs;
 use crate::setup::login::{LoginArgs, LogoutArgs};
 use crate::setup::models::ModelsArgs;
+use crate::trust::TrustArgs;
 
 const EXAMPLES: &str = r#"Examples:
   harness login openai
@@ -53,6 +55,7 @@ const CHAT_HELP: &str = r#"Examples:
   harness
   harness chat "why does the build fail?"
   harness chat --continue
+  harness chat --plan "move the cache to SQLite"
   harness chat --provider ollama --model qwen3 --permission read-only
 
 In the conversation, /help lists the commands and /keys the keys."#;
@@ -63,6 +66,8 @@ const RUN_HELP: &str = r#"Examples:
   harness run --json --max-steps 20 "upgrade the parser" > events.jsonl
   harness run --timeout 3600 --summary run.json "port the tests"
   harness run --continue
+  harness run --image shot.png "why is the button cut off?"
+  harness run --plan "move the cache to SQLite" > plan.md
   harness run --allow-host docs.example.com "follow the new guide"
 
 Exit status:
@@ -143,6 +148,10 @@ pub(crate) enum Command {
     /// Check the settings, the key, the endpoint, the sandbox and the store
     #[command(after_help = DOCTOR_HELP)]
     Doctor(FaceArgs),
+    /// Show what this project's hooks and MCP servers would run, and allow it
+    Trust(TrustArgs),
+    /// Add, list and remove MCP servers
+    Mcp(McpArgs),
     /// Show whether the sandbox works here, and what it hides and allows
     Sandbox(DescribeArgs),
     /// List, show, fork, export and import stored sessions

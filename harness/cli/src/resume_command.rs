@@ -10,8 +10,10 @@ use harness_plugins::url_without_secrets;
 
 use crate::args::Cli;
 
-/// The flags that chose this run's session and input, which a later run must not repeat.
-const NOT_REPEATED: [&str; 5] = ["session", "resume", "continue", "stdin", "queued"];
+/// The flags that chose this run's session and input, which a later run must not repeat. A session
+/// keeps its plan mode.
+const NOT_REPEATED: [&str; 8] =
+    ["session", "resume", "continue", "stdin", "queued", "image", "plan", "no-plan"];
 
 /// This command line, with `--resume` in place of its task.
 pub(crate) fn resume_command(summary: &Summary) -> Option<String> {

@@ -1,27 +1,93 @@
-//! Brings requests for approval to the loop of a face, so that each follows what led to it.
+//! Brings requests for approval and a tool's questions to the loop of a face, so that each follows
+//! what led to it. Also reads an answer that was typed as a line.
 
 use async_trait::async_trait;
-use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest, Approver};
+use harness_kernel::agent::Agent;
+use harness_kernel::log::data::{Question, QuestionAnswer, QuestionOutcome, QuestionsAsked};
+use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest, Approver, Questioner};
+use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 
-pub(crate) struct Question {
+/// What waits for a person.
+pub(crate) enum Pending {
+    Approval(Box<PendingApproval>),
+    Questions(PendingQuestions),
+}
+
+pub(crate) struct PendingApproval {
     pub(crate) request: ApprovalRequest,
     /// It is closed once the request is withdrawn.
     pub(crate) reply: oneshot::Sender<ApprovalOutcome>,
 }
 
-pub(crate) fn channel() -> (impl Approver, mpsc::UnboundedReceiver<Question>) {
-    let (sender, questions) = mpsc::unbounded_channel();
-    (Asker(sender), questions)
+pub(crate) struct PendingQuestions {
+    pub(crate) questions: Vec<Question>,
+    /// It is closed once the questions are withdrawn.
+    pub(crate) reply: oneshot::Sender<QuestionOutcome>,
 }
 
-struct Asker(mpsc::UnboundedSender<Question>);
+#[derive(Clone)]
+pub(crate) struct Asker(mpsc::UnboundedSender<Pending>);
+
+impl Asker {
+    pub(crate) fn channel() -> (Self, mpsc::UnboundedReceiver<Pending>) {
+        let (sender, pending) = mpsc::unbounded_channel();
+        (Self(sender), pending)
+    }
+
+    /// Asks for this agent, unless another plugin does so in its scope, by the user's own choice.
+    pub(crate) fn serve(&self, agent: &Agent) {
+        agent.context().provide::<dyn Approver>(Arc::new(self.clone())).ok();
+        agent.context().provide::<dyn Questioner>(Arc::new(self.clone())).ok();
+    }
+}
 
 #[async_trait]
 impl Approver for Asker {
     async fn show(&self, request: ApprovalRequest) -> ApprovalOutcome {
         let (reply, outcome) = oneshot::channel();
-        self.0.send(Question { request, reply }).ok();
+        self.0.send(Pending::Approval(Box::new(PendingApproval { request, reply }))).ok();
         outcome.await.unwrap_or(ApprovalOutcome::Unavailable)
     }
+}
+
+#[async_trait]
+impl Questioner for Asker {
+    async fn show(&self, _: Agent, asked: QuestionsAsked) -> QuestionOutcome {
+        let (reply, outcome) = oneshot::channel();
+        let questions = asked.questions;
+        self.0.send(Pending::Questions(PendingQuestions { questions, reply })).ok();
+        outcome.await.unwrap_or(QuestionOutcome::Unavailable)
+    }
+}
+
+/// The indices of the options that `text` names by their numbers, such as `2` or `1, 3`. Empty if
+/// it holds anything else, or more numbers than the question takes.
+pub(crate) fn numbered_options(question: &Question, text: &str) -> Vec<usize> {
+    let index = |word: &str| {
+        word.parse::<usize>().ok()?.checked_sub(1).filter(|it| *it < question.options.len())
+    };
+    let words = text.split([',', ' ']).filter(|word| !word.is_empty());
+    let indices: Option<Vec<_>> = words.map(index).collect();
+    indices.filter(|it| question.multi_select || it.len() == 1).unwrap_or_default()
+}
+
+/// The answer that `text` gives: the numbers of options, or else a person's own words. The options
+/// at `chosen` count too.
+pub(crate) fn typed_answer(question: &Question, text: &str, chosen: &[usize]) -> QuestionAnswer {
+    let (text, numbered) = (text.trim(), numbered_options(question, text.trim()));
+    let options = question.options.iter().enumerate();
+    let selected = options.filter(|(at, _)| numbered.contains(at) || chosen.contains(at));
+    QuestionAnswer {
+        id: question.id.clone(),
+        selected: selected.map(|(_, option)| option.label.clone()).collect(),
+        custom: (numbered.is_empty() && !text.is_empty()).then(|| text.to_owned()),
+    }
+}
+
+/// A question with its topic, and its place among the `count` that are asked together.
+pub(crate) fn heading(question: &Question, index: usize, count: usize) -> String {
+    let topic = question.header.as_ref().map(|it| format!("{it}: ")).unwrap_or_default();
+    let place = if count > 1 { format!(" ({} of {count})", index + 1) } else { String::new() };
+    format!("{topic}{}{place}", question.question.trim())
 }

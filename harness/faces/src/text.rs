@@ -1,5 +1,7 @@
 //! Makes text from a model, a tool or a file safe to print.
 
+use harness_kernel::model::Block;
+
 /// Spells out the characters with which text could move the cursor or reorder a line.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
@@ -17,4 +19,19 @@ pub fn printable(text: &str) -> String {
 /// Like [`printable`], but it also shows the CR of a CR LF, which changes what a shell runs.
 pub(crate) fn spelled_out(text: &str) -> String {
     printable(&text.replace('\r', "\\r"))
+}
+
+/// A line such as `[image shot.png, 800×600]` for each image among `blocks`, or in their results.
+pub(crate) fn image_labels(blocks: &[Block]) -> Vec<String> {
+    let labels = |block: &Block| match block {
+        Block::Image { attachment } => {
+            let detail = |key: &str| attachment.details.get(key);
+            let name = attachment.name().map(|it| format!(" {it}"));
+            let size = detail("width").zip(detail("height")).map(|(x, y)| format!(", {x}×{y}"));
+            vec![format!("[image{}{}]", name.unwrap_or_default(), size.unwrap_or_default())]
+        }
+        Block::ToolResult { content, .. } => image_labels(content),
+        _ => Vec::new(),
+    };
+    blocks.iter().flat_map(labels).collect()
 }

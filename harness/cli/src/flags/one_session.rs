@@ -10,7 +10,7 @@ use serde_json::json;
 use super::FaceArgs;
 use crate::args::set_given;
 
-/// Which session a person works in, and where.
+/// Which session a person works in, where and how.
 #[derive(Args)]
 struct SessionArgs {
     /// Resume this session, or create it
@@ -25,6 +25,15 @@ struct SessionArgs {
     /// The working folder, or where a session's project has moved to [default: $DSH_CWD, else the current one]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     cwd: Option<String>,
+    /// Start in plan mode, in which nothing is written until you accept a plan
+    #[arg(long)]
+    plan: bool,
+    /// Take a resumed session out of plan mode
+    #[arg(long, conflicts_with = "plan")]
+    no_plan: bool,
+    /// Send this PNG, JPEG, GIF or WebP file with the first prompt; can be repeated
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    image: Vec<String>,
 }
 
 impl SessionArgs {
@@ -35,6 +44,9 @@ impl SessionArgs {
             ("--resume", "resume", json!(self.resume)),
             ("--continue", "continue", json!(self.r#continue.then_some(true))),
             ("--cwd", "cwd", json!(self.cwd)),
+            ("--plan", "plan", json!(self.plan.then_some(true))),
+            ("--no-plan", "plan", json!(self.no_plan.then_some(false))),
+            ("--image", "images", json!(Some(&self.image).filter(|files| !files.is_empty()))),
             ("--permission", "permission", json!(face.sandbox.permission)),
         ];
         set_given(loader, row, flags);

@@ -2,7 +2,9 @@
 
 mod approval;
 mod jobs;
+mod keyboard;
 mod progress;
+mod questions;
 mod refusals;
 mod runner;
 mod session;
@@ -36,6 +38,10 @@ pub(crate) struct Headless;
 pub(crate) struct Config {
     /// What to do. Without it, the task is read from stdin.
     task: Option<String>,
+    /// Image files that go with the task.
+    images: Vec<PathBuf>,
+    /// Turn plan mode on or off. Without it, a stored session stays as it was.
+    plan: Option<bool>,
     /// Read stdin to its end, however late it comes.
     stdin: bool,
     /// Print each event as a line of JSON, not the answer.

@@ -4,11 +4,12 @@ use std::io::{self, IsTerminal, Write};
 
 use harness_kernel::log::data::ToolResult;
 use harness_kernel::log::{Body, Notice, SessionId};
-use harness_kernel::model::{Chunk, Usage};
+use harness_kernel::model::{Block, Chunk, Usage};
 use harness_kernel::tool::ApprovalOutcome;
 
 use super::refusals::Refusal;
 use crate::printable;
+use crate::text::image_labels;
 
 const EXCERPT_CHARS: usize = 160;
 
@@ -61,6 +62,10 @@ impl Progress {
                     (excerpt(&retry.failure.to_string()), retry.delay_ms / 1000.0);
                 self.warn(&format!("{indent}{cause}; retrying in {seconds:.1} s"));
             }
+            Body::HookResult(result) => {
+                result.notice.iter().for_each(|it| self.warn(&format!("{indent}{it}")));
+            }
+            Body::UserMessage(message) => self.images(indent, &message.content),
             Body::CompactionStart(_) => self.line(Style::Dim, "summarizing the history"),
             _ => {}
         }
@@ -77,6 +82,13 @@ impl Progress {
     fn result(&mut self, indent: &str, result: &ToolResult) {
         let style = if result.is_error() { Style::Warning } else { Style::Dim };
         self.line(style, &format!("{indent}  {}", excerpt(&result.message.text())));
+        self.images(&format!("{indent}  "), &result.message.content);
+    }
+
+    fn images(&mut self, indent: &str, blocks: &[Block]) {
+        for label in image_labels(blocks) {
+            self.line(Style::Dim, &format!("{indent}{label}"));
+        }
     }
 
     pub(super) fn refusal(&mut self, refusal: &Refusal) {
@@ -88,7 +100,7 @@ impl Progress {
     }
 
     /// Shows a line even if stderr is no terminal.
-    fn warn(&mut self, text: &str) {
+    pub(super) fn warn(&mut self, text: &str) {
         if self.shown {
             self.line(Style::Warning, text);
         } else {

@@ -6,15 +6,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cordis::Context;
-use harness_kernel::agent::{Agent, Limits, Run};
+use harness_kernel::Error;
+use harness_kernel::agent::{Agent, Limits, Receipt, Run};
 use harness_kernel::hosting::Agents;
 use harness_kernel::hosting::commands::Prompt;
 use harness_kernel::log::TurnResult;
 use harness_kernel::model::Block;
-use harness_kernel::tool::{Approver, Permissions};
+use harness_kernel::tool::Permissions;
+use harness_plugins::images::Image;
 use harness_plugins::{logged_goal, resume_stalled_goal};
 
-use super::approval::Keyboard;
+use super::keyboard::Keyboard;
 use super::progress::{Progress, Style};
 use super::refusals::Refusals;
 use super::stop::{ROUND_LIMIT, Stop};
@@ -22,9 +24,10 @@ use super::summary::Summary;
 use super::turns::Turns;
 use super::watch::Watch;
 use super::{Config, session, task};
-use crate::printable;
+use crate::questions::Asker;
+use crate::session::{attach, check_plan_mode, discard_if_new, read_images, set_plan_mode};
 use crate::stdio::{Closed, Output};
-use crate::{Status, questions};
+use crate::{Status, printable};
 
 /// The prompt of a session that is resumed with no task.
 const GO_ON: &str = "Go on from where you stopped.";
@@ -83,16 +86,24 @@ impl Runner {
         keyboard: Option<Keyboard>,
     ) -> Result<(TurnResult, Option<Stop>), Stop> {
         let notices = self.agents.subscribe();
+        check_plan_mode(&self.ctx, self.config.plan)?;
+        let images = read_images(&self.ctx, &self.config.images).await?;
         let agent = session::open(self, &run).await?;
+        let (asker, pending) = Asker::channel();
+        if keyboard.is_some() {
+            asker.serve(&agent);
+        }
+        let receipt = match self.send(&agent, task.as_deref().unwrap_or(GO_ON), images).await {
+            Ok(receipt) => receipt,
+            Err(error) => {
+                if matches!(error, Error::Invalid(_)) && discard_if_new(&agent).await {
+                    self.summary.facts().session = None;
+                }
+                return Err(error.into());
+            }
+        };
         let mut progress = Progress::start(agent.id());
         self.note_kept_mode(&agent, &mut progress);
-        let (approver, questions) = questions::channel();
-        if keyboard.is_some() {
-            // Another plugin's approver, in this scope, would be the user's own choice.
-            agent.context().provide::<dyn Approver>(Arc::new(approver)).ok();
-        }
-        let prompt = Prompt::new(vec![Block::text(task.as_deref().unwrap_or(GO_ON))]);
-        let receipt = agent.ask(prompt).await?;
         if task.is_none() {
             resume_stalled_goal(&agent);
         }
@@ -101,7 +112,7 @@ impl Runner {
             run,
             agent,
             notices,
-            questions,
+            pending,
             keyboard,
             progress,
             refusals: Refusals::default(),
@@ -110,10 +121,33 @@ impl Runner {
         let left_by_jobs = watch.until_done().await;
         self.summary.facts().goal = logged_goal(&watch.agent);
         let left_by_jobs = left_by_jobs?;
-        let outcome = watch.turns.after(self.agents.result(watch.agent.id(), receipt).await?);
+        let mut outcome = watch.turns.after(self.agents.result(watch.agent.id(), receipt).await?);
         self.summary.facts().text.clone_from(&outcome.text);
+        if watch.agent.view(|view| view.is_planning) {
+            outcome.text = self.with_plan(outcome.text);
+            watch.progress.warn(&format!(
+                "the session is still in plan mode; to carry the plan out: harness run --resume {} \
+                 --no-plan",
+                shlex::try_quote(&watch.agent.id().to_string()).unwrap_or_default()
+            ));
+        }
         watch.progress.finish(&watch.run.usage());
         Ok((outcome, left_by_goal(watch.turns.blocked_goal).or(left_by_jobs)))
+    }
+
+    /// The images come first, so that refusing them leaves a stored session as it was.
+    async fn send(&self, agent: &Agent, task: &str, images: Vec<Image>) -> Result<Receipt, Error> {
+        let content = [vec![Block::text(task)], attach(agent, images).await?].concat();
+        set_plan_mode(agent, self.config.plan).await?;
+        agent.ask(Prompt::new(content)).await
+    }
+
+    /// The model may have put its plan in a call alone, where a script would not see it.
+    fn with_plan(&self, answer: String) -> String {
+        match self.summary.facts().plan.as_ref().filter(|plan| !answer.contains(&**plan)) {
+            Some(plan) => format!("{plan}\n\n{answer}").trim_end().to_owned(),
+            None => answer,
+        }
     }
 
     fn note_kept_mode(&self, agent: &Agent, progress: &mut Progress) {

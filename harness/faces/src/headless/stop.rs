@@ -52,6 +52,9 @@ impl Stop {
                 let message = "the answer was cut off at the token limit; see --max-tokens";
                 Self::new(Status::Limit, "MAX_TOKENS", message)
             }
+            EndReason::Blocked => {
+                Self::new(Status::Failure, "BLOCKED", "a hook or a plugin blocked the turn")
+            }
             _ => {
                 Self::new(Status::Failure, &reason.to_uppercase(), format!("the turn was {reason}"))
             }

@@ -29,6 +29,8 @@ pub(super) struct Facts {
     /// The provider and the model.
     pub(super) route: Option<(String, String)>,
     pub(super) text: String,
+    /// The last plan that the model proposed.
+    pub(super) plan: Option<String>,
     pub(super) refusals: Vec<Refusal>,
     pub(super) goal: Option<Value>,
     /// The `finishReason` and the error of a run that did not succeed.
@@ -92,6 +94,7 @@ impl Summary {
             "exitCode": status as u8,
             "error": stop.map(|(_, it)| json!({ "code": it.code, "message": it.message })),
             "text": facts.text,
+            "plan": facts.plan,
             "usage": {
                 "inputTokens": usage.input_tokens,
                 "outputTokens": usage.output_tokens,

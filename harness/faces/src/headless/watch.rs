@@ -6,18 +6,20 @@ use harness_kernel::agent::{Agent, Run};
 use harness_kernel::log::data::Queue;
 use harness_kernel::log::{Body, Event, Notice, SessionId, Status, Subscription};
 use harness_plugins::running_jobs;
+use serde_json::Value;
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::approval::Keyboard;
 use super::jobs::{JobWait, name_ended};
+use super::keyboard::Keyboard;
 use super::progress::{Progress, Style};
 use super::refusals::Refusals;
 use super::runner::{Runner, write_in_time};
 use super::stop::Stop;
 use super::turns::Turns;
-use crate::questions::Question;
+use crate::questions::Pending;
 use crate::stdio::Closed;
 
+const PLAN_TOOL: &str = "exit_plan_mode";
 const DEFAULT_JOB_WAIT_SECONDS: u64 = 600;
 const JOB_CHECK: Duration = Duration::from_millis(200);
 
@@ -30,7 +32,7 @@ pub(super) struct Watch<'a> {
     pub(super) run: Run,
     pub(super) agent: Agent,
     pub(super) notices: Subscription,
-    pub(super) questions: UnboundedReceiver<Question>,
+    pub(super) pending: UnboundedReceiver<Pending>,
     pub(super) keyboard: Option<Keyboard>,
     pub(super) progress: Progress,
     pub(super) refusals: Refusals,
@@ -92,8 +94,8 @@ impl Watch<'_> {
                 biased;
                 () = self.runner.output.closed() => return Err(Closed.into()),
                 batch = self.notices.next() => batch,
-                Some(question) = self.questions.recv() => {
-                    question.ask(self.keyboard.as_ref(), &mut self.progress).await;
+                Some(pending) = self.pending.recv() => {
+                    self.ask(pending).await;
                     continue;
                 }
             };
@@ -114,6 +116,14 @@ impl Watch<'_> {
         }
     }
 
+    async fn ask(&mut self, pending: Pending) {
+        let (keyboard, progress) = (self.keyboard.as_ref(), &mut self.progress);
+        match pending {
+            Pending::Approval(approval) => approval.ask(keyboard, progress).await,
+            Pending::Questions(questions) => questions.ask(keyboard, progress).await,
+        }
+    }
+
     async fn take_in(&mut self, session: &SessionId, event: &Event) -> Result<(), Stop> {
         let Runner { summary, config, output, .. } = self.runner;
         if let Some(refusal) = self.refusals.see(session, event.body()) {
@@ -126,6 +136,12 @@ impl Watch<'_> {
         self.turns.see(event.body());
         match event.body() {
             Body::AssistantMessage(_) => self.turns.text().clone_into(&mut summary.facts().text),
+            Body::ToolCall(call) if call.name == PLAN_TOOL => {
+                let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+                if let Some(plan) = arguments["plan"].as_str() {
+                    summary.facts().plan = Some(plan.trim().to_owned());
+                }
+            }
             // A local server's model is known only now.
             Body::RequestContext(it) => {
                 summary.facts().route = Some((it.provider.clone(), it.model.clone()));

@@ -3,17 +3,20 @@
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
+use cordis::Context;
+use harness_kernel::Error;
 use harness_kernel::agent::{Delivery, Options};
 use harness_kernel::hosting::{Agents, commands};
 use harness_kernel::log::{SessionId, SessionSummary};
-use harness_kernel::model::Block;
 use harness_kernel::tool::ToolSpec;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::content::Content;
 use super::frame::{Params, RpcError};
 use super::open::open;
 use crate::resume::provider_at_flag;
+use crate::session::{check_plan_mode, discard_if_new, set_plan_mode};
 
 /// The name that DSH's clients expect.
 const SERVER_NAME: &str = "deepseek-harness-sdk-runtime";
@@ -31,11 +34,13 @@ pub(super) struct Initialize {
     pub(super) tools: Option<Vec<ToolSpec>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Capabilities {
     /// The client answers `approval/request`.
     pub(super) approvals: bool,
+    /// The client answers `question/request`.
+    pub(super) questions: bool,
 }
 
 impl Initialize {
@@ -108,10 +113,15 @@ impl SessionCall {
         }
     }
 
-    pub(super) async fn run(self, agents: &Agents, options: Options) -> Result<Value, RpcError> {
+    pub(super) async fn run(
+        self,
+        ctx: &Context,
+        agents: &Agents,
+        options: Options,
+    ) -> Result<Value, RpcError> {
         Ok(match self {
-            Self::Prompt(prompt) => prompt.send(agents, options, Delivery::FollowUp).await?,
-            Self::Steer(prompt) => prompt.send(agents, options, Delivery::Steer).await?,
+            Self::Prompt(prompt) => prompt.send(ctx, agents, options, Delivery::FollowUp).await?,
+            Self::Steer(prompt) => prompt.send(ctx, agents, options, Delivery::Steer).await?,
             Self::Cancel(Cancel { session_id, message_id }) => {
                 match (agents.get(&session_id), message_id) {
                     (Some(agent), Some(message_id)) => {
@@ -175,6 +185,8 @@ pub(super) struct Fork {
 pub(super) struct Prompt {
     session_id: SessionId,
     content_blocks: Content,
+    /// Turns plan mode on or off.
+    plan: Option<bool>,
     cwd: Option<Folder>,
     provider: Option<String>,
     model: Option<ModelId>,
@@ -183,46 +195,27 @@ pub(super) struct Prompt {
 impl Prompt {
     async fn send(
         self,
+        ctx: &Context,
         agents: &Agents,
         options: Options,
         delivery: Delivery,
     ) -> Result<Value, RpcError> {
         let options = choose_model(agents, options, self.provider, self.model)?;
+        check_plan_mode(ctx, self.plan)?;
+        let content = self.content_blocks.check(ctx).await?;
         let moved_to = self.cwd.map(|cwd| cwd.0);
         let cwd = moved_to.clone().or(options.cwd);
         let agent = open(agents, &self.session_id, Options { cwd, moved_to, ..options }).await?;
-        let receipt =
-            agent.ask(commands::Prompt { content: self.content_blocks.0, delivery }).await?;
-        Ok(json!({ "messageId": receipt.message_id }))
-    }
-}
-
-/// Text blocks that say something.
-#[derive(Deserialize)]
-#[serde(try_from = "Vec<TextBlock>")]
-struct Content(Vec<Block>);
-
-#[derive(Deserialize)]
-struct TextBlock {
-    #[serde(rename = "type")]
-    _type: TextOnly,
-    text: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum TextOnly {
-    Text,
-}
-
-impl TryFrom<Vec<TextBlock>> for Content {
-    type Error = &'static str;
-
-    fn try_from(blocks: Vec<TextBlock>) -> Result<Self, Self::Error> {
-        if blocks.iter().all(|block| block.text.trim().is_empty()) {
-            return Err("the prompt is empty");
+        let receipt = async {
+            let content = content.store(&agent).await?;
+            set_plan_mode(&agent, self.plan).await?;
+            agent.ask(commands::Prompt { content, delivery }).await
+        };
+        let receipt = receipt.await;
+        if matches!(receipt, Err(Error::Invalid(_))) {
+            discard_if_new(&agent).await;
         }
-        Ok(Self(blocks.into_iter().map(|block| Block::text(block.text)).collect()))
+        Ok(json!({ "messageId": receipt?.message_id }))
     }
 }
 

@@ -1,10 +1,12 @@
 //! The JSON-RPC face: DSH's SDK protocol on stdin and stdout, one message to a line.
 
 mod approvals;
+mod content;
 mod frame;
 mod methods;
 mod notify;
 mod open;
+mod questions;
 mod server;
 mod tools;
 
@@ -13,14 +15,14 @@ use std::sync::Arc;
 use cordis::{Context, Need, Plugin, Service};
 use harness_kernel::agent::Options;
 use harness_kernel::hosting::Agents;
-use harness_kernel::tool::{Approver, PermissionMode};
+use harness_kernel::tool::{Approver, PermissionMode, Questioner};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::approvals::Approvals;
+use self::questions::Questions;
 use self::server::{Server, answer};
-use self::tools::ClientTools;
 use crate::stdio::{Lines, Stdio, spawn_with_last_words};
 use crate::{Exit, Status};
 
@@ -42,7 +44,8 @@ pub(crate) struct Config {
 impl Plugin for JsonRpc {
     const NAME: &'static str = "sdk-jsonrpc-server";
     const ABOUT: &'static str = "Serves JSON-RPC on stdin and stdout, for the Python SDKs.";
-    const PROVIDES: &'static [&'static str] = &[Stdio::OWNER, <dyn Approver>::NAME];
+    const PROVIDES: &'static [&'static str] =
+        &[Stdio::OWNER, <dyn Approver>::NAME, <dyn Questioner>::NAME];
     type Config = Config;
 
     fn inject() -> Vec<Need> {
@@ -54,11 +57,13 @@ impl Plugin for JsonRpc {
         let (agents, exit) = (ctx.require::<Agents>()?, ctx.require::<Exit>()?);
         let approvals = Arc::new(Approvals::new(agents.clone(), output.clone()));
         ctx.provide::<dyn Approver>(approvals.clone())?;
+        let questions = Arc::new(Questions::new(output.clone()));
+        ctx.provide::<dyn Questioner>(questions.clone())?;
         let (lines, notices) = (Lines::new(stdin)?, agents.subscribe());
         let Config { permission: mode, provider, model, .. } = config.clone();
         let configured = Options { mode, provider, model, ..Options::default() };
-        let tools = ClientTools::new(ctx.clone(), output.clone());
-        let server = Server::new(agents, output.clone(), approvals, tools, configured);
+        let server =
+            Server::new(ctx.clone(), agents, output.clone(), approvals, questions, configured);
 
         let (tree, unmounted) = (ctx.clone(), ctx.unmounted());
         spawn_with_last_words(&ctx, async move {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use cordis::Context;
 use harness_kernel::agent::Options;
 use harness_kernel::hosting::Agents;
 use harness_kernel::log::SessionId;
@@ -14,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::approvals::Approvals;
 use super::frame::{Id, Incoming, Outgoing, Params, RpcError};
 use super::methods::{Initialize, SessionCall};
+use super::questions::Questions;
 use super::tools::ClientTools;
 use crate::stdio::{LAST_WORDS, Lines, MAX_LINE_BYTES, Output};
 
@@ -22,9 +24,11 @@ use crate::stdio::{LAST_WORDS, Lines, MAX_LINE_BYTES, Output};
 const MIN_CALL_BYTES: usize = MAX_LINE_BYTES / 256;
 
 pub(super) struct Server {
+    ctx: Context,
     agents: Arc<Agents>,
     output: Output,
     approvals: Arc<Approvals>,
+    questions: Arc<Questions>,
     tools: ClientTools,
     /// What the config asks for.
     configured: Options,
@@ -37,15 +41,28 @@ pub(super) struct Server {
 
 impl Server {
     pub(super) fn new(
+        ctx: Context,
         agents: Arc<Agents>,
         output: Output,
         approvals: Arc<Approvals>,
-        tools: ClientTools,
+        questions: Arc<Questions>,
         configured: Options,
     ) -> Self {
         let room = Arc::new(Semaphore::new(MAX_LINE_BYTES));
         let (options, newest_calls) = Default::default();
-        Self { agents, output, approvals, tools, configured, options, newest_calls, room }
+        let tools = ClientTools::new(ctx.clone(), output.clone());
+        Self {
+            ctx,
+            agents,
+            output,
+            approvals,
+            questions,
+            tools,
+            configured,
+            options,
+            newest_calls,
+            room,
+        }
     }
 
     /// Serves until the input ends or `shutdown` is called, and gives the id of that call.
@@ -73,10 +90,11 @@ impl Server {
         match Incoming::parse(line) {
             Err((id, error)) => respond(&self.output, id, Err(error)).await,
             Ok(Incoming::Response { id, outcome }) => {
-                // Ids are unique, so at most one of the two waits for this one.
+                // Ids are unique, so at most one of these waits for this one.
                 if let Ok(id) = serde_json::from_str::<String>(id.get()) {
                     self.tools.answer(&id, outcome);
                     self.approvals.answer(&id, outcome.ok());
+                    self.questions.answer(&id, outcome.ok());
                 }
             }
             Ok(Incoming::Call { id, method, params }) => match method.as_str() {
@@ -96,11 +114,12 @@ impl Server {
 
     fn initialize(&mut self, params: &Params) -> Result<Value, RpcError> {
         let mut request: Initialize = params.parse()?;
-        let (approvals, tools) = (request.capabilities.approvals, request.tools.take());
+        let (capabilities, tools) = (request.capabilities, request.tools.take());
         let (options, reply) = request.accept(&self.agents, self.configured.clone())?;
         self.tools.replace(tools.unwrap_or_default())?;
         self.options = Some(options);
-        self.approvals.set_wanted(approvals);
+        self.approvals.set_wanted(capabilities.approvals);
+        self.questions.set_wanted(capabilities.questions);
         Ok(reply)
     }
 
@@ -120,13 +139,14 @@ impl Server {
             sessions.iter().filter_map(|session| self.newest_calls.remove(session)).collect();
         self.newest_calls.extend(sessions.into_iter().map(|it| (it.clone(), answered.clone())));
 
-        let (agents, output) = (Arc::clone(&self.agents), self.output.clone());
+        let (ctx, agents, output) =
+            (self.ctx.clone(), Arc::clone(&self.agents), self.output.clone());
         tokio::spawn(async move {
             let _until_answered = (room, answered.drop_guard());
             for call in earlier {
                 call.cancelled().await;
             }
-            answer(&output, id, call.run(&agents, options).await).await;
+            answer(&output, id, call.run(&ctx, &agents, options).await).await;
         });
     }
 }

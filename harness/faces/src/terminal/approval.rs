@@ -1,24 +1,25 @@
-//! A request for approval, which only a deliberate answer can settle.
+//! A request to approve a call or to trust a project, which only a deliberate answer can settle.
 //!
 //! The user may be in the middle of a sentence when it comes. So text still goes to the editor,
 //! nothing is selected at first, and an answer takes two keys: a letter or an arrow, then Enter.
 
+mod subject;
+
 use std::time::{Duration, Instant};
 
-use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest, ToolKind};
-use serde_json::{Map, Value};
+use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest};
+use harness_plugins::trust::Review;
 
-use super::picker::option;
-use super::status::counted;
-use super::text::{Color, Line, Style};
-use crate::questions::Question;
-use crate::text::spelled_out;
+use self::subject::{call_lines, review_lines};
+use super::picker::{next_row, option};
+use super::text::Line;
+use crate::questions::PendingApproval;
 
 /// Nobody has read a question sooner, so an earlier key was meant for something else.
-const READING_TIME: Duration = Duration::from_millis(400);
+pub(super) const READING_TIME: Duration = Duration::from_millis(400);
 
 pub(super) struct Approval {
-    question: Question,
+    subject: Subject,
     /// Each with the word that types it, and its label.
     answers: Vec<(&'static str, String, ApprovalOutcome)>,
     /// When it was first drawn.
@@ -28,9 +29,20 @@ pub(super) struct Approval {
     selected: Option<usize>,
 }
 
+enum Subject {
+    Call(Box<PendingApproval>),
+    Project(Box<Review>),
+}
+
+pub(super) struct Decision {
+    pub(super) label: String,
+    /// The files that the user has chosen to trust. That is yet to be recorded.
+    pub(super) trust: Option<Box<Review>>,
+}
+
 impl Approval {
-    pub(super) fn new(question: Question) -> Self {
-        let ApprovalRequest { host, command_kind, .. } = &question.request;
+    pub(super) fn of_call(pending: Box<PendingApproval>) -> Self {
+        let ApprovalRequest { host, command_kind, .. } = &pending.request;
         let mut answers = vec![("yes", "Yes, once".to_owned(), ApprovalOutcome::AllowedOnce)];
         if let Some(what) = host.as_ref().or(command_kind.as_ref()) {
             let label = format!("Yes, and for this session: {what}");
@@ -41,30 +53,36 @@ impl Approval {
             answers.push(("always", label, ApprovalOutcome::AllowedAlways));
         }
         answers.push(("no", "No".to_owned(), ApprovalOutcome::Rejected));
-        Self { question, answers, shown: None, typed: String::new(), selected: None }
+        Self::new(Subject::Call(pending), answers)
     }
 
-    /// All that is asked, for the scrollback. Escape sequences are spelled out and not dropped,
-    /// since they are part of what would run.
+    pub(super) fn of_trust(review: Review) -> Self {
+        let answers = vec![
+            ("yes", "Yes, trust these files".to_owned(), ApprovalOutcome::AllowedAlways),
+            ("no", "Not now; /trust asks again".to_owned(), ApprovalOutcome::Rejected),
+        ];
+        Self::new(Subject::Project(Box::new(review)), answers)
+    }
+
+    fn new(subject: Subject, answers: Vec<(&'static str, String, ApprovalOutcome)>) -> Self {
+        Self { subject, answers, shown: None, typed: String::new(), selected: None }
+    }
+
+    pub(super) fn is_trust(&self) -> bool {
+        matches!(self.subject, Subject::Project(_))
+    }
+
+    /// The answer that Esc or a bare Enter gives. A call has none.
+    pub(super) fn default(&self) -> Option<usize> {
+        self.named("no").filter(|_| self.is_trust())
+    }
+
+    /// All that is asked, for the scrollback.
     pub(super) fn request(&self, width: usize) -> Vec<Line> {
-        let ApprovalRequest { tool_name, reason, presentation, .. } = &self.question.request;
-        let heading = spelled_out(&format!("? {tool_name} asks for approval: {reason}"));
-        let style = Style::color(Color::Yellow);
-        let mut lines: Vec<_> =
-            heading.lines().flat_map(|it| Line::new(it, style).wrap(width)).collect();
-        let title = spelled_out(&presentation.title);
-        let count = title.lines().count();
-        lines.extend(title.lines().map(|line| Line::new(&format!("  {line}"), Style::BOLD)));
-        // Its start may have scrolled out of sight.
-        if count > 1 || presentation.title.len() > 2 * width {
-            let size = [counted(count, "line"), counted(presentation.title.len(), "byte")];
-            lines.push(Line::new(&format!("  ({} in all)", size.join(", ")), Style::DIM));
+        match &self.subject {
+            Subject::Call(pending) => call_lines(&pending.request, width),
+            Subject::Project(review) => review_lines(review, width),
         }
-        // A command's title says all. That of an edit, or of a server's tool, does not.
-        if presentation.kind != ToolKind::Execute {
-            lines.extend(other_arguments(&self.question.request));
-        }
-        lines
     }
 
     /// Notes that it is on the screen, and says whether that is the first time.
@@ -80,7 +98,7 @@ impl Approval {
     }
 
     pub(super) fn is_withdrawn(&self) -> bool {
-        self.question.reply.is_closed()
+        matches!(&self.subject, Subject::Call(pending) if pending.reply.is_closed())
     }
 
     /// The answer that `text` names, by its word or its first letter.
@@ -101,24 +119,25 @@ impl Approval {
     }
 
     pub(super) fn select_next(&mut self, is_down: bool) {
-        let count = self.answers.len();
-        self.selected = Some(match (self.selected, is_down) {
-            (None, true) => 0,
-            (None, false) => count - 1,
-            (Some(index), true) => (index + 1) % count,
-            (Some(index), false) => (index + count - 1) % count,
-        });
+        self.selected = Some(next_row(self.selected, self.answers.len(), is_down));
     }
 
     pub(super) fn selected(&self) -> Option<usize> {
         self.selected
     }
 
-    /// Sends an answer, and gives its label.
-    pub(super) fn answer(mut self, index: usize) -> String {
+    pub(super) fn answer(mut self, index: usize) -> Decision {
         let (_, label, outcome) = self.answers.swap_remove(index);
-        self.question.reply.send(outcome).ok();
-        label
+        let trust = match self.subject {
+            Subject::Call(pending) => {
+                pending.reply.send(outcome).ok();
+                None
+            }
+            Subject::Project(review) => {
+                Some(review).filter(|_| outcome != ApprovalOutcome::Rejected)
+            }
+        };
+        Decision { label, trust }
     }
 
     /// They wrap, since the end of a host or a command is part of what is allowed.
@@ -128,25 +147,4 @@ impl Approval {
         };
         self.answers.iter().enumerate().flat_map(row).collect()
     }
-}
-
-/// Each argument of the call, apart from those that the reason has explained.
-fn other_arguments(request: &ApprovalRequest) -> Vec<Line> {
-    let arguments: Map<String, Value> =
-        serde_json::from_str(&request.arguments).unwrap_or_default();
-    let mut lines = Vec::new();
-    for (name, value) in arguments {
-        if ["sandbox_permissions", "justification"].contains(&&*name) {
-            continue;
-        }
-        let value = spelled_out(&value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-        let name = Line::new(&format!("  {}: ", spelled_out(&name)), Style::DIM);
-        if value.contains('\n') {
-            lines.push(name);
-            lines.extend(value.lines().map(|it| Line::new(&format!("    {it}"), Style::PLAIN)));
-        } else {
-            lines.push(name.with(&value, Style::PLAIN));
-        }
-    }
-    lines
 }

@@ -10,18 +10,21 @@ use harness_kernel::hosting::Agents;
 use harness_kernel::hosting::slash::Switch;
 use harness_kernel::log::{SessionId, StoreError};
 use harness_kernel::model::Route;
-use harness_kernel::tool::{Approver, PermissionMode, Permissions};
+use harness_kernel::tool::{PermissionMode, Permissions};
 
-use crate::session::{OpenError, Wanted};
+use crate::questions::Asker;
+use crate::session::{OpenError, Wanted, check_plan_mode, set_plan_mode};
 
 pub(super) struct Conversation {
     ctx: Context,
     agents: Arc<Agents>,
-    approver: Arc<dyn Approver>,
+    asker: Asker,
     wanted: Wanted,
     id: SessionId,
     cwd: PathBuf,
     is_new: bool,
+    /// Whether the session is to be in plan mode, while it is not yet open.
+    plans: bool,
     /// A new session is opened only once it is used. [`Work`] keeps its agent from being released
     /// as idle, which would end its jobs and forget a mode that was chosen.
     open: Option<(Agent, Work)>,
@@ -31,7 +34,7 @@ impl Conversation {
     pub(super) async fn find(
         ctx: Context,
         agents: Arc<Agents>,
-        approver: Arc<dyn Approver>,
+        asker: Asker,
         wanted: Wanted,
     ) -> Result<Self, OpenError> {
         let id = wanted.find(&agents).await?;
@@ -40,17 +43,19 @@ impl Conversation {
             header => header.map(|_| false)?,
         };
         let cwd = wanted.options(&agents)?.cwd.unwrap_or_else(|| ".".into());
-        let mut conversation = Self { ctx, agents, approver, wanted, id, cwd, is_new, open: None };
+        let mut conversation =
+            Self { ctx, agents, asker, wanted, id, cwd, is_new, plans: false, open: None };
         if !is_new {
             conversation.open().await?;
         }
         Ok(conversation)
     }
 
-    /// Another conversation. A new one keeps this one's folder, model and mode; a stored one is
+    /// Another conversation. A new one keeps this one's folder, model and modes; a stored one is
     /// opened with the `flags` of the command line.
     pub(super) async fn other(&self, switch: Switch, flags: &Wanted) -> Result<Self, OpenError> {
         let mut wanted = Wanted { session: None, resume: None, newest: false, ..flags.clone() };
+        let plans = switch == Switch::New && self.is_planning();
         match switch {
             Switch::To(id) => wanted.resume = Some(id),
             Switch::New => {
@@ -61,7 +66,8 @@ impl Conversation {
                 }
             }
         }
-        Self::find(self.ctx.clone(), self.agents.clone(), self.approver.clone(), wanted).await
+        let other = Self::find(self.ctx.clone(), self.agents.clone(), self.asker.clone(), wanted);
+        Ok(Self { plans, ..other.await? })
     }
 
     /// Its agent. One that has closed, as after a lost database, is opened again.
@@ -83,8 +89,11 @@ impl Conversation {
             agent.close().await;
             return Err(error);
         }
-        // Another plugin's approver, in this scope, would be the user's own choice.
-        agent.context().provide(self.approver.clone()).ok();
+        if self.plans {
+            set_plan_mode(&agent, Some(true)).await?;
+            self.plans = false;
+        }
+        self.asker.serve(&agent);
         self.cwd = agent.cwd().to_owned();
         self.open = Some((agent.clone(), agent.work()));
         Ok(agent)
@@ -116,6 +125,23 @@ impl Conversation {
         names
     }
 
+    pub(super) fn is_planning(&self) -> bool {
+        self.agent().map_or(self.plans, |agent| agent.view(|view| view.is_planning))
+    }
+
+    pub(super) async fn set_planning(&mut self, active: bool) -> Result<(), OpenError> {
+        check_plan_mode(&self.ctx, Some(active))?;
+        if self.agent().is_none() {
+            self.plans = active;
+            return Ok(());
+        }
+        Ok(set_plan_mode(&self.open().await?, Some(active)).await?)
+    }
+
+    pub(super) fn context(&self) -> &Context {
+        &self.ctx
+    }
+
     pub(super) fn id(&self) -> &SessionId {
         &self.id
     }
@@ -124,7 +150,7 @@ impl Conversation {
         &self.cwd
     }
 
-    pub(super) fn agents(&self) -> &Agents {
+    pub(super) fn agents(&self) -> &Arc<Agents> {
         &self.agents
     }
 

@@ -7,7 +7,9 @@ mod approval;
 mod chat;
 mod conversation;
 mod editor;
+mod form;
 mod input;
+mod mentions;
 mod picker;
 mod render;
 mod screen;
@@ -19,6 +21,7 @@ mod tty;
 use std::io::IsTerminal;
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::ensure;
 use cordis::{Context, Need, Plugin};
@@ -26,6 +29,7 @@ use futures_util::FutureExt;
 use harness_kernel::hosting::Agents;
 use harness_kernel::log::SessionId;
 use harness_kernel::tool::PermissionMode;
+use harness_plugins::trust::OfferedByFace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +44,10 @@ pub(crate) struct Terminal;
 pub(crate) struct Config {
     /// The first prompt.
     prompt: Option<String>,
+    /// Image files that go with the first prompt.
+    images: Vec<PathBuf>,
+    /// Turn plan mode on or off. Without it, a stored session stays as it was.
+    plan: Option<bool>,
     /// The session to resume or create. Without it, a new one is made.
     #[schemars(with = "Option<String>")]
     session: Option<SessionId>,
@@ -80,12 +88,14 @@ impl Plugin for Terminal {
             stdin.is_terminal() && output.is_terminal(),
             "a conversation needs a terminal on stdin and stdout; a script can use `harness run`"
         );
-        let Config { prompt, session, resume, r#continue, cwd, provider, model, permission } =
-            config;
+        ctx.contribute(Arc::new(OfferedByFace));
+        let Config { session, resume, r#continue, cwd, provider, model, permission, .. } = config;
+        let opening =
+            chat::Opening { prompt: config.prompt, images: config.images, plan: config.plan };
         let wanted =
             Wanted { session, resume, newest: r#continue, cwd, provider, model, mode: permission };
         let exit = ctx.require::<Exit>()?;
-        let chat = chat::run(ctx.clone(), wanted, prompt, stdin, output);
+        let chat = chat::run(ctx.clone(), wanted, opening, stdin, output);
         let status = AssertUnwindSafe(chat).catch_unwind().map(|it| it.unwrap_or(Status::Failure));
         spawn_with_last_words(&ctx, async move { exit.request(status.await) });
         Ok(())

@@ -89,6 +89,16 @@ impl Picker {
     }
 }
 
+/// The row that Up or Down leads to, in a list that starts with none selected.
+pub(super) fn next_row(selected: Option<usize>, count: usize, is_down: bool) -> usize {
+    match (selected, is_down) {
+        (None, true) => 0,
+        (None, false) => count - 1,
+        (Some(index), true) => (index + 1) % count,
+        (Some(index), false) => (index + count - 1) % count,
+    }
+}
+
 /// One row of a list. The mark shows the selection where there is no colour.
 pub(super) fn option(label: &str, is_selected: bool) -> Line {
     if is_selected {

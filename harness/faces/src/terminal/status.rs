@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use harness_kernel::tool::PermissionMode;
-use harness_plugins::running_jobs;
+use harness_plugins::{RunningJob, running_jobs};
 
 use super::conversation::Conversation;
 use super::text::{Color, Line, Style, width};
@@ -21,7 +21,7 @@ pub(super) fn activity(what: &str, elapsed: Duration) -> Line {
         .with(&format!(" ({time} · Esc to stop)"), Style::DIM)
 }
 
-/// The model, the mode, how full the window is, the cost and the background jobs.
+/// The model, the modes, how full the window is, the cost and the background jobs.
 pub(super) fn status(conversation: &Conversation, columns: usize) -> Line {
     let (route, mode, agent) = (conversation.route(), conversation.mode(), conversation.agent());
     let (model, window) = match &route {
@@ -40,22 +40,40 @@ pub(super) fn status(conversation: &Conversation, columns: usize) -> Line {
         (mode.to_string(), warning(mode == PermissionMode::DangerFullAccess)),
         (format!("context {percent}%"), warning(percent >= 75)),
     ];
+    if conversation.is_planning() {
+        parts.insert(0, ("plan mode".into(), Style::color(Color::Magenta).bold()));
+    }
     match (usage.cost, usage.total()) {
         (Some(cost), _) => parts.push((format!("cost {cost:.4}"), Style::DIM)),
         (None, 0) => {}
         (None, tokens) => parts.push((format!("{} tokens", abbreviated(tokens)), Style::DIM)),
     }
-    match agent.map_or(0, |agent| running_jobs(agent).len()) {
-        0 => {}
-        jobs => parts.push((counted(jobs, "job"), Style::color(Color::Cyan))),
+    let jobs = agent.map(running_jobs).unwrap_or_default();
+    let subagents = jobs.iter().filter(|job| is_subagent(job)).count();
+    for (count, noun) in [(subagents, "subagent"), (jobs.len() - subagents, "job")] {
+        parts.extend((count > 0).then(|| (counted(count, noun), Style::color(Color::Cyan))));
     }
     let rest = parts.iter().fold(Line::default(), |line, (text, style)| {
         line.with(" · ", Style::DIM).with(text, *style)
     });
     // A long name gives way, and on a narrow screen any name gives way to the mode.
-    let beside_mode = columns.saturating_sub(width(&format!(" · {mode} ")));
+    let beside_mode = columns.saturating_sub(width(&format!(" · {} ", parts[0].0)));
     let room = columns.saturating_sub(rest.width()).max(beside_mode.min(MODEL_COLUMNS));
     Line::new(&format!("  {model}"), Style::DIM).truncate(room).join(rest)
+}
+
+/// A row for each subagent that works in the background.
+pub(super) fn background_subagents(conversation: &Conversation) -> Vec<Line> {
+    let jobs = conversation.agent().map(running_jobs).unwrap_or_default();
+    let row = |job: RunningJob| {
+        Line::new(&format!("◦ {} in the background: ", job.id), Style::DIM)
+            .with(&job.label, Style::BOLD)
+    };
+    jobs.into_iter().filter(is_subagent).map(row).collect()
+}
+
+fn is_subagent(job: &RunningJob) -> bool {
+    job.id.starts_with("subagent-")
 }
 
 /// Such as `1 line` or `2 lines`.

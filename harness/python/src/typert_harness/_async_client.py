@@ -1,10 +1,11 @@
 """The asyncio client."""
 
 import asyncio
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any
 
 from ._base import BaseHarness, BaseSession, listed_sessions
+from ._content import StrPath
 from ._errors import HarnessError
 from ._run import Run
 from ._types import Event, Result, SessionInfo
@@ -59,17 +60,34 @@ class AsyncTurn:
 class AsyncSession(BaseSession):
     """A conversation. Get one from `AsyncHarness.session`."""
 
-    async def run(self, prompt: str, *, timeout: float | None = None) -> Result:
+    async def run(
+        self,
+        prompt: str,
+        *,
+        images: Sequence[StrPath] = (),
+        plan: bool | None = None,
+        timeout: float | None = None,
+    ) -> Result:
         """Runs a prompt to its end. After `timeout` seconds it is stopped, and this raises."""
-        return await self.stream(prompt, timeout=timeout).result()
+        return await self.stream(prompt, images=images, plan=plan, timeout=timeout).result()
 
-    def stream(self, prompt: str, *, timeout: float | None = None) -> AsyncTurn:
-        """Sends a prompt, and gives its turn at once."""
-        return AsyncTurn(self._prompt(prompt, timeout))
+    def stream(
+        self,
+        prompt: str,
+        *,
+        images: Sequence[StrPath] = (),
+        plan: bool | None = None,
+        timeout: float | None = None,
+    ) -> AsyncTurn:
+        """Sends a prompt, and gives its turn at once.
 
-    async def steer(self, text: str) -> None:
+        `images` are files to send with it. `plan` turns the session's plan mode on or off.
+        """
+        return AsyncTurn(self._prompt(prompt, images, plan, timeout))
+
+    async def steer(self, text: str, *, images: Sequence[StrPath] = ()) -> None:
         """Adds words to the running turn, before its next step."""
-        await self._steer(text).async_result()
+        await self._steer(text, images).async_result()
 
     async def cancel(self) -> None:
         """Aborts the running turn and drops the prompts that wait."""
@@ -112,9 +130,16 @@ class AsyncHarness(BaseHarness[AsyncSession]):
             self._started.process.stop()
             await in_thread(self._started.process.wait)
 
-    async def run(self, prompt: str, *, timeout: float | None = None) -> Result:
+    async def run(
+        self,
+        prompt: str,
+        *,
+        images: Sequence[StrPath] = (),
+        plan: bool | None = None,
+        timeout: float | None = None,
+    ) -> Result:
         """Runs a prompt in a new session."""
-        return await self.session().run(prompt, timeout=timeout)
+        return await self.session().run(prompt, images=images, plan=plan, timeout=timeout)
 
     async def sessions(self) -> list[SessionInfo]:
         """The stored sessions, the most recently written first."""

@@ -7,14 +7,14 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
-from ._callbacks import ApprovalHandler, Callbacks
+from ._callbacks import ApprovalHandler, Callbacks, QuestionHandler
+from ._content import StrPath, content_blocks
 from ._errors import HarnessError
 from ._process import bundled_executable
 from ._run import Run
 from ._runtime import Request, Runtime
 from ._types import Json, PermissionMode, SessionInfo
 
-StrPath = str | os.PathLike[str]
 SessionT = TypeVar("SessionT", bound="BaseSession")
 
 
@@ -34,6 +34,7 @@ class BaseHarness(Generic[SessionT]):
         permission: PermissionMode | None = None,
         tools: Sequence[Callable[..., object]] = (),
         on_approval: ApprovalHandler | None = None,
+        on_question: QuestionHandler | None = None,
         config: StrPath | None = None,
         args: Sequence[StrPath] = (),
         env: Mapping[str, str] | None = None,
@@ -56,6 +57,8 @@ class BaseHarness(Generic[SessionT]):
             tools: Functions, plain or async, that the model may call.
             on_approval: Says whether a call may go beyond `permission` or reach a host. It is
                 plain or async. Without it, none may.
+            on_question: Answers one of the model's questions, or accepts its plan. It is plain or
+                async. Without it, the model is told that nobody can be asked.
             config: A `cordis.yml` in place of the built-in one.
             args: More arguments for `harness jsonrpc`, such as `["--auth", "none"]`.
             env: Variables to add to this process's, such as `DEEPSEEK_API_KEY`.
@@ -72,7 +75,8 @@ class BaseHarness(Generic[SessionT]):
         self._args = [os.fspath(word) for word in args]
         self._args += [f"{flag}={value}" for flag, value in flags.items() if value is not None]
         self._executable, self._env = executable, {**os.environ, **(env or {})}
-        self._request_timeout, self._callbacks = request_timeout, Callbacks(tools, on_approval)
+        self._request_timeout = request_timeout
+        self._callbacks = Callbacks(tools, on_approval, on_question)
         self._cwd = None if cwd is None else os.path.abspath(cwd)
         # The sessions that were given another folder than the harness's.
         self._elsewhere: set[str] = set()
@@ -81,7 +85,10 @@ class BaseHarness(Generic[SessionT]):
             "provider": provider,
             "model": model,
             "maxTokens": max_tokens,
-            "capabilities": {"approvals": on_approval is not None},
+            "capabilities": {
+                "approvals": on_approval is not None,
+                "questions": on_question is not None,
+            },
             "tools": [tool.definition for tool in self._callbacks.tools],
         }
         self._started: Runtime | None = None
@@ -137,11 +144,14 @@ class BaseSession:
         """Changes the model from the next prompt on. Another provider alone gives its default."""
         self._provider, self._model = provider or self._provider, model
 
-    def _prompt(self, text: str, timeout: float | None) -> Run:
-        return Run(self._harness._runtime, self._params(text), timeout, owner=self._harness)
+    def _prompt(
+        self, text: str, images: Sequence[StrPath], plan: bool | None, timeout: float | None
+    ) -> Run:
+        params = {**self._params(text, images), "plan": plan}
+        return Run(self._harness._runtime, params, timeout, owner=self._harness)
 
-    def _steer(self, text: str) -> Request:
-        return self._harness._runtime.request("session/steer", **self._params(text))
+    def _steer(self, text: str, images: Sequence[StrPath]) -> Request:
+        return self._harness._runtime.request("session/steer", **self._params(text, images))
 
     def _request(self, method: str, **params: object) -> Request:
         return self._harness._runtime.request(method, sessionId=self.id, **params)
@@ -152,10 +162,10 @@ class BaseSession:
         )
         return fork
 
-    def _params(self, text: str) -> Json:
+    def _params(self, text: str, images: Sequence[StrPath]) -> Json:
         return {
             "sessionId": self.id,
-            "contentBlocks": [{"type": "text", "text": text}],
+            "contentBlocks": content_blocks(text, images),
             "cwd": self._cwd,
             "provider": self._provider,
             "model": self._model,

@@ -1,6 +1,9 @@
 """The blocking client."""
 
+from collections.abc import Sequence
+
 from ._base import BaseHarness, BaseSession, listed_sessions
+from ._content import StrPath
 from ._errors import HarnessError
 from ._run import Run
 from ._types import Event, Result, SessionInfo
@@ -49,17 +52,34 @@ class Turn:
 class Session(BaseSession):
     """A conversation. Get one from `Harness.session`."""
 
-    def run(self, prompt: str, *, timeout: float | None = None) -> Result:
+    def run(
+        self,
+        prompt: str,
+        *,
+        images: Sequence[StrPath] = (),
+        plan: bool | None = None,
+        timeout: float | None = None,
+    ) -> Result:
         """Runs a prompt to its end. After `timeout` seconds it is stopped, and this raises."""
-        return self.stream(prompt, timeout=timeout).result()
+        return self.stream(prompt, images=images, plan=plan, timeout=timeout).result()
 
-    def stream(self, prompt: str, *, timeout: float | None = None) -> Turn:
-        """Queues a prompt, and gives its turn at once."""
-        return Turn(self._prompt(prompt, timeout))
+    def stream(
+        self,
+        prompt: str,
+        *,
+        images: Sequence[StrPath] = (),
+        plan: bool | None = None,
+        timeout: float | None = None,
+    ) -> Turn:
+        """Queues a prompt, and gives its turn at once.
 
-    def steer(self, text: str) -> None:
+        `images` are files to send with it. `plan` turns the session's plan mode on or off.
+        """
+        return Turn(self._prompt(prompt, images, plan, timeout))
+
+    def steer(self, text: str, *, images: Sequence[StrPath] = ()) -> None:
         """Adds words to the running turn, before its next step."""
-        self._steer(text).result()
+        self._steer(text, images).result()
 
     def cancel(self) -> None:
         """Aborts the running turn and drops the prompts that wait."""
@@ -98,9 +118,16 @@ class Harness(BaseHarness[Session]):
             self._started.process.stop()
             self._started.process.wait()
 
-    def run(self, prompt: str, *, timeout: float | None = None) -> Result:
+    def run(
+        self,
+        prompt: str,
+        *,
+        images: Sequence[StrPath] = (),
+        plan: bool | None = None,
+        timeout: float | None = None,
+    ) -> Result:
         """Runs a prompt in a new session."""
-        return self.session().run(prompt, timeout=timeout)
+        return self.session().run(prompt, images=images, plan=plan, timeout=timeout)
 
     def sessions(self) -> list[SessionInfo]:
         """The stored sessions, the most recently written first."""

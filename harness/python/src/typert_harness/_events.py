@@ -1,5 +1,8 @@
 """Picks one prompt's events out of its session's, and sums them up."""
 
+import contextlib
+import json
+
 from ._types import Event, Failure, Goal, Json, Result, Usage
 
 USAGE_EVENTS = ("assistant/message", "compaction/summary", "usage/added")
@@ -100,7 +103,19 @@ def summarize(session_id: str, events: list[Event], was_stopped: bool) -> Result
             goal = _goal(event.data.get("goal"))
     reason = aborted if was_stopped else reason
     error = _failure(reason.get("error"))
-    return Result(session_id, text, reason["kind"], error, events, _usage(events), goal)
+    return Result(
+        session_id, text, reason["kind"], error, events, _usage(events), goal, _plan(events)
+    )
+
+
+def _plan(events: list[Event]) -> str | None:
+    for event in reversed(events):
+        if event.type == "tool/call" and event.data["name"] == "exit_plan_mode":
+            # The arguments are the model's own text.
+            with contextlib.suppress(ValueError, LookupError, TypeError):
+                if isinstance(plan := json.loads(event.data["arguments"])["plan"], str):
+                    return plan
+    return None
 
 
 def _usage(events: list[Event]) -> Usage:

@@ -8,15 +8,18 @@ from typing import NamedTuple
 from ._errors import RuntimeExited
 from ._types import Json
 
+# The events that end a request to one of the callbacks. Each has the request's id.
+CLOSING_EVENTS = ("approval/decided", "question/closed")
 
-class ApprovalFailed(NamedTuple):
-    """The approval callback raised."""
+
+class CallbackFailed(NamedTuple):
+    """`on_approval` or `on_question` raised."""
 
     id: str
     error: BaseException
 
 
-Item = Json | ApprovalFailed | RuntimeExited
+Item = Json | CallbackFailed | RuntimeExited
 
 
 class Inbox:

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 
 from ._errors import HarnessTimeout, RuntimeExited
 from ._events import Selection, summarize
-from ._inbox import ApprovalFailed
+from ._inbox import CLOSING_EVENTS, CallbackFailed
 from ._runtime import Runtime
 from ._types import Event, Json, Result
 
@@ -39,13 +39,13 @@ class Run:
             item = self.inbox.items.popleft()
             if isinstance(item, RuntimeExited):
                 raise item
-            if isinstance(item, ApprovalFailed):
+            if isinstance(item, CallbackFailed):
                 self._callback_errors[item.id] = item.error
             else:
                 self._take(item)
         event = self._unread.popleft() if self._unread else None
         # Only the turn that asked raises, and not those that are queued behind it.
-        decided = event.data["id"] if event and event.type == "approval/decided" else None
+        decided = event.data["id"] if event and event.type in CLOSING_EVENTS else None
         if decided in self._callback_errors:
             raise self._callback_errors[decided]
         return event

@@ -11,11 +11,13 @@ from weakref import WeakKeyDictionary
 
 from ._callbacks import Callbacks, CallFailed, error_message
 from ._errors import HarnessTimeout, RpcError, RuntimeExited
-from ._inbox import ApprovalFailed, Inbox, Item
+from ._inbox import CLOSING_EVENTS, CallbackFailed, Inbox, Item
 from ._process import Process
 from ._responder import Outcome, Responder
 from ._types import Json
 from ._waiting import block_until_done, until_done
+
+CALLBACKS = {"approval/request": "on_approval", "question/request": "on_question"}
 
 logger = logging.getLogger("typert_harness")
 
@@ -91,7 +93,7 @@ class Runtime:
         elif message["method"] == "tool/cancel":
             self.responder.cancel(message["params"]["id"])
         elif session_id := (params := message["params"]).get("sessionId"):
-            if "event" in params and params["event"]["type"] == "approval/decided":
+            if "event" in params and params["event"]["type"] in CLOSING_EVENTS:
                 self.responder.cancel(params["event"]["data"]["id"])
             self._deliver(session_id, params)
 
@@ -110,10 +112,12 @@ class Runtime:
         response: Json = {"result": outcome}
         if isinstance(outcome, BaseException):
             response = {"error": {"code": -32603, "message": error_message(outcome)}}
-            if request["method"] == "approval/request" and not isinstance(outcome, CallFailed):
-                failed = ApprovalFailed(request["id"], outcome)
+            if (callback := CALLBACKS.get(request["method"])) and not isinstance(
+                outcome, CallFailed
+            ):
+                failed = CallbackFailed(request["id"], outcome)
                 if not self._deliver(request["params"]["sessionId"], failed):
-                    logger.error("on_approval raised, and no turn waits for it", exc_info=outcome)
+                    logger.error("%s raised, and no turn waits for it", callback, exc_info=outcome)
         self.process.send({"id": request["id"], **response}, errors="replace")
 
     def _deliver(self, session_id: str | None, item: Item) -> bool:

@@ -72,6 +72,8 @@ class Result:
     usage: Usage = Usage()
     goal: Goal | None = None
     """The goal that the run set or changed, if any."""
+    plan: str | None = None
+    """The last plan that the model proposed in plan mode, as Markdown."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,29 @@ class Approval:
     """The `HOST:PORT` that the running command wants to reach."""
     command_kind: str | None = None
     """The commands that `"allowed-for-session"` would cover, such as `cargo test`."""
+
+
+@dataclass(frozen=True)
+class Option:
+    """One of the answers that a question offers."""
+
+    label: str
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Question:
+    """What the model asks a person, or its request to accept a plan."""
+
+    session_id: str
+    id: str
+    text: str
+    options: tuple[Option, ...] = ()
+    multi_select: bool = False
+    header: str | None = None
+    """A word or two that name the topic."""
+    document: str | None = None
+    """Markdown to read before answering, such as a plan."""
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
-//! What the user can have done: send a prompt, run a command, and stop.
+//! What the user can have done: submit a line, run a command, change plan mode, and stop.
 
 use std::time::Instant;
 
 use futures_util::FutureExt;
 use harness_kernel::agent::{Agent, Delivery};
-use harness_kernel::hosting::commands::{Cancel, Prompt};
+use harness_kernel::hosting::commands::Cancel;
 use harness_kernel::hosting::slash::{Choice, RunSlash, SlashOutput};
 use harness_kernel::log::Status;
-use harness_kernel::model::Block;
 
 use super::{Chat, Reply, RunningCommand};
 use crate::terminal::picker::Picker;
@@ -18,10 +17,14 @@ use crate::terminal::transcript::ERROR;
 impl Chat {
     /// Runs a command, or sends a prompt. `delivery` counts only while the agent is working.
     pub(super) async fn submit(&mut self, text: String, delivery: Delivery) {
-        if self.command.is_some() {
-            return self.after_command.push((text, delivery));
+        if self.command.is_some() || self.is_offering_trust() {
+            return self.held.push((text, delivery));
         }
-        let command = RunSlash::parse(&text);
+        let command = match RunSlash::parse(&text) {
+            Some(command) if self.is_prompt_command(&command.name).await => None,
+            Some(command) if self.offers_trust_for(&command).await => return,
+            command => command,
+        };
         let agent = match self.conversation.problem().filter(|_| command.is_none()) {
             Some(problem) => Err(problem),
             None => self.conversation.open().await.map_err(|error| error.to_string()),
@@ -29,17 +32,7 @@ impl Chat {
         match (agent, command) {
             (Err(problem), _) => self.refuse(&text, &problem),
             (Ok(agent), Some(command)) => self.run_command(agent, command, &text),
-            (Ok(agent), None) => {
-                let is_idle = agent.status() == Status::Idle;
-                let delivery = if is_idle { Delivery::FollowUp } else { delivery };
-                let prompt = Prompt { content: vec![Block::text(&*text)], delivery };
-                self.requests.push(Box::pin(async move {
-                    match agent.ask(prompt).await {
-                        Ok(_) => Reply::Accepted,
-                        Err(error) => Reply::Refused { prompt: text, error },
-                    }
-                }));
-            }
+            (Ok(agent), None) => self.send_prompt(agent, text, delivery).await,
         }
     }
 
@@ -54,7 +47,7 @@ impl Chat {
         };
         self.command =
             Some(RunningCommand { name, started: Instant::now(), output: String::new() });
-        self.requests.push(async move { Reply::Command(agent.ask(command).await) }.boxed());
+        self.replies.push(async move { Reply::Command(agent.ask(command).await) }.boxed());
     }
 
     fn refuse(&mut self, text: &str, problem: &str) {
@@ -65,17 +58,33 @@ impl Chat {
     pub(super) async fn reply(&mut self, reply: Reply) {
         match reply {
             Reply::Accepted => {}
-            Reply::Refused { prompt, error } => self.refuse(&prompt, &error.to_string()),
+            Reply::Refused { prompt, has_images: true, error } => {
+                self.refuse_images(&prompt, &error.to_string());
+            }
+            Reply::Refused { prompt, error, .. } => self.refuse(&prompt, &error.to_string()),
             Reply::Command(output) => {
                 self.command = None;
                 if let Err(error) = async { self.show_output(output?).await }.await {
                     self.transcript.note(&error.to_string(), ERROR);
-                    self.give_back_after_command();
+                    self.give_back_held();
                 }
-                for (text, delivery) in std::mem::take(&mut self.after_command) {
-                    self.submit(text, delivery).await;
-                }
+                self.reread_project();
+                self.submit_held().await;
             }
+        }
+    }
+
+    pub(super) async fn submit_held(&mut self) {
+        for (text, delivery) in std::mem::take(&mut self.held) {
+            self.submit(text, delivery).await;
+        }
+    }
+
+    /// The loop waits for this, so that the next prompt finds the mode changed.
+    pub(super) async fn toggle_plan_mode(&mut self) {
+        let active = !self.conversation.is_planning();
+        if let Err(error) = self.conversation.set_planning(active).await {
+            self.transcript.note(&error.to_string(), ERROR);
         }
     }
 
@@ -103,7 +112,7 @@ impl Chat {
             }
             choices => {
                 self.picker = Some(Picker::new(choices));
-                self.give_back_after_command();
+                self.give_back_held();
             }
         }
         Ok(())
@@ -112,12 +121,12 @@ impl Chat {
     /// Stops the turn or the command, and gives back what waited.
     pub(super) fn stop(&mut self) {
         let Some(agent) = self.conversation.agent().cloned() else { return };
-        self.give_back_after_command();
+        self.give_back_held();
         // Otherwise they come back once the turn has ended, since it may yet read some.
         if self.working.is_none() && agent.status() == Status::Idle {
             self.take_back();
         }
-        self.requests
+        self.replies
             .push(async move { drop(agent.ask(Cancel).await) }.map(|()| Reply::Accepted).boxed());
     }
 
@@ -132,13 +141,13 @@ impl Chat {
         self.give_back(&texts.join("\n"));
     }
 
-    pub(super) fn give_back_after_command(&mut self) {
-        let texts: Vec<_> = self.after_command.drain(..).map(|(text, _)| text).collect();
+    pub(super) fn give_back_held(&mut self) {
+        let texts: Vec<_> = self.held.drain(..).map(|(text, _)| text).collect();
         self.give_back(&texts.join("\n"));
     }
 
     /// Puts text into the editor, above what is there.
-    fn give_back(&mut self, text: &str) {
+    pub(super) fn give_back(&mut self, text: &str) {
         if text.is_empty() {
             return;
         }

@@ -1,16 +1,19 @@
 //! Lays out the live region: what is unfinished, what waits, the editor and the status line.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use harness_kernel::log::data::Queue;
 use harness_kernel::model::{Block, Message, Source};
 
 use super::Chat;
+use super::requests::{Request, typed_in};
 use crate::stdio::Closed;
 use crate::terminal::approval::Approval;
+use crate::terminal::form::Form;
 use crate::terminal::render::plain;
 use crate::terminal::screen::Live;
-use crate::terminal::status::{activity, counted, status};
+use crate::terminal::status::{activity, background_subagents, counted, status};
 use crate::terminal::text::{Line, Style};
 use crate::terminal::transcript::{WARNING, last_lines};
 
@@ -21,7 +24,7 @@ const COMMAND_DELAY: Duration = Duration::from_millis(100);
 impl Chat {
     pub(super) async fn draw(&mut self) -> Result<(), Closed> {
         self.transcript.set_width(self.tty.size().0);
-        self.show_approval();
+        self.show_request();
         let (size, finished) = (self.tty.size(), self.transcript.take_finished());
         let bytes = if self.tty.is_dumb() {
             self.printer.print(&finished, self.dumb_prompt())
@@ -44,26 +47,15 @@ impl Chat {
         self.output.flush().await
     }
 
-    fn show_approval(&mut self) {
-        if self.approvals.front().is_some_and(Approval::is_withdrawn) {
-            self.transcript.append("  └ No longer asked", Style::DIM);
-        }
-        self.approvals.retain(|approval| !approval.is_withdrawn());
-        let Some(approval) = self.approvals.front_mut() else { return };
-        if approval.show() {
-            let width = self.tty.size().0;
-            let mut lines = approval.request(width);
-            if self.tty.is_dumb() {
-                self.tty.discard_input();
-                lines.extend(approval.options(width));
-            }
-            self.transcript.block(lines);
-        }
-    }
-
     fn dumb_prompt(&self) -> Option<String> {
-        match self.approvals.front() {
-            Some(approval) => approval.takes_keys(Instant::now()).then(|| "Answer: ".into()),
+        let now = Instant::now();
+        match self.requests.front() {
+            Some(Request::Approval(approval)) => {
+                approval.takes_keys(now).then(|| "Answer: ".into())
+            }
+            Some(Request::Questions(form)) => {
+                form.is_ready(now).then(|| format!("{}: ", form.hint(false)))
+            }
             None if self.is_busy() => None,
             None => {
                 Some(format!("\n[{}]\n> ", status(&self.conversation, usize::MAX).text().trim()))
@@ -74,12 +66,13 @@ impl Chat {
     fn live_region(&mut self, (width, height): (usize, usize)) -> Live {
         // A region as tall as the screen would push its own top into the scrollback.
         let room = height.saturating_sub(1).max(1);
-        let mut above = self.above_editor(width);
-        let mut live = match self.picker.as_ref().filter(|_| self.approvals.is_empty()) {
+        let mut above = self.above_editor(width, room);
+        let mut live = match self.picker.as_ref().filter(|_| self.requests.is_empty()) {
             Some(picker) => picker.draw(width, room.saturating_sub(1)),
             None => {
                 let most = room.saturating_sub(above.len().min(room / 2) + 1).max(1);
-                let (mut rows, cursor) = self.editor.draw(width, most);
+                let (mut rows, cursor) =
+                    typed_in(&mut self.requests, &mut self.editor).draw(width, most);
                 rows.push(if self.is_about_to_leave {
                     Line::new("  Ctrl+C again leaves", WARNING)
                 } else {
@@ -97,27 +90,20 @@ impl Chat {
     }
 
     /// On a short screen, the first of these rows give way.
-    fn above_editor(&self, width: usize) -> Vec<Line> {
+    fn above_editor(&self, width: usize, room: usize) -> Vec<Line> {
         let mut rows = Vec::new();
-        if let Some(approval) = self.approvals.front() {
+        if let Some(request) = self.requests.front() {
             rows.extend(self.waiting_rows());
             rows.push(Line::default());
-            // The answers appear once they can be given.
-            let is_ready = approval.takes_keys(Instant::now());
-            rows.extend(approval.options(width).into_iter().filter(|_| is_ready));
-            let hint = if !is_ready {
-                ""
-            } else if self.editor.is_empty() || approval.selected().is_some() {
-                "Type a letter or use the arrows, then Enter · "
-            } else if self.editor.uses_arrows() {
-                "To answer, first send or clear your text · "
-            } else {
-                "Use the arrows, then Enter · "
-            };
-            let hint = Line::new(&format!("{hint}Esc to stop"), Style::DIM);
-            rows.extend(hint.hang(&Line::new("  ", Style::PLAIN), width));
+            rows.extend(match request {
+                Request::Approval(approval) => self.approval_rows(approval, width),
+                Request::Questions(form) => self.form_rows(form, width, room),
+            });
         } else {
             rows.extend(self.transcript.unfinished());
+            let subagents = background_subagents(&self.conversation);
+            rows.extend((!subagents.is_empty()).then(Line::default));
+            rows.extend(subagents);
             if let Some(command) =
                 self.command.as_ref().filter(|it| it.started.elapsed() > COMMAND_DELAY)
             {
@@ -133,7 +119,40 @@ impl Chat {
             rows.extend(self.waiting_rows());
         }
         rows.push(Line::default());
+        let name = |file: &PathBuf| file.file_name().unwrap_or_default().display().to_string();
+        let label = |file| Line::new(&format!("  [image {}]", name(file)), Style::DIM);
+        rows.extend(self.first_images.iter().map(label));
         rows
+    }
+
+    /// The answers appear once they can be given.
+    fn approval_rows(&self, approval: &Approval, width: usize) -> Vec<Line> {
+        let escape = if approval.is_trust() { "Esc for not now" } else { "Esc to stop" };
+        if !approval.takes_keys(Instant::now()) {
+            return if approval.is_trust() { Vec::new() } else { hint(escape, width) };
+        }
+        let how = if self.editor.is_empty() || approval.selected().is_some() {
+            "Type a letter or use the arrows, then Enter"
+        } else if self.editor.uses_arrows() {
+            "To answer, first send or clear your text"
+        } else {
+            "Use the arrows, then Enter"
+        };
+        [approval.options(width), hint(&format!("{how} · {escape}"), width)].concat()
+    }
+
+    fn form_rows(&self, form: &Form, width: usize, room: usize) -> Vec<Line> {
+        let now = Instant::now();
+        if !form.is_ready(now) {
+            return hint("Esc to stop", width);
+        }
+        let hint = if form.takes_keys(now, &self.editor) {
+            hint(&format!("{} · Esc to dismiss", form.hint(true)), width)
+        } else {
+            hint("Tab to answer; your text is kept", width)
+        };
+        // Two blank rows, the editor and the status line need room too.
+        [form.options(width, room.saturating_sub(hint.len() + 4)), hint].concat()
     }
 
     fn waiting_rows(&self) -> Vec<Line> {
@@ -142,7 +161,7 @@ impl Chat {
         let (steering, turns) = (queued(Queue::NextStep), queued(Queue::NextTurn));
         let waiting: Vec<_> = (steering.iter().filter_map(|it| Some(("next step", typed(it)?))))
             .chain(turns.iter().filter_map(|it| Some(("next turn", typed(it)?))))
-            .chain(self.after_command.iter().map(|(text, _)| ("afterwards", &**text)))
+            .chain(self.held.iter().map(|(text, _)| ("afterwards", &**text)))
             .collect();
         let row = |&(label, text): &(&str, &str)| {
             // This runs for each frame, so it does not copy a long prompt.
@@ -156,6 +175,10 @@ impl Chat {
         }
         rows
     }
+}
+
+fn hint(text: &str, width: usize) -> Vec<Line> {
+    Line::new(text, Style::DIM).hang(&Line::new("  ", Style::PLAIN), width)
 }
 
 /// The text of a message, if a person wrote it.

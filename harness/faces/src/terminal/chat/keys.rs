@@ -1,4 +1,4 @@
-//! What each key does. The picker or a request for approval sees it first, and then the editor.
+//! What each key does. The picker or a request sees it first, and then the editor.
 
 use std::time::Instant;
 
@@ -6,6 +6,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use harness_kernel::agent::Delivery;
 
 use super::Chat;
+use super::requests::{Request, typed_in};
 use crate::terminal::editor::{Action, edit_externally};
 use crate::terminal::input::{ENTER, Input, Keyboard};
 use crate::terminal::text::Style;
@@ -18,15 +19,14 @@ Tab        During a turn, queue it for a turn of its own
 Esc        Stop the turn or the command; what waited returns to the editor
 Ctrl+J     Start a new line, as Shift+Enter and Alt+Enter do
 Up, Down   Go through earlier prompts; Ctrl+R searches them
-@          Complete a path
+Shift+Tab  Turn plan mode on or off
+@          Complete a path; an image is attached, as one that is pasted or dropped is
 !          At the start, run a command of your own
 Ctrl+G     Edit the prompt in $VISUAL or $EDITOR
 Ctrl+C     Clear the editor, or else stop; twice, leave
 Ctrl+D     Leave, if the editor is empty
 Ctrl+L     Clear the screen
 Ctrl+Z     Suspend";
-
-const NOT_AN_ANSWER: &str = "  Not an answer: it was pasted, or typed too early.";
 
 impl Chat {
     /// Takes in what came from the keyboard `at` some time.
@@ -44,7 +44,7 @@ impl Chat {
                 Event::Key(key) if key.kind != KeyEventKind::Release => {
                     self.key(key, at, is_one_line).await?;
                 }
-                Event::Paste(text) => self.paste(&text),
+                Event::Paste(text) => self.paste(at, &text),
                 _ => {}
             }
         }
@@ -54,21 +54,21 @@ impl Chat {
     async fn line(&mut self, at: Instant, line: String) {
         self.printer.line_was_read();
         self.is_about_to_leave = false;
-        match self.approvals.front().and_then(|it| Some((it.named(&line)?, it.takes_keys(at)))) {
-            Some((answer, true)) => self.answer(answer),
-            Some((_, false)) => self.transcript.append(NOT_AN_ANSWER, Style::DIM),
-            None if line.trim().is_empty() => {}
-            None => self.submit(line, Delivery::Steer).await,
+        if !self.request_line(&line, at).await && !line.trim().is_empty() {
+            self.submit(line, Delivery::Steer).await;
         }
     }
 
-    fn paste(&mut self, text: &str) {
+    fn paste(&mut self, at: Instant, text: &str) {
         self.is_about_to_leave = false;
-        if let Some(picker) = self.picker.as_mut().filter(|_| self.approvals.is_empty()) {
+        if let Some(picker) = self.picker.as_mut().filter(|_| self.requests.is_empty()) {
             return picker.paste(text);
         }
-        self.editor.paste(text);
-        self.edited(None);
+        if let Some(form) = self.form_at(at) {
+            return form.paste(text);
+        }
+        self.editor.paste_or_attach(text);
+        self.edited(at, None);
     }
 
     async fn key(&mut self, key: KeyEvent, at: Instant, is_one_line: bool) -> anyhow::Result<()> {
@@ -76,76 +76,45 @@ impl Chat {
         let is_control = key.modifiers - KeyModifiers::ALT == KeyModifiers::CONTROL;
         let control = key.code.as_char().filter(|_| is_control);
         // Where a choice is selected, an LF can only mean Enter.
-        let is_choosing =
-            self.approvals.front().map_or(self.picker.is_some(), |it| it.selected().is_some());
+        let is_choosing = match self.requests.front() {
+            Some(Request::Approval(approval)) => approval.selected().is_some(),
+            Some(Request::Questions(form)) => form.has_selection(),
+            None => self.picker.is_some(),
+        };
         let key = if is_choosing && control == Some('j') { KeyCode::Enter.into() } else { key };
         let was_about_to_leave = std::mem::take(&mut self.is_about_to_leave);
+        let is_blank =
+            self.editor.is_empty() && typed_in(&mut self.requests, &mut self.editor).is_empty();
         match control {
             Some('c') if was_about_to_leave => self.leave.cancel(),
-            Some('c') => self.interrupt(),
-            Some('d') if self.editor.is_empty() => self.leave.cancel(),
+            Some('c') => self.interrupt(at),
+            Some('d') if is_blank => self.leave.cancel(),
             Some('l') => self.output.send(self.screen.clear()).await?,
             Some('z') => self.away(async |_| Ok(stop_job().await?)).await?,
-            _ if self.approval_key(key, at, is_one_line) => {}
-            _ if self.picker.is_some() && self.approvals.is_empty() => self.picker_key(key).await,
+            _ if self.request_key(key, at, is_one_line).await => {}
+            _ if self.picker.is_some() && self.requests.is_empty() => self.picker_key(key).await,
             _ => {
                 self.editor_key(key).await?;
-                let counts = self.approvals.front().is_some_and(|it| it.takes_keys(at));
-                self.edited(key.code.as_char().filter(|_| counts && control.is_none()));
+                self.edited(at, key.code.as_char().filter(|_| control.is_none()));
             }
         }
         Ok(())
     }
 
-    fn interrupt(&mut self) {
+    fn interrupt(&mut self, at: Instant) {
         if self.picker.take().is_some() {
             return;
         }
         self.is_about_to_leave = true;
-        if !self.editor.is_empty() {
+        if self.form_at(at).is_some() {
+            self.stop();
+        } else if !self.editor.is_empty() {
             self.editor.set_text("");
-            self.edited(None);
+            self.edited(at, None);
         } else if self.is_busy() {
             self.stop();
         } else if self.tty.is_dumb() {
             self.transcript.append("Ctrl+C again leaves.", Style::DIM);
-        }
-    }
-
-    /// Says whether the key was for the request.
-    fn approval_key(&mut self, key: KeyEvent, at: Instant, is_one_line: bool) -> bool {
-        let Some(approval) = self.approvals.front_mut().filter(|_| key.modifiers.is_empty()) else {
-            return false;
-        };
-        let is_answer = key.code == KeyCode::Enter && approval.named(&self.editor.text()).is_some();
-        match (key.code, approval.selected()) {
-            (KeyCode::Up | KeyCode::Down, _)
-                if approval.takes_keys(at) && !self.editor.uses_arrows() =>
-            {
-                approval.select_next(key.code == KeyCode::Down);
-            }
-            // Several lines at once were pasted, by a terminal that puts no brackets around them.
-            (KeyCode::Enter, Some(answer)) if is_one_line => self.answer(answer),
-            _ if is_answer => self.transcript.append(NOT_AN_ANSWER, Style::DIM),
-            _ => return false,
-        }
-        // Even one that did not count is no prompt.
-        if is_answer {
-            self.editor.set_text("");
-            self.edited(None);
-        }
-        true
-    }
-
-    fn edited(&mut self, letter: Option<char>) {
-        if let Some(approval) = self.approvals.front_mut() {
-            approval.edited(&self.editor.text(), letter);
-        }
-    }
-
-    fn answer(&mut self, index: usize) {
-        if let Some(approval) = self.approvals.pop_front() {
-            self.transcript.append(&format!("  └ {}", approval.answer(index)), Style::DIM);
         }
     }
 
@@ -159,7 +128,12 @@ impl Chat {
     }
 
     async fn editor_key(&mut self, key: KeyEvent) -> anyhow::Result<()> {
+        if matches!(key.code, KeyCode::Tab | KeyCode::Enter) && self.editor.starts_with_slash() {
+            // What these keys pick must not depend on how fast the commands were read.
+            self.await_project().await;
+        }
         match (self.editor.key(key), key.code) {
+            (Action::Ignored, KeyCode::BackTab) => self.toggle_plan_mode().await,
             (Action::Submit(text), _) => self.submit(text, Delivery::Steer).await,
             (Action::External, _) => self.away(Self::edit_outside).await?,
             (Action::Ignored, KeyCode::Esc) if self.is_busy() => self.stop(),

@@ -3,10 +3,14 @@
 mod actions;
 mod frame;
 mod keys;
+mod project;
+mod prompts;
+mod requests;
 mod sessions;
 mod start;
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -22,8 +26,9 @@ use tokio::signal::unix::Signal;
 use tokio::sync::{broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
 
-pub(super) use self::start::run;
-use super::approval::Approval;
+use self::project::Reading;
+use self::requests::Request;
+pub(super) use self::start::{Opening, run};
 use super::conversation::Conversation;
 use super::editor::Editor;
 use super::input::Keyboard;
@@ -34,7 +39,7 @@ use super::text::Style;
 use super::transcript::{ERROR, Transcript, WARNING};
 use super::tty::Tty;
 use crate::Summary;
-use crate::questions::Question;
+use crate::questions::Pending;
 use crate::session::Wanted;
 use crate::stdio::{Closed, Output};
 
@@ -52,17 +57,23 @@ struct Chat {
     editor: Editor,
     picker: Option<Picker>,
     /// The first is the one that is asked.
-    approvals: VecDeque<Approval>,
+    requests: VecDeque<Request>,
+    reading: Option<Reading>,
+    /// The folder and the digest of each set of files that the user was asked to trust.
+    offered: HashSet<(PathBuf, String)>,
+    has_nothing_to_trust: bool,
+    /// The files of `--image`, until the first prompt takes them.
+    first_images: Vec<PathBuf>,
     /// What the user has sent, and the model has not yet been given.
     waiting: Vec<Arc<Message>>,
     /// Since when the agent has been working.
     working: Option<Instant>,
     command: Option<RunningCommand>,
-    /// What was sent while a command ran. It waits, since the command may change the session,
-    /// the model or the mode that it is meant for.
-    after_command: Vec<(String, Delivery)>,
+    /// What was sent while a command ran or trust was offered. It waits, since either may change
+    /// the session, the model, the mode or the hooks that it is meant for.
+    held: Vec<(String, Delivery)>,
     /// What the agent was asked. The loop waits for none of it, since the store may be slow.
-    requests: FuturesUnordered<BoxFuture<'static, Reply>>,
+    replies: FuturesUnordered<BoxFuture<'static, Reply>>,
     /// Whether the last key was Ctrl+C.
     is_about_to_leave: bool,
     leave: CancellationToken,
@@ -76,7 +87,7 @@ struct Chat {
 /// All that the loop listens to, apart from the user.
 struct Sources {
     notices: Subscription,
-    questions: mpsc::UnboundedReceiver<Question>,
+    pending: mpsc::UnboundedReceiver<Pending>,
     /// The call that wrote it, if any, and the text.
     live_output: broadcast::Receiver<(Option<String>, String)>,
     stderr: mpsc::Receiver<String>,
@@ -92,7 +103,7 @@ struct RunningCommand {
 
 enum Reply {
     Accepted,
-    Refused { prompt: String, error: Error },
+    Refused { prompt: String, has_images: bool, error: Error },
     Command(Result<SlashOutput, Error>),
 }
 
@@ -107,7 +118,7 @@ impl Chat {
                 tokio::time::sleep_until(due.into()).await;
                 self.output.flush().await
             };
-            let is_moving = has_changed || self.is_busy() || !self.approvals.is_empty();
+            let is_moving = has_changed || self.is_busy() || !self.requests.is_empty();
             tokio::select! {
                 written = frame, if is_moving => {
                     written?;
@@ -125,10 +136,9 @@ impl Chat {
                     Some(notices) => notices.into_iter().for_each(|it| self.notice(it)),
                     None => return Ok(()),
                 },
-                Some(reply) = self.requests.next() => self.reply(reply).await,
-                Some(question) = sources.questions.recv() => {
-                    self.approvals.push_back(Approval::new(question));
-                }
+                Some(reply) = self.replies.next() => self.reply(reply).await,
+                Some(pending) = sources.pending.recv() => self.add_request(pending),
+                Some(found) = project::finished(&mut self.reading) => self.show_project(found),
                 output = sources.live_output.recv() => match (output, &mut self.command) {
                     (Ok((Some(call), text)), _) => self.transcript.live_output(&call, text),
                     (Ok((None, text)), Some(command)) => command.output = text,
@@ -142,14 +152,14 @@ impl Chat {
                         self.screen = Screen::new(self.tty.styling());
                     }
                 }
-                () = self.editor.changed() => {}
+                () = requests::typed_in(&mut self.requests, &mut self.editor).changed() => {}
             }
             has_changed = true;
         }
     }
 
     fn is_busy(&self) -> bool {
-        self.working.is_some() || !self.requests.is_empty()
+        self.working.is_some() || !self.replies.is_empty()
     }
 
     fn notice(&mut self, notice: Notice) {
@@ -167,6 +177,7 @@ impl Chat {
                 if status == Status::Idle {
                     // The turn was stopped, or failed, before it came to these.
                     self.take_back();
+                    self.reread_project();
                 }
             }
             _ => {}
@@ -192,11 +203,10 @@ impl Chat {
     }
 
     fn log_line(&mut self, line: &str) {
-        let style = match line.split_once(": ") {
-            Some(("warning", _)) => WARNING,
-            Some(("error", _)) => ERROR,
-            _ => Style::DIM,
-        };
-        self.transcript.append(line, style);
+        match line.split_once(": ") {
+            Some(("warning", _)) => self.transcript.alert(line, WARNING),
+            Some(("error", _)) => self.transcript.alert(line, ERROR),
+            _ => self.transcript.append(line, Style::DIM),
+        }
     }
 }

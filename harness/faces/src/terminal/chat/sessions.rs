@@ -42,9 +42,7 @@ impl Chat {
 
     /// The heading of a session, its last turns, and what stands in the way of the next.
     pub(super) async fn show_session(&mut self) {
-        let (conversation, cwd) = (&self.conversation, self.conversation.cwd().to_owned());
-        let commands = conversation.agents().slash_commands(Some(conversation.id()), &cwd).await;
-        self.editor.set_commands(commands);
+        let cwd = self.conversation.cwd().to_owned();
         self.editor.set_cwd(cwd.clone());
         self.transcript.start(cwd.clone());
         let place = format!(" {} in {}", env!("CARGO_PKG_VERSION"), cwd.display());
@@ -52,7 +50,7 @@ impl Chat {
         self.transcript.append("/help lists the commands, and /keys the keys.", Style::DIM);
 
         self.first_live_seq = 0;
-        if let Some(agent) = conversation.agent().cloned() {
+        if let Some(agent) = self.conversation.agent().cloned() {
             self.transcript.append(&format!("Resumed session {}.", agent.id()), Style::DIM);
             self.first_live_seq = agent.view(|view| view.next_seq);
             if let Err(error) = self.transcript.replay(&agent, self.first_live_seq).await {
@@ -68,5 +66,7 @@ impl Chat {
         if let Some(problem) = self.conversation.problem() {
             self.transcript.note(&problem, WARNING);
         }
+        self.offer_trust().await;
+        self.reread_project();
     }
 }

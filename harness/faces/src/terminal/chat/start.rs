@@ -1,9 +1,9 @@
 //! How a conversation begins and ends.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::fs::File;
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use cordis::Context;
 use futures_util::FutureExt;
@@ -19,7 +19,8 @@ use tokio_util::sync::CancellationToken;
 use super::keys::KEYS;
 use super::{Chat, Sources};
 use crate::headless::stop::Stop;
-use crate::session::{OpenError, Wanted};
+use crate::questions::Asker;
+use crate::session::{OpenError, Wanted, read_images};
 use crate::stdio::{Closed, Output};
 use crate::terminal::conversation::Conversation;
 use crate::terminal::editor::Editor;
@@ -28,18 +29,27 @@ use crate::terminal::screen::{Printer, Screen};
 use crate::terminal::text::Style;
 use crate::terminal::transcript::Transcript;
 use crate::terminal::tty::{Tty, continuations};
-use crate::{Status, Stderr, Summary, printable, questions};
+use crate::{Status, Stderr, Summary, printable};
+
+/// What the flags ask of the first session alone.
+pub(in crate::terminal) struct Opening {
+    pub(in crate::terminal) prompt: Option<String>,
+    pub(in crate::terminal) images: Vec<PathBuf>,
+    pub(in crate::terminal) plan: Option<bool>,
+}
 
 pub(in crate::terminal) async fn run(
     ctx: Context,
     flags: Wanted,
-    prompt: Option<String>,
+    mut opening: Opening,
     stdin: File,
     output: Output,
 ) -> Status {
     let unmounted = ctx.unmounted();
     let outcome = async {
-        let start = unmounted.run_until_cancelled(Chat::start(&ctx, flags, stdin, output)).await;
+        let prompt = opening.prompt.take();
+        let start = Chat::start(&ctx, flags, opening, stdin, output);
+        let start = unmounted.run_until_cancelled(start).await;
         let Some((mut chat, mut sources)) = start.transpose()? else { return Ok(Status::Success) };
         let conversation = unmounted.run_until_cancelled(async {
             chat.show_session().await;
@@ -66,16 +76,22 @@ impl Chat {
     async fn start(
         ctx: &Context,
         flags: Wanted,
+        opening: Opening,
         stdin: File,
         output: Output,
     ) -> anyhow::Result<(Self, Sources)> {
         let leave = CancellationToken::new();
         add_commands(ctx, leave.clone());
         ctx.ready().await;
-        let (agents, (approver, questions)) = (ctx.require::<Agents>()?, questions::channel());
+        // A bad file is a mistake in the arguments, so it ends the program.
+        read_images(ctx, &opening.images).await.map_err(OpenError::from)?;
+        let (agents, (asker, pending)) = (ctx.require::<Agents>()?, Asker::channel());
         let (notices, live_output) = (agents.subscribe(), live_output(ctx));
-        let conversation =
-            Conversation::find(ctx.clone(), agents, Arc::new(approver), flags.clone()).await?;
+        let mut conversation =
+            Conversation::find(ctx.clone(), agents, asker, flags.clone()).await?;
+        if let Some(active) = opening.plan {
+            conversation.set_planning(active).await?;
+        }
 
         let (stderr, resizes) = (ctx.require::<Stderr>()?, signal(SignalKind::window_change())?);
         let continuations = continuations()?;
@@ -91,12 +107,16 @@ impl Chat {
             first_live_seq: 0,
             transcript,
             picker: None,
-            approvals: VecDeque::new(),
+            requests: VecDeque::new(),
+            reading: None,
+            offered: HashSet::new(),
+            has_nothing_to_trust: false,
+            first_images: opening.images,
             waiting: Vec::new(),
             working: None,
             command: None,
-            after_command: Vec::new(),
-            requests: FuturesUnordered::new(),
+            held: Vec::new(),
+            replies: FuturesUnordered::new(),
             is_about_to_leave: false,
             leave,
             keyboard: Keyboard::start(&tty)?,
@@ -109,7 +129,7 @@ impl Chat {
             chat,
             Sources {
                 notices,
-                questions,
+                pending,
                 live_output,
                 stderr: stderr.listen(),
                 resizes,
@@ -123,7 +143,7 @@ impl Chat {
         // First, since the rest may be cut short by a terminal or a store that does not answer.
         self.keyboard.stop_soon();
         self.tty.release();
-        self.give_back_after_command();
+        self.give_back_held();
         self.abandon_work();
         if !self.editor.text().trim().is_empty() {
             self.transcript.note("Not sent:", Style::DIM);

@@ -184,7 +184,12 @@ impl Buffer {
     }
 
     /// Makes every edit. With `joins`, it is part of the last undo step.
-    fn splice(&mut self, range: Range<usize>, shown: &str, joins: bool) -> Result<(), TooLarge> {
+    pub(super) fn splice(
+        &mut self,
+        range: Range<usize>,
+        shown: &str,
+        joins: bool,
+    ) -> Result<(), TooLarge> {
         if range.is_empty() && shown.is_empty() {
             return Ok(());
         }

@@ -37,7 +37,7 @@ struct Word {
 
 #[derive(Clone)]
 pub(super) struct Item {
-    label: String,
+    pub(super) label: String,
     detail: String,
     /// The word as it is when there is nothing left to complete.
     pub(super) typed_in_full: String,
@@ -62,6 +62,13 @@ impl Menu {
     pub(super) fn dismiss(&mut self) {
         (self.word, self.finder, self.is_dismissed) = (None, None, true);
         self.items.clear();
+    }
+
+    pub(super) fn set_commands(&mut self, commands: Vec<SlashCommand>, buffer: &Buffer) {
+        let has_changed = std::mem::replace(&mut self.commands, commands) != self.commands;
+        if has_changed && self.word.as_ref().is_some_and(|word| word.is_command) {
+            self.update(buffer);
+        }
     }
 
     /// Follows the word that ends at the cursor.
@@ -152,7 +159,7 @@ impl Item {
         let name = format!("/{}", command.name);
         Self {
             label: command.hint.as_ref().map_or(name.clone(), |hint| format!("{name} {hint}")),
-            detail: command.description.clone(),
+            detail: Vec::from_iter(command.description.split_whitespace()).join(" "),
             replacement: format!("{name} "),
             typed_in_full: name,
         }

@@ -8,6 +8,7 @@ mod draw;
 mod external;
 mod history;
 mod history_file;
+mod images;
 mod keys;
 mod layout;
 mod menu;
@@ -70,6 +71,11 @@ impl Editor {
         Self::with_history(path.map(|path| HistoryFile::new(path, is_private)), cwd)
     }
 
+    /// For the answer to a question.
+    pub(super) fn without_history(cwd: PathBuf) -> Self {
+        Self::with_history(None, cwd)
+    }
+
     fn with_history(file: Option<HistoryFile>, cwd: PathBuf) -> Self {
         Self {
             buffer: Buffer::default(),
@@ -104,6 +110,17 @@ impl Editor {
         })
     }
 
+    /// Takes a key that is no Enter that sends, and says whether it had a use for it.
+    pub(super) fn edits(&mut self, event: KeyEvent) -> bool {
+        match self.key(event) {
+            // With nothing left to complete in a list, Enter sends. Here the text stays.
+            Action::Submit(text) => self.set_text(&text),
+            Action::Handled => {}
+            Action::External | Action::Ignored => return false,
+        }
+        true
+    }
+
     /// `None` if no menu is open, or it has no use for the key.
     fn menu_key(&mut self, key: Key) -> Result<Option<Action>, TooLarge> {
         match key {
@@ -120,7 +137,9 @@ impl Editor {
                     self.buffer.replace(range, &item.typed_in_full)?;
                     return Ok(None);
                 }
+                let start = range.start;
                 self.buffer.replace(range, &item.replacement)?;
+                self.attach(start..self.buffer.cursor(), &[item.label])?;
                 self.menu.update(&self.buffer);
             }
             _ => return Ok(None),
@@ -229,13 +248,29 @@ impl Editor {
 
     /// Whether Up and Down have a job here, apart from going through history.
     pub(super) fn uses_arrows(&self) -> bool {
-        self.menu.is_shown()
-            || self.history.search().is_some()
-            || Layout::new(&self.buffer, self.width).row_count() > 1
+        self.has_list() || Layout::new(&self.buffer, self.width).row_count() > 1
+    }
+
+    /// Whether the menu or a search is open.
+    pub(super) fn has_list(&self) -> bool {
+        self.menu.is_shown() || self.history.search().is_some()
+    }
+
+    /// Whether Enter has a job here, apart from sending.
+    pub(super) fn uses_enter(&self) -> bool {
+        self.has_list() || self.buffer.before_cursor().ends_with('\\')
+    }
+
+    pub(super) fn command(&self, name: &str) -> Option<&SlashCommand> {
+        self.menu.commands.iter().find(|command| command.name == name)
+    }
+
+    pub(super) fn starts_with_slash(&self) -> bool {
+        self.buffer.shown().starts_with('/')
     }
 
     pub(super) fn set_commands(&mut self, commands: Vec<SlashCommand>) {
-        self.menu.commands = commands;
+        self.menu.set_commands(commands, &self.buffer);
     }
 
     pub(super) fn set_cwd(&mut self, cwd: PathBuf) {

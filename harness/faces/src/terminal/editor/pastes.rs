@@ -1,4 +1,4 @@
-//! Long texts that the buffer holds as one character each, called a marker.
+//! Long texts, and mentions of images, that the buffer holds as one character each, called a marker.
 //!
 //! So a megabyte costs no more to move over, undo or draw than a letter does, and it is deleted as
 //! one. Markers are the private-use characters of plane 16. Text that really has such a character
@@ -21,13 +21,18 @@ struct Paste {
 impl Pastes {
     /// The marker for `text`, or `None` if all 65,536 are taken.
     pub(super) fn store(&mut self, text: &str) -> Option<char> {
+        let label = match text.lines().count() {
+            ..=1 => format!("[Pasted {} characters]", text.chars().count()),
+            lines => format!("[Pasted {lines} lines]"),
+        };
+        self.store_as(text, label)
+    }
+
+    /// Like [`store`](Self::store), with the `label` that is drawn for it.
+    pub(super) fn store_as(&mut self, text: &str, label: String) -> Option<char> {
         let index = self.0.iter().position(|paste| paste.text == text).unwrap_or(self.0.len());
         let marker = (FIRST_MARKER..=char::MAX).nth(index)?;
         if index == self.0.len() {
-            let label = match text.lines().count() {
-                ..=1 => format!("[Pasted {} characters]", text.chars().count()),
-                lines => format!("[Pasted {lines} lines]"),
-            };
             self.0.push(Paste { text: text.to_owned(), label });
         }
         Some(marker)

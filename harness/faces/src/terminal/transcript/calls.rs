@@ -10,6 +10,7 @@ use super::{ERROR, Page};
 use crate::terminal::render::{diffs, plain};
 use crate::terminal::status::counted;
 use crate::terminal::text::{Color, Line, Style};
+use crate::text::image_labels;
 
 const TITLE_ROWS: usize = 4;
 const TITLE_BYTES: usize = 2000;
@@ -77,6 +78,11 @@ impl Calls {
         }
     }
 
+    /// The call's questions and their answers are shown in its place.
+    pub(super) fn has_asked(&mut self, id: &str) {
+        self.running.retain(|call| call.id != id);
+    }
+
     pub(super) fn subagent(&mut self, session: &SessionId, body: Option<&Body>) {
         let known = self.subagents.iter().position(|(id, _)| id == session);
         match (body, known) {
@@ -103,6 +109,10 @@ impl Calls {
             ToolKind::Execute => last_lines(&text, page.width),
             ToolKind::Think | ToolKind::Other => first_lines(&text, Style::DIM, page.width),
         };
+        for label in image_labels(&result.message.content) {
+            let margin = if below.is_empty() { "  └ " } else { "    " };
+            below.push(Line::new(margin, Style::DIM).with(&label, Style::DIM).truncate(page.width));
+        }
         let marker =
             if result.is_error() { ("✗ ", ERROR) } else { ("• ", Style::color(Color::Green)) };
         if !(self.ends_with_title && below.is_empty()) {
@@ -158,7 +168,7 @@ pub(in crate::terminal) fn last_lines(text: &str, width: usize) -> Vec<Line> {
     indented(lines.into_iter().map(|line| line.truncate(width.saturating_sub(4))))
 }
 
-fn first_lines(text: &str, style: Style, width: usize) -> Vec<Line> {
+pub(super) fn first_lines(text: &str, style: Style, width: usize) -> Vec<Line> {
     let lines = plain(text.trim(), style);
     let rows = lines.iter().flat_map(|line| line.wrap(width.saturating_sub(4)));
     let mut rows: Vec<_> = rows.collect();

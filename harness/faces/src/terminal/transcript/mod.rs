@@ -2,6 +2,7 @@
 
 mod answer;
 mod calls;
+mod questions;
 mod replay;
 
 use std::path::PathBuf;
@@ -11,11 +12,12 @@ use harness_kernel::model::{Block, Chunk, Message, Source};
 use serde_json::Value;
 
 use self::answer::Answer;
-use self::calls::Calls;
 pub(super) use self::calls::last_lines;
+use self::calls::{Calls, first_lines};
 use super::render::{plain, plan};
 use super::status::counted;
 use super::text::{Color, Line, Style};
+use crate::text::image_labels;
 
 pub(super) const WARNING: Style = Style::color(Color::Yellow);
 pub(super) const ERROR: Style = Style::color(Color::Red);
@@ -36,6 +38,15 @@ impl Page {
     fn block(&mut self, lines: impl IntoIterator<Item = Line>) {
         self.lines.push(Line::default());
         self.lines.extend(lines);
+    }
+
+    /// Wraps `lines` after a `marker`, and indents the other rows to match.
+    fn marked(&self, marker: Line, lines: Vec<Line>) -> Vec<Line> {
+        let (mut rows, indent) = (Vec::new(), Line::new(&" ".repeat(marker.width()), Style::PLAIN));
+        for line in lines {
+            rows.extend(line.hang(if rows.is_empty() { &marker } else { &indent }, self.width));
+        }
+        rows
     }
 
     fn wrapped(&self, text: &str, style: Style) -> Vec<Line> {
@@ -90,8 +101,17 @@ impl Transcript {
 
     /// Adds to the block above.
     pub(super) fn append(&mut self, text: &str, style: Style) {
+        self.append_lines(self.page.wrapped(text, style));
+    }
+
+    pub(super) fn append_lines(&mut self, lines: Vec<Line>) {
         self.answer.interrupt();
-        self.page.lines.extend(self.page.wrapped(text, style));
+        self.page.lines.extend(lines);
+    }
+
+    /// A warning or an error from stderr. Each stands apart, with its later rows indented.
+    pub(super) fn alert(&mut self, text: &str, style: Style) {
+        self.block(self.page.marked(Line::new("! ", style), plain(text, style)));
     }
 
     /// What the user wrote.
@@ -99,12 +119,7 @@ impl Transcript {
         let (text, marker) = (text.trim_end(), Line::new("› ", Style::color(Color::Cyan).bold()));
         let start = &text[..text.floor_char_boundary(PROMPT_CHARS)];
         let indent = Line::new("  ", Style::PLAIN);
-        let mut rows = Vec::new();
-        for line in plain(start, Style::BOLD) {
-            rows.extend(
-                line.hang(if rows.is_empty() { &marker } else { &indent }, self.page.width),
-            );
-        }
+        let mut rows = self.page.marked(marker, plain(start, Style::BOLD));
         if rows.len() > PROMPT_ROWS || start.len() < text.len() {
             rows.truncate(PROMPT_ROWS);
             let size = [counted(text.lines().count(), "line"), counted(text.len(), "byte")];
@@ -129,6 +144,10 @@ impl Transcript {
             Body::AssistantMessage(answer) => self.message(&answer.message),
             Body::ToolCall(call) => self.calls.start(call),
             Body::ToolResult(result) => self.calls.finish(result, &self.cwd, &mut self.page),
+            Body::QuestionsAsked(asked) => self.calls.has_asked(&asked.call_id),
+            Body::HookResult(result) => {
+                result.notice.iter().for_each(|notice| self.alert(notice, WARNING));
+            }
             Body::TodoWrite(list) => {
                 let heading = Line::new("• ", Style::color(Color::Green)).with("Plan", Style::BOLD);
                 self.block([vec![heading], plan(&list.todos, self.page.width)].concat());
@@ -159,7 +178,13 @@ impl Transcript {
 
     fn input(&mut self, message: &Message) {
         match &message.source {
-            Source::User => self.prompt(&message.text()),
+            Source::User => {
+                self.prompt(&message.text());
+                for label in image_labels(&message.content) {
+                    self.append(&format!("  {label}"), Style::DIM);
+                }
+            }
+            Source::Plugin { plugin } if plugin == "tool-jobs" => self.job_result(&message.text()),
             Source::Other(source) if source["kind"] == "goal" => {
                 self.note(
                     &format!("Goal, round {}", source["round"]),
@@ -168,6 +193,17 @@ impl Transcript {
             }
             _ => {}
         }
+    }
+
+    /// The answer of a background subagent, after a line that names it.
+    fn job_result(&mut self, text: &str) {
+        let inner =
+            text.strip_prefix("<job-result>\n").and_then(|it| it.strip_suffix("</job-result>"));
+        let Some((title, answer)) = inner.and_then(|it| it.split_once('\n')) else { return };
+        let title = self
+            .page
+            .marked(Line::new("• ", Style::color(Color::Green)), plain(title, Style::BOLD));
+        self.block([title, first_lines(answer, Style::DIM, self.page.width)].concat());
     }
 
     fn goal(&mut self, goal: &Value) {
@@ -212,7 +248,7 @@ impl Transcript {
             EndReason::MaxTokens => ("The answer was cut off at the token limit.", WARNING),
             EndReason::Aborted { .. } => ("Stopped.", WARNING),
             EndReason::Interrupted => ("The harness ended during this turn.", WARNING),
-            EndReason::Blocked => ("A plugin refused this prompt.", ERROR),
+            EndReason::Blocked => ("A hook or a plugin stopped this turn.", ERROR),
         };
         self.note(text, style);
     }

@@ -1,5 +1,7 @@
 //! Shows the end of a stored session again.
 
+use std::collections::HashMap;
+
 use futures_util::TryStreamExt;
 use harness_kernel::Error;
 use harness_kernel::agent::Agent;
@@ -44,7 +46,19 @@ impl Transcript {
             let rest = format!("… `harness sessions show {}` prints what came before.", agent.id());
             self.block(vec![Line::new(&rest, Style::DIM)]);
         }
-        events.iter().rev().for_each(|event| self.see(event.body()));
+        // A live question is shown as it is asked, and a stored one with its answer.
+        let mut asked = HashMap::new();
+        for event in events.iter().rev() {
+            self.see(event.body());
+            match event.body() {
+                Body::QuestionsAsked(it) => drop(asked.insert(&it.id, &it.questions)),
+                Body::QuestionsClosed(it) => {
+                    let questions = asked.remove(&it.id).map_or(&[][..], Vec::as_slice);
+                    self.closed_questions(questions, &it.outcome);
+                }
+                _ => {}
+            }
+        }
         Ok(())
     }
 }

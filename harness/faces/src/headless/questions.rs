@@ -1,0 +1,56 @@
+//! Puts a tool's questions to the person at the terminal.
+
+use harness_kernel::log::data::{Question, QuestionOutcome};
+
+use super::keyboard::Keyboard;
+use super::progress::{Progress, Style};
+use crate::questions::{PendingQuestions, heading, typed_answer};
+
+impl PendingQuestions {
+    /// Returns when they are answered, dismissed or withdrawn.
+    pub(super) async fn ask(mut self, keyboard: Option<&Keyboard>, progress: &mut Progress) {
+        let Some(keyboard) = keyboard.filter(|_| !self.reply.is_closed()) else { return };
+        tokio::select! {
+            outcome = ask_each(&self.questions, keyboard, progress) => drop(self.reply.send(outcome)),
+            () = self.reply.closed() => {
+                keyboard.discard_input();
+                progress.line(Style::Dim, "(no longer asked)");
+            }
+        }
+    }
+}
+
+async fn ask_each(
+    questions: &[Question],
+    keyboard: &Keyboard,
+    progress: &mut Progress,
+) -> QuestionOutcome {
+    let mut answers = Vec::new();
+    for (index, question) in questions.iter().enumerate() {
+        // What was typed before the question is no answer to it.
+        keyboard.discard_input();
+        if let Some(document) = &question.document {
+            progress.line(Style::Plain, document);
+        }
+        progress.line(Style::Warning, &heading(question, index, questions.len()));
+        for (number, option) in (1..).zip(&question.options) {
+            let gap = if option.description.is_empty() { "" } else { " · " };
+            progress.line(
+                Style::Plain,
+                &format!("  {number}  {}{gap}{}", option.label, option.description),
+            );
+        }
+        let numbers = match (question.options.is_empty(), question.multi_select) {
+            (true, _) => "Your answer",
+            (false, true) => "Numbers or your own answer",
+            (false, false) => "A number or your own answer",
+        };
+        progress.prompt(&format!("{numbers} (Enter alone dismisses): "));
+        match keyboard.read_line().await {
+            Ok(line) if line.trim().is_empty() => return QuestionOutcome::Dismissed,
+            Ok(line) => answers.push(typed_answer(question, &line, &[])),
+            Err(_) => return QuestionOutcome::Unavailable,
+        }
+    }
+    QuestionOutcome::Answered { answers }
+}

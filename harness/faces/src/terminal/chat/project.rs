@@ -1,0 +1,84 @@
+//! What the project's own files add to a conversation: commands, and the offer to trust them.
+
+use harness_kernel::hosting::slash::{RunSlash, SlashCommand};
+use harness_plugins::trust::{Review, Standing};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Chat;
+use super::requests::Request;
+use crate::terminal::approval::Approval;
+use crate::terminal::transcript::WARNING;
+
+/// Reads the project's files, apart from the loop, since there may be hundreds.
+pub(super) type Reading = AbortOnDropHandle<(Vec<SlashCommand>, Review)>;
+
+/// What a reading that is under way finds. It is cancel-safe.
+pub(super) async fn finished(reading: &mut Option<Reading>) -> Option<(Vec<SlashCommand>, Review)> {
+    let found = reading.as_mut()?.await;
+    *reading = None;
+    found.ok()
+}
+
+impl Chat {
+    /// Asks, unless the user has seen these very files already.
+    pub(super) async fn offer_trust(&mut self) {
+        let review = Review::of(self.conversation.context(), self.conversation.cwd()).await;
+        self.has_nothing_to_trust = review.standing == Standing::NothingToTrust;
+        if review.needs_trust() && self.offered.insert((review.root.clone(), review.digest.clone()))
+        {
+            self.requests.push_back(Request::Approval(Approval::of_trust(review)));
+        }
+    }
+
+    /// Answers a bare `/trust` with the offer, if there is one to make. The command's own list of
+    /// choices would take an Enter that was typed ahead.
+    pub(super) async fn offers_trust_for(&mut self, command: &RunSlash) -> bool {
+        if command.name != "trust" || !command.args.is_empty() {
+            return false;
+        }
+        self.offered.clear();
+        self.offer_trust().await;
+        self.is_offering_trust()
+    }
+
+    pub(super) fn is_offering_trust(&self) -> bool {
+        self.requests.iter().any(|it| matches!(it, Request::Approval(it) if it.is_trust()))
+    }
+
+    /// Starts to read the files again, since a turn or a command may have changed them.
+    pub(super) fn reread_project(&mut self) {
+        let (ctx, agents) =
+            (self.conversation.context().clone(), self.conversation.agents().clone());
+        let (id, cwd) = (self.conversation.id().clone(), self.conversation.cwd().to_owned());
+        self.reading = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            tokio::join!(agents.slash_commands(Some(&id), &cwd), Review::of(&ctx, &cwd))
+        })));
+    }
+
+    pub(super) fn show_project(&mut self, (commands, review): (Vec<SlashCommand>, Review)) {
+        self.editor.set_commands(commands);
+        // The plugin itself warns when a change withdraws the trust.
+        if self.has_nothing_to_trust && review.needs_trust() {
+            let text = "The project now has hooks or MCP servers. They are skipped until /trust.";
+            self.transcript.alert(text, WARNING);
+        }
+        self.has_nothing_to_trust = review.standing == Standing::NothingToTrust;
+    }
+
+    /// Waits for the reading that is under way, if any.
+    pub(super) async fn await_project(&mut self) {
+        if let Some(found) = finished(&mut self.reading).await {
+            self.show_project(found);
+        }
+    }
+
+    /// Whether `/name` is a skill or a Markdown command, whose line is sent as a prompt.
+    pub(super) async fn is_prompt_command(&mut self, name: &str) -> bool {
+        if self.editor.command(name).is_none() {
+            // Its file may be new.
+            self.reread_project();
+            self.await_project().await;
+        }
+        self.editor.command(name).is_some_and(|command| command.is_prompt)
+    }
+}

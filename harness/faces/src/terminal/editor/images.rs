@@ -1,0 +1,37 @@
+//! Turns the path of an image into a mention of it, which is drawn as a short label.
+
+use std::ops::Range;
+
+use super::Editor;
+use super::buffer::TooLarge;
+use crate::terminal::mentions::{mention, pasted_images};
+
+impl Editor {
+    /// Inserts a paste, or a file that was dropped on the terminal. Image files are attached.
+    pub(in crate::terminal) fn paste_or_attach(&mut self, text: &str) {
+        let paths = pasted_images(text, &self.menu.cwd).filter(|_| self.history.search().is_none());
+        let Some(paths) = paths else { return self.paste(text) };
+        let start = self.buffer.cursor();
+        self.paste(text);
+        let attached = self.attach(start..self.buffer.cursor(), &paths);
+        self.notice = attached.err().map(|refusal| refusal.to_string()).or(self.notice.take());
+    }
+
+    /// Puts mentions in the place of `range`, which names the `paths`, if all of them are images.
+    /// It is an edit of its own, so undo brings the plain paths back.
+    pub(super) fn attach(&mut self, range: Range<usize>, paths: &[String]) -> Result<(), TooLarge> {
+        let shown = self.buffer.shown();
+        // A command of the user's own needs the path.
+        if shown.starts_with('!') {
+            return Ok(());
+        }
+        let is_in_word = shown[..range.start].ends_with(|c: char| !c.is_whitespace());
+        let mut labels = String::from(if is_in_word { " " } else { "" });
+        for path in paths {
+            let Some(mention) = mention(path, &self.menu.cwd) else { return Ok(()) };
+            let label = format!("[image {}]", path.rsplit('/').next().unwrap_or(path));
+            labels.extend([self.buffer.pastes.store_as(&mention, label).ok_or(TooLarge)?, ' ']);
+        }
+        self.buffer.splice(range, &labels, false)
+    }
+}

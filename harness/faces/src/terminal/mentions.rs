@@ -1,0 +1,77 @@
+//! How the text of a prompt names the images that go with it: as `@shot.png` or `@"my shot.png"`.
+//!
+//! Being text, a mention survives history, an outside editor, and a prompt that is given back.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use percent_encoding::percent_decode_str;
+use regex::{Captures, Regex};
+
+const EXTENSIONS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
+/// A longer paste is no list of files.
+const MAX_PASTE_BYTES: usize = 16 << 10;
+
+/// What comes before the `@`, then the path: in quotes, or bare and without closing punctuation.
+static MENTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(^|[\s(\[])@("[^"\n]+"|[^\s"]*[^\s".,;:!?)\]])"#).expect("a valid pattern")
+});
+
+/// The image files that `text` mentions, each once.
+pub(super) fn images_in(text: &str, cwd: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    if text.contains('@') {
+        for file in MENTION.captures_iter(text).filter_map(|it| mentioned(&it, cwd)) {
+            files.extend((!files.contains(&file)).then_some(file));
+        }
+    }
+    files
+}
+
+/// `text` with a plain path in place of each mention of an image.
+pub(super) fn as_plain_paths(text: &str, cwd: &Path) -> String {
+    let plain = |found: &Captures| match mentioned(found, cwd) {
+        Some(_) => format!("{}{}", &found[1], &found[2]),
+        None => found[0].to_owned(),
+    };
+    MENTION.replace_all(text, plain).into_owned()
+}
+
+/// The mention of `path`, if that is an image file and a mention can hold it.
+pub(super) fn mention(path: &str, cwd: &Path) -> Option<String> {
+    image_file(path, cwd).filter(|_| !path.contains(['"', '\n']))?;
+    Some(if path.contains(char::is_whitespace) {
+        format!("@\"{path}\"")
+    } else {
+        format!("@{path}")
+    })
+}
+
+/// The paths in a paste that holds nothing but image files. For a dropped file a terminal pastes
+/// its path as it is, quoted for a shell, or as a `file:` URL.
+pub(super) fn pasted_images(paste: &str, cwd: &Path) -> Option<Vec<String>> {
+    let paste = Some(paste.trim()).filter(|it| !it.is_empty() && it.len() <= MAX_PASTE_BYTES)?;
+    let path = |word: &str| {
+        let path = match word.strip_prefix("file://") {
+            Some(url) => percent_decode_str(url).decode_utf8().ok()?.into_owned(),
+            None => word.to_owned(),
+        };
+        mention(&path, cwd).map(|_| path)
+    };
+    let several = || shlex::split(paste)?.iter().map(|word| path(word)).collect();
+    path(paste).map(|path| vec![path]).or_else(several).filter(|paths| !paths.is_empty())
+}
+
+fn mentioned(found: &Captures, cwd: &Path) -> Option<PathBuf> {
+    image_file(found[2].trim_matches('"'), cwd)
+}
+
+fn image_file(path: &str, cwd: &Path) -> Option<PathBuf> {
+    let extension = Path::new(path).extension()?;
+    EXTENSIONS.iter().find(|known| extension.eq_ignore_ascii_case(known))?;
+    let file = match path.strip_prefix("~/") {
+        Some(rest) => std::env::home_dir()?.join(rest),
+        None => cwd.join(path),
+    };
+    file.is_file().then_some(file)
+}

@@ -1,0 +1,46 @@
+//! A tool's questions, and how each was answered.
+
+use harness_kernel::log::data::{Question, QuestionAnswer, QuestionOutcome};
+
+use super::{Transcript, WARNING};
+use crate::questions::heading;
+use crate::terminal::render::{Markdown, plain};
+use crate::terminal::text::{Line, Style};
+
+impl Transcript {
+    /// One of the `questions` that are asked together, after the whole of its document.
+    pub(in crate::terminal) fn question(&mut self, questions: &[Question], index: usize) {
+        let (question, width) = (&questions[index], self.page.width);
+        if let Some(document) = &question.document {
+            let mut markdown = Markdown::default();
+            self.block([markdown.push(document, width), markdown.finish(width)].concat());
+        }
+        let text = heading(question, index, questions.len());
+        self.block(self.page.marked(Line::new("? ", WARNING), plain(&text, Style::BOLD)));
+    }
+
+    pub(in crate::terminal) fn answered(&mut self, answer: &QuestionAnswer) {
+        let parts = Vec::from_iter(answer.selected.iter().chain(&answer.custom).cloned());
+        let lines = plain(&parts.join(", "), Style::PLAIN);
+        self.page.lines.extend(self.page.marked(Line::new("  └ ", Style::DIM), lines));
+    }
+
+    pub(in crate::terminal) fn unanswered(&mut self) {
+        self.append("  └ Not answered", Style::DIM);
+    }
+
+    /// Questions from a stored log.
+    pub(super) fn closed_questions(&mut self, questions: &[Question], outcome: &QuestionOutcome) {
+        let answers = match outcome {
+            QuestionOutcome::Answered { answers } => &answers[..],
+            _ => &[],
+        };
+        for index in 0..questions.len() {
+            self.question(questions, index);
+            match answers.get(index) {
+                Some(answer) => self.answered(answer),
+                None => self.unanswered(),
+            }
+        }
+    }
+}
