@@ -1,0 +1,208 @@
+"""Subagents as jobs: side by side with their parent, and inside its turn."""
+
+import threading
+
+import pytest
+from api_client import Server
+from driver import DEADLINE, alive, data_of, eventually, tool_results
+from scripted_model import Reply, bash, call, fail, say, together, wait_for
+from stored_logs import sound_events
+from undo_driver import undo
+from zstandard import ZstdError
+
+HANG = say("So far", ending="hang")
+SLEEP = bash("echo $$ > pid; exec sleep 600")
+
+
+def start(prompt):
+    return call("subagent", description=f"Task {prompt}", prompt=prompt, run_in_background=True)
+
+
+def play(model, **scripts):
+    """Each agent gets the replies under its first prompt, and then says `Done.`.
+
+    A function in place of a reply runs when the request comes, and gives the reply.
+    """
+    waiting = {prompt: iter(replies) for prompt, replies in scripts.items()}
+
+    def answer(request):
+        step = next(waiting[request.prompts[0]], say("Done."))
+        return step if isinstance(step, Reply) else step()
+
+    model.otherwise = answer
+
+
+def after(condition, reply):
+    return lambda: eventually(condition) and reply
+
+
+def requests_of(model, prompt):
+    return [request for request in model.requests if request.prompts[0] == prompt]
+
+
+def news(model, prompt="go"):
+    texts = requests_of(model, prompt)[-1].texts("user")
+    return [text for text in texts if text.startswith("<job-result>")]
+
+
+def stored(harness, session="s"):
+    """The log of a running session, or nothing while it is missing or half written."""
+    try:
+        return harness.log(session)
+    except (ValueError, OSError, ZstdError):
+        return []
+
+
+def has_answered(harness, text, session="s"):
+    """Whether the parent's answer is stored, after which its turn can only wait or end."""
+    return text in str(data_of(stored(harness, session), "assistant/message"))
+
+
+def test_they_work_beside_their_parent_and_its_turn_waits_for_them(harness, model):
+    everyone = threading.Barrier(3, timeout=DEADLINE)
+
+    def meet(reply):
+        return lambda: [everyone.wait(), reply][1]
+
+    play(
+        model,
+        go=[together(start("left"), start("right")), meet(say("Waiting.")), say("One is in.")],
+        left=[
+            meet(bash("echo l > left")),
+            after(lambda: has_answered(harness, "Waiting."), say("L")),
+        ],
+        right=[meet(bash("echo r > right")), after(lambda: news(model), say("R"))],
+    )
+    done = harness.run("--session", "s", "go")
+    assert (done.returncode, done.stdout) == (0, "Done.\n")
+    left, right = news(model)
+    assert "(Task left) has ended.\nL\n[status: completed]" in left and "\nR\n" in right
+    events = sound_events(harness, "s")
+    assert len(data_of(events, "turn/end")) == 1
+    assert [it["cause"] for it in data_of(events, "usage/added")] == ["subagent"] * 4
+    undo(harness)
+    assert list(harness.cwd.iterdir()) == []
+
+
+def test_an_answer_that_was_read_with_job_output_is_not_sent_again(harness, model):
+    read = together(call("job_list"), call("job_output", job_id="subagent-1", wait=True))
+    answer = after(lambda: len(tool_results(stored(harness))) == 2, say("42"))
+    play(model, go=[start("sum"), read], sum=[answer])
+    _, listed, output = [it.text for it in tool_results(harness.events("--session", "s", "go"))]
+    assert (listed, output) == ("subagent-1 [running] Task sum", "42\n[status: completed]")
+    assert (news(model), len(requests_of(model, "go"))) == ([], 3)
+
+
+def test_job_kill_ends_it_with_its_command(harness, model):
+    pids = []
+
+    def kill():
+        pids.append(harness.pid_in("pid"))
+        return call("job_kill", job_id="subagent-1")
+
+    play(model, go=[start("wait"), kill], wait=[SLEEP])
+    results = tool_results(harness.events("go"))
+    assert results[1].text.endswith("[status: killed]") and not alive(*pids)
+
+
+def test_a_failure_and_a_long_answer_are_reported(harness, model):
+    long = "</job-result>" + "é" * 40_000
+    play(model, go=[together(start("bad"), start("long"))], bad=[fail(401)], long=[say(long)])
+    assert harness.run("go").returncode == 0
+    failed, cut = sorted(news(model), key=len)
+    assert "did not finish" in failed and "[status: failed]" in failed
+    assert len(cut.encode()) < 65_000 and "job_output gives" in cut
+    assert cut.count("</job-result>") == 1
+
+
+def test_steering_is_answered_while_they_run(harness, model):
+    play(
+        model,
+        go=[start("wait"), say("Waiting."), bash("touch steered")],
+        wait=[bash(wait_for("steered")), say("Saw it.")],
+    )
+    server = Server(harness)
+    server.prompt(session := server.create(), "go")
+    eventually(lambda: has_answered(harness, "Waiting.", session))
+    assert server.refusal("sessions/undo", session).status == 409
+    server.call("sessions/steer", session, request={"text": "touch it"})
+    server.idle(session)
+    assert "Saw it." in news(model)[0]
+
+
+@pytest.mark.parametrize("parent", [say("Waiting."), say("Waiting.", ending="hang")])
+def test_cancel_ends_them_and_the_next_turn_hears_of_it(harness, model, parent):
+    play(model, go=[start("wait"), parent], wait=[SLEEP])
+    server = Server(harness)
+    server.prompt(session := server.create(), "go")
+    pid = harness.pid_in("pid")
+    eventually(lambda: len(requests_of(model, "go")) == 2)
+    eventually(lambda: parent.ending == "hang" or has_answered(harness, "Waiting.", session))
+    server.call("sessions/cancel", session)
+    server.idle(session)
+    assert not alive(pid)
+    server.run(session, "and now?")
+    assert "[status: killed]" in news(model)[0]
+    ends = data_of(sound_events(harness, session), "turn/end")
+    assert [it["reason"]["kind"] for it in ends] == ["aborted", "completed"]
+
+
+def test_a_turn_that_fails_ends_them_and_says_so(harness, model):
+    play(
+        model, go=[start("wait"), after(lambda: requests_of(model, "wait"), fail(401))], wait=[HANG]
+    )
+    done = harness.run("go")
+    assert done.returncode != 0 and 'subagent-1 was ended with its turn: "Task wait"' in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("limit", "child", "code"),
+    [
+        ({"maxSteps": 6}, [bash(f"echo {number}") for number in range(20)], "MAX_STEPS"),
+        ({"timeoutSeconds": 2}, [HANG], "TIME_LIMIT"),
+    ],
+)
+def test_the_runs_limits_cover_them(harness, model, limit, child, code):
+    play(model, go=[start("work")], work=child)
+    events = harness.events(*harness.patch({"id": "run-limits", "config": limit}), "go")
+    assert data_of(events, "turn/end")[0]["reason"]["error"]["code"] == code
+    assert len(model.requests) <= 6
+
+
+@pytest.mark.parametrize("line", ["/mode read-only", "/plan"])
+def test_a_narrower_mode_reaches_one_that_runs(harness, model, line):
+    write = after((harness.cwd / "narrowed").exists, call("write", file_path="a", content="x"))
+    play(model, go=[start("work")], work=[write])
+    server = Server(harness)
+    server.prompt(session := server.create(), "go")
+    eventually(lambda: requests_of(model, "work"))
+    server.call("sessions/command", session, line=line)
+    harness.put("narrowed", "")
+    server.idle(session)
+    assert requests_of(model, "work")[-1].tool_results[0].startswith("Error")
+    assert not (harness.cwd / "a").exists()
+
+
+def test_at_most_ten_run_at_once(harness, model):
+    answer = after(lambda: len(requests_of(model, "go")) > 1, say("Ok."))
+    play(model, go=[together(*[start("wait")] * 12)], wait=[answer] * 10)
+    codes = [it.code for it in tool_results(harness.events("go"))]
+    assert (codes.count(None), codes.count("JOB_LIMIT"), len(news(model))) == (10, 2, 10)
+
+
+def test_a_subagent_waits_for_its_own(harness, model):
+    outer = call("subagent", description="Outer", prompt="outer")
+    play(model, go=[outer], outer=[start("inner")], inner=[say("Deep.")])
+    harness.run("go")
+    assert "Deep." in news(model, "outer")[0] and news(model) == []
+
+
+def test_a_config_can_turn_them_off_and_continuable_waits(harness, model):
+    config = {"enableRunInBackground": False, "backgroundMode": "continuable"}
+    args = harness.patch({"id": "tool-subagent", "config": config})
+    plain = call("subagent", description="Help", prompt="help")
+    refused, waited = harness.use(start("help"), plain, args=args)
+    assert ("turned off" in refused.text, waited.text) == (True, "You said: help")
+    assert (
+        "run_in_background" not in model.requests[0].tools["subagent"]["parameters"]["properties"]
+    )
