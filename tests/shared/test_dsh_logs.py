@@ -7,6 +7,7 @@ import pytest
 from api_client import Server
 from deepseek_harness_runtime import bundled_runtime_path
 from driver import data_of, eventually, tool_results
+from hook_files import adds, blocks, put_hooks
 from scripted_model import bash, call, say
 from stored_logs import (
     copy_logs,
@@ -117,3 +118,29 @@ def test_dsh_resumes_a_fork_that_took_an_approval_from_a_running_turn(harness, m
     eventually(lambda: len(model.requests) == 2)
     harness.command("sessions", "fork", parent, "copy")
     resume_in_dsh(harness, "copy", "zstd", last="approval/decided")
+
+
+def test_dsh_resumes_a_log_with_hooks_and_a_blocked_prompt(harness, model):
+    put_hooks(
+        harness,
+        SessionStart="echo At start",
+        UserPromptSubmit="! grep -q forbidden || exit 2",
+        PreToolUse=blocks("No"),
+    )
+    put_hooks(harness, "~/.codex/hooks.json", PreToolUse=adds("More"), Stop="exit 2")
+    harness.run("--session", "s", "The forbidden word")
+    model.script(bash("true"))
+    harness.run("--session", "s", "Go")
+    invoked = data_of(sound_events(harness, "s"), "hook/invoked")
+    assert {it["dialect"] for it in invoked} == {"claude-code", "codex"}
+    resume_in_dsh(harness, "s", "zstd")
+
+
+def test_dsh_resumes_a_planning_session_and_its_background_subagent(harness, model):
+    harness.put(".claude/agents/helper.md", "---\ndescription: Helps.\n---\nYou help.\n")
+    arguments = {"subagent_type": "helper", "run_in_background": True}
+    model.script(call("subagent", description="A task", prompt="help", **arguments))
+    assert harness.run("--session", "parent", "/plan delegate").returncode == 0
+    (child,) = harness.sessions.glob("*/session-*")
+    for session in ("parent", child.name):
+        resume_in_dsh(harness, session, "zstd")
