@@ -52,7 +52,7 @@ class ToolResult:
 def tool_results(events):
     return [
         ToolResult(
-            "".join(block["text"] for block in data["message"]["content"][0]["content"]),
+            "".join(block.get("text", "") for block in data["message"]["content"][0]["content"]),
             data.get("error", {}).get("code"),
         )
         for data in data_of(events, "tool/result")
