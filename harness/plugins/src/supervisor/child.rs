@@ -65,6 +65,11 @@ fn program(launch: &Launch) -> io::Result<Command> {
     let mut program = Command::new(&launch.program);
     program.args(&launch.args).current_dir(&launch.cwd).env_clear().envs(launch.env.clone());
     program.process_group(0).stdin(Stdio::null()).stdout(stdout).stderr(stderr);
+    if let Input::Text(text) = &launch.input {
+        let ((stdin, mut writer), text) = (io::pipe()?, text.clone());
+        thread::spawn(move || writer.write_all(text.as_bytes()));
+        program.stdin(stdin);
+    }
     Ok(program)
 }
 

@@ -33,6 +33,8 @@ pub(crate) struct Launch {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Input {
     Nothing,
+    /// This text, which the program need not read.
+    Text(String),
     /// The pipe that `Supervised::spawn_server` makes. When the harness goes, the program
     /// gets one grace period to leave by itself and one after SIGTERM.
     Pipe,

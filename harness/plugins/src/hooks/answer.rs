@@ -1,0 +1,156 @@
+//! What a hook has said, by its exit code and its output.
+
+use std::io;
+use std::sync::Arc;
+
+use harness_kernel::agent::Agent;
+use serde_json::Value;
+
+use super::config::Dialect;
+use super::hook::{Hook, Point};
+use super::process::{Finished, MAX_OUTPUT_BYTES};
+use crate::sandbox::{environment, known_secrets};
+use crate::supervisor::Exit;
+
+/// The most characters in a text for the model.
+const MAX_TEXT_CHARS: usize = 50_000;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Decision {
+    #[default]
+    Pass,
+    Ask,
+    Block,
+    /// `continue: false`, which ends the turn.
+    Halt,
+}
+
+/// A text that the hook did not give is empty.
+#[derive(Default)]
+pub(super) struct Answer {
+    pub(super) decision: Decision,
+    /// The hook's own word for its decision, for the log.
+    pub(super) word: Option<&'static str>,
+    pub(super) reason: String,
+    /// For the model.
+    pub(super) context: String,
+    /// For the user.
+    pub(super) message: String,
+    /// How the hook went wrong, such as `failed (exit code: 1)`.
+    pub(super) failure: Option<String>,
+    pub(super) wants_rewrite: bool,
+    pub(super) exit_code: Option<i32>,
+    pub(super) stderr: String,
+}
+
+impl Answer {
+    /// Its texts have no secrets, and are within the limit.
+    pub(super) async fn of(agent: &Agent, hook: &Hook, run: io::Result<Finished>) -> Self {
+        let mut answer = match run {
+            Ok(finished) => Self::read(hook, finished),
+            Err(error) => Self::failed(format!("did not start: {error}")),
+        };
+        let Self { reason, context, message, stderr, .. } = &mut answer;
+        let texts = [reason, context, message, stderr];
+        if texts.iter().any(|text| !text.is_empty()) {
+            let secrets = Arc::unwrap_or_clone(known_secrets(agent).await);
+            let secrets = secrets.for_user(&hook.command, &environment(agent.context()));
+            for text in texts {
+                *text = cut(&secrets.output(std::mem::take(text)), MAX_TEXT_CHARS);
+            }
+        }
+        answer
+    }
+
+    fn read(hook: &Hook, Finished { exit, stdout, stderr }: Finished) -> Self {
+        let mut answer = match exit {
+            None => Self::failed(format!("was ended after {} s", hook.timeout.as_secs_f64())),
+            Some(Exit::Code(0)) => Self::from_stdout(hook, stdout),
+            Some(Exit::Code(2)) => {
+                let reason = match &*stderr {
+                    "" => Self::from_stdout(hook, stdout).reason,
+                    said => said.to_owned(),
+                };
+                Self { decision: Decision::Block, word: Some("block"), reason, ..Self::default() }
+            }
+            Some(exit) => Self::failed(format!("failed ({exit})")),
+        };
+        if let Some(Exit::Code(code)) = exit {
+            answer.exit_code = Some(code);
+        }
+        Self { stderr, ..answer }
+    }
+
+    fn from_stdout(hook: &Hook, stdout: String) -> Self {
+        let takes_plain_text = match hook.point {
+            Point::SessionStart | Point::UserPromptSubmit => true,
+            Point::SubagentStart => hook.row.dialect == Dialect::Codex,
+            _ => false,
+        };
+        match serde_json::from_str(&stdout) {
+            Ok(object @ Value::Object(_)) => Self::from_json(hook.point, &object),
+            _ if takes_plain_text => Self { context: stdout, ..Self::default() },
+            Err(error) if stdout.starts_with('{') => Self::failed(format!(
+                "printed what is not JSON of at most {} MiB ({error})",
+                MAX_OUTPUT_BYTES >> 20
+            )),
+            _ => Self::default(),
+        }
+    }
+
+    fn from_json(point: Point, output: &Value) -> Self {
+        let text = |value: &Value| value.as_str().unwrap_or_default().trim().to_owned();
+        let specific = &output["hookSpecificOutput"];
+        let (word, reason) = match &specific["permissionDecision"] {
+            word @ Value::String(_) if point == Point::PreToolUse => {
+                (text(word), &specific["permissionDecisionReason"])
+            }
+            _ => (text(&output["decision"]), &output["reason"]),
+        };
+        let mut answer = Self {
+            reason: text(reason),
+            context: text(
+                specific.get("additionalContext").unwrap_or(&output["additionalContext"]),
+            ),
+            message: text(&output["systemMessage"]),
+            wants_rewrite: ["updatedInput", "updatedToolOutput", "updatedMCPToolOutput"]
+                .iter()
+                .any(|key| !specific[key].is_null()),
+            ..Self::default()
+        };
+        (answer.decision, answer.word) = match &*word {
+            _ if output["continue"] == false => {
+                answer.reason = text(output.get("stopReason").unwrap_or(reason));
+                (Decision::Halt, Some("stop"))
+            }
+            "block" => (Decision::Block, Some("block")),
+            "deny" => (Decision::Block, Some("deny")),
+            "ask" => (Decision::Ask, Some("ask")),
+            // A hook cannot widen what the sandbox allows, so a yes changes nothing.
+            "allow" | "approve" => (Decision::Pass, Some("allow")),
+            "" => (Decision::Pass, None),
+            _ => {
+                answer.failure =
+                    Some("gave a decision other than allow, ask, deny or block".into());
+                (Decision::Pass, None)
+            }
+        };
+        answer
+    }
+
+    fn failed(how: String) -> Self {
+        Self { failure: Some(how), ..Self::default() }
+    }
+}
+
+pub(super) fn cut(text: &str, max_chars: usize) -> String {
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => format!("{} [cut after {max_chars} characters]", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// `sentence: detail`, or the sentence alone.
+pub(super) fn with_detail(sentence: &str, detail: &str) -> String {
+    if detail.is_empty() { format!("{sentence}.") } else { format!("{sentence}: {detail}") }
+}

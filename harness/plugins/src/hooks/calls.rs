@@ -1,0 +1,116 @@
+//! PreToolUse and PostToolUse.
+
+use cordis::Next;
+use harness_kernel::agent::{Agent, Delivery};
+use harness_kernel::tool::{Call, ToolError, ToolKind, ToolOutput};
+
+use super::answer::{Decision, with_detail};
+use super::config::Dialect;
+use super::discovery::Hooks;
+use super::event::{Event, Subject};
+use super::hook::Point;
+use super::runner::Answers;
+use super::state::State;
+use super::tool_use::ToolUse;
+use crate::checkpoints::watch_changed_files;
+use crate::disk::on_disk;
+use crate::sandbox::require_approval;
+use crate::tools::fs::accept_rewrite;
+
+const BLOCKED: &str = "HOOK_BLOCKED";
+
+pub(super) async fn around_call(call: Call, next: Next<Call>) -> Result<ToolOutput, ToolError> {
+    if !call.is_valid() || Hooks::newest(call.agent()).is_none() {
+        return next.run(call).await;
+    }
+    let mut tool = ToolUse::of(&call);
+    before(&call, &tool).await?;
+    let output = next.run(call.clone()).await?;
+    tool.result = Some(output.text.clone());
+    after(&call, &tool, output).await
+}
+
+async fn before(call: &Call, tool: &ToolUse) -> Result<(), ToolError> {
+    let agent = call.agent();
+    let event = Event { agent, point: Point::PreToolUse, subject: Subject::Tool(tool) };
+    let check_halted = || match State::with(agent, |state| state.turn.is_halted) {
+        true => Err(ToolError::new(BLOCKED, "the call did not run: a hook ended the turn")),
+        false => Ok(()),
+    };
+    check_halted()?;
+    if lapsed_guard(&event).is_some() {
+        // The user may have trusted the project again since.
+        Hooks::find(agent).await;
+    }
+    let answers = call.cancellation().run_until_cancelled(event.run()).await;
+    let answers = answers.ok_or_else(ToolError::aborted)?;
+    pass_on(agent, &answers);
+    check_halted()?;
+    if let Some(reasons) = reasons(&answers, Decision::Block) {
+        let message = with_detail("the call did not run, since a hook blocked it", &reasons);
+        return Err(ToolError::new(BLOCKED, message));
+    }
+    let asked = reasons(&answers, Decision::Ask).map(|it| with_detail("A hook asks first", &it));
+    let questions = Vec::from_iter(asked.into_iter().chain(lapsed_guard(&event)));
+    if questions.is_empty() {
+        return Ok(());
+    }
+    require_approval(call, "NOT_APPROVED", questions.join("\n"), None).await
+}
+
+/// Why the call needs approval, if a hook that would have judged it can no longer run.
+fn lapsed_guard(event: &Event) -> Option<String> {
+    let hooks = Hooks::newest(event.agent)?;
+    let guard = hooks.lapsed_guards.iter().find(|it| event.name_for(it).is_some())?;
+    Some(format!(
+        "A hook at {} guarded this call until the project lost its trust. It runs again after \
+         `harness trust`.",
+        guard.place
+    ))
+}
+
+async fn after(
+    call: &Call,
+    tool: &ToolUse,
+    mut output: ToolOutput,
+) -> Result<ToolOutput, ToolError> {
+    let agent = call.agent();
+    let event = Event { agent, point: Point::PostToolUse, subject: Subject::Tool(tool) };
+    if !event.has_hooks() {
+        return Ok(output);
+    }
+    // A formatter changes the turn's files, which undo must not take for the user's own work.
+    let running = call.cancellation().run_until_cancelled(event.run());
+    let answers = watch_changed_files(agent, running).await.unwrap_or_default();
+    pass_on(agent, &answers);
+    if let Some(file) = tool.file().filter(|_| call.presentation().kind == ToolKind::Edit) {
+        let (agent, file) = (agent.clone(), file.to_owned());
+        if on_disk(move || accept_rewrite(&agent, &file)).await {
+            output.text += "\n[A hook then rewrote the file, so its text may differ from yours.]";
+        }
+    }
+    let Some(reasons) = reasons(&answers, Decision::Block) else { return Ok(output) };
+    let feedback = with_detail("the call ran, but a hook objects", &reasons);
+    // Codex gives the model the reason in place of the result, and Claude Code beside it.
+    if answers.deciding(Decision::Block).any(|(hook, _)| hook.row.dialect == Dialect::Codex) {
+        return Err(ToolError::new(BLOCKED, feedback));
+    }
+    output.text += &format!("\n[{feedback}]");
+    Ok(output)
+}
+
+/// Leaves for the next step what concerns it.
+fn pass_on(agent: &Agent, answers: &Answers) {
+    State::with(agent, |state| state.turn.is_halted |= answers.any(Decision::Halt));
+    for message in answers.context() {
+        if let Err(error) = agent.enqueue(message, Delivery::Inject) {
+            tracing::warn!("the agent will not see what a hook added: {error}");
+        }
+    }
+}
+
+/// `None` if no hook made this decision.
+fn reasons(answers: &Answers, decision: Decision) -> Option<String> {
+    let reasons = Vec::from_iter(answers.deciding(decision).map(|(_, reason)| reason));
+    (!reasons.is_empty()).then(|| reasons.join("\n").trim().to_owned())
+}

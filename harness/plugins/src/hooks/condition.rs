@@ -1,0 +1,60 @@
+//! A handler's `if`: one of Claude Code's permission rules, such as `Bash(git push *)`.
+//!
+//! Where a rule cannot be judged it holds, since a guard had better run once too often.
+
+use std::path::Path;
+
+use ignore::gitignore::GitignoreBuilder;
+use regex::Regex;
+
+use super::tool_use::{Naming, ToolUse};
+
+pub(super) struct Condition {
+    tool: String,
+    pattern: Option<String>,
+}
+
+impl Condition {
+    pub(super) fn new(rule: &str) -> Self {
+        match rule.trim().strip_suffix(')').and_then(|rule| rule.split_once('(')) {
+            Some((tool, pattern)) => Self { tool: tool.into(), pattern: Some(pattern.into()) },
+            None => Self { tool: rule.trim().into(), pattern: None },
+        }
+    }
+
+    /// `root` is the project's folder.
+    pub(super) fn holds(&self, tool: &ToolUse, root: &Path) -> bool {
+        let server = format!("{}__", self.tool.trim_end_matches("__*"));
+        let is_named = |name: &&str| *name == self.tool || name.starts_with(&server);
+        if !tool.names(Naming::ClaudeCode).iter().any(is_named) {
+            return false;
+        }
+        let fits = self.pattern.as_ref().and_then(|pattern| match tool.command() {
+            Some(script) => runs_command(script, pattern),
+            None => names_file(tool.file()?, pattern, root),
+        });
+        fits.unwrap_or(true)
+    }
+}
+
+/// Whether any command in the script fits. `*` is any text, and a last ` *` or `:*` may be nothing.
+fn runs_command(script: &str, pattern: &str) -> Option<bool> {
+    const START: &str = r"(?:^|[;&|(){`\n])\s*(?:(?:\w+=\S*|if|then|else|do|while|time|!)\s+)*";
+    const END: &str = r"\s*(?:$|[;&|)`\n])";
+    let prefix = pattern.strip_suffix(" *").or_else(|| pattern.strip_suffix(":*"));
+    let words = regex::escape(prefix.unwrap_or(pattern)).replace(r"\*", ".*").replace(' ', r"\s+");
+    let arguments = if prefix.is_some() { r"(?:\s.*)?" } else { "" };
+    Some(Regex::new(&format!("(?s){START}{words}{arguments}{END}")).ok()?.is_match(script))
+}
+
+/// The pattern is as in `.gitignore`, from the project's folder, from `~/` or from `//`.
+fn names_file(file: &Path, pattern: &str, root: &Path) -> Option<bool> {
+    let home = std::env::home_dir()?;
+    let starts = [("//", Path::new("/")), ("~/", &home), ("./", root)];
+    let anchored = starts
+        .into_iter()
+        .find_map(|(start, folder)| Some((folder, format!("/{}", pattern.strip_prefix(start)?))));
+    let (folder, pattern) = anchored.unwrap_or((root, pattern.to_owned()));
+    let rules = GitignoreBuilder::new(".").add_line(None, &pattern).ok()?.build().ok()?;
+    Some(rules.matched_path_or_any_parents(file.strip_prefix(folder).ok()?, false).is_ignore())
+}

@@ -1,0 +1,134 @@
+//! The two rows' keys, and the files that each row reads.
+
+use std::io;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::path::configured;
+use crate::project::user_folder;
+
+/// The keys of both rows.
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Config {
+    /// The one file to read, in place of the user's and the project's.
+    config_path: Option<PathBuf>,
+    /// The time limit of a hook that sets none.
+    pub(super) default_timeout_ms: NonZeroU64,
+    /// How much of a hook's stderr is logged.
+    pub(super) stderr_summary_max_chars: usize,
+    /// The most further steps that Stop hooks can force in one turn.
+    pub(super) max_stop_steps: u32,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            config_path: None,
+            default_timeout_ms: positive!(600_000),
+            stderr_summary_max_chars: 500,
+            max_stop_steps: 8,
+        }
+    }
+}
+
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct ClaudeCodeConfig {
+    #[serde(flatten)]
+    common: Config,
+    /// What hooks get as `CLAUDE_PLUGIN_ROOT`.
+    plugin_root: Option<PathBuf>,
+    /// What hooks get as `CLAUDE_PROJECT_DIR`, if not the project's folder.
+    project_dir: Option<PathBuf>,
+}
+
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct CodexConfig {
+    #[serde(flatten)]
+    common: Config,
+    /// What hooks get as `model`, if not the session's.
+    model: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Dialect {
+    ClaudeCode,
+    Codex,
+}
+
+impl Dialect {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "claude-code",
+            Self::Codex => "codex",
+        }
+    }
+}
+
+/// A mounted row. Its paths are absolute.
+pub(super) struct Row {
+    pub(super) dialect: Dialect,
+    pub(super) config: Config,
+    pub(super) plugin_root: Option<PathBuf>,
+    pub(super) project_dir: Option<PathBuf>,
+    pub(super) model: Option<String>,
+}
+
+impl Row {
+    pub(super) fn claude_code(config: ClaudeCodeConfig) -> io::Result<Self> {
+        Ok(Self {
+            plugin_root: absolute(config.plugin_root)?,
+            project_dir: absolute(config.project_dir)?,
+            ..Self::new(Dialect::ClaudeCode, config.common)?
+        })
+    }
+
+    pub(super) fn codex(config: CodexConfig) -> io::Result<Self> {
+        Ok(Self { model: config.model, ..Self::new(Dialect::Codex, config.common)? })
+    }
+
+    fn new(dialect: Dialect, config: Config) -> io::Result<Self> {
+        let config = Config { config_path: absolute(config.config_path)?, ..config };
+        Ok(Self { dialect, config, plugin_root: None, project_dir: None, model: None })
+    }
+
+    pub(super) fn config_path(&self) -> Option<&Path> {
+        self.config.config_path.as_deref()
+    }
+
+    /// The files that it reads in every project.
+    pub(super) fn own_files(&self) -> Vec<PathBuf> {
+        if let Some(path) = self.config_path() {
+            return vec![path.to_owned()];
+        }
+        let in_folder = |folder, name| Some(user_folder(folder)?.join(name));
+        let files = match self.dialect {
+            Dialect::ClaudeCode => [
+                in_folder(".claude", "settings.json"),
+                cordis::home().map(|data| data.join("hooks.json")),
+            ],
+            Dialect::Codex => ["hooks.json", "config.toml"].map(|name| in_folder(".codex", name)),
+        };
+        files.into_iter().flatten().collect()
+    }
+
+    /// The files that it reads from a project's folder.
+    pub(super) fn project_files(&self) -> &'static [&'static str] {
+        match self.dialect {
+            _ if self.config_path().is_some() => &[],
+            Dialect::ClaudeCode => {
+                &[".dsh/hooks.json", ".claude/settings.json", ".claude/settings.local.json"]
+            }
+            Dialect::Codex => &[".codex/hooks.json", ".codex/config.toml"],
+        }
+    }
+}
+
+fn absolute(path: Option<PathBuf>) -> io::Result<Option<PathBuf>> {
+    path.as_deref().map(configured).transpose()
+}

@@ -1,0 +1,85 @@
+//! Walks a JSON or TOML file, and knows where each value stands.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, ValueDeserializer};
+
+/// Why a file cannot be parsed.
+pub(super) struct SyntaxError {
+    pub(super) line: usize,
+    pub(super) cause: String,
+}
+
+/// A value in a file's text.
+#[derive(Clone)]
+pub(super) enum Node<'a> {
+    Json(&'a RawValue),
+    Toml(Spanned<DeValue<'a>>),
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn json(text: &'a str) -> Result<Self, SyntaxError> {
+        // A raw value is checked less strictly, and words its errors less well.
+        let checked = serde_json::from_str::<serde_json::Value>(text);
+        checked.and_then(|_| serde_json::from_str(text)).map(Self::Json).map_err(|error| {
+            SyntaxError { line: error.line(), cause: format!("it is not valid JSON: {error}") }
+        })
+    }
+
+    pub(super) fn toml(text: &'a str) -> Result<Self, SyntaxError> {
+        let table = DeTable::parse(text).map_err(|error| SyntaxError {
+            line: line_at(text, error.span().map_or(0, |span| span.start)),
+            cause: format!("it is not valid TOML: {}", error.message()),
+        })?;
+        Ok(Self::Toml(Spanned::new(table.span(), DeValue::Table(table.into_inner()))))
+    }
+
+    /// `None` unless it is an object. Of two equal keys, the last counts.
+    pub(super) fn fields(&self) -> Option<BTreeMap<String, Self>> {
+        Some(match self {
+            Self::Json(raw) => {
+                let fields: BTreeMap<_, _> = serde_json::from_str(raw.get()).ok()?;
+                fields.into_iter().map(|(key, value)| (key, Self::Json(value))).collect()
+            }
+            Self::Toml(value) => (value.get_ref().as_table()?.iter())
+                .map(|(key, value)| (key.get_ref().to_string(), Self::Toml(value.clone())))
+                .collect(),
+        })
+    }
+
+    /// `None` unless it is a list.
+    pub(super) fn items(&self) -> Option<Vec<Self>> {
+        Some(match self {
+            Self::Json(raw) => {
+                let items: Vec<_> = serde_json::from_str(raw.get()).ok()?;
+                items.into_iter().map(Self::Json).collect()
+            }
+            Self::Toml(value) => {
+                value.get_ref().as_array()?.iter().cloned().map(Self::Toml).collect()
+            }
+        })
+    }
+
+    /// `None` if it has another type.
+    pub(super) fn read<T: DeserializeOwned>(&self) -> Option<T> {
+        match self {
+            Self::Json(raw) => serde_json::from_str(raw.get()).ok(),
+            Self::Toml(value) => T::deserialize(ValueDeserializer::from(value.clone())).ok(),
+        }
+    }
+
+    /// Its first line in the `text` that it was parsed from.
+    pub(super) fn line(&self, text: &str) -> usize {
+        match self {
+            Self::Json(raw) => line_at(text, raw.get().as_ptr().addr() - text.as_ptr().addr()),
+            Self::Toml(value) => line_at(text, value.span().start),
+        }
+    }
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count()
+}

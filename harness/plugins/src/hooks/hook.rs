@@ -1,0 +1,64 @@
+//! One hook, as its file defines it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::condition::Condition;
+use super::config::Row;
+use super::matcher::Matcher;
+use super::tool_use::Naming;
+
+/// A moment at which hooks run. Files and logs use these very names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub(super) enum Point {
+    SessionStart,
+    UserPromptSubmit,
+    PreToolUse,
+    PostToolUse,
+    Stop,
+    SubagentStart,
+    SubagentStop,
+    SessionEnd,
+}
+
+impl Point {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        serde_json::from_value(name.into()).ok()
+    }
+
+    pub(super) fn name(self) -> String {
+        format!("{self:?}")
+    }
+
+    pub(super) fn is_stop(self) -> bool {
+        matches!(self, Self::Stop | Self::SubagentStop)
+    }
+}
+
+pub(super) struct Hook {
+    pub(super) row: Arc<Row>,
+    /// The folder of the project that it was found for.
+    pub(super) root: PathBuf,
+    /// `file:line`. Messages name a hook by this, since its command may hold a secret.
+    pub(super) place: String,
+    /// Whether it, or a script that it names, is the project's.
+    pub(super) needs_trust: bool,
+    pub(super) naming: Naming,
+    pub(super) point: Point,
+    pub(super) matcher: Matcher,
+    pub(super) condition: Option<Condition>,
+    /// A script for the shell.
+    pub(super) command: String,
+    pub(super) timeout: Duration,
+    /// Nothing waits for it, so it decides nothing.
+    pub(super) is_async: bool,
+}
+
+impl std::fmt::Display for Hook {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?} hook at {}", self.point, self.place)
+    }
+}

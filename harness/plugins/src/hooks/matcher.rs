@@ -1,0 +1,42 @@
+//! A group's `matcher`: which tools, subagents or kinds of start its hooks are for.
+
+use fancy_regex::Regex;
+
+#[derive(Clone, Default)]
+pub(super) struct Matcher {
+    /// `None` if it matches everything.
+    pub(super) written: Option<String>,
+    /// `None` for a list of exact names.
+    regex: Option<Regex>,
+}
+
+const SEPARATORS: [char; 2] = ['|', ','];
+
+impl Matcher {
+    pub(super) fn new(written: &str) -> Result<Self, String> {
+        if matches!(written.trim(), "" | "*") {
+            return Ok(Self::default());
+        }
+        let is_plain = |it: char| it.is_ascii_alphanumeric() || "_- ".contains(it);
+        let is_list = written.split(SEPARATORS).all(|name| name.chars().all(is_plain));
+        let regex = (!is_list).then(|| Regex::new(written)).transpose();
+        let regex = regex.map_err(|it| format!("`matcher` is not a regular expression: {it}"))?;
+        Ok(Self { written: Some(written.to_owned()), regex })
+    }
+
+    /// The first that it matches of the names of one thing.
+    pub(super) fn find<'a>(&self, names: &[&'a str]) -> Option<&'a str> {
+        // `^(?!Read)` is meant to leave that tool out, and would find it as `read`.
+        let excludes = self.written.as_ref().is_some_and(|it| it.contains("(?!"));
+        let tried = if excludes { 1 } else { names.len() };
+        names.iter().take(tried).copied().find(|name| self.matches(name))
+    }
+
+    fn matches(&self, name: &str) -> bool {
+        match (&self.regex, &self.written) {
+            (Some(regex), _) => regex.is_match(name).unwrap_or(true),
+            (None, Some(list)) => list.split(SEPARATORS).any(|listed| listed.trim() == name),
+            (None, None) => true,
+        }
+    }
+}

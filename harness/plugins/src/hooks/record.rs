@@ -1,0 +1,112 @@
+//! Logs a run of a hook, with what a person should see of it.
+
+use std::time::Instant;
+
+use harness_kernel::agent::Agent;
+use harness_kernel::log::Body;
+use harness_kernel::log::data::{HookInvoked, HookResult};
+
+use super::answer::{Answer, Decision, cut, with_detail};
+use super::hook::{Hook, Point};
+use super::state::State;
+
+const MAX_NOTICE_CHARS: usize = 4000;
+
+/// Logs `hook/result` when dropped, so that a run that is cancelled has one too.
+pub(super) struct Record<'a> {
+    agent: &'a Agent,
+    hook: &'a Hook,
+    started: Instant,
+    result: HookResult,
+}
+
+impl<'a> Record<'a> {
+    pub(super) fn open(agent: &'a Agent, hook: &'a Hook) -> Self {
+        let (turn, point) = (agent.view(|view| view.turn), hook.point.name());
+        let handler_id = harness_kernel::fresh_id();
+        agent.append(Body::HookInvoked(HookInvoked {
+            turn,
+            point: point.clone(),
+            dialect: hook.row.dialect.name().into(),
+            matcher: hook.matcher.written.clone(),
+            handler_id: handler_id.clone(),
+        }));
+        let result = HookResult {
+            turn,
+            point,
+            handler_id,
+            decision: "pass".into(),
+            exit_code: None,
+            stderr_summary: None,
+            duration_ms: 0.0,
+            notice: None,
+        };
+        Self { agent, hook, started: Instant::now(), result }
+    }
+
+    pub(super) fn close(mut self, answer: &Answer) {
+        let limit = self.hook.row.config.stderr_summary_max_chars;
+        let summary = format!("{:.*}", limit.min(u16::MAX.into()), answer.stderr);
+        self.result.stderr_summary = Some(summary).filter(|it| !it.is_empty());
+        self.result.decision = answer.word.unwrap_or("pass").into();
+        self.result.exit_code = answer.exit_code;
+        self.result.notice = notice(self.agent, self.hook, answer);
+        // No face shows a subagent's log.
+        if self.agent.parent().is_some() {
+            self.result.notice.iter().for_each(|notice| warn(notice));
+        }
+    }
+}
+
+impl Drop for Record<'_> {
+    fn drop(&mut self) {
+        let duration_ms = self.started.elapsed().as_millis() as f64;
+        let result = HookResult { duration_ms, ..self.result.clone() };
+        self.agent.append(Body::HookResult(Box::new(result)));
+    }
+}
+
+/// For a run that cannot be logged, since DSH takes hook events only inside a turn.
+pub(super) fn warn_of_failure(hook: &Hook, answer: &Answer) {
+    failure(hook, answer).iter().for_each(|failure| warn(&cut(failure, MAX_NOTICE_CHARS)));
+}
+
+fn warn(notice: &str) {
+    tracing::warn!("{}", notice.replace(char::is_control, " "));
+}
+
+fn failure(hook: &Hook, answer: &Answer) -> Option<String> {
+    Some(with_detail(&format!("The {hook} {}", answer.failure.as_ref()?), &answer.stderr))
+}
+
+fn notice(agent: &Agent, hook: &Hook, answer: &Answer) -> Option<String> {
+    let effect = match (answer.decision, hook.point) {
+        (Decision::Pass | Decision::Ask, _) => None,
+        (_, Point::SessionStart | Point::SubagentStart) => Some("cannot block, and says".into()),
+        (_, Point::UserPromptSubmit) => Some("blocked the prompt".into()),
+        (Decision::Halt, _) => Some("ended the turn".into()),
+        (Decision::Block, point) if point.is_stop() && may_force_step(agent, hook) => {
+            Some("keeps the agent working".into())
+        }
+        (Decision::Block, point) if point.is_stop() => Some(format!(
+            "is overruled, since hooks may force only {} further steps in a turn (`maxStopSteps`)",
+            hook.row.config.max_stop_steps
+        )),
+        // The call's result says so.
+        (Decision::Block, _) => None,
+    };
+    let effect = effect.map(|it: String| with_detail(&format!("The {hook} {it}"), &answer.reason));
+    let is_first_rewrite = answer.wants_rewrite
+        && State::with(agent, |state| state.reported_rewrites.insert(hook.place.clone()));
+    let rewrite = is_first_rewrite.then(|| {
+        format!("The {hook} rewrites calls or results. That is not supported, and has no effect.")
+    });
+    let message = Some(answer.message.clone()).filter(|message| !message.is_empty());
+    let lines = [rewrite, effect, failure(hook, answer), message].into_iter().flatten();
+    let lines = Vec::from_iter(lines.map(|line| cut(&line, MAX_NOTICE_CHARS)));
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
+pub(super) fn may_force_step(agent: &Agent, hook: &Hook) -> bool {
+    State::with(agent, |state| state.turn.forced_steps) < hook.row.config.max_stop_steps
+}

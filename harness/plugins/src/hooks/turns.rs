@@ -1,0 +1,135 @@
+//! The points at which a session, a subagent or a turn starts and ends.
+
+use std::sync::Arc;
+
+use cordis::Next;
+use harness_kernel::agent::{Agent, Closing, Completing, Delivery, PreStep, Remind};
+use harness_kernel::log::Body;
+use harness_kernel::model::{Message, Role, Source};
+use serde_json::json;
+
+use super::answer::Decision;
+use super::discovery::Hooks;
+use super::event::{Event, Subject, subagent_type};
+use super::hook::Point;
+use super::record::may_force_step;
+use super::runner::reminder;
+use super::state::{State, Turn};
+use crate::checkpoints::watch_changed_files;
+use crate::compaction;
+
+/// SessionStart or SubagentStart at an agent's first step, and UserPromptSubmit.
+pub(super) async fn before_step(step: PreStep, next: Next<PreStep>) -> Option<Vec<Arc<Message>>> {
+    let PreStep { agent, input: taken } = step;
+    let number = agent.view(|view| view.turn);
+    let is_first_step = State::with(&agent, |state| state.turn.number != number);
+    if is_first_step {
+        State::with(&agent, |state| state.turn = Turn { number, ..Turn::default() });
+        Hooks::find(&agent).await;
+    }
+    let mut input = Vec::new();
+    if !State::with(&agent, |state| state.has_started) {
+        let source = if agent.is_resumed() { "resume" } else { "startup" };
+        input.extend(start(&agent, source).await.into_iter().map(Arc::new));
+    }
+
+    let (mut has_blocked, mut has_admitted) = (false, false);
+    for message in taken {
+        if message.source != Source::User || agent.parent().is_some() {
+            input.push(message);
+        } else if let Some(context) = submit(&agent, &message).await {
+            input.extend([message].into_iter().chain(context.into_iter().map(Arc::new)));
+            has_admitted = true;
+        } else {
+            has_blocked = true;
+        }
+    }
+    // Steering that is blocked does not end a turn in which the model has more to answer.
+    let goes_on = has_admitted || (!is_first_step && (!input.is_empty() || awaits_answer(&agent)));
+    if (has_blocked && !goes_on) || State::with(&agent, |state| state.turn.is_halted) {
+        // The model reads the rest of the input, such as a command's output, in its next turn.
+        input.into_iter().for_each(|message| _ = agent.append(Body::UserMessage(message)));
+        return None;
+    }
+    next.run(PreStep { agent, input }).await
+}
+
+fn awaits_answer(agent: &Agent) -> bool {
+    agent.with_history(|history| history.last().is_some_and(|it| it.message.role == Role::User))
+}
+
+async fn start(agent: &Agent, source: &str) -> Vec<Message> {
+    let kind = subagent_type(agent);
+    let (point, subject) = match &kind {
+        Some(kind) => (Point::SubagentStart, Subject::Word(kind, json!({}))),
+        None => (Point::SessionStart, Subject::Word(source, json!({ "source": source }))),
+    };
+    let context = Event { agent, point, subject }.run().await.context();
+    let summary = summary(agent);
+    State::with(agent, |state| (state.has_started, state.summary) = (true, summary));
+    context
+}
+
+/// What hooks add to a prompt, or `None` if one blocks it.
+async fn submit(agent: &Agent, prompt: &Message) -> Option<Vec<Message>> {
+    let subject = Subject::Word("", json!({ "prompt": prompt.text() }));
+    let answers = Event { agent, point: Point::UserPromptSubmit, subject }.run().await;
+    (!answers.any(Decision::Block) && !answers.any(Decision::Halt)).then(|| answers.context())
+}
+
+/// SessionStart again once the history has been summarized, which drops what it added before.
+pub(super) async fn before_request(remind: Remind, next: Next<Remind>) -> Vec<Message> {
+    let agent = &remind.agent;
+    let is_due = Hooks::newest(agent).is_some()
+        && agent.parent().is_none()
+        && summary(agent).is_some_and(|id| State::with(agent, |it| it.summary != Some(id)));
+    let mut messages = if is_due { start(agent, "compact").await } else { Vec::new() };
+    messages.extend(next.run(remind).await);
+    messages
+}
+
+fn summary(agent: &Agent) -> Option<String> {
+    agent.with_history(|history| {
+        let summary = history.iter().find(|entry| entry.message.is_from(compaction::SOURCE))?;
+        Some(summary.message.id.clone())
+    })
+}
+
+/// Stop or SubagentStop.
+pub(super) async fn before_completing(completing: Completing, next: Next<Completing>) {
+    let Completing { agent, cancellation } = &completing;
+    let kind = subagent_type(agent);
+    let point = if kind.is_some() { Point::SubagentStop } else { Point::Stop };
+    let fields = json!({
+        "stop_hook_active": State::with(agent, |state| state.turn.forced_steps > 0),
+        "last_assistant_message": agent.with_history(|history| {
+            let answer = history.iter().rfind(|entry| entry.message.role == Role::Assistant);
+            answer.map(|entry| entry.message.text())
+        }),
+    });
+    let subject = Subject::Word(kind.as_deref().unwrap_or_default(), fields);
+    let event = Event { agent, point, subject };
+    if event.has_hooks() {
+        let running = cancellation.run_until_cancelled(event.run());
+        let answers = watch_changed_files(agent, running).await.unwrap_or_default();
+        let is_over = answers.any(Decision::Halt) || cancellation.is_cancelled();
+        let blocks = answers.deciding(Decision::Block);
+        let mut has_forced = false;
+        for (hook, reason) in blocks.filter(|(hook, _)| !is_over && may_force_step(agent, hook)) {
+            let message = reminder(hook, format!("Do not stop yet. {reason}").trim_end());
+            has_forced |= agent.enqueue(message, Delivery::Inject).is_ok();
+        }
+        State::with(agent, |state| state.turn.forced_steps += u32::from(has_forced));
+    }
+    next.run(completing).await;
+}
+
+/// SessionEnd, for a session whose SessionStart has been.
+pub(super) async fn before_closing(closing: Closing, next: Next<Closing>) {
+    let agent = &closing.agent;
+    if agent.parent().is_none() && State::with(agent, |state| state.has_started) {
+        let subject = Subject::Word("other", json!({ "reason": "other" }));
+        Event { agent, point: Point::SessionEnd, subject }.run().await;
+    }
+    next.run(closing).await;
+}
