@@ -4,6 +4,7 @@ import os
 import re
 
 import pytest
+from driver import examples
 from scripted_model import bash, call
 
 
@@ -79,3 +80,89 @@ def test_another_encoding_draws_one_warning(harness, model):
     model.script(call("glob", pattern="*"))
     (warning,) = harness.run("hi").stderr.splitlines()
     assert "AGENTS.md: some bytes are not UTF-8" in warning and told(model.requests[0]) == ["own"]
+
+
+def put_rules(harness, **paths):
+    for rule, path in paths.items():
+        harness.put(path, f"rule-{rule}")
+
+
+def test_the_files_of_other_agents_are_read_at_home_and_in_the_project(harness, model):
+    put_rules(
+        harness,
+        dsh="~/.dsh/AGENTS.md",
+        agents="~/.agents/AGENTS.md",
+        claude="~/.claude/CLAUDE.md",
+        codex="~/dotfiles/AGENTS.md",
+        mine="~/.claude/rules/mine.md",
+        replaced="AGENTS.md",
+        override="AGENTS.override.md",
+        inner=".claude/CLAUDE.md",
+        style=".claude/rules/code/style.md",
+    )
+    harness.sh("""mkdir ~/.codex; ln -s ~/dotfiles/AGENTS.md ~/.codex
+        ln -s ../.codex/AGENTS.md ~/.claude/AGENTS.md""")
+    assert harness.run("hi").stderr == ""
+    own = ["dsh", "agents", "codex", "claude", "mine"]
+    assert told(model.requests[0]) == [*own, "override", "inner", "style"]
+    assert f"/.claude/CLAUDE.md (for {harness.cwd})\n" in model.requests[0].texts("user")[1]
+    harness.run("--cwd", harness.home, "hi")
+    assert told(model.requests[1]) == own
+
+
+def test_imports_are_told_once_and_code_imports_nothing(harness, model):
+    imports = "@AGENTS.md\nSee @docs/a.md, @types/node and @logo.png.\n"
+    harness.put("CLAUDE.md", imports + "`cat @code.md` me@code.md\n```\n@code.md\n```")
+    harness.put("AGENTS.md", "rule-agents @more.md")
+    harness.put("docs/a.md", "rule-a @b.md @../CLAUDE.md")
+    put_rules(harness, more="more.md", b="docs/b.md", code="code.md", docs="docs/AGENTS.md")
+    (harness.cwd / "logo.png").write_bytes(b"\x89PNG\0rule-image")
+    model.script(call("glob", pattern="*"))
+    assert harness.run("hi").stderr == ""
+    assert [told(request) for request in model.requests] == [["agents", "more", "a", "b"]] * 2
+
+
+def test_imports_stay_in_the_project_and_out_of_secrets(harness, model):
+    put_rules(harness, notes="~/notes.md", codex="~/.codex/more.md", outside="~/other.md")
+    put_rules(harness, auth="~/.codex/auth.json", key="~/.ssh/notes.md", env=".env")
+    harness.put(
+        "~/.claude/CLAUDE.md", "@~/notes.md @../.codex/more.md @~/.codex/auth.json @~/.ssh/notes.md"
+    )
+    harness.put("CLAUDE.md", "@~/other.md @../home/other.md @link.md @.env")
+    harness.sh("ln -s ~/other.md link.md")
+    stderr = harness.run("hi").stderr
+    assert told(model.requests[0]) == ["notes", "codex"]
+    assert stderr.count("is not imported: it is outside the project") == 3
+    assert stderr.count("is not imported: the sandbox hides it") == 3
+
+
+def test_imports_have_limits(harness, model):
+    harness.put("CLAUDE.md", " ".join(["@0.md"] + [f"@wide{number}.md" for number in range(120)]))
+    for number in range(120):
+        harness.put(f"{number}.md", f"rule-deep @{number + 1}.md")
+        harness.put(f"wide{number}.md", f"rule-wide {number}")
+    assert "5.md is not imported: the limit is 100 imports, 5 deep" in harness.run("hi").stderr
+    assert told(model.requests[0]) == ["deep"] * 5 + ["wide"] * 95
+
+
+def test_a_rule_with_paths_waits_for_such_a_file(harness, model):
+    harness.put(".claude/rules/api.md", examples("skills.md", "markdown")[2] + "rule-api")
+    harness.put(".claude/rules/web.md", "---\npaths: *.{css,html}, docs/\n---\nrule-web")
+    harness.put(".claude/rules/bad.md", "---\npaths: 'a/{b'\n---\nrule-bad")
+    files = ["src/main.ts", "src/api/v1/users.ts", "src/app.css"]
+    model.script(*(call("write", file_path=file, content="x") for file in files))
+    assert "bad.md:2: paths: " in harness.run("--session", "s", "one").stderr
+    harness.run("--session", "s", "two")
+    assert [told(it) for it in model.requests] == [[], [], ["api"], ["api", "web"], ["api", "web"]]
+    assert "no longer apply" not in str(model.requests[-1].body)
+
+
+def test_a_command_or_a_search_in_a_folder_enters_it(harness, model):
+    put_rules(harness, a="a/CLAUDE.md", b="b/AGENTS.md", c="c/AGENTS.md", d="d/AGENTS.md")
+    harness.use(
+        bash("true", workdir="a"),
+        call("grep", pattern="nothing", path="b"),
+        call("glob", pattern="*.rs", path=str(harness.cwd / "c")),
+        call("glob", pattern="*.rs"),
+    )
+    assert ["".join(told(request)) for request in model.requests] == ["", "a", "ab", "abc", "abc"]

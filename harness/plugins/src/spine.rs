@@ -2,7 +2,7 @@
 
 use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 
-use cordis::{Child, Context, Plugin, Toggle};
+use cordis::{Child, Context, NoConfig, Plugin, Toggle};
 use harness_kernel::hosting::{AgentLoop, Settings};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::goals::{self, Goals};
 use crate::instructions::{self, AgentInstructions};
 use crate::prompt::{self, SystemPrompt};
-use crate::tools::bash::jobs::{self, ToolJobs};
+use crate::skills::{self, SkillFilesystem, SkillRegistry, ToolSkill};
 use crate::tools::bash::{self, ToolBash};
+use crate::tools::jobs::{self, ToolJobs};
 
 pub(crate) struct Spine;
 
@@ -38,7 +39,7 @@ pub(crate) struct Config {
     tool_jobs: Toggle<jobs::Config>,
     /// Mounts `goals`, in a config that has no row for it.
     goals: Toggle<GoalOptions>,
-    /// There are no skills, so turning them on draws a warning.
+    /// Skills and Markdown commands.
     skills: Skills,
 }
 
@@ -79,11 +80,21 @@ impl From<GoalOptions> for goals::Config {
     }
 }
 
-#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Skills {
-    /// Has no effect.
+    /// Whether to mount `skill`, `skill-filesystem` and `tool-skill`.
     enabled: bool,
+    /// The config of `skill-filesystem`.
+    filesystem: skills::folders::Config,
+    /// The config of `tool-skill`.
+    tool: skills::tool::Config,
+}
+
+impl Default for Skills {
+    fn default() -> Self {
+        Self { enabled: true, filesystem: Default::default(), tool: Default::default() }
+    }
 }
 
 impl Default for Config {
@@ -110,7 +121,7 @@ impl Default for Config {
 impl Plugin for Spine {
     const NAME: &'static str = "agent-spine-demo";
     const ABOUT: &'static str =
-        "Mounts agent-loop, system-prompt, agent-instructions, tool-bash and tool-jobs.";
+        "Mounts agent-loop, system-prompt, agent-instructions, tool-bash, tool-jobs and skills.";
     const IGNORED_KEYS: &'static [&'static str] = &[
         "agents",
         "dshHome",
@@ -118,6 +129,15 @@ impl Plugin for Spine {
         "invariants",
         "jobs",
         "sessionTitle",
+        "skills.filesystem.bundledSkillDir",
+        "skills.filesystem.providerName",
+        "skills.filesystem.watch",
+        "skills.filesystem.watchFollowSymlinks",
+        "skills.filesystem.watchMaxProjects",
+        "skills.filesystem.watchPollIntervalMs",
+        "skills.filesystem.watchStabilityThresholdMs",
+        "skills.filesystem.watchUsePolling",
+        "skills.registry",
         "toolOrder",
         "tools",
     ];
@@ -135,7 +155,7 @@ impl Plugin for Spine {
             tool_bash,
             tool_jobs,
             goals,
-            skills: _,
+            skills,
         } = config.clone();
         let prompt = prompt::Config { persona, include_harness_identity };
         let settings =
@@ -145,16 +165,16 @@ impl Plugin for Spine {
             if_on::<AgentInstructions>(workspace_context),
             if_on::<ToolBash>(tool_bash),
             if_on::<ToolJobs>(tool_jobs),
+            skills.enabled.then(|| Child::of::<SkillRegistry>(NoConfig {})),
+            skills.enabled.then(|| Child::of::<SkillFilesystem>(skills.filesystem)),
+            skills.enabled.then(|| Child::of::<ToolSkill>(skills.tool)),
             Some(Child::of::<AgentLoop>(settings)),
             if_on::<Goals>(goals),
         ];
         children.into_iter().flatten().collect()
     }
 
-    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
-        if config.skills.enabled {
-            tracing::warn!("{}: `skills` has no effect", ctx.describe());
-        }
+    async fn mount(_: Context, _: Config) -> anyhow::Result<()> {
         Ok(())
     }
 }

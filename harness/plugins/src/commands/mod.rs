@@ -14,6 +14,11 @@ use harness_kernel::{Error, Register};
 
 pub use self::sessions::age;
 
+/// More skills and Markdown commands than this would bury the rest of `/help`.
+const MAX_FROM_FILES: usize = 20;
+/// A longer usage sticks out, and does not widen the column.
+const MAX_COLUMN_CHARS: usize = 40;
+
 /// The `commands` plugin.
 pub(crate) struct Commands;
 
@@ -32,12 +37,23 @@ impl Plugin for Commands {
 }
 
 async fn help(agent: Agent, _: String) -> Result<SlashOutput, Error> {
-    let commands = agent.slash_commands().await;
+    let (from_files, built_in): (Vec<_>, _) =
+        agent.slash_commands().await.into_iter().partition(|command| command.is_prompt);
+    let more = match from_files.len() {
+        0 => String::new(),
+        1..=MAX_FROM_FILES => format!("\n\nFrom files:\n{}", table(&from_files)),
+        count => format!("\n\n{count} more come from files; /skills lists them."),
+    };
+    Ok((table(&built_in) + &more).into())
+}
+
+fn table(commands: &[SlashCommand]) -> String {
     let mut rows = Vec::from_iter(commands.iter().map(|it| (usage(it), &it.description)));
     rows.sort();
-    let width = rows.iter().map(|(usage, _)| usage.chars().count()).max().unwrap_or(0);
-    let lines = rows.iter().map(|(usage, description)| format!("{usage:width$}  {description}"));
-    Ok(Vec::from_iter(lines).join("\n").into())
+    let widths = rows.iter().map(|(usage, _)| usage.chars().count());
+    let width = widths.filter(|width| *width <= MAX_COLUMN_CHARS).max().unwrap_or(0);
+    let lines = rows.iter().map(|(usage, about)| format!("{usage:width$}  {about:.100}"));
+    Vec::from_iter(lines).join("\n")
 }
 
 fn usage(SlashCommand { name, hint, .. }: &SlashCommand) -> String {

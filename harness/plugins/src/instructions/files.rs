@@ -1,28 +1,48 @@
 //! Finds and reads the instruction files.
 
-use std::cell::LazyCell;
-use std::collections::BTreeSet;
-use std::fs::{File, Metadata};
+use std::collections::{BTreeSet, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::disk::open_regular;
-use crate::path::{Resolved, real_or_given};
-use crate::sandbox::FileGuard;
-use crate::sandbox::git::repository_top;
+use super::imports;
+use super::visited::Visited;
+use crate::path::real_or_given;
+use crate::project::{Markdown, Origin, Project, Text, user_folder};
+use crate::sandbox::is_private_dotenv;
 
-const NAMES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md"];
-const MAX_FILE_BYTES: u64 = 1 << 20;
+/// Codex reads it in place of the `AGENTS.md` beside it.
+const OVERRIDE: &str = "AGENTS.override.md";
+const IN_PROJECT: [&str; 4] =
+    ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md"];
+const MAX_IMPORT_DEPTH: usize = 5;
+const MAX_IMPORTS: usize = 100;
 
 pub(super) struct Instructions {
     pub(super) path: PathBuf,
+    /// The folder that it applies to, or `None` for a user's own.
+    folder: Option<PathBuf>,
+    /// If there are any, it applies only to the files that match one.
+    patterns: Vec<String>,
     pub(super) text: String,
-    /// Why `text` is not what the user wrote.
-    pub(super) flaw: Option<String>,
 }
 
 impl Instructions {
+    /// The folder that it applies to, if that is not the one that it is in.
+    pub(super) fn other_folder(&self) -> Option<&Path> {
+        self.folder.as_deref().filter(|folder| Some(*folder) != self.path.parent())
+    }
+
+    /// Follows its name, if it does not simply apply to its own folder.
+    pub(super) fn scope(&self) -> String {
+        match self.other_folder() {
+            _ if !self.patterns.is_empty() => format!(" (for {})", self.patterns.join(", ")),
+            Some(folder) => format!(" (for {})", folder.display()),
+            None if self.folder.is_none() => " (for every project)".into(),
+            None => String::new(),
+        }
+    }
+
     /// If another build hashes differently, the file is merely told again.
     pub(super) fn fingerprint(&self) -> String {
         let mut hasher = DefaultHasher::new();
@@ -31,67 +51,160 @@ impl Instructions {
     }
 }
 
-/// The user's own file, then those from the project's root down to `cwd` and to each `visited` folder.
+/// The user's own files, then those from the project's root down to the working folder and to each
+/// that was visited, and a warning for each file that is not told as it was written. A rule that
+/// `was_told` stays, since a resumed agent has forgotten which files it used.
 pub(super) fn find(
-    home: Option<PathBuf>,
-    cwd: &Path,
-    visited: &BTreeSet<PathBuf>,
-    guard: impl FnOnce() -> FileGuard,
-) -> Vec<Instructions> {
-    let cwd = real_or_given(cwd);
-    let root = repository_top(&cwd).unwrap_or(&cwd);
-    let ends: Vec<_> = visited
-        .iter()
-        .filter_map(|folder| folder.canonicalize().ok())
-        .chain([cwd.clone()])
-        .collect();
-    let folders =
-        ends.iter().flat_map(|end| end.ancestors().take_while(|folder| folder.starts_with(root)));
+    project: &Project,
+    visited: &Visited,
+    was_told: &dyn Fn(&Path) -> bool,
+) -> (Vec<Instructions>, Vec<String>) {
+    let (found, warnings, followed, real_paths) = Default::default();
+    let mut search =
+        Search { project, visited, was_told, found, warnings, followed, real_paths, imports: 0 };
+    for home in project.homes() {
+        search.add_folder(home, &["CLAUDE.md"], None);
+    }
+    if let Some(claude) = user_folder(".claude") {
+        search.add_rules(&claude, None);
+    }
+    let ends = visited.folders.iter().filter_map(|folder| folder.canonicalize().ok());
+    let ends = Vec::from_iter(ends.chain([project.cwd.clone()]));
+    let folders = ends.iter().flat_map(|end| end.ancestors());
+    for folder in BTreeSet::from_iter(folders.filter(|folder| folder.starts_with(&project.root))) {
+        search.add_folder(folder, &IN_PROJECT, Some(folder));
+        search.add_rules(&folder.join(".claude"), Some(folder));
+    }
+    (search.found, search.warnings)
+}
 
-    // Most steps find no file, and so need no guard.
-    let guard = LazyCell::new(guard);
-    let open_in_project = |path: &Path| {
-        let real = Resolved::new(path)?.path;
-        if !real.starts_with(root) || real.starts_with(root.join(".git")) {
-            return Err(io::Error::other("it links to a file outside the project"));
+/// In its methods, `scope` is the [`Instructions::folder`] of what they add.
+struct Search<'a> {
+    project: &'a Project,
+    visited: &'a Visited,
+    was_told: &'a dyn Fn(&Path) -> bool,
+    found: Vec<Instructions>,
+    warnings: Vec<String>,
+    real_paths: HashSet<PathBuf>,
+    /// The real paths of the files whose imports have been added.
+    followed: HashSet<PathBuf>,
+    imports: usize,
+}
+
+impl Search<'_> {
+    /// Its `AGENTS.md`, and then `others`.
+    fn add_folder(&mut self, folder: &Path, others: &[&str], scope: Option<&Path>) {
+        let mut read = |name: &str| {
+            let path = folder.join(name);
+            let text = path.is_file().then(|| self.read(&path, scope))??;
+            self.add(&path, &text, scope, Vec::new());
+            if name.contains("CLAUDE") {
+                self.add_imports(&path, &text, scope, 1);
+            }
+            Some(())
+        };
+        read(OVERRIDE).or_else(|| read("AGENTS.md"));
+        others.iter().for_each(|name| _ = read(name));
+    }
+
+    /// Claude Code's rules. One with `paths` waits until the agent reads or changes such a file.
+    fn add_rules(&mut self, claude: &Path, scope: Option<&Path>) {
+        let folder = claude.join("rules");
+        if !folder.is_dir() {
+            return;
         }
-        guard.open(&real)
-    };
-    let own = home.and_then(|home| read(home.join(NAMES[0]), open_regular));
-    let mut found = Vec::from_iter(own);
-    for folder in folders.collect::<BTreeSet<_>>() {
-        let first = found.len();
-        for file in NAMES.iter().filter_map(|name| read(folder.join(name), open_in_project)) {
-            let repeated = found[first..].iter().any(|other| other.text == file.text);
-            if !repeated && found.first().is_none_or(|own| own.path != file.path) {
-                found.push(file);
+        let (files, warnings) = self.project.markdown_files(&[(origin(scope), folder)]);
+        self.warnings.extend(warnings);
+        let top = scope.unwrap_or(&self.project.root);
+        for path in files.iter().map(|found| &found.path) {
+            let Some(text) = self.read(path, scope) else { continue };
+            let rule = Markdown::parse(path, &text).and_then(|rule| {
+                let patterns = rule.list("paths")?.unwrap_or_default();
+                let applies = patterns.is_empty()
+                    || (self.was_told)(path)
+                    || self.visited.matches(top, &patterns).map_err(|cause| {
+                        anyhow::anyhow!("{}: paths: {cause}", rule.place("paths"))
+                    })?;
+                Ok(applies.then_some((rule.body, patterns)))
+            });
+            match rule {
+                Ok(Some((text, patterns))) => {
+                    self.add(path, &text, scope, patterns);
+                    self.add_imports(path, &text, scope, 1);
+                }
+                Ok(None) => {}
+                Err(warning) => self.warnings.push(warning.to_string()),
             }
         }
     }
-    found
+
+    fn add_imports(&mut self, path: &Path, text: &str, scope: Option<&Path>, depth: usize) {
+        if !text.contains('@') || !self.followed.insert(real_or_given(path)) {
+            return;
+        }
+        for named in imports::named_in(path, text) {
+            let real = real_or_given(&named);
+            let refusal = if depth > MAX_IMPORT_DEPTH || self.imports == MAX_IMPORTS {
+                format!("the limit is {MAX_IMPORTS} imports, {MAX_IMPORT_DEPTH} deep")
+            } else if scope.is_some() && !real.starts_with(&self.project.root) {
+                "it is outside the project".into()
+            } else if self.is_secret(&real, scope) {
+                "the sandbox hides it".into()
+            } else {
+                self.imports += 1;
+                // An image or an archive has no text to tell.
+                if let Some(text) = self.read(&real, scope).filter(|text| !text.contains('\0')) {
+                    self.add(&real, &text, scope, Vec::new());
+                    self.add_imports(&real, &text, scope, depth + 1);
+                }
+                continue;
+            };
+            let (path, named) = (path.display(), named.display());
+            self.warnings.push(format!("{path}: {named} is not imported: {refusal}"));
+        }
+    }
+
+    /// The sandbox hides `~/.codex` for its credentials, and not for its Markdown.
+    fn is_secret(&self, real: &Path, scope: Option<&Path>) -> bool {
+        let is_markdown = real.extension().is_some_and(|it| it == "md");
+        let is_own = scope.is_none() && is_markdown && self.project.is_in_a_home(real);
+        !is_own && (self.project.hides(real) || is_private_dotenv(real))
+    }
+
+    /// Adds a file, unless it is there already or repeats another of its scope.
+    fn add(&mut self, path: &Path, text: &str, scope: Option<&Path>, patterns: Vec<String>) {
+        let repeats = |other: &Instructions| other.folder.as_deref() == scope && other.text == text;
+        if self.real_paths.insert(real_or_given(path)) && !self.found.iter().any(repeats) {
+            let folder = scope.map(Path::to_owned);
+            self.found.push(Instructions {
+                path: path.into(),
+                folder,
+                patterns,
+                text: text.into(),
+            });
+        }
+    }
+
+    /// `None` if it has no text. If it cannot be read, the text says so.
+    fn read(&mut self, path: &Path, scope: Option<&Path>) -> Option<String> {
+        let name = path.to_str()?;
+        let text = match self.project.open(origin(scope), path).and_then(Text::read) {
+            Ok(Text { text, garbled_as }) => {
+                let lost =
+                    |encoding| format!("{name}: some bytes are not {encoding}, and were lost");
+                self.warnings.extend(garbled_as.filter(|_| !text.contains('\0')).map(lost));
+                text.trim().to_owned()
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
+            Err(error) => {
+                self.warnings.push(format!("{name}: not loaded: {error}"));
+                format!("[This file was not loaded: {error}.]")
+            }
+        };
+        (!text.is_empty()).then_some(text)
+    }
 }
 
-fn read(
-    path: PathBuf,
-    open: impl Fn(&Path) -> io::Result<(File, Metadata)>,
-) -> Option<Instructions> {
-    path.to_str()?;
-    let size = path.metadata().ok().filter(Metadata::is_file)?.len();
-    let read = if size > MAX_FILE_BYTES {
-        Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)))
-    } else {
-        open(&path).and_then(|(file, _)| read_text(file))
-    };
-    let (text, flaw) = read.unwrap_or_else(|error| {
-        (format!("[This file was not loaded: {error}.]"), Some(format!("not loaded: {error}")))
-    });
-    (!text.is_empty()).then_some(Instructions { path, text, flaw })
-}
-
-fn read_text(file: File) -> io::Result<(String, Option<String>)> {
-    let mut bytes = Vec::new();
-    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
-    let (text, encoding, garbled) = encoding_rs::UTF_8.decode(&bytes);
-    let flaw = garbled.then(|| format!("some bytes are not {}, and were lost", encoding.name()));
-    Ok((text.replace("\r\n", "\n").replace('\r', "\n").trim().to_owned(), flaw))
+fn origin(scope: Option<&Path>) -> Origin {
+    if scope.is_some() { Origin::Project } else { Origin::User }
 }

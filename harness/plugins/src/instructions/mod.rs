@@ -4,23 +4,25 @@
 //! A file is told again when it changes, or when compaction has removed its message.
 
 mod files;
+mod imports;
+mod visited;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use cordis::{Context, Next, Plugin};
-use harness_kernel::agent::{Agent, Remind, ToolFinished};
+use harness_kernel::agent::{Agent, Remind};
 use harness_kernel::log::Entry;
 use harness_kernel::model::{Message, Source};
-use harness_kernel::tool::ToolKind;
-use parking_lot::Mutex;
+use harness_kernel::tool::Call;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::files::Instructions;
-use crate::sandbox::Policy;
+use self::visited::Visited;
+use crate::project::{Project, warn_once};
 
 const KIND: &str = "agent-instructions";
 
@@ -39,14 +41,13 @@ impl Default for Config {
     }
 }
 
-/// The folders in which an agent has read or changed a file.
-#[derive(Default)]
-struct Visited(Mutex<BTreeSet<PathBuf>>);
-
 /// What a message told of one file.
 #[derive(Serialize, Deserialize)]
 struct Change {
     path: PathBuf,
+    /// The folder that it applies to, if that is not its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    folder: Option<PathBuf>,
     /// Absent if the file is gone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     fingerprint: Option<String>,
@@ -59,16 +60,11 @@ impl Plugin for AgentInstructions {
     type Config = Config;
 
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
-        ctx.on(|call: &ToolFinished| {
-            if !call.is_error && matches!(call.presentation.kind, ToolKind::Read | ToolKind::Edit) {
-                let folders =
-                    call.presentation.locations.iter().filter_map(|file| file.path.parent());
-                call.agent.local::<Visited>().0.lock().extend(folders.map(Path::to_owned));
-            }
+        ctx.wrap(|call: Call, next: Next<Call>| async move {
+            next.run(call.clone()).await.inspect(|_| Visited::note(&call))
         });
-        let home = cordis::home();
         ctx.wrap(move |request: Remind, next: Next<Remind>| {
-            let news = news(request.agent.clone(), home.clone(), config.max_bytes.get());
+            let news = news(request.agent.clone(), config.max_bytes.get());
             async move { news.await.into_iter().chain(next.run(request).await).collect() }
         });
         Ok(())
@@ -76,44 +72,47 @@ impl Plugin for AgentInstructions {
 }
 
 /// A message with all that differs from what the history holds.
-async fn news(agent: Agent, home: Option<PathBuf>, max_bytes: usize) -> Option<Message> {
-    let mut told = agent.with_history(told_in);
-    let mut visited = agent.local::<Visited>().0.lock().clone();
-    visited.extend(told.keys().filter_map(|file| file.parent().map(Path::to_owned)));
+async fn news(agent: Agent, max_bytes: usize) -> Option<Message> {
+    let told = agent.with_history(told_in);
     let found = tokio::task::spawn_blocking(move || {
-        let policy = agent.context().get::<Policy>();
-        let guard = || policy.map(|policy| policy.for_instructions(&agent)).unwrap_or_default();
-        files::find(home, agent.cwd(), &visited, guard)
+        let mut visited = Visited::of(&agent);
+        let folders = told.values().filter_map(|it| it.folder.as_deref().or(it.path.parent()));
+        visited.folders.extend(folders.map(Path::to_owned));
+        let was_told = |path: &Path| told.contains_key(path);
+        let (files, warnings) = files::find(&Project::of(&agent), &visited, &was_told);
+        warnings.iter().for_each(|warning| warn_once(agent.context(), warning));
+        (files, told)
     });
-    let mut files = found.await.ok()?;
-    files.retain(|file| told.remove(&file.path) != Some(file.fingerprint()));
+    let (mut files, mut told) = found.await.ok()?;
+    files.retain(|file| {
+        told.remove(&file.path).and_then(|told| told.fingerprint) != Some(file.fingerprint())
+    });
     let gone: Vec<_> = told.into_keys().collect();
     if files.is_empty() && gone.is_empty() {
         return None;
     }
-    for Instructions { path, flaw, .. } in &files {
-        flaw.iter().for_each(|flaw| tracing::warn!("{}: {flaw}", path.display()));
-    }
     let mut message = Message::reminder(KIND, &render(&files, &gone, max_bytes));
-    let present = files
-        .iter()
-        .map(|file| Change { path: file.path.clone(), fingerprint: Some(file.fingerprint()) });
-    let changes: Vec<_> =
-        present.chain(gone.into_iter().map(|path| Change { path, fingerprint: None })).collect();
+    let present = files.iter().map(|file| Change {
+        path: file.path.clone(),
+        folder: file.other_folder().map(Path::to_owned),
+        fingerprint: Some(file.fingerprint()),
+    });
+    let gone = gone.into_iter().map(|path| Change { path, folder: None, fingerprint: None });
+    let changes = Vec::from_iter(present.chain(gone));
     message.source = Source::Other(json!({ "kind": KIND, "files": changes }));
     Some(message)
 }
 
-fn told_in(history: &[Entry]) -> BTreeMap<PathBuf, String> {
+fn told_in(history: &[Entry]) -> BTreeMap<PathBuf, Change> {
     let mut told = BTreeMap::new();
     for entry in history {
         let Source::Other(source) = &entry.message.source else { continue };
         let changes =
             Vec::<Change>::deserialize(&source["files"]).ok().filter(|_| source["kind"] == KIND);
-        for Change { path, fingerprint } in changes.into_iter().flatten() {
-            match fingerprint {
-                Some(fingerprint) => told.insert(path, fingerprint),
-                None => told.remove(&path),
+        for change in changes.into_iter().flatten() {
+            match change.fingerprint {
+                Some(_) => told.insert(change.path.clone(), change),
+                None => told.remove(&change.path),
             };
         }
     }
@@ -132,16 +131,16 @@ fn render(files: &[Instructions], gone: &[PathBuf], max_bytes: usize) -> String 
             .map(|path| format!("The instructions from {} no longer apply.", path.display())),
     );
     let mut remaining: usize = files.iter().map(|file| file.text.len()).sum();
-    for (position, Instructions { path, text, .. }) in files.iter().enumerate() {
-        let path = path.display();
+    for (position, file) in files.iter().enumerate() {
+        let (path, scope, text) = (file.path.display(), file.scope(), &file.text);
         parts.push(if remaining <= max_bytes {
-            format!("# {path}\n\n{text}")
+            format!("# {path}{scope}\n\n{text}")
         } else if position + 1 < files.len() {
             format!("[{path} was left out for its size; read it if you need it.]")
         } else {
             let kept = &text[..text.floor_char_boundary(max_bytes)];
             format!(
-                "# {path}\n\n{kept}\n[Cut after {} of {} bytes; read the rest if you need it.]",
+                "# {path}{scope}\n\n{kept}\n[Cut after {} of {} bytes; read the rest if you need it.]",
                 kept.len(),
                 text.len()
             )

@@ -13,8 +13,8 @@ const SYSTEM: &str = "
     /etc/ssh/ssh_host_ecdsa_key /etc/ssh/ssh_host_ed25519_key /etc/ssh/ssh_host_rsa_key";
 
 const IN_HOME: &str = "
-    .ICEauthority .Xauthority .aws .azure .boto .claude.json .claude/.credentials.json
-    .claude/history.jsonl .claude/projects .codex .composer/auth.json .databrickscfg .docker .dsh
+    .ICEauthority .Xauthority .aws .azure .boto .claude.json .codex
+    .composer/auth.json .databrickscfg .docker .dsh
     .env .envrc .fly .gem/credentials .gemini .git-credentials .gnupg .ipython/profile_default
     .kaggle .kube .lesshst .librewolf .m2/settings-security.xml .mozilla .my.cnf .mylogin.cnf
     .netrc .oci .password-store .pg_service.conf .pgpass .pki .postgresql .pulumi/credentials.json
@@ -22,7 +22,7 @@ const IN_HOME: &str = "
     .var/app .vault-token .viminfo snap/chromium snap/firefox Library/Cookies Library/Keychains";
 
 /// Each folder's variable, its usual place in the home folder, and the secrets in it.
-const IN_FOLDERS: [(&str, &str, &str); 4] = [
+const IN_FOLDERS: [(&str, &str, &str); 5] = [
     (
         "XDG_CONFIG_HOME",
         ".config",
@@ -44,12 +44,13 @@ const IN_FOLDERS: [(&str, &str, &str); 4] = [
          microsoft-edge mozilla thunderbird",
     ),
     ("CARGO_HOME", ".cargo", "credentials credentials.toml"),
+    ("CLAUDE_CONFIG_DIR", ".claude", ".claude.json .credentials.json history.jsonl projects"),
 ];
 
 /// Variables that name a store of secrets, or a list of them.
 const NAMED_BY: &str = "
-    AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE CLOUDSDK_CONFIG DOCKER_CONFIG
-    GH_CONFIG_DIR GNUPGHOME GOOGLE_APPLICATION_CREDENTIALS HISTFILE KUBECONFIG NETRC
+    AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE CLOUDSDK_CONFIG CODEX_HOME
+    DOCKER_CONFIG GH_CONFIG_DIR GNUPGHOME GOOGLE_APPLICATION_CREDENTIALS HISTFILE KUBECONFIG NETRC
     PASSWORD_STORE_DIR PGPASSFILE PGSSLKEY XAUTHORITY";
 
 /// Files that tools need, and that often hold a token too.
@@ -107,6 +108,13 @@ pub(super) fn hide_secrets(rules: &mut Rules, homes: &[PathBuf]) {
         present(IN_HOME).for_each(|name| rules.hide_store(&home.join(name)));
         present(SETTINGS).for_each(|name| scrub_settings(rules, &home.join(name)));
     }
+}
+
+/// The user's hooks run outside the sandbox, so the folders that a variable has moved out of the
+/// home folder are protected like those in it.
+pub(super) fn protect_moved_setups(rules: &mut Rules) {
+    let moved = ["CLAUDE_CONFIG_DIR", "DSH_AGENTS_HOME"].into_iter().filter_map(env::var_os);
+    moved.map(PathBuf::from).filter(|it| it.is_absolute()).for_each(|it| rules.protect(&it));
 }
 
 /// Has commands see a file of settings without the secrets in it.

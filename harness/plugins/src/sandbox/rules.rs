@@ -110,12 +110,14 @@ impl Rules {
         }
     }
 
-    /// Hides a store of secrets, and the files that it only has links to.
+    /// Hides a store of secrets, and the files that it only has links to. Markdown holds
+    /// instructions, which people share between agents in that way.
     pub(super) fn hide_store(&mut self, path: &Path) {
         self.hide(path);
         for entry in path.read_dir().into_iter().flatten().flatten() {
-            if entry.file_type().is_ok_and(|kind| kind.is_symlink()) && entry.path().is_file() {
-                self.hide(&entry.path());
+            let (is_link, path) = (entry.file_type().is_ok_and(|it| it.is_symlink()), entry.path());
+            if is_link && path.extension().is_none_or(|it| it != "md") && path.is_file() {
+                self.hide(&path);
             }
         }
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use cordis::Context;
 use harness_kernel::tool::PermissionMode;
+use parking_lot::Mutex;
 
 use super::git::Repository;
 use super::policy::Policy;
@@ -25,6 +26,17 @@ pub(super) struct Scope {
     pub(super) ctx: Context,
     /// The session's own log, which stays readable.
     pub(super) log: Option<PathBuf>,
+}
+
+#[derive(Default)]
+struct SharedFolders(Mutex<Vec<(bool, PathBuf)>>);
+
+impl Policy {
+    /// Sets the real folders of the user's skills. Agents cannot write them, outside their own
+    /// workspace. Each comes with whether they may read it though a folder above it is hidden.
+    pub(crate) fn share_read_only(ctx: &Context, folders: Vec<(bool, PathBuf)>) {
+        *ctx.tree_state::<SharedFolders>().0.lock() = folders;
+    }
 }
 
 impl Scope {
@@ -48,8 +60,10 @@ impl Scope {
         }
         roots.iter().for_each(|root| rules.set(root, Access::Writable));
         self.policy.homes().iter().for_each(|home| rules.protect_home(home));
+        home::protect_moved_setups(&mut rules);
         add_caches(&mut rules);
         self.hide(&mut rules, &workspace);
+        self.share(&mut rules, &workspace);
 
         let own = Repository::around(&workspace);
         if let Some(own) = own.as_ref().filter(|_| roots.contains(&workspace)) {
@@ -77,6 +91,25 @@ impl Scope {
         let stores = stores.filter(|store| store.canonicalize().ok().as_deref() != Some(workspace));
         let chosen = self.policy.config.hide.iter().map(|path| self.locate(path));
         stores.chain(cordis::home()).chain(chosen).for_each(|path| rules.hide(&path));
+    }
+
+    fn share(&self, rules: &mut Rules, workspace: &Path) {
+        let shared = self.ctx.tree_state::<SharedFolders>().0.lock().clone();
+        for (may_reveal, folder) in shared {
+            let is_chosen = |path: &PathBuf| folder.starts_with(real_or_given(&self.locate(path)));
+            match rules.rule_for(&folder) {
+                // One that is hidden by name, or by the user's wish, stays so.
+                Some((above, Access::Hidden)) if may_reveal && above != folder => {
+                    if !self.policy.config.hide.iter().any(is_chosen) {
+                        rules.reveal(&folder);
+                    }
+                }
+                Some((_, Access::Writable)) if !folder.starts_with(workspace) => {
+                    rules.protect(&folder);
+                }
+                _ => {}
+            }
+        }
     }
 
     /// The real paths that are readable though they would be hidden.

@@ -1,0 +1,62 @@
+//! Where an agent has been, which decides the instructions that it is given.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobSetBuilder};
+use harness_kernel::agent::Agent;
+use harness_kernel::tool::{Call, ToolKind};
+use parking_lot::Mutex;
+
+use crate::path::{real_or_given, shown_from};
+
+#[derive(Clone, Default)]
+pub(super) struct Visited {
+    /// Those in which it has used a file, searched or run a command.
+    pub(super) folders: BTreeSet<PathBuf>,
+    /// Real paths of those that it has read or changed.
+    files: BTreeSet<PathBuf>,
+}
+
+impl Visited {
+    pub(super) fn of(agent: &Agent) -> Self {
+        agent.local::<Mutex<Self>>().lock().clone()
+    }
+
+    /// Notes a call that has succeeded.
+    pub(super) fn note(call: &Call) {
+        let visited = call.agent().local::<Mutex<Self>>();
+        let argument = match call.presentation().kind {
+            ToolKind::Execute => "workdir",
+            ToolKind::Search => "path",
+            ToolKind::Read | ToolKind::Edit => {
+                for file in call.presentation().locations.iter().map(|it| &it.path) {
+                    let (real, mut visited) = (real_or_given(file), visited.lock());
+                    visited.folders.extend(file.parent().map(Path::to_owned));
+                    visited.files.insert(real);
+                }
+                return;
+            }
+            ToolKind::Think | ToolKind::Other => return,
+        };
+        let arguments = call.conformed_arguments().unwrap_or_default();
+        let folder = arguments[argument].as_str().map(|it| shown_from(call.cwd(), it.as_ref()));
+        visited.lock().folders.extend(folder);
+    }
+
+    /// Whether one of its files matches one of `patterns`, which read as in a `.gitignore` in `top`.
+    pub(super) fn matches(&self, top: &Path, patterns: &[String]) -> Result<bool, globset::Error> {
+        let mut set = GlobSetBuilder::new();
+        for pattern in patterns {
+            let above = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
+            let pattern = [above, pattern.trim_start_matches("./").trim_matches('/')].concat();
+            set.add(GlobBuilder::new(&pattern).literal_separator(true).build()?);
+        }
+        if self.files.is_empty() {
+            return Ok(false);
+        }
+        let (set, files) = (set.build()?, self.files.iter());
+        let files = files.filter_map(|file| file.strip_prefix(top).ok());
+        Ok(files.flat_map(Path::ancestors).any(|path| set.is_match(path)))
+    }
+}

@@ -1,0 +1,102 @@
+//! Opens and reads a set-up's files, within what each may link to.
+
+use std::fs::{File, Metadata};
+use std::io::{self, ErrorKind, Read};
+use std::path::{Component, Path};
+
+use super::{Origin, Project};
+use crate::disk::open_regular;
+use crate::path::Resolved;
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+impl Project {
+    /// A file's text, with no BOM and with `\n` for each line end.
+    pub(crate) fn read(&self, origin: Origin, path: &Path) -> io::Result<String> {
+        Ok(Text::read(self.open(origin, path)?)?.text)
+    }
+
+    /// Opens a regular file. One of the project's may not link to anything outside it, and none may
+    /// link to a secret.
+    pub(crate) fn open(&self, origin: Origin, path: &Path) -> io::Result<File> {
+        Ok(self.open_with_metadata(origin, path)?.0)
+    }
+
+    pub(crate) fn open_with_metadata(
+        &self,
+        origin: Origin,
+        path: &Path,
+    ) -> io::Result<(File, Metadata)> {
+        if let Some(opened) = open_without_links(path)?
+            && (origin == Origin::User || (self.holds(path) && !self.hides(path)))
+        {
+            return Ok(opened);
+        }
+        let real = Resolved::new(path)?.path;
+        match origin {
+            Origin::Project if !self.holds(&real) => {
+                Err(io::Error::other("it links to a file outside the project"))
+            }
+            // The sandbox hides some of these folders whole, for the credentials in them.
+            Origin::User if real.extension() == path.extension() && self.is_in_a_home(&real) => {
+                open_regular(&real)
+            }
+            _ => self.guard().open(&real),
+        }
+    }
+}
+
+/// The usual case, in two system calls. `None` leaves the answer to the slow way.
+fn open_without_links(path: &Path) -> io::Result<Option<(File, Metadata)>> {
+    if path.starts_with("/proc") || path.components().any(|part| part == Component::ParentDir) {
+        return Ok(None);
+    }
+    cfg_select! {
+        target_os = "linux" => {
+            use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+            use rustix::io::Errno;
+            let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
+            let file = match openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
+                Ok(file) => File::from(file),
+                Err(missing @ Errno::NOENT) => return Err(missing.into()),
+                Err(_) => return Ok(None),
+            };
+            let metadata = file.metadata()?;
+            Ok(metadata.is_file().then_some((file, metadata)))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// What a file says, with no BOM and with `\n` for each line end.
+pub(crate) struct Text {
+    pub(crate) text: String,
+    /// The encoding that some of its bytes did not fit.
+    pub(crate) garbled_as: Option<&'static str>,
+}
+
+impl Text {
+    pub(crate) fn read(file: File) -> io::Result<Self> {
+        let mut bytes = Vec::new();
+        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        Self::check_size(bytes.len() as u64)?;
+        Ok(Self::decode(&bytes))
+    }
+
+    pub(crate) fn check_size(bytes: u64) -> io::Result<()> {
+        if bytes > MAX_FILE_BYTES {
+            let cause = format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20);
+            return Err(io::Error::new(ErrorKind::FileTooLarge, cause));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Self {
+        let (text, encoding, is_garbled) = encoding_rs::UTF_8.decode(bytes);
+        let text = match text.contains('\r') {
+            true => text.replace("\r\n", "\n").replace('\r', "\n"),
+            false => text.into_owned(),
+        };
+        Self { text, garbled_as: is_garbled.then(|| encoding.name()) }
+    }
+}

@@ -1,0 +1,138 @@
+//! Lists the Markdown files under the folders of a set-up.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use super::{Origin, Project};
+use crate::path::Resolved;
+
+/// Files and folders, under each of the folders that a walk starts from.
+const MAX_ENTRIES: usize = 10_000;
+const MAX_DEPTH: usize = 6;
+
+/// A Markdown file or a folder. Names that start with a dot are left out.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Found {
+    pub(crate) origin: Origin,
+    /// A folder's real path, or a file's name in the real path of its folder.
+    pub(crate) path: PathBuf,
+    /// The way from the folder where the walk started, such as `git/commit.md`.
+    pub(crate) relative: PathBuf,
+    pub(crate) is_folder: bool,
+}
+
+impl Project {
+    /// The Markdown files under `folders`, in their order and then by name, and a warning for each
+    /// folder that could not be listed whole. A folder that links lead to twice is listed once.
+    pub(crate) fn markdown_files(
+        &self,
+        folders: &[(Origin, PathBuf)],
+    ) -> (Vec<Found>, Vec<String>) {
+        let mut files = Vec::new();
+        let warnings = self.walk(folders, |found| {
+            files.extend((!found.is_folder).then(|| found.clone()));
+            true
+        });
+        (files, warnings)
+    }
+
+    /// Like [`markdown_files`](Self::markdown_files), but `visit` gets folders too, and says
+    /// whether to enter each.
+    pub(crate) fn walk(
+        &self,
+        folders: &[(Origin, PathBuf)],
+        mut visit: impl FnMut(&Found) -> bool,
+    ) -> Vec<String> {
+        let mut walk = Walk { project: self, seen: HashSet::new(), room: 0, warnings: Vec::new() };
+        for (origin, folder) in folders {
+            walk.room = MAX_ENTRIES;
+            let listed = walk.resolve(*origin, folder, Path::new("/")).and_then(|path| {
+                let top =
+                    Found { origin: *origin, path, relative: PathBuf::new(), is_folder: true };
+                if walk.is_new(&top) { walk.enter(&top, &mut visit) } else { Ok(()) }
+            });
+            walk.report(folder, listed);
+        }
+        walk.warnings
+    }
+}
+
+struct Walk<'a> {
+    project: &'a Project,
+    /// Real paths of folders.
+    seen: HashSet<OsString>,
+    room: usize,
+    warnings: Vec<String>,
+}
+
+impl Walk<'_> {
+    fn enter(&mut self, folder: &Found, visit: &mut dyn FnMut(&Found) -> bool) -> io::Result<()> {
+        if folder.relative.components().count() > MAX_DEPTH {
+            return Err(io::Error::other(format!("it is more than {MAX_DEPTH} folders deep")));
+        }
+        let entries = fs::read_dir(&folder.path)?.flatten().take(self.room + 1);
+        let mut entries = Vec::from_iter(entries.map(|it| (it.file_name(), it.file_type())));
+        let Some(room) = self.room.checked_sub(entries.len()) else {
+            let cause = format!("the limit is {MAX_ENTRIES} files and folders");
+            return Err(io::Error::other(cause));
+        };
+        self.room = room;
+        entries.retain(|(name, _)| name.to_str().is_some_and(|name| !name.starts_with('.')));
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+
+        for (name, kind) in entries {
+            let Ok(kind) = kind else { continue };
+            let (path, relative) = (folder.path.join(&name), folder.relative.join(&name));
+            let mut found = Found { origin: folder.origin, path, relative, is_folder: true };
+            if !kind.is_dir() && found.path.extension().is_some_and(|it| it == "md") {
+                found.is_folder = false;
+                visit(&found);
+                continue;
+            }
+            if kind.is_symlink() {
+                match self.resolve(found.origin, &found.path, &folder.path) {
+                    Ok(real) => found.path = real,
+                    Err(error) => {
+                        self.report(&found.path, Err(error));
+                        continue;
+                    }
+                }
+            }
+            if !kind.is_file() && self.is_new(&found) && visit(&found) {
+                let listed = self.enter(&found, visit);
+                self.report(&found.path, listed);
+            }
+        }
+        Ok(())
+    }
+
+    /// Installers link each skill into each agent's folder, so this does not ask again about the
+    /// folders that it knows to be real.
+    fn resolve(&self, origin: Origin, path: &Path, real_above: &Path) -> io::Result<PathBuf> {
+        let read_link = |step: &Path| {
+            let is_real = real_above.starts_with(step) || self.seen.contains(step.as_os_str());
+            if is_real { Err(ErrorKind::InvalidInput.into()) } else { fs::read_link(step) }
+        };
+        let real = Resolved::with(path, &read_link)?.path;
+        if origin == Origin::Project && !self.project.holds(&real) {
+            return Err(io::Error::other("it links to a folder outside the project"));
+        }
+        Ok(real)
+    }
+
+    fn is_new(&mut self, folder: &Found) -> bool {
+        self.seen.insert(folder.path.clone().into())
+    }
+
+    fn report(&mut self, folder: &Path, listed: io::Result<()>) {
+        let is_no_folder = |error: &io::Error| {
+            matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+        };
+        if let Some(error) = listed.err().filter(|error| !is_no_folder(error)) {
+            self.warnings.push(format!("{}: not loaded: {error}", folder.display()));
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The `skill-filesystem` row: the folders that skills and commands come from.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cordis::{Context, Plugin};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::path::configured;
+use crate::project::{Origin, Project, user_folder};
+
+pub(crate) struct SkillFilesystem;
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Config {
+    /// Whether to look in `.dsh`, `.agents`, `.claude` and `.codex`, and in the data folder.
+    include_default_roots: bool,
+    /// More folders of skills. They come after the project's and before the user's.
+    custom_skill_dirs: Vec<PathBuf>,
+    /// One more home of DSH, whose `skills` folder is read.
+    dsh_home: Option<PathBuf>,
+    /// One more `.agents` folder, whose `skills` folder is read.
+    agents_home: Option<PathBuf>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let custom_skill_dirs = Vec::new();
+        Self { include_default_roots: true, custom_skill_dirs, dsh_home: None, agents_home: None }
+    }
+}
+
+impl Plugin for SkillFilesystem {
+    const NAME: &'static str = "skill-filesystem";
+    const ABOUT: &'static str = "Finds skills and commands in the project and the home folder.";
+    const IGNORED_KEYS: &'static [&'static str] = &[
+        "bundledSkillDir",
+        "providerName",
+        "watch",
+        "watchFollowSymlinks",
+        "watchMaxProjects",
+        "watchPollIntervalMs",
+        "watchStabilityThresholdMs",
+        "watchUsePolling",
+    ];
+    type Config = Config;
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        ctx.contribute(Arc::new(config));
+        Ok(())
+    }
+}
+
+/// An earlier folder wins.
+#[derive(Default)]
+pub(super) struct Folders {
+    pub(super) skills: Vec<(Origin, PathBuf)>,
+    pub(super) commands: Vec<(Origin, PathBuf)>,
+    /// Codex's commands, which have placeholders of their own.
+    pub(super) prompts: Vec<(Origin, PathBuf)>,
+}
+
+impl Folders {
+    pub(super) fn find(ctx: &Context, project: &Project) -> Self {
+        let rows = ctx.contributions::<Config>();
+        let mut folders = Self::default();
+        if rows.iter().any(|row| row.include_default_roots) {
+            folders.skills = project.folders("skills");
+            folders.commands = project.folders("commands");
+            folders.prompts = project.folders("prompts");
+            // Other tools keep other things under this name.
+            let codex = user_folder(".codex").and_then(|it| it.canonicalize().ok());
+            folders.prompts.retain(|(_, folder)| {
+                folder.ends_with(".codex/prompts") || folder.parent() == codex.as_deref()
+            });
+        }
+        let named = rows.iter().flat_map(|row| {
+            let homes = row.dsh_home.iter().chain(&row.agents_home);
+            let homes = homes.filter(|_| row.include_default_roots).map(|it| it.join("skills"));
+            row.custom_skill_dirs.iter().cloned().chain(homes)
+        });
+        let named = named.filter_map(|folder| Some((Origin::User, configured(&folder).ok()?)));
+        let after_project = folders.skills.partition_point(|it| it.0 == Origin::Project);
+        folders.skills.splice(after_project..after_project, named);
+        folders
+    }
+}

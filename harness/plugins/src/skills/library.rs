@@ -1,0 +1,188 @@
+//! Finds the skills and commands of a project. It runs before each step, and parses only what changed.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::Metadata;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cordis::Context;
+use harness_kernel::agent::Agent;
+use parking_lot::Mutex;
+
+use super::entry::{Entry, Kind, SKILL_FILE, not_loaded};
+use super::folders::Folders;
+use crate::disk::on_disk;
+use crate::project::{Found, Origin, Project, warn_once};
+use crate::sandbox::Policy;
+
+/// Over all the projects of a server. Past it, the cache starts again.
+const MAX_CACHED_FILES: usize = 50_000;
+
+#[derive(Default)]
+pub(super) struct Library {
+    /// By name, like `commands`.
+    pub(super) skills: Vec<Arc<Entry>>,
+    pub(super) commands: Vec<Arc<Entry>>,
+    /// Those whose name an earlier one has.
+    pub(super) overridden: Vec<Arc<Entry>>,
+    pub(super) warnings: Vec<String>,
+}
+
+/// What an agent's last step found.
+#[derive(Default)]
+struct Current(Mutex<Arc<Library>>);
+
+impl Library {
+    /// As it was at the start of the agent's step. It does not block.
+    pub(super) fn of(agent: &Agent) -> Arc<Self> {
+        agent.local::<Current>().0.lock().clone()
+    }
+
+    /// Looks again, and lets the agent read the user's skills.
+    pub(super) async fn refresh(agent: &Agent) -> Arc<Self> {
+        let agent = agent.clone();
+        on_disk(move || {
+            let (ctx, project) = (agent.context(), Project::of(&agent));
+            let folders = Folders::find(ctx, &project);
+            let library = Arc::new(Self::find_in(ctx, &project, &folders));
+            let shared = library.user_folders(&folders).into_iter();
+            // Elsewhere, a hidden folder is hidden for its own sake, whatever links to it.
+            let shared = shared.map(|folder| (project.is_in_a_home(&folder), folder));
+            Policy::share_read_only(ctx, shared.collect());
+            library.warnings.iter().for_each(|warning| warn_once(ctx, warning));
+            *agent.local::<Current>().0.lock() = library.clone();
+            library
+        })
+        .await
+    }
+
+    /// For a list that only a person sees. It blocks.
+    pub(super) fn at(ctx: &Context, cwd: &Path) -> Self {
+        let project = Project::at(cwd);
+        Self::find_in(ctx, &project, &Folders::find(ctx, &project))
+    }
+
+    pub(super) fn skill(&self, name: &str) -> Option<&Arc<Entry>> {
+        named(&self.skills, name)
+    }
+
+    pub(super) fn command(&self, name: &str) -> Option<&Arc<Entry>> {
+        named(&self.commands, name)
+    }
+
+    /// What a person can type. Of a skill and a command with one name, the skill counts.
+    pub(super) fn for_user(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        let has_no_skill = |it: &&Arc<Entry>| self.skill(&it.name).is_none_or(|it| !it.is_for_user);
+        let all = self.skills.iter().chain(self.commands.iter().filter(has_no_skill));
+        all.filter(|entry| entry.is_for_user)
+    }
+
+    fn find_in(ctx: &Context, project: &Project, folders: &Folders) -> Self {
+        let cache = ctx.tree_state::<Cache>();
+        let mut library = Self::default();
+        let warnings = project.walk(&folders.skills, |found| {
+            let is_skill = found.is_folder
+                || (found.relative.parent() == Some(Path::new("")) && !is_readme(found));
+            // A folder with no skill of its own may hold a collection of them.
+            !(is_skill && library.add(cache.read(project, Kind::Skill, found)))
+        });
+        library.warnings.extend(warnings);
+        for (kind, folders) in
+            [(Kind::Command, &folders.commands), (Kind::CodexPrompt, &folders.prompts)]
+        {
+            let (files, warnings) = project.markdown_files(folders);
+            for found in files.iter().filter(|found| !is_readme(found)) {
+                library.add(cache.read(project, kind, found));
+            }
+            library.warnings.extend(warnings);
+        }
+        for entries in [&mut library.skills, &mut library.commands] {
+            entries.sort_by(|a, b| a.name.cmp(&b.name));
+            entries.dedup_by(|later, first| {
+                library.overridden.extend((later.name == first.name).then(|| later.clone()));
+                later.name == first.name
+            });
+        }
+        library
+    }
+
+    /// Says whether there was a file.
+    fn add(&mut self, read: Option<Parsed>) -> bool {
+        match read {
+            Some(Ok(entry)) if entry.kind == Kind::Skill => self.skills.push(entry),
+            Some(Ok(entry)) => self.commands.push(entry),
+            Some(Err(warning)) => self.warnings.push(warning),
+            None => return false,
+        }
+        true
+    }
+
+    /// The real folders that hold the user's skills. Each costs every command a mount, so a folder
+    /// of skills stands for all that is in it.
+    fn user_folders(&self, folders: &Folders) -> BTreeSet<PathBuf> {
+        let tops = folders.skills.iter().filter(|(origin, _)| *origin == Origin::User);
+        let tops = Vec::from_iter(tops.filter_map(|(_, top)| top.canonicalize().ok()));
+        let skills = self.skills.iter().chain(&self.overridden);
+        let skills = skills.filter(|it| it.kind == Kind::Skill && it.origin == Origin::User);
+        let mut shared = Vec::from_iter(skills.map(|skill| {
+            let top = tops.iter().find(|top| skill.path.starts_with(top));
+            top.map_or_else(|| skill.folder(), PathBuf::as_path)
+        }));
+        shared.dedup();
+        shared.into_iter().map(Path::to_owned).collect()
+    }
+}
+
+fn named<'a>(entries: &'a [Arc<Entry>], name: &str) -> Option<&'a Arc<Entry>> {
+    entries.get(entries.binary_search_by(|entry| entry.name.as_str().cmp(name)).ok()?)
+}
+
+fn is_readme(file: &Found) -> bool {
+    file.path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("README.md"))
+}
+
+/// An entry, or a warning.
+type Parsed = Result<Arc<Entry>, String>;
+
+/// A file's number, its size and when it last changed.
+type Stamp = (u64, u64, i64, i64);
+
+#[derive(Default)]
+struct Cache(Mutex<HashMap<(Kind, Found), (Stamp, Parsed)>>);
+
+impl Cache {
+    /// `None` if there is no such file. It is opened each time, since that is what checks its links.
+    fn read(&self, project: &Project, kind: Kind, found: &Found) -> Option<Parsed> {
+        let path = if found.is_folder { found.path.join(SKILL_FILE) } else { found.path.clone() };
+        let (file, metadata) = match project.open_with_metadata(found.origin, &path) {
+            Ok(opened) => opened,
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return None;
+            }
+            Err(error) => return Some(Err(not_loaded(&path, &error).to_string())),
+        };
+        let (key, stamp) = ((kind, found.clone()), stamp(&metadata));
+        if let Some((_, parsed)) = self.0.lock().get(&key).filter(|cached| cached.0 == stamp) {
+            return Some(parsed.clone());
+        }
+        let entry = Entry::read(kind, found, path, (file, metadata.len())).map(|mut entry| {
+            entry.is_for_model &= !(found.is_folder && entry.codex_keeps_it_from_model(project));
+            Arc::new(entry)
+        });
+        let parsed = entry.map_err(|warning| warning.to_string());
+        let mut cached = self.0.lock();
+        if cached.len() >= MAX_CACHED_FILES {
+            cached.clear();
+        }
+        cached.insert(key, (stamp, parsed.clone()));
+        Some(parsed)
+    }
+}
+
+fn stamp(file: &Metadata) -> Stamp {
+    (file.ino(), file.len(), file.ctime(), file.ctime_nsec())
+}
