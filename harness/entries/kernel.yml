@@ -80,3 +80,30 @@
 
 - id: tool-subagent
   name: tool-subagent
+
+- id: attachments
+  name: attachment-local
+
+- id: workspace-trust
+  name: workspace-trust
+
+- id: tool-ask-user
+  name: tool-ask-user
+
+- id: plan-mode
+  name: plan-mode
+
+- id: hooks-claude-code
+  name: hooks-claude-code
+
+- id: hooks-codex
+  name: hooks-codex
+
+- id: subagent-definitions
+  name: subagent-definitions
+
+- id: tool-web
+  name: tool-web
+
+- id: mcp-files
+  name: mcp-files

@@ -12,6 +12,7 @@ mod entries;
 mod flags;
 pub mod kernel;
 mod listing;
+mod mcp;
 mod program;
 mod report;
 mod resume_command;
@@ -19,6 +20,7 @@ mod sandbox;
 mod sessions;
 mod setup;
 mod signals;
+mod trust;
 
 pub use cordis;
 pub use harness_faces::{Access, Route, Stranger, WebServer};

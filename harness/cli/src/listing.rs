@@ -1,23 +1,35 @@
 //! `harness plugins`: the catalog, as its config types describe it.
 
-use cordis::{Catalog, KeyInfo, Need, PluginInfo};
+use cordis::{Catalog, KeyInfo, Need, PluginInfo, PluginKind};
 
 use crate::report::Fatal;
 
 /// Describes the named plugins, or all.
 pub(crate) fn render(catalog: &Catalog, names: &[String]) -> Result<String, Fatal> {
-    let plugins: Vec<_> = match names {
-        [] => catalog.iter().collect(),
+    let parts: Vec<_> = match names {
+        [] => {
+            let of = |kind| catalog.iter().filter(move |plugin| plugin.kind == kind);
+            let named = |kind| Vec::from_iter(of(kind).map(|plugin| plugin.name)).join(", ");
+            let (accepted, absent) = (named(PluginKind::Accepted), named(PluginKind::Absent));
+            let others = [
+                format!("DSH's rows that mount nothing, as their job is done anyway: {accepted}\n"),
+                format!("DSH's rows that are absent, and draw a warning: {absent}\n"),
+            ];
+            of(PluginKind::Real).map(describe).chain(others).collect()
+        }
         names => {
             let found = names.iter().map(|name| catalog.get(name).map_err(Fatal::usage));
-            found.collect::<Result<_, _>>()?
+            found.map(|plugin| plugin.map(describe)).collect::<Result<_, _>>()?
         }
     };
-    Ok(plugins.into_iter().map(describe).collect::<Vec<_>>().join("\n"))
+    Ok(parts.join("\n"))
 }
 
 fn describe(plugin: &PluginInfo) -> String {
     let mut lines = vec![plugin.name.to_owned(), plugin.about.to_owned()];
+    if plugin.kind == PluginKind::Absent {
+        lines.push("It is absent here, so its row does nothing.".to_owned());
+    }
     let needs = plugin.needs();
     if !needs.is_empty() {
         let names: Vec<_> = needs.iter().map(Need::name).collect();

@@ -86,6 +86,8 @@ impl Program {
             Command::Login(args) => boot::block_on(args.run(self.any_face(&args.config))),
             Command::Logout(args) => boot::block_on(args.run(self.any_face(&args.config))),
             Command::Models(args) => boot::block_on(args.run(self.any_face(&args.config))),
+            Command::Trust(args) => boot::block_on(args.run(self.any_face(&args.config))),
+            Command::Mcp(args) => boot::block_on(args.run(|config| self.any_face(config))),
             Command::Doctor(args) => {
                 boot::block_on(doctor::run(&args, self.any_face(&args.config)))
             }
@@ -145,6 +147,10 @@ impl Program {
         let mut loader = Loader::new(self.catalog.clone(), entry);
         for (name, text) in ENTRIES {
             loader.builtin(name, text);
+        }
+        // DSH's configs read flags from these. Here the flags set the rows' keys themselves.
+        for service in ["headlessStartup", "webRuntime"] {
+            loader.expose(service, serde_json::json!({}));
         }
         for patch in patches {
             loader.patch(patch);

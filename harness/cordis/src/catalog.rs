@@ -26,6 +26,7 @@ pub struct Catalog {
     plugins: BTreeMap<&'static str, PluginInfo>,
     /// The plugins whose patches merge, each with the keys of its lists that only grow.
     pub(crate) merged: BTreeMap<&'static str, &'static [&'static str]>,
+    pub(crate) optional: Vec<&'static str>,
     pub(crate) settings: Option<&'static Settings>,
     pub(crate) secret_keys: SecretKeys,
     pub(crate) checks: Vec<Check>,
@@ -51,11 +52,29 @@ impl Catalog {
     }
 
     /// Accepts rows of this name and mounts nothing, because their job is done anyway.
-    /// Any config key on such a row draws a warning.
+    /// A config on such a row draws a warning. A name that ends in `*` stands for all that begin so.
     pub fn accept(&mut self, name: &'static str, why: &'static str) -> &mut Self {
-        let nothing = PluginInfo::of::<Nothing>();
-        self.plugins
-            .insert(name, PluginInfo { name, about: why, ignores_all_keys: true, ..nothing });
+        self.add_nothing(name, why, PluginKind::Accepted)
+    }
+
+    /// Like [`accept`](Self::accept), for rows whose job is not done. One warning names them all.
+    pub fn absent(&mut self, name: &'static str, about: &'static str) -> &mut Self {
+        self.add_nothing(name, about, PluginKind::Absent)
+    }
+
+    fn add_nothing(
+        &mut self,
+        name: &'static str,
+        about: &'static str,
+        kind: PluginKind,
+    ) -> &mut Self {
+        self.plugins.insert(name, PluginInfo { name, about, kind, ..PluginInfo::of::<Nothing>() });
+        self
+    }
+
+    /// Lets a config boot while a row of this plugin waits for its services.
+    pub fn optional(&mut self, plugin: &'static str) -> &mut Self {
+        self.optional.push(plugin);
         self
     }
 
@@ -92,7 +111,10 @@ impl Catalog {
     /// The plugin that a row of this name mounts. The error suggests a name that is close.
     pub fn get(&self, name: &str) -> Result<&PluginInfo, Error> {
         let name = short_name(name);
-        self.plugins.get(name).ok_or_else(|| {
+        let begins_so = |plugin: &&PluginInfo| {
+            plugin.name.strip_suffix('*').is_some_and(|start| name.starts_with(start))
+        };
+        self.plugins.get(name).or_else(|| self.iter().find(begins_so)).ok_or_else(|| {
             let hint = suggestion(name, self.plugins.keys().copied().chain([GROUP, INCLUDE]));
             Error::unplaced(format!("unknown plugin {name}{hint}"))
         })
@@ -117,11 +139,23 @@ pub struct PluginInfo {
     pub about: &'static str,
     /// The keys that draw a warning and change nothing.
     pub ignored_keys: &'static [&'static str],
-    pub(crate) ignores_all_keys: bool,
+    /// Whether its rows mount anything.
+    pub kind: PluginKind,
     pub(crate) must_declare: bool,
     inject: fn() -> Vec<Need>,
     pub(crate) schema: fn() -> Schema,
     pub(crate) configure: fn(&Value) -> Result<Blueprint, ConfigError>,
+}
+
+/// What stands behind a name in a [`Catalog`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PluginKind {
+    /// A [`Plugin`].
+    Real,
+    /// See [`Catalog::accept`].
+    Accepted,
+    /// See [`Catalog::absent`].
+    Absent,
 }
 
 impl PluginInfo {
@@ -130,7 +164,7 @@ impl PluginInfo {
             name: P::NAME,
             about: P::ABOUT,
             ignored_keys: P::IGNORED_KEYS,
-            ignores_all_keys: false,
+            kind: PluginKind::Real,
             must_declare: false,
             inject: P::inject,
             schema: || {

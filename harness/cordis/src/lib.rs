@@ -67,7 +67,7 @@ mod tree;
 
 pub use blueprint::Child;
 pub use bom::strip_bom;
-pub use catalog::{Catalog, PluginInfo};
+pub use catalog::{Catalog, PluginInfo, PluginKind};
 pub use config::{Config, Document, GivenValue, Loader, Section, Settings};
 pub use context::{Context, Scope, ServiceError};
 pub use effects::Effect;

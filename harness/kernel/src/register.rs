@@ -18,9 +18,6 @@ use crate::tool::{AnyTool, Approver, PermissionMode, Permissions, Questioner, To
 /// Adds the kernel's rows to a catalog.
 pub fn register(catalog: &mut cordis::Catalog) {
     catalog.add::<AgentLoop>().add::<Limits>();
-    catalog.accept("session-checkpoint-policy", "The kernel always writes the log before it acts.");
-    catalog.accept("token-meter", "The kernel always counts tokens.");
-    catalog.accept("session-projection", "The kernel always derives its state from the log.");
     // A patch that left a key of these rows out would otherwise change what agents may do.
     catalog
         .merge_patches("sandbox-policy", &["hide", "hideEnv"])

@@ -13,22 +13,29 @@ mod commands;
 mod compaction;
 pub mod credentials;
 mod disk;
+mod dsh;
 mod goals;
+mod hooks;
 mod ignores;
+pub mod images;
 mod instructions;
 mod llm;
 pub mod mcp;
 mod path;
+pub mod plan;
+mod project;
 mod prompt;
 pub mod remote;
 mod repeats;
 mod sandbox;
 mod secrets;
 pub mod settings;
+mod skills;
 mod spine;
 pub mod stores;
 mod supervisor;
 mod tools;
+pub mod trust;
 mod user_file;
 
 pub use commands::age;
@@ -37,14 +44,24 @@ pub use llm::{ModelEntry, Prices, Provider, has_other_adapter, providers, url_wi
 pub use sandbox::{
     agent_can_write, check_sandbox, describe_sandbox, repository_top, supervise_if_asked,
 };
-pub use tools::bash::jobs::{RunningJob, running_jobs};
+pub use tools::jobs::{RunningJob, running_jobs};
 
 use self::stores::{jsonl, postgres};
-use self::tools::{bash, fs, subagent, todo};
+use self::tools::{ask_user, bash, fs, jobs, subagent, todo, web};
 
 /// Adds the shared plugins to a catalog.
 pub fn register(catalog: &mut cordis::Catalog) {
+    ask_user::register(catalog);
+    dsh::register(catalog);
+    hooks::register(catalog);
+    images::register(catalog);
     llm::register(catalog);
+    mcp::register(catalog);
+    plan::register(catalog);
+    skills::register(catalog);
+    subagent::register(catalog);
+    trust::register(catalog);
+    web::register(catalog);
     catalog
         .add::<credentials::Credentials>()
         .add::<settings::SettingsFile>()
@@ -59,13 +76,12 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<bash::shell::BashLocal>()
         .add::<bash::shell::BashSandbox>()
         .add::<bash::ToolBash>()
-        .add::<bash::jobs::ToolJobs>()
+        .add::<jobs::ToolJobs>()
         .add::<fs::FsLocal>()
         .add::<fs::FsSandbox>()
         .add::<fs::ReadBeforeWrite>()
         .add::<fs::ToolFs>()
         .add::<fs::search::ToolFsSearch>()
-        .add::<mcp::McpClient>()
         .add::<spine::Spine>()
         .add::<prompt::SystemPrompt>()
         .add::<instructions::AgentInstructions>()
@@ -76,12 +92,5 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<checkpoints::Checkpoints>()
         .add::<repeats::RepeatToolReminder>()
         .add::<todo::ToolTodo>()
-        .add::<goals::Goals>()
-        .add::<subagent::SpawnInProcess>()
-        .add::<subagent::ForkInProcess>()
-        .add::<subagent::ToolSubagent>()
-        .accept("command-compact", "`compaction-basic` adds /compact.")
-        .accept("command-goal", "`goals` adds /goal.")
-        .accept("subagent", "The kernel can always run subagents.")
-        .accept("subprocess-local", "Every command always runs under a supervisor.");
+        .add::<goals::Goals>();
 }

@@ -81,8 +81,8 @@ impl Loader {
         self
     }
 
-    /// Appends a row of this plugin to a config that has none, enabled or not. Patches can reach
-    /// it by the plugin's name. Messages blame `origin`.
+    /// Appends a row of this plugin to a config that has none, enabled or not, unless a patch
+    /// inserts one. Patches can reach it by the plugin's name. Messages blame `origin`.
     pub fn ensure(&mut self, origin: &str, plugin: &str) -> &mut Self {
         self.ensured.push((Place::whole(origin), plugin.to_owned()));
         self
@@ -153,6 +153,11 @@ impl Loader {
             overlay.disable_row(&mut rows);
         }
         Error::unless_empty(planner.problems)?;
+        if !planner.absent.is_empty() {
+            let names = Vec::from_iter(planner.absent).join(", ");
+            let message = format!("these plugins are absent, so their rows do nothing: {names}");
+            planner.warnings.push(Problem { place: None, message });
+        }
         let config = Config {
             planned,
             enabled: planner.enabled,
@@ -190,9 +195,16 @@ impl Loader {
     fn compose(&self, composer: &mut Composer) -> Result<Vec<Row>, Problem> {
         let mut rows = Vec::new();
         let (list, origin) = composer.sources.read(&self.entry, &Origin::default(), None)?;
-        composer.append(&mut rows, &list, &origin)?;
+        // A bundle of DSH's is a list of patches to no rows.
+        if list.list("").is_ok_and(|it| it.first().is_some_and(|it| it.get("insert").is_some())) {
+            composer.patch(&mut rows, &list, &origin)?;
+        } else {
+            composer.append(&mut rows, &list, &origin)?;
+        }
+        let mut added = Vec::new();
         for (place, plugin) in &self.ensured {
-            if !rows::names(&rows, plugin) {
+            if rows::count(&rows, plugin) == 0 {
+                added.push(rows.len());
                 let row = Node::from_json(place, json!([{ "name": plugin }]));
                 composer.append(&mut rows, &row, &origin)?;
             }
@@ -200,6 +212,12 @@ impl Loader {
         for file in &self.patches {
             let (patches, origin) = composer.sources.read(file, &Origin::default(), None)?;
             composer.patch(&mut rows, &patches, &origin)?;
+        }
+        // A row that was added, and that no patch has changed, gives way to one that a patch inserts.
+        for at in added.into_iter().rev() {
+            if rows[at].node.map("")?.len() == 1 && rows::count(&rows, &rows[at].name) > 1 {
+                rows.remove(at);
+            }
         }
         rows::check_ids(&rows)?;
         Ok(rows)

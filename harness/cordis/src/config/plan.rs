@@ -1,6 +1,6 @@
 //! Checks rows against the catalog, and works out what each one mounts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use serde_path_to_error::{Path, Segment};
@@ -12,7 +12,7 @@ use super::rows::Row;
 use crate::blueprint::Blueprint;
 use crate::keys::{properties, shapes};
 use crate::problem::{Place, Problem};
-use crate::{Catalog, Need, PluginInfo};
+use crate::{Catalog, Need, PluginInfo, PluginKind};
 
 /// A checked row.
 #[derive(Clone)]
@@ -64,6 +64,8 @@ pub(super) struct Planner<'a> {
     pub(super) enabled: Vec<EnabledRow>,
     pub(super) problems: Vec<Problem>,
     pub(super) warnings: Vec<Problem>,
+    /// The names of the enabled rows whose plugins are absent.
+    pub(super) absent: BTreeSet<String>,
 }
 
 impl<'a> Planner<'a> {
@@ -74,6 +76,7 @@ impl<'a> Planner<'a> {
             enabled: Vec::new(),
             problems: Vec::new(),
             warnings: Vec::new(),
+            absent: BTreeSet::new(),
         }
     }
 
@@ -106,6 +109,10 @@ impl<'a> Planner<'a> {
             return Ok(Action::Group(self.plan(children, &surroundings)));
         }
         let plugin = self.catalog.get(&row.name).map_err(|unknown| row.place().problem(unknown))?;
+        if plugin.kind == PluginKind::Absent {
+            self.absent.insert(row.name.clone());
+            return Ok(Action::Skip);
+        }
         let (written, config) = self.config(row, plugin)?;
         let mut blueprint = (plugin.configure)(&config).map_err(|error| {
             let (path, dotted) = (error.path(), error.path().to_string());
@@ -121,6 +128,7 @@ impl<'a> Planner<'a> {
         if plugin.must_declare {
             blueprint.require_declarations();
         }
+        blueprint.optional = self.catalog.optional.contains(&plugin.name);
         blueprint.needs.extend_from_slice(&surroundings.needs);
         blueprint.row = Some((row.id.clone(), row.place().clone()));
         let (place, value) = (row.place().clone(), config.clone());
@@ -136,8 +144,14 @@ impl<'a> Planner<'a> {
             let value = self.environment.evaluate(&config)?;
             config = Node::from_json(&config.place, value.unwrap_or(serde_json::json!({})));
         }
-        if !config.map("a row's config")?.is_empty() {
-            self.prune(&mut config, &[(plugin.schema)().as_value()], "", plugin);
+        match config.map("a row's config")? {
+            [] => {}
+            [first, ..] if plugin.kind == PluginKind::Accepted => {
+                let message = format!("{} ignores its config", row.name);
+                self.warnings.push(first.place.problem(message));
+                config = Node::empty_map(row.place());
+            }
+            _ => self.prune(&mut config, &[(plugin.schema)().as_value()], "", plugin),
         }
         let value = self.environment.evaluate(&config)?.unwrap_or_default();
         Ok((config, value))
@@ -167,7 +181,7 @@ impl<'a> Planner<'a> {
                         }
                         None => *key == path,
                     };
-                    if plugin.ignores_all_keys || plugin.ignored_keys.iter().any(is_ignored) {
+                    if plugin.ignored_keys.iter().any(is_ignored) {
                         let message = format!("{} ignores the key {path}", plugin.name);
                         self.warnings.push(field.place.problem(message));
                     } else if inner.is_empty() {

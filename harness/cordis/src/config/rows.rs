@@ -62,12 +62,13 @@ impl Row {
     }
 }
 
-/// Whether any row, at any depth, names this plugin.
-pub(super) fn names(rows: &[Row], plugin: &str) -> bool {
-    rows.iter().any(|row| match &row.children {
-        Some(Ok(children)) => names(children, plugin),
-        _ => row.name == plugin,
-    })
+/// How many rows, at any depth, name this plugin.
+pub(super) fn count(rows: &[Row], plugin: &str) -> usize {
+    let each = rows.iter().map(|row| match &row.children {
+        Some(Ok(children)) => count(children, plugin),
+        _ => usize::from(row.name == plugin),
+    });
+    each.sum()
 }
 
 /// The rows as one document, with each include written out as a group.

@@ -68,7 +68,7 @@ fn keys_that_are_known_to_do_nothing_only_warn() {
         [
             "main.yml:2: store-disk ignores the key legacy",
             "main.yml:2: store-disk ignores the key cache.legacy",
-            "main.yml:3: meter ignores the key any",
+            "main.yml:3: meter ignores its config",
         ],
     );
 }
@@ -262,6 +262,33 @@ async fn an_ensured_row_is_added_only_where_none_is_written() {
     rig.loader.ensure("the program", "echo");
     assert_eq!(rig.apply("").await.unwrap(), ["+\"unset\""]);
     assert_eq!(rig.apply("- {name: echo, disabled: true}").await.unwrap(), ["-\"unset\""]);
+}
+
+#[tokio::test]
+async fn an_ensured_row_gives_way_to_an_inserted_one_unless_it_was_patched() {
+    let insert = "- insert: [{id: mine, name: echo, config: {value: 1}}]\n";
+    for (before, expected) in [("", 1), ("- {id: echo, config: {value: 2}}\n", 2)] {
+        let mut rig = Rig::new();
+        rig.write("patch.yml", format!("{before}{insert}"));
+        rig.loader.ensure("the program", "echo").patch(rig.dir.path().join("patch.yml"));
+        let mounted = rig.apply("").await.unwrap();
+        assert_eq!((mounted.len(), mounted.last().unwrap().as_str()), (expected, "+1"));
+    }
+}
+
+#[tokio::test]
+async fn a_config_may_be_patches_that_begin_with_an_insert() {
+    let text = "- insert: [{id: a, name: echo}]\n- {id: a, config: {value: 1}}";
+    assert_eq!(Rig::new().apply(text).await.unwrap(), ["+1"]);
+}
+
+#[test]
+fn one_warning_names_the_absent_plugins_that_are_enabled() {
+    let rig = Rig::new();
+    let rows = "- {name: telemetry, config: {url: x}}\n- name: ui-theme\n- name: search\n";
+    let warning = "these plugins are absent, so their rows do nothing: search, telemetry";
+    assert_eq!(rig.warnings(rows), [warning]);
+    assert!(rig.warnings("- {name: search, disabled: true}").is_empty());
 }
 
 #[test]

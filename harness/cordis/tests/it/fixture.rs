@@ -128,7 +128,8 @@ impl Plugin for Echo {
 pub(crate) fn catalog() -> Catalog {
     let mut catalog = Catalog::new();
     catalog.add::<Disk>().add::<Reader>().add::<Parent>().add::<Echo>();
-    catalog.accept("meter", "Always on.");
+    catalog.accept("meter", "Always on.").accept("ui-*", "Built in.");
+    catalog.absent("search", "Searches.").absent("telemetry", "Reports.");
     catalog
 }
 

@@ -1,0 +1,117 @@
+//! The rows in DSH's headless and web configs that have no plugin of their own here.
+
+mod presets;
+mod startup;
+
+use cordis::{Catalog, Child, Context, Plugin};
+
+use crate::goals::{self, Goals};
+
+/// Rows whose job is done anyway, and by what.
+const ACCEPTED: &[(&str, &[&str])] = &[
+    (
+        "The kernel always does this.",
+        &[
+            "@deepseek-ai/cordis-plugin-timer",
+            "agent",
+            "llm",
+            "llm-retry",
+            "session",
+            "session-checkpoint-policy",
+            "session-projection",
+            "session-stats",
+            "session-title",
+            "token-meter",
+            "tools",
+        ],
+    ),
+    ("Every command always runs under a supervisor.", &["shell-env", "subprocess-local"]),
+    ("Each tool limits its own time.", &["tool-call-timeout-policy"]),
+    ("`tool-bash` keeps long output in a file.", &["spill-local", "spill-policy"]),
+    ("`tool-jobs` keeps its own jobs.", &["jobs-local"]),
+    ("`compaction-basic` does this.", &["command-compact", "compaction-tool-result-pruner"]),
+    ("`goals` does this.", &["command-goal", "goal-round-driver", "tool-goal"]),
+    ("The store keeps its own index.", &["session-projection-cache", "session-query-sqlite"]),
+    ("`harness sessions export` does this.", &["session-log-export"]),
+    ("Services are compiled in.", &["typert-loader", "typert-registry"]),
+    ("`config-watch` applies edits.", &["@deepseek-ai/cordis-plugin-hmr"]),
+    (
+        "`harness web` adds its own rows for the API and the app.",
+        &[
+            "client-connection",
+            "client-hmr",
+            "client-runtime",
+            "client-ui-*",
+            "host-apiproxy",
+            "host-plugin-inventory",
+        ],
+    ),
+];
+
+/// Rows that would only add something, so that a config is safe to boot without them.
+const ABSENT: &[(&str, &[&str])] = &[
+    ("Searches the web.", &["web-search-deepseek", "web-search-exa", "web-search-perplexity"]),
+    (
+        "Runs scripts that the model writes.",
+        &[
+            "code-runtime-worker-thread",
+            "cordis-client-runner",
+            "cordis-host-runner",
+            "tool-workflow",
+            "workflow-worker-thread",
+        ],
+    ),
+    ("Repeats a task with a fresh subagent for each round.", &["tool-ralph"]),
+    (
+        "Talks to a subagent while it lives.",
+        &["tool-subagent-control", "tool-subagent-control/list-agents", "tool-subagent-report"],
+    ),
+    ("A second tool for editing files.", &["tool-str-replace-editor"]),
+    ("Has a model write each session's title.", &["session-title-first-prompt-llm"]),
+    (
+        "Collects feedback and telemetry.",
+        &["command-feedback", "message-feedback", "session-telemetry-otel"],
+    ),
+    (
+        "A part of DSH's web app.",
+        &[
+            "client-locale",
+            "file-reference-local",
+            "host-directory-picker-auto",
+            "session-reference",
+            "storage",
+            "storage-domain",
+            "storage-json",
+            "workspace",
+        ],
+    ),
+];
+
+pub(crate) fn register(catalog: &mut Catalog) {
+    for (why, names) in ACCEPTED {
+        names.iter().for_each(|name| _ = catalog.accept(name, why));
+    }
+    for (about, names) in ABSENT {
+        names.iter().for_each(|name| _ = catalog.absent(name, about));
+    }
+    catalog.add::<Goal>().add::<presets::AgentPresets>().add::<presets::PermissionPresets>();
+    startup::register(catalog);
+    // DSH has this row in every config, though only the web face has what it serves.
+    catalog.optional("api-gateway");
+}
+
+struct Goal;
+
+impl Plugin for Goal {
+    const NAME: &'static str = "goal";
+    const ABOUT: &'static str = "Mounts `goals`, under DSH's name for it.";
+    type Config = goals::Config;
+
+    fn children(config: &goals::Config) -> Vec<Child> {
+        vec![Child::of::<Goals>(config.clone())]
+    }
+
+    async fn mount(_: Context, _: goals::Config) -> anyhow::Result<()> {
+        Ok(())
+    }
+}
