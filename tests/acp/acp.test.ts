@@ -6,6 +6,8 @@ import { WIDER, bash, call, eventually, test } from "./editor.js";
 const texts = (chunks: { content: object }[]) =>
   chunks.map(({ content }) => ("text" in content ? content.text : undefined));
 
+const MODES = ["read-only", "workspace-write", "danger-full-access", "plan"];
+
 test("text and thoughts arrive while the model streams, and cancel ends the turn", async ({
   rig,
 }) => {
@@ -125,7 +127,7 @@ test("session modes are the permission modes", async ({ rig }) => {
   });
   expect(modes).toMatchObject({
     currentModeId: "workspace-write",
-    availableModes: [{ id: "read-only" }, { id: "workspace-write" }, { id: "danger-full-access" }],
+    availableModes: MODES.map((id) => ({ id })),
   });
   await editor.agent.request("session/set_mode", { sessionId, modeId: "read-only" });
   await rig.script(bash("touch made"));
@@ -138,8 +140,7 @@ test("the mode is a config option too, and both forms stay alike", async ({ rig 
   const editor = await rig.editor();
   const setup = { cwd: rig.cwd, mcpServers: [] };
   const { sessionId, configOptions } = await editor.agent.request("session/new", setup);
-  const values = ["read-only", "workspace-write", "danger-full-access"];
-  const options = values.map((value) => ({ value }));
+  const options = MODES.map((value) => ({ value }));
   const at = (currentValue: string) => ({
     configOptions: [{ id: "mode", category: "mode", type: "select", currentValue, options }, { id: "model" }],
   });

@@ -1,8 +1,8 @@
 // The official ACP client, joined to the real binary and a scripted model.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
@@ -16,6 +16,7 @@ export type ModelRequest = { messages: object[]; tools: { function: { name: stri
 
 export const call = (name: string, args: object = {}) => ({ calls: [{ name, arguments: args }] });
 export const bash = (command: string, more: object = {}) => call("bash", { command, ...more });
+export const pick = (optionId: string) => ({ outcome: "selected" as const, optionId });
 export const WIDER = { sandbox_permissions: "danger-full-access", justification: "It is needed" };
 export const eventually = <T>(check: () => T | Promise<T>) =>
   vi.waitFor(check, { timeout: DEADLINE, interval: 20 });
@@ -28,6 +29,14 @@ class Rig {
   model = spawn("python3", [join(ROOT, "tests/harness/scripted_model.py")]);
   url = once(createInterface(this.model.stdout), "line").then(([line]) => line as string);
   editors: Editor[] = [];
+  /** What the next editors say that they can do. */
+  capabilities: acp.ClientCapabilities = {};
+
+  /** Writes a file of the workspace, and the folders above it. */
+  put(path: string, content: string | Uint8Array) {
+    mkdirSync(dirname(join(this.cwd, path)), { recursive: true });
+    writeFileSync(join(this.cwd, path), content);
+  }
 
   async script(...replies: object[]) {
     await fetch(`${await this.url}/script`, { method: "POST", body: JSON.stringify(replies) });
@@ -47,7 +56,10 @@ class Rig {
       DEEPSEEK_API_KEY: "test-key",
     });
     this.editors.push(editor);
-    editor.introduction = await editor.agent.request("initialize", { protocolVersion: 1 });
+    editor.introduction = await editor.agent.request("initialize", {
+      protocolVersion: 1,
+      clientCapabilities: this.capabilities,
+    });
     return editor;
   }
 
@@ -66,7 +78,9 @@ class Editor {
   stderr = "";
   updates: acp.SessionUpdate[] = [];
   asked: acp.RequestPermissionRequest[] = [];
-  answers: acp.RequestPermissionOutcome[] = [];
+  answers: (acp.RequestPermissionOutcome | Error)[] = [];
+  forms: acp.CreateElicitationRequest[] = [];
+  formAnswers: acp.CreateElicitationResponse[] = [];
 
   constructor(
     private rig: Rig,
@@ -83,7 +97,12 @@ class Editor {
       .onRequest("session/request_permission", ({ params }) => {
         this.asked.push(params);
         const outcome = this.answers.shift();
+        if (outcome instanceof Error) throw outcome;
         return outcome ? { outcome } : new Promise<never>(() => {});
+      })
+      .onRequest("elicitation/create", ({ params }) => {
+        this.forms.push(params);
+        return this.formAnswers.shift() ?? new Promise<never>(() => {});
       })
       .connect(
         acp.ndJsonStream(Writable.toWeb(stdin), Readable.toWeb(stdout) as ReadableStream),
@@ -92,6 +111,10 @@ class Editor {
 
   async open(mcpServers: acp.McpServer[] = []) {
     return (await this.agent.request("session/new", { cwd: this.rig.cwd, mcpServers })).sessionId;
+  }
+
+  async load(sessionId: string) {
+    return this.agent.request("session/load", { sessionId, cwd: this.rig.cwd, mcpServers: [] });
   }
 
   async prompt(sessionId: string, text = "go") {

@@ -2,13 +2,14 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Context as _;
 use clap::{Args, ValueHint};
-use cordis::{Config, Loader, Tree};
+use cordis::{Config, Context, Loader, Tree};
 use harness_faces::Status;
-use harness_plugins::repository_top;
 use harness_plugins::trust::{Review, Standing};
+use harness_plugins::{mcp, repository_top};
 
 use crate::args::ConfigArgs;
 use crate::report::{self, Fatal};
@@ -39,7 +40,7 @@ impl TrustArgs {
         let dir = self.dir.canonicalize().ok().filter(|dir| dir.is_dir());
         let dir = dir.ok_or_else(|| Fatal::usage(format!("{:?} is not a folder", self.dir)))?;
         let ctx = Tree::new().context();
-        let review = Review::with_files(&ctx, &dir, self.named_files(&dir, loader)?).await;
+        let review = review(&ctx, &dir, self.named_files(&dir, loader)?).await;
         if self.revoke {
             refuse_an_agent()?;
             let had_trust = review.revoke(&ctx).await?;
@@ -77,6 +78,12 @@ impl TrustArgs {
         }
         Ok(files)
     }
+}
+
+/// The review that a session in `dir` would get, for a command that mounts no row.
+pub(crate) async fn review(ctx: &Context, dir: &Path, named: Vec<PathBuf>) -> Review {
+    ctx.contribute(Arc::new(mcp::user_commands()));
+    Review::with_files(ctx, dir, named).await
 }
 
 /// The files that the rows of a config name by `configPath`.

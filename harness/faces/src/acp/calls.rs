@@ -1,12 +1,15 @@
 //! What an editor is shown of tool calls, from their start to their result.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use agent_client_protocol::v1::schema::{
     self as acp, SessionUpdate, ToolCallContent, ToolCallStatus, ToolCallUpdate,
     ToolCallUpdateFields,
 };
-use harness_kernel::log::data::{ApprovalAsked, ApprovalDecided, ToolCalled, ToolResult};
+use harness_kernel::log::data::{
+    ApprovalAsked, ApprovalDecided, QuestionsAsked, ToolCalled, ToolResult,
+};
+use harness_kernel::model::{Attachment, attachments};
 use harness_kernel::tool::{ApprovalOutcome, Presentation, ToolKind};
 use serde_json::Value;
 
@@ -21,6 +24,8 @@ pub(super) struct Calls {
     /// The id of the call that stands for a command of the user's own. Only a call's content can
     /// be replaced, so its live output needs one.
     users_own: Option<String>,
+    /// The Markdown that a call put before the user, such as a plan. It stays when the call ends.
+    documents: HashMap<String, Vec<ToolCallContent>>,
 }
 
 impl Calls {
@@ -30,7 +35,16 @@ impl Calls {
     }
 
     pub(super) fn finish(&mut self, result: &ToolResult) -> Option<SessionUpdate> {
-        self.running.remove(result.call_id()).then(|| finished(result))
+        let documents = self.documents.remove(result.call_id()).unwrap_or_default();
+        self.running.remove(result.call_id()).then(|| finished(result, documents))
+    }
+
+    pub(super) fn questions_asked(&mut self, asked: &QuestionsAsked) -> Option<SessionUpdate> {
+        let documents = asked.questions.iter().filter_map(|it| it.document.as_ref());
+        let content =
+            Some(Vec::from_iter(documents.map(Into::into))).filter(|it| !it.is_empty())?;
+        self.documents.insert(asked.call_id.clone(), content.clone());
+        Some(update(asked.call_id.clone(), ToolCallUpdateFields::new().content(content)))
     }
 
     pub(super) fn asked(&mut self, asked: &ApprovalAsked) {
@@ -111,18 +125,34 @@ pub(super) fn describe(presentation: &Presentation) -> ToolCallUpdateFields {
         .locations(places.collect::<Vec<_>>())
 }
 
-fn finished(result: &ToolResult) -> SessionUpdate {
+fn finished(result: &ToolResult, mut content: Vec<ToolCallContent>) -> SessionUpdate {
     let output = result.message.text();
     let diffs = result.diffs.iter().map(|diff| {
         ToolCallContent::Diff(
             acp::Diff::new(&diff.path, &diff.new_text).old_text(diff.old_text.clone()),
         )
     });
-    let content = if result.diffs.is_empty() { vec![verbatim(&output)] } else { diffs.collect() };
+    content.extend(result.diffs.is_empty().then(|| verbatim(&output)).into_iter().chain(diffs));
+    let images = attachments(&result.message.content).into_iter();
+    content.extend(images.map(|image| verbatim(&image_note(image))));
     let status = if result.is_error() { ToolCallStatus::Failed } else { ToolCallStatus::Completed };
     let fields =
         ToolCallUpdateFields::new().status(status).content(content).raw_output(Value::from(output));
     update(result.call_id().to_owned(), fields)
+}
+
+/// A call that has ended with output. Without one, Zed takes a blocked prompt off the screen, and
+/// the reason with it.
+pub(super) fn hook_notice(seq: u64, point: &str, notice: &str) -> SessionUpdate {
+    let call = acp::ToolCall::new(format!("hook-{seq}"), format!("{point} hook"))
+        .status(ToolCallStatus::Completed)
+        .content(vec![verbatim(notice)])
+        .raw_output(Value::from(notice));
+    SessionUpdate::ToolCall(call)
+}
+
+pub(super) fn image_note(image: &Attachment) -> String {
+    image.name().map_or("[image]".into(), |name| format!("[image: {name}]"))
 }
 
 pub(super) fn verbatim(text: &str) -> ToolCallContent {

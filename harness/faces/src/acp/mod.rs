@@ -1,7 +1,10 @@
 //! The Agent Client Protocol, version 1: the face for editors.
 
 mod calls;
+mod content;
+mod editor;
 mod errors;
+mod form;
 mod initialize;
 mod list;
 mod live;
@@ -11,10 +14,12 @@ mod modes;
 mod options;
 mod permission;
 mod prompt;
+mod questions;
 mod relay;
 mod server;
 mod slash;
 mod transport;
+mod trust;
 mod updates;
 
 use std::num::NonZeroU64;

@@ -1,4 +1,4 @@
-//! A session's config options, as the editor sees them: its permission mode and its model.
+//! A session's config options, as the editor sees them: its mode and its model.
 
 use agent_client_protocol::Result;
 use agent_client_protocol::v1::schema::{
@@ -13,7 +13,6 @@ use harness_kernel::model::Model;
 use super::errors::invalid;
 use super::modes;
 
-pub(super) const MODE: &str = "mode";
 pub(super) const MODEL: &str = "model";
 
 /// The value of a route that is refused. The same model may be on offer at another endpoint, and
@@ -22,7 +21,7 @@ const UNAVAILABLE: &str = "unavailable";
 
 /// All of them, since each list replaces the one that the editor has.
 pub(super) fn of(agent: &Agent) -> Vec<SessionConfigOption> {
-    modes::of(agent).map(modes::option).into_iter().chain([model_option(agent)]).collect()
+    modes::option(agent).into_iter().chain([model_option(agent)]).collect()
 }
 
 /// Reads a value of the model option, `PROVIDER/MODEL`. A model's id may have slashes too.

@@ -1,52 +1,31 @@
 //! Approvals, as the editor sees them.
 
-use agent_client_protocol::Client;
-use agent_client_protocol::v1::ConnectionTo;
-use agent_client_protocol::v1::schema::{
-    PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest,
-    ToolCallStatus, ToolCallUpdate,
-};
+use agent_client_protocol::v1::schema::{PermissionOption, PermissionOptionKind, ToolCallUpdate};
 use async_trait::async_trait;
 use harness_kernel::agent::Agent;
 use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest, Approver};
 
 use super::calls::{describe, verbatim};
-use super::relay::{Order, Relay};
+use super::editor::{Editor, Pick};
 
 /// Puts one agent's requests for approval to the editor.
 pub(super) struct EditorApprover {
     pub(super) agent: Agent,
-    pub(super) editor: ConnectionTo<Client>,
-    pub(super) relay: Relay,
+    pub(super) editor: Editor,
 }
 
 #[async_trait]
 impl Approver for EditorApprover {
     async fn show(&self, request: ApprovalRequest) -> ApprovalOutcome {
-        // The editor should know the call before it is asked about it.
-        self.relay.order(Order::CatchUp).await.ok();
-        let choices = choices(&request);
-        let (session, call_id) = (request.session_id.to_string(), request.call_id);
         let fields = describe(&request.presentation)
-            .status(ToolCallStatus::Pending)
             .content(vec![verbatim(&request.reason)])
             .raw_input(serde_json::from_str::<serde_json::Value>(&request.arguments).ok());
-        let options = choices.iter().map(|(option, _)| option.clone()).collect();
-        let call = ToolCallUpdate::new(call_id, fields);
-        // If this future is dropped, the crate sends the editor `$/cancel_request`.
-        let answer =
-            self.editor.send_request(RequestPermissionRequest::new(session, call, options));
-        match answer.block_task().await.map(|response| response.outcome) {
-            Ok(RequestPermissionOutcome::Selected(selected)) => {
-                let choice = choices.iter().find(|(it, _)| it.option_id == selected.option_id);
-                choice.map_or(ApprovalOutcome::Rejected, |(_, outcome)| *outcome)
-            }
-            Ok(RequestPermissionOutcome::Cancelled) => {
-                self.agent.cancel();
-                ApprovalOutcome::Cancelled
-            }
-            Ok(_) => ApprovalOutcome::Rejected,
-            Err(_) => ApprovalOutcome::Unavailable,
+        let call = ToolCallUpdate::new(request.call_id.clone(), fields);
+        match self.editor.pick(&self.agent, call, choices(&request)).await {
+            Pick::Chosen(outcome) => outcome,
+            Pick::Unknown => ApprovalOutcome::Rejected,
+            Pick::Cancelled => ApprovalOutcome::Cancelled,
+            Pick::Failed => ApprovalOutcome::Unavailable,
         }
     }
 }

@@ -1,32 +1,38 @@
 //! Runs a prompt, and says what its end is called.
 
-use agent_client_protocol::v1::schema::{
-    ContentBlock, EmbeddedResourceResource, ErrorCode, StopReason,
-};
+use agent_client_protocol::v1::schema::{ContentBlock, ErrorCode, StopReason};
 use agent_client_protocol::{Error, Result};
 use cordis::Context;
 use harness_kernel::agent::{AfterTurn, Agent};
 use harness_kernel::hosting::commands::Prompt;
 use harness_kernel::log::EndReason;
-use harness_kernel::model::{Block, Failure};
+use harness_kernel::model::Failure;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::errors::{invalid, refusal};
-use super::relay::{Order, Relay};
+use super::editor::Editor;
+use super::errors::refusal;
+use super::relay::Order;
 use super::slash::Invocation;
+use super::{content, trust};
 
 /// Returns when the agent is idle again. A slash command may start turns too, as `/goal` does.
 pub(super) async fn run(
     agent: &Agent,
     prompt: Vec<ContentBlock>,
     cancelled: &CancellationToken,
-    relay: &Relay,
+    editor: &Editor,
 ) -> Result<EndReason> {
     let last_end = agent.local::<LastEnd>();
     last_end.0.lock().take();
-    let own = match Invocation::find(agent, &prompt).await {
+    let command = Invocation::find(agent, &prompt).await;
+    let blocks = if command.is_none() { content::blocks(agent, prompt).await? } else { Vec::new() };
+    let wants_offer = command.as_ref().is_none_or(|command| command.name() != "trust");
+    if wants_offer && trust::offer(agent, editor, cancelled).await.is_break() {
+        return Ok(EndReason::Interrupted);
+    }
+    let own = match command {
         Some(command) => {
             let output = command.run(agent, cancelled).await;
             // A cancel that came before the command started a turn found nothing to stop.
@@ -34,10 +40,10 @@ pub(super) async fn run(
                 agent.cancel();
             }
             let shown = output.as_ref().cloned().unwrap_or_default();
-            relay.order(Order::EndCommand(agent.id().clone(), shown)).await.ok();
+            editor.relay.order(Order::EndCommand(agent.id().clone(), shown)).await.ok();
             output.map(|_| EndReason::Completed)
         }
-        None => run_turn(agent, Prompt::new(blocks(prompt)?), cancelled).await,
+        None => run_turn(agent, Prompt::new(blocks), cancelled).await,
     };
     let own = own.map_err(refusal)?;
     agent.idle().await;
@@ -57,30 +63,6 @@ async fn run_turn(
         agent.cancel();
     }
     Ok(agent.agents().result(agent.id(), receipt).await?.reason)
-}
-
-fn blocks(prompt: Vec<ContentBlock>) -> Result<Vec<Block>> {
-    prompt.into_iter().map(|block| text(block).map(Block::text)).collect()
-}
-
-fn text(block: ContentBlock) -> Result<String> {
-    match block {
-        ContentBlock::Text(block) => Ok(block.text),
-        ContentBlock::ResourceLink(link) => {
-            Ok(format!("\n[resource_link name={} uri={}]\n", json!(link.name), json!(link.uri)))
-        }
-        ContentBlock::Resource(embedded) => match embedded.resource {
-            EmbeddedResourceResource::TextResourceContents(file) => {
-                let text = file.text.replace("</resource", "<\\/resource");
-                Ok(format!("\n<resource uri={}>\n{text}\n</resource>\n", json!(file.uri)))
-            }
-            EmbeddedResourceResource::BlobResourceContents(file) => {
-                Ok(format!("\n[resource uri={} is binary, and is not shown]\n", json!(file.uri)))
-            }
-            _ => Err(invalid("this kind of resource is not supported")),
-        },
-        _ => Err(invalid("a prompt can hold text and resources, but no image or audio")),
-    }
 }
 
 /// Why an agent's newest turn ended.

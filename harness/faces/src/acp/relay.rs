@@ -14,8 +14,8 @@ use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 
 use super::live::LiveOutputs;
-use super::options;
 use super::updates::{Timing, Translator};
+use super::{modes, options};
 use crate::stdio::Output;
 
 /// A handle on the task that relays.
@@ -30,6 +30,7 @@ pub(super) enum Order {
     Forget(SessionId),
     /// Shows the output of a slash command, which is Markdown.
     EndCommand(SessionId, String),
+    Show(SessionId, Box<SessionUpdate>),
     /// Does nothing but wait for its turn.
     CatchUp,
 }
@@ -104,6 +105,7 @@ impl Worker {
                 let updates = self.sessions.get_mut(&id).map(|it| it.end_command(&output));
                 self.send(&id, updates.unwrap_or_default()).await;
             }
+            Order::Show(id, update) => self.send(&id, vec![*update]).await,
             Order::CatchUp => {}
         }
         Ok(())
@@ -126,9 +128,11 @@ impl Worker {
                 && let Some(translator) = self.sessions.get_mut(&session)
             {
                 let mut updates = translator.updates(&event, Timing::Live);
-                if matches!(event.body(), Body::SandboxMode(_) | Body::ModelChosen(_))
+                let is_mode = matches!(event.body(), Body::SandboxMode(_) | Body::PlanMode(_));
+                if (is_mode || matches!(event.body(), Body::ModelChosen(_)))
                     && let Some(agent) = self.agents.get(&session)
                 {
+                    updates.extend(modes::update(&agent).filter(|_| is_mode));
                     let update = ConfigOptionUpdate::new(options::of(&agent));
                     updates.push(SessionUpdate::ConfigOptionUpdate(update));
                 }

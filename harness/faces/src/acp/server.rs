@@ -11,16 +11,17 @@ use agent_client_protocol::{Client, Error, JsonRpcMessage, Result, UntypedMessag
 use cordis::Context;
 use harness_kernel::agent::{Agent, Options, Work};
 use harness_kernel::hosting::Agents;
-use harness_kernel::hosting::commands::SetMode;
 use harness_kernel::log::SessionId;
-use harness_kernel::tool::Approver;
+use harness_kernel::tool::{Approver, Questioner};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::editor::Editor;
 use super::errors::{invalid, refusal, unknown};
 use super::permission::EditorApprover;
+use super::questions::EditorQuestioner;
 use super::relay::{Order, Relay};
 use super::{initialize, list, mcp_servers, modes, options, prompt, slash};
 
@@ -37,6 +38,8 @@ pub(super) struct Server {
     requests: TaskTracker,
     /// Whether the editor can run `harness login` in a terminal.
     can_log_in: AtomicBool,
+    /// Whether the editor can show a form.
+    has_forms: AtomicBool,
 }
 
 struct Session {
@@ -49,8 +52,8 @@ struct Session {
 
 impl Server {
     pub(super) fn new(ctx: Context, agents: Arc<Agents>, options: Options, relay: Relay) -> Self {
-        let (sessions, reopening, requests, can_log_in) = Default::default();
-        Self { ctx, agents, options, relay, sessions, reopening, requests, can_log_in }
+        let (sessions, reopening, requests, can_log_in, has_forms) = Default::default();
+        Self { ctx, agents, options, relay, sessions, reopening, requests, can_log_in, has_forms }
     }
 
     /// Answers in a task, since no other message is read until this returns.
@@ -58,7 +61,7 @@ impl Server {
         self: &Arc<Self>,
         UntypedMessage { method, mut params }: UntypedMessage,
         responder: Responder,
-        editor: ConnectionTo<Client>,
+        connection: ConnectionTo<Client>,
     ) {
         if self.requests.len() >= MAX_IN_FLIGHT {
             let refusal =
@@ -70,13 +73,13 @@ impl Server {
             Ok(request) => request,
             Err(error) => return drop(responder.respond_with_error(error)),
         };
-        let server = Arc::clone(self);
+        let (server, editor) = (Arc::clone(self), Editor { connection, relay: self.relay.clone() });
         match request {
             ClientRequest::PromptRequest(request) => {
                 // Admitted at once, so that a cancel right behind it finds it.
                 let admitted = self.admit(&request.session_id);
                 self.requests.spawn(async move {
-                    let answer = async { server.prompt(request, admitted?).await };
+                    let answer = async { server.prompt(request, admitted?, &editor).await };
                     responder.respond_with_result(answer.await)
                 })
             }
@@ -85,8 +88,10 @@ impl Server {
                 let answer = server.answer(request, servers, editor.clone(), &mut opened).await;
                 responder.respond_with_result(answer)?;
                 // After the answer, since an editor drops updates of a session that it does not know.
-                let Some(agent) = opened else { return Ok(()) };
-                editor.send_notification(slash::announcement(&agent).await)
+                if let Some(agent) = opened {
+                    slash::announce(&agent, &editor).await;
+                }
+                Ok(())
             }),
         };
     }
@@ -110,14 +115,16 @@ impl Server {
         &self,
         request: ClientRequest,
         servers: Vec<Value>,
-        editor: ConnectionTo<Client>,
+        editor: Editor,
         opened: &mut Option<Agent>,
     ) -> Result<Value> {
         Ok(match request {
             ClientRequest::InitializeRequest(editor) => {
                 let can_log_in = editor.client_capabilities.auth.terminal;
                 self.can_log_in.store(can_log_in, Relaxed);
-                json!(initialize::response(can_log_in))
+                let forms = editor.client_capabilities.elicitation.and_then(|it| it.form);
+                self.has_forms.store(forms.is_some(), Relaxed);
+                json!(initialize::response(&self.ctx, can_log_in))
             }
             ClientRequest::AuthenticateRequest(_) => json!(acp::AuthenticateResponse::new()),
             ClientRequest::NewSessionRequest(new) => {
@@ -126,7 +133,7 @@ impl Server {
                     (SessionId::fresh(), Options { cwd: Some(new.cwd), ..self.options.clone() });
                 let agent = self.agents.create(&id, options).await.map_err(refusal)?;
                 self.adopt(&agent, Order::Follow, servers, editor).await?;
-                let (modes, options) = (modes::of(&agent).map(modes::state), options::of(&agent));
+                let (modes, options) = (modes::state(&agent), options::of(&agent));
                 *opened = Some(agent);
                 json!(
                     acp::NewSessionResponse::new(id.to_string())
@@ -143,7 +150,7 @@ impl Server {
                 let options = Options { cwd, moved_to, ..self.options.clone() };
                 let agent = self.agents.resume(&id, options).await.map_err(refusal)?;
                 self.adopt(&agent, Order::Replay, servers, editor).await?;
-                let (modes, options) = (modes::of(&agent).map(modes::state), options::of(&agent));
+                let (modes, options) = (modes::state(&agent), options::of(&agent));
                 *opened = Some(agent);
                 json!(acp::LoadSessionResponse::new().modes(modes).config_options(options))
             }
@@ -156,7 +163,7 @@ impl Server {
                 json!(acp::CloseSessionResponse::new())
             }
             ClientRequest::SetSessionModeRequest(set) => {
-                self.set_option(&set.session_id, options::MODE, &set.mode_id.0).await?;
+                self.set_option(&set.session_id, modes::MODE, &set.mode_id.0).await?;
                 json!(acp::SetSessionModeResponse::new())
             }
             ClientRequest::SetSessionConfigOptionRequest(set) => {
@@ -174,15 +181,11 @@ impl Server {
     async fn set_option(&self, id: &acp::SessionId, option: &str, value: &str) -> Result<Agent> {
         let agent = self.sessions.lock().get(id).map(|session| session.agent.clone());
         let agent = agent.ok_or_else(|| unknown(id))?;
-        let changed = match option {
-            options::MODE if modes::of(&agent).is_none() => {
-                return Err(invalid("this config has no sandbox, and so no modes"));
-            }
-            options::MODE => agent.ask(SetMode { mode: value.parse().map_err(invalid)? }).await,
-            options::MODEL => agent.ask(options::chosen_model(value)?).await,
+        match option {
+            modes::MODE => modes::set(&agent, value).await?,
+            options::MODEL => agent.ask(options::chosen_model(value)?).await.map_err(refusal)?,
             _ => return Err(invalid("the config options are `mode` and `model`")),
-        };
-        changed.map_err(refusal)?;
+        }
         self.relay.order(Order::CatchUp).await.ok();
         Ok(agent)
     }
@@ -192,12 +195,16 @@ impl Server {
         agent: &Agent,
         order: fn(SessionId) -> Order,
         servers: Vec<Value>,
-        editor: ConnectionTo<Client>,
+        editor: Editor,
     ) -> Result<()> {
         let session = Session { agent: agent.clone(), prompt: None, _open: agent.work() };
         self.relay.order(order(agent.id().clone())).await.map_err(|error| refusal(error.into()))?;
         let scope = self.ctx.within(agent.context());
-        let approver = EditorApprover { agent: agent.clone(), editor, relay: self.relay.clone() };
+        let approver = EditorApprover { agent: agent.clone(), editor: editor.clone() };
+        let questioner = EditorQuestioner { editor, has_forms: self.has_forms.load(Relaxed) };
+        scope
+            .provide::<dyn Questioner>(Arc::new(questioner))
+            .map_err(Error::into_internal_error)?;
         scope.provide::<dyn Approver>(Arc::new(approver)).map_err(Error::into_internal_error)?;
         for mut server in mcp_servers::usable(servers) {
             server.cwd = agent.cwd().to_owned();
@@ -227,12 +234,14 @@ impl Server {
         &self,
         request: acp::PromptRequest,
         (agent, cancelled): (Agent, CancellationToken),
+        editor: &Editor,
     ) -> Result<Value> {
-        let stop_reason = match prompt::run(&agent, request.prompt, &cancelled, &self.relay).await {
+        let stop_reason = match prompt::run(&agent, request.prompt, &cancelled, editor).await {
             Ok(_) if cancelled.is_cancelled() => Ok(acp::StopReason::Cancelled),
             ended => ended.and_then(|it| prompt::stop_reason(it, self.can_log_in.load(Relaxed))),
         };
         self.relay.order(Order::CatchUp).await.ok();
+        slash::announce(&agent, editor).await;
         if let Some(session) = self.sessions.lock().get_mut(&request.session_id) {
             session.prompt.take_if(|prompt| *prompt == cancelled);
         }

@@ -10,27 +10,37 @@ use agent_client_protocol::v1::schema::{
 use harness_kernel::Error;
 use harness_kernel::agent::Agent;
 use harness_kernel::hosting::slash::{Choice, RunSlash, SlashOutput, Switch};
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::editor::Editor;
 use super::markdown::code_block;
 
 const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// Tells the editor which commands a session has.
-pub(super) async fn announcement(agent: &Agent) -> SessionNotification {
-    let commands = agent.slash_commands().await.into_iter().map(|command| {
+/// The commands that the editor has been told of.
+#[derive(Default)]
+struct Announced(Mutex<Option<Vec<AvailableCommand>>>);
+
+/// Tells the editor which commands a session has, unless it knows. A turn can add a skill.
+pub(super) async fn announce(agent: &Agent, editor: &Editor) {
+    let commands = Vec::from_iter(agent.slash_commands().await.into_iter().map(|command| {
         let input = command.hint.map(UnstructuredCommandInput::new);
         AvailableCommand::new(command.name, command.description)
             .input(input.map(AvailableCommandInput::Unstructured))
-    });
-    let update = AvailableCommandsUpdate::new(commands.collect());
-    SessionNotification::new(agent.id().to_string(), SessionUpdate::AvailableCommandsUpdate(update))
+    }));
+    if agent.local::<Announced>().0.lock().replace(commands.clone()).as_ref() != Some(&commands) {
+        let update = SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands));
+        // Through the same queue as the answers, so that it cannot pass the one that names the session.
+        let notification = SessionNotification::new(agent.id().to_string(), update);
+        editor.connection.send_notification(notification).ok();
+    }
 }
 
 /// A prompt whose first text names a command of the session.
 pub(super) struct Invocation {
     command: RunSlash,
-    /// Whether the line goes on in other blocks, as it does at a mention of a file.
+    /// Whether the line goes on in other blocks, as it does at a mention of a file or an image.
     is_cut_short: bool,
 }
 
@@ -50,8 +60,14 @@ impl Invocation {
         let ends_in_mention = takes_arguments
             && line.ends_with(' ')
             && !matches!(prompt.last(), Some(ContentBlock::Text(last)) if last.text == *line);
-        let is_cut_short = ends_in_mention || texts.any(|text| !text.trim().is_empty());
+        let has_image = prompt.iter().any(|block| matches!(block, ContentBlock::Image(_)));
+        let is_cut_short =
+            ends_in_mention || has_image || texts.any(|text| !text.trim().is_empty());
         Some(Self { command, is_cut_short })
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.command.name
     }
 
     /// Gives the Markdown to show. A refusal is shown like any other output.
@@ -61,7 +77,9 @@ impl Invocation {
         cancelled: &CancellationToken,
     ) -> Result<String, Error> {
         if self.is_cut_short {
-            return Ok(show("A command takes plain text. Type the path, with no mention.".into()));
+            return Ok(show(
+                "A command takes plain text. Type the path, with no mention or image.".into(),
+            ));
         }
         let mut running = pin!(agent.ask(self.command));
         let mut output = cancelled.run_until_cancelled(&mut running).await;

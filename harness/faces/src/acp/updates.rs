@@ -6,10 +6,11 @@ use agent_client_protocol::v1::schema::{
     self as acp, ContentChunk, PlanEntry, PlanEntryPriority, PlanEntryStatus, SessionUpdate,
 };
 use harness_kernel::log::data::{Rewind, Todo, TodoStatus};
-use harness_kernel::log::{Body, Event, SurfaceOp};
-use harness_kernel::model::{Block, Chunk, Source};
+use harness_kernel::log::{Body, EndReason, Event, SurfaceOp};
+use harness_kernel::model::{Block, Chunk, Source, attachments};
 
-use super::calls::Calls;
+use super::calls::{self, Calls};
+use super::markdown::code_block;
 
 /// Live text comes in chunks. Replayed text comes in whole messages, the user's too.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,6 +33,8 @@ pub(super) struct Translator {
     is_in_undone_turn: bool,
     /// Whether the attempt in progress has shown any text.
     has_spoken: bool,
+    /// The newest notice of a hook in this turn.
+    notice: Option<String>,
 }
 
 impl Translator {
@@ -54,7 +57,9 @@ impl Translator {
         let update = match (event.body(), timing) {
             (Body::AssistantChunk(streamed), Timing::Live) => self.streamed(&streamed.chunk),
             (Body::UserMessage(message), Timing::Replayed) if message.source == Source::User => {
-                Some(SessionUpdate::UserMessageChunk(text(&message.text())))
+                let notes = attachments(&message.content).into_iter().map(calls::image_note);
+                let parts = [message.text()].into_iter().filter(|it| !it.is_empty()).chain(notes);
+                Some(SessionUpdate::UserMessageChunk(text(&Vec::from_iter(parts).join("\n"))))
             }
             (Body::AssistantMessage(answer), Timing::Replayed) => {
                 return answer.message.content.iter().filter_map(spoken).collect();
@@ -92,9 +97,19 @@ impl Translator {
             (Body::Title(title), _) => Some(SessionUpdate::SessionInfoUpdate(
                 acp::SessionInfoUpdate::new().title(title.title.clone()),
             )),
-            (Body::SandboxMode(chosen), Timing::Live) => Some(SessionUpdate::CurrentModeUpdate(
-                acp::CurrentModeUpdate::new(chosen.mode.as_str()),
-            )),
+            (Body::QuestionsAsked(asked), _) => self.calls.questions_asked(asked),
+            (Body::HookResult(result), _) => {
+                let Some(notice) = &result.notice else { return Vec::new() };
+                self.notice = Some(notice.clone());
+                Some(calls::hook_notice(event.seq, &result.point, notice))
+            }
+            // An editor folds a call up, so the reason for a blocked prompt is said as well.
+            (Body::TurnEnd(end), _) => {
+                let is_blocked = timing == Timing::Live && end.reason == EndReason::Blocked;
+                let notice = self.notice.take().filter(|_| is_blocked);
+                let block = notice.map(|notice| format!("\n{}\n", code_block("", &notice)));
+                block.map(|block| SessionUpdate::AgentMessageChunk(text(&block)))
+            }
             _ => None,
         };
         update.into_iter().collect()

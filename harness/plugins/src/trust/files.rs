@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::folder::Folder;
 use super::item::Item;
 use super::{scripts, shipped};
-use crate::project::{Origin, Project};
+use crate::project::{Origin, Project, user_folder};
 
 /// From the project's root.
 pub(super) const GATED: [&str; 6] = [
@@ -21,9 +21,13 @@ pub(super) const GATED: [&str; 6] = [
     MCP_FILE,
 ];
 const MCP_FILE: &str = ".mcp.json";
-const IN_HOME: [&str; 4] =
-    [".claude/settings.json", ".dsh/hooks.json", ".codex/hooks.json", ".codex/config.toml"];
-const IN_DATA_FOLDER: [&str; 2] = ["hooks.json", "mcp.json"];
+/// The user's own files of hooks, beside `hooks.json` in the data folder.
+const IN_HOME: [(&str, &str); 4] = [
+    (".claude", "settings.json"),
+    (".dsh", "hooks.json"),
+    (".codex", "hooks.json"),
+    (".codex", "config.toml"),
+];
 
 /// The keys of a file of settings that have an effect here.
 const APPLIED_KEYS: [&str; 3] = ["hooks", "disableAllHooks", "mcp_servers"];
@@ -49,15 +53,14 @@ impl Files {
             files.own_servers = project.read(Origin::User, &folder.root.join(MCP_FILE)).ok();
             return files;
         }
-        let in_home = std::env::home_dir().map(|home| IN_HOME.map(|name| home.join(name)));
-        let in_data = cordis::home().map(|data| IN_DATA_FOLDER.map(|name| data.join(name)));
-        let mut users =
-            Vec::from_iter(in_home.into_iter().flatten().chain(in_data.into_iter().flatten()));
+        let in_home = IN_HOME.iter().filter_map(|(name, file)| Some(user_folder(name)?.join(file)));
+        let usual = in_home.chain(cordis::home().map(|data| data.join("hooks.json")));
         let mut gated = BTreeSet::from(GATED.map(|name| folder.root.join(name)));
-        for path in named {
-            match gated_path(folder, path) {
+        let mut users = Vec::new();
+        for path in usual.chain(named.iter().cloned()).filter(|path| path.exists()) {
+            match gated_path(folder, &path) {
                 Some(path) => _ = gated.insert(path),
-                None => users.push(path.clone()),
+                None => users.push(path),
             }
         }
         let mut scripts =
@@ -72,7 +75,7 @@ impl Files {
         for path in users {
             let text = project.read(Origin::User, &path).unwrap_or_default();
             if let Ok(value) = parse(&path, &text) {
-                scripts.extend(scripts::in_settings(folder, &applied(&path, value), &[]));
+                scripts.extend(scripts::in_user_file(folder, &applied(&path, value)));
             }
         }
         files.items.extend(shipped::items(folder));
@@ -108,7 +111,9 @@ impl Files {
         }
         // A plugin's `hooks/hooks.json` names its scripts from the folder above.
         let above = path.ancestors().skip(1).take(2).filter(|it| folder.holds(it));
-        let scripts = scripts::in_settings(folder, &runs, &Vec::from_iter(above));
+        let scripts = scripts::in_project_file(folder, &runs, &Vec::from_iter(above));
+        let scripts =
+            scripts.ok_or_else(|| format!("{shown}: its commands name too many paths"))?;
         if is_set(&runs) {
             self.items.push(Item::settings(folder.name(path), runs, text));
         }

@@ -8,6 +8,7 @@ mod command;
 mod files;
 mod folder;
 mod item;
+mod programs;
 mod record;
 mod review;
 mod scripts;
@@ -40,8 +41,8 @@ pub struct UserCommands(pub(crate) Box<ListCommands>);
 
 type ListCommands = dyn Fn(&Path) -> Vec<String> + Send + Sync;
 
-/// An event: a person has trusted the project in this folder, in this process.
-pub(crate) struct Granted(pub(crate) PathBuf);
+/// An event: a person has trusted a project, in this process.
+pub(crate) struct Granted;
 
 /// The `workspace-trust` plugin. A project needs trust with it or without it.
 struct WorkspaceTrust;

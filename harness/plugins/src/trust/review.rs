@@ -102,8 +102,8 @@ impl Review {
                 describe(items, record.as_ref(), &gone)
             ),
         };
-        let hashes = Vec::from_iter(items.iter().map(|item| (&item.name, &item.hash)));
-        let digest = hash(format!("{:?} {hashes:?}", folder.root))[..32].to_owned();
+        let add = |digest, item: &Item| hash(format!("{digest} {} {}", item.hash, item.name));
+        let digest = items.iter().fold(hash(&root), add)[..32].to_owned();
         Self { root: folder.root.clone(), standing, text, digest, folder, files, changed }
     }
 
@@ -133,7 +133,7 @@ impl Review {
             .lock()
             .trusted
             .insert(self.folder.cwd.clone(), Instant::now());
-        ctx.emit(&Granted(self.root.clone()));
+        ctx.emit(&Granted);
         Ok(())
     }
 
@@ -168,6 +168,11 @@ impl Review {
         let scripts = scripts::in_line(&self.folder, command_line);
         let mut names = scripts.iter().map(|path| self.folder.name(path));
         names.all(|name| self.trusted_items().any(|item| item.name == name))
+    }
+
+    /// Whether a command names any script of the project.
+    pub(crate) fn is_needed_for(&self, command_line: &str) -> bool {
+        !scripts::in_line(&self.folder, command_line).is_empty()
     }
 
     fn trusted_items(&self) -> impl Iterator<Item = &Item> {
@@ -206,8 +211,8 @@ impl Review {
         format!("{}, so {effect}. To review it: {}", self.summary(), self.command())
     }
 
-    /// The command that covers these very files, from any folder.
-    fn command(&self) -> String {
+    /// The command that reviews these very files.
+    pub fn command(&self) -> String {
         let word = |path: &Path| {
             let text = path.display().to_string();
             escape(&shlex::try_quote(&text).unwrap_or_default())

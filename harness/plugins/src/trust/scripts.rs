@@ -1,41 +1,40 @@
 //! Finds the files of a project that a command would run, and tells them from its data and output.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use globset::Glob;
 use serde_json::Value;
 
 use super::folder::Folder;
+use super::programs::{
+    DATA_PROGRAMS, PREFIXES, RUNNERS, SHELLS, is_code, is_interpreter, lists, name_of,
+};
 use super::shell::{self, UNKNOWN};
 use crate::path::{configured_from, real_or_given};
-
-/// Words that come before the program of a command.
-const PREFIXES: &str = "! { command do elif else env exec if nice nohup setsid sudo then time
-    timeout until while xargs";
-const SHELLS: &str = ". ash bash dash eval fish ksh sh source zsh";
-/// Without a version at the end, as in `python3.12`.
-const INTERPRETERS: &str =
-    "bun deno lua node nodejs osascript perl php pwsh python ruby ts-node tsx";
-/// Programs that read or write the files that they are given, and run none.
-const DATA_PROGRAMS: &str =
-    "[ [[ biome black cat chmod cp diff echo eslint git gofmt grep head isort
-    jq ls mkdir mv prettier printf rg rm ruff sed shellcheck shfmt stat tail tee test touch wc";
-const CODE_EXTENSIONS: &str =
-    "awk bash cjs cts fish jar js lua mjs mk mts php pl ps1 py pyz rb sh ts wasm zsh";
-/// Some disks mark every file as executable.
-const DATA_EXTENSIONS: &str = "csv db json jsonl lock log md out sqlite toml txt yaml yml";
 
 /// How deep `sh -c "sh -c …"` is followed, and how many folders a relative path is tried in.
 const MAX_DEPTH: usize = 4;
 const MAX_BASES: usize = 16;
+/// How many paths are tried for one of the project's files, which is read before it is trusted.
+const MAX_PATHS: usize = 10_000;
 
-/// The project's scripts that the commands in a file of settings name. `folders` are those, beside
-/// the project's, that a variable such as `$CLAUDE_PLUGIN_ROOT` may stand for.
-pub(super) fn in_settings(folder: &Folder, value: &Value, folders: &[&Path]) -> BTreeSet<PathBuf> {
-    let mut search = Search::new(folder);
+/// The project's scripts that the commands in one of its files name; `None` if they name too many
+/// paths. `folders` are those that a variable such as `$CLAUDE_PLUGIN_ROOT` may stand for.
+pub(super) fn in_project_file(
+    folder: &Folder,
+    value: &Value,
+    folders: &[&Path],
+) -> Option<BTreeSet<PathBuf>> {
+    let mut search = Search { paths_left: MAX_PATHS, ..Search::new(folder) };
     search.bases.extend(folders.iter().map(PathBuf::from));
+    search.settings(value);
+    (search.paths_left > 0).then_some(search.found)
+}
+
+/// The project's scripts that the commands in one of the user's files name.
+pub(super) fn in_user_file(folder: &Folder, value: &Value) -> BTreeSet<PathBuf> {
+    let mut search = Search::new(folder);
     search.settings(value);
     search.found
 }
@@ -52,12 +51,13 @@ struct Search<'a> {
     /// Where a relative path, or one that starts with a variable, may start.
     bases: BTreeSet<PathBuf>,
     found: BTreeSet<PathBuf>,
+    paths_left: usize,
 }
 
 impl<'a> Search<'a> {
     fn new(folder: &'a Folder) -> Self {
         let bases = BTreeSet::from([folder.cwd.clone(), folder.root.clone()]);
-        Self { folder, bases, found: BTreeSet::new() }
+        Self { folder, bases, found: BTreeSet::new(), paths_left: usize::MAX }
     }
 
     fn settings(&mut self, value: &Value) {
@@ -105,10 +105,11 @@ impl<'a> Search<'a> {
         if program.contains('/') {
             self.add(program);
         }
+        let tool = rest.iter().find(|word| !lists(RUNNERS, word)).unwrap_or(program);
         match name_of(program) {
             "cd" | "pushd" => args.iter().for_each(|folder| self.enter(folder)),
             "cat" if runs_text => args.iter().for_each(|file| _ = self.add(file)),
-            name if lists(DATA_PROGRAMS, name) && !runs_text => {}
+            _ if lists(DATA_PROGRAMS, name_of(tool)) && !runs_text => {}
             _ => {
                 args.iter().for_each(|word| self.add_if_code(word));
                 // The interpreter may follow a runner, as in `uv run python hook`.
@@ -176,27 +177,28 @@ impl<'a> Search<'a> {
     }
 
     /// Each path that a word may stand for. Its last part may be a pattern, such as `*.sh`.
-    fn paths(&self, word: &str) -> Vec<PathBuf> {
+    fn paths(&mut self, word: &str) -> Vec<PathBuf> {
+        if self.paths_left == 0 {
+            return Vec::new();
+        }
         let word = word.rsplit_once(UNKNOWN).map_or(word, |(_, end)| end.trim_start_matches('/'));
-        let paths = self.bases.iter().map(|base| configured_from(base, Path::new(word)));
-        paths.flat_map(|path| matches_of(&path).unwrap_or_else(|| vec![path])).collect()
+        let mut paths = Vec::new();
+        for path in self.bases.iter().map(|base| configured_from(base, Path::new(word))) {
+            let (tried, matches) = matches_of(&path).unwrap_or_else(|| (1, vec![path]));
+            self.paths_left = self.paths_left.saturating_sub(tried);
+            paths.extend(matches);
+        }
+        paths
     }
 }
 
-fn matches_of(pattern: &Path) -> Option<Vec<PathBuf>> {
+/// How many paths were tried, and those that match. `None` unless `pattern` is one.
+fn matches_of(pattern: &Path) -> Option<(usize, Vec<PathBuf>)> {
     let name = pattern.file_name()?.to_str().filter(|it| it.contains('*') && it.len() < 256)?;
     let matcher = Glob::new(name).ok()?.compile_matcher();
-    let entries = pattern.parent()?.read_dir().ok()?.flatten();
-    Some(entries.filter(|it| matcher.is_match(it.file_name())).map(|it| it.path()).collect())
-}
-
-fn is_code(path: &Path) -> bool {
-    let extension = path.extension().and_then(|it| it.to_str()).unwrap_or_default();
-    let is_executable = |mode: u32| mode & 0o111 != 0 && !lists(DATA_EXTENSIONS, extension);
-    path.metadata().is_ok_and(|it| {
-        it.is_file()
-            && (lists(CODE_EXTENSIONS, extension) || is_executable(it.permissions().mode()))
-    })
+    let entries = Vec::from_iter(pattern.parent()?.read_dir().ok()?.flatten());
+    let matches = entries.iter().filter(|it| matcher.is_match(it.file_name()));
+    Some((1 + entries.len(), matches.map(|it| it.path()).collect()))
 }
 
 fn with_unknown_variable(word: &str) -> String {
@@ -205,18 +207,4 @@ fn with_unknown_variable(word: &str) -> String {
         Some((start, rest)) if start.contains("${") => format!("{UNKNOWN}{rest}"),
         _ => word.to_owned(),
     }
-}
-
-fn is_interpreter(program: &str) -> bool {
-    let name = name_of(program);
-    let unversioned = name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
-    lists(SHELLS, name) || lists(INTERPRETERS, unversioned)
-}
-
-fn name_of(program: &str) -> &str {
-    program.rsplit('/').next().unwrap_or(program)
-}
-
-fn lists(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|it| it == word)
 }

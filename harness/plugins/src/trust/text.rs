@@ -1,6 +1,7 @@
 //! Words a review, so that a file can hide nothing in it.
 
 use serde_json::Value;
+use url::Url;
 
 use super::item::{Item, Kind};
 use super::record::Record;
@@ -85,15 +86,20 @@ fn values(key: &str, value: &Value, indent: &str, lines: &mut Vec<String>) {
 }
 
 fn argument(word: &str) -> String {
-    let is_plain = !word.is_empty() && !word.contains([' ', '\'', '"']);
-    if is_plain { without_secret("", word) } else { Value::from(word).to_string() }
+    if word.is_empty() || word.contains([' ', '\'', '"']) {
+        return Value::from(word).to_string();
+    }
+    // A bare word that looks like a key could be the name of the package that runs.
+    let is_option_or_url = word.starts_with("--") || word.contains("://");
+    if is_option_or_url { without_secret("", word) } else { word.to_owned() }
 }
 
 /// Hides only what is one plain word. Anything else could be code, or a variable that is sent away.
 fn without_secret(key: &str, text: &str) -> String {
     let word = ["Bearer ", "Basic "].iter().find_map(|it| text.strip_prefix(it)).unwrap_or(text);
     let signs = if key == "url" { "-._~+/=:@?%&" } else { "-._~+/=:@?%" };
-    if !word.chars().all(|it| it.is_ascii_alphanumeric() || signs.contains(it)) {
+    let is_path = ["./", "../", "~/"].iter().any(|start| word.starts_with(start));
+    if is_path || !word.chars().all(|it| it.is_ascii_alphanumeric() || signs.contains(it)) {
         return text.to_owned();
     }
     let name = key.rsplit('.').next().unwrap_or(key);
@@ -101,7 +107,9 @@ fn without_secret(key: &str, text: &str) -> String {
     let names_variable = key.ends_with("env_var") || key.starts_with("env_http_headers.");
     let is_header = key.contains("headers.") && word.len() >= 8;
     if !names_variable && (is_header || scrub(&format!("{name}=value")).is_some()) {
-        return "(hidden)".into();
+        let url = Url::parse(text).ok();
+        let host = url.as_ref().and_then(Url::host_str);
+        return host.map_or("(hidden)".into(), |host| format!("(a hidden URL at {host})"));
     }
     scrub(text)
         .map_or_else(|| text.to_owned(), |rest| format!("{} (secret hidden)", rest.trim_end()))

@@ -3,17 +3,20 @@
 mod model;
 
 use std::fmt::Display;
+use std::path::Path;
 
 use anyhow::Context as _;
-use cordis::{Config, Loader, Service};
+use cordis::{Config, Loader, Service, Tree};
 use harness_faces::{Status, printable};
 use harness_kernel::log::{Header, SessionId, Store};
 use harness_kernel::tool::PermissionMode;
 use harness_plugins::settings::SECTIONS;
+use harness_plugins::trust::Standing;
 
 use super::mount;
 use crate::flags::FaceArgs;
 use crate::report::{self, Fatal};
+use crate::trust;
 
 const FILES: &str = "session-persistence-jsonl";
 const DATABASE: &str = "session-persistence-postgres";
@@ -48,6 +51,7 @@ pub(crate) async fn run(args: &FaceArgs, loader: Loader) -> Result<Status, Fatal
         } else {
             report.check("store", store(&config).await);
         }
+        check_trust(&config, &mut report).await;
     } else {
         report.line("skip", "sandbox", "the config must load first");
         report.line("skip", "store", "the config must load first");
@@ -108,6 +112,16 @@ async fn check_sandbox(config: &Config, report: &mut Report) {
             report.line("warn", "sandbox", format!("not used: the mode is {unconfined}"));
         }
         Some(_) => report.check("sandbox", sandbox(config).await),
+    }
+}
+
+async fn check_trust(config: &Config, report: &mut Report) {
+    let review =
+        trust::review(&Tree::new().context(), Path::new("."), trust::named_in(config)).await;
+    if review.needs_trust() {
+        report.line("warn", "trust", format!("{}; see `{}`", review.summary(), review.command()));
+    } else if review.standing == Standing::Trusted {
+        report.line("ok", "trust", review.summary());
     }
 }
 

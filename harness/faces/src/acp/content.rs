@@ -1,0 +1,72 @@
+//! The blocks of an editor's prompt, as the kernel takes them.
+
+use agent_client_protocol::Result;
+use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource, ImageContent};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use harness_kernel::agent::Agent;
+use harness_kernel::model::{Block, Images};
+use harness_plugins::images::Image;
+use serde_json::json;
+
+use super::errors::{invalid, refusal};
+
+enum Part {
+    Text(String),
+    Image(Image),
+}
+
+/// No image is stored unless the whole prompt can be read.
+pub(super) async fn blocks(agent: &Agent, prompt: Vec<ContentBlock>) -> Result<Vec<Block>> {
+    let count = prompt.iter().filter(|block| matches!(block, ContentBlock::Image(_))).count();
+    if count > Images::MAX_COUNT {
+        let most = Images::MAX_COUNT;
+        return Err(invalid(format!("a prompt holds at most {most} images, not {count}")));
+    }
+    let (mut parts, mut blocks) = (Vec::new(), Vec::new());
+    for block in prompt {
+        parts.push(match block {
+            ContentBlock::Image(content) => Part::Image(image(agent, content).await?),
+            other => Part::Text(text(other)?),
+        });
+    }
+    for part in parts {
+        blocks.push(match part {
+            Part::Text(text) => Block::text(text),
+            Part::Image(image) => {
+                Block::image(image.store(&agent.agents(), agent.id()).await.map_err(refusal)?)
+            }
+        });
+    }
+    Ok(blocks)
+}
+
+/// The bytes say what kind of image it is. Its `uri` only names it, and is never opened.
+async fn image(agent: &Agent, content: ImageContent) -> Result<Image> {
+    let mut data = content.data;
+    data.retain(|it| !it.is_ascii_whitespace());
+    let bytes = BASE64_STANDARD.decode(data);
+    let bytes =
+        bytes.map_err(|cause| invalid(format!("an image's data is not base64: {cause}")))?;
+    let name = content.uri.as_deref().filter(|uri| uri.starts_with("file:"));
+    Image::from_bytes(agent.context(), bytes, name).await.map_err(invalid)
+}
+
+fn text(block: ContentBlock) -> Result<String> {
+    match block {
+        ContentBlock::Text(block) => Ok(block.text),
+        ContentBlock::ResourceLink(link) => {
+            Ok(format!("\n[resource_link name={} uri={}]\n", json!(link.name), json!(link.uri)))
+        }
+        ContentBlock::Resource(embedded) => match embedded.resource {
+            EmbeddedResourceResource::TextResourceContents(file) => {
+                let text = file.text.replace("</resource", "<\\/resource");
+                Ok(format!("\n<resource uri={}>\n{text}\n</resource>\n", json!(file.uri)))
+            }
+            EmbeddedResourceResource::BlobResourceContents(file) => {
+                Ok(format!("\n[resource uri={} is binary, and is not shown]\n", json!(file.uri)))
+            }
+            _ => Err(invalid("this kind of resource is not supported")),
+        },
+        _ => Err(invalid("a prompt can hold text, images and resources, but no audio")),
+    }
+}

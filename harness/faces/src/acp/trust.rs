@@ -1,0 +1,67 @@
+//! Offers the user to trust a project, as a request for permission.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+
+use agent_client_protocol::v1::schema::{
+    PermissionOption, PermissionOptionKind, SessionUpdate, ToolCall, ToolCallStatus,
+    ToolCallUpdate, ToolCallUpdateFields,
+};
+use harness_kernel::agent::Agent;
+use harness_plugins::trust::Review;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::calls::verbatim;
+use super::editor::{Editor, Pick};
+
+/// The digests that were offered in vain, in any session.
+#[derive(Default)]
+struct Declined(Mutex<HashSet<String>>);
+
+/// Asks if the project needs trust. Whatever the answer, the prompt goes on, unless it is cancelled.
+pub(super) async fn offer(
+    agent: &Agent,
+    editor: &Editor,
+    cancelled: &CancellationToken,
+) -> ControlFlow<()> {
+    let ctx = agent.context();
+    let (review, declined) = (Review::of(ctx, agent.cwd()).await, ctx.tree_state::<Declined>());
+    if !review.needs_trust() || declined.0.lock().contains(&review.digest) {
+        return ControlFlow::Continue(());
+    }
+    let (id, title) = (harness_kernel::fresh_id(), "Trust this project's hooks and MCP servers?");
+    let shown = verbatim(&format!("{}\n\n{}.", review.text, review.summary()));
+    let call = ToolCall::new(id.clone(), title).content(vec![shown.clone()]);
+    editor.show(agent, SessionUpdate::ToolCall(call)).await;
+
+    // Some editors show only what the request itself holds. A client that takes the first option
+    // of every request must not grant trust by that.
+    let fields = ToolCallUpdateFields::new().title(title).content(vec![shown.clone()]);
+    let options = vec![
+        (PermissionOption::new("skip", "Go on without", PermissionOptionKind::RejectOnce), false),
+        (PermissionOption::new("trust", "Trust them", PermissionOptionKind::AllowAlways), true),
+    ];
+    let asking = editor.pick(agent, ToolCallUpdate::new(id.clone(), fields), options);
+    let pick = tokio::select! {
+        pick = asking => pick,
+        () = cancelled.cancelled() => Pick::Cancelled,
+        () = agent.closing().cancelled_owned() => Pick::Cancelled,
+    };
+    let is_cancelled = matches!(pick, Pick::Cancelled);
+    let outcome = match pick {
+        Pick::Chosen(true) => review.grant(ctx).await.map_err(|error| format!("{error:#}")),
+        Pick::Cancelled => Err("Cancelled.".to_owned()),
+        _ => Err("They are skipped. Send /trust to change that.".to_owned()),
+    };
+    if outcome.is_err() && !is_cancelled {
+        declined.0.lock().insert(review.digest);
+    }
+    let (status, text) = match outcome {
+        Ok(()) => (ToolCallStatus::Completed, "Trusted, until one of these files changes.".into()),
+        Err(cause) => (ToolCallStatus::Failed, cause),
+    };
+    let fields = ToolCallUpdateFields::new().status(status).content(vec![shown, verbatim(&text)]);
+    editor.show(agent, SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id, fields))).await;
+    if is_cancelled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+}

@@ -1,0 +1,46 @@
+//! What the names of programs and files say about whether a file is run.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+/// Words that come before the program of a command.
+pub(super) const PREFIXES: &str =
+    "! { command do elif else env exec if nice nohup setsid sudo then time
+    timeout until while xargs";
+pub(super) const SHELLS: &str = ". ash bash dash eval fish ksh sh source zsh";
+/// Without a version at the end, as in `python3.12`.
+const INTERPRETERS: &str =
+    "bun deno lua node nodejs osascript perl php pwsh python ruby ts-node tsx";
+/// Programs that read or write the files that they are given, and run none.
+pub(super) const DATA_PROGRAMS: &str =
+    "[ [[ biome black cat chmod cp diff echo eslint git gofmt grep head isort
+    jq ls mkdir mv prettier printf rg rm ruff sed shellcheck shfmt stat tail tee test touch wc";
+/// Words that may come before such a program, as in `npx prettier`.
+pub(super) const RUNNERS: &str = "bunx exec npx pnpm poetry run uv uvx";
+const CODE_EXTENSIONS: &str =
+    "awk bash cjs cts fish jar js lua mjs mk mts php pl ps1 py pyz rb sh ts wasm zsh";
+/// Some disks mark every file as executable.
+const DATA_EXTENSIONS: &str = "csv db json jsonl lock log md out sqlite toml txt yaml yml";
+
+pub(super) fn is_code(path: &Path) -> bool {
+    let extension = path.extension().and_then(|it| it.to_str()).unwrap_or_default();
+    let is_executable = |mode: u32| mode & 0o111 != 0 && !lists(DATA_EXTENSIONS, extension);
+    path.metadata().is_ok_and(|it| {
+        it.is_file()
+            && (lists(CODE_EXTENSIONS, extension) || is_executable(it.permissions().mode()))
+    })
+}
+
+pub(super) fn is_interpreter(program: &str) -> bool {
+    let name = name_of(program);
+    let unversioned = name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
+    lists(SHELLS, name) || lists(INTERPRETERS, unversioned)
+}
+
+pub(super) fn name_of(program: &str) -> &str {
+    program.rsplit('/').next().unwrap_or(program)
+}
+
+pub(super) fn lists(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|it| it == word)
+}
