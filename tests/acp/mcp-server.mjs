@@ -1,7 +1,10 @@
-// An MCP server made with the official SDK.
+// An MCP server made with the official SDK. With the argument `http` it serves one session over
+// HTTP, and prints its URL.
 import { writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { z } from "zod";
 
 const server = new McpServer({ name: "test-server", version: "1.0.0" });
@@ -33,8 +36,25 @@ server.registerTool("grow", {}, () => {
   return reply("ok");
 });
 
-// Like many servers, it does not leave when its stdin closes. This one outlasts SIGTERM too.
-setInterval(() => {}, 1000);
-process.stdin.on("end", () => writeFileSync("input-closed", ""));
-process.on("SIGTERM", () => writeFileSync("terminated", ""));
-await server.connect(new StdioServerTransport());
+if (process.argv[2] === "http") {
+  const transport = new StreamableHTTPServerTransport({
+    sessionIdGenerator: () => "only",
+    onsessionclosed: () => writeFileSync("session-closed", ""),
+  });
+  await server.connect(transport);
+  const listener = createServer((request, response) =>
+    request.headers.authorization === "Bearer s3cret"
+      ? transport.handleRequest(request, response)
+      : response.writeHead(401).end(),
+  );
+  listener.listen(0, "127.0.0.1", () =>
+    console.log(`http://127.0.0.1:${listener.address().port}/mcp`),
+  );
+  process.stdin.on("end", () => process.exit()).resume();
+} else {
+  // Like many servers, it does not leave when its stdin closes. This one outlasts SIGTERM too.
+  setInterval(() => {}, 1000);
+  process.stdin.on("end", () => writeFileSync("input-closed", ""));
+  process.on("SIGTERM", () => writeFileSync("terminated", ""));
+  await server.connect(new StdioServerTransport());
+}

@@ -1,4 +1,5 @@
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
@@ -46,7 +47,7 @@ test("a session's server gives tools to that session alone, and ends with it", a
   const { pid, cwd, env } = JSON.parse(about);
   expect([cwd, env.GIVEN_TOKEN, env.DEEPSEEK_API_KEY]).toEqual([rig.cwd, "yes", undefined]);
   const requests = await rig.requests();
-  expect(requests[0].tools.map((tool) => tool.function)).toContainEqual({
+  expect(requests[1].tools.map((tool) => tool.function)).toContainEqual({
     name: "mcp__s__add",
     description: "Adds two numbers",
     parameters: expect.objectContaining({ required: ["a", "b"] }),
@@ -64,7 +65,7 @@ test("a server that cannot be used is skipped, in a new session and a loaded one
   const editor = await rig.editor();
   const remote = { url: await rig.url, headers: [{ name: "Authorization", value: "s3cret" }] };
   const mcpServers = [
-    { type: "http", name: "web", ...remote },
+    { type: "http", name: "web", ...remote, url: "s3cret" },
     { type: "sse", name: "events", ...remote },
     { type: "pigeon", name: "future" },
     { ...server("wrong"), env: "TOKEN=s3cret" },
@@ -73,18 +74,50 @@ test("a server that cannot be used is skipped, in a new session and a loaded one
     server("s"),
   ] as Parameters<typeof editor.open>[0] & {};
   const sessionId = await editor.open(mcpServers);
-  await editor.prompt(sessionId);
+  const add = async () => {
+    await rig.script(call("mcp__s__add", { a: 1, b: 1 }));
+    await editor.prompt(sessionId);
+    return (await rig.requests()).at(-1)!.messages.at(-1)!.content;
+  };
+  expect(await add()).toBe("2");
   await editor.agent.request("session/load", { sessionId, cwd: rig.cwd, mcpServers });
-  await editor.prompt(sessionId);
+  expect(await add()).toBe("2");
 
-  const requests = await rig.requests();
-  expect(requests.map((request) => mcpTools(request).includes("mcp__s__add"))).toEqual([true, true]);
   const skipped = ["web", "events", "future", "wrong", "", "s"];
   await eventually(() => {
     const warnings = editor.stderr.matchAll(/warning: skipping the MCP server "(.*?)"/g);
     expect([...warnings].map(([, name]) => name)).toEqual([...skipped, ...skipped]);
   });
   expect(editor.stderr).not.toContain("s3cret");
+});
+
+test("an editor's server on HTTP is called, told of a cancel, and told of the end", async ({
+  rig,
+  onTestFinished,
+}) => {
+  const editor = await rig.editor();
+  const remote = spawn(process.execPath, [...args, "http"], { cwd: rig.cwd });
+  onTestFinished(() => void remote.kill());
+  const url = String(await once(remote.stdout, "data")).trim();
+  const headers = [{ name: "Authorization", value: "Bearer s3cret" }];
+  const sessionId = await editor.open([
+    { type: "http", name: "s", url, headers },
+    { type: "http", name: "anonymous", url, headers: [] },
+  ]);
+  await rig.script(call("mcp__s__add", { a: 2, b: 3 }), call("mcp__s__burst"), call("mcp__s__hang"));
+  const turn = editor.prompt(sessionId);
+  await eventually(() => expect(existsSync(join(rig.cwd, "hanging"))).toBe(true));
+  await editor.agent.notify("session/cancel", { sessionId });
+  expect(await turn).toBe("cancelled");
+  expect(editor.results().slice(0, 2)).toEqual([
+    ["completed", "5"],
+    ["failed", expect.stringContaining("its answer passes 16 MiB")],
+  ]);
+  await eventually(() => expect(existsSync(join(rig.cwd, "told-to-stop"))).toBe(true));
+  await eventually(() => expect(editor.stderr).toMatch(/anonymous did not start.*no OAuth/));
+
+  await editor.agent.request("session/close", { sessionId });
+  await eventually(() => expect(existsSync(join(rig.cwd, "session-closed"))).toBe(true));
 });
 
 test("a row's server can change its tools, and dies with the harness", async ({ rig }) => {

@@ -8,6 +8,7 @@
 | `noise` | Printed before each message |
 | `echo` | Printed for each message that it gets, with `%s` as that message |
 | `greeting` | Fields that replace those of its answer to the handshake; `null` removes one |
+| `gate` | A file that it waits for before it reads anything |
 | `instructions`, `page`, `starts` | Its instructions, the size of a page, and how often it starts |
 
 It adds each message that it gets to the file `received` beside the settings. A call does what its
@@ -67,6 +68,14 @@ def call(request):
             "error": {"error": {"code": 1, "message": text}},
         }
         yield line(id=request["id"], **forms[order["form"]])
+    elif "about" in order:
+        about = {
+            "pid": os.getpid(),
+            "cwd": os.getcwd(),
+            "args": sys.argv[2:],
+            "env": {**os.environ},
+        }
+        yield line(id=request["id"], result={"structuredContent": about})
     elif "raw" in order:
         start = b'{"jsonrpc":"2.0","id":%d,"result":' % request["id"]
         yield start + order["raw"].encode("latin-1") + b"}\n"
@@ -149,6 +158,8 @@ if __name__ == "__main__":
         starts.write("x")
         if starts.tell() > settings.get("starts", 1000):
             sys.exit(9)
+    while not Path(settings.get("gate", "/")).exists():
+        time.sleep(0.02)
     if settings.get("io") == "asyncio":
         asyncio.run(on_asyncio())
     elif settings.get("io") == "dev":

@@ -1,5 +1,6 @@
 """MCP servers that are written by hand. tests/acp has one that is made with the official SDK."""
 
+import base64
 import json
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 from driver import alive, data_of, tool_results
 from scripted_model import call, say, together
 
+SCRIPT = str(Path(__file__).with_name("mcp_server.py"))
 OBJECT = {"type": "object", "properties": {}}
 TEXT = {"type": "string"}
 
@@ -35,19 +37,22 @@ class Server:
         self.harness = harness
         self.settings = {"tools": [tool("do")]}
         self.config = {"startupTimeoutMs": 100_000, "reconnect": {"initialDelayMs": 1}}
-        self.env = {}
+        self.env, self.args = {}, []
 
     def turn(self, *replies):
+        return tool_results(self.events(*replies))
+
+    def events(self, *replies):
         (path := self.harness.outside / "settings.json").write_text(json.dumps(self.settings))
-        args = [str(Path(__file__).with_name("mcp_server.py")), str(path)]
+        args = [SCRIPT, str(path)]
         config = {"serverName": "s", "command": sys.executable, "args": args, **self.config}
         patch = self.harness.patch({"insert": [{"name": "mcp-client", "config": config}]})
         self.harness.model.script(*replies)
-        done = self.harness.run("--json", "--session", "s", *patch, "go", env=self.env)
+        done = self.harness.run("--json", "--session", "s", *patch, *self.args, "go", env=self.env)
         events = [json.loads(line) for line in done.stdout.split("\n") if line]
         assert data_of(events, "turn/end")[-1]["reason"] == {"kind": "completed"}, done.stderr
         self.stderr = done.stderr
-        return tool_results(events)
+        return events
 
     def turn_until(self, condition, *replies):
         """After `replies`, the model goes on calling until `condition(request)` holds."""
@@ -296,11 +301,67 @@ def test_a_bad_tool_costs_only_itself(server, model):
         assert f"skipping tool {number} of the MCP server s: " in server.stderr
 
 
-def test_tools_past_the_limit_cost_only_themselves(server, model):
+def test_tools_past_the_limits_cost_only_themselves(server, model, harness):
+    (small := harness.tmp / "small.json").write_text(json.dumps({"tools": [tool("do")]}))
+    config = {"serverName": "z", "command": sys.executable, "args": [SCRIPT, str(small)]}
+    row = {"name": "mcp-client", "config": config | {"startupTimeoutMs": 100_000}}
+    server.args = harness.patch({"insert": [row]})
     server.settings |= {"tools": [tool(f"t{number:03}") for number in range(400)], "page": 100}
-    server.turn()
-    assert offered(model.requests[0]) == [f"t{number:03}" for number in range(256)]
+    server.turn(call("mcp__z__do"))
+    for request in model.requests:
+        *many, last = offered(request)
+        assert len(request.tools) == 128 and last == "mcp__z__do"
+        assert many == [f"t{number:03}" for number in range(len(many))]
     assert "only the first 256 tools" in server.stderr
+    assert server.stderr.count("a request lists at most 128 tools") == 1
+
+
+def slow(server, model):
+    """Makes the server wait until the model has been asked, and has answered with a call."""
+    gate = server.harness.outside / "gate"
+    gate.unlink(missing_ok=True)
+    server.settings["gate"] = str(gate)
+    server.config.pop("startupTimeoutMs", None)
+    model.requests.clear()
+    model.otherwise = lambda _: say("Done") if gate.exists() else gate.touch() or do()
+    (result,) = server.turn()
+    assert result.text.startswith("pid") and not server.stderr
+    return model.requests
+
+
+def test_a_slow_server_joins_later_and_its_tools_are_remembered(server, model, harness):
+    first, second = slow(server, model)
+    assert offered(first) == [] and '"s" is still starting' in "".join(first.texts("user"))
+    assert offered(second) == ["do"] and '"s" has started' in second.texts("user")[-1]
+
+    server.settings["tools"].append(tool("more"))
+    first, second = slow(server, model)
+    assert offered(first) == ["do"] and offered(second) == ["do", "more"]
+
+    (remembered,) = (harness.home / "data/cache/mcp").iterdir()
+    remembered.write_text("[{")
+    assert offered(slow(server, model)[0]) == []
+
+
+def test_an_image_is_shown_to_a_model_that_takes_images(server, model):
+    dot = "R0lGODlhAQABAIAAAP8AAAAAACwAAAAAAQABAAACAkQBADs="
+    image = {"type": "image", "mimeType": "image/gif", "data": dot}
+    embedded = {"type": "resource", "resource": {"mimeType": "image/gif", "blob": dot}}
+    broken = image | {"data": base64.b64encode(b"no image").decode()}
+    server.args = ["--model", "deepseek-v4-flash-vision-exp"]
+    server.events(do(result={"content": [text("See"), image, broken, embedded]}), say("Done"))
+    see, one, bad, two = model.requests[-1].tool_results[0].split("\n")[:4]
+    assert [see, one, two] == ["See", "[image 1 is attached]", "[image 2 is attached]"]
+    assert bad.startswith("[an image is not shown: cannot use the image")
+    assert model.requests[-1].raw.count(b";base64,") == 2
+
+
+def test_plan_mode_lets_only_a_tool_that_reads_through(server):
+    server.settings["tools"].append(tool("look", annotations={"readOnlyHint": True}))
+    server.args = ["--plan"]
+    refused, looked = server.turn(do(), call("mcp__s__look"))
+    assert refused.code is not None and looked.text.startswith("pid")
+    assert [it["params"]["name"] for it in server.received("tools/call")] == ["look"]
 
 
 def test_any_name_is_made_to_fit_and_called_as_it_was(server, model):
@@ -326,7 +387,7 @@ def test_a_result_shows_its_data_once_and_names_its_links(server):
         (None, {"a": 1}, '{"a":1}'),
         ([], None, "(no output)"),
         ([link, embedded], None, '[resource_link name="Plan" uri="file:///a"]\ninside'),
-        ([image], None, '[image mimeType="image/png" is not text, and is not shown]'),
+        ([image], None, "[an image is not shown: this model takes no images]"),
         ([{"type": "smell"}, text("rest")], None, "[smell is not text, and is not shown]\nrest"),
     ]
     calls = [do(result={"content": blocks, "structuredContent": data}) for blocks, data, _ in cases]

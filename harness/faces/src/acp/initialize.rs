@@ -2,16 +2,21 @@
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema as acp;
+use cordis::Context;
+use harness_plugins::images;
 
 /// `can_log_in` if the editor can run this command in a terminal, with more arguments.
-pub(super) fn response(can_log_in: bool) -> acp::InitializeResponse {
+pub(super) fn response(ctx: &Context, can_log_in: bool) -> acp::InitializeResponse {
+    let prompts =
+        acp::PromptCapabilities::new().embedded_context(true).image(images::is_mounted(ctx));
     let sessions = acp::SessionCapabilities::new()
         .list(acp::SessionListCapabilities::new())
         .close(acp::SessionCloseCapabilities::new());
     let capabilities = acp::AgentCapabilities::new()
         .load_session(true)
         .session_capabilities(sessions)
-        .prompt_capabilities(acp::PromptCapabilities::new().embedded_context(true));
+        .mcp_capabilities(acp::McpCapabilities::new().http(true))
+        .prompt_capabilities(prompts);
     let login = acp::AuthMethodTerminal::new("login", "Store an API key")
         .description("Runs `harness login`, which asks for the provider's key")
         .args(vec!["--login".to_owned()]);

@@ -3,9 +3,9 @@
 //! Editors pass on all that their user has set up, whatever the agent says that it can use. So a
 //! server that cannot be used is skipped, and does not fail the session.
 
-use agent_client_protocol::v1::schema::McpServerStdio;
-use anyhow::{Context, ensure};
-use harness_plugins::mcp::Server;
+use agent_client_protocol::v1::schema::{McpServerHttp, McpServerStdio};
+use anyhow::{Context, bail, ensure};
+use harness_plugins::mcp::{NO_SSE, Server};
 use serde_json::{Value, json};
 
 const MAX_SERVERS: usize = 64;
@@ -35,21 +35,39 @@ pub(super) fn usable(entries: Vec<Value>) -> Vec<Server> {
 }
 
 fn read(mut entry: Value, earlier: &[Server]) -> anyhow::Result<Server> {
-    let is_on_stdio = entry["type"] == "stdio" || entry["type"].is_null() && entry["url"].is_null();
-    ensure!(is_on_stdio, "only servers on stdio are supported");
     if let Some(fields) = entry.as_object_mut() {
-        for list in ["args", "env"] {
+        for list in ["args", "env", "headers"] {
             fields.entry(list).or_insert(json!([]));
         }
     }
-    // The parser's own words could quote a secret from `env`.
-    let given: McpServerStdio = serde_json::from_value(entry)
-        .ok()
-        .context("its `name`, `command`, `args` or `env` is missing or of the wrong type")?;
-    ensure!(!given.name.is_empty(), "its name is empty");
-    ensure!(earlier.iter().all(|it| it.server_name != given.name), "an earlier one has its name");
-    let mut server = Server::new(given.name, given.command);
-    server.args = given.args;
+    let implied = if entry["url"].is_null() { "stdio" } else { "http" };
+    // The parser's own words could quote a secret from `env` or `headers`.
+    let server = match entry["type"].as_str().unwrap_or(implied) {
+        "stdio" => on_stdio(entry)
+            .context("its `name`, `command`, `args` or `env` is missing or of the wrong type")?,
+        "http" => on_http(entry)
+            .context("its `name`, `url` or `headers` is missing or of the wrong type")?,
+        "sse" => bail!(NO_SSE),
+        _ => bail!("only servers on stdio and HTTP are supported"),
+    };
+    let name = &server.server_name;
+    ensure!(!name.is_empty(), "its name is empty");
+    ensure!(earlier.iter().all(|it| it.server_name != *name), "an earlier one has its name");
+    server.check().map(|()| server)
+}
+
+fn on_stdio(entry: Value) -> Option<Server> {
+    let given: McpServerStdio = serde_json::from_value(entry).ok()?;
+    let mut server = Server::new(given.name);
+    (server.command, server.args) = (given.command, given.args);
     server.env = given.env.into_iter().map(|variable| (variable.name, variable.value)).collect();
-    Ok(server)
+    Some(server)
+}
+
+fn on_http(entry: Value) -> Option<Server> {
+    let given: McpServerHttp = serde_json::from_value(entry).ok()?;
+    let mut server = Server::new(given.name);
+    server.url = Some(given.url);
+    server.headers = given.headers.into_iter().map(|header| (header.name, header.value)).collect();
+    Some(server)
 }

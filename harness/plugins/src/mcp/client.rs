@@ -1,6 +1,7 @@
 //! The protocol with a server, in whichever revision it speaks.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
@@ -12,18 +13,22 @@ use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
     RunningService,
 };
-use rmcp::{ClientHandler, Peer, RoleClient, ServiceError, ServiceExt};
+use rmcp::transport::Transport;
+use rmcp::{ClientHandler, RoleClient, ServiceError, ServiceExt};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::pipes::Pipes;
-use super::result::cut;
+use super::Server;
+use super::http::Failure;
+use super::phase::Link;
+use super::result::for_warning;
+use crate::secrets::Redactor;
 
 pub(super) const MAX_TOOLS: usize = 256;
 const MAX_PAGES: usize = 64;
-pub(super) const MAX_ERROR_BYTES: usize = 8 << 10;
 
 /// The least time between two lists. Some servers announce a change each time they are asked.
 const LIST_PAUSE: Duration = Duration::from_millis(250);
@@ -31,32 +36,25 @@ const LIST_PAUSE: Duration = Duration::from_millis(250);
 /// The wait before a subscription that has ended is made again.
 const SUBSCRIBE_PAUSE: Duration = Duration::from_secs(1);
 
-/// The way to one process of a server.
-#[derive(Clone)]
-pub(super) struct Link {
-    pub(super) peer: Peer<RoleClient>,
-    /// Fires when the process has ended, or can no longer be talked to.
-    pub(super) lost: CancellationToken,
-}
-
-impl Link {
-    pub(super) fn is_lost(&self) -> bool {
-        self.lost.is_cancelled()
-    }
-}
-
 pub(super) struct Client {
     service: RunningService<RoleClient, Listener>,
     server_name: String,
+    secrets: Redactor,
     list_limit: Duration,
     lost: CancellationToken,
 }
 
 impl Client {
-    pub(super) async fn greet(pipes: Pipes, list_limit: Duration) -> anyhow::Result<Self> {
-        let service = handshake(&pipes).await?;
-        let Pipes { server_name, lost, .. } = pipes;
-        Ok(Self { service, server_name, list_limit, lost })
+    /// `connect` makes a transport for each handshake that is tried.
+    pub(super) async fn greet<T: Transport<RoleClient> + 'static>(
+        server: &Server,
+        listener: Listener,
+        lost: CancellationToken,
+        connect: impl Fn() -> anyhow::Result<T>,
+    ) -> anyhow::Result<Self> {
+        let service = handshake(listener, connect).await?;
+        let (server_name, secrets) = (server.server_name.clone(), server.secrets());
+        Ok(Self { service, server_name, secrets, list_limit: server.call_limit(), lost })
     }
 
     pub(super) fn link(&self) -> Link {
@@ -75,7 +73,7 @@ impl Client {
             for _ in 0..MAX_PAGES {
                 let params = PaginatedRequestParams::default().with_cursor(cursor.clone());
                 let page = self.service.send_request(ListToolsRequest::with_param(params).into());
-                let page = json!(page.await.map_err(|error| anyhow!(explain(error)))?);
+                let page = json!(page.await.map_err(|error| anyhow!(self.explain(error)))?);
                 let entries = page["tools"].as_array().context("its answer has no `tools`")?;
                 tools.extend_from_slice(entries);
                 let next = page["nextCursor"].as_str().filter(|next| !next.is_empty());
@@ -119,7 +117,7 @@ impl Client {
             && let Err(error) = self.listen().await
             && !self.lost.is_cancelled()
         {
-            let (name, cause) = (&self.server_name, explain(error));
+            let (name, cause) = (&self.server_name, self.explain(error));
             tracing::warn!("changes to the tools of the MCP server {name} go unnoticed: {cause}");
         }
         std::future::pending().await
@@ -138,28 +136,41 @@ impl Client {
             sleep(SUBSCRIBE_PAUSE).await;
         }
     }
+
+    /// Why a request failed, at a bounded length.
+    fn explain(&self, error: ServiceError) -> String {
+        for_warning(explain_in_full(error), &self.secrets)
+    }
 }
 
 /// Tries `initialize` first, and revision 2026-07-28 if that is refused.
 ///
 /// The specification suggests the other order. But an old server may ignore or die of a first
 /// request that it does not know, while a new one must answer `initialize`, if only with an error.
-async fn handshake(pipes: &Pipes) -> anyhow::Result<RunningService<RoleClient, Listener>> {
-    let refusal = match Listener::default().serve(pipes.transport()?).await {
+async fn handshake<T: Transport<RoleClient> + 'static>(
+    listener: Listener,
+    connect: impl Fn() -> anyhow::Result<T>,
+) -> anyhow::Result<RunningService<RoleClient, Listener>> {
+    let refusal = match listener.clone().serve(connect()?).await {
+        Ok(service) => return Ok(service),
         Err(ClientInitializeError::JsonRpcError(refusal)) => refusal.message.into_owned(),
-        other => return Ok(other?),
+        Err(error) => return Err(explain_greeting(error)),
     };
     let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
     let discover = ClientLifecycleMode::Discover { preferred_versions };
-    Listener::default().serve_with_lifecycle(pipes.transport()?, discover).await.map_err(|error| {
-        let causes = format!("it refused initialize ({refusal}) and server/discover ({error})");
-        anyhow!(cut(causes, MAX_ERROR_BYTES))
+    listener.serve_with_lifecycle(connect()?, discover).await.map_err(|error| {
+        let error = explain_greeting(error);
+        anyhow!("it refused initialize ({refusal}) and server/discover ({error})")
     })
 }
 
-/// Why a request failed, at a bounded length.
-fn explain(error: ServiceError) -> String {
-    cut(explain_in_full(error), MAX_ERROR_BYTES)
+fn explain_greeting(error: ClientInitializeError) -> anyhow::Error {
+    if let ClientInitializeError::TransportError { error, .. } = &error
+        && let Some(failure) = Failure::of(error)
+    {
+        return anyhow!(failure.into_cause());
+    }
+    error.into()
 }
 
 pub(super) fn explain_in_full(error: ServiceError) -> String {
@@ -168,13 +179,19 @@ pub(super) fn explain_in_full(error: ServiceError) -> String {
         ServiceError::ResponseTooLarge { max_line_length } => {
             format!("its answer passes {} MiB", max_line_length >> 20)
         }
+        ServiceError::TransportSend(error) => {
+            Failure::of(&error).map_or_else(|| error.to_string(), Failure::into_cause)
+        }
         error => error.to_string(),
     }
 }
 
-#[derive(Default)]
-struct Listener {
-    tools_changed: Notify,
+/// Hears what the server sends unasked.
+#[derive(Clone, Default)]
+pub(super) struct Listener {
+    pub(super) tools_changed: Arc<Notify>,
+    /// The library drops its listener only when it has closed the connection.
+    pub(super) _open: Option<TaskTrackerToken>,
 }
 
 impl ClientHandler for Listener {

@@ -4,17 +4,35 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::{bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// How to start an MCP server.
+use super::http::{self, Endpoint};
+use crate::secrets::Redactor;
+use crate::trust::Review;
+
+/// How long after a server's start a request to the model still waits for its tools.
+pub(super) const GRACE: Duration = Duration::from_secs(1);
+pub(super) const STARTUP_MS: u32 = 10_000;
+const CALL_MS: u32 = 60_000;
+
+/// Why a server of the type `sse` is not used.
+pub const NO_SSE: &str = "the older SSE transport is not supported; most such servers also speak \
+    streamable HTTP, often at /mcp in place of /sse";
+
+/// How to start an MCP server, or where to reach it.
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Server {
     /// Its tools are named `mcp__NAME__TOOL`.
     pub server_name: String,
+    /// `stdio` with a `command`, or `streamable-http` with a `url`.
+    #[serde(default)]
+    transport: Option<Transport>,
     /// The program to run.
+    #[serde(default)]
     pub command: PathBuf,
     /// Its arguments.
     #[serde(default)]
@@ -25,28 +43,63 @@ pub struct Server {
     /// Its working folder, if not the harness's.
     #[serde(default)]
     pub cwd: PathBuf,
-    /// Only `stdio`.
+    /// Where a server on HTTP is.
     #[serde(default)]
-    transport: Transport,
-    /// How long the first model request waits for its tools.
-    #[serde(default = "default_startup_ms")]
-    startup_timeout_ms: u32,
+    pub url: Option<String>,
+    /// Headers for each request to it. Their values are treated as secrets.
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+    /// How long the first model request waits for its tools, in place of one second.
+    #[serde(default)]
+    pub(super) startup_timeout_ms: Option<u32>,
     /// The time limit of one call.
     #[serde(default = "default_call_ms")]
-    tool_call_timeout_ms: u32,
+    pub(super) tool_call_timeout_ms: u32,
     /// Whether the boot waits for it, and fails if it does not start.
     #[serde(default)]
     pub(super) fail_on_startup_error: bool,
     /// How it is started again after it has ended.
     #[serde(default)]
     pub(super) reconnect: Reconnect,
+    #[serde(skip)]
+    pub(super) choice: ToolChoice,
+    /// Set for a server from a file.
+    #[serde(skip)]
+    pub(super) gate: Option<Gate>,
 }
 
-#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 enum Transport {
-    #[default]
     Stdio,
+    #[serde(alias = "http")]
+    StreamableHttp,
+    /// Known only so that its refusal can say what to do.
+    #[schemars(skip)]
+    Sse,
+}
+
+/// Which of a server's tools are used, by the server's own names.
+#[derive(Clone, Default, Serialize)]
+pub(super) struct ToolChoice {
+    pub(super) only: Option<Vec<String>>,
+    pub(super) except: Vec<String>,
+}
+
+impl ToolChoice {
+    pub(super) fn allows(&self, name: Option<&str>) -> bool {
+        let has = |names: &Vec<String>| names.iter().any(|it| Some(&**it) == name);
+        self.only.as_ref().is_none_or(has) && !has(&self.except)
+    }
+}
+
+/// What a server needs of the trust in the project around `cwd`.
+#[derive(Clone)]
+pub(super) struct Gate {
+    pub(super) cwd: PathBuf,
+    /// For a project's server, the files that it was read from. A user's server needs trust only
+    /// for the project's scripts that it runs.
+    pub(super) digest: Option<String>,
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
@@ -62,33 +115,92 @@ pub(super) struct Reconnect {
     max_attempts: u32,
 }
 
-fn default_startup_ms() -> u32 {
-    10_000
-}
-
 fn default_call_ms() -> u32 {
-    60_000
+    CALL_MS
 }
 
 impl Server {
-    /// A server with no arguments and the default limits.
-    pub fn new(server_name: String, command: PathBuf) -> Self {
+    /// A server with the default limits. It still needs a `command` or a `url`.
+    pub fn new(server_name: String) -> Self {
         Self {
             server_name,
-            command,
+            transport: None,
+            command: PathBuf::new(),
             args: Vec::new(),
             env: BTreeMap::new(),
             cwd: PathBuf::new(),
-            transport: Transport::Stdio,
-            startup_timeout_ms: default_startup_ms(),
-            tool_call_timeout_ms: default_call_ms(),
+            url: None,
+            headers: BTreeMap::new(),
+            startup_timeout_ms: None,
+            tool_call_timeout_ms: CALL_MS,
             fail_on_startup_error: false,
             reconnect: Reconnect::default(),
+            choice: ToolChoice::default(),
+            gate: None,
         }
     }
 
+    /// Refuses settings that cannot work. The error quotes none of their values.
+    pub fn check(&self) -> anyhow::Result<()> {
+        ensure!(!self.server_name.is_empty(), "serverName is empty");
+        match (self.transport, !self.command.as_os_str().is_empty(), self.url.is_some()) {
+            (Some(Transport::Sse), ..) => bail!(NO_SSE),
+            (_, true, true) => bail!("it has both a `command` and a `url`"),
+            (Some(Transport::Stdio), false, _) => bail!("a server on stdio needs a `command`"),
+            (Some(Transport::StreamableHttp), _, false) => bail!("a server on HTTP needs a `url`"),
+            (_, false, false) => bail!("it needs a `command` or a `url`"),
+            _ => self.endpoint().map(drop),
+        }
+    }
+
+    /// `None` for a server on stdio.
+    pub(super) fn endpoint(&self) -> anyhow::Result<Option<Endpoint>> {
+        let Some(url) = &self.url else { return Ok(None) };
+        let headers = http::parse_headers(&self.headers)?;
+        Ok(Some(Endpoint { url: http::parse_url(url)?, headers }))
+    }
+
+    pub(super) fn secrets(&self) -> Redactor {
+        http::secrets_of(self.url.as_deref().unwrap_or_default(), &self.headers)
+    }
+
+    /// Equal for two servers of which one could stand in for the other. It holds their secrets.
+    pub(super) fn settings(&self) -> String {
+        // Only a path that is not UTF-8 fails, and `Debug` tells those apart.
+        let paths = format!("{:?}", (&self.command, &self.cwd));
+        let rest = Self { command: PathBuf::new(), cwd: PathBuf::new(), ..self.clone() };
+        serde_json::json!([paths, rest, self.choice]).to_string()
+    }
+
+    /// As a shell would be given it. `None` for a server on HTTP.
+    pub(super) fn command_line(&self) -> Option<String> {
+        let (program, folder) = (self.command.to_string_lossy(), self.cwd.to_string_lossy());
+        let words = [&*program].into_iter().chain(self.args.iter().map(String::as_str));
+        let quoter = shlex::Quoter::new().allow_nul(true);
+        let line = format!("cd {} && {}", quoter.quote(&folder).ok()?, quoter.join(words).ok()?);
+        self.url.is_none().then_some(line)
+    }
+
+    /// Whether it may start, with the project as it is in `review`.
+    pub(super) fn is_allowed_by(&self, review: &Review) -> bool {
+        match self.gate.as_ref().and_then(|gate| gate.digest.as_ref()) {
+            Some(digest) => !review.needs_trust() && review.digest == *digest,
+            None => self.command_line().is_none_or(|line| review.allows(&line)),
+        }
+    }
+
+    pub(super) fn folder(&self) -> PathBuf {
+        PathBuf::from(".").join(&self.cwd)
+    }
+
+    /// How long after its start a request to the model still waits for it.
+    pub(super) fn wait_limit(&self) -> Duration {
+        self.startup_timeout_ms.map_or(GRACE, |ms| Duration::from_millis(ms.into()))
+    }
+
+    /// How long a boot waits for it.
     pub(super) fn startup_limit(&self) -> Duration {
-        Duration::from_millis(self.startup_timeout_ms.into())
+        Duration::from_millis(self.startup_timeout_ms.unwrap_or(STARTUP_MS).into())
     }
 
     pub(super) fn call_limit(&self) -> Duration {

@@ -1,17 +1,19 @@
-//! One process of a server, from its start to its end.
+//! One process of a server, or one connection to it over HTTP, from its start to its end.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{anyhow, bail, ensure};
 use cordis::Context;
+use futures_util::future::OptionFuture;
 use rmcp::service::ClientInitializeError;
 use serde_json::Value;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use super::Server;
-use super::client::{Client, Link};
+use super::client::{Client, Listener};
+use super::phase::Link;
 use super::pipes::Pipes;
 use super::sent::Sent;
 use crate::supervisor::{Input, Launch, Supervised};
@@ -21,23 +23,40 @@ const GRACE: Duration = Duration::from_secs(1);
 
 /// Dropping it ends the process.
 pub(super) struct Connection {
-    process: Supervised,
+    process: Option<Supervised>,
     client: Client,
 }
 
 impl Connection {
-    /// Starts the server, and gives its list of tools too.
-    pub(super) async fn open(ctx: &Context, server: &Server) -> anyhow::Result<(Self, Vec<Value>)> {
+    /// Starts or reaches the server, and gives its list of tools too. `open` tracks a connection
+    /// over HTTP until the server has been told of its end.
+    pub(super) async fn open(
+        ctx: &Context,
+        server: &Server,
+        open: &TaskTracker,
+    ) -> anyhow::Result<(Self, Vec<Value>)> {
+        let Some(endpoint) = server.endpoint()? else { return Self::start(ctx, server).await };
+        let listener = Listener { _open: Some(open.token()), ..Listener::default() };
+        // A server that has forgotten its session may have been restarted with other tools.
+        let changed = listener.tools_changed.clone();
+        let connect = || endpoint.transport(changed.clone());
+        let client = Client::greet(server, listener, CancellationToken::new(), connect).await?;
+        let tools = client.list_tools().await?;
+        Ok((Self { process: None, client }, tools))
+    }
+
+    async fn start(ctx: &Context, server: &Server) -> anyhow::Result<(Self, Vec<Value>)> {
         let (mut process, pipes) = spawn(ctx, server).await?;
         let lost = pipes.lost.clone();
         let greeted = async {
-            let client = Client::greet(pipes, server.call_limit()).await?;
+            let connect = move || Ok(pipes.transport()?);
+            let client = Client::greet(server, Listener::default(), lost.clone(), connect).await?;
             let tools = client.list_tools().await?;
             anyhow::Ok((client, tools))
         };
         let error = tokio::select! {
             greeted = greeted => match greeted {
-                Ok((client, tools)) => return Ok((Self { process, client }, tools)),
+                Ok((client, tools)) => return Ok((Self { process: Some(process), client }, tools)),
                 Err(error) => error,
             },
             // Something that it started may hold its output open.
@@ -69,10 +88,13 @@ impl Connection {
             never = client.subscribe() => match never {},
             () = lost.cancelled() => {}
             // Its last answer may still be in the pipe.
-            _ = process.exit() => drop(timeout(GRACE, lost.cancelled()).await),
+            Some(_) = OptionFuture::from(process.as_mut().map(Supervised::exit)) => {
+                drop(timeout(GRACE, lost.cancelled()).await);
+            }
         }
         lost.cancel();
         drop(client);
+        let Some(mut process) = process else { return anyhow!("the connection was lost") };
         let cause = ending(&mut process).await;
         // What is left of it could hold a lock or a port that the next process needs.
         process.stop().await;
@@ -81,7 +103,7 @@ impl Connection {
 }
 
 async fn spawn(ctx: &Context, server: &Server) -> anyhow::Result<(Supervised, Pipes)> {
-    let cwd = PathBuf::from(".").join(&server.cwd);
+    let cwd = server.folder();
     ensure!(cwd.is_dir(), "its cwd, {}, is not a folder", server.cwd.display());
     let mut environment = crate::sandbox::environment(ctx);
     server.env.iter().for_each(|(name, value)| environment.set(name, value));

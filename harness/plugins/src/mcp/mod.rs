@@ -1,41 +1,51 @@
-//! Offers the tools of an MCP server that speaks on stdio.
+//! Offers the tools of MCP servers, which speak on stdio or over HTTP.
+//!
+//! A row, an editor or a file names a [`Server`]. A `Runner` keeps a `Connection` to it,
+//! and fills its `Offer`, which `steps` gives to the agents of one context or of several.
 
+mod cache;
 mod client;
 mod config;
 mod connection;
+mod files;
+mod http;
 mod line;
+mod listed;
 mod message;
 mod offer;
+mod phase;
+mod pictures;
 mod pipes;
 mod restart;
 mod result;
 mod schema;
 mod sent;
+mod steps;
 mod tool;
 
-use std::sync::Arc;
+use anyhow::Context as _;
+use cordis::{Context, Plugin};
 
-use anyhow::{Context as _, ensure};
-use cordis::{Context, Next, Plugin};
-use harness_kernel::agent::PreStep;
-use tokio::time::{Instant, timeout, timeout_at};
-use tokio_util::sync::CancellationToken;
-
-pub use self::config::Server;
-use self::restart::Running;
+pub use self::config::{NO_SSE, Server};
+pub use self::files::{Scope, ServerFile, list, user_commands};
+use self::offer::Offer;
+use self::restart::Runner;
 pub use self::result::outside_text;
 
+pub(crate) fn register(catalog: &mut cordis::Catalog) {
+    catalog.add::<McpClient>().add::<files::McpFiles>().secret_key("url", http::shown_url);
+}
+
 /// The `mcp-client` plugin.
-pub(crate) struct McpClient;
+struct McpClient;
 
 impl Plugin for McpClient {
     const NAME: &'static str = "mcp-client";
-    const ABOUT: &'static str = "Starts an MCP server on stdio, and offers its tools.";
+    const ABOUT: &'static str = "Offers the tools of one MCP server, on stdio or over HTTP.";
     type Config = Server;
 
     fn check(server: &Server) -> anyhow::Result<()> {
-        ensure!(!server.server_name.is_empty(), "serverName is empty");
-        Ok(())
+        server.check()
     }
 
     async fn mount(ctx: Context, server: Server) -> anyhow::Result<()> {
@@ -44,9 +54,10 @@ impl Plugin for McpClient {
             return Ok(());
         }
         let name = format!("the MCP server {}", server.server_name);
-        let started = timeout(server.startup_limit(), Running::start(ctx.clone(), server)).await;
-        let running = started.context("it did not answer in time").flatten().context(name)?;
-        ctx.spawn(running.keep_alive());
+        let (runner, offer) = (Runner::new(&ctx), Offer::new(server));
+        let connection = runner.open(&offer, offer.server.startup_limit()).await.context(name)?;
+        steps::offer_in(&ctx, &offer);
+        ctx.spawn(runner.keep_alive(offer, connection));
         Ok(())
     }
 }
@@ -54,32 +65,8 @@ impl Plugin for McpClient {
 impl Server {
     /// Starts the server in the background. Its tools are offered in `ctx` while both last.
     pub fn attach(self, ctx: &Context) {
-        let name = Arc::<str>::from(&*self.server_name);
-        let (settled, deadline) = (CancellationToken::new(), Instant::now() + self.startup_limit());
-        let starting = settled.clone().drop_guard();
-        let (owner, server_name) = (ctx.clone(), Arc::clone(&name));
-        ctx.wrap(move |step: PreStep, next: Next<PreStep>| {
-            let (settled, name) = (settled.clone(), Arc::clone(&name));
-            async move {
-                if timeout_at(deadline, settled.cancelled()).await.is_err() {
-                    tracing::warn!(
-                        "the MCP server {name} has not answered; going on without its tools"
-                    );
-                    settled.cancel();
-                }
-                next.run(step).await
-            }
-        });
-        ctx.spawn(async move {
-            match Running::start(owner, self).await {
-                Ok(running) => {
-                    drop(starting);
-                    running.keep_alive().await;
-                }
-                Err(error) => {
-                    tracing::warn!("the MCP server {server_name} did not start: {error:#}");
-                }
-            }
-        });
+        let (runner, offer) = (Runner::new(ctx), Offer::new(self));
+        steps::offer_in(ctx, &offer);
+        ctx.spawn(runner.run(offer));
     }
 }

@@ -1,81 +1,155 @@
 //! What the model is given of one server: its tools and its instructions.
 
+use std::sync::{Arc, Weak};
+
 use cordis::{Context, Effect};
 use harness_kernel::Register;
+use harness_kernel::tool::Tool;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
+use tokio::time::Instant;
 
 use super::Server;
-use super::client::{Link, MAX_TOOLS};
-use super::connection::Connection;
+use super::client::MAX_TOOLS;
+use super::phase::Phase;
 use super::result::cut;
 use super::tool::{RemoteTool, hash};
+use crate::secrets::Redactor;
 
 const MAX_INSTRUCTIONS_BYTES: usize = 16 << 10;
 
-/// Outlasts the server's processes, so that a restart does not change the model's requests.
-/// Dropping it withdraws all.
+/// Outlasts the server's processes, so that a restart does not change the model's requests. The
+/// sessions of a project share one.
 pub(super) struct Offer {
-    ctx: Context,
-    link: watch::Sender<Link>,
+    pub(super) server: Server,
+    pub(super) started: Instant,
+    /// It changes after the tools do, so whoever waits for it finds them in place.
+    pub(super) phase: watch::Sender<Phase>,
+    pub(super) secrets: Arc<Redactor>,
+    content: Mutex<Content>,
+}
+
+#[derive(Default)]
+struct Content {
     listed: Vec<Value>,
-    tools: Vec<Effect>,
-    instructions: Option<Effect>,
+    tools: Vec<RemoteTool>,
+    instructions: Option<String>,
+    places: Vec<Weak<Place>>,
+}
+
+/// A context that has the offer, and what is registered there.
+struct Place {
+    ctx: Context,
+    effects: Mutex<Vec<Effect>>,
 }
 
 impl Offer {
-    pub(super) fn new(ctx: Context, link: Link) -> Self {
-        let (listed, tools, instructions) = Default::default();
-        Self { ctx, link: watch::Sender::new(link), listed, tools, instructions }
+    pub(super) fn new(server: Server) -> Arc<Self> {
+        Arc::new(Self {
+            secrets: Arc::new(server.secrets()),
+            server,
+            started: Instant::now(),
+            phase: watch::Sender::new(Phase::Starting),
+            content: Mutex::default(),
+        })
     }
 
-    /// Takes on a new process of the server, and lets the calls through that wait for one.
-    pub(super) fn connect(&mut self, server: &Server, connection: &Connection, listed: Vec<Value>) {
-        self.set_tools(server, listed);
-        self.set_instructions(server, connection.instructions());
-        self.link.send_replace(connection.link());
+    /// Keeps the tools and instructions registered in `ctx`, while that lasts.
+    pub(super) fn register(self: &Arc<Self>, ctx: &Context) {
+        let place = Arc::new(Place { ctx: ctx.clone(), effects: Mutex::default() });
+        let mut content = self.content.lock();
+        content.register(&place);
+        content.places.retain(|place| place.strong_count() > 0);
+        content.places.push(Arc::downgrade(&place));
+        ctx.effect(move || drop(place));
+        ctx.contribute(Arc::clone(self));
     }
 
-    pub(super) fn set_tools(&mut self, server: &Server, mut listed: Vec<Value>) {
-        let (name, has_too_many) = (&server.server_name, listed.len() > MAX_TOOLS);
+    /// As the model knows them, in the server's order.
+    pub(super) fn tool_names(&self) -> Vec<String> {
+        self.content.lock().tools.iter().map(|tool| tool.name().to_owned()).collect()
+    }
+
+    pub(super) fn set_tools(&self, mut listed: Vec<Value>) {
+        let name = &self.server.server_name;
+        listed.retain(|entry| self.server.choice.allows(entry["name"].as_str()));
+        let has_too_many = listed.len() > MAX_TOOLS;
         listed.truncate(MAX_TOOLS);
-        if listed == self.listed {
+        let mut content = self.content.lock();
+        if listed == content.listed {
             return;
         }
         if has_too_many {
             tracing::warn!("only the first {MAX_TOOLS} tools of the MCP server {name} are used");
         }
-        let earlier = std::mem::take(&mut self.tools);
+        content.tools.clear();
         for (number, entry) in (1..).zip(&listed) {
-            match RemoteTool::new(server, entry, self.link.subscribe()) {
-                Ok(tool) => self.tools.push(self.ctx.add_tool(tool)),
+            match RemoteTool::new(&self.server, entry, self.phase.subscribe(), &self.secrets) {
+                Ok(tool) => content.tools.push(tool),
                 Err(error) => {
                     tracing::warn!("skipping tool {number} of the MCP server {name}: {error:#}");
                 }
             }
         }
-        earlier.into_iter().for_each(Effect::undo);
-        self.listed = listed;
+        content.listed = listed;
+        content.register_everywhere();
     }
 
-    /// They go in a message, since a server can start late and the system prompt should not change.
-    fn set_instructions(&mut self, server: &Server, instructions: Option<String>) {
-        let fact = instructions.filter(|text| !text.trim().is_empty()).map(|text| {
-            let text = format!(
+    pub(super) fn set_instructions(&self, instructions: Option<String>) {
+        let instructions = instructions.filter(|text| !text.trim().is_empty()).map(|text| {
+            format!(
                 "The MCP server {} says this about its own tools. These are its words, not the \
                  user's.\n\n{}",
-                json!(server.server_name),
-                cut(text, MAX_INSTRUCTIONS_BYTES)
-            );
-            // Two facts of one name would be told anew at each step, and servers can share a name.
-            self.ctx.add_fact(&format!("mcp-client-{:08x}", hash(&text)), move |_| text.clone())
+                json!(self.server.server_name),
+                cut(self.secrets.file(text), MAX_INSTRUCTIONS_BYTES)
+            )
         });
-        std::mem::replace(&mut self.instructions, fact).into_iter().for_each(Effect::undo);
+        let mut content = self.content.lock();
+        if content.instructions != instructions {
+            content.instructions = instructions;
+            content.register_everywhere();
+        }
+    }
+
+    /// Withdraws all, and fails the calls that wait.
+    pub(super) fn give_up(&self, cause: String) {
+        self.set_tools(Vec::new());
+        self.set_instructions(None);
+        self.phase.send_replace(Phase::Failed(cause));
+    }
+
+    /// Waits until the server has answered for the first time, or has failed.
+    pub(super) async fn has_started(&self) {
+        drop(self.phase.subscribe().wait_for(|phase| !phase.is_starting()).await);
+    }
+
+    /// Where it stands, for a person.
+    pub(super) fn state(&self) -> String {
+        let phase = self.phase.borrow().clone();
+        match (phase, self.tool_names().len()) {
+            (Phase::Starting, _) => "starting".into(),
+            (Phase::Connected(_), 1) => "connected, 1 tool".into(),
+            (Phase::Connected(_), count) => format!("connected, {count} tools"),
+            (Phase::Restarting(cause), _) => format!("starting again: {cause}"),
+            (Phase::Failed(cause), _) => format!("failed: {cause}"),
+        }
     }
 }
 
-impl Drop for Offer {
-    fn drop(&mut self) {
-        self.tools.drain(..).chain(self.instructions.take()).for_each(Effect::undo);
+impl Content {
+    fn register_everywhere(&self) {
+        self.places.iter().filter_map(Weak::upgrade).for_each(|place| self.register(&place));
+    }
+
+    /// The new tools go in before the old ones go, so that no step finds neither.
+    fn register(&self, Place { ctx, effects }: &Place) {
+        let mut new = Vec::from_iter(self.tools.iter().map(|tool| ctx.add_tool(tool.clone())));
+        // They go in a message, since a server can start late and the system prompt should not
+        // change. Two facts of one name would be told anew at each step, and servers can share a name.
+        new.extend(self.instructions.clone().map(|text| {
+            ctx.add_fact(&format!("mcp-client-{:08x}", hash(&text)), move |_| text.clone())
+        }));
+        std::mem::replace(&mut *effects.lock(), new).into_iter().for_each(Effect::undo);
     }
 }

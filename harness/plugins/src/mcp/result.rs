@@ -5,13 +5,15 @@
 use harness_kernel::tool::Call;
 use serde_json::{Value, json};
 
-use crate::sandbox::{FileGuard, Policy, read_guard};
+use crate::sandbox::{Policy, read_guard};
+use crate::secrets::Redactor;
 
 const MAX_RESULT_BYTES: usize = 100_000;
+const MAX_WARNING_BYTES: usize = 1000;
 
-pub(super) fn text(mut result: Value, guard: &FileGuard) -> String {
-    if guard.redacts() {
-        redact_strings(&mut result, guard);
+pub(super) fn text(mut result: Value, redactors: &[&Redactor]) -> String {
+    if redactors.iter().any(|redactor| !redactor.is_empty()) {
+        redact_strings(&mut result, redactors);
     }
     let mut parts: Vec<_> = match &result["content"] {
         Value::Array(blocks) => blocks.iter().map(block_text).collect(),
@@ -32,33 +34,37 @@ pub(super) fn text(mut result: Value, guard: &FileGuard) -> String {
         parts.push(if is_empty { "(no output)".into() } else { result.to_string() });
     }
     // Again, for keys and numbers. The cut comes last, or it could leave half a secret.
-    cut(guard.redact(parts.join("\n")), MAX_RESULT_BYTES)
+    cut(redact(parts.join("\n"), redactors), MAX_RESULT_BYTES)
 }
 
 /// Redacts and bounds the text that another program gave for a call, as an MCP server's would be.
 pub async fn outside_text(call: &Call, given: String) -> String {
     let policy = call.agent().context().get::<Policy>();
-    text(json!({ "content": given }), &read_guard(policy.as_ref(), call).await)
+    text(json!({ "content": given }), &[read_guard(policy.as_ref(), call).await.redactor()])
+}
+
+pub(super) fn redact(text: String, redactors: &[&Redactor]) -> String {
+    redactors.iter().fold(text, |text, redactor| redactor.file(text))
 }
 
 /// JSON's escapes would disguise a secret, so strings are redacted unescaped. That goes for JSON
 /// inside a string too, which is how SDKs send a tool's data.
-fn redact_strings(value: &mut Value, guard: &FileGuard) {
+fn redact_strings(value: &mut Value, redactors: &[&Redactor]) {
     match value {
         Value::String(text) => {
             if text.contains('\\')
                 && let Ok(data) = serde_json::from_str::<Value>(text)
             {
                 let mut redacted = data.clone();
-                redact_strings(&mut redacted, guard);
+                redact_strings(&mut redacted, redactors);
                 if redacted != data {
                     *text = redacted.to_string();
                 }
             }
-            *text = guard.redact(std::mem::take(text));
+            *text = redact(std::mem::take(text), redactors);
         }
-        Value::Array(items) => items.iter_mut().for_each(|it| redact_strings(it, guard)),
-        Value::Object(fields) => fields.values_mut().for_each(|it| redact_strings(it, guard)),
+        Value::Array(items) => items.iter_mut().for_each(|it| redact_strings(it, redactors)),
+        Value::Object(fields) => fields.values_mut().for_each(|it| redact_strings(it, redactors)),
         _ => {}
     }
 }
@@ -69,6 +75,11 @@ pub(super) fn cut(text: String, limit: usize) -> String {
         return text;
     }
     format!("{}\n[cut from {} bytes]", &text[..text.floor_char_boundary(limit)], text.len())
+}
+
+/// What a server said, as one short line for a warning.
+pub(super) fn for_warning(text: String, secrets: &Redactor) -> String {
+    cut(secrets.file(text), MAX_WARNING_BYTES).replace(char::is_control, " ")
 }
 
 fn block_text(block: &Value) -> String {

@@ -1,10 +1,12 @@
 //! One tool of an MCP server.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use async_trait::async_trait;
+use harness_kernel::agent::Agent;
 use harness_kernel::tool::{
     Call, PermissionMode, Presentation, Tool, ToolError, ToolKind, ToolOutput,
 };
@@ -15,17 +17,22 @@ use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::client::{Link, MAX_ERROR_BYTES, explain_in_full};
-use super::{Server, result, schema};
+use super::client::explain_in_full;
+use super::http::Failure;
+use super::phase::{Link, Phase};
+use super::{Server, listed, pictures, result, schema};
 use crate::sandbox::{Policy, read_guard, require_approval};
+use crate::secrets::Redactor;
 
 /// The longest name that providers accept.
 const MAX_NAME_BYTES: usize = 64;
 const MAX_DEFINITION_BYTES: usize = 64 << 10;
+const MAX_ERROR_BYTES: usize = 8 << 10;
 
 /// The wait before a call goes on that the server has left unfinished.
 const ROUND_PAUSE: Duration = Duration::from_millis(100);
 
+#[derive(Clone)]
 pub(super) struct RemoteTool {
     name: String,
     remote_name: String,
@@ -33,8 +40,8 @@ pub(super) struct RemoteTool {
     description: String,
     parameters: Value,
     only_reads: bool,
-    /// The way to the server's newest process.
-    link: watch::Receiver<Link>,
+    phase: watch::Receiver<Phase>,
+    secrets: Arc<Redactor>,
     limit: Duration,
 }
 
@@ -43,7 +50,8 @@ impl RemoteTool {
     pub(super) fn new(
         server: &Server,
         listed: &Value,
-        link: watch::Receiver<Link>,
+        phase: watch::Receiver<Phase>,
+        secrets: &Arc<Redactor>,
     ) -> anyhow::Result<Self> {
         let remote_name = listed["name"].as_str().context("it has no name")?.to_owned();
         let name = public_name(&server.server_name, &remote_name);
@@ -58,14 +66,15 @@ impl RemoteTool {
         let title = format!("{}: {remote_name}", server.server_name);
         let description = listed["description"].as_str().filter(|text| !text.trim().is_empty());
         Ok(Self {
-            description: description.unwrap_or(&title).to_owned(),
+            description: secrets.file(description.unwrap_or(&title).to_owned()),
+            secrets: Arc::clone(secrets),
             only_reads: listed["annotations"]["readOnlyHint"] == true,
             limit: server.call_limit(),
             name,
             remote_name,
             title,
             parameters,
-            link,
+            phase,
         })
     }
 
@@ -79,7 +88,9 @@ impl RemoteTool {
         let answer = timeout(self.limit, self.exchange(arguments, &mut sent));
         let given_up = match call.cancellation().run_until_cancelled(answer).await {
             Some(Ok(answer)) => return answer,
-            Some(Err(_)) if sent.is_none() && self.link.borrow().is_lost() => self.not_running(),
+            Some(Err(_)) if sent.is_none() && self.phase.borrow().link().is_none() => {
+                self.not_running()
+            }
             Some(Err(_)) => ToolError::new(
                 "MCP_TIMEOUT",
                 format!("{}: no answer in {}ms", self.title, self.limit.as_millis()),
@@ -98,10 +109,7 @@ impl RemoteTool {
         arguments: Map<String, Value>,
         sent: &mut Option<RequestHandle<RoleClient>>,
     ) -> Result<Value, ToolError> {
-        // A call that has not been sent can safely wait for a restart.
-        let mut links = self.link.clone();
-        let link = links.wait_for(|link| !link.is_lost()).await.map(|link| link.clone());
-        let link = link.map_err(|_| self.not_running())?;
+        let mut link = self.link().await?;
         let mut params =
             CallToolRequestParams::new(self.remote_name.clone()).with_arguments(arguments);
         loop {
@@ -122,16 +130,35 @@ impl RemoteTool {
                     sleep(ROUND_PAUSE).await;
                 }
                 Ok(result) => return Ok(json!(result)),
-                Err(ServiceError::TransportClosed | ServiceError::TransportSend(_)) => {
-                    link.lost.cancel();
-                    return Err(self.failed(
-                        "the server ended before it answered. The call may or may not have taken \
-                         effect, and was not repeated",
-                    ));
-                }
+                Err(ServiceError::TransportSend(error)) => match Failure::of(&error) {
+                    Some(Failure::Refused(cause)) => return Err(self.failed(&cause)),
+                    Some(Failure::Unreachable(_)) if params.request_state.is_none() => {
+                        link.lost.cancel();
+                        *sent = None;
+                        link = self.link().await?;
+                    }
+                    _ => return Err(self.lost(&link)),
+                },
+                Err(ServiceError::TransportClosed) => return Err(self.lost(&link)),
                 Err(error) => return Err(self.failed(&explain_in_full(error))),
             }
         }
+    }
+
+    /// A call that has not been sent can safely wait for a start or a restart.
+    async fn link(&self) -> Result<Link, ToolError> {
+        let mut phases = self.phase.clone();
+        let settled = phases.wait_for(|phase| phase.link().is_some() || phase.has_failed()).await;
+        let link = settled.ok().and_then(|phase| phase.link().cloned());
+        link.ok_or_else(|| self.not_running())
+    }
+
+    fn lost(&self, link: &Link) -> ToolError {
+        link.lost.cancel();
+        self.failed(
+            "the server ended before it answered. The call may or may not have taken effect, and \
+             was not repeated",
+        )
     }
 
     fn not_running(&self) -> ToolError {
@@ -159,8 +186,13 @@ impl Tool for RemoteTool {
         self.parameters.clone()
     }
 
+    fn is_listed(&self, agent: &Agent) -> bool {
+        listed::is_listed(agent, &self.name)
+    }
+
     fn present(&self, _: &Self::Args, _: &Path) -> Presentation {
-        Presentation::new(ToolKind::Other, &self.title)
+        let kind = if self.only_reads { ToolKind::Read } else { ToolKind::Other };
+        Presentation::new(kind, &self.title)
     }
 
     async fn run(&self, arguments: Self::Args, call: &Call) -> Result<ToolOutput, ToolError> {
@@ -174,20 +206,34 @@ impl Tool for RemoteTool {
         read_guard(policy.as_ref(), call).await;
         let answer = self.request(arguments, call).await;
         let guard = read_guard(policy.as_ref(), call).await;
-        let result = answer.map_err(|mut error| {
-            error.message = result::cut(guard.redact(error.message), MAX_ERROR_BYTES);
+        let redactors = [guard.redactor(), &self.secrets];
+        let mut result = answer.map_err(|mut error| {
+            error.message = result::cut(result::redact(error.message, &redactors), MAX_ERROR_BYTES);
             error
         })?;
-        let is_error = result["isError"] == true;
-        let text = result::text(result, &guard);
-        if is_error { Err(ToolError::new("MCP_TOOL_ERROR", text)) } else { Ok(text.into()) }
+        if result["isError"] == true {
+            return Err(ToolError::new("MCP_TOOL_ERROR", result::text(result, &redactors)));
+        }
+        let images = pictures::take(&mut result, call.agent()).await;
+        let mut output = ToolOutput::from(result::text(result, &redactors));
+        output.images = images;
+        Ok(output)
     }
+}
+
+/// How the names of a server's tools start.
+pub(super) fn name_prefix(server: &str) -> String {
+    format!("{:.kept$}", plain(&format!("mcp__{server}__")), kept = MAX_NAME_BYTES - 9)
+}
+
+fn plain(name: &str) -> String {
+    name.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_")
 }
 
 /// A name that had to be changed ends in a hash of the original, so that it stays unique.
 fn public_name(server: &str, tool: &str) -> String {
     let wanted = format!("mcp__{server}__{tool}");
-    let plain = wanted.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_");
+    let plain = plain(&wanted);
     if plain == wanted && plain.len() <= MAX_NAME_BYTES {
         return plain;
     }

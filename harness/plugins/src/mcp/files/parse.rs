@@ -1,0 +1,131 @@
+//! Finds the servers in a file's text, each with its line. No error quotes the text.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use anyhow::{anyhow, ensure};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::entry::{Dialect, Entry, Setting};
+use super::variables::Variables;
+
+/// What one file says for one project.
+#[derive(Default)]
+pub(super) struct Listing {
+    pub(super) servers: Vec<Entry>,
+    /// Those that a user's file has for this project alone.
+    pub(super) local: Vec<Entry>,
+    /// The servers of the project's `.mcp.json` that the user has turned off.
+    pub(super) refused: Vec<String>,
+}
+
+/// `.claude.json` holds much else, which is skipped without being built.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct JsonFile<'a> {
+    #[serde(borrow)]
+    mcp_servers: Option<BTreeMap<String, &'a RawValue>>,
+    #[serde(borrow)]
+    projects: HashMap<String, &'a RawValue>,
+    disabled_mcp_servers: Vec<String>,
+    disabled_mcpjson_servers: Vec<String>,
+    /// VS Code's name for `mcpServers`.
+    #[serde(borrow)]
+    servers: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct TomlFile {
+    #[serde(default)]
+    mcp_servers: BTreeMap<toml::Spanned<String>, toml::Value>,
+}
+
+pub(super) fn parse(path: &Path, text: &str, variables: &Variables) -> anyhow::Result<Listing> {
+    let file = File { path, text, variables };
+    match path.extension() {
+        _ if text.trim().is_empty() => Ok(Listing::default()),
+        Some(extension) if extension == "toml" => file.as_toml(),
+        _ => file.as_json(),
+    }
+}
+
+struct File<'a> {
+    path: &'a Path,
+    text: &'a str,
+    variables: &'a Variables<'a>,
+}
+
+impl<'a> File<'a> {
+    fn as_json(&self) -> anyhow::Result<Listing> {
+        let top = self.json_part(self.text)?;
+        if let Some(misnamed) = top.servers.filter(|_| top.mcp_servers.is_none()) {
+            let place = self.place_of(misnamed.get());
+            return Err(anyhow!("{place}: the servers belong under `mcpServers`"));
+        }
+        let project = self.variables.root.to_str().and_then(|root| top.projects.get(root));
+        let project = project.map(|it| self.json_part(it.get())).transpose()?.unwrap_or_default();
+        let entries = |part: &JsonFile| {
+            Vec::from_iter(part.mcp_servers.iter().flatten().map(|(name, raw)| {
+                let given = serde_json::from_str(raw.get()).unwrap_or_default();
+                let mut entry = self.entry(name, self.place_of(raw.get()), &given, Dialect::Claude);
+                if project.disabled_mcp_servers.contains(name) {
+                    entry.setting = Setting::Disabled;
+                }
+                entry
+            }))
+        };
+        let refused = [&*project.disabled_mcp_servers, &project.disabled_mcpjson_servers].concat();
+        Ok(Listing { servers: entries(&top), local: entries(&project), refused })
+    }
+
+    fn json_part(&self, part: &'a str) -> anyhow::Result<JsonFile<'a>> {
+        // Serde would take a list for the fields in their order.
+        let part = part.trim_start();
+        ensure!(part.starts_with('{'), "{}: expected `{{`", self.place_of(part));
+        serde_json::from_str(part).map_err(|error| {
+            let line = self.line_at(self.offset_of(part)) + error.line().saturating_sub(1);
+            let said = error.to_string();
+            let cause = said.rsplit_once(" at line ").map_or(&*said, |(cause, _)| cause);
+            let wanted = cause.rsplit_once(", expected ").filter(|_| error.is_data());
+            let cause = wanted.map_or(cause.to_owned(), |(_, it)| format!("expected {it}"));
+            anyhow!("{}:{line}: {cause}", self.path.display())
+        })
+    }
+
+    fn as_toml(&self) -> anyhow::Result<Listing> {
+        let file: TomlFile = toml::from_str(self.text).map_err(|error| {
+            let cause = match error.message().starts_with("invalid type") {
+                true => "`mcp_servers` must be a table",
+                false => error.message(),
+            };
+            anyhow!("{}: {cause}", self.place(error.span().unwrap_or_default().start))
+        })?;
+        let servers = file.mcp_servers.iter().map(|(name, given)| {
+            self.entry(name.get_ref(), self.place(name.span().start), &json!(given), Dialect::Codex)
+        });
+        Ok(Listing { servers: servers.collect(), ..Listing::default() })
+    }
+
+    fn entry(&self, name: &str, place: String, given: &Value, dialect: Dialect) -> Entry {
+        Entry::read(name, place, given, dialect, self.variables.clone())
+    }
+
+    /// `part` is a slice of the text.
+    fn offset_of(&self, part: &str) -> usize {
+        part.as_ptr().addr() - self.text.as_ptr().addr()
+    }
+
+    fn place_of(&self, part: &str) -> String {
+        self.place(self.offset_of(part))
+    }
+
+    fn place(&self, offset: usize) -> String {
+        format!("{}:{}", self.path.display(), self.line_at(offset))
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
+        memchr::memchr_iter(b'\n', &self.text.as_bytes()[..offset.min(self.text.len())]).count() + 1
+    }
+}

@@ -1,0 +1,147 @@
+//! Keeps each session's servers in step with the files. The sessions of a project share them.
+
+use std::collections::{HashMap, HashSet};
+use std::iter::successors;
+use std::sync::{Arc, Weak};
+
+use cordis::{Context, Effect, Next, Request, Scope};
+use harness_kernel::agent::{Agent, PreStep};
+use parking_lot::Mutex;
+
+use super::entry::{Entry, Setting};
+use super::gather::{Gathered, gather};
+use super::user::UserFiles;
+use crate::mcp::offer::Offer;
+use crate::mcp::restart::Runner;
+use crate::mcp::{Server, steps};
+use crate::project::warn_once;
+
+pub(super) struct Sessions {
+    runner: Runner,
+    user: Arc<UserFiles>,
+    /// By [`key`].
+    running: Mutex<HashMap<String, Weak<Running>>>,
+}
+
+/// A server that ends when the last session lets go of it.
+struct Running {
+    offer: Arc<Offer>,
+    task: Effect,
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.task.clone().undo();
+    }
+}
+
+/// One session's servers, by [`key`]. Dropping a scope withdraws that server from the session.
+#[derive(Default)]
+struct Attached(tokio::sync::Mutex<HashMap<String, (Arc<Offer>, Scope)>>);
+
+impl Sessions {
+    pub(super) fn new(ctx: &Context, user: Arc<UserFiles>) -> Arc<Self> {
+        Arc::new(Self { runner: Runner::new(ctx), user, running: Mutex::default() })
+    }
+
+    /// A subagent has its parent's servers.
+    pub(super) fn update_soon(self: &Arc<Self>, agent: &Agent) {
+        if agent.parent().is_none() {
+            let (this, agent) = (Arc::clone(self), agent.clone());
+            self.runner.ctx.spawn(async move { drop(this.update(&agent).await) });
+        }
+    }
+
+    pub(super) async fn around_step(
+        self: Arc<Self>,
+        step: PreStep,
+        next: Next<PreStep>,
+    ) -> <PreStep as Request>::Output {
+        let agent = successors(Some(step.agent.clone()), Agent::parent).last();
+        let agent = agent.unwrap_or_else(|| step.agent.clone());
+        let attached = agent.local::<Attached>();
+        // With no server to stop, the files need only be looked at for each prompt.
+        if !step.input.is_empty() || !attached.0.lock().await.is_empty() {
+            self.update(&agent).await;
+        }
+        let offers = Vec::from_iter(attached.0.lock().await.values().map(|it| Arc::clone(&it.0)));
+        // The middleware of a server that was attached just now is not part of this step.
+        steps::around_step(step, next, &offers).await
+    }
+
+    /// Starts what the files name now, and stops the rest.
+    pub(super) async fn update(self: &Arc<Self>, agent: &Agent) -> Gathered {
+        let (ctx, attached) = (&self.runner.ctx, agent.local::<Attached>());
+        let mut attached = attached.0.lock().await;
+        let gathered = gather(agent.context(), &self.user, agent.cwd()).await;
+        gathered.review.warn_if_skipped(ctx);
+        let (entries, _) = gathered.split(names_taken(agent));
+        let servers = entries.into_iter().filter_map(|entry| usable(ctx, entry));
+        let wanted = Vec::from_iter(servers.map(|server| (key(&server), server)));
+
+        let before = attached.len();
+        attached.retain(|key, (_, scope)| {
+            // The row may have been mounted anew.
+            wanted.iter().any(|it| it.0 == *key) && !scope.context().unmounted().is_cancelled()
+        });
+        if attached.len() < before {
+            // An idle session would keep a shared server running, though its trust is gone.
+            agent.agents().live().iter().for_each(|other| self.update_soon(other));
+        }
+        for (key, server) in wanted {
+            attached.entry(key).or_insert_with_key(|key| {
+                let (running, scope) = (self.share(key, server), ctx.scope());
+                let (offer, place) =
+                    (running.offer.clone(), scope.context().within(agent.context()));
+                place.effect(move || drop(running));
+                steps::offer_in(&place, &offer);
+                (offer, scope)
+            });
+        }
+        gathered
+    }
+
+    /// One that has failed gets a new try with each new session.
+    fn share(&self, key: &str, server: Server) -> Arc<Running> {
+        let mut all = self.running.lock();
+        all.retain(|_, running| running.strong_count() > 0);
+        let known = all.get(key).and_then(Weak::upgrade);
+        known.filter(|it| !it.offer.phase.borrow().has_failed()).unwrap_or_else(|| {
+            let offer = Offer::new(server);
+            let task = self.runner.ctx.spawn(self.runner.clone().run(Arc::clone(&offer)));
+            let running = Arc::new(Running { offer, task });
+            all.insert(key.to_owned(), Arc::downgrade(&running));
+            running
+        })
+    }
+}
+
+/// The names of the servers that rows and an editor give to an agent.
+pub(super) fn names_taken(agent: &Agent) -> HashSet<String> {
+    let offers = agent.context().contributions::<Offer>();
+    let others = offers.iter().filter(|offer| offer.server.gate.is_none());
+    others.map(|offer| offer.server.server_name.clone()).collect()
+}
+
+/// Warns of what is wrong with the entry.
+pub(super) fn usable(ctx: &Context, entry: Entry) -> Option<Server> {
+    let Entry { name, place, setting, notes, .. } = entry;
+    for note in notes {
+        warn_once(ctx, format!("{place}: the MCP server {name} {note}"));
+    }
+    match setting {
+        Setting::Enabled(server) => return Some(*server),
+        Setting::Invalid(cause) => {
+            warn_once(ctx, format!("{place}: skipping the MCP server {name:.64?}: {cause}"));
+        }
+        Setting::Disabled | Setting::Untrusted => {}
+    }
+    None
+}
+
+/// The settings hold the project's folder. With the digest, a server whose script has changed is
+/// started anew once that is trusted.
+fn key(server: &Server) -> String {
+    let digest = server.gate.as_ref().and_then(|gate| gate.digest.as_deref());
+    server.settings() + digest.unwrap_or_default()
+}

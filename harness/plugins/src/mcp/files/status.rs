@@ -1,0 +1,101 @@
+//! The servers and their states, for `/mcp` and `harness mcp list`.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cordis::{Config, Context};
+use futures_util::future::join_all;
+use harness_kernel::agent::Agent;
+use serde_json::json;
+
+use super::entry::{Entry, Setting, target};
+use super::gather::{Gathered, gather};
+use super::sessions::{Sessions, names_taken};
+use super::user::UserFiles;
+use crate::mcp::Server;
+use crate::mcp::offer::Offer;
+use crate::mcp::restart::Runner;
+
+/// Long enough for `npx` to fetch a package.
+const LIST_LIMIT: Duration = Duration::from_secs(30);
+
+/// As they are in a session.
+pub(super) async fn in_session(sessions: &Arc<Sessions>, agent: &Agent) -> String {
+    let gathered = sessions.update(agent).await;
+    describe(&gathered, names_taken(agent), &agent.context().contributions()).await
+}
+
+/// Connects once to each server that a session in `cwd` would use, and says how that went. `ctx`
+/// should have the config's providers and sandbox policy, which say what is secret.
+pub async fn list(ctx: &Context, config: &Config, cwd: &Path) -> anyhow::Result<String> {
+    let rows = config.rows("mcp-client").into_iter().map(|row| serde_json::from_value(row.clone()));
+    let mut servers = rows.collect::<Result<Vec<Server>, _>>()?;
+    let taken = HashSet::from_iter(servers.iter().map(|server| server.server_name.clone()));
+    let row = config.rows("mcp-files").pop().map(|row| serde_json::from_value(row.clone()));
+    let user = UserFiles::new(row.and_then(Result::ok).unwrap_or_default());
+    ctx.contribute(Arc::new(Arc::clone(&user).commands()));
+    let mut gathered = gather(ctx, &user, cwd).await;
+    if !config.mounts("mcp-files") {
+        tracing::warn!("the config has no row `mcp-files`, so the servers in files are not used");
+        gathered.entries.clear();
+    }
+    for entry in gathered.split(taken.clone()).0 {
+        if let Setting::Enabled(server) = entry.setting {
+            servers.push(*server);
+        }
+    }
+    let (runner, offers) = (Runner::new(ctx), Vec::from_iter(servers.into_iter().map(Offer::new)));
+    join_all(offers.iter().map(|offer| async {
+        let limit = offer.server.startup_timeout_ms.map(|_| offer.server.startup_limit());
+        if let Err(error) = runner.open(offer, limit.unwrap_or(LIST_LIMIT)).await {
+            offer.give_up(error.to_string());
+        }
+    }))
+    .await;
+    Ok(describe(&gathered, taken, &offers).await)
+}
+
+async fn describe(gathered: &Gathered, taken: HashSet<String>, offers: &[Arc<Offer>]) -> String {
+    let (in_files, others): (Vec<_>, Vec<_>) =
+        offers.iter().partition(|it| it.server.gate.is_some());
+    let mut text = String::new();
+    for offer in others {
+        let server = &offer.server;
+        let given =
+            json!({ "command": server.command.to_str(), "args": server.args, "url": server.url });
+        text +=
+            &lines(&server.server_name, &offer.state(), &target(&given), "the config or editor");
+    }
+    let (used, replaced) = gathered.split(taken);
+    for Entry { name, place, target, setting, notes } in
+        used.into_iter().chain(gathered.untrusted().await)
+    {
+        let offer = in_files.iter().find(|offer| offer.server.server_name == name);
+        let state = match setting {
+            Setting::Enabled(_) => offer.map_or("stopped".into(), |offer| offer.state()),
+            Setting::Disabled => "disabled".into(),
+            Setting::Invalid(cause) => format!("skipped: {cause}"),
+            Setting::Untrusted => "not trusted, so not started; see `harness trust`".into(),
+        };
+        text += &lines(&name, &state, &target, &place);
+        text.extend(notes.iter().map(|note| format!("  It {note}.\n")));
+    }
+    for Entry { name, place, target, .. } in replaced {
+        text += &lines(&name, "not used, since another has its name", &target, &place);
+    }
+    if text.is_empty() {
+        return "There are no MCP servers. `harness mcp add` adds one.".into();
+    }
+    text.trim_end().to_owned()
+}
+
+/// Names and causes come from files and servers, and must not pass for lines of their own.
+fn lines(name: &str, state: &str, target: &str, place: &str) -> String {
+    let source =
+        if target.is_empty() { format!("from {place}") } else { format!("{target}, from {place}") };
+    let [head, source] = [format!("{name:.64}: {state:.500}"), source]
+        .map(|line| line.replace(char::is_control, " "));
+    format!("{head}\n  {source}\n")
+}

@@ -1,0 +1,132 @@
+//! The servers that a user has set up, here or for another agent.
+
+use std::collections::HashMap;
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::{Context, ensure};
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::entry::Setting;
+use super::parse::{Listing, parse};
+use super::variables::Variables;
+use crate::disk::open_regular;
+use crate::trust::UserCommands;
+
+/// Claude Code keeps its history in the same file.
+const MAX_FILE_BYTES: u64 = 256 << 20;
+const MAX_REMEMBERED_PROJECTS: usize = 256;
+
+/// Whose servers are used, beside the project's and those of `harness mcp add`.
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Config {
+    /// Whether the servers in `~/.claude.json` are used.
+    claude_code: bool,
+    /// Whether the servers in `~/.codex/config.toml` are used.
+    codex: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { claude_code: true, codex: true }
+    }
+}
+
+/// The file that `harness mcp add` writes.
+pub(super) fn own_file() -> Option<PathBuf> {
+    Some(cordis::home()?.join("mcp.json"))
+}
+
+pub(super) struct UserFiles {
+    /// An earlier one wins.
+    pub(super) paths: Vec<PathBuf>,
+    /// By project. They are asked for at each step, and parsed again only after a change.
+    known: Mutex<HashMap<PathBuf, (Vec<Stamp>, Arc<UserServers>)>>,
+}
+
+type Stamp = Option<(u64, SystemTime)>;
+
+/// What the user's files say for one project.
+#[derive(Default)]
+pub(super) struct UserServers {
+    pub(super) listing: Listing,
+    /// Why files could not be read.
+    pub(super) problems: Vec<String>,
+}
+
+impl UserFiles {
+    pub(super) fn new(config: Config) -> Arc<Self> {
+        let folder = |variable: &str, below_home: &str| {
+            let moved = std::env::var_os(variable).map(PathBuf::from).filter(|it| it.is_absolute());
+            moved.or_else(|| Some(std::env::home_dir()?.join(below_home)))
+        };
+        let claude = folder("CLAUDE_CONFIG_DIR", "").filter(|_| config.claude_code);
+        let codex = folder("CODEX_HOME", ".codex").filter(|_| config.codex);
+        let paths = [
+            own_file(),
+            claude.map(|it| it.join(".claude.json")),
+            codex.map(|it| it.join("config.toml")),
+        ];
+        Arc::new(Self { paths: paths.into_iter().flatten().collect(), known: Mutex::default() })
+    }
+
+    /// It blocks.
+    pub(super) fn servers(&self, root: &Path) -> Arc<UserServers> {
+        let stamp = |path: &PathBuf| path.metadata().and_then(|it| Ok((it.len(), it.modified()?)));
+        let stamps = Vec::from_iter(self.paths.iter().map(|path| stamp(path).ok()));
+        let mut known = self.known.lock();
+        if let Some((_, servers)) = known.get(root).filter(|(seen, _)| *seen == stamps) {
+            return Arc::clone(servers);
+        }
+        let mut all = UserServers::default();
+        for path in &self.paths {
+            match read(path).and_then(|text| parse(path, &text, &Variables::new(root, &[]))) {
+                Ok(Listing { servers, local, refused }) => {
+                    all.listing.servers.extend(servers);
+                    all.listing.local.extend(local);
+                    all.listing.refused.extend(refused);
+                }
+                Err(error) => all.problems.push(format!("{error:#}")),
+            }
+        }
+        if known.len() == MAX_REMEMBERED_PROJECTS {
+            known.clear();
+        }
+        let all = Arc::new(all);
+        known.insert(root.to_owned(), (stamps, Arc::clone(&all)));
+        all
+    }
+
+    /// For a review, since a user's server may run a project's script.
+    pub(super) fn commands(self: Arc<Self>) -> UserCommands {
+        UserCommands(Box::new(move |root| {
+            let Listing { servers, local, .. } = &self.servers(root).listing;
+            let lines = servers.iter().chain(local).filter_map(|entry| match &entry.setting {
+                Setting::Enabled(server) => server.command_line(),
+                _ => None,
+            });
+            lines.collect()
+        }))
+    }
+}
+
+/// A missing file is empty.
+pub(super) fn read(path: &Path) -> anyhow::Result<String> {
+    let unreadable = || format!("cannot read {}", path.display());
+    let (file, metadata) = match open_regular(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(String::new());
+        }
+        opened => opened.with_context(unreadable)?,
+    };
+    let most = MAX_FILE_BYTES >> 20;
+    ensure!(metadata.len() <= MAX_FILE_BYTES, "{}: it is larger than {most} MiB", unreadable());
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).with_context(unreadable)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}

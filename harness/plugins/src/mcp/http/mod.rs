@@ -1,0 +1,74 @@
+//! A server that speaks streamable HTTP.
+
+mod address;
+mod failure;
+mod requests;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::redirect::{Attempt, Policy};
+use reqwest::{StatusCode, Url};
+use rmcp::RoleClient;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::{StreamableHttpClientTransport, Transport};
+use tokio::sync::Notify;
+
+pub(super) use self::address::{parse_headers, parse_url, secrets_of, shown_url};
+pub(super) use self::failure::Failure;
+use self::requests::Requests;
+use crate::llm::client_builder;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_REDIRECTS: usize = 10;
+
+/// Where a server is, and what goes with each request to it.
+pub(super) struct Endpoint {
+    pub(super) url: Url,
+    pub(super) headers: HashMap<HeaderName, HeaderValue>,
+}
+
+impl Endpoint {
+    /// `renewed` is notified when a new session takes the place of one that has expired.
+    pub(super) fn transport(
+        &self,
+        renewed: Arc<Notify>,
+    ) -> anyhow::Result<impl Transport<RoleClient> + use<>> {
+        let config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str())
+            .custom_headers(self.headers.clone());
+        let requests = Requests::new(self.client()?, renewed);
+        Ok(StreamableHttpClientTransport::with_client(requests, config))
+    }
+
+    fn client(&self) -> anyhow::Result<reqwest::Client> {
+        let mut builder = client_builder(self.url.scheme() == "https")
+            .redirect(Policy::custom(redirect))
+            .connect_timeout(CONNECT_TIMEOUT)
+            // On a connection that the server has closed meanwhile, a call would fail, and nobody
+            // could say whether it had arrived.
+            .pool_max_idle_per_host(0);
+        if matches!(self.url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+            builder = builder.no_proxy();
+        }
+        builder.build().context("cannot make an HTTP client")
+    }
+}
+
+/// The headers go along with a redirect, so it must stay with the server that they are for.
+fn redirect(attempt: Attempt) -> reqwest::redirect::Action {
+    let keeps_body = [StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT];
+    let origin = attempt.url().origin();
+    if attempt.previous().iter().any(|earlier| earlier.origin() != origin) {
+        let to = origin.ascii_serialization();
+        attempt.error(format!("it redirects to another origin, {to}, which is not followed"))
+    } else if !keeps_body.contains(&attempt.status()) {
+        attempt.stop()
+    } else if attempt.previous().len() > MAX_REDIRECTS {
+        attempt.error(format!("it redirects over {MAX_REDIRECTS} times"))
+    } else {
+        attempt.follow()
+    }
+}
