@@ -273,13 +273,16 @@ def test_a_skill_at_home_can_be_read_and_run_and_nothing_beside_it(harness, mode
 def test_a_linked_skill_is_read_only_where_it_is_and_reveals_no_store(harness, model):
     plugin = skill(harness, "~/.codex/plugin/skills/plugin")
     writable = skill(harness, "~/shared/writable")
-    store = skill(harness, "~/.ssh/store")
+    store = skill(harness, "~/.ssh/store", "decoy")
     harness.put("~/.codex/plugin/token", "decoy")
     harness.put("~/.ssh/store/key", "decoy")
+    harness.put("~/.codex/memories/notes.md", "Notes")
+    harness.put("~/.codex/memories/token", "decoy")
+    harness.sh("ln -s memories ~/.codex/skills")
     harness.sh(f"mkdir -p ~/.agents/skills; ln -s {plugin} {writable} {store} ~/.agents/skills")
-    script = f"cat {plugin}/SKILL.md {plugin}/../../token {store}/key; touch {writable}/new {writable}/../ok"
+    script = f"cat {plugin}/SKILL.md {plugin}/../../token {store}/key ~/.codex/*/token; touch {writable}/new {writable}/../ok"
     (result,) = harness.use(bash(script), args=["--writable-root", writable.parent])
-    assert "Do it." in result.text and "decoy" not in result.text
+    assert "Do it." in result.text and "decoy" not in str(model.requests[-1].body)
     assert (writable.parent / "ok").exists() and not (writable / "new").exists()
 
     (hidden,) = harness.use(

@@ -27,8 +27,12 @@ impl Project {
         origin: Origin,
         path: &Path,
     ) -> io::Result<(File, Metadata)> {
+        let is_allowed = || match origin {
+            Origin::Project => self.holds(path) && !self.hides(path),
+            Origin::User => self.agent.is_none() || self.is_in_a_home(path) || !self.hides(path),
+        };
         if let Some(opened) = open_without_links(path)?
-            && (origin == Origin::User || (self.holds(path) && !self.hides(path)))
+            && is_allowed()
         {
             return Ok(opened);
         }

@@ -71,7 +71,7 @@ fn split_key(text: &str) -> Option<(&str, &str)> {
 /// Most values are, and hundreds of skills are read before the first request, so they skip the parser.
 fn is_plain_text(written: &str) -> bool {
     written.starts_with(char::is_alphabetic)
-        && written.len() > "false".len()
+        && !["true", "false", "null"].iter().any(|word| written.eq_ignore_ascii_case(word))
         && !written.contains('\n')
         && !written.contains(" #")
 }

@@ -48,8 +48,7 @@ impl Library {
             let folders = Folders::find(ctx, &project);
             let library = Arc::new(Self::find_in(ctx, &project, &folders));
             let shared = library.user_folders(&folders).into_iter();
-            // Elsewhere, a hidden folder is hidden for its own sake, whatever links to it.
-            let shared = shared.map(|folder| (project.is_in_a_home(&folder), folder));
+            let shared = shared.map(|folder| (may_reveal(&project, &folder), folder));
             Policy::share_read_only(ctx, shared.collect());
             library.warnings.iter().for_each(|warning| warn_once(ctx, warning));
             *agent.local::<Current>().0.lock() = library.clone();
@@ -133,6 +132,12 @@ impl Library {
         shared.dedup();
         shared.into_iter().map(Path::to_owned).collect()
     }
+}
+
+/// A link can lead anywhere, so only a folder for skills within a set-up is taken out of hiding.
+fn may_reveal(project: &Project, folder: &Path) -> bool {
+    let mut inside = project.homes().iter().filter_map(|home| folder.strip_prefix(home).ok());
+    inside.any(|path| path.iter().any(|name| name == "skills"))
 }
 
 fn named<'a>(entries: &'a [Arc<Entry>], name: &str) -> Option<&'a Arc<Entry>> {
