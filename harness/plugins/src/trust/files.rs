@@ -1,5 +1,6 @@
 //! Reads the files of hooks and servers, and picks out of each what has an effect.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -48,7 +49,7 @@ pub(super) struct Files {
 impl Files {
     /// `named` are the files that a config names, in the project or not. `commands` are the user's.
     pub(super) fn read(folder: &Folder, named: &[PathBuf], commands: &[String]) -> Self {
-        let (mut files, project) = (Self::default(), Project::at(&folder.root));
+        let (mut files, project) = (Self::default(), LazyCell::new(|| Project::at(&folder.root)));
         if folder.is_home() {
             files.own_servers = project.read(Origin::User, &folder.root.join(MCP_FILE)).ok();
             return files;
@@ -65,6 +66,7 @@ impl Files {
         }
         let mut scripts =
             BTreeSet::from_iter(commands.iter().flat_map(|it| scripts::in_line(folder, it)));
+        gated.retain(|path| !is_missing(path));
         for path in &gated {
             match files.read_gated(folder, &project, path) {
                 Ok(found) => scripts.extend(found),
@@ -90,9 +92,6 @@ impl Files {
         project: &Project,
         path: &Path,
     ) -> Result<BTreeSet<PathBuf>, String> {
-        if path.metadata().is_err_and(|it| is_missing(it.kind())) {
-            return Ok(BTreeSet::new());
-        }
         let shown = path.display();
         let text = project.read(Origin::Project, path).map_err(|it| format!("{shown}: {it}"))?;
         let value = parse(path, &text).map_err(|(line, it)| format!("{shown}:{line}: {it}"))?;
@@ -128,8 +127,10 @@ pub(super) fn gated_path(folder: &Folder, path: &Path) -> Option<PathBuf> {
     if is_fixed { Some(path) } else { folder.own_path(&path) }
 }
 
-pub(super) fn is_missing(error: ErrorKind) -> bool {
-    matches!(error, ErrorKind::NotFound | ErrorKind::NotADirectory)
+/// A file that cannot be looked at is not missing.
+pub(super) fn is_missing(path: &Path) -> bool {
+    path.metadata()
+        .is_err_and(|it| matches!(it.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
 }
 
 /// An error comes with its line, and quotes nothing, since the line may hold a secret.

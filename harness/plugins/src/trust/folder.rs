@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::path::{Resolved, real_or_given};
-use crate::project::Project;
+use crate::path::Resolved;
+use crate::sandbox::repository_top;
 
 /// A project, seen from one working folder. All paths are real ones.
 #[derive(Debug, Clone)]
@@ -16,8 +16,9 @@ pub(super) struct Folder {
 
 impl Folder {
     pub(super) fn around(cwd: &Path) -> Self {
-        let (mut root, cwd) = (Project::at(cwd).root, real_or_given(cwd));
-        let home = std::env::home_dir().map(|home| real_or_given(&home));
+        let cwd = real(cwd);
+        let mut root = repository_top(&cwd).unwrap_or(&cwd).to_owned();
+        let home = std::env::home_dir().map(|home| real(&home));
         // A repository of dotfiles does not make each download in the home folder the user's own.
         if home.as_ref() == Some(&root) {
             root.clone_from(&cwd);
@@ -44,4 +45,9 @@ impl Folder {
     pub(super) fn name(&self, path: &Path) -> String {
         path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
     }
+}
+
+/// Unlike `canonicalize`, it needs one look at a path with no link. A review runs in every step.
+pub(super) fn real(path: &Path) -> PathBuf {
+    Resolved::new(path).map_or_else(|_| path.to_owned(), |resolved| resolved.path)
 }

@@ -16,11 +16,12 @@ mod shell;
 mod shipped;
 mod text;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use cordis::{Config, Context, NoConfig, Plugin};
 
-use self::folder::Folder;
+use self::folder::{Folder, real};
 use self::record::Record;
 pub use self::review::{Review, Standing};
 
@@ -62,7 +63,8 @@ impl Plugin for WorkspaceTrust {
 fn check_data_folder(config: &Config) -> Result<(), cordis::Error> {
     let policies = config.rows("sandbox-policy");
     let workspaces = policies.iter().filter_map(|row| row["workspaceRoot"].as_str());
-    for folder in workspaces.chain(["."]).map(|cwd| Folder::around(Path::new(cwd))) {
+    let workspaces = BTreeSet::from_iter(workspaces.chain(["."]).map(|it| real(Path::new(it))));
+    for folder in workspaces.iter().map(|cwd| Folder::around(cwd)) {
         for item in shipped::items(&folder) {
             if Record::read(&folder).and_then(|record| record.matches(&item)) != Some(true) {
                 let file = text::escape(&folder.root.join(&item.name).display().to_string());

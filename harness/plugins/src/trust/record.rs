@@ -1,6 +1,7 @@
 //! What a person has trusted: one file for each project, in the data folder.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -36,10 +37,8 @@ impl Record {
     /// working folder names is not among `items` either, and does not count.
     pub(super) fn gone(&self, folder: &Folder, items: &[Item]) -> Vec<String> {
         let is_gone = |name: &&String| {
-            let is_deleted =
-                || folder.root.join(name).metadata().is_err_and(|it| is_missing(it.kind()));
             items.iter().all(|item| item.name != **name)
-                && (GATED.contains(&name.as_str()) || is_deleted())
+                && (GATED.contains(&name.as_str()) || is_missing(&folder.root.join(name)))
         };
         self.files.keys().filter(is_gone).cloned().collect()
     }
@@ -62,7 +61,7 @@ impl Record {
     pub(super) fn remove(folder: &Folder) -> anyhow::Result<bool> {
         let path = path(folder)?;
         match std::fs::remove_file(&path) {
-            Err(error) if is_missing(error.kind()) => Ok(false),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
             removed => removed.map(|()| true).context(format!("cannot remove {}", path.display())),
         }
     }

@@ -3,9 +3,8 @@
 
 use std::path::PathBuf;
 
-use super::folder::Folder;
+use super::folder::{Folder, real};
 use super::item::Item;
-use crate::path::real_or_given;
 use crate::sandbox::git::{Index, named_git_folder};
 use crate::sandbox::repository_top;
 
@@ -20,7 +19,7 @@ pub(super) fn items(folder: &Folder) -> Vec<Item> {
 }
 
 fn tracked(folder: &Folder) -> Option<Vec<PathBuf>> {
-    let data = Some(real_or_given(&cordis::home()?)).filter(|data| folder.holds(data))?;
+    let data = Some(real(&cordis::home()?)).filter(|data| folder.holds(data))?;
     let top = repository_top(&data).filter(|top| folder.holds(top))?;
     let index = Index::read(&named_git_folder(top).unwrap_or_else(|| top.join(".git")));
     let is_tracked = |path: &PathBuf| path.strip_prefix(top).is_ok_and(|it| index.tracks(it));
