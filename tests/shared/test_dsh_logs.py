@@ -8,7 +8,8 @@ from api_client import Server
 from deepseek_harness_runtime import bundled_runtime_path
 from driver import data_of, eventually, tool_results
 from hook_files import adds, blocks, put_hooks
-from scripted_model import bash, call, say
+from image_files import SAMPLES, VISION
+from scripted_model import bash, call, fail, say
 from stored_logs import (
     copy_logs,
     record_moved_and_pruned,
@@ -144,3 +145,12 @@ def test_dsh_resumes_a_planning_session_and_its_background_subagent(harness, mod
     (child,) = harness.sessions.glob("*/session-*")
     for session in ("parent", child.name):
         resume_in_dsh(harness, session, "zstd")
+
+
+def test_dsh_resumes_a_log_with_images_and_a_refusal_of_one(harness, model):
+    look = call("read_image", file_path=str(SAMPLES / "moving.gif"))
+    model.script(look, say("Seen."), look, fail(400, "bad image"))
+    done = harness.run("--session", "s", *VISION, "--image", SAMPLES / "small.jpg", "Look")
+    assert done.stdout == "Seen.\n", done.stderr
+    assert "IMAGE_REFUSED" in harness.run("--session", "s", "Again").stderr
+    resume_in_dsh(harness, "s", "zstd")

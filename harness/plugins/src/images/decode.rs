@@ -6,7 +6,7 @@ use anyhow::{Context as _, anyhow, ensure};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 
-use super::Config;
+use super::config::Config;
 
 /// Of RGBA with 16 bits to a channel, the widest that these formats have.
 const MAX_BYTES_PER_PIXEL: u64 = 8;
@@ -57,10 +57,27 @@ pub(super) fn decode(bytes: &[u8], config: &Config) -> anyhow::Result<Decoded> {
         width.max(height) <= max_side,
         "it is {width}x{height}, and the limit is {max_side} pixels on a side"
     );
+    // The decoder would fill the missing part with grey.
+    ensure!(format != ImageFormat::Jpeg || jpeg_has_its_end(bytes), "it is damaged or cut short");
     decoder.set_limits(memory_limit(pixels)).map_err(unreadable)?;
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let pixels = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
     Ok(Decoded { pixels, orientation, format })
+}
+
+fn jpeg_has_its_end(jpeg: &[u8]) -> bool {
+    const START_OF_SCAN: u8 = 0xda;
+    const PADDING: u8 = 0xff;
+    const END_OF_IMAGE: &[u8] = &[0xff, 0xd9];
+    // The segments before the pixels are skipped, since a thumbnail there has an end of its own.
+    let mut rest = jpeg.get(2..).unwrap_or_default();
+    while let [0xff, marker, high, low, ..] = *rest
+        && !matches!(marker, START_OF_SCAN | PADDING)
+        && let Some(next) = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..)
+    {
+        rest = next;
+    }
+    memchr::memmem::find(rest, END_OF_IMAGE).is_some()
 }
 
 fn memory_limit(pixels: u64) -> Limits {

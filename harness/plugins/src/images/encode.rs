@@ -7,7 +7,7 @@ use image::codecs::png::{CompressionType, FilterType as PngFilter, PngEncoder};
 use image::imageops::FilterType;
 use image::{DynamicImage, GenericImageView, ImageFormat, Rgb, RgbImage};
 
-use super::Config;
+use super::config::Config;
 use super::decode::Decoded;
 
 /// Anthropic refuses a longer side.

@@ -1,30 +1,27 @@
 //! Takes images in: checks them, scales them, and stores them as blobs.
 
+mod config;
 mod decode;
 mod encode;
+mod intake;
 
 use std::fs::File;
 use std::io::Read;
-use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::Path;
-use std::sync::Arc;
 
-use anyhow::{Context as _, ensure};
-use cordis::{Context, Plugin, Service};
+use anyhow::Context as _;
+use cordis::Context;
 use harness_kernel::hosting::Agents;
 use harness_kernel::log::SessionId;
-use harness_kernel::model::{Attachment, Images, ImagesPerPrompt};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use harness_kernel::model::Attachment;
 use serde_json::{Map, json};
-use tokio::sync::Semaphore;
 
+pub use self::config::MAX_FILE_BYTES;
 pub(crate) use self::decode::is_image;
 use self::encode::Encoded;
+use self::intake::{AttachmentLocal, Intake};
 use crate::disk::{on_disk, open_regular};
 
-/// The largest file that any config takes, so that a face need read no more.
-pub const MAX_FILE_BYTES: usize = 20 << 20;
 const MAX_NAME_CHARS: usize = 200;
 
 pub(crate) fn register(catalog: &mut cordis::Catalog) {
@@ -136,90 +133,4 @@ pub(crate) fn read_bounded(file: File) -> std::io::Result<Vec<u8>> {
 
 fn printable(name: &str) -> String {
     name.chars().filter(|letter| !letter.is_control()).take(MAX_NAME_CHARS).collect()
-}
-
-/// The service that images pass on their way in.
-pub(crate) struct Intake {
-    config: Config,
-    decoders: Arc<Semaphore>,
-}
-
-impl Service for Intake {
-    const NAME: &'static str = "attachments";
-}
-
-impl Intake {
-    async fn prepare(&self, bytes: Vec<u8>) -> anyhow::Result<(Encoded, (u32, u32))> {
-        let (config, most) = (self.config, self.config.max_image_bytes.get().min(MAX_FILE_BYTES));
-        ensure!(bytes.len() <= most, "it is larger than {}", in_units(most));
-        // The permit goes with the work, which runs on though the caller may give up.
-        let permit = Arc::clone(&self.decoders).acquire_owned().await?;
-        let work = tokio::task::spawn_blocking(move || {
-            let _permit = permit;
-            let decoded = decode::decode(&bytes, &config)?;
-            let size = decoded.upright_size();
-            Ok((encode::fit(decoded, bytes, &config)?, size))
-        });
-        work.await.context("its decoder crashed")?
-    }
-}
-
-fn in_units(bytes: usize) -> String {
-    if bytes.is_multiple_of(1 << 20) {
-        format!("{} MiB", bytes >> 20)
-    } else {
-        format!("{bytes} bytes")
-    }
-}
-
-struct AttachmentLocal;
-
-#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-struct Config {
-    /// The largest file, up to 20 MiB.
-    max_image_bytes: NonZeroUsize,
-    /// The most images in one prompt, up to 20.
-    max_images_per_message: NonZeroUsize,
-    /// The most pixels in a file.
-    max_image_pixels: NonZeroU64,
-    /// The longest side in a file.
-    max_image_dimension: NonZeroU32,
-    /// The longest side that is stored and sent, up to 8000.
-    normalized_image_max_dimension: NonZeroU32,
-    /// The most bytes that are stored and sent, up to 3,750,000.
-    normalized_image_max_bytes: NonZeroUsize,
-    /// How many images are decoded at once.
-    image_compression_concurrency: std::num::NonZeroU8,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            max_image_bytes: positive!(MAX_FILE_BYTES),
-            max_images_per_message: positive!(Images::MAX_COUNT),
-            max_image_pixels: positive!(64_000_000),
-            max_image_dimension: positive!(65_535),
-            normalized_image_max_dimension: positive!(2048),
-            normalized_image_max_bytes: positive!(1 << 20),
-            image_compression_concurrency: positive!(2),
-        }
-    }
-}
-
-impl Plugin for AttachmentLocal {
-    const NAME: &'static str = "attachment-local";
-    const ABOUT: &'static str = "Takes images in prompts and from tools, and scales them.";
-    const IGNORED_KEYS: &'static [&'static str] =
-        &["dshHome", "maxMessageImageBytes", "normalizedImageMaxPixels"];
-    const PROVIDES: &'static [&'static str] = &[Intake::NAME, ImagesPerPrompt::NAME];
-    type Config = Config;
-
-    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
-        let per_prompt = config.max_images_per_message.get().min(Images::MAX_COUNT);
-        ctx.provide(Arc::new(ImagesPerPrompt(per_prompt)))?;
-        let decoders = Arc::new(Semaphore::new(config.image_compression_concurrency.get().into()));
-        ctx.provide(Arc::new(Intake { config, decoders }))?;
-        Ok(())
-    }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use harness_kernel::model::Failure;
 use reqwest::{Method, RequestBuilder, Url};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::BaseUrl;
 use super::http::{Http, send};
@@ -48,8 +48,8 @@ pub(super) async fn probe(
 ) -> (Probed, Option<bool>) {
     let urls =
         [models_url(base, api)].into_iter().chain(PAGES_BESIDE_V1.map(|it| base.beside_v1(it)));
-    let pages =
-        join_all(urls.map(|url| fetch(http.request(Method::GET, url).timeout(TIMEOUT)))).await;
+    let get = |url| fetch(http.request(Method::GET, url).timeout(TIMEOUT));
+    let pages = join_all(urls.map(get)).await;
     let windows = pages.iter().flatten().flatten().filter_map(|page| window_in(page, model));
     let may_know_later = |page: &Result<Option<Value>, Failure>| match page {
         Ok(page) => page.as_ref().is_some_and(Value::is_object),
@@ -60,28 +60,27 @@ pub(super) async fn probe(
         None if pages.iter().any(may_know_later) => Probed::NotYet,
         None => Probed::Nothing,
     };
-    let has_vision = match &pages[..] {
-        [_, _, Ok(Some(loaded)), _] if loaded["models"].is_array() => {
-            ask_ollama_about_vision(http, base, model).await
-        }
-        pages => pages.iter().flatten().flatten().find_map(|page| vision_in(page, model)),
-    };
+    let said = pages.iter().flatten().flatten().filter_map(|page| vision_in(page, model));
+    // llama.cpp lists capabilities too, and has another word for this one.
+    let mut has_vision = said.max();
+    // Ollama lists there only the models that it has loaded.
+    if let (None, [_, _, Ok(Some(_loaded)), _]) = (has_vision, &pages[..]) {
+        let all = get(base.beside_v1("api/tags")).await.ok().flatten();
+        has_vision = all.and_then(|page| vision_in(&page, model));
+    }
     (window, has_vision)
 }
 
-async fn ask_ollama_about_vision(http: &Http, base: &BaseUrl, model: &str) -> Option<bool> {
-    let request = http.request(Method::POST, base.beside_v1("api/show")).timeout(TIMEOUT);
-    let page = fetch(request.body(json!({ "model": model }).to_string())).await.ok()??;
-    Some(page["capabilities"].as_array()?.contains(&json!("vision")))
-}
-
-/// As llama.cpp, LM Studio and OpenRouter say it.
+/// As llama.cpp, Ollama, LM Studio and OpenRouter say it.
 fn vision_in(page: &Value, model: &str) -> Option<bool> {
+    let lists = |list: &Value, word: &str| Some(list.as_array()?.iter().any(|it| it == word));
     let in_entry = |entry: &Value| match entry["type"].as_str() {
         Some(kind @ ("vlm" | "llm")) => Some(kind == "vlm"),
-        _ => Some(entry["architecture"]["input_modalities"].as_array()?.contains(&json!("image"))),
+        _ => lists(&entry["architecture"]["input_modalities"], "image")
+            .or(lists(&entry["capabilities"], "vision")),
     };
-    page["modalities"]["vision"].as_bool().or_else(|| entries_of(page, model).find_map(in_entry))
+    let served = page["modalities"]["vision"].as_bool();
+    served.or_else(|| entries_of(page, model).find_map(in_entry))
 }
 
 pub(super) fn models_url(base: &BaseUrl, api: Api) -> Url {

@@ -1,0 +1,66 @@
+//! The `attachment-local` row, which converts a few images at a time, off the async threads.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, ensure};
+use cordis::{Context, Plugin, Service};
+use harness_kernel::model::{Images, ImagesPerPrompt};
+use tokio::sync::Semaphore;
+
+use super::config::{Config, MAX_FILE_BYTES};
+use super::decode;
+use super::encode::{self, Encoded};
+
+/// The service that images pass on their way in.
+pub(super) struct Intake {
+    config: Config,
+    decoders: Arc<Semaphore>,
+}
+
+impl Service for Intake {
+    const NAME: &'static str = "attachments";
+}
+
+impl Intake {
+    /// The image to store, and its upright size before it was scaled.
+    pub(super) async fn prepare(&self, bytes: Vec<u8>) -> anyhow::Result<(Encoded, (u32, u32))> {
+        let (config, most) = (self.config, self.config.max_image_bytes.get().min(MAX_FILE_BYTES));
+        ensure!(bytes.len() <= most, "it is larger than {}", in_units(most));
+        // The permit goes with the work, which runs on though the caller may give up.
+        let permit = Arc::clone(&self.decoders).acquire_owned().await?;
+        let work = tokio::task::spawn_blocking(move || {
+            let _permit = permit;
+            let decoded = decode::decode(&bytes, &config)?;
+            let size = decoded.upright_size();
+            Ok((encode::fit(decoded, bytes, &config)?, size))
+        });
+        work.await.context("its decoder crashed")?
+    }
+}
+
+fn in_units(bytes: usize) -> String {
+    if bytes.is_multiple_of(1 << 20) {
+        format!("{} MiB", bytes >> 20)
+    } else {
+        format!("{bytes} bytes")
+    }
+}
+
+pub(super) struct AttachmentLocal;
+
+impl Plugin for AttachmentLocal {
+    const NAME: &'static str = "attachment-local";
+    const ABOUT: &'static str = "Takes images in prompts and from tools, and scales them.";
+    const IGNORED_KEYS: &'static [&'static str] =
+        &["dshHome", "maxMessageImageBytes", "normalizedImageMaxPixels"];
+    const PROVIDES: &'static [&'static str] = &[Intake::NAME, ImagesPerPrompt::NAME];
+    type Config = Config;
+
+    async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
+        let per_prompt = config.max_images_per_message.get().min(Images::MAX_COUNT);
+        ctx.provide(Arc::new(ImagesPerPrompt(per_prompt)))?;
+        let decoders = Arc::new(Semaphore::new(config.image_compression_concurrency.get().into()));
+        ctx.provide(Arc::new(Intake { config, decoders }))?;
+        Ok(())
+    }
+}
