@@ -3,6 +3,7 @@
 import itertools
 
 import pytest
+from image_files import VISION, png
 from scripted_model import bash, call, say, together
 
 
@@ -58,6 +59,17 @@ def test_calls_whose_results_change_get_longer(harness, model):
     assert harness.run("go").returncode == 4
     counts = [reminders(request) for request in model.requests]
     assert (counts.index(1), len(counts)) == (24, 96)
+
+
+def test_an_image_that_changes_is_a_new_result(harness, model):
+    def look(_request):
+        number = len(model.requests)
+        (harness.cwd / "shot.png").write_bytes(png(1, 1, [bytes([number, 0, 0])]))
+        return call("read_image", file_path="shot.png") if number < 6 else say("Done.")
+
+    model.otherwise = look
+    assert harness.run(*VISION, "go").returncode == 0
+    assert reminders(model.requests[-1]) == 0
 
 
 @pytest.mark.parametrize(

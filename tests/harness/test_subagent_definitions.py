@@ -5,6 +5,8 @@ from api_client import Server
 from driver import data_of, examples
 from scripted_model import call, say
 from stored_logs import sound_events
+from test_mcp import Server as McpServer
+from test_mcp import do
 
 (REVIEWER,) = examples("subagents.md", "markdown")
 JOB_TOOLS = {"job_kill", "job_list", "job_output"}
@@ -67,6 +69,22 @@ def test_a_definition_gives_the_persona_and_the_tools(harness, model, text):
 def test_tools_are_named_in_any_usual_way(harness, keys, tools):
     define(harness, "helper", keys)
     assert set(child_of(harness, "helper").tools) == tools
+
+
+@pytest.mark.parametrize(
+    ("keys", "has_it"),
+    [
+        ("tools: mcp__s", True),
+        ("tools: mcp__s__*", True),
+        ("tools: mcp__s__d", False),
+        ("disallowedTools: mcp__s", False),
+    ],
+)
+def test_a_server_stands_for_its_tools(harness, model, keys, has_it):
+    define(harness, "helper", keys)
+    McpServer(harness).turn(do(), delegate("helper"))  # the first call waits for the server
+    child, parent = model.requests[-2:]
+    assert ["mcp__s__do" in it.tools for it in (parent, child)] == [True, has_it]
 
 
 def test_a_definition_only_narrows_the_rows_filter(harness):

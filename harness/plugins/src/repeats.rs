@@ -106,12 +106,14 @@ impl Guard {
             return;
         }
         let (Ok(ToolOutput { text, .. }) | Err(ToolError { message: text, .. })) = result;
+        let images = result.iter().flat_map(|output| &output.images);
+        let images = Vec::from_iter(images.map(|image| &image.attachment_id));
         let finished = Finished {
             tool: format!("{:.64}", call.name()),
             // A JSON object hashes alike in any order of its keys.
             call: hash((call.name(), call.essential_arguments())),
             // No two calls have one `seq`, so each result after a pause counts as a new one.
-            result: hash((text, wait.map(|_| call.seq()))),
+            result: hash((text, images, wait.map(|_| call.seq()))),
         };
         call.agent().local::<Mutex<Seen>>().lock().finished.push(finished);
     }

@@ -58,8 +58,10 @@ async fn run_without_approvals(call: Call, next: Next<Call>) -> Result<ToolOutpu
 
 /// A call that is not valid fails without running, with an error that says why.
 fn may_write(call: &Call) -> bool {
-    let kind = call.presentation().kind;
-    call.is_valid() && matches!(kind, ToolKind::Edit | ToolKind::Execute | ToolKind::Other)
+    match call.presentation().kind {
+        ToolKind::Read | ToolKind::Search | ToolKind::Think => false,
+        ToolKind::Edit | ToolKind::Execute | ToolKind::Other => call.is_valid(),
+    }
 }
 
 fn is_command(call: &Call) -> bool {

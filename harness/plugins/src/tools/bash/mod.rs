@@ -34,8 +34,7 @@ pub(crate) use self::running::running_commands;
 use self::shell::Shell;
 use crate::sandbox::{Escalation, Questions};
 use crate::supervisor::Exit;
-pub(crate) use crate::tools::jobs;
-use crate::tools::jobs::Jobs;
+use crate::tools::jobs::{self, Jobs};
 use crate::tools::support::schema_without;
 
 /// Linux takes no longer argument.

@@ -3,19 +3,21 @@
 //! One around the whole turn would count as the agent's what the user edits while the model
 //! thinks, or while a question waits for them, and an undo would take that back too.
 
+mod hooks;
+
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use cordis::{Context, Next};
 use harness_kernel::agent::{AfterTurn, Agent, PreStep};
-use harness_kernel::fresh_id;
 use harness_kernel::model::Message;
 use harness_kernel::tool::{
     ApprovalOutcome, Approve, Call, PermissionMode, Presentation, ToolError, ToolKind, ToolOutput,
 };
 use tokio::sync::Mutex;
 
+pub(crate) use self::hooks::watch_changed_files;
 use super::Config;
 use super::exclusions::OUTSIDE;
 use super::files::shown;
@@ -85,25 +87,6 @@ pub(super) fn register(ctx: &Context, config: Config) {
     let of = tracker_of.clone();
     ctx.wrap(move |asked: Approve, next| of(&asked.agent).around_question(asked, next));
     ctx.wrap(move |ended: AfterTurn, next| tracker_of(&ended.agent).after_turn(ended, next));
-}
-
-/// Counts as the turn's own what `work` does to the files that the turn has changed. Otherwise a
-/// hook that formats them would seem to be the user, and undo would refuse.
-pub(crate) async fn watch_changed_files<T>(agent: &Agent, work: impl Future<Output = T>) -> T {
-    let shared = agent.context().contributions::<Shared>().pop();
-    let Some(tracker) = shared.map(|shared| Tracker::of(agent, &shared)) else { return work.await };
-    let files = tracker.recorder.changed_files();
-    if files.is_empty() {
-        return work.await;
-    }
-    let (key, reach) = ((agent.id().clone(), fresh_id()), Reach::Paths(files));
-    tracker.start_watching(key.clone(), reach.clone()).await;
-    let output = work.await;
-    let mut state = tracker.state.lock().await;
-    if let Some(_watch) = state.calls.remove(&key) {
-        tracker.log_changes(&mut state, reach).await;
-    }
-    output
 }
 
 impl Tracker {
