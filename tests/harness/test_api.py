@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from api_client import TOKEN, Server
 from driver import DEADLINE, data_of, eventually, examples
+from image_files import png, sent_images
 from scripted_model import ScriptedModel, bash, call, fail, say
 from stored_logs import store_patch
 
@@ -329,20 +330,26 @@ def test_the_curl_walk_through_runs(harness, server, model):
     def reply(request):
         if "<goal_round>" in request.messages[-1]["content"]:
             return say("Working", ending="hang")
+        if "exit_plan_mode" in request.tools:
+            return call("exit_plan_mode", plan="# Add a README")
         return say("Hello from the model.")
 
     model.otherwise = reply
     start, *steps = examples("http-api.md", "sh")
     assert "harness api" in start
     env = {"PATH": harness.env["PATH"], "DSH_API_TOKEN": TOKEN, "URL": f"http://{server.address}"}
+    (harness.cwd / "bug.png").write_bytes(png(2, 1))
+    script = ["bash", "-ec", "".join(steps)]
     done = subprocess.run(
-        ["bash", "-ec", "".join(steps)], env=env, capture_output=True, text=True, timeout=DEADLINE
+        script, cwd=harness.cwd, env=env, capture_output=True, text=True, timeout=DEADLINE
     )
     assert done.returncode == 0, done.stderr
     for shown in ["Hello from the model.", '"turn/end"', '"phase":"paused"', "stale-revision"]:
         assert shown in done.stdout
     assert "The mode is read-only." in done.stdout and '"prompt":"Say hello."' in done.stdout
     assert '"type":"server-response"' in done.stdout
+    eventually(lambda: any('{"approved":true}' in it.tool_results for it in model.requests))
+    assert any(sent_images(it) for it in model.requests)
 
 
 def test_a_budget_covers_a_prompt_and_its_subagents_and_a_follower_sees_their_use(harness, model):

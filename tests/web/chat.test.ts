@@ -9,7 +9,7 @@ import { call, countOf, hang, openApp, say, textOf } from "./rig.js";
 const WIDER = { sandbox_permissions: "workspace-write", justification: "It has to save a note" };
 
 describeInChromium("a chat", (browser) => {
-  test("shows reasoning, tool calls, a diff, the plan, highlighted code and token use", async () => {
+  test("shows reasoning, tool calls, a diff, the tasks, highlighted code and token use", async () => {
     const { page, log, cwd, script, send } = await openApp(browser());
     const todos = [
       { content: "Write it", status: "completed" },
@@ -170,5 +170,16 @@ describeInChromium("a chat", (browser) => {
     await textOf(output.locator("pre")).toMatch(/\n8$/);
     await output.getByRole("button", { name: "Show more" }).click();
     await textOf(output.locator("pre")).toMatch(/\n2008$/);
+  });
+
+  test("tells once of a background subagent's end, and not as the user's words", async () => {
+    const { log, script, send } = await openApp(browser());
+    const task = { description: "Look", prompt: "Look around", run_in_background: true };
+    await script(call("subagent", task), say("Seen."), say("Seen."), say("Seen."));
+    await send("Delegate");
+    await log.getByText("A background subagent ended").click();
+    await textOf(log.locator(".aside")).toMatch(/^A background subagent ended\s+Job [^<]*Seen\.[^<]*$/);
+    await textOf(log.getByRole("article", { name: "You" })).toBe("Delegate");
+    await textOf(log.locator(".tool")).toContain("In the background");
   });
 });

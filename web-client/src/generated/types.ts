@@ -920,7 +920,7 @@ export type SessionState = {
   title?: string;
   cwd?: string;
   mode: PermissionMode;
-  /** Whether it is in plan mode, and so writes nothing, whatever its `mode`. */
+  /** Whether it is in plan mode. On a server that `canPlan` it then writes nothing. */
   isPlanning: boolean;
   model?: ModelChoice;
   /** The base URL that its requests go to, without any part that could be a secret. */

@@ -100,7 +100,8 @@ fn call(text: &str, tool: &'static str, arguments: Value) -> Line {
 
 /// Finds its place in the script from the history, so it keeps no state.
 fn next_line(history: &[Arc<Message>]) -> Line {
-    let is_prompt = |it: &Arc<Message>| matches!(it.source, Source::User | Source::Other(_));
+    let round_of = |message: &Message| json!(message.source)["round"].as_u64();
+    let is_prompt = |it: &Arc<Message>| it.source == Source::User || round_of(it).is_some();
     let Some((prompt, since)) =
         history.iter().rposition(is_prompt).and_then(|at| history[at..].split_first())
     else {
@@ -113,7 +114,7 @@ fn next_line(history: &[Arc<Message>]) -> Line {
     {
         return say(format!("That call did not work, so I stop here.\n\n```text\n{output}\n```"));
     }
-    match json!(prompt.source)["round"].as_u64() {
+    match round_of(prompt) {
         Some(round) => goal_round(round, step, &output),
         None if prompt.text().to_lowercase().contains("approval") => approval(step, &output),
         None => tour(step, &output),

@@ -19,6 +19,7 @@ export function Question({
   pending: PendingApproval;
 }) {
   const answering = useAction();
+  const isCommand = parseArguments(pending.arguments)?.command !== undefined;
   const answer = (outcome: ApprovalVerdict) => async (click: MouseEvent) => {
     // The second half of a double click could land on the next question.
     if (click.detail > 1) return;
@@ -39,12 +40,12 @@ export function Question({
             </>
           ) : (
             <h2>
-              Allow this command to reach <code>{revealed(pending.host)}</code>?
+              Allow this {isCommand ? "command" : "call"} to reach <code>{revealed(pending.host)}</code>?
             </h2>
           )}
         </div>
       </div>
-      {parseArguments(pending.arguments)?.command === undefined && <p class="subject">{revealed(pending.title)}</p>}
+      {!isCommand && <p class="subject">{revealed(pending.title)}</p>}
       <Arguments
         json={pending.arguments}
         size={{ lines: 200, chars: 20_000 }}

@@ -9,9 +9,9 @@ import { sent } from "./Composer.js";
 import type { FollowedSession } from "./follow.js";
 import { Images } from "./Images.js";
 import { QuestionRow } from "./QuestionRow.js";
+import type { Answer, Row } from "./rows.js";
 import { Scroller } from "./Scroller.js";
 import { ToolCard } from "./ToolCard.js";
-import type { Answer, Row } from "./transcript.js";
 
 export function Chat({ followed, session }: { followed: FollowedSession; session: SessionState }) {
   const { status } = session;

@@ -7,7 +7,7 @@ import { oneLine, withoutColours } from "../../ui/format.js";
 import { Icon } from "../../ui/Icon.js";
 import { Notice } from "../../ui/layout.js";
 import { type CommandRunner, SHELL } from "./commands.js";
-import type { LoggedCommand } from "./transcript.js";
+import type { LoggedCommand } from "./rows.js";
 
 const PREVIEW = { lines: 40, chars: 6000 };
 

@@ -5,8 +5,8 @@ import type { CommandInfo } from "../../generated/types.js";
 import { oneLine, plural } from "../../ui/format.js";
 
 /**
- * The commands that match what is in the message box. The focus stays in the box, which
- * takes `boxProps` and passes its keys to `takesKey` first.
+ * The commands that match what is in the message box. The focus stays in the box, which takes
+ * `boxProps` and passes its keys to `takesKey` first.
  */
 export function useCommandMenu(draft: Signal<string>, list: () => Promise<CommandInfo[]>) {
   const id = useId();
@@ -90,7 +90,8 @@ export function useCommandMenu(draft: Signal<string>, list: () => Promise<Comman
 
 /** The best match first. A person may have hundreds of skills, so any part of a name finds one of those. */
 function matching(commands: CommandInfo[], typed: string): CommandInfo[] {
-  const rank = ({ name, isPrompt }: CommandInfo) => (name === typed ? 0 : !isPrompt ? 1 : name.startsWith(typed) ? 2 : 3);
+  const rank = ({ name, isPrompt }: CommandInfo) =>
+    name === typed ? 0 : !isPrompt ? 1 : name.startsWith(typed) ? 2 : 3;
   return commands
     .filter(({ name, isPrompt }) => (isPrompt ? name.includes(typed) : name.startsWith(typed)))
     .toSorted((a, b) => rank(a) - rank(b));

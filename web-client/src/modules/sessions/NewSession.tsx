@@ -32,7 +32,8 @@ export function NewSession({ store, slots: { Outlet } }: { store: Store; slots: 
     const [name, images] = [commandName(text), imagesOf("").value];
     const command = name && (await listCommands()).find((offered) => offered.name === name);
     // A typing mistake should not leave an empty session behind.
-    if (name && !command) throw new Error(`There is no command /${name}. A space before the / makes the line a prompt.`);
+    if (name && !command)
+      throw new Error(`There is no command /${name}. A space before the / makes the line a prompt.`);
     const { sessionId } = await sessions.create({ cwd, ...requestFor(choice.value) });
     // The session exists by now, so whatever is not sent waits in its box.
     addImages(sessionId, images);

@@ -1,4 +1,4 @@
-import type { Question, QuestionsAsked, QuestionsClosed } from "../../generated/types.js";
+import type { Question, QuestionAnswer, QuestionsAsked, QuestionsClosed } from "../../generated/types.js";
 import { Fold, Pill } from "../../ui/controls.js";
 import { oneLine } from "../../ui/format.js";
 import { Icon } from "../../ui/Icon.js";
@@ -36,7 +36,7 @@ export function QuestionRow({ title, asked, closed }: QuestionRowProps) {
   );
 }
 
-function Exchange({ question, answer }: { question: Question; answer: QuestionsClosed["answers"][number] | undefined }) {
+function Exchange({ question, answer }: { question: Question; answer: QuestionAnswer | undefined }) {
   const given = answer && [answer.selected.join(", "), answer.custom].filter(Boolean).join("\n");
   return (
     <div class="exchange">

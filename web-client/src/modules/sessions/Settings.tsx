@@ -59,7 +59,7 @@ export function Settings({ mode, isPlanning, ...rest }: SettingsProps) {
           onClick={() => rest.choose({ isPlanning: !isPlanning })}
         >
           <Icon name="plan" />
-          {isPlanning ? "Planning" : "Plan"}
+          <span>{isPlanning ? "Planning" : "Plan"}</span>
         </button>
       )}
     </>
@@ -75,7 +75,7 @@ function ModelPicker({ model, unavailable, models, choose }: Omit<SettingsProps,
   const optionsOf = (provider: string) =>
     offered.map((choice, index) => choice.provider === provider && <option value={index}>{modelName(choice)}</option>);
   return (
-    <label class="setting" title={current ? `Model, from ${current.provider}` : "Model"}>
+    <label class="setting model" title={current ? `Model, from ${current.provider}` : "Model"}>
       <Icon name="model" />
       <select
         aria-label="Model"

@@ -8,7 +8,7 @@ import { Diff, diffsByFile } from "../../ui/Diff.js";
 import { duration, oneLine, relativePath, revealed, withoutColours } from "../../ui/format.js";
 import { Icon, type IconName } from "../../ui/Icon.js";
 import { Images } from "./Images.js";
-import type { Approval, ToolUse } from "./transcript.js";
+import type { Approval, ToolUse } from "./rows.js";
 
 const ICONS: Record<ToolKind, IconName> = {
   read: "file",
@@ -46,6 +46,7 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
   const lastAnswered = answered.at(-1);
   const worthALook =
     !!result && (result.isError || diffs.length > 0 || !!result.images || (command && result.text !== "(no output)"));
+  const isImage = call.name === "read_image" && !!result?.images;
   const isInBackground = useMemo(() => parseArguments(call.arguments)?.run_in_background === true, [call]);
 
   const summary = (
@@ -87,7 +88,7 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
           <Diff lines={lines} />
         </>
       ))}
-      {diffs.length === 0 && <Details call={call} result={result} />}
+      {diffs.length === 0 && !isImage && <Details call={call} result={result} />}
       <Images images={result?.images} />
     </Fold>
   );

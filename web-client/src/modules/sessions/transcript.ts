@@ -1,82 +1,20 @@
 // Turns a session's events into the rows of its chat.
 
-import { type Signal, signal } from "@preact/signals";
+import { signal } from "@preact/signals";
 
-import type {
-  CommandDone,
-  CommandRun,
-  ImageInfo,
-  QuestionsAsked,
-  QuestionsClosed,
-  SessionEvent,
-} from "../../generated/types.js";
-import type { Tone } from "../../ui/controls.js";
+import type { SessionEvent } from "../../generated/types.js";
 import { duration } from "../../ui/format.js";
 import { Inbox } from "./inbox.js";
-
-type EventOf<Type> = Extract<SessionEvent, { type: Type }>;
-
-export interface Answer {
-  kind: "answer";
-  text: string;
-  reasoning: string;
-  streaming: boolean;
-  /** Characters of tool calls that have been streamed. */
-  drafted: number;
-}
-
-export interface ToolUse {
-  kind: "tool";
-  call: EventOf<"tool/call">;
-  result?: EventOf<"tool/result">;
-  /** What it asked for, in order. A command can ask for several hosts at once. */
-  approvals?: Approval[];
-  questions?: { asked: QuestionsAsked; closed?: QuestionsClosed };
-}
-
-export interface Approval {
-  asked: EventOf<"approval/asked">;
-  decided?: EventOf<"approval/decided">;
-}
-
-export interface LoggedCommand {
-  kind: "command";
-  run: CommandRun;
-  done?: CommandDone;
-}
-
-export type Content =
-  | Answer
-  | ToolUse
-  | LoggedCommand
-  | { kind: "prompt"; text: string; images?: ImageInfo[] | undefined; isBlocked?: boolean }
-  | { kind: "marker"; text: string }
-  | { kind: "aside"; title: string; text: string }
-  | { kind: "note"; tone: Tone; text: string };
-
-/** Its content is a signal, so that a change to one row draws only that row. */
-export interface Row<Own = Content> {
-  key: string;
-  /** The turn that it goes with, if that is undone. */
-  turn: number | undefined;
-  content: Signal<Own>;
-}
-
-const ENDINGS: Record<EventOf<"turn/end">["reason"], [Tone, string] | undefined> = {
-  completed: undefined,
-  aborted: ["neutral", "Stopped."],
-  "max-tokens": ["warn", "The answer ran out of output tokens."],
-  interrupted: ["warn", "The harness stopped during this turn."],
-  blocked: ["warn", "A hook or plugin stopped this turn."],
-  error: ["bad", "The turn failed."],
-};
-
-/** The flag that raises the limit behind each code. */
-const LIMITS = new Map([
-  ["MAX_STEPS", "--max-steps"],
-  ["MAX_TOTAL_TOKENS", "--max-total-tokens"],
-  ["TIME_LIMIT", "--timeout"],
-]);
+import {
+  type Answer,
+  type Content,
+  type EventOf,
+  type LoggedCommand,
+  type Row,
+  type ToolUse,
+  contentOf,
+  endingOf,
+} from "./rows.js";
 
 export class Transcript {
   /** A new array whenever a row comes or goes, and only then. */
@@ -113,6 +51,7 @@ export class Transcript {
   prepend(events: SessionEvent[]): void {
     const earlier = new Transcript([...events, ...this.#earlyEnds]);
     this.#earlyEnds = earlier.#earlyEnds;
+    this.#taken.at += earlier.#rows.length;
     this.#rows = [...earlier.#rows, ...this.#rows];
     this.rows.value = [...this.#rows];
   }
@@ -133,14 +72,11 @@ export class Transcript {
         this.#taken.texts = [];
         this.forgetRunningCommands();
         break;
-      case "user/message":
-        // What other plugins tell the model is in the timeline.
-        if (event.source === "user") add({ kind: "prompt", text: event.text, images: event.images });
-        else if (event.source === "goal")
-          add({ kind: "aside", title: event.round ? `Goal round ${event.round}` : "Goal", text: event.text });
-        else if (event.source === "tool-jobs")
-          add({ kind: "aside", title: "A background job ended", text: event.text });
+      case "user/message": {
+        const content = contentOf(event);
+        if (content) add(content);
         break;
+      }
       case "compaction/summary":
         add({ kind: "aside", title: "Earlier messages were summarized", text: event.text });
         break;
@@ -270,13 +206,6 @@ export class Transcript {
     if (this.#answer) this.#rows = this.#rows.filter((row) => row !== this.#answer);
     this.#answer = undefined;
   }
-}
-
-function endingOf({ reason, error }: EventOf<"turn/end">): [Tone, string] | undefined {
-  if (!error) return ENDINGS[reason];
-  const flag = LIMITS.get(error.code);
-  if (!flag) return ["bad", `${error.message} (${error.code})`];
-  return ["warn", `Stopped: ${error.message}. Send a message to go on. The server's ${flag} raises the limit.`];
 }
 
 function update<Own>(row: Row<Own> | undefined, change: Partial<Own>): void {

@@ -45,7 +45,9 @@ export function TrustBanner({ trust, sessionId, cwd, refresh, isOpen = false }: 
   const shown = review.value;
   const heading = shown && HEADINGS[shown.standing];
   if (!heading) return null;
-  const grant = async () => {
+  const grant = async (click: MouseEvent) => {
+    // The second half of a double click could land on a newer review.
+    if (click.detail > 1) return;
     if (await granting.run(() => trust.grant(shown.digest, sessionId, cwd))) focusMessageBox();
     attempts.value++;
   };
@@ -64,7 +66,6 @@ export function TrustBanner({ trust, sessionId, cwd, refresh, isOpen = false }: 
           {revealed(shown.text.trimEnd())}
         </pre>
         <footer>
-          <code>{revealed(shown.root)}</code>
           <Button look="primary" onClick={grant}>
             Trust this project
           </Button>

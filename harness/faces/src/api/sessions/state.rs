@@ -21,7 +21,7 @@ pub(crate) struct SessionState {
     #[serde(skip_serializing_if = "Option::is_none")]
     cwd: Option<PathBuf>,
     mode: PermissionMode,
-    /// Whether it is in plan mode, and so writes nothing, whatever its `mode`.
+    /// Whether it is in plan mode. On a server that `canPlan` it then writes nothing.
     is_planning: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<ModelChoice>,

@@ -1869,7 +1869,7 @@ pub struct SessionState {
     pub title: Option<String>,
     pub cwd: Option<String>,
     pub mode: PermissionMode,
-    /// Whether it is in plan mode, and so writes nothing, whatever its `mode`.
+    /// Whether it is in plan mode. On a server that `canPlan` it then writes nothing.
     pub is_planning: bool,
     pub model: Option<ModelChoice>,
     /// The base URL that its requests go to, without any part that could be a secret.

@@ -1,0 +1,83 @@
+"""A project's own set-up through `harness api`: trust, hooks, skills and Markdown commands."""
+
+import json
+
+import pytest
+from api_client import Server
+from driver import eventually
+
+
+@pytest.fixture
+def server(harness):
+    return Server(harness)
+
+
+def put_hook(harness, command, folder="."):
+    hooks = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": command}]}]}
+    harness.put(f"{folder}/.claude/settings.json", json.dumps({"hooks": hooks}))
+
+
+def test_a_hook_runs_only_once_the_files_that_were_shown_are_trusted(harness, server):
+    assert server.call("trust/review")["standing"] == "nothing-to-trust"
+    put_hook(harness, "touch first")
+    session = server.create()
+    assert server.run(session, "Hello")["finishReason"] == "completed"
+    server.wait_to_say("harness trust")
+    shown = server.call("trust/review", session)
+    assert (shown["root"], shown["standing"]) == (str(harness.cwd), "untrusted")
+    assert "touch first" in shown["text"] and not (harness.cwd / "first").exists()
+
+    put_hook(harness, "touch second")
+    refused = server.refusal("trust/grant", session, digest=shown["digest"])
+    assert (refused.status, refused.code) == (409, "review-outdated")
+    current = server.call("trust/review", session)
+    assert current["standing"] == "untrusted"
+
+    server.call("trust/grant", session, digest=current["digest"])
+    assert server.call("trust/review")["standing"] == "trusted"
+    server.run(session, "Again")
+    assert (harness.cwd / "second").exists()
+    put_hook(harness, "touch third")
+    assert server.call("trust/review", session)["standing"] == "changed"
+
+
+def test_a_folder_is_trusted_before_its_first_prompt_which_a_hook_blocks(harness, server, model):
+    put_hook(harness, "echo No secrets >&2; exit 2", harness.outside)
+    folder = {"cwd": "../outside"}
+    server.call("trust/grant", **folder, digest=server.call("trust/review", **folder)["digest"])
+    session = server.create(**folder)
+    assert server.run(session, "Hello")["finishReason"] == "blocked"
+    assert model.requests == []
+
+    events = server.call("sessions/history", session)["events"]
+    invoked, result = [it for it in events if it.get("name", "").startswith("hook/")]
+    assert (invoked["type"], invoked["data"]["point"]) == ("unknown", "UserPromptSubmit")
+    assert result["data"]["exitCode"] == 2 and "No secrets" in result["hookResult"]["notice"]
+
+
+@pytest.mark.parametrize("method", ["trust/review", "sessions/commands"])
+def test_a_folder_is_named_once_and_exists(server, method):
+    assert "no such folder" in str(server.refusal(method, cwd="missing"))
+    assert "not both" in str(server.refusal(method, server.create(), cwd="."))
+    assert server.refusal(method, "nobody").code == "session-not-found"
+
+
+def test_prompt_commands_are_those_of_the_sessions_folder(harness, server, model):
+    harness.put(f"{harness.outside}/.claude/commands/fix.md", "Fix issue $ARGUMENTS.")
+    skill = "---\nname: deploy\ndescription: Ships it\n---\nRun make."
+    harness.put(f"{harness.outside}/.agents/skills/deploy/SKILL.md", skill)
+    session = server.create(cwd=str(harness.outside))
+
+    def prompts(*session, **folder):
+        listed = server.call("sessions/commands", *session, **folder)
+        return [it["name"] for it in listed if it["isPrompt"]]
+
+    assert prompts() == []
+    assert prompts(session) == prompts(cwd=str(harness.outside)) == ["deploy", "fix"]
+
+    server.run(session, "/fix 7")
+    assert "Fix issue 7." in "".join(model.requests[-1].texts("user"))
+    events = server.call("sessions/history", session)["events"]
+    assert [it["text"] for it in events if it.get("source") == "user"] == ["/fix 7"]
+    server.call("sessions/command", session, line="/deploy")
+    eventually(lambda: "Run make." in "".join(model.requests[-1].texts("user")))

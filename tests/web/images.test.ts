@@ -1,0 +1,68 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+import type { Locator } from "playwright-core";
+import { expect, test } from "vitest";
+
+import { describeInChromium } from "../support/browser.js";
+import { call, countOf, hang, openApp, textOf } from "./rig.js";
+
+const VISION = "deepseek-v4-flash-vision-exp";
+/** Two pixels side by side. */
+const PNG = Buffer.from("iVBORw0KGgoAAAANSUhEUgAAAAIAAAABCAIAAAB7QOjdAAAADUlEQVR4nGP4zwAE/wEHAAH/4iOeWQAAAABJRU5ErkJggg==", "base64");
+
+/** The names of the images that the browser has decoded. */
+function drawnIn(place: Locator) {
+  const drawn = (all: HTMLImageElement[]) => all.filter((it) => it.naturalWidth === 2).map((it) => it.alt);
+  return expect.poll(() => place.locator("img").evaluateAll(drawn));
+}
+
+function give(box: Locator, how: "paste" | "drop", name: string, type = "image/png") {
+  return box.evaluate(
+    (element, { how, name, type, bytes }) => {
+      const data = new DataTransfer();
+      data.items.add(new File([new Uint8Array(bytes)], name, { type }));
+      const init = { bubbles: true, cancelable: true, clipboardData: data, dataTransfer: data };
+      element.dispatchEvent(how === "paste" ? new ClipboardEvent(how, init) : new DragEvent(how, init));
+    },
+    { how, name, type, bytes: [...PNG] },
+  );
+}
+
+describeInChromium("an image", (browser) => {
+  test("is picked, pasted or dropped, outlasts a refusal and the queue, and shows in the chat", async () => {
+    const { page, cwd, box, log, script, send, button, requests, api, sessionId } = await openApp(browser());
+    const attached = page.getByRole("list", { name: "Attached images" });
+    const choosing = page.waitForEvent("filechooser");
+    await button("Attach images").click();
+    await (await choosing).setFiles({ name: "picked.png", mimeType: "image/png", buffer: PNG });
+    await drawnIn(attached).toEqual(["picked.png"]);
+    await give(box, "paste", "pasted.png");
+    await give(box, "drop", "dropped.png");
+    await give(box, "drop", "page.svg", "image/svg+xml");
+    await textOf(page.getByRole("alert")).toContain("page.svg is not a PNG");
+    await button("Remove pasted.png").click();
+
+    await box.fill("Look");
+    await box.press("Enter");
+    await textOf(page.getByRole("alert")).toContain("does not take images");
+    await log.waitFor();
+    await drawnIn(attached).toEqual(["picked.png", "dropped.png"]);
+    expect([await box.inputValue(), await requests()]).toEqual(["Look", []]);
+
+    writeFileSync(join(cwd, "read.png"), PNG);
+    await script(call("read_image", { file_path: "read.png" }), hang("Seen."));
+    await api("sessions/configure", { agentId: sessionId(), request: { model: { model: VISION } } });
+    await send("Look");
+    await textOf(log).toContain("Seen.");
+    await countOf(attached).toBe(0);
+
+    await give(box, "paste", "queued.png");
+    await button("Queue").click();
+    await textOf(page.getByRole("list", { name: "Waiting messages" })).toContain("1 image");
+    await page.reload();
+    await drawnIn(log).toEqual(["picked.png", "dropped.png", "read.png"]);
+    await button("Take back").click();
+    await drawnIn(attached).toEqual(["queued.png"]);
+  });
+});

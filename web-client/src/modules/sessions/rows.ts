@@ -1,0 +1,96 @@
+// What a row of the chat holds, and the rows that one event makes alone.
+
+import type { Signal } from "@preact/signals";
+
+import type {
+  CommandDone,
+  CommandRun,
+  ImageInfo,
+  QuestionsAsked,
+  QuestionsClosed,
+  SessionEvent,
+} from "../../generated/types.js";
+import type { Tone } from "../../ui/controls.js";
+
+export type EventOf<Type> = Extract<SessionEvent, { type: Type }>;
+
+export interface Answer {
+  kind: "answer";
+  text: string;
+  reasoning: string;
+  streaming: boolean;
+  /** Characters of tool calls that have been streamed. */
+  drafted: number;
+}
+
+export interface ToolUse {
+  kind: "tool";
+  call: EventOf<"tool/call">;
+  result?: EventOf<"tool/result">;
+  /** What it asked for, in order. A command can ask for several hosts at once. */
+  approvals?: Approval[];
+  questions?: { asked: QuestionsAsked; closed?: QuestionsClosed };
+}
+
+export interface Approval {
+  asked: EventOf<"approval/asked">;
+  decided?: EventOf<"approval/decided">;
+}
+
+export interface LoggedCommand {
+  kind: "command";
+  run: CommandRun;
+  done?: CommandDone;
+}
+
+export type Content =
+  | Answer
+  | ToolUse
+  | LoggedCommand
+  | { kind: "prompt"; text: string; images?: ImageInfo[] | undefined; isBlocked?: boolean }
+  | { kind: "marker"; text: string }
+  | { kind: "aside"; title: string; text: string }
+  | { kind: "note"; tone: Tone; text: string };
+
+/** Its content is a signal, so that a change to one row draws only that row. */
+export interface Row<Own = Content> {
+  key: string;
+  /** The turn that it goes with, if that is undone. */
+  turn: number | undefined;
+  content: Signal<Own>;
+}
+
+const ENDINGS: Record<EventOf<"turn/end">["reason"], [Tone, string] | undefined> = {
+  completed: undefined,
+  aborted: ["neutral", "Stopped."],
+  "max-tokens": ["warn", "The answer ran out of output tokens."],
+  interrupted: ["warn", "The harness stopped during this turn."],
+  blocked: ["warn", "A hook or plugin stopped this turn."],
+  error: ["bad", "The turn failed."],
+};
+
+/** The flag that raises the limit behind each code. */
+const LIMITS = new Map([
+  ["MAX_STEPS", "--max-steps"],
+  ["MAX_TOTAL_TOKENS", "--max-total-tokens"],
+  ["TIME_LIMIT", "--timeout"],
+]);
+
+/** What other plugins tell the model, such as the body of a skill, is in the timeline alone. */
+export function contentOf({ source, text, images, round }: EventOf<"user/message">): Content | undefined {
+  if (source === "user") return { kind: "prompt", text, images };
+  if (source === "goal") return { kind: "aside", title: round ? `Goal round ${round}` : "Goal", text };
+  if (source !== "tool-jobs") return undefined;
+  const [, tag, news = text] = /^<([\w-]+)>\n([^]*)\n<\/\1>$/.exec(text) ?? [];
+  if (tag === "job-result") return { kind: "aside", title: "A background subagent ended", text: news };
+  // This one only keeps the turn going, and the subagent's result comes with it.
+  if (news === "A background subagent has ended.") return undefined;
+  return { kind: "aside", title: "A background job ended", text: news };
+}
+
+export function endingOf({ reason, error }: EventOf<"turn/end">): [Tone, string] | undefined {
+  if (!error) return ENDINGS[reason];
+  const flag = LIMITS.get(error.code);
+  if (!flag) return ["bad", `${error.message} (${error.code})`];
+  return ["warn", `Stopped: ${error.message}. Send a message to go on. The server's ${flag} raises the limit.`];
+}
