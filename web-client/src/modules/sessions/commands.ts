@@ -79,7 +79,8 @@ export class CommandRunner {
   }
 
   async #isUnused(): Promise<boolean> {
-    if (this.#eventsWhenNew === undefined || draftOf(this.#id).value || imagesOf(this.#id).value.length > 0) return false;
+    const hasDraft = draftOf(this.#id).value || imagesOf(this.#id).value.length > 0;
+    if (this.#eventsWhenNew === undefined || hasDraft) return false;
     return this.#eventsWhenNew === (await this.#countEvents());
   }
 
