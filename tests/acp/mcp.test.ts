@@ -77,7 +77,8 @@ test("a server that cannot be used is skipped, in a new session and a loaded one
   const add = async () => {
     await rig.script(call("mcp__s__add", { a: 1, b: 1 }));
     await editor.prompt(sessionId);
-    return (await rig.requests()).at(-1)!.messages.at(-1)!.content;
+    const { messages } = (await rig.requests()).at(-1)!;
+    return messages.findLast((it) => it.role === "tool")!.content;
   };
   expect(await add()).toBe("2");
   await editor.agent.request("session/load", { sessionId, cwd: rig.cwd, mcpServers });
@@ -104,7 +105,11 @@ test("an editor's server on HTTP is called, told of a cancel, and told of the en
     { type: "http", name: "s", url, headers },
     { type: "http", name: "anonymous", url, headers: [] },
   ]);
-  await rig.script(call("mcp__s__add", { a: 2, b: 3 }), call("mcp__s__burst"), call("mcp__s__hang"));
+  await rig.script(
+    call("mcp__s__add", { a: 2, b: 3 }),
+    call("mcp__s__burst"),
+    call("mcp__s__hang"),
+  );
   const turn = editor.prompt(sessionId);
   await eventually(() => expect(existsSync(join(rig.cwd, "hanging"))).toBe(true));
   await editor.agent.notify("session/cancel", { sessionId });

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from api_client import Server
 from driver import BINARY, alive, eventually, examples
-from scripted_model import call
+from scripted_model import call, say
 
 SCRIPT = Path(__file__).with_name("mcp_server.py")
 OWN = "~/data/mcp.json"
@@ -26,6 +26,12 @@ def entry(harness):
         "args": [str(script), str(settings), *args],
         **keys,
     }
+
+
+@pytest.fixture(autouse=True)
+def answer_with_the_last_result(model):
+    """The news that a server has started may come after that result."""
+    model.otherwise = lambda request: say("".join(request.tool_results[-1:]) or "Done")
 
 
 def servers(**entries):

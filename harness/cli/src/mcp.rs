@@ -7,6 +7,7 @@ use cordis::{Loader, Tree};
 use harness_faces::{Status, printable};
 use harness_kernel::hosting::{AgentLoop, Settings};
 use harness_plugins::mcp::{self, NO_SSE, Scope, ServerFile};
+use harness_plugins::trust::Review;
 use serde_json::{Map, Value, json};
 
 use crate::args::ConfigArgs;
@@ -87,13 +88,14 @@ enum ScopeArg {
 }
 
 impl ScopeArg {
-    fn file(self) -> anyhow::Result<ServerFile> {
+    async fn file(self) -> anyhow::Result<ServerFile> {
         let scope = match self {
             Self::User => Scope::User,
             Self::Local => Scope::Local,
             Self::Project => Scope::Project,
         };
-        ServerFile::new(scope, &std::env::current_dir()?)
+        let review = Review::of(&Tree::new().context(), &std::env::current_dir()?).await;
+        ServerFile::new(scope, &review.root)
     }
 }
 
@@ -104,17 +106,17 @@ impl McpArgs {
         loader: impl FnOnce(&ConfigArgs) -> Loader,
     ) -> Result<Status, Fatal> {
         let text = match &self.action {
-            Action::Add(args) => args.add()?,
+            Action::Add(args) => args.add().await?,
             Action::List(config) => list(loader(config)).await?,
-            Action::Remove { name, scope } => remove(name, *scope)?,
+            Action::Remove { name, scope } => remove(name, *scope).await?,
         };
         report::print(printable(&text) + "\n")
     }
 }
 
 impl AddArgs {
-    fn add(&self) -> Result<String, Fatal> {
-        let (name, file, entry) = (&self.name, self.scope.file()?, self.entry()?);
+    async fn add(&self) -> Result<String, Fatal> {
+        let (name, file, entry) = (&self.name, self.scope.file().await?, self.entry()?);
         file.check(name, &entry)
             .map_err(|cause| Fatal::usage(format!("cannot add the server: {cause}")))?;
         file.add(name, entry)?;
@@ -202,12 +204,12 @@ async fn list(loader: Loader) -> Result<String, Fatal> {
     Ok(text?)
 }
 
-fn remove(name: &str, scope: Option<ScopeArg>) -> Result<String, Fatal> {
+async fn remove(name: &str, scope: Option<ScopeArg>) -> Result<String, Fatal> {
     let (mut found, mut unreadable) = (Vec::new(), None);
     for candidate in
         ScopeArg::value_variants().iter().filter(|it| scope.is_none_or(|one| one == **it))
     {
-        let file = candidate.file()?;
+        let file = candidate.file().await?;
         match file.has(name) {
             Ok(has) => found.extend(has.then_some(file)),
             Err(error) => unreadable = Some(error),
@@ -220,8 +222,8 @@ fn remove(name: &str, scope: Option<ScopeArg>) -> Result<String, Fatal> {
         }
         ([], Some(error)) => Err(error.into()),
         ([], None) => Err(anyhow::anyhow!(
-            "there is no MCP server {name:?} in mcp.json or .mcp.json; the files of Claude Code and \
-             Codex are only read, so remove one of theirs with that program"
+            "there is no MCP server {name:?} in mcp.json or .mcp.json; the files of Claude Code \
+             and Codex are only read, so remove one of theirs with that program"
         )
         .into()),
         _ => Err(Fatal::usage(format!("{name:?} is in several scopes; pick one with --scope"))),

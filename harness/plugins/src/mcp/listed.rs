@@ -10,7 +10,8 @@ use crate::project::warn_once;
 /// DeepSeek, OpenAI and others refuse a request with more.
 const MAX_IN_REQUEST: usize = 128;
 
-/// Whether each tool is listed. It is settled as a step starts, so that a server which answers a moment later cannot pass the limit.
+/// Whether each tool is listed. It is settled as a step starts, so that a server which answers
+/// a moment later cannot pass the limit.
 #[derive(Default)]
 struct Chosen(Mutex<Option<HashMap<String, bool>>>);
 

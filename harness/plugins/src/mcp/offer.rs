@@ -146,7 +146,8 @@ impl Content {
     fn register(&self, Place { ctx, effects }: &Place) {
         let mut new = Vec::from_iter(self.tools.iter().map(|tool| ctx.add_tool(tool.clone())));
         // They go in a message, since a server can start late and the system prompt should not
-        // change. Two facts of one name would be told anew at each step, and servers can share a name.
+        // change. Two facts of one name would be told anew at each step, and servers can share
+        // a name.
         new.extend(self.instructions.clone().map(|text| {
             ctx.add_fact(&format!("mcp-client-{:08x}", hash(&text)), move |_| text.clone())
         }));

@@ -28,25 +28,24 @@ pub enum Scope {
 /// The servers of one scope. Every method blocks.
 pub struct ServerFile {
     scope: Scope,
-    project: Project,
+    root: PathBuf,
     /// The file that holds them.
     pub path: PathBuf,
 }
 
 impl ServerFile {
-    /// For the project around `cwd`.
-    pub fn new(scope: Scope, cwd: &Path) -> anyhow::Result<Self> {
-        let project = Project::at(cwd);
+    /// `root` is the project's folder, as a review has it.
+    pub fn new(scope: Scope, root: &Path) -> anyhow::Result<Self> {
         let path = match scope {
-            Scope::Project => project.root.join(".mcp.json"),
+            Scope::Project => root.join(".mcp.json"),
             _ => own_file().context("there is no data folder; set DSH_HOME")?,
         };
-        Ok(Self { scope, project, path })
+        Ok(Self { scope, root: root.to_owned(), path })
     }
 
     /// Refuses an entry, in Claude Code's form, that could not be used.
     pub fn check(&self, name: &str, given: &Value) -> anyhow::Result<()> {
-        let variables = Variables::new(&self.project.root, &[]);
+        let variables = Variables::new(&self.root, &[]);
         let entry = Entry::read(name, String::new(), given, Dialect::Claude, variables);
         match entry.setting {
             // It may work where its variables are set.
@@ -104,7 +103,7 @@ impl ServerFile {
     fn read(&self) -> anyhow::Result<Value> {
         let text = match self.scope {
             Scope::Project if self.path.is_symlink() || self.path.exists() => {
-                let text = self.project.read(Origin::Project, &self.path);
+                let text = Project::at(&self.root).read(Origin::Project, &self.path);
                 text.with_context(|| format!("cannot read {}", self.path.display()))?
             }
             _ => user::read(&self.path)?,
@@ -112,12 +111,12 @@ impl ServerFile {
         if text.trim().is_empty() {
             return Ok(json!({}));
         }
-        parse(&self.path, &text, &Variables::new(&self.project.root, &[]))?;
+        parse(&self.path, &text, &Variables::new(&self.root, &[]))?;
         serde_json::from_str(&text).with_context(|| self.path.display().to_string())
     }
 
     fn servers_in<'a>(&self, file: &'a mut Value) -> anyhow::Result<&'a mut Map<String, Value>> {
-        let root = self.project.root.to_string_lossy();
+        let root = self.root.to_string_lossy();
         let keys = ["projects", &root, "mcpServers"];
         let mut map = file.as_object_mut();
         for key in &keys[if self.scope == Scope::Local { 0 } else { 2 }..] {

@@ -16,13 +16,26 @@ use crate::project::{Origin, Project, warn_once};
 use crate::secrets::SecretVariable;
 use crate::trust::Review;
 
-pub(super) const PROJECT_FILES: [&str; 2] = [".mcp.json", ".codex/config.toml"];
+const PROJECT_FILES: [&str; 2] = [".mcp.json", ".codex/config.toml"];
 const MAX_SERVERS: usize = 64;
 
 pub(super) struct Gathered {
     pub(super) review: Review,
     /// Of two with one name, the earlier wins.
     pub(super) entries: Vec<Entry>,
+}
+
+/// Most sessions have no file of servers, and are spared a review of their project.
+pub(super) async fn any_file_exists(user: &Arc<UserFiles>, cwd: &Path) -> bool {
+    let (user, cwd) = (Arc::clone(user), cwd.to_owned());
+    on_disk(move || {
+        // A review takes one of these two for the project.
+        let mut folders = vec![Project::at(&cwd).root, cwd];
+        folders.dedup();
+        let of_project = folders.iter().flat_map(|top| PROJECT_FILES.map(|name| top.join(name)));
+        user.paths.iter().cloned().chain(of_project).any(|path| path.symlink_metadata().is_ok())
+    })
+    .await
 }
 
 /// Warns of each file that it cannot read.

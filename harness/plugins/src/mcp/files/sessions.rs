@@ -9,7 +9,7 @@ use harness_kernel::agent::{Agent, PreStep};
 use parking_lot::Mutex;
 
 use super::entry::{Entry, Setting};
-use super::gather::{Gathered, gather};
+use super::gather::{Gathered, any_file_exists, gather};
 use super::user::UserFiles;
 use crate::mcp::offer::Offer;
 use crate::mcp::restart::Runner;
@@ -48,7 +48,7 @@ impl Sessions {
     pub(super) fn update_soon(self: &Arc<Self>, agent: &Agent) {
         if agent.parent().is_none() {
             let (this, agent) = (Arc::clone(self), agent.clone());
-            self.runner.ctx.spawn(async move { drop(this.update(&agent).await) });
+            self.runner.ctx.spawn(async move { this.update_if_needed(&agent, true).await });
         }
     }
 
@@ -59,14 +59,19 @@ impl Sessions {
     ) -> <PreStep as Request>::Output {
         let agent = successors(Some(step.agent.clone()), Agent::parent).last();
         let agent = agent.unwrap_or_else(|| step.agent.clone());
+        // With no server to stop, the files need only be looked for at each prompt.
+        self.update_if_needed(&agent, !step.input.is_empty()).await;
         let attached = agent.local::<Attached>();
-        // With no server to stop, the files need only be looked at for each prompt.
-        if !step.input.is_empty() || !attached.0.lock().await.is_empty() {
-            self.update(&agent).await;
-        }
         let offers = Vec::from_iter(attached.0.lock().await.values().map(|it| Arc::clone(&it.0)));
         // The middleware of a server that was attached just now is not part of this step.
         steps::around_step(step, next, &offers).await
+    }
+
+    async fn update_if_needed(self: &Arc<Self>, agent: &Agent, may_be_new: bool) {
+        let has_servers = !agent.local::<Attached>().0.lock().await.is_empty();
+        if has_servers || (may_be_new && any_file_exists(&self.user, agent.cwd()).await) {
+            self.update(agent).await;
+        }
     }
 
     /// Starts what the files name now, and stops the rest.
