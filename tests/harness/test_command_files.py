@@ -4,7 +4,7 @@ import pytest
 from api_client import Server
 from driver import data_of, examples
 from rpc_client import Client
-from scripted_model import bash, call
+from scripted_model import bash, call, say
 
 
 def test_the_example_follows_the_typed_line_in_each_face(harness, model):
@@ -121,3 +121,16 @@ def test_help_lists_a_few_files_and_counts_many(harness):
         for number in range(count):
             harness.put(f".agents/commands/c{number}.md", "Text")
         assert server.call("sessions/command", session, line="/help")["text"].endswith(ending)
+
+
+def test_a_commands_text_outlasts_a_compaction_as_a_prompt_does(harness, model):
+    harness.put(".claude/commands/tidy.md", "Tidy the $1, and spare the quince.")
+    server = Server(harness)
+    session = server.create()
+    model.script(say("word " * 2000), say("Done."), say("Notes."))
+    server.run(session, "/tidy ledger")
+    server.run(session, "go on")
+    server.call("sessions/command", session, line="/compact")
+    server.run(session, "and now?")
+    summary = model.requests[-1].texts("user")[0]
+    assert "Notes." in summary and "Tidy the ledger, and spare the quince." in summary
