@@ -237,10 +237,12 @@ impl Config {
     }
 }
 
-/// Whether it is the user's words: typed, or the text of a command that they typed.
+/// Whether it is the user's words: typed, or the text of a command or skill that they named.
 fn is_prompt(message: &Message) -> bool {
     match &message.source {
-        Source::Other(source) => source["kind"] == "command-expansion",
+        Source::Other(source) => {
+            matches!(source["kind"].as_str(), Some("command-expansion" | "skill-invocation"))
+        }
         source => *source == Source::User,
     }
 }
