@@ -97,6 +97,7 @@ test("an editor's server on HTTP is called, told of a cancel, and told of the en
   onTestFinished,
 }) => {
   const editor = await rig.editor();
+  expect(editor.introduction?.agentCapabilities?.mcpCapabilities?.http).toBe(true);
   const remote = spawn(process.execPath, [...args, "http"], { cwd: rig.cwd });
   onTestFinished(() => void remote.kill());
   const url = String(await once(remote.stdout, "data")).trim();

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from api_client import Server
 from driver import BINARY, alive, eventually, examples
+from mcp_remote import Remote
 from scripted_model import call, say
 
 SCRIPT = Path(__file__).with_name("mcp_server.py")
@@ -289,16 +290,17 @@ def test_add_refuses_what_cannot_work_and_overwrites_no_broken_file(harness, mod
     assert not (harness.outside / "target").exists()
 
 
-def test_the_examples_in_the_docs(harness, model, entry):
-    """`npx` is our server, and the model's address stands in for a server on HTTP."""
+def test_the_examples_in_the_docs(harness, entry, request):
+    """Our servers stand in for `npx` and example.com."""
     (bin := harness.outside / "bin").mkdir()
     (bin / "harness").symlink_to(BINARY)
     (bin / "npx").write_text(f"#!/bin/sh\nexec {sys.executable} {' '.join(entry()['args'])}\n")
     (bin / "npx").chmod(0o755)
     harness.env["PATH"] = f"{bin}:{harness.env['PATH']}"
-    example = "https://example.com"
-    script, file = (examples("mcp.md", it)[0].replace(example, model.url) for it in ["sh", "json"])
-    assert "notes: connected, 2 tools" in harness.sh(script)
+    request.addfinalizer((remote := Remote()).stop)
+    example = "https://example.com/mcp"
+    script, file = (examples("mcp.md", it)[0].replace(example, remote.url) for it in ["sh", "json"])
+    assert harness.sh(script).count(": connected, ") == 2
     harness.put(".mcp.json", file)
     trust(harness)
     assert ask(harness, "db")[0]["env"]["DB_NAME"] == "dev"
