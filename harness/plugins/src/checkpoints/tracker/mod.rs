@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cordis::{Context, Next};
-use harness_kernel::agent::{AfterTurn, Agent, PreStep};
+use harness_kernel::agent::{AfterTurn, Agent, Remind};
 use harness_kernel::model::Message;
 use harness_kernel::tool::{
     ApprovalOutcome, Approve, Call, PermissionMode, Presentation, ToolError, ToolKind, ToolOutput,
@@ -81,7 +81,7 @@ pub(super) fn register(ctx: &Context, config: Config) {
     ctx.contribute(shared.clone());
     let tracker_of = move |agent: &Agent| Tracker::of(agent, &shared);
     let of = tracker_of.clone();
-    ctx.wrap(move |step: PreStep, next| of(&step.agent).before_step(step, next));
+    ctx.wrap_at(i32::MIN, move |step: Remind, next| of(&step.agent).before_request(step, next));
     let of = tracker_of.clone();
     ctx.wrap_at(ORDER, move |call: Call, next| of(call.agent()).around_call(call, next));
     let of = tracker_of.clone();
@@ -103,9 +103,12 @@ impl Tracker {
         }
     }
 
-    /// Starts to copy the workspace at the first step, so that it is done while the model answers.
-    async fn before_step(self, step: PreStep, next: Next<PreStep>) -> Option<Vec<Arc<Message>>> {
-        if step.agent.mode() != PermissionMode::ReadOnly
+    /// Starts to copy the workspace once the first request is ready, so that the copy does not
+    /// delay it, and is done while the model answers.
+    async fn before_request(self, step: Remind, next: Next<Remind>) -> Vec<Message> {
+        let may_write = step.agent.mode() != PermissionMode::ReadOnly;
+        let reminders = next.run(step).await;
+        if may_write
             && let Ok(mut state) = self.state.try_lock()
             && state.workspace.replace(self.workspace.clone()).is_none()
         {
@@ -115,7 +118,7 @@ impl Tracker {
                 tokio::task::spawn_blocking(move || workspace.prepare(&agent));
             });
         }
-        next.run(step).await
+        reminders
     }
 
     async fn around_call(self, call: Call, next: Next<Call>) -> Result<ToolOutput, ToolError> {
