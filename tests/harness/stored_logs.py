@@ -15,6 +15,7 @@ from pathlib import Path
 from api_client import Server
 from dialects import Anthropic
 from driver import Harness, data_of
+from hook_files import prints, put_hooks
 from rpc_client import Client
 from scripted_model import ScriptedModel, bash, call, fail, say, together
 
@@ -155,6 +156,38 @@ def record_undo_and_commands(harness):
     harness.model.script(say("A folder was made."))
     server.call("sessions/command", "sample", line="/compact")
     server.kill()
+
+
+def record_setup_and_questions(harness):
+    """Runs a session named `sample` with a skill, a command, a hook, a question and a plan."""
+    harness.put(".agents/skills/lint/SKILL.md", "---\ndescription: Lints\n---\nRun the linter.\n")
+    harness.put(".claude/commands/tidy.md", "Tidy $ARGUMENTS, with /lint in mind.\n")
+    put_hooks(harness, PreToolUse=prints(systemMessage="A hook saw this."))
+    args = store_patch(harness, "none")
+    assert harness.run("--session", "sample", "--plan", *args, "/lint").returncode == 0
+    server = Server(harness, *args)
+    question = {"id": "all", "question": "All files?", "options": [{"label": "Yes"}]}
+    harness.model.script(
+        call("ask_user_question", questions=[question]), call("exit_plan_mode", plan="# Tidy")
+    )
+    server.prompt("sample", "/tidy the notes", canAnswer=True)
+    (asked,) = server.until("questions/list", "sample", bool)
+    answer = {"id": asked["id"], "answers": [{"id": "all", "selected": ["Yes"]}]}
+    server.call("questions/answer", "sample", request=answer)
+    (asked,) = server.until("questions/list", "sample", lambda it: it and it != [asked])
+    server.call("questions/dismiss", "sample", request={"id": asked["id"]})
+    server.idle("sample")
+    server.kill()
+
+
+def record_subagent(harness):
+    """Runs a defined subagent, and names its session `sample`."""
+    harness.put(".claude/agents/scout.md", "---\ndescription: Looks around\n---\nYou scout.\n")
+    harness.model.script(call("subagent", description="Look", prompt="Look", subagent_type="scout"))
+    assert harness.run("--session", "parent", *store_patch(harness, "none"), "Go").returncode == 0
+    (child,) = harness.sessions.glob("*/session-*")
+    log = child.rename(child.with_name("sample")) / "session.jsonl"
+    log.write_text(log.read_text().replace(child.name, "sample"))
 
 
 if __name__ == "__main__":

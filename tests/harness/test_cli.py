@@ -150,6 +150,13 @@ def test_an_expression_can_read_the_flags_of_a_server(harness):
     assert "unknown plugin nope" in boot(harness, config, "--dump-config", command="api").stderr
 
 
+def test_the_docs_list_as_absent_exactly_the_rows_that_are(harness):
+    absent = harness.command("plugins").stdout.split("draw a warning: ")[1].strip().split(", ")
+    page = (ROOT / "docs/plugins.md").read_text()
+    table = page.split("### What is absent")[1].split("Any other row")[0]
+    assert len(absent) > 10 and sorted(re.findall(r"`(.+?)`", table)) == absent
+
+
 def test_the_docs_name_every_plugin(harness):
     names = re.findall(r"^\S+$", harness.command("plugins").stdout, re.M)
     pages = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))

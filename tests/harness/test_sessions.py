@@ -124,6 +124,21 @@ def test_a_stored_log_with_undone_turns_opens_whole_and_can_undo(harness, model)
     assert sound_events(harness, "sample")[: len(before)] == before
 
 
+def test_a_stored_log_with_hooks_questions_and_a_plan_opens_whole_and_still_plans(harness, model):
+    before = store_sample(harness, "setup-and-questions.jsonl")
+    assert [it["outcome"] for it in data_of(before, "question/closed")] == ["answered", "dismissed"]
+    assert Server(harness).call("sessions/get", "sample")["isPlanning"]
+    harness.run("--session", "sample", "Hi")
+    (request,) = model.requests
+    assert "exit_plan_mode" in request.tools and b"Tidy the notes, with" in request.raw
+    assert sound_events(harness, "sample")[: len(before)] == before
+
+
+def test_a_stored_log_of_a_defined_subagent_opens_whole(harness):
+    events = store_sample(harness, "subagent.jsonl")
+    assert data_of(events, "subagent/type") == [{"agentType": "scout"}]
+
+
 def test_the_samples_hold_every_documented_type_of_event():
     page = (ROOT / "docs/session-log.md").read_text()
     documented = set(re.findall(r"`([a-z]+/[a-z/-]+)`", page.split("| `type` | `data` |")[1]))
