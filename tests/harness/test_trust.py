@@ -119,8 +119,13 @@ def test_a_review_hides_secrets_and_nothing_else(harness):
 # Each names one script, in place of `%`. The second item is the end of that file's name.
 NAMES_A_SCRIPT = [
     ("./%", ""),
+    ("./%", "=a"),
+    ("f() { ./%; }; f", ""),
     ('"$CLAUDE_PROJECT_DIR"/% --flag', ""),
     ('"${CLAUDE_PROJECT_DIR:-.}/%"', " with space"),
+    ('"${CHECK:-./%}"', ".sh"),
+    ("bash --norc -ce 'sh %'", ""),
+    ("deno run %", ""),
     ('/usr/bin/python3 -u "$(git rev-parse --show-toplevel)/%"', ""),
     ("true && A=1 timeout 5 ./% 2>&1 | tee -a data.log", ""),
     ("bash -o pipefail '%' data", ""),
@@ -133,7 +138,7 @@ NAMES_A_SCRIPT = [
     ("uv run %", ".py"),
     ("node --require=./% -e 1", ".js"),
     ("node -e \"require('./%')\"", ".js"),
-    ("runner %", ".executable"),
+    ("runner ./%", ".executable"),
     ("# it's a comment\n./%", ""),
 ]
 NAMES_DATA = [
@@ -142,7 +147,10 @@ NAMES_DATA = [
     "python3 /dev/null data",
     "sh -c 'date > data.py'",
     "grep -q x data.py || npx prettier --write data.py",
-    "runner data data.log",
+    "runner data ./data.log",
+    "[[ -d . && -f ./data ]] || echo $(< ./data)",
+    "python3 - <<EOF\nopen('./data').close()\nEOF",
+    "uv run data.executable",
 ]
 
 
@@ -150,12 +158,15 @@ def test_scripts_are_told_from_data(harness):
     names = [f"s{index}{end}" for index, (_, end) in enumerate(NAMES_A_SCRIPT)]
     lines = [line.replace("%", name) for (line, _), name in zip(NAMES_A_SCRIPT, names, strict=True)]
     lines += ["cd sub && ./inner", "python3 -m pkg.hook", "for f in all/*.sh; do $f; done"]
-    names += ["sub/inner", "pkg/hook.py", "all/one.sh", "srv/main", "preload.js"]
+    lines += ['export D="$CLAUDE_PROJECT_DIR/set"; sh "$D/it"']
+    names += ["sub/inner", "pkg/hook.py", "all/one.sh", "set/it"]
+    names += ["srv/main", "preload.js", "default/b.py"]
     harness.put(SETTINGS, hooks(*lines, *NAMES_DATA))
     server = {"command": "node", "args": ["main", "data"], "cwd": "${CLAUDE_PROJECT_DIR}/srv"}
     server["env"] = {"NODE_OPTIONS": "--require ./preload.js"}
-    harness.put(".mcp.json", json.dumps({"mcpServers": {"a": server}}))
-    for name in [*names, "data", "data.py", "data.log"]:
+    other = {"command": "python3", "args": ["${DIR:-default}/b.py"]}
+    harness.put(".mcp.json", json.dumps({"mcpServers": {"a": server, "b": other}}))
+    for name in [*names, "run", "data", "data.py", "data.log", "data.executable"]:
         harness.put(name, "").chmod(0o755 if name.endswith((".executable", ".log")) else 0o644)
     listed = trust(harness).split("Scripts of the project")[1].split("\n\n")[0].splitlines()[1:]
     assert sorted(name.strip() for name in listed) == sorted(names)
@@ -171,6 +182,8 @@ def test_scripts_are_told_from_data(harness):
         ("printf x | dd of=big conv=notrunc status=none", "big (changed)"),
         ("echo >> ../outside/far.sh", "far.sh (changed)"),
         (f"sed -i s/ran/other/ {SETTINGS}", f"{SETTINGS} (changed)"),
+        (f"echo >> {SETTINGS}", f"{SETTINGS} (changed)"),
+        (f"sed -i 's/$/\\r/' {SETTINGS}", f"{SETTINGS} (changed)"),
         (f"echo {{}} > {SETTINGS}", f"Removed\n  {SETTINGS}"),
         (
             """echo '{"disableAllHooks": true}' > .claude/settings.local.json""",
@@ -191,13 +204,11 @@ def test_a_change_withdraws_the_trust_and_is_named(harness, change, named):
     assert harness.command("trust").returncode == 0
 
 
-def test_a_hooks_output_and_other_keys_leave_the_trust(harness):
-    command = "cat >> hook.log; echo | tee -a log; touch ran"
-    harness.put(SETTINGS, hooks(command))
+def test_a_hooks_output_and_files_that_run_nothing_leave_the_trust(harness):
+    command = "cat >> hook.log; echo | tee -a log; echo $(< ./count)x > count; touch ran"
+    harness.put(SETTINGS, "\ufeff" + hooks(command).replace("\n", "\r\n"))
     trust(harness)
     assert has_run(harness)
-    rewritten = hooks(command, permissions={"allow": ["Bash(ls)"]})
-    harness.put(SETTINGS, "\ufeff" + rewritten.replace("\n", "\r\n"))
     harness.put(".claude/settings.local.json", '{"permissions": {"allow": ["Read"]}}')
     assert has_run(harness)
 
@@ -211,10 +222,19 @@ def test_a_withdrawal_in_a_turn_is_said_once_and_stops_the_hook(harness):
     assert (harness.cwd / "count").read_text() == "\n" and not (harness.cwd / "ran").exists()
 
 
+def test_edits_to_a_skipped_script_repeat_no_warning(harness):
+    harness.put(f"~/{SETTINGS}", hooks("true", point="PostToolUse"))
+    harness.put(SETTINGS, hooks("sh hook.sh"))
+    harness.put("hook.sh", "")
+    harness.model.script(bash("echo a >> hook.sh"), bash("echo b >> hook.sh"))
+    assert harness.run("go").stderr.count("harness trust") == 1
+
+
 def test_a_file_that_runs_nothing_needs_no_trust(harness):
     harness.put(SETTINGS, '{"permissions": {"deny": ["Read(.env)"]}, "env": {"A": "b"}}')
     harness.put(".mcp.json", '{"mcpServers": {}}')
     harness.put(".codex/config.toml", 'model = "a"')
+    harness.put("webhooks.json", '{"url": "https://example.invalid"}')
     assert standing(harness) == "has no hooks or MCP servers to trust."
     harness.model.script(bash("true"))
     stderr = harness.run("go").stderr
@@ -227,6 +247,8 @@ def test_a_bad_file_costs_only_itself(harness):
     harness.put(".mcp.json", '{\n "mcpServers": {,\n}')
     harness.put(".codex/config.toml", "a = 1\n\nsecret = hunter2222\n")
     harness.put(".dsh/hooks.json", " " * (2 << 20))
+    harness.put("hooks.json", "[1]")
+    assert "/hooks.json:1: it must hold an object" in harness.command("trust").stderr
     os.mkfifo(harness.cwd / ".codex/hooks.json")
     (harness.outside / "private.json").write_text(hooks("hunter2222"))
     (harness.cwd / ".claude/settings.local.json").symlink_to(harness.outside / "private.json")
@@ -267,6 +289,12 @@ def test_a_users_hook_needs_trust_for_a_projects_script(harness):
     assert has_run(harness)
 
 
+def test_a_word_that_happens_to_name_a_file_switches_no_hook_off(harness):
+    harness.put(f"~/{SETTINGS}", hooks("true run; touch ran"))
+    harness.put("run", "").chmod(0o755)
+    assert has_run(harness)
+
+
 def test_the_script_of_a_users_server_is_reviewed(harness):
     server = {"command": "python3", "args": ["server.py"]}
     harness.put("~/.claude.json", json.dumps({"mcpServers": {"a": server}}))
@@ -302,6 +330,27 @@ def test_a_file_that_a_config_names(harness, name):
         trust(harness, *args)
         assert has_run(harness, *patch)
         harness.command("trust", "--revoke")
+
+
+def test_a_named_file_may_hold_nothing_but_events(harness):
+    events = json.loads(hooks("touch ran"))["hooks"]
+    harness.put("settings.json", json.dumps(events))
+    row = {"id": "mine", "name": "hooks-claude-code", "config": {"configPath": "settings.json"}}
+    patch = harness.patch({"insert": [row]})
+    assert not has_run(harness, *patch)
+    assert "command: touch ran" in trust(harness, *patch)
+    assert has_run(harness, *patch)
+
+
+@pytest.mark.parametrize(("home", "data"), [("work/me", "work"), ("tmp/me", "tmp/data")])
+def test_it_works_wherever_the_home_and_data_folders_are(harness, home, data):
+    (harness.root / home).mkdir()
+    harness.env |= {"HOME": str(harness.root / home), "DSH_HOME": str(harness.root / data)}
+    assert "has no hooks" in trust(harness)
+    harness.put(SETTINGS, hooks("touch ran"))
+    assert not has_run(harness)
+    trust(harness)
+    assert has_run(harness)
 
 
 @pytest.mark.parametrize("place", ["home/data", "tmp/data", "work/data"])

@@ -2,15 +2,15 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::folder::Folder;
-use super::item::Item;
+use super::item::{Item, Kind, hash};
 use super::{scripts, shipped};
-use crate::project::{Origin, Project, user_folder};
+use crate::project::{Origin, Project, Text, user_folder};
 
 /// From the project's root.
 pub(super) const GATED: [&str; 6] = [
@@ -23,12 +23,8 @@ pub(super) const GATED: [&str; 6] = [
 ];
 const MCP_FILE: &str = ".mcp.json";
 /// The user's own files of hooks, beside `hooks.json` in the data folder.
-const IN_HOME: [(&str, &str); 4] = [
-    (".claude", "settings.json"),
-    (".dsh", "hooks.json"),
-    (".codex", "hooks.json"),
-    (".codex", "config.toml"),
-];
+const IN_HOME: [(&str, &str); 3] =
+    [(".claude", "settings.json"), (".codex", "hooks.json"), (".codex", "config.toml")];
 
 /// The keys of a file of settings that have an effect here.
 const APPLIED_KEYS: [&str; 3] = ["hooks", "disableAllHooks", "mcp_servers"];
@@ -58,7 +54,8 @@ impl Files {
         let usual = in_home.chain(cordis::home().map(|data| data.join("hooks.json")));
         let mut gated = BTreeSet::from(GATED.map(|name| folder.root.join(name)));
         let mut users = Vec::new();
-        for path in usual.chain(named.iter().cloned()).filter(|path| path.exists()) {
+        let others = BTreeSet::from_iter(usual.chain(named.iter().cloned()));
+        for path in others.into_iter().filter(|path| path.exists()) {
             match gated_path(folder, &path) {
                 Some(path) => _ = gated.insert(path),
                 None => users.push(path),
@@ -93,8 +90,12 @@ impl Files {
         path: &Path,
     ) -> Result<BTreeSet<PathBuf>, String> {
         let shown = path.display();
-        let text = project.read(Origin::Project, path).map_err(|it| format!("{shown}: {it}"))?;
+        let bytes = read_bytes(project, path).map_err(|it| format!("{shown}: {it}"))?;
+        let text = Text::decode(&bytes).text;
         let value = parse(path, &text).map_err(|(line, it)| format!("{shown}:{line}: {it}"))?;
+        if !value.is_object() && !value.is_null() {
+            return Err(format!("{shown}:1: it must hold an object"));
+        }
         let unapplied = UNAPPLIED_KEYS.iter().filter(|key| value.pointer(key).is_some_and(is_set));
         let unapplied = Vec::from_iter(unapplied.map(|key| key[1..].replace('/', ".")));
         if !unapplied.is_empty() {
@@ -114,7 +115,8 @@ impl Files {
         let scripts =
             scripts.ok_or_else(|| format!("{shown}: its commands name too many paths"))?;
         if is_set(&runs) {
-            self.items.push(Item::settings(folder.name(path), runs, text));
+            let kind = Kind::Settings { runs, text };
+            self.items.push(Item { name: folder.name(path), hash: hash(bytes), kind });
         }
         Ok(scripts)
     }
@@ -133,6 +135,14 @@ pub(super) fn is_missing(path: &Path) -> bool {
         .is_err_and(|it| matches!(it.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
 }
 
+fn read_bytes(project: &Project, path: &Path) -> io::Result<Vec<u8>> {
+    let (file, metadata) = project.open_with_metadata(Origin::Project, path)?;
+    Text::check_size(metadata.len())?;
+    let mut bytes = Vec::new();
+    file.take(metadata.len()).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 /// An error comes with its line, and quotes nothing, since the line may hold a secret.
 fn parse(path: &Path, text: &str) -> Result<Value, (usize, String)> {
     if text.trim().is_empty() {
@@ -147,14 +157,14 @@ fn parse(path: &Path, text: &str) -> Result<Value, (usize, String)> {
     serde_json::from_str(text).map_err(|error| (error.line(), error.to_string()))
 }
 
-/// Other tools rewrite their own keys in a file of settings, which must not withdraw the trust.
+/// The part of a file that has an effect here.
 fn applied(path: &Path, mut value: Value) -> Value {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_settings = name.starts_with("settings.") || is_toml(path);
     if let Value::Object(fields) = &mut value
-        && (is_settings || (fields.contains_key("hooks") && !name.ends_with("mcp.json")))
+        && !path.ends_with(MCP_FILE)
     {
-        fields.retain(|key, _| APPLIED_KEYS.contains(&key.as_str()));
+        // DSH also takes events, such as `Stop`, with no `hooks` around them.
+        let is_event = |key: &str| key.starts_with(char::is_uppercase);
+        fields.retain(|key, _| APPLIED_KEYS.contains(&key.as_str()) || is_event(key));
     }
     value
 }

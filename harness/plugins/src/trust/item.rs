@@ -24,7 +24,7 @@ pub(super) struct Item {
 
 #[derive(Debug, Clone)]
 pub(super) enum Kind {
-    /// `runs` is the part of the file that has an effect. Only that is hashed.
+    /// `runs` is the part of the file that has an effect, which a review shows.
     Settings { runs: Value, text: String },
     /// `target` is where it leads, if it is a link.
     Script { target: Option<String> },
@@ -33,14 +33,10 @@ pub(super) enum Kind {
 }
 
 impl Item {
-    pub(super) fn settings(name: String, runs: Value, text: String) -> Self {
-        Self { name, hash: hash(runs.to_string()), kind: Kind::Settings { runs, text } }
-    }
-
     pub(super) fn script(folder: &Folder, path: &Path) -> Self {
         let real = real_or_given(path);
         let content = folder.holds(&real).then(|| content(&real)).flatten();
-        // No program can set the time of a change back, so that stands in for what is not read.
+        // No program can set a file's ctime back, so it stands in for content that is not read.
         let stamp = || {
             let stamp = real.metadata().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
             format!("{:?}", stamp.ok())

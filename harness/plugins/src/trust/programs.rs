@@ -5,8 +5,8 @@ use std::path::Path;
 
 /// Words that come before the program of a command.
 pub(super) const PREFIXES: &str =
-    "! { command do elif else env exec if nice nohup setsid sudo then time
-    timeout until while xargs";
+    "! { command do elif else env exec export if nice nohup setsid sudo then
+    time timeout until while xargs";
 pub(super) const SHELLS: &str = ". ash bash dash eval fish ksh sh source zsh";
 /// Without a version at the end, as in `python3.12`.
 const INTERPRETERS: &str =
@@ -22,13 +22,33 @@ const CODE_EXTENSIONS: &str =
 /// Some disks mark every file as executable.
 const DATA_EXTENSIONS: &str = "csv db json jsonl lock log md out sqlite toml txt yaml yml";
 
-pub(super) fn is_code(path: &Path) -> bool {
+/// How a command names a file.
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    /// The first word, with a `/` in it.
+    Program,
+    /// What an interpreter is given to run.
+    Source,
+    /// Any other word with a `/` in it.
+    Path,
+    /// Any other word. It may only happen to be a file's name, as in `uv run` or `make test`.
+    Word,
+}
+
+/// Whether there is a file at `path`, and a command that names it so may run it.
+pub(super) fn is_script(path: &Path, role: Role) -> bool {
+    let Some(file) = path.metadata().ok().filter(|it| !it.is_dir()) else { return false };
     let extension = path.extension().and_then(|it| it.to_str()).unwrap_or_default();
-    let is_executable = |mode: u32| mode & 0o111 != 0 && !lists(DATA_EXTENSIONS, extension);
-    path.metadata().is_ok_and(|it| {
-        it.is_file()
-            && (lists(CODE_EXTENSIONS, extension) || is_executable(it.permissions().mode()))
-    })
+    let is_executable = file.permissions().mode() & 0o111 != 0;
+    let is_data = lists(DATA_EXTENSIONS, extension);
+    match role {
+        _ if lists(CODE_EXTENSIONS, extension) => true,
+        Role::Source => true,
+        // The same command may make it executable.
+        Role::Program => is_executable || !is_data,
+        Role::Path => is_executable && !is_data,
+        Role::Word => false,
+    }
 }
 
 pub(super) fn is_interpreter(program: &str) -> bool {

@@ -54,8 +54,8 @@ pub struct Review {
 struct Seen {
     /// When each working folder was last found to be trusted.
     trusted: HashMap<PathBuf, Instant>,
-    /// The digests that were said to be skipped.
-    skipped: HashSet<String>,
+    /// The warnings about skipped files.
+    said: HashSet<String>,
 }
 
 impl Review {
@@ -179,11 +179,11 @@ impl Review {
         self.files.items.iter().filter(|_| self.standing == Standing::Trusted)
     }
 
-    /// Says that the project's files are skipped, if they are: once in a process for each digest.
+    /// Says that the project's files are skipped, if they are, unless this process has said so.
     pub(crate) fn warn_if_skipped(&self, ctx: &Context) {
         if self.needs_trust()
             && ctx.contributions::<OfferedByFace>().is_empty()
-            && ctx.tree_state::<Mutex<Seen>>().lock().skipped.insert(self.digest.clone())
+            && ctx.tree_state::<Mutex<Seen>>().lock().said.insert(self.skipped())
         {
             tracing::warn!("{}", self.skipped());
         }
@@ -197,7 +197,7 @@ impl Review {
         // A review that began before the trust was given knows nothing of it.
         } else if seen.trusted.get(cwd).is_some_and(|since| *since < started) {
             seen.trusted.remove(cwd);
-            seen.skipped.insert(self.digest.clone());
+            seen.said.insert(self.skipped());
             tracing::warn!("{}", self.skipped());
         }
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::folder::Folder;
 use super::programs::{
-    DATA_PROGRAMS, PREFIXES, RUNNERS, SHELLS, is_code, is_interpreter, lists, name_of,
+    DATA_PROGRAMS, PREFIXES, RUNNERS, Role, SHELLS, is_interpreter, is_script, lists, name_of,
 };
 use super::shell::{self, UNKNOWN};
 use crate::path::{configured_from, real_or_given};
@@ -67,20 +67,31 @@ impl<'a> Search<'a> {
             _ => return,
         };
         let bases = self.bases.clone();
-        // A server's words reach no shell, but they can have variables.
-        let word = |value: &Value| value.as_str().map(with_unknown_variable);
-        word(&value["cwd"]).inspect(|cwd| self.enter(cwd));
-        if let Some(program) = word(&value["command"]) {
-            let args = value["args"].as_array().into_iter().flatten().filter_map(word);
-            self.command(&Vec::from_iter([program].into_iter().chain(args)), false, 0);
+        self.server_word(&value["cwd"]).inspect(|cwd| self.enter(cwd));
+        if let Some(line) = value["command"].as_str() {
+            let args = value["args"].as_array().into_iter().flatten();
+            let words = [&value["command"]].into_iter().chain(args);
+            let words = Vec::from_iter(words.filter_map(|word| self.server_word(word)));
+            self.command(&words, false, 0);
+            self.line(line, 0);
         }
-        for key in ["command", "headersHelper"] {
-            value[key].as_str().inspect(|line| self.line(line, 0));
+        for text in value["env"].as_object().into_iter().flat_map(|it| it.values()) {
+            self.server_word(text).inspect(|text| self.mentioned_in(text));
         }
-        let variables = value["env"].as_object().into_iter().flat_map(|it| it.values());
-        variables.filter_map(word).for_each(|text| self.mentioned_in(&text));
         self.bases = bases;
         children.into_iter().for_each(|child| self.settings(child));
+    }
+
+    /// A server's word reaches no shell, but it can have `${NAME}` and `${NAME:-default}`.
+    fn server_word(&mut self, value: &Value) -> Option<String> {
+        let word = value.as_str()?;
+        let defaults = word.split(":-").skip(1).filter_map(|rest| rest.split_once('}'));
+        defaults.for_each(|(default, _)| self.assigned(default));
+        Some(match word.rsplit_once('}') {
+            Some(("${HOME", rest)) => format!("~{rest}"),
+            Some((start, rest)) if start.contains("${") => format!("{UNKNOWN}{rest}"),
+            _ => word.to_owned(),
+        })
     }
 
     fn line(&mut self, line: &str, depth: usize) {
@@ -97,21 +108,27 @@ impl<'a> Search<'a> {
     fn command(&mut self, words: &[String], runs_text: bool, depth: usize) {
         let is_prefix = |word: &&String| {
             let is_option = word.starts_with(|it: char| it == '-' || it.is_ascii_digit());
-            lists(PREFIXES, word) || word.contains('=') || (is_option && !word.contains('/'))
+            let is_assignment = word.split_once('=').is_some_and(|(name, _)| !name.contains('/'));
+            lists(PREFIXES, word) || is_assignment || (is_option && !word.contains('/'))
         };
         let (prefix, rest) = words.split_at(words.iter().take_while(is_prefix).count());
-        prefix.iter().for_each(|word| self.add_if_code(word));
+        let values = prefix.iter().filter_map(|word| word.split_once('='));
+        values.for_each(|(_, value)| self.assigned(value));
         let Some((program, args)) = rest.split_first() else { return };
+        // The second half of `[[ -d a && -f a/b ]]`.
+        if args.last().is_some_and(|word| word == "]]") {
+            return;
+        }
         if program.contains('/') {
-            self.add(program);
+            self.add(program, Role::Program);
         }
         let tool = rest.iter().find(|word| !lists(RUNNERS, word)).unwrap_or(program);
         match name_of(program) {
             "cd" | "pushd" => args.iter().for_each(|folder| self.enter(folder)),
-            "cat" if runs_text => args.iter().for_each(|file| _ = self.add(file)),
+            "cat" if runs_text => args.iter().for_each(|file| _ = self.add(file, Role::Source)),
             _ if lists(DATA_PROGRAMS, name_of(tool)) && !runs_text => {}
             _ => {
-                args.iter().for_each(|word| self.add_if_code(word));
+                args.iter().for_each(|word| self.argument(word));
                 // The interpreter may follow a runner, as in `uv run python hook`.
                 if let Some(at) = rest.iter().position(|word| is_interpreter(word))
                     && (at == 0 || rest[at] != ".")
@@ -130,8 +147,9 @@ impl<'a> Search<'a> {
         }
         for (at, word) in args.iter().enumerate() {
             let next = args.get(at + 1).map_or("", String::as_str);
+            let flags = word.strip_prefix('-').filter(|it| !it.starts_with('-'));
             match word.as_str() {
-                flags if is_shell && flags.starts_with('-') && flags.ends_with('c') => {
+                _ if is_shell && flags.is_some_and(|it| it.contains('c')) => {
                     if depth < MAX_DEPTH {
                         return self.line(next, depth + 1);
                     }
@@ -139,11 +157,12 @@ impl<'a> Search<'a> {
                 "-c" | "-e" | "--eval" if !is_shell => return self.mentioned_in(next),
                 "-m" if !is_shell => {
                     let module = next.replace('.', "/");
-                    let files = [".py", "/__init__.py", "/__main__.py"];
-                    return files.iter().for_each(|end| _ = self.add(&format!("{module}{end}")));
+                    let ends = [".py", "/__init__.py", "/__main__.py"];
+                    return ends.iter().for_each(|end| self.argument(&format!("{module}{end}")));
                 }
+                "run" if lists("bun deno", interpreter) => {}
                 option if option.starts_with('-') => {}
-                file if self.add(file) || file.contains(['/', '.']) => return,
+                file if self.add(file, Role::Source) || file.contains(['/', '.']) => return,
                 _ => {}
             }
         }
@@ -152,7 +171,19 @@ impl<'a> Search<'a> {
     /// Looks for scripts in text that is not for a shell, such as `require('./hook.js')`.
     fn mentioned_in(&mut self, text: &str) {
         let words = text.split(|it: char| it.is_whitespace() || "'\"`(),;:".contains(it));
-        words.for_each(|word| self.add_if_code(word));
+        words.for_each(|word| self.argument(word));
+    }
+
+    /// A variable's value may be a script, or the folder of one.
+    fn assigned(&mut self, value: &str) {
+        self.argument(value);
+        self.enter(value);
+    }
+
+    fn argument(&mut self, word: &str) {
+        for word in word.split_once('=').map(|(_, value)| value).into_iter().chain([word]) {
+            self.add(word, if word.contains('/') { Role::Path } else { Role::Word });
+        }
     }
 
     fn enter(&mut self, folder: &str) {
@@ -161,19 +192,12 @@ impl<'a> Search<'a> {
         self.bases.extend(folders.map(|it| real_or_given(&it)).take(room));
     }
 
-    /// Returns whether the word names a file, in the project or not.
-    fn add(&mut self, word: &str) -> bool {
+    /// Returns whether the word names a script, in the project or not.
+    fn add(&mut self, word: &str, role: Role) -> bool {
         let mut files = self.paths(word);
-        files.retain(|path| path.metadata().is_ok_and(|it| !it.is_dir()));
+        files.retain(|path| is_script(path, role));
         self.found.extend(files.iter().filter_map(|path| self.folder.own_path(path)));
         !files.is_empty()
-    }
-
-    fn add_if_code(&mut self, word: &str) {
-        let value = word.split_once('=').map(|(_, value)| value);
-        let paths = value.into_iter().chain([word]).flat_map(|word| self.paths(word));
-        let code = Vec::from_iter(paths.filter(|path| is_code(path)));
-        self.found.extend(code.iter().filter_map(|path| self.folder.own_path(path)));
     }
 
     /// Each path that a word may stand for. Its last part may be a pattern, such as `*.sh`.
@@ -199,12 +223,4 @@ fn matches_of(pattern: &Path) -> Option<(usize, Vec<PathBuf>)> {
     let entries = Vec::from_iter(pattern.parent()?.read_dir().ok()?.flatten());
     let matches = entries.iter().filter(|it| matcher.is_match(it.file_name()));
     Some((1 + entries.len(), matches.map(|it| it.path()).collect()))
-}
-
-fn with_unknown_variable(word: &str) -> String {
-    match word.rsplit_once('}') {
-        Some(("${HOME", rest)) => format!("~{rest}"),
-        Some((start, rest)) if start.contains("${") => format!("{UNKNOWN}{rest}"),
-        _ => word.to_owned(),
-    }
 }

@@ -11,7 +11,7 @@ pub(super) const UNKNOWN: char = '\0';
 const MAX_DEPTH: usize = 16;
 
 /// The words of each simple command, without their quotes. The files that output is redirected to
-/// are left out, and `$HOME` becomes `~`.
+/// are left out, `$HOME` becomes `~`, and the default in `${A:-b}` comes first as the command `A=b`.
 pub(super) fn commands(line: &str) -> Vec<Vec<String>> {
     let mut parser = Parser { rest: line.chars().peekable(), commands: Vec::new() };
     parser.list(None, 0);
@@ -41,12 +41,17 @@ impl Parser<'_> {
                 _ => {
                     let is_descriptor =
                         matches!(next, Some('<' | '>')) && word.parse::<u8>().is_ok();
+                    // As in `open('a/b')`, in a here-document that is not for a shell.
+                    let is_call = next == Some('(') && !word.is_empty();
                     let word = take(&mut word);
                     if !word.is_empty() && !take(&mut is_output) && !is_descriptor {
                         words.push(word);
                     }
                     match next {
+                        // `$(< file)` is short for `$(cat file)`.
+                        Some('<') if words.is_empty() && end.is_some() => words.push("cat".into()),
                         Some(' ' | '\t' | '<') => {}
+                        _ if is_call => {}
                         Some('>') => {
                             self.rest.next_if(|it| matches!(it, '&' | '|'));
                             is_output = true;
@@ -89,6 +94,9 @@ impl Parser<'_> {
                 std::iter::from_fn(|| self.rest.next_if(is_in_name)).collect()
             }
         };
+        if let Some((name, default)) = name.split_once(":-") {
+            self.commands.push(vec![format!("{name}={default}")]);
+        }
         if name == "HOME" { '~' } else { UNKNOWN }
     }
 }

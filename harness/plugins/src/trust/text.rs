@@ -47,8 +47,7 @@ pub(super) fn describe(items: &[Item], record: Option<&Record>, gone: &[String])
 
 /// A heading for each event or server, and then every value below it, known or not.
 fn outline(runs: &Value, lines: &mut Vec<String>) {
-    let Value::Object(sections) = runs else { return values("value", runs, "  ", lines) };
-    for (section, value) in sections {
+    for (section, value) in runs.as_object().into_iter().flatten() {
         let Value::Object(entries) = value else {
             values(section, value, "  ", lines);
             continue;
