@@ -114,6 +114,17 @@ test("skills and commands are offered, and replayed as they were typed", async (
   expect(editor.of("user_message_chunk")).toMatchObject(typed);
 });
 
+test("a Markdown command runs when the editor puts the open file first", async ({ rig }) => {
+  rig.put(".claude/commands/fix.md", "Fix issue $ARGUMENTS");
+  const editor = await rig.editor();
+  const prompt = [
+    { type: "resource_link" as const, name: "a.rs", uri: "file:///a.rs" },
+    { type: "text" as const, text: "/fix 7" },
+  ];
+  await editor.agent.request("session/prompt", { sessionId: await editor.open(), prompt });
+  expect(JSON.stringify(await rig.requests())).toMatch(/Fix issue 7.*a\.rs/);
+});
+
 test("an image reaches the model, and is replayed as a note", async ({ rig }) => {
   rig.put("c.png", Buffer.from(PIXEL, "base64"));
   await rig.script(call("read_image", { file_path: "c.png" }), { text: "A dot" });

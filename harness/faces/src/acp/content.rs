@@ -16,11 +16,17 @@ enum Part {
 }
 
 /// No image is stored unless the whole prompt can be read.
-pub(super) async fn blocks(agent: &Agent, prompt: Vec<ContentBlock>) -> Result<Vec<Block>> {
+pub(super) async fn blocks(agent: &Agent, mut prompt: Vec<ContentBlock>) -> Result<Vec<Block>> {
     let count = prompt.iter().filter(|block| matches!(block, ContentBlock::Image(_))).count();
     if count > Images::MAX_COUNT {
         let most = Images::MAX_COUNT;
         return Err(invalid(format!("a prompt holds at most {most} images, not {count}")));
+    }
+    // A skill or a Markdown command counts only at the start, and an editor may put a file there.
+    if let Some(first) = prompt.iter().position(|block| matches!(block, ContentBlock::Text(_)))
+        && matches!(&prompt[first], ContentBlock::Text(block) if block.text.starts_with('/'))
+    {
+        prompt[..=first].rotate_right(1);
     }
     let (mut parts, mut blocks) = (Vec::new(), Vec::new());
     for block in prompt {
