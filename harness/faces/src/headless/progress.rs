@@ -71,6 +71,13 @@ impl Progress {
         }
     }
 
+    pub(super) fn still_planning(&mut self) {
+        let id = self.session.to_string();
+        let command =
+            format!("harness run --resume {} --no-plan", shlex::try_quote(&id).unwrap_or_default());
+        self.warn(&format!("the session is still in plan mode; to let it make changes: {command}"));
+    }
+
     pub(super) fn finish(&mut self, usage: &Usage) {
         let cached = usage.cache_read_tokens.unwrap_or(0);
         let (input, output) = (usage.all_input(), usage.output_tokens);
@@ -100,7 +107,7 @@ impl Progress {
     }
 
     /// Shows a line even if stderr is no terminal.
-    pub(super) fn warn(&mut self, text: &str) {
+    fn warn(&mut self, text: &str) {
         if self.shown {
             self.line(Style::Warning, text);
         } else {

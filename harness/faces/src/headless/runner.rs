@@ -93,7 +93,9 @@ impl Runner {
         if keyboard.is_some() {
             asker.serve(&agent);
         }
-        let receipt = match self.send(&agent, task.as_deref().unwrap_or(GO_ON), images).await {
+        let goes_on = task.is_none() && images.is_empty();
+        let text = task.as_deref().or(goes_on.then_some(GO_ON));
+        let receipt = match self.send(&agent, text, images).await {
             Ok(receipt) => receipt,
             Err(error) => {
                 if matches!(error, Error::Invalid(_)) && discard_if_new(&agent).await {
@@ -104,7 +106,7 @@ impl Runner {
         };
         let mut progress = Progress::start(agent.id());
         self.note_kept_mode(&agent, &mut progress);
-        if task.is_none() {
+        if goes_on {
             resume_stalled_goal(&agent);
         }
         let mut watch = Watch {
@@ -125,19 +127,21 @@ impl Runner {
         self.summary.facts().text.clone_from(&outcome.text);
         if watch.agent.view(|view| view.is_planning) {
             outcome.text = self.with_plan(outcome.text);
-            watch.progress.warn(&format!(
-                "the session is still in plan mode; to carry the plan out: harness run --resume {} \
-                 --no-plan",
-                shlex::try_quote(&watch.agent.id().to_string()).unwrap_or_default()
-            ));
+            watch.progress.still_planning();
         }
         watch.progress.finish(&watch.run.usage());
         Ok((outcome, left_by_goal(watch.turns.blocked_goal).or(left_by_jobs)))
     }
 
     /// The images come first, so that refusing them leaves a stored session as it was.
-    async fn send(&self, agent: &Agent, task: &str, images: Vec<Image>) -> Result<Receipt, Error> {
-        let content = [vec![Block::text(task)], attach(agent, images).await?].concat();
+    async fn send(
+        &self,
+        agent: &Agent,
+        text: Option<&str>,
+        images: Vec<Image>,
+    ) -> Result<Receipt, Error> {
+        let content =
+            [Vec::from_iter(text.map(Block::text)), attach(agent, images).await?].concat();
         set_plan_mode(agent, self.config.plan).await?;
         agent.ask(Prompt::new(content)).await
     }

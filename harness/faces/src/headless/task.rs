@@ -17,15 +17,15 @@ const NO_TASK: &str = "no task; give it as arguments or on stdin: harness run \"
 const PATIENCE: Duration = Duration::from_secs(3);
 
 /// The task that was given, with any piped input after it, or else the text of stdin. Only a run
-/// that resumes a session may have none.
+/// that resumes a session, or has an image, may have none.
 pub(super) async fn read(config: &Config, stdin: File) -> Result<Option<String>, String> {
     let (given, always) = (config.task.clone(), config.stdin);
-    let resumes = config.resume.is_some() || config.r#continue;
+    let can_do_without = config.resume.is_some() || config.r#continue || !config.images.is_empty();
     // A blank argument is most often an unset variable, and no wish to go on.
-    let is_optional = resumes && given.is_none();
+    let is_optional = can_do_without && given.is_none();
     let read = move || match given {
         _ if stdin.is_terminal() && !always => Ok(given.unwrap_or_default()),
-        None if resumes && !always && gives_up_on(&stdin) => Ok(String::new()),
+        None if can_do_without && !always && gives_up_on(&stdin) => Ok(String::new()),
         None => task_in(&read_all(stdin, |_| {})?),
         Some(task) => with_input(task, stdin, always),
     };

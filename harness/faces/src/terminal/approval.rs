@@ -73,7 +73,7 @@ impl Approval {
     }
 
     /// The answer that Esc or a bare Enter gives. A call has none.
-    pub(super) fn default(&self) -> Option<usize> {
+    pub(super) fn default_answer(&self) -> Option<usize> {
         self.named("no").filter(|_| self.is_trust())
     }
 

@@ -47,7 +47,7 @@ struct Entry {
 
 impl Entry {
     fn new(cwd: PathBuf) -> Self {
-        Self { shown: None, field: Editor::without_history(cwd), cursor: None, ticked: Vec::new() }
+        Self { shown: None, field: Editor::for_answer(cwd), cursor: None, ticked: Vec::new() }
     }
 }
 

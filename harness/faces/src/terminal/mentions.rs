@@ -8,6 +8,9 @@ use std::sync::LazyLock;
 use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 
+/// `/plan MESSAGE` has the same effect as a prompt as it has as a command, so it can have images.
+pub(super) const PLAN_COMMAND: &str = "plan";
+
 const EXTENSIONS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
 /// A longer paste is no list of files.
 const MAX_PASTE_BYTES: usize = 16 << 10;

@@ -9,6 +9,7 @@ use harness_kernel::hosting::slash::{Choice, RunSlash, SlashOutput};
 use harness_kernel::log::Status;
 
 use super::{Chat, Reply, RunningCommand};
+use crate::terminal::mentions::PLAN_COMMAND;
 use crate::terminal::picker::Picker;
 use crate::terminal::render::{patch, plain};
 use crate::terminal::text::{Line, Style};
@@ -22,6 +23,7 @@ impl Chat {
         }
         let command = match RunSlash::parse(&text) {
             Some(command) if self.is_prompt_command(&command.name).await => None,
+            Some(command) if command.name == PLAN_COMMAND && self.has_images(&command.args) => None,
             Some(command) if self.offers_trust_for(&command).await => return,
             command => command,
         };

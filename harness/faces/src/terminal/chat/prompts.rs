@@ -31,6 +31,11 @@ impl Chat {
         }));
     }
 
+    pub(super) fn has_images(&self, text: &str) -> bool {
+        let takes_first = !self.first_images.is_empty() && !["", "off"].contains(&text);
+        takes_first || !images_in(text, self.conversation.cwd()).is_empty()
+    }
+
     /// Gives the prompt back in a form that can be sent as it is.
     pub(super) fn refuse_images(&mut self, text: &str, problem: &str) {
         self.transcript.note(problem, ERROR);

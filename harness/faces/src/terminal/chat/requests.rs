@@ -121,7 +121,8 @@ impl Chat {
         }
         let Some(approval) = self.approval() else { return false };
         let is_ready = approval.takes_keys(at);
-        match approval.named(line).or(approval.default().filter(|_| is_ready && line.is_empty())) {
+        let by_default = approval.default_answer().filter(|_| is_ready && line.is_empty());
+        match approval.named(line).or(by_default) {
             Some(answer) if is_ready => self.decide(answer).await,
             Some(_) => self.transcript.append(NOT_AN_ANSWER, Style::DIM),
             None => return false,
@@ -144,7 +145,7 @@ impl Chat {
         let Some(Request::Approval(approval)) = self.requests.front_mut() else { return false };
         let is_answer = key == KeyCode::Enter && approval.named(&self.editor.text()).is_some();
         let is_free = approval.takes_keys(at) && !self.editor.uses_arrows();
-        match (key, approval.selected(), approval.default()) {
+        match (key, approval.selected(), approval.default_answer()) {
             (KeyCode::Up | KeyCode::Down, ..) if is_free => {
                 approval.select_next(key == KeyCode::Down)
             }
@@ -181,8 +182,8 @@ impl Chat {
         let Some(Request::Questions(form)) = self.requests.front_mut() else { return false };
         if !form.takes_keys(at, &self.editor) {
             let moves_here = match key.code {
-                KeyCode::Tab => !self.editor.has_list(),
-                KeyCode::Up | KeyCode::Down | KeyCode::Esc => !self.editor.uses_arrows(),
+                KeyCode::Tab | KeyCode::Esc => !self.editor.has_list(),
+                KeyCode::Up | KeyCode::Down => !self.editor.uses_arrows(),
                 _ => false,
             };
             if !(moves_here && form.is_ready(at)) {

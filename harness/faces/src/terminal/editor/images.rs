@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use harness_kernel::hosting::slash::RunSlash;
+
 use super::Editor;
 use super::buffer::TooLarge;
-use crate::terminal::mentions::{mention, pasted_images};
+use crate::terminal::mentions::{PLAN_COMMAND, mention, pasted_images};
 
 impl Editor {
     /// Inserts a paste, or a file that was dropped on the terminal. Image files are attached.
@@ -21,8 +23,11 @@ impl Editor {
     /// It is an edit of its own, so undo brings the plain paths back.
     pub(super) fn attach(&mut self, range: Range<usize>, paths: &[String]) -> Result<(), TooLarge> {
         let shown = self.buffer.shown();
-        // A command of the user's own needs the path.
-        if shown.starts_with('!') {
+        // Any other command takes text alone.
+        let is_prompt = RunSlash::parse(shown).is_none_or(|RunSlash { name, .. }| {
+            name == PLAN_COMMAND || self.command(&name).is_some_and(|it| it.is_prompt)
+        });
+        if !is_prompt || self.is_for_answer {
             return Ok(());
         }
         let is_in_word = shown[..range.start].ends_with(|c: char| !c.is_whitespace());

@@ -4,6 +4,7 @@
 //! A line editor from a library would own the terminal until Enter.
 
 mod buffer;
+mod completion;
 mod draw;
 mod external;
 mod history;
@@ -22,7 +23,7 @@ use std::path::{Path, PathBuf};
 
 use cordis::Context;
 use crossterm::event::{KeyEvent, KeyEventKind};
-use harness_kernel::hosting::slash::{RunSlash, SlashCommand};
+use harness_kernel::hosting::slash::RunSlash;
 
 use self::buffer::{Buffer, TooLarge};
 pub(super) use self::external::edit_externally;
@@ -58,6 +59,7 @@ pub(super) struct Editor {
     width: usize,
     /// The first row shown, when the text has more rows than fit.
     top_row: usize,
+    is_for_answer: bool,
 }
 
 impl Editor {
@@ -71,9 +73,9 @@ impl Editor {
         Self::with_history(path.map(|path| HistoryFile::new(path, is_private)), cwd)
     }
 
-    /// For the answer to a question.
-    pub(super) fn without_history(cwd: PathBuf) -> Self {
-        Self::with_history(None, cwd)
+    /// For the answer to a question, which has no history and takes no images.
+    pub(super) fn for_answer(cwd: PathBuf) -> Self {
+        Self { is_for_answer: true, ..Self::with_history(None, cwd) }
     }
 
     fn with_history(file: Option<HistoryFile>, cwd: PathBuf) -> Self {
@@ -86,6 +88,7 @@ impl Editor {
             goal_column: None,
             width: 80,
             top_row: 0,
+            is_for_answer: false,
         }
     }
 
@@ -119,32 +122,6 @@ impl Editor {
             Action::External | Action::Ignored => return false,
         }
         true
-    }
-
-    /// `None` if no menu is open, or it has no use for the key.
-    fn menu_key(&mut self, key: Key) -> Result<Option<Action>, TooLarge> {
-        match key {
-            Key::Row(direction) if self.menu.is_shown() => self.menu.select(direction),
-            Key::Escape if self.menu.is_shown() => self.menu.dismiss(),
-            Key::Tab | Key::Enter => {
-                let Some((range, item)) = self.menu.choice() else { return Ok(None) };
-                let text = self.buffer.shown();
-                if key == Key::Enter && text[range.clone()] == item.typed_in_full {
-                    return Ok(None);
-                }
-                // Enter runs the selected command, where Tab only completes its name.
-                if key == Key::Enter && text.starts_with('/') && range == (0..text.len()) {
-                    self.buffer.replace(range, &item.typed_in_full)?;
-                    return Ok(None);
-                }
-                let start = range.start;
-                self.buffer.replace(range, &item.replacement)?;
-                self.attach(start..self.buffer.cursor(), &[item.label])?;
-                self.menu.update(&self.buffer);
-            }
-            _ => return Ok(None),
-        }
-        Ok(Some(Action::Handled))
     }
 
     fn edit(&mut self, key: Key, last_key: Option<Key>) -> Result<Action, TooLarge> {
@@ -259,27 +236,6 @@ impl Editor {
     /// Whether Enter has a job here, apart from sending.
     pub(super) fn uses_enter(&self) -> bool {
         self.has_list() || self.buffer.before_cursor().ends_with('\\')
-    }
-
-    pub(super) fn command(&self, name: &str) -> Option<&SlashCommand> {
-        self.menu.commands.iter().find(|command| command.name == name)
-    }
-
-    pub(super) fn starts_with_slash(&self) -> bool {
-        self.buffer.shown().starts_with('/')
-    }
-
-    pub(super) fn set_commands(&mut self, commands: Vec<SlashCommand>) {
-        self.menu.set_commands(commands, &self.buffer);
-    }
-
-    pub(super) fn set_cwd(&mut self, cwd: PathBuf) {
-        self.menu.cwd = cwd;
-    }
-
-    /// Returns when paths were found in the background, so a new drawing is due. It is cancel-safe.
-    pub(super) async fn changed(&mut self) {
-        self.menu.changed().await;
     }
 }
 

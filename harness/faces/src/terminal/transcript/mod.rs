@@ -2,29 +2,24 @@
 
 mod answer;
 mod calls;
+mod input;
 mod questions;
 mod replay;
 
 use std::path::PathBuf;
 
 use harness_kernel::log::{Body, EndReason, SessionId};
-use harness_kernel::model::{Block, Chunk, Message, Source};
+use harness_kernel::model::{Block, Chunk, Message};
 use serde_json::Value;
 
 use self::answer::Answer;
+use self::calls::Calls;
 pub(super) use self::calls::last_lines;
-use self::calls::{Calls, first_lines};
 use super::render::{plain, plan};
-use super::status::counted;
 use super::text::{Color, Line, Style};
-use crate::text::image_labels;
 
 pub(super) const WARNING: Style = Style::color(Color::Yellow);
 pub(super) const ERROR: Style = Style::color(Color::Red);
-
-/// How much of a prompt is shown again.
-const PROMPT_ROWS: usize = 20;
-const PROMPT_CHARS: usize = 4000;
 
 /// Finished lines that are yet to be written.
 #[derive(Default)]
@@ -114,20 +109,6 @@ impl Transcript {
         self.block(self.page.marked(Line::new("! ", style), plain(text, style)));
     }
 
-    /// What the user wrote.
-    pub(super) fn prompt(&mut self, text: &str) {
-        let (text, marker) = (text.trim_end(), Line::new("› ", Style::color(Color::Cyan).bold()));
-        let start = &text[..text.floor_char_boundary(PROMPT_CHARS)];
-        let indent = Line::new("  ", Style::PLAIN);
-        let mut rows = self.page.marked(marker, plain(start, Style::BOLD));
-        if rows.len() > PROMPT_ROWS || start.len() < text.len() {
-            rows.truncate(PROMPT_ROWS);
-            let size = [counted(text.lines().count(), "line"), counted(text.len(), "byte")];
-            rows.push(indent.with(&format!("… ({} in all)", size.join(", ")), Style::DIM));
-        }
-        self.block(rows);
-    }
-
     pub(super) fn live_output(&mut self, call_id: &str, text: String) {
         self.calls.set_output(call_id, text);
     }
@@ -174,36 +155,6 @@ impl Transcript {
             Body::Unknown { name, data } if name == "goal/change" => self.goal(&data["goal"]),
             _ => {}
         }
-    }
-
-    fn input(&mut self, message: &Message) {
-        match &message.source {
-            Source::User => {
-                self.prompt(&message.text());
-                for label in image_labels(&message.content) {
-                    self.append(&format!("  {label}"), Style::DIM);
-                }
-            }
-            Source::Plugin { plugin } if plugin == "tool-jobs" => self.job_result(&message.text()),
-            Source::Other(source) if source["kind"] == "goal" => {
-                self.note(
-                    &format!("Goal, round {}", source["round"]),
-                    Style::color(Color::Magenta),
-                );
-            }
-            _ => {}
-        }
-    }
-
-    /// The answer of a background subagent, after a line that names it.
-    fn job_result(&mut self, text: &str) {
-        let inner =
-            text.strip_prefix("<job-result>\n").and_then(|it| it.strip_suffix("</job-result>"));
-        let Some((title, answer)) = inner.and_then(|it| it.split_once('\n')) else { return };
-        let title = self
-            .page
-            .marked(Line::new("• ", Style::color(Color::Green)), plain(title, Style::BOLD));
-        self.block([title, first_lines(answer, Style::DIM, self.page.width)].concat());
     }
 
     fn goal(&mut self, goal: &Value) {
