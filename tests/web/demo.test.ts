@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
-import { call, countOf, openApp, say, textOf } from "./rig.js";
+import { call, countOf, openApp, put, say, textOf } from "./rig.js";
 
 const DEMO = ["--config", "builtin:demo.yml"];
 const KEYLESS = {
@@ -30,6 +30,13 @@ describeInChromium("the demo", (browser) => {
     await page.getByText("Scripted demo model").waitFor();
     await button("Write a small script and run it").click();
     await textOf(log.locator(".tool pre")).toContain("Hello, Ada");
+  });
+
+  test("does not take the list of its user's skills for a prompt", async () => {
+    const { page, home, button } = await openApp(browser(), KEYLESS);
+    put(home, ".claude/skills/deploy/SKILL.md", "---\ndescription: Ships it\n---\nRun make.");
+    await button("Do something that needs my approval").click();
+    await textOf(page.getByRole("region", { name: "Approval" })).toContain("uname -s");
   });
 
   test("sends at most 200 KB of script, with every module and the highlighter", async () => {

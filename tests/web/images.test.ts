@@ -5,7 +5,7 @@ import type { Locator } from "playwright-core";
 import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
-import { call, countOf, hang, openApp, textOf } from "./rig.js";
+import { call, countOf, hang, openApp, say, textOf } from "./rig.js";
 
 const VISION = "deepseek-v4-flash-vision-exp";
 /** Two pixels side by side. */
@@ -64,5 +64,24 @@ describeInChromium("an image", (browser) => {
     await drawnIn(log).toEqual(["picked.png", "dropped.png", "read.png"]);
     await button("Take back").click();
     await drawnIn(attached).toEqual(["queued.png"]);
+  });
+
+  test("goes with the message of /plan, up to the limit of a prompt", async () => {
+    const { page, log, box, script, send, button } = await openApp(browser(), { args: ["--model", VISION] });
+    await script(say("One plan."), say("Another plan."));
+    const files = Array.from({ length: 21 }, (_, at) => ({ name: `${at}.png`, mimeType: "image/png", buffer: PNG }));
+    await page.locator("input[type=file]").setInputFiles(files);
+    await textOf(page.getByRole("alert")).toContain("at most 20 images");
+    await send("/plan Copy these");
+    await drawnIn(log).toHaveLength(20);
+    await textOf(log).toMatch(/One plan\.\s+The agent is idle/);
+    await expect.poll(() => button("Plan mode").getAttribute("aria-pressed")).toBe("true");
+
+    await give(box, "paste", "kept.png");
+    await send("/plan off");
+    await expect.poll(() => button("Plan mode").getAttribute("aria-pressed")).toBe("false");
+    await send("/plan And this");
+    await drawnIn(log).toHaveLength(21);
+    await textOf(log).toMatch(/Plan mode off[^]*Plan mode on[^]*Another plan/);
   });
 });

@@ -1,15 +1,7 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-
 import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
-import { countOf, openApp, textOf } from "./rig.js";
-
-function put(folder: string, path: string, text: string): void {
-  mkdirSync(dirname(join(folder, path)), { recursive: true });
-  writeFileSync(join(folder, path), text);
-}
+import { countOf, openApp, put, textOf } from "./rig.js";
 
 describeInChromium("a project's own set-up", (browser) => {
   test("is trusted as it was shown, and its hook's refusal is explained", async () => {
@@ -31,11 +23,22 @@ describeInChromium("a project's own set-up", (browser) => {
     await countOf(banner).toBe(0);
 
     await send("My password");
-    await textOf(log).toMatch(/My password[^]*No secrets[^]*stopped this turn/);
+    await textOf(log).toMatch(/My password[^]*No secrets/);
+    await button("Send").waitFor();
     expect(await requests()).toEqual([]);
-    putHook("true");
+    putHook(`true ${"long ".repeat(100)}`);
     await page.reload();
     await textOf(banner).toContain("has changed since you trusted it");
+    await textOf(log).toMatch(/My password[^]*No secrets\s+The agent is idle/);
+
+    // No part of what would run is out of sight, and the banner follows the command.
+    const output = page.getByRole("region", { name: "Command output" });
+    await send("/trust ");
+    expect(await output.locator("pre").evaluate((it) => it.scrollWidth - it.clientWidth)).toBe(0);
+    await output.getByRole("button", { name: "Trust this project" }).click();
+    await countOf(banner).toBe(0);
+    await send("/trust revoke");
+    await textOf(banner).toContain("not trusted yet");
   });
 
   test("offers hundreds of skills, which are sent as prompts and shown as typed", async () => {

@@ -27,10 +27,14 @@ describeInChromium("the agent's question", (browser) => {
     await wall.getByRole("radio", { name: "Blue" }).check();
     await wall.getByRole("textbox").fill("Green");
     await countOf(wall.getByRole("radio", { checked: true })).toBe(0);
-    await door.getByRole("checkbox", { name: "<b>Red</b> Warm" }).check();
+    // Enter does not skip the questions below.
+    await wall.getByRole("textbox").press("Enter");
+    await page.keyboard.press("Space");
+    await countOf(door.getByRole("checkbox", { name: "<b>Red</b> Warm", checked: true })).toBe(1);
     await door.getByRole("checkbox", { name: "Blue" }).check();
     await door.getByRole("textbox").press("Enter");
     await textOf(log).toMatch(/For the wall\?[^]*Green[^]*<b>Red<\/b>, Blue[^]*Waiting for you/);
+    await countOf(card.getByRole("checkbox", { checked: true })).toBe(0);
 
     await button("Dismiss").click();
     await textOf(log).toMatch(/Dismissed[^]*Painted\./);

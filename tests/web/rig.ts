@@ -3,7 +3,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 
@@ -97,6 +97,7 @@ export async function openApp(
     origin,
     /** The link that the server printed when it first started. */
     printed: printed.href,
+    home: root,
     cwd: cwd!,
     outside: outside!,
     /** The URL of the scripted model. */
@@ -145,6 +146,12 @@ export async function openApp(
     },
   };
   return app;
+}
+
+/** Writes a file, and the folders above it. */
+export function put(folder: string, path: string, text: string): void {
+  mkdirSync(dirname(join(folder, path)), { recursive: true });
+  writeFileSync(join(folder, path), text);
 }
 
 export function textOf(locator: Locator) {

@@ -560,18 +560,9 @@ export type PromptRequest = {
   /** It may be empty if there are images. */
   text: string;
   /** The `uploadId` of each, from `images/upload`. */
-  images: string[] | null;
+  images?: string[];
   /** Whether the client will answer `questions`. Without it, the agent finds nobody to ask. */
-  canAnswer: boolean | null;
-};
-
-export type PromptRequestInput = {
-  /** It may be empty if there are images. */
-  text: string;
-  /** The `uploadId` of each, from `images/upload`. */
-  images?: string[] | null;
-  /** Whether the client will answer `questions`. Without it, the agent finds nobody to ask. */
-  canAnswer?: boolean | null;
+  canAnswer?: boolean;
 };
 
 /** A person may always answer in their own words. */

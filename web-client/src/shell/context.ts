@@ -25,8 +25,8 @@ export interface SlotProps {
   "session.status": SessionProps;
   /** In the column beside a session. */
   "session.panel": SessionProps;
-  /** Above a session's prompt box. */
-  "session.prompt": SessionProps;
+  /** Above a session's prompt box. `isInCommand` holds while a command that this page sent runs. */
+  "session.prompt": SessionProps & { isInCommand: boolean };
 }
 
 export type SlotName = keyof SlotProps;

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use typert::client::Error;
 
 use crate::clients::harness::{
-    CreateSessionRequestInput, FinishReason, PromptRequestInput, Remote, SessionEvent, SessionId,
+    CreateSessionRequestInput, FinishReason, PromptRequest, Remote, SessionEvent, SessionId,
     SessionUpdate, SessionsRunError,
 };
 use crate::support::{Server, command, serve};
@@ -34,8 +34,8 @@ async fn start() -> (Remote, Server, TempDir) {
     (Remote::new(server.client().header("authorization", format!("Bearer {TOKEN}"))), server, home)
 }
 
-fn prompt() -> PromptRequestInput {
-    PromptRequestInput { text: "Say hello.".into(), images: None, can_answer: None }
+fn prompt() -> PromptRequest {
+    PromptRequest { text: "Say hello.".into(), images: None, can_answer: None }
 }
 
 #[tokio::test]

@@ -42,10 +42,16 @@ export function QuestionCard({ service, sessionId, asked: { id, questions } }: Q
 
 function Form({ questions, answer, dismiss }: FormProps & { questions: Question[] }) {
   const answers = useSignal<Answer[]>(questions.map(({ id }) => ({ id, selected: [], custom: "" })));
-  const isBlank = answers.value.every(({ selected, custom }) => selected.length === 0 && !custom.trim());
+  const blanks = answers.value.map(({ selected, custom }) => selected.length === 0 && !custom.trim());
+  const isBlank = !blanks.includes(false);
   const submit = (event: Event) => {
     event.preventDefault();
-    if (!isBlank) answer(answers.value);
+    // Enter within a question leads to the next open one, which may be scrolled out of sight.
+    const fields = [...(event.currentTarget as HTMLElement).querySelectorAll("fieldset")];
+    const current = fields.findIndex((field) => field.contains(document.activeElement));
+    const next = current === -1 ? undefined : fields.find((_, index) => index > current && blanks[index]);
+    if (next) next.querySelector<HTMLElement>("input, textarea")?.focus();
+    else if (!isBlank) answer(answers.value);
   };
   return (
     <form onSubmit={submit}>

@@ -9,6 +9,7 @@ import { BlobImage } from "./Images.js";
 /** No SVG: opened from its `blob:` URL, it would be a page of this origin. */
 const TYPES = ["image/png", "image/jpeg", "image/webp", "image/gif"];
 const MAX_MIB = 20;
+const MAX_COUNT = 20;
 
 /**
  * The images of a draft, which come by its `button`, by `onPaste`, or by a drop anywhere on the page.
@@ -19,8 +20,11 @@ export function useAttachments(files: Signal<File[]> | undefined, report: (probl
   const add = (list: FileList | null | undefined) => {
     const offered = [...(list ?? [])];
     if (!files) return report("This server takes no images.");
-    files.value = [...files.value, ...offered.filter((file) => !problemWith(file))];
-    report(offered.flatMap((file) => problemWith(file) ?? []).join(" "));
+    const wanted = [...files.value, ...offered.filter((file) => !problemWith(file))];
+    const problems = offered.flatMap((file) => problemWith(file) ?? []);
+    if (wanted.length > MAX_COUNT) problems.unshift(`A message takes at most ${MAX_COUNT} images.`);
+    files.value = wanted.slice(0, MAX_COUNT);
+    report(oneLine(problems.join(" "), 500));
     focusMessageBox();
   };
   useEffect(() => {

@@ -33,7 +33,7 @@ export function CommandCard({ runner }: { runner: CommandRunner }) {
       ))}
       {result && "problem" in result && (
         <Notice tone="bad">
-          <code>{oneLine(result.line)}</code>
+          {result.line && <code>{oneLine(result.line)}</code>}
           {result.problem}
         </Notice>
       )}
@@ -51,9 +51,11 @@ export function CommandCard({ runner }: { runner: CommandRunner }) {
 }
 
 function Output({ text, patch, choices, pick }: CommandOutput & { pick(line: string): void }) {
+  // What a person decides on, as with `/trust`, must not have a part out of sight.
+  const shown = choices.length > 0 ? <Code text={text} wrap /> : <Text text={text} />;
   return (
     <div tabIndex={0}>
-      {text && <Text text={text} />}
+      {text && shown}
       {patch && <Patch text={patch} />}
       {choices.map(({ line, label, detail, isCurrent }) => (
         <button type="button" class="choice" aria-current={isCurrent} onClick={() => pick(line)}>

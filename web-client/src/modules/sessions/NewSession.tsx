@@ -6,8 +6,7 @@ import { Button } from "../../ui/controls.js";
 import { Icon } from "../../ui/Icon.js";
 import { PageHeader } from "../../ui/layout.js";
 import { navigate } from "../../ui/router.js";
-import { toast } from "../../ui/toasts.js";
-import { commandName } from "./commands.js";
+import { commandName, goesAsPrompt } from "./commands.js";
 import { Composer } from "./Composer.js";
 import { addImages, addToDraft, draftOf, folderDraft, imagesOf, removeImages } from "./drafts.js";
 import { sessionPath } from "./paths.js";
@@ -37,9 +36,9 @@ export function NewSession({ store, slots: { Outlet } }: { store: Store; slots: 
     const { sessionId } = await sessions.create({ cwd, ...requestFor(choice.value) });
     // The session exists by now, so whatever is not sent waits in its box.
     addImages(sessionId, images);
+    const commands = store.commandsOf(sessionId);
     try {
-      if (command && !command.isPrompt) {
-        const commands = store.commandsOf(sessionId);
+      if (command && !goesAsPrompt(command, text, images.length > 0)) {
         await commands.markTemporary();
         void commands.submit(text);
       } else if (message !== undefined) {
@@ -48,7 +47,7 @@ export function NewSession({ store, slots: { Outlet } }: { store: Store; slots: 
       }
     } catch (error) {
       addToDraft(sessionId, text);
-      toast(explain(error));
+      commands.result.value = { line: text, problem: explain(error) };
     }
     removeImages("", images);
     if (text === draft.value) draft.value = "";

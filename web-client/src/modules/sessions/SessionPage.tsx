@@ -31,6 +31,7 @@ export function SessionPage({ store, slots: { Outlet }, encodedId, view }: Sessi
   if (!session) return <Unopened error={error} id={decoded(encodedId)} />;
 
   const base = sessionPath(session.sessionId);
+  const isInCommand = store.commandsOf(session.sessionId).running.value.length > 0;
   const mark = isWaiting(session) ? "(!) " : session.status === "running" ? "● " : "";
   return (
     <>
@@ -57,7 +58,7 @@ export function SessionPage({ store, slots: { Outlet }, encodedId, view }: Sessi
               {error !== undefined && (
                 <Notice tone="bad">This page no longer follows the session. {explain(error)}</Notice>
               )}
-              <Outlet name="session.prompt" props={{ session }} />
+              <Outlet name="session.prompt" props={{ session, isInCommand }} />
               <SessionPrompt store={store} session={session} transcript={followed.transcript.value} />
             </div>
           </div>

@@ -33,16 +33,18 @@ export function SessionPrompt({ store, session, transcript }: SessionPromptProps
   const [stopping, changing] = [useAction(), useAction()];
 
   const send = async (text: string, delivery: Delivery) => {
-    // A command can take minutes, so the box does not wait for it.
-    if (await store.runsCommand(sessionId, text)) return void commands.submit(text);
     const images = imagesOf(sessionId).value;
+    // A command can take minutes, so the box does not wait for it.
+    if (await store.runsCommand(sessionId, text, images.length > 0)) return void commands.submit(text);
+    commands.result.value = undefined;
     await store.prompt(sessionId, text, images, delivery);
     removeImages(sessionId, images);
-    commands.result.value = undefined;
   };
   const takeBack = async (messages: typeof queue) => {
     // Another client can queue a prompt that looks like a command. The space keeps it a prompt.
-    const texts = messages.map(async ({ text }) => ((await store.runsCommand(sessionId, text)) ? ` ${text}` : text));
+    const texts = messages.map(async ({ text, images }) =>
+      (await store.runsCommand(sessionId, text, !!images)) ? ` ${text}` : text,
+    );
     addToDraft(sessionId, ...(await Promise.all(texts)));
     const images = messages.flatMap(({ images = [] }) => images);
     addImages(sessionId, await Promise.all(images.map((image) => store.download(sessionId, image))));

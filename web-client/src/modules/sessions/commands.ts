@@ -3,7 +3,7 @@
 import { signal } from "@preact/signals";
 
 import type { Methods } from "../../generated/services/sessions/SessionService.api.js";
-import type { CommandOutput, SessionSwitch } from "../../generated/types.js";
+import type { CommandInfo, CommandOutput, SessionSwitch } from "../../generated/types.js";
 import { explain } from "../../ui/calls.js";
 import { navigate, path } from "../../ui/router.js";
 import { addToDraft, draftOf, folderDraft, imagesOf } from "./drafts.js";
@@ -17,6 +17,11 @@ const CAN_ANSWER = true;
 /** The command that a line runs, by the rule of the kernel's `RunSlash::parse`. A prompt runs none. */
 export function commandName(line: string): string | undefined {
   return /^!(?!\[)/.test(line) ? SHELL : /^\/([a-z][a-z0-9_-]*)(?:\s|$)/.exec(line)?.[1];
+}
+
+/** Whether a line that names `command` is sent as a prompt. Only a prompt can carry the images of `/plan MESSAGE`. */
+export function goesAsPrompt(command: CommandInfo, line: string, hasImages: boolean): boolean {
+  return command.isPrompt || (hasImages && /^\/plan\s+(?!off\s*$)\S/.test(line));
 }
 
 export type CommandResult = { line: string } & ({ output: CommandOutput } | { problem: string });

@@ -3,7 +3,7 @@ import { signal } from "@preact/signals";
 import type { Methods as ImageMethods } from "../../generated/services/images/ImageService.api.js";
 import type { Methods } from "../../generated/services/sessions/SessionService.api.js";
 import type { ImageInfo, SessionDefaults, SessionItem, SessionList } from "../../generated/types.js";
-import { CommandRunner, SHELL, commandName } from "./commands.js";
+import { CommandRunner, SHELL, commandName, goesAsPrompt } from "./commands.js";
 
 export type Delivery = "queue" | "steer";
 
@@ -33,12 +33,12 @@ export class Store {
     return new File([blob], name, { type: blob.type });
   }
 
-  /** Whether a line of the message box is run as a command. One that names a skill is sent as a prompt. */
-  async runsCommand(sessionId: string, line: string): Promise<boolean> {
+  /** Whether a line of the message box is run as a command. Any other is sent as a prompt. */
+  async runsCommand(sessionId: string, line: string, hasImages: boolean): Promise<boolean> {
     const name = commandName(line);
     if (name === undefined || name === SHELL) return name === SHELL;
     const commands = await this.sessions.commands(sessionId).catch(() => []);
-    return !commands.some((command) => command.name === name && command.isPrompt);
+    return !commands.some((command) => command.name === name && goesAsPrompt(command, line, hasImages));
   }
 
   commandsOf(sessionId: string): CommandRunner {

@@ -119,8 +119,9 @@ export class Transcript {
         break;
       case "turn/end": {
         this.#dropChunks();
-        if (event.reason === "blocked") this.#showBlocked(event.seq);
-        const ending = endingOf(event);
+        const isBlocked = event.reason === "blocked";
+        if (isBlocked) this.#showBlocked(event.seq);
+        const ending = isBlocked && this.#endsInHookWarning() ? undefined : endingOf(event);
         if (ending) add({ kind: "note", tone: ending[0], text: ending[1] });
         this.#turn = undefined;
         break;
@@ -159,6 +160,13 @@ export class Transcript {
     const notices = this.#rows.splice(this.#taken.at);
     this.#taken.texts.forEach((text, index) => this.#add(`${seq}+${index}`, { kind: "prompt", text, isBlocked: true }));
     this.#rows.push(...notices);
+  }
+
+  /** Whether a hook has just said why it stops the turn. */
+  #endsInHookWarning(): boolean {
+    const last = this.#rows.at(-1);
+    const content = last?.content.peek();
+    return last?.turn === this.#turn && content?.kind === "note" && content.tone === "warn";
   }
 
   #applyCommand(event: EventOf<"unknown">): void {

@@ -8,6 +8,7 @@ import { Button, Fold } from "../../ui/controls.js";
 import { focusMessageBox } from "../../ui/focus.js";
 import { revealed } from "../../ui/format.js";
 import { Icon } from "../../ui/Icon.js";
+import { Notice } from "../../ui/layout.js";
 
 const TYPING_PAUSE_MS = 150;
 const HEADINGS: Partial<Record<TrustStanding, string>> = {
@@ -29,7 +30,8 @@ interface TrustBannerProps {
 export function TrustBanner({ trust, sessionId, cwd, refresh, isOpen = false }: TrustBannerProps) {
   const review = useSignal<TrustReview>();
   const attempts = useSignal(0);
-  const granting = useAction();
+  const problem = useSignal("");
+  const granting = useAction((text) => (problem.value = text));
   useEffect(() => {
     const life = new AbortController();
     // A folder that does not exist, or a lost connection, is reported elsewhere.
@@ -48,6 +50,7 @@ export function TrustBanner({ trust, sessionId, cwd, refresh, isOpen = false }: 
   const grant = async (click: MouseEvent) => {
     // The second half of a double click could land on a newer review.
     if (click.detail > 1) return;
+    problem.value = "";
     if (await granting.run(() => trust.grant(shown.digest, sessionId, cwd))) focusMessageBox();
     attempts.value++;
   };
@@ -66,6 +69,7 @@ export function TrustBanner({ trust, sessionId, cwd, refresh, isOpen = false }: 
           {revealed(shown.text.trimEnd())}
         </pre>
         <footer>
+          {problem.value && <Notice tone="bad">{problem.value}</Notice>}
           <Button look="primary" onClick={grant}>
             Trust this project
           </Button>

@@ -7,10 +7,12 @@ import { TrustBanner } from "./TrustBanner.js";
 export default function mount({ remote, slots }: Context) {
   const trust = remote.$mount(Trust).methods;
   slots.fill("new-session", ({ cwd }) => <TrustBanner key={cwd} trust={trust} cwd={cwd} isOpen />);
-  // The agent may have changed the files, so each start and end of work has them read again.
+  // A turn may change the files, and `/trust` the standing, so each start and end of work has them read again.
   slots.fill(
     "session.prompt",
-    ({ session }) => <TrustBanner trust={trust} sessionId={session.sessionId} refresh={session.status} />,
+    ({ session, isInCommand }) => (
+      <TrustBanner trust={trust} sessionId={session.sessionId} refresh={`${session.status} ${isInCommand}`} />
+    ),
     -10,
   );
 }

@@ -9,6 +9,7 @@ use harness_plugins::remote::{Session, SessionError};
 use crate::api::events::{Failure, FinishReason, Usage, finish};
 use crate::api::images::uploaded;
 
+// An `Option` field would rename it to `PromptRequestInput` in generated clients.
 #[typert::wire]
 #[serde(rename_all = "camelCase")]
 pub(super) struct PromptRequest {
@@ -16,9 +17,11 @@ pub(super) struct PromptRequest {
     text: String,
     /// The `uploadId` of each, from `images/upload`.
     #[schemars(length(max = Images::MAX_COUNT))]
-    images: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    images: Vec<String>,
     /// Whether the client will answer `questions`. Without it, the agent finds nobody to ask.
-    can_answer: Option<bool>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    can_answer: bool,
 }
 
 /// Names a message that waits for its turn or step.
@@ -64,12 +67,9 @@ async fn send(
 ) -> Result<Receipt, SessionError> {
     let PromptRequest { text, images, can_answer } = request;
     let mut content = Vec::from_iter((!text.trim().is_empty()).then(|| Block::text(text)));
-    for id in images.into_iter().flatten() {
+    for id in images {
         content.push(Block::image(uploaded(session, &id).await?));
     }
     let prompt = Prompt { content, delivery };
-    match can_answer {
-        Some(true) => session.ask(Attended(prompt)).await,
-        _ => session.ask(prompt).await,
-    }
+    if can_answer { session.ask(Attended(prompt)).await } else { session.ask(prompt).await }
 }

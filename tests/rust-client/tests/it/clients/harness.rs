@@ -269,7 +269,7 @@ impl SessionsClient<'_> {
     }
 
     /// Queues a prompt for a turn of its own, and returns once it is stored.
-    pub fn prompt(self, agent_id: SessionId, request: PromptRequestInput) -> client::Call<MessageRef, SessionsPromptError> {
+    pub fn prompt(self, agent_id: SessionId, request: PromptRequest) -> client::Call<MessageRef, SessionsPromptError> {
         client::__private::Request::new(self.0, "sessions/prompt").argument("agentId", agent_id).argument("request", request).value()
     }
 
@@ -284,7 +284,7 @@ impl SessionsClient<'_> {
     }
 
     /// Sends a prompt and waits for its turn to end. The turn goes on if the client leaves.
-    pub fn run(self, agent_id: SessionId, request: PromptRequestInput) -> client::Call<RunResult, SessionsRunError> {
+    pub fn run(self, agent_id: SessionId, request: PromptRequest) -> client::Call<RunResult, SessionsRunError> {
         client::__private::Request::new(self.0, "sessions/run").argument("agentId", agent_id).argument("request", request).value()
     }
 
@@ -294,7 +294,7 @@ impl SessionsClient<'_> {
     }
 
     /// Adds a message to the running turn, before its next step. An idle agent starts a turn.
-    pub fn steer(self, agent_id: SessionId, request: PromptRequestInput) -> client::Call<MessageRef, SessionsSteerError> {
+    pub fn steer(self, agent_id: SessionId, request: PromptRequest) -> client::Call<MessageRef, SessionsSteerError> {
         client::__private::Request::new(self.0, "sessions/steer").argument("agentId", agent_id).argument("request", request).value()
     }
 
@@ -1395,7 +1395,7 @@ pub struct PluginTree {
 json!(PluginTree { (Self) object([] rows: required "rows", boot: required "boot", config_error: optional "configError"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct PromptRequestInput {
+pub struct PromptRequest {
     /// It may be empty if there are images.
     pub text: String,
     /// The `uploadId` of each, from `images/upload`.
@@ -1403,7 +1403,7 @@ pub struct PromptRequestInput {
     /// Whether the client will answer `questions`. Without it, the agent finds nobody to ask.
     pub can_answer: Option<bool>,
 }
-json!(PromptRequestInput { (Self) object([] text: required "text", images: optional "images", can_answer: optional "canAnswer"); });
+json!(PromptRequest { (Self) object([] text: required "text", images: optional "images", can_answer: optional "canAnswer"); });
 
 /// A person may always answer in their own words.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

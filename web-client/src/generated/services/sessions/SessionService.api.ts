@@ -222,7 +222,7 @@ export interface MethodsSignatures {
   /** Queues a prompt for a turn of its own, and returns once it is stored. */
   prompt(
     agentId: t.SessionId,
-    request: t.PromptRequestInput,
+    request: t.PromptRequest,
     options?: r.CallOptions,
   ): r.Call<
     t.MessageRef,
@@ -283,7 +283,7 @@ export interface MethodsSignatures {
   /** Sends a prompt and waits for its turn to end. The turn goes on if the client leaves. */
   run(
     agentId: t.SessionId,
-    request: t.PromptRequestInput,
+    request: t.PromptRequest,
     options?: r.CallOptions,
   ): r.Call<
     t.RunResult,
@@ -317,7 +317,7 @@ export interface MethodsSignatures {
   /** Adds a message to the running turn, before its next step. An idle agent starts a turn. */
   steer(
     agentId: t.SessionId,
-    request: t.PromptRequestInput,
+    request: t.PromptRequest,
     options?: r.CallOptions,
   ): r.Call<
     t.MessageRef,
@@ -542,7 +542,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Queues a prompt for a turn of its own, and returns once it is stored. */
-  prompt(request: t.PromptRequestInput, options?: r.CallOptions): r.Call<
+  prompt(request: t.PromptRequest, options?: r.CallOptions): r.Call<
     t.MessageRef,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -595,7 +595,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Sends a prompt and waits for its turn to end. The turn goes on if the client leaves. */
-  run(request: t.PromptRequestInput, options?: r.CallOptions): r.Call<
+  run(request: t.PromptRequest, options?: r.CallOptions): r.Call<
     t.RunResult,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
@@ -610,7 +610,7 @@ export interface Scoped0Signatures {
   >;
 
   /** Adds a message to the running turn, before its next step. An idle agent starts a turn. */
-  steer(request: t.PromptRequestInput, options?: r.CallOptions): r.Call<
+  steer(request: t.PromptRequest, options?: r.CallOptions): r.Call<
     t.MessageRef,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
