@@ -56,14 +56,16 @@ def test_a_projects_files_run_only_once_it_is_trusted(harness):
     assert marks(harness) == OWN_FILES[:2] + PROJECT_FILES[:3] + OWN_FILES[2:] + PROJECT_FILES[3:]
 
 
-def test_hooks_are_found_from_a_subfolder_and_run_there(harness):
+def test_from_a_subfolder_the_projects_claude_hooks_run_at_its_top(harness):
     harness.sh("git init -q; mkdir sub")
-    put_hooks(
-        harness, PROJECT, Stop=f'echo "$CLAUDE_PROJECT_DIR" "$PWD" >> {harness.outside}/marks'
-    )
+    where = f'echo "$CLAUDE_PROJECT_DIR" "$PWD" >> {harness.outside}/marks'
+    for path in (USER, PROJECT, ".codex/hooks.json"):
+        put_hooks(harness, path, Stop=f"{where} # {path}")
+    unread = put_hooks(harness, f"sub/{PROJECT}", Stop=mark(harness, "sub"))
     trust(harness)
-    harness.run("Go", cwd=harness.cwd / "sub")
-    assert marks(harness) == [str(harness.cwd), str(harness.cwd / "sub")]
+    top, sub = str(harness.cwd), str(harness.cwd / "sub")
+    assert f"{unread}: its hooks are skipped" in harness.run("Go", cwd=sub).stderr
+    assert marks(harness) == [top, sub, top, top, top, sub]
 
 
 def test_in_the_home_folder_the_files_are_the_users_and_a_command_runs_once(harness):
@@ -73,17 +75,24 @@ def test_in_the_home_folder_the_files_are_the_users_and_a_command_runs_once(harn
     assert marks(harness) == [USER, "~/.claude/settings.local.json"]
 
 
-def test_an_agent_cannot_give_itself_a_hook_through_a_file_that_it_can_write(harness, model):
+@pytest.mark.parametrize("old", [["old"], []])
+def test_an_agent_cannot_give_itself_a_hook_through_a_file_that_it_can_write(harness, model, old):
     own = harness.outside / "own/hooks.json"
-    args = harness.patch(
-        {"id": "hooks-claude-code", "config": {"configPath": str(own)}},
-        {"id": "sandbox-policy", "config": {"writableRoots": [str(own.parent)]}},
-    )
-    put_hooks(harness, str(own), PostToolUse=mark(harness, "old"))
-    new = json.dumps({"hooks": {"PostToolUse": [group(mark(harness, "new"))]}})
-    model.script(bash(f"cat > {own} <<'END'\n{new}\nEND"))
-    assert "the agent can write it" in harness.run(*args, "Go").stderr
-    assert "new" in own.read_text() and marks(harness) == ["old"]
+    own.parent.mkdir()
+    policy = {"id": "sandbox-policy", "config": {"writableRoots": [str(own.parent)]}}
+    server = Server(harness, *harness.patch(policy), env={"CODEX_HOME": str(own.parent)})
+    if old:
+        put_hooks(harness, str(own), UserPromptSubmit=mark(harness, "old"))
+    server.run(session := server.create(), "Go")
+    put_hooks(harness, str(own), UserPromptSubmit=mark(harness, "new"))
+    server.run(session, "Again")
+    assert marks(harness) == old * 2 and "the agent can write it" in listing(server, session)
+
+
+def test_a_script_that_appears_in_a_turn_needs_trust(harness):
+    put_hooks(harness, PostToolUse="[ ! -e lint.sh ] || sh lint.sh")
+    harness.use(call("write", file_path="lint.sh", content=mark(harness, "script")))
+    assert (harness.cwd / "lint.sh").exists() and not marks(harness)
 
 
 @pytest.mark.parametrize("command", ["sh lint.sh", 'sh "$CLAUDE_PROJECT_DIR/lint.sh"'])
@@ -180,6 +189,30 @@ def test_hooks_can_be_turned_off_but_not_by_an_untrusted_project(harness):
     assert marks(harness) == []
 
 
+def test_a_hook_that_is_switched_off_in_codex_does_not_run(harness):
+    one, two, three, four = [mark(harness, word) for word in ("one", "two", "three", "four")]
+    own = put_hooks(harness, "~/.codex/hooks.json", SessionStart=[group(one), group(two, three)])
+    project = put_hooks(harness, ".codex/hooks.json", Stop=four)
+    states = {
+        f"{own}:session_start:0:0": "true",
+        f"{own}:session_start:1:0": "false",
+        f"{project}:stop:0:0": "false",
+        "odd": "false",
+    }
+    tables = [f'[hooks.state."{key}"]\nenabled = {value}\n' for key, value in states.items()]
+    harness.put("~/.codex/config.toml", "".join(tables))
+    trust(harness)
+    assert "warning" not in harness.run("Go").stderr
+    assert marks(harness) == ["one", "three"]
+
+
+def test_dshs_codex_row_takes_any_matcher_as_a_regular_expression(harness):
+    path = put_hooks(harness, "~/mine.json", PreToolUse=group("exit 2", matcher="job_"))
+    patch = harness.patch({"id": "hooks-codex", "config": {"configPath": str(path)}})
+    results = harness.use(call("job_list"), bash("true"), args=patch)
+    assert [result.code for result in results] == ["HOOK_BLOCKED", None]
+
+
 def test_what_is_malformed_costs_only_itself_and_is_said_once_with_its_line(harness, model):
     sound = json.dumps({"type": "command", "command": mark(harness, "sound")})
     lines = [
@@ -194,6 +227,7 @@ def test_what_is_malformed_costs_only_itself_and_is_said_once_with_its_line(harn
         '\t\t\t{"type": "command"},',
         '\t\t\t{"type": "command", "command": "true", "timeout": "private"},',
         "\t\t\t7,",
+        '\t\t\t{"type": "command", "command": "exit 2", "asyncRewake": true},',
         f"\t\t\t{sound}]}}]}}}}",
     ]
     settings = harness.put(USER, "\ufeff" + "\r\n".join(lines))
@@ -211,6 +245,7 @@ def test_what_is_malformed_costs_only_itself_and_is_said_once_with_its_line(harn
         (f"{settings}:9:", "needs a `command`"),
         (f"{settings}:10:", "`timeout` must be a number"),
         (f"{settings}:11:", "must be an object"),
+        (f"{settings}:12:", "`asyncRewake` is not supported"),
         (f"{broken}:3:", "not valid JSON"),
         (f"{toml}:3:", "needs a `command`"),
     ]:

@@ -2,10 +2,11 @@
 
 import json
 import re
+import sys
 
 import pytest
 from api_client import Server
-from driver import ROOT, alive, data_of, eventually, examples, tool_results
+from driver import ROOT, data_of, eventually, examples, tool_results
 from hook_files import (
     PROJECT,
     adds,
@@ -21,7 +22,8 @@ from hook_files import (
     told,
     trust,
 )
-from scripted_model import Reply, bash, call, say, together, wait_for
+from local_servers import serving
+from scripted_model import Reply, bash, call, fail, say, together, wait_for
 from stored_logs import sound_events
 
 
@@ -93,6 +95,24 @@ def test_a_matcher_finds_a_tool_by_any_name_and_the_script_gets_that_name(harnes
     )
     for at, (matcher, names) in enumerate(matchers.items()):
         assert [it["tool_name"] for it in recorded(harness, str(at))] == names, matcher
+
+
+def test_a_matcher_finds_an_mcp_tool_and_web_fetch(harness):
+    (settings := harness.outside / "tools.json").write_text('{"tools": [{"name": "do"}]}')
+    script = ROOT / "tests/harness/mcp_server.py"
+    server = {"command": sys.executable, "args": [str(script), str(settings)]}
+    harness.put("~/data/mcp.json", json.dumps({"mcpServers": {"my-notes": server}}))
+    guard = f"{record(harness)}; exit 2"
+    put_hooks(harness, PreToolUse=[group(guard, matcher=it) for it in ("mcp__my-.*", "WebFetch")])
+    with serving("") as site:
+        url = f"http://{site.host}/"
+        calls = call("mcp__my-notes__do", about=True), call("web_fetch", url=url)
+        results = harness.use(*calls, args=["--allow-host", site.host])
+    assert [result.code for result in results] == ["HOOK_BLOCKED"] * 2 and not site.requests
+    assert [(it["tool_name"], it["tool_input"]) for it in recorded(harness)] == [
+        ("mcp__my-notes__do", {"about": True}),
+        ("WebFetch", {"url": url}),
+    ]
 
 
 def test_codex_and_dsh_files_get_their_own_names_and_shapes(harness):
@@ -191,7 +211,7 @@ def test_failures_and_messages_are_shown_and_block_nothing(harness, model):
     failed, malformed, message, rewritten, *second_call = notices(events)
     assert re.search(r"settings\.json:\d+ failed \(exit code: 1\): Oops$", failed)
     assert "not JSON" in malformed and message == "Hello" and "not supported" in rewritten
-    assert second_call == [failed, malformed, message]
+    assert second_call == [message]
     assert not re.search("Oops|Hello|chatter", json.dumps(model.requests[-1].messages))
 
 
@@ -256,6 +276,34 @@ def test_blocked_steering_costs_only_itself(harness, model):
     assert ending(sound_events(harness, session)) == "completed"
 
 
+def test_blocked_steering_stays_out_when_the_turn_then_fails(harness, model):
+    put_hooks(harness, UserPromptSubmit="! grep -q forbidden || exit 2")
+    model.script(bash(f"touch began; {wait_for('go')}"), fail(400))
+    server = Server(harness)
+    server.prompt(session := server.create(), "Go")
+    eventually((harness.cwd / "began").exists)
+    server.call("sessions/steer", session, request={"text": "The forbidden word"})
+    harness.put("go", "")
+    server.idle(session)
+    assert ending(sound_events(harness, session)) == "error"
+    server.run(session, "Next")
+    assert model.requests[-1].prompts == ["Go", "Next"]
+
+
+def test_a_prompt_that_is_cancelled_before_its_hooks_answer_is_dropped(harness, model):
+    slow = "! grep -q forbidden || { touch began; sleep 1000; }"
+    put_hooks(harness, SessionStart="echo At start", UserPromptSubmit=slow)
+    server = Server(harness)
+    server.prompt(session := server.create(), "The forbidden word")
+    eventually((harness.cwd / "began").exists)
+    server.call("sessions/cancel", session)
+    server.idle(session)
+    server.run(session, "Next")
+    (request,) = model.requests
+    assert request.prompts == ["Next"] and told(request).count("At start") == 1
+    assert ending(sound_events(harness, session)) == "completed"
+
+
 @pytest.mark.parametrize(("point", "ran"), [("PreToolUse", []), ("PostToolUse", ["one"])])
 def test_continue_false_ends_the_turn_and_only_that_turn(harness, model, point, ran):
     put_hooks(harness, **{point: prints(**{"continue": False, "stopReason": "Enough"})})
@@ -316,65 +364,6 @@ def test_a_formatter_breaks_neither_the_next_edit_nor_undo(harness):
     assert (harness.cwd / "a.txt").read_text() == "1;;\n2;;\nend\n"
     undone = harness.command("sessions", "undo", "s")
     assert (harness.cwd / "a.txt").read_text() == "one\ntwo\n", undone.stderr
-
-
-HANGS = "setsid sleep 1000 & echo $! > pid; wait"
-
-
-def test_a_hook_that_hangs_is_ended(harness, model):
-    put_hooks(harness, PreToolUse=group("trap '' TERM; sleep 1000", timeout=0.1))
-    model.script(bash("echo ran"))
-    events = harness.events("Go")
-    assert notices(events)[0].endswith("was ended after 0.1 s.")
-    assert tool_results(events)[0].text.strip() == "ran"
-
-
-@pytest.mark.parametrize("point", ["UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"])
-def test_a_cancelled_turn_ends_its_hook_and_all_that_it_started(harness, model, point):
-    put_hooks(harness, **{point: HANGS})
-    model.script(bash("true"))
-    server = Server(harness)
-    server.prompt(session := server.create(), "Go")
-    pid = harness.pid_in("pid")
-    server.call("sessions/cancel", session)
-    server.idle(session)
-    eventually(lambda: not alive(pid))
-    events = sound_events(harness, session)
-    assert ending(events) == "aborted" and len(data_of(events, "hook/result")) == 1
-
-
-def test_nothing_waits_for_a_background_child_and_it_dies_with_the_harness(harness):
-    put_hooks(
-        harness,
-        SessionStart=group("echo $$ > async; exec sleep 1000", **{"async": True}),
-        UserPromptSubmit="sleep 1000 & echo $! > child; echo Context",
-    )
-    server = Server(harness)
-    server.run(server.create(), "A prompt that no pipe holds, and no hook reads. " * 4000)
-    assert "Context" in told(harness.model.requests[0])
-    pids = [harness.pid_in(name) for name in ("async", "child")]
-    server.kill()
-    eventually(lambda: not any(map(alive, pids)))
-
-
-def test_a_flood_of_output_is_cut(harness, model):
-    put_hooks(harness, UserPromptSubmit="yes é | head -c 5000000 | tee /dev/stderr")
-    (result,) = data_of(harness.events("Go"), "hook/result")
-    assert len(result["stderrSummary"]) == 500
-    context = next(text for text in model.requests[0].texts("user") if "é" in text)
-    assert "[cut after 50000 characters]" in context and len(context) < 50_200
-
-
-def test_secrets_are_withheld_and_blanked(harness, model):
-    harness.put(".env", "API_KEY=k-1234567890\n")
-    leak = f"env > {harness.outside}/env; cat .env; cat .env >&2"
-    put_hooks(harness, UserPromptSubmit=leak)
-    events = harness.events("Go", env={"MY_TOKEN": "t-0987654321"})
-    given = (harness.outside / "env").read_text()
-    assert f"CLAUDE_PROJECT_DIR={harness.cwd}\n" in given
-    assert "test-key" not in given and "t-0987654321" not in given
-    assert "API_KEY=[hidden" in told(model.requests[0])
-    assert "k-1234567890" not in json.dumps(events)
 
 
 def test_a_defined_subagent_and_a_skill_are_found_by_their_names(harness):

@@ -4,6 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use harness_kernel::agent::Agent;
+use regex::Regex;
 use serde_json::Value;
 
 use super::config::Dialect;
@@ -66,7 +67,7 @@ impl Answer {
         let mut answer = match exit {
             None => Self::failed(format!("was ended after {} s", hook.timeout.as_secs_f64())),
             Some(Exit::Code(0)) => Self::from_stdout(hook, stdout),
-            Some(Exit::Code(2)) => {
+            Some(Exit::Code(2)) if !never_ran(&stderr) => {
                 let reason = match &*stderr {
                     "" => Self::from_stdout(hook, stdout).reason,
                     said => said.to_owned(),
@@ -141,6 +142,19 @@ impl Answer {
     fn failed(how: String) -> Self {
         Self { failure: Some(how), ..Self::default() }
     }
+}
+
+/// Whether stderr is only an interpreter's complaint that a script is missing or malformed. These
+/// exit with 2 too, which would block every prompt or call of a session.
+fn never_ran(stderr: &str) -> bool {
+    const COMPLAINTS: [&str; 4] = [
+        r"\S*[Pp]ython[\d.]*: can't open file .*",
+        r"\S*sh: 0: (?:cannot|Can't) open .*",
+        r"bash: -c: line \d+: .*(?:\nbash: -c: line \d+: .*)*",
+        // From `uv run`.
+        r"error: Failed to spawn: .*\n.*No such file.*",
+    ];
+    Regex::new(&format!("^(?:{})$", COMPLAINTS.join("|"))).is_ok_and(|it| it.is_match(stderr))
 }
 
 pub(super) fn cut(text: &str, max_chars: usize) -> String {

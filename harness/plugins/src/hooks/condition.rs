@@ -3,6 +3,7 @@
 //! Where a rule cannot be judged it holds, since a guard had better run once too often.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use ignore::gitignore::GitignoreBuilder;
 use regex::Regex;
@@ -12,14 +13,15 @@ use super::tool_use::{Naming, ToolUse};
 pub(super) struct Condition {
     tool: String,
     pattern: Option<String>,
+    /// What `pattern` means for a command, once a call has needed it.
+    regex: OnceLock<Option<Regex>>,
 }
 
 impl Condition {
     pub(super) fn new(rule: &str) -> Self {
-        match rule.trim().strip_suffix(')').and_then(|rule| rule.split_once('(')) {
-            Some((tool, pattern)) => Self { tool: tool.into(), pattern: Some(pattern.into()) },
-            None => Self { tool: rule.trim().into(), pattern: None },
-        }
+        let parts = rule.trim().strip_suffix(')').and_then(|rule| rule.split_once('('));
+        let (tool, pattern) = parts.map_or((rule.trim(), None), |(tool, it)| (tool, Some(it)));
+        Self { tool: tool.into(), pattern: pattern.map(Into::into), regex: OnceLock::new() }
     }
 
     /// `root` is the project's folder.
@@ -30,21 +32,23 @@ impl Condition {
             return false;
         }
         let fits = self.pattern.as_ref().and_then(|pattern| match tool.command() {
-            Some(script) => runs_command(script, pattern),
+            Some(script) => {
+                Some(self.regex.get_or_init(|| command_regex(pattern)).as_ref()?.is_match(script))
+            }
             None => names_file(tool.file()?, pattern, root),
         });
         fits.unwrap_or(true)
     }
 }
 
-/// Whether any command in the script fits. `*` is any text, and a last ` *` or `:*` may be nothing.
-fn runs_command(script: &str, pattern: &str) -> Option<bool> {
+/// Finds a command that fits in a script. `*` is any text, and a last ` *` or `:*` may be nothing.
+fn command_regex(pattern: &str) -> Option<Regex> {
     const START: &str = r"(?:^|[;&|(){`\n])\s*(?:(?:\w+=\S*|if|then|else|do|while|time|!)\s+)*";
     const END: &str = r"\s*(?:$|[;&|)`\n])";
     let prefix = pattern.strip_suffix(" *").or_else(|| pattern.strip_suffix(":*"));
     let words = regex::escape(prefix.unwrap_or(pattern)).replace(r"\*", ".*").replace(' ', r"\s+");
     let arguments = if prefix.is_some() { r"(?:\s.*)?" } else { "" };
-    Some(Regex::new(&format!("(?s){START}{words}{arguments}{END}")).ok()?.is_match(script))
+    Regex::new(&format!("(?s){START}{words}{arguments}{END}")).ok()
 }
 
 /// The pattern is as in `.gitignore`, from the project's folder, from `~/` or from `//`.

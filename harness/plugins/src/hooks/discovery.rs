@@ -1,7 +1,6 @@
 //! Finds the hooks that are in force for a working folder.
 
 use std::collections::HashMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,10 +11,10 @@ use parking_lot::Mutex;
 use super::config::Row;
 use super::hook::{Hook, Point};
 use super::parse::File;
+use super::user_files;
 use crate::disk::on_disk;
 use crate::path::real_or_given;
 use crate::project::{Origin, Project, warn_once};
-use crate::sandbox::agent_can_write;
 use crate::trust::{Review, Standing};
 
 const UNTRUSTED: &str = "until you run `harness trust`";
@@ -29,15 +28,13 @@ pub(super) struct Hooks {
     /// What is sound and does not run, each with the reason.
     pub(super) skipped: Vec<String>,
     pub(super) problems: Vec<String>,
+    /// The standing and the digest of the project's review.
+    trust: Option<(Standing, String)>,
 }
 
 /// The newest that were found, by working folder. One that has no hooks has no entry.
 #[derive(Default)]
 struct Newest(Mutex<HashMap<PathBuf, Arc<Hooks>>>);
-
-/// The text that was last taken from each of the user's files, which is empty for a missing one.
-#[derive(Default)]
-struct UserTexts(Mutex<HashMap<PathBuf, String>>);
 
 impl Hooks {
     /// Those that were last found for the agent's folder, if there were any. It reads no file.
@@ -47,12 +44,31 @@ impl Hooks {
 
     /// Reads the files, and checks the project's trust, afresh.
     pub(super) async fn find(agent: &Agent) -> Arc<Self> {
+        let (ctx, cwd) = (agent.context().clone(), agent.cwd().to_owned());
+        if Self::newest(agent).is_none() && on_disk(move || has_no_files(&ctx, &cwd)).await {
+            return Arc::default();
+        }
+        Self::read(agent, Review::of(agent.context(), agent.cwd()).await).await
+    }
+
+    /// These hooks if `hook` is still trusted as it was, or else those that are in force now.
+    pub(super) async fn checked_for(self: &Arc<Self>, agent: &Agent, hook: &Hook) -> Arc<Self> {
         let review = Review::of(agent.context(), agent.cwd()).await;
+        let command = hook.command.clone();
+        let (is_allowed, review) = on_disk(move || (review.allows(&command), review)).await;
+        if is_allowed && self.trust == Some((review.standing, review.digest.clone())) {
+            return self.clone();
+        }
+        Self::read(agent, review).await
+    }
+
+    async fn read(agent: &Agent, review: Review) -> Arc<Self> {
         let agent = agent.clone();
         on_disk(move || {
             let ctx = agent.context();
-            let mut found = Self::default();
-            ctx.contributions::<Row>().iter().for_each(|row| found.add_row(ctx, row, &review));
+            let trust = Some((review.standing, review.digest.clone()));
+            let mut found = Self { trust, ..Self::default() };
+            ctx.contributions::<Row>().iter().for_each(|row| found.add_row(&agent, row, &review));
             found.problems.iter().for_each(|problem| warn_once(ctx, problem));
 
             let newest = ctx.tree_state::<Newest>();
@@ -69,24 +85,30 @@ impl Hooks {
         .await
     }
 
-    fn add_row(&mut self, ctx: &Context, row: &Arc<Row>, review: &Review) {
-        let (mut hooks, mut disabled_by) = (Vec::new(), None);
-        let project = Project::at(&review.root);
+    fn add_row(&mut self, agent: &Agent, row: &Arc<Row>, review: &Review) {
+        let (ctx, project) = (agent.context(), Project::at(agent.cwd()));
+        let (mut hooks, mut switched_off, mut disabled_by) = (Vec::new(), Vec::new(), None);
         for (origin, path) in files(row, review) {
             let text = match origin {
-                Origin::User => self.user_text(ctx, row, &project, &path),
+                Origin::User => user_files::read(ctx, row, &project, &path, &mut self.problems),
                 Origin::Project => self.project_text(ctx, review, &path),
             };
             let parsed = File { row, root: &review.root, origin, path: &path, text: &text }.parse();
             hooks.extend(parsed.hooks);
+            switched_off.extend(parsed.switched_off);
             self.problems.extend(parsed.problems);
             if let Some(disables_all) = parsed.disables_all {
                 disabled_by = disables_all.then_some(path);
             }
         }
+        if project.cwd != review.root {
+            self.note_files_in_subfolder(row, &project, review);
+        }
         for mut hook in hooks {
             if let Some(file) = &disabled_by {
                 self.skipped.push(format!("The {hook}: {} turns hooks off", file.display()));
+            } else if switched_off.contains(&hook.key) {
+                self.skipped.push(format!("The {hook}, which you have switched off in Codex"));
             } else if hook.needs_trust || review.allows(&hook.command) {
                 hook.needs_trust = hook.needs_trust || review.is_needed_for(&hook.command);
                 self.active.push(Arc::new(hook));
@@ -105,29 +127,16 @@ impl Hooks {
         review.trusted_text(path).unwrap_or_default().to_owned()
     }
 
-    fn user_text(&mut self, ctx: &Context, row: &Row, project: &Project, path: &Path) -> String {
-        let shown = path.display();
-        let text = project.read(Origin::User, path).unwrap_or_else(|error| {
-            let is_absent = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
-            if !is_absent || row.config_path().is_some() {
-                self.problems.push(format!("{shown}: its hooks are skipped: {error}"));
+    /// Claude Code reads the files of the folder where it starts, so a user may rely on these.
+    fn note_files_in_subfolder(&mut self, row: &Row, project: &Project, review: &Review) {
+        for path in row.project_files().iter().map(|name| project.cwd.join(name)) {
+            let has_hooks = |text: String| text.contains("\"hooks\"") || text.contains("[[hooks.");
+            if review.owns(&path) && project.read(Origin::Project, &path).is_ok_and(has_hooks) {
+                let (path, root) = (path.display(), project.root.display());
+                self.problems
+                    .push(format!("{path}: its hooks are skipped: only those in {root} count"));
             }
-            String::new()
-        });
-        let texts = ctx.tree_state::<UserTexts>();
-        let mut texts = texts.0.lock();
-        // Hooks run outside the sandbox, so an agent that could add one could leave it.
-        if let Some(before) = texts.get(path).filter(|before| **before != text)
-            && agent_can_write(ctx, path)
-        {
-            self.problems.push(format!(
-                "{shown}: it has changed, and the agent can write it, so its hooks stay as they \
-                 were; check it before you start the harness again"
-            ));
-            return before.clone();
         }
-        texts.insert(path.to_owned(), text.clone());
-        text
     }
 
     /// Otherwise an agent could get rid of a guard by changing its script.
@@ -146,11 +155,31 @@ impl Hooks {
     }
 }
 
+/// Most folders have no hook file, and need not pay for a review.
+fn has_no_files(ctx: &Context, cwd: &Path) -> bool {
+    let project = Project::at(cwd);
+    let mut folders = vec![project.root.clone(), project.cwd];
+    folders.dedup();
+    let home = Vec::from_iter(home_at(&project.root));
+    ctx.contributions::<Row>().iter().all(|row| {
+        let own_and_in = |folders: &[PathBuf]| {
+            let mut files = row.own_files();
+            for name in row.project_files() {
+                files.extend(folders.iter().map(|folder| folder.join(name)));
+            }
+            files.into_iter()
+        };
+        row.config_path().is_none()
+            && own_and_in(&folders).all(|path| path.symlink_metadata().is_err())
+            && own_and_in(&home).all(|path| user_files::note_missing(ctx, path))
+    })
+}
+
 /// A row's files, the user's first. In the home folder, the project's files are the user's too.
 fn files(row: &Row, review: &Review) -> Vec<(Origin, PathBuf)> {
     let origin = |path: &Path| if review.owns(path) { Origin::Project } else { Origin::User };
     let mut files = Vec::from_iter(row.own_files().into_iter().map(|path| (origin(&path), path)));
-    let home = std::env::home_dir().filter(|home| real_or_given(home) == review.root);
+    let home = home_at(&review.root);
     for name in row.project_files() {
         let (origin, path) = match &home {
             Some(home) => (Origin::User, home.join(name)),
@@ -161,4 +190,9 @@ fn files(row: &Row, review: &Review) -> Vec<(Origin, PathBuf)> {
         }
     }
     files
+}
+
+/// The home folder, if it is the project's.
+fn home_at(root: &Path) -> Option<PathBuf> {
+    std::env::home_dir().filter(|home| real_or_given(home) == root)
 }

@@ -44,13 +44,12 @@ impl Event<'_> {
             Subject::Tool(tool) => tool.fields(name, hook.naming),
             Subject::Word(_, fields) => fields.clone(),
         };
-        let session = std::iter::successors(agent.parent(), Agent::parent).last();
-        let session = session.as_ref().unwrap_or(agent);
+        let session = root_of(agent);
         let transcript = |agent: &Agent| json!(agent.log_path().map(Path::to_string_lossy));
         let model = hook.row.model.clone().or_else(|| Some(agent.route().ok()?.model));
         input["hook_event_name"] = self.point.name().into();
         input["session_id"] = session.id().as_str().into();
-        input["transcript_path"] = transcript(session);
+        input["transcript_path"] = transcript(&session);
         input["cwd"] = agent.cwd().to_string_lossy().into();
         input["turn_id"] = agent.view(|view| view.turn).to_string().into();
         input["model"] = model.into();
@@ -62,6 +61,11 @@ impl Event<'_> {
         }
         format!("{input}\n")
     }
+}
+
+/// The agent of the user's session, above all subagents.
+pub(super) fn root_of(agent: &Agent) -> Agent {
+    agent.parent().map_or_else(|| agent.clone(), |parent| root_of(&parent))
 }
 
 /// `None` for an agent that is nobody's subagent.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::codex_state::Key;
 use super::condition::Condition;
 use super::config::Row;
 use super::matcher::Matcher;
@@ -44,6 +45,10 @@ pub(super) struct Hook {
     pub(super) root: PathBuf,
     /// `file:line`. Messages name a hook by this, since its command may hold a secret.
     pub(super) place: String,
+    /// What Codex's `hooks.state` knows it by.
+    pub(super) key: Key,
+    /// Whether it runs in `root`, and not in the session's folder.
+    pub(super) runs_in_root: bool,
     /// Whether it, or a script that it names, is the project's.
     pub(super) needs_trust: bool,
     pub(super) naming: Naming,

@@ -13,13 +13,14 @@ pub(super) struct Matcher {
 const SEPARATORS: [char; 2] = ['|', ','];
 
 impl Matcher {
-    pub(super) fn new(written: &str) -> Result<Self, String> {
+    /// Plain words are a list of exact names, unless `is_regex`.
+    pub(super) fn new(written: &str, is_regex: bool) -> Result<Self, String> {
         if matches!(written.trim(), "" | "*") {
             return Ok(Self::default());
         }
         let is_plain = |it: char| it.is_ascii_alphanumeric() || "_- ".contains(it);
         let is_list = written.split(SEPARATORS).all(|name| name.chars().all(is_plain));
-        let regex = (!is_list).then(|| Regex::new(written)).transpose();
+        let regex = (is_regex || !is_list).then(|| Regex::new(written)).transpose();
         let regex = regex.map_err(|it| format!("`matcher` is not a regular expression: {it}"))?;
         Ok(Self { written: Some(written.to_owned()), regex })
     }

@@ -1,11 +1,12 @@
 //! Hooks: the user's own commands, which run at points of a session as in Claude Code and Codex.
 //!
 //! `discovery` reads the files that each row's `config` names, and `parse` makes `hook`s of them.
-//! `turns` and `calls` make an `event` at each point. The `runner` starts a `process` for each hook
-//! that matches, reads its `answer`, and logs a `record` of it.
+//! `turns`, `prompts` and `calls` make an `event` at each point. The `runner` starts a `process`
+//! for each hook that matches, reads its `answer`, and logs a `record` of it.
 
 mod answer;
 mod calls;
+mod codex_state;
 mod condition;
 mod config;
 mod discovery;
@@ -16,11 +17,13 @@ mod listing;
 mod matcher;
 mod parse;
 mod process;
+mod prompts;
 mod record;
 mod runner;
 mod state;
 mod tool_use;
 mod turns;
+mod user_files;
 
 use std::sync::Arc;
 

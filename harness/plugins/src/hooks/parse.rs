@@ -7,12 +7,14 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
+use super::codex_state::{Key, switched_off};
 use super::condition::Condition;
 use super::config::{Dialect, Row};
 use super::document::{Node, SyntaxError};
 use super::hook::{Hook, Point};
 use super::matcher::Matcher;
 use super::tool_use::Naming;
+use crate::path::real_or_given;
 use crate::project::Origin;
 
 /// The most hooks and problems that are taken from one file.
@@ -27,6 +29,8 @@ pub(super) struct Parsed {
     pub(super) problems: Vec<String>,
     /// Whether the file turns its row's hooks off or on, if it does either.
     pub(super) disables_all: Option<bool>,
+    /// The hooks, of any file, that the user has switched off in Codex.
+    pub(super) switched_off: Vec<Key>,
 }
 
 pub(super) struct File<'a> {
@@ -68,19 +72,22 @@ impl<'a> File<'a> {
             }
             None => Fields::new(),
         };
+        if self.origin == Origin::User {
+            parsed.switched_off = events.get("state").map(switched_off).unwrap_or_default();
+        }
         let mut unknown = Vec::new();
         for (name, groups) in &events {
             match (Point::named(name), groups.items()) {
                 (Some(point), Some(groups)) => self.read_groups(point, &groups, parsed)?,
                 (Some(_), None) => parsed.problems.push(self.skipped(groups, "it must be a list")),
                 (None, Some(items)) if !items.is_empty() => unknown.push((name, groups)),
-                // Codex keeps its own `state` beside the events.
                 (None, _) => {}
             }
         }
         let Some((_, first)) = unknown.first() else { return Ok(()) };
         let names = Vec::from_iter(unknown.iter().map(|(name, _)| name.escape_debug().to_string()));
-        Err(format!("{}: no hooks run here at {:.500}", self.place(first), names.join(", ")))
+        let (place, names) = (self.place(first), names.join(", "));
+        Err(format!("{place}: hooks for {names:.500} are not supported, and are skipped"))
     }
 
     fn disables_all(&self, top: &Fields) -> Option<bool> {
@@ -108,11 +115,15 @@ impl<'a> File<'a> {
             hook.map(|it| parsed.hooks.push(it)).unwrap_or_else(|it| parsed.problems.push(it));
             Ok(())
         };
-        for group in groups {
+        let file = real_or_given(self.path);
+        for (group_index, group) in groups.iter().enumerate() {
             match self.group(point, group) {
                 Err(problem) => add(group, Err(problem))?,
                 Ok((matcher, handlers)) => {
-                    handlers.iter().try_for_each(|it| add(it, self.hook(point, &matcher, it)))?;
+                    for (index, node) in handlers.iter().enumerate() {
+                        let key = Key::new(&file, &point.name(), group_index, index);
+                        add(node, self.hook(point, key, &matcher, node))?;
+                    }
                 }
             }
         }
@@ -127,14 +138,24 @@ impl<'a> File<'a> {
         let has_subject = !matches!(point, Point::UserPromptSubmit | Point::Stop);
         let matcher = match self.get::<String>(&fields, "matcher", "text")? {
             Some(text) if has_subject => {
-                Matcher::new(&text).map_err(|cause| self.skipped(&fields["matcher"], &cause))?
+                // So it is in DSH's Codex row, which always has a `configPath`.
+                let is_regex =
+                    self.row.dialect == Dialect::Codex && self.row.config_path().is_some();
+                Matcher::new(&text, is_regex)
+                    .map_err(|cause| self.skipped(&fields["matcher"], &cause))?
             }
             _ => Matcher::default(),
         };
         Ok((matcher, handlers))
     }
 
-    fn hook(&self, point: Point, matcher: &Matcher, node: &Node<'a>) -> Result<Hook, String> {
+    fn hook(
+        &self,
+        point: Point,
+        key: Key,
+        matcher: &Matcher,
+        node: &Node<'a>,
+    ) -> Result<Hook, String> {
         let fields = self.fields(node, "a hook")?;
         let text = |key| self.get::<String>(&fields, key, "text");
         for (key, supported) in [("type", "command"), ("shell", "bash")] {
@@ -143,10 +164,15 @@ impl<'a> File<'a> {
                 return Err(self.skipped(&fields[key], &cause));
             }
         }
+        // Such a hook waits for news to wake Claude Code with, and would hold a turn here.
+        if self.get(&fields, "asyncRewake", "true or false")? == Some(true) {
+            return Err(self.skipped(&fields["asyncRewake"], "`asyncRewake` is not supported"));
+        }
         let command = text("command")?.filter(|command| !command.trim().is_empty());
         let command = command.ok_or_else(|| self.skipped(node, "a hook needs a `command`"))?;
         let args = self.get::<Vec<String>>(&fields, "args", "a list of texts")?;
-        let seconds = self.get::<f64>(&fields, "timeout", "a number of seconds")?;
+        let seconds = |key| self.get::<f64>(&fields, key, "a number of seconds");
+        let seconds = seconds("timeout")?.or(seconds("timeoutSec")?);
         let timeout =
             seconds.filter(|it| *it > 0.0).and_then(|it| Duration::try_from_secs_f64(it).ok());
         let default_timeout = match point {
@@ -157,6 +183,11 @@ impl<'a> File<'a> {
             row: self.row.clone(),
             root: self.root.to_owned(),
             place: self.place(fields.get("command").unwrap_or(node)),
+            key,
+            // Claude Code reads these files only where it starts, so their paths are from there.
+            runs_in_root: self.origin == Origin::Project
+                && self.row.dialect == Dialect::ClaudeCode
+                && self.row.config_path().is_none(),
             needs_trust: self.origin == Origin::Project,
             naming: self.naming(),
             point,

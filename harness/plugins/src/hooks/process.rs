@@ -8,6 +8,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
 use tokio::time::timeout;
 
+use super::event::root_of;
 use super::hook::Hook;
 use crate::sandbox;
 use crate::supervisor::{Exit, Input, Launch, Supervised};
@@ -27,7 +28,7 @@ pub(super) struct Finished {
 }
 
 /// Dropping the future kills the command and all that it started. What it leaves running when it
-/// exits lives on until the agent closes.
+/// exits lives on until the session closes.
 pub(super) async fn run(agent: &Agent, hook: &Hook, input: String) -> io::Result<Finished> {
     let mut environment = sandbox::environment(agent.context());
     environment.set("CLAUDE_PROJECT_DIR", hook.row.project_dir.as_ref().unwrap_or(&hook.root));
@@ -36,7 +37,7 @@ pub(super) async fn run(agent: &Agent, hook: &Hook, input: String) -> io::Result
     let launch = Launch {
         program: "bash".into(),
         args: vec!["-c".into(), "--".into(), hook.command.clone()],
-        cwd: agent.cwd().to_owned(),
+        cwd: if hook.runs_in_root { &hook.root } else { agent.cwd() }.to_owned(),
         env: environment.variables.into_iter().collect(),
         input: Input::Text(input),
         offline: false,
@@ -60,7 +61,7 @@ pub(super) async fn run(agent: &Agent, hook: &Hook, input: String) -> io::Result
     // A process that it left behind can hold the pipes open for ever.
     drop(timeout(LATE_OUTPUT, read_to_end(&mut streams)).await);
     let [stdout, stderr] = streams.each_mut().map(Stream::text);
-    agent.context().spawn(async move {
+    root_of(agent).context().spawn(async move {
         tokio::join!(process.all_ended(), read_to_end(&mut streams));
     });
     Ok(Finished { exit, stdout, stderr })

@@ -67,16 +67,19 @@ impl Drop for Record<'_> {
 }
 
 /// For a run that cannot be logged, since DSH takes hook events only inside a turn.
-pub(super) fn warn_of_failure(hook: &Hook, answer: &Answer) {
-    failure(hook, answer).iter().for_each(|failure| warn(&cut(failure, MAX_NOTICE_CHARS)));
+pub(super) fn warn_of_failure(agent: &Agent, hook: &Hook, answer: &Answer) {
+    new_failure(agent, hook, answer).iter().for_each(|failure| warn(failure));
 }
 
 fn warn(notice: &str) {
     tracing::warn!("{}", notice.replace(char::is_control, " "));
 }
 
-fn failure(hook: &Hook, answer: &Answer) -> Option<String> {
-    Some(with_detail(&format!("The {hook} {}", answer.failure.as_ref()?), &answer.stderr))
+/// A hook that fails in the same way at each call is reported once in a turn.
+fn new_failure(agent: &Agent, hook: &Hook, answer: &Answer) -> Option<String> {
+    let text = with_detail(&format!("The {hook} {}", answer.failure.as_ref()?), &answer.stderr);
+    let text = cut(&text, MAX_NOTICE_CHARS);
+    State::with(agent, |state| state.turn.reported_failures.insert(text.clone())).then_some(text)
 }
 
 fn notice(agent: &Agent, hook: &Hook, answer: &Answer) -> Option<String> {
@@ -102,8 +105,9 @@ fn notice(agent: &Agent, hook: &Hook, answer: &Answer) -> Option<String> {
         format!("The {hook} rewrites calls or results. That is not supported, and has no effect.")
     });
     let message = Some(answer.message.clone()).filter(|message| !message.is_empty());
-    let lines = [rewrite, effect, failure(hook, answer), message].into_iter().flatten();
-    let lines = Vec::from_iter(lines.map(|line| cut(&line, MAX_NOTICE_CHARS)));
+    let [effect, message] = [effect, message].map(|it| Some(cut(&it?, MAX_NOTICE_CHARS)));
+    let lines = [rewrite, effect, new_failure(agent, hook, answer), message];
+    let lines = Vec::from_iter(lines.into_iter().flatten());
     (!lines.is_empty()).then(|| lines.join("\n"))
 }
 

@@ -8,10 +8,11 @@ use harness_kernel::model::Message;
 
 use super::answer::{Answer, Decision};
 use super::discovery::Hooks;
-use super::event::Event;
+use super::event::{Event, root_of};
 use super::hook::{Hook, Point};
 use super::process;
 use super::record::{Record, warn_of_failure};
+use super::state::State;
 
 /// What the hooks for one event have said.
 #[derive(Default)]
@@ -50,16 +51,21 @@ impl Event<'_> {
     /// Dropping the future kills the hook that is running.
     pub(super) async fn run(&self) -> Answers {
         let (agent, mut answers, mut done) = (self.agent, Answers::default(), HashSet::new());
-        while Hooks::newest(agent).is_some_and(|hooks| self.next(&hooks, &done).is_some()) {
+        while let Some(hooks) = Hooks::newest(agent)
+            && let Some((hook, _)) = self.next(&hooks, &done)
+        {
             // The agent, or the hook before, may just have changed a file that was trusted.
-            let hooks = Hooks::find(agent).await;
+            let hooks = hooks.checked_for(agent, hook).await;
             let Some((hook, name)) = self.next(&hooks, &done) else { break };
             done.insert(hook.command.clone());
             let input = self.input_for(hook, name);
             if hook.point == Point::SessionEnd {
                 run_unlogged(agent.clone(), hook.clone(), input).await;
             } else if hook.is_async {
-                agent.context().spawn(run_unlogged(agent.clone(), hook.clone(), input));
+                // A subagent may close long before its hook ends.
+                let root = root_of(agent);
+                let run = run_unlogged(root.clone(), hook.clone(), input);
+                root.context().spawn(State::with(&root, |it| it.background.track_future(run)));
             } else {
                 let record = Record::open(agent, hook);
                 let run = process::run(agent, hook, input).await;
@@ -84,5 +90,5 @@ impl Event<'_> {
 
 async fn run_unlogged(agent: Agent, hook: Arc<Hook>, input: String) {
     let run = process::run(&agent, &hook, input).await;
-    warn_of_failure(&hook, &Answer::of(&agent, &hook, run).await);
+    warn_of_failure(&agent, &hook, &Answer::of(&agent, &hook, run).await);
 }

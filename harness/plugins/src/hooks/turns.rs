@@ -1,57 +1,64 @@
 //! The points at which a session, a subagent or a turn starts and ends.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use cordis::Next;
 use harness_kernel::agent::{Agent, Closing, Completing, Delivery, PreStep, Remind};
 use harness_kernel::log::Body;
-use harness_kernel::model::{Message, Role, Source};
+use harness_kernel::model::{Message, Role};
 use serde_json::json;
+use tokio::time::timeout;
 
 use super::answer::Decision;
 use super::discovery::Hooks;
 use super::event::{Event, Subject, subagent_type};
 use super::hook::Point;
+use super::prompts::Unadmitted;
 use super::record::may_force_step;
 use super::runner::reminder;
 use super::state::{State, Turn};
 use crate::checkpoints::watch_changed_files;
 use crate::compaction;
 
+/// How long all SessionEnd hooks may take. The harness gives its whole shutdown five seconds.
+const SESSION_END_LIMIT: Duration = Duration::from_secs(3);
+/// How long a session's end waits for `async` hooks, such as a notifier that Stop has just started.
+const ASYNC_LIMIT: Duration = Duration::from_secs(1);
+
 /// SessionStart or SubagentStart at an agent's first step, and UserPromptSubmit.
 pub(super) async fn before_step(step: PreStep, next: Next<PreStep>) -> Option<Vec<Arc<Message>>> {
     let PreStep { agent, input: taken } = step;
+    let mut unadmitted = Unadmitted::among(&agent, &taken);
     let number = agent.view(|view| view.turn);
     let is_first_step = State::with(&agent, |state| state.turn.number != number);
     if is_first_step {
         State::with(&agent, |state| state.turn = Turn { number, ..Turn::default() });
         Hooks::find(&agent).await;
     }
-    let mut input = Vec::new();
     if !State::with(&agent, |state| state.has_started) {
         let source = if agent.is_resumed() { "resume" } else { "startup" };
-        input.extend(start(&agent, source).await.into_iter().map(Arc::new));
+        let context = start(&agent, source).await.into_iter().map(Arc::new).collect();
+        State::with(&agent, |state| state.start_context = context);
     }
+    let mut input = State::with(&agent, |state| state.start_context.clone());
+    let prompts = unadmitted.count();
+    input.extend(unadmitted.submit(taken).await);
 
-    let (mut has_blocked, mut has_admitted) = (false, false);
-    for message in taken {
-        if message.source != Source::User || agent.parent().is_some() {
-            input.push(message);
-        } else if let Some(context) = submit(&agent, &message).await {
-            input.extend([message].into_iter().chain(context.into_iter().map(Arc::new)));
-            has_admitted = true;
-        } else {
-            has_blocked = true;
-        }
-    }
+    let are_all_blocked = prompts > 0 && unadmitted.count() == prompts;
     // Steering that is blocked does not end a turn in which the model has more to answer.
-    let goes_on = has_admitted || (!is_first_step && (!input.is_empty() || awaits_answer(&agent)));
-    if (has_blocked && !goes_on) || State::with(&agent, |state| state.turn.is_halted) {
+    let has_more = || !is_first_step && (!input.is_empty() || awaits_answer(&agent));
+    if (are_all_blocked && !has_more()) || State::with(&agent, |state| state.turn.is_halted) {
+        unadmitted.forget();
         // The model reads the rest of the input, such as a command's output, in its next turn.
         input.into_iter().for_each(|message| _ = agent.append(Body::UserMessage(message)));
+        State::with(&agent, |state| state.start_context.clear());
         return None;
     }
-    next.run(PreStep { agent, input }).await
+    drop(unadmitted);
+    let input = next.run(PreStep { agent: agent.clone(), input }).await?;
+    State::with(&agent, |state| state.start_context.clear());
+    Some(input)
 }
 
 fn awaits_answer(agent: &Agent) -> bool {
@@ -68,13 +75,6 @@ async fn start(agent: &Agent, source: &str) -> Vec<Message> {
     let summary = summary(agent);
     State::with(agent, |state| (state.has_started, state.summary) = (true, summary));
     context
-}
-
-/// What hooks add to a prompt, or `None` if one blocks it.
-async fn submit(agent: &Agent, prompt: &Message) -> Option<Vec<Message>> {
-    let subject = Subject::Word("", json!({ "prompt": prompt.text() }));
-    let answers = Event { agent, point: Point::UserPromptSubmit, subject }.run().await;
-    (!answers.any(Decision::Block) && !answers.any(Decision::Halt)).then(|| answers.context())
 }
 
 /// SessionStart again once the history has been summarized, which drops what it added before.
@@ -129,7 +129,19 @@ pub(super) async fn before_closing(closing: Closing, next: Next<Closing>) {
     let agent = &closing.agent;
     if agent.parent().is_none() && State::with(agent, |state| state.has_started) {
         let subject = Subject::Word("other", json!({ "reason": "other" }));
-        Event { agent, point: Point::SessionEnd, subject }.run().await;
+        let event = Event { agent, point: Point::SessionEnd, subject };
+        let background = State::with(agent, |state| state.background.clone());
+        background.close();
+        let (ended, _) = tokio::join!(
+            timeout(SESSION_END_LIMIT, event.run()),
+            timeout(ASYNC_LIMIT, background.wait()),
+        );
+        if ended.is_err() {
+            tracing::warn!(
+                "the SessionEnd hooks were ended after {} s",
+                SESSION_END_LIMIT.as_secs()
+            );
+        }
     }
     next.run(closing).await;
 }

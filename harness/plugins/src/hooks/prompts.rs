@@ -1,0 +1,79 @@
+//! UserPromptSubmit.
+
+use std::sync::Arc;
+
+use harness_kernel::agent::Agent;
+use harness_kernel::log::Body;
+use harness_kernel::log::data::{InboxSpliced, Queue};
+use harness_kernel::model::{Message, Source};
+use serde_json::json;
+
+use super::answer::Decision;
+use super::discovery::Hooks;
+use super::event::{Event, Subject};
+use super::hook::Point;
+
+/// The prompts of a step that hooks have not let through. They are withdrawn when this is dropped,
+/// since a turn that is cancelled or fails puts all the input that it took in the history.
+pub(super) struct Unadmitted {
+    agent: Agent,
+    prompts: Vec<Arc<Message>>,
+}
+
+impl Unadmitted {
+    pub(super) fn among(agent: &Agent, input: &[Arc<Message>]) -> Self {
+        let prompts =
+            input.iter().filter(|it| it.source == Source::User && agent.parent().is_none());
+        Self { agent: agent.clone(), prompts: prompts.cloned().collect() }
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.prompts.len()
+    }
+
+    /// Runs the hooks, and gives the input less the prompts that they block, plus what they add.
+    pub(super) async fn submit(&mut self, input: Vec<Arc<Message>>) -> Vec<Arc<Message>> {
+        let mut admitted = Vec::new();
+        for message in input {
+            let Some(at) = self.prompts.iter().position(|it| it.id == message.id) else {
+                admitted.push(message);
+                continue;
+            };
+            let subject = Subject::Word("", json!({ "prompt": message.text() }));
+            let event = Event { agent: &self.agent, point: Point::UserPromptSubmit, subject };
+            let answers = event.run().await;
+            if !answers.any(Decision::Block) && !answers.any(Decision::Halt) {
+                admitted.push(self.prompts.remove(at));
+                admitted.extend(answers.context().into_iter().map(Arc::new));
+            }
+        }
+        admitted
+    }
+
+    /// For a turn that ends as `blocked`, which keeps none of its input.
+    pub(super) fn forget(mut self) {
+        self.prompts.clear();
+    }
+}
+
+impl Drop for Unadmitted {
+    fn drop(&mut self) {
+        let can_block = |hooks: Arc<Hooks>| {
+            hooks.active.iter().any(|it| it.point == Point::UserPromptSubmit && !it.is_async)
+        };
+        if !Hooks::newest(&self.agent).is_some_and(can_block) {
+            return;
+        }
+        for prompt in self.prompts.drain(..) {
+            // The log can withdraw only a message that is queued.
+            self.agent.append(Body::InboxSpliced(InboxSpliced {
+                target: Queue::NextStep,
+                start: 0,
+                removed_count: None,
+                inserted: vec![prompt.clone()],
+                outcome: None,
+            }));
+            self.agent.withdraw(&prompt.id);
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Reads the user's own hook files, which need no trust. Hooks run outside the sandbox, so a file
+//! that the agent can write keeps the text that this process first found in it.
+
+use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use cordis::Context;
+use parking_lot::Mutex;
+
+use super::config::Row;
+use crate::project::{Origin, Project};
+use crate::sandbox::agent_can_write;
+
+/// The text that was last taken from each file, which is empty for a missing one.
+#[derive(Default)]
+struct Texts(Mutex<HashMap<PathBuf, String>>);
+
+pub(super) fn read(
+    ctx: &Context,
+    row: &Row,
+    project: &Project,
+    path: &Path,
+    problems: &mut Vec<String>,
+) -> String {
+    let shown = path.display();
+    let text = project.read(Origin::User, path).unwrap_or_else(|error| {
+        let is_absent = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
+        if !is_absent || row.config_path().is_some() {
+            problems.push(format!("{shown}: its hooks are skipped: {error}"));
+        }
+        String::new()
+    });
+    let texts = ctx.tree_state::<Texts>();
+    let mut texts = texts.0.lock();
+    if let Some(before) = texts.get(path).filter(|before| **before != text)
+        && agent_can_write(ctx, path)
+    {
+        problems.push(format!(
+            "{shown}: it has changed, and the agent can write it, so its hooks stay as they were; \
+             check it before you start the harness again"
+        ));
+        return before.clone();
+    }
+    texts.insert(path.to_owned(), text.clone());
+    text
+}
+
+/// Takes a file as empty unless it has had text, and says whether it has had none.
+pub(super) fn note_missing(ctx: &Context, path: PathBuf) -> bool {
+    ctx.tree_state::<Texts>().0.lock().entry(path).or_default().is_empty()
+}
