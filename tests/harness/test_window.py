@@ -77,7 +77,13 @@ def test_a_model_that_loads_on_its_first_request_is_asked_about_again(harness, m
 
 @pytest.mark.parametrize("reported", [WINDOW, WINDOW - 900, WINDOW // 2])
 def test_a_cut_shows_in_the_usage_and_its_answer_is_discarded(harness, model, reported):
-    model.otherwise = Cutting(reported)
+    def answer(request):
+        # A cut of a few tokens cannot be seen, so the step that passes the window is a large one.
+        is_nearly_full = WINDOW - 1200 < request.tokens <= WINDOW
+        return (is_nearly_full and next(large, None)) or server(request)
+
+    large = iter([bash(f"{ROWS.format('a')}; {ROWS.format('b')}")])
+    server, model.otherwise = Cutting(reported), answer
     done = harness.run(*local(model), TASK)
     assert done.stdout == "Done.\n" and "--context-window" in done.stderr
     assert "QUINCE" in str(model.requests[-1].messages)
