@@ -122,7 +122,8 @@ def test_imports_are_told_once_and_code_imports_nothing(harness, model):
     assert [told(request) for request in model.requests] == [["agents", "more", "a", "b"]] * 2
 
 
-def test_imports_stay_in_the_project_and_out_of_secrets(harness, model):
+@pytest.mark.parametrize("mode", ["workspace-write", "danger-full-access"])
+def test_imports_stay_in_the_project_and_out_of_secrets(harness, model, mode):
     put_rules(harness, notes="~/notes.md", codex="~/.codex/more.md", outside="~/other.md")
     put_rules(harness, auth="~/.codex/auth.json", key="~/.ssh/notes.md", env=".env")
     harness.put(
@@ -130,10 +131,28 @@ def test_imports_stay_in_the_project_and_out_of_secrets(harness, model):
     )
     harness.put("CLAUDE.md", "@~/other.md @../home/other.md @link.md @.env")
     harness.sh("ln -s ~/other.md link.md")
-    stderr = harness.run("hi").stderr
+    stderr = harness.run("--permission", mode, "hi").stderr
     assert told(model.requests[0]) == ["notes", "codex"]
     assert stderr.count("is not imported: it is outside the project") == 3
     assert stderr.count("is not imported: the sandbox hides it") == 3
+
+
+def test_what_is_hidden_by_name_in_a_users_own_folder_stays_hidden(harness, model):
+    put_rules(harness, chosen="~/.claude/private.md", history="~/.claude/projects/a/notes.md")
+    put_rules(harness, rule="~/.claude/rules/private.md", log="~/data/sessions/notes.md")
+    harness.put("~/.claude/CLAUDE.md", "rule-own @private.md @projects/a/notes.md")
+    harness.sh("ln -s sessions/notes.md ~/data/AGENTS.md")
+    hide = {"hide": ["~/.claude/private.md", "~/.claude/rules/private.md"]}
+    stderr = harness.run(*harness.patch({"id": "sandbox-policy", "config": hide}), "hi").stderr
+    assert told(model.requests[0]) == ["own"] and stderr.count("the sandbox hides it") == 4
+
+
+def test_known_secrets_are_blanked_in_an_import(harness, model):
+    harness.put(".env", "API_TOKEN=decoy-0123456789\n")
+    harness.put("compose.yml", "rule-compose\ntoken: decoy-0123456789\n")
+    harness.put("CLAUDE.md", "@compose.yml")
+    harness.run("hi")
+    assert told(model.requests[0]) == ["compose"] and "decoy" not in str(model.requests[0].body)
 
 
 def test_imports_have_limits(harness, model):
@@ -164,5 +183,7 @@ def test_a_command_or_a_search_in_a_folder_enters_it(harness, model):
         call("grep", pattern="nothing", path="b"),
         call("glob", pattern="*.rs", path=str(harness.cwd / "c")),
         call("glob", pattern="*.rs"),
+        bash("cd '../d'; ls", workdir="a"),
     )
-    assert ["".join(told(request)) for request in model.requests] == ["", "a", "ab", "abc", "abc"]
+    entered = ["".join(told(request)) for request in model.requests]
+    assert entered == ["", "a", "ab", "abc", "abc", "abcd"]

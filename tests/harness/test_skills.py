@@ -133,14 +133,15 @@ BROKEN = {
     "---\ndescription: a\ndescription: b\n---\nx": ":3: description is given twice",
     "---\nuser-invocable: maybe\n---\nx": ":2: user-invocable: expected true or false",
     f"---\na: {'x' * 2**16}\n---\nx": ":1: the front matter is over 64 KiB",
-    "": ":1: it has no text",
+    "\x7fELF\n\0\0": ":2: it is not text",
     "x" * (2**20 + 1): ": not loaded: it is larger than 1 MiB",
+    "": ":1: it has no text",
 }
 
 
 def test_a_broken_skill_costs_only_itself_and_one_warning(harness, model):
     expected = [
-        f"{harness.put(f'.claude/skills/s{number}/SKILL.md', text)}{problem}"
+        f"{harness.put(f'.claude/skills/s{number:02}/SKILL.md', text)}{problem}"
         for number, (text, problem) in enumerate(BROKEN.items())
     ]
     harness.put(".claude/skills/z-large/SKILL.md", "Fits\n".ljust(2**20, "x"))
@@ -290,6 +291,26 @@ def test_a_linked_skill_is_read_only_where_it_is_and_reveals_no_store(harness, m
         args=harness.patch({"id": "sandbox-policy", "config": {"hide": ["~/.codex"]}}),
     )
     assert "Do it." not in hidden.text
+
+
+def test_a_users_skill_that_is_hidden_by_name_is_neither_listed_nor_revealed(harness, model):
+    skill(harness, "~/.codex/skills/open")
+    chosen = skill(harness, "~/.codex/skills/chosen", "decoy")
+    logged = skill(harness, "~/.claude/projects/a/skills/logged", "decoy")
+    harness.sh(f"ln -s {logged} ~/.codex/skills")
+    hide = harness.patch({"id": "sandbox-policy", "config": {"hide": [str(chosen)]}})
+    harness.use(bash(f"cat {chosen}/SKILL.md {logged}/SKILL.md"), args=hide)
+    assert list(catalogs(model.requests[0])[0]) == ["open"]
+    assert "decoy" not in str(model.requests[-1].body)
+
+
+def test_markdown_that_a_store_of_secrets_links_to_stays_hidden(harness):
+    harness.put("~/sync/passwords.md", "decoy")
+    harness.put("~/sync/AGENTS.md", "Shared")
+    harness.sh("""cd; mkdir .secrets .codex
+        ln -s ~/sync/passwords.md .secrets; ln -s ~/sync/AGENTS.md .codex""")
+    (result,) = harness.use(bash("cat ~/sync/*"))
+    assert "Shared" in result.text and "decoy" not in result.text
 
 
 def test_moved_folders_keep_their_credentials_hidden(harness):

@@ -154,3 +154,15 @@ def test_dsh_resumes_a_log_with_images_and_a_refusal_of_one(harness, model):
     assert done.stdout == "Seen.\n", done.stderr
     assert "IMAGE_REFUSED" in harness.run("--session", "s", "Again").stderr
     resume_in_dsh(harness, "s", "zstd")
+
+
+def test_dsh_resumes_a_log_with_skills_a_command_and_instructions(harness, model):
+    harness.put(".claude/skills/lint/SKILL.md", "---\ndescription: Lints\n---\nLint.")
+    harness.put(".claude/commands/review.md", "Review $ARGUMENTS")
+    harness.put(".claude/CLAUDE.md", "Be brief.")
+    model.script(call("skill", name="lint"), bash("rm -r .claude/skills"))
+    harness.run("--session", "s", "/review it with /lint")
+    sources = [it["source"] for it in data_of(sound_events(harness, "s"), "user/message")]
+    kinds = {"skill-catalog", "skill-invocation", "command-expansion", "agent-instructions"}
+    assert kinds <= {it["kind"] for it in sources} and any("update" in it for it in sources)
+    resume_in_dsh(harness, "s", "zstd")

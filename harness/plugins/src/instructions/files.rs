@@ -18,6 +18,7 @@ const IN_PROJECT: [&str; 4] =
 const MAX_IMPORT_DEPTH: usize = 5;
 const MAX_IMPORTS: usize = 100;
 
+#[derive(Default)]
 pub(super) struct Instructions {
     pub(super) path: PathBuf,
     /// The folder that it applies to, or `None` for a user's own.
@@ -25,6 +26,7 @@ pub(super) struct Instructions {
     /// If there are any, it applies only to the files that match one.
     patterns: Vec<String>,
     pub(super) text: String,
+    pub(super) is_import: bool,
 }
 
 impl Instructions {
@@ -97,7 +99,7 @@ impl Search<'_> {
         let mut read = |name: &str| {
             let path = folder.join(name);
             let text = path.is_file().then(|| self.read(&path, scope))??;
-            self.add(&path, &text, scope, Vec::new());
+            self.add(&path, &text, scope);
             if name.contains("CLAUDE") {
                 self.add_imports(&path, &text, scope, 1);
             }
@@ -129,7 +131,9 @@ impl Search<'_> {
             });
             match rule {
                 Ok(Some((text, patterns))) => {
-                    self.add(path, &text, scope, patterns);
+                    if let Some(added) = self.add(path, &text, scope) {
+                        added.patterns = patterns;
+                    }
                     self.add_imports(path, &text, scope, 1);
                 }
                 Ok(None) => {}
@@ -148,13 +152,15 @@ impl Search<'_> {
                 format!("the limit is {MAX_IMPORTS} imports, {MAX_IMPORT_DEPTH} deep")
             } else if scope.is_some() && !real.starts_with(&self.project.root) {
                 "it is outside the project".into()
-            } else if self.is_secret(&real, scope) {
+            } else if self.project.hides(origin(scope), &real) || is_private_dotenv(&real) {
                 "the sandbox hides it".into()
             } else {
                 self.imports += 1;
                 // An image or an archive has no text to tell.
                 if let Some(text) = self.read(&real, scope).filter(|text| !text.contains('\0')) {
-                    self.add(&real, &text, scope, Vec::new());
+                    if let Some(added) = self.add(&real, &text, scope) {
+                        added.is_import = true;
+                    }
                     self.add_imports(&real, &text, scope, depth + 1);
                 }
                 continue;
@@ -164,25 +170,15 @@ impl Search<'_> {
         }
     }
 
-    /// The sandbox hides `~/.codex` for its credentials, and not for its Markdown.
-    fn is_secret(&self, real: &Path, scope: Option<&Path>) -> bool {
-        let is_markdown = real.extension().is_some_and(|it| it == "md");
-        let is_own = scope.is_none() && is_markdown && self.project.is_in_a_home(real);
-        !is_own && (self.project.hides(real) || is_private_dotenv(real))
-    }
-
     /// Adds a file, unless it is there already or repeats another of its scope.
-    fn add(&mut self, path: &Path, text: &str, scope: Option<&Path>, patterns: Vec<String>) {
+    fn add(&mut self, path: &Path, text: &str, scope: Option<&Path>) -> Option<&mut Instructions> {
         let repeats = |other: &Instructions| other.folder.as_deref() == scope && other.text == text;
-        if self.real_paths.insert(real_or_given(path)) && !self.found.iter().any(repeats) {
-            let folder = scope.map(Path::to_owned);
-            self.found.push(Instructions {
-                path: path.into(),
-                folder,
-                patterns,
-                text: text.into(),
-            });
+        if !self.real_paths.insert(real_or_given(path)) || self.found.iter().any(repeats) {
+            return None;
         }
+        let (path, folder, text) = (path.into(), scope.map(Path::to_owned), text.into());
+        self.found.push(Instructions { path, folder, text, ..Instructions::default() });
+        self.found.last_mut()
     }
 
     /// `None` if it has no text. If it cannot be read, the text says so.

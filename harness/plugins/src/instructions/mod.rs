@@ -22,7 +22,9 @@ use serde_json::json;
 
 use self::files::Instructions;
 use self::visited::Visited;
+use crate::disk::on_disk;
 use crate::project::{Project, warn_once};
+use crate::sandbox::known_secrets;
 
 const KIND: &str = "agent-instructions";
 
@@ -74,16 +76,17 @@ impl Plugin for AgentInstructions {
 /// A message with all that differs from what the history holds.
 async fn news(agent: Agent, max_bytes: usize) -> Option<Message> {
     let told = agent.with_history(told_in);
-    let found = tokio::task::spawn_blocking(move || {
-        let mut visited = Visited::of(&agent);
-        let folders = told.values().filter_map(|it| it.folder.as_deref().or(it.path.parent()));
-        visited.folders.extend(folders.map(Path::to_owned));
+    let mut visited = Visited::of(&agent);
+    let folders = told.values().filter_map(|it| it.folder.as_deref().or(it.path.parent()));
+    visited.folders.extend(folders.map(Path::to_owned));
+    let reader = agent.clone();
+    let (mut files, warnings, mut told) = on_disk(move || {
         let was_told = |path: &Path| told.contains_key(path);
-        let (files, warnings) = files::find(&Project::of(&agent), &visited, &was_told);
-        warnings.iter().for_each(|warning| warn_once(agent.context(), warning));
-        (files, told)
-    });
-    let (mut files, mut told) = found.await.ok()?;
+        let (files, warnings) = files::find(&Project::of(&reader), &visited, &was_told);
+        (files, warnings, told)
+    })
+    .await;
+    warnings.iter().for_each(|warning| warn_once(agent.context(), warning));
     files.retain(|file| {
         told.remove(&file.path).and_then(|told| told.fingerprint) != Some(file.fingerprint())
     });
@@ -91,14 +94,19 @@ async fn news(agent: Agent, max_bytes: usize) -> Option<Message> {
     if files.is_empty() && gone.is_empty() {
         return None;
     }
-    let mut message = Message::reminder(KIND, &render(&files, &gone, max_bytes));
     let present = files.iter().map(|file| Change {
         path: file.path.clone(),
         folder: file.other_folder().map(Path::to_owned),
         fingerprint: Some(file.fingerprint()),
     });
-    let gone = gone.into_iter().map(|path| Change { path, folder: None, fingerprint: None });
-    let changes = Vec::from_iter(present.chain(gone));
+    let absent = gone.iter().cloned().map(|path| Change { path, folder: None, fingerprint: None });
+    let changes = Vec::from_iter(present.chain(absent));
+    // An import can be any file, so it is blanked as `read` would blank it.
+    if files.iter().any(|file| file.is_import) {
+        let secrets = known_secrets(&agent).await;
+        files.iter_mut().for_each(|file| file.text = secrets.file(std::mem::take(&mut file.text)));
+    }
+    let mut message = Message::reminder(KIND, &render(&files, &gone, max_bytes));
     message.source = Source::Other(json!({ "kind": KIND, "files": changes }));
     Some(message)
 }

@@ -40,8 +40,11 @@ impl Visited {
             ToolKind::Think | ToolKind::Other => return,
         };
         let arguments = call.conformed_arguments().unwrap_or_default();
-        let folder = arguments[argument].as_str().map(|it| shown_from(call.cwd(), it.as_ref()));
-        visited.lock().folders.extend(folder);
+        let given = arguments[argument].as_str().unwrap_or_default();
+        let folder = shown_from(call.cwd(), given.as_ref());
+        let entered = arguments["command"].as_str().and_then(leading_cd);
+        let entered = entered.map(|it| shown_from(&folder, it.as_ref()));
+        visited.lock().folders.extend(entered.into_iter().chain([folder]));
     }
 
     /// Whether one of its files matches one of `patterns`, which read as in a `.gitignore` in `top`.
@@ -59,4 +62,10 @@ impl Visited {
         let files = files.filter_map(|file| file.strip_prefix(top).ok());
         Ok(files.flat_map(Path::ancestors).any(|path| set.is_match(path)))
     }
+}
+
+/// The `DIR` of a command that starts with `cd DIR`.
+fn leading_cd(command: &str) -> Option<String> {
+    let first = command.trim_start().strip_prefix("cd ")?.split([';', '&', '|', '\n']).next()?;
+    shlex::Shlex::new(first).next()
 }

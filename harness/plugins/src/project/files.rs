@@ -2,12 +2,13 @@
 
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind, Read};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use super::{Origin, Project};
-use crate::disk::open_regular;
 use crate::path::Resolved;
 
+/// In a skill's folder.
+pub(crate) const CODEX_SKILL_SETTINGS: &str = "agents/openai.yaml";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 impl Project {
@@ -27,32 +28,41 @@ impl Project {
         origin: Origin,
         path: &Path,
     ) -> io::Result<(File, Metadata)> {
-        let is_allowed = || match origin {
-            Origin::Project => self.holds(path) && !self.hides(path),
-            Origin::User => self.agent.is_none() || self.is_in_a_home(path) || !self.hides(path),
-        };
-        if let Some(opened) = open_without_links(path)?
-            && is_allowed()
-        {
-            return Ok(opened);
+        if let Some(opened) = open_without_links(path)? {
+            return self.check(origin, path).map(|()| opened);
         }
         let real = Resolved::new(path)?.path;
-        match origin {
-            Origin::Project if !self.holds(&real) => {
-                Err(io::Error::other("it links to a file outside the project"))
-            }
-            // The sandbox hides some of these folders whole, for the credentials in them.
-            Origin::User if real.extension() == path.extension() && self.is_in_a_home(&real) => {
-                open_regular(&real)
-            }
-            _ => self.guard().open(&real),
+        self.check(origin, &real)?;
+        open_without_links(&real)?.map_or_else(|| self.guard().open(&real), Ok)
+    }
+
+    /// Whether the sandbox keeps a real path from the agent. It hides some of the user's set-up
+    /// folders whole, such as `~/.codex`, for their credentials and not for their instructions.
+    pub(crate) fn hides(&self, origin: Origin, real: &Path) -> bool {
+        let Some(hidden) = self.guard().hidden_by(real) else {
+            return self.guard().is_private(real);
+        };
+        let is_instructions =
+            real.extension().is_some_and(|it| it == "md") || real.ends_with(CODEX_SKILL_SETTINGS);
+        let is_hidden_whole = |home: &PathBuf| real.starts_with(home) && home.starts_with(hidden);
+        !(origin == Origin::User && is_instructions && self.homes().iter().any(is_hidden_whole))
+    }
+
+    fn check(&self, origin: Origin, real: &Path) -> io::Result<()> {
+        if origin == Origin::Project && !self.holds(real) {
+            return Err(io::Error::other("it links to a file outside the project"));
         }
+        if self.hides(origin, real) {
+            return Err(io::Error::new(ErrorKind::PermissionDenied, "the sandbox hides it"));
+        }
+        Ok(())
     }
 }
 
 /// The usual case, in two system calls. `None` leaves the answer to the slow way.
 fn open_without_links(path: &Path) -> io::Result<Option<(File, Metadata)>> {
-    if path.starts_with("/proc") || path.components().any(|part| part == Component::ParentDir) {
+    let goes_up = path.components().any(|part| part == Component::ParentDir);
+    if goes_up || path.is_relative() || path.starts_with("/proc") {
         return Ok(None);
     }
     cfg_select! {

@@ -22,6 +22,9 @@ impl Markdown {
     /// A file need not have front matter.
     pub(crate) fn parse(path: &Path, text: &str) -> anyhow::Result<Self> {
         let file = path.to_string_lossy().into_owned();
+        if let Some((before, _)) = text.split_once('\0') {
+            bail!("{file}:{}: it is not text", 1 + before.matches('\n').count());
+        }
         let is_fence = |line: &str| line.trim_end() == "---";
         let trimmed = text.trim_start();
         let Some((_, rest)) = trimmed.split_once('\n').filter(|(first, _)| is_fence(first)) else {

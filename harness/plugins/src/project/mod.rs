@@ -15,13 +15,13 @@ use cordis::Context;
 use harness_kernel::agent::Agent;
 use parking_lot::Mutex;
 
-pub(crate) use self::files::Text;
+pub(crate) use self::files::{CODEX_SKILL_SETTINGS, Text};
 use self::homes::SETUP_FOLDERS;
 pub(crate) use self::homes::user_folder;
 pub(crate) use self::markdown::Markdown;
 pub(crate) use self::walk::Found;
 use crate::path::real_or_given;
-use crate::sandbox::{FileGuard, Policy, repository_top};
+use crate::sandbox::{FileGuard, hidden_from, repository_top};
 
 /// Whose a file is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -55,7 +55,7 @@ impl Project {
         Self { root, cwd, agent: None, homes, setups, guard }
     }
 
-    /// An agent's project, less what the sandbox hides from that agent.
+    /// An agent's project, less what the sandbox hides when it confines that agent.
     pub(crate) fn of(agent: &Agent) -> Self {
         Self { agent: Some(agent.clone()), ..Self::at(agent.cwd()) }
     }
@@ -74,16 +74,6 @@ impl Project {
         self.homes.get_or_init(homes::existing)
     }
 
-    /// Whether a real path is below one of the [`homes`](Self::homes).
-    pub(crate) fn is_in_a_home(&self, real: &Path) -> bool {
-        real.parent().is_some_and(|above| self.homes().iter().any(|home| above.starts_with(home)))
-    }
-
-    /// Whether the sandbox keeps a real path from the agent.
-    pub(crate) fn hides(&self, real: &Path) -> bool {
-        self.guard().is_hidden(real) || self.guard().is_private(real)
-    }
-
     fn setups(&self) -> &[PathBuf] {
         self.setups.get_or_init(|| {
             let above = self.cwd.ancestors().take_while(|folder| folder.starts_with(&self.root));
@@ -97,12 +87,9 @@ impl Project {
         real.strip_prefix(&self.root).is_ok_and(|inside| !inside.starts_with(".git"))
     }
 
+    /// These files reach the model unasked, so full access does not lift it.
     fn guard(&self) -> &FileGuard {
-        self.guard.get_or_init(|| {
-            let guard =
-                |agent: &Agent| Some(agent.context().get::<Policy>()?.for_instructions(agent));
-            self.agent.as_ref().and_then(guard).unwrap_or_default()
-        })
+        self.guard.get_or_init(|| self.agent.as_ref().map(hidden_from).unwrap_or_default())
     }
 }
 

@@ -14,7 +14,7 @@ const MAX_ENTRIES: usize = 10_000;
 const MAX_DEPTH: usize = 6;
 
 /// A Markdown file or a folder. Names that start with a dot are left out.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Found {
     pub(crate) origin: Origin,
     /// A folder's real path, or a file's name in the real path of its folder.

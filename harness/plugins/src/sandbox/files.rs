@@ -88,7 +88,13 @@ impl FileGuard {
     }
 
     pub(crate) fn is_hidden(&self, real: &Path) -> bool {
-        self.limits.as_ref().is_some_and(|limits| limits.rules.access(real).is_hidden())
+        self.hidden_by(real).is_some()
+    }
+
+    /// The path whose rule hides this one: itself, or a folder above it.
+    pub(crate) fn hidden_by<'a>(&self, real: &'a Path) -> Option<&'a Path> {
+        let (path, access) = self.limits.as_ref()?.rules.rule_for(real)?;
+        access.is_hidden().then_some(path)
     }
 
     /// Whether this is a `.env` file that needs the user's word.

@@ -167,12 +167,6 @@ impl Policy {
         Ok(Self { config, roots, workspace_root, workspaces, hosts, homes: OnceLock::new() })
     }
 
-    /// Like [`read_guard`], but it blocks, and spares each session's first step
-    /// the search of its workspace.
-    pub(crate) fn for_instructions(self: &Arc<Self>, agent: &Agent) -> FileGuard {
-        self.scope(agent, agent.mode()).as_ref().map(FileGuard::new).unwrap_or_default()
-    }
-
     /// What a call may write, after asking the user if it wants more than its mode allows.
     pub(crate) async fn for_writing(
         self: &Arc<Self>,

@@ -110,13 +110,15 @@ impl Rules {
         }
     }
 
-    /// Hides a store of secrets, and the files that it only has links to. Markdown holds
-    /// instructions, which people share between agents in that way.
-    pub(super) fn hide_store(&mut self, path: &Path) {
-        self.hide(path);
-        for entry in path.read_dir().into_iter().flatten().flatten() {
+    /// Hides a store of secrets, and the files that it only has links to. An agent's own folder
+    /// links to Markdown as well, which is instructions that the user shares between agents.
+    pub(super) fn hide_store(&mut self, store: &Path) {
+        self.hide(store);
+        let is_an_agents = store.ends_with(".codex") || store.ends_with(".dsh");
+        for entry in store.read_dir().into_iter().flatten().flatten() {
             let (is_link, path) = (entry.file_type().is_ok_and(|it| it.is_symlink()), entry.path());
-            if is_link && path.extension().is_none_or(|it| it != "md") && path.is_file() {
+            let is_instructions = is_an_agents && path.extension().is_some_and(|it| it == "md");
+            if is_link && !is_instructions && path.is_file() {
                 self.hide(&path);
             }
         }

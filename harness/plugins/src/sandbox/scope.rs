@@ -28,13 +28,21 @@ pub(super) struct Scope {
     pub(super) log: Option<PathBuf>,
 }
 
-#[derive(Default)]
-struct SharedFolders(Mutex<Vec<(bool, PathBuf)>>);
+/// A folder of the user's skills. Agents cannot write it, outside their own workspace.
+#[derive(Clone)]
+pub(crate) struct SharedFolder {
+    /// Its real path.
+    pub(crate) path: PathBuf,
+    /// A folder above it, such as `~/.codex`, whose being hidden does not hide this one.
+    pub(crate) shown_in: Option<PathBuf>,
+}
 
-impl Policy {
-    /// Sets the real folders of the user's skills. Agents cannot write them, outside their own
-    /// workspace. Each comes with whether they may read it though a folder above it is hidden.
-    pub(crate) fn share_read_only(ctx: &Context, folders: Vec<(bool, PathBuf)>) {
+#[derive(Default)]
+struct SharedFolders(Mutex<Vec<SharedFolder>>);
+
+impl SharedFolder {
+    /// Takes the place of those that were shared before.
+    pub(crate) fn share_all(ctx: &Context, folders: Vec<Self>) {
         *ctx.tree_state::<SharedFolders>().0.lock() = folders;
     }
 }
@@ -95,14 +103,15 @@ impl Scope {
 
     fn share(&self, rules: &mut Rules, workspace: &Path) {
         let shared = self.ctx.tree_state::<SharedFolders>().0.lock().clone();
-        for (may_reveal, folder) in shared {
+        for SharedFolder { path: folder, shown_in } in shared {
             let is_chosen = |path: &PathBuf| folder.starts_with(real_or_given(&self.locate(path)));
             match rules.rule_for(&folder) {
-                // One that is hidden by name, or by the user's wish, stays so.
-                Some((above, Access::Hidden)) if may_reveal && above != folder => {
-                    if !self.policy.config.hide.iter().any(is_chosen) {
-                        rules.reveal(&folder);
-                    }
+                // One that a nearer rule hides, or the user's wish, stays so.
+                Some((above, Access::Hidden))
+                    if shown_in.is_some_and(|it| it.starts_with(above))
+                        && !self.policy.config.hide.iter().any(is_chosen) =>
+                {
+                    rules.reveal(&folder);
                 }
                 Some((_, Access::Writable)) if !folder.starts_with(workspace) => {
                     rules.protect(&folder);

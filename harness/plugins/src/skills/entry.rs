@@ -7,16 +7,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{anyhow, bail};
 use cordis::Document;
 
-use crate::project::{Found, Markdown, Origin, Project, Text};
+use crate::project::{CODEX_SKILL_SETTINGS, Found, Markdown, Origin, Project, Text};
 
-pub(super) const SKILL_FILE: &str = "SKILL.md";
 /// Enough for nearly every front matter.
 const TOP_BYTES: usize = 4096;
 const MAX_NAME_BYTES: usize = 100;
 const MAX_DESCRIPTION_BYTES: usize = 4096;
 const MAX_HINT_BYTES: usize = 200;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Skill,
     Command,
@@ -78,7 +77,7 @@ impl Entry {
 
     /// Codex has `disable-model-invocation` in a file of its own.
     pub(super) fn codex_keeps_it_from_model(&self, project: &Project) -> bool {
-        let text = project.read(self.origin, &self.folder().join("agents/openai.yaml")).ok();
+        let text = project.read(self.origin, &self.folder().join(CODEX_SKILL_SETTINGS)).ok();
         let yaml = text.and_then(|text| Document::parse("", text.as_bytes()).ok());
         yaml.is_some_and(|yaml| yaml.get(&["policy", "allow_implicit_invocation"]) == false)
     }

@@ -10,6 +10,7 @@ use super::content;
 use super::entry::{Entry, Kind};
 use super::library::Library;
 use crate::disk::on_disk;
+use crate::project::warn_once;
 
 /// As in Codex. It also reaches a file whose name a built-in command or a skill has.
 pub(super) const PREFIX: &str = "prompts:";
@@ -34,7 +35,7 @@ pub(super) async fn expand(
     on_disk(move || {
         let each = named.iter().flat_map(|(entry, typed)| {
             messages(&agent, entry, typed).unwrap_or_else(|cause| {
-                tracing::warn!("{cause}");
+                warn_once(agent.context(), &cause);
                 let text = format!("/{} could not be loaded. Tell the user: {cause}", entry.name);
                 vec![Message::reminder("skill", &text)]
             })

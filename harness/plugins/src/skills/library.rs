@@ -1,9 +1,6 @@
-//! Finds the skills and commands of a project. It runs before each step, and parses only what changed.
+//! Finds the skills and commands of a project. It runs before each step.
 
-use std::collections::{BTreeSet, HashMap};
-use std::fs::Metadata;
-use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,14 +8,12 @@ use cordis::Context;
 use harness_kernel::agent::Agent;
 use parking_lot::Mutex;
 
-use super::entry::{Entry, Kind, SKILL_FILE, not_loaded};
+use super::cache::{Cache, Parsed};
+use super::entry::{Entry, Kind};
 use super::folders::Folders;
 use crate::disk::on_disk;
 use crate::project::{Found, Origin, Project, warn_once};
-use crate::sandbox::Policy;
-
-/// Over all the projects of a server. Past it, the cache starts again.
-const MAX_CACHED_FILES: usize = 50_000;
+use crate::sandbox::SharedFolder;
 
 #[derive(Default)]
 pub(super) struct Library {
@@ -48,8 +43,7 @@ impl Library {
             let folders = Folders::find(ctx, &project);
             let library = Arc::new(Self::find_in(ctx, &project, &folders));
             let shared = library.user_folders(&folders).into_iter();
-            let shared = shared.map(|folder| (may_reveal(&project, &folder), folder));
-            Policy::share_read_only(ctx, shared.collect());
+            SharedFolder::share_all(ctx, shared.map(|it| to_share(&project, it)).collect());
             library.warnings.iter().for_each(|warning| warn_once(ctx, warning));
             *agent.local::<Current>().0.lock() = library.clone();
             library
@@ -135,9 +129,10 @@ impl Library {
 }
 
 /// A link can lead anywhere, so only a folder for skills within a set-up is taken out of hiding.
-fn may_reveal(project: &Project, folder: &Path) -> bool {
-    let mut inside = project.homes().iter().filter_map(|home| folder.strip_prefix(home).ok());
-    inside.any(|path| path.iter().any(|name| name == "skills"))
+fn to_share(project: &Project, path: PathBuf) -> SharedFolder {
+    let is_for_skills = |inside: &Path| inside.iter().any(|name| name == "skills");
+    let home = project.homes().iter().find(|it| path.strip_prefix(it).is_ok_and(is_for_skills));
+    SharedFolder { shown_in: home.cloned(), path }
 }
 
 fn named<'a>(entries: &'a [Arc<Entry>], name: &str) -> Option<&'a Arc<Entry>> {
@@ -146,48 +141,4 @@ fn named<'a>(entries: &'a [Arc<Entry>], name: &str) -> Option<&'a Arc<Entry>> {
 
 fn is_readme(file: &Found) -> bool {
     file.path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("README.md"))
-}
-
-/// An entry, or a warning.
-type Parsed = Result<Arc<Entry>, String>;
-
-/// A file's number, its size and when it last changed.
-type Stamp = (u64, u64, i64, i64);
-
-#[derive(Default)]
-struct Cache(Mutex<HashMap<(Kind, Found), (Stamp, Parsed)>>);
-
-impl Cache {
-    /// `None` if there is no such file. It is opened each time, since that is what checks its links.
-    fn read(&self, project: &Project, kind: Kind, found: &Found) -> Option<Parsed> {
-        let path = if found.is_folder { found.path.join(SKILL_FILE) } else { found.path.clone() };
-        let (file, metadata) = match project.open_with_metadata(found.origin, &path) {
-            Ok(opened) => opened,
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                return None;
-            }
-            Err(error) => return Some(Err(not_loaded(&path, &error).to_string())),
-        };
-        let (key, stamp) = ((kind, found.clone()), stamp(&metadata));
-        if let Some((_, parsed)) = self.0.lock().get(&key).filter(|cached| cached.0 == stamp) {
-            return Some(parsed.clone());
-        }
-        let entry = Entry::read(kind, found, path, (file, metadata.len())).map(|mut entry| {
-            entry.is_for_model &= !(found.is_folder && entry.codex_keeps_it_from_model(project));
-            Arc::new(entry)
-        });
-        let parsed = entry.map_err(|warning| warning.to_string());
-        let mut cached = self.0.lock();
-        if cached.len() >= MAX_CACHED_FILES {
-            cached.clear();
-        }
-        cached.insert(key, (stamp, parsed.clone()));
-        Some(parsed)
-    }
-}
-
-fn stamp(file: &Metadata) -> Stamp {
-    (file.ino(), file.len(), file.ctime(), file.ctime_nsec())
 }

@@ -6,6 +6,7 @@
 //! its [`content`], with the [`arguments`] filled in.
 
 mod arguments;
+mod cache;
 mod catalog;
 mod content;
 mod entry;

@@ -14,7 +14,7 @@ use super::entry::{Entry, Kind};
 use super::invoke::{self, PREFIX};
 use super::library::Library;
 use crate::project::warn_once;
-use crate::sandbox::Policy;
+use crate::sandbox::SharedFolder;
 
 /// See [`PreStep`].
 const ORDER: i32 = 200;
@@ -44,7 +44,7 @@ impl Plugin for SkillRegistry {
             }
         });
         let shared = tree.clone();
-        ctx.effect(move || Policy::share_read_only(&shared, Vec::new()));
+        ctx.effect(move || SharedFolder::share_all(&shared, Vec::new()));
         ctx.add_prompt_commands(move |cwd| slash_commands(&tree, cwd));
         let command = SlashCommand::new("skills", "List the skills, and the commands from files");
         ctx.add_slash_command(command.unlogged(), list);

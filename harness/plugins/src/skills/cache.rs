@@ -1,0 +1,59 @@
+//! Keeps the entries of skills and commands, so that a step parses only the files that changed.
+
+use std::collections::HashMap;
+use std::io::ErrorKind::{NotADirectory, NotFound};
+use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::entry::{Entry, Kind, not_loaded};
+use crate::project::{Found, Project};
+
+const SKILL_FILE: &str = "SKILL.md";
+/// Over all the projects of a server. Past it, the cache starts again.
+const MAX_FILES: usize = 50_000;
+
+/// An entry, or a warning.
+pub(super) type Parsed = Result<Arc<Entry>, String>;
+
+/// By the file's inode, which is much quicker to hash than its path.
+#[derive(Default)]
+pub(super) struct Cache(Mutex<HashMap<u64, (Version, Parsed)>>);
+
+/// All that an entry depends on.
+#[derive(PartialEq)]
+struct Version {
+    kind: Kind,
+    found: Found,
+    size: u64,
+    changed_at: (i64, i64),
+}
+
+impl Cache {
+    /// `None` if there is no such file. It is opened each time, since that is what checks its links.
+    pub(super) fn read(&self, project: &Project, kind: Kind, found: &Found) -> Option<Parsed> {
+        let path = if found.is_folder { found.path.join(SKILL_FILE) } else { found.path.clone() };
+        let (file, metadata) = match project.open_with_metadata(found.origin, &path) {
+            Ok(opened) => opened,
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return None,
+            Err(error) => return Some(Err(not_loaded(&path, &error).to_string())),
+        };
+        let (size, changed_at) = (metadata.len(), (metadata.ctime(), metadata.ctime_nsec()));
+        let version = Version { kind, found: found.clone(), size, changed_at };
+        if let Some((_, parsed)) = self.0.lock().get(&metadata.ino()).filter(|it| it.0 == version) {
+            return Some(parsed.clone());
+        }
+        let entry = Entry::read(kind, found, path, (file, size)).map(|mut entry| {
+            entry.is_for_model &= !(found.is_folder && entry.codex_keeps_it_from_model(project));
+            Arc::new(entry)
+        });
+        let parsed = entry.map_err(|warning| warning.to_string());
+        let mut cached = self.0.lock();
+        if cached.len() >= MAX_FILES {
+            cached.clear();
+        }
+        cached.insert(metadata.ino(), (version, parsed.clone()));
+        Some(parsed)
+    }
+}
