@@ -1,6 +1,7 @@
 """An MCP server on HTTP that is written by hand, and runs in the test's process."""
 
 import json
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -8,9 +9,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Remote(ThreadingHTTPServer):
     """Has the tool `do`. `override(handler, message)` may answer a request, and then gives True."""
 
-    def __init__(self, port=0):
+    def __init__(self, port=0, certificate=None):
         super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/mcp"
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(certificate, certificate.with_suffix(".key"))
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+            self.url = self.url.replace("http:", "https:")
         self.seen, self.sessions, self.tools = [], set(), ["do"]
         self.override = lambda handler, message: False
         self.is_streaming, self.expiry = False, (404, "")

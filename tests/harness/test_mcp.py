@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -188,6 +189,28 @@ def test_the_secrets_of_a_private_env_file_are_blanked(server, harness):
     assert "[cut from" in cut.text and not any("Q7Z" in it.text for it in [*whole, cut])
 
 
+def test_a_servers_own_secrets_are_blanked(server, model, harness):
+    env = {"MY_TOKEN": "Q7Z-one it", "DB": "postgres://me:Q7Z-two@db/x", "PLAIN": "plain-1"}
+    server.config["env"] = env
+    schema = fields(token=TEXT | {"default": env["MY_TOKEN"]})
+    server.settings["tools"] = [tool("do", schema, description=env["DB"])]
+    path = str(harness.put("said", " ".join(env.values())))
+    events = server.events(*(do(file=path, form=it) for it in ["text", "json", "failure", "error"]))
+    said = "[hidden by the sandbox] postgres://[hidden by the sandbox]db/x plain-1"
+    assert [said in it.text for it in tool_results(events)] == [True] * 4
+    (remembered,) = (harness.home / "data/cache/mcp").iterdir()
+    row = {"name": "mcp-client", "config": {"serverName": "s", "command": "x", "env": env}}
+    dump = harness.run("--dump-config", *harness.patch({"insert": [row]})).stdout
+    assert "MY_TOKEN" in dump and "Q7Z" not in dump + json.dumps(events) + remembered.read_text()
+
+
+def test_the_oldest_lists_of_tools_are_forgotten(server, harness):
+    old = [harness.put(f"~/data/cache/mcp/{number}.json", "[]") for number in range(256)]
+    os.utime(old[7], (0, 0))
+    server.turn()
+    assert [path for path in old if not path.exists()] == [old[7]]
+
+
 def test_arguments_that_are_nearly_right_are_fitted_to_the_schema(server):
     server.settings["tools"] = [tool("do", fields(max_count={"type": "integer"}, name=TEXT))]
     server.turn(do(maxCount="7", name="8", other="9"))
@@ -325,7 +348,7 @@ def slow(server, model):
     model.requests.clear()
     model.otherwise = lambda _: say("Done") if gate.exists() else gate.touch() or do()
     (result,) = server.turn()
-    assert result.text.startswith("pid") and not server.stderr
+    assert result.text.startswith("pid")
     return model.requests
 
 

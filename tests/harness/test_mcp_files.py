@@ -15,6 +15,7 @@ from scripted_model import call, say
 
 SCRIPT = Path(__file__).with_name("mcp_server.py")
 OWN = "~/data/mcp.json"
+HIDDEN = "[hidden by the sandbox]"
 
 
 @pytest.fixture
@@ -167,6 +168,35 @@ def test_a_bad_entry_or_file_costs_only_itself(harness, entry):
     assert 'config.toml:2: skipping the MCP server "old": `args` must be a list' in done.stderr
 
 
+@pytest.mark.parametrize(
+    "text", ['{"a":\n{"command": "x"}}', '{"servers":\n{"a": {"command": "x"}}}']
+)
+def test_servers_under_another_key_are_not_passed_over_in_silence(harness, text):
+    harness.put(".mcp.json", text)
+    trust(harness)
+    assert ".mcp.json:2: the servers belong under `mcpServers`" in harness.run("go").stderr
+
+
+def test_a_file_in_a_subfolder_is_not_passed_over_in_silence(harness, entry):
+    harness.put(".git/HEAD", "")
+    folder = harness.put("sub/.mcp.json", servers(a=entry())).parent
+    stderr = harness.run("go", cwd=folder).stderr
+    assert stderr.count(f"only the .mcp.json in {harness.cwd} counts") == 1 and not starts(harness)
+
+
+def test_after_list_the_first_request_has_the_tools_of_a_slow_server(harness, model, entry):
+    gate = harness.outside / "gate"
+    settings = {"tools": [{"name": "do"}], "gate": str(gate)}
+    (harness.outside / "settings.json").write_text(json.dumps(settings))
+    mcp(harness, "add", "a", "--", sys.executable, *entry()["args"])
+    assert harness.run("go").stderr.count("the MCP server a has not answered yet") == 1
+    gate.touch()
+    assert "a: connected, 1 tool" in mcp(harness, "list")
+    gate.unlink()
+    harness.run("go")
+    assert ["mcp__a__do" in request.tools for request in model.requests] == [False, True]
+
+
 def run_in(api, session, *replies):
     """The result of the last call."""
     api.model.script(*replies)
@@ -228,12 +258,13 @@ def test_add_list_and_remove(harness, entry):
     assert "There are no MCP servers" in mcp(harness, "list")
     shutil.copy(SCRIPT, harness.cwd / "server.py")
     command = [sys.executable, "server.py", entry()["args"][1], "--token", "s3cret"]
-    mcp(harness, "add", "-e", "A=b=c", "a", "--env", "B=", "--", *command)
-    mcp(harness, "add", "--scope", "local", "b", "--", "/no/such/program")
+    added = mcp(harness, "add", "-e", "A=b=c", "a", "--env", "B=", "--", *command)
+    assert "run `harness trust` first" in added
+    assert "trust" not in mcp(harness, "add", "-s", "local", "b", "/no/such/program", "s3cret")
     own = harness.home / "data/mcp.json"
     assert stat.S_IMODE(own.stat().st_mode) == 0o600
     (far,) = ask(harness, "a", cwd=harness.tmp)
-    assert [far["env"]["A"], far["env"]["B"], far["args"]] == ["b=c", "", command[3:]]
+    assert [far["env"]["A"], far["env"]["B"], far["args"]] == ["b=c", "", ["--token", HIDDEN]]
 
     trust(harness)
     listed = mcp(harness, "list")

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 from driver import data_of, tool_results
+from local_servers import make_certificate
 from mcp_remote import Remote
 from scripted_model import call, say
 
@@ -75,12 +76,36 @@ def test_secrets_are_blanked_where_a_server_quotes_them(harness, remote):
         return handler.send(400, refusal(text) if form == "error" else text)
 
     remote.override = on_calls(quote)
-    url = f"{remote.url}?key=k3y-in-query"
+    url = f"{remote.url}?key=k3y%2Bin-query"
     results, _ = turn(harness, url, *(do(odd=form) for form in ["result", "error", "page"]))
     assert [it.text.count("[hidden by the sandbox]") for it in results] == [3, 3, 3]
     for command in [["run", "--dump-config"], ["mcp", "list"]]:
         shown = harness.command(*command, *row(harness, url)).stdout
         assert remote.url in shown and TOKEN not in shown and "k3y" not in shown
+
+
+def test_plain_settings_are_not_blanked(harness, remote):
+    headers = {"Content-Type": "application/json", "X-Api-Version": "2022-11-28"}
+    said = "application/json 2022-11-28 https://shop-1234.example"
+    url = f"{remote.url}?project_ref=shop-1234"
+    assert turn(harness, url, do(say=said), headers=headers)[0][0].text == said
+
+
+def test_a_certificate_is_checked(harness, remotes):
+    certificate = make_certificate(harness.outside / "server.pem", "127.0.0.1")
+    remote = remotes(0, certificate)
+    assert "certificate" in turn(harness, remote.url)[1] and remote.seen == []
+    harness.env["SSL_CERT_FILE"] = str(certificate)
+    assert turn(harness, remote.url, do())[0][0].text == "ok"
+
+
+@pytest.mark.parametrize("method", ["initialize", "tools/list"])
+def test_a_run_ends_without_a_server_that_never_answers(harness, remote, method):
+    is_over = threading.Event()
+    remote.override = lambda _, message: message["method"] == method and is_over.wait()
+    _, stderr = turn(harness, remote.url, startupTimeoutMs=None)
+    is_over.set()
+    assert stderr.count("the MCP server s has not answered yet") == 1
 
 
 @pytest.mark.parametrize(

@@ -122,6 +122,10 @@ impl AddArgs {
         file.add(name, entry)?;
         let mut text = format!("Added the MCP server {name} to {}.", file.path.display());
         if self.scope != ScopeArg::Project {
+            let (tree, cwd) = (Tree::new(), std::env::current_dir()?);
+            if mcp::waits_for_trust(&tree.context(), &cwd, name).await {
+                return Ok(text + "\nIt runs this project's files, so run `harness trust` first.");
+            }
             return Ok(text + " `harness mcp list` tries it.");
         }
         if self.env.iter().chain(&self.header).any(|given| !given.contains("${")) {

@@ -1,13 +1,18 @@
-//! The last list of a slow server's tools, so that they are offered while it starts.
+//! The last list of each server's tools, so that they are offered while it starts.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use serde_json::{Value, json};
 
 use super::Server;
 use crate::disk::on_disk;
 use crate::user_file;
+
+/// An editor may give each session a server with a new port or token, and so a new file.
+const MAX_FILES: usize = 256;
 
 /// Empty if none is kept, or it is damaged.
 pub(super) fn load(server: &Server) -> Vec<Value> {
@@ -18,9 +23,24 @@ pub(super) fn load(server: &Server) -> Vec<Value> {
 pub(super) async fn save(server: &Server, tools: &[Value]) {
     let Some(path) = path_for(server) else { return };
     let text = json!(tools).to_string();
-    if let Err(error) = on_disk(move || user_file::update(&path, || Ok((Some(text), ())))).await {
-        tracing::debug!("the tools of {} are not remembered: {error:#}", server.server_name);
+    if let Err(error) = on_disk(move || write(&path, &text)).await {
+        tracing::debug!("the tools of {} are not remembered: {error}", server.server_name);
     }
+}
+
+/// It does not sync, since the first request waits for it and a damaged file does no harm.
+fn write(path: &Path, text: &str) -> io::Result<()> {
+    let Some(folder) = path.parent() else { return Ok(()) };
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let new = tempfile::NamedTempFile::new_in(folder)?;
+    fs::write(&new, text)?;
+    new.persist(path)?;
+    let mut files = Vec::from_iter(fs::read_dir(folder)?.flatten());
+    if files.len() > MAX_FILES {
+        files.sort_by_cached_key(|file| file.metadata().and_then(|it| it.modified()).ok());
+        files[..files.len() - MAX_FILES].iter().try_for_each(|it| fs::remove_file(it.path()))?;
+    }
+    Ok(())
 }
 
 /// Any change to the settings may change the tools, so all of them go into the name.

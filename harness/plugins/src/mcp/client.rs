@@ -21,10 +21,10 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::Server;
 use super::http::Failure;
 use super::phase::Link;
-use super::result::for_warning;
+use super::result::{for_warning, redact_strings};
+use super::{Server, secrets};
 use crate::secrets::Redactor;
 
 pub(super) const MAX_TOOLS: usize = 256;
@@ -53,7 +53,7 @@ impl Client {
         connect: impl Fn() -> anyhow::Result<T>,
     ) -> anyhow::Result<Self> {
         let service = handshake(listener, connect).await?;
-        let (server_name, secrets) = (server.server_name.clone(), server.secrets());
+        let (server_name, secrets) = (server.server_name.clone(), secrets::of(server));
         Ok(Self { service, server_name, secrets, list_limit: server.call_limit(), lost })
     }
 
@@ -75,7 +75,7 @@ impl Client {
                 let page = self.service.send_request(ListToolsRequest::with_param(params).into());
                 let page = json!(page.await.map_err(|error| anyhow!(self.explain(error)))?);
                 let entries = page["tools"].as_array().context("its answer has no `tools`")?;
-                tools.extend_from_slice(entries);
+                tools.extend(entries.iter().map(|entry| self.without_secrets(entry)));
                 let next = page["nextCursor"].as_str().filter(|next| !next.is_empty());
                 if next.is_none() || next == cursor.as_deref() || tools.len() > MAX_TOOLS {
                     return Ok(tools);
@@ -86,6 +86,16 @@ impl Client {
         };
         let listed = timeout(self.list_limit, pages).await.context("no answer in time").flatten();
         listed.context("it did not list its tools")
+    }
+
+    /// A schema can have a token as a default. The name stays, since a call must give it.
+    fn without_secrets(&self, entry: &Value) -> Value {
+        let mut entry = entry.clone();
+        let fields = entry.as_object_mut().into_iter().flatten();
+        for (_, value) in fields.filter(|(key, _)| *key != "name") {
+            redact_strings(value, &[&self.secrets]);
+        }
+        entry
     }
 
     pub(super) async fn follow_tools(&self, mut on_list: impl FnMut(Vec<Value>)) -> Infallible {

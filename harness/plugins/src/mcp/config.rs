@@ -9,11 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::http::{self, Endpoint};
-use crate::secrets::Redactor;
 use crate::trust::Review;
 
 /// How long after a server's start a request to the model still waits for its tools.
-pub(super) const GRACE: Duration = Duration::from_secs(1);
+const GRACE: Duration = Duration::from_secs(1);
 pub(super) const STARTUP_MS: u32 = 10_000;
 const CALL_MS: u32 = 60_000;
 
@@ -158,10 +157,6 @@ impl Server {
         let Some(url) = &self.url else { return Ok(None) };
         let headers = http::parse_headers(&self.headers)?;
         Ok(Some(Endpoint { url: http::parse_url(url)?, headers }))
-    }
-
-    pub(super) fn secrets(&self) -> Redactor {
-        http::secrets_of(self.url.as_deref().unwrap_or_default(), &self.headers)
     }
 
     /// Equal for two servers of which one could stand in for the other. It holds their secrets.

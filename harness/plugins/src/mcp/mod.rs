@@ -19,6 +19,7 @@ mod pipes;
 mod restart;
 mod result;
 mod schema;
+mod secrets;
 mod sent;
 mod steps;
 mod tool;
@@ -27,13 +28,14 @@ use anyhow::Context as _;
 use cordis::{Context, Plugin};
 
 pub use self::config::{NO_SSE, Server};
-pub use self::files::{Scope, ServerFile, list, user_commands};
+pub use self::files::{Scope, ServerFile, list, user_commands, waits_for_trust};
 use self::offer::Offer;
 use self::restart::Runner;
 pub use self::result::outside_text;
 
 pub(crate) fn register(catalog: &mut cordis::Catalog) {
-    catalog.add::<McpClient>().add::<files::McpFiles>().secret_key("url", http::shown_url);
+    catalog.add::<McpClient>().add::<files::McpFiles>();
+    catalog.secret_key("url", http::shown_url).secret_key("env", |_| "(hidden)".into());
 }
 
 /// The `mcp-client` plugin.

@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::Server;
 use super::client::MAX_TOOLS;
 use super::phase::Phase;
 use super::result::cut;
 use super::tool::{RemoteTool, hash};
+use super::{Server, secrets};
 use crate::secrets::Redactor;
 
 const MAX_INSTRUCTIONS_BYTES: usize = 16 << 10;
@@ -47,7 +47,7 @@ struct Place {
 impl Offer {
     pub(super) fn new(server: Server) -> Arc<Self> {
         Arc::new(Self {
-            secrets: Arc::new(server.secrets()),
+            secrets: Arc::new(secrets::of(&server)),
             server,
             started: Instant::now(),
             phase: watch::Sender::new(Phase::Starting),

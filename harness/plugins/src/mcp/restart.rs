@@ -1,16 +1,15 @@
 //! Keeps a server running: one that ends is started again, a bounded number of times.
 
+use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, anyhow, ensure};
+use anyhow::{anyhow, ensure};
 use cordis::Context;
-use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
 
 use super::cache;
-use super::config::GRACE;
 use super::connection::Connection;
 use super::offer::Offer;
 use super::phase::Phase;
@@ -40,44 +39,49 @@ impl Runner {
     /// Offers the remembered tools at once. The future ends when the server is given up, and
     /// dropping it ends the server.
     pub(super) fn run(self, offer: Arc<Offer>) -> impl Future<Output = ()> {
-        let remembered = cache::load(&offer.server);
-        offer.set_tools(remembered.clone());
-        self.serve(offer, remembered)
-    }
-
-    async fn serve(self, offer: Arc<Offer>, remembered: Vec<Value>) {
-        // There is one attempt: a server that has never run most likely has a wrong config.
-        match self.start(&offer, &remembered).await {
-            Ok(connection) => self.keep_alive(offer, connection).await,
-            Err(error) => {
-                let cause = explain(&offer, &error);
-                tracing::warn!(
-                    "the MCP server {} did not start: {cause}",
-                    offer.server.server_name
-                );
-                offer.give_up(cause);
+        offer.set_tools(cache::load(&offer.server));
+        async move {
+            let silence = async {
+                let warning = SilenceWarning(&offer);
+                sleep(offer.server.startup_limit()).await;
+                drop(warning);
+                pending().await
+            };
+            let started = tokio::select! {
+                started = self.start(&offer) => started,
+                never = silence => never,
+            };
+            if let Some(connection) = started {
+                self.keep_alive(offer, connection).await;
             }
         }
     }
 
-    async fn start(&self, offer: &Offer, remembered: &[Value]) -> anyhow::Result<Connection> {
-        let (connection, tools) = Connection::open(&self.ctx, &offer.server, &self.open).await?;
-        let is_slow = offer.started.elapsed() > GRACE || !remembered.is_empty();
-        // Its entries are kept as they came, and so must hold no secret.
-        let has_secret = offer.secrets.finds_secret(json!(tools).to_string().as_bytes());
-        if is_slow && tools != remembered && !has_secret {
-            cache::save(&offer.server, &tools).await;
-        }
-        connect(offer, &connection, tools);
-        Ok(connection)
+    /// There is one attempt: a server that has never run most likely has a wrong config.
+    async fn start(&self, offer: &Offer) -> Option<Connection> {
+        let failed = |error: &anyhow::Error| {
+            tracing::warn!("the MCP server {} did not start: {error}", offer.server.server_name);
+            offer.give_up(error.to_string());
+        };
+        self.connect(offer).await.inspect_err(failed).ok()
     }
 
     /// One attempt within `limit`. The error holds no secret.
     pub(super) async fn open(&self, offer: &Offer, limit: Duration) -> anyhow::Result<Connection> {
-        let opened = timeout(limit, Connection::open(&self.ctx, &offer.server, &self.open)).await;
-        let opened = opened.context("it did not answer in time").flatten();
-        let (connection, tools) = opened.map_err(|error| anyhow!(explain(offer, &error)))?;
-        connect(offer, &connection, tools);
+        timeout(limit, self.connect(offer))
+            .await
+            .map_err(|_| anyhow!("it did not answer in time"))?
+    }
+
+    /// Takes on a new connection, and lets the calls through that wait for one.
+    async fn connect(&self, offer: &Offer) -> anyhow::Result<Connection> {
+        let opened = Connection::open(&self.ctx, &offer.server, &self.open).await;
+        let (connection, tools) =
+            opened.map_err(|error| anyhow!(for_warning(format!("{error:#}"), &offer.secrets)))?;
+        cache::save(&offer.server, &tools).await;
+        offer.set_tools(tools);
+        offer.set_instructions(connection.instructions());
+        offer.phase.send_replace(Phase::Connected(connection.link()));
         Ok(connection)
     }
 
@@ -121,13 +125,21 @@ impl Runner {
     }
 }
 
-/// Takes on a new connection, and lets the calls through that wait for one.
-fn connect(offer: &Offer, connection: &Connection, tools: Vec<Value>) {
-    offer.set_tools(tools);
-    offer.set_instructions(connection.instructions());
-    offer.phase.send_replace(Phase::Connected(connection.link()));
-}
+/// Warns, when it is dropped, of a server that has not answered. A short run drops it at its end,
+/// so that its user learns why the model had none of the server's tools.
+struct SilenceWarning<'a>(&'a Offer);
 
-fn explain(offer: &Offer, error: &anyhow::Error) -> String {
-    for_warning(format!("{error:#}"), &offer.secrets)
+impl Drop for SilenceWarning<'_> {
+    fn drop(&mut self) {
+        let (offer, server) = (self.0, &self.0.server);
+        let is_starting = offer.phase.borrow().is_starting();
+        let are_tools_listed = !offer.tool_names().is_empty();
+        let limit = if are_tools_listed { server.startup_limit() } else { server.wait_limit() };
+        if is_starting && offer.started.elapsed() >= limit {
+            let name = &server.server_name;
+            tracing::warn!(
+                "the MCP server {name} has not answered yet; `harness mcp list` tries it"
+            );
+        }
+    }
 }

@@ -49,7 +49,7 @@ pub(super) fn redact(text: String, redactors: &[&Redactor]) -> String {
 
 /// JSON's escapes would disguise a secret, so strings are redacted unescaped. That goes for JSON
 /// inside a string too, which is how SDKs send a tool's data.
-fn redact_strings(value: &mut Value, redactors: &[&Redactor]) {
+pub(super) fn redact_strings(value: &mut Value, redactors: &[&Redactor]) {
     match value {
         Value::String(text) => {
             if text.contains('\\')

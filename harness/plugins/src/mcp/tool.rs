@@ -66,7 +66,7 @@ impl RemoteTool {
         let title = format!("{}: {remote_name}", server.server_name);
         let description = listed["description"].as_str().filter(|text| !text.trim().is_empty());
         Ok(Self {
-            description: secrets.file(description.unwrap_or(&title).to_owned()),
+            description: description.unwrap_or(&title).to_owned(),
             secrets: Arc::clone(secrets),
             only_reads: listed["annotations"]["readOnlyHint"] == true,
             limit: server.call_limit(),

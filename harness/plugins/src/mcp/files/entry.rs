@@ -194,6 +194,8 @@ pub(super) fn target(given: &Value) -> String {
     let args = given["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let mut args = args.skip_while(|arg| ["-y", "--yes", "-m"].contains(arg));
     let first = args.next().filter(|arg| !arg.starts_with('-') && !arg.contains([':', '=', ' ']));
+    let could_be_key = |arg: &str| arg.contains(char::is_numeric) && !arg.contains(['.', '@']);
+    let first = first.filter(|arg| !could_be_key(arg));
     let line = format!("{command} {}", first.unwrap_or_default());
     scrub(&line).unwrap_or(line).trim_end().to_owned()
 }

@@ -45,6 +45,7 @@ pub(super) async fn gather(ctx: &Context, user: &Arc<UserFiles>, cwd: &Path) -> 
     on_disk(move || {
         let own = user.servers(&review.root);
         own.problems.iter().for_each(|problem| warn_of_file(&ctx, problem));
+        warn_of_subfolder(&ctx, &review, &cwd);
         let gated = |mut entry: Entry, digest: Option<&String>| {
             if let Setting::Enabled(server) = &mut entry.setting {
                 let gate = Gate { cwd: cwd.clone(), digest: digest.cloned() };
@@ -82,6 +83,15 @@ fn of_project(ctx: &Context, review: &Review) -> Vec<Entry> {
         }
     }
     entries
+}
+
+/// Claude Code would read it, but trust covers only the files at the project's top.
+fn warn_of_subfolder(ctx: &Context, review: &Review, cwd: &Path) {
+    let path = cwd.join(".mcp.json");
+    if path.exists() && cwd.canonicalize().is_ok_and(|real| real != review.root) {
+        let (path, root) = (path.display(), review.root.display());
+        warn_of_file(ctx, &format!("{path}: only the .mcp.json in {root} counts"));
+    }
 }
 
 fn warn_of_file(ctx: &Context, problem: &str) {

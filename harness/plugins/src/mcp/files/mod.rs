@@ -19,7 +19,7 @@ use harness_kernel::hosting::slash::SlashCommand;
 
 pub use self::edit::{Scope, ServerFile};
 use self::sessions::Sessions;
-pub use self::status::list;
+pub use self::status::{list, waits_for_trust};
 use self::user::{Config, UserFiles};
 use super::steps;
 use crate::secrets::PrivatePath;

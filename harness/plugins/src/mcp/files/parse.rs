@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use anyhow::{anyhow, ensure};
+use anyhow::{anyhow, bail, ensure};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -31,9 +31,6 @@ struct JsonFile<'a> {
     projects: HashMap<String, &'a RawValue>,
     disabled_mcp_servers: Vec<String>,
     disabled_mcpjson_servers: Vec<String>,
-    /// VS Code's name for `mcpServers`.
-    #[serde(borrow)]
-    servers: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -60,9 +57,13 @@ struct File<'a> {
 impl<'a> File<'a> {
     fn as_json(&self) -> anyhow::Result<Listing> {
         let top = self.json_part(self.text)?;
-        if let Some(misnamed) = top.servers.filter(|_| top.mcp_servers.is_none()) {
-            let place = self.place_of(misnamed.get());
-            return Err(anyhow!("{place}: the servers belong under `mcpServers`"));
+        // VS Code has them under `servers`, and Claude Code's plugins at the top.
+        if top.mcp_servers.is_none()
+            && top.projects.is_empty()
+            && !self.path.ends_with(".claude.json")
+            && let Some(offset) = self.text.find("\"command\"").or(self.text.find("\"url\""))
+        {
+            bail!("{}: the servers belong under `mcpServers`", self.place(offset));
         }
         let project = self.variables.root.to_str().and_then(|root| top.projects.get(root));
         let project = project.map(|it| self.json_part(it.get())).transpose()?.unwrap_or_default();

@@ -13,13 +13,13 @@ use serde_json::json;
 use super::entry::{Entry, Setting, target};
 use super::gather::{Gathered, gather};
 use super::sessions::{Sessions, names_taken};
-use super::user::UserFiles;
+use super::user::{self, UserFiles};
 use crate::mcp::Server;
 use crate::mcp::offer::Offer;
 use crate::mcp::restart::Runner;
 
 /// Long enough for `npx` to fetch a package.
-const LIST_LIMIT: Duration = Duration::from_secs(30);
+const LIST_LIMIT: Duration = Duration::from_secs(20);
 
 /// As they are in a session.
 pub(super) async fn in_session(sessions: &Arc<Sessions>, agent: &Agent) -> String {
@@ -34,8 +34,7 @@ pub async fn list(ctx: &Context, config: &Config, cwd: &Path) -> anyhow::Result<
     let mut servers = rows.collect::<Result<Vec<Server>, _>>()?;
     let taken = HashSet::from_iter(servers.iter().map(|server| server.server_name.clone()));
     let row = config.rows("mcp-files").pop().map(|row| serde_json::from_value(row.clone()));
-    let user = UserFiles::new(row.and_then(Result::ok).unwrap_or_default());
-    ctx.contribute(Arc::new(Arc::clone(&user).commands()));
+    let user = user_files(ctx, row.and_then(Result::ok).unwrap_or_default());
     let mut gathered = gather(ctx, &user, cwd).await;
     if !config.mounts("mcp-files") {
         tracing::warn!("the config has no row `mcp-files`, so the servers in files are not used");
@@ -55,6 +54,19 @@ pub async fn list(ctx: &Context, config: &Config, cwd: &Path) -> anyhow::Result<
     }))
     .await;
     Ok(describe(&gathered, taken, &offers).await)
+}
+
+/// Whether the user's own server of this name would not start in `cwd` for want of trust.
+pub async fn waits_for_trust(ctx: &Context, cwd: &Path, name: &str) -> bool {
+    let entries = gather(ctx, &user_files(ctx, user::Config::default()), cwd).await.entries;
+    entries.iter().any(|it| it.name == name && matches!(it.setting, Setting::Untrusted))
+}
+
+/// Makes their commands known to the reviews in `ctx`.
+fn user_files(ctx: &Context, config: user::Config) -> Arc<UserFiles> {
+    let user = UserFiles::new(config);
+    ctx.contribute(Arc::new(Arc::clone(&user).commands()));
+    user
 }
 
 async fn describe(gathered: &Gathered, taken: HashSet<String>, offers: &[Arc<Offer>]) -> String {

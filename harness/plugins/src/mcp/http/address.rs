@@ -7,11 +7,6 @@ use reqwest::Url;
 use reqwest::header::{HeaderName, HeaderValue};
 
 use crate::llm::url_without_secrets;
-use crate::secrets::Redactor;
-
-/// The protocol sets these itself. Many configs name them all the same.
-const OWN_HEADERS: [&str; 5] =
-    ["accept", "content-type", "last-event-id", "mcp-protocol-version", "mcp-session-id"];
 
 pub(in crate::mcp) fn parse_url(text: &str) -> anyhow::Result<Url> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -28,7 +23,7 @@ pub(in crate::mcp) fn parse_headers(
         let mut value = HeaderValue::try_from(value.trim())
             .with_context(|| format!("the header {name} holds a control character"))?;
         value.set_sensitive(true);
-        if !OWN_HEADERS.contains(&name.as_str()) {
+        if !is_set_by_protocol(name.as_str()) {
             ensure!(!headers.contains_key(&name), "the header {name} is given twice");
             headers.insert(name, value);
         }
@@ -41,21 +36,9 @@ pub(in crate::mcp) fn shown_url(text: &str) -> String {
     if parse_url(text).is_ok() { url_without_secrets(text) } else { "(hidden)".into() }
 }
 
-/// Blanks the headers' values, and the parts of the URL that are not shown.
-pub(in crate::mcp) fn secrets_of(url: &str, headers: &BTreeMap<String, String>) -> Redactor {
-    let mut secrets = Vec::new();
-    for value in headers.values().map(|value| value.trim()) {
-        // A server may quote the token without the `Bearer` before it.
-        let token = value.split_once(' ').map_or(value, |(_, token)| token.trim());
-        secrets.extend([value, token].map(String::from));
-    }
-    if let Ok(parsed) = parse_url(url) {
-        let shown = shown_url(url);
-        let parts = parsed.path().split('/').chain([parsed.username()]).chain(parsed.password());
-        secrets.extend(parts.filter(|part| !shown.contains(part)).map(String::from));
-        secrets.extend(parsed.query_pairs().map(|(_, value)| value.into_owned()));
-    }
-    let mut redactor = Redactor::default();
-    secrets.into_iter().for_each(|secret| redactor.learn_secret(secret));
-    redactor
+/// Many configs name these headers all the same.
+pub(in crate::mcp) fn is_set_by_protocol(header: &str) -> bool {
+    ["accept", "content-type", "last-event-id", "mcp-protocol-version", "mcp-session-id"]
+        .iter()
+        .any(|own| own.eq_ignore_ascii_case(header))
 }

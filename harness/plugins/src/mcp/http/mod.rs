@@ -17,7 +17,7 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use tokio::sync::Notify;
 
-pub(super) use self::address::{parse_headers, parse_url, secrets_of, shown_url};
+pub(super) use self::address::{is_set_by_protocol, parse_headers, parse_url, shown_url};
 pub(super) use self::failure::Failure;
 use self::requests::Requests;
 use crate::llm::client_builder;

@@ -1,0 +1,51 @@
+//! The secrets in a server's settings, which are blanked in all that it says.
+
+use super::Server;
+use super::http::{is_set_by_protocol, parse_url, shown_url};
+use crate::secrets::{Environment, Redactor};
+
+/// A header or a query parameter whose name ends in one of these holds a plain setting. Blanking
+/// it would spoil results, such as a URL with the project's id in it.
+const PLAIN_NAMES: [&str; 8] =
+    ["agent", "features", "project", "ref", "region", "tools", "toolsets", "version"];
+
+pub(super) fn of(server: &Server) -> Redactor {
+    if let Some(url) = &server.url {
+        let mut redactor = Redactor::default();
+        in_headers(server).chain(in_url(url)).for_each(|secret| redactor.learn_secret(secret));
+        return redactor;
+    }
+    // Variables and arguments are judged by their names and forms, as in a command that one types.
+    let quote = |word: &String| shlex::try_quote(word).unwrap_or_default().into_owned();
+    let variables = server.env.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+    let words = Vec::from_iter(variables.chain(server.args.iter().map(quote)));
+    Redactor::default().for_user(&words.join(" "), &Environment::default())
+}
+
+fn in_headers(server: &Server) -> impl Iterator<Item = String> {
+    let headers = server.headers.iter();
+    let secret = headers.filter(|(name, _)| !is_plain(name) && !is_set_by_protocol(name));
+    secret.flat_map(|(_, value)| {
+        // A server may quote the token without the `Bearer` before it.
+        let value = value.trim();
+        [value, value.split_once(' ').map_or(value, |(_, token)| token.trim())].map(String::from)
+    })
+}
+
+/// The parts of the URL that are not shown.
+fn in_url(url: &str) -> Vec<String> {
+    let Ok(parsed) = parse_url(url) else { return Vec::new() };
+    let shown = shown_url(url);
+    let parts = parsed.path().split('/').chain([parsed.username()]).chain(parsed.password());
+    let hidden = parts.filter(|part| !shown.contains(part)).map(String::from);
+    // A server may quote the query as it was sent, or decoded.
+    let sent = parsed.query().unwrap_or_default().split('&').filter_map(|it| it.split_once('='));
+    let query = sent.map(|(name, value)| (name.into(), value.into())).chain(parsed.query_pairs());
+    let secret = query.filter(|(name, _)| !is_plain(name)).map(|(_, value)| value.into_owned());
+    hidden.chain(secret).collect()
+}
+
+fn is_plain(name: &str) -> bool {
+    let last_word = name.rsplit(['-', '_']).next().unwrap_or(name);
+    PLAIN_NAMES.iter().any(|plain| plain.eq_ignore_ascii_case(last_word))
+}
