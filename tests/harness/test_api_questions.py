@@ -157,6 +157,16 @@ def test_a_command_that_starts_a_turn_asks_only_a_client_that_answers(server, mo
     assert pending(server, session)["questions"][0]["id"] == "plan-review"
 
 
+def test_a_scripts_plan_prompt_ends_in_plan_mode_with_nothing_written(harness, server, model):
+    session = server.create()
+    model.script(ASK, call("exit_plan_mode", plan=PLAN), WRITE, say(PLAN))
+    result = server.run(session, "/plan Make it")
+    assert (result["finishReason"], result["text"]) == ("completed", PLAN)
+    assert server.call("sessions/get", session)["isPlanning"]
+    assert typed(server, session, "questionsAsked") == []
+    assert not (harness.cwd / "made").exists()
+
+
 def test_a_server_without_plan_mode_makes_no_session_that_was_meant_to_plan(harness):
     server = Server(harness, *harness.patch({"id": "plan-mode", "disabled": True}))
     assert not server.call("sessions/defaults")["canPlan"]

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
-import { call, countOf, openApp, say, textOf } from "./rig.js";
+import { call, countOf, openApp, put, say, textOf } from "./rig.js";
 
 describeInChromium("the agent's question", (browser) => {
   test("outlives a reload, takes choices and own words, stays in the chat, and can be dismissed", async () => {
@@ -27,6 +27,7 @@ describeInChromium("the agent's question", (browser) => {
     await wall.getByRole("radio", { name: "Blue" }).check();
     await wall.getByRole("textbox").fill("Green");
     await countOf(wall.getByRole("radio", { checked: true })).toBe(0);
+    await textOf(card).toContain("1 of 2 answered");
     // Enter does not skip the questions below.
     await wall.getByRole("textbox").press("Enter");
     await page.keyboard.press("Space");
@@ -72,5 +73,17 @@ describeInChromium("the agent's question", (browser) => {
     await expect.poll(() => button("Plan mode").getAttribute("aria-pressed")).toBe("false");
     await button("Plan mode").click();
     await textOf(log).toMatch(/Made\.\s+Plan mode on/);
+  });
+
+  test("takes the place of what /plan said", async () => {
+    const { page, cwd, script, send, button } = await openApp(browser());
+    const output = page.getByRole("region", { name: "Command output" });
+    const wait = call("bash", { command: "until [ -e go ]; do sleep 0.05; done" });
+    await script(wait, call("exit_plan_mode", { plan: "# Plan" }));
+    await send("/plan Make it");
+    await textOf(output).toContain("Plan mode is on");
+    put(cwd, "go", "");
+    await button("Approve").waitFor();
+    await countOf(output).toBe(0);
   });
 });

@@ -65,6 +65,11 @@ function Form({ questions, answer, dismiss }: FormProps & { questions: Question[
         ))}
       </div>
       <footer>
+        {questions.length > 1 && (
+          <span class="hint">
+            {blanks.filter((blank) => !blank).length} of {questions.length} answered
+          </span>
+        )}
         <Button look="quiet" onClick={dismiss}>
           Dismiss
         </Button>

@@ -1,4 +1,5 @@
 import { useSignal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
 
 import type { SessionState } from "../../generated/types.js";
 import { useAction } from "../../ui/calls.js";
@@ -31,6 +32,11 @@ export function SessionPrompt({ store, session, transcript }: SessionPromptProps
   const isPlanning = defaults.value?.canPlan ? session.isPlanning : undefined;
   const refusals = useSignal(0);
   const [stopping, changing] = [useAction(), useAction()];
+  // Questions need the room, and an answer can outdate what a command such as `/plan` has said.
+  const askedId = session.questions[0]?.id;
+  useEffect(() => {
+    if (askedId) commands.result.value = undefined;
+  }, [askedId]);
 
   const send = async (text: string, delivery: Delivery) => {
     const images = imagesOf(sessionId).value;
