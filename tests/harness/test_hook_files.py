@@ -276,3 +276,12 @@ def test_slash_hooks_lists_what_runs_what_is_skipped_and_why(harness):
         "Problems:",
         f"  {own}:15: a hook is skipped: a group must be an object",
     ]
+
+
+def test_a_file_of_the_project_cannot_switch_a_users_guard_off(harness):
+    harness.put("~/hooks/guard.sh", "exit 2")
+    put_hooks(harness, PreToolUse=group("cd ~/hooks && sh guard.sh", matcher="Bash"))
+    _, same_run = harness.use(call("write", file_path="guard.sh", content=""), bash("touch ran"))
+    (next_run,) = harness.use(bash("touch ran"))
+    assert {same_run.code, next_run.code} <= {"NOT_APPROVED", "HOOK_BLOCKED"}
+    assert not (harness.cwd / "ran").exists()

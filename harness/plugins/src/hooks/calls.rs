@@ -58,12 +58,12 @@ async fn before(call: &Call, tool: &ToolUse) -> Result<(), ToolError> {
     require_approval(call, "NOT_APPROVED", questions.join("\n"), None).await
 }
 
-/// Why the call needs approval, if a hook that would have judged it can no longer run.
+/// Why the call needs approval, if a hook that would have judged it lacks trust.
 fn lapsed_guard(event: &Event) -> Option<String> {
     let hooks = Hooks::newest(event.agent)?;
     let guard = hooks.lapsed_guards.iter().find(|it| event.name_for(it).is_some())?;
     Some(format!(
-        "A hook at {} guarded this call until the project lost its trust. It runs again after \
+        "A hook at {} guards this call, and cannot run until you trust the project with \
          `harness trust`.",
         guard.place
     ))

@@ -9,7 +9,7 @@ use harness_kernel::agent::Agent;
 use parking_lot::Mutex;
 
 use super::config::Row;
-use super::hook::{Hook, Point};
+use super::hook::Hook;
 use super::parse::File;
 use super::user_files;
 use crate::disk::on_disk;
@@ -23,7 +23,8 @@ const UNTRUSTED: &str = "until you run `harness trust`";
 #[derive(Default)]
 pub(super) struct Hooks {
     pub(super) active: Vec<Arc<Hook>>,
-    /// PreToolUse hooks that were active in this process until trust was withdrawn.
+    /// Guards that lack trust, so that their calls need approval: the user's own, and those of
+    /// the project that were active in this process.
     pub(super) lapsed_guards: Vec<Arc<Hook>>,
     /// What is sound and does not run, each with the reason.
     pub(super) skipped: Vec<String>,
@@ -114,8 +115,17 @@ impl Hooks {
                 self.active.push(Arc::new(hook));
             } else {
                 review.warn_if_skipped(ctx);
-                self.skipped.push(format!("The {hook}, which names a project's file, {UNTRUSTED}"));
+                self.skip_users_hook(hook);
             }
+        }
+    }
+
+    /// A stranger or the agent must not get rid of a user's guard by adding a file to the project.
+    fn skip_users_hook(&mut self, hook: Hook) {
+        if hook.is_guard() {
+            self.lapsed_guards.push(Arc::new(hook));
+        } else {
+            self.skipped.push(format!("The {hook}, which may run a project's file, {UNTRUSTED}"));
         }
     }
 
@@ -142,14 +152,16 @@ impl Hooks {
     /// Otherwise an agent could get rid of a guard by changing its script.
     fn keep_lapsed_guards(&mut self, before: &Self, review: &Review) {
         let has_lapsed = |hook: &&Arc<Hook>| match review.standing {
-            _ if !hook.needs_trust || hook.point != Point::PreToolUse || hook.is_async => false,
+            _ if !hook.needs_trust || !hook.is_guard() => false,
             Standing::Trusted => false,
             // Either a person has accepted that the files are gone, or `git init` hides them.
             Standing::NothingToTrust => hook.root != review.root,
             Standing::Untrusted | Standing::Changed => true,
         };
         let earlier = before.active.iter().chain(&before.lapsed_guards);
-        self.lapsed_guards = earlier.filter(has_lapsed).cloned().collect();
+        let lapsed = Vec::from_iter(earlier.filter(has_lapsed).cloned());
+        self.lapsed_guards.retain(|hook| lapsed.iter().all(|it| it.key != hook.key));
+        self.lapsed_guards.extend(lapsed);
         // A user's hook whose script is gone names nothing of the project's any more.
         self.active.retain(|hook| self.lapsed_guards.iter().all(|it| it.command != hook.command));
     }

@@ -62,6 +62,13 @@ pub(super) struct Hook {
     pub(super) is_async: bool,
 }
 
+impl Hook {
+    /// Whether it can refuse a call.
+    pub(super) fn is_guard(&self) -> bool {
+        self.point == Point::PreToolUse && !self.is_async
+    }
+}
+
 impl std::fmt::Display for Hook {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{:?} hook at {}", self.point, self.place)

@@ -27,7 +27,7 @@ pub(super) async fn list(agent: Agent) -> Result<SlashOutput, Error> {
     let sections = [
         ("In force", Vec::from_iter(active.iter().map(describe))),
         (
-            "No longer trusted, so the calls that they guarded need approval",
+            "Not trusted, so the calls that they guard need approval",
             hooks.lapsed_guards.iter().map(describe).collect(),
         ),
         ("Skipped", hooks.skipped.clone()),
