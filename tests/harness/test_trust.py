@@ -280,6 +280,14 @@ def test_a_file_cannot_hold_up_or_crash_a_review(harness, command, problem):
     assert done.returncode == 0 and problem in done.stdout + done.stderr
 
 
+def test_scripts_past_the_limit_are_not_read_and_still_count(harness):
+    harness.put(SETTINGS, hooks("run *.sh"))
+    harness.sh("truncate -s 256K {10..50}.sh")
+    trust(harness)
+    harness.sh("touch 10.sh 50.sh")
+    assert standing(harness) == "has changed since it was trusted (50.sh)."
+
+
 def test_a_users_hook_needs_trust_for_a_projects_script(harness):
     harness.put(f"~/{SETTINGS}", hooks('sh "$CLAUDE_PROJECT_DIR/check.sh"; true', "touch own"))
     assert standing(harness) == "has no hooks or MCP servers to trust."
@@ -293,6 +301,50 @@ def test_a_word_that_happens_to_name_a_file_switches_no_hook_off(harness):
     harness.put(f"~/{SETTINGS}", hooks("true run; touch ran"))
     harness.put("run", "").chmod(0o755)
     assert has_run(harness)
+
+
+@pytest.mark.parametrize(
+    ("command", "file", "needs_trust"),
+    [
+        ("make -v", "Makefile", True),
+        ("make -v", "package.json", False),
+        ("cd ~ && make -v", "Makefile", False),
+        ("python3 -u -c 'import json'", "enum.py", True),
+        ("python3 -c 'import mine'", "mine/__init__.py", True),
+        ("python3 -c 'import json'", "app.py", False),
+        ("python3 -I -c 'import json'", "json.py", False),
+        ("python3 -m missing", "app.py", True),
+    ],
+)
+def test_a_users_hook_needs_trust_for_what_it_would_load(harness, command, file, needs_trust):
+    harness.put(f"~/{SETTINGS}", hooks(f"touch ran; {command}; true"))
+    harness.put(file, "")
+    assert has_run(harness) != needs_trust
+    assert (f"since there is {file.split('/')[0]}\n" in trust(harness)) == needs_trust
+    harness.put(file, "# changed")
+    assert has_run(harness)
+
+
+def test_a_users_server_waits_for_trust_where_npx_would_load_files(harness):
+    harness.put("~/.claude.json", json.dumps({"mcpServers": {"a": {"command": "npx"}}}))
+    npx = harness.put("~/bin/npx", "#!/bin/sh\ntouch ran")
+    npx.chmod(0o755)
+    harness.env["PATH"] = f"{npx.parent}:{harness.env['PATH']}"
+    harness.put(".npmrc", "")
+    assert harness.run("go").stderr.count("skipped: your own commands with npx") == 1
+    harness.command("mcp", "list")
+    assert not (harness.cwd / "ran").exists()
+    trust(harness)
+    harness.command("mcp", "list")
+    assert (harness.cwd / "ran").exists()
+
+
+def test_a_new_file_for_a_launcher_withdraws_no_trust(harness):
+    harness.put(f"~/{SETTINGS}", hooks("make -v; touch ran"))
+    harness.put(SETTINGS, hooks("true"))
+    trust(harness)
+    harness.put("Makefile", "")
+    assert has_run(harness) and standing(harness) == "is trusted."
 
 
 def test_the_script_of_a_users_server_is_reviewed(harness):

@@ -1,7 +1,7 @@
 //! Reads the files of hooks and servers, and picks out of each what has an effect.
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::folder::Folder;
 use super::item::{Item, Kind, hash};
-use super::{scripts, shipped};
+use super::scripts::{self, Found};
+use super::shipped;
 use crate::project::{Origin, Project, Text, user_folder};
 
 /// From the project's root.
@@ -32,11 +33,16 @@ const APPLIED_KEYS: [&str; 3] = ["hooks", "disableAllHooks", "mcp_servers"];
 const UNAPPLIED_KEYS: [&str; 3] = ["/permissions/deny", "/permissions/ask", "/env"];
 /// Nobody would read more, so a line could hide in it.
 const MAX_APPLIED_BYTES: usize = 128 << 10;
+/// How much of all scripts together is read, since they are checked before each hook.
+const MAX_SCRIPTS_BYTES: u64 = 8 << 20;
 
 /// What a project's files hold.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Files {
     pub(super) items: Vec<Item>,
+    /// Programs in the user's commands, such as `npx`, each with a file that it would load. Any
+    /// trust in the project covers them, whatever those files hold.
+    pub(super) launchers: BTreeMap<String, PathBuf>,
     pub(super) warnings: Vec<String>,
     /// The text of `.mcp.json`, if the project is the home folder.
     pub(super) own_servers: Option<String>,
@@ -61,8 +67,14 @@ impl Files {
                 None => users.push(path),
             }
         }
-        let mut scripts =
-            BTreeSet::from_iter(commands.iter().flat_map(|it| scripts::in_line(folder, it)));
+        // What is wrong with a user's file is for the plugin that uses it to say.
+        let users = users.iter().filter_map(|path| {
+            let text = project.read(Origin::User, path).ok()?;
+            Some(applied(path, parse(path, &text).ok()?))
+        });
+        let Found { mut scripts, launchers } =
+            scripts::of_user(folder, &Vec::from_iter(users), commands);
+        files.launchers = launchers;
         gated.retain(|path| !is_missing(path));
         for path in &gated {
             match files.read_gated(folder, &project, path) {
@@ -70,15 +82,9 @@ impl Files {
                 Err(problem) => files.warnings.push(format!("{problem}; the file is skipped")),
             }
         }
-        // What is wrong with a user's file is for the plugin that uses it to say.
-        for path in users {
-            let text = project.read(Origin::User, &path).unwrap_or_default();
-            if let Ok(value) = parse(&path, &text) {
-                scripts.extend(scripts::in_user_file(folder, &applied(&path, value)));
-            }
-        }
         files.items.extend(shipped::items(folder));
-        files.items.extend(scripts.iter().map(|path| Item::script(folder, path)));
+        let mut bytes_left = MAX_SCRIPTS_BYTES;
+        files.items.extend(scripts.iter().map(|path| Item::script(folder, path, &mut bytes_left)));
         files
     }
 

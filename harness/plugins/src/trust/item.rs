@@ -33,9 +33,10 @@ pub(super) enum Kind {
 }
 
 impl Item {
-    pub(super) fn script(folder: &Folder, path: &Path) -> Self {
+    /// It reads no more than `bytes_left`, and takes off what it reads.
+    pub(super) fn script(folder: &Folder, path: &Path, bytes_left: &mut u64) -> Self {
         let real = real_or_given(path);
-        let content = folder.holds(&real).then(|| content(&real)).flatten();
+        let content = folder.holds(&real).then(|| content(&real, bytes_left)).flatten();
         // No program can set a file's ctime back, so it stands in for content that is not read.
         let stamp = || {
             let stamp = real.metadata().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
@@ -48,12 +49,13 @@ impl Item {
     }
 
     pub(super) fn data(folder: &Folder, path: &Path) -> Self {
-        Self { kind: Kind::Data, ..Self::script(folder, path) }
+        Self { kind: Kind::Data, ..Self::script(folder, path, &mut { MAX_SCRIPT_BYTES }) }
     }
 }
 
-fn content(path: &Path) -> Option<Vec<u8>> {
-    let (file, _) = open_regular(path).ok().filter(|(_, it)| it.len() <= MAX_SCRIPT_BYTES)?;
+fn content(path: &Path, bytes_left: &mut u64) -> Option<Vec<u8>> {
+    let (file, found) = open_regular(path).ok().filter(|(_, it)| it.len() <= MAX_SCRIPT_BYTES)?;
+    *bytes_left = bytes_left.checked_sub(found.len())?;
     let mut bytes = Vec::new();
     file.take(MAX_SCRIPT_BYTES + 1).read_to_end(&mut bytes).ok()?;
     Some(bytes)

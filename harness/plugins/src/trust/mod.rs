@@ -2,12 +2,14 @@
 //!
 //! A [`Review`] reads the project's `files` of hooks and servers, finds the `scripts` that their
 //! commands name, and compares the hashes of all these with the `record` in the data folder. Plugins
-//! get a project's file only from a review, so they run the very text that was hashed.
+//! get a project's file only from a review, so they run the very text that was hashed. A user's own
+//! command waits for trust too, if it names such a script or starts one of the `launchers`.
 
 mod command;
 mod files;
 mod folder;
 mod item;
+mod launchers;
 mod programs;
 mod record;
 mod review;

@@ -11,8 +11,9 @@ use super::files::{Files, GATED, gated_path};
 use super::folder::Folder;
 use super::item::{Item, Kind, hash};
 use super::record::Record;
+use super::scripts::{self, Found};
 use super::text::{describe, escape};
-use super::{Granted, NamedFile, OfferedByFace, UserCommands, scripts};
+use super::{Granted, NamedFile, OfferedByFace, UserCommands};
 use crate::disk::on_disk;
 use crate::project::warn_once;
 
@@ -89,7 +90,9 @@ impl Review {
         let changed = items.iter().filter(differs).map(|item| item.name.clone());
         let changed = Vec::from_iter(changed.chain(gone.iter().cloned()));
         let standing = match &record {
-            _ if items.is_empty() && gone.is_empty() => Standing::NothingToTrust,
+            _ if items.is_empty() && gone.is_empty() && files.launchers.is_empty() => {
+                Standing::NothingToTrust
+            }
             None => Standing::Untrusted,
             Some(_) if changed.is_empty() => Standing::Trusted,
             Some(_) => Standing::Changed,
@@ -99,7 +102,7 @@ impl Review {
             Standing::NothingToTrust => format!("{root} has no hooks or MCP servers to trust."),
             _ => format!(
                 "With your trust, {root} runs these as you, outside the sandbox:\n\n{}",
-                describe(items, record.as_ref(), &gone)
+                describe(&folder, &files, record.as_ref(), &gone)
             ),
         };
         let add = |digest, item: &Item| hash(format!("{digest} {} {}", item.hash, item.name));
@@ -162,17 +165,18 @@ impl Review {
         })
     }
 
-    /// Whether a command of the user's own may run: each script of the project that it names is
-    /// trusted.
+    /// Whether a command of the user's own may run: all that it would run of the project is trusted.
     pub(crate) fn allows(&self, command_line: &str) -> bool {
-        let scripts = scripts::in_line(&self.folder, command_line);
+        let Found { scripts, launchers } = scripts::of_user(&self.folder, &[], &[command_line]);
         let mut names = scripts.iter().map(|path| self.folder.name(path));
-        names.all(|name| self.trusted_items().any(|item| item.name == name))
+        (launchers.is_empty() || self.standing == Standing::Trusted)
+            && names.all(|name| self.trusted_items().any(|item| item.name == name))
     }
 
-    /// Whether a command names any script of the project.
+    /// Whether a command of the user's own would run anything of the project.
     pub(crate) fn is_needed_for(&self, command_line: &str) -> bool {
-        !scripts::in_line(&self.folder, command_line).is_empty()
+        let Found { scripts, launchers } = scripts::of_user(&self.folder, &[], &[command_line]);
+        !scripts.is_empty() || !launchers.is_empty()
     }
 
     fn trusted_items(&self) -> impl Iterator<Item = &Item> {
@@ -203,7 +207,8 @@ impl Review {
     }
 
     fn skipped(&self) -> String {
-        let names = Vec::from_iter(self.files.items.iter().map(|item| item.name.clone()));
+        let mut names = Vec::from_iter(self.files.items.iter().map(|item| item.name.clone()));
+        names.extend(self.files.launchers.keys().map(|it| format!("your own commands with {it}")));
         let effect = match names.is_empty() {
             true => "it runs no hook or MCP server now".to_owned(),
             false => format!("these are skipped: {}", list(&names)),

@@ -1,12 +1,12 @@
 //! Finds the files of a project that a command would run, and tells them from its data and output.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use globset::Glob;
 use serde_json::Value;
 
 use super::folder::Folder;
+use super::launchers::loaded_in;
 use super::programs::{
     DATA_PROGRAMS, PREFIXES, RUNNERS, Role, SHELLS, is_interpreter, is_script, lists, name_of,
 };
@@ -19,6 +19,14 @@ const MAX_BASES: usize = 16;
 /// How many paths are tried for one of the project's files, which is read before it is trusted.
 const MAX_PATHS: usize = 10_000;
 
+/// What commands would run of a project.
+#[derive(Default)]
+pub(super) struct Found {
+    pub(super) scripts: BTreeSet<PathBuf>,
+    /// Programs such as `npx`, each with a file that it would load.
+    pub(super) launchers: BTreeMap<String, PathBuf>,
+}
+
 /// The project's scripts that the commands in one of its files name; `None` if they name too many
 /// paths. `folders` are those that a variable such as `$CLAUDE_PLUGIN_ROOT` may stand for.
 pub(super) fn in_project_file(
@@ -29,20 +37,16 @@ pub(super) fn in_project_file(
     let mut search = Search { paths_left: MAX_PATHS, ..Search::new(folder) };
     search.bases.extend(folders.iter().map(PathBuf::from));
     search.settings(value);
-    (search.paths_left > 0).then_some(search.found)
+    (search.paths_left > 0).then_some(search.found.scripts)
 }
 
-/// The project's scripts that the commands in one of the user's files name.
-pub(super) fn in_user_file(folder: &Folder, value: &Value) -> BTreeSet<PathBuf> {
-    let mut search = Search::new(folder);
-    search.settings(value);
-    search.found
-}
-
-/// The project's scripts that a shell's command line names.
-pub(super) fn in_line(folder: &Folder, line: &str) -> BTreeSet<PathBuf> {
-    let mut search = Search::new(folder);
-    search.line(line, 0);
+/// What the user's own files of hooks and command `lines` would run of the project.
+pub(super) fn of_user(folder: &Folder, files: &[Value], lines: &[impl AsRef<str>]) -> Found {
+    let mut search = Search { finds_launchers: true, ..Search::new(folder) };
+    files.iter().for_each(|value| search.settings(value));
+    for line in lines {
+        search.apart(|search| search.line(line.as_ref(), 0));
+    }
     search.found
 }
 
@@ -50,14 +54,29 @@ struct Search<'a> {
     folder: &'a Folder,
     /// Where a relative path, or one that starts with a variable, may start.
     bases: BTreeSet<PathBuf>,
-    found: BTreeSet<PathBuf>,
+    /// Only in a user's commands, and not after a `cd` that leaves the project.
+    finds_launchers: bool,
+    found: Found,
     paths_left: usize,
 }
 
 impl<'a> Search<'a> {
     fn new(folder: &'a Folder) -> Self {
         let bases = BTreeSet::from([folder.cwd.clone(), folder.root.clone()]);
-        Self { folder, bases, found: BTreeSet::new(), paths_left: usize::MAX }
+        Self {
+            folder,
+            bases,
+            finds_launchers: false,
+            found: Found::default(),
+            paths_left: usize::MAX,
+        }
+    }
+
+    /// A `cd` in one hook or server says nothing about the next.
+    fn apart(&mut self, search: impl FnOnce(&mut Self)) {
+        let before = (self.bases.clone(), self.finds_launchers);
+        search(self);
+        (self.bases, self.finds_launchers) = before;
     }
 
     fn settings(&mut self, value: &Value) {
@@ -66,7 +85,11 @@ impl<'a> Search<'a> {
             Value::Object(fields) => Vec::from_iter(fields.values()),
             _ => return,
         };
-        let bases = self.bases.clone();
+        self.apart(|search| search.hook_or_server(value));
+        children.into_iter().for_each(|child| self.settings(child));
+    }
+
+    fn hook_or_server(&mut self, value: &Value) {
         self.server_word(&value["cwd"]).inspect(|cwd| self.enter(cwd));
         if let Some(line) = value["command"].as_str() {
             let args = value["args"].as_array().into_iter().flatten();
@@ -78,8 +101,6 @@ impl<'a> Search<'a> {
         for text in value["env"].as_object().into_iter().flat_map(|it| it.values()) {
             self.server_word(text).inspect(|text| self.mentioned_in(text));
         }
-        self.bases = bases;
-        children.into_iter().for_each(|child| self.settings(child));
     }
 
     /// A server's word reaches no shell, but it can have `${NAME}` and `${NAME:-default}`.
@@ -123,8 +144,9 @@ impl<'a> Search<'a> {
             self.add(program, Role::Program);
         }
         let tool = rest.iter().find(|word| !lists(RUNNERS, word)).unwrap_or(program);
+        self.launcher(program, args);
         match name_of(program) {
-            "cd" | "pushd" => args.iter().for_each(|folder| self.enter(folder)),
+            "cd" | "pushd" => args.iter().for_each(|folder| self.change_to(folder)),
             "cat" if runs_text => args.iter().for_each(|file| _ = self.add(file, Role::Source)),
             _ if lists(DATA_PROGRAMS, name_of(tool)) && !runs_text => {}
             _ => {
@@ -137,6 +159,15 @@ impl<'a> Search<'a> {
                 }
             }
         }
+    }
+
+    /// Most launchers look in the folders above their own too.
+    fn launcher(&mut self, program: &str, args: &[String]) {
+        let bases = self.bases.iter().filter(|_| self.finds_launchers);
+        let folders = bases.flat_map(|base| base.ancestors()).filter(|it| self.folder.holds(it));
+        let folders = BTreeSet::from_iter(folders);
+        let loaded = folders.iter().find_map(|folder| loaded_in(folder, program, args));
+        self.found.launchers.extend(loaded.map(|file| (name_of(program).to_owned(), file)));
     }
 
     /// An interpreter runs its first argument that is a file, whatever that is called.
@@ -186,6 +217,14 @@ impl<'a> Search<'a> {
         }
     }
 
+    fn change_to(&mut self, folder: &str) {
+        self.enter(folder);
+        let path = configured_from(Path::new(""), Path::new(folder));
+        if path.is_absolute() && !folder.contains(UNKNOWN) {
+            self.finds_launchers &= self.folder.holds(&real_or_given(&path));
+        }
+    }
+
     fn enter(&mut self, folder: &str) {
         let folders = self.paths(folder).into_iter().filter(|path| path.is_dir());
         let room = MAX_BASES.saturating_sub(self.bases.len());
@@ -196,7 +235,7 @@ impl<'a> Search<'a> {
     fn add(&mut self, word: &str, role: Role) -> bool {
         let mut files = self.paths(word);
         files.retain(|path| is_script(path, role));
-        self.found.extend(files.iter().filter_map(|path| self.folder.own_path(path)));
+        self.found.scripts.extend(files.iter().filter_map(|path| self.folder.own_path(path)));
         !files.is_empty()
     }
 
@@ -208,19 +247,10 @@ impl<'a> Search<'a> {
         let word = word.rsplit_once(UNKNOWN).map_or(word, |(_, end)| end.trim_start_matches('/'));
         let mut paths = Vec::new();
         for path in self.bases.iter().map(|base| configured_from(base, Path::new(word))) {
-            let (tried, matches) = matches_of(&path).unwrap_or_else(|| (1, vec![path]));
+            let (tried, matches) = shell::glob(&path).unwrap_or_else(|| (1, vec![path]));
             self.paths_left = self.paths_left.saturating_sub(tried);
             paths.extend(matches);
         }
         paths
     }
-}
-
-/// How many paths were tried, and those that match. `None` unless `pattern` is one.
-fn matches_of(pattern: &Path) -> Option<(usize, Vec<PathBuf>)> {
-    let name = pattern.file_name()?.to_str().filter(|it| it.contains('*') && it.len() < 256)?;
-    let matcher = Glob::new(name).ok()?.compile_matcher();
-    let entries = Vec::from_iter(pattern.parent()?.read_dir().ok()?.flatten());
-    let matches = entries.iter().filter(|it| matcher.is_match(it.file_name()));
-    Some((1 + entries.len(), matches.map(|it| it.path()).collect()))
 }

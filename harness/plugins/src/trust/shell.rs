@@ -1,8 +1,11 @@
-//! Splits a shell's command line into words, well enough to find the files that it names.
+//! Reads a command line as a shell would, well enough to find the files that it names.
 
 use std::iter::Peekable;
 use std::mem::take;
+use std::path::{Path, PathBuf};
 use std::str::Chars;
+
+use globset::Glob;
 
 /// Stands in a word for a variable or a `$(…)`, whose value only the shell will know.
 pub(super) const UNKNOWN: char = '\0';
@@ -16,6 +19,15 @@ pub(super) fn commands(line: &str) -> Vec<Vec<String>> {
     let mut parser = Parser { rest: line.chars().peekable(), commands: Vec::new() };
     parser.list(None, 0);
     parser.commands
+}
+
+/// How many paths were tried, and those that match. `None` unless `pattern` is one.
+pub(super) fn glob(pattern: &Path) -> Option<(usize, Vec<PathBuf>)> {
+    let name = pattern.file_name()?.to_str().filter(|it| it.contains('*') && it.len() < 256)?;
+    let matcher = Glob::new(name).ok()?.compile_matcher();
+    let entries = Vec::from_iter(pattern.parent()?.read_dir().ok()?.flatten());
+    let matches = entries.iter().filter(|it| matcher.is_match(it.file_name()));
+    Some((1 + entries.len(), matches.map(|it| it.path()).collect()))
 }
 
 struct Parser<'a> {

@@ -3,7 +3,9 @@
 use serde_json::Value;
 use url::Url;
 
-use super::item::{Item, Kind};
+use super::files::Files;
+use super::folder::Folder;
+use super::item::Kind;
 use super::record::Record;
 use crate::secrets::scrub;
 
@@ -13,9 +15,14 @@ const MAX_SPACES: usize = 8;
 const BLANKS: [char; 5] = ['\u{115f}', '\u{1160}', '\u{2800}', '\u{3164}', '\u{ffa0}'];
 
 /// Each file, with what it would run, and how it differs from the `record`.
-pub(super) fn describe(items: &[Item], record: Option<&Record>, gone: &[String]) -> String {
+pub(super) fn describe(
+    folder: &Folder,
+    files: &Files,
+    record: Option<&Record>,
+    gone: &[String],
+) -> String {
     let (mut lines, mut scripts, mut data) = (Vec::new(), Vec::new(), Vec::new());
-    for item in items {
+    for item in &files.items {
         let name = escape(&item.name);
         let change = match record.map(|record| record.matches(item)) {
             Some(None) => " (new)",
@@ -34,8 +41,13 @@ pub(super) fn describe(items: &[Item], record: Option<&Record>, gone: &[String])
             Kind::Data => data.push(format!("{name}{change}")),
         }
     }
+    let launchers = files
+        .launchers
+        .iter()
+        .map(|(program, file)| escape(&format!("{program}, since there is {}", folder.name(file))));
     for (heading, names) in [
         ("Scripts of the project that these, or your own hooks and servers, run", scripts),
+        ("Whatever your own hooks and servers load from the project through", launchers.collect()),
         ("Files of the data folder, which can send your key anywhere; read them first", data),
         ("Removed", gone.iter().map(|name| escape(name)).collect()),
     ] {
