@@ -2,8 +2,9 @@
 
 import json
 
-from driver import BINARY, DEADLINE, examples
-from hook_files import blocks, prints, put_hooks
+import pytest
+from driver import BINARY, DEADLINE, examples, tool_results
+from hook_files import blocks, decides, prints, put_hooks
 from prompt_images import VISION, images_sent, put_image
 from pseudo_terminal import Terminal
 from scripted_model import call, say
@@ -61,7 +62,7 @@ def test_a_plan_reaches_stdout_and_is_carried_out_only_after_no_plan(harness, mo
     model.script(call("exit_plan_mode", plan=PLAN), say("That is my plan."))
     done = harness.run("--plan", "--session", "s", "--summary", harness.root / "run.json", "go")
     assert (done.returncode, done.stdout) == (0, f"{PLAN}\n\nThat is my plan.\n")
-    assert "harness run --resume s --no-plan" in done.stderr
+    assert "--resume s --no-plan" in done.stderr
     assert json.loads((harness.root / "run.json").read_text())["plan"] == PLAN
 
     model.script(WRITE, call("exit_plan_mode", plan=PLAN), say(PLAN))
@@ -86,19 +87,36 @@ def test_a_config_without_plan_mode_refuses_the_flag(harness, model):
     assert not model.requests and not list(harness.sessions.glob("*/*/session.*"))
 
 
-def test_with_nobody_there_a_question_fails_at_once(harness):
-    (result,) = harness.use(ASK)
-    assert result.code is not None
+@pytest.mark.parametrize(
+    "line", ["{} </dev/null", "echo notes | {}", "{} | cat", "{} 2>/dev/null", "{} & wait $!"]
+)
+def test_a_run_that_is_redirected_or_in_the_background_asks_nothing(harness, model, chat, line):
+    model.script(ASK, call("exit_plan_mode", plan=PLAN), say("Done."))
+    chat.open()
+    chat.send(line.format(f"{BINARY} run --plan --session s go"))
+    chat.wait_for("Done.\n")
+    assert chat.exit_status() == 0 and chat.text().count("1. Write `a`.") == 1
+    assert tool_results(harness.log("s"))[0].code == "NOBODY_TO_ASK"
+
+
+def test_a_run_in_the_background_is_not_suspended_by_an_approval(harness, model, chat):
+    put_hooks(harness, PreToolUse=decides("ask"))
+    model.script(WRITE, say("Done."))
+    chat.open()
+    chat.send(f"{BINARY} run go & wait $!")
+    assert "as nobody could be asked" in chat.wait_for("Done.\n")
+    assert chat.exit_status() == 0 and not (harness.cwd / "a").exists()
 
 
 def test_a_terminal_is_asked_the_questions_and_shown_the_plan(harness, model):
     model.script(ASK, call("exit_plan_mode", plan=PLAN), WRITE, say("Done."))
     terminal = Terminal()
-    process = terminal.run(harness, "--plan", "go")
-    for prompt, answer in [("Numbers or", "2 1"), ("Your answer", "cache"), ("A number or", "1")]:
+    process = terminal.run(harness, "--plan", "go", streams=("stdin", "stdout", "stderr"))
+    answers = {"Numbers or": "2 1", "Your answer": "cache", "A number or": "approve"}
+    for prompt, answer in answers.items():
         terminal.wait_for(prompt)
         terminal.type(f"{answer}\n")
-    assert process.communicate(timeout=DEADLINE)[0] == "Done.\n"
+    assert process.wait(DEADLINE) == 0
     assert "1. Write `a`." in terminal.screen() and (harness.cwd / "a").exists()
     assert json.loads(model.requests[1].tool_results[0])["answers"] == [
         {"id": "tests", "selected": ["unit", "fuzz"]},

@@ -3,7 +3,9 @@
 import pytest
 from driver import eventually
 from hook_files import PROJECT, blocks, prints, put_hooks, record, recorded
+from prompt_images import VISION, put_image
 from scripted_model import bash, call, say, wait_for
+from sdk_clients import options_fixture, start_fixture  # noqa: F401
 
 OFFER = "Esc for not now"
 
@@ -90,7 +92,7 @@ def test_a_hooks_message_is_shown_and_its_context_is_not(harness, chat):
     context = {"additionalContext": "for the model"}
     put_hooks(harness, UserPromptSubmit=prints(systemMessage="Hi.", hookSpecificOutput=context))
     text = chat.start("one").wait_for("You said: one")
-    assert "Hi." in text and "for the model" not in text
+    assert "› one\n\n! Hi.\n" in text and "for the model" not in text
 
 
 def test_a_skill_is_completed_among_500_and_sent_as_a_prompt(harness, model, chat):
@@ -144,3 +146,17 @@ def test_a_background_subagent_is_shown_while_it_works_and_when_it_ends(harness,
     text = chat.wait_for("Done.")
     assert "• Job subagent-1 (Count) has ended.\n  └ There are two." in text
     assert "› count" not in text and "job-result" not in text
+
+
+def test_a_script_and_the_sdk_make_the_same_first_request(harness, model, chat, start):
+    skill(harness, "deploy")
+    harness.put("CLAUDE.md", "Be brief.")
+    image, prompt = put_image(harness), "/deploy now"
+    model.otherwise = lambda _: say("Done.")
+    flags = ["--model", VISION, "--plan", "--image", image]
+    chat.start(*flags, prompt).wait_for("Done.")
+    harness.run(*flags, prompt)
+    with start(model=VISION) as sdk:
+        sdk.run(prompt, images=[image], plan=True)
+    in_chat, in_script, in_sdk = (request.body for request in model.requests)
+    assert in_chat == in_script == in_sdk and "The body of deploy." in str(in_chat)

@@ -101,16 +101,20 @@ def test_esc_dismisses_and_ctrl_c_stops_the_turn(harness, model, chat):
     chat.press("C-c")
     chat.wait_for("Stopped.")
     chat.wait_until_gone("Use 443")
+    chat.press("C-d")
+    chat.exit_status()
     assert outcomes(harness) == ["dismissed", "cancelled"]
 
 
 def test_long_options_fit_a_small_screen_and_stay_text(model, chat):
     labels = [f"choice {n} \x1b[31m" + "word " * 8 + f"end{n}" for n in range(1, 9)]
-    model.script(ask(question("one", *labels)), say("Done."))
+    model.script(ask(question("one\rof these", *labels)), say("Done."))
     chat.start("go", size=(40, 14), ready="dismiss")
-    assert "  1  choice 1" in chat.screen() and "(8 options in all)" in chat.screen()
+    for text in ["? Which one�of these?", "  1  choice 1", "(8 options in all)"]:
+        assert text in chat.screen()
     chat.press("Up")
-    assert "end8" in chat.wait_for("> 8  choice 8")
+    chat.wait_for("> 8  choice 8")
+    chat.wait_for("end8")
     chat.press("Enter")
     chat.wait_for("Done.")
     assert b"\x1b[31mword" not in chat.bytes()
@@ -143,7 +147,7 @@ def test_a_plan_is_shown_whole_and_nothing_is_written_until_it_is_accepted(harne
 def test_shift_tab_toggles_plan_mode_before_and_after_the_session_is_made(harness, model, chat):
     chat.start("--session", "s", size=(40, 12), ready="workspace-write")
     chat.press("BTab")
-    chat.wait_for("plan mode")
+    chat.wait_for("plan mode · workspace-write")
     assert not list(harness.sessions.glob("*/s"))
     chat.send("one")
     chat.wait_for("You said: one")

@@ -1,11 +1,12 @@
 //! Brings requests for approval and a tool's questions to the loop of a face, so that each follows
 //! what led to it. Also reads an answer that was typed as a line.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use harness_kernel::agent::Agent;
 use harness_kernel::log::data::{Question, QuestionAnswer, QuestionOutcome, QuestionsAsked};
 use harness_kernel::tool::{ApprovalOutcome, ApprovalRequest, Approver, Questioner};
-use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 
 /// What waits for a person.
@@ -61,27 +62,29 @@ impl Questioner for Asker {
     }
 }
 
-/// The indices of the options that `text` names by their numbers, such as `2` or `1, 3`. Empty if
-/// it holds anything else, or more numbers than the question takes.
-pub(crate) fn numbered_options(question: &Question, text: &str) -> Vec<usize> {
+/// The indices of the options that `text` names by their numbers, such as `2` or `1, 3`, or of the
+/// one whose label it is. Empty if it holds anything else, or more numbers than the question takes.
+pub(crate) fn named_options(question: &Question, text: &str) -> Vec<usize> {
     let index = |word: &str| {
         word.parse::<usize>().ok()?.checked_sub(1).filter(|it| *it < question.options.len())
     };
     let words = text.split([',', ' ']).filter(|word| !word.is_empty());
     let indices: Option<Vec<_>> = words.map(index).collect();
-    indices.filter(|it| question.multi_select || it.len() == 1).unwrap_or_default()
+    let labelled = || question.options.iter().position(|it| it.label.eq_ignore_ascii_case(text));
+    let indices = indices.filter(|it| question.multi_select || it.len() == 1);
+    indices.unwrap_or_else(|| Vec::from_iter(labelled()))
 }
 
-/// The answer that `text` gives: the numbers of options, or else a person's own words. The options
+/// The answer that `text` gives: the options that it names, or else a person's own words. The options
 /// at `chosen` count too.
 pub(crate) fn typed_answer(question: &Question, text: &str, chosen: &[usize]) -> QuestionAnswer {
-    let (text, numbered) = (text.trim(), numbered_options(question, text.trim()));
+    let (text, named) = (text.trim(), named_options(question, text.trim()));
     let options = question.options.iter().enumerate();
-    let selected = options.filter(|(at, _)| numbered.contains(at) || chosen.contains(at));
+    let selected = options.filter(|(at, _)| named.contains(at) || chosen.contains(at));
     QuestionAnswer {
         id: question.id.clone(),
         selected: selected.map(|(_, option)| option.label.clone()).collect(),
-        custom: (numbered.is_empty() && !text.is_empty()).then(|| text.to_owned()),
+        custom: (named.is_empty() && !text.is_empty()).then(|| text.to_owned()),
     }
 }
 

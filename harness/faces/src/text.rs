@@ -21,6 +21,11 @@ pub(crate) fn spelled_out(text: &str) -> String {
     printable(&text.replace('\r', "\\r"))
 }
 
+/// `text` with one space for each run of spaces and line breaks.
+pub(crate) fn one_line(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}
+
 /// A line such as `[image shot.png, 800×600]` for each image among `blocks`, or in their results.
 pub(crate) fn image_labels(blocks: &[Block]) -> Vec<String> {
     let labels = |block: &Block| match block {

@@ -8,9 +8,11 @@ use crate::questions::PendingApproval;
 use crate::text::spelled_out;
 
 impl PendingApproval {
-    /// Returns when it is answered or withdrawn.
-    pub(super) async fn ask(mut self, keyboard: Option<&Keyboard>, progress: &mut Progress) {
-        let Some(keyboard) = keyboard.filter(|_| !self.reply.is_closed()) else { return };
+    /// Returns when it is answered or withdrawn, and at once if nobody can be asked.
+    pub(super) async fn ask(mut self, keyboard: &Keyboard, progress: &mut Progress) {
+        if self.reply.is_closed() || !keyboard.is_in_foreground() {
+            return;
+        }
         // What was typed before the question is no answer to it.
         keyboard.discard_input();
         let ApprovalRequest { tool_name, reason, presentation, host, command_kind, .. } =

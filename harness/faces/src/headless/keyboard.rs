@@ -3,32 +3,51 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 
-use rustix::termios::{QueueSelector, tcflush};
+use rustix::process::getpgrp;
+use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 
-use crate::stdio::Stoppable;
+use crate::stdio::{Output, Stoppable};
 
 /// Where answers are typed.
-pub(super) struct Keyboard(File);
+pub(super) struct Keyboard {
+    terminal: File,
+    /// Neither stdin nor stdout is redirected, as one is in a script or a pipeline.
+    is_interactive: bool,
+}
 
 impl Keyboard {
     /// There is none unless the question can be seen. When stdin is a pipe, the terminal may
     /// still be there.
-    pub(super) fn find(stdin: &File) -> Option<Self> {
+    pub(super) fn find(stdin: &File, output: &Output) -> Option<Self> {
         if !io::stderr().is_terminal() {
             return None;
         }
         let terminal = if stdin.is_terminal() { stdin.try_clone() } else { File::open("/dev/tty") };
-        terminal.ok().map(Self)
+        let is_interactive = stdin.is_terminal() && output.is_terminal();
+        terminal.ok().map(|terminal| Self { terminal, is_interactive })
+    }
+
+    /// A process that reads from the background, after `&` or under `timeout`, is suspended. A
+    /// terminal that does not control this process has no background.
+    pub(super) fn is_in_foreground(&self) -> bool {
+        tcgetpgrp(&self.terminal).ok().is_none_or(|group| group == getpgrp())
+    }
+
+    /// A model can go on without an answer, so it asks only a person who is plainly there.
+    pub(super) fn takes_questions(&self) -> bool {
+        self.is_interactive && self.is_in_foreground()
     }
 
     /// If this future is dropped, it takes nothing that is typed later.
     pub(super) async fn read_line(&self) -> io::Result<String> {
-        let (terminal, _stop) = Stoppable::new(self.0.try_clone()?)?;
+        let (terminal, _stop) = Stoppable::new(self.terminal.try_clone()?)?;
         tokio::task::spawn_blocking(move || read_line(terminal)).await?
     }
 
     pub(super) fn discard_input(&self) {
-        tcflush(&self.0, QueueSelector::IFlush).ok();
+        if self.is_in_foreground() {
+            tcflush(&self.terminal, QueueSelector::IFlush).ok();
+        }
     }
 }
 

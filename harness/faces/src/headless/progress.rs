@@ -73,9 +73,8 @@ impl Progress {
 
     pub(super) fn still_planning(&mut self) {
         let id = self.session.to_string();
-        let command =
-            format!("harness run --resume {} --no-plan", shlex::try_quote(&id).unwrap_or_default());
-        self.warn(&format!("the session is still in plan mode; to let it make changes: {command}"));
+        let flags = format!("--resume {} --no-plan", shlex::try_quote(&id).unwrap_or_default());
+        self.warn(&format!("the session is still in plan mode; for changes, go on with {flags}"));
     }
 
     pub(super) fn finish(&mut self, usage: &Usage) {

@@ -5,11 +5,14 @@ use harness_kernel::log::data::{Question, QuestionOutcome};
 use super::keyboard::Keyboard;
 use super::progress::{Progress, Style};
 use crate::questions::{PendingQuestions, heading, typed_answer};
+use crate::text::one_line;
 
 impl PendingQuestions {
-    /// Returns when they are answered, dismissed or withdrawn.
-    pub(super) async fn ask(mut self, keyboard: Option<&Keyboard>, progress: &mut Progress) {
-        let Some(keyboard) = keyboard.filter(|_| !self.reply.is_closed()) else { return };
+    /// Returns when they are answered, dismissed or withdrawn, and at once if nobody can be asked.
+    pub(super) async fn ask(mut self, keyboard: &Keyboard, progress: &mut Progress) {
+        if self.reply.is_closed() || !keyboard.takes_questions() {
+            return;
+        }
         tokio::select! {
             outcome = ask_each(&self.questions, keyboard, progress) => drop(self.reply.send(outcome)),
             () = self.reply.closed() => {
@@ -35,10 +38,8 @@ async fn ask_each(
         progress.line(Style::Warning, &heading(question, index, questions.len()));
         for (number, option) in (1..).zip(&question.options) {
             let gap = if option.description.is_empty() { "" } else { " · " };
-            progress.line(
-                Style::Plain,
-                &format!("  {number}  {}{gap}{}", option.label, option.description),
-            );
+            let text = one_line(&format!("{}{gap}{}", option.label, option.description));
+            progress.line(Style::Plain, &format!("  {number}  {text}"));
         }
         let numbers = match (question.options.is_empty(), question.multi_select) {
             (true, _) => "Your answer",

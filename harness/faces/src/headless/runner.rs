@@ -25,7 +25,7 @@ use super::turns::Turns;
 use super::watch::Watch;
 use super::{Config, session, task};
 use crate::questions::Asker;
-use crate::session::{attach, check_plan_mode, discard_if_new, read_images, set_plan_mode};
+use crate::session::prompt::{attach, check_plan_mode, discard_if_new, read_images, set_plan_mode};
 use crate::stdio::{Closed, Output};
 use crate::{Status, printable};
 
@@ -56,7 +56,7 @@ impl Runner {
     }
 
     async fn perform(&self, stdin: File) -> Result<(), Stop> {
-        let (keyboard, unmounted) = (Keyboard::find(&stdin), self.ctx.unmounted());
+        let (keyboard, unmounted) = (Keyboard::find(&stdin, &self.output), self.ctx.unmounted());
         unmounted.run_until_cancelled(self.ctx.ready()).await.ok_or_else(Stop::shutdown)?;
         let run = Run::start(Limits::of(&self.ctx, self.config.max_steps));
         self.summary.facts().run = Some(run.clone());
@@ -126,7 +126,15 @@ impl Runner {
         let mut outcome = watch.turns.after(self.agents.result(watch.agent.id(), receipt).await?);
         self.summary.facts().text.clone_from(&outcome.text);
         if watch.agent.view(|view| view.is_planning) {
-            outcome.text = self.with_plan(outcome.text);
+            if let Some(plan) = self.plan_missing_from(&outcome.text) {
+                // Where both streams are the terminal, the answer is not printed again.
+                if self.output.is_terminal()
+                    && !watch.keyboard.as_ref().is_some_and(Keyboard::takes_questions)
+                {
+                    watch.progress.line(Style::Plain, &plan);
+                }
+                outcome.text = format!("{plan}\n\n{}", outcome.text).trim_end().to_owned();
+            }
             watch.progress.still_planning();
         }
         watch.progress.finish(&watch.run.usage());
@@ -147,11 +155,8 @@ impl Runner {
     }
 
     /// The model may have put its plan in a call alone, where a script would not see it.
-    fn with_plan(&self, answer: String) -> String {
-        match self.summary.facts().plan.as_ref().filter(|plan| !answer.contains(&**plan)) {
-            Some(plan) => format!("{plan}\n\n{answer}").trim_end().to_owned(),
-            None => answer,
-        }
+    fn plan_missing_from(&self, answer: &str) -> Option<String> {
+        self.summary.facts().plan.clone().filter(|plan| !answer.contains(plan))
     }
 
     fn note_kept_mode(&self, agent: &Agent, progress: &mut Progress) {

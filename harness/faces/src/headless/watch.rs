@@ -117,7 +117,7 @@ impl Watch<'_> {
     }
 
     async fn ask(&mut self, pending: Pending) {
-        let (keyboard, progress) = (self.keyboard.as_ref(), &mut self.progress);
+        let (Some(keyboard), progress) = (&self.keyboard, &mut self.progress) else { return };
         match pending {
             Pending::Approval(approval) => approval.ask(keyboard, progress).await,
             Pending::Questions(questions) => questions.ask(keyboard, progress).await,

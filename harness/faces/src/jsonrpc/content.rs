@@ -10,7 +10,7 @@ use harness_plugins::images::Image;
 use serde::Deserialize;
 
 use super::frame::RpcError;
-use crate::session::{attach, check_image_count};
+use crate::session::prompt::{attach, check_image_count};
 
 /// Blocks that say or show something. `I` is an image as it was sent, or once it has been checked.
 pub(super) struct Content<I = Encoded>(Vec<Part<I>>);

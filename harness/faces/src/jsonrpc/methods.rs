@@ -16,7 +16,7 @@ use super::content::Content;
 use super::frame::{Params, RpcError};
 use super::open::open;
 use crate::resume::provider_at_flag;
-use crate::session::{check_plan_mode, discard_if_new, set_plan_mode};
+use crate::session::prompt::{check_plan_mode, discard_if_new, set_plan_mode};
 
 /// The name that DSH's clients expect.
 const SERVER_NAME: &str = "deepseek-harness-sdk-runtime";

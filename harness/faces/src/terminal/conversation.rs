@@ -13,7 +13,8 @@ use harness_kernel::model::Route;
 use harness_kernel::tool::{PermissionMode, Permissions};
 
 use crate::questions::Asker;
-use crate::session::{OpenError, Wanted, check_plan_mode, set_plan_mode};
+use crate::session::prompt::{check_plan_mode, set_plan_mode};
+use crate::session::{OpenError, Wanted};
 
 pub(super) struct Conversation {
     ctx: Context,

@@ -16,7 +16,7 @@ use super::approval::READING_TIME;
 use super::editor::Editor;
 use super::picker::next_row;
 use super::transcript::Transcript;
-use crate::questions::{PendingQuestions, numbered_options, typed_answer};
+use crate::questions::{PendingQuestions, named_options, typed_answer};
 
 /// The kernel drops a longer answer.
 const MAX_ANSWER_BYTES: usize = 64 << 10;
@@ -168,10 +168,10 @@ impl Form {
     }
 
     pub(super) fn has_selection(&self) -> bool {
-        self.entry.cursor.is_some() || !self.numbered().is_empty()
+        self.entry.cursor.is_some() || !self.named().is_empty()
     }
 
-    fn numbered(&self) -> Vec<usize> {
-        numbered_options(self.question(), self.entry.field.text().trim())
+    fn named(&self) -> Vec<usize> {
+        named_options(self.question(), self.entry.field.text().trim())
     }
 }

@@ -6,7 +6,7 @@ use harness_kernel::log::Status;
 use harness_kernel::model::Block;
 
 use super::{Chat, Reply};
-use crate::session::{attach, read_images};
+use crate::session::prompt::{attach, read_images};
 use crate::terminal::mentions::{as_plain_paths, images_in};
 use crate::terminal::text::Style;
 use crate::terminal::transcript::ERROR;

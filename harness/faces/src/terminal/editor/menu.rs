@@ -11,6 +11,7 @@ use super::pastes::is_marker;
 use super::paths::PathFinder;
 use crate::terminal::picker::option;
 use crate::terminal::text::{self, Line, Style};
+use crate::text::one_line;
 
 /// A longer word is not completed.
 const MAX_WORD_BYTES: usize = 512;
@@ -159,7 +160,7 @@ impl Item {
         let name = format!("/{}", command.name);
         Self {
             label: command.hint.as_ref().map_or(name.clone(), |hint| format!("{name} {hint}")),
-            detail: Vec::from_iter(command.description.split_whitespace()).join(" "),
+            detail: one_line(&command.description),
             replacement: format!("{name} "),
             typed_in_full: name,
         }

@@ -1,23 +1,26 @@
 //! Draws the options of a question, and says which keys answer it.
 
 use super::Form;
+use crate::questions::heading;
 use crate::terminal::picker::option;
-use crate::terminal::render::plain;
 use crate::terminal::text::{Line, Style};
+use crate::text::one_line;
 
 impl Form {
     /// At most `max_rows`. Where they do not all fit, only the selected option has more than a row.
     pub(in crate::terminal) fn options(&self, width: usize, max_rows: usize) -> Vec<Line> {
-        let (question, numbered) = (self.question(), self.numbered());
-        let selected = self.entry.cursor.or(numbered.last().copied());
+        let (question, named) = (self.question(), self.named());
+        let max_rows = max_rows - self.heading_rows(width).min(max_rows / 2);
+        let digits = question.options.len().to_string().len();
+        let selected = self.entry.cursor.or(named.last().copied());
         let rows_of = |index: usize| {
-            let is_ticked = self.entry.ticked.contains(&index) || numbered.contains(&index);
+            let is_ticked = self.entry.ticked.contains(&index) || named.contains(&index);
             let tick = match (question.multi_select, is_ticked) {
                 (false, _) => "",
                 (true, false) => "[ ] ",
                 (true, true) => "[x] ",
             };
-            let mark = option(&format!("{}  {tick}", index + 1), selected == Some(index));
+            let mark = option(&format!("{:digits$}  {tick}", index + 1), selected == Some(index));
             let (choice, style) = (&question.options[index], mark.0[0].style);
             let mut line = Line::new(&one_line(&choice.label), style);
             if !choice.description.is_empty() {
@@ -43,6 +46,13 @@ impl Form {
         rows
     }
 
+    /// The question is in the scrollback, and the options must not push it off the screen.
+    fn heading_rows(&self, width: usize) -> usize {
+        let text = heading(self.question(), self.answers.len(), self.pending.questions.len());
+        let rows = |line| Line::new(line, Style::PLAIN).wrap(width.saturating_sub(2)).len();
+        text.lines().map(rows).sum()
+    }
+
     /// How to answer. A dumb terminal has no arrows.
     pub(in crate::terminal) fn hint(&self, has_arrows: bool) -> &'static str {
         match (self.question().options.is_empty(), self.question().multi_select, has_arrows) {
@@ -53,8 +63,4 @@ impl Form {
             (false, false, false) => "A number or your own words, then Enter",
         }
     }
-}
-
-fn one_line(text: &str) -> String {
-    Vec::from_iter(plain(text, Style::PLAIN).iter().map(Line::text)).join(" ")
 }

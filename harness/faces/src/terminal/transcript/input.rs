@@ -35,6 +35,7 @@ impl Transcript {
                 for label in image_labels(&message.content) {
                     self.append(&format!("  {label}"), Style::DIM);
                 }
+                self.show_prompt_notices();
             }
             Source::Plugin { plugin } if plugin == "tool-jobs" => self.job_result(&message.text()),
             Source::Other(source) if source["kind"] == "goal" => {

@@ -57,6 +57,8 @@ pub(super) struct Transcript {
     calls: Calls,
     /// What the agent does in place of asking the model.
     detour: Option<&'static str>,
+    /// What hooks said of a prompt. The log has it before the prompt, and it is shown after.
+    prompt_notices: Vec<String>,
 }
 
 impl Transcript {
@@ -104,7 +106,7 @@ impl Transcript {
         self.page.lines.extend(lines);
     }
 
-    /// A warning or an error from stderr. Each stands apart, with its later rows indented.
+    /// A warning, an error or a hook's notice. Each stands apart, with its later rows indented.
     pub(super) fn alert(&mut self, text: &str, style: Style) {
         self.block(self.page.marked(Line::new("! ", style), plain(text, style)));
     }
@@ -118,7 +120,17 @@ impl Transcript {
         self.calls.subagent(session, body);
     }
 
+    fn show_prompt_notices(&mut self) {
+        for notice in std::mem::take(&mut self.prompt_notices) {
+            self.alert(&notice, WARNING);
+        }
+    }
+
     pub(super) fn see(&mut self, body: &Body) {
+        // A prompt that was blocked, or was typed on a dumb terminal, is not shown here.
+        if matches!(body, Body::AssistantChunk(_) | Body::AssistantMessage(_) | Body::TurnEnd(_)) {
+            self.show_prompt_notices();
+        }
         match body {
             Body::UserMessage(message) => self.input(message),
             Body::AssistantChunk(streamed) => self.chunk(&streamed.chunk),
@@ -126,6 +138,9 @@ impl Transcript {
             Body::ToolCall(call) => self.calls.start(call),
             Body::ToolResult(result) => self.calls.finish(result, &self.cwd, &mut self.page),
             Body::QuestionsAsked(asked) => self.calls.has_asked(&asked.call_id),
+            Body::HookResult(result) if result.point == "UserPromptSubmit" => {
+                self.prompt_notices.extend(result.notice.clone());
+            }
             Body::HookResult(result) => {
                 result.notice.iter().for_each(|notice| self.alert(notice, WARNING));
             }

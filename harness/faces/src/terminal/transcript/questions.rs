@@ -4,7 +4,7 @@ use harness_kernel::log::data::{Question, QuestionAnswer, QuestionOutcome};
 
 use super::{Transcript, WARNING};
 use crate::questions::heading;
-use crate::terminal::render::{Markdown, plain};
+use crate::terminal::render::Markdown;
 use crate::terminal::text::{Line, Style};
 
 impl Transcript {
@@ -16,12 +16,12 @@ impl Transcript {
             self.block([markdown.push(document, width), markdown.finish(width)].concat());
         }
         let text = heading(question, index, questions.len());
-        self.block(self.page.marked(Line::new("? ", WARNING), plain(&text, Style::BOLD)));
+        self.block(self.page.marked(Line::new("? ", WARNING), whole_lines(&text, Style::BOLD)));
     }
 
     pub(in crate::terminal) fn answered(&mut self, answer: &QuestionAnswer) {
         let parts = Vec::from_iter(answer.selected.iter().chain(&answer.custom).cloned());
-        let lines = plain(&parts.join(", "), Style::PLAIN);
+        let lines = whole_lines(&parts.join(", "), Style::PLAIN);
         self.page.lines.extend(self.page.marked(Line::new("  └ ", Style::DIM), lines));
     }
 
@@ -43,4 +43,9 @@ impl Transcript {
             }
         }
     }
+}
+
+/// Unlike in a command's output, nothing is hidden by a CR or an escape sequence that follows it.
+fn whole_lines(text: &str, style: Style) -> Vec<Line> {
+    text.lines().map(|line| Line::new(line, style)).collect()
 }
