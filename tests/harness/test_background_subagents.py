@@ -1,5 +1,6 @@
 """Subagents as jobs: side by side with their parent, and inside its turn."""
 
+import signal
 import threading
 
 import pytest
@@ -147,6 +148,40 @@ def test_cancel_ends_them_and_the_next_turn_hears_of_it(harness, model, parent):
     assert [it["reason"]["kind"] for it in ends] == ["aborted", "completed"]
 
 
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_the_next_process_tells_the_model_once_that_they_are_gone(harness, model, ending):
+    play(model, go=[start("wait"), say("Waiting.")], wait=[SLEEP])
+    process = harness.start("run", "--session", "s", "go")
+    pid = harness.pid_in("pid")
+    eventually(lambda: has_answered(harness, "Waiting."))
+    process.send_signal(ending)
+    process.communicate(timeout=DEADLINE)
+    eventually(lambda: not alive(pid))
+    for prompt in ("and now?", "and then?"):
+        assert harness.run("--session", "s", prompt).returncode == 0
+        (gone,) = news(model)
+        assert "subagent-1 (Task wait)" in gone and "[status: killed]" in gone
+    sound_events(harness, "s")
+
+
+def test_an_answer_that_was_given_is_not_reported_as_gone(harness, model):
+    play(model, go=[start("sum")], sum=[say("42")])
+    harness.run("--session", "s", "go")
+    harness.run("--session", "s", "and now?")
+    (answer,) = news(model)
+    assert "\n42\n" in answer
+
+
+def test_an_unread_answer_outlasts_a_hundred_newer_jobs(harness, model):
+    read = [call("job_output", job_id=f"subagent-{it}", wait=True) for it in range(2, 102)]
+    later = [together(start("later"), it) for it in read]
+    calls = together(start("first"), call("job_list"), *later)  # neighbours start in any order
+    play(model, go=[calls], first=[say("42")], later=[])
+    harness.run("go")
+    (answer,) = news(model)
+    assert "\n42\n" in answer
+
+
 def test_a_turn_that_fails_ends_them_and_says_so(harness, model):
     play(
         model, go=[start("wait"), after(lambda: requests_of(model, "wait"), fail(401))], wait=[HANG]
@@ -188,6 +223,19 @@ def test_at_most_ten_run_at_once(harness, model):
     play(model, go=[together(*[start("wait")] * 12)], wait=[answer] * 10)
     codes = [it.code for it in tool_results(harness.events("go"))]
     assert (codes.count(None), codes.count("JOB_LIMIT"), len(news(model))) == (10, 2, 10)
+
+
+def test_nesting_does_not_multiply_the_limit(harness, model):
+    def refusals():
+        lasts = {it.prompts[0]: it for it in model.requests if it.tool_results}
+        return [text for it in lasts.values() for text in it.tool_results if "Error" in text]
+
+    outer = {f"outer {number}": [together(*[start("inner")] * 9)] for number in range(5)}
+    held = after(lambda: len(refusals()) == 5, say("Ok."))
+    play(model, go=[together(*map(start, outer))], inner=[held] * 40, **outer)
+    assert harness.run("go").returncode == 0
+    assert len(requests_of(model, "inner")) == 40
+    assert all("40 nested subagents are running" in text for text in refusals())
 
 
 def test_a_subagent_waits_for_its_own(harness, model):

@@ -14,6 +14,7 @@ from test_sandbox import UNSHARE, refuse_call
 PLAN = "# Plan\n\nWrite `a`."
 PROPOSE = call("exit_plan_mode", plan=PLAN)
 QUESTIONS, ANSWERS = map(json.loads, examples("plans.md", "json"))
+WIDER = {"sandbox_permissions": "workspace-write", "justification": "To write."}
 ASK = call("ask_user_question", **QUESTIONS)
 
 
@@ -119,6 +120,11 @@ def test_a_subagent_is_held_to_it_and_cannot_ask(harness, model):
     assert reminders(child) and not {"exit_plan_mode", "ask_user_question"} & set(child.tools)
 
 
+def test_a_subagents_task_does_not_turn_it_on(harness):
+    harness.use(call("subagent", description="Try", prompt="/plan it"), write("a"))
+    assert files(harness) == ["a"]
+
+
 def test_approval_ends_the_mode_from_the_next_step(harness, model):
     model.script(together(write("before"), PROPOSE, write("after"), bash("touch late")))
     model.script(write("a"), PROPOSE, say("Done."))
@@ -198,6 +204,33 @@ def test_it_holds_from_the_next_call_of_a_running_turn(harness, model):
     harness.put("go", "")
     server.idle(session)
     assert files(harness) == ["go", "started"]
+
+
+@pytest.mark.parametrize(
+    "change", [call("write", file_path="a", content="x", **WIDER), bash("touch a", **WIDER)]
+)
+def test_an_approval_that_was_waiting_when_it_began_does_not_count(harness, model, change):
+    server = Server(harness)
+    session = server.create()
+    server.call("sessions/command", session, line="/mode read-only")
+    model.script(change, say("Done."))
+    server.prompt(session, "go")
+    (pending,) = server.until("approvals/list", session, bool)
+    server.call("sessions/command", session, line="/plan")
+    server.call(
+        "approvals/answer", session, request={"id": pending["id"], "outcome": "allowed-once"}
+    )
+    server.idle(session)
+    assert files(harness) == []
+
+
+def test_a_forked_subagent_follows_its_parent_and_not_its_own_log(harness, model):
+    backend = {"insert": [{"id": "fork", "name": "subagent-fork-in-process"}]}
+    args = harness.patch(backend, {"id": "tool-subagent", "config": {"provider": "fork"}})
+    delegate = call("subagent", description="Try", prompt="try")
+    for name, flag in [("a", "--plan"), ("b", "--no-plan")]:
+        harness.use(delegate, write(name), say("Tried."), args=["--session", "s", flag, *args])
+    assert files(harness) == ["b"]
 
 
 def test_a_goal_uses_one_round(harness, model):

@@ -139,6 +139,12 @@ def test_a_stored_log_of_a_defined_subagent_opens_whole(harness):
     assert data_of(events, "subagent/type") == [{"agentType": "scout"}]
 
 
+def test_a_stored_log_names_the_subagent_that_it_waited_for(harness, model):
+    store_sample(harness, "background-subagent.jsonl")
+    harness.run("--session", "sample", "Hi")
+    assert b"Job subagent-1 (Task wait) has ended." in model.requests[0].raw
+
+
 def test_the_samples_hold_every_documented_type_of_event():
     page = (ROOT / "docs/session-log.md").read_text()
     documented = set(re.findall(r"`([a-z]+/[a-z/-]+)`", page.split("| `type` | `data` |")[1]))

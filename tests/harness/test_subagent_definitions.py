@@ -3,7 +3,7 @@
 import pytest
 from api_client import Server
 from driver import data_of, examples
-from scripted_model import call, say
+from scripted_model import bash, call, say, together
 from stored_logs import sound_events
 from test_mcp import Server as McpServer
 from test_mcp import do
@@ -111,6 +111,21 @@ def test_a_definition_widens_no_right(harness, model):
     assert "denied under read-only" in done.stdout and not (harness.cwd / "a").exists()
     for warning in (f"{path}:4: `permissionMode` is ignored", f"{path}:5: `mcpServers` is ignored"):
         assert done.stderr.count(warning) == 1
+
+
+def test_a_definition_can_hold_its_subagent_to_plan_mode(harness, model):
+    define(harness, "planner", "permissionMode: plan")
+    tries = together(call("write", file_path="a", content="x"), bash("touch b"))
+    model.script(delegate("planner"), tries, say("No."), bash("touch c"))
+    assert "warning" not in harness.run("go").stderr
+    assert [path.name for path in harness.cwd.glob("?")] == ["c"]
+
+
+def test_a_subagent_cannot_hand_on_a_tool_that_it_lacks(harness, model):
+    define(harness, "reader", "tools: Grep, Task")
+    define(harness, "writer", "tools: Grep, Write")
+    harness.use(delegate("reader"), delegate("writer"))
+    assert set(model.requests[2].tools) == {"grep"}
 
 
 def test_the_projects_wins_over_the_users(harness, model):

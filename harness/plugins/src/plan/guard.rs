@@ -17,6 +17,7 @@ pub(super) fn register(ctx: &Context) {
         next.run(call).await
     });
     ctx.wrap_at(i32::MAX, run_without_approvals);
+    ctx.wrap_at(i32::MIN, reject_late_approval);
 }
 
 /// The error of a command that would run outside the sandbox.
@@ -25,8 +26,10 @@ pub(crate) fn unconfined() -> ToolError {
 }
 
 fn check(call: &Call) -> Result<(), ToolError> {
+    // A call that is not valid fails without running, with an error that says why.
+    let is_change = call.is_valid() && may_write(call.presentation().kind);
     // The shell runs a command in the read-only sandbox, or else refuses it.
-    if may_write(call) && !is_command(call) && is_planning(call.agent()) {
+    if is_change && !is_command(call) && is_planning(call.agent()) {
         return Err(refusal(&format!("`{}` could change something", call.name())));
     }
     Ok(())
@@ -56,11 +59,22 @@ async fn run_without_approvals(call: Call, next: Next<Call>) -> Result<ToolOutpu
     })
 }
 
-/// A call that is not valid fails without running, with an error that says why.
-fn may_write(call: &Call) -> bool {
-    match call.presentation().kind {
+/// A call that was waiting for approval when plan mode began has passed the other checks.
+async fn reject_late_approval(asked: Approve, next: Next<Approve>) -> ApprovalOutcome {
+    let (agent, request) = (asked.agent.clone(), &asked.request);
+    let is_to_write = request.host.is_none() && may_write(request.presentation.kind);
+    let was_planning = is_planning(&agent);
+    let outcome = next.run(asked).await;
+    if is_to_write && !was_planning && is_planning(&agent) {
+        return ApprovalOutcome::Rejected;
+    }
+    outcome
+}
+
+fn may_write(kind: ToolKind) -> bool {
+    match kind {
         ToolKind::Read | ToolKind::Search | ToolKind::Think => false,
-        ToolKind::Edit | ToolKind::Execute | ToolKind::Other => call.is_valid(),
+        ToolKind::Edit | ToolKind::Execute | ToolKind::Other => true,
     }
 }
 

@@ -7,6 +7,7 @@ mod guard;
 mod review;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use cordis::{Context, Next, Plugin, Service};
 use harness_kernel::agent::{Agent, Delivery, PreStep};
@@ -54,12 +55,25 @@ pub fn is_mounted(ctx: &Context) -> bool {
 
 /// Whether plan mode holds for an agent's calls now. A subagent follows its parent.
 pub(crate) fn is_planning(agent: &Agent) -> bool {
-    if let Some(parent) = agent.parent() {
-        return is_planning(&parent);
-    }
     is_mounted(agent.context())
-        && (agent.view(|view| view.is_planning) || review::was_accepted_in_this_step(agent))
+        && match agent.parent() {
+            Some(parent) => agent.local::<KeptPlanning>().0.load(SeqCst) || is_planning(&parent),
+            None => agent.view(|view| view.is_planning) || review::was_accepted_in_this_step(agent),
+        }
 }
+
+/// Holds a subagent to plan mode, whatever its parent's mode is.
+pub(crate) fn keep_planning(subagent: &Agent) {
+    if !is_mounted(subagent.context()) {
+        tracing::warn!(
+            "`permissionMode: plan` is ignored, since the config has no `plan-mode` row"
+        );
+    }
+    subagent.local::<KeptPlanning>().0.store(true, SeqCst);
+}
+
+#[derive(Default)]
+struct KeptPlanning(AtomicBool);
 
 pub(crate) struct PlanMode;
 

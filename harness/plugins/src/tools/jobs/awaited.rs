@@ -1,37 +1,26 @@
-//! Keeps a subagent's job inside its turn, and hands its answer to the model.
+//! Keeps a subagent's job inside its turn.
 //!
 //! So all that holds for a turn holds for these jobs: its budget, cancelling and undo. No face can
 //! take a turn for done while one is at work.
-
-use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 
 use cordis::{Context, Next, Plugin};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
-use harness_kernel::agent::{AfterTurn, Agent, Completing, Delivery, Remind};
+use harness_kernel::agent::{AfterTurn, Completing, Delivery};
 use harness_kernel::model::Message;
 
-use super::ToolJobs;
-use super::job::{Job, Jobs, Kind};
+use super::{ToolJobs, unread};
 
 /// Before the user's Stop hooks, which are for when the work is done.
 const COMPLETING_ORDER: i32 = 50;
 /// Before checkpoints stop watching.
 const AFTER_TURN_ORDER: i32 = -100;
-const MAX_NEWS_BYTES: usize = 64_000;
 
 pub(super) fn register(ctx: &Context) {
-    ctx.wrap(|request: Remind, next: Next<Remind>| async move {
-        let agent = request.agent.clone();
-        let mut messages = next.run(request).await;
-        messages.extend(unread(&agent).iter().filter(|job| !job.is_running()).map(|it| news(it)));
-        messages
-    });
     ctx.wrap_at(COMPLETING_ORDER, wait_for_one);
     ctx.wrap_at(AFTER_TURN_ORDER, |ended: AfterTurn, next: Next<AfterTurn>| async move {
-        let running = unread(&ended.agent).into_iter().filter(|job| job.is_running());
+        let running = unread::jobs(&ended.agent).into_iter().filter(|job| job.is_running());
         let killed = running.map(async |job| {
             tracing::warn!("the job {} was ended with its turn: {:?}", job.id, job.label);
             job.kill().await;
@@ -43,7 +32,7 @@ pub(super) fn register(ctx: &Context) {
 
 /// Lets the turn complete only once the model has had every answer. Steering ends the wait too.
 async fn wait_for_one(request: Completing, next: Next<Completing>) {
-    let (agent, jobs) = (&request.agent, unread(&request.agent));
+    let (agent, jobs) = (&request.agent, unread::jobs(&request.agent));
     if jobs.is_empty() {
         return next.run(request).await;
     }
@@ -60,22 +49,4 @@ async fn wait_for_one(request: Completing, next: Next<Completing>) {
     if let Err(error) = agent.enqueue(note, Delivery::Inject) {
         tracing::debug!("the end of a subagent went unannounced: {error}");
     }
-}
-
-/// The subagents that run, or whose end the model has not heard of.
-fn unread(agent: &Agent) -> Vec<Arc<Job>> {
-    let mut jobs = agent.local::<Jobs>().all();
-    jobs.retain(|it| it.kind == Kind::Subagent && !it.is_read.load(SeqCst) && !it.is_undone(agent));
-    jobs
-}
-
-/// Not a `<system-reminder>`: a model wrote it, so it does not speak for the harness.
-fn news(job: &Job) -> Message {
-    let mut report = job.report().text;
-    if report.len() > MAX_NEWS_BYTES {
-        report.truncate(report.floor_char_boundary(MAX_NEWS_BYTES));
-        report.push_str("\n[cut; job_output gives the whole]");
-    }
-    let text = format!("Job {} ({}) has ended.\n{report}", job.id, job.label);
-    Message::tagged(ToolJobs::NAME, "job-result", &text)
 }

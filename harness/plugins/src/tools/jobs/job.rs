@@ -82,7 +82,8 @@ impl Jobs {
             is_read: AtomicBool::new(false),
         });
         if list.len() >= MAX_REMEMBERED
-            && let Some(oldest) = list.iter().position(|job| !job.is_running())
+            && let Some(oldest) =
+                list.iter().position(|it| !it.is_running() && !it.is_unread_subagent())
         {
             list.remove(oldest);
         }
@@ -123,7 +124,7 @@ fn check_room(agent: &Agent, list: &VecDeque<Arc<Job>>) -> Result<Arc<Config>, T
 pub(super) struct Job {
     pub(super) id: String,
     pub(super) label: String,
-    pub(super) kind: Kind,
+    kind: Kind,
     pub(super) turn: u64,
     pub(super) task: Arc<dyn Task>,
     stop: CancellationToken,
@@ -131,7 +132,7 @@ pub(super) struct Job {
     /// It has ended, and has woken the agent if it is going to.
     pub(super) is_announced: AtomicBool,
     /// The model has had a report of it since it ended.
-    pub(super) is_read: AtomicBool,
+    is_read: AtomicBool,
 }
 
 impl Job {
@@ -144,6 +145,10 @@ impl Job {
 
     pub(super) fn is_running(&self) -> bool {
         self.ending.borrow().is_none()
+    }
+
+    pub(super) fn is_unread_subagent(&self) -> bool {
+        self.kind == Kind::Subagent && !self.is_read.load(SeqCst)
     }
 
     /// The model does not know a job of an undone turn, and a turn for its news would end redo.

@@ -1,11 +1,12 @@
 //! Jobs: commands and subagents that run in the background.
 //!
 //! A command's job may outlast its turn, and its end wakes the agent: see `wake`. A subagent's job
-//! is part of its turn, which waits for it: see `awaited`.
+//! is part of its turn, which waits for it: see `awaited` and `unread`.
 
 mod awaited;
 mod job;
 mod tools;
+mod unread;
 mod wake;
 
 use std::sync::Arc;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 use self::job::Job;
 pub(super) use self::job::{Jobs, Kind, Task};
 use self::tools::{JobKill, JobList, JobOutput};
+pub(super) use self::unread::log_unread;
 
 /// The `tool-jobs` plugin.
 pub(crate) struct ToolJobs;
@@ -76,6 +78,7 @@ impl Plugin for ToolJobs {
         ctx.add_tool(JobList);
         ctx.add_tool(JobKill);
         awaited::register(&ctx);
+        unread::register(&ctx);
         ctx.wrap(|step: PreStep, next: Next<PreStep>| {
             if step.input.iter().any(|message| message.source == Source::User) {
                 step.agent.local::<Jobs>().wakes.store(0, Relaxed);

@@ -5,12 +5,12 @@ use std::sync::{Arc, OnceLock};
 use harness_kernel::tool::{Call, ToolError};
 
 use super::child::Child;
-use crate::tools::jobs::{Jobs, Kind, Task};
+use crate::tools::jobs::{Jobs, Kind, Task, log_unread};
 
 /// Gives the job's id.
 pub(super) fn start(call: &Call, child: Child) -> Result<String, ToolError> {
     let (answer, label) = (Arc::new(Answer::default()), child.label.clone());
-    Jobs::start(call, Kind::Subagent, &label, answer.clone(), |stop| async move {
+    let id = Jobs::start(call, Kind::Subagent, &label, answer.clone(), |stop| async move {
         let (status, text) = match child.run(&stop).await {
             Ok(text) => ("completed", text),
             Err(_) if stop.is_cancelled() => {
@@ -20,7 +20,9 @@ pub(super) fn start(call: &Call, child: Child) -> Result<String, ToolError> {
         };
         answer.0.get_or_init(|| text);
         status.into()
-    })
+    })?;
+    log_unread(call.agent());
+    Ok(id)
 }
 
 #[derive(Default)]

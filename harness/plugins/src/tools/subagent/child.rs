@@ -10,11 +10,13 @@ use harness_kernel::log::{Body, EndReason, Notice, SessionId, TurnResult};
 use harness_kernel::model::{Block, Failure};
 use harness_kernel::tool::ToolError;
 use serde_json::json;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
 
 use super::Config;
 use super::backend::{Backend, History};
 use super::definition::Definition;
+use crate::plan;
 use crate::prompt::Persona;
 use crate::tools::jobs::running_jobs;
 
@@ -26,6 +28,7 @@ pub(super) struct Child {
     pub(super) definition: Option<Arc<Definition>>,
     pub(super) label: String,
     pub(super) prompt: String,
+    pub(super) _slot: Option<OwnedSemaphorePermit>,
 }
 
 impl Child {
@@ -93,6 +96,9 @@ impl Child {
             // An event of its own, since DSH refuses a descriptor with a field that it lacks.
             log("subagent/type", json!({ "agentType": definition.name }));
             persona = Some(definition.persona.clone()).filter(|it| !it.is_empty()).or(persona);
+            if definition.only_plans {
+                plan::keep_planning(child);
+            }
             ctx.filter_tools(move |tool| definition.tools.keeps(tool));
         }
         if let Some(persona) = persona {

@@ -10,8 +10,8 @@ use crate::project::Markdown;
 
 const MAX_NAME_CHARS: usize = 64;
 const MAX_DESCRIPTION_CHARS: usize = 1024;
-/// These would widen a right or run code, and the file may be a stranger's.
-const IGNORED_KEYS: [&str; 3] = ["permissionMode", "hooks", "mcpServers"];
+/// These would run code, and the file may be a stranger's.
+const IGNORED_KEYS: [&str; 2] = ["hooks", "mcpServers"];
 
 pub(super) struct Definition {
     pub(super) name: String,
@@ -21,6 +21,8 @@ pub(super) struct Definition {
     pub(super) persona: String,
     pub(super) model: Option<String>,
     pub(super) tools: ToolFilter,
+    /// It has `permissionMode: plan`.
+    pub(super) only_plans: bool,
 }
 
 impl Definition {
@@ -50,6 +52,11 @@ impl Definition {
             "{}: a name has at most {MAX_NAME_CHARS} printable characters",
             file.place("name")
         );
+        let mode = line("permissionMode")?;
+        if mode.as_deref().is_some_and(|mode| !["plan", "default"].contains(&mode)) {
+            let place = file.place("permissionMode");
+            warnings.push(format!("{place}: `permissionMode` is ignored, unless it is `plan`"));
+        }
         for key in IGNORED_KEYS {
             if file.get::<Value>(key)?.is_some() {
                 warnings.push(format!("{}: `{key}` is ignored for a subagent", file.place(key)));
@@ -63,6 +70,7 @@ impl Definition {
             path: path.to_owned(),
             model: line("model")?,
             tools: ToolFilter { allow, deny },
+            only_plans: mode.as_deref() == Some("plan"),
             persona: file.body,
         }))
     }

@@ -6,6 +6,7 @@ mod child;
 mod definition;
 mod definitions;
 mod filter;
+mod nesting;
 
 use std::num::NonZeroU64;
 use std::path::Path;
@@ -107,8 +108,9 @@ struct Args {
     description: String,
     /// The task, with all the background that it needs and what to report.
     prompt: String,
+    /// Only a name that you were given.
     subagent_type: Option<String>,
-    /// Gives a job id at once.
+    /// Gives a job id at once, and the answer later.
     run_in_background: Option<bool>,
 }
 
@@ -122,7 +124,7 @@ impl Tool for Delegate {
 
     fn description(&self) -> String {
         "Hand a self-contained task to an agent with your tools, and get only its final answer. It \
-         cannot ask questions or get approvals. Calls in one answer run at once."
+         cannot ask questions or get approvals. Calls in one answer run side by side."
             .into()
     }
 
@@ -147,13 +149,8 @@ impl Tool for Delegate {
         if args.prompt.trim().is_empty() {
             return Err(ToolError::invalid_args("`prompt` is empty"));
         }
-        if parent.header().delegation_depth >= config.max_depth {
-            let levels = config.max_depth;
-            let message =
-                format!("subagents may be only {levels} levels deep; do this task yourself");
-            return Err(ToolError::new("SUBAGENT_TOO_DEEP", message));
-        }
         let child = Child {
+            _slot: nesting::admit(parent, config.max_depth)?,
             parent: parent.clone(),
             config: config.clone(),
             backend: Backend::find(parent.context(), &config.provider).map_err(child::failed)?,

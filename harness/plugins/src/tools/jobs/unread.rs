@@ -1,0 +1,88 @@
+//! Hands the answers of background subagents to the model, each once.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use cordis::{Context, Next, Plugin};
+use harness_kernel::agent::{Agent, Remind};
+use harness_kernel::log::Body;
+use harness_kernel::model::Message;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::ToolJobs;
+use super::job::{Job, Jobs};
+
+/// Lists the subagents that the model waits for, so that the next process can say they are gone.
+const EVENT: &str = "subagent/jobs";
+const MAX_RESULT_BYTES: usize = 64_000;
+const LOST: &str = "The session was closed, and its answer is lost. It may have done some or all \
+    of its work.\n[status: killed]";
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Logged {
+    id: String,
+    label: String,
+    turn: u64,
+}
+
+#[derive(Default)]
+struct HasToldOfLost(AtomicBool);
+
+pub(super) fn register(ctx: &Context) {
+    // Outermost, so that a cancel cannot drop an answer that already counts as read.
+    ctx.wrap_at(i32::MIN, |request: Remind, next: Next<Remind>| async move {
+        let agent = request.agent.clone();
+        let mut messages = next.run(request).await;
+        messages.extend(lost(&agent).iter().map(|job| result(&job.id, &job.label, LOST.into())));
+        let ended = jobs(&agent).into_iter().filter(|job| !job.is_running());
+        messages.extend(ended.map(|job| result(&job.id, &job.label, job.report().text)));
+        log_unread(&agent);
+        messages
+    });
+}
+
+/// The subagents that run, or whose end the model has not heard of.
+pub(super) fn jobs(agent: &Agent) -> Vec<Arc<Job>> {
+    let mut jobs = agent.local::<Jobs>().all();
+    jobs.retain(|job| job.is_unread_subagent() && !job.is_undone(agent));
+    jobs
+}
+
+/// Logs which subagents the model waits for, if that has changed.
+pub(crate) fn log_unread(agent: &Agent) {
+    let jobs = jobs(agent).into_iter();
+    let jobs = jobs.map(|it| Logged { id: it.id.clone(), label: it.label.clone(), turn: it.turn });
+    let jobs = Vec::from_iter(jobs);
+    if jobs != logged(agent) {
+        agent.append(Body::Unknown { name: EVENT.into(), data: json!({ "unread": jobs }) });
+    }
+}
+
+fn logged(agent: &Agent) -> Vec<Logged> {
+    let newest = agent.view(|view| {
+        let (_, data) = view.plugin_events(EVENT).last()?;
+        Vec::deserialize(&data["unread"]).ok()
+    });
+    newest.unwrap_or_default()
+}
+
+/// Those that the log lists when the session is opened. Only the first call gives any.
+fn lost(agent: &Agent) -> Vec<Logged> {
+    if agent.local::<HasToldOfLost>().0.swap(true, SeqCst) {
+        return Vec::new();
+    }
+    let mut lost = logged(agent);
+    lost.retain(|job| !agent.view(|view| view.undone_turns().contains(&job.turn)));
+    lost
+}
+
+/// Not a `<system-reminder>`: a model wrote it, so it does not speak for the harness.
+fn result(id: &str, label: &str, mut report: String) -> Message {
+    if report.len() > MAX_RESULT_BYTES {
+        report.truncate(report.floor_char_boundary(MAX_RESULT_BYTES));
+        report.push_str("\n[cut; job_output gives the whole]");
+    }
+    let text = format!("Job {id} ({label}) has ended.\n{report}");
+    Message::tagged(ToolJobs::NAME, "job-result", &text)
+}
