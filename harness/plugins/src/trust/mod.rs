@@ -63,6 +63,9 @@ impl Plugin for WorkspaceTrust {
 
 /// Refuses a data folder that came with the project, until a person trusts its files.
 fn check_data_folder(config: &Config) -> Result<(), cordis::Error> {
+    if shipped::in_repository().is_none() {
+        return Ok(());
+    }
     let policies = config.rows("sandbox-policy");
     let workspaces = policies.iter().filter_map(|row| row["workspaceRoot"].as_str());
     let workspaces = BTreeSet::from_iter(workspaces.chain(["."]).map(|it| real(Path::new(it))));

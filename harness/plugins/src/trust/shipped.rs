@@ -18,11 +18,18 @@ pub(super) fn items(folder: &Folder) -> Vec<Item> {
     paths.iter().map(|path| Item::data(folder, path)).collect()
 }
 
+/// The data folder and the top of the repository that it is in. Few are in one.
+pub(super) fn in_repository() -> Option<(PathBuf, PathBuf)> {
+    let data = real(&cordis::home()?);
+    let top = repository_top(&data)?.to_owned();
+    Some((data, top))
+}
+
 fn tracked(folder: &Folder) -> Option<Vec<PathBuf>> {
-    let data = Some(real(&cordis::home()?)).filter(|data| folder.holds(data))?;
-    let top = repository_top(&data).filter(|top| folder.holds(top))?;
-    let index = Index::read(&named_git_folder(top).unwrap_or_else(|| top.join(".git")));
-    let is_tracked = |path: &PathBuf| path.strip_prefix(top).is_ok_and(|it| index.tracks(it));
+    let (data, top) =
+        in_repository().filter(|(data, top)| folder.holds(data) && folder.holds(top))?;
+    let index = Index::read(&named_git_folder(&top).unwrap_or_else(|| top.join(".git")));
+    let is_tracked = |path: &PathBuf| path.strip_prefix(&top).is_ok_and(|it| index.tracks(it));
     let paths = FILES.iter().map(|name| data.join(name));
     Some(paths.filter(|path| is_tracked(path) && path.exists()).collect())
 }
