@@ -136,6 +136,15 @@ def test_codex_can_choose_among_a_servers_tools_and_wait_for_it(harness, model, 
     assert offered == ["mcp__a__do", "mcp__b__other"]
 
 
+def test_a_codex_home_that_is_the_projects_folder_needs_trust(harness, entry):
+    harness.put("~/.codex/config.toml", toml("a", entry()))
+    assert ask(harness, "a", cwd=harness.home)[0] and starts(harness) == 1
+    harness.env["CODEX_HOME"] = str(harness.put(".codex/config.toml", toml("a", entry())).parent)
+    assert ask(harness, "a") == [None] and starts(harness) == 1
+    trust(harness)
+    assert ask(harness, "a")[0]
+
+
 def test_a_users_server_waits_for_trust_if_it_runs_a_projects_script(harness, entry):
     shutil.copy(SCRIPT, harness.cwd / "server.py")
     harness.put("~/.claude.json", servers(a=entry(script="server.py")))

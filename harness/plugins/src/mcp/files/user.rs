@@ -84,7 +84,7 @@ impl UserFiles {
             return Arc::clone(servers);
         }
         let mut all = UserServers::default();
-        for path in &self.paths {
+        for path in self.paths.iter().filter(|path| !is_projects(path, root)) {
             match read(path).and_then(|text| parse(path, &text, &Variables::new(root, &[]))) {
                 Ok(Listing { servers, local, refused }) => {
                     all.listing.servers.extend(servers);
@@ -113,6 +113,14 @@ impl UserFiles {
             lines.collect()
         }))
     }
+}
+
+/// `CODEX_HOME` may name the project's own `.codex`, whose servers count only with trust.
+fn is_projects(path: &Path, root: &Path) -> bool {
+    let real = |path: &Path| path.canonicalize().ok();
+    let is_home = || std::env::home_dir().and_then(|home| real(&home)).as_deref() == Some(root);
+    let of_project = real(&root.join(".codex/config.toml")).filter(|it| it.starts_with(root));
+    of_project.is_some() && of_project == real(path) && !is_home()
 }
 
 /// A missing file is empty.
