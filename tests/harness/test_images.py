@@ -1,8 +1,10 @@
 """Images: what is taken, how it is stored, and what each model is sent."""
 
 import hashlib
+import json
 import random
 import struct
+import zlib
 
 import pytest
 from api_client import Server
@@ -70,7 +72,7 @@ def test_each_dialect_gets_an_image_that_is_a_whole_prompt_and_those_of_calls(ha
 
 
 def test_a_phone_photo_is_stored_upright_small_and_without_its_metadata(harness, model):
-    turn(harness, *VISION, "--image", SAMPLES / "phone.jpg", "What is it?")
+    turn(harness, "--model", "deepseek-flash", "--image", SAMPLES / "phone.jpg", "What is it?")
     (image,) = sent_images(model.requests[0])
     assert describe(image) == ("jpeg", 1536, 2048)
     assert b"SECRET-CAMERA" in sample("phone.jpg") and b"SECRET-CAMERA" not in image
@@ -86,14 +88,59 @@ def test_a_phone_photo_is_stored_upright_small_and_without_its_metadata(harness,
     }
 
 
+def exif(orientation):
+    entry = struct.pack(">HHHIHHI", 1, 0x112, 3, 1, orientation, 0, 0)
+    return chunk(b"eXIf", b"MM\0*\0\0\0\x08" + entry)
+
+
+def test_each_orientation_is_turned_upright(harness, model):
+    rows = [b"\1\0\2", b"\4\0\3"]
+    read_all(harness, *(png(3, 2, rows, color=0, extra=exif(it)) for it in range(1, 9)))
+    images = sent_images(model.requests[-1])
+    assert [describe(it)[1:] for it in images] == [(3, 2)] * 4 + [(2, 3)] * 4
+    assert [first_pixel(it) for it in images[1:]] == [
+        bytes([it] * 3) for it in (2, 3, 4, 1, 4, 3, 2)
+    ]
+    assert first_pixel(images[0])[0] == 1
+
+
+def test_an_image_is_scaled_to_its_models_own_limits(harness, model):
+    def sent(*args):
+        harness.use(look("wide.png"), args=args)
+        return sent_images(model.requests[-1])[0]
+
+    def listed(**keys):
+        entry = {"id": "mine", "inputModalities": ["text", "image"], **keys}
+        harness.put("~/data/settings.yaml", json.dumps({"llm-deepseek": {"models": [entry]}}))
+        return "--model", "mine"
+
+    (harness.cwd / "wide.png").write_bytes(png(2000, 500))
+    assert describe(sent(*VISION)) == ("png", 1600, 400)
+    assert "1600x400 pixels, scaled down from 2000x500" in model.requests[-1].tool_results[0]
+
+    noise = random.Random(1).randbytes
+    (harness.cwd / "wide.png").write_bytes(png(200, 50, [noise(600) for _ in range(50)]))
+    assert describe(sent(*listed())) == ("png", 200, 50)
+    assert describe(sent(*listed(imagePixelBudget=400))) == ("png", 40, 10)
+    assert len(sent(*listed(imageMaxBytes=2000))) <= 2000
+
+    gateway = {
+        "api": "openai-completions",
+        "baseURL": f"{model.url}/v1",
+        "models": [{"id": "mine", "input": ["text", "image"]}],
+        "requestImagePixelBudget": 1600,
+    }
+    harness.put("~/data/settings.yaml", json.dumps({"llm-pi-ai": {"providers": {"ours": gateway}}}))
+    assert describe(sent("--provider", "ours")) == ("png", 80, 20)
+
+
 def test_each_type_is_told_by_its_content_and_sent_as_plain_8_bit_pixels(harness, model):
-    upside_down = b"MM\0*\0\0\0\x08" + struct.pack(">HHHIHHI", 1, 0x112, 3, 1, 3, 0, 0)
     results = read_all(
         harness,
         sample("turned.webp"),
         sample("lossy.webp"),
         sample("moving.gif"),
-        png(2, 1, [RED + BLUE], extra=chunk(b"eXIf", upside_down)),
+        png(2, 1, [RED + BLUE], extra=exif(3)),
         png(1, 1, [b"\xff\xff\0\0\0\0"], depth=16),
         png(1, 1, extra=chunk(b"tEXt", b"Author\0SECRET")),
         DOT + b"SECRET",
@@ -132,6 +179,29 @@ def test_a_bomb_is_refused_from_its_header(harness):
     frame = bytearray(sample("moving.gif"))
     struct.pack_into("<HH", frame, frame.index(b",\0\0\0\0") + 5, 60_000, 60_000)
     assert "limit on memory" in read_all(harness, frame)[0].text
+
+
+def test_a_bomb_behind_a_small_header_is_refused_or_never_unpacked(harness, model):
+    def riff(kind, data):
+        return kind + struct.pack("<I", len(data)) + data + bytes(len(data) % 2)
+
+    lossy = bytearray(sample("lossy.webp"))
+    start = lossy.index(b"\x9d\x01\x2a")
+    struct.pack_into("<HH", lossy, start + 3, 16_000, 16_000)
+    frame = bytes(lossy[start - 11 :])
+    still = riff(b"VP8X", bytes(10)) + frame
+    moving = riff(b"VP8X", b"\2" + bytes(9)) + riff(b"ANIM", bytes(6))
+    moving += riff(b"ANMF", bytes(16) + frame)
+    for bomb in read_all(harness, *(riff(b"RIFF", b"WEBP" + it) for it in (still, moving))):
+        assert "it is 16000x16000, and the limit is" in bomb.text
+
+    gif, zeros = sample("moving.gif"), zlib.compress(bytes(64 << 20), 1)
+    first = gif.index(b",\0\0\0\0")
+    huge_frame = b"," + struct.pack("<HHHH", 0, 0, 60_000, 60_000) + gif[first + 9 :]
+    animation = chunk(b"acTL", struct.pack(">II", 2**31 - 1, 0))
+    comment = chunk(b"zTXt", b"Comment\0\0" + zeros)
+    read_all(harness, gif[:-1] + huge_frame, png(1, 1, extra=animation), png(1, 1, extra=comment))
+    assert [first_pixel(it) for it in sent_images(model.requests[-1])] == [RED] * 3
 
 
 def test_a_file_is_taken_up_to_its_limit(harness):
@@ -222,21 +292,40 @@ def test_a_local_server_says_whether_its_model_has_vision(harness, model, provid
 
 
 @pytest.mark.parametrize(
-    "refusal", [fail(400, "Bad request"), fail(500, "image input is not supported")]
+    ("refusal", "code"),
+    [
+        (fail(400, "Bad request"), "INVALID_REQUEST"),
+        (fail(500, "image input is not supported"), "IMAGE_REFUSED"),
+    ],
 )
-def test_an_image_that_the_provider_refuses_leaves_the_history(harness, model, refusal):
+def test_an_image_that_the_provider_keeps_refusing_leaves_the_history(
+    harness, model, refusal, code
+):
     model.otherwise = lambda request: refusal if DASH in sent_images(request) else say("Seen.")
     model.script(look("dash.png"))
     done = harness.run("--session", "s", *VISION, "--image", "dot.png", "Look")
-    assert "IMAGE_REFUSED" in done.stderr and len(model.requests) == 2
-    turn(harness, "Go on")
-    assert sent_images(model.requests[-1]) == [DOT]
+    assert code in done.stderr and len(model.requests) == 2
+    assert "so they are left out" in harness.run("--session", "s", "Go on").stderr
+    turn(harness, "And on")
+    assert [sent_images(it) for it in model.requests[2:]] == [[DOT, DASH], [DOT], [DOT]]
     assert "the provider refused it" in model.requests[-1].tool_results[0]
 
     model.otherwise = lambda request: refusal if sent_images(request) else say("Seen.")
-    assert "IMAGE_REFUSED" in harness.run("--session", "s", "Refuse the old one").stderr
+    assert code in harness.run("--session", "s", "--image", "dash.png", "Refuse all").stderr
     turn(harness, "Go on")
+    assert [sent_images(it) for it in model.requests[-3:]] == [[DOT, DASH], [DOT], []]
     sound_events(harness, "s")
+
+
+@pytest.mark.parametrize("cause", ["Unknown parameter: top_k", "No multimodal quota is set up"])
+def test_a_failure_with_another_cause_costs_no_image(harness, model, cause):
+    turn(harness, *VISION, "--image", "dot.png", "Look")
+    model.otherwise = lambda _: fail(400, cause)
+    for args in (["--image", "dash.png", "And this"], ["Again"], ["Again"]):
+        assert cause in harness.run("--session", "s", *args).stderr
+    model.otherwise = lambda _: say("Seen.")
+    turn(harness, "It is mended")
+    assert sent_images(model.requests[-1]) == [DOT, DASH]
 
 
 def test_a_prompt_has_a_limit_and_a_request_has_the_newest_twenty(harness, model):

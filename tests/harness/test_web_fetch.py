@@ -2,8 +2,10 @@
 
 import contextlib
 import gzip
+import itertools
 import re
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -16,7 +18,7 @@ CUT = "(The page is cut here; it has more.)"
 
 
 class Pages(Files):
-    """Answers from `server.pages`. A page with no body never comes."""
+    """Answers from `server.pages`. A page with no body never comes, and an iterator never ends."""
 
     def do_GET(self):
         self.log_request()
@@ -26,10 +28,14 @@ class Pages(Files):
                 self.rfile.read()
                 return
             self.send_response_only(status)
-            for name, value in {"content-length": len(body), **headers}.items():
+            is_whole = isinstance(body, bytes)
+            for name, value in (
+                ({"content-length": len(body)} if is_whole else {}) | headers
+            ).items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(body)
+            for part in [body] if is_whole else body:
+                self.wfile.write(part)
 
 
 class Site:
@@ -105,6 +111,19 @@ def test_a_page_becomes_markdown(harness, site):
     assert rebased == f"[Next]({site.url}/v2/next)"
 
 
+def test_markup_of_each_kind(harness, site):
+    pages = {
+        "a_b *c* &notaname; &lt;p&gt;&nbsp;&#42;&#x1F600; R&D": "a_b *c* &notaname; <p> *😀 R&D",
+        "a<b> b </b>c<i></i> <del>d</del>": "a **b** c ~~d~~",
+        "<code>a <b>`b`</b></code>": "`` a `b` ``",
+        "<div><pre><div>  a</div><div>```</div>b<br>c</pre>d</div>": "````\n  a\n```\nb\nc\n````\n\nd",
+        "<blockquote>a<br>b<p>c</blockquote><hr>d": "> a\n> b\n> \n> c\n\n---\n\nd",
+        "<ol><li><p>a<p>b<li>c</ol>d": "1. a\n   \n   b\n2. c\n\nd",
+        "<b><p>a<p>b</b>": "a\n\nb",
+    }
+    assert bodies(harness, site, *map(site.page, pages)) == list(pages.values())
+
+
 def test_text_comes_as_it_is_in_any_charset(harness, site):
     pages = {
         site.page('{"a_b": "<b>é</b>"}', "application/json"): '{"a_b": "<b>é</b>"}',
@@ -145,6 +164,13 @@ def test_hostile_pages_are_converted_in_bounded_time_and_stack(harness, site):
     ]
     for markdown in bodies(harness, site, *map(site.page, pages)):
         assert "end" in markdown and len(markdown) < 100_000
+    swelling = [
+        "<blockquote>" * 100 + "x<br>" * 500_000,
+        f"<base href=/{'x' * 2000}/>" + "<a href=a>a</a>" * 300_000,
+        "<code>" + "`" * 1_000_000,
+    ]
+    for markdown in bodies(harness, site, *map(site.page, swelling)):
+        assert markdown.endswith(CUT)
 
 
 def test_a_page_is_cut_at_each_limit(harness, site):
@@ -158,20 +184,23 @@ def test_a_page_is_cut_at_each_limit(harness, site):
     )
     assert (long, whole) == ("é" * 100_000 + f"\n\n{CUT}", "é" * 100_000)
     assert unzipped == "a" * 100_000 + f"\n\n{CUT}"
+    (endless,) = bodies(harness, site, site.page(itertools.repeat(b"a" * 65536), "text/plain"))
+    assert endless == unzipped
     few = limits(harness, maxResponseBytes=10)
     urls = site.page("x" * 10), site.page("x" * 11)
     assert bodies(harness, site, *urls, args=few) == ["x" * 10, "x" * 10 + f"\n\n{CUT}"]
 
 
-def test_a_silent_server_runs_out_of_time_or_is_cancelled(harness, model, site):
+def test_a_silent_or_slow_server_runs_out_of_time_or_is_cancelled(harness, model, site):
     brief = harness.patch({"id": "tool-web", "config": {"fetchTimeoutMs": 50}})
-    (result,) = harness.use(fetch(site.page(None)), args=[*site.allow, *brief])
-    assert result.code == "WEB_FETCH_TIMEOUT"
+    drip = (time.sleep(0.01) or b"a" for _ in itertools.count())
+    results = harness.use(fetch(site.page(None), site.page(drip)), args=[*site.allow, *brief])
+    assert [it.code for it in results] == ["WEB_FETCH_TIMEOUT"] * 2
 
     model.script(fetch(site.page(None)))
     patient = limits(harness, timeoutMs=10**9)
     process = harness.start("run", "--session", "s", *site.allow, *patient, "Go")
-    eventually(lambda: "/docs/1" in dict(site.requests))
+    eventually(lambda: "/docs/2" in dict(site.requests))
     process.send_signal(signal.SIGINT)
     process.wait(DEADLINE)
     assert [it.code for it in tool_results(harness.log("s"))] == ["ABORTED"]
@@ -298,10 +327,12 @@ def test_a_certificate_is_checked(harness):
     with serving("", handler=Pages, certificate=certificate) as server:
         site = Site(server, "https")
         (result,) = harness.use(fetch(site.page("Private")), args=site.allow)
-    assert result.code == "WEB_FETCH_FAILED" and "certificate" in result.text
+        assert result.code == "WEB_FETCH_FAILED" and "certificate" in result.text
+        harness.env["SSL_CERT_FILE"] = str(certificate)
+        assert bodies(harness, site, site.redirect(site.page("Private"))) == ["Private"]
 
 
-def test_known_secrets_are_blanked_though_markdown_would_escape_them(harness, site):
+def test_known_secrets_are_blanked_in_html_in_text_and_at_a_cut(harness, site):
     harness.env["DEEPSEEK_API_KEY"] = key = "sk-decoy_4f9a*0c71_b2d8e6"
     harness.put(".env", "DB_PASSWORD=decoy_7Hq2_x9Lm41\n")
     page = f"<p>{key} and decoy_7Hq2_x9Lm41</p>"

@@ -149,10 +149,11 @@ def test_dsh_resumes_a_planning_session_and_its_background_subagent(harness, mod
 
 def test_dsh_resumes_a_log_with_images_and_a_refusal_of_one(harness, model):
     look = call("read_image", file_path=str(SAMPLES / "moving.gif"))
-    model.script(look, say("Seen."), look, fail(400, "bad image"))
+    model.script(look, say("Seen."), look, *[fail(400, "bad image")] * 2, say("Unseen."))
     done = harness.run("--session", "s", *VISION, "--image", SAMPLES / "small.jpg", "Look")
     assert done.stdout == "Seen.\n", done.stderr
     assert "IMAGE_REFUSED" in harness.run("--session", "s", "Again").stderr
+    assert harness.run("--session", "s", "Go on").stdout == "Unseen.\n"
     resume_in_dsh(harness, "s", "zstd")
 
 

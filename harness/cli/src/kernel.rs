@@ -46,8 +46,8 @@
 //! ```
 
 pub use harness_kernel::agent::{
-    AfterTurn, Agent, Closing, Completing, Delivery, Idle, LiveOutput, MissingTool, Opened, Overflow, Pause,
-    PreRequest, PreStep, Remind, Stopping, ToolFinished,
+    AfterTurn, Agent, Closing, Completing, Delivery, Idle, LiveOutput, MissingTool, Opened,
+    Overflow, Pause, PreRequest, PreStep, Remind, Stopping, ToolFinished,
 };
 pub use harness_kernel::hosting::commands::{Prompt, Stop};
 pub use harness_kernel::hosting::slash::{Choice, RunSlash, SlashCommand, SlashOutput, Switch};
@@ -60,8 +60,8 @@ pub use harness_kernel::log::{
     SearchText, SessionId, SessionSummary, SessionView, Snapshot, Store, StoreError, Writer,
 };
 pub use harness_kernel::model::{
-    Attachment, Block, Delta, Failure, Finish, Images, Message, Model, ModelInfo, ModelRequest,
-    RetryPolicy, Role, Source, Usage,
+    Attachment, Block, Delta, Failure, Finish, ImageLimits, Images, LeftOut, Message, Model,
+    ModelInfo, ModelRequest, RetryPolicy, Role, Source, Usage, attachments,
 };
 pub use harness_kernel::tool::{
     ApprovalOutcome, ApprovalRequest, Approve, Call, Diff, PermissionMode, Presentation, Tool,

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::message::estimate_tokens;
 use crate::log::SessionId;
 use crate::log::data::Endpoint;
-use crate::model::{Failure, Finish, Images, Message, RetryPolicy, Usage};
+use crate::model::{Failure, Finish, ImageLimits, Images, Message, RetryPolicy, Usage};
 use crate::tool::ToolSpec;
 
 /// A request that seems to leave less room is sent all the same, since the estimate may be high.
@@ -58,6 +58,11 @@ pub trait Model: Send + Sync + 'static {
     /// Whether one of its models reads images.
     fn takes_images(&self, _model: &str) -> bool {
         false
+    }
+
+    /// What an image is scaled down to when it comes into a session that has this model.
+    fn image_limits(&self, _model: &str) -> ImageLimits {
+        ImageLimits::NONE
     }
 
     /// How a user says that one of its models reads images, such as by a key of the config.

@@ -82,6 +82,7 @@ impl Agent {
             true => Images::load(&*self.agents().store(), self.id(), &request.messages).await?,
             false => Images::without_vision(&request.messages),
         };
+        let mut images_refused_from = None;
         loop {
             // The model is told nothing that is not stored.
             log.flush().await?;
@@ -92,17 +93,27 @@ impl Agent {
             // A step that is cancelled logs what it has, with its usage. Nobody else does.
             let is_kept = attempt.step.is_some();
             let counted = Counted { agent: self, run: &run, request: &request, attempt, is_kept };
-            let failure = match counted.stream(route).await? {
-                Ok(finish) => return Ok(Ok(finish)),
+            let mut failure = match counted.stream(route).await? {
+                Ok(finish) => {
+                    if let Some(first) = images_refused_from {
+                        self.remove_images(&request.messages[first..]);
+                    }
+                    return Ok(Ok(finish));
+                }
                 Err(failure) => failure,
             };
             metrics::model_error(&failure);
             *attempt = Attempt { step: attempt.step, ..Attempt::default() };
 
-            if failure.code == Failure::IMAGE_REFUSED {
-                if attempt.step.is_some() {
-                    self.remove_refused_images();
+            if attempt.step.is_some()
+                && request.images.any_is_sent()
+                && failure.may_be_about_images()
+            {
+                if request.is_second_try() {
+                    images_refused_from = Some(request.leave_out_suspects());
+                    continue;
                 }
+                failure.message += "; if the next prompt fails too, it is tried without images";
                 return Ok(Err(failure));
             }
             retry += 1;

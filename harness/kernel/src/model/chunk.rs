@@ -138,7 +138,7 @@ impl Failure {
     pub const TIME_LIMIT: &str = "TIME_LIMIT";
     /// The provider's content filter refused the turn, which then leaves the history.
     pub const CONTENT_FILTER: &str = "CONTENT_FILTER";
-    /// The provider refused a request with images, which later requests then leave out.
+    /// The provider refused a request, and said that its images were why.
     pub const IMAGE_REFUSED: &str = "IMAGE_REFUSED";
     /// The model kept repeating its calls, though it was told.
     pub const STUCK: &str = "STUCK";

@@ -56,6 +56,20 @@ impl Attachment {
     }
 }
 
+/// What one model takes in an image, where that is less than others take.
+#[derive(Debug, Clone, Copy)]
+pub struct ImageLimits {
+    /// Its width times its height.
+    pub max_pixels: u64,
+    /// The size of its file.
+    pub max_bytes: usize,
+}
+
+impl ImageLimits {
+    /// Of a model that has no limits of its own.
+    pub const NONE: Self = Self { max_pixels: u64::MAX, max_bytes: usize::MAX };
+}
+
 /// A service that lowers the number of images in one prompt from [`Images::MAX_COUNT`].
 #[derive(Debug, Clone, Copy)]
 pub struct ImagesPerPrompt(pub usize);
@@ -80,6 +94,8 @@ pub enum LeftOut {
     Gone,
     /// Some service would refuse it.
     Unfit,
+    /// The provider refused a request that had it.
+    Refused,
 }
 
 impl LeftOut {
@@ -89,6 +105,7 @@ impl LeftOut {
             Self::NoVision => "(an image is left out here: this model takes none)",
             Self::TooOld => "(an older image is left out here)",
             Self::Gone => "(an image is left out here: its file is gone)",
+            Self::Refused => "(an image is left out here: the provider refused it)",
             Self::Unfit => "(an image is left out here: it is too large, or of an unknown type)",
         }
     }
@@ -100,7 +117,8 @@ impl Images {
     /// Before base64. Anthropic takes 32 MB in a request, and Gemini 20 MB.
     const MAX_BYTES: usize = 12 << 20;
 
-    /// The bytes of the image at `position` among the [`attachments`] of all the messages.
+    /// The bytes of the image at `position`, counted from 0 through the [`attachments`] of all the
+    /// request's messages in turn.
     pub fn get(&self, position: usize) -> Result<&[u8], LeftOut> {
         self.0.get(position).map_or(Err(LeftOut::Gone), |it| it.as_deref().map_err(|why| *why))
     }
@@ -108,6 +126,12 @@ impl Images {
     /// Whether any is sent.
     pub fn any_is_sent(&self) -> bool {
         self.0.iter().any(Result::is_ok)
+    }
+
+    /// Leaves out those from `position` on, and gives whether any of them was to be sent.
+    pub(super) fn refuse_from(&mut self, position: usize) -> bool {
+        let sent = self.0.iter_mut().skip(position).filter(|image| image.is_ok());
+        sent.map(|image| *image = Err(LeftOut::Refused)).count() > 0
     }
 
     pub(super) fn without_vision(messages: &[Arc<Message>]) -> Self {

@@ -16,7 +16,7 @@ pub use self::adapter::{Delta, Model, ModelInfo, ModelRequest};
 pub use self::call::Answer;
 pub(crate) use self::call::Attempt;
 pub use self::chunk::{BlockType, Chunk, Failure, Finish, Usage};
-pub use self::image::{Attachment, Images, ImagesPerPrompt, LeftOut, attachments};
+pub use self::image::{Attachment, ImageLimits, Images, ImagesPerPrompt, LeftOut, attachments};
 pub use self::message::{Block, Message, Role, Source, text_of};
 pub use self::retry::{Backoff, RetryMode, RetryPolicy};
 pub use self::route::{DefaultModel, Route};

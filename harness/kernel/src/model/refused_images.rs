@@ -1,23 +1,60 @@
-//! Takes images that a provider refused out of the history, or it would refuse every later request.
+//! Gets a session past an image that its provider refuses, which would fail every later request.
+//!
+//! A failure alone removes nothing, since it may have another cause, or the user may change the
+//! model. If the next prompt is refused too, the request is sent again with fewer images. Only if
+//! that is answered do they leave the history.
 
-use super::{Block, Role, attachments};
+use std::sync::Arc;
+
+use super::{Block, Failure, LeftOut, Message, ModelRequest, Role, Source, attachments};
 use crate::agent::Agent;
+use crate::log::Body;
 use crate::log::data::Pruned;
-use crate::log::{Body, Entry};
 
-const NOTE: &str = "\n(an image is left out here: the provider refused it)";
+impl Failure {
+    /// Not every server that refuses an image says so.
+    pub(super) fn may_be_about_images(&self) -> bool {
+        [Self::IMAGE_REFUSED, "INVALID_REQUEST", "HTTP_415", "HTTP_422"].contains(&&*self.code)
+    }
+}
+
+impl ModelRequest {
+    /// Whether its newest prompt follows one, or a tool's result, that got no answer.
+    pub(super) fn is_second_try(&self) -> bool {
+        let is_input =
+            |message: &&Arc<Message>| matches!(message.source, Source::User | Source::Tool { .. });
+        let mut inputs = self.messages[self.answered()..].iter().filter(is_input).skip(1);
+        inputs.any(|message| matches!(message.source, Source::User))
+    }
+
+    /// Leaves out the images that the model has not yet answered, or else all. It gives the index
+    /// of the first message that has lost its images.
+    pub(super) fn leave_out_suspects(&mut self) -> usize {
+        let answered = self.answered();
+        let older = self.messages[..answered].iter().flat_map(|it| attachments(&it.content));
+        if self.images.refuse_from(older.count()) {
+            return answered;
+        }
+        self.images.refuse_from(0);
+        0
+    }
+
+    /// How many messages there are up to the model's last.
+    fn answered(&self) -> usize {
+        self.messages.iter().rposition(|it| it.role == Role::Assistant).map_or(0, |at| at + 1)
+    }
+}
 
 impl Agent {
-    /// Removes those that the model has not yet answered. If there are none, as after a change of
-    /// model, it removes all.
-    pub(super) fn remove_refused_images(&self) {
-        let has_images = |entry: &&Entry| !attachments(&entry.message.content).is_empty();
+    /// Replaces the images of these messages in the history with a note.
+    pub(super) fn remove_images(&self, messages: &[Arc<Message>]) {
+        tracing::warn!("the provider answers only without some images, so they are left out");
         let messages = self.with_history(|history| {
-            let answered = history.iter().rposition(|entry| entry.message.role == Role::Assistant);
-            let new = &history[answered.unwrap_or(0)..];
-            let suspects = if new.iter().any(|entry| has_images(&entry)) { new } else { history };
-            let suspects = suspects.iter().filter(has_images);
-            suspects.map(|entry| (entry.seq, without_images(&entry.message.content))).collect()
+            let entries = history.iter().filter(|entry| {
+                !attachments(&entry.message.content).is_empty()
+                    && messages.iter().any(|it| it.id == entry.message.id)
+            });
+            entries.map(|entry| (entry.seq, without_images(&entry.message.content))).collect()
         });
         self.append(Body::Pruned(Pruned { messages }));
     }
@@ -27,7 +64,7 @@ fn without_images(blocks: &[Block]) -> Vec<Block> {
     let mut blocks = blocks.to_vec();
     for block in &mut blocks {
         match block {
-            Block::Image { .. } => *block = Block::text(NOTE),
+            Block::Image { .. } => *block = Block::text(format!("\n{}", LeftOut::Refused.note())),
             Block::ToolResult { content, .. } => *content = without_images(content),
             _ => {}
         }

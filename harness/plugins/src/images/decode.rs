@@ -3,10 +3,15 @@
 use std::io::Cursor;
 
 use anyhow::{Context as _, anyhow, ensure};
+use image::codecs::gif::GifDecoder;
+use image::codecs::jpeg::JpegDecoder;
+use image::codecs::png::PngDecoder;
+use image::codecs::webp::WebPDecoder;
 use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+use image::{ImageDecoder, ImageError, ImageFormat, ImageResult, Limits};
 
 use super::config::Config;
+use super::pixels::Pixels;
 
 /// Of RGBA with 16 bits to a channel, the widest that these formats have.
 const MAX_BYTES_PER_PIXEL: u64 = 8;
@@ -15,21 +20,8 @@ const SPARE_BYTES: u64 = 16 << 20;
 
 pub(super) struct Decoded {
     /// Of an animation, the first frame.
-    pub(super) pixels: DynamicImage,
-    /// How to turn `pixels` upright.
-    pub(super) orientation: Orientation,
+    pub(super) pixels: Pixels,
     pub(super) format: ImageFormat,
-}
-
-impl Decoded {
-    pub(super) fn upright_size(&self) -> (u32, u32) {
-        use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
-        let (width, height) = (self.pixels.width(), self.pixels.height());
-        match self.orientation {
-            Rotate90 | Rotate90FlipH | Rotate270 | Rotate270FlipH => (height, width),
-            _ => (width, height),
-        }
-    }
 }
 
 /// Whether a file that starts with these bytes is of a type that is taken.
@@ -44,12 +36,37 @@ fn format_of(start: &[u8]) -> Option<ImageFormat> {
 
 pub(super) fn decode(bytes: &[u8], config: &Config) -> anyhow::Result<Decoded> {
     let format = format_of(bytes).context("it is not a PNG, JPEG, WebP or GIF file")?;
-    let (max_pixels, max_side) = (config.max_image_pixels.get(), config.max_image_dimension.get());
-    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
-    reader.limits(memory_limit(0));
-    let mut decoder = reader.into_decoder().map_err(unreadable)?;
+    let file = Cursor::new(bytes);
+    let pixels = match format {
+        ImageFormat::Png => read(PngDecoder::with_limits(file, memory_limit(0)), config)?,
+        ImageFormat::Gif => read(GifDecoder::new(file), config)?,
+        ImageFormat::Jpeg => {
+            // The decoder would fill the missing part with grey.
+            ensure!(jpeg_has_its_end(bytes), "it is damaged or cut short");
+            read(JpegDecoder::new(file), config)?
+        }
+        _ => {
+            lossy_webp_frames(bytes).try_for_each(|size| check_size(size, config))?;
+            read(WebPDecoder::new(file), config)?
+        }
+    };
+    Ok(Decoded { pixels, format })
+}
 
-    let (width, height) = decoder.dimensions();
+fn read(decoder: ImageResult<impl ImageDecoder>, config: &Config) -> anyhow::Result<Pixels> {
+    let mut decoder = decoder.map_err(unreadable)?;
+    let (stored_size, color) = (decoder.dimensions(), decoder.color_type());
+    check_size(stored_size, config)?;
+    let pixels = u64::from(stored_size.0) * u64::from(stored_size.1);
+    decoder.set_limits(memory_limit(pixels)).map_err(unreadable)?;
+    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    let mut samples = vec![0; decoder.total_bytes().try_into()?];
+    decoder.read_image(&mut samples).map_err(unreadable)?;
+    Ok(Pixels { samples, color, stored_size, orientation })
+}
+
+fn check_size((width, height): (u32, u32), config: &Config) -> anyhow::Result<()> {
+    let (max_pixels, max_side) = (config.max_image_pixels.get(), config.max_image_dimension.get());
     let pixels = u64::from(width) * u64::from(height);
     ensure!(pixels > 0, "it has no pixels");
     ensure!(pixels <= max_pixels, "it is {width}x{height}, and the limit is {max_pixels} pixels");
@@ -57,12 +74,17 @@ pub(super) fn decode(bytes: &[u8], config: &Config) -> anyhow::Result<Decoded> {
         width.max(height) <= max_side,
         "it is {width}x{height}, and the limit is {max_side} pixels on a side"
     );
-    // The decoder would fill the missing part with grey.
-    ensure!(format != ImageFormat::Jpeg || jpeg_has_its_end(bytes), "it is damaged or cut short");
-    decoder.set_limits(memory_limit(pixels)).map_err(unreadable)?;
-    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    let pixels = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
-    Ok(Decoded { pixels, orientation, format })
+    Ok(())
+}
+
+/// Each states a size of its own, which the decoder allocates before it compares it with the file's.
+fn lossy_webp_frames(webp: &[u8]) -> impl Iterator<Item = (u32, u32)> {
+    let side = |low, high| u32::from(u16::from_le_bytes([low, high]) & 0x3fff);
+    // After the chunk's name come its length, 3 bytes of flags, a start code, and the size.
+    memchr::memmem::find_iter(webp, b"VP8 ").filter_map(move |at| match *webp.get(at + 11..)? {
+        [0x9d, 0x01, 0x2a, w0, w1, h0, h1, ..] => Some((side(w0, w1), side(h0, h1))),
+        _ => None,
+    })
 }
 
 fn jpeg_has_its_end(jpeg: &[u8]) -> bool {

@@ -1,14 +1,17 @@
 //! Makes an image fit for every provider: small, upright, 8-bit, free of metadata, PNG or JPEG.
 
 use anyhow::ensure;
-use harness_kernel::model::Attachment;
+use harness_kernel::model::{Attachment, ImageLimits};
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::{CompressionType, FilterType as PngFilter, PngEncoder};
-use image::imageops::FilterType;
-use image::{DynamicImage, GenericImageView, ImageFormat, Rgb, RgbImage};
+use image::imageops::{self, FilterType};
+use image::{
+    ExtendedColorType, GenericImageView, ImageEncoder, ImageFormat, Rgb, RgbImage, RgbaImage,
+};
 
 use super::config::Config;
 use super::decode::Decoded;
+use super::pixels::Pixels;
 
 /// Anthropic refuses a longer side.
 const MAX_SIDE: u32 = 8000;
@@ -22,23 +25,28 @@ pub(super) struct Encoded {
     pub(super) size: (u32, u32),
 }
 
-/// `file` is what `decoded` was read from.
-pub(super) fn fit(decoded: Decoded, file: Vec<u8>, config: &Config) -> anyhow::Result<Encoded> {
-    let Decoded { pixels, orientation, format } = decoded;
+/// `file` is what `decoded` was read from. `model` may lower the limits of `config`.
+pub(super) fn fit(
+    decoded: Decoded,
+    file: Vec<u8>,
+    config: &Config,
+    model: ImageLimits,
+) -> anyhow::Result<Encoded> {
+    let Decoded { pixels, format } = decoded;
     let max_side = config.normalized_image_max_dimension.get().min(MAX_SIDE);
     let max_bytes = config.normalized_image_max_bytes.get().min(Attachment::MAX_BYTES);
-    let is_8_bit = pixels.color().bytes_per_pixel() == pixels.color().channel_count();
+    let max_bytes = max_bytes.min(model.max_bytes);
+    let mut size = size_within(pixels.dimensions(), max_side, model.max_pixels);
     if format == ImageFormat::Png
-        && is_8_bit
-        && long_side(&pixels) <= max_side
+        && pixels.is_8_bit()
+        && size == pixels.dimensions()
         && file.len() <= max_bytes
         && has_only_pixels(&file)
     {
-        return Ok(Encoded { bytes: file, format, size: pixels.dimensions() });
+        return Ok(Encoded { bytes: file, format, size });
     }
 
-    let mut image = shrink(pixels, max_side);
-    image.apply_orientation(orientation);
+    let mut image = scaled(&pixels, size);
     // PNG keeps text sharp. What was a JPEG has nothing left to lose by staying one.
     if format != ImageFormat::Jpeg {
         let png = as_png(&image)?;
@@ -46,15 +54,15 @@ pub(super) fn fit(decoded: Decoded, file: Vec<u8>, config: &Config) -> anyhow::R
             return Ok(png);
         }
     }
-    let mut image = on_white(image);
     loop {
         let jpeg = as_jpeg(&image)?;
         if jpeg.bytes.len() <= max_bytes {
             return Ok(jpeg);
         }
-        let shorter = long_side(&image) * 3 / 4;
-        ensure!(shorter > 0, "no size of it fits {max_bytes} bytes (normalizedImageMaxBytes)");
-        image = shrink(image, shorter);
+        let shorter = size.0.max(size.1) * 3 / 4;
+        ensure!(shorter > 0, "no size of it fits {max_bytes} bytes");
+        size = size_within(pixels.dimensions(), shorter, model.max_pixels);
+        image = scaled(&pixels, size);
     }
 }
 
@@ -74,47 +82,53 @@ fn has_only_pixels(png: &[u8]) -> bool {
     false
 }
 
-fn long_side(image: &DynamicImage) -> u32 {
-    image.width().max(image.height())
+/// The largest size with these proportions that is within both limits, and is no enlargement.
+fn size_within((width, height): (u32, u32), max_side: u32, max_pixels: u64) -> (u32, u32) {
+    let long = u64::from(width.max(height));
+    let with_long_side = |new_long: u32| {
+        let scale =
+            |side| ((u64::from(side) * u64::from(new_long) + long / 2) / long).max(1) as u32;
+        (scale(width), scale(height))
+    };
+    let mut sizes = (1..=max_side.min(width.max(height))).rev().map(with_long_side);
+    sizes.find(|size| u64::from(size.0) * u64::from(size.1) <= max_pixels).unwrap_or((1, 1))
 }
 
-fn shrink(image: DynamicImage, side: u32) -> DynamicImage {
-    match long_side(&image) {
-        long if long <= side => image,
+fn scaled(pixels: &Pixels, (width, height): (u32, u32)) -> RgbaImage {
+    let (from, to) = (pixels.width().max(pixels.height()), width.max(height));
+    if from == to {
+        RgbaImage::from_fn(width, height, |x, y| pixels.get_pixel(x, y))
+    } else if from >= to * 3 / 2 {
         // Averaging is as good as a filter at this ratio, and needs far less time and memory.
-        long if long >= side * 3 / 2 => image.thumbnail(side, side),
-        _ => image.resize(side, side, FilterType::CatmullRom),
+        imageops::thumbnail(pixels, width, height)
+    } else {
+        imageops::resize(pixels, width, height, FilterType::CatmullRom)
     }
 }
 
 /// JPEG has no transparency, and the colour under a transparent pixel is often black.
-fn on_white(image: DynamicImage) -> DynamicImage {
-    if !image.has_alpha() {
-        return image.into_rgb8().into();
-    }
-    let image = image.into_rgba8();
-    let blended = RgbImage::from_fn(image.width(), image.height(), |x, y| {
-        let [red, green, blue, alpha] = image[(x, y)].0.map(u16::from);
-        Rgb([red, green, blue].map(|it| (255 - (255 - it) * alpha / 255) as u8))
-    });
-    blended.into()
+fn on_white(image: &RgbaImage) -> RgbImage {
+    RgbImage::from_fn(image.width(), image.height(), |x, y| {
+        let [red, green, blue, alpha] = image[(x, y)].0;
+        let blend = |color: u8| 255 - (u16::from(255 - color) * u16::from(alpha) / 255) as u8;
+        Rgb([blend(red), blend(green), blend(blue)])
+    })
 }
 
-fn as_png(image: &DynamicImage) -> anyhow::Result<Encoded> {
-    let image: DynamicImage =
-        if image.has_alpha() { image.to_rgba8().into() } else { image.to_rgb8().into() };
-    let mut bytes = Vec::new();
+fn as_png(image: &RgbaImage) -> anyhow::Result<Encoded> {
+    let (mut bytes, (width, height)) = (Vec::new(), image.dimensions());
     let level = CompressionType::Level(3);
-    image.write_with_encoder(PngEncoder::new_with_quality(
-        &mut bytes,
-        level,
-        PngFilter::Adaptive,
-    ))?;
-    Ok(Encoded { bytes, format: ImageFormat::Png, size: image.dimensions() })
+    let encoder = PngEncoder::new_with_quality(&mut bytes, level, PngFilter::Adaptive);
+    if image.pixels().all(|pixel| pixel[3] == u8::MAX) {
+        encoder.write_image(&on_white(image), width, height, ExtendedColorType::Rgb8)?;
+    } else {
+        encoder.write_image(image, width, height, ExtendedColorType::Rgba8)?;
+    }
+    Ok(Encoded { bytes, format: ImageFormat::Png, size: (width, height) })
 }
 
-fn as_jpeg(image: &DynamicImage) -> anyhow::Result<Encoded> {
+fn as_jpeg(image: &RgbaImage) -> anyhow::Result<Encoded> {
     let mut bytes = Vec::new();
-    image.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY))?;
+    JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY).encode_image(&on_white(image))?;
     Ok(Encoded { bytes, format: ImageFormat::Jpeg, size: image.dimensions() })
 }

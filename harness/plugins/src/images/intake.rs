@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, ensure};
 use cordis::{Context, Plugin, Service};
-use harness_kernel::model::{Images, ImagesPerPrompt};
+use harness_kernel::model::{ImageLimits, Images, ImagesPerPrompt};
+use image::GenericImageView;
 use tokio::sync::Semaphore;
 
 use super::config::{Config, MAX_FILE_BYTES};
@@ -12,6 +13,7 @@ use super::decode;
 use super::encode::{self, Encoded};
 
 /// The service that images pass on their way in.
+#[derive(Debug)]
 pub(super) struct Intake {
     config: Config,
     decoders: Arc<Semaphore>,
@@ -24,15 +26,33 @@ impl Service for Intake {
 impl Intake {
     /// The image to store, and its upright size before it was scaled.
     pub(super) async fn prepare(&self, bytes: Vec<u8>) -> anyhow::Result<(Encoded, (u32, u32))> {
-        let (config, most) = (self.config, self.config.max_image_bytes.get().min(MAX_FILE_BYTES));
+        let most = self.config.max_image_bytes.get().min(MAX_FILE_BYTES);
         ensure!(bytes.len() <= most, "it is larger than {}", in_units(most));
+        self.convert(bytes, ImageLimits::NONE).await
+    }
+
+    /// A prepared image, made smaller if it passes a model's own limits.
+    pub(super) async fn fit(&self, image: Encoded, limits: ImageLimits) -> anyhow::Result<Encoded> {
+        let pixels = u64::from(image.size.0) * u64::from(image.size.1);
+        if pixels <= limits.max_pixels && image.bytes.len() <= limits.max_bytes {
+            return Ok(image);
+        }
+        Ok(self.convert(image.bytes, limits).await?.0)
+    }
+
+    async fn convert(
+        &self,
+        bytes: Vec<u8>,
+        limits: ImageLimits,
+    ) -> anyhow::Result<(Encoded, (u32, u32))> {
+        let config = self.config;
         // The permit goes with the work, which runs on though the caller may give up.
         let permit = Arc::clone(&self.decoders).acquire_owned().await?;
         let work = tokio::task::spawn_blocking(move || {
             let _permit = permit;
             let decoded = decode::decode(&bytes, &config)?;
-            let size = decoded.upright_size();
-            Ok((encode::fit(decoded, bytes, &config)?, size))
+            let size = decoded.pixels.dimensions();
+            Ok((encode::fit(decoded, bytes, &config, limits)?, size))
         });
         work.await.context("its decoder crashed")?
     }

@@ -4,16 +4,18 @@ mod config;
 mod decode;
 mod encode;
 mod intake;
+mod pixels;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Context as _;
 use cordis::Context;
 use harness_kernel::hosting::Agents;
 use harness_kernel::log::SessionId;
-use harness_kernel::model::Attachment;
+use harness_kernel::model::{Attachment, ImageLimits};
 use serde_json::{Map, json};
 
 pub use self::config::MAX_FILE_BYTES;
@@ -36,6 +38,7 @@ pub fn is_mounted(ctx: &Context) -> bool {
 /// An image that has been checked and scaled, and is not yet stored.
 #[derive(Debug, Clone)]
 pub struct Image {
+    intake: Arc<Intake>,
     encoded: Encoded,
     /// Its width and height when upright, before it was scaled.
     original_size: (u32, u32),
@@ -61,15 +64,13 @@ impl Image {
         bytes: Vec<u8>,
         name: Option<&str>,
     ) -> Result<Self, ImageError> {
-        let prepared = async {
-            let intake = ctx.get::<Intake>();
-            intake.context("the config has no `attachment-local` row")?.prepare(bytes).await
-        };
-        let (encoded, original_size) =
-            prepared.await.map_err(|cause| ImageError::new(name, &cause))?;
+        let refuse = |cause| ImageError::new(name, &cause);
+        let intake = ctx.get::<Intake>().context("the config has no `attachment-local` row");
+        let intake = intake.map_err(refuse)?;
+        let (encoded, original_size) = intake.prepare(bytes).await.map_err(refuse)?;
         // The folders of a path are of no use to the log, and may be private.
         let name = name.and_then(|name| name.rsplit(['/', '\\']).next()).map(printable);
-        Ok(Self { encoded, original_size, name: name.filter(|name| !name.is_empty()) })
+        Ok(Self { intake, encoded, original_size, name: name.filter(|name| !name.is_empty()) })
     }
 
     /// From a file that a person named.
@@ -80,49 +81,47 @@ impl Image {
         Self::from_bytes(ctx, bytes, Some(&name)).await
     }
 
-    /// Its width and height, as the model will see it.
-    pub fn size(&self) -> (u32, u32) {
-        self.encoded.size
-    }
-
-    /// Its width and height before it was scaled down, if it was.
-    pub fn scaled_from(&self) -> Option<(u32, u32)> {
-        Some(self.original_size).filter(|original| *original != self.size())
-    }
-
-    /// Keeps it as a blob of a stored session, on whichever host that is live.
+    /// Fits it to the model of a stored session, and keeps it as a blob of that session, on
+    /// whichever host that is live.
     pub async fn store(
         self,
         agents: &Agents,
         session: &SessionId,
     ) -> Result<Attachment, harness_kernel::Error> {
-        discover_vision(agents, session).await?;
-        let (width, height) = self.size();
+        let fitted = self.intake.fit(self.encoded, limits_of_model(agents, session).await?).await;
+        let Encoded { bytes, format, size } = fitted.map_err(|cause| {
+            harness_kernel::Error::Invalid(ImageError::new(self.name.as_deref(), &cause).0)
+        })?;
         let mut details = Map::new();
-        details.insert("bytes".into(), self.encoded.bytes.len().into());
-        details.insert("width".into(), width.into());
-        details.insert("height".into(), height.into());
-        if let Some((width, height)) = self.scaled_from() {
+        details.insert("bytes".into(), bytes.len().into());
+        details.insert("width".into(), size.0.into());
+        details.insert("height".into(), size.1.into());
+        if self.original_size != size {
+            let (width, height) = self.original_size;
             details
                 .insert("originalDimensions".into(), json!({ "width": width, "height": height }));
         }
         details.extend(self.name.map(|name| ("name".into(), name.into())));
-        let blob = agents.store().put_blob(session, self.encoded.bytes).await?;
-        Ok(Attachment::new(&blob, self.encoded.format.to_mime_type(), details))
+        let blob = agents.store().put_blob(session, bytes).await?;
+        Ok(Attachment::new(&blob, format.to_mime_type(), details))
     }
 }
 
-/// A prompt is refused at once if the model has no vision, and a local server is otherwise not
-/// asked about its model before the first step.
-async fn discover_vision(agents: &Agents, id: &SessionId) -> Result<(), harness_kernel::Error> {
+async fn limits_of_model(
+    agents: &Agents,
+    id: &SessionId,
+) -> Result<ImageLimits, harness_kernel::Error> {
     let route = match agents.get(id) {
         Some(agent) => agent.route(),
         None => agents.route_of(id, &agents.view(id).await?),
     };
-    if let Some(route) = route.ok().filter(|route| !route.takes_images()) {
+    let Ok(route) = route else { return Ok(ImageLimits::NONE) };
+    // A prompt is refused at once if the model has no vision, and a local server is otherwise not
+    // asked about its model before the first step.
+    if !route.takes_images() {
         route.adapter.discover(&route.model).await;
     }
-    Ok(())
+    Ok(route.adapter.image_limits(&route.model))
 }
 
 /// The file, or enough of it to show that it is too large.

@@ -1,6 +1,6 @@
 //! The `llm-deepseek` row: DeepSeek, or a server that takes its chat-completions requests.
 
-use std::num::NonZeroU64;
+use std::num::{NonZeroU64, NonZeroUsize};
 
 use anyhow::ensure;
 use cordis::{Context, Plugin};
@@ -22,6 +22,8 @@ const DEFAULT_MODEL: &str = "deepseek-v4-flash";
 const SUCCESSOR_MODEL: &str = "deepseek-flash";
 const DEFAULT_WINDOW: NonZeroU64 = positive!(1_000_000);
 const DEFAULT_MAX_TOKENS: NonZeroU64 = positive!(256_000);
+/// What DSH sends to the models whose id has `-vision`.
+const VISION_PIXEL_BUDGET: NonZeroU64 = positive!(640_000);
 
 static PRESET: Preset = Preset {
     name: PROVIDER,
@@ -45,6 +47,7 @@ static PRESET: Preset = Preset {
         ..Compat::default()
     },
     has_vision: |model| model == SUCCESSOR_MODEL || model.contains("-vision"),
+    max_image_pixels: |model| model.contains("-vision").then_some(VISION_PIXEL_BUDGET),
     how_to_declare_vision: |_, _| {
         "set `inputModalities: [text, image]` on its entry in `llm-deepseek.models`".into()
     },
@@ -71,8 +74,6 @@ impl Plugin for DeepSeek {
         "maxRequestFilesBytes",
         "maxRequestImageBytes",
         "models.description",
-        "models.imageMaxBytes",
-        "models.imagePixelBudget",
         "models.name",
     ];
     type Config = Config;
@@ -137,6 +138,10 @@ struct Listed {
     max_tokens: Option<NonZeroU64>,
     /// What it reads, where its id does not say.
     input_modalities: Option<Vec<Modality>>,
+    /// The most pixels in an image for it.
+    image_pixel_budget: Option<NonZeroU64>,
+    /// The most bytes in an image for it.
+    image_max_bytes: Option<NonZeroUsize>,
     /// What a million tokens cost.
     prices: Option<Prices>,
 }
@@ -198,6 +203,8 @@ impl Config {
             max_tokens: model.max_tokens.or(Some(self.max_tokens)),
             input: model.input_modalities.clone(),
             prices: model.prices,
+            max_image_pixels: model.image_pixel_budget,
+            max_image_bytes: model.image_max_bytes,
             ..ModelSettings::default()
         }
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use self::wording::code;
 pub(super) use self::wording::{
-    counts_the_answer, is_about_signatures, is_about_the_model, is_refusal, may_be_about_images,
+    counts_the_answer, is_about_images, is_about_signatures, is_about_the_model, is_refusal,
     window_in,
 };
 

@@ -108,18 +108,10 @@ pub(in crate::llm) fn is_about_signatures(failure: &Failure) -> bool {
     failure.code == "INVALID_REQUEST" && BAD_SIGNATURE.is_match(&words(&failure.message))
 }
 
-/// Whether its images could be why a request failed. Not every server that refuses one says so,
-/// and llama.cpp and Ollama refuse with 500.
-pub(in crate::llm) fn may_be_about_images(failure: &Failure) -> bool {
-    match &*failure.code {
-        "INVALID_REQUEST" | "HTTP_415" | "HTTP_422" | "HTTP_404" | "SERVER"
-            if ABOUT_IMAGES.is_match(&words(&failure.message)) =>
-        {
-            true
-        }
-        "INVALID_REQUEST" | "HTTP_415" | "HTTP_422" => !is_about_the_model(failure),
-        _ => false,
-    }
+/// Whether the server blames a request's images. llama.cpp and Ollama do so with 500.
+pub(in crate::llm) fn is_about_images(failure: &Failure) -> bool {
+    ["INVALID_REQUEST", "HTTP_404", "HTTP_415", "HTTP_422", "SERVER"].contains(&&*failure.code)
+        && ABOUT_IMAGES.is_match(&words(&failure.message))
 }
 
 /// The window that an overflow's text names.

@@ -1,7 +1,7 @@
 //! The keys of the `llm-pi-ai` row, and the profiles that they amount to.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU64;
+use std::num::{NonZeroU64, NonZeroUsize};
 
 use harness_kernel::model::RetryPolicy;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
@@ -59,6 +59,10 @@ struct ProfileConfig {
     default_max_tokens: Option<NonZeroU64>,
     /// What such a model reads.
     default_input: Option<Vec<Modality>>,
+    /// The most pixels in an image.
+    request_image_pixel_budget: Option<NonZeroU64>,
+    /// The most bytes in an image.
+    request_image_max_bytes: Option<NonZeroUsize>,
     /// How long the server may stay silent.
     stream_idle_timeout_ms: Option<NonZeroU64>,
     /// Which failures to try again, and when.
@@ -144,6 +148,8 @@ impl ProfileConfig {
                     ..ModelSettings::default()
                 },
                 compat: self.compat.unwrap_or_default(),
+                max_image_pixels: self.request_image_pixel_budget,
+                max_image_bytes: self.request_image_max_bytes,
                 ..presets::models(preset, api)
             },
             effort: self.reasoning,

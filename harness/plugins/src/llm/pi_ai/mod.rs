@@ -22,8 +22,6 @@ impl Plugin for PiAi {
         "providers.*.maxRequestImageBytes",
         "providers.*.maxRequestImages",
         "providers.*.name",
-        "providers.*.requestImageMaxBytes",
-        "providers.*.requestImagePixelBudget",
         "providers.*.timeoutMs",
         "providers.*.transport",
         "providers.*.websocketConnectTimeoutMs",

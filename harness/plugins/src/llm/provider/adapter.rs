@@ -6,7 +6,9 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 use harness_kernel::log::data::Endpoint;
-use harness_kernel::model::{Delta, Failure, Model, ModelInfo, ModelRequest, RetryPolicy};
+use harness_kernel::model::{
+    Delta, Failure, ImageLimits, Model, ModelInfo, ModelRequest, RetryPolicy,
+};
 
 use super::Provider;
 use crate::llm::failure;
@@ -52,6 +54,10 @@ impl Model for Adapter {
 
     fn takes_images(&self, model: &str) -> bool {
         self.0.takes_images(model)
+    }
+
+    fn image_limits(&self, model: &str) -> ImageLimits {
+        self.0.model(model).image_limits
     }
 
     fn how_to_declare_vision(&self, model: &str) -> Option<String> {

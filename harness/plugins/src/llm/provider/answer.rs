@@ -24,9 +24,8 @@ impl Provider {
         let deltas = Arc::clone(&self).ask(&http, request).await;
         let explain = move |failure| {
             let mut failure = self.explain(&model, failure, http.key());
-            if has_images && failure::may_be_about_images(&failure) {
+            if has_images && failure::is_about_images(&failure) {
                 failure.code = Failure::IMAGE_REFUSED.into();
-                failure.message.push_str("; later requests leave the image out");
             }
             failure
         };

@@ -1,8 +1,9 @@
 //! A provider's models: what the config says of each, over what the preset knows.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU64;
+use std::num::{NonZeroU64, NonZeroUsize};
 
+use harness_kernel::model::ImageLimits;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +39,11 @@ pub(in crate::llm) struct ModelSettings {
     pub(in crate::llm) compat: Option<Compat>,
     /// What a million tokens cost.
     pub(in crate::llm) prices: Option<Prices>,
+    /// Each row has keys of its own for this and the next.
+    #[serde(skip)]
+    pub(in crate::llm) max_image_pixels: Option<NonZeroU64>,
+    #[serde(skip)]
+    pub(in crate::llm) max_image_bytes: Option<NonZeroUsize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -55,6 +61,9 @@ pub(in crate::llm) struct Models {
     /// For a model that the catalog lacks.
     pub(in crate::llm) defaults: ModelSettings,
     pub(in crate::llm) compat: Compat,
+    /// This and the next hold for each model that has no limit of its own.
+    pub(in crate::llm) max_image_pixels: Option<NonZeroU64>,
+    pub(in crate::llm) max_image_bytes: Option<NonZeroUsize>,
     /// The default if none are listed; else the catalog's first.
     pub(in crate::llm) default_id: Option<&'static str>,
     /// Whether a model of the catalog is told not to reason when nobody has chosen an effort.
@@ -75,6 +84,7 @@ pub(super) struct Resolved {
     pub(super) stated_vision: Option<bool>,
     /// Whether the preset takes it to have vision.
     pub(super) takes_images: bool,
+    pub(super) image_limits: ImageLimits,
     pub(super) efforts: Efforts,
     pub(super) default_effort: Option<Effort>,
     pub(super) compat: Compat,
@@ -89,6 +99,8 @@ impl Models {
             overrides: BTreeMap::new(),
             defaults: ModelSettings::default(),
             compat: Compat::default(),
+            max_image_pixels: None,
+            max_image_bytes: None,
             default_id: preset.default_model,
             is_off_by_default: false,
         }
@@ -133,6 +145,10 @@ impl Models {
         let stated_window = layers().find_map(|it| it.context_window).map(NonZeroU64::get);
         let max_tokens = layers().find_map(|it| it.max_tokens);
         let input = layers().find_map(|it| it.input.as_ref().filter(|input| !input.is_empty()));
+        let max_pixels = layers().find_map(|it| it.max_image_pixels);
+        let max_pixels =
+            max_pixels.or(self.max_image_pixels).or((self.preset.max_image_pixels)(id));
+        let max_bytes = layers().find_map(|it| it.max_image_bytes).or(self.max_image_bytes);
         Resolved {
             stated_window,
             is_known: known.is_some(),
@@ -141,6 +157,10 @@ impl Models {
             max_tokens: max_tokens.map_or(facts.max_tokens, NonZeroU64::get),
             stated_vision: input.map(|it| it.contains(&Modality::Image)),
             takes_images: facts.takes_images || (self.preset.has_vision)(id),
+            image_limits: ImageLimits {
+                max_pixels: max_pixels.map_or(u64::MAX, NonZeroU64::get),
+                max_bytes: max_bytes.map_or(usize::MAX, NonZeroUsize::get),
+            },
             efforts,
             default_effort: is_off.then_some(Effort::Off),
             compat,

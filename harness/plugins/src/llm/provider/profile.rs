@@ -37,6 +37,8 @@ pub(in crate::llm) struct Preset {
     pub(in crate::llm) compat: fn(model: &str) -> Compat,
     /// Whether a model that the catalog lacks is known by its id to read images.
     pub(in crate::llm) has_vision: fn(model: &str) -> bool,
+    /// The most pixels in an image for a model, if the service has a limit of its own.
+    pub(in crate::llm) max_image_pixels: fn(model: &str) -> Option<NonZeroU64>,
     /// Names the setting that says that a model reads images.
     pub(in crate::llm) how_to_declare_vision: fn(provider: &str, model: &str) -> String,
     /// What the user can do about a failure that is peculiar to this service.
@@ -66,6 +68,7 @@ impl Preset {
         },
         compat: |_| Compat::default(),
         has_vision: |_| false,
+        max_image_pixels: |_| None,
         how_to_declare_vision: |provider, _| {
             format!("set `defaultInput: [text, image]` under `llm-pi-ai.providers.{provider}`")
         },

@@ -8,6 +8,7 @@ use harness_kernel::agent::Agent;
 use harness_kernel::tool::{Call, Presentation, Tool, ToolError, ToolKind, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Files, io_failure};
 use crate::disk::on_disk;
@@ -66,16 +67,19 @@ impl Tool for ReadImage {
         let image = call.cancellation().run_until_cancelled(image).await;
         let image = image.ok_or_else(ToolError::aborted)?;
         let image = image.map_err(|error| ToolError::new("INVALID_IMAGE", error.to_string()))?;
-        let (width, height) = image.size();
-        let scaled = image.scaled_from().map(|(width, height)| {
+        let stored = image.store(agent.agents(), agent.id()).await;
+        let stored = stored.map_err(|error| ToolError::new("STORAGE", error.to_string()))?;
+        let detail = |key| stored.details.get(key).unwrap_or(&Value::Null);
+        let (width, height) = (detail("width"), detail("height"));
+        let scaled = detail("originalDimensions").as_object().map(|original| {
+            let (width, height) = (&original["width"], &original["height"]);
             format!(", scaled down from {width}x{height}; for detail, crop it with a command")
         });
         let mut output = ToolOutput::from(format!(
             "<path>{name}</path>\n<type>image</type>\n<content>\n{width}x{height} pixels{}\n</content>",
             scaled.unwrap_or_default()
         ));
-        let stored = image.store(agent.agents(), agent.id()).await;
-        output.images.push(stored.map_err(|error| ToolError::new("STORAGE", error.to_string()))?);
+        output.images.push(stored);
         Ok(output)
     }
 }

@@ -1,8 +1,8 @@
 //! The `web_fetch` tool, and DSH's rows for it.
 
 mod download;
+mod element;
 mod markdown;
-mod simplify;
 mod text;
 mod tokens;
 
@@ -23,9 +23,6 @@ use self::text::Text;
 use crate::disk::on_disk;
 use crate::sandbox::known_secrets;
 use crate::secrets::Redactor;
-
-/// Simplified HTML seldom takes more bytes than this for one character of Markdown.
-const HTML_BYTES_PER_CHAR: usize = 8;
 
 pub(crate) fn register(catalog: &mut cordis::Catalog) {
     catalog.add::<Web>().add::<ToolWeb>().add::<WebFetchHttp>();
@@ -172,20 +169,15 @@ impl Tool for WebFetch {
 }
 
 fn report(page: &Page, secrets: &Redactor, max_chars: usize) -> Result<String, ToolError> {
-    // Markdown's escapes, or a cut, would make a secret unrecognizable.
+    // A cut would make a secret unrecognizable.
     let blank = |text: String| {
         secrets.file(if page.is_cut { secrets.safe_start(&text).to_owned() } else { text })
     };
     let (mut text, mut is_cut) = match text::decode(page)? {
         Text::Plain(text) => (blank(text), false),
         Text::Html(html) => {
-            let max_bytes = max_chars.saturating_mul(HTML_BYTES_PER_CHAR).min(isize::MAX as usize);
-            let (html, is_cut) = simplify::simplify(&blank(html), &page.url, max_bytes);
-            let markdown = markdown::from_html(&html);
-            (
-                markdown.map_err(|error| ToolError::new("WEB_FETCH_FAILED", error.to_string()))?,
-                is_cut,
-            )
+            let max_bytes = max_chars.saturating_mul(char::MAX.len_utf8());
+            markdown::from_html(&blank(html), &page.url, max_bytes)
         }
     };
     if let Some((end, _)) = text.char_indices().nth(max_chars) {

@@ -1,14 +1,30 @@
 //! Splits HTML into text and tags, in one pass.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use pulldown_cmark::{Event, Parser};
+use regex::{Captures, Regex};
+
+static REFERENCE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("&#?[0-9A-Za-z]+;").expect("the pattern is valid"));
+
 /// Elements whose content is not for a reader.
 const SKIPPED: [&str; 7] = ["script", "style", "template", "svg", "iframe", "select", "textarea"];
 
 pub(super) enum Token<'a> {
-    /// With its character references as they were written.
-    Text(&'a str),
+    Text(Cow<'a, str>),
     /// The name is in lowercase.
-    Start(String, Vec<(&'a str, &'a str)>),
+    Start(String, Attributes<'a>),
     End(String),
+}
+
+pub(super) struct Attributes<'a>(Vec<(&'a str, &'a str)>);
+
+impl<'a> Attributes<'a> {
+    pub(super) fn get(&self, key: &str) -> Option<Cow<'a, str>> {
+        self.0.iter().find(|it| it.0.eq_ignore_ascii_case(key)).map(|it| unescape(it.1))
+    }
 }
 
 /// Leaves out comments and the [`SKIPPED`] elements.
@@ -38,23 +54,23 @@ impl<'a> Iterator for Tokens<'a> {
                 }
                 [b'<', ..] => {
                     self.0 = &self.0[1..];
-                    return Some(Token::Text("&lt;"));
+                    return Some(Token::Text("<".into()));
                 }
-                _ => return Some(Token::Text(self.take_until(|it| it == '<'))),
+                _ => return Some(Token::Text(unescape(self.take_until(|it| it == '<')))),
             }
         }
     }
 }
 
 impl<'a> Tokens<'a> {
-    fn tag(&mut self, opener: &str) -> (String, Vec<(&'a str, &'a str)>) {
+    fn tag(&mut self, opener: &str) -> (String, Attributes<'a>) {
         self.eat(opener);
         let name = self.take_until(ends_name).to_ascii_lowercase();
         let mut attributes = Vec::new();
         loop {
             self.take_until(|it| !it.is_ascii_whitespace() && it != '/');
             if self.0.is_empty() || self.eat(">") {
-                return (name, attributes);
+                return (name, Attributes(attributes));
             }
             let key = self.take_until(|it| ends_name(it) || it == '=');
             self.0 = self.0.trim_ascii_start();
@@ -94,6 +110,17 @@ impl<'a> Tokens<'a> {
         (taken, self.0) = self.0.split_at(self.0.find(is_end).unwrap_or(self.0.len()));
         taken
     }
+}
+
+/// Markdown has HTML's character references, so its parser has the table of their 2,000 names.
+fn unescape(text: &str) -> Cow<'_, str> {
+    REFERENCE.replace_all(text, |found: &Captures| {
+        let parts = Parser::new(&found[0]).filter_map(|event| match event {
+            Event::Text(text) => Some(text.replace('\u{a0}', " ")),
+            _ => None,
+        });
+        String::from_iter(parts)
+    })
 }
 
 fn ends_name(letter: char) -> bool {
