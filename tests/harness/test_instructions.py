@@ -126,15 +126,15 @@ def test_imports_are_told_once_and_code_imports_nothing(harness, model):
 def test_imports_stay_in_the_project_and_out_of_secrets(harness, model, mode):
     put_rules(harness, notes="~/notes.md", codex="~/.codex/more.md", outside="~/other.md")
     put_rules(harness, auth="~/.codex/auth.json", key="~/.ssh/notes.md", env=".env")
-    harness.put(
-        "~/.claude/CLAUDE.md", "@~/notes.md @../.codex/more.md @~/.codex/auth.json @~/.ssh/notes.md"
-    )
+    harness.put("~/.npmrc", "_authToken=rule-token0123456789")
+    secrets = "@~/.codex/auth.json @~/.ssh/notes.md @~/.npmrc"
+    harness.put("~/.claude/CLAUDE.md", f"@~/notes.md @../.codex/more.md {secrets}")
     harness.put("CLAUDE.md", "@~/other.md @../home/other.md @link.md @.env")
     harness.sh("ln -s ~/other.md link.md")
     stderr = harness.run("--permission", mode, "hi").stderr
     assert told(model.requests[0]) == ["notes", "codex"]
     assert stderr.count("is not imported: it is outside the project") == 3
-    assert stderr.count("is not imported: the sandbox hides it") == 3
+    assert stderr.count("is not imported: the sandbox hides it") == 4
 
 
 def test_what_is_hidden_by_name_in_a_users_own_folder_stays_hidden(harness, model):

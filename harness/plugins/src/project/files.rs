@@ -39,11 +39,10 @@ impl Project {
     /// Whether the sandbox keeps a real path from the agent. It hides some of the user's set-up
     /// folders whole, such as `~/.codex`, for their credentials and not for their instructions.
     pub(crate) fn hides(&self, origin: Origin, real: &Path) -> bool {
-        let Some(hidden) = self.guard().hidden_by(real) else {
-            return self.guard().is_private(real);
-        };
         let is_instructions =
             real.extension().is_some_and(|it| it == "md") || real.ends_with(CODEX_SKILL_SETTINGS);
+        let guard = if is_instructions { self.quick_guard() } else { self.guard() };
+        let Some(hidden) = guard.hidden_by(real) else { return guard.is_private(real) };
         let is_hidden_whole = |home: &PathBuf| real.starts_with(home) && home.starts_with(hidden);
         !(origin == Origin::User && is_instructions && self.homes().iter().any(is_hidden_whole))
     }

@@ -21,7 +21,7 @@ pub(crate) use self::homes::user_folder;
 pub(crate) use self::markdown::Markdown;
 pub(crate) use self::walk::Found;
 use crate::path::real_or_given;
-use crate::sandbox::{FileGuard, hidden_from, repository_top};
+use crate::sandbox::{FileGuard, hidden_by_name, hidden_from, repository_top};
 
 /// Whose a file is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,6 +44,7 @@ pub(crate) struct Project {
     setups: OnceLock<Vec<PathBuf>>,
     /// Most steps find no file, and so need no guard.
     guard: OnceLock<FileGuard>,
+    quick_guard: OnceLock<FileGuard>,
 }
 
 impl Project {
@@ -51,8 +52,8 @@ impl Project {
     pub(crate) fn at(cwd: &Path) -> Self {
         let cwd = real_or_given(cwd);
         let root = repository_top(&cwd).unwrap_or(&cwd).to_owned();
-        let (homes, setups, guard) = Default::default();
-        Self { root, cwd, agent: None, homes, setups, guard }
+        let (homes, setups, guard, quick_guard) = Default::default();
+        Self { root, cwd, agent: None, homes, setups, guard, quick_guard }
     }
 
     /// An agent's project, less what the sandbox hides when it confines that agent.
@@ -87,9 +88,14 @@ impl Project {
         real.strip_prefix(&self.root).is_ok_and(|inside| !inside.starts_with(".git"))
     }
 
-    /// These files reach the model unasked, so full access does not lift it.
+    /// What the sandbox hides. These files reach the model unasked, so full access does not lift it.
     fn guard(&self) -> &FileGuard {
         self.guard.get_or_init(|| self.agent.as_ref().map(hidden_from).unwrap_or_default())
+    }
+
+    /// Enough for Markdown, which is all that most steps read.
+    fn quick_guard(&self) -> &FileGuard {
+        self.quick_guard.get_or_init(|| self.agent.as_ref().map(hidden_by_name).unwrap_or_default())
     }
 }
 

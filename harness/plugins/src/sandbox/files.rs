@@ -37,7 +37,11 @@ struct Limits {
 
 impl FileGuard {
     pub(super) fn new(scope: &Scope) -> Self {
-        let (mode, rules, revealed) = (scope.mode, scope.rules(|_| {}), scope.revealed());
+        Self::with_rules(scope, scope.rules(|_| {}))
+    }
+
+    pub(super) fn with_rules(scope: &Scope, rules: Rules) -> Self {
+        let (mode, revealed) = (scope.mode, scope.revealed());
         let findings = scope.session.findings.lock();
         let dotenv_files = findings.dotenv_files.clone();
         let limits = Some(Limits { mode, rules, dotenv_files, revealed });

@@ -73,8 +73,8 @@ pub(super) fn find() -> Vec<PathBuf> {
     homes
 }
 
-/// Hides credentials, histories and browser profiles.
-pub(super) fn hide_secrets(rules: &mut Rules, homes: &[PathBuf]) {
+/// Hides credentials, histories and browser profiles, and gives the files for [`scrub_settings`].
+pub(super) fn hide_secrets(rules: &mut Rules, homes: &[PathBuf]) -> Vec<PathBuf> {
     let lists = NAMED_BY.split_whitespace().filter_map(env::var_os);
     let named: Vec<_> =
         lists.flat_map(|list| env::split_paths(&list).collect::<Vec<_>>()).collect();
@@ -91,6 +91,7 @@ pub(super) fn hide_secrets(rules: &mut Rules, homes: &[PathBuf]) {
             }
         }
     }
+    let mut settings = Vec::new();
     for home in homes {
         let entries = home.read_dir().into_iter().flatten().flatten();
         let names: HashSet<_> =
@@ -106,8 +107,9 @@ pub(super) fn hide_secrets(rules: &mut Rules, homes: &[PathBuf]) {
         });
         histories.for_each(|name| rules.hide(&home.join(name)));
         present(IN_HOME).for_each(|name| rules.hide_store(&home.join(name)));
-        present(SETTINGS).for_each(|name| scrub_settings(rules, &home.join(name)));
+        settings.extend(present(SETTINGS).map(|name| home.join(name)));
     }
+    settings
 }
 
 /// The user's hooks run outside the sandbox, so the folders that a variable has moved out of the

@@ -47,7 +47,7 @@ use self::notes::Notes;
 pub(crate) use self::notes::Questions;
 pub use self::policy::agent_can_write;
 pub(crate) use self::policy::{
-    Policy, SandboxPolicy, environment, hidden_from, known_secrets, read_guard,
+    Policy, SandboxPolicy, environment, hidden_by_name, hidden_from, known_secrets, read_guard,
 };
 pub(crate) use self::scope::SharedFolder;
 pub use self::process::supervise_if_asked;

@@ -134,11 +134,20 @@ pub(crate) async fn read_guard(policy: Option<&Arc<Policy>>, call: &Call) -> Fil
 
 /// What the sandbox hides from an agent when it is confined, whatever its mode is now. It blocks.
 pub(crate) fn hidden_from(agent: &Agent) -> FileGuard {
+    confined(agent).as_ref().map(FileGuard::new).unwrap_or_default()
+}
+
+/// Like [`hidden_from`] and much quicker, but it knows nothing of files of settings, such as
+/// `.npmrc`, that are hidden only if a secret is in them.
+pub(crate) fn hidden_by_name(agent: &Agent) -> FileGuard {
+    confined(agent).map(|it| FileGuard::with_rules(&it, it.rules_by_name())).unwrap_or_default()
+}
+
+fn confined(agent: &Agent) -> Option<Scope> {
     let policy = agent.context().get::<Policy>();
     let scope = policy.and_then(|it| it.scope(agent, PermissionMode::ReadOnly));
     // Asking for this mode would count the workspace among those that have been writable.
-    let scope = scope.map(|scope| Scope { mode: PermissionMode::WorkspaceWrite, ..scope });
-    scope.as_ref().map(FileGuard::new).unwrap_or_default()
+    scope.map(|scope| Scope { mode: PermissionMode::WorkspaceWrite, ..scope })
 }
 
 /// The keys of the harness, and the secrets of the workspace's private `.env` files.

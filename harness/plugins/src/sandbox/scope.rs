@@ -70,7 +70,8 @@ impl Scope {
         self.policy.homes().iter().for_each(|home| rules.protect_home(home));
         home::protect_moved_setups(&mut rules);
         add_caches(&mut rules);
-        self.hide(&mut rules, &workspace);
+        let settings = self.hide(&mut rules, &workspace);
+        settings.iter().for_each(|path| home::scrub_settings(&mut rules, path));
         self.share(&mut rules, &workspace);
 
         let own = Repository::around(&workspace);
@@ -91,14 +92,26 @@ impl Scope {
         rules
     }
 
-    fn hide(&self, rules: &mut Rules, workspace: &Path) {
-        home::hide_secrets(rules, self.policy.homes());
+    /// Of the [`rules`](Self::rules), only those that hide a path whatever it holds. No file is read.
+    pub(super) fn rules_by_name(&self) -> Rules {
+        let mut rules = Rules::default();
+        let roots = self.policy.roots_with(self.workspace.clone());
+        roots.iter().for_each(|root| rules.set(root, Access::Writable));
+        self.hide(&mut rules, &self.real_workspace());
+        self.revealed().iter().for_each(|path| rules.reveal(path));
+        rules
+    }
+
+    /// Gives the files of settings that may hold secrets too.
+    fn hide(&self, rules: &mut Rules, workspace: &Path) -> Vec<PathBuf> {
+        let settings = home::hide_secrets(rules, self.policy.homes());
         let stores = self.ctx.contributions::<PrivatePath>();
         // Hiding a store that is the workspace itself would leave nothing to work on.
         let stores = stores.iter().map(|store| store.0.clone());
         let stores = stores.filter(|store| store.canonicalize().ok().as_deref() != Some(workspace));
         let chosen = self.policy.config.hide.iter().map(|path| self.locate(path));
         stores.chain(cordis::home()).chain(chosen).for_each(|path| rules.hide(&path));
+        settings
     }
 
     fn share(&self, rules: &mut Rules, workspace: &Path) {
