@@ -119,7 +119,8 @@ def test_markup_of_each_kind(harness, site):
         "<div><pre><div>  a</div><div>```</div>b<br>c</pre>d</div>": "````\n  a\n```\nb\nc\n````\n\nd",
         "<blockquote>a<br>b<p>c</blockquote><hr>d": "> a\n> b\n> \n> c\n\n---\n\nd",
         "<ol><li><p>a<p>b<li>c</ol>d": "1. a\n   \n   b\n2. c\n\nd",
-        "<b><p>a<p>b</b>": "a\n\nb",
+        "a<b><p>b<p>c</b><a name=d><h2>d</h2></a>2<sup>7</sup>": "a\n\nb\n\nc\n\n## d\n\n2^(7)",
+        "<pre>a<div>b</div></pre>": "```\na\nb\n```",
     }
     assert bodies(harness, site, *map(site.page, pages)) == list(pages.values())
 

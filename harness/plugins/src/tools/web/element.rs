@@ -30,6 +30,7 @@ pub(super) enum Kind {
     /// Any other element inside code.
     Plain,
     Emphasis(&'static str),
+    Superscript,
     Link,
 }
 
@@ -56,6 +57,7 @@ impl Element {
             "b" | "strong" => Kind::Emphasis("**"),
             "i" | "em" => Kind::Emphasis("*"),
             "s" | "del" => Kind::Emphasis("~~"),
+            "sup" => Kind::Superscript,
             "a" => Kind::Link,
             _ => return None,
         };
@@ -68,25 +70,32 @@ impl Element {
         let detail = child.detail.as_deref();
         match child.kind {
             Kind::Cell => self.push_cell(text),
-            Kind::CodeLine if !whole.ends_with('\n') => self.markdown.extend([whole, "\n"]),
-            Kind::CodeLine | Kind::Plain => self.markdown.push_str(whole),
-            // Such as a link that is only an icon.
-            Kind::Code | Kind::Emphasis(_) | Kind::Link if text.is_empty() => {
-                self.push_words(whole)
+            Kind::CodeLine => {
+                let is_mid_line = !self.markdown.is_empty() && !self.markdown.ends_with('\n');
+                let line = whole.strip_suffix('\n').unwrap_or(whole);
+                self.markdown.extend([if is_mid_line { "\n" } else { "" }, line, "\n"]);
             }
+            Kind::Plain => self.markdown.push_str(whole),
+            // Such as a link that is only an icon.
+            Kind::Code | Kind::Emphasis(_) | Kind::Superscript | Kind::Link if text.is_empty() => {
+                self.push_words(whole);
+            }
+            Kind::Superscript => self.push_inline(whole, &format!("^({text})")),
             Kind::Code => {
                 let (ticks, space) =
                     (backticks(text, 1), if text.contains('`') { " " } else { "" });
                 self.push_inline(whole, &format!("{ticks}{space}{text}{space}{ticks}"));
             }
-            Kind::Emphasis(mark) if !text.contains("\n\n") => {
-                self.push_inline(whole, &format!("{mark}{text}{mark}"));
-            }
             Kind::Link if detail.is_some() => {
                 let url = detail.unwrap_or_default();
                 self.push_inline(whole, &format!("[{}]({url})", one_line(text)));
             }
-            Kind::Emphasis(_) | Kind::Link => self.push_inline(whole, text),
+            // Markdown's marks cannot span paragraphs.
+            Kind::Emphasis(_) | Kind::Link if whole.contains("\n\n") => {
+                self.push_block(text, "\n\n")
+            }
+            Kind::Emphasis(mark) => self.push_inline(whole, &format!("{mark}{text}{mark}")),
+            Kind::Link => self.push_inline(whole, text),
             _ if text.is_empty() => self.push_block("", "\n\n"),
             Kind::Heading(level) => {
                 self.push_block(&format!("{} {}", "#".repeat(level), one_line(text)), "\n\n");
