@@ -27,13 +27,18 @@ pub(super) fn parse(file: &str, text: &str, mut line: usize) -> anyhow::Result<V
         if !key.is_empty() && is_plain_text(written) {
             fields.push(field(key, written.into()));
         } else {
-            match Document::parse("", entry.as_bytes()) {
-                Ok(yaml) => {
+            // To YAML, a colon at the margin follows an empty key.
+            let lacks_key = entry.lines().any(|it| it.starts_with(':'));
+            match Document::parse("", entry.as_bytes()).ok().filter(|_| !lacks_key) {
+                Some(yaml) => {
                     let pairs = yaml.get(&[]).as_object().into_iter().flatten();
                     fields.extend(pairs.map(|(key, value)| field(key, value.clone())));
                 }
-                Err(_) if key.is_empty() => bail!("{file}:{line}: expected `key: value`"),
-                Err(_) => {
+                None if key.is_empty() => bail!("{file}:{line}: expected `key: value`"),
+                None => {
+                    if let Some(stray) = stray_line(entry) {
+                        bail!("{file}:{}: expected `key: value`", line + stray);
+                    }
                     let text = as_text(key, entry, written);
                     let text = text.map_err(|cause| anyhow!("{file}:{line}: {key}: {cause}"))?;
                     fields.push(field(key, text.into()));
@@ -74,6 +79,15 @@ fn is_plain_text(written: &str) -> bool {
         && !["true", "false", "null"].iter().any(|word| written.eq_ignore_ascii_case(word))
         && !written.contains('\n')
         && !written.contains(" #")
+}
+
+/// How far below its key an entry has a line that is not indented with spaces, as part of a value is.
+fn stray_line(entry: &str) -> Option<usize> {
+    if entry.contains("<example>") {
+        return None;
+    }
+    let is_stray = |line: &str| !line.trim().is_empty() && !line.starts_with([' ', '-', '#']);
+    Some(1 + entry.lines().skip(1).position(is_stray)?)
 }
 
 /// The text that a value was meant to be, though it is not YAML.
