@@ -87,6 +87,16 @@ def test_a_config_without_plan_mode_refuses_the_flag(harness, model):
     assert not model.requests and not list(harness.sessions.glob("*/*/session.*"))
 
 
+def test_a_session_that_loses_plan_mode_with_its_config_says_so(harness, chat):
+    harness.run("--plan", "one")
+    flags = [*harness.patch({"id": "plan-mode", "disabled": True}), "--continue"]
+    stderr = harness.run(*flags, "two").stderr
+    assert "this config has none" in stderr and "still in plan mode" not in stderr
+    assert harness.run(*flags, "--no-plan", "three").stderr == ""
+    chat.start(*flags, size=(120, 24)).wait_for("this config has none")
+    assert "· plan mode" not in chat.screen()
+
+
 @pytest.mark.parametrize(
     "line", ["{} </dev/null", "echo notes | {}", "{} | cat", "{} 2>/dev/null", "{} & wait $!"]
 )

@@ -4,7 +4,7 @@ import pytest
 from driver import eventually
 from hook_files import PROJECT, blocks, prints, put_hooks, record, recorded
 from prompt_images import VISION, put_image
-from scripted_model import bash, call, say, wait_for
+from scripted_model import bash, call, fail, say, wait_for
 from sdk_clients import options_fixture, start_fixture  # noqa: F401
 
 OFFER = "Esc for not now"
@@ -144,8 +144,20 @@ def test_a_background_subagent_is_shown_while_it_works_and_when_it_ends(harness,
     eventually(lambda: chat.screen().endswith("1 subagent"))
     harness.put("go", "")
     text = chat.wait_for("Done.")
-    assert "• Job subagent-1 (Count) has ended.\n  └ There are two." in text
+    assert "• Job subagent-1 (Count) has ended.\n  └ There are two.\n\n" in text
     assert "› count" not in text and "job-result" not in text
+
+
+def test_a_background_subagent_that_fails_is_marked(model, chat):
+    def reply(request):
+        if request.prompts[0] == "count":
+            return fail(400)
+        if not request.tool_results:
+            return call("subagent", description="Count", prompt="count", run_in_background=True)
+        return say("Waiting.")
+
+    model.otherwise = reply
+    chat.start("go").wait_for("✗ Job subagent-1 (Count) has ended. Status: failed")
 
 
 def test_a_script_and_the_sdk_make_the_same_first_request(harness, model, chat, start):

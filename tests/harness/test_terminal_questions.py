@@ -1,6 +1,7 @@
 """A tool's questions and plan mode in a conversation."""
 
 from driver import data_of
+from rpc_client import Client, blocks
 from scripted_model import bash, call, say, wait_for
 
 READY = "Esc to dismiss"
@@ -104,6 +105,20 @@ def test_esc_dismisses_and_ctrl_c_stops_the_turn(harness, model, chat):
     chat.press("C-d")
     chat.exit_status()
     assert outcomes(harness) == ["dismissed", "cancelled"]
+
+
+def test_a_question_that_a_crash_left_open_is_replayed(harness, model, chat):
+    model.script(ask(STORE))
+    process = harness.start("jsonrpc")
+    client = Client(process).listen()
+    client.call("initialize", cwd=str(harness.cwd), capabilities={"questions": True})
+    client.prompt("s", "go")
+    client.until(lambda frame: frame.get("method") == "question/request")
+    # The reply says that all before it is on disk.
+    assert "result" in client.call("session/prompt", sessionId="s", contentBlocks=blocks("later"))
+    process.kill()
+    process.wait()
+    assert "? Storage: Which store?\n  └ Not answered" in chat.start("--resume", "s").text()
 
 
 def test_long_options_fit_a_small_screen_and_stay_text(model, chat):

@@ -25,7 +25,9 @@ use super::turns::Turns;
 use super::watch::Watch;
 use super::{Config, session, task};
 use crate::questions::Asker;
-use crate::session::prompt::{attach, check_plan_mode, discard_if_new, read_images, set_plan_mode};
+use crate::session::prompt::{
+    attach, check_plan_mode, discard_if_new, is_planning, read_images, set_plan_mode,
+};
 use crate::stdio::{Closed, Output};
 use crate::{Status, printable};
 
@@ -125,7 +127,7 @@ impl Runner {
         let left_by_jobs = left_by_jobs?;
         let mut outcome = watch.turns.after(self.agents.result(watch.agent.id(), receipt).await?);
         self.summary.facts().text.clone_from(&outcome.text);
-        if watch.agent.view(|view| view.is_planning) {
+        if is_planning(&watch.agent) {
             if let Some(plan) = self.plan_missing_from(&outcome.text) {
                 // Where both streams are the terminal, the answer is not printed again.
                 if self.output.is_terminal()

@@ -21,9 +21,17 @@ pub(crate) fn check_plan_mode(ctx: &Context, wanted: Option<bool>) -> Result<(),
     Ok(())
 }
 
+/// A config with no plan mode lets the agent write, whatever its log says.
+pub(crate) fn is_planning(agent: &Agent) -> bool {
+    plan::is_mounted(agent.context()) && agent.view(|view| view.is_planning)
+}
+
 /// Turns plan mode on or off. With `None`, the session keeps what it has.
 pub(crate) async fn set_plan_mode(agent: &Agent, wanted: Option<bool>) -> Result<(), Error> {
-    match wanted.filter(|active| *active != agent.view(|view| view.is_planning)) {
+    if wanted.is_none() && agent.view(|view| view.is_planning) && !is_planning(agent) {
+        tracing::warn!("the session was in plan mode, but this config has none, so it can write");
+    }
+    match wanted.filter(|active| *active != is_planning(agent)) {
         Some(active) => agent.ask(SetPlanMode { active }).await,
         None => Ok(()),
     }

@@ -13,7 +13,7 @@ use harness_kernel::model::Route;
 use harness_kernel::tool::{PermissionMode, Permissions};
 
 use crate::questions::Asker;
-use crate::session::prompt::{check_plan_mode, set_plan_mode};
+use crate::session::prompt::{check_plan_mode, is_planning, set_plan_mode};
 use crate::session::{OpenError, Wanted};
 
 pub(super) struct Conversation {
@@ -90,10 +90,8 @@ impl Conversation {
             agent.close().await;
             return Err(error);
         }
-        if self.plans {
-            set_plan_mode(&agent, Some(true)).await?;
-            self.plans = false;
-        }
+        set_plan_mode(&agent, self.plans.then_some(true)).await?;
+        self.plans = false;
         self.asker.serve(&agent);
         self.cwd = agent.cwd().to_owned();
         self.open = Some((agent.clone(), agent.work()));
@@ -127,7 +125,7 @@ impl Conversation {
     }
 
     pub(super) fn is_planning(&self) -> bool {
-        self.agent().map_or(self.plans, |agent| agent.view(|view| view.is_planning))
+        self.agent().map_or(self.plans, is_planning)
     }
 
     pub(super) async fn set_planning(&mut self, active: bool) -> Result<(), OpenError> {

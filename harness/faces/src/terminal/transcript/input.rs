@@ -2,8 +2,8 @@
 
 use harness_kernel::model::{Message, Source};
 
-use super::Transcript;
 use super::calls::first_lines;
+use super::{ERROR, Transcript};
 use crate::terminal::render::plain;
 use crate::terminal::status::counted;
 use crate::terminal::text::{Color, Line, Style};
@@ -53,9 +53,12 @@ impl Transcript {
         let inner =
             text.strip_prefix("<job-result>\n").and_then(|it| it.strip_suffix("</job-result>"));
         let Some((title, answer)) = inner.and_then(|it| it.split_once('\n')) else { return };
-        let title = self
-            .page
-            .marked(Line::new("• ", Style::color(Color::Green)), plain(title, Style::BOLD));
+        let (answer, status) = answer.rsplit_once("[status: ").unwrap_or((answer, ""));
+        let (marker, title) = match status.trim_end().trim_end_matches(']') {
+            "" | "completed" => (Line::new("• ", Style::color(Color::Green)), title.to_owned()),
+            status => (Line::new("✗ ", ERROR), format!("{title} Status: {status}.")),
+        };
+        let title = self.page.marked(marker, plain(&title, Style::BOLD));
         self.block([title, first_lines(answer, Style::DIM, self.page.width)].concat());
     }
 }

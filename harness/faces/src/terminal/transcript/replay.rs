@@ -1,10 +1,9 @@
 //! Shows the end of a stored session again.
 
-use std::collections::HashMap;
-
 use futures_util::TryStreamExt;
 use harness_kernel::Error;
 use harness_kernel::agent::Agent;
+use harness_kernel::log::data::{QuestionOutcome, QuestionsAsked};
 use harness_kernel::log::{Body, SurfaceOp};
 
 use super::Transcript;
@@ -47,17 +46,24 @@ impl Transcript {
             self.block(vec![Line::new(&rest, Style::DIM)]);
         }
         // A live question is shown as it is asked, and a stored one with its answer.
-        let mut asked = HashMap::new();
+        let mut open: Vec<&QuestionsAsked> = Vec::new();
         for event in events.iter().rev() {
-            self.see(event.body());
             match event.body() {
-                Body::QuestionsAsked(it) => drop(asked.insert(&it.id, &it.questions)),
-                Body::QuestionsClosed(it) => {
-                    let questions = asked.remove(&it.id).map_or(&[][..], Vec::as_slice);
-                    self.closed_questions(questions, &it.outcome);
+                Body::QuestionsAsked(asked) => open.push(asked),
+                Body::QuestionsClosed(closed) => {
+                    for asked in open.extract_if(.., |asked| asked.id == closed.id) {
+                        self.closed_questions(&asked.questions, &closed.outcome);
+                    }
+                }
+                // The process ended while they waited.
+                Body::TurnEnd(_) => {
+                    for asked in open.drain(..) {
+                        self.closed_questions(&asked.questions, &QuestionOutcome::Unavailable);
+                    }
                 }
                 _ => {}
             }
+            self.see(event.body());
         }
         Ok(())
     }
