@@ -12,6 +12,7 @@ from stored_logs import stored_events
 OWN_FILES = [USER, "~/data/hooks.json", "~/.codex/hooks.json", "~/.codex/config.toml"]
 PROJECT_FILES = [
     ".dsh/hooks.json",
+    ".claude/hooks.json",
     PROJECT,
     ".claude/settings.local.json",
     ".codex/hooks.json",
@@ -53,7 +54,7 @@ def test_a_projects_files_run_only_once_it_is_trusted(harness):
     assert marks(harness) == OWN_FILES
     trust(harness)
     assert "harness trust" not in harness.run("Go").stderr
-    assert marks(harness) == OWN_FILES[:2] + PROJECT_FILES[:3] + OWN_FILES[2:] + PROJECT_FILES[3:]
+    assert marks(harness) == OWN_FILES[:2] + PROJECT_FILES[:4] + OWN_FILES[2:] + PROJECT_FILES[4:]
 
 
 def test_from_a_subfolder_the_projects_claude_hooks_run_at_its_top(harness):

@@ -121,9 +121,12 @@ impl Row {
     pub(super) fn project_files(&self) -> &'static [&'static str] {
         match self.dialect {
             _ if self.config_path().is_some() => &[],
-            Dialect::ClaudeCode => {
-                &[".dsh/hooks.json", ".claude/settings.json", ".claude/settings.local.json"]
-            }
+            Dialect::ClaudeCode => &[
+                ".dsh/hooks.json",
+                ".claude/hooks.json",
+                ".claude/settings.json",
+                ".claude/settings.local.json",
+            ],
             Dialect::Codex => &[".codex/hooks.json", ".codex/config.toml"],
         }
     }

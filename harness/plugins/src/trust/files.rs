@@ -14,7 +14,8 @@ use super::shipped;
 use crate::project::{Origin, Project, Text, user_folder};
 
 /// From the project's root.
-pub(super) const GATED: [&str; 6] = [
+pub(super) const GATED: [&str; 7] = [
+    ".claude/hooks.json",
     ".claude/settings.json",
     ".claude/settings.local.json",
     ".dsh/hooks.json",
