@@ -34,15 +34,25 @@ def check_results(model):
     assert "42" in command and "Say hello twice." in skill
 
 
-@pytest.mark.parametrize("dumped", [False, True])
-def test_the_headless_config_runs_a_task(harness, model, bundles, dumped):
+@pytest.fixture(params=["bundle", "patches", "dump"])
+def config_for(request, harness, bundles):
+    """Gives the flags for a bundle over the base, in each form that a user may have them in."""
+
+    def flags(face, bundle):
+        base, patch = bundles["base"], ["--patch", bundles[bundle]]
+        if request.param == "patches":
+            return ["--config", harness.put("~/none.yml", "[]"), "--patch", base, *patch]
+        if request.param == "dump":
+            dump = harness.command(face, "--dump-config", "--config", base, *patch).stdout
+            return ["--config", harness.put("~/all.yml", dump)]
+        return ["--config", base, *patch]
+
+    return flags
+
+
+def test_the_headless_config_runs_a_task(harness, model, config_for):
     harness.put(".dsh/skills/greet/SKILL.md", SKILL)
-    config = ["--config", bundles["base"], "--patch", bundles["headless"]]
-    if dumped:
-        config = [
-            "--config",
-            harness.put("~/all.yml", harness.run("--dump-config", *config).stdout),
-        ]
+    config = config_for("run", "headless")
     model.script(*CALLS)
     done = harness.run(*config, "Use the tools")
     assert done.returncode == 0, done.stderr
@@ -51,15 +61,30 @@ def test_the_headless_config_runs_a_task(harness, model, bundles, dumped):
     assert "tool-workflow" in absent and "skill" not in absent
 
 
-def test_the_web_config_serves_the_app_and_its_api(harness, model, bundles):
+def test_the_users_mode_beats_the_default_and_loses_to_the_variable(harness, config_for):
+    config = config_for("run", "headless")
+    harness.put("~/data/settings.yaml", "permission: {defaultPreset: read-only}")
+    (result,) = harness.use(bash("touch made"), args=config)
+    assert "read-only mode" in result.text and not (harness.cwd / "made").exists()
+    harness.use(bash("touch made"), args=config, env={"DSH_PERMISSION_MODE": "workspace-write"})
+    assert (harness.cwd / "made").exists()
+
+
+def test_the_web_config_serves_the_app_and_its_api(harness, model, config_for):
     harness.put(".dsh/skills/greet/SKILL.md", SKILL)
-    server = Server(harness, "--config", bundles["base"], "--patch", bundles["web-app"], face="web")
+    server = Server(harness, *config_for("web", "web-app"), face="web")
     assert server.request("GET", "/").status == 200
     model.script(*CALLS)
     server.run(server.create(), "Use the tools")
     check_results(model)
     tools = {tool["function"]["name"] for tool in model.requests[0].body["tools"]}
     assert {"ask_user_question", "subagent", "todo_write", "create_goal"} <= tools
+
+
+def test_the_web_config_serves_the_api_alone(harness, model, bundles):
+    server = Server(harness, "--config", bundles["base"], "--patch", bundles["web-app"])
+    server.run(server.create(), "Hello")
+    assert b"Hello" in model.requests[0].raw
 
 
 @pytest.mark.parametrize(

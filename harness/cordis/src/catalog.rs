@@ -26,6 +26,7 @@ pub struct Catalog {
     plugins: BTreeMap<&'static str, PluginInfo>,
     /// The plugins whose patches merge, each with the keys of its lists that only grow.
     pub(crate) merged: BTreeMap<&'static str, &'static [&'static str]>,
+    /// The plugins whose rows may wait for their services for ever.
     pub(crate) optional: Vec<&'static str>,
     pub(crate) settings: Option<&'static Settings>,
     pub(crate) secret_keys: SecretKeys,

@@ -36,6 +36,8 @@ pub const SECTIONS: &[Section] = &[
         is_required: true,
         // A script or a config that asks for `read-only` must get it, whatever its user has set.
         only_replaces_defaults: true,
+        // DSH's own config has this, and so asks for no mode.
+        default_expression: Some("process.env.DSH_PERMISSION_MODE ?? 'workspace-write'"),
         ..Section::new("permission", &["sandbox-policy"])
     },
 ];

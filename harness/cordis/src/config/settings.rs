@@ -42,6 +42,8 @@ pub struct Section {
     /// Whether it replaces only a built-in file's own value. One that the user's config or an
     /// environment variable gives then wins, with a warning.
     pub only_replaces_defaults: bool,
+    /// The source of a `!!js` expression that counts as a built-in file's, wherever it stands.
+    pub default_expression: Option<&'static str>,
 }
 
 impl Section {
@@ -54,6 +56,7 @@ impl Section {
             is_required: false,
             dependents: None,
             only_replaces_defaults: false,
+            default_expression: None,
         }
     }
 
@@ -166,7 +169,10 @@ impl Overlay<'_> {
                 self.merge(&mut old.value, &new.value, section);
                 continue;
             }
+            let is_default =
+                matches!(&old.value.kind, Kind::Js(it) if section.default_expression == Some(it));
             let source = match old.value.variable() {
+                None if is_default => None,
                 _ if self.is_patched(&old.value) => continue,
                 _ if !section.only_replaces_defaults || old.value.is_null() => None,
                 Some(name) => Some(format!("{name} is set, and")),

@@ -199,7 +199,10 @@ pub(super) fn register(ctx: &Context) {
     super::attended::register(ctx);
 }
 
-pub(super) async fn run(agent: Agent, RunSlash { name, args }: RunSlash) -> Result<SlashOutput, Error> {
+pub(super) async fn run(
+    agent: Agent,
+    RunSlash { name, args }: RunSlash,
+) -> Result<SlashOutput, Error> {
     let Some(handler) = handlers(agent.context()).remove(&name) else {
         return queue_as_prompt(&agent, &name, &args).await;
     };

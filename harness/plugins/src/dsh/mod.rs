@@ -67,6 +67,7 @@ const ABSENT: &[(&str, &[&str])] = &[
         &["tool-subagent-control", "tool-subagent-control/list-agents", "tool-subagent-report"],
     ),
     ("A second tool for editing files.", &["tool-str-replace-editor"]),
+    ("A skill that adds DSH's badge to documents.", &["skill-badge"]),
     ("Has a model write each session's title.", &["session-title-first-prompt-llm"]),
     (
         "Collects feedback and telemetry.",
@@ -96,8 +97,9 @@ pub(crate) fn register(catalog: &mut Catalog) {
     }
     catalog.add::<Goal>().add::<presets::AgentPresets>().add::<presets::PermissionPresets>();
     startup::register(catalog);
-    // DSH has this row in every config, though only the web face has what it serves.
-    catalog.optional("api-gateway");
+    // DSH has the first in every config, and the second in its web config, which `harness api` may
+    // boot too. What they serve is not always there.
+    catalog.optional("api-gateway").optional("client-modules");
 }
 
 struct Goal;
