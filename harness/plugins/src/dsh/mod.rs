@@ -110,7 +110,7 @@ impl Plugin for Goal {
     type Config = goals::Config;
 
     fn children(config: &goals::Config) -> Vec<Child> {
-        vec![Child::of::<Goals>(config.clone())]
+        vec![Child::of::<Goals>(*config)]
     }
 
     async fn mount(_: Context, _: goals::Config) -> anyhow::Result<()> {
