@@ -173,6 +173,8 @@ def test_a_server_without_plan_mode_makes_no_session_that_was_meant_to_plan(harn
     refused = server.refusal("sessions/create", request={"isPlanning": True})
     assert refused.code == "invalid-request" and "no plan mode" in str(refused)
     assert server.call("sessions/list")["items"] == []
+    harness.run("--session", "planned", "--plan", "hi")
+    assert not server.call("sessions/get", "planned")["isPlanning"]
 
 
 def test_any_host_sets_the_mode_and_takes_the_answer(harness, model, database):

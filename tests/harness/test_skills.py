@@ -87,10 +87,11 @@ def test_names_layouts_and_links_of_other_agents(harness, model):
     server = Server(harness)
     server.run(session := server.create(), "hi")
     (listed,) = catalogs(model.requests[0])
-    assert list(listed) == ["bare", "flat", "nested", "own", "renamed", "titled"]
-    assert (listed["bare"], listed["flat"]) == ("Says what it is", "Flat Always")
+    assert list(listed) == ["flat", "nested", "own", "renamed", "titled"]
+    assert listed["flat"] == "Flat Always"
     shown = server.call("sessions/command", session, line="/skills")["text"]
-    assert re.findall(r"^\S.*", shown, re.M) == ["Skills:"]
+    assert re.findall(r"^\S.*", shown, re.M) == ["Skills:", "Problems:"]
+    assert "/bare" in shown and len(shown.split("Problems:")[1].strip().splitlines()) == 2
 
 
 LOOSE = {
@@ -147,7 +148,7 @@ def test_a_broken_skill_costs_only_itself_and_one_warning(harness, model):
         f"{harness.put(f'.claude/skills/s{number:02}/SKILL.md', text)}{problem}"
         for number, (text, problem) in enumerate(BROKEN.items())
     ]
-    harness.put(".claude/skills/z-large/SKILL.md", "Fits\n".ljust(2**20, "x"))
+    harness.put(".claude/skills/z-large/SKILL.md", "---\ndescription: Fits\n---\n".ljust(2**20, "x"))
     pipe = skill(harness, ".claude/skills/z-pipe") / "SKILL.md"
     pipe.unlink()
     os.mkfifo(pipe)
@@ -156,6 +157,15 @@ def test_a_broken_skill_costs_only_itself_and_one_warning(harness, model):
     warnings = harness.run("hi").stderr.splitlines()
     assert [line[line.index("/") :] for line in warnings] == expected
     assert catalogs(model.requests[1]) == [{"z-large": "Fits"}]
+
+
+def test_a_skill_with_no_description_or_no_usable_name_draws_a_warning(harness, model):
+    bare = harness.put(".dsh/skills/bare/SKILL.md", "---\nname: bare\n---\nDo it.\n")
+    titled = skill(harness, ".dsh/skills/titled", more="name: PDF Tools\n") / "SKILL.md"
+    stderr = harness.run("/bare").stderr
+    assert f"{bare}:1: it has no `description`" in stderr and f"{titled}:3: this name" in stderr
+    assert list(catalogs(model.requests[0])[0]) == ["titled"]
+    assert loaded(model.requests[0]) == ["bare"]
 
 
 def test_folders_have_limits(harness, model):

@@ -39,7 +39,7 @@ pub(super) async fn blocks(agent: &Agent, mut prompt: Vec<ContentBlock>) -> Resu
         blocks.push(match part {
             Part::Text(text) => Block::text(text),
             Part::Image(image) => {
-                Block::image(image.store(&agent.agents(), agent.id()).await.map_err(refusal)?)
+                Block::image(image.store(agent.agents(), agent.id()).await.map_err(refusal)?)
             }
         });
     }

@@ -142,7 +142,8 @@ impl Agents {
         metrics::open_sessions(live.len());
     }
 
-    pub(crate) fn context(&self) -> &Context {
+    /// What is registered for all of its agents.
+    pub fn context(&self) -> &Context {
         &self.0.ctx
     }
 

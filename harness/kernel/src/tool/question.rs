@@ -33,7 +33,9 @@ pub trait Questioner: Send + Sync + 'static {
 
 /// One agent's questions that wait for a command, by id.
 #[derive(Default)]
-struct Waiting(Mutex<HashMap<String, (Vec<Question>, oneshot::Sender<QuestionOutcome>)>>);
+struct Waiting(Mutex<HashMap<String, Pending>>);
+
+type Pending = (Vec<Question>, oneshot::Sender<QuestionOutcome>);
 
 impl Call {
     /// Asks a person, with no time limit, and logs both questions and outcome. With nobody to ask,

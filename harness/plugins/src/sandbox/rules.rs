@@ -114,7 +114,7 @@ impl Rules {
     /// links to Markdown as well, which is instructions that the user shares between agents.
     pub(super) fn hide_store(&mut self, store: &Path) {
         self.hide(store);
-        let is_an_agents = store.ends_with(".codex") || store.ends_with(".dsh");
+        let is_an_agents = [".codex", ".dsh"].iter().any(|name| store.ends_with(name));
         for entry in store.read_dir().into_iter().flatten().flatten() {
             let (is_link, path) = (entry.file_type().is_ok_and(|it| it.is_symlink()), entry.path());
             let is_instructions = is_an_agents && path.extension().is_some_and(|it| it == "md");

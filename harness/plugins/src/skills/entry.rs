@@ -30,6 +30,8 @@ pub(super) struct Entry {
     pub(super) hint: Option<String>,
     pub(super) is_for_model: bool,
     pub(super) is_for_user: bool,
+    /// A warning about a fault that does not keep it from being used.
+    pub(super) flaw: Option<String>,
     pub(super) origin: Origin,
     pub(super) path: PathBuf,
 }
@@ -45,7 +47,19 @@ impl Entry {
         let markdown = read_top(&path, file, size).map_err(|cause| not_loaded(&path, &cause))??;
         let text =
             |key| markdown.get::<String>(key).map(|it| it.filter(|it| !it.trim().is_empty()));
-        let description = match text("description")? {
+        let (name, described) = (name_of(kind, found, &markdown)?, text("description")?);
+        let is_for_model = markdown.flag("disable-model-invocation")? != Some(true);
+        let is_undescribed = kind == Kind::Skill && is_for_model && described.is_none();
+        let flaw = if is_undescribed {
+            let place = markdown.place("description");
+            Some(format!("{place}: it has no `description`, so the model is not told of it"))
+        } else if kind == Kind::Skill && text("name")?.is_some_and(|given| given != name) {
+            let place = markdown.place("name");
+            Some(format!("{place}: this name cannot be typed, so the skill is called `{name}`"))
+        } else {
+            None
+        };
+        let description = match described {
             Some(description) => description,
             None if markdown.body.is_empty() => bail!("{}:1: it has no text", path.display()),
             None => markdown.body.trim_start_matches('#').lines().next().unwrap_or("").to_owned(),
@@ -53,11 +67,12 @@ impl Entry {
         let when = text("when_to_use")?.or(text("whenToUse")?).unwrap_or_default();
         Ok(Self {
             kind,
-            name: name_of(kind, found, &markdown)?,
+            name,
             description: one_line(&(description + " " + &when), MAX_DESCRIPTION_BYTES),
             hint: text("argument-hint")?.map(|hint| one_line(&hint, MAX_HINT_BYTES)),
-            is_for_model: markdown.flag("disable-model-invocation")? != Some(true),
+            is_for_model: is_for_model && !is_undescribed,
             is_for_user: markdown.flag("user-invocable")? != Some(false),
+            flaw,
             origin: found.origin,
             path,
         })

@@ -104,7 +104,10 @@ impl Library {
     /// Says whether there was a file.
     fn add(&mut self, read: Option<Parsed>) -> bool {
         match read {
-            Some(Ok(entry)) if entry.kind == Kind::Skill => self.skills.push(entry),
+            Some(Ok(entry)) if entry.kind == Kind::Skill => {
+                self.warnings.extend(entry.flaw.clone());
+                self.skills.push(entry);
+            }
             Some(Ok(entry)) => self.commands.push(entry),
             Some(Err(warning)) => self.warnings.push(warning),
             None => return false,

@@ -180,10 +180,8 @@ impl<'a> Search<'a> {
             let next = args.get(at + 1).map_or("", String::as_str);
             let flags = word.strip_prefix('-').filter(|it| !it.starts_with('-'));
             match word.as_str() {
-                _ if is_shell && flags.is_some_and(|it| it.contains('c')) => {
-                    if depth < MAX_DEPTH {
-                        return self.line(next, depth + 1);
-                    }
+                _ if is_shell && flags.is_some_and(|it| it.contains('c')) && depth < MAX_DEPTH => {
+                    return self.line(next, depth + 1);
                 }
                 "-c" | "-e" | "--eval" if !is_shell => return self.mentioned_in(next),
                 "-m" if !is_shell => {

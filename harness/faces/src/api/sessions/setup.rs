@@ -14,6 +14,7 @@ use harness_plugins::remote::{SCRIPTED_PROVIDER, Session, SessionError, SessionI
 use super::state::ModelChoice;
 use crate::api::events::PermissionMode;
 use crate::api::remotes::{Remotes, wait_for_store};
+use crate::session::prompt::check_plan_mode;
 
 /// What a new session gets, unless it asks for something else.
 #[typert::wire(output)]
@@ -128,15 +129,6 @@ pub(super) async fn configure(
     }
     if let Some(active) = request.is_planning.filter(|_| plan::is_mounted(ctx)) {
         session.ask(SetPlanMode { active }).await?;
-    }
-    Ok(())
-}
-
-/// Comes before any change, so that a refused request leaves no session that can write.
-fn check_plan_mode(ctx: &Context, is_planning: Option<bool>) -> Result<(), SessionError> {
-    if is_planning == Some(true) && !plan::is_mounted(ctx) {
-        let reason = "this server has no plan mode: its config lacks the row `plan-mode`".into();
-        return Err(SessionError::InvalidRequest { reason });
     }
     Ok(())
 }

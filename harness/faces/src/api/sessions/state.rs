@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use harness_kernel::log::SessionView;
 use harness_kernel::log::data::{self, Queue};
 use harness_kernel::model::Source;
+use harness_plugins::plan;
 use harness_plugins::remote::{Session, SessionId};
 
 use crate::api::events::{
@@ -139,7 +140,7 @@ impl SessionState {
             title: view.title.clone(),
             cwd: view.cwd(header).cloned(),
             mode: agents.mode_of(header, view).await.into(),
-            is_planning: view.is_planning,
+            is_planning: view.is_planning && plan::is_mounted(agents.context()),
             endpoint: choice.as_ref().and_then(|it| Some(it.endpoint.as_ref()?.url.clone())),
             model: choice.map(ModelChoice::from),
             problem,

@@ -46,8 +46,11 @@ pub(super) struct UserFiles {
     /// An earlier one wins.
     pub(super) paths: Vec<PathBuf>,
     /// By project. They are asked for at each step, and parsed again only after a change.
-    known: Mutex<HashMap<PathBuf, (Vec<Stamp>, Arc<UserServers>)>>,
+    known: Mutex<HashMap<PathBuf, Known>>,
 }
+
+/// What the files held when they had these stamps.
+type Known = (Vec<Stamp>, Arc<UserServers>);
 
 type Stamp = Option<(u64, SystemTime)>;
 
