@@ -148,7 +148,9 @@ def test_a_broken_skill_costs_only_itself_and_one_warning(harness, model):
         f"{harness.put(f'.claude/skills/s{number:02}/SKILL.md', text)}{problem}"
         for number, (text, problem) in enumerate(BROKEN.items())
     ]
-    harness.put(".claude/skills/z-large/SKILL.md", "---\ndescription: Fits\n---\n".ljust(2**20, "x"))
+    harness.put(
+        ".claude/skills/z-large/SKILL.md", "---\ndescription: Fits\n---\n".ljust(2**20, "x")
+    )
     pipe = skill(harness, ".claude/skills/z-pipe") / "SKILL.md"
     pipe.unlink()
     os.mkfifo(pipe)

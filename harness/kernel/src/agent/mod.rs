@@ -28,8 +28,8 @@ use tokio_util::task::TaskTracker;
 
 pub(crate) use self::folder::watch_folder;
 pub use self::hooks::{
-    AfterTurn, Closing, Completing, Delete, Idle, LiveOutput, MissingTool, Opened, Overflow, PreRequest,
-    PreStep, Remind, Stopping, ToolFinished,
+    AfterTurn, Closing, Completing, Delete, Idle, LiveOutput, MissingTool, Opened, Overflow,
+    PreRequest, PreStep, Remind, Stopping, ToolFinished,
 };
 use self::inbox::Control;
 pub(crate) use self::inbox::IN_ATTENDED_COMMAND;

@@ -49,9 +49,9 @@ pub use self::policy::agent_can_write;
 pub(crate) use self::policy::{
     Policy, SandboxPolicy, environment, hidden_by_name, hidden_from, known_secrets, read_guard,
 };
-pub(crate) use self::scope::SharedFolder;
 pub use self::process::supervise_if_asked;
 pub(crate) use self::requests::HostGuard;
+pub(crate) use self::scope::SharedFolder;
 pub(crate) use self::session::write_logs;
 pub use self::summary::{check_sandbox, describe_sandbox};
 #[cfg(not(target_os = "linux"))]
