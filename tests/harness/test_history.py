@@ -146,7 +146,7 @@ def test_an_unknown_tool_or_argument_names_the_right_ones(harness, model):
     model.script(call("Bash", command="touch ran"), call("bash", command="touch ran", place="x"))
     model.script(call("write", file_path="ran", content="", append=True))
     tool, argument, flattened = tool_results(harness.events("go"))
-    assert "there are: bash, " in tool.text
+    assert "there are: ask_user_question, bash, " in tool.text
     assert "unknown field `place`" in argument.text and "`workdir`" in argument.text
     assert "`append`" in flattened.text and "`content`" in flattened.text
     assert not (harness.cwd / "ran").exists()

@@ -356,12 +356,13 @@ def test_a_slow_server_joins_later_and_its_tools_are_remembered(server, model, h
     first, second = slow(server, model)
     assert offered(first) == [] and '"s" is still starting' in "".join(first.texts("user"))
     assert offered(second) == ["do"] and '"s" has started' in second.texts("user")[-1]
+    (remembered,) = (harness.home / "data/cache/mcp").iterdir()
+    assert json.loads(remembered.read_text())["was_slow"]
 
     server.settings["tools"].append(tool("more"))
     first, second = slow(server, model)
     assert offered(first) == ["do"] and offered(second) == ["do", "more"]
 
-    (remembered,) = (harness.home / "data/cache/mcp").iterdir()
     remembered.write_text("[{")
     assert offered(slow(server, model)[0]) == []
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use harness_kernel::Error;
 use harness_kernel::agent::{Agent, Options};
 use harness_kernel::hosting::Agents;
+use harness_kernel::log::data::Queue;
 use harness_kernel::log::{SessionId, Status};
 use harness_kernel::tool::Permissions;
 
@@ -28,7 +29,7 @@ pub(super) async fn open(
         // An agent follows its project only as it opens.
         if let Some(live) = agents.get(id)
             && !live.cwd().is_dir()
-            && live.status() == Status::Idle
+            && has_finished(&live)
         {
             live.hold_queued();
             live.close().await;
@@ -49,6 +50,12 @@ pub(super) async fn open(
         _ => {}
     }
     checked.map(|_| agent)
+}
+
+/// A client reads the end of a turn just before the agent goes idle, and may prompt at once.
+fn has_finished(agent: &Agent) -> bool {
+    agent.status() == Status::Idle
+        || agent.view(|view| !view.is_in_turn() && view.queue(Queue::NextTurn).is_empty())
 }
 
 /// `None` if the session is new or cannot be read, which `open` deals with.

@@ -5,6 +5,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Server;
@@ -14,15 +15,23 @@ use crate::user_file;
 /// An editor may give each session a server with a new port or token, and so a new file.
 const MAX_FILES: usize = 256;
 
+/// What a server's last start showed.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct LastStart {
+    pub(super) tools: Vec<Value>,
+    /// It took longer than a request waits, so waiting for it again would gain nothing.
+    pub(super) was_slow: bool,
+}
+
 /// Empty if none is kept, or it is damaged.
-pub(super) fn load(server: &Server) -> Vec<Value> {
+pub(super) fn load(server: &Server) -> LastStart {
     let read = |path: PathBuf| serde_json::from_slice(&user_file::read(&path).ok()?.0).ok();
     path_for(server).and_then(read).unwrap_or_default()
 }
 
-pub(super) async fn save(server: &Server, tools: &[Value]) {
+pub(super) async fn save(server: &Server, start: &LastStart) {
     let Some(path) = path_for(server) else { return };
-    let text = json!(tools).to_string();
+    let text = json!(start).to_string();
     if let Err(error) = on_disk(move || write(&path, &text)).await {
         tracing::debug!("the tools of {} are not remembered: {error}", server.server_name);
     }

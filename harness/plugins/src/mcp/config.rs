@@ -193,6 +193,11 @@ impl Server {
         self.startup_timeout_ms.map_or(GRACE, |ms| Duration::from_millis(ms.into()))
     }
 
+    /// Whether a start that took this long is not worth waiting for. A wait that the user set always is.
+    pub(super) fn is_slow(&self, start: Duration) -> bool {
+        self.startup_timeout_ms.is_none() && start > GRACE
+    }
+
     /// How long a boot waits for it.
     pub(super) fn startup_limit(&self) -> Duration {
         Duration::from_millis(self.startup_timeout_ms.unwrap_or(STARTUP_MS).into())

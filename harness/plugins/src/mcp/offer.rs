@@ -1,5 +1,6 @@
 //! What the model is given of one server: its tools and its instructions.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 
 use cordis::{Context, Effect};
@@ -24,6 +25,8 @@ const MAX_INSTRUCTIONS_BYTES: usize = 16 << 10;
 pub(super) struct Offer {
     pub(super) server: Server,
     pub(super) started: Instant,
+    /// Whether requests go on without waiting for it.
+    pub(super) is_known_slow: AtomicBool,
     /// It changes after the tools do, so whoever waits for it finds them in place.
     pub(super) phase: watch::Sender<Phase>,
     pub(super) secrets: Arc<Redactor>,
@@ -50,6 +53,7 @@ impl Offer {
             secrets: Arc::new(secrets::of(&server)),
             server,
             started: Instant::now(),
+            is_known_slow: AtomicBool::new(false),
             phase: watch::Sender::new(Phase::Starting),
             content: Mutex::default(),
         })

@@ -2,6 +2,7 @@
 
 use std::future::pending;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
@@ -9,7 +10,7 @@ use cordis::Context;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
 
-use super::cache;
+use super::cache::{self, LastStart};
 use super::connection::Connection;
 use super::offer::Offer;
 use super::phase::Phase;
@@ -39,7 +40,9 @@ impl Runner {
     /// Offers the remembered tools at once. The future ends when the server is given up, and
     /// dropping it ends the server.
     pub(super) fn run(self, offer: Arc<Offer>) -> impl Future<Output = ()> {
-        offer.set_tools(cache::load(&offer.server));
+        let last = cache::load(&offer.server);
+        offer.set_tools(last.tools);
+        offer.is_known_slow.store(last.was_slow, Relaxed);
         async move {
             let silence = async {
                 let warning = SilenceWarning(&offer);
@@ -78,8 +81,10 @@ impl Runner {
         let opened = Connection::open(&self.ctx, &offer.server, &self.open).await;
         let (connection, tools) =
             opened.map_err(|error| anyhow!(for_warning(format!("{error:#}"), &offer.secrets)))?;
-        cache::save(&offer.server, &tools).await;
-        offer.set_tools(tools);
+        let is_late = offer.server.is_slow(offer.started.elapsed());
+        let start = LastStart { tools, was_slow: is_late && offer.phase.borrow().is_starting() };
+        cache::save(&offer.server, &start).await;
+        offer.set_tools(start.tools);
         offer.set_instructions(connection.instructions());
         offer.phase.send_replace(Phase::Connected(connection.link()));
         Ok(connection)

@@ -1,6 +1,7 @@
 //! How an agent's steps deal with a server that may still be starting.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use cordis::{Context, Next};
 use harness_kernel::Register;
@@ -47,7 +48,7 @@ pub(super) async fn around_step(
     next: Next<PreStep>,
     awaited: &[Arc<Offer>],
 ) -> <PreStep as cordis::Request>::Output {
-    for offer in awaited {
+    for offer in awaited.iter().filter(|offer| !offer.is_known_slow.load(Relaxed)) {
         drop(timeout_at(offer.started + offer.server.wait_limit(), offer.has_started()).await);
     }
     let agent = step.agent.clone();
