@@ -53,7 +53,11 @@ impl TrustArgs {
         if review.standing == Standing::NothingToTrust {
             return Ok(Status::Success);
         }
-        report::print(format!("\n{}.\n", review.summary()))?;
+        match review.standing {
+            // It would be outdated by the next line.
+            Standing::Untrusted if self.yes => report::print("\n")?,
+            _ => report::print(format!("\n{}.\n", review.summary()))?,
+        };
         if review.standing == Standing::Trusted {
             return Ok(Status::Success);
         }

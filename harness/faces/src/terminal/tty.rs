@@ -1,8 +1,8 @@
 //! The terminal's modes, which are put back however the face ends.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::time::Duration;
+use std::io::{self, ErrorKind, Write};
+use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Signal, kill_current_process_group};
@@ -25,6 +25,9 @@ const MODES_OFF: &[u8] = b"\r\x1b[<u\r\x1b[K\x1b[?2004l\x1b[?2026l\x1b[?25h\x1b[
 
 /// Where no shell could continue the process, the system ignores a request to stop it.
 const STOP_LIMIT: Duration = Duration::from_secs(1);
+
+/// How long a change of modes waits for a terminal that takes no output.
+const SEND_LIMIT: Duration = Duration::from_millis(500);
 
 pub(super) struct Tty {
     stdin: File,
@@ -74,7 +77,7 @@ impl Tty {
         self.is_taken = true;
         let Some(control) = &mut self.control else { return self.read_ctrl_c() };
         crossterm::terminal::enable_raw_mode()?;
-        control.write_all(MODES_ON).ok();
+        send(control, MODES_ON);
         Ok(())
     }
 
@@ -92,7 +95,7 @@ impl Tty {
     /// Puts back the modes that the shell had.
     pub(super) fn release(&mut self) {
         if let Some(control) = self.control.as_mut().filter(|_| self.is_taken) {
-            control.write_all(MODES_OFF).ok();
+            send(control, MODES_OFF);
             crossterm::terminal::disable_raw_mode().ok();
         }
         self.is_taken = false;
@@ -111,6 +114,22 @@ impl Tty {
 impl Drop for Tty {
     fn drop(&mut self) {
         self.release();
+    }
+}
+
+/// A terminal refuses a write that cannot block while another is under way, as a frame's may be.
+fn send(control: &mut File, mut bytes: &[u8]) {
+    let deadline = Instant::now() + SEND_LIMIT;
+    while !bytes.is_empty() && Instant::now() < deadline {
+        match control.write(bytes) {
+            Ok(count) => bytes = &bytes[count..],
+            Err(error)
+                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+            {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            Err(_) => return,
+        }
     }
 }
 
