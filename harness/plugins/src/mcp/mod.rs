@@ -69,6 +69,7 @@ impl Server {
     pub fn attach(self, ctx: &Context) {
         let (runner, offer) = (Runner::new(ctx), Offer::new(self));
         steps::offer_in(ctx, &offer);
-        ctx.spawn(runner.run(offer));
+        ctx.spawn(runner.run(offer.clone()));
+        ctx.effect(move || offer.warn_if_silent());
     }
 }

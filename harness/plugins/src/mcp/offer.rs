@@ -1,6 +1,7 @@
 //! What the model is given of one server: its tools and its instructions.
 
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use cordis::{Context, Effect};
@@ -27,6 +28,7 @@ pub(super) struct Offer {
     pub(super) started: Instant,
     /// Whether requests go on without waiting for it.
     pub(super) is_known_slow: AtomicBool,
+    has_warned: AtomicBool,
     /// It changes after the tools do, so whoever waits for it finds them in place.
     pub(super) phase: watch::Sender<Phase>,
     pub(super) secrets: Arc<Redactor>,
@@ -54,6 +56,7 @@ impl Offer {
             server,
             started: Instant::now(),
             is_known_slow: AtomicBool::new(false),
+            has_warned: AtomicBool::new(false),
             phase: watch::Sender::new(Phase::Starting),
             content: Mutex::default(),
         })
@@ -126,6 +129,21 @@ impl Offer {
     /// Waits until the server has answered for the first time, or has failed.
     pub(super) async fn has_started(&self) {
         drop(self.phase.subscribe().wait_for(|phase| !phase.is_starting()).await);
+    }
+
+    /// Warns once of a server that is late. Whoever stops the server calls this too, so that the
+    /// user of a short run learns why the model had none of its tools.
+    pub(super) fn warn_if_silent(&self) {
+        let server = &self.server;
+        let are_tools_listed = !self.tool_names().is_empty();
+        let limit = if are_tools_listed { server.startup_limit() } else { server.wait_limit() };
+        let is_late = self.phase.borrow().is_starting() && self.started.elapsed() >= limit;
+        if is_late && !self.has_warned.swap(true, Relaxed) {
+            let name = &server.server_name;
+            tracing::warn!(
+                "the MCP server {name} has not answered yet; `harness mcp list` tries it"
+            );
+        }
     }
 
     /// Where it stands, for a person.

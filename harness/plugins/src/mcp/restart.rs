@@ -45,9 +45,8 @@ impl Runner {
         offer.is_known_slow.store(last.was_slow, Relaxed);
         async move {
             let silence = async {
-                let warning = SilenceWarning(&offer);
                 sleep(offer.server.startup_limit()).await;
-                drop(warning);
+                offer.warn_if_silent();
                 pending().await
             };
             let started = tokio::select! {
@@ -127,24 +126,5 @@ impl Runner {
             "the project has changed since it was trusted; see `harness trust`"
         );
         Ok(())
-    }
-}
-
-/// Warns, when it is dropped, of a server that has not answered. A short run drops it at its end,
-/// so that its user learns why the model had none of the server's tools.
-struct SilenceWarning<'a>(&'a Offer);
-
-impl Drop for SilenceWarning<'_> {
-    fn drop(&mut self) {
-        let (offer, server) = (self.0, &self.0.server);
-        let is_starting = offer.phase.borrow().is_starting();
-        let are_tools_listed = !offer.tool_names().is_empty();
-        let limit = if are_tools_listed { server.startup_limit() } else { server.wait_limit() };
-        if is_starting && offer.started.elapsed() >= limit {
-            let name = &server.server_name;
-            tracing::warn!(
-                "the MCP server {name} has not answered yet; `harness mcp list` tries it"
-            );
-        }
     }
 }

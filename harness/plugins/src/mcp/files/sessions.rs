@@ -31,6 +31,7 @@ struct Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
+        self.offer.warn_if_silent();
         self.task.clone().undo();
     }
 }
