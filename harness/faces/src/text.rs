@@ -1,6 +1,6 @@
 //! Makes text from a model, a tool or a file safe to print.
 
-use harness_kernel::model::Block;
+use harness_kernel::model::{Block, attachments};
 
 /// Spells out the characters with which text could move the cursor or reorder a line.
 pub fn printable(text: &str) -> String {
@@ -28,15 +28,11 @@ pub(crate) fn one_line(text: &str) -> String {
 
 /// A line such as `[image shot.png, 800×600]` for each image among `blocks`, or in their results.
 pub(crate) fn image_labels(blocks: &[Block]) -> Vec<String> {
-    let labels = |block: &Block| match block {
-        Block::Image { attachment } => {
-            let detail = |key: &str| attachment.details.get(key);
-            let name = attachment.name().map(|it| format!(" {it}"));
-            let size = detail("width").zip(detail("height")).map(|(x, y)| format!(", {x}×{y}"));
-            vec![format!("[image{}{}]", name.unwrap_or_default(), size.unwrap_or_default())]
-        }
-        Block::ToolResult { content, .. } => image_labels(content),
-        _ => Vec::new(),
-    };
-    blocks.iter().flat_map(labels).collect()
+    let labels = attachments(blocks).into_iter().map(|attachment| {
+        let detail = |key: &str| attachment.details.get(key);
+        let name = attachment.name().map(|it| format!(" {it}"));
+        let size = detail("width").zip(detail("height")).map(|(x, y)| format!(", {x}×{y}"));
+        format!("[image{}{}]", name.unwrap_or_default(), size.unwrap_or_default())
+    });
+    labels.collect()
 }

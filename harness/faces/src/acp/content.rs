@@ -4,11 +4,12 @@ use agent_client_protocol::Result;
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource, ImageContent};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use harness_kernel::agent::Agent;
-use harness_kernel::model::{Block, Images};
+use harness_kernel::model::Block;
 use harness_plugins::images::Image;
 use serde_json::json;
 
 use super::errors::{invalid, refusal};
+use crate::session::prompt::check_image_count;
 
 enum Part {
     Text(String),
@@ -18,10 +19,7 @@ enum Part {
 /// No image is stored unless the whole prompt can be read.
 pub(super) async fn blocks(agent: &Agent, mut prompt: Vec<ContentBlock>) -> Result<Vec<Block>> {
     let count = prompt.iter().filter(|block| matches!(block, ContentBlock::Image(_))).count();
-    if count > Images::MAX_COUNT {
-        let most = Images::MAX_COUNT;
-        return Err(invalid(format!("a prompt holds at most {most} images, not {count}")));
-    }
+    check_image_count(count).map_err(invalid)?;
     // A skill or a Markdown command counts only at the start, and an editor may put a file there.
     if let Some(first) = prompt.iter().position(|block| matches!(block, ContentBlock::Text(_)))
         && matches!(&prompt[first], ContentBlock::Text(block) if block.text.starts_with('/'))

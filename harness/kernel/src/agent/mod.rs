@@ -254,6 +254,12 @@ impl Agent {
         self.0.options.lock().parent.clone()
     }
 
+    /// The agent of the user's session, above all subagents: itself, unless it is a subagent.
+    #[must_use]
+    pub fn root(&self) -> Self {
+        self.parent().map_or_else(|| self.clone(), |parent| parent.root())
+    }
+
     pub(crate) fn is_subagent(&self) -> bool {
         self.0.options.lock().parent.is_some()
     }

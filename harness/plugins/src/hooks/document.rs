@@ -7,6 +7,8 @@ use serde_json::value::RawValue;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
+use crate::project::line_at;
+
 /// Why a file cannot be parsed.
 pub(super) struct SyntaxError {
     pub(super) line: usize,
@@ -78,8 +80,4 @@ impl<'a> Node<'a> {
             Self::Toml(value) => line_at(text, value.span().start),
         }
     }
-}
-
-fn line_at(text: &str, offset: usize) -> usize {
-    1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count()
 }

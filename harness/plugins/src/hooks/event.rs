@@ -44,7 +44,7 @@ impl Event<'_> {
             Subject::Tool(tool) => tool.fields(name, hook.naming),
             Subject::Word(_, fields) => fields.clone(),
         };
-        let session = root_of(agent);
+        let session = agent.root();
         let transcript = |agent: &Agent| json!(agent.log_path().map(Path::to_string_lossy));
         let model = hook.row.model.clone().or_else(|| Some(agent.route().ok()?.model));
         input["hook_event_name"] = self.point.name().into();
@@ -61,11 +61,6 @@ impl Event<'_> {
         }
         format!("{input}\n")
     }
-}
-
-/// The agent of the user's session, above all subagents.
-pub(super) fn root_of(agent: &Agent) -> Agent {
-    agent.parent().map_or_else(|| agent.clone(), |parent| root_of(&parent))
 }
 
 /// `None` for an agent that is nobody's subagent.

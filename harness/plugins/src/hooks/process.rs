@@ -8,7 +8,6 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
 use tokio::time::timeout;
 
-use super::event::root_of;
 use super::hook::Hook;
 use crate::sandbox;
 use crate::supervisor::{Exit, Input, Launch, Supervised};
@@ -61,7 +60,7 @@ pub(super) async fn run(agent: &Agent, hook: &Hook, input: String) -> io::Result
     // A process that it left behind can hold the pipes open for ever.
     drop(timeout(LATE_OUTPUT, read_to_end(&mut streams)).await);
     let [stdout, stderr] = streams.each_mut().map(Stream::text);
-    root_of(agent).context().spawn(async move {
+    agent.root().context().spawn(async move {
         tokio::join!(process.all_ended(), read_to_end(&mut streams));
     });
     Ok(Finished { exit, stdout, stderr })

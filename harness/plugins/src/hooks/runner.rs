@@ -8,7 +8,7 @@ use harness_kernel::model::Message;
 
 use super::answer::{Answer, Decision};
 use super::discovery::Hooks;
-use super::event::{Event, root_of};
+use super::event::Event;
 use super::hook::{Hook, Point};
 use super::process;
 use super::record::{Record, warn_of_failure};
@@ -63,7 +63,7 @@ impl Event<'_> {
                 run_unlogged(agent.clone(), hook.clone(), input).await;
             } else if hook.is_async {
                 // A subagent may close long before its hook ends.
-                let root = root_of(agent);
+                let root = agent.root();
                 let run = run_unlogged(root.clone(), hook.clone(), input);
                 root.context().spawn(State::with(&root, |it| it.background.track_future(run)));
             } else {

@@ -23,6 +23,11 @@ pub(crate) use self::walk::Found;
 use crate::path::real_or_given;
 use crate::sandbox::{FileGuard, hidden_by_name, hidden_from, repository_top};
 
+/// The line, counted from 1, in which the byte at `offset` stands.
+pub(crate) fn line_at(text: &str, offset: usize) -> usize {
+    1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count()
+}
+
 /// Whose a file is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Origin {

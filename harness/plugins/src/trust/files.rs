@@ -11,7 +11,7 @@ use super::folder::Folder;
 use super::item::{Item, Kind, hash};
 use super::scripts::{self, Found};
 use super::shipped;
-use crate::project::{Origin, Project, Text, user_folder};
+use crate::project::{Origin, Project, Text, line_at, user_folder};
 
 /// From the project's root.
 pub(super) const GATED: [&str; 7] = [
@@ -157,8 +157,7 @@ fn parse(path: &Path, text: &str) -> Result<Value, (usize, String)> {
     }
     if is_toml(path) {
         return toml::from_str(text).map_err(|error| {
-            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-            (before.filter(|byte| *byte == b'\n').count() + 1, error.message().to_owned())
+            (line_at(text, error.span().map_or(0, |span| span.start)), error.message().to_owned())
         });
     }
     serde_json::from_str(text).map_err(|error| (error.line(), error.to_string()))

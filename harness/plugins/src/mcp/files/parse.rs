@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::entry::{Dialect, Entry, Setting};
 use super::variables::Variables;
+use crate::project::line_at;
 
 /// What one file says for one project.
 #[derive(Default)]
@@ -86,7 +87,7 @@ impl<'a> File<'a> {
         let part = part.trim_start();
         ensure!(part.starts_with('{'), "{}: expected `{{`", self.place_of(part));
         serde_json::from_str(part).map_err(|error| {
-            let line = self.line_at(self.offset_of(part)) + error.line().saturating_sub(1);
+            let line = line_at(self.text, self.offset_of(part)) + error.line().saturating_sub(1);
             let said = error.to_string();
             let cause = said.rsplit_once(" at line ").map_or(&*said, |(cause, _)| cause);
             let wanted = cause.rsplit_once(", expected ").filter(|_| error.is_data());
@@ -123,10 +124,6 @@ impl<'a> File<'a> {
     }
 
     fn place(&self, offset: usize) -> String {
-        format!("{}:{}", self.path.display(), self.line_at(offset))
-    }
-
-    fn line_at(&self, offset: usize) -> usize {
-        memchr::memchr_iter(b'\n', &self.text.as_bytes()[..offset.min(self.text.len())]).count() + 1
+        format!("{}:{}", self.path.display(), line_at(self.text, offset))
     }
 }

@@ -1,7 +1,6 @@
 //! Keeps each session's servers in step with the files. The sessions of a project share them.
 
 use std::collections::{HashMap, HashSet};
-use std::iter::successors;
 use std::sync::{Arc, Weak};
 
 use cordis::{Context, Effect, Next, Request, Scope};
@@ -58,8 +57,7 @@ impl Sessions {
         step: PreStep,
         next: Next<PreStep>,
     ) -> <PreStep as Request>::Output {
-        let agent = successors(Some(step.agent.clone()), Agent::parent).last();
-        let agent = agent.unwrap_or_else(|| step.agent.clone());
+        let agent = step.agent.root();
         // With no server to stop, the files need only be looked for at each prompt.
         self.update_if_needed(&agent, !step.input.is_empty()).await;
         let attached = agent.local::<Attached>();

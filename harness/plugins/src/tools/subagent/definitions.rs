@@ -70,10 +70,7 @@ pub(super) fn find(agent: &Agent, name: &str) -> Result<Option<Arc<Definition>>,
 }
 
 fn loaded(agent: &Agent) -> Arc<Definitions> {
-    match agent.parent() {
-        Some(parent) => loaded(&parent),
-        None => agent.local::<Loaded>().0.lock().1.clone(),
-    }
+    agent.root().local::<Loaded>().0.lock().1.clone()
 }
 
 async fn load(agent: &Agent) -> Definitions {
