@@ -3,7 +3,7 @@ import { join } from "node:path";
 
 import { expect, test } from "vitest";
 
-import { Transcript } from "../../web-client/src/modules/sessions/transcript.js";
+import { Transcript } from "../../web-client/src/modules/sessions/chat/transcript.js";
 import { describeInChromium } from "../support/browser.js";
 import { call, countOf, openApp, say, textOf } from "./rig.js";
 

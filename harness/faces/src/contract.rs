@@ -5,10 +5,13 @@ use typert::Contract;
 use typert::codegen::Generator;
 
 use crate::api::approvals::ApprovalService;
+use crate::api::changes::ChangeService;
 use crate::api::images::ImageService;
+use crate::api::paths::PathService;
 use crate::api::plugins::PluginService;
 use crate::api::questions::QuestionService;
 use crate::api::sessions::SessionService;
+use crate::api::timeline::TimelineService;
 use crate::api::trust::TrustService;
 use crate::demo::faces::FaceService;
 
@@ -20,12 +23,15 @@ const RUST_CLIENT: &str =
 pub fn generator() -> Generator {
     let contract = Contract::new()
         .service::<ApprovalService>()
+        .service::<ChangeService>()
         .service::<FaceService>()
         .service::<GoalService>()
         .service::<ImageService>()
+        .service::<PathService>()
         .service::<PluginService>()
         .service::<QuestionService>()
         .service::<SessionService>()
+        .service::<TimelineService>()
         .service::<TrustService>();
     Generator::new(&contract, CLIENT_FOLDER)
         .api("Harness API", env!("CARGO_PKG_VERSION"))

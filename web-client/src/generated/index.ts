@@ -3,39 +3,48 @@
 import * as core from "./core";
 import type * as api0 from "./services/approvals/ApprovalService.api";
 import service0 from "./services/approvals/ApprovalService";
-import type * as api1 from "./services/faces/FaceService.api";
-import service1 from "./services/faces/FaceService";
-import type * as api2 from "./services/goals/GoalService.api";
-import service2 from "./services/goals/GoalService";
-import type * as api3 from "./services/images/ImageService.api";
-import service3 from "./services/images/ImageService";
-import type * as api4 from "./services/plugins/PluginService.api";
-import service4 from "./services/plugins/PluginService";
-import type * as api5 from "./services/questions/QuestionService.api";
-import service5 from "./services/questions/QuestionService";
-import type * as api6 from "./services/sessions/SessionService.api";
-import service6 from "./services/sessions/SessionService";
-import type * as api7 from "./services/trust/TrustService.api";
-import service7 from "./services/trust/TrustService";
+import type * as api1 from "./services/changes/ChangeService.api";
+import service1 from "./services/changes/ChangeService";
+import type * as api2 from "./services/faces/FaceService.api";
+import service2 from "./services/faces/FaceService";
+import type * as api3 from "./services/goals/GoalService.api";
+import service3 from "./services/goals/GoalService";
+import type * as api4 from "./services/images/ImageService.api";
+import service4 from "./services/images/ImageService";
+import type * as api5 from "./services/paths/PathService.api";
+import service5 from "./services/paths/PathService";
+import type * as api6 from "./services/plugins/PluginService.api";
+import service6 from "./services/plugins/PluginService";
+import type * as api7 from "./services/questions/QuestionService.api";
+import service7 from "./services/questions/QuestionService";
+import type * as api8 from "./services/sessions/SessionService.api";
+import service8 from "./services/sessions/SessionService";
+import type * as api9 from "./services/timeline/TimelineService.api";
+import service9 from "./services/timeline/TimelineService";
+import type * as api10 from "./services/trust/TrustService.api";
+import service10 from "./services/trust/TrustService";
 
 export * from "./core";
 export type * from "./types";
 
 /** What `$scope` offers, by the key of the lookup. */
 export interface RemoteScopes {
-  readonly agent: api0.Scopes["agent"] & api2.Scopes["agent"] & api3.Scopes["agent"] & api5.Scopes["agent"] & api6.Scopes["agent"];
+  readonly agent: api0.Scopes["agent"] & api3.Scopes["agent"] & api4.Scopes["agent"] & api7.Scopes["agent"] & api8.Scopes["agent"];
 }
 
 /** A client with every service mounted. */
 export interface Remote extends core.Client<RemoteScopes> {
   readonly approvals: api0.Methods;
-  readonly faces: api1.Methods;
-  readonly goals: api2.Methods;
-  readonly images: api3.Methods;
-  readonly plugins: api4.Methods;
-  readonly questions: api5.Methods;
-  readonly sessions: api6.Methods;
-  readonly trust: api7.Methods;
+  readonly changes: api1.Methods;
+  readonly faces: api2.Methods;
+  readonly goals: api3.Methods;
+  readonly images: api4.Methods;
+  readonly paths: api5.Methods;
+  readonly plugins: api6.Methods;
+  readonly questions: api7.Methods;
+  readonly sessions: api8.Methods;
+  readonly timeline: api9.Methods;
+  readonly trust: api10.Methods;
 }
 
 /** Makes a client with every service mounted. */
@@ -49,5 +58,8 @@ export function createClient(options: core.ClientOptions): Remote {
   client.$mount(service5);
   client.$mount(service6);
   client.$mount(service7);
+  client.$mount(service8);
+  client.$mount(service9);
+  client.$mount(service10);
   return client as unknown as Remote;
 }

@@ -3,13 +3,16 @@
 import type { Remote } from "./index";
 import * as m from "./runtime/mock";
 import service0 from "./services/approvals/ApprovalService";
-import service1 from "./services/faces/FaceService";
-import service2 from "./services/goals/GoalService";
-import service3 from "./services/images/ImageService";
-import service4 from "./services/plugins/PluginService";
-import service5 from "./services/questions/QuestionService";
-import service6 from "./services/sessions/SessionService";
-import service7 from "./services/trust/TrustService";
+import service1 from "./services/changes/ChangeService";
+import service2 from "./services/faces/FaceService";
+import service3 from "./services/goals/GoalService";
+import service4 from "./services/images/ImageService";
+import service5 from "./services/paths/PathService";
+import service6 from "./services/plugins/PluginService";
+import service7 from "./services/questions/QuestionService";
+import service8 from "./services/sessions/SessionService";
+import service9 from "./services/timeline/TimelineService";
+import service10 from "./services/trust/TrustService";
 
 /** A handler for any of the methods. It returns the method's value, or one of its errors. */
 export type Handlers = m.Handlers<Remote>;
@@ -23,6 +26,9 @@ const services = [
   service5,
   service6,
   service7,
+  service8,
+  service9,
+  service10,
 ];
 
 const traits: m.TraitTable = {

@@ -909,6 +909,10 @@ export type SessionList = { items: SessionItem[]; hasMore: boolean };
 export type SessionState = {
   sessionId: SessionId;
   title?: string;
+  /** The session that it was forked from, or that started it as a subagent. */
+  parentSessionId?: SessionId;
+  /** A subagent's session can only be read. */
+  isSubagent: boolean;
   cwd?: string;
   mode: PermissionMode;
   /** Whether it is in plan mode. On a server that `canPlan` it then writes nothing. */

@@ -1,6 +1,7 @@
 import { useEffect, useRef } from "preact/hooks";
 
 import { Button, Spinner } from "../ui/controls.js";
+import { isComposing } from "../ui/keys.js";
 import { Empty, Loading, PageHeader, drawerOpen } from "../ui/layout.js";
 import { Link, path } from "../ui/router.js";
 import { Toasts } from "../ui/toasts.js";
@@ -64,7 +65,7 @@ function Sidebar({ status }: { status: keyof typeof CONNECTION }) {
         class={open ? "sidebar open" : "sidebar"}
         tabIndex={-1}
         aria-label="Sidebar"
-        onKeyDown={({ key }) => key === "Escape" && close()}
+        onKeyDown={(event) => event.key === "Escape" && !isComposing(event) && close()}
       >
         <header>
           <img src="/icon.svg" alt="" width={20} height={20} />

@@ -6,6 +6,7 @@
 pub(crate) mod access;
 pub(crate) mod approvals;
 pub(crate) mod budgets;
+pub(crate) mod changes;
 pub(crate) mod connection;
 pub(crate) mod events;
 pub(crate) mod gateway;
@@ -13,8 +14,10 @@ pub(crate) mod health;
 pub(crate) mod images;
 pub(crate) mod metrics;
 pub(crate) mod modules;
+pub(crate) mod paths;
 pub(crate) mod plugins;
 pub(crate) mod questions;
 pub(crate) mod remotes;
 pub(crate) mod sessions;
+pub(crate) mod timeline;
 pub(crate) mod trust;

@@ -4,6 +4,7 @@ import type { Question } from "../../generated/types.js";
 import { Pill } from "../../ui/controls.js";
 import { touch } from "../../ui/focus.js";
 import { oneLine } from "../../ui/format.js";
+import { isComposing } from "../../ui/keys.js";
 import { Markdown } from "../../ui/Markdown.js";
 
 export interface Answer {
@@ -76,7 +77,7 @@ export function OwnWords({ label, text, change }: { label: string; text: string;
         value={text}
         onInput={({ currentTarget }) => change(currentTarget.value)}
         onKeyDown={(event) => {
-          if (event.key !== "Enter" || event.shiftKey || event.isComposing || touch.matches) return;
+          if (event.key !== "Enter" || event.shiftKey || isComposing(event) || touch.matches) return;
           event.preventDefault();
           event.currentTarget.form?.requestSubmit();
         }}

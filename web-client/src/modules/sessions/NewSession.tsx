@@ -6,11 +6,11 @@ import { Button } from "../../ui/controls.js";
 import { Icon } from "../../ui/Icon.js";
 import { PageHeader } from "../../ui/layout.js";
 import { navigate } from "../../ui/router.js";
-import { commandName, goesAsPrompt } from "./commands.js";
-import { Composer } from "./Composer.js";
-import { addImages, addToDraft, draftOf, folderDraft, imagesOf, removeImages } from "./drafts.js";
+import { commandName, goesAsPrompt } from "./box/commands.js";
+import { Composer } from "./box/Composer.js";
+import { addImages, addToDraft, draftOf, folderDraft, imagesOf, removeImages } from "./box/drafts.js";
 import { sessionPath } from "./paths.js";
-import { type Choice, Settings, requestFor } from "./Settings.js";
+import { type Choice, Settings, requestFor } from "./box/Settings.js";
 import type { Store } from "./store.js";
 
 /** What the demo's scripted model has an answer to. */
@@ -80,7 +80,8 @@ export function NewSession({ store, slots: { Outlet } }: { store: Store; slots: 
             draft={draft}
             images={known?.takesImages ? imagesOf("") : undefined}
             send={start}
-            listCommands={listCommands}
+            store={store}
+            place={{ cwd }}
             isPlanning={isPlanning}
           >
             {known && (

@@ -3,13 +3,14 @@ import { batch, signal } from "@preact/signals";
 import type { Methods } from "../../generated/services/sessions/SessionService.api.js";
 import type { SessionEvent, SessionState, SessionUpdate } from "../../generated/types.js";
 import { watch } from "../../ui/calls.js";
-import { Transcript } from "./transcript.js";
+import { Transcript } from "./chat/transcript.js";
 
 /** A fast model sends hundreds of chunks a second; they are drawn together. */
 const DRAW_EVERY_MS = 40;
 
 /** The newest part of one session, kept up to date. */
 export class FollowedSession {
+  readonly id: string;
   readonly state = signal<SessionState>();
   readonly error = signal<unknown>();
   readonly transcript = signal(new Transcript([]));
@@ -18,19 +19,18 @@ export class FollowedSession {
   readonly hasMore = signal(false);
 
   readonly #sessions: Methods;
-  readonly #id: string;
   #waiting: SessionUpdate[] = [];
   #resting = false;
 
   constructor(sessions: Methods, id: string) {
     this.#sessions = sessions;
-    this.#id = id;
+    this.id = id;
   }
 
   /** Returns what stops it. */
   follow(): () => void {
     const life = new AbortController();
-    void watch((options) => this.#sessions.follow(this.#id, options), {
+    void watch((options) => this.#sessions.follow(this.id, options), {
       signal: life.signal,
       onItem: (update) => {
         this.#waiting.push(update);
@@ -44,7 +44,7 @@ export class FollowedSession {
   /** Fetches the page before the oldest event, and returns what shows it. */
   async fetchEarlier(): Promise<() => void> {
     const transcript = this.transcript.value;
-    const { events, hasMore } = await this.#sessions.history(this.#id, { before: this.events.value[0]?.seq });
+    const { events, hasMore } = await this.#sessions.history(this.id, { before: this.events.value[0]?.seq });
     return () => {
       // After a new snapshot, the page would no longer adjoin.
       if (transcript !== this.transcript.value) return;

@@ -1,18 +1,16 @@
 // Sessions: their list, the chat and the timeline.
 
-import Images from "../../generated/services/images/ImageService.js";
-import Sessions from "../../generated/services/sessions/SessionService.js";
 import type { Context } from "../../shell/context.js";
 import { Banners } from "./Banners.js";
 import { NewSession } from "./NewSession.js";
 import { SESSION_PATH } from "./paths.js";
-import { SessionList } from "./SessionList.js";
+import { SessionList } from "./list/SessionList.js";
 import { SessionPage } from "./SessionPage.js";
 import { Store } from "./store.js";
 import { TodoPanel, UsagePanel } from "./panels.js";
 
 export default function mount({ remote, slots }: Context) {
-  const store = new Store(remote.$mount(Sessions).methods, remote.$mount(Images).methods);
+  const store = new Store(remote);
 
   slots.fill("sidebar", () => <SessionList store={store} slots={slots} />);
   slots.fill("banner", () => <Banners store={store} />);

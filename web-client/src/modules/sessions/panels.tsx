@@ -3,7 +3,7 @@ import { Meter } from "../../ui/controls.js";
 import { cost, count } from "../../ui/format.js";
 import { Icon } from "../../ui/Icon.js";
 import { Panel } from "../../ui/layout.js";
-import { modelName } from "./Settings.js";
+import { modelName } from "./box/Settings.js";
 
 /** Where compaction starts by default. */
 const NEARLY_FULL = 0.8;

@@ -1,4 +1,4 @@
-export const SESSION_PATH = /^\/s\/([^/]+)(?:\/(timeline|details))?$/;
+export const SESSION_PATH = /^\/s\/([^/]+)(?:\/(changes|timeline|details))?$/;
 
 export function sessionPath(id: string): string {
   return `/s/${encodeURIComponent(id)}`;

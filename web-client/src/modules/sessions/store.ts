@@ -1,24 +1,34 @@
 import { signal } from "@preact/signals";
 
-import type { Methods as ImageMethods } from "../../generated/services/images/ImageService.api.js";
-import type { Methods } from "../../generated/services/sessions/SessionService.api.js";
+import type { Client } from "../../generated/core.js";
+import Changes from "../../generated/services/changes/ChangeService.js";
+import Images from "../../generated/services/images/ImageService.js";
+import Paths from "../../generated/services/paths/PathService.js";
+import Sessions from "../../generated/services/sessions/SessionService.js";
+import Timeline from "../../generated/services/timeline/TimelineService.js";
 import type { ImageInfo, SessionDefaults, SessionItem, SessionList } from "../../generated/types.js";
-import { CommandRunner, SHELL, commandName, goesAsPrompt } from "./commands.js";
+import { CommandRunner, SHELL, commandName, goesAsPrompt } from "./box/commands.js";
 
 export type Delivery = "queue" | "steer";
 
 /** What the parts of this module share. */
 export class Store {
-  readonly sessions: Methods;
+  readonly sessions;
+  readonly changes;
+  readonly paths;
+  readonly timeline;
   readonly defaults = signal<SessionDefaults>();
   /** The newest sessions, as the sidebar last saw them. */
   readonly recent = signal<SessionItem[]>([]);
-  readonly #images: ImageMethods;
+  readonly #images;
   readonly #runners = new Map<string, CommandRunner>();
 
-  constructor(sessions: Methods, images: ImageMethods) {
-    this.sessions = sessions;
-    this.#images = images;
+  constructor(remote: Client) {
+    this.sessions = remote.$mount(Sessions).methods;
+    this.changes = remote.$mount(Changes).methods;
+    this.paths = remote.$mount(Paths).methods;
+    this.timeline = remote.$mount(Timeline).methods;
+    this.#images = remote.$mount(Images).methods;
   }
 
   async prompt(sessionId: string, text: string, files: File[], delivery: Delivery): Promise<void> {

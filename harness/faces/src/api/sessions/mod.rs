@@ -7,7 +7,7 @@ mod page;
 mod prompts;
 mod setup;
 mod state;
-mod undo;
+pub(super) mod undo;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -30,8 +30,11 @@ pub(super) use self::state::PendingApproval;
 use self::state::SessionState;
 use self::undo::RestoreError;
 use super::budgets::Budgets;
+use super::changes::ChangeService;
 use super::images::ImageService;
+use super::paths::PathService;
 use super::remotes::Remotes;
+use super::timeline::TimelineService;
 
 pub(crate) struct SessionService {
     ctx: Context,
@@ -58,6 +61,9 @@ impl Plugin for SessionService {
         });
         FrontModule::offer(&ctx, "sessions");
         Api::mount(&ctx, ImageService { ctx: ctx.clone() })?;
+        Api::mount(&ctx, ChangeService::new(&ctx)?)?;
+        Api::mount(&ctx, PathService::new(&ctx)?)?;
+        Api::mount(&ctx, TimelineService::new(&ctx)?)?;
         Api::mount(
             &ctx,
             Self { ctx: ctx.clone(), remotes: ctx.require()?, budgets: ctx.require()? },

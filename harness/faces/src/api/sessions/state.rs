@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use harness_kernel::log::SessionView;
 use harness_kernel::log::data::{self, Queue};
-use harness_kernel::model::Source;
+use harness_kernel::model::{Message, Source};
 use harness_plugins::plan;
 use harness_plugins::remote::{Session, SessionId};
 
@@ -19,6 +19,11 @@ pub(crate) struct SessionState {
     session_id: SessionId,
     #[serde(skip_serializing_if = "Option::is_none")]
     title: Option<String>,
+    /// The session that it was forked from, or that started it as a subagent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_session_id: Option<SessionId>,
+    /// A subagent's session can only be read.
+    is_subagent: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     cwd: Option<PathBuf>,
     mode: PermissionMode,
@@ -70,7 +75,7 @@ pub(super) struct ModelChoice {
 #[typert::wire(output)]
 #[derive(Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
-struct QueuedMessage {
+pub(super) struct QueuedMessage {
     message_id: String,
     text: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -81,7 +86,7 @@ struct QueuedMessage {
 #[typert::wire(output)]
 #[derive(Clone, Copy, PartialEq)]
 #[serde(rename_all = "lowercase")]
-enum MessageDelivery {
+pub(super) enum MessageDelivery {
     /// It gets a turn of its own.
     Queue,
     /// It joins the next step.
@@ -123,12 +128,7 @@ impl SessionState {
         };
         let queued = |queue, delivery| {
             let prompts = view.queue(queue).iter().filter(|it| it.source == Source::User);
-            prompts.map(move |it| QueuedMessage {
-                message_id: it.id.clone(),
-                text: it.text(),
-                images: ImageInfo::all(it),
-                delivery,
-            })
+            prompts.map(move |it| QueuedMessage::new(it, delivery))
         };
         let steering = queued(Queue::NextStep, MessageDelivery::Steer);
         let (choice, problem) = match agents.route_of(session.id(), view) {
@@ -138,6 +138,8 @@ impl SessionState {
         Self {
             session_id: session.id().into(),
             title: view.title.clone(),
+            parent_session_id: header.parent_session.as_ref().map(SessionId::from),
+            is_subagent: header.delegator().is_some(),
             cwd: view.cwd(header).cloned(),
             mode: agents.mode_of(header, view).await.into(),
             is_planning: view.is_planning && plan::is_mounted(agents.context()),
@@ -165,6 +167,13 @@ impl SessionState {
 
     pub(super) fn queued_bytes(&self) -> usize {
         self.queue.iter().map(|message| message.text.len()).sum()
+    }
+}
+
+impl QueuedMessage {
+    pub(super) fn new(message: &Message, delivery: MessageDelivery) -> Self {
+        let images = ImageInfo::all(message);
+        Self { message_id: message.id.clone(), text: message.text(), images, delivery }
     }
 }
 

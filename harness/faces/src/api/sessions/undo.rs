@@ -5,7 +5,7 @@ use harness_plugins::remote::SessionError;
 
 #[typert::error]
 #[derive(Debug, thiserror::Error)]
-pub(super) enum RestoreError {
+pub(crate) enum RestoreError {
     /// No turn is left.
     #[error("{reason}")]
     NothingToUndo { reason: String },

@@ -28,6 +28,10 @@ impl Remote {
         ApprovalsClient(&self.0)
     }
 
+    pub fn changes(&self) -> ChangesClient<'_> {
+        ChangesClient(&self.0)
+    }
+
     /// The five faces of the harness, side by side.
     pub fn faces(&self) -> FacesClient<'_> {
         FacesClient(&self.0)
@@ -43,6 +47,10 @@ impl Remote {
         ImagesClient(&self.0)
     }
 
+    pub fn paths(&self) -> PathsClient<'_> {
+        PathsClient(&self.0)
+    }
+
     /// The plugins of the host that answers.
     pub fn plugins(&self) -> PluginsClient<'_> {
         PluginsClient(&self.0)
@@ -56,6 +64,10 @@ impl Remote {
     /// Conversations with an agent. Reading one never locks or resumes it.
     pub fn sessions(&self) -> SessionsClient<'_> {
         SessionsClient(&self.0)
+    }
+
+    pub fn timeline(&self) -> TimelineClient<'_> {
+        TimelineClient(&self.0)
     }
 
     /// Whether a project's hooks, MCP servers and settings count. A project is named by a session, or
@@ -78,6 +90,15 @@ impl ApprovalsClient<'_> {
     /// The session's calls that wait for an answer.
     pub fn list(self, agent_id: SessionId) -> client::Call<Vec<PendingApproval>, ApprovalsListError> {
         client::__private::Request::new(self.0, "approvals/list").argument("agentId", agent_id).value()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ChangesClient<'a>(&'a client::Client);
+
+impl ChangesClient<'_> {
+    pub fn placeholder(self) -> client::Call<()> {
+        client::__private::Request::new(self.0, "changes/placeholder").value()
     }
 }
 
@@ -156,6 +177,15 @@ impl ImagesClient<'_> {
     /// Checks and scales an image, and keeps it with the session, for a prompt to name.
     pub fn upload(self, agent_id: SessionId, file: typert::Upload) -> client::Call<UploadedImage, ImagesUploadError> {
         client::__private::Request::new(self.0, "images/upload").argument("agentId", agent_id).file(file).value()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct PathsClient<'a>(&'a client::Client);
+
+impl PathsClient<'_> {
+    pub fn placeholder(self) -> client::Call<()> {
+        client::__private::Request::new(self.0, "paths/placeholder").value()
     }
 }
 
@@ -311,6 +341,15 @@ impl SessionsClient<'_> {
     /// Drops a queued message, and says whether it was still waiting.
     pub fn withdraw(self, agent_id: SessionId, request: MessageRef) -> client::Call<bool, SessionsWithdrawError> {
         client::__private::Request::new(self.0, "sessions/withdraw").argument("agentId", agent_id).argument("request", request).value()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct TimelineClient<'a>(&'a client::Client);
+
+impl TimelineClient<'_> {
+    pub fn placeholder(self) -> client::Call<()> {
+        client::__private::Request::new(self.0, "timeline/placeholder").value()
     }
 }
 
@@ -1867,6 +1906,10 @@ json!(SessionList { (Self) object([] items: required "items", has_more: required
 pub struct SessionState {
     pub session_id: SessionId,
     pub title: Option<String>,
+    /// The session that it was forked from, or that started it as a subagent.
+    pub parent_session_id: Option<SessionId>,
+    /// A subagent's session can only be read.
+    pub is_subagent: bool,
     pub cwd: Option<String>,
     pub mode: PermissionMode,
     /// Whether it is in plan mode. On a server that `canPlan` it then writes nothing.
@@ -1892,7 +1935,7 @@ pub struct SessionState {
     pub context_tokens: u64,
     pub context_window: Option<u64>,
 }
-json!(SessionState { (Self) object([] session_id: required "sessionId", title: optional "title", cwd: optional "cwd", mode: required "mode", is_planning: required "isPlanning", model: optional "model", endpoint: optional "endpoint", problem: optional "problem", status: required "status", queue: required "queue", todos: required "todos", approvals: required "approvals", questions: required "questions", undone_turns: required "undoneTurns", usage: required "usage", context_tokens: required "contextTokens", context_window: optional "contextWindow"); });
+json!(SessionState { (Self) object([] session_id: required "sessionId", title: optional "title", parent_session_id: optional "parentSessionId", is_subagent: required "isSubagent", cwd: optional "cwd", mode: required "mode", is_planning: required "isPlanning", model: optional "model", endpoint: optional "endpoint", problem: optional "problem", status: required "status", queue: required "queue", todos: required "todos", approvals: required "approvals", questions: required "questions", undone_turns: required "undoneTurns", usage: required "usage", context_tokens: required "contextTokens", context_window: optional "contextWindow"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
 pub enum SessionStatus {

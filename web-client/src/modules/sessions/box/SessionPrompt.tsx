@@ -1,19 +1,19 @@
 import { useSignal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 
-import type { SessionState } from "../../generated/types.js";
-import { useAction } from "../../ui/calls.js";
-import { Button, Pill } from "../../ui/controls.js";
-import { oneLine, plural } from "../../ui/format.js";
-import { Notice } from "../../ui/layout.js";
+import type { SessionState } from "../../../generated/types.js";
+import { useAction } from "../../../ui/calls.js";
+import { Button, Pill } from "../../../ui/controls.js";
+import { oneLine, plural } from "../../../ui/format.js";
+import { Notice } from "../../../ui/layout.js";
 import { CommandCard } from "./CommandCard.js";
 import { Composer } from "./Composer.js";
 import { addImages, addToDraft, draftOf, imagesOf, removeImages } from "./drafts.js";
-import { ContextUse } from "./panels.js";
-import { Problem } from "./Problem.js";
+import { ContextUse } from "../panels.js";
+import { Problem } from "../Problem.js";
 import { type Choice, Settings, requestFor } from "./Settings.js";
-import type { Delivery, Store } from "./store.js";
-import type { Transcript } from "./transcript.js";
+import type { Delivery, Store } from "../store.js";
+import type { Transcript } from "../chat/transcript.js";
 
 interface SessionPromptProps {
   store: Store;
@@ -98,7 +98,8 @@ export function SessionPrompt({ store, session, transcript }: SessionPromptProps
         draft={draftOf(sessionId)}
         images={defaults.value?.takesImages ? imagesOf(sessionId) : undefined}
         send={send}
-        listCommands={() => sessions.commands(sessionId)}
+        store={store}
+        place={{ sessionId }}
         stop={isBusy ? () => stopping.run(stop) : undefined}
         isInTurn={isInTurn}
         isPlanning={isPlanning ?? false}

@@ -1,16 +1,17 @@
-import type { SessionState } from "../../generated/types.js";
-import { CopyButton, Fold } from "../../ui/controls.js";
-import { Prose } from "../../ui/excerpt.js";
-import { count, oneLine } from "../../ui/format.js";
-import { Empty, Notice } from "../../ui/layout.js";
-import { Markdown } from "../../ui/Markdown.js";
-import { CommandRow } from "./CommandCard.js";
-import { sent } from "./Composer.js";
-import type { FollowedSession } from "./follow.js";
+import type { SessionState } from "../../../generated/types.js";
+import { CopyButton, Fold } from "../../../ui/controls.js";
+import { Prose } from "../../../ui/excerpt.js";
+import { count, oneLine } from "../../../ui/format.js";
+import { Empty, Notice } from "../../../ui/layout.js";
+import { Markdown } from "../../../ui/Markdown.js";
+import { CommandRow } from "../box/CommandCard.js";
+import { sent } from "../box/Composer.js";
+import { PromptActions } from "../changes/PromptActions.js";
+import type { FollowedSession } from "../follow.js";
 import { Images } from "./Images.js";
 import { QuestionRow } from "./QuestionRow.js";
 import type { Answer, Row } from "./rows.js";
-import { Scroller } from "./Scroller.js";
+import { Scroller } from "../Scroller.js";
 import { ToolCard } from "./ToolCard.js";
 
 export function Chat({ followed, session }: { followed: FollowedSession; session: SessionState }) {
@@ -58,6 +59,9 @@ function RowView({ row, cwd }: { row: Row; cwd: string }) {
         <article class={content.isBlocked ? "prompt blocked" : "prompt"} aria-label="You">
           <Images images={content.images} />
           <Prose text={content.text} />
+          {content.messageId && (
+            <PromptActions messageId={content.messageId} turn={row.turn} text={content.text} images={content.images} />
+          )}
         </article>
       );
     case "answer":

@@ -1,15 +1,12 @@
 // Images in the chat. A download needs the token, so each is fetched and shown from a `blob:` URL.
 
 import { useSignal } from "@preact/signals";
-import { createContext } from "preact";
-import { useContext, useEffect, useMemo } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 
-import type { ImageInfo } from "../../generated/types.js";
-import { oneLine } from "../../ui/format.js";
-import { Icon } from "../../ui/Icon.js";
-
-/** Fetches an image of the session that is shown. */
-export const ImageSource = createContext<(image: ImageInfo) => Promise<Blob>>(() => Promise.reject());
+import type { ImageInfo } from "../../../generated/types.js";
+import { oneLine } from "../../../ui/format.js";
+import { Icon } from "../../../ui/Icon.js";
+import { useOpenSession } from "../context.js";
 
 export function Images({ images }: { images: ImageInfo[] | undefined }) {
   if (!images?.length) return null;
@@ -23,10 +20,10 @@ export function Images({ images }: { images: ImageInfo[] | undefined }) {
 }
 
 function StoredImage({ image }: { image: ImageInfo }) {
-  const download = useContext(ImageSource);
+  const { store, followed } = useOpenSession();
   const loaded = useSignal<Blob | "failed">();
   const isLarge = useSignal(false);
-  const load = async () => (loaded.value = await download(image).catch(() => "failed" as const));
+  const load = async () => (loaded.value = await store.download(followed.id, image).catch(() => "failed" as const));
   useEffect(() => void load(), [image.id]);
   const name = oneLine(image.name ?? "Image");
   if (loaded.value === "failed") {

@@ -1,10 +1,10 @@
 import type { Signal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
 
-import { Button } from "../../ui/controls.js";
-import { focusMessageBox } from "../../ui/focus.js";
-import { oneLine } from "../../ui/format.js";
-import { BlobImage } from "./Images.js";
+import { Button } from "../../../ui/controls.js";
+import { focusMessageBox } from "../../../ui/focus.js";
+import { oneLine } from "../../../ui/format.js";
+import { BlobImage } from "../chat/Images.js";
 
 /** No SVG: opened from its `blob:` URL, it would be a page of this origin. */
 const TYPES = ["image/png", "image/jpeg", "image/webp", "image/gif"];

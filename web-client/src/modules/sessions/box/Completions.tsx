@@ -1,14 +1,30 @@
 import { type Signal, useSignal } from "@preact/signals";
+import type { RefObject } from "preact";
 import { useEffect, useId } from "preact/hooks";
 
-import type { CommandInfo } from "../../generated/types.js";
-import { oneLine, plural } from "../../ui/format.js";
+import type { CommandInfo } from "../../../generated/types.js";
+import { oneLine, plural } from "../../../ui/format.js";
+import type { Store } from "../store.js";
+
+/** A session, or else the folder that a new one would get. */
+export interface Place {
+  sessionId?: string;
+  cwd?: string | undefined;
+}
+
+interface CompletionsOptions {
+  store: Store;
+  place: Place;
+  draft: Signal<string>;
+  box: RefObject<HTMLTextAreaElement | null>;
+}
 
 /**
  * The commands that match what is in the message box. The focus stays in the box, which takes
  * `boxProps` and passes its keys to `takesKey` first.
  */
-export function useCommandMenu(draft: Signal<string>, list: () => Promise<CommandInfo[]>) {
+export function useCompletions({ store, place, draft }: CompletionsOptions) {
+  const list = () => store.sessions.commands(place.sessionId, place.cwd);
   const id = useId();
   const commands = useSignal<CommandInfo[]>([]);
   const moved = useSignal(0);

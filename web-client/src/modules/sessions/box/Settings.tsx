@@ -1,5 +1,5 @@
-import type { ConfigureRequestInput, ModelChoice, PermissionMode } from "../../generated/types.js";
-import { Icon } from "../../ui/Icon.js";
+import type { ConfigureRequestInput, ModelChoice, PermissionMode } from "../../../generated/types.js";
+import { Icon } from "../../../ui/Icon.js";
 
 const MODES: Record<PermissionMode, string> = {
   "read-only": "Read only",

@@ -1,8 +1,8 @@
-import type { Question, QuestionAnswer, QuestionsAsked, QuestionsClosed } from "../../generated/types.js";
-import { Fold, Pill } from "../../ui/controls.js";
-import { oneLine } from "../../ui/format.js";
-import { Icon } from "../../ui/Icon.js";
-import { Markdown } from "../../ui/Markdown.js";
+import type { Question, QuestionAnswer, QuestionsAsked, QuestionsClosed } from "../../../generated/types.js";
+import { Fold, Pill } from "../../../ui/controls.js";
+import { oneLine } from "../../../ui/format.js";
+import { Icon } from "../../../ui/Icon.js";
+import { Markdown } from "../../../ui/Markdown.js";
 
 const UNANSWERED = { answered: "", dismissed: "Dismissed", cancelled: "Not answered", unavailable: "Not answered" };
 

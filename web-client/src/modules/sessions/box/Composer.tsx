@@ -2,15 +2,14 @@ import { type Signal, signal, useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
-import type { CommandInfo } from "../../generated/types.js";
-import { useAction } from "../../ui/calls.js";
-import { Button } from "../../ui/controls.js";
-import { focusMessageBox, touch } from "../../ui/focus.js";
-import { Notice } from "../../ui/layout.js";
+import { useAction } from "../../../ui/calls.js";
+import { Button } from "../../../ui/controls.js";
+import { focusMessageBox, touch } from "../../../ui/focus.js";
+import { Notice } from "../../../ui/layout.js";
 import { useAttachments } from "./Attachments.js";
-import { useCommandMenu } from "./CommandMenu.js";
+import { type Place, useCompletions } from "./Completions.js";
 import { commandName } from "./commands.js";
-import type { Delivery } from "./store.js";
+import type { Delivery, Store } from "../store.js";
 
 const PLACEHOLDERS = {
   idle: "Ask for anything, or type / for commands",
@@ -26,7 +25,8 @@ interface ComposerProps {
   /** Absent if the server takes none. `send` takes out those that it has sent. */
   images: Signal<File[]> | undefined;
   send(text: string, delivery: Delivery): Promise<unknown>;
-  listCommands(): Promise<CommandInfo[]>;
+  store: Store;
+  place: Place;
   /** Given while a turn or a command runs. */
   stop?: (() => void) | undefined;
   /** Whether there is a turn to steer. */
@@ -36,14 +36,14 @@ interface ComposerProps {
   children: ComponentChildren;
 }
 
-export function Composer({ draft, images, send, listCommands, stop, isInTurn, isPlanning, children }: ComposerProps) {
+export function Composer({ draft, images, send, store, place, stop, isInTurn, isPlanning, children }: ComposerProps) {
   const box = useRef<HTMLTextAreaElement>(null);
   const problem = useSignal("");
   const sending = useAction((text) => (problem.value = text));
   const attachments = useAttachments(images, (text) => (problem.value = text));
   const isBlank = () => !draft.value.trim() && !images?.value.length;
   const blank = isBlank();
-  const menu = useCommandMenu(draft, listCommands);
+  const menu = useCompletions({ store, place, draft, box });
   const command = commandName(draft.value);
   const isCommand = command !== undefined && !menu.isPrompt(command);
   useLayoutEffect(focusMessageBox, []);

@@ -1,12 +1,12 @@
 import { useMemo } from "preact/hooks";
 
-import type { ToolKind } from "../../generated/types.js";
-import { Arguments, parseArguments } from "../../ui/Arguments.js";
-import { Code } from "../../ui/Code.js";
-import { Fold, Pill, Spinner } from "../../ui/controls.js";
-import { Diff, diffsByFile } from "../../ui/Diff.js";
-import { duration, oneLine, relativePath, revealed, withoutColours } from "../../ui/format.js";
-import { Icon, type IconName } from "../../ui/Icon.js";
+import type { ToolKind } from "../../../generated/types.js";
+import { Arguments, parseArguments } from "../../../ui/Arguments.js";
+import { Code } from "../../../ui/Code.js";
+import { Fold, Pill, Spinner } from "../../../ui/controls.js";
+import { Diff, diffsByFile } from "../../../ui/Diff.js";
+import { duration, oneLine, relativePath, revealed, withoutColours } from "../../../ui/format.js";
+import { Icon, type IconName } from "../../../ui/Icon.js";
 import { Images } from "./Images.js";
 import type { Approval, ToolUse } from "./rows.js";
 

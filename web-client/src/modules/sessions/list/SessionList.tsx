@@ -1,16 +1,16 @@
 import { useSignal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
 
-import type { SessionItem, SessionList as Listed } from "../../generated/types.js";
-import type { Slots } from "../../shell/context.js";
-import { type Watched, explain, useWatch } from "../../ui/calls.js";
-import { Spinner } from "../../ui/controls.js";
-import { baseName } from "../../ui/format.js";
-import { Icon } from "../../ui/Icon.js";
-import { drawerOpen } from "../../ui/layout.js";
-import { Link, navigate, path } from "../../ui/router.js";
-import { SESSION_PATH, sessionPath } from "./paths.js";
-import type { Store } from "./store.js";
+import type { SessionItem, SessionList as Listed } from "../../../generated/types.js";
+import type { Slots } from "../../../shell/context.js";
+import { type Watched, explain, useWatch } from "../../../ui/calls.js";
+import { Spinner } from "../../../ui/controls.js";
+import { baseName } from "../../../ui/format.js";
+import { Icon } from "../../../ui/Icon.js";
+import { drawerOpen } from "../../../ui/layout.js";
+import { Link, navigate, path } from "../../../ui/router.js";
+import { SESSION_PATH, sessionPath } from "../paths.js";
+import type { Store } from "../store.js";
 
 const PAGE = 50;
 const TYPING_PAUSE_MS = 150;

@@ -2,12 +2,12 @@
 
 import { signal } from "@preact/signals";
 
-import type { Methods } from "../../generated/services/sessions/SessionService.api.js";
-import type { CommandInfo, CommandOutput, SessionSwitch } from "../../generated/types.js";
-import { explain } from "../../ui/calls.js";
-import { navigate, path } from "../../ui/router.js";
+import type { Methods } from "../../../generated/services/sessions/SessionService.api.js";
+import type { CommandInfo, CommandOutput, SessionSwitch } from "../../../generated/types.js";
+import { explain } from "../../../ui/calls.js";
+import { navigate, path } from "../../../ui/router.js";
 import { addToDraft, draftOf, folderDraft, imagesOf } from "./drafts.js";
-import { sessionPath } from "./paths.js";
+import { sessionPath } from "../paths.js";
 
 /** The command behind a `!` line. */
 export const SHELL = "shell";

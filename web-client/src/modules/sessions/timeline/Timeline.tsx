@@ -1,11 +1,11 @@
 import { useSignal } from "@preact/signals";
 
-import type { SessionEvent } from "../../generated/types.js";
-import { EventRow, eventName, eventSummary } from "../../ui/EventRow.js";
-import { duration, plural } from "../../ui/format.js";
-import { Icon } from "../../ui/Icon.js";
-import type { FollowedSession } from "./follow.js";
-import { Scroller } from "./Scroller.js";
+import type { SessionEvent } from "../../../generated/types.js";
+import { EventRow, eventName, eventSummary } from "../../../ui/EventRow.js";
+import { duration, plural } from "../../../ui/format.js";
+import { Icon } from "../../../ui/Icon.js";
+import type { FollowedSession } from "../follow.js";
+import { Scroller } from "../Scroller.js";
 
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 

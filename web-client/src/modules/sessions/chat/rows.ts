@@ -9,8 +9,8 @@ import type {
   QuestionsAsked,
   QuestionsClosed,
   SessionEvent,
-} from "../../generated/types.js";
-import type { Tone } from "../../ui/controls.js";
+} from "../../../generated/types.js";
+import type { Tone } from "../../../ui/controls.js";
 
 export type EventOf<Type> = Extract<SessionEvent, { type: Type }>;
 
@@ -47,7 +47,7 @@ export type Content =
   | Answer
   | ToolUse
   | LoggedCommand
-  | { kind: "prompt"; text: string; images?: ImageInfo[] | undefined; isBlocked?: boolean }
+  | { kind: "prompt"; messageId?: string; text: string; images?: ImageInfo[] | undefined; isBlocked?: boolean }
   | { kind: "marker"; text: string }
   | { kind: "aside"; title: string; text: string }
   | { kind: "note"; tone: Tone; text: string };
@@ -77,8 +77,8 @@ const LIMITS = new Map([
 ]);
 
 /** What other plugins tell the model, such as the body of a skill, is in the timeline alone. */
-export function contentOf({ source, text, images, round }: EventOf<"user/message">): Content | undefined {
-  if (source === "user") return { kind: "prompt", text, images };
+export function contentOf({ messageId, source, text, images, round }: EventOf<"user/message">): Content | undefined {
+  if (source === "user") return { kind: "prompt", messageId, text, images };
   if (source === "goal") return { kind: "aside", title: round ? `Goal round ${round}` : "Goal", text };
   if (source !== "tool-jobs") return undefined;
   const [, tag, news = text] = /^<([\w-]+)>\n([^]*)\n<\/\1>$/.exec(text) ?? [];

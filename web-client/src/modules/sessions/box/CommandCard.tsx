@@ -1,13 +1,13 @@
-import type { CommandDone, CommandOutput, CommandRun } from "../../generated/types.js";
-import { Code } from "../../ui/Code.js";
-import { Button, Fold, Pill, Spinner } from "../../ui/controls.js";
-import { Patch } from "../../ui/Diff.js";
-import { focusMessageBox } from "../../ui/focus.js";
-import { oneLine, withoutColours } from "../../ui/format.js";
-import { Icon } from "../../ui/Icon.js";
-import { Notice } from "../../ui/layout.js";
+import type { CommandDone, CommandOutput, CommandRun } from "../../../generated/types.js";
+import { Code } from "../../../ui/Code.js";
+import { Button, Fold, Pill, Spinner } from "../../../ui/controls.js";
+import { Patch } from "../../../ui/Diff.js";
+import { focusMessageBox } from "../../../ui/focus.js";
+import { oneLine, withoutColours } from "../../../ui/format.js";
+import { Icon } from "../../../ui/Icon.js";
+import { Notice } from "../../../ui/layout.js";
 import { type CommandRunner, SHELL } from "./commands.js";
-import type { LoggedCommand } from "./rows.js";
+import type { LoggedCommand } from "../chat/rows.js";
 
 const PREVIEW = { lines: 40, chars: 6000 };
 

@@ -2,8 +2,8 @@
 
 import { signal } from "@preact/signals";
 
-import type { SessionEvent } from "../../generated/types.js";
-import { duration } from "../../ui/format.js";
+import type { SessionEvent } from "../../../generated/types.js";
+import { duration } from "../../../ui/format.js";
 import { Inbox } from "./inbox.js";
 import {
   type Answer,

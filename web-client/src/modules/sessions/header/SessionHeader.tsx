@@ -1,0 +1,98 @@
+import { useSignal } from "@preact/signals";
+import { useEffect, useRef } from "preact/hooks";
+
+import type { SessionState } from "../../../generated/types.js";
+import type { Slots } from "../../../shell/context.js";
+import { useAction } from "../../../ui/calls.js";
+import { Button } from "../../../ui/controls.js";
+import { isComposing } from "../../../ui/keys.js";
+import { PageHeader } from "../../../ui/layout.js";
+import { Link, navigate } from "../../../ui/router.js";
+import { isWaiting } from "../chat/Chat.js";
+import { sessionPath } from "../paths.js";
+import type { Store } from "../store.js";
+
+interface SessionHeaderProps {
+  store: Store;
+  slots: Slots;
+  session: SessionState;
+}
+
+export function SessionHeader({ store, slots: { Outlet }, session }: SessionHeaderProps) {
+  const base = sessionPath(session.sessionId);
+  const mark = isWaiting(session) ? "(!) " : session.status === "running" ? "● " : "";
+  return (
+    <PageHeader title={mark + (session.title ?? "Untitled")} heading={<Title store={store} session={session} />}>
+      <div class="session-status">
+        <Outlet name="session.status" props={{ session }} />
+      </div>
+      <nav class="tabs session-tabs" aria-label="Views of the session">
+        <Link to={base}>Chat</Link>
+        <Link to={`${base}/changes`}>Changes</Link>
+        <Link to={`${base}/timeline`}>Timeline</Link>
+        <Link to={`${base}/details`} class="details-tab">
+          Details
+        </Link>
+      </nav>
+      <Fork store={store} session={session} />
+    </PageHeader>
+  );
+}
+
+function Title({ store, session }: { store: Store; session: SessionState }) {
+  const editing = useSignal(false);
+  const holder = useRef<HTMLDivElement>(null);
+  const renaming = useAction();
+  useEffect(() => holder.current!.querySelector("input")?.select(), [editing.value]);
+
+  const finish = () => {
+    editing.value = false;
+    requestAnimationFrame(
+      () => document.activeElement === document.body && holder.current?.querySelector("button")?.focus(),
+    );
+  };
+  const save = async ({ value }: HTMLInputElement) => {
+    const title = value.trim();
+    const unchanged = !editing.value || !title || title === session.title;
+    if (unchanged || (await renaming.run(() => store.sessions.rename(session.sessionId, { title })))) finish();
+  };
+  return (
+    <div class="session-title" ref={holder}>
+      {editing.value ? (
+        <input
+          class="boxed"
+          aria-label="Title"
+          defaultValue={session.title ?? ""}
+          maxLength={200}
+          onBlur={({ currentTarget }) => save(currentTarget)}
+          onKeyDown={(event) => {
+            if (isComposing(event)) return;
+            if (event.key === "Escape") finish();
+            if (event.key === "Enter") void save(event.currentTarget);
+          }}
+        />
+      ) : (
+        <>
+          <h1>{session.title ?? "Untitled"}</h1>
+          <Button look="quiet" icon="edit" label="Rename" onClick={() => (editing.value = true)} />
+        </>
+      )}
+    </div>
+  );
+}
+
+function Fork({ store, session }: { store: Store; session: SessionState }) {
+  const forking = useAction();
+  const fork = async () => navigate(sessionPath((await store.sessions.fork(session.sessionId)).sessionId));
+  return (
+    <Button
+      look="quiet"
+      icon="fork"
+      label="Fork"
+      title="Copy the finished turns into a new session"
+      onClick={() => forking.run(fork)}
+    >
+      <span class="fork-label">Fork</span>
+    </Button>
+  );
+}
