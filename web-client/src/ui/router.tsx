@@ -1,16 +1,28 @@
-import { signal } from "@preact/signals";
+import { batch, signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 
 import { drawerOpen } from "./layout.js";
 
 /** The path in the address bar. */
 export const path = signal(location.pathname);
-addEventListener("popstate", () => (path.value = location.pathname));
+/** What follows the path, from its `?` on. */
+export const query = signal(location.search);
 
-export function navigate(to: string): void {
-  if (to !== location.pathname) history.pushState(null, "", to);
-  path.value = location.pathname;
-  drawerOpen.value = false;
+function readAddress(): void {
+  batch(() => {
+    path.value = location.pathname;
+    query.value = location.search;
+  });
+}
+addEventListener("popstate", readAddress);
+
+/** With `replace`, the new address takes the place of the present one, so Back passes over that. */
+export function navigate(to: string, { replace = false } = {}): void {
+  if (replace) history.replaceState(null, "", to);
+  else if (to !== location.pathname + location.search) history.pushState(null, "", to);
+  readAddress();
+  // A replaced address is the same page to the user, who may have the menu open.
+  if (!replace) drawerOpen.value = false;
 }
 
 interface LinkProps {
