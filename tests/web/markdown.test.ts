@@ -6,7 +6,8 @@ import { expect, onTestFinished, test } from "vitest";
 
 import { GrowingText, lex } from "../../web-client/src/ui/lexer.js";
 import { describeInChromium } from "../support/browser.js";
-import { call, countOf, openApp, say, textOf } from "./rig.js";
+import { expectAccessible } from "./axe.js";
+import { call, countOf, hang, openApp, say, textOf } from "./rig.js";
 
 test("a text that grows is lexed as it would be whole", () => {
   const pieces = [
@@ -47,6 +48,114 @@ test.for([
 ] as const)("%i cells are drawn as a %s", ([cells, type]) => {
   const row = "|a".repeat(10) + "|\n";
   expect(lex(row + "|:-".repeat(10) + "|\n" + row.repeat(cells / 10 - 1))[0].type).toBe(type);
+});
+
+/** Tokens as text, with each style as a tag. */
+function tagged(tokens): string {
+  const tags = { strong: "b", em: "i", del: "s", link: "a", codespan: "code" };
+  const tag = ({ type, text = "", tokens: inner }) => {
+    const content = inner ? tagged(inner) : text;
+    return tags[type] ? `<${tags[type]}>${content}</${tags[type]}>` : content;
+  };
+  return tokens.map(tag).join("");
+}
+
+test.for([
+  ["3~5분 걸리고 파일은 10~20개"],
+  ["1~5 and 7~9, ~a~, ~/a and ~/b"],
+  ["좋아요~~ 감사합니다~~"],
+  ["f(~~a, (~~b))"],
+  ["~~x~~ ~~1~5분~~ ~~취소(a)~~는", "<s>x</s> <s>1~5분</s> <s>취소(a)</s>는"],
+  ["~~a `~~` b~~", "<s>a <code>~~</code> b</s>"],
+  ["**함수(function)**는 **100%**입니다", "<b>함수(function)</b>는 <b>100%</b>입니다"],
+  ['이것은**"인용"**이고 *(주)*를 ***둘!***은', '이것은<b>"인용"</b>이고 <i>(주)</i>를 <i><b>둘!</b></i>은'],
+  ["**`f()`**를 **[글](http://a.b)**은", "<b><code>f()</code></b>를 <b><a>글</a></b>은"],
+  ["~~**a**~~는 **~~b~~**는 **c**~~d~~", "<s><b>a</b></s>는 <b><s>b</s></b>는 <b>c</b><s>d</s>"],
+  ["これは**「強調」**です。**テスト。**次", "これは<b>「強調」</b>です。<b>テスト。</b>次"],
+  ["这是**“重点”**内容，**注意：**abc，x**（y）**z", "这是<b>“重点”</b>内容，<b>注意：</b>abc，x<b>（y）</b>z"],
+  ["**완료✅**는 **𠮷(a)**𠮷 **끝🎉**이다", "<b>완료✅</b>는 <b>𠮷(a)</b>𠮷 <b>끝🎉</b>이다"],
+  ["**(a)**b, 2 * 3 * 4, 변수_이름_값, 가 ** 나 ** 다"],
+  ["`**(a)**는`", "<code>**(a)**는</code>"],
+  ["**https://a.com/b**에서", "<b><a>https://a.com/b</a></b>에서"],
+  ["[글](https://a.com/b를) <https://a.com/b를>", "<a>글</a> <a>https://a.com/b를</a>"],
+])("%s is read as it was meant, whole and as it grows", ([text, expected = text]) => {
+  expect(tagged(lex(text))).toBe(expected);
+  const growing = new GrowingText();
+  for (let end = 1; end < text.length; end++) growing.blocks(text.slice(0, end));
+  expect(tagged(growing.blocks(text))).toBe(expected);
+});
+
+test.for([
+  "<a>https://example.com</a>에서 <a>www.example.com</a>을 <a>http://localhost:3000</a>으로",
+  "<a>https://example.com/docs</a>를 <a>https://example.com/</a>에서는 <a>https://a.com/?id=3</a>입니다.",
+  "(<a>https://a.com/b</a>)를, <a>https://a.com/b.html</a>참고, <a>me@a.com</a>으로",
+  "<a>https://ko.wikipedia.org/wiki/대한민국</a> <a>https://ko.wikipedia.org/wiki/대한민국</a>을",
+  "<a>https://a.org/wiki/서울</a>에서 <a>https://a.org/wiki/배_(과일)</a>는 <a>https://a.org/wiki/Rust</a>의",
+  "<a>https://a.org/wiki/제주도</a> <a>https://a.org/wiki/마을</a> <a>https://a.org/wiki/은</a>",
+  "<a>https://a.org/wiki/LG전자</a> <a>https://a.org/wiki/제2차_세계_대전</a> <a>https://a.org/wiki/2024年</a>",
+  "<a>https://a.com/문서/2024년.pdf</a>를 <a>https://a.com/?q=한글&page=2</a> <a>https://a.com/b#설치</a>",
+  "<a>https://a.com/docs</a>を参照。<a>https://a.com/はじめに</a>、<a>https://a.org/wiki/日本</a>を参照",
+  "见<a>https://a.com/docs</a>了解，<a>https://a.com/文档</a>。（<a>https://a.com</a>）",
+  "<a>https://a.com/b_(c)</a>, <a>https://a.com/b?c=d</a>.",
+])("bare URLs end as in %s", (expected) => {
+  expect(tagged(lex(expected.replace(/<\/?a>/g, "")))).toBe(expected);
+});
+
+test.for(["*a ", "**a ", "_a ", "~~a "])("the search for the ends of %j is given up, not repeated for each", (open) => {
+  const last = (count: number) => lex(`${open.repeat(count)}b${open[0]}\n\n**end**`).at(-1)!;
+  expect(tagged([last(10)])).toBe("<b>end</b>");
+  expect(tagged([last(10_000)])).toBe("**end**");
+});
+
+const EVERY_KIND = `# 제목 Title
+
+## Second
+
+3~5분 걸리고 파일은 10~20개. **함수(function)**는 https://example.com/docs에서 *기울임*, ~~취소~~, \`code\`, a<br>b.
+
+> 인용문은 낱말 가운데에서 줄이 바뀌지 않습니다. A quote with [a link](https://example.com) and ![a chart](https://example.com/a.png).
+
+1. One
+   - 둘
+2. ${"아주긴낱말".repeat(30)}
+
+- [x] Done
+- [ ] 할 일
+
+---
+
+| 이름 | Notes | ${"Wide | ".repeat(20)}
+|:--|--:|${"---|".repeat(20)}
+| 하나<br>둘<BR/>**셋<br />넷** | \`<br>\` <b>x</b> <br class="a"> |
+
+\`\`\`js
+const greeting = "안녕하세요"; // ${"a long line ".repeat(20)}
+\`\`\`
+
+<div>HTML</div>
+
+The end.`;
+
+describeInChromium("an answer with every kind of Markdown", (browser) => {
+  test.for([
+    ["finished", say],
+    ["streaming", hang],
+  ] as const)("is drawn accessibly when it is %s", async ([, reply]) => {
+    const { page, log, script, send } = await openApp(browser(), { context: { viewport: { width: 390, height: 800 } } });
+    await script(reply(EVERY_KIND.match(/[^]{1,7}/g)!));
+    await send("Go");
+    const answer = log.locator(".markdown");
+    await textOf(answer).toContain("The end.");
+    await textOf(answer).toContain("3~5분 걸리고 파일은 10~20개. 함수(function)는 ");
+    await textOf(answer).toContain("a<br>b.");
+    await textOf(answer.locator("del")).toBe("취소");
+    expect(await answer.getByRole("link").first().getAttribute("href")).toBe("https://example.com/docs");
+    await textOf(answer.locator("td").nth(0)).toBe("하나\n둘\n셋\n넷");
+    await textOf(answer.locator("td").nth(1)).toBe('<br> <b>x</b> <br class="a">');
+    expect(await answer.evaluate((it) => it.scrollWidth - it.clientWidth)).toBe(0);
+    await answer.locator(".hljs-keyword").waitFor();
+    await expectAccessible(page);
+  });
 });
 
 describeInChromium("hostile text", (browser) => {

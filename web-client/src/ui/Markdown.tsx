@@ -4,12 +4,12 @@ import type { MarkedToken, Token, Tokens } from "marked";
 import type { ComponentChild } from "preact";
 import { useMemo } from "preact/hooks";
 
+import { isUnspaced } from "./cjk.js";
 import { Code } from "./Code.js";
 import { PAGE, useExcerpt } from "./excerpt.js";
-import { GrowingText, lex } from "./lexer.js";
+import { GrowingText, MAX_URL, lex } from "./lexer.js";
 
 const SCHEMES = ["http:", "https:", "mailto:"];
-const MAX_URL = 2048;
 const ENTITIES = new Map(
   Object.entries({
     amp: "&",
@@ -34,7 +34,7 @@ export function Markdown({ text, streaming = false }: { text: string; streaming?
   // A finished text is read whole, since a link may be defined below its use.
   const blocks = useMemo(() => (streaming ? growing.blocks(shown) : lex(shown)), [shown, streaming]);
   return (
-    <div class="markdown">
+    <div class={isUnspaced(shown) ? "markdown unspaced" : "markdown"}>
       {blocks.map((token) => (
         <Block token={token} />
       ))}
@@ -47,11 +47,11 @@ function Block({ token }: { token: MarkedToken }) {
   return useMemo(() => <>{draw(token)}</>, [token]);
 }
 
-function drawAll(tokens: Token[]): ComponentChild[] {
-  return (tokens as MarkedToken[]).map(draw);
+function drawAll(tokens: Token[], inCell = false): ComponentChild[] {
+  return (tokens as MarkedToken[]).map((token) => draw(token, inCell));
 }
 
-function draw(token: MarkedToken): ComponentChild {
+function draw(token: MarkedToken, inCell = false): ComponentChild {
   switch (token.type) {
     case "space":
     case "def":
@@ -86,11 +86,11 @@ function draw(token: MarkedToken): ComponentChild {
     case "strong":
     case "em":
     case "del":
-      return <token.type>{drawAll(token.tokens)}</token.type>;
+      return <token.type>{drawAll(token.tokens, inCell)}</token.type>;
     case "codespan":
       return <code>{token.text}</code>;
     case "link":
-      return link(token, drawAll(token.tokens));
+      return link(token, drawAll(token.tokens, inCell));
     case "image":
       // Fetching it would tell its host whatever the model put in the URL.
       return link(token, `[image${token.text && `: ${token.text}`}]`);
@@ -99,6 +99,8 @@ function draw(token: MarkedToken): ComponentChild {
     case "escape":
       return token.text;
     case "html":
+      // A cell has no other way to break a line.
+      if (inCell && /^<br\s*\/?>$/i.test(token.raw)) return <br />;
       return token.block ? <p class="prose">{token.raw.trimEnd()}</p> : token.raw;
   }
 }
@@ -120,12 +122,13 @@ function table({ header, rows }: Tokens.Table): ComponentChild {
   const row = (cells: Tokens.TableCell[], Cell: "th" | "td") => (
     <tr>
       {cells.map(({ align, tokens }) => (
-        <Cell class={align ?? undefined}>{drawAll(tokens)}</Cell>
+        <Cell class={align ?? undefined}>{drawAll(tokens, true)}</Cell>
       ))}
     </tr>
   );
   return (
-    <div class="table">
+    // It can take the focus, so that the arrow keys scroll a wide table.
+    <div class="table" tabIndex={0}>
       <table>
         <thead>{row(header, "th")}</thead>
         <tbody>{rows.map((cells) => row(cells, "td"))}</tbody>

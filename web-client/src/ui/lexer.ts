@@ -1,12 +1,20 @@
 // Markdown as tokens, at a cost that hostile text cannot blow up.
 
-import { Lexer, type MarkedToken, type Token, Tokenizer, type Tokens, getDefaults } from "marked";
+import { Hooks, Lexer, type MarkedToken, type Token, Tokenizer, type Tokens, getDefaults } from "marked";
 
+import { bareUrl, hasCjk, maskPunctuation } from "./cjk.js";
+
+export const MAX_URL = 2048;
 const MAX_DEPTH = 24;
 const MAX_CELLS = 10_000;
+/** How many characters may be searched in vain for the ends of emphasis. After that, its marks are text. */
+const MAX_SEARCHED = 1_000_000;
+/** Two tildes after a word. After punctuation they must not open one, as in `f(~~x)`. */
+const STRIKE_END = /(?<=[\p{L}\p{N}])~~(?!~)|(?<![\s~])~~(?![~\w])/u;
 
 class BoundedTokenizer extends Tokenizer {
   #cells = 0;
+  #searched = 0;
 
   // Short rows are padded, so a small text could ask for millions of cells.
   override table(source: string): Tokens.Table | undefined {
@@ -17,6 +25,42 @@ class BoundedTokenizer extends Tokenizer {
     const table = this.#cells + cells <= MAX_CELLS ? super.table(source) : undefined;
     if (table) this.#cells += cells;
     return table;
+  }
+
+  // The mask decides where emphasis can end, and `before` whether it can start. See `maskPunctuation`.
+  override emStrong(source: string, masked: string, before = ""): Tokens.Em | Tokens.Strong | undefined {
+    const [, mark, after] = /^([*_])\1{0,63}(?!\1)(\S)/u.exec(source) ?? [];
+    if (!mark || (mark === "_" && /[\p{L}\p{N}]/u.test(before))) return undefined;
+    const isByCjk = mark === "*" && before !== "*" && hasCjk(before + after);
+    return this.#search(source, () => super.emStrong(source, masked, isByCjk ? " " : before));
+  }
+
+  // GitHub also strikes through between single tildes, but those are ranges, as in `1~5 and 7~9`.
+  override del(source: string, masked: string): Tokens.Del | undefined {
+    if (!/^~~[^\s~]/.test(source)) return undefined;
+    return this.#search(source, () => {
+      const length = masked.slice(2 - source.length).search(STRIKE_END);
+      if (length < 1) return undefined;
+      const text = source.slice(2, 2 + length);
+      return { type: "del", raw: `~~${text}~~`, text, tokens: this.lexer.inlineTokens(text) };
+    });
+  }
+
+  /** Each mark that is never closed costs a search of the rest of its paragraph. */
+  #search<Found>(source: string, find: () => Found | undefined): Found | undefined {
+    if (this.#searched > MAX_SEARCHED) return undefined;
+    const found = find();
+    if (!found) this.#searched += source.length;
+    return found;
+  }
+
+  /** It runs as an extension, since an override of `url` turns off marked's linear search for email addresses. */
+  bareLink(source: string): Tokens.Link | Tokens.Text | undefined {
+    if (this.lexer.state.inLink || !/^(?:(?:https?|ftp):\/\/|www\.)/i.test(source)) return undefined;
+    const url = bareUrl(source.slice(0, MAX_URL + 1));
+    if (url.length <= MAX_URL) return this.url(url);
+    const raw = /^\S+/.exec(source)![0];
+    return { type: "text", raw, text: raw };
   }
 }
 
@@ -41,8 +85,11 @@ class BoundedLexer extends Lexer {
 
 /** The blocks of a text. One that cannot be read as Markdown becomes a single literal block. */
 export function lex(text: string): MarkedToken[] {
+  const tokenizer = new BoundedTokenizer();
+  const hooks = Object.assign(new Hooks(), { emStrongMask: maskPunctuation });
+  const extensions = { renderers: {}, childTokens: {}, inline: [(source: string) => tokenizer.bareLink(source)] };
   try {
-    return new BoundedLexer({ ...getDefaults(), tokenizer: new BoundedTokenizer() }).lex(text) as MarkedToken[];
+    return new BoundedLexer({ ...getDefaults(), tokenizer, hooks, extensions }).lex(text) as MarkedToken[];
   } catch {
     return [{ type: "html", raw: text, text, pre: false, block: true }];
   }
