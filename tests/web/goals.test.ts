@@ -1,7 +1,10 @@
+import type { Browser } from "playwright-core";
 import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
+import { expectAccessible } from "./axe.js";
 import { type App, call, countOf, hang, openApp, say, textOf, watchForReload } from "./rig.js";
+import { interceptSocket } from "./socket.js";
 
 async function setGoal({ page, button }: App, objective: string, rounds: number) {
   await button("Start without a message").click();
@@ -78,6 +81,7 @@ describeInChromium("a goal", (browser) => {
     patch("- id: goals\n  disabled: [");
     await textOf(page.getByRole("alert")).toMatch(/The last edit was refused[^]*patch\.yml/);
     await textOf(page.locator("[data-row=goals] .pill")).toBe("disabled");
+    await expectAccessible(page);
 
     patch([]);
     await textOf(page.locator("[data-row=goals] .pill")).toBe("active");
@@ -85,5 +89,141 @@ describeInChromium("a goal", (browser) => {
     await button("Set a goal").waitFor();
     expect(await mounted()).toBe("function");
     expect(await reloaded()).toBe(false);
+  });
+});
+
+/** A session whose goal is in its first round for good, and a second client, which does what another tab would. */
+async function openGoal(browser: Browser) {
+  const app = await openApp(browser);
+  const socket = await interceptSocket(app.page);
+  await app.script(hang("Working"));
+  const panel = await setGoal(app, "Ship it", 9);
+  await textOf(panel).toContain("1 of 9");
+  const agentId = app.sessionId();
+  const stored = () => app.api("goals/get", { agentId });
+  const elsewhere = async (method: string, request?: object) => {
+    const goal = method === "create" ? undefined : await stored();
+    await app.api(`goals/${method}`, { agentId, ref: goal && { id: goal.id, revision: goal.revision }, request });
+  };
+  const [objective, cap] = ["Objective", "Most rounds"].map((name) => app.page.getByLabel(name));
+  return { ...app, socket, panel, stored, elsewhere, objective, cap, alert: panel.getByRole("alert") };
+}
+
+describeInChromium("a goal that another tab changes", (browser) => {
+  test("keeps that tab's cap when Save is pressed again, and shows it", async () => {
+    const { page, button, socket, panel, alert, objective, cap, stored, elsewhere } = await openGoal(browser());
+    await expectAccessible(page);
+    await button("Edit the goal").click();
+    await objective.fill("오늘 배포하기");
+    const news = socket.hold("reply", "goals/watch");
+    await elsewhere("edit", { maxGoalRounds: 20 });
+    await button("Save").click();
+    await textOf(alert).toContain("nothing was saved");
+    news.release();
+    await textOf(panel).toContain("Most rounds is now 20.");
+    expect(await cap.inputValue()).toBe("20");
+    await expectAccessible(page);
+    await button("Save").click();
+    await expect.poll(stored).toMatchObject({ objective: "오늘 배포하기", maxGoalRounds: 20 });
+  });
+
+  test("warns of each change to a field that both have typed in", async () => {
+    const { button, panel, alert, cap, stored, elsewhere } = await openGoal(browser());
+    await button("Edit the goal").click();
+    await cap.fill("5");
+    for (const maxGoalRounds of [20, 30]) {
+      await elsewhere("edit", { objective: "Theirs", maxGoalRounds });
+      await textOf(panel).toContain(`Most rounds is now ${maxGoalRounds}.`);
+      await button("Save").dblclick();
+      await textOf(alert).toContain("Save again to overwrite");
+      expect(await stored()).toMatchObject({ maxGoalRounds });
+    }
+    await button("Save").click();
+    await expect.poll(stored).toMatchObject({ objective: "Theirs", maxGoalRounds: 5 });
+  });
+
+  test.for([
+    ["clear", "cleared"],
+    ["complete", "completed"],
+  ])("offers the text as a new goal after a %s", async ([method, word]) => {
+    const { button, socket, panel, alert, objective, stored, elsewhere } = await openGoal(browser());
+    await button("Edit the goal").click();
+    await objective.fill("Mine");
+    const news = socket.hold("reply", "goals/watch");
+    await elsewhere(method);
+    await button("Save").click();
+    await textOf(alert).toContain("nothing was saved");
+    news.release();
+    await textOf(panel).toContain(`The goal was ${word}`);
+    await button("Start as a new goal").click();
+    await expect.poll(stored).toMatchObject({ objective: "Mine", maxGoalRounds: 9, phase: "active" });
+  });
+
+  test.for([
+    ["Edit the goal", "Save"],
+    ["Set a goal", "Start"],
+  ])("is overwritten from %s only when asked, once it is another goal", async ([opener, submit]) => {
+    const { button, socket, panel, alert, objective, cap, stored, elsewhere } = await openGoal(browser());
+    if (submit === "Start") await elsewhere("clear");
+    await button(opener).click();
+    await objective.fill("Mine");
+    const news = socket.hold("reply", "goals/watch");
+    if (submit === "Save") await elsewhere("clear");
+    await elsewhere("create", { objective: "Theirs", maxGoalRounds: 3 });
+    await button(submit).click();
+    await textOf(alert).toContain("nothing was saved");
+    news.release();
+    await textOf(panel).toMatch(/Another goal was set[^]*Theirs[^]*Most rounds is now 3/);
+    await cap.press("Enter");
+    expect(await objective.inputValue()).toBe("Mine");
+    await button("Overwrite that goal").click();
+    await expect.poll(stored).toMatchObject({ objective: "Mine", maxGoalRounds: 3, revision: 2 });
+    await textOf(panel.locator(".prose")).toBe("Mine");
+  });
+
+  test("is not hit by buttons that were meant for the goal before it", async () => {
+    const { button, socket, alert, stored, elsewhere } = await openGoal(browser());
+    socket.hold("reply", "goals/watch");
+    await elsewhere("clear");
+    await elsewhere("create", { objective: "Theirs" });
+    for (const name of ["Pause", "Complete", "Clear the goal"]) {
+      const reply = socket.hold("reply", `goals/${name.split(" ")[0].toLowerCase()}`);
+      await button(name).click();
+      await reply.caught();
+      reply.release();
+      await textOf(alert).toContain("The goal changed in the meantime");
+    }
+    expect(await stored()).toMatchObject({ objective: "Theirs", revision: 1 });
+  });
+});
+
+describeInChromium("the goal's form", (browser) => {
+  test("keeps its text through an input method's Escape and a look at another page", async () => {
+    const { page, button, link, objective } = await openGoal(browser());
+    await button("Edit the goal").click();
+    await objective.fill("배포");
+    await objective.dispatchEvent("keydown", { key: "Escape", isComposing: true });
+    await objective.dispatchEvent("keydown", { key: "Escape", keyCode: 229 });
+    await link("Plugins").click();
+    await page.goBack();
+    expect(await objective.inputValue()).toBe("배포");
+    await objective.press("Escape");
+    await countOf(objective).toBe(0);
+  });
+
+  test("knows its own goal after the reply was lost", async () => {
+    const { button, socket, panel, alert, objective, stored, elsewhere } = await openGoal(browser());
+    await elsewhere("clear");
+    await button("Set a goal").click();
+    await objective.fill("Mine");
+    const reply = socket.hold("reply", "goals/create");
+    await button("Start").click();
+    await reply.caught();
+    await textOf(panel).toContain("Active");
+    await reply.lose();
+    await alert.waitFor();
+    await button("Start").click();
+    await textOf(panel.locator(".prose")).toBe("Mine");
+    expect(await stored()).toMatchObject({ revision: 1 });
   });
 });

@@ -1,13 +1,14 @@
-import { useSignal } from "@preact/signals";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { type Signal, useSignal } from "@preact/signals";
+import { useRef } from "preact/hooks";
 
 import type { Methods } from "../../generated/services/goals/GoalService.api.js";
-import type { GoalRef, GoalView } from "../../generated/types.js";
-import { codeOf, useAction } from "../../ui/calls.js";
+import type { GoalView } from "../../generated/types.js";
+import { useAction } from "../../ui/calls.js";
 import { Button, Meter, Pill } from "../../ui/controls.js";
 import { Prose } from "../../ui/excerpt.js";
-import { oneLine } from "../../ui/format.js";
 import { Notice, Panel } from "../../ui/layout.js";
+import { Draft, refOf } from "./draft.js";
+import { GoalForm } from "./GoalForm.js";
 import { standing } from "./standing.js";
 
 interface GoalPanelProps {
@@ -15,56 +16,38 @@ interface GoalPanelProps {
   sessionId: string;
   /** `undefined` until it is known. */
   goal: GoalView | null | undefined;
+  /** What is in the form, while that is open. */
+  draft: Signal<Draft | undefined>;
   problem: string | undefined;
 }
 
-interface Fields {
-  objective: string;
-  maxGoalRounds: number | undefined;
-}
-
-export function GoalPanel({ goals, sessionId, goal, problem }: GoalPanelProps) {
-  // A form edits the goal as it was on opening, until the user has been shown that it changed.
-  const form = useSignal<{ editing?: GoalView; outdated?: boolean }>();
+export function GoalPanel({ goals, sessionId, goal, draft, problem }: GoalPanelProps) {
   const failure = useSignal("");
   const changing = useAction((text) => (failure.value = text));
   const body = useRef<HTMLDivElement>(null);
 
-  const change = async (work: () => Promise<unknown>) => {
+  const open = () => {
     failure.value = "";
-    const changed = await changing.run(work);
-    // The button that was pressed is about to go.
-    if (changed) body.current?.focus();
-    return changed;
+    draft.value = new Draft(goal ?? null);
   };
   const close = () => {
-    form.value = undefined;
-    failure.value = "";
+    draft.value = undefined;
     body.current?.focus();
   };
-  const save = async (fields: Fields) => {
-    const { editing, outdated } = form.value!;
-    const base = outdated && goal ? goal : editing;
-    const edit = (ref: GoalRef) =>
-      goals.edit(sessionId, ref, fields).catch((error: unknown) => {
-        if (codeOf(error) === "stale-revision") form.value = { editing, outdated: true };
-        throw error;
-      });
-    if (await change(() => (base ? edit(refOf(base)) : goals.create(sessionId, fields)))) close();
+  // It names the revision on screen, so the server refuses it if the goal has changed since.
+  const act = (method: "pause" | "resume" | "complete" | "clear") => async () => {
+    failure.value = "";
+    // The button that was pressed is about to go.
+    if (await changing.run(() => goals[method](sessionId, refOf(goal!)))) body.current?.focus();
   };
-  const act = (method: "pause" | "resume" | "complete" | "clear") => () =>
-    change(() => goals[method](sessionId, refOf(goal!)));
 
   const state = goal && standing(goal);
   const running = goal?.phase === "active" && goal.activation === "armed";
   return (
     <Panel title="Goal" aside={<span role="status">{state && <Pill tone={state.tone}>{state.name}</Pill>}</span>}>
-      <div class="goal" ref={body} tabIndex={-1}>
-        {form.value ? (
-          <>
-            {form.value.outdated && goal && <p class="hint">It now reads: {oneLine(goal.objective, 1000)}</p>}
-            <GoalForm editing={form.value.editing} save={save} cancel={close} />
-          </>
+      <div class="goal" ref={body} tabIndex={-1} onClickCapture={ignoreSecondClick}>
+        {draft.value && goal !== undefined ? (
+          <GoalForm goals={goals} sessionId={sessionId} goal={goal} draft={draft.value} close={close} />
         ) : goal && state ? (
           <>
             <Prose text={goal.objective} />
@@ -73,7 +56,7 @@ export function GoalPanel({ goals, sessionId, goal, problem }: GoalPanelProps) {
             {state.why && <Notice tone="warn">{state.why}</Notice>}
             <div class="actions">
               {goal.phase === "complete" ? (
-                <Button icon="plus" onClick={() => (form.value = {})}>
+                <Button icon="plus" onClick={open}>
                   New goal
                 </Button>
               ) : (
@@ -87,17 +70,12 @@ export function GoalPanel({ goals, sessionId, goal, problem }: GoalPanelProps) {
                       Resume
                     </Button>
                   ) : (
-                    <Button look="primary" onClick={() => (form.value = { editing: goal })}>
+                    <Button look="primary" onClick={open}>
                       Add rounds
                     </Button>
                   )}
                   <Button onClick={act("complete")}>Complete</Button>
-                  <Button
-                    look="quiet"
-                    icon="edit"
-                    label="Edit the goal"
-                    onClick={() => (form.value = { editing: goal })}
-                  />
+                  <Button look="quiet" icon="edit" label="Edit the goal" onClick={open} />
                 </>
               )}
               <Button look="quiet" icon="close" label="Clear the goal" onClick={act("clear")} />
@@ -108,7 +86,7 @@ export function GoalPanel({ goals, sessionId, goal, problem }: GoalPanelProps) {
             <>
               <p class="hint">The agent works towards a goal in rounds, until it is done.</p>
               <div class="actions">
-                <Button icon="goal" onClick={() => (form.value = {})}>
+                <Button icon="goal" onClick={open}>
                   Set a goal
                 </Button>
               </div>
@@ -121,57 +99,9 @@ export function GoalPanel({ goals, sessionId, goal, problem }: GoalPanelProps) {
   );
 }
 
-function GoalForm({
-  editing,
-  save,
-  cancel,
-}: {
-  editing: GoalView | undefined;
-  save(fields: Fields): void;
-  cancel(): void;
-}) {
-  const objective = useSignal(editing?.objective ?? "");
-  const cap = useSignal(String(editing?.maxGoalRounds ?? ""));
-  const box = useRef<HTMLTextAreaElement>(null);
-  useLayoutEffect(() => box.current!.focus(), []);
-  const submit = (event: SubmitEvent) => {
-    event.preventDefault();
-    save({ objective: objective.value, maxGoalRounds: cap.value ? Number(cap.value) : undefined });
-  };
-  return (
-    <form onSubmit={submit} onKeyDown={({ key }) => key === "Escape" && cancel()}>
-      <label class="field">
-        Objective
-        <textarea
-          ref={box}
-          rows={4}
-          required
-          value={objective.value}
-          onInput={({ currentTarget }) => (objective.value = currentTarget.value)}
-        />
-      </label>
-      <label class="field">
-        Most rounds
-        <input
-          type="number"
-          min={1}
-          placeholder="Default"
-          value={cap.value}
-          onInput={({ currentTarget }) => (cap.value = currentTarget.value)}
-        />
-      </label>
-      <div class="actions">
-        <Button type="submit" look="primary">
-          {editing ? "Save" : "Start"}
-        </Button>
-        <Button look="quiet" onClick={cancel}>
-          Cancel
-        </Button>
-      </div>
-    </form>
-  );
-}
-
-function refOf({ id, revision }: GoalView): GoalRef {
-  return { id, revision };
+/** By the second click of a double click, another button can be in the place, as Resume is in that of Pause. */
+function ignoreSecondClick(event: MouseEvent): void {
+  if (event.detail < 2 || !(event.target as Element).closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
 }

@@ -1,6 +1,6 @@
 // A session's goal: its panel, and its state beside the title.
 
-import { signal } from "@preact/signals";
+import { type Signal, signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 
 import Goals from "../../generated/services/goals/GoalService.js";
@@ -8,12 +8,15 @@ import type { GoalView } from "../../generated/types.js";
 import type { Context } from "../../shell/context.js";
 import { useWatch } from "../../ui/calls.js";
 import { Pill } from "../../ui/controls.js";
+import type { Draft } from "./draft.js";
 import { GoalPanel } from "./GoalPanel.js";
 import { standing } from "./standing.js";
 
 export default function mount({ remote, slots }: Context) {
   const goals = remote.$mount(Goals).methods;
   const shown = signal<GoalView | null>();
+  // An open form outlasts a look at another session.
+  const drafts = new Map<string, Signal<Draft | undefined>>();
 
   slots.fill("session.panel", function Watching({ session: { sessionId } }) {
     const { item, problem } = useWatch((options) => goals.watch(sessionId, options)).value;
@@ -21,7 +24,9 @@ export default function mount({ remote, slots }: Context) {
       shown.value = item;
       return () => (shown.value = undefined);
     }, [item]);
-    return <GoalPanel goals={goals} sessionId={sessionId} goal={item} problem={problem} />;
+    const draft = drafts.get(sessionId) ?? signal<Draft>();
+    drafts.set(sessionId, draft);
+    return <GoalPanel goals={goals} sessionId={sessionId} goal={item} draft={draft} problem={problem} />;
   });
 
   slots.fill("session.status", () => {
