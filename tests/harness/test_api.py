@@ -142,7 +142,7 @@ def test_sessions_are_listed_renamed_searched_and_forked(server, model):
         return server.call("sessions/search", request={"query": query})["items"]
 
     assert [it["sessionId"] for it in search("PARSER")] == [second]
-    (hit,) = search("GRÖßE (a.b)")
+    (hit,) = search('"GRÖßE (a.b)"')
     assert hit["sessionId"] == first and "ü The Größe (a.b) is fine. é" in hit["snippet"]
     assert search("(a.c)") == search("permission mode") == []
 

@@ -103,10 +103,10 @@ def test_logs_are_read_once_and_then_only_where_they_grew(harness):
 def test_a_query_reads_little_of_a_large_index(harness):
     for number in range(1500):
         write(harness, f"s{number}", f"a common word, number {number}. " + "more of it " * 50)
-    assert found(Server(harness), "number 77.") == ["s77"]
+    assert found(Server(harness), '"number 77."') == ["s77"]
     server = Server(harness)
     server.call("sessions/list", request={"limit": 1})
-    for query in ["absent", "z", "77.", "common", "o"]:
+    for query in ["absent", "z", "77.", "common", "o", "word common", "o 77.", "o absent"]:
         request = {"query": query, "limit": 5}
         read = bytes_read(server, lambda r=request: server.call("sessions/search", request=r))
         assert read < index_of(harness).stat().st_size / 20, query

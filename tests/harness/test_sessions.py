@@ -40,7 +40,8 @@ def test_show_prints_the_conversation_as_inert_text(harness, model):
 def test_a_fork_goes_its_own_way(harness, model):
     harness.run("--session", "s", "shared")
     assert sessions(harness, "fork", "s", "copy") == "copy\n"
-    assert stored_events(harness, "copy") == stored_events(harness, "s")
+    *copied, title = stored_events(harness, "copy")
+    assert (copied, title["data"]["title"]) == (stored_events(harness, "s"), "Fork 1: shared")
     harness.run("--session", "copy", "left")
     harness.run("--session", "s", "right")
     assert [r.prompts for r in model.requests[1:]] == [["shared", "left"], ["shared", "right"]]
@@ -137,6 +138,13 @@ def test_a_stored_log_with_hooks_questions_and_a_plan_opens_whole_and_still_plan
 def test_a_stored_log_of_a_defined_subagent_opens_whole(harness):
     events = store_sample(harness, "subagent.jsonl")
     assert data_of(events, "subagent/type") == [{"agentType": "scout"}]
+
+
+def test_a_stored_log_links_a_call_to_its_subagent(harness):
+    store_sample(harness, "subagent-status.jsonl")
+    events = Server(harness).call("sessions/history", "sample")["events"]
+    statuses = [event["subagent"]["status"] for event in events if "subagent" in event]
+    assert statuses == ["running", "completed"]
 
 
 def test_a_stored_log_names_the_subagent_that_it_waited_for(harness, model):

@@ -22,7 +22,7 @@ describeInChromium("sessions", (browser) => {
     await page.keyboard.press("Control+k");
     await expect.poll(() => page.evaluate(() => document.activeElement!.ariaLabel)).toBe("Search sessions");
     await page.keyboard.type("QUINCE");
-    await textOf(list.getByRole("link")).toMatch(/^Apples[^]*quince$/);
+    await textOf(list.getByRole("link")).toMatch(/^Apples[^]*And a quince/);
     await page.keyboard.press("ArrowDown");
     await page.keyboard.press("Enter");
     await textOf(log).toContain("You said: And a quince");

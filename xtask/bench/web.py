@@ -24,7 +24,7 @@ TOKEN = "a-token-for-the-benchmark"
 ROUNDS = 2 if QUICK else 9
 SESSIONS = 20 if QUICK else 200
 WORDS = 500 if QUICK else 5000
-SCRIPT_TARGET_KB = 200
+SCRIPT_TARGET_KB = 100
 IDLE_TARGET_MB = 25
 OPEN_TARGET = 2
 
@@ -83,8 +83,8 @@ def starting(bench: Bench) -> None:
             ["From launch to the first answered call", f"{median(times) * 1000:.0f} ms", "none"],
             [
                 "Script on first load, as sent (gzip)",
-                f"{script:.0f} KB",
-                f"at most {SCRIPT_TARGET_KB}: {verdict(script <= SCRIPT_TARGET_KB)}",
+                f"{script:.1f} KB",
+                f"under {SCRIPT_TARGET_KB}: {verdict(script < SCRIPT_TARGET_KB)}",
             ],
             [
                 "Resident memory, idle after serving the app",

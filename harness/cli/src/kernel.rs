@@ -56,8 +56,9 @@ pub use harness_kernel::log::data::{
     Endpoint, Question, QuestionAnswer, QuestionOption, QuestionOutcome,
 };
 pub use harness_kernel::log::{
-    Acquired, BlobId, Body, EndReason, Event, Header, ListQuery, Listing, NewBlobs, NewLog, Pages,
-    SearchText, SessionId, SessionSummary, SessionView, Snapshot, Store, StoreError, Writer,
+    Acquired, BlobId, Body, EndReason, Event, Header, ListQuery, Listing, Matcher, NewBlobs,
+    NewLog, Pages, SearchText, SessionId, SessionSummary, SessionView, Snapshot, Snippet, Store,
+    StoreError, Writer,
 };
 pub use harness_kernel::model::{
     Attachment, Block, Delta, Failure, Finish, ImageLimits, Images, LeftOut, Message, Model,

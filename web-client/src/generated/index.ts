@@ -15,21 +15,23 @@ import type * as api5 from "./services/paths/PathService.api";
 import service5 from "./services/paths/PathService";
 import type * as api6 from "./services/plugins/PluginService.api";
 import service6 from "./services/plugins/PluginService";
-import type * as api7 from "./services/questions/QuestionService.api";
-import service7 from "./services/questions/QuestionService";
-import type * as api8 from "./services/sessions/SessionService.api";
-import service8 from "./services/sessions/SessionService";
-import type * as api9 from "./services/timeline/TimelineService.api";
-import service9 from "./services/timeline/TimelineService";
-import type * as api10 from "./services/trust/TrustService.api";
-import service10 from "./services/trust/TrustService";
+import type * as api7 from "./services/providers/ProviderService.api";
+import service7 from "./services/providers/ProviderService";
+import type * as api8 from "./services/questions/QuestionService.api";
+import service8 from "./services/questions/QuestionService";
+import type * as api9 from "./services/sessions/SessionService.api";
+import service9 from "./services/sessions/SessionService";
+import type * as api10 from "./services/timeline/TimelineService.api";
+import service10 from "./services/timeline/TimelineService";
+import type * as api11 from "./services/trust/TrustService.api";
+import service11 from "./services/trust/TrustService";
 
 export * from "./core";
 export type * from "./types";
 
 /** What `$scope` offers, by the key of the lookup. */
 export interface RemoteScopes {
-  readonly agent: api0.Scopes["agent"] & api3.Scopes["agent"] & api4.Scopes["agent"] & api7.Scopes["agent"] & api8.Scopes["agent"];
+  readonly agent: api0.Scopes["agent"] & api1.Scopes["agent"] & api3.Scopes["agent"] & api4.Scopes["agent"] & api8.Scopes["agent"] & api9.Scopes["agent"] & api10.Scopes["agent"];
 }
 
 /** A client with every service mounted. */
@@ -41,10 +43,11 @@ export interface Remote extends core.Client<RemoteScopes> {
   readonly images: api4.Methods;
   readonly paths: api5.Methods;
   readonly plugins: api6.Methods;
-  readonly questions: api7.Methods;
-  readonly sessions: api8.Methods;
-  readonly timeline: api9.Methods;
-  readonly trust: api10.Methods;
+  readonly providers: api7.Methods;
+  readonly questions: api8.Methods;
+  readonly sessions: api9.Methods;
+  readonly timeline: api10.Methods;
+  readonly trust: api11.Methods;
 }
 
 /** Makes a client with every service mounted. */
@@ -61,5 +64,6 @@ export function createClient(options: core.ClientOptions): Remote {
   client.$mount(service8);
   client.$mount(service9);
   client.$mount(service10);
+  client.$mount(service11);
   return client as unknown as Remote;
 }

@@ -9,10 +9,11 @@ import service3 from "./services/goals/GoalService";
 import service4 from "./services/images/ImageService";
 import service5 from "./services/paths/PathService";
 import service6 from "./services/plugins/PluginService";
-import service7 from "./services/questions/QuestionService";
-import service8 from "./services/sessions/SessionService";
-import service9 from "./services/timeline/TimelineService";
-import service10 from "./services/trust/TrustService";
+import service7 from "./services/providers/ProviderService";
+import service8 from "./services/questions/QuestionService";
+import service9 from "./services/sessions/SessionService";
+import service10 from "./services/timeline/TimelineService";
+import service11 from "./services/trust/TrustService";
 
 /** A handler for any of the methods. It returns the method's value, or one of its errors. */
 export type Handlers = m.Handlers<Remote>;
@@ -29,9 +30,11 @@ const services = [
   service8,
   service9,
   service10,
+  service11,
 ];
 
 const traits: m.TraitTable = {
+  "changes/watch": { isStream: true },
   "faces/play": { isStream: true },
   "goals/watch": { isStream: true },
   "images/download": { isDownload: true },
@@ -39,6 +42,7 @@ const traits: m.TraitTable = {
   "plugins/watch": { isStream: true },
   "sessions/follow": { isStream: true },
   "sessions/watch": { isStream: true },
+  "timeline/download": { isDownload: true },
 };
 
 /** Makes a client for tests, whose calls go to `handlers` and never to a server. */

@@ -53,6 +53,34 @@ export type BootList = {
   entries: BootEntry[];
 };
 
+export type ChangedFile = {
+  /** From the working folder. */
+  path: string;
+  status: FileStatus;
+  /** In lines. */
+  added: number;
+  removed: number;
+  isBinary: boolean;
+  /**
+   * In Git's form, with one part for each stretch that nobody else interrupted. If it is left
+   * out for its size, `changes/patch` has it.
+   */
+  patch?: string;
+};
+
+export type ChangedFiles = {
+  /** By path, and at most 1,000. */
+  files: ChangedFile[];
+  /** How many there are. */
+  fileCount: number;
+  /** The lines that were added to all of them. */
+  added: number;
+  removed: number;
+  /** What changed too, and is not in the diff. At most 1,000. */
+  leftOut: Omission[];
+  leftOutCount: number;
+};
+
 /** What the agent changed in the workspace. */
 export type Changes = {
   /** By path. A file that somebody else changed in between comes once for each stretch. */
@@ -154,6 +182,8 @@ export type CreateGoalRequestInput = {
 export type CreateGoalResult = { ref: GoalRef };
 
 export type CreateSessionRequest = {
+  /** The client's own name for the session, which makes the request safe to send again. */
+  sessionId: SessionId | null;
   /** The working folder. A relative path starts from the default one, and `~` from the home folder. */
   cwd: string | null;
   mode: PermissionMode | null;
@@ -163,6 +193,8 @@ export type CreateSessionRequest = {
 };
 
 export type CreateSessionRequestInput = {
+  /** The client's own name for the session, which makes the request safe to send again. */
+  sessionId?: SessionId | null;
   /** The working folder. A relative path starts from the default one, and `~` from the home folder. */
   cwd?: string | null;
   mode?: PermissionMode | null;
@@ -211,6 +243,8 @@ export type EventBody =
       /** The number of a goal's round. */
       round?: number;
       images?: ImageInfo[];
+      /** The end of a background job, if that is what `text` tells of. */
+      job?: JobEnd;
     }
   /** More of the answer that is being streamed. The step's `assistant/message` replaces it. */
   | {
@@ -244,6 +278,11 @@ export type EventBody =
       callId: string;
       text: string;
       isError: boolean;
+      /**
+       * With `isError`, such as `ABORTED` for a call that was stopped, or `TOOL_OUTCOME_UNKNOWN`
+       * for one whose process died.
+       */
+      errorCode?: string;
       diffs: Diff[];
       images?: ImageInfo[];
     }
@@ -297,7 +336,12 @@ export type EventBody =
       isPlanning?: boolean;
       /** With `hook/result`. */
       hookResult?: HookResult;
+      /** With `subagent/status`. */
+      subagent?: SubagentInfo;
     };
+
+/** A word of the filter, with the text around it. */
+export type EventExcerpt = { before: string; word: string; after: string };
 
 export type Face = {
   id: FaceId;
@@ -328,6 +372,12 @@ export type FileDiff = {
   status: FileStatus;
   /** A unified diff in Git's form. */
   patch: string;
+};
+
+export type FilePatch = {
+  patch: string;
+  /** Whether it was cut at 1 MiB. `sessions/diff` has the rest. */
+  isCut: boolean;
 };
 
 /** What became of a file. */
@@ -426,11 +476,25 @@ export type ImageInfo = {
   height?: number;
 };
 
+/** A background job has ended. */
+export type JobEnd = {
+  /** Such as `bash-1` or `subagent-1`. */
+  id: string;
+  /** Absent if the log does not say. */
+  status?: WorkStatus;
+  /** For a subagent, and only for one: its description. */
+  label?: string;
+  /** A subagent's answer or why it gave none, or how a command exited. */
+  text: string;
+};
+
 export type ListSessionsRequest = {
   /** By default 100. */
   limit: number | null;
   /** How many to skip. */
   offset: number | null;
+  /** Only the sessions that `search` would find. */
+  query: string | null;
 };
 
 export type ListSessionsRequestInput = {
@@ -438,7 +502,25 @@ export type ListSessionsRequestInput = {
   limit?: number | null;
   /** How many to skip. */
   offset?: number | null;
+  /** Only the sessions that `search` would find. */
+  query?: string | null;
 };
+
+/** What is in no log. Each takes the place of the one before. */
+export type LiveState = {
+  /** Whether this server has the session open. If not, it knows of no output and no run. */
+  isOpenHere: boolean;
+  /** The commands that are running and have printed something. */
+  outputs: RunningOutput[];
+  /** Those of `run`, or else those that a new run would get on this server. */
+  limits: RunLimits;
+  /** The newest run, which may have ended. */
+  run?: RunUse;
+  /** The server's clock, in Unix milliseconds. */
+  time: number;
+};
+
+export type MarkedText = { text: string; isMatch: boolean };
 
 export type MessageDelivery =
   /** It gets a turn of its own. */
@@ -498,6 +580,36 @@ export type OtherEvent = {
   isPlanning?: boolean;
   /** With `hook/result`. */
   hookResult?: HookResult;
+  /** With `subagent/status`. */
+  subagent?: SubagentInfo;
+};
+
+export type PathMatch = {
+  /** A folder ends with `/`. */
+  path: string;
+  /** What takes the place of the word, from its `@` on, when this is picked. */
+  replacement: string;
+};
+
+export type PathMatches = {
+  /** At most 50, the best first. */
+  items: PathMatch[];
+  /** If not, only a part of the folder has been walked, and the same call walks on. */
+  isFinal: boolean;
+};
+
+export type PathRequest = {
+  /** What follows the `@`, without an opening quote. */
+  query: string;
+  /** Walks the folder anew, to see the files that were made since. Set it for a word's first call. */
+  refresh: boolean | null;
+};
+
+export type PathRequestInput = {
+  /** What follows the `@`, without an opening quote. */
+  query: string;
+  /** Walks the folder anew, to see the files that were made since. Set it for a word's first call. */
+  refresh?: boolean | null;
 };
 
 /** A tool call that waits for a person. */
@@ -528,7 +640,10 @@ export type PlayRequest = { face: FaceId; prompt: string };
 export type PlayUpdate =
   /** A line or an HTTP message, as it crossed the wire, but for credentials. */
   | { type: "wire"; direction: Direction; text: string }
-  /** The session's log without its chunks. It comes last. */
+  /**
+   * The session's log without its chunks. It comes last, also before an error if there is one.
+   * Its `turn/end` tells whether the turn was completed.
+   */
   | {
       type: "log";
       events: SessionEvent[];
@@ -563,6 +678,34 @@ export type PromptRequest = {
   images?: string[];
   /** Whether the client will answer `questions`. Without it, the agent finds nobody to ask. */
   canAnswer?: boolean;
+  /**
+   * The client's own name for the message, which makes it safe to send again: a repeat succeeds
+   * as the first did, and queues nothing.
+   */
+  messageId?: string;
+};
+
+export type ProviderInfo = {
+  name: string;
+  /** Its base URL, without any part that could be a secret. */
+  endpoint?: string;
+  /** Whether a request fails without a key. */
+  needsKey: boolean;
+  hasStoredKey: boolean;
+  /** The variable in the server's environment whose key is used, and wins over a stored one. */
+  keyFromVariable?: string;
+  /** Whether it is set up, with an endpoint and any key that it needs. */
+  isReady: boolean;
+  /** Whether a new session gets it. */
+  isDefault: boolean;
+  /** The models that the settings and the preset name, its default first. */
+  models: string[];
+};
+
+export type ProviderList = {
+  providers: ProviderInfo[];
+  /** Why no key can be read or stored. */
+  problem?: string;
 };
 
 /** A person may always answer in their own words. */
@@ -642,6 +785,13 @@ export type Restored = {
   leftOut: Omission[];
 };
 
+/** What one run may use. */
+export type RunLimits = {
+  maxSteps: number;
+  maxTotalTokens?: number;
+  timeoutSeconds?: number;
+};
+
 export type RunResult = {
   /** The last text that the model wrote in the turn. */
   text: string;
@@ -650,16 +800,71 @@ export type RunResult = {
   usage: Usage;
 };
 
+/** What a run has used, with its subagents. */
+export type RunUse = {
+  /** Requests to a model. */
+  steps: number;
+  /** All that count against the limit, with an estimate where the provider reported none. */
+  tokens: number;
+  /** Unix milliseconds. */
+  startedAt: number;
+};
+
+export type RunningOutput = {
+  /** The tool call that runs the command. A `!` command of the user's has none. */
+  callId?: string;
+  /** Its last lines, as a terminal would show them, without colours and secrets. */
+  text: string;
+};
+
+export type SaveProviderRequest = {
+  provider: string;
+  /** One line of ASCII with no spaces, of at most 16 KiB. Without it, the key stays. */
+  key: string | null;
+  /** A new endpoint. A key that the provider has is never sent there, so it needs a new `key`. */
+  baseUrl: string | null;
+  /** Makes this model the default, and so its provider. */
+  model: string | null;
+  /** Whether it becomes the default. If unsaid, it does while the settings choose none. */
+  makeDefault: boolean | null;
+};
+
+export type SaveProviderRequestInput = {
+  provider: string;
+  /** One line of ASCII with no spaces, of at most 16 KiB. Without it, the key stays. */
+  key?: string | null;
+  /** A new endpoint. A key that the provider has is never sent there, so it needs a new `key`. */
+  baseUrl?: string | null;
+  /** Makes this model the default, and so its provider. */
+  model?: string | null;
+  /** Whether it becomes the default. If unsaid, it does while the settings choose none. */
+  makeDefault?: boolean | null;
+};
+
+export type SearchMatches = {
+  /** The whole title. */
+  title: MarkedText[];
+  /** Pieces of messages, for the words that the title lacks. */
+  excerpts: MarkedText[][];
+};
+
 export type SearchSessionsRequest = {
+  /** Words, and phrases in quotes. A session must hold them all, in any order. */
   query: string;
   /** By default 100. */
   limit: number | null;
 };
 
 export type SearchSessionsRequestInput = {
+  /** Words, and phrases in quotes. A session must hold them all, in any order. */
   query: string;
   /** By default 100. */
   limit?: number | null;
+};
+
+export type ServedModels = {
+  /** The first 1,000. */
+  models: string[];
 };
 
 /** What a new session gets, unless it asks for something else. */
@@ -730,6 +935,8 @@ export type SessionEvent =
       /** The number of a goal's round. */
       round?: number;
       images?: ImageInfo[];
+      /** The end of a background job, if that is what `text` tells of. */
+      job?: JobEnd;
     }
   /** More of the answer that is being streamed. The step's `assistant/message` replaces it. */
   | {
@@ -779,6 +986,11 @@ export type SessionEvent =
       callId: string;
       text: string;
       isError: boolean;
+      /**
+       * With `isError`, such as `ABORTED` for a call that was stopped, or `TOOL_OUTCOME_UNKNOWN`
+       * for one whose process died.
+       */
+      errorCode?: string;
       diffs: Diff[];
       images?: ImageInfo[];
     }
@@ -884,6 +1096,8 @@ export type SessionEvent =
       isPlanning?: boolean;
       /** With `hook/result`. */
       hookResult?: HookResult;
+      /** With `subagent/status`. */
+      subagent?: SubagentInfo;
     };
 
 /** The name of a session. */
@@ -900,8 +1114,10 @@ export type SessionItem = {
   /** The session that it was forked from. */
   parentSessionId?: SessionId;
   running: boolean;
-  /** In a search, the text around the first match. */
+  /** In a search, the text around the first match of each word. */
   snippet?: string;
+  /** In a search, the same for a screen that marks the matches. */
+  matches?: SearchMatches;
 };
 
 export type SessionList = { items: SessionItem[]; hasMore: boolean };
@@ -963,9 +1179,97 @@ export type SessionUpdate =
       events: SessionEvent[];
       hasMore: boolean;
       state: SessionState;
+      live?: LiveState;
     }
-  /** The next events, and the state if it has changed. */
-  | { type: "events"; events: SessionEvent[]; state?: SessionState };
+  /** The next events, if any, and each of the two states if it has changed. */
+  | {
+      type: "events";
+      events: SessionEvent[];
+      state?: SessionState;
+      live?: LiveState;
+    };
+
+export type StoredEvent = {
+  /** Its line of the log. It travels as text, since parsing would round large numbers. */
+  json: string;
+  /** The size of the whole line. */
+  bytes: number;
+  /** Whether `json` is only the first 1 MiB. `download` gives all of it. */
+  isCut: boolean;
+};
+
+/** A subagent has started or ended. */
+export type SubagentInfo = {
+  /** The call that started it. */
+  callId: string;
+  /** Its own session, which can be read and followed. */
+  sessionId: SessionId;
+  status: WorkStatus;
+};
+
+export type TakeBackRequest = {
+  /** The client's own name for this request. A repeat does nothing more, and gets the same reply. */
+  requestId: string;
+  /** They may name prompts that are still on their way, which are then refused. */
+  messageIds: string[];
+  /** Whether to take back all other queued messages too, and stop the turn as `cancel` does. */
+  stop: boolean;
+};
+
+export type TakeBackRequestInput = {
+  /** The client's own name for this request. A repeat does nothing more, and gets the same reply. */
+  requestId: string;
+  /** They may name prompts that are still on their way, which are then refused. */
+  messageIds?: string[];
+  /** Whether to take back all other queued messages too, and stop the turn as `cancel` does. */
+  stop?: boolean;
+};
+
+/** The messages that the model will not get. */
+export type TakenBack = {
+  /** Those that were queued, in the order in which they came. */
+  messages: QueuedMessage[];
+  /** The `messageIds` that never arrived. */
+  unsent: string[];
+};
+
+export type TimelinePage = {
+  /**
+   * At most 200, the oldest first. A call reads about 8 MiB of the log, so a page can be empty
+   * and still have more after it.
+   */
+  rows: TimelineRow[];
+  /** The page covers the events from the `seq` `start` up to, and without, `end`. */
+  start: number;
+  end: number;
+  /** Whether the log goes on in the direction that was read. */
+  hasMore: boolean;
+};
+
+export type TimelineRequest = {
+  /** Words that must all be in an event, in any field and any case. */
+  filter: string | null;
+  /** Reads backwards, from below this `seq`. Pass a page's `start` to get the one before it. */
+  before: number | null;
+  /** Reads forwards, from this `seq` on. Pass a page's `end` to get the one after it. */
+  from: number | null;
+};
+
+export type TimelineRequestInput = {
+  /** Words that must all be in an event, in any field and any case. */
+  filter?: string | null;
+  /** Reads backwards, from below this `seq`. Pass a page's `start` to get the one before it. */
+  before?: number | null;
+  /** Reads forwards, from this `seq` on. Pass a page's `end` to get the one after it. */
+  from?: number | null;
+};
+
+export type TimelineRow = {
+  /** Each of its texts is cut to 500 characters. */
+  event: SessionEvent;
+  /** Where the filter matched, unless that was the event's type. */
+  excerpt?: EventExcerpt;
+};
 
 export type Todo = { content: string; status: TodoStatus };
 
@@ -992,6 +1296,59 @@ export type TrustStanding =
   | "changed"
   | "trusted";
 
+export type TurnItem = {
+  turn: number;
+  /** When it started, in Unix milliseconds. */
+  time: number;
+  /** The start of what a person sent. A goal's round has none. */
+  prompt?: string;
+  imageCount: number;
+  /** The first three files that it changed. */
+  files: string[];
+  fileCount: number;
+  /** How many of its changes are in no checkpoint. */
+  leftOutCount: number;
+  isUndone: boolean;
+  /** Whether it was copied from the session that this one was forked from. */
+  isInherited: boolean;
+  /** It rises when the turn's diff may have changed. */
+  revision: number;
+};
+
+export type TurnList = {
+  /** The newest first, with those that are undone. */
+  turns: TurnItem[];
+  /** Whether there are earlier turns. */
+  hasMore: boolean;
+  /** The turn that can be undone next. */
+  undoableTurn?: number;
+  /** The turn that can be redone next. */
+  redoableTurn?: number;
+  /** Without the `checkpoints` plugin, no change is recorded and nothing can be undone. */
+  hasCheckpoints: boolean;
+};
+
+export type TurnPrompt = { messageId: string; text: string; images: ImageInfo[] };
+
+export type UndoPreview = {
+  /** What a person sent in the turn, with the messages that steered it. */
+  prompts: TurnPrompt[];
+  /** Whether the first of those began the turn. */
+  startsWithPrompt: boolean;
+  /** Whether the turn was copied from the session that this one was forked from. */
+  isInherited: boolean;
+  /** The turn and those after it, unless they are undone. The last is the `lastTurn` of an undo. */
+  turns: number[];
+  /** The files that those changed. At most 1,000. */
+  files: string[];
+  fileCount: number;
+  /** What they changed too, and would stay. At most 1,000. */
+  leftOut: Omission[];
+  leftOutCount: number;
+  /** Without the `checkpoints` plugin, nothing can be undone. */
+  hasCheckpoints: boolean;
+};
+
 export type UploadedImage = {
   /** Names it in the `images` of this session's prompts. */
   uploadId: string;
@@ -1011,6 +1368,13 @@ export type Usage = {
   /** The cost of those requests whose model has prices, in the currency of the prices. */
   cost?: number;
 };
+
+export type WorkStatus =
+  /** It stays so in the log if its process dies. */
+  | "running"
+  | "completed"
+  | "failed"
+  | "stopped";
 
 /** Any JSON. */
 export type JsonValue = null | boolean | number | string | JsonValue[] | { [key: string]: JsonValue };

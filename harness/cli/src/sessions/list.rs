@@ -5,19 +5,20 @@ use std::io::{self, Write};
 use harness_faces::printable;
 use harness_kernel::log::SessionSummary;
 use harness_plugins::age;
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub(super) fn as_json(sessions: &[SessionSummary], out: &mut impl Write) -> io::Result<()> {
-    sessions.iter().try_for_each(|SessionSummary { header, title, updated_at, .. }| {
-        let line = json!({
-            "id": header.id,
-            "title": title,
-            "cwd": header.cwd,
-            "parentSession": header.parent_session,
-            "createdAt": header.created_at,
-            "updatedAt": updated_at,
-        });
-        writeln!(out, "{line}")
+    sessions.iter().try_for_each(|session| writeln!(out, "{}", json_of(session)))
+}
+
+pub(super) fn json_of(SessionSummary { header, title, updated_at, .. }: &SessionSummary) -> Value {
+    json!({
+        "id": header.id,
+        "title": title,
+        "cwd": header.cwd,
+        "parentSession": header.parent_session,
+        "createdAt": header.created_at,
+        "updatedAt": updated_at,
     })
 }
 

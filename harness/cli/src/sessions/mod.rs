@@ -1,6 +1,7 @@
 //! `harness sessions`: commands on stored sessions. None of them calls a model.
 
 mod list;
+mod search;
 mod show;
 mod transfer;
 mod undo;
@@ -40,6 +41,18 @@ enum Command {
         /// Include those of subagents
         #[arg(long)]
         all: bool,
+        /// Print a line of JSON for each
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the sessions whose title or messages hold some words, the most recent first
+    Search {
+        /// Words that must all be there, in any order; one with spaces is a phrase
+        #[arg(required = true, value_name = "WORD")]
+        words: Vec<String>,
+        /// The most to list
+        #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+        limit: u16,
         /// Print a line of JSON for each
         #[arg(long)]
         json: bool,
@@ -131,6 +144,11 @@ impl Command {
                 sessions.retain(|session| all || session.header.delegation_depth == 0);
                 let print = if json { list::as_json } else { list::as_table };
                 print(&sessions, &mut out)?;
+            }
+            Self::Search { words, limit, json } => {
+                let found = search::find(agents, &words, limit.into()).await?;
+                let print = if json { search::as_json } else { search::as_text };
+                print(&found, &mut out)?;
             }
             Self::Show { id, json: true } => show::as_json(&*agents.store(), &id, &mut out).await?,
             Self::Show { id, json: false } => {

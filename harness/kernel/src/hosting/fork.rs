@@ -1,5 +1,6 @@
 //! New sessions that begin as copies of others.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use futures_util::TryStreamExt;
@@ -7,14 +8,17 @@ use futures_util::TryStreamExt;
 use super::Agents;
 use super::open::{new_header, replay};
 use crate::agent::{Agent, Options};
-use crate::log::data::{ApprovalScope, InboxSpliced, Queue};
+use crate::log::data::{ApprovalScope, InboxSpliced, Queue, Title, TitleSource};
 use crate::log::{Body, Event, Header, NewBlobs, NewLog, SessionId, Snapshot};
 use crate::{Error, metrics};
 
 impl Agents {
     /// Stores a new session, `to`, that begins with the finished turns of `from`, and has the
     /// rights and the blobs that `from` has now. It is stored whole or not at all.
+    ///
+    /// The forks of `Apples` are titled `Fork 1: Apples` and so on, and theirs `Fork 1.1: Apples`.
     pub async fn fork(&self, from: &SessionId, to: &SessionId) -> Result<Header, Error> {
+        let _alone = self.0.forking.lock().await;
         let cwd = self.store().header(from).await?.cwd;
         let header = Header { parent_session: Some(from.clone()), ..Header::new(to.clone(), cwd) };
         self.store_fork(from, header).await
@@ -50,6 +54,14 @@ impl Agents {
         for body in rights_from(&open_turn) {
             events.push(Arc::new(Event::new(events.len() as u64, body.clone())));
         }
+        // With no finished turn and no title, a fork gets one from its own first prompt.
+        if header.delegator().is_none()
+            && let Some(title) = &view.title
+        {
+            let title = newest_title(&open_turn).unwrap_or(title);
+            let body = Body::Title(fork_title(title, self.next_fork_number(from).await?));
+            events.push(Arc::new(Event::new(events.len() as u64, body)));
+        }
         // The removals above are part of the seed. DSH rebuilds queues only from what follows it,
         // and would refuse to remove from an empty one.
         header.seed_length = Some(events.len() as u64);
@@ -58,6 +70,49 @@ impl Agents {
         metrics::store("insert", store.insert(log)).await?;
         Ok(header)
     }
+
+    /// A number that no fork of `parent` has, though some may have been renamed or deleted.
+    async fn next_fork_number(&self, parent: &SessionId) -> Result<usize, Error> {
+        let mut forks = self.store().children(parent).await?;
+        forks.retain(|header| header.delegator().is_none());
+        forks.sort_by_key(|header| Reverse(header.created_at));
+        // Numbers only grow, so the newest fork that still shows one has the highest.
+        for fork in &forks {
+            let title = self.view(&fork.id).await.ok().and_then(|view| view.title);
+            if let Some((numbers, _)) = title.as_deref().and_then(split_fork_title)
+                && let Some(Ok(last)) = numbers.rsplit('.').next().map(str::parse::<usize>)
+            {
+                return Ok(last.max(forks.len()).saturating_add(1));
+            }
+        }
+        Ok(forks.len() + 1)
+    }
+}
+
+fn newest_title(events: &[Arc<Event>]) -> Option<&String> {
+    events.iter().rev().find_map(|event| match event.body() {
+        Body::Title(data) => Some(&data.title),
+        _ => None,
+    })
+}
+
+/// The number comes first, since a narrow list cuts off the end of a title.
+fn fork_title(parent: &str, number: usize) -> Title {
+    let title = match split_fork_title(parent) {
+        Some((numbers, name)) => format!("Fork {numbers}.{number}: {name}"),
+        None => format!("Fork {number}: {parent}"),
+    };
+    Title {
+        title: title.chars().take(Title::MAX_CHARS).collect(),
+        message_seqs: Vec::new(),
+        source: TitleSource { kind: "user".into() },
+    }
+}
+
+/// `Fork 2.1: Apples` gives `2.1` and `Apples`.
+fn split_fork_title(title: &str) -> Option<(&str, &str)> {
+    let (numbers, name) = title.strip_prefix("Fork ")?.split_once(": ")?;
+    numbers.split('.').all(|number| number.parse::<usize>().is_ok()).then_some((numbers, name))
 }
 
 /// The events of a turn whose effect outlasts it: the mode that it ran in, changes of mode, and

@@ -50,6 +50,8 @@ struct Inner {
     /// Makes those who open one session take turns, so that it is opened once.
     opening: Mutex<HashMap<SessionId, Weak<tokio::sync::Mutex<()>>>>,
     opened: Notify,
+    /// Makes forks take turns, so that no two get the same number.
+    forking: tokio::sync::Mutex<()>,
     approvals: Approvals,
     queue_budget: Budget,
     idle_budget: Budget,
@@ -72,6 +74,7 @@ impl Agents {
             live: Mutex::default(),
             opening: Mutex::default(),
             opened: Notify::new(),
+            forking: Default::default(),
             approvals: Approvals::default(),
             stop: CancellationToken::new(),
             exiting: CancellationToken::new(),

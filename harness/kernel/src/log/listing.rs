@@ -1,12 +1,6 @@
-//! Lists of sessions, and what a search looks for in them.
+//! Lists of sessions, and how they are made with no index.
 
-use futures_util::TryStreamExt;
-
-use super::{Body, Event, Header, Store, StoreError};
-use crate::model::Source;
-
-/// How much text a snippet shows on each side of a match.
-const SNIPPET_BYTES: usize = 60;
+use super::{Header, SearchText, Snippet, Store, StoreError};
 
 /// A line in a list of sessions.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,7 +25,7 @@ impl SessionSummary {
 /// Which sessions [`Store::query`] gives.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ListQuery {
-    /// Only those whose title or [messages](SearchText::searched_in) hold this.
+    /// Only those whose title or [messages](SearchText::searched_in) hold these terms.
     pub text: Option<SearchText>,
     /// How many to skip.
     pub offset: usize,
@@ -42,61 +36,10 @@ pub struct ListQuery {
 /// The answer to a [`ListQuery`].
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Listing {
-    /// Each session and, in a search, the text around its first match. The title comes first.
-    pub sessions: Vec<(SessionSummary, Option<String>)>,
+    /// Each session and, in a search, the text around its matches.
+    pub sessions: Vec<(SessionSummary, Option<Snippet>)>,
     /// Whether more would follow.
     pub has_more: bool,
-}
-
-/// A text to find, in any case and inside words too.
-#[derive(Debug, Clone, PartialEq)]
-pub struct SearchText(String);
-
-impl SearchText {
-    /// Space around `text` is left out. `None` if nothing else is there.
-    pub fn new(text: &str) -> Option<Self> {
-        Some(Self(Self::fold_case(text.trim()))).filter(|it| !it.0.is_empty())
-    }
-
-    /// The text, [with its case folded](Self::fold_case).
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    /// The form in which texts are compared. It has one character for each of `text`.
-    pub fn fold_case(text: &str) -> String {
-        // By way of the capital, `ς` and `σ` meet. `ß` has no capital of one character.
-        let fold = |letter: char| {
-            let mut capitals = letter.to_uppercase();
-            let capital = capitals.next().filter(|_| capitals.len() == 0).unwrap_or(letter);
-            capital.to_lowercase().next().unwrap_or(letter)
-        };
-        let quickly = |it: char| if it.is_ascii() { it.to_ascii_lowercase() } else { fold(it) };
-        text.chars().map(quickly).collect()
-    }
-
-    /// The part of an event that is searched: what a person or the model said, and not what a
-    /// tool or plugin added.
-    pub fn searched_in(event: &Event) -> Option<String> {
-        let message = match event.body() {
-            Body::UserMessage(message) if message.source == Source::User => message,
-            Body::AssistantMessage(answer) => &answer.message,
-            _ => return None,
-        };
-        Some(message.text()).filter(|text| !text.is_empty())
-    }
-
-    /// The first match in `text`, with some words on each side.
-    pub fn snippet(&self, text: &str) -> Option<String> {
-        let folded = Self::fold_case(text);
-        let before = folded[..folded.find(&self.0)?].chars().count();
-        let offset = |chars| text.char_indices().nth(chars).map_or(text.len(), |(at, _)| at);
-        let start = text.floor_char_boundary(offset(before).saturating_sub(SNIPPET_BYTES));
-        let end = text.floor_char_boundary(offset(before + self.0.chars().count()) + SNIPPET_BYTES);
-        let words = text[start..end].split_whitespace().collect::<Vec<_>>().join(" ");
-        let cut = |is_cut| if is_cut { "…" } else { "" };
-        Some(format!("{}{words}{}", cut(start > 0), cut(end < text.len())))
-    }
 }
 
 impl ListQuery {
@@ -109,7 +52,7 @@ impl ListQuery {
         for session in all {
             let snippet = match &self.text {
                 None => None,
-                Some(text) => match first_match(store, &session, text).await {
+                Some(text) => match find_in(store, &session, text).await {
                     // One bad log should not hide the others.
                     Ok(None) | Err(StoreError::Damaged { .. } | StoreError::NotFound(_)) => {
                         continue;
@@ -130,40 +73,14 @@ impl ListQuery {
     }
 }
 
-async fn first_match(
+async fn find_in(
     store: &(impl Store + ?Sized),
     session: &SessionSummary,
     text: &SearchText,
-) -> Result<Option<String>, StoreError> {
-    if let Some(found) = session.title.as_deref().and_then(|title| text.snippet(title)) {
-        return Ok(Some(found));
+) -> Result<Option<Snippet>, StoreError> {
+    let mut matcher = text.matcher(session.title.as_deref());
+    if !matcher.missing().is_empty() {
+        matcher.read_log(store.read(&session.header.id, 0).await?).await?;
     }
-    let mut pages = store.read(&session.header.id, 0).await?;
-    while let Some(page) = pages.try_next().await? {
-        if let Some(found) = page.iter().find_map(|it| text.snippet(&SearchText::searched_in(it)?))
-        {
-            return Ok(Some(found));
-        }
-    }
-    Ok(None)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_match_ignores_case_and_is_shown_as_it_was_written() {
-        let long = format!("{} Needle {}", "İ".repeat(100), "가".repeat(100));
-        let around = format!("…{} Needle {}…", "İ".repeat(30), "가".repeat(19));
-        for (query, text, snippet) in [
-            (" needle ", long.as_str(), Some(around.as_str())),
-            ("함수", "이 함수는\n느립니다", Some("이 함수는 느립니다")),
-            ("ΟΔΟΣ", "η οδος", Some("η οδος")),
-            ("STRAßE", "Straße", Some("Straße")),
-            ("a.c", "abc", None),
-        ] {
-            assert_eq!(SearchText::new(query).unwrap().snippet(text).as_deref(), snippet);
-        }
-    }
+    Ok(matcher.finish())
 }

@@ -70,10 +70,16 @@ pub trait Store: Send + Sync + 'static {
         stream::repeat(Duration::from_secs(1)).then(tokio::time::sleep).boxed()
     }
 
+    /// The headers of this session's forks and subagents, without theirs, in any order.
+    async fn children(&self, id: &SessionId) -> Result<Vec<Header>, StoreError> {
+        let headers = self.list().await?.into_iter().map(|session| session.header);
+        Ok(headers.filter(|header| header.parent_session.as_ref() == Some(id)).collect())
+    }
+
     /// The sessions that this one delegated to, without theirs. Its forks are not among them.
     async fn subagents(&self, id: &SessionId) -> Result<Vec<SessionId>, StoreError> {
-        let headers = self.list().await?.into_iter().map(|session| session.header);
-        Ok(headers.filter(|header| header.delegator() == Some(id)).map(|it| it.id).collect())
+        let children = self.children(id).await?.into_iter();
+        Ok(children.filter(|header| header.delegator().is_some()).map(|it| it.id).collect())
     }
 
     /// Stores a session that begins with events, such as a fork. After an error or a crash, it

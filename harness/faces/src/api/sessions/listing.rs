@@ -1,4 +1,4 @@
-//! Lists of sessions: all of them, or those that hold a text.
+//! Lists of sessions: all of them, or those that hold some words.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -6,25 +6,31 @@ use std::time::Duration;
 
 use futures_util::{Stream, StreamExt};
 use harness_kernel::hosting::Agents;
-use harness_kernel::log::{ListQuery, Listing, SearchText, SessionSummary};
+use harness_kernel::log::{ListQuery, Listing, SearchText, SessionSummary, Snippet};
 use harness_plugins::remote::{SessionError, SessionId};
 
 const DEFAULT_LIMIT: usize = 100;
 /// A session can stop running with no write, so a list that shows one is looked at this often.
 const RUNNING_POLL: Duration = Duration::from_secs(1);
+/// The least time between the searches of one watcher, however busy the sessions are.
+const SEARCH_PAUSE: Duration = Duration::from_secs(1);
 
 #[typert::wire(name = "ListSessionsRequest")]
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(super) struct ListRequest {
     /// By default 100.
     #[schemars(range(min = 1, max = 10_000))]
     limit: Option<usize>,
     /// How many to skip.
     offset: Option<usize>,
+    /// Only the sessions that `search` would find.
+    #[schemars(length(max = 500))]
+    query: Option<String>,
 }
 
 #[typert::wire(name = "SearchSessionsRequest")]
 pub(super) struct SearchRequest {
+    /// Words, and phrases in quotes. A session must hold them all, in any order.
     #[schemars(length(min = 1, max = 500))]
     query: String,
     /// By default 100.
@@ -57,17 +63,36 @@ struct SessionItem {
     #[serde(skip_serializing_if = "Option::is_none")]
     parent_session_id: Option<SessionId>,
     running: bool,
-    /// In a search, the text around the first match.
+    /// In a search, the text around the first match of each word.
     #[serde(skip_serializing_if = "Option::is_none")]
     snippet: Option<String>,
+    /// In a search, the same for a screen that marks the matches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    matches: Option<SearchMatches>,
+}
+
+#[typert::wire(output)]
+#[derive(Clone, PartialEq)]
+struct SearchMatches {
+    /// The whole title.
+    title: Vec<MarkedText>,
+    /// Pieces of messages, for the words that the title lacks.
+    excerpts: Vec<Vec<MarkedText>>,
+}
+
+#[typert::wire(output)]
+#[derive(Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+struct MarkedText {
+    text: String,
+    is_match: bool,
 }
 
 pub(super) async fn list(
     agents: &Agents,
     request: ListRequest,
 ) -> Result<SessionList, SessionError> {
-    let (offset, limit) = (request.offset.unwrap_or(0), request.limit.unwrap_or(DEFAULT_LIMIT));
-    page(agents, ListQuery { text: None, offset, limit }).await
+    page(agents, &request.into_query()).await
 }
 
 pub(super) fn watch(
@@ -75,13 +100,14 @@ pub(super) fn watch(
     request: ListRequest,
 ) -> impl Stream<Item = Result<SessionList, SessionError>> {
     async_stream::try_stream! {
-        let (mut changes, mut shown) = (agents.store().changes(), None);
+        let (mut changes, mut shown, query) = (agents.store().changes(), None, request.into_query());
         loop {
-            let now = list(&agents, request).await?;
+            let now = page(&agents, &query).await?;
             let is_running = now.items.iter().any(|item| item.running);
             if shown.as_ref() != Some(&now) {
                 yield shown.insert(now).clone();
             }
+            let pause = tokio::time::sleep(SEARCH_PAUSE);
             tokio::select! {
                 // They end if the store is replaced by an edit of the config.
                 change = changes.next() => if change.is_none() {
@@ -89,6 +115,9 @@ pub(super) fn watch(
                     tokio::time::sleep(RUNNING_POLL).await;
                 },
                 () = tokio::time::sleep(RUNNING_POLL), if is_running => {}
+            }
+            if query.text.is_some() {
+                pause.await;
             }
         }
     }
@@ -98,24 +127,41 @@ pub(super) async fn search(
     agents: &Agents,
     request: SearchRequest,
 ) -> Result<SessionList, SessionError> {
-    let (text, limit) = (SearchText::new(&request.query), request.limit.unwrap_or(DEFAULT_LIMIT));
-    page(agents, ListQuery { text, offset: 0, limit }).await
+    let SearchRequest { query, limit } = request;
+    list(agents, ListRequest { limit, offset: None, query: Some(query) }).await
 }
 
-async fn page(agents: &Agents, query: ListQuery) -> Result<SessionList, SessionError> {
-    let Listing { sessions, has_more } = agents.query(&query).await?;
+async fn page(agents: &Agents, query: &ListQuery) -> Result<SessionList, SessionError> {
+    let Listing { sessions, has_more } = agents.query(query).await?;
     let running = agents.running().await?;
-    let items = sessions.into_iter().map(|(it, snippet)| SessionItem::new(it, &running, snippet));
+    let items = sessions
+        .into_iter()
+        .map(|(it, snippet)| SessionItem::new(it, &running, query.text.as_ref().zip(snippet)));
     Ok(SessionList { items: items.collect(), has_more })
+}
+
+impl ListRequest {
+    fn into_query(self) -> ListQuery {
+        ListQuery {
+            text: self.query.as_deref().and_then(SearchText::new),
+            offset: self.offset.unwrap_or(0),
+            limit: self.limit.unwrap_or(DEFAULT_LIMIT),
+        }
+    }
 }
 
 impl SessionItem {
     fn new(
         SessionSummary { header, title, updated_at, is_locked_in_turn }: SessionSummary,
         running: &HashSet<harness_kernel::log::SessionId>,
-        snippet: Option<String>,
+        found: Option<(&SearchText, Snippet)>,
     ) -> Self {
         Self {
+            snippet: found.as_ref().map(|(_, snippet)| snippet.to_string()),
+            matches: found.map(|(text, snippet)| SearchMatches {
+                title: marked(text, title.as_deref().unwrap_or_default()),
+                excerpts: snippet.in_messages.iter().map(|it| marked(text, it)).collect(),
+            }),
             session_id: (&header.id).into(),
             title,
             created_at: header.created_at,
@@ -123,7 +169,10 @@ impl SessionItem {
             parent_session_id: header.parent_session.as_ref().map(SessionId::from),
             running: is_locked_in_turn || running.contains(&header.id),
             cwd: header.cwd,
-            snippet,
         }
     }
+}
+
+fn marked(search: &SearchText, text: &str) -> Vec<MarkedText> {
+    search.mark(text).into_iter().map(|(text, is_match)| MarkedText { text, is_match }).collect()
 }

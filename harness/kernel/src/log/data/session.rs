@@ -26,7 +26,11 @@ pub struct Title {
     pub source: TitleSource,
 }
 
-/// `fallback` for the first words of the first prompt; `user` after a rename.
+impl Title {
+    pub(crate) const MAX_CHARS: usize = 200;
+}
+
+/// `fallback` for the first words of the first prompt; `user` after a rename or a fork.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TitleSource {
     pub kind: String,

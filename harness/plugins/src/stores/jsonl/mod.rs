@@ -227,8 +227,8 @@ impl Store for JsonlStore {
         self.index.changes()
     }
 
-    async fn subagents(&self, id: &SessionId) -> Result<Vec<SessionId>, StoreError> {
-        self.index.subagents(id).await
+    async fn children(&self, id: &SessionId) -> Result<Vec<Header>, StoreError> {
+        self.index.children(id).await
     }
 }
 

@@ -1,6 +1,8 @@
 //! Lists of sessions.
 
-use harness_kernel::log::{Body, ListQuery, Listing, SessionId, SessionSummary, StoreError};
+use harness_kernel::log::{
+    Body, Header, ListQuery, Listing, SessionId, SessionSummary, StoreError,
+};
 use tokio_postgres::Row;
 
 use super::database::Database;
@@ -69,11 +71,11 @@ pub(super) fn summary(row: &Row) -> Option<SessionSummary> {
     Some(SessionSummary { header, title, updated_at, is_locked_in_turn: false })
 }
 
-pub(super) async fn subagents(
+pub(super) async fn children(
     database: &Database,
     id: &SessionId,
-) -> Result<Vec<SessionId>, StoreError> {
+) -> Result<Vec<Header>, StoreError> {
     let rows = database.query(CHILDREN, &[&json_string(id.as_str())]).await?;
     let headers = rows.iter().filter_map(|row| parse_header(row.get(0), row.get(1)).ok());
-    Ok(headers.filter(|header| header.delegator() == Some(id)).map(|it| it.id).collect())
+    Ok(headers.filter(|header| header.parent_session.as_ref() == Some(id)).collect())
 }

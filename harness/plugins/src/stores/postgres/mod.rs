@@ -178,8 +178,8 @@ impl Store for PostgresStore {
         self.0.changes.subscribe()
     }
 
-    async fn subagents(&self, id: &SessionId) -> Result<Vec<SessionId>, StoreError> {
-        listing::subagents(&self.0.database, id).await
+    async fn children(&self, id: &SessionId) -> Result<Vec<Header>, StoreError> {
+        listing::children(&self.0.database, id).await
     }
 
     async fn insert(&self, log: NewLog) -> Result<(), StoreError> {

@@ -31,7 +31,7 @@ async fn read(store: &PostgresStore, kind: &str, session: &str) {
         "list" => assert_eq!(count("").await, 10),
         "common text" => assert_eq!(count("a").await, 10),
         "rare text" => assert_eq!(count("ticket s299.").await, 1),
-        "absent text" => assert_eq!(count("an answer question").await + count("흠").await, 0),
+        "absent text" => assert_eq!(count("\"an answer question\"").await + count("a 흠").await, 0),
         "running" => assert!(store.mailbox().unwrap().running().await.unwrap().is_empty()),
         "subagents" => assert_eq!(store.subagents(&id).await, Ok(vec![])),
         "view" => assert!(store.view(&id).await.unwrap().next_seq > 0),

@@ -28,6 +28,8 @@ impl Remote {
         ApprovalsClient(&self.0)
     }
 
+    /// What a session's turns changed in the workspace. Unlike those of `sessions`, its `undo` and
+    /// `redo` name their turn, and are safe to send again.
     pub fn changes(&self) -> ChangesClient<'_> {
         ChangesClient(&self.0)
     }
@@ -47,6 +49,7 @@ impl Remote {
         ImagesClient(&self.0)
     }
 
+    /// The files and folders that a prompt can name.
     pub fn paths(&self) -> PathsClient<'_> {
         PathsClient(&self.0)
     }
@@ -54,6 +57,11 @@ impl Remote {
     /// The plugins of the host that answers.
     pub fn plugins(&self) -> PluginsClient<'_> {
         PluginsClient(&self.0)
+    }
+
+    /// The providers of models on the host that answers.
+    pub fn providers(&self) -> ProvidersClient<'_> {
+        ProvidersClient(&self.0)
     }
 
     /// Questions that an agent puts to a person. Only a prompt with `canAnswer` leads to any.
@@ -66,6 +74,7 @@ impl Remote {
         SessionsClient(&self.0)
     }
 
+    /// A session's log, event by event. Reading it neither locks nor resumes the session.
     pub fn timeline(&self) -> TimelineClient<'_> {
         TimelineClient(&self.0)
     }
@@ -93,12 +102,41 @@ impl ApprovalsClient<'_> {
     }
 }
 
+/// What a session's turns changed in the workspace. Unlike those of `sessions`, its `undo` and
+/// `redo` name their turn, and are safe to send again.
 #[derive(Clone, Copy, Debug)]
 pub struct ChangesClient<'a>(&'a client::Client);
 
 impl ChangesClient<'_> {
-    pub fn placeholder(self) -> client::Call<()> {
-        client::__private::Request::new(self.0, "changes/placeholder").value()
+    /// The files that one turn changed, or all that are not undone, with the smaller patches.
+    pub fn diff(self, agent_id: SessionId, turn: Option<u64>) -> client::Call<ChangedFiles, ChangesDiffError> {
+        client::__private::Request::new(self.0, "changes/diff").argument("agentId", agent_id).optional("turn", turn).value()
+    }
+
+    /// The patch of one file of `diff`. It is empty if the file has no change.
+    pub fn patch(self, agent_id: SessionId, path: &str, turn: Option<u64>) -> client::Call<FilePatch, ChangesPatchError> {
+        client::__private::Request::new(self.0, "changes/patch").argument("agentId", agent_id).argument("path", path).optional("turn", turn).value()
+    }
+
+    /// A turn's prompt, and what would be taken back with that turn.
+    pub fn preview(self, agent_id: SessionId, turn: u64) -> client::Call<UndoPreview, ChangesPreviewError> {
+        client::__private::Request::new(self.0, "changes/preview").argument("agentId", agent_id).argument("turn", turn).value()
+    }
+
+    /// Brings back `turn`, which must be the one undone last. A repeat succeeds, and names no files.
+    pub fn redo(self, agent_id: SessionId, turn: u64) -> client::Call<Restored, ChangesRedoError> {
+        client::__private::Request::new(self.0, "changes/redo").argument("agentId", agent_id).argument("turn", turn).value()
+    }
+
+    /// Takes back the turns from `turn` to `lastTurn`, all or none. `lastTurn`, by default `turn`,
+    /// must be the newest that is not undone. A repeat succeeds, and names no files.
+    pub fn undo(self, agent_id: SessionId, turn: u64, last_turn: Option<u64>) -> client::Call<Restored, ChangesUndoError> {
+        client::__private::Request::new(self.0, "changes/undo").argument("agentId", agent_id).argument("turn", turn).optional("lastTurn", last_turn).value()
+    }
+
+    /// The newest turns, by default 50: at once, and whenever they change.
+    pub fn watch(self, agent_id: SessionId, limit: Option<u16>) -> client::StreamCall<TurnList, ChangesWatchError> {
+        client::__private::Request::new(self.0, "changes/watch").argument("agentId", agent_id).optional("limit", limit).stream()
     }
 }
 
@@ -180,12 +218,15 @@ impl ImagesClient<'_> {
     }
 }
 
+/// The files and folders that a prompt can name.
 #[derive(Clone, Copy, Debug)]
 pub struct PathsClient<'a>(&'a client::Client);
 
 impl PathsClient<'_> {
-    pub fn placeholder(self) -> client::Call<()> {
-        client::__private::Request::new(self.0, "paths/placeholder").value()
+    /// The paths that have a query's characters in their order, less those in ignore files. They are
+    /// below a session's working folder, or else below the one that a new session would get for `cwd`.
+    pub fn complete(self, request: PathRequestInput, agent_id: Option<SessionId>, cwd: Option<String>) -> client::Call<PathMatches, PathsCompleteError> {
+        client::__private::Request::new(self.0, "paths/complete").argument("request", request).optional("agentId", agent_id).optional("cwd", cwd).value()
     }
 }
 
@@ -202,6 +243,32 @@ impl PluginsClient<'_> {
     /// What `list` gives: at once, and whenever it changes.
     pub fn watch(self) -> client::StreamCall<PluginTree> {
         client::__private::Request::new(self.0, "plugins/watch").stream()
+    }
+}
+
+/// The providers of models on the host that answers.
+#[derive(Clone, Copy, Debug)]
+pub struct ProvidersClient<'a>(&'a client::Client);
+
+impl ProvidersClient<'_> {
+    /// The presets, and the providers that the settings add. It makes no network call.
+    pub fn list(self) -> client::Call<ProviderList> {
+        client::__private::Request::new(self.0, "providers/list").value()
+    }
+
+    /// Removes a provider's stored key, as `harness logout` does.
+    pub fn remove_key(self, provider: &str) -> client::Call<ProviderList, ProvidersRemoveKeyError> {
+        client::__private::Request::new(self.0, "providers/removeKey").argument("provider", provider).value()
+    }
+
+    /// Stores a provider's key and settings, which then hold at once. It makes no network call.
+    pub fn save(self, request: SaveProviderRequestInput) -> client::Call<ProviderList, ProvidersSaveError> {
+        client::__private::Request::new(self.0, "providers/save").argument("request", request).value()
+    }
+
+    /// Asks a provider's own endpoint for its models, with its key. That costs no tokens.
+    pub fn test(self, provider: &str) -> client::Call<ServedModels, ProvidersTestError> {
+        client::__private::Request::new(self.0, "providers/test").argument("provider", provider).value()
     }
 }
 
@@ -328,6 +395,11 @@ impl SessionsClient<'_> {
         client::__private::Request::new(self.0, "sessions/steer").argument("agentId", agent_id).argument("request", request).value()
     }
 
+    /// Drops queued messages and gives them back, and may stop the turn. It is safe to send again.
+    pub fn take_back(self, agent_id: SessionId, request: TakeBackRequestInput) -> client::Call<TakenBack, SessionsTakeBackError> {
+        client::__private::Request::new(self.0, "sessions/takeBack").argument("agentId", agent_id).argument("request", request).value()
+    }
+
     /// Takes back the last turn that is not undone: its files, and its part of the conversation.
     pub fn undo(self, agent_id: SessionId) -> client::Call<Restored, SessionsUndoError> {
         client::__private::Request::new(self.0, "sessions/undo").argument("agentId", agent_id).value()
@@ -344,12 +416,24 @@ impl SessionsClient<'_> {
     }
 }
 
+/// A session's log, event by event. Reading it neither locks nor resumes the session.
 #[derive(Clone, Copy, Debug)]
 pub struct TimelineClient<'a>(&'a client::Client);
 
 impl TimelineClient<'_> {
-    pub fn placeholder(self) -> client::Call<()> {
-        client::__private::Request::new(self.0, "timeline/placeholder").value()
+    /// One event as it is stored, whatever its size.
+    pub fn download(self, agent_id: SessionId, seq: u64) -> client::Call<typert::Download, TimelineDownloadError> {
+        client::__private::Request::new(self.0, "timeline/download").argument("agentId", agent_id).argument("seq", seq).repeatable().download()
+    }
+
+    /// One event as it is stored.
+    pub fn event(self, agent_id: SessionId, seq: u64) -> client::Call<StoredEvent, TimelineEventError> {
+        client::__private::Request::new(self.0, "timeline/event").argument("agentId", agent_id).argument("seq", seq).value()
+    }
+
+    /// A page of the events that match a filter, without the chunks, by default the newest.
+    pub fn search(self, agent_id: SessionId, request: TimelineRequestInput) -> client::Call<TimelinePage, TimelineSearchError> {
+        client::__private::Request::new(self.0, "timeline/search").argument("agentId", agent_id).argument("request", request).value()
     }
 }
 
@@ -503,6 +587,36 @@ pub struct BootList {
 }
 json!(BootList { (Self) object([] rev: required "rev", entries: required "entries"); });
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ChangedFile {
+    /// From the working folder.
+    pub path: String,
+    pub status: FileStatus,
+    /// In lines.
+    pub added: u64,
+    pub removed: u64,
+    pub is_binary: bool,
+    /// In Git's form, with one part for each stretch that nobody else interrupted. If it is left
+    /// out for its size, `changes/patch` has it.
+    pub patch: Option<String>,
+}
+json!(ChangedFile { (Self) object([] path: required "path", status: required "status", added: required "added", removed: required "removed", is_binary: required "isBinary", patch: optional "patch"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ChangedFiles {
+    /// By path, and at most 1,000.
+    pub files: Vec<ChangedFile>,
+    /// How many there are.
+    pub file_count: u64,
+    /// The lines that were added to all of them.
+    pub added: u64,
+    pub removed: u64,
+    /// What changed too, and is not in the diff. At most 1,000.
+    pub left_out: Vec<Omission>,
+    pub left_out_count: u64,
+}
+json!(ChangedFiles { (Self) object([] files: required "files", file_count: required "fileCount", added: required "added", removed: required "removed", left_out: required "leftOut", left_out_count: required "leftOutCount"); });
+
 /// What the agent changed in the workspace.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Changes {
@@ -512,6 +626,174 @@ pub struct Changes {
     pub left_out: Vec<Omission>,
 }
 json!(Changes { (Self) object([] files: required "files", left_out: required "leftOut"); });
+
+/// The errors that `changes/diff` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ChangesDiffError {
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(ChangesDiffError {
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `changes/patch` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ChangesPatchError {
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(ChangesPatchError {
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `changes/preview` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ChangesPreviewError {
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(ChangesPreviewError {
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `changes/redo` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ChangesRedoError {
+    /// A turn was run, undone or redone since the caller looked.
+    TurnsChanged,
+    /// The server's config has no `checkpoints` row, or disables it.
+    NoCheckpoints,
+    /// No turn is left.
+    NothingToUndo { reason: String },
+    /// No turn was undone, or a prompt has come since.
+    NothingToRedo { reason: String },
+    /// The agent is in a turn, or runs another command.
+    AgentWorking { reason: String },
+    /// Somebody has changed these files since, so nothing was restored.
+    FilesChanged { reason: String, paths: Vec<String> },
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(ChangesRedoError {
+    (Self::TurnsChanged) ["turns-changed"] object([]);
+    (Self::NoCheckpoints) ["no-checkpoints"] object([]);
+    (Self::NothingToUndo) ["nothing-to-undo"] object([] reason: required "reason");
+    (Self::NothingToRedo) ["nothing-to-redo"] object([] reason: required "reason");
+    (Self::AgentWorking) ["agent-working"] object([] reason: required "reason");
+    (Self::FilesChanged) ["files-changed"] object([] reason: required "reason", paths: required "paths");
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `changes/undo` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ChangesUndoError {
+    /// A turn was run, undone or redone since the caller looked.
+    TurnsChanged,
+    /// The server's config has no `checkpoints` row, or disables it.
+    NoCheckpoints,
+    /// No turn is left.
+    NothingToUndo { reason: String },
+    /// No turn was undone, or a prompt has come since.
+    NothingToRedo { reason: String },
+    /// The agent is in a turn, or runs another command.
+    AgentWorking { reason: String },
+    /// Somebody has changed these files since, so nothing was restored.
+    FilesChanged { reason: String, paths: Vec<String> },
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(ChangesUndoError {
+    (Self::TurnsChanged) ["turns-changed"] object([]);
+    (Self::NoCheckpoints) ["no-checkpoints"] object([]);
+    (Self::NothingToUndo) ["nothing-to-undo"] object([] reason: required "reason");
+    (Self::NothingToRedo) ["nothing-to-redo"] object([] reason: required "reason");
+    (Self::AgentWorking) ["agent-working"] object([] reason: required "reason");
+    (Self::FilesChanged) ["files-changed"] object([] reason: required "reason", paths: required "paths");
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `changes/watch` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ChangesWatchError {
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(ChangesWatchError {
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
 pub enum ChunkKind {
@@ -621,6 +903,8 @@ json!(CreateGoalResult { (Self) object([] r#ref: required "ref"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Default)]
 pub struct CreateSessionRequestInput {
+    /// The client's own name for the session, which makes the request safe to send again.
+    pub session_id: Option<SessionId>,
     /// The working folder. A relative path starts from the default one, and `~` from the home folder.
     pub cwd: Option<String>,
     pub mode: Option<PermissionMode>,
@@ -628,7 +912,7 @@ pub struct CreateSessionRequestInput {
     /// Whether it starts in plan mode.
     pub is_planning: Option<bool>,
 }
-json!(CreateSessionRequestInput { (Self) object([] cwd: optional "cwd", mode: optional "mode", model: optional "model", is_planning: optional "isPlanning"); });
+json!(CreateSessionRequestInput { (Self) object([] session_id: optional "sessionId", cwd: optional "cwd", mode: optional "mode", model: optional "model", is_planning: optional "isPlanning"); });
 
 /// A change to a file, or to a part of one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -664,6 +948,15 @@ pub struct EditGoalRequestInput {
     pub max_goal_rounds: Option<u64>,
 }
 json!(EditGoalRequestInput { (Self) object([] objective: optional "objective", max_goal_rounds: optional "maxGoalRounds"); });
+
+/// A word of the filter, with the text around it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct EventExcerpt {
+    pub before: String,
+    pub word: String,
+    pub after: String,
+}
+json!(EventExcerpt { (Self) object([] before: required "before", word: required "word", after: required "after"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Face {
@@ -727,6 +1020,14 @@ pub struct FileDiff {
     pub patch: String,
 }
 json!(FileDiff { (Self) object([] path: required "path", status: required "status", patch: required "patch"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FilePatch {
+    pub patch: String,
+    /// Whether it was cut at 1 MiB. `sessions/diff` has the rest.
+    pub is_cut: bool,
+}
+json!(FilePatch { (Self) object([] patch: required "patch", is_cut: required "isCut"); });
 
 /// What became of a file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
@@ -1280,14 +1581,53 @@ json!(ImagesUploadError {
     (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
 });
 
+/// A background job has ended.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct JobEnd {
+    /// Such as `bash-1` or `subagent-1`.
+    pub id: String,
+    /// Absent if the log does not say.
+    pub status: Option<WorkStatus>,
+    /// For a subagent, and only for one: its description.
+    pub label: Option<String>,
+    /// A subagent's answer or why it gave none, or how a command exited.
+    pub text: String,
+}
+json!(JobEnd { (Self) object([] id: required "id", status: optional "status", label: optional "label", text: required "text"); });
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Default)]
 pub struct ListSessionsRequestInput {
     /// By default 100.
     pub limit: Option<u16>,
     /// How many to skip.
     pub offset: Option<u64>,
+    /// Only the sessions that `search` would find.
+    pub query: Option<String>,
 }
-json!(ListSessionsRequestInput { (Self) object([] limit: optional "limit", offset: optional "offset"); });
+json!(ListSessionsRequestInput { (Self) object([] limit: optional "limit", offset: optional "offset", query: optional "query"); });
+
+/// What is in no log. Each takes the place of the one before.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct LiveState {
+    /// Whether this server has the session open. If not, it knows of no output and no run.
+    pub is_open_here: bool,
+    /// The commands that are running and have printed something.
+    pub outputs: Vec<RunningOutput>,
+    /// Those of `run`, or else those that a new run would get on this server.
+    pub limits: RunLimits,
+    /// The newest run, which may have ended.
+    pub run: Option<RunUse>,
+    /// The server's clock, in Unix milliseconds.
+    pub time: u64,
+}
+json!(LiveState { (Self) object([] is_open_here: required "isOpenHere", outputs: required "outputs", limits: required "limits", run: optional "run", time: required "time"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct MarkedText {
+    pub text: String,
+    pub is_match: bool,
+}
+json!(MarkedText { (Self) object([] text: required "text", is_match: required "isMatch"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
 pub enum MessageDelivery {
@@ -1341,6 +1681,55 @@ pub struct Omission {
 }
 json!(Omission { (Self) object([] what: required "what", why: required "why"); });
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PathMatch {
+    /// A folder ends with `/`.
+    pub path: String,
+    /// What takes the place of the word, from its `@` on, when this is picked.
+    pub replacement: String,
+}
+json!(PathMatch { (Self) object([] path: required "path", replacement: required "replacement"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PathMatches {
+    /// At most 50, the best first.
+    pub items: Vec<PathMatch>,
+    /// If not, only a part of the folder has been walked, and the same call walks on.
+    pub is_final: bool,
+}
+json!(PathMatches { (Self) object([] items: required "items", is_final: required "isFinal"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PathRequestInput {
+    /// What follows the `@`, without an opening quote.
+    pub query: String,
+    /// Walks the folder anew, to see the files that were made since. Set it for a word's first call.
+    pub refresh: Option<bool>,
+}
+json!(PathRequestInput { (Self) object([] query: required "query", refresh: optional "refresh"); });
+
+/// The errors that `paths/complete` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum PathsCompleteError {
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(PathsCompleteError {
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
 /// A tool call that waits for a person.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PendingApproval {
@@ -1385,7 +1774,8 @@ json!(PlayRequest { (Self) object([] face: required "face", prompt: required "pr
 pub enum PlayUpdate {
     /// A line or an HTTP message, as it crossed the wire, but for credentials.
     Wire { direction: Direction, text: String },
-    /// The session's log without its chunks. It comes last.
+    /// The session's log without its chunks. It comes last, also before an error if there is one.
+    /// Its `turn/end` tells whether the turn was completed.
     Log {
         events: Vec<SessionEvent>,
         /// Each of `events` without its ids and times, to compare logs by.
@@ -1441,8 +1831,77 @@ pub struct PromptRequest {
     pub images: Option<Vec<String>>,
     /// Whether the client will answer `questions`. Without it, the agent finds nobody to ask.
     pub can_answer: Option<bool>,
+    /// The client's own name for the message, which makes it safe to send again: a repeat succeeds
+    /// as the first did, and queues nothing.
+    pub message_id: Option<String>,
 }
-json!(PromptRequest { (Self) object([] text: required "text", images: optional "images", can_answer: optional "canAnswer"); });
+json!(PromptRequest { (Self) object([] text: required "text", images: optional "images", can_answer: optional "canAnswer", message_id: optional "messageId"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ProviderInfo {
+    pub name: String,
+    /// Its base URL, without any part that could be a secret.
+    pub endpoint: Option<String>,
+    /// Whether a request fails without a key.
+    pub needs_key: bool,
+    pub has_stored_key: bool,
+    /// The variable in the server's environment whose key is used, and wins over a stored one.
+    pub key_from_variable: Option<String>,
+    /// Whether it is set up, with an endpoint and any key that it needs.
+    pub is_ready: bool,
+    /// Whether a new session gets it.
+    pub is_default: bool,
+    /// The models that the settings and the preset name, its default first.
+    pub models: Vec<String>,
+}
+json!(ProviderInfo { (Self) object([] name: required "name", endpoint: optional "endpoint", needs_key: required "needsKey", has_stored_key: required "hasStoredKey", key_from_variable: optional "keyFromVariable", is_ready: required "isReady", is_default: required "isDefault", models: required "models"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ProviderList {
+    pub providers: Vec<ProviderInfo>,
+    /// Why no key can be read or stored.
+    pub problem: Option<String>,
+}
+json!(ProviderList { (Self) object([] providers: required "providers", problem: optional "problem"); });
+
+/// The errors that `providers/removeKey` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ProvidersRemoveKeyError {
+    /// The request cannot be granted, and nothing was changed.
+    ProviderRefused { reason: String },
+    /// A file, or the provider's server, failed.
+    ProviderFailed { reason: String },
+}
+json!(ProvidersRemoveKeyError {
+    (Self::ProviderRefused) ["provider-refused"] object([] reason: required "reason");
+    (Self::ProviderFailed) ["provider-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `providers/save` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ProvidersSaveError {
+    /// The request cannot be granted, and nothing was changed.
+    ProviderRefused { reason: String },
+    /// A file, or the provider's server, failed.
+    ProviderFailed { reason: String },
+}
+json!(ProvidersSaveError {
+    (Self::ProviderRefused) ["provider-refused"] object([] reason: required "reason");
+    (Self::ProviderFailed) ["provider-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `providers/test` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ProvidersTestError {
+    /// The request cannot be granted, and nothing was changed.
+    ProviderRefused { reason: String },
+    /// A file, or the provider's server, failed.
+    ProviderFailed { reason: String },
+}
+json!(ProvidersTestError {
+    (Self::ProviderRefused) ["provider-refused"] object([] reason: required "reason");
+    (Self::ProviderFailed) ["provider-failed"] object([] reason: required "reason");
+});
 
 /// A person may always answer in their own words.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -1625,6 +2084,15 @@ pub struct Restored {
 }
 json!(Restored { (Self) object([] turn: required "turn", prompt: required "prompt", files: required "files", left_out: required "leftOut"); });
 
+/// What one run may use.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RunLimits {
+    pub max_steps: u64,
+    pub max_total_tokens: Option<u64>,
+    pub timeout_seconds: Option<u64>,
+}
+json!(RunLimits { (Self) object([] max_steps: required "maxSteps", max_total_tokens: optional "maxTotalTokens", timeout_seconds: optional "timeoutSeconds"); });
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct RunResult {
     /// The last text that the model wrote in the turn.
@@ -1635,13 +2103,65 @@ pub struct RunResult {
 }
 json!(RunResult { (Self) object([] text: required "text", finish_reason: required "finishReason", error: optional "error", usage: required "usage"); });
 
+/// What a run has used, with its subagents.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RunUse {
+    /// Requests to a model.
+    pub steps: u64,
+    /// All that count against the limit, with an estimate where the provider reported none.
+    pub tokens: u64,
+    /// Unix milliseconds.
+    pub started_at: u64,
+}
+json!(RunUse { (Self) object([] steps: required "steps", tokens: required "tokens", started_at: required "startedAt"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RunningOutput {
+    /// The tool call that runs the command. A `!` command of the user's has none.
+    pub call_id: Option<String>,
+    /// Its last lines, as a terminal would show them, without colours and secrets.
+    pub text: String,
+}
+json!(RunningOutput { (Self) object([] call_id: optional "callId", text: required "text"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SaveProviderRequestInput {
+    pub provider: String,
+    /// One line of ASCII with no spaces, of at most 16 KiB. Without it, the key stays.
+    pub key: Option<String>,
+    /// A new endpoint. A key that the provider has is never sent there, so it needs a new `key`.
+    pub base_url: Option<String>,
+    /// Makes this model the default, and so its provider.
+    pub model: Option<String>,
+    /// Whether it becomes the default. If unsaid, it does while the settings choose none.
+    pub make_default: Option<bool>,
+}
+json!(SaveProviderRequestInput { (Self) object([] provider: required "provider", key: optional "key", base_url: optional "baseUrl", model: optional "model", make_default: optional "makeDefault"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SearchMatches {
+    /// The whole title.
+    pub title: Vec<MarkedText>,
+    /// Pieces of messages, for the words that the title lacks.
+    pub excerpts: Vec<Vec<MarkedText>>,
+}
+json!(SearchMatches { (Self) object([] title: required "title", excerpts: required "excerpts"); });
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SearchSessionsRequestInput {
+    /// Words, and phrases in quotes. A session must hold them all, in any order.
     pub query: String,
     /// By default 100.
     pub limit: Option<u16>,
 }
 json!(SearchSessionsRequestInput { (Self) object([] query: required "query", limit: optional "limit"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ServedModels {
+    /// The first 1,000.
+    pub models: Vec<String>,
+}
+json!(ServedModels { (Self) object([] models: required "models"); });
 
 /// What a new session gets, unless it asks for something else.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -1709,6 +2229,8 @@ pub enum SessionEvent {
         /// The number of a goal's round.
         round: Option<u64>,
         images: Option<Vec<ImageInfo>>,
+        /// The end of a background job, if that is what `text` tells of.
+        job: Option<JobEnd>,
     },
     /// More of the answer that is being streamed. The step's `assistant/message` replaces it.
     AssistantChunk {
@@ -1754,6 +2276,9 @@ pub enum SessionEvent {
         call_id: String,
         text: String,
         is_error: bool,
+        /// With `isError`, such as `ABORTED` for a call that was stopped, or `TOOL_OUTCOME_UNKNOWN`
+        /// for one whose process died.
+        error_code: Option<String>,
         diffs: Vec<Diff>,
         images: Option<Vec<ImageInfo>>,
     },
@@ -1850,6 +2375,8 @@ pub enum SessionEvent {
         is_planning: Option<bool>,
         /// With `hook/result`.
         hook_result: Option<HookResult>,
+        /// With `subagent/status`.
+        subagent: Option<SubagentInfo>,
     },
 }
 json!(SessionEvent {
@@ -1857,11 +2384,11 @@ json!(SessionEvent {
     (Self::TurnEnd) object(["type": "turn/end"] seq: required "seq", time: required "time", turn: required "turn", reason: required "reason", error: optional "error");
     (Self::StepStart) object(["type": "step/start"] seq: required "seq", time: required "time", turn: required "turn", step: required "step");
     (Self::StepEnd) object(["type": "step/end"] seq: required "seq", time: required "time", turn: required "turn", step: required "step");
-    (Self::UserMessage) object(["type": "user/message"] seq: required "seq", time: required "time", message_id: required "messageId", source: required "source", text: required "text", round: optional "round", images: optional "images");
+    (Self::UserMessage) object(["type": "user/message"] seq: required "seq", time: required "time", message_id: required "messageId", source: required "source", text: required "text", round: optional "round", images: optional "images", job: optional "job");
     (Self::AssistantChunk) object(["type": "assistant/chunk"] seq: required "seq", time: required "time", turn: required "turn", step: required "step", kind: required "kind", text: required "text");
     (Self::AssistantMessage) object(["type": "assistant/message"] seq: required "seq", time: required "time", turn: required "turn", step: required "step", text: required "text", reasoning: required "reasoning", usage: optional "usage", interrupted: required "interrupted");
     (Self::ToolCall) object(["type": "tool/call"] seq: required "seq", time: required "time", call_id: required "callId", name: required "name", arguments: required "arguments", kind: required "kind", title: required "title");
-    (Self::ToolResult) object(["type": "tool/result"] seq: required "seq", time: required "time", call_id: required "callId", text: required "text", is_error: required "isError", diffs: required "diffs", images: optional "images");
+    (Self::ToolResult) object(["type": "tool/result"] seq: required "seq", time: required "time", call_id: required "callId", text: required "text", is_error: required "isError", error_code: optional "errorCode", diffs: required "diffs", images: optional "images");
     (Self::ApprovalAsked) object(["type": "approval/asked"] seq: required "seq", time: required "time", id: required "id", tool_name: required "toolName", call_id: optional "callId", reason: optional "reason", host: optional "host", command_kind: optional "commandKind", remembered: required "remembered");
     (Self::ApprovalDecided) object(["type": "approval/decided"] seq: required "seq", time: required "time", id: required "id", outcome: required "outcome", scope: optional "scope");
     (Self::TodoWrite) object(["type": "todo/write"] seq: required "seq", time: required "time", todos: required "todos");
@@ -1870,7 +2397,7 @@ json!(SessionEvent {
     (Self::RequestHeader) object(["type": "request/header"] seq: required "seq", time: required "time", provider: required "provider", model: required "model");
     (Self::Retry) object(["type": "llm/retry"] seq: required "seq", time: required "time", retry: required "retry", delay_ms: required "delayMs", error: required "error");
     (Self::CompactionSummary) object(["type": "compaction/summary"] seq: required "seq", time: required "time", text: required "text");
-    (Self::Unknown) object(["type": "unknown"] seq: required "seq", time: required "time", name: required "name", data: required "data", command_run: optional "commandRun", command_done: optional "commandDone", turn: optional "turn", questions_asked: optional "questionsAsked", questions_closed: optional "questionsClosed", is_planning: optional "isPlanning", hook_result: optional "hookResult");
+    (Self::Unknown) object(["type": "unknown"] seq: required "seq", time: required "time", name: required "name", data: required "data", command_run: optional "commandRun", command_done: optional "commandDone", turn: optional "turn", questions_asked: optional "questionsAsked", questions_closed: optional "questionsClosed", is_planning: optional "isPlanning", hook_result: optional "hookResult", subagent: optional "subagent");
 });
 
 /// The name of a session.
@@ -1890,10 +2417,12 @@ pub struct SessionItem {
     /// The session that it was forked from.
     pub parent_session_id: Option<SessionId>,
     pub running: bool,
-    /// In a search, the text around the first match.
+    /// In a search, the text around the first match of each word.
     pub snippet: Option<String>,
+    /// In a search, the same for a screen that marks the matches.
+    pub matches: Option<SearchMatches>,
 }
-json!(SessionItem { (Self) object([] session_id: required "sessionId", title: optional "title", cwd: optional "cwd", created_at: required "createdAt", updated_at: required "updatedAt", parent_session_id: optional "parentSessionId", running: required "running", snippet: optional "snippet"); });
+json!(SessionItem { (Self) object([] session_id: required "sessionId", title: optional "title", cwd: optional "cwd", created_at: required "createdAt", updated_at: required "updatedAt", parent_session_id: optional "parentSessionId", running: required "running", snippet: optional "snippet", matches: optional "matches"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SessionList {
@@ -1962,13 +2491,18 @@ json!(SessionSwitch { (Self) object([] session_id: optional "sessionId"); });
 pub enum SessionUpdate {
     /// The newest events, in place of all that came before. It comes first, and again if chunks
     /// that were shown were lost in a crash.
-    Snapshot { events: Vec<SessionEvent>, has_more: bool, state: SessionState },
-    /// The next events, and the state if it has changed.
-    Events { events: Vec<SessionEvent>, state: Option<SessionState> },
+    Snapshot {
+        events: Vec<SessionEvent>,
+        has_more: bool,
+        state: SessionState,
+        live: Option<LiveState>,
+    },
+    /// The next events, if any, and each of the two states if it has changed.
+    Events { events: Vec<SessionEvent>, state: Option<SessionState>, live: Option<LiveState> },
 }
 json!(SessionUpdate {
-    (Self::Snapshot) object(["type": "snapshot"] events: required "events", has_more: required "hasMore", state: required "state");
-    (Self::Events) object(["type": "events"] events: required "events", state: optional "state");
+    (Self::Snapshot) object(["type": "snapshot"] events: required "events", has_more: required "hasMore", state: required "state", live: optional "live");
+    (Self::Events) object(["type": "events"] events: required "events", state: optional "state", live: optional "live");
 });
 
 /// The errors that `sessions/cancel` declares.
@@ -2388,6 +2922,28 @@ json!(SessionsSteerError {
     (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
 });
 
+/// The errors that `sessions/takeBack` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum SessionsTakeBackError {
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(SessionsTakeBackError {
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
 /// The errors that `sessions/undo` declares.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum SessionsUndoError {
@@ -2459,6 +3015,154 @@ pub enum SessionsWithdrawError {
     StoreFailed { reason: String },
 }
 json!(SessionsWithdrawError {
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct StoredEvent {
+    /// Its line of the log. It travels as text, since parsing would round large numbers.
+    pub json: String,
+    /// The size of the whole line.
+    pub bytes: u64,
+    /// Whether `json` is only the first 1 MiB. `download` gives all of it.
+    pub is_cut: bool,
+}
+json!(StoredEvent { (Self) object([] json: required "json", bytes: required "bytes", is_cut: required "isCut"); });
+
+/// A subagent has started or ended.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SubagentInfo {
+    /// The call that started it.
+    pub call_id: String,
+    /// Its own session, which can be read and followed.
+    pub session_id: SessionId,
+    pub status: WorkStatus,
+}
+json!(SubagentInfo { (Self) object([] call_id: required "callId", session_id: required "sessionId", status: required "status"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TakeBackRequestInput {
+    /// The client's own name for this request. A repeat does nothing more, and gets the same reply.
+    pub request_id: String,
+    /// They may name prompts that are still on their way, which are then refused.
+    pub message_ids: Option<Vec<String>>,
+    /// Whether to take back all other queued messages too, and stop the turn as `cancel` does.
+    pub stop: Option<bool>,
+}
+json!(TakeBackRequestInput { (Self) object([] request_id: required "requestId", message_ids: optional "messageIds", stop: optional "stop"); });
+
+/// The messages that the model will not get.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TakenBack {
+    /// Those that were queued, in the order in which they came.
+    pub messages: Vec<QueuedMessage>,
+    /// The `messageIds` that never arrived.
+    pub unsent: Vec<String>,
+}
+json!(TakenBack { (Self) object([] messages: required "messages", unsent: required "unsent"); });
+
+/// The errors that `timeline/download` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum TimelineDownloadError {
+    /// The log has no event with this `seq`.
+    EventNotFound,
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(TimelineDownloadError {
+    (Self::EventNotFound) ["event-not-found"] object([]);
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+/// The errors that `timeline/event` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum TimelineEventError {
+    /// The log has no event with this `seq`.
+    EventNotFound,
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(TimelineEventError {
+    (Self::EventNotFound) ["event-not-found"] object([]);
+    (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
+    (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
+    (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
+    (Self::InvalidRequest) ["invalid-request"] object([] reason: required "reason");
+    (Self::StoreFailed) ["store-failed"] object([] reason: required "reason");
+});
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TimelinePage {
+    /// At most 200, the oldest first. A call reads about 8 MiB of the log, so a page can be empty
+    /// and still have more after it.
+    pub rows: Vec<TimelineRow>,
+    /// The page covers the events from the `seq` `start` up to, and without, `end`.
+    pub start: u64,
+    pub end: u64,
+    /// Whether the log goes on in the direction that was read.
+    pub has_more: bool,
+}
+json!(TimelinePage { (Self) object([] rows: required "rows", start: required "start", end: required "end", has_more: required "hasMore"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Default)]
+pub struct TimelineRequestInput {
+    /// Words that must all be in an event, in any field and any case.
+    pub filter: Option<String>,
+    /// Reads backwards, from below this `seq`. Pass a page's `start` to get the one before it.
+    pub before: Option<u64>,
+    /// Reads forwards, from this `seq` on. Pass a page's `end` to get the one after it.
+    pub from: Option<u64>,
+}
+json!(TimelineRequestInput { (Self) object([] filter: optional "filter", before: optional "before", from: optional "from"); });
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TimelineRow {
+    /// Each of its texts is cut to 500 characters.
+    pub event: SessionEvent,
+    /// Where the filter matched, unless that was the event's type.
+    pub excerpt: Option<EventExcerpt>,
+}
+json!(TimelineRow { (Self) object([] event: required "event", excerpt: optional "excerpt"); });
+
+/// The errors that `timeline/search` declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum TimelineSearchError {
+    /// No session has the id.
+    SessionNotFound { session_id: SessionId },
+    /// Another process has the session open, or it is closing.
+    SessionBusy { reason: String },
+    /// The session can be read, and not changed.
+    AgentBusy { reason: String },
+    /// The request makes no sense, and nothing was changed.
+    InvalidRequest { reason: String },
+    /// The log is damaged, or the disk or database failed.
+    StoreFailed { reason: String },
+}
+json!(TimelineSearchError {
     (Self::SessionNotFound) ["session-not-found"] object([] session_id: required "sessionId");
     (Self::SessionBusy) ["session-busy"] object([] reason: required "reason");
     (Self::AgentBusy) ["agent-busy"] object([] reason: required "reason");
@@ -2580,6 +3284,71 @@ json!(TrustStanding {
 });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TurnItem {
+    pub turn: u64,
+    /// When it started, in Unix milliseconds.
+    pub time: u64,
+    /// The start of what a person sent. A goal's round has none.
+    pub prompt: Option<String>,
+    pub image_count: u64,
+    /// The first three files that it changed.
+    pub files: Vec<String>,
+    pub file_count: u64,
+    /// How many of its changes are in no checkpoint.
+    pub left_out_count: u64,
+    pub is_undone: bool,
+    /// Whether it was copied from the session that this one was forked from.
+    pub is_inherited: bool,
+    /// It rises when the turn's diff may have changed.
+    pub revision: u64,
+}
+json!(TurnItem { (Self) object([] turn: required "turn", time: required "time", prompt: optional "prompt", image_count: required "imageCount", files: required "files", file_count: required "fileCount", left_out_count: required "leftOutCount", is_undone: required "isUndone", is_inherited: required "isInherited", revision: required "revision"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TurnList {
+    /// The newest first, with those that are undone.
+    pub turns: Vec<TurnItem>,
+    /// Whether there are earlier turns.
+    pub has_more: bool,
+    /// The turn that can be undone next.
+    pub undoable_turn: Option<u64>,
+    /// The turn that can be redone next.
+    pub redoable_turn: Option<u64>,
+    /// Without the `checkpoints` plugin, no change is recorded and nothing can be undone.
+    pub has_checkpoints: bool,
+}
+json!(TurnList { (Self) object([] turns: required "turns", has_more: required "hasMore", undoable_turn: optional "undoableTurn", redoable_turn: optional "redoableTurn", has_checkpoints: required "hasCheckpoints"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TurnPrompt {
+    pub message_id: String,
+    pub text: String,
+    pub images: Vec<ImageInfo>,
+}
+json!(TurnPrompt { (Self) object([] message_id: required "messageId", text: required "text", images: required "images"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct UndoPreview {
+    /// What a person sent in the turn, with the messages that steered it.
+    pub prompts: Vec<TurnPrompt>,
+    /// Whether the first of those began the turn.
+    pub starts_with_prompt: bool,
+    /// Whether the turn was copied from the session that this one was forked from.
+    pub is_inherited: bool,
+    /// The turn and those after it, unless they are undone. The last is the `lastTurn` of an undo.
+    pub turns: Vec<u64>,
+    /// The files that those changed. At most 1,000.
+    pub files: Vec<String>,
+    pub file_count: u64,
+    /// What they changed too, and would stay. At most 1,000.
+    pub left_out: Vec<Omission>,
+    pub left_out_count: u64,
+    /// Without the `checkpoints` plugin, nothing can be undone.
+    pub has_checkpoints: bool,
+}
+json!(UndoPreview { (Self) object([] prompts: required "prompts", starts_with_prompt: required "startsWithPrompt", is_inherited: required "isInherited", turns: required "turns", files: required "files", file_count: required "fileCount", left_out: required "leftOut", left_out_count: required "leftOutCount", has_checkpoints: required "hasCheckpoints"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct UploadedImage {
     /// Names it in the `images` of this session's prompts.
     pub upload_id: String,
@@ -2602,3 +3371,18 @@ pub struct Usage {
     pub cost: Option<f64>,
 }
 json!(Usage { (Self) object([] input_tokens: required "inputTokens", output_tokens: required "outputTokens", cache_read_tokens: required "cacheReadTokens", cache_write_tokens: optional "cacheWriteTokens", reasoning_tokens: required "reasoningTokens", cost: optional "cost"); });
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
+pub enum WorkStatus {
+    /// It stays so in the log if its process dies.
+    Running,
+    Completed,
+    Failed,
+    Stopped,
+}
+json!(WorkStatus {
+    (Self::Running) constant("running");
+    (Self::Completed) constant("completed");
+    (Self::Failed) constant("failed");
+    (Self::Stopped) constant("stopped");
+});

@@ -6,7 +6,38 @@ export {};
 
 declare module "./ChangeService.api" {
   interface Methods {
-    placeholder: MethodsSignatures["placeholder"];
+    /** The files that one turn changed, or all that are not undone, with the smaller patches. */
+    diff: MethodsSignatures["diff"];
+    /** The patch of one file of `diff`. It is empty if the file has no change. */
+    patch: MethodsSignatures["patch"];
+    /** A turn's prompt, and what would be taken back with that turn. */
+    preview: MethodsSignatures["preview"];
+    /** Brings back `turn`, which must be the one undone last. A repeat succeeds, and names no files. */
+    redo: MethodsSignatures["redo"];
+    /**
+     * Takes back the turns from `turn` to `lastTurn`, all or none. `lastTurn`, by default `turn`,
+     * must be the newest that is not undone. A repeat succeeds, and names no files.
+     */
+    undo: MethodsSignatures["undo"];
+    /** The newest turns, by default 50: at once, and whenever they change. */
+    watch: MethodsSignatures["watch"];
+  }
+  interface Scoped0 {
+    /** The files that one turn changed, or all that are not undone, with the smaller patches. */
+    diff: Scoped0Signatures["diff"];
+    /** The patch of one file of `diff`. It is empty if the file has no change. */
+    patch: Scoped0Signatures["patch"];
+    /** A turn's prompt, and what would be taken back with that turn. */
+    preview: Scoped0Signatures["preview"];
+    /** Brings back `turn`, which must be the one undone last. A repeat succeeds, and names no files. */
+    redo: Scoped0Signatures["redo"];
+    /**
+     * Takes back the turns from `turn` to `lastTurn`, all or none. `lastTurn`, by default `turn`,
+     * must be the newest that is not undone. A repeat succeeds, and names no files.
+     */
+    undo: Scoped0Signatures["undo"];
+    /** The newest turns, by default 50: at once, and whenever they change. */
+    watch: Scoped0Signatures["watch"];
   }
 }
 //# sourceMappingURL=ChangeService.source.d.ts.map

@@ -6,7 +6,11 @@ export {};
 
 declare module "./PathService.api" {
   interface Methods {
-    placeholder: MethodsSignatures["placeholder"];
+    /**
+     * The paths that have a query's characters in their order, less those in ignore files. They are
+     * below a session's working folder, or else below the one that a new session would get for `cwd`.
+     */
+    complete: MethodsSignatures["complete"];
   }
 }
 //# sourceMappingURL=PathService.source.d.ts.map

@@ -7,7 +7,7 @@ import type {} from "./PathService.source";
 const service: ServiceModule<Methods, Scopes> = {
   namespace: "paths",
   methods: {
-    placeholder: { args: [] },
+    complete: { args: ["request", "agentId", "cwd"] },
   },
 };
 

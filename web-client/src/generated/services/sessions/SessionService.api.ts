@@ -333,6 +333,25 @@ export interface MethodsSignatures {
     | r.RemoteError<"store-failed", { reason: string }>
   >;
 
+  /** Drops queued messages and gives them back, and may stop the turn. It is safe to send again. */
+  takeBack(
+    agentId: t.SessionId,
+    request: t.TakeBackRequestInput,
+    options?: r.CallOptions,
+  ): r.Call<
+    t.TakenBack,
+    /** No session has the id. */
+    | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
+    /** Another process has the session open, or it is closing. */
+    | r.RemoteError<"session-busy", { reason: string }>
+    /** The session can be read, and not changed. */
+    | r.RemoteError<"agent-busy", { reason: string }>
+    /** The request makes no sense, and nothing was changed. */
+    | r.RemoteError<"invalid-request", { reason: string }>
+    /** The log is damaged, or the disk or database failed. */
+    | r.RemoteError<"store-failed", { reason: string }>
+  >;
+
   /** Takes back the last turn that is not undone: its files, and its part of the conversation. */
   undo(agentId: t.SessionId, options?: r.CallOptions): r.Call<
     t.Restored,
@@ -612,6 +631,21 @@ export interface Scoped0Signatures {
   /** Adds a message to the running turn, before its next step. An idle agent starts a turn. */
   steer(request: t.PromptRequest, options?: r.CallOptions): r.Call<
     t.MessageRef,
+    /** No session has the id. */
+    | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
+    /** Another process has the session open, or it is closing. */
+    | r.RemoteError<"session-busy", { reason: string }>
+    /** The session can be read, and not changed. */
+    | r.RemoteError<"agent-busy", { reason: string }>
+    /** The request makes no sense, and nothing was changed. */
+    | r.RemoteError<"invalid-request", { reason: string }>
+    /** The log is damaged, or the disk or database failed. */
+    | r.RemoteError<"store-failed", { reason: string }>
+  >;
+
+  /** Drops queued messages and gives them back, and may stop the turn. It is safe to send again. */
+  takeBack(request: t.TakeBackRequestInput, options?: r.CallOptions): r.Call<
+    t.TakenBack,
     /** No session has the id. */
     | r.RemoteError<"session-not-found", { sessionId: t.SessionId }>
     /** Another process has the session open, or it is closing. */

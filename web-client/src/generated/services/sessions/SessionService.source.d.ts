@@ -50,6 +50,8 @@ declare module "./SessionService.api" {
     search: MethodsSignatures["search"];
     /** Adds a message to the running turn, before its next step. An idle agent starts a turn. */
     steer: MethodsSignatures["steer"];
+    /** Drops queued messages and gives them back, and may stop the turn. It is safe to send again. */
+    takeBack: MethodsSignatures["takeBack"];
     /** Takes back the last turn that is not undone: its files, and its part of the conversation. */
     undo: MethodsSignatures["undo"];
     /** What `list` gives: at once, and whenever it changes. */
@@ -92,6 +94,8 @@ declare module "./SessionService.api" {
     run: Scoped0Signatures["run"];
     /** Adds a message to the running turn, before its next step. An idle agent starts a turn. */
     steer: Scoped0Signatures["steer"];
+    /** Drops queued messages and gives them back, and may stop the turn. It is safe to send again. */
+    takeBack: Scoped0Signatures["takeBack"];
     /** Takes back the last turn that is not undone: its files, and its part of the conversation. */
     undo: Scoped0Signatures["undo"];
     /** Drops a queued message, and says whether it was still waiting. */

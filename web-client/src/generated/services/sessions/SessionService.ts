@@ -28,6 +28,7 @@ const service: ServiceModule<Methods, Scopes> = {
     run: { args: ["agentId", "request"], scope: ["agent", "agentId"] },
     search: { args: ["request"] },
     steer: { args: ["agentId", "request"], scope: ["agent", "agentId"] },
+    takeBack: { args: ["agentId", "request"], scope: ["agent", "agentId"] },
     undo: { args: ["agentId"], scope: ["agent", "agentId"] },
     watch: { args: ["request"], start: stream },
     withdraw: { args: ["agentId", "request"], scope: ["agent", "agentId"] },

@@ -6,7 +6,20 @@ export {};
 
 declare module "./TimelineService.api" {
   interface Methods {
-    placeholder: MethodsSignatures["placeholder"];
+    /** One event as it is stored, whatever its size. */
+    download: MethodsSignatures["download"];
+    /** One event as it is stored. */
+    event: MethodsSignatures["event"];
+    /** A page of the events that match a filter, without the chunks, by default the newest. */
+    search: MethodsSignatures["search"];
+  }
+  interface Scoped0 {
+    /** One event as it is stored, whatever its size. */
+    download: Scoped0Signatures["download"];
+    /** One event as it is stored. */
+    event: Scoped0Signatures["event"];
+    /** A page of the events that match a filter, without the chunks, by default the newest. */
+    search: Scoped0Signatures["search"];
   }
 }
 //# sourceMappingURL=TimelineService.source.d.ts.map

@@ -1,29 +1,39 @@
-import { useSignal } from "@preact/signals";
+import { type Signal, useSignal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
 
-import type { SessionItem, SessionList as Listed } from "../../../generated/types.js";
+import type { SessionList as Listed } from "../../../generated/types.js";
 import type { Slots } from "../../../shell/context.js";
-import { type Watched, explain, useWatch } from "../../../ui/calls.js";
-import { Spinner } from "../../../ui/controls.js";
-import { baseName } from "../../../ui/format.js";
+import { type Watched, useWatch } from "../../../ui/calls.js";
 import { Icon } from "../../../ui/Icon.js";
+import { isComposing } from "../../../ui/keys.js";
 import { drawerOpen } from "../../../ui/layout.js";
-import { Link, navigate, path } from "../../../ui/router.js";
-import { SESSION_PATH, sessionPath } from "../paths.js";
+import { Link, navigate } from "../../../ui/router.js";
 import type { Store } from "../store.js";
+import { period } from "./dates.js";
+import { SessionLink } from "./SessionLink.js";
 
 const PAGE = 50;
 const TYPING_PAUSE_MS = 150;
-const DAY_MS = 86_400_000;
+/** The most that the API takes. */
+const MAX_QUERY_CHARS = 500;
 
-export function SessionList({ store, slots }: { store: Store; slots: Slots }) {
+interface SessionListProps {
+  store: Store;
+  slots: Slots;
+}
+
+export function SessionList({ store, slots }: SessionListProps) {
+  const typed = useSignal("");
   const query = useSignal("");
   const limit = useSignal(PAGE);
   const search = useRef<HTMLInputElement>(null);
-  const words = query.value.trim();
   const listed = useWatch((options) => store.watch(limit.value, options), [limit.value]).value;
-  const found = useSearch(store, words, limit.value);
-  const { item, problem } = words ? found : listed;
+
+  useEffect(() => {
+    const words = typed.value.trim();
+    const timer = setTimeout(() => (query.value = words), words ? TYPING_PAUSE_MS : 0);
+    return () => clearTimeout(timer);
+  }, [typed.value]);
 
   useEffect(() => {
     const shortcut = (event: KeyboardEvent) => {
@@ -51,91 +61,64 @@ export function SessionList({ store, slots }: { store: Store; slots: Slots }) {
           type="search"
           placeholder="Search"
           aria-label="Search sessions"
-          value={query.value}
-          onInput={({ currentTarget }) => (query.value = currentTarget.value)}
+          maxLength={MAX_QUERY_CHARS}
+          value={typed.value}
+          onInput={({ currentTarget }) => (typed.value = currentTarget.value)}
         />
       </label>
-      <nav aria-label="Sessions">
-        {item && <Items items={item.items} grouped={!words} slots={slots} />}
-        <p class="hint" role="status">
-          {problem ??
-            (!item ? "Loading…" : item.items.length > 0 ? "" : words ? "No session matches." : "No sessions yet.")}
-        </p>
-        {item?.hasMore && (
-          <button type="button" class="more" onClick={() => (limit.value += PAGE)}>
-            Show more
-          </button>
-        )}
-      </nav>
+      {query.value ? (
+        <Results store={store} slots={slots} query={query.value} />
+      ) : (
+        <Rows store={store} slots={slots} list={listed} limit={limit} heading={period} empty="No sessions yet." />
+      )}
     </div>
   );
 }
 
-function useSearch({ sessions }: Store, query: string, limit: number): Watched<Listed> {
-  const found = useSignal<Watched<Listed>>({});
-  useEffect(() => {
-    if (!query) return void (found.value = {});
-    const life = new AbortController();
-    const timer = setTimeout(async () => {
-      try {
-        found.value = { item: await sessions.search({ query, limit }, life) };
-      } catch (error) {
-        if (!life.signal.aborted) found.value = { problem: explain(error) };
-      }
-    }, TYPING_PAUSE_MS);
-    return () => {
-      clearTimeout(timer);
-      life.abort();
-    };
-  }, [query, limit]);
-  return found.value;
+/** While a changed query is on its way, the results of the last one stay. */
+function Results({ store, slots, query }: SessionListProps & { query: string }) {
+  const limit = useSignal(PAGE);
+  const request = { query, limit: limit.value };
+  const found = useWatch((options) => store.sessions.watch(request, options), [query, request.limit]).value;
+  return (
+    <Rows store={store} slots={slots} list={found} limit={limit} heading={() => "Results"} empty="No session matches." />
+  );
 }
 
-function Items({ items, grouped, slots: { Outlet } }: { items: SessionItem[]; grouped: boolean; slots: Slots }) {
-  const open = SESSION_PATH.exec(path.value)?.[1];
-  const groups = Map.groupBy(items, ({ updatedAt }) => (grouped ? period(updatedAt) : "Results"));
-  return [...groups].map(([name, members]) => (
-    <section key={name}>
-      <h2>{name}</h2>
-      <ul>
-        {members.map((item) => (
-          <li key={item.sessionId}>
-            <Link
-              to={sessionPath(item.sessionId)}
-              class="session-link"
-              current={open === encodeURIComponent(item.sessionId)}
-            >
-              <span class="title">{item.title ?? "Untitled"}</span>
-              {item.running ? (
-                <span class="badge">
-                  <Outlet name="session.badge" props={{ item }} />
-                  <Spinner label="Working" />
-                </span>
-              ) : (
-                <time>{when(item.updatedAt)}</time>
-              )}
-              <span class="detail">
-                {item.parentSessionId && <Icon name="fork" />}
-                {item.snippet ?? baseName(item.cwd ?? "")}
-              </span>
-            </Link>
-          </li>
-        ))}
-      </ul>
-    </section>
-  ));
+interface RowsProps extends SessionListProps {
+  list: Watched<Listed>;
+  limit: Signal<number>;
+  heading(updatedAt: number): string;
+  empty: string;
 }
 
-function period(time: number): string {
-  const days = Math.ceil((new Date().setHours(0, 0, 0, 0) - time) / DAY_MS);
-  return days <= 0 ? "Today" : days === 1 ? "Yesterday" : days <= 7 ? "Last 7 days" : "Older";
-}
-
-const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
-const DATE = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
-
-function when(time: number): string {
-  return (period(time) === "Today" ? CLOCK : DATE).format(time);
+function Rows({ store, slots, list: { item: list, problem }, limit, heading, empty }: RowsProps) {
+  const items = list?.items ?? [];
+  const titles = new Map([...store.recent.value, ...items].map(({ sessionId, title }) => [sessionId, title]));
+  return (
+    <nav aria-label="Sessions">
+      {[...Map.groupBy(items, ({ updatedAt }) => heading(updatedAt))].map(([name, members]) => (
+        <section key={name}>
+          <h2>{name}</h2>
+          <ul>
+            {members.map((item) => (
+              <li key={item.sessionId}>
+                <SessionLink item={item} parent={titles.get(item.parentSessionId ?? "")} slots={slots} />
+              </li>
+            ))}
+          </ul>
+        </section>
+      ))}
+      <p class="hint" role="status">
+        {problem ?? (!list ? "Loading…" : items.length > 0 ? "" : empty)}
+      </p>
+      {list?.hasMore && (
+        <button type="button" class="more" onClick={() => (limit.value += PAGE)}>
+          Show more
+        </button>
+      )}
+    </nav>
+  );
 }
 
 function focusSearch(input: HTMLInputElement): void {
@@ -145,7 +128,8 @@ function focusSearch(input: HTMLInputElement): void {
 
 function moveFocus(event: KeyboardEvent): void {
   const step = event.key === "ArrowDown" ? 1 : event.key === "ArrowUp" ? -1 : 0;
-  if (!step) return;
+  // An input method uses the arrows to choose among its candidates.
+  if (!step || isComposing(event)) return;
   event.preventDefault();
   const stops = [...(event.currentTarget as Element).querySelectorAll<HTMLElement>("a, input, button")];
   stops[stops.indexOf(event.target as HTMLElement) + step]?.focus();

@@ -1,25 +1,25 @@
-//! Finds a session's subagents with no index, from the first line of each log.
+//! Finds a session's forks and subagents with no index, from the first line of each log.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use harness_kernel::log::{SessionId, StoreError};
+use harness_kernel::log::{Header, SessionId, StoreError};
 
 use super::super::layout;
 use super::super::reader::Reader;
 use super::super::stamp::Stamp;
 
-/// Each log's session and its delegator, if it has one. A walk down a tree of subagents asks many
+/// The header of each log that has a parent. A walk down a tree of subagents asks many
 /// times, so a header is read again only if its file has changed.
 #[derive(Default)]
-pub(super) struct Headers(HashMap<PathBuf, (Stamp, Option<(SessionId, SessionId)>)>);
+pub(super) struct Headers(HashMap<PathBuf, (Stamp, Option<Box<Header>>)>);
 
 impl Headers {
-    pub(super) fn subagents(
+    pub(super) fn children(
         &mut self,
         root: &Path,
         id: &SessionId,
-    ) -> Result<Vec<SessionId>, StoreError> {
+    ) -> Result<Vec<Header>, StoreError> {
         let mut before = std::mem::take(&mut self.0);
         for path in layout::all_logs(root)? {
             let Ok(stamp) = Stamp::at(&path) else { continue };
@@ -28,12 +28,12 @@ impl Headers {
                 Some(known) => known,
                 None => {
                     let Ok(Reader { header, .. }) = Reader::open(&path) else { continue };
-                    (stamp, header.delegator().map(|parent| (header.id.clone(), parent.clone())))
+                    (stamp, header.parent_session.is_some().then(|| Box::new(header)))
                 }
             };
             self.0.insert(path, entry);
         }
-        let delegated = self.0.values().filter_map(|(_, delegated)| delegated.as_ref());
-        Ok(delegated.filter(|(_, parent)| parent == id).map(|(child, _)| child.clone()).collect())
+        let headers = self.0.values().filter_map(|(_, header)| header.as_deref());
+        Ok(headers.filter(|header| header.parent_session.as_ref() == Some(id)).cloned().collect())
     }
 }

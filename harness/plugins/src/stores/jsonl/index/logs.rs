@@ -87,7 +87,7 @@ pub(super) fn update(db: &Database, path: &Path) -> Result<Updated, Error> {
         serde_json::to_string(&progress.place)?,
         header.map(|header| header.id.as_str()),
         header.map(serde_json::to_string).transpose()?,
-        header.and_then(Header::delegator).map(SessionId::as_str),
+        header.and_then(|header| header.parent_session.as_ref()).map(SessionId::as_str),
         header.is_some_and(|header| header.delegation_depth == 0),
         &progress.view.title,
         progress.view.is_in_turn(),

@@ -20,7 +20,7 @@ use std::sync::{Arc, OnceLock};
 
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, stream};
-use harness_kernel::log::{ListQuery, Listing, SessionId, Store, StoreError};
+use harness_kernel::log::{Header, ListQuery, Listing, SessionId, Store, StoreError};
 use parking_lot::Mutex;
 
 use self::database::Database;
@@ -59,15 +59,15 @@ impl Index {
         changes.boxed()
     }
 
-    pub(super) async fn subagents(&self, id: &SessionId) -> Result<Vec<SessionId>, StoreError> {
-        // A command that only deletes a session should not wait for an index to be built.
+    pub(super) async fn children(&self, id: &SessionId) -> Result<Vec<Header>, StoreError> {
+        // A command that only forks or deletes a session should not wait for an index to be built.
         if let Some(worker) = self.worker.get()
-            && let Some(subagents) = worker.subagents(id.clone()).await
+            && let Some(children) = worker.children(id.clone()).await
         {
-            return Ok(subagents);
+            return Ok(children);
         }
         let (headers, root, id) = (self.headers.clone(), self.root.clone(), id.clone());
-        blocking(move || headers.lock().subagents(&root, &id)).await
+        blocking(move || headers.lock().children(&root, &id)).await
     }
 
     /// Erases what the index holds of a session whose log has been removed. It blocks.

@@ -1,15 +1,17 @@
 //! Lists and searches, from an index that is up to date.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::path::PathBuf;
 
-use harness_kernel::log::{ListQuery, Listing, SearchText, SessionId, SessionSummary};
-use rusqlite::Row;
+use harness_kernel::log::{
+    Header, ListQuery, Listing, SearchText, SessionId, SessionSummary, Snippet,
+};
+use rusqlite::Rows;
 
 use super::database::Database;
 use super::{Error, logs, texts};
 
-/// How many hits are fetched for each session whose texts are read, which costs about as much.
+/// How many hits of a term are fetched for each session whose texts are read, which costs about as much.
 const HITS_PER_SESSION: usize = 32;
 
 /// The answer to a query, before it is known which logs are locked.
@@ -21,7 +23,7 @@ pub(super) struct Page {
 }
 
 /// The keys of the logs on a page, each with its snippet, and one more if more follow.
-type Found = Vec<(i64, Option<String>)>;
+type Found = Vec<(i64, Option<Snippet>)>;
 
 pub(super) fn page(db: &Database, query: &ListQuery) -> Result<Page, Error> {
     let _snapshot = db.read()?;
@@ -47,10 +49,10 @@ pub(super) fn page(db: &Database, query: &ListQuery) -> Result<Page, Error> {
     Ok(page)
 }
 
-pub(super) fn subagents(db: &Database, id: &SessionId) -> Result<Vec<SessionId>, Error> {
-    let mut select = db.sql.prepare_cached("SELECT id FROM logs WHERE delegator = ?")?;
-    let ids = select.query_map([id.as_str()], |row| row.get::<_, String>(0))?;
-    ids.map(|id| id?.parse().map_err(|_| Error::OtherFormat)).collect()
+pub(super) fn children(db: &Database, id: &SessionId) -> Result<Vec<Header>, Error> {
+    let mut select = db.sql.prepare_cached("SELECT header FROM logs WHERE parent = ?")?;
+    let headers = select.query_map([id.as_str()], |row| row.get::<_, String>(0))?;
+    headers.map(|header| Ok(serde_json::from_str(&header?)?)).collect()
 }
 
 const NEWEST_FIRST: &str =
@@ -63,67 +65,106 @@ fn list(db: &Database, query: &ListQuery) -> Result<Found, Error> {
     Ok(select.query_map(range, |row| Ok((row.get(0)?, None)))?.collect::<Result<_, _>>()?)
 }
 
-/// Reading the newest sessions fills a page quickly if the text is common, and fetching its hits
-/// ends quickly if it is rare. Which it is cannot be known, so the two take turns until one is done.
+/// Reading the newest sessions fills a page quickly if every term is common, and fetching a term's
+/// hits ends quickly if it is rare. Which it is cannot be known, so the two take turns. Once all
+/// the hits of some term are in, only the sessions that have one are read.
 fn search(db: &Database, text: &SearchText, query: &ListQuery) -> Result<Found, Error> {
     let wanted = query.offset.saturating_add(query.limit).saturating_add(1);
-    let number = |row: &Row| row.get::<_, i64>(0);
     let mut select = db.sql.prepare_cached(NEWEST_FIRST)?;
-    let mut newest = select.query_map([-1, 0], number)?;
-    let mut select = db.sql.prepare_cached("SELECT rowid FROM grams(?) ORDER BY rowid")?;
-    let mut more_hits = select.query_map([texts::fts_query(text)], number)?;
+    let mut newest = select.query_map([-1, 0], |row| row.get::<_, i64>(0))?;
+    let prepare = |_| db.sql.prepare_cached("SELECT rowid FROM grams(?) ORDER BY rowid");
+    let mut selects: Vec<_> = text.terms().iter().map(prepare).collect::<Result<_, _>>()?;
+    let mut hits = Vec::new();
+    for (select, term) in selects.iter_mut().zip(text.terms()) {
+        hits.push(Hits { ids: Vec::new(), more: Some(select.query([texts::fts_query(term)])?) });
+    }
 
-    let (mut hits, mut found) = (Vec::new(), Found::new());
+    let (mut found, mut tried, mut candidates) = (Found::new(), HashSet::new(), None);
     while found.len() < wanted {
-        let before = hits.len();
-        for hit in more_hits.by_ref().take(HITS_PER_SESSION) {
-            hits.push(hit?);
+        hits.iter_mut().try_for_each(Hits::fetch)?;
+        if candidates.is_none()
+            && let Some(rarest) = hits.iter().find(|it| it.more.is_none())
+        {
+            let keys = rarest.logs().filter(|key| hits.iter().all(|it| it.may_be_in(*key)));
+            candidates = Some(newest_first(db, keys.filter(|key| !tried.contains(key)))?);
         }
-        if hits.len() - before < HITS_PER_SESSION {
-            found = confirm(db, text, &hits, wanted)?;
-            break;
-        }
-        let Some(key) = newest.next().transpose()? else { break };
-        found.extend(first_match(db, text, key)?.map(|snippet| (key, Some(snippet))));
+        let next = match &mut candidates {
+            Some(keys) => keys.next(),
+            None => newest.next().transpose()?,
+        };
+        let Some(key) = next else { break };
+        tried.insert(key);
+        found.extend(find_in(db, text, &hits, key)?.map(|snippet| (key, Some(snippet))));
     }
     Ok(found.into_iter().skip(query.offset).collect())
 }
 
-/// Reads one session's title and messages, up to the first match.
-fn first_match(db: &Database, text: &SearchText, key: i64) -> Result<Option<String>, Error> {
-    let (mut next, title) = (texts::id(key, 0), texts::id(key, texts::TITLE));
-    let mut snippet = texts::get(&db.sql, title)?.and_then(|title| text.snippet(&title));
-    while snippet.is_none()
-        && let Some((id, message)) = texts::first(&db.sql, next..=title - 1)?
-    {
-        (snippet, next) = (text.snippet(&message), id + 1);
-    }
-    Ok(snippet)
+/// The ids of the texts that may hold one term, in order.
+struct Hits<'a> {
+    ids: Vec<i64>,
+    /// Those that are not fetched yet.
+    more: Option<Rows<'a>>,
 }
 
-/// The newest `wanted` sessions that hold the text, from all of its hits in order of id.
-fn confirm(db: &Database, text: &SearchText, hits: &[i64], wanted: usize) -> Result<Found, Error> {
-    let by_log = hits.chunk_by(|a, b| texts::log_of(*a) == texts::log_of(*b));
-    let by_log: HashMap<_, _> = by_log.map(|hits| (texts::log_of(hits[0]), hits)).collect();
-    let mut select =
-        db.sql.prepare_cached("SELECT -updated_at, id, key FROM logs WHERE key = ?")?;
-    let order = by_log.keys().map(|key| select.query_row([key], |row| row.try_into()));
-    let mut order: Vec<(i64, String, i64)> = order.collect::<Result<_, _>>()?;
-    order.sort_unstable();
-
-    let mut found = Found::new();
-    for (_, _, key) in order {
-        let title = texts::id(key, texts::TITLE);
-        let messages = by_log[&key].iter().filter(|id| **id != title);
-        for id in [title].iter().chain(messages) {
-            if let Some(snippet) = texts::get(&db.sql, *id)?.and_then(|it| text.snippet(&it)) {
-                found.push((key, Some(snippet)));
-                break;
+impl Hits<'_> {
+    fn fetch(&mut self) -> Result<(), Error> {
+        for _ in 0..HITS_PER_SESSION {
+            let Some(rows) = &mut self.more else { break };
+            match rows.next()?.map(|row| row.get(0)).transpose()? {
+                Some(id) => self.ids.push(id),
+                None => self.more = None,
             }
         }
-        if found.len() == wanted {
-            break;
-        }
+        Ok(())
     }
-    Ok(found)
+
+    /// The keys of the logs that the fetched hits are in.
+    fn logs(&self) -> impl Iterator<Item = i64> {
+        let by_log = self.ids.chunk_by(|a, b| texts::log_of(*a) == texts::log_of(*b));
+        by_log.map(|ids| texts::log_of(ids[0]))
+    }
+
+    /// The first id from `start` on that is not ruled out. Past the fetched hits, none is.
+    fn first_from(&self, start: i64) -> Option<i64> {
+        let fetched = self.ids.get(self.ids.partition_point(|id| *id < start));
+        fetched.copied().or(self.more.is_some().then_some(start))
+    }
+
+    fn may_be_in(&self, key: i64) -> bool {
+        self.first_from(texts::id(key, 0)).is_some_and(|id| texts::log_of(id) == key)
+    }
+}
+
+fn newest_first(
+    db: &Database,
+    keys: impl Iterator<Item = i64>,
+) -> Result<std::vec::IntoIter<i64>, Error> {
+    let mut select =
+        db.sql.prepare_cached("SELECT -updated_at, id, key FROM logs WHERE key = ?")?;
+    let order = keys.map(|key| select.query_row([key], |row| row.try_into()));
+    let mut order: Vec<(i64, String, i64)> = order.collect::<Result<_, _>>()?;
+    order.sort_unstable();
+    Ok(Vec::from_iter(order.into_iter().map(|(_, _, key)| key)).into_iter())
+}
+
+/// Reads a session's title, and then each message that may hold a term that is still missing.
+fn find_in(
+    db: &Database,
+    text: &SearchText,
+    hits: &[Hits],
+    key: i64,
+) -> Result<Option<Snippet>, Error> {
+    if !hits.iter().all(|it| it.may_be_in(key)) {
+        return Ok(None);
+    }
+    let (mut next, title) = (texts::id(key, 0), texts::id(key, texts::TITLE));
+    let mut matcher = text.matcher(texts::get(&db.sql, title)?.as_deref());
+    while let Some(start) =
+        matcher.missing().iter().filter_map(|term| hits[*term].first_from(next)).min()
+        && let Some((id, message)) = texts::first(&db.sql, start..=title - 1)?
+    {
+        matcher.read(&message);
+        next = id + 1;
+    }
+    Ok(matcher.finish())
 }

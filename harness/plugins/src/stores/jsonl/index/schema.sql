@@ -11,7 +11,7 @@ CREATE TABLE logs (
     -- What it holds. `id` and `header` are NULL if the header is damaged.
     id TEXT,
     header TEXT,
-    delegator TEXT,
+    parent TEXT,
     is_listed INTEGER NOT NULL,
     title TEXT,
     is_in_turn INTEGER NOT NULL,
@@ -19,7 +19,7 @@ CREATE TABLE logs (
     view BLOB NOT NULL -- what to fold on from; last, since only an update reads it
 ) STRICT;
 CREATE INDEX logs_by_id ON logs (id);
-CREATE INDEX logs_by_delegator ON logs (delegator) WHERE delegator IS NOT NULL;
+CREATE INDEX logs_by_parent ON logs (parent) WHERE parent IS NOT NULL;
 CREATE INDEX logs_newest_first ON logs (updated_at DESC, id) WHERE is_listed;
 
 -- Messages and titles. The upper 32 bits of `id` are the log's key.

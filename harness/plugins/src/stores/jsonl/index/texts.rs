@@ -1,9 +1,9 @@
 //! The searched texts, and the full-text index of their n-grams.
 //!
 //! FTS5's trigram tokenizer finds nothing shorter than three characters, and folds case in its own
-//! way. So the tokens are made here: a text's trigrams in order, which a longer query matches as a
+//! way. So the tokens are made here: a text's trigrams in order, which a longer term matches as a
 //! phrase, and then each of its characters and pairs once. A hit is only a candidate, which
-//! [`SearchText::snippet`] confirms.
+//! is confirmed in the text itself.
 
 use std::ops::RangeInclusive;
 
@@ -13,7 +13,7 @@ use rusqlite::{Connection, OptionalExtension, Result};
 /// A longer text gets the one token [`UNINDEXED`], and is read by every search.
 const MAX_INDEXED_BYTES: usize = 1 << 20;
 const UNINDEXED: &str = "unindexed";
-/// How much of a query is looked up. The rest is compared when a hit is confirmed.
+/// How much of a term is looked up. The rest is compared when a hit is confirmed.
 const MAX_QUERY_CHARS: usize = 500;
 /// A message's slot is its `seq`. The title has the last, as FTS5 writes fastest in order of id.
 pub(super) const TITLE: u32 = u32::MAX;
@@ -64,9 +64,9 @@ pub(super) fn remove(sql: &Connection, ids: RangeInclusive<i64>) -> Result<()> {
     Ok(())
 }
 
-/// The FTS5 query whose hits include every text that holds `wanted`.
-pub(super) fn fts_query(wanted: &SearchText) -> String {
-    let letters: Vec<_> = wanted.as_str().chars().take(MAX_QUERY_CHARS).map(letter).collect();
+/// The FTS5 query whose hits include every text that holds `term`.
+pub(super) fn fts_query(term: &str) -> String {
+    let letters: Vec<_> = term.chars().take(MAX_QUERY_CHARS).map(letter).collect();
     format!("\"{}\" OR {UNINDEXED}", join(letters.windows(letters.len().clamp(1, 3))))
 }
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use harness_kernel::log::{ListQuery, Listing, SessionId};
+use harness_kernel::log::{Header, ListQuery, Listing, SessionId};
 use tokio::sync::{oneshot, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -31,7 +31,7 @@ pub(super) struct Handle {
 
 enum Question {
     Query(ListQuery, oneshot::Sender<Listing>),
-    Subagents(SessionId, oneshot::Sender<Vec<SessionId>>),
+    Children(SessionId, oneshot::Sender<Vec<Header>>),
 }
 
 impl Handle {
@@ -58,8 +58,8 @@ impl Handle {
         self.ask(|reply| Question::Query(query, reply)).await
     }
 
-    pub(super) async fn subagents(&self, id: SessionId) -> Option<Vec<SessionId>> {
-        self.ask(|reply| Question::Subagents(id, reply)).await
+    pub(super) async fn children(&self, id: SessionId) -> Option<Vec<Header>> {
+        self.ask(|reply| Question::Children(id, reply)).await
     }
 
     pub(super) fn subscribe(&self) -> watch::Receiver<()> {
@@ -116,9 +116,9 @@ impl Worker {
                         reply.send(self.with_locks(page)).ok();
                     }
                 }
-                Question::Subagents(id, reply) => {
-                    if let Some(ids) = self.with_index(|index| query::subagents(&index.db, &id)) {
-                        reply.send(ids).ok();
+                Question::Children(id, reply) => {
+                    if let Some(found) = self.with_index(|index| query::children(&index.db, &id)) {
+                        reply.send(found).ok();
                     }
                 }
             }

@@ -1,17 +1,15 @@
 //! The keys of the search index: the few characters that start at each place in a text.
 //!
 //! They are lexemes of a `tsvector`, only because its index can look up a prefix, which serves
-//! queries that are shorter than a key. PostgreSQL's own parsers and locales play no part.
+//! terms that are shorter than a key. PostgreSQL's own parsers and locales play no part.
 
 use std::collections::BTreeSet;
 use std::iter;
 
-use harness_kernel::log::SearchText;
-
 const GRAM_CHARS: usize = 4;
-/// In a longer part, all the keys of a query would more often meet by chance.
+/// In a longer part, all the keys of a term would more often meet by chance.
 const PART_CHARS: usize = 4096;
-/// How much of a query the index is asked for, which is the most that the API takes. Parts overlap
+/// How much of a term the index is asked for, which is the most that the API takes. Parts overlap
 /// by as much, so that one holds it all.
 const PROBE_CHARS: usize = 500;
 
@@ -29,15 +27,15 @@ pub(super) fn vector(part: &str) -> String {
     grams(&quotable(part)).into_iter().flat_map(|gram| ["'", gram, "' "]).collect()
 }
 
-/// What the index is asked. Every text that holds the query has a part that matches this.
+/// What the index is asked. Every text that holds the term has a part that matches this.
 pub(super) struct Probe<'a> {
     pub(super) bytes: &'a [u8],
     pub(super) tsquery: String,
 }
 
 impl<'a> Probe<'a> {
-    pub(super) fn new(query: &'a SearchText) -> Self {
-        let start = start_of(query.as_str(), PROBE_CHARS);
+    pub(super) fn new(term: &'a str) -> Self {
+        let start = start_of(term, PROBE_CHARS);
         let text = quotable(start);
         let whole = grams(&text).into_iter().filter(|gram| gram.chars().count() == GRAM_CHARS);
         let all: Vec<_> = whole.map(|gram| format!("'{gram}'")).collect();

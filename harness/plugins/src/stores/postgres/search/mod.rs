@@ -1,20 +1,20 @@
-//! Finds the newest sessions that hold a text.
+//! Finds the newest sessions that hold some terms.
 //!
-//! The inverted index gives all matches at once, in no order, which suits a rare text. For a
-//! common one it is cheaper to go through the newest sessions until the page is full. So a search
-//! begins that way, and turns to the index as soon as matches prove scarce.
+//! The inverted index gives all matches of a term at once, in no order, which suits a rare one.
+//! For common ones it is cheaper to go through the newest sessions until the page is full. So a
+//! search begins that way, and as soon as matches prove scarce it asks the index for the term
+//! that it has seen least.
 //!
 //! Either way only names candidates. Each match is confirmed in the log itself.
 
 mod grams;
 mod index;
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use futures_util::TryStreamExt;
-use harness_kernel::log::{ListQuery, Listing, SearchText, SessionId, SessionSummary, StoreError};
-use tokio_postgres::Row;
+use harness_kernel::log::{ListQuery, Listing, SearchText, SessionSummary, Snippet, StoreError};
 
 use self::grams::Probe;
 use super::Shared;
@@ -29,7 +29,7 @@ const SCARCE: usize = 8;
 /// How many candidates one statement checks.
 const BATCH: usize = 128;
 
-/// The sessions that have the probe, each with the first `seq` that has it.
+/// The sessions that have a probe, each with the first `seq` that has it.
 const MATCHES: &str = "
     WITH texts AS MATERIALIZED (
         SELECT session, seq FROM harness_texts
@@ -40,16 +40,29 @@ const MATCHES: &str = "
         SELECT created_at, last_time, id_order FROM harness_sessions WHERE key = session LIMIT 1
     ) AS owner";
 
-/// For each candidate, the first line from its `seq` on that has the probe, if there is one.
-const FIRST_LINES: &str = "
-    unnest($1::bigint[], $2::bigint[]) AS candidate (owner, start), LATERAL (
-        SELECT seq FROM harness_texts
-        WHERE session = owner AND seq >= start AND position($3 IN folded) > 0
-        ORDER BY seq LIMIT 1
-    ) AS text, LATERAL (
+/// For each candidate and each probe, the first `seq` that has it, or null. The probe at the place
+/// `$4` is known to be in nothing before the candidate's `start`.
+const FIRST_SEQS: &str = "
+    SELECT owner, ARRAY(
+        SELECT (
+            SELECT seq FROM harness_texts
+            WHERE session = owner AND seq >= CASE place WHEN $4 THEN start ELSE 0 END
+              AND position(probe IN folded) > 0
+            ORDER BY seq LIMIT 1
+        )
+        FROM unnest($3::bytea[]) WITH ORDINALITY AS probes (probe, place) ORDER BY place
+    )
+    FROM unnest($1::bigint[], $2::bigint[]) AS candidate (owner, start)";
+
+/// Lines, by their session's key and their `seq`, each with that session.
+const LINES: &str = "
+    unnest($1::bigint[], $2::bigint[]) AS wanted (owner, seq), LATERAL (
         SELECT *, (SELECT line FROM harness_events WHERE session = key AND last_seq = seq) AS line
         FROM harness_sessions WHERE key = owner LIMIT 1
     ) AS session";
+
+/// A session's key, and the `seq` before which the leading term is not in it.
+type Candidate = (i64, i64);
 
 pub(super) async fn search(
     shared: &Arc<Shared>,
@@ -61,9 +74,15 @@ pub(super) async fn search(
         let _alone = shared.indexing.lock().await;
         index::catch_up(&shared.database).await?;
     }
-    let (probe, needed) = (Probe::new(text), listing::rows_needed(query));
-    let mut search =
-        Search { shared, text, probe, needed, tried: HashSet::new(), found: Vec::new() };
+    let mut search = Search {
+        shared,
+        text,
+        probes: text.terms().iter().map(|term| Probe::new(term)).collect(),
+        seen: vec![0; text.terms().len()],
+        needed: listing::rows_needed(query),
+        tried: HashSet::new(),
+        found: Vec::new(),
+    };
     search.run().await?;
 
     search.found.sort_by(|a, b| SessionSummary::newest_first(&a.0, &b.0));
@@ -75,37 +94,59 @@ pub(super) async fn search(
 struct Search<'a> {
     shared: &'a Arc<Shared>,
     text: &'a SearchText,
-    probe: Probe<'a>,
+    /// One for each term.
+    probes: Vec<Probe<'a>>,
+    /// For each term, how many of the tried sessions have it.
+    seen: Vec<usize>,
     needed: usize,
     /// By key.
     tried: HashSet<i64>,
-    found: Vec<(SessionSummary, Option<String>)>,
+    found: Vec<(SessionSummary, Option<Snippet>)>,
 }
 
 impl Search<'_> {
     async fn run(&mut self) -> Result<(), StoreError> {
-        let database = &self.shared.database;
-        let newest =
-            format!("SELECT key, 0::bigint FROM {NEWEST} ORDER BY {NEWEST_FIRST} LIMIT $1");
+        let newest = format!("SELECT key FROM {NEWEST} ORDER BY {NEWEST_FIRST} LIMIT $1");
         let mut count = FIRST_TRIED;
-        while self.found.len() * SCARCE >= self.tried.len() {
+        while !self.is_scarce(self.found.len()) {
             // From the top each time, where a session goes that is written meanwhile.
-            let candidates = database.query(&newest, &[&listing::bigint(count)]).await?;
-            self.check(&candidates).await?;
-            if self.found.len() >= self.needed || candidates.len() < count {
+            let rows = self.shared.database.query(&newest, &[&listing::bigint(count)]).await?;
+            self.check(rows.iter().map(|row| (row.get(0), 0)).collect(), 0).await?;
+            if self.found.len() >= self.needed || rows.len() < count {
                 return Ok(());
             }
             count *= 2;
         }
-        let matches = format!("{MATCHES} ORDER BY {NEWEST_FIRST}");
-        self.check(&database.query(&matches, &[&self.probe.tsquery, &self.probe.bytes]).await?)
-            .await
+
+        // Of two terms that were seen equally often, the longer is likely the rarer.
+        let mut terms = Vec::from_iter(0..self.probes.len());
+        terms.sort_by_key(|term| (self.seen[*term], Reverse(self.probes[*term].bytes.len())));
+        let mut candidates = self.matches(terms[0]).await?;
+        for term in &terms[1..] {
+            if candidates.len() > BATCH && self.is_scarce(self.seen[*term]) {
+                let others: HashMap<_, _> = self.matches(*term).await?.into_iter().collect();
+                candidates.retain(|(key, _)| others.contains_key(key));
+            }
+        }
+        self.check(candidates, terms[0]).await
     }
 
-    /// Goes through rows of a key and a `seq`, newest first, until enough are found.
-    async fn check(&mut self, candidates: &[Row]) -> Result<(), StoreError> {
-        let sql = format!("SELECT {SUMMARY}, line FROM {FIRST_LINES}");
-        let mut candidates = candidates.iter().map(|row| (row.get(0), row.get::<_, i64>(1)));
+    fn is_scarce(&self, sessions: usize) -> bool {
+        sessions * SCARCE < self.tried.len()
+    }
+
+    /// All that the index has for a term, newest first.
+    async fn matches(&self, term: usize) -> Result<Vec<Candidate>, StoreError> {
+        let Probe { tsquery, bytes } = &self.probes[term];
+        let sql = format!("{MATCHES} ORDER BY {NEWEST_FIRST}");
+        let rows = self.shared.database.query(&sql, &[tsquery, bytes]).await?;
+        Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
+    }
+
+    /// Goes through candidates, newest first, until enough are found.
+    async fn check(&mut self, candidates: Vec<Candidate>, lead: usize) -> Result<(), StoreError> {
+        let probes: Vec<_> = self.probes.iter().map(|probe| probe.bytes).collect();
+        let (mut candidates, place) = (candidates.into_iter(), listing::bigint(lead + 1));
         while self.found.len() < self.needed {
             let size = (self.needed - self.found.len()).clamp(FIRST_TRIED, BATCH);
             let untried = candidates.by_ref().filter(|(key, _)| self.tried.insert(*key));
@@ -113,14 +154,38 @@ impl Search<'_> {
             if keys.is_empty() {
                 break;
             }
-            for row in
-                self.shared.database.query(&sql, &[&keys, &starts, &self.probe.bytes]).await?
-            {
-                if let Some(session) = listing::summary(&row)
-                    && let Some(snippet) = self.snippet(&session, row.get(5)).await?
-                {
-                    self.found.push((session, Some(snippet)));
+            let database = &self.shared.database;
+            let mut with_all = HashMap::new();
+            for row in database.query(FIRST_SEQS, &[&keys, &starts, &probes, &place]).await? {
+                let firsts: Vec<Option<i64>> = row.get(1);
+                for (seen, first) in self.seen.iter_mut().zip(&firsts) {
+                    *seen += usize::from(first.is_some());
                 }
+                if let Some(firsts) = firsts.into_iter().collect() {
+                    with_all.insert(row.get(0), firsts);
+                }
+            }
+            if !with_all.is_empty() {
+                self.confirm(&with_all).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the lines that the index names: for each session's key, the first `seq` of each term.
+    async fn confirm(&mut self, firsts: &HashMap<i64, Vec<i64>>) -> Result<(), StoreError> {
+        let wanted = firsts.iter().flat_map(|(key, seqs)| seqs.iter().map(|seq| (*key, *seq)));
+        let (keys, seqs): (Vec<_>, Vec<_>) = BTreeSet::from_iter(wanted).into_iter().unzip();
+        let sql = format!("SELECT {SUMMARY}, owner, seq, line FROM {LINES}");
+        let mut rows = self.shared.database.query(&sql, &[&keys, &seqs]).await?;
+        rows.sort_by_key(|row| (row.get::<_, i64>(5), row.get::<_, i64>(6)));
+        for rows in rows.chunk_by(|a, b| a.get::<_, i64>(5) == b.get::<_, i64>(5)) {
+            let lines: Vec<_> = rows.iter().map(|row| (row.get(6), row.get(7))).collect();
+            if let Some(session) = listing::summary(&rows[0])
+                && let Some(snippet) =
+                    self.snippet(&session, &firsts[&rows[0].get(5)], &lines).await?
+            {
+                self.found.push((session, Some(snippet)));
             }
         }
         Ok(())
@@ -129,28 +194,30 @@ impl Search<'_> {
     async fn snippet(
         &self,
         session: &SessionSummary,
-        first_line: Option<&str>,
-    ) -> Result<Option<String>, StoreError> {
-        let in_title = session.title.as_deref().and_then(|title| self.text.snippet(title));
-        let in_line = || self.text.snippet(&SearchText::searched_in(&parse_event(first_line?)?)?);
-        if let Some(snippet) = in_title.or_else(in_line) {
-            return Ok(Some(snippet));
-        }
-        // The line was a former title, or had only the start of a long query.
-        match self.snippet_in_log(&session.header.id).await {
-            Err(StoreError::Damaged { .. } | StoreError::NotFound(_)) => Ok(None),
-            found => found,
-        }
-    }
-
-    async fn snippet_in_log(&self, id: &SessionId) -> Result<Option<String>, StoreError> {
-        let mut pages = Reader::new(self.shared, id, 0).without_chunks();
-        while let Some(page) = pages.try_next().await? {
-            let mut texts = page.iter().filter_map(|event| SearchText::searched_in(event));
-            if let Some(snippet) = texts.find_map(|text| self.text.snippet(&text)) {
-                return Ok(Some(snippet));
+        firsts: &[i64],
+        lines: &[(i64, Option<&str>)],
+    ) -> Result<Option<Snippet>, StoreError> {
+        let mut matcher = self.text.matcher(session.title.as_deref());
+        for (seq, line) in lines {
+            let event = line.and_then(parse_event);
+            matcher.read(&event.as_ref().and_then(SearchText::searched_in).unwrap_or_default());
+            // The line was a former title, or had only the start of a long term.
+            if matcher.missing().iter().any(|term| firsts[*term] == *seq) {
+                return self.snippet_in_log(session).await;
             }
         }
-        Ok(None)
+        Ok(matcher.finish())
+    }
+
+    async fn snippet_in_log(
+        &self,
+        session: &SessionSummary,
+    ) -> Result<Option<Snippet>, StoreError> {
+        let mut matcher = self.text.matcher(session.title.as_deref());
+        let pages = Reader::new(self.shared, &session.header.id, 0).without_chunks();
+        match matcher.read_log(pages).await {
+            Err(StoreError::Damaged { .. } | StoreError::NotFound(_)) => Ok(None),
+            read => read.map(|()| matcher.finish()),
+        }
     }
 }
