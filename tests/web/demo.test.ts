@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
-import { call, countOf, openApp, put, say, textOf } from "./rig.js";
+import { expectAccessible } from "./axe.js";
+import { type App, call, countOf, hang, openApp, put, say, textOf } from "./rig.js";
+import { interceptSocket } from "./socket.js";
 
 const DEMO = ["--config", "builtin:demo.yml"];
 const KEYLESS = {
@@ -76,6 +78,7 @@ describeInChromium("the demo", (browser) => {
 
     await page.getByRole("tab", { name: "HTTP API" }).press("ArrowRight");
     await textOf(right.getByRole("status")).toContain("The same log as JSON-RPC, ACP, Web and HTTP API");
+    await expectAccessible(page);
   });
 
   test("says so when two faces leave different logs", async () => {
@@ -92,5 +95,54 @@ describeInChromium("the demo", (browser) => {
     await textOf(right.getByRole("status")).toContain("This log differs from that of Headless");
     await textOf(right.locator(".marked")).toContain("assistant/message");
     await countOf(page.getByText("Scripted demo model")).toBe(0);
+  });
+});
+
+const REFUSAL = { status: 400, body: JSON.stringify({ error: { message: "모델이 거절했습니다" } }) };
+/** A hook's parent is its supervisor, and that one's is the face, which runs in the same folder. */
+const KILL_THE_FACE = "face=$(cut -d' ' -f4 /proc/$PPID/stat); [ /proc/$face/cwd -ef . ] && kill -9 $face";
+
+function putHook({ home }: App, command: string) {
+  const hooks = { UserPromptSubmit: [{ hooks: [{ type: "command", command }] }] };
+  put(home, "home/hooks.json", JSON.stringify({ hooks }));
+}
+
+const FAILURES: [string, (app: App) => unknown, RegExp][] = [
+  ["the model refuses", (app) => app.script(...FACES.map(() => REFUSAL)), /The turn failed: .*모델이 거절했습니다/],
+  ["the answer is cut off", (app) => app.script(...FACES.map(() => say("So", { finish: "length" }))), /cut off/],
+  ["a hook blocks the prompt", (app) => putHook(app, "echo Not today >&2; exit 2"), /hook blocked[^]*Not today/],
+  ["it is killed in its turn", (app) => putHook(app, KILL_THE_FACE), /signal: 9/],
+  ["it cannot start", (app) => put(app.home, "home/settings.yaml", "a: ["), /settings\.yaml[^]*exit status/],
+];
+
+describeInChromium("the five faces", (browser) => {
+  test.for(FAILURES)("each show a failure and its cause when %s", async ([, arrange, cause]) => {
+    const app = await openApp(browser(), { args: DEMO });
+    const { page, button, link } = app;
+    await link("Five faces").click();
+    await arrange(app);
+    await button("Play all five").click();
+    await page.getByRole("tab", { name: "HTTP API" }).getByRole("img", { name: /Failed|Completed/ }).waitFor();
+    for (const [name] of FACES) {
+      await page.getByRole("tab", { name: `${name} Failed` }).click();
+      await textOf(page.getByRole("tabpanel", { name }).getByRole("alert")).toMatch(cause);
+      await textOf(page.getByRole("region", { name: "Session log" })).toContain(`${name} failed`);
+    }
+    await expectAccessible(page);
+  });
+
+  test("do not hide one failure among successes, nor take a lost connection for an end", async () => {
+    const { page, script, button, link } = await openApp(browser(), { args: DEMO });
+    const socket = await interceptSocket(page);
+    await link("Five faces").click();
+    await script(say("Done"), REFUSAL, say("Done"), say("Done"), hang("So far"));
+    await button("Play all five").click();
+    await textOf(page.getByRole("tabpanel", { name: "HTTP API" })).toContain("sessions/run");
+    await socket.setDown(true);
+    await textOf(page.getByRole("tabpanel").getByRole("alert")).toContain("connection");
+    await page.getByRole("tab", { name: "ACP Completed" }).click();
+    await textOf(page.getByRole("region", { name: "Session log" }).getByRole("status")).toBe(
+      "JSON-RPC and HTTP API failed. The same log as Headless and Web, ids and times aside.",
+    );
   });
 });

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context as _;
+use anyhow::{Context as _, anyhow};
 use cordis::{Context, Need, NoConfig, Plugin};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use harness_kernel::hosting::Agents;
@@ -16,8 +16,9 @@ use harness_plugins::stores::jsonl::{self, JsonlStore};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::io::AsyncReadExt;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 use tokio::sync::{Mutex, mpsc};
+use tokio::time::timeout;
 use typert::Stream;
 
 use super::{over_http, over_stdio};
@@ -26,6 +27,8 @@ use crate::api::events::SessionEvent;
 
 const PROMPT: &str = "Write a script that greets a name, and run it.";
 const TIME_LIMIT: Duration = Duration::from_mins(5);
+/// How long a face that has failed gets to exit, so that its status can be told.
+const EXIT_WAIT: Duration = Duration::from_millis(500);
 
 pub(crate) struct FaceService {
     agents: Arc<Agents>,
@@ -99,7 +102,8 @@ struct PlayRequest {
 enum PlayUpdate {
     /// A line or an HTTP message, as it crossed the wire, but for credentials.
     Wire { direction: Direction, text: String },
-    /// The session's log without its chunks. It comes last.
+    /// The session's log without its chunks. It comes last, also before an error if there is one.
+    /// Its `turn/end` tells whether the turn was completed.
     Log {
         events: Vec<SessionEvent>,
         /// Each of `events` without its ids and times, to compare logs by.
@@ -141,16 +145,16 @@ impl FaceService {
     fn play(self: Arc<Self>, request: PlayRequest) -> Stream<PlayUpdate, PlayError> {
         let (sender, mut updates) = mpsc::channel(64);
         let play = async move {
-            let log = self.run(request, &Tap(sender.clone())).await;
-            let last = log.map_err(|error| PlayError::FaceFailed { reason: format!("{error:#}") });
-            sender.send(last).await.ok();
+            if let Err(error) = self.run(request, &Tap(sender.clone())).await {
+                sender.send(Err(PlayError::FaceFailed { reason: format!("{error:#}") })).await.ok();
+            }
         };
         // The play is part of the stream, so that a client who leaves ends it.
         let play = play.into_stream().filter_map(|()| async { None });
         Stream::fallible(stream::select(stream::poll_fn(move |cx| updates.poll_recv(cx)), play))
     }
 
-    async fn run(&self, request: PlayRequest, tap: &Tap) -> anyhow::Result<PlayUpdate> {
+    async fn run(&self, request: PlayRequest, tap: &Tap) -> anyhow::Result<()> {
         let mut scratch = self.scratch.lock().await;
         let root = match &*scratch {
             Some(folder) => folder,
@@ -196,11 +200,33 @@ impl FaceService {
             };
             let (mut stderr, mut said) = (stderr, String::new());
             let (talked, _) = tokio::join!(talk, stderr.read_to_string(&mut said));
-            talked.with_context(|| said.trim().to_owned())
+            talked.map_err(|error| match said.trim() {
+                "" => error,
+                said => anyhow!("{error:#}\n{said}"),
+            })
         };
-        tokio::time::timeout(TIME_LIMIT, turn).await.context("the turn took too long")??;
+        let talked = match timeout(TIME_LIMIT, turn).await {
+            Ok(Ok(())) => Ok(()),
+            Ok(Err(error)) => Err(with_exit_status(error, &mut child).await),
+            Err(_) => Err(anyhow!("the turn took over {} minutes", TIME_LIMIT.as_secs() / 60)),
+        };
         child.kill().await?;
-        read_log(&sessions).await
+        // What a face logged before it failed helps to tell why.
+        match read_log(&sessions).await {
+            Ok(log) => {
+                tap.0.send(Ok(log)).await.ok();
+                talked
+            }
+            Err(error) => talked.and(Err(error)),
+        }
+    }
+}
+
+/// A face that is killed says nothing, so its status is the only cause to show.
+async fn with_exit_status(error: anyhow::Error, child: &mut Child) -> anyhow::Error {
+    match timeout(EXIT_WAIT, child.wait()).await {
+        Ok(Ok(status)) if !status.success() => anyhow!("{error:#}\nIt ended with {status}."),
+        _ => error,
     }
 }
 

@@ -79,9 +79,9 @@ impl<'a> Client<'a> {
                 let token = query.trim_start_matches("?token=").into();
                 return Ok(Self { address: address.into(), token, tap });
             }
-            said += &line;
+            said.extend(["\n", &line]);
         }
-        bail!("the face did not start: {said}")
+        bail!("the face did not start{said}")
     }
 
     async fn call(&self, method: &str, args: Value) -> anyhow::Result<Value> {

@@ -3,6 +3,7 @@ import { useEffect } from "preact/hooks";
 import type { FaceId, FaceList } from "../../generated/types.js";
 import { Code } from "../../ui/Code.js";
 import { Button, Spinner } from "../../ui/controls.js";
+import { Prose } from "../../ui/excerpt.js";
 import { Icon } from "../../ui/Icon.js";
 import { Empty, Loading, Notice, PageHeader } from "../../ui/layout.js";
 import { LogPane } from "./LogPane.js";
@@ -63,6 +64,11 @@ function Stage({ player, list: { faces } }: { player: Player; list: FaceList }) 
         <div class="pane">
           <Tabs player={player} ids={ids} />
           <div class="face" role="tabpanel" aria-label={NAMES[face.id]}>
+            {run?.problem && (
+              <Notice tone="bad">
+                <Prose key={face.id} text={run.problem} />
+              </Notice>
+            )}
             <section class="config" aria-label="cordis.yml">
               <h2>
                 cordis.yml <code>{face.command}</code>
@@ -70,7 +76,6 @@ function Stage({ player, list: { faces } }: { player: Player; list: FaceList }) 
               <Code key={face.id} text={face.config.trimEnd()} language="yaml" wrap />
             </section>
             <Traffic key={face.id} wire={run?.wire} />
-            {run?.problem && <Notice tone="bad">{run.problem}</Notice>}
           </div>
         </div>
         <LogPane runs={player.runs.value} selected={face.id} playing={player.playing.value} />
@@ -103,8 +108,15 @@ function Tabs({ player, ids }: { player: Player; ids: FaceId[] }) {
             onClick={() => (player.selected.value = id)}
           >
             {NAMES[id]}
-            {run &&
-              (run.problem ? <Icon name="alert" /> : run.log ? <Icon name="check" /> : <Spinner label="Playing" />)}
+            {id === player.playing.value ? (
+              <Spinner label="Playing" />
+            ) : (
+              run && (
+                <span role="img" aria-label={run.problem ? "Failed" : "Completed"}>
+                  <Icon name={run.problem ? "alert" : "check"} />
+                </span>
+              )
+            )}
           </button>
         );
       })}

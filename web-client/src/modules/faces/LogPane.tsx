@@ -3,7 +3,7 @@ import type { Tone } from "../../ui/controls.js";
 import { EventRow } from "../../ui/EventRow.js";
 import { plural } from "../../ui/format.js";
 import { Empty, Notice } from "../../ui/layout.js";
-import { type Log, NAMES, type Run, firstDifference } from "./player.js";
+import { type Log, NAMES, type Run, failedAt, firstDifference } from "./player.js";
 
 const LIST = new Intl.ListFormat("en-GB");
 
@@ -13,11 +13,14 @@ interface LogPaneProps {
   playing: FaceId | undefined;
 }
 
-/** The selected face's own log, or another's until it has one. */
+/** The selected face's own log. Until it has been played, that of another face that succeeded. */
 export function LogPane({ runs, selected, playing }: LogPaneProps) {
-  const logs = [...runs].flatMap(([face, { log }]) => (log ? [{ face, log }] : []));
-  const shown = logs.find(({ face }) => face === selected) ?? logs[0];
-  const verdict = shown && judge(shown, logs, selected, playing);
+  const logs = [...runs].flatMap(([face, { log, problem }]) => (log && !problem ? [{ face, log }] : []));
+  const failed = [...runs].flatMap(([face, { problem }]) => (problem ? [face] : []));
+  const log = runs.get(selected)?.log;
+  const hasFailed = failed.includes(selected);
+  const shown = log ? { face: selected, log } : hasFailed ? undefined : logs[0];
+  const verdict = shown && (hasFailed ? judgeFailure(shown, failed) : judge(shown, logs, failed, selected, playing));
   return (
     <section class="pane log" aria-label="Session log">
       <h2>
@@ -32,6 +35,10 @@ export function LogPane({ runs, selected, playing }: LogPaneProps) {
             ))}
           </ol>
         </>
+      ) : hasFailed ? (
+        <Empty icon="alert" title={`${NAMES[selected]} failed`}>
+          <p>There is no log to show.</p>
+        </Empty>
       ) : (
         <Empty icon="list" title={playing ? "Playing…" : "No log yet"}>
           <p>The events are read from the stored session when the turn has ended.</p>
@@ -46,26 +53,40 @@ interface Played {
   log: Log;
 }
 
-function judge(
-  shown: Played,
-  all: Played[],
-  selected: FaceId,
-  playing: FaceId | undefined,
-): { tone: Tone; text: string; at?: number } {
-  const name = NAMES[shown.face];
-  if (shown.face !== selected) {
-    return {
-      tone: "neutral",
-      text: `This is the log of ${name}. ${playing === selected ? "Playing" : "Play"} ${NAMES[selected]} to compare.`,
-    };
-  }
-  const others = all.filter((other) => other !== shown);
-  if (others.length === 0)
-    return { tone: "neutral", text: `This is the log of ${name}. Play another face to compare.` };
+interface Verdict {
+  tone: Tone;
+  text: string;
+  /** The event to mark. */
+  at?: number;
+}
 
-  const names = (some: Played[]) => LIST.format(some.map(({ face }) => NAMES[face]));
+/** Two failures are no proof that the faces agree, however alike their logs are. */
+function judgeFailure({ face, log }: Played, failed: FaceId[]): Verdict {
+  const others = failed.filter((other) => other !== face);
+  const also = others.length > 0 ? ` ${names(others)} failed too.` : "";
+  return { tone: "warn", text: `${NAMES[face]} failed, so its log is not compared.${also}`, at: failedAt(log) };
+}
+
+function judge(shown: Played, all: Played[], failed: FaceId[], selected: FaceId, playing: FaceId | undefined): Verdict {
+  const whose = `This is the log of ${NAMES[shown.face]}.`;
+  if (shown.face !== selected) {
+    const verb = playing === selected ? "Playing" : "Play";
+    return { tone: "neutral", text: `${whose} ${verb} ${NAMES[selected]} to compare.` };
+  }
+  const verdict = compare(shown, all) ?? { tone: "neutral", text: `${whose} Play another face to compare.` };
+  return failed.length > 0 ? { ...verdict, tone: "warn", text: `${names(failed)} failed. ${verdict.text}` } : verdict;
+}
+
+function compare(shown: Played, all: Played[]): Verdict | undefined {
+  const others = all.filter(({ face }) => face !== shown.face);
+  if (others.length === 0) return undefined;
   const differing = others.filter(({ log }) => firstDifference(shown.log, log) !== undefined);
-  if (differing.length === 0) return { tone: "good", text: `The same log as ${names(others)}, ids and times aside.` };
+  const which = names((differing.length > 0 ? differing : others).map(({ face }) => face));
+  if (differing.length === 0) return { tone: "good", text: `The same log as ${which}, ids and times aside.` };
   const at = Math.min(...differing.map(({ log }) => firstDifference(shown.log, log)!));
-  return { tone: "warn", text: `This log differs from that of ${names(differing)}, first at event ${at + 1}.`, at };
+  return { tone: "warn", text: `This log differs from that of ${which}, first at event ${at + 1}.`, at };
+}
+
+function names(faces: FaceId[]): string {
+  return LIST.format(faces.map((face) => NAMES[face]));
 }

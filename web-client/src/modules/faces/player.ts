@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 
 import type { Methods } from "../../generated/services/faces/FaceService.api.js";
-import type { FaceId, FaceList, PlayUpdate } from "../../generated/types.js";
+import type { FaceId, FaceList, FinishReason, PlayUpdate } from "../../generated/types.js";
 import { explain } from "../../ui/calls.js";
 
 export type Wire = Extract<PlayUpdate, { type: "wire" }>;
@@ -9,9 +9,19 @@ export type Log = Extract<PlayUpdate, { type: "log" }>;
 
 export interface Run {
   wire: Wire[];
+  /** A run that failed has one too, if the face got that far. */
   log?: Log;
-  problem?: string;
+  /** Why the turn or the face failed. */
+  problem?: string | undefined;
 }
+
+const UNFINISHED: Record<Exclude<FinishReason, "completed">, string> = {
+  error: "The turn failed.",
+  "max-tokens": "The answer was cut off at the model's limit of tokens.",
+  aborted: "The turn was stopped.",
+  interrupted: "The face ended before the turn did.",
+  blocked: "A hook blocked the prompt.",
+};
 
 export const NAMES: Record<FaceId, string> = {
   headless: "Headless",
@@ -67,12 +77,28 @@ export class Player {
     show({});
     try {
       for await (const update of this.#faces.play({ face, prompt })) {
-        show(update.type === "wire" ? { wire: [...run.wire, update] } : { log: update });
+        if (update.type === "wire") show({ wire: [...run.wire, update] });
+        else show({ log: update, problem: failureIn(update) });
       }
     } catch (error) {
-      show({ problem: explain(error) });
+      // Each face words a failed turn in its own way, and the log says it the same for all.
+      show({ problem: run.problem ?? explain(error) });
     }
   }
+}
+
+/** The index of the end of the first turn that was not completed, or -1. */
+export function failedAt({ events }: Log): number {
+  return events.findIndex((event) => event.type === "turn/end" && event.reason !== "completed");
+}
+
+function failureIn(log: Log): string | undefined {
+  const end = log.events[failedAt(log)];
+  if (end?.type !== "turn/end" || end.reason === "completed") return undefined;
+  if (end.error) return `The turn failed: ${end.error.message}`;
+  const hook = log.events.findLast((event) => event.type === "unknown" && event.hookResult?.notice);
+  const notice = end.reason === "blocked" && hook?.type === "unknown" ? `\n${hook.hookResult!.notice}` : "";
+  return UNFINISHED[end.reason] + notice;
 }
 
 /** The index of the first event at which two logs differ, ids and times aside. */
