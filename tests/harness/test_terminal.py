@@ -46,6 +46,22 @@ def test_the_conversation_in_the_docs(harness, model, chat):
     assert chat.ask("alternate_on") == "0"
 
 
+def test_ranges_emphasis_and_breaks_in_cjk_text(model, chat):
+    answer = (
+        "3~5분 걸리고 파일은 10~20개\n**함수(function)**는 **注意：**abc x**「強調」**y\n"
+        "https://example.com/a_b_c에서 a<br>b\n\n| 표 |\n|---|\n| 하나<BR/>둘<br  />셋 |\n\n끝"
+    )
+    model.script(say(list(answer)))
+    chat.start("go").wait_for("끝")
+    lines = [line.strip() for line in chat.text().splitlines()]
+    start = lines.index("3~5분 걸리고 파일은 10~20개")
+    assert lines[start + 1 : start + 3] == [
+        "함수(function)는 注意：abc x「強調」y",
+        "https://example.com/a_b_c에서 a<br>b",
+    ]
+    assert lines[start + 6 : start + 9] == ["하나", "둘", "셋"]
+
+
 def test_a_long_answer_reaches_the_scrollback_once(model, chat):
     model.script(say([f"- item {n}\n" for n in range(300)]))
     chat.start("go", size=(60, 12)).wait_for("item 299")

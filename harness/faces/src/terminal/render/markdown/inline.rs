@@ -8,8 +8,15 @@ use crate::terminal::text::{Color, Line, Style};
 /// Ends a line. To the parser it is only a space, so no line can open another block.
 pub(super) const BREAK: char = '\u{2029}';
 
+/// Where text stands. Only in a cell, which has no other way, does `<br>` break a line.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    Prose,
+    Cell,
+}
+
 /// One more line than `source` has breaks.
-pub(super) fn render(source: &str, base: Style) -> Vec<Line> {
+pub(super) fn render(source: &str, base: Style, place: Place) -> Vec<Line> {
     let source = format!("{BREAK}{source}{BREAK}");
     let (mut lines, mut line) = (Vec::new(), Line::default());
     let (mut style, mut outer) = (base, Vec::new());
@@ -43,7 +50,7 @@ pub(super) fn render(source: &str, base: Style) -> Vec<Line> {
                 (format!(" ({address})"), Style::DIM)
             }
             Event::Code(code) => (code.to_string(), Style { color: Some(Color::Cyan), ..style }),
-            Event::InlineHtml(html) if matches!(&*html, "<br>" | "<br/>" | "<br />") => {
+            Event::InlineHtml(html) if place == Place::Cell && is_break(&html) => {
                 (BREAK.to_string(), style)
             }
             Event::Text(text) | Event::InlineHtml(text) => (text.to_string(), style),
@@ -57,6 +64,10 @@ pub(super) fn render(source: &str, base: Style) -> Vec<Line> {
         }
     }
     lines.split_off(1.min(lines.len()))
+}
+
+fn is_break(tag: &str) -> bool {
+    tag.trim_end_matches(['>', '/', ' ']).eq_ignore_ascii_case("<br")
 }
 
 /// The length of the longest start of `source` that looks the same whatever text follows.

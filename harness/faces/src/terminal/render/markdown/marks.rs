@@ -13,7 +13,6 @@ const LETTER: char = '\u{84}';
 
 /// Can be called again on its result, once more text has been added.
 pub(super) fn protect(source: &str) -> String {
-    let is_punctuation = |c: char| !c.is_alphanumeric() && !c.is_whitespace() && !c.is_control();
     let mut protected = String::with_capacity(source.len());
     let (mut rest, mut before) = (source, ' ');
     while let Some(mark) = rest.chars().next() {
@@ -25,13 +24,9 @@ pub(super) fn protect(source: &str) -> String {
             }
             _ => {
                 let is_star = mark == '*';
-                protected.extend(
-                    (is_star && is_punctuation(before) && is_asian(after)).then_some(LETTER),
-                );
+                protected.extend((is_star && needs_letter(before, after)).then_some(LETTER));
                 protected.push_str(run);
-                protected.extend(
-                    (is_star && is_asian(before) && is_punctuation(after)).then_some(LETTER),
-                );
+                protected.extend((is_star && needs_letter(after, before)).then_some(LETTER));
             }
         }
         (rest, before) = (tail, original(mark));
@@ -46,6 +41,13 @@ pub(super) fn restore(text: &str) -> String {
 
 fn original(c: char) -> char {
     STAND_INS.iter().find(|(_, stand_in)| *stand_in == c).map_or(c, |&(mark, _)| mark)
+}
+
+/// Whether stars stand between punctuation and a letter, of which one is Asian.
+fn needs_letter(mark: char, letter: char) -> bool {
+    let is_punctuation = !mark.is_alphanumeric() && !mark.is_whitespace() && !mark.is_control();
+    let is_wide = matches!(mark, '\u{3001}'..='\u{30ff}' | '\u{ff01}'..='\u{ffee}');
+    is_punctuation && (is_asian(letter) || is_wide && letter.is_alphanumeric())
 }
 
 /// Whether a run of one mark is more likely code or mathematics than Markdown.

@@ -1,7 +1,7 @@
 //! A paragraph or a heading, which is drawn while it grows.
 
 use super::Piece;
-use super::inline::{self, BREAK};
+use super::inline::{self, BREAK, Place};
 use super::marks::protect;
 use super::page::Page;
 use crate::terminal::text::{Line, Style};
@@ -61,7 +61,7 @@ impl Prose {
         if end == 0 {
             return;
         }
-        let mut lines = inline::render(self.source.drain(..end).as_str(), self.style);
+        let mut lines = inline::render(self.source.drain(..end).as_str(), self.style, Place::Prose);
         let unfinished = lines.pop().unwrap_or_default();
         for line in lines {
             let rows = std::mem::take(&mut self.row).join(line).wrap(page.room());

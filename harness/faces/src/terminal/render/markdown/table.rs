@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{Alignment, Event, Options, Parser, Tag};
 
-use super::inline::{self, BREAK};
+use super::inline::{self, BREAK, Place};
 use super::marks::{protect, restore};
 use super::page::Page;
 use crate::terminal::text::{Line, Style};
@@ -82,7 +82,8 @@ impl Table {
     fn measure(&mut self, line: &str, style: Style) -> Vec<Cell> {
         let mut texts = cells(line, self.needed.len()).into_iter();
         let cell = |needed: &mut usize| {
-            let cell = inline::render(&protect(&texts.next().unwrap_or_default()), style);
+            let source = protect(&texts.next().unwrap_or_default());
+            let cell = inline::render(&source, style, Place::Cell);
             *needed = cell.iter().map(Line::width).fold(*needed, usize::max);
             cell
         };
