@@ -141,7 +141,8 @@ describeInChromium("an answer with every kind of Markdown", (browser) => {
     ["finished", say],
     ["streaming", hang],
   ] as const)("is drawn accessibly when it is %s", async ([, reply]) => {
-    const { page, log, script, send } = await openApp(browser(), { context: { viewport: { width: 390, height: 800 } } });
+    const context = { viewport: { width: 390, height: 800 } };
+    const { page, log, script, send } = await openApp(browser(), { context });
     await script(reply(EVERY_KIND.match(/[^]{1,7}/g)!));
     await send("Go");
     const answer = log.locator(".markdown");
