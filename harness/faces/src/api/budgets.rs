@@ -23,8 +23,11 @@ const BUILT_AT_ONCE: usize = 4;
 
 const HISTORY: &str = "sessions/history";
 /// The methods that can read much into memory. A fork holds a whole log.
-const LARGE_READS: [&str; 8] = [
+const LARGE_READS: [&str; 14] = [
     HISTORY,
+    "changes/diff",
+    "changes/patch",
+    "changes/preview",
     "images/download",
     "images/upload",
     "sessions/diff",
@@ -32,6 +35,9 @@ const LARGE_READS: [&str; 8] = [
     "sessions/get",
     "sessions/list",
     "sessions/search",
+    "timeline/download",
+    "timeline/event",
+    "timeline/search",
 ];
 /// Its reply can be large too. It takes no permit, since a few slow ones would hold up all others.
 const COMMAND: &str = "sessions/command";

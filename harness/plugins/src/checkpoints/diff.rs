@@ -11,7 +11,7 @@ use harness_kernel::log::{BlobId, SessionId, Store};
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline, group_diff_ops};
 
 use super::files::{decode, shown};
-use super::history::{History, Stretch};
+use super::history::{History, Stretch, flushed_view};
 use super::report::{Changes, FileDiff, FileStatus, Omission};
 use crate::disk::on_disk;
 
@@ -31,10 +31,26 @@ type Side = Option<(u32, Vec<u8>)>;
 /// What the agent changed in one turn, or with no `turn` in all that have not been undone. It
 /// reads the store, and neither opens the session nor looks at its files.
 pub async fn diff(agents: &Agents, id: &SessionId, turn: Option<u64>) -> Result<Changes, Error> {
-    if let Some(agent) = agents.get(id) {
-        agent.flush().await?;
-    }
-    let (view, store) = (agents.view(id).await?, agents.store());
+    diff_where(agents, id, turn, |_| true).await
+}
+
+/// As [`diff`], for the one file that has this [`FileDiff::path`].
+pub async fn diff_of_file(
+    agents: &Agents,
+    id: &SessionId,
+    turn: Option<u64>,
+    path: &str,
+) -> Result<Changes, Error> {
+    diff_where(agents, id, turn, |it| shown(it) == path).await
+}
+
+async fn diff_where(
+    agents: &Agents,
+    id: &SessionId,
+    turn: Option<u64>,
+    is_wanted: impl Fn(&Path) -> bool,
+) -> Result<Changes, Error> {
+    let (view, store) = (flushed_view(agents, id).await?, agents.store());
     if let Some(turn) = turn.filter(|turn| !(1..=view.turn).contains(turn)) {
         let count = view.turn;
         return Err(Error::Invalid(format!("there is no turn {turn}; the session has {count}")));
@@ -43,7 +59,9 @@ pub async fn diff(agents: &Agents, id: &SessionId, turn: Option<u64>) -> Result<
     let history = History::read(&*store, id).await?;
     let mut changes = Changes { files: Vec::new(), left_out: history.left_out(counts) };
     let mut size = 0;
-    for (path, stretches) in history.changes(counts) {
+    let mut paths = history.changes(counts);
+    paths.retain(|path, _| is_wanted(path));
+    for (path, stretches) in paths {
         for Stretch { before, after } in stretches {
             let omit = |why: &str| Omission { what: shown(&path), why: why.into() };
             if size > MAX_PATCH_BYTES {

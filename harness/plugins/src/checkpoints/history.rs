@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::TryStreamExt;
+use harness_kernel::Error;
+use harness_kernel::hosting::Agents;
 use harness_kernel::log::data::{FileState, LeftOut, ToolCalled};
-use harness_kernel::log::{Body, Event, SessionId, Store, StoreError};
+use harness_kernel::log::{Body, Event, SessionId, SessionView, Store, StoreError};
 use harness_kernel::model::Source;
 use harness_kernel::tool::ToolKind;
 
@@ -27,6 +29,19 @@ impl History {
     pub(super) async fn read(store: &dyn Store, id: &SessionId) -> Result<Self, StoreError> {
         let pages: Vec<_> = store.read_back(id, u64::MAX >> 1).await?.try_collect().await?;
         Ok(Self(pages.into_iter().rev().flatten().collect()))
+    }
+
+    pub(super) fn events(&self) -> &[Arc<Event>] {
+        &self.0
+    }
+
+    /// The part of each turn, with its number, oldest first.
+    pub(super) fn split(&self) -> impl Iterator<Item = (u64, Self)> {
+        let parts = self.0.chunk_by(|_, next| !matches!(next.body(), Body::TurnStart(_)));
+        parts.filter_map(|events| match events[0].body() {
+            Body::TurnStart(start) => Some((start.turn, Self(events.to_vec()))),
+            _ => None,
+        })
     }
 
     /// The events before the last one that `is_end`.
@@ -107,6 +122,14 @@ impl History {
         found.extend(wrote.difference(&watched).map(|turn| of_turn(*turn, "it has no checkpoint")));
         found.into_iter().map(|LeftOut { what, why }| Omission { what, why }).collect()
     }
+}
+
+/// The session's view, once the store has all that its agent in this process has logged.
+pub(super) async fn flushed_view(agents: &Agents, id: &SessionId) -> Result<SessionView, Error> {
+    if let Some(agent) = agents.get(id) {
+        agent.flush().await?;
+    }
+    agents.view(id).await
 }
 
 /// A log from DSH does not say what kind a call is.

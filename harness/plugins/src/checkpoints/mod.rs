@@ -4,8 +4,10 @@
 //! that it saw last. A `watch` says which changes are the call's. Earlier contents come from the
 //! `cache`, and `record` logs them. From
 //! then on the log is all that counts: `diff` and `undo` read its `history`, `undo` checks a `plan`
-//! and has it `restore`d, and `recovery` rolls back one that was cut short.
+//! and has it `restore`d, and `recovery` rolls back one that was cut short. For a face that lists
+//! the `turns`, `by_number` undoes and redoes only those that a person has seen.
 
+mod by_number;
 mod cache;
 mod diff;
 mod exclusions;
@@ -23,9 +25,12 @@ mod scan;
 mod stamp;
 mod tracker;
 mod tree;
+mod turns;
 mod undo;
 mod watch;
 mod workspace;
+
+use std::sync::Arc;
 
 use anyhow::ensure;
 use cordis::{Context, Need, Plugin};
@@ -38,10 +43,12 @@ use harness_kernel::{Error, Register};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::diff::diff;
+pub use self::by_number::{RedoTurn, UndoTurns};
+pub use self::diff::{diff, diff_of_file};
 pub use self::exclusions::OwnOutput;
 pub use self::report::{Changes, FileDiff, FileStatus, Omission, Refusal, Restored};
 pub(crate) use self::tracker::watch_changed_files;
+pub use self::turns::{Turn, turns};
 pub use self::undo::{Redo, Undo};
 use crate::disk::on_disk;
 
@@ -92,9 +99,17 @@ impl Plugin for Checkpoints {
         });
         ctx.add_async_command(async |agent, Undo| undo::run(&agent, Direction::Undo).await);
         ctx.add_async_command(async |agent, Redo| undo::run(&agent, Direction::Redo).await);
+        ctx.add_async_command(by_number::undo);
+        ctx.add_async_command(by_number::redo);
         add_slash_commands(&ctx);
+        ctx.contribute(Arc::new(Self));
         Ok(())
     }
+}
+
+/// Whether the config records changes, and can undo them.
+pub fn is_mounted(ctx: &Context) -> bool {
+    !ctx.contributions::<Checkpoints>().is_empty()
 }
 
 fn add_slash_commands(ctx: &Context) {

@@ -59,14 +59,11 @@ impl Plan {
 
     pub(super) fn check(&self, root: &Path) -> io::Result<Checked> {
         let mut checked = Checked::default();
-        for (path, Step { from, to }) in &self.steps {
+        for (path, step @ Step { to, .. }) in &self.steps {
             let now = Node::at(root, path)?;
-            // A mode that the user gave a folder is no conflict. It stays for as long as the folder.
-            let has_users_mode = now.is_folder() && now != *from;
-            let is_as_logged = now == *from || (now.is_folder() && from.is_folder());
-            if now == *to || (has_users_mode && to.is_folder()) {
+            if needs_no_change(&now, step) {
                 checked.kept.push(encode(path));
-            } else if !is_as_logged || self.edited_between.contains(path) {
+            } else if self.would_lose_work(path, &now, step) {
                 checked.conflicts.insert(shown(path));
             } else {
                 if !to.is_absent() && !will_have_folder(root, &checked.steps, path)? {
@@ -80,6 +77,27 @@ impl Plan {
         }
         checked.unlock_folders(root)?;
         Ok(checked)
+    }
+
+    /// The paths that would stop one of `plans`, were they carried out in order. It does not look
+    /// into folders, so each plan must still be [checked](Self::check) when its time comes.
+    pub(super) fn conflicts_in_order(plans: &[Self], root: &Path) -> io::Result<BTreeSet<String>> {
+        let (mut conflicts, mut restored) = (BTreeSet::new(), BTreeMap::new());
+        for plan in plans {
+            for (path, step) in &plan.steps {
+                let earlier = restored.insert(path, step.to.clone());
+                let now = earlier.map_or_else(|| Node::at(root, path), Ok)?;
+                if !needs_no_change(&now, step) && plan.would_lose_work(path, &now, step) {
+                    conflicts.insert(shown(path));
+                }
+            }
+        }
+        Ok(conflicts)
+    }
+
+    fn would_lose_work(&self, path: &Path, now: &Node, Step { from, .. }: &Step) -> bool {
+        let is_as_logged = now == from || (now.is_folder() && from.is_folder());
+        !is_as_logged || self.edited_between.contains(path)
     }
 
     /// Finds what would be left in a folder, at any depth, after all the steps in it.
@@ -145,6 +163,12 @@ impl Checked {
         }
         Ok(())
     }
+}
+
+fn needs_no_change(now: &Node, Step { from, to }: &Step) -> bool {
+    // A mode that the user gave a folder is no conflict. It stays for as long as the folder.
+    let has_users_mode = now.is_folder() && now != from;
+    now == to || (has_users_mode && to.is_folder())
 }
 
 /// Whether the folder that holds `path` exists after `steps`.

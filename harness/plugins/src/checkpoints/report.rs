@@ -45,7 +45,7 @@ pub enum FileStatus {
 
 /// A change that undo cannot take back.
 #[typert::wire]
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Omission {
     /// A path, or what else changed.
     pub what: String,

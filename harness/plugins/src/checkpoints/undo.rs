@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
 use harness_kernel::Error;
-use harness_kernel::agent::Agent;
+use harness_kernel::agent::{Agent, Pause};
 use harness_kernel::hosting::Command;
 use harness_kernel::log::data::{Direction, Restore};
 use harness_kernel::log::{Body, SessionView};
 use serde::{Deserialize, Serialize};
+use tokio::sync::OwnedMutexGuard;
 
 use super::exclusions::Exclusions;
 use super::files::shown;
@@ -47,31 +48,68 @@ pub(super) async fn run(
     agent: &Agent,
     direction: Direction,
 ) -> Result<Result<Restored, Refusal>, Error> {
-    let _alone = agent.local::<OneAtATime>().lock_owned().await;
-    if !agent.view(SessionView::is_in_turn) {
-        tokio::time::timeout(IDLE_WAIT, agent.idle()).await.ok();
-    }
-    let pause = match agent.pause() {
-        Ok(pause) => pause,
-        Err(busy) => return Ok(Err(Refusal::Busy(busy.to_string()))),
+    let paused = match Paused::begin(agent).await? {
+        Ok(paused) => paused,
+        Err(refusal) => return Ok(Err(refusal)),
     };
-    abandon(agent).await.map_err(invalid)?;
-    let (turn, nothing) = agent.view(|view| match direction {
-        Direction::Undo => (view.undoable_turn(), Refusal::NothingToUndo),
-        Direction::Redo => (view.redoable_turn(), Refusal::NothingToRedo),
+    let turn = agent.view(match direction {
+        Direction::Undo => SessionView::undoable_turn,
+        Direction::Redo => SessionView::redoable_turn,
     });
-    let Some(turn) = turn else { return Ok(Err(nothing)) };
+    let Some(turn) = turn else { return Ok(Err(nothing_to(direction))) };
+    restore_turn(agent, &paused, &read_history(agent).await?, turn, direction).await
+}
+
+/// While it is held, no turn starts and nothing else restores the agent's files.
+pub(super) struct Paused {
+    pause: Pause,
+    _alone: OwnedMutexGuard<()>,
+}
+
+impl Paused {
+    pub(super) async fn begin(agent: &Agent) -> Result<Result<Self, Refusal>, Error> {
+        let alone = agent.local::<OneAtATime>().lock_owned().await;
+        if !agent.view(SessionView::is_in_turn) {
+            tokio::time::timeout(IDLE_WAIT, agent.idle()).await.ok();
+        }
+        let paused = match agent.pause() {
+            Ok(pause) => Self { pause, _alone: alone },
+            Err(busy) => return Ok(Err(Refusal::Busy(busy.to_string()))),
+        };
+        abandon(agent).await.map_err(invalid)?;
+        Ok(Ok(paused))
+    }
+}
+
+pub(super) async fn read_history(agent: &Agent) -> Result<History, Error> {
     agent.flush().await?;
-    let history = History::read(&*agent.agents().store(), agent.id()).await?;
+    Ok(History::read(&*agent.agents().store(), agent.id()).await?)
+}
+
+fn nothing_to(direction: Direction) -> Refusal {
+    match direction {
+        Direction::Undo => Refusal::NothingToUndo,
+        Direction::Redo => Refusal::NothingToRedo,
+    }
+}
+
+/// Undoes or redoes `turn`, which must be the next in that direction.
+pub(super) async fn restore_turn(
+    agent: &Agent,
+    paused: &Paused,
+    history: &History,
+    turn: u64,
+    direction: Direction,
+) -> Result<Result<Restored, Refusal>, Error> {
     let earlier = history.before(|body| match (direction, body) {
         (Direction::Undo, Body::TurnStart(start)) => start.turn == turn,
         (Direction::Redo, Body::TurnUndone(undone)) => undone.turn == turn,
         _ => false,
     });
-    let Some(earlier) = earlier else { return Ok(Err(nothing)) };
-    let rewind = pause.rewind(turn, direction, earlier)?;
+    let Some(earlier) = earlier else { return Ok(Err(nothing_to(direction))) };
+    let rewind = paused.pause.rewind(turn, direction, earlier)?;
 
-    let plan = Plan::new(&history, turn, direction).map_err(invalid)?;
+    let plan = Plan::new(history, turn, direction).map_err(invalid)?;
     let Checked { conflicts, steps, kept, unlocked } = check(agent, plan).await.map_err(invalid)?;
     if !conflicts.is_empty() {
         return Ok(Err(Refusal::Conflict(Vec::from_iter(conflicts))));
@@ -81,7 +119,7 @@ pub(super) async fn run(
     commit(agent, Restore { turn, direction, kept, unlocked }, steps, rewind).await?;
     let mut left_out = history.left_out(|it| it == turn);
     if direction == Direction::Undo {
-        left_out.extend(what_goes_on(agent, &history, turn));
+        left_out.extend(what_goes_on(agent, history, turn));
     }
     Ok(Ok(Restored { turn, prompt: history.prompt(turn), files, left_out }))
 }
@@ -146,6 +184,6 @@ async fn commit(agent: &Agent, intent: Restore, steps: Steps, rewind: Body) -> R
     Ok(())
 }
 
-fn invalid(error: anyhow::Error) -> Error {
+pub(super) fn invalid(error: anyhow::Error) -> Error {
     Error::Invalid(format!("{error:#}"))
 }

@@ -1,0 +1,205 @@
+//! A session's turns, and what an undo of some would take back.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::{Stream, TryStreamExt};
+use harness_kernel::Error;
+use harness_kernel::log::{Body, Cursor, Event, Followed, SessionView};
+use harness_plugins::checkpoints::{self, Omission, Turn};
+use harness_plugins::remote::{Session, SessionError};
+
+use super::files::MAX_NAMED;
+use crate::api::budgets::Budgets;
+use crate::api::events::ImageInfo;
+
+const DEFAULT_TURNS: usize = 50;
+const PROMPT_BYTES: usize = 400;
+const FILES_OF_TURN: usize = 3;
+/// About how much one turn adds to a list.
+const TURN_BYTES: usize = 1 << 10;
+/// Each list reads the whole log, so a busy turn gets at most one in this time.
+const REST: Duration = Duration::from_millis(200);
+
+#[typert::wire(output)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct TurnList {
+    /// The newest first, with those that are undone.
+    turns: Vec<TurnItem>,
+    /// Whether there are earlier turns.
+    has_more: bool,
+    /// The turn that can be undone next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undoable_turn: Option<u64>,
+    /// The turn that can be redone next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    redoable_turn: Option<u64>,
+    /// Without the `checkpoints` plugin, no change is recorded and nothing can be undone.
+    has_checkpoints: bool,
+}
+
+#[typert::wire(output)]
+#[serde(rename_all = "camelCase")]
+struct TurnItem {
+    turn: u64,
+    /// When it started, in Unix milliseconds.
+    time: u64,
+    /// The start of what a person sent. A goal's round has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prompt: Option<String>,
+    image_count: usize,
+    /// The first three files that it changed.
+    files: Vec<String>,
+    file_count: usize,
+    /// How many of its changes are in no checkpoint.
+    left_out_count: usize,
+    is_undone: bool,
+    /// Whether it was copied from the session that this one was forked from.
+    is_inherited: bool,
+    /// It rises when the turn's diff may have changed.
+    revision: u64,
+}
+
+#[typert::wire(output)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct UndoPreview {
+    /// What a person sent in the turn, with the messages that steered it.
+    prompts: Vec<TurnPrompt>,
+    /// Whether the first of those began the turn.
+    starts_with_prompt: bool,
+    /// Whether the turn was copied from the session that this one was forked from.
+    is_inherited: bool,
+    /// The turn and those after it, unless they are undone. The last is the `lastTurn` of an undo.
+    turns: Vec<u64>,
+    /// The files that those changed. At most 1,000.
+    files: Vec<String>,
+    file_count: usize,
+    /// What they changed too, and would stay. At most 1,000.
+    left_out: Vec<Omission>,
+    left_out_count: usize,
+    /// Without the `checkpoints` plugin, nothing can be undone.
+    has_checkpoints: bool,
+}
+
+#[typert::wire(output)]
+#[serde(rename_all = "camelCase")]
+struct TurnPrompt {
+    message_id: String,
+    text: String,
+    images: Vec<ImageInfo>,
+}
+
+/// The list, and a new one after each event that can change it.
+pub(super) fn watch(
+    session: Session,
+    budgets: Arc<Budgets>,
+    limit: Option<usize>,
+) -> impl Stream<Item = Result<TurnList, SessionError>> {
+    async_stream::try_stream! {
+        loop {
+            let reading = TurnList::read(session.clone(), limit.unwrap_or(DEFAULT_TURNS));
+            let (list, cursor) = budgets.read_page(reading).await?;
+            yield list;
+            tokio::time::sleep(REST).await;
+            until_changed(&session, cursor).await?;
+        }
+    }
+}
+
+async fn until_changed(session: &Session, cursor: Cursor) -> Result<(), SessionError> {
+    let mut log = session.agents().follow(session.id(), cursor);
+    loop {
+        match log.try_next().await?.ok_or_else(|| Error::Closed(session.id().clone()))? {
+            Followed::Events(events, _) if !events.iter().any(|event| changes_list(event)) => {}
+            _ => return Ok(()),
+        }
+    }
+}
+
+fn changes_list(event: &Event) -> bool {
+    matches!(
+        event.body(),
+        Body::TurnStart(_)
+            | Body::UserMessage(_)
+            | Body::Checkpoint(_)
+            | Body::TurnEnd(_)
+            | Body::TurnUndone(_)
+            | Body::TurnRedone(_)
+    )
+}
+
+impl TurnList {
+    /// The list with the place in the log that it reaches, and about how many bytes it holds.
+    async fn read(session: Session, limit: usize) -> Result<((Self, Cursor), usize), SessionError> {
+        let (view, turns) = checkpoints::turns(session.agents(), session.id()).await?;
+        let newest = turns.iter().rev().take(limit);
+        let list = Self {
+            turns: newest.map(|turn| TurnItem::of(turn, &session, &view)).collect(),
+            has_more: turns.len() > limit,
+            undoable_turn: view.undoable_turn(),
+            redoable_turn: view.redoable_turn(),
+            has_checkpoints: checkpoints::is_mounted(session.agents().context()),
+        };
+        let bytes = list.turns.len() * TURN_BYTES;
+        Ok(((list, Cursor::stored(view.next_seq)), bytes))
+    }
+}
+
+impl TurnItem {
+    fn of(turn: &Turn, session: &Session, view: &SessionView) -> Self {
+        let first = turn.prompts.first();
+        let start_of = |text: String| match text.floor_char_boundary(PROMPT_BYTES) {
+            end if end < text.len() => format!("{}…", &text[..end]),
+            _ => text,
+        };
+        Self {
+            turn: turn.number,
+            time: turn.time,
+            prompt: first.map(|message| start_of(message.text())),
+            image_count: first.map_or(0, |message| ImageInfo::all(message).len()),
+            files: turn.files.iter().take(FILES_OF_TURN).cloned().collect(),
+            file_count: turn.files.len(),
+            left_out_count: turn.left_out.len(),
+            is_undone: view.undone_turns().contains(&turn.number),
+            is_inherited: is_inherited(turn, session),
+            revision: turn.changed_at,
+        }
+    }
+}
+
+impl UndoPreview {
+    pub(super) async fn read(session: &Session, number: u64) -> Result<Self, SessionError> {
+        let (view, all) = checkpoints::turns(session.agents(), session.id()).await?;
+        let Some(turn) = all.iter().find(|turn| turn.number == number) else {
+            let reason = format!("there is no turn {number}; the session has {}", view.turn);
+            return Err(SessionError::InvalidRequest { reason });
+        };
+        let prompts = turn.prompts.iter().map(|message| TurnPrompt {
+            message_id: message.id.clone(),
+            text: message.text(),
+            images: ImageInfo::all(message),
+        });
+        let goes =
+            |turn: &&Turn| turn.number >= number && !view.undone_turns().contains(&turn.number);
+        let going = all.iter().filter(goes);
+        let files = BTreeSet::from_iter(going.clone().flat_map(|turn| &turn.files));
+        let left_out = going.clone().flat_map(|turn| &turn.left_out);
+        let left_out = BTreeSet::from_iter(left_out);
+        Ok(Self {
+            prompts: prompts.collect(),
+            starts_with_prompt: turn.starts_with_prompt,
+            is_inherited: is_inherited(turn, session),
+            turns: going.map(|turn| turn.number).collect(),
+            file_count: files.len(),
+            files: files.into_iter().take(MAX_NAMED).cloned().collect(),
+            left_out_count: left_out.len(),
+            left_out: left_out.into_iter().take(MAX_NAMED).cloned().collect(),
+            has_checkpoints: checkpoints::is_mounted(session.agents().context()),
+        })
+    }
+}
+
+fn is_inherited(turn: &Turn, session: &Session) -> bool {
+    session.header().seed_length.is_some_and(|length| turn.seq < length)
+}

@@ -1,0 +1,135 @@
+//! Undo and redo that name their turns, so that a late or repeated request restores no other.
+
+use std::collections::BTreeSet;
+
+use harness_kernel::Error;
+use harness_kernel::agent::Agent;
+use harness_kernel::hosting::Command;
+use harness_kernel::log::SessionView;
+use harness_kernel::log::data::Direction;
+use serde::{Deserialize, Serialize};
+
+use super::history::History;
+use super::plan::Plan;
+use super::report::{Refusal, Restored};
+use super::undo::{Paused, invalid, read_history, restore_turn};
+use crate::disk::on_disk;
+use crate::path::real_or_given;
+
+/// `None` if the turns are no longer as the caller saw them, and nothing was changed. What is done
+/// already succeeds, and names no files.
+type Reply = Result<Option<Restored>, Refusal>;
+
+/// Takes back `turn` and those after it, if `last_turn` is the newest that is not undone.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct UndoTurns {
+    /// The oldest turn to take back.
+    pub turn: u64,
+    /// The newest.
+    pub last_turn: u64,
+}
+
+impl Command for UndoTurns {
+    const NAME: &'static str = "checkpoints/undo-turns";
+    type Reply = Reply;
+}
+
+/// Brings back `turn`, if it is the one that was undone last.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct RedoTurn {
+    /// Its number.
+    pub turn: u64,
+}
+
+impl Command for RedoTurn {
+    const NAME: &'static str = "checkpoints/redo-turn";
+    type Reply = Reply;
+}
+
+pub(super) async fn undo(
+    agent: Agent,
+    UndoTurns { turn, last_turn }: UndoTurns,
+) -> Result<Reply, Error> {
+    let paused = match Paused::begin(&agent).await? {
+        Ok(paused) => paused,
+        Err(refusal) => return Ok(Err(refusal)),
+    };
+    let history = read_history(&agent).await?;
+    if agent.view(SessionView::redoable_turn) == Some(turn) {
+        return Ok(Ok(Some(without_files(&history, turn, last_turn))));
+    }
+    let turns = agent.view(|view| {
+        let stands = |turn: &u64| !view.undone_turns().contains(turn);
+        let turns = history.split().map(|(it, _)| it).filter(|it| *it >= turn && stands(it));
+        Vec::from_iter(BTreeSet::from_iter(turns).into_iter().rev())
+    });
+    if (turns.first(), turns.last()) != (Some(&last_turn), Some(&turn)) {
+        return Ok(Ok(None));
+    }
+    // Each turn checks its own files, but only once the later turns are undone.
+    if turns.len() > 1
+        && let paths = conflicts(&agent, &history, &turns).await.map_err(invalid)?
+        && !paths.is_empty()
+    {
+        return Ok(Err(Refusal::Conflict(paths)));
+    }
+
+    let (mut files, mut left_out) = (BTreeSet::new(), BTreeSet::new());
+    for (done, turn) in turns.iter().enumerate() {
+        match restore_turn(&agent, &paused, &history, *turn, Direction::Undo).await {
+            Ok(Ok(restored)) => {
+                files.extend(restored.files);
+                left_out.extend(restored.left_out);
+            }
+            failed => {
+                bring_back(&agent, &paused, &turns[..done]).await?;
+                return Ok(failed?.map(Some));
+            }
+        }
+    }
+    let (files, left_out) = (Vec::from_iter(files), Vec::from_iter(left_out));
+    Ok(Ok(Some(Restored { turn, prompt: history.prompt(turn), files, left_out })))
+}
+
+pub(super) async fn redo(agent: Agent, RedoTurn { turn }: RedoTurn) -> Result<Reply, Error> {
+    let paused = match Paused::begin(&agent).await? {
+        Ok(paused) => paused,
+        Err(refusal) => return Ok(Err(refusal)),
+    };
+    let history = read_history(&agent).await?;
+    if agent.view(SessionView::redoable_turn) == Some(turn) {
+        return Ok(restore_turn(&agent, &paused, &history, turn, Direction::Redo).await?.map(Some));
+    }
+    let is_done = agent.view(SessionView::undoable_turn) == Some(turn);
+    Ok(Ok(is_done.then(|| without_files(&history, turn, turn))))
+}
+
+fn without_files(history: &History, turn: u64, last_turn: u64) -> Restored {
+    let left_out = history.left_out(|it| (turn..=last_turn).contains(&it));
+    Restored { turn, prompt: history.prompt(turn), files: Vec::new(), left_out }
+}
+
+/// The paths that would stop the undo of one of `turns`, which are the newest first.
+async fn conflicts(agent: &Agent, history: &History, turns: &[u64]) -> anyhow::Result<Vec<String>> {
+    let plans = turns.iter().map(|turn| Plan::new(history, *turn, Direction::Undo));
+    let (plans, agent) = (plans.collect::<anyhow::Result<Vec<_>>>()?, agent.clone());
+    let found = on_disk(move || Plan::conflicts_in_order(&plans, &real_or_given(agent.cwd())));
+    Ok(Vec::from_iter(found.await?))
+}
+
+/// Redoes the turns that were `undone`, in that order, before the undo of an earlier one failed.
+async fn bring_back(agent: &Agent, paused: &Paused, undone: &[u64]) -> Result<(), Error> {
+    let history = read_history(agent).await?;
+    for turn in undone.iter().rev() {
+        let why = match restore_turn(agent, paused, &history, *turn, Direction::Redo).await {
+            Ok(Ok(_)) => continue,
+            Ok(Err(refusal)) => refusal.to_string(),
+            Err(error) => error.to_string(),
+        };
+        return Err(Error::Invalid(format!(
+            "the undo stopped partway, and the turns from {turn} on stay undone. Their redo failed: {why}"
+        )));
+    }
+    Ok(())
+}
