@@ -25,7 +25,7 @@ test("a patch is split into its files, whatever their lines and names hold", () 
     ['diff --git "a/\\tx" "b/\\tx"', "old mode 100644", "new mode 100755", ""],
   ];
   expect(patchFiles(patch.flat().join("\n"))).toEqual([
-    { path: "x b/y", notes: [], lines: ["--- a", "+a\rdiff --git b", "@", "+@@ b"] },
-    { path: "\\tx", notes: ["old mode 100644", "new mode 100755"], lines: [] },
+    { path: "x b/y", notes: [], lines: ["--- a", "+a\rdiff --git b", "@", "+@@ b"], starts: [1, 9] },
+    { path: "\\tx", notes: ["old mode 100644", "new mode 100755"], lines: [], starts: [] },
   ]);
 });

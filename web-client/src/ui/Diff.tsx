@@ -3,12 +3,13 @@ import { structuredPatch } from "diff";
 import { useMemo } from "preact/hooks";
 
 import { Code } from "./Code.js";
-import { useExcerpt } from "./excerpt.js";
+import { type Size, useExcerpt } from "./excerpt.js";
 import { plural, revealed } from "./format.js";
 
 // A diff takes time with the square of this; past it, all old lines are shown, then all new ones.
 const MAX_EDITS = 1000;
 const FILES_AT_ONCE = 20;
+const PREVIEW: Size = { lines: 16, chars: 4000 };
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "gap" };
 
 /** The lines of a unified diff, each behind its sign; `@` stands between two hunks. */
@@ -30,8 +31,17 @@ export function diffsByFile(diffs: { path: string; oldText?: string | undefined;
   return [...files].map(([path, lines]) => ({ path, lines }));
 }
 
-/** The files of a patch in Git's form. `notes` are what it says beside the lines, such as a change of mode. */
-export function patchFiles(patch: string): { path: string; notes: string[]; lines: string[] }[] {
+interface PatchFile {
+  path: string;
+  /** What the patch says beside the lines, such as a change of mode. */
+  notes: string[];
+  lines: string[];
+  /** The line of the new file at which each hunk starts. */
+  starts: number[];
+}
+
+/** The files of a patch in Git's form. */
+export function patchFiles(patch: string): PatchFile[] {
   // Not with `^` and `$`, for which a carriage return in a file would end a line.
   const files = `\n${patch}`.replace(/\n$/, "").split("\ndiff --git ").slice(1);
   return files.map((file) => {
@@ -42,6 +52,7 @@ export function patchFiles(patch: string): { path: string; notes: string[]; line
       path: /^"?a\/(.*?)"? "?b\/\1"?$/s.exec(names!)?.[1] ?? names!,
       notes: headers.filter((line) => !/^(?:---|\+\+\+|index) /.test(line)),
       lines: lines.filter((line) => !line.startsWith("\\")),
+      starts: [...file.matchAll(/\n@@[^\n+]*\+?(\d*)/g)].map(([, start]) => Number(start)),
     };
   });
 }
@@ -55,17 +66,32 @@ function signed(sign: string, text: string): string[] {
     : [];
 }
 
-export function Diff({ lines }: { lines: string[] }) {
+interface DiffProps {
+  lines: string[];
+  /** As in a `PatchFile`. With it, the lines of the new file are numbered. */
+  starts?: number[];
+  /** How much is shown at first. */
+  size?: Size;
+}
+
+export function Diff({ lines, starts, size = PREVIEW }: DiffProps) {
   const text = useMemo(() => lines.join("\n"), [lines]);
-  const { shown, more } = useExcerpt(text, { lines: 16, chars: 4000 });
+  const { shown, more } = useExcerpt(text, size);
+  let [hunk, next] = [0, starts?.[0]];
   return (
-    <div class="code diff">
-      <pre>
+    <div class={starts ? "code diff numbered" : "code diff"}>
+      <pre tabIndex={0}>
         <code>
           {shown.split("\n").map((line) => {
             const kind = KINDS[line[0]!];
             const Line = kind === "added" ? "ins" : kind === "removed" ? "del" : "span";
-            return <Line class={kind}>{kind === "gap" ? "⋯" : line.slice(1)}</Line>;
+            if (kind === "gap") next = starts?.[++hunk];
+            const number = next && kind !== "gap" && kind !== "removed" ? next++ : undefined;
+            return (
+              <Line class={kind} data-line={number}>
+                {kind === "gap" ? "⋯" : line.slice(1)}
+              </Line>
+            );
           })}
         </code>
       </pre>

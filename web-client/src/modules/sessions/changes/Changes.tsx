@@ -1,5 +1,3 @@
-import type { SessionProps } from "../../../shell/context.js";
+import { lazy } from "../../../ui/lazy.js";
 
-export function Changes(_: SessionProps) {
-  return null;
-}
+export const Changes = lazy(async () => (await import("./ChangesTab.js")).ChangesTab);

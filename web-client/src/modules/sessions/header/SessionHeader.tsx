@@ -4,13 +4,16 @@ import { useEffect, useRef } from "preact/hooks";
 import type { SessionState } from "../../../generated/types.js";
 import type { Slots } from "../../../shell/context.js";
 import { useAction } from "../../../ui/calls.js";
-import { Button } from "../../../ui/controls.js";
+import { Button, singleClick } from "../../../ui/controls.js";
 import { isComposing } from "../../../ui/keys.js";
 import { PageHeader } from "../../../ui/layout.js";
 import { Link, navigate } from "../../../ui/router.js";
+import { pastPromptsOf } from "../changes/past-prompts.js";
 import { isWaiting } from "../chat/Chat.js";
-import { sessionPath } from "../paths.js";
+import { isShown, sessionPath } from "../paths.js";
 import type { Store } from "../store.js";
+import { DeleteButton } from "./DeleteButton.js";
+import { ParentLink } from "./ParentLink.js";
 
 interface SessionHeaderProps {
   store: Store;
@@ -21,8 +24,18 @@ interface SessionHeaderProps {
 export function SessionHeader({ store, slots: { Outlet }, session }: SessionHeaderProps) {
   const base = sessionPath(session.sessionId);
   const mark = isWaiting(session) ? "(!) " : session.status === "running" ? "● " : "";
+  // Here, since the header is on every tab of a session.
+  useEffect(() => pastPromptsOf(store, session.sessionId).follow(session.undoneTurns), [session.undoneTurns.join()]);
+  const heading = (
+    <div class="session-heading">
+      <Title store={store} session={session} />
+      {session.parentSessionId !== undefined && (
+        <ParentLink store={store} parentId={session.parentSessionId} isSubagent={session.isSubagent} />
+      )}
+    </div>
+  );
   return (
-    <PageHeader title={mark + (session.title ?? "Untitled")} heading={<Title store={store} session={session} />}>
+    <PageHeader title={mark + (session.title ?? "Untitled")} heading={heading}>
       <div class="session-status">
         <Outlet name="session.status" props={{ session }} />
       </div>
@@ -34,7 +47,12 @@ export function SessionHeader({ store, slots: { Outlet }, session }: SessionHead
           Details
         </Link>
       </nav>
-      <Fork store={store} session={session} />
+      {!session.isSubagent && (
+        <div class="session-actions">
+          <Fork store={store} session={session} />
+          <DeleteButton store={store} session={session} />
+        </div>
+      )}
     </PageHeader>
   );
 }
@@ -74,7 +92,9 @@ function Title({ store, session }: { store: Store; session: SessionState }) {
       ) : (
         <>
           <h1>{session.title ?? "Untitled"}</h1>
-          <Button look="quiet" icon="edit" label="Rename" onClick={() => (editing.value = true)} />
+          {!session.isSubagent && (
+            <Button look="quiet" icon="edit" label="Rename" onClick={() => (editing.value = true)} />
+          )}
         </>
       )}
     </div>
@@ -83,14 +103,18 @@ function Title({ store, session }: { store: Store; session: SessionState }) {
 
 function Fork({ store, session }: { store: Store; session: SessionState }) {
   const forking = useAction();
-  const fork = async () => navigate(sessionPath((await store.sessions.fork(session.sessionId)).sessionId));
+  const fork = async () => {
+    const { sessionId } = await store.sessions.fork(session.sessionId);
+    // If the person has gone elsewhere meanwhile, the fork waits in the list.
+    if (isShown(session.sessionId)) navigate(sessionPath(sessionId));
+  };
   return (
     <Button
       look="quiet"
       icon="fork"
       label="Fork"
       title="Copy the finished turns into a new session"
-      onClick={() => forking.run(fork)}
+      onClick={singleClick(() => forking.run(fork))}
     >
       <span class="fork-label">Fork</span>
     </Button>

@@ -1,0 +1,139 @@
+import { useSignal } from "@preact/signals";
+import type { ComponentChildren } from "preact";
+import { useRef } from "preact/hooks";
+
+import type { Restored, SessionState, TurnItem, TurnList } from "../../../generated/types.js";
+import { explain } from "../../../ui/calls.js";
+import { Button, Fold, Pill, Spinner, singleClick } from "../../../ui/controls.js";
+import { baseName, plural, revealed } from "../../../ui/format.js";
+import { Notice } from "../../../ui/layout.js";
+import { untilAnswered } from "../../../ui/resend.js";
+import { toast } from "../../../ui/toasts.js";
+import { useOpenSession } from "../context.js";
+import { when } from "../list/dates.js";
+import { Files } from "./Files.js";
+import { Names, Refusal } from "./notes.js";
+import { pastPromptsOf } from "./past-prompts.js";
+
+type Direction = "Undo" | "Redo";
+
+/** The newest undo or redo of this page. It is under way until it has one of the last two fields. */
+interface Attempt {
+  turn: number;
+  direction: Direction;
+  restored?: Restored;
+  error?: unknown;
+}
+
+/** The turns, the newest first, with the buttons that undo and redo them. */
+export function Turns({ list, session: { sessionId, status } }: { list: TurnList; session: SessionState }) {
+  const { store } = useOpenSession();
+  /** Empty once the person has gone elsewhere. */
+  const section = useRef<HTMLElement>(null);
+  const attempt = useSignal<Attempt>();
+  const isBusy = () => !!attempt.value && !attempt.value.restored && !attempt.value.error;
+  const restore = async (turn: number, direction: Direction) => {
+    if (isBusy()) return;
+    attempt.value = { turn, direction };
+    const work =
+      direction === "Undo"
+        ? pastPromptsOf(store, sessionId).undo(turn)
+        : untilAnswered(() => store.changes.redo(sessionId, turn));
+    const outcome = await work.then(
+      (restored) => ({ restored }),
+      (error: unknown) => ({ error }),
+    );
+    attempt.value = { turn, direction, ...outcome };
+    if ("error" in outcome && !section.current) toast(`${direction} of turn ${turn} failed. ${explain(outcome.error)}`);
+  };
+
+  const isRunning = status === "running";
+  return (
+    <section ref={section} aria-label="Turns">
+      <h2>Turns</h2>
+      {isRunning && list.hasCheckpoints && <p class="hint">A turn is running. To undo, stop it or wait for its end.</p>}
+      <ol>
+        {list.turns.map((item, index) => {
+          const { turn } = item;
+          const direction = turn === list.undoableTurn ? "Undo" : turn === list.redoableTurn ? "Redo" : undefined;
+          const own = attempt.value?.turn === turn ? attempt.value : undefined;
+          const button = direction && list.hasCheckpoints && (
+            <Button
+              icon={direction === "Undo" ? "undo" : "redo"}
+              label={`${direction} turn ${turn}`}
+              disabled={isRunning}
+              onClick={singleClick(() => restore(turn, direction))}
+            >
+              {direction}
+            </Button>
+          );
+          const activity = own && isBusy() ? "Restoring" : isRunning && index === 0 ? "Running" : undefined;
+          return (
+            <TurnCard key={turn} item={item} activity={activity} button={button}>
+              {own && <Outcome {...own} isUndone={item.isUndone} />}
+            </TurnCard>
+          );
+        })}
+      </ol>
+    </section>
+  );
+}
+
+interface TurnCardProps {
+  item: TurnItem;
+  activity: string | undefined;
+  button: ComponentChildren;
+  children: ComponentChildren;
+}
+
+function TurnCard({ item, activity, button, children }: TurnCardProps) {
+  const { turn, prompt, imageCount, files, fileCount, leftOutCount } = item;
+  const summary = (
+    <>
+      <span>{fileCount > 0 ? plural(fileCount, "file") : "No recorded change"}</span>
+      <span class="preview">
+        {revealed(files.map(baseName).join(", "))}
+        {fileCount > files.length && ", …"}
+      </span>
+      {leftOutCount > 0 && <Pill tone="warn">{leftOutCount.toLocaleString("en")} left out</Pill>}
+    </>
+  );
+  return (
+    <li class={item.isUndone ? "card turn undone" : "card turn"} aria-label={`Turn ${turn}`}>
+      <header>
+        <h3>Turn {turn}</h3>
+        <time class="hint" dateTime={new Date(item.time).toJSON()}>
+          {when(item.time)}
+        </time>
+        {item.isUndone && <Pill tone="warn">Undone</Pill>}
+        {item.isInherited && <Pill>Before the fork</Pill>}
+        {activity && <Spinner label={activity} />}
+        {button}
+      </header>
+      <p class="turn-prompt">
+        {prompt ?? <span class="hint">It began without a prompt, for a goal or a job.</span>}{" "}
+        {imageCount > 0 && <Pill>{plural(imageCount, "image")}</Pill>}
+      </p>
+      <div aria-live="polite">{children}</div>
+      {fileCount + leftOutCount > 0 ? (
+        <Fold class="turn-files" summary={summary}>
+          <Files turn={turn} revision={`${item.revision} ${leftOutCount}`} />
+        </Fold>
+      ) : (
+        <p class="hint">No file was changed.</p>
+      )}
+    </li>
+  );
+}
+
+function Outcome({ direction, restored, error, isUndone }: Attempt & { isUndone: boolean }) {
+  if (error) return <Refusal error={error} />;
+  // Somebody may have reversed it since.
+  if (!restored?.leftOut.length || isUndone !== (direction === "Undo")) return null;
+  return (
+    <Notice tone="warn">
+      {isUndone ? "Undone" : "Redone"}, but not restored:
+      <Names names={restored.leftOut} />
+    </Notice>
+  );
+}

@@ -1,0 +1,76 @@
+import { useSignal } from "@preact/signals";
+import { useEffect, useRef } from "preact/hooks";
+
+import type { SessionState } from "../../../generated/types.js";
+import { codeOf, useAction } from "../../../ui/calls.js";
+import { Button, singleClick } from "../../../ui/controls.js";
+import { Dialog } from "../../../ui/Dialog.js";
+import { Notice } from "../../../ui/layout.js";
+import { untilAnswered } from "../../../ui/resend.js";
+import { navigate } from "../../../ui/router.js";
+import { toast } from "../../../ui/toasts.js";
+import { moveDraftToNew } from "../box/drafts.js";
+import { pastPromptsOf } from "../changes/past-prompts.js";
+import { isShown } from "../paths.js";
+import type { Store } from "../store.js";
+
+interface DeleteProps {
+  store: Store;
+  session: SessionState;
+}
+
+export function DeleteButton(props: DeleteProps) {
+  const isAsking = useSignal(false);
+  return (
+    <>
+      <Button look="quiet" icon="trash" label="Delete the session" onClick={() => (isAsking.value = true)} />
+      {isAsking.value && <Confirmation {...props} close={() => (isAsking.value = false)} />}
+    </>
+  );
+}
+
+function Confirmation({ store, session, close }: DeleteProps & { close(): void }) {
+  const problem = useSignal("");
+  const isOpen = useRef(true);
+  useEffect(() => () => void (isOpen.current = false), []);
+  const deleting = useAction((text) => (isOpen.current ? (problem.value = text) : toast(text)));
+  const confirm = () => {
+    problem.value = "";
+    void deleting.run(() => deleteSession(store, session.sessionId));
+  };
+  return (
+    <Dialog title="Delete this session?" onClose={close}>
+      <p>
+        <strong>{session.title ?? "Untitled"}</strong> will be deleted for good, with its subagents' sessions. Its forks
+        stay.
+      </p>
+      <p>
+        {session.status === "running" ? "The running turn" : "Anything that it runs"} will be stopped. The files in the
+        working folder stay as they are, and its changes can no longer be undone.
+      </p>
+      {problem.value && <Notice tone="bad">{problem.value}</Notice>}
+      <form method="dialog">
+        <Button type="submit">{deleting.busy ? "Close" : "Cancel"}</Button>
+        <button type="button" class="button danger" aria-disabled={deleting.busy} onClick={singleClick(confirm)}>
+          {deleting.busy ? "Deleting…" : "Delete"}
+        </button>
+      </form>
+    </Dialog>
+  );
+}
+
+async function deleteSession(store: Store, id: string): Promise<void> {
+  try {
+    await untilAnswered(() => store.sessions.delete(id));
+  } catch (error) {
+    if (codeOf(error) === "session-busy") {
+      throw new Error("The session was not deleted, since another process has it open.", { cause: error });
+    }
+    // A call whose reply was lost has deleted it, or another tab has.
+    if (codeOf(error) !== "session-not-found") throw error;
+  }
+  pastPromptsOf(store, id).forget();
+  moveDraftToNew(id);
+  // The person may have gone elsewhere meanwhile.
+  if (isShown(id)) navigate("/", { replace: true });
+}
