@@ -1,5 +1,6 @@
 //! Opens the session that a person means by the flags of `run` or `chat`.
 
+pub(crate) mod paths;
 pub(crate) mod prompt;
 
 use std::path::{Path, PathBuf};

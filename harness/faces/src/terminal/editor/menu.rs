@@ -9,6 +9,7 @@ use super::buffer::Buffer;
 use super::motion::Direction;
 use super::pastes::is_marker;
 use super::paths::PathFinder;
+use crate::session::paths::{replacement, typed_in_full};
 use crate::terminal::picker::option;
 use crate::terminal::text::{self, Line, Style};
 use crate::text::one_line;
@@ -166,19 +167,12 @@ impl Item {
         }
     }
 
-    /// The `@` goes, which leaves a path that a tool or a `!` command can take as it is. A folder
-    /// keeps it until it is picked a second time, so that the menu goes on inside.
     fn path(path: &str, query: &str) -> Self {
-        let typed_in_full = format!("@{}{path}", if path.contains(' ') { "\"" } else { "" });
-        let replacement = if path.ends_with('/') && path != query {
-            typed_in_full.clone()
-        } else if path.contains(|c: char| c.is_whitespace() || "\"'`$\\&;|<>()*?#".contains(c)) {
-            // The shell expands `~` only outside quotes.
-            let (home, rest) = path.split_at(if path.starts_with("~/") { 2 } else { 0 });
-            format!("{home}{} ", shlex::try_quote(rest).unwrap_or(rest.into()))
-        } else {
-            format!("{path} ")
-        };
-        Self { label: path.to_owned(), detail: String::new(), typed_in_full, replacement }
+        Self {
+            label: path.to_owned(),
+            detail: String::new(),
+            typed_in_full: typed_in_full(path),
+            replacement: replacement(path, query),
+        }
     }
 }

@@ -1,17 +1,14 @@
 //! Finds the paths that match what follows an `@`, on a thread of its own.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use ignore::WalkBuilder;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::Notify;
 
-const MAX_PATHS: usize = 200_000;
-const MAX_MATCHES: usize = 50;
-/// The first matches are shown after this many paths, and again each time that the count doubles.
-const FIRST_BATCH: usize = 2000;
+use crate::session::paths::PathIndex;
+
 /// The longest that Tab or Enter waits for matches.
 const MAX_WAIT: Duration = Duration::from_millis(500);
 
@@ -43,7 +40,7 @@ impl PathFinder {
         let answer = Arc::<Answer>::default();
         let shared = answer.clone();
         // With no thread there are no matches, and typing goes on.
-        let _ = std::thread::Builder::new().spawn(move || serve(&cwd, &received, &shared));
+        let _ = std::thread::Builder::new().spawn(move || serve(cwd, &received, &shared));
         Self { queries, answer, query: String::new(), is_behind: true }
     }
 
@@ -86,15 +83,11 @@ impl PathFinder {
 }
 
 /// Walks in batches, and answers the newest query after each.
-fn serve(cwd: &Path, queries: &mpsc::Receiver<String>, answer: &Answer) -> Option<()> {
-    let (mut walk, mut paths, mut is_final) = (walk(cwd), Vec::new(), false);
+fn serve(cwd: PathBuf, queries: &mpsc::Receiver<String>, answer: &Answer) -> Option<()> {
+    let mut index = PathIndex::new(cwd);
     let mut query = queries.recv().ok()?;
     loop {
-        if !is_final {
-            let wanted = paths.len() + paths.len().max(FIRST_BATCH);
-            paths.extend(walk.by_ref().take(wanted - paths.len()));
-            is_final = paths.len() < wanted;
-        }
+        let is_final = index.walk_on();
         loop {
             match queries.try_recv() {
                 Ok(newer) => query = newer,
@@ -102,76 +95,12 @@ fn serve(cwd: &Path, queries: &mpsc::Receiver<String>, answer: &Answer) -> Optio
                 Err(mpsc::TryRecvError::Disconnected) => return None,
             }
         }
-        let best = best(list_outside(cwd, &query).as_ref().unwrap_or(&paths), &query);
-        *answer.latest.lock() = Some(Matches { query: query.clone(), paths: best, is_final });
+        let paths = index.best(&query);
+        *answer.latest.lock() = Some(Matches { query: query.clone(), paths, is_final });
         answer.wake_thread.notify_one();
         answer.wake_task.notify_one();
         if is_final {
             query = queries.recv().ok()?;
         }
     }
-}
-
-/// What is below `cwd` and in no ignore file. A folder ends with `/`.
-fn walk(cwd: &Path) -> impl Iterator<Item = String> {
-    let mut builder = WalkBuilder::new(cwd);
-    builder.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
-    let entries = builder.build().flatten().filter(|entry| entry.depth() > 0);
-    entries.take(MAX_PATHS).filter_map(move |entry| {
-        let path = entry.path().strip_prefix(cwd).ok()?.to_str()?;
-        Some(if entry.file_type()?.is_dir() { format!("{path}/") } else { path.to_owned() })
-    })
-}
-
-/// For a query that starts with `/`, `~/` or `../`: the one folder that it names, and its entries.
-fn list_outside(cwd: &Path, query: &str) -> Option<Vec<String>> {
-    let typed = &query[..=query.rfind('/')?];
-    let folder = match typed.strip_prefix("~/") {
-        Some(rest) => std::env::home_dir()?.join(rest),
-        None if typed.starts_with('/') || typed.starts_with("../") => cwd.join(typed),
-        None => return None,
-    };
-    let entries = folder.read_dir().into_iter().flatten().flatten().take(MAX_PATHS);
-    let entries = entries.filter_map(|entry| {
-        let slash = if entry.path().is_dir() { "/" } else { "" };
-        Some(format!("{typed}{}{slash}", entry.file_name().to_str()?))
-    });
-    Some(entries.chain(folder.is_dir().then(|| typed.to_owned())).collect())
-}
-
-fn best(paths: &[String], query: &str) -> Vec<String> {
-    let query = query.trim_start_matches("./");
-    let lowercase = query.to_lowercase();
-    let ranked = paths.iter().filter_map(|path| {
-        let rank = rank(&path.to_lowercase(), &lowercase)?;
-        let depth = path.trim_end_matches('/').matches('/').count();
-        Some((path != query, rank, depth, path.len(), path))
-    });
-    let mut ranked: Vec<_> = ranked.collect();
-    if ranked.len() > MAX_MATCHES {
-        ranked.select_nth_unstable(MAX_MATCHES);
-        ranked.truncate(MAX_MATCHES);
-    }
-    ranked.sort_unstable();
-    ranked.into_iter().map(|(.., path)| path.clone()).collect()
-}
-
-/// Lower is better. `None` unless the path has the query's characters in their order.
-fn rank(path: &str, query: &str) -> Option<usize> {
-    let has_in_order = |text: &str| {
-        let mut rest = text.chars();
-        query.chars().all(|wanted| rest.any(|c| c == wanted))
-    };
-    if !has_in_order(path) {
-        return None;
-    }
-    let name = path.trim_end_matches('/').rsplit('/').next()?;
-    let tests = [
-        name.starts_with(query),
-        path.starts_with(query),
-        name.contains(query),
-        path.contains(query),
-        has_in_order(name),
-    ];
-    Some(tests.iter().take_while(|&&passes| !passes).count())
 }

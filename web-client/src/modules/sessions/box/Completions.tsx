@@ -1,16 +1,16 @@
 import { type Signal, useSignal } from "@preact/signals";
 import type { RefObject } from "preact";
-import { useEffect, useId } from "preact/hooks";
+import { useEffect, useId, useRef } from "preact/hooks";
 
-import type { CommandInfo } from "../../../generated/types.js";
-import { oneLine, plural } from "../../../ui/format.js";
+import { plural } from "../../../ui/format.js";
+import { isComposing } from "../../../ui/keys.js";
 import type { Store } from "../store.js";
+import { useCommandOffer } from "./completions/commands.js";
+import { type Mention, mentionAtCaret, replaceMention } from "./completions/mention.js";
+import type { Place } from "./completions/offer.js";
+import { usePathOffer } from "./completions/paths.js";
 
-/** A session, or else the folder that a new one would get. */
-export interface Place {
-  sessionId?: string;
-  cwd?: string | undefined;
-}
+export type { Place };
 
 interface CompletionsOptions {
   store: Store;
@@ -20,44 +20,64 @@ interface CompletionsOptions {
 }
 
 /**
- * The commands that match what is in the message box. The focus stays in the box, which takes
- * `boxProps` and passes its keys to `takesKey` first.
+ * The commands or paths that match what is being typed in the message box. The focus stays in the box,
+ * which takes `boxProps`, calls `open` after each input, and passes its keys to `takesKey` first.
  */
-export function useCompletions({ store, place, draft }: CompletionsOptions) {
-  const list = () => store.sessions.commands(place.sessionId, place.cwd);
+export function useCompletions({ store, place, draft, box }: CompletionsOptions) {
   const id = useId();
-  const commands = useSignal<CommandInfo[]>([]);
-  const moved = useSignal(0);
-  // Only typing opens it, and not a refused command that returns to the box.
-  const isOpen = useSignal(false);
-
-  const typed = /^\/([^\s/]*)$/.exec(draft.value)?.[1];
-  const isNaming = typed !== undefined && isOpen.value;
-  // Asked for each time, since the folder, its files or the config can change. Without it, a command still runs.
-  useEffect(() => void (isNaming && list().then((all) => (commands.value = all), console.warn)), [isNaming]);
-
-  const matches = isNaming ? matching(commands.value, typed) : [];
-  const active = matches.at(moved.value % matches.length);
-  const activeId = active && `${id}-${active.name}`;
-  useEffect(() => document.getElementById(activeId ?? "")?.scrollIntoView({ block: "nearest" }), [activeId]);
+  // Only typing opens the menu, and not a refused command that returns to the box.
+  const typed = useSignal<{ text: string; mention: Mention | undefined }>();
+  /** The choice that the user moved to. It stays chosen as more paths are found. */
+  const chosen = useSignal<string>();
+  /** Where the mention starts whose menu Esc closed. That stays closed for the rest of the word. */
+  const dismissed = useRef<number | undefined>(undefined);
 
   const open = () => {
-    moved.value = 0;
-    isOpen.value = true;
+    const mention = mentionAtCaret(box.current!);
+    if (mention?.start !== dismissed.current) dismissed.current = undefined;
+    chosen.value = undefined;
+    typed.value = { text: box.current!.value, mention: dismissed.current === undefined ? mention : undefined };
   };
-  const close = () => (isOpen.value = false);
-  const complete = ({ name, hint }: CommandInfo) => {
-    draft.value = hint ? `/${name} ` : `/${name}`;
+  const close = () => {
+    typed.value = undefined;
+    dismissed.current = undefined;
+  };
+  useEffect(() => {
+    const closeIfCaretLeft = () => {
+      const mention = typed.value?.mention;
+      if (mention && mention.end !== box.current?.selectionEnd) close();
+    };
+    document.addEventListener("selectionchange", closeIfCaretLeft);
+    return () => document.removeEventListener("selectionchange", closeIfCaretLeft);
+  }, []);
+
+  const { text = "", mention } = typed.value?.text === draft.value ? typed.value : {};
+  const commands = useCommandOffer(store, place, text, (line) => {
+    draft.value = line;
     close();
-  };
-  const takesKey = ({ key, shiftKey }: KeyboardEvent): boolean => {
-    if (!active || shiftKey) return false;
-    if (key === "ArrowDown") moved.value++;
-    else if (key === "ArrowUp") moved.value--;
-    else if (key === "Escape") close();
-    // Enter runs only a name that is there in full.
-    else if (key === "Tab" || (key === "Enter" && active.name !== typed)) complete(active);
-    else return false;
+  });
+  const paths = usePathOffer(store, place, mention, (word) => replaceMention(box.current!, word));
+  const { noun, choices, isPending = false, note } = paths ?? commands.offer;
+  const chosenAt = choices.findIndex(({ key }) => key === chosen.value);
+  const index = Math.max(0, chosenAt);
+  const active = choices[index];
+  const activeId = active && `${id}-${index}`;
+  useEffect(() => void document.getElementById(activeId ?? "")?.scrollIntoView({ block: "nearest" }), [activeId]);
+
+  const takesKey = (event: KeyboardEvent): boolean => {
+    const { key } = event;
+    if (!(active ?? note) || event.shiftKey || isComposing(event)) return false;
+    if (key === "Escape") {
+      close();
+      dismissed.current = mention?.start;
+    } else if (key === "Tab" || key === "Enter") {
+      // Until the choices for this word are in sight, it would be a guess whether to pick or to send.
+      if (isPending) return true;
+      if (!active || (key === "Enter" && active.isTypedInFull)) return false;
+      active.pick();
+    } else if (active && (key === "ArrowDown" || key === "ArrowUp")) {
+      chosen.value = choices.at((index + (key === "ArrowDown" ? 1 : -1)) % choices.length)!.key;
+    } else return false;
     return true;
   };
 
@@ -66,31 +86,24 @@ export function useCompletions({ store, place, draft }: CompletionsOptions) {
       {active && (
         <ul
           id={id}
-          class="command-menu"
+          class="completions"
+          data-noun={noun}
           role="listbox"
-          aria-label="Commands"
+          aria-label={noun === "path" ? "Paths" : "Commands"}
+          aria-busy={isPending}
           tabIndex={-1}
           onMouseDown={(event) => event.preventDefault()}
         >
-          {matches.map((command) => (
-            <li
-              key={command.name}
-              id={`${id}-${command.name}`}
-              role="option"
-              aria-selected={command === active}
-              onClick={() => complete(command)}
-            >
-              <code>
-                /{command.name} <span>{oneLine(command.hint ?? "", 60)}</span>
-              </code>{" "}
-              <span>{oneLine(command.description)}</span>
+          {choices.map(({ key, label, pick }, at) => (
+            <li key={key} id={`${id}-${at}`} role="option" aria-selected={at === index} onClick={pick}>
+              {label}
             </li>
           ))}
         </ul>
       )}
-      <span class="unseen" role="status">
-        {active && `${plural(matches.length, "command")}. The arrow keys choose one, and Tab completes it.`}
-      </span>
+      <p class={!active && note ? "completions" : "unseen"} role="status">
+        {active ? `${plural(choices.length, noun)}. The arrow keys choose one, and Tab completes it.` : note}
+      </p>
     </>
   );
   const boxProps = {
@@ -100,15 +113,5 @@ export function useCompletions({ store, place, draft }: CompletionsOptions) {
     "aria-activedescendant": activeId,
     onBlur: close,
   } as const;
-  const isPrompt = (name: string) => commands.value.some((command) => command.name === name && command.isPrompt);
-  return { view, boxProps, takesKey, open, close, isPrompt };
-}
-
-/** The best match first. A person may have hundreds of skills, so any part of a name finds one of those. */
-function matching(commands: CommandInfo[], typed: string): CommandInfo[] {
-  const rank = ({ name, isPrompt }: CommandInfo) =>
-    name === typed ? 0 : !isPrompt ? 1 : name.startsWith(typed) ? 2 : 3;
-  return commands
-    .filter(({ name, isPrompt }) => (isPrompt ? name.includes(typed) : name.startsWith(typed)))
-    .toSorted((a, b) => rank(a) - rank(b));
+  return { view, boxProps, takesKey, open, close, isPrompt: commands.isPrompt };
 }

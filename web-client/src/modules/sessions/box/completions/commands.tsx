@@ -1,0 +1,45 @@
+import { useSignal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
+
+import type { CommandInfo } from "../../../../generated/types.js";
+import { oneLine } from "../../../../ui/format.js";
+import type { Store } from "../../store.js";
+import type { Offer, Place } from "./offer.js";
+
+/** The commands that match `text`, if that is a `/` and the start of a name. `replace` takes the completed line. */
+export function useCommandOffer(store: Store, place: Place, text: string, replace: (line: string) => void) {
+  const commands = useSignal<CommandInfo[]>([]);
+  const typed = /^\/([^\s/]*)$/.exec(text)?.[1];
+  const isNaming = typed !== undefined;
+  // Asked for each time, since the folder, its files or the config can change. Without it, a command still runs.
+  useEffect(() => {
+    if (!isNaming) return;
+    store.sessions.commands(place.sessionId, place.cwd).then((all) => (commands.value = all), console.warn);
+  }, [isNaming]);
+
+  const choices = (isNaming ? matching(commands.value, typed) : []).map(({ name, hint, description }) => ({
+    key: name,
+    label: (
+      <>
+        <code>
+          /{name} <span>{oneLine(hint ?? "", 60)}</span>
+        </code>{" "}
+        <span>{oneLine(description)}</span>
+      </>
+    ),
+    isTypedInFull: name === typed,
+    pick: () => replace(hint ? `/${name} ` : `/${name}`),
+  }));
+  const offer: Offer = { noun: "command", choices };
+  const isPrompt = (name: string) => commands.value.some((command) => command.name === name && command.isPrompt);
+  return { offer, isPrompt };
+}
+
+/** The best match first. A person may have hundreds of skills, so any part of a name finds one of those. */
+function matching(commands: CommandInfo[], typed: string): CommandInfo[] {
+  const rank = ({ name, isPrompt }: CommandInfo) =>
+    name === typed ? 0 : !isPrompt ? 1 : name.startsWith(typed) ? 2 : 3;
+  return commands
+    .filter(({ name, isPrompt }) => (isPrompt ? name.includes(typed) : name.startsWith(typed)))
+    .toSorted((a, b) => rank(a) - rank(b));
+}

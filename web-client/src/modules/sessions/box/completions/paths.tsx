@@ -1,0 +1,70 @@
+import { useSignal } from "@preact/signals";
+import { useLayoutEffect } from "preact/hooks";
+
+import type { PathMatches } from "../../../../generated/types.js";
+import { explain } from "../../../../ui/calls.js";
+import { revealed } from "../../../../ui/format.js";
+import { Icon } from "../../../../ui/Icon.js";
+import type { Store } from "../../store.js";
+import type { Mention } from "./mention.js";
+import type { Offer, Place } from "./offer.js";
+
+interface Answer extends PathMatches {
+  query: string;
+  problem?: string;
+}
+
+/** The paths that match a mention. `replace` takes what completes it. */
+export function usePathOffer(
+  store: Store,
+  { sessionId, cwd }: Place,
+  mention: Mention | undefined,
+  replace: (word: string) => void,
+): Offer | undefined {
+  const answer = useSignal<Answer>();
+  const query = mention?.query;
+  useLayoutEffect(() => void (answer.value = undefined), [mention?.start, sessionId, cwd]);
+  useLayoutEffect(() => {
+    if (query === undefined) return undefined;
+    const life = new AbortController();
+    const ask = async () => {
+      do {
+        // Each new word sees the files that were made since the last one.
+        const request = { query, refresh: !answer.value };
+        const matches = await store.paths.complete(request, sessionId, cwd, { signal: life.signal });
+        life.signal.throwIfAborted();
+        answer.value = { query, ...matches };
+      } while (!answer.value.isFinal);
+    };
+    ask().catch((error: unknown) => {
+      if (!life.signal.aborted) answer.value = { query, items: [], isFinal: true, problem: explain(error) };
+    });
+    return () => life.abort();
+  }, [query, mention?.start, sessionId, cwd]);
+  if (query === undefined) return undefined;
+
+  // The old paths stay until the new ones come, so that the menu does not flicker.
+  const { items = [], isFinal, problem, query: answered } = answer.value ?? {};
+  const isPending = answered !== query || (items.length === 0 && !isFinal);
+  const choices = items.map(({ path, replacement }) => ({
+    key: path,
+    label: <PathLabel path={path} />,
+    isTypedInFull: path === query,
+    pick: () => replace(replacement),
+  }));
+  return { noun: "path", choices, isPending, note: isPending ? "Looking for paths…" : problem };
+}
+
+function PathLabel({ path }: { path: string }) {
+  const shown = revealed(path.normalize());
+  const nameStart = shown.lastIndexOf("/", shown.length - 2) + 1;
+  return (
+    <>
+      <Icon name={path.endsWith("/") ? "folder" : "file"} />
+      <code>
+        <span>{shown.slice(0, nameStart)}</span>
+        {shown.slice(nameStart)}
+      </code>
+    </>
+  );
+}
