@@ -65,28 +65,37 @@ interface EventRowProps {
   children?: ComponentChildren;
 }
 
-/** One line of a log, which unfolds to the whole event. */
+/** One line of a log, which unfolds to the event as the API gives it. */
 export function EventRow({ event, number, marked, children }: EventRowProps) {
-  const name = eventName(event);
   const summary = (
     <>
-      <span class="event-number">{number}</span>
-      <span class="event-name" data-family={name.split("/")[0]}>
-        {name}
-      </span>
-      <span class="event-summary">{oneLine(eventSummary(event))}</span>
+      <EventLine event={event} number={number} />
       {children}
     </>
   );
   return (
-    <li class={marked ? "marked" : undefined} data-event={name}>
+    <li class={marked ? "marked" : undefined} data-event={eventName(event)}>
       <Fold class="event" summary={summary}>
-        <Json value={event} />
+        <EventJson text={JSON.stringify(event, null, 2)} />
       </Fold>
     </li>
   );
 }
 
-function Json({ value }: { value: unknown }) {
-  return <Code text={JSON.stringify(value, null, 2)} language="json" size={{ lines: 60, chars: 6000 }} wrap />;
+/** An event's number, type and summary. Children take the summary's place. */
+export function EventLine({ event, number, children }: Omit<EventRowProps, "marked">) {
+  const name = eventName(event);
+  return (
+    <>
+      <span class="event-number">{number}</span>
+      <span class="event-name" data-family={name.split("/")[0]}>
+        {name}
+      </span>
+      {children ?? <span class="event-summary">{oneLine(eventSummary(event))}</span>}
+    </>
+  );
+}
+
+export function EventJson({ text }: { text: string }) {
+  return <Code text={text} language="json" size={{ lines: 60, chars: 6000 }} wrap />;
 }

@@ -3,10 +3,12 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 
 const NEAR_END_PX = 40;
 
-/** Keeps a scrolling element at its end while its one child grows, unless the user has scrolled up. */
-export function useStickToEnd() {
+/** Keeps a scrolling element at its end while its one child grows, unless the user has scrolled up or it `isHeld`. */
+export function useStickToEnd(isHeld: boolean) {
   const ref = useRef<HTMLDivElement>(null);
   const stuck = useSignal(true);
+  const held = useRef(isHeld);
+  held.current = isHeld;
 
   const toEnd = () => {
     stuck.value = true;
@@ -19,16 +21,20 @@ export function useStickToEnd() {
     const scrolled = () => {
       // Growth also moves the end away, so only a move upwards lets go.
       if (box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX) stuck.value = true;
-      else if (box.scrollTop < lastTop) stuck.value = false;
+      else if (box.scrollTop < lastTop || held.current) stuck.value = false;
       lastTop = box.scrollTop;
     };
-    // What the user unfolds should open where it is.
+    // What the user unfolds should open where it is, and move only as far as it takes to see it.
     const clicked = ({ target }: Event) => {
-      if (!(target as Element).closest("summary, .more")) return;
+      const control = (target as Element).closest("summary, .more");
+      if (!control) return;
       stuck.value = false;
-      setTimeout(scrolled);
+      setTimeout(() => {
+        if (control.matches("[open] > summary")) control.parentElement!.scrollIntoView({ block: "nearest" });
+        scrolled();
+      });
     };
-    const observer = new ResizeObserver(() => stuck.value && toEnd());
+    const observer = new ResizeObserver(() => (held.current ? scrolled() : stuck.value && toEnd()));
     observer.observe(box);
     observer.observe(box.firstElementChild!);
     box.addEventListener("scroll", scrolled);

@@ -1,24 +1,36 @@
+import type { ReadonlySignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
-import { useEffect } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 
 import { useAction } from "../../ui/calls.js";
 import { Button } from "../../ui/controls.js";
 import { useStickToEnd } from "../../ui/scroll.js";
-import type { FollowedSession } from "./follow.js";
 
 interface ScrollerProps {
-  followed: FollowedSession;
+  followed: {
+    hasMore: ReadonlySignal<boolean>;
+    /** Resolves to what shows the page. */
+    fetchEarlier(): Promise<() => void>;
+  };
   label: string;
   /** A change scrolls to the end. */
   showEnd?: unknown;
+  /** Keeps what is in view there, also at the end. */
+  isHeld?: boolean;
+  /** Called when the user asks for the end. */
+  onEnd?(): void;
   children: ComponentChildren;
 }
 
 /** Stays at the end of a session as it grows, and loads earlier pages on request. */
-export function Scroller({ followed, label, showEnd, children }: ScrollerProps) {
-  const { ref, stuck, toEnd, keepingPlace } = useStickToEnd();
+export function Scroller({ followed, label, showEnd, isHeld = false, onEnd, children }: ScrollerProps) {
+  const { ref, stuck, toEnd, keepingPlace } = useStickToEnd(isHeld);
   const loading = useAction();
-  useEffect(toEnd, [showEnd]);
+  useLayoutEffect(() => void (isHeld || toEnd()), [showEnd]);
+  const goToEnd = () => {
+    onEnd?.();
+    toEnd();
+  };
   return (
     <div class="scroller">
       <div ref={ref} role="log" aria-live="off" aria-label={label} tabIndex={0}>
@@ -33,7 +45,7 @@ export function Scroller({ followed, label, showEnd, children }: ScrollerProps) 
           {children}
         </div>
       </div>
-      {!stuck.value && <Button icon="down" label="Go to the end" onClick={toEnd} />}
+      {!stuck.value && <Button icon="down" label="Go to the end" onClick={goToEnd} />}
     </div>
   );
 }

@@ -1,0 +1,167 @@
+import { type ReadonlySignal, computed, signal } from "@preact/signals";
+
+import type { Methods } from "../../../generated/services/timeline/TimelineService.api.js";
+import type { TimelinePage, TimelineRow } from "../../../generated/types.js";
+import { explain, watch } from "../../../ui/calls.js";
+import type { FollowedSession } from "../follow.js";
+
+/** A filter searches backwards by itself until it has so many rows. */
+const FIRST_ROWS = 100;
+/** The pause in typing after which a new filter is sent. */
+const TYPING_MS = 150;
+
+/** An unbroken stretch of the log, from `start` up to `end`, and the rows in it that match `filter`. */
+interface Stretch {
+  filter: string;
+  rows: TimelineRow[];
+  start: number;
+  end: number;
+  /** Whether it stops short of the log's end. If not, it grows with the log. */
+  hasLater: boolean;
+}
+
+interface Search {
+  filter: string;
+  around: number | undefined;
+  /** Whether its first rows are shown already. */
+  isOpened: boolean;
+}
+
+/** The rows of a timeline, which the server finds. */
+export class EventSearch {
+  /** What is shown. It stays until the next search has something to show. */
+  readonly found = signal<Stretch>();
+  readonly hasMore = computed(() => !this.isSearching.value && (this.found.value?.start ?? 0) > 0);
+  readonly isSearching = signal(true);
+  /** Counts the searches whose rows have been shown. */
+  readonly openings = signal(0);
+  readonly problem = signal("");
+
+  readonly #timeline: Methods;
+  readonly #followed: FollowedSession;
+  #life = new AbortController();
+  #filter: string | undefined;
+
+  constructor(timeline: Methods, followed: FollowedSession) {
+    this.#timeline = timeline;
+    this.#followed = followed;
+  }
+
+  /** Starts a search, unless the present one serves. */
+  show(filter: string, event: number | undefined): void {
+    const found = this.found.value;
+    const isShown = found?.filter === filter && found.rows.some((row) => row.event.seq === event);
+    if (filter !== this.#filter || (event !== undefined && !isShown)) this.start(filter, event);
+  }
+
+  /** Cancels the last search, and shows the newest rows, or else those around an event. */
+  start(filter: string, around?: number): void {
+    this.stop();
+    const { signal } = (this.#life = new AbortController());
+    this.#filter = filter;
+    this.isSearching.value = true;
+    this.problem.value = "";
+    const before = this.found.value;
+    // After a lost connection, `watch` calls this again, and it goes on where it was.
+    const search = () => this.#search({ filter, around, isOpened: this.found.value !== before }, signal);
+    const onItem = () => (this.problem.value = "");
+    const onError = (error: unknown) => (this.problem.value = explain(error));
+    setTimeout(() => watch(search, { signal, onItem, onError }), before && before.filter !== filter ? TYPING_MS : 0);
+  }
+
+  stop(): void {
+    this.#life.abort();
+  }
+
+  /** Fetches the rows before the oldest, and returns what shows them. */
+  async fetchEarlier(): Promise<() => void> {
+    const page = await this.#readUnlessStopped("earlier");
+    return () => page && this.#prepend(page);
+  }
+
+  async loadLater(): Promise<void> {
+    const page = await this.#readUnlessStopped("later");
+    if (page) this.#append(page, page.hasMore);
+  }
+
+  /** Finds the first rows, and then those that are logged later. It yields each time that it has caught up. */
+  async *#search({ filter, around, isOpened }: Search, signal: AbortSignal): AsyncIterable<void> {
+    if (!isOpened) {
+      this.found.value = await this.#open(filter, around, signal);
+      this.openings.value++;
+    }
+    while (filter && around === undefined && this.#isShort()) this.#prepend(await this.#read("earlier", signal));
+    this.isSearching.value = false;
+    const isBehind = computed(() => {
+      const { end, hasLater } = this.found.value!;
+      return !hasLater && (this.#followed.events.value.at(-1)?.seq ?? -1) >= end;
+    });
+    for (;;) {
+      yield;
+      await until(isBehind, signal);
+      const { end } = this.found.value!;
+      this.#append(await this.#read("later", signal), false);
+      // On a full disk, the page is told of events that are not stored yet. `watch` tries again in a while.
+      if (this.found.value!.end === end) return;
+    }
+  }
+
+  async #open(filter: string, around: number | undefined, signal: AbortSignal): Promise<Stretch> {
+    const search = (place: object) => this.#timeline.search(this.#followed.id, { filter, ...place }, { signal });
+    const { rows, start, end } = await search(around === undefined ? {} : { before: around + 1 });
+    const later = around === undefined ? undefined : await search({ from: end });
+    signal.throwIfAborted();
+    if (!later) return { filter, rows, start, end, hasLater: false };
+    return { filter, rows: [...rows, ...later.rows], start, end: later.end, hasLater: later.hasMore };
+  }
+
+  /** The next rows on one side of the stretch, however much of the log lies in between. */
+  async #read(side: "earlier" | "later", signal: AbortSignal): Promise<TimelinePage> {
+    const { filter } = this.found.value!;
+    let { start, end } = this.found.value!;
+    for (;;) {
+      const place = side === "earlier" ? { before: start } : { from: end };
+      const page = await this.#timeline.search(this.#followed.id, { filter, ...place }, { signal });
+      signal.throwIfAborted();
+      if (page.rows.length > 0 || !page.hasMore) return page;
+      ({ start, end } = page);
+    }
+  }
+
+  async #readUnlessStopped(side: "earlier" | "later"): Promise<TimelinePage | undefined> {
+    const { signal } = this.#life;
+    try {
+      return await this.#read(side, signal);
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      return undefined;
+    }
+  }
+
+  #isShort(): boolean {
+    const { rows, start } = this.found.value!;
+    return rows.length < FIRST_ROWS && start > 0;
+  }
+
+  #prepend({ rows, start }: TimelinePage): void {
+    const found = this.found.value!;
+    this.found.value = { ...found, rows: [...rows, ...found.rows], start };
+  }
+
+  #append({ rows, end }: TimelinePage, hasLater: boolean): void {
+    const found = this.found.value!;
+    this.found.value = { ...found, rows: [...found.rows, ...rows], end, hasLater };
+  }
+}
+
+/** Resolves once `condition` holds, and rejects if `signal` fires first. */
+async function until(condition: ReadonlySignal<boolean>, signal: AbortSignal): Promise<void> {
+  let wake!: () => void;
+  const woken = new Promise<void>((resolve) => (wake = resolve));
+  const unsubscribe = condition.subscribe((holds) => (holds || signal.aborted) && wake());
+  signal.addEventListener("abort", wake);
+  await woken;
+  unsubscribe();
+  signal.removeEventListener("abort", wake);
+  signal.throwIfAborted();
+}
