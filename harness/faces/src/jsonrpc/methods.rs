@@ -209,7 +209,7 @@ impl Prompt {
         let receipt = async {
             let content = content.store(&agent).await?;
             set_plan_mode(&agent, self.plan).await?;
-            agent.ask(commands::Prompt { content, delivery }).await
+            agent.ask(commands::Prompt { content, delivery, message_id: None }).await
         };
         let receipt = receipt.await;
         if matches!(receipt, Err(Error::Invalid(_))) {

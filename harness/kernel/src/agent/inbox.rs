@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio_util::sync::CancellationToken;
 
+use super::take_back::RecentIds;
 use super::{Agent, Stopping};
 use crate::Error;
 use crate::log::data::{InboxSpliced, Queue};
@@ -42,7 +43,10 @@ pub struct Receipt {
     /// The id that the message was queued under.
     pub message_id: String,
     /// The `seq` of the event that queued it.
-    pub(crate) seq: u64,
+    pub seq: u64,
+    /// Whether a message with this id had been queued before, so that this one was not.
+    #[serde(default)]
+    pub is_repeat: bool,
     /// The writer that logged that event.
     pub(crate) epoch: u64,
     /// In the process that queued it, this saves reading the log.
@@ -59,6 +63,12 @@ pub(super) struct Waiter {
 }
 
 impl Waiter {
+    fn new(bytes: Option<OwnedSemaphorePermit>) -> (Self, oneshot::Receiver<TurnResult>) {
+        let (result, receiver) = oneshot::channel();
+        let is_attended = IN_ATTENDED_COMMAND.try_get().is_ok();
+        (Self { result, _bytes: bytes, is_attended }, receiver)
+    }
+
     pub(super) fn tell(self, result: TurnResult) {
         drop(self.result.send(result));
     }
@@ -81,12 +91,21 @@ pub(super) struct Control {
     pub(super) is_attended: bool,
     /// Who waits for each queued message.
     pub(super) waiters: HashMap<String, Waiter>,
+    /// The requests to take prompts back that have been carried out.
+    pub(super) take_backs: RecentIds,
+    /// The prompts that were taken back before they arrived.
+    pub(super) overtaken: RecentIds,
 }
 
 impl Agent {
     /// Sees to it that no turn runs on a message that the store refused.
-    pub(crate) fn abandon(&self, message_id: &str, error: &StoreError) {
-        if !self.withdraw(message_id) {
+    pub(crate) fn abandon(&self, receipt: &Receipt, error: &StoreError) {
+        if receipt.is_repeat {
+            return;
+        }
+        let (id, cause) = (&receipt.message_id, Some(InboxSpliced::STORE_FAILED));
+        let was_queued = self.withdraw_by(&mut self.0.control.lock(), id, cause);
+        if !was_queued {
             self.fail_turn(error.clone().into());
         }
     }
@@ -99,6 +118,9 @@ impl Agent {
             return Err(Error::Closed(self.id().clone()));
         }
         let message_id = message.id.clone();
+        if control.overtaken.contains(&message_id) {
+            return Err(Error::Invalid(format!("the message `{message_id}` was taken back")));
+        }
         if !message.can_be_queued() {
             return Err(Error::Invalid("a tool's call or result cannot be queued".into()));
         }
@@ -111,24 +133,30 @@ impl Agent {
             if start >= MAX_QUEUED {
                 return Err(Error::Invalid(format!("{MAX_QUEUED} messages are waiting already")));
             }
-            let inserted = vec![Arc::new(message)];
-            Ok(log.append(Body::InboxSpliced(InboxSpliced {
-                target,
-                start,
-                removed_count: None,
-                inserted,
-                outcome: None,
-            })))
+            let splice = InboxSpliced::insertion(target, start, Arc::new(message));
+            Ok(log.append(Body::InboxSpliced(splice)))
         })?;
-        let (sender, result) = oneshot::channel();
-        let is_attended = IN_ATTENDED_COMMAND.try_get().is_ok();
-        let waiter = Waiter { result: sender, _bytes: bytes, is_attended };
+        let (waiter, result) = Waiter::new(bytes);
         control.waiters.insert(message_id.clone(), waiter);
         self.0.enqueued.notify_waiters();
         if delivery != Delivery::Inject {
             self.start(&mut control);
         }
-        Ok(Receipt { message_id, seq, epoch: self.0.log.epoch, result: Some(result) })
+        let epoch = self.0.log.epoch;
+        Ok(Receipt { message_id, seq, is_repeat: false, epoch, result: Some(result) })
+    }
+
+    /// The receipt for a prompt that was queued before, if one had this id.
+    pub(crate) fn repeat_receipt(&self, message_id: &str) -> Option<Receipt> {
+        let seq = self.0.log.history(|history| history.prompts.seq_of(message_id))?;
+        let (mut control, message_id) = (self.0.control.lock(), message_id.to_owned());
+        // An earlier owner of the session may have stored it and then died.
+        let is_waiting = self.queued_prompts().iter().any(|it| it.id == message_id);
+        if is_waiting && !control.waiters.contains_key(&message_id) {
+            control.waiters.insert(message_id.clone(), Waiter::new(None).0);
+            self.start(&mut control);
+        }
+        Some(Receipt { message_id, seq, is_repeat: true, epoch: self.0.log.epoch, result: None })
     }
 
     /// Whether all the prompts of its newest run came as [`Attended`](crate::hosting::Attended).
@@ -160,6 +188,13 @@ impl Agent {
         self.view(|view| view.queue(queue).iter().filter(|it| !self.is_held(it)).cloned().collect())
     }
 
+    /// What people have queued, in the order in which the model would get it.
+    pub(super) fn queued_prompts(&self) -> Vec<Arc<Message>> {
+        let mut queued = [Queue::NextStep, Queue::NextTurn].map(|it| self.queued(it)).concat();
+        queued.retain(|message| message.source == Source::User);
+        queued
+    }
+
     /// Resolves once input waits for the next step.
     pub async fn input_queued(&self) {
         loop {
@@ -180,8 +215,7 @@ impl Agent {
     /// Gives what people have queued so far, and leaves it for whoever opens the session next:
     /// this agent neither runs nor drops it. Only the first call counts.
     pub fn hold_queued(&self) -> Vec<Arc<Message>> {
-        let mut held = [Queue::NextStep, Queue::NextTurn].map(|it| self.queued(it)).concat();
-        held.retain(|message| message.source == Source::User);
+        let held = self.queued_prompts();
         let ids = held.iter().map(|message| message.id.clone()).collect();
         self.0.held.set(ids).map_or_else(|_| Vec::new(), |()| held)
     }
@@ -204,7 +238,8 @@ impl Agent {
                 && let Some(start) = waiting.iter().position(|it| !self.is_held(it))
             {
                 let run = waiting[start..].iter().take_while(|it| !self.is_held(it)).count();
-                taken.extend(remove(log, queue, start, run.min(count - taken.len()), outcome));
+                let count = run.min(count - taken.len());
+                taken.extend(remove(log, InboxSpliced::removal(queue, start, count, outcome)));
             }
             taken
         })
@@ -212,8 +247,12 @@ impl Agent {
 
     /// Drops one queued message, and says whether it was still waiting.
     pub fn withdraw(&self, message_id: &str) -> bool {
-        let mut control = self.0.control.lock();
-        let was_queued = self.drop_queued(&mut control, message_id, &EndReason::aborted("user"));
+        self.withdraw_by(&mut self.0.control.lock(), message_id, None)
+    }
+
+    /// Logs `by` as the [cause](InboxSpliced::dropped_by).
+    pub(super) fn withdraw_by(&self, control: &mut Control, id: &str, by: Option<&str>) -> bool {
+        let was_queued = self.drop_queued(control, id, &EndReason::aborted("user"), by);
         // Otherwise the end of the pause would start a turn on text that was only injected.
         if was_queued && control.pause.is_some() && !self.has_prompts() {
             control.awake = false;
@@ -221,12 +260,19 @@ impl Agent {
         was_queued
     }
 
-    fn drop_queued(&self, control: &mut Control, message_id: &str, reason: &EndReason) -> bool {
+    fn drop_queued(
+        &self,
+        control: &mut Control,
+        message_id: &str,
+        reason: &EndReason,
+        by: Option<&str>,
+    ) -> bool {
         let removed = self.0.log.edit(|log| {
             [Queue::NextTurn, Queue::NextStep].into_iter().find_map(|queue| {
                 let start =
                     log.view().queue(queue).iter().position(|message| message.id == message_id)?;
-                Some(remove(log, queue, start, 1, Some("canceled")))
+                let splice = InboxSpliced::removal(queue, start, 1, Some("canceled"));
+                Some(remove(log, InboxSpliced { dropped_by: by.map(String::from), ..splice }))
             })
         });
         removed.inspect(|removed| control.refuse(removed, reason)).is_some()
@@ -266,7 +312,7 @@ impl Agent {
                 control.refuse(&dropped, &reason);
             }
             for it in self.queued(Queue::NextStep).iter().filter(|it| it.source == Source::User) {
-                self.drop_queued(&mut control, &it.id, &reason);
+                self.drop_queued(&mut control, &it.id, &reason, None);
             }
             control.refuse(&self.dequeue(Queue::NextTurn, usize::MAX, Some("canceled")), &reason);
         }
@@ -300,22 +346,9 @@ impl Control {
     }
 }
 
-/// Takes up to `count` messages out of a queue.
-fn remove(
-    log: &mut Edit,
-    target: Queue,
-    start: usize,
-    count: usize,
-    outcome: Option<&str>,
-) -> Vec<Arc<Message>> {
-    let removed: Vec<_> = log.view().queue(target)[start..].iter().take(count).cloned().collect();
-    if !removed.is_empty() {
-        log.append(Body::InboxSpliced(InboxSpliced::removal(
-            target,
-            start,
-            removed.len(),
-            outcome,
-        )));
-    }
+/// Logs a removal, and gives the messages that it takes out of their queue.
+fn remove(log: &mut Edit, splice: InboxSpliced) -> Vec<Arc<Message>> {
+    let removed = log.view().queue(splice.target)[splice.start..splice.end()].to_vec();
+    log.append(Body::InboxSpliced(splice));
     removed
 }

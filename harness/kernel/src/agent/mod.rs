@@ -13,6 +13,7 @@ mod rewind;
 mod rights;
 mod run;
 mod step;
+mod take_back;
 mod turn;
 
 use std::any::{Any, TypeId};

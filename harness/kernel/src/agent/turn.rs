@@ -230,13 +230,7 @@ impl Turn {
         let mut control = self.agent.0.control.lock();
         for (target, message) in self.input.drain(..).rev() {
             control.waiters.extend(self.waiters.remove_entry(&message.id));
-            self.agent.append(Body::InboxSpliced(InboxSpliced {
-                target,
-                start: 0,
-                removed_count: None,
-                inserted: vec![message],
-                outcome: None,
-            }));
+            self.agent.append(Body::InboxSpliced(InboxSpliced::insertion(target, 0, message)));
         }
     }
 

@@ -18,12 +18,15 @@ pub struct Prompt {
     pub content: Vec<Block>,
     /// When they reach the model.
     pub delivery: Delivery,
+    /// The sender's own name for it. A prompt whose name the session knows is not queued again.
+    #[serde(default)]
+    pub message_id: Option<String>,
 }
 
 impl Prompt {
     /// A prompt for a turn of its own.
     pub fn new(content: Vec<Block>) -> Self {
-        Self { content, delivery: Delivery::FollowUp }
+        Self { content, delivery: Delivery::FollowUp, message_id: None }
     }
 }
 
@@ -32,7 +35,7 @@ impl Command for Prompt {
     type Reply = Receipt;
 
     fn abandon(receipt: &Receipt, agent: &Agent, error: &StoreError) {
-        agent.abandon(&receipt.message_id, error);
+        agent.abandon(receipt, error);
     }
 }
 
@@ -56,6 +59,33 @@ pub struct Withdraw {
 impl Command for Withdraw {
     const NAME: &'static str = "agent/withdraw";
     type Reply = bool;
+}
+
+/// Drops queued prompts for a sender who wants their text back. Sent again, it does nothing more
+/// and gets the same reply.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TakeBack {
+    /// The sender's own name for this request.
+    pub request_id: String,
+    /// The prompts. One that has not arrived yet will be refused.
+    pub message_ids: Vec<String>,
+    /// Whether to take back all other queued prompts too, and then [`Cancel`].
+    pub stops: bool,
+}
+
+/// The prompts that the model will not get.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TakenBack {
+    /// For each that was dropped, the `seq` of the event that had queued it.
+    pub seqs: Vec<u64>,
+    /// The ids of those that never arrived.
+    pub unsent: Vec<String>,
+}
+
+impl Command for TakeBack {
+    const NAME: &'static str = "agent/take-back";
+    type Reply = TakenBack;
 }
 
 /// Stops one prompt, wherever it has got to: drops it from the queue, or aborts its turn and the
@@ -166,6 +196,7 @@ pub(super) fn register(ctx: &Context) {
         Ok(())
     });
     ctx.add_command(|agent, Withdraw { message_id }| Ok(agent.withdraw(&message_id)));
+    ctx.add_command(|agent, request| Ok(agent.take_back(request)));
     ctx.add_command(|agent, Stop { message_id }| {
         agent.stop(&message_id);
         Ok(())
@@ -197,8 +228,12 @@ pub(super) fn register(ctx: &Context) {
 
 pub(super) fn prompt(
     agent: &Agent,
-    Prompt { content, delivery }: Prompt,
+    Prompt { content, delivery, message_id }: Prompt,
 ) -> Result<Receipt, Error> {
+    // Handlers run one at a time, so no other prompt can come between this check and the queue.
+    if let Some(receipt) = message_id.as_deref().and_then(|id| agent.repeat_receipt(id)) {
+        return Ok(receipt);
+    }
     if !content.iter().all(|block| matches!(block, Block::Text { .. } | Block::Image { .. })) {
         return Err(Error::Invalid("a prompt holds text and images only".into()));
     }
@@ -214,7 +249,8 @@ pub(super) fn prompt(
             )));
         }
     }
-    agent.enqueue(Message::user(content), delivery)
+    let message = Message::user(content);
+    agent.enqueue(Message { id: message_id.unwrap_or(message.id), ..message }, delivery)
 }
 
 fn set_model(agent: &Agent, SetModel { provider, model }: SetModel) -> Result<(), Error> {

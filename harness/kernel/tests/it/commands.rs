@@ -8,7 +8,7 @@ use crate::rig::*;
 
 async fn prompt(rig: &Rig, text: &str) -> Result<Receipt, Error> {
     let content = vec![Block::text(text)];
-    rig.agents.ask(&id(), Prompt { content, delivery: Delivery::FollowUp }).await
+    rig.agents.ask(&id(), Prompt::new(content)).await
 }
 
 #[derive(Serialize, Deserialize)]

@@ -92,7 +92,7 @@ pub(crate) async fn ask(agent: &Agent, text: &str) -> Sent {
 }
 
 pub(crate) async fn send(agent: &Agent, text: &str, delivery: Delivery) -> Sent {
-    let prompt = Prompt { content: vec![Block::text(text)], delivery };
+    let prompt = Prompt { content: vec![Block::text(text)], delivery, message_id: None };
     Sent(agent.clone(), agent.ask(prompt).await.unwrap())
 }
 

@@ -66,13 +66,8 @@ impl Drop for Unadmitted {
         }
         for prompt in self.prompts.drain(..) {
             // The log can withdraw only a message that is queued.
-            self.agent.append(Body::InboxSpliced(InboxSpliced {
-                target: Queue::NextStep,
-                start: 0,
-                removed_count: None,
-                inserted: vec![prompt.clone()],
-                outcome: None,
-            }));
+            let splice = InboxSpliced::insertion(Queue::NextStep, 0, prompt.clone());
+            self.agent.append(Body::InboxSpliced(splice));
             self.agent.withdraw(&prompt.id);
         }
     }

@@ -7,6 +7,7 @@ mod page;
 mod prompts;
 mod setup;
 mod state;
+mod take_back;
 pub(super) mod undo;
 
 use std::path::PathBuf;
@@ -28,6 +29,7 @@ use self::prompts::{MessageRef, PromptRequest, RunResult};
 use self::setup::{ConfigureRequest, CreateSessionRequest, NewSession, SessionDefaults};
 pub(super) use self::state::PendingApproval;
 use self::state::SessionState;
+use self::take_back::{TakeBackRequest, TakenBack};
 use self::undo::RestoreError;
 use super::budgets::Budgets;
 use super::changes::ChangeService;
@@ -169,6 +171,16 @@ impl SessionService {
     #[remote]
     async fn cancel(&self, agent: Live<Session>) -> Result<(), SessionError> {
         agent.ask(Cancel).await
+    }
+
+    /// Drops queued messages and gives them back, and may stop the turn. It is safe to send again.
+    #[remote("takeBack")]
+    async fn take_back(
+        &self,
+        agent: Live<Session>,
+        request: TakeBackRequest,
+    ) -> Result<TakenBack, SessionError> {
+        take_back::run(&agent, request).await
     }
 
     /// The slash commands of a session, by name. Without one, those of a new session in `cwd`.

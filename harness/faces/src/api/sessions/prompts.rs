@@ -1,13 +1,20 @@
 //! Sending prompts. Their text goes to the model as it is, even if it looks like a command.
 
+use std::sync::Arc;
+
+use futures_util::TryStreamExt;
 use harness_kernel::agent::{Delivery, Receipt};
 use harness_kernel::hosting::Attended;
 use harness_kernel::hosting::commands::Prompt;
-use harness_kernel::model::{Block, Images};
+use harness_kernel::log::Body;
+use harness_kernel::log::data::Queue;
+use harness_kernel::model::{Block, Images, Message};
 use harness_plugins::remote::{Session, SessionError};
 
 use crate::api::events::{Failure, FinishReason, Usage, finish};
 use crate::api::images::uploaded;
+
+pub(super) const MAX_ID_CHARS: usize = 200;
 
 // An `Option` field would rename it to `PromptRequestInput` in generated clients.
 #[typert::wire]
@@ -22,6 +29,11 @@ pub(super) struct PromptRequest {
     /// Whether the client will answer `questions`. Without it, the agent finds nobody to ask.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     can_answer: bool,
+    /// The client's own name for the message, which makes it safe to send again: a repeat succeeds
+    /// as the first did, and queues nothing.
+    #[schemars(length(max = MAX_ID_CHARS))]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    message_id: String,
 }
 
 /// Names a message that waits for its turn or step.
@@ -65,11 +77,37 @@ async fn send(
     request: PromptRequest,
     delivery: Delivery,
 ) -> Result<Receipt, SessionError> {
-    let PromptRequest { text, images, can_answer } = request;
+    let PromptRequest { text, images, can_answer, message_id } = request;
     let mut content = Vec::from_iter((!text.trim().is_empty()).then(|| Block::text(text)));
     for id in images {
         content.push(Block::image(uploaded(session, &id).await?));
     }
-    let prompt = Prompt { content, delivery };
-    if can_answer { session.ask(Attended(prompt)).await } else { session.ask(prompt).await }
+    let message_id = Some(message_id).filter(|id| !id.is_empty());
+    let named_content = message_id.as_ref().map(|_| content.clone());
+    let prompt = Prompt { content, delivery, message_id };
+    let receipt =
+        if can_answer { session.ask(Attended(prompt)).await } else { session.ask(prompt).await }?;
+    // Success would tell the client that other words had been queued.
+    if receipt.is_repeat
+        && let Some(content) = named_content
+        && queued_at(session, receipt.seq).await?.1.content != content
+    {
+        let reason = format!("the `messageId` `{}` names another message", receipt.message_id);
+        return Err(SessionError::InvalidRequest { reason });
+    }
+    Ok(receipt)
+}
+
+/// The message that the event `seq` queued.
+pub(super) async fn queued_at(
+    session: &Session,
+    seq: u64,
+) -> Result<(Queue, Arc<Message>), SessionError> {
+    let page = session.agents().store().read(session.id(), seq).await?.try_next().await?;
+    if let Some(Body::InboxSpliced(splice)) = page.iter().flatten().next().map(|it| it.body())
+        && let Some(message) = splice.inserted.first()
+    {
+        return Ok((splice.target, message.clone()));
+    }
+    Err(SessionError::StoreFailed { reason: format!("the log has no queued message at {seq}") })
 }

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use cordis::Context;
+use harness_kernel::Error;
 use harness_kernel::agent::Options;
 use harness_kernel::hosting::commands::{SetMode, SetModel};
+use harness_kernel::log::{self, StoreError};
 use harness_kernel::model::Model;
 use harness_kernel::tool::Permissions;
 use harness_plugins::images;
@@ -40,6 +42,8 @@ pub(super) struct SessionDefaults {
 #[typert::wire]
 #[serde(rename_all = "camelCase")]
 pub(super) struct CreateSessionRequest {
+    /// The client's own name for the session, which makes the request safe to send again.
+    session_id: Option<SessionId>,
     /// The working folder. A relative path starts from the default one, and `~` from the home folder.
     cwd: Option<PathBuf>,
     mode: Option<PermissionMode>,
@@ -99,17 +103,29 @@ pub(super) async fn create(
     remotes: &Remotes,
     request: CreateSessionRequest,
 ) -> Result<NewSession, SessionError> {
-    let CreateSessionRequest { cwd, mode, model, is_planning } = request;
+    let CreateSessionRequest { session_id, cwd, mode, model, is_planning } = request;
     let agents = &remotes.agents;
     let cwd = Some(remotes.folder(None, cwd).await?);
     if let Some(model) = &model {
         agents.model(model.provider.as_deref())?;
     }
     check_plan_mode(ctx, is_planning)?;
-    let id = harness_kernel::log::SessionId::fresh();
+    let id = session_id.map_or_else(|| Ok(log::SessionId::fresh()), |id| id.0.parse());
+    let id = id.map_err(|error| Error::Invalid(error.to_string()))?;
     wait_for_store(ctx).await;
-    agents.create(&id, Options { cwd, ..Options::default() }).await?;
+    let is_repeat =
+        match agents.create(&id, Options { cwd: cwd.clone(), ..Options::default() }).await {
+            Err(Error::Store(StoreError::Exists(_))) => true,
+            created => created.map(|_| false)?,
+        };
     let session = Session::find(agents, (&id).into()).await?;
+    if is_repeat && session.header().cwd != cwd {
+        return Err(Error::Invalid(format!("the session `{id}` exists, in another folder")).into());
+    }
+    // The first request may have been cut short, but a session in use must keep its settings.
+    if is_repeat && session.view().await?.turn > 0 {
+        return Ok(NewSession { session_id: (&id).into() });
+    }
     let is_planning = is_planning.filter(|active| *active);
     configure(ctx, &session, ConfigureRequest { mode, model, is_planning }).await?;
     Ok(NewSession { session_id: (&id).into() })

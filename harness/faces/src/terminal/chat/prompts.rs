@@ -24,7 +24,7 @@ impl Chat {
         };
         let delivery = if agent.status() == Status::Idle { Delivery::FollowUp } else { delivery };
         self.replies.push(Box::pin(async move {
-            match agent.ask(Prompt { content, delivery }).await {
+            match agent.ask(Prompt { content, delivery, message_id: None }).await {
                 Ok(_) => Reply::Accepted,
                 Err(error) => Reply::Refused { prompt: text, has_images, error },
             }

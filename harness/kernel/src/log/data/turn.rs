@@ -18,9 +18,21 @@ pub struct InboxSpliced {
     /// `canceled` if what left was dropped rather than taken.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome: Option<String>,
+    /// With `canceled`: the id of the request that took it back, or [`Self::STORE_FAILED`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dropped_by: Option<String>,
 }
 
 impl InboxSpliced {
+    /// Its sender was told that the message was not stored, and may send it again.
+    pub const STORE_FAILED: &str = "store/failed";
+
+    /// Puts a message into a queue.
+    pub fn insertion(target: Queue, start: usize, message: Arc<Message>) -> Self {
+        let inserted = vec![message];
+        Self { target, start, removed_count: None, inserted, outcome: None, dropped_by: None }
+    }
+
     /// Removes `count` messages: to a turn, or with an `outcome` for good.
     pub(crate) fn removal(
         target: Queue,
@@ -29,7 +41,7 @@ impl InboxSpliced {
         outcome: Option<&str>,
     ) -> Self {
         let (removed_count, outcome) = (Some(count), outcome.map(String::from));
-        Self { target, start, removed_count, inserted: Vec::new(), outcome }
+        Self { target, start, removed_count, inserted: Vec::new(), outcome, dropped_by: None }
     }
 
     /// The position after the messages that leave.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::prompts::Prompts;
 use crate::log::data::{Preamble, Pruned, Rewind, TurnEnd};
 use crate::log::{Body, EndReason, Event, SurfaceOp};
 use crate::model::{Block, Failure, Message};
@@ -28,6 +29,8 @@ pub(crate) struct History {
     pub(crate) preamble_seq: u64,
     /// The ids of all calls, also those that have left the history.
     pub(crate) call_ids: BTreeSet<Arc<str>>,
+    /// Likewise for prompts, also those that never entered it.
+    pub(crate) prompts: Prompts,
     /// The `seq` of each message that an undo has removed.
     pub(crate) undone: BTreeSet<u64>,
     /// The turns that failed since one last completed.

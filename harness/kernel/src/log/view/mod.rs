@@ -7,6 +7,7 @@ mod grants;
 mod history;
 mod mode;
 mod plugins;
+mod prompts;
 mod snapshot;
 mod turn;
 mod undo;

@@ -9,7 +9,7 @@ use super::{History, SessionView};
 use crate::log::{Body, EndReason, Event};
 
 /// Raise it with any change to what the fold gives, so that cached results are worked out again.
-const FOLD_VERSION: u32 = 4;
+const FOLD_VERSION: u32 = 5;
 /// So that 1 MiB of data weighs one interval, however few events hold it.
 const BYTES_PER_WEIGHT: u64 = (1 << 20) / Snapshot::INTERVAL;
 
@@ -34,6 +34,7 @@ impl Snapshot {
     pub(crate) fn apply_new(&mut self, event: &Event) -> Result<(), String> {
         self.check(event)?;
         self.history.apply(event, self.view.turn)?;
+        self.history.prompts.apply(event, &self.view);
         self.view.apply(event);
         Ok(())
     }
