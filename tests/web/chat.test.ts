@@ -180,6 +180,6 @@ describeInChromium("a chat", (browser) => {
     await log.getByText("A background subagent ended").click();
     await textOf(log.locator(".aside")).toMatch(/^A background subagent ended\s+Job [^<]*Seen\.[^<]*$/);
     await textOf(log.getByRole("article", { name: "You" })).toBe("Delegate");
-    await textOf(log.locator(".tool")).toContain("In the background");
+    await textOf(log.locator(".tool")).toMatch(/^Look\s+Done/);
   });
 });

@@ -57,13 +57,15 @@ describeInChromium("the connection", (browser) => {
     await chat("After");
   });
 
-  test("keeps a message that could not be sent", async () => {
-    const { page, box, chat, crash } = await openApp(browser());
+  test("keeps a message that could not be sent, and sends it once the server is back", async () => {
+    const { page, log, box, chat, crash, restart, requests } = await openApp(browser());
     await chat("Before");
     await crash();
     await box.fill("Unsent");
     await box.press("Enter");
-    await page.getByText("this may not have been done").waitFor();
-    expect(await box.inputValue()).toBe("Unsent");
+    await textOf(page.getByRole("list", { name: "Waiting messages" })).toMatch(/^Waiting to send\s+Unsent$/);
+    await restart();
+    await textOf(log).toContain("You said: Unsent");
+    expect([await box.inputValue(), (await requests()).length]).toEqual(["", 2]);
   });
 });

@@ -30,7 +30,7 @@ function give(box: Locator, how: "paste" | "drop", name: string, type = "image/p
 }
 
 describeInChromium("an image", (browser) => {
-  test("is picked, pasted or dropped, outlasts a refusal and the queue, and shows in the chat", async () => {
+  test("is picked, pasted or dropped, outlasts a reload, a refusal and the queue, and shows in the chat", async () => {
     const { page, cwd, box, log, script, send, button, requests, api, sessionId } = await openApp(browser());
     const attached = page.getByRole("list", { name: "Attached images" });
     const choosing = page.waitForEvent("filechooser");
@@ -43,12 +43,16 @@ describeInChromium("an image", (browser) => {
     await textOf(page.getByRole("alert")).toContain("page.svg is not a PNG");
     await button("Remove pasted.png").click();
 
+    await page.reload();
+    await drawnIn(attached).toEqual(["picked.png", "dropped.png"]);
+
     await box.fill("Look");
     await box.press("Enter");
     await textOf(page.getByRole("alert")).toContain("does not take images");
     await log.waitFor();
     await drawnIn(attached).toEqual(["picked.png", "dropped.png"]);
-    expect([await box.inputValue(), await requests()]).toEqual(["Look", []]);
+    await expect.poll(() => box.inputValue()).toBe("Look");
+    expect(await requests()).toEqual([]);
 
     writeFileSync(join(cwd, "read.png"), PNG);
     await script(call("read_image", { file_path: "read.png" }), hang("Seen."));
@@ -64,6 +68,32 @@ describeInChromium("an image", (browser) => {
     await drawnIn(log).toEqual(["picked.png", "dropped.png", "read.png"]);
     await button("Take back").click();
     await drawnIn(attached).toEqual(["queued.png"]);
+  });
+
+  test("stays with its message through a reload during the upload, and is then deleted from the browser", async () => {
+    const { page, box, log, chat, requests } = await openApp(browser(), { args: ["--model", VISION] });
+    const stored = () =>
+      page.evaluate(
+        () =>
+          new Promise((resolve) => {
+            const opening = indexedDB.open("unsent");
+            opening.addEventListener("success", () => {
+              const counting = opening.result.transaction("images").objectStore("images").count();
+              counting.addEventListener("success", () => resolve(counting.result));
+            });
+          }),
+      );
+    await chat("Hello");
+    await page.route(/images\/upload/, () => {}, { times: 1 });
+    await give(box, "paste", "slow.png");
+    await box.fill("Look");
+    await Promise.all([page.waitForRequest(/images\/upload/), box.press("Enter")]);
+    await textOf(page.getByRole("list", { name: "Waiting messages" })).toMatch(/Sending\s+Look\s+1 image/);
+    await expect.poll(stored).toBe(1);
+    await page.reload();
+    await drawnIn(log).toEqual(["slow.png"]);
+    await expect.poll(requests).toHaveLength(2);
+    await expect.poll(stored).toBe(0);
   });
 
   test("goes with the message of /plan, up to the limit of a prompt", async () => {

@@ -126,6 +126,7 @@ export async function openApp(
       await app.box.press(key);
       await expect.poll(() => app.box.inputValue()).toBe("");
       await app.log.waitFor();
+      await countOf(page.locator(".prompt[aria-busy=true], .queue [aria-busy=true]")).toBe(0);
     },
     /** Sends a prompt, and waits for the model to repeat it. */
     async chat(text: string) {

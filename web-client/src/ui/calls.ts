@@ -6,7 +6,8 @@ import { useEffect } from "preact/hooks";
 import { RemoteError } from "../generated/core.js";
 import { toast } from "./toasts.js";
 
-const RETRY_MS = { first: 250, most: 3000 };
+export const RETRY_MS = { first: 250, most: 3000 };
+const TOO_LARGE = 413;
 
 const ADVICE: Record<string, string> = {
   "transport-failed": "The connection to the harness was lost, so this may not have been done.",
@@ -19,9 +20,18 @@ export function codeOf(error: unknown): string | undefined {
   return error instanceof RemoteError ? error.code : undefined;
 }
 
+/** Whether a call failed for want of a working connection, so that it may have taken effect, and may work later. */
+export function isCutOff(error: unknown): boolean {
+  if (!(error instanceof RemoteError)) return false;
+  if (error.code === "transport-failed") return error.details.status !== TOO_LARGE;
+  return error.code === "service-unavailable" || error.code === "cancelled";
+}
+
 /** A failure, as a sentence for the user. */
 export function explain(error: unknown): string {
-  const text = ADVICE[codeOf(error) ?? ""] ?? (error instanceof Error ? error.message : String(error));
+  const isTooLarge = codeOf(error) === "transport-failed" && !isCutOff(error);
+  const advice = isTooLarge ? undefined : ADVICE[codeOf(error) ?? ""];
+  const text = advice ?? (error instanceof Error ? error.message : String(error));
   return text.replace(/^[a-z]+ /, (word) => word[0]!.toUpperCase() + word.slice(1));
 }
 
@@ -73,8 +83,7 @@ export async function watch<Item>(open: Open<Item>, { signal, onItem, onError }:
       }
     } catch (error) {
       // The shell tells of a lost connection, once for all streams.
-      const quiet = ["transport-failed", "service-unavailable", "cancelled"].includes(codeOf(error) ?? "");
-      if (!signal.aborted && !quiet) onError(error);
+      if (!signal.aborted && !isCutOff(error)) onError(error);
     }
     await new Promise((resolve) => setTimeout(resolve, delay));
     delay = Math.min(2 * delay, RETRY_MS.most);

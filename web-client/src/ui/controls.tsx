@@ -25,6 +25,11 @@ export function Button({ icon, label, look = "plain", type = "button", children,
   );
 }
 
+/** For a button that may take the place of another: the second half of a double click is not meant for it. */
+export function singleClick(handle: () => unknown): (click: MouseEvent) => void {
+  return (click) => void (click.detail <= 1 && handle());
+}
+
 export function CopyButton({ text, label }: { text: string; label: string }) {
   const copied = useSignal(false);
   const copy = async () => {

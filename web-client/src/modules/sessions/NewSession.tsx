@@ -1,58 +1,36 @@
-import { useSignal } from "@preact/signals";
+import { batch } from "@preact/signals";
 
 import type { Slots } from "../../shell/context.js";
-import { explain, useAction } from "../../ui/calls.js";
 import { Button } from "../../ui/controls.js";
 import { Icon } from "../../ui/Icon.js";
+import { freshId } from "../../ui/ids.js";
 import { PageHeader } from "../../ui/layout.js";
 import { navigate } from "../../ui/router.js";
-import { commandName, goesAsPrompt } from "./box/commands.js";
 import { Composer } from "./box/Composer.js";
-import { addImages, addToDraft, draftOf, folderDraft, imagesOf, removeImages } from "./box/drafts.js";
+import { choiceDraft as choice, folderDraft } from "./box/drafts.js";
+import { Settings } from "./box/Settings.js";
 import { sessionPath } from "./paths.js";
-import { type Choice, Settings, requestFor } from "./box/Settings.js";
 import type { Store } from "./store.js";
 
 /** What the demo's scripted model has an answer to. */
 const EXAMPLES = ["Write a small script and run it", "Do something that needs my approval"];
 
 export function NewSession({ store, slots: { Outlet } }: { store: Store; slots: Slots }) {
-  const { sessions, defaults, recent } = store;
-  const draft = draftOf("");
-  const choice = useSignal<Choice>({});
-  const opening = useAction();
+  const { defaults, recent } = store;
   const known = defaults.value;
   const cwd = folderDraft.value.trim() || undefined;
   const isPlanning = choice.value.isPlanning ?? false;
-  const listCommands = () => sessions.commands(undefined, cwd);
 
-  const start = async (message?: string) => {
-    const text = message ?? "";
-    const [name, images] = [commandName(text), imagesOf("").value];
-    const command = name && (await listCommands()).find((offered) => offered.name === name);
-    // A typing mistake should not leave an empty session behind.
-    if (name && !command)
-      throw new Error(`There is no command /${name}. A space before the / makes the line a prompt.`);
-    const { sessionId } = await sessions.create({ cwd, ...requestFor(choice.value) });
-    // The session exists by now, so whatever is not sent waits in its box.
-    addImages(sessionId, images);
-    const commands = store.commandsOf(sessionId);
-    try {
-      if (command && !goesAsPrompt(command, text, images.length > 0)) {
-        await commands.markTemporary();
-        void commands.submit(text);
-      } else if (message !== undefined) {
-        await store.prompt(sessionId, text, images, "queue");
-        removeImages(sessionId, images);
-      }
-    } catch (error) {
-      addToDraft(sessionId, text);
-      commands.result.value = { line: text, problem: explain(error) };
-    }
-    removeImages("", images);
-    if (text === draft.value) draft.value = "";
-    folderDraft.value = "";
-    navigate(sessionPath(sessionId));
+  // This page names the session, and so can open it before any reply. If it is refused, the outbox comes back here.
+  const start = (text?: string, images: File[] = []) => {
+    const sessionId = `session-${freshId()}`;
+    const outbox = store.outboxOf(sessionId);
+    batch(() => {
+      outbox.create({ cwd, choice: choice.value });
+      if (text !== undefined) outbox.send(text, images, "queue");
+      [folderDraft.value, choice.value] = ["", {}];
+      navigate(sessionPath(sessionId));
+    });
   };
 
   return (
@@ -76,14 +54,7 @@ export function NewSession({ store, slots: { Outlet } }: { store: Store; slots: 
               {[...new Set(recent.value.map(({ cwd }) => cwd))].map((cwd) => cwd && <option value={cwd} />)}
             </datalist>
           </label>
-          <Composer
-            draft={draft}
-            images={known?.takesImages ? imagesOf("") : undefined}
-            send={start}
-            store={store}
-            place={{ cwd }}
-            isPlanning={isPlanning}
-          >
+          <Composer store={store} place={{ cwd }} send={start} isPlanning={isPlanning}>
             {known && (
               <Settings
                 mode={choice.value.mode ?? known.mode}
@@ -96,9 +67,8 @@ export function NewSession({ store, slots: { Outlet } }: { store: Store; slots: 
           </Composer>
           <Outlet name="new-session" props={{ cwd }} />
           <div class="starters">
-            {known?.scripted &&
-              EXAMPLES.map((text) => <Button onClick={() => opening.run(() => start(text))}>{text}</Button>)}
-            <Button look="quiet" title="For example, to set a goal" onClick={() => opening.run(() => start())}>
+            {known?.scripted && EXAMPLES.map((text) => <Button onClick={() => start(text)}>{text}</Button>)}
+            <Button look="quiet" title="For example, to set a goal" onClick={() => start()}>
               Start without a message
             </Button>
           </div>

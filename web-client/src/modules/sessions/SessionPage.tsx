@@ -5,6 +5,7 @@ import type { Slots } from "../../shell/context.js";
 import { codeOf, explain } from "../../ui/calls.js";
 import { Empty, Loading, Notice, PageHeader } from "../../ui/layout.js";
 import { Link } from "../../ui/router.js";
+import { NEW_SESSION, hasDraft, moveDraftToNew } from "./box/drafts.js";
 import { SessionPrompt } from "./box/SessionPrompt.js";
 import { Changes } from "./changes/Changes.js";
 import { Chat } from "./chat/Chat.js";
@@ -24,32 +25,36 @@ interface SessionPageProps {
 export function SessionPage({ store, slots, encodedId, view }: SessionPageProps) {
   const open = useMemo(() => ({ store, followed: new FollowedSession(store.sessions, decoded(encodedId)) }), []);
   const { followed } = open;
-  useLayoutEffect(() => followed.follow(), []);
+  const exists = !store.outboxOf(followed.id).creation.value;
+  useLayoutEffect(() => (exists ? followed.follow() : undefined), [exists]);
   const session = followed.state.value;
   const error = followed.error.value;
-  if (!session || codeOf(error) === "session-not-found") {
+  const isGone = codeOf(error) === "session-not-found";
+  useLayoutEffect(() => void (isGone && moveDraftToNew(followed.id)), [isGone]);
+  if (isGone || (!session && error !== undefined)) {
     return <Unopened error={error} id={followed.id} wasOpen={!!session} />;
   }
 
-  const isInCommand = store.commandsOf(session.sessionId).running.value.length > 0;
+  const isInCommand = store.commandsOf(followed.id).running.value.length > 0;
+  // The message box is there from the start and stays, so that the session's arrival disturbs no typing.
   return (
     <OpenSessionContext.Provider value={open}>
-      <SessionHeader store={store} slots={slots} session={session} />
+      {session ? <SessionHeader store={store} slots={slots} session={session} /> : <PageHeader title="Session" />}
       <div class="session" data-view={view}>
         <div class="conversation">
-          <View name={view} followed={followed} session={session} />
+          {session ? <View name={view} followed={followed} session={session} /> : <Loading />}
           <div class="dock">
             <div class="column">
               {error !== undefined && (
                 <Notice tone="bad">This page no longer follows the session. {explain(error)}</Notice>
               )}
-              <slots.Outlet name="session.prompt" props={{ session, isInCommand }} />
-              <SessionPrompt store={store} session={session} transcript={followed.transcript.value} />
+              {session && <slots.Outlet name="session.prompt" props={{ session, isInCommand }} />}
+              {session?.isSubagent ? <Notice>A subagent's session can only be read.</Notice> : <SessionPrompt />}
             </div>
           </div>
         </div>
         <aside class="rail" aria-label="Details of the session">
-          <slots.Outlet name="session.panel" props={{ session }} />
+          {session && <slots.Outlet name="session.panel" props={{ session }} />}
         </aside>
       </div>
     </OpenSessionContext.Provider>
@@ -63,31 +68,24 @@ function View({ name, followed, session }: { name: string; followed: FollowedSes
 }
 
 function Unopened({ error, id, wasOpen }: { error: unknown; id: string; wasOpen: boolean }) {
-  const unknown = codeOf(error) === "session-not-found";
+  const isGone = codeOf(error) === "session-not-found";
+  const whyGone = wasOpen ? "This session was deleted" : "There is no such session";
   return (
     <>
       <PageHeader title="Session" />
-      {error === undefined ? (
-        <Loading />
-      ) : (
-        <Empty
-          icon={unknown ? "search" : "alert"}
-          title={!unknown ? "This session cannot be opened" : wasOpen ? "This session was deleted" : "There is no such session"}
-        >
+      <Empty icon={isGone ? "search" : "alert"} title={isGone ? whyGone : "This session cannot be opened"}>
+        {isGone ? (
           <p>
-            {unknown ? (
-              <>
-                This harness has no session <code>{id}</code>.
-              </>
-            ) : (
-              explain(error)
-            )}
+            This harness has no session <code>{id}</code>.
           </p>
-          <Link class="button" to="/">
-            Start a new session
-          </Link>
-        </Empty>
-      )}
+        ) : (
+          <p>{explain(error)}</p>
+        )}
+        {isGone && hasDraft(NEW_SESSION) && <p>What you have not sent waits in the box of a new session.</p>}
+        <Link class="button" to="/">
+          Start a new session
+        </Link>
+      </Empty>
     </>
   );
 }

@@ -1,5 +1,12 @@
+import { path } from "../../ui/router.js";
+
 export const SESSION_PATH = /^\/s\/([^/]+)(?:\/(changes|timeline|details))?$/;
 
 export function sessionPath(id: string): string {
   return `/s/${encodeURIComponent(id)}`;
+}
+
+/** Whether the address is that of a session, in any of its views. */
+export function isShown(id: string): boolean {
+  return SESSION_PATH.exec(path.value)?.[1] === encodeURIComponent(id);
 }

@@ -1,15 +1,22 @@
 import { signal } from "@preact/signals";
 
-import type { Client } from "../../generated/core.js";
+import type { CallOptions, Client } from "../../generated/core.js";
 import Changes from "../../generated/services/changes/ChangeService.js";
 import Images from "../../generated/services/images/ImageService.js";
 import Paths from "../../generated/services/paths/PathService.js";
 import Sessions from "../../generated/services/sessions/SessionService.js";
 import Timeline from "../../generated/services/timeline/TimelineService.js";
 import type { ImageInfo, SessionDefaults, SessionItem, SessionList } from "../../generated/types.js";
-import { CommandRunner, SHELL, commandName, goesAsPrompt } from "./box/commands.js";
+import { isCutOff } from "../../ui/calls.js";
+import { CommandRunner, commandName, goesAsPrompt } from "./box/commands.js";
+import { Outbox } from "./box/outbox.js";
 
 export type Delivery = "queue" | "steer";
+
+interface StoredMessage {
+  text: string;
+  images?: ImageInfo[] | undefined;
+}
 
 /** What the parts of this module share. */
 export class Store {
@@ -22,6 +29,7 @@ export class Store {
   readonly recent = signal<SessionItem[]>([]);
   readonly #images;
   readonly #runners = new Map<string, CommandRunner>();
+  readonly #outboxes = new Map<string, Outbox>();
 
   constructor(remote: Client) {
     this.sessions = remote.$mount(Sessions).methods;
@@ -29,13 +37,17 @@ export class Store {
     this.paths = remote.$mount(Paths).methods;
     this.timeline = remote.$mount(Timeline).methods;
     this.#images = remote.$mount(Images).methods;
+    for (const sessionId of Outbox.unfinished()) this.outboxOf(sessionId);
   }
 
+  /** Hands a prompt to the session's outbox, which sees it through. */
   async prompt(sessionId: string, text: string, files: File[], delivery: Delivery): Promise<void> {
-    const uploaded = await Promise.all(files.map((file) => this.#images.upload(sessionId, file)));
-    const images = uploaded.map(({ uploadId }) => uploadId);
-    const send = delivery === "steer" ? this.sessions.steer : this.sessions.prompt;
-    await send(sessionId, { text, images, canAnswer: true });
+    this.outboxOf(sessionId).send(text, files, delivery);
+  }
+
+  /** Gives the id by which a prompt names the image. */
+  async upload(sessionId: string, file: File, options: CallOptions): Promise<string> {
+    return (await this.#images.upload(sessionId, file, options)).uploadId;
   }
 
   async download(sessionId: string, { id, name = "image" }: ImageInfo): Promise<File> {
@@ -43,12 +55,25 @@ export class Store {
     return new File([blob], name, { type: blob.type });
   }
 
+  /** A message that the server has, as it goes back into the box. An image that is gone is left out. */
+  async asDraft<Message extends StoredMessage>(sessionId: string, { text, images = [], ...rest }: Message) {
+    const files = await Promise.all(images.map((image) => orElse([], this.download(sessionId, image))));
+    // Another client can send a prompt that looks like a command. The space keeps it a prompt.
+    const guard = (await orElse(true, this.runsCommand(sessionId, text, images.length > 0))) ? " " : "";
+    return { ...rest, text: guard + text, images: files.flat() };
+  }
+
   /** Whether a line of the message box is run as a command. Any other is sent as a prompt. */
-  async runsCommand(sessionId: string, line: string, hasImages: boolean): Promise<boolean> {
+  async runsCommand(sessionId: string, line: string, hasImages: boolean, options?: CallOptions): Promise<boolean> {
     const name = commandName(line);
-    if (name === undefined || name === SHELL) return name === SHELL;
-    const commands = await this.sessions.commands(sessionId).catch(() => []);
+    if (name === undefined) return false;
+    const commands = await this.sessions.commands(sessionId, undefined, options);
     return !commands.some((command) => command.name === name && goesAsPrompt(command, line, hasImages));
+  }
+
+  outboxOf(sessionId: string): Outbox {
+    if (!this.#outboxes.has(sessionId)) this.#outboxes.set(sessionId, new Outbox(this, sessionId));
+    return this.#outboxes.get(sessionId)!;
   }
 
   commandsOf(sessionId: string): CommandRunner {
@@ -68,4 +93,9 @@ export class Store {
       yield list;
     }
   }
+}
+
+/** Gives `fallback` for a refusal. A call that was cut off still fails, so that it can be tried again. */
+function orElse<Value, Fallback>(fallback: Fallback, call: Promise<Value>): Promise<Value | Fallback> {
+  return call.catch((error: unknown) => (isCutOff(error) ? Promise.reject(error) : fallback));
 }

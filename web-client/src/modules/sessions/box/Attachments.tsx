@@ -11,15 +11,12 @@ const TYPES = ["image/png", "image/jpeg", "image/webp", "image/gif"];
 const MAX_MIB = 20;
 const MAX_COUNT = 20;
 
-/**
- * The images of a draft, which come by its `button`, by `onPaste`, or by a drop anywhere on the page.
- * Without `files`, the server takes none.
- */
-export function useAttachments(files: Signal<File[]> | undefined, report: (problem: string) => void) {
+/** The images of a draft, which come by its `button`, by `onPaste`, or by a drop anywhere on the page. */
+export function useAttachments(files: Signal<File[]>, takesImages: boolean, report: (problem: string) => void) {
   const picker = useRef<HTMLInputElement>(null);
   const add = (list: FileList | null | undefined) => {
     const offered = [...(list ?? [])];
-    if (!files) return report("This server takes no images.");
+    if (!takesImages) return report("This server takes no images.");
     const wanted = [...files.value, ...offered.filter((file) => !problemWith(file))];
     const problems = offered.flatMap((file) => problemWith(file) ?? []);
     if (wanted.length > MAX_COUNT) problems.unshift(`A message takes at most ${MAX_COUNT} images.`);
@@ -37,7 +34,7 @@ export function useAttachments(files: Signal<File[]> | undefined, report: (probl
     addEventListener("dragover", take, { signal: life.signal });
     addEventListener("drop", take, { signal: life.signal });
     return () => life.abort();
-  }, [files]);
+  }, [files, takesImages]);
 
   const onPaste = (event: ClipboardEvent) => {
     const data = event.clipboardData;
@@ -46,7 +43,7 @@ export function useAttachments(files: Signal<File[]> | undefined, report: (probl
     event.preventDefault();
     add(data.files);
   };
-  const button = files && (
+  const button = takesImages && (
     <>
       <Button look="quiet" icon="image" label="Attach images" onClick={() => picker.current!.click()} />
       <input
@@ -63,7 +60,7 @@ export function useAttachments(files: Signal<File[]> | undefined, report: (probl
       />
     </>
   );
-  return { button, onPaste, thumbnails: files && <Thumbnails files={files} /> };
+  return { button, onPaste, thumbnails: <Thumbnails files={files} /> };
 }
 
 function Thumbnails({ files }: { files: Signal<File[]> }) {

@@ -1,6 +1,6 @@
 import type { CommandDone, CommandOutput, CommandRun } from "../../../generated/types.js";
 import { Code } from "../../../ui/Code.js";
-import { Button, Fold, Pill, Spinner } from "../../../ui/controls.js";
+import { Button, CopyButton, Fold, Pill, Spinner } from "../../../ui/controls.js";
 import { Patch } from "../../../ui/Diff.js";
 import { focusMessageBox } from "../../../ui/focus.js";
 import { oneLine, withoutColours } from "../../../ui/format.js";
@@ -33,7 +33,10 @@ export function CommandCard({ runner }: { runner: CommandRunner }) {
       ))}
       {result && "problem" in result && (
         <Notice tone="bad">
-          {result.line && <code>{oneLine(result.line)}</code>}
+          <span class="command-line">
+            <code>{oneLine(result.line)}</code>
+            <CopyButton text={result.line} label="Copy the command" />
+          </span>
           {result.problem}
         </Notice>
       )}

@@ -1,18 +1,21 @@
-import { type Signal, signal, useSignal } from "@preact/signals";
+import { batch, signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
-import { useAction } from "../../../ui/calls.js";
-import { Button } from "../../../ui/controls.js";
+import { Button, singleClick } from "../../../ui/controls.js";
 import { focusMessageBox, touch } from "../../../ui/focus.js";
+import { oneLine } from "../../../ui/format.js";
+import { isComposing } from "../../../ui/keys.js";
 import { Notice } from "../../../ui/layout.js";
-import { useAttachments } from "./Attachments.js";
-import { type Place, useCompletions } from "./Completions.js";
-import { commandName } from "./commands.js";
 import type { Delivery, Store } from "../store.js";
+import { useAttachments } from "./Attachments.js";
+import { commandName } from "./commands.js";
+import { type Place, useCompletions } from "./Completions.js";
+import { NEW_SESSION, draftOf, imagesOf, problemOf } from "./drafts.js";
+import { useTyping } from "./typing.js";
 
 const PLACEHOLDERS = {
-  idle: "Ask for anything, or type / for commands",
+  idle: "Ask for anything. Type / for commands, @ for files",
   planning: "Plan mode: nothing is written until you accept a plan",
   inTurn: "Queue a message, or steer this turn",
 };
@@ -21,12 +24,10 @@ const PLACEHOLDERS = {
 export const sent = signal(0);
 
 interface ComposerProps {
-  draft: Signal<string>;
-  /** Absent if the server takes none. `send` takes out those that it has sent. */
-  images: Signal<File[]> | undefined;
-  send(text: string, delivery: Delivery): Promise<unknown>;
   store: Store;
   place: Place;
+  /** Takes the message over at once, so that no reply ever has to change the box. */
+  send(text: string, images: File[], delivery: Delivery): void;
   /** Given while a turn or a command runs. */
   stop?: (() => void) | undefined;
   /** Whether there is a turn to steer. */
@@ -36,45 +37,51 @@ interface ComposerProps {
   children: ComponentChildren;
 }
 
-export function Composer({ draft, images, send, store, place, stop, isInTurn, isPlanning, children }: ComposerProps) {
+export function Composer({ store, place, send, stop, isInTurn, isPlanning, children }: ComposerProps) {
+  const sessionId = place.sessionId ?? NEW_SESSION;
+  const [draft, images, problem] = [draftOf(sessionId), imagesOf(sessionId), problemOf(sessionId)];
   const box = useRef<HTMLTextAreaElement>(null);
-  const problem = useSignal("");
-  const sending = useAction((text) => (problem.value = text));
-  const attachments = useAttachments(images, (text) => (problem.value = text));
-  const isBlank = () => !draft.value.trim() && !images?.value.length;
+  const typing = useTyping(sessionId, box);
+  const takesImages = store.defaults.value?.takesImages ?? true;
+  const attachments = useAttachments(images, takesImages, (text) => (problem.value = text));
+  const isBlank = () => !draft.value.trim() && images.value.length === 0;
   const blank = isBlank();
   const menu = useCompletions({ store, place, draft, box });
   const command = commandName(draft.value);
   const isCommand = command !== undefined && !menu.isPrompt(command);
   useLayoutEffect(focusMessageBox, []);
 
-  const submit = async (delivery: Delivery) => {
-    const text = draft.value;
+  const submit = (delivery: Delivery) => {
+    typing.finishCharacter();
     if (isBlank()) return;
-    problem.value = "";
     menu.close();
-    box.current!.focus();
-    // The text stays until the host has it, and what was typed meanwhile stays after that.
-    if (!(await sending.run(() => send(text, delivery)))) return;
-    if (draft.value.startsWith(text)) draft.value = draft.value.slice(text.length);
-    sent.value++;
+    batch(() => {
+      send(draft.value, images.value, delivery);
+      [draft.value, images.value, problem.value] = ["", [], ""];
+      sent.value++;
+    });
+    // Now, and not at the next drawing, which the next key could precede.
+    box.current!.value = "";
   };
   const keyDown = (event: KeyboardEvent) => {
-    if (event.isComposing) return;
+    if (isComposing(event)) return;
     if (menu.takesKey(event)) return event.preventDefault();
     const modified = event.ctrlKey || event.metaKey;
     if (event.key === "Escape") stop?.();
     if (event.key !== "Enter" || event.shiftKey || (touch.matches && !modified)) return;
     event.preventDefault();
-    void submit(isInTurn && modified ? "steer" : "queue");
+    submit(isInTurn && modified ? "steer" : "queue");
   };
 
   return (
     <>
       {problem.value && <Notice tone="bad">{problem.value}</Notice>}
-      <div class={isPlanning ? "composer planning" : "composer"} aria-busy={sending.busy}>
+      <div class={isPlanning ? "composer planning" : "composer"}>
         {menu.view}
         {attachments.thumbnails}
+        {typing.held.map((text) => (
+          <p class="returned">{oneLine(text)}</p>
+        ))}
         <textarea
           {...menu.boxProps}
           ref={box}
@@ -94,7 +101,10 @@ export function Composer({ draft, images, send, store, place, stop, isInTurn, is
           {children}
           <div class="send">
             {isInTurn && !blank && !isCommand && (
-              <Button title="Give it to the model before its next step (Ctrl+Enter)" onClick={() => submit("steer")}>
+              <Button
+                title="Give it to the model before its next step (Ctrl+Enter)"
+                onClick={singleClick(() => submit("steer"))}
+              >
                 Steer
               </Button>
             )}
@@ -102,21 +112,21 @@ export function Composer({ draft, images, send, store, place, stop, isInTurn, is
               <Button
                 look="primary"
                 title={isCommand ? "Run it now (Enter)" : "Send it when the agent is free (Enter)"}
-                onClick={() => submit("queue")}
+                onClick={singleClick(() => submit("queue"))}
               >
                 {isCommand ? "Run" : "Queue"}
               </Button>
             )}
             {stop ? (
-              <Button icon="stop" label="Stop" title="Stop (Esc)" onClick={stop} />
+              <Button icon="stop" label="Stop" title="Stop (Esc)" onClick={singleClick(stop)} />
             ) : (
               <Button
                 look="primary"
                 icon="up"
                 label="Send"
                 title="Send (Enter)"
-                disabled={blank || sending.busy}
-                onClick={() => submit("queue")}
+                disabled={blank}
+                onClick={singleClick(() => submit("queue"))}
               />
             )}
           </div>

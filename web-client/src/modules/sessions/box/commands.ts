@@ -4,10 +4,10 @@ import { signal } from "@preact/signals";
 
 import type { Methods } from "../../../generated/services/sessions/SessionService.api.js";
 import type { CommandInfo, CommandOutput, SessionSwitch } from "../../../generated/types.js";
-import { explain } from "../../../ui/calls.js";
-import { navigate, path } from "../../../ui/router.js";
-import { addToDraft, draftOf, folderDraft, imagesOf } from "./drafts.js";
-import { sessionPath } from "../paths.js";
+import { explain, isCutOff } from "../../../ui/calls.js";
+import { navigate } from "../../../ui/router.js";
+import { addToDraft, draftOf, folderDraft, hasDraft } from "./drafts.js";
+import { isShown, sessionPath } from "../paths.js";
 
 /** The command behind a `!` line. */
 export const SHELL = "shell";
@@ -43,11 +43,11 @@ export class CommandRunner {
     this.#id = id;
   }
 
-  /** Runs a line from the message box. If it is refused, it goes back there. */
+  /** Runs a line from the message box. If it is refused, it goes back there, but not if it may have run. */
   async submit(line: string): Promise<void> {
     const draft = draftOf(this.#id);
     // Only into an empty box: after a `!` line, whatever was typed since would run in the shell.
-    if (!(await this.run(line))) draft.value ||= line;
+    if ((await this.run(line)) === "refused") draft.value ||= line;
   }
 
   /** For a session that was created only to run a command: deletes it if one leads elsewhere while it is unused. */
@@ -55,8 +55,7 @@ export class CommandRunner {
     this.#eventsWhenNew = await this.#countEvents();
   }
 
-  /** Resolves to whether the command succeeded. */
-  async run(line: string): Promise<boolean> {
+  async run(line: string): Promise<"done" | "refused" | "unknown"> {
     this.result.value = undefined;
     this.running.value = [...this.running.value, line];
     try {
@@ -64,10 +63,10 @@ export class CommandRunner {
       if (output.draft) addToDraft(this.#id, output.draft);
       if (output.switch) await this.#switchTo(output.switch);
       else this.result.value = { line, output };
-      return true;
+      return "done";
     } catch (error) {
       this.result.value = { line, problem: explain(error) };
-      return false;
+      return isCutOff(error) ? "unknown" : "refused";
     } finally {
       this.running.value = this.running.value.toSpliced(this.running.value.indexOf(line), 1);
     }
@@ -78,14 +77,13 @@ export class CommandRunner {
     // A new session is created by its first message.
     if (sessionId === undefined) folderDraft.value = (await this.#sessions.get(this.#id)).cwd ?? "";
     // The person may have gone elsewhere meanwhile.
-    if (!path.value.startsWith(sessionPath(this.#id))) return;
+    if (!isShown(this.#id)) return;
     navigate(sessionId === undefined ? "/" : sessionPath(sessionId));
     if (await this.#isUnused()) await this.#sessions.delete(this.#id);
   }
 
   async #isUnused(): Promise<boolean> {
-    const hasDraft = draftOf(this.#id).value || imagesOf(this.#id).value.length > 0;
-    if (this.#eventsWhenNew === undefined || hasDraft) return false;
+    if (this.#eventsWhenNew === undefined || hasDraft(this.#id)) return false;
     return this.#eventsWhenNew === (await this.#countEvents());
   }
 

@@ -1,49 +1,71 @@
-// Unsent text and images. Both outlive a visit to another session, and the text a reload too.
+// What is in each session's message box. It outlives a visit to another session, and a reload.
 
-import { type Signal, signal } from "@preact/signals";
+import { type Signal, batch, signal } from "@preact/signals";
 
-const drafts = new Map<string, Signal<string>>();
-const images = new Map<string, Signal<File[]>>();
+import type { Choice } from "./Settings.js";
+import { loadImages, loadList, saveImages, saveList, saveText } from "./storage.js";
 
-/** The working folder on the page for a new session. */
+/** Stands for a session's id on the page for a new session. */
+export const NEW_SESSION = "";
+
+/** The working folder and the settings on that page. */
 export const folderDraft = signal("");
+export const choiceDraft = signal<Choice>({});
 
-/** The text in a session's message box. The page for a new session has the id `""`. */
-export function draftOf(sessionId: string): Signal<string> {
-  let draft = drafts.get(sessionId);
-  if (!draft) {
-    const key = `draft:${sessionId}`;
-    drafts.set(sessionId, (draft = signal(sessionStorage.getItem(key) ?? "")));
-    draft.subscribe((text) => save(key, text));
-  }
+/** The text in the box. */
+export const draftOf = perSession((sessionId) => {
+  const key = `draft:${sessionId}`;
+  const draft = signal(sessionStorage.getItem(key) ?? "");
+  draft.subscribe((text) => saveText(key, text));
   return draft;
-}
+});
 
-/** The images in a session's message box. */
-export function imagesOf(sessionId: string): Signal<File[]> {
-  if (!images.has(sessionId)) images.set(sessionId, signal([]));
-  return images.get(sessionId)!;
-}
+export const imagesOf = perSession((sessionId) => {
+  const key = `images:${sessionId}`;
+  const images = signal<File[]>([]);
+  void loadImages(key, loadList(key)).then((saved) => {
+    addImages(sessionId, saved);
+    images.subscribe((files) => saveList(key, saveImages(key, files)));
+  });
+  return images;
+});
+
+/** Texts on their way back into the box, which takes them as soon as that disturbs no typing. */
+export const returnedTo = perSession((sessionId) => {
+  const key = `returned:${sessionId}`;
+  const returned = signal(loadList<string>(key));
+  returned.subscribe((texts) => saveList(key, texts));
+  return returned;
+});
+
+/** Why a message or an image was refused. */
+export const problemOf = perSession(() => signal(""));
 
 export function addImages(sessionId: string, files: File[]): void {
-  imagesOf(sessionId).value = [...files, ...imagesOf(sessionId).value];
-}
-
-export function removeImages(sessionId: string, files: File[]): void {
-  imagesOf(sessionId).value = imagesOf(sessionId).value.filter((file) => !files.includes(file));
+  imagesOf(sessionId).value = [...files, ...imagesOf(sessionId).peek()];
 }
 
 /** Puts texts into a session's box, in front of what is there. */
 export function addToDraft(sessionId: string, ...texts: string[]): void {
-  const draft = draftOf(sessionId);
-  draft.value = [...texts, draft.value].filter(Boolean).join("\n\n");
+  returnedTo(sessionId).value = [...returnedTo(sessionId).peek(), ...texts.filter(Boolean)];
 }
 
-function save(key: string, text: string): void {
-  try {
-    if (text) sessionStorage.setItem(key, text);
-    else sessionStorage.removeItem(key);
-  } catch {
-    // Past the storage's quota, a draft lasts only as long as its page.
-  }
+export function hasDraft(sessionId: string): boolean {
+  return draftOf(sessionId).value !== "" || imagesOf(sessionId).value.length + returnedTo(sessionId).value.length > 0;
+}
+
+/** For a session that is gone, or never came to be: its box is emptied into that of a new session. */
+export function moveDraftToNew(sessionId: string): void {
+  batch(() => {
+    addToDraft(NEW_SESSION, ...returnedTo(sessionId).peek(), draftOf(sessionId).peek());
+    addImages(NEW_SESSION, imagesOf(sessionId).peek());
+    returnedTo(sessionId).value = [];
+    draftOf(sessionId).value = "";
+    imagesOf(sessionId).value = [];
+  });
+}
+
+function perSession<Value>(make: (sessionId: string) => Signal<Value>): (sessionId: string) => Signal<Value> {
+  const made = new Map<string, Signal<Value>>();
+  return (sessionId) => made.get(sessionId) ?? made.set(sessionId, make(sessionId)).get(sessionId)!;
 }

@@ -1,3 +1,5 @@
+import { signal } from "@preact/signals";
+
 import type { SessionState } from "../../../generated/types.js";
 import { CopyButton, Fold } from "../../../ui/controls.js";
 import { Prose } from "../../../ui/excerpt.js";
@@ -6,11 +8,13 @@ import { Empty, Notice } from "../../../ui/layout.js";
 import { Markdown } from "../../../ui/Markdown.js";
 import { CommandRow } from "../box/CommandCard.js";
 import { sent } from "../box/Composer.js";
+import { type Waiting, waitingMessages } from "../box/waiting.js";
 import { PromptActions } from "../changes/PromptActions.js";
+import { useOpenSession } from "../context.js";
 import type { FollowedSession } from "../follow.js";
 import { Images } from "./Images.js";
 import { QuestionRow } from "./QuestionRow.js";
-import type { Answer, Row } from "./rows.js";
+import { type Answer, type Prompt, type Row, promptKey } from "./rows.js";
 import { Scroller } from "../Scroller.js";
 import { ToolCard } from "./ToolCard.js";
 
@@ -18,6 +22,8 @@ export function Chat({ followed, session }: { followed: FollowedSession; session
   const { status } = session;
   const undone = new Set<number | undefined>(session.undoneTurns);
   const rows = followed.transcript.value.rows.value.filter(({ turn }) => !undone.has(turn));
+  const { inChat } = waitingMessages(useOpenSession().store.outboxOf(followed.id), followed);
+  if (inChat) rows.push(rowOf(inChat));
   return (
     <Scroller followed={followed} label="Conversation" showEnd={sent.value}>
       <div class="transcript" data-status={status}>
@@ -50,20 +56,17 @@ export function isWaiting({ approvals, questions }: SessionState): boolean {
   return approvals.length + questions.length > 0;
 }
 
+function rowOf({ messageId, text }: Waiting): Row {
+  const prompt: Prompt = { kind: "prompt", messageId, text, stage: "sending" };
+  return { key: promptKey(messageId), turn: undefined, content: signal(prompt) };
+}
+
 // It reads a signal, so it is drawn again only when that or a prop changes.
 function RowView({ row, cwd }: { row: Row; cwd: string }) {
   const content = row.content.value;
   switch (content.kind) {
     case "prompt":
-      return (
-        <article class={content.isBlocked ? "prompt blocked" : "prompt"} aria-label="You">
-          <Images images={content.images} />
-          <Prose text={content.text} />
-          {content.messageId && (
-            <PromptActions messageId={content.messageId} turn={row.turn} text={content.text} images={content.images} />
-          )}
-        </article>
-      );
+      return <PromptView {...content} turn={row.turn} />;
     case "answer":
       return <AnswerView {...content} />;
     case "tool":
@@ -82,6 +85,21 @@ function RowView({ row, cwd }: { row: Row; cwd: string }) {
     case "note":
       return <Notice tone={content.tone}>{oneLine(content.text, 2000)}</Notice>;
   }
+}
+
+function PromptView({ messageId, text, images, stage, turn }: Prompt & Pick<Row, "turn">) {
+  return (
+    <article class={`prompt ${stage}`} aria-label="You" aria-busy={stage === "sending"}>
+      <Images images={images} />
+      <Prose text={text} />
+      {stage === "given" && <PromptActions messageId={messageId} turn={turn} text={text} images={images} />}
+      {stage === "dropped" && (
+        <p class="hint">
+          Not sent to the model <CopyButton text={text} label="Copy the message" />
+        </p>
+      )}
+    </article>
+  );
 }
 
 function AnswerView({ text, reasoning, streaming, drafted }: Answer) {

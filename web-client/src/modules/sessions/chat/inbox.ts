@@ -1,28 +1,55 @@
-// A prompt that a hook blocks never becomes a message, so its text is found only in the log of the queue.
+// A prompt that the model never gets does not become a message, so its text is found only in the log of the queue.
+
+import type { ImageInfo } from "../../../generated/types.js";
 
 /** The data of `agent/inbox/spliced`. */
 interface Splice {
   target: string;
   start: number;
   removedCount?: number;
-  inserted?: { source: { kind: string }; content: { text?: string }[] }[];
+  inserted?: { id: string; source: { kind: string }; content: Block[] }[];
   outcome?: string;
+  droppedBy?: string;
+}
+
+interface Block {
+  text?: string;
+  attachment?: { attachmentId: string; mediaType: string; name?: string };
+}
+
+export interface QueuedPrompt {
+  id: string;
+  text: string;
+  images: ImageInfo[];
+}
+
+/** What one change did to people's prompts. Those that went back to their sender are in none of these. */
+interface Moves {
+  queued: QueuedPrompt[];
+  taken: QueuedPrompt[];
+  dropped: QueuedPrompt[];
 }
 
 export class Inbox {
-  /** Each message's text, if a person wrote it and it was queued on this page of the history. */
-  readonly #queues = new Map<string, (string | undefined)[]>();
+  /** Each message, if a person wrote it and it was queued on this page of the history. */
+  readonly #queues = new Map<string, (QueuedPrompt | undefined)[]>();
 
-  /** Gives the prompts that a turn took with this change. */
-  apply(data: unknown): string[] {
-    const { target, start, removedCount = 0, inserted = [], outcome } = data as Splice;
+  apply(data: unknown): Moves {
+    const { target, start, removedCount = 0, inserted = [], outcome, droppedBy } = data as Splice;
     const queue = this.#queues.get(target) ?? [];
     this.#queues.set(target, queue);
     queue.length = Math.max(queue.length, start);
-    const texts = inserted.map(({ source, content }) =>
-      source.kind === "user" ? content.map(({ text }) => text).join("") : undefined,
-    );
-    const removed = queue.splice(start, removedCount, ...texts);
-    return outcome === "canceled" ? [] : removed.flatMap((text) => text || []);
+    const added = inserted.map(({ id, source, content }) => (source.kind === "user" ? promptOf(id, content) : undefined));
+    const removed = queue.splice(start, removedCount, ...added).filter((prompt) => !!prompt);
+    return {
+      queued: added.filter((prompt) => !!prompt),
+      taken: outcome ? [] : removed,
+      dropped: outcome && !droppedBy ? removed : [],
+    };
   }
+}
+
+function promptOf(id: string, content: Block[]): QueuedPrompt {
+  const images = content.flatMap(({ attachment: it }) => (it ? { ...it, id: it.attachmentId } : []));
+  return { id, text: content.map(({ text }) => text).join(""), images };
 }

@@ -43,11 +43,20 @@ export interface LoggedCommand {
   done?: CommandDone;
 }
 
+export interface Prompt {
+  kind: "prompt";
+  messageId: string;
+  text: string;
+  images?: ImageInfo[] | undefined;
+  /** A turn has `taken` it until its hooks have run. One that is `dropped` never reached the model. */
+  stage: "sending" | "taken" | "given" | "dropped";
+}
+
 export type Content =
   | Answer
   | ToolUse
   | LoggedCommand
-  | { kind: "prompt"; messageId?: string; text: string; images?: ImageInfo[] | undefined; isBlocked?: boolean }
+  | Prompt
   | { kind: "marker"; text: string }
   | { kind: "aside"; title: string; text: string }
   | { kind: "note"; tone: Tone; text: string };
@@ -76,9 +85,14 @@ const LIMITS = new Map([
   ["TIME_LIMIT", "--timeout"],
 ]);
 
+/** A prompt's row keeps its key from the moment that it is sent. */
+export function promptKey(messageId: string): string {
+  return `prompt ${messageId}`;
+}
+
 /** What other plugins tell the model, such as the body of a skill, is in the timeline alone. */
 export function contentOf({ messageId, source, text, images, round }: EventOf<"user/message">): Content | undefined {
-  if (source === "user") return { kind: "prompt", messageId, text, images };
+  if (source === "user") return { kind: "prompt", messageId, text, images, stage: "given" };
   if (source === "goal") return { kind: "aside", title: round ? `Goal round ${round}` : "Goal", text };
   if (source !== "tool-jobs") return undefined;
   const [, tag, news = text] = /^<([\w-]+)>\n([^]*)\n<\/\1>$/.exec(text) ?? [];

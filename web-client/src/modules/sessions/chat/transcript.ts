@@ -4,16 +4,18 @@ import { signal } from "@preact/signals";
 
 import type { SessionEvent } from "../../../generated/types.js";
 import { duration } from "../../../ui/format.js";
-import { Inbox } from "./inbox.js";
+import { Inbox, type QueuedPrompt } from "./inbox.js";
 import {
   type Answer,
   type Content,
   type EventOf,
   type LoggedCommand,
+  type Prompt,
   type Row,
   type ToolUse,
   contentOf,
   endingOf,
+  promptKey,
 } from "./rows.js";
 
 export class Transcript {
@@ -28,8 +30,12 @@ export class Transcript {
   /** The call behind each approval and each set of questions that waits. */
   readonly #asking = new Map<string, Row<ToolUse>>();
   readonly #inbox = new Inbox();
-  /** The prompts that were taken for the next step, and where their rows would be. */
-  #taken: { texts: string[]; at: number } = { texts: [], at: 0 };
+  readonly #prompts = new Map<string, Row<Prompt>>();
+  /** The prompts that a turn has taken, and not yet given to the model. */
+  readonly #taken = new Set<Row<Prompt>>();
+  /** The ids of all prompts that the events tell of, and a signal of their number. */
+  readonly #logged = new Set<string>();
+  readonly #loggedCount = signal(0);
   readonly #commands = new Map<string, Row<LoggedCommand>>();
   /** The commands that make `isInCommand` true. */
   readonly #running = new Set<string>();
@@ -51,9 +57,20 @@ export class Transcript {
   prepend(events: SessionEvent[]): void {
     const earlier = new Transcript([...events, ...this.#earlyEnds]);
     this.#earlyEnds = earlier.#earlyEnds;
-    this.#taken.at += earlier.#rows.length;
-    this.#rows = [...earlier.#rows, ...this.#rows];
+    // A page can end between the taking of a prompt and its message.
+    const keys = new Set(this.#rows.map(({ key }) => key));
+    this.#rows = [...earlier.#rows.filter(({ key }) => !keys.has(key)), ...this.#rows];
     this.rows.value = [...this.#rows];
+  }
+
+  /** Whether the events have told of a prompt, wherever it is now. */
+  hasLogged(messageId: string): boolean {
+    return this.#loggedCount.value > 0 && this.#logged.has(messageId);
+  }
+
+  /** Whether a prompt has a row. */
+  shows(messageId: string): boolean {
+    return this.rows.value.length > 0 && this.#prompts.has(messageId);
   }
 
   /** Stops waiting for the commands that have begun. One whose host died never logs its end. */
@@ -69,12 +86,12 @@ export class Transcript {
       case "turn/start":
       case "step/start":
         this.#turn = event.turn;
-        this.#taken.texts = [];
         this.forgetRunningCommands();
         break;
       case "user/message": {
         const content = contentOf(event);
-        if (content) add(content);
+        if (content?.kind === "prompt") this.#showPrompt(content);
+        else if (content) add(content);
         break;
       }
       case "compaction/summary":
@@ -84,6 +101,7 @@ export class Transcript {
         this.#stream(event);
         break;
       case "assistant/message":
+        this.#dropTaken();
         update(this.#answerOf(event), { text: event.text, reasoning: event.reasoning, streaming: false });
         this.#answer = undefined;
         break;
@@ -119,9 +137,8 @@ export class Transcript {
         break;
       case "turn/end": {
         this.#dropChunks();
-        const isBlocked = event.reason === "blocked";
-        if (isBlocked) this.#showBlocked(event.seq);
-        const ending = isBlocked && this.#endsInHookWarning() ? undefined : endingOf(event);
+        this.#dropTaken();
+        const ending = event.reason === "blocked" && this.#endsInHookWarning() ? undefined : endingOf(event);
         if (ending) add({ kind: "note", tone: ending[0], text: ending[1] });
         this.#turn = undefined;
         break;
@@ -150,16 +167,39 @@ export class Transcript {
       // An undo leaves the mode as it is.
       this.#add(String(seq), { kind: "marker", text: `Plan mode ${isPlanning ? "on" : "off"}` }).turn = undefined;
     } else if (event.name === "agent/inbox/spliced") {
-      const texts = this.#inbox.apply(event.data);
-      if (texts.length > 0) this.#taken = { texts: [...this.#taken.texts, ...texts], at: this.#rows.length };
+      const { queued, taken, dropped } = this.#inbox.apply(event.data);
+      const at = (stage: Prompt["stage"], { id, ...rest }: QueuedPrompt) =>
+        this.#showPrompt({ kind: "prompt", messageId: id, stage, ...rest });
+      for (const { id } of queued) this.#queue(id);
+      for (const prompt of taken) at("taken", prompt);
+      // It belongs to no turn, so no undo hides it.
+      for (const prompt of dropped) at("dropped", prompt).turn = undefined;
     }
   }
 
-  /** Puts the prompts that the model never got in front of the hook's notice, which says why. */
-  #showBlocked(seq: number): void {
-    const notices = this.#rows.splice(this.#taken.at);
-    this.#taken.texts.forEach((text, index) => this.#add(`${seq}+${index}`, { kind: "prompt", text, isBlocked: true }));
-    this.#rows.push(...notices);
+  #showPrompt(prompt: Prompt): Row<Prompt> {
+    const row = this.#prompts.get(prompt.messageId) ?? this.#add(promptKey(prompt.messageId), prompt);
+    row.content.value = prompt;
+    this.#prompts.set(prompt.messageId, row);
+    this.#loggedCount.value = this.#logged.add(prompt.messageId).size;
+    if (prompt.stage === "taken") this.#taken.add(row);
+    else this.#taken.delete(row);
+    return row;
+  }
+
+  #queue(messageId: string): void {
+    this.#loggedCount.value = this.#logged.add(messageId).size;
+    // A turn that cannot begin puts its prompt back.
+    const row = this.#prompts.get(messageId);
+    if (!row) return;
+    this.#prompts.delete(messageId);
+    this.#rows = this.#rows.filter((other) => other !== row);
+  }
+
+  /** The step has gone on without these, so a hook has blocked them. */
+  #dropTaken(): void {
+    for (const row of this.#taken) update(row, { stage: "dropped" });
+    this.#taken.clear();
   }
 
   /** Whether a hook has just said why it stops the turn. */

@@ -1,0 +1,282 @@
+// A message takes effect once, and is always in one place: the box, the queue or the chat.
+
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+
+import { expect, test } from "vitest";
+
+import { describeInChromium } from "../support/browser.js";
+import { expectAccessible } from "./axe.js";
+import { openSlowApp } from "./places.js";
+import { call, countOf, hang, put, textOf } from "./rig.js";
+
+describeInChromium("a message that is being sent", (browser) => {
+  test.for(["call", "reply"] as const)("takes effect once if the %s is lost", async (way) => {
+    const { box, socket, chat, enter, placesOf, prompts } = await openSlowApp(browser());
+    await chat("Hello");
+    const held = socket.hold(way, "sessions/prompt");
+    await enter("Just once");
+    await held.caught();
+    await placesOf("Just once").toEqual(["chat"]);
+    await held.lose();
+
+    await expect.poll(() => socket.count("sessions/prompt")).toBe(3);
+    expect(await box.inputValue()).toBe("");
+    await chat("Next");
+    expect(await prompts()).toEqual(["Hello", "Just once", "Next"]);
+    await placesOf("Just once").toEqual(["chat"]);
+  });
+
+  test.for([
+    ["call", "sessions/create"],
+    ["reply", "sessions/create"],
+    ["call", "sessions/prompt"],
+    ["reply", "sessions/prompt"],
+  ] as const)("starts one session if the page is reloaded before the %s of %s arrives", async ([way, method]) => {
+    const { page, log, box, socket, enter, chat, prompts, api, link, sessionId } = await openSlowApp(browser());
+    await page.getByLabel("Permission mode").selectOption("read-only");
+    const held = socket.hold(way, method);
+    await enter("Just once");
+    await held.caught();
+    await socket.setDown(true);
+    await held.lose();
+    await page.reload();
+    await socket.setDown(false);
+
+    await textOf(log).toContain("You said: Just once");
+    expect(await box.inputValue()).toBe("");
+    await chat("Next");
+    expect(await prompts()).toEqual(["Just once", "Next"]);
+    expect((await api("sessions/list", {})).items).toHaveLength(1);
+    expect((await api("sessions/get", { agentId: sessionId() })).mode).toBe("read-only");
+    await link("New session").click();
+    await page.getByLabel("Working folder").waitFor();
+    expect(await box.inputValue()).toBe("");
+  });
+
+  test("is not left in any box by a switch of session, and does not pull the page back", async () => {
+    const { page, log, box, socket, enter, chat, link, placesOf, sessionId } = await openSlowApp(browser());
+    await chat("The old one");
+    const old = sessionId();
+    await link("New session").click();
+    await page.getByLabel("Working folder").waitFor();
+    expect(await box.inputValue()).toBe("");
+    const held = socket.hold("reply", "sessions/create");
+    await enter("The new one");
+    await held.caught();
+    await placesOf("The new one").toEqual(["queue"]);
+    await page.getByRole("link", { name: "The old one" }).click();
+    await box.fill("Meanwhile");
+    held.release();
+
+    await page.getByRole("link", { name: "The new one" }).waitFor();
+    expect([sessionId(), await box.inputValue()]).toEqual([old, "Meanwhile"]);
+    await page.getByRole("link", { name: "The new one" }).click();
+    await textOf(log).toContain("You said: The new one");
+    await placesOf("The new one").toEqual(["chat"]);
+  });
+
+  test("stays in sight when its reply comes before its row", async () => {
+    const { socket, enter, beginTurn, placesOf, queued, page } = await openSlowApp(browser());
+    await beginTurn();
+    const rows = socket.hold("reply", "sessions/follow");
+    await enter("Later");
+    await enter("Later still");
+    await queued().toEqual(["Later", "Later still"]);
+    await placesOf("Later").toEqual(["queue", "queue"]);
+    await expectAccessible(page);
+    rows.release();
+    await textOf(page.locator(".queue")).toMatch(/^Queued\s+Later\s+Queued\s+Later still$/);
+  });
+
+  test("stays in sight while a hook looks at it, and after a Stop that keeps it from the model", async () => {
+    const { page, home, cwd, log, enter, placesOf, button, requests } = await openSlowApp(browser());
+    const hooks = { UserPromptSubmit: [{ hooks: [{ type: "command", command: "touch began; sleep 600" }] }] };
+    put(home, ".claude/settings.json", JSON.stringify({ hooks }));
+    await enter("Unchecked");
+    await expect.poll(() => existsSync(join(cwd, "began"))).toBe(true);
+    await page.reload();
+    await placesOf("Unchecked").toEqual(["chat"]);
+    await button("Stop").click();
+    await textOf(log).toMatch(/Unchecked\s+Not sent to the model/);
+    await placesOf("Unchecked").toEqual(["chat"]);
+    await expectAccessible(page);
+    expect(await requests()).toEqual([]);
+  });
+
+  test("returns to the page for a new session if that is refused, with all that was typed since", async () => {
+    const { page, box, socket, enter, api } = await openSlowApp(browser());
+    await page.getByLabel("Working folder").fill("missing");
+    await page.getByLabel("Permission mode").selectOption("read-only");
+    const held = socket.hold("reply", "sessions/create");
+    await enter("First");
+    await held.caught();
+    await enter("Second");
+    await box.fill("Third");
+    held.release();
+
+    await textOf(page.getByRole("alert")).toContain("no such folder");
+    await expect.poll(() => box.inputValue()).toBe("First\n\nSecond\n\nThird");
+    expect(await page.getByLabel("Working folder").inputValue()).toBe("missing");
+    expect(await page.getByLabel("Permission mode").inputValue()).toBe("read-only");
+    expect((await api("sessions/list", {})).items).toEqual([]);
+    await expectAccessible(page);
+  });
+
+  test("moves to a new session's box if its own is deleted meanwhile", async () => {
+    const { page, box, socket, chat, enter, api, link, sessionId } = await openSlowApp(browser());
+    await chat("Hello");
+    const held = socket.hold("call", "sessions/prompt");
+    await enter("Too late");
+    await held.caught();
+    await api("sessions/delete", { agentId: sessionId() });
+    held.release();
+    await page.getByText("The session is gone").waitFor();
+    await link("New session").click();
+    await expect.poll(() => box.inputValue()).toBe("Too late");
+  });
+
+  test("is not run again, or left in the box, if it is a command whose reply is lost", async () => {
+    const { page, cwd, box, socket, chat, enter } = await openSlowApp(browser());
+    await chat("Hello");
+    const held = socket.hold("reply", "sessions/command");
+    await enter("!echo ran >> runs");
+    await held.caught();
+    await held.lose();
+    await textOf(page.getByRole("alert")).toMatch(/echo ran[^]*may not have been done/);
+    expect(await box.inputValue()).toBe("");
+    await chat("Next");
+    expect(readFileSync(join(cwd, "runs"), "utf8")).toBe("ran\n");
+  });
+});
+
+describeInChromium("a message that is taken back", (browser) => {
+  test("returns if Esc comes before its row", async () => {
+    const { log, box, socket, enter, beginTurn, placesOf, queued } = await openSlowApp(browser());
+    await beginTurn();
+    const rows = socket.hold("reply", "sessions/follow");
+    await enter("Quick");
+    await queued().toEqual(["Quick"]);
+    await box.press("Escape");
+    await placesOf("Quick").toEqual(["box"]);
+    rows.release();
+    await textOf(log).toContain("Stopped.");
+    await placesOf("Quick").toEqual(["box"]);
+  });
+
+  test("does not run if Esc overtakes it", async () => {
+    const { log, box, socket, enter, chat, beginTurn, placesOf, prompts } = await openSlowApp(browser());
+    await beginTurn();
+    const held = socket.hold("call", "sessions/prompt");
+    await enter("Overtaken");
+    await held.caught();
+    await box.press("Escape");
+    await textOf(log).toContain("Stopped.");
+    await placesOf("Overtaken").toEqual(["box"]);
+    held.release();
+    await chat("Next");
+    expect(await prompts()).toEqual(["Begin", "Next"]);
+  });
+
+  test("does not run once the connection is back, if it was taken back while that was down", async () => {
+    const { page, socket, enter, chat, button, placesOf, prompts } = await openSlowApp(browser());
+    await chat("Hello");
+    await socket.setDown(true);
+    await enter("Regretted");
+    await textOf(page.locator(".queue")).toContain("Waiting to send");
+    await button("Take back").click();
+    await textOf(page.locator(".queue")).toMatch(/Taking back\s+Regretted/);
+    await socket.setDown(false);
+    await placesOf("Regretted").toEqual(["box"]);
+    await chat("Next");
+    expect(await prompts()).toEqual(["Hello", "Next"]);
+  });
+
+  test.for([
+    ["Stop", "lost"],
+    ["Stop", "reload"],
+    ["Stop", "switch"],
+    ["Take back", "lost"],
+    ["Take back", "reload"],
+    ["Take back", "switch"],
+  ])("returns after %s, with the reply held up by: %s", async ([name, mishap]) => {
+    const { page, box, socket, send, beginTurn, button, link, placesOf, queued } = await openSlowApp(browser());
+    await beginTurn();
+    await send("Wanted back");
+    const held = socket.hold("reply", "sessions/takeBack");
+    await button(name).click();
+    await held.caught();
+    await queued().toEqual([]);
+    await placesOf("Wanted back").toEqual(["queue"]);
+
+    if (mishap === "switch") {
+      await link("New session").click();
+      await page.getByLabel("Working folder").waitFor();
+      held.release();
+      await page.goBack();
+    } else {
+      await socket.setDown(true);
+      await held.lose();
+      if (mishap === "reload") await page.reload();
+      await socket.setDown(false);
+    }
+    await placesOf("Wanted back").toEqual(["box"]);
+    expect(await box.inputValue()).toBe("Wanted back");
+  });
+
+  test("stays in the chat alone if its turn began just before the Stop", async () => {
+    const app = await openSlowApp(browser());
+    const { page, cwd, log, socket, script, send, button, placesOf } = app;
+    await script(call("bash", { command: "until [ -e go ]; do sleep 0.02; done" }));
+    await send("Begin");
+    await send("Started");
+    await expect.poll(app.requests).toHaveLength(1);
+    await script({ text: "Done." }, hang("On the second"));
+    const held = socket.hold("call", "sessions/takeBack");
+    await button("Stop").click();
+    await held.caught();
+    put(cwd, "go", "");
+    await textOf(log).toContain("On the second");
+    held.release();
+
+    await textOf(log).toContain("Stopped.");
+    await button("Send").waitFor();
+    await countOf(page.locator(".queue")).toBe(0);
+    await placesOf("Started").toEqual(["chat"]);
+  });
+
+  test("does not stop a later turn when the Stop is sent again", async () => {
+    const { log, socket, script, beginTurn, button, api, sessionId, send } = await openSlowApp(browser());
+    await beginTurn();
+    const held = socket.hold("reply", "sessions/takeBack");
+    await button("Stop").click();
+    await held.caught();
+    await script(hang("For another client"));
+    await api("sessions/prompt", { agentId: sessionId(), request: { text: "Mine" } });
+    await textOf(log).toContain("For another client");
+    await held.lose();
+    // It goes out only after the Stop has had its reply.
+    await send("Queued");
+    const { status, queue } = await api("sessions/get", { agentId: sessionId() });
+    expect([socket.count("sessions/takeBack"), status, queue.length]).toEqual([2, "running", 1]);
+  });
+
+  test("goes to the tab that stops, and stays in the chat if a script cancels it", async () => {
+    const { page, log, script, send, beginTurn, placesOf, api, sessionId } = await openSlowApp(browser());
+    await beginTurn();
+    await send("From the first tab");
+    const other = await page.context().newPage();
+    await other.goto(page.url());
+    await other.getByRole("button", { name: "Stop" }).click();
+    await expect.poll(() => other.getByRole("textbox", { name: "Message" }).inputValue()).toBe("From the first tab");
+    await placesOf("From the first tab").toEqual([]);
+
+    await script(hang("Once more"));
+    await send("Again");
+    await textOf(log).toContain("Once more");
+    await send("Cancelled");
+    await api("sessions/cancel", { agentId: sessionId() });
+    await textOf(log).toMatch(/Cancelled\s+Not sent to the model/);
+    await placesOf("Cancelled").toEqual(["chat"]);
+  });
+});

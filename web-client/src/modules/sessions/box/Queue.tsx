@@ -1,0 +1,45 @@
+import { Button, CopyButton, Pill, type Tone, singleClick } from "../../../ui/controls.js";
+import { focusMessageBox } from "../../../ui/focus.js";
+import { oneLine, plural } from "../../../ui/format.js";
+import { useOpenSession } from "../context.js";
+import { type Waiting, useHandOver, waitingMessages } from "./waiting.js";
+
+const STATES: Record<Waiting["state"], [Tone, string]> = {
+  queue: ["neutral", "Queued"],
+  steer: ["accent", "Next step"],
+  sending: ["neutral", "Sending"],
+  delayed: ["warn", "Waiting to send"],
+  returning: ["neutral", "Taking back"],
+};
+
+/** Above the message box: the messages that are on their way, or wait for their turn. */
+export function Queue() {
+  const { store, followed } = useOpenSession();
+  const outbox = store.outboxOf(followed.id);
+  useHandOver(outbox, followed);
+  const { inQueue } = waitingMessages(outbox, followed);
+  if (inQueue.length === 0) return null;
+  const takeBack = (messageId: string) => {
+    outbox.takeBack(messageId, followed.state.value?.queue ?? []);
+    focusMessageBox();
+  };
+  return (
+    <ul class="queue" aria-label="Waiting messages">
+      {inQueue.map(({ messageId, text, images, state }) => (
+        <li key={messageId} aria-busy={state !== "queue" && state !== "steer"}>
+          <Pill tone={STATES[state][0]}>{STATES[state][1]}</Pill>
+          <span>{oneLine(text)}</span>
+          {!!images?.length && <Pill>{plural(images.length, "image")}</Pill>}
+          {outbox.isDelayed.value && <CopyButton text={text} label="Copy the message" />}
+          <Button
+            look="quiet"
+            icon="edit"
+            label="Take back"
+            disabled={state === "returning"}
+            onClick={singleClick(() => takeBack(messageId))}
+          />
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,93 @@
+// Keeps what is unsent through a reload of its tab. Past the browser's quota, it lasts only as long as the page.
+
+import { freshId } from "../../../ui/ids.js";
+
+const DATABASE = "unsent";
+const IMAGES = "images";
+/** A tab that closes leaves its images behind. They go at this age. */
+const MAX_AGE_MS = 7 * 86_400_000;
+
+export function saveText(key: string, text: string): void {
+  // First, so that a write which fails leaves nothing outdated.
+  sessionStorage.removeItem(key);
+  try {
+    if (text) sessionStorage.setItem(key, text);
+  } catch (error) {
+    console.warn(error);
+  }
+}
+
+export function saveList(key: string, items: unknown[]): void {
+  saveText(key, items.length > 0 ? JSON.stringify(items) : "");
+}
+
+export function loadList<Item>(key: string): Item[] {
+  return JSON.parse(sessionStorage.getItem(key) ?? "[]");
+}
+
+/** The key of each image that this page has stored or loaded. */
+const keys = new Map<File, string>();
+const imagesByOwner = new Map<string, File[]>();
+
+/** Keeps `files` in place of what `owner` had, and gives the keys for `loadImages`. */
+export function saveImages(owner: string, files: File[]): string[] {
+  if (files.length > 0) imagesByOwner.set(owner, files);
+  else imagesByOwner.delete(owner);
+  // Later, since an image that leaves one owner is often about to join another.
+  setTimeout(deleteUnowned);
+  return files.map((file) => keys.get(file) ?? store(file));
+}
+
+/** Gives those that are still there. */
+export async function loadImages(owner: string, wanted: string[]): Promise<File[]> {
+  const found = await Promise.all(wanted.map((key) => request<File | undefined>((images) => images.get(key))));
+  const files = found.flatMap((file, index) => (file ? (keys.set(file, wanted[index]!), file) : []));
+  if (files.length > 0) imagesByOwner.set(owner, files);
+  return files;
+}
+
+function store(file: File): string {
+  const key = `${Date.now()}-${freshId()}`;
+  keys.set(file, key);
+  void request((images) => images.put(file, key));
+  return key;
+}
+
+function deleteUnowned(): void {
+  const owned = new Set([...imagesByOwner.values()].flat());
+  for (const [file, key] of keys) {
+    if (!owned.has(file) && keys.delete(file)) void request((images) => images.delete(key));
+  }
+}
+
+let database: Promise<IDBDatabase> | undefined;
+
+/** Gives `undefined` if it fails. */
+async function request<Result>(make: (images: IDBObjectStore) => IDBRequest<Result>): Promise<Result | undefined> {
+  try {
+    return await resultOf(make(imagesIn(await (database ??= open()))));
+  } catch (error) {
+    return void console.warn(error);
+  }
+}
+
+async function open(): Promise<IDBDatabase> {
+  const opening = indexedDB.open(DATABASE);
+  opening.addEventListener("upgradeneeded", () => opening.result.createObjectStore(IMAGES));
+  const opened = await resultOf(opening);
+  // Signing out deletes the database, which waits for every tab to let go of it.
+  opened.addEventListener("versionchange", () => opened.close());
+  imagesIn(opened).delete(IDBKeyRange.upperBound(String(Date.now() - MAX_AGE_MS)));
+  return opened;
+}
+
+function imagesIn(opened: IDBDatabase): IDBObjectStore {
+  return opened.transaction(IMAGES, "readwrite").objectStore(IMAGES);
+}
+
+function resultOf<Result>(pending: IDBRequest<Result>): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    pending.addEventListener("success", () => resolve(pending.result));
+    pending.addEventListener("error", () => reject(pending.error));
+  });
+}

@@ -1,0 +1,45 @@
+// Where the page shows each message that has left the box and is not in the chat's history yet.
+
+import { useEffect } from "preact/hooks";
+
+import type { FollowedSession } from "../follow.js";
+import type { Delivery } from "../store.js";
+import { commandName } from "./commands.js";
+import type { Outbox } from "./outbox.js";
+
+export interface Waiting {
+  messageId: string;
+  text: string;
+  images?: unknown[] | undefined;
+  /** A `Delivery` once it is in the server's queue. */
+  state: Delivery | "sending" | "delayed" | "returning";
+}
+
+/** Each message once, whichever of the reply and the session's events tells of it first. */
+export function waitingMessages(outbox: Outbox, followed: FollowedSession): { inChat?: Waiting; inQueue: Waiting[] } {
+  const [session, transcript] = [followed.state.value, followed.transcript.value];
+  const sending = outbox.isDelayed.value ? "delayed" : "sending";
+  const own = outbox.messages.value.filter(({ messageId: id }) => outbox.isReturning(id) || !transcript.hasLogged(id));
+  const candidates: Waiting[] = [
+    ...(session?.queue ?? []).map((row) => ({ ...row, state: row.delivery })),
+    ...outbox.takeBacks.value.flatMap(({ rows }) => rows.map((row) => ({ ...row, state: row.delivery }))),
+    ...own.map((message): Waiting => ({ ...message, state: sending })),
+  ];
+  const all = [...Map.groupBy(candidates, ({ messageId }) => messageId)]
+    .filter(([id]) => !outbox.returnedIds.has(id) && !transcript.shows(id))
+    .map(([id, [first]]): Waiting => (outbox.isReturning(id) ? { ...first!, state: "returning" } : first!));
+
+  // A plain prompt to an idle agent is about to start a turn, and would only flash by in the queue.
+  const [first, ...rest] = all;
+  const isPlain = first?.state === "sending" && !first.images?.length && !commandName(first.text);
+  return isPlain && session && session.status !== "running" ? { inChat: first, inQueue: rest } : { inQueue: all };
+}
+
+/** Has the outbox let go of each stored message that the session's events have told of, or never will. */
+export function useHandOver(outbox: Outbox, followed: FollowedSession): void {
+  const [transcript, hasMore] = [followed.transcript.value, followed.hasMore.value];
+  useEffect(() => outbox.forgetStored(() => true), []);
+  // One that was resent may lie further back than the page has loaded.
+  const known = outbox.messages.value.filter((it) => transcript.hasLogged(it.messageId) || (it.isResent && hasMore));
+  useEffect(() => outbox.forgetStored((message) => known.includes(message)));
+}

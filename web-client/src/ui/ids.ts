@@ -1,0 +1,4 @@
+/** Not `crypto.randomUUID`, which a page that is served over plain HTTP lacks. */
+export function freshId(): string {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
