@@ -186,7 +186,7 @@ def test_list_fork_and_close(harness, model):
     assert model.requests[-1].prompts == ["one", "two"]
     listed = second.call("session/list")["result"]["sessions"]
     found = {each["sessionId"]: (each["parentSessionId"], each["title"]) for each in listed}
-    assert found == {"a": (None, "one"), "b": ("a", "one")}
+    assert found == {"a": (None, "one"), "b": ("a", "Fork 1: one")}
 
     def code(reply):
         return reply["error"]["data"]["code"]

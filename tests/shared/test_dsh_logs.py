@@ -96,8 +96,8 @@ def test_dsh_resumes_our_forks_and_subagents(harness, model):
     harness.run("--session", "parent", "delegate")
     harness.command("sessions", "fork", "parent", "copy")
     (child,) = harness.sessions.glob("*/session-*")
-    for session in ("copy", child.name):
-        resume_in_dsh(harness, session, "zstd")
+    resume_in_dsh(harness, "copy", "zstd", last="session/title")
+    resume_in_dsh(harness, child.name, "zstd")
 
 
 def test_dsh_resumes_a_fork_that_was_made_during_a_turn(harness, model):

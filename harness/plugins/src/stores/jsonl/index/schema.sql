@@ -26,5 +26,7 @@ CREATE INDEX logs_newest_first ON logs (updated_at DESC, id) WHERE is_listed;
 CREATE TABLE texts (id INTEGER PRIMARY KEY, text TEXT NOT NULL) STRICT;
 
 -- The n-grams of each text, under its id.
-CREATE VIRTUAL TABLE grams USING fts5 (tokens, content = '', columnsize = 0, tokenize = 'ascii');
+CREATE VIRTUAL TABLE grams USING fts5 (
+    tokens, content = '', columnsize = 0, detail = none, tokenize = 'ascii'
+);
 INSERT INTO grams (grams, rank) VALUES ('secure-delete', 1);

@@ -1,15 +1,16 @@
 //! The searched texts, and the full-text index of their n-grams.
 //!
 //! FTS5's trigram tokenizer finds nothing shorter than three characters, and folds case in its own
-//! way. So the tokens are made here: a text's trigrams in order, which a longer term matches as a
-//! phrase, and then each of its characters and pairs once. A hit is only a candidate, which
-//! is confirmed in the text itself.
+//! way. So the tokens are made here: every run of one to four characters, without its position. A
+//! longer term asks for all its runs of four, which far fewer texts have than a run of three. A hit
+//! is only a candidate, which is confirmed in the text itself.
 
 use std::ops::RangeInclusive;
 
 use harness_kernel::log::SearchText;
 use rusqlite::{Connection, OptionalExtension, Result};
 
+const GRAM_CHARS: usize = 4;
 /// A longer text gets the one token [`UNINDEXED`], and is read by every search.
 const MAX_INDEXED_BYTES: usize = 1 << 20;
 const UNINDEXED: &str = "unindexed";
@@ -67,7 +68,8 @@ pub(super) fn remove(sql: &Connection, ids: RangeInclusive<i64>) -> Result<()> {
 /// The FTS5 query whose hits include every text that holds `term`.
 pub(super) fn fts_query(term: &str) -> String {
     let letters: Vec<_> = term.chars().take(MAX_QUERY_CHARS).map(letter).collect();
-    format!("\"{}\" OR {UNINDEXED}", join(letters.windows(letters.len().clamp(1, 3))))
+    // Tokens side by side must all be there. Folding has left no capitals for FTS5's operators.
+    format!("({}) OR {UNINDEXED}", join(letters.windows(letters.len().clamp(1, GRAM_CHARS))))
 }
 
 fn tokens(text: &str) -> String {
@@ -75,17 +77,7 @@ fn tokens(text: &str) -> String {
         return UNINDEXED.into();
     }
     let letters: Vec<_> = SearchText::fold_case(text).chars().map(letter).collect();
-    let pairs = distinct(letters.array_windows::<2>().copied());
-    // Every character but the last begins a pair.
-    let singles = distinct(pairs.iter().map(|pair| pair[0]).chain(letters.last().copied()));
-    join(letters.windows(3).chain(pairs.as_flattened().chunks(2)).chain(singles.chunks(1)))
-}
-
-fn distinct<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
-    let mut items: Vec<_> = items.collect();
-    items.sort_unstable();
-    items.dedup();
-    items
+    join((1..=GRAM_CHARS).flat_map(|length| letters.windows(length)))
 }
 
 /// The `ascii` tokenizer splits at ASCII characters other than letters and digits, so those are
