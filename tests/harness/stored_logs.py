@@ -190,6 +190,12 @@ def record_subagent(harness):
     log.write_text(log.read_text().replace(child.name, "sample"))
 
 
+def record_subagent_status(harness):
+    """Delegates a task, in the session `sample`."""
+    harness.model.script(call("subagent", description="Look", prompt="Look"))
+    assert harness.run("--session", "sample", *store_patch(harness, "none"), "Go").returncode == 0
+
+
 if __name__ == "__main__":
     with ScriptedModel() as model, tempfile.TemporaryDirectory(prefix="sample-") as root:
         recorder = Harness(Path(root), model)

@@ -140,13 +140,6 @@ def test_a_stored_log_of_a_defined_subagent_opens_whole(harness):
     assert data_of(events, "subagent/type") == [{"agentType": "scout"}]
 
 
-def test_a_stored_log_links_a_call_to_its_subagent(harness):
-    store_sample(harness, "subagent-status.jsonl")
-    events = Server(harness).call("sessions/history", "sample")["events"]
-    statuses = [event["subagent"]["status"] for event in events if "subagent" in event]
-    assert statuses == ["running", "completed"]
-
-
 def test_a_stored_log_names_the_subagent_that_it_waited_for(harness, model):
     store_sample(harness, "background-subagent.jsonl")
     harness.run("--session", "sample", "Hi")

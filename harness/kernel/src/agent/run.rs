@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::{Agent, Options};
+use crate::log::now_ms;
 use crate::model::{Failure, Usage};
 
 /// What one run may use. It is also the `run-limits` plugin, which provides it.
@@ -63,6 +64,7 @@ impl Plugin for Limits {
 pub struct Run {
     limits: Limits,
     began: Instant,
+    started_at: u64,
     used: Arc<Mutex<Used>>,
 }
 
@@ -74,10 +76,31 @@ struct Used {
     unreported_tokens: u64,
 }
 
+impl Used {
+    fn tokens(&self) -> u64 {
+        self.usage.total().saturating_add(self.unreported_tokens)
+    }
+}
+
 impl Run {
     /// Starts its clock.
     pub fn start(limits: Limits) -> Self {
-        Self { limits, began: Instant::now(), used: Arc::default() }
+        Self { limits, began: Instant::now(), started_at: now_ms(), used: Arc::default() }
+    }
+
+    /// The limits that it began with.
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// When it began, in Unix milliseconds.
+    pub fn started_at(&self) -> u64 {
+        self.started_at
+    }
+
+    /// The tokens that count against its limit, with an estimate where a provider reported none.
+    pub fn tokens(&self) -> u64 {
+        self.used.lock().tokens()
     }
 
     /// How many requests it has made to a model.
@@ -130,7 +153,7 @@ impl Run {
             let message = format!("the run reached its step limit of {max_steps}");
             return Err(Failure::new(Failure::MAX_STEPS, message));
         }
-        let tokens = used.usage.total().saturating_add(used.unreported_tokens);
+        let tokens = used.tokens();
         if let Some(limit) = max_total_tokens.filter(|limit| tokens >= limit.get()) {
             let message = format!("the run reached its limit of {limit} tokens, with {tokens}");
             return Err(Failure::new(Failure::MAX_TOTAL_TOKENS, message));
@@ -143,10 +166,14 @@ impl Run {
 }
 
 impl Agent {
+    /// Its newest run, which may have ended. It has none until it first works in this process.
+    pub fn newest_run(&self) -> Option<Run> {
+        self.0.run.lock().clone()
+    }
+
     /// The run that its requests count against.
     pub(crate) fn current_run(&self) -> Run {
-        let current = self.0.run.lock().clone();
-        current.unwrap_or_else(|| self.start_run())
+        self.newest_run().unwrap_or_else(|| self.start_run())
     }
 
     pub(super) fn start_run(&self) -> Run {

@@ -1,5 +1,6 @@
 //! The events of a session log, as clients get them: typed, flat, and without what only a model needs.
 
+mod jobs;
 mod other;
 mod questions;
 mod values;
@@ -9,8 +10,10 @@ use std::sync::Arc;
 use harness_kernel::log::data;
 use harness_kernel::log::{Body, Event};
 use harness_kernel::model::{Block, Chunk, Finish, Message, Source, text_of};
+use harness_plugins::JobNews;
 use serde_json::json;
 
+use self::jobs::JobEnd;
 use self::other::OtherEvent;
 pub(crate) use self::questions::{QuestionAnswer, QuestionsAsked};
 use self::values::{ApprovalOutcome, ApprovalScope, Diff, ToolKind};
@@ -56,6 +59,9 @@ enum EventBody {
         round: Option<u64>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         images: Vec<ImageInfo>,
+        /// The end of a background job, if that is what `text` tells of.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        job: Option<JobEnd>,
     },
     /// More of the answer that is being streamed. The step's `assistant/message` replaces it.
     #[serde(rename = "assistant/chunk")]
@@ -85,6 +91,10 @@ enum EventBody {
         call_id: String,
         text: String,
         is_error: bool,
+        /// With `isError`, such as `ABORTED` for a call that was stopped, or `TOOL_OUTCOME_UNKNOWN`
+        /// for one whose process died.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error_code: Option<String>,
         diffs: Vec<Diff>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         images: Vec<ImageInfo>,
@@ -197,6 +207,7 @@ impl EventBody {
                 call_id: result.call_id().to_owned(),
                 text: result.message.text(),
                 is_error: result.is_error(),
+                error_code: result.error.as_ref().map(|error| error.code.clone()),
                 diffs: result.diffs.iter().cloned().map(Diff::from).collect(),
                 images: ImageInfo::all(&result.message),
             },
@@ -255,6 +266,7 @@ impl EventBody {
             text: message.text(),
             round: source["round"].as_u64(),
             images: ImageInfo::all(message),
+            job: JobNews::read(message).map(JobEnd::from),
         }
     }
 }

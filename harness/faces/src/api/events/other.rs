@@ -2,8 +2,10 @@
 //! them all, so newer events get typed fields here.
 
 use harness_kernel::log::{Body, data};
+use harness_plugins::SubagentChange;
 use serde_json::{Value, json};
 
+use super::jobs::SubagentInfo;
 use super::questions::{QuestionsAsked, QuestionsClosed};
 
 #[typert::wire(output)]
@@ -33,6 +35,9 @@ pub(super) struct OtherEvent {
     /// With `hook/result`.
     #[serde(skip_serializing_if = "Option::is_none")]
     hook_result: Option<HookResult>,
+    /// With `subagent/status`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    subagent: Option<SubagentInfo>,
 }
 
 /// A slash command began.
@@ -95,7 +100,7 @@ impl From<&Body> for OtherEvent {
                 let data::HookResult { point, decision, notice, .. } = (**result).clone();
                 event.hook_result = Some(HookResult { point, decision, notice });
             }
-            _ => {}
+            _ => event.subagent = SubagentChange::read(body).map(Into::into),
         }
         event.data = event.turn.map_or_else(|| json!(body), |turn| json!({ "turn": turn }));
         event

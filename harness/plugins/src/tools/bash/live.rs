@@ -1,14 +1,45 @@
 //! Shows people the end of a command's output while it runs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use harness_kernel::agent::{Agent, LiveOutput};
+use tokio::sync::watch;
 
 use super::command::{Command, Ending, Output};
 
 const INTERVAL: Duration = Duration::from_millis(100);
 const MAX_LINES: usize = 10;
+
+/// The last lines of each running command, by its tool call, or `None` for the user's own.
+pub type CommandOutputs = BTreeMap<Option<String>, String>;
+
+/// The newest [`LiveOutput`] of the agent's running commands, for a reader that may join late.
+pub fn command_outputs(agent: &Agent) -> watch::Receiver<CommandOutputs> {
+    agent.local::<Newest>().0.subscribe()
+}
+
+#[derive(Default)]
+struct Newest(watch::Sender<CommandOutputs>);
+
+/// One command's entry in [`Newest`], which is removed on drop.
+struct Entry {
+    newest: Arc<Newest>,
+    call_id: Option<String>,
+}
+
+impl Entry {
+    fn set(&self, text: &str) {
+        self.newest.0.send_modify(|all| drop(all.insert(self.call_id.clone(), text.to_owned())));
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        self.newest.0.send_if_modified(|all| all.remove(&self.call_id).is_some());
+    }
+}
 
 impl Command {
     /// Like [`finish`](Self::finish), and emits [`LiveOutput`] meanwhile.
@@ -30,6 +61,7 @@ impl Command {
 /// It looks on a timer and not at each read, so a flood of output costs no more than a trickle.
 /// It never ends.
 async fn emit_changes(output: &Output, agent: &Agent, call_id: Option<&str>) -> Ending {
+    let entry = Entry { newest: agent.local(), call_id: call_id.map(Into::into) };
     let mut shown = String::new();
     loop {
         tokio::time::sleep(INTERVAL).await;
@@ -37,7 +69,8 @@ async fn emit_changes(output: &Output, agent: &Agent, call_id: Option<&str>) -> 
         let text = last_lines(&newest);
         if text != shown {
             shown = text.to_owned();
-            let (call_id, text) = (call_id.map(Into::into), shown.clone());
+            entry.set(text);
+            let (call_id, text) = (entry.call_id.clone(), shown.clone());
             agent.context().emit(&LiveOutput { agent: agent.clone(), call_id, text });
         }
     }

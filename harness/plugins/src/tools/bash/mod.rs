@@ -30,6 +30,7 @@ use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
 use self::command::{Ending, push_line};
+pub use self::live::{CommandOutputs, command_outputs};
 pub(crate) use self::running::running_commands;
 use self::shell::Shell;
 use crate::sandbox::{Escalation, Questions};

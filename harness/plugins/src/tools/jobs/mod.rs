@@ -5,6 +5,7 @@
 
 mod awaited;
 mod job;
+mod news;
 mod tools;
 mod unread;
 mod wake;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 use self::job::Job;
 pub(super) use self::job::{Jobs, Kind, Task};
+pub use self::news::JobNews;
 use self::tools::{JobKill, JobList, JobOutput};
 pub(super) use self::unread::log_unread;
 

@@ -3,19 +3,17 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use cordis::{Context, Next, Plugin};
+use cordis::{Context, Next};
 use harness_kernel::agent::{Agent, Remind};
 use harness_kernel::log::Body;
-use harness_kernel::model::Message;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::ToolJobs;
 use super::job::{Job, Jobs};
+use super::news::subagent_ended;
 
 /// Lists the subagents that the model waits for, so that the next process can say they are gone.
 const EVENT: &str = "subagent/jobs";
-const MAX_RESULT_BYTES: usize = 64_000;
 const LOST: &str = "The session was closed, and its answer is lost. It may have done some or all \
     of its work.\n[status: killed]";
 
@@ -34,9 +32,9 @@ pub(super) fn register(ctx: &Context) {
     ctx.wrap_at(i32::MIN, |request: Remind, next: Next<Remind>| async move {
         let agent = request.agent.clone();
         let mut messages = next.run(request).await;
-        messages.extend(lost(&agent).iter().map(|job| result(&job.id, &job.label, LOST.into())));
+        messages.extend(lost(&agent).iter().map(|job| subagent_ended(&job.id, &job.label, LOST)));
         let ended = jobs(&agent).into_iter().filter(|job| !job.is_running());
-        messages.extend(ended.map(|job| result(&job.id, &job.label, job.report().text)));
+        messages.extend(ended.map(|job| subagent_ended(&job.id, &job.label, &job.report().text)));
         log_unread(&agent);
         messages
     });
@@ -75,14 +73,4 @@ fn lost(agent: &Agent) -> Vec<Logged> {
     let mut lost = logged(agent);
     lost.retain(|job| !agent.view(|view| view.undone_turns().contains(&job.turn)));
     lost
-}
-
-/// Not a `<system-reminder>`: a model wrote it, so it does not speak for the harness.
-fn result(id: &str, label: &str, mut report: String) -> Message {
-    if report.len() > MAX_RESULT_BYTES {
-        report.truncate(report.floor_char_boundary(MAX_RESULT_BYTES));
-        report.push_str("\n[cut; job_output gives the whole]");
-    }
-    let text = format!("Job {id} ({label}) has ended.\n{report}");
-    Message::tagged(ToolJobs::NAME, "job-result", &text)
 }

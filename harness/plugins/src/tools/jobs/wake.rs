@@ -2,19 +2,18 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use cordis::Plugin;
 use harness_kernel::agent::{Agent, Delivery};
 use harness_kernel::log::Status;
 use harness_kernel::log::data::Queue;
-use harness_kernel::model::{Message, Role};
+use harness_kernel::model::Role;
 
 use super::job::{Job, Jobs};
-use super::{CompletionDelivery, Config, ToolJobs};
+use super::{CompletionDelivery, Config, news};
 
 pub(super) async fn announce(job: &Job, agent: &Agent, config: &Config) {
-    let text = format!("Job {} has ended ({}). Read it with job_output.", job.id, job.status());
+    let message = news::command_ended(&job.id, &job.status());
     let was_idle = agent.status() == Status::Idle;
-    let id = match agent.enqueue(Message::reminder(ToolJobs::NAME, &text), Delivery::Inject) {
+    let id = match agent.enqueue(message, Delivery::Inject) {
         Ok(receipt) => receipt.message_id,
         Err(error) => return tracing::debug!("job {} went unannounced: {error}", job.id),
     };

@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::Config;
 use super::backend::{Backend, History};
 use super::definition::Definition;
+use super::status::{SubagentChange, SubagentStatus};
 use crate::plan;
 use crate::prompt::Persona;
 use crate::tools::jobs::running_jobs;
@@ -23,6 +24,7 @@ use crate::tools::jobs::running_jobs;
 /// A task that has been checked, and that a subagent is yet to start on.
 pub(super) struct Child {
     pub(super) parent: Agent,
+    pub(super) call_id: String,
     pub(super) config: Arc<Config>,
     pub(super) backend: Arc<Backend>,
     pub(super) definition: Option<Arc<Definition>>,
@@ -39,12 +41,22 @@ impl Child {
         self.set_up(&child);
         let id = child.id().clone();
         agents.announce(&Notice::SubagentStarted { parent: parent.clone(), child: id.clone() });
+        let log_status = |status| {
+            let (call_id, session_id) = (self.call_id.clone(), id.as_str().to_owned());
+            SubagentChange { call_id, session_id, status }.log(&self.parent);
+        };
+        log_status(SubagentStatus::Running);
         let outcome = work(&child, self.prompt, stop).await.unwrap_or_else(|error| {
             let error = Failure::new(Failure::STORAGE, error.to_string());
             TurnResult::empty(EndReason::Error { error })
         });
         let jobs = running_jobs(&child);
         child.close().await;
+        log_status(match outcome.reason {
+            EndReason::Completed => SubagentStatus::Completed,
+            EndReason::Aborted { .. } => SubagentStatus::Stopped,
+            _ => SubagentStatus::Failed,
+        });
         let mut result = report(&outcome);
         let (Ok(text) | Err(ToolError { message: text, .. })) = &mut result;
         for job in jobs {

@@ -7,6 +7,7 @@ mod definition;
 mod definitions;
 mod filter;
 mod nesting;
+mod status;
 
 use std::num::NonZeroU64;
 use std::path::Path;
@@ -25,6 +26,7 @@ pub(crate) use self::backend::{ForkInProcess, SpawnInProcess};
 use self::child::Child;
 pub(crate) use self::definitions::SubagentDefinitions;
 use self::filter::ToolFilter;
+pub use self::status::{SubagentChange, SubagentStatus};
 use super::jobs;
 use super::support::schema_without;
 
@@ -152,6 +154,7 @@ impl Tool for Delegate {
         let child = Child {
             _slot: nesting::admit(parent, config.max_depth)?,
             parent: parent.clone(),
+            call_id: call.id().to_owned(),
             config: config.clone(),
             backend: Backend::find(parent.context(), &config.provider).map_err(child::failed)?,
             definition: definitions::find(parent, &args.subagent_type.unwrap_or_default())?,

@@ -1,5 +1,7 @@
 //! A session, live: its newest events and its state, then each change.
 
+mod live;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,9 +10,10 @@ use futures_util::{Stream, TryStreamExt};
 use harness_kernel::Error;
 use harness_kernel::log::{Cursor, Followed, SessionView};
 use harness_plugins::remote::{Session, SessionError};
-use tokio::time::timeout;
+use tokio::time::sleep;
 use typert::Live;
 
+use self::live::{LiveFeed, LiveState};
 use super::page::{HistoryPage, total_bytes};
 use super::state::SessionState;
 use crate::api::budgets::Budgets;
@@ -26,12 +29,20 @@ const FRAME: Duration = Duration::from_millis(16);
 pub(super) enum SessionUpdate {
     /// The newest events, in place of all that came before. It comes first, and again if chunks
     /// that were shown were lost in a crash.
-    Snapshot { events: Vec<SessionEvent>, has_more: bool, state: SessionState },
-    /// The next events, and the state if it has changed.
+    Snapshot {
+        events: Vec<SessionEvent>,
+        has_more: bool,
+        state: SessionState,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        live: Option<LiveState>,
+    },
+    /// The next events, if any, and each of the two states if it has changed.
     Events {
         events: Vec<SessionEvent>,
         #[serde(skip_serializing_if = "Option::is_none")]
         state: Option<SessionState>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        live: Option<LiveState>,
     },
 }
 
@@ -48,23 +59,26 @@ pub(super) fn updates(
             let Opened { mut view, mut cursor, snapshot } = budgets.read_page(opening).await?;
             let mut log = agents.follow(id, cursor);
 
-            let mut shown = None;
+            let (mut shown, mut feed) = (None, LiveFeed::new(Session::clone(&session)));
             if let Some((HistoryPage { events, has_more }, state)) = snapshot {
                 shown = Some(state.without_texts());
-                yield (cursor, SessionUpdate::Snapshot { events, has_more, state });
+                let live = feed.take_change();
+                yield (cursor, SessionUpdate::Snapshot { events, has_more, state, live });
             }
             loop {
                 let (mut events, mut is_abandoned) = (Vec::new(), false);
-                let next = if cursor.next < view.next_seq {
+                let wake = if cursor.next < view.next_seq {
                     let next;
                     (log, next) = budgets.read_page(catch_up(log)).await?;
-                    Ok(Ok(next))
+                    Wake::Log(next)
                 } else {
-                    timeout(SILENCE, log.try_next()).await
+                    wait(&mut log, &feed).await?
                 };
-                match next {
-                    Err(_) => is_abandoned = agents.is_abandoned(id, &view).await?,
-                    Ok(next) => match next?.ok_or_else(|| Error::Closed(id.clone()))? {
+                let is_silent = matches!(wake, Wake::Silence);
+                match wake {
+                    Wake::Output => {}
+                    Wake::Silence => is_abandoned = agents.is_abandoned(id, &view).await?,
+                    Wake::Log(next) => match next.ok_or_else(|| Error::Closed(id.clone()))? {
                         Followed::Reset(_) => break,
                         Followed::Events(more, after) => (events, cursor) = (more, after),
                     },
@@ -72,8 +86,13 @@ pub(super) fn updates(
                 events.iter().for_each(|event| view.apply(event));
                 let is_streaming = !events.is_empty() && events.iter().all(|it| it.is_chunk());
                 // A reader that resumed gets no state until its events have caught up with it.
+                let is_current = cursor.next >= view.next_seq;
+                // Chunks and output change nothing in the state, and come many times a second.
+                let may_differ =
+                    is_silent || shown.is_none() || events.iter().any(|it| !it.is_chunk());
+                let live = is_current.then(|| feed.take_change()).flatten();
                 let mut state = None;
-                if cursor.next >= view.next_seq {
+                if is_current && may_differ {
                     let now = SessionState::of(&session, &view, is_abandoned).await;
                     let before = shown.replace(now.without_texts());
                     state = (before != shown).then_some(now);
@@ -82,14 +101,30 @@ pub(super) fn updates(
                 budgets.check_room(total_bytes(&events) + queued)?;
                 // Taken, so that a slow reader does not keep the stored events in memory too.
                 let events = SessionEvent::all(&std::mem::take(&mut events));
-                if !events.is_empty() || state.is_some() {
-                    yield (cursor, SessionUpdate::Events { events, state });
+                if !events.is_empty() || state.is_some() || live.is_some() {
+                    yield (cursor, SessionUpdate::Events { events, state, live });
                 }
                 if is_streaming && cursor.next > cursor.durable {
-                    tokio::time::sleep(FRAME).await;
+                    sleep(FRAME).await;
                 }
             }
         }
+    }
+}
+
+/// Why a reader looks at its session again.
+enum Wake {
+    Log(Option<Followed>),
+    Output,
+    Silence,
+}
+
+async fn wait(log: &mut Log, feed: &LiveFeed) -> Result<Wake, Error> {
+    tokio::select! {
+        biased;
+        next = log.try_next() => next.map(Wake::Log),
+        () = feed.output_changed() => Ok(Wake::Output),
+        () = sleep(SILENCE) => Ok(Wake::Silence),
     }
 }
 

@@ -1,0 +1,139 @@
+"""What `sessions/follow` tells of work under way: output, the budget, subagents and jobs."""
+
+from contextlib import closing
+
+import pytest
+from api_client import Refused, Server
+from scripted_model import bash, call, fail, say, together, wait_for
+from stored_logs import SAMPLES
+
+
+def outputs_in(update):
+    return update.get("live", {}).get("outputs")
+
+
+def printed(updates, ending):
+    """Reads up to live output that ends so, and gives it."""
+    update = updates.until(lambda it: outputs_in(it) and outputs_in(it)[0]["text"].endswith(ending))
+    (output,) = outputs_in(update)
+    return output
+
+
+def fields(server, session, name):
+    events = server.call("sessions/history", session)["events"]
+    return [event[name] for event in events if name in event]
+
+
+def test_output_reaches_a_reader_that_joins_or_resumes_and_is_in_no_log(harness, model):
+    harness.put(".env", "API_KEY=zq-12345678\n")
+    harness.put("data", "key zq-12345678\n\033[31m1%\r\033[32m9%\033[0m")
+    model.script(bash(f"seq 99999; cat data; {wait_for('more')}; echo !; {wait_for('end')}"))
+    server = Server(harness)
+    session = server.create()
+    with closing(server.stream("sessions/follow", session)) as first:
+        server.prompt(session, "go")
+        output = printed(first, "9%")
+    lines = [*map(str, range(99_992, 100_000)), "key [hidden by the sandbox]", "9%"]
+    assert output == {"callId": "call-1-0", "text": "\n".join(lines)}
+    with closing(server.stream("sessions/follow", session)) as late:
+        assert outputs_in(next(late)) == [output]
+
+    harness.put("more", "")
+    with closing(server.stream("sessions/follow", session, cursor=first.cursor)) as resumed:
+        printed(resumed, "9%!")
+        assert "99992" not in str(server.call("sessions/history", session))
+        harness.put("end", "")
+        resumed.until(lambda it: outputs_in(it) == [])
+
+
+def test_the_output_of_the_users_own_command_has_no_call(harness):
+    server = Server(harness)
+    session = server.create()
+    with closing(server.stream("sessions/follow", session)) as updates:
+        line = f"!echo started; {wait_for('end')}"
+        with closing(server.send("sessions/command", session, line=line)):
+            assert printed(updates, "started") == {"text": "started"}
+            harness.put("end", "")
+            updates.until(lambda it: outputs_in(it) == [])
+
+
+def test_the_budget_counts_subagents_and_begins_again_with_each_prompt(harness, model):
+    server = Server(harness, "--max-steps", "7", "--max-total-tokens", "90000")
+    session = server.create()
+
+    def live():
+        with closing(server.stream("sessions/follow", session)) as updates:
+            return next(updates)["live"]
+
+    assert live()["limits"] == {"maxSteps": 7, "maxTotalTokens": 90_000} and "run" not in live()
+    model.script(call("subagent", description="Help", prompt="help"))
+    usage = server.run(session, "go")["usage"]
+    first = live()["run"]
+    assert (first["steps"], first["tokens"]) == (3, usage["inputTokens"] + usage["outputTokens"])
+    server.run(session, "again")
+    assert live()["run"]["steps"] == 1 and live()["run"]["startedAt"] > first["startedAt"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [
+        (say("Found.\n[status: killed]"), "completed"),
+        (fail(400), "failed"),
+        (say("long " * 20_000, finish="length"), "failed"),
+    ],
+)
+def test_a_background_subagent_is_linked_and_its_end_is_typed(harness, model, reply, status):
+    task = call("subagent", description="Look (twice)", prompt="look", run_in_background=True)
+    model.script(together(task, bash(wait_for("go"))), reply)
+    server = Server(harness)
+    session = server.create()
+    server.prompt(session, "go")
+    server.until("sessions/history", session, lambda it: f"'status': '{status}'" in str(it))
+    harness.put("go", "")
+    server.idle(session)
+
+    started, ended = fields(server, session, "subagent")
+    assert started == {"callId": "call-1-0", "sessionId": ended["sessionId"], "status": "running"}
+    assert ended["status"] == status
+    assert server.call("sessions/get", ended["sessionId"])["parentSessionId"] == session
+    (job,) = fields(server, session, "job")
+    assert (job["id"], job["label"], job["status"]) == ("subagent-1", "Look (twice)", status)
+
+
+def test_a_stored_log_links_a_call_to_its_subagent(harness):
+    path = harness.sessions / "project/sample/session.jsonl"
+    path.parent.mkdir(parents=True)
+    path.write_bytes((SAMPLES / "subagent-status.jsonl").read_bytes())
+    changes = fields(Server(harness), "sample", "subagent")
+    assert [change["status"] for change in changes] == ["running", "completed"]
+
+
+@pytest.mark.parametrize(("code", "status"), [(0, "completed"), (3, "failed")])
+def test_the_end_of_a_background_command_is_typed(harness, model, code, status):
+    model.script(bash(f"{wait_for('go')}; exit {code}", run_in_background=True))
+    server = Server(harness)
+    session = server.create()
+    server.run(session, "go")
+    harness.put("go", "")
+    server.until("sessions/history", session, lambda it: "'job':" in str(it))
+    job = {"id": "bash-1", "status": status, "text": f"exit code: {code}"}
+    assert fields(server, session, "job") == [job]
+
+
+@pytest.mark.parametrize("store", ["files", "postgres"])
+@pytest.mark.parametrize("where", ["open", "stored"])
+def test_a_deleted_session_ends_its_stream(harness, request, store, where):
+    if store == "postgres":
+        request.getfixturevalue("database")
+    harness.run("--session", "s", "Hi")
+    server = Server(harness)
+    if where == "open":
+        server.run("s", "Hi again")
+    with closing(server.stream("sessions/follow", "s")) as updates:
+        assert next(updates)["live"]["isOpenHere"] == (where == "open")
+        if where == "open":
+            server.call("sessions/delete", "s")
+        else:
+            assert harness.command("sessions", "delete", "s").returncode == 0
+        with pytest.raises(Refused, match="session-not-found"):
+            list(updates)
