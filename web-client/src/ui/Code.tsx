@@ -34,7 +34,8 @@ export function Code({ text, language, size = PAGE, wrap = false }: CodeProps) {
   const content = useMemo(() => highlighted(shown, language, loaded), [shown, language, loaded]);
   return (
     <div class={wrap ? "code wrap" : "code"}>
-      <pre>
+      {/* The keyboard can scroll only what it can reach. */}
+      <pre tabIndex={wrap ? undefined : 0}>
         <code>{content}</code>
       </pre>
       <CopyButton text={text} label="Copy" />

@@ -1,9 +1,8 @@
 import type { Methods } from "../../generated/services/approvals/ApprovalService.api.js";
 import type { ApprovalVerdict, PendingApproval } from "../../generated/types.js";
+import { AnswerStatus, useAnswering } from "../../ui/answering.js";
 import { Arguments, parseArguments } from "../../ui/Arguments.js";
-import { useAction } from "../../ui/calls.js";
 import { Button } from "../../ui/controls.js";
-import { focusMessageBox } from "../../ui/focus.js";
 import { oneLine, revealed } from "../../ui/format.js";
 import { Icon } from "../../ui/Icon.js";
 
@@ -18,16 +17,12 @@ export function Question({
   sessionId: string;
   pending: PendingApproval;
 }) {
-  const answering = useAction();
+  const answering = useAnswering();
   const isCommand = parseArguments(pending.arguments)?.command !== undefined;
-  const answer = (outcome: ApprovalVerdict) => async (click: MouseEvent) => {
-    // The second half of a double click could land on the next question.
-    if (click.detail > 1) return;
-    await answering.run(() => approvals.answer(sessionId, { id: pending.id, outcome }));
-    focusMessageBox();
-  };
+  const answer = (outcome: ApprovalVerdict) => () =>
+    answering.send(() => approvals.answer(sessionId, { id: pending.id, outcome }));
   return (
-    <section class="approval" aria-label="Approval">
+    <section class="approval" aria-label="Approval" {...answering.card}>
       <div class="question" role="alert">
         <Icon name="shield" />
         <div>
@@ -52,6 +47,7 @@ export function Question({
         except={["description", "justification"]}
       />
       <footer>
+        <AnswerStatus answering={answering} />
         <Button onClick={answer("rejected")}>Reject</Button>
         {pending.host !== undefined && (
           <>

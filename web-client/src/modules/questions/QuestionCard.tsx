@@ -1,10 +1,10 @@
-import { useSignal } from "@preact/signals";
+import type { Signal } from "@preact/signals";
 
 import type { Methods } from "../../generated/services/questions/QuestionService.api.js";
 import type { Question, QuestionsAsked } from "../../generated/types.js";
-import { useAction } from "../../ui/calls.js";
+import { AnswerStatus, type Answering, useAnswering } from "../../ui/answering.js";
 import { Button } from "../../ui/controls.js";
-import { focusMessageBox } from "../../ui/focus.js";
+import { useAnswers } from "./drafts.js";
 import { type Answer, Document, OwnWords, QuestionField } from "./QuestionField.js";
 
 interface QuestionCardProps {
@@ -14,24 +14,27 @@ interface QuestionCardProps {
 }
 
 interface FormProps {
+  /** What has been chosen and typed so far. */
+  draft: Signal<Answer[]>;
+  answering: Answering;
   answer(answers: Answer[]): void;
   dismiss(): void;
 }
 
 // The card never takes the focus: a key that was meant for the prompt must not answer anything.
-export function QuestionCard({ service, sessionId, asked: { id, questions } }: QuestionCardProps) {
-  const closing = useAction();
-  const close = async (how: () => Promise<unknown>) => {
-    if (await closing.run(how)) focusMessageBox();
-  };
+export function QuestionCard({ service, sessionId, asked }: QuestionCardProps) {
+  const { id, questions } = asked;
+  const answering = useAnswering();
   const form: FormProps = {
-    answer: (answers) => close(() => service.answer(sessionId, { id, answers })),
-    dismiss: () => close(() => service.dismiss(sessionId, { id })),
+    draft: useAnswers(sessionId, asked),
+    answering,
+    answer: (answers) => answering.send(() => service.answer(sessionId, { id, answers })),
+    dismiss: () => answering.send(() => service.dismiss(sessionId, { id })),
   };
   const [only, ...others] = questions;
   const isReview = only?.document !== undefined && others.length === 0 && !only.multiSelect;
   return (
-    <section class="questions" aria-label={isReview ? "Review" : "Questions"}>
+    <section class="questions" aria-label={isReview ? "Review" : "Questions"} {...answering.card}>
       <p class="unseen" role="alert">
         The agent waits for your answer.
       </p>
@@ -40,9 +43,8 @@ export function QuestionCard({ service, sessionId, asked: { id, questions } }: Q
   );
 }
 
-function Form({ questions, answer, dismiss }: FormProps & { questions: Question[] }) {
-  const answers = useSignal<Answer[]>(questions.map(({ id }) => ({ id, selected: [], custom: "" })));
-  const blanks = answers.value.map(({ selected, custom }) => selected.length === 0 && !custom.trim());
+function Form({ questions, draft, answering, answer, dismiss }: FormProps & { questions: Question[] }) {
+  const blanks = draft.value.map(({ selected, custom }) => selected.length === 0 && !custom.trim());
   const isBlank = !blanks.includes(false);
   const submit = (event: Event) => {
     event.preventDefault();
@@ -51,7 +53,7 @@ function Form({ questions, answer, dismiss }: FormProps & { questions: Question[
     const current = fields.findIndex((field) => field.contains(document.activeElement));
     const next = current === -1 ? undefined : fields.find((_, index) => index > current && blanks[index]);
     if (next) next.querySelector<HTMLElement>("input, textarea")?.focus();
-    else if (!isBlank) answer(answers.value);
+    else if (!isBlank) answer(draft.value);
   };
   return (
     <form onSubmit={submit}>
@@ -59,13 +61,14 @@ function Form({ questions, answer, dismiss }: FormProps & { questions: Question[
         {questions.map((question, index) => (
           <QuestionField
             question={question}
-            answer={answers.value[index]!}
-            change={(changed) => (answers.value = answers.value.with(index, changed))}
+            answer={draft.value[index]!}
+            change={(changed) => (draft.value = draft.value.with(index, changed))}
           />
         ))}
       </div>
       <footer>
-        {questions.length > 1 && (
+        <AnswerStatus answering={answering} />
+        {questions.length > 1 && !answering.isSent.value && (
           <span class="hint">
             {blanks.filter((blank) => !blank).length} of {questions.length} answered
           </span>
@@ -82,23 +85,27 @@ function Form({ questions, answer, dismiss }: FormProps & { questions: Question[
 }
 
 /** One question about a document, such as a plan. Its first option accepts that, and own words never do. */
-function Review({ question, answer, dismiss }: FormProps & { question: Question }) {
-  const feedback = useSignal("");
+function Review({ question, draft, answering, answer, dismiss }: FormProps & { question: Question }) {
+  const typed = draft.value[0]!;
   const [accepting, ...declining] = question.options;
-  const send = (selected: string[]) => answer([{ id: question.id, selected, custom: feedback.value }]);
-  const hasFeedback = !!feedback.value.trim();
+  const send = (selected: string[]) => answer([{ ...typed, selected }]);
+  const hasFeedback = !!typed.custom.trim();
   const submit = (event: Event) => {
     event.preventDefault();
     if (hasFeedback) send([]);
   };
-  // The second half of a double click could land on the next card.
-  const choose = (label: string) => (click: MouseEvent) => click.detail > 1 || send([label]);
+  const choose = (label: string) => () => send([label]);
   return (
     <form onSubmit={submit}>
       <h2>{question.question}</h2>
       <Document question={question} />
-      <OwnWords label="What should change?" text={feedback.value} change={(text) => (feedback.value = text)} />
+      <OwnWords
+        label="What should change?"
+        text={typed.custom}
+        change={(custom) => (draft.value = [{ ...typed, custom }])}
+      />
       <footer>
+        <AnswerStatus answering={answering} />
         <Button look="quiet" onClick={dismiss}>
           Dismiss
         </Button>

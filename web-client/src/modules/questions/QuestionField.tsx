@@ -79,7 +79,8 @@ export function OwnWords({ label, text, change }: { label: string; text: string;
         onKeyDown={(event) => {
           if (event.key !== "Enter" || event.shiftKey || isComposing(event) || touch.matches) return;
           event.preventDefault();
-          event.currentTarget.form?.requestSubmit();
+          // A key that is held down must not run through all the questions.
+          if (!event.repeat) event.currentTarget.form?.requestSubmit();
         }}
       />
     </div>

@@ -1,7 +1,7 @@
-import { batch, signal } from "@preact/signals";
+import { batch, computed, signal } from "@preact/signals";
 
 import type { Methods } from "../../generated/services/sessions/SessionService.api.js";
-import type { SessionEvent, SessionState, SessionUpdate } from "../../generated/types.js";
+import type { LiveState, SessionEvent, SessionState, SessionUpdate, SubagentInfo } from "../../generated/types.js";
 import { watch } from "../../ui/calls.js";
 import { Transcript } from "./chat/transcript.js";
 
@@ -17,10 +17,27 @@ export class FollowedSession {
   /** Without chunks. */
   readonly events = signal<SessionEvent[]>([]);
   readonly hasMore = signal(false);
+  /** The output of running commands, and the budget. */
+  readonly live = signal<LiveState>();
+  /** The events after this `seq` belong to a turn that is running. */
+  readonly runningFrom = computed(() => {
+    if (this.state.value?.status !== "running") return Infinity;
+    return this.events.value.findLast(({ type }) => type === "turn/start")?.seq ?? -1;
+  });
+  /** The newest word of each subagent, by the call that started it. */
+  readonly subagents = computed(() => {
+    const byCall = new Map<string, SubagentInfo>();
+    for (const event of this.events.value) {
+      if (event.type === "unknown" && event.subagent) byCall.set(event.subagent.callId, event.subagent);
+    }
+    return byCall;
+  });
 
   readonly #sessions: Methods;
   #waiting: SessionUpdate[] = [];
   #resting = false;
+  /** How far the server's clock is ahead of this one. */
+  #clockOffset = 0;
 
   constructor(sessions: Methods, id: string) {
     this.#sessions = sessions;
@@ -33,12 +50,21 @@ export class FollowedSession {
     void watch((options) => this.#sessions.follow(this.id, options), {
       signal: life.signal,
       onItem: (update) => {
+        if (update.live) this.#clockOffset = update.live.time - Date.now();
         this.#waiting.push(update);
-        if (!this.#resting) this.#draw();
+        // A hidden tab's timers can be a minute late, and its notifications must not wait for them.
+        if (document.hidden) this.#applyWaiting();
+        else if (!this.#resting) this.#draw();
       },
       onError: (error) => (this.error.value = error),
     });
+    document.addEventListener("visibilitychange", () => this.#applyWaiting(), { signal: life.signal });
     return () => life.abort();
+  }
+
+  /** The time on the server, in Unix milliseconds. */
+  serverTime(): number {
+    return Date.now() + this.#clockOffset;
   }
 
   /** Fetches the page before the oldest event, and returns what shows it. */
@@ -55,10 +81,13 @@ export class FollowedSession {
   }
 
   #draw(): void {
-    const updates = this.#waiting.splice(0);
-    this.#resting = updates.length > 0;
+    this.#resting = this.#waiting.length > 0;
     if (this.#resting) setTimeout(() => this.#draw(), DRAW_EVERY_MS);
-    batch(() => updates.forEach((update) => this.#apply(update)));
+    this.#applyWaiting();
+  }
+
+  #applyWaiting(): void {
+    batch(() => this.#waiting.splice(0).forEach((update) => this.#apply(update)));
   }
 
   #apply(update: SessionUpdate): void {
@@ -73,5 +102,6 @@ export class FollowedSession {
       if (whole.length > 0) this.events.value = [...this.events.value, ...whole];
     }
     if (update.state) this.state.value = update.state;
+    if (update.live) this.live.value = update.live;
   }
 }

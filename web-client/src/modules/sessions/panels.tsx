@@ -1,9 +1,12 @@
+import type { SessionEvent, SessionState, Usage } from "../../generated/types.js";
 import type { SessionProps } from "../../shell/context.js";
 import { Meter } from "../../ui/controls.js";
 import { cost, count } from "../../ui/format.js";
 import { Icon } from "../../ui/Icon.js";
 import { Panel } from "../../ui/layout.js";
 import { modelName } from "./box/Settings.js";
+import { BudgetPanel } from "./budget.js";
+import { useOpenSession } from "./context.js";
 
 /** Where compaction starts by default. */
 const NEARLY_FULL = 0.8;
@@ -37,6 +40,7 @@ export function UsagePanel({ session }: SessionProps) {
   const cached = usage.cacheReadTokens ?? 0;
   const written = usage.cacheWriteTokens ?? 0;
   const input = usage.inputTokens + cached + written;
+  const spent = useCost(session);
   return (
     <>
       <Panel title="Tokens">
@@ -58,9 +62,10 @@ export function UsagePanel({ session }: SessionProps) {
           <Fact name="Cache writes" value={written > 0 && count(written)} />
           <dt>Output</dt>
           <dd>{count(usage.outputTokens)}</dd>
-          <Fact name="Cost" value={usage.cost != null && cost(usage.cost)} />
+          <Fact name="Cost" value={spent} />
         </dl>
       </Panel>
+      <BudgetPanel session={session} />
       <Panel title="Session">
         <dl class="facts stacked">
           <Fact name="Model" value={model && modelName(model)} />
@@ -87,8 +92,33 @@ function Fact({ name, value }: { name: string; value: string | false | null | un
   );
 }
 
-/** The share of the window in use, for where the column is not shown. */
-export function ContextUse({ session: { contextTokens, contextWindow } }: SessionProps) {
-  if (!contextWindow || !contextTokens) return null;
-  return <span class="context-use hint">{Math.ceil((100 * contextTokens) / contextWindow)}% of context</span>;
+/** The share of the window in use and the cost, for where the column is not shown. */
+export function ContextUse({ session }: SessionProps) {
+  const { contextTokens, contextWindow } = session;
+  const spent = useCost(session);
+  return (
+    <>
+      {!!contextWindow && !!contextTokens && (
+        <span class="context-use hint">{Math.ceil((100 * contextTokens) / contextWindow)}% of context</span>
+      )}
+      {spent && <span class="cost-so-far hint">Cost {spent}</span>}
+    </>
+  );
+}
+
+/** Only requests whose model has prices count in a cost, so it says so if there may be others. */
+function useCost({ usage }: SessionState): string | undefined {
+  const { events } = useOpenSession().followed;
+  if (usage.cost === undefined) return undefined;
+  return cost(usage.cost) + (isAllPriced(events.value, usage) ? "" : " or more");
+}
+
+/** Whether `events` hold a cost for each request, and those requests add up to `total`. */
+function isAllPriced(events: SessionEvent[], total: Usage): boolean {
+  const requests = events.flatMap((event) => {
+    if (event.type === "assistant/message") return [event.usage];
+    return event.type === "unknown" && event.name === "usage/added" ? [(event.data as { usage?: Usage }).usage] : [];
+  });
+  const input = requests.reduce((sum, usage) => sum + (usage?.inputTokens ?? 0), 0);
+  return input === total.inputTokens && requests.every((usage) => usage?.cost !== undefined);
 }

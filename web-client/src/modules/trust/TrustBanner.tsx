@@ -1,16 +1,18 @@
 import { useSignal } from "@preact/signals";
-import { useEffect } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 
 import type { Methods } from "../../generated/services/trust/TrustService.api.js";
 import type { TrustReview, TrustStanding } from "../../generated/types.js";
-import { useAction } from "../../ui/calls.js";
+import { Sending, focusMessageBoxFrom, ignoreDoubleClick } from "../../ui/answering.js";
+import { explain, isCutOff } from "../../ui/calls.js";
 import { Button, Fold } from "../../ui/controls.js";
-import { focusMessageBox } from "../../ui/focus.js";
 import { revealed } from "../../ui/format.js";
 import { Icon } from "../../ui/Icon.js";
 import { Notice } from "../../ui/layout.js";
+import { untilAnswered } from "../../ui/resend.js";
 
 const TYPING_PAUSE_MS = 150;
+const UNCONFIRMED = "The connection was lost. If this is still here once it is back, try again.";
 const HEADINGS: Partial<Record<TrustStanding, string>> = {
   untrusted: "This project is not trusted yet.",
   changed: "This project has changed since you trusted it.",
@@ -31,11 +33,19 @@ export function TrustBanner({ trust, sessionId, cwd, refresh, isOpen = false }: 
   const review = useSignal<TrustReview>();
   const attempts = useSignal(0);
   const problem = useSignal("");
-  const granting = useAction((text) => (problem.value = text));
+  const isSent = useSignal(false);
+  const card = useRef<HTMLElement>(null);
   useEffect(() => {
     const life = new AbortController();
-    // A folder that does not exist, or a lost connection, is reported elsewhere.
-    const load = () => trust.review(sessionId, cwd, life).then((found) => (review.value = found), console.debug);
+    let loads = 0;
+    const load = async () => {
+      const own = ++loads;
+      // A folder that does not exist is reported elsewhere.
+      const found = await untilAnswered(() => trust.review(sessionId, cwd, life), life.signal).catch(console.debug);
+      if (!found || own !== loads) return;
+      if (!HEADINGS[found.standing]) problem.value = "";
+      review.value = found;
+    };
     const timer = setTimeout(load, TYPING_PAUSE_MS);
     addEventListener("focus", load, { signal: life.signal });
     return () => {
@@ -47,11 +57,18 @@ export function TrustBanner({ trust, sessionId, cwd, refresh, isOpen = false }: 
   const shown = review.value;
   const heading = shown && HEADINGS[shown.standing];
   if (!heading) return null;
-  const grant = async (click: MouseEvent) => {
-    // The second half of a double click could land on a newer review.
-    if (click.detail > 1) return;
+  const grant = async () => {
+    if (isSent.value) return;
+    isSent.value = true;
     problem.value = "";
-    if (await granting.run(() => trust.grant(shown.digest, sessionId, cwd))) focusMessageBox();
+    try {
+      await trust.grant(shown.digest, sessionId, cwd);
+      if (card.current) focusMessageBoxFrom(card.current);
+      review.value = undefined;
+    } catch (error) {
+      problem.value = isCutOff(error) ? UNCONFIRMED : explain(error);
+    }
+    isSent.value = false;
     attempts.value++;
   };
   const summary = (
@@ -63,14 +80,16 @@ export function TrustBanner({ trust, sessionId, cwd, refresh, isOpen = false }: 
     </>
   );
   return (
-    <section class="trust" aria-label="Trust">
+    <section class="trust" aria-label="Trust" ref={card} onClickCapture={ignoreDoubleClick}>
       <Fold class="review" summary={summary} open={isOpen}>
         <pre role="group" aria-label="What would run" tabIndex={0}>
           {revealed(shown.text.trimEnd())}
         </pre>
         <footer>
-          {problem.value && <Notice tone="bad">{problem.value}</Notice>}
-          <Button look="primary" onClick={grant}>
+          {problem.value && <Notice tone={problem.value === UNCONFIRMED ? "warn" : "bad"}>{problem.value}</Notice>}
+          {isSent.value && <Sending />}
+          {/* A new button for each review, so that a click that began on the last one grants nothing. */}
+          <Button key={shown.digest} look="primary" onClick={grant}>
             Trust this project
           </Button>
         </footer>

@@ -1,8 +1,11 @@
+import { useComputed } from "@preact/signals";
+
 import type { Question, QuestionAnswer, QuestionsAsked, QuestionsClosed } from "../../../generated/types.js";
 import { Fold, Pill } from "../../../ui/controls.js";
 import { oneLine } from "../../../ui/format.js";
 import { Icon } from "../../../ui/Icon.js";
 import { Markdown } from "../../../ui/Markdown.js";
+import { useOpenSession } from "../context.js";
 
 const UNANSWERED = { answered: "", dismissed: "Dismissed", cancelled: "Not answered", unavailable: "Not answered" };
 
@@ -14,16 +17,16 @@ interface QuestionRowProps {
 
 /** In the transcript: a call that asked. It stays folded while its card is above the message box. */
 export function QuestionRow({ title, asked, closed }: QuestionRowProps) {
+  const { followed } = useOpenSession();
   const unanswered = closed && UNANSWERED[closed.outcome];
+  const isWaiting = useComputed(() => followed.state.value?.questions.some(({ id }) => id === asked.id)).value;
   const summary = (
     <>
       <Icon name={asked.questions.some(({ document }) => document) ? "plan" : "question"} />
       <span class="title">{oneLine(title)}</span>
       {unanswered && <Pill>{unanswered}</Pill>}
       {!closed && (
-        <span class="unfinished">
-          <Pill tone="warn">Waiting for you</Pill>
-        </span>
+        <Pill tone={isWaiting ? "warn" : "neutral"}>{isWaiting ? "Waiting for you" : UNANSWERED.cancelled}</Pill>
       )}
     </>
   );

@@ -1,3 +1,4 @@
+import { useComputed } from "@preact/signals";
 import { useMemo } from "preact/hooks";
 
 import type { ToolKind } from "../../../generated/types.js";
@@ -7,8 +8,12 @@ import { Fold, Pill, Spinner } from "../../../ui/controls.js";
 import { Diff, diffsByFile } from "../../../ui/Diff.js";
 import { duration, oneLine, relativePath, revealed, withoutColours } from "../../../ui/format.js";
 import { Icon, type IconName } from "../../../ui/Icon.js";
+import { useOpenSession } from "../context.js";
+import { FailurePill, Unfinished } from "./CallStatus.js";
 import { Images } from "./Images.js";
+import { LiveOutput, useLiveOutput } from "./LiveOutput.js";
 import type { Approval, ToolUse } from "./rows.js";
+import { SubagentCard } from "./SubagentCard.js";
 
 const ICONS: Record<ToolKind, IconName> = {
   read: "file",
@@ -29,11 +34,29 @@ const OWN_ICONS = new Map<string, IconName>([
 ]);
 const ALLOWED = { once: "Allowed once", session: "Allowed for session", always: "Always allowed" };
 const SLIGHT: ToolKind[] = ["read", "search", "think"];
+/** Their output is the lines of files, which are easier to read unbroken. */
+const UNWRAPPED: ToolKind[] = ["read", "search"];
 const PREVIEW = { lines: 8, chars: 2000 };
 const SLOW_MS = 1000;
 const BAD_END = /\[(exit code: [1-9]\d*|killed by signal: \w+|timed out after \d+ms)\]\s*$/;
 
-export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd: string }) {
+type ToolCardProps = ToolUse & { cwd: string };
+
+export function ToolCard(props: ToolCardProps) {
+  const { call, result } = props;
+  const { followed } = useOpenSession();
+  const subagent = useComputed(() => followed.subagents.value.get(call.callId)).value;
+  if (!subagent) return <CallCard {...props} />;
+  return (
+    <SubagentCard call={call} result={result} subagent={subagent}>
+      <Details call={call} result={result} />
+    </SubagentCard>
+  );
+}
+
+function CallCard({ call, result, approvals = [], cwd }: ToolCardProps) {
+  const isOfSubagent = useOpenSession().followed.state.peek()?.isSubagent;
+  const output = useLiveOutput(call.callId);
   const diffs = useMemo(() => diffsByFile(result?.diffs ?? []), [result]);
   const changed = (sign: string) =>
     diffs.reduce((sum, { lines }) => sum + lines.filter((line) => line[0] === sign).length, 0);
@@ -44,8 +67,9 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
   const rejected = approvals.some(({ asked, decided }) => !asked.host && decided?.outcome === "rejected");
   const answered = approvals.filter(({ decided }) => decided && decided.outcome !== "cancelled");
   const lastAnswered = answered.at(-1);
-  const worthALook =
-    !!result && (result.isError || diffs.length > 0 || !!result.images || (command && result.text !== "(no output)"));
+  const worthALook = result
+    ? result.isError || diffs.length > 0 || !!result.images || (command && result.text !== "(no output)")
+    : !!output;
   const isImage = call.name === "read_image" && !!result?.images;
   const isInBackground = useMemo(() => parseArguments(call.arguments)?.run_in_background === true, [call]);
 
@@ -64,11 +88,11 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
       {isInBackground && !result?.isError && <Pill>In the background</Pill>}
       {lastAnswered && <AnswerPill {...lastAnswered} />}
       {badEnd && <Pill tone="bad">{badEnd.replace(":", "")}</Pill>}
-      {result?.isError && <Pill tone="bad">{rejected ? "Rejected" : "Failed"}</Pill>}
+      <FailurePill result={result} isRejected={rejected} />
       {!result && (
-        <span class="unfinished">
+        <Unfinished seq={call.seq}>
           {waiting ? <Pill tone="warn">Waiting for approval</Pill> : <Spinner label="Running" />}
-        </span>
+        </Unfinished>
       )}
     </>
   );
@@ -82,6 +106,9 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
             </p>
           ),
       )}
+      {isOfSubagent && answered.some(({ decided }) => decided?.outcome === "rejected") && (
+        <p class="path">A subagent cannot ask for approval, so nobody was asked.</p>
+      )}
       {diffs.map(({ path, lines }) => (
         <>
           {diffs.length > 1 && <p class="path">{relativePath(path, cwd)}</p>}
@@ -89,6 +116,7 @@ export function ToolCard({ call, result, approvals = [], cwd }: ToolUse & { cwd:
         </>
       ))}
       {diffs.length === 0 && !isImage && <Details call={call} result={result} />}
+      {!result && <LiveOutput text={output} />}
       <Images images={result?.images} />
     </Fold>
   );
@@ -103,6 +131,7 @@ function AnswerPill({ asked, decided }: Approval) {
 
 function Details({ call, result }: Pick<ToolUse, "call"> & { result: ToolUse["result"] }) {
   const output = useMemo(() => withoutColours(result?.text ?? "").trimEnd(), [result]);
+  const wrap = !!result?.isError || OWN_ICONS.has(call.name) || !UNWRAPPED.includes(call.kind);
   const inTitle = useMemo(() => parseArguments(call.arguments)?.command === oneLine(call.title), [call]);
   return (
     <>
@@ -111,7 +140,7 @@ function Details({ call, result }: Pick<ToolUse, "call"> & { result: ToolUse["re
         size={PREVIEW}
         except={call.kind === "execute" ? ["description", ...(inTitle ? ["command"] : [])] : []}
       />
-      {output && <Code text={output} size={PREVIEW} wrap={!!result?.isError || OWN_ICONS.has(call.name)} />}
+      {output && <Code text={output} size={PREVIEW} wrap={wrap} />}
     </>
   );
 }

@@ -1,0 +1,31 @@
+// Answers that are not sent yet. They outlive a reload, and a visit to another session.
+
+import { type Signal, useSignal, useSignalEffect } from "@preact/signals";
+
+import type { QuestionsAsked } from "../../generated/types.js";
+import type { Answer } from "./QuestionField.js";
+
+const PREFIX = "answers:";
+
+/** One answer for each question, blank at first. */
+export function useAnswers(sessionId: string, { id, questions }: QuestionsAsked): Signal<Answer[]> {
+  const key = `${PREFIX}${sessionId}:${id}`;
+  const blank = questions.map(({ id }) => ({ id, selected: [], custom: "" }));
+  const answers = useSignal<Answer[]>(JSON.parse(sessionStorage.getItem(key) ?? "null") ?? blank);
+  useSignalEffect(() => {
+    try {
+      sessionStorage.setItem(key, JSON.stringify(answers.value));
+    } catch {
+      // Past the storage's quota, they last only as long as their card.
+    }
+  });
+  return answers;
+}
+
+/** Drops what was typed for a session's questions, but for those that still wait. */
+export function dropAnswers(sessionId: string, waiting: QuestionsAsked[]): void {
+  const prefix = `${PREFIX}${sessionId}:`;
+  for (const key of Object.keys(sessionStorage)) {
+    if (key.startsWith(prefix) && !waiting.some(({ id }) => key === prefix + id)) sessionStorage.removeItem(key);
+  }
+}

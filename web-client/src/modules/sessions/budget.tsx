@@ -1,0 +1,90 @@
+// The limits of a run, and how much of them it has used.
+
+import { useSignal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
+
+import type { SessionProps } from "../../shell/context.js";
+import { Meter } from "../../ui/controls.js";
+import { count } from "../../ui/format.js";
+import { Panel } from "../../ui/layout.js";
+import { useOpenSession } from "./context.js";
+
+const NEARLY_USED = 0.8;
+
+export function BudgetPanel({ session: { status, isSubagent } }: SessionProps) {
+  const { followed } = useOpenSession();
+  const live = followed.live.value;
+  const isRunning = status === "running";
+  // A subagent draws on its parent's budget.
+  if (!live || isSubagent) return null;
+  if (isRunning && !live.isOpenHere) {
+    return (
+      <Panel title="Budget">
+        <p class="hint">Another process runs this turn. Only that one knows its budget and its commands' output.</p>
+      </Panel>
+    );
+  }
+  const { limits, run } = live;
+  return (
+    <Panel title="Budget" aside={<span class="hint">{!run ? "Each run" : isRunning ? "This run" : "Last run"}</span>}>
+      <Share name="Steps" used={run?.steps} limit={limits.maxSteps} format={(steps) => steps.toLocaleString("en")} />
+      <Share name="Tokens" used={run?.tokens} limit={limits.maxTotalTokens} format={count} />
+      <Time startedAt={run?.startedAt} limit={limits.timeoutSeconds} isRunning={isRunning} />
+    </Panel>
+  );
+}
+
+interface TimeProps {
+  startedAt: number | undefined;
+  limit: number | undefined;
+  isRunning: boolean;
+}
+
+function Time({ startedAt, limit, isRunning }: TimeProps) {
+  const { followed } = useOpenSession();
+  const now = useSignal(0);
+  useEffect(() => {
+    if (!isRunning) return undefined;
+    const tick = () => (now.value = followed.serverTime());
+    const timer = setInterval(tick, 1000);
+    tick();
+    return () => clearInterval(timer);
+  }, [isRunning]);
+  const end = isRunning ? now.value : (followed.events.value.findLast(({ type }) => type === "turn/end")?.time ?? 0);
+  const used = startedAt && Math.max(0, Math.floor((end - startedAt) / 1000));
+  return <Share name="Time" used={used} limit={limit} format={clock} />;
+}
+
+interface ShareProps {
+  name: string;
+  used: number | undefined;
+  limit: number | undefined;
+  format(amount: number): string;
+}
+
+function Share({ name, used, limit, format }: ShareProps) {
+  const ifUnused = limit ? `Up to ${format(limit)}` : "No limit";
+  return (
+    <>
+      <dl class="facts">
+        <dt>{name}</dt>
+        <dd>{used === undefined ? ifUnused : format(used) + (limit ? ` of ${format(limit)}` : ", no limit")}</dd>
+      </dl>
+      {used !== undefined && !!limit && (
+        <Meter
+          label={`${name} used`}
+          value={Math.min(used, limit)}
+          max={limit}
+          tone={used > NEARLY_USED * limit ? "warn" : "accent"}
+        />
+      )}
+    </>
+  );
+}
+
+/** 75 seconds as `1:15`, and an hour as `1:00:00`. */
+function clock(seconds: number): string {
+  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
+  const padded = (part: number) => String(part).padStart(2, "0");
+  return `${hours ? `${hours}:${padded(minutes)}` : minutes}:${padded(seconds % 60)}`;
+}
