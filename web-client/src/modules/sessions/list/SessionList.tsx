@@ -79,9 +79,9 @@ export function SessionList({ store, slots }: SessionListProps) {
 function Results({ store, slots, query }: SessionListProps & { query: string }) {
   const limit = useSignal(PAGE);
   const request = { query, limit: limit.value };
-  const found = useWatch((options) => store.sessions.watch(request, options), [query, request.limit]).value;
+  const list = useWatch((options) => store.sessions.watch(request, options), [query, request.limit]).value;
   return (
-    <Rows store={store} slots={slots} list={found} limit={limit} heading={() => "Results"} empty="No session matches." />
+    <Rows store={store} slots={slots} list={list} limit={limit} heading={() => "Results"} empty="No session matches." />
   );
 }
 
