@@ -9,6 +9,8 @@
       # The user's settings may name another model.
       - id: settings
         disabled: !!js "!process.env.DEEPSEEK_API_KEY"
+      - id: api-providers
+        disabled: !!js "!process.env.DEEPSEEK_API_KEY"
       - id: sessions
         config:
           root: !!js process.env.DSH_SESSION_ROOT || dshHomePath('demo/sessions')

@@ -8,3 +8,4 @@
   config:
     root: !!js process.env.HARNESS_WEB_ROOT || undefined
 - name: client-modules
+- name: api-providers

@@ -45,7 +45,8 @@ def test_the_index_has_the_boot_list_and_a_policy_that_allows_no_other_script(ha
 
     boot = boot_list(server)
     assert boot == server.call("plugins/list")["boot"]
-    assert ids(boot) == ["approvals", "goals", "plugins", "questions", "sessions", "trust"]
+    modules = ["approvals", "goals", "plugins", "providers", "questions", "sessions", "trust"]
+    assert ids(boot) == modules
     for entry in boot["entries"]:
         module = server.request("GET", entry["url"])
         assert module.headers["content-type"] == "text/javascript; charset=utf-8"
@@ -161,7 +162,8 @@ def test_a_config_without_the_faces_rows_gets_them(harness):
     config.write_text("- name: llm-deepseek\n- name: agent-loop\n")
     server = Server(harness, "--config", config, face="web")
     assert server.run(server.create(), "hi")["text"] == "You said: hi"
-    assert ids(boot_list(server)) == ["approvals", "plugins", "questions", "sessions", "trust"]
+    modules = ["approvals", "plugins", "providers", "questions", "sessions", "trust"]
+    assert ids(boot_list(server)) == modules
 
 
 def test_without_a_key_the_web_face_says_how_to_set_one(harness):

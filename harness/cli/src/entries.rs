@@ -77,6 +77,6 @@ pub(crate) const API: Face =
 
 pub(crate) const WEB: Face = Face {
     entry: "builtin:web.yml",
-    plugins: &[API_PLUGINS, &["frontend-static", "client-modules"]],
+    plugins: &[API_PLUGINS, &["frontend-static", "client-modules", "api-providers"]],
     on_sigterm: Status::Success,
 };

@@ -9,6 +9,7 @@ use crate::api::changes::ChangeService;
 use crate::api::images::ImageService;
 use crate::api::paths::PathService;
 use crate::api::plugins::PluginService;
+use crate::api::providers::ProviderService;
 use crate::api::questions::QuestionService;
 use crate::api::sessions::SessionService;
 use crate::api::timeline::TimelineService;
@@ -29,6 +30,7 @@ pub fn generator() -> Generator {
         .service::<ImageService>()
         .service::<PathService>()
         .service::<PluginService>()
+        .service::<ProviderService>()
         .service::<QuestionService>()
         .service::<SessionService>()
         .service::<TimelineService>()

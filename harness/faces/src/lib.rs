@@ -48,6 +48,7 @@ pub fn register(catalog: &mut cordis::Catalog) {
         .add::<api::questions::QuestionService>()
         .add::<api::trust::TrustService>()
         .add::<api::plugins::PluginService>()
+        .add::<api::providers::ProviderService>()
         .add::<web::frontend::FrontendStatic>()
         .add::<web::modules::ClientModules>()
         .add::<demo::model::Scripted>()

@@ -16,7 +16,9 @@ const POLL: Duration = Duration::from_millis(200);
 /// The running tree, and where its config came from. The program provides it.
 pub struct Running {
     pub(crate) tree: Tree,
-    loader: Loader,
+    pub(crate) loader: Loader,
+    /// Held from reading the config to applying it, so that an older one is never applied last.
+    reloading: tokio::sync::Mutex<()>,
     files: Mutex<Vec<Stamp>>,
     /// The settings file, if it is in the data folder. No agent can write there, since the sandbox
     /// hides that folder even inside a workspace.
@@ -35,10 +37,12 @@ impl Running {
         let files = Mutex::new(stamps(config.files()));
         let is_hidden = |file: &&Path| cordis::home().is_some_and(|it| file.parent() == Some(&it));
         let hidden = config.settings_file().filter(is_hidden).map(Path::to_owned);
-        Self { tree, loader, files, hidden, refusal: watch::Sender::new(None) }
+        let (reloading, refusal) = (tokio::sync::Mutex::new(()), watch::Sender::new(None));
+        Self { tree, loader, reloading, files, hidden, refusal }
     }
 
-    async fn reload(&self, ctx: &Context) -> Result<(), String> {
+    pub(crate) async fn reload(&self, ctx: &Context) -> Result<(), String> {
+        let _reloading = self.reloading.lock().await;
         let config = self.loader.load().map_err(|error| error.to_string())?;
         self.refuse_writable(ctx, config.files())?;
         {
@@ -53,7 +57,7 @@ impl Running {
     }
 
     /// An agent that could edit the config could give itself any right.
-    fn refuse_writable(&self, ctx: &Context, files: &[PathBuf]) -> Result<(), String> {
+    pub(crate) fn refuse_writable(&self, ctx: &Context, files: &[PathBuf]) -> Result<(), String> {
         let mut exposed = files.iter().filter(|file| Some(*file) != self.hidden.as_ref());
         match exposed.find(|file| agent_can_write(ctx, file)) {
             Some(file) => Err(format!(

@@ -30,6 +30,8 @@ mod repeats;
 mod sandbox;
 mod secrets;
 pub mod settings;
+pub mod setup;
+mod sign_outs;
 mod skills;
 mod spine;
 pub mod stores;
@@ -44,7 +46,10 @@ pub use llm::{ModelEntry, Prices, Provider, has_other_adapter, providers, url_wi
 pub use sandbox::{
     agent_can_write, check_sandbox, describe_sandbox, repository_top, supervise_if_asked,
 };
-pub use tools::jobs::{RunningJob, running_jobs};
+pub use sign_outs::SharedSignOuts;
+pub use tools::bash::{CommandOutputs, command_outputs};
+pub use tools::jobs::{JobNews, RunningJob, running_jobs};
+pub use tools::subagent::{SubagentChange, SubagentStatus};
 
 use self::stores::{jsonl, postgres};
 use self::tools::{ask_user, bash, fs, jobs, subagent, todo, web};

@@ -321,6 +321,7 @@ export type EventBody =
   | {
       type: "unknown";
       name: string;
+      /** An integer in it past ±(2^53 - 1) is a string. */
       data: JsonValue;
       /** With `command/run`. */
       commandRun?: CommandRun;
@@ -565,6 +566,7 @@ export type Omission = {
 
 export type OtherEvent = {
   name: string;
+  /** An integer in it past ±(2^53 - 1) is a string. */
   data: JsonValue;
   /** With `command/run`. */
   commandRun?: CommandRun;
@@ -1081,6 +1083,7 @@ export type SessionEvent =
       time: number;
       type: "unknown";
       name: string;
+      /** An integer in it past ±(2^53 - 1) is a string. */
       data: JsonValue;
       /** With `command/run`. */
       commandRun?: CommandRun;
@@ -1152,6 +1155,8 @@ export type SessionState = {
   undoneTurns: number[];
   /** The sum over all requests, with those of subagents, summaries and retries. */
   usage: Usage;
+  /** Whether its `cost` leaves out a request that had no price, or reported no usage. */
+  isCostPartial: boolean;
   /** How much of the window the last request and its answer filled. */
   contextTokens: number;
   contextWindow?: number;

@@ -3,12 +3,11 @@
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 
 use harness_faces::Status;
+use harness_plugins::setup::{MAX_KEY_BYTES, parse_key};
 use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
 
 use crate::report::Fatal;
 use crate::signals::Signals;
-
-const MAX_BYTES: usize = 16 << 10;
 
 /// The key, or `None` if the input is blank. `prompt` is shown only at a terminal.
 pub(super) async fn read(prompt: &str) -> Result<Option<String>, Fatal> {
@@ -16,7 +15,8 @@ pub(super) async fn read(prompt: &str) -> Result<Option<String>, Fatal> {
     let is_terminal = io::stdin().is_terminal();
     let _echo_off = is_terminal.then(|| EchoOff::with_prompt(prompt)).transpose()?;
     let reading = tokio::task::spawn_blocking(move || {
-        let (mut input, mut bytes) = (io::stdin().lock().take(MAX_BYTES as u64 + 1), Vec::new());
+        let (mut input, mut bytes) =
+            (io::stdin().lock().take(MAX_KEY_BYTES as u64 + 1), Vec::new());
         let read = match is_terminal {
             true => input.read_until(b'\n', &mut bytes),
             false => input.read_to_end(&mut bytes),
@@ -27,14 +27,7 @@ pub(super) async fn read(prompt: &str) -> Result<Option<String>, Fatal> {
         bytes = reading => bytes??,
         status = signals.next() => return Err(Fatal { status, message: "nothing was stored".into() }),
     };
-    let key = cordis::strip_bom(&bytes[..]).trim_ascii();
-    if bytes.len() > MAX_BYTES || !key.iter().all(u8::is_ascii_graphic) {
-        return Err(Fatal::usage(format!(
-            "a key is one line of ASCII with no spaces, of at most {} KiB; nothing was stored",
-            MAX_BYTES >> 10
-        )));
-    }
-    Ok((!key.is_empty()).then(|| String::from_utf8_lossy(key).into_owned()))
+    parse_key(&bytes).map_err(Fatal::usage)
 }
 
 /// Holds the terminal's modes, and puts them back when dropped.

@@ -2,20 +2,16 @@
 
 use std::io::{self, IsTerminal};
 
-use anyhow::Context as _;
 use clap::{Args, ValueHint};
 use cordis::{Config, Document, Loader};
 use harness_faces::Status;
 use harness_plugins::credentials::is_in_environment;
+use harness_plugins::setup::{Choice, MODEL_SECTIONS, Providers};
 use harness_plugins::{Provider, settings};
-use serde_json::json;
 
-use super::{MODEL_SECTIONS, Providers, key_input, login_command};
+use super::{key_input, login_command, named_or_default};
 use crate::args::ConfigArgs;
 use crate::report::{self, Fatal};
-
-const DEFAULT: &str = "agent-default-model";
-const DEEPSEEK: &str = "deepseek-official";
 
 #[derive(Args, Default)]
 pub(crate) struct LoginArgs {
@@ -55,24 +51,19 @@ impl LoginArgs {
         }
         let config = load(&loader, self.provider.as_deref())?;
         let before = Providers::of(&config).await?;
-        let named = before.get(self.provider.as_deref())?;
-        let name = named.name();
-        let in_use = before.default_route().ok().map(|route| route.choice().provider);
-        let edit = |file: &mut Document| -> anyhow::Result<Config> {
-            self.edit(file, &named, in_use.as_deref())?;
-            let config = loader.clone().settings_text(file.text()).load();
-            config.context("the settings were not changed, since they would not load")
-        };
+        let named = named_or_default(&before, self.provider.as_deref())?;
+        let (name, in_use, choice) = (named.name(), before.in_use(), self.choice());
+        let edit = |file: &mut Document| choice.apply(file, &loader, &named, in_use.as_deref());
 
         // A first edit is not saved, so that a mistake is found before the key is asked for.
         let after = match config.settings_file() {
             Some(path) => Providers::of(&edit(&mut settings::read(path)?)?).await?,
-            None if self.changes_settings() => {
+            None if choice.changes_settings() => {
                 return Err(Fatal::usage("settings need a config with a settings-file row"));
             }
             None => before,
         };
-        let provider = after.get(Some(name))?;
+        let provider = after.get(name).map_err(Fatal::usage)?;
         if provider.endpoint().is_none() {
             let command = login_command(&provider);
             return Err(Fatal::usage(format!("{name} has no endpoint yet; run `{command}`")));
@@ -88,49 +79,16 @@ impl LoginArgs {
         report::print(describe_default(&saved, name).await?)
     }
 
-    fn changes_settings(&self) -> bool {
-        self.default || self.model.is_some() || self.base_url.is_some()
-    }
-
-    fn edit(
-        &self,
-        file: &mut Document,
-        provider: &Provider,
-        in_use: Option<&str>,
-    ) -> anyhow::Result<()> {
-        let name = provider.name();
-        let profile: &[&str] =
-            if name == DEEPSEEK { &["llm-deepseek"] } else { &["llm-pi-ai", "providers", name] };
-        if let Some(url) = &self.base_url {
-            file.set(&[profile, &["baseURL"]].concat(), Some(json!(url)))?;
-        } else if !provider.is_set_up() && !provider.takes_key() && file.get(profile).is_null() {
-            // With no key, only a profile shows that this provider is used.
-            file.set(profile, Some(json!({})))?;
-        }
-        let chosen = file.get(&[DEFAULT, "provider"]).as_str();
-        // A model with no provider beside it is a choice too.
-        let has_choice = file.get(&[DEFAULT]).as_object().is_some_and(|keys| !keys.is_empty());
-        if self.default || self.model.is_some() || !has_choice {
-            if chosen.or(in_use) != Some(name) {
-                // They were chosen for another provider.
-                file.set(&[DEFAULT, "reasoningEffort"], None)?;
-                if self.model.is_none() {
-                    file.set(&[DEFAULT, "model"], None)?;
-                }
-            }
-            file.set(&[DEFAULT, "provider"], Some(json!(name)))?;
-        }
-        if let Some(model) = &self.model {
-            file.set(&[DEFAULT, "model"], Some(json!(model)))?;
-        }
-        Ok(())
+    fn choice(&self) -> Choice {
+        let (model, base_url) = (self.model.clone(), self.base_url.clone());
+        Choice { make_default: self.default.then_some(true), model, base_url }
     }
 
     async fn store_key(&self, providers: &Providers, provider: &Provider) -> Result<(), Fatal> {
         let (name, credentials) = (provider.name(), providers.credentials()?);
         credentials.check()?;
         // In a script that only stores a key, blank input is more likely an unset variable.
-        let may_keep = self.changes_settings() || io::stdin().is_terminal();
+        let may_keep = self.choice().changes_settings() || io::stdin().is_terminal();
         let present = provider.key_source().ok().flatten().filter(|_| may_keep);
         let prompt = match &present {
             Some(source) => format!("Key for {name} (Enter keeps the one from {source}): "),
@@ -165,7 +123,7 @@ impl LogoutArgs {
     pub(crate) async fn run(&self, loader: Loader) -> Result<Status, Fatal> {
         let providers = Providers::of(&load(&loader, self.provider.as_deref())?).await?;
         let (provider, credentials) =
-            (providers.get(self.provider.as_deref())?, providers.credentials()?);
+            (named_or_default(&providers, self.provider.as_deref())?, providers.credentials()?);
         let was_stored = credentials.remove(provider.key_variable(), provider.name())?;
         if let Some(variable) = provider.key_variable().filter(|it| is_in_environment(it)) {
             tracing::warn!("{variable} is set, and its key is still used");

@@ -6,10 +6,11 @@ use clap::Args;
 use cordis::Loader;
 use futures_util::future::join_all;
 use harness_faces::{Status, printable};
+use harness_plugins::setup::Providers;
 use harness_plugins::{ModelEntry, Provider};
 use serde_json::json;
 
-use super::{Providers, login_command};
+use super::login_command;
 use crate::args::ConfigArgs;
 use crate::report::{self, Fatal};
 
@@ -35,7 +36,7 @@ impl ModelsArgs {
         providers.credentials().map_or(Ok(()), |credentials| credentials.check())?;
         let is_named = self.provider.is_some();
         let wanted = match &self.provider {
-            Some(name) => vec![providers.get(Some(name))?],
+            Some(name) => vec![providers.get(name).map_err(Fatal::usage)?],
             None => providers.all.clone(),
         };
         let default = providers.default_route().ok().map(|route| route.choice());

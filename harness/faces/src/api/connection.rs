@@ -6,21 +6,22 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use cordis::{Context, Need, Plugin};
 use harness_plugins::remote::Api;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use tower::ServiceExt;
 use typert::{Caller, Denied};
 
 use super::access::{Access, Stranger};
 use super::budgets::Budgets;
-use crate::webserver::{Route, WebServer};
+use crate::webserver::{Hangup, Route, WebServer};
 
 const LOGIN: &str = "/api/login";
+const LOGOUT: &str = "/api/logout";
 const JSON: [(header::HeaderName, &str); 1] = [(header::CONTENT_TYPE, "application/json")];
 const SOCKET: &str = "/api/socket";
 /// A client takes three missed heartbeats for a lost connection.
@@ -64,7 +65,7 @@ impl Plugin for Connection {
         options.request_budget = Some(budgets.requests.clone());
         options.reply_budget = Some(budgets.replies.clone());
         let guarding = access.clone();
-        options.socket.guard(move |caller| std::future::ready(guard_socket(&guarding, &caller)));
+        options.socket.guard(move |caller| guard_socket(guarding.clone(), caller));
         let router = typert::http::router_with(ctx.require::<Api>()?.0.clone(), options);
         ctx.require::<WebServer>()?.route(&ctx, Route::Prefix("/api".into()), move |request| {
             answer(access.clone(), router.clone(), request)
@@ -76,7 +77,11 @@ async fn answer(access: Arc<Access>, router: Router, request: Request) -> Respon
     let uri = request.uri().clone();
     // A stranger's body is never read.
     let answered = match uri.path() {
-        LOGIN => log_in(&access, &request),
+        LOGIN | LOGOUT if request.method() != Method::POST => {
+            Ok((StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")]).into_response())
+        }
+        LOGIN => log_in(&access, request.headers()),
+        LOGOUT => sign_out(&access, &request.into_parts().0.headers).await,
         SOCKET => upgrade(&access, router, request).await,
         _ => call(&access, router, request).await,
     };
@@ -92,16 +97,26 @@ async fn answer(access: Arc<Access>, router: Router, request: Request) -> Respon
 }
 
 async fn call(access: &Access, router: Router, request: Request) -> Result<Response, Stranger> {
-    access.check_caller(request.headers())?;
-    Ok(router.oneshot(request).await.into_response())
+    let (head, body) = request.into_parts();
+    access.check_caller_afresh(&head.headers).await?;
+    Ok(router.oneshot(Request::from_parts(head, body)).await.into_response())
 }
 
-fn log_in(access: &Access, request: &Request) -> Result<Response, Stranger> {
-    if request.method() != Method::POST {
-        return Ok((StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")]).into_response());
-    }
-    let login = access.log_in(request.headers())?;
+fn log_in(access: &Access, headers: &HeaderMap) -> Result<Response, Stranger> {
+    let login = access.log_in(headers)?;
     Ok((JSON, json!({ "login": login }).to_string()).into_response())
+}
+
+async fn sign_out(access: &Access, headers: &HeaderMap) -> Result<Response, Stranger> {
+    access.check_caller(headers)?;
+    let (status, code, message) = match access.sign_out(headers).await {
+        Ok(true) => return Ok(StatusCode::NO_CONTENT.into_response()),
+        Ok(false) => {
+            (StatusCode::BAD_REQUEST, "bad-request", "the API token cannot be signed out".into())
+        }
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, "store-failed", format!("{error:#}")),
+    };
+    Ok((status, JSON, error_body(code, &message).to_string()).into_response())
 }
 
 /// Carries a refusal out of the socket's guard, which cannot answer with a 429 itself.
@@ -121,17 +136,26 @@ async fn upgrade(
     refused.0.get().cloned().map_or(Ok(response), Err)
 }
 
-fn guard_socket(access: &Access, caller: &Caller) -> Result<(), Denied> {
-    let Err(stranger) = access.check_caller(caller.headers()) else { return Ok(()) };
-    let refused = caller.get::<Refused>().unwrap_or_default();
-    Err(refused.0.get_or_init(|| stranger).denied())
+async fn guard_socket(access: Arc<Access>, caller: Caller) -> Result<(), Denied> {
+    if let Err(stranger) = access.check_caller_afresh(caller.headers()).await {
+        let refused = caller.get::<Refused>().unwrap_or_default();
+        return Err(refused.0.get_or_init(|| stranger).denied());
+    }
+    let (hangup, ended) = (caller.get::<Hangup>(), access.end_of_login(caller.headers()));
+    if let (Some(hangup), Some(ended)) = (hangup, ended) {
+        hangup.when(ended);
+    }
+    Ok(())
+}
+
+fn error_body(code: &str, message: &str) -> Value {
+    json!({ "code": code, "message": message, "details": {} })
 }
 
 /// The error in the form that the route would have given it.
 fn refuse(stranger: Stranger, path: &str) -> Response {
-    let message = stranger.to_string();
-    let mut body = json!({ "code": stranger.code(), "message": message, "details": {} });
-    if !path.starts_with("/api/v1/") && path != LOGIN {
+    let mut body = error_body(stranger.code(), &stranger.to_string());
+    if !path.starts_with("/api/v1/") && ![LOGIN, LOGOUT].contains(&path) {
         let result = json!({ "ok": false, "error": body });
         body = json!({ "type": "server-response", "rpcId": "invalid-request", "result": result });
     }

@@ -16,6 +16,7 @@ pub(crate) mod metrics;
 pub(crate) mod modules;
 pub(crate) mod paths;
 pub(crate) mod plugins;
+pub(crate) mod providers;
 pub(crate) mod questions;
 pub(crate) mod remotes;
 pub(crate) mod sessions;

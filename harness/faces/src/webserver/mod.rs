@@ -3,6 +3,7 @@
 //! It knows nothing of the harness, and admits anyone: each route checks its own callers. Until one
 //! has vouched for a connection, that connection is held to the limits in `strangers`.
 
+mod hangup;
 mod strangers;
 
 use std::collections::BTreeMap;
@@ -32,6 +33,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use self::hangup::Connection;
+pub(crate) use self::hangup::Hangup;
 use self::strangers::{Strangers, Ticket};
 
 /// How long a kept connection may wait for a request's head. Load balancers idle for 60 s.
@@ -220,7 +223,12 @@ impl WebServer {
     async fn serve(self: Arc<Self>, stream: TcpStream, closing: CancellationToken) {
         // Streams send many small pieces.
         stream.set_nodelay(true).ok();
-        let service = service_fn(|request: Request<Incoming>| {
+        let hangup = Hangup::default();
+        let stream = Connection::new(stream, hangup.clone());
+        let service = service_fn(|mut request: Request<Incoming>| {
+            if request.headers().contains_key(header::UPGRADE) {
+                request.extensions_mut().insert(hangup.clone());
+            }
             let handler = self.handler(request.uri().path());
             let (pending, is_closing) = (self.requests.token(), self.requests.is_closed());
             async move {

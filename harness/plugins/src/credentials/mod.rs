@@ -128,6 +128,11 @@ impl Credentials {
         KeyFile::read(&self.path).map(drop)
     }
 
+    /// Whether a key is stored under this variable or for this provider.
+    pub fn has(&self, variable: Option<&str>, provider: &str) -> anyhow::Result<bool> {
+        Ok(KeyFile::read(&self.path)?.key(variable, provider).is_some())
+    }
+
     /// Stores a key under the name of its variable, or for its provider if that has none.
     pub fn store(
         &self,

@@ -11,9 +11,9 @@ use harness_faces::{Status, printable};
 use harness_kernel::log::{Header, SessionId, Store};
 use harness_kernel::tool::PermissionMode;
 use harness_plugins::settings::SECTIONS;
+use harness_plugins::setup::mount;
 use harness_plugins::trust::Standing;
 
-use super::mount;
 use crate::flags::FaceArgs;
 use crate::report::{self, Fatal};
 use crate::trust;

@@ -7,10 +7,11 @@ use cordis::{Config, suggestion};
 use futures_util::TryStreamExt;
 use harness_kernel::log::SessionId;
 use harness_kernel::model::{Block, Failure, Images, Message, ModelRequest, Route};
+use harness_plugins::setup::Providers;
 use harness_plugins::{ModelEntry, Provider, has_other_adapter};
 
 use super::Report;
-use crate::setup::{Providers, login_command};
+use crate::setup::login_command;
 
 /// The least that OpenAI accepts.
 const TRIAL_TOKENS: u64 = 16;
@@ -28,9 +29,9 @@ pub(super) async fn check(config: &Config, report: &mut Report) {
         }
         Err(error) => return report.fail("model", error),
     };
-    let provider = match providers.get(Some(route.adapter.provider())) {
+    let provider = match providers.get(route.adapter.provider()) {
         Ok(provider) => provider,
-        Err(error) => return report.fail("model", error.message),
+        Err(error) => return report.fail("model", error),
     };
     let (name, key) = (provider.name(), provider.key_source());
     match &key {

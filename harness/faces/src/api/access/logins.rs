@@ -1,24 +1,31 @@
 //! Logins: what a browser keeps and sends in place of the API token.
 //!
 //! A login is `login.EXPIRY.SIGNATURE`, signed with the API token. So it outlasts a restart, holds
-//! on every host that has the token, and ends when the token changes.
+//! on every host that has the token, and ends when the token changes or it is signed out.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use harness_kernel::log::now_ms;
 use ring::hmac;
 
+use super::sha256_hex;
+
 const PREFIX: &str = "login.";
 const LIFETIME: Duration = Duration::from_hours(30 * 24);
 
+#[derive(Clone, Copy)]
 pub(super) struct Login {
-    expiry_ms: u64,
+    pub(super) expiry_ms: u64,
     signature: [u8; 32],
 }
 
 impl Login {
     pub(super) fn issue(token: &str) -> String {
-        let claim = claim(now_ms() + LIFETIME.as_millis() as u64);
+        // Two logins with one expiry would be the same, and signing one out would end both.
+        static NEXT_EXPIRY: AtomicU64 = AtomicU64::new(0);
+        NEXT_EXPIRY.fetch_max(now_ms() + LIFETIME.as_millis() as u64, Relaxed);
+        let claim = claim(NEXT_EXPIRY.fetch_add(1, Relaxed));
         format!("{claim}.{}", hex::encode(hmac::sign(&key(token), claim.as_bytes())))
     }
 
@@ -32,6 +39,17 @@ impl Login {
     pub(super) fn is_valid(&self, token: &str) -> bool {
         now_ms() < self.expiry_ms
             && hmac::verify(&key(token), claim(self.expiry_ms).as_bytes(), &self.signature).is_ok()
+    }
+
+    /// Names the login however it was spelled, and is no credential.
+    pub(super) fn id(&self) -> String {
+        format!("{}-{}", self.expiry_ms, sha256_hex(&self.signature))
+    }
+
+    /// Whether `id` is that of a login that has expired.
+    pub(super) fn has_expired(id: &str) -> bool {
+        let expiry_ms = id.split_once('-').and_then(|(expiry, _)| expiry.parse::<u64>().ok());
+        expiry_ms.is_some_and(|expiry_ms| expiry_ms <= now_ms())
     }
 }
 

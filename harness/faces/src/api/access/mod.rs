@@ -6,6 +6,7 @@ mod hosts;
 mod links;
 mod logins;
 mod owner;
+mod sign_outs;
 mod stranger;
 mod token;
 
@@ -24,6 +25,7 @@ use self::guesses::Guesses;
 use self::hosts::Hosts;
 pub use self::links::AppUrl;
 use self::logins::Login;
+use self::sign_outs::SignOuts;
 pub use self::stranger::Stranger;
 use self::token::Token;
 pub(crate) use self::token::fresh_secret;
@@ -40,7 +42,7 @@ pub(crate) struct Config {
 
 impl Plugin for AccessPlugin {
     const NAME: &'static str = "access";
-    const ABOUT: &'static str = "Checks Host, Origin and the token, and logs browsers in.";
+    const ABOUT: &'static str = "Checks Host, Origin and the token, and logs browsers in and out.";
     const PROVIDES: &'static [&'static str] = &[Access::NAME];
     type Config = Config;
 
@@ -64,7 +66,8 @@ impl Plugin for AccessPlugin {
         let hosts = Hosts::new(&config.trusted_hosts)?;
         let token = Token::load()?;
         let token_file = token.file.clone();
-        ctx.provide(Arc::new(Access { hosts, token, guesses: Mutex::default() }))?;
+        let sign_outs = SignOuts::mount(&ctx);
+        ctx.provide(Arc::new(Access { hosts, token, guesses: Mutex::default(), sign_outs }))?;
 
         let tree = ctx.clone();
         ctx.spawn(async move {
@@ -80,6 +83,7 @@ pub struct Access {
     hosts: Hosts,
     token: Token,
     guesses: Mutex<Guesses>,
+    sign_outs: Arc<SignOuts>,
 }
 
 impl Service for Access {
@@ -99,6 +103,7 @@ impl Access {
         self.check_origin(headers)?;
         let offered = bearer(headers)?;
         match Login::parse(offered) {
+            Some(login) if self.sign_outs.contains(&login) => return Err(Stranger::NoToken),
             // A signature can try out a weak token as well as the token itself can.
             Some(login) if self.token.is_weak() => {
                 self.check_guess(login.is_valid(&self.token.secret))?;
@@ -110,6 +115,29 @@ impl Access {
         }
         WebServer::keep_connection();
         Ok(())
+    }
+
+    /// Like [`check_caller`](Self::check_caller), which may take a second to learn that another
+    /// host has signed a login out. This asks the shared store first.
+    pub(super) async fn check_caller_afresh(&self, headers: &HeaderMap) -> Result<(), Stranger> {
+        self.check_caller(headers)?;
+        let Some(login) = login_in(headers) else { return Ok(()) };
+        self.sign_outs.refresh().await;
+        if self.sign_outs.contains(&login) { Err(Stranger::NoToken) } else { Ok(()) }
+    }
+
+    /// Resolves when the login of a caller that was admitted ends. The API token has no end.
+    pub(super) fn end_of_login(
+        &self,
+        headers: &HeaderMap,
+    ) -> Option<impl Future<Output = ()> + use<>> {
+        login_in(headers).map(|login| Arc::clone(&self.sign_outs).until_ended(login))
+    }
+
+    /// Ends the login of a caller that was admitted, and says whether it had one.
+    pub(super) async fn sign_out(&self, headers: &HeaderMap) -> anyhow::Result<bool> {
+        let Some(login) = login_in(headers) else { return Ok(false) };
+        self.sign_outs.add(&login).await.map(|()| true)
     }
 
     /// Trades a link's token, which is then spent, or the API token for a login.
@@ -150,6 +178,10 @@ impl Access {
         let is_foreign = matches!(site, Some("cross-site" | "same-site"));
         (is_own && !is_foreign).then_some(()).ok_or(Stranger::Origin)
     }
+}
+
+fn login_in(headers: &HeaderMap) -> Option<Login> {
+    Login::parse(bearer(headers).ok()?)
 }
 
 fn bearer(headers: &HeaderMap) -> Result<&str, Stranger> {

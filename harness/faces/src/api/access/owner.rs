@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use typert::{Call, Caller, Denied, FromCaller, Gateway, Next};
 
-use super::Access;
+use super::{Access, Stranger};
 
 /// The server's own user, who has the API token or a login.
 struct Owner;
@@ -22,9 +22,19 @@ impl Access {
     /// It is the first interceptor, and no guard, so that a plugin's interceptors see no stranger.
     pub(crate) fn protect(self: &Arc<Self>, gateway: &Gateway) {
         gateway.provide(Arc::clone(self));
-        gateway.intercept(|call: Call, next: Next| async move {
-            call.caller().resolve::<Owner>().await?;
-            next.run(call).await
+        let access = Arc::clone(self);
+        gateway.intercept(move |call: Call, next: Next| {
+            let ended = access.end_of_login(call.caller().headers());
+            async move {
+                call.caller().resolve::<Owner>().await?;
+                let Some(ended) = ended else { return next.run(call).await };
+                // Leaving the call ends its stream, as a client that leaves does.
+                tokio::select! {
+                    biased;
+                    outcome = next.run(call) => outcome,
+                    () = ended => Err(Stranger::NoToken.denied().into()),
+                }
+            }
         });
     }
 }

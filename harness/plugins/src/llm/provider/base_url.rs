@@ -69,6 +69,12 @@ impl BaseUrl {
         self.url.origin() == other.url.origin()
     }
 
+    /// Whether `text` is this URL, give or take a last slash.
+    pub(super) fn is(&self, text: &str) -> bool {
+        let page = |base: &Self| base.with_path(base.path(), "");
+        Self::parse(text, self.source).is_ok_and(|other| page(&other) == page(self))
+    }
+
     pub(super) fn is_encrypted(&self) -> bool {
         self.url.scheme() == "https"
     }

@@ -1,5 +1,6 @@
 //! Which key a request carries. A key goes to its own endpoint alone.
 
+use anyhow::{bail, ensure};
 use harness_kernel::model::Failure;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -39,6 +40,32 @@ impl Provider {
     /// Where the key of its next request comes from, if that has one.
     pub fn key_source(&self) -> Result<Option<String>, Failure> {
         Ok(self.key()?.map(|key| key.source.to_string()))
+    }
+
+    /// Fails if a new base URL would be sent a secret that was given for the present one.
+    pub fn check_move(&self, has_new_key: bool) -> anyhow::Result<()> {
+        let (name, variable) = (self.name(), self.key_variable());
+        let is_shared = |variable: &str| {
+            let all = providers(&self.ctx);
+            all.iter().any(|other| other.name() != name && other.key_variable() == Some(variable))
+        };
+        let secret = match variable {
+            Some(it) if is_in_environment(it) => format!("the key in {it}"),
+            Some(it) if is_shared(it) => format!("{it}, which another provider uses too"),
+            _ if !self.profile.headers.is_empty() => format!("the headers of {name}"),
+            _ => {
+                let is_kept =
+                    !has_new_key && credentials::find(&self.ctx, variable, name)?.is_some();
+                ensure!(
+                    !is_kept,
+                    "the stored key of {name} is not sent to a new address; enter the key for that one"
+                );
+                return Ok(());
+            }
+        };
+        bail!(
+            "a new address would be sent {secret}, so change it with `harness login` on the server"
+        )
     }
 
     pub(super) fn auth(&self) -> Auth {

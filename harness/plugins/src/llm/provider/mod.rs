@@ -91,6 +91,11 @@ impl Provider {
         self.base().ok().map(BaseUrl::endpoint)
     }
 
+    /// Whether its requests go to this base URL.
+    pub fn is_at(&self, url: &str) -> bool {
+        self.base().is_ok_and(|base| base.is(url))
+    }
+
     /// Whether the user has shown that they use it: it is the default, or has a profile or a key.
     pub fn is_set_up(&self) -> bool {
         self.profile.is_configured

@@ -2360,6 +2360,7 @@ pub enum SessionEvent {
         /// Unix milliseconds.
         time: u64,
         name: String,
+        /// An integer in it past ±(2^53 - 1) is a string.
         data: client::serde_json::Value,
         /// With `command/run`.
         command_run: Option<CommandRun>,
@@ -2460,11 +2461,13 @@ pub struct SessionState {
     pub undone_turns: Vec<u64>,
     /// The sum over all requests, with those of subagents, summaries and retries.
     pub usage: Usage,
+    /// Whether its `cost` leaves out a request that had no price, or reported no usage.
+    pub is_cost_partial: bool,
     /// How much of the window the last request and its answer filled.
     pub context_tokens: u64,
     pub context_window: Option<u64>,
 }
-json!(SessionState { (Self) object([] session_id: required "sessionId", title: optional "title", parent_session_id: optional "parentSessionId", is_subagent: required "isSubagent", cwd: optional "cwd", mode: required "mode", is_planning: required "isPlanning", model: optional "model", endpoint: optional "endpoint", problem: optional "problem", status: required "status", queue: required "queue", todos: required "todos", approvals: required "approvals", questions: required "questions", undone_turns: required "undoneTurns", usage: required "usage", context_tokens: required "contextTokens", context_window: optional "contextWindow"); });
+json!(SessionState { (Self) object([] session_id: required "sessionId", title: optional "title", parent_session_id: optional "parentSessionId", is_subagent: required "isSubagent", cwd: optional "cwd", mode: required "mode", is_planning: required "isPlanning", model: optional "model", endpoint: optional "endpoint", problem: optional "problem", status: required "status", queue: required "queue", todos: required "todos", approvals: required "approvals", questions: required "questions", undone_turns: required "undoneTurns", usage: required "usage", is_cost_partial: required "isCostPartial", context_tokens: required "contextTokens", context_window: optional "contextWindow"); });
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Copy, PartialOrd, Ord)]
 pub enum SessionStatus {

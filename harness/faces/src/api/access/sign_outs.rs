@@ -1,0 +1,109 @@
+//! The logins that were signed out. Each is remembered until it would have expired.
+//!
+//! On one machine, each is an empty file in the data folder. Hosts that share a store share a
+//! list there instead, of which each keeps a copy.
+
+use std::collections::HashSet;
+use std::fs::{self, DirBuilder, File};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use cordis::Context;
+use harness_kernel::log::now_ms;
+use harness_plugins::SharedSignOuts;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use super::logins::Login;
+use super::token::data_folder;
+use crate::api::remotes::wait_for_store;
+
+/// How soon a sign-out in another process ends what is open in this one.
+const POLL: Duration = Duration::from_secs(1);
+/// How long a request waits for the shared list, before it goes by the copy.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub(super) struct SignOuts {
+    ctx: Context,
+    /// The ids that were signed out here, or seen in the shared list.
+    known: watch::Sender<HashSet<String>>,
+}
+
+impl SignOuts {
+    pub(super) fn mount(ctx: &Context) -> Arc<Self> {
+        let this = Arc::new(Self { ctx: ctx.clone(), known: watch::Sender::default() });
+        let copying = Arc::clone(&this);
+        ctx.spawn(async move {
+            copying.ctx.ready().await;
+            loop {
+                copying.refresh().await;
+                sleep(POLL).await;
+            }
+        });
+        this
+    }
+
+    /// Once this succeeds, the sign-out outlasts a crash.
+    pub(super) async fn add(&self, login: &Login) -> anyhow::Result<()> {
+        let id = login.id();
+        if let Some(shared) = self.shared().await {
+            shared.add(&id, login.expiry_ms).await?;
+        } else {
+            let (folder, id) = (folder()?, id.clone());
+            let unwritable = format!("cannot write to {}", folder.display());
+            tokio::task::spawn_blocking(move || store(&folder, &id)).await?.context(unwritable)?;
+        }
+        self.known.send_modify(|known| _ = known.insert(id));
+        Ok(())
+    }
+
+    pub(super) fn contains(&self, login: &Login) -> bool {
+        let id = login.id();
+        self.known.borrow().contains(&id) || folder().is_ok_and(|it| it.join(&id).exists())
+    }
+
+    /// Resolves once `login` is signed out, or has expired.
+    pub(super) async fn until_ended(self: Arc<Self>, login: Login) {
+        let mut changes = self.known.subscribe();
+        while now_ms() < login.expiry_ms && !self.contains(&login) {
+            drop(timeout(POLL, changes.changed()).await);
+        }
+    }
+
+    /// Learns of other hosts' sign-outs. The store itself reports when it cannot be reached.
+    pub(super) async fn refresh(&self) {
+        let Some(shared) = self.shared().await else { return };
+        let Ok(Ok(listed)) = timeout(PATIENCE, shared.ids()).await else { return };
+        self.known.send_if_modified(|known| {
+            known.retain(|id| !Login::has_expired(id));
+            let before = known.len();
+            known.extend(listed.into_iter().filter(|id| !Login::has_expired(id)));
+            known.len() > before
+        });
+    }
+
+    async fn shared(&self) -> Option<Arc<dyn SharedSignOuts>> {
+        wait_for_store(&self.ctx).await;
+        self.ctx.contributions().pop()
+    }
+}
+
+fn folder() -> anyhow::Result<PathBuf> {
+    Ok(data_folder()?.join("signed-out"))
+}
+
+fn store(folder: &Path, id: &str) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    for entry in folder.read_dir()?.flatten() {
+        if entry.file_name().to_str().is_some_and(Login::has_expired) {
+            fs::remove_file(entry.path()).ok();
+        }
+    }
+    File::create(folder.join(id))?.sync_all()?;
+    // The folder may be new too.
+    folder.ancestors().take(2).try_for_each(|it| File::open(it)?.sync_all())
+}

@@ -1,0 +1,171 @@
+"""The `providers` service, with which the web app does what `harness login` does."""
+
+import json
+import stat
+
+import pytest
+from api_client import Server
+from scripted_model import Reply, ScriptedModel, _Handler
+from user_files import KEY, NO_KEY, credentials, gateway, settings
+
+NEW_KEY = "typed-key-0815"
+DEEPSEEK = "deepseek-official"
+
+
+@pytest.fixture
+def elsewhere():
+    with ScriptedModel() as model:
+        yield model
+
+
+def start(harness, *args, env=NO_KEY):
+    return Server(harness, *args, face="web", env=env)
+
+
+def save(server, provider, **request):
+    listed = server.call("providers/save", request={"provider": provider, **request})
+    return next(it for it in listed["providers"] if it["name"] == provider)
+
+
+def refusal(server, provider, **request):
+    refused = server.refusal("providers/save", request={"provider": provider, **request})
+    assert refused.code == "provider-refused"
+    return str(refused)
+
+
+def files(harness):
+    return {it.name: it.read_text() for it in (harness.home / "data").glob("*.yaml")}
+
+
+def key_sent_to(model, server):
+    assert server.run(server.create(), "hello")["finishReason"] == "completed"
+    return model.requests[-1].headers.get("authorization")
+
+
+def test_a_key_works_at_once_and_is_nowhere_but_in_its_file(harness, model):
+    server = start(harness, env=NO_KEY | {"HARNESS_LOG": "trace"})
+    assert "no API key" in server.call("sessions/defaults")["problem"]
+    saved = save(server, DEEPSEEK, key=f" {NEW_KEY}\n")
+    assert saved["isReady"] and saved["hasStoredKey"]
+    assert key_sent_to(model, server) == f"Bearer {NEW_KEY}"
+
+    metrics = server.request("GET", "/metrics", authorization=f"Bearer {server.token}").body
+    shown = [server.call("providers/list"), server.call("plugins/list"), server.said, metrics]
+    assert NEW_KEY not in str(shown)
+    holders = [
+        it for it in harness.root.rglob("*") if it.is_file() and NEW_KEY.encode() in it.read_bytes()
+    ]
+    assert [(it.name, stat.S_IMODE(it.stat().st_mode)) for it in holders] == [
+        (".credentials.yaml", 0o600)
+    ]
+
+    server.call("providers/removeKey", provider=DEEPSEEK)
+    assert "no API key" in server.call("sessions/defaults")["problem"]
+
+
+def test_it_writes_what_harness_login_writes(harness, elsewhere):
+    server = start(harness)
+    save(server, "vllm", key=NEW_KEY, baseUrl=elsewhere.url, model="small")
+    assert key_sent_to(elsewhere, server) == f"Bearer {NEW_KEY}"
+    assert elsewhere.requests[-1].body["model"] == "small"
+
+    other = {"DSH_HOME": str(harness.outside)}
+    flags = ["--with-key", "--base-url", elsewhere.url, "--model", "small"]
+    assert harness.command("login", "vllm", *flags, input=NEW_KEY, env=other).returncode == 0
+    assert files(harness) == {it.name: it.read_text() for it in harness.outside.glob("*.yaml")}
+
+
+def test_the_default_changes_only_when_asked(harness, model, elsewhere):
+    server = start(harness, env={})
+    settings(harness, {"llm-pi-ai": {"providers": {"vllm": {"models": [{"id": "small"}]}}}})
+    assert not save(server, "vllm", baseUrl=elsewhere.url, makeDefault=False)["isDefault"]
+    assert key_sent_to(model, server) == "Bearer test-key"
+    assert save(server, "vllm", makeDefault=True)["isDefault"]
+    assert key_sent_to(elsewhere, server) is None
+
+
+@pytest.mark.parametrize(
+    ("provider", "request_", "reason"),
+    [
+        (DEEPSEEK, {"key": f"{NEW_KEY} more"}, "one line of ASCII"),
+        (DEEPSEEK, {"key": f"{NEW_KEY}키"}, "one line of ASCII"),
+        (DEEPSEEK, {"key": NEW_KEY * 2000}, "at most 16 KiB"),
+        (DEEPSEEK, {"key": " "}, "enter a key"),
+        (NEW_KEY, {}, "unknown provider"),
+        ("azure", {"key": NEW_KEY, "model": "mine"}, "enter the address"),
+        ("vllm", {"key": NEW_KEY, "baseUrl": "file:///etc"}, "must look like"),
+        (DEEPSEEK, {"key": NEW_KEY, "model": "deepseek-v4-flsh"}, "unknown model"),
+    ],
+    ids=range(8),
+)
+def test_a_mistake_changes_nothing_and_quotes_no_key(harness, provider, request_, reason):
+    said = refusal(start(harness), provider, **request_)
+    assert reason in said and NEW_KEY not in said and files(harness) == {}
+
+
+def test_a_stored_key_does_not_follow_a_new_address(harness, model, elsewhere):
+    credentials(harness)
+    server, before = start(harness), files(harness)
+    for url in [elsewhere.url, f"{model.url}/other"]:
+        assert "not sent to a new address" in refusal(server, DEEPSEEK, baseUrl=url)
+    assert files(harness) == before
+    save(server, DEEPSEEK, baseUrl=f"{model.url}/")
+    assert key_sent_to(model, server) == f"Bearer {KEY}"
+
+    save(server, DEEPSEEK, baseUrl=elsewhere.url, key=NEW_KEY)
+    assert key_sent_to(elsewhere, server) == f"Bearer {NEW_KEY}"
+    assert KEY not in str(files(harness))
+
+
+def test_nor_does_a_key_in_the_environment_which_is_said_to_win(harness, model, elsewhere):
+    server = start(harness, env={})
+    assert "DEEPSEEK_API_KEY" in refusal(server, DEEPSEEK, baseUrl=elsewhere.url, key=NEW_KEY)
+    assert files(harness) == {}
+    assert save(server, DEEPSEEK, key=NEW_KEY)["keyFromVariable"] == "DEEPSEEK_API_KEY"
+    assert key_sent_to(model, server) == "Bearer test-key"
+
+
+@pytest.mark.parametrize(
+    ("profile", "reason"),
+    [
+        ({"headers": {"x-token": KEY}}, "headers"),
+        ({"apiKeyEnv": "DEEPSEEK_API_KEY"}, "another provider"),
+    ],
+)
+def test_nor_do_headers_or_a_shared_key(harness, model, elsewhere, profile, reason):
+    settings(harness, gateway(model.url, **profile))
+    server = start(harness)
+    assert reason in refusal(server, "gateway", baseUrl=elsewhere.url, key=NEW_KEY)
+    assert KEY not in json.dumps(server.call("providers/list"))
+
+
+def test_what_a_flag_sets_is_refused_and_its_address_is_not_stored(harness, model, elsewhere):
+    settings(harness, gateway(model.url))
+    server = start(harness, "--provider", "gateway", "--base-url", elsewhere.url)
+    before = files(harness)
+    assert "sets the address" in refusal(server, "gateway", baseUrl=f"{model.url}/other")
+    assert "sets the default provider" in refusal(server, DEEPSEEK, key=NEW_KEY, makeDefault=True)
+    save(server, "gateway", baseUrl=elsewhere.url)
+    assert files(harness) == before
+
+
+def test_a_test_lists_the_models_and_quotes_nothing_of_a_refusal(harness, model, monkeypatch):
+    credentials(harness)
+    server = start(harness)
+    model.pages["/models"] = {"data": [{"id": "one"}, {"id": "two"}]}
+    assert server.call("providers/test", provider=DEEPSEEK) == {"models": ["one", "two"]}
+    quoting = Reply(status=401, body=f"wrong key {KEY[:9]}***")
+    monkeypatch.setattr(_Handler, "do_GET", lambda handler: handler._send(quoting))
+    refused = server.refusal("providers/test", provider=DEEPSEEK)
+    assert str(refused) == "provider-failed: the server refused the key"
+
+
+def test_a_broken_file_of_keys_is_reported_and_left_alone(harness):
+    credentials(harness, f"{KEY}: [")
+    server, before = start(harness), files(harness)
+    said = server.call("providers/list")["problem"] + refusal(server, DEEPSEEK, key=NEW_KEY)
+    assert ".credentials.yaml" in said and KEY not in said and files(harness) == before
+
+
+def test_the_api_face_does_not_serve_it(harness):
+    assert Server(harness).refusal("providers/list").code == "method-unavailable"

@@ -1,0 +1,106 @@
+"""Signing out ends one login, wherever and whenever it is used."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from api_client import TOKEN, Refused, Server, Stream
+from driver import DEADLINE
+from test_access import ADMITTED, UPGRADE, bearer, connect, statuses
+
+REFUSED = [401] * 4
+
+
+def sign_out(server, login, **headers):
+    return server.request("POST", "/api/logout", **login, **headers)
+
+
+def watch(server, credential):
+    stream = Stream(server.send("sessions/watch", headers=credential).getresponse())
+    next(stream)
+    return stream
+
+
+def open_socket(server, credential):
+    headers = {"host": server.address, **UPGRADE, **credential}
+    lines = "".join(f"{name.replace('_', '-')}: {value}\r\n" for name, value in headers.items())
+    socket = connect(server)
+    socket.sendall(f"GET /api/socket HTTP/1.1\r\n{lines}\r\n".encode())
+    assert b" 101 " in socket.recv(4096)
+    return socket
+
+
+def assert_ended(stream, socket):
+    with pytest.raises(Refused, match="unauthorized"):
+        list(stream)
+    # A socket that is left open gets heartbeats, until it is closed for not answering them.
+    assert b"no answer to pings" not in b"".join(iter(lambda: socket.recv(4096), b""))
+
+
+def test_a_login_ends_for_good_and_the_others_stay(harness):
+    server = Server(harness, face="web")
+    login, other = server.log_in(), server.log_in(TOKEN)
+    assert sign_out(server, login).status == 204
+    _, expiry, signature = login["authorization"].split(".")
+    respelled = [f"login.0{expiry}.{signature}", f"login.+{expiry}.{signature.upper()}"]
+
+    def check(server):
+        for copy in [login, *map(bearer, respelled)]:
+            assert statuses(server, **copy) == REFUSED
+        assert server.request("GET", "/metrics", **login).status == 401
+        assert json.loads(sign_out(server, login).body)["code"] == "unauthorized"
+        assert statuses(server, **other) == statuses(server, **bearer(TOKEN)) == ADMITTED
+
+    check(server)
+    server.kill()
+    check(Server(harness))
+    (record,) = (harness.home / "data/signed-out").iterdir()
+    assert signature not in record.name + record.read_text()
+
+
+def test_its_streams_and_sockets_end_in_each_process_of_the_data_folder(harness):
+    servers = [Server(harness), Server(harness)]
+    login, other = servers[0].log_in(TOKEN), servers[0].log_in(TOKEN)
+    opened = [(watch(server, login), open_socket(server, login)) for server in servers]
+    kept = watch(servers[0], other)
+    assert sign_out(servers[0], login).status == 204
+    for stream, socket in opened:
+        assert_ended(stream, socket)
+    servers[0].run(servers[0].create(), "hello")
+    kept.until(lambda listed: listed["items"])
+
+
+def test_logins_that_are_made_together_differ(harness):
+    server = Server(harness)
+    with ThreadPoolExecutor(16) as pool:
+        logins = pool.map(
+            lambda _: server.log_in(TOKEN)["authorization"], range(200), timeout=DEADLINE
+        )
+        assert len(set(logins)) == 200
+
+
+def test_only_its_holder_ends_a_login_and_the_token_has_no_end(harness):
+    server = Server(harness)
+    login = server.log_in(TOKEN)
+    forged = bearer(login["authorization"].split()[1][:-64] + "0" * 64)
+    assert sign_out(server, forged).status == sign_out(server, {}).status == 401
+    assert sign_out(server, login, origin="http://other.example").status == 403
+    assert server.request("GET", "/api/logout", **login).status == 405
+    assert sign_out(server, bearer(TOKEN)).status == 400
+    assert statuses(server, **login) == statuses(server, **bearer(TOKEN)) == ADMITTED
+    assert not (harness.home / "data/signed-out").exists()
+
+
+def test_a_sign_out_that_cannot_be_stored_fails_and_expired_ones_are_forgotten(harness):
+    server, folder = Server(harness), harness.home / "data/signed-out"
+    login = server.log_in(TOKEN)
+    folder.parent.mkdir(exist_ok=True)
+    folder.write_text("in the way")
+    reply = sign_out(server, login)
+    assert (reply.status, json.loads(reply.body)["code"]) == (500, "store-failed")
+    assert statuses(server, **login) == ADMITTED
+
+    folder.unlink()
+    folder.mkdir()
+    (expired := folder / f"1-{'0' * 64}").touch()
+    assert sign_out(server, login).status == 204 and not expired.exists()
