@@ -7,6 +7,7 @@ import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
+import { expectAccessible } from "./axe.js";
 import { TOKEN, openApp } from "./rig.js";
 
 const connected = (page: Page) => page.getByText("Connected", { exact: true }).waitFor();
@@ -38,6 +39,7 @@ describeInChromium("the login", (browser) => {
     onTestFinished(() => other.close());
     await other.goto(printed);
     await other.getByText("A link works once").waitFor();
+    await expectAccessible(other);
     const [, ...words] = (await other.getByText(/^harness link /).innerText()).split(" ");
     await other.goto(await text(run(...words).stdout));
     await connected(other);

@@ -1,13 +1,15 @@
 import { useEffect, useRef } from "preact/hooks";
 
+import { useAction } from "../ui/calls.js";
 import { Button, Spinner } from "../ui/controls.js";
 import { isComposing } from "../ui/keys.js";
-import { Empty, Loading, PageHeader, drawerOpen } from "../ui/layout.js";
+import { Empty, Loading, Notice, PageHeader, drawerOpen } from "../ui/layout.js";
 import { Link, path } from "../ui/router.js";
 import { Toasts } from "../ui/toasts.js";
 import { connection } from "./connection.js";
 import { Login } from "./Login.js";
 import { booted } from "./modules.js";
+import { signOut, signOutProblem } from "./signOut.js";
 import { Contained, Outlet, pages } from "./slots.js";
 import { ThemeButton } from "./ThemeButton.js";
 
@@ -41,6 +43,7 @@ export function App() {
 
 function Sidebar({ status }: { status: keyof typeof CONNECTION }) {
   const sidebar = useRef<HTMLElement>(null);
+  const signingOut = useAction();
   const open = drawerOpen.value;
   const close = () => (drawerOpen.value = false);
   useEffect(() => {
@@ -80,9 +83,12 @@ function Sidebar({ status }: { status: keyof typeof CONNECTION }) {
         <nav aria-label="Pages">
           <Outlet name="links" props={{}} />
         </nav>
+        {signOutProblem.value && <Notice tone="bad">{signOutProblem.value}</Notice>}
         <footer>
           <span class={`connection ${status}`}>{CONNECTION[status]}</span>
           <ThemeButton />
+          {signingOut.busy && <Spinner label="Signing out" />}
+          <Button look="quiet" icon="logout" label="Sign out" onClick={() => signingOut.run(signOut)} />
         </footer>
       </aside>
     </>

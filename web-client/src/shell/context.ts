@@ -19,6 +19,10 @@ export interface SlotProps {
   banner: object;
   /** Below the message box of the page for a new session. Without `cwd`, it gets the default folder. */
   "new-session": { cwd: string | undefined };
+  /** In the banner that says why the model cannot answer. */
+  "model.problem": object;
+  /** Below the message box of the page for a new session, while no model can answer. */
+  "model.setup": object;
   /** In the list, in the place of a running session's spinner. */
   "session.badge": { item: SessionItem };
   /** Beside a session's title. */

@@ -15,6 +15,15 @@ export function headers(): Record<string, string> {
   return login ? { authorization: `Bearer ${login}` } : {};
 }
 
+/** Tells the stored login from others, and is no credential. */
+export function loginExpiry(): string | undefined {
+  return localStorage.getItem(KEY)?.split(".")[1];
+}
+
+export function forgetLogin(): void {
+  localStorage.removeItem(KEY);
+}
+
 /** Takes `?token=` out of the address bar, and logs in with it. */
 export async function logInFromAddress(): Promise<void> {
   const url = new URL(location.href);

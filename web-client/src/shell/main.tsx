@@ -9,6 +9,7 @@ import { connection, link } from "./connection.js";
 import type { Context } from "./context.js";
 import { headers, logInFromAddress } from "./credential.js";
 import { Modules } from "./modules.js";
+import { followSignOuts } from "./signOut.js";
 import { slotsFor } from "./slots.js";
 
 declare global {
@@ -19,6 +20,7 @@ declare global {
   }
 }
 
+followSignOuts();
 await logInFromAddress();
 
 const remote = createClient({ url: "", link, headers });

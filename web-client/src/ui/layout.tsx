@@ -1,12 +1,15 @@
 import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
-import { useEffect } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 
 import { Button, Spinner, type Tone } from "./controls.js";
 import { Icon, type IconName } from "./Icon.js";
 
 /** Whether the sidebar is slid in, on a screen too narrow to keep it. */
 export const drawerOpen = signal(false);
+
+/** Comes first in the browser tab's title, to tell of what happened while the tab was hidden. */
+export const titlePrefix = signal("");
 
 interface PageHeaderProps {
   /** For the browser's tab, and the heading unless `heading` is given. */
@@ -16,7 +19,9 @@ interface PageHeaderProps {
 }
 
 export function PageHeader({ title, heading, children }: PageHeaderProps) {
-  useEffect(() => void (document.title = `${title} · Harness`), [title]);
+  const tabTitle = `${titlePrefix.value}${title} · Harness`;
+  // A plain effect waits for a frame, which a hidden tab does not draw.
+  useLayoutEffect(() => void (document.title = tabTitle), [tabTitle]);
   return (
     <header class="page-header">
       <span class="drawer-button">

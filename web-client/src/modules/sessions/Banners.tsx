@@ -1,29 +1,42 @@
 import { useEffect } from "preact/hooks";
 
+import type { SessionDefaults } from "../../generated/types.js";
+import type { Slots } from "../../shell/context.js";
 import { Icon } from "../../ui/Icon.js";
+import { providerChanges } from "../../ui/models.js";
 import { Problem } from "./Problem.js";
 import type { Store } from "./store.js";
 
-export function Banners({ store }: { store: Store }) {
+interface Props {
+  store: Store;
+  slots: Slots;
+}
+
+export function Banners({ store, slots: { Outlet } }: Props) {
+  const changes = providerChanges.value;
   useEffect(() => {
     // The person may be back from `harness login`. A lost connection is reported elsewhere.
     const reload = () => store.loadDefaults().catch(() => {});
     addEventListener("focus", reload);
+    if (changes > 0) void reload();
     return () => removeEventListener("focus", reload);
-  }, []);
-  const { scripted, problem, model, models = [] } = store.defaults.value ?? {};
-  if (problem) {
-    const othersWork = models.some(({ provider }) => provider !== model?.provider);
+  }, [changes]);
+  const defaults = store.defaults.value;
+  if (defaults?.problem) {
     return (
       <p class="banner warn" role="status">
         <Icon name="alert" />
         <span>
-          <strong>The {othersWork && "default "}model cannot answer yet.</strong> <Problem text={problem} />
+          <strong>The {othersWork(defaults) && "default "}model cannot answer yet.</strong>{" "}
+          <Outlet name="model.problem" props={{}} />{" "}
+          <span class="advice">
+            <Problem text={defaults.problem} />
+          </span>
         </span>
       </p>
     );
   }
-  if (!scripted) return null;
+  if (!defaults?.scripted) return null;
   return (
     <p class="banner" role="status">
       <Icon name="info" />
@@ -33,4 +46,14 @@ export function Banners({ store }: { store: Store }) {
       </span>
     </p>
   );
+}
+
+/** Makes room for setting a model up, while none can answer. */
+export function ModelSetup({ store, slots: { Outlet } }: Props) {
+  const defaults = store.defaults.value;
+  return defaults?.problem && !othersWork(defaults) ? <Outlet name="model.setup" props={{}} /> : null;
+}
+
+function othersWork({ model, models }: SessionDefaults): boolean {
+  return models.some(({ provider }) => provider !== model?.provider);
 }

@@ -1,0 +1,2 @@
+export { FirstRun } from "./FirstRun.js";
+export { ProvidersPage } from "./ProvidersPage.js";
