@@ -6,6 +6,9 @@ import pytest
 from api_client import Server
 from driver import eventually
 from scripted_model import say
+from stored_logs import SAMPLES
+
+SAMPLE = SAMPLES / "taken-back.jsonl"
 
 
 @pytest.fixture
@@ -111,6 +114,13 @@ def test_one_message_goes_to_one_of_two_who_take_it_back(server, busy):
     assert take_back(server, busy, requestId="r", messageIds=[wanted]) == (["One"], [])
     assert take_back(server, busy, requestId="s", messageIds=[wanted]) == ([], [])
     assert queue(server, busy) == ["Two"]
+
+
+def test_a_stored_log_remembers_what_was_sent_and_taken_back(harness, server, model):
+    harness.put(harness.sessions / "project/sample/session.jsonl", SAMPLE.read_text())
+    assert take_back(server, "sample", requestId="stop-1") == (["Never mind"], [])
+    assert server.run("sample", "Begin", messageId="begin")["text"] == "Working"
+    assert model.requests == []
 
 
 def test_a_named_session_is_created_once(server, tmp_path):

@@ -190,7 +190,7 @@ def test_the_variables_of_libpq_are_obeyed_or_refused(harness, postgres, databas
 def test_processes_that_start_together_migrate_once_and_refuse_a_newer_schema(harness, database):
     started = [harness.start("sessions", "list") for _ in range(6)]
     assert [process.wait(DEADLINE) for process in started] == [0] * 6
-    assert sql(database, "SELECT version FROM harness_migrations") == "1\n2"
+    assert sql(database, "SELECT version FROM harness_migrations") == "1\n2\n3"
     sql(database, "INSERT INTO harness_migrations VALUES (99)")
     assert "version 99" in refusal(harness, database)
 

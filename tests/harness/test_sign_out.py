@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from api_client import TOKEN, Refused, Server, Stream
 from driver import DEADLINE
+from postgres_server import sql
 from test_access import ADMITTED, UPGRADE, bearer, connect, statuses
+from test_hosts import stopped
 
 REFUSED = [401] * 4
 
@@ -104,3 +106,23 @@ def test_a_sign_out_that_cannot_be_stored_fails_and_expired_ones_are_forgotten(h
     folder.mkdir()
     (expired := folder / f"1-{'0' * 64}").touch()
     assert sign_out(server, login).status == 204 and not expired.exists()
+
+
+def test_it_holds_on_every_host_of_a_database(harness, database, postgres):
+    def start(name):
+        return Server(harness, env={"DSH_HOME": str(harness.outside / name)})
+
+    first, second = start("first"), start("second")
+    login, other = first.log_in(TOKEN), first.log_in(TOKEN)
+    opened = watch(second, login), open_socket(second, login)
+    sql(database, "INSERT INTO harness_sign_outs VALUES ('1-expired', 1)")
+    assert sign_out(first, login).status == 204
+    assert statuses(second, **login) == REFUSED
+    assert_ended(*opened)
+    assert statuses(start("third"), **login) == REFUSED
+    assert sql(database, "SELECT count(*) FROM harness_sign_outs") == "1"
+
+    with stopped(postgres):
+        assert statuses(second, **login) == REFUSED
+        assert sign_out(first, other).status == 500
+    assert statuses(second, **other) == ADMITTED

@@ -59,6 +59,27 @@ describeInChromium("a running command", (browser) => {
     await textOf(cards.locator(".pill")).toBe("Stopped\nInterrupted");
   });
 
+  test("of the user's shows its output too", async () => {
+    const { page, cwd, chat, send } = await openApp(browser());
+    const output = page.getByRole("group", { name: "Output so far" });
+    await chat("Hello");
+    await send(`!echo begun; ${waitFor("end")}`);
+    await textOf(output).toBe("begun");
+    put(cwd, "end", "");
+    await textOf(page.getByRole("region", { name: "Command output" })).toMatch(/begun$/);
+    await countOf(output).toBe(0);
+  });
+
+  test("in the background says that it failed", async () => {
+    const { cwd, log, script, send } = await openApp(browser());
+    await script(call("bash", { command: `${waitFor("end")}; exit 3`, run_in_background: true }), say("Started."));
+    await send("Build it");
+    await textOf(log).toContain("Started.");
+    put(cwd, "end", "");
+    await log.getByText("A background job failed").click();
+    await textOf(log).toContain("Job bash-1: exit code: 3");
+  });
+
   test("of another process is said to be out of sight", async () => {
     const { page, origin, cwd, log, script, run, requests } = await openApp(browser());
     await script(call("bash", { command: `echo begun; ${waitFor("end")}` }), say("Built."));

@@ -81,7 +81,7 @@ describeInChromium("sessions", (browser) => {
     await page.getByLabel("Filter events").fill("turn/end");
     await countOf(page.getByRole("log").getByRole("listitem")).toBe(40);
     await page.getByRole("log").locator("summary").last().click();
-    await textOf(page.getByRole("log").locator("pre")).toContain('"reason": "completed"');
+    await textOf(page.getByRole("log").locator("pre")).toContain('"kind": "completed"');
   });
 
   test("can be read, but not written, while another process has them", async () => {

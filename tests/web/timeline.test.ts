@@ -59,7 +59,7 @@ describeInChromium("the timeline's filter", (browser) => {
       String.raw`{"text":"\ud55c\uae00 \u00c9cole"}`,
       JSON.stringify({ file: "회의록.md".normalize("NFD") }),
       JSON.stringify({ arguments: String.raw`{"command":"echo \"\uc548\ub155\""}` }),
-      `{"turn":1,"count":12345678901234567890}`,
+      `{"count":12345678901234567890}`,
       ...notes(1000),
     ]);
     await visit();

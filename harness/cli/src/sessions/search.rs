@@ -38,8 +38,7 @@ pub(super) fn as_json(found: &Listing, out: &mut impl Write) -> io::Result<()> {
 }
 
 pub(super) fn as_text(found: &Listing, out: &mut impl Write) -> io::Result<()> {
-    let one_line =
-        |text: &str| printable(&Vec::from_iter(text.split_whitespace()).join(" "));
+    let one_line = |text: &str| printable(&Vec::from_iter(text.split_whitespace()).join(" "));
     for (session, snippet) in &found.sessions {
         let (id, title) = (&session.header.id, session.title.as_deref().unwrap_or_default());
         writeln!(

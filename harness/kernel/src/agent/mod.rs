@@ -45,8 +45,6 @@ use crate::log::data::{Preamble, Title, TitleSource};
 use crate::log::{Body, Draft, Entry, Header, Log, SessionId, SessionView, Status, SurfaceOp};
 use crate::model::Message;
 
-const MAX_TITLE_CHARS: usize = 200;
-
 /// A live session. Clones are handles to the same agent.
 #[derive(Clone)]
 pub struct Agent(Arc<Inner>);
@@ -171,8 +169,9 @@ impl Agent {
 
     pub(crate) fn log_title(&self, title: &str) -> Result<(), Error> {
         let title = title.split_whitespace().collect::<Vec<_>>().join(" ");
-        if !(1..=MAX_TITLE_CHARS).contains(&title.chars().count()) {
-            return Err(Error::Invalid(format!("a title has 1 to {MAX_TITLE_CHARS} characters")));
+        let most = Title::MAX_CHARS;
+        if !(1..=most).contains(&title.chars().count()) {
+            return Err(Error::Invalid(format!("a title has 1 to {most} characters")));
         }
         let source = TitleSource { kind: "user".into() };
         self.append(Body::Title(Title { title, message_seqs: Vec::new(), source }));

@@ -44,6 +44,23 @@ async fn a_prompt_that_cannot_be_stored_is_refused_and_never_sent() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_named_prompt_that_could_not_be_stored_is_queued_when_it_is_sent_again() {
+    let mut rig = Rig::new().await;
+    let agent = rig.agent().await;
+    let _first = ask(&agent, "go").await;
+    let _held = rig.asked().await;
+    let named =
+        || Prompt { message_id: Some("a".into()), ..Prompt::new(vec![Block::text("next")]) };
+    fill(&rig);
+    assert!(matches!(agent.ask(named()).await, Err(Error::Store(_))));
+
+    *rig.disk.refusal.lock() = None;
+    assert!(!agent.ask(named()).await.unwrap().is_repeat);
+    assert!(agent.ask(named()).await.unwrap().is_repeat);
+    assert_eq!(agent.queued(harness_kernel::log::data::Queue::NextTurn).len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_full_disk_stops_a_call_and_the_session_goes_on_once_there_is_room() {
     let mut rig = Rig::new().await;
     let trace = Probe::add_to(&rig.ctx);

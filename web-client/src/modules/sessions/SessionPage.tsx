@@ -1,19 +1,22 @@
-import { useLayoutEffect, useMemo } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo } from "preact/hooks";
 
 import type { SessionState } from "../../generated/types.js";
 import type { Slots } from "../../shell/context.js";
 import { codeOf, explain } from "../../ui/calls.js";
 import { Empty, Loading, Notice, PageHeader } from "../../ui/layout.js";
+import { lazy } from "../../ui/lazy.js";
 import { Link } from "../../ui/router.js";
 import { NEW_SESSION, hasDraft, moveDraftToNew } from "./box/drafts.js";
 import { SessionPrompt } from "./box/SessionPrompt.js";
-import { Changes } from "./changes/Changes.js";
+import { pastPromptsOf } from "./changes/past-prompts.js";
 import { Chat } from "./chat/Chat.js";
 import { OpenSessionContext } from "./context.js";
 import { FollowedSession } from "./follow.js";
 import { SessionHeader } from "./header/SessionHeader.js";
 import type { Store } from "./store.js";
-import { Timeline } from "./timeline/Timeline.js";
+
+const Changes = lazy(async () => (await import("./changes/ChangesTab.js")).ChangesTab);
+const Timeline = lazy(async () => (await import("./timeline/EventList.js")).EventList);
 
 interface SessionPageProps {
   store: Store;
@@ -31,6 +34,8 @@ export function SessionPage({ store, slots, encodedId, view }: SessionPageProps)
   const error = followed.error.value;
   const isGone = codeOf(error) === "session-not-found";
   useLayoutEffect(() => void (isGone && moveDraftToNew(followed.id)), [isGone]);
+  const undone = session?.undoneTurns;
+  useEffect(() => undone && pastPromptsOf(store, followed.id).follow(undone), [undone?.join()]);
   if (isGone || (!session && error !== undefined)) {
     return <Unopened error={error} id={followed.id} wasOpen={!!session} />;
   }

@@ -24,23 +24,28 @@ export function BudgetPanel({ session: { status, isSubagent } }: SessionProps) {
       </Panel>
     );
   }
-  const { limits, run } = live;
+  const { limits } = live;
+  const endedAt = isRunning ? undefined : (followed.events.value.findLast(({ type }) => type === "turn/end")?.time ?? 0);
+  // Work between turns, such as an undo, has a run of its own, which is no turn's.
+  const run = live.run && live.run.startedAt <= (endedAt ?? Infinity) ? live.run : undefined;
   return (
     <Panel title="Budget" aside={<span class="hint">{!run ? "Each run" : isRunning ? "This run" : "Last run"}</span>}>
       <Share name="Steps" used={run?.steps} limit={limits.maxSteps} format={(steps) => steps.toLocaleString("en")} />
       <Share name="Tokens" used={run?.tokens} limit={limits.maxTotalTokens} format={count} />
-      <Time startedAt={run?.startedAt} limit={limits.timeoutSeconds} isRunning={isRunning} />
+      <Time startedAt={run?.startedAt} endedAt={endedAt} limit={limits.timeoutSeconds} />
     </Panel>
   );
 }
 
 interface TimeProps {
   startedAt: number | undefined;
+  /** Absent while it runs. */
+  endedAt: number | undefined;
   limit: number | undefined;
-  isRunning: boolean;
 }
 
-function Time({ startedAt, limit, isRunning }: TimeProps) {
+function Time({ startedAt, endedAt, limit }: TimeProps) {
+  const isRunning = endedAt === undefined;
   const { followed } = useOpenSession();
   const now = useSignal(0);
   useEffect(() => {
@@ -50,7 +55,7 @@ function Time({ startedAt, limit, isRunning }: TimeProps) {
     tick();
     return () => clearInterval(timer);
   }, [isRunning]);
-  const end = isRunning ? now.value : (followed.events.value.findLast(({ type }) => type === "turn/end")?.time ?? 0);
+  const end = endedAt ?? now.value;
   const used = startedAt && Math.max(0, Math.floor((end - startedAt) / 1000));
   return <Share name="Time" used={used} limit={limit} format={clock} />;
 }

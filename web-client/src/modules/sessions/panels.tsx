@@ -1,4 +1,4 @@
-import type { SessionEvent, SessionState, Usage } from "../../generated/types.js";
+import type { SessionState } from "../../generated/types.js";
 import type { SessionProps } from "../../shell/context.js";
 import { Meter } from "../../ui/controls.js";
 import { cost, count } from "../../ui/format.js";
@@ -6,7 +6,6 @@ import { Icon } from "../../ui/Icon.js";
 import { Panel } from "../../ui/layout.js";
 import { modelName } from "./box/Settings.js";
 import { BudgetPanel } from "./budget.js";
-import { useOpenSession } from "./context.js";
 
 /** Where compaction starts by default. */
 const NEARLY_FULL = 0.8;
@@ -40,7 +39,7 @@ export function UsagePanel({ session }: SessionProps) {
   const cached = usage.cacheReadTokens ?? 0;
   const written = usage.cacheWriteTokens ?? 0;
   const input = usage.inputTokens + cached + written;
-  const spent = useCost(session);
+  const spent = costOf(session);
   return (
     <>
       <Panel title="Tokens">
@@ -95,7 +94,7 @@ function Fact({ name, value }: { name: string; value: string | false | null | un
 /** The share of the window in use and the cost, for where the column is not shown. */
 export function ContextUse({ session }: SessionProps) {
   const { contextTokens, contextWindow } = session;
-  const spent = useCost(session);
+  const spent = costOf(session);
   return (
     <>
       {!!contextWindow && !!contextTokens && (
@@ -106,19 +105,6 @@ export function ContextUse({ session }: SessionProps) {
   );
 }
 
-/** Only requests whose model has prices count in a cost, so it says so if there may be others. */
-function useCost({ usage }: SessionState): string | undefined {
-  const { events } = useOpenSession().followed;
-  if (usage.cost === undefined) return undefined;
-  return cost(usage.cost) + (isAllPriced(events.value, usage) ? "" : " or more");
-}
-
-/** Whether `events` hold a cost for each request, and those requests add up to `total`. */
-function isAllPriced(events: SessionEvent[], total: Usage): boolean {
-  const requests = events.flatMap((event) => {
-    if (event.type === "assistant/message") return [event.usage];
-    return event.type === "unknown" && event.name === "usage/added" ? [(event.data as { usage?: Usage }).usage] : [];
-  });
-  const input = requests.reduce((sum, usage) => sum + (usage?.inputTokens ?? 0), 0);
-  return input === total.inputTokens && requests.every((usage) => usage?.cost !== undefined);
+function costOf({ usage, isCostPartial }: SessionState): string | undefined {
+  return usage.cost === undefined ? undefined : cost(usage.cost) + (isCostPartial ? " or more" : "");
 }

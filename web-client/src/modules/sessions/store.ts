@@ -40,11 +40,6 @@ export class Store {
     for (const sessionId of Outbox.unfinished()) this.outboxOf(sessionId);
   }
 
-  /** Hands a prompt to the session's outbox, which sees it through. */
-  async prompt(sessionId: string, text: string, files: File[], delivery: Delivery): Promise<void> {
-    this.outboxOf(sessionId).send(text, files, delivery);
-  }
-
   /** Gives the id by which a prompt names the image. */
   async upload(sessionId: string, file: File, options: CallOptions): Promise<string> {
     return (await this.#images.upload(sessionId, file, options)).uploadId;

@@ -13,6 +13,7 @@ use super::questions::{QuestionsAsked, QuestionsClosed};
 #[serde(rename_all = "camelCase")]
 pub(super) struct OtherEvent {
     name: String,
+    /// An integer in it past ±(2^53 - 1) is a string.
     data: Value,
     /// With `command/run`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -103,6 +104,19 @@ impl From<&Body> for OtherEvent {
             _ => event.subagent = SubagentChange::read(body).map(Into::into),
         }
         event.data = event.turn.map_or_else(|| json!(body), |turn| json!({ "turn": turn }));
+        quote_large_integers(&mut event.data);
         event
+    }
+}
+
+/// The gateway refuses a result with an integer that JavaScript would round, and then the session
+/// could not be read at all.
+fn quote_large_integers(value: &mut Value) {
+    let is_large = |integer: i128| integer.unsigned_abs() >= 1 << 53;
+    match value {
+        Value::Number(it) if it.as_i128().is_some_and(is_large) => *value = it.to_string().into(),
+        Value::Array(items) => items.iter_mut().for_each(quote_large_integers),
+        Value::Object(fields) => fields.values_mut().for_each(quote_large_integers),
+        _ => {}
     }
 }

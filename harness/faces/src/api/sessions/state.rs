@@ -49,6 +49,8 @@ pub(crate) struct SessionState {
     undone_turns: Vec<u64>,
     /// The sum over all requests, with those of subagents, summaries and retries.
     usage: Usage,
+    /// Whether its `cost` leaves out a request that had no price, or reported no usage.
+    is_cost_partial: bool,
     /// How much of the window the last request and its answer filled.
     context_tokens: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -153,6 +155,7 @@ impl SessionState {
             questions: QuestionsAsked::pending(view, is_abandoned),
             undone_turns: view.undone_turns().iter().copied().collect(),
             usage: view.usage.into(),
+            is_cost_partial: view.usage.cost.is_some() && view.has_unpriced_requests,
             context_tokens: tokens(view.context_tokens),
             context_window: view.context.as_ref().and_then(|it| it.context_window).map(tokens),
         }

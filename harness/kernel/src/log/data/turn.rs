@@ -25,7 +25,7 @@ pub struct InboxSpliced {
 
 impl InboxSpliced {
     /// Its sender was told that the message was not stored, and may send it again.
-    pub const STORE_FAILED: &str = "store/failed";
+    pub const STORE_FAILED: &str = "store:failed";
 
     /// Puts a message into a queue.
     pub fn insertion(target: Queue, start: usize, message: Arc<Message>) -> Self {

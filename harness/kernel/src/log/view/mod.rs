@@ -57,6 +57,8 @@ pub struct SessionView {
     pub is_planning: bool,
     /// The sum over all requests, with those of subagents, summaries and retries.
     pub usage: Usage,
+    /// Whether any of those requests had no price, or reported no usage.
+    pub has_unpriced_requests: bool,
     /// How much of the window the last request and its answer filled, less what was summarized.
     pub context_tokens: u64,
     /// The window and the mode of the newest request.
@@ -91,7 +93,9 @@ impl SessionView {
         self.grants.apply(event);
         self.plugins.apply(event);
         self.undone.apply(event);
-        self.usage += event.body().usage();
+        let usage = event.body().usage();
+        self.usage += usage;
+        self.has_unpriced_requests |= usage.total() > 0 && usage.cost.is_none();
         match event.body() {
             Body::InboxSpliced(splice) => self.splice(splice),
             Body::TurnStart(start) => (self.turn, self.open) = (start.turn, Some(OpenTurn::new())),
@@ -118,6 +122,7 @@ impl SessionView {
             }
             Body::AssistantMessage(answer) => {
                 self.streaming_from = None;
+                self.has_unpriced_requests |= answer.usage.is_none();
                 self.context_tokens = answer.usage.map_or(self.context_tokens, |it| it.total());
             }
             Body::CompactionSummary(summary) => {

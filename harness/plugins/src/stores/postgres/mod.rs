@@ -17,6 +17,7 @@ mod reader;
 mod rows;
 mod schema;
 mod search;
+mod sign_outs;
 mod tls;
 mod transaction;
 mod views;
@@ -89,7 +90,9 @@ impl Plugin for SessionPersistencePostgres {
     async fn mount(ctx: Context, config: Config) -> anyhow::Result<()> {
         ctx.contribute(Arc::new(crate::secrets::SecretVariable(config.url_env.clone())));
         let url = std::env::var(&config.url_env)?;
-        ctx.provide::<dyn Store>(Arc::new(PostgresStore::connect(&url, &config).await?))?;
+        let store = Arc::new(PostgresStore::connect(&url, &config).await?);
+        ctx.contribute::<dyn crate::SharedSignOuts>(store.clone());
+        ctx.provide::<dyn Store>(store)?;
         Ok(())
     }
 }

@@ -5,7 +5,11 @@ use tokio_postgres::{Client, Error, GenericClient};
 
 use super::database::Database;
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/1.sql"),
+    include_str!("migrations/2.sql"),
+    include_str!("migrations/3.sql"),
+];
 
 /// Makes hosts that start together take turns. The server drops one that stalls with the lock.
 ///

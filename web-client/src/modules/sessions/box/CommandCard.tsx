@@ -7,6 +7,7 @@ import { oneLine, withoutColours } from "../../../ui/format.js";
 import { Icon } from "../../../ui/Icon.js";
 import { Notice } from "../../../ui/layout.js";
 import { type CommandRunner, SHELL } from "./commands.js";
+import { ShellOutput } from "../chat/LiveOutput.js";
 import type { LoggedCommand } from "../chat/rows.js";
 
 const PREVIEW = { lines: 40, chars: 6000 };
@@ -31,6 +32,7 @@ export function CommandCard({ runner }: { runner: CommandRunner }) {
           <code>{oneLine(line)}</code>
         </p>
       ))}
+      {runner.running.value.some((line) => line.startsWith("!")) && <ShellOutput />}
       {result && "problem" in result && (
         <Notice tone="bad">
           <span class="command-line">

@@ -107,7 +107,7 @@ export class PastPrompts {
     this.keep(turn, undefined);
     if (this.lastRun.value?.turn === turn) this.lastRun.value = undefined;
     if (this.#toSend?.turn === turn) {
-      this.store.prompt(this.#id, prompt.text, this.#toSend.files, "queue").catch(report);
+      this.store.outboxOf(this.#id).send(prompt.text, this.#toSend.files, "queue");
       this.#toSend = undefined;
       return;
     }

@@ -13,6 +13,7 @@ import { PromptActions } from "../changes/PromptActions.js";
 import { useOpenSession } from "../context.js";
 import type { FollowedSession } from "../follow.js";
 import { Images } from "./Images.js";
+import { WithCode } from "../Problem.js";
 import { QuestionRow } from "./QuestionRow.js";
 import { type Answer, type Prompt, type Row, promptKey } from "./rows.js";
 import { Scroller } from "../Scroller.js";
@@ -83,7 +84,11 @@ function RowView({ row, cwd }: { row: Row; cwd: string }) {
     case "marker":
       return <p class="marker">{content.text}</p>;
     case "note":
-      return <Notice tone={content.tone}>{oneLine(content.text, 2000)}</Notice>;
+      return (
+        <Notice tone={content.tone}>
+          <WithCode text={oneLine(content.text, 2000)} />
+        </Notice>
+      );
   }
 }
 

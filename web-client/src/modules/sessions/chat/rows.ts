@@ -11,6 +11,7 @@ import type {
   SessionEvent,
 } from "../../../generated/types.js";
 import type { Tone } from "../../../ui/controls.js";
+import { contentOfJob } from "./jobs.js";
 
 export type EventOf<Type> = Extract<SessionEvent, { type: Type }>;
 
@@ -91,15 +92,11 @@ export function promptKey(messageId: string): string {
 }
 
 /** What other plugins tell the model, such as the body of a skill, is in the timeline alone. */
-export function contentOf({ messageId, source, text, images, round }: EventOf<"user/message">): Content | undefined {
+export function contentOf(message: EventOf<"user/message">): Content | undefined {
+  const { messageId, source, text, images, round, job } = message;
   if (source === "user") return { kind: "prompt", messageId, text, images, stage: "given" };
   if (source === "goal") return { kind: "aside", title: round ? `Goal round ${round}` : "Goal", text };
-  if (source !== "tool-jobs") return undefined;
-  const [, tag, news = text] = /^<([\w-]+)>\n([^]*)\n<\/\1>$/.exec(text) ?? [];
-  if (tag === "job-result") return { kind: "aside", title: "A background subagent ended", text: news };
-  // This one only keeps the turn going, and the subagent's result comes with it.
-  if (news === "A background subagent has ended.") return undefined;
-  return { kind: "aside", title: "A background job ended", text: news };
+  return job && contentOfJob(job);
 }
 
 export function endingOf({ reason, error }: EventOf<"turn/end">): [Tone, string] | undefined {

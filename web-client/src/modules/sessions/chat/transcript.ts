@@ -25,6 +25,8 @@ export class Transcript {
   readonly isInCommand = signal(false);
   #rows: Row[] = [];
   #turn: number | undefined;
+  /** The turns that are not undone. */
+  readonly #turns = new Set<number>();
   #answer: Row<Answer> | undefined;
   readonly #calls = new Map<string, Row<ToolUse>>();
   /** The call behind each approval and each set of questions that waits. */
@@ -85,7 +87,7 @@ export class Transcript {
       // A page of history can begin at either.
       case "turn/start":
       case "step/start":
-        this.#turn = event.turn;
+        this.#turns.add((this.#turn = event.turn));
         this.forgetRunningCommands();
         break;
       case "user/message": {
@@ -95,7 +97,9 @@ export class Transcript {
         break;
       }
       case "compaction/summary":
-        add({ kind: "aside", title: "Earlier messages were summarized", text: event.text });
+        // A summary that was made between turns is undone with the turn before it.
+        add({ kind: "aside", title: "Earlier messages were summarized", text: event.text }).turn ??=
+          [...this.#turns].at(-1);
         break;
       case "assistant/chunk":
         this.#stream(event);
@@ -161,6 +165,9 @@ export class Transcript {
       const before = row?.content.peek().questions;
       if (before) update(row, { questions: { ...before, closed } });
       this.#asking.delete(closed.id);
+    } else if (event.turn !== undefined) {
+      if (event.name === "turn/undone") this.#turns.delete(event.turn);
+      else this.#turns.add(event.turn);
     } else if (hook?.notice) {
       this.#add(String(seq), { kind: "note", tone: hook.decision === "pass" ? "neutral" : "warn", text: hook.notice });
     } else if (isPlanning !== undefined) {

@@ -8,7 +8,6 @@ import { Button, singleClick } from "../../../ui/controls.js";
 import { isComposing } from "../../../ui/keys.js";
 import { PageHeader } from "../../../ui/layout.js";
 import { Link, navigate } from "../../../ui/router.js";
-import { pastPromptsOf } from "../changes/past-prompts.js";
 import { isWaiting } from "../chat/Chat.js";
 import { isShown, sessionPath } from "../paths.js";
 import type { Store } from "../store.js";
@@ -24,8 +23,6 @@ interface SessionHeaderProps {
 export function SessionHeader({ store, slots: { Outlet }, session }: SessionHeaderProps) {
   const base = sessionPath(session.sessionId);
   const mark = isWaiting(session) ? "(!) " : session.status === "running" ? "● " : "";
-  // Here, since the header is on every tab of a session.
-  useEffect(() => pastPromptsOf(store, session.sessionId).follow(session.undoneTurns), [session.undoneTurns.join()]);
   const heading = (
     <div class="session-heading">
       <Title store={store} session={session} />
