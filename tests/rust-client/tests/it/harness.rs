@@ -35,7 +35,7 @@ async fn start() -> (Remote, Server, TempDir) {
 }
 
 fn prompt() -> PromptRequest {
-    PromptRequest { text: "Say hello.".into(), images: None, can_answer: None }
+    PromptRequest { text: "Say hello.".into(), images: None, can_answer: None, message_id: None }
 }
 
 #[tokio::test]
