@@ -49,7 +49,7 @@ def test_the_conversation_in_the_docs(harness, model, chat):
 def test_ranges_emphasis_and_breaks_in_cjk_text(model, chat):
     answer = (
         "3~5분 걸리고 파일은 10~20개\n**함수(function)**는 **注意：**abc x**「強調」**y\n"
-        "https://example.com/a_b_c에서 a<br>b\n\n| 표 |\n|---|\n| 하나<BR/>둘<br  />셋 |\n\n끝"
+        "https://example.com/a_b_c에서 a<br>b src/*와 lib/*를\n\n| 표 |\n|---|\n| 하나<BR/>둘<br  />셋 |\n\n끝"
     )
     model.script(say(list(answer)))
     chat.start("go").wait_for("끝")
@@ -57,7 +57,7 @@ def test_ranges_emphasis_and_breaks_in_cjk_text(model, chat):
     start = lines.index("3~5분 걸리고 파일은 10~20개")
     assert lines[start + 1 : start + 3] == [
         "함수(function)는 注意：abc x「強調」y",
-        "https://example.com/a_b_c에서 a<br>b",
+        "https://example.com/a_b_c에서 a<br>b src/*와 lib/*를",
     ]
     assert lines[start + 6 : start + 9] == ["하나", "둘", "셋"]
 

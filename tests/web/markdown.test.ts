@@ -75,6 +75,11 @@ test.for([
   ["这是**“重点”**内容，**注意：**abc，x**（y）**z", "这是<b>“重点”</b>内容，<b>注意：</b>abc，x<b>（y）</b>z"],
   ["**완료✅**는 **𠮷(a)**𠮷 **끝🎉**이다", "<b>완료✅</b>는 <b>𠮷(a)</b>𠮷 <b>끝🎉</b>이다"],
   ["**(a)**b, 2 * 3 * 4, 변수_이름_값, 가 ** 나 ** 다"],
+  ["2*3 + 4*5, (a+b)*c - (d)*e, x**2 + y**2"],
+  ["src/*와 lib/*를, COUNT(*)와 COUNT(*)는"],
+  [`*.ts and src/**/*.rs or tests/**/*.rs, "*" or "*"`],
+  ["*see *.ts* **2*3** *React*는 *ser*ialize", "<i>see *.ts</i> <b>2*3</b> <i>React</i>는 <i>ser</i>ialize"],
+  ["(*a*) *a*/*b*", "(<i>a</i>) <i>a</i>/<i>b</i>"],
   ["`**(a)**는`", "<code>**(a)**는</code>"],
   ["**https://a.com/b**에서", "<b><a>https://a.com/b</a></b>에서"],
   ["[글](https://a.com/b를) <https://a.com/b를>", "<a>글</a> <a>https://a.com/b를</a>"],
@@ -96,6 +101,11 @@ test.for([
   "<a>https://a.com/문서/2024년.pdf</a>를 <a>https://a.com/?q=한글&page=2</a> <a>https://a.com/b#설치</a>",
   "<a>https://a.com/docs</a>を参照。<a>https://a.com/はじめに</a>、<a>https://a.org/wiki/日本</a>を参照",
   "见<a>https://a.com/docs</a>了解，<a>https://a.com/文档</a>。（<a>https://a.com</a>）",
+  "访问<a>https://a.com/docs</a>查看API文档 <a>https://a.com/b</a>或<a>https://a.com/c</a>即可看到3个页面",
+  "<a>http://localhost:3000/</a>にアクセス <a>https://a.com/docs</a>のAPIを <a>https://a.org/wiki/LINEの歴史</a>",
+  "<a>https://a.com/tags/과일</a> <a>https://a.com/?name=나라</a>",
+  "<a>https://a.com/</a>으로부터의 <a>https://a.com/</a>이라는",
+  "<a>https://namu.wiki/w/LG전자</a> <a>https://a.com/2024년3월.pdf</a> ‘<a>https://a.org/Moore’s_law</a>’",
   "<a>https://a.com/b_(c)</a>, <a>https://a.com/b?c=d</a>.",
 ])("bare URLs end as in %s", (expected) => {
   expect(tagged(lex(expected.replace(/<\/?a>/g, "")))).toBe(expected);

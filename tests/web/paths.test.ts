@@ -139,6 +139,32 @@ describeInChromium("an @ in the message box", (browser) => {
     await typed().toBe("@sdom and more @todo.");
   });
 
+  test("can be sent when the paths never come, and without a connection", async () => {
+    const { page, box, log, menu, paths, typed } = await openProject(browser());
+    const socket = await interceptSocket(page);
+    await box.pressSequentially("ask @ma");
+    await paths.first().waitFor();
+    const stalled = socket.hold("reply", "paths/complete");
+    await box.press("i");
+    await stalled.caught();
+    // A key that is held down repeats, and that is no second press.
+    await page.keyboard.down("Enter");
+    await page.keyboard.down("Enter");
+    await page.keyboard.up("Enter");
+    await page.getByText("Press Enter again").waitFor();
+    await countOf(menu).toBe(0);
+    await typed().toBe("ask @mai");
+    await box.press("Enter");
+    await log.getByText("You said: ask @mai").waitFor();
+
+    await socket.setDown(true);
+    await box.pressSequentially("and @ma");
+    await page.getByText("Paths cannot be listed without a connection.").waitFor();
+    await box.press("Enter");
+    await socket.setDown(false);
+    await log.getByText("You said: and @ma").waitFor();
+  });
+
   test("does not disturb a syllable that is being composed", async () => {
     const { page, box, paths, typed } = await openProject(browser());
     const input = await page.context().newCDPSession(page);

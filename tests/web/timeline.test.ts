@@ -54,7 +54,7 @@ function isInSight(element: Locator) {
 describeInChromium("the timeline's filter", (browser) => {
   test("searches the whole log, and all of each event as a person would type it", async () => {
     const { page, visit, filter, numbers, list, status } = await openLog(browser(), [
-      JSON.stringify({ deep: [{ text: `${"filler ".repeat(500)}Needle at the end` }] }),
+      JSON.stringify({ deep: [{ text: `İẞ ${"filler ".repeat(500)}Needle at the end` }] }),
       String.raw`{"text":"say \"hi\" in C:\\new\none"}`,
       String.raw`{"text":"\ud55c\uae00 \u00c9cole"}`,
       JSON.stringify({ file: "회의록.md".normalize("NFD") }),
@@ -68,6 +68,7 @@ describeInChromium("the timeline's filter", (browser) => {
       ['"hi" c:\\new', 1],
       ["한글 école", 2],
       [String.raw`\"hi\"`, 1],
+      ["iß", 0],
       ["회의록", 3],
       ['echo "안녕"', 4],
       ['"count": 12345678901234567890', 5],
@@ -78,6 +79,7 @@ describeInChromium("the timeline's filter", (browser) => {
       await textOf(numbers).toBe(String(seq));
     }
     await textOf(list.locator(".event-excerpt")).toMatch(/Needle at the end$/);
+    await textOf(list.locator("mark")).toBe("end");
     await textOf(status).toBe("1 matching event");
     await expectAccessible(page);
 

@@ -25,12 +25,15 @@ export function maskPunctuation(text: string): string {
 }
 
 /** Up to a space or to punctuation that no URL has. */
-const URL_LIKE = /^[^\s<、。，．！？：；（）［］｛｝〈-】〔-〛｡-､“”‘’…]*/;
+const URL_LIKE = /^(?:[^\s<、。，．！？：；（）［］｛｝〈-】〔-〛｡-､“”‘’…]|’(?=\w))*/;
 const WORD = new RegExp(`[${SCRIPTS}]+`, "gu");
+/** Korean particles and forms of "to be", in the orders that they can take. So 과일 and 나라 are words. */
 const PARTICLES = new RegExp(
-  "^(?:[은는이가을를에의와과도만로나랑요라고며면든다야죠인임일]|에서|에게|으로|부터|까지|처럼|보다|마다|밖에|하고|대로|" +
-    "입니다|입니까|[예에네]요|인데|지만|니까|라서|[였었](?:다|습니다|어요)){1,4}$",
+  "^(?:[은는이가을를의도인임일]|(?:에서|에게|으?로|[에와과만]|이?랑|부터|까지|처럼|보다|마다|밖에|하고|대로){1,2}[은는도의]?|" +
+    "이?(?:[나고며면든다야죠요]|라[고는서도면]?|지만|니까|[에예네]요|[였었](?:다|습니다|어요))|인데|입니[다까])$",
 );
+/** A Japanese particle and the next word, as in にアクセス. */
+const AFTER_PARTICLE = /^(?:[にでのへ]|から)[\p{sc=Han}\p{sc=Katakana}]/u;
 /** Particles that hardly any noun ends in, unlike the 도 of 제주도 or the 이 of 고양이. */
 const SURE_PARTICLE = /(?<=.)(?:(?:에서|으로|부터|까지)[는도의]?|에[는도]|입니다|이에요|[를는]|을(?<![가마노고]을))$|を[参ご確]/;
 
@@ -39,7 +42,7 @@ export function bareUrl(text: string): string {
   const url = URL_LIKE.exec(text)![0];
   const path = url.search(/(?<![:/])[/?#]/);
   // Where a URL holds a title or a query, `LG전자` and `2024年` are single words.
-  let holdsWords = /\/wiki\/|[?&](?:q|query|search|keyword)=/.test(url);
+  let holdsWords = /[./]wiki\/|[?&](?:q|query|search|keyword)=/.test(url);
   for (const { 0: word, index } of url.matchAll(WORD)) {
     const [before, after] = [url.slice(0, index), url.slice(index + word.length)];
     const startsPart = /[-/_.=+#:(&?@]/.test(before.at(-1)!);
@@ -47,10 +50,12 @@ export function bareUrl(text: string): string {
       if (before.endsWith(".") && /^\.[a-z]/i.test(after)) continue;
       return before;
     }
-    const goesOn = /^(?:[-/_=+#&%\w]|[.?]\w)/.test(after);
+    // Only a separator shows that the URL goes on, since a sentence has Latin letters too: `/docs查看API文档`.
+    const goesOn = /^[\p{L}\p{N}]*(?:[-/_=+#&%]|[.?]\w)/u.test(after) || (holdsWords && /^\w/.test(after));
     if (!goesOn) {
       const isParticle = PARTICLES.test(word) || word.startsWith("を");
-      if (startsPart ? isParticle && !holdsWords : isParticle || !holdsWords) return before;
+      if (holdsWords && isParticle && !startsPart) return before;
+      if (!holdsWords && (isParticle || !startsPart || AFTER_PARTICLE.test(word))) return before;
       const particle = word.search(SURE_PARTICLE);
       if (particle >= 0) return before + word.slice(0, particle);
     }

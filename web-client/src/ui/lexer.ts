@@ -3,6 +3,7 @@
 import { Hooks, Lexer, type MarkedToken, type Token, Tokenizer, type Tokens, getDefaults } from "marked";
 
 import { bareUrl, hasCjk, maskPunctuation } from "./cjk.js";
+import { maskLiteralStars } from "./stars.js";
 
 export const MAX_URL = 2048;
 const MAX_DEPTH = 24;
@@ -31,6 +32,8 @@ class BoundedTokenizer extends Tokenizer {
   override emStrong(source: string, masked: string, before = ""): Tokens.Em | Tokens.Strong | undefined {
     const [, mark, after] = /^([*_])\1{0,63}(?!\1)(\S)/u.exec(source) ?? [];
     if (!mark || (mark === "_" && /[\p{L}\p{N}]/u.test(before))) return undefined;
+    // The mask only keeps such stars from closing.
+    if (maskLiteralStars(before + source.slice(0, 4))[before.length] !== mark) return undefined;
     const isByCjk = mark === "*" && before !== "*" && hasCjk(before + after);
     return this.#search(source, () => super.emStrong(source, masked, isByCjk ? " " : before));
   }
@@ -86,7 +89,7 @@ class BoundedLexer extends Lexer {
 /** The blocks of a text. One that cannot be read as Markdown becomes a single literal block. */
 export function lex(text: string): MarkedToken[] {
   const tokenizer = new BoundedTokenizer();
-  const hooks = Object.assign(new Hooks(), { emStrongMask: maskPunctuation });
+  const hooks = Object.assign(new Hooks(), { emStrongMask: (it: string) => maskPunctuation(maskLiteralStars(it)) });
   const extensions = { renderers: {}, childTokens: {}, inline: [(source: string) => tokenizer.bareLink(source)] };
   try {
     return new BoundedLexer({ ...getDefaults(), tokenizer, hooks, extensions }).lex(text) as MarkedToken[];

@@ -104,8 +104,7 @@ fn best(paths: &[String], query: &str) -> Vec<String> {
     ranked.into_iter().map(|(.., path)| path.clone()).collect()
 }
 
-/// In lower case and decomposed. A name then matches in either Unicode form, and a Korean syllable
-/// matches while it is still being typed.
+/// In lower case and decomposed, so that a name matches in either Unicode form.
 fn folded(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();

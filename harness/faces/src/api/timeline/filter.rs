@@ -1,5 +1,6 @@
 //! Which events a filter finds, and where.
 
+use harness_kernel::log::SearchText;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::json;
@@ -28,25 +29,30 @@ pub(super) struct Match {
 
 impl Filter {
     pub(super) fn new(typed: &str) -> Self {
-        let typed = lowercase(&composed(typed.to_owned()));
+        let typed = SearchText::fold_case(&composed(typed.to_owned()));
         Self { words: typed.split_whitespace().map(str::to_owned).collect() }
     }
 
     /// Looks in the `line` of an event whose type is `name`.
     pub(super) fn find(&self, name: &str, line: &str) -> Option<Match> {
-        let name = lowercase(name);
+        let name = SearchText::fold_case(name);
         let mut words = self.words.iter().filter(|word| !name.contains(*word)).peekable();
         if words.peek().is_none() {
             return Some(Match { excerpt: None });
         }
         let text = composed(json::unescaped(line));
-        let lower = lowercase(&text);
+        let folded = SearchText::fold_case(&text);
         let mut excerpt = None;
         for word in words {
-            if let Some(at) = lower.find(word) {
-                excerpt.get_or_insert_with(|| EventExcerpt::around(&text, at, word.len()));
+            if let Some(at) = folded.find(word) {
+                // Folding can change a character's length, so places are counted in characters.
+                let unfolded =
+                    |at| text.chars().take(folded[..at].chars().count()).map(char::len_utf8).sum();
+                excerpt.get_or_insert_with(|| {
+                    EventExcerpt::around(&text, unfolded(at), unfolded(at + word.len()))
+                });
             // A word with an escape in it may have been copied from the JSON.
-            } else if !(word.contains('\\') && lowercase(line).contains(word)) {
+            } else if !(word.contains('\\') && SearchText::fold_case(line).contains(word)) {
                 return None;
             }
         }
@@ -56,8 +62,8 @@ impl Filter {
 
 impl EventExcerpt {
     /// It keeps to the value that the word is in, which reads better than the JSON around that.
-    fn around(text: &str, at: usize, length: usize) -> Self {
-        let (head, tail) = (&text[..at], &text[at + length..]);
+    fn around(text: &str, at: usize, end: usize) -> Self {
+        let (head, tail) = (&text[..at], &text[end..]);
         let start = head.char_indices().nth_back(BEFORE_CHARS - 1).map_or(0, |(start, _)| start);
         let value = ["\":\"", "\": \""].iter().find_map(|opens| head[start..].rsplit_once(opens));
         let before = match value {
@@ -71,24 +77,11 @@ impl EventExcerpt {
             None if after.len() < tail.len() => after.push('…'),
             None => {}
         }
-        Self { before, word: text[at..at + length].to_owned(), after }
+        Self { before, word: text[at..end].to_owned(), after }
     }
 }
 
 /// A keyboard gives composed characters, where a file name from macOS has their parts.
 fn composed(text: String) -> String {
     if text.is_ascii() || is_nfc(&text) { text } else { text.nfc().collect() }
-}
-
-/// Keeps each character at its offset, so the few whose lower case is longer or shorter stay.
-fn lowercase(text: &str) -> String {
-    if text.is_ascii() {
-        return text.to_ascii_lowercase();
-    }
-    let lower = |c: char| match c {
-        // Both are the lower case of `Σ`.
-        'ς' => 'σ',
-        _ => c.to_lowercase().next().filter(|it| it.len_utf8() == c.len_utf8()).unwrap_or(c),
-    };
-    text.chars().map(lower).collect()
 }

@@ -7,10 +7,12 @@ import { isComposing } from "../../../ui/keys.js";
 import type { Store } from "../store.js";
 import { useCommandOffer } from "./completions/commands.js";
 import { type Mention, mentionAtCaret, replaceMention } from "./completions/mention.js";
-import type { Place } from "./completions/offer.js";
+import type { Offer, Place } from "./completions/offer.js";
 import { usePathOffer } from "./completions/paths.js";
 
 export type { Place };
+
+const STILL_LOOKING = "Still looking for paths. Press Enter again to go on without them.";
 
 interface CompletionsOptions {
   store: Store;
@@ -31,11 +33,14 @@ export function useCompletions({ store, place, draft, box }: CompletionsOptions)
   const chosen = useSignal<string>();
   /** Where the mention starts whose menu Esc closed. That stays closed for the rest of the word. */
   const dismissed = useRef<number | undefined>(undefined);
+  /** Whether Enter came before the choices for this word. A second one does not wait, since they may never come. */
+  const wasEnterEarly = useSignal(false);
 
   const open = () => {
     const mention = mentionAtCaret(box.current!);
     if (mention?.start !== dismissed.current) dismissed.current = undefined;
     chosen.value = undefined;
+    wasEnterEarly.value = false;
     typed.value = { text: box.current!.value, mention: dismissed.current === undefined ? mention : undefined };
   };
   const close = () => {
@@ -57,7 +62,9 @@ export function useCompletions({ store, place, draft, box }: CompletionsOptions)
     close();
   });
   const paths = usePathOffer(store, place, mention, (word) => replaceMention(box.current!, word));
-  const { noun, choices, isPending = false, note } = paths ?? commands.offer;
+  const offer = paths ?? commands.offer;
+  const { noun, isPending = false } = offer;
+  const { choices = [], note }: Partial<Offer> = isPending && wasEnterEarly.value ? { note: STILL_LOOKING } : offer;
   const chosenAt = choices.findIndex(({ key }) => key === chosen.value);
   const index = Math.max(0, chosenAt);
   const active = choices[index];
@@ -70,8 +77,11 @@ export function useCompletions({ store, place, draft, box }: CompletionsOptions)
     if (key === "Escape") {
       close();
       dismissed.current = mention?.start;
-    } else if (key === "Tab" || key === "Enter") {
+    } else if (key === "Enter" && isPending) {
       // Until the choices for this word are in sight, it would be a guess whether to pick or to send.
+      if (wasEnterEarly.value && !event.repeat) return false;
+      wasEnterEarly.value = true;
+    } else if (key === "Tab" || key === "Enter") {
       if (isPending) return true;
       if (!active || (key === "Enter" && active.isTypedInFull)) return false;
       active.pick();

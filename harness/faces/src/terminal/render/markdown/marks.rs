@@ -54,7 +54,8 @@ fn needs_letter(mark: char, letter: char) -> bool {
 fn is_literal(before: char, run: &str, after: char) -> bool {
     let follows_value = before.is_ascii_alphanumeric() || ")]}".contains(before);
     let is_product = follows_value && (after.is_ascii_alphanumeric() || "([{\\".contains(after));
-    let is_wildcard = (before.is_whitespace() || "/(".contains(before)) && "./)".contains(after);
+    let is_wildcard = (before.is_whitespace() || "/(".contains(before)) && "./)".contains(after)
+        || before == '/' && is_asian(after);
     let is_enclosed = before == after && "/'\"".contains(before);
     match run {
         _ if before == '\\' => true,

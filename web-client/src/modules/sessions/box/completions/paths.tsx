@@ -2,7 +2,7 @@ import { useSignal } from "@preact/signals";
 import { useLayoutEffect } from "preact/hooks";
 
 import type { PathMatches } from "../../../../generated/types.js";
-import { explain } from "../../../../ui/calls.js";
+import { explain, isCutOff } from "../../../../ui/calls.js";
 import { revealed } from "../../../../ui/format.js";
 import { Icon } from "../../../../ui/Icon.js";
 import type { Store } from "../../store.js";
@@ -37,7 +37,8 @@ export function usePathOffer(
       } while (!answer.value.isFinal);
     };
     ask().catch((error: unknown) => {
-      if (!life.signal.aborted) answer.value = { query, items: [], isFinal: true, problem: explain(error) };
+      const problem = isCutOff(error) ? "Paths cannot be listed without a connection." : explain(error);
+      if (!life.signal.aborted) answer.value = { query, items: [], isFinal: true, problem };
     });
     return () => life.abort();
   }, [query, mention?.start, sessionId, cwd]);

@@ -1,0 +1,21 @@
+// Stars that are more likely code or mathematics than emphasis. CommonMark would read `2*3 + 4*5` as 23 + 45.
+// The terminal has the like in `render/markdown/marks.rs`.
+
+const LITERAL = new RegExp(
+  [
+    // 2*3, (a+b)*c, x**2, but not *ser*ialize
+    /(?<=[a-zA-Z\d)])(?:\*(?<!(?:^|\s)\*[a-zA-Z]+\*)(?=[a-zA-Z\d(])|\*\*(?=\d))/,
+    // *.ts, COUNT(*), src/*를
+    /(?<=^|[\s/(])\*(?=\.\w|\))|(?<=\/)\*(?=\p{Lo})/u,
+    // "*", src/**/lib
+    /(?<=(?<side>['"/]))\*\*?(?=\k<side>)/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+  "gu",
+);
+
+/** Swaps such stars for letters. */
+export function maskLiteralStars(text: string): string {
+  return text.replace(LITERAL, (stars) => "a".repeat(stars.length));
+}
