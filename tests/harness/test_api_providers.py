@@ -2,10 +2,12 @@
 
 import json
 import stat
+import threading
 
 import pytest
 from api_client import Server
-from scripted_model import Reply, ScriptedModel, _Handler
+from driver import DEADLINE, eventually
+from scripted_model import Reply, ScriptedModel, _Handler, fail
 from user_files import KEY, NO_KEY, credentials, gateway, settings
 
 NEW_KEY = "typed-key-0815"
@@ -137,6 +139,42 @@ def test_nor_do_headers_or_a_shared_key(harness, model, elsewhere, profile, reas
     server = start(harness)
     assert reason in refusal(server, "gateway", baseUrl=elsewhere.url, key=NEW_KEY)
     assert KEY not in json.dumps(server.call("providers/list"))
+
+
+def test_a_request_that_is_retried_takes_no_new_key_to_the_old_address(harness, model, elsewhere):
+    credentials(harness)
+    server, has_moved = start(harness), threading.Event()
+
+    def fail_after_the_move(_):
+        has_moved.wait(DEADLINE)
+        return fail(503)
+
+    model.otherwise = fail_after_the_move
+    server.prompt(session := server.create(), "hello")
+    eventually(lambda: model.requests)
+    save(server, DEEPSEEK, baseUrl=elsewhere.url, key=NEW_KEY)
+    has_moved.set()
+    server.idle(session)
+    assert [it.headers["authorization"] for it in model.requests] == [f"Bearer {KEY}"]
+    assert "changed during this request" in str(
+        server.call("sessions/history", session, request={})
+    )
+    assert server.run(session, "again")["finishReason"] == "completed"
+    assert elsewhere.requests[-1].headers["authorization"] == f"Bearer {NEW_KEY}"
+
+
+def test_a_key_for_the_address_of_a_flag_is_not_stored_for_another(harness, elsewhere):
+    server = start(harness, "--base-url", elsewhere.url)
+    assert "--base-url gets no stored key" in refusal(server, DEEPSEEK, key=NEW_KEY)
+    assert files(harness) == {}
+
+
+def test_the_settings_keep_their_comments_and_other_keys(harness, elsewhere):
+    kept = "# Mine\nllm-pi-ai:\n  providers:\n    vllm:\n      models: [{id: a}]  # small\n"
+    settings(harness, kept)
+    save(start(harness), "vllm", baseUrl=elsewhere.url, makeDefault=True)
+    added = f"      baseURL: {elsewhere.url}\nagent-default-model:\n  provider: vllm\n"
+    assert files(harness)["settings.yaml"].replace('"', "") == kept + added
 
 
 def test_what_a_flag_sets_is_refused_and_its_address_is_not_stored(harness, model, elsewhere):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from api_client import TOKEN, Refused, Server, Stream
 from driver import DEADLINE
-from postgres_server import sql
+from postgres_server import PASSWORD, sql
 from test_access import ADMITTED, UPGRADE, bearer, connect, statuses
 from test_hosts import stopped
 
@@ -126,3 +126,23 @@ def test_it_holds_on_every_host_of_a_database(harness, database, postgres):
         assert statuses(second, **login) == REFUSED
         assert sign_out(first, other).status == 500
     assert statuses(second, **other) == ADMITTED
+
+
+def test_a_host_that_may_not_read_the_sign_outs_admits_no_login(harness, database):
+    owner, role = Server(harness), database.rsplit("/", 1)[1] + "_user"
+    login, other = owner.log_in(TOKEN), owner.log_in(TOKEN)
+    assert sign_out(owner, login).status == 204
+    sql(
+        database,
+        f"""CREATE ROLE {role} LOGIN PASSWORD '{PASSWORD}';
+            GRANT ALL ON ALL TABLES IN SCHEMA public TO {role};
+            REVOKE ALL ON harness_sign_outs FROM {role}""",
+    )
+    host = Server(harness, env={"DSH_DATABASE_URL": database.replace("harness:", f"{role}:")})
+    assert statuses(host, **login) == statuses(host, **other) == [503] * 4
+    assert statuses(host, **bearer(TOKEN)) == ADMITTED
+    host.wait_to_say("permission denied for table harness_sign_outs")
+
+    sql(database, f"GRANT ALL ON harness_sign_outs TO {role}")
+    assert statuses(host, **other) == ADMITTED
+    assert statuses(host, **login) == REFUSED

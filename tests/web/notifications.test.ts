@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
 import { expectAccessible } from "./axe.js";
-import { call, hang, openApp, say, textOf } from "./rig.js";
+import { call, hang, openApp, put, say, textOf } from "./rig.js";
 
 interface Shown extends EventTarget {
   text: string;
@@ -129,6 +129,19 @@ describeInChromium("a hidden tab", (browser) => {
     ]);
     const open = tabs.map((tab) => tab.evaluate(() => system.shown.filter((it) => !it.isClosed).map((it) => it.text)));
     expect((await Promise.all(open)).join()).not.toMatch(/approval|question/);
+  });
+
+  test("does not say that the agent has finished while it goes on with the queue", async () => {
+    const { page, cwd, log, toggle, prompt, script } = await openSession(browser());
+    await toggle.click();
+    await setHidden(page, true);
+    const command = "until [ -e go ]; do sleep 0.02; done";
+    await script(call("bash", { command, description: "Wait" }), say("One."), hang("Two."));
+    await prompt("First");
+    await prompt("Second");
+    put(cwd, "go", "");
+    await textOf(log).toContain("Two.");
+    expect(await page.evaluate(() => navigator.locks.query().then(() => system.shown.length))).toBe(0);
   });
 
   test("tells of a turn whose server died", async () => {

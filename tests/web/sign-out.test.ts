@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { describeInChromium } from "../support/browser.js";
 import { expectAccessible } from "./axe.js";
 import { TOKEN, countOf, openApp, put, textOf } from "./rig.js";
+import { interceptSocket } from "./socket.js";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
@@ -19,6 +20,17 @@ async function logIn(page: Page) {
   await page.getByLabel("Link or API token").fill(TOKEN);
   await page.getByRole("button", { name: "Log in" }).click();
   await page.getByText("Connected", { exact: true }).waitFor();
+}
+
+/** Runs in a page, and gives the code with which its call fails. */
+function listSessions(): Promise<string> {
+  const { sessions } = Reflect.get(window, "ctx").remote;
+  const attempt = (): Promise<string> =>
+    sessions.list({}).then(
+      () => "admitted",
+      ({ code }: { code: string }) => (code === "transport-failed" ? attempt() : code),
+    );
+  return attempt();
 }
 
 async function statusWith(origin: string, login: string | null) {
@@ -72,6 +84,34 @@ describeInChromium("signing out", (browser) => {
     await logIn(page);
     await away.goBack();
     await expect.poll(() => boxOf(away).inputValue()).toBe("");
+  });
+
+  test("sends no waiting message after the next login, though its tab is slow to leave", async () => {
+    const { page, origin, box, chat, requests } = await openApp(browser());
+    await chat("Hello");
+    const session = page.url();
+    const socket = await interceptSocket(page);
+    const held = socket.hold("call", "sessions/prompt");
+    await box.fill("private");
+    await box.press("Enter");
+    await held.caught();
+    await socket.setDown(true);
+    await held.lose();
+    // An empty reply keeps the old page running, as a slow one does for a while.
+    await page.route(`${origin}/`, (route) => route.fulfill({ status: 204 }));
+
+    const tab = await page.context().newPage();
+    await tab.goto(origin);
+    await Promise.all([tab.waitForEvent("load"), tab.getByRole("button", { name: "Sign out" }).click()]);
+    await loginPage(page);
+    await logIn(tab);
+    await socket.setDown(false);
+    expect(await page.evaluate(listSessions)).toBe("unauthorized");
+
+    await page.goto(session);
+    await chat("Next");
+    await storedIn(page).not.toContain("private");
+    expect(JSON.stringify(await requests())).not.toContain("private");
   });
 
   test("that fails says so, and keeps the login and the draft", async () => {

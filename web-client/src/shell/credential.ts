@@ -4,6 +4,8 @@
 import { signal } from "@preact/signals";
 
 const KEY = "login";
+/** In localStorage, the last login that was signed out. In sessionStorage, the last that this tab knows of. */
+export const SIGNED_OUT = "signed-out";
 const REFUSED = "That link or token was not accepted. A link works once, within 10 minutes.";
 
 /** Why the last attempt to log in failed. */
@@ -12,7 +14,14 @@ export const loginProblem = signal<string | undefined>(undefined);
 /** Read anew for each call, since another tab may have logged in. */
 export function headers(): Record<string, string> {
   const login = localStorage.getItem(KEY);
-  return login ? { authorization: `Bearer ${login}` } : {};
+  // Until such a page has gone, it would send its waiting messages with the next person's login.
+  return login && !predatesSignOut() ? { authorization: `Bearer ${login}` } : {};
+}
+
+/** Whether what this tab holds is from before the last sign-out. */
+export function predatesSignOut(): boolean {
+  const last = localStorage.getItem(SIGNED_OUT);
+  return last !== null && last !== sessionStorage.getItem(SIGNED_OUT);
 }
 
 /** Tells the stored login from others, and is no credential. */

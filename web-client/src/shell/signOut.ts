@@ -3,13 +3,10 @@
 import { effect, signal } from "@preact/signals";
 
 import { connection } from "./connection.js";
-import { forgetLogin, headers, loginExpiry } from "./credential.js";
+import { SIGNED_OUT, forgetLogin, headers, loginExpiry, predatesSignOut } from "./credential.js";
 
-// These keys name a login by its expiry.
-/** In localStorage, the login whose sign-out the server has not confirmed. */
+/** In localStorage, the expiry of the login whose sign-out the server has not confirmed. */
 const ASKED = "signing-out";
-/** In localStorage, the last login that was signed out. In sessionStorage, the last that this tab knows of. */
-const DONE = "signed-out";
 const PATIENCE_MS = 15_000;
 
 /** Why the last attempt to sign out failed. */
@@ -27,9 +24,9 @@ export async function signOut(): Promise<void> {
 /** Call it before any module reads its drafts. */
 export function followSignOuts(): void {
   // This tab may have been closed, or on another site, at the time.
-  if (isBehind()) forgetUnsent();
-  addEventListener("storage", leaveIfBehind);
-  addEventListener("pageshow", leaveIfBehind);
+  if (predatesSignOut()) forgetUnsent();
+  addEventListener("storage", leaveIfSignedOut);
+  addEventListener("pageshow", leaveIfSignedOut);
   // If the reply was lost, the refusal of the login confirms the sign-out.
   effect(() => {
     const asked = connection.value === "logged-out" && localStorage.getItem(ASKED);
@@ -49,18 +46,13 @@ async function endLogin(): Promise<string | undefined> {
 
 function finish(login: string): void {
   forgetLogin();
-  localStorage.setItem(DONE, login);
+  localStorage.setItem(SIGNED_OUT, login);
   localStorage.removeItem(ASKED);
-  leaveIfBehind();
+  leaveIfSignedOut();
 }
 
-function isBehind(): boolean {
-  const last = localStorage.getItem(DONE);
-  return last !== null && last !== sessionStorage.getItem(DONE);
-}
-
-function leaveIfBehind(): void {
-  if (!isBehind()) return;
+function leaveIfSignedOut(): void {
+  if (!predatesSignOut()) return;
   connection.value = "logged-out";
   // The next page clears it again, in case this one saves a draft as it goes.
   sessionStorage.clear();
@@ -70,7 +62,7 @@ function leaveIfBehind(): void {
 
 function forgetUnsent(): void {
   sessionStorage.clear();
-  sessionStorage.setItem(DONE, localStorage.getItem(DONE)!);
+  sessionStorage.setItem(SIGNED_OUT, localStorage.getItem(SIGNED_OUT)!);
   forgetImages();
 }
 

@@ -108,7 +108,7 @@ fn log_in(access: &Access, headers: &HeaderMap) -> Result<Response, Stranger> {
 }
 
 async fn sign_out(access: &Access, headers: &HeaderMap) -> Result<Response, Stranger> {
-    access.check_caller(headers)?;
+    access.check_caller_afresh(headers).await?;
     let (status, code, message) = match access.sign_out(headers).await {
         Ok(true) => return Ok(StatusCode::NO_CONTENT.into_response()),
         Ok(false) => {

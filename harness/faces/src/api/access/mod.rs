@@ -102,8 +102,8 @@ impl Access {
     pub fn check_caller(&self, headers: &HeaderMap) -> Result<(), Stranger> {
         self.check_origin(headers)?;
         let offered = bearer(headers)?;
-        match Login::parse(offered) {
-            Some(login) if self.sign_outs.contains(&login) => return Err(Stranger::NoToken),
+        let login = Login::parse(offered);
+        match login {
             // A signature can try out a weak token as well as the token itself can.
             Some(login) if self.token.is_weak() => {
                 self.check_guess(login.is_valid(&self.token.secret))?;
@@ -113,6 +113,7 @@ impl Access {
             Some(_) => return Err(Stranger::NoToken),
             None => self.check_guess(self.token.matches(offered))?,
         }
+        login.map_or(Ok(()), |login| self.sign_outs.check(&login))?;
         WebServer::keep_connection();
         Ok(())
     }
@@ -120,10 +121,14 @@ impl Access {
     /// Like [`check_caller`](Self::check_caller), which may take a second to learn that another
     /// host has signed a login out. This asks the shared store first.
     pub(super) async fn check_caller_afresh(&self, headers: &HeaderMap) -> Result<(), Stranger> {
-        self.check_caller(headers)?;
-        let Some(login) = login_in(headers) else { return Ok(()) };
-        self.sign_outs.refresh().await;
-        if self.sign_outs.contains(&login) { Err(Stranger::NoToken) } else { Ok(()) }
+        // A stranger causes no query.
+        match self.check_caller(headers) {
+            Ok(()) | Err(Stranger::SignOutsUnknown) if login_in(headers).is_some() => {
+                self.sign_outs.refresh_briefly().await;
+                self.check_caller(headers)
+            }
+            checked => checked,
+        }
     }
 
     /// Resolves when the login of a caller that was admitted ends. The API token has no end.

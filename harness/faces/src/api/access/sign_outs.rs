@@ -9,6 +9,7 @@ use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use anyhow::Context as _;
@@ -18,6 +19,7 @@ use harness_plugins::SharedSignOuts;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
+use super::Stranger;
 use super::logins::Login;
 use super::token::data_folder;
 use crate::api::remotes::wait_for_store;
@@ -31,11 +33,19 @@ pub(super) struct SignOuts {
     ctx: Context,
     /// The ids that were signed out here, or seen in the shared list.
     known: watch::Sender<HashSet<String>>,
+    /// Until the shared list has been read, `known` says nothing of other hosts.
+    was_read: AtomicBool,
+    has_warned: AtomicBool,
 }
 
 impl SignOuts {
     pub(super) fn mount(ctx: &Context) -> Arc<Self> {
-        let this = Arc::new(Self { ctx: ctx.clone(), known: watch::Sender::default() });
+        let this = Arc::new(Self {
+            ctx: ctx.clone(),
+            known: watch::Sender::default(),
+            was_read: AtomicBool::new(false),
+            has_warned: AtomicBool::new(false),
+        });
         let copying = Arc::clone(&this);
         ctx.spawn(async move {
             copying.ctx.ready().await;
@@ -61,7 +71,16 @@ impl SignOuts {
         Ok(())
     }
 
-    pub(super) fn contains(&self, login: &Login) -> bool {
+    /// Refuses a login that was signed out, and any while the shared list has never been read.
+    pub(super) fn check(&self, login: &Login) -> Result<(), Stranger> {
+        if self.contains(login) {
+            return Err(Stranger::NoToken);
+        }
+        let is_blind = !self.was_read.load(SeqCst) && self.shared_now().is_some();
+        if is_blind { Err(Stranger::SignOutsUnknown) } else { Ok(()) }
+    }
+
+    fn contains(&self, login: &Login) -> bool {
         let id = login.id();
         self.known.borrow().contains(&id) || folder().is_ok_and(|it| it.join(&id).exists())
     }
@@ -74,20 +93,39 @@ impl SignOuts {
         }
     }
 
-    /// Learns of other hosts' sign-outs. The store itself reports when it cannot be reached.
-    pub(super) async fn refresh(&self) {
+    /// For a request, which goes by the copy if the store is slow.
+    pub(super) async fn refresh_briefly(&self) {
+        drop(timeout(PATIENCE, self.refresh()).await);
+    }
+
+    /// Learns of other hosts' sign-outs. The store gives up a connection that does not answer.
+    async fn refresh(&self) {
         let Some(shared) = self.shared().await else { return };
-        let Ok(Ok(listed)) = timeout(PATIENCE, shared.ids()).await else { return };
+        let listed = match shared.ids().await {
+            Ok(listed) => listed,
+            // Later on the copy serves, and the store itself reports that it cannot be reached.
+            Err(error) => {
+                if !self.was_read.load(SeqCst) && !self.has_warned.swap(true, SeqCst) {
+                    tracing::warn!("no browser is admitted until the sign-outs are read: {error}");
+                }
+                return;
+            }
+        };
         self.known.send_if_modified(|known| {
             known.retain(|id| !Login::has_expired(id));
             let before = known.len();
             known.extend(listed.into_iter().filter(|id| !Login::has_expired(id)));
             known.len() > before
         });
+        self.was_read.store(true, SeqCst);
     }
 
     async fn shared(&self) -> Option<Arc<dyn SharedSignOuts>> {
         wait_for_store(&self.ctx).await;
+        self.shared_now()
+    }
+
+    fn shared_now(&self) -> Option<Arc<dyn SharedSignOuts>> {
         self.ctx.contributions().pop()
     }
 }

@@ -80,7 +80,14 @@ fn check_key(
     if is_moving {
         provider.check_move(has_new_key).map_err(ProviderError::refused)?;
     }
-    if has_new_key {
+    if has_new_key && provider.is_redirected() {
+        // The page shows the flag's address, and a stored key would go to the provider's own.
+        Err(ProviderError::refused(format!(
+            "this server's --base-url gets no stored key; restart without it, and enter that \
+             address for {} here",
+            provider.name()
+        )))
+    } else if has_new_key {
         providers.credentials().and_then(|file| file.check()).map_err(ProviderError::refused)
     } else if provider.key_source().is_err() {
         Err(ProviderError::refused(format!("enter a key for {}", provider.name())))

@@ -17,6 +17,13 @@ pub(in crate::llm) struct BaseUrl {
     source: &'static str,
 }
 
+/// Equal ones lead to the same pages, give or take a last slash, whichever setting gave them.
+impl PartialEq for BaseUrl {
+    fn eq(&self, other: &Self) -> bool {
+        self.with_path(self.path(), "") == other.with_path(other.path(), "")
+    }
+}
+
 impl BaseUrl {
     /// The config's URL, else the variable's, else the preset's.
     pub(in crate::llm) fn choose(
@@ -67,12 +74,6 @@ impl BaseUrl {
 
     pub(super) fn has_origin_of(&self, other: &Self) -> bool {
         self.url.origin() == other.url.origin()
-    }
-
-    /// Whether `text` is this URL, give or take a last slash.
-    pub(super) fn is(&self, text: &str) -> bool {
-        let page = |base: &Self| base.with_path(base.path(), "");
-        Self::parse(text, self.source).is_ok_and(|other| page(&other) == page(self))
     }
 
     pub(super) fn is_encrypted(&self) -> bool {

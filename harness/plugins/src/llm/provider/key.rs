@@ -80,6 +80,12 @@ impl Provider {
         let found = credentials::find(&self.ctx, self.key_variable(), self.name())
             .map_err(|error| Failure::new(INVALID, format!("{error:#}")))?;
         let is_stored = matches!(found, Some(Key { source: KeySource::File(_), .. }));
+        // Asked after the key is read, since a new address is in force before its key is stored.
+        if is_stored && self.has_moved() {
+            let name = self.name();
+            let message = format!("the address of {name} changed during this request; try again");
+            return Err(Failure::new("NO_ENDPOINT", message));
+        }
         let is_withheld = is_stored && self.is_redirected();
         match found.filter(|_| !is_withheld) {
             Some(key) if key.secret.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(Some(key)),
@@ -93,8 +99,15 @@ impl Provider {
         }
     }
 
+    /// Whether an edit of the settings has replaced it by one at another address. A request that
+    /// waits for a retry still holds the old one.
+    fn has_moved(&self) -> bool {
+        let current = providers(&self.ctx).into_iter().find(|it| it.name() == self.name());
+        current.is_some_and(|it| it.base().ok() != self.base().ok())
+    }
+
     /// Whether `--base-url` names another server than the one that the settings are for.
-    pub(super) fn is_redirected(&self) -> bool {
+    pub fn is_redirected(&self) -> bool {
         let flag = self.command_line().and_then(|it| it.base_of(self.name()));
         flag.is_some_and(|flag| !self.profile.base.as_ref().is_ok_and(|it| it.has_origin_of(flag)))
     }

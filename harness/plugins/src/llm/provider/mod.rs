@@ -93,7 +93,7 @@ impl Provider {
 
     /// Whether its requests go to this base URL.
     pub fn is_at(&self, url: &str) -> bool {
-        self.base().is_ok_and(|base| base.is(url))
+        BaseUrl::parse(url, Endpoint::CONFIG).is_ok_and(|url| self.base().ok() == Some(&url))
     }
 
     /// Whether the user has shown that they use it: it is the default, or has a profile or a key.

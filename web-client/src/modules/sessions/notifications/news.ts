@@ -21,14 +21,17 @@ const ENDINGS: Record<FinishReason, [label: string, text: string]> = {
 };
 
 /** How the last turn ended, if that was after the event `since`, and then all that waits for the person. */
-export function newsOf({ status, approvals, questions }: SessionState, events: SessionEvent[], since: number): News[] {
+export function newsOf(session: SessionState, events: SessionEvent[], since: number): News[] {
+  const { status, queue, approvals, questions } = session;
   const news: News[] = [];
   const ended = (turn: number, reason: FinishReason) => {
     const [label, text] = ENDINGS[reason];
     news.push({ id: `turn ${turn}`, label, text });
   };
   const end = events.findLast((event) => event.type === "turn/end");
-  if (end && end.seq > since) ended(end.turn, end.reason);
+  // The agent has not finished while another turn runs or waits.
+  const goesOn = status !== "idle" || queue.length > 0;
+  if (end && end.seq > since && !(end.reason === "completed" && goesOn)) ended(end.turn, end.reason);
   // The end of a turn whose process died is logged only by the next prompt.
   const step = status === "interrupted" && events.findLast((event) => event.type === "step/start");
   if (step) ended(step.turn, "interrupted");
