@@ -80,6 +80,39 @@ def test_a_repeat_starts_a_prompt_that_a_crash_left_queued(harness, server, mode
     assert server.idle(busy)["queue"] == []
 
 
+def test_a_name_outlasts_a_summary_an_undo_a_cached_snapshot_and_a_fork(harness, server, model):
+    # Enough events for a snapshot of the session to be cached.
+    model.script(say("First."), say(["word "] * 5000), say("Notes."))
+    session = server.create()
+    first = server.run(session, "Hi", messageId="a")
+    server.run(session, "Talk", messageId="b")
+    server.call("sessions/command", session, line="/compact")
+    server.run(session, "Undone", messageId="c")
+    server.call("sessions/undo", session)
+    fork = server.call("sessions/fork", session)["sessionId"]
+    server.kill()
+
+    server, asked = Server(harness), len(model.requests)
+    for each in [session, fork]:
+        assert server.run(each, "Hi", messageId="a") == first
+        assert server.run(each, "Undone", messageId="c")["text"] == "You said: Undone"
+    assert len(model.requests) == asked
+
+
+def test_a_stop_is_repeated_through_any_host(harness, database, model):
+    first, second = Server(harness), Server(harness)
+    model.script(say("Working", ending="hang"))
+    session = first.create()
+    first.prompt(session, "Begin")
+    eventually(lambda: model.requests)
+    second.prompt(session, "One", messageId="a")
+    request = {"requestId": "r", "messageIds": ["late"], "stop": True}
+    for server in [second, first]:
+        assert take_back(server, session, **request) == (["One"], ["late"])
+    first.kill()
+    assert take_back(second, session, **request) == (["One"], ["late"])
+
+
 def test_a_repeat_on_another_host_takes_no_effect(harness, database, model):
     first, second = Server(harness), Server(harness)
     session = first.create()

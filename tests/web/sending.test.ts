@@ -136,6 +136,60 @@ describeInChromium("a message that is being sent", (browser) => {
     await expect.poll(() => box.inputValue()).toBe("Too late");
   });
 
+  test("waits, and says why, if the store fails when it is sent again", async () => {
+    const { page, socket, enter, beginTurn, placesOf, queued } = await openSlowApp(browser());
+    await beginTurn();
+    const first = socket.hold("reply", "sessions/prompt");
+    await enter("Stored already");
+    await first.caught();
+    const again = socket.hold("call", "sessions/prompt");
+    await first.lose();
+    await again.caught();
+    again.refuse("store-failed");
+    await page.getByText("Refused as store-failed").waitFor();
+    await expectAccessible(page);
+    again.release();
+    await countOf(page.getByText("Refused as store-failed")).toBe(0);
+    await placesOf("Stored already").toEqual(["queue"]);
+    await queued().toEqual(["Stored already"]);
+  });
+
+  test("is sent by one outbox after the module has been mounted again", async () => {
+    const { page, log, box, socket, chat, enter, patch, placesOf, prompts } = await openSlowApp(browser());
+    await chat("Hello");
+    await page.evaluate(() => {
+      const { setTimeout: start } = window;
+      // So that an outbox that was left behind tries again, and saves itself, within this test.
+      Object.assign(window, { setTimeout: (run: () => void, ms = 0) => start(run, ms <= 3000 ? ms / 50 : ms) });
+    });
+    const held = socket.hold("call", "sessions/prompt");
+    await enter("Meanwhile");
+    await held.caught();
+    patch([{ id: "api-sessions", disabled: true }]);
+    await countOf(box).toBe(0);
+    await held.lose();
+    patch([]);
+    await textOf(log).toContain("You said: Meanwhile");
+    await chat("Next");
+    await placesOf("Meanwhile").toEqual(["chat"]);
+    expect(await prompts()).toEqual(["Hello", "Meanwhile", "Next"]);
+    expect(await page.evaluate(() => JSON.stringify(sessionStorage))).not.toContain("Meanwhile");
+  });
+
+  test("does not overtake a command that changes how it runs", async () => {
+    const { page, log, socket, chat, enter, placesOf } = await openSlowApp(browser());
+    await chat("Hello");
+    const held = socket.hold("call", "sessions/command");
+    await enter("/mode read-only");
+    await held.caught();
+    await enter("Careful");
+    await placesOf("Careful").toEqual(["chat"]);
+    await page.evaluate(() => window.ctx.remote.sessions.defaults());
+    expect(socket.count("sessions/prompt")).toBe(1);
+    held.release();
+    await textOf(log).toMatch(/mode read-only[^]*You said: Careful/);
+  });
+
   test("is not run again, or left in the box, if it is a command whose reply is lost", async () => {
     const { page, cwd, box, socket, chat, enter } = await openSlowApp(browser());
     await chat("Hello");
@@ -224,6 +278,55 @@ describeInChromium("a message that is taken back", (browser) => {
     expect(await box.inputValue()).toBe("Wanted back");
   });
 
+  test("stays in sight if it leaves the queue before Stop has its reply", async () => {
+    const { page, log, box, socket, enter, beginTurn, placesOf } = await openSlowApp(browser());
+    await beginTurn();
+    const rows = socket.hold("reply", "sessions/follow");
+    await enter("Quick");
+    await expect.poll(() => page.evaluate(() => JSON.stringify(sessionStorage))).not.toContain("Quick");
+    const reply = socket.hold("reply", "sessions/takeBack");
+    await box.press("Escape");
+    await reply.caught();
+    rows.release();
+    await textOf(log).toContain("Stopped.");
+    await page.reload();
+    await textOf(log).toContain("Stopped.");
+    await placesOf("Quick").toEqual(["queue"]);
+    reply.release();
+    await placesOf("Quick").toEqual(["box"]);
+  });
+
+  test("is not in the queue again after a reload, while a later Stop is on its way", async () => {
+    const { page, log, box, socket, send, beginTurn, button, placesOf } = await openSlowApp(browser());
+    await beginTurn();
+    await send("Wanted back");
+    const rows = socket.hold("reply", "sessions/follow");
+    await button("Take back").click();
+    await placesOf("Wanted back").toEqual(["box"]);
+    const stop = socket.hold("call", "sessions/takeBack");
+    await box.press("Escape");
+    await stop.caught();
+    rows.release();
+    await page.reload();
+    await textOf(log).toContain("Working on it");
+    await placesOf("Wanted back").toEqual(["box"]);
+  });
+
+  test.for(["store-failed", "session-busy"])("returns although the repeat of a Stop meets %s", async (code) => {
+    const { socket, send, beginTurn, button, placesOf } = await openSlowApp(browser());
+    await beginTurn();
+    await send("Wanted back");
+    const first = socket.hold("reply", "sessions/takeBack");
+    await button("Stop").click();
+    await first.caught();
+    const again = socket.hold("call", "sessions/takeBack");
+    await first.lose();
+    await again.caught();
+    again.refuse(code);
+    again.release();
+    await placesOf("Wanted back").toEqual(["box"]);
+  });
+
   test("stays in the chat alone if its turn began just before the Stop", async () => {
     const app = await openSlowApp(browser());
     const { page, cwd, log, socket, script, send, button, placesOf } = app;
@@ -278,5 +381,55 @@ describeInChromium("a message that is taken back", (browser) => {
     await api("sessions/cancel", { agentId: sessionId() });
     await textOf(log).toMatch(/Cancelled\s+Not sent to the model/);
     await placesOf("Cancelled").toEqual(["chat"]);
+  });
+});
+
+describeInChromium("the prompt of a turn that /undo takes back", (browser) => {
+  test.for(["lost", "reload"])("returns with the reply held up by: %s", async (mishap) => {
+    const { page, socket, chat, enter, placesOf } = await openSlowApp(browser());
+    await chat("Second thoughts");
+    const [reply, rows] = [socket.hold("reply", "sessions/command"), socket.hold("reply", "sessions/follow")];
+    await enter("/undo");
+    await reply.caught();
+    await socket.setDown(true);
+    await Promise.all([reply.lose(), rows.lose()]);
+    if (mishap === "reload") await page.reload();
+    await socket.setDown(false);
+    await placesOf("Second thoughts").toEqual(["box"]);
+  });
+
+  test("is none in a session without turns, which says so", async () => {
+    const { page, box, enter } = await openSlowApp(browser());
+    await enter("/undo ");
+    await textOf(page.getByRole("alert")).toMatch(/\/undo[^]*no turn/);
+    await expect.poll(() => box.inputValue()).toBe("/undo ");
+  });
+
+  test("is in the chat alone after /redo, however late the replies are", async () => {
+    const { page, log, box, socket, chat, enter, placesOf } = await openSlowApp(browser());
+    await chat("Second thoughts");
+    const [reply, rows] = [socket.hold("reply", "sessions/command"), socket.hold("reply", "sessions/follow")];
+    await enter("/undo");
+    await reply.caught();
+    await box.fill("/redo ");
+    rows.release();
+    reply.release();
+    await textOf(page.locator(".returned > :last-child")).toBe("Second thoughts");
+    await box.press("Enter");
+    await textOf(log).toMatch(/You said: Second thoughts[^]*\/redo/);
+    await placesOf("Second thoughts").toEqual(["chat"]);
+  });
+
+  test("returns once for each of two in a row, though they are alike", async () => {
+    const { log, socket, chat, send, enter, button, placesOf } = await openSlowApp(browser());
+    await chat("Go on");
+    await send("Go on");
+    await countOf(log.getByText("You said: Go on")).toBe(2);
+    await button("Send").waitFor();
+    const held = socket.hold("call", "sessions/commands");
+    await enter("/undo ");
+    await enter("/undo ");
+    held.release();
+    await placesOf("Go on").toEqual(["box", "box"]);
   });
 });

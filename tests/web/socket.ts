@@ -9,7 +9,7 @@ type Way = "call" | "reply";
 interface Hold {
   way: Way;
   method: string;
-  frames: (() => void)[];
+  frames: { deliver(): void; refuse(code: string): void }[];
 }
 
 export type Socket = Awaited<ReturnType<typeof interceptSocket>>;
@@ -21,25 +21,29 @@ export async function interceptSocket(page: Page) {
   const calls: string[] = [];
   let isDown = false;
 
-  const pass = (way: Way, method: string | undefined, deliver: () => void) => {
-    const hold = [...holds].find((it) => it.way === way && it.method === method);
-    if (hold) hold.frames.push(deliver);
-    else deliver();
-  };
   await page.routeWebSocket(/\/socket$/, (near) => {
     if (isDown) return void near.close();
     const far = near.connectToServer();
     const methods = new Map<string, string>();
     open.add(near).add(far);
+    const pass = (way: Way, rpcId: string, deliver: () => void) => {
+      const refuse = (code: string) => {
+        const error = { code, message: `refused as ${code}`, details: {} };
+        near.send(JSON.stringify({ type: "server-response", rpcId, result: { ok: false, error } }));
+      };
+      const hold = [...holds].find((it) => it.way === way && it.method === methods.get(rpcId));
+      if (hold) hold.frames.push({ deliver, refuse });
+      else deliver();
+    };
     near.onMessage((text) => {
       const { rpcId, method } = JSON.parse(String(text));
-      if (method) methods.set(rpcId, method);
-      if (method) calls.push(method);
-      pass("call", method, () => open.has(far) && far.send(text));
+      const deliver = () => open.has(far) && far.send(text);
+      if (!method) return void deliver();
+      methods.set(rpcId, method);
+      calls.push(method);
+      pass("call", rpcId, deliver);
     });
-    far.onMessage((text) => {
-      pass("reply", methods.get(JSON.parse(String(text)).rpcId), () => open.has(near) && near.send(text));
-    });
+    far.onMessage((text) => pass("reply", JSON.parse(String(text)).rpcId, () => open.has(near) && near.send(text)));
   });
   await page.reload();
 
@@ -59,7 +63,11 @@ export async function interceptSocket(page: Page) {
         /** Delivers the frames, and lets later ones pass. */
         release() {
           holds.delete(hold);
-          for (const deliver of hold.frames.splice(0)) deliver();
+          for (const { deliver } of hold.frames.splice(0)) deliver();
+        },
+        /** Answers with an error in place of the frames, and goes on keeping back later ones. */
+        refuse(code: string) {
+          for (const { refuse } of hold.frames.splice(0)) refuse(code);
         },
         /** Loses the frames, with their connection. */
         async lose() {

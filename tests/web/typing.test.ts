@@ -55,7 +55,7 @@ describeInChromium("typing", (browser) => {
     await compose("하");
     await held.caught();
     held.release();
-    await textOf(page.locator(".composer .returned")).toBe("돌아온 말");
+    await textOf(page.locator(".returned > :last-child")).toBe("돌아온 말");
     await compose("한");
     await commit("한");
     await expect.poll(() => box.inputValue()).toBe("돌아온 말\n\n(한)");

@@ -1,13 +1,31 @@
-import { RETRY_MS, isCutOff } from "./calls.js";
+// Sending calls again. Only those that are safe to repeat.
 
-/** Makes a call that is safe to repeat, again after each lost connection, until it is answered or `signal` fires. */
-export async function untilAnswered<Result>(call: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+import { RETRY_MS, codeOf, isCutOff } from "./calls.js";
+
+/** Makes a call, again after each lost connection, until it is answered or `signal` fires. */
+export function untilAnswered<Result>(call: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+  return retry(call, (error) => !signal?.aborted && isCutOff(error));
+}
+
+/** Makes a call, and again after a growing pause for as long as `shouldRetry` says so. */
+export async function retry<Result>(
+  call: () => Promise<Result>,
+  shouldRetry: (error: unknown) => boolean,
+): Promise<Result> {
   for (let delay = RETRY_MS.first; ; delay = Math.min(2 * delay, RETRY_MS.most)) {
     try {
       return await call();
     } catch (error) {
-      if (signal?.aborted || !isCutOff(error)) throw error;
+      if (!shouldRetry(error)) throw error;
     }
     await new Promise((resolve) => setTimeout(resolve, delay));
   }
+}
+
+/**
+ * Whether a call should be tried again: if it was cut off, needs a new login, came while the server's config was
+ * changing, or failed with one of `codes`.
+ */
+export function isTemporary(error: unknown, ...codes: string[]): boolean {
+  return isCutOff(error) || ["unauthorized", "method-unavailable", ...codes].includes(codeOf(error) ?? "");
 }

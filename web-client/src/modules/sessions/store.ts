@@ -7,7 +7,7 @@ import Paths from "../../generated/services/paths/PathService.js";
 import Sessions from "../../generated/services/sessions/SessionService.js";
 import Timeline from "../../generated/services/timeline/TimelineService.js";
 import type { ImageInfo, SessionDefaults, SessionItem, SessionList } from "../../generated/types.js";
-import { isCutOff } from "../../ui/calls.js";
+import { isTemporary } from "../../ui/resend.js";
 import { CommandRunner, commandName, goesAsPrompt } from "./box/commands.js";
 import { Outbox } from "./box/outbox.js";
 
@@ -29,7 +29,6 @@ export class Store {
   readonly recent = signal<SessionItem[]>([]);
   readonly #images;
   readonly #runners = new Map<string, CommandRunner>();
-  readonly #outboxes = new Map<string, Outbox>();
 
   constructor(remote: Client) {
     this.sessions = remote.$mount(Sessions).methods;
@@ -37,7 +36,7 @@ export class Store {
     this.paths = remote.$mount(Paths).methods;
     this.timeline = remote.$mount(Timeline).methods;
     this.#images = remote.$mount(Images).methods;
-    for (const sessionId of Outbox.unfinished()) this.outboxOf(sessionId);
+    Outbox.resumeAll(this);
   }
 
   /** Gives the id by which a prompt names the image. */
@@ -67,8 +66,7 @@ export class Store {
   }
 
   outboxOf(sessionId: string): Outbox {
-    if (!this.#outboxes.has(sessionId)) this.#outboxes.set(sessionId, new Outbox(this, sessionId));
-    return this.#outboxes.get(sessionId)!;
+    return Outbox.of(this, sessionId);
   }
 
   commandsOf(sessionId: string): CommandRunner {
@@ -90,7 +88,7 @@ export class Store {
   }
 }
 
-/** Gives `fallback` for a refusal. A call that was cut off still fails, so that it can be tried again. */
+/** Gives `fallback` for a refusal. A call that may work later still fails, so that it can be tried again. */
 function orElse<Value, Fallback>(fallback: Fallback, call: Promise<Value>): Promise<Value | Fallback> {
-  return call.catch((error: unknown) => (isCutOff(error) ? Promise.reject(error) : fallback));
+  return call.catch((error: unknown) => (isTemporary(error, "too-many-calls") ? Promise.reject(error) : fallback));
 }

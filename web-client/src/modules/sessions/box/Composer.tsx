@@ -2,7 +2,7 @@ import { batch, signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
-import { Button, singleClick } from "../../../ui/controls.js";
+import { Button, Pill, singleClick } from "../../../ui/controls.js";
 import { focusMessageBox, touch } from "../../../ui/focus.js";
 import { oneLine } from "../../../ui/format.js";
 import { isComposing } from "../../../ui/keys.js";
@@ -80,7 +80,9 @@ export function Composer({ store, place, send, stop, isInTurn, isPlanning, child
         {menu.view}
         {attachments.thumbnails}
         {typing.held.map((text) => (
-          <p class="returned">{oneLine(text)}</p>
+          <p class="returned">
+            <Pill>Returning to the box</Pill> <span>{oneLine(text)}</span>
+          </p>
         ))}
         <textarea
           {...menu.boxProps}

@@ -1,7 +1,10 @@
+import { explain, isCutOff } from "../../../ui/calls.js";
 import { Button, CopyButton, Pill, type Tone, singleClick } from "../../../ui/controls.js";
 import { focusMessageBox } from "../../../ui/focus.js";
 import { oneLine, plural } from "../../../ui/format.js";
+import { Notice } from "../../../ui/layout.js";
 import { useOpenSession } from "../context.js";
+import type { Outbox } from "./outbox.js";
 import { type Waiting, useHandOver, waitingMessages } from "./waiting.js";
 
 const STATES: Record<Waiting["state"], [Tone, string]> = {
@@ -11,6 +14,17 @@ const STATES: Record<Waiting["state"], [Tone, string]> = {
   delayed: ["warn", "Waiting to send"],
   returning: ["neutral", "Taking back"],
 };
+
+/** Why the outbox waits, unless the banner for a lost connection says so. */
+export function Delay({ outbox }: { outbox: Outbox }) {
+  const failure = outbox.failure.value;
+  if (!failure || isCutOff(failure)) return null;
+  return (
+    <Notice tone="warn">
+      <strong>The page keeps trying.</strong> {explain(failure)}
+    </Notice>
+  );
+}
 
 /** Above the message box: the messages that are on their way, or wait for their turn. */
 export function Queue() {
@@ -25,12 +39,12 @@ export function Queue() {
   };
   return (
     <ul class="queue" aria-label="Waiting messages">
-      {inQueue.map(({ messageId, text, images, state }) => (
+      {inQueue.map(({ messageId, text, imageCount, state }) => (
         <li key={messageId} aria-busy={state !== "queue" && state !== "steer"}>
           <Pill tone={STATES[state][0]}>{STATES[state][1]}</Pill>
           <span>{oneLine(text)}</span>
-          {!!images?.length && <Pill>{plural(images.length, "image")}</Pill>}
-          {outbox.isDelayed.value && <CopyButton text={text} label="Copy the message" />}
+          {imageCount > 0 && <Pill>{plural(imageCount, "image")}</Pill>}
+          {!!outbox.failure.value && <CopyButton text={text} label="Copy the message" />}
           <Button
             look="quiet"
             icon="edit"

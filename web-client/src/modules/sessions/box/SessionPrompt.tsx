@@ -8,7 +8,7 @@ import { ContextUse } from "../panels.js";
 import { Problem } from "../Problem.js";
 import { CommandCard } from "./CommandCard.js";
 import { Composer } from "./Composer.js";
-import { Queue } from "./Queue.js";
+import { Delay, Queue } from "./Queue.js";
 import { type Choice, Settings, requestFor } from "./Settings.js";
 
 /** The message box of a session, with the messages that wait. It works before the session has loaded. */
@@ -41,6 +41,7 @@ export function SessionPrompt() {
   return (
     <>
       <Queue />
+      <Delay outbox={outbox} />
       {session?.problem && (
         <Notice tone="warn">
           <strong>This session cannot go on yet.</strong> <Problem text={session.problem} />

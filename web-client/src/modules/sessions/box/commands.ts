@@ -8,6 +8,7 @@ import { explain, isCutOff } from "../../../ui/calls.js";
 import { navigate } from "../../../ui/router.js";
 import { addToDraft, draftOf, folderDraft, hasDraft } from "./drafts.js";
 import { isShown, sessionPath } from "../paths.js";
+import type { KeptPrompt } from "./undo.js";
 
 /** The command behind a `!` line. */
 export const SHELL = "shell";
@@ -22,6 +23,11 @@ export function commandName(line: string): string | undefined {
 /** Whether a line that names `command` is sent as a prompt. Only a prompt can carry the images of `/plan MESSAGE`. */
 export function goesAsPrompt(command: CommandInfo, line: string, hasImages: boolean): boolean {
   return command.isPrompt || (hasImages && /^\/plan\s+(?!off\s*$)\S/.test(line));
+}
+
+/** Whether a command ends at once and changes how the next message runs, so that this must not overtake it. */
+export function holdsUpMessages(line: string): boolean {
+  return ["mode", "model", "plan", "redo", "undo"].includes(commandName(line) ?? "");
 }
 
 export type CommandResult = { line: string } & ({ output: CommandOutput } | { problem: string });
@@ -44,10 +50,11 @@ export class CommandRunner {
   }
 
   /** Runs a line from the message box. If it is refused, it goes back there, but not if it may have run. */
-  async submit(line: string): Promise<void> {
-    const draft = draftOf(this.#id);
+  async submit(line: string, kept?: KeptPrompt): Promise<void> {
+    if ((await this.run(line, kept)) !== "refused") return;
+    kept?.drop();
     // Only into an empty box: after a `!` line, whatever was typed since would run in the shell.
-    if ((await this.run(line)) === "refused") draft.value ||= line;
+    draftOf(this.#id).value ||= line;
   }
 
   /** For a session that was created only to run a command: deletes it if one leads elsewhere while it is unused. */
@@ -55,12 +62,12 @@ export class CommandRunner {
     this.#eventsWhenNew = await this.#countEvents();
   }
 
-  async run(line: string): Promise<"done" | "refused" | "unknown"> {
+  async run(line: string, kept?: KeptPrompt): Promise<"done" | "refused" | "unknown"> {
     this.result.value = undefined;
     this.running.value = [...this.running.value, line];
     try {
       const output = await this.#sessions.command(this.#id, line, CAN_ANSWER);
-      if (output.draft) addToDraft(this.#id, output.draft);
+      if (output.draft && output.draft.trim() !== kept?.text.trim()) addToDraft(this.#id, output.draft);
       if (output.switch) await this.#switchTo(output.switch);
       else this.result.value = { line, output };
       return "done";

@@ -6,22 +6,24 @@
 import { batch, effect, signal } from "@preact/signals";
 
 import type { QueuedMessage } from "../../../generated/types.js";
-import { RETRY_MS, codeOf, explain, isCutOff } from "../../../ui/calls.js";
+import { codeOf, explain } from "../../../ui/calls.js";
 import { freshId } from "../../../ui/ids.js";
-import { navigate } from "../../../ui/router.js";
+import { isTemporary, retry } from "../../../ui/resend.js";
 import { toast } from "../../../ui/toasts.js";
 import { isShown } from "../paths.js";
 import type { Delivery, Store } from "../store.js";
-import { commandName, goesAsPrompt } from "./commands.js";
-import { NEW_SESSION, addImages, addToDraft, choiceDraft, folderDraft, moveDraftToNew, problemOf } from "./drafts.js";
-import { type Choice, requestFor } from "./Settings.js";
+import { commandName, holdsUpMessages } from "./commands.js";
+import { type Creation, abandonSession, createSession } from "./creation.js";
+import { addImages, addToDraft, moveDraftToNew, problemOf } from "./drafts.js";
 import { loadImages, loadList, saveImages, saveList } from "./storage.js";
+import { keepUndoablePrompt } from "./undo.js";
 
 const KEY = "outbox:";
-/** The server may take the request once it has been logged in to again, or its config has settled. */
-const PASSING = ["unauthorized", "method-unavailable"];
-/** These refuse one attempt, and say nothing of those before it. */
-const BUSY = ["session-busy", "too-many-calls"];
+/** These refuse one attempt, and do not say whether an earlier one took effect. */
+const INCONCLUSIVE = ["session-busy", "store-failed", "too-many-calls"];
+
+/** They outlast the module, so that mounting it again does not leave a session with two. */
+const outboxes = new Map<string, Outbox>();
 
 export interface Outgoing {
   messageId: string;
@@ -38,14 +40,9 @@ interface TakeBack {
   requestId: string;
   messageIds: string[];
   stop: boolean;
-  /** Their rows in the queue, which are shown until the texts are in the box. */
-  rows: QueuedMessage[];
-}
-
-/** A session that does not exist yet. */
-interface Creation {
-  cwd: string | undefined;
-  choice: Choice;
+  /** What the queue shows of them until they are in the box. */
+  rows: { messageId: string; text: string; imageCount: number }[];
+  isResent?: boolean;
 }
 
 interface Saved {
@@ -59,23 +56,28 @@ export class Outbox {
   readonly creation = signal<Creation>();
   readonly messages = signal<Outgoing[]>([]);
   readonly takeBacks = signal<TakeBack[]>([]);
-  /** Whether the last attempt failed, so that another is to come. */
-  readonly isDelayed = signal(false);
+  /** Why the last attempt failed, if another is to come. */
+  readonly failure = signal<unknown>();
   /** The messages that are back in the box, though the page may still find them in the queue. */
   readonly returnedIds = new Set<string>();
 
-  readonly #store: Store;
+  #store: Store;
   readonly #id: string;
   /** Interrupts the sending of a message. */
   #sending = new AbortController();
   #isWorking = true;
 
-  /** The sessions that had requests when this tab was reloaded. */
-  static unfinished(): string[] {
-    return Object.keys(sessionStorage).flatMap((key) => (key.startsWith(KEY) ? key.slice(KEY.length) : []));
+  static of(store: Store, id: string): Outbox {
+    return outboxes.get(id) ?? outboxes.set(id, new Outbox(store, id)).get(id)!;
   }
 
-  constructor(store: Store, id: string) {
+  /** Has `store` carry on with the requests from before a reload, or from before the module was mounted again. */
+  static resumeAll(store: Store): void {
+    for (const outbox of outboxes.values()) outbox.#store = store;
+    for (const key of Object.keys(sessionStorage)) if (key.startsWith(KEY)) Outbox.of(store, key.slice(KEY.length));
+  }
+
+  private constructor(store: Store, id: string) {
     this.#store = store;
     this.#id = id;
     void this.#restore().then(() => this.#work());
@@ -93,15 +95,14 @@ export class Outbox {
 
   /** Returns a message to the box, unless a turn has taken it. */
   takeBack(messageId: string, queue: QueuedMessage[]): void {
-    const rows = queue.filter((row) => row.messageId === messageId);
-    this.#requestTakeBack({ messageIds: [messageId], stop: false, rows });
+    this.#requestTakeBack([messageId], false, queue);
   }
 
   /** Stops the turn, and returns all messages that wait to the box. */
   stop(queue: QueuedMessage[]): void {
     const messageIds = this.messages.value.map(({ messageId }) => messageId).filter((id) => !this.isReturning(id));
     if (messageIds.length === 0 && this.takeBacks.value.some(({ stop }) => stop)) return;
-    this.#requestTakeBack({ messageIds, stop: true, rows: queue });
+    this.#requestTakeBack(messageIds, true, queue);
   }
 
   isReturning(id: string): boolean {
@@ -113,8 +114,11 @@ export class Outbox {
     this.#remove((message) => !!message.isStored && isShownElsewhere(message));
   }
 
-  #requestTakeBack(request: Omit<TakeBack, "requestId">): void {
-    this.takeBacks.value = [...this.takeBacks.value, { requestId: freshId(), ...request }];
+  #requestTakeBack(messageIds: string[], stop: boolean, queue: QueuedMessage[]): void {
+    const rows = [...queue, ...this.messages.value.filter(({ isStored }) => isStored)]
+      .filter(({ messageId }) => (stop || messageIds.includes(messageId)) && !this.returnedIds.has(messageId))
+      .map(({ messageId, text, images = [] }) => ({ messageId, text, imageCount: images.length }));
+    this.takeBacks.value = [...this.takeBacks.value, { requestId: freshId(), messageIds, stop, rows }];
     this.#sending.abort();
     this.#wake();
   }
@@ -123,7 +127,7 @@ export class Outbox {
     const key = KEY + this.#id;
     const [saved] = loadList<Saved>(key);
     this.creation.value = saved?.creation;
-    this.takeBacks.value = saved?.takeBacks ?? [];
+    this.takeBacks.value = saved?.takeBacks.map((request) => ({ ...request, isResent: true })) ?? [];
     for (const message of saved?.messages.toReversed() ?? []) {
       const images = await loadImages(message.messageId, message.images);
       this.messages.value = [{ ...message, images, isResent: true }, ...this.messages.value];
@@ -134,7 +138,7 @@ export class Outbox {
     effect(() => {
       const messages = this.#unsent().map((it) => ({ ...it, images: saveImages(it.messageId, it.images) }));
       const state: Saved = { creation: this.creation.value, messages, takeBacks: this.takeBacks.value };
-      saveList(key, state.creation || messages.length + state.takeBacks.length > 0 ? [state] : []);
+      saveList(key, this.#hasRequests() ? [state] : []);
     });
   }
 
@@ -144,49 +148,35 @@ export class Outbox {
 
   async #work(): Promise<void> {
     this.#isWorking = true;
-    let delay = RETRY_MS.first;
-    for (let attempt; (attempt = this.#next()); ) {
-      try {
-        await attempt;
-        this.isDelayed.value = false;
-        delay = RETRY_MS.first;
-      } catch {
-        this.isDelayed.value = true;
-        await new Promise((resolve) => setTimeout(resolve, delay));
-        delay = Math.min(2 * delay, RETRY_MS.most);
-      }
+    const noteFailure = (error: unknown) => ((this.failure.value = error), true);
+    while (this.#hasRequests()) {
+      await retry(() => this.#sendNext(), noteFailure);
+      this.failure.value = undefined;
     }
-    this.isDelayed.value = this.#isWorking = false;
+    this.#isWorking = false;
   }
 
-  /** Starts the most urgent request. It rejects if it should be tried again. */
-  #next(): Promise<void> | undefined {
+  #hasRequests(): boolean {
+    return !!this.creation.value || this.takeBacks.value.length + this.#unsent().length > 0;
+  }
+
+  /** Sends the most urgent request. It rejects if that should be tried again. */
+  async #sendNext(): Promise<void> {
     const [creation, takeBack, message] = [this.creation.value, this.takeBacks.value[0], this.#unsent()[0]];
-    if (creation) return this.#create(creation, message);
-    return takeBack ? this.#takeBack(takeBack) : message && this.#send(message);
+    if (creation) await this.#create(creation, message);
+    else if (takeBack) await this.#takeBack(takeBack);
+    else if (message) await this.#send(message);
   }
 
-  async #create({ cwd, choice }: Creation, first: Outgoing | undefined): Promise<void> {
-    const { sessions } = this.#store;
+  async #create(creation: Creation, first: Outgoing | undefined): Promise<void> {
     try {
-      const name = first && commandName(first.text);
-      const command = name && (await sessions.commands(undefined, cwd)).find((offered) => offered.name === name);
-      // A typing mistake should not leave an empty session behind.
-      if (name && !command)
-        throw new Error(`There is no command /${name}. A space before the / makes the line a prompt.`);
-      await sessions.create({ sessionId: this.#id, cwd, ...requestFor(choice) });
-      if (command && !goesAsPrompt(command, first.text, first.images.length > 0))
-        await this.#store.commandsOf(this.#id).markTemporary();
+      await createSession(this.#store, this.#id, creation, first);
     } catch (error) {
-      if (isPassing(error)) throw error;
+      if (isTemporary(error)) throw error;
       batch(() => {
-        if (isShown(this.#id)) navigate("/", { replace: true });
-        else toast(`A session could not be started. ${explain(error)}`);
         this.#giveBack(this.#unsent());
         this.takeBacks.value = [];
-        moveDraftToNew(this.#id);
-        [folderDraft.value, choiceDraft.value] = [folderDraft.value || (cwd ?? ""), choice];
-        problemOf(NEW_SESSION).value = explain(error);
+        abandonSession(this.#id, creation, error);
       });
     }
     this.creation.value = undefined;
@@ -195,24 +185,18 @@ export class Outbox {
   async #send(message: Outgoing): Promise<void> {
     const { messageId, text, images, delivery } = message;
     const { sessions } = this.#store;
-    const commands = this.#store.commandsOf(this.#id);
     const { signal } = (this.#sending = new AbortController());
     try {
-      if (await this.#store.runsCommand(this.#id, text, images.length > 0, { signal })) {
-        signal.throwIfAborted();
-        // A command is not safe to send again, and takes no images.
-        this.#remove((it) => it.messageId === messageId);
-        addImages(this.#id, images);
-        return void commands.submit(text);
-      }
-      commands.result.value = undefined;
+      const isCommand = await this.#store.runsCommand(this.#id, text, images.length > 0, { signal });
+      if (isCommand) return await this.#runCommand(message, signal);
+      this.#store.commandsOf(this.#id).result.value = undefined;
       const uploadIds = await Promise.all(images.map((file) => this.#store.upload(this.#id, file, { signal })));
       const send = delivery === "steer" ? sessions.steer : sessions.prompt;
       await send(this.#id, { messageId, text, images: uploadIds, canAnswer: true }, { signal });
       saveImages(messageId, []);
       this.#mark(messageId, { isStored: true });
     } catch (error) {
-      if (signal.aborted || isPassing(error) || (message.isResent && BUSY.includes(codeOf(error) ?? ""))) {
+      if (signal.aborted || isTemporary(error, ...(message.isResent ? INCONCLUSIVE : []))) {
         this.#mark(messageId, { isResent: true });
         if (signal.aborted) return;
         throw error;
@@ -223,9 +207,19 @@ export class Outbox {
     }
   }
 
+  async #runCommand({ messageId, text, images }: Outgoing, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    const kept = commandName(text) === "undo" ? await keepUndoablePrompt(this.#store, this.#id, signal) : undefined;
+    // A command is not safe to send again, and takes no images.
+    this.#remove((it) => it.messageId === messageId);
+    addImages(this.#id, images);
+    const ended = this.#store.commandsOf(this.#id).submit(text, kept);
+    if (holdsUpMessages(text)) await Promise.race([ended, new Promise((end) => signal.addEventListener("abort", end))]);
+  }
+
   async #takeBack(request: TakeBack): Promise<void> {
     const { requestId, messageIds, stop } = request;
-    const done = () => (this.takeBacks.value = this.takeBacks.value.filter((other) => other !== request));
+    const done = () => (this.takeBacks.value = this.takeBacks.value.slice(1));
     try {
       const { messages, unsent } = await this.#store.sessions.takeBack(this.#id, { requestId, messageIds, stop });
       const fetched = await Promise.all(messages.map((message) => this.#store.asDraft(this.#id, message)));
@@ -236,7 +230,11 @@ export class Outbox {
         done();
       });
     } catch (error) {
-      if (isPassing(error) || codeOf(error) === "too-many-calls") throw error;
+      // If it gave up, the messages that the server has dropped would be nowhere.
+      if (isTemporary(error, ...INCONCLUSIVE) && (request.isResent || codeOf(error) !== "session-busy")) {
+        request.isResent = true;
+        throw error;
+      }
       batch(() => {
         this.#giveBack(this.#unsent().filter(({ messageId }) => messageIds.includes(messageId)));
         done();
@@ -247,13 +245,15 @@ export class Outbox {
 
   #giveBack(messages: Pick<Outgoing, "messageId" | "text" | "images">[]): void {
     for (const { messageId } of messages) this.returnedIds.add(messageId);
+    const isAway = ({ messageId }: { messageId: string }) => !this.returnedIds.has(messageId);
     batch(() => {
+      this.takeBacks.value = this.takeBacks.value.map((it) => ({ ...it, rows: it.rows.filter(isAway) }));
       addToDraft(this.#id, ...messages.map(({ text }) => text));
       addImages(
         this.#id,
         messages.flatMap(({ images }) => images),
       );
-      this.#remove(({ messageId }) => this.returnedIds.has(messageId));
+      this.#remove((message) => !isAway(message));
     });
   }
 
@@ -278,8 +278,4 @@ export class Outbox {
     for (const { messageId } of gone) saveImages(messageId, []);
     if (gone.length > 0) this.messages.value = this.messages.peek().filter((message) => !gone.includes(message));
   }
-}
-
-function isPassing(error: unknown): boolean {
-  return isCutOff(error) || PASSING.includes(codeOf(error) ?? "");
 }

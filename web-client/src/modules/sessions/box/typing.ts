@@ -9,19 +9,21 @@ import { draftOf, returnedTo } from "./drafts.js";
 
 /**
  * Puts returned texts into the box, and keeps the caret where it is in what was typed. They wait while a character
- * is being composed, since any change would make the input method type that character again.
+ * is being composed, since any change would make the input method type that character again. They also wait while
+ * the box holds a command, which they would turn into a prompt.
  */
 export function useTyping(sessionId: string, box: RefObject<HTMLTextAreaElement | null>) {
   const isComposing = useSignal(false);
-  const returned = returnedTo(sessionId);
-  const isReady = returned.value.length > 0 && !isComposing.value;
+  const [draft, returned] = [draftOf(sessionId), returnedTo(sessionId)];
+  const mustWait = () => isComposing.value || draft.value === "/" || commandName(draft.value) !== undefined;
+  const isReady = returned.value.length > 0 && !mustWait();
 
   const insert = () => {
     const element = box.current;
-    if (!element || isComposing.peek() || returned.peek().length === 0) return;
+    if (!element || mustWait() || returned.peek().length === 0) return;
     const { value, selectionStart, selectionEnd } = element;
     const prefix = joined(returned.peek(), value);
-    draftOf(sessionId).value = element.value = prefix + value;
+    draft.value = element.value = prefix + value;
     returned.value = [];
     const shift = element.value.length - value.length;
     element.setSelectionRange(selectionStart + shift, selectionEnd + shift);
@@ -36,9 +38,9 @@ export function useTyping(sessionId: string, box: RefObject<HTMLTextAreaElement 
   }, []);
 
   return {
-    /** The texts that wait for a character to be finished. */
-    held: isComposing.value ? returned.value : [],
-    /** Finishes that character, which a tap on a button does not. */
+    /** The texts that wait for a character to be finished, or for a command to leave the box. */
+    held: mustWait() ? returned.value : [],
+    /** Finishes a character, which a tap on a button does not. */
     finishCharacter() {
       if (isComposing.peek()) box.current!.blur();
       box.current!.focus();

@@ -10,7 +10,7 @@ import type { Outbox } from "./outbox.js";
 export interface Waiting {
   messageId: string;
   text: string;
-  images?: unknown[] | undefined;
+  imageCount: number;
   /** A `Delivery` once it is in the server's queue. */
   state: Delivery | "sending" | "delayed" | "returning";
 }
@@ -18,12 +18,13 @@ export interface Waiting {
 /** Each message once, whichever of the reply and the session's events tells of it first. */
 export function waitingMessages(outbox: Outbox, followed: FollowedSession): { inChat?: Waiting; inQueue: Waiting[] } {
   const [session, transcript] = [followed.state.value, followed.transcript.value];
-  const sending = outbox.isDelayed.value ? "delayed" : "sending";
+  const sending = outbox.failure.value ? "delayed" : "sending";
   const own = outbox.messages.value.filter(({ messageId: id }) => outbox.isReturning(id) || !transcript.hasLogged(id));
+  const returning = outbox.takeBacks.value.flatMap(({ rows }) => rows);
   const candidates: Waiting[] = [
-    ...(session?.queue ?? []).map((row) => ({ ...row, state: row.delivery })),
-    ...outbox.takeBacks.value.flatMap(({ rows }) => rows.map((row) => ({ ...row, state: row.delivery }))),
-    ...own.map((message): Waiting => ({ ...message, state: sending })),
+    ...(session?.queue ?? []).map((row) => ({ ...row, imageCount: row.images?.length ?? 0, state: row.delivery })),
+    ...returning.map((row): Waiting => ({ ...row, state: "returning" })),
+    ...own.map((message): Waiting => ({ ...message, imageCount: message.images.length, state: sending })),
   ];
   const all = [...Map.groupBy(candidates, ({ messageId }) => messageId)]
     .filter(([id]) => !outbox.returnedIds.has(id) && !transcript.shows(id))
@@ -31,7 +32,7 @@ export function waitingMessages(outbox: Outbox, followed: FollowedSession): { in
 
   // A plain prompt to an idle agent is about to start a turn, and would only flash by in the queue.
   const [first, ...rest] = all;
-  const isPlain = first?.state === "sending" && !first.images?.length && !commandName(first.text);
+  const isPlain = first?.state === "sending" && first.imageCount === 0 && !commandName(first.text);
   return isPlain && session && session.status !== "running" ? { inChat: first, inQueue: rest } : { inQueue: all };
 }
 

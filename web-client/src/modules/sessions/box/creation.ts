@@ -1,0 +1,41 @@
+// The page names a new session, and so opens it before the server has created it.
+
+import { explain } from "../../../ui/calls.js";
+import { navigate } from "../../../ui/router.js";
+import { toast } from "../../../ui/toasts.js";
+import { isShown } from "../paths.js";
+import type { Store } from "../store.js";
+import { commandName, goesAsPrompt } from "./commands.js";
+import { NEW_SESSION, choiceDraft, folderDraft, moveDraftToNew, problemOf } from "./drafts.js";
+import { type Choice, requestFor } from "./Settings.js";
+
+/** A session that does not exist yet. */
+export interface Creation {
+  cwd: string | undefined;
+  choice: Choice;
+}
+
+/** Creates a session for its `first` message. It is safe to repeat. */
+export async function createSession(
+  store: Store,
+  sessionId: string,
+  { cwd, choice }: Creation,
+  first: { text: string; images: File[] } | undefined,
+): Promise<void> {
+  const name = first && commandName(first.text);
+  const command = name && (await store.sessions.commands(undefined, cwd)).find((offered) => offered.name === name);
+  // A typing mistake should not leave an empty session behind.
+  if (name && !command) throw new Error(`There is no command /${name}. A space before the / makes the line a prompt.`);
+  await store.sessions.create({ sessionId, cwd, ...requestFor(choice) });
+  if (command && !goesAsPrompt(command, first.text, first.images.length > 0))
+    await store.commandsOf(sessionId).markTemporary();
+}
+
+/** For a session that was refused: its box and its settings go back to the page for a new session. */
+export function abandonSession(sessionId: string, { cwd, choice }: Creation, error: unknown): void {
+  if (isShown(sessionId)) navigate("/", { replace: true });
+  else toast(`A session could not be started. ${explain(error)}`);
+  moveDraftToNew(sessionId);
+  [folderDraft.value, choiceDraft.value] = [folderDraft.value || (cwd ?? ""), choice];
+  problemOf(NEW_SESSION).value = explain(error);
+}
