@@ -2,10 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from api_client import Refused, Server
 from scripted_model import bash, say
+from stored_logs import store_patch
 
 
 def run_turns(server, model, session, *commands):
@@ -45,6 +47,64 @@ def test_an_undo_or_redo_restores_only_the_turns_that_it_names(harness, model):
     assert server.refusal("changes/undo", session, turn=3).code == "turns-changed"
     assert server.call("changes/preview", session, turn=2)["turns"] == [2, 4]
     assert server.call("changes/undo", session, turn=2, lastTurn=4)["files"] == ["a", "b", "c"]
+
+
+def test_a_named_undo_succeeds_only_for_the_request_that_did_it(harness, model):
+    server = Server(harness)
+    session = server.create()
+    run_turns(server, model, session, "touch a")
+    for files in (["a"], []):
+        assert server.call("changes/undo", session, turn=1, requestId="mine")["files"] == files
+    assert server.refusal("changes/undo", session, turn=1, requestId="late").code == "turns-changed"
+
+    server.call("changes/redo", session, turn=1)
+    assert server.refusal("changes/undo", session, turn=1, requestId="mine").code == "turns-changed"
+    assert undone(server, session) == []
+
+
+def test_no_diff_holds_a_secret(harness, model):
+    harness.put(".env", "API_KEY=zq-12345678\n")
+    harness.put("old", "key zq-12345678\n")
+    server = Server(harness)
+    session = server.create()
+    run_turns(server, model, session, "cp old copy; echo gone > old; echo fine > plain")
+
+    whole = server.call("sessions/diff", session)
+    answers = [server.call("changes/diff", session, **turn) for turn in ({}, {"turn": 1})]
+    for answer in answers:
+        assert [file["patch"] for file in answer["files"]] == [whole["files"][0]["patch"]]
+        assert answer["leftOut"] == whole["leftOut"]
+    assert [omission["what"] for omission in whole["leftOut"]] == ["copy", "old"]
+    answers += [server.call("changes/patch", session, path=it) for it in ("copy", "old", ".env")]
+    answers.append(server.call("changes/preview", session, turn=1))
+    assert "zq-1234" not in str(answers)
+
+
+def test_the_newest_turns_are_read_and_followed_without_reading_a_long_log(harness, model):
+    server = Server(harness, *store_patch(harness, "none"))
+    session = server.create()
+    for _ in range(20):
+        model.script(say("A short answer.", reasoning="long " * 40_000))
+        server.run(session, "go")
+    size = harness.log_path(session).stat().st_size
+
+    def bytes_read():
+        return int(Path(f"/proc/{server.process.pid}/io").read_text().split()[1])
+
+    with closing(server.stream("changes/watch", session)) as lists:
+        assert len(next(lists)["turns"]) == 20
+        before = bytes_read()
+        for turn in range(21, 26):
+            run_turns(server, model, session, f"touch {turn}")
+            followed = lists.until(lambda it, name=str(turn): it["turns"][0]["files"] == [name])
+        assert bytes_read() - before < size
+    with closing(server.stream("changes/watch", session)) as lists:
+        assert next(lists) == followed
+
+    before = bytes_read()
+    assert server.call("changes/preview", session, turn=24)["files"] == ["24", "25"]
+    assert server.call("changes/diff", session, turn=25)["fileCount"] == 1
+    assert bytes_read() - before < size
 
 
 def test_an_edit_between_two_turns_is_not_in_the_diff_and_stops_their_undo(harness, model):

@@ -1,11 +1,14 @@
 """What `sessions/follow` tells of work under way: output, the budget, subagents and jobs."""
 
+import json
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from api_client import Refused, Server
-from scripted_model import bash, call, fail, say, together, wait_for
-from stored_logs import SAMPLES
+from rpc_client import Client
+from scripted_model import Reply, bash, call, fail, say, together, wait_for
+from stored_logs import SAMPLES, stored_events
 
 
 def outputs_in(update):
@@ -74,6 +77,35 @@ def test_the_budget_counts_subagents_and_begins_again_with_each_prompt(harness, 
     assert live()["run"]["steps"] == 1 and live()["run"]["startedAt"] > first["startedAt"]
 
 
+PRICED = {"usage": {"prompt_tokens": 10, "completion_tokens": 1, "cost": 0.25}}
+DELEGATE = replace(call("subagent", description="Help", prompt="help"), **PRICED)
+ANSWER = say("Done.", **PRICED)
+CHUNK = {"choices": [{"index": 0, "delta": {"content": "Done."}, "finish_reason": "stop"}]}
+WITHOUT_USAGE = Reply(
+    body=f"data: {json.dumps(CHUNK)}\n\ndata: [DONE]\n\n",
+    headers={"content-type": "text/event-stream"},
+)
+
+
+@pytest.mark.parametrize(
+    ("turns", "cost", "is_partial"),
+    [
+        ([[say("Done.")]], None, False),
+        ([[ANSWER], [fail(400)]], 0.25, False),
+        ([[say("Done.")], [ANSWER]], 0.25, True),
+        ([[ANSWER], [WITHOUT_USAGE]], 0.25, True),
+        ([[DELEGATE, ANSWER, ANSWER]], 0.75, False),
+        ([[DELEGATE, say("Done."), ANSWER]], 0.5, True),
+    ],
+)
+def test_a_cost_that_leaves_a_request_out_says_so(harness, model, turns, cost, is_partial):
+    for replies in turns:
+        model.script(*replies)
+        harness.run("--session", "s", "go")
+    state = Server(harness).call("sessions/get", "s")
+    assert (state["usage"].get("cost"), state["isCostPartial"]) == (cost, is_partial)
+
+
 @pytest.mark.parametrize(
     ("reply", "status"),
     [
@@ -98,6 +130,23 @@ def test_a_background_subagent_is_linked_and_its_end_is_typed(harness, model, re
     assert server.call("sessions/get", ended["sessionId"])["parentSessionId"] == session
     (job,) = fields(server, session, "job")
     assert (job["id"], job["label"], job["status"]) == ("subagent-1", "Look (twice)", status)
+
+
+def test_a_subagent_leaves_the_same_events_through_each_face(harness, model):
+    def delegate(session, run):
+        model.script(call("subagent", description="Look", prompt="look"))
+        run(session, "go")
+        events = stored_events(harness, session)
+        turn = events[[event["type"] for event in events].index("step/start") :]
+        return [(it["type"], it["data"].get("status"), it.get("ignorable")) for it in turn]
+
+    first = delegate("run", lambda session, text: harness.run("--session", session, text))
+    assert ("subagent/status", "completed", True) in first
+    client = Client(harness.start("jsonrpc")).listen()
+    client.call("initialize", cwd=str(harness.cwd))
+    assert delegate("rpc", client.turn) == first
+    server = Server(harness)
+    assert delegate(server.create(), server.run) == first
 
 
 def test_a_stored_log_links_a_call_to_its_subagent(harness):

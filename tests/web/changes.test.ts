@@ -113,6 +113,25 @@ describeInChromium("the Changes tab", (browser) => {
     await countOf(page.getByRole("button", { name: /^(Undo|Redo)/ })).toBe(0);
   });
 
+  test("fetches one diff at a time while turns keep changing files, and ends with the newest", async () => {
+    const app = await openApp(browser());
+    const { page, link, script, api, sessionId } = app;
+    await work(app, "Write a", "touch a");
+    const socket = await interceptSocket(page);
+    const reply = socket.hold("reply", "changes/diff");
+    await link("Changes").click();
+    await reply.caught();
+    for (const name of ["b", "c", "d"]) {
+      await script(call("bash", { command: `touch ${name}` }));
+      await api("sessions/run", { agentId: sessionId(), request: { text: "More" } });
+      await textOf(page.locator(".turn .preview").first()).toBe(name);
+    }
+    expect(socket.count("changes/diff")).toBe(1);
+    reply.release();
+    await textOf(allOn(page)).toContain("4 files changed");
+    expect(socket.count("changes/diff")).toBe(2);
+  });
+
   test("holds binary, huge and many files, and turns that the chat has not loaded", async () => {
     const app = await openApp(browser());
     const { page, link, button, api, sessionId } = app;

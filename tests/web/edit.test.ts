@@ -116,6 +116,70 @@ describeInChromium("editing a past prompt", (browser) => {
     await textOf(prompts).toBe("one");
   });
 
+  test.each(["has sent", "has yet to send"])("runs in one tab only, if the other %s its edit", async (when) => {
+    const app = await openApp(browser());
+    const { page, box, log, chat } = app;
+    const { prompts, edit, run } = partsOf(app);
+    await chat("one");
+    const other = await page.context().newPage();
+    await other.goto(page.url());
+    const [socket, otherSocket] = [await interceptSocket(page), await interceptSocket(other)];
+    await edit("one", "mine");
+    const undo = socket.hold("call", "changes/undo");
+    await run.click();
+    await undo.caught();
+
+    const prompt = otherSocket.hold("call", "sessions/prompt");
+    await other.getByRole("button", { name: "Edit and run from here" }).click();
+    await other.getByRole("textbox", { name: "Edited prompt" }).fill("theirs");
+    await other.getByRole("button", { name: "Undo and run" }).click();
+    await prompt.caught();
+    if (when === "has sent") {
+      prompt.release();
+      await textOf(log).toContain("You said: theirs");
+    }
+    undo.release();
+    await expect.poll(() => box.inputValue()).toBe("mine");
+    await textOf(page.locator(".toast")).toContain("Your edit was not run");
+    prompt.release();
+    await textOf(log).toContain("You said: theirs");
+    await textOf(prompts).toBe("theirs");
+  });
+
+  test("sends a prompt, though it looks like a command, and leaves a skill a skill", async () => {
+    const app = await openApp(browser());
+    const { cwd, box, log, chat, link, button, requests } = app;
+    const { edit, run } = partsOf(app);
+    put(cwd, ".claude/commands/greet.md", "Greet $ARGUMENTS warmly");
+    await chat("one");
+    await edit("one", "!touch ran");
+    await run.click();
+    await textOf(log).toMatch(/You said:\s+!touch ran/);
+    expect(contents(app, "ran")).toBeUndefined();
+
+    await edit("!touch ran", "/greet Ada");
+    await run.click();
+    await expect.poll(async () => JSON.stringify(await requests())).toContain("Greet Ada warmly");
+    await link("Changes").click();
+    await button("Undo turn 3").click();
+    await expect.poll(() => box.inputValue()).toBe("/greet Ada");
+  });
+
+  test.each(["this tab", "another"])("moves to a new session's box if %s deletes the session", async (who) => {
+    const app = await openApp(browser());
+    const { box, chat, link, button, api, sessionId } = app;
+    await chat("one");
+    await partsOf(app).edit("one", "Not yet run");
+    if (who === "this tab") {
+      await button("Delete the session").click();
+      await button("Delete").click();
+    } else {
+      await api("sessions/delete", { agentId: sessionId() });
+      await link("Start a new session").click();
+    }
+    await expect.poll(() => box.inputValue()).toBe("Not yet run");
+  });
+
   test("undoes no turn that it has not told of", async () => {
     const app = await openApp(browser());
     const { page, chat, api, sessionId } = app;

@@ -8,6 +8,7 @@ import { expect, onTestFinished, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
 import { call, countOf, hang, openApp, say, textOf } from "./rig.js";
+import { interceptSocket } from "./socket.js";
 
 /** A server outside the sandbox, which counts its visits. */
 async function openSite() {
@@ -37,6 +38,65 @@ describeInChromium("a command that wants a host", (browser) => {
     await textOf(log.locator(".tool .pill")).toContain(pill);
     await textOf(log.locator(".tool .path")).toContain(site.host);
     expect(site.visits()).toBe(visits);
+  });
+
+  test("can be answered again if the answer is lost, and goes if the reply is", async () => {
+    const { page, log, script, send, button } = await openApp(browser());
+    const [site, socket] = [await openSite(), await interceptSocket(page)];
+    const card = page.getByRole("region", { name: "Approval" });
+    await script(call("bash", { command: site.command }), say("Finished."));
+    await send("Fetch it");
+    for (const way of ["call", "reply"] as const) {
+      const held = socket.hold(way, "approvals/answer");
+      await button("Always allow").click();
+      await held.caught();
+      await held.lose();
+      if (way === "reply") break;
+      await textOf(card).toContain("answer again");
+      expect(site.visits()).toBe(0);
+    }
+    await textOf(log).toMatch(/Always allowed[^]*Finished\./);
+    expect([await card.count(), await page.locator(".toast").count(), site.visits()]).toEqual([0, 0, 1]);
+  });
+
+  test.each(["is refused in another tab", "ends"])("keeps no answer that comes after it %s", async (what) => {
+    const { page, cwd, log, script, send, button } = await openApp(browser());
+    const [site, socket] = [await openSite(), await interceptSocket(page)];
+    const card = page.getByRole("region", { name: "Approval" });
+    const command = `${site.command} & until [ -e go ]; do sleep 0.02; done; kill $!`;
+    await script(call("bash", { command }), say("Finished."), call("bash", { command: site.command }));
+    await send("Fetch it");
+    const late = socket.hold("call", "approvals/answer");
+    await button("Always allow").click();
+    await late.caught();
+    if (what !== "ends") {
+      const other = await page.context().newPage();
+      await other.goto(page.url());
+      await other.getByRole("button", { name: "Reject" }).click();
+      await countOf(card).toBe(0);
+    }
+    writeFileSync(join(cwd, "go"), "");
+    await textOf(log).toContain("Finished.");
+    late.release();
+    await textOf(page.locator(".toast")).toContain("no longer waited");
+
+    await send("Again");
+    await textOf(card).toContain(site.host);
+    expect(site.visits()).toBe(0);
+  });
+
+  test("takes no double click for the card of a second host", async () => {
+    const { page, log, script, send, button } = await openApp(browser());
+    const [first, second, socket] = [await openSite(), await openSite(), await interceptSocket(page)];
+    const card = page.getByRole("region", { name: "Approval" });
+    await script(call("bash", { command: `${first.command}; ${second.command}` }), say("Finished."));
+    await send("Fetch both");
+    await button("Always allow").click();
+    await textOf(card).toContain(second.host);
+    await button("Always allow").dispatchEvent("click", { detail: 2 });
+    await button("Reject").click();
+    await textOf(log).toContain("Finished.");
+    expect([socket.count("approvals/answer"), first.visits(), second.visits()]).toEqual([2, 1, 0]);
   });
 
   test("takes its question back when it ends first", async () => {

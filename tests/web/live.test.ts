@@ -170,6 +170,22 @@ describeInChromium("the budget and the cost", (browser) => {
     await textOf(budget).toMatch(/Last run\s+Steps\s+1 of 4/);
   });
 
+  test("of an undo, which has a run of its own, are not shown as a turn's", async () => {
+    const { page, chat, link, button } = await openApp(browser(), { args: ["--max-steps", "4"] });
+    const budget = page.getByRole("region", { name: "Budget" });
+    await chat("One");
+    await textOf(budget).toMatch(/Last run\s+Steps\s+1 of 4/);
+    await link("Changes").click();
+    await button("Undo turn 1").click();
+    await button("Redo turn 1").waitFor();
+    await link("Chat").click();
+    await textOf(budget).toMatch(/Each run\s+Steps\s+Up to 4/);
+    await page.reload();
+    await textOf(budget).toMatch(/Each run\s+Steps\s+Up to 4/);
+    await chat("Two");
+    await textOf(budget).toMatch(/Last run\s+Steps\s+1 of 4/);
+  });
+
   test("fit a phone, where a cost that leaves a request out says so", async () => {
     const context = { viewport: { width: 390, height: 800 } };
     const { page, script, send, chat, button } = await openApp(browser(), { context });

@@ -7,6 +7,7 @@ use harness_kernel::agent::Agent;
 use harness_kernel::hosting::Command;
 use harness_kernel::log::SessionView;
 use harness_kernel::log::data::Direction;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::history::History;
@@ -21,13 +22,15 @@ use crate::path::real_or_given;
 type Reply = Result<Option<Restored>, Refusal>;
 
 /// Takes back `turn` and those after it, if `last_turn` is the newest that is not undone.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct UndoTurns {
     /// The oldest turn to take back.
     pub turn: u64,
     /// The newest.
     pub last_turn: u64,
+    /// With one, it succeeds only if this very request undid the turns, now or before.
+    pub request_id: Option<String>,
 }
 
 impl Command for UndoTurns {
@@ -47,24 +50,32 @@ impl Command for RedoTurn {
     type Reply = Reply;
 }
 
+/// The `request_id` of the agent's newest undo. If the agent closes, a repeat of that is refused.
+#[derive(Default)]
+struct LastRequest(Mutex<Option<String>>);
+
 pub(super) async fn undo(
     agent: Agent,
-    UndoTurns { turn, last_turn }: UndoTurns,
+    UndoTurns { turn, last_turn, request_id }: UndoTurns,
 ) -> Result<Reply, Error> {
     let paused = match Paused::begin(&agent).await? {
         Ok(paused) => paused,
         Err(refusal) => return Ok(Err(refusal)),
     };
     let history = read_history(&agent).await?;
+    let last_request = agent.local::<LastRequest>();
+    let is_repeat = request_id.is_some() && *last_request.0.lock() == request_id;
     if agent.view(SessionView::redoable_turn) == Some(turn) {
-        return Ok(Ok(Some(without_files(&history, turn, last_turn))));
+        let succeeds = is_repeat || request_id.is_none();
+        return Ok(Ok(succeeds.then(|| without_files(&history, turn, last_turn))));
     }
     let turns = agent.view(|view| {
         let stands = |turn: &u64| !view.undone_turns().contains(turn);
-        let turns = history.split().map(|(it, _)| it).filter(|it| *it >= turn && stands(it));
+        let turns = history.turns().filter(|it| *it >= turn && stands(it));
         Vec::from_iter(BTreeSet::from_iter(turns).into_iter().rev())
     });
-    if (turns.first(), turns.last()) != (Some(&last_turn), Some(&turn)) {
+    // A repeat gets here if its turns have been redone.
+    if is_repeat || (turns.first(), turns.last()) != (Some(&last_turn), Some(&turn)) {
         return Ok(Ok(None));
     }
     // Each turn checks its own files, but only once the later turns are undone.
@@ -88,6 +99,7 @@ pub(super) async fn undo(
             }
         }
     }
+    *last_request.0.lock() = request_id;
     let (files, left_out) = (Vec::from_iter(files), Vec::from_iter(left_out));
     Ok(Ok(Some(Restored { turn, prompt: history.prompt(turn), files, left_out })))
 }

@@ -56,7 +56,7 @@ async fn diff_where(
         return Err(Error::Invalid(format!("there is no turn {turn}; the session has {count}")));
     }
     let counts = |it| turn.map_or(!view.undone_turns().contains(&it), |turn| it == turn);
-    let history = History::read(&*store, id).await?;
+    let history = History::read_from(&*store, id, turn.unwrap_or(0)).await?;
     let mut changes = Changes { files: Vec::new(), left_out: history.left_out(counts) };
     let mut size = 0;
     let mut paths = history.changes(counts);

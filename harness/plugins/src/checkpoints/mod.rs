@@ -15,6 +15,7 @@ mod files;
 mod history;
 mod moved;
 mod node;
+mod omissions;
 mod plan;
 mod record;
 mod recovery;
@@ -48,7 +49,7 @@ pub use self::diff::{diff, diff_of_file};
 pub use self::exclusions::OwnOutput;
 pub use self::report::{Changes, FileDiff, FileStatus, Omission, Refusal, Restored};
 pub(crate) use self::tracker::watch_changed_files;
-pub use self::turns::{Turn, turns};
+pub use self::turns::{Turn, Turns};
 pub use self::undo::{Redo, Undo};
 use crate::disk::on_disk;
 

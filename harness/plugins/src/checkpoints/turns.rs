@@ -1,20 +1,60 @@
 //! Lists a session's turns with what each changed, without reading a file's contents.
 
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use harness_kernel::Error;
 use harness_kernel::hosting::Agents;
 use harness_kernel::log::data::FileState;
-use harness_kernel::log::{Body, SessionId, SessionView};
+use harness_kernel::log::{Body, Event, SessionId, SessionView};
 use harness_kernel::model::{Message, Source};
 
 use super::files::shown;
-use super::history::{History, Stretch, flushed_view};
+use super::history::{History, Stretch, add_changes, flushed_view};
+use super::omissions::Omissions;
 use super::report::Omission;
 
-/// One turn of a session, undone or not.
-#[derive(Debug, Clone)]
+/// A session's newest turns, undone or not. Later events can be applied to it.
+#[derive(Debug)]
 #[non_exhaustive]
+pub struct Turns {
+    /// The session at the same point of its log.
+    pub view: SessionView,
+    /// Oldest first.
+    pub list: VecDeque<Turn>,
+}
+
+impl Turns {
+    /// Reads the turns from the one that `first` picks on. It does not open the session.
+    pub async fn read(
+        agents: &Agents,
+        id: &SessionId,
+        first: impl FnOnce(&SessionView) -> u64,
+    ) -> Result<Self, Error> {
+        let view = flushed_view(agents, id).await?;
+        let first = first(&view);
+        let history = History::read_from(&*agents.store(), id, first).await?;
+        let mut turns = Self { view, list: VecDeque::new() };
+        history.events().iter().for_each(|event| turns.apply(event));
+        turns.list.retain(|turn| turn.number >= first);
+        Ok(turns)
+    }
+
+    /// Takes in the next event. The first that it lacks has the `next_seq` of its view.
+    pub fn apply(&mut self, event: &Event) {
+        self.view.apply(event);
+        if let Body::TurnStart(start) = event.body() {
+            let (number, seq, time) = (start.turn, event.seq, event.time);
+            self.list.push_back(Turn { number, seq, time, changed_at: seq, ..Turn::default() });
+        } else if let Some(turn) = self.list.back_mut() {
+            turn.apply(event);
+        }
+    }
+}
+
+/// One turn of a session. It lasts until the next begins.
+#[derive(Debug, Default)]
 pub struct Turn {
     /// Counted from 1.
     pub number: u64,
@@ -28,50 +68,37 @@ pub struct Turn {
     pub prompts: Vec<Arc<Message>>,
     /// Whether the first of those came before the model's first answer.
     pub starts_with_prompt: bool,
-    /// The files and links that it changed, from the working folder.
-    pub files: Vec<String>,
-    /// What it changed too, and is in no checkpoint.
-    pub left_out: Vec<Omission>,
-}
-
-/// A session's view, and its turns up to there, oldest first. It does not open the session.
-pub async fn turns(agents: &Agents, id: &SessionId) -> Result<(SessionView, Vec<Turn>), Error> {
-    let view = flushed_view(agents, id).await?;
-    let history = History::read(&*agents.store(), id).await?;
-    let turns = history.split().map(|(number, part)| Turn::of(number, &part));
-    let turns = turns.filter(|turn| turn.seq < view.next_seq).collect();
-    Ok((view, turns))
+    has_answer: bool,
+    changes: BTreeMap<PathBuf, Vec<Stretch>>,
+    omissions: Omissions,
 }
 
 impl Turn {
-    /// `part` holds this turn alone, from its start on.
-    fn of(number: u64, part: &History) -> Self {
-        let mut changes = part.changes(|_| true);
-        changes.retain(|_, stretches| stretches.iter().any(has_file_or_link));
-        let start = &part.events()[0];
-        let mut turn = Self {
-            number,
-            seq: start.seq,
-            time: start.time,
-            changed_at: start.seq,
-            prompts: Vec::new(),
-            starts_with_prompt: false,
-            files: changes.keys().map(|path| shown(path)).collect(),
-            left_out: part.left_out(|_| true),
-        };
-        let mut has_answered = false;
-        for event in part.events() {
-            match event.body() {
-                Body::Checkpoint(_) => turn.changed_at = event.seq,
-                Body::AssistantMessage(_) => has_answered = true,
-                Body::UserMessage(message) if message.source == Source::User => {
-                    turn.starts_with_prompt |= !has_answered;
-                    turn.prompts.push(message.clone());
-                }
-                _ => {}
+    /// The files and links that it changed, from the working folder.
+    pub fn files(&self) -> impl Iterator<Item = String> {
+        let files = self.changes.iter().filter(|(_, it)| it.iter().any(has_file_or_link));
+        files.map(|(path, _)| shown(path))
+    }
+
+    /// What it changed too, and is in no checkpoint.
+    pub fn left_out(&self) -> Vec<Omission> {
+        self.omissions.list()
+    }
+
+    fn apply(&mut self, event: &Event) {
+        self.omissions.apply(self.number, event.body());
+        match event.body() {
+            Body::Checkpoint(checkpoint) => {
+                self.changed_at = event.seq;
+                add_changes(&mut self.changes, checkpoint);
             }
+            Body::AssistantMessage(_) => self.has_answer = true,
+            Body::UserMessage(message) if message.source == Source::User => {
+                self.starts_with_prompt |= !self.has_answer;
+                self.prompts.push(message.clone());
+            }
+            _ => {}
         }
-        turn
     }
 }
 

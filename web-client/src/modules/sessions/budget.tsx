@@ -25,7 +25,8 @@ export function BudgetPanel({ session: { status, isSubagent } }: SessionProps) {
     );
   }
   const { limits } = live;
-  const endedAt = isRunning ? undefined : (followed.events.value.findLast(({ type }) => type === "turn/end")?.time ?? 0);
+  const lastEnd = followed.events.value.findLast(({ type }) => type === "turn/end");
+  const endedAt = isRunning ? undefined : (lastEnd?.time ?? 0);
   // Work between turns, such as an undo, has a run of its own, which is no turn's.
   const run = live.run && live.run.startedAt <= (endedAt ?? Infinity) ? live.run : undefined;
   return (

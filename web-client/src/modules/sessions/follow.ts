@@ -24,7 +24,7 @@ export class FollowedSession {
     if (this.state.value?.status !== "running") return Infinity;
     return this.events.value.findLast(({ type }) => type === "turn/start")?.seq ?? -1;
   });
-  /** The newest word of each subagent, by the call that started it. */
+  /** The newest status of each subagent, by the call that started it. */
   readonly subagents = computed(() => {
     const byCall = new Map<string, SubagentInfo>();
     for (const event of this.events.value) {

@@ -83,15 +83,18 @@ impl ChangeService {
     }
 
     /// Takes back the turns from `turn` to `lastTurn`, all or none. `lastTurn`, by default `turn`,
-    /// must be the newest that is not undone. A repeat succeeds, and names no files.
+    /// must be the newest that is not undone. A repeat succeeds, and names no files. With a
+    /// `requestId`, it fails if another request has undone the turns.
     #[remote]
     async fn undo(
         &self,
         agent: Live<Session>,
         turn: u64,
         last_turn: Option<u64>,
+        #[schemars(length(min = 1, max = 128))] request_id: Option<String>,
     ) -> Result<Restored, ChangeError> {
-        restore(&agent, UndoTurns { turn, last_turn: last_turn.unwrap_or(turn) }).await
+        let last_turn = last_turn.unwrap_or(turn);
+        restore(&agent, UndoTurns { turn, last_turn, request_id }).await
     }
 
     /// Brings back `turn`, which must be the one undone last. A repeat succeeds, and names no files.

@@ -7,8 +7,9 @@ use std::time::Duration;
 use futures_util::{Stream, TryStreamExt};
 use harness_kernel::Error;
 use harness_kernel::log::{Body, Cursor, Event, Followed, SessionView};
-use harness_plugins::checkpoints::{self, Omission, Turn};
+use harness_plugins::checkpoints::{self, Omission, Turn, Turns};
 use harness_plugins::remote::{Session, SessionError};
+use tokio::time::{Instant, sleep_until};
 
 use super::files::MAX_NAMED;
 use crate::api::budgets::Budgets;
@@ -19,7 +20,7 @@ const PROMPT_BYTES: usize = 400;
 const FILES_OF_TURN: usize = 3;
 /// About how much one turn adds to a list.
 const TURN_BYTES: usize = 1 << 10;
-/// Each list reads the whole log, so a busy turn gets at most one in this time.
+/// A page fetches diffs for each list, so a busy turn gets at most one in this time.
 const REST: Duration = Duration::from_millis(200);
 
 #[typert::wire(output)]
@@ -90,31 +91,47 @@ struct TurnPrompt {
     images: Vec<ImageInfo>,
 }
 
-/// The list, and a new one after each event that can change it.
+/// The list, and a new one after each event that can change it. The log is read once, and followed.
 pub(super) fn watch(
     session: Session,
     budgets: Arc<Budgets>,
     limit: Option<usize>,
 ) -> impl Stream<Item = Result<TurnList, SessionError>> {
+    let limit = limit.unwrap_or(DEFAULT_TURNS);
     async_stream::try_stream! {
-        loop {
-            let reading = TurnList::read(session.clone(), limit.unwrap_or(DEFAULT_TURNS));
-            let (list, cursor) = budgets.read_page(reading).await?;
-            yield list;
-            tokio::time::sleep(REST).await;
-            until_changed(&session, cursor).await?;
+        'read: loop {
+            let mut turns = budgets.read_page(newest(session.clone(), limit)).await?;
+            let mut log = session.agents().follow(session.id(), Cursor::stored(turns.view.next_seq));
+            let (mut is_changed, mut due) = (true, Instant::now());
+            loop {
+                let next = tokio::select! {
+                    biased;
+                    () = sleep_until(due), if is_changed => None,
+                    next = log.try_next() => Some(next),
+                };
+                let Some(next) = next else {
+                    budgets.check_room(turns.list.len() * TURN_BYTES)?;
+                    yield TurnList::of(&turns, &session);
+                    (is_changed, due) = (false, Instant::now() + REST);
+                    continue;
+                };
+                let next = next?.ok_or_else(|| Error::Closed(session.id().clone()))?;
+                // Otherwise, events that it has applied were lost in a crash.
+                let Followed::Events(events, _) = next else { continue 'read };
+                events.iter().for_each(|event| turns.apply(event));
+                turns.list.drain(..turns.list.len().saturating_sub(limit));
+                is_changed |= events.iter().any(|event| changes_list(event));
+            }
         }
     }
 }
 
-async fn until_changed(session: &Session, cursor: Cursor) -> Result<(), SessionError> {
-    let mut log = session.agents().follow(session.id(), cursor);
-    loop {
-        match log.try_next().await?.ok_or_else(|| Error::Closed(session.id().clone()))? {
-            Followed::Events(events, _) if !events.iter().any(|event| changes_list(event)) => {}
-            _ => return Ok(()),
-        }
-    }
+/// The newest turns, and about how many bytes their list holds.
+async fn newest(session: Session, limit: usize) -> Result<(Turns, usize), SessionError> {
+    let first = |view: &SessionView| view.turn.saturating_sub(limit as u64) + 1;
+    let turns = Turns::read(session.agents(), session.id(), first).await?;
+    let bytes = turns.list.len() * TURN_BYTES;
+    Ok((turns, bytes))
 }
 
 fn changes_list(event: &Event) -> bool {
@@ -130,19 +147,14 @@ fn changes_list(event: &Event) -> bool {
 }
 
 impl TurnList {
-    /// The list with the place in the log that it reaches, and about how many bytes it holds.
-    async fn read(session: Session, limit: usize) -> Result<((Self, Cursor), usize), SessionError> {
-        let (view, turns) = checkpoints::turns(session.agents(), session.id()).await?;
-        let newest = turns.iter().rev().take(limit);
-        let list = Self {
-            turns: newest.map(|turn| TurnItem::of(turn, &session, &view)).collect(),
-            has_more: turns.len() > limit,
+    fn of(Turns { view, list, .. }: &Turns, session: &Session) -> Self {
+        Self {
+            turns: list.iter().rev().map(|turn| TurnItem::of(turn, session, view)).collect(),
+            has_more: list.front().is_some_and(|oldest| oldest.number > 1),
             undoable_turn: view.undoable_turn(),
             redoable_turn: view.redoable_turn(),
             has_checkpoints: checkpoints::is_mounted(session.agents().context()),
-        };
-        let bytes = list.turns.len() * TURN_BYTES;
-        Ok(((list, Cursor::stored(view.next_seq)), bytes))
+        }
     }
 }
 
@@ -158,9 +170,9 @@ impl TurnItem {
             time: turn.time,
             prompt: first.map(|message| start_of(message.text())),
             image_count: first.map_or(0, |message| ImageInfo::all(message).len()),
-            files: turn.files.iter().take(FILES_OF_TURN).cloned().collect(),
-            file_count: turn.files.len(),
-            left_out_count: turn.left_out.len(),
+            files: turn.files().take(FILES_OF_TURN).collect(),
+            file_count: turn.files().count(),
+            left_out_count: turn.left_out().len(),
             is_undone: view.undone_turns().contains(&turn.number),
             is_inherited: is_inherited(turn, session),
             revision: turn.changed_at,
@@ -170,8 +182,9 @@ impl TurnItem {
 
 impl UndoPreview {
     pub(super) async fn read(session: &Session, number: u64) -> Result<Self, SessionError> {
-        let (view, all) = checkpoints::turns(session.agents(), session.id()).await?;
-        let Some(turn) = all.iter().find(|turn| turn.number == number) else {
+        let Turns { view, list, .. } =
+            Turns::read(session.agents(), session.id(), |_| number).await?;
+        let Some(turn) = list.front().filter(|turn| turn.number == number) else {
             let reason = format!("there is no turn {number}; the session has {}", view.turn);
             return Err(SessionError::InvalidRequest { reason });
         };
@@ -180,21 +193,18 @@ impl UndoPreview {
             text: message.text(),
             images: ImageInfo::all(message),
         });
-        let goes =
-            |turn: &&Turn| turn.number >= number && !view.undone_turns().contains(&turn.number);
-        let going = all.iter().filter(goes);
-        let files = BTreeSet::from_iter(going.clone().flat_map(|turn| &turn.files));
-        let left_out = going.clone().flat_map(|turn| &turn.left_out);
-        let left_out = BTreeSet::from_iter(left_out);
+        let going = list.iter().filter(|turn| !view.undone_turns().contains(&turn.number));
+        let files = BTreeSet::from_iter(going.clone().flat_map(Turn::files));
+        let left_out = BTreeSet::from_iter(going.clone().flat_map(Turn::left_out));
         Ok(Self {
             prompts: prompts.collect(),
             starts_with_prompt: turn.starts_with_prompt,
             is_inherited: is_inherited(turn, session),
             turns: going.map(|turn| turn.number).collect(),
             file_count: files.len(),
-            files: files.into_iter().take(MAX_NAMED).cloned().collect(),
+            files: files.into_iter().take(MAX_NAMED).collect(),
             left_out_count: left_out.len(),
-            left_out: left_out.into_iter().take(MAX_NAMED).cloned().collect(),
+            left_out: left_out.into_iter().take(MAX_NAMED).collect(),
             has_checkpoints: checkpoints::is_mounted(session.agents().context()),
         })
     }

@@ -129,9 +129,10 @@ impl ChangesClient<'_> {
     }
 
     /// Takes back the turns from `turn` to `lastTurn`, all or none. `lastTurn`, by default `turn`,
-    /// must be the newest that is not undone. A repeat succeeds, and names no files.
-    pub fn undo(self, agent_id: SessionId, turn: u64, last_turn: Option<u64>) -> client::Call<Restored, ChangesUndoError> {
-        client::__private::Request::new(self.0, "changes/undo").argument("agentId", agent_id).argument("turn", turn).optional("lastTurn", last_turn).value()
+    /// must be the newest that is not undone. A repeat succeeds, and names no files. With a
+    /// `requestId`, it fails if another request has undone the turns.
+    pub fn undo(self, agent_id: SessionId, turn: u64, last_turn: Option<u64>, request_id: Option<String>) -> client::Call<Restored, ChangesUndoError> {
+        client::__private::Request::new(self.0, "changes/undo").argument("agentId", agent_id).argument("turn", turn).optional("lastTurn", last_turn).optional("requestId", request_id).value()
     }
 
     /// The newest turns, by default 50: at once, and whenever they change.

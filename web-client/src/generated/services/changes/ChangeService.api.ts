@@ -89,12 +89,14 @@ export interface MethodsSignatures {
 
   /**
    * Takes back the turns from `turn` to `lastTurn`, all or none. `lastTurn`, by default `turn`,
-   * must be the newest that is not undone. A repeat succeeds, and names no files.
+   * must be the newest that is not undone. A repeat succeeds, and names no files. With a
+   * `requestId`, it fails if another request has undone the turns.
    */
   undo(
     agentId: t.SessionId,
     turn: number,
     lastTurn?: number | null,
+    requestId?: string | null,
     options?: r.CallOptions,
   ): r.Call<
     t.Restored,
@@ -215,9 +217,15 @@ export interface Scoped0Signatures {
 
   /**
    * Takes back the turns from `turn` to `lastTurn`, all or none. `lastTurn`, by default `turn`,
-   * must be the newest that is not undone. A repeat succeeds, and names no files.
+   * must be the newest that is not undone. A repeat succeeds, and names no files. With a
+   * `requestId`, it fails if another request has undone the turns.
    */
-  undo(turn: number, lastTurn?: number | null, options?: r.CallOptions): r.Call<
+  undo(
+    turn: number,
+    lastTurn?: number | null,
+    requestId?: string | null,
+    options?: r.CallOptions,
+  ): r.Call<
     t.Restored,
     /** A turn was run, undone or redone since the caller looked. */
     | r.RemoteError<"turns-changed", { [key: symbol]: never }>

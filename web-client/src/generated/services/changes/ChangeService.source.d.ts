@@ -16,7 +16,8 @@ declare module "./ChangeService.api" {
     redo: MethodsSignatures["redo"];
     /**
      * Takes back the turns from `turn` to `lastTurn`, all or none. `lastTurn`, by default `turn`,
-     * must be the newest that is not undone. A repeat succeeds, and names no files.
+     * must be the newest that is not undone. A repeat succeeds, and names no files. With a
+     * `requestId`, it fails if another request has undone the turns.
      */
     undo: MethodsSignatures["undo"];
     /** The newest turns, by default 50: at once, and whenever they change. */
@@ -33,7 +34,8 @@ declare module "./ChangeService.api" {
     redo: Scoped0Signatures["redo"];
     /**
      * Takes back the turns from `turn` to `lastTurn`, all or none. `lastTurn`, by default `turn`,
-     * must be the newest that is not undone. A repeat succeeds, and names no files.
+     * must be the newest that is not undone. A repeat succeeds, and names no files. With a
+     * `requestId`, it fails if another request has undone the turns.
      */
     undo: Scoped0Signatures["undo"];
     /** The newest turns, by default 50: at once, and whenever they change. */

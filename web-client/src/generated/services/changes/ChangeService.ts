@@ -13,7 +13,7 @@ const service: ServiceModule<Methods, Scopes> = {
     patch: { args: ["agentId", "path", "turn"], scope: ["agent", "agentId"] },
     preview: { args: ["agentId", "turn"], scope: ["agent", "agentId"] },
     redo: { args: ["agentId", "turn"], scope: ["agent", "agentId"] },
-    undo: { args: ["agentId", "turn", "lastTurn"], scope: ["agent", "agentId"] },
+    undo: { args: ["agentId", "turn", "lastTurn", "requestId"], scope: ["agent", "agentId"] },
     watch: { args: ["agentId", "limit"], scope: ["agent", "agentId"], start: stream },
   },
   addScoped,

@@ -1,5 +1,5 @@
 import { useSignal } from "@preact/signals";
-import { useEffect } from "preact/hooks";
+import { useEffect, useMemo, useRef } from "preact/hooks";
 
 import { explain } from "../../../ui/calls.js";
 import { untilAnswered } from "../../../ui/resend.js";
@@ -11,20 +11,29 @@ interface Answer<Value> {
   retry(): void;
 }
 
-/** The answer to a call that only reads, which is made again whenever `key` changes. */
+/**
+ * The answer to a call that only reads, which is made again whenever `key` changes. A call that is under way
+ * ends first: were it cancelled, a busy turn could keep every answer from arriving.
+ */
 export function useAnswer<Value>(
   call: (options: { signal: AbortSignal }) => Promise<Value>,
   key: unknown,
 ): Answer<Value> {
   const latest = useSignal<{ value?: Value; problem?: string }>({});
   const tries = useSignal(0);
+  const life = useMemo(() => new AbortController(), []);
+  const calls = useRef(Promise.resolve());
+  useEffect(() => () => life.abort(), []);
   useEffect(() => {
-    const life = new AbortController();
-    untilAnswered(() => call({ signal: life.signal }), life.signal).then(
-      (value) => life.signal.aborted || (latest.value = { value }),
-      (error) => life.signal.aborted || (latest.value = { problem: explain(error) }),
-    );
-    return () => life.abort();
+    let isWanted = true;
+    calls.current = calls.current.then(async () => {
+      if (!isWanted) return;
+      latest.value = await untilAnswered(() => call({ signal: life.signal }), life.signal).then(
+        (value) => ({ value }),
+        (error) => ({ problem: explain(error) }),
+      );
+    });
+    return () => void (isWanted = false);
   }, [key, tries.value]);
   const { value, problem } = latest.value;
   return { value, problem, retry: () => tries.value++ };

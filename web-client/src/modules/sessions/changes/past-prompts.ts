@@ -1,14 +1,16 @@
 // The prompts of turns that are being edited or undone. Each is kept, through a reload too, until its turn is
-// undone. It then goes on as a new prompt or returns to the message box, even if the undo's reply never comes.
+// undone. An edit is then sent if its own request undid the turn. All else returns to the message box.
 
 import { signal } from "@preact/signals";
 
+import type { CallOptions } from "../../../generated/core.js";
 import type { ImageInfo, Restored, UndoPreview } from "../../../generated/types.js";
 import { explain } from "../../../ui/calls.js";
+import { freshId } from "../../../ui/ids.js";
 import { untilAnswered } from "../../../ui/resend.js";
 import { toast } from "../../../ui/toasts.js";
 import { commandName } from "../box/commands.js";
-import { addImages, addToDraft, draftOf, imagesOf, returnedTo } from "../box/drafts.js";
+import { addImages, addToDraft, draftOf, imagesOf, moveDraftToNew, returnedTo } from "../box/drafts.js";
 import { saveText } from "../box/storage.js";
 import type { Store } from "../store.js";
 
@@ -36,8 +38,6 @@ export class PastPrompts {
 
   readonly #id: string;
   readonly #key: string;
-  /** The images of the edit that waits for its undo. */
-  #toSend: { turn: number; files: File[] } | undefined;
   /** The images that each undone turn gave back to the box. */
   readonly #returned = new Map<number, Promise<File[]>>();
   #undone: number[] | undefined;
@@ -55,37 +55,51 @@ export class PastPrompts {
     this.#save(prompt ? { ...others, [turn]: prompt } : others);
   }
 
-  /** For a session that was deleted. */
-  forget(): void {
+  /** For a session that was deleted: the edits join its draft, in the box of a new session. */
+  moveToNew(): void {
+    const edits = Object.values(this.kept.value).filter(({ messageId }) => messageId);
     this.#save({});
+    addToDraft(this.#id, ...edits.map(editForBox));
+    moveDraftToNew(this.#id);
   }
 
   /** Undoes a turn, and gives its prompt back to the box. */
   async undo(turn: number): Promise<Restored> {
-    const { changes } = this.store;
-    const prompt = promptOf(await changes.preview(this.#id, turn));
-    const isEdited = turn in this.kept.value;
-    if (!isEdited) this.keep(turn, prompt);
+    const { drop } = await this.keepForUndo(turn);
     try {
-      const restored = await untilAnswered(() => changes.undo(this.#id, turn));
+      const restored = await untilAnswered(() => this.store.changes.undo(this.#id, turn));
       this.#release(turn);
       return restored;
     } finally {
-      if (!isEdited) this.keep(turn, undefined);
+      drop();
     }
+  }
+
+  /** Keeps the prompt of a turn that is about to be undone. If it is being edited, the edit returns in its place. */
+  async keepForUndo(turn: number, options?: CallOptions): Promise<{ text: string; drop(): void }> {
+    const prompt = promptOf(await this.store.changes.preview(this.#id, turn, options));
+    const text = await this.#asPrompt(prompt);
+    options?.signal?.throwIfAborted();
+    const isEdited = () => this.kept.value[turn]?.messageId !== undefined;
+    if (!isEdited()) this.keep(turn, { ...prompt, text });
+    return { text: prompt.text, drop: () => void (isEdited() || this.keep(turn, undefined)) };
   }
 
   /** Undoes the turns from `turn` to `lastTurn`, and sends the edited prompt of the first. */
   async runEdit(turn: number, lastTurn: number): Promise<void> {
+    const edit = this.kept.value[turn]!;
     this.lastRun.value = { turn };
     try {
-      this.#toSend = { turn, files: await this.#download(this.kept.value[turn]!.images) };
-      await untilAnswered(() => this.store.changes.undo(this.#id, turn, lastTurn));
-      this.#release(turn);
-      if (this.lastRun.value?.turn === turn) this.lastRun.value = undefined;
+      const [text, files] = await Promise.all([this.#asPrompt(edit), this.#download(edit.images)]);
+      // With a name, it fails if another tab has undone the turn, perhaps to run an edit of its own.
+      const requestId = freshId();
+      await untilAnswered(() => this.store.changes.undo(this.#id, turn, lastTurn, requestId));
+      if (this.kept.value[turn]) this.store.outboxOf(this.#id).send(text, files, "queue");
+      this.keep(turn, undefined);
+      this.lastRun.value = undefined;
     } catch (error) {
-      if (this.#toSend?.turn === turn) this.#toSend = undefined;
-      if (this.lastRun.value?.turn === turn) this.lastRun.value = { turn, error };
+      this.lastRun.value = { turn, error };
+      if (this.#undone?.includes(turn)) this.#release(turn);
     }
   }
 
@@ -101,18 +115,14 @@ export class PastPrompts {
     for (const turn of redone) this.#takeFromBox(turn).catch(report);
   }
 
+  /** Moves the prompt of an undone turn to the box. An edit that is being run waits for its undo's answer. */
   #release(turn: number): void {
-    const prompt = this.kept.value[turn];
-    if (!prompt) return;
+    const [prompt, run] = [this.kept.value[turn], this.lastRun.value];
+    if (!prompt || (run?.turn === turn && !("error" in run))) return;
     this.keep(turn, undefined);
-    if (this.lastRun.value?.turn === turn) this.lastRun.value = undefined;
-    if (this.#toSend?.turn === turn) {
-      this.store.outboxOf(this.#id).send(prompt.text, this.#toSend.files, "queue");
-      this.#toSend = undefined;
-      return;
-    }
-    // It was a prompt, and the space keeps it from running as a command.
-    addToDraft(this.#id, commandName(prompt.text) === undefined ? prompt.text : ` ${prompt.text}`);
+    if (run?.turn === turn) this.lastRun.value = undefined;
+    if (prompt.messageId) toast("Your edit was not run. Its turn is undone, so it is in the message box.");
+    addToDraft(this.#id, prompt.messageId ? editForBox(prompt) : prompt.text);
     const images = this.#download(prompt.images).catch((error) => (report(error), []));
     this.#returned.set(turn, images);
     void images.then((files) => addImages(this.#id, files));
@@ -133,6 +143,11 @@ export class PastPrompts {
     if (found) draft.value = padded.replace(GAP + found + GAP, GAP).slice(GAP.length, -GAP.length);
   }
 
+  /** A space in front keeps a prompt from running as a command. A skill gets none, since it is sent as a prompt. */
+  async #asPrompt({ text, images }: PastPrompt): Promise<string> {
+    return (await this.store.runsCommand(this.#id, text, images.length > 0)) ? ` ${text}` : text;
+  }
+
   #download(images: ImageInfo[]): Promise<File[]> {
     return Promise.all(images.map((image) => this.store.download(this.#id, image)));
   }
@@ -141,6 +156,11 @@ export class PastPrompts {
     this.kept.value = kept;
     saveText(this.#key, Object.keys(kept).length > 0 ? JSON.stringify(kept) : "");
   }
+}
+
+/** It cannot wait for the server's list of commands, so all that looks like one gets the space. */
+function editForBox({ text }: PastPrompt): string {
+  return commandName(text) === undefined ? text : ` ${text}`;
 }
 
 /** All that a person sent in a turn, as `/undo` gives it back. */
