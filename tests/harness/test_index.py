@@ -112,6 +112,30 @@ def test_a_query_reads_little_of_a_large_index(harness):
         assert read < index_of(harness).stat().st_size / 20, query
 
 
+def test_a_rare_phrase_of_common_words_reads_little_of_the_index(harness):
+    # It has every run of four characters of the phrase, and every joint but `model with`.
+    common = "a file model wiki, and a label with session " * 10
+    for number in range(100):
+        write(harness, f"s{number}", *[common] * 30)
+    write(harness, "rare", "a file model with session")
+    assert len(found(Server(harness), '"file model"')) == 101
+    server = Server(harness)
+    server.call("sessions/list", request={"limit": 1})
+    phrase = '"file model with session"'
+    assert bytes_read(server, lambda: found(server, phrase)) < index_of(harness).stat().st_size / 10
+    assert found(server, phrase) == ["rare"]
+
+
+def test_every_part_of_a_sentence_is_found_as_a_phrase(harness):
+    sentence = "İşte ΟΔΟΣ  함수는 느립니다 with-a\tmark 🦀🦀🦀🦀 done"
+    write(harness, "s", sentence)
+    write(harness, "reversed", " ".join(reversed(sentence.split())))
+    server = Server(harness)
+    for start in range(len(sentence) - 12):
+        for part in (sentence[start : start + 12], sentence[start:]):
+            assert found(server, f'"{part}"') == ["s"], part
+
+
 def test_a_deleted_session_leaves_no_text_in_the_index(harness):
     for number in range(30):
         write(harness, f"s{number}", "other words " * 20)

@@ -57,6 +57,7 @@ QUERIES = {
     "Three common words": ("file the session", PAGE),
     "A rare word and two common ones": ("the thermostat and", RARE),
     "A rare phrase of common words": ('"file model with session the"', RARE),
+    "Two words that seldom share a session": ("penguin volcano", RARE),
     "No match": ("interstellar", 0),
     "A common word, and one with no match": ("session interstellar", 0),
     "A common Korean word of two syllables": ("함수", PAGE),
@@ -71,7 +72,9 @@ def log(number: int, is_rare: bool) -> str:
         " ".join(rng.choices(ENGLISH, k=words) + rng.choices(KOREAN, k=2)) for words in [10, 50] * 2
     ]
     if is_rare:
-        texts[-1] += " The thermostat 배포를 file model with session the."
+        texts[-1] += " The thermostat 배포를 file model with session the penguin volcano."
+    else:
+        texts[-1] += {1: " penguin", 2: " volcano"}.get(number % 20, "")
     title = {"title": " ".join(texts[0].split()[:5]), "source": {"kind": "fallback"}}
     events: list[dict[str, Any]] = [{"type": "session/title", "data": title}]
     for place, text in enumerate(texts):

@@ -20,7 +20,8 @@ pub(super) async fn find(
     let chars = words.join(" ").chars().count();
     ensure!(chars <= MAX_QUERY_CHARS, "a search has at most {MAX_QUERY_CHARS} characters");
     // The shell has taken the quotes off a phrase.
-    let is_phrase = |word: &str| word.contains(char::is_whitespace) && !word.contains('"');
+    let is_phrase =
+        |word: &str| word.contains(char::is_whitespace) && !word.contains(['"', '“', '”']);
     let terms =
         words.iter().map(|it| if is_phrase(it.trim()) { format!("\"{it}\"") } else { it.clone() });
     let text =

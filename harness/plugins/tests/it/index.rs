@@ -179,9 +179,11 @@ async fn random_logs_and_queries_give_what_a_scan_gives() {
             (0..rng.usize(..30) + 1).for_each(|_| change_at_random(&folder, &mut rng, &mut said));
             for _ in 0..6 {
                 let earlier = rng.choice(&said).unwrap().to_uppercase();
-                let text = match rng.usize(..6) {
+                let text = match rng.usize(..8) {
                     0 => String::new(),
                     1 | 2 => earlier.chars().skip(rng.usize(..4)).take(rng.usize(1..9)).collect(),
+                    3 => format!("\"{earlier}"),
+                    4 => format!("{} {}", text(&mut rng, 1), text(&mut rng, 1)),
                     _ => text(&mut rng, 2),
                 };
                 let (offset, limit) = (rng.usize(..5).saturating_sub(2), rng.usize(..12));
@@ -205,7 +207,7 @@ async fn a_very_long_message_or_query_is_searched_whole() {
     folder.say(0, &format!("{}needle", "hay ".repeat(300_000)));
     folder.say(1, &format!("{}one", "x".repeat(600)));
     folder.say(2, &format!("{}two", "x".repeat(600)));
-    assert_eq!(folder.found("y NEEDLE").await, ["s0"]);
+    assert_eq!(folder.found("\"hay hay NEEDLE\"").await, ["s0"]);
     assert_eq!(folder.found(&format!("{}two", "x".repeat(600))).await, ["s2"]);
 }
 

@@ -18,7 +18,7 @@ use super::Error;
 const FILE: &str = "index.sqlite";
 /// SQLite opens these if they exist, and would wait for ever on a pipe.
 const JOURNALS: [&str; 2] = ["index.sqlite-journal", "index.sqlite-wal"];
-const VERSION: i32 = 3;
+const VERSION: i32 = 2;
 /// How often, and how many times, a lock that another process holds is tried.
 pub(super) const LOCK_POLL: Duration = Duration::from_millis(2);
 const LOCK_TRIES: i32 = 2500;

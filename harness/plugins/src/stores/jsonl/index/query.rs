@@ -76,7 +76,8 @@ fn search(db: &Database, text: &SearchText, query: &ListQuery) -> Result<Found, 
     let mut selects: Vec<_> = text.terms().iter().map(prepare).collect::<Result<_, _>>()?;
     let mut hits = Vec::new();
     for (select, term) in selects.iter_mut().zip(text.terms()) {
-        hits.push(Hits { ids: Vec::new(), more: Some(select.query([texts::fts_query(term)])?) });
+        let more = select.query([texts::fts_query(&db.sql, term)?])?;
+        hits.push(Hits { ids: Vec::new(), more: Some(more) });
     }
 
     let (mut found, mut tried, mut candidates) = (Found::new(), HashSet::new(), None);

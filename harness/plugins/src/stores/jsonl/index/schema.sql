@@ -25,7 +25,7 @@ CREATE INDEX logs_newest_first ON logs (updated_at DESC, id) WHERE is_listed;
 -- Messages and titles. The upper 32 bits of `id` are the log's key.
 CREATE TABLE texts (id INTEGER PRIMARY KEY, text TEXT NOT NULL) STRICT;
 
--- The n-grams of each text, under its id.
+-- The tokens of each text, under its id.
 CREATE VIRTUAL TABLE grams USING fts5 (
     tokens, content = '', columnsize = 0, detail = none, tokenize = 'ascii'
 );

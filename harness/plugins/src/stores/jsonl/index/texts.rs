@@ -4,6 +4,9 @@
 //! way. So the tokens are made here: every run of one to four characters, without its position. A
 //! longer term asks for all its runs of four, which far fewer texts have than a run of three. A hit
 //! is only a candidate, which is confirmed in the text itself.
+//!
+//! In a phrase of common words every such run is common, and FTS5 would go through all the texts
+//! that have one. So each joint of two words is a token too: a hash of the run around the space.
 
 use std::ops::RangeInclusive;
 
@@ -11,6 +14,8 @@ use harness_kernel::log::SearchText;
 use rusqlite::{Connection, OptionalExtension, Result};
 
 const GRAM_CHARS: usize = 4;
+/// If more texts have a phrase's joints, reading them would cost more than asking for its runs.
+const MAX_JOINT_HITS: u32 = 256;
 /// A longer text gets the one token [`UNINDEXED`], and is read by every search.
 const MAX_INDEXED_BYTES: usize = 1 << 20;
 const UNINDEXED: &str = "unindexed";
@@ -66,10 +71,19 @@ pub(super) fn remove(sql: &Connection, ids: RangeInclusive<i64>) -> Result<()> {
 }
 
 /// The FTS5 query whose hits include every text that holds `term`.
-pub(super) fn fts_query(term: &str) -> String {
+pub(super) fn fts_query(sql: &Connection, term: &str) -> Result<String> {
     let letters: Vec<_> = term.chars().take(MAX_QUERY_CHARS).map(letter).collect();
+    let mut tokens = joints(&letters);
+    if tokens.is_empty() || has_many_hits(sql, &tokens)? {
+        tokens += &join(letters.windows(letters.len().clamp(1, GRAM_CHARS)));
+    }
     // Tokens side by side must all be there. Folding has left no capitals for FTS5's operators.
-    format!("({}) OR {UNINDEXED}", join(letters.windows(letters.len().clamp(1, GRAM_CHARS))))
+    Ok(format!("({tokens}) OR {UNINDEXED}"))
+}
+
+fn has_many_hits(sql: &Connection, joints: &str) -> Result<bool> {
+    let mut select = sql.prepare_cached("SELECT rowid FROM grams(?) LIMIT 1 OFFSET ?")?;
+    select.exists((joints, MAX_JOINT_HITS))
 }
 
 fn tokens(text: &str) -> String {
@@ -77,7 +91,16 @@ fn tokens(text: &str) -> String {
         return UNINDEXED.into();
     }
     let letters: Vec<_> = SearchText::fold_case(text).chars().map(letter).collect();
-    join((1..=GRAM_CHARS).flat_map(|length| letters.windows(length)))
+    join((1..=GRAM_CHARS).flat_map(|length| letters.windows(length))) + &joints(&letters)
+}
+
+/// A token for each space with [`GRAM_CHARS`] characters on both sides. Its five digits are no run.
+fn joints(letters: &[char]) -> String {
+    let runs = letters.windows(2 * GRAM_CHARS + 1).filter(|run| run[GRAM_CHARS] == letter(' '));
+    // FNV-1a, since the standard library's hash may differ in the next build.
+    let mix = |hash: u32, it: &char| (hash ^ u32::from(*it)).wrapping_mul(0x0100_0193);
+    let hashes = runs.map(|run| run.iter().fold(0x811c_9dc5, mix));
+    Vec::from_iter(hashes.map(|hash| format!("{:05} ", hash % 100_000))).concat()
 }
 
 /// The `ascii` tokenizer splits at ASCII characters other than letters and digits, so those are
