@@ -59,6 +59,30 @@ describeInChromium("the search of sessions", (browser) => {
     await textOf(titles).toBe("Pears");
   });
 
+  test("does not pass off the last query's answer as that of the next", async () => {
+    const app = await openApp(browser());
+    const { list, titles, search } = sidebar(app.page);
+    const socket = await interceptSocket(app.page);
+    for (const text of ["Apples", "Pears"]) await start(app, text);
+    await search.fill("quince");
+    await textOf(list).toBe("No session matches.");
+    const apples = socket.hold("reply", "sessions/watch");
+    await search.fill("apples");
+    await apples.caught();
+    await textOf(list).toBe("Loading…");
+    apples.release();
+    await textOf(titles).toBe("Apples");
+
+    const opacity = () => list.locator("section").evaluate((it) => getComputedStyle(it).opacity);
+    const pears = socket.hold("reply", "sessions/watch");
+    await search.fill("pears");
+    await pears.caught();
+    await expect.poll(opacity).not.toBe("1");
+    pears.release();
+    await textOf(titles).toBe("Pears");
+    await expect.poll(opacity).toBe("1");
+  });
+
   test.each([1280, 390])("shows every match whole and marked, at %i px", async (width) => {
     const app = await openApp(browser(), { context: { viewport: { width, height: 800 } } });
     const { list, search } = sidebar(app.page);

@@ -8,6 +8,7 @@ describeInChromium("sessions", (browser) => {
     const { page, log, box, chat, button, link } = await openApp(browser());
     const list = page.getByRole("navigation", { name: "Sessions" });
     await textOf(list).toContain("No sessions yet");
+    expect(await page.locator(".sessions").evaluate((it) => it.scrollWidth - it.clientWidth)).toBe(0);
     await chat("Apples");
     await chat("And a quince");
     await box.fill("An unsent draft");

@@ -75,30 +75,43 @@ export function SessionList({ store, slots }: SessionListProps) {
   );
 }
 
-/** While a changed query is on its way, the results of the last one stay. */
+/** While a changed query is on its way, the results of the last one stay, and fade if it is slow. */
 function Results({ store, slots, query }: SessionListProps & { query: string }) {
   const limit = useSignal(PAGE);
   const request = { query, limit: limit.value };
-  const list = useWatch((options) => store.sessions.watch(request, options), [query, request.limit]).value;
+  async function* answers(options: { signal: AbortSignal }) {
+    for await (const list of store.sessions.watch(request, options)) yield { ...list, query };
+  }
+  const list = useWatch(answers, [query, request.limit]).value;
   return (
-    <Rows store={store} slots={slots} list={list} limit={limit} heading={() => "Results"} empty="No session matches." />
+    <Rows
+      store={store}
+      slots={slots}
+      list={list}
+      isStale={list.item?.query !== query}
+      limit={limit}
+      heading={() => "Results"}
+      empty="No session matches."
+    />
   );
 }
 
 interface RowsProps extends SessionListProps {
   list: Watched<Listed>;
+  /** Whether `list` answers an earlier query. */
+  isStale?: boolean;
   limit: Signal<number>;
   heading(updatedAt: number): string;
   empty: string;
 }
 
-function Rows({ store, slots, list: { item: list, problem }, limit, heading, empty }: RowsProps) {
+function Rows({ store, slots, list: { item: list, problem }, isStale, limit, heading, empty }: RowsProps) {
   const items = list?.items ?? [];
   const titles = new Map([...store.recent.value, ...items].map(({ sessionId, title }) => [sessionId, title]));
   return (
-    <nav aria-label="Sessions">
+    <nav aria-label="Sessions" aria-busy={isStale && !problem}>
       {[...Map.groupBy(items, ({ updatedAt }) => heading(updatedAt))].map(([name, members]) => (
-        <section key={name}>
+        <section key={name} class={isStale ? "stale" : undefined}>
           <h2>{name}</h2>
           <ul>
             {members.map((item) => (
@@ -110,7 +123,7 @@ function Rows({ store, slots, list: { item: list, problem }, limit, heading, emp
         </section>
       ))}
       <p class="hint" role="status">
-        {problem ?? (!list ? "Loading…" : items.length > 0 ? "" : empty)}
+        {problem ?? (items.length > 0 ? "" : !list || isStale ? "Loading…" : empty)}
       </p>
       {list?.hasMore && (
         <button type="button" class="more" onClick={() => (limit.value += PAGE)}>
