@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
+import { expectAccessible } from "./axe.js";
 import { call, countOf, hang, openApp, say, textOf } from "./rig.js";
 
 const WIDER = { sandbox_permissions: "workspace-write", justification: "It has to save a note" };
@@ -150,6 +151,19 @@ describeInChromium("a chat", (browser) => {
     expect(await page.evaluate(() => window.touched)).toEqual([]);
     await countOf(log.locator(".answer").last().locator("p")).toBe(150);
     await expect.poll(async () => (await last.boundingBox())!.y).toBeLessThan(800);
+  });
+
+  test("stays at its end when the window changes its width, and is accessible in plan mode", async () => {
+    const { page, log, script, send, button } = await openApp(browser());
+    await script(say(`${"A paragraph that is long enough to wrap on a phone, and not on a desk.\n\n".repeat(60)}The end.`));
+    await button("Plan mode").click();
+    await send("Say a lot");
+    await textOf(log).toContain("The end.");
+    for (const width of [390, 1280, 390]) {
+      await page.setViewportSize({ width, height: 800 });
+      await expect.poll(() => log.evaluate((it) => it.scrollHeight - it.scrollTop - it.clientHeight)).toBeLessThan(2);
+    }
+    await expectAccessible(page);
   });
 
   test("shows only the start of a huge message or output, and more on request", async () => {

@@ -131,6 +131,18 @@ describeInChromium("the five faces", (browser) => {
     await expectAccessible(page);
   });
 
+  test("leave the same log for a prompt that starts a subagent", async () => {
+    const { page, script, button, link } = await openApp(browser(), { args: DEMO });
+    await link("Five faces").click();
+    const usage = { prompt_tokens: 10, completion_tokens: 1 };
+    const turn = [call("subagent", { description: "Look", prompt: "Look" }), say("Seen."), say("Done.")];
+    await script(...FACES.flatMap(() => turn.map((reply) => ({ ...reply, usage }))));
+    await button("Play all five").click();
+    await textOf(page.getByRole("region", { name: "Session log" }).getByRole("status")).toContain(
+      "The same log as Headless, JSON-RPC, ACP and Web",
+    );
+  });
+
   test("do not hide one failure among successes, nor take a lost connection for an end", async () => {
     const { page, script, button, link } = await openApp(browser(), { args: DEMO });
     const socket = await interceptSocket(page);

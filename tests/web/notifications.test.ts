@@ -118,7 +118,7 @@ describeInChromium("a hidden tab", (browser) => {
     await button("Dismiss").click();
     await shown().toHaveLength(3);
     await button("Plan mode").click();
-    await page.getByText("Planning", { exact: true }).waitFor();
+    await page.getByRole("button", { name: "Plan mode", pressed: true }).waitFor();
     await prompt("Plan");
     for (const tab of tabs) await tab.getByRole("region", { name: "Review" }).waitFor();
     await shown().toEqual([

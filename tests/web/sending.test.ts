@@ -364,6 +364,21 @@ describeInChromium("a message that is taken back", (browser) => {
     expect([socket.count("sessions/takeBack"), status, queue.length]).toEqual([2, "running", 1]);
   });
 
+  test("stays in the chat if a script cancels it after a wait that is longer than a page of history", async () => {
+    const { page, cwd, log, script, send, placesOf, api, sessionId, button } = await openSlowApp(browser());
+    const steps = Array.from({ length: 45 }, (_, step) => call("read", { file_path: `missing-${step}` }));
+    await script(call("bash", { command: "until [ -e go ]; do sleep 0.02; done" }), ...steps, hang("Still going"));
+    await send("Begin");
+    await send("Patient");
+    put(cwd, "go", "");
+    await textOf(log).toContain("Still going");
+    await page.reload();
+    await button("Load earlier").waitFor();
+    await api("sessions/cancel", { agentId: sessionId() });
+    await textOf(log).toMatch(/Patient\s+Not sent to the model/);
+    await placesOf("Patient").toEqual(["chat"]);
+  });
+
   test("goes to the tab that stops, and stays in the chat if a script cancels it", async () => {
     const { page, log, script, send, beginTurn, placesOf, api, sessionId } = await openSlowApp(browser());
     await beginTurn();

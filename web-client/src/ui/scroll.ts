@@ -17,12 +17,13 @@ export function useStickToEnd(isHeld: boolean) {
 
   useLayoutEffect(() => {
     const box = ref.current!;
-    let lastTop = 0;
+    let [lastTop, lastWidth] = [0, box.clientWidth];
     const scrolled = () => {
-      // Growth also moves the end away, so only a move upwards lets go.
+      // Growth also moves the end away, so only a move upwards lets go. A new width moves everything.
+      const hasMovedUp = box.scrollTop < lastTop && box.clientWidth === lastWidth;
       if (box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX) stuck.value = true;
-      else if (box.scrollTop < lastTop || held.current) stuck.value = false;
-      lastTop = box.scrollTop;
+      else if (hasMovedUp || held.current) stuck.value = false;
+      [lastTop, lastWidth] = [box.scrollTop, box.clientWidth];
     };
     // What the user unfolds should open where it is, and move only as far as it takes to see it.
     const clicked = ({ target }: Event) => {

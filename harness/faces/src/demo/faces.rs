@@ -265,7 +265,7 @@ async fn read_log(root: &Path) -> anyhow::Result<PlayUpdate> {
 }
 
 fn without_ids(value: Value) -> Value {
-    const VARYING: [&str; 5] = ["seq", "time", "id", "messageId", "callId"];
+    const VARYING: [&str; 6] = ["seq", "time", "id", "messageId", "callId", "sessionId"];
     match value {
         Value::Array(items) => items.into_iter().map(without_ids).collect(),
         Value::Object(fields) => {

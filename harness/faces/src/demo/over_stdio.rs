@@ -37,11 +37,14 @@ impl<'a> Pipes<'a> {
         ModelChoice { provider, model, .. }: &ModelChoice,
         prompt: &str,
     ) -> anyhow::Result<()> {
+        const SESSION: &str = "five-faces";
         self.call("initialize", json!({ "cwd": cwd, "provider": provider, "model": model }))
             .await?;
-        let params = json!({ "sessionId": "five-faces", "contentBlocks": blocks(prompt) });
+        let params = json!({ "sessionId": SESSION, "contentBlocks": blocks(prompt) });
         self.request("session/prompt", params).await?;
-        self.until(|frame| frame["params"]["status"] == "idle").await?;
+        // A subagent reports its own status.
+        let is_idle = |params: &Value| params["status"] == "idle" && params["sessionId"] == SESSION;
+        self.until(|frame| is_idle(&frame["params"])).await?;
         self.finish().await
     }
 

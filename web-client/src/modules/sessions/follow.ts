@@ -98,7 +98,10 @@ export class FollowedSession {
       this.hasMore.value = update.hasMore;
       this.error.value = undefined;
     } else {
-      this.transcript.value.append(update.events);
+      const before = this.state.value?.queue ?? [];
+      const staying = new Set((update.state?.queue ?? before).map(({ messageId }) => messageId));
+      const leaving = before.filter(({ messageId }) => !staying.has(messageId));
+      this.transcript.value.append(update.events, leaving);
       if (whole.length > 0) this.events.value = [...this.events.value, ...whole];
     }
     if (update.state) this.state.value = update.state;

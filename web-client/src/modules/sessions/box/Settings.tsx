@@ -59,7 +59,7 @@ export function Settings({ mode, isPlanning, ...rest }: SettingsProps) {
           onClick={() => rest.choose({ isPlanning: !isPlanning })}
         >
           <Icon name="plan" />
-          <span>{isPlanning ? "Planning" : "Plan"}</span>
+          <span>Plan</span>
         </button>
       )}
     </>

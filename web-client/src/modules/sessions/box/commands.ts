@@ -7,8 +7,8 @@ import type { CommandInfo, CommandOutput, SessionSwitch } from "../../../generat
 import { explain, isCutOff } from "../../../ui/calls.js";
 import { navigate } from "../../../ui/router.js";
 import { addToDraft, draftOf, folderDraft, hasDraft } from "./drafts.js";
+import type { KeptPrompt } from "../changes/past-prompts.js";
 import { isShown, sessionPath } from "../paths.js";
-import type { KeptPrompt } from "./undo.js";
 
 /** The command behind a `!` line. */
 export const SHELL = "shell";

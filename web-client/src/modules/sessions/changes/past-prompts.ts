@@ -21,6 +21,12 @@ export interface PastPrompt {
   messageId?: string;
 }
 
+export interface KeptPrompt {
+  text: string;
+  /** For an undo that was refused. */
+  drop(): void;
+}
+
 const GAP = "\n\n";
 const all = new Map<string, PastPrompts>();
 
@@ -76,7 +82,7 @@ export class PastPrompts {
   }
 
   /** Keeps the prompt of a turn that is about to be undone. If it is being edited, the edit returns in its place. */
-  async keepForUndo(turn: number, options?: CallOptions): Promise<{ text: string; drop(): void }> {
+  async keepForUndo(turn: number, options?: CallOptions): Promise<KeptPrompt> {
     const prompt = promptOf(await this.store.changes.preview(this.#id, turn, options));
     const text = await this.#asPrompt(prompt);
     options?.signal?.throwIfAborted();

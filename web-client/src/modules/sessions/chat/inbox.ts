@@ -1,6 +1,6 @@
 // A prompt that the model never gets does not become a message, so its text is found only in the log of the queue.
 
-import type { ImageInfo } from "../../../generated/types.js";
+import type { ImageInfo, QueuedMessage } from "../../../generated/types.js";
 
 /** The data of `agent/inbox/spliced`. */
 interface Splice {
@@ -33,19 +33,33 @@ interface Moves {
 export class Inbox {
   /** Each message, if a person wrote it and it was queued on this page of the history. */
   readonly #queues = new Map<string, (QueuedPrompt | undefined)[]>();
+  #leaving: QueuedMessage[] = [];
+
+  /** Names the messages that the next changes remove, and that were queued before this page of the history. */
+  expect(leaving: QueuedMessage[]): void {
+    this.#leaving = [...leaving];
+  }
 
   apply(data: unknown): Moves {
     const { target, start, removedCount = 0, inserted = [], outcome, droppedBy } = data as Splice;
     const queue = this.#queues.get(target) ?? [];
     this.#queues.set(target, queue);
-    queue.length = Math.max(queue.length, start);
-    const added = inserted.map(({ id, source, content }) => (source.kind === "user" ? promptOf(id, content) : undefined));
-    const removed = queue.splice(start, removedCount, ...added).filter((prompt) => !!prompt);
+    queue.length = Math.max(queue.length, start + removedCount);
+    const added = inserted.map((it) => (it.source.kind === "user" ? promptOf(it.id, it.content) : undefined));
+    const slots = [...queue.splice(start, removedCount, ...added)];
+    const removed = slots.flatMap((prompt) => prompt ?? this.#nextLeaving(target) ?? []);
     return {
       queued: added.filter((prompt) => !!prompt),
       taken: outcome ? [] : removed,
       dropped: outcome && !droppedBy ? removed : [],
     };
+  }
+
+  #nextLeaving(target: string): QueuedPrompt | undefined {
+    const at = this.#leaving.findIndex(({ delivery }) => (delivery === "steer") === (target === "next-step"));
+    if (at < 0) return undefined;
+    const { messageId, text, images = [] } = this.#leaving.splice(at, 1)[0]!;
+    return { id: messageId, text, images };
   }
 }
 

@@ -2,7 +2,7 @@
 
 import { signal } from "@preact/signals";
 
-import type { SessionEvent } from "../../../generated/types.js";
+import type { QueuedMessage, SessionEvent } from "../../../generated/types.js";
 import { duration } from "../../../ui/format.js";
 import { Inbox, type QueuedPrompt } from "./inbox.js";
 import {
@@ -48,7 +48,9 @@ export class Transcript {
     this.append(events);
   }
 
-  append(events: SessionEvent[]): void {
+  /** `leaving` are the messages that these events take out of the queue. */
+  append(events: SessionEvent[], leaving: QueuedMessage[] = []): void {
+    this.#inbox.expect(leaving.filter(({ messageId }) => !this.#logged.has(messageId)));
     for (const event of events) this.#apply(event);
     const shown = this.rows.peek();
     if (shown.length !== this.#rows.length || shown.some((row, index) => row !== this.#rows[index]))
