@@ -46,8 +46,8 @@ export class Inbox {
     this.#queues.set(target, queue);
     queue.length = Math.max(queue.length, start + removedCount);
     const added = inserted.map((it) => (it.source.kind === "user" ? promptOf(it.id, it.content) : undefined));
-    const slots = [...queue.splice(start, removedCount, ...added)];
-    const removed = slots.flatMap((prompt) => prompt ?? this.#nextLeaving(target) ?? []);
+    const slots = Array.from(queue.splice(start, removedCount, ...added), (it) => it ?? this.#nextLeaving(target));
+    const removed = slots.filter((prompt) => !!prompt);
     return {
       queued: added.filter((prompt) => !!prompt),
       taken: outcome ? [] : removed,
