@@ -150,7 +150,7 @@ def test_one_message_goes_to_one_of_two_who_take_it_back(server, busy):
 
 
 def test_a_stored_log_remembers_what_was_sent_and_taken_back(harness, server, model):
-    harness.put(harness.sessions / "project/sample/session.jsonl", SAMPLE.read_text())
+    harness.put(f"{harness.sessions}/project/sample/session.jsonl", SAMPLE.read_text())
     assert take_back(server, "sample", requestId="stop-1") == (["Never mind"], [])
     assert server.run("sample", "Begin", messageId="begin")["text"] == "Working"
     assert model.requests == []

@@ -155,7 +155,7 @@ describeInChromium("a chat", (browser) => {
 
   test("stays at its end when the window changes its width, and is accessible in plan mode", async () => {
     const { page, log, script, send, button } = await openApp(browser());
-    await script(say(`${"A paragraph that is long enough to wrap on a phone, and not on a desk.\n\n".repeat(60)}The end.`));
+    await script(say(`${"A paragraph that wraps on a phone, and does not on a desk.\n\n".repeat(60)}The end.`));
     await button("Plan mode").click();
     await send("Say a lot");
     await textOf(log).toContain("The end.");
