@@ -70,6 +70,12 @@ def status(peer):
     return int(peer.recv(12, socket.MSG_WAITALL).split()[1])
 
 
+def wait_for_page_or_refusal(peer):
+    received = b""
+    while b'"events"' not in received and b"too-many-calls" not in received:
+        received += peer.recv(512) or pytest.fail("the connection was closed")
+
+
 def open_socket(peers, server):
     key = base64.b64encode(bytes(16)).decode()
     upgrade = {"connection": "upgrade", "upgrade": "websocket", "sec_websocket_version": 13}
@@ -194,7 +200,10 @@ def test_slow_readers_of_large_pages(server, model, peers, endpoint):
     session = long_session(server, model)
     readers = [post(peers, server, endpoint, session) for _ in range(300)]
     assert {status(reader) for reader in readers} <= {200, 429}
-    eventually(lambda: refusals(server, "replies") >= 250)
+    # While pages are still being read, the budget has room for moments, in which a stream can open.
+    for reader in readers:
+        wait_for_page_or_refusal(reader)
+    assert refusals(server, "replies") >= 250
     refused = server.refusal(endpoint, session)
     assert (refused.status, refused.code) == (429, "too-many-calls")
     assert server.refusal("sessions/diff", session).status == 429
