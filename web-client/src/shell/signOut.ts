@@ -2,6 +2,7 @@
 
 import { effect, signal } from "@preact/signals";
 
+import { deleteAllImages } from "../ui/storage.js";
 import { connection } from "./connection.js";
 import { SIGNED_OUT, forgetLogin, headers, loginExpiry, predatesSignOut } from "./credential.js";
 
@@ -68,5 +69,5 @@ function forgetUnsent(): void {
 
 /** All tabs share them, so after a new login they are the next person's. */
 function forgetImages(): void {
-  if (loginExpiry() === undefined) indexedDB.deleteDatabase("unsent");
+  if (loginExpiry() === undefined) deleteAllImages();
 }

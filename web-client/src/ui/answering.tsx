@@ -4,6 +4,7 @@ import { useSignal } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
 import { codeOf, explain, isCutOff } from "./calls.js";
+import { ignoreDoubleClick } from "./controls.js";
 import { focusMessageBox } from "./focus.js";
 import { Notice } from "./layout.js";
 import { toast } from "./toasts.js";
@@ -35,7 +36,7 @@ export function useAnswering() {
 
   return {
     /** For the card's element. */
-    card: { ref, onClickCapture: ignoreDoubleClick },
+    card: { ref, onClickCapture: ignoreDoubleClick("footer button") },
     isSent,
     problem,
     async send(answer: () => Promise<unknown>): Promise<void> {
@@ -73,11 +74,4 @@ export function Sending() {
 export function focusMessageBoxFrom(card: Element): void {
   const focused = document.activeElement;
   if (focused === document.body || card.contains(focused)) focusMessageBox();
-}
-
-/** The second half of a double click could land on the next card's button. */
-export function ignoreDoubleClick(click: MouseEvent): void {
-  if (click.detail < 2 || !(click.target as Element).closest("footer button")) return;
-  click.preventDefault();
-  click.stopPropagation();
 }

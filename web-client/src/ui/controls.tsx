@@ -30,6 +30,15 @@ export function singleClick(handle: () => unknown): (click: MouseEvent) => void 
   return (click) => void (click.detail <= 1 && handle());
 }
 
+/** As `singleClick`, for a parent's `onClickCapture`: it covers each button inside that matches `selector`. */
+export function ignoreDoubleClick(selector: string): (click: MouseEvent) => void {
+  return (click) => {
+    if (click.detail < 2 || !(click.target as Element).closest(selector)) return;
+    click.preventDefault();
+    click.stopPropagation();
+  };
+}
+
 export function CopyButton({ text, label }: { text: string; label: string }) {
   const copied = useSignal(false);
   const copy = async () => {

@@ -4,7 +4,7 @@ import { useRef } from "preact/hooks";
 import type { Methods } from "../../generated/services/goals/GoalService.api.js";
 import type { GoalView } from "../../generated/types.js";
 import { useAction } from "../../ui/calls.js";
-import { Button, Meter, Pill } from "../../ui/controls.js";
+import { Button, Meter, Pill, ignoreDoubleClick } from "../../ui/controls.js";
 import { Prose } from "../../ui/excerpt.js";
 import { Notice, Panel } from "../../ui/layout.js";
 import { Draft, refOf } from "./draft.js";
@@ -45,7 +45,7 @@ export function GoalPanel({ goals, sessionId, goal, draft, problem }: GoalPanelP
   const running = goal?.phase === "active" && goal.activation === "armed";
   return (
     <Panel title="Goal" aside={<span role="status">{state && <Pill tone={state.tone}>{state.name}</Pill>}</span>}>
-      <div class="goal" ref={body} tabIndex={-1} onClickCapture={ignoreSecondClick}>
+      <div class="goal" ref={body} tabIndex={-1} onClickCapture={ignoreDoubleClick("button")}>
         {draft.value && goal !== undefined ? (
           <GoalForm goals={goals} sessionId={sessionId} goal={goal} draft={draft.value} close={close} />
         ) : goal && state ? (
@@ -97,11 +97,4 @@ export function GoalPanel({ goals, sessionId, goal, draft, problem }: GoalPanelP
       </div>
     </Panel>
   );
-}
-
-/** By the second click of a double click, another button can be in the place, as Resume is in that of Pause. */
-function ignoreSecondClick(event: MouseEvent): void {
-  if (event.detail < 2 || !(event.target as Element).closest("button")) return;
-  event.preventDefault();
-  event.stopPropagation();
 }

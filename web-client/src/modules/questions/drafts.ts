@@ -3,6 +3,7 @@
 import { type Signal, useSignal, useSignalEffect } from "@preact/signals";
 
 import type { QuestionsAsked } from "../../generated/types.js";
+import { saveList } from "../../ui/storage.js";
 import type { Answer } from "./QuestionField.js";
 
 const PREFIX = "answers:";
@@ -12,13 +13,7 @@ export function useAnswers(sessionId: string, { id, questions }: QuestionsAsked)
   const key = `${PREFIX}${sessionId}:${id}`;
   const blank = questions.map(({ id }) => ({ id, selected: [], custom: "" }));
   const answers = useSignal<Answer[]>(JSON.parse(sessionStorage.getItem(key) ?? "null") ?? blank);
-  useSignalEffect(() => {
-    try {
-      sessionStorage.setItem(key, JSON.stringify(answers.value));
-    } catch {
-      // Past the storage's quota, they last only as long as their card.
-    }
-  });
+  useSignalEffect(() => saveList(key, answers.value));
   return answers;
 }
 

@@ -6,7 +6,7 @@ import { codeOf, explain } from "../../ui/calls.js";
 import { Empty, Loading, Notice, PageHeader } from "../../ui/layout.js";
 import { lazy } from "../../ui/lazy.js";
 import { Link } from "../../ui/router.js";
-import { NEW_SESSION, hasDraft, moveDraftToNew } from "./box/drafts.js";
+import { NEW_SESSION, hasDraft } from "./box/drafts.js";
 import { SessionPrompt } from "./box/SessionPrompt.js";
 import { pastPromptsOf } from "./changes/past-prompts.js";
 import { Chat } from "./chat/Chat.js";
@@ -33,7 +33,7 @@ export function SessionPage({ store, slots, encodedId, view }: SessionPageProps)
   const session = followed.state.value;
   const error = followed.error.value;
   const isGone = codeOf(error) === "session-not-found";
-  useLayoutEffect(() => void (isGone && moveDraftToNew(followed.id)), [isGone]);
+  useLayoutEffect(() => void (isGone && pastPromptsOf(store, followed.id).moveToNew()), [isGone]);
   const undone = session?.undoneTurns;
   useEffect(() => undone && pastPromptsOf(store, followed.id).follow(undone), [undone?.join()]);
   if (isGone || (!session && error !== undefined)) {

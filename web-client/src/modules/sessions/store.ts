@@ -52,9 +52,13 @@ export class Store {
   /** A message that the server has, as it goes back into the box. An image that is gone is left out. */
   async asDraft<Message extends StoredMessage>(sessionId: string, { text, images = [], ...rest }: Message) {
     const files = await Promise.all(images.map((image) => orElse([], this.download(sessionId, image))));
-    // Another client can send a prompt that looks like a command. The space keeps it a prompt.
-    const guard = (await orElse(true, this.runsCommand(sessionId, text, images.length > 0))) ? " " : "";
-    return { ...rest, text: guard + text, images: files.flat() };
+    const prompt = await orElse(` ${text}`, this.asPrompt(sessionId, { text, images }));
+    return { ...rest, text: prompt, images: files.flat() };
+  }
+
+  /** A space in front keeps a prompt from running as a command. A skill gets none, since it is sent as a prompt. */
+  async asPrompt(sessionId: string, { text, images = [] }: StoredMessage): Promise<string> {
+    return (await this.runsCommand(sessionId, text, images.length > 0)) ? ` ${text}` : text;
   }
 
   /** Whether a line of the message box is run as a command. Any other is sent as a prompt. */

@@ -3,9 +3,9 @@ import { useEffect, useRef } from "preact/hooks";
 
 import type { Methods } from "../../generated/services/trust/TrustService.api.js";
 import type { TrustReview, TrustStanding } from "../../generated/types.js";
-import { Sending, focusMessageBoxFrom, ignoreDoubleClick } from "../../ui/answering.js";
+import { Sending, focusMessageBoxFrom } from "../../ui/answering.js";
 import { explain, isCutOff } from "../../ui/calls.js";
-import { Button, Fold } from "../../ui/controls.js";
+import { Button, Fold, ignoreDoubleClick } from "../../ui/controls.js";
 import { revealed } from "../../ui/format.js";
 import { Icon } from "../../ui/Icon.js";
 import { Notice } from "../../ui/layout.js";
@@ -80,7 +80,7 @@ export function TrustBanner({ trust, sessionId, cwd, refresh, isOpen = false }: 
     </>
   );
   return (
-    <section class="trust" aria-label="Trust" ref={card} onClickCapture={ignoreDoubleClick}>
+    <section class="trust" aria-label="Trust" ref={card} onClickCapture={ignoreDoubleClick("footer button")}>
       <Fold class="review" summary={summary} open={isOpen}>
         <pre role="group" aria-label="What would run" tabIndex={0}>
           {revealed(shown.text.trimEnd())}

@@ -7,10 +7,12 @@ mod values;
 
 use std::sync::Arc;
 
+use futures_util::TryStreamExt;
 use harness_kernel::log::data;
 use harness_kernel::log::{Body, Event};
 use harness_kernel::model::{Block, Chunk, Finish, Message, Source, text_of};
 use harness_plugins::JobNews;
+use harness_plugins::remote::{Session, SessionError};
 use serde_json::json;
 
 use self::jobs::JobEnd;
@@ -290,6 +292,15 @@ fn reasoning_of(message: &Message) -> String {
         _ => None,
     });
     thoughts.collect()
+}
+
+/// The event with this `seq`, as the store has it.
+pub(crate) async fn stored_event(
+    session: &Session,
+    seq: u64,
+) -> Result<Option<Arc<Event>>, SessionError> {
+    let page = session.agents().store().read(session.id(), seq).await?.try_next().await?;
+    Ok(page.into_iter().flatten().find(|event| event.seq == seq))
 }
 
 /// The message that an event is, or those that it queues.

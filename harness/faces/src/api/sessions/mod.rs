@@ -65,7 +65,7 @@ impl Plugin for SessionService {
         Api::mount(&ctx, ImageService { ctx: ctx.clone() })?;
         Api::mount(&ctx, ChangeService::new(&ctx)?)?;
         Api::mount(&ctx, PathService::new(&ctx)?)?;
-        Api::mount(&ctx, TimelineService::new(&ctx)?)?;
+        Api::mount(&ctx, TimelineService)?;
         Api::mount(
             &ctx,
             Self { ctx: ctx.clone(), remotes: ctx.require()?, budgets: ctx.require()? },

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures_util::TryStreamExt;
 use harness_kernel::agent::{Delivery, Receipt};
 use harness_kernel::hosting::Attended;
 use harness_kernel::hosting::commands::Prompt;
@@ -11,7 +10,7 @@ use harness_kernel::log::data::Queue;
 use harness_kernel::model::{Block, Images, Message};
 use harness_plugins::remote::{Session, SessionError};
 
-use crate::api::events::{Failure, FinishReason, Usage, finish};
+use crate::api::events::{Failure, FinishReason, Usage, finish, stored_event};
 use crate::api::images::uploaded;
 
 pub(super) const MAX_ID_CHARS: usize = 200;
@@ -103,8 +102,8 @@ pub(super) async fn queued_at(
     session: &Session,
     seq: u64,
 ) -> Result<(Queue, Arc<Message>), SessionError> {
-    let page = session.agents().store().read(session.id(), seq).await?.try_next().await?;
-    if let Some(Body::InboxSpliced(splice)) = page.iter().flatten().next().map(|it| it.body())
+    let event = stored_event(session, seq).await?;
+    if let Some(Body::InboxSpliced(splice)) = event.as_ref().map(|it| it.body())
         && let Some(message) = splice.inserted.first()
     {
         return Ok((splice.target, message.clone()));

@@ -88,7 +88,7 @@ pub(super) struct QueuedMessage {
 #[typert::wire(output)]
 #[derive(Clone, Copy, PartialEq)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum MessageDelivery {
+enum MessageDelivery {
     /// It gets a turn of its own.
     Queue,
     /// It joins the next step.
@@ -128,11 +128,10 @@ impl SessionState {
             (true, false) => SessionStatus::Running,
             (true, true) => SessionStatus::Interrupted,
         };
-        let queued = |queue, delivery| {
+        let queued = |queue| {
             let prompts = view.queue(queue).iter().filter(|it| it.source == Source::User);
-            prompts.map(move |it| QueuedMessage::new(it, delivery))
+            prompts.map(move |it| QueuedMessage::new(it, queue))
         };
-        let steering = queued(Queue::NextStep, MessageDelivery::Steer);
         let (choice, problem) = match agents.route_of(session.id(), view) {
             Ok(route) => (Some(route.choice()), None),
             Err(error) => (view.model.clone(), Some(error.to_string())),
@@ -149,7 +148,7 @@ impl SessionState {
             model: choice.map(ModelChoice::from),
             problem,
             status,
-            queue: steering.chain(queued(Queue::NextTurn, MessageDelivery::Queue)).collect(),
+            queue: queued(Queue::NextStep).chain(queued(Queue::NextTurn)).collect(),
             todos: Todo::all(&view.todos),
             approvals: PendingApproval::all(view, is_abandoned),
             questions: QuestionsAsked::pending(view, is_abandoned),
@@ -174,7 +173,11 @@ impl SessionState {
 }
 
 impl QueuedMessage {
-    pub(super) fn new(message: &Message, delivery: MessageDelivery) -> Self {
+    pub(super) fn new(message: &Message, queue: Queue) -> Self {
+        let delivery = match queue {
+            Queue::NextTurn => MessageDelivery::Queue,
+            Queue::NextStep => MessageDelivery::Steer,
+        };
         let images = ImageInfo::all(message);
         Self { message_id: message.id.clone(), text: message.text(), images, delivery }
     }

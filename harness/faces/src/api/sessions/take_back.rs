@@ -1,11 +1,10 @@
 //! Taking prompts back, and stopping a turn, in a way that a lost reply cannot spoil.
 
 use harness_kernel::hosting::commands::TakeBack;
-use harness_kernel::log::data::Queue;
 use harness_plugins::remote::{Session, SessionError};
 
 use super::prompts::{MAX_ID_CHARS, queued_at};
-use super::state::{MessageDelivery, QueuedMessage};
+use super::state::QueuedMessage;
 
 #[typert::wire]
 #[serde(rename_all = "camelCase")]
@@ -39,11 +38,7 @@ pub(super) async fn run(
     let mut messages = Vec::new();
     for seq in taken.seqs {
         let (queue, message) = queued_at(session, seq).await?;
-        let delivery = match queue {
-            Queue::NextTurn => MessageDelivery::Queue,
-            Queue::NextStep => MessageDelivery::Steer,
-        };
-        messages.push(QueuedMessage::new(&message, delivery));
+        messages.push(QueuedMessage::new(&message, queue));
     }
     Ok(TakenBack { messages, unsent: taken.unsent })
 }

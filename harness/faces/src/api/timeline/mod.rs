@@ -4,27 +4,17 @@ mod filter;
 mod json;
 mod page;
 
-use std::sync::Arc;
-
-use cordis::Context;
-use futures_util::TryStreamExt;
-use harness_kernel::log::Event;
 use harness_plugins::remote::{Session, SessionError};
 use typert::{Download, Live, Signal};
 
 use self::page::{TimelinePage, TimelineRequest};
+use super::events::stored_event;
 
 /// A longer event is given whole only as a download.
 const MAX_EVENT_BYTES: usize = 1 << 20;
 
 /// `api-sessions` mounts it.
 pub(crate) struct TimelineService;
-
-impl TimelineService {
-    pub(super) fn new(_: &Context) -> anyhow::Result<Self> {
-        Ok(Self)
-    }
-}
 
 #[typert::wire(output)]
 #[serde(rename_all = "camelCase")]
@@ -86,11 +76,6 @@ impl TimelineService {
 async fn stored_line(session: &Session, seq: u64) -> Result<String, EventError> {
     let event = stored_event(session, seq).await?.ok_or(EventError::EventNotFound)?;
     Ok(blocking(move || serde_json::to_string(&event)).await?)
-}
-
-async fn stored_event(session: &Session, seq: u64) -> Result<Option<Arc<Event>>, SessionError> {
-    let page = session.agents().store().read(session.id(), seq).await?.try_next().await?;
-    Ok(page.into_iter().flatten().find(|event| event.seq == seq))
 }
 
 /// Works on events off the runtime's threads, since one event can hold many megabytes.

@@ -2,8 +2,8 @@
 
 import { type Signal, batch, signal } from "@preact/signals";
 
+import { loadImages, loadList, saveImages, saveList, saveText } from "../../../ui/storage.js";
 import type { Choice } from "./Settings.js";
-import { loadImages, loadList, saveImages, saveList, saveText } from "./storage.js";
 
 /** Stands for a session's id on the page for a new session. */
 export const NEW_SESSION = "";

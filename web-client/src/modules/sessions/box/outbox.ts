@@ -9,13 +9,13 @@ import type { QueuedMessage } from "../../../generated/types.js";
 import { codeOf, explain } from "../../../ui/calls.js";
 import { freshId } from "../../../ui/ids.js";
 import { isTemporary, retry } from "../../../ui/resend.js";
+import { loadImages, loadList, saveImages, saveList } from "../../../ui/storage.js";
 import { toast } from "../../../ui/toasts.js";
 import { isShown } from "../paths.js";
 import type { Delivery, Store } from "../store.js";
 import { commandName, holdsUpMessages } from "./commands.js";
 import { type Creation, abandonSession, createSession } from "./creation.js";
 import { addImages, addToDraft, moveDraftToNew, problemOf } from "./drafts.js";
-import { loadImages, loadList, saveImages, saveList } from "./storage.js";
 import { keepUndoablePrompt } from "./undo.js";
 
 const KEY = "outbox:";

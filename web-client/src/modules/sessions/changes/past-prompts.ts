@@ -8,10 +8,10 @@ import type { ImageInfo, Restored, UndoPreview } from "../../../generated/types.
 import { explain } from "../../../ui/calls.js";
 import { freshId } from "../../../ui/ids.js";
 import { untilAnswered } from "../../../ui/resend.js";
+import { saveText } from "../../../ui/storage.js";
 import { toast } from "../../../ui/toasts.js";
 import { commandName } from "../box/commands.js";
 import { addImages, addToDraft, draftOf, imagesOf, moveDraftToNew, returnedTo } from "../box/drafts.js";
-import { saveText } from "../box/storage.js";
 import type { Store } from "../store.js";
 
 export interface PastPrompt {
@@ -84,7 +84,7 @@ export class PastPrompts {
   /** Keeps the prompt of a turn that is about to be undone. If it is being edited, the edit returns in its place. */
   async keepForUndo(turn: number, options?: CallOptions): Promise<KeptPrompt> {
     const prompt = promptOf(await this.store.changes.preview(this.#id, turn, options));
-    const text = await this.#asPrompt(prompt);
+    const text = await this.store.asPrompt(this.#id, prompt);
     options?.signal?.throwIfAborted();
     const isEdited = () => this.kept.value[turn]?.messageId !== undefined;
     if (!isEdited()) this.keep(turn, { ...prompt, text });
@@ -96,7 +96,7 @@ export class PastPrompts {
     const edit = this.kept.value[turn]!;
     this.lastRun.value = { turn };
     try {
-      const [text, files] = await Promise.all([this.#asPrompt(edit), this.#download(edit.images)]);
+      const [text, files] = await Promise.all([this.store.asPrompt(this.#id, edit), this.#download(edit.images)]);
       // With a name, it fails if another tab has undone the turn, perhaps to run an edit of its own.
       const requestId = freshId();
       await untilAnswered(() => this.store.changes.undo(this.#id, turn, lastTurn, requestId));
@@ -147,11 +147,6 @@ export class PastPrompts {
     const padded = GAP + draft.value + GAP;
     const found = forms.find((it) => padded.includes(GAP + it + GAP));
     if (found) draft.value = padded.replace(GAP + found + GAP, GAP).slice(GAP.length, -GAP.length);
-  }
-
-  /** A space in front keeps a prompt from running as a command. A skill gets none, since it is sent as a prompt. */
-  async #asPrompt({ text, images }: PastPrompt): Promise<string> {
-    return (await this.store.runsCommand(this.#id, text, images.length > 0)) ? ` ${text}` : text;
   }
 
   #download(images: ImageInfo[]): Promise<File[]> {

@@ -1,5 +1,5 @@
 import { useSignal } from "@preact/signals";
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 
 import type { SessionState } from "../../../generated/types.js";
 import { codeOf, useAction } from "../../../ui/calls.js";
@@ -10,7 +10,6 @@ import { untilAnswered } from "../../../ui/resend.js";
 import { navigate } from "../../../ui/router.js";
 import { toast } from "../../../ui/toasts.js";
 import { pastPromptsOf } from "../changes/past-prompts.js";
-import { useOpenSession } from "../context.js";
 import { isShown } from "../paths.js";
 import type { Store } from "../store.js";
 
@@ -21,14 +20,6 @@ interface DeleteProps {
 
 export function DeleteButton(props: DeleteProps) {
   const isAsking = useSignal(false);
-  const { store, followed } = useOpenSession();
-  // The header goes when the session does, whoever has deleted it.
-  // The header goes with its session, also if another tab has deleted that.
-  useLayoutEffect(() => {
-    return () => {
-      if (codeOf(followed.error.peek()) === "session-not-found") pastPromptsOf(store, followed.id).moveToNew();
-    };
-  }, []);
   return (
     <>
       <Button look="quiet" icon="trash" label="Delete the session" onClick={() => (isAsking.value = true)} />

@@ -3,8 +3,8 @@ import type { Slots } from "../../../shell/context.js";
 import { Spinner } from "../../../ui/controls.js";
 import { baseName } from "../../../ui/format.js";
 import { Icon } from "../../../ui/Icon.js";
-import { Link, path } from "../../../ui/router.js";
-import { SESSION_PATH, sessionPath } from "../paths.js";
+import { Link } from "../../../ui/router.js";
+import { isShown, sessionPath } from "../paths.js";
 import { when } from "./dates.js";
 
 interface SessionLinkProps {
@@ -17,9 +17,8 @@ interface SessionLinkProps {
 /** A row of the list, or a result of a search. */
 export function SessionLink({ item, parent, slots: { Outlet } }: SessionLinkProps) {
   const { sessionId, title, matches } = item;
-  const isOpen = SESSION_PATH.exec(path.value)?.[1] === encodeURIComponent(sessionId);
   return (
-    <Link to={sessionPath(sessionId)} class="session-link" current={isOpen}>
+    <Link to={sessionPath(sessionId)} class="session-link" current={isShown(sessionId)}>
       <span class="title">{title && matches ? marked(matches.title) : (title ?? "Untitled")}</span>
       {item.running ? (
         <span class="badge">

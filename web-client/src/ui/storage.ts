@@ -1,6 +1,6 @@
 // Keeps what is unsent through a reload of its tab. Past the browser's quota, it lasts only as long as the page.
 
-import { freshId } from "../../../ui/ids.js";
+import { freshId } from "./ids.js";
 
 const DATABASE = "unsent";
 const IMAGES = "images";
@@ -44,6 +44,11 @@ export async function loadImages(owner: string, wanted: string[]): Promise<File[
   const files = found.flatMap((file, index) => (file ? (keys.set(file, wanted[index]!), file) : []));
   if (files.length > 0) imagesByOwner.set(owner, files);
   return files;
+}
+
+/** Deletes the images of every tab. */
+export function deleteAllImages(): void {
+  indexedDB.deleteDatabase(DATABASE);
 }
 
 function store(file: File): string {
