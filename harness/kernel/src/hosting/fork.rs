@@ -1,6 +1,5 @@
 //! New sessions that begin as copies of others.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use futures_util::TryStreamExt;
@@ -75,17 +74,17 @@ impl Agents {
     async fn next_fork_number(&self, parent: &SessionId) -> Result<usize, Error> {
         let mut forks = self.store().children(parent).await?;
         forks.retain(|header| header.delegator().is_none());
-        forks.sort_by_key(|header| Reverse(header.created_at));
-        // Numbers only grow, so the newest fork that still shows one has the highest.
+        let mut highest = forks.len();
+        // Every title is read: creation times can be equal, or come from different hosts' clocks.
         for fork in &forks {
             let title = self.view(&fork.id).await.ok().and_then(|view| view.title);
             if let Some((numbers, _)) = title.as_deref().and_then(split_fork_title)
                 && let Some(Ok(last)) = numbers.rsplit('.').next().map(str::parse::<usize>)
             {
-                return Ok(last.max(forks.len()).saturating_add(1));
+                highest = highest.max(last);
             }
         }
-        Ok(forks.len() + 1)
+        Ok(highest.saturating_add(1))
     }
 }
 

@@ -79,6 +79,19 @@ async fn a_fork_has_the_finished_turns_and_none_of_the_open_work() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_fork_is_numbered_above_every_other_whichever_was_made_last() {
+    for highest in 0..3 {
+        let mut rig = Rig::new().await;
+        rig.turn("one", "a").await;
+        let fork = async || rig.agents.fork(&id(), &SessionId::fresh()).await.unwrap().id;
+        let forks = [fork().await, fork().await, fork().await];
+        rig.agents.ask(&forks[highest], Rename { title: "Fork 7: one".into() }).await.unwrap();
+        let view = rig.agents.view(&fork().await).await.unwrap();
+        assert_eq!(view.title.as_deref(), Some("Fork 8: one"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_log_that_the_agent_can_write_narrows_the_mode_but_never_widens_it() {
     use PermissionMode::{DangerFullAccess, ReadOnly, WorkspaceWrite};
     let workspace = std::env::current_dir().unwrap();
