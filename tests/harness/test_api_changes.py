@@ -2,12 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from api_client import Refused, Server
 from scripted_model import bash, say
 from stored_logs import store_patch
+from test_reading import bytes_read
 
 
 def run_turns(server, model, session, *commands):
@@ -88,23 +88,20 @@ def test_the_newest_turns_are_read_and_followed_without_reading_a_long_log(harne
         server.run(session, "go")
     size = harness.log_path(session).stat().st_size
 
-    def bytes_read():
-        return int(Path(f"/proc/{server.process.pid}/io").read_text().split()[1])
-
     with closing(server.stream("changes/watch", session)) as lists:
         assert len(next(lists)["turns"]) == 20
-        before = bytes_read()
+        before = bytes_read(server)
         for turn in range(21, 26):
             run_turns(server, model, session, f"touch {turn}")
             followed = lists.until(lambda it, name=str(turn): it["turns"][0]["files"] == [name])
-        assert bytes_read() - before < size
+        assert bytes_read(server) - before < size
     with closing(server.stream("changes/watch", session)) as lists:
         assert next(lists) == followed
 
-    before = bytes_read()
+    before = bytes_read(server)
     assert server.call("changes/preview", session, turn=24)["files"] == ["24", "25"]
     assert server.call("changes/diff", session, turn=25)["fileCount"] == 1
-    assert bytes_read() - before < size
+    assert bytes_read(server) - before < size
 
 
 def test_an_edit_between_two_turns_is_not_in_the_diff_and_stops_their_undo(harness, model):

@@ -15,6 +15,7 @@ import pytest
 from api_client import Server
 from driver import eventually
 from scripted_model import say
+from test_reading import bytes_read
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="needs Linux")
 
@@ -50,13 +51,10 @@ def write(harness, session, *texts, padding=0):
     return path
 
 
-def bytes_read(server, action):
-    def total():
-        return psutil.Process(server.process.pid).io_counters().read_chars
-
-    before = total()
+def read_during(server, action):
+    before = bytes_read(server)
     action()
-    return total() - before
+    return bytes_read(server) - before
 
 
 def test_a_turn_that_another_process_ended_is_found_at_once(harness, model):
@@ -94,9 +92,9 @@ def test_logs_are_read_once_and_then_only_where_they_grew(harness):
     damaged.write_text(damaged.read_text() + '{"type":"turn/end"\n')
     assert found(Server(harness), "early") == ["long"]
     server = Server(harness)
-    assert bytes_read(server, lambda: found(server, "absent")) < size / 20
+    assert read_during(server, lambda: found(server, "absent")) < size / 20
     write(harness, "long", "late")
-    assert bytes_read(server, lambda: found(server, "late")) < size / 20
+    assert read_during(server, lambda: found(server, "late")) < size / 20
     assert found(server, "late") == ["long"]
 
 
@@ -108,7 +106,7 @@ def test_a_query_reads_little_of_a_large_index(harness):
     server.call("sessions/list", request={"limit": 1})
     for query in ["absent", "z", "77.", "common", "o", "word common", "o 77.", "o absent"]:
         request = {"query": query, "limit": 5}
-        read = bytes_read(server, lambda r=request: server.call("sessions/search", request=r))
+        read = read_during(server, lambda r=request: server.call("sessions/search", request=r))
         assert read < index_of(harness).stat().st_size / 20, query
 
 
@@ -122,7 +120,9 @@ def test_a_rare_phrase_of_common_words_reads_little_of_the_index(harness):
     server = Server(harness)
     server.call("sessions/list", request={"limit": 1})
     phrase = '"file model with session"'
-    assert bytes_read(server, lambda: found(server, phrase)) < index_of(harness).stat().st_size / 10
+    assert (
+        read_during(server, lambda: found(server, phrase)) < index_of(harness).stat().st_size / 10
+    )
     assert found(server, phrase) == ["rare"]
 
 
@@ -175,7 +175,7 @@ def test_a_few_large_events_are_read_in_full_only_once(harness):
         server.call("sessions/get", "s")
         # Where file times are coarse, the next read may still have to check the whole log.
         eventually(
-            lambda s=size: bytes_read(server, lambda: server.call("sessions/get", "s")) < s / 20
+            lambda s=size: read_during(server, lambda: server.call("sessions/get", "s")) < s / 20
         )
 
 

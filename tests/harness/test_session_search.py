@@ -1,13 +1,13 @@
 """Searching sessions, and the titles of forks, in every store."""
 
 import json
-import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from api_client import Server
 from scripted_model import say
+from test_metrics import scrape
 
 
 @pytest.fixture(params=["files", "database", "memory"])
@@ -100,9 +100,8 @@ def test_a_busy_session_costs_a_watcher_one_search_a_second(harness):
         server.call("sessions/rename", session, request={"title": f"Title {time.monotonic()}"})
     server.call("sessions/rename", session, request={"title": "Last title"})
     watched.until(lambda it: titles(it["items"]) == ["Last title"])
-    metrics = server.request("GET", "/metrics", authorization=f"Bearer {server.token}").body
-    searches = re.search(rb'store_seconds_count\{operation="search"\} (\d+)', metrics)
-    assert int(searches[1]) <= time.monotonic() - began + 1
+    searches = scrape(server)['harness_store_seconds_count{operation="search"}']
+    assert searches <= time.monotonic() - began + 1
 
 
 def test_the_rarest_of_several_words_finds_old_sessions_among_many(server):

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
 import { expectAccessible } from "./axe.js";
-import { type App, call, countOf, hang, openApp, put, say, textOf } from "./rig.js";
+import { type App, call, countOf, hang, openApp, put, say, textOf, waitFor } from "./rig.js";
 import { interceptSocket } from "./socket.js";
 import { attach, contents, undoneTurns, work } from "./turns.js";
 
@@ -200,7 +200,7 @@ describeInChromium("editing a past prompt", (browser) => {
     const app = await openApp(browser());
     const { cwd, log, send, script, button } = app;
     const { prompts, editor, open, run } = partsOf(app);
-    await script(call("bash", { command: "until [ -e go ]; do sleep 0.02; done" }), hang("Going on"));
+    await script(call("bash", { command: waitFor("go") }), hang("Going on"));
     await send("Begin");
     await log.locator(".tool").waitFor();
     await send("Steer left", "Control+Enter");

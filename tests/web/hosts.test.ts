@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
-import { call, countOf, hang, openApp, say, textOf } from "./rig.js";
+import { call, countOf, hang, openApp, say, textOf, waitFor } from "./rig.js";
 import { interceptSocket } from "./socket.js";
 
 /** A server outside the sandbox, which counts its visits. */
@@ -63,7 +63,7 @@ describeInChromium("a command that wants a host", (browser) => {
     const { page, cwd, log, script, send, button } = await openApp(browser());
     const [site, socket] = [await openSite(), await interceptSocket(page)];
     const card = page.getByRole("region", { name: "Approval" });
-    const command = `${site.command} & until [ -e go ]; do sleep 0.02; done; kill $!`;
+    const command = `${site.command} & ${waitFor("go")}; kill $!`;
     await script(call("bash", { command }), say("Finished."), call("bash", { command: site.command }));
     await send("Fetch it");
     const late = socket.hold("call", "approvals/answer");
@@ -103,7 +103,7 @@ describeInChromium("a command that wants a host", (browser) => {
     const { page, log, cwd, script, send } = await openApp(browser());
     const site = await openSite();
     const question = page.getByRole("region", { name: "Approval" });
-    const command = `${site.command} & until [ -e go ]; do sleep 0.02; done; kill $!`;
+    const command = `${site.command} & ${waitFor("go")}; kill $!`;
     await script(call("bash", { command }), hang("Still working"));
     await send("Fetch it");
     await countOf(question).toBe(1);

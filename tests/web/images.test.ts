@@ -5,11 +5,7 @@ import type { Locator } from "playwright-core";
 import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
-import { call, countOf, hang, openApp, say, textOf } from "./rig.js";
-
-const VISION = "deepseek-v4-flash-vision-exp";
-/** Two pixels side by side. */
-const PNG = Buffer.from("iVBORw0KGgoAAAANSUhEUgAAAAIAAAABCAIAAAB7QOjdAAAADUlEQVR4nGP4zwAE/wEHAAH/4iOeWQAAAABJRU5ErkJggg==", "base64");
+import { PNG, VISION, call, countOf, hang, openApp, say, textOf } from "./rig.js";
 
 /** The names of the images that the browser has decoded. */
 function drawnIn(place: Locator) {

@@ -3,10 +3,9 @@ import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
 import { expectAccessible } from "./axe.js";
-import { call, countOf, hang, openApp, put, say, textOf } from "./rig.js";
+import { call, countOf, hang, openApp, put, say, textOf, waitFor } from "./rig.js";
 import { interceptSocket } from "./socket.js";
 
-const waitFor = (file: string) => `until [ -e ${file} ]; do sleep 0.02; done`;
 const task = { description: "테스트 살펴보기", prompt: "Look" };
 /** The parent waits in a command, so the replies that follow go to the subagent. */
 const inBackground = {

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
 import { expectAccessible } from "./axe.js";
-import { call, hang, openApp, put, say, textOf } from "./rig.js";
+import { call, hang, openApp, put, say, textOf, waitFor } from "./rig.js";
 
 interface Shown extends EventTarget {
   text: string;
@@ -135,7 +135,7 @@ describeInChromium("a hidden tab", (browser) => {
     const { page, cwd, log, toggle, prompt, script } = await openSession(browser());
     await toggle.click();
     await setHidden(page, true);
-    const command = "until [ -e go ]; do sleep 0.02; done";
+    const command = waitFor("go");
     await script(call("bash", { command, description: "Wait" }), say("One."), hang("Two."));
     await prompt("First");
     await prompt("Second");

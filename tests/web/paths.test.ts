@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
 import { expectAccessible } from "./axe.js";
+import { inputMethod } from "./input-method.js";
 import { countOf, openApp, put, textOf } from "./rig.js";
 import { interceptSocket } from "./socket.js";
 
@@ -167,9 +168,7 @@ describeInChromium("an @ in the message box", (browser) => {
 
   test("does not disturb a syllable that is being composed", async () => {
     const { page, box, paths, typed } = await openProject(browser());
-    const input = await page.context().newCDPSession(page);
-    const compose = (text: string) =>
-      input.send("Input.imeSetComposition", { text, selectionStart: 1, selectionEnd: 1 });
+    const { compose } = await inputMethod(page);
     await box.pressSequentially("@");
     for (const text of ["ㅎ", "호", "회"]) {
       await compose(text);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
-import { call, countOf, openApp, put, say, textOf } from "./rig.js";
+import { call, countOf, openApp, put, say, textOf, waitFor } from "./rig.js";
 
 describeInChromium("the agent's question", (browser) => {
   test("outlives a reload, takes choices and own words, stays in the chat, and can be dismissed", async () => {
@@ -78,7 +78,7 @@ describeInChromium("the agent's question", (browser) => {
   test("takes the place of what /plan said", async () => {
     const { page, cwd, script, send, button } = await openApp(browser());
     const output = page.getByRole("region", { name: "Command output" });
-    const wait = call("bash", { command: "until [ -e go ]; do sleep 0.05; done" });
+    const wait = call("bash", { command: waitFor("go") });
     await script(wait, call("exit_plan_mode", { plan: "# Plan" }));
     await send("/plan Make it");
     await textOf(output).toContain("Plan mode is on");

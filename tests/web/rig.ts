@@ -21,6 +21,16 @@ export const say = (text: string | string[], more: Reply = {}): Reply => ({ text
 export const call = (name: string, args: object | string): Reply => ({ calls: [{ name, arguments: args }] });
 /** Streams its text, and then never ends. */
 export const hang = (text: string | string[]): Reply => say(text, { ending: "hang" });
+/** A shell command that ends once the test has made `file`. */
+export const waitFor = (file: string): string => `until [ -e ${file} ]; do sleep 0.02; done`;
+
+/** A model that takes images. */
+export const VISION = "deepseek-v4-flash-vision-exp";
+/** Two pixels side by side. */
+export const PNG = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAIAAAABCAIAAAB7QOjdAAAADUlEQVR4nGP4zwAE/wEHAAH/4iOeWQAAAABJRU5ErkJggg==",
+  "base64",
+);
 
 interface Options {
   args?: string[];

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
 import { expectAccessible } from "./axe.js";
+import { inputMethod } from "./input-method.js";
 import { type App, countOf, openApp, say, textOf } from "./rig.js";
 import { interceptSocket } from "./socket.js";
 
@@ -110,15 +111,15 @@ describeInChromium("the search of sessions", (browser) => {
     const { list, search } = sidebar(app.page);
     await start(app, "함수");
     const focused = () => app.page.evaluate(() => document.activeElement!.tagName);
-    const input = await app.page.context().newCDPSession(app.page);
+    const { compose, commit, keyDown } = await inputMethod(app.page);
     await search.focus();
-    await input.send("Input.imeSetComposition", { text: "함", selectionStart: 1, selectionEnd: 1 });
+    await compose("함");
     await countOf(list.locator("mark")).toBe(1);
-    await input.send("Input.dispatchKeyEvent", { type: "rawKeyDown", key: "ArrowDown" });
+    await keyDown("ArrowDown");
     expect(await focused()).toBe("INPUT");
 
     // Safari ends the composition first, and then reports the key.
-    await input.send("Input.insertText", { text: "함" });
+    await commit("함");
     await search.dispatchEvent("keydown", { key: "ArrowDown", keyCode: 229 });
     expect([await focused(), await search.inputValue()]).toEqual(["INPUT", "함"]);
     await app.page.keyboard.press("ArrowDown");

@@ -3,10 +3,8 @@ import { expect, onTestFinished, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
 import { expectAccessible } from "./axe.js";
-import { TOKEN, countOf, openApp, put, textOf } from "./rig.js";
+import { PNG, TOKEN, countOf, openApp, put, textOf } from "./rig.js";
 import { interceptSocket } from "./socket.js";
-
-const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
 const boxOf = (page: Page) => page.getByRole("textbox", { name: "Message" });
 const loginPage = (page: Page) => page.getByRole("heading", { name: "Log in to the harness" }).waitFor();
@@ -49,7 +47,7 @@ describeInChromium("signing out", (browser) => {
     await logIn(other);
     await box.fill("private one");
     await boxOf(tab).fill("private two");
-    const image = { name: "private.png", mimeType: "image/png", buffer: Buffer.from(PIXEL, "base64") };
+    const image = { name: "private.png", mimeType: "image/png", buffer: PNG };
     await tab.locator("input[type=file]").setInputFiles(image);
     await expect.poll(() => databasesOf(tab)).toContain("unsent");
 

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
 import { openSlowApp } from "./places.js";
-import { call, countOf, hang, put, textOf } from "./rig.js";
+import { call, countOf, hang, put, textOf, waitFor } from "./rig.js";
 
 describeInChromium("a message that is taken back", (browser) => {
   test("returns if Esc comes before its row", async () => {
@@ -132,7 +132,7 @@ describeInChromium("a message that is taken back", (browser) => {
   test("stays in the chat alone if its turn began just before the Stop", async () => {
     const app = await openSlowApp(browser());
     const { page, cwd, log, socket, script, send, button, placesOf } = app;
-    await script(call("bash", { command: "until [ -e go ]; do sleep 0.02; done" }));
+    await script(call("bash", { command: waitFor("go") }));
     await send("Begin");
     await send("Started");
     await expect.poll(app.requests).toHaveLength(1);
@@ -169,7 +169,7 @@ describeInChromium("a message that is taken back", (browser) => {
   test("stays in the chat if a script cancels it after a wait that is longer than a page of history", async () => {
     const { page, cwd, log, script, send, placesOf, api, sessionId, button } = await openSlowApp(browser());
     const steps = Array.from({ length: 45 }, (_, step) => call("read", { file_path: `missing-${step}` }));
-    await script(call("bash", { command: "until [ -e go ]; do sleep 0.02; done" }), ...steps, hang("Still going"));
+    await script(call("bash", { command: waitFor("go") }), ...steps, hang("Still going"));
     await send("Begin");
     await send("Patient");
     put(cwd, "go", "");

@@ -3,11 +3,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { type App, call, say } from "./rig.js";
-
-const VISION = "deepseek-v4-flash-vision-exp";
-/** Two pixels side by side. */
-const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAIAAAABCAIAAAB7QOjdAAAADUlEQVR4nGP4zwAE/wEHAAH/4iOeWQAAAABJRU5ErkJggg==";
+import { type App, PNG, VISION, call, say } from "./rig.js";
 
 /** Sends a prompt for which the agent runs `command`, and waits for the end of its turn. */
 export async function work({ script, send, log, button }: App, prompt: string, command: string): Promise<void> {
@@ -20,7 +16,7 @@ export async function work({ script, send, log, button }: App, prompt: string, c
 /** Puts images into the box of an open session, and gives it a model that takes them. */
 export async function attach({ page, api, sessionId }: App, ...names: string[]): Promise<void> {
   await api("sessions/configure", { agentId: sessionId(), request: { model: { model: VISION } } });
-  const files = names.map((name) => ({ name, mimeType: "image/png", buffer: Buffer.from(PNG, "base64") }));
+  const files = names.map((name) => ({ name, mimeType: "image/png", buffer: PNG }));
   await page.locator("input[type=file]").setInputFiles(files);
 }
 

@@ -1,20 +1,11 @@
 // However late a reply comes, it does not disturb what is being typed.
 
-import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 
 import { describeInChromium } from "../support/browser.js";
+import { inputMethod } from "./input-method.js";
 import { openSlowApp } from "./places.js";
 import { hang, textOf } from "./rig.js";
-
-/** Types as a Korean input method does: a syllable changes in place until it is committed. */
-async function inputMethod(page: Page) {
-  const cdp = await page.context().newCDPSession(page);
-  return {
-    compose: (text: string) => cdp.send("Input.imeSetComposition", { text, selectionStart: 1, selectionEnd: 1 }),
-    commit: (text: string) => cdp.send("Input.insertText", { text }),
-  };
-}
 
 describeInChromium("typing", (browser) => {
   test.for(["sessions/create", "sessions/prompt"])("goes on while the reply to %s is late", async (method) => {
